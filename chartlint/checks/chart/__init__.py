@@ -1,0 +1,1 @@
+"""Charts that do not load or render."""

@@ -1,0 +1,1 @@
+"""Hazards of `helm.sh/resource-policy: keep`."""

@@ -1,0 +1,1 @@
+"""Accounts and rights that are missing when they are needed."""

@@ -1,0 +1,1 @@
+"""Charts that are out of step with the target's APIs or version."""

@@ -1,0 +1,1 @@
+"""Charts, and what the real helm makes of them."""

@@ -1,0 +1,1 @@
+"""What Kubernetes serves, and how its objects are shaped."""

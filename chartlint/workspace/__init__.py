@@ -1,0 +1,1 @@
+"""The files of a repository, as releases and a cluster."""

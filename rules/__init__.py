@@ -1,0 +1,1 @@
+"""The catalogue: a page for each rule, and the fact tables. Installed as `chartlint.catalog`."""
