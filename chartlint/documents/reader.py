@@ -1,0 +1,130 @@
+"""Documents: their values at once, their positions when they are asked for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from chartlint.documents.aliases import expand_aliases
+from chartlint.documents.json_events import json_events, json_objects
+from chartlint.documents.limits import MAX_CHARACTERS, Budget
+from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span
+from chartlint.documents.values import Extent, Layout, build
+from chartlint.documents.yaml_events import RepairedError, YamlText
+
+__all__ = ["Document", "Position", "Span", "read_all", "read_one"]
+
+# A marker with nothing after it but a comment belongs to neither side; any other opens the next document.
+_SEPARATOR = re.compile(r"---(?<![^\n]---)(?:[ \t\r]*+(?:#.*+)?(?:\n|\Z)|(?P<opens>)(?=[ \t\r]))")
+_DIRECTIVES = re.compile(r"(?:\s++|#.*+)*+(?:%.*+(?:\s++|#.*+)*+)++")
+
+
+@dataclass(frozen=True)
+class Position:
+    """`key` is None for the root and for the items of a list."""
+
+    key: Span | None
+    value: Span
+
+
+@dataclass(frozen=True)
+class _Source:
+    """The stretch of a text that holds one document."""
+
+    lines: Lines
+    start: int
+    end: int
+    is_json: bool = False
+
+    def read(self, budget: Budget, *, with_layout: bool = False) -> tuple[Any, Layout | None]:
+        text = self.lines.text[self.start : self.end]
+        try:
+            yaml = None if self.is_json else YamlText(text, budget)
+            while True:
+                layout = Layout(text) if with_layout else None
+                events = yaml.events() if yaml else json_events(text)
+                try:
+                    return build(expand_aliases(events, budget) if "*" in text else events, layout), layout
+                except RepairedError:
+                    continue
+        except OffsetError as error:
+            raise error.kind(*self.lines.locate(self.start + error.offset), error.cause) from None
+
+    def span(self, extent: Extent) -> Span:
+        return self.lines.span(self.start + extent[0], self.start + extent[1])
+
+
+class Document:
+    """`value` is plain JSON data that shares no part, so it is safe to change. Positions stay those of the text."""
+
+    def __init__(self, source: _Source, budget: Budget) -> None:
+        self._source = source
+        self.value: Any = source.read(budget)[0]
+
+    def position(self, path: tuple[str | int, ...]) -> Position | None:
+        """Where the thing is written: at the anchor if an alias or a merge brings it, and the last of duplicates."""
+        position, depth = self._follow(path)
+        return position if depth == len(path) else None
+
+    def nearest(self, path: tuple[str | int, ...]) -> Position:
+        """The position of the longest prefix of the path that exists."""
+        return self._follow(path)[0]
+
+    def _follow(self, path: tuple[str | int, ...]) -> tuple[Position, int]:
+        value, layout = self._laid_out
+        key, extent, depth = None, layout.root, 0
+        for step in path:
+            if not isinstance(value, dict | list) or step not in layout.entries(value):
+                break
+            key, extent = layout.entries(value)[step]
+            value = value[step]  # type: ignore[index]
+            depth += 1
+        return Position(self._source.span(key) if key else None, self._source.span(extent)), depth
+
+    @cached_property
+    def _laid_out(self) -> tuple[Any, Layout]:
+        value, layout = self._source.read(Budget(), with_layout=True)
+        assert layout
+        return value, layout
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A layout knows collections by their ids, which a copy does not keep.
+        return {"_source": self._source, "value": self.value}
+
+
+def read_all(text: str) -> list[Document]:
+    """Every document that is not empty or null.
+
+    As Kubernetes does, this cuts the text at each `---` line and reads the first document of each piece.
+    """
+    lines, budget = _lines(text), Budget()
+    documents = (Document(source, budget) for piece in _pieces(text) for source in _sources(lines, *piece))
+    return [document for document in documents if document.value is not None]
+
+
+def read_one(text: str) -> Document:
+    """The first document, even if it is empty. What follows it is not parsed."""
+    return Document(_sources(_lines(text), 0, len(text))[0], Budget())
+
+
+def _lines(text: str) -> Lines:
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(1, 1, f"the text is longer than {MAX_CHARACTERS:,} characters")
+    return Lines(text)
+
+
+def _pieces(text: str) -> Iterator[Extent]:
+    bom = int(text.startswith(BOM))
+    body, start = text[bom:], 0
+    for separator in _SEPARATOR.finditer(body):
+        if not _DIRECTIVES.fullmatch(body, start, separator.start()):
+            yield bom + start, bom + separator.start()
+            start = separator.end() if separator["opens"] is None else separator.start()
+    yield bom + start, len(text)
+
+
+def _sources(lines: Lines, start: int, end: int) -> list[_Source]:
+    start += lines.text.startswith(BOM, start, end)
+    objects = json_objects(lines.text[start:end])
+    return [_Source(lines, start + a, start + b, is_json=True) for a, b in objects] or [_Source(lines, start, end)]

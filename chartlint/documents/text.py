@@ -1,0 +1,80 @@
+"""From bytes to text, places in a text, and the errors that name them."""
+
+import codecs
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+BOM = "\ufeff"
+
+
+class YamlError(Exception):
+    """The text cannot be read. The cause never quotes it: a value may be a secret."""
+
+    def __init__(self, line: int, column: int, cause: str) -> None:
+        super().__init__(line, column, cause)
+        self.line = line
+        self.column = column
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}: {self.cause}"
+
+
+class LimitError(YamlError):
+    """The text is past one of chartlint's own limits. Kubernetes and Helm may well accept it."""
+
+
+class OffsetError(Exception):
+    """A `YamlError` whose line is not worked out yet. It never leaves this package."""
+
+    def __init__(self, offset: int, cause: str, kind: type[YamlError] = YamlError) -> None:
+        self.offset = offset
+        self.cause = cause
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Span:
+    """Lines and columns count from 1, in code points. `start` and `end` index the text. Each end is one past."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    start: int
+    end: int
+
+
+class Lines:
+    """Turns offsets into lines and columns. As in an editor, only a line feed ends a line, and a BOM has no width."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._starts, offset, lo=1)
+        return line, max(offset - self._starts[line - 1], 0) + 1
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(*self.locate(start), *self.locate(end), start, end)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [int(self.text.startswith(BOM)), *(match.end() for match in re.finditer("\n", self.text))]
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line ends stay as they are."""
+    if data.startswith(codecs.BOM_UTF16_LE):
+        encoding = "UTF-16LE"
+    elif data.startswith(codecs.BOM_UTF16_BE):
+        encoding = "UTF-16BE"
+    else:
+        encoding = "UTF-8"
+    try:
+        return data.decode(encoding).removeprefix(BOM)
+    except UnicodeDecodeError as error:
+        sound = data[: error.start].decode(encoding)
+        raise YamlError(*Lines(sound).locate(len(sound)), f"the text is not valid {encoding}") from None

@@ -1,0 +1,106 @@
+"""The events of a YAML document, from ruamel's C parser.
+
+That parser is libyaml 0.1.7, which refuses three things that go-yaml takes: a colon within a plain scalar in a flow
+collection (`[http://a]`), the escape `\\'`, and a byte order mark within the text. Each is repaired by putting an
+unused character in its place and taking it out of the parsed scalars, so no offset moves.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from _ruamel_yaml import CParser
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import DocumentEndEvent, ScalarEvent, StreamEndEvent
+from ruamel.yaml.reader import ReaderError
+
+from chartlint.documents.limits import Budget
+from chartlint.documents.text import BOM, LimitError, OffsetError
+
+# Written as a plain set: the complement of the allowed ranges takes milliseconds to compile.
+_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+# A tag or a directive, to be passed over, or a word in which no colon but the last can be an indicator.
+_WORD = re.compile(r"""![^\s]*+|^%.*+|(?<![^\s,\[{])(?P<word>[^\s,\[\]{}"'?&*:][^\s,\[\]{}"'?]*+)""", re.MULTILINE)
+_INNER_COLON = re.compile(":(?=.)")
+# These come to light far from the mistake, which is where the token began.
+_NOTICED_LATE = ("could not find expected ':'", "found unexpected end of stream", "found unexpected document indicator")
+
+
+class RepairedError(Exception):
+    """The text has been repaired: drop the events so far, and ask for them again."""
+
+
+class YamlText:
+    """Gives the events of the text's first document. What follows that is not read."""
+
+    def __init__(self, text: str, budget: Budget) -> None:
+        self._text = text
+        self._budget = budget
+        self._stand_ins: dict[str, str] = {}
+        self._cut = False
+        if BOM in text:
+            self._text = text.replace(BOM, self._stand_in(BOM))
+
+    def events(self) -> Iterator[Any]:
+        """From the root's first event to its last. Raises OffsetError or RepairedError."""
+        return self._restored(self._parse()) if self._stand_ins else self._parse()
+
+    def _parse(self) -> Iterator[Any]:
+        try:
+            next_event = CParser(self._text).get_event
+            next_event()
+            event = next_event()
+            if type(event) is not StreamEndEvent:
+                while type(event := next_event()) is not DocumentEndEvent:
+                    yield event
+            if self._cut and event.end_mark.index >= len(self._text):
+                raise self._forbidden_character()
+        except (ReaderError, UnicodeEncodeError):
+            # libyaml reads ahead of the document, where Go does not look. The character counts only if it is reached.
+            self._text = _FORBIDDEN.split(self._text, maxsplit=1)[0]
+            self._cut = True
+            raise RepairedError from None
+        except UnicodeDecodeError:
+            raise OffsetError(0, "a tag is not valid UTF-8") from None
+        except MarkedYAMLError as error:
+            raise self._repair(error) from None
+
+    def _repair(self, error: MarkedYAMLError) -> RepairedError | OffsetError:
+        offset = error.problem_mark.index
+        if error.problem == "found unexpected ':'":
+            stand_in = self._stand_in(":")
+        elif error.problem == "found unknown escape character" and self._text.startswith("\\'", offset):
+            stand_in = self._stand_in("")
+        elif self._cut and offset >= len(self._text):
+            return self._forbidden_character()
+        else:
+            mark = error.context_mark if error.problem in _NOTICED_LATE else error.problem_mark
+            return OffsetError(mark.index, " ".join(filter(None, [error.problem, error.context])))
+        self._text = self._text[:offset] + stand_in + self._text[offset + 1 :]
+        self._budget.reparsed -= len(self._text)
+        if self._budget.reparsed < -len(self._text):
+            return OffsetError(offset, "too many unquoted colons in flow style, or escaped single quotes", LimitError)
+        return RepairedError()
+
+    def _stand_in(self, original: str) -> str:
+        if original not in self._stand_ins:
+            escaped = re.findall(r"\\U([0-9a-fA-F]{8})", self._text)
+            used = {*map(ord, {*self._text, *self._stand_ins.values()}), *(int(code, 16) for code in escaped)}
+            unused = (chr(code) for code in range(0x10FFFF, 0xFFFF, -1) if code not in used)
+            if not (stand_in := next(unused, "")):
+                raise OffsetError(0, "the text has too many different characters", LimitError)
+            self._stand_ins[original] = stand_in
+            if original == ":":
+                # One parse for each colon would be slow, so all that are beyond doubt go at once.
+                self._text = _WORD.sub(lambda m: _INNER_COLON.sub(stand_in, m[0]) if m["word"] else m[0], self._text)
+        return self._stand_ins[original]
+
+    def _restored(self, events: Iterator[Any]) -> Iterator[Any]:
+        for event in events:
+            if type(event) is ScalarEvent and not event.value.isascii():
+                for original, stand_in in self._stand_ins.items():
+                    event.value = event.value.replace(stand_in, original)
+            yield event
+
+    def _forbidden_character(self) -> OffsetError:
+        return OffsetError(len(self._text), "control characters are not allowed")
