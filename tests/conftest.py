@@ -1,0 +1,66 @@
+"""Every test runs real, pinned programs, and sees none of the developer's own settings."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import programs
+from tests.support.control_plane import ControlPlane
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def helm3() -> Path:
+    return programs.helm("3")
+
+
+@pytest.fixture(scope="session")
+def helm4() -> Path:
+    return programs.helm("4")
+
+
+@pytest.fixture(scope="session")
+def kustomize() -> Path:
+    return programs.kustomize()
+
+
+@pytest.fixture(params=["helm3", "helm4"])
+def helm(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """Each major version of helm in turn, first on PATH."""
+    binary: Path = request.getfixturevalue(request.param)
+    monkeypatch.setenv("PATH", str(binary.parent), prepend=os.pathsep)
+    return binary
+
+
+@pytest.fixture(scope="session")
+def control_plane() -> Iterator[ControlPlane]:
+    with ControlPlane() as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_environment(helm4: Path, kustomize: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Lasts for the whole run, so that it also covers fixtures that outlive one test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name in {"KUBECONFIG", "NO_COLOR", "FORCE_COLOR"} or name.startswith(("HELM_", "GIT_")):
+                patch.delenv(name)
+        patch.setenv("PATH", f"{helm4.parent}{os.pathsep}{kustomize.parent}", prepend=os.pathsep)
+        _move_user_folders(patch, tmp_path_factory.mktemp("user"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_user_folders(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
+    # Outside tmp_path, which tests treat as the work tree.
+    _move_user_folders(monkeypatch, tmp_path_factory.mktemp("user"))
+
+
+def _move_user_folders(patch: pytest.MonkeyPatch, parent: Path) -> None:
+    patch.setenv("XDG_CACHE_HOME", str(parent / "cache"))
+    patch.setenv("XDG_DATA_HOME", str(parent / "data"))
