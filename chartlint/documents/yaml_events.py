@@ -76,10 +76,10 @@ class YamlText:
         else:
             mark = error.context_mark if error.problem in _NOTICED_LATE else error.problem_mark
             return OffsetError(mark.index, " ".join(filter(None, [error.problem, error.context])))
-        self._text = self._text[:offset] + stand_in + self._text[offset + 1 :]
-        self._budget.reparsed -= len(self._text)
-        if self._budget.reparsed < -len(self._text):
+        if self._budget.reparsed < 0:
             return OffsetError(offset, "too many unquoted colons in flow style, or escaped single quotes", LimitError)
+        self._budget.reparsed -= len(self._text)
+        self._text = self._text[:offset] + stand_in + self._text[offset + 1 :]
         return RepairedError()
 
     def _stand_in(self, original: str) -> str:
