@@ -53,12 +53,21 @@ NEVER_SERVED = {("autoscaling/v2beta1", "VerticalPodAutoscaler")}
 # Types that stayed in the source after the server dropped them, with no date of removal or a later one.
 REMOVED: dict[Key, int] = {
     ("extensions/v1beta1", "ThirdPartyResource"): 8,
+    ("networking.k8s.io/v1alpha1", "IPAddress"): 31,
+    ("networking.k8s.io/v1alpha1", "ServiceCIDR"): 31,
     ("node.k8s.io/v1alpha1", "RuntimeClass"): 24,
     ("rbac.authorization.k8s.io/v1alpha1", "ClusterRole"): 23,
     ("rbac.authorization.k8s.io/v1alpha1", "ClusterRoleBinding"): 23,
     ("rbac.authorization.k8s.io/v1alpha1", "Role"): 23,
     ("rbac.authorization.k8s.io/v1alpha1", "RoleBinding"): 23,
     ("scheduling.k8s.io/v1alpha1", "PriorityClass"): 23,
+    ("storage.k8s.io/v1alpha1", "VolumeAttachment"): 23,
+}
+
+# Types that were in the source before a server offered them.
+INTRODUCED: dict[Key, int] = {
+    ("flowcontrol.apiserver.k8s.io/v1alpha1", "FlowSchema"): 18,
+    ("flowcontrol.apiserver.k8s.io/v1alpha1", "PriorityLevelConfiguration"): 18,
 }
 
 # A new version of a beta that was already on stayed on.
@@ -148,13 +157,13 @@ def merge(releases: dict[int, Release]) -> dict[Key, Api]:
         introduced = min(first, announced_introductions.get(key, first)) if first == min(releases) else first
         ends = [REMOVED.get(key), announced_removals.get(key), last + 1 if last < max(releases) else None]
         removed = min((end for end in ends if end is not None), default=None)
-        apis[key] = Api("genclient:nonNamespaced" not in markers, introduced, removed)
+        apis[key] = Api("genclient:nonNamespaced" not in markers, INTRODUCED.get(key, introduced), removed)
     return apis | NOT_IN_SOURCE
 
 
 def plural(kind: str) -> str:
     name = kind.lower()
-    if name == "endpoints":
+    if name.endswith(("endpoints", "parameters")):
         return name
     if name.endswith("s"):
         return f"{name}es"
