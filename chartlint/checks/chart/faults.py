@@ -1,0 +1,68 @@
+"""What stops Helm before it has a manifest."""
+
+from collections.abc import Iterator
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import BrokenOutput, ChartLine, Value
+from chartlint.model.release import Cause, Release
+from chartlint.model.rule import Problem
+
+
+def invalid_chart(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.INVALID_CHART):
+        yield Problem(Level.ERROR, f"Helm cannot load the chart: {fault.message}", fault.sites[0])
+
+
+def template_error(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.TEMPLATE_SYNTAX):
+        yield Problem(Level.ERROR, f"the template does not parse: {fault.message}", fault.sites[0])
+    for fault in release.faults_of(Cause.TEMPLATE_EXECUTION):
+        chain = tuple((site, "part of the same call") for site in fault.sites[1:])
+        yield Problem(
+            Level.ERROR,
+            f"the template fails: {fault.message}",
+            fault.sites[0],
+            related=chain,
+            help=_hint(fault.message),
+        )
+    for fault in release.faults_of(Cause.TEMPLATE_OUTPUT):
+        site = fault.sites[0]
+        yield Problem(
+            Level.ERROR,
+            f"the template's output is no valid manifest: {fault.message}",
+            BrokenOutput(site.file) if isinstance(site, ChartLine) else site,
+            outcome="YAML parse error",
+            help="check the indentation, quoting and `{{-` trimming here and on the line before",
+        )
+
+
+def values_refused(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.REFUSAL):
+        yield Problem(
+            Level.ERROR,
+            f"the chart refuses these values: {fault.message}",
+            fault.sites[0],
+            label="`required` or `fail` stops the render here",
+            outcome="execution error",
+            help="set what the chart asks for",
+        )
+
+
+def values_schema(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.SCHEMA):
+        yield Problem(
+            Level.WARNING if fault.condition else Level.ERROR,
+            f"Helm refuses the values{f' {fault.condition}' if fault.condition else ''}: {fault.message}",
+            Value(fault.value),
+        )
+
+
+def _hint(message: str) -> str:
+    if "nil pointer evaluating" in message:
+        return "give the parent key a default in values.yaml, or guard the line with `with`"
+    if "no template" in message or message.endswith("not defined"):
+        return "define that helper, or correct its name"
+    if "expected string" in message:
+        return "give the value a default, or pass it through `toString` or `required`"
+    return ""

@@ -1,0 +1,27 @@
+"""Documents that are no Kubernetes object."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.refusal import level_of_refusing
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Cause, Release
+from chartlint.model.rule import Problem
+
+
+def invalid_manifest(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.INVALID_MANIFEST):
+        yield Problem(Level.ERROR, f"the manifest does not parse: {fault.message}", fault.sites[0])
+    for resource in release.resources:
+        lacking = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
+        if lacking:
+            first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")
+            yield Problem(
+                level_of_refusing(resource),
+                f"{resource if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
+                Field(resource, (first_key,)),
+                outcome=f"{lacking[0]} not set",
+                help="add it; if it is there, a `{{-` or `-}}` has probably joined its line to a comment",
+                gist=" ".join(lacking),
+            )

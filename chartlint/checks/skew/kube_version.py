@@ -1,0 +1,57 @@
+"""A chart's `kubeVersion` against the target."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import as_text
+from chartlint.model.finding import Level
+from chartlint.model.pointer import ChartField
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem
+from chartlint.model.semver import Range, Version, parse_range
+from chartlint.model.target import Target
+
+# Before it, a pre-release fits a range only if every one of its terms names a pre-release.
+_LENIENT_HELM = Version(3, 19)
+_PATCHES = range(40)  # more than any minor has had
+_ADD_SUFFIX = "end each version in the range with -0, as in >=1.25.0-0: a vendor's suffix counts as a pre-release"
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    written, target = as_text(release.metadata.get("kubeVersion")), cluster.target
+    if not written:
+        return
+
+    def problem(level: Level, verdict: str, advice: str, version: str = target.git_version) -> Problem:
+        outcome = f"chart requires kubeVersion: {written} which is incompatible with Kubernetes {version}"
+        message = f"the chart's kubeVersion {written} {verdict}"
+        return Problem(level, message, ChartField(("kubeVersion",)), outcome=outcome, help=advice)
+
+    wanted, version = parse_range(written), target.kubernetes
+    if not wanted:
+        yield problem(Level.ERROR, "is no valid range, so it refuses every cluster", "write it like >=1.25.0-0")
+        return
+    fits = _verdicts(wanted, version, target)
+    advice = _ADD_SUFFIX if version.prerelease and wanted.admits(replace(version, prerelease="")) else ""
+    other_patches = [] if target.patch_known else [replace(version, patch=patch) for patch in _PATCHES]
+    if fits == {True, False}:
+        yield problem(Level.WARNING, f"refuses {target.git_version} on Helm before 3.19", _ADD_SUFFIX)
+    elif fits == {False} and any(map(wanted.admits, other_patches)):
+        yield problem(Level.WARNING, f"refuses some patch releases of {target}", "give --kube-version the patch too")
+    elif fits == {False}:
+        shown = target.git_version if target.patch_known else target
+        yield problem(Level.ERROR, f"refuses {shown}", advice or "widen the range if the chart works there")
+    elif not version.prerelease and _refuses_vendors(wanted, version):
+        yield problem(Level.NOTE, "refuses every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
+
+
+def _refuses_vendors(wanted: Range, version: Version) -> bool:
+    late = replace(version, patch=_PATCHES[-1])
+    return wanted.admits(late) and not wanted.admits(replace(late, prerelease="eks"))
+
+
+def _verdicts(wanted: Range, version: Version, target: Target) -> set[bool]:
+    """One for each Helm that may deploy."""
+    modes = [target.helm < _LENIENT_HELM] if target.helm else [True, False]
+    return {wanted.admits(version, prerelease_per_term=mode) for mode in modes}

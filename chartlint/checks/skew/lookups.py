@@ -1,0 +1,23 @@
+"""`lookup` calls into an API that the target does not serve."""
+
+from collections.abc import Iterator
+
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Cause, Release
+from chartlint.model.rule import Problem
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.UNSERVED_LOOKUP):
+        is_certain = cluster.serves(fault.api_version) is Answer.NO
+        why = ", which does not serve it" if is_certain else " unless the cluster switches it on"
+        yield Problem(
+            Level.ERROR if is_certain else Level.WARNING,
+            f"a lookup in {fault.api_version} fails the render on {cluster.target}{why}",
+            fault.sites[0],
+            label="plain `helm template` never makes this call",
+            related=tuple((site, "part of the same call") for site in fault.sites[1:]),
+            outcome="the server could not find the requested resource",
+            help=f'use a served version, or guard the call with .Capabilities.APIVersions.Has "{fault.api_version}"',
+        )

@@ -1,0 +1,85 @@
+"""The inputs that change in the ordinary course of releases, as variations to render."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.model.data import KeyPath, as_text, dotted, leaves
+from chartlint.model.pointer import ChartField, Pointer, Value
+from chartlint.model.release import Release, Variation
+
+_VERSION_WORDS = {"version", "tag", "revision", "rev", "release", "build", "commit", "sha", "digest", "ref"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_FILLER_WORDS = {"id", "number", "hash", "short"}  # buildNumber, commitHash
+_NO_VERSION_WORDS = {"api", "kube", "kubernetes", "secret", "name"}  # apiVersion, secretRef
+
+
+@dataclass(frozen=True)
+class Mover:
+    name: str
+    at: Pointer | None
+    variations: tuple[Variation, ...]  # the larger step first; a chart may refuse it and take the smaller
+
+
+def movers(release: Release) -> Iterator[Mover]:
+    steps = (_raise_all_numbers, _raise_last_number)
+    yield Mover("the chart version", ChartField(("version",)), tuple(Variation(chart_version=step) for step in steps))
+    app_version = ChartField(("appVersion",)) if "appVersion" in release.metadata else None
+    yield Mover("the appVersion", app_version, tuple(Variation(app_version=step) for step in steps))
+    yield Mover("the release revision", None, (Variation(revision=2),))
+    image_tags = _image_tags(release)
+    for path, value in leaves(release.values):
+        text = "" if isinstance(value, bool) or not isinstance(path[-1] if path else 0, str) else as_text(value)
+        if text and (_names_a_version(path) or _holds_a_tag(text, image_tags)):
+            variations = tuple(Variation(values={path: _stepped(value, step)}) for step in steps)
+            yield Mover(f"the value {dotted(path)}", Value(path), variations)
+
+
+def all_at_once(inputs: Sequence[Mover]) -> Variation:
+    values = {path: value for mover in inputs for path, value in mover.variations[0].values.items()}
+    return Variation(_raise_all_numbers, _raise_all_numbers, 2, values)
+
+
+def _names_a_version(path: KeyPath) -> bool:
+    words = [word for word in map(str.lower, _WORD.findall(str(path[-1]))) if word not in _FILLER_WORDS]
+    # `release` and `ref` alone are far more often a label or a reference than a version.
+    is_vague = words[-1:] in (["release"], ["ref"]) and not re.search(
+        r"git|(?<=release)(id|number)", str(path[-1]), re.I
+    )
+    return bool(words) and words[-1] in _VERSION_WORDS and not is_vague and not _NO_VERSION_WORDS.intersection(words)
+
+
+def _image_tags(release: Release) -> set[str]:
+    images = (
+        as_text(value).partition("@")[0].rpartition("/")[2]
+        for resource in release.resources
+        if resource.kind != "CustomResourceDefinition"
+        for path, value in leaves(resource.body)
+        if path[-1:] == ("image",)
+    )
+    return {tag for image in images if (tag := image.partition(":")[2])}
+
+
+def _holds_a_tag(text: str, tags: set[str]) -> bool:
+    """A bare number is too likely a port or a count that happens to equal a tag."""
+    return (text in tags and not text.isdecimal()) or (":" in text and text.rpartition(":")[2] in tags)
+
+
+def _stepped(value: Any, step: Callable[[str], str]) -> Any:
+    if not isinstance(value, str):
+        return value + 1
+    name, colon, tag = value.rpartition(":")
+    return f"{name}{colon}{step(tag)}"
+
+
+def _raise_all_numbers(version: str) -> str:
+    """So that a name with only the major version in it moves too. The width stays, for digests."""
+    raised = re.sub(r"[0-9]{1,18}", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), version)
+    return raised if raised != version else f"x{version}"
+
+
+def _raise_last_number(version: str) -> str:
+    return re.sub(r"[0-9]+(?=[^0-9]*$)", lambda number: _raise_all_numbers(number[0]), version, count=1) + (
+        "" if re.search("[0-9]", version) else "x"
+    )

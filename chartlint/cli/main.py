@@ -1,0 +1,50 @@
+"""The `chartlint` command."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from chartlint import __version__
+from chartlint.model.errors import ChartlintError
+from chartlint.report.terminal import printable
+
+_COMMANDS = ("check", "explain", "render", "rules", "tools")
+
+
+class _Commands(click.Group):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"chartlint.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="chartlint", message="%(prog)s %(version)s")
+def chartlint() -> None:
+    """Tell before merge that a Helm release will fail at install, upgrade or rollback."""
+
+
+def main() -> None:
+    """Exit 0 or 1 is a verdict; 2 means that there is none."""
+    try:
+        sys.exit(chartlint(prog_name="chartlint", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(128 + signal.SIGINT)
+    except ChartlintError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    click.echo("error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(2)

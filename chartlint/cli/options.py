@@ -1,0 +1,130 @@
+"""The options of every command that builds releases."""
+
+import re
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from chartlint.helm.request import RELEASE_NAME
+from chartlint.kube import apis
+from chartlint.model.semver import Version, parse_version
+from chartlint.model.target import Target
+from chartlint.system.parallel import cores
+from chartlint.workspace.workspace import Settings, open_workspace
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+def _matching(pattern: re.Pattern[str], demand: str) -> Callable[[click.Context, click.Parameter, str], str]:
+    def validate(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+        if value and not pattern.fullmatch(value):
+            raise click.BadParameter(demand)
+        return value
+
+    return validate
+
+
+def _assignments(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    if not all("=" in value[1:] for value in values):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return values
+
+
+_OPTIONS = [
+    click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
+    click.option(
+        "--kube-version", metavar="V", help="The target, such as 1.31 or v1.29.5-eks-49c6de4. [default: newest]"
+    ),
+    click.option("--helm-version", metavar="V", help="The Helm that will deploy, such as 3.19. [default: unknown]"),
+    click.option(
+        "-f",
+        "--values",
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A values file, as for helm. May be repeated.",
+    ),
+    click.option(
+        "--set",
+        "sets",
+        multiple=True,
+        metavar="K=V",
+        callback=_assignments,
+        help="A value, as for helm. May be repeated.",
+    ),
+    click.option(
+        "-n",
+        "--namespace",
+        default="default",
+        metavar="NS",
+        callback=_matching(_NAMESPACE, "a namespace is up to 63 lower-case letters, digits and dashes"),
+        help="The namespace to install into. [default: default]",
+    ),
+    click.option(
+        "--release-name",
+        default="",
+        metavar="NAME",
+        callback=_matching(RELEASE_NAME, "Helm takes up to 53 lower-case letters, digits, dashes and dots"),
+        help="The name to install under. [default: the chart's]",
+    ),
+    click.option(
+        "--chart-mirror",
+        "mirrors",
+        multiple=True,
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="Charts, as folders or .tgz, that stand in for remote ones. May be repeated.",
+    ),
+    click.option("--offline", is_flag=True, help="Use only what is on this machine."),
+    click.option(
+        "--timeout",
+        default=60.0,
+        metavar="SECONDS",
+        type=click.FloatRange(0, 86400, min_open=True),
+        help="The time limit for one render. [default: 60]",
+    ),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Renders side by side. [default: the cores]"
+    ),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
+]
+
+
+def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options, and calls `command` with the workspace that they describe and the number of jobs."""
+
+    @wraps(command)
+    def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
+        options.pop("offline")  # nothing is downloaded either way
+        settings = Settings(
+            target=_target(options.pop("kube_version"), options.pop("helm_version")),
+            release_name=options.pop("release_name"),
+            namespace=options.pop("namespace") or "default",
+            values=options.pop("values"),
+            sets=options.pop("sets"),
+            mirrors=options.pop("mirrors"),
+            seconds=options.pop("timeout"),
+            use_cache=not options.pop("no_cache"),
+        )
+        stdin = sys.stdin.buffer.read() if "-" in paths else None
+        workspace = open_workspace([Path(path) for path in paths or (".",) if path != "-"], stdin, settings)
+        return command(workspace, jobs or cores(), **options)
+
+    for option in reversed(_OPTIONS):
+        option(build)
+    return build
+
+
+def _target(kubernetes: str | None, helm: str | None) -> Target:
+    helm_version = parse_version(helm) if helm else None
+    if helm and not (helm_version and helm_version.major >= 3 and "." in helm):
+        raise click.BadParameter("give a Helm 3 or later, such as 3.19 or 4.2.0", param_hint="--helm-version")
+    if not kubernetes:
+        return Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True, helm=helm_version)
+    version = parse_version(kubernetes)
+    if not version or version.major != 1 or version.minor < apis.OLDEST_MINOR:
+        demand = f"give a Kubernetes from 1.{apis.OLDEST_MINOR} on, such as 1.31 or v1.29.5-eks-49c6de4"
+        raise click.BadParameter(demand, param_hint="--kube-version")
+    return Target(version, patch_known=bool(re.match(r"v?\d+\.\d+\.\d", kubernetes)), helm=helm_version)

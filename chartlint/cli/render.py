@@ -1,0 +1,42 @@
+"""`chartlint render`."""
+
+from functools import partial
+
+import click
+
+from chartlint.cli.options import with_workspace
+from chartlint.cli.output import emit
+from chartlint.report import manifests
+from chartlint.report.terminal import printable
+from chartlint.system.parallel import spread
+from chartlint.workspace.unit import Sort, Unit
+from chartlint.workspace.workspace import Workspace
+
+
+@click.command()
+@click.option("--show-secrets", is_flag=True, help="Print the data of Secrets instead of a placeholder.")
+@with_workspace
+def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
+    """Print what the releases would apply.
+
+    They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
+    """
+    status = 0
+    units = [unit for unit in workspace.units if not unit.variant]
+    for text, obstacles in spread(partial(_rendered, show_secrets), units, jobs):
+        emit(text)
+        for obstacle in obstacles:
+            click.echo(printable(obstacle), err=True)
+            status = 1
+    return status
+
+
+def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
+    built = unit.build()
+    if built.sort is not Sort.RELEASE:
+        return "", []
+    reasons = [fault.message for fault in built.release.faults] + [each.reason for each in built.wants_values]
+    if reasons or not built.rendered:
+        reasons = reasons or [each.reason for each in built.unchecked]
+        return "", [f"{unit.subject} does not render: {reason}" for reason in reasons]
+    return "".join(manifests.write(built.release, show_secrets=show_secrets)), []

@@ -1,0 +1,81 @@
+"""The text of a file, and places in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from chartlint.documents.reader import Document, Position, read_all
+from chartlint.documents.text import YamlError, decode
+from chartlint.model.data import KeyPath, dig
+from chartlint.model.place import Place
+from chartlint.model.secrets import conceal
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    text: str
+    member: str = ""
+
+    @classmethod
+    def of(cls, file: str, data: bytes, member: str = "") -> "Source":
+        """For showing lines: bytes that are no text are replaced, not refused."""
+        try:
+            return cls(file, decode(data), member)
+        except YamlError:
+            return cls(file, data.decode("utf-8-sig", errors="replace"), member)
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        try:
+            return read_all(self.text)
+        except YamlError:
+            return []
+
+    def stretch(self, start: int, end: int, *, secret: bool = False) -> Place:
+        """From one offset to another, or to the end of the first line."""
+        line_start = self.text.rfind("\n", 0, start) + 1
+        line_end = self.text.find("\n", start)
+        line = self.text[line_start : None if line_end < 0 else line_end].rstrip()
+        column = start - line_start
+        return Place(
+            file=self.file,
+            member=self.member,
+            line=self.text.count("\n", 0, start) + 1,
+            column=column + 1,
+            end_column=max(min(end - line_start, len(line)), column + 1) + 1,
+            snippet=conceal(line, column if secret else None),
+        )
+
+    def offset(self, line: int) -> int:
+        """Where a line starts; the last line that holds anything stands for those past it."""
+        lines = self.text.rstrip().split("\n")
+        return sum(len(text) + 1 for text in lines[: min(max(line, 1), len(lines)) - 1])
+
+    def line(self, number: int) -> Place:
+        start = self.offset(number)
+        text = self.text[start:].partition("\n")[0]
+        return self.stretch(start + (len(text) - len(text.lstrip()) if text.strip() else 0), start + len(text))
+
+    def syntax_error(self, error: YamlError) -> Place:
+        """In a file that does not parse nobody knows what is secret, so only the line's key and punctuation show."""
+        start = self.offset(error.line)
+        text = self.text[start:].partition("\n")[0].rstrip()
+        column = min(error.column, len(text) or 1)
+        snippet = conceal(text, text.find(":") + 1)
+        return Place(self.file, self.member, self.text.count("\n", 0, start) + 1, column, column + 1, snippet)
+
+    def field(self, path: KeyPath, document: int = 0, *, secret: bool = False) -> Place:
+        """The field at `path`, or the nearest one above it."""
+        if document >= len(self.documents):
+            return self.line(1)
+        start, end = extent(self.documents[document], path)
+        return self.stretch(start, end, secret=secret)
+
+
+def extent(document: Document, path: KeyPath) -> tuple[int, int]:
+    """The offsets of what to underline for a field: a scalar itself, else its key."""
+    position: Position = document.nearest(path)
+    value = dig(document.value, *path)
+    is_scalar = value is not None and not isinstance(value, dict | list)
+    span = position.value if is_scalar else position.key or position.value
+    return span.start, span.end

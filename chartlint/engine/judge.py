@@ -1,0 +1,102 @@
+"""Runs the rules on one unit, and traces what they find to lines."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Finding, Unchecked
+from chartlint.model.release import Release
+from chartlint.model.rule import ObjectRule, Problem, Rule
+from chartlint.workspace.unit import Built, Sort, Unit
+
+
+@dataclass
+class Judgement:
+    subject: str
+    variant: str
+    sort: Sort = Sort.RELEASE
+    rendered: bool = False
+    findings: list[tuple[Finding, str]] = field(default_factory=list)  # each with its gist
+    unchecked: list[Unchecked] = field(default_factory=list)
+    wants_values: list[Unchecked] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+def judge(rules: Sequence[Rule], cluster: Cluster, unit: Unit) -> Judgement:
+    """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
+    judgement = Judgement(unit.subject, unit.variant)
+    try:
+        built = unit.build()
+        judgement.sort, judgement.rendered = built.sort, built.rendered
+        judgement.unchecked += built.unchecked
+        judgement.wants_values += built.wants_values
+        problems = list(_problems(rules, cluster, built, judgement))
+        judgement.findings += _traced(problems, built)
+    except ChartlintError:
+        raise
+    except Exception as error:
+        judgement.failures.append(f"chartlint crashed on {unit.subject}: {_describe(error)}")
+        judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it"))
+    return judgement
+
+
+def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[str, Problem]]:
+    release = built.release
+    lacking = [rule for rule in rules if not rule.needs <= release.evidence]
+    # Plain files have no chart to miss.
+    if lacking and built.sort is Sort.RENDERED:
+        reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
+        into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
+    for rule in rules:
+        if rule in lacking:
+            continue
+        try:
+            for verdict in _verdicts(rule, release, cluster):
+                if isinstance(verdict, Unchecked):
+                    into.unchecked.append(verdict)
+                else:
+                    yield rule.id, verdict
+        except Exception as error:
+            into.failures.append(f"the rule {rule.id} crashed on {release.label}: {_describe(error)}")
+            into.unchecked.append(Unchecked(release.label, f"the rule {rule.id} crashed on it"))
+
+
+def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    if isinstance(rule, ObjectRule):
+        for resource in release.resources:
+            yield from rule.check(resource, cluster)
+    else:
+        yield from rule.check(release, cluster)
+
+
+def _traced(problems: list[tuple[str, Problem]], built: Built) -> Iterator[tuple[Finding, str]]:
+    pointers = [pointer for _, each in problems for pointer in (each.at, *(pointer for pointer, _ in each.related))]
+    traces = iter(built.locate(pointers) if pointers else ())
+    for rule, problem in problems:
+        trace = next(traces)
+        written = replace(trace.place, label=trace.place.label or problem.label)
+        place = trace.chosen_at or written
+        others = [replace(next(traces).place, label=label) for _, label in problem.related]
+        related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != place)
+        # Not every reader of a report can open the file that holds the fault.
+        inner = f" (in {written.member or written.file}:{written.line})" if trace.chosen_at or written.member else ""
+        finding = Finding(
+            rule=rule,
+            level=problem.level,
+            message=problem.message + inner,
+            place=place,
+            related=related,
+            outcome=problem.outcome,
+            help=problem.help,
+            releases=(built.release.label,),
+        )
+        yield finding, problem.gist or problem.message
+
+
+def _describe(error: Exception) -> str:
+    """The exception's text is left out: it may quote a secret value."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"

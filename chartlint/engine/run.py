@@ -1,0 +1,18 @@
+"""Checks a workspace."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from chartlint.engine.judge import Judgement, judge
+from chartlint.engine.merge import merge
+from chartlint.model.finding import Report
+from chartlint.model.rule import Rule
+from chartlint.system.parallel import spread
+from chartlint.workspace.workspace import Workspace
+
+Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]
+
+
+def check(workspace: Workspace, rules: Sequence[Rule], jobs: int, progress: Progress) -> Report:
+    judgements = spread(partial(judge, rules, workspace.cluster), workspace.units, jobs)
+    return merge(list(progress(judgements, len(workspace.units))), workspace.base, workspace.cluster.target)

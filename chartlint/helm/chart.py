@@ -1,0 +1,210 @@
+"""A chart in memory: its files, its subcharts, and where the user finds each file."""
+
+import json
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from chartlint.documents.reader import read_one
+from chartlint.documents.source import Source
+from chartlint.documents.text import LimitError, YamlError, decode
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.files import Budget, Files, read_archive, read_folder
+from chartlint.model.data import as_text, dig, list_at
+from chartlint.model.place import Place
+from chartlint.model.semver import parse_range, parse_version
+
+_DEEPEST_SUBCHART = 20
+
+Keys = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str  # a folder or an archive, from the repository's root
+    member: str | None = None  # the folder within the archive
+
+    def __truediv__(self, name: str) -> "Location":
+        if self.member is None:
+            return Location(posixpath.normpath(posixpath.join(self.file, name)))
+        return Location(self.file, posixpath.join(self.member, name))
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.member or "")
+
+
+@dataclass(frozen=True)
+class Dependency:
+    index: int
+    name: str
+    version: str
+    repository: str
+    alias: str
+
+    def admits(self, name: str, version: str) -> bool:
+        if name != self.name:
+            return False
+        wanted, found = parse_range(self.version or "*"), parse_version(version)
+        return version == self.version or bool(wanted and found and wanted.admits(found))
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    location: Location
+    files: Files  # its own, without those of subcharts
+    metadata: dict[str, Any]
+    subcharts: tuple["Chart", ...] = ()
+    stand_in: bool = False  # takes the place of a dependency that Helm would download
+
+    @property
+    def name(self) -> str:
+        return as_text(self.metadata.get("name"))
+
+    @property
+    def version(self) -> str:
+        return as_text(self.metadata.get("version"))
+
+    @property
+    def is_library(self) -> bool:
+        return self.metadata.get("type") == "library"
+
+    @property
+    def is_fetched(self) -> bool:
+        """As a subchart: whether it is somebody's published package rather than a folder to edit."""
+        return self.stand_in or self.location.member is not None
+
+    @property
+    def dependencies_file(self) -> str:
+        return "requirements.yaml" if b"dependencies" in self.files.get("requirements.yaml", b"") else "Chart.yaml"
+
+    @property
+    def dependencies(self) -> list[Dependency]:
+        return [
+            Dependency(index, *(as_text(dig(entry, key)) for key in ("name", "version", "repository", "alias")))
+            for index, entry in enumerate(list_at(self.metadata, "dependencies"))
+            if isinstance(entry, dict)
+        ]
+
+    def source(self, name: str) -> Source:
+        location = self.location / name
+        return Source.of(location.file, self.files.get(name, b""), location.member or "")
+
+    def read(self, name: str) -> dict[str, Any]:
+        """One of the YAML files that Helm reads into a map while it loads the chart."""
+        try:
+            value = read_one(decode(self.files.get(name, b""))).value
+        except LimitError as error:
+            raise CannotRenderError(f"{self.source(name).syntax_error(error)}: {error.cause}") from None
+        except YamlError as error:
+            raise InvalidChartError(f"{name}: {error.cause}", self.source(name).syntax_error(error)) from None
+        if value is not None and not isinstance(value, dict):
+            raise InvalidChartError(f"{name} is not a map", self.source(name).field((), secret=True))
+        return value or {}
+
+    def with_metadata(self, **changes: Any) -> "Chart":
+        metadata = {key: value for key, value in (self.metadata | changes).items() if value is not None}
+        files = {name: data for name, data in self.files.items() if name != "requirements.yaml"}
+        files["Chart.yaml"] = json.dumps(metadata, ensure_ascii=False).encode(errors="replace")
+        return replace(self, metadata=metadata, files=files)
+
+    @cached_property
+    def keyed_subcharts(self) -> dict[str, tuple[Dependency | None, "Chart"]]:
+        """The subcharts by what templates and values call them: an alias, or the name."""
+        keyed: dict[str, tuple[Dependency | None, Chart]] = {}
+        for dependency in self.dependencies:
+            named = [chart for chart in self.subcharts if chart.name == dependency.name]
+            if fitting := [chart for chart in named if dependency.admits(chart.name, chart.version)]:
+                keyed[dependency.alias or dependency.name] = (dependency, fitting[0])
+            elif named:
+                keyed.setdefault(dependency.name, (dependency, named[0]))  # Helm gives no alias to a misfit
+        declared = {chart for _, chart in keyed.values()}
+        return {chart.name: (None, chart) for chart in self.subcharts if chart not in declared} | keyed
+
+    def tree(self, keys: Keys = ()) -> Iterator[tuple[Keys, "Chart"]]:
+        """This chart and all below it, each with the keys that lead to it."""
+        yield keys, self
+        for key, (_, subchart) in self.keyed_subcharts.items():
+            yield from subchart.tree((*keys, key))
+
+    def owner_of(self, file: str) -> tuple[Keys, "Chart", str]:
+        """For a path as Helm writes it, `charts/ALIAS/templates/x.yaml`: the chart that has it, and its name there."""
+        folder, _, rest = file.partition("/")
+        key, _, inner = rest.partition("/")
+        if folder != "charts" or key not in self.keyed_subcharts:
+            return (), self, file
+        keys, owner, name = self.keyed_subcharts[key][1].owner_of(inner)
+        return (key, *keys), owner, name
+
+    def with_files(self, edits: Mapping[str, bytes]) -> "Chart":
+        """A copy with other contents for some files, named as Helm names them."""
+        changes: dict[Chart, Files] = {}
+        for file, data in edits.items():
+            _, owner, name = self.owner_of(file)
+            changes.setdefault(owner, {})[name] = data
+        return self.rewritten(lambda chart: replace(chart, files=chart.files | changes.get(chart, {})))
+
+    def rewritten(self, edit: Callable[["Chart"], "Chart"]) -> "Chart":
+        """A copy with `edit` applied to this chart and all below it."""
+        return replace(edit(self), subcharts=tuple(subchart.rewritten(edit) for subchart in self.subcharts))
+
+
+def helm_path(keys: Keys, name: str) -> str:
+    return "".join(f"charts/{key}/" for key in keys) + name
+
+
+def load(path: Path, shown_as: str, boundary: Path) -> Chart:
+    """A chart folder or archive, with the subcharts that it vendors."""
+    budget = Budget()
+    if path.is_dir():
+        return _assemble(read_folder(path, shown_as, boundary, budget), Location(shown_as), budget)
+    try:
+        if path.stat().st_size > budget.left:
+            budget.spend(path.name, path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        raise CannotRenderError(f"it cannot be read: {error.strerror}") from None
+    return _unpack(data, Location(shown_as), budget)
+
+
+def outline(path: Path, boundary: Path) -> Chart:
+    """Only the metadata, which is much quicker to load."""
+    if not path.is_dir():
+        return replace(load(path, path.name, boundary), files={}, subcharts=())
+    budget = Budget()
+    files = read_folder(path, path.name, boundary, budget, only=("Chart.yaml", "requirements.yaml"))
+    return _assemble(files, Location(path.name), budget)
+
+
+def _unpack(data: bytes, location: Location, budget: Budget, depth: int = 0) -> Chart:
+    files = read_archive(data, location.place, budget)
+    return _assemble(files, Location(location.file, location.member or ""), budget, depth)
+
+
+def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) -> Chart:
+    if depth > _DEEPEST_SUBCHART:
+        raise CannotRenderError(f"its subcharts are nested more than {_DEEPEST_SUBCHART} deep")
+    own: Files = {}
+    vendored: dict[str, Files] = {}
+    for name, data in files.items():
+        if name.startswith("charts/") and not name.endswith(".prov"):
+            entry, _, inner = name.removeprefix("charts/").partition("/")
+            vendored.setdefault(entry, {})[inner] = data
+        else:
+            own[name] = data
+    if "Chart.yaml" not in own:
+        where = location / min(files, default="") if any(files) else location
+        raise InvalidChartError(f"Chart.yaml file is missing from {location.member or location.file}", where.place)
+
+    subcharts = [
+        _unpack(content[""], location / f"charts/{entry}", budget, depth + 1)
+        if entry.endswith(".tgz") and "" in content
+        else _assemble(content, location / f"charts/{entry}", budget, depth + 1)
+        for entry, content in sorted(vendored.items())
+        if not entry.startswith(("_", "."))
+    ]
+    chart = Chart(location, own, {}, tuple(subcharts))
+    return replace(chart, metadata=chart.read("Chart.yaml") | chart.read("requirements.yaml"))

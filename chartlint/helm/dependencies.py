@@ -1,0 +1,122 @@
+"""Supplying the dependencies that a chart does not vendor, from the files at hand."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.helm.chart import Chart, Dependency, load, outline
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.model.data import as_text, dig, list_at
+from chartlint.model.semver import parse_version
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Charts that may stand in for remote ones: those of a mirror, or of the repository itself."""
+
+    boundary: Path
+    charts: tuple[Path, ...]
+
+    @cached_property
+    def outlines(self) -> dict[Path, Chart]:
+        """Each chart with its metadata alone. One that does not load is reported where it is checked itself."""
+        found = {}
+        for path in self.charts:
+            with contextlib.suppress(CannotRenderError, InvalidChartError):
+                found[path] = outline(path, self.boundary)
+        return found
+
+    def best(self, dependency: Dependency, locked: str, near: Path) -> Path | None:
+        """The locked version, else the highest that fits; of equal ones, the nearest."""
+        fitting = [
+            ((chart.version == locked, version, len(os.path.commonpath([path, near]))), path)
+            for path, chart in self.outlines.items()
+            if dependency.admits(chart.name, chart.version) and path != near
+            if (version := parse_version(chart.version))
+        ]
+        return max(fitting, key=lambda each: each[0])[1] if fitting else None
+
+
+@dataclass(frozen=True)
+class Supplier:
+    """Loads a chart as it is after `helm dependency build`, without writing anything."""
+
+    base: Path  # the folder that files are named from
+    shelves: tuple[Shelf, ...]
+    _loaded: dict[Path, Chart] = field(default_factory=dict)
+
+    def load(self, path: Path, boundary: Path) -> Chart:
+        return load(path, os.path.relpath(path, self.base), boundary)
+
+    def complete(self, chart: Chart, boundary: Path) -> Chart:
+        return self._supply(chart, boundary, ())
+
+    def parent_of(self, path: Path) -> str:
+        """A chart that takes the one at `path` in by `file://`, if there is one."""
+        for folder, chart in (entry for shelf in self.shelves for entry in shelf.outlines.items()):
+            if any(_local_path(folder, dependency) == path for dependency in chart.dependencies):
+                return os.path.relpath(folder, self.base)
+        return ""
+
+    def _supply(self, chart: Chart, boundary: Path, parents: tuple[Path, ...], *, vendored: bool = False) -> Chart:
+        folder = Path(os.path.realpath(self.base / chart.location.file))
+        if folder in parents and not vendored:
+            raise CannotRenderError(f"its dependencies form a cycle through {chart.name}")
+        if vendored and chart.location.member is not None:
+            return chart  # a package is final: Helm renders what it holds
+        lineage = (*parents, folder)
+        subcharts = [self._supply(subchart, boundary, lineage, vendored=True) for subchart in chart.subcharts]
+        missing = []
+        for dependency in chart.dependencies:
+            is_vendored = any(each.name == dependency.name for each in chart.subcharts)  # Helm asks no more than that
+            if is_vendored or any(dependency.admits(each.name, each.version) for each in subcharts):
+                continue
+            if found := self._find(dependency, chart, boundary, lineage):
+                subcharts.append(found)
+            else:
+                missing.append(dependency)
+        if missing and not vendored:
+            raise _lacking(chart, missing, top=not parents)
+        return replace(chart, subcharts=tuple(subcharts))
+
+    def _find(self, dependency: Dependency, chart: Chart, boundary: Path, lineage: tuple[Path, ...]) -> Chart | None:
+        folder = lineage[-1]
+        path = _local_path(folder, dependency)
+        if path and path.is_relative_to(boundary) and (path / "Chart.yaml").is_file():
+            local = self._dependency(path, boundary, lineage)
+            if local.name == dependency.name:
+                return local
+        for shelf in self.shelves:
+            if best := shelf.best(dependency, _locked_version(chart, dependency), folder):
+                try:
+                    return replace(self._dependency(best, shelf.boundary, lineage), stand_in=True)
+                except InvalidChartError as error:
+                    raise CannotRenderError(f"its dependency does not load: {error.place}: {error}") from None
+        return None
+
+    def _dependency(self, path: Path, boundary: Path, parents: tuple[Path, ...]) -> Chart:
+        if path not in self._loaded:
+            self._loaded[path] = self._supply(self.load(path, boundary), boundary, parents)
+        return self._loaded[path]
+
+
+def _local_path(folder: Path, dependency: Dependency) -> Path | None:
+    if not dependency.repository.startswith("file://") or "\0" in dependency.repository:
+        return None
+    return Path(os.path.realpath(folder / dependency.repository.removeprefix("file://")))
+
+
+def _locked_version(chart: Chart, dependency: Dependency) -> str:
+    locked = list_at(chart.read("Chart.lock") or chart.read("requirements.lock"), "dependencies")
+    return next((as_text(dig(each, "version")) for each in locked if dig(each, "name") == dependency.name), "")
+
+
+def _lacking(chart: Chart, missing: list[Dependency], *, top: bool) -> CannotRenderError:
+    names = ", ".join(dict.fromkeys(f"{each.name} {each.version}".strip() for each in missing))
+    who = "it" if top else f"its dependency {chart.name}"
+    return CannotRenderError(
+        f"{who} depends on {names}, which is not at hand",
+        "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency",
+    )

@@ -1,0 +1,80 @@
+"""What an empty cluster of the target version answers to Helm.
+
+Plain `helm template` lists every API version compiled into Helm and no kinds, whatever `--kube-version` says, so
+guards take the wrong branch. Asking this instead gives templates the capabilities and lookups of a first install.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from chartlint.kube import apis
+from chartlint.kube.crds import CustomApi
+from chartlint.kube.serving import is_third_party
+from chartlint.model.release import Lookup
+from chartlint.model.resource import group_of
+from chartlint.model.target import Target
+
+_VERBS = ["create", "delete", "get", "list", "patch", "update", "watch"]
+Json = dict[str, Any]
+
+
+class Discovery:
+    def __init__(self, target: Target, custom: Iterable[CustomApi], tolerated: Iterable[str] = ()) -> None:
+        """A lookup in one of the `tolerated` versions finds nothing, where a real cluster would fail it."""
+        self.lookups: list[Lookup] = []
+        self.last_refused = ""
+        self._target = target
+        self._tolerated = set(tolerated)
+        self._resources: dict[str, list[Json]] = {}
+        for api in apis.served(target.minor):
+            self._add(api.api_version, api.plural, api.kind, api.namespaced)
+            for subresource in api.subresources:
+                if subresource.is_served(target.minor):
+                    self._add(api.api_version, f"{api.plural}/{subresource.name}", subresource.kind, api.namespaced)
+        for crd in sorted(custom):
+            self._add(crd.api_version, crd.plural, crd.kind, crd.namespaced)
+
+    def answer(self, path: str) -> Json | None:
+        """The body for a GET of `path`, or None for a 404."""
+        match path.strip("/").split("/"):
+            case ["version"]:
+                return {"major": "1", "minor": str(self._target.minor), "gitVersion": self._target.git_version}
+            case ["api"]:
+                return {"kind": "APIVersions", "versions": ["v1"]}
+            case ["apis"]:
+                return {"kind": "APIGroupList", "apiVersion": "v1", "groups": self._groups()}
+            case ["api", version, *rest]:
+                return self._within(version, rest)
+            case ["apis", group, version, *rest]:
+                return self._within(f"{group}/{version}", rest)
+            case ["apis", malformed]:
+                return self._within(malformed, [])
+        return None
+
+    def _add(self, api_version: str, name: str, kind: str, namespaced: bool) -> None:
+        resource = {"name": name, "kind": kind, "namespaced": namespaced, "verbs": _VERBS}
+        self._resources.setdefault(api_version, []).append(resource)
+
+    def _groups(self) -> list[Json]:
+        groups: dict[str, list[Json]] = {}
+        for api_version in self._resources:
+            if group := group_of(api_version):
+                version = api_version.removeprefix(f"{group}/")
+                groups.setdefault(group, []).append({"groupVersion": api_version, "version": version})
+        return [{"name": name, "versions": each, "preferredVersion": each[0]} for name, each in groups.items()]
+
+    def _within(self, api_version: str, rest: list[str]) -> Json | None:
+        resources = self._resources.get(api_version, [])
+        if not rest:
+            # A third party's API is unknown, not absent, so a lookup of it must not fail the render.
+            if resources or is_third_party(api_version) or api_version in self._tolerated:
+                return {"kind": "APIResourceList", "groupVersion": api_version, "resources": resources}
+            self.last_refused = api_version
+            return None
+        namespace, (plural, *name) = (rest[1], rest[2:]) if len(rest) > 2 else ("", rest)
+        kind = next((resource["kind"] for resource in resources if resource["name"] == plural), None)
+        if kind:
+            self.lookups.append(Lookup(api_version, plural, namespace, "/".join(name)))
+        if name or not kind:
+            return None
+        return {"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": []}

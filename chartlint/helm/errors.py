@@ -1,0 +1,19 @@
+"""Why a chart never reached the point of giving objects."""
+
+from chartlint.model.place import Place
+
+
+class InvalidChartError(Exception):
+    """Helm would refuse to load it too."""
+
+    def __init__(self, cause: str, place: Place) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
+class CannotRenderError(Exception):
+    """Nothing is known against the chart, but it cannot be rendered here."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy

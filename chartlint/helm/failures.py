@@ -1,0 +1,128 @@
+"""Reading Helm's errors, in the wordings of Helm 3 and Helm 4."""
+
+import re
+
+from chartlint.documents.source import Source
+from chartlint.helm.chart import Chart
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.model.data import KeyPath, as_text
+from chartlint.model.place import Place
+from chartlint.model.pointer import ChartLine
+from chartlint.model.release import Cause, Fault
+from chartlint.model.semver import parse_version
+
+_SITE = r"[^/\n:]+/(?P<file>(?:charts|templates)/[^\n]+?):(?P<line>\d+)(?::(?P<column>\d+))?"
+_PARSE = re.compile(rf"parse error at \({_SITE}\): (?P<cause>.*)", re.S)
+_REFUSAL = re.compile(rf"execution error at \({_SITE}\):(?P<cause>.*)", re.S)
+_FRAME = re.compile(rf'(?:^|template: ){_SITE}:?\s+executing "[^\n]*?" at <(?P<code>.*?)>:\s', re.S | re.M)
+_OUTPUT = re.compile(r"YAML parse error on [^/]+/(?P<file>.+?): error [^:]+: (?P<cause>.*)", re.S)
+_LOADING = re.compile(r"validation: |cannot load |error unpacking ")
+_LONGEST_CAUSE = 400
+# Template functions, by the first Helm that has them.
+_NEWER_FUNCTIONS = {
+    "sha512sum": "3.16",
+    "fromToml": "3.17",
+    "toYamlPretty": "3.17",
+    "mustToJson": "4.0",
+    "mustToYaml": "4.0",
+    "mustToToml": "4.2",
+}
+
+
+def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
+    """The fault behind an error. One that is not known to be the chart's raises `CannotRenderError`."""
+    if found := _PARSE.match(error):
+        return _syntax_fault(_site(found), found["cause"], chart)
+    if found := _REFUSAL.match(error):
+        return Fault(Cause.REFUSAL, found["cause"], (_site(found),))
+    if found := _OUTPUT.match(error):
+        cause = re.sub(r"^(while decoding JSON: )?(yaml|json): (line \d+: )?", "", found["cause"])
+        return Fault(Cause.TEMPLATE_OUTPUT, cause, (ChartLine(found["file"]),))
+    if frames := list(_FRAME.finditer(error)):
+        cause = re.sub(r"\s*template: ", " ", error[frames[-1].end() :]).strip()
+        sites = _innermost_first([_site(frame) for frame in frames])
+        if "error calling lookup" in cause and refused_api:
+            return Fault(Cause.UNSERVED_LOOKUP, cause, sites, api_version=refused_api)
+        if "error calling lookup" in cause:
+            raise CannotRenderError(f"a lookup failed here: {brief(cause)}")
+        return Fault(Cause.TEMPLATE_EXECUTION, _without_tpl_text(cause), sites)
+    if found := re.match(r"(?:.*: )?type mismatch on ([^:]+):", error):
+        message = f"{found[1]} must be a map, because it holds the values of a subchart"
+        return Fault(Cause.SCHEMA, message, value=next((k for k, _ in chart.tree() if k[-1:] == (found[1],)), ()))
+    if _LOADING.match(error):
+        raise _invalid_chart(error, chart)
+    raise CannotRenderError(f"helm failed: {brief(error)}")
+
+
+def depends_on_lookup(fault: Fault, chart: Chart) -> bool:
+    """Whether the failing action, or what leads to it, reads the cluster: a real one may hold what it looks for."""
+    flow = Flow(chart)
+    for site in fault.sites:
+        if isinstance(site, ChartLine):
+            template = flow.template(site.file)
+            action = template.action_at(template.offset(site.line, site.column))
+            if action and flow.depends_on_lookup(Step(site.file, action)):
+                return True
+    return False
+
+
+def brief(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LONGEST_CAUSE else f"{line[:_LONGEST_CAUSE].rpartition(' ')[0]} ..."
+
+
+def _site(found: re.Match[str]) -> ChartLine:
+    return ChartLine(found["file"], int(found["line"]), int(found["column"] or 0))
+
+
+def _innermost_first(sites: list[ChartLine]) -> tuple[ChartLine, ...]:
+    """A subchart's helper usually fails on what it was given, so the caller's line comes before it."""
+    distinct = list(dict.fromkeys(reversed(sites)))
+    chart_folder = sites[0].file.rpartition("templates/")[0]
+    return tuple(sorted(distinct, key=lambda site: not site.file.startswith(f"{chart_folder}templates/")))
+
+
+def _without_tpl_text(cause: str) -> str:
+    """`tpl` quotes all the text that it was given, which is a value and may be secret."""
+    quoted = r'(error during tpl function execution for|cannot parse template) "(?:\\.|[^"\\])*":\s*'
+    return re.sub(r"gotpl(:\d+)+:?\s*(executing \"gotpl\" )?", "", re.sub(quoted, "", cause))
+
+
+def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> Fault:
+    function = re.fullmatch(r'function "(\w+)" not defined', cause)
+    if function and function[1] in _NEWER_FUNCTIONS:
+        raise CannotRenderError(
+            f"it calls {function[1]}, which needs Helm {_NEWER_FUNCTIONS[function[1]]} or later",
+            "put the helm that deploys it on PATH",
+        )
+    template = Flow(chart).template(site.file)
+    # Go reports these where the file ends, which is not where they are mended.
+    if started := re.search(r" started at .*:(\d+)$", cause):
+        site, cause = ChartLine(site.file, int(started[1])), cause[: started.start()]
+    elif cause == "unexpected EOF" and template.unclosed:
+        site = ChartLine(site.file, template.source.stretch(template.unclosed.start, template.unclosed.end).line)
+        cause = f"unexpected EOF: this `{template.unclosed.keyword}` has no `end`"
+    return Fault(Cause.TEMPLATE_SYNTAX, cause, (site,))
+
+
+def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
+    # Subcharts are staged in folders named by their position.
+    for number in re.findall(r"error unpacking (?:subchart )?(\d+) in ", error):
+        chart = chart.subcharts[int(number)]
+    cause = re.sub(r"error unpacking (subchart )?\d+ in [^:]*: ", "", error)
+    if unreadable := re.match(r"cannot load (\S+): ", cause):
+        chart.read(unreadable[1])  # raises with the exact line if the file is no YAML map
+        return InvalidChartError(brief(cause), _blamed(chart.source(unreadable[1]), cause))
+    is_dependency = "dependenc" in cause
+    source = chart.source(chart.dependencies_file if is_dependency else "Chart.yaml")
+    if "version" in cause and not is_dependency and parse_version(as_text(chart.metadata.get("version"))):
+        raise CannotRenderError(f"this helm does not load it: {brief(cause)}")
+    return InvalidChartError(brief(cause.removeprefix("validation: ")), _blamed(source, cause))
+
+
+def _blamed(source: Source, cause: str) -> Place:
+    field = re.search(r"(?:chart\.metadata|Go struct field \w*)\.(\w+)|(maintainers)|(dependenc)", cause)
+    path: KeyPath = ("dependencies",) if field and field[3] else (field[1] or field[2],) if field else ()
+    exists = source.documents and source.documents[0].position(path)
+    return source.field(path) if path and exists else source.line(1)

@@ -1,0 +1,123 @@
+"""The files of a chart, from a folder or an archive, as Helm would load them."""
+
+import io
+import os
+import posixpath
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from gzip import GzipFile
+from pathlib import Path
+
+from chartlint.documents.source import Source
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.ignore import HelmIgnore
+from chartlint.model.place import Place
+
+# Helm's own limits, since 3.17.3.
+FILE_LIMIT = 5 * 2**20
+CHART_LIMIT = 100 * 2**20
+_FILE_OVERHEAD = 512  # so that endless empty files reach the limit too
+_BOM = b"\xef\xbb\xbf"
+
+Files = dict[str, bytes]
+
+
+@dataclass
+class Budget:
+    """What is left of the size limit, for a chart and all that is packed inside it."""
+
+    left: int = CHART_LIMIT
+
+    def spend(self, name: str, size: int) -> None:
+        self.left -= size + _FILE_OVERHEAD
+        remedy = "list what the chart does not need in .helmignore"
+        if size > FILE_LIMIT:
+            raise CannotRenderError(f"{name} is larger than Helm's limit of {FILE_LIMIT >> 20} MiB a file", remedy)
+        if self.left < 0:
+            raise CannotRenderError(f"it is larger than Helm's limit of {CHART_LIMIT >> 20} MiB a chart", remedy)
+
+
+def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, only: tuple[str, ...] = ()) -> Files:
+    """Links are followed as Helm follows them, but never out of `boundary`."""
+
+    def confined(path: Path, name: str) -> Path:
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(boundary):
+            raise CannotRenderError(f"{name} is a link that leaves the repository", "put the file itself there")
+        return real
+
+    def walk(here: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
+        for entry in sorted(os.scandir(here), key=lambda entry: entry.name):
+            name = prefix + entry.name
+            if entry.name == ".git" or (only and name not in only) or ignore.ignores(name, entry.is_dir()):
+                continue
+            path = confined(Path(entry.path), name) if entry.is_symlink() else Path(entry.path)
+            budget.spend(name, 0 if entry.is_dir() else entry.stat().st_size)
+            if entry.is_file():
+                yield name, path.read_bytes().removeprefix(_BOM)
+            elif entry.is_dir() and path not in above:
+                yield from walk(path, f"{name}/", (*above, path))
+            else:
+                raise CannotRenderError(f"{name} is a loop of links, or not a regular file", "list it in .helmignore")
+
+    try:
+        root = confined(folder, shown_as)
+        ignore_file = confined(root / ".helmignore", ".helmignore")
+        ignore_text = ignore_file.read_bytes() if ignore_file.is_file() else b""
+        rules = Source.of(posixpath.normpath(f"{shown_as}/.helmignore"), ignore_text)
+        ignore = HelmIgnore(rules.text)
+        if ignore.unsupported_line:
+            raise InvalidChartError("double-star (**) syntax is not supported", rules.line(ignore.unsupported_line))
+        return dict(walk(root, "", (root,)))
+    except OSError as error:
+        name = os.path.relpath(error.filename or folder, os.path.realpath(folder))
+        raise CannotRenderError(f"{name} cannot be read: {error.strerror}") from None
+
+
+def read_archive(data: bytes, place: Place, budget: Budget) -> Files:
+    """Unpacked in memory, without the top folder. Nothing is written, so no name or link can reach a real file."""
+    files = {}
+    try:
+        with tarfile.open(fileobj=_Unpacked(data, budget.left), mode="r|") as archive:
+            for member in archive:
+                budget.spend(member.name, member.size)
+                if member.isdir():
+                    continue
+                name = posixpath.normpath(member.name.replace("\\", "/").partition("/")[2])
+                if name == "." or name.startswith(("/", "..")):
+                    raise InvalidChartError(f"{member.name} lies outside the archive's chart folder", place)
+                content = archive.extractfile(member) if member.isfile() else None
+                files[name] = content.read().removeprefix(_BOM) if content else b""
+    except (tarfile.TarError, OSError, EOFError, zlib.error):
+        raise InvalidChartError("it is not a whole gzipped tar archive", place) from None
+    return files
+
+
+class _Unpacked(GzipFile):
+    """Stops a small archive from growing without bound in its headers, which tarfile reads whole."""
+
+    def __init__(self, data: bytes, limit: int) -> None:
+        super().__init__(fileobj=io.BytesIO(data))
+        self._limit = 2 * limit
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.tell() > self._limit:
+            raise CannotRenderError(f"it unpacks to more than Helm's limit of {CHART_LIMIT >> 20} MiB a chart")
+        return super().read(size)
+
+
+def is_chart_archive(path: Path) -> bool:
+    """An archive that cannot be opened counts if it is named as `helm package` names one, so that it is reported."""
+    try:
+        with tarfile.open(path, "r|gz") as archive:
+            for member in archive:
+                if member.name.partition("/")[2] == "Chart.yaml":
+                    return True
+                if member.offset_data + member.size > CHART_LIMIT:
+                    break
+    except (tarfile.TarError, OSError, EOFError, zlib.error):
+        return bool(re.search(r"-v?\d+\.\d+\.\d+.*\.tgz$", path.name))
+    return False

@@ -1,0 +1,58 @@
+"""The helm program, cut off from the user's clusters, plugins and repositories."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from chartlint.model.errors import ChartlintError
+from chartlint.system import process, programs
+
+_OLDEST = (3, 13)  # the first with --dry-run=server
+# A version manager's shim needs these to find the real program. Helm itself is told where everything of its own is.
+_FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
+
+
+@dataclass(frozen=True)
+class Helm:
+    path: Path
+    build: str  # the whole version text
+    version: tuple[int, int]
+
+    @classmethod
+    def find(cls) -> "Helm":
+        path = programs.find("helm")
+        with tempfile.TemporaryDirectory(prefix="chartlint-") as home:
+            try:
+                outcome = process.run([path, "version", "--short"], _environment(Path(home)), 30)
+            except process.TimeLimitError as error:
+                raise ChartlintError(f"{path} does not tell its version: {error}") from None
+        build = outcome.stdout.decode(errors="replace").strip()
+        number = re.search(r"\bv(\d+)\.(\d+)", build)
+        if not number:
+            raise ChartlintError(f"{path} does not tell its version: {outcome.stderr.strip() or build}")
+        version = (int(number[1]), int(number[2]))
+        if version < _OLDEST:
+            raise ChartlintError(
+                f"{path} is Helm {version[0]}.{version[1]}, and chartlint needs 3.13 or later: "
+                "upgrade it, or take it off PATH and run `chartlint tools install`"
+            )
+        return cls(path, build, version)
+
+    def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.Outcome:
+        """`helm template` against the server in `home`/kubeconfig. Helm 3 needs both flags, and Helm 4 refuses that."""
+        flags = ["--dry-run=server", *(["--validate"] if self.version < (4, 0) else [])]
+        return process.run([self.path, "template", *flags, *arguments], _environment(home), seconds)
+
+
+def _environment(home: Path) -> dict[str, str]:
+    """Built from nothing: HELM_KUBEAPISERVER, for one, would send a chart's `lookup` to a real cluster."""
+    own = ("HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "DOCKER_CONFIG", "TMPDIR")
+    return {
+        **{name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)},
+        **{name: str(home / "none") for name in own},
+        "KUBECONFIG": str(home / "kubeconfig"),
+        "KUBECACHEDIR": str(home / "discovery"),
+    }

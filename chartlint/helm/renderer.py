@@ -1,0 +1,127 @@
+"""Renders a chart as the target cluster would at a first install."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.documents.reader import read_one
+from chartlint.documents.text import YamlError
+from chartlint.helm import manifest, stage
+from chartlint.helm.blame import blame
+from chartlint.helm.chart import Chart
+from chartlint.helm.crds import CrdFile, crd_files, resources_in, third_party_apis_named
+from chartlint.helm.discovery import Discovery
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.failures import diagnose
+from chartlint.helm.program import Helm
+from chartlint.helm.request import Request
+from chartlint.helm.result import Assumptions, Render
+from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.model.data import as_text
+from chartlint.model.release import Cause, Fault, Lookup
+from chartlint.model.resource import Resource
+from chartlint.model.semver import parse_range
+from chartlint.model.target import Target
+from chartlint.system.cache import Cache
+
+_MOST_ATTEMPTS = 12
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    run: stage.Run
+    assumptions: Assumptions
+    lookups: tuple[Lookup, ...]
+    failure: Fault | None
+    passed_over: tuple[Fault, ...]  # lookups that fail, and were tolerated to see what lies behind them
+
+
+@dataclass(frozen=True)
+class Renderer:
+    helm: Helm
+    target: Target
+    cache: Cache
+    seconds: float  # for each run of helm
+    custom: frozenset[CustomApi] = frozenset()  # what the cluster serves beyond the built-in APIs
+
+    def render(self, request: Request) -> Render:
+        """Raises `InvalidChartError` or `CannotRenderError` where Helm does not get as far as the templates."""
+        key = self._key("render", request, Assumptions(self.custom))
+        if cached := self.cache.get(key):
+            return Render.from_json(cached)
+        render = self._render(self._admitted(request))
+        self.cache.put(key, render.to_json())
+        return render
+
+    def dump(self, request: Request, assumptions: Assumptions) -> str:
+        """The raw output of every template, for a request that has marked templates."""
+        key = self._key("dump", request, assumptions)
+        dump = self.cache.get(key)
+        if not isinstance(dump, str):
+            discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated)
+            dump = stage.run(self.helm, self._admitted(request), discovery, self.seconds, raw=True).dump
+            self.cache.put(key, dump)
+        return dump
+
+    def _key(self, purpose: str, request: Request, assumptions: Assumptions) -> str:
+        cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
+        return self.cache.key([purpose, self.helm.build, cluster, *request.contents()])
+
+    def _admitted(self, request: Request) -> Request:
+        """A `kubeVersion` that refuses the target is one finding; it must not hide the others."""
+        written = as_text(request.chart.metadata.get("kubeVersion"))
+        wanted = parse_range(written)
+        version = self.target.kubernetes
+        if not written or (wanted and wanted.admits(version) and wanted.admits(version, prerelease_per_term=True)):
+            return request
+        return replace(request, chart=request.chart.with_metadata(kubeVersion=None))
+
+    def _render(self, request: Request) -> Render:
+        crds = crd_files(request.chart)
+        attempt = self._attempt(request, crds)
+        # A failed run says nothing of the values or of which subcharts are on. One without templates does.
+        loaded = self._attempt(_without_templates(request), []).run if attempt.failure else attempt.run
+        installed = [file for file in crds if file.keys in loaded.enabled]
+        if len(installed) < len(crds):
+            attempt = self._attempt(request, installed)
+        resources = () if attempt.failure else (*resources_in(installed), *_resources(attempt.run))
+        faults = (*attempt.passed_over, *(file.fault for file in installed if file.fault))
+        render = Render(not attempt.failure, resources, loaded.values, faults, (), attempt.lookups, attempt.assumptions)
+        return blame(render, request, loaded.enabled, attempt.failure)
+
+    def _attempt(self, request: Request, crds: list[CrdFile]) -> _Attempt:
+        """Run helm, and again while it fails on something that a real cluster may have."""
+        assumptions = Assumptions(self.custom | custom_apis(resources_in(crds)))
+        passed_over: list[Fault] = []
+        for _ in range(_MOST_ATTEMPTS):
+            discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated)
+            run = stage.run(self.helm, request, discovery, self.seconds)
+            failure = diagnose(run.error, request.chart, discovery.last_refused) if run.error else None
+            if failure and failure.cause is Cause.UNSERVED_LOOKUP:
+                passed_over.append(failure)
+                assumptions = replace(assumptions, tolerated=assumptions.tolerated | {failure.api_version})
+            elif failure and failure.cause is Cause.REFUSAL and (more := _not_yet_served(request.chart, assumptions)):
+                assumptions = replace(assumptions, custom=assumptions.custom | more)
+            else:
+                return _Attempt(run, assumptions, tuple(dict.fromkeys(discovery.lookups)), failure, tuple(passed_over))
+        raise CannotRenderError(f"its lookups still fail after {_MOST_ATTEMPTS} attempts")
+
+
+def _not_yet_served(chart: Chart, assumptions: Assumptions) -> frozenset[CustomApi]:
+    served = {(api.api_version, api.kind) for api in assumptions.custom}
+    return frozenset(api for api in third_party_apis_named(chart) if (api.api_version, api.kind) not in served)
+
+
+def _without_templates(request: Request) -> Request:
+    def emptied(chart: Chart) -> Chart:
+        return replace(chart, files={name: data for name, data in chart.files.items() if "templates/" not in name})
+
+    return replace(request, chart=request.chart.rewritten(emptied))
+
+
+def _resources(run: stage.Run) -> Iterator[Resource]:
+    for file, text in run.files.items():
+        for index, (_, document) in enumerate(manifest.split(text)):
+            try:
+                yield from manifest.resources_of(read_one(document).value, file, index)
+            except YamlError as error:
+                raise CannotRenderError(f"the output of {file} cannot be read: {error.cause}") from None

@@ -1,0 +1,65 @@
+"""The inputs of one render."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.documents.source import Source
+from chartlint.helm.chart import Chart
+from chartlint.model.data import as_text, list_at
+from chartlint.model.release import Variation
+
+RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+
+
+@dataclass(frozen=True)
+class Request:
+    chart: Chart
+    name: str
+    namespace: str
+    values: tuple[Source, ...] = ()  # the last wins
+    sets: tuple[str, ...] = ()  # as for `--set`, which beats any file
+    prelude: str = ""  # template code that runs before the chart's own
+
+    def contents(self) -> Iterator[bytes | str]:
+        """Everything in it that can change the render."""
+        yield json.dumps([self.name, self.namespace, [file.text for file in self.values], self.sets, self.prelude])
+        yield from _contents(self.chart)
+
+    def varied(self, variation: Variation) -> "Request":
+        """Values and the revision are changed in place by the prelude: no flag of Helm can edit one item of a list."""
+        code = [f'{{{{ $_ := set .Release "Revision" {variation.revision} }}}}']
+        for (*parents, key), value in variation.values.items():
+            holder = " ".join(["index .Values", *map(_literal, parents)])
+            parsed = f"(fromJson {_literal(json.dumps({'v': value}))}).v"
+            code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
+        chart = self.chart
+        if variation.chart_version or variation.app_version:
+            chart = chart.rewritten(lambda each: _with_versions(each, variation.chart_version, variation.app_version))
+        return replace(self, chart=chart, prelude="".join(code))
+
+
+def _contents(chart: Chart) -> Iterator[bytes | str]:
+    yield f"{len(chart.files)} files, {len(chart.subcharts)} subcharts"
+    for name, data in sorted(chart.files.items()):
+        yield from (name, data)
+    for subchart in chart.subcharts:
+        yield from _contents(subchart)
+
+
+def _literal(value: str | int) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _with_versions(chart: Chart, version: Callable[[str], str] | None, app: Callable[[str], str] | None) -> Chart:
+    if app and (app_version := as_text(chart.metadata.get("appVersion"))):
+        chart = chart.with_metadata(appVersion=app(app_version))
+    if not version:
+        return chart
+    # A dependency that no longer fits its subchart's version would lose its alias.
+    dependencies = list(list_at(chart.metadata, "dependencies"))
+    for dependency, subchart in chart.keyed_subcharts.values():
+        if dependency and dependency.admits(subchart.name, subchart.version):
+            dependencies[dependency.index] = dependencies[dependency.index] | {"version": version(subchart.version)}
+    return chart.with_metadata(version=version(chart.version), dependencies=dependencies or None)

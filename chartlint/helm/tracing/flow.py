@@ -1,0 +1,111 @@
+"""What an action's result may depend on: the variables, clauses and helpers that feed it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from chartlint.helm.chart import Chart, helm_path
+from chartlint.helm.tracing.template import STRING, Action, Template
+from chartlint.model.data import KeyPath
+
+_CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
+_CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
+_DEFINITION = re.compile(r'(?:define|block)\s*"([^"]+)"')
+_VARIABLE = re.compile(r"\$\w+")
+_ASSIGNMENT = re.compile(r"(\$\w+)(?:\s*,\s*(\$\w+))?\s*:?=")
+_DOT = re.compile(r"(?<![\w$)])\.(?!(?:Values|Release|Chart|Capabilities|Template|Files)\b)")
+_VALUES = re.compile(r'\.Values((?:\.\w+)*)((?:\s+"[^"]+")*)')
+
+
+@dataclass(frozen=True)
+class Step:
+    file: str  # as Helm names it
+    action: Action
+
+
+@dataclass(frozen=True)
+class Helper:
+    name: str
+    file: str
+    opening: Action
+    end: int
+
+
+class Flow:
+    def __init__(self, chart: Chart) -> None:
+        self._chart = chart
+        self._templates: dict[str, Template] = {}
+
+    def template(self, file: str) -> Template:
+        if file not in self._templates:
+            _, owner, name = self._chart.owner_of(file)
+            self._templates[file] = Template(owner.source(name))
+        return self._templates[file]
+
+    def feeding(self, start: Step, *, conditions: bool = False) -> list[Step]:
+        """`start` and all that feeds it, nearest first. With `conditions`, also what decides whether it runs."""
+        steps, seen = [start], {start}
+        for step in steps:
+            fresh = [each for each in dict.fromkeys(self._inputs(step, conditions)) if each not in seen]
+            seen.update(fresh)
+            steps += fresh
+        return steps
+
+    def helpers_called(self, step: Step) -> list[Helper]:
+        return [self._helpers[name] for name in _CALL.findall(step.action.code) if name in self._helpers]
+
+    def depends_on_lookup(self, start: Step) -> bool:
+        codes = (STRING.sub("", step.action.code) for step in self.feeding(start, conditions=True))
+        return any(re.search(r"(?<![\w.$])lookup\b", code) for code in codes)
+
+    def _inputs(self, step: Step, conditions: bool) -> Iterator[Step]:
+        action = step.action
+        code = STRING.sub("", action.code)
+        for clause in action.within:
+            sets_dot = re.match(r"(else\s+)?(with|range)\b", clause.code)
+            if conditions or (sets_dot and _DOT.search(code)):
+                yield Step(step.file, clause)
+        if conditions and action.follows:
+            yield Step(step.file, action.follows)
+        if variables := set(_VARIABLE.findall(code)):
+            for earlier in self.template(step.file).actions:
+                if earlier is action:
+                    break
+                if variables & _changed_by(earlier) and earlier.definition is action.definition:
+                    yield Step(step.file, earlier)
+        for helper in self.helpers_called(step):
+            actions = self.template(helper.file).actions
+            yield from (Step(helper.file, inner) for inner in actions if helper.opening.end <= inner.start < helper.end)
+        for names in _CALL_OF_FILE.findall(action.code):
+            file = helm_path(self._chart.owner_of(step.file)[0], f"templates/{''.join(names)}")
+            yield from (Step(file, inner) for inner in self.template(file).actions)
+
+    @cached_property
+    def _helpers(self) -> dict[str, Helper]:
+        files = [
+            helm_path(keys, name)
+            for keys, chart in self._chart.tree()
+            for name, data in chart.files.items()
+            if name.startswith("templates/") and (b"define" in data or b"block" in data)
+        ]
+        helpers: dict[str, Helper] = {}
+        # Of two definitions Helm keeps the one with the shortest path, then the first by name.
+        for file in sorted(files, key=lambda file: (file.count("/"), file)):
+            for action in self.template(file).actions:
+                if action.follows and (found := _DEFINITION.match(action.follows.code)):
+                    helpers.setdefault(found[1], Helper(found[1], file, action.follows, action.start))
+        return helpers
+
+
+def values_named(action: Action) -> Iterator[KeyPath]:
+    """The paths in `.Values.a.b` and in `index .Values.a "b"`."""
+    for found in _VALUES.finditer(action.code):
+        indexed = re.search(r"\b(index|get)\s+\S*$", action.code[: found.start()])
+        keys = re.findall(r'"([^"]+)"', found[2]) if indexed else []
+        yield (*found[1].split(".")[1:], *keys)
+
+
+def _changed_by(action: Action) -> set[str]:
+    assigned = {name for pair in _ASSIGNMENT.findall(action.code) for name in pair}
+    return assigned | set(re.findall(r"\bset\s+(\$\w+)", action.code))

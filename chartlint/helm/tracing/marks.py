@@ -1,0 +1,82 @@
+"""Has Helm itself say which part of a template wrote each part of the output.
+
+A mark goes before each piece of text and each action, and holds its offset in the template. Marks are control
+characters, so Helm fails to parse the result as YAML, and with `--debug` prints it raw. Helpers get no marks, since
+templates compare and cut what helpers return.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.helm.tracing.template import Template
+
+_MARK = re.compile("\x01([0-9a-z]+):([ta$])([0-9]+)\x02")
+_SPACE = " \t\r\n"
+
+
+def marked(template: Template, tag: str) -> bytes:
+    """`tag` tells this file's marks from those of a file that it includes."""
+    text = template.source.text
+    pieces = []
+    position, trim = 0, False
+    for action in (*template.actions, None):
+        literal = text[position : action.start if action else None]
+        if action and (action.definition or (action.follows and action.follows.keyword in ("define", "block"))):
+            pieces += [literal, text[action.start : action.end]]
+        else:
+            # A mark would stand between the white space and the action that trims it, so it is trimmed here.
+            start = position + (len(literal) - len(literal.lstrip(_SPACE)) if trim else 0)
+            end = position + len(literal.rstrip(_SPACE) if action and action.trims_left else literal)
+            pieces += [f"\x01{tag}:t{start}\x02", text[start:end]]
+            pieces += [f"\x01{tag}:a{action.start}\x02", text[action.start : action.end]] if action else []
+        position, trim = (action.end, action.trims_right) if action else (0, False)
+    return "".join([*pieces, f"\x01{tag}:$0\x02"]).encode()
+
+
+@dataclass(frozen=True)
+class Piece:
+    output: int  # where it starts in the output
+    template: int  # and in the template
+    is_action: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    """All that one template wrote, and the pieces that it is made of."""
+
+    text: str
+    pieces: list[Piece]
+
+    @classmethod
+    def within(cls, dump: str, heading: str, tag: str) -> "Output | None":
+        """From the raw dump of all templates, in which `heading` comes before this one."""
+        start = dump.find(f"# Source: {heading}\n\x01{tag}:")
+        if start < 0:
+            return None
+        position = dump.index("\x01", start)
+        pieces: list[Piece] = []
+        text, length = [], 0
+        for mark in _MARK.finditer(dump, position):
+            text.append(dump[position : mark.start()])
+            length += mark.start() - position
+            position = mark.end()
+            if mark[1] == tag and mark[2] == "$":
+                return cls("".join(text), pieces)
+            if mark[1] == tag:
+                pieces.append(Piece(length, int(mark[3]), mark[2] == "a"))
+        return None
+
+    def piece_at(self, offset: int) -> Piece:
+        return self.pieces[self._index(offset)]
+
+    def pieces_between(self, start: int, end: int) -> Iterator[Piece]:
+        """Those that wrote something there."""
+        last = self._index(max(start, end - 1))
+        for index in range(self._index(start), last + 1):
+            if index == last or self.pieces[index + 1].output > self.pieces[index].output:
+                yield self.pieces[index]
+
+    def _index(self, offset: int) -> int:
+        return bisect_right(self.pieces, offset, key=lambda piece: piece.output) - 1

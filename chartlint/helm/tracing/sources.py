@@ -1,0 +1,84 @@
+"""For a field that an action wrote: the helper line and the values that it came out of."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.helm.tracing.flow import Flow, Helper, Step, values_named
+from chartlint.model.data import KeyPath, as_text, dig, leaves
+
+_MOST_VALUES = 2
+
+
+@dataclass(frozen=True)
+class Written:
+    path: KeyPath
+    value: Any
+    with_key: bool  # the action wrote the key too, not only the value
+
+
+@dataclass(frozen=True)
+class HelperLine:
+    helper: Helper
+    start: int
+    end: int
+
+
+def helper_line(flow: Flow, step: Step, written: Written) -> HelperLine | None:
+    """The line of a helper that fits the field best, else the first line of the helper that `step` calls."""
+    helpers = dict.fromkeys(helper for each in flow.feeding(step) for helper in flow.helpers_called(each))
+    fits = [fit for helper in helpers for fit in _fitting_lines(flow, helper, written)]
+    if fits:
+        return max(fits, key=lambda fit: fit[0])[1]
+    called = flow.helpers_called(step)
+    return HelperLine(called[0], called[0].opening.start, called[0].opening.end) if called else None
+
+
+def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: Written) -> list[KeyPath]:
+    """The values that `steps` read and that show in the field."""
+    named = dict.fromkeys(path for step in steps for each in flow.feeding(step) for path in values_named(each.action))
+    if written.with_key:
+        # A whole subtree was written out, so the field's path ends as the value's does.
+        copies = (
+            (*base, *written.path[cut:])
+            for cut in range(len(written.path))
+            for base in named
+            if written.value is not None and dig(values, *base, *written.path[cut:]) == written.value
+        )
+        if copy := next(copies, None):
+            return [copy]
+    candidates = {path: as_text(leaf) for base in named if base for path, leaf in leaves(dig(values, *base), base)}
+    rest, used = as_text(written.value), []
+    for path, text in sorted(candidates.items(), key=lambda item: -len(item[1])):
+        if text and (found := re.search(rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])", rest)):
+            rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+            used.append(path)
+    return used[:_MOST_VALUES]
+
+
+def _fitting_lines(flow: Flow, helper: Helper, written: Written) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:
+    template = flow.template(helper.file)
+    text, value = template.source.text, as_text(written.value)
+    *parents, key = [step for step in written.path if isinstance(step, str)] or [""]
+    if written.with_key:
+        pattern = rf"""^[ \t-]*+["']?(?P<found>{re.escape(key)}["']?:(?P<rest>(?:[ \t].*)?))\r?$"""
+    elif value:
+        pattern = rf"(?<![\w./-])(?P<found>{re.escape(value)})(?![\w./-])(?P<rest>)"
+    else:
+        return
+    for line in re.compile(pattern, re.M).finditer(text, helper.opening.end, helper.end):
+        start, end = line.span("found")
+        action = template.action_at(start)
+        if action and not re.match(r"(print|\"|\$\w+\s*:?=|default|ternary)", action.code):
+            continue  # a comment, or a test such as `Has "policy/v1"`
+        if not written.with_key or value in line["rest"] or "{{" in line["rest"]:
+            fit = (_parent_key(text, helper.opening.end, start) in parents[-1:], value in line["rest"])
+            yield fit, HelperLine(helper, start, end)
+
+
+def _parent_key(text: str, floor: int, offset: int) -> str:
+    """The nearest key above that is indented less."""
+    *above, own = text[floor:offset].split("\n")
+    keys = (re.match(r"([ -]*)([\w.-]+):", line) for line in reversed(above))
+    return next((key[2] for key in keys if key and len(key[1]) < len(own)), "")

@@ -1,0 +1,198 @@
+"""Turns the pointers of one release into places."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from chartlint.documents.reader import Document, read_one
+from chartlint.documents.source import extent
+from chartlint.documents.text import YamlError
+from chartlint.helm import manifest
+from chartlint.helm.chart import Keys
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import Request
+from chartlint.helm.result import Render
+from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.tracing.marks import Output, marked
+from chartlint.helm.tracing.sources import Written, helper_line, values_used
+from chartlint.helm.tracing.values import is_set_by_flag, setting_of
+from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
+from chartlint.model.place import Place, Trace
+from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
+from chartlint.model.resource import Resource, Role
+from chartlint.model.secrets import is_secret_path, secret_values
+
+
+class Tracer:
+    def __init__(self, renderer: Renderer, request: Request, render: Render, pointers: Iterable[Pointer]) -> None:
+        """It needs all the pointers at the start, so that one more run of helm serves them all."""
+        self._request, self._render, self._chart = request, render, request.chart
+        self._flow = Flow(request.chart)
+        self._outputs = self._marked_outputs(renderer, sorted(set(filter(None, map(_template_of, pointers)))))
+
+    def locate(self, pointer: Pointer) -> Trace:
+        match pointer:
+            case Place():
+                return Trace(pointer)
+            case ChartField(path):
+                return Trace(self._chart.source("Chart.yaml").field(path))
+            case Value(path):
+                return self._value(path)
+            case ChartLine(file):
+                return Trace(self._line(pointer), self._chosen_at(self._chart.owner_of(file)[0]))
+            case BrokenOutput(file):
+                return Trace(self._broken_output(file), self._chosen_at(self._chart.owner_of(file)[0]))
+            case Field(resource, path):
+                place, *sources = self._field(resource, (*resource.origin.prefix, *path))
+                return Trace(place, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
+
+    def _marked_outputs(self, renderer: Renderer, files: list[str]) -> dict[str, Output | None]:
+        if not files:
+            return {}
+        # Two aliases of one subchart share its files, and so their marks.
+        sources = {file: self._flow.template(file).source for file in files}
+        tags = {source: str(number) for number, source in enumerate(sources.values())}
+        edits = {file: marked(self._flow.template(file), tags[sources[file]]) for file in files}
+        try:
+            dump = renderer.dump(replace(self._request, chart=self._chart.with_files(edits)), self._render.assumptions)
+        except CannotRenderError:
+            return {}
+        return {file: Output.within(dump, f"{self._chart.name}/{file}", tags[sources[file]]) for file in files}
+
+    def _chosen_at(self, keys: Keys) -> Place | None:
+        """Nobody edits a packaged or downloaded dependency; they edit the line that chooses it."""
+        chart = self._chart
+        for key in keys:
+            dependency, subchart = chart.keyed_subcharts[key]
+            if dependency and subchart.is_fetched and chart.location.member is None:
+                line = chart.source(chart.dependencies_file).field(("dependencies", dependency.index, "version"))
+                return replace(line, label=f"brings in {subchart.name} {subchart.version}")
+            chart = subchart
+        return None
+
+    def _value(self, path: KeyPath) -> Trace:
+        setting = setting_of(self._request, path)
+        if setting:
+            text = as_text(dig(setting.source.documents[setting.document].value, *setting.path))
+            secret = is_secret_path(path) or text in secret_values(self._render.values, self._render.resources)
+            place = setting.source.field(setting.path, setting.document, secret=bool(text and secret))
+        else:
+            files = (*reversed(self._request.values), self._chart.source("values.yaml"))
+            place = next((file for file in files if file.text), self._chart.source("Chart.yaml")).line(1)
+            place = replace(place, snippet="")
+        if is_set_by_flag(self._request, path):
+            place = replace(place, label=f"--set overrides {dotted(path)}")
+        return Trace(place, self._chosen_at(setting.keys) if setting else None)
+
+    def _line(self, site: ChartLine) -> Place:
+        template = self._flow.template(site.file)
+        action = template.action_at(template.offset(site.line, site.column)) if site.column else None
+        if not action:
+            return template.source.line(site.line)
+        return template.source.stretch(max(action.start, template.source.offset(site.line)), action.end)
+
+    def _field(self, resource: Resource, path: KeyPath) -> list[Place]:
+        file = resource.origin.file
+        source = self._flow.template(file).source
+        if resource.role is Role.CRD:
+            return [source.field(path, resource.origin.document)]
+        output = self._outputs.get(file)
+        found = self._document_of(resource, output) if output else None
+        if not output or not found:
+            return [self._by_search(file, path)]
+        base, document = found
+        start, end = (base + offset for offset in extent(document, path))
+        key = document.nearest(path).key
+        written = Written(path, dig(document.value, *path), bool(key and output.piece_at(base + key.start).is_action))
+        actions = [piece.template for piece in output.pieces_between(start, end) if piece.is_action]
+        steps = [Step(file, action) for offset in actions if (action := self._flow.template(file).action_at(offset))]
+        return [self._stretch(file, output, start, end), *self._sources(steps, written)]
+
+    def _document_of(self, resource: Resource, output: Output) -> tuple[int, Document] | None:
+        """Its twin in the marked render: by name, or where names are random, by its rank among its kind."""
+
+        def alike(other: Resource) -> bool:
+            return (other.origin.file, other.kind, other.role) == (resource.origin.file, resource.kind, resource.role)
+
+        twins = [
+            (twin, offset, document)
+            for offset, document in _documents(output)
+            if isinstance(document, Document)
+            for twin in manifest.resources_of(document.value, resource.origin.file, 0)
+            if alike(twin)
+        ]
+        peers = list(filter(alike, self._render.resources))
+        if any(twin.name == resource.name for twin, _, _ in twins):
+            twins = [each for each in twins if each[0].name == resource.name]
+            peers = [peer for peer in peers if peer.name == resource.name]
+        rank = peers.index(resource)
+        return twins[rank][1:] if rank < len(twins) else None
+
+    def _stretch(self, file: str, output: Output, start: int, end: int) -> Place:
+        template = self._flow.template(file)
+        first, last = output.piece_at(start), output.piece_at(max(start, end - 1))
+        closing = template.action_at(last.template) if last.is_action else None
+        begins = first.template + (0 if first.is_action else start - first.output)
+        return template.source.stretch(begins, closing.end if closing else last.template + end - last.output)
+
+    def _sources(self, steps: list[Step], written: Written) -> Iterator[Place]:
+        if not steps:
+            return
+        keys = self._chart.owner_of(steps[0].file)[0]
+        line = next(filter(None, (helper_line(self._flow, step, written) for step in steps)), None)
+        if line:
+            template = self._flow.template(line.helper.file)
+            yield replace(template.source.stretch(line.start, line.end), label=f"from the helper {line.helper.name}")
+            if line.start != line.helper.opening.start:
+                steps = [
+                    Step(line.helper.file, each) for each in template.actions if line.start < each.start < line.end
+                ]
+        for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
+            if setting_of(self._request, (*keys, *path)) and not is_set_by_flag(self._request, (*keys, *path)):
+                yield replace(self._value((*keys, *path)).place, label=f"from the value {dotted((*keys, *path))}")
+
+    def _broken_output(self, file: str) -> Place:
+        if output := self._outputs.get(file):
+            for base, document in _documents(output):
+                offset = document if isinstance(document, int) else _misfit(document)
+                if offset is not None:
+                    at = min(base + offset, len(output.text.rstrip()) - 1)
+                    place = self._stretch(file, output, at, at + 1)
+                    if output.piece_at(at).is_action:
+                        return place
+                    return self._flow.template(file).source.line(place.line)
+        return self._flow.template(file).source.line(1)
+
+    def _by_search(self, file: str, path: KeyPath) -> Place:
+        """The last resort, for a template whose marks break another that parses its output."""
+        source = self._flow.template(file).source
+        key = re.search(rf"^[ -]*{re.escape(str(path[-1]))}:", source.text, re.M) if path else None
+        return source.line(source.text.count("\n", 0, key.start()) + 1 if key else 1)
+
+
+def _template_of(pointer: Pointer) -> str:
+    if isinstance(pointer, Field) and pointer.resource.role is not Role.CRD:
+        return pointer.resource.origin.file
+    return pointer.file if isinstance(pointer, BrokenOutput) else ""
+
+
+def _documents(output: Output) -> Iterator[tuple[int, Document | int]]:
+    """Each document with its offset; for one that is no YAML, where in it that shows."""
+    for offset, text in manifest.split(output.text):
+        try:
+            yield offset, read_one(text)
+        except YamlError as error:
+            yield offset, sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.column - 1
+
+
+def _misfit(document: Document) -> int | None:
+    """Where a document breaks the shape that Helm reads from every one: its type, name and annotations."""
+    value: Any = document.value
+    maps: list[KeyPath] = [(), ("metadata",), ("metadata", "annotations")]
+    texts: list[KeyPath] = [("apiVersion",), ("kind",), ("metadata", "name")]
+    texts += [("metadata", "annotations", key) for key in map_at(value, "metadata", "annotations")]
+    misfits = [path for path in maps if not isinstance(dig(value, *path), dict | None)]
+    misfits += [path for path in texts if isinstance(dig(value, *path), dict | list)]
+    return document.nearest(misfits[0]).value.start if misfits else None

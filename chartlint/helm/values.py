@@ -1,0 +1,29 @@
+"""Values files."""
+
+from pathlib import Path
+
+from chartlint.documents.limits import MAX_CHARACTERS
+from chartlint.documents.reader import read_all
+from chartlint.documents.source import Source
+from chartlint.documents.text import LimitError, YamlError, decode
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+
+
+def read_values(path: Path, shown_as: str) -> Source:
+    """Read here first, because Helm's own error would name a staged copy, and at times the wrong line."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise CannotRenderError(f"{shown_as} cannot be read: {error.strerror}") from None
+    source = Source.of(shown_as, data)
+    try:
+        documents = read_all(decode(data))
+    except LimitError as error:
+        raise CannotRenderError(f"{shown_as}:{error.line}: {error.cause}") from None
+    except YamlError as error:
+        raise InvalidChartError(f"{path.name}: {error.cause}", source.syntax_error(error)) from None
+    for index, document in enumerate(documents):
+        if not isinstance(document.value, dict):
+            raise InvalidChartError(f"{path.name} is not a map", source.field((), index, secret=True))
+    return source

@@ -1,0 +1,62 @@
+"""Reading parsed YAML, where any field may be missing, null or of the wrong type."""
+
+from collections.abc import Iterator
+from typing import Any
+
+KeyPath = tuple[str | int, ...]
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What is at `path`, or None."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def text_at(value: Any, *path: str | int) -> str:
+    found = dig(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def map_at(value: Any, *path: str | int) -> dict[str, Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def as_text(value: Any) -> str:
+    """A scalar as Helm reads it into a string field: `version: 1.2` is "1.2". Anything else is empty."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
+def children(value: Any) -> Iterator[tuple[str | int, Any]]:
+    if isinstance(value, dict):
+        yield from value.items()
+    elif isinstance(value, list):
+        yield from enumerate(value)
+
+
+def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Every scalar below `value`, with its path."""
+    if not isinstance(value, dict | list):
+        yield path, value
+    for step, child in children(value):
+        yield from leaves(child, (*path, step))
+
+
+def dotted(path: KeyPath) -> str:
+    """`("a", 0, "b")` as `a[0].b`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

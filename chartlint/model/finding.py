@@ -1,0 +1,55 @@
+"""What a run reports."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from chartlint.model.place import Place
+from chartlint.model.target import Target
+
+
+class Level(StrEnum):
+    ERROR = "error"  # it will fail
+    WARNING = "warning"  # it will, under a stated condition or on the next Kubernetes minor
+    NOTE = "note"
+
+    def reaches(self, threshold: "Level") -> bool:
+        levels = list(Level)
+        return levels.index(self) <= levels.index(threshold)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    message: str
+    place: Place
+    related: tuple[Place, ...] = ()
+    outcome: str = ""
+    help: str = ""
+    releases: tuple[str, ...] = ()  # the labels of those in which it holds
+
+
+@dataclass(frozen=True, order=True)
+class Unchecked:
+    subject: str
+    reason: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    root: Path  # the folder that files are named from
+    target: Target
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    failures: tuple[str, ...] = ()  # chartlint's own, such as a rule that crashed
+    releases: int = 0
+    rendered: int = 0
+    libraries: int = 0
+    manifests: int = 0
+
+    @property
+    def levels(self) -> Counter[Level]:
+        return Counter(finding.level for finding in self.findings)

@@ -1,0 +1,28 @@
+"""A stretch of one line in a file that the user can open."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """Lines and columns count from 1, in code points; `end_column` is one past the end."""
+
+    file: str
+    member: str = ""  # the path inside `file` when that is an archive; the line is then the member's
+    line: int = 1
+    column: int = 1
+    end_column: int = field(default=1, compare=False)
+    snippet: str = field(default="", compare=False)
+    label: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.file}{f'!{self.member}' if self.member else ''}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where something that was rendered or built is written."""
+
+    place: Place
+    chosen_at: Place | None = None  # if `place` is in a chart that nobody edits here: the line that brings that in
+    sources: tuple[Place, ...] = ()  # the helper and the values that it came out of

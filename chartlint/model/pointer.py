@@ -1,0 +1,48 @@
+"""How a rule says where a fault is. It names a path; whoever built the release turns that into a `Place`."""
+
+from dataclasses import dataclass
+
+from chartlint.model.data import KeyPath
+from chartlint.model.place import Place
+from chartlint.model.resource import Resource
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field of an object. `kind` stands for the object as a whole."""
+
+    resource: Resource
+    path: KeyPath = ("kind",)
+
+
+@dataclass(frozen=True)
+class ChartField:
+    """A field of the release's Chart.yaml."""
+
+    path: KeyPath
+
+
+@dataclass(frozen=True)
+class Value:
+    """One of the release's values, wherever it was last set."""
+
+    path: KeyPath
+
+
+@dataclass(frozen=True)
+class ChartLine:
+    """A position that Helm named, in a file given from the chart's root: `charts/redis/templates/pdb.yaml`."""
+
+    file: str
+    line: int = 1
+    column: int = 0  # 0 is the whole line
+
+
+@dataclass(frozen=True)
+class BrokenOutput:
+    """The line of a template at which its output stops being a manifest."""
+
+    file: str
+
+
+Pointer = Field | ChartField | Value | ChartLine | BrokenOutput | Place

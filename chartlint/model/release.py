@@ -1,0 +1,83 @@
+"""A chart with its values, as Helm would install it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from chartlint.model.data import KeyPath
+from chartlint.model.place import Place
+from chartlint.model.pointer import ChartLine
+from chartlint.model.resource import Resource
+
+
+class Evidence(StrEnum):
+    """What a rule may need beyond the objects. Not every way of building a release has it."""
+
+    CHART = "the chart"
+    RENDER = "the render"
+    VARIANTS = "variants of the render"
+
+
+class Cause(StrEnum):
+    INVALID_CHART = "invalid chart"
+    INVALID_MANIFEST = "invalid manifest"  # a file of plain objects that does not parse
+    TEMPLATE_SYNTAX = "template syntax"
+    TEMPLATE_EXECUTION = "template execution"
+    TEMPLATE_OUTPUT = "template output"
+    REFUSAL = "refusal"  # the chart's own `required` or `fail`
+    SCHEMA = "schema"
+    UNSERVED_LOOKUP = "unserved lookup"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One reason why Helm stops before it applies anything."""
+
+    cause: Cause
+    message: str
+    sites: tuple[ChartLine | Place, ...] = ()  # the line to edit, then those that lead to it or from it
+    value: KeyPath = ()  # the value that breaks the schema
+    api_version: str = ""  # that a lookup asked for
+    condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A question that a template put to the cluster."""
+
+    api_version: str
+    plural: str
+    namespace: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Inputs to change for a variant. With none it is the same render again, which shows what is random."""
+
+    chart_version: Callable[[str], str] | None = None  # applied to subcharts too
+    app_version: Callable[[str], str] | None = None
+    revision: int = 1
+    values: Mapping[KeyPath, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Release:
+    label: str  # what reports call it
+    name: str = ""
+    namespace: str = "default"
+    resources: tuple[Resource, ...] = ()
+    evidence: frozenset[Evidence] = frozenset()
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
+    values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
+    faults: tuple[Fault, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
+    template: Callable[[str], str] = lambda _file: ""
+    variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
+
+    def namespace_of(self, resource: Resource) -> str:
+        return resource.namespace or self.namespace
+
+    def faults_of(self, cause: Cause) -> list[Fault]:
+        return [fault for fault in self.faults if fault.cause is cause]

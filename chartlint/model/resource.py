@@ -1,0 +1,62 @@
+"""A Kubernetes object, and where it came from."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
+
+
+class Role(StrEnum):
+    ORDINARY = "ordinary"
+    HOOK = "hook"
+    CRD = "crd"  # from a chart's `crds/`, which Helm installs first and never templates
+
+
+@dataclass(frozen=True)
+class Origin:
+    file: str  # from the chart's root for an object of a chart, else from the repository's
+    document: int = 0
+    prefix: KeyPath = ()  # of an item within its List
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    body: dict[str, Any]
+    origin: Origin
+    role: Role = Role.ORDINARY
+    hook_events: tuple[str, ...] = ()
+    hook_weight: int = 0
+
+    @property
+    def api_version(self) -> str:
+        return text_at(self.body, "apiVersion")
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.body, "kind")
+
+    @property
+    def name(self) -> str:
+        return as_text(dig(self.body, "metadata", "name"))
+
+    @property
+    def namespace(self) -> str:
+        """As written: empty when the installer decides."""
+        return as_text(dig(self.body, "metadata", "namespace"))
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return map_at(self.body, "metadata", "annotations")
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name or text_at(self.body, 'metadata', 'generateName')}".strip()
+
+
+def group_of(api_version: str) -> str:
+    """Empty for the core group."""
+    return api_version.rpartition("/")[0]

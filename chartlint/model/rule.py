@@ -1,0 +1,49 @@
+"""The interface between a rule and the engine."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A finding before its pointers are traced to lines."""
+
+    level: Level
+    message: str
+    at: Pointer
+    label: str = ""  # written under the line
+    related: tuple[tuple[Pointer, str], ...] = ()
+    outcome: str = ""  # what the user would meet, in Helm's or the cluster's words
+    help: str = ""
+    # What makes it the same problem in another render, if the message holds a name that may differ there.
+    gist: str = ""
+
+
+Verdicts = Iterable[Problem | Unchecked]
+
+
+@dataclass(frozen=True)
+class ObjectRule:
+    """Judges one object at a time, whether a release renders it or a file holds it."""
+
+    id: str
+    check: Callable[[Resource, Cluster], Verdicts]
+    needs: frozenset[Evidence] = frozenset()
+
+
+@dataclass(frozen=True)
+class ReleaseRule:
+    """Judges a release as a whole. Where it lacks evidence that the rule needs, the rule is listed as unchecked."""
+
+    id: str
+    check: Callable[[Release, Cluster], Verdicts]
+    needs: frozenset[Evidence] = frozenset()
+
+
+Rule = ObjectRule | ReleaseRule

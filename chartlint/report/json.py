@@ -1,0 +1,48 @@
+"""The report for programs."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from chartlint import __version__
+from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.place import Place
+
+
+def write(report: Report) -> str:
+    summary = {
+        **{f"{level}s": report.levels[level] for level in Level},
+        "releases": report.releases,
+        "rendered": report.rendered,
+        "libraries": report.libraries,
+        "manifests": report.manifests,
+        "unchecked": len(report.unchecked),
+        "kube_version": report.target.git_version,
+        "kube_version_assumed": report.target.assumed,
+    }
+    document = {
+        "version": __version__,
+        "findings": [_finding(finding) for finding in report.findings],
+        "unchecked": [asdict(entry) for entry in report.unchecked],
+        "failures": report.failures,
+        "summary": summary,
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level,
+        "message": finding.message,
+        **_place(finding.place),
+        "related": [_place(place) for place in finding.related],
+        "outcome": finding.outcome,
+        "help": finding.help,
+        "releases": finding.releases,
+    }
+
+
+def _place(place: Place) -> dict[str, Any]:
+    member = {"member": place.member} if place.member else {}
+    return {"file": place.file, **member, "line": place.line, "column": place.column, "label": place.label}

@@ -1,0 +1,122 @@
+"""SARIF 2.1.0, as GitHub code scanning reads it."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import sarif_om as om
+
+from chartlint import __version__
+from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.place import Place
+from chartlint.report.pages import Page
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_MOST_RESULTS = 25_000  # GitHub refuses the whole file past this
+_SEVERITIES = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "recommendation"}
+
+
+def write(report: Report, pages: Sequence[Page]) -> str:
+    findings = list(report.findings)
+    notices = [_notice("error", failure) for failure in report.failures]
+    for entry in report.unchecked:
+        notices.append(_notice("warning", _sentences(f"Not checked: {entry.subject}: {entry.reason}", entry.remedy)))
+    if len(findings) > _MOST_RESULTS:
+        notices.append(
+            _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
+        )
+        findings = sorted(findings, key=lambda finding: list(Level).index(finding.level))[:_MOST_RESULTS]
+    driver = om.ToolComponent(name="chartlint", semantic_version=__version__, rules=[_rule(page) for page in pages])
+    run = om.Run(
+        tool=om.Tool(driver=driver),
+        column_kind="unicodeCodePoints",
+        invocations=[om.Invocation(execution_successful=not report.failures, tool_execution_notifications=notices)],
+        results=list(_results(findings, [page.id for page in pages])),
+        properties={"kubeVersion": report.target.git_version, "kubeVersionAssumed": report.target.assumed},
+    )
+    return json.dumps(_plain(om.SarifLog(runs=[run], version="2.1.0", schema_uri=_SCHEMA)), indent=2) + "\n"
+
+
+def _rule(page: Page) -> Any:
+    return om.ReportingDescriptor(
+        id=page.id,
+        name="".join(word.capitalize() for word in re.split(r"[/-]", page.id)),
+        short_description=om.MultiformatMessageString(text=page.summary),
+        full_description=om.MultiformatMessageString(text=page.description),
+        help=om.MultiformatMessageString(text=f"{page.summary} {page.description}", markdown=page.markdown),
+        default_configuration=om.ReportingConfiguration(level=page.level),
+        properties={
+            "tags": ["helm", page.id.partition("/")[0]],
+            "precision": "very-high",
+            "problem.severity": _SEVERITIES[page.level],
+        },
+    )
+
+
+def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
+    seen: Counter[str] = Counter()
+    for finding in findings:
+        # No line number, so that it survives edits above it.
+        identity = json.dumps([finding.rule, finding.place.file, re.sub(r":\d+\)", ")", finding.message)])
+        seen[identity] += 1
+        # GitHub shows a related place only if the message links to it.
+        links = [
+            f"[{_escaped(place.label or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
+        ]
+        outcome = finding.outcome and f"It fails with: {finding.outcome}"
+        text = _escaped(_sentences(finding.message, outcome, finding.help and f"Help: {finding.help}"))
+        yield om.Result(
+            rule_id=finding.rule,
+            rule_index=rule_ids.index(finding.rule),
+            level=finding.level,
+            message=om.Message(text=text + (f" See: {'; '.join(links)}." if links else "")),
+            locations=[_location(finding.place)],
+            related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
+            partial_fingerprints={"chartlint/v1": hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()},
+        )
+
+
+def _location(place: Place, number: int = -1) -> Any:
+    # Nothing can show a line inside an archive; the message names it.
+    line, start, end = (1, 1, 2) if place.member else (place.line, place.column, place.end_column)
+    region = om.Region(start_line=line, start_column=start, end_line=line, end_column=max(end, start + 1))
+    artifact = om.ArtifactLocation(uri=quote(os.fsencode(place.file)))
+    return om.Location(
+        id=number,
+        physical_location=om.PhysicalLocation(artifact_location=artifact, region=region),
+        message=om.Message(text=_escaped(place.label)) if place.label else None,
+    )
+
+
+def _notice(level: str, text: str) -> Any:
+    return om.Notification(level=level, message=om.Message(text=_escaped(text)))
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(part[0].upper() + part[1:] + ("" if part[-1] in ".?!" else ".") for part in parts if part)
+
+
+def _escaped(text: str) -> str:
+    """In a message `{0}` is a placeholder and `[text](target)` a link. Other brackets are plain text."""
+    text = text.replace("{", "{{").replace("}", "}}")
+    return re.sub(r"([\\\[\]])", r"\\\1", text) if "](" in text else text
+
+
+def _plain(node: Any) -> Any:
+    """sarif-om has no serialiser. A field at its default is left out, but a reader must never guess a level."""
+    if isinstance(node, list):
+        return [_plain(item) for item in node]
+    if not hasattr(node, "__attrs_attrs__"):
+        return node
+    fields = ((field, getattr(node, field.name)) for field in node.__attrs_attrs__)
+    return {
+        field.metadata["schema_property_name"]: _plain(value)
+        for field, value in fields
+        if field.name == "level"
+        or value != (field.default.factory() if hasattr(field.default, "factory") else field.default)
+    }

@@ -1,0 +1,24 @@
+"""Text that is safe to show on a terminal or in a CI log."""
+
+import unicodedata
+
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # escape codes, line breaks, and marks that reorder text
+
+
+def printable(text: str) -> str:
+    """One character for each, so that columns still line up."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(
+        " " if char == "\t" else "\ufffd" if unicodedata.category(char) in _UNPRINTABLE else char for char in text
+    )
+
+
+def width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text
+    )
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"

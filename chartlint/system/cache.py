@@ -1,0 +1,97 @@
+"""A store of JSON results by key, shared by runs side by side. Whatever goes wrong in it is a miss."""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from chartlint.system.folders import cache_folder
+
+SIZE_LIMIT = 512 * 2**20
+_SHELVES = 16  # one for each first digit of a key. A write tidies its own shelf, so no run has to scan them all
+
+
+def digest(parts: Iterable[bytes | str]) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode(errors="surrogatepass")
+        total.update(b"%d:" % len(data))
+        total.update(data)
+    return total.hexdigest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path | None = None  # None stores nothing
+    salt: str = ""
+    size_limit: int = SIZE_LIMIT
+
+    @classmethod
+    def of_user(cls) -> "Cache":
+        """Renders hold Secrets, so there is no cache unless its folder is this user's alone."""
+        folder = cache_folder() / "results"
+        try:
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if folder.stat().st_uid != os.getuid():
+                return cls()
+            folder.chmod(0o700)
+        except OSError:
+            return cls()
+        return cls(folder, _own_code())
+
+    def key(self, parts: Iterable[bytes | str]) -> str:
+        return digest([self.salt, *parts])
+
+    def get(self, key: str) -> Any:
+        if not self.folder:
+            return None
+        path = self.folder / key[0] / key
+        try:
+            entry = json.loads(zlib.decompress(path.read_bytes()))  # zlib checks a sum of the content
+        except (OSError, ValueError, zlib.error):
+            return None
+        with contextlib.suppress(OSError):
+            path.touch(mode=0o600)
+        return entry.get(key) if isinstance(entry, dict) else None
+
+    def put(self, key: str, value: Any) -> None:
+        if not self.folder:
+            return
+        data = zlib.compress(json.dumps({key: value}).encode(), 1)
+        room = self.size_limit // _SHELVES - len(data)
+        if room < 0:
+            return
+        shelf = self.folder / key[0]
+        with contextlib.suppress(OSError):
+            shelf.mkdir(mode=0o700, exist_ok=True)
+            _evict(shelf, room)
+            # Readers see the whole entry or none. What a killed run leaves here is evicted like any old entry.
+            with tempfile.NamedTemporaryFile(dir=shelf, delete=False) as draft:
+                draft.write(data)
+            Path(draft.name).replace(shelf / key)
+
+
+def _evict(shelf: Path, room: int) -> None:
+    """Remove the entries that were used longest ago, until the rest fit into `room` bytes."""
+    entries = []
+    for entry in os.scandir(shelf):
+        with contextlib.suppress(FileNotFoundError):
+            status = entry.stat()
+            entries.append((status.st_mtime_ns, max(status.st_size, 4096), entry.path))
+    for _, size, path in sorted(entries, reverse=True):
+        room -= size
+        if room < 0:
+            Path(path).unlink(missing_ok=True)
+
+
+def _own_code() -> str:
+    code, catalog = (Path(next(iter(import_module(name).__path__))) for name in ("chartlint", "chartlint.catalog"))
+    return digest(file.read_bytes() for file in sorted({*code.rglob("*.py"), *catalog.glob("facts/*")}))

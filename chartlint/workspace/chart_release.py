@@ -1,0 +1,72 @@
+"""From a chart's render to the release that rules see."""
+
+from collections.abc import Sequence
+
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import Request
+from chartlint.helm.result import Render
+from chartlint.helm.tracing.tracer import Tracer
+from chartlint.model.finding import Unchecked
+from chartlint.model.place import Place, Trace
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Cause, Evidence, Fault, Release, Variation
+from chartlint.workspace.unit import Built, Sort
+
+_ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
+
+
+def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request: Request, render: Render) -> Built:
+    def template(file: str) -> str:
+        _, owner, name = request.chart.owner_of(file)
+        return owner.source(name).text
+
+    def variant(variation: Variation) -> Release | None:
+        try:
+            other = renderer.render(request.varied(variation))
+        except (InvalidChartError, CannotRenderError):
+            return None
+        return release_of(other) if other.rendered else None
+
+    def release_of(render: Render) -> Release:
+        return Release(
+            label=label,
+            name=request.name,
+            namespace=request.namespace,
+            resources=render.resources,
+            evidence=_ALL_EVIDENCE,
+            metadata=request.chart.metadata,
+            values=render.values,
+            faults=render.faults,
+            lookups=render.lookups,
+            template=template,
+            variant=variant,
+        )
+
+    def locate(pointers: Sequence[Pointer]) -> list[Trace]:
+        tracer = Tracer(renderer, request, render, pointers)
+        return [tracer.locate(pointer) for pointer in pointers]
+
+    unchecked = [Unchecked(subject, gap.reason, gap.remedy) for gap in render.gaps if not gap.wants_values]
+    wants_values = [Unchecked(subject, gap.reason, gap.remedy) for gap in render.gaps if gap.wants_values]
+    if not render.rendered and not render.gaps:
+        unchecked.append(_does_not_render(label))
+    return Built(sort, release_of(render), locate, render.rendered, tuple(unchecked), tuple(wants_values))
+
+
+def unbuilt(sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError) -> Built:
+    """For a chart that did not get as far as its templates."""
+    if isinstance(error, InvalidChartError):
+        faults, unchecked = [Fault(Cause.INVALID_CHART, str(error), (error.place,))], _does_not_render(subject)
+    else:
+        faults, unchecked = [], Unchecked(subject, str(error), error.remedy)
+    release = Release(label, evidence=_ALL_EVIDENCE, faults=tuple(faults))
+    return Built(sort, release, _already_places, unchecked=(unchecked,))
+
+
+def _already_places(pointers: Sequence[Pointer]) -> list[Trace]:
+    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Place)]
+
+
+def _does_not_render(subject: str) -> Unchecked:
+    return Unchecked(subject, "it does not render, so none of its objects was checked", "mend the chart/ error")

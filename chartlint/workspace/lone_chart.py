@@ -1,0 +1,84 @@
+"""A chart that is checked on its own, with the values of the command line and of one `ci/` file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from chartlint.documents.source import Source
+from chartlint.helm.chart import Chart
+from chartlint.helm.dependencies import Supplier
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import RELEASE_NAME, Request
+from chartlint.helm.result import Gap, Render
+from chartlint.helm.values import read_values
+from chartlint.model.release import Cause
+from chartlint.workspace.chart_release import built_from, unbuilt
+from chartlint.workspace.unit import Built, Sort
+
+
+@dataclass(frozen=True)
+class Install:
+    """The arguments of the `helm install` that is imagined for every lone chart."""
+
+    name: str = ""  # the chart's own if empty
+    namespace: str = "default"
+    values: tuple[Source, ...] = ()
+    sets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LoneChart:
+    subject: str
+    variant: str
+    path: Path
+    boundary: Path
+    install: Install
+    supplier: Supplier
+    renderer: Renderer
+
+    def build(self) -> Built:
+        label = f"{self.subject} with {self.variant}" if self.variant else self.subject
+        sort = Sort.RELEASE
+        try:
+            chart = self.supplier.load(self.path, self.boundary)
+            if chart.is_library:
+                sort, request = Sort.LIBRARY, Request(_as_application(chart), "library", "default")
+            else:
+                request = self._request(self.supplier.complete(chart, self.boundary))
+            render = self._excused(self.renderer.render(request), request)
+        except (InvalidChartError, CannotRenderError) as error:
+            return unbuilt(sort, self.subject, label, error)
+        return built_from(sort, self.subject, label, self.renderer, request, render)
+
+    def _request(self, chart: Chart) -> Request:
+        values = self.install.values
+        if self.variant:
+            ci_file = self.path / self.variant
+            values = (read_values(ci_file, (chart.location / self.variant).file), *values)
+        name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
+        return Request(chart, name, self.install.namespace, values, self.install.sets)
+
+    def _excused(self, render: Render, request: Request) -> Render:
+        """A chart that another one takes in by `file://` may count on that parent's values."""
+        fails = any(fault.cause is Cause.TEMPLATE_EXECUTION for fault in render.faults)
+        parent = self.supplier.parent_of(self.path) if fails and not (request.values or request.sets) else ""
+        if not parent:
+            return render
+        gap = Gap(f"it does not render without values, and is checked as a part of {parent}", "", wants_values=True)
+        faults = tuple(fault for fault in render.faults if fault.cause is not Cause.TEMPLATE_EXECUTION)
+        return replace(render, faults=faults, gaps=(*render.gaps, gap))
+
+
+def ci_values(chart: Path, boundary: Path) -> Sequence[str]:
+    """The files that chart-testing installs the chart with. `.helmignore` often lists them."""
+    files = chart.glob("ci/*-values.yaml") if chart.is_dir() else ()
+    return sorted(f"ci/{file.name}" for file in files if file.is_file() and file.resolve().is_relative_to(boundary))
+
+
+def _as_application(library: Chart) -> Chart:
+    """Helm refuses to render a library, but as an application with no output it still parses the helpers."""
+    wanted = re.compile(r"Chart\.yaml|values\.yaml|templates/(.*/)?_[^/]*")
+    files = {name: data for name, data in library.files.items() if wanted.fullmatch(name)}
+    return replace(library, files=files, subcharts=()).with_metadata(type=None, dependencies=None, kubeVersion=None)

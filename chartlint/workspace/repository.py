@@ -1,0 +1,84 @@
+"""Listing files as git sees them, with or without git."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chartlint.model.errors import ChartlintError
+from chartlint.system import process
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_Rules = tuple[tuple[Path, "GitIgnoreSpec"], ...]
+
+
+def root_of(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def files_below(folder: Path) -> list[Path]:
+    """All but the ignored ones. Git's own list comes first: it knows what is tracked in spite of a pattern."""
+    listed = _ask_git(folder) if (folder / ".git").exists() else None
+    if listed is None:
+        return list(walk(folder))
+    # A submodule or a repository within this one is a single entry.
+    return [file for path in listed for file in (files_below(path) if _is_real_folder(path) else [path])]
+
+
+def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
+    """With `rules` None, ignored files too. A link to a folder is not followed."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        ignore_file = folder / ".gitignore"
+        if rules is not None and ignore_file.is_file() and not ignore_file.is_symlink():
+            rules = (*rules, (folder, patterns(ignore_file.read_text(encoding="utf-8-sig", errors="replace"))))
+    except OSError:
+        yield folder  # whoever reads it reports it
+        return
+    for entry in entries:
+        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+        if entry.name != ".git" and not (rules and is_ignored(path, is_folder, rules)):
+            yield from walk(path, rules) if is_folder else [path]
+
+
+def patterns(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    def is_valid(line: str) -> bool:
+        try:
+            return GitIgnoreSpec.from_lines([line]) is not None
+        except ValueError:
+            return False  # git passes over such a line too
+
+    return GitIgnoreSpec.from_lines(filter(is_valid, text.splitlines()))
+
+
+def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
+    for folder, spec in reversed(rules):
+        verdict = spec.check_file(path.relative_to(folder).as_posix() + ("/" if is_folder else "")).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _ask_git(root: Path) -> list[Path] | None:
+    if not (git := shutil.which("git")):
+        return None
+    # A hook's GIT_DIR and GIT_INDEX_FILE are for another folder, and fsmonitor names a program to run.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    command = [git, "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
+    try:
+        outcome = process.run(command, environment, 300)
+    except process.TimeLimitError as error:
+        raise ChartlintError(f"cannot list the files of {root}: {error}") from None
+    if not outcome.succeeded:
+        return None
+    paths = (root / os.fsdecode(name) for name in sorted(set(outcome.stdout.split(b"\0"))) if name)
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -1,0 +1,43 @@
+"""One piece of work for the engine: something that builds into a release."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from chartlint.model.finding import Unchecked
+from chartlint.model.place import Trace
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Release
+
+Locate = Callable[[Sequence[Pointer]], list[Trace]]
+
+
+class Sort(Enum):
+    RELEASE = auto()
+    LIBRARY = auto()
+    MANIFESTS = auto()  # a file of plain objects
+    RENDERED = auto()  # the output of a render that happened elsewhere
+    NOTHING = auto()  # it turned out to hold nothing for a cluster
+
+
+@dataclass(frozen=True)
+class Built:
+    sort: Sort
+    release: Release
+    locate: Locate
+    rendered: bool = False
+    unchecked: tuple[Unchecked, ...] = ()
+    wants_values: tuple[Unchecked, ...] = ()  # unchecked too, unless other values for the same subject render
+
+
+class Unit(Protocol):
+    @property
+    def subject(self) -> str:
+        """The chart or file. Renders of one chart with different values share it."""
+
+    @property
+    def variant(self) -> str:
+        """The values file that sets this render apart from the subject's plain one, if any."""
+
+    def build(self) -> Built: ...
