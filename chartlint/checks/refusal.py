@@ -12,4 +12,4 @@ def level_of_refusing(resource: Resource) -> Level:
 def cannot_be_made(resource: Resource) -> str:
     if resource.role is not Role.HOOK:
         return f"{resource} cannot be installed"
-    return f"{resource}, a {' and '.join(resource.hook_events)} hook, cannot be created"
+    return f"{resource}, a {resource.hook_events[0]} hook, cannot be created"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from chartlint.documents.source import Source
 from chartlint.helm.chart import Chart
+from chartlint.helm.values import Layer
 from chartlint.model.data import as_text, list_at
 from chartlint.model.release import Variation
 
@@ -18,13 +18,14 @@ class Request:
     chart: Chart
     name: str
     namespace: str
-    values: tuple[Source, ...] = ()  # the last wins
+    values: tuple[str, ...] = ()  # the texts of values files; the last wins
     sets: tuple[str, ...] = ()  # as for `--set`, which beats any file
+    layers: tuple[Layer, ...] = ()  # where `values` were written; the last wins
     prelude: str = ""  # template code that runs before the chart's own
 
     def contents(self) -> Iterator[bytes | str]:
         """Everything in it that can change the render."""
-        yield json.dumps([self.name, self.namespace, [file.text for file in self.values], self.sets, self.prelude])
+        yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude])
         yield from _contents(self.chart)
 
     def varied(self, variation: Variation) -> "Request":

@@ -47,7 +47,7 @@ def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, r
         output = home / "output" / "charts"
         arguments = [f"--namespace={request.namespace}", f"--output-dir={output}", *(["--debug"] if raw else [])]
         for number, values in enumerate(request.values):
-            (home / f"values-{number}.yaml").write_text(values.text, encoding="utf-8", newline="")
+            (home / f"values-{number}.yaml").write_text(values, encoding="utf-8", newline="")
             arguments.append(f"--values={home}/values-{number}.yaml")
         arguments += [f"--set={assignment}" for assignment in request.sets]
         try:

@@ -1,12 +1,30 @@
-"""Values files."""
+"""Values files, and other places that set values."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.model.data import KeyPath
+from chartlint.model.place import Place
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Values that were written in one place."""
+
+    data: Any
+    locate: Callable[[KeyPath], Place]
+
+
+def layers_in(source: Source) -> list[Layer]:
+    return [Layer(each.value, partial(source.field, document=index)) for index, each in enumerate(source.documents)]
 
 
 def read_values(path: Path, shown_as: str) -> Source:

@@ -18,6 +18,12 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def has(value: Any, path: KeyPath) -> bool:
+    """Whether anything is written at `path`, be it null."""
+    holder = dig(value, *path[:-1])
+    return not path or (path[-1] in holder if isinstance(holder, dict) else dig(holder, path[-1]) is not None)
+
+
 def text_at(value: Any, *path: str | int) -> str:
     found = dig(value, *path)
     return found if isinstance(found, str) else ""

@@ -12,7 +12,7 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
-from chartlint.helm.values import read_values
+from chartlint.helm.values import layers_in, read_values
 from chartlint.model.release import Cause
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
@@ -58,7 +58,9 @@ class LoneChart:
             ci_file = self.path / self.variant
             values = (read_values(ci_file, (chart.location / self.variant).file), *values)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
-        return Request(chart, name, self.install.namespace, values, self.install.sets)
+        layers = tuple(layer for file in values for layer in layers_in(file))
+        texts = tuple(file.text for file in values)
+        return Request(chart, name, self.install.namespace, texts, self.install.sets, layers)
 
     def _excused(self, render: Render, request: Request) -> Render:
         """A chart that another one takes in by `file://` may count on that parent's values."""

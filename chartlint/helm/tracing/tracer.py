@@ -17,19 +17,19 @@ from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Flow, Step
 from chartlint.helm.tracing.marks import Output, marked
 from chartlint.helm.tracing.sources import Written, helper_line, values_used
-from chartlint.helm.tracing.values import is_set_by_flag, setting_of
+from chartlint.helm.tracing.values import Settings
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource, Role
-from chartlint.model.secrets import is_secret_path, secret_values
+from chartlint.model.secrets import conceal, is_secret_path, secret_values
 
 
 class Tracer:
     def __init__(self, renderer: Renderer, request: Request, render: Render, pointers: Iterable[Pointer]) -> None:
         """It needs all the pointers at the start, so that one more run of helm serves them all."""
         self._request, self._render, self._chart = request, render, request.chart
-        self._flow = Flow(request.chart)
+        self._flow, self._settings = Flow(request.chart), Settings(request)
         self._outputs = self._marked_outputs(renderer, sorted(set(filter(None, map(_template_of, pointers)))))
 
     def locate(self, pointer: Pointer) -> Trace:
@@ -73,16 +73,16 @@ class Tracer:
         return None
 
     def _value(self, path: KeyPath) -> Trace:
-        setting = setting_of(self._request, path)
-        if setting:
-            text = as_text(dig(setting.source.documents[setting.document].value, *setting.path))
-            secret = is_secret_path(path) or text in secret_values(self._render.values, self._render.resources)
-            place = setting.source.field(setting.path, setting.document, secret=bool(text and secret))
+        if setting := self._settings.of(path):
+            place = setting.layer.locate(setting.path)
+            text = as_text(dig(setting.layer.data, *setting.path))
+            if text and (is_secret_path(path) or text in secret_values(self._render.values, self._render.resources)):
+                place = replace(place, snippet=conceal(place.snippet, place.column - 1))
         else:
-            files = (*reversed(self._request.values), self._chart.source("values.yaml"))
-            place = next((file for file in files if file.text), self._chart.source("Chart.yaml")).line(1)
-            place = replace(place, snippet="")
-        if is_set_by_flag(self._request, path):
+            # It is set nowhere, so this is where it would go.
+            own = self._chart.source("values.yaml" if "values.yaml" in self._chart.files else "Chart.yaml")
+            place = replace(self._request.layers[-1].locate(()) if self._request.layers else own.line(1), snippet="")
+        if self._settings.is_set_by_flag(path):
             place = replace(place, label=f"--set overrides {dotted(path)}")
         return Trace(place, self._chosen_at(setting.keys) if setting else None)
 
@@ -150,7 +150,7 @@ class Tracer:
                     Step(line.helper.file, each) for each in template.actions if line.start < each.start < line.end
                 ]
         for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
-            if setting_of(self._request, (*keys, *path)) and not is_set_by_flag(self._request, (*keys, *path)):
+            if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):
                 yield replace(self._value((*keys, *path)).place, label=f"from the value {dotted((*keys, *path))}")
 
     def _broken_output(self, file: str) -> Place:

@@ -4,41 +4,43 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlint.documents.source import Source
 from chartlint.helm.chart import Keys
 from chartlint.helm.request import Request
-from chartlint.model.data import KeyPath, dotted
+from chartlint.helm.values import Layer, layers_in
+from chartlint.model.data import KeyPath, dotted, has
 
 
 @dataclass(frozen=True)
 class Setting:
-    keys: Keys  # of the chart whose values.yaml this is; none for the user's files
-    source: Source
-    document: int
-    path: KeyPath  # within that document
+    keys: Keys  # of the chart whose values.yaml this is; none for what the user gave
+    layer: Layer
+    path: KeyPath  # within that layer
 
 
-def setting_of(request: Request, path: KeyPath) -> Setting | None:
-    """The file of the highest rank that has `path`, else the one that has the longest part of it."""
-    for length in range(len(path), 0, -1):
-        for keys, source in _layers(request):
-            for inner in _spellings(path[:length], keys):
-                for index in reversed(range(len(source.documents))):
-                    if source.documents[index].position(inner):
-                        return Setting(keys, source, index, inner)
-    return None
+class Settings:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._own: dict[Keys, list[Layer]] = {}
 
+    def of(self, path: KeyPath) -> Setting | None:
+        """The layer of the highest rank that has `path`, else the one that has the longest part of it."""
+        for length in range(len(path), 0, -1):
+            for keys, layer in self._ranked():
+                for inner in _spellings(path[:length], keys):
+                    if has(layer.data, inner):
+                        return Setting(keys, layer, inner)
+        return None
 
-def is_set_by_flag(request: Request, path: KeyPath) -> bool:
-    assigned = (key for text in request.sets for key in re.findall(r"(?:^|(?<!\\),)([^=,]+)=", text))
-    spelt = dotted(path)
-    return any(re.match(rf"{re.escape(spelt)}($|[.\[])", key.replace("\\", "")) for key in assigned)
+    def is_set_by_flag(self, path: KeyPath) -> bool:
+        assigned = (key for text in self._request.sets for key in re.findall(r"(?:^|(?<!\\),)([^=,]+)=", text))
+        return any(re.match(rf"{re.escape(dotted(path))}($|[.\[])", key.replace("\\", "")) for key in assigned)
 
-
-def _layers(request: Request) -> Iterator[tuple[Keys, Source]]:
-    yield from (((), source) for source in reversed(request.values))
-    charts = sorted(request.chart.tree(), key=lambda each: len(each[0]))
-    yield from ((keys, chart.source("values.yaml")) for keys, chart in charts)
+    def _ranked(self) -> Iterator[tuple[Keys, Layer]]:
+        yield from (((), layer) for layer in reversed(self._request.layers))
+        for keys, chart in sorted(self._request.chart.tree(), key=lambda each: len(each[0])):
+            if keys not in self._own:
+                self._own[keys] = layers_in(chart.source("values.yaml"))
+            yield from ((keys, layer) for layer in reversed(self._own[keys]))
 
 
 def _spellings(path: KeyPath, keys: Keys) -> Iterator[KeyPath]:

@@ -1,0 +1,1 @@
+"""Measurements on real repositories. docs/benchmarks.md has the figures."""

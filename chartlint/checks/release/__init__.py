@@ -1,0 +1,1 @@
+"""HelmReleases, their sources and Kustomizations, and the wiring between them."""

@@ -1,0 +1,1 @@
+"""Which values a chart's templates can read."""

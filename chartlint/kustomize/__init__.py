@@ -1,0 +1,1 @@
+"""Builds with the real kustomize, and traces what it builds."""

@@ -1,0 +1,1 @@
+"""What Flux would deploy from a repository, cluster by cluster."""
