@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ _OPTIONS = [
     click.option(
         "--kube-version", metavar="V", help="The target, such as 1.31 or v1.29.5-eks-49c6de4. [default: newest]"
     ),
+    click.option("--flux-version", metavar="V", help="The target Flux, such as 2.7. [default: the repository's]"),
     click.option("--helm-version", metavar="V", help="The Helm that will deploy, such as 3.19. [default: unknown]"),
     click.option(
         "-f",
@@ -71,6 +73,13 @@ _OPTIONS = [
         help="The name to install under. [default: the chart's]",
     ),
     click.option(
+        "--as",
+        "installer",
+        default="",
+        metavar="USER",
+        help="Who installs a chart that no HelmRelease does, such as system:serviceaccount:ci:deployer.",
+    ),
+    click.option(
         "--chart-mirror",
         "mirrors",
         multiple=True,
@@ -97,13 +106,14 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
 
     @wraps(command)
     def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
-        options.pop("offline")  # nothing is downloaded either way
         settings = Settings(
-            target=_target(options.pop("kube_version"), options.pop("helm_version")),
+            target=_target(options.pop("kube_version"), options.pop("helm_version"), options.pop("flux_version")),
             release_name=options.pop("release_name"),
             namespace=options.pop("namespace") or "default",
             values=options.pop("values"),
             sets=options.pop("sets"),
+            installer=options.pop("installer"),
+            offline=options.pop("offline"),
             mirrors=options.pop("mirrors"),
             seconds=options.pop("timeout"),
             use_cache=not options.pop("no_cache"),
@@ -117,14 +127,18 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
     return build
 
 
-def _target(kubernetes: str | None, helm: str | None) -> Target:
+def _target(kubernetes: str | None, helm: str | None, flux: str | None) -> Target:
     helm_version = parse_version(helm) if helm else None
     if helm and not (helm_version and helm_version.major >= 3 and "." in helm):
         raise click.BadParameter("give a Helm 3 or later, such as 3.19 or 4.2.0", param_hint="--helm-version")
+    flux_version = parse_version(flux) if flux else None
+    if flux and not (flux_version and flux_version.major == 2 and "." in flux):
+        raise click.BadParameter("give a Flux from 2.0 on, such as 2.7 or 2.8.5", param_hint="--flux-version")
+    newest = Target(Version(1, apis.newest_minor()), False, True, helm_version, flux_version)
     if not kubernetes:
-        return Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True, helm=helm_version)
+        return newest
     version = parse_version(kubernetes)
     if not version or version.major != 1 or version.minor < apis.OLDEST_MINOR:
         demand = f"give a Kubernetes from 1.{apis.OLDEST_MINOR} on, such as 1.31 or v1.29.5-eks-49c6de4"
         raise click.BadParameter(demand, param_hint="--kube-version")
-    return Target(version, patch_known=bool(re.match(r"v?\d+\.\d+\.\d", kubernetes)), helm=helm_version)
+    return replace(newest, kubernetes=version, patch_known=bool(re.match(r"v?\d+\.\d+\.\d", kubernetes)), assumed=False)

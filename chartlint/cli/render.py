@@ -22,7 +22,7 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """
     status = 0
-    units = [unit for unit in workspace.units if not unit.variant]
+    units = [unit for _, unit in workspace.tasks if not unit.variant]
     for text, obstacles in spread(partial(_rendered, show_secrets), units, jobs):
         emit(text)
         for obstacle in obstacles:
@@ -36,7 +36,7 @@ def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
     if built.sort is not Sort.RELEASE:
         return "", []
     reasons = [fault.message for fault in built.release.faults] + [each.reason for each in built.wants_values]
-    if reasons or not built.rendered:
+    if reasons or not built.release.rendered:
         reasons = reasons or [each.reason for each in built.unchecked]
         return "", [f"{unit.subject} does not render: {reason}" for reason in reasons]
     return "".join(manifests.write(built.release, show_secrets=show_secrets)), []

@@ -8,9 +8,13 @@ from pathlib import Path
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Unchecked
+from chartlint.model.place import Trace
+from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.rule import ObjectRule, Problem, Rule
-from chartlint.workspace.unit import Built, Sort, Unit
+from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.unit import Built, Sort
+from chartlint.workspace.workspace import Task
 
 
 @dataclass
@@ -25,16 +29,17 @@ class Judgement:
     failures: list[str] = field(default_factory=list)
 
 
-def judge(rules: Sequence[Rule], cluster: Cluster, unit: Unit) -> Judgement:
+def judge(rules: Sequence[Rule], task: Task) -> Judgement:
     """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
+    cluster, unit = task
     judgement = Judgement(unit.subject, unit.variant)
     try:
-        built = unit.build()
-        judgement.sort, judgement.rendered = built.sort, built.rendered
+        built = cluster.build(unit)
+        judgement.sort, judgement.rendered = built.sort, built.release.rendered
         judgement.unchecked += built.unchecked
         judgement.wants_values += built.wants_values
         problems = list(_problems(rules, cluster, built, judgement))
-        judgement.findings += _traced(problems, built)
+        judgement.findings += _traced(problems, built, cluster)
     except ChartlintError:
         raise
     except Exception as error:
@@ -72,9 +77,9 @@ def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Proble
         yield from rule.check(release, cluster)
 
 
-def _traced(problems: list[tuple[str, Problem]], built: Built) -> Iterator[tuple[Finding, str]]:
+def _traced(problems: list[tuple[str, Problem]], built: Built, cluster: FileCluster) -> Iterator[tuple[Finding, str]]:
     pointers = [pointer for _, each in problems for pointer in (each.at, *(pointer for pointer, _ in each.related))]
-    traces = iter(built.locate(pointers) if pointers else ())
+    traces = iter(_locate(pointers, built, cluster))
     for rule, problem in problems:
         trace = next(traces)
         written = replace(trace.place, label=trace.place.label or problem.label)
@@ -94,6 +99,22 @@ def _traced(problems: list[tuple[str, Problem]], built: Built) -> Iterator[tuple
             releases=(built.release.label,),
         )
         yield finding, problem.gist or problem.message
+
+
+def _locate(pointers: list[Pointer], built: Built, cluster: FileCluster) -> list[Trace]:
+    """A rule may point at an object of the cluster or of the previous revision. Each owner traces its own."""
+
+    def owner_of(pointer: Pointer) -> Built:
+        if not isinstance(pointer, Field) or pointer.resource in built.release.resources:
+            return built
+        return cluster.owner_of(pointer.resource) or built.previous() or built
+
+    owners = list(map(owner_of, pointers))
+    traces = {
+        id(owner): iter(owner.locate([pointer for pointer, its in zip(pointers, owners, strict=True) if its is owner]))
+        for owner in {id(each): each for each in owners}.values()
+    }
+    return [next(traces[id(owner)]) for owner in owners]
 
 
 def _describe(error: Exception) -> str:

@@ -14,5 +14,5 @@ Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]
 
 
 def check(workspace: Workspace, rules: Sequence[Rule], jobs: int, progress: Progress) -> Report:
-    judgements = spread(partial(judge, rules, workspace.cluster), workspace.units, jobs)
-    return merge(list(progress(judgements, len(workspace.units))), workspace.base, workspace.cluster.target)
+    judgements = spread(partial(judge, rules), workspace.tasks, jobs)
+    return merge(list(progress(judgements, len(workspace.tasks))), workspace.base, workspace.target)

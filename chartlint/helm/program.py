@@ -1,6 +1,5 @@
 """The helm program, cut off from the user's clusters, plugins and repositories."""
 
-import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -11,8 +10,6 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system import process, programs
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
-# A version manager's shim needs these to find the real program. Helm itself is told where everything of its own is.
-_FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ def _environment(home: Path) -> dict[str, str]:
     """Built from nothing: HELM_KUBEAPISERVER, for one, would send a chart's `lookup` to a real cluster."""
     own = ("HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "DOCKER_CONFIG", "TMPDIR")
     return {
-        **{name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)},
+        **programs.shim_environment(),
         **{name: str(home / "none") for name in own},
         "KUBECONFIG": str(home / "kubeconfig"),
         "KUBECACHEDIR": str(home / "discovery"),

@@ -1,8 +1,11 @@
 """What a rule may ask about the cluster that a release goes to."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Protocol
 
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 from chartlint.model.target import Target
 
 
@@ -18,8 +21,18 @@ class Cluster(Protocol):
     @property
     def target(self) -> Target: ...
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether `objects` is all that Flux applies. People can still have made more by hand."""
+
     def serves(self, api_version: str, kind: str = "") -> Answer:
         """Whether it serves the kind at that version, or with no kind, anything at that version."""
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         """Whether the object is there before the release is installed."""
+
+    def objects(self, kind: str) -> Sequence[Resource]:
+        """The plain objects of a kind, in any group: those that no Helm release makes."""
+
+    def releases(self) -> Sequence[Release]:
+        """Those of all its HelmReleases, the one being judged among them. This renders them, so ask it last."""

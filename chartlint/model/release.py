@@ -17,6 +17,7 @@ class Evidence(StrEnum):
     CHART = "the chart"
     RENDER = "the render"
     VARIANTS = "variants of the render"
+    PREVIOUS = "the previous revision"
 
 
 class Cause(StrEnum):
@@ -68,6 +69,9 @@ class Release:
     name: str = ""
     namespace: str = "default"
     resources: tuple[Resource, ...] = ()
+    rendered: bool = False  # without it, `resources` says nothing of what the release holds
+    helm_release: Resource | None = None  # the built HelmRelease that installs it, if one does
+    installer: str = ""  # the user who runs helm, where no HelmRelease decides that
     evidence: frozenset[Evidence] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
@@ -75,6 +79,7 @@ class Release:
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
     variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
+    previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace

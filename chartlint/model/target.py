@@ -11,6 +11,7 @@ class Target:
     patch_known: bool = True  # False for "1.29", which stands for any 1.29.x
     assumed: bool = False  # nobody named a version, so it is the newest known
     helm: Version | None = None  # the Helm that deploys, which need not be the one that renders here
+    flux: Version | None = None  # None where neither a flag nor the repository tells
 
     @property
     def minor(self) -> int:

@@ -1,11 +1,14 @@
 """Finds the programs that render: the user's own first, then chartlint's pinned builds."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
 from chartlint.system.folders import data_folder
+
+_FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
 
 
 def find(name: str) -> Path:
@@ -29,3 +32,8 @@ def on_path(name: str) -> Path | None:
 def pinned_link(name: str) -> Path:
     """The link that `chartlint tools install` points at the build that it installed last."""
     return data_folder() / "bin" / name
+
+
+def shim_environment() -> dict[str, str]:
+    """All of the user's environment that a program gets: what a version manager's shim needs to find the real one."""
+    return {name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)}

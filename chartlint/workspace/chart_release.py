@@ -34,6 +34,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             name=request.name,
             namespace=request.namespace,
             resources=render.resources,
+            rendered=render.rendered,
             evidence=_ALL_EVIDENCE,
             metadata=request.chart.metadata,
             values=render.values,
@@ -51,7 +52,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
     wants_values = [Unchecked(subject, gap.reason, gap.remedy) for gap in render.gaps if gap.wants_values]
     if not render.rendered and not render.gaps:
         unchecked.append(_does_not_render(label))
-    return Built(sort, release_of(render), locate, render.rendered, tuple(unchecked), tuple(wants_values))
+    return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values))
 
 
 def unbuilt(sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError) -> Built:

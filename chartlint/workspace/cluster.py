@@ -1,28 +1,33 @@
-"""The cluster that a repository's loose manifests describe. It may hold more than they say, but never less."""
+"""A cluster as a repository's files describe it. It may hold more than they say, but never less."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from chartlint.documents.source import Source
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.serving import served_by_default
 from chartlint.model.cluster import Answer
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
-from chartlint.workspace.manifests import ManifestFile
+from chartlint.workspace.unit import Built, Manifests, Unit
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class FileCluster:
+    """Everything in it is built on demand, so that a run on one chart stays quick in a large repository."""
+
     target: Target
-    files: Sequence[ManifestFile] = ()
+    name: str = ""
+    manifests: Sequence[Manifests] = ()
+    helm_releases: Sequence[Unit] = ()
+    is_closed: bool = False
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
+    _built: dict[int, Built] = field(default_factory=dict)
 
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
-        return custom_apis(self._of_kind("CustomResourceDefinition"))
+        return custom_apis(self.objects("CustomResourceDefinition"))
 
     def serves(self, api_version: str, kind: str = "") -> Answer:
         if any(api.api_version == api_version and kind in ("", api.kind) for api in self.custom):
@@ -30,15 +35,29 @@ class FileCluster:
         return served_by_default(api_version, kind, self.target.minor)
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        found = any(each.name == name and each.namespace in ("", namespace) for each in self._of_kind(kind))
+        found = any(each.name == name and each.namespace in ("", namespace) for each in self.objects(kind))
         return Answer.YES if found else Answer.UNKNOWN
 
-    def _of_kind(self, kind: str) -> list[Resource]:
-        """Only the files that name the kind are parsed, so a run on one chart stays quick in a large repository."""
+    def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:
-            found = self._by_kind[kind] = []
-            for file in self.files:
-                with contextlib.suppress(OSError):
-                    if kind in Source.of("", file.content()).text:
-                        found += [each for each in file.build().release.resources if each.kind == kind]
+            releases = (self.build(unit).release for unit in self.manifests if unit.may_hold(kind))
+            self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
         return self._by_kind[kind]
+
+    def releases(self) -> list[Release]:
+        return [self.build(unit).release for unit in self.helm_releases]
+
+    def build(self, unit: Unit) -> Built:
+        """Its own members are built once, so that rules can tell objects apart by identity."""
+        if id(unit) not in self._members:
+            return unit.build()
+        if id(unit) not in self._built:
+            self._built[id(unit)] = unit.build()
+        return self._built[id(unit)]
+
+    def owner_of(self, resource: Resource) -> Built | None:
+        return next((built for built in self._built.values() if resource in built.release.resources), None)
+
+    @cached_property
+    def _members(self) -> set[int]:
+        return set(map(id, (*self.manifests, *self.helm_releases)))

@@ -26,6 +26,7 @@ class Install:
     namespace: str = "default"
     values: tuple[Source, ...] = ()
     sets: tuple[str, ...] = ()
+    installer: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class LoneChart:
             render = self._excused(self.renderer.render(request), request)
         except (InvalidChartError, CannotRenderError) as error:
             return unbuilt(sort, self.subject, label, error)
-        return built_from(sort, self.subject, label, self.renderer, request, render)
+        built = built_from(sort, self.subject, label, self.renderer, request, render)
+        return replace(built, release=replace(built.release, installer=self.install.installer))
 
     def _request(self, chart: Chart) -> Request:
         values = self.install.values

@@ -59,6 +59,12 @@ class ManifestFile:
             return _unread(self.subject, "it holds no Kubernetes object")
         return _built(Sort.MANIFESTS if resources else Sort.NOTHING, source, resources)
 
+    def may_hold(self, kind: str) -> bool:
+        try:
+            return kind in Source.of("", self.content()).text
+        except OSError:
+            return False
+
     def content(self) -> bytes:
         real = Path(os.path.realpath(self.path))
         if not real.is_relative_to(self.boundary):
@@ -77,6 +83,7 @@ class RenderedInput:
 
     data: bytes
     namespace: str
+    installer: str
     subject: str = STDIN
     variant: str = ""
 
@@ -91,7 +98,8 @@ class RenderedInput:
         )
         if not resources:
             return _unread(STDIN, "it holds no Kubernetes object")
-        return Built(Sort.RENDERED, Release(STDIN, "", self.namespace, resources), partial(_locate, source))
+        release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
+        return Built(Sort.RENDERED, release, partial(_locate, source))
 
 
 def _plain_objects(documents: list[Document], file: str) -> Iterator[Resource]:

@@ -26,9 +26,9 @@ class Built:
     sort: Sort
     release: Release
     locate: Locate
-    rendered: bool = False
     unchecked: tuple[Unchecked, ...] = ()
     wants_values: tuple[Unchecked, ...] = ()  # unchecked too, unless other values for the same subject render
+    previous: Callable[[], "Built | None"] = lambda: None
 
 
 class Unit(Protocol):
@@ -41,3 +41,10 @@ class Unit(Protocol):
         """The values file that sets this render apart from the subject's plain one, if any."""
 
     def build(self) -> Built: ...
+
+
+class Manifests(Unit, Protocol):
+    """Plain objects, which a cluster is made of."""
+
+    def may_hold(self, kind: str) -> bool:
+        """Much quicker than building it."""

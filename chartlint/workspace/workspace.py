@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
@@ -27,16 +28,23 @@ class Settings:
     namespace: str = "default"
     values: tuple[Path, ...] = ()
     sets: tuple[str, ...] = ()
+    installer: str = ""
     mirrors: tuple[Path, ...] = ()
+    offline: bool = False
     seconds: float = 60
     use_cache: bool = True
+
+
+class Task(NamedTuple):
+    cluster: FileCluster
+    unit: Unit
 
 
 @dataclass(frozen=True)
 class Workspace:
     base: Path  # the folder that files are named from
-    cluster: FileCluster
-    units: tuple[Unit, ...]
+    target: Target
+    tasks: tuple[Task, ...]
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
@@ -47,7 +55,7 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
         for area in areas
         for path in area.files
     ]
-    cluster = FileCluster(settings.target, [file for _, file in files])
+    cluster = FileCluster(settings.target, manifests=[file for _, file in files])
     units: list[Unit] = []
     if charts := [(area, chart) for area in areas for chart in area.selected_charts]:
         shelves = [Shelf(mirror, charts_in_mirror(mirror)) for mirror in mirrors]
@@ -62,8 +70,8 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
         ]
     units += [file for area, file in files if area.selects(file.path)]
     if stdin is not None:
-        units.append(RenderedInput(stdin, settings.namespace))
-    return Workspace(base, cluster, tuple(units))
+        units.append(RenderedInput(stdin, settings.namespace, settings.installer))
+    return Workspace(base, settings.target, tuple(Task(cluster, unit) for unit in units))
 
 
 def _install(settings: Settings, base: Path) -> Install:
@@ -73,4 +81,4 @@ def _install(settings: Settings, base: Path) -> Install:
         raise ChartlintError(f"{error.place}: {error}") from None
     except CannotRenderError as error:
         raise ChartlintError(str(error)) from None
-    return Install(settings.release_name, settings.namespace, values, settings.sets)
+    return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)

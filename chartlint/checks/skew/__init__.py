@@ -1,1 +1,12 @@
 """Charts that are out of step with the target's APIs or version."""
+
+from chartlint.checks.skew import apis, kube_version, lookups
+from chartlint.model.release import Evidence
+from chartlint.model.rule import ObjectRule, ReleaseRule, Rule
+
+RULES: tuple[Rule, ...] = (
+    ReleaseRule("skew/kube-version", kube_version.check, frozenset({Evidence.CHART})),
+    ObjectRule("skew/removed-api", apis.removed_api),
+    ReleaseRule("skew/unserved-api", apis.unserved_api),
+    ReleaseRule("skew/unserved-lookup", lookups.check, frozenset({Evidence.RENDER})),
+)
