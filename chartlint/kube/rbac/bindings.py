@@ -1,0 +1,84 @@
+"""A RoleBinding or ClusterRoleBinding, and whom it names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.users import account_of, account_user, groups_of
+from chartlint.model.data import as_text, dig, list_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import UNKNOWN
+
+_EVERYONE = ("system:authenticated", "system:serviceaccounts")
+
+
+class Key(NamedTuple):
+    """What an object is found by."""
+
+    kind: str
+    namespace: str
+    name: str
+
+
+def key_of(resource: Resource, default_namespace: str) -> Key:
+    """With no default, an object that names no namespace is in whichever one it gets applied to."""
+    namespace = "" if resource.kind.startswith("Cluster") else resource.namespace or default_namespace or UNKNOWN
+    return Key(resource.kind, namespace, resource.name)
+
+
+@dataclass(frozen=True)
+class Binding:
+    resource: Resource
+    namespace: str  # empty for a ClusterRoleBinding
+
+    @cached_property
+    def role(self) -> Key:
+        kind, name = text_at(self.resource.body, "roleRef", "kind"), as_text(dig(self.resource.body, "roleRef", "name"))
+        return Key(kind, self.namespace if kind == "Role" else "", name)
+
+    @cached_property
+    def subjects(self) -> list[Key]:
+        return list(self._subjects())
+
+    def names(self, user: str) -> bool:
+        return any(_is(subject, user) for subject in self.subjects)
+
+    def singles_out(self, user: str) -> bool:
+        """Whether it names the user other than as one of everybody."""
+        return any(_is(subject, user) and subject.name not in _EVERYONE for subject in self.subjects)
+
+    def may_name(self, user: str) -> bool:
+        return any(_is(subject, user) or _may_be(subject, user) for subject in self.subjects)
+
+    def reaches(self, namespace: str) -> bool:
+        return self.namespace in ("", namespace) and not is_open(self.namespace)
+
+    def may_reach(self, namespace: str) -> bool:
+        return self.reaches(namespace) or (bool(namespace) and (is_open(self.namespace) or is_open(namespace)))
+
+    def _subjects(self) -> Iterator[Key]:
+        for subject in list_at(self.resource.body, "subjects"):
+            kind, namespace, name = (as_text(dig(subject, key)) for key in Key._fields)
+            yield Key(kind, (namespace or self.namespace) if kind == "ServiceAccount" else "", name)
+
+
+def _is(subject: Key, user: str) -> bool:
+    match subject.kind:
+        case "ServiceAccount":
+            return account_user(subject.namespace, subject.name) == user
+        case "User":
+            return subject.name == user
+        case _:
+            return subject.kind == "Group" and subject.name in groups_of(user)
+
+
+def _may_be(subject: Key, user: str) -> bool:
+    account = account_of(user)
+    if subject.kind == "ServiceAccount":
+        # Kustomize fills in a namespace that a ClusterRoleBinding leaves out.
+        parts = zip((subject.namespace or UNKNOWN, subject.name), account or (), strict=False)
+        return bool(account) and all(written == real or is_open(written) for written, real in parts)
+    is_persons_group = subject.kind == "Group" and not account and not subject.name.startswith("system:")
+    return is_persons_group or any(map(is_open, subject))
