@@ -15,6 +15,7 @@ from chartlint.kube import apis
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.system.parallel import cores
+from chartlint.workspace.base import with_base
 from chartlint.workspace.workspace import Settings, open_workspace
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -86,6 +87,12 @@ _OPTIONS = [
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         help="Charts, as folders or .tgz, that stand in for remote ones. May be repeated.",
     ),
+    click.option(
+        "--base",
+        default="",
+        metavar="REF",
+        help="Judge the upgrade from this git revision. With `REF...`, from the commit at which HEAD left it.",
+    ),
     click.option("--offline", is_flag=True, help="Use only what is on this machine."),
     click.option(
         "--timeout",
@@ -119,7 +126,10 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
             use_cache=not options.pop("no_cache"),
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
-        workspace = open_workspace([Path(path) for path in paths or (".",) if path != "-"], stdin, settings)
+        named = [Path(path) for path in paths or (".",) if path != "-"]
+        workspace = open_workspace(named, stdin, settings)
+        if ref := options.pop("base"):
+            workspace = with_base(workspace, named, settings, ref)
         return command(workspace, jobs or cores(), **options)
 
     for option in reversed(_OPTIONS):

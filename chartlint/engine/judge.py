@@ -10,7 +10,7 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Unchecked
 from chartlint.model.place import Trace
 from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.rule import ObjectRule, Problem, Rule
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.unit import Built, Sort
@@ -48,7 +48,7 @@ def judge(rules: Sequence[Rule], task: Task) -> Judgement:
     return judgement
 
 
-def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[str, Problem]]:
+def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[Rule, Problem]]:
     release = built.release
     lacking = [rule for rule in rules if not rule.needs <= release.evidence]
     # Plain files have no chart to miss.
@@ -63,7 +63,7 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
                 if isinstance(verdict, Unchecked):
                     into.unchecked.append(verdict)
                 else:
-                    yield rule.id, verdict
+                    yield rule, verdict
         except Exception as error:
             into.failures.append(f"the rule {rule.id} crashed on {release.label}: {_describe(error)}")
             into.unchecked.append(Unchecked(release.label, f"the rule {rule.id} crashed on it"))
@@ -77,7 +77,7 @@ def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Proble
         yield from rule.check(release, cluster)
 
 
-def _traced(problems: list[tuple[str, Problem]], built: Built, cluster: FileCluster) -> Iterator[tuple[Finding, str]]:
+def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileCluster) -> Iterator[tuple[Finding, str]]:
     pointers = [pointer for _, each in problems for pointer in (each.at, *(pointer for pointer, _ in each.related))]
     traces = iter(_locate(pointers, built, cluster))
     for rule, problem in problems:
@@ -85,11 +85,13 @@ def _traced(problems: list[tuple[str, Problem]], built: Built, cluster: FileClus
         written = replace(trace.place, label=trace.place.label or problem.label)
         place = trace.chosen_at or written
         others = [replace(next(traces).place, label=label) for _, label in problem.related]
+        if cluster.history and Evidence.PREVIOUS in rule.needs:
+            place = next(filter(cluster.history.touches, (place, *trace.sources, *others)), place)
         related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != place)
         # Not every reader of a report can open the file that holds the fault.
         inner = f" (in {written.member or written.file}:{written.line})" if trace.chosen_at or written.member else ""
         finding = Finding(
-            rule=rule,
+            rule=rule.id,
             level=problem.level,
             message=problem.message + inner,
             place=place,

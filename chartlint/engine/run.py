@@ -1,6 +1,7 @@
 """Checks a workspace."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from chartlint.engine.judge import Judgement, judge
@@ -15,4 +16,5 @@ Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]
 
 def check(workspace: Workspace, rules: Sequence[Rule], jobs: int, progress: Progress) -> Report:
     judgements = spread(partial(judge, rules), workspace.tasks, jobs)
-    return merge(list(progress(judgements, len(workspace.tasks))), workspace.base, workspace.target)
+    report = merge(list(progress(judgements, len(workspace.tasks))), workspace.base, workspace.target)
+    return replace(report, revision=workspace.revision)

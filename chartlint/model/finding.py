@@ -49,6 +49,7 @@ class Report:
     rendered: int = 0
     libraries: int = 0
     manifests: int = 0
+    revision: str = ""  # the `--base`; without one, no rule on changes ran
 
     @property
     def levels(self) -> Counter[Level]:

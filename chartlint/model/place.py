@@ -14,9 +14,11 @@ class Place:
     end_column: int = field(default=1, compare=False)
     snippet: str = field(default="", compare=False)
     label: str = field(default="", compare=False)
+    revision: str = ""  # the `--base` in which the line stands; empty for the work tree
 
     def __str__(self) -> str:
-        return f"{self.file}{f'!{self.member}' if self.member else ''}:{self.line}"
+        revision = f"{self.revision}:" if self.revision else ""
+        return f"{revision}{self.file}{f'!{self.member}' if self.member else ''}:{self.line}"
 
 
 @dataclass(frozen=True)

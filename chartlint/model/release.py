@@ -80,6 +80,8 @@ class Release:
     template: Callable[[str], str] = lambda _file: ""
     variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
+    is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
+    package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace

@@ -19,6 +19,7 @@ def write(report: Report) -> str:
         "unchecked": len(report.unchecked),
         "kube_version": report.target.git_version,
         "kube_version_assumed": report.target.assumed,
+        "base": report.revision or None,
     }
     document = {
         "version": __version__,
@@ -45,4 +46,5 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 def _place(place: Place) -> dict[str, Any]:
     member = {"member": place.member} if place.member else {}
-    return {"file": place.file, **member, "line": place.line, "column": place.column, "label": place.label}
+    revision = {"revision": place.revision} if place.revision else {}
+    return {"file": place.file, **member, **revision, "line": place.line, "column": place.column, "label": place.label}

@@ -26,6 +26,8 @@ def write(report: Report, pages: Sequence[Page]) -> str:
     notices = [_notice("error", failure) for failure in report.failures]
     for entry in report.unchecked:
         notices.append(_notice("warning", _sentences(f"Not checked: {entry.subject}: {entry.reason}", entry.remedy)))
+    if report.releases and not report.revision:
+        notices.append(_notice("note", "The rules on changes did not run. They need --base."))
     if len(findings) > _MOST_RESULTS:
         notices.append(
             _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
@@ -66,7 +68,7 @@ def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
         seen[identity] += 1
         # GitHub shows a related place only if the message links to it.
         links = [
-            f"[{_escaped(place.label or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
+            f"[{_escaped(_label(place) or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
         ]
         outcome = finding.outcome and f"It fails with: {finding.outcome}"
         text = _escaped(_sentences(finding.message, outcome, finding.help and f"Help: {finding.help}"))
@@ -82,15 +84,19 @@ def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
 
 
 def _location(place: Place, number: int = -1) -> Any:
-    # Nothing can show a line inside an archive; the message names it.
-    line, start, end = (1, 1, 2) if place.member else (place.line, place.column, place.end_column)
+    # Nothing can show a line inside an archive or in another revision; the message names it.
+    line, start, end = (1, 1, 2) if place.member or place.revision else (place.line, place.column, place.end_column)
     region = om.Region(start_line=line, start_column=start, end_line=line, end_column=max(end, start + 1))
     artifact = om.ArtifactLocation(uri=quote(os.fsencode(place.file)))
     return om.Location(
         id=number,
         physical_location=om.PhysicalLocation(artifact_location=artifact, region=region),
-        message=om.Message(text=_escaped(place.label)) if place.label else None,
+        message=om.Message(text=_escaped(_label(place))) if _label(place) else None,
     )
+
+
+def _label(place: Place) -> str:
+    return f"{place.label} ({place})".strip() if place.revision else place.label
 
 
 def _notice(level: str, text: str) -> Any:

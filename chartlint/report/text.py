@@ -75,13 +75,15 @@ class _Writer:
         unrendered = report.releases - report.rendered
         left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
         left += [f"{counted(len(report.unchecked), 'gap')} listed above"] if report.unchecked else []
+        if report.releases:
+            left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
         yield f"{verdict}; {', '.join(checked) or 'nothing'} checked against {against}" + "".join(
             f"; {x}" for x in left
         )
 
     def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
-        shown = replace(place, file=self._from_here(place.file))
+        shown = place if place.revision else replace(place, file=self._from_here(place.file))
         yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(str(shown))}:{place.column}"
         if not place.snippet:
             return

@@ -10,7 +10,7 @@ from chartlint.model.cluster import Answer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
-from chartlint.workspace.unit import Built, Manifests, Unit
+from chartlint.workspace.unit import Built, History, Manifests, Unit
 
 
 @dataclass(eq=False)
@@ -22,6 +22,7 @@ class FileCluster:
     manifests: Sequence[Manifests] = ()
     helm_releases: Sequence[Unit] = ()
     is_closed: bool = False
+    history: History | None = None
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
     _built: dict[int, Built] = field(default_factory=dict)
 
@@ -50,13 +51,17 @@ class FileCluster:
     def build(self, unit: Unit) -> Built:
         """Its own members are built once, so that rules can tell objects apart by identity."""
         if id(unit) not in self._members:
-            return unit.build()
+            return self._with_history(unit)
         if id(unit) not in self._built:
-            self._built[id(unit)] = unit.build()
+            self._built[id(unit)] = self._with_history(unit)
         return self._built[id(unit)]
 
     def owner_of(self, resource: Resource) -> Built | None:
-        return next((built for built in self._built.values() if resource in built.release.resources), None)
+        owner = next((built for built in self._built.values() if resource in built.release.resources), None)
+        return owner or (self.history.owner_of(resource) if self.history else None)
+
+    def _with_history(self, unit: Unit) -> Built:
+        return self.history.attach(unit, unit.build()) if self.history else unit.build()
 
     @cached_property
     def _members(self) -> set[int]:

@@ -14,6 +14,7 @@ from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
 from chartlint.helm.values import layers_in, read_values
 from chartlint.model.release import Cause
+from chartlint.system.cache import digest
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
 
@@ -53,6 +54,13 @@ class LoneChart:
             return unbuilt(sort, self.subject, label, error)
         built = built_from(sort, self.subject, label, self.renderer, request, render)
         return replace(built, release=replace(built.release, installer=self.install.installer))
+
+    def fingerprint(self) -> str:
+        try:
+            chart = self.supplier.complete(self.supplier.load(self.path, self.boundary), self.boundary)
+            return digest(self._request(chart).contents())
+        except (InvalidChartError, CannotRenderError):
+            return ""
 
     def _request(self, chart: Chart) -> Request:
         values = self.install.values

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from chartlint.model.finding import Unchecked
-from chartlint.model.place import Trace
+from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 
@@ -41,6 +42,27 @@ class Unit(Protocol):
         """The values file that sets this render apart from the subject's plain one, if any."""
 
     def build(self) -> Built: ...
+
+
+@runtime_checkable
+class Installation(Unit, Protocol):
+    """A chart with its values: a lone chart or a HelmRelease."""
+
+    def fingerprint(self) -> str:
+        """A digest of all that `build` reads, taken without a render. Empty if it cannot be told."""
+
+
+class History(Protocol):
+    """What the base revision adds to a cluster."""
+
+    def attach(self, unit: Unit, built: Built) -> Built:
+        """The same, with its previous revision."""
+
+    def owner_of(self, resource: Resource) -> Built | None:
+        """The previous revision of the HelmRelease that holds the object."""
+
+    def touches(self, place: Place) -> bool:
+        """Whether the change wrote this line."""
 
 
 class Manifests(Unit, Protocol):

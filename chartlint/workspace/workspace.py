@@ -45,6 +45,7 @@ class Workspace:
     base: Path  # the folder that files are named from
     target: Target
     tasks: tuple[Task, ...]
+    revision: str = ""  # the git revision that its releases are compared with
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:

@@ -1,0 +1,152 @@
+"""`--base`: the same model built from a git revision, which gives each release its previous one."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from functools import cache, partial
+from pathlib import Path
+
+from chartlint.model.errors import ChartlintError
+from chartlint.model.place import Place, Trace
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.lone_chart import LoneChart
+from chartlint.workspace.pairing import pair_charts, pair_clusters, pair_helm_releases, resource_of
+from chartlint.workspace.repository import root_of
+from chartlint.workspace.revision import copy_of
+from chartlint.workspace.unit import Built, Installation, Sort, Unit
+from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
+
+
+def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:
+    """Nothing of the base is rendered until a rule asks for it."""
+    root, selected = workspace.base, [Path(os.path.realpath(path)) for path in paths]
+    if not selected or any(root_of(path) != root for path in selected):
+        raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
+    copy = copy_of(root, ref)
+    charts = _lone_charts(workspace)
+    try:
+        before = open_workspace([copy], None, _as_they_were(settings, root, copy, charts))
+    except ChartlintError as error:
+        raise ChartlintError(f"--base {ref}: {error}") from None
+
+    base = Base(ref, root, copy)
+    old_tasks = {id(task.unit): task for task in before.tasks}
+    base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _lone_charts(before), root)]
+    removals = []
+    for new, old in pair_clusters(_clusters(workspace), _clusters(before)):
+        pairs = pair_helm_releases(new, old)
+        base.pairs += [(now, Task(old, then)) for now, then in pairs]
+        surviving = {id(then) for _, then in pairs}
+        for unit in old.helm_releases:
+            resource = None if id(unit) in surviving else resource_of(unit, old)
+            if resource and any(map((root / resource.origin.file).is_relative_to, selected)):
+                removal = Removal(unit.subject)
+                removals.append(Task(new, removal))
+                base.pairs.append((removal, Task(old, unit)))
+    for cluster in _clusters(workspace):
+        cluster.history = base
+    return replace(workspace, tasks=(*workspace.tasks, *removals), revision=ref)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Stands where the change took a HelmRelease away."""
+
+    subject: str
+    variant: str = ""
+
+    def fingerprint(self) -> str:
+        return ""
+
+    def build(self) -> Built:
+        return Built(Sort.NOTHING, Release(self.subject, is_removed=True), lambda _pointers: [])
+
+
+@dataclass
+class Base:
+    ref: str
+    root: Path
+    copy: Path
+    pairs: list[tuple[Unit, Task]] = field(default_factory=list)
+    _members: list[Built] = field(default_factory=list)  # the HelmReleases built so far, which others may point at
+
+    def attach(self, unit: Unit, built: Built) -> Built:
+        if not isinstance(unit, Installation):
+            return built
+        previous = cache(partial(self._previous, unit, built.release))
+        release = replace(
+            built.release,
+            evidence=built.release.evidence | {Evidence.PREVIOUS},
+            previous=lambda: old.release if (old := previous()) else None,
+        )
+        return replace(built, release=release, previous=previous)
+
+    def owner_of(self, resource: Resource) -> Built | None:
+        return next(
+            (old for old in self._members if resource in (old.release.helm_release, *old.release.resources)), None
+        )
+
+    def touches(self, place: Place) -> bool:
+        """Whether the change wrote this line."""
+        now, then = (_lines(folder, place.file) for folder in (self.root, self.copy))
+        if place.revision or place.member or now == then:
+            return False
+        blocks = SequenceMatcher(None, then, now).get_matching_blocks()
+        return not any(block.b < place.line <= block.b + block.size for block in blocks)
+
+    def _previous(self, unit: Installation, release: Release) -> Built | None:
+        task = next((task for now, task in self.pairs if now is unit), None)
+        if not task:
+            return None
+        cluster, old = task
+        if isinstance(old, LoneChart) and release.name:
+            # A chart that is renamed is still installed under the name that it was given.
+            old = replace(old, install=replace(old.install, name=release.name))
+        if isinstance(old, Installation) and old.fingerprint() == unit.fingerprint() != "":
+            return None
+        built = cluster.build(old)
+        built = replace(built, locate=partial(self._locate, built))
+        if built.release.helm_release:
+            self._members.append(built)
+        return built
+
+    def _locate(self, built: Built, pointers: Sequence[Pointer]) -> list[Trace]:
+        def then(place: Place) -> Place:
+            return replace(place, revision=self.ref)
+
+        return [
+            Trace(then(trace.place), trace.chosen_at and then(trace.chosen_at), tuple(map(then, trace.sources)))
+            for trace in built.locate(pointers)
+        ]
+
+
+def _as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[LoneChart]) -> Settings:
+    """Files that the command line names are read from the base, where it has them."""
+
+    def earlier(path: Path) -> Path:
+        real = Path(os.path.realpath(path))
+        twin = Path(os.path.realpath(copy / real.relative_to(root))) if real.is_relative_to(root) else path
+        return twin if twin.is_relative_to(copy) and twin.exists() else path
+
+    # What `helm dependency build` fetched is seldom committed. It serves the base too, where the versions fit.
+    fetched = [chart.path / "charts" for chart in charts if any((chart.path / "charts").glob("*.tgz"))]
+    fetched = [folder for folder in fetched if folder.resolve().is_relative_to(root)]
+    mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])
+    return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors))
+
+
+def _lone_charts(workspace: Workspace) -> list[LoneChart]:
+    return [task.unit for task in workspace.tasks if isinstance(task.unit, LoneChart)]
+
+
+def _clusters(workspace: Workspace) -> list[FileCluster]:
+    return list(dict.fromkeys(task.cluster for task in workspace.tasks))
+
+
+def _lines(folder: Path, file: str) -> list[bytes]:
+    path = Path(os.path.realpath(folder / file))
+    return path.read_bytes().splitlines() if path.is_relative_to(folder) and path.is_file() else []
