@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Protocol
 
+from chartlint.model.access import Access, Ruling
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -30,6 +31,9 @@ class Cluster(Protocol):
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         """Whether the object is there before the release is installed."""
+
+    def allows(self, user: str, access: Access, release: Release) -> Ruling:
+        """Whether the user may do that, by rights that do not come from the release itself."""
 
     def objects(self, kind: str) -> Sequence[Resource]:
         """The plain objects of a kind, in any group: those that no Helm release makes."""

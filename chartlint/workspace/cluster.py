@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.rbac.policy import Policy, left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
+from chartlint.model.access import Access, Ruling
 from chartlint.model.cluster import Answer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -25,6 +27,7 @@ class FileCluster:
     history: History | None = None
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
     _built: dict[int, Built] = field(default_factory=dict)
+    _policies: dict[str, Policy] = field(default_factory=dict)
 
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
@@ -38,6 +41,14 @@ class FileCluster:
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         found = any(each.name == name and each.namespace in ("", namespace) for each in self.objects(kind))
         return Answer.YES if found else Answer.UNKNOWN
+
+    def allows(self, user: str, access: Access, release: Release) -> Ruling:
+        # Rights only add up, so a yes from the plain objects spares rendering the other releases.
+        if (ruling := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
+            return ruling
+        if release.label not in self._policies:
+            self._policies[release.label] = Policy(plain_in(self) + left_by_others(self, release), self.target.minor)
+        return self._policies[release.label].allows(user, access)
 
     def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:
@@ -62,6 +73,10 @@ class FileCluster:
 
     def _with_history(self, unit: Unit) -> Built:
         return self.history.attach(unit, unit.build()) if self.history else unit.build()
+
+    @cached_property
+    def _plain_policy(self) -> Policy:
+        return Policy(plain_in(self), self.target.minor)
 
     @cached_property
     def _members(self) -> set[int]:
