@@ -1,4 +1,4 @@
-"""Supplying the dependencies that a chart does not vendor, from the files at hand."""
+"""Supplying remote charts and the dependencies that are not vendored: from the files at hand, else by download."""
 
 import contextlib
 import os
@@ -6,8 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from chartlint.helm.chart import Chart, Dependency, load, outline
+from chartlint.helm.chart import Chart, Dependency, Location, _unpack, load, outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.files import Budget
+from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
+from chartlint.helm.remote.helm_home import added_as
+from chartlint.helm.remote.store import NotAtHandError
+from chartlint.helm.remote.wanted import is_pinned
 from chartlint.model.data import as_text, dig, list_at
 from chartlint.model.semver import parse_version
 
@@ -18,6 +23,7 @@ class Shelf:
 
     boundary: Path
     charts: tuple[Path, ...]
+    is_mirror: bool = False
 
     @cached_property
     def outlines(self) -> dict[Path, Chart]:
@@ -45,13 +51,30 @@ class Supplier:
 
     base: Path  # the folder that files are named from
     shelves: tuple[Shelf, ...]
+    downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     _loaded: dict[Path, Chart] = field(default_factory=dict)
+    _unpacked: dict[str, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
         return load(path, os.path.relpath(path, self.base), boundary)
 
     def complete(self, chart: Chart, boundary: Path) -> Chart:
         return self._supply(chart, boundary, ())
+
+    def fetch(self, wanted: Wanted) -> Chart:
+        """A remote chart with its dependencies, from a mirror if one has a version that fits."""
+        mirrored = self._mirrored(wanted.name)
+        asked = _for_mirror(wanted)
+        if asked and (version := asked.choose(mirrored)):
+            return self._stand_in(*mirrored[version], (), "its chart in the mirror")
+        try:
+            return self._download(wanted)
+        except NoSuchVersionError:
+            raise
+        except CannotRenderError:
+            if asked and mirrored:
+                raise NoSuchVersionError(asked, mirrored, from_mirror=True) from None
+            raise
 
     def parent_of(self, path: Path) -> str:
         """A chart that takes the one at `path` in by `file://`, if there is one."""
@@ -69,16 +92,25 @@ class Supplier:
         lineage = (*parents, folder)
         subcharts = [self._supply(subchart, boundary, lineage, vendored=True) for subchart in chart.subcharts]
         missing = []
+        failure: CannotRenderError | None = None
         for dependency in chart.dependencies:
             is_vendored = any(each.name == dependency.name for each in chart.subcharts)  # Helm asks no more than that
             if is_vendored or any(dependency.admits(each.name, each.version) for each in subcharts):
                 continue
             if found := self._find(dependency, chart, boundary, lineage):
                 subcharts.append(found)
+                continue
+            try:
+                # Helm downloads nothing for a vendored subchart.
+                found = None if vendored else self._download_dependency(dependency, chart)
+            except CannotRenderError as error:
+                failure = failure or error
+            if found:
+                subcharts.append(found)
             else:
                 missing.append(dependency)
         if missing and not vendored:
-            raise _lacking(chart, missing, top=not parents)
+            raise _lacking(chart, missing, failure, top=not parents)
         return replace(chart, subcharts=tuple(subcharts))
 
     def _find(self, dependency: Dependency, chart: Chart, boundary: Path, lineage: tuple[Path, ...]) -> Chart | None:
@@ -90,16 +122,63 @@ class Supplier:
                 return local
         for shelf in self.shelves:
             if best := shelf.best(dependency, _locked_version(chart, dependency), folder):
-                try:
-                    return replace(self._dependency(best, shelf.boundary, lineage), stand_in=True)
-                except InvalidChartError as error:
-                    raise CannotRenderError(f"its dependency does not load: {error.place}: {error}") from None
+                return self._stand_in(best, shelf.boundary, lineage, "its dependency")
         return None
+
+    def _mirrored(self, name: str) -> dict[str, tuple[Path, Path]]:
+        """Each version's path and boundary. The first mirror to have a version gives it."""
+        versions: dict[str, tuple[Path, Path]] = {}
+        for shelf in (shelf for shelf in self.shelves if shelf.is_mirror):
+            for path, chart in shelf.outlines.items():
+                if chart.name == name:
+                    versions.setdefault(chart.version, (path, shelf.boundary))
+        return versions
+
+    def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
+        try:
+            return replace(self._dependency(path, boundary, parents), stand_in=True)
+        except InvalidChartError as error:
+            raise CannotRenderError(f"{what} does not load: {error.place}: {error}") from None
+
+    def _download_dependency(self, dependency: Dependency, chart: Chart) -> Chart | None:
+        repository = dependency.repository
+        if repository.startswith(("@", "alias:")):
+            added = added_as(repository.removeprefix("@").removeprefix("alias:"))
+            repository = added.url if added else ""
+        if not repository.startswith(("https://", "http://", "oci://")):
+            return None
+        locked = _locked_version(chart, dependency)
+        version = locked if locked and dependency.admits(dependency.name, locked) else dependency.version
+        try:
+            return self._download(Wanted(repository, dependency.name, version or "*"))
+        except NotAtHandError:
+            return None
+
+    def _download(self, wanted: Wanted) -> Chart:
+        package = self.downloader.fetch(wanted)
+        if package.digest not in self._unpacked:
+            file = "-".join(filter(None, [wanted.name, package.version])) + ".tgz"
+            try:
+                self._unpacked[package.digest] = replace(_unpack(package.data, Location(file), Budget()), stand_in=True)
+            except InvalidChartError as error:
+                raise CannotRenderError(f"the downloaded {file} does not load: {error}") from None
+        return self._unpacked[package.digest]
 
     def _dependency(self, path: Path, boundary: Path, parents: tuple[Path, ...]) -> Chart:
         if path not in self._loaded:
             self._loaded[path] = self._supply(self.load(path, boundary), boundary, parents)
         return self._loaded[path]
+
+
+def _for_mirror(wanted: Wanted) -> Wanted | None:
+    """A mirror knows versions alone. A tag may name one, even beside a digest; `latest` is taken for the highest."""
+    tag = wanted.deciding_tag.replace("_", "+")
+    version = tag or wanted.version
+    if is_pinned(version):
+        return Wanted(wanted.repository, wanted.name, version)
+    if wanted.digest or tag not in ("", "latest"):
+        return None
+    return Wanted(wanted.repository, wanted.name, wanted.version)
 
 
 def _local_path(folder: Path, dependency: Dependency) -> Path | None:
@@ -113,9 +192,13 @@ def _locked_version(chart: Chart, dependency: Dependency) -> str:
     return next((as_text(dig(each, "version")) for each in locked if dig(each, "name") == dependency.name), "")
 
 
-def _lacking(chart: Chart, missing: list[Dependency], *, top: bool) -> CannotRenderError:
+def _lacking(
+    chart: Chart, missing: list[Dependency], failure: CannotRenderError | None, *, top: bool
+) -> CannotRenderError:
     names = ", ".join(dict.fromkeys(f"{each.name} {each.version}".strip() for each in missing))
     who = "it" if top else f"its dependency {chart.name}"
+    if failure:
+        return CannotRenderError(f"{who} depends on {names}, which is not at hand: {failure}", failure.remedy)
     return CannotRenderError(
         f"{who} depends on {names}, which is not at hand",
         "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency",

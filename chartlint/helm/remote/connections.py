@@ -1,0 +1,98 @@
+"""Connection pools: with the user's certificates, through the user's proxy, and never to a forbidden address."""
+
+import contextlib
+import os
+import socket
+import ssl
+from functools import cache
+from ipaddress import ip_network
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager, ProxyManager
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote.addresses import Url, check_address, is_loopback, numeric
+from chartlint.helm.remote.helm_home import Tls
+from chartlint.helm.remote.logins import basic
+
+
+def pool_for(url: Url, tls: Tls) -> PoolManager:
+    # A forked worker must not share its parent's sockets.
+    return _pool(os.getpid(), os.environ.get("SSL_CERT_FILE"), tls if url.scheme == "https" else None, proxy_for(url))
+
+
+def proxy_for(url: Url) -> Url | None:
+    """As Go chooses it: never for loopback, and NO_PROXY may list address ranges."""
+    proxies = getproxies_environment()
+    proxy = proxies.get(url.scheme)
+    if not proxy or is_loopback(url.host) or proxy_bypass_environment(f"{url.host}:{url.port}", proxies):
+        return None
+    if number := numeric(url.host):
+        for entry in proxies.get("no", "").split(","):
+            with contextlib.suppress(ValueError):
+                if number in ip_network(entry.strip(), strict=False):
+                    return None
+    try:
+        return Url.parse(proxy if "://" in proxy else f"http://{proxy}")
+    except CannotRenderError:
+        raise CannotRenderError(f"{url.scheme.upper()}_PROXY is not an http or https URL", "mend or unset it") from None
+
+
+@cache
+def _pool(_process: int, _trusted: str | None, tls: Tls | None, proxy: Url | None) -> PoolManager:
+    settings = {"ssl_context": _context(tls), "cert_reqs": "REQUIRED" if tls.verify else "NONE"} if tls else {}
+    if proxy:
+        headers = {"Proxy-Authorization": basic(*proxy.user)} if proxy.user else {}
+        return ProxyManager(proxy.origin, proxy_headers=headers, **settings)  # type: ignore[arg-type]
+    manager = PoolManager(**settings)  # type: ignore[arg-type]
+    manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+    return manager
+
+
+def _context(tls: Tls) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=tls.ca_file or None)
+        if tls.cert_file:
+            context.load_cert_chain(tls.cert_file, tls.key_file or None, password="")  # never ask at the terminal
+    except OSError:
+        files = ", ".join(filter(None, (tls.ca_file, tls.cert_file, tls.key_file)))
+        raise CannotRenderError(
+            f"the certificates of its repository cannot be read ({files})", "run `helm repo add` for it again"
+        ) from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go takes many a company's CA that this would refuse
+    context.check_hostname = tls.verify
+    return context
+
+
+class _Connection(HTTPConnection):
+    def _new_conn(self) -> socket.socket:
+        """Connects to the very addresses that were checked, so a name cannot change its answer in between."""
+        addresses = [str(info[4][0]) for info in socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)]
+        for address in addresses:
+            check_address(self.host, address)
+        *first, last = addresses[:2] + addresses[2:][-1:]  # a few, and of both families
+        for address in first:
+            with contextlib.suppress(OSError):
+                return self._connect(address)
+        return self._connect(last)
+
+    def _connect(self, address: str) -> socket.socket:
+        return socket.create_connection((address, self.port), self.timeout)
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Pool(HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection
+
+    def _validate_conn(self, conn: HTTPSConnection) -> None:  # type: ignore[override]
+        """Without urllib3's warning about a repository that the user added as unverified."""
+        if conn.is_closed:
+            conn.connect()

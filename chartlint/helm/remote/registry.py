@@ -1,0 +1,148 @@
+"""Charts from an OCI registry: tags, a manifest, and the layer that is the chart."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
+from chartlint.helm.remote.logins import DOCKER_HUB
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, NotAtHandError, Store
+from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
+from chartlint.model.data import list_at, text_at
+
+if TYPE_CHECKING:
+    from chartlint.helm.remote.registry_session import Session
+
+_CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
+_MANIFESTS = "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"
+_JSON_LIMIT = 4 * 2**20
+_MOST_PAGES = 200
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*")
+_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
+_NEXT_PAGE = re.compile(r'<([^<>]+)>\s*;\s*rel="?next')
+
+
+@dataclass(frozen=True)
+class Registry:
+    url: Url  # of the registry alone
+    path: str  # of the chart within it
+    wanted: Wanted
+    store: Store
+
+    @classmethod
+    def of(cls, wanted: Wanted, store: Store) -> "Registry":
+        url = Url.parse(("http" if wanted.insecure else "https") + wanted.repository.removeprefix("oci"))
+        path = f"{url.path.strip('/')}/{wanted.name}".lstrip("/")
+        if not _NAME.fullmatch(path):
+            raise CannotRenderError("its chart's address is not a valid name in a registry", "check the address")
+        if url.authority in DOCKER_HUB:
+            url, path = replace(url, host=DOCKER_HUB[0]), path if "/" in path else f"library/{path}"
+        return cls(Url(url.scheme, url.host, url.port, "/"), path, wanted, store)
+
+    def fetch(self) -> Package:
+        wanted = self.wanted
+        if exact := wanted.digest or wanted.deciding_tag:
+            package = self._package(exact)
+        else:
+            package = self._pinned() or self._highest(LISTING_SECONDS) or self._highest(THIS_RUN)
+        if package:
+            return package
+        raise NotAtHandError if self.store.offline else NoSuchVersionError(wanted, self._versions(THIS_RUN))
+
+    def _pinned(self) -> Package | None:
+        """A pinned version needs no list of tags, which is slow to get and which some registries refuse."""
+        if not is_pinned(self.wanted.version) or self.wanted.semver_filter:
+            return None
+        try:
+            return self._package(self.wanted.version)
+        except NotAtHandError:
+            return None
+
+    def _highest(self, seconds: float) -> Package | None:
+        version = self.wanted.choose(self._versions(seconds))
+        return self._package(version) if version else None
+
+    def _versions(self, seconds: float) -> list[str]:
+        tags = self.store.obtain(("tags", self.url.origin, self.path), seconds, self._download_tags).value
+        try:
+            passing = list(filter(re.compile(self.wanted.semver_filter).search, tags))
+        except (re.error, OverflowError, RecursionError):
+            raise CannotRenderError("its semverFilter is not a regular expression that chartlint reads") from None
+        return [version for tag in passing if is_pinned(version := tag.replace("_", "+"))]
+
+    def _package(self, reference: str) -> Package | None:
+        """None if the registry has no such tag or digest. A tag cannot hold `+`, so Helm writes `_`."""
+        tag = reference.replace("+", "_")
+        is_digest, version = bool(_DIGEST.fullmatch(tag)), tag.replace("_", "+")
+        if not is_digest and not _TAG.fullmatch(tag):
+            raise CannotRenderError(f"{reference} is neither a tag nor a digest")
+        key = ("manifest", self.url.origin, self.path, tag)
+        seconds = FOREVER if is_digest or is_pinned(version) else LISTING_SECONDS
+        # That a tag is missing is believed for one run only.
+        found = self.store.obtain(key, seconds, lambda: self._download_manifest(tag)).value
+        if not (found := found or self.store.obtain(key, THIS_RUN, lambda: self._download_manifest(tag)).value):
+            return None
+        digest, manifest = found
+        layer = self._layer_in(manifest)
+        data = self.store.archive(("layer", layer, self.url.origin, self.path), lambda: self._download_layer(layer))
+        if not is_pinned(version):
+            version = text_at(manifest, "annotations", "org.opencontainers.image.version") or ("" if is_digest else tag)
+        return Package(data, version, digest)
+
+    def _layer_in(self, manifest: Any) -> str:
+        layers = list_at(manifest, "layers")
+        types = (self.wanted.layer_media_type,) if self.wanted.layer_media_type else _CHART_LAYERS
+        fitting = [layer for layer in layers if text_at(layer, "mediaType") in types]
+        digest = text_at(fitting if fitting or self.wanted.layer_media_type else layers, 0, "digest")
+        if not _DIGEST.fullmatch(digest):
+            raise CannotRenderError(f"{self._shown} has no layer of the type {types[0]}", "check the address")
+        return digest
+
+    def _download_tags(self) -> list[str]:
+        tags: list[str] = []
+        page = self._endpoint("tags/list?n=1000")
+        for _ in range(_MOST_PAGES):
+            answer = self._session.get(page, _JSON_LIMIT)
+            if answer.status == 404:  # some registries say this of what the user may not see
+                raise CannotRenderError(f"{self._shown} is not found", "check the address and your login")
+            listed = list_at(self._session.json_of(answer), "tags")
+            tags += [tag for tag in listed if isinstance(tag, str) and _TAG.fullmatch(tag)]
+            if not (following := _NEXT_PAGE.search(answer.headers.get("Link", ""))):
+                return tags
+            page = answer.url.join(following[1])
+        raise CannotRenderError(f"{self._shown} has more than {_MOST_PAGES} pages of tags", "pin the version")
+
+    def _download_manifest(self, reference: str) -> list[Any] | None:
+        answer = self._session.get(self._endpoint(f"manifests/{reference}"), _JSON_LIMIT, _MANIFESTS)
+        if answer.status == 404:
+            return None
+        manifest = self._session.json_of(answer)
+        promised = reference if _DIGEST.fullmatch(reference) else answer.headers.get("Docker-Content-Digest", "")
+        return [self._verified(answer.body, promised), manifest]
+
+    def _download_layer(self, digest: str) -> bytes:
+        data = self._session.body_of(self._session.get(self._endpoint(f"blobs/{digest}"), ARCHIVE_LIMIT))
+        self._verified(data, digest)
+        return data
+
+    def _verified(self, data: bytes, promised: str) -> str:
+        digest = digest_of(data, like=promised)
+        if promised and digest != promised:
+            raise CannotRenderError(f"what {self._shown} serves does not match its digest", MIRROR_REMEDY)
+        return digest
+
+    def _endpoint(self, path: str) -> Url:
+        return self.url.join(f"/v2/{self.path}/{path}")
+
+    @cached_property
+    def _session(self) -> "Session":
+        from chartlint.helm.remote.registry_session import Session  # cached runs never need urllib3
+
+        return Session(self.url, self.path, self.store)
+
+    @property
+    def _shown(self) -> str:
+        return f"oci://{self.url.authority}/{self.path}"

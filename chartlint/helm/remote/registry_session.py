@@ -1,0 +1,80 @@
+"""Requests to one repository of an OCI registry, logging in when and as the registry asks."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote import web
+from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, is_loopback
+from chartlint.helm.remote.logins import Login, basic, registry_login
+from chartlint.helm.remote.store import Store
+from chartlint.model.data import text_at
+
+_TOKEN_LIMIT = 2**20
+_PARAMETER = re.compile(r'\b(\w+)=(?:"([^"]*)"|([^\s,]*))')
+_TOKEN = re.compile(r"[!-~]+")
+
+
+@dataclass(repr=False)
+class Session:
+    url: Url  # of the registry
+    repository: str
+    store: Store
+    _authorization: str = ""
+
+    def get(self, url: Url, limit: int, accept: str = "*/*") -> web.Answer:
+        request = web.Request(url, limit, headers={"Accept": accept})
+        if url.origin != self.url.origin:
+            return web.send(request, self.store)
+        answer = web.send(replace(request, authorization=self._authorization), self.store)
+        # A challenge from a host that the registry redirects to is not the registry's.
+        if answer.status == 401 and answer.url.origin == self.url.origin:
+            self._authorization = self._meet(answer.headers.get("WWW-Authenticate", ""))
+            if self._authorization:
+                return web.send(replace(request, authorization=self._authorization), self.store)
+        return answer
+
+    def body_of(self, answer: web.Answer) -> bytes:
+        host = self.url.authority
+        remedy = f"check the chart's address, and log in with `helm registry login {host}`"
+        return web.body_of(answer, host, remedy)
+
+    def json_of(self, answer: web.Answer) -> Any:
+        try:
+            return json.loads(self.body_of(answer))
+        except (ValueError, RecursionError):
+            raise CannotRenderError(f"{self.url.authority} does not answer as a registry does", MIRROR_REMEDY) from None
+
+    @cached_property
+    def _login(self) -> Login | None:
+        # The files under check can ask for plain HTTP, and must not get a password sent in the clear that way.
+        return registry_login(self.url.authority) if self.url.scheme == "https" or is_loopback(self.url.host) else None
+
+    def _meet(self, challenge: str) -> str:
+        parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(challenge)}
+        if not challenge.lower().startswith("bearer "):
+            return basic(self._login.username, self._login.password) if self._login else ""
+        realm = self.url.join(parameters.get("realm", ""))
+        is_private = realm.scheme == "https" or (is_loopback(realm.host) and is_loopback(self.url.host))
+        login = self._login if is_private else None
+        answer = self._ask_for_token(realm, parameters.get("service", ""), login)
+        if login and answer.status in (400, 401, 403):  # an expired login must not hide a public chart
+            answer = self._ask_for_token(realm, parameters.get("service", ""), None)
+        granted = self.json_of(answer)
+        token = text_at(granted, "token") or text_at(granted, "access_token")
+        return f"Bearer {token}" if _TOKEN.fullmatch(token) else ""
+
+    def _ask_for_token(self, realm: Url, service: str, login: Login | None) -> web.Answer:
+        fields = {"service": service, "scope": f"repository:{self.repository}:pull"}
+        if login and login.refresh_token:
+            fields |= {"grant_type": "refresh_token", "refresh_token": login.refresh_token, "client_id": "chartlint"}
+            headers = {"Content-Type": "application/x-www-form-urlencoded"}
+            request = web.Request(realm, _TOKEN_LIMIT, headers=headers, form=urlencode(fields).encode())
+        else:
+            url = replace(realm, query="&".join(filter(None, [realm.query, urlencode(fields)])))
+            request = web.Request(url, _TOKEN_LIMIT, basic(login.username, login.password) if login else "")
+        return web.send(request, self.store)

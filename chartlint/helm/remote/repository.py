@@ -1,0 +1,144 @@
+"""Charts from an HTTP repository: an index.yaml, and the archives that it points to."""
+
+import contextlib
+import posixpath
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote import helm_home
+from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
+from chartlint.helm.remote.index import Listing, listing_in
+from chartlint.helm.remote.logins import basic
+from chartlint.helm.remote.registry import Registry
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, Key, NotAtHandError, Store
+from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
+
+INDEX_LIMIT = 60 * 2**20
+
+
+@dataclass(frozen=True)
+class Repository:
+    url: Url  # ends in a slash
+    wanted: Wanted
+    store: Store
+
+    @classmethod
+    def of(cls, wanted: Wanted, store: Store) -> "Repository":
+        url = Url.parse(wanted.repository)
+        return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store)
+
+    def fetch(self) -> Package:
+        if self.store.offline:
+            return self._at_hand()
+        if is_pinned(self.wanted.version) and (kept := self._kept()):
+            return kept
+        listing = self._listing(LISTING_SECONDS)
+        if not self.wanted.choose(listing):
+            listing = self._listing(THIS_RUN)  # it may have been published a minute ago
+        if not (version := self.wanted.choose(listing)):
+            raise NoSuchVersionError(self.wanted, listing)
+        return self._package(version, *listing[version])
+
+    def _kept(self) -> Package | None:
+        """By the list of versions as it was last read, however long ago."""
+        entry = self.store.get(("listing", self.url.whole, self.wanted.name), FOREVER)
+        if entry and (version := self.wanted.choose(entry.value)):
+            link, digest = entry.value[version]
+            if link.startswith("oci://") or self.store.get(self._archive_key(link, digest), FOREVER):
+                return self._package(version, link, digest)
+        return None
+
+    def _at_hand(self) -> Package:
+        if package := self._kept() or self._kept_by_helm():
+            return package
+        raise NotAtHandError
+
+    def _kept_by_helm(self) -> Package | None:
+        if not self._added.name:
+            return None
+        folder = helm_home.repository_cache()
+        index = _content(folder / f"{self._added.name}-index.yaml").decode(errors="replace")
+        listing = listing_in(index, self.wanted.name) or {}
+        if not (version := self.wanted.choose(listing)):
+            return None
+        link, digest = listing[version]
+        digest = digest.removeprefix("sha256:")
+        # All repositories share these folders, so only the digest tells whose archive a file is.
+        for path in (folder / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
+            if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
+                return Package(data, version, f"sha256:{digest}")
+        return None
+
+    def _listing(self, seconds: float) -> Listing:
+        key = ("listing", self.url.whole, self.wanted.name)
+        if not (entry := self.store.get(key, seconds)):
+            index = self.store.obtain(("index", self.url.whole), seconds, self._download_index)
+            entry = index._replace(value=listing_in(index.value, self.wanted.name))
+            if entry.value is None:
+                raise self._no_index()
+            self.store.put(key, entry)
+        return dict(entry.value)
+
+    def _download_index(self) -> str:
+        url = replace(self.url, path=f"{self.url.path}index.yaml")
+        index = self._download(url, INDEX_LIMIT, {"Accept-Encoding": "gzip"}).decode("utf-8-sig", errors="replace")
+        if "apiVersion" not in index:  # a login page, say, which must not be kept in the index's place
+            raise self._no_index()
+        return index
+
+    def _package(self, version: str, link: str, digest: str) -> Package:
+        if link.startswith("oci://"):
+            return replace(Registry.of(_in_registry(link, version), self.store).fetch(), version=version)
+        data = self.store.archive(self._archive_key(link, digest), lambda: self._download_archive(link, digest))
+        return Package(data, version, digest_of(data))
+
+    def _archive_key(self, link: str, digest: str) -> Key:
+        return ("archive", self.url.whole, link, digest)
+
+    def _download_archive(self, link: str, digest: str) -> bytes:
+        url = self.url.join(link)
+        if url.origin == self.url.origin and not url.query:
+            url = replace(url, query=self.url.query)  # Helm passes a signature in the repository's URL on
+        data = self._download(url, ARCHIVE_LIMIT, {})
+        if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
+            reason = f"the archive of {self.wanted.name} does not have the digest that {self._shown} lists"
+            raise CannotRenderError(reason, f"tell the repository's owner, or {MIRROR_REMEDY}")
+        if not data.startswith(b"\x1f\x8b"):
+            raise CannotRenderError(f"{self._shown} serves something other than a chart archive", MIRROR_REMEDY)
+        return data
+
+    def _download(self, url: Url, limit: int, headers: dict[str, str]) -> bytes:
+        from chartlint.helm.remote import web  # urllib3 is slow to import, and cached runs never need it
+
+        passes = self.wanted.pass_credentials or self._added.pass_credentials
+        is_trusted = url.origin == self.url.origin or (passes and url.scheme in ("https", self.url.scheme))
+        user = url.user or ((self.url.user or self._added.user) if is_trusted else None)
+        tls = self._added.tls if is_trusted else web.for_strangers(self._added.tls)
+        answer = web.send(web.Request(url, limit, basic(*user) if user else "", tls, headers), self.store)
+        return web.body_of(answer, self._shown, f"log in with `helm repo add NAME {self._shown} --username USER`")
+
+    @cached_property
+    def _added(self) -> helm_home.Added:
+        return helm_home.added_at(self.url)
+
+    @property
+    def _shown(self) -> str:
+        return str(self.url).rstrip("/")
+
+    def _no_index(self) -> CannotRenderError:
+        return CannotRenderError(f"{self._shown} serves no readable index.yaml", "check the address")
+
+
+def _in_registry(link: str, version: str) -> Wanted:
+    """An index may point into a registry, as Bitnami's does."""
+    repository, _, last = link.rpartition("/")
+    name, _, tag = last.partition(":")
+    return Wanted(repository, name, tag=tag or version)
+
+
+def _content(path: Path) -> bytes:
+    with contextlib.suppress(OSError, ValueError):
+        return path.read_bytes()
+    return b""

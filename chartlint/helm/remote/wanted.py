@@ -1,0 +1,78 @@
+"""What is asked of a chart repository, and what comes back."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.model.semver import parse_range, parse_version
+
+ARCHIVE_LIMIT = 20 * 2**20
+_WHOLE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+].*)?")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """As in Flux, `digest` decides if it is set, else a `version` other than `*`, else `tag`."""
+
+    repository: str  # https://, http:// or oci://, without the chart's name
+    name: str
+    version: str = "*"  # a version or a range
+    tag: str = ""
+    digest: str = ""
+    semver_filter: str = ""  # a regular expression that tags must match to count for a range
+    layer_media_type: str = ""
+    insecure: bool = False  # the registry speaks plain HTTP
+    pass_credentials: bool = False  # the repository's login also goes to the hosts that its index names
+
+    @property
+    def deciding_tag(self) -> str:
+        return self.tag if self.version in ("", "*") else ""
+
+    def choose(self, versions: Iterable[str]) -> str | None:
+        """The exact text, else the highest match; of equal versions, the first."""
+        ordered = newest_first(versions)
+        if self.version in ordered:
+            return self.version
+        if not (admitted := parse_range(self.version or "*")):
+            raise CannotRenderError(f"{self.version} is neither a version nor a range")
+        return next((text for text in ordered if (found := parse_version(text)) and admitted.admits(found)), None)
+
+
+@dataclass(frozen=True)
+class Package:
+    data: bytes
+    version: str  # as the repository lists it. Empty if it was asked for by digest and the manifest does not say
+    digest: str  # `sha256:…` of the OCI manifest, or of the archive for an HTTP repository
+
+
+class NoSuchVersionError(CannotRenderError):
+    """`available` is newest first. A mirror's list proves nothing about the repository itself."""
+
+    def __init__(self, wanted: Wanted, available: Iterable[str], *, from_mirror: bool = False) -> None:
+        self.available = tuple(newest_first(available))
+        self.from_mirror = from_mirror
+        holder = "the mirror" if from_mirror else "its repository"
+        asked = wanted.digest or wanted.deciding_tag or wanted.version or "*"
+        if self.available:
+            remedy = f"the newest version there is {self.available[0]}"
+            super().__init__(f"{holder} has no version of {wanted.name} that matches {asked}", remedy)
+        else:
+            super().__init__(f"{holder} lists no version of {wanted.name}", "check the chart's name")
+
+
+def newest_first(versions: Iterable[str]) -> list[str]:
+    """Without the texts that are no version."""
+    parsed = {text: version for text in versions if (version := parse_version(text))}
+    return sorted(parsed, key=parsed.__getitem__, reverse=True)
+
+
+def is_pinned(text: str) -> bool:
+    """Whether it names one version. `1.2` does not: it means `1.2.x`."""
+    return bool(_WHOLE_VERSION.fullmatch(text) and parse_version(text))
+
+
+def digest_of(data: bytes, like: str = "") -> str:
+    algorithm = "sha512" if like.startswith("sha512:") else "sha256"
+    return f"{algorithm}:{hashlib.new(algorithm, data).hexdigest()}"
