@@ -1,0 +1,258 @@
+"""Follows the values through templates, down every branch, and notes which of them are reached."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from chartlint.helm.reads import functions
+from chartlint.helm.reads.shapes import (
+    EMPTY,
+    UNKNOWN,
+    Heap,
+    Items,
+    Record,
+    Shape,
+    either,
+    joined,
+    one,
+    select,
+    within,
+)
+from chartlint.helm.reads.syntax import (
+    DOLLAR,
+    DOT,
+    HOLE,
+    Assign,
+    Block,
+    Body,
+    Call,
+    Expression,
+    Jump,
+    Select,
+    TemplateSyntaxError,
+    Tree,
+    parse,
+)
+from chartlint.helm.reads.usage import ANY, Usage
+
+_MOST_STEPS = 1_000_000
+_PLAIN_ROUNDS = 2  # of a loop or a recursion. What still changes after them counts as read
+_MOST_ROUNDS = 6
+_VALUES_METHODS = ("Table", "PathValue", "YAML", "Encode")
+
+Variables = dict[int, Shape]
+
+
+class TooIntricateError(Exception):
+    """The analysis gives up, so every value counts as read."""
+
+
+@dataclass
+class _Frame:
+    variables: Variables
+    jumps: list[Variables] = field(default_factory=list)  # as they were at each `break` and `continue`
+
+
+class Flow:
+    def __init__(self, named: Mapping[str, Sequence[Tree]], embedded: Sequence[Tree], *, complete: bool) -> None:
+        """`embedded` are the texts that `tpl` may be given. With `complete`, no named template is missing."""
+        self._named = named
+        self._embedded = embedded
+        self._complete = complete
+        self._heap = Heap()
+        self._steps = 0
+        self._calls: list[tuple[Tree, Hashable, Shape]] = []
+        self._outputs: dict[tuple[Tree, Hashable], Shape] = {}
+        self._tpl_contexts: dict[Hashable, Shape] = {}
+
+    def run(self, entries: Sequence[tuple[Tree, Shape]]) -> None:
+        """Each file with its context. One may leave something there for another, so they run until none does."""
+        contexts = either(context for _, context in entries)
+        for _ in range(_MOST_ROUNDS):
+            before = self._heap.outline(contexts)
+            for tree, context in entries:
+                self._call(tree, context)
+            self._run_embedded()
+            if self._heap.outline(contexts) == before:
+                return
+        raise TooIntricateError
+
+    def _run_embedded(self) -> None:
+        """Which text reaches which `tpl` is not followed: each runs in the context of each."""
+        done: set[Hashable] = set()
+        while waiting := [key for key in self._tpl_contexts if key not in done]:
+            done.update(waiting)
+            for key in waiting:
+                for tree in self._embedded:
+                    # A text that prints its whole context is a template for some other program, such as Alertmanager.
+                    self._call(tree, self._tpl_contexts[key], prints_contexts=False)
+
+    def _call(self, tree: Tree, argument: Shape, *, prints_contexts: bool = True) -> Shape:
+        heap = self._heap
+        outline = heap.outline(argument)
+        if (tree, outline) in self._outputs:
+            return self._outputs[tree, outline]
+        outer = [call for call in self._calls if call[0] is tree]
+        if any(call[1] == outline for call in outer):
+            return UNKNOWN
+        if len(outer) >= _MOST_ROUNDS:
+            return heap.consume(argument) | UNKNOWN
+        if len(outer) >= _PLAIN_ROUNDS:
+            deeper = set(within(argument)).difference(within(outer[-1][2]))
+            heap.consume(frozenset(member for member in deeper if isinstance(member, Usage)))
+        self._calls.append((tree, outline, argument))
+        previous, heap.prints_contexts = heap.prints_contexts, prints_contexts
+        output = self._body(tree.body, _Frame({DOT: argument, DOLLAR: argument}))
+        heap.prints_contexts = previous
+        self._calls.pop()
+        if heap.outline(argument) == outline:  # else the next caller needs the same change to its own argument
+            self._outputs[tree, outline] = output
+        return output
+
+    def _body(self, body: Body, frame: _Frame) -> Shape:
+        """Gives the texts that it may print."""
+        self._steps += len(body) + 1
+        if self._steps > _MOST_STEPS:
+            raise TooIntricateError
+        output = EMPTY
+        for statement in body:
+            printed = self._statement(statement, frame)
+            if output != UNKNOWN and printed != EMPTY:
+                output = UNKNOWN if HOLE in printed else joined((output, printed))
+        return output
+
+    def _statement(self, statement: Expression | Block | Jump, frame: _Frame) -> Shape:
+        if isinstance(statement, Block):
+            return self._range(statement, frame) if statement.keyword == "range" else self._branch(statement, frame)
+        if isinstance(statement, Jump):
+            frame.jumps.append(dict(frame.variables))
+            return EMPTY
+        if isinstance(statement, str) and HOLE in statement:
+            dot = frame.variables[DOT]
+            self._tpl_contexts.setdefault(self._heap.outline(dot), dot)
+        shape = self._evaluate(statement, frame.variables)
+        return EMPTY if isinstance(statement, Assign) else self._heap.consume(shape)
+
+    def _branch(self, block: Block, frame: _Frame) -> Shape:
+        subject = self._evaluate(block.head, frame.variables)
+        self._heap.test(subject)
+        taken = _Frame(frame.variables | ({DOT: subject} if block.keyword == "with" else {}), frame.jumps)
+        output = self._body(block.body, taken) | self._body(block.otherwise, frame)
+        frame.variables = _join(frame.variables, [taken.variables])
+        return output
+
+    def _range(self, block: Block, frame: _Frame) -> Shape:
+        slots, head = (block.head.slots, block.head.value) if isinstance(block.head, Assign) else ((), block.head)
+        subject = self._evaluate(head, frame.variables)
+        outputs, ends = [], []
+
+        def once(variables: Variables, key: Shape, item: Shape) -> Variables:
+            turn = _Frame(variables | dict(zip(reversed(slots), (item, key), strict=False)) | {DOT: item})
+            outputs.append(self._body(block.body, turn))
+            ends.extend(turn.jumps)
+            after = {slot: turn.variables[slot] for slot in variables} | {DOT: variables[DOT]}
+            return _join(after, turn.jumps)
+
+        def repeatedly(variables: Variables, key: Shape, item: Shape) -> Variables:
+            return self._settle(variables, lambda each: once(each, key, item), item) if item else variables
+
+        lists = [member for member in subject if isinstance(member, Items)]
+        for items in lists:
+            variables = frame.variables
+            for item in items.first:
+                variables = once(variables, UNKNOWN, item)
+            ends.append(repeatedly(variables, UNKNOWN, items.rest))
+        if others := subject.difference(lists):
+            ends.append(repeatedly(frame.variables, _keys_of(others), select(others, ANY) or UNKNOWN))
+        if lists and not others and all(items.first for items in lists):
+            frame.variables = ends[-1]  # the body runs at least once, so what it overwrites is gone
+        else:
+            frame.variables = frame.variables | dict.fromkeys(slots, subject)
+            outputs.append(self._body(block.otherwise, frame))
+        frame.variables = _join(frame.variables, ends)
+        return EMPTY if either(outputs) <= EMPTY else UNKNOWN
+
+    def _settle(self, variables: Variables, turn: Callable[[Variables], Variables], item: Shape) -> Variables:
+        """Run the body of a loop until another turn would show nothing new."""
+        outline = self._heap.outline
+        growing: set[int] = set()
+        for number in range(_MOST_ROUNDS):
+            before, item_before = {slot: outline(shape) for slot, shape in variables.items()}, outline(item)
+            previous, variables = variables, _join(variables, [turn(variables)])
+            variables |= {slot: _widened(variables[slot]) for slot in growing}
+            changed = [slot for slot in before if outline(variables[slot]) != before[slot]]
+            if not changed and outline(item) == item_before:
+                return variables
+            if number:
+                growing.update(changed)
+            if number >= _PLAIN_ROUNDS:
+                self._heap.consume(either(variables[slot] - previous[slot] for slot in changed))
+        self._heap.consume(either(variables[slot] for slot in changed))
+        return turn(variables | {slot: variables[slot] | UNKNOWN for slot in changed})
+
+    def _evaluate(self, expression: Expression, variables: Variables) -> Shape:
+        if isinstance(expression, Select):
+            shape = self._evaluate(expression.holder, variables)
+            for name in expression.fields:
+                shape = self._field(shape, name)
+            return shape
+        if isinstance(expression, Call):
+            arguments = [self._evaluate(each, variables) for each in expression.arguments]
+            if expression.function == "include" and len(arguments) == 2:
+                return self._include(*arguments)
+            if expression.function == "tpl" and len(arguments) == 2:
+                return self._tpl(*arguments)
+            return functions.apply(self._heap, expression.function, arguments)
+        if isinstance(expression, Assign):
+            shape = self._evaluate(expression.value, variables)
+            variables.update(dict.fromkeys(expression.slots, shape))
+            return shape
+        return one(expression) if isinstance(expression, str) else variables.get(expression, UNKNOWN)
+
+    def _field(self, shape: Shape, name: str) -> Shape:
+        if name in _VALUES_METHODS or HOLE in name:
+            return self._heap.consume(shape) | UNKNOWN
+        return shape if name == "AsMap" else select(shape, name)
+
+    def _include(self, names: Shape, argument: Shape) -> Shape:
+        trees = [tree for name in sorted(map(str, self._heap.consume(names))) for tree in self._trees_named(name)]
+        if not trees and not self._complete:
+            self._heap.consume(argument)
+        return either(self._call(tree, argument) for tree in trees) or UNKNOWN
+
+    def _trees_named(self, name: str) -> Sequence[Tree]:
+        if HOLE not in name:
+            return self._named.get(name, ())
+        first, *_, last = name.split(HOLE)
+        return [
+            tree
+            for each, trees in self._named.items()
+            if each.startswith(first) and each.endswith(last)
+            for tree in trees
+        ]
+
+    def _tpl(self, texts: Shape, context: Shape) -> Shape:
+        for text in sorted(map(str, self._heap.consume(texts))):
+            try:
+                self._call(parse(text), context)
+            except TemplateSyntaxError:
+                self._heap.consume(context)
+        return UNKNOWN
+
+
+def _join(variables: Variables, others: Iterable[Variables]) -> Variables:
+    """After branches meet. The dot, and the variables in scope, are those of the first."""
+    result = dict(variables)
+    for other in others:
+        for slot, shape in variables.items():
+            if slot != DOT and other.get(slot, shape) is not shape:
+                result[slot] |= other[slot]
+    return result
+
+
+def _keys_of(shape: Shape) -> Shape:
+    return either(frozenset(each.fields) if isinstance(each, Record) and not each.bases else UNKNOWN for each in shape)
+
+
+def _widened(shape: Shape) -> Shape:
+    """Without the texts that a loop would go on making longer."""
+    return frozenset(HOLE if isinstance(member, str) else member for member in shape)

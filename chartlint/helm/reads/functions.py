@@ -1,0 +1,215 @@
+"""How values pass through Helm's functions. One that is not listed here reads all that it is given."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from chartlint.helm.reads.shapes import NIL, UNKNOWN, Heap, Items, Record, Shape, either, joined, one, select
+from chartlint.helm.reads.syntax import HOLE
+from chartlint.helm.reads.usage import ANY
+
+VERB = re.compile(r"%[-+# \d.*\[\]]*[a-zA-Z]")
+
+Arguments = Sequence[Shape]
+Function = Callable[[Heap, Arguments], Shape]
+_FUNCTIONS: dict[str, tuple[int, Function]] = {}
+
+
+def apply(heap: Heap, name: str, arguments: Arguments) -> Shape:
+    least, function = _FUNCTIONS.get(name, (0, _opaque))
+    return (function if len(arguments) >= least else _opaque)(heap, arguments)
+
+
+def _models(names: str, least: int = 1) -> Callable[[Function], Function]:
+    """`least` is the number of arguments that the function needs. Sprig's `must` twins come along."""
+
+    def register(function: Function) -> Function:
+        for name in names.split():
+            _FUNCTIONS[name] = _FUNCTIONS[f"must{name[0].upper()}{name[1:]}"] = (least, function)
+        return function
+
+    return register
+
+
+def _opaque(heap: Heap, arguments: Arguments) -> Shape:
+    heap.consume(either(arguments))
+    return UNKNOWN
+
+
+@_models("nil", 0)
+def _nil(heap: Heap, arguments: Arguments) -> Shape:
+    return NIL
+
+
+@_models("not empty all any eq ne kindIs kindOf typeIs typeIsLike typeOf")
+def _test(heap: Heap, arguments: Arguments) -> Shape:
+    heap.test(either(arguments))
+    return UNKNOWN
+
+
+@_models("default coalesce and or")
+def _choose(heap: Heap, arguments: Arguments) -> Shape:
+    heap.test(either(arguments))
+    return either(arguments)
+
+
+@_models("ternary", 3)
+def _ternary(heap: Heap, arguments: Arguments) -> Shape:
+    return arguments[0] | arguments[1]
+
+
+@_models("required", 2)
+def _required(heap: Heap, arguments: Arguments) -> Shape:
+    heap.consume(arguments[0])
+    return arguments[1]
+
+
+@_models("index get")
+def _index(heap: Heap, arguments: Arguments) -> Shape:
+    shape, *steps = arguments
+    for step in steps:
+        shape = either(select(shape, key) for key in heap.keys(step))
+    return shape
+
+
+@_models("hasKey", 2)
+def _has_key(heap: Heap, arguments: Arguments) -> Shape:
+    _index(heap, arguments)
+    return UNKNOWN
+
+
+@_models("dig", 3)
+def _dig(heap: Heap, arguments: Arguments) -> Shape:
+    *steps, fallback, holder = arguments
+    return _index(heap, [holder, *steps]) | fallback
+
+
+@_models("pluck", 2)
+def _pluck(heap: Heap, arguments: Arguments) -> Shape:
+    return one(Items(rest=_index(heap, [either(arguments[1:]), arguments[0]])))
+
+
+@_models("len keys")
+def _count(heap: Heap, arguments: Arguments) -> Shape:
+    select(either(arguments), ANY)
+    return UNKNOWN
+
+
+@_models("dict", 0)
+def _dict(heap: Heap, arguments: Arguments) -> Shape:
+    record = Record()
+    for keys, shape in zip(arguments[::2], [*arguments[1::2], one("")], strict=False):
+        record.fields |= {key: record.fields.get(key, NIL) | shape for key in heap.keys(keys)}
+    return one(record)
+
+
+@_models("fromYaml fromJson")
+def _decode(heap: Heap, arguments: Arguments) -> Shape:
+    return one(Record(bases=_opaque(heap, arguments)))
+
+
+@_models("pick")
+def _pick(heap: Heap, arguments: Arguments) -> Shape:
+    return one(Record({key: select(arguments[0], key) for key in heap.keys(either(arguments[1:]))}))
+
+
+@_models("deepCopy omit")
+def _copy(heap: Heap, arguments: Arguments) -> Shape:
+    heap.consume(either(arguments[1:]))
+    others = frozenset(member for member in arguments[0] if isinstance(member, str | Items) and member != HOLE)
+    copy = one(Record())
+    heap.merge(copy, arguments[0] - others)
+    return copy | others
+
+
+@_models("set", 3)
+def _set(heap: Heap, arguments: Arguments) -> Shape:
+    for key in heap.keys(arguments[1]):
+        heap.store(arguments[0], key, arguments[2])
+    return arguments[0]
+
+
+@_models("unset", 2)
+def _unset(heap: Heap, arguments: Arguments) -> Shape:
+    heap.consume(arguments[1])
+    return arguments[0]
+
+
+@_models("merge mergeOverwrite")
+def _merge(heap: Heap, arguments: Arguments) -> Shape:
+    target = arguments[0] or one(Record())
+    heap.merge(target, either(arguments[1:]))
+    return target
+
+
+@_models("list tuple", 0)
+def _list(heap: Heap, arguments: Arguments) -> Shape:
+    return one(Items(tuple(arguments)))
+
+
+@_models("append push prepend", 2)
+def _append(heap: Heap, arguments: Arguments) -> Shape:
+    return one(Items(rest=select(arguments[0], ANY) | arguments[1]))
+
+
+@_models("concat values rest initial reverse compact")
+def _rearrange(heap: Heap, arguments: Arguments) -> Shape:
+    items = select(either(arguments), ANY)
+    heap.test(items)
+    return one(Items(rest=items))
+
+
+@_models("first")
+def _first(heap: Heap, arguments: Arguments) -> Shape:
+    return select(arguments[0], "0")
+
+
+@_models("last")
+def _last(heap: Heap, arguments: Arguments) -> Shape:
+    return select(arguments[0], ANY)
+
+
+@_models("splitList", 2)
+def _split(heap: Heap, arguments: Arguments) -> Shape:
+    """Charts walk down the values along a path such as "auth.password"."""
+
+    def parts(text: str, separator: str) -> Items:
+        if not separator or HOLE in separator:
+            return Items(rest=UNKNOWN)
+        known, hole, _ = text.partition(HOLE)
+        pieces = tuple(map(one, known.split(separator)))
+        return Items(pieces[:-1], UNKNOWN) if hole else Items(pieces)
+
+    separators, texts = heap.consume(arguments[0]), heap.consume(arguments[1])
+    return frozenset(parts(str(text), str(separator)) for text in texts for separator in separators)
+
+
+@_models("print toString")
+def _print(heap: Heap, arguments: Arguments) -> Shape:
+    return joined([heap.consume(each) for each in arguments])
+
+
+@_models("cat")
+def _cat(heap: Heap, arguments: Arguments) -> Shape:
+    return _print(heap, [part for each in arguments for part in (one(" "), each)][1:])
+
+
+@_models("trim")
+def _trim(heap: Heap, arguments: Arguments) -> Shape:
+    return frozenset(str(text).strip() for text in heap.consume(arguments[0]))
+
+
+@_models("printf")
+def _printf(heap: Heap, arguments: Arguments) -> Shape:
+    layouts, *fillings = map(heap.consume, arguments)
+
+    def filled(layout: str) -> Shape:
+        verbs = VERB.findall(layout)
+        if len(verbs) != len(fillings) or any(mark in layout for mark in (HOLE, "%%", "%[")):
+            return UNKNOWN
+        first, *others = map(one, VERB.split(layout))
+        parts = [first]
+        for verb, filling, after in zip(verbs, fillings, others, strict=True):
+            parts += [filling if verb in ("%s", "%v") else UNKNOWN, after]
+        return joined(parts)
+
+    return either(filled(str(layout)) for layout in layouts)

@@ -1,0 +1,154 @@
+"""What an expression may be, as far as can be told without the values."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from chartlint.helm.reads.syntax import HOLE
+from chartlint.helm.reads.usage import ANY, Usage
+
+_MOST_TEXTS = 32
+_LONGEST_TEXT = 300
+
+
+@dataclass(eq=False)
+class Record:
+    """A map that a template made. A write adds to what a key may be, and takes nothing away."""
+
+    fields: dict[str, "Shape"] = field(default_factory=dict)
+    bases: "Shape" = frozenset()  # other maps, whose keys it has too
+    is_context: bool = False  # the `.` that Helm gives to a chart's templates
+    is_lost: bool = False  # it was put where it cannot be followed
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list that a template made."""
+
+    first: tuple["Shape", ...] = ()
+    rest: "Shape" = frozenset()  # any number of these follow
+
+
+# Each member is one possibility: a text, which may have holes, a part of the values, a map or a list.
+Shape = frozenset[str | Usage | Record | Items]
+
+NIL: Shape = frozenset()
+UNKNOWN: Shape = frozenset({HOLE})  # anything that leads to no value which has not been counted as read
+EMPTY: Shape = frozenset({""})
+
+
+def one(member: str | Usage | Record | Items) -> Shape:
+    return frozenset((member,))
+
+
+def either(shapes: Iterable[Shape]) -> Shape:
+    return NIL.union(*shapes)
+
+
+def select(shape: Shape, key: str) -> Shape:
+    """What is under `key`, which may be `ANY`."""
+    return either(_select(member, key) for member in shape)
+
+
+def _select(member: str | Usage | Record | Items, key: str) -> Shape:
+    if isinstance(member, Usage):
+        return one(member.reach(ANY if key.isdigit() else key))
+    if isinstance(member, Record):
+        own = member.fields.values() if key == ANY else (member.fields.get(key, NIL), member.fields.get(ANY, NIL))
+        return either(own) | select(member.bases, key)
+    if isinstance(member, Items):
+        if key.isdecimal() and int(key) < len(member.first):
+            return member.first[int(key)]
+        return either(member.first) | member.rest
+    return UNKNOWN if HOLE in member else NIL
+
+
+def within(shape: Shape, *, contexts: bool = True) -> Iterator[Usage | Record]:
+    """Every part of the values and every map that can be reached from `shape`."""
+    seen, waiting = set(shape), list(shape)
+    while waiting:
+        member, inner = waiting.pop(), NIL
+        if isinstance(member, Usage):
+            yield member
+        elif isinstance(member, Items):
+            inner = either(member.first) | member.rest
+        elif isinstance(member, Record) and (contexts or not member.is_context):
+            yield member
+            inner = either(member.fields.values()) | member.bases
+        waiting += inner - seen
+        seen |= inner
+
+
+def joined(parts: Iterable[Shape]) -> Shape:
+    """Texts put end to end. Only short ones are kept, for they are wanted as keys and as names of templates."""
+    texts = {""}
+    for part in parts:
+        texts = {(left + str(right)).replace(HOLE * 2, HOLE) for left in texts for right in part}
+        if len(texts) > _MOST_TEXTS or any(len(text) > _LONGEST_TEXT for text in texts):
+            return UNKNOWN
+    return frozenset(texts)
+
+
+class Heap:
+    """The operations that change a map, or count values as read."""
+
+    def __init__(self) -> None:
+        self.prints_contexts = True
+        self._outlines: dict[Record, Hashable] = {}
+
+    def consume(self, shape: Shape) -> Shape:
+        """Count all of it as read, and give the texts that it may print as."""
+        if all(isinstance(member, str) for member in shape):
+            return shape or EMPTY
+        for member in within(shape, contexts=self.prints_contexts):
+            if isinstance(member, Usage):
+                member.whole = True
+        return frozenset(member if isinstance(member, str) else HOLE for member in shape)
+
+    def keys(self, shape: Shape) -> set[str]:
+        return {ANY if HOLE in str(text) else str(text) for text in self.consume(shape)}
+
+    def test(self, shape: Shape) -> None:
+        for member in shape:
+            if isinstance(member, Usage):
+                member.tested = True
+            elif isinstance(member, Record):
+                self.test(member.bases)
+
+    def store(self, target: Shape, key: str, shape: Shape) -> None:
+        for record in self._writable(target, shape):
+            if not shape <= (held := record.fields.get(key, NIL)) or key not in record.fields:
+                record.fields[key] = held | shape
+                self._outlines.clear()
+
+    def merge(self, target: Shape, source: Shape) -> None:
+        records = [member for member in source if isinstance(member, Record)]
+        bases = source.difference(records) | either(record.bases for record in records)
+        for record in self._writable(target, source - target):
+            record.bases |= bases
+            for other in records:
+                record.is_context |= other.is_context
+                record.fields |= {key: record.fields.get(key, NIL) | shape for key, shape in other.fields.items()}
+            self._outlines.clear()
+
+    def outline(self, shape: Shape) -> Hashable:
+        """Equal for shapes that are built alike, even of different maps."""
+        return frozenset(member if isinstance(member, str | Usage) else self._outline(member) for member in shape)
+
+    def _outline(self, member: Record | Items) -> Hashable:
+        if isinstance(member, Items):
+            return tuple(map(self.outline, member.first)), self.outline(member.rest)
+        if member not in self._outlines:
+            self._outlines[member] = member  # for a map that holds itself
+            fields = frozenset((key, self.outline(shape)) for key, shape in member.fields.items())
+            self._outlines[member] = (fields, self.outline(member.bases), member.is_lost)
+        return self._outlines[member]
+
+    def _writable(self, target: Shape, written: Shape) -> list[Record]:
+        """What is written into the values themselves, or into an unknown map, is not followed any further."""
+        records = [member for member in target if isinstance(member, Record) and not member.is_lost]
+        if any(member not in records and (not isinstance(member, str) or HOLE in member) for member in target):
+            self.consume(written)
+            for member in within(written):
+                if isinstance(member, Record):
+                    member.is_lost = True
+        return [member for member in target if isinstance(member, Record)]
