@@ -134,6 +134,9 @@ class Chart:
         """For a path as Helm writes it, `charts/ALIAS/templates/x.yaml`: the chart that has it, and its name there."""
         folder, _, rest = file.partition("/")
         key, _, inner = rest.partition("/")
+        if key not in self.keyed_subcharts:
+            # In the path of an aliased chart's own subchart, Helm 3 writes the name instead of the alias.
+            key = next((alias for alias, (_, chart) in self.keyed_subcharts.items() if chart.name == key), "")
         if folder != "charts" or key not in self.keyed_subcharts:
             return (), self, file
         keys, owner, name = self.keyed_subcharts[key][1].owner_of(inner)
