@@ -1,6 +1,6 @@
 """A chart with its values, as Helm would install it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -64,6 +64,14 @@ class Variation:
 
 
 @dataclass(frozen=True)
+class UnreadValue:
+    """A key that the user gives and that no template can reach."""
+
+    path: KeyPath
+    meant: KeyPath | None = None  # the parent of `path`, where the keys below it belong one level up
+
+
+@dataclass(frozen=True)
 class Release:
     label: str  # what reports call it
     name: str = ""
@@ -82,6 +90,7 @@ class Release:
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
     is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
+    unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace
