@@ -19,11 +19,14 @@ Json = dict[str, Any]
 
 
 class Discovery:
-    def __init__(self, target: Target, custom: Iterable[CustomApi], tolerated: Iterable[str] = ()) -> None:
+    def __init__(
+        self, target: Target, custom: Iterable[CustomApi], tolerated: Iterable[str] = (), live: Iterable[Json] = ()
+    ) -> None:
         """A lookup in one of the `tolerated` versions finds nothing, where a real cluster would fail it."""
         self.lookups: list[Lookup] = []
         self.last_refused = ""
         self._target = target
+        self._live = list(live)
         self._tolerated = set(tolerated)
         self._resources: dict[str, list[Json]] = {}
         for api in apis.served(target.minor):
@@ -75,6 +78,11 @@ class Discovery:
         kind = next((resource["kind"] for resource in resources if resource["name"] == plural), None)
         if kind:
             self.lookups.append(Lookup(api_version, plural, namespace, "/".join(name)))
+        items: list[Json] = [
+            each | {"apiVersion": api_version}
+            for each in self._live
+            if each.get("kind") == kind and namespace in ("", each["metadata"].get("namespace"))
+        ]
         if name or not kind:
-            return None
-        return {"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": []}
+            return next((each for each in items if [each["metadata"].get("name")] == name), None)
+        return {"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": items}

@@ -16,6 +16,7 @@ from chartlint.helm.program import Helm
 from chartlint.helm.request import Request
 from chartlint.helm.result import Assumptions, Render
 from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.stored import as_stored
 from chartlint.model.data import as_text
 from chartlint.model.release import Cause, Fault, Lookup
 from chartlint.model.resource import Resource
@@ -90,10 +91,11 @@ class Renderer:
 
     def _attempt(self, request: Request, crds: list[CrdFile]) -> _Attempt:
         """Run helm, and again while it fails on something that a real cluster may have."""
-        assumptions = Assumptions(self.custom | custom_apis(resources_in(crds)))
+        assumptions = Assumptions(self.custom | custom_apis([*resources_in(crds), *request.live]))
+        live = [as_stored(each, request.namespace) for each in request.live]
         passed_over: list[Fault] = []
         for _ in range(_MOST_ATTEMPTS):
-            discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated)
+            discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)
             run = stage.run(self.helm, request, discovery, self.seconds)
             failure = diagnose(run.error, request.chart, discovery.last_refused) if run.error else None
             if failure and failure.cause is Cause.UNSERVED_LOOKUP:

@@ -9,6 +9,7 @@ from chartlint.helm.chart import Chart
 from chartlint.helm.values import Layer
 from chartlint.model.data import as_text, list_at
 from chartlint.model.release import Variation
+from chartlint.model.resource import Resource
 
 RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
@@ -22,15 +23,19 @@ class Request:
     sets: tuple[str, ...] = ()  # as for `--set`, which beats any file
     layers: tuple[Layer, ...] = ()  # where `values` were written; the last wins
     prelude: str = ""  # template code that runs before the chart's own
+    live: tuple[Resource, ...] = ()  # the objects that the cluster holds
 
     def contents(self) -> Iterator[bytes | str]:
         """Everything in it that can change the render."""
         yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude])
         yield from _contents(self.chart)
+        yield from (json.dumps(each.body) for each in self.live)
 
     def varied(self, variation: Variation) -> "Request":
         """Values and the revision are changed in place by the prelude: no flag of Helm can edit one item of a list."""
         code = [f'{{{{ $_ := set .Release "Revision" {variation.revision} }}}}']
+        if variation.revision > 1:
+            code.append('{{ $_ := set .Release "IsInstall" false }}{{ $_ := set .Release "IsUpgrade" true }}')
         for (*parents, key), value in variation.values.items():
             holder = " ".join(["index .Values", *map(_literal, parents)])
             parsed = f"(fromJson {_literal(json.dumps({'v': value}))}).v"
@@ -38,7 +43,7 @@ class Request:
         chart = self.chart
         if variation.chart_version or variation.app_version:
             chart = chart.rewritten(lambda each: _with_versions(each, variation.chart_version, variation.app_version))
-        return replace(self, chart=chart, prelude="".join(code))
+        return replace(self, chart=chart, prelude="".join(code), live=variation.live)
 
 
 def _contents(chart: Chart) -> Iterator[bytes | str]:

@@ -61,6 +61,7 @@ class Variation:
     app_version: Callable[[str], str] | None = None
     revision: int = 1
     values: Mapping[KeyPath, Any] = field(default_factory=dict)
+    live: tuple[Resource, ...] = ()  # what `lookup` finds in the cluster. From revision 2 on, the render is an upgrade
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Release:
     faults: tuple[Fault, ...] = ()
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
+    helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
     variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
     is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`

@@ -1,8 +1,10 @@
 """From a chart's render to the release that rules see."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import Request
 from chartlint.helm.result import Render
@@ -20,6 +22,10 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
     def template(file: str) -> str:
         _, owner, name = request.chart.owner_of(file)
         return owner.source(name).text
+
+    @cache
+    def helpers() -> dict[str, str]:
+        return helper_texts(request.chart)
 
     def variant(variation: Variation) -> Release | None:
         try:
@@ -41,6 +47,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             faults=render.faults,
             lookups=render.lookups,
             template=template,
+            helpers=helpers,
             variant=variant,
         )
 
