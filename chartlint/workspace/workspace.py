@@ -9,6 +9,7 @@ from typing import NamedTuple
 from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.program import Helm
+from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
@@ -59,8 +60,9 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     cluster = FileCluster(settings.target, manifests=[file for _, file in files])
     units: list[Unit] = []
     if charts := [(area, chart) for area in areas for chart in area.selected_charts]:
-        shelves = [Shelf(mirror, charts_in_mirror(mirror)) for mirror in mirrors]
-        supplier = Supplier(base, (*shelves, *(Shelf(area.boundary, area.charts) for area in areas)))
+        shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
+        shelves += [Shelf(area.boundary, area.charts) for area in areas]
+        supplier = Supplier(base, tuple(shelves), Downloader(settings.offline, settings.use_cache))
         cache = Cache.of_user() if settings.use_cache else Cache()
         renderer = Renderer(Helm.find(), settings.target, cache, settings.seconds, cluster.custom)
         install = _install(settings, base)
