@@ -42,13 +42,15 @@ def templates_in(value: Any) -> Iterator[str]:
 def _follow_templates(chart: Chart, texts: Iterable[str], values: Usage) -> None:
     contexts = dict(_contexts(chart, (), chart.name, values))
     files: dict[str, Tree] = {}
-    entries: list[tuple[Tree, Shape]] = []
+    rendered: dict[str, Shape] = {}
     for keys, each in chart.tree():
         for name in sorted(each.files):
             is_partial = posixpath.basename(name).startswith("_")
             if name.startswith("templates/") and (is_partial or not each.is_library):
-                tree = files[f"{chart.name}/{helm_path(keys, name)}"] = parse(each.source(name).text)
-                entries += [] if is_partial else [(tree, contexts[keys])]
+                path = f"{chart.name}/{helm_path(keys, name)}"
+                files[path] = parse(each.source(name).text)
+                if not is_partial:
+                    rendered[path] = contexts[keys]
 
     quoted = (VERB.sub(HOLE, text) for tree in files.values() for text in tree.quoted)
     embedded = []
@@ -66,7 +68,8 @@ def _follow_templates(chart: Chart, texts: Iterable[str], values: Usage) -> None
         for name, definition in tree.definitions:
             named.setdefault(name, []).append(definition)
     complete = not any(_missing_subcharts(each) for _, each in chart.tree())
-    Flow(named, embedded, complete=complete).run(entries)
+    order = sorted(rendered, key=lambda path: (path.count("/"), path), reverse=True)
+    Flow(named, embedded, complete=complete).run([(files[path], rendered[path]) for path in order])
 
 
 def _note_mentions(text: str, scopes: Iterable[Usage]) -> None:

@@ -65,16 +65,10 @@ class Flow:
         self._tpl_contexts: dict[Hashable, Shape] = {}
 
     def run(self, entries: Sequence[tuple[Tree, Shape]]) -> None:
-        """Each file with its context. One may leave something there for another, so they run until none does."""
-        contexts = either(context for _, context in entries)
-        for _ in range(_MOST_ROUNDS):
-            before = self._heap.outline(contexts)
-            for tree, context in entries:
-                self._call(tree, context)
-            self._run_embedded()
-            if self._heap.outline(contexts) == before:
-                return
-        raise TooIntricateError
+        """Each file with its context, in Helm's order: one may leave something there for the next."""
+        for tree, context in entries:
+            self._call(tree, context)
+        self._run_embedded()
 
     def _run_embedded(self) -> None:
         """Which text reaches which `tpl` is not followed: each runs in the context of each."""
