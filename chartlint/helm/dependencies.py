@@ -9,7 +9,7 @@ from pathlib import Path
 from chartlint.helm.chart import Chart, Dependency, Location, _unpack, load, outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.files import Budget
-from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
+from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
 from chartlint.helm.remote.helm_home import added_as
 from chartlint.helm.remote.store import NotAtHandError
 from chartlint.helm.remote.wanted import is_pinned
@@ -53,7 +53,7 @@ class Supplier:
     shelves: tuple[Shelf, ...]
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     _loaded: dict[Path, Chart] = field(default_factory=dict)
-    _unpacked: dict[str, Chart] = field(default_factory=dict)
+    _unpacked: dict[Package, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
         return load(path, os.path.relpath(path, self.base), boundary)
@@ -156,13 +156,13 @@ class Supplier:
 
     def _download(self, wanted: Wanted) -> Chart:
         package = self.downloader.fetch(wanted)
-        if package.digest not in self._unpacked:
+        if package not in self._unpacked:
             file = "-".join(filter(None, [wanted.name, package.version])) + ".tgz"
             try:
-                self._unpacked[package.digest] = replace(_unpack(package.data, Location(file), Budget()), stand_in=True)
+                self._unpacked[package] = replace(_unpack(package.data, Location(file), Budget()), stand_in=True)
             except InvalidChartError as error:
                 raise CannotRenderError(f"the downloaded {file} does not load: {error}") from None
-        return self._unpacked[package.digest]
+        return self._unpacked[package]
 
     def _dependency(self, path: Path, boundary: Path, parents: tuple[Path, ...]) -> Chart:
         if path not in self._loaded:

@@ -1,6 +1,8 @@
 """Chart repositories on loopback, filled by the real helm."""
 
 import base64
+import json
+import os
 import ssl
 import subprocess
 import threading
@@ -10,6 +12,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
 
 USER, PASSWORD = "reader", "s3cret-word"
 BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
@@ -133,3 +140,31 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_: object) -> None:
         pass
+
+
+def without_user_settings(patch: pytest.MonkeyPatch, home: Path) -> None:
+    """No login, proxy or CA of the developer's own."""
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+            patch.delenv(name)
+    patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    patch.setenv("DOCKER_CONFIG", str(home / "docker"))
+
+
+def write_docker_config(**config: object) -> None:
+    folder = Path(os.environ["DOCKER_CONFIG"])
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config, indent="\t"))
+
+
+def fetch(wanted: Wanted, *, offline: bool = False) -> Package:
+    """As a run of its own."""
+    return Downloader(offline, use_cache=True).fetch(wanted)
+
+
+def refusal(wanted: Wanted, *, offline: bool = False) -> str:
+    with pytest.raises(CannotRenderError) as raised:
+        fetch(wanted, offline=offline)
+    assert not isinstance(raised.value, NoSuchVersionError)
+    assert PASSWORD not in f"{raised.value} {raised.value.remedy}"
+    return str(raised.value)

@@ -32,8 +32,10 @@ def _section(index: str, name: str) -> Any:
     if not (entries := _ENTRIES.search(index)):
         return None
     line = f"\n{entries[1]}"
-    start = index.find(f"{line}{name}:", entries.end())
-    if start < 0 or re.compile(r"\n[^\s#]").search(index, entries.end(), start):
+    if not (key := re.compile(rf"""{line}["']?{re.escape(name)}["']? *:""").search(index, entries.end())):
+        return {name: []}
+    start = key.start()
+    if re.compile(r"\n[^\s#]").search(index, entries.end(), start):
         return None
     following = re.compile(rf"{line}[^\s#-]|\n[^\s#]").search(index, start + 1)
     with contextlib.suppress(YamlError):  # such as an alias of an anchor elsewhere

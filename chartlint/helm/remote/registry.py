@@ -9,6 +9,7 @@ from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.logins import DOCKER_HUB
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, NotAtHandError, Store
+from chartlint.helm.remote.tag_filter import matching
 from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.model.data import list_at, text_at
 
@@ -67,10 +68,7 @@ class Registry:
 
     def _versions(self, seconds: float) -> list[str]:
         tags = self.store.obtain(("tags", self.url.origin, self.path), seconds, self._download_tags).value
-        try:
-            passing = list(filter(re.compile(self.wanted.semver_filter).search, tags))
-        except (re.error, OverflowError, RecursionError):
-            raise CannotRenderError("its semverFilter is not a regular expression that chartlint reads") from None
+        passing = matching(self.wanted.semver_filter, tags) if self.wanted.semver_filter else tags
         return [version for tag in passing if is_pinned(version := tag.replace("_", "+"))]
 
     def _package(self, reference: str) -> Package | None:

@@ -61,20 +61,22 @@ class Session:
         realm = self.url.join(parameters.get("realm", ""))
         is_private = realm.scheme == "https" or (is_loopback(realm.host) and is_loopback(self.url.host))
         login = self._login if is_private else None
-        answer = self._ask_for_token(realm, parameters.get("service", ""), login)
+        answer = self._ask_for_token(realm, parameters, login)
         if login and answer.status in (400, 401, 403):  # an expired login must not hide a public chart
-            answer = self._ask_for_token(realm, parameters.get("service", ""), None)
+            answer = self._ask_for_token(realm, parameters, None)
         granted = self.json_of(answer)
         token = text_at(granted, "token") or text_at(granted, "access_token")
         return f"Bearer {token}" if _TOKEN.fullmatch(token) else ""
 
-    def _ask_for_token(self, realm: Url, service: str, login: Login | None) -> web.Answer:
-        fields = {"service": service, "scope": f"repository:{self.repository}:pull"}
+    def _ask_for_token(self, realm: Url, challenge: dict[str, str], login: Login | None) -> web.Answer:
+        scopes = challenge.get("scope", "").split() or [f"repository:{self.repository}:pull"]
+        fields = {"service": challenge.get("service", ""), "scope": " ".join(scopes)}
         if login and login.refresh_token:
             fields |= {"grant_type": "refresh_token", "refresh_token": login.refresh_token, "client_id": "chartlint"}
             headers = {"Content-Type": "application/x-www-form-urlencoded"}
             request = web.Request(realm, _TOKEN_LIMIT, headers=headers, form=urlencode(fields).encode())
         else:
-            url = replace(realm, query="&".join(filter(None, [realm.query, urlencode(fields)])))
+            query = urlencode({**fields, "scope": scopes}, doseq=True)
+            url = replace(realm, query=f"{realm.query}&{query}".lstrip("&"))
             request = web.Request(url, _TOKEN_LIMIT, basic(login.username, login.password) if login else "")
         return web.send(request, self.store)

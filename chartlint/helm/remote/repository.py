@@ -30,55 +30,46 @@ class Repository:
         return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store)
 
     def fetch(self) -> Package:
-        if self.store.offline:
-            return self._at_hand()
-        if is_pinned(self.wanted.version) and (kept := self._kept()):
+        if kept := self._kept(FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS):
             return kept
-        listing = self._listing(LISTING_SECONDS)
-        if not self.wanted.choose(listing):
-            listing = self._listing(THIS_RUN)  # it may have been published a minute ago
+        if self.store.offline:
+            return self._kept_by_helm()
+        listing = self._current_listing()
         if not (version := self.wanted.choose(listing)):
             raise NoSuchVersionError(self.wanted, listing)
         return self._package(version, *listing[version])
 
-    def _kept(self) -> Package | None:
-        """By the list of versions as it was last read, however long ago."""
-        entry = self.store.get(("listing", self.url.whole, self.wanted.name), FOREVER)
+    def _kept(self, seconds: float) -> Package | None:
+        entry = self.store.get(self._listing_key, seconds)
         if entry and (version := self.wanted.choose(entry.value)):
             link, digest = entry.value[version]
             if link.startswith("oci://") or self.store.get(self._archive_key(link, digest), FOREVER):
                 return self._package(version, link, digest)
         return None
 
-    def _at_hand(self) -> Package:
-        if package := self._kept() or self._kept_by_helm():
-            return package
-        raise NotAtHandError
-
-    def _kept_by_helm(self) -> Package | None:
+    def _kept_by_helm(self) -> Package:
         if not self._added.name:
-            return None
+            raise NotAtHandError
         folder = helm_home.repository_cache()
         index = _content(folder / f"{self._added.name}-index.yaml").decode(errors="replace")
         listing = listing_in(index, self.wanted.name) or {}
         if not (version := self.wanted.choose(listing)):
-            return None
+            raise NotAtHandError
         link, digest = listing[version]
         digest = digest.removeprefix("sha256:")
         # All repositories share these folders, so only the digest tells whose archive a file is.
         for path in (folder / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
             if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
                 return Package(data, version, f"sha256:{digest}")
-        return None
+        raise NotAtHandError
 
-    def _listing(self, seconds: float) -> Listing:
-        key = ("listing", self.url.whole, self.wanted.name)
-        if not (entry := self.store.get(key, seconds)):
-            index = self.store.obtain(("index", self.url.whole), seconds, self._download_index)
+    def _current_listing(self) -> Listing:
+        if not (entry := self.store.get(self._listing_key, THIS_RUN)):
+            index = self.store.obtain(("index", self.url.whole), THIS_RUN, self._download_index)
             entry = index._replace(value=listing_in(index.value, self.wanted.name))
             if entry.value is None:
                 raise self._no_index()
-            self.store.put(key, entry)
+            self.store.put(self._listing_key, entry)
         return dict(entry.value)
 
     def _download_index(self) -> str:
@@ -93,6 +84,10 @@ class Repository:
             return replace(Registry.of(_in_registry(link, version), self.store).fetch(), version=version)
         data = self.store.archive(self._archive_key(link, digest), lambda: self._download_archive(link, digest))
         return Package(data, version, digest_of(data))
+
+    @property
+    def _listing_key(self) -> Key:
+        return ("listing", self.url.whole, self.wanted.name)
 
     def _archive_key(self, link: str, digest: str) -> Key:
         return ("archive", self.url.whole, link, digest)

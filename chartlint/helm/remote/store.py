@@ -92,7 +92,8 @@ class Store:
     def _disk(self) -> Cache:
         if self.use_disk and (private := Cache.of_user().folder):
             with contextlib.suppress(OSError):
-                (private / "downloads" / "locks").mkdir(mode=0o700, parents=True, exist_ok=True)
+                for folder in ("downloads", "downloads/locks"):
+                    (private / folder).mkdir(mode=0o700, exist_ok=True)
                 return Cache(private / "downloads", _FORMAT)
         return Cache()
 
