@@ -1,0 +1,252 @@
+"""Measures release/unread-value on real charts.
+
+Precision: each chart is given every key of its values.yaml and ci/ files, with other values. The keys that are named
+are then changed under real helm, with features off and on, and no render may differ.
+Recall: one key at a time is misspelt or misplaced, and must be named, with the original as the suggestion.
+"""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks import corpus
+from chartlint.helm.chart import Chart
+from chartlint.helm.dependencies import Supplier
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.reads.syntax import parse
+from chartlint.helm.reads.unread import merged, unread_values
+from chartlint.helm.values import read_values
+from chartlint.model.data import KeyPath, dig, dotted, leaves
+from chartlint.system import programs
+from chartlint.system.cache import Cache
+
+Values = dict[str, Any]
+Seed = tuple[KeyPath, int]  # a path with a fault in it, and the length of the right path that it stands for
+SEEDS = 2  # of each fault, for each chart
+SWITCHES = ("enabled", "create", "enable")
+
+
+def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
+    """A dependency is taken from the same repository in whatever version is there, or else left out."""
+    paths = sorted(path.parent for path in repository.glob("*/*/Chart.yaml"))
+    supplier = Supplier(repository, ())
+
+    def complete(chart: Chart, lineage: tuple[str, ...]) -> Chart:
+        at_hand = {path.name: path for path in paths if path.name not in lineage}
+        vendored = {each.name for each in chart.subcharts}
+        wanted = [each for each in chart.dependencies if each.name in {*vendored, *at_hand}]
+        names = sorted({each.name for each in wanted} - vendored)
+        added = [complete(supplier.load(at_hand[name], repository), (*lineage, name)) for name in names]
+        entries = [chart.metadata["dependencies"][each.index] | {"version": ">=0.0.0-0"} for each in wanted]
+        chart = chart.with_metadata(dependencies=entries or None, kubeVersion=None)
+        return replace(chart, subcharts=(*chart.subcharts, *added))
+
+    for path in paths:
+        try:
+            chart = complete(supplier.load(path, repository), (path.name,))
+            if chart.read("values.yaml") and not chart.is_library:
+                yield path, chart
+        except (CannotRenderError, InvalidChartError) as error:
+            print(f"left out: {path.name}: {error}", file=sys.stderr)
+
+
+def ci_values(path: Path) -> Iterator[Values]:
+    for file in sorted(path.glob("ci/*.y*ml")):
+        try:
+            yield merged(document.value for document in read_values(file, file.name).documents)
+        except (CannotRenderError, InvalidChartError):
+            continue
+
+
+def changed(value: Any) -> Any:
+    """Other values under the same keys, because a copy of a default is never named."""
+    if isinstance(value, dict):
+        return {key: changed(child) for key, child in value.items()} or {"changed": "changed"}
+    if isinstance(value, list):
+        return [changed(item) for item in value] or ["changed"]
+    if isinstance(value, bool):
+        return not value
+    return value + 1 if isinstance(value, int | float) else f"{value or ''}changed"
+
+
+def every_key(value: Any) -> Any:
+    """As `changed`, but it makes up no key."""
+    if isinstance(value, dict):
+        return {key: every_key(child) for key, child in value.items()} or None
+    return [every_key(item) for item in value] or None if isinstance(value, list) else changed(value)
+
+
+def with_value(holder: Any, path: KeyPath, value: Any) -> Any:
+    if not path:
+        return value
+    step, inner = path[0], with_value(dig(holder, path[0]), path[1:], value)
+    if isinstance(step, int):
+        items = holder if isinstance(holder, list) else []
+        return [*items[:step], inner, *items[step + 1 :]]
+    return (holder if isinstance(holder, dict) else {}) | {step: inner}
+
+
+def write(chart: Chart, folder: Path) -> None:
+    """Without the schema, which would refuse changed values and may name URLs."""
+    for name, data in chart.files.items():
+        if name != "values.schema.json":
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+    for subchart in chart.subcharts:
+        write(subchart, folder / "charts" / subchart.name)
+
+
+def render(chart: Chart, values: Values) -> list[str] | None:
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        write(chart, home / "chart")
+        (home / "values.json").write_text(json.dumps(values, ensure_ascii=False))
+        options = [f"--values={home}/values.json", f"--kube-version={corpus.KUBERNETES}"]
+        command = [programs.find("helm"), "template", *options, corpus.RELEASE, home / "chart"]
+        outcome = subprocess.run(list(map(str, command)), capture_output=True)
+    return outcome.stdout.decode(errors="replace").splitlines() if outcome.returncode == 0 else None
+
+
+def settings(defaults: Values, ci: Sequence[Values], named: Sequence[KeyPath]) -> Iterator[Values]:
+    """The defaults; every switch on; the switches on the way to each key; the ci/ files that set one of the keys."""
+    switches = [path for path, value in leaves(defaults) if value is False and path[-1] in SWITCHES]
+    groups = [(), tuple(switches)]
+    groups += [tuple(each for each in switches if path[: len(each) - 1] == each[:-1]) for path in named]
+    for group in dict.fromkeys(groups):
+        values = defaults
+        for switch in group:
+            values = with_value(values, switch, True)
+        yield values
+    yield from (merged((defaults, each)) for each in ci if any(dig(each, *path) is not None for path in named))
+
+
+def verify(chart: Chart, ci: Sequence[Values], given: Values, named: Sequence[KeyPath]) -> str:
+    verdict = "does not render"
+    for values in settings(chart.read("values.yaml"), ci, named):
+        if (before := render(chart, values)) is None:
+            continue
+        other = values
+        for path in named:
+            if all(dig(values, *path[: at + 1]) is not None for at, step in enumerate(path) if isinstance(step, int)):
+                other = with_value(other, path, changed(dig(values, *path) or dig(given, *path)))
+        after = render(chart, other)
+        if after != before:
+            again = render(chart, values) or []  # lines that differ between these two are random
+            if after is None or not len(after) == len(again) == len(before):
+                return "RENDER DIFFERS"
+            if any(first == second != third for first, second, third in zip(before, again, after, strict=True)):
+                return "RENDER DIFFERS"
+        verdict = "no render differs"
+    return verdict
+
+
+def typo(path: KeyPath, dice: random.Random) -> Seed | None:
+    at = dice.randrange(len(path))
+    key = str(path[at])
+    if len(key) < 4:
+        return None
+    i = dice.randrange(1, len(key) - 1)
+    wrong = dice.choice(
+        [key[:i] + key[i + 1 :], key[:i] + key[i] + key[i:], key[:i] + key[i + 1] + key[i] + key[i + 2 :]]
+    )
+    return (*path[:at], wrong, *path[at + 1 :]), at + 1
+
+
+def letter_case(path: KeyPath, dice: random.Random) -> Seed | None:
+    at = dice.randrange(len(path))
+    key = str(path[at])
+    return (*path[:at], key.capitalize() if key.islower() else key.lower(), *path[at + 1 :]), at + 1
+
+
+def level_missing(path: KeyPath, dice: random.Random) -> Seed | None:
+    at = dice.randrange(len(path))
+    return ((*path[:at], *path[at + 1 :]), at + 2) if at + 1 < len(path) else None
+
+
+def level_added(path: KeyPath, dice: random.Random) -> Seed | None:
+    at = dice.randrange(len(path))
+    return (*path[:at], "options", *path[at:]), at
+
+
+def dotted_key(path: KeyPath, dice: random.Random) -> Seed | None:
+    at = dice.randrange(len(path))
+    return ((*path[:at], dotted(path[at:])), len(path)) if at + 1 < len(path) else None
+
+
+FAULTS: dict[str, Callable[[KeyPath, random.Random], Seed | None]] = {
+    "typo": typo,
+    "letter case": letter_case,
+    "a level missing": level_missing,
+    "a level too many": level_added,
+    "a.b as one key": dotted_key,
+}
+
+
+def seeded(chart: Chart, named: Sequence[KeyPath], cache: Cache) -> Iterator[tuple[str, str]]:
+    defaults, dice = chart.read("values.yaml"), random.Random(chart.name)
+    paths = [
+        path
+        for path, _ in leaves(defaults)
+        if path[0] != "global" and all(isinstance(step, str) for step in path)
+        if not any(path[: len(each)] == each for each in named)
+    ]
+    for name, fault in FAULTS.items():
+        tries = [(path, fault(path, dice)) for path in dice.sample(paths, min(len(paths), 10 * SEEDS))]
+        # A fault that happens to give another real key is none.
+        faults = [(path, seed) for path, seed in tries if seed and dig(defaults, *seed[0]) is None]
+        for path, (wrong, length) in faults[:SEEDS]:
+            value = "changed" if isinstance(dig(defaults, *path), str) else changed(dig(defaults, *path))
+            found = unread_values(chart, with_value({}, wrong, value), cache)
+            if not found or found[0].meant is None:
+                yield name, "named, no suggestion" if found else "missed"
+            else:
+                is_right = found[0].meant == path[: len(found[0].meant)] and len(found[0].meant) >= length
+                yield name, "named, right suggestion" if is_right else "named, wrong suggestion"
+
+
+def main() -> None:
+    parser = corpus.parser(__doc__)
+    parser.add_argument("--repository", action="append", choices=corpus.CHART_REPOSITORIES, help="by default, all")
+    parser.add_argument("--no-render", action="store_true", help="skip the check under helm, which is the slow part")
+    arguments = parser.parse_args()
+    totals: Counter[str] = Counter()
+    recall: Counter[tuple[str, str]] = Counter()
+    seconds: dict[str, list[float]] = {"cold": [], "cached": []}
+    for repository in arguments.repository or corpus.CHART_REPOSITORIES:
+        for path, chart in charts_of(corpus.checkout(arguments.corpus, repository)):
+            ci = list(ci_values(path))
+            given = every_key(merged([chart.read("values.yaml"), *ci]))
+            with tempfile.TemporaryDirectory() as folder:
+                cache = Cache(Path(folder))
+                parse.cache_clear()
+                for each in seconds.values():
+                    start = time.process_time()
+                    named = [unread.path for unread in unread_values(chart, given, cache)]
+                    each.append(time.process_time() - start)
+                recall.update(seeded(chart, named, cache))
+                is_silent = not unread_values(chart, {"noSuchKeyAtAll": 1}, cache)
+            totals.update({"charts": 1, "leaves given": len(list(leaves(given))), "charts left silent": is_silent})
+            if named:
+                verdict = "not checked" if arguments.no_render else verify(chart, ci, given, named)
+                totals.update({f"keys named, {verdict}": len(named), f"charts with keys named, {verdict}": 1})
+                print(f"{repository}/{path.name}: {verdict}: {' '.join(map(dotted, named))}", flush=True)
+    for what, number in sorted(totals.items()):
+        print(f"{what}: {number}")
+    for (fault, result), number in sorted(recall.items()):
+        print(f"{fault}: {result}: {number}")
+    for what, each in seconds.items():
+        high = statistics.quantiles(each, n=20)[-1]
+        print(f"{what}: median {statistics.median(each):.3f} s, 95% {high:.3f} s, most {max(each):.3f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Values that the chart never reads."""
+
+from collections.abc import Iterator, Sequence
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, as_text, dotted
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Value
+from chartlint.model.release import Release, UnreadValue
+from chartlint.model.rule import Problem
+
+_MOST_APART = 2  # more keys than this in one map, with no suggestion, are one finding
+_MOST_NAMED = 5
+_OUTCOME = "Helm accepts the values and ignores {}"
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    unexplained: dict[KeyPath, list[UnreadValue]] = {}
+    for unread in release.unread_values():
+        if unread.meant is None:
+            unexplained.setdefault(unread.path[:-1], []).append(unread)
+        else:
+            yield _one(release, unread)
+    for siblings in unexplained.values():
+        if len(siblings) > _MOST_APART:
+            yield _several(release, [each.path for each in siblings])
+        else:
+            yield from (_one(release, each) for each in siblings)
+
+
+def _one(release: Release, unread: UnreadValue) -> Problem:
+    question, advice = _suggestion(unread)
+    return Problem(
+        Level.WARNING,
+        f"{_subject(release)} sets {_written(unread.path)}, which {_chart(release)} never reads{question}",
+        Value(unread.path),
+        label="never read",
+        outcome=_OUTCOME.format("this key"),
+        help=advice,
+        gist=f"{_written(unread.path)} {_chart(release)}",
+    )
+
+
+def _several(release: Release, paths: Sequence[KeyPath]) -> Problem:
+    named, parent = paths[:_MOST_NAMED], paths[0][:-1]
+    keys = ", ".join(_written(path[-1:]) for path in named)
+    more = f" and {len(paths) - len(named)} more" if len(paths) > len(named) else ""
+    what = f"{len(paths)} keys under {_written(parent)}" if parent else f"{len(paths)} top-level keys"
+    return Problem(
+        Level.WARNING,
+        f"{_subject(release)} sets {what} that {_chart(release)} never reads: {keys}{more}",
+        Value(paths[0]),
+        label="never read",
+        related=tuple((Value(path), "never read") for path in paths[1:]),
+        outcome=_OUTCOME.format("these keys"),
+        help="remove them, or look in the chart's values.yaml for the keys that took their place",
+        gist=f"{_written(parent)} {keys} {_chart(release)}",
+    )
+
+
+def _suggestion(unread: UnreadValue) -> tuple[str, str]:
+    """The end of the message, and the advice."""
+    path, meant = unread.path, unread.meant
+    if meant is None:
+        return "", "remove it, or look in the chart's values.yaml for the key that took its place"
+    if meant == path[:-1]:
+        where = f"directly under {_written(meant)}" if meant else "at the top level"
+        return f"; did you mean its keys to be {where}?", f"take the level {_written(path[-1:])} out"
+    if dotted(meant) == dotted(path):
+        advice = "nest the keys: in a values file, a key with dots is one key"
+    elif meant[:-1] == path[:-1]:
+        advice = f"rename it to {_written(meant[-1:])}"
+    else:
+        advice = f"move it to {_written(meant)}"
+    return f"; did you mean {_written(meant)}?", advice
+
+
+def _written(path: KeyPath) -> str:
+    return dotted(tuple(f'"{step}"' if isinstance(step, str) and ("." in step or not step) else step for step in path))
+
+
+def _subject(release: Release) -> str:
+    return f"the release {release.name}"
+
+
+def _chart(release: Release) -> str:
+    return f"the chart {as_text(release.metadata.get('name'))} {as_text(release.metadata.get('version'))}".strip()

@@ -1,0 +1,97 @@
+"""The values that are given to a chart and that it never reads."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.helm.chart import Chart
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.reads.analysis import templates_in, usage_of
+from chartlint.helm.reads.suggestions import Suggester
+from chartlint.helm.reads.usage import Readers, Usage
+from chartlint.helm.request import Request
+from chartlint.model.data import KeyPath, children, dig, has, map_at
+from chartlint.model.release import UnreadValue
+from chartlint.model.unknown import is_unknown
+from chartlint.system.cache import Cache
+
+_REQUIRED = re.compile(r'"required"\s*:\s*\[([^\]]*)\]')
+
+
+def unread_values(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[UnreadValue]:
+    """The shallowest keys of `given` that no template can reach, whatever is switched on."""
+    if not given:
+        return []
+    try:
+        own = [(keys, each.read("values.yaml")) for keys, each in chart.tree()]
+    except (InvalidChartError, CannotRenderError):
+        return []  # the chart does not load, which is reported by itself
+    values = dict(given)
+    texts = sorted(set(templates_in([values, *(each for _, each in own)])))
+    readers = Readers((_cached_usage(chart, texts, cache),))
+    defaults = merged(_nested(keys, each) for keys, each in reversed(own))
+    search = _Search(values, defaults, _required_keys(chart), Suggester(readers, defaults, values))
+    return list(search.below((), readers))
+
+
+def merged(layers: Iterable[Any]) -> dict[str, Any]:
+    """As Helm merges values files: maps merge, and for anything else the last one wins."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in map_at(layer).items():
+            result[key] = merged((result.get(key), value)) if isinstance(value, dict) else value
+    return result
+
+
+@dataclass(frozen=True)
+class _Search:
+    given: dict[str, Any]
+    defaults: dict[str, Any]
+    required: frozenset[str]
+    suggester: Suggester
+
+    def below(self, path: KeyPath, readers: Readers) -> Iterator[UnreadValue]:
+        if readers.take_all:
+            return
+        inner = {key: readers.at((key,)) for key, _ in children(dig(self.given, *path))}
+        # `if .Values.metrics` is switched on by any key at all.
+        is_switch = bool(path) and readers.test_emptiness and not any(inner.values()) and not dig(self.defaults, *path)
+        for key, its_readers in inner.items():
+            if its_readers:
+                yield from self.below((*path, key), its_readers)
+            elif isinstance(key, str) and not self._is_spared((*path, key)):
+                meant = self.suggester.meant((*path, key))
+                if not is_switch or (meant and meant[:-1] == path):
+                    yield UnreadValue((*path, key), meant)
+
+    def _is_spared(self, path: KeyPath) -> bool:
+        """A copy of the chart's own default asks for nothing, so nothing is lost."""
+        is_copy = has(self.defaults, path) and _is_part(dig(self.given, *path), dig(self.defaults, *path))
+        return is_copy or path[-1] in self.required or is_unknown(path[-1])
+
+
+def _cached_usage(chart: Chart, texts: list[str], cache: Cache) -> Usage:
+    key = cache.key(["reads", json.dumps(texts), *Request(chart, "", "").contents()])
+    if not (data := cache.get(key)):
+        data = usage_of(chart, texts).to_json()
+        cache.put(key, data)
+    return Usage.from_json(data)
+
+
+def _required_keys(chart: Chart) -> frozenset[str]:
+    """The names that a schema asks for anywhere: Helm may refuse the values without them."""
+    schemas = (each.source("values.schema.json").text for _, each in chart.tree())
+    lists = (names for schema in schemas for names in _REQUIRED.findall(schema))
+    return frozenset(name for names in lists for name in re.findall(r'"([^"]*)"', names))
+
+
+def _nested(keys: tuple[str, ...], value: dict[str, Any]) -> dict[str, Any]:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
+
+
+def _is_part(value: Any, whole: Any) -> bool:
+    if isinstance(value, dict) and isinstance(whole, dict):
+        return all(key in whole and _is_part(child, whole[key]) for key, child in value.items())
+    return bool(value == whole)
