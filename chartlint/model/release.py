@@ -84,6 +84,7 @@ class Release:
     evidence: frozenset[Evidence] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
     faults: tuple[Fault, ...] = ()
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""

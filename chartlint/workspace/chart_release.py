@@ -44,6 +44,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             evidence=_ALL_EVIDENCE,
             metadata=request.chart.metadata,
             values=render.values,
+            files=request.chart.files,
             faults=render.faults,
             lookups=render.lookups,
             template=template,
