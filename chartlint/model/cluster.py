@@ -38,5 +38,8 @@ class Cluster(Protocol):
     def objects(self, kind: str) -> Sequence[Resource]:
         """The plain objects of a kind, in any group: those that no Helm release makes."""
 
+    def kustomization_of(self, resource: Resource) -> Resource | None:
+        """The Flux Kustomization that applies one of `objects`, if that is known."""
+
     def releases(self) -> Sequence[Release]:
         """Those of all its HelmReleases, the one being judged among them. This renders them, so ask it last."""

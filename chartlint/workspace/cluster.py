@@ -1,6 +1,6 @@
 """A cluster as a repository's files describe it. It may hold more than they say, but never less."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,6 +25,7 @@ class FileCluster:
     helm_releases: Sequence[Unit] = ()
     is_closed: bool = False
     history: History | None = None
+    applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
     _built: dict[int, Built] = field(default_factory=dict)
     _policies: dict[str, Policy] = field(default_factory=dict)
@@ -55,6 +56,9 @@ class FileCluster:
             releases = (self.build(unit).release for unit in self.manifests if unit.may_hold(kind))
             self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
         return self._by_kind[kind]
+
+    def kustomization_of(self, resource: Resource) -> Resource | None:
+        return self.applied_by.get(resource)
 
     def releases(self) -> list[Release]:
         return [self.build(unit).release for unit in self.helm_releases]
