@@ -39,7 +39,8 @@ class ControlPlane:
     version: str
     kubeconfig: Path
 
-    def __init__(self, kubernetes: str = programs.KUBERNETES) -> None:
+    def __init__(self, kubernetes: str = programs.KUBERNETES, controllers: str = CONTROLLERS) -> None:
+        self._controllers = controllers
         self._kubernetes = kubernetes
         self._token = secrets.token_hex(16)
         self._servers: dict[str, subprocess.Popen[bytes]] = {}
@@ -65,9 +66,9 @@ class ControlPlane:
     def get(self, path: str) -> dict[str, Any]:
         return self.request("GET", path)
 
-    def request(self, method: str, path: str, body: object = None) -> dict[str, Any]:
-        """The server's answer, or an `ApiError`. The body of a PATCH is a JSON merge patch."""
-        answer: dict[str, Any] = json.loads(self._send(method, path, body))
+    def request(self, method: str, path: str, body: object = None, user: str = "") -> dict[str, Any]:
+        """The server's answer, or an `ApiError`. The body of a PATCH is a JSON merge patch; `user` is impersonated."""
+        answer: dict[str, Any] = json.loads(self._send(method, path, body, user))
         return answer
 
     def new_namespace(self) -> str:
@@ -155,7 +156,7 @@ class ControlPlane:
             f"--kubeconfig={self.kubeconfig}",
             "--secure-port=0",
             "--leader-elect=false",
-            f"--controllers={CONTROLLERS}",
+            f"--controllers={self._controllers}",
         )
         self.wait_for("the aggregated roles", self._roles_are_aggregated)
 
@@ -208,10 +209,11 @@ class ControlPlane:
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def _send(self, method: str, path: str, body: object = None) -> str:
+    def _send(self, method: str, path: str, body: object = None, user: str = "") -> str:
         headers = {
             "Authorization": f"Bearer {self._token}",
             "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            **({"Impersonate-User": user} if user else {}),
         }
         context = ssl.create_default_context(cafile=self._certificate)
         # Python 3.13's strict checks reject the certificate that older API servers generate.
