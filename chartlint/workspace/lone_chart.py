@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from chartlint.documents.source import Source
 from chartlint.helm.chart import Chart
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.reads.unread import merged, unread_values
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
 from chartlint.helm.values import layers_in, read_values
-from chartlint.model.release import Cause
+from chartlint.model.release import Cause, UnreadValue
 from chartlint.system.cache import digest
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
@@ -53,7 +55,8 @@ class LoneChart:
         except (InvalidChartError, CannotRenderError) as error:
             return unbuilt(sort, self.subject, label, error)
         built = built_from(sort, self.subject, label, self.renderer, request, render)
-        return replace(built, release=replace(built.release, installer=self.install.installer))
+        unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
+        return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
 
     def fingerprint(self) -> str:
         try:
@@ -71,6 +74,11 @@ class LoneChart:
         layers = tuple(layer for file in values for layer in layers_in(file))
         texts = tuple(file.text for file in values)
         return Request(chart, name, self.install.namespace, texts, self.install.sets, layers)
+
+    def _unread_values(self, chart: Chart) -> list[UnreadValue]:
+        """Of the user's own files. Those in `ci/` are the chart's, and deploy nothing."""
+        given = merged(layer.data for file in self.install.values for layer in layers_in(file))
+        return unread_values(chart, given, self.renderer.cache)
 
     def _excused(self, render: Render, request: Request) -> Render:
         """A chart that another one takes in by `file://` may count on that parent's values."""
