@@ -77,7 +77,7 @@ def page(rule: str) -> Page:
 
 
 def _sections(markdown: str) -> tuple[dict[str, dict[str, str | None]], dict[str, str]]:
-    heading, consoles = "", {}
+    heading, consoles = "", dict[str, str]()
     files: dict[str, dict[str, str | None]] = {heading: {}}
     for part in _PARTS.finditer(markdown):
         if part["heading"]:
