@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from chartlint.helm.remote.registry import Registry
-from chartlint.helm.remote.repository import Repository
 from chartlint.helm.remote.store import Store
 from chartlint.helm.remote.wanted import NoSuchVersionError, Package, Wanted
 
@@ -22,6 +20,9 @@ class Downloader:
 
     def fetch(self, wanted: Wanted) -> Package:
         """Raises NoSuchVersionError only on the server's word in this run, and CannotRenderError for all else."""
+        from chartlint.helm.remote.registry import Registry  # most runs download nothing
+        from chartlint.helm.remote.repository import Repository
+
         if wanted.repository.startswith("oci://"):
             return Registry.of(wanted, self._store).fetch()
         return Repository.of(wanted, self._store).fetch()

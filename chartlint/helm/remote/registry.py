@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.logins import DOCKER_HUB
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, NotAtHandError, Store
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, Key, NotAtHandError, Store
 from chartlint.helm.remote.tag_filter import matching
 from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.model.data import list_at, text_at
@@ -57,8 +57,10 @@ class Registry:
         """A pinned version needs no list of tags, which is slow to get and which some registries refuse."""
         if not is_pinned(self.wanted.version) or self.wanted.semver_filter:
             return None
+        # An earlier list may tell how the tag is spelt, as `v1.2.3` for `1.2.3`.
+        spelt = self.wanted.choose(self._versions(FOREVER)) if self.store.get(self._tags_key, FOREVER) else None
         try:
-            return self._package(self.wanted.version)
+            return self._package(spelt or self.wanted.version)
         except NotAtHandError:
             return None
 
@@ -67,7 +69,7 @@ class Registry:
         return self._package(version) if version else None
 
     def _versions(self, seconds: float) -> list[str]:
-        tags = self.store.obtain(("tags", self.url.origin, self.path), seconds, self._download_tags).value
+        tags = self.store.obtain(self._tags_key, seconds, self._download_tags).value
         passing = matching(self.wanted.semver_filter, tags) if self.wanted.semver_filter else tags
         return [version for tag in passing if is_pinned(version := tag.replace("_", "+"))]
 
@@ -140,6 +142,10 @@ class Registry:
         from chartlint.helm.remote.registry_session import Session  # cached runs never need urllib3
 
         return Session(self.url, self.path, self.store)
+
+    @property
+    def _tags_key(self) -> Key:
+        return ("tags", self.url.origin, self.path)
 
     @property
     def _shown(self) -> str:

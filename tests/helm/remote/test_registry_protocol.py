@@ -83,6 +83,26 @@ def test_tags_come_in_pages(hosted):
     assert fetch(replace(hosted.wanted, version="*")).version == "1.0.0"
 
 
+def test_a_pinned_version_with_another_spelling_is_kept_too(hosted, a_day_passes):
+    hosted.replies["tags/list?n=1000"] = Reply(body=b'{"tags": ["v1.0.0"]}')
+    hosted.replies["manifests/v1.0.0"] = hosted.replies.pop("manifests/1.0.0")
+    assert fetch(hosted.wanted).version == "v1.0.0"
+    hosted.registry.calls.clear()
+    a_day_passes()
+    assert fetch(hosted.wanted).version == "v1.0.0"
+    assert hosted.registry.calls == []
+
+
+def test_a_tag_that_moves_expires(hosted, a_day_passes):
+    latest = replace(hosted.wanted, version="*", tag="latest")
+    hosted.replies["manifests/latest"] = Reply(body=MANIFEST)
+    fetch(latest)
+    hosted.replies["manifests/latest"] = Reply(body=MANIFEST + b" ")
+    assert fetch(latest).digest == digest_of(MANIFEST)
+    a_day_passes()
+    assert fetch(latest).digest == digest_of(MANIFEST + b" ")
+
+
 def test_the_token_does_not_follow_a_page_to_another_host(hosted):
     hosted.replies["tags/list?n=1000"] = Reply(200, b"{}", {"Link": f'<{hosted.blobs.url}/more>; rel="next"'})
     assert "does not answer as a registry" in refusal(replace(hosted.wanted, version="*"))

@@ -6,6 +6,7 @@ from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
 from tests.support.chart_servers import Reply, package, run, write_chart
+from tests.support.cli import check
 
 
 def supplier(base, *shelves, offline=False):
@@ -101,3 +102,16 @@ def test_a_download_that_is_no_chart_is_not_the_users_fault(server, charts, tmp_
     (charts / "a.tgz").write_bytes(b"\x1f\x8b broken")
     with pytest.raises(CannotRenderError, match=r"the downloaded web-1\.0\.0\.tgz does not load"):
         supplier(tmp_path).fetch(Wanted(server.url, "web"))
+
+
+def test_a_fault_in_a_downloaded_dependency_is_reported_in_the_users_chart(server, charts, tmp_path):
+    source = write_chart(charts / "source", "web", "1.11.0")
+    (source / "templates" / "job.yaml").write_text("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n")
+    run("helm", "package", source, "--destination", charts)
+    run("helm", "repo", "index", charts)
+    parent(tmp_path, server.url)
+    assert check(tmp_path).brief == []
+    assert server.calls == []
+    assert check(tmp_path, offline=False).brief == [("skew/removed-api", "error", "Chart.yaml:5")]
+    server.stop()
+    assert check(tmp_path).brief == [("skew/removed-api", "error", "Chart.yaml:5")]
