@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -32,6 +33,8 @@ def chartlint() -> None:
 
 def main() -> None:
     """Exit 0 or 1 is a verdict; 2 means that there is none."""
+    # As an exception, so that staged values and renders, which hold Secrets, are removed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         sys.exit(chartlint(prog_name="chartlint", standalone_mode=False))
     except click.ClickException as error:
@@ -43,6 +46,18 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        _fail(f"chartlint crashed: {_whereabouts(error)}; please report this")
+
+
+def _whereabouts(error: Exception) -> str:
+    """Python's own report would give exit 1, which is a verdict, and its text may quote a secret value."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[:-4:-1]
+    return f"{type(error).__name__} at " + ", from ".join(
+        f"{Path(each.filename).name}:{each.lineno}" for each in frames
+    )
 
 
 def _fail(message: str) -> None:

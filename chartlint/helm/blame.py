@@ -1,5 +1,6 @@
 """Decides whether what stops a render is the chart's fault, or only something that it was not given here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,11 +24,18 @@ def blame(render: Render, request: Request, enabled: Sequence[Keys], failure: Fa
     # Helm applies the schemas first, and what a template does with values that they refuse never comes to pass.
     stopped = any(each.wants_values if isinstance(each, Gap) else not each.condition for each in verdicts)
     if failure and (not stopped or failure.cause is Cause.TEMPLATE_SYNTAX):
-        message = brief(redact(failure.message, secret_values(render.values)))
+        message = brief(_without_secrets(failure.message, secret_values(render.values)))
         verdicts.append(_judge(replace(failure, message=message), render, request.chart, given))
     gaps = tuple(each for each in verdicts if isinstance(each, Gap))
     faults = (*render.faults, *(each for each in verdicts if isinstance(each, Fault)))
     return replace(render, faults=faults, gaps=gaps)
+
+
+def _without_secrets(message: str, secrets: frozenset[str]) -> str:
+    """Go quotes the word at which it stumbled, which may be only a piece of a secret, or one with escapes."""
+    quoted = re.findall(r'"((?:\\.|[^"\\]){4,})"', message)
+    pieces = {text for text in quoted if any(re.sub(r"\\(.)", r"\1", text) in secret for secret in secrets)}
+    return redact(message, secrets | pieces)
 
 
 def _against_schemas(render: Render, chart: Chart, enabled: Sequence[Keys], given: bool) -> list[Fault | Gap]:

@@ -17,3 +17,7 @@ class CannotRenderError(Exception):
     def __init__(self, reason: str, remedy: str = "") -> None:
         super().__init__(reason)
         self.remedy = remedy
+
+
+class BadSetError(CannotRenderError):
+    """Helm cannot parse one of the request's `sets`."""

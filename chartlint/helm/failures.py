@@ -4,8 +4,9 @@ import re
 
 from chartlint.documents.source import Source
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
 from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
 from chartlint.model.place import Place
 from chartlint.model.pointer import ChartLine
@@ -37,8 +38,7 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
     if found := _REFUSAL.match(error):
         return Fault(Cause.REFUSAL, found["cause"], (_site(found),))
     if found := _OUTPUT.match(error):
-        cause = re.sub(r"^(while decoding JSON: )?(yaml|json): (line \d+: )?", "", found["cause"])
-        return Fault(Cause.TEMPLATE_OUTPUT, cause, (ChartLine(found["file"]),))
+        return Fault(Cause.TEMPLATE_OUTPUT, plain_decoding_error(found["cause"]), (ChartLine(found["file"]),))
     if frames := list(_FRAME.finditer(error)):
         cause = re.sub(r"\s*template: ", " ", error[frames[-1].end() :]).strip()
         sites = _innermost_first([_site(frame) for frame in frames])
@@ -52,6 +52,9 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
         return Fault(Cause.SCHEMA, message, value=next((k for k, _ in chart.tree() if k[-1:] == (found[1],)), ()))
     if _LOADING.match(error):
         raise _invalid_chart(error, chart)
+    if error.startswith("failed parsing --set data"):
+        # Helm's own words quote a piece of the value.
+        raise BadSetError(r"Helm cannot parse a --set; write KEY=VALUE, with `\,` for a comma within the value")
     raise CannotRenderError(f"helm failed: {brief(error)}")
 
 
@@ -113,7 +116,8 @@ def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
     cause = re.sub(r"error unpacking (subchart )?\d+ in [^:]*: ", "", error)
     if unreadable := re.match(r"cannot load (\S+): ", cause):
         chart.read(unreadable[1])  # raises with the exact line if the file is no YAML map
-        return InvalidChartError(brief(cause), _blamed(chart.source(unreadable[1]), cause))
+        message = f"{unreadable[1]}: {plain_decoding_error(cause[unreadable.end() :])}"
+        return InvalidChartError(brief(message), _blamed(chart.source(unreadable[1]), cause))
     is_dependency = "dependenc" in cause
     source = chart.source(chart.dependencies_file if is_dependency else "Chart.yaml")
     if "version" in cause and not is_dependency and parse_version(as_text(chart.metadata.get("version"))):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 from urllib.parse import urljoin
 
@@ -15,9 +16,13 @@ from referencing.exceptions import Unresolvable
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
 from chartlint.helm.violations import Violation, describe
+from chartlint.system.deadline import cpu_limit
+from chartlint.system.process import TimeLimitError
 
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError] | None]
 
+# Python backtracks where Go does not, so a pattern that costs Helm nothing can run here for ever.
+CPU_SECONDS = 10.0
 # One undecided part can turn the verdict of these either way.
 _COMBINING = {"oneOf", "not", "if", "contains", "unevaluatedProperties", "unevaluatedItems"}
 # Go and Python read these differently.
@@ -45,8 +50,11 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     try:
         # With no draft named, Helm took draft 7 until 3.18.5, and takes the newest since.
         declared = validators.validator_for(schema, default=None)  # type: ignore[arg-type]
-        found = _violations(declared or Draft202012Validator, schema, values, keys, result.undecided)
-        always = found if declared or not found else _violations(Draft7Validator, schema, values, keys, [])
+        with cpu_limit(CPU_SECONDS):
+            found = _violations(declared or Draft202012Validator, schema, values, keys, result.undecided)
+            always = found if declared or not found else _violations(Draft7Validator, schema, values, keys, [])
+    except TimeLimitError as error:
+        return Validation(undecided=[str(error)])
     except (RecursionError, TypeError, AttributeError, ValueError, LookupError, ArithmeticError, UnknownType):
         return Validation(undecided=["it is not a schema that can be applied"])
     result.violations = [each if each in always else each.only("on Helm 3.18.5 and later") for each in found]
@@ -73,12 +81,26 @@ def _violations(draft: Any, schema: Any, values: Any, keys: Keys, undecided: lis
 
         return apply
 
-    keywords = {name: guarded(name, keyword) for name, keyword in draft.VALIDATORS.items()}
+    as_in_go = {**draft.VALIDATORS, "multipleOf": _multiple_of, "pattern": _pattern}
+    keywords = {name: guarded(name, keyword) for name, keyword in as_in_go.items()}
     careful = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     # Without `$schema`, a reference to the root stays with this validator. An empty registry retrieves nothing.
     root = {key: value for key, value in schema.items() if key != "$schema"} if isinstance(schema, dict) else schema
     errors = careful(root, registry=Registry()).iter_errors(values)
     return list(dict.fromkeys(violation for error in errors for violation in describe(error, keys)))
+
+
+def _multiple_of(validator: Any, step: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
+    """In decimals, as Helm reckons: in floats 0.3 is no multiple of 0.1."""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError("")
+
+
+def _pattern(validator: Any, pattern: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
+    """Go's classes are ASCII, and its `$` does not pass over a last line break."""
+    strict = pattern if "(?m" in pattern else re.sub(r"(?<!\\)\$\Z", r"\\Z", pattern)
+    if isinstance(instance, str) and not re.search(strict, instance, re.ASCII):
+        yield ValidationError("")
 
 
 def _unreadable_pattern(keyword: str, argument: Any, parent: Any) -> str:

@@ -45,7 +45,7 @@ class _Writer:
     def unchecked(self, report: Report) -> Iterator[str]:
         by_reason: dict[tuple[str, str], list[str]] = {}
         for entry in report.unchecked:
-            by_reason.setdefault((entry.remedy, entry.reason), []).append(entry.subject)
+            by_reason.setdefault((entry.remedy, entry.reason), []).append(self._named(entry.subject))
         by_remedy: dict[str, list[str]] = {}
         for (remedy, reason), subjects in by_reason.items():
             by_remedy.setdefault(remedy, []).append(printable(f"{_some(subjects)}: {reason}"))
@@ -74,13 +74,12 @@ class _Writer:
         )
         unrendered = report.releases - report.rendered
         left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
-        left += [f"{counted(len(report.unchecked), 'gap')} listed above"] if report.unchecked else []
+        if len(report.unchecked) > unrendered:
+            left.append(f"{counted(len(report.unchecked), 'gap')} listed above")
         if report.releases:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
-        yield f"{verdict}; {', '.join(checked) or 'nothing'} checked against {against}" + "".join(
-            f"; {x}" for x in left
-        )
+        yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {against}", *left])
 
     def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
         shown = place if place.revision else replace(place, file=self._from_here(place.file))
@@ -94,6 +93,10 @@ class _Writer:
         underline = f"{mark * max(1, width(marked))} {place.label}".rstrip()
         yield f"{margin} {bar} {' ' * width(before)}{self._paint(underline, fg=colour, bold=True)}"
         yield f"{margin} {bar}"
+
+    def _named(self, subject: str) -> str:
+        """A chart at the top goes by its folder's name, where `.` would read as punctuation."""
+        return self._root.name + subject[1:] if subject.partition(" with ")[0] == "." else subject
 
     def _from_here(self, file: str) -> str:
         """From the working directory, so that terminals and editors can open it."""

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any, TypeVar
@@ -29,39 +30,55 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
     # A fork starts at once and shares what is loaded, but macOS's system libraries do not survive one.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, (work, items))
+    others = set(multiprocessing.active_children())
     try:
         yield from pool.map(_Worker.do, range(len(items)))
     except BrokenProcessPool:
         raise ChartlintError("a worker process was killed, perhaps for lack of memory; try a lower --jobs") from None
+    except BaseException:
+        # Unlike a terminal's Ctrl-C, an error or a signal from a CI runner reaches this process alone.
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 class _Worker:
-    """The state of one worker process. Ctrl-C unwinds its task, so that nothing temporary is left, and no more."""
+    """The state of one worker process. A signal unwinds its task, so that nothing temporary is left, and no more."""
 
     work: Callable[[Any], Any]
     items: Sequence[Any]
-    busy = False
+    busy = threading.Lock()
     interrupted = False
 
     @classmethod
     def start(cls, work: Callable[[Any], Any], items: Sequence[Any]) -> None:
         cls.work, cls.items = work, items
         signal.signal(signal.SIGINT, cls.interrupt)
+        signal.signal(signal.SIGTERM, cls.interrupt)
+        threading.Thread(target=cls.end_with_parent, daemon=True).start()
+
+    @classmethod
+    def end_with_parent(cls) -> None:
+        """The pool would leave the workers of a killed run waiting for ever, with its output pipe open."""
+        import multiprocessing
+
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+            with cls.busy:
+                os._exit(1)
 
     @classmethod
     def interrupt(cls, _signal: int, _frame: FrameType | None) -> None:
-        cls.interrupted = True
-        if cls.busy:
+        is_first, cls.interrupted = not cls.interrupted, True
+        if is_first and cls.busy.locked():
             raise KeyboardInterrupt
 
     @classmethod
     def do(cls, index: int) -> Any:
-        if cls.interrupted:
-            raise KeyboardInterrupt
-        cls.busy = True
-        try:
+        with cls.busy:
+            if cls.interrupted:
+                raise KeyboardInterrupt
             return cls.work(cls.items[index])
-        finally:
-            cls.busy = False

@@ -9,16 +9,20 @@ from pathlib import Path
 from chartlint.documents.source import Source
 from chartlint.helm.chart import Chart
 from chartlint.helm.dependencies import Supplier
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
 from chartlint.helm.reads.unread import merged, unread_values
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
 from chartlint.helm.values import layers_in, read_values
+from chartlint.model.errors import ChartlintError
+from chartlint.model.place import Place
 from chartlint.model.release import Cause, UnreadValue
 from chartlint.system.cache import digest
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
+
+_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Z]|@[\w.]+@|%\w+%|__[A-Z_]+__|<[A-Z_]+>")
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,10 @@ class LoneChart:
             else:
                 request = self._request(self.supplier.complete(chart, self.boundary))
             render = self._excused(self.renderer.render(request), request)
+        except BadSetError as error:
+            raise ChartlintError(str(error)) from None
         except (InvalidChartError, CannotRenderError) as error:
-            return unbuilt(sort, self.subject, label, error)
+            return self._unbuilt(sort, label, error)
         built = built_from(sort, self.subject, label, self.renderer, request, render)
         unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
         return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
@@ -64,6 +70,21 @@ class LoneChart:
             return digest(self._request(chart).contents())
         except (InvalidChartError, CannotRenderError):
             return ""
+
+    def _unbuilt(self, sort: Sort, label: str, error: InvalidChartError | CannotRenderError) -> Built:
+        if isinstance(error, InvalidChartError) and self._awaits_another_tool(error.place):
+            reason = f"{error.place} holds a placeholder for some other tool"
+            error = CannotRenderError(reason, "check the chart after that tool has filled it in")
+        is_ci_file = isinstance(error, InvalidChartError) and self.variant and error.place.file.endswith(self.variant)
+        return unbuilt(sort, label if is_ci_file else self.subject, label, error)
+
+    def _awaits_another_tool(self, place: Place) -> bool:
+        """Scaffolds and build pipelines keep charts that Helm never sees in this form. A package is final."""
+        file = self.supplier.base / place.file
+        if file.name not in ("Chart.yaml", "requirements.yaml") or not file.is_file():
+            return False
+        # The place's own snippet is starred out where the file does not parse.
+        return bool(_PLACEHOLDER.search(Source.of(place.file, file.read_bytes()).line(place.line).snippet))
 
     def _request(self, chart: Chart) -> Request:
         values = self.install.values

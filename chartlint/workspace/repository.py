@@ -1,13 +1,12 @@
 """Listing files as git sees them, with or without git."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chartlint.model.errors import ChartlintError
-from chartlint.system import process
+from chartlint.system import process, programs
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -65,11 +64,11 @@ def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
 
 
 def _ask_git(root: Path) -> list[Path] | None:
-    if not (git := shutil.which("git")):
+    if not (git := programs.on_path("git")):
         return None
     # A hook's GIT_DIR and GIT_INDEX_FILE are for another folder, and fsmonitor names a program to run.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = [git, "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
+    command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
     try:
         outcome = process.run(command, environment, 300)
     except process.TimeLimitError as error:

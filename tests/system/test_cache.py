@@ -1,0 +1,142 @@
+import os
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+
+import pytest
+
+import chartlint
+from chartlint.helm.chart import load
+from chartlint.helm.program import Helm
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import Request
+from chartlint.kube.crds import CustomApi
+from chartlint.model.semver import Version
+from chartlint.model.target import Target
+from chartlint.system.cache import Cache
+from chartlint.system.folders import cache_folder
+from tests.support.cli import chart, check, write
+from tests.support.samples import OLD_BUDGET, config_map, old_apis
+
+# No two renders give the same, so an equal result came from the cache.
+RANDOM = {"templates/a.yaml": config_map(a="x{{ randAlphaNum 20 }}")}
+
+
+def entries(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    def request_for(folder: str, **files: str) -> Request:
+        root = write(tmp_path / folder, chart(RANDOM | files) | chart({}, "charts/db"))
+        return Request(load(root, folder, root), "web", "default")
+
+    def result(renderer: Renderer, request: Request) -> str:
+        return str(renderer.render(request).resources[0].body["data"]["a"])
+
+    renderer, request = Renderer(Helm.find(), Target(Version(1, 34)), Cache.of_user(), 60), request_for("a")
+    monkeypatch.setenv("PATH", str(helm3.parent))
+    renderers = [
+        replace(renderer, helm=Helm.find()),
+        replace(renderer, target=Target(Version(1, 34, 1))),
+        replace(renderer, custom=frozenset({CustomApi("example.com/v1", "Widget", "widgets")})),
+        replace(renderer, cache=replace(renderer.cache, salt="other code")),
+    ]
+    requests = [
+        replace(request, name="other"),
+        replace(request, namespace="other"),
+        replace(request, values=("a: 1",)),
+        replace(request, sets=("a=1",)),
+        request_for("file", **{"files/a.txt": ""}),
+        request_for("subchart", **{"charts/db/values.yaml": "a: 1"}),
+    ]
+
+    first = result(renderer, request)
+    others = [result(each, request) for each in renderers] + [result(renderer, each) for each in requests]
+
+    assert len({first, *others}) == 1 + len(others)
+    assert result(renderer, request_for("moved")) == first
+
+
+def test_a_change_to_chartlint_changes_every_key(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    before = Cache.of_user().key(["a"])
+    copy = shutil.copytree(chartlint.__path__[0], tmp_path / "chartlint", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(chartlint, "__path__", [str(copy)])
+    assert Cache.of_user().key(["a"]) == before
+
+    write(copy, {"helm/errors.py": "# changed"})
+
+    assert Cache.of_user().key(["a"]) != before
+
+
+def test_parts_do_not_run_together() -> None:
+    assert Cache().key(["ab", "c"]) != Cache().key(["a", "bc"])
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "swapped"])
+def test_a_damaged_entry_is_a_miss_and_is_replaced(damage: str, tmp_path: Path) -> None:
+    cache = Cache(tmp_path)
+    cache.put("a1", "first")
+    cache.put("a2", "second")
+    data = (tmp_path / "a/a1").read_bytes()
+    flipped = data[:8] + bytes([data[8] ^ 1]) + data[9:]
+    contents = {"empty": b"", "cut": data[:-1], "flipped": flipped, "swapped": (tmp_path / "a/a2").read_bytes()}
+    (tmp_path / "a/a1").write_bytes(contents[damage])
+
+    assert cache.get("a1") is None
+    cache.put("a1", "again")
+    assert cache.get("a1") == "again"
+
+
+def test_stays_within_its_size_and_keeps_what_is_used(tmp_path: Path) -> None:
+    cache = Cache(tmp_path, size_limit=16 * 20_000)
+    write(tmp_path, {"a/left-by-a-killed-run": b"x" * 9000})
+    cache.put("a-used", "value")
+    for number in range(20):
+        for path in entries(tmp_path):
+            os.utime(path, (0, path.stat().st_mtime - 10))
+        assert cache.get("a-used") == "value"
+        cache.put(f"a{number}", os.urandom(3000).hex())
+    cache.put("a-huge", os.urandom(30_000).hex())
+
+    assert sum(path.stat().st_size for path in entries(tmp_path)) <= 20_000
+    assert sorted(path.name for path in entries(tmp_path)) == ["a-used", "a16", "a17", "a18", "a19"]
+
+
+def test_runs_side_by_side_read_whole_entries_or_none(tmp_path: Path) -> None:
+    cache, values = Cache(tmp_path, size_limit=16 * 10_000), [letter * 50_000 for letter in "wxyz"]
+    keys = [f"a{number % 5}" for number in range(200)]
+
+    with ProcessPoolExecutor(4, get_context("spawn")) as pool:
+        jobs = [(pool.submit(cache.put, key, values[n % 4]), pool.submit(cache.get, key)) for n, key in enumerate(keys)]
+        seen = {job.result() for pair in jobs for job in pair}
+
+    assert {None} < seen <= {None, *values}
+
+
+def test_is_private_whatever_the_umask(tmp_path: Path) -> None:
+    previous = os.umask(0)
+    try:
+        check(write(tmp_path, chart(RANDOM)))
+    finally:
+        os.umask(previous)
+
+    assert {path.stat().st_mode & 0o777 for path in entries(cache_folder())} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in cache_folder().rglob("*") if path.is_dir()} == {0o700}
+
+
+def test_a_folder_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch) -> None:
+    other = os.getuid() + 1
+    monkeypatch.setattr(os, "getuid", lambda: other)
+
+    assert Cache.of_user().folder is None
+
+
+def test_works_without_one(tmp_path: Path) -> None:
+    write(tmp_path, chart({"templates/a.yaml": OLD_BUDGET}))
+
+    assert old_apis(check(tmp_path, "--no-cache")) == ["templates/a.yaml:1"]
+    assert not cache_folder().exists()
+    assert old_apis(check(tmp_path, env={"XDG_CACHE_HOME": str(tmp_path / "Chart.yaml")})) == ["templates/a.yaml:1"]
