@@ -7,7 +7,6 @@ from functools import cached_property
 
 from chartlint.helm.chart import Chart, helm_path
 from chartlint.helm.tracing.template import STRING, Action, Template
-from chartlint.model.data import KeyPath
 
 _CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
 _CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
@@ -15,7 +14,6 @@ _DEFINITION = re.compile(r'(?:define|block)\s*"([^"]+)"')
 _VARIABLE = re.compile(r"\$\w+")
 _ASSIGNMENT = re.compile(r"(\$\w+)(?:\s*,\s*(\$\w+))?\s*:?=")
 _DOT = re.compile(r"(?<![\w$)])\.(?!(?:Values|Release|Chart|Capabilities|Template|Files)\b)")
-_VALUES = re.compile(r'\.Values((?:\.\w+)*)((?:\s+"[^"]+")*)')
 
 
 @dataclass(frozen=True)
@@ -96,14 +94,6 @@ class Flow:
                 if action.follows and (found := _DEFINITION.match(action.follows.code)):
                     helpers.setdefault(found[1], Helper(found[1], file, action.follows, action.start))
         return helpers
-
-
-def values_named(action: Action) -> Iterator[KeyPath]:
-    """The paths in `.Values.a.b` and in `index .Values.a "b"`."""
-    for found in _VALUES.finditer(action.code):
-        indexed = re.search(r"\b(index|get)\s+\S*$", action.code[: found.start()])
-        keys = re.findall(r'"([^"]+)"', found[2]) if indexed else []
-        yield (*found[1].split(".")[1:], *keys)
 
 
 def _changed_by(action: Action) -> set[str]:

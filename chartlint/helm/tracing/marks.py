@@ -1,10 +1,11 @@
 """Has Helm itself say which part of a template wrote each part of the output.
 
 A mark goes before each piece of text and each action, and holds its offset in the template. Marks are control
-characters, so Helm fails to parse the result as YAML, and with `--debug` prints it raw. Helpers get no marks, since
-templates compare and cut what helpers return.
+characters, so Helm fails to parse the result as YAML, and with `--debug` prints it raw. Templates compare, cut and
+parse what they include, so helpers get no marks, and a file writes its own only while Helm renders that very file.
 """
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -14,12 +15,20 @@ from chartlint.helm.tracing.template import Template
 
 _MARK = re.compile("\x01([0-9a-z]+):([ta$])([0-9]+)\x02")
 _SPACE = " \t\r\n"
+_SWITCH = (
+    '{{ $chartlintMarks := false }}{{ if kindIs "map" $ }}'
+    "{{ $chartlintMarks = hasSuffix NAME (toString ($.Template).Name) }}{{ end }}"
+)
 
 
-def marked(template: Template, tag: str) -> bytes:
-    """`tag` tells this file's marks from those of a file that it includes."""
+def marked(template: Template, name: str, tag: str) -> bytes:
+    """`name` is the file's within its chart. `tag` tells its marks from those of a namesake in another chart."""
+
+    def mark(kind: str, offset: int) -> str:
+        return f"{{{{ if $chartlintMarks }}}}\x01{tag}:{kind}{offset}\x02{{{{ end }}}}"
+
     text = template.source.text
-    pieces = []
+    pieces = [_SWITCH.replace("NAME", json.dumps(f"/{name}", ensure_ascii=False))]
     position, trim = 0, False
     for action in (*template.actions, None):
         literal = text[position : action.start if action else None]
@@ -29,10 +38,11 @@ def marked(template: Template, tag: str) -> bytes:
             # A mark would stand between the white space and the action that trims it, so it is trimmed here.
             start = position + (len(literal) - len(literal.lstrip(_SPACE)) if trim else 0)
             end = position + len(literal.rstrip(_SPACE) if action and action.trims_left else literal)
-            pieces += [f"\x01{tag}:t{start}\x02", text[start:end]]
-            pieces += [f"\x01{tag}:a{action.start}\x02", text[action.start : action.end]] if action else []
+            # A last brace would join those of the next mark.
+            pieces += [mark("t", start), re.sub(r"\{\Z", '{{ "{" }}', text[start:end])]
+            pieces += [mark("a", action.start), text[action.start : action.end]] if action else []
         position, trim = (action.end, action.trims_right) if action else (0, False)
-    return "".join([*pieces, f"\x01{tag}:$0\x02"]).encode()
+    return "".join([*pieces, mark("$", 0)]).encode()
 
 
 @dataclass(frozen=True)

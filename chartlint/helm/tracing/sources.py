@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.helm.tracing.flow import Flow, Helper, Step, values_named
-from chartlint.model.data import KeyPath, as_text, dig, leaves
+from chartlint.helm.tracing.flow import Flow, Helper, Step
+from chartlint.helm.tracing.references import values_read
+from chartlint.model.data import KeyPath, as_text, dig, leaves, list_at
 
 _MOST_VALUES = 2
 
@@ -37,24 +38,44 @@ def helper_line(flow: Flow, step: Step, written: Written) -> HelperLine | None:
 
 def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: Written) -> list[KeyPath]:
     """The values that `steps` read and that show in the field."""
-    named = dict.fromkeys(path for step in steps for each in flow.feeding(step) for path in values_named(each.action))
-    if written.with_key:
-        # A whole subtree was written out, so the field's path ends as the value's does.
-        copies = (
-            (*base, *written.path[cut:])
-            for cut in range(len(written.path))
-            for base in named
-            if written.value is not None and dig(values, *base, *written.path[cut:]) == written.value
-        )
-        if copy := next(copies, None):
-            return [copy]
-    candidates = {path: as_text(leaf) for base in named if base for path, leaf in leaves(dig(values, *base), base)}
-    rest, used = as_text(written.value), []
+    named = dict.fromkeys(path for step in steps for path in values_read(flow, step, values))
+    # Of equal items of a list, the one at the field's own position is the likely one.
+    positions = {step for step in written.path if isinstance(step, int)}
+    bases = sorted(named, key=lambda base: any(isinstance(step, int) and step not in positions for step in base))
+    if written.with_key and (copy := next(_copies(values, bases, written), None)):
+        return [copy]
+    candidates = {path: as_text(leaf) for base in bases if base for path, leaf in leaves(dig(values, *base), base)}
+    whole = rest = as_text(written.value)
+    used = []
     for path, text in sorted(candidates.items(), key=lambda item: -len(item[1])):
-        if text and (found := re.search(rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])", rest)):
+        if text and text in rest and (found := re.search(rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])", rest)):
             rest = f"{rest[: found.start()]} {rest[found.end() :]}"
             used.append(path)
-    return used[:_MOST_VALUES]
+    if written.with_key and written.path and not used:
+        # A block of YAML in a string, which is there to go through `tpl`.
+        line = re.compile(rf"""^[ -]*{re.escape(str(written.path[-1]))}:[ "']*({re.escape(whole)}|\{{\{{)""", re.M)
+        used = [path for path, text in candidates.items() if line.search(text)][:1]
+    return used[:_MOST_VALUES] or [base for base in bases if _may_give(dig(values, *base), written.value)][:1]
+
+
+def _copies(values: Mapping[str, Any], bases: Sequence[KeyPath], written: Written) -> Iterator[KeyPath]:
+    """Where a whole subtree was written out, the field's path ends as the value's does."""
+    for cut in range(len(written.path)):
+        first, *rest = written.path[cut:]
+        for base in bases:
+            # A list may have been written after other items.
+            shifted = range(min(first, len(list_at(values, *base)))) if isinstance(first, int) else ()
+            for path in ((*base, step, *rest) for step in (first, *reversed(shifted))):
+                if _may_give(dig(values, *path), written.value):
+                    yield path
+
+
+def _may_give(value: Any, result: Any) -> bool:
+    """As it stands, or through `tpl`."""
+    if isinstance(value, str) and "{{" in value and as_text(result):
+        head, tail = value.partition("{{")[0].strip(), value.rpartition("}}")[2].strip()
+        return as_text(result).strip().startswith(head) and as_text(result).strip().endswith(tail)
+    return value is not None and bool(value == result)
 
 
 def _fitting_lines(flow: Flow, helper: Helper, written: Written) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:

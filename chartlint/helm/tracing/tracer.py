@@ -54,7 +54,10 @@ class Tracer:
         # Two aliases of one subchart share its files, and so their marks.
         sources = {file: self._flow.template(file).source for file in files}
         tags = {source: str(number) for number, source in enumerate(sources.values())}
-        edits = {file: marked(self._flow.template(file), tags[sources[file]]) for file in files}
+        edits = {
+            file: marked(self._flow.template(file), self._chart.owner_of(file)[2], tags[sources[file]])
+            for file in files
+        }
         try:
             dump = renderer.dump(replace(self._request, chart=self._chart.with_files(edits)), self._render.assumptions)
         except CannotRenderError:
@@ -166,7 +169,7 @@ class Tracer:
         return self._flow.template(file).source.line(1)
 
     def _by_search(self, file: str, path: KeyPath) -> Place:
-        """The last resort, for a template whose marks break another that parses its output."""
+        """The last resort, for an object that the marked render lacks, such as one that is there by chance."""
         source = self._flow.template(file).source
         key = re.search(rf"^[ -]*{re.escape(str(path[-1]))}:", source.text, re.M) if path else None
         return source.line(source.text.count("\n", 0, key.start()) + 1 if key else 1)
