@@ -1,12 +1,15 @@
 """Text that is safe to show on a terminal or in a CI log."""
 
+import re
 import unicodedata
 
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # escape codes, line breaks, and marks that reorder text
+_RUNNER_COMMAND = re.compile(r"(##(?:vso)?)\[")  # GitHub and Azure obey these anywhere in a line of a log
 
 
 def printable(text: str) -> str:
     """One character for each, so that columns still line up."""
+    text = _RUNNER_COMMAND.sub("\\1\ufffd", text)
     if text.isascii() and text.isprintable():
         return text
     return "".join(
