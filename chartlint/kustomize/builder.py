@@ -1,0 +1,162 @@
+"""Runs the real kustomize on a private copy of what a build reads."""
+
+import json
+import re
+import tempfile
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from chartlint.documents.reader import read_one
+from chartlint.documents.text import YamlError
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.failures import diagnose
+from chartlint.kustomize.plan import Obstacle, Plan
+from chartlint.kustomize.planner import plan
+from chartlint.kustomize.tree import Tree, join
+from chartlint.model.data import map_at
+from chartlint.model.errors import ChartlintError
+from chartlint.system import process, programs
+from chartlint.system.cache import Cache
+
+_ORIGIN = "config.kubernetes.io/origin"
+_MOST_ATTEMPTS = 8
+
+
+@dataclass(frozen=True)
+class Output:
+    """One built object."""
+
+    text: str
+    body: dict[str, Any]
+    file: str  # in the tree: the file that holds it, or the kustomization that generates it
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    tree: Tree
+    plan: Plan
+    outputs: tuple[Output, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+
+
+@dataclass(frozen=True)
+class Builder:
+    cache: Cache
+    seconds: float
+    _runs: dict[str, tuple[str, str]] = field(default_factory=dict)  # clusters share most of their builds
+
+    def build(self, tree: Tree, folder: str, edits: Edits | None) -> Build:
+        """As much as can be built: what fails is reported and left out, so that it does not hide the rest."""
+        found: list[Obstacle] = []
+        skipped: frozenset[str] = frozenset()
+        current = plan(tree, folder, edits)
+        lenient = current.is_partial  # patches may be meant for what is left out
+        for attempt in range(_MOST_ATTEMPTS):
+            if attempt or lenient:
+                current = plan(tree, folder, edits, skipped, lenient=lenient)
+            if current.is_blocked:
+                break
+            text, error = self._run(current)
+            while edits and _drop_unknown_field(error, current):
+                text, error = self._run(current)
+            if not error:
+                return Build(tree, current, _outputs(text, folder), (*current.obstacles, *found))
+            obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
+            found.append(obstacle)
+            if not broken_file and (lenient or not is_unmatched):
+                break
+            skipped, lenient = skipped | {broken_file}, True
+        return Build(tree, current, (), (*current.obstacles, *found))
+
+    @cached_property
+    def program(self) -> tuple[Path, str]:
+        """Its path and version. Found at first use: a repository of charts needs no kustomize."""
+        path = programs.find("kustomize")
+        try:
+            version = process.run([path, "version"], _environment(), 30).stdout.decode(errors="replace").strip()
+        except process.TimeLimitError as error:
+            raise ChartlintError(f"{path} does not tell its version: {error}") from None
+        if re.search(r"\bv[1-4]\.", version):
+            raise ChartlintError(
+                f"{path} is older than kustomize 5, which Flux has: "
+                "upgrade it, or take it off PATH and run `chartlint tools install`"
+            )
+        return path, version
+
+    def _run(self, staged: Plan) -> tuple[str, str]:
+        """The output and the error, one of them empty."""
+        path, version = self.program
+        key = self.cache.key(
+            ["kustomize", version, staged.folder, *(x for pair in sorted(staged.files.items()) for x in pair)]
+        )
+        if result := self._runs.get(key) or self.cache.get(key):
+            return self._runs.setdefault(key, (result[0], result[1]))
+        with tempfile.TemporaryDirectory(prefix="chartlint-") as temporary:
+            root = Path(temporary).resolve() / "tree"
+            for name, data in staged.files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(data)
+            command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
+            try:
+                outcome = process.run(command, _environment(), self.seconds)
+            except process.TimeLimitError as error:
+                return "", str(error)
+        if outcome.succeeded:
+            result = outcome.stdout.decode(errors="replace"), ""
+        elif "Error: " in outcome.stderr:
+            result = (
+                "",
+                "Error: " + outcome.stderr.partition("Error: ")[2].replace(f"{root}/", "").replace(str(root), "."),
+            )
+        else:
+            return "", "kustomize crashed or was killed"
+        self.cache.put(key, result)
+        return self._runs.setdefault(key, result)
+
+
+def body_of(text: str) -> tuple[dict[str, Any], str]:
+    """An object as kustomize printed it, without the note of its origin, and that note."""
+    body = map_at(read_one(text).value)
+    annotations = map_at(body, "metadata", "annotations")
+    origin = annotations.pop(_ORIGIN, "")
+    if origin and not annotations:
+        del body["metadata"]["annotations"]
+    return body, origin
+
+
+def _outputs(text: str, folder: str) -> tuple[Output, ...]:
+    return tuple(filter(None, (_output(each, folder) for each in re.split(r"^---\n", text, flags=re.M))))
+
+
+def _output(text: str, folder: str) -> Output | None:
+    body, written_in = _parsed(text)
+    return Output(text, body, join(folder, written_in) if written_in else "") if body else None
+
+
+@lru_cache(maxsize=8192)
+def _parsed(text: str) -> tuple[dict[str, Any], str]:
+    try:
+        body, note = body_of(text)
+        origin = map_at(read_one(note).value)
+    except YamlError:
+        return {}, ""
+    return body, str(origin.get("path") or origin.get("configuredIn") or "")
+
+
+def _drop_unknown_field(error: str, staged: Plan) -> bool:
+    """Flux reads the root kustomization and writes it anew, which loses unknown fields that kustomize would refuse."""
+    unknown = re.match(r'Error: invalid Kustomization: json: unknown field "(.*)"', error)
+    root = next((level.file for level in staged.levels if level.file and level.folder == staged.folder), None)
+    if not (unknown and root):
+        return False
+    before = json.loads(staged.files[root])
+    after = json.loads(staged.files[root], object_hook=lambda node: {k: node[k] for k in node if k != unknown[1]})
+    staged.files[root] = json.dumps(after, ensure_ascii=False).encode()
+    return bool(after != before)
+
+
+def _environment() -> dict[str, str]:
+    # No staged path is remote. Should one ever be, git still reaches nothing.
+    return programs.shim_environment() | {"GIT_ALLOW_PROTOCOL": "none"}

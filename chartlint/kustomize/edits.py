@@ -1,0 +1,66 @@
+"""What Flux adds to the root kustomization of a build, in place.
+
+A kustomization wrapped round the root would not be the same: prefixes would stack, and patches match other names.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.model.data import as_text, dig, list_at, map_at, text_at
+
+_REPLACED = {"targetNamespace": "namespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
+_APPENDED = ("components", "images", "patches", "patchesStrategicMerge", "patchesJson6902")
+_SELECTOR = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
+_IMAGE = ("name", "newName", "newTag", "digest")
+
+
+@dataclass(frozen=True)
+class Edits:
+    fields: Mapping[str, Any]  # named as in a kustomization; lists keep the indices that they have in the spec
+    ignore_missing_components: bool = False
+
+    @classmethod
+    def of(cls, spec: Any) -> "Edits":
+        """From a Flux Kustomization's spec, or a post-renderer's `kustomize`."""
+        fields = {name: text_at(spec, key) for key, name in _REPLACED.items() if text_at(spec, key)}
+        lists = {key: list_at(spec, key) for key in _APPENDED if list_at(spec, key)}
+        return cls(fields | lists, dig(spec, "ignoreMissingComponents") is True)
+
+
+def spec_key(field: str | int) -> str | int:
+    """What the spec calls a field of the kustomization."""
+    return next((key for key, name in _REPLACED.items() if name == field), field)
+
+
+def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None:
+    """All but the components, which hold paths. A patch's `path` is no field of Flux's, and never gets through."""
+    kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
+    appended: dict[str, list[Any]] = {
+        "patches": [_patch(text_at(each, "patch"), each) for each in list_at(added, "patches")],
+        "patchesStrategicMerge": [json.dumps(map_at(each)) for each in list_at(added, "patchesStrategicMerge")],
+        "patchesJson6902": [_patch(json.dumps(dig(each, "patch")), each) for each in list_at(added, "patchesJson6902")],
+    }
+    kustomization |= {key: [*list_at(kustomization, key), *items] for key, items in appended.items() if items}
+    # Flux reads the root more leniently than kustomize does: `newTag: 1.2` is a string to it.
+    images = [_texts(image, (*_IMAGE, "tagSuffix")) for image in list_at(kustomization, "images")]
+    for image in (_texts(each, _IMAGE) for each in list_at(added, "images")):
+        same = next((each for each in images if each.get("name") == image.get("name")), None)
+        if same is None:
+            images.append(image)
+            continue
+        if "newTag" in image or "digest" in image:
+            same |= {"newTag": "", "digest": ""}
+        same |= image
+    if images:
+        kustomization["images"] = images
+
+
+def _patch(text: str, written: Any) -> dict[str, Any]:
+    target = dig(written, "target")
+    return {"patch": text} | ({"target": _texts(target, _SELECTOR)} if isinstance(target, dict) else {})
+
+
+def _texts(written: Any, keys: tuple[str, ...]) -> dict[str, str]:
+    return {key: text for key in keys if (text := as_text(dig(written, key)))}

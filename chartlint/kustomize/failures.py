@@ -1,0 +1,141 @@
+"""From kustomize's error to the line at fault."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from chartlint.documents.fragment import fragments_of
+from chartlint.documents.reader import read_all
+from chartlint.documents.text import YamlError, decode
+from chartlint.kube.objects import objects_in
+from chartlint.kustomize.patches import patches_of
+from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
+from chartlint.kustomize.tree import Tree, join
+from chartlint.model.data import as_text, dig, text_at
+from chartlint.model.place import Place
+
+_UNMATCHED = re.compile(r"no matches for (?:Id|OriginalId) (?P<kind>\w+)\.[^/]*/(?P<name>[^;\s]+)\.(?P<ns>[^.;\s]+)")
+_TWICE = re.compile(r"already registered id: (?P<kind>\w+)\.[^/]*/(?P<name>[^'\s]+)\.[^.'\s]+")
+_DUPLICATE_KEY = re.compile(r'line \d+: mapping key "(?P<key>.*?)" already defined')
+_JSON_PATCH = re.compile(
+    r"\w+ (?:operation does not apply|for path):[^\n]*?(?P<pointer>/[^\s\"':]*)|testing value (?P<tested>/\S+)"
+)
+_LONGEST = 240
+
+
+class Diagnosis(NamedTuple):
+    obstacle: Obstacle
+    broken_file: str = ""  # a file of objects without which the build may work
+    is_unmatched: bool = False  # a patch found no object
+
+
+def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
+    root = Entry(plan.levels[-1].file if plan.levels else EDITS)
+    if not error.startswith("Error: "):
+        return Diagnosis(Obstacle(error, root, is_certain=False))
+    if found := _UNMATCHED.search(error):
+        message = f"the patch is for {found['kind']} {found['name']}, which the build does not have"
+        message += "" if found["ns"] == "[noNs]" else f" in the namespace {found['ns']}"
+        patch = _patch_for(found["kind"], found["name"], tree, plan)
+        return Diagnosis(Obstacle(message, patch or root), is_unmatched=True)
+    if found := _TWICE.search(error):
+        holders = list(_holders(found["kind"], found["name"], tree, plan))
+        message = f"{found['kind']} {found['name']} is in the build twice"
+        if len(holders) > 1:
+            return Diagnosis(Obstacle(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0])
+        return Diagnosis(Obstacle(message, _last_named(error, plan) or root))
+    for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
+        if obstacle := _flaw_in(file, tree, error):
+            return Diagnosis(obstacle, file)
+    at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
+    # What is left out here may be just what a replacement or a patch needs.
+    return Diagnosis(Obstacle(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
+
+
+def _patch_for(kind: str, name: str, tree: Tree, plan: Plan) -> Entry | None:
+    """Of several patches for one object, the outermost is likeliest to have lost it."""
+    for patch in reversed(patches_of(tree, plan)):
+        if not patch.target and any(
+            (dig(each, "kind"), dig(each, "metadata", "name")) == (kind, name) for each in patch.values
+        ):
+            return patch.entry
+    return None
+
+
+def _patch_with(pointer: str, tree: Tree, plan: Plan) -> Entry | None:
+    for patch in patches_of(tree, plan):
+        operations = [each for value in patch.values if isinstance(value, list) for each in value]
+        if any(text_at(operation, "path") == pointer for operation in operations):
+            return patch.entry
+    return None
+
+
+def _holders(kind: str, name: str, tree: Tree, plan: Plan) -> Iterator[tuple[str, Place]]:
+    for file in plan.resources:
+        for fragment in fragments_of(tree.source(file)) if name in tree.source(file).text else ():
+            for prefix, body in objects_in(fragment.value):
+                if (body.get("kind"), as_text(dig(body, "metadata", "name"))) == (kind, name):
+                    yield file, fragment.spot((*prefix, "metadata", "name")).place
+
+
+def _flaw_in(file: str, tree: Tree, error: str) -> Obstacle | None:
+    """Only what the error is about: kustomize is the judge of what it can read."""
+    source = tree.source(file)
+    is_named = source.file.rpartition("/")[2] in error
+    try:
+        documents = read_all(decode(tree.read(file)))
+    except YamlError as problem:
+        return Obstacle(problem.cause, source.syntax_error(problem)) if is_named else None
+    if (duplicate := _DUPLICATE_KEY.search(error)) and (line := _second_line_with(duplicate["key"], source.text)):
+        return Obstacle(f"the key {duplicate['key']} is written twice", source.line(line))
+    for index, document in enumerate(documents if is_named else ()):
+        bodies = list(objects_in(document.value)) if isinstance(document.value, dict) else [((), {})]
+        for prefix, body in bodies:
+            if document.value and not (body.get("kind") and dig(body, "metadata", "name")):
+                lacks = "metadata.name" if body.get("kind") else "kind"
+                place = source.field((*prefix, "kind"), index, secret=not body.get("kind"))
+                return Obstacle(f"this is no Kubernetes object: it has no {lacks}", place)
+    return None
+
+
+def _second_line_with(key: str, text: str) -> int | None:
+    """The line on which one block map has `key` again."""
+    seen_at: set[int] = set()  # the indentations at which the open maps have it
+    block_scalar = None
+    for number, line in enumerate(text.split("\n"), 1):
+        found = re.match(r"( *)((?:- +)*)(\S.*)", line)
+        if not found or found[3].startswith("#") or (block_scalar is not None and len(found[1]) > block_scalar):
+            continue
+        indent = len(found[1] + found[2])
+        block_scalar = indent if re.search(r":\s+[|>][-+\d]*\s*(#.*)?$", line) else None
+        closed_from = 0 if line.startswith("---") else len(found[1]) + 1
+        seen_at = {each for each in seen_at if each < closed_from}
+        if re.match(rf"""["']?{re.escape(key)}["']?\s*:(\s|$)""", found[3]):
+            if indent in seen_at:
+                return number
+            seen_at.add(indent)
+    return None
+
+
+def _last_named(error: str, plan: Plan) -> Entry | None:
+    """kustomize names each folder and file on the way to the fault."""
+    entry = None
+    by_folder = {level.folder: level.file for level in plan.levels if level.file}
+    folder = plan.folder
+    for name in re.findall(r"'([^'\n]+)'", error):
+        if name in by_folder:
+            folder, entry = name, Entry(by_folder[name])
+        elif join(folder, name) in plan.resources:
+            entry = plan.resources[join(folder, name)]
+    return entry
+
+
+def _cause(error: str) -> str:
+    """The end of the chain of causes, without the patches and objects that it quotes: they may hold secrets."""
+    text = re.sub(
+        r'"(?:\\.|[^"\\]){60,}"|\[.{60,}\]|\{.*\}|map\[.*\]', "...", error.removeprefix("Error: "), flags=re.S
+    )
+    text = re.split(
+        r"(?:recursed accumulation of path|accumulating resources from|accumulateDirectory) '[^']*':", text
+    )[-1]
+    return " ".join(text.split())[:_LONGEST]

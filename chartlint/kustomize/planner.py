@@ -1,0 +1,217 @@
+"""Follows a kustomization to all that it reads, and makes a copy that can read nothing else.
+
+kustomize fetches a URL in any field that holds a path, and follows `../` out of the tree. In the copy every such field
+names a staged file by a path that starts with a dot.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.documents.reader import read_all, read_one
+from chartlint.documents.text import LimitError, YamlError, decode
+from chartlint.kube.objects import objects_in
+from chartlint.kustomize import fields
+from chartlint.kustomize.edits import Edits, apply_edits
+from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
+from chartlint.kustomize.tree import Tree, join
+from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
+from chartlint.model.place import Place
+
+_MOST_KUSTOMIZATIONS = 20_000
+_DEEPEST = 100
+_DEEPEST_SETTINGS = 3
+
+
+def plan(
+    tree: Tree, folder: str, edits: Edits | None, skipped: frozenset[str] = frozenset(), *, lenient: bool = False
+) -> Plan:
+    """With `edits`, as Flux builds. `skipped` files are left out; if `lenient`, a patch may match nothing."""
+    planner = _Planner(tree, Plan(folder), skipped, lenient, for_flux=edits is not None)
+    planner.visit(folder, frozenset(), (), edits)
+    return planner.plan
+
+
+class _Planner:
+    def __init__(self, tree: Tree, plan: Plan, skipped: frozenset[str], lenient: bool, for_flux: bool) -> None:
+        self.tree, self.plan, self.skipped, self.lenient, self.for_flux = tree, plan, skipped, lenient, for_flux
+
+    def visit(self, folder: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None) -> frozenset[str]:
+        """Stage one kustomization. A component starts with the `scope` of what includes it."""
+        file = self.tree.kustomization_in(folder)
+        data = self._read(file) if file else {"resources": list(self._scan(folder, folder))}
+        staged = fields.canonical(data)
+        added = dict(edits.fields) if edits else {}
+        if edits and edits.ignore_missing_components:
+            components = map(as_text, list_at(added, "components"))
+            added["components"] = [each if self.tree.is_folder(join(folder, each)) else "" for each in components]
+        here = Entry(file or EDITS, () if file else ("path",))
+
+        for key in fields.INCLUDING:
+            listed = [(Entry(file, (key, n)) if file else here, each) for n, each in enumerate(list_at(data, key))]
+            listed += [(Entry(EDITS, (key, n)), each) for n, each in enumerate(list_at(added, key))]
+            kept = []
+            for entry, written in listed:
+                if path := self._included(folder, as_text(written), entry, above):
+                    kept.append(_relative(path, folder))
+                    inherited = scope if key == "components" else frozenset()
+                    scope |= {path} if path in self.tree.files else self.visit(path, inherited, (*above, folder), None)
+            if listed:
+                staged[key] = kept
+        self._stage_files(staged, folder, here.file)
+        self._stage_plugins(staged, folder, here.file)
+
+        scope |= {file} if file else set()  # the origin of what it generates
+        self.plan.levels += [Level(file, folder, data, scope)] if file else []
+        if edits:
+            self.plan.levels.append(Level(EDITS, folder, added, scope))
+            apply_edits(staged, added)
+        if self.lenient:
+            self._target_patches(staged, folder)
+        if not above:
+            staged["buildMetadata"] = ["originAnnotations"]
+        self.plan.files[file or join(folder, "kustomization.yaml")] = _json(staged)
+        return scope
+
+    def _read(self, file: str) -> dict[str, Any]:
+        source = self.tree.source(file)
+        try:
+            value = source.documents[0].value if source.documents else read_one(decode(self.tree.read(file))).value
+        except YamlError as error:
+            self._block(error.cause, source.syntax_error(error), certain=not isinstance(error, LimitError))
+            return {}
+        if not isinstance(value, dict | None):
+            self._block("a kustomization must be a map", Entry(file))
+            return {}
+        data: dict[str, Any] = fields.canonical(value or {})
+        return data
+
+    def _scan(self, folder: str, root: str) -> Iterator[str]:
+        """What Flux takes from a folder that has no kustomization."""
+        for path in self.tree.children(folder):
+            if path in self.tree.files:
+                yield from [_relative(path, root)] if path.endswith((".yaml", ".yml")) else []
+            elif self.tree.kustomization_in(path):
+                yield _relative(path, root)
+            else:
+                yield from self._scan(path, root)
+
+    def _included(self, folder: str, written: str, entry: Entry, above: tuple[str, ...]) -> str | None:
+        """The file or folder that an entry names, if the build can have it."""
+        path = join(folder, written)
+        if not written:
+            return None
+        if fields.is_remote(written):
+            obstacle = Obstacle("it names a remote base, which is never fetched", entry, is_certain=False)
+        elif path in self.skipped:
+            self.plan.is_partial = True
+            return None
+        elif path in self.tree.files:
+            self.plan.files.setdefault(path, self.tree.read(path))
+            self.plan.resources.setdefault(path, entry)
+            return path
+        elif path == folder or path in above:
+            obstacle = Obstacle(f"{written} includes this kustomization in turn", entry)
+        elif len(above) > _DEEPEST or len(self.plan.levels) > _MOST_KUSTOMIZATIONS:
+            obstacle = Obstacle("it includes too many kustomizations", entry, is_certain=False)
+        elif self.tree.kustomization_in(path):
+            return path
+        elif self.tree.is_folder(path):
+            absence = self.tree.absence(join(path, "kustomization.yaml"))
+            obstacle = Obstacle(f"{written} has no kustomization.yaml", entry, absence.is_certain)
+        else:
+            obstacle = self._missing(path, written, entry)
+        self.plan.obstacles.append(obstacle)
+        self.plan.is_partial = True
+        self.plan.is_blocked |= entry.path[0] == "components"
+        return None
+
+    def _stage_files(self, data: Any, folder: str, file: str, within: KeyPath | None = None) -> None:
+        for field in fields.file_fields(data, of_plugin=within is not None):
+            key, written = fields.split_key(field, dig(data, *field))
+            path, entry = join(folder, written), Entry(file, within or field)
+            if fields.is_remote(written):
+                self._block("it names a remote file, which is never fetched", entry, certain=False)
+            elif path not in self.tree.files:
+                self.plan.obstacles.append(self._missing(path, written, entry))
+                self.plan.is_blocked = True
+            else:
+                self.plan.files.setdefault(path, self.tree.read(path))
+                dig(data, *field[:-1])[field[-1]] = key + _relative(path, folder)
+
+    def _stage_plugins(self, data: dict[str, Any], folder: str, file: str) -> None:
+        """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""
+        for key in fields.HELM:
+            if data.get(key):
+                self._block(f"{key} is switched off in Flux, and here", Entry(file, (key,)), certain=self.for_flux)
+        for key in fields.PLUGINS:
+            inline = []
+            for index, written in enumerate(list_at(data, key)):
+                entry = Entry(file, (key, index))
+                for settings in self._plugin_settings(folder, as_text(written), entry):
+                    if text_at(settings, "apiVersion") != "builtin":
+                        self._block("plugins are switched off in Flux, and here", entry, certain=self.for_flux)
+                    self._stage_files(settings, folder, file, entry.path)
+                    inline.append(_json(settings).decode())
+            if inline:
+                data[key] = inline
+
+    def _plugin_settings(self, folder: str, written: str, entry: Entry, depth: int = 0) -> list[dict[str, Any]]:
+        path = join(folder, written)
+        nested = self.tree.kustomization_in(path) if depth < _DEEPEST_SETTINGS else None
+        if nested and set(listing := self._read(nested)) <= {"apiVersion", "kind", "resources"}:
+            self.plan.files.setdefault(nested, b"")
+            items = map(as_text, list_at(listing, "resources"))
+            return [each for item in items for each in self._plugin_settings(path, item, entry, depth + 1)]
+        if path in self.tree.files:
+            self.plan.files.setdefault(path, self.tree.read(path))
+        texts = self.tree.source(path).text if path in self.tree.files else written if fields.is_inline(written) else ""
+        if not (documents := _values_in(texts)):
+            self._block(f"the settings of this {entry.path[0]} entry cannot be followed", entry, certain=False)
+        return [fields.canonical(body) for document in documents for _, body in objects_in(document)]
+
+    def _target_patches(self, data: dict[str, Any], folder: str) -> None:
+        """A patch with a `target` is silent when it matches nothing; one without fails the build."""
+        merges = [
+            {"patch" if fields.is_inline(each) else "path": each}
+            for each in map(as_text, list_at(data, "patchesStrategicMerge"))
+        ]
+        patches = []
+        for patch in (*merges, *list_at(data, "patches")):
+            path = join(folder, text_at(patch, "path"))
+            text = self.tree.source(path).text if path in self.tree.files else text_at(patch, "patch")
+            documents = [] if dig(patch, "target") else _values_in(text)
+            patches += [_targeted(document) for document in documents] or [patch]
+        if patches:
+            data.pop("patchesStrategicMerge", None)
+            data["patches"] = patches
+
+    def _missing(self, path: str, written: str, entry: Entry) -> Obstacle:
+        absence = self.tree.absence(path)
+        return Obstacle(f"{written} {absence.reason}", entry, absence.is_certain)
+
+    def _block(self, message: str, at: Entry | Place, *, certain: bool = True) -> None:
+        self.plan.obstacles.append(Obstacle(message, at, certain))
+        self.plan.is_blocked = True
+
+
+def _targeted(patch: Any) -> dict[str, Any]:
+    names = {key: re.escape(name) for key in ("name", "namespace") if (name := text_at(patch, "metadata", key))}
+    return {"patch": _json(patch).decode(), "target": {"kind": text_at(patch, "kind"), **names}}
+
+
+def _values_in(text: str) -> list[Any]:
+    try:
+        return [document.value for document in read_all(text)]
+    except YamlError:
+        return []
+
+
+def _relative(path: str, folder: str) -> str:
+    return "./" + posixpath.relpath(f"/{path}", f"/{folder}")
+
+
+def _json(data: Any) -> bytes:
+    return json.dumps(data, ensure_ascii=False).encode(errors="replace")

@@ -1,0 +1,217 @@
+"""Where each field of a built object was last set.
+
+kustomize tells which file an object came from, but not which patches changed it. So a field is looked for in the
+patches that may have met the object, last first, and then in its own file; the first that holds the built value set it.
+"""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from chartlint.documents.fragment import Fragment, Spot, fragments_of
+from chartlint.kube.objects import objects_in
+from chartlint.kustomize import fields
+from chartlint.kustomize.builder import Build, Output
+from chartlint.kustomize.edits import spec_key
+from chartlint.kustomize.patches import Patch, patches_of
+from chartlint.kustomize.plan import Entry, Level
+from chartlint.kustomize.tree import join
+from chartlint.model.data import KeyPath, as_text, dig, has, leaves, list_at, text_at
+
+_IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
+
+
+@dataclass(frozen=True)
+class Setter:
+    spot: Spot
+    patch: Patch | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    build: Build
+    edit: Callable[[KeyPath], Spot]  # where a field of the spec that the edits came from is written
+
+    def of_entry(self, entry: Entry) -> Spot:
+        if not entry.file:
+            return self.edit((*map(spec_key, entry.path[:1]), *entry.path[1:]))
+        source = self.build.tree.source(entry.file)
+        return fragments_of(source)[0].spot(entry.path) if source.documents else Spot.of_file(source)
+
+    def of_field(self, output: Output, path: KeyPath) -> Setter:
+        while not has(output.body, path):
+            path = path[:-1]
+        if generated := self._generated(output, path):
+            return Setter(generated)
+        fragment, prefix, written = self._original(output)
+        own = _align(written, output.body, path)
+        unpatched = Setter(fragment.spot((*prefix, *(own or path))) if fragment else self.of_entry(Entry(output.file)))
+        # A patch may add to a map, but the map is where it was first written.
+        if path in _IDENTITY or (own is not None and isinstance(dig(output.body, *path), dict)):
+            return unpatched
+        value = dig(output.body, *path)
+        if path == ("metadata", "namespace") and (moved := self._transformed(output, path)):
+            return Setter(moved)
+        patched = list(self.patched(output.body, written, output.file, path))
+        candidates = [*patched, *([(unpatched, dig(written, *own))] if own is not None else [])]
+        if setter := next((setter for setter, text in candidates if _gives(text, value)), None):
+            return setter
+        transformed = self._transformed(output, path)
+        return Setter(transformed) if transformed else candidates[0][0] if candidates else unpatched
+
+    def files_of(self, output: Output) -> set[str]:
+        """The repository's files that have a say in the object."""
+        written = self._original(output)[2]
+        paths = [output.file, *(level.file for level in self._levels(output))]
+        paths += [path for _, _, path in self._generator_files(output)]
+        patches = (patch for patch in self._patches if patch.source and output.file in patch.scope)
+        files = {patch.source.file for patch in patches if patch.source and patch.documents_for(output.body, written)}
+        return files | {self.build.tree.files[path] for path in paths if path in self.build.tree.files}
+
+    def is_shared(self, output: Output, path: KeyPath) -> bool:
+        """Whether the field comes only from patches that are meant for many objects."""
+        written = self._original(output)[2]
+        patches = [setter.patch for setter, _ in self.patched(output.body, written, output.file, path)]
+        return bool(patches) and all(each and each.is_for_many for each in patches) and not has(written, path)
+
+    def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[tuple[Setter, Any]]:
+        """Each patch that writes the field, last first, with what it writes there."""
+        for patch in reversed(self._patches):
+            if file and file not in patch.scope:
+                continue
+            for index in reversed(patch.documents_for(built, written)):
+                value = patch.values[index]
+                inner = _in_operations(value, built, path) if isinstance(value, list) else _align(value, built, path)
+                if inner is not None:
+                    yield Setter(self._in_patch(patch, index, inner), patch), dig(value, *inner)
+
+    @cached_property
+    def _patches(self) -> list[Patch]:
+        return patches_of(self.build.tree, self.build.plan)
+
+    def _levels(self, output: Output) -> list[Level]:
+        return [level for level in reversed(self.build.plan.levels) if output.file in level.scope]
+
+    def _original(self, output: Output) -> tuple[Fragment | None, KeyPath, Any]:
+        """The object in its own file. Its name may have gained a prefix or a suffix since."""
+        if output.file not in self.build.plan.resources:
+            return None, (), {}
+        name, namespace = (as_text(dig(output.body, "metadata", key)) for key in ("name", "namespace"))
+
+        def likeness(body: Any) -> tuple[bool, int, bool]:
+            own = as_text(dig(body, "metadata", "name"))
+            same_namespace = dig(body, "metadata", "namespace") == namespace
+            return body.get("kind") == output.body.get("kind"), len(own) if own in name else -1, same_namespace
+
+        fragments = fragments_of(self.build.tree.source(output.file))
+        found = [(fragment, prefix, body) for fragment in fragments for prefix, body in objects_in(fragment.value)]
+        return max(found, key=lambda each: likeness(each[2]), default=(None, (), {}))
+
+    def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> Spot:
+        if patch.source:
+            return fragments_of(patch.source)[index].spot(inner)
+        if not isinstance(patch.inline, str):
+            return self.of_entry(Entry(patch.entry.file, (*patch.inline_path, *inner)))
+        text = self.of_entry(Entry(patch.entry.file, patch.inline_path))
+        fragments = text.embedded()
+        return fragments[index].spot(inner) if index < len(fragments) else text
+
+    def _generators(self, output: Output) -> Iterator[tuple[Level, KeyPath]]:
+        key = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}.get(text_at(output.body, "kind"), "")
+        name = text_at(output.body, "metadata", "name")
+        for level in self._levels(output) if key else ():
+            named = {index: text_at(each, "name") for index, each in enumerate(list_at(level.data, key))}
+            fitting = [index for index in named if named[index] and named[index] in name]
+            index = max(fitting, key=lambda index: len(named[index]), default=None)
+            if index is not None and (level.file == output.file or dig(level.data, key, index, "behavior")):
+                yield level, (key, index)
+
+    def _generator_files(self, output: Output) -> Iterator[tuple[KeyPath, str, str]]:
+        """Each file's field, the key that it fills, and its path."""
+        for level, generator in self._generators(output):
+            for field in fields.file_fields(level.data):
+                if field[:2] == generator:
+                    key, file = fields.split_key(field, dig(level.data, *field))
+                    yield field, key.removesuffix("=") or posixpath.basename(file), join(level.folder, file)
+
+    def _generated(self, output: Output, path: KeyPath) -> Spot | None:
+        key = str(path[1]) if len(path) == 2 and path[0] in ("data", "binaryData") else None
+        for level, generator in self._generators(output) if key else ():
+            for index, literal in enumerate(list_at(level.data, *generator, "literals")):
+                if as_text(literal).startswith(f"{key}="):
+                    return self.of_entry(Entry(level.file, (*generator, "literals", index)))
+        for field, name, file in self._generator_files(output) if key else ():
+            source = self.build.tree.source(file)
+            if "files" in field and name == key:
+                return Spot.of_file(source)
+            if "files" not in field and (start := f"\n{source.text}".find(f"\n{key}=")) >= 0:
+                line = (start, start + len(source.text[start:].partition("\n")[0]))
+                return Spot(source, line, line)
+        if output.file in self.build.plan.resources or (path and path not in _IDENTITY and path[0] != "data"):
+            return None
+        generators = [Entry(level.file, (*generator, "name")) for level, generator in self._generators(output)]
+        return self.of_entry(generators[-1]) if generators else None
+
+    def _transformed(self, output: Output, path: KeyPath) -> Spot | None:
+        """Fields that a kustomization sets without a patch."""
+        value = as_text(dig(output.body, *path))
+        for level in self._levels(output) if value else ():
+            for field, text in ((field, as_text(leaf)) for field, leaf in leaves(level.data)):
+                if text and _sets(field, text, path, value):
+                    return self.of_entry(Entry(level.file, field))
+        return None
+
+
+def _sets(field: KeyPath, text: str, path: KeyPath, value: str) -> bool:
+    match field:
+        case ("namespace",):
+            return path[-1] == "namespace" and text == value
+        case ("images", _, "newName" | "newTag" | "digest"):
+            return path[-1] == "image" and text in value
+        case ("commonLabels" | "commonAnnotations", key) | ("labels", _, "pairs", key):
+            return path[-1] == key and text == value
+        case ("replacements", _, "targets", _, "fieldPaths", _):
+            return text == ".".join(map(str, path))
+    return False
+
+
+def _gives(written: Any, built: Any) -> bool:
+    """Text with a variable in it may have become anything."""
+    if isinstance(built, dict | list):
+        return type(written) is type(built)
+    return bool(written == built or as_text(written) == as_text(built) != "" or "${" in as_text(written))
+
+
+def _align(written: Any, built: Any, path: KeyPath) -> KeyPath | None:
+    """The path in `written` of what is at `path` in `built`. Lists are merged and added to, so indices shift."""
+    aligned: list[str | int] = []
+    for step in path:
+        built = dig(built, step)
+        if isinstance(step, int) and isinstance(written, list):
+            name = dig(built, "name")
+            same = [n for n, item in enumerate(written) if item == built or (name and dig(item, "name") == name)]
+            step = same[0] if same and step not in same else step
+        if not has(written, (step,)):
+            return None
+        written = dig(written, step)
+        aligned.append(step)
+    return tuple(aligned)
+
+
+def _in_operations(operations: list[Any], built: Any, path: KeyPath) -> KeyPath | None:
+    """The same for a JSON patch."""
+    for index in reversed(range(len(operations))):
+        operation = operations[index]
+        pointer = [part.replace("~1", "/").replace("~0", "~") for part in text_at(operation, "path").split("/")[1:]]
+        fits = all(
+            part == str(step) or (part == "-" and isinstance(step, int))
+            for part, step in zip(pointer, path, strict=False)
+        )
+        if not fits or dig(operation, "op") not in ("add", "replace") or len(pointer) > len(path):
+            continue
+        inner = _align(dig(operation, "value"), dig(built, *path[: len(pointer)]), path[len(pointer) :])
+        if inner is not None:
+            return (index, "value", *inner)
+    return None

@@ -1,0 +1,78 @@
+"""The files that a build may read."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from chartlint.documents.source import Source
+
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+@dataclass(frozen=True)
+class Absence:
+    reason: str = "does not exist"
+    is_certain: bool = True  # False where the real source may have what the files here lack
+
+
+class Store(Protocol):
+    def read(self, file: str) -> bytes: ...
+
+    def source(self, file: str) -> Source: ...
+
+    def absence(self, file: str) -> Absence: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A part of a repository, perhaps rearranged. Paths are normalised, with "." for the root."""
+
+    store: Store
+    files: Mapping[str, str]  # from each path in the tree to the repository's file
+    prefix: str | None = "."  # the repository's folder that it mirrors, if it mirrors one
+    is_whole: bool = True  # False if the real source has more, or other, files
+
+    def read(self, path: str) -> bytes:
+        return self.store.read(self.files[path])
+
+    def source(self, path: str) -> Source:
+        return self.store.source(self.files[path])
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders
+
+    def children(self, folder: str) -> list[str]:
+        return sorted(self._folders.get(folder, ()))
+
+    def kustomization_in(self, folder: str) -> str | None:
+        return next((path for name in KUSTOMIZATION_NAMES if (path := join(folder, name)) in self.files), None)
+
+    def absence(self, path: str) -> Absence:
+        """Why `path` is not in the tree."""
+        if path == ".." or path.startswith(("../", "/")):
+            return Absence("lies outside the source", self.is_whole and self.prefix == ".")
+        absence = self.store.absence(join(self.prefix, path)) if self.prefix else Absence()
+        return Absence(absence.reason, absence.is_certain and self.is_whole)
+
+    @cached_property
+    def _folders(self) -> dict[str, set[str]]:
+        folders: dict[str, set[str]] = {".": set()}
+        for path in self.files:
+            while path != "." and path not in (siblings := folders.setdefault(folder_of(path), set())):
+                siblings.add(path)
+                path = folder_of(path)
+        return folders
+
+
+def join(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def lies_in(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
