@@ -123,6 +123,7 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
             offline=options.pop("offline"),
             mirrors=options.pop("mirrors"),
             seconds=options.pop("timeout"),
+            jobs=jobs or cores(),
             use_cache=not options.pop("no_cache"),
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
@@ -130,7 +131,7 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
         workspace = open_workspace(named, stdin, settings)
         if ref := options.pop("base"):
             workspace = with_base(workspace, named, settings, ref)
-        return command(workspace, jobs or cores(), **options)
+        return command(workspace, settings.jobs, **options)
 
     for option in reversed(_OPTIONS):
         option(build)

@@ -22,7 +22,7 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """
     status = 0
-    units = [unit for _, unit in workspace.tasks if not unit.variant]
+    units = [task.unit for task in workspace.tasks if not task.unit.variant]
     for text, obstacles in spread(partial(_rendered, show_secrets), units, jobs):
         emit(text)
         for obstacle in obstacles:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Unchecked
@@ -21,6 +22,7 @@ from chartlint.workspace.workspace import Task
 class Judgement:
     subject: str
     variant: str
+    cluster: str
     sort: Sort = Sort.RELEASE
     rendered: bool = False
     findings: list[tuple[Finding, str]] = field(default_factory=list)  # each with its gist
@@ -31,14 +33,15 @@ class Judgement:
 
 def judge(rules: Sequence[Rule], task: Task) -> Judgement:
     """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
-    cluster, unit = task
-    judgement = Judgement(unit.subject, unit.variant)
+    cluster, unit, doubt = task
+    judgement = Judgement(unit.subject, unit.variant, cluster.name)
     try:
         built = cluster.build(unit)
         judgement.sort, judgement.rendered = built.sort, built.release.rendered
         judgement.unchecked += built.unchecked
         judgement.wants_values += built.wants_values
-        problems = list(_problems(rules, cluster, built, judgement))
+        found = _problems(rules, cluster, built, judgement)
+        problems = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
         judgement.findings += _traced(problems, built, cluster)
     except ChartlintError:
         raise
@@ -71,7 +74,7 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
 
 def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if isinstance(rule, ObjectRule):
-        for resource in release.resources:
+        for resource in () if rule.plain_only and release.rendered else release.resources:
             yield from rule.check(resource, cluster)
     else:
         yield from rule.check(release, cluster)
@@ -105,9 +108,10 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileClu
 
 def _locate(pointers: list[Pointer], built: Built, cluster: FileCluster) -> list[Trace]:
     """A rule may point at an object of the cluster or of the previous revision. Each owner traces its own."""
+    own = {built.release.helm_release, *built.release.resources}
 
     def owner_of(pointer: Pointer) -> Built:
-        if not isinstance(pointer, Field) or pointer.resource in built.release.resources:
+        if not isinstance(pointer, Field) or pointer.resource in own:
             return built
         return cluster.owner_of(pointer.resource) or built.previous() or built
 

@@ -11,14 +11,15 @@ from chartlint.model.finding import Finding, Report, Unchecked
 from chartlint.model.target import Target
 from chartlint.workspace.unit import Sort
 
-_MOST_NAMED = 2
+_MOST_NAMED = 3
+_MOST_APART = 5
 
 
 def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report:
-    def subjects(*sorts: Sort) -> set[str]:
-        return {each.subject for each in judgements if each.sort in sorts}
+    def subjects(*sorts: Sort) -> set[tuple[str, str]]:
+        return {(each.cluster, each.subject) for each in judgements if each.sort in sorts}
 
-    rendered = {each.subject for each in judgements if each.rendered}
+    rendered = {(each.cluster, each.subject) for each in judgements if each.rendered}
     served = {each.subject for each in judgements if each.rendered and each.variant and not each.wants_values}
     unchecked = {entry for each in judgements for entry in each.unchecked}
     unchecked |= {entry for each in judgements if each.subject not in served for entry in each.wants_values}
@@ -31,7 +32,7 @@ def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report
         root=root,
         target=target,
         findings=tuple(sorted(_distinct(judgements), key=lambda each: (each.place, each.rule, each.message))),
-        unchecked=tuple(sorted(unchecked)),
+        unchecked=tuple(sorted(_gathered(unchecked))),
         failures=tuple(dict.fromkeys(failure for each in judgements for failure in each.failures)),
         releases=len(subjects(Sort.RELEASE)),
         rendered=len(subjects(Sort.RELEASE) & rendered),
@@ -42,22 +43,36 @@ def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report
 
 def _distinct(judgements: Sequence[Judgement]) -> Iterator[Finding]:
     """One line may give several objects, each with its finding: the nth of one render is the nth of the next."""
-    alike: dict[object, list[tuple[Finding, str]]] = {}
+    alike: dict[object, list[tuple[Finding, Judgement]]] = {}
     for judgement in judgements:
         seen: Counter[object] = Counter()
         for finding, gist in dict.fromkeys(judgement.findings):
             key = (finding.rule, finding.level, finding.place, gist)
             seen[key] += 1
-            alike.setdefault((key, seen[key]), []).append((finding, judgement.variant))
+            alike.setdefault((key, seen[key]), []).append((finding, judgement))
+    has_many_clusters = len({each.cluster for each in judgements} - {""}) > 1
     for group in alike.values():
-        first = min(group, key=lambda each: bool(each[1]))[0]
+        first = min(group, key=lambda each: bool(each[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))
-        variants = list(dict.fromkeys(variant for _, variant in group))
-        yield replace(first, message=first.message + _only_with(variants), releases=releases)
+        variants = list(dict.fromkeys(each.variant for _, each in group))
+        clusters = sorted({each.cluster for _, each in group} - {""})
+        message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
+        message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
+        yield replace(first, message=message, releases=releases, clusters=tuple(clusters))
 
 
-def _only_with(variants: list[str]) -> str:
-    if "" in variants:
-        return ""
-    more = f" and {len(variants) - _MOST_NAMED} more" if len(variants) > _MOST_NAMED else ""
-    return f" (with {', '.join(variants[:_MOST_NAMED])}{more})"
+def _gathered(unchecked: set[Unchecked]) -> Iterator[Unchecked]:
+    """A cause that holds for many things is said once."""
+    by_cause: dict[tuple[str, str], list[str]] = {}
+    for entry in sorted(unchecked):
+        by_cause.setdefault((entry.reason, entry.remedy), []).append(entry.subject)
+    for (reason, remedy), subjects in by_cause.items():
+        if len(subjects) > _MOST_APART:
+            yield Unchecked(_some(subjects), reason, remedy, tuple(subjects))
+        else:
+            yield from (Unchecked(subject, reason, remedy) for subject in subjects)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

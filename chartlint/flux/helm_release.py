@@ -6,11 +6,23 @@ from typing import Any
 
 from chartlint.flux.durations import seconds_in
 from chartlint.flux.references import Reference, is_legacy_release, reference_at, title_of
-from chartlint.model.data import KeyPath, dig, has, map_at, text_at
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 
 _LONGEST_NAME = 53
 _DEFAULT_TIMEOUT = 300.0
+_LEGACY_HOLDERS = {"configMapKeyRef": "ConfigMap", "secretKeyRef": "Secret"}
+
+
+@dataclass(frozen=True)
+class ValuesReference:
+    """An item of `valuesFrom`."""
+
+    holder: Reference
+    key: str
+    target_path: str
+    is_optional: bool
+    is_literal: bool
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,20 @@ class HelmRelease:
         if has(self.spec, ("chartRef",)) and not has(self.spec, ("chart",)):
             return reference_at(self.resource, "spec", "chartRef")
         return reference_at(self.resource, "spec", "chart", "spec", "sourceRef")
+
+    @property
+    def values_from(self) -> list[ValuesReference]:
+        references = []
+        for index, item in enumerate(list_at(self.spec, "valuesFrom")):
+            kind, path = text_at(item, "kind"), ("spec", "valuesFrom", index)
+            legacy = next((key for key in _LEGACY_HOLDERS if self.is_legacy and map_at(item, key)), None)
+            holder = Reference(kind, self.resource.namespace, text_at(item, "name"), path)
+            if legacy:
+                item, holder = item[legacy], reference_at(self.resource, *path, legacy, kind=_LEGACY_HOLDERS[legacy])
+            key = text_at(item, "key" if legacy else "valuesKey") or "values.yaml"
+            flags = (dig(item, flag) is True for flag in ("optional", "literal"))
+            references.append(ValuesReference(holder, key, text_at(item, "targetPath"), *flags))
+        return references
 
     def timeout(self, action: str) -> tuple[float | None, KeyPath | None]:
         """The seconds that `install` or `upgrade` may take, and the field that says so unless it is the default."""

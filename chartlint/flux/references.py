@@ -1,7 +1,7 @@
 """How one Flux object names another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chartlint.model.data import KeyPath, list_at, text_at
 from chartlint.model.resource import Resource
@@ -18,7 +18,7 @@ class Reference:
     kind: str
     namespace: str
     name: str
-    path: KeyPath  # of the map that holds it
+    path: KeyPath = field(default=(), compare=False)  # of the map that holds it
 
     @property
     def is_known(self) -> bool:

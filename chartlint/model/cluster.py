@@ -38,6 +38,9 @@ class Cluster(Protocol):
     def objects(self, kind: str) -> Sequence[Resource]:
         """The plain objects of a kind, in any group: those that no Helm release makes."""
 
+    def named(self, kind: str, name: str) -> Sequence[Resource]:
+        """Those of `objects` with that name, in any namespace."""
+
     def kustomization_of(self, resource: Resource) -> Resource | None:
         """The Flux Kustomization that applies one of `objects`, if that is known."""
 

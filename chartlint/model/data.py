@@ -1,6 +1,6 @@
 """Reading parsed YAML, where any field may be missing, null or of the wrong type."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 KeyPath = tuple[str | int, ...]
@@ -66,3 +66,12 @@ def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 def dotted(path: KeyPath) -> str:
     """`("a", 0, "b")` as `a[0].b`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy with `change` applied to each string in it, keys aside."""
+    if isinstance(value, dict):
+        return {key: with_texts(child, change) for key, child in value.items()}
+    if isinstance(value, list):
+        return [with_texts(child, change) for child in value]
+    return change(value) if isinstance(value, str) else value

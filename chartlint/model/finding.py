@@ -29,6 +29,7 @@ class Finding:
     outcome: str = ""
     help: str = ""
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
+    clusters: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, order=True)
@@ -36,6 +37,7 @@ class Unchecked:
     subject: str
     reason: str
     remedy: str = ""
+    members: tuple[str, ...] = ()  # all the subjects, where one entry stands for many
 
 
 @dataclass(frozen=True)

@@ -29,16 +29,23 @@ class Cause(StrEnum):
     REFUSAL = "refusal"  # the chart's own `required` or `fail`
     SCHEMA = "schema"
     UNSERVED_LOOKUP = "unserved lookup"
+    BUILD = "build"  # kustomize fails, for a Kustomization or a post-renderer
+    STALE_PATCH = "stale patch"
+    MISSING_PATH = "missing path"
+    NO_NAMESPACE = "no namespace"
+    NO_SUCH_VERSION = "no such version"
+    UNDEFINED_VARIABLE = "undefined variable"
+    BAD_SUBSTITUTION = "bad substitution"
 
 
 @dataclass(frozen=True)
 class Fault:
-    """One reason why Helm stops before it applies anything."""
+    """One reason why Helm or Flux stops before it applies anything."""
 
     cause: Cause
     message: str
     sites: tuple[ChartLine | Place, ...] = ()  # the line to edit, then those that lead to it or from it
-    value: KeyPath = ()  # the value that breaks the schema
+    value: KeyPath = ()  # the value that breaks the schema, or the variable that is undefined
     api_version: str = ""  # that a lookup asked for
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
 

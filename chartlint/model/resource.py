@@ -1,6 +1,6 @@
 """A Kubernetes object, and where it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -52,6 +52,15 @@ class Resource:
     @property
     def annotations(self) -> dict[str, Any]:
         return map_at(self.body, "metadata", "annotations")
+
+    def with_metadata(self, common: dict[str, Any]) -> "Resource":
+        """A copy with more `labels` and `annotations`."""
+        own = map_at(self.body, "metadata")
+        keys = [
+            key for key in ("labels", "annotations") if map_at(common, key) and isinstance(own.get(key), dict | None)
+        ]
+        added = {key: map_at(own, key) | map_at(common, key) for key in keys}
+        return replace(self, body=self.body | {"metadata": own | added} if own else self.body)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name or text_at(self.body, 'metadata', 'generateName')}".strip()

@@ -35,6 +35,7 @@ class ObjectRule:
     id: str
     check: Callable[[Resource, Cluster], Verdicts]
     needs: frozenset[Evidence] = frozenset()
+    plain_only: bool = False  # not for what a chart renders, whose neighbours are not among the cluster's objects
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Base:
         task = next((task for now, task in self.pairs if now is unit), None)
         if not task:
             return None
-        cluster, old = task
+        cluster, old, _ = task
         if isinstance(old, LoneChart) and release.name:
             # A chart that is renamed is still installed under the name that it was given.
             old = replace(old, install=replace(old.install, name=release.name))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.rbac.policy import Policy, left_by_others, plain_in
@@ -27,6 +28,7 @@ class FileCluster:
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
+    _by_name: dict[str, dict[str, list[Resource]]] = field(default_factory=dict)
     _built: dict[int, Built] = field(default_factory=dict)
     _policies: dict[str, Policy] = field(default_factory=dict)
 
@@ -40,7 +42,7 @@ class FileCluster:
         return served_by_default(api_version, kind, self.target.minor)
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        found = any(each.name == name and each.namespace in ("", namespace) for each in self.objects(kind))
+        found = any(each.namespace in ("", namespace) for each in self.named(kind, name))
         return Answer.YES if found else Answer.UNKNOWN
 
     def allows(self, user: str, access: Access, release: Release) -> Ruling:
@@ -56,6 +58,13 @@ class FileCluster:
             releases = (self.build(unit).release for unit in self.manifests if unit.may_hold(kind))
             self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
         return self._by_kind[kind]
+
+    def named(self, kind: str, name: str) -> list[Resource]:
+        if kind not in self._by_name:
+            self._by_name[kind] = {}
+            for each in self.objects(kind):
+                self._by_name[kind].setdefault(each.name, []).append(each)
+        return self._by_name[kind].get(name, [])
 
     def kustomization_of(self, resource: Resource) -> Resource | None:
         return self.applied_by.get(resource)
@@ -85,3 +94,9 @@ class FileCluster:
     @cached_property
     def _members(self) -> set[int]:
         return set(map(id, (*self.manifests, *self.helm_releases)))
+
+
+class Task(NamedTuple):
+    cluster: FileCluster
+    unit: Unit
+    doubt: str = ""  # why it may never be deployed as it is, so that nothing in it is an error

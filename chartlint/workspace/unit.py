@@ -10,6 +10,7 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 
@@ -30,6 +31,8 @@ class Built:
     unchecked: tuple[Unchecked, ...] = ()
     wants_values: tuple[Unchecked, ...] = ()  # unchecked too, unless other values for the same subject render
     previous: Callable[[], "Built | None"] = lambda: None
+    secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
+    temper: Callable[[Problem], Problem | None] = lambda problem: problem  # allows for its unknown values
 
 
 class Unit(Protocol):

@@ -1,44 +1,25 @@
-"""What a run on some paths has to check, and the cluster that it all goes to."""
+"""What a run on some paths has to check, and the clusters that it all goes to."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.program import Helm
-from chartlint.helm.remote.downloader import Downloader
-from chartlint.helm.renderer import Renderer
 from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
-from chartlint.system.cache import Cache
-from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.discovery import charts_in_mirror, survey
+from chartlint.workspace.cluster import FileCluster, Task
+from chartlint.workspace.discovery import Area, survey
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.flux.fleet import Fleet, assemble
 from chartlint.workspace.lone_chart import Install, LoneChart, ci_values
 from chartlint.workspace.manifests import ManifestFile, RenderedInput
-from chartlint.workspace.unit import Unit
+from chartlint.workspace.tools import Settings, Tools
 
+__all__ = ["Settings", "Task", "Workspace", "open_workspace"]
 
-@dataclass(frozen=True)
-class Settings:
-    target: Target
-    release_name: str = ""
-    namespace: str = "default"
-    values: tuple[Path, ...] = ()
-    sets: tuple[str, ...] = ()
-    installer: str = ""
-    mirrors: tuple[Path, ...] = ()
-    offline: bool = False
-    seconds: float = 60
-    use_cache: bool = True
-
-
-class Task(NamedTuple):
-    cluster: FileCluster
-    unit: Unit
+_UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
 
 
 @dataclass(frozen=True)
@@ -50,31 +31,42 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    mirrors = [mirror.resolve() for mirror in settings.mirrors]
-    base, areas = survey(paths, mirrors)
+    base, areas = survey(paths, [mirror.resolve() for mirror in settings.mirrors])
+    tools = Tools(settings, base, areas)
+    fleets = [(area, assemble(Files(area, base), tools)) for area in areas]
     files = [
         (area, ManifestFile(os.path.relpath(path, base), path, area.boundary, named=path in area.selected))
-        for area in areas
+        for area, fleet in fleets
+        if not fleet
         for path in area.files
     ]
-    cluster = FileCluster(settings.target, manifests=[file for _, file in files])
-    units: list[Unit] = []
-    if charts := [(area, chart) for area in areas for chart in area.selected_charts]:
-        shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
-        shelves += [Shelf(area.boundary, area.charts) for area in areas]
-        supplier = Supplier(base, tuple(shelves), Downloader(settings.offline, settings.use_cache))
-        cache = Cache.of_user() if settings.use_cache else Cache()
-        renderer = Renderer(Helm.find(), settings.target, cache, settings.seconds, cluster.custom)
-        install = _install(settings, base)
-        units += [
-            LoneChart(os.path.relpath(chart, base), variant, chart, area.boundary, install, supplier, renderer)
-            for area, chart in charts
-            for variant in ("", *ci_values(chart, area.boundary))
-        ]
-    units += [file for area, file in files if area.selects(file.path)]
+    plain = FileCluster(settings.target, manifests=[file for _, file in files])
+    tasks: list[Task] = []
+    for area, fleet in fleets:
+        tasks += _lone_charts(area, fleet or Fleet([plain]), tools)
+        tasks += fleet.tasks if fleet else ()
+    tasks += [Task(plain, file) for area, file in files if area.selects(file.path)]
     if stdin is not None:
-        units.append(RenderedInput(stdin, settings.namespace, settings.installer))
-    return Workspace(base, settings.target, tuple(Task(cluster, unit) for unit in units))
+        tasks.append(Task(plain, RenderedInput(stdin, settings.namespace, settings.installer)))
+    return Workspace(base, settings.target, tuple(tasks))
+
+
+def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
+    """A chart that a HelmRelease installs is judged through that release alone."""
+    installed = {area.boundary / path for path in fleet.installed}
+    charts = [chart for chart in area.selected_charts if chart not in installed]
+    if not charts:
+        return
+    # Of several clusters, none is known to be the chart's.
+    cluster = fleet.clusters[0] if len(fleet.clusters) == 1 else FileCluster(tools.settings.target)
+    renderer, install = tools.renderer(cluster.target, cluster.custom), _install(tools.settings, tools.base)
+    for chart in charts:
+        is_named = any(path.is_relative_to(chart) for path in area.selected)
+        doubt = _UNINSTALLED if fleet.has_entry_point and not is_named else ""
+        subject = os.path.relpath(chart, tools.base)
+        for variant in ("", *ci_values(chart, area.boundary)):
+            unit = LoneChart(subject, variant, chart, area.boundary, install, tools.supplier, renderer)
+            yield Task(cluster, unit, doubt)
 
 
 def _install(settings: Settings, base: Path) -> Install:

@@ -1,0 +1,44 @@
+"""Two HelmReleases that stand for one Helm release."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import is_helm_release, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import has
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+from chartlint.model.unknown import is_unknown
+
+
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    if not (identity := _identity(resource)):
+        return
+    rivals = {title_of(each): each for each in cluster.objects("HelmRelease") if _identity(each) == identity}
+    # Each of them gives the same problem, which is then reported once.
+    first, *others = (each for _, each in sorted((rivals | {title_of(resource): resource}).items()))
+    _, namespace, name = identity
+    for other in others:
+        yield Problem(
+            Level.ERROR,
+            f"{title_of(first)} and {title_of(other)} are both the Helm release {name} in {namespace}, "
+            "so each upgrade of one deletes the objects of the other",
+            _name_of(other),
+            related=((_name_of(first), "the same release"),),
+            help="give each its own releaseName or storageNamespace",
+        )
+
+
+@lru_cache(maxsize=16384)
+def _identity(resource: Resource) -> tuple[str, str, str] | None:
+    release = HelmRelease(resource)
+    identity = (release.kube_config, release.storage_namespace, release.release_name)
+    is_known = release.storage_namespace and not any(map(is_unknown, identity))
+    return identity if is_helm_release(resource) and is_known and not release.is_suspended else None
+
+
+def _name_of(resource: Resource) -> Field:
+    return Field(resource, ("spec", "releaseName") if has(resource.body, ("spec", "releaseName")) else ("kind",))

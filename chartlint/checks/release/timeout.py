@@ -1,0 +1,104 @@
+"""A release whose workload cannot be ready before Flux gives up on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.flux.durations import as_duration
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import dependencies_of, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig, list_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem
+
+_CONTAINERS = ("spec", "template", "spec", "containers")
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class _Start:
+    workload: Resource
+    seconds: int
+    path: KeyPath
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if not release.helm_release:
+        return
+    spec = HelmRelease(release.helm_release)
+    waits = [(*spec.timeout(action), action) for action in ("install", "upgrade") if spec.waits(action)]
+    limits = [(seconds, path, action) for seconds, path, action in waits if seconds]
+    workloads = [each for each in release.resources if _is_waited_for(each)]
+    if not (limits and workloads):
+        return
+    limit, path, action = min(limits, key=lambda each: each[0])
+    certain = max((start for each in workloads for start in _delays(each)), key=_length, default=None)
+    allowed = max((start for each in workloads for start in _budgets(each)), key=_length, default=None)
+    start = next((each for each in (certain, allowed) if each and each.seconds >= limit), None)
+    if not start:
+        return
+
+    dependents = _dependents(release.helm_release, cluster)
+    stalls = spec.retries(action) == 0
+    takes = "cannot be ready for" if start is certain else "is given by its startup probe up to"
+    message = f"{spec} has {'an' if path else 'the default'} {action} timeout of {as_duration(limit)} ({limit:g}s), "
+    message += f"and {start.workload} {takes} {as_duration(start.seconds)} ({start.seconds}s)"
+    message += "; with no retries it stays failed after the pods come up" if stalls else ""
+    message += f", and holds up {_some(dependents)}" if dependents else ""
+    yield Problem(
+        Level.WARNING if start is certain or (stalls and dependents) else Level.NOTE,
+        message,
+        Field(release.helm_release, path or ("spec",)),
+        related=((Field(start.workload, start.path), "the slow start"),),
+        outcome="exceeded maximum retries: cannot remediate failed release",
+        help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; retries restart the same clock",
+    )
+
+
+def _is_waited_for(resource: Resource) -> bool:
+    is_workload = resource.kind in ("Deployment", "StatefulSet", "DaemonSet") and resource.role is Role.ORDINARY
+    is_left_alone = dig(resource.body, "spec", "updateStrategy", "type") == "OnDelete"
+    return is_workload and dig(resource.body, "spec", "replicas") != 0 and not is_left_alone
+
+
+def _delays(workload: Resource) -> Iterator[_Start]:
+    """The least time until all its pods are ready. Both probes count their delay from the container's start."""
+    settling = _number(workload, "spec", "minReadySeconds")
+    is_ordered = workload.kind == "StatefulSet" and dig(workload.body, "spec", "podManagementPolicy") != "Parallel"
+    turns = (_number(workload, "spec", "replicas") or 1) if is_ordered else 1
+    for index in range(len(list_at(workload.body, *_CONTAINERS))):
+        for probe in ("startupProbe", "readinessProbe"):
+            path = (*_CONTAINERS, index, probe, "initialDelaySeconds")
+            delay = _number(workload, *path)
+            yield _Start(workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"))
+
+
+def _budgets(workload: Resource) -> Iterator[_Start]:
+    """Only an upper bound, which charts set generously."""
+    for index in range(len(list_at(workload.body, *_CONTAINERS))):
+        probe = (*_CONTAINERS, index, "startupProbe")
+        tries, period = _number(workload, *probe, "failureThreshold"), _number(workload, *probe, "periodSeconds") or 10
+        budget = _number(workload, *probe, "initialDelaySeconds") + tries * period
+        yield _Start(workload, budget - period if tries else 0, (*probe, "failureThreshold"))
+
+
+def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
+    others = cluster.objects("HelmRelease")
+    return sorted({title_of(each) for each in others if any(one.names(resource) for one in dependencies_of(each))})
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _number(resource: Resource, *path: str | int) -> int:
+    value = dig(resource.body, *path)
+    return value if isinstance(value, int) and value > 0 else 0
+
+
+def _length(start: _Start) -> int:
+    return start.seconds

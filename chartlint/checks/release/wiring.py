@@ -1,0 +1,150 @@
+"""References that lead nowhere.
+
+An absent object can always have been made by hand. It takes a near miss in the same cluster to be sure of a fault.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from chartlint.checks.release.controllers import flags_of
+from chartlint.flux.contents import is_copied
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import (
+    SOURCE_GROUP,
+    Reference,
+    dependencies_of,
+    is_helm_release,
+    is_kustomization,
+    reference_at,
+    title_of,
+)
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import has, list_at, text_at
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+from chartlint.model.unknown import is_unknown
+
+_FAMILIES = (
+    ("GitRepository", "HelmRepository", "OCIRepository", "Bucket", "HelmChart"),
+    ("HelmRelease", "Kustomization"),
+    ("ConfigMap", "Secret"),
+)
+_HASH = re.compile(r"-[bcdfghkmt2456789]{10}")  # the letters of kustomize's suffix
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    resource: Resource
+    help: str
+    is_proof: bool = True
+
+
+def missing_source(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    reference = _source_of(resource)
+    # What bootstrap or an operator makes is often in no file.
+    if reference and reference.name != "flux-system" and not _is_generated(reference, cluster):
+        yield from absent(resource, reference, cluster, "gets no source", f'"{reference.name}" not found')
+
+
+def missing_dependency(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    for reference in dependencies_of(resource) if is_helm_release(resource) or is_kustomization(resource) else ():
+        if reference.name != "flux-system":
+            outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"
+            yield from absent(resource, reference, cluster, "waits for ever", outcome)
+
+
+def cross_namespace(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    reference = _source_of(resource)
+    controller = {"HelmRelease": "helm-controller", "Kustomization": "kustomize-controller"}.get(resource.kind)
+    if not (reference and controller and resource.namespace) or reference.namespace == resource.namespace:
+        return
+    is_known = reference.is_known and not is_unknown(resource.namespace)
+    if is_known and flags_of(cluster, controller, "no-cross-namespace-refs")[-1:] == ["true"]:
+        yield Problem(
+            Level.ERROR,
+            f"{title_of(resource)} may not use {reference}: {controller} runs with --no-cross-namespace-refs",
+            Field(resource, (*reference.path, "namespace")),
+            outcome="cross-namespace references have been blocked",
+            help=f"add a {reference.kind} to the namespace {resource.namespace}",
+        )
+
+
+def absent(
+    resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
+) -> Iterator[Problem | Unchecked]:
+    """With `on_a_hint`, only a near miss is worth a word: such objects are usually made by hand."""
+    if not reference.is_known or _is_there(reference, cluster):
+        return
+    near = _near_miss(reference, resource, cluster)
+    if (on_a_hint and not (near and near.is_proof)) or _is_rendered(reference, cluster):
+        return
+    if not near and not cluster.is_closed:
+        yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
+        return
+    yield Problem(
+        Level.ERROR if near and near.is_proof and cluster.is_closed else Level.WARNING,
+        f"{title_of(resource)} {effect}: no file makes {reference}",
+        Field(resource, (*reference.path, "name")),
+        related=((Field(near.resource, ("metadata", "name")), f"this is {title_of(near.resource)}"),) if near else (),
+        outcome=outcome,
+        help=near.help if near else "add it, or correct the reference",
+    )
+
+
+def _source_of(resource: Resource) -> Reference | None:
+    if is_helm_release(resource):
+        return HelmRelease(resource).source
+    has_one = is_kustomization(resource) or (resource.group, resource.kind) == (SOURCE_GROUP, "HelmChart")
+    return (
+        reference_at(resource, "spec", "sourceRef") if has_one and has(resource.body, ("spec", "sourceRef")) else None
+    )
+
+
+def _is_there(reference: Reference, cluster: Cluster) -> bool:
+    if any(
+        reference.names(each) or is_unknown(each.namespace) for each in cluster.named(reference.kind, reference.name)
+    ):
+        return True
+    return any(is_unknown(each.name) for each in cluster.objects(reference.kind))
+
+
+def _is_generated(reference: Reference, cluster: Cluster) -> bool:
+    generators = cluster.objects("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
+    artifacts = (artifact for each in generators for artifact in list_at(each.body, "spec", "artifacts"))
+    return any(text_at(artifact, "name") == reference.name for artifact in artifacts)
+
+
+def _is_rendered(reference: Reference, cluster: Cluster) -> bool:
+    resources = (resource for release in cluster.releases() for resource in release.resources)
+    return any((each.kind, each.name) == (reference.kind, reference.name) for each in resources)
+
+
+def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
+    is_data = reference.kind in _FAMILIES[2]
+    beside = [each for each in cluster.objects(reference.kind) if each.namespace == reference.namespace]
+    for each in beside if is_data else ():
+        if each.name.startswith(reference.name) and _HASH.fullmatch(each.name, len(reference.name)):
+            return NearMiss(
+                each, "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
+            )
+    for kind in next((family for family in _FAMILIES if reference.kind in family), ()):
+        for each in cluster.named(kind, reference.name) if kind != reference.kind else ():
+            if kind in _FAMILIES[1]:
+                help = f"a {asker.kind} can depend only on a {asker.kind}"
+                # An app's Kustomization and its HelmRelease usually share a name.
+                if not cluster.named(reference.kind, reference.name):
+                    return NearMiss(each, help)
+            elif each.namespace == reference.namespace:
+                return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
+    for each in cluster.named(reference.kind, reference.name):
+        if not is_data:
+            return NearMiss(each, f"write `namespace: {each.namespace}` in the reference")
+        if not is_copied(each):
+            return NearMiss(each, f"it has to be in the namespace {reference.namespace}", is_proof=False)
+    names = {each.name: each for each in beside if each is not asker}
+    close = get_close_matches(reference.name, names, 1, 0.85)
+    return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

@@ -1,0 +1,44 @@
+"""What a ConfigMap or Secret gives to those who read variables or values from it."""
+
+import base64
+import re
+from dataclasses import dataclass
+
+from chartlint.model.data import KeyPath, as_text, map_at
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import UNKNOWN, is_unknown
+
+# Controllers that copy or generate the data of an object that carries their annotation.
+_FILLERS = re.compile(r"reflector\.|replicator\.|secret-generator\.|kubed\.|inject-ca|cabundle")
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    path: KeyPath
+
+
+def entries_of(holder: Resource) -> dict[str, Entry]:
+    entries = {}
+    for field in ("data", "stringData") if holder.kind == "Secret" else ("data",):
+        for key, value in map_at(holder.body, field).items():
+            is_encoded = holder.kind == "Secret" and field == "data"
+            entries[key] = Entry(_decoded(as_text(value)) if is_encoded else as_text(value), (field, key))
+    return entries
+
+
+def may_gain_entries(holder: Resource) -> bool:
+    """Whether the file is a shell that something in the cluster fills."""
+    is_left_alone = holder.annotations.get("kustomize.toolkit.fluxcd.io/ssa") in ("IfNotPresent", "Merge", "Ignore")
+    return not entries_of(holder) or is_left_alone or is_copied(holder)
+
+
+def is_copied(holder: Resource) -> bool:
+    return any(map(_FILLERS.search, holder.annotations))
+
+
+def _decoded(text: str) -> str:
+    try:
+        return UNKNOWN if is_unknown(text) else base64.b64decode(text).decode()
+    except ValueError:
+        return UNKNOWN

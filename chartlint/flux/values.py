@@ -1,0 +1,71 @@
+"""How helm-controller puts a release's values together."""
+
+import re
+from typing import Any
+
+from chartlint.model.data import KeyPath
+from chartlint.model.unknown import UNKNOWN, is_unknown
+
+_STEP = re.compile(r"((?:\\.|[^.\[\\])+)|\[(\d{1,4})\]", re.S)
+_UNTIL_COMMA = re.compile(r"(?:\\.|[^,\\])*", re.S)
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Maps merge; lists and scalars replace."""
+    both = (key for key in above if isinstance(above[key], dict) and isinstance(below.get(key), dict))
+    return below | above | {key: merged(below[key], above[key]) for key in both}
+
+
+def with_value(holder: Any, path: KeyPath, value: Any) -> Any:
+    """A copy of `holder` with `value` at `path`, as `--set` would leave it."""
+    if not path:
+        return value
+    step = path[0]
+    if isinstance(step, str):
+        entries = holder if isinstance(holder, dict) else {}
+        return entries | {step: with_value(entries.get(step), path[1:], value)}
+    items = list(holder) if isinstance(holder, list) else []
+    items += [None] * (step + 1 - len(items))
+    items[step] = with_value(items[step], path[1:], value)
+    return items
+
+
+def target_path(written: str) -> KeyPath:
+    return tuple(_unescaped(key) if key else int(index) for key, index in _STEP.findall(written))
+
+
+def target_value(content: str, *, literal: bool) -> Any:
+    """What a `targetPath` gets. Content that `--set` would split is not followed."""
+    if literal or is_unknown(content):
+        return content
+    if _is_quoted(content):
+        return UNKNOWN if _after_comma(content) else _unescaped(content.strip("'\""))
+    if content.startswith("{") and content.endswith("}"):
+        return [_typed(item) for item in re.split(r"(?<!\\),", content[1:-1])]
+    return UNKNOWN if _after_comma(content) or content.startswith("{") else _typed(content)
+
+
+def breaks_at_comma(content: str) -> bool:
+    """`--set` takes what follows a comma for the next `key=value`, and fails if that has no `=`."""
+    rest = "" if content.lstrip("'\"").startswith("{") else _after_comma(content.strip("'\""))
+    return bool(rest) and not re.search(r"[=\[]", rest.partition(",")[0])
+
+
+def _after_comma(content: str) -> str:
+    first = _UNTIL_COMMA.match(content)
+    return content[first.end() + 1 :] if first else ""
+
+
+def _is_quoted(content: str) -> bool:
+    return len(content) > 1 and content[0] == content[-1] and content[0] in "'\""
+
+
+def _typed(text: str) -> Any:
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return _WORDS.get(text.lower(), _unescaped(text))
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text, flags=re.S)

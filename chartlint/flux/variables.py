@@ -1,0 +1,49 @@
+"""The variables of a Kustomization's `postBuild`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from chartlint.flux.contents import entries_of, may_gain_entries
+from chartlint.flux.references import Reference, references_in
+from chartlint.model.data import as_text, map_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import UNKNOWN, is_unknown
+
+_SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
+
+
+@dataclass(frozen=True)
+class Variables:
+    known: tuple[tuple[str, str], ...] = ()
+    secrets: frozenset[str] = frozenset()  # the values that come out of Secrets
+    unreadable: tuple[str, ...] = ()  # objects that may define any other name
+    always: bool = False
+
+    @classmethod
+    def of(cls, kustomization: Resource, find: Callable[[Reference], Resource | None]) -> "Variables":
+        known: dict[str, str] = {}
+        secrets, unreadable = set(), []
+        for reference in references_in(kustomization, "spec", "postBuild", "substituteFrom"):
+            holder = find(reference)
+            if not holder or may_gain_entries(holder):
+                unreadable.append(str(reference))
+            entries = {name: entry.text for name, entry in entries_of(holder).items()} if holder else {}
+            known |= entries
+            secrets |= set(entries.values()) if reference.kind == "Secret" else set()
+        post_build = map_at(kustomization.body, "spec", "postBuild")
+        known |= {name: as_text(value) for name, value in map_at(post_build, "substitute").items()}
+        return cls(
+            tuple((name, UNKNOWN if is_unknown(value) else value.replace("\n", "")) for name, value in known.items()),
+            frozenset(secret for secret in secrets if not is_unknown(secret)),
+            tuple(unreadable),
+            text_at(post_build, "substituteStrategy") == "Always",
+        )
+
+    def lookup(self) -> Callable[[str], str | None]:
+        known = dict(self.known)
+        return lambda name: known.get(name, UNKNOWN if self.unreadable else None)
+
+    def apply_to(self, body: object) -> bool:
+        """With no variable at all Flux leaves `${X}` as it is, which is normal in scripts."""
+        is_off = any(text_at(body, "metadata", key, _SWITCH) == "disabled" for key in ("labels", "annotations"))
+        return bool(self.known or self.unreadable or self.always) and not is_off

@@ -1,0 +1,134 @@
+"""From a kustomize build to the batch that Flux applies."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from chartlint.documents.fragment import Spot
+from chartlint.flux.references import title_of
+from chartlint.flux.variables import Variables
+from chartlint.flux.versions import is_flux_group
+from chartlint.kube import apis
+from chartlint.kustomize.builder import Build, Builder
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.patches import patches_of
+from chartlint.kustomize.plan import Entry, Obstacle
+from chartlint.kustomize.provenance import Provenance
+from chartlint.kustomize.tree import Tree, lies_in
+from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
+from chartlint.model.finding import Unchecked
+from chartlint.model.place import Place
+from chartlint.model.release import Cause, Fault
+from chartlint.model.unknown import is_unknown
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.objects import BuiltObject, Placed
+from chartlint.workspace.flux.post_build import PostBuild
+
+
+@dataclass(frozen=True)
+class Within:
+    """Finds fields below one field of an object."""
+
+    placed: Placed
+    prefix: KeyPath
+
+    def __call__(self, path: KeyPath) -> Spot:
+        return self.placed.spot((*self.prefix, *path))
+
+
+@dataclass(eq=False)
+class Builds:
+    builder: Builder
+    flux_minor: int | None = None
+    _done: dict[tuple[Tree, str, str], Build] = field(default_factory=dict)
+
+    def build(self, tree: Tree, folder: str, edits: Edits | None) -> Build:
+        key = (tree, folder, json.dumps(edits and [edits.fields, edits.ignore_missing_components]))
+        if key not in self._done:
+            self._done[key] = self.builder.build(tree, folder, edits)
+        return self._done[key]
+
+    def applied(self, kustomization: Placed, tree: Tree, folder: str, variables: Variables) -> Batch:
+        title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
+        provenance = Provenance(self.build(tree, folder, Edits.of(spec)), Within(kustomization, ("spec",)))
+        batch = _batch(title, PostBuild(provenance, title, variables, self.flux_minor))
+        faults = (*batch.faults, *(fault for each in batch.objects for fault in _lacking_namespace(each, title)))
+        unchecked = [
+            Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
+            for holder in variables.unreadable
+        ]
+        objects = tuple(_with_metadata(each, map_at(spec, "commonMetadata")) for each in batch.objects)
+        return replace(
+            batch, objects=objects, faults=faults, unchecked=(*batch.unchecked, *unchecked), secrets=variables.secrets
+        )
+
+    def plain(self, tree: Tree, folder: str, edits: Edits | None = None, *, keep_variables: bool = False) -> Batch:
+        """A folder that no known Kustomization applies."""
+        file = tree.kustomization_in(folder) or next(path for path in tree.files if lies_in(path, folder))
+        start = Spot.of_file(tree.source(file))
+        provenance = Provenance(self.build(tree, folder, edits), _Always(start))
+        return _batch(
+            start.source.file, PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
+        )
+
+
+@dataclass(frozen=True)
+class _Always:
+    spot: Spot
+
+    def __call__(self, _path: KeyPath) -> Spot:
+        return self.spot
+
+
+def place_of(obstacle: Obstacle, provenance: Provenance) -> Place:
+    return obstacle.at if isinstance(obstacle.at, Place) else provenance.of_entry(obstacle.at).place
+
+
+def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], list[Any]]) -> Iterator[Fault]:
+    for patch in patches_of(provenance.build.tree, provenance.build.plan):
+        if patch.target and (missed := patch.missed_for_its_version(bodies_in(patch.scope))):
+            key = "version" if patch.target.get("version") else "group"
+            place = provenance.of_entry(Entry(patch.entry.file, (*patch.entry.path, "target", key))).place
+            wanted = "/".join(filter(None, (as_text(patch.target.get(each)) for each in ("group", "version"))))
+            found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
+            message = f"the patch is never applied: it is for {wanted}, and {found}"
+            yield Fault(Cause.STALE_PATCH, message, (place,), api_version=text_at(missed, "apiVersion"))
+
+
+def _batch(subject: str, post_build: PostBuild) -> Batch:
+    provenance = post_build.provenance
+    build = provenance.build
+    finished = [post_build.finish(output) for output in build.outputs]
+    objects = tuple(each for each, _ in finished if not is_unknown(each.resource.kind))
+    faults = [fault for _, its in finished for fault in its]
+    faults += stale_patches(provenance, lambda scope: [each.body for each in build.outputs if each.file in scope])
+    unchecked = []
+    for obstacle in build.obstacles:
+        place = place_of(obstacle, provenance)
+        if obstacle.is_certain:
+            faults.append(Fault(Cause.BUILD, f"{subject} does not build: {obstacle.message}", (place,)))
+        else:
+            unchecked.append(Unchecked(str(place), obstacle.message))
+    if build.obstacles and not build.outputs:
+        unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked"))
+    files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
+    is_whole = not build.obstacles and len(objects) == len(finished)
+    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole)
+
+
+def _lacking_namespace(placed: Placed, applier: str) -> Iterator[Fault]:
+    """Unlike kubectl, kustomize-controller has no default namespace."""
+    resource = placed.resource
+    if resource.namespace:
+        return
+    api = apis.find(resource.api_version, resource.kind)
+    if api.namespaced if api else is_flux_group(resource.group):
+        message = f"{applier} cannot apply {resource}: it has no namespace"
+        yield Fault(Cause.NO_NAMESPACE, message, (placed.spot(("metadata", "name")).place,))
+
+
+def _with_metadata(placed: Placed, common: dict[str, Any]) -> Placed:
+    if not common or not isinstance(placed, BuiltObject):
+        return placed
+    return replace(placed, resource=placed.resource.with_metadata(common))

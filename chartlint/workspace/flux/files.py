@@ -1,0 +1,110 @@
+"""A repository's files, read once, by their path from its root."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.documents.fragment import Fragment, fragments_of
+from chartlint.documents.limits import MAX_CHARACTERS
+from chartlint.documents.source import Source
+from chartlint.flux.urls import repository_of
+from chartlint.kustomize.tree import Absence, Tree, folder_of, lies_in
+from chartlint.workspace.discovery import Area
+from chartlint.workspace.repository import files_below, walk
+
+_SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
+_REMOTE = re.compile(r"^\s*\[remote [^\n]*\]([^\[]*)", re.M)
+_URL = re.compile(r"^\s*url\s*=\s*\"?([^\s\"]+)", re.M)
+
+
+@dataclass(eq=False)
+class Files:
+    area: Area
+    base: Path  # the folder that reports name files from
+    _data: dict[str, bytes] = field(default_factory=dict)
+    _sources: dict[str, Source] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Path:
+        return self.area.boundary
+
+    def name_of(self, path: Path) -> str:
+        return str(path)[len(str(self.root).rstrip("/")) + 1 :] or "."
+
+    def shown(self, file: str) -> str:
+        return file if self.root == self.base else os.path.relpath(self.root / file, self.base)
+
+    @cached_property
+    def manifests(self) -> list[str]:
+        """Those outside charts that may hold objects."""
+        return [self.name_of(path) for path in self.area.files]
+
+    @cached_property
+    def is_repository(self) -> bool:
+        return (self.root / ".git").exists()
+
+    @cached_property
+    def tree(self) -> Tree:
+        """As kustomize would see it when run by hand."""
+        named = (file for path in self.area.selected for file in (walk(path) if path.is_dir() else [path]))
+        names = map(self.name_of, files_below(self.root) if self.is_repository else named)
+        is_whole = self.is_repository or self.root in self.area.selected
+        return Tree(self, {name: name for name in (*names, *self.manifests)}, is_whole=is_whole)
+
+    @cached_property
+    def urls(self) -> frozenset[str]:
+        """Those of its remotes. In a linked work tree `.git` is a file that leads to the settings."""
+        git = self.root / ".git"
+        with contextlib.suppress(OSError):
+            if git.is_file():
+                git = self.root / git.read_text(errors="replace").removeprefix("gitdir:").strip()
+                git /= (git / "commondir").read_text().strip() if (git / "commondir").is_file() else "."
+            settings = (git / "config").read_text(errors="replace")
+            urls = (url for section in _REMOTE.findall(settings) for url in _URL.findall(section))
+            return frozenset(filter(None, map(repository_of, urls)))
+        return frozenset()
+
+    @cached_property
+    def selected(self) -> list[str]:
+        return [self.name_of(path) for path in self.area.selected]
+
+    def selects(self, file: str) -> bool:
+        return any(lies_in(file, each) for each in self.selected)
+
+    def read(self, file: str) -> bytes:
+        """Empty if it cannot be read, or is a link out of the repository."""
+        if file not in self._data:
+            self._data[file] = b""
+            real = Path(os.path.realpath(self.root / file))
+            with contextlib.suppress(OSError):
+                if real.is_relative_to(self.root) and real.is_file():
+                    with real.open("rb") as stream:
+                        self._data[file] = stream.read(min(real.stat().st_size, MAX_CHARACTERS + 1))
+        return self._data[file]
+
+    def source(self, file: str) -> Source:
+        if file not in self._sources:
+            self._sources[file] = Source.of(self.shown(file), self.read(file))
+        return self._sources[file]
+
+    def absence(self, file: str) -> Absence:
+        if file in self.tree.files or self.tree.is_folder(file):
+            return Absence("is left out of the source by .sourceignore or `ignore`")
+        if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
+            return Absence("lies in a Git submodule that is not checked out", is_certain=False)
+        if os.path.lexists(self.root / file) or self._is_behind_link(folder_of(file)):
+            return Absence("is ignored by Git or lies behind a link", is_certain=False)
+        return Absence()
+
+    def documents_with(self, *words: str) -> Iterator[tuple[str, Fragment]]:
+        """Only the files that hold all the words are parsed."""
+        for file in self.manifests:
+            if all(word in self.source(file).text for word in words):
+                yield from ((file, fragment) for fragment in fragments_of(self.source(file)))
+
+    def _is_behind_link(self, folder: str) -> bool:
+        return folder not in (".", "/") and (folder in self.tree.files or self._is_behind_link(folder_of(folder)))

@@ -1,0 +1,164 @@
+"""All the clusters that a repository describes, and what of them a run has to judge."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from chartlint.flux.helm_release import kube_config_of
+from chartlint.flux.references import is_helm_release, is_legacy_release, title_of
+from chartlint.flux.versions import helm_inside
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
+from chartlint.model.finding import Unchecked
+from chartlint.model.semver import Version
+from chartlint.workspace.cluster import FileCluster, Task
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.builds import Builds
+from chartlint.workspace.flux.entries import EntryPoint, bootstrapped, entry_point
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.flux.flux_version import flux_version
+from chartlint.workspace.flux.objects import Placed
+from chartlint.workspace.flux.operator import instances
+from chartlint.workspace.flux.release import FluxRelease
+from chartlint.workspace.flux.rootless import zones
+from chartlint.workspace.flux.selection import Selection
+from chartlint.workspace.flux.sources import Trees
+from chartlint.workspace.flux.walk import Assembly, Node, Walker
+from chartlint.workspace.tools import Tools
+
+_SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", "fluxcd.controlplane.io/")
+_OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
+
+
+@dataclass
+class Fleet:
+    clusters: list[FileCluster] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    installed: set[str] = field(default_factory=set)  # the charts that a HelmRelease installs
+    has_entry_point: bool = False
+
+
+def assemble(files: Files, tools: Tools) -> Fleet | None:
+    """None for plain manifests, of which nothing has to be built."""
+    uses_flux = any(sign in files.source(file).text for file in files.manifests for sign in _SIGNS_OF_FLUX)
+    if not uses_flux and not any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files.manifests):
+        return None
+    return _Assembler(files, tools).run(uses_flux)
+
+
+@dataclass
+class _Assembler:
+    files: Files
+    tools: Tools
+    fleet: Fleet = field(default_factory=Fleet)
+
+    @cached_property
+    def walker(self) -> Walker:
+        flux = self.tools.settings.target.flux
+        return Walker(
+            Trees(self.files), Builds(self.tools.builder, flux.minor if flux else None), self.tools.settings.jobs
+        )
+
+    def run(self, uses_flux: bool) -> Fleet:
+        entries = self._entry_points() if uses_flux else []
+        walked = [
+            (each, self.walker.walk([Node(each.implied)] if each.implied else [], each.root, each.home))
+            for each in entries
+        ]
+        # What looks like a root may be a Kustomization that happens to lie in its own folder.
+        inner = {
+            entry.folder
+            for entry, _ in walked
+            for other, assembly in walked
+            if other is not entry and assembly.applies(entry.root)
+        }
+        walked = [each for each in walked if each[0].folder not in inner] or walked[:1]
+        for entry, assembly in walked:
+            implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
+            self._add(
+                entry.folder, assembly, implied, Selection(self.files, self.files.selects(entry.folder)), entry.flux
+            )
+        if walked:
+            self.fleet.has_entry_point = True
+            self._note_unreached(set().union(*(each.files | entry.root.files() for entry, each in walked)))
+        else:
+            for zone in zones(self.walker, uses_flux=uses_flux):
+                self._add(zone.name, zone.assembly, zone.background, Selection(self.files, self.files.selects(".")))
+        return self.fleet
+
+    def _entry_points(self) -> list[EntryPoint]:
+        """Given the folders of some clusters and nothing else, those alone."""
+        trees, builds = self.walker.trees, self.walker.builds
+        operated = {each.folder: each for one in instances(self.files) if (each := one.entry_point(self.files, builds))}
+        candidates = {folder: root for folder, root in bootstrapped(trees).items() if folder not in operated}
+        folders = sorted({*operated, *candidates})
+        if set(self.files.selected) <= set(folders):
+            folders = [folder for folder in folders if self.files.selects(folder)]
+        found = (operated.get(each) or entry_point(each, *candidates[each], trees, builds) for each in folders)
+        return list(filter(None, found))
+
+    def _add(
+        self,
+        name: str,
+        assembly: Assembly,
+        unjudged: frozenset[Node],
+        selection: Selection,
+        flux: Version | None = None,
+    ) -> None:
+        target = self.tools.settings.target
+        flux = target.flux or flux or flux_version(self.files, assembly.files, assembly.sources("").index)
+        target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
+        releases = dict(_helm_releases(assembly))
+        applied_by = {
+            each.resource: node.kustomization.resource
+            for node in assembly.nodes
+            if node.kustomization
+            for each in node.batch.objects
+        }
+        clusters = {}
+        for destination in dict.fromkeys(
+            ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
+        ):
+            batches = [node.batch for node in assembly.nodes if node.destination == destination]
+            is_closed = bool(assembly.home) and not destination and all(map(_shows_all, batches))
+            title = f"{name} through {destination}".strip() if destination else name
+            clusters[destination] = FileCluster(target, title, batches, (), is_closed, applied_by=applied_by)
+        self.fleet.clusters += clusters.values()
+
+        for node in assembly.nodes:
+            if node not in unjudged and (batch := selection.of_batch(node)):
+                self.fleet.tasks.append(Task(clusters[node.destination], batch, node.doubt))
+        for (destination, _), (node, placed) in releases.items():
+            cluster, sources, batch = clusters[destination], assembly.sources(node.destination), node.batch
+            release = FluxRelease(placed, sources, self.tools, target, cluster.custom, batch.secrets)
+            cluster.helm_releases = (*cluster.helm_releases, release)
+            self.fleet.installed.update(filter(None, [release.chart.local_path]))
+            if node not in unjudged and selection.touches_release(node, release):
+                paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
+                self.fleet.tasks.append(Task(cluster, release, node.doubt or paused))
+
+    def _note_unreached(self, reached: set[str]) -> None:
+        """They are not deployed, so they get no finding; but nobody should think that they were checked."""
+        files = self.files
+        unchecked = tuple(
+            Unchecked(files.shown(file), "no Flux Kustomization applies it")
+            for file in files.manifests
+            if file not in reached and files.selects(file)
+            if file in files.selected or _OBJECT.search(files.source(file).text)
+        )
+        if unchecked:
+            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=unchecked)))
+
+
+def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[Node, Placed]]]:
+    """By destination and name: one that two Kustomizations apply is still one."""
+    for node in assembly.nodes:
+        for placed in node.batch.objects:
+            resource = placed.resource
+            if is_helm_release(resource) or is_legacy_release(resource):
+                key = f"{resource.group} {title_of(resource)} {node.doubt}"
+                yield (kube_config_of(resource) or node.destination, key), (node, placed)
+
+
+def _shows_all(batch: Batch) -> bool:
+    return batch.is_whole and not batch.may_hold("ResourceSet")

@@ -1,0 +1,82 @@
+"""Objects that know where each of their fields is written."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from chartlint.documents.fragment import Fragment, Spot
+from chartlint.flux.references import Reference
+from chartlint.kustomize.builder import Output
+from chartlint.kustomize.provenance import Provenance
+from chartlint.model.data import KeyPath
+from chartlint.model.resource import Resource
+
+
+class Placed(Protocol):
+    @property
+    def resource(self) -> Resource: ...
+
+    def spot(self, path: KeyPath) -> Spot:
+        """Where the field was last set."""
+
+    def files(self) -> set[str]:
+        """Those that have a say in the object."""
+
+    def is_shared(self, path: KeyPath) -> bool:
+        """Whether a patch gives the field to every object of a kind."""
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltObject:
+    resource: Resource
+    output: Output
+    provenance: Provenance
+
+    def spot(self, path: KeyPath) -> Spot:
+        return self.provenance.of_field(self.output, path).spot
+
+    def files(self) -> set[str]:
+        return self.provenance.files_of(self.output)
+
+    def is_shared(self, path: KeyPath) -> bool:
+        return self.provenance.is_shared(self.output, path)
+
+
+@dataclass(frozen=True, eq=False)
+class LooseObject:
+    resource: Resource
+    file: str
+    fragment: Fragment
+    anchor: KeyPath | None = None  # for an object that is in no file: the field that brings it about
+
+    def spot(self, path: KeyPath) -> Spot:
+        return self.fragment.spot(self.anchor or (*self.resource.origin.prefix, *path))
+
+    def files(self) -> set[str]:
+        return {self.file}
+
+    def is_shared(self, _path: KeyPath) -> bool:
+        return False
+
+
+@dataclass
+class Index:
+    """The objects of one cluster, by kind and name."""
+
+    _named: dict[str, dict[str, list[Placed]]] = field(default_factory=dict)
+
+    def add(self, objects: Iterable[Placed]) -> None:
+        for each in objects:
+            self._named.setdefault(each.resource.kind, {}).setdefault(each.resource.name, []).append(each)
+
+    def find(self, reference: Reference) -> Placed | None:
+        """The one that was added last."""
+        named = self._named.get(reference.kind, {}).get(reference.name, [])
+        return next((each for each in reversed(named) if reference.names(each.resource)), None)
+
+    def resource(self, reference: Reference) -> Resource | None:
+        found = self.find(reference)
+        return found.resource if found else None
+
+    def of_kind(self, kind: str) -> list[Placed]:
+        return [each for named in self._named.get(kind, {}).values() for each in named]

@@ -1,0 +1,115 @@
+"""Entry points of the Flux Operator, whose source and root Kustomization are in no file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.documents.fragment import Fragment
+from chartlint.flux import versions
+from chartlint.flux.references import Reference
+from chartlint.kustomize import memory
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.tree import join
+from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.semver import Version, parse_version
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.builds import Builds
+from chartlint.workspace.flux.entries import EntryPoint, prefix_for
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.flux.objects import LooseObject
+from chartlint.workspace.flux.sources import Home, in_source
+
+_CONTROLLERS = ("helm-controller", "kustomize-controller")
+_FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A FluxInstance's spec: in one, or in the values of the chart that installs one."""
+
+    file: str
+    fragment: Fragment
+    path: KeyPath
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        return map_at(self.fragment.value, *self.path)
+
+    @property
+    def flux(self) -> Version | None:
+        """None for a range such as `2.x`."""
+        written = re.fullmatch(r"[v~]?(2\.\d+)(\.\d+|\.[x*])?", as_text(dig(self.spec, "distribution", "version")))
+        return parse_version(written[0].lstrip("~").rstrip(".x*")) if written else None
+
+    def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
+        sync = map_at(self.spec, "sync")
+        kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
+        prefix = prefix_for(files.tree, path, near=self.file, is_git=kind == "GitRepository")
+        if prefix is None or not text_at(sync, "path"):
+            return None
+        namespace = text_at(self.fragment.value, "metadata", "namespace") or "flux-system"
+        source = Reference(kind, namespace, text_at(sync, "name") or namespace)
+        bodies = [*self._patched(_sync_objects(source, sync), builds), *self._controllers(namespace)]
+        root, *others = (
+            LooseObject(Resource(body, Origin(self.file)), self.file, self.fragment, (*self.path, "sync", "path"))
+            for body in bodies
+        )
+        implied = Batch(self.file, tuple(others))
+        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux)
+
+    def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
+        """A patch may give the root its variables or its own patches."""
+        kinds = [body["kind"] for body in bodies]
+        patches = [each for each in list_at(self.spec, "kustomize", "patches") if dig(each, "target", "kind") in kinds]
+        build = builds.builder.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
+        built = {memory.index_of(each.file): each.body for each in build.outputs} if build else {}
+        return [built.get(index, body) for index, body in enumerate(bodies)]
+
+    def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:
+        """No more of each than the flags that it is given."""
+        cluster = map_at(self.spec, "cluster")
+        account = text_at(cluster, "tenantDefaultServiceAccount") or "default"
+        lockdown = ["--no-cross-namespace-refs=true", f"--default-service-account={account}"]
+        for name in _CONTROLLERS:
+            flags = list(lockdown) if cluster.get("multitenant") is True else []
+            for patch in list_at(self.spec, "kustomize", "patches"):
+                if dig(patch, "target", "kind") == "Deployment" and _names(text_at(patch, "target", "name"), name):
+                    flags += _FLAG.findall(text_at(patch, "patch"))
+            pod = {"serviceAccountName": name, "containers": [{"name": "manager", "args": flags}]}
+            metadata = {"name": name, "namespace": namespace}
+            if flags:
+                yield {
+                    "apiVersion": "apps/v1",
+                    "kind": "Deployment",
+                    "metadata": metadata,
+                    "spec": {"template": {"spec": pod}},
+                }
+
+
+def instances(files: Files) -> Iterator[Instance]:
+    for file, fragment in files.documents_with("FluxInstance"):
+        if dig(fragment.value, "kind") == "FluxInstance":
+            yield Instance(file, fragment, ("spec",))
+    for file, fragment in files.documents_with("instance:"):
+        for path in (("spec", "values", "instance"), ("instance",)):
+            if {"sync", "distribution"} & set(map_at(fragment.value, *path)):
+                yield Instance(file, fragment, path)
+
+
+def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any]]:
+    def made(kind: str, spec: dict[str, Any]) -> dict[str, Any]:
+        api = versions.stored(kind, versions.newest_minor())
+        metadata = {"name": source.name, "namespace": source.namespace}
+        return {"apiVersion": api.api_version if api else "", "kind": kind, "metadata": metadata, "spec": spec}
+
+    root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
+    return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url")})]
+
+
+def _names(pattern: str, name: str) -> bool:
+    try:
+        return bool(re.fullmatch(pattern or ".*", name))
+    except re.error:
+        return False

@@ -1,0 +1,89 @@
+"""What kustomize-controller does to the objects that it has built: it decrypts them and substitutes variables."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from chartlint.documents.text import YamlError
+from chartlint.flux.substitution import SubstitutionError, substitute
+from chartlint.flux.variables import Variables
+from chartlint.kustomize.builder import Output, body_of
+from chartlint.kustomize.provenance import Provenance
+from chartlint.model.data import leaves, with_texts
+from chartlint.model.place import Place
+from chartlint.model.release import Cause, Fault
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.workspace.flux.objects import BuiltObject
+
+_VARIABLE = re.compile(r"(?<!\$)\$\{\w[^{}]{0,200}\}")
+
+
+@dataclass(frozen=True)
+class PostBuild:
+    provenance: Provenance
+    applier: str  # the Kustomization, for messages
+    variables: Variables | None  # None where no Kustomization is known, so that any `${X}` may be anything
+    flux_minor: int | None = None
+
+    def finish(self, output: Output) -> tuple[BuiltObject, list[Fault]]:
+        body, faults = output.body, list[Fault]()
+        if "$" in output.text and self.variables is None:
+            body = without_variables(body)
+        elif "$" in output.text and self.variables and self.variables.apply_to(body):
+            body, faults = self._substituted(output, self.variables)
+        origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
+        return BuiltObject(Resource(decrypted(body), origin), output, self.provenance), faults
+
+    def _substituted(self, output: Output, variables: Variables) -> tuple[dict[str, Any], list[Fault]]:
+        lookup = variables.lookup()
+        try:
+            result = substitute(output.text, lookup, minor=self.flux_minor)
+        except SubstitutionError as error:
+            # With no variable after all, nothing is substituted.
+            condition = "" if variables.known or variables.always else "if it is given any variable"
+            cause = f"Flux cannot read {error.expression} as a variable ({error.cause})"
+            return without_variables(output.body), [self._failure(output, error.expression, cause, condition)]
+        text = result.text
+        undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
+        if undefined:
+            # What follows from the empty text is the same fault, and is not reported again.
+            text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
+        faults = [self._undefined(output, name, expression) for name, expression in undefined.items()]
+        try:
+            return (output.body if text == output.text else _parsed(text)), faults
+        except YamlError as error:
+            cause = f"this object is no YAML once its variables are filled in ({error.cause})"
+            return without_variables(output.body), faults if UNKNOWN in text else [self._failure(output, "${", cause)]
+
+    def _undefined(self, output: Output, name: str, expression: str) -> Fault:
+        message = f"{self.applier} does not define the variable {name}"
+        return Fault(Cause.UNDEFINED_VARIABLE, message, (self._place_of(output, expression),), (name,))
+
+    def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
+        place = self._place_of(output, expression)
+        return Fault(Cause.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (place,), condition=condition)
+
+    def _place_of(self, output: Output, expression: str) -> Place:
+        unescaped = re.compile(rf"(?<!\$){re.escape(expression)}")
+        paths = [path for path, value in leaves(output.body) if isinstance(value, str) and unescaped.search(value)]
+        places = [self.provenance.of_field(output, path).spot.place_of(expression) for path in paths or [("kind",)]]
+        return min(places)
+
+
+def decrypted(body: dict[str, Any]) -> dict[str, Any]:
+    """The keys of what SOPS encrypted can be read; its values cannot."""
+    if not isinstance(body.get("sops"), dict):
+        return body
+    plain = {key: value for key, value in body.items() if key != "sops"}
+    return dict(with_texts(plain, lambda text: UNKNOWN if is_unknown(text) else text))
+
+
+def without_variables(body: dict[str, Any]) -> dict[str, Any]:
+    return dict(with_texts(body, lambda text: _VARIABLE.sub(UNKNOWN, text) if "${" in text else text))
+
+
+@lru_cache(maxsize=8192)
+def _parsed(text: str) -> dict[str, Any]:
+    return body_of(text)[0]

@@ -1,0 +1,210 @@
+"""A HelmRelease, rendered as helm-controller would."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.helm.chart import Chart
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.reads.unread import unread_values
+from chartlint.helm.request import RELEASE_NAME, Request
+from chartlint.kube.crds import CustomApi
+from chartlint.kustomize.tree import lies_in
+from chartlint.model.data import dig
+from chartlint.model.finding import Unchecked
+from chartlint.model.place import Place, Trace
+from chartlint.model.pointer import Field, Pointer
+from chartlint.model.release import Cause, Evidence, Fault, Release, UnreadValue, Variation
+from chartlint.model.target import Target
+from chartlint.model.unknown import is_unknown
+from chartlint.system.cache import digest
+from chartlint.workspace.chart_release import built_from
+from chartlint.workspace.flux.charts import ChartSpec, Packaged, ReleaseFaultError, chart_spec
+from chartlint.workspace.flux.objects import Placed
+from chartlint.workspace.flux.post_render import PostRender
+from chartlint.workspace.flux.sources import Sources
+from chartlint.workspace.flux.unknowns import Unknowns
+from chartlint.workspace.flux.unread import is_meant_for_others
+from chartlint.workspace.flux.values import Values, values_of
+from chartlint.workspace.tools import Tools
+from chartlint.workspace.unit import Built, Sort
+
+_ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
+
+
+@dataclass(frozen=True, eq=False)
+class FluxRelease:
+    placed: Placed
+    sources: Sources
+    tools: Tools
+    target: Target
+    custom: frozenset[CustomApi]
+    secrets: frozenset[str] = frozenset()
+    variant: str = ""
+
+    @property
+    def spec(self) -> HelmRelease:
+        return HelmRelease(self.placed.resource)
+
+    @property
+    def subject(self) -> str:
+        return str(self.spec)
+
+    @cached_property
+    def chart(self) -> ChartSpec:
+        return chart_spec(self.placed, self.sources)
+
+    @cached_property
+    def values(self) -> Values:
+        return values_of(self.placed, self.sources.index)
+
+    def fingerprint(self) -> str:
+        try:
+            request = self._request(self._package())
+        except (InvalidChartError, CannotRenderError, ReleaseFaultError) as error:
+            return digest([json.dumps([self.placed.resource.body, self.values.data]), str(error)])
+        return digest([json.dumps(self.placed.resource.body), repr(self.target), *request.contents()])
+
+    def build(self) -> Built:
+        try:
+            built = self._rendered()
+        except ReleaseFaultError as error:
+            fault = replace(error.fault, message=f"{self.subject} gets no chart: {error.fault.message}")
+            built = self._unrendered("it gets no chart, so none of its objects was checked", "", fault)
+        except InvalidChartError as error:
+            is_local = bool(self.chart.local_path)
+            fault = Fault(Cause.INVALID_CHART, str(error), (error.place if is_local else self._chosen_at,))
+            built = self._unrendered("its chart does not load, so none of its objects was checked", "", fault)
+        except CannotRenderError as error:
+            built = self._unrendered(str(error), error.remedy)
+        return replace(built, secrets=self.secrets | self.values.secrets)
+
+    @property
+    def _namespace(self) -> str:
+        return self.spec.target_namespace or self.tools.settings.namespace
+
+    def _package(self) -> Packaged:
+        return self.chart.package(self.tools.supplier, self.sources.trees.files.root)
+
+    def _request(self, packaged: Packaged) -> Request:
+        name = self.spec.release_name
+        if is_unknown(name) or is_unknown(self._namespace) or not RELEASE_NAME.fullmatch(name):
+            raise CannotRenderError("its release name or namespace is unknown, or none that Helm takes")
+        layers = (*packaged.layers, *(part.layer for part in self.values.parts))
+        texts = (json.dumps(self.values.data, ensure_ascii=False),)
+        return Request(packaged.chart, name, self._namespace, texts, layers=layers)
+
+    def _unrendered(self, reason: str, remedy: str, *faults: Fault) -> Built:
+        release = Release(
+            self.subject,
+            self.spec.release_name,
+            self._namespace,
+            helm_release=self.placed.resource,
+            evidence=_ALL_EVIDENCE,
+            faults=faults,
+        )
+        return Built(Sort.RELEASE, release, self._locate_own, (Unchecked(self.subject, reason, remedy),))
+
+    def _rendered(self) -> Built:
+        packaged = self._package()
+        request = self._request(packaged)
+        if all(dig(self.spec.spec, action, "disableSchemaValidation") is True for action in ("install", "upgrade")):
+            request = replace(request, chart=request.chart.rewritten(_without_schema))
+        renderer = self.tools.renderer(self.target, self.custom)
+        render = renderer.render(request)
+        excused = [fault for fault in render.faults if Unknowns(self.values).may_mend(fault)]
+        render = replace(render, faults=tuple(fault for fault in render.faults if fault not in excused))
+        plain = built_from(Sort.RELEASE, self.subject, self.subject, renderer, request, render)
+
+        post_render = PostRender(self.placed, self.tools.builder, self.target.flux)
+        release = self._finished(plain.release, post_render, packaged)
+        unknowns = Unknowns(self.values, release.variant)
+        unchecked = plain.unchecked
+        if excused and not render.rendered and not render.faults:
+            unchecked = (Unchecked(self.subject, f"it does not render without {unknowns.description}"),)
+        elif unknowns.description:
+            unchecked += (Unchecked(self.subject, "some of its values are in no file; what they set is not judged"),)
+        return Built(
+            Sort.RELEASE,
+            release,
+            partial(self._locate, plain, post_render, packaged),
+            (*unchecked, *plain.wants_values),
+            temper=partial(unknowns.temper, own=release.resources),
+        )
+
+    def _finished(self, release: Release, post_render: PostRender, packaged: Packaged) -> Release:
+        def variant(variation: Variation) -> Release | None:
+            other = release.variant(variation)
+            try:
+                return self._finished(other, post_render, packaged) if other else None
+            except CannotRenderError:
+                return None
+
+        resources, faults = post_render.run(release.resources)
+        if self.values.hidden:  # they may switch on just what a patch is for
+            faults = []
+        return replace(
+            release,
+            resources=resources,
+            helm_release=self.placed.resource,
+            faults=(*release.faults, *(replace(each, message=f"{self.subject}: {each.message}") for each in faults)),
+            metadata=packaged.as_written.metadata,
+            package=digest(Request(packaged.chart, "", "").contents()) if self.chart.local_path else "",
+            variant=variant,
+            unread_values=partial(self._unread_values, packaged.chart),
+        )
+
+    def _unread_values(self, chart: Chart) -> list[UnreadValue]:
+        unread = unread_values(chart, self.values.data, self.tools.cache)
+        index = self.sources.index
+        return [each for each in unread if not is_meant_for_others(each.path, self.placed, self.values, index)]
+
+    @property
+    def _chosen_at(self) -> Place:
+        """The line of the HelmRelease that brings a remote chart in."""
+        spec = self.chart
+        if spec.holder is not self.placed:
+            return self.placed.spot(("spec", "chartRef", "name")).place
+        key = "version" if "version" in spec.fields else spec.name_key
+        return self.placed.spot((*spec.prefix, key)).place
+
+    def _locate_own(self, pointers: Sequence[Pointer]) -> list[Trace]:
+        def place(pointer: Pointer) -> Place:
+            if isinstance(pointer, Place):
+                return pointer
+            return self.placed.spot(pointer.path if isinstance(pointer, Field) else ("kind",)).place
+
+        return [Trace(place(pointer)) for pointer in pointers]
+
+    def _locate(
+        self, plain: Built, post_render: PostRender, packaged: Packaged, pointers: Sequence[Pointer]
+    ) -> list[Trace]:
+        def for_chart(pointer: Pointer) -> Pointer:
+            if not isinstance(pointer, Field):
+                return pointer
+            if pointer.resource is self.placed.resource:
+                return self.placed.spot(pointer.path).place
+            patch = post_render.place_of(pointer.resource, pointer.path)
+            return patch or Field(post_render.rendered_as(pointer.resource), pointer.path)
+
+        traces = plain.locate(list(map(for_chart, pointers)))
+        return traces if self.chart.local_path else [self._from_afar(each, packaged) for each in traces]
+
+    def _from_afar(self, trace: Trace, packaged: Packaged) -> Trace:
+        """Nobody edits a remote chart. They edit the value that goes into it, or the line that chooses it."""
+        chart = packaged.as_written
+        folders = [each.location.file for _, each in chart.tree()]
+
+        def is_remote(place: Place) -> bool:
+            return any(lies_in(place.file, folder) for folder in folders)
+
+        if not is_remote(trace.place):
+            return trace
+        chosen_at = replace(self._chosen_at, label=f"brings in {chart.name} {chart.version}")
+        return replace(trace, chosen_at=next((each for each in trace.sources if not is_remote(each)), chosen_at))
+
+
+def _without_schema(chart: Chart) -> Chart:
+    return replace(chart, files={name: data for name, data in chart.files.items() if name != "values.schema.json"})

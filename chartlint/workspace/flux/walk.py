@@ -1,0 +1,151 @@
+"""Follows Flux Kustomizations from some roots to all that they apply."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from chartlint.flux.helm_release import kube_config_of
+from chartlint.flux.references import is_kustomization, reference_at, title_of
+from chartlint.flux.variables import Variables
+from chartlint.kustomize.tree import Tree
+from chartlint.model.data import dig, text_at
+from chartlint.model.finding import Unchecked
+from chartlint.model.release import Cause, Fault
+from chartlint.model.unknown import is_unknown
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.builds import Builds
+from chartlint.workspace.flux.objects import Index, Placed
+from chartlint.workspace.flux.sources import Home, Sources, Trees, in_source
+
+_MOST_PASSES = 6
+_MOST_KUSTOMIZATIONS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A batch, and how it comes to be applied."""
+
+    batch: Batch
+    kustomization: Placed | None = None
+    parent: "Node | None" = None
+    destination: str = ""  # the kubeconfig of the cluster that it goes to, if that is another
+    doubt: str = ""  # why it may never be applied as it is here
+
+
+class _Inputs(NamedTuple):
+    tree: Tree | None
+    variables: Variables
+
+
+@dataclass
+class Assembly:
+    """All that some roots lead to."""
+
+    trees: Trees
+    home: Home | None
+    nodes: list[Node] = field(default_factory=list)
+    _indexes: dict[str, Index] = field(default_factory=dict)
+
+    def add(self, node: Node) -> None:
+        self.nodes.append(node)
+        self.sources(node.destination).index.add(node.batch.objects)
+
+    def sources(self, destination: str) -> Sources:
+        return Sources(self.trees, self._indexes.setdefault(destination, Index()), self.home)
+
+    def applies(self, kustomization: Placed) -> bool:
+        """Whether one with that name and path is among those that the root leads to."""
+        followed = (node.kustomization for node in self.nodes if node.parent)
+        return any(each and _course(each) == _course(kustomization) for each in followed)
+
+    @property
+    def files(self) -> set[str]:
+        return {file for node in self.nodes for file in node.batch.files}
+
+
+@dataclass(frozen=True)
+class Walker:
+    trees: Trees
+    builds: Builds
+    jobs: int
+    _batches: dict[tuple[Placed, _Inputs], Batch] = field(default_factory=dict)
+
+    def walk(self, seeds: Sequence[Node], root: Placed | None = None, home: Home | None = None) -> Assembly:
+        """`seeds` are applied by unknown means; `root` is a Kustomization that is in the cluster from the start.
+
+        Variables and sources may come from any Kustomization, in any order, so it goes round until they are settled.
+        """
+        known = Assembly(self.trees, home)
+        for _ in range(_MOST_PASSES):
+            assembly, used = self._pass(seeds, root, known)
+            if all(inputs == _inputs(each, assembly.sources(place)) for (each, place), inputs in used.items()):
+                break
+            known = assembly
+        return assembly
+
+    def _pass(
+        self, seeds: Sequence[Node], root: Placed | None, earlier: Assembly
+    ) -> tuple[Assembly, dict[tuple[Placed, str], _Inputs]]:
+        assembly, known = Assembly(self.trees, earlier.home), Assembly(self.trees, earlier.home)
+        for node in earlier.nodes:
+            known.add(node)
+        used: dict[tuple[Placed, str], _Inputs] = {}
+        seen: set[tuple[str, str]] = set()
+        nodes = list(seeds)
+        waiting: list[tuple[Placed, Node | None]] = [(root, None)] if root else []
+        with ThreadPoolExecutor(self.jobs) as pool:
+            while nodes or waiting:
+                for node in nodes:
+                    assembly.add(node)
+                    known.add(node)
+                    waiting += [(each, node) for each in node.batch.objects if is_kustomization(each.resource)]
+                wave = []
+                for kustomization, parent in waiting:
+                    place = parent.destination if parent else ""
+                    identity = (place, title_of(kustomization.resource))
+                    if identity not in seen and len(seen) < _MOST_KUSTOMIZATIONS:
+                        seen.add(identity)
+                        used[kustomization, place] = _inputs(kustomization, known.sources(place))
+                        wave.append((kustomization, parent, used[kustomization, place]))
+                nodes, waiting = list(pool.map(lambda job: self._node(*job), wave)), []
+        return assembly, used
+
+    def _node(self, kustomization: Placed, parent: Node | None, inputs: _Inputs) -> Node:
+        if (kustomization, inputs) not in self._batches:
+            self._batches[kustomization, inputs] = self._batch(kustomization, inputs)
+        batch, resource = self._batches[kustomization, inputs], kustomization.resource
+        is_suspended = dig(resource.body, "spec", "suspend") is True
+        doubt = f"once {title_of(resource)} is resumed" if is_suspended else parent.doubt if parent else ""
+        destination = kube_config_of(resource) or (parent.destination if parent else "")
+        return Node(batch, kustomization, parent, destination, doubt)
+
+    def _batch(self, kustomization: Placed, inputs: _Inputs) -> Batch:
+        resource, tree = kustomization.resource, inputs.tree
+        title, written = title_of(resource), text_at(resource.body, "spec", "path")
+        folder = in_source(written)
+        if is_unknown(written):
+            reason = "its path holds a variable that no file sets"
+        elif not tree:
+            reason = "its source is not this repository, so what it applies is unknown"
+        elif tree.is_folder(folder):
+            return self.builds.applied(kustomization, tree, folder, inputs.variables)
+        else:
+            absence = tree.absence(folder)
+            cause = "is a file, not a folder" if folder in tree.files else absence.reason
+            if absence.is_certain:
+                message = f"{title} cannot be built: its path {written} {cause}"
+                fault = Fault(Cause.MISSING_PATH, message, (kustomization.spot(("spec", "path")).place,))
+                return Batch(title, faults=(fault,), is_whole=False)
+            reason = f"its path {written} {cause} here"
+        return Batch(title, unchecked=(Unchecked(title, reason),), is_whole=False)
+
+
+def _inputs(kustomization: Placed, sources: Sources) -> _Inputs:
+    resource = kustomization.resource
+    tree = sources.tree(reference_at(resource, "spec", "sourceRef"), text_at(resource.body, "spec", "path"))
+    return _Inputs(tree, Variables.of(resource, sources.index.resource))
+
+
+def _course(kustomization: Placed) -> tuple[str, str]:
+    return kustomization.resource.name, in_source(text_at(kustomization.resource.body, "spec", "path"))

@@ -1,0 +1,60 @@
+"""The settings of a run, and the programs and stores that it works with. Each is looked for at its first use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.helm.dependencies import Shelf, Supplier
+from chartlint.helm.program import Helm
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.renderer import Renderer
+from chartlint.kube.crds import CustomApi
+from chartlint.kustomize.builder import Builder
+from chartlint.model.target import Target
+from chartlint.system.cache import Cache
+from chartlint.workspace.discovery import Area, charts_in_mirror
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: Target
+    release_name: str = ""
+    namespace: str = "default"
+    values: tuple[Path, ...] = ()
+    sets: tuple[str, ...] = ()
+    installer: str = ""
+    mirrors: tuple[Path, ...] = ()
+    offline: bool = False
+    seconds: float = 60
+    use_cache: bool = True
+    jobs: int = 1
+
+
+@dataclass(frozen=True)
+class Tools:
+    settings: Settings
+    base: Path  # the folder that files are named from
+    areas: Sequence[Area]
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache.of_user() if self.settings.use_cache else Cache()
+
+    @cached_property
+    def helm(self) -> Helm:
+        return Helm.find()
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.cache, self.settings.seconds)
+
+    @cached_property
+    def supplier(self) -> Supplier:
+        mirrors = [mirror.resolve() for mirror in self.settings.mirrors]
+        shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
+        shelves += [Shelf(area.boundary, area.charts) for area in self.areas]
+        return Supplier(self.base, tuple(shelves), Downloader(self.settings.offline, self.settings.use_cache))
+
+    def renderer(self, target: Target, custom: frozenset[CustomApi]) -> Renderer:
+        return Renderer(self.helm, target, self.cache, self.settings.seconds, custom)
