@@ -35,6 +35,9 @@ class Cluster(Protocol):
     def allows(self, user: str, access: Access, release: Release) -> Ruling:
         """Whether the user may do that, by rights that do not come from the release itself."""
 
+    def before(self) -> "Cluster | None":
+        """The same cluster at the base revision. None with no base, or if the change adds the cluster."""
+
     def objects(self, kind: str) -> Sequence[Resource]:
         """The plain objects of a kind, in any group: those that no Helm release makes."""
 

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from functools import cache, partial
 from pathlib import Path
 
+from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
@@ -38,6 +39,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _lone_charts(before), root)]
     removals = []
     for new, old in pair_clusters(_clusters(workspace), _clusters(before)):
+        base.clusters.append((new, old))
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
         surviving = {id(then) for _, then in pairs}
@@ -48,6 +50,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
                 removals.append(Task(new, removal))
                 base.pairs.append((removal, Task(old, unit)))
     for cluster in _clusters(workspace):
+        base.clusters += [(cluster, old) for old in _clusters(before) if old.name == cluster.name]
         cluster.history = base
     return replace(workspace, tasks=(*workspace.tasks, *removals), revision=ref)
 
@@ -72,6 +75,7 @@ class Base:
     root: Path
     copy: Path
     pairs: list[tuple[Unit, Task]] = field(default_factory=list)
+    clusters: list[tuple[FileCluster, FileCluster]] = field(default_factory=list)  # now and then
     _members: list[Built] = field(default_factory=list)  # the HelmReleases built so far, which others may point at
 
     def attach(self, unit: Unit, built: Built) -> Built:
@@ -89,6 +93,9 @@ class Base:
         return next(
             (old for old in self._members if resource in (old.release.helm_release, *old.release.resources)), None
         )
+
+    def before(self, cluster: Cluster) -> Cluster | None:
+        return next((then for now, then in self.clusters if now is cluster), None)
 
     def touches(self, place: Place) -> bool:
         """Whether the change wrote this line."""

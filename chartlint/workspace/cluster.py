@@ -9,7 +9,7 @@ from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.rbac.policy import Policy, left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, Ruling
-from chartlint.model.cluster import Answer
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -52,6 +52,9 @@ class FileCluster:
         if release.label not in self._policies:
             self._policies[release.label] = Policy(plain_in(self) + left_by_others(self, release), self.target.minor)
         return self._policies[release.label].allows(user, access)
+
+    def before(self) -> Cluster | None:
+        return self.history.before(self) if self.history else None
 
     def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, runtime_checkable
 
+from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
@@ -63,6 +64,9 @@ class History(Protocol):
 
     def owner_of(self, resource: Resource) -> Built | None:
         """The previous revision of the HelmRelease that holds the object."""
+
+    def before(self, cluster: Cluster) -> Cluster | None:
+        """What the cluster was."""
 
     def touches(self, place: Place) -> bool:
         """Whether the change wrote this line."""

@@ -71,6 +71,12 @@ class ControlPlane:
         answer: dict[str, Any] = json.loads(self._send(method, path, body, user))
         return answer
 
+    def apply(self, path: str, body: object, *, dry_run: bool = False) -> dict[str, Any]:
+        """Server-side apply, as kustomize-controller does it."""
+        path += "?fieldManager=test&force=true" + "&dryRun=All" * dry_run
+        answer: dict[str, Any] = json.loads(self._send("PATCH", path, body, patch="apply-patch+yaml"))
+        return answer
+
     def new_namespace(self) -> str:
         """A fresh namespace that already admits Pods."""
         created = self.request("POST", "/api/v1/namespaces", {"metadata": {"generateName": "test-"}})
@@ -209,10 +215,12 @@ class ControlPlane:
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def _send(self, method: str, path: str, body: object = None, user: str = "") -> str:
+    def _send(
+        self, method: str, path: str, body: object = None, user: str = "", patch: str = "merge-patch+json"
+    ) -> str:
         headers = {
             "Authorization": f"Bearer {self._token}",
-            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "Content-Type": f"application/{patch}" if method == "PATCH" else "application/json",
             **({"Impersonate-User": user} if user else {}),
         }
         context = ssl.create_default_context(cafile=self._certificate)
