@@ -173,6 +173,10 @@ def load(path: Path, shown_as: str, boundary: Path) -> Chart:
     return _unpack(data, Location(shown_as), budget)
 
 
+def load_archive(data: bytes, shown_as: str) -> Chart:
+    return _unpack(data, Location(shown_as), Budget())
+
+
 def outline(path: Path, boundary: Path) -> Chart:
     """Only the metadata, which is much quicker to load."""
     if not path.is_dir():

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from chartlint.helm.chart import Chart, Dependency, Location, _unpack, load, outline
+from chartlint.helm.chart import Chart, Dependency, load, load_archive, outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.files import Budget
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
 from chartlint.helm.remote.helm_home import added_as
 from chartlint.helm.remote.store import NotAtHandError
@@ -159,7 +158,7 @@ class Supplier:
         if package not in self._unpacked:
             file = "-".join(filter(None, [wanted.name, package.version])) + ".tgz"
             try:
-                self._unpacked[package] = replace(_unpack(package.data, Location(file), Budget()), stand_in=True)
+                self._unpacked[package] = replace(load_archive(package.data, file), stand_in=True)
             except InvalidChartError as error:
                 raise CannotRenderError(f"the downloaded {file} does not load: {error}") from None
         return self._unpacked[package]
