@@ -27,6 +27,7 @@ class Value:
     """One of the release's values, wherever it was last set."""
 
     path: KeyPath
+    secret: bool = False  # although its key does not say so, as when that is misspelt
 
 
 @dataclass(frozen=True)

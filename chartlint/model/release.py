@@ -77,6 +77,7 @@ class UnreadValue:
 
     path: KeyPath
     meant: KeyPath | None = None  # the parent of `path`, where the keys below it belong one level up
+    candidates: tuple[KeyPath, ...] = ()  # in place of `meant`, where several keys fit equally well
 
 
 @dataclass(frozen=True)

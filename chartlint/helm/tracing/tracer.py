@@ -38,8 +38,8 @@ class Tracer:
                 return Trace(pointer)
             case ChartField(path):
                 return Trace(self._chart.source("Chart.yaml").field(path))
-            case Value(path):
-                return self._value(path)
+            case Value(path, secret):
+                return self._value(path, secret=secret)
             case ChartLine(file):
                 return Trace(self._line(pointer), self._chosen_at(self._chart.owner_of(file)[0]))
             case BrokenOutput(file):
@@ -75,11 +75,12 @@ class Tracer:
             chart = subchart
         return None
 
-    def _value(self, path: KeyPath) -> Trace:
+    def _value(self, path: KeyPath, *, secret: bool = False) -> Trace:
         if setting := self._settings.of(path):
             place = setting.layer.locate(setting.path)
             text = as_text(dig(setting.layer.data, *setting.path))
-            if text and (is_secret_path(path) or text in secret_values(self._render.values, self._render.resources)):
+            secret = secret or is_secret_path(path)
+            if text and (secret or text in secret_values(self._render.values, self._render.resources)):
                 place = replace(place, snippet=conceal(place.snippet, place.column - 1))
         else:
             # It is set nowhere, so this is where it would go.
