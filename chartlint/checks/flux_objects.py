@@ -1,0 +1,63 @@
+"""What the API server makes of a Flux object. One rule takes the plain mistakes, another those of version."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.checks.refusal import level_of_refusing
+from chartlint.flux import schemas, versions
+from chartlint.flux.references import title_of
+from chartlint.flux.schemas import Revision
+from chartlint.kube.structural import Kind, Violation
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.semver import Version
+from chartlint.model.unknown import is_unknown
+
+
+@dataclass(frozen=True)
+class Refusal:
+    violation: Violation
+    level: Level
+    verdict: str  # a message up to its colon
+    at: Field
+    accepted_by: Revision | None  # another Flux, or another version of the kind
+
+
+def flux_of(cluster: Cluster) -> Version | None:
+    """The tables start at 2.0, so a 0.x release counts as unknown."""
+    flux = cluster.target.flux
+    return flux if flux and flux.major == 2 else None
+
+
+def is_judged(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
+    """Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in."""
+    value = dig(resource.body, *path)
+    return not is_unknown(value) and (cluster.is_closed or not (isinstance(value, str) and "${" in value))
+
+
+def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
+    flux, helm = flux_of(cluster), cluster.target.helm
+    found = schemas.refusals(resource.body, flux) if versions.is_flux_group(resource.group) else []
+    if found and not (helm and helm.major >= 4) and resource not in cluster.objects(resource.kind):
+        # A chart renders it, and Helm 3 does not use server-side apply.
+        found = schemas.refusals(resource.body, flux, server_side=False)
+    for violation in found:
+        if is_judged(resource, cluster, *violation.path):
+            accepted_by = schemas.first_to_accept(resource.body, violation, flux)
+            yield Refusal(violation, *_verdict(resource, violation, flux), Field(resource, _at(violation)), accepted_by)
+
+
+def _verdict(resource: Resource, violation: Violation, flux: Version | None) -> tuple[Level, str]:
+    title, newest = title_of(resource), versions.newest_minor()
+    if flux and flux.minor > newest:
+        return Level.WARNING, f"{title} is invalid on Flux 2.{newest}, the newest that chartlint knows"
+    if violation.is_pruned:
+        return Level.WARNING, f"{title} loses a field under Helm 3, and is refused under Helm 4"
+    return level_of_refusing(resource), f"{title} is refused by the API server"
+
+
+def _at(violation: Violation) -> KeyPath:
+    return (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path

@@ -1,0 +1,172 @@
+"""Moving a Flux object to the version of its kind that a Flux stores, as edits that `--fix` can make in a file."""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+from io import StringIO
+from typing import Any
+
+from chartlint.flux import schemas, versions
+from chartlint.model.data import KeyPath, children, dig, has, list_at, text_at
+from chartlint.model.semver import Version
+
+
+@dataclass(frozen=True)
+class Set:
+    path: KeyPath
+    value: Any
+
+
+@dataclass(frozen=True)
+class Insert:
+    """Into a list, before the index that ends the path. That may be the list's length."""
+
+    path: KeyPath
+    value: Any
+
+
+@dataclass(frozen=True)
+class Rename:
+    path: KeyPath
+    name: str
+
+
+@dataclass(frozen=True)
+class Remove:
+    path: KeyPath
+
+
+Edit = Set | Insert | Rename | Remove
+
+
+@dataclass(frozen=True)
+class Retired:
+    """A field that the newer versions of a kind lack."""
+
+    kind: str
+    field: str  # `*` stands for each item of a list
+    successor: str = ""  # the list beside it that takes its content; none if it had no effect by then
+    items: Callable[[Any], list[Any] | None] = lambda _value: []  # None for content that is not well formed
+    goes_first: bool = False  # it was applied before what the successor holds
+
+    def paths_in(self, body: dict[str, Any]) -> list[KeyPath]:
+        paths: list[KeyPath] = [()]
+        for step in self.field.split("."):
+            paths = [(*path, key) for path in paths for key, _ in children(dig(body, *path)) if step in (key, "*")]
+        return paths
+
+
+def _files(name: Any) -> list[Any] | None:
+    return [name] if isinstance(name, str) else None
+
+
+def _merge_patches(patches: Any) -> list[Any] | None:
+    is_sound = isinstance(patches, list) and all(isinstance(patch, dict) for patch in patches)
+    return [{"patch": _as_yaml(patch)} for patch in patches] if is_sound else None
+
+
+def _json_patches(patches: Any) -> list[Any] | None:
+    is_sound = isinstance(patches, list) and all(list_at(each, "patch") for each in patches)
+    return [each | {"patch": _as_yaml(each["patch"])} for each in patches] if is_sound else None
+
+
+RETIRED = (
+    Retired("Bucket", "spec.accessFrom"),
+    Retired("GitRepository", "spec.accessFrom"),
+    Retired("GitRepository", "spec.gitImplementation"),
+    Retired("HelmChart", "spec.accessFrom"),
+    Retired("HelmChart", "spec.valuesFile", "valuesFiles", _files, goes_first=True),
+    Retired("HelmRelease", "spec.chart.spec.valuesFile", "valuesFiles", _files, goes_first=True),
+    Retired("HelmRelease", "spec.postRenderers.*.kustomize.patchesStrategicMerge", "patches", _merge_patches, True),
+    Retired("HelmRelease", "spec.postRenderers.*.kustomize.patchesJson6902", "patches", _json_patches),
+    Retired("Kustomization", "spec.patchesStrategicMerge", "patches", _merge_patches, goes_first=True),
+    Retired("Kustomization", "spec.patchesJson6902", "patches", _json_patches),
+    Retired("Kustomization", "spec.validation"),
+)
+
+
+def migrate(body: dict[str, Any], minor: int) -> list[Edit] | None:
+    """The edits, each on the result of those before it. None if it takes a person, as for Flux v1 objects.
+
+    The body may be a patch or a partial base. Nothing says that the result is valid: check it again.
+    """
+    api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
+    destination = versions.stored(kind, minor)
+    if not destination or not versions.find(api_version, kind):
+        return None
+    edits: list[Edit] = (
+        [Set(("apiVersion",), destination.api_version)] if api_version != destination.api_version else []
+    )
+    for retired, path in retired_in(body, minor):
+        replacement = _replace(retired, path, edited(body, edits))
+        if replacement is None:
+            return None
+        edits += replacement
+    return edits
+
+
+def retired_in(body: dict[str, Any], minor: int) -> list[tuple[Retired, KeyPath]]:
+    """The fields of this object that are gone from the version that this Flux stores."""
+    kind = text_at(body, "kind")
+    found = [(each, path) for each in RETIRED if each.kind == kind for path in each.paths_in(body)]
+    if not found or not (stored := versions.stored(kind, minor)):
+        return []
+    schema = schemas.in_force(stored.api_version, kind, Version(2, minor))[-1].schema
+    return [(retired, path) for retired, path in found if not _declares(schema, path)]
+
+
+def edited(body: dict[str, Any], edits: Iterable[Edit]) -> dict[str, Any]:
+    """A copy. Keys keep their order."""
+    result: dict[str, Any] = _unshared(body)
+    for edit in edits:
+        holder, key = dig(result, *edit.path[:-1]), edit.path[-1]
+        match edit:
+            case Set():
+                holder[key] = deepcopy(edit.value)
+            case Insert():
+                holder.insert(key, deepcopy(edit.value))
+            case Rename():
+                for name in list(holder):
+                    holder[edit.name if name == key else name] = holder.pop(name)
+            case Remove():
+                del holder[key]
+    return result
+
+
+def _replace(retired: Retired, path: KeyPath, body: dict[str, Any]) -> list[Edit] | None:
+    value, successor = dig(body, *path), (*path[:-1], retired.successor)
+    items = retired.items(value) if value else []
+    if not items:
+        return None if items is None else [Remove(path)]
+    if not has(body, successor):
+        return [Rename(path, retired.successor), Set(successor, items)]
+    if not (present := dig(body, *successor)):
+        return [Set(successor, items), Remove(path)]
+    if not isinstance(present, list):
+        return None
+    start = 0 if retired.goes_first else len(present)
+    return [*(Insert((*successor, index), item) for index, item in enumerate(items, start)), Remove(path)]
+
+
+def _declares(schema: Any, path: KeyPath) -> bool:
+    for step in path:
+        schema = dig(schema, "items") if isinstance(step, int) else dig(schema, "properties", step)
+    return schema is not None
+
+
+def _unshared(value: Any) -> Any:
+    """A copy in which what a YAML alias repeats is repeated, so that an edit reaches one place only."""
+    if isinstance(value, dict):
+        return {key: _unshared(child) for key, child in value.items()}
+    return list(map(_unshared, value)) if isinstance(value, list) else value
+
+
+def _as_yaml(value: Any) -> str:
+    from ruamel.yaml import YAML
+
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    # As YAML 1.1, in which the strings `on` and `no` need quotes.
+    yaml.version, yaml.default_flow_style, yaml.width = (1, 1), False, 2**31
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(_unshared(value), text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---").removeprefix("\n").removeprefix(" ")

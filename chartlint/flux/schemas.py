@@ -1,0 +1,97 @@
+"""The schemas of Flux's CRDs in every release, and what the API server refuses under them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from chartlint.flux import versions
+from chartlint.flux.constraints import breaches
+from chartlint.kube.structural import Kind, Schema, Violation, validate, with_defaults
+from chartlint.model.data import text_at
+from chartlint.model.semver import Version, parse_version
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The schema of one version of a kind, from one Flux release until it next changed."""
+
+    api_version: str
+    since: Version
+    schema: Schema
+
+
+@cache
+def revisions(kind: str) -> tuple[Revision, ...]:
+    """Version by version, each from old to new."""
+    found: list[Revision] = []
+    for row in _rows():
+        if row["kind"] == kind:
+            schema = _patched(found[-1].schema if found else None, row["patch"])
+            found.append(Revision(row["api_version"], parse_version(row["since"]) or Version(2), schema))
+    return tuple(found)
+
+
+def in_force(api_version: str, kind: str, flux: Version | None) -> list[Revision]:
+    """Those that this Flux may have, from old to new. A version x.y.0 stands for its whole minor, None for any."""
+    own = [each for each in revisions(kind) if each.api_version == api_version]
+    if flux is None:
+        return own
+    if (api_version, kind) not in versions.served(flux.minor):
+        return []
+    later = [each for each in own if not flux.patch and each.since.minor == flux.minor and each.since.patch]
+    return [each for each in own if each.since.numbers <= flux.numbers][-1:] + later
+
+
+def refusals(body: dict[str, Any], flux: Version | None, *, server_side: bool = True) -> list[Violation]:
+    """What is refused whichever of the schemas in force applies. Nothing for a version that is not served."""
+    candidates = in_force(text_at(body, "apiVersion"), text_at(body, "kind"), flux)
+    refused = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
+    while refused and candidates:
+        others = violations(candidates.pop().schema, body, server_side=server_side)
+        refused = [each for each in refused if _is_among(each, others)]
+    return refused
+
+
+def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True) -> list[Violation]:
+    # SOPS adds this key, and kustomize-controller takes it away when it decrypts.
+    body = {key: value for key, value in body.items() if key != "sops"}
+    found = list(validate(schema, body, server_side=server_side))
+    if all(each.is_pruned for each in found):
+        found += breaches(schema, with_defaults(schema, body))
+    return found
+
+
+def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | None) -> Revision | None:
+    """A later Flux that has no quarrel with that field; or, if it is unknown, another version that declares it."""
+    api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
+    for each in in_force(api_version, kind, None) if flux else ():
+        if flux and each.since > flux and _accepts(each.schema, body, violation):
+            return each
+    others = (each for each in revisions(kind) if each.api_version != api_version)
+    is_unknown_field = violation.kind is Kind.UNKNOWN_FIELD
+    return next((each for each in others if is_unknown_field and _accepts(each.schema, body, violation)), None)
+
+
+def _accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
+    found = violations(schema, body)
+    if violation.kind in (Kind.COMBINATION, Kind.REQUIRED):
+        return not found  # any other fault would keep the CEL rules from running
+    return not _is_among(violation, found)
+
+
+def _is_among(violation: Violation, others: list[Violation]) -> bool:
+    """A schema that refuses a map refuses all that is in it."""
+    return any(violation.path[: len(other.path)] == other.path for other in others)
+
+
+@cache
+def _rows() -> Any:
+    return versions.read_facts("flux-schemas.json")["schemas"]
+
+
+def _patched(old: Any, patch: Any) -> Any:
+    if not isinstance(patch, dict):
+        return patch
+    old = old if isinstance(old, dict) else {}
+    merged = old | {key: _patched(old.get(key), value) for key, value in patch.items()}
+    return {key: value for key, value in merged.items() if value is not None}

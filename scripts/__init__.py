@@ -1,0 +1,1 @@
+"""Each derives a fact table, or checks one."""
