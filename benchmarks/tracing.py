@@ -160,9 +160,9 @@ def _with_key_renamed(text: str, line: int, key: str, new_key: str) -> str:
 
 
 def _plain_render(folder: Path) -> dict[str, list[Any]]:
-    served = apis.served(_TARGET.minor)
+    served = {name for api in apis.served(_TARGET.minor) for name in (api.api_version, f"{api.api_version}/{api.kind}")}
     command = ["helm", "template", corpus.RELEASE, "chart", "--namespace=default", "--output-dir=output/charts"]
-    command += [f"--kube-version={corpus.KUBERNETES}", *(f"--api-versions={a.api_version}/{a.kind}" for a in served)]
+    command += [f"--kube-version={corpus.KUBERNETES}", *(f"--api-versions={name}" for name in served)]
     subprocess.run(command, cwd=folder, env=os.environ | {"KUBECONFIG": os.devnull}, capture_output=True)
     output = folder / "output" / "charts"
     return {
