@@ -1,0 +1,73 @@
+"""What a CRD makes of a custom resource."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.checks.skew.crds.definitions import Definition, no_matches, version_of
+from chartlint.checks.skew.crds.installer import applies_server_side, is_plain
+from chartlint.kube.structural import Kind, Violation, validate
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import KeyPath, dig
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+_LAST_WITH_CLIENT_VALIDATION = 24
+_BY_HELM = "loses a field under Helm 3, and is refused under Helm 4"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    path: KeyPath
+    reason: str
+    outcome: str
+    hint: str = ""
+    kind: Kind | None = None  # None for a version that is not served
+    # Where it is not refused for certain: what does happen, to follow the object's name.
+    fate: str = ""
+
+    @property
+    def identity(self) -> tuple[Kind | None, KeyPath, str]:
+        """Equal for two CRDs that object to the same thing."""
+        return self.kind, self.path, self.reason if self.kind is Kind.REQUIRED else ""
+
+
+def refusals(resource: Resource, definition: Definition, release: Release, cluster: Cluster) -> Iterator[Refusal]:
+    """`release` is the one that holds the resource."""
+    version = version_of(resource)
+    if version not in definition.served:
+        why = "has served: false" if version in definition.versions else "is not one of its versions"
+        hint = f"use {' or '.join(definition.served)}" if definition.served else ""
+        yield Refusal(("apiVersion",), f"{version} {why}", no_matches(resource), hint)
+    elif schema := definition.schema(version):
+        body = {key: value for key, value in resource.body.items() if key != "sops"}  # decryption takes it out
+        server_side = applies_server_side(release, cluster)
+        lenient = list(validate(schema, body, server_side=False)) if server_side is not Answer.YES else []
+        strict = list(validate(schema, body, server_side=True)) if server_side is not Answer.NO else []
+        for violation, fate in _fates(strict, lenient, server_side, release, cluster.target.minor):
+            # Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in.
+            if cluster.is_closed or not is_plain(release) or "${" not in str(_scalar(body, violation.path)):
+                path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
+                yield Refusal(path, violation.message, violation.outcome, violation.hint, violation.kind, fate)
+
+
+def _fates(
+    strict: list[Violation], lenient: list[Violation], server_side: Answer, release: Release, minor: int
+) -> Iterator[tuple[Violation, str]]:
+    """Each violation with server-side apply or without it, and what comes of it unless that is a sure refusal."""
+    refused = {(each.kind, each.path) for each in strict if not each.is_pruned}
+    for violation in strict if server_side is Answer.YES else lenient:
+        if not violation.is_pruned:
+            yield violation, ""
+        elif minor <= _LAST_WITH_CLIENT_VALIDATION and server_side is not Answer.YES:
+            yield violation, "is refused by client-side validation, or loses a field"
+        elif (violation.kind, violation.path) not in refused:
+            yield violation, "loses a field"
+        else:
+            yield violation, "is refused, or loses a field" if is_plain(release) else _BY_HELM
+    if server_side is Answer.UNKNOWN:
+        yield from ((each, "is refused under server-side apply") for each in strict if each.kind is Kind.NULL)
+
+
+def _scalar(body: object, path: KeyPath) -> object:
+    value = dig(body, *path)
+    return "" if isinstance(value, dict | list) else value

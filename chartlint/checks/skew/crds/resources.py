@@ -1,0 +1,63 @@
+"""Custom resources that their CRD refuses."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.skew.crds.definitions import Definition, Definitions, custom_resources, version_of
+from chartlint.checks.skew.crds.refusals import Refusal, refusals
+from chartlint.kube.structural import Kind
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+# The server finds these before any webhook sees the object.
+_BEFORE_ADMISSION = (None, Kind.UNKNOWN_FIELD)
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    definitions = Definitions(release, cluster)
+    for resource in custom_resources(release.resources):
+        own = definitions.own_of(resource)
+        if not (candidates := own or definitions.others_of(resource.group, resource.kind)):
+            continue
+        definition = next((each for each in candidates if each.serves(resource)), candidates[0])
+        if definition.serves(resource) and not definition.schema(version_of(resource)):
+            reason = f"{definition} has no structural schema of apiextensions.k8s.io/v1, so fields were not checked"
+            yield Unchecked(f"{resource.api_version} {resource.kind}", reason)
+        for refusal in refusals(resource, definition, release, cluster):
+            # Of several copies of a CRD, any may be the one in the cluster.
+            copies = (*own, *definitions.others_of(resource.group, resource.kind))
+            if all(_shares(refusal, resource, each, definitions) for each in copies if each is not definition):
+                yield _problem(resource, refusal, definition, definitions)
+
+
+def _shares(refusal: Refusal, resource: Resource, definition: Definition, definitions: Definitions) -> bool:
+    found = refusals(resource, definition, definitions.release, definitions.cluster)
+    return any(each.kind is None or each.identity == refusal.identity for each in found)
+
+
+def _problem(resource: Resource, refusal: Refusal, definition: Definition, definitions: Definitions) -> Problem:
+    condition = _webhook_condition(refusal, definition, definitions)
+    verdict = f"{refusal.fate}, by" if refusal.fate else "is refused by"
+    source = f" of {definition.bringer}" if definition.bringer and definition not in definitions.own else ""
+    return Problem(
+        Level.WARNING if refusal.fate or condition else level_of_refusing(resource),
+        f"{resource} {verdict} {definition}{source}{condition}: {refusal.reason}",
+        Field(resource, refusal.path),
+        related=((definition.at(version_of(resource)), "its CRD"),),
+        outcome=refusal.outcome,
+        help=refusal.hint,
+        gist=f"{resource.kind} {refusal.reason}",
+    )
+
+
+def _webhook_condition(refusal: Refusal, definition: Definition, definitions: Definitions) -> str:
+    """An operator that was not rendered may have a webhook that fills in what is missing."""
+    if refusal.kind in _BEFORE_ADMISSION or refusal.fate:
+        return ""
+    is_apart = definition.release is None and refusal.kind is Kind.REQUIRED
+    is_hidden = is_apart and not all(each.rendered for each in definitions.other_releases)
+    return ", unless a mutating webhook mends it" if is_hidden or definitions.is_mutated(definition.group) else ""

@@ -1,0 +1,124 @@
+"""Changes to a CRD that an upgrade does not apply, or cannot."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.skew.crds.definitions import (
+    Definition,
+    Definitions,
+    brought_by,
+    definitions_in,
+    no_matches,
+    version_of,
+)
+from chartlint.checks.skew.crds.installer import creates_on_upgrade, is_by_flux, replaces_on_upgrade
+from chartlint.checks.skew.crds.refusals import Refusal, refusals
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import leaves
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem
+
+
+def not_upgraded(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    definitions = Definitions(release, cluster)
+    in_folder = [each for each in definitions.own if each.is_in_crds_folder]
+    if not in_folder or replaces_on_upgrade(release, cluster.target) is Answer.YES:
+        return
+    previous = release.previous()
+    if not (previous and previous.rendered):
+        return
+    before = _by_name(previous)
+    for new in in_folder:
+        old = before.get(new.resource.name)
+        if old and (not old.is_in_crds_folder or _substance(old) == _substance(new)):
+            continue
+        applied = (replaces_on_upgrade if old else creates_on_upgrade)(release, cluster.target)
+        has_template = any(each.resource.name == new.resource.name for each in definitions.own if each not in in_folder)
+        if applied is not Answer.YES and not has_template and not definitions.others_of(new.group, new.kind):
+            yield from _left_out(new, old, applied is Answer.NO, definitions)
+
+
+def _left_out(new: Definition, old: Definition | None, is_certain: bool, definitions: Definitions) -> Iterator[Problem]:
+    release = definitions.release
+    verb = f"{'does' if is_certain else 'may'} not {'update' if old else 'create'}"
+    cause = f"the upgrade {verb} {new}, which is in crds/"
+    remedy = "set upgrade.crds: CreateReplace" if is_by_flux(release) else "apply the CRD by hand before the upgrade"
+    # Some charts apply their own CRDs from a Job. That is in time for fields, but not for Helm's mapping of kinds.
+    has_job = any(each.kind == "Job" and "pre-upgrade" in each.hook_events for each in release.resources)
+    harmed = list(_harmed(new, old, definitions))
+    for resource, refusal in harmed:
+        is_mapped_first = refusal.kind is None and resource.role is Role.ORDINARY and resource in release.resources
+        is_sure = is_certain and not refusal.fate and (is_mapped_first or not has_job)
+        fate = refusal.fate or "is refused"
+        yield Problem(
+            level_of_refusing(resource) if is_sure else Level.WARNING,
+            f"{cause}, {'and' if is_certain else 'and if so'} {resource} {fate}: {refusal.reason}",
+            Field(resource, refusal.path),
+            related=((new.at(version_of(resource)), "not applied by an upgrade"),),
+            outcome=refusal.outcome,
+            help=remedy,
+            gist=f"{resource.kind} {refusal.reason}",
+        )
+    if not harmed:
+        level = Level.WARNING if is_certain and release.helm_release and not has_job else Level.NOTE
+        yield Problem(level, cause, Field(new.resource, ("metadata", "name")), "changed" if old else "new", help=remedy)
+
+
+def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -> Iterator[tuple[Resource, Refusal]]:
+    """What the new CRD would take and the one in the cluster does not, from anywhere in the cluster."""
+    cluster = definitions.cluster
+    plain = Release("", resources=tuple(cluster.objects(new.kind)))
+    for holder in (definitions.release, plain, *definitions.other_releases):
+        for resource in filter(new.serves, holder.resources):
+            if holder is definitions.release and not _is_applied_by_upgrade(resource):
+                continue
+            if not old:
+                yield resource, Refusal(("apiVersion",), "nothing serves its kind", no_matches(resource))
+            elif not old.serves(resource):
+                reason = f"the old CRD does not serve {version_of(resource)}"
+                yield resource, Refusal(("apiVersion",), reason, no_matches(resource))
+            else:
+                anyway = {each.identity for each in refusals(resource, new, holder, cluster)}
+                found = refusals(resource, old, holder, cluster)
+                yield from ((resource, each) for each in found if each.identity not in anyway)
+
+
+def _is_applied_by_upgrade(resource: Resource) -> bool:
+    return resource.role is Role.ORDINARY or any(not event.endswith("-install") for event in resource.hook_events)
+
+
+def _substance(definition: Definition) -> dict[Any, Any]:
+    """All of its spec but the descriptions, which change nothing for an object."""
+    return {path: value for path, value in leaves(definition.resource.body.get("spec")) if path[-1] != "description"}
+
+
+def stored_version(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for new in brought_by(release, cluster):
+        applied = replaces_on_upgrade(release, cluster.target) if new.is_in_crds_folder else Answer.YES
+        previous = release.previous() if applied is not Answer.NO and new.resource.role is not Role.HOOK else None
+        if not previous or not (old := _by_name(previous).get(new.resource.name)):
+            continue
+        for version in (each for each in old.versions if each not in new.versions):
+            is_stored = version == old.stored
+            conditions = [] if is_stored else ["the cluster ever stored it"]
+            conditions += [] if applied is Answer.YES else ["Flux applies crds/ over it"]
+            which = ", in which it stores its objects" if is_stored else ""
+            when = f" if {' and '.join(conditions)}" if conditions else ""
+            yield Problem(
+                Level.WARNING if conditions else Level.ERROR,
+                f"{new} drops the version {version}{which}, so the upgrade fails{when}",
+                new.at(version),
+                f"{version} is gone",
+                ((old.at(version), "stored until now" if is_stored else "listed until now"),),
+                f'status.storedVersions[…]: Invalid value: "{version}"',
+                f"keep {version} listed with storage: false, until its objects are migrated and it is out of "
+                "status.storedVersions",
+            )
+
+
+def _by_name(release: Release) -> dict[str, Definition]:
+    return {each.resource.name: each for each in definitions_in(release.resources, release)}
