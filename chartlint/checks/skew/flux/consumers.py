@@ -1,0 +1,67 @@
+"""Programs that install without complaint, and then find that an API which they need is gone or not there yet."""
+
+from collections.abc import Iterator, Sequence
+
+from chartlint.checks.flux_objects import flux_of
+from chartlint.flux import versions
+from chartlint.flux.consumers import Consumer, Need, known_consumers
+from chartlint.flux.references import title_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import group_of
+from chartlint.model.rule import Problem
+
+_CONTAINERS = ("spec", "template", "spec", "containers")
+_CHART = ("spec", "chart", "spec")
+
+
+def check(release: Release, cluster: Cluster, more: Sequence[Consumer] = ()) -> Iterator[Problem | Unchecked]:
+    consumers = (*known_consumers(), *more)
+    for resource in release.resources:
+        for index, container in enumerate(list_at(resource.body, *_CONTAINERS)):
+            for consumer in consumers:
+                if consumer.runs_in(container):
+                    at = Field(resource, (*_CONTAINERS, index, "image"))
+                    yield from _judge(consumer, f"{consumer.name} in {resource}", at, consumer.level, cluster)
+    if (helm_release := release.helm_release) and not release.rendered:
+        chart, version = (text_at(helm_release.body, *_CHART, key) for key in ("chart", "version"))
+        for consumer in consumers:
+            if consumer.comes_with(chart, version, dig(helm_release.body, "spec", "values")):
+                # Another publisher's chart may have the same name.
+                at, subject = Field(helm_release, (*_CHART, "version")), f"{consumer.name} in {title_of(helm_release)}"
+                yield from _judge(consumer, subject, at, Level.WARNING, cluster)
+
+
+def _judge(
+    consumer: Consumer, subject: str, at: Field, level: Level, cluster: Cluster
+) -> Iterator[Problem | Unchecked]:
+    flux = flux_of(cluster)
+    of_flux = [need for need in consumer.needs if versions.is_flux_group(group_of(need.api_version))]
+    others = [need for need in consumer.needs if need not in of_flux]
+
+    def problem(level: Level, message: str) -> Problem:
+        return Problem(level, message, at, outcome=consumer.outcome, help=consumer.help, gist=consumer.name)
+
+    if lacking := [need for need in others if cluster.serves(need.api_version, need.kind) is Answer.NO]:
+        yield problem(level, f"{subject} needs {_listed(lacking)}, which {cluster.target} does not serve")
+    elif of_flux and not flux:
+        reason = f"it needs {_listed(of_flux)}, and the version of Flux is unknown"
+        yield Unchecked(consumer.name, reason, "pass --flux-version")
+    elif flux and (lacking := [need for need in of_flux if need.pair not in versions.served(flux.minor)]):
+        yield problem(level, f"{subject} needs {_listed(lacking)}, which Flux 2.{flux.minor} does not serve")
+    elif flux:
+        for need in of_flux:
+            api = versions.find(*need.pair)
+            if need.stored and api and api.stored and flux.minor > api.stored[-1]:
+                message = (
+                    f"{subject} needs {_listed([need])} as a stored version, which it is on Flux 2.{flux.minor} only "
+                    f"if the cluster once ran 2.{api.stored[-1]} or older and was never migrated"
+                )
+                yield problem(Level.WARNING, message)
+
+
+def _listed(needs: list[Need]) -> str:
+    return " and ".join(f"{need.kind} {need.api_version}" for need in needs)
