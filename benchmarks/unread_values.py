@@ -19,13 +19,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import corpus
-from chartlint.helm.chart import Chart
+from chartlint.helm.chart import Chart, Location
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.syntax import parse
 from chartlint.helm.reads.unread import merged, unread_values
 from chartlint.helm.values import read_values
-from chartlint.model.data import KeyPath, dig, dotted, leaves
+from chartlint.model.data import KeyPath, dig, dotted, leaves, list_at
+from chartlint.model.release import UnreadValue
 from chartlint.system import programs
 from chartlint.system.cache import Cache
 
@@ -36,17 +37,19 @@ SWITCHES = ("enabled", "create", "enable")
 
 
 def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
-    """A dependency is taken from the same repository in whatever version is there, or else left out."""
+    """A dependency is taken from the same repository in whatever version is there. An empty chart stands in for
+    one that is not there, and reads all of its values."""
     paths = sorted(path.parent for path in repository.glob("*/*/Chart.yaml"))
     supplier = Supplier(repository, ())
 
     def complete(chart: Chart, lineage: tuple[str, ...]) -> Chart:
         at_hand = {path.name: path for path in paths if path.name not in lineage}
         vendored = {each.name for each in chart.subcharts}
-        wanted = [each for each in chart.dependencies if each.name in {*vendored, *at_hand}]
-        names = sorted({each.name for each in wanted} - vendored)
-        added = [complete(supplier.load(at_hand[name], repository), (*lineage, name)) for name in names]
-        entries = [chart.metadata["dependencies"][each.index] | {"version": ">=0.0.0-0"} for each in wanted]
+        added = [
+            complete(supplier.load(at_hand[name], repository), (*lineage, name)) if name in at_hand else stand_in(name)
+            for name in sorted({each.name for each in chart.dependencies} - vendored)
+        ]
+        entries = [entry | {"version": ">=0.0.0-0"} for entry in list_at(chart.metadata, "dependencies")]
         chart = chart.with_metadata(dependencies=entries or None, kubeVersion=None)
         return replace(chart, subcharts=(*chart.subcharts, *added))
 
@@ -57,6 +60,11 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
                 yield path, chart
         except (CannotRenderError, InvalidChartError) as error:
             print(f"left out: {path.name}: {error}", file=sys.stderr)
+
+
+def stand_in(name: str) -> Chart:
+    chart = Chart(Location(name), {"templates/NOTES.txt": b"{{ toJson .Values }}"}, {})
+    return chart.with_metadata(apiVersion="v2", name=name, version="1.0.0")
 
 
 def ci_values(path: Path) -> Iterator[Values]:
@@ -206,11 +214,14 @@ def seeded(chart: Chart, named: Sequence[KeyPath], cache: Cache) -> Iterator[tup
         for path, (wrong, length) in faults[:SEEDS]:
             value = "changed" if isinstance(dig(defaults, *path), str) else changed(dig(defaults, *path))
             found = unread_values(chart, with_value({}, wrong, value), cache)
-            if not found or found[0].meant is None:
-                yield name, "named, no suggestion" if found else "missed"
-            else:
-                is_right = found[0].meant == path[: len(found[0].meant)] and len(found[0].meant) >= length
-                yield name, "named, right suggestion" if is_right else "named, wrong suggestion"
+            yield name, outcome_of(found[0], path, length) if found else "missed"
+
+
+def outcome_of(unread: UnreadValue, right: KeyPath, length: int) -> str:
+    offered = unread.candidates if unread.meant is None else (unread.meant,)
+    if any(each == right[: len(each)] and len(each) >= length for each in offered):
+        return "named, right among several" if unread.candidates else "named, right suggestion"
+    return "named, wrong suggestion" if offered else "named, no suggestion"
 
 
 def main() -> None:

@@ -8,16 +8,17 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Value
 from chartlint.model.release import Release, UnreadValue
 from chartlint.model.rule import Problem
+from chartlint.model.secrets import is_secret_path
 
 _MOST_APART = 2  # more keys than this in one map, with no suggestion, are one finding
 _MOST_NAMED = 5
-_OUTCOME = "Helm accepts the values and ignores {}"
+_MOST_CANDIDATES = 3
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     unexplained: dict[KeyPath, list[UnreadValue]] = {}
     for unread in release.unread_values():
-        if unread.meant is None:
+        if unread.meant is None and not unread.candidates:
             unexplained.setdefault(unread.path[:-1], []).append(unread)
         else:
             yield _one(release, unread)
@@ -33,9 +34,8 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
     return Problem(
         Level.WARNING,
         f"{_subject(release)} sets {_written(unread.path)}, which {_chart(release)} never reads{question}",
-        Value(unread.path),
+        Value(unread.path, secret=any(map(is_secret_path, (unread.meant or (), *unread.candidates)))),
         label="never read",
-        outcome=_OUTCOME.format("this key"),
         help=advice,
         gist=f"{_written(unread.path)} {_chart(release)}",
     )
@@ -52,7 +52,6 @@ def _several(release: Release, paths: Sequence[KeyPath]) -> Problem:
         Value(paths[0]),
         label="never read",
         related=tuple((Value(path), "never read") for path in paths[1:]),
-        outcome=_OUTCOME.format("these keys"),
         help="remove them, or look in the chart's values.yaml for the keys that took their place",
         gist=f"{_written(parent)} {keys} {_chart(release)}",
     )
@@ -61,6 +60,11 @@ def _several(release: Release, paths: Sequence[KeyPath]) -> Problem:
 def _suggestion(unread: UnreadValue) -> tuple[str, str]:
     """The end of the message, and the advice."""
     path, meant = unread.path, unread.meant
+    if unread.candidates:
+        *others, last = map(_written, unread.candidates)
+        if len(others) > _MOST_CANDIDATES:
+            others, last = others[:_MOST_CANDIDATES], f"one of {len(unread.candidates) - _MOST_CANDIDATES} more"
+        return f"; did you mean {', '.join(others)} or {last}?", "set each of those that it is meant for"
     if meant is None:
         return "", "remove it, or look in the chart's values.yaml for the key that took its place"
     if meant == path[:-1]:

@@ -1,4 +1,4 @@
-"""The key that was probably meant. A wrong guess misleads, so where two fit equally there is none."""
+"""The key that was probably meant. It must be one under which the given value would be read."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.helm.reads.usage import ANY, Readers
-from chartlint.model.data import KeyPath, dig, has, map_at
+from chartlint.model.data import KeyPath, dig, dotted, has, map_at
 
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SYNONYMS = {"create": "enable", "enabled": "enable", "install": "enable"}
+_STEM = 8  # letters that `persistence` and `persistentVolume` share
 _FILLERS = {"count", "extra", "additional", "name", "override", "pod", "var"}
 _TOO_COMMON = {"enabled", "create", "name", "type", "key", "value", "path", "port"}  # to be looked for far away
 
@@ -21,21 +22,19 @@ class Suggester:
     defaults: dict[str, Any]
     given: dict[str, Any]
 
-    def meant(self, path: KeyPath) -> KeyPath | None:
-        """For a needless level, it is the parent of `path`: the map that the keys below belong in."""
+    def best(self, path: KeyPath) -> list[KeyPath]:
+        """The keys that fit best. For a needless level it is the parent of `path`, which the keys below belong in."""
         value = dig(self.given, *path)
         for guess in (self._split, self._misspelt, self._at_other_depth, self._unwrapped, self._renamed, self._moved):
-            ranked = sorted(
-                {
-                    (rank, -fit, repr(other)): other
-                    for rank, other in guess(path)
-                    if other != path and (fit := self._fit(value, other))
-                }.items()
-            )
-            if ranked:
-                is_tie = len(ranked) > 1 and ranked[0][0][:2] == ranked[1][0][:2]
-                return None if is_tie else ranked[0][1]
-        return None
+            scored = {
+                ((rank, -fit), other)
+                for rank, other in guess(path)
+                if other != path and (fit := self._fit(value, other))
+            }
+            if scored:
+                top = min(score for score, _ in scored)
+                return sorted((other for score, other in scored if score == top), key=dotted)
+        return []
 
     def _split(self, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
         if "." in str(path[-1]):
@@ -62,7 +61,7 @@ class Suggester:
             yield 0, path[:-1]
 
     def _renamed(self, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
-        """`replicas` for `replicaCount`, `imageTag` for `image.tag`, or a block under a new name."""
+        """`replicas` for `replicaCount`, `imageTag` for `image.tag`, or a block under a new or longer name."""
         parent, words, keys = path[:-1], _words(path[-1]), set(map_at(self.given, *path))
         for sibling in self._keys_at(parent):
             other = (*parent, sibling)
@@ -74,6 +73,8 @@ class Suggester:
                 yield 1, other
             elif len(keys - _TOO_COMMON) > 1 and keys.issubset(inner):
                 yield 2, other
+            elif keys and (words < _words(sibling) or _plain(sibling).startswith(_plain(path[-1])[:_STEM])):
+                yield 3, other
 
     def _moved(self, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
         if path[-1] not in _TOO_COMMON:

@@ -62,9 +62,11 @@ class _Search:
             if its_readers:
                 yield from self.below((*path, key), its_readers)
             elif isinstance(key, str) and not self._is_spared((*path, key)):
-                meant = self.suggester.meant((*path, key))
-                if not is_switch or (meant and meant[:-1] == path):
-                    yield UnreadValue((*path, key), meant)
+                best = self.suggester.best((*path, key))
+                if is_switch and not any(other[:-1] == path for other in best):
+                    continue
+                meant = best.pop() if len(best) == 1 else None
+                yield UnreadValue((*path, key), meant, tuple(best))
 
     def _is_spared(self, path: KeyPath) -> bool:
         """A copy of the chart's own default asks for nothing, so nothing is lost."""

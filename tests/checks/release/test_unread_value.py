@@ -12,6 +12,7 @@ CHART = cli.chart(
             metadata: {name: web}
             data: {text: "{{ .Values.image.tag }} {{ .Values.replicas }}"}
         """,
+        "templates/NOTES.txt": "{{ .Values.password }}{{ (.Values.api).zone }}{{ (.Values.ui).zone }}",
         "ci/odd-values.yaml": "onlyInCi: true\n",
     },
     at="web",
@@ -44,3 +45,15 @@ def test_many_keys_of_one_map_are_one_finding(tmp_path: Path) -> None:
 
 def test_ci_files_are_not_judged(tmp_path: Path) -> None:
     assert findings(tmp_path, "replicas: 2\n") == []
+
+
+def test_candidates_are_listed(tmp_path: Path) -> None:
+    [found] = findings(tmp_path, "zone: north\n")
+    assert found.message.endswith("did you mean api.zone or ui.zone?")
+
+
+def test_a_misspelt_secret_is_not_shown(tmp_path: Path) -> None:
+    cli.write(tmp_path, CHART | {"prod.yaml": "pasword: hunter2\n"})
+    printed = cli.run(tmp_path, "check", "web", "--offline", "--values", "prod.yaml").stdout
+    assert "did you mean password?" in printed
+    assert "hunter2" not in printed

@@ -12,7 +12,7 @@ from tests.support import cli
 READ = """
     replicaCount image.tag image.pullPolicy resources serviceAccount.create controller.service.type
     controller.service.annotations controller.workers primary.storageClass primary.size
-    web.nodeSelector job.nodeSelector
+    web.nodeSelector job.nodeSelector persistence.size promNodeExporter.on
 """
 FILES = {
     "templates/a.yaml": "".join(f"{{{{ .Values.{path} }}}}" for path in READ.split())
@@ -38,7 +38,8 @@ FILES = {
         ({"imageTag": "1"}, "imageTag", "image.tag"),
         ({"serviceAccount": {"enabled": True}}, "serviceAccount.enabled", "serviceAccount.create"),
         ({"master": {"storageClass": "a", "size": 1}}, "master", "primary"),
-        ({"nodeSelector": {"a": "b"}}, "nodeSelector", None),  # two fit equally
+        ({"persistentVolume": {"size": 1}}, "persistentVolume", "persistence"),
+        ({"nodeExporter": {"on": True}}, "nodeExporter", "promNodeExporter"),
         ({"service": {"port": 80}}, "service", None),  # it would not be read there either
         ({"imag": "nginx"}, "imag", None),  # image is a map
         ({"replicas": 2, "replicaCount": 2}, "replicas", None),
@@ -49,3 +50,9 @@ def test_the_key_that_was_meant(tmp_path: Path, given: dict[str, Any], path: str
     chart = load(cli.write(tmp_path, cli.chart(FILES)), "web", tmp_path)
     [found] = unread_values(chart, given, Cache())
     assert (dotted(found.path), None if found.meant is None else dotted(found.meant)) == (path, meant)
+
+
+def test_keys_that_fit_equally_are_all_given(tmp_path: Path) -> None:
+    chart = load(cli.write(tmp_path, cli.chart(FILES)), "web", tmp_path)
+    [found] = unread_values(chart, {"nodeSelector": {"a": "b"}}, Cache())
+    assert (found.meant, found.candidates) == (None, (("job", "nodeSelector"), ("web", "nodeSelector")))
