@@ -92,6 +92,7 @@ class Release:
     evidence: frozenset[Evidence] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
+    hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
     faults: tuple[Fault, ...] = ()
     lookups: tuple[Lookup, ...] = ()

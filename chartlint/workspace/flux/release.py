@@ -152,6 +152,7 @@ class FluxRelease:
             faults=(*release.faults, *(replace(each, message=f"{self.subject}: {each.message}") for each in faults)),
             metadata=packaged.as_written.metadata,
             package=digest(Request(packaged.chart, "", "").contents()) if self.chart.local_path else "",
+            hidden_values=" and ".join(self.values.hidden),
             variant=variant,
             unread_values=partial(self._unread_values, packaged.chart),
         )
