@@ -41,6 +41,8 @@ stale_patch = _reporting(Cause.STALE_PATCH, Level.WARNING, help="take the versio
 def undefined_variable(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.UNDEFINED_VARIABLE):
         name, is_strict = fault.value[0], _is_strict(cluster)
+        if fault.condition and not is_strict:
+            continue
         if is_strict is None:
             consequence = "it is emptied, and from Flux 2.9 on nothing of the Kustomization is applied"
         else:

@@ -46,9 +46,11 @@ def bootstrapped(trees: Trees) -> dict[str, tuple[LooseObject, str]]:
     for written in written_kustomizations(trees.files):
         resource = written.resource
         path = in_source(text_at(resource.body, "spec", "path"))
-        is_git = text_at(resource.body, "spec", "sourceRef", "kind") in ("", "GitRepository")
-        prefix = prefix_for(trees.files.tree, path, near=written.file, is_git=is_git)
-        if prefix is None or (path == "." and resource.name != "flux-system"):
+        source = reference_at(resource, "spec", "sourceRef")
+        prefix = prefix_for(trees.files.tree, path, near=written.file, is_git=source.kind in ("", "GitRepository"))
+        # Any Kustomization for the whole of some source, or for a folder named like its own, would pass otherwise.
+        is_guess = path == "." or prefix != "."
+        if prefix is None or source.kind == "ExternalArtifact" or (is_guess and resource.name != "flux-system"):
             continue
         if (prefix, path) not in closures:
             closures[prefix, path] = closure(trees.artifact(prefix), path)

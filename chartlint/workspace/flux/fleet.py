@@ -60,31 +60,27 @@ class _Assembler:
         )
 
     def run(self, uses_flux: bool) -> Fleet:
-        entries = self._entry_points() if uses_flux else []
+        reached: set[str] = set()
+        for entry, assembly in self._walked(self._entry_points() if uses_flux else []):
+            implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
+            selection = Selection(self.files, self.files.selects(entry.folder))
+            self._add(entry.folder, assembly, implied, selection, entry.flux)
+            self.fleet.has_entry_point = True
+            reached |= assembly.files | entry.root.files()
+        for zone in () if self.fleet.has_entry_point else zones(self.walker, uses_flux=uses_flux):
+            self._add(zone.name, zone.assembly, zone.background, Selection(self.files, self.files.selects(".")))
+            reached |= zone.assembly.files
+        self._note_unreached(reached)
+        return self.fleet
+
+    def _walked(self, entries: list[EntryPoint]) -> list[tuple[EntryPoint, Assembly]]:
+        """What looks like a root may be a Kustomization that happens to lie in its own folder, and so is no cluster."""
         walked = [
             (each, self.walker.walk([Node(each.implied)] if each.implied else [], each.root, each.home))
             for each in entries
         ]
-        # What looks like a root may be a Kustomization that happens to lie in its own folder.
-        inner = {
-            entry.folder
-            for entry, _ in walked
-            for other, assembly in walked
-            if other is not entry and assembly.applies(entry.root)
-        }
-        walked = [each for each in walked if each[0].folder not in inner] or walked[:1]
-        for entry, assembly in walked:
-            implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
-            self._add(
-                entry.folder, assembly, implied, Selection(self.files, self.files.selects(entry.folder)), entry.flux
-            )
-        if walked:
-            self.fleet.has_entry_point = True
-            self._note_unreached(set().union(*(each.files | entry.root.files() for entry, each in walked)))
-        else:
-            for zone in zones(self.walker, uses_flux=uses_flux):
-                self._add(zone.name, zone.assembly, zone.background, Selection(self.files, self.files.selects(".")))
-        return self.fleet
+        inner = [each for each in entries if any(other is not each and its.applies(each.root) for other, its in walked)]
+        return [each for each in walked if each[0] not in inner] or walked[:1]
 
     def _entry_points(self) -> list[EntryPoint]:
         """Given the folders of some clusters and nothing else, those alone."""
@@ -141,7 +137,7 @@ class _Assembler:
         """They are not deployed, so they get no finding; but nobody should think that they were checked."""
         files = self.files
         unchecked = tuple(
-            Unchecked(files.shown(file), "no Flux Kustomization applies it")
+            Unchecked(files.shown(file), "no Kustomization applies it")
             for file in files.manifests
             if file not in reached and files.selects(file)
             if file in files.selected or _OBJECT.search(files.source(file).text)

@@ -10,7 +10,7 @@ from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
 from chartlint.kustomize.builder import Output, body_of
 from chartlint.kustomize.provenance import Provenance
-from chartlint.model.data import leaves, with_texts
+from chartlint.model.data import KeyPath, leaves, with_texts
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.resource import Origin, Resource
@@ -59,17 +59,24 @@ class PostBuild:
 
     def _undefined(self, output: Output, name: str, expression: str) -> Fault:
         message = f"{self.applier} does not define the variable {name}"
-        return Fault(Cause.UNDEFINED_VARIABLE, message, (self._place_of(output, expression),), (name,))
+        # Flux's own CRD explains variables by example, and no harm is done by emptying that.
+        is_prose = all(path[-1] == "description" for path in _holding(output, expression))
+        condition = "in strict mode" if is_prose and output.body.get("kind") == "CustomResourceDefinition" else ""
+        place = self._place_of(output, expression)
+        return Fault(Cause.UNDEFINED_VARIABLE, message, (place,), (name,), condition=condition)
 
     def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
         place = self._place_of(output, expression)
         return Fault(Cause.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (place,), condition=condition)
 
     def _place_of(self, output: Output, expression: str) -> Place:
-        unescaped = re.compile(rf"(?<!\$){re.escape(expression)}")
-        paths = [path for path, value in leaves(output.body) if isinstance(value, str) and unescaped.search(value)]
-        places = [self.provenance.of_field(output, path).spot.place_of(expression) for path in paths or [("kind",)]]
-        return min(places)
+        paths = _holding(output, expression) or [("kind",)]
+        return min(self.provenance.of_field(output, path).spot.place_of(expression) for path in paths)
+
+
+def _holding(output: Output, expression: str) -> list[KeyPath]:
+    unescaped = re.compile(rf"(?<!\$){re.escape(expression)}")
+    return [path for path, value in leaves(output.body) if isinstance(value, str) and unescaped.search(value)]
 
 
 def decrypted(body: dict[str, Any]) -> dict[str, Any]:

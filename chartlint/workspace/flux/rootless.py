@@ -47,12 +47,14 @@ def zones(walker: Walker, *, uses_flux: bool) -> Iterator[Zone]:
     applied = {file for _, seeds in _split(leading) for file in walker.walk(list(map(Node, seeds))).files}
     applies_any = bool(applied - {file for seed in leading.values() for file in seed.files})
     rest = {file: _seed(file, walker, uses_flux) for file in roots if file not in applied}
-    left_over = [Node(seed, doubt=_UNAPPLIED) for seed in rest.values() if applies_any]
+    # Sources, CRDs and roles beside the Kustomizations are often applied by hand. Releases there are retired ones.
+    beside = [seed for seed in rest.values() if applies_any and not seed.may_hold("HelmRelease")]
+    left_over = [Node(seed, doubt=_UNAPPLIED) for seed in beside]
     judged: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
         assembly = walker.walk([*left_over, *map(Node, seeds)])
         yield Zone(name, assembly, frozenset(node for node in assembly.nodes if node.batch in judged))
-        judged.update(seeds, rest.values() if applies_any else ())
+        judged.update(seeds, beside)
 
 
 def _roots(files: Files) -> dict[str, set[str]]:
