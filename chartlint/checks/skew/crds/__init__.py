@@ -10,7 +10,7 @@ _PREVIOUS = frozenset({Evidence.PREVIOUS})
 RULES: tuple[Rule, ...] = (
     ReleaseRule("skew/crd-not-ordered", order.check),
     ReleaseRule("skew/crd-not-upgraded", upgrades.not_upgraded, _PREVIOUS),
-    ReleaseRule("skew/crd-stored-version", upgrades.stored_version, _PREVIOUS),
+    ReleaseRule("skew/crd-stored-version", upgrades.stored_version),
     ReleaseRule("skew/crd-too-late", same_release.too_late, _CHART),
     ReleaseRule("skew/crd-twice", same_release.twice, _CHART),
     ReleaseRule("skew/custom-resource", resources.check),

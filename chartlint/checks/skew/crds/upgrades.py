@@ -12,8 +12,9 @@ from chartlint.checks.skew.crds.definitions import (
     no_matches,
     version_of,
 )
-from chartlint.checks.skew.crds.installer import creates_on_upgrade, is_by_flux, replaces_on_upgrade
+from chartlint.checks.skew.crds.installer import creates_on_upgrade, is_by_flux, is_plain, replaces_on_upgrade
 from chartlint.checks.skew.crds.refusals import Refusal, refusals
+from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
@@ -99,8 +100,10 @@ def _substance(definition: Definition) -> dict[Any, Any]:
 def stored_version(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for new in brought_by(release, cluster):
         applied = replaces_on_upgrade(release, cluster.target) if new.is_in_crds_folder else Answer.YES
-        previous = release.previous() if applied is not Answer.NO and new.resource.role is not Role.HOOK else None
-        if not previous or not (old := _by_name(previous).get(new.resource.name)):
+        # Flux's own CRDs have a rule that knows the way forward.
+        if applied is Answer.NO or new.resource.role is Role.HOOK or is_flux_group(new.group):
+            continue
+        if not (old := _as_installed(new, release, cluster)):
             continue
         for version in (each for each in old.versions if each not in new.versions):
             is_stored = version == old.stored
@@ -118,6 +121,17 @@ def stored_version(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 f"keep {version} listed with storage: false, until its objects are migrated and it is out of "
                 "status.storedVersions",
             )
+
+
+def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Definition | None:
+    if not is_plain(release):
+        previous = release.previous()
+        return _by_name(previous).get(new.resource.name) if previous else None
+    before = cluster.before()
+    copies = definitions_in(before.named(new.resource.kind, new.resource.name) if before else ())
+    # Loose files may hold one CRD several times, each for another cluster or release.
+    file = new.resource.origin.file
+    return next((each for each in copies if cluster.is_closed or each.resource.origin.file == file), None)
 
 
 def _by_name(release: Release) -> dict[str, Definition]:
