@@ -116,7 +116,7 @@ def stored_version(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 f"{new} drops the version {version}{which}, so the upgrade fails{when}",
                 new.at(version),
                 f"{version} is gone",
-                ((old.at(version), "stored until now" if is_stored else "listed until now"),),
+                ((old.at(version), "as it was deployed"),) if old.release else (),
                 f'status.storedVersions[…]: Invalid value: "{version}"',
                 f"keep {version} listed with storage: false, until its objects are migrated and it is out of "
                 "status.storedVersions",
