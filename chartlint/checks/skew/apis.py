@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.crds.definitions import Definitions
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
 from chartlint.kube.crds import custom_apis
@@ -55,9 +56,12 @@ def removed_api(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 
 def unserved_api(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     own = {(api.api_version, api.kind) for api in custom_apis(release.resources)}
+    definitions = Definitions(release, cluster)
     for resource in release.resources:
         pair = (resource.api_version, resource.kind)
-        if all(pair) and pair not in own and (answer := cluster.serves(*pair)) is not Answer.YES:
+        if not all(pair) or pair in own or (answer := cluster.serves(*pair)) is Answer.YES:
+            continue
+        if not definitions.cover(resource):
             yield from _unserved(resource, cluster, answer)
 
 
