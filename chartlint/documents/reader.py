@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.documents.aliases import expand_aliases
 from chartlint.documents.json_events import json_events, json_objects
 from chartlint.documents.limits import MAX_CHARACTERS, Budget
-from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span
+from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
 from chartlint.documents.values import Extent, Layout, build
 from chartlint.documents.yaml_events import RepairedError, YamlText
 
@@ -49,7 +49,9 @@ class _Source:
                 except RepairedError:
                     continue
         except OffsetError as error:
-            raise error.kind(*self.lines.locate(self.start + error.offset), error.cause) from None
+            offset = self.start + error.offset
+            hint = self.lines.unseen_cause(offset) if error.kind is YamlError else ""
+            raise error.kind(*self.lines.locate(offset), error.cause + hint) from None
 
     def span(self, extent: Extent) -> Span:
         return self.lines.span(self.start + extent[0], self.start + extent[1])

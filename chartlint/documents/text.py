@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 BOM = "\ufeff"
+_TAB_INDENT = re.compile(r" *\t")
+_NO_BREAK_SPACE = re.compile(r"(?:^ *|[:-])\xa0", re.M)
 
 
 class YamlError(Exception):
@@ -59,6 +61,16 @@ class Lines:
 
     def span(self, start: int, end: int) -> Span:
         return Span(*self.locate(start), *self.locate(end), start, end)
+
+    def unseen_cause(self, offset: int) -> str:
+        """A hint at a character, at or before a syntax error, that an editor shows as an ordinary space."""
+        line = self.locate(offset)[0]
+        start = self._starts[line - 1]
+        if _TAB_INDENT.match(self.text, start):
+            return " (the line is indented with a tab)"
+        end = self._starts[line] if line < len(self._starts) else len(self.text)
+        found = _NO_BREAK_SPACE.search(self.text, self._starts[max(line - 3, 0)], end)
+        return f" (line {self.locate(found.start())[0]} has a no-break space)" if found else ""
 
     @cached_property
     def _starts(self) -> list[int]:

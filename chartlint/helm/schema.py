@@ -15,7 +15,9 @@ from referencing.exceptions import Unresolvable
 
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
+from chartlint.helm.schema_faults import faults_in
 from chartlint.helm.violations import Violation, describe
+from chartlint.model.data import dotted
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError
 
@@ -48,6 +50,8 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
 
     result = Validation()
     try:
+        for path, demand in faults_in(schema):
+            raise InvalidChartError(f"values.schema.json: {dotted(path) or 'it'} {demand}", source.field(path))
         # With no draft named, Helm took draft 7 until 3.18.5, and takes the newest since.
         declared = validators.validator_for(schema, default=None)  # type: ignore[arg-type]
         with cpu_limit(CPU_SECONDS):

@@ -24,9 +24,7 @@ from chartlint.model.resource import Origin, Resource
 from chartlint.workspace.unit import Built, Sort
 
 STDIN = "<stdin>"
-_TYPE_KEYS = [
-    re.compile(rf"""^[{{ \t]*["']?{key}["']?[ \t]*:|[{{,] ?"{key}":""", re.M) for key in ("apiVersion", "kind")
-]
+_TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
 _PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$\{|^\s*#@", re.M)
 # Configuration of other programs, in the shape of an object.
 _NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")

@@ -86,6 +86,8 @@ def test_reads_manifests_and_passes_over_other_yaml(tmp_path: Path) -> None:
         "two.yml": f"{BUDGET}---\n# nothing\n---\n{OLD_BUDGET}",
         "list.json": json.dumps({"apiVersion": "v1", "kind": "List", "items": [item]}, indent=2),
         "compact.json": json.dumps(item),
+        "flow.yaml": json.dumps(item).replace('"', ""),
+        "old-mac.yaml": OLD_BUDGET.replace("\n", "\r"),
         "kubeconfig.yaml": "apiVersion: v1\nkind: Config\nclusters: []\n",
         "skaffold.yaml": "apiVersion: skaffold/v4beta1\nkind: Config\nmetadata: {name: a}\n",
         "workflow.yaml": "on: [push\n",
@@ -94,8 +96,14 @@ def test_reads_manifests_and_passes_over_other_yaml(tmp_path: Path) -> None:
 
     report = check(write(tmp_path, files))
 
-    assert [each.at for each in report.findings] == ["compact.json:1", "list.json:6", "two.yml:10"]
-    assert (report.summary.manifests, report.unchecked) == (3, [])
+    assert [each.at for each in report.findings] == [
+        "compact.json:1",
+        "flow.yaml:1",
+        "list.json:6",
+        "old-mac.yaml:1",
+        "two.yml:10",
+    ]
+    assert (report.summary.manifests, report.unchecked) == (5, [])
 
 
 def test_says_what_it_could_not_read(tmp_path: Path) -> None:

@@ -52,6 +52,26 @@ def test_refuses_what_helm_refuses(helm: Path, tmp_path: Path) -> None:
         assert CASES[name][2] in finding.message
 
 
+def test_a_schema_that_is_itself_wrong_is_an_error(helm: Path, tmp_path: Path) -> None:
+    wrong = {
+        "properties.a.type must be one of array,": {"type": "int"},
+        "properties.a.required must be a list of keys": {"required": True},
+        "properties.a.items.maximum must be a number": {"items": {"maximum": "2"}},
+        "properties.a.anyOf[0].properties.b must be a map": {"anyOf": [{"properties": {"b": "string"}}]},
+    }
+    for number, of_a in enumerate(wrong.values()):
+        write(tmp_path, chart(with_schema(of_a, "1"), f"wrong-{number}"))
+        assert subprocess.run([helm, "template", tmp_path / f"wrong-{number}"], capture_output=True).returncode == 1
+    write(
+        tmp_path, chart(with_schema({"properties": {"type": {}, "required": True}, "default": {"type": 1}}, "1"), "ok")
+    )
+
+    findings = check(tmp_path).findings
+
+    assert [each.at for each in findings] == [f"wrong-{number}/values.schema.json:1" for number in range(len(wrong))]
+    assert all(words in each.message for words, each in zip(wrong, findings, strict=True))
+
+
 def test_points_at_the_file_that_set_the_value_and_skips_a_subchart_that_is_off(tmp_path: Path) -> None:
     numeric = with_schema({"type": "number"}, "1")
     files = (

@@ -193,3 +193,18 @@ def test_size_has_a_limit(monkeypatch: pytest.MonkeyPatch) -> None:
     assert values("a: 1") == [{"a": 1}]
     with pytest.raises(LimitError, match="longer than 4 characters"):
         read_all("a: 12")
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("a:\n\tb: 1", "(the line is indented with a tab)"),
+        ("a:\n  b:\xa01\n  c: 2\n", "(line 2 has a no-break space)"),
+        ("a: b\xa0c\nd: e: f", "in this context"),
+    ],
+)
+def test_an_error_names_a_character_that_cannot_be_seen(text: str, hint: str) -> None:
+    with pytest.raises(YamlError) as error:
+        read_all(text)
+
+    assert error.value.cause.endswith(hint)
