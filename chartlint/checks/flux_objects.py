@@ -9,12 +9,15 @@ from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Kind, Violation
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig
+from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown
+
+# The Flux Operator adds them to the CRDs of Alert and Receiver.
+_OPERATOR_KINDS = ("FluxInstance", "ResourceSet", "ResourceSetInputProvider")
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,38 @@ def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
     for violation in found:
         if is_judged(resource, cluster, *violation.path):
             accepted_by = schemas.first_to_accept(resource.body, violation, flux)
-            yield Refusal(violation, *_verdict(resource, violation, flux), Field(resource, _at(violation)), accepted_by)
+            if accepted_by or not _is_patched_in(resource, violation, cluster):
+                level, verdict = _verdict(resource, violation, flux, accepted_by)
+                yield Refusal(violation, level, verdict, Field(resource, _at(violation)), accepted_by)
 
 
-def _verdict(resource: Resource, violation: Violation, flux: Version | None) -> tuple[Level, str]:
+def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -> bool:
+    """Whether the cluster's CRD takes what Flux's own does not."""
+    if _names_a_watched_kind(resource, violation) and dig(resource.body, *violation.path) in _OPERATOR_KINDS:
+        return True
+    own = [
+        map_at(version, "schema", "openAPIV3Schema")
+        for crd in cluster.objects("CustomResourceDefinition")
+        for version in list_at(crd.body, "spec", "versions")
+        if text_at(crd.body, "spec", "names", "kind") == resource.kind
+        and f"{text_at(crd.body, 'spec', 'group')}/{text_at(version, 'name')}" == resource.api_version
+    ]
+    return any(schema and schemas.accepts(schema, resource.body, violation) for schema in own)
+
+
+def _names_a_watched_kind(resource: Resource, violation: Violation) -> bool:
+    """Add-ons tell their users to patch their kinds into these two lists."""
+    return violation.kind is Kind.ENUM and resource.kind in ("Alert", "Receiver") and violation.path[3:] == ("kind",)
+
+
+def _verdict(
+    resource: Resource, violation: Violation, flux: Version | None, other: Revision | None
+) -> tuple[Level, str]:
     title, newest = title_of(resource), versions.newest_minor()
     if flux and flux.minor > newest:
         return Level.WARNING, f"{title} is invalid on Flux 2.{newest}, the newest that chartlint knows"
+    if _names_a_watched_kind(resource, violation) and not (violation.hint or other):
+        return Level.WARNING, f"{title} is refused by the API server unless its CRD is patched"
     if violation.is_pruned:
         return Level.WARNING, f"{title} loses a field under Helm 3, and is refused under Helm 4"
     return level_of_refusing(resource), f"{title} is refused by the API server"

@@ -145,8 +145,8 @@ def breaches(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[Violati
     """For a value that has its defaults and fits the schema, since the API server runs CEL on no other."""
     if not isinstance(value, dict) or any(map(is_unknown, value)):
         return
-    for message in dict.fromkeys(rule["message"] for rule in list_at(schema, "x-kubernetes-validations")):
-        if breach := CONSTRAINTS[message](value):
+    for message in dict.fromkeys(text_at(rule, "message") for rule in list_at(schema, "x-kubernetes-validations")):
+        if message in CONSTRAINTS and (breach := CONSTRAINTS[message](value)):
             field = (*path, *breach.field)
             yield Violation(breach.kind, field, f"{dotted(field)} {breach.words}", message)
     for name, field_schema in map_at(schema, "properties").items():

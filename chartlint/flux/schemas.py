@@ -65,14 +65,14 @@ def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | 
     """A later Flux that has no quarrel with that field; or, if it is unknown, another version that declares it."""
     api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
     for each in in_force(api_version, kind, None) if flux else ():
-        if flux and each.since > flux and _accepts(each.schema, body, violation):
+        if flux and each.since > flux and accepts(each.schema, body, violation):
             return each
     others = (each for each in revisions(kind) if each.api_version != api_version)
     is_unknown_field = violation.kind is Kind.UNKNOWN_FIELD
-    return next((each for each in others if is_unknown_field and _accepts(each.schema, body, violation)), None)
+    return next((each for each in others if is_unknown_field and accepts(each.schema, body, violation)), None)
 
 
-def _accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
+def accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
     found = violations(schema, body)
     if violation.kind in (Kind.COMBINATION, Kind.REQUIRED):
         return not found  # any other fault would keep the CEL rules from running

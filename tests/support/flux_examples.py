@@ -8,6 +8,7 @@ REF = {"name": "web"}
 CHART = {"spec": {"chart": "web", "sourceRef": {"kind": "HelmRepository", "name": "web"}}}
 _FROM_GIT = {"interval": "5m", "sourceRef": {"kind": "GitRepository", "name": "web"}}
 _SPECS: dict[str, dict[str, Any]] = {
+    "Alert": {"providerRef": REF},
     "ArtifactGenerator": {"sources": [{"alias": "web", "kind": "GitRepository", "name": "web"}]},
     "Bucket": {"interval": "5m", "bucketName": "web", "endpoint": "example.com"},
     "GitRepository": {"interval": "5m", "url": "https://example.com/web"},

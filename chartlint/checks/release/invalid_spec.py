@@ -49,7 +49,10 @@ def _refused(resource: Resource, refusal: Refusal) -> Problem:
     elif violation.kind is Kind.PATTERN and "|ssh)" in violation.outcome and (url := _SCP_URL.fullmatch(value)):
         hint = f"write ssh://{url[1]}/{url[2]}"
     label = _LABELS.get(violation.kind, "not allowed")
-    return Problem(refusal.level, f"{refusal.verdict}: {message}", refusal.at, label, (), violation.outcome, hint)
+    message = f"{refusal.verdict}: {message}"
+    return Problem(
+        refusal.level, message, refusal.at, label, outcome=violation.outcome, help=hint, gist=violation.message
+    )
 
 
 def _duration_for(value: object, *, has_hours: bool) -> str:

@@ -79,4 +79,6 @@ def _problem(
     resource: Resource, level: Level, message: str, label: str, remedy: str, field: str = "apiVersion"
 ) -> Problem:
     outcome = f'no matches for kind "{resource.kind}" in version "{resource.api_version}"'
-    return Problem(level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy)
+    return Problem(
+        level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, gist=f"{label} {outcome}"
+    )

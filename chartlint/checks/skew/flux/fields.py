@@ -19,7 +19,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         if refusal.accepted_by:
             cause, label, remedy = _explain(resource, refusal, refusal.accepted_by)
             message, outcome = f"{refusal.verdict}: {cause}", refusal.violation.outcome
-            yield Problem(refusal.level, message, refusal.at, label, outcome=outcome, help=remedy)
+            yield Problem(refusal.level, message, refusal.at, label, outcome=outcome, help=remedy, gist=cause)
     if flux := flux_of(cluster):
         yield from _lost_in_storage(resource, flux.minor)
 
@@ -48,4 +48,6 @@ def _lost_in_storage(resource: Resource, minor: int) -> Iterator[Problem]:
                 f"it is stored as {stored.api_version}, which has no such field"
             )
             remedy = f"move it into {retired.successor}"
-            yield Problem(Level.WARNING, message, Field(resource, path), "dropped in silence", help=remedy)
+            yield Problem(
+                Level.WARNING, message, Field(resource, path), "dropped in silence", help=remedy, gist=dotted(path)
+            )
