@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.crds.definitions import Definitions
+from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
 from chartlint.kube.crds import custom_apis
@@ -61,7 +62,8 @@ def unserved_api(release: Release, cluster: Cluster) -> Iterator[Problem | Unche
         pair = (resource.api_version, resource.kind)
         if not all(pair) or pair in own or (answer := cluster.serves(*pair)) is Answer.YES:
             continue
-        if not definitions.cover(resource):
+        # skew/flux-api knows Flux's own, version by version.
+        if not is_flux_group(resource.group) and not definitions.cover(resource):
             yield from _unserved(resource, cluster, answer)
 
 
