@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import corpus
+from chartlint.documents.source import Source, extent
 from chartlint.helm.chart import Chart, Location
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
@@ -103,25 +104,48 @@ def with_value(holder: Any, path: KeyPath, value: Any) -> Any:
     return (holder if isinstance(holder, dict) else {}) | {step: inner}
 
 
-def write(chart: Chart, folder: Path) -> None:
-    """Without the schema, which would refuse changed values and may name URLs."""
+def write(chart: Chart, folder: Path, without: str = "") -> None:
     for name, data in chart.files.items():
-        if name != "values.schema.json":
+        if name != without:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
     for subchart in chart.subcharts:
-        write(subchart, folder / "charts" / subchart.name)
+        write(subchart, folder / "charts" / subchart.name, without)
 
 
 def render(chart: Chart, values: Values) -> list[str] | None:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        write(chart, home / "chart")
+        write(chart, home / "chart", without="values.schema.json")  # it would refuse changed values, and may name URLs
         (home / "values.json").write_text(json.dumps(values, ensure_ascii=False))
         options = [f"--values={home}/values.json", f"--kube-version={corpus.KUBERNETES}"]
         command = [programs.find("helm"), "template", *options, corpus.RELEASE, home / "chart"]
         outcome = subprocess.run(list(map(str, command)), capture_output=True)
     return outcome.stdout.decode(errors="replace").splitlines() if outcome.returncode == 0 else None
+
+
+def reported(chart: Chart, given: Values) -> set[KeyPath]:
+    """The keys that `chartlint check` points at in a HelmRelease with these values."""
+    source = {"kind": "HelmRepository", "name": "charts"}
+    repository = {"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "HelmRepository", "metadata": {"name": "charts"}}
+    repository["spec"] = {"url": "https://charts.example.com"}
+    release = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": corpus.RELEASE}}
+    wanted = {"chart": chart.name, "version": chart.version, "sourceRef": source}
+    release["spec"] = {"interval": "1h", "chart": {"spec": wanted}, "values": given}
+    file = Source("release.yaml", json.dumps(release, indent=1, ensure_ascii=False))
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        write(chart, root / "mirror" / chart.name)
+        (root / "source.yaml").write_text(json.dumps(repository))
+        (root / file.file).write_text(file.text)
+        report = corpus.check(root, ["--chart-mirror", "mirror", "--no-cache"])
+    findings = [each for each in report["findings"] if each["rule"] == "release/unread-value"]
+    lines = {place["line"] for each in findings for place in (each, *each["related"])}
+    keys = {path[:end] for path, _ in leaves(given) for end in range(1, len(path) + 1)}
+    document = file.documents[0]
+    starts = {file.offset(line): file.offset(line + 1) for line in lines}
+    offsets = {key: extent(document, ("spec", "values", *key))[0] for key in keys}
+    return {key for key, at in offsets.items() if any(start <= at < end for start, end in starts.items())}
 
 
 def settings(defaults: Values, ci: Sequence[Values], named: Sequence[KeyPath]) -> Iterator[Values]:
@@ -228,6 +252,7 @@ def main() -> None:
     parser = corpus.parser(__doc__)
     parser.add_argument("--repository", action="append", choices=corpus.CHART_REPOSITORIES, help="by default, all")
     parser.add_argument("--no-render", action="store_true", help="skip the check under helm, which is the slow part")
+    parser.add_argument("--helm-releases", action="store_true", help="also check each chart through a HelmRelease")
     arguments = parser.parse_args()
     totals: Counter[str] = Counter()
     recall: Counter[tuple[str, str]] = Counter()
@@ -245,7 +270,17 @@ def main() -> None:
                     each.append(time.process_time() - start)
                 recall.update(seeded(chart, named, cache))
                 is_silent = not unread_values(chart, {"noSuchKeyAtAll": 1}, cache)
-            totals.update({"charts": 1, "leaves given": len(list(leaves(given))), "charts left silent": is_silent})
+            totals.update(
+                {
+                    "charts": 1,
+                    "leaves given": len(list(leaves(given))),
+                    "charts that may read any top-level key": is_silent,
+                }
+            )
+            if arguments.helm_releases:
+                differing = reported(chart, given) ^ set(named)
+                totals[f"HelmReleases in which {'OTHER' if differing else 'the same'} keys are named"] += 1
+                print(*(f"{path.name}: differs at {dotted(key)}\n" for key in differing), sep="", end="")
             if named:
                 verdict = "not checked" if arguments.no_render else verify(chart, ci, given, named)
                 totals.update({f"keys named, {verdict}": len(named), f"charts with keys named, {verdict}": 1})

@@ -98,7 +98,9 @@ def _count(heap: Heap, arguments: Arguments) -> Shape:
 def _dict(heap: Heap, arguments: Arguments) -> Shape:
     record = Record()
     for keys, shape in zip(arguments[::2], [*arguments[1::2], one("")], strict=False):
-        record.fields |= {key: record.fields.get(key, NIL) | shape for key in heap.keys(keys)}
+        # A forgotten argument turns the context into a key, which nothing can ask for.
+        names = heap.keys(frozenset(key for key in keys if not (isinstance(key, Record) and key.is_context)))
+        record.fields |= {name: record.fields.get(name, NIL) | shape for name in names}
     return one(record)
 
 
@@ -168,9 +170,9 @@ def _last(heap: Heap, arguments: Arguments) -> Shape:
     return select(arguments[0], ANY)
 
 
-@_models("splitList", 2)
+@_models("splitList split", 2)
 def _split(heap: Heap, arguments: Arguments) -> Shape:
-    """Charts walk down the values along a path such as "auth.password"."""
+    """Charts walk down the values along a path such as "auth.password". `split` gives a map, in the same order."""
 
     def parts(text: str, separator: str) -> Items:
         if not separator or HOLE in separator:

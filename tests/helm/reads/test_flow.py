@@ -100,6 +100,8 @@ TEMPLATES = {
         WALK + '{{ define "p" -}} a.x {{- end }}{{ include "walk" (dict "root" $ "path" (include "p" .)) }}',
         ONLY_A_X,
     ),
+    "split": ('{{ $v := .Values }}{{ range split "." "a.x" }}{{ $v = index $v . }}{{ end }}{{ $v }}', ONLY_A_X),
+    "context as a key": ('{{ (dict "k" .Values.a $).k.x }}', ONLY_A_X),
     "unknown path": (WALK + '{{ include "walk" (dict "root" $ "path" (lower "A.X")) }}', ""),
     "tpl of a constant": ('{{ tpl "{{ .x }}" .Values.a }}', ONLY_A_X),
     "tpl of a default": ("{{ tpl .Values.text . }}", ONLY_A_X),
