@@ -12,7 +12,7 @@ from chartlint import __version__
 from chartlint.model.errors import ChartlintError
 from chartlint.report.terminal import printable
 
-_COMMANDS = ("check", "explain", "render", "rules", "tools")
+_COMMANDS = ("check", "explain", "rbac", "render", "rules", "tools")
 
 
 class _Commands(click.Group):
