@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from chartlint.checks import RULES
-from chartlint.cli.options import with_workspace
+from chartlint.cli.options import with_inputs
 from chartlint.cli.output import emit, wants_colour, with_progress
 from chartlint.engine import run
 from chartlint.model.finding import Level, Report
 from chartlint.report import json, text
 from chartlint.report.pages import page_of
 from chartlint.report.terminal import printable
-from chartlint.workspace.workspace import Workspace
+from chartlint.workspace.inputs import Inputs
 
 
 @click.command()
@@ -31,16 +31,14 @@ from chartlint.workspace.workspace import Workspace
     help="The lowest level that gives exit 1.",
 )
 @click.option("--fail-on-unchecked", is_flag=True, help="Give exit 1 if anything could not be checked.")
-@with_workspace
-def check(
-    workspace: Workspace, jobs: int, form: str, output: Path | None, fail_on: str, fail_on_unchecked: bool
-) -> int:
+@with_inputs
+def check(inputs: Inputs, form: str, output: Path | None, fail_on: str, fail_on_unchecked: bool) -> int:
     """Find what will fail in charts and manifests.
 
     PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
     working directory.
     """
-    report = run.check(workspace, RULES, jobs, with_progress)
+    report = run.check_targets(inputs.workspaces(), RULES, inputs.settings.jobs, with_progress)
     if output and str(output) != "-":
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(_written(report, form, colour=False), encoding="utf-8", errors="replace")

@@ -15,8 +15,8 @@ from chartlint.kube import apis
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.system.parallel import cores
-from chartlint.workspace.base import with_base
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.workspace import Settings
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
@@ -39,9 +39,17 @@ def _assignments(_context: click.Context, _parameter: click.Parameter, values: t
 _OPTIONS = [
     click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
     click.option(
-        "--kube-version", metavar="V", help="The target, such as 1.31 or v1.29.5-eks-49c6de4. [default: newest]"
+        "--kube-version",
+        multiple=True,
+        metavar="V",
+        help="The target, such as 1.31 or v1.29.5-eks-49c6de4. `check` takes several. [default: newest]",
     ),
-    click.option("--flux-version", metavar="V", help="The target Flux, such as 2.7. [default: the repository's]"),
+    click.option(
+        "--flux-version",
+        multiple=True,
+        metavar="V",
+        help="The target Flux, such as 2.7. `check` takes several. [default: the repository's]",
+    ),
     click.option("--helm-version", metavar="V", help="The Helm that will deploy, such as 3.19. [default: unknown]"),
     click.option(
         "-f",
@@ -109,12 +117,25 @@ _OPTIONS = [
 
 
 def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds the options, and calls `command` with the workspace that they describe and the number of jobs."""
+    """Adds the options, and calls `command` with the workspace of their one target and the number of jobs."""
+
+    @wraps(command)
+    def open_one(inputs: Inputs, **options: Any) -> int:
+        if len(inputs.targets) > 1:
+            raise click.UsageError("this command takes one --kube-version and one --flux-version")
+        return command(next(inputs.workspaces()), inputs.settings.jobs, **options)
+
+    return with_inputs(open_one)
+
+
+def with_inputs(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options, and calls `command` with the inputs that they describe."""
 
     @wraps(command)
     def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
+        targets = _targets(options.pop("kube_version"), options.pop("helm_version"), options.pop("flux_version"))
         settings = Settings(
-            target=_target(options.pop("kube_version"), options.pop("helm_version"), options.pop("flux_version")),
+            target=targets[0],
             release_name=options.pop("release_name"),
             namespace=options.pop("namespace") or "default",
             values=options.pop("values"),
@@ -127,15 +148,19 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
             use_cache=not options.pop("no_cache"),
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
-        named = [Path(path) for path in paths or (".",) if path != "-"]
-        workspace = open_workspace(named, stdin, settings)
-        if ref := options.pop("base"):
-            workspace = with_base(workspace, named, settings, ref)
-        return command(workspace, settings.jobs, **options)
+        named = tuple(Path(path) for path in paths or (".",) if path != "-")
+        inputs = Inputs(named, stdin, settings, targets, options.pop("base"))
+        return command(inputs, **options)
 
     for option in reversed(_OPTIONS):
         option(build)
     return build
+
+
+def _targets(kubernetes: tuple[str, ...], helm: str | None, flux: tuple[str, ...]) -> tuple[Target, ...]:
+    """Every combination, from old to new."""
+    targets = dict.fromkeys(_target(one, helm, other) for one in kubernetes or ("",) for other in flux or ("",))
+    return tuple(sorted(targets, key=lambda each: (each.kubernetes.numbers, each.flux.numbers if each.flux else ())))
 
 
 def _target(kubernetes: str | None, helm: str | None, flux: str | None) -> Target:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from chartlint.engine.offers import anchors_of, offer_of
 from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
@@ -81,7 +82,11 @@ def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Proble
 
 
 def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileCluster) -> Iterator[tuple[Finding, str]]:
-    pointers = [pointer for _, each in problems for pointer in (each.at, *(pointer for pointer, _ in each.related))]
+    pointers = [
+        pointer
+        for _, each in problems
+        for pointer in (each.at, *(pointer for pointer, _ in each.related), *anchors_of(each.fix))
+    ]
     traces = iter(_locate(pointers, built, cluster))
     for rule, problem in problems:
         trace = next(traces)
@@ -102,6 +107,7 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileClu
             outcome=problem.outcome,
             help=problem.help,
             releases=(built.release.label,),
+            offer=offer_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )
         yield finding, problem.gist or problem.message
 

@@ -1,11 +1,13 @@
 """What a run reports."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from chartlint.model.fix import Offer, Replacement
 from chartlint.model.place import Place
+from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
 
@@ -30,6 +32,10 @@ class Finding:
     help: str = ""
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
     clusters: tuple[str, ...] = ()
+    targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
+    gist: str = field(default="", compare=False)  # what makes it the same finding in another run
+    offer: Offer | None = field(default=None, compare=False)
+    replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
 
 
 @dataclass(frozen=True, order=True)
@@ -52,6 +58,8 @@ class Report:
     libraries: int = 0
     manifests: int = 0
     revision: str = ""  # the `--base`; without one, no rule on changes ran
+    targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first
+    flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
 
     @property
     def levels(self) -> Counter[Level]:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from chartlint.model.data import KeyPath
+from chartlint.model.fix import Fix
 from chartlint.model.place import Place
 from chartlint.model.pointer import ChartLine
 from chartlint.model.resource import Resource
@@ -48,6 +49,7 @@ class Fault:
     value: KeyPath = ()  # the value that breaks the schema, or the variable that is undefined
     api_version: str = ""  # that a lookup asked for
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
+    fix: Fix | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

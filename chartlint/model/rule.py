@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level, Unchecked
+from chartlint.model.fix import Fix
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
@@ -23,6 +24,7 @@ class Problem:
     help: str = ""
     # What makes it the same problem in another render, if the message holds a name that may differ there.
     gist: str = ""
+    fix: Fix | None = None
 
 
 Verdicts = Iterable[Problem | Unchecked]

@@ -7,6 +7,7 @@ from typing import Any
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
+from chartlint.report import targets
 
 
 def write(report: Report) -> str:
@@ -19,11 +20,14 @@ def write(report: Report) -> str:
         "unchecked": len(report.unchecked),
         "kube_version": report.target.git_version,
         "kube_version_assumed": report.target.assumed,
+        "targets": [targets.as_data(target) for target in report.targets or (report.target,)],
+        "clusters": targets.clusters_as_data(report),
+        "fixable": sum(bool(finding.replacements) for finding in report.findings),
         "base": report.revision or None,
     }
     document = {
         "version": __version__,
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(finding, report) for finding in report.findings],
         "unchecked": [asdict(entry) for entry in report.unchecked],
         "failures": report.failures,
         "summary": summary,
@@ -31,7 +35,7 @@ def write(report: Report) -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, report: Report) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "level": finding.level,
@@ -41,6 +45,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "outcome": finding.outcome,
         "help": finding.help,
         "releases": finding.releases,
+        "targets": targets.of_finding_as_data(finding, report),
+        "fix": finding.offer.title if finding.offer and finding.replacements else None,
     }
 
 

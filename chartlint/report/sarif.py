@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ import sarif_om as om
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
+from chartlint.report import targets
 from chartlint.report.pages import Page
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -38,8 +40,13 @@ def write(report: Report, pages: Sequence[Page]) -> str:
         tool=om.Tool(driver=driver),
         column_kind="unicodeCodePoints",
         invocations=[om.Invocation(execution_successful=not report.failures, tool_execution_notifications=notices)],
-        results=list(_results(findings, [page.id for page in pages])),
-        properties={"kubeVersion": report.target.git_version, "kubeVersionAssumed": report.target.assumed},
+        results=list(_results(findings, [page.id for page in pages], report)),
+        properties={
+            "kubeVersion": report.target.git_version,
+            "kubeVersionAssumed": report.target.assumed,
+            "targets": [targets.as_data(target) for target in report.targets or (report.target,)],
+            "clusters": targets.clusters_as_data(report),
+        },
     )
     return json.dumps(_plain(om.SarifLog(runs=[run], version="2.1.0", schema_uri=_SCHEMA)), indent=2) + "\n"
 
@@ -60,7 +67,7 @@ def _rule(page: Page) -> Any:
     )
 
 
-def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
+def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -> Iterator[Any]:
     seen: Counter[str] = Counter()
     for finding in findings:
         # No line number, so that it survives edits above it.
@@ -71,7 +78,8 @@ def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
             f"[{_escaped(_label(place) or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
         ]
         outcome = finding.outcome and f"It fails with: {finding.outcome}"
-        text = _escaped(_sentences(finding.message, outcome, finding.help and f"Help: {finding.help}"))
+        holds = f"It holds on {targets.of_finding(finding, report)}" if finding.targets else ""
+        text = _escaped(_sentences(finding.message, holds, outcome, finding.help and f"Help: {finding.help}"))
         yield om.Result(
             rule_id=finding.rule,
             rule_index=rule_ids.index(finding.rule),
@@ -80,7 +88,29 @@ def _results(findings: Sequence[Finding], rule_ids: list[str]) -> Iterator[Any]:
             locations=[_location(finding.place)],
             related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
             partial_fingerprints={"chartlint/v1": hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()},
+            fixes=_fixes(finding),
+            properties={"targets": targets.of_finding_as_data(finding, report)} if finding.targets else None,
         )
+
+
+def _fixes(finding: Finding) -> list[Any] | None:
+    if not (finding.offer and finding.replacements):
+        return None
+    corners = ("start_line", "start_column", "end_line", "end_column")
+    changes = [
+        om.ArtifactChange(
+            artifact_location=om.ArtifactLocation(uri=quote(os.fsencode(file))),
+            replacements=[
+                om.Replacement(
+                    deleted_region=om.Region(**dict(zip(corners, each.region, strict=True))),
+                    inserted_content=om.ArtifactContent(text=each.text),
+                )
+                for each in replacements
+            ],
+        )
+        for file, replacements in groupby(finding.replacements, key=lambda each: each.file)
+    ]
+    return [om.Fix(description=om.Message(text=_escaped(_sentences(finding.offer.title))), artifact_changes=changes)]
 
 
 def _location(place: Place, number: int = -1) -> Any:

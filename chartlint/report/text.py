@@ -10,6 +10,7 @@ import click
 
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
+from chartlint.report import targets
 from chartlint.report.terminal import counted, printable, width
 
 _COLOURS = {Level.ERROR: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
@@ -20,7 +21,11 @@ _MOST_SUBJECTS = 6
 
 def write(report: Report, *, colour: bool = False) -> str:
     writer = _Writer(report.root, colour)
-    blocks = [*map(writer.finding, report.findings), writer.unchecked(report), writer.summary(report)]
+    blocks = [
+        *(writer.finding(each, report) for each in report.findings),
+        writer.unchecked(report),
+        writer.summary(report),
+    ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
 
 
@@ -28,7 +33,7 @@ class _Writer:
     def __init__(self, root: Path, colour: bool) -> None:
         self._root, self._colour = root, colour
 
-    def finding(self, finding: Finding) -> Iterator[str]:
+    def finding(self, finding: Finding, report: Report) -> Iterator[str]:
         colour = _COLOURS[finding.level]
         margin = " " * max(2, *(len(str(place.line)) for place in (finding.place, *finding.related)))
         title = self._paint(f"{finding.level}[{finding.rule}]", fg=colour, bold=True)
@@ -37,7 +42,12 @@ class _Writer:
         for place in finding.related:
             yield from self._place(place, margin, ":::", "-", _FRAME)
         elsewhere = [label for label in finding.releases if not _holds(label, finding.place.file)]
-        notes = {"fails with": finding.outcome, "through": _some(elsewhere), "help": finding.help}
+        notes = {
+            "holds on": targets.of_finding(finding, report),
+            "fails with": finding.outcome,
+            "through": _some(elsewhere),
+            "help": finding.help,
+        }
         for name, note in notes.items():
             if note:
                 yield f"{margin} {self._paint('=', fg=_FRAME)} {self._paint(f'{name}:', bold=True)} {printable(note)}"
@@ -68,10 +78,6 @@ class _Writer:
             )
             if number
         ]
-        target = report.target
-        against = (
-            f"{target} (the newest known; set --kube-version)" if target.assumed else f"Kubernetes {_version(report)}"
-        )
         unrendered = report.releases - report.rendered
         left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
         if len(report.unchecked) > unrendered:
@@ -79,7 +85,10 @@ class _Writer:
         if report.releases:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
-        yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {against}", *left])
+        yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {targets.of_run(report)}", *left])
+        yield from map(printable, targets.of_clusters(report))
+        if fixable := sum(bool(finding.replacements) for finding in report.findings):
+            yield f"--fix can mend {counted(fixable, 'finding')}; --diff shows how"
 
     def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
         shown = place if place.revision else replace(place, file=self._from_here(place.file))
@@ -124,8 +133,3 @@ def _holds(release: str, file: str) -> bool:
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_SUBJECTS} more" if len(names) > _MOST_SUBJECTS else ""
     return ", ".join(names[:_MOST_SUBJECTS]) + more
-
-
-def _version(report: Report) -> str:
-    target = report.target
-    return str(target.kubernetes) if target.patch_known else f"1.{target.minor}"

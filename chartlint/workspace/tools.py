@@ -1,7 +1,7 @@
 """The settings of a run, and the programs and stores that it works with. Each is looked for at its first use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,8 @@ class Settings:
     seconds: float = 60
     use_cache: bool = True
     jobs: int = 1
+    # kustomize's results, which copies of these settings share: no other target needs a build again.
+    builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Tools:
 
     @cached_property
     def builder(self) -> Builder:
-        return Builder(self.cache, self.settings.seconds)
+        return Builder(self.cache, self.settings.seconds, self.settings.builds)
 
     @cached_property
     def supplier(self) -> Supplier:
