@@ -1,63 +1,115 @@
-"""Pre-install hooks that run as a ServiceAccount which the release only creates later."""
+"""Hooks that run at a moment when their ServiceAccount, or its rights, are not there."""
 
 from collections.abc import Iterator
 
+from chartlint.checks.rbac.kubectl import commands_in
+from chartlint.checks.rbac.lifetime import is_there
+from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.checks.rbac.workloads import Workload, workloads_of
+from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.policy import BINDING_KINDS, made_by
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 
-_EVENT = "pre-install"
 # The hooks that Helm waits for until their Pod has run. Any other workload gets its Pods once the account is there.
-_POD_SPECS: dict[tuple[str, str], KeyPath] = {("", "Pod"): ("spec",), ("batch", "Job"): ("spec", "template", "spec")}
+_AWAITED = ("Job", "Pod")
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for hook in release.resources:
-        pod_spec = _POD_SPECS.get((hook.group, hook.kind))
-        if not pod_spec or _EVENT not in hook.hook_events:
+    for hook in workloads_of(release):
+        if hook.resource.kind not in _AWAITED or not hook.resource.hook_events:
             continue
-        key = "serviceAccountName" if dig(hook.body, *pod_spec, "serviceAccountName") else "serviceAccount"
-        name, namespace = text_at(hook.body, *pod_spec, key), release.namespace_of(hook)
-        accounts = [
-            each
-            for each in release.resources
-            if (each.group, each.kind, each.name, release.namespace_of(each)) == ("", "ServiceAccount", name, namespace)
-        ]
-        # An account that the release does not make may be there already. One that it makes cannot be: Helm would
+        run = procedures_of(release, cluster, Flags(test=True))[0].events
+        events = [event for event in hook.resource.hook_events if event in run]
+        problems = (_at_event(hook, event, release, cluster) for event in events)
+        if found := sorted(filter(None, problems), key=lambda problem: problem.level is not Level.ERROR):
+            yield found[0]
+
+
+def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
+    def absent(key: Key) -> Resource | None:
+        # An object that the release does not make may be there already. One that it makes cannot be: Helm would
         # refuse to take it over.
-        if name in ("", "default") or not accounts or any(_is_made_before(each, hook) for each in accounts):
-            continue
-        if cluster.holds("ServiceAccount", namespace, name) is not Answer.YES:
-            yield _problem(release, hook, (*pod_spec, key), accounts[0])
+        made = [each for its_key, each in made_by(release) if its_key == key]
+        is_present = any(
+            is_there(each, hook.resource, event) and not _is_new(key, each, event, release) for each in made
+        )
+        return None if not made or is_present or cluster.holds(*key) is Answer.YES else made[0]
+
+    if hook.account.name != "default" and (account := absent(hook.account)):
+        return _without_account(hook, event, account, release)
+    keys = {key: Binding(each, key.namespace) for key, each in made_by(release) if key.kind in BINDING_KINDS}
+    lapses = [absent(key) or absent(binding.role) for key, binding in keys.items() if binding.singles_out(hook.user)]
+    if lapses and lapses[0] and all(lapses) and _needs_rights(hook, release, cluster):
+        return _without_rights(hook, event, lapses[0])
+    return None
 
 
-def _is_made_before(account: Resource, hook: Resource) -> bool:
-    """Hooks run by weight, then by name; between equals an account comes before a workload."""
-    is_earlier = (account.hook_weight, account.name) <= (hook.hook_weight, hook.name)
-    return account.role is Role.CRD or (_EVENT in account.hook_events and is_earlier)
+def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
+    """A pre-upgrade hook finds the ordinary objects of the revision before."""
+    previous = release.previous() if event == "pre-upgrade" and resource.role is Role.ORDINARY else None
+    return previous is not None and previous.rendered and key not in dict(made_by(previous))
 
 
-def _problem(release: Release, hook: Resource, path: KeyPath, account: Resource) -> Problem:
-    namespace = release.namespace_of(hook)
-    if _EVENT in account.hook_events:
-        when, advice = "as a later hook", f"give the account a helm.sh/hook-weight below {hook.hook_weight}"
-    else:
-        when = "only after the pre-install hooks"
-        advice = "give the hook an account that is a pre-install hook of lower weight, or run it post-install"
+def _needs_rights(hook: Workload, release: Release, cluster: Cluster) -> bool:
+    """It runs kubectl, or the bindings can be meant for nothing else."""
+    sharers = [each for each in workloads_of(release) if each.account == hook.account]
+    commands = (each for container in hook.containers() for each in commands_in(container, "", cluster.target.minor))
+    return any(commands) or (hook.account.name != "default" and sharers == [hook])
+
+
+def _when(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
+    """Its state, what Helm does with it, and the cure."""
+    as_hook = f"a {event} hook of lower weight"
+    its_own = "an account" if absent.kind == "ServiceAccount" else f"a {absent.kind}"
+    if event in absent.hook_events:
+        cure = f"give the {absent.kind} a helm.sh/hook-weight below {hook.hook_weight}"
+        return "does not exist yet", "Helm creates it as a later hook", cure
+    if absent.role is Role.HOOK:
+        return "is not there", f"it is no {event} hook, and no earlier event leaves it", f"make it {as_hook} too"
+    if event == "post-delete":
+        return (
+            "is already gone",
+            "Helm deletes it first",
+            f"give the hook {its_own} that is {as_hook}, or run it pre-delete",
+        )
+    cure = f"give the hook {its_own} that is {as_hook}, or run it {event.replace('pre', 'post')}"
+    return "does not exist yet", f"Helm creates it only after the {event} hooks", cure
+
+
+def _without_account(hook: Workload, event: str, account: Resource, release: Release) -> Problem:
+    state, when, cure = _when(account, hook.resource, event)
     # A chart that looks the account up makes it only where it is missing.
     may_exist = any(lookup.plural == "serviceaccounts" and lookup.name == account.name for lookup in release.lookups)
+    step = event.rpartition("-")[2].replace("delete", "uninstall")
     return Problem(
-        Level.WARNING if may_exist else Level.ERROR,
-        f"the pre-install hook {hook} runs as ServiceAccount {account.name}, which does not exist yet"
+        Level.WARNING if may_exist or event == "test" else Level.ERROR,
+        f"the {event} hook {hook.resource} runs as {account}, which {state}"
         + (" unless it was made beforehand" if may_exist else ""),
-        Field(hook, path),
-        label="no Pod can be created, so the install times out" if hook.kind == "Job" else "the Pod is refused",
-        related=((Field(account), f"Helm creates it {when}"),),
-        outcome=f"error looking up service account {namespace}/{account.name}",
-        help=advice,
+        hook.account_field,
+        label=f"no Pod can be created, so the {step} times out"
+        if hook.resource.kind == "Job"
+        else "the Pod is refused",
+        related=((Field(account), when),),
+        outcome=f"error looking up service account {hook.namespace}/{account.name}",
+        help=cure,
         gist=when,
+    )
+
+
+def _without_rights(hook: Workload, event: str, absent: Resource) -> Problem:
+    state, when, cure = _when(absent, hook.resource, event)
+    return Problem(
+        Level.WARNING,
+        f"the {event} hook {hook.resource} runs without the rights of its account: {absent} {state}",
+        hook.account_field,
+        label="any request that it makes is refused",
+        related=((Field(absent), when),),
+        outcome=f'User "{hook.user}" cannot …',
+        help=cure,
+        gist=f"rights {when}",
     )

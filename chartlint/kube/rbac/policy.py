@@ -72,8 +72,12 @@ class Policy:
     def role(self, key: Key) -> ResolvedRole | None:
         return next(filter(None, (roles.find(key) for roles in self._roles.values())), None)
 
-    def may_hold_role(self, key: Key) -> bool:
-        return any(roles.may_hold(key) for roles in self._roles.values())
+    def may_hold(self, key: Key) -> bool:
+        """Also by a name, or in a namespace, that only the cluster knows."""
+        return self.role(key) is not None or any(
+            all(ours == theirs or is_open(theirs) for ours, theirs in zip(key, other, strict=True))
+            for other, _ in self._objects
+        )
 
     def bindings_of(self, user: str) -> list[Binding]:
         """Those of the manifests that are meant for this user."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
+from chartlint.kube.rbac.rules import PolicyRule, rules_of
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 
@@ -32,13 +32,6 @@ class Roles:
         if not roles:
             return None
         return ResolvedRole(roles[0], tuple(rule for role in roles for rule in self._rules(role, {role})))
-
-    def may_hold(self, key: Key) -> bool:
-        """Also by a name or in a namespace that is open."""
-        return key in self._by_key or any(
-            all(ours == theirs or is_open(ours) or is_open(theirs) for ours, theirs in zip(key, other, strict=True))
-            for other in self._by_key
-        )
 
     def _rules(self, role: Resource, seen: set[Resource]) -> list[PolicyRule]:
         parts = [part for part in self._selected_by(role) if part not in seen]

@@ -1,0 +1,122 @@
+"""Requests of Helm that its user may not make."""
+
+from collections.abc import Callable, Hashable, Iterator
+
+from chartlint.checks.rbac.gaps import Gap, asking, gaps_in, is_almighty, is_lacking
+from chartlint.checks.rbac.installer import Installer, installer_of
+from chartlint.checks.rbac.needs import STEPS, needs_of
+from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.checks.rbac.wording import doing, refusal, rule_to_add, some
+from chartlint.model.access import Access, Doubt
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import ChartField, Field, Pointer
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import Problem
+
+_MOST_FINDINGS = 4
+_MOST_OBJECTS = 3
+# From fine to coarse. The first that keeps the list short is used.
+_GROUPINGS: tuple[Callable[[Access], Hashable], ...] = (
+    lambda access: (access.namespace, access.target),
+    lambda access: access.namespace,
+    lambda _access: None,
+)
+_UNKNOWN = {
+    Doubt.STRANGER: "the files say nothing of it",
+    Doubt.UNREADABLE: "it is bound to a role that the files do not hold, or by values that only the cluster knows",
+    Doubt.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
+}
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    installer = installer_of(release, cluster)
+    if not isinstance(installer, Installer):
+        yield from filter(None, [installer])
+        return
+    ask = asking(installer.user, release, cluster)
+    if is_almighty(ask):
+        return
+    gaps = gaps_in({how: needs_of(release, cluster, how) for how in procedures_of(release, cluster, Flags())}, ask)
+    doubts = {gap.ruling.doubt for gap in gaps}
+    if Doubt.UNBOUND in doubts:
+        yield _unbound(installer, next(gap for gap in gaps if gap.ruling.doubt is Doubt.UNBOUND), release)
+    for doubt, reason in _UNKNOWN.items():
+        if doubt in doubts:
+            remedy = "" if doubt is Doubt.VERSION else "check it together with the manifests of its roles and bindings"
+            yield Unchecked(release.label, f"the rights of {installer} are unknown: {reason}", remedy)
+    for group in _grouped([gap for gap in gaps if is_lacking(gap.ruling)]):
+        yield _problem(installer, group, release)
+
+
+def _grouped(gaps: list[Gap]) -> list[list[Gap]]:
+    """A resource that is certainly lacking takes its doubtful verbs along."""
+    certain = {_GROUPINGS[0](gap.need.access) for gap in gaps if not gap.condition}
+    groups: dict[Hashable, list[Gap]] = {}
+    for grouping in _GROUPINGS:
+        groups = {}
+        for gap in gaps:
+            groups.setdefault((_GROUPINGS[0](gap.need.access) in certain, grouping(gap.need.access)), []).append(gap)
+        if len(groups) <= _MOST_FINDINGS:
+            break
+    return list(groups.values())
+
+
+def _problem(installer: Installer, group: list[Gap], release: Release) -> Problem:
+    certain = [gap for gap in group if not gap.condition]
+    gaps = sorted(certain or group, key=lambda gap: STEPS.index(gap.need.step))
+    first, rights = gaps[0].need, [gap.need.access for gap in gaps]
+    conditions = some((gap.condition for gap in gaps), 2, "or")
+    nearest = gaps[0].ruling.nearest
+    places: dict[Pointer, str] = {}
+    for gap in gaps:
+        if gap.need.at and len(places) < _MOST_OBJECTS:
+            places.setdefault(gap.need.at, f"Helm needs {gap.need.access.verb} to {gap.need.purpose}")
+    if nearest:
+        places[nearest] = _shortfall(nearest, first.access)
+    places |= _named_at(installer)
+    at = first.at or nearest or installer.at or _whole(release)
+    label = places.pop(at, "")
+    return Problem(
+        Level.ERROR if certain else Level.WARNING,
+        f"{installer} may not {doing(rights)} {some((right.scope for right in rights), 2)}, "
+        f"so {first.harm or f'the {first.step} fails'} {conditions}".rstrip(),
+        at,
+        label=label if first.at else f"Helm needs {first.access.verb} on secrets to {first.purpose}",
+        related=tuple(places.items()),
+        outcome=first.outcome or ("" if first.harm else refusal(installer.user, first.access)),
+        help=rule_to_add(gap.need.access for gap in group),
+    )
+
+
+def _shortfall(nearest: Field, access: Access) -> str:
+    if nearest.resource.kind == "RoleBinding" and nearest.path == ("kind",):
+        return f"a RoleBinding gives nothing {'outside its namespace' if access.namespace else 'at cluster scope'}"
+    return f"this gives no {access.verb} on {access.target}"
+
+
+def _unbound(installer: Installer, gap: Gap, release: Release) -> Problem:
+    places = _named_at(installer)
+    at = installer.at or _whole(release)
+    label = places.pop(at, "")
+    return Problem(
+        Level.WARNING,
+        f"it is installed as {installer}, which no binding in the files gives any right, "
+        "so the install fails unless that is bound elsewhere",
+        at,
+        label=label,
+        related=tuple(places.items()),
+        outcome=refusal(installer.user, gap.need.access),
+        help=("name a bound account in spec.serviceAccountName, or " if installer.lockdown else "")
+        + "apply what `chartlint rbac` prints",
+    )
+
+
+def _named_at(installer: Installer) -> dict[Pointer, str]:
+    if installer.at and installer.lockdown:
+        return {installer.at: "names no account", installer.lockdown: "so Flux acts as this one"}
+    return {installer.at: "Flux acts as this account, of the HelmRelease's own namespace"} if installer.at else {}
+
+
+def _whole(release: Release) -> Pointer:
+    return ChartField(("name",)) if Evidence.CHART in release.evidence else Field(release.resources[0])

@@ -1,0 +1,56 @@
+"""From the kind of an object to the resource that requests name."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from chartlint.flux import versions
+from chartlint.kube import apis
+from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.model.cluster import Cluster
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, group_of
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    group: str
+    plural: str
+    namespaced: bool
+    is_guess: bool = False
+
+
+class Kinds:
+    def __init__(self, release: Release, cluster: Cluster) -> None:
+        self._release, self._cluster = release, cluster
+
+    def of(self, resource: Resource) -> Endpoint:
+        for api in self._candidates(resource.kind):
+            if (group_of(api.api_version), api.kind) == (resource.group, resource.kind):
+                return Endpoint(resource.group, api.plural, api.namespaced)
+        namespaced = bool(resource.namespace) or not resource.kind.startswith("Cluster")
+        return Endpoint(resource.group, _plural(resource.kind), namespaced, is_guess=True)
+
+    def _candidates(self, kind: str) -> Iterator[apis.BuiltinApi | CustomApi]:
+        """The cheapest first: the last of them renders the other releases."""
+        yield from apis.of_kind(kind)
+        yield from (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis())
+        yield from self._at_hand
+        yield from self._of_other_releases
+
+    @cached_property
+    def _at_hand(self) -> list[CustomApi]:
+        return sorted(custom_apis([*self._release.resources, *self._cluster.objects("CustomResourceDefinition")]))
+
+    @cached_property
+    def _of_other_releases(self) -> list[CustomApi]:
+        return sorted(custom_apis(each for other in self._cluster.releases() for each in other.resources))
+
+
+def _plural(kind: str) -> str:
+    """By the convention that CRD generators follow."""
+    word = kind.lower()
+    if re.search("[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"

@@ -1,0 +1,47 @@
+"""What a release's own roles, bindings and Pods find around them once it is installed."""
+
+import re
+
+from chartlint.checks.rbac.workloads import Workload
+from chartlint.kube.rbac.bindings import Key
+from chartlint.kube.rbac.policy import Policy, left_by_others, made_by, plain_in
+from chartlint.kube.rbac.rules import is_open
+from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dotted, leaves
+from chartlint.model.release import Release
+
+
+def policy_after(release: Release, cluster: Cluster) -> Policy:
+    return Policy(made_by(release) + plain_in(cluster), cluster.target.minor)
+
+
+def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> Ruling:
+    ruling = policy_after(release, cluster).allows(workload.user, access)
+    if ruling.allowed:
+        return ruling
+    apart = cluster.allows(workload.user, access, release)
+    return apart if apart.allowed or apart.doubt in (Doubt.UNREADABLE, Doubt.VERSION) else ruling
+
+
+def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
+    """Whether the object is in none of the files, and they show enough of the cluster for that to mean something."""
+    if any(map(is_open, key)) or not (release.rendered or cluster.is_closed):
+        return False
+    if policy_after(release, cluster).may_hold(key) or cluster.holds(*key) is Answer.YES:
+        return False
+    if any(not other.rendered and key.namespace in ("", other.namespace) for other in cluster.releases()):
+        return False
+    return not Policy(left_by_others(cluster, release), cluster.target.minor).may_hold(key)
+
+
+def values_vouch_for(key: Key, release: Release) -> bool:
+    """Whether the values name it, or switch its creation off: both say that it is made by other means."""
+    topic = "account" if key.kind == "ServiceAccount" else "role"
+    names = re.compile(f"{topic}|rbac|psp|scc", re.I)
+    switches = re.compile(rf"({topic}s?|^rbac)\.(create|enabled?)$|create\w*{topic}s?$", re.I)
+    return any(
+        names.search(dotted(path)) if value == key.name else switches.search(dotted(path))
+        for path, value in leaves(release.values)
+        if value == key.name or value is False
+    )

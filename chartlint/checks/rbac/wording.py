@@ -1,0 +1,63 @@
+"""Rights as text."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from chartlint.model.access import Access
+
+_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+_PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9./-]*")
+
+
+def in_order(verbs: Iterable[str]) -> list[str]:
+    return sorted(set(verbs), key=lambda verb: (_VERBS.index(verb) if verb in _VERBS else len(_VERBS), verb))
+
+
+def some(items: Iterable[str], most: int = 4, last: str = "and") -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return f" {last} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def by_target(rights: Iterable[Access]) -> dict[Access, list[str]]:
+    """The verbs for each resource in each scope, whatever the names."""
+    verbs: dict[Access, list[str]] = {}
+    for right in rights:
+        verbs.setdefault(replace(right, verb="", name=""), []).append(right.verb)
+    return {target: in_order(each) for target, each in verbs.items()}
+
+
+def doing(rights: Iterable[Access], link: str = " ") -> str:
+    """`get or list pods; get secrets`, to follow "may not". Resources with the same verbs share them."""
+    targets: dict[str, list[str]] = {}
+    for target, verbs in by_target(rights).items():
+        targets.setdefault(some(verbs, 8, "or"), []).append(target.target)
+    phrases = [f"{verbs}{link}{some(names, 4, 'or')}" for verbs, names in targets.items()]
+    return "; ".join(phrases[:3]) + ("; and more" if len(phrases) > 3 else "")
+
+
+def scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else json.dumps(text)
+
+
+def flow(items: Iterable[str]) -> str:
+    return f"[{', '.join(map(scalar, items))}]"
+
+
+def rule_to_add(rights: Iterable[Access], otherwise: str = "`chartlint rbac --missing` prints the rules to add") -> str:
+    (target, verbs), *others = by_target(rights).items()
+    if others:
+        return otherwise
+    where = f"a Role in {target.namespace}" if target.namespace else "a ClusterRole that is bound cluster-wide"
+    on = f"apiGroups: {flow([target.group])}, resources: {flow([target.resource])}"
+    return f"add to {where}: {{{f'nonResourceURLs: {flow([target.url])}' if target.url else on}, verbs: {flow(verbs)}}}"
+
+
+def refusal(user: str, access: Access) -> str:
+    """As the API server words it."""
+    scope = f'in the namespace "{access.namespace}"' if access.namespace else "at the cluster scope"
+    return f'User "{user}" cannot {access.verb} resource "{access.resource}" in API group "{access.group}" {scope}'

@@ -1,0 +1,103 @@
+"""`chartlint rbac`."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import click
+
+from chartlint.checks.rbac.gaps import asking
+from chartlint.checks.rbac.installer import Installer, installer_of
+from chartlint.checks.rbac.least import Rights, least_rights, least_rules
+from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.checks.rbac.wording import some
+from chartlint.cli.options import with_workspace
+from chartlint.cli.output import emit
+from chartlint.flux.references import is_legacy_release
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.users import account_user, title_of_user
+from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Unchecked
+from chartlint.report import roles
+from chartlint.report.terminal import printable
+from chartlint.system.parallel import spread
+from chartlint.workspace.unit import Sort
+from chartlint.workspace.workspace import Task, Workspace
+
+
+@dataclass
+class _Plan:
+    """What one account needs for one release."""
+
+    name: str
+    user: str
+    is_new: bool  # nothing names an installer, so this one is proposed
+    remarks: list[str]
+    rights: Rights = field(default_factory=dict)
+
+
+@click.command()
+@click.option("--missing", is_flag=True, help="Print only what the installer is not known to hold.")
+@click.option("--wait", is_flag=True, help="Helm is run with --wait. A HelmRelease says so itself.")
+@click.option("--test", is_flag=True, help="The installer also runs `helm test`. A HelmRelease says so itself.")
+@with_workspace
+def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool) -> int:
+    """Print the least Roles and bindings that the installer needs.
+
+    They cover install, upgrade, rollback and uninstall, with both Helm 3 and 4 unless the version is known.
+    Exit 1 if a release had to be left out.
+    """
+    plans: dict[tuple[str, str], _Plan] = {}
+    status = 0
+    tasks = [task for task in workspace.tasks if not task.unit.variant]
+    for result in spread(partial(_plan, Flags(wait, test), missing), tasks, jobs):
+        if isinstance(result, Unchecked):
+            click.echo(printable(f"{result.subject} is left out: {result.reason}"), err=True)
+            status = 1
+        elif result and (plan := plans.setdefault((result.name, result.user), result)) is not result:
+            # One release in several clusters: objects of one name must serve them all.
+            plan.remarks += result.remarks
+            plan.rights = result.rights | plan.rights
+    if not plans and not status:
+        raise ChartlintError(
+            "the given paths hold no chart, and no HelmRelease that "
+            + ("names an installer" if missing else "Flux 2 installs")
+        )
+    for plan in plans.values():
+        remarks = list(dict.fromkeys(plan.remarks)) + ["Nothing is missing."] * (not plan.rights)
+        emit(roles.write(plan.name, plan.user, least_rules(plan.rights), remarks, with_account=plan.is_new))
+    return status
+
+
+def _plan(flags: Flags, missing: bool, task: Task) -> _Plan | Unchecked | None:
+    built = task.cluster.build(task.unit)
+    release = built.release
+    if built.sort not in (Sort.RELEASE, Sort.RENDERED) or (
+        release.helm_release and is_legacy_release(release.helm_release)
+    ):
+        return None
+    installer = installer_of(release, task.cluster)
+    if release.is_removed or (missing and release.helm_release and not installer):
+        return None
+    if not release.rendered:
+        reasons = [fault.message for fault in release.faults] + [
+            each.reason for each in built.wants_values + built.unchecked
+        ]
+        return Unchecked(release.label, next(iter(reasons), "it does not render"))
+    if isinstance(installer, Unchecked):
+        return installer
+    if missing and not installer:
+        return Unchecked(release.label, "--missing needs to know the installer: give --as")
+    home, name = (
+        release.helm_release.namespace if release.helm_release else release.namespace,
+        release.name or "release",
+    )
+    user = (installer or Installer(account_user(home or release.namespace, f"{name}-installer"))).user
+    rights = least_rights(release, task.cluster, flags, asking(user, release, task.cluster) if missing else None)
+    if any(is_open(part) for right in rights for part in (right.namespace, right.name, right.resource)):
+        return Unchecked(release.label, "a namespace or a role in it is only known in the cluster")
+    helms = some(f"Helm {each.helm.major}" for each in procedures_of(release, task.cluster, flags))
+    remarks = [f"What {title_of_user(user)} {'lacks' if missing else 'needs'} for {release.label}, with {helms}."]
+    if not installer and release.helm_release:
+        remarks.append(f"Flux uses it once the HelmRelease has `serviceAccountName: {name}-installer`.")
+    suffix = "-extra" if missing else ""
+    return _Plan(f"{release.namespace}-{name}-installer{suffix}", user, not installer, remarks, rights)

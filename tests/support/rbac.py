@@ -1,0 +1,132 @@
+"""Roles and bindings for tests: written briefly, made into a cluster, or put on the control plane."""
+
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from chartlint.helm.manifest import resources_of
+from chartlint.model.access import Access
+from chartlint.model.release import Release
+from chartlint.model.semver import Version, parse_version
+from chartlint.model.target import Target
+from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.unit import Built, Sort
+from tests.support import programs
+from tests.support.control_plane import ApiError, ControlPlane
+
+Body = dict[str, Any]
+V1 = "rbac.authorization.k8s.io/v1"
+MINOR = int(programs.KUBERNETES.split(".")[1])
+
+
+def rule(groups: str, resources: str, verbs: str, names: str = "") -> Body:
+    """Lists are written with spaces, and the core group as `core`."""
+    named = {"resourceNames": names.split()} if names else {}
+    api_groups = ["" if group == "core" else group for group in groups.split()]
+    return {"apiGroups": api_groups, "resources": resources.split(), "verbs": verbs.split(), **named}
+
+
+def role(name: str, namespace: str, *rules: Body) -> Body:
+    """A ClusterRole if there is no namespace."""
+    return _head("Role", name, namespace) | {"rules": list(rules)}
+
+
+def binding(name: str, namespace: str, to: str, *subjects: Body) -> Body:
+    """`to` is `Role/name` or `ClusterRole/name`."""
+    kind, _, role_name = to.partition("/")
+    reference = {"apiGroup": V1.partition("/")[0], "kind": kind, "name": role_name}
+    return _head("RoleBinding", name, namespace) | {"roleRef": reference, "subjects": list(subjects)}
+
+
+def account(namespace: str, name: str) -> Body:
+    return {"kind": "ServiceAccount", "name": name, **({"namespace": namespace} if namespace else {})}
+
+
+def release_of(*bodies: Body, **fields: Any) -> Release:
+    """As if a chart had rendered them into the namespace `shop`."""
+    resources = tuple(each for index, body in enumerate(bodies) for each in resources_of(body, "all.yaml", index))
+    return replace(Release("web", "web", "shop", resources, rendered=True), **fields)
+
+
+@dataclass(frozen=True)
+class _Ready:
+    release: Release
+    subject: str = ""
+    variant: str = ""
+
+    def build(self) -> Built:
+        return Built(Sort.RELEASE, self.release, lambda _pointers: [])
+
+    def may_hold(self, kind: str) -> bool:
+        return True
+
+
+def cluster_of(plain: Iterable[Body] = (), *releases: Release, minor: int = MINOR, helm: str = "") -> FileCluster:
+    manifests = _Ready(release_of(*plain, label="plain", name="", rendered=False))
+    target = Target(Version(1, minor), helm=parse_version(helm))
+    return FileCluster(target, manifests=[manifests], helm_releases=[_Ready(each) for each in releases])
+
+
+def path_of(plane: ControlPlane, body: Body, namespace: str = "") -> str:
+    root = f"/{'apis' if '/' in body['apiVersion'] else 'api'}/{body['apiVersion']}"
+    plural, namespaced = _discovered(plane, root, body["kind"])
+    scope = f"/namespaces/{body['metadata'].get('namespace') or namespace}" if namespaced else ""
+    return f"{root}{scope}/{plural}/{body['metadata']['name']}"
+
+
+def apply(plane: ControlPlane, bodies: Iterable[Body], namespace: str = "") -> None:
+    """Create them, and wait until the authorizer has seen them."""
+    for body in bodies:
+        plane.request("POST", path_of(plane, body, namespace).rpartition("/")[0], body)
+    settle(plane)
+
+
+def remove(plane: ControlPlane, bodies: Iterable[Body], namespace: str = "") -> None:
+    for body in bodies:
+        with suppress(ApiError, LookupError):
+            plane.request("DELETE", path_of(plane, body, namespace))
+
+
+def settle(plane: ControlPlane) -> None:
+    """The authorizer follows each of the four kinds in order, so once it knows a new one of each it knows the rest."""
+    name = f"marker-{secrets.token_hex(6)}"
+    markers = [
+        role(name, "", rule("core", "pods", "get")),
+        binding(name, "", f"ClusterRole/{name}", {"kind": "User", "name": name}),
+        role(name, "default", rule("core", "pods", "list")),
+        binding(name, "default", f"Role/{name}", {"kind": "User", "name": name}),
+    ]
+    paths = [path_of(plane, each) for each in markers]
+    for path, marker in zip(paths, markers, strict=True):
+        plane.request("POST", path.rpartition("/")[0], marker)
+    asked = [Access(verb, "", "pods", "default") for verb in ("get", "list")]
+    plane.wait_for("the authorizer", lambda: all(allows(plane, name, access) for access in asked))
+    for path in paths:
+        plane.request("DELETE", path)
+
+
+def allows(plane: ControlPlane, user: str, access: Access) -> bool:
+    """Asked as that user, so that the server works out the groups."""
+    resource, _, subresource = access.resource.partition("/")
+    attributes = {"verb": access.verb, "group": access.group, "namespace": access.namespace, "name": access.name}
+    spec = (
+        {"nonResourceAttributes": {"verb": access.verb, "path": access.url}}
+        if access.url
+        else {"resourceAttributes": attributes | {"resource": resource, "subresource": subresource}}
+    )
+    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+    return bool(plane.request("POST", path, {"spec": spec}, user=user)["status"]["allowed"])
+
+
+@cache
+def _discovered(plane: ControlPlane, root: str, kind: str) -> tuple[str, bool]:
+    served = {each["kind"]: each for each in plane.get(root)["resources"] if "/" not in each["name"]}
+    return served[kind]["name"], served[kind]["namespaced"]
+
+
+def _head(kind: str, name: str, namespace: str) -> Body:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": V1, "kind": kind if namespace else f"Cluster{kind}", "metadata": metadata}
