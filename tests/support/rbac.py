@@ -1,7 +1,7 @@
 """Roles and bindings for tests: written briefly, made into a cluster, or put on the control plane."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,7 +9,9 @@ from typing import Any
 
 from chartlint.helm.manifest import resources_of
 from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
+from chartlint.model.rule import Problem, Verdicts
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import FileCluster
@@ -43,6 +45,37 @@ def binding(name: str, namespace: str, to: str, *subjects: Body) -> Body:
 
 def account(namespace: str, name: str) -> Body:
     return {"kind": "ServiceAccount", "name": name, **({"namespace": namespace} if namespace else {})}
+
+
+def thing(api_version: str, kind: str, name: str, namespace: str = "") -> Body:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+
+
+def workload(kind: str, name: str, namespace: str = "", account: str = "", **container: Any) -> Body:
+    """A Job, or a kind of `apps`."""
+    pod: Body = {"containers": [{"name": "main", "image": "registry.example.com/web:1.0"} | container]}
+    pod |= {"serviceAccountName": account} if account else {}
+    labels = {"app": name}
+    if kind == "Job":
+        return thing("batch/v1", kind, name, namespace) | {
+            "spec": {"template": {"spec": pod | {"restartPolicy": "Never"}}}
+        }
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    return thing("apps/v1", kind, name, namespace) | {"spec": spec}
+
+
+def hook(body: Body, events: str, weight: int = 0, policy: str = "") -> Body:
+    annotations = {"helm.sh/hook": events, "helm.sh/hook-weight": str(weight)}
+    annotations |= {"helm.sh/hook-delete-policy": policy} if policy else {}
+    return body | {"metadata": body["metadata"] | {"annotations": annotations}}
+
+
+def verdicts(check: Callable[[Release, Cluster], Verdicts], release: Release, cluster: Cluster) -> list[str]:
+    return [
+        f"{each.level}: {each.message}" if isinstance(each, Problem) else f"unchecked: {each.reason}"
+        for each in check(release, cluster)
+    ]
 
 
 def release_of(*bodies: Body, **fields: Any) -> Release:
@@ -128,5 +161,4 @@ def _discovered(plane: ControlPlane, root: str, kind: str) -> tuple[str, bool]:
 
 
 def _head(kind: str, name: str, namespace: str) -> Body:
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
-    return {"apiVersion": V1, "kind": kind if namespace else f"Cluster{kind}", "metadata": metadata}
+    return thing(V1, kind if namespace else f"Cluster{kind}", name, namespace)

@@ -1,0 +1,238 @@
+"""Who installs, what Helm asks for, and how the gaps read."""
+
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from chartlint.checks.rbac import escalation, installer_rights
+from chartlint.checks.rbac.installer import Installer, installer_of
+from chartlint.checks.rbac.needs import needs_of
+from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.kube.rbac.rules import GROUP
+from chartlint.model.finding import Unchecked
+from chartlint.model.release import Lookup, Release
+from chartlint.model.resource import Role
+from tests.support.rbac import (
+    Body,
+    account,
+    binding,
+    cluster_of,
+    hook,
+    release_of,
+    role,
+    rule,
+    thing,
+    verdicts,
+    workload,
+)
+
+USER = "system:serviceaccount:shop:deployer"
+RECORDS = rule("core", "secrets", "get list create update delete")
+LIFE = "get create patch delete"
+SETTINGS, WEB, JOB = thing("v1", "ConfigMap", "settings"), workload("Deployment", "web"), workload("Job", "migrate")
+
+
+def tenant(*rules: Body) -> list[Body]:
+    return [
+        role("deployer", "shop", RECORDS, *rules),
+        binding("deployer", "shop", "Role/deployer", account("", "deployer")),
+    ]
+
+
+def by_flux(*bodies: Body, **spec: Any) -> Release:
+    (resource,) = release_of(
+        thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "shop") | {"spec": spec}
+    ).resources
+    return release_of(*bodies, helm_release=resource, namespace=spec.get("targetNamespace", "shop"))
+
+
+def controller(*args: str, name: str = "helm-controller") -> Body:
+    return workload("Deployment", name, "flux-system", image="ghcr.io/fluxcd/helm-controller:v1.4.0", args=list(args))
+
+
+def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: bool = False) -> dict[str, str]:
+    """Verbs by resource and scope, but for the records. `?` marks those that are not always needed."""
+    cluster = cluster_of(plain, helm=helm)
+    (procedure,) = procedures_of(release, cluster, Flags(wait, test))
+    verbs: dict[str, set[str]] = {}
+    for need in needs_of(release, cluster, procedure):
+        if need.at:
+            mark = "?" * bool(need.condition or need.is_optional)
+            verbs.setdefault(f"{need.access.resource}@{need.access.namespace}", set()).add(need.access.verb + mark)
+    return {target: " ".join(sorted(each)) for target, each in verbs.items()}
+
+
+@pytest.mark.parametrize(
+    ("spec", "plain", "expected"),
+    [
+        ({}, [controller("--watch-all-namespaces")], None),
+        ({"serviceAccountName": "deployer", "targetNamespace": "far"}, [], USER),
+        ({}, [controller("--default-service-account=deployer")], USER),
+        ({}, [controller("--default-service-account", "deployer")], USER),
+        ({"serviceAccountName": "deployer"}, [controller("--default-service-account=default")], USER),
+        ({}, [controller("--default-service-account=deployer"), controller(name="shard")], Unchecked),
+        ({"serviceAccountName": "deployer", "kubeConfig": {"secretRef": {"name": "far"}}}, [], Unchecked),
+        ({"serviceAccountName": "${TENANT}"}, [], Unchecked),
+    ],
+)
+def test_the_installer_of_a_helm_release(spec: Body, plain: list[Body], expected: object) -> None:
+    found = installer_of(by_flux(**spec), cluster_of(plain))
+
+    assert (found.user if isinstance(found, Installer) else found and type(found)) == expected
+
+
+@pytest.mark.parametrize("spec", [{}, {"serviceAccountName": "deployer"}])
+def test_an_almighty_installer_costs_no_render(spec: Body) -> None:
+    release = by_flux(thing("boards.example.com/v1", "Dashboard", "sales"), **spec)
+    cluster = cluster_of([controller(), binding("all", "", "ClusterRole/cluster-admin", account("shop", "deployer"))])
+    cluster.releases = lambda: pytest.fail("it renders the other releases")
+
+    assert [*installer_rights.check(release, cluster), *escalation.check(release, cluster)] == []
+
+
+@pytest.mark.parametrize(
+    ("annotations", "helm", "verbs"),
+    [
+        ({}, "3.19", "create delete get list watch?"),
+        ({}, "3.13", "create delete list watch?"),
+        ({}, "4.2", "create delete list patch watch"),
+        ({"helm.sh/hook-delete-policy": "hook-failed"}, "3.19", "create delete? get? list watch?"),
+    ],
+)
+def test_a_hook_job(annotations: Body, helm: str, verbs: str) -> None:
+    job = hook(JOB, "pre-install")
+    job["metadata"]["annotations"] |= annotations
+
+    assert asked(release_of(job), helm) == {"jobs@shop": verbs}
+
+
+def test_hooks_count_only_if_their_event_comes() -> None:
+    assert asked(release_of(hook(JOB, "test")), "3.19") == {}
+    assert asked(release_of(hook(JOB, "test")), "3.19", test=True)
+    assert asked(by_flux(hook(JOB, "test"), test={"enable": True}), "3.19")
+    assert asked(by_flux(hook(JOB, "pre-install"), install={"disableHooks": True}), "3.19") == {}
+    assert asked(by_flux(hook(JOB, "pre-rollback")), "3.19") == {}
+    assert asked(by_flux(hook(JOB, "pre-rollback"), upgrade={"remediation": {"retries": 1}}), "3.19")
+
+
+def test_waits() -> None:
+    life, watched = "create delete get patch", "create delete get list patch watch"
+    calm = {action: {"disableWait": True} for action in ("install", "upgrade")}
+
+    assert asked(release_of(WEB), "4.2") == asked(by_flux(WEB, **calm), "3.19") == {"deployments@shop": life}
+    assert asked(by_flux(WEB), "3.19") == {"deployments@shop": life, "replicasets@shop": "list"}
+    assert asked(by_flux(WEB), "4.2") == {"deployments@shop": life, "replicasets@shop": "list?"}
+    assert asked(by_flux(WEB), "4.2", controller("--feature-gates=UseHelm3Defaults=true"))["replicasets@shop"] == "list"
+    assert asked(release_of(WEB), "4.2", wait=True) == {"deployments@shop": watched, "replicasets@shop": "list"}
+    spread = release_of(SETTINGS, thing("v1", "ConfigMap", "far", "other"))
+    assert asked(spread, "4.0.4", wait=True)["configmaps@"] == "list watch"
+    assert "configmaps@" not in asked(spread, "4.0.5", wait=True)
+
+
+def test_crds_are_sent_at_an_upgrade_too() -> None:
+    def with_crds(**spec: Any) -> Release:
+        release = by_flux(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com"), **spec)
+        return replace(release, resources=(replace(release.resources[0], role=Role.CRD),))
+
+    assert asked(with_crds(install={"crds": "Skip"}), "3.19") == {"customresourcedefinitions@": "create get?"}
+    assert asked(with_crds(), "4.2") == {"customresourcedefinitions@": "create? get? patch"}
+    assert asked(with_crds(install={"crds": "Skip"}, upgrade={"crds": "Skip"}), "3.19") == {}
+
+
+def test_a_namespace_is_created_only_for_a_target() -> None:
+    wanted = {"install": {"createNamespace": True}}
+
+    assert asked(by_flux(**wanted), "3.19") == {}
+    assert asked(by_flux(**wanted, targetNamespace="far"), "3.19") == {"namespaces@": "create"}
+    assert asked(by_flux(**wanted, targetNamespace="far"), "4.2") == {"namespaces@far": "create? patch"}
+
+
+def test_only_the_first_lookup_is_certain() -> None:
+    lookups = (Lookup("v1", "namespaces", "", "kube-system"), Lookup("v1", "nodes"))
+
+    assert asked(release_of(lookups=lookups), "3.19") == {"namespaces@kube-system": "get", "nodes@": "list?"}
+
+
+def test_records_stay_beside_the_helm_release() -> None:
+    def messages(**spec: Any) -> list[str]:
+        release = by_flux(serviceAccountName="deployer", targetNamespace="far", **spec)
+        return verdicts(installer_rights.check, release, cluster_of(tenant()))
+
+    assert messages() == []
+    assert messages(storageNamespace="far") == [
+        "error: ServiceAccount shop/deployer may not get, list, create, update or delete secrets in namespace far, "
+        "so the install fails"
+    ]
+
+
+def test_an_unknown_helm_makes_a_fault_of_one_version_a_warning() -> None:
+    release = release_of(hook(JOB, "pre-install"), installer=USER)
+    plain = tenant(rule("batch", "jobs", "get list watch create delete"))
+    fault = "ServiceAccount shop/deployer may not patch jobs.batch in namespace shop, so the install fails"
+
+    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="3.19")) == []
+    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
+    assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
+
+
+def test_many_gaps_are_a_short_list() -> None:
+    kinds = ("ConfigMap", "Service", "ServiceAccount", "Pod", "Endpoints", "LimitRange", "PersistentVolume", "Node")
+    release = release_of(*(thing("v1", kind, "web") for kind in kinds), installer=USER)
+    lacks = "error: ServiceAccount shop/deployer may not get, create, patch or delete"
+
+    assert verdicts(installer_rights.check, release, cluster_of(tenant())) == [
+        f"{lacks} configmaps, services, serviceaccounts, pods and 2 more in namespace shop, so the install fails",
+        f"{lacks} persistentvolumes or nodes at cluster scope, so the install fails",
+    ]
+
+
+def test_a_guessed_plural_matters_only_if_the_group_is_granted() -> None:
+    release = release_of(thing("zoo.example.com/v1", "Goose", "gus"), installer=USER)
+    crd = thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "geese.zoo.example.com")
+    crd["spec"] = {
+        "group": "zoo.example.com",
+        "names": {"kind": "Goose", "plural": "geese"},
+        "versions": [{"name": "v1"}],
+    }
+    granted = tenant(rule("zoo.example.com", "geese", LIFE))
+
+    def levels(plain: list[Body], *others: Release) -> list[str]:
+        return [
+            each.partition(":")[0] for each in verdicts(installer_rights.check, release, cluster_of(plain, *others))
+        ]
+
+    assert levels(tenant()) == ["error"]
+    assert levels(granted) == ["warning"]
+    assert levels(granted, release_of(crd, label="zoo")) == []
+
+
+def test_a_dropped_object_is_left_behind() -> None:
+    release = release_of(installer=USER, previous=lambda: release_of(SETTINGS))
+    cluster = cluster_of(tenant(rule("core", "configmaps", "get create patch")), helm="3.19")
+
+    assert verdicts(installer_rights.check, release, cluster) == [
+        "error: ServiceAccount shop/deployer may not delete configmaps in namespace shop, "
+        "so the upgrade leaves ConfigMap settings behind"
+    ]
+
+
+def test_an_account_that_the_files_do_not_know_is_not_checked() -> None:
+    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
+        "unchecked: the rights of ServiceAccount shop/deployer are unknown: the files say nothing of it"
+    ]
+
+
+def test_a_refused_role_is_not_reported_again_for_its_binding() -> None:
+    own = [role("app", "shop", rule("core", "pods", "list")), binding("app", "shop", "Role/app", account("", "app"))]
+    writes = rule(GROUP, "roles rolebindings", LIFE)
+
+    def refusals(*more: Body) -> list[str]:
+        found = verdicts(escalation.check, release_of(*own, installer=USER), cluster_of(tenant(writes, *more)))
+        return [each.split(" is refused ")[1] for each in found]
+
+    why = "at the install: it does not itself hold list on pods in namespace shop"
+    assert refusals() == [f"Role app {why}"]
+    assert refusals(rule(GROUP, "roles", "escalate")) == [f"RoleBinding app {why}"]
+    assert refusals(rule(GROUP, "roles", "escalate bind")) == refusals(rule("core", "pods", "list")) == []
+    assert refusals(rule(GROUP, "roles", "escalate bind", "app")) == [f"Role app {why}".replace(":", " with Helm 3:")]

@@ -1,0 +1,224 @@
+"""The roles, bindings and accounts that a release brings for its own Pods."""
+
+from typing import Any
+
+import pytest
+
+from chartlint.checks import rbac
+from chartlint.checks.rbac import dead_rule, hook_account, pod_rights, references, tiller
+from chartlint.checks.rbac.kubectl import commands_in
+from chartlint.checks.rbac.workloads import workloads_of
+from chartlint.model.data import leaves
+from chartlint.model.unknown import UNKNOWN
+from tests.support.rbac import (
+    Body,
+    account,
+    binding,
+    cluster_of,
+    hook,
+    release_of,
+    role,
+    rule,
+    thing,
+    verdicts,
+    workload,
+)
+
+APP = thing("v1", "ServiceAccount", "app")
+BOUND = binding("app", "shop", "Role/app", account("", "app"))
+JOB = workload("Job", "migrate", account="app")
+
+
+def kept(body: Body) -> Body:
+    return body | {"metadata": body["metadata"] | {"annotations": {"helm.sh/resource-policy": "keep"}}}
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ([rule("core", "deployments", "get")], "on deployments: on Kubernetes 1.34 the API group is apps"),
+        ([rule("v1", "pods", "get")], "on pods: on Kubernetes 1.34 the API group is the core one"),
+        ([rule("networking.k8s.io/v1", "ingresses", "get")], "on ingresses: on Kubernetes 1.34 the API group is"),
+        ([rule("core", "Pod", "get")], "on Pod: a rule must name a resource by its plural"),
+        ([rule("core", "nodes", "get")], "on nodes: a Role cannot reach cluster scope"),
+        ([rule("core", "pods", "get LIST")], 'by ["LIST"]: no request has such a verb'),
+        ([rule("extensions", "ingresses", "get"), rule("networking.k8s.io", "ingresses", "get")], ""),
+        ([rule("core apps", "pods deployments deployments/finalizers", "get")], ""),
+        ([rule("metrics.k8s.io", "nodes pod", "peek")], ""),
+        ([rule("policy", "podsecuritypolicies", "use"), rule("core", "namespaces", "get")], ""),
+        ([rule("rbac.authorization.k8s.io", "clusterroles", "bind")], ""),
+        ([rule("*", "*", "*")], ""),
+    ],
+)
+def test_dead_rules(rules: list[Body], expected: str) -> None:
+    found = verdicts(dead_rule.check, release_of(role("app", "shop", *rules)), cluster_of())
+
+    assert [expected in each for each in found] == [True] * bool(expected), found
+
+
+def test_a_group_is_wrong_only_once_it_stops_serving() -> None:
+    release = release_of(role("app", "", rule("extensions", "ingresses", "get")))
+
+    assert [bool(verdicts(dead_rule.check, release, cluster_of(minor=minor))) for minor in (21, 22)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("event", "its_account", "expected"),
+    [
+        ("pre-install", APP, "error"),
+        ("post-install", APP, ""),
+        ("pre-upgrade", APP, ""),
+        ("post-delete", APP, "error"),
+        ("post-delete", kept(APP), ""),
+        ("pre-install", hook(APP, "pre-install"), ""),
+        ("pre-install", hook(APP, "pre-install", weight=1), "error"),
+        ("post-install", hook(APP, "pre-install"), ""),
+        ("post-install", hook(APP, "pre-install", policy="hook-succeeded"), "error"),
+        ("pre-upgrade", hook(APP, "post-upgrade"), "error"),
+        ("post-upgrade", hook(APP, "pre-upgrade"), ""),
+        ("test", hook(APP, "pre-install", policy="hook-succeeded"), "warning"),
+    ],
+)
+def test_a_hooks_account_in_time(event: str, its_account: Body, expected: str) -> None:
+    found = verdicts(hook_account.check, release_of(hook(JOB, event), its_account), cluster_of())
+
+    assert [each.partition(":")[0] for each in found] == [expected] * bool(expected)
+
+
+def test_an_account_that_the_change_brings_is_too_late_for_its_upgrade() -> None:
+    def after(*old: Body) -> list[str]:
+        release = release_of(hook(JOB, "pre-upgrade"), APP, previous=lambda: release_of(*old))
+        return verdicts(hook_account.check, release, cluster_of())
+
+    assert after(APP) == []
+    assert after() == ["error: the pre-upgrade hook Job migrate runs as ServiceAccount app, which does not exist yet"]
+
+
+def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
+    parts = [hook(JOB, "pre-install"), hook(APP, "pre-install"), role("app", "shop"), BOUND]
+
+    assert verdicts(hook_account.check, release_of(*parts), cluster_of()) == [
+        "warning: the pre-install hook Job migrate runs without the rights of its account: "
+        "RoleBinding app does not exist yet"
+    ]
+    shared = release_of(*parts, workload("Deployment", "web", account="app"))
+    assert verdicts(hook_account.check, shared, cluster_of()) == []
+
+
+@pytest.mark.parametrize(("check", "body"), [(references.missing_role, BOUND), (references.missing_account, JOB)])
+def test_what_may_be_elsewhere_is_not_missing(check: Any, body: Body) -> None:
+    both = [role("app", "shop"), thing("v1", "ServiceAccount", "app", "shop")]
+    values = {"serviceAccount": {"name": "app"}, "rbac": {"existingRole": "app"}}
+
+    assert len(verdicts(check, release_of(body), cluster_of())) == 1
+    assert verdicts(check, release_of(body), cluster_of(both)) == []
+    assert verdicts(check, release_of(body), cluster_of([], release_of(*both, label="other"))) == []
+    assert verdicts(check, release_of(body), cluster_of([], release_of(label="other", rendered=False))) == []
+    assert verdicts(check, release_of(body, values=values), cluster_of()) == []
+    assert verdicts(check, release_of(body, rendered=False), cluster_of()) == []
+
+
+def test_stray_subjects() -> None:
+    def levels(*subjects: Body) -> list[str]:
+        release = release_of(APP, binding("app", "", "ClusterRole/view", *subjects))
+        return [each.partition(":")[0] for each in verdicts(references.stray_subject, release, cluster_of())]
+
+    assert levels(account("far", "app")) == ["warning"]
+    assert levels(account("far", "other")) == ["note"]
+    assert levels(account("far", "app"), account("shop", "app"), account("far", "default")) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("kubectl get po", ["list pods shop"]),
+        ("kubectl -n far get cm/a -o name > /tmp/a 2>&1", ["get configmaps far a"]),
+        ("kubectl get pods,nodes -A", ["list pods", "list nodes"]),
+        ("kubectl delete job -l app=web --wait", ["list jobs shop", "delete jobs shop ?"]),
+        ("set -e\n# kubectl get secrets; it's off\nkubectl delete \\\n  ns old", ["delete namespaces old old"]),
+        ('if kubectl get secret "$NAME"; then exit; fi', ["get secrets shop ?"]),
+        ("A=$(kubectl get svc web -o jsonpath='{.spec.clusterIP}')", ["get services shop web"]),
+        ("kubectl scale sts db --replicas 0", ["get statefulsets shop db", "patch statefulsets/scale shop db"]),
+        ("kubectl label node a tier=x old-", ["get nodes a", "patch nodes a"]),
+        ("kubectl create secret generic a --from-literal b=c", ["create secrets shop"]),
+        ("kubectl create cm a --dry-run=client -o yaml | kubectl apply -f -", []),
+        ("kubectl delete pod a || true", []),
+        ("cat <<EOF\nkubectl get pods\nEOF", []),
+        ("echo 'run kubectl get pods'; kubectl get dashboards; kubectl get $KIND", []),
+        ("kubectl --kubeconfig /etc/far get pods", []),
+        ("kubectl get 'pods", []),
+    ],
+)
+def test_the_requests_of_a_script(script: str, expected: list[str]) -> None:
+    (job,) = workloads_of(release_of(workload("Job", "tidy", command=["/bin/sh", "-ec", script])))
+    requests = [each for command in commands_in(next(job.containers()), "shop", 34) for each in command.requests]
+
+    parts = ((each.verb, each.resource, each.namespace, each.name.replace(UNKNOWN, "?")) for each in requests)
+    assert [" ".join(filter(None, each)) for each in parts] == expected
+
+
+@pytest.mark.parametrize(
+    ("container", "is_wide"),
+    [
+        ({"args": ["--watch-all-namespaces"]}, True),
+        ({"env": [{"name": "WATCH_NAMESPACE", "value": ""}]}, True),
+        ({"args": ["--watch-all-namespaces=false"]}, False),
+        ({"env": [{"name": "WATCH_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}]}, False),
+    ],
+)
+def test_watching_all_namespaces(container: Body, is_wide: bool) -> None:
+    parts = [
+        workload("Deployment", "web", account="app", **container),
+        role("app", "shop", rule("core", "pods", "list")),
+        BOUND,
+    ]
+    wide = binding("app", "", "ClusterRole/view", account("shop", "app"))
+
+    assert len(verdicts(pod_rights.watch_scope, release_of(*parts), cluster_of())) == is_wide
+    assert verdicts(pod_rights.watch_scope, release_of(*parts), cluster_of([wide])) == []
+
+
+@pytest.mark.parametrize(
+    ("tag", "versions", "chosen", "scope", "fails"),
+    [
+        ("1.0.0-rc5", "v3", "", "shop", True),
+        ("1.0.0-rc8", "v2,v3", "v3", "shop", True),
+        ("1.0.0-rc8", "v2,v3", "", "shop", False),
+        ("1.0.0-rc8", "v3", "", "", False),
+        ("1.0.0-rc9", "v3", "", "shop", False),
+    ],
+)
+def test_the_helm_operator(tag: str, versions: str, chosen: str, scope: str, fails: bool) -> None:
+    image, args = f"fluxcd/helm-operator:{tag}", [f"--enabled-helm-versions={versions}"]
+    operator = workload("Deployment", "operator", account="app", image=image, args=args)
+    release = release_of(operator, binding("app", scope, "ClusterRole/cluster-admin", account("shop", "app")))
+    legacy = thing("helm.fluxcd.io/v1", "HelmRelease", "web") | {"spec": {"helmVersion": chosen}}
+
+    assert len(verdicts(pod_rights.helm_operator, release, cluster_of([legacy]))) == fails
+
+
+def test_a_lone_tiller_of_another_name_is_a_note() -> None:
+    body = workload("Deployment", "tiller", account="app", image="gcr.io/kubernetes-helm/tiller:v2.12.1")
+    body["spec"]["template"]["metadata"] = {"labels": {"app": "helm", "name": "tiller"}}
+
+    (found,) = verdicts(tiller.tiller, release_of(body), cluster_of())
+    assert found.startswith("note: the Tiller in Deployment tiller is not named tiller-deploy")
+
+
+@pytest.mark.parametrize("junk", [None, 7, [None], {"a": []}])
+def test_no_field_of_the_wrong_type_crashes_a_rule(junk: object) -> None:
+    job = workload("Job", "tidy", account="app", command=["kubectl", "get", "pods"], env=[{"name": "A", "value": "b"}])
+    parts = [hook(job, "pre-install"), APP, BOUND, role("app", "shop", rule("core", "nodes", "get", "a"))]
+    plain = [binding("deployer", "shop", "ClusterRole/admin", account("shop", "deployer"))]
+
+    def spoilt(value: Any, path: tuple[Any, ...]) -> Any:
+        if not path:
+            return junk
+        copy = value.copy()
+        copy[path[0]] = spoilt(value[path[0]], path[1:])
+        return copy
+
+    cluster = cluster_of(plain)
+    for path in sorted({leaf[:length] for leaf, _ in leaves(parts) for length in range(2, len(leaf) + 1)}, key=str):
+        release = release_of(*spoilt(parts, path), installer="system:serviceaccount:shop:deployer")
+        assert all(isinstance(each, str) for its in rbac.RULES for each in verdicts(its.check, release, cluster))
