@@ -1,11 +1,15 @@
 """`chartlint render`."""
 
+from dataclasses import replace
 from functools import partial
 
 import click
 
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
+from chartlint.model.data import with_texts
+from chartlint.model.release import Cause
+from chartlint.model.secrets import redact
 from chartlint.report import manifests
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
@@ -35,8 +39,13 @@ def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
     built = unit.build()
     if built.sort is not Sort.RELEASE:
         return "", []
-    reasons = [fault.message for fault in built.release.faults] + [each.reason for each in built.wants_values]
+    faults = [fault for fault in built.release.faults if fault.cause is not Cause.STALE_PATCH]
+    reasons = [fault.message for fault in faults] + [each.reason for each in built.wants_values]
+    secrets = () if show_secrets else built.secrets
     if reasons or not built.release.rendered:
         reasons = reasons or [each.reason for each in built.unchecked]
-        return "", [f"{unit.subject} does not render: {reason}" for reason in reasons]
-    return "".join(manifests.write(built.release, show_secrets=show_secrets)), []
+        return "", [f"{unit.subject} does not render: {redact(reason, secrets)}" for reason in reasons]
+    hide = partial(redact, secrets=secrets)
+    resources = tuple(replace(each, body=with_texts(each.body, hide)) for each in built.release.resources if secrets)
+    release = replace(built.release, resources=resources) if secrets else built.release
+    return "".join(manifests.write(release, show_secrets=show_secrets)), []

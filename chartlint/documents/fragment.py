@@ -35,10 +35,10 @@ class Spot:
     def place(self) -> Place:
         return self.source.stretch(*self.shown)
 
-    def place_of(self, text: str) -> Place:
+    def place_of(self, pattern: re.Pattern[str]) -> Place:
         """Of some text within the value."""
-        start = self.source.text.find(text, *self.written)
-        return self.source.stretch(start, start + len(text)) if start >= 0 else self.place
+        found = pattern.search(self.source.text, *self.written)
+        return self.source.stretch(*found.span()) if found else self.place
 
     def embedded(self) -> list["Fragment"]:
         """The YAML that the value holds, if that is a file or a literal block, whose lines are YAML as they stand."""

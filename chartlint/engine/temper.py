@@ -10,8 +10,6 @@ from chartlint.model.secrets import redact
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.workspace.unit import Built
 
-_SHORTEST_SECRET = 4
-
 
 def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
     is_about_unknown = isinstance(found.at, Field) and is_unknown(dig(found.at.resource.body, *found.at.path))
@@ -20,10 +18,15 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
         return None
     if doubt and problem.level is Level.ERROR:
         problem = replace(problem, level=Level.WARNING, message=f"{problem.message} ({doubt})")
-    secrets = [secret for secret in built.secrets if len(secret) >= _SHORTEST_SECRET]
 
     def shown(text: str) -> str:
-        return (redact(text, secrets) if secrets else text).replace(UNKNOWN, "${…}")
+        return redact(text, built.secrets).replace(UNKNOWN, "${…}")
 
-    texts = {name: shown(getattr(problem, name)) for name in ("message", "label", "outcome", "help")}
-    return replace(problem, related=tuple((at, shown(label)) for at, label in problem.related), **texts)  # type: ignore[arg-type]
+    return replace(
+        problem,
+        message=shown(problem.message),
+        label=shown(problem.label),
+        related=tuple((at, shown(label)) for at, label in problem.related),
+        outcome=shown(problem.outcome),
+        help=shown(problem.help),
+    )

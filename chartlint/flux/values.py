@@ -43,7 +43,7 @@ def target_value(content: str, *, literal: bool) -> Any:
         return UNKNOWN if _after_comma(content) else _unescaped(content.strip("'\""))
     if content.startswith("{") and content.endswith("}"):
         return [_typed(item) for item in re.split(r"(?<!\\),", content[1:-1])]
-    return UNKNOWN if _after_comma(content) or content.startswith("{") else _typed(content)
+    return UNKNOWN if _after_comma(content) or content.startswith("{") else _typed(re.sub(r"(?<!\\),$", "", content))
 
 
 def breaks_at_comma(content: str) -> bool:

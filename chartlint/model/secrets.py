@@ -36,7 +36,7 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
 
 
 def redact(message: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=lambda text: (-len(text), text)):
+    for secret in sorted((each for each in secrets if len(each) >= _SHORTEST), key=lambda text: (-len(text), text)):
         message = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w)", "***", message)
     return _URL_PASSWORD.sub("***", message)
 

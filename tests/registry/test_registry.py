@@ -9,6 +9,7 @@ import pytest
 
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
+from tests.support import cli, flux
 from tests.support.chart_servers import (
     BASIC,
     PASSWORD,
@@ -157,3 +158,18 @@ def test_a_dependency(remote, tmp_path):
     supplier = Supplier(tmp_path, (), Downloader(offline=False, use_cache=True))
     chart = supplier.load(write_chart(tmp_path / "parent", "parent", "0.1.0", dependencies), tmp_path)
     assert [each.version for each in supplier.complete(chart, tmp_path).subcharts] == ["1.0.0"]
+
+
+def test_helm_releases_take_their_charts_from_the_registry(remote, tmp_path):
+    url = f"oci://{remote.host}/team/charts"
+    objects = flux.joined(
+        flux.source("HelmRepository", "acme", url, "apps", type="oci"),
+        flux.source("OCIRepository", "web", f"{url}/web", "apps", ref={"semver": "<1.2"}),
+        flux.release(
+            "a", chart={"chart": "web", "version": "1.2.0", "sourceRef": {"kind": "HelmRepository", "name": "acme"}}
+        ),
+        flux.release("b", chartRef={"kind": "OCIRepository", "name": "web"}),
+    )
+    flux.fleet(tmp_path, {"apps/all.yaml": objects})
+    assert cli.check(tmp_path, "apps", offline=False).summary.rendered == 2
+    assert [each["data"]["version"] for each in flux.rendered(tmp_path, "apps")] == ["1.2.0", "1.0.0+000000000000"]

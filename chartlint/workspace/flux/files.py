@@ -12,7 +12,7 @@ from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.source import Source
 from chartlint.flux.urls import repository_of
-from chartlint.kustomize.tree import Absence, Tree, folder_of, lies_in
+from chartlint.kustomize.tree import Absence, Tree, lies_in
 from chartlint.workspace.discovery import Area
 from chartlint.workspace.repository import files_below, walk
 
@@ -49,11 +49,12 @@ class Files:
 
     @cached_property
     def tree(self) -> Tree:
-        """As kustomize would see it when run by hand."""
+        """Without symbolic links, which Flux leaves out of an artifact."""
         named = (file for path in self.area.selected for file in (walk(path) if path.is_dir() else [path]))
         names = map(self.name_of, files_below(self.root) if self.is_repository else named)
+        regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
         is_whole = self.is_repository or self.root in self.area.selected
-        return Tree(self, {name: name for name in (*names, *self.manifests)}, is_whole=is_whole)
+        return Tree(self, {name: name for name in regular}, is_whole=is_whole)
 
     @cached_property
     def urls(self) -> frozenset[str]:
@@ -96,8 +97,10 @@ class Files:
             return Absence("is left out of the source by .sourceignore or `ignore`")
         if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
             return Absence("lies in a Git submodule that is not checked out", is_certain=False)
-        if os.path.lexists(self.root / file) or self._is_behind_link(folder_of(file)):
-            return Absence("is ignored by Git or lies behind a link", is_certain=False)
+        if any(self._is_link(str(each)) for each in (file, *Path(file).parents[:-1])):
+            return Absence("is a symbolic link or lies behind one, and Flux does not follow those", is_certain=False)
+        if os.path.lexists(self.root / file):
+            return Absence("is ignored by Git", is_certain=False)
         return Absence()
 
     def documents_with(self, *words: str) -> Iterator[tuple[str, Fragment]]:
@@ -106,5 +109,5 @@ class Files:
             if all(word in self.source(file).text for word in words):
                 yield from ((file, fragment) for fragment in fragments_of(self.source(file)))
 
-    def _is_behind_link(self, folder: str) -> bool:
-        return folder not in (".", "/") and (folder in self.tree.files or self._is_behind_link(folder_of(folder)))
+    def _is_link(self, file: str) -> bool:
+        return os.path.islink(f"{self.root}/{file}")  # noqa: PTH114 - it is asked of every file

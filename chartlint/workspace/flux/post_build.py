@@ -71,12 +71,16 @@ class PostBuild:
 
     def _place_of(self, output: Output, expression: str) -> Place:
         paths = _holding(output, expression) or [("kind",)]
-        return min(self.provenance.of_field(output, path).spot.place_of(expression) for path in paths)
+        return min(self.provenance.of_field(output, path).spot.place_of(_unescaped(expression)) for path in paths)
 
 
 def _holding(output: Output, expression: str) -> list[KeyPath]:
-    unescaped = re.compile(rf"(?<!\$){re.escape(expression)}")
-    return [path for path, value in leaves(output.body) if isinstance(value, str) and unescaped.search(value)]
+    use = _unescaped(expression)
+    return [path for path, value in leaves(output.body) if isinstance(value, str) and use.search(value)]
+
+
+def _unescaped(expression: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\$){re.escape(expression)}")
 
 
 def decrypted(body: dict[str, Any]) -> dict[str, Any]:

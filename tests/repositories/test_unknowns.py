@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from tests.support import cli
+from tests.support.flux import OLD_BUDGET, fleet, joined, made, reasons, release
+
+OUTSIDE = {"substituteFrom": [{"kind": "Secret", "name": "made-by-hand"}]}
+ENCRYPTED = "ENC[AES256_GCM,data:aGk=,iv:aGk=,tag:aGk=,type:int]"
+SOPS = "sops:\n  mac: ENC[AES256_GCM,data:aGk=,type:str]\n"
+DEMANDING = {
+    "charts/web/values.schema.json": json.dumps({"properties": {"port": {"type": "integer"}}, "required": ["port"]}),
+    "charts/web/templates/service.yaml": """
+        apiVersion: v1
+        kind: Service
+        metadata: {name: web}
+        spec:
+          ports:
+            - port: {{ required "give a port" .Values.port | int }}
+        """,
+}
+FROM_SECRET = {"kind": "Secret", "name": "values"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        release(values={"port": "${PORT}"}, timeout="${TIMEOUT}"),
+        release(values={"port": ENCRYPTED}) + SOPS,
+        release(valuesFrom=[FROM_SECRET]),
+        release(valuesFrom=[FROM_SECRET | {"valuesKey": "port", "targetPath": "port"}]),
+        joined(
+            made("v1", "Secret", "values", "apps", stringData={"values.yaml": ENCRYPTED}) + SOPS,
+            release(valuesFrom=[FROM_SECRET]),
+        ),
+    ],
+    ids=["variable", "encrypted release", "absent Secret", "targetPath", "encrypted Secret"],
+)
+def test_what_an_unknown_value_could_mend_is_listed_and_not_reported(tmp_path, text):
+    report = cli.check(fleet(tmp_path, DEMANDING | {"apps/web.yaml": text}, postBuild=OUTSIDE))
+    assert report.findings == []
+    assert "HelmRelease apps/web: " in reasons(report)
+
+
+def test_with_everything_known_the_same_chart_refuses(tmp_path):
+    assert cli.check(fleet(tmp_path, DEMANDING | {"apps/web.yaml": release()})).only("chart/").level == "error"
+
+
+def test_an_inline_value_stays_wrong_whatever_a_secret_holds(tmp_path):
+    fleet(tmp_path, DEMANDING | {"apps/web.yaml": release(valuesFrom=[FROM_SECRET], values={"port": "http"})})
+    assert cli.check(tmp_path).only("chart/values-schema").level == "error"
+
+
+@pytest.mark.parametrize(
+    ("spec", "level"),
+    [
+        ({"values": {"enabled": True, "domain": "${DOMAIN}"}}, "error"),
+        ({"values": {"enabled": "${ENABLED}"}}, "warning"),
+        ({"values": {"enabled": True}, "valuesFrom": [FROM_SECRET]}, "warning"),
+    ],
+    ids=["beside the point", "the switch", "any value"],
+)
+def test_an_object_is_an_error_only_if_no_unknown_value_can_take_it_away(tmp_path, spec, level):
+    files = {"charts/web/templates/old.yaml": "{{ if .Values.enabled }}\n" + OLD_BUDGET + "{{ end }}\n"}
+    fleet(tmp_path, files | {"apps/web.yaml": release(**spec)}, postBuild=OUTSIDE)
+    assert cli.check(tmp_path).only("skew/removed-api").level == level
+
+
+def test_many_releases_with_one_cause_are_one_entry(tmp_path):
+    remote = {"chart": "web", "sourceRef": {"kind": "HelmRepository", "name": "acme"}}
+    cli.commit(tmp_path, {f"{number}.yaml": release(f"web-{number}", chart=remote) for number in range(20)})
+    report = cli.check(tmp_path)
+    assert (report.findings, report.summary.releases, report.summary.rendered) == ([], 20, 0)
+    assert 0 < len(report.unchecked) <= 3
