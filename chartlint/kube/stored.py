@@ -22,3 +22,10 @@ def secret_data(secret: Resource) -> dict[str, str]:
     data = {key: "".join(as_text(value).split()) for key, value in map_at(secret.body, "data").items()}
     plain = map_at(secret.body, "stringData").items()
     return data | {key: base64.b64encode(as_text(value).encode(errors="replace")).decode() for key, value in plain}
+
+
+def decoded(data: str) -> str:
+    try:
+        return base64.b64decode(data).decode(errors="replace")
+    except ValueError:
+        return data

@@ -15,7 +15,7 @@ from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.lone_chart import LoneChart
-from chartlint.workspace.pairing import pair_charts, pair_clusters, pair_helm_releases, resource_of
+from chartlint.workspace.pairing import only_in, pair_charts, pair_clusters, pair_helm_releases
 from chartlint.workspace.repository import root_of
 from chartlint.workspace.revision import copy_of
 from chartlint.workspace.unit import Built, Installation, Sort, Unit
@@ -28,29 +28,29 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     if not selected or any(root_of(path) != root for path in selected):
         raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
     copy = copy_of(root, ref)
-    charts = _lone_charts(workspace)
+    charts, clusters = _lone_charts(workspace), _clusters(workspace)
+    # A release may come from anywhere in the base, unless whole clusters were named.
+    scope = [copy / path.relative_to(root) for path in selected]
+    if charts or not set(scope) <= {copy / each.name for each in clusters} or not all(map(Path.is_dir, scope)):
+        scope = [copy]
     try:
-        before = open_workspace([copy], None, _as_they_were(settings, root, copy, charts))
+        before = open_workspace(scope, None, _as_they_were(settings, root, copy, charts))
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
-    base = Base(ref, root, copy)
+    base = Base(ref, root, copy, pair_clusters(clusters, _clusters(before), root))
     old_tasks = {id(task.unit): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _lone_charts(before), root)]
     removals = []
-    for new, old in pair_clusters(_clusters(workspace), _clusters(before)):
-        base.clusters.append((new, old))
+    for new, old in base.clusters:
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
-        surviving = {id(then) for _, then in pairs}
-        for unit in old.helm_releases:
-            resource = None if id(unit) in surviving else resource_of(unit, old)
-            if resource and any(map((root / resource.origin.file).is_relative_to, selected)):
-                removal = Removal(unit.subject)
-                removals.append(Task(new, removal))
-                base.pairs.append((removal, Task(old, unit)))
-    for cluster in _clusters(workspace):
-        base.clusters += [(cluster, old) for old in _clusters(before) if old.name == cluster.name]
+        for unit in only_in(old, new):
+            is_selected = any((root / file).is_relative_to(path) for file in unit.placed.files() for path in selected)
+            if (is_selected or scope != [copy]) and all(unit is not then for _, then in pairs):
+                removals.append(Task(new, Removal(unit.subject)))
+                base.pairs.append((removals[-1].unit, Task(old, unit)))
+    for cluster in clusters:
         cluster.history = base
     return replace(workspace, tasks=(*workspace.tasks, *removals), revision=ref)
 
@@ -74,9 +74,9 @@ class Base:
     ref: str
     root: Path
     copy: Path
+    clusters: list[tuple[FileCluster, FileCluster]]  # now and then
     pairs: list[tuple[Unit, Task]] = field(default_factory=list)
-    clusters: list[tuple[FileCluster, FileCluster]] = field(default_factory=list)  # now and then
-    _members: list[Built] = field(default_factory=list)  # the HelmReleases built so far, which others may point at
+    _marked: dict[int, tuple[Built, Built]] = field(default_factory=dict)
 
     def attach(self, unit: Unit, built: Built) -> Built:
         if not isinstance(unit, Installation):
@@ -89,13 +89,12 @@ class Base:
         )
         return replace(built, release=release, previous=previous)
 
-    def owner_of(self, resource: Resource) -> Built | None:
-        return next(
-            (old for old in self._members if resource in (old.release.helm_release, *old.release.resources)), None
-        )
-
     def before(self, cluster: Cluster) -> Cluster | None:
         return next((then for now, then in self.clusters if now is cluster), None)
+
+    def owner_of(self, resource: Resource) -> Built | None:
+        owner = next(filter(None, (then.owner_of(resource) for _, then in self.clusters)), None)
+        return owner and self._as_earlier(owner)
 
     def touches(self, place: Place) -> bool:
         """Whether the change wrote this line."""
@@ -115,11 +114,12 @@ class Base:
             old = replace(old, install=replace(old.install, name=release.name))
         if isinstance(old, Installation) and old.fingerprint() == unit.fingerprint() != "":
             return None
-        built = cluster.build(old)
-        built = replace(built, locate=partial(self._locate, built))
-        if built.release.helm_release:
-            self._members.append(built)
-        return built
+        return self._as_earlier(cluster.build(old))
+
+    def _as_earlier(self, built: Built) -> Built:
+        """The same, with places that name the revision. There is one for each, so that it is traced once."""
+        marked = replace(built, locate=partial(self._locate, built))
+        return self._marked.setdefault(id(built), (built, marked))[1]
 
     def _locate(self, built: Built, pointers: Sequence[Pointer]) -> list[Trace]:
         def then(place: Place) -> Place:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.model.resource import Resource
 from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.release import FluxRelease
 from chartlint.workspace.lone_chart import LoneChart
-from chartlint.workspace.unit import Unit
 
 Item = TypeVar("Item")
 
@@ -27,32 +26,46 @@ def pair_charts(new: Sequence[LoneChart], old: Sequence[LoneChart], root: Path) 
     return [(now, then) for now, then in (*in_place, *moved) if _ci_values(now) == _ci_values(then)]
 
 
-def pair_clusters(new: Sequence[FileCluster], old: Sequence[FileCluster]) -> list[tuple[FileCluster, FileCluster]]:
+def pair_clusters(
+    new: Sequence[FileCluster], old: Sequence[FileCluster], root: Path
+) -> list[tuple[FileCluster, FileCluster]]:
     """By name. A repository's only cluster may also have moved."""
-    sole = [[cluster for cluster in side if cluster.helm_releases] for side in (new, old)]
-    named = _pair(new, sole[1], lambda cluster: cluster.name)
-    return named or ([(sole[0][0], sole[1][0])] if list(map(len, sole)) == [1, 1] else [])
+    now, then = ([cluster for cluster in side if cluster.manifests] for side in (new, old))
+    has_moved = len(now) == len(then) == 1 and not (then[0].name and (root / then[0].name).exists())
+    return [(now[0], then[0])] if has_moved else _pair(now, then, lambda cluster: cluster.name)
 
 
-def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[Unit, Unit]]:
-    """By namespace and name, else by the Helm release that they stand for."""
-    same = _pair(new.helm_releases, old.helm_releases, lambda unit: unit.subject)
-    names = {unit.subject for unit, _ in same}
-    clusters = {id(unit): cluster for cluster in (new, old) for unit in cluster.helm_releases}
+def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRelease, FluxRelease]]:
+    """By namespace and name; else by the Helm release that they stand for; else as one that is renamed."""
+    keys: list[Callable[[FluxRelease], Hashable]] = [
+        lambda unit: (unit.spec.storage_namespace, unit.spec.release_name),
+        lambda unit: (unit.chart.name, unit.placed.resource.name),
+        lambda unit: (unit.chart.name, unit.placed.resource.origin.file),
+    ]
+    pairs = _pair(_releases(new), _releases(old), lambda unit: unit.subject)
+    arrived, left = only_in(new, old), only_in(old, new)
+    for key in keys:
+        pairs += _pair(arrived, left, key)
+        paired = {unit for pair in pairs for unit in pair}
+        arrived, left = ([unit for unit in side if unit not in paired] for side in (arrived, left))
+    return pairs
 
-    def identity(unit: Unit) -> Hashable:
-        if not (resource := resource_of(unit, clusters[id(unit)])):
-            return None
-        spec = HelmRelease(resource)
-        return spec.kube_config, spec.storage_namespace, spec.release_name
 
-    arrived, left = ([unit for unit in side.helm_releases if unit.subject not in names] for side in (new, old))
-    return same + _pair(arrived, left, identity)
+def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
+    """None at all if the other has a build of its own that falls short, and so may hide them."""
+    if _short_builds(other) - _short_builds(one):
+        return []
+    subjects = {unit.subject for unit in other.helm_releases}
+    return [unit for unit in _releases(one) if unit.subject not in subjects]
 
 
-def resource_of(unit: Unit, cluster: FileCluster) -> Resource | None:
-    """The HelmRelease of a unit, which this finds without rendering its chart."""
-    return next((each for each in cluster.objects("HelmRelease") if str(HelmRelease(each)) == unit.subject), None)
+def _releases(cluster: FileCluster) -> list[FluxRelease]:
+    return [unit for unit in cluster.helm_releases if isinstance(unit, FluxRelease)]
+
+
+def _short_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
+    batches = (unit for unit in cluster.manifests if isinstance(unit, Batch))
+    return {(batch.subject, bool(batch.objects)) for batch in batches if not batch.is_whole}
 
 
 def _pair(new: Iterable[Item], old: Iterable[Item], key: Callable[[Item], Hashable]) -> list[tuple[Item, Item]]:

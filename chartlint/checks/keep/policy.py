@@ -1,15 +1,39 @@
 """What Helm does with `helm.sh/resource-policy`."""
 
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.semver import Version
 
 ANNOTATION = "helm.sh/resource-policy"
-AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
+POLICY = ("metadata", "annotations", ANNOTATION)
+_AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
 
 
 def is_kept(resource: Resource) -> bool:
     """Whether an upgrade that drops the object leaves it in the cluster. That takes this exact spelling."""
     return resource.role is Role.ORDINARY and resource.annotations.get(ANNOTATION) == "keep"
+
+
+def survives_uninstall(resource: Resource) -> bool:
+    """An uninstall reads the stored manifest, takes any value for `keep`, and does not look into a List."""
+    return resource.role is not Role.ORDINARY or (ANNOTATION in resource.annotations and not resource.origin.prefix)
+
+
+def loss_with(resource: Resource) -> str:
+    """What else goes when the object is deleted. Empty if applying it again would bring everything back."""
+    match resource.group, resource.kind:
+        case "", "PersistentVolumeClaim":
+            return "its data"
+        case "", "Namespace":
+            return "everything in it"
+        case "apiextensions.k8s.io", "CustomResourceDefinition":
+            return f"every {text_at(resource.body, 'spec', 'names', 'kind') or 'resource of it'} in the cluster"
+        case "apps", "StatefulSet" if list_at(resource.body, "spec", "volumeClaimTemplates"):
+            policy = dig(resource.body, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+            return "its claims" if policy == "Delete" else ""
+    return ""
 
 
 def trips_on_rollback(helm: Version | None) -> bool:
@@ -20,7 +44,25 @@ def trips_on_rollback(helm: Version | None) -> bool:
     return helm is None or helm < Version(4, 0, 5) or Version(4, 1) <= helm < Version(4, 2)
 
 
+def affected(helm: Version | None) -> str:
+    return f"Helm {helm}" if helm else _AFFECTED_HELMS
+
+
 def rollback_error(resource: Resource, helm: Version | None) -> str:
     if helm and helm.major >= 4:
         return f'original object {resource.kind} with the name "{resource.name}" not found'
     return f'no {resource.kind} with the name "{resource.name}" found'
+
+
+def under_flux(release: Release, retrying: str) -> str:
+    """What the HelmRelease's remediation makes of the rollback fault, as a clause to end a message with."""
+    if not release.helm_release or (spec := HelmRelease(release.helm_release)).is_legacy:
+        return ""
+    remediation = dig(spec.spec, "upgrade", "remediation")
+    only_retries = text_at(spec.spec, "upgrade", "strategy", "name") == "RetryOnFailure"
+    if only_retries or not (spec.retries("upgrade") or dig(remediation, "remediateLastFailure") is True):
+        return "; Flux is not set to roll back, so only a rollback by hand meets that"
+    if text_at(remediation, "strategy") == "uninstall":
+        return "; Flux is set to uninstall instead, so only a rollback by hand meets that"
+    then = retrying if spec.retries("upgrade") else "then stalls on the bad version"
+    return f"; Flux rolls back after a failed upgrade, and {then}"

@@ -1,5 +1,36 @@
-"""Harm that a change does to a live release."""
+"""What an upgrade does to a live release."""
 
-from chartlint.model.rule import Rule
+from chartlint.checks.upgrade import (
+    applying,
+    deleted,
+    immutable_field,
+    install_only,
+    moving_field,
+    ownership,
+    regenerated,
+    uninstalled,
+)
+from chartlint.model.release import Evidence
+from chartlint.model.rule import ReleaseRule, Rule
 
-RULES: tuple[Rule, ...] = ()
+_VARIANTS = frozenset({Evidence.CHART, Evidence.VARIANTS})
+_CHANGE = frozenset({Evidence.PREVIOUS})
+
+RULES: tuple[Rule, ...] = (
+    ReleaseRule("upgrade/api-version-pruned", deleted.new_api_version, _CHANGE),
+    ReleaseRule("upgrade/data-deleted", deleted.data, _CHANGE),
+    ReleaseRule("upgrade/immutable-field", immutable_field.check, _CHANGE),
+    ReleaseRule("upgrade/install-only", install_only.check, _VARIANTS),
+    ReleaseRule("upgrade/moving-field", moving_field.check, _VARIANTS),
+    ReleaseRule("upgrade/not-adopted", ownership.not_adopted, _CHANGE),
+    ReleaseRule("upgrade/object-moved", ownership.moved, _CHANGE),
+    ReleaseRule("upgrade/recreate-strategy", applying.recreate, _CHANGE),
+    ReleaseRule("upgrade/regenerated-secret", regenerated.check, _VARIANTS),
+    ReleaseRule("upgrade/release-removed", uninstalled.removed, _CHANGE),
+    ReleaseRule("upgrade/release-replaced", uninstalled.replaced, _CHANGE),
+    ReleaseRule("upgrade/replicas-conflict", applying.replicas_conflict),
+    ReleaseRule("upgrade/replicas-dropped", applying.replicas_dropped, _CHANGE),
+    ReleaseRule("upgrade/still-headless", applying.still_headless, _CHANGE),
+    ReleaseRule("upgrade/turned-hook", deleted.turned_hook, _CHANGE),
+    ReleaseRule("upgrade/two-owners", ownership.two_owners, frozenset({Evidence.RENDER})),
+)

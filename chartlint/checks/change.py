@@ -1,0 +1,196 @@
+"""A release before and after a change."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any
+
+from chartlint.checks.identity import Identity, identity, manifest_of
+from chartlint.checks.keep.policy import survives_uninstall
+from chartlint.checks.templates import conditions
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig, dotted, has, leaves, text_at
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
+from chartlint.model.release import Release, Variation
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, Verdicts
+from chartlint.model.semver import Version
+from chartlint.model.unknown import is_unknown, unknowns_in
+
+_NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
+
+
+@dataclass(frozen=True)
+class Retarget:
+    """A change to a HelmRelease after which Flux no longer takes it for the same release."""
+
+    what: str
+    old: str
+    new: str
+    path: KeyPath  # within the HelmRelease
+
+
+@dataclass(frozen=True)
+class Change:
+    """What it tells holds both in a plain render and in one as an upgrade, which may look at the live objects."""
+
+    old: Release
+    new: Release
+    cluster: Cluster
+
+    @cached_property
+    def before(self) -> dict[Identity, Resource]:
+        """Of a release that Flux replaces, only what outlives the uninstall is there to be changed."""
+        objects = manifest_of(self.old, self.cluster)
+        is_replaced = retarget(self.old, self.new, self.cluster)
+        return {key: each for key, each in objects.items() if not is_replaced or survives_uninstall(each)}
+
+    @cached_property
+    def after(self) -> dict[Identity, Resource]:
+        return manifest_of(self.new, self.cluster)
+
+    @cached_property
+    def upgraded(self) -> dict[Identity, Resource]:
+        """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
+        variant = self.new.variant(as_upgrade_of(self.old)) or self.new.variant(Variation(revision=2))
+        return manifest_of(variant, self.cluster) if variant else self.after
+
+    def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
+        for key, new in self.after.items():
+            if key in self.before and self.before[key].body != new.body:
+                yield key, self.before[key], new
+
+    def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
+        """The old objects that matter and that the upgrade takes out of the manifest."""
+        if retarget(self.old, self.new, self.cluster) or any(is_unknown(key.name) for key in self.after):
+            return
+        for key, old in self.before.items():
+            if key not in self.after and matters(old) and not is_unknown(key.name) and key not in self.upgraded:
+                yield old
+
+    def twin(self, resource: Resource, within: Release) -> Resource | None:
+        """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""
+        wanted = identity(resource, self.old if within is self.new else self.new, self.cluster)
+        named = (each for each in within.resources if each.name == resource.name)
+        return next((each for each in named if identity(each, within, self.cluster) == wanted), None)
+
+    def successor(self, old: Resource) -> Resource | None:
+        """The new object that takes the place of a dropped one under another name."""
+        arrivals = [each for key, each in self.after.items() if key not in self.before and each.kind == old.kind]
+        alike = [each for each in arrivals if each.origin.file == old.origin.file]
+        return alike[0] if len(alike) == 1 else None
+
+    def cause_of_dropping(self, old: Resource) -> tuple[Pointer, str]:
+        """The line of the work tree that is nearest to why the object is gone, with a label."""
+        if twin := self.twin(old, self.new):
+            hook = ("metadata", "annotations", "helm.sh/hook")
+            return Field(twin, hook if twin.hook_events else ("kind",)), "here it is no part of the manifest"
+        if successor := self.successor(old):
+            naming = next((path for path in self._changed_values if path[-1] in _NAMING_VALUES), None)
+            part = "namespace" if successor.name == old.name else "name"
+            label = f"makes it {successor.name}" if part == "name" else "moves it to another namespace"
+            return Value(naming) if naming else Field(successor, ("metadata", part)), label
+        code = conditions(self.new, old)
+        subchart = tuple(re.findall(r"(?:^|/)charts/([^/]+)", old.origin.file))
+        for path in self._changed_values:
+            own = path[len(subchart) :] if path[: len(subchart)] == subchart else path
+            if (subchart and own == ("enabled",)) or re.search(rf"\.{re.escape('.'.join(map(str, own)))}\b", code):
+                return Value(path), "switches it off"
+        if self.new.template(old.origin.file):
+            return ChartLine(old.origin.file), "no longer renders it"
+        if (owner := self.new.helm_release) and has(owner.body, path := ("spec", "chart", "spec", "version")):
+            return Field(owner, path), "this version no longer renders it"
+        return ChartField(("version",)), "this version no longer renders it"
+
+    @cached_property
+    def _changed_values(self) -> list[KeyPath]:
+        paths = dict.fromkeys(path for side in (self.new, self.old) for path, _ in leaves(side.values))
+        return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
+
+
+def on_change(check: Callable[[Change], Verdicts]) -> Callable[[Release, Cluster], Verdicts]:
+    """Makes a rule of a function that compares two renders."""
+
+    @wraps(check)
+    def rule(release: Release, cluster: Cluster) -> Verdicts:
+        old = release.previous() if release.rendered else None
+        if not old or _destination(old) != _destination(release):
+            return ()
+        if not old.rendered:
+            reason = "it does not render in the base revision, so the upgrade from there is unknown"
+            return [Unchecked(release.label, reason, "check that revision to see why")]
+        verdicts = check(Change(old, release, cluster))
+        return (
+            allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in verdicts
+        )
+
+    return rule
+
+
+def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:
+    """A Secret that no file shows, or a variable on one side alone, may undo what the renders tell."""
+    hidden = next(filter(None, (side.hidden_values for side in sides)), "")
+    marked = [set(unknowns_in(side.values)) for side in sides]
+    if problem.level is not Level.ERROR or not (hidden or marked[0] != marked[-1]):
+        return problem
+    what = f"the values in {hidden}" if hidden else f"the value {dotted(min(marked[0] ^ marked[-1], key=dotted))}"
+    condition = f"unless that changes with {what}, which no file shows"
+    return replace(problem, level=Level.WARNING, message=f"{problem.message} ({condition})")
+
+
+def as_upgrade_of(release: Release) -> Variation:
+    """The next revision, in a cluster that holds what the install left."""
+    return Variation(revision=2, live=tuple(filter(outlasts_install, release.resources)))
+
+
+def outlasts_install(resource: Resource) -> bool:
+    if not resource.hook_events:
+        return True
+    runs = {"pre-install", "post-install"}.intersection(resource.hook_events)
+    return bool(runs) and "hook-succeeded" not in delete_policies(resource)
+
+
+def delete_policies(hook: Resource) -> set[str]:
+    written = text_at(hook.annotations, "helm.sh/hook-delete-policy")
+    return {policy.strip().lower() for policy in written.split(",")} if written else {"before-hook-creation"}
+
+
+def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
+    if not (old.helm_release and new.helm_release):
+        return None
+    then, now = HelmRelease(old.helm_release), HelmRelease(new.helm_release)
+    if then.is_legacy or now.is_legacy:
+        return None
+
+    def written(*names: str) -> KeyPath:
+        differing = (name for name in names if then.spec.get(name) != now.spec.get(name))
+        return next((("spec", name) for name in differing if name in now.spec), ("spec",))
+
+    candidates = [
+        Retarget("target namespace", then.target_namespace, now.target_namespace, written("targetNamespace")),
+        Retarget("release name", then.release_name, now.release_name, written("releaseName", "targetNamespace")),
+        Retarget("storage namespace", then.storage_namespace, now.storage_namespace, written("storageNamespace")),
+    ]
+    flux = cluster.target.flux
+    in_place = text_at(now.spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
+    if not in_place and not (flux and flux < Version(2, 2)):
+        path = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
+        candidates.append(Retarget("chart name", _chart_name(old, then), _chart_name(new, now), path))
+    return next((each for each in candidates if _surely_differ(each.old, each.new)), None)
+
+
+def _chart_name(release: Release, spec: HelmRelease) -> str:
+    """Only a Helm repository names a chart as its Chart.yaml does."""
+    listed = text_at(spec.spec, "chart", "spec", "chart") if spec.source.kind == "HelmRepository" else ""
+    return text_at(release.metadata, "name") or listed.rpartition("/")[2]
+
+
+def _surely_differ(old: Any, new: Any) -> bool:
+    return bool(old and new and old != new) and not (is_unknown(old) or is_unknown(new))
+
+
+def _destination(release: Release) -> str:
+    return HelmRelease(release.helm_release).kube_config if release.helm_release else ""

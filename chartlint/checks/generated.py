@@ -1,0 +1,51 @@
+"""The entries of Secrets that a chart makes up."""
+
+import re
+
+from chartlint.checks.templates import own_code, with_helpers
+from chartlint.kube.stored import decoded, secret_data
+from chartlint.model.data import KeyPath, has, leaves
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+_RANDOM = re.compile(r"\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|shuffle|genPrivateKey)\b")
+_SALTED_HASH = re.compile(r"\$2[aby]\$\d\d\$")
+
+
+def random_code(release: Release, secret: Resource) -> list[str]:
+    """The pieces of template code behind a Secret that call a random function."""
+    if (secret.group, secret.kind) != ("", "Secret") or not secret_data(secret):
+        return []
+    return list(filter(_RANDOM.search, with_helpers(release, own_code(release, secret), secret.origin.file)))
+
+
+def is_looked_up(release: Release, resource: Resource) -> bool:
+    wanted = (f"{resource.kind.lower()}s", release.namespace_of(resource), resource.name)
+    return any((each.plural, each.namespace, each.name) == wanted for each in release.lookups)
+
+
+def changed_keys(secret: Resource, variant: Release) -> list[str]:
+    """Certificates are meant to be made anew, and a salted hash differs for the same password."""
+    twins = (each for each in variant.resources if str(each) == str(secret) and each.namespace == secret.namespace)
+    other = next(map(secret_data, twins), {})
+    data = secret_data(secret)
+    texts = {key: decoded(value) for key, value in data.items() if other.get(key, value) != value}
+    has_certificate = any("BEGIN CERTIFICATE" in text for text in texts.values())
+    return [
+        key
+        for key, text in texts.items()
+        if not (has_certificate and "-----BEGIN " in text) and not _SALTED_HASH.search(text)
+    ]
+
+
+def entry(secret: Resource, key: str) -> KeyPath:
+    return ("stringData" if has(secret.body, ("stringData", key)) else "data", key)
+
+
+def names(user: Resource, used: Resource) -> bool:
+    """Whether the spec of one object refers to the other, as a volume, a variable or an account."""
+    word = {"PersistentVolumeClaim": "claim", "ServiceAccount": "account"}.get(used.kind, used.kind.lower())
+    return any(
+        value == used.name and any(word in str(step).lower() for step in path[-3:])
+        for path, value in leaves(user.body.get("spec"))
+    )

@@ -1,0 +1,59 @@
+"""The policy on an object that a change takes out of the manifest."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.change import Change, on_change
+from chartlint.checks.keep import policy
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+
+@on_change
+def breaks_rollback(change: Change) -> Iterator[Problem]:
+    helm = change.cluster.target.helm
+    if not policy.trips_on_rollback(helm):
+        return
+    flux = policy.under_flux(change.new, "its second try aims at the broken revision")
+    for old in change.dropped(policy.is_kept):
+        at, label = change.cause_of_dropping(old)
+        safe = "take the annotation off in one release, and drop the object in the next"
+        if policy.loss_with(old):
+            safe = "if this upgrade has to be rolled back, name the revision and run `helm rollback` twice"
+        yield Problem(
+            Level.WARNING,
+            f"the kept {old} leaves the manifest but stays in the cluster, "
+            f"so the first rollback across this change fails on {policy.affected(helm)}{flux}",
+            at,
+            label,
+            related=((Field(old, policy.POLICY), "it was deployed as kept"),),
+            outcome=policy.rollback_error(old, helm),
+            help=safe,
+        )
+
+
+@on_change
+def added_too_late(change: Change) -> Iterator[Problem]:
+    for old in change.dropped(lambda old: is_kept_too_late(change, old)):
+        at, label = change.cause_of_dropping(old)
+        loss = policy.loss_with(old)
+        yield Problem(
+            Level.ERROR if loss else Level.WARNING,
+            f"the upgrade deletes {old}{loss and f' with {loss}'}: "
+            "the change that adds keep also stops rendering it, so the live object never gets the annotation",
+            at,
+            label,
+            related=((Field(old), "it was deployed without keep"),),
+            help="release the annotation first, and stop rendering the object in a later release",
+        )
+
+
+def is_kept_too_late(change: Change, old: Resource) -> bool:
+    if policy.is_kept(old):
+        return False
+    if heir := change.twin(old, change.new) or change.successor(old):
+        return heir.annotations.get(policy.ANNOTATION) == "keep" and not heir.hook_events
+    then, now = (policy.ANNOTATION in side.template(old.origin.file) for side in (change.old, change.new))
+    neighbours = [each for each in change.new.resources if each.origin.file == old.origin.file]
+    return now and not then and not any(map(policy.is_kept, neighbours))

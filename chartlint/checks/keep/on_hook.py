@@ -1,0 +1,45 @@
+"""The policy on a hook, whose deletion never looks at it."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.change import delete_policies
+from chartlint.checks.generated import is_looked_up
+from chartlint.checks.keep.policy import ANNOTATION, POLICY, loss_with
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+# Made anew, these are as good as the old ones.
+_STATELESS = {"Job", "Pod", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for hook in release.resources:
+        # Helm never deletes a CRD that is a hook.
+        if hook.annotations.get(ANNOTATION) != "keep" or hook.kind == "CustomResourceDefinition":
+            continue
+        if when := _deleted_when(hook, release):
+            loss = loss_with(hook)
+            yield Problem(
+                Level.WARNING,
+                f"Helm deletes the hook {hook}{loss and f' with {loss}'} {when}, in spite of keep",
+                Field(hook, POLICY),
+                "the deletion of hooks does not read this",
+                related=((Field(hook, ("metadata", "annotations", "helm.sh/hook")), "makes it a hook"),),
+                help="make it an ordinary object; if it holds a generated value, reuse the live one with `lookup`",
+                gist=when,
+            )
+
+
+def _deleted_when(hook: Resource, release: Release) -> str:
+    policies = delete_policies(hook)
+    actions = {event.partition("-")[2] for event in hook.hook_events} & {"install", "upgrade", "rollback"}
+    if actions and "hook-succeeded" in policies:
+        return "as soon as it has run"
+    is_carried_over = hook.kind in ("Secret", "ConfigMap") and is_looked_up(release, hook)
+    if not actions or "before-hook-creation" not in policies or hook.kind in _STATELESS or is_carried_over:
+        return ""
+    return "at a reinstall" if actions == {"install"} else f"at every {max(actions)}"

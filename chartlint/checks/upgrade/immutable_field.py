@@ -1,0 +1,96 @@
+"""A change to a field that the API server does not let change."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.checks.change import Change, on_change
+from chartlint.kube import apis, immutable, transitions
+from chartlint.kube.immutable import Refusal
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+_LONGEST_VALUE = 60
+# The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may hold a secret.
+_HARMLESS = {"labels", "matchLabels", "matchExpressions", "image", "resources", "roleRef", "accessModes", "versions"}
+_HARMLESS |= {"storageClassName", "serviceName", "podManagementPolicy", "clusterIP", "type", "scope", "completions"}
+_RECREATE = "undo it, or give the object a new name so that the upgrade replaces it"
+_REMEDIES = {
+    "Deployment": "keep the old selector, and put new labels on the pod template only; or rename the Deployment",
+    "DaemonSet": "keep the old selector, and put new labels on the pod template only; or rename the DaemonSet",
+    "StatefulSet": "undo it, or first run `kubectl delete statefulset --cascade=orphan`, which spares Pods and claims",
+    "Job": "make the Job a hook, or put {{ .Release.Revision }} in its name",
+    "PersistentVolumeClaim": "undo it, or make a second claim and copy the data",
+    "CustomResourceDefinition": "keep what the definition had; a version can go once no object is stored in it",
+}
+
+
+@on_change
+def check(change: Change) -> Iterator[Problem]:
+    for key, old, new in change.patched():
+        for refusal in _refusals(change, old, new):
+            upgraded = change.upgraded.get(key)
+            is_confirmed = upgraded and any(each.field == refusal.field for each in _refusals(change, old, upgraded))
+            if is_confirmed and not (refusal.unless == immutable.EXPANDABLE and _can_grow(new, change)):
+                yield _problem(old, new, refusal)
+
+
+def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]:
+    if apis.is_builtin_group(new.group):
+        yield from immutable.refusals(old, new)
+        return
+    # The new definition may not be in force yet, or, from `crds/`, ever.
+    schemas = [_schema_of(new, side, change.cluster) for side in (change.old, change.new)]
+    then, now = (list(transitions.refusals(each, old, new, change.cluster.target.minor)) for each in schemas)
+    yield from (each for each in now if each in then)
+
+
+def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[str, Any]:
+    def definitions() -> Iterator[Resource]:
+        yield from release.resources
+        yield from cluster.objects("CustomResourceDefinition")
+        yield from (each for other in cluster.releases() for each in other.resources)
+
+    return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
+
+
+def _can_grow(claim: Resource, change: Change) -> bool:
+    name = text_at(claim.body, "spec", "storageClassName")
+    for each in (*change.new.resources, *change.cluster.objects("StorageClass")):
+        is_default = each.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
+        if each.kind == "StorageClass" and (each.name == name if name else is_default):
+            return each.body.get("allowVolumeExpansion") is True
+    return False
+
+
+def _problem(old: Resource, new: Resource, refusal: Refusal) -> Problem:
+    path = refusal.difference.path
+    then, now = _shown(refusal.difference.old, path), _shown(refusal.difference.new, path)
+    inner = dotted(path[len(refusal.field) :]) if path[: len(refusal.field)] == refusal.field else dotted(path)
+    values = f"from {then} to {now}" if then and now and then != now else ""
+    detail = " ".join(filter(None, (inner, values)))
+    unless = refusal.unless and f" unless {refusal.unless}"
+    return Problem(
+        Level.WARNING if refusal.unless else Level.ERROR,
+        f"the upgrade changes {dotted(refusal.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}",
+        Field(new, path),
+        f"now {now}" if values else "changes",
+        related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),
+        outcome=refusal.error,
+        help=_REMEDIES.get(new.kind, _RECREATE),
+        gist=f"{new.kind} {dotted(refusal.field)}",
+    )
+
+
+def _shown(value: Any, path: KeyPath) -> str:
+    if value is None:
+        return "unset"
+    if not _HARMLESS.intersection(path) or "data" in path[:1] or isinstance(value, dict) or dig(value, 0, "name"):
+        return ""
+    text = as_text(value) or json.dumps(value)
+    return text if len(text) <= _LONGEST_VALUE else f"…{text[-_LONGEST_VALUE:]}"

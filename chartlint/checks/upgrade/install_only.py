@@ -1,0 +1,70 @@
+"""Objects that only an install renders, and that the first upgrade therefore drops."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.checks.change import as_upgrade_of
+from chartlint.checks.generated import names
+from chartlint.checks.identity import manifest_of
+from chartlint.checks.keep import policy
+from chartlint.checks.templates import conditions
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+_ASKS_WHICH_ACTION = re.compile(r"\.Release\.(IsInstall|IsUpgrade|Revision)")
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    manifest = manifest_of(release, cluster)
+    suspects = {key: each for key, each in manifest.items() if _is_guarded(each, release)}
+    if not suspects:
+        return
+    if not (upgrade := release.variant(as_upgrade_of(release))):
+        yield Unchecked(release.label, "it does not render as an upgrade, so what that would drop is unknown")
+        return
+    later = manifest_of(upgrade, cluster)
+    renamed = {(each.origin.file, each.kind) for key, each in later.items() if key not in manifest}
+    for key, resource in suspects.items():
+        if key not in later and (resource.origin.file, resource.kind) not in renamed:
+            yield from _problem(resource, upgrade, cluster)
+
+
+def _is_guarded(resource: Resource, release: Release) -> bool:
+    if not (
+        policy.loss_with(resource)
+        or policy.is_kept(resource)
+        or resource.kind in ("Secret", "ConfigMap", "ServiceAccount")
+    ):
+        return False
+    code = conditions(release, resource)
+    # A CRD's own API is served once the install has made it.
+    asks_for_its_api = resource.kind == "CustomResourceDefinition" and "APIVersions" in code
+    looks_for_itself = "lookup" in code and any(each.name in ("", resource.name) for each in release.lookups)
+    return bool(_ASKS_WHICH_ACTION.search(code)) or asks_for_its_api or looks_for_itself
+
+
+def _problem(resource: Resource, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:
+    helm, loss, outcome = cluster.target.helm, policy.loss_with(resource), ""
+    if policy.is_kept(resource):
+        if not policy.trips_on_rollback(helm):
+            return
+        level, outcome = Level.WARNING, policy.rollback_error(resource, helm)
+        harm = f"a rollback to the first revision fails on {policy.affected(helm)}"
+    elif loss:
+        level, harm = Level.ERROR, f"the first upgrade deletes it with {loss}"
+    elif user := next((each for each in upgrade.resources if names(each, resource)), None):
+        level, harm = Level.WARNING, f"the first upgrade deletes it while {user} still uses it"
+    else:
+        return
+    yield Problem(
+        level,
+        f"only an install renders {resource}, so {harm}",
+        Field(resource),
+        "missing from the manifest of an upgrade",
+        outcome=outcome,
+        help="render it always; to hold on to a generated value, read it from the live object with `lookup`",
+    )

@@ -1,0 +1,97 @@
+"""An immutable field that holds a version, so that the chart installs and its next version is refused."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from chartlint.checks.change import as_upgrade_of
+from chartlint.checks.identity import Identity, manifest_of
+from chartlint.checks.versions import Mover, all_at_once, movers
+from chartlint.kube import immutable
+from chartlint.kube.immutable import Refusal
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import as_text, dig, dotted, leaves, list_at, text_at
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field, Value
+from chartlint.model.release import Release, Variation
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+_WORKLOADS = {"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}
+_REMEDIES = {
+    "selector": "select on labels that never change, such as the name and the instance",
+    "volumeClaimTemplates": "give the claim template only labels and annotations that never change",
+    "template": "make the Job a hook, or put {{ .Release.Revision }} in its name",
+}
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    suspects = {key: each for key, each in manifest_of(release, cluster).items() if _may_move(each, release)}
+    if not suspects:
+        return
+    live = as_upgrade_of(release).live
+
+    def refused(*variations: Variation) -> dict[Identity, list[Refusal]] | None:
+        """Each is rendered as an upgrade: a name may hold the revision, and a template may reuse what is live."""
+        upgrades = (replace(each, revision=2, live=live) for each in variations)
+        if not (variant := next(filter(None, map(release.variant, upgrades)), None)):
+            return None
+        later = manifest_of(variant, cluster)
+        found = {key: list(immutable.refusals(suspects[key], later[key])) for key in suspects if key in later}
+        return {key: refusals for key, refusals in found.items() if refusals}
+
+    inputs = [mover for mover in movers(release) if mover.variations[0].revision == 1]
+    # One variant with everything changed clears nearly every chart.
+    if (moving := refused(all_at_once(inputs))) is not None:
+        suspects = {key: suspects[key] for key in moving}
+    for mover in (Mover("every upgrade", None, (Variation(),)), *inputs):
+        if isinstance(mover.at, Value):
+            # A Job that runs some tool's image is refused only if someone moves that tool on.
+            suspects = {key: each for key, each in suspects.items() if each.kind in _WORKLOADS}
+        if not suspects:
+            return
+        if (moving := refused(*mover.variations)) is None:
+            yield Unchecked(
+                release.label, "it does not render as an upgrade, so what moves in its selectors is unknown"
+            )
+            return
+        for key, refusals in moving.items():
+            resource = suspects.pop(key)
+            yield from (
+                _problem(resource, each, mover) for each in refusals if not _is_refused_now(key, release, cluster)
+            )
+
+
+def _may_move(resource: Resource, release: Release) -> bool:
+    """Versions, dates and hashes have digits."""
+    if resource.kind not in _WORKLOADS:
+        return (resource.group, resource.kind) == ("batch", "Job") or resource.body.get("immutable") is True
+    spec = resource.body.get("spec")
+    claims = [dig(each, "metadata") for each in list_at(spec, "volumeClaimTemplates")]
+    fixed = " ".join(as_text(leaf) for _, leaf in leaves([dig(spec, "selector"), dig(spec, "serviceName"), claims]))
+    for name in (release.name, text_at(release.metadata, "name")):
+        fixed = fixed.replace(name, "")
+    app_version = as_text(release.metadata.get("appVersion"))
+    return bool(re.search(r"\d|\blatest\b", fixed) or (app_version and app_version in fixed))
+
+
+def _is_refused_now(key: Identity, release: Release, cluster: Cluster) -> bool:
+    """The change at hand then has an error for it, which says more."""
+    previous = release.previous()
+    old = manifest_of(previous, cluster).get(key) if previous else None
+    return bool(old and any(immutable.refusals(old, manifest_of(release, cluster)[key])))
+
+
+def _problem(resource: Resource, refusal: Refusal, mover: Mover) -> Problem:
+    which = "the first upgrade" if mover.name == "every upgrade" else "the first upgrade that changes it"
+    unless = refusal.unless and f" unless {refusal.unless}"
+    return Problem(
+        Level.WARNING,
+        f"{dotted(refusal.field)} of {resource} changes with {mover.name}, so {which} is refused{unless}",
+        Field(resource, refusal.difference.path),
+        f"changes with {mover.name}",
+        related=((mover.at, "it follows this"),) if mover.at else (),
+        outcome=refusal.error,
+        help=_REMEDIES.get(str(refusal.field[-1]), "keep it fixed, or let the object's name change with it"),
+        gist=f"{resource.kind} {dotted(refusal.field)}",
+    )

@@ -1,0 +1,46 @@
+"""A Secret that gets a new random value at every upgrade."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.change import as_upgrade_of, outlasts_install
+from chartlint.checks.generated import changed_keys, entry, is_looked_up, random_code
+from chartlint.checks.templates import own_code
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    suspects = [each for each in release.resources if _is_applied_again(each) and _may_be_new(each, release)]
+    if not suspects:
+        return
+    if not (upgrade := release.variant(as_upgrade_of(release))):
+        yield Unchecked(release.label, "it does not render as an upgrade, so what that would generate is unknown")
+        return
+    for secret in suspects:
+        if keys := changed_keys(secret, upgrade):
+            yield Problem(
+                Level.WARNING,
+                f"every upgrade writes a new random {', '.join(keys)} into {secret}, "
+                "while whatever was set up with the old value still expects that",
+                Field(secret, entry(secret, keys[0])),
+                "made anew at each upgrade",
+                help="set the value, or have the template reuse the live one with `lookup`",
+                gist=", ".join(keys),
+            )
+
+
+def _is_applied_again(resource: Resource) -> bool:
+    is_upgrade_hook = {"pre-upgrade", "post-upgrade"}.intersection(resource.hook_events)
+    return not resource.hook_events or (bool(is_upgrade_hook) and outlasts_install(resource))
+
+
+def _may_be_new(secret: Resource, release: Release) -> bool:
+    """A helper that looks this very Secret up before it makes a value is trusted, which spares most renders."""
+    pieces = random_code(release, secret)
+    if pieces and is_looked_up(release, secret):
+        return any("lookup" not in code or code == own_code(release, secret) for code in pieces)
+    return bool(pieces)

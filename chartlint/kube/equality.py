@@ -1,0 +1,100 @@
+"""Where two built-in objects differ for the API server, which fills in defaults and reads quantities as numbers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from chartlint.model.data import KeyPath, as_text, leaves, text_at
+from chartlint.model.unknown import is_unknown
+
+# By the field's own name, which is enough within the parts of objects that cannot change.
+_DEFAULTS: dict[str, Any] = {
+    "apiGroup": "rbac.authorization.k8s.io",
+    "attachRequired": True,
+    "completionMode": "NonIndexed",
+    "defaultMode": 0o644,
+    "divisor": "0",
+    "dnsPolicy": "ClusterFirst",
+    "enableServiceLinks": True,
+    "expirationSeconds": 3600,
+    "failureThreshold": 3,
+    "periodSeconds": 10,
+    "podManagementPolicy": "OrderedReady",
+    "preemptionPolicy": "PreemptLowerPriority",
+    "protocol": "TCP",
+    "reclaimPolicy": "Delete",
+    "restartPolicy": "Always",
+    "schedulerName": "default-scheduler",
+    "scheme": "HTTP",
+    "successThreshold": 1,
+    "terminationGracePeriodSeconds": 30,
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+    "timeoutSeconds": 1,
+    "volumeBindingMode": "Immediate",
+    "volumeMode": "Filesystem",
+    **dict.fromkeys(("hostIPC", "hostNetwork", "hostPID", "readOnly", "stdin", "stdinOnce", "tty"), False),
+    **dict.fromkeys(("hostPort", "initialDelaySeconds"), 0),
+}
+_DEFAULTS_WITHIN = {("fieldRef", "apiVersion"): "v1", ("httpGet", "path"): "/", ("status", "phase"): "Pending"}
+_FREE_FORM = {"labels", "annotations", "matchLabels", "nodeSelector", "parameters", "data", "binaryData"}
+_QUANTITY = re.compile(r"([-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30}))(?:[eE]([-+]?\d{1,2})|([KMGTPE]i|[numkMGTPE])?)")
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: KeyPath
+    old: Any  # None where it is not set
+    new: Any
+
+
+def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Difference]:
+    """An empty map or list counts as unset. For a few pointers that misses a change; it never invents one."""
+    if is_unknown(old) or is_unknown(new):
+        return
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
+        old, new = _with_derived(old or {}), _with_derived(new or {})
+        if not any(map(is_unknown, (*old, *new))):
+            for key in new | old:
+                yield from differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, (*path, index))
+    elif _meaning(old, path) != _meaning(new, path) and not any(is_unknown(leaf) for _, leaf in leaves([old, new])):
+        yield Difference(path, old, new)
+
+
+def quantity(value: Any) -> Fraction | None:
+    if not (found := _QUANTITY.fullmatch(as_text(value).strip())):
+        return None
+    number, exponent, suffix = found.groups("")
+    if suffix.endswith("i"):
+        return Fraction(number) * Fraction(1024) ** ("KMGTPE".index(suffix[0]) + 1)
+    power = 3 * ("num kMGTPE".index(suffix) - 3) if suffix else int(exponent or 0)
+    return Fraction(number) * Fraction(10) ** power
+
+
+def _meaning(value: Any, path: KeyPath) -> Any:
+    parent, key = map(str, ("", "", *path)[-2:])
+    if parent in _FREE_FORM:
+        return as_text(value) or None  # a null is stored as "", and a patch takes it for a removal
+    if value in (None, []) or (value == "" and key != "storageClassName"):
+        value = _DEFAULTS_WITHIN.get((parent, key), _DEFAULTS.get(key))
+    if parent in ("requests", "limits", "overhead") or key in ("sizeLimit", "divisor"):
+        return value if quantity(value) is None else quantity(value)
+    return value
+
+
+def _with_derived(fields: dict[str, Any]) -> dict[str, Any]:
+    """The defaults that depend on another field."""
+    if (image := text_at(fields, "image")) and not fields.get("imagePullPolicy") and "name" in fields:
+        name, _, digest = image.partition("@")
+        tag = name.rpartition("/")[2].partition(":")[2] or ("" if digest else "latest")
+        policy = image if is_unknown(image) else "Always" if tag == "latest" else "IfNotPresent"
+        return fields | {"imagePullPolicy": policy}
+    if "containers" in fields:
+        account = fields.get("serviceAccountName") or fields.get("serviceAccount")
+        return fields | {"serviceAccountName": account, "serviceAccount": None}
+    return fields

@@ -1,0 +1,223 @@
+"""The changes that the API server refuses to an object that exists."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.kube.equality import Difference, differences, quantity
+from chartlint.kube.stored import decoded, secret_data
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
+
+EXPANDABLE = "its StorageClass has allowVolumeExpansion"
+
+_IMMUTABLE = "field is immutable"
+_STATEFUL_SET = "updates to statefulset spec for fields other than … are forbidden"
+_CLAIM = "spec is immutable after creation except resources.requests"
+_SET_ONCE = "may not change once set"
+_STORAGE = ("spec", "resources", "requests", "storage")
+_SELECTOR = ("spec", "selector")
+
+
+def _within_spec(error: str, *names: str) -> dict[KeyPath, str]:
+    return {("spec", name): error for name in names}
+
+
+# The fields that can never change, each with the API server's words. Those with exceptions are functions below.
+_FIXED: dict[tuple[str, str], dict[KeyPath, str]] = {
+    **{("apps", kind): {_SELECTOR: _IMMUTABLE} for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
+    ("apps", "StatefulSet"): _within_spec(_STATEFUL_SET, "selector", "serviceName", "podManagementPolicy"),
+    ("", "PersistentVolumeClaim"): _within_spec(_CLAIM, "accessModes", "volumeMode", "selector"),
+    ("", "PersistentVolume"): _within_spec(_IMMUTABLE, "volumeMode"),
+    ("", "ResourceQuota"): _within_spec(_IMMUTABLE, "scopes"),
+    **{
+        ("rbac.authorization.k8s.io", kind): {("roleRef",): "cannot change roleRef"}
+        for kind in ("RoleBinding", "ClusterRoleBinding")
+    },
+    ("storage.k8s.io", "StorageClass"): {
+        **{(name,): f"updates to {name} are forbidden" for name in ("parameters", "provisioner", "reclaimPolicy")},
+        ("volumeBindingMode",): _IMMUTABLE,
+    },
+    ("storage.k8s.io", "CSIDriver"): _within_spec(_IMMUTABLE, "attachRequired"),
+    ("scheduling.k8s.io", "PriorityClass"): {
+        ("value",): "may not be changed in an update",
+        ("preemptionPolicy",): _IMMUTABLE,
+    },
+    ("networking.k8s.io", "IngressClass"): _within_spec(_IMMUTABLE, "controller"),
+    ("node.k8s.io", "RuntimeClass"): {("handler",): _IMMUTABLE},
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _within_spec(_IMMUTABLE, "scope"),
+}
+_MUTABLE_IN_POD = {"image", "activeDeadlineSeconds", "tolerations", "schedulingGates", "terminationGracePeriodSeconds"}
+_MUTABLE_IN_VOLUME = {"accessModes", "capacity", "claimRef", "mountOptions", "nodeAffinity", "storageClassName"}
+_MUTABLE_IN_VOLUME |= {"persistentVolumeReclaimPolicy", "volumeAttributesClassName", "volumeMode"}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    field: KeyPath  # what cannot change
+    difference: Difference  # the first thing that does, within it
+    error: str  # in the API server's words
+    unless: str = ""  # what would let it pass, which only the cluster knows
+
+
+def refusals(old: Resource, new: Resource) -> Iterator[Refusal]:
+    """The beta versions of workloads allowed more, so only `v1` is judged."""
+    if new.api_version.rpartition("/")[2] != "v1":
+        return
+    for path, error in _FIXED.get((new.group, new.kind), {}).items():
+        # Before `apps/v1` a selector could be left to default.
+        if old.api_version == new.api_version or dig(old.body, *path):
+            yield from _fixed(old, new, path, error)
+    if special := _SPECIAL.get((new.group, new.kind)):
+        yield from special(old, new)
+
+
+def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str = "") -> Iterator[Refusal]:
+    before, after = dig(old.body, *path), dig(new.body, *path)
+    if path[-1] == "scopes":
+        before, after = (sorted(set(map(str, list_at(each)))) for each in (before, after))
+    yield from _first(path, differences(before, after, path), error, unless)
+
+
+def _first(path: KeyPath, found: Iterator[Difference], error: str, unless: str = "") -> Iterator[Refusal]:
+    if difference := next(found, None):
+        yield Refusal(path, difference, error, unless)
+
+
+def _stateful_set(old: Resource, new: Resource) -> Iterator[Refusal]:
+    path = ("spec", "volumeClaimTemplates")
+
+    def claims(resource: Resource) -> list[dict[str, Any]]:
+        return [{key: dig(each, key) for key in ("metadata", "spec")} for each in list_at(resource.body, *path)]
+
+    if not any(is_unknown(dig(each.body, *path)) for each in (old, new)):
+        yield from _first(path, differences(claims(old), claims(new), path), _STATEFUL_SET)
+    # An unset strategy was defaulted to a `rollingUpdate` block that no manifest holds, so no patch takes it away.
+    strategy = ("spec", "updateStrategy")
+    was_defaulted = not any(map_at(old.body, *strategy).values())
+    if was_defaulted and map_at(new.body, *strategy) == {"type": "OnDelete"}:
+        difference = Difference((*strategy, "type"), None, "OnDelete")
+        yield Refusal(strategy, difference, "only allowed for updateStrategy 'RollingUpdate'")
+
+
+def _job(old: Resource, new: Resource) -> Iterator[Refusal]:
+    unless = ""
+    if dig(old.body, "spec", "ttlSecondsAfterFinished") is not None:
+        unless = "the old Job has expired by then"
+    elif dig(old.body, "spec", "suspend") is True:
+        unless = "the Job is still suspended and only its scheduling changes"
+    for name in ("template", "completionMode", "backoffLimitPerIndex"):
+        yield from _fixed(old, new, ("spec", name), _IMMUTABLE, unless)
+    path = ("spec", "completions")
+    if text_at(new.body, "spec", "completionMode") != "Indexed" and (wanted := dig(new.body, *path)) is not None:
+        default = 1 if dig(old.body, "spec", "parallelism") is None else None
+        had = dig(old.body, *path) if dig(old.body, *path) is not None else default
+        yield from _first(path, differences(had, wanted, path), _IMMUTABLE, unless)
+
+
+def _pod(old: Resource, new: Resource) -> Iterator[Refusal]:
+    """Admission and the scheduler add to a Pod, so a field that is newly written may only spell out what is there."""
+    found = (
+        each
+        for each in differences(dig(old.body, "spec"), dig(new.body, "spec"), ("spec",))
+        if not _MUTABLE_IN_POD.intersection(each.path) and each.path[-1] != "imagePullPolicy"
+        if None not in (each.old, each.new) or each.path[-1] in ("env", "args", "command")
+    )
+    yield from _first(("spec",), found, "pod updates may not change fields other than")
+
+
+def _service(old: Resource, new: Resource) -> Iterator[Refusal]:
+    types = [text_at(each.body, "spec", "type") for each in (old, new)]
+    path = ("spec", "clusterIP")
+    had, wanted = (text_at(each.body, *path) for each in (old, new))
+    if "ExternalName" in types or any(map(is_unknown, (*types, had, wanted))):
+        return
+    # An address that is newly written may be the one that the Service was given.
+    if wanted and wanted != had and (had or wanted == "None"):
+        yield Refusal(path, Difference(path, had or None, wanted), _SET_ONCE)
+    elif had == "None" and not wanted and types[1] in ("LoadBalancer", "NodePort"):
+        difference = Difference(("spec", "type"), types[0] or None, types[1])
+        yield Refusal(path, difference, f"may not be set to 'None' for {types[1]} services")
+    if types == ["LoadBalancer"] * 2:
+        path = ("spec", "loadBalancerClass")
+        unless = "" if dig(old.body, *path) else "a webhook has already given it that class"
+        yield from _fixed(old, new, path, _SET_ONCE, unless)
+
+
+def _claim(old: Resource, new: Resource) -> Iterator[Refusal]:
+    path = ("spec", "storageClassName")
+    unless = "that is the class that it was given by default" if dig(old.body, *path) is None else ""
+    yield from _fixed(old, new, path, _CLAIM, unless)
+    if text_at(old.body, "spec", "volumeName"):
+        yield from _fixed(old, new, ("spec", "volumeName"), _CLAIM)
+    sizes = Difference(_STORAGE, dig(old.body, *_STORAGE), dig(new.body, *_STORAGE))
+    had, wanted = quantity(sizes.old), quantity(sizes.new)
+    if had and wanted and wanted < had:
+        yield Refusal(_STORAGE, sizes, "field can not be less than")
+    elif had and wanted and wanted > had:
+        yield Refusal(_STORAGE, sizes, "only dynamically provisioned pvc can be resized", EXPANDABLE)
+
+
+def _volume(old: Resource, new: Resource) -> Iterator[Refusal]:
+    sources = [
+        {key for key, value in map_at(each.body, "spec").items() if isinstance(value, dict)} for each in (old, new)
+    ]
+    for source in sorted(sources[1] - _MUTABLE_IN_VOLUME):
+        path = ("spec", source)
+        # Each kind of source has defaults of its own, so a field counts only where both sides write it.
+        found = differences(dig(old.body, *path), dig(new.body, *path), path)
+        written = (each for each in found if source not in sources[0] or None not in (each.old, each.new))
+        yield from _first(path, written, "is immutable after creation")
+
+
+def _data_holder(old: Resource, new: Resource) -> Iterator[Refusal]:
+    """The differences that this gives hold no data."""
+    if new.kind == "Secret":
+        had, wanted = (text_at(each.body, "type") or "Opaque" for each in (old, new))
+        yield from _first(("type",), differences(had, wanted, ("type",)), _IMMUTABLE)
+    if old.body.get("immutable") is not True:
+        return
+    error = "field is immutable when `immutable` is set"
+    yield from _fixed(old, new, ("immutable",), error)
+    before, after = _entries(old), _entries(new)
+    for key in after | before:
+        (was, data), (section, other) = before.get(key, ("", "")), after.get(key, ("", ""))
+        # The server merges `stringData` into `data`, where no later patch removes it.
+        if data != other and (section or was != "stringData") and not _holds_unknown(old, new, key):
+            yield Refusal((section or was,), Difference((section or was, key), None, None), error)
+            return
+
+
+def _entries(holder: Resource) -> dict[str, tuple[str, Any]]:
+    sections = [section for section in ("data", "binaryData", "stringData") if has(holder.body, (section,))]
+    entries = {key: (name, data or "") for name in sections for key, data in map_at(holder.body, name).items()}
+    encoded = secret_data(holder) if holder.kind == "Secret" else {}
+    return {key: (section, encoded.get(key, data)) for key, (section, data) in entries.items()}
+
+
+def _holds_unknown(old: Resource, new: Resource, key: str) -> bool:
+    return any(is_unknown(dig(each.body, name, key)) for each in (old, new) for name in ("data", "stringData")) or any(
+        is_unknown(decoded(secret_data(each).get(key, ""))) for each in (old, new) if each.kind == "Secret"
+    )
+
+
+def _definition(old: Resource, new: Resource) -> Iterator[Refusal]:
+    path = ("spec", "versions")
+    names = [text_at(version, "name") for version in list_at(new.body, *path)]
+    for version in list_at(old.body, *path):
+        if dig(version, "storage") is True and names and (stored := text_at(version, "name")) not in names:
+            yield Refusal(path, Difference(path, stored, ", ".join(names)), "status.storedVersions[…]: Invalid value")
+
+
+_SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[Refusal]]] = {
+    ("apps", "StatefulSet"): _stateful_set,
+    ("batch", "Job"): _job,
+    ("", "Pod"): _pod,
+    ("", "Service"): _service,
+    ("", "PersistentVolumeClaim"): _claim,
+    ("", "PersistentVolume"): _volume,
+    ("", "ConfigMap"): _data_holder,
+    ("", "Secret"): _data_holder,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
+}

@@ -1,0 +1,68 @@
+"""The fields of a custom resource that its CRD fixes with the rule `self == oldSelf`. No other CEL is read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.kube.equality import Difference
+from chartlint.kube.immutable import Refusal
+from chartlint.kube.structural import with_defaults
+from chartlint.model.data import KeyPath, dig, leaves, list_at, map_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
+
+_FIRST_MINOR = 25  # before it, the server ignores the rules
+
+
+def schema_in(crd: Resource, resource: Resource) -> dict[str, Any]:
+    """Empty if the definition is not that of the resource."""
+    spec = crd.body.get("spec")
+    if crd.kind != "CustomResourceDefinition" or text_at(spec, "names", "kind") != resource.kind:
+        return {}
+    versions = {f"{text_at(spec, 'group')}/{text_at(each, 'name')}": each for each in list_at(spec, "versions")}
+    return map_at(versions, resource.api_version, "schema", "openAPIV3Schema")
+
+
+def refusals(schema: dict[str, Any], old: Resource, new: Resource, minor: int) -> Iterator[Refusal]:
+    if minor >= _FIRST_MINOR and old.api_version == new.api_version:
+        before, after = (with_defaults(schema, each.body) for each in (old, new))
+        for name in sorted(map_at(schema, "properties").keys() - {"metadata", "status"}):
+            yield from _refusals(schema["properties"][name], before.get(name), after.get(name), (name,))
+
+
+def _refusals(schema: Any, old: Any, new: Any, path: KeyPath) -> Iterator[Refusal]:
+    """The server runs such a rule only where both objects have the field."""
+    if old is None or new is None or old == new:
+        return
+    for rule in list_at(schema, "x-kubernetes-validations"):
+        if "".join(text_at(rule, "rule").split()) in ("self==oldSelf", "oldSelf==self") and _differ(schema, old, new):
+            words = "" if dig(rule, "messageExpression") else text_at(rule, "message").strip() or "failed rule"
+            yield Refusal(path, Difference(path, old, new), words or "is invalid")
+            return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in new:
+            yield from _refusals(_field(schema, key), old.get(key), new[key], (*path, key))
+    elif keys := list_at(schema, "x-kubernetes-list-map-keys"):
+        earlier = {repr([dig(item, key) for key in keys]): item for item in list_at(old)}
+        for index, item in enumerate(list_at(new)):
+            twin = earlier.get(repr([dig(item, key) for key in keys]))
+            yield from _refusals(schema.get("items"), twin, item, (*path, index))
+
+
+def _differ(schema: Any, old: Any, new: Any) -> bool:
+    return _canonical(schema, old) != _canonical(schema, new) and not any(
+        is_unknown(leaf) for _, leaf in leaves([old, new])
+    )
+
+
+def _canonical(schema: Any, value: Any) -> Any:
+    """CEL sees no undeclared field, no order in a set or a keyed list, and the meaning of a time, not its text."""
+    if isinstance(value, dict):
+        return {key: _canonical(_field(schema, key), value[key]) for key in sorted(value) if _field(schema, key)}
+    if isinstance(value, list):
+        items = [_canonical(dig(schema, "items"), item) for item in value]
+        return sorted(items, key=repr) if dig(schema, "x-kubernetes-list-type") in ("set", "map") else items
+    return None if dig(schema, "format") in ("duration", "date-time") else value
+
+
+def _field(schema: Any, key: str) -> dict[str, Any]:
+    return map_at(schema, "properties", key) or map_at(schema, "additionalProperties")

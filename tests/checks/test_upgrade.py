@@ -1,0 +1,224 @@
+"""The upgrade/ rules: what their pages do not show. tests/oracle holds the table of immutable fields."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+from chartlint.kube.equality import differences, quantity
+from chartlint.model.unknown import UNKNOWN
+from tests.support import cli
+from tests.support.changes import (
+    KEEP,
+    bootstrap,
+    check_change,
+    claim,
+    deployment,
+    hazards,
+    helm_release,
+    job,
+    manifest,
+    only_if,
+)
+
+APP, OTHER = "clusters/prod/app.yaml", "clusters/prod/other.yaml"
+DATA = cli.chart({"templates/a.yaml": only_if("not .Values.off", claim("{{ .Release.Name }}"))}, "charts/app")
+FLUX = ("--flux-version", "2.7")
+RANDOM = "{{ randAlphaNum 16 | b64enc }}"
+CRD = """spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Note, plural: notes}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]"""
+NOTES = manifest("CustomResourceDefinition", "notes.example.com", "", CRD, "apiextensions.k8s.io/v1")
+
+
+def secret(name: str, value: str, metadata: str = "") -> str:
+    return manifest("Secret", name, metadata, f"data:\n  key: {value}")
+
+
+def live(kind: str, name: str, api_version: str = "v1") -> str:
+    return f'(lookup "{api_version}" "{kind}" .Release.Namespace "{name}")'
+
+
+def verdicts(report: cli.Report) -> list[tuple[str, str, str]]:
+    return sorted((Path(at).stem, rule.removeprefix("upgrade/"), level) for rule, level, at in hazards(report))
+
+
+def test_a_chart_alone(tmp_path: Path) -> None:
+    certificate = '{{ $ca := genCA "a" 1 }}{{ $_ := randInt 0 1 }}\n' + secret("tls", "{{ $ca.Cert | b64enc }}")
+    cases = {
+        "kept": (secret("a", RANDOM, KEEP), "regenerated-secret", "warning"),
+        "helper": (secret("b", '{{ include "password" . }}'), "regenerated-secret", "warning"),
+        "wrong-key": (
+            secret("c", f'{{{{ dig "data" "other" (randAlpha 16) {live("Secret", "c")} }}}}'),
+            "regenerated-secret",
+            "warning",
+        ),
+        "reused": (secret("d", f'{{{{ dig "data" "key" (randAlpha 16) {live("Secret", "d")} }}}}'),),
+        "set": (secret("e", "{{ .Values.tag | default (randAlpha 8) | b64enc }}"),),
+        "install-hook": (secret("f", RANDOM, "annotations: {helm.sh/hook: pre-install}"),),
+        "certificate": (certificate,),
+        "if-missing": (only_if(f"not {live('PersistentVolumeClaim', 'a')}", claim("a")), "install-only", "error"),
+        "if-unserved": (
+            only_if('not (.Capabilities.APIVersions.Has "example.com/v1")', NOTES),
+            "install-only",
+            "error",
+        ),
+        "kept-once": (only_if(".Release.IsInstall", claim("b", KEEP)), "install-only", "warning"),
+        "unused-once": (only_if(".Release.IsInstall", secret("g", "YQ==")),),
+        "tag-in-selector": (deployment("{{ .Values.tag }}", "a"), "moving-field", "warning"),
+        "digit-in-selector": (deployment("s3", "b"),),
+        "name-moves-too": (deployment("v{{ .Chart.Version }}", "c-{{ .Chart.Version }}"),),
+        "fixed-job": (job("a", "a:{{ .Chart.AppVersion }}"), "moving-field", "warning"),
+        "job-a-revision": (job("b-{{ .Release.Revision }}", "a:{{ .Chart.AppVersion }}"),),
+        "job-of-a-tool": (job("c", "a:{{ .Values.tag }}"),),
+    }
+    files = {f"templates/{name}.yaml": text for name, (text, *_) in cases.items()}
+    files |= {"templates/_a.tpl": f'{{{{ define "password" }}}}{RANDOM}{{{{ end }}}}', "values.yaml": "tag: v1.2"}
+
+    report = cli.check(cli.write(tmp_path, cli.chart(files, appVersion="2.0")))
+
+    assert verdicts(report) == sorted((name, *verdict) for name, (_, *verdict) in cases.items() if verdict)
+
+
+def test_a_change(tmp_path: Path) -> None:
+    expiring, hook = "ttlSecondsAfterFinished: 60", "annotations: {helm.sh/hook: pre-install%s}"
+    held = f'{{{{ dig "spec" "selector" "matchLabels" "app" "new" {live("Deployment", "held", "apps/v1")} }}}}'
+    cases = {
+        "expiring": (job("a", "a:1", expiring), job("a", "a:2", expiring), "immutable-field", "warning"),
+        "by-revision": (job("b{{ .Release.Revision }}", "a:1"), job("b{{ .Release.Revision }}", "a:2")),
+        "renamed-too": (deployment("a", "one"), deployment("b", "two")),
+        "reads-the-live-one": (deployment("old", "held"), deployment(held, "held")),
+        "grown": (claim("a"), claim("a", size="2Gi"), "immutable-field", "warning"),
+        "stays-if-live": (claim("b"), only_if(live("PersistentVolumeClaim", "b"), claim("b"))),
+        "namespace-spelt-out": (claim("c"), claim("c", "namespace: default")),
+        "moved": (claim("d"), claim("d", "namespace: other"), "data-deleted", "error"),
+        "keep-taken-off": (claim("e", KEEP), claim("e")),
+        "renamed-and-kept": (claim("f"), claim("g", KEEP), "keep/added-too-late", "error"),
+        "was-a-brief-hook": (
+            secret("a", "YQ==", hook % ", helm.sh/hook-delete-policy: hook-succeeded"),
+            secret("a", "YQ=="),
+        ),
+        "was-in-crds": ("", NOTES, "not-adopted", "error"),
+    }
+    before, after = ({f"templates/{name}.yaml": case[side] for name, case in cases.items()} for side in (0, 1))
+
+    report = check_change(tmp_path, cli.chart(before | {"crds/a.yaml": NOTES}), after | {"crds/a.yaml": None})
+
+    assert verdicts(report) == sorted((name, *verdict) for name, (_, _, *verdict) in cases.items() if verdict)
+
+
+def test_a_refused_change_is_not_also_a_forecast(tmp_path: Path) -> None:
+    files = {"templates/a.yaml": deployment("v{{ .Chart.Version }}")}
+
+    report = check_change(tmp_path, cli.chart(files), cli.chart(version="1.0.1"))
+
+    assert [each[:2] for each in hazards(report)] == [("upgrade/immutable-field", "error")]
+
+
+def test_no_secret_is_quoted(tmp_path: Path) -> None:
+    def sealed(word: str) -> dict[str, str]:
+        return {"templates/a.yaml": manifest("Secret", "a", rest=f"immutable: true\nstringData:\n  type: {word}")}
+
+    report = check_change(tmp_path, cli.chart(sealed("first-word")), sealed("second-word"))
+
+    assert "stringData" in report.only("upgrade/immutable-field").message
+    assert "-word" not in report.stdout + cli.run(tmp_path, "check", "--base", "HEAD").stdout
+
+
+@pytest.mark.parametrize(
+    ("after", "flux", "expected"),
+    [
+        (helm_release("app", "storageNamespace: flux-system"), "2.7", ("release-replaced", "error")),
+        (helm_release("app", "releaseName: other"), "2.1", ("release-replaced", "warning")),
+        (helm_release("app", chart="next"), "2.7", ("release-replaced", "error")),
+        (helm_release("app", "upgrade: {chartNameChangeStrategy: InPlaceUpdate}", chart="next"), "2.9", None),
+        (helm_release("shop"), "2.7", ("release-removed", "error")),
+        (helm_release("app", metadata="namespace: flux-system"), "2.7", ("release-removed", "error")),
+        (None, "2.7", ("release-removed", "warning")),
+        (helm_release("app", "values: {'off': true}"), "2.7", ("data-deleted", "error")),
+        (
+            helm_release("app", "values: {'off': true}", "valuesFrom: [{kind: Secret, name: a}]"),
+            "2.7",
+            ("data-deleted", "warning"),
+        ),
+    ],
+)
+def test_a_change_to_a_helm_release(
+    after: str | None, flux: str, expected: tuple[str, str] | None, tmp_path: Path
+) -> None:
+    successor = cli.chart({"templates/a.yaml": claim("{{ .Release.Name }}")}, "charts/next")
+    before = {**bootstrap(), **DATA, **successor, APP: helm_release("app")}
+
+    report = check_change(tmp_path, before, {APP: after}, "--flux-version", flux)
+
+    assert verdicts(report) == ([("app", *expected)] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({**bootstrap(prune=False), APP: helm_release("app")}, {APP: None}),
+        ({**bootstrap(), APP: helm_release("app", "suspend: true")}, {APP: None}),
+        ({**bootstrap(), APP: helm_release("app")}, {"clusters/prod/kustomization.yaml": "resources: [missing.yaml]"}),
+    ],
+)
+def test_no_uninstall(before: dict[str, str], after: dict[str, str | None], tmp_path: Path) -> None:
+    assert hazards(check_change(tmp_path, {**before, **DATA}, after, *FLUX)) == []
+
+
+def test_a_patch_that_changes_a_selector_is_the_line(tmp_path: Path) -> None:
+    patch = '[{"op": "add", "path": "/spec/selector/matchLabels/a", "value": "b"}]'
+    renderers = f"postRenderers: [{{kustomize: {{patches: [{{target: {{kind: Deployment}}, patch: '{patch}'}}]}}}}]"
+    before = {**bootstrap(), **cli.chart({"templates/a.yaml": deployment()}, "charts/app"), APP: helm_release("app")}
+
+    report = check_change(tmp_path, before, {APP: helm_release("app", renderers)}, *FLUX)
+
+    assert hazards(report) == [("upgrade/immutable-field", "error", f"{APP}:8")]
+
+
+def test_two_owners_need_one_object(tmp_path: Path) -> None:
+    cluster_wide = manifest("ClusterRole", "%s", api_version="rbac.authorization.k8s.io/v1")
+    templates = {
+        "templates/shared.yaml": cluster_wide % "shared",
+        "templates/namespaced.yaml": manifest("ConfigMap", "a"),
+        "templates/polite.yaml": only_if('not (lookup "v1" "Namespace" "" "a")', manifest("Namespace", "a", KEEP)),
+        "templates/hook.yaml": cluster_wide % "hook\n  annotations: {helm.sh/hook: pre-install}",
+        "crds/notes.yaml": NOTES,
+    }
+    other = helm_release("app", metadata="namespace: flux-system")
+    cli.write(tmp_path, {**bootstrap(), **cli.chart(templates, "charts/app"), APP: helm_release("app"), OTHER: other})
+
+    finding = cli.check(tmp_path, "--flux-version", "2.3").only("upgrade/two-owners")
+
+    assert "ClusterRole shared, so the second install fails" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("metadata", "waits", "flux", "levels"),
+    [("", True, "2.7", []), (KEEP, False, "2.7", []), (KEEP, True, "2.3", ["error"])],
+)
+def test_moving_an_object(metadata: str, waits: bool, flux: str, levels: list[str], tmp_path: Path) -> None:
+    files = cli.chart({"templates/a.yaml": only_if(".Values.own", manifest("ConfigMap", "a", metadata))}, "charts/app")
+    before = {**bootstrap(), **files, APP: helm_release("app", "values: {own: true}")}
+    after = {
+        APP: helm_release("app"),
+        OTHER: helm_release("other", "values: {own: true}", *["dependsOn: [{name: app}]"] * waits),
+    }
+
+    report = check_change(tmp_path, before, after, "--flux-version", flux)
+
+    assert [each.level for each in report.of("upgrade/object-moved")] == levels
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("1Ki", 1024), ("1.5Gi", 3 * 2**29), ("100m", Fraction(1, 10)), ("1e3", 1000), ("2E", 2 * 10**18), ("1GB", None)],
+)
+def test_quantities_are_numbers(text: str, number: Fraction | None) -> None:
+    assert quantity(text) == number
+
+
+def test_an_unknown_value_is_no_difference() -> None:
+    assert list(differences({"a": "x", "b": ["x"]}, {"a": f"a-{UNKNOWN}", "b": ["x", UNKNOWN]})) == []
