@@ -6,6 +6,7 @@ from chartlint.checks.release import (
     identity,
     invalid_spec,
     namespace,
+    not_bumped,
     sources,
     timeout,
     unread_value,
@@ -18,6 +19,7 @@ from chartlint.model.rule import ObjectRule, ReleaseRule, Rule
 RULES: tuple[Rule, ...] = (
     ReleaseRule("release/bad-substitution", faults.bad_substitution),
     ReleaseRule("release/build-fails", faults.build_fails),
+    ReleaseRule("release/chart-not-bumped", not_bumped.check, frozenset({Evidence.PREVIOUS})),
     ObjectRule("release/cross-namespace", wiring.cross_namespace, plain_only=True),
     ObjectRule("release/dependency-cycle", cycle.check, plain_only=True),
     ObjectRule("release/duplicate-release", identity.check, plain_only=True),
