@@ -80,7 +80,7 @@ class _Writer:
         ]
         unrendered = report.releases - report.rendered
         left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
-        if len(report.unchecked) > unrendered:
+        if sum(len(entry.members) or 1 for entry in report.unchecked) > unrendered:
             left.append(f"{counted(len(report.unchecked), 'gap')} listed above")
         if report.releases:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")

@@ -89,7 +89,7 @@ def test_the_error_is_where_it_is_mended(name: str, charts: Path, major: str, re
 
     assert (finding.rule, finding.level, finding.at) == (rule, "error", f"{name}/{place}")
     assert words in finding.message
-    assert name in [each.subject for each in report.unchecked]
+    assert any(name in (each.subject, *each.members) for each in report.unchecked)
     assert subprocess.run([programs.helm(major), "template", charts / name], capture_output=True).returncode == 1
 
 
