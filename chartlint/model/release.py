@@ -80,6 +80,7 @@ class UnreadValue:
     path: KeyPath
     meant: KeyPath | None = None  # the parent of `path`, where the keys below it belong one level up
     candidates: tuple[KeyPath, ...] = ()  # in place of `meant`, where several keys fit equally well
+    is_declared: bool = False  # the chart's own values.yaml has it
 
 
 @dataclass(frozen=True)

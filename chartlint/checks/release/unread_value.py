@@ -24,7 +24,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             yield _one(release, unread)
     for siblings in unexplained.values():
         if len(siblings) > _MOST_APART:
-            yield _several(release, [each.path for each in siblings])
+            yield _several(release, siblings)
         else:
             yield from (_one(release, each) for each in siblings)
 
@@ -35,13 +35,14 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
         Level.WARNING,
         f"{_subject(release)} sets {_written(unread.path)}, which {_chart(release)} never reads{question}",
         Value(unread.path, secret=any(map(is_secret_path, (unread.meant or (), *unread.candidates)))),
-        label="never read",
+        label=_label(unread),
         help=advice,
         gist=f"{_written(unread.path)} {_chart(release)}",
     )
 
 
-def _several(release: Release, paths: Sequence[KeyPath]) -> Problem:
+def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
+    paths = [each.path for each in siblings]
     named, parent = paths[:_MOST_NAMED], paths[0][:-1]
     keys = ", ".join(_written(path[-1:]) for path in named)
     more = f" and {len(paths) - len(named)} more" if len(paths) > len(named) else ""
@@ -50,11 +51,15 @@ def _several(release: Release, paths: Sequence[KeyPath]) -> Problem:
         Level.WARNING,
         f"{_subject(release)} sets {what} that {_chart(release)} never reads: {keys}{more}",
         Value(paths[0]),
-        label="never read",
-        related=tuple((Value(path), "never read") for path in paths[1:]),
+        label=_label(siblings[0]),
+        related=tuple((Value(each.path), _label(each)) for each in siblings[1:]),
         help="remove them, or look in the chart's values.yaml for the keys that took their place",
         gist=f"{_written(parent)} {keys} {_chart(release)}",
     )
+
+
+def _label(unread: UnreadValue) -> str:
+    return "the chart's values.yaml lists it, but no template uses it" if unread.is_declared else "never read"
 
 
 def _suggestion(unread: UnreadValue) -> tuple[str, str]:
@@ -65,6 +70,8 @@ def _suggestion(unread: UnreadValue) -> tuple[str, str]:
         if len(others) > _MOST_CANDIDATES:
             others, last = others[:_MOST_CANDIDATES], f"one of {len(unread.candidates) - _MOST_CANDIDATES} more"
         return f"; did you mean {', '.join(others)} or {last}?", "set each of those that it is meant for"
+    if meant is None and unread.is_declared:
+        return "", "remove it, or use a version of the chart that reads it"
     if meant is None:
         return "", "remove it, or look in the chart's values.yaml for the key that took its place"
     if meant == path[:-1]:

@@ -66,7 +66,7 @@ class _Search:
                 if is_switch and not any(other[:-1] == path for other in best):
                     continue
                 meant = best.pop() if len(best) == 1 else None
-                yield UnreadValue((*path, key), meant, tuple(best))
+                yield UnreadValue((*path, key), meant, tuple(best), has(self.defaults, (*path, key)))
 
     def _is_spared(self, path: KeyPath) -> bool:
         """A copy of the chart's own default asks for nothing, so nothing is lost."""

@@ -5,7 +5,7 @@ from tests.support import cli
 RULE = "release/unread-value"
 CHART = cli.chart(
     {
-        "values.yaml": "image: {tag: '1'}\nreplicas: 1\n",
+        "values.yaml": "image: {tag: '1'}\nreplicas: 1\nretired: 1\n",
         "templates/map.yaml": """
             apiVersion: v1
             kind: ConfigMap
@@ -57,3 +57,8 @@ def test_a_misspelt_secret_is_not_shown(tmp_path: Path) -> None:
     printed = cli.run(tmp_path, "check", "web", "--offline", "--values", "prod.yaml").stdout
     assert "did you mean password?" in printed
     assert "hunter2" not in printed
+
+
+def test_a_key_that_the_chart_lists_in_vain_is_explained(tmp_path: Path) -> None:
+    [found] = findings(tmp_path, "retired: 2\n")
+    assert found.label == "the chart's values.yaml lists it, but no template uses it"
