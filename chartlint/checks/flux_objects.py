@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlint.checks.refusal import level_of_refusing
-from chartlint.flux import schemas, versions
+from chartlint.flux import migration, schemas, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Kind, Violation
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
+from chartlint.model.fix import Fix
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
@@ -72,6 +73,15 @@ def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -
 def _names_a_watched_kind(resource: Resource, violation: Violation) -> bool:
     """Add-ons tell their users to patch their kinds into these two lists."""
     return violation.kind is Kind.ENUM and resource.kind in ("Alert", "Receiver") and violation.path[3:] == ("kind",)
+
+
+def migration_of(resource: Resource, cluster: Cluster, at: Field) -> Fix | None:
+    """None where the version of Flux is unknown: the cluster may not serve the newest API yet."""
+    flux = flux_of(cluster)
+    if not (flux and (stored := versions.stored(resource.kind, flux.minor))):
+        return None
+    edits = migration.migrate(resource.body, flux.minor)
+    return Fix(f"migrate {title_of(resource)} to {stored.api_version}", at, tuple(edits)) if edits else None
 
 
 def _verdict(

@@ -1,5 +1,8 @@
 """`chartlint check`."""
 
+import sys
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,8 +14,9 @@ from chartlint.engine import run
 from chartlint.model.finding import Level, Report
 from chartlint.report import json, text
 from chartlint.report.pages import page_of
-from chartlint.report.terminal import printable
+from chartlint.report.terminal import counted, printable
 from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.workspace import Workspace
 
 
 @click.command()
@@ -31,18 +35,26 @@ from chartlint.workspace.inputs import Inputs
     help="The lowest level that gives exit 1.",
 )
 @click.option("--fail-on-unchecked", is_flag=True, help="Give exit 1 if anything could not be checked.")
+@click.option("--fix", is_flag=True, help="Mend what can be mended in the files, and report what is left.")
+@click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
 @with_inputs
-def check(inputs: Inputs, form: str, output: Path | None, fail_on: str, fail_on_unchecked: bool) -> int:
+def check(
+    inputs: Inputs, form: str, output: Path | None, fail_on: str, fail_on_unchecked: bool, fix: bool, diff: bool
+) -> int:
     """Find what will fail in charts and manifests.
 
     PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
     working directory.
     """
-    report = run.check_targets(inputs.workspaces(), RULES, inputs.settings.jobs, with_progress)
+    if (fix or diff) and inputs.stdin is not None:
+        raise click.UsageError("--fix and --diff work on files, not on standard input")
+    report = _report(inputs)
+    if (fix or diff) and _mend(inputs, report, preview=diff):
+        report = _report(inputs)
     if output and str(output) != "-":
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(_written(report, form, colour=False), encoding="utf-8", errors="replace")
-    else:
+    elif not diff:
         emit(_written(report, form, wants_colour()))
     for failure in report.failures:
         click.echo(f"error: {printable(failure)}; please report this", err=True)
@@ -50,6 +62,37 @@ def check(inputs: Inputs, form: str, output: Path | None, fail_on: str, fail_on_
         return 2
     fails = fail_on != "never" and any(level.reaches(Level(fail_on)) for level in report.levels)
     return int(fails or (fail_on_unchecked and bool(report.unchecked)))
+
+
+def _report(inputs: Inputs) -> Report:
+    report = _checked(inputs, inputs.workspaces())
+    if not any(finding.offer for finding in report.findings):
+        return report
+    from chartlint.fix.plan import with_replacements
+
+    return with_replacements(report, inputs)
+
+
+def _checked(inputs: Inputs, workspaces: Iterable[Workspace]) -> Report:
+    return run.check_targets(workspaces, RULES, inputs.settings.jobs, with_progress)
+
+
+def _mend(inputs: Inputs, report: Report, *, preview: bool) -> bool:
+    """Whether any file was written."""
+    from chartlint.fix import changes
+    from chartlint.fix.mend import mend
+
+    mended = mend(inputs, report, partial(_checked, inputs))
+    if preview:
+        diff = changes.diff(mended.changes)
+        emit("\n".join(map(printable, diff.replace("\r\n", "\n").split("\n"))) if sys.stdout.isatty() else diff)
+    else:
+        changes.write(report.root, mended.changes)
+    for finding, reason in mended.refused:
+        click.echo(printable(f"not fixed: {finding.place} [{finding.rule}]: {reason}"), err=True)
+    extent = f"{counted(len(mended.fixed), 'finding')} in {counted(len(mended.changes), 'file')}"
+    click.echo(f"{'would fix' if preview else 'fixed'} {extent}" if mended.changes else "nothing was fixed", err=True)
+    return bool(mended.changes) and not preview
 
 
 def _written(report: Report, form: str, colour: bool) -> str:

@@ -1,42 +1,14 @@
 """Moving a Flux object to the version of its kind that a Flux stores, as edits that `--fix` can make in a file."""
 
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
 from chartlint.flux import schemas, versions
 from chartlint.model.data import KeyPath, children, dig, has, list_at, text_at
+from chartlint.model.fix import Edit, Insert, Remove, Rename, Set, edited, unshared
 from chartlint.model.semver import Version
-
-
-@dataclass(frozen=True)
-class Set:
-    path: KeyPath
-    value: Any
-
-
-@dataclass(frozen=True)
-class Insert:
-    """Into a list, before the index that ends the path. That may be the list's length."""
-
-    path: KeyPath
-    value: Any
-
-
-@dataclass(frozen=True)
-class Rename:
-    path: KeyPath
-    name: str
-
-
-@dataclass(frozen=True)
-class Remove:
-    path: KeyPath
-
-
-Edit = Set | Insert | Rename | Remove
 
 
 @dataclass(frozen=True)
@@ -115,24 +87,6 @@ def retired_in(body: dict[str, Any], minor: int) -> list[tuple[Retired, KeyPath]
     return [(retired, path) for retired, path in found if not _declares(schema, path)]
 
 
-def edited(body: dict[str, Any], edits: Iterable[Edit]) -> dict[str, Any]:
-    """A copy. Keys keep their order."""
-    result: dict[str, Any] = _unshared(body)
-    for edit in edits:
-        holder, key = dig(result, *edit.path[:-1]), edit.path[-1]
-        match edit:
-            case Set():
-                holder[key] = deepcopy(edit.value)
-            case Insert():
-                holder.insert(key, deepcopy(edit.value))
-            case Rename():
-                for name in list(holder):
-                    holder[edit.name if name == key else name] = holder.pop(name)
-            case Remove():
-                del holder[key]
-    return result
-
-
 def _replace(retired: Retired, path: KeyPath, body: dict[str, Any]) -> list[Edit] | None:
     value, successor = dig(body, *path), (*path[:-1], retired.successor)
     items = retired.items(value) if value else []
@@ -154,13 +108,6 @@ def _declares(schema: Any, path: KeyPath) -> bool:
     return schema is not None
 
 
-def _unshared(value: Any) -> Any:
-    """A copy in which what a YAML alias repeats is repeated, so that an edit reaches one place only."""
-    if isinstance(value, dict):
-        return {key: _unshared(child) for key, child in value.items()}
-    return list(map(_unshared, value)) if isinstance(value, list) else value
-
-
 def _as_yaml(value: Any) -> str:
     from ruamel.yaml import YAML
 
@@ -168,5 +115,5 @@ def _as_yaml(value: Any) -> str:
     # As YAML 1.1, in which the strings `on` and `no` need quotes.
     yaml.version, yaml.default_flow_style, yaml.width = (1, 1), False, 2**31
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump(_unshared(value), text)
+    yaml.dump(unshared(value), text)
     return text.getvalue().removeprefix("%YAML 1.1\n---").removeprefix("\n").removeprefix(" ")

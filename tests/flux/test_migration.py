@@ -7,8 +7,9 @@ from typing import Any
 import pytest
 
 from chartlint.flux import schemas, versions
-from chartlint.flux.migration import RETIRED, Insert, Remove, Rename, Set, edited, migrate
+from chartlint.flux.migration import RETIRED, migrate
 from chartlint.model.data import map_at
+from chartlint.model.fix import Insert, Remove, Rename, Set, edited
 from chartlint.model.semver import Version
 from tests.support import cli
 from tests.support.flux_examples import BETA_OBJECTS, MERGE_PATCH, OLD_PATCHES, flux_object

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from chartlint.flux import migration, schemas, versions
 from chartlint.kube.structural import validate
 from chartlint.model.data import has
+from chartlint.model.fix import edited
 from chartlint.model.semver import Version
 from tests.support import oracle, pages
 from tests.support.control_plane import ApiError, ControlPlane
@@ -99,4 +100,4 @@ def test_retired_fields_are_lost_in_storage_and_migrated_ones_accepted(body: dic
     assert [path for path in retired if has(stored, path)] == []
 
     newest = versions.newest_minor()
-    assert flux(newest).refusal_of(migration.edited(body, migration.migrate(body, newest))) == ""
+    assert flux(newest).refusal_of(edited(body, migration.migrate(body, newest))) == ""

@@ -19,7 +19,12 @@ def _reporting(
         for fault in release.faults_of(cause):
             message = f"{fault.message} {fault.condition}".strip()
             yield Problem(
-                Level.WARNING if fault.condition else level, message, fault.sites[0], outcome=outcome, help=help
+                Level.WARNING if fault.condition else level,
+                message,
+                fault.sites[0],
+                outcome=outcome,
+                help=help,
+                fix=fault.fix,
             )
 
     return check

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from chartlint.flux.references import SOURCE_GROUP, is_legacy_release, title_of
 from chartlint.flux.retired import retired
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, text_at
+from chartlint.model.data import KeyPath, dig, text_at
 from chartlint.model.finding import Level
+from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
@@ -23,7 +24,8 @@ def source_url(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     if resource.kind == "HelmRepository" and url.startswith("oci://") and kind in ("", "default"):
         outcome = "'oci' URL scheme cannot be used with 'default' HelmRepository type"
         message = f"{start}: its URL is oci://, and it lacks `type: oci`"
-        yield Problem(Level.ERROR, message, at, outcome=outcome, help="add `type: oci` to its spec")
+        fix = Fix("set `type: oci`", at, (Set(("spec", "type"), "oci"),))
+        yield Problem(Level.ERROR, message, at, outcome=outcome, help="add `type: oci` to its spec", fix=fix)
     elif resource.kind == "HelmRepository" and url.startswith(("http://", "https://")) and kind == "oci":
         message = f"{title_of(resource)} gives no chart: it has `type: oci`, and its URL is not oci://"
         yield Problem(Level.ERROR, message, at, help="take `type: oci` out, or give the registry's oci:// URL")
@@ -36,11 +38,15 @@ def retired_repository(resource: Resource, _cluster: Cluster) -> Iterator[Proble
     is_repository = (resource.group, resource.kind) == (SOURCE_GROUP, "HelmRepository")
     path: KeyPath = _URL if is_repository else ("spec", "chart", "repository")
     if (is_repository or is_legacy_release(resource)) and (gone := retired(text_at(resource.body, *path))):
+        at = Field(resource, path)
+        # Only a successor that Helm itself names is sure to hold the same charts. A login was not meant for it.
+        is_safe = gone.sure and gone.successor and not dig(resource.body, "spec", "secretRef")
         yield Problem(
             Level.WARNING,
             f"{title_of(resource)} points at {gone.address}, which {'is shut' if gone.sure else 'is reported gone'}",
-            Field(resource, path),
+            at,
             help=f"use {gone.successor}" if gone.successor else "find where its charts are published now",
+            fix=Fix(f"use {gone.successor}", at, (Set(path, gone.successor),)) if is_safe else None,
         )
 
 

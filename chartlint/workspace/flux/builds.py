@@ -12,12 +12,13 @@ from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kustomize.builder import Build, Builder
 from chartlint.kustomize.edits import Edits
-from chartlint.kustomize.patches import patches_of
+from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.plan import Entry, Obstacle
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import Tree, lies_in
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 from chartlint.model.finding import Unchecked
+from chartlint.model.fix import Fix, Set
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.unknown import is_unknown
@@ -86,14 +87,25 @@ def place_of(obstacle: Obstacle, provenance: Provenance) -> Place:
 
 
 def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], list[Any]]) -> Iterator[Fault]:
-    for patch in patches_of(provenance.build.tree, provenance.build.plan):
+    patches = patches_of(provenance.build.tree, provenance.build.plan)
+    for patch in patches:
         if patch.target and (missed := patch.missed_for_its_version(bodies_in(patch.scope))):
             key = "version" if patch.target.get("version") else "group"
             place = provenance.of_entry(Entry(patch.entry.file, (*patch.entry.path, "target", key))).place
             wanted = "/".join(filter(None, (as_text(patch.target.get(each)) for each in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
             message = f"the patch is never applied: it is for {wanted}, and {found}"
-            yield Fault(Cause.STALE_PATCH, message, (place,), api_version=text_at(missed, "apiVersion"))
+            fix = _retargeting(patch, patches, missed, place)
+            yield Fault(Cause.STALE_PATCH, message, (place,), api_version=text_at(missed, "apiVersion"), fix=fix)
+
+
+def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Place) -> Fix | None:
+    """Only for a patch that names its one object, and has no twin that is written for the present version."""
+    group, _, present = text_at(missed, "apiVersion").rpartition("/")
+    twin = {**patch.target, "version": present}
+    if patch.is_for_many or patch.target.get("group", group) != group or any(each.target == twin for each in patches):
+        return None
+    return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)
 
 
 def _batch(subject: str, post_build: PostBuild) -> Batch:

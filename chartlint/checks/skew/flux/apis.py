@@ -1,9 +1,10 @@
 """Flux objects at a version that the target's Flux does not serve, or that a later Flux drops."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
-from chartlint.checks.flux_objects import flux_of, is_judged
+from chartlint.checks.flux_objects import flux_of, is_judged, migration_of
 from chartlint.checks.refusal import level_of_refusing
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
@@ -24,7 +25,8 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
         reason = f"chartlint knows Flux up to 2.{versions.newest_minor()}, and judges its objects by that"
         yield Unchecked(f"Flux 2.{flux.minor}", reason, "update chartlint")
     if api := versions.find(resource.api_version, resource.kind):
-        yield from _out_of_step(resource, api, flux.minor if flux else None)
+        for problem in _out_of_step(resource, api, flux.minor if flux else None):
+            yield replace(problem, fix=migration_of(resource, cluster, Field(resource, ("apiVersion",))))
     elif is_judged(resource, cluster, "apiVersion") and is_judged(resource, cluster, "kind"):
         yield from _never_served(resource, cluster, flux.minor if flux else None)
 
@@ -79,6 +81,4 @@ def _problem(
     resource: Resource, level: Level, message: str, label: str, remedy: str, field: str = "apiVersion"
 ) -> Problem:
     outcome = f'no matches for kind "{resource.kind}" in version "{resource.api_version}"'
-    return Problem(
-        level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, gist=f"{label} {outcome}"
-    )
+    return Problem(level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, gist=outcome)

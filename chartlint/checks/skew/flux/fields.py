@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.flux_objects import Refusal, flux_of, refusals_of
+from chartlint.checks.flux_objects import Refusal, flux_of, migration_of, refusals_of
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
@@ -19,9 +19,11 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         if refusal.accepted_by:
             cause, label, remedy = _explain(resource, refusal, refusal.accepted_by)
             message, outcome = f"{refusal.verdict}: {cause}", refusal.violation.outcome
-            yield Problem(refusal.level, message, refusal.at, label, outcome=outcome, help=remedy, gist=cause)
+            is_retired = any(refusal.at.path in each.paths_in(resource.body) for each in migration.RETIRED)
+            fix = migration_of(resource, cluster, refusal.at) if is_retired else None
+            yield Problem(refusal.level, message, refusal.at, label, outcome=outcome, help=remedy, gist=cause, fix=fix)
     if flux := flux_of(cluster):
-        yield from _lost_in_storage(resource, flux.minor)
+        yield from _lost_in_storage(resource, cluster, flux.minor)
 
 
 def _explain(resource: Resource, refusal: Refusal, other: Revision) -> tuple[str, str, str]:
@@ -36,7 +38,7 @@ def _explain(resource: Resource, refusal: Refusal, other: Revision) -> tuple[str
     return cause, "not in this version", f"use {other.api_version}, which has it from {since} on"
 
 
-def _lost_in_storage(resource: Resource, minor: int) -> Iterator[Problem]:
+def _lost_in_storage(resource: Resource, cluster: Cluster, minor: int) -> Iterator[Problem]:
     """Flux has no conversion webhook: what the stored version lacks is pruned, and no controller ever sees it."""
     api, stored = versions.find(resource.api_version, resource.kind), versions.stored(resource.kind, minor)
     if not (api and stored and api.is_served(minor) and api != stored):
@@ -48,6 +50,6 @@ def _lost_in_storage(resource: Resource, minor: int) -> Iterator[Problem]:
                 f"it is stored as {stored.api_version}, which has no such field"
             )
             remedy = f"move it into {retired.successor}"
-            yield Problem(
-                Level.WARNING, message, Field(resource, path), "dropped in silence", help=remedy, gist=dotted(path)
-            )
+            at = Field(resource, path)
+            fix = migration_of(resource, cluster, at)
+            yield Problem(Level.WARNING, message, at, "dropped in silence", help=remedy, gist=dotted(path), fix=fix)

@@ -1,0 +1,1 @@
+"""`--fix`: from the fixes that rules offer to changed files."""

@@ -1,0 +1,145 @@
+"""Edits to the text of one YAML document, which leave all else in it as it is."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from chartlint.documents.reader import Document, Position, read_one
+from chartlint.documents.text import YamlError
+from chartlint.fix.layout import Layout, end_of_line, indented, scalar, takes_lines
+from chartlint.model.data import KeyPath, children, dig, has, with_texts
+from chartlint.model.fix import Edit, Insert, Move, Remove, Rename, Set, edited
+
+_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # an anchor or a tag
+
+
+class UnfixableError(Exception):
+    """The fix cannot be made in the files as they are written."""
+
+
+def edit_text(text: str, edits: Iterable[Edit]) -> str:
+    """Each result is read back, so an edit that an anchor would spread, or an alias hide, is refused."""
+    try:
+        layout = Layout(text, read_one(text))
+        for edit in edits:
+            for step in _steps(edit, layout):
+                editor = _Editor(text, read_one(text), layout)
+                text = editor.apply(step)
+                if read_one(text).value != edited(editor.document.value, [step]):
+                    raise UnfixableError
+    except YamlError:
+        raise UnfixableError from None
+    return text
+
+
+def _steps(edit: Edit, layout: Layout) -> list[Set | Insert | Rename | Remove]:
+    if isinstance(edit, Move):
+        if not has(layout.document.value, edit.path) or has(layout.document.value, edit.to):
+            raise UnfixableError
+        return [Set(edit.to, dig(layout.document.value, *edit.path)), Remove(edit.path)]
+    return [replace(edit, value=with_texts(edit.value, layout.as_written)) if isinstance(edit, Set | Insert) else edit]
+
+
+@dataclass(frozen=True)
+class _Editor:
+    text: str
+    document: Document
+    layout: Layout  # of the text before any edit
+
+    def apply(self, edit: Set | Insert | Rename | Remove) -> str:
+        holder, key = dig(self.document.value, *edit.path[:-1]), edit.path[-1]
+        position = self.document.position(edit.path)
+        match edit:
+            case Set() if position:
+                return self._set(edit.path, position, edit.value)
+            case Set() if isinstance(holder, dict):
+                return self._add(edit.path, len(holder), edit.value)
+            case Insert() if isinstance(holder, list) and isinstance(key, int) and key <= len(holder):
+                return self._add(edit.path, key, edit.value)
+            case Rename() if position and position.key and edit.name not in holder:
+                return self._replace_scalar(position.key.start, position.key.end, edit.name)
+            case Remove() if position:
+                return self._remove(edit.path, position)
+        raise UnfixableError
+
+    def _set(self, path: KeyPath, position: Position, value: Any) -> str:
+        old, span, key = dig(self.document.value, *path), position.value, position.key
+        if self._is_flow(path[:-1]) or not (takes_lines(value) or takes_lines(old)):
+            return self._replace_scalar(span.start, span.end, value)
+        if not key:
+            raise UnfixableError
+        start, end = self.text.index(":", key.end) + 1, end_of_line(self.text, max(span.end, key.end))
+        head, below = self.layout.after_key(value)
+        beside = Layout(self.text, self.document).comments(start, end_of_line(self.text, start))
+        lines = [*self._orphans(end_of_line(self.text, start), end, "\n".join(below)), *below]
+        return self._splice(start, end, " ".join([head, *beside]) + self._below(lines, key.column - 1))
+
+    def _add(self, path: KeyPath, index: int, value: Any) -> str:
+        parent, key = self.document.nearest(path[:-1]), path[-1]
+        siblings = self._entries(path[:-1])
+        start = self._content(parent.value.start)
+        if self._is_flow(path[:-1]):
+            quote = '"' if self.text.lstrip().startswith("{") else ""
+            entry = ("" if isinstance(key, int) else f"{scalar(key, quote)}: ") + scalar(value, quote)
+            if index:
+                return self._splice(siblings[index - 1].value.end, siblings[index - 1].value.end, f", {entry}")
+            return self._splice(start + 1, start + 1, entry + (", " if siblings else ""))
+        after = siblings[index - 1].value if index else parent.key
+        if not after:
+            raise UnfixableError
+        end, column = end_of_line(self.text, after.end), start - self._start_of_line(start)
+        return self._splice(end, end, self._below(self.layout.entry(key, value), column))
+
+    def _remove(self, path: KeyPath, position: Position) -> str:
+        siblings = self._entries(path[:-1])
+        index, start = siblings.index(position), (position.key or position.value).start
+        following = (siblings[index + 1].key or siblings[index + 1].value).start if index + 1 < len(siblings) else 0
+        if len(siblings) == 1 and path[:-1]:
+            return self.apply(Set(path[:-1], {} if position.key else []))
+        if self._is_flow(path[:-1]):
+            if following:
+                return self._splice(start, following, "")
+            return self._splice(siblings[index - 1].value.end if index else start, position.value.end, "")
+        start = start if position.key else self.text.rfind("-", 0, start)
+        line, end = self._start_of_line(start), end_of_line(self.text, position.value.end)
+        comments = self._orphans(start, end, self.text[:start] + self.text[end:])
+        if self.text[line:start].strip():  # it shares its line with the dash of a list
+            following = min(following, len(self.text) - len(self.text[end:].lstrip()))
+            return self._splice(
+                start, following, "".join(each + self._line_break + " " * (start - line) for each in comments)
+            )
+        kept = "".join(each + self._line_break for each in indented(comments, start - line))
+        return self._splice(line, self.text.find("\n", end) + 1 or end, kept)
+
+    def _replace_scalar(self, start: int, end: int, value: Any) -> str:
+        if start == end:
+            return self._splice(start, end, f" {scalar(value)}")
+        start = self._content(start)
+        return self._splice(start, end, scalar(value, self.text[start] if self.text[start] in "'\"" else ""))
+
+    def _orphans(self, start: int, end: int, rest: str) -> list[str]:
+        """The comments of a stretch that goes, unless they have moved with what they were about."""
+        return [each for each in Layout(self.text, self.document).comments(start, end) if each not in rest]
+
+    def _entries(self, path: KeyPath) -> list[Position]:
+        return [self.document.nearest((*path, key)) for key, _ in children(dig(self.document.value, *path))]
+
+    def _is_flow(self, path: KeyPath) -> bool:
+        return self.text[self._content(self.document.nearest(path).value.start)] in "{["
+
+    def _content(self, start: int) -> int:
+        return found.end() if (found := _PROPERTIES.match(self.text, start)) else start
+
+    def _below(self, lines: list[str], column: int) -> str:
+        return "".join(self._line_break + line for line in indented(lines, column))
+
+    def _start_of_line(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def _splice(self, start: int, end: int, text: str) -> str:
+        return self.text[:start] + text + self.text[end:]
+
+    @property
+    def _line_break(self) -> str:
+        return "\r\n" if "\r\n" in self.layout.text else "\n"

@@ -1,0 +1,193 @@
+"""All that names an object by its API version: patches, their targets, field specs and references.
+
+Left behind by a move, a patch breaks the build, and a target or a field spec selects nothing in silence.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from chartlint.documents.fragment import fragments_of
+from chartlint.fix.written import Written
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
+from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
+from chartlint.model.resource import group_of
+from chartlint.workspace.flux.entries import closure
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.flux.sources import in_source
+
+_PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
+_SIGNS = ("patches", "replacements", "configurations", "objref")
+
+
+class Form(Enum):
+    PATCH = auto()  # a partial object
+    SELECTOR = auto()  # a map with `group`, `version` and `kind`
+    REFERENCE = auto()  # a map with `apiVersion` and `kind`
+
+
+@dataclass(frozen=True)
+class Moving:
+    """An object that gets another apiVersion."""
+
+    file: str
+    api_version: str
+    kind: str
+    written_name: str
+    built_name: str
+    releases: tuple[str, ...] | None  # those that render it, if a chart holds it
+
+
+@dataclass(frozen=True)
+class _Context:
+    file: str
+    root: Any  # the outermost document
+    is_local: bool = False  # it holds only for what `root` builds
+    is_post_render: bool = False
+
+
+@dataclass(frozen=True)
+class Mention:
+    form: Form
+    at: Written
+    selector: dict[str, Any]  # which objects it is about
+    context: _Context
+
+    @property
+    def is_for_many(self) -> bool:
+        return not re.fullmatch(r"[\w.-]+", as_text(self.selector.get("name")))
+
+    def names(self, moving: Moving) -> bool:
+        group, _, version = moving.api_version.rpartition("/")
+        facts = {"group": group, "version": version, "kind": moving.kind}
+        if not all(_fits(self.selector.get(key), fact) for key, fact in facts.items()):
+            return False
+        name, first, last = as_text(self.selector.get("name")), moving.written_name, moving.built_name
+        # Between its file and the cluster a name may gain prefixes and suffixes.
+        return _fits(name, first) or _fits(name, last) or bool(first and first in name and name in last)
+
+
+@dataclass
+class Mentions:
+    files: Files
+    _by_file: dict[str, list[Mention]] = field(default_factory=dict)
+    _by_version: dict[str, list[Mention]] = field(default_factory=dict)
+    _scopes: dict[int, set[str] | None] = field(default_factory=dict)
+
+    def of(self, moving: Moving) -> Iterator[Mention]:
+        for mention in self._near(moving.api_version):
+            if mention.names(moving) and self._reaches(mention.context, moving):
+                yield mention
+
+    def _near(self, api_version: str) -> list[Mention]:
+        """Only files that may hold a mention are parsed."""
+        if api_version not in self._by_version:
+            holding = (file for file in self.files.manifests if api_version in self.files.source(file).text)
+            found = dict.fromkeys([*self._patching, *holding])
+            self._by_version[api_version] = [mention for file in found for mention in self._in_file(file)]
+        return self._by_version[api_version]
+
+    @cached_property
+    def _patching(self) -> list[str]:
+        return [file for file in self.files.manifests if any(sign in self.files.source(file).text for sign in _SIGNS)]
+
+    def _in_file(self, file: str) -> list[Mention]:
+        if file not in self._by_file:
+            roots = [each for each in self._roots(file) if dig(each.value, "kind") != "CustomResourceDefinition"]
+            self._by_file[file] = [found for root in roots for found in self._below(root, _Context(file, root.value))]
+        return self._by_file[file]
+
+    def _roots(self, file: str) -> list[Written]:
+        return list(map(Written, fragments_of(self.files.source(file))))
+
+    def _named_file(self, context: _Context, name: Any) -> list[Written]:
+        file = join(folder_of(context.file), as_text(name))
+        return self._roots(file) if _is_kustomization(context.file) and file in self.files.tree.files else []
+
+    def _below(self, node: Written, context: _Context, *, selects: bool = False) -> Iterator[Mention]:
+        """With `selects`, every map with a `version` is a selector. A chart's values are the chart's business."""
+        value = node.value
+        if isinstance(value, dict) and node.path:
+            if value.get("version") and (value.get("kind") or value.get("group")) and selects:
+                yield Mention(Form.SELECTOR, node, value, context)
+            elif text_at(value, "apiVersion") and text_at(value, "kind") and "metadata" not in value:
+                yield Mention(Form.REFERENCE, node, _selector_of(value, value.get("name")), context)
+        for key, child in children(value):
+            if not isinstance(child, dict | list) or (*node.path[-1:], key) == ("spec", "values"):
+                continue
+            inner = node.below(key)
+            is_own = dig(context.root, "spec") is value or context.root is value
+            local = _Context(context.file, context.root, is_own, context.is_post_render)
+            if key in _PATCH_LISTS and isinstance(child, list):
+                for index in range(len(child)):
+                    yield from self._in_patch_entry(inner.below(index), local, context)
+            elif key in ("configurations", "replacements") and _is_kustomization(context.file):
+                names = (dig(each, "path") or each for _, each in children(child))
+                for root in (inner, *(root for name in names for root in self._named_file(context, name))):
+                    yield from self._below(root, local, selects=True)
+            else:
+                deeper = _Context(context.file, context.root, False, True) if key == "postRenderers" else context
+                yield from self._below(inner, deeper, selects=selects)
+
+    def _in_patch_entry(self, entry: Written, local: _Context, outer: _Context) -> Iterator[Mention]:
+        target = map_at(entry.value, "target")
+        if target.get("version") or target.get("group"):
+            yield Mention(Form.SELECTOR, entry.below("target"), target, local)
+        for patch in self._documents_of(entry, local):
+            if text_at(patch.value, "apiVersion"):
+                # Under a target, the name and the version that a patch gives itself count for nothing.
+                own = _selector_of(patch.value, dig(patch.value, "metadata", "name"))
+                selector = target | {"kind": own["kind"], "group": own["group"]} if target else own
+                yield Mention(Form.PATCH, patch, selector, local)
+            yield from self._below(patch, outer)
+
+    def _documents_of(self, entry: Written, context: _Context) -> Sequence[Written]:
+        if isinstance(entry.value, str):
+            return self._named_file(context, entry.value) or entry.embedded()
+        if dig(entry.value, "kind"):
+            return [entry]
+        if list_at(entry.value, "patch"):
+            return [entry.below("patch")]
+        return self._named_file(context, dig(entry.value, "path")) or entry.below("patch").embedded()
+
+    def _reaches(self, context: _Context, moving: Moving) -> bool:
+        if context.is_post_render or moving.releases is not None:
+            name = as_text(dig(context.root, "metadata", "name"))
+            owners = (re.split(r"[ /]", label)[-1] for label in moving.releases or ())
+            return context.is_post_render and name in owners
+        if not context.is_local:
+            return True
+        if id(context.root) not in self._scopes:
+            self._scopes[id(context.root)] = self._scope(context)
+        scope = self._scopes[id(context.root)]
+        return scope is None or moving.file in scope
+
+    def _scope(self, context: _Context) -> set[str] | None:
+        """The files that a kustomization builds. None where that is not told by itself, as for a component."""
+        tree, spec = self.files.tree, map_at(context.root, "spec")
+        if text_at(spec, "path") and tree.is_folder(folder := in_source(spec["path"])):
+            return closure(tree, folder, Edits.of(spec))
+        if _is_kustomization(context.file) and not spec and dig(context.root, "kind") != "Component":
+            return closure(tree, folder_of(context.file), None)
+        return None
+
+
+def _selector_of(value: Any, name: Any) -> dict[str, Any]:
+    api_version = text_at(value, "apiVersion")
+    group, version = group_of(api_version) or "^$", api_version.rpartition("/")[2]
+    return {"group": group, "version": version, "kind": text_at(value, "kind"), "name": name}
+
+
+def _is_kustomization(file: str) -> bool:
+    return file.rpartition("/")[2] in KUSTOMIZATION_NAMES
+
+
+def _fits(pattern: Any, text: str) -> bool:
+    try:
+        return pattern == text or bool(re.fullmatch(as_text(pattern) or ".*", text))
+    except re.error:
+        return False

@@ -1,0 +1,182 @@
+"""From the offers of a report to replacements in the text of files."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from chartlint.documents.fragment import Fragment
+from chartlint.documents.source import Source
+from chartlint.documents.text import YamlError, decode
+from chartlint.fix.editor import UnfixableError
+from chartlint.fix.layout import scalar
+from chartlint.fix.mentions import Form, Mention, Mentions, Moving
+from chartlint.fix.written import Written, replacement, replacements_for, shared_length, written_at
+from chartlint.flux import migration, versions
+from chartlint.model.data import KeyPath, as_text, dig, has, text_at
+from chartlint.model.finding import Finding, Report
+from chartlint.model.fix import Edit, Move, Offer, Remove, Rename, Replacement, Set, Step
+from chartlint.model.place import Place
+from chartlint.workspace.discovery import survey
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.inputs import Inputs
+
+_API_VERSION = ("apiVersion",)
+_LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
+_COMPUTED = re.compile(r"\{\{|\$\{")
+_ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
+
+Change = tuple[Fragment, Edit]
+
+
+def with_replacements(report: Report, inputs: Inputs) -> Report:
+    if not any(finding.offer for finding in report.findings):
+        return report
+    mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
+    base, areas = survey(inputs.paths, mirrors)
+    planners = [_Planner(Files(area, base), mirrors) for area in areas]
+
+    def planned(finding: Finding) -> Finding:
+        for planner in planners if finding.offer else ():
+            try:
+                return replace(finding, replacements=planner.replacements(finding))
+            except UnfixableError:
+                continue
+        return finding
+
+    return replace(report, findings=tuple(map(planned, report.findings)))
+
+
+@dataclass
+class _Planner:
+    files: Files
+    mirrors: list[Path]
+    mentions: Mentions = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.mentions = Mentions(self.files)
+
+    def replacements(self, finding: Finding) -> tuple[Replacement, ...]:
+        assert finding.offer
+        found: list[Replacement] = []
+        documents: dict[tuple[str, int], tuple[Fragment, list[Edit]]] = {}
+        for change in self._changes(finding.offer, finding.releases):
+            if isinstance(change, Replacement):
+                found.append(change)
+            elif change[1] not in (edits := documents.setdefault(Written(change[0]).position, (change[0], []))[1]):
+                edits.append(change[1])
+        found += (each for fragment, edits in documents.values() for each in replacements_for(fragment, edits))
+        return tuple(sorted({replace(each, file=self._writable(each.file)) for each in found}))
+
+    def _changes(self, offer: Offer, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
+        first = offer.steps[0]
+        if not (isinstance(first.edit, Set) and first.edit.path == _API_VERSION):
+            yield from map(self._traced, offer.steps)
+            return
+        new, own, file = first.edit.value, self._written(first.place), self._name(first.place.file)
+        is_rendered = file not in self.files.manifests
+        body = Written(own.fragment, own.path[:-1]) if own else None
+        if body and not is_rendered and text_at(body.value, *_API_VERSION) != offer.api_version:
+            raise UnfixableError
+        if body and not is_rendered and versions.find(new, offer.kind):
+            # A field may be set in several of the object's documents, so each of them is migrated.
+            yield from _moved(body, new)
+        else:
+            yield from map(self._traced, offer.steps)
+        name = as_text(dig(body.value, "metadata", "name")) if body else ""
+        moving = Moving(
+            file, offer.api_version, offer.kind, name or offer.name, offer.name, releases if is_rendered else None
+        )
+        for mention in self.mentions.of(moving):
+            yield from _following(mention, offer.api_version, new)
+
+    def _traced(self, step: Step) -> Change | Replacement:
+        if not (anchor := self._written(step.place)):
+            return self._in_template(step)
+
+        def beside(path: KeyPath) -> KeyPath:
+            """Above the part that it shares with the anchor, a patch may have any shape."""
+            shared = shared_length(path, step.anchor)
+            tail, kept = step.anchor[shared:], len(anchor.path) - len(step.anchor) + shared
+            if kept < 0 or list(map(_shape, anchor.path[kept:])) != list(map(_shape, tail)):
+                raise UnfixableError
+            return (*anchor.path[:kept], *path[shared:])
+
+        edit = replace(step.edit, path=beside(step.edit.path))
+        is_computed = isinstance(edit, Set) and _COMPUTED.search(as_text(dig(anchor.fragment.value, *edit.path)))
+        # The place of a field that a transformer sets is that of the transformer.
+        is_elsewhere = step.anchor and _shape(anchor.path[-1]) != _shape(step.anchor[-1]) and "value" not in anchor.path
+        if is_computed or is_elsewhere or not edit.path:
+            raise UnfixableError
+        return anchor.fragment, replace(edit, to=beside(edit.to)) if isinstance(edit, Move) else edit
+
+    def _in_template(self, step: Step) -> Replacement:
+        """A template is no YAML, but a line that holds a key and a literal word can be changed all the same."""
+        source, edit = self._source(step.place), step.edit
+        start = source.offset(step.place.line)
+        line = _LITERAL_LINE.fullmatch(source.text[start:].partition("\n")[0])
+        if line and edit.path == step.anchor and edit.path[-1:] == (line["key"],):
+            if isinstance(edit, Set):
+                value = scalar(edit.value, line["quote"])
+                return replacement(source, start + line.start("value"), start + line.end("value"), value)
+            if isinstance(edit, Rename):
+                return replacement(source, start + line.start("key"), start + line.end("key"), scalar(edit.name))
+            if isinstance(edit, Remove) and "-" not in line.string[: line.start("key")]:
+                return replacement(source, start, min(start + line.end() + 1, len(source.text)), "")
+        raise UnfixableError
+
+    def _written(self, place: Place) -> Written | None:
+        source = self._source(place)
+        return written_at(source, source.offset(place.line) + place.column - 1)
+
+    def _source(self, place: Place) -> Source:
+        return self.files.source(self._name(place.file))
+
+    def _name(self, shown: str) -> str:
+        path = Path(os.path.normpath(self.files.base / shown))
+        if not path.is_relative_to(self.files.root):
+            raise UnfixableError
+        return self.files.name_of(path)
+
+    def _writable(self, shown: str) -> str:
+        """The file behind any links. An edit to a file of SOPS would break its MAC, even outside what it encrypts."""
+        real = Path(os.path.realpath(self.files.base / shown))
+        if not real.is_relative_to(self.files.root) or any(map(real.is_relative_to, self.mirrors)):
+            raise UnfixableError
+        name = self.files.name_of(real)
+        try:
+            text = decode(self.files.read(name))
+        except YamlError:
+            raise UnfixableError from None
+        if ".git" in name.split("/") or not text or _ENCRYPTED.search(text):
+            raise UnfixableError
+        return self.files.shown(name)
+
+
+def _following(mention: Mention, old: str, new: str) -> Iterator[Change]:
+    at = mention.at
+    if mention.form is Form.PATCH:
+        yield from _moved(at, new)
+    elif mention.form is Form.REFERENCE:
+        yield at.fragment, Set((*at.path, *_API_VERSION), new)
+    else:
+        parts = zip(("group", "version"), old.rpartition("/")[::2], new.rpartition("/")[::2], strict=True)
+        for key, before, after in parts:
+            if has(at.value, (key,)) and at.value[key] == before != after:
+                # Without it, the selector holds both for the objects that move and for those that stay.
+                is_shared = mention.is_for_many and "kind" in at.value
+                yield at.fragment, Remove((*at.path, key)) if is_shared else Set((*at.path, key), after)
+
+
+def _moved(body: Written, new: str) -> Iterator[Change]:
+    api = versions.find(new, text_at(body.value, "kind"))
+    edits = migration.migrate(body.value, api.stored[-1]) if api and api.stored else [Set(_API_VERSION, new)]
+    if edits is None:
+        raise UnfixableError
+    return ((body.fragment, replace(edit, path=(*body.path, *edit.path))) for edit in edits)
+
+
+def _shape(step: str | int) -> str | None:
+    """Lists are merged, so an index may be another in the file."""
+    return step if isinstance(step, str) else None

@@ -1,0 +1,119 @@
+"""A private copy of the work tree, in which fixes are tried."""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from chartlint.workspace.discovery import Area, survey
+from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.repository import files_below, walk
+
+_LOCAL_DEPENDENCY = re.compile(rb"""file://([^\s"',}]+)""")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Each file has its whole path below `top`, so that reports name it as they do in the work tree."""
+
+    top: Path
+    base: Path
+    areas: Sequence[Area]
+    original: Inputs
+
+    def twin(self, path: Path) -> Path:
+        return self.top.joinpath(*Path(os.path.normpath(path)).parts[1:])
+
+    def file(self, name: str) -> Path:
+        return self.twin(self.base / name)
+
+    def inputs(self, also: Sequence[str] = ()) -> Inputs:
+        """With `also` among the paths, all that those files have a say in is checked too."""
+        settings = self.original.settings
+        settings = replace(
+            settings, values=tuple(map(self._held, settings.values)), mirrors=tuple(map(self._held, settings.mirrors))
+        )
+        paths = [self._held(path) for path in self.original.paths]
+        if not all(area.boundary in area.selected for area in self.areas):
+            paths += map(self.file, also)
+        return replace(self.original, paths=tuple(paths), settings=settings)
+
+    def _held(self, path: Path) -> Path:
+        real = Path(os.path.realpath(path))
+        return self.twin(real) if self.twin(real).exists() else real
+
+    def fill(self) -> None:
+        for area in self.areas:
+            self.twin(area.boundary).mkdir(parents=True, exist_ok=True)
+            for path in dict.fromkeys(_files_of(area, self.original)):
+                self._copy(path, area)
+            if git := _git_folder(area.boundary):
+                # Git only reads there: which files are tracked, the remotes, and the `--base`.
+                (self.twin(area.boundary) / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(git))
+
+    def _copy(self, path: Path, area: Area) -> None:
+        # A path through a link to a folder would lead out of the copy.
+        path = Path(os.path.realpath(path.parent)) / path.name
+        twin = self.twin(path)
+        if not path.is_relative_to(area.boundary) or os.path.lexists(twin):
+            return
+        twin.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            if path.is_symlink():
+                real = Path(os.path.realpath(path))
+                twin.symlink_to(self.twin(real) if real.is_relative_to(area.boundary) else real)
+                if real.is_file():
+                    self._copy(real, area)
+            elif path.is_file():
+                shutil.copyfile(path, twin)
+
+
+@contextlib.contextmanager
+def staged(inputs: Inputs) -> Iterator[Stage]:
+    """Within it, the working directory is the copy's."""
+    base, areas = survey(inputs.paths, [mirror.resolve() for mirror in inputs.settings.mirrors])
+    settings = replace(
+        inputs.settings,
+        values=tuple(path.absolute() for path in inputs.settings.values),
+        mirrors=tuple(path.absolute() for path in inputs.settings.mirrors),
+    )
+    inputs = replace(inputs, paths=tuple(path.absolute() for path in inputs.paths), settings=settings)
+    with tempfile.TemporaryDirectory(prefix="chartlint-fix-") as top:
+        stage = Stage(Path(top).resolve(), base, areas, inputs)
+        stage.fill()
+        here = stage.twin(Path.cwd().resolve())
+        here.mkdir(parents=True, exist_ok=True)
+        with contextlib.chdir(here):
+            yield stage
+
+
+def _files_of(area: Area, inputs: Inputs) -> Iterator[Path]:
+    """A chart is read whole, with what git ignores in it."""
+    yield from files_below(area.boundary) if (area.boundary / ".git").exists() else ()
+    yield from area.files
+    for path in area.selected:
+        yield from walk(path) if path.is_dir() else [path]
+    named = [Path(os.path.realpath(path)) for path in (*inputs.settings.values, *inputs.settings.mirrors)]
+    pending, seen = [*area.charts, *named], set()
+    while pending:
+        if (path := pending.pop()) in seen or not path.is_relative_to(area.boundary):
+            continue
+        seen.add(path)
+        for file in walk(path, None) if path.is_dir() else [path]:
+            yield file
+            if file.is_symlink():
+                pending.append(Path(os.path.realpath(file)))
+            elif file.name in ("Chart.yaml", "requirements.yaml") and file.is_file() and os.access(file, os.R_OK):
+                folders = (file.parent / os.fsdecode(each) for each in _LOCAL_DEPENDENCY.findall(file.read_bytes()))
+                pending += (Path(os.path.realpath(folder)) for folder in folders if folder.is_dir())
+
+
+def _git_folder(root: Path) -> Path | None:
+    git = root / ".git"
+    if git.is_file():
+        return root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+    return git if git.exists() else None

@@ -1,0 +1,79 @@
+"""Checking again with some fixes in place, and what speaks against keeping them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from chartlint.fix.drift import Snapshot, drifts
+from chartlint.flux.references import title_of
+from chartlint.model.data import KeyPath, dotted
+from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.fix import Move, Rename
+from chartlint.model.resource import Resource
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    objects: Snapshot
+
+
+@dataclass(frozen=True)
+class Objection:
+    reason: str
+    suspects: tuple[Finding, ...]
+
+
+def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Iterator[Objection]:
+    """A new warning counts too: in a release that may not be deployed, an error is reported as one."""
+    by_file: dict[str, list[Finding]] = {}
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for each in fixed:
+        alike.setdefault(_identity(each), []).append(each)
+        for file in {replacement.file for replacement in each.replacements}:
+            by_file.setdefault(file, []).append(each)
+
+    then, now = (Counter(map(_identity, each.report.findings)) for each in (before, after))
+    for key, group in alike.items():
+        if now[key] > then[key] - len(group):
+            yield Objection("checking again does not show the finding gone", tuple(group))
+    known = Counter((_identity(each), each.level) for each in before.report.findings)
+    for finding in after.report.findings:
+        known[_identity(finding), finding.level] -= 1
+        if finding.level is not Level.NOTE and known[_identity(finding), finding.level] < 0:
+            files = dict.fromkeys(place.file for place in (finding.place, *finding.related))
+            suspects = tuple(dict.fromkeys(each for file in files for each in by_file.get(file, ())))
+            yield Objection(f"it would give {finding.level}[{finding.rule}]: {finding.message}", suspects)
+    for failure in sorted(set(after.report.failures) - set(before.report.failures)):
+        yield Objection(failure, ())
+    if after.report.rendered < before.report.rendered:
+        yield Objection("a release could no longer be checked", ())
+    if any(each.offer and each.offer.reaches_further for each in fixed):
+        return
+    for resource, path in drifts(before.objects, after.objects):
+        own = tuple(each for each in fixed if _is_about(each, resource))
+        if not any(path[: len(meant)] == meant for each in own for meant in _paths_of(each)):
+            part = f"{dotted(path)} of " if path else "the presence of "
+            yield Objection(f"it would also change {part}{title_of(resource)}", own)
+
+
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    """Without the line, which edits shift."""
+    return finding.rule, finding.place.file, finding.gist
+
+
+def _is_about(finding: Finding, resource: Resource) -> bool:
+    return bool(finding.offer and (finding.offer.kind, finding.offer.name) == (resource.kind, resource.name))
+
+
+def _paths_of(finding: Finding) -> Iterator[KeyPath]:
+    """The fields that a fix means to change. A migration between Flux's versions means to change nothing."""
+    assert finding.offer
+    is_migration = finding.offer.api_version.partition("/")[0].endswith(".toolkit.fluxcd.io") and any(
+        step.edit.path == ("apiVersion",) for step in finding.offer.steps
+    )
+    for edit in () if is_migration else (step.edit for step in finding.offer.steps):
+        # An item that comes or goes shifts those after it.
+        yield edit.path[:-1] if edit.path and isinstance(edit.path[-1], int) else edit.path
+        if isinstance(edit, Rename | Move):
+            yield edit.to if isinstance(edit, Move) else (*edit.path[:-1], edit.name)
