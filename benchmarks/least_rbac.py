@@ -1,6 +1,7 @@
 """Lives out real charts as an account that has exactly what `chartlint rbac` prints, and then with one right less.
 
     python -m benchmarks.least_rbac CORPUS VERDICTS [--each N] [--removals N] [--helm MAJOR] [--only TEXT]
+                                    [--wait] [--jobs N]
 
 VERDICTS holds an OWNER+NAME.tsv for each repository; a seeded sample of its accepted charts is taken. A life is an
 install, an upgrade and a rollback that must write every object, and an uninstall that must leave none.
@@ -15,6 +16,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +28,7 @@ from chartlint.documents.reader import read_all
 from chartlint.model.data import dig, list_at
 from chartlint.system.install import HELM
 from tests.support import cli, programs
-from tests.support.control_plane import ApiError, ControlPlane
+from tests.support.control_plane import CONTROLLERS, ApiError, ControlPlane
 from tests.support.oracle import Site
 from tests.support.rbac import apply, path_of, remove
 
@@ -53,16 +55,29 @@ class Right:
     verb: str
 
 
+class _ReadySite(Site):
+    """As if a node ran every Pod."""
+
+    def _finish_pods(self) -> None:
+        super()._finish_pods()
+        pods = f"/api/v1/namespaces/{self.namespace}/pods"
+        ready = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+        for pod in self.plane.get(pods)["items"]:
+            if pod["spec"]["restartPolicy"] == "Always" and pod["status"]["phase"] == "Pending":
+                with suppress(ApiError):
+                    self.plane.request("PATCH", f"{pods}/{pod['metadata']['name']}/status", ready)
+
+
 class Trial:
     """One chart under one Helm, in a namespace of its own. Each life cleans up after itself."""
 
-    def __init__(self, plane: ControlPlane, major: str, folder: Path) -> None:
-        self._major, self._folder = major, folder
-        self._site = Site(plane, programs.helm(major), folder, corpus.RELEASE)
+    def __init__(self, plane: ControlPlane, major: str, folder: Path, *, waits: bool) -> None:
+        self._major, self._folder, self._wait = major, folder, ("--wait",) * waits
+        self._site = (_ReadySite if waits else Site)(plane, programs.helm(major), folder, corpus.RELEASE)
         self._user = f"system:serviceaccount:{self._site.namespace}:deployer"
         self._records = f"/api/v1/namespaces/{self._site.namespace}/secrets?labelSelector=owner%3Dhelm"
         self._objects = _bodies(self._chartlint("render").stdout)
-        self.roles = _bodies(self._chartlint("rbac").stdout)
+        self.roles = _bodies(self._chartlint("rbac", "chart", *self._wait).stdout)
 
     def findings(self) -> list[str]:
         """The level of each finding on the installer."""
@@ -81,7 +96,9 @@ class Trial:
         user = () if as_administrator else ("--kube-as-user", self._user)
         try:
             for step, *arguments in (("install", "chart"), ("upgrade", "chart"), ("rollback", "1"), ("uninstall",)):
-                attempt = self._site.helm(step, release, *arguments, *user, "--timeout", "45s", cwd=self._folder)
+                attempt = self._site.helm(
+                    step, release, *arguments, *user, *self._wait, "--timeout", "60s", cwd=self._folder
+                )
                 if not attempt.succeeded:
                     error = attempt.output[max(0, attempt.output.find("Error:")) :]
                     return f"{step}: {' '.join(error.split())[:400]}"
@@ -139,25 +156,36 @@ def main() -> int:
     parser.add_argument("--removals", type=int, default=1, metavar="N", help="rights taken away, a chart and Helm [1]")
     parser.add_argument("--helm", action="append", choices=sorted(HELM), help="[both]")
     parser.add_argument("--only", action="append", metavar="TEXT", help="only charts whose OWNER+NAME/PATH holds this")
+    parser.add_argument("--wait", action="store_true", help="Helm waits; Pods are marked ready as they appear")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="charts side by side [1]")
     arguments = parser.parse_args()
+    # `check --as` stands for an install that does not wait, so it would not miss the rights for that.
+    arguments.removals *= not arguments.wait
     rows: dict[str, Counter[str]] = {major: Counter() for major in arguments.helm or sorted(HELM)}
-    with ControlPlane() as plane:
-        for name, chart in _sample(arguments.corpus, arguments.verdicts, arguments.each):
-            for major, row in rows.items() if any(text in name for text in arguments.only or [""]) else ():
-                with TemporaryDirectory() as folder:
-                    _copy_with_dependencies(chart, Path(folder, "chart"))
-                    for line in _measure(plane, major, Path(folder), f"{name} {major}", arguments.removals, row):
+    sample = _sample(arguments.corpus, arguments.verdicts, arguments.each)
+    charts = [(name, path) for name, path in sample if any(text in name for text in arguments.only or [""])]
+    controllers = CONTROLLERS + ",deployment,replicaset,statefulset" * arguments.wait
+    with ControlPlane(controllers=controllers) as plane, ThreadPoolExecutor(arguments.jobs) as pool:
+
+        def measure(name: str, chart: Path) -> dict[str, Counter[str]]:
+            counts: dict[str, Counter[str]] = {major: Counter() for major in rows}
+            with TemporaryDirectory() as folder:
+                _copy_with_dependencies(chart, Path(folder, "chart"))
+                for major, row in counts.items():
+                    trial = Trial(plane, major, Path(folder), waits=arguments.wait)
+                    for line in _measure(trial, f"{name} {major}", arguments.removals, row):
                         print(f"{name}, Helm {major}: {line}", flush=True)
+            return counts
+
+        for counts in pool.map(lambda each: measure(*each), charts):
+            rows = {major: row + counts[major] for major, row in rows.items()}
     print(f"\n| Helm | {' | '.join(_COLUMNS)} |\n|{'---|' * (len(_COLUMNS) + 1)}")
     for major, row in rows.items():
         print(f"| {HELM[major].version} | {' | '.join(str(row[column]) for column in _COLUMNS)} |")
     return int(any(row["lived"] < row["charts"] or row["harmful, reported"] < row["harmful"] for row in rows.values()))
 
 
-def _measure(
-    plane: ControlPlane, major: str, folder: Path, seed: str, removals: int, row: Counter[str]
-) -> Iterator[str]:
-    trial = Trial(plane, major, folder)
+def _measure(trial: Trial, seed: str, removals: int, row: Counter[str]) -> Iterator[str]:
     failure = trial.live()
     if failure and trial.live(as_administrator=True):
         row["fail for an administrator too"] += 1
@@ -176,7 +204,7 @@ def _measure(
 
 
 def _sample(folder: Path, verdicts: Path, each: int) -> Iterator[tuple[str, Path]]:
-    for file in sorted(verdicts.glob("*.tsv")):
+    for file in sorted(verdicts.glob("*.tsv"), reverse=True):
         rows = (line.split("\t") for line in file.read_text().splitlines())
         accepted = [chart for chart, verdict, *_ in rows if verdict == "accepted"]
         for chart in random.Random(file.stem).sample(accepted, min(each, len(accepted))):

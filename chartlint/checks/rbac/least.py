@@ -10,7 +10,6 @@ from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.checks.rbac.wording import in_order
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
-from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Role
 
@@ -72,8 +71,7 @@ def least_rules(rights: Rights) -> list[LeastRule]:
 
 def _lasting(need: Need) -> Access:
     """Objects get renamed and added, so only a lookup or a Namespace is worth pinning to its name."""
-    is_object = isinstance(need.at, Field) and need.access.resource != "namespaces"
-    return replace(need.access, name="") if is_object else need.access
+    return need.access if need.is_lookup or need.access.resource == "namespaces" else replace(need.access, name="")
 
 
 def _for(conferral: Conferral, held: Ask | None) -> Iterator[tuple[Access, str]]:

@@ -13,7 +13,7 @@ from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
-from chartlint.model.release import Lookup, Release
+from chartlint.model.release import Lookup, Release, Variation
 from chartlint.model.resource import Resource, Role, group_of
 from chartlint.model.semver import Version
 
@@ -37,13 +37,28 @@ class Need:
     harm: str = ""  # if it is other than that the step fails
     outcome: str = ""  # if Helm does not pass on the refusal
     is_optional: bool = False  # Helm asks, logs the refusal and gets by
+    is_lookup: bool = False
     is_guess: bool = False  # no CRD is at hand, so the resource is spelt by convention
 
 
 def needs_of(release: Release, cluster: Cluster, procedure: Procedure) -> list[Need]:
     """Within a step, in the order in which Helm asks."""
-    needs = _Needs(release, cluster, procedure).all()
+    needs = list(_Needs(release, cluster, procedure).all())
+    needs += _of_upgrades(release, cluster, procedure, {need.access for need in needs})
     return sorted(needs, key=lambda need: STEPS.index(need.step))
+
+
+def _of_upgrades(release: Release, cluster: Cluster, procedure: Procedure, known: set[Access]) -> Iterator[Need]:
+    """Templates may keep an object or a lookup for `.Release.IsUpgrade`."""
+    later = release.variant(Variation(revision=2)) if release.rendered else None
+    if not later:
+        return
+    events = frozenset(event for event in procedure.events if not event.endswith("install"))
+    covered = {replace(access, name="") for access in known}
+    for need in _Needs(later, cluster, replace(procedure, events=events, creates_namespace=None)).all():
+        if need.access not in known and (need.is_lookup or replace(need.access, name="") not in covered):
+            at = ChartLine(need.at.resource.origin.file) if isinstance(need.at, Field) else need.at
+            yield replace(need, step=max(need.step, "upgrade", key=STEPS.index), at=at)
 
 
 def written_by(release: Release, procedure: Procedure) -> list[Resource]:
@@ -106,7 +121,7 @@ class _Needs:
             )
             # The render saw an empty cluster. What a real one answers to one lookup may skip the next.
             condition = "unless an earlier lookup makes the chart skip it" if index else ""
-            yield Need(access, "install", "answer a lookup", _site_of(lookup, self._release), condition)
+            yield Need(access, "install", "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True)
 
     def _crd(self, crd: Resource) -> Iterator[Need]:
         how, purpose = self._how, "install crds/"
@@ -130,7 +145,8 @@ class _Needs:
         yield self._need("get", resource, "install", purpose)
         if how.server_side:
             yield self._need("patch", resource, "install", purpose)
-        yield self._need("create", resource, "install", purpose)
+        is_there = self._cluster.holds(resource.kind, self._release.namespace_of(resource), resource.name) is Answer.YES
+        yield replace(self._need("create", resource, "install", purpose), condition="unless it exists" * is_there)
         if not how.server_side:
             for verb in ("update",) * how.replaces + ("patch",) * how.patches:
                 yield self._need(verb, resource, "upgrade", purpose)

@@ -13,6 +13,8 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem
 
+_SYSTEM = "kube-system"  # where Kubernetes and its distributions make many accounts
+
 
 def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = dict(made_by(release))
@@ -34,7 +36,8 @@ def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 label="neither built in nor in these files",
                 related=((Field(own[meant], ("metadata", "name")), "nothing binds this"),) if meant else (),
                 outcome=f'{role.kind.lower()}.rbac.authorization.k8s.io "{role.name}" not found',
-                help=f"bind {_title(meant)}" if meant else "add the role, or bind one that exists",
+                help=f"{f'bind {_title(meant)}' if meant else 'bind a role that exists'} under a new name for the "
+                "binding, whose roleRef cannot change once it is installed; or make the role that it names",
                 gist=role.kind,
             )
 
@@ -47,7 +50,7 @@ def stray_subject(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 continue
             namesakes = [key for key in own if key.name == subject.name]
             # Manifests often bind accounts ahead of optional parts, as Flux's own do.
-            is_vouched_for = not release.rendered or values_vouch_for(subject, release)
+            is_vouched_for = not release.rendered or subject.namespace == _SYSTEM or values_vouch_for(subject, release)
             if any(key in binding.subjects for key in namesakes) or (not namesakes and is_vouched_for):
                 continue
             if not nothing_makes(subject, release, cluster):
@@ -74,8 +77,7 @@ def missing_account(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = dict(made_by(release))
     for workload in workloads_of(release):
         account = workload.account
-        # Kubernetes and its distributions make many accounts in kube-system.
-        if account in own or account.name == "default" or account.namespace == "kube-system":
+        if account in own or account.name == "default" or account.namespace == _SYSTEM:
             continue
         if not values_vouch_for(account, release) and nothing_makes(account, release, cluster):
             others = [each for key, each in own.items() if key[:2] == account[:2]] if release.rendered else []

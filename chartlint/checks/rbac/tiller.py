@@ -92,7 +92,9 @@ def _twins(workload: Workload, release: Release, cluster: Cluster) -> Iterator[t
 
 
 def _neighbours(workload: Workload, release: Release, cluster: Cluster) -> list[Workload]:
-    plain = workloads_in(each for kind in _SERVERS for each in cluster.objects(kind))
+    # Reading every manifest of a repository for each chart would be slow, and only a Tiller is often made twice.
+    kinds = _SERVERS if not release.rendered or "tiller" in _programs(workload) else ()
+    plain = workloads_in(each for kind in kinds for each in cluster.objects(kind))
     return [
         other
         for other in (*workloads_of(release), *plain)

@@ -41,7 +41,10 @@ def doing(rights: Iterable[Access], link: str = " ") -> str:
 
 
 def scalar(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else json.dumps(text)
+    if _PLAIN.fullmatch(text):
+        return text
+    # JSON would write surrogate pairs, which YAML refuses.
+    return re.sub(r"[^ -~]", lambda char: f"\\U{ord(char[0]):08x}", json.dumps(text, ensure_ascii=False))
 
 
 def flow(items: Iterable[str]) -> str:
