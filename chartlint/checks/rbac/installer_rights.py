@@ -71,7 +71,7 @@ def _problem(installer: Installer, group: list[Gap], release: Release) -> Proble
     places: dict[Pointer, str] = {}
     for gap in gaps:
         if gap.need.at and len(places) < _MOST_OBJECTS:
-            places.setdefault(gap.need.at, f"Helm needs {gap.need.access.verb} to {gap.need.purpose}")
+            places.setdefault(gap.need.at, f"Helm needs `{gap.need.access.verb}` to {gap.need.purpose}")
     if nearest:
         places[nearest] = _shortfall(nearest, first.access)
     places |= _named_at(installer)
@@ -82,17 +82,23 @@ def _problem(installer: Installer, group: list[Gap], release: Release) -> Proble
         f"{installer} may not {doing(rights)} {some((right.scope for right in rights), 2)}, "
         f"so {first.harm or f'the {first.step} fails'} {conditions}".rstrip(),
         at,
-        label=label if first.at else f"Helm needs {first.access.verb} on secrets to {first.purpose}",
+        label=label if first.at else f"Helm needs `{first.access.verb}` on secrets to {first.purpose}",
         related=tuple(places.items()),
         outcome=first.outcome or ("" if first.harm else refusal(installer.user, first.access)),
-        help=rule_to_add(gap.need.access for gap in group),
+        help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
     )
+
+
+def _ways_around(gaps: list[Gap]) -> set[str]:
+    """One that spares them all, if there is one."""
+    ways = {gap.need.way_around for gap in gaps}
+    return ways - {""} if len(ways) == 1 else set()
 
 
 def _shortfall(nearest: Field, access: Access) -> str:
     if nearest.resource.kind == "RoleBinding" and nearest.path == ("kind",):
         return f"a RoleBinding gives nothing {'outside its namespace' if access.namespace else 'at cluster scope'}"
-    return f"this gives no {access.verb} on {access.target}"
+    return f"this gives no `{access.verb}` on {access.target}"
 
 
 def _unbound(installer: Installer, gap: Gap, release: Release) -> Problem:
@@ -101,8 +107,7 @@ def _unbound(installer: Installer, gap: Gap, release: Release) -> Problem:
     label = places.pop(at, "")
     return Problem(
         Level.WARNING,
-        f"it is installed as {installer}, which no binding in the files gives any right, "
-        "so the install fails unless that is bound elsewhere",
+        f"no binding in the files gives a right to {installer}, so the install fails unless it is bound elsewhere",
         at,
         label=label,
         related=tuple(places.items()),

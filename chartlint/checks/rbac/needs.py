@@ -36,6 +36,7 @@ class Need:
     condition: str = ""  # when it is needed, if not always
     harm: str = ""  # if it is other than that the step fails
     outcome: str = ""  # if Helm does not pass on the refusal
+    way_around: str = ""  # how to do without the right
     is_optional: bool = False  # Helm asks, logs the refusal and gets by
     is_lookup: bool = False
     is_guess: bool = False  # no CRD is at hand, so the resource is spelt by convention
@@ -91,12 +92,16 @@ class _Needs:
     def all(self) -> Iterator[Need]:
         yield from self._records()
         yield from self._lookups()
-        by_role = {Role.CRD: self._crd, Role.ORDINARY: self._object, Role.HOOK: self._hook}
-        for role, needs in by_role.items():
-            for resource in self._written:
-                if resource.role is role:
-                    yield from needs(resource)
-        yield from self._namespace()
+        skip = "set install.crds and upgrade.crds to Skip" if self._how.is_flux else "pass --skip-crds"
+        for crd in (each for each in self._written if each.role is Role.CRD):
+            yield from (replace(need, way_around=f"apply the CRDs apart and {skip}") for need in self._crd(crd))
+        for resource in self._ordinary:
+            yield from self._object(resource)
+        yield from (
+            replace(need, way_around="apply the Namespace apart and drop createNamespace") for need in self._namespace()
+        )
+        for hook in (each for each in self._written if each.role is Role.HOOK):
+            yield from self._hook(hook)
         for resource in self._ordinary if self._how.waits else ():
             yield from self._wait(resource)
         yield from self._dropped()
