@@ -19,10 +19,12 @@ from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.place import Place
+from chartlint.model.unknown import UNKNOWN
 
 _MOST_KUSTOMIZATIONS = 20_000
 _DEEPEST = 100
 _DEEPEST_SETTINGS = 3
+_STAND_IN = ".chartlint-absent-file"
 
 
 def plan(
@@ -132,14 +134,16 @@ class _Planner:
         for field in fields.file_fields(data, of_plugin=within is not None):
             key, written = fields.split_key(field, dig(data, *field))
             path, entry = join(folder, written), Entry(file, within or field)
-            if fields.is_remote(written):
-                self._block("it names a remote file, which is never fetched", entry, certain=False)
-            elif path not in self.tree.files:
-                self.plan.obstacles.append(self._missing(path, written, entry))
-                self.plan.is_blocked = True
+            if fields.is_remote(written) or path not in self.tree.files:
+                remote = Obstacle("it names a remote file, which is never fetched", entry, is_certain=False)
+                self.plan.obstacles.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
+                # A generator only copies such a file into one key, so the rest can be built without it.
+                self.plan.is_blocked |= "files" not in field
+                key, path = key or f"{posixpath.basename(written)}=", join(folder, _STAND_IN)
+                self.plan.files[path] = UNKNOWN.encode()
             else:
                 self.plan.files.setdefault(path, self.tree.read(path))
-                dig(data, *field[:-1])[field[-1]] = key + _relative(path, folder)
+            dig(data, *field[:-1])[field[-1]] = key + _relative(path, folder)
 
     def _stage_plugins(self, data: dict[str, Any], folder: str, file: str) -> None:
         """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""

@@ -134,7 +134,8 @@ class Provenance:
             for field in fields.file_fields(level.data):
                 if field[:2] == generator:
                     key, file = fields.split_key(field, dig(level.data, *field))
-                    yield field, key.removesuffix("=") or posixpath.basename(file), join(level.folder, file)
+                    if (path := join(level.folder, file)) in self.build.tree.files:
+                        yield field, key.removesuffix("=") or posixpath.basename(file), path
 
     def _generated(self, output: Output, path: KeyPath) -> Spot | None:
         key = str(path[1]) if len(path) == 2 and path[0] in ("data", "binaryData") else None

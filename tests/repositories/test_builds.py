@@ -228,3 +228,17 @@ def test_a_variable_loses_its_quotes(tmp_path):
     files = {"apps/web.yaml": release(chart={"version": "${VERSION}"}, install={"remediation": {"retries": "${N}"}})}
     fleet(tmp_path, files, postBuild={"substitute": {"VERSION": "3.10", "N": "3"}})
     assert lines(tmp_path, cli.check(tmp_path), SPEC) == [("error", "apps/web.yaml", "version: ${VERSION}")]
+
+
+def test_a_remote_file_of_a_generator_leaves_the_rest_to_be_built(tmp_path):
+    generator = {"name": "dashboard", "files": ["https://git.example.com/vendor/dashboard.json"]}
+    text = listing("old.yaml", namespace="apps", configMapGenerator=[generator])
+    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": text, "apps/old.yaml": OLD_BUDGET}))
+    assert report.brief == [("skew/removed-api", "error", "apps/old.yaml:1")]
+    assert "it names a remote file" in reasons(report)
+
+
+def test_a_variable_with_a_dash_in_its_name(tmp_path):
+    fleet(tmp_path, {"apps/a.yaml": config_map("a")}, postBuild={"substitute": {"cluster-name": "prod"}})
+    expected = [("error", "clusters/prod/apps.yaml", "cluster-name: prod")]
+    assert lines(tmp_path, cli.check(tmp_path), "release/bad-substitution") == expected

@@ -11,13 +11,14 @@ from chartlint.checks.release import (
     timeout,
     unread_value,
     values_from,
+    variables,
     wiring,
 )
 from chartlint.model.release import Evidence
 from chartlint.model.rule import ObjectRule, ReleaseRule, Rule
 
 RULES: tuple[Rule, ...] = (
-    ReleaseRule("release/bad-substitution", faults.bad_substitution),
+    ReleaseRule("release/bad-substitution", variables.bad_substitution),
     ReleaseRule("release/build-fails", faults.build_fails),
     ReleaseRule("release/chart-not-bumped", not_bumped.check, frozenset({Evidence.PREVIOUS})),
     ObjectRule("release/cross-namespace", wiring.cross_namespace, plain_only=True),
@@ -36,6 +37,6 @@ RULES: tuple[Rule, ...] = (
     ObjectRule("release/source-url", sources.source_url),
     ReleaseRule("release/stale-patch", faults.stale_patch),
     ReleaseRule("release/timeout-too-short", timeout.check),
-    ReleaseRule("release/undefined-variable", faults.undefined_variable),
+    ReleaseRule("release/undefined-variable", variables.undefined_variable),
     ReleaseRule("release/unread-value", unread_value.check, frozenset({Evidence.CHART})),
 )

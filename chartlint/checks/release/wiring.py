@@ -79,8 +79,10 @@ def absent(
     """With `on_a_hint`, only a near miss is worth a word: such objects are usually made by hand."""
     if not reference.is_known or _is_there(reference, cluster):
         return
-    near = _near_miss(reference, resource, cluster)
-    if (on_a_hint and not (near and near.is_proof)) or _is_rendered(reference, cluster):
+    near = _near_miss(reference, resource, cluster) or (
+        None if on_a_hint else _misspelling(reference, resource, cluster)
+    )
+    if (on_a_hint and not near) or _is_rendered(reference, cluster):
         return
     if not near and not cluster.is_closed:
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
@@ -145,6 +147,11 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
             return NearMiss(each, f"write `namespace: {each.namespace}` in the reference")
         if not is_copied(each):
             return NearMiss(each, f"it has to be in the namespace {reference.namespace}", is_proof=False)
-    names = {each.name: each for each in beside if each is not asker}
+    return None
+
+
+def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
+    others = (each for each in cluster.objects(reference.kind) if each is not asker)
+    names = {each.name: each for each in others if each.namespace == reference.namespace}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

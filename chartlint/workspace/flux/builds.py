@@ -125,7 +125,7 @@ def _batch(subject: str, post_build: PostBuild) -> Batch:
     if build.obstacles and not build.outputs:
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked"))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
-    is_whole = not build.obstacles and len(objects) == len(finished)
+    is_whole = not (build.obstacles and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
     return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole)
 
 

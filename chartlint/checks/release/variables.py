@@ -1,0 +1,70 @@
+"""A Kustomization's variables that Flux cannot substitute."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.checks.release.controllers import flags_of
+from chartlint.flux.contents import entries_of
+from chartlint.flux.references import is_kustomization, references_in, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Cause, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+_FIRST_STRICT_MINOR = 9
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def bad_substitution(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.BAD_SUBSTITUTION):
+        yield Problem(
+            Level.WARNING if fault.condition else Level.ERROR,
+            f"{fault.message} {fault.condition}".strip(),
+            fault.sites[0],
+            outcome="post build failed",
+            help="write $${…} to keep it as text",
+        )
+    for kustomization in filter(is_kustomization, release.resources):
+        for name, at in _variable_names(kustomization, cluster):
+            if not _VARIABLE_NAME.fullmatch(name):
+                message = f"{title_of(kustomization)} fails: {name} is no name for a variable"
+                help = "use only letters, digits and underscores"
+                yield Problem(Level.ERROR, message, at, outcome=f"'{name}' var name is invalid", help=help)
+
+
+def _variable_names(kustomization: Resource, cluster: Cluster) -> Iterator[tuple[str, Field]]:
+    inline = ("spec", "postBuild", "substitute")
+    yield from ((name, Field(kustomization, (*inline, name))) for name in map_at(kustomization.body, *inline))
+    for reference in references_in(kustomization, "spec", "postBuild", "substituteFrom"):
+        for holder in filter(reference.names, cluster.named(reference.kind, reference.name)):
+            yield from ((name, Field(kustomization, (*reference.path, "name"))) for name in entries_of(holder))
+
+
+def undefined_variable(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.UNDEFINED_VARIABLE):
+        name, is_strict = fault.value[0], _is_strict(cluster)
+        if fault.condition and not is_strict:
+            continue
+        if is_strict is None:
+            consequence = "it is emptied, and from Flux 2.9 on nothing of the Kustomization is applied"
+        else:
+            consequence = "nothing of the Kustomization is applied" if is_strict else "it is emptied"
+        yield Problem(
+            Level.ERROR if is_strict else Level.WARNING,
+            f"{fault.message}, so {consequence}",
+            fault.sites[0],
+            outcome=f'variable not set (strict mode): "{name}"' if is_strict else "",
+            help=f"write $${{{name}}} to keep it as text, or define it under postBuild, or give it a default",
+            gist=str(name),
+        )
+
+
+def _is_strict(cluster: Cluster) -> bool | None:
+    """None where it is not, or may not be, but will be."""
+    gates = ",".join(flags_of(cluster, "kustomize-controller", "feature-gates"))
+    if "StrictPostBuildSubstitutions=" in gates:
+        return "StrictPostBuildSubstitutions=true" in gates
+    return True if cluster.target.flux and cluster.target.flux.minor >= _FIRST_STRICT_MINOR else None
