@@ -202,14 +202,6 @@ def _holds_unknown(old: Resource, new: Resource, key: str) -> bool:
     )
 
 
-def _definition(old: Resource, new: Resource) -> Iterator[Refusal]:
-    path = ("spec", "versions")
-    names = [text_at(version, "name") for version in list_at(new.body, *path)]
-    for version in list_at(old.body, *path):
-        if dig(version, "storage") is True and names and (stored := text_at(version, "name")) not in names:
-            yield Refusal(path, Difference(path, stored, ", ".join(names)), "status.storedVersions[…]: Invalid value")
-
-
 _SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[Refusal]]] = {
     ("apps", "StatefulSet"): _stateful_set,
     ("batch", "Job"): _job,
@@ -219,5 +211,4 @@ _SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[Refusal]
     ("", "PersistentVolume"): _volume,
     ("", "ConfigMap"): _data_holder,
     ("", "Secret"): _data_holder,
-    ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
 }

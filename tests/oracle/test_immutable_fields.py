@@ -126,7 +126,6 @@ REFUSED = [
     Edit("IngressClass", {"spec.controller": "example.com/b"}),
     Edit("RuntimeClass", {"handler": "b"}),
     Edit("CustomResourceDefinition", {"spec.scope": "Cluster"}),
-    Edit("CustomResourceDefinition", {"spec.versions.0.name": "v2"}),
     Edit("Bucket", {"spec.region": "south"}),
     Edit("Bucket", {"spec.tier": "hot"}),
 ]

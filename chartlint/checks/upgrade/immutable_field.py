@@ -26,7 +26,7 @@ _REMEDIES = {
     "StatefulSet": "undo it, or first run `kubectl delete statefulset --cascade=orphan`, which spares Pods and claims",
     "Job": "make the Job a hook, or put {{ .Release.Revision }} in its name",
     "PersistentVolumeClaim": "undo it, or make a second claim and copy the data",
-    "CustomResourceDefinition": "keep what the definition had; a version can go once no object is stored in it",
+    "CustomResourceDefinition": "keep the scope that it had; deleting it deletes all its objects",
 }
 
 
