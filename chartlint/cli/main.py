@@ -1,5 +1,6 @@
 """The `chartlint` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -33,6 +34,7 @@ def chartlint() -> None:
 
 def main() -> None:
     """Exit 0 or 1 is a verdict; 2 means that there is none."""
+    gc.set_threshold(50_000)  # nearly all that a run makes lives to its end, so frequent passes find nothing
     # As an exception, so that staged values and renders, which hold Secrets, are removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:

@@ -6,13 +6,10 @@ from functools import partial
 
 from chartlint.engine.judge import Judgement, judge
 from chartlint.engine.merge import merge, merge_targets
-from chartlint.flux.versions import is_flux_group
 from chartlint.model.finding import Report
 from chartlint.model.rule import Rule
 from chartlint.model.semver import Version
 from chartlint.system.parallel import spread
-from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.workspace import Workspace
 
 Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]
@@ -30,9 +27,4 @@ def check(workspace: Workspace, rules: Sequence[Rule], jobs: int, progress: Prog
 
 def _flux_of_clusters(workspace: Workspace) -> tuple[tuple[str, Version | None], ...]:
     clusters = () if workspace.target.flux else dict.fromkeys(task.cluster for task in workspace.tasks)
-    return tuple(dict.fromkeys((each.name, each.target.flux) for each in clusters if _uses_flux(each)))
-
-
-def _uses_flux(cluster: FileCluster) -> bool:
-    batches = (unit for unit in cluster.manifests if isinstance(unit, Batch))
-    return any(is_flux_group(each.resource.group) for batch in batches for each in batch.objects)
+    return tuple(dict.fromkeys((each.name, each.target.flux) for each in clusters if each.uses_flux))

@@ -8,7 +8,6 @@ from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import Request
 from chartlint.helm.result import Render
-from chartlint.helm.tracing.tracer import Tracer
 from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
@@ -53,6 +52,8 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
         )
 
     def locate(pointers: Sequence[Pointer]) -> list[Trace]:
+        from chartlint.helm.tracing.tracer import Tracer  # a run with no finding never needs it
+
         tracer = Tracer(renderer, request, render, pointers)
         return [tracer.locate(pointer) for pointer in pointers]
 

@@ -25,6 +25,7 @@ class FileCluster:
     manifests: Sequence[Manifests] = ()
     helm_releases: Sequence[Unit] = ()
     is_closed: bool = False
+    uses_flux: bool = False
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
@@ -103,3 +104,13 @@ class Task(NamedTuple):
     cluster: FileCluster
     unit: Unit
     doubt: str = ""  # why it may never be deployed as it is, so that nothing in it is an error
+
+
+@dataclass
+class Fleet:
+    """The clusters of one repository, and what of them a run has to judge."""
+
+    clusters: list[FileCluster] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    installed: set[str] = field(default_factory=set)  # the charts that a HelmRelease installs
+    has_entry_point: bool = False

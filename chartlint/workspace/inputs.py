@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from chartlint.model.target import Target
-from chartlint.workspace.base import with_base
 from chartlint.workspace.workspace import Settings, Workspace, open_workspace
 
 
@@ -22,4 +21,8 @@ class Inputs:
         for target in self.targets:
             settings = replace(self.settings, target=target)
             workspace = open_workspace(self.paths, self.stdin, settings)
-            yield with_base(workspace, self.paths, settings, self.ref) if self.ref else workspace
+            if self.ref:
+                from chartlint.workspace.base import with_base  # most runs start sooner without it
+
+                workspace = with_base(workspace, self.paths, settings, self.ref)
+            yield workspace

@@ -10,7 +10,6 @@ from chartlint.documents.source import Source
 from chartlint.helm.chart import Chart
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
-from chartlint.helm.reads.unread import merged, unread_values
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
@@ -98,6 +97,10 @@ class LoneChart:
 
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         """Of the user's own files. Those in `ci/` are the chart's, and deploy nothing."""
+        if not self.install.values:
+            return []
+        from chartlint.helm.reads.unread import merged, unread_values  # most runs start sooner without it
+
         given = merged(layer.data for file in self.install.values for layer in layers_in(file))
         return unread_values(chart, given, self.renderer.cache)
 

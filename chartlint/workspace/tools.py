@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.renderer import Renderer
 from chartlint.kube.crds import CustomApi
-from chartlint.kustomize.builder import Builder
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 from chartlint.workspace.discovery import Area, charts_in_mirror
+
+if TYPE_CHECKING:
+    from chartlint.kustomize.builder import Builder
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class Tools:
         return Helm.find()
 
     @cached_property
-    def builder(self) -> Builder:
+    def builder(self) -> "Builder":
+        from chartlint.kustomize.builder import Builder
+
         return Builder(self.cache, self.settings.seconds, self.settings.builds)
 
     @cached_property

@@ -9,10 +9,9 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
-from chartlint.workspace.cluster import FileCluster, Task
+from chartlint.workspace.cluster import FileCluster, Fleet, Task
 from chartlint.workspace.discovery import Area, survey
 from chartlint.workspace.flux.files import Files
-from chartlint.workspace.flux.fleet import Fleet, assemble
 from chartlint.workspace.lone_chart import Install, LoneChart, ci_values
 from chartlint.workspace.manifests import ManifestFile, RenderedInput
 from chartlint.workspace.tools import Settings, Tools
@@ -33,7 +32,7 @@ class Workspace:
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
     base, areas = survey(paths, [mirror.resolve() for mirror in settings.mirrors])
     tools = Tools(settings, base, areas)
-    fleets = [(area, assemble(Files(area, base), tools)) for area in areas]
+    fleets = [(area, _fleet(Files(area, base), tools)) for area in areas]
     files = [
         (area, ManifestFile(os.path.relpath(path, base), path, area.boundary, named=path in area.selected))
         for area, fleet in fleets
@@ -49,6 +48,15 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     if stdin is not None:
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace, settings.installer)))
     return Workspace(base, settings.target, tuple(tasks))
+
+
+def _fleet(files: Files, tools: Tools) -> Fleet | None:
+    """None for plain manifests, of which nothing has to be built."""
+    if not (files.use_flux or files.use_kustomize):
+        return None
+    from chartlint.workspace.flux.fleet import assemble  # a run on charts alone starts sooner without it
+
+    return assemble(files, tools)
 
 
 def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
@@ -73,7 +81,7 @@ def _install(settings: Settings, base: Path) -> Install:
     try:
         values = tuple(read_values(path, os.path.relpath(os.path.realpath(path), base)) for path in settings.values)
     except InvalidChartError as error:
-        raise ChartlintError(f"{error.place}: {error}") from None
+        raise ChartlintError(f"{error.place}: {str(error).removeprefix(f'{Path(error.place.file).name}: ')}") from None
     except CannotRenderError as error:
         raise ChartlintError(str(error)) from None
     return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)

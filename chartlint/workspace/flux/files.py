@@ -12,10 +12,11 @@ from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.source import Source
 from chartlint.flux.urls import repository_of
-from chartlint.kustomize.tree import Absence, Tree, lies_in
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
 from chartlint.workspace.discovery import Area
 from chartlint.workspace.repository import files_below, walk
 
+_SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", "fluxcd.controlplane.io/")
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
 _REMOTE = re.compile(r"^\s*\[remote [^\n]*\]([^\[]*)", re.M)
 _URL = re.compile(r"^\s*url\s*=\s*\"?([^\s\"]+)", re.M)
@@ -42,6 +43,14 @@ class Files:
     def manifests(self) -> list[str]:
         """Those outside charts that may hold objects."""
         return [self.name_of(path) for path in self.area.files]
+
+    @cached_property
+    def use_flux(self) -> bool:
+        return any(sign in self.source(file).text for file in self.manifests for sign in _SIGNS_OF_FLUX)
+
+    @property
+    def use_kustomize(self) -> bool:
+        return any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in self.manifests)
 
     @cached_property
     def is_repository(self) -> bool:

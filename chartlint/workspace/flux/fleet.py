@@ -8,10 +8,9 @@ from functools import cached_property
 from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import is_helm_release, is_legacy_release, title_of
 from chartlint.flux.versions import helm_inside
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
 from chartlint.model.finding import Unchecked
 from chartlint.model.semver import Version
-from chartlint.workspace.cluster import FileCluster, Task
+from chartlint.workspace.cluster import FileCluster, Fleet, Task
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
 from chartlint.workspace.flux.entries import EntryPoint, bootstrapped, entry_point
@@ -26,24 +25,11 @@ from chartlint.workspace.flux.sources import Trees
 from chartlint.workspace.flux.walk import Assembly, Node, Walker
 from chartlint.workspace.tools import Tools
 
-_SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", "fluxcd.controlplane.io/")
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
 
 
-@dataclass
-class Fleet:
-    clusters: list[FileCluster] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
-    installed: set[str] = field(default_factory=set)  # the charts that a HelmRelease installs
-    has_entry_point: bool = False
-
-
-def assemble(files: Files, tools: Tools) -> Fleet | None:
-    """None for plain manifests, of which nothing has to be built."""
-    uses_flux = any(sign in files.source(file).text for file in files.manifests for sign in _SIGNS_OF_FLUX)
-    if not uses_flux and not any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files.manifests):
-        return None
-    return _Assembler(files, tools).run(uses_flux)
+def assemble(files: Files, tools: Tools) -> Fleet:
+    return _Assembler(files, tools).run(files.use_flux)
 
 
 @dataclass
@@ -118,7 +104,9 @@ class _Assembler:
             batches = [node.batch for node in assembly.nodes if node.destination == destination]
             is_closed = bool(assembly.home) and not destination and all(map(_shows_all, batches))
             title = f"{name} through {destination}".strip() if destination else name
-            clusters[destination] = FileCluster(target, title, batches, (), is_closed, applied_by=applied_by)
+            clusters[destination] = FileCluster(
+                target, title, batches, (), is_closed, applied_by=applied_by, uses_flux=self.files.use_flux
+            )
         self.fleet.clusters += clusters.values()
 
         for node in assembly.nodes:
