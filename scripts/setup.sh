@@ -3,6 +3,8 @@
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 venv=$root/.venv
+# Without byte code, each start of chartlint spends a second on compiling it.
+unset PYTHONDONTWRITEBYTECODE
 
 fail() {
   echo "error: $*" >&2
