@@ -65,6 +65,11 @@ def of_kind(kind: str) -> tuple[BuiltinApi, ...]:
     return _table().by_kind.get(kind, ())
 
 
+def of_plural(plural: str) -> tuple[BuiltinApi, ...]:
+    """Every group version that ever had this resource."""
+    return of_kind(_table().kinds.get(plural, ""))
+
+
 def of_api_version(api_version: str) -> tuple[BuiltinApi, ...]:
     """Every kind that this group version ever had."""
     return tuple(api for api in _table().apis if api.api_version == api_version)
@@ -97,6 +102,7 @@ class _Table:
     newest_minor: int
     apis: tuple[BuiltinApi, ...]
     by_kind: dict[str, tuple[BuiltinApi, ...]]
+    kinds: dict[str, str]  # by plural
     groups: frozenset[str]
 
 
@@ -113,7 +119,8 @@ def _table() -> _Table:
     by_kind: dict[str, tuple[BuiltinApi, ...]] = {}
     for api in apis:
         by_kind[api.kind] = (*by_kind.get(api.kind, ()), api)
-    return _Table(facts["newest_minor"], tuple(apis), by_kind, frozenset(_group(api.api_version) for api in apis))
+    kinds, groups = {api.plural: api.kind for api in apis}, frozenset(_group(api.api_version) for api in apis)
+    return _Table(facts["newest_minor"], tuple(apis), by_kind, kinds, groups)
 
 
 def _group(api_version: str) -> str:

@@ -1,13 +1,18 @@
-"""Charts that do not load or render."""
+"""Charts that do not load or render, and objects that the API server refuses."""
 
-from chartlint.checks.chart import faults, objects
+from chartlint.checks.chart import duplicates, faults, fields, objects, record
 from chartlint.model.release import Evidence
 from chartlint.model.rule import ReleaseRule, Rule
 
 RULES: tuple[Rule, ...] = (
+    ReleaseRule("chart/duplicate-entry", fields.duplicate_entry),
+    ReleaseRule("chart/duplicate-object", duplicates.check),
     ReleaseRule("chart/invalid-chart", faults.invalid_chart, frozenset({Evidence.CHART})),
+    ReleaseRule("chart/invalid-field", fields.invalid_field),
     ReleaseRule("chart/invalid-manifest", objects.invalid_manifest),
+    ReleaseRule("chart/release-too-large", record.check, frozenset({Evidence.CHART, Evidence.RENDER})),
     ReleaseRule("chart/template-error", faults.template_error, frozenset({Evidence.RENDER})),
     ReleaseRule("chart/values-refused", faults.values_refused, frozenset({Evidence.RENDER})),
     ReleaseRule("chart/values-schema", faults.values_schema, frozenset({Evidence.RENDER})),
+    ReleaseRule("chart/wrong-type", fields.wrong_type),
 )

@@ -1,0 +1,66 @@
+"""How an object reaches the API server, and what the server reads in it."""
+
+import re
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from chartlint.kube.decoding import Decoded, decode
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import KeyPath, dig, has, leaves
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
+
+_PLACEHOLDER = re.compile(r"\$[{(]|\{\{|^\$|^<.*>$")
+_HELM_3_DEFAULTS = re.compile(r"UseHelm3Defaults=(true|1)\b", re.I)
+# Several rules read each object.
+_DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
+
+
+def is_server_side(release: Release, cluster: Cluster) -> Answer:
+    """Whether a first install uses server-side apply. Flux always does for plain objects."""
+    helm = cluster.target.helm
+    if not release.rendered:
+        return Answer.YES if is_final(release, cluster) else Answer.UNKNOWN
+    if helm is None:
+        return Answer.UNKNOWN
+    if helm.major < 4:
+        return Answer.NO
+    if not release.helm_release:
+        return Answer.YES
+    chosen = dig(release.helm_release.body, "spec", "install", "serverSideApply")
+    applies = chosen if isinstance(chosen, bool) else not keeps_helm_3_defaults(cluster)
+    return Answer.YES if applies else Answer.NO
+
+
+def keeps_helm_3_defaults(cluster: Cluster) -> bool:
+    """The feature gate of helm-controller, in its arguments or in a patch of the Flux Operator."""
+    holders = (each for kind in ("Deployment", "FluxInstance", "HelmRelease") for each in cluster.objects(kind))
+    settings = (each for each in holders if each.name == "helm-controller" or "flux" in each.name)
+    return any(_HELM_3_DEFAULTS.search(str(value)) for each in settings for _, value in leaves(each.body))
+
+
+def is_final(release: Release, cluster: Cluster) -> bool:
+    """Whether its objects are applied as they are. A loose file may be a patch, or have variables still to fill in."""
+    return release.rendered or cluster.is_closed
+
+
+def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:
+    minor, is_open = cluster.target.minor, is_unknown if is_final(release, cluster) else _may_be_filled_in
+    known = _DECODED.get(resource)
+    if not known or (known.minor, known.is_open) != (minor, is_open):
+        body = {key: value for key, value in resource.body.items() if key != "sops" or release.rendered}
+        known = _DECODED[resource] = decode(body, minor, is_open)
+    return known
+
+
+def nearest(resource: Resource, path: KeyPath) -> Field:
+    """The field or, if it is missing, what should hold it."""
+    while path and not has(resource.body, path):
+        path = path[:-1]
+    return Field(resource, path) if path else Field(resource)
+
+
+def _may_be_filled_in(value: Any) -> bool:
+    return isinstance(value, str) and (is_unknown(value) or bool(_PLACEHOLDER.search(value)))

@@ -1,0 +1,136 @@
+"""Values that the API server refuses."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.checks.applying import decoded, is_final, is_server_side, nearest
+from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.kube.decoding import Misfit
+from chartlint.kube.validation.formats import quoted
+from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dotted, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem
+
+_WANTED = {
+    "string": "a string",
+    "boolean": "a boolean",
+    "int32": "a 32-bit integer",
+    "int64": "a 64-bit integer",
+    "int-or-string": "a 32-bit integer or a string",
+    "quantity": "a quantity",
+    "bytes": "base64",
+    "time": "an RFC 3339 time",
+}
+# The server's words and the remedy, for a string that is not written as its field wants.
+_BADLY_WRITTEN = {
+    "quantity": ("quantities must match the regular expression", "write it like 500m, 2 or 512Mi; there is no B"),
+    "bytes": ("illegal base64 data", "pass it through `b64enc`; a Secret takes plain text in stringData"),
+    "time": ("parsing time", "write it like 2006-01-02T15:04:05Z"),
+}
+
+
+def wrong_type(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource in release.resources:
+        for misfit in decoded(resource, release, cluster).mistyped:
+            wanted = _WANTED.get(misfit.type) or ("a list" if misfit.type.startswith("[]") else "a map")
+            if isinstance(misfit.value, str) and misfit.type in _BADLY_WRITTEN:
+                complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[misfit.type]
+            else:
+                complaint = f"must be {wanted}, not {_sort_of(misfit.value)}"
+                outcome, advice = _decoding_error(misfit, release, cluster), _advice(misfit)
+            yield Problem(
+                level_of_refusing(resource),
+                f"{cannot_be_made(resource)}: {dotted(misfit.path)} {complaint}",
+                Field(resource, misfit.path),
+                outcome=outcome,
+                help=advice,
+                gist=complaint,
+            )
+
+
+def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource in release.resources:
+        if release.rendered and _is_nameless(resource):
+            message = f"{cannot_be_made(resource)}: Helm requires metadata.name"
+            at = nearest(resource, ("metadata", "name"))
+            yield Problem(level_of_refusing(resource), message, at, outcome="resource name may not be empty")
+        reading = decoded(resource, release, cluster)
+        for refusal in refusals(reading):
+            level, harm = level_of_refusing(resource), cannot_be_made(resource)
+            if is_put_off(reading, refusal):
+                level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but gets no Pods"
+            elif refusal.is_lack and not is_final(release, cluster):
+                level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
+            yield Problem(
+                level,
+                f"{harm}: {dotted(refusal.path)} {refusal.complaint}",
+                nearest(resource, refusal.path),
+                outcome=refusal.outcome,
+                help=refusal.help,
+                gist=f"{refusal.path[-1]} {refusal.outcome}",
+            )
+
+
+def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource in release.resources:
+        reading = decoded(resource, release, cluster)
+        # What validation refuses under any Helm is said there.
+        refused = {refusal.path[:-1] for refusal in refusals(reading)} if reading.repeats else set()
+        for repeat in (each for each in reading.repeats if each.path not in refused):
+            keys = " and ".join(f"{key} {quoted(value)}" for key, value in repeat.keys.items())
+            fault = f"{dotted(repeat.path[:-1])} has {keys} twice"
+            server_side, key = is_server_side(release, cluster), next(iter(repeat.keys))
+            if server_side is Answer.YES:
+                level, message = level_of_refusing(resource), f"{cannot_be_made(resource)}: {fault}"
+            else:
+                level = Level.NOTE if server_side is Answer.NO else Level.WARNING
+                applier = "Helm 4" if release.rendered else "Flux"
+                message = f"{resource} fails under server-side apply, as {applier} uses it: {fault}"
+            yield Problem(
+                level,
+                message,
+                nearest(resource, (*repeat.path, key)),
+                related=((nearest(resource, (*repeat.first, key)), "the first"),),
+                outcome="duplicate entries for key",
+                help="keep only one",
+                gist=keys,
+            )
+
+
+def _is_nameless(resource: Resource) -> bool:
+    """Helm looks an ordinary object up before it makes it, so only a hook can do with generateName."""
+    is_generated = resource.role is Role.HOOK and text_at(resource.body, "metadata", "generateName")
+    metadata = resource.body.get("metadata")
+    lacks_name = metadata is None or (isinstance(metadata, dict) and metadata.get("name") in (None, ""))
+    return bool(resource.api_version and resource.kind) and lacks_name and not is_generated
+
+
+def _sort_of(value: Any) -> str:
+    sorts = {bool: "a boolean", str: "a string", list: "a list", dict: "a map", float: "a fraction"}
+    return sorts.get(type(value), "a number")
+
+
+def _decoding_error(misfit: Misfit, release: Release, cluster: Cluster) -> str:
+    """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
+    if misfit.path[0] == "metadata" and release.rendered:
+        return "cannot unmarshal"
+    if cluster.target.minor < 25:
+        return ""
+    if is_server_side(release, cluster) is Answer.YES:
+        return "expected string" if misfit.type == "string" else "failed to "
+    return "cannot unmarshal"
+
+
+def _advice(misfit: Misfit) -> str:
+    if misfit.type == "string" and not isinstance(misfit.value, dict | list):
+        return "quote it; in a template use `| quote`, since the quotes of values.yaml are gone by then"
+    if misfit.type in ("int32", "int64", "boolean") and isinstance(misfit.value, str):
+        return "write it without quotes"
+    if misfit.value in ({}, [], ""):
+        return f"leave it out, or write {'[]' if misfit.type.startswith('[]') else '{}'}" * (misfit.type not in _WANTED)
+    return "check its indentation and dashes; a template prints a map or list with `toYaml`"

@@ -1,0 +1,84 @@
+"""Fields that the target's schema does not declare."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from chartlint.checks.applying import decoded, is_server_side
+from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.kube import apis, schemas
+from chartlint.kube.decoding import Decoded, Misfit
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dig, dotted
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem
+
+# From this minor on Helm leaves validation to the server, which only warns.
+_SERVER_VALIDATES = 25
+_UNDECLARED = "field not declared in schema"
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    target = cluster.target
+    if target.minor < apis.OLDEST_MINOR and release.resources:
+        yield Unchecked(str(target), f"chartlint's schemas begin at 1.{apis.OLDEST_MINOR}, so no field was checked")
+    for resource in release.resources:
+        reading = decoded(resource, release, cluster)
+        for misfit in reading.undeclared:
+            level, message, outcome = _verdict(resource, misfit, release, cluster)
+            label, advice = _explanation(resource, misfit, reading)
+            at = Field(resource, misfit.path)
+            yield Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(misfit.path[-1]))
+
+
+def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> tuple[Level, str, str]:
+    target, name, path = cluster.target, misfit.path[-1], dotted(misfit.path)
+    refused = f"{cannot_be_made(resource)} on {target}: it has no field {path}"
+    if target.minor > apis.newest_minor():
+        return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
+    if target.minor < _SERVER_VALIDATES and _helm_validates(resource, misfit, release):
+        return level_of_refusing(resource), refused, f'unknown field "{name}"'
+    server_side = is_server_side(release, cluster)
+    # kubectl refuses it too.
+    if server_side is Answer.YES or not release.rendered:
+        return level_of_refusing(resource), refused, f"{name}: {_UNDECLARED}"
+    unknown = f"{resource} sets {path}, which {target} does not have"
+    if server_side is Answer.NO:
+        return Level.WARNING, f"{unknown} and drops", f'Warning: unknown field "{path}"'
+    return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"
+
+
+def _helm_validates(resource: Resource, misfit: Misfit, release: Release) -> bool:
+    is_off = release.helm_release and dig(release.helm_release.body, "spec", "install", "disableOpenAPIValidation")
+    return release.rendered and not is_off and resource.role is not Role.CRD and misfit.value is not None
+
+
+def _explanation(resource: Resource, misfit: Misfit, reading: Decoded) -> tuple[str, str]:
+    """A label and advice."""
+    name, minor = str(misfit.path[-1]), reading.minor
+    if shapes := list(schemas.history(misfit.type, name)):
+        if shapes[-1].first > minor:
+            first = next(shape.first for shape in shapes if shape.first > minor)
+            guard = f'semverCompare ">=1.{first}-0" .Capabilities.KubeVersion.Version'
+            return f"new in 1.{first}", f"remove it, or guard it with `{guard}`"
+        return f"removed in 1.{shapes[-1].last + 1}", "remove it"
+    own, struct = schemas.fields(misfit.type, minor), misfit.type.rpartition("/")[2]
+    for older in apis.of_kind(resource.kind):
+        if any(schemas.history(f"{older.api_version}/{struct}", name)):
+            return f"a field of {older.api_version}", f"{resource.api_version} has {', '.join(own)} here"
+    label = f"not a field of {struct}"
+    if home := next((key for key, shape in own.items() if name in schemas.fields(shape.type, minor)), None):
+        return label, f"move it under `{home}`"
+    by_lowercase = {key.lower(): key for key in own}
+    if near := get_close_matches(name.lower(), by_lowercase, 1, 0.8):
+        return label, f"did you mean {by_lowercase[near[0]]}?"
+    holders = [(kind, path) for kind, path, _ in reading.structs if misfit.path[: len(path)] == path]
+    if len(holders) > 1 and name in schemas.fields(holders[-2][0], minor):
+        return label, f"indent it less: it belongs in {dotted(holders[-2][1]) or 'the object itself'}"
+    if name in schemas.fields("v1/SecurityContext", minor) and struct == "PodSecurityContext":
+        return label, "move it to the securityContext of a container"
+    if name in schemas.fields("v1/PodSecurityContext", minor) and struct == "SecurityContext":
+        return label, "move it to the securityContext of the Pod"
+    return label, "remove it, or check its indentation"

@@ -1,0 +1,157 @@
+"""A container: its ports, environment, probes and resources."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.formats import (
+    before,
+    between,
+    data_key,
+    descending_path,
+    dns_label,
+    exactly_one,
+    filled,
+    not_negative,
+    one_of,
+    port,
+    port_name,
+    port_or_unset,
+    protocol,
+    quoted,
+    required,
+    subdomain,
+    text,
+    unique,
+)
+from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+
+_RELAXED_ENV_NAMES = 32
+_STANDARD_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.*/.*")
+_POD_FIELDS = (
+    r"metadata\.(name|namespace|uid|(labels|annotations)\['.*'\])"
+    r"|spec\.(nodeName|host|serviceAccountName)|status\.(host|pod)IPs?"
+)
+_NO_HANDLER = {"none": "must specify a handler type", "several": "may not specify more than 1 handler type"}
+
+user_id = between(0, 2**31 - 1)
+_env_name = text(r"[ -<>-~]+", "may hold only printable ASCII, and no '='", "Invalid value")
+_strict_env_name = text(
+    r"[-._a-zA-Z][-.\w]*", "may hold only letters, digits, '-', '_' and '.', and no digit first", "Invalid value"
+)
+_pod_field = text(_POD_FIELDS, "is no field that a Pod can read of itself", "fieldPath")
+
+
+def _resources(node: Node) -> Iterator[Refusal]:
+    for side in ("limits", "requests"):
+        for name, quantity in node[side].entries():
+            if not _STANDARD_RESOURCE.fullmatch(name):
+                yield quantity.refused("is no resource of a container", "must be a standard resource")
+            elif _amount(quantity) < 0:
+                yield quantity.refused("is negative", "must be greater than or equal to 0")
+    for name, request in node["requests"].entries():
+        limit = node["limits"][name]
+        if name in node["limits"] and _amount(request) > _amount(limit):
+            complaint = f"is {request.value}, above the limit of {limit.value}"
+            yield request.refused(complaint, "must be less than or equal to", "lower the request, or raise the limit")
+
+
+def _amount(quantity: Node) -> Decimal:
+    """The server rounds up to thousandths before it compares."""
+    return ((amount_of(quantity.value) or Decimal()) * 1000).to_integral_value("ROUND_UP")
+
+
+def _succeeds_once(probe: Node) -> Iterator[Refusal]:
+    if (probe["successThreshold"].value or 1) > 1:
+        yield probe["successThreshold"].refused("must be 1 in a liveness or startup probe", "must be 1")
+
+
+def _one_value(variable: Node) -> Iterator[Refusal]:
+    if "valueFrom" in variable and variable["value"]:
+        yield variable["valueFrom"].refused("cannot be set beside value", "may not be specified when `value`")
+
+
+def _readable_field(source: Node) -> Iterator[Refusal]:
+    yield from _pod_field(source["fieldPath"])
+
+
+def _escalation(context: Node) -> Iterator[Refusal]:
+    escalation = context["allowPrivilegeEscalation"]
+    if escalation.value is False and context["privileged"]:
+        yield escalation.refused("cannot be false in a privileged container", "cannot set `allowPrivilegeEscalation`")
+
+
+def _propagation(container: Node) -> Iterator[Refusal]:
+    for mount in container["volumeMounts"]:
+        if mount["mountPropagation"].value == "Bidirectional" and not container["securityContext"]["privileged"]:
+            complaint = f"is {quoted('Bidirectional')}, which needs a privileged container"
+            yield mount["mountPropagation"].lacks(complaint, "available only to privileged containers")
+
+
+def _one_sub_path(mount: Node) -> Iterator[Refusal]:
+    if mount["subPath"] and mount["subPathExpr"]:
+        yield mount["subPathExpr"].refused("cannot be set beside subPath", "mutually exclusive")
+
+
+_KEY_OF_OBJECT = {"name": (filled, subdomain), "key": (required, data_key)}
+_PROBE_NUMBERS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold")
+
+TABLE: Table = {
+    "v1/Container": {
+        "name": (required, dns_label),
+        "image": (required,),
+        "imagePullPolicy": (one_of("Always", "IfNotPresent", "Never"),),
+        "terminationMessagePolicy": (one_of("File", "FallbackToLogsOnError"),),
+        "ports": (unique("name"),),
+        "volumeMounts": (unique("mountPath", "must be unique"),),
+        "resources": (_resources,),
+        "livenessProbe": (_succeeds_once,),
+        "startupProbe": (_succeeds_once,),
+        WHOLE: (_propagation,),
+    },
+    "v1/ContainerPort": {
+        "name": (port_name,),
+        "containerPort": (required, port_or_unset),
+        "hostPort": (port_or_unset,),
+        "protocol": (protocol,),
+    },
+    "v1/EnvVar": {"name": (required, _env_name, before(_RELAXED_ENV_NAMES, _strict_env_name)), WHOLE: (_one_value,)},
+    "v1/EnvVarSource": {
+        "fieldRef": (_readable_field,),
+        WHOLE: (
+            exactly_one(
+                *("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"),
+                none="must specify one of",
+                several="may not ",
+            ),
+        ),
+    },
+    "v1/EnvFromSource": {
+        WHOLE: (exactly_one("configMapRef", "secretRef", none="must specify one of", several="more than one field"),)
+    },
+    "v1/ConfigMapEnvSource": {"name": (required,)},
+    "v1/SecretEnvSource": {"name": (required,)},
+    "v1/ConfigMapKeySelector": _KEY_OF_OBJECT,
+    "v1/SecretKeySelector": _KEY_OF_OBJECT,
+    "v1/ObjectFieldSelector": {"fieldPath": (required,)},
+    "v1/VolumeMount": {
+        "name": (required,),
+        "mountPath": (required,),
+        "subPath": (descending_path,),
+        "subPathExpr": (descending_path,),
+        "mountPropagation": (one_of("None", "HostToContainer", "Bidirectional"),),
+        WHOLE: (_one_sub_path,),
+    },
+    "v1/Probe": {
+        **dict.fromkeys(_PROBE_NUMBERS, (not_negative,)),
+        WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", "grpc", **_NO_HANDLER),),
+    },
+    "v1/Handler": {WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", **_NO_HANDLER),)},
+    "v1/LifecycleHandler": {WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", "sleep", **_NO_HANDLER),)},
+    "v1/ExecAction": {"command": (required,)},
+    "v1/HTTPGetAction": {"port": (filled, port), "scheme": (one_of("HTTP", "HTTPS"),)},
+    "v1/TCPSocketAction": {"port": (filled, port)},
+    "v1/SecurityContext": {"runAsUser": (user_id,), "runAsGroup": (user_id,), WHOLE: (_escalation,)},
+    "v1/SeccompProfile": {"type": (required, one_of("RuntimeDefault", "Localhost", "Unconfined"))},
+}

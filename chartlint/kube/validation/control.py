@@ -1,0 +1,114 @@
+"""What configures the API server itself: RBAC, webhooks and CustomResourceDefinitions."""
+
+from collections.abc import Iterator
+
+from chartlint.kube.validation.formats import between, every, exactly_one, one_of, quoted, required, subdomain, text
+from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+
+_RBAC = "rbac.authorization.k8s.io"
+
+_qualified = text(r"[^.]+\.[^.]+\..+", "must be a domain with at least three parts", "Invalid value")
+
+
+def _stated(node: Node) -> Iterator[Refusal]:
+    if node.value is None:
+        yield node.lacks()
+
+
+def _chosen(node: Node) -> Iterator[Refusal]:
+    if not node:
+        yield node.lacks(outcome="Unsupported value")
+
+
+def _policy_rule(rule: Node) -> Iterator[Refusal]:
+    if not rule["nonResourceURLs"]:
+        yield from required(rule["apiGroups"])
+        yield from required(rule["resources"])
+    elif rule["apiGroups"] or rule["resources"]:
+        yield rule["nonResourceURLs"].refused("need a rule of their own", "rules cannot apply to both")
+
+
+def _no_urls(rule: Node) -> Iterator[Refusal]:
+    if rule["nonResourceURLs"]:
+        yield rule["nonResourceURLs"].refused(
+            "need a ClusterRole", "namespaced rules cannot apply to non-resource URLs"
+        )
+
+
+def _subject(subject: Node) -> Iterator[Refusal]:
+    if subject["kind"].value == "ServiceAccount":
+        yield from subdomain(subject["name"])
+        if subject["apiGroup"]:
+            yield subject["apiGroup"].refused("must be empty for a ServiceAccount", "Unsupported value")
+    elif subject["kind"].value in ("User", "Group"):
+        yield from one_of(_RBAC)(subject["apiGroup"])
+
+
+def _account_has_namespace(subject: Node) -> Iterator[Refusal]:
+    if subject["kind"].value == "ServiceAccount" and not subject["namespace"]:
+        yield subject["namespace"].lacks("is required in a ClusterRoleBinding")
+
+
+def _cluster_role(reference: Node) -> Iterator[Refusal]:
+    if reference["kind"].value == "Role":
+        yield reference["kind"].refused("must be ClusterRole in a ClusterRoleBinding", "Unsupported value")
+
+
+def _definition_name(crd: Node) -> Iterator[Refusal]:
+    name, plural, group = crd["metadata"]["name"], crd["spec"]["names"]["plural"], crd["spec"]["group"]
+    if name and plural and group and name.value != (wanted := f"{plural.value}.{group.value}"):
+        yield name.refused(f"must be {quoted(wanted)}", 'must be spec.names.plural+"."+spec.group')
+
+
+def _one_stored(versions: Node) -> Iterator[Refusal]:
+    if sum(bool(each["storage"]) for each in versions) != 1:
+        yield versions.lacks("must have exactly one with `storage: true`", "exactly one version marked as storage")
+
+
+_WEBHOOK = {
+    "name": (required, _qualified),
+    "clientConfig": (required,),
+    "sideEffects": (_stated, one_of("None", "NoneOnDryRun")),
+    "admissionReviewVersions": (required,),
+    "failurePolicy": (one_of("Fail", "Ignore"),),
+    "matchPolicy": (one_of("Exact", "Equivalent"),),
+    "timeoutSeconds": (between(1, 30),),
+}
+_ONE_ADDRESS = "exactly one of url or service is required"
+
+TABLE: Table = {
+    f"{_RBAC}/v1/PolicyRule": {"verbs": (required,), WHOLE: (_policy_rule,)},
+    f"{_RBAC}/v1/Role": {"rules": (every(_no_urls),)},
+    f"{_RBAC}/v1/RoleBinding": {"roleRef": (required,)},
+    f"{_RBAC}/v1/ClusterRoleBinding": {
+        "roleRef": (required, _cluster_role),
+        "subjects": (every(_account_has_namespace),),
+    },
+    f"{_RBAC}/v1/RoleRef": {
+        "apiGroup": (one_of(_RBAC),),
+        "kind": (_chosen, one_of("Role", "ClusterRole")),
+        "name": (required,),
+    },
+    f"{_RBAC}/v1/Subject": {
+        "kind": (_chosen, one_of("ServiceAccount", "User", "Group")),
+        "name": (required,),
+        WHOLE: (_subject,),
+    },
+    "admissionregistration.k8s.io/v1/MutatingWebhook": _WEBHOOK,
+    "admissionregistration.k8s.io/v1/ValidatingWebhook": _WEBHOOK,
+    "admissionregistration.k8s.io/v1/WebhookClientConfig": {
+        WHOLE: (exactly_one("url", "service", none=_ONE_ADDRESS, several=_ONE_ADDRESS),)
+    },
+    "admissionregistration.k8s.io/v1/ServiceReference": {"name": (required,), "namespace": (required,)},
+    "admissionregistration.k8s.io/v1/RuleWithOperations": dict.fromkeys(
+        ("operations", "apiGroups", "apiVersions", "resources"), (required,)
+    ),
+    "apiextensions.k8s.io/v1/CustomResourceDefinition": {WHOLE: (_definition_name,)},
+    "apiextensions.k8s.io/v1/CustomResourceDefinitionSpec": {
+        "group": (required,),
+        "names": (required,),
+        "scope": (required, one_of("Namespaced", "Cluster")),
+        "versions": (_one_stored,),
+    },
+    "apiextensions.k8s.io/v1/CustomResourceDefinitionVersion": {"schema": (required,)},
+}

@@ -1,0 +1,153 @@
+"""The checks that many fields share. All but `required` and `filled` pass a field that is unset or empty."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from chartlint.kube.validation.node import Check, Node, Refusal
+
+_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
+_WORD = r"[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?"
+_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_SUBDOMAIN}/)?(?=.{{1,63}}\Z){_WORD}", re.A)
+_LONGEST_QUOTE = 80
+_MOST_ANNOTATION_BYTES = 256 * 1024
+
+
+def quoted(value: object) -> str:
+    text = str(value).encode("unicode_escape").decode()
+    return f'"{text[:_LONGEST_QUOTE]}{"…" if len(text) > _LONGEST_QUOTE else ""}"'
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def required(node: Node) -> Iterator[Refusal]:
+    if not node:
+        yield node.lacks()
+
+
+def filled(node: Node) -> Iterator[Refusal]:
+    """Required as well, but the server calls the empty value invalid."""
+    if not node:
+        yield node.lacks(outcome="Invalid value")
+
+
+def one_of(*allowed: str, outcome: str = "Unsupported value") -> Check:
+    def check(node: Node) -> Iterator[Refusal]:
+        if node and node.value not in allowed:
+            yield node.refused(f"is {quoted(node.value)}, not one of {', '.join(allowed)}", outcome)
+
+    return check
+
+
+def between(least: int, most: int | None = None) -> Check:
+    def check(node: Node) -> Iterator[Refusal]:
+        if isinstance(node.value, int) and not least <= node.value <= (node.value if most is None else most):
+            wanted = f"at least {least}" if most is None else f"between {least} and {most}"
+            yield node.refused(f"is {node.value}, but must be {wanted}", "Invalid value")
+
+    return check
+
+
+def text(pattern: str, wanted: str, outcome: str, longest: int | None = None) -> Check:
+    def check(node: Node) -> Iterator[Refusal]:
+        if not (node and isinstance(node.value, str)):
+            return
+        if longest and size_of(node.value) > longest:
+            yield too_long(node, longest)
+        elif not re.fullmatch(pattern, node.value, re.A | re.S):
+            yield node.refused(f"is {quoted(node.value)}, but {wanted}", outcome)
+
+    return check
+
+
+def too_long(node: Node, longest: int) -> Refusal:
+    return node.refused(
+        f"has {size_of(node.value)} characters, and the limit is {longest}",
+        f"must be no more than {longest} characters",
+        f'shorten it; in a template, end with `trunc {longest} | trimSuffix "-"`, after any suffix is added',
+    )
+
+
+def every(*checks: Check) -> Check:
+    return lambda node: (refusal for item in node for check in checks for refusal in check(item))
+
+
+def since(minor: int, check: Check) -> Check:
+    return lambda node: check(node) if node.minor >= minor else ()
+
+
+def before(minor: int, check: Check) -> Check:
+    return lambda node: check(node) if node.minor < minor else ()
+
+
+def exactly_one(*names: str, none: str, several: str) -> Check:
+    """`none` and `several` are the server's words for the two faults."""
+
+    def check(node: Node) -> Iterator[Refusal]:
+        found = [name for name in names if name in node]
+        if not found:
+            yield node.lacks(f"needs one of {', '.join(names)}", none)
+        elif len(found) > 1:
+            yield node[found[1]].refused(
+                f"cannot be set beside {found[0]}", several, "Helm merges maps: set the unwanted one to null in values"
+            )
+
+    return check
+
+
+def distinct(nodes: Iterable[Node], outcome: str = "Duplicate value") -> Iterator[Refusal]:
+    seen = set()
+    for node in filter(None, nodes):
+        if node.value in seen:
+            yield node.refused(f"is {quoted(node.value)}, which is already taken", outcome)
+        seen.add(node.value)
+
+
+def unique(key: str, outcome: str = "Duplicate value") -> Check:
+    return lambda node: distinct((item[key] for item in node), outcome)
+
+
+_EDGES = "with a letter or digit at each end"
+dns_label = text(_LABEL, f"may hold only a-z, 0-9 and '-', {_EDGES}", "Invalid value", 63)
+subdomain = text(_SUBDOMAIN, f"may hold only a-z, 0-9, '-' and '.', {_EDGES}", "RFC 1123 subdomain", 253)
+host = text(rf"(?:\*\.)?{_SUBDOMAIN}", "must be a lowercase DNS name, or one after `*.`", "Invalid value", 253)
+label_value = text(_WORD, f"may hold only letters, digits, '-', '_' and '.', {_EDGES}", "a valid label must be", 63)
+label_key = text(_KEY.pattern, "is no valid label key", "Invalid value")
+data_key = text(r"(?!\.\.|\.\Z)[-\w.]+", "may hold only letters, digits, '-', '_' and '.'", "Invalid value", 253)
+descending_path = text(r"(?!/|(?:.*/)?\.\.(?:/|\Z)).*", "must be relative, with no `..`", "Invalid value")
+port_name = text(
+    rf"(?=.*[a-z])(?!.*--){_LABEL}", "a port's name needs a letter, and only a-z, 0-9 and '-'", "Invalid value", 15
+)
+protocol = one_of("TCP", "UDP", "SCTP")
+not_negative = between(0)
+port_or_unset = between(0, 65535)
+percentage = text(r"[0-9]+%", "must be a percentage, or a number without quotes", "Invalid value")
+
+
+def port(node: Node) -> Iterable[Refusal]:
+    """A number or a name."""
+    if isinstance(node.value, str) and node.value.isdecimal():
+        complaint = f"is the string {quoted(node.value)}, which is taken for a port's name"
+        return [node.refused(complaint, "must contain at least one letter", "take the quotes off")]
+    return port_name(node) if isinstance(node.value, str) else port_or_unset(node)
+
+
+def labels(node: Node) -> Iterator[Refusal]:
+    for key, value in node.entries():
+        if not _KEY.fullmatch(key):
+            yield _bad_key(value)
+        yield from label_value(value)
+
+
+def annotations(node: Node) -> Iterator[Refusal]:
+    yield from (_bad_key(value) for key, value in node.entries() if not _KEY.fullmatch(key.lower()))
+    size = sum(size_of(key + value.value) for key, value in node.entries())
+    if size > _MOST_ANNOTATION_BYTES:
+        yield node.refused(f"hold {size} bytes, and the limit is {_MOST_ANNOTATION_BYTES}", "Too long")
+
+
+def _bad_key(node: Node) -> Refusal:
+    advice = f"a key has at most 63 letters, digits, '-', '_' and '.', {_EDGES}, after an optional DNS name and '/'"
+    return node.refused("has an invalid key", "Invalid value", advice)

@@ -1,0 +1,145 @@
+"""Services, Ingresses and network policies."""
+
+from collections.abc import Iterator
+
+from chartlint.kube.validation.formats import (
+    dns_label,
+    every,
+    exactly_one,
+    filled,
+    host,
+    labels,
+    one_of,
+    port,
+    port_name,
+    port_or_unset,
+    protocol,
+    required,
+    subdomain,
+    text,
+    unique,
+)
+from chartlint.kube.validation.metadata import selector
+from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+
+_CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+
+_no_address = text(
+    r"(?!(?:(?:0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|\Z)){4}\Z).*", "cannot be an IP address", "DNS name"
+)
+_with_prefix_length = text(r".*/[0-9]+", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
+
+
+def _service_ports(spec: Node) -> Iterator[Refusal]:
+    ports = list(spec["ports"])
+    if not ports and spec["type"].value != "ExternalName" and not (spec["clusterIP"] or spec["clusterIPs"]):
+        yield spec["ports"].lacks()
+    seen = set()
+    for each in ports:
+        if len(ports) > 1 and not each["name"]:
+            yield each["name"].lacks("is required where a Service has several ports")
+        number = (each["port"].value, each["protocol"].value or "TCP")
+        if number in seen and each["port"]:
+            yield each["port"].refused(f"repeats {number[0]}/{number[1]}", "Duplicate value")
+        seen.add(number)
+
+
+def _fits_its_type(spec: Node) -> Iterator[Refusal]:
+    sort = spec["type"].value or "ClusterIP"
+    misplaced = []
+    if sort == "ClusterIP":
+        misplaced += [(each["nodePort"], "may not be used when `type` is 'ClusterIP'") for each in spec["ports"]]
+    if sort == "ClusterIP" and not spec["externalIPs"]:
+        misplaced.append((spec["externalTrafficPolicy"], "may only be set"))
+    if sort != "LoadBalancer":
+        misplaced.append((spec["loadBalancerSourceRanges"], "may only be used when `type` is 'LoadBalancer'"))
+    for node, outcome in misplaced:
+        if node:
+            yield node.lacks(f"cannot be set in a Service of type {sort}", outcome, "remove it, or change the type")
+    if sort in ("NodePort", "LoadBalancer") and spec["clusterIP"].value == "None":
+        yield spec["clusterIP"].refused(f"cannot be None in a Service of type {sort}", "may not be set to 'None'")
+    if sort == "ExternalName":
+        yield from required(spec["externalName"])
+
+
+def _routes_something(spec: Node) -> Iterator[Refusal]:
+    if not spec["rules"] and "defaultBackend" not in spec:
+        yield spec.lacks("needs rules or a defaultBackend", "either `defaultBackend` or `rules` must be specified")
+
+
+def _one_class(ingress: Node) -> Iterator[Refusal]:
+    name, annotation = ingress["spec"]["ingressClassName"], ingress["metadata"]["annotations"][_CLASS_ANNOTATION]
+    if name.value == "":
+        yield name.refused("is empty", "Invalid value", "leave it out")
+    if name and annotation and name.value != annotation.value:
+        yield name.refused(f"differs from the annotation {_CLASS_ANNOTATION}", _CLASS_ANNOTATION, "keep only one")
+
+
+def _path(node: Node) -> Iterator[Refusal]:
+    if "pathType" not in node:
+        yield node["pathType"].lacks(outcome="pathType must be specified", help="ImplementationSpecific acts as before")
+    elif (node["path"] or node["pathType"].value in ("Exact", "Prefix")) and (node["path"].value or "")[:1] != "/":
+        yield node["path"].refused("must start with '/'", "must be an absolute path")
+    elif "backend" not in node:
+        yield node["backend"].lacks(outcome="backend")
+
+
+def _names_a_peer(peer: Node) -> Iterator[Refusal]:
+    if not any(name in peer for name in ("podSelector", "namespaceSelector", "ipBlock")):
+        yield peer.lacks("needs a podSelector, a namespaceSelector or an ipBlock", "must specify a peer")
+
+
+def _backend_port(node: Node) -> Iterator[Refusal]:
+    if node["name"] and node["number"]:
+        yield node["number"].refused("cannot be set beside name", "cannot set both port name & port number")
+    elif not (node["name"] or node["number"]):
+        yield node.lacks("needs a name or a number", "port name or number is required")
+
+
+TABLE: Table = {
+    "v1/Service": {"spec": (required,)},
+    "v1/ServiceSpec": {
+        "type": (one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
+        "sessionAffinity": (one_of("None", "ClientIP"),),
+        "externalTrafficPolicy": (one_of("Cluster", "Local", outcome="externalTrafficPolicy"),),
+        "selector": (labels,),
+        "ports": (unique("name"),),
+        WHOLE: (_service_ports, _fits_its_type),
+    },
+    "v1/ServicePort": {
+        "name": (dns_label,),
+        "port": (filled, port_or_unset),
+        "targetPort": (port,),
+        "protocol": (protocol,),
+    },
+    "networking.k8s.io/v1/Ingress": {"spec": (_routes_something,), WHOLE: (_one_class,)},
+    "networking.k8s.io/v1/IngressSpec": {"ingressClassName": (subdomain,)},
+    "networking.k8s.io/v1/IngressClassSpec": {"controller": (required,)},
+    "networking.k8s.io/v1/IngressRule": {"host": (host, _no_address)},
+    "networking.k8s.io/v1/IngressTLS": {"hosts": (every(filled, host),)},
+    "networking.k8s.io/v1/HTTPIngressRuleValue": {"paths": (required,)},
+    "networking.k8s.io/v1/HTTPIngressPath": {
+        "pathType": (one_of("Exact", "Prefix", "ImplementationSpecific"),),
+        WHOLE: (_path,),
+    },
+    "networking.k8s.io/v1/IngressBackend": {
+        WHOLE: (
+            exactly_one(
+                "service", "resource", none="resource or service backend is required", several="cannot set both"
+            ),
+        )
+    },
+    "networking.k8s.io/v1/IngressServiceBackend": {"name": (required, dns_label), "port": (_backend_port,)},
+    "networking.k8s.io/v1/ServiceBackendPort": {"name": (port_name,), "number": (port_or_unset,)},
+    "networking.k8s.io/v1/NetworkPolicyPeer": {
+        "podSelector": (selector,),
+        "namespaceSelector": (selector,),
+        WHOLE: (_names_a_peer,),
+    },
+    "networking.k8s.io/v1/NetworkPolicySpec": {
+        "podSelector": (selector,),
+        "policyTypes": (every(one_of("Ingress", "Egress")),),
+    },
+    "networking.k8s.io/v1/NetworkPolicyPort": {"port": (port,), "protocol": (protocol,)},
+    "networking.k8s.io/v1/IPBlock": {"cidr": (required, _with_prefix_length)},
+}

@@ -1,0 +1,61 @@
+"""A place in a decoded object, and what the API server may say of it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.kube.decoding import OPAQUE
+from chartlint.model.data import KeyPath
+
+
+class UnknowableError(Exception):
+    """A check read a value that cannot be known, and so has no verdict."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    path: KeyPath
+    complaint: str  # follows the path in a sentence
+    outcome: str  # in the server's words
+    help: str = ""
+    is_lack: bool = False  # something is missing, as it rightly is from a patch
+
+
+class Node:
+    """True if it is set and not empty."""
+
+    __slots__ = ("minor", "path", "value")
+
+    def __init__(self, value: Any, path: KeyPath, minor: int) -> None:
+        if value is OPAQUE:
+            raise UnknowableError
+        self.value, self.path, self.minor = value, path, minor
+
+    def __getitem__(self, key: str) -> "Node":
+        return Node(self.value.get(key) if self.value else None, (*self.path, key), self.minor)
+
+    def __iter__(self) -> Iterator["Node"]:
+        return (Node(item, (*self.path, index), self.minor) for index, item in enumerate(self.value or ()))
+
+    def __contains__(self, key: str) -> bool:
+        """Whether the field is set, be it to something empty."""
+        return self[key].value is not None
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def entries(self) -> Iterator[tuple[str, "Node"]]:
+        """Of a map, those that are known."""
+        return ((key, self[key]) for key, value in (self.value or {}).items() if value is not OPAQUE)
+
+    def refused(self, complaint: str, outcome: str, help: str = "") -> Refusal:
+        return Refusal(self.path, complaint, outcome, help)
+
+    def lacks(self, complaint: str = "is required", outcome: str = "Required value", help: str = "") -> Refusal:
+        return Refusal(self.path, complaint, outcome, help, is_lack=True)
+
+
+Check = Callable[[Node], Iterable[Refusal]]
+# For each type, the checks of its fields. Those under WHOLE see the struct itself.
+Table = Mapping[str, Mapping[str, tuple[Check, ...]]]
+WHOLE = ""

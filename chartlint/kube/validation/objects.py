@@ -1,0 +1,75 @@
+"""Runs the checks on every part of an object."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from chartlint.kube import apis
+from chartlint.kube.decoding import Decoded, decode
+from chartlint.kube.validation import containers, control, formats, metadata, network, pods, storage, workloads
+from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, UnknowableError
+from chartlint.model.data import KeyPath
+
+_STATEFUL_PODS_CHECKED = 34
+_TABLE = {
+    struct: checks
+    for module in (containers, control, network, pods, storage, workloads)
+    for struct, checks in module.TABLE.items()
+}
+# Betas that are validated as their successors are.
+_SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/v1", "policy/v1beta1": "policy/v1"}
+
+
+def refusals(decoded: Decoded) -> list[Refusal]:
+    """One for each faulty field."""
+    found: dict[KeyPath, Refusal] = {}
+    for refusal in _refusals(decoded):
+        found.setdefault(refusal.path, refusal)
+    # An empty struct is missing as a whole; its fields need no mention of their own.
+    return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
+
+
+def is_put_off(decoded: Decoded, refusal: Refusal) -> bool:
+    """Whether the server takes the object, and refuses only the Pods or claims that its controller then makes."""
+    if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
+        return False
+    is_in_pod = refusal.path[:3] == ("spec", "template", "spec") and refusal.path[3:] != ("restartPolicy",)
+    return is_in_pod or refusal.path[:2] == ("spec", "volumeClaimTemplates")
+
+
+def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:
+    """Whether the object, with nothing changed but its apiVersion, passes the schema and every check of that minor.
+
+    The versions of a kind may still differ in their defaults: an empty selector of a PodDisruptionBudget selects
+    no Pod in policy/v1beta1, and all of them in policy/v1.
+    """
+    decoded = decode({**body, "apiVersion": api_version}, minor)
+    return bool(decoded.type) and not (decoded.undeclared or decoded.mistyped or refusals(decoded))
+
+
+def _is_empty_holder(refusal: Refusal | None) -> bool:
+    return refusal is not None and refusal.complaint == "is required"
+
+
+def _refusals(decoded: Decoded) -> Iterator[Refusal]:
+    api_version, _, kind = decoded.type.rpartition("/")
+    api = apis.find(api_version, kind)
+    own = {
+        "name": metadata.name_checks(kind),
+        "namespace": (formats.dns_label,) if api and api.namespaced else (),
+        "labels": (metadata.own_labels,),
+        "annotations": (formats.annotations,),
+    }
+    for struct, path, value in decoded.structs:
+        version, _, name = struct.rpartition("/")
+        checks = own if path == ("metadata",) else _TABLE.get(f"{_SUCCESSORS.get(version, version)}/{name}")
+        # The server drops the status of a new object.
+        if checks and "status" not in path:
+            yield from _run(checks, Node(value, path, decoded.minor))
+
+
+def _run(checks: Mapping[str, tuple[Check, ...]], struct: Node) -> Iterator[Refusal]:
+    for name, of_field in checks.items():
+        for check in of_field:
+            with suppress(UnknowableError):
+                yield from check(struct if name == WHOLE else struct[name])

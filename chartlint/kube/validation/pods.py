@@ -1,0 +1,146 @@
+"""A Pod or a template of one: its volumes and where it may run."""
+
+from collections.abc import Iterable, Iterator
+
+from chartlint.kube.validation.containers import user_id
+from chartlint.kube.validation.formats import (
+    annotations,
+    between,
+    descending_path,
+    distinct,
+    dns_label,
+    every,
+    filled,
+    label_key,
+    label_value,
+    labels,
+    one_of,
+    quoted,
+    required,
+    subdomain,
+    text,
+    unique,
+)
+from chartlint.kube.validation.metadata import OPERATORS, requirement, selector
+from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+
+_NOT_FOR_INIT = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+
+_absolute = text(r"/.*", "must be absolute", "must be an absolute path")
+
+
+def mounts_without_volume(pod: Node, claims: Iterable[Node] = ()) -> Iterator[Refusal]:
+    names = {each.value for each in (*(volume["name"] for volume in pod["volumes"]), *claims)}
+    for name in (mount["name"] for container in _containers(pod) for mount in container["volumeMounts"]):
+        if name and name.value not in names:
+            complaint = f"is {quoted(name.value)}, but the Pod has no such volume"
+            yield name.lacks(complaint, "Not found", "add the volume, or put the mount under the same condition")
+
+
+def _containers(pod: Node) -> Iterator[Node]:
+    yield from pod["containers"]
+    yield from pod["initContainers"]
+
+
+def _container_names(pod: Node) -> Iterator[Refusal]:
+    return distinct(container["name"] for container in _containers(pod))
+
+
+def _init_container(container: Node) -> Iterator[Refusal]:
+    for name in _NOT_FOR_INIT:
+        if name in container and container["restartPolicy"].value != "Always":
+            yield container[name].lacks(
+                "is only for an init container with restartPolicy Always, which needs Kubernetes 1.29",
+                "set for init containers",
+            )
+
+
+def _host_ports(pod: Node) -> Iterator[Refusal]:
+    for port in (port for container in pod["containers"] for port in container["ports"]) if pod["hostNetwork"] else ():
+        if port["hostPort"] and port["hostPort"].value != port["containerPort"].value:
+            yield port["hostPort"].refused("must equal containerPort on the host's network", "must match `")
+
+
+def _name_servers(pod: Node) -> Iterator[Refusal]:
+    if pod["dnsPolicy"].value == "None" and not pod["dnsConfig"]["nameservers"]:
+        yield pod["dnsPolicy"].lacks("is None, which requires dnsConfig.nameservers")
+
+
+def _one_source(volume: Node) -> Iterator[Refusal]:
+    """With none, it is an emptyDir."""
+    first, *others = [name for name, _ in volume.entries() if name != "name"] or [""]
+    for name in others:
+        yield volume[name].refused(f"cannot be set beside {first}", "may not specify more than 1 volume type")
+
+
+def _toleration(node: Node) -> Iterator[Refusal]:
+    operator = node["operator"]
+    if operator.value == "Exists" and node["value"]:
+        yield node["value"].refused("cannot be set with the operator Exists", "value must be empty")
+    if operator.value != "Exists" and not node["key"]:
+        yield node.refused("needs a key, or the operator Exists", "operator must be Exists when `key` is empty")
+    if operator.value in (None, "", "Equal"):
+        yield from label_value(node["value"])
+    if "tolerationSeconds" in node and node["effect"].value != "NoExecute":
+        yield node["tolerationSeconds"].refused("needs the effect NoExecute", "effect must be 'NoExecute'")
+
+
+def _template_metadata(node: Node) -> Iterator[Refusal]:
+    yield from labels(node["labels"])
+    yield from annotations(node["annotations"])
+
+
+_file_mode = between(0, 0o777)
+_WEIGHT = {"weight": (filled, between(0, 100))}
+
+TABLE: Table = {
+    "v1/Pod": {"spec": (required, mounts_without_volume)},
+    "v1/PodTemplateSpec": {"metadata": (_template_metadata,)},
+    "v1/PodSpec": {
+        "containers": (required,),
+        "initContainers": (every(_init_container),),
+        "volumes": (unique("name"),),
+        "restartPolicy": (one_of("Always", "OnFailure", "Never"),),
+        "dnsPolicy": (one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),),
+        "nodeSelector": (labels,),
+        "serviceAccountName": (subdomain,),
+        "priorityClassName": (subdomain,),
+        "hostname": (dns_label,),
+        "subdomain": (dns_label,),
+        WHOLE: (_container_names, _host_ports, _name_servers),
+    },
+    "v1/PodSecurityContext": {
+        **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), (user_id,)),
+        "fsGroupChangePolicy": (one_of("Always", "OnRootMismatch"),),
+    },
+    "v1/Toleration": {
+        "key": (label_key,),
+        "operator": (one_of("Equal", "Exists", "Lt", "Gt"),),
+        "effect": (one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),),
+        WHOLE: (_toleration,),
+    },
+    "v1/NodeSelector": {"nodeSelectorTerms": (required,)},
+    "v1/NodeSelectorRequirement": {"key": (filled, label_key), WHOLE: (requirement(*OPERATORS, "Gt", "Lt"),)},
+    "v1/PreferredSchedulingTerm": _WEIGHT,
+    "v1/WeightedPodAffinityTerm": {**_WEIGHT, "podAffinityTerm": (required,)},
+    "v1/PodAffinityTerm": {"topologyKey": (required, label_key), "labelSelector": (selector,)},
+    "v1/TopologySpreadConstraint": {
+        "maxSkew": (filled, between(0)),
+        "topologyKey": (required,),
+        "whenUnsatisfiable": (one_of("DoNotSchedule", "ScheduleAnyway"),),
+    },
+    "v1/Volume": {"name": (required, dns_label), WHOLE: (_one_source,)},
+    "v1/ConfigMapVolumeSource": {"name": (required,), "defaultMode": (_file_mode,)},
+    "v1/SecretVolumeSource": {"secretName": (required,), "defaultMode": (_file_mode,)},
+    "v1/ProjectedVolumeSource": {"defaultMode": (_file_mode,)},
+    "v1/KeyToPath": {"key": (required,), "path": (required, descending_path), "mode": (_file_mode,)},
+    "v1/PersistentVolumeClaimVolumeSource": {"claimName": (required,)},
+    "v1/HostPathVolumeSource": {
+        "path": (required,),
+        "type": (
+            one_of("Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"),
+        ),
+    },
+    "v1/NFSVolumeSource": {"server": (required,), "path": (required, _absolute)},
+    "v1/CSIVolumeSource": {"driver": (required,)},
+}

@@ -1,0 +1,74 @@
+"""What holds data: ConfigMaps, Secrets and claims."""
+
+from collections.abc import Iterator
+
+from chartlint.kube.validation.formats import data_key, every, one_of, required, size_of
+from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+
+MOST_BYTES = 1024 * 1024
+_KEYS_OF_SECRET_TYPES = {
+    "kubernetes.io/tls": ("tls.crt", "tls.key"),
+    "kubernetes.io/dockercfg": (".dockercfg",),
+    "kubernetes.io/dockerconfigjson": (".dockerconfigjson",),
+    "kubernetes.io/ssh-auth": ("ssh-privatekey",),
+}
+
+
+def _keys(data: Node) -> Iterator[Refusal]:
+    for key in data.value or ():
+        yield from data_key(Node(key, (*data.path, key), data.minor))
+
+
+def _config_map_size(node: Node) -> Iterator[Refusal]:
+    yield from _size(node, _sizes(node["binaryData"], encoded=True) | _sizes(node["data"]))
+
+
+def _secret_size(node: Node) -> Iterator[Refusal]:
+    yield from _size(node, _sizes(node["data"], encoded=True) | _sizes(node["stringData"]))
+
+
+def _sizes(data: Node, encoded: bool = False) -> dict[str, int]:
+    texts = {key: each.value for key, each in data.entries() if isinstance(each.value, str)}
+    if not encoded:
+        return {key: size_of(each) for key, each in texts.items()}
+    return {key: (len(each) - sum(map(each.count, "=\r\n"))) * 3 // 4 for key, each in texts.items()}
+
+
+def _size(node: Node, sizes: dict[str, int]) -> Iterator[Refusal]:
+    if (size := sum(sizes.values())) > MOST_BYTES:
+        yield node["data"].refused(f"holds {size} bytes, and the limit is {MOST_BYTES}", "Too long")
+
+
+def _keys_of_its_type(secret: Node) -> Iterator[Refusal]:
+    for key in _KEYS_OF_SECRET_TYPES.get(secret["type"].value, ()):
+        if key not in secret["data"] and key not in secret["stringData"]:
+            yield secret["type"].lacks(f"is {secret['type'].value}, which requires the key {key}")
+
+
+def _asks_for_storage(resources: Node) -> Iterator[Refusal]:
+    if "storage" not in resources["requests"]:
+        yield resources["requests"]["storage"].lacks()
+
+
+_ACCESS_MODES = (required, every(one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")))
+
+TABLE: Table = {
+    "v1/ConfigMap": {"data": (_keys,), "binaryData": (_keys,), WHOLE: (_config_map_size,)},
+    "v1/Secret": {"data": (_keys,), "stringData": (_keys,), WHOLE: (_secret_size, _keys_of_its_type)},
+    "v1/PersistentVolumeClaim": {"spec": (required,)},
+    "v1/PersistentVolumeClaimSpec": {
+        "accessModes": _ACCESS_MODES,
+        "resources": (_asks_for_storage,),
+        "volumeMode": (one_of("Filesystem", "Block"),),
+    },
+    "v1/PersistentVolumeSpec": {
+        "accessModes": _ACCESS_MODES,
+        "capacity": (required,),
+        "persistentVolumeReclaimPolicy": (one_of("Retain", "Delete", "Recycle"),),
+    },
+    "storage.k8s.io/v1/StorageClass": {
+        "provisioner": (required,),
+        "reclaimPolicy": (one_of("Retain", "Delete"),),
+        "volumeBindingMode": (one_of("Immediate", "WaitForFirstConsumer"),),
+    },
+}
