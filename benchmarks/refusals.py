@@ -87,7 +87,7 @@ def spoilt_objects(minor: int) -> Iterator[Spoilt]:
     for body in sound_objects(minor):
         for path, old in _fields(body, ()):
             if path not in (("apiVersion",), ("kind",), ("metadata",)):
-                yield from (Spoilt(_with(body, path, new), path, new) for new in _changes(path, old) if new != old)
+                yield from (Spoilt(with_value(body, path, new), path, new) for new in _changes(path, old) if new != old)
 
 
 def predictions(body: dict[str, Any], minor: int) -> list[str]:
@@ -163,11 +163,11 @@ def _changes(path: KeyPath, old: Any) -> list[Any]:
     return [*changes, *_NUMBERS, "1", "0%", {}]
 
 
-def _with(value: Any, path: KeyPath, new: Any) -> Any:
+def with_value(value: Any, path: KeyPath, new: Any) -> Any:
     if not path:
         return new
     copy = value.copy()
-    copy[path[0]] = _with(value[path[0]], path[1:], new)
+    copy[path[0]] = with_value(value[path[0]], path[1:], new)
     if copy[path[0]] is _GONE:
         del copy[path[0]]
     return copy

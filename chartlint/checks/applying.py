@@ -4,6 +4,7 @@ import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from chartlint.flux.references import is_helm_release
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, has, leaves
@@ -18,11 +19,11 @@ _HELM_3_DEFAULTS = re.compile(r"UseHelm3Defaults=(true|1)\b", re.I)
 _DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
 
 
-def is_server_side(release: Release, cluster: Cluster) -> Answer:
+def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> Answer:
     """Whether a first install uses server-side apply. Flux always does for plain objects."""
     helm = cluster.target.helm
     if not release.rendered:
-        return Answer.YES if is_final(release, cluster) else Answer.UNKNOWN
+        return Answer.YES if is_final(resource, release, cluster) else Answer.UNKNOWN
     if helm is None:
         return Answer.UNKNOWN
     if helm.major < 4:
@@ -41,13 +42,18 @@ def keeps_helm_3_defaults(cluster: Cluster) -> bool:
     return any(_HELM_3_DEFAULTS.search(str(value)) for each in settings for _, value in leaves(each.body))
 
 
-def is_final(release: Release, cluster: Cluster) -> bool:
-    """Whether its objects are applied as they are. A loose file may be a patch, or have variables still to fill in."""
-    return release.rendered or cluster.is_closed
+def is_through_kustomize(release: Release) -> bool:
+    """helm-controller adds its labels with kustomize's libraries, even with no post-renderer."""
+    return release.rendered and release.helm_release is not None and is_helm_release(release.helm_release)
+
+
+def is_final(resource: Resource, release: Release, cluster: Cluster) -> bool:
+    """Whether it is applied as it is. A loose file may be a patch, or have variables still to fill in."""
+    return release.rendered or cluster.kustomization_of(resource) is not None
 
 
 def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:
-    minor, is_open = cluster.target.minor, is_unknown if is_final(release, cluster) else _may_be_filled_in
+    minor, is_open = cluster.target.minor, is_unknown if is_final(resource, release, cluster) else _may_be_filled_in
     known = _DECODED.get(resource)
     if not known or (known.minor, known.is_open) != (minor, is_open):
         body = {key: value for key, value in resource.body.items() if key != "sops" or release.rendered}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.applying import is_server_side
+from chartlint.checks.applying import is_server_side, is_through_kustomize
 from chartlint.checks.refusal import cannot_be_made
 from chartlint.kube import apis
 from chartlint.model.cluster import Answer, Cluster
@@ -37,10 +37,19 @@ def _outlives_pre_install(resource: Resource) -> bool:
     return "pre-install" in resource.hook_events and "hook-succeeded" not in policy.lower()
 
 
+def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
+    """Flux labels every manifest with kustomize, which knows an object by its version and its namespace as written."""
+    ids = {(each.role, each.api_version, each.namespace or "default") for each in (first, second)}
+    return is_through_kustomize(release) and len(ids) == 1
+
+
 def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:
     twice = "a pre-install hook makes it first" if first.role is Role.HOOK else "the release holds it twice"
     outcome = f'"{second.name}" already exists'
-    match is_server_side(release, cluster):
+    match is_server_side(second, release, cluster):
+        case _ if _trips_flux(first, second, release):
+            level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
+            outcome = "may not add resource with an already registered id"
         case Answer.NO:
             level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
         case Answer.UNKNOWN:

@@ -1,21 +1,23 @@
 """Values that the API server refuses."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.applying import decoded, is_final, is_server_side, nearest
+from chartlint.checks.applying import decoded, is_final, is_server_side, is_through_kustomize, nearest
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.kube.decoding import Misfit
 from chartlint.kube.validation.formats import quoted
 from chartlint.kube.validation.objects import is_put_off, refusals
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dotted, text_at
+from chartlint.model.data import dotted, leaves, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 
+_BOOLEAN_WORD = re.compile(r"""(?:\A|[:,-] +|[\["])(?:y|n|yes|no|on|off)(?: *(?:[,}\]"#]|\r?$))""", re.I | re.M)
 _WANTED = {
     "string": "a string",
     "boolean": "a boolean",
@@ -42,9 +44,12 @@ def wrong_type(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[misfit.type]
             else:
                 complaint = f"must be {wanted}, not {_sort_of(misfit.value)}"
-                outcome, advice = _decoding_error(misfit, release, cluster), _advice(misfit)
+                outcome, advice = _decoding_error(resource, misfit, release, cluster), _advice(misfit)
+            level = level_of_refusing(resource)
+            if _may_be_a_word(resource, misfit, release):
+                level, complaint = Level.WARNING, f"{complaint}, unless it is a yes, no, on or off, which Flux quotes"
             yield Problem(
-                level_of_refusing(resource),
+                level,
                 f"{cannot_be_made(resource)}: {dotted(misfit.path)} {complaint}",
                 Field(resource, misfit.path),
                 outcome=outcome,
@@ -64,7 +69,7 @@ def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
             level, harm = level_of_refusing(resource), cannot_be_made(resource)
             if is_put_off(reading, refusal):
                 level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but gets no Pods"
-            elif refusal.is_lack and not is_final(release, cluster):
+            elif refusal.is_lack and not is_final(resource, release, cluster):
                 level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
             yield Problem(
                 level,
@@ -84,7 +89,7 @@ def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for repeat in (each for each in reading.repeats if each.path not in refused):
             keys = " and ".join(f"{key} {quoted(value)}" for key, value in repeat.keys.items())
             fault = f"{dotted(repeat.path[:-1])} has {keys} twice"
-            server_side, key = is_server_side(release, cluster), next(iter(repeat.keys))
+            server_side, key = is_server_side(resource, release, cluster), next(iter(repeat.keys))
             if server_side is Answer.YES:
                 level, message = level_of_refusing(resource), f"{cannot_be_made(resource)}: {fault}"
             else:
@@ -102,6 +107,18 @@ def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
             )
 
 
+def _may_be_a_word(resource: Resource, misfit: Misfit, release: Release) -> bool:
+    """To kustomize these words are strings, and it writes them back in quotes before Helm reads them as booleans."""
+    if not (misfit.type == "string" and isinstance(misfit.value, bool) and is_through_kustomize(release)):
+        return False
+    texts = (
+        release.template(resource.origin.file),
+        *release.helpers().values(),
+        *(value for _, value in leaves(release.values)),
+    )
+    return any(isinstance(text, str) and _BOOLEAN_WORD.search(text) for text in texts)
+
+
 def _is_nameless(resource: Resource) -> bool:
     """Helm looks an ordinary object up before it makes it, so only a hook can do with generateName."""
     is_generated = resource.role is Role.HOOK and text_at(resource.body, "metadata", "generateName")
@@ -115,13 +132,13 @@ def _sort_of(value: Any) -> str:
     return sorts.get(type(value), "a number")
 
 
-def _decoding_error(misfit: Misfit, release: Release, cluster: Cluster) -> str:
+def _decoding_error(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> str:
     """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
     if misfit.path[0] == "metadata" and release.rendered:
         return "cannot unmarshal"
     if cluster.target.minor < 25:
         return ""
-    if is_server_side(release, cluster) is Answer.YES:
+    if is_server_side(resource, release, cluster) is Answer.YES:
         return "expected string" if misfit.type == "string" else "failed to "
     return "cannot unmarshal"
 

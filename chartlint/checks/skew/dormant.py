@@ -39,7 +39,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     together = {path: state for suspect in suspects for path, state in suspect.switches.items()}
     everything = release.variant(Variation(values=together))
     for suspect in suspects:
-        if everything and not _shows(everything, suspect):
+        template = release.template(suspect.line.file)
+        is_disturbed = any(f".Values.{dotted(path)}" in template for path in together if path not in suspect.switches)
+        if everything and not is_disturbed and not _shows(everything, suspect):
             continue
         if not (variant := release.variant(Variation(values=suspect.switches))):
             reason = f"it does not render with {suspect.settings}, so whether {suspect.line.file} then uses"

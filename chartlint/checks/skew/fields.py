@@ -40,7 +40,7 @@ def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Clus
         return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
     if target.minor < _SERVER_VALIDATES and _helm_validates(resource, misfit, release):
         return level_of_refusing(resource), refused, f'unknown field "{name}"'
-    server_side = is_server_side(release, cluster)
+    server_side = is_server_side(resource, release, cluster)
     # kubectl refuses it too.
     if server_side is Answer.YES or not release.rendered:
         return level_of_refusing(resource), refused, f"{name}: {_UNDECLARED}"

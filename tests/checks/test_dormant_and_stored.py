@@ -1,0 +1,51 @@
+"""The rules that need another render: of a branch that is off, or of the base."""
+
+from pathlib import Path
+
+from tests.support.cli import chart, check, commit, write
+
+BUDGET = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: %s}\n"
+
+
+def guarded(condition: str, name: str = "a") -> str:
+    return f"{{{{- if {condition} }}}}\n{BUDGET % name}{{{{- end }}}}\n"
+
+
+def test_only_what_a_render_confirms_is_reported(tmp_path: Path) -> None:
+    files = {
+        "values.yaml": "a: {enabled: false}\nb: {enabled: false, external: true}\n",
+        "templates/two.yaml": guarded("and .Values.b.enabled (not .Values.b.external)"),
+        "templates/sound.yaml": guarded('and .Values.a.enabled (.Capabilities.APIVersions.Has "policy/v1beta1")'),
+        "templates/opposite.yaml": guarded("and .Values.b.enabled .Values.b.external", "b"),
+    }
+
+    report = check(write(tmp_path, chart(files)), "--kube-version", "1.25")
+
+    assert [(each.at, each.message.partition(",")[0]) for each in report.findings] == [
+        ("templates/opposite.yaml:2", "with b.enabled=true"),
+        ("templates/two.yaml:2", "with b.enabled=true and b.external=false"),
+    ]
+    assert check(tmp_path, "--kube-version", "1.24").findings == []
+
+
+def test_a_branch_that_wants_more_values_is_listed_as_unchecked(tmp_path: Path) -> None:
+    files = {
+        "values.yaml": "enabled: false",
+        "templates/a.yaml": guarded(".Values.enabled", '{{ required "name" .x }}'),
+    }
+
+    report = check(write(tmp_path, chart(files)), "--kube-version", "1.25")
+
+    assert report.findings == []
+    assert ["enabled=true" in each.reason for each in report.unchecked] == [True]
+
+
+def test_a_removed_template_still_blocks_the_upgrade_but_an_old_hook_does_not(tmp_path: Path) -> None:
+    hook = BUDGET % "b, annotations: {helm.sh/hook: pre-install}"
+    commit(tmp_path, chart({"templates/a.yaml": BUDGET % "a", "templates/hook.yaml": hook}))
+    write(tmp_path, {"templates/a.yaml": None, "templates/hook.yaml": None})
+
+    report = check(tmp_path, "--base", "HEAD", "--kube-version", "1.25")
+
+    assert "PodDisruptionBudget a at policy/v1beta1" in report.only("skew/stored-api").message
+    assert report.code == 0
