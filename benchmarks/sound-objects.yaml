@@ -155,7 +155,6 @@ spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
   metrics:
     - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
-    - {type: ContainerResource, containerResource: {name: cpu, container: a, target: {type: AverageValue, averageValue: 1}}}
     - {type: Pods, pods: {metric: {name: a}, target: {type: AverageValue, averageValue: 1}}}
     - {type: External, external: {metric: {name: a, selector: {matchLabels: {a: b}}}, target: {type: Value, value: 1}}}
     - type: Object

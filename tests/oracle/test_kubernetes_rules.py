@@ -10,8 +10,7 @@ import pytest
 from benchmarks import refusals
 from chartlint.kube import apis, schemas
 from tests.support import cli, oracle, pages
-from tests.support import control_plane as support
-from tests.support.control_plane import ApiError, ControlPlane
+from tests.support.control_plane import CONTROLLERS, ApiError, ControlPlane
 from tests.support.pages import Example
 
 # The last minor that serves policy/v1beta1, and the last on which Helm validates fields itself.
@@ -133,10 +132,8 @@ class TestOnAnOldCluster:
     @pytest.fixture(scope="class")
     @staticmethod
     def plane() -> Iterator[ControlPlane]:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(support, "CONTROLLERS", f"{support.CONTROLLERS},horizontalpodautoscaling,statefulset")
-            with ControlPlane(OLD) as plane:
-                yield plane
+        with ControlPlane(OLD, f"{CONTROLLERS},horizontalpodautoscaling,statefulset") as plane:
+            yield plane
 
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod

@@ -43,11 +43,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         is_disturbed = any(f".Values.{dotted(path)}" in template for path in together if path not in suspect.switches)
         if everything and not is_disturbed and not _shows(everything, suspect):
             continue
-        if not (variant := release.variant(Variation(values=suspect.switches))):
+        variant = release.variant(Variation(values=suspect.switches))
+        if variant and _shows(variant, suspect):
+            yield _problem(suspect, cluster)
+        elif not variant and "capabilities" not in template.lower():
             reason = f"it does not render with {suspect.settings}, so whether {suspect.line.file} then uses"
             yield Unchecked(release.label, f"{reason} {suspect.api.api_version} is unknown", "add a ci/ values file")
-        elif _shows(variant, suspect):
-            yield _problem(suspect, cluster)
 
 
 def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:

@@ -102,7 +102,7 @@ TABLE: Table = {
         "name": (required, dns_label),
         "image": (required,),
         "imagePullPolicy": (one_of("Always", "IfNotPresent", "Never"),),
-        "terminationMessagePolicy": (one_of("File", "FallbackToLogsOnError"),),
+        "terminationMessagePolicy": (one_of("File", "FallbackToLogsOnError", outcome="terminationMessagePolicy"),),
         "ports": (unique("name"),),
         "volumeMounts": (unique("mountPath", "must be unique"),),
         "resources": (_resources,),
