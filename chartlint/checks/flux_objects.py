@@ -60,6 +60,8 @@ def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -
     """Whether the cluster's CRD takes what Flux's own does not."""
     if _names_a_watched_kind(resource, violation) and dig(resource.body, *violation.path) in _OPERATOR_KINDS:
         return True
+    if violation.kind in (Kind.REQUIRED, Kind.COMBINATION) and not schemas.refusals(resource.body, None):
+        return False  # an older Flux takes it too, and the target may be an upgrade that is only planned
     own = [
         map_at(version, "schema", "openAPIV3Schema")
         for crd in cluster.objects("CustomResourceDefinition")

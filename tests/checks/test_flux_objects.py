@@ -66,7 +66,7 @@ def test_invalid_specs_and_their_remedies(tmp_path: Path) -> None:
         "it belongs at spec.install.createNamespace",
         "write 5m",
         "write 60m",
-        "write ssh://git@example.com/team/web.git",
+        "start it with ssh://, and put a slash in place of the colon",
         "put it in quotes",
         'write "*" for the newest',
     ]
@@ -92,6 +92,11 @@ def test_add_ons_patch_their_kinds_into_the_crd_of_alert(tmp_path: Path) -> None
 
     patched = json.loads(json.dumps(crd_of("Alert", 9)).replace('"Bucket"', '"Bucket", "Terraform"'))
     assert levels(found(tmp_path, objects | {"crd": patched}, "release/invalid-spec")) == {"typo": "error"}
+
+
+def test_the_crds_of_an_older_flux_do_not_hide_what_a_planned_one_refuses(tmp_path: Path) -> None:
+    objects = {"crd": crd_of("HelmChart", 7), "chart": flux_object("HelmChart", verify={})}
+    assert levels(found(tmp_path, objects, "release/invalid-spec", "--flux-version", "2.8")) == {"chart": "error"}
 
 
 @pytest.mark.parametrize(("flux", "count"), [("2.1", 1), ("2.2", 0)])

@@ -21,7 +21,7 @@ _FIRST_MINOR_TO_SHORTEN = 2
 _DURATION_UNITS = re.compile(r"\((ms\|s\|m(?:\|h)?)\)")
 _ONE_DURATION = re.compile(r"([0-9]{1,9}) ?([a-z]*)", re.I)
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86400, "w": 604800}
-_SCP_URL = re.compile(r"([\w.-]+@[\w.-]+):/?([\w./~-]+)")
+_SCP_URL = re.compile(r"[\w.-]+@[\w.-]+:[\w./~-]+")
 _LABELS = {Kind.UNKNOWN_FIELD: "unknown field", Kind.TYPE: "wrong type", Kind.NULL: "no value", Kind.REQUIRED: ""}
 
 
@@ -46,8 +46,8 @@ def _refused(resource: Resource, refusal: Refusal) -> Problem:
         hint = _duration_for(value, has_hours=last == "h")
     elif violation.kind is Kind.TYPE and re.search("(interval|timeout)$", dotted(violation.path), re.I):
         hint = _duration_for(value, has_hours=False) or "write a duration, such as 5m"
-    elif violation.kind is Kind.PATTERN and "|ssh)" in violation.outcome and (url := _SCP_URL.fullmatch(value)):
-        hint = f"write ssh://{url[1]}/{url[2]}"
+    elif violation.kind is Kind.PATTERN and "|ssh)" in violation.outcome and _SCP_URL.fullmatch(value):
+        hint = "start it with ssh://, and put a slash in place of the colon"
     label = _LABELS.get(violation.kind, "not allowed")
     message = f"{refusal.verdict}: {message}"
     return Problem(
