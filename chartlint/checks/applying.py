@@ -7,13 +7,14 @@ from weakref import WeakKeyDictionary
 from chartlint.flux.references import is_helm_release
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, has, leaves
+from chartlint.model.data import KeyPath, dig, has, leaves, map_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
 _PLACEHOLDER = re.compile(r"\$[{(]|\{\{|^\$|^<.*>$")
+_SHARING_MARKS = ("kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/prune")
 _HELM_3_DEFAULTS = re.compile(r"UseHelm3Defaults=(true|1)\b", re.I)
 # Several rules read each object.
 _DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
@@ -50,6 +51,12 @@ def is_through_kustomize(release: Release) -> bool:
 def is_final(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """Whether it is applied as it is. A loose file may be a patch, or have variables still to fill in."""
     return release.rendered or cluster.kustomization_of(resource) is not None
+
+
+def may_be_partial(resource: Resource, release: Release, cluster: Cluster) -> bool:
+    """With these marks, Flux is often made to apply a few fields over an object that something else has made."""
+    marks = resource.annotations | map_at(resource.body, "metadata", "labels")
+    return not is_final(resource, release, cluster) or (not release.rendered and any(map(marks.get, _SHARING_MARKS)))
 
 
 def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:

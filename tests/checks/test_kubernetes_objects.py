@@ -148,6 +148,18 @@ def test_a_loose_file_may_be_a_patch_or_have_variables() -> None:
     assert levels(release_of(pod("args: [1]"), rendered=False)) == [("chart/wrong-type", "error")]
 
 
+@pytest.mark.parametrize(
+    ("text", "level"),
+    [
+        (pod("foo: 1"), "warning"),
+        (pod("restartPolicy: Always"), "error"),
+        ("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}, foo: 1}", "error"),
+    ],
+)
+def test_flux_drops_from_a_plain_object_what_its_own_types_lack(text: str, level: str) -> None:
+    assert levels(release_of(text, rendered=False), 27) == [("skew/unknown-field", level)]
+
+
 def test_no_secret_is_quoted() -> None:
     secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: hunter2!}, stringData: {b: 123456}}"
 

@@ -37,13 +37,13 @@ spec:
 STATEFUL_SET = """
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: {name: db}
+metadata: {name: %s}
 spec:
   serviceName: db
   selector: {matchLabels: {app: db}}
   template:
     metadata: {labels: {app: db}}
-    spec: {containers: [{name: db, image: db, volumeMounts: [{name: data, mountPath: /data}]}]}
+    spec: {volumes: [{name: %s}], containers: [{name: db, image: db, volumeMounts: [{name: data, mountPath: /data}]}]}
 """
 
 
@@ -152,13 +152,16 @@ class TestOnAnOldCluster:
     def test_either_helm_fails_on_an_unknown_field(self, plane: ControlPlane, helm: Path, tmp_path: Path) -> None:
         oracle.prove("skew/unknown-field", plane, helm, tmp_path)
 
+    @pytest.mark.parametrize(
+        "template", [STATEFUL_SET % ("db", "other"), STATEFUL_SET % ("a" * 56, "data")], ids=["mount", "name"]
+    )
     def test_a_stateful_set_is_accepted_and_gets_no_pods(
-        self, plane: ControlPlane, helm3: Path, tmp_path: Path
+        self, template: str, plane: ControlPlane, helm3: Path, tmp_path: Path
     ) -> None:
         with oracle.Site(plane, helm3, tmp_path) as site:
-            finding = site.predict(example(STATEFUL_SET)).only("chart/invalid-field")
+            finding = site.predict(example(template)).only("chart/invalid-field")
             assert finding.level == "warning"
-            assert site.deploy(example(STATEFUL_SET)).succeeded
+            assert site.deploy(example(template)).succeeded
             plane.wait_for("the refused Pod", lambda: any(finding.outcome in each for each in site.events()))
 
     def test_an_autoscaler_does_not_find_its_target(self, plane: ControlPlane, autoscaler: oracle.Site) -> None:

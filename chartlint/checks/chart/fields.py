@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.applying import decoded, is_final, is_server_side, is_through_kustomize, nearest
+from chartlint.checks.applying import decoded, is_server_side, is_through_kustomize, may_be_partial, nearest
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.kube.decoding import Misfit
 from chartlint.kube.validation.formats import quoted
@@ -68,8 +68,8 @@ def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for refusal in refusals(reading):
             level, harm = level_of_refusing(resource), cannot_be_made(resource)
             if is_put_off(reading, refusal):
-                level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but gets no Pods"
-            elif refusal.is_lack and not is_final(resource, release, cluster):
+                level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but its Pods are not"
+            elif refusal.is_lack and may_be_partial(resource, release, cluster):
                 level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
             yield Problem(
                 level,

@@ -14,9 +14,12 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
+from chartlint.model.target import Target
 
 # From this minor on Helm leaves validation to the server, which only warns.
 _SERVER_VALIDATES = 25
+_TYPES_OF_FLUX_2_0 = 26  # at least, and each minor of Flux has those of at least one Kubernetes minor more
+_APPLIED_AS_WRITTEN = ("APIService", "ClusterRole", "CustomResourceDefinition", "Role")
 _UNDECLARED = "field not declared in schema"
 
 
@@ -40,11 +43,12 @@ def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Clus
         return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
     if target.minor < _SERVER_VALIDATES and _helm_validates(resource, misfit, release):
         return level_of_refusing(resource), refused, f'unknown field "{name}"'
+    unknown = f"{resource} sets {path}, which {target} does not have"
+    if not release.rendered and _flux_may_drop(resource, misfit, target):
+        return Level.WARNING, f"{unknown}: Flux drops it, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
-    # kubectl refuses it too.
     if server_side is Answer.YES or not release.rendered:
         return level_of_refusing(resource), refused, f"{name}: {_UNDECLARED}"
-    unknown = f"{resource} sets {path}, which {target} does not have"
     if server_side is Answer.NO:
         return Level.WARNING, f"{unknown} and drops", f'Warning: unknown field "{path}"'
     return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"
@@ -53,6 +57,18 @@ def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Clus
 def _helm_validates(resource: Resource, misfit: Misfit, release: Release) -> bool:
     is_off = release.helm_release and dig(release.helm_release.body, "spec", "install", "disableOpenAPIValidation")
     return release.rendered and not is_off and resource.role is not Role.CRD and misfit.value is not None
+
+
+def _flux_may_drop(resource: Resource, misfit: Misfit, target: Target) -> bool:
+    """Flux copies most built-in objects through its own Go types, which keep only the fields of their minor."""
+    if misfit.path[0] == "status":
+        return True
+    if resource.kind in _APPLIED_AS_WRITTEN or not apis.find(resource.api_version, resource.kind):
+        return False
+    newest = apis.newest_minor()
+    oldest = min(_TYPES_OF_FLUX_2_0 + target.flux.minor, newest) if target.flux else newest
+    is_known = all(misfit.path[-1] in schemas.fields(misfit.type, minor) for minor in (oldest, newest))
+    return not (is_known and misfit.value)
 
 
 def _explanation(resource: Resource, misfit: Misfit, reading: Decoded) -> tuple[str, str]:

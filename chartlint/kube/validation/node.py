@@ -19,6 +19,7 @@ class Refusal:
     outcome: str  # in the server's words
     help: str = ""
     is_lack: bool = False  # something is missing, as it rightly is from a patch
+    of_pods: bool = False  # it is not the object that is refused, but the Pods that are made from it
 
 
 class Node:

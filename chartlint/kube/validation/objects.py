@@ -23,7 +23,7 @@ _SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/
 def refusals(decoded: Decoded) -> list[Refusal]:
     """One for each faulty field."""
     found: dict[KeyPath, Refusal] = {}
-    for refusal in _refusals(decoded):
+    for refusal in sorted(_refusals(decoded), key=lambda each: each.of_pods):
         found.setdefault(refusal.path, refusal)
     # An empty struct is missing as a whole; its fields need no mention of their own.
     return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
@@ -32,9 +32,9 @@ def refusals(decoded: Decoded) -> list[Refusal]:
 def is_put_off(decoded: Decoded, refusal: Refusal) -> bool:
     """Whether the server takes the object, and refuses only the Pods or claims that its controller then makes."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
-        return False
+        return refusal.of_pods
     is_in_pod = refusal.path[:3] == ("spec", "template", "spec") and refusal.path[3:] != ("restartPolicy",)
-    return is_in_pod or refusal.path[:2] == ("spec", "volumeClaimTemplates")
+    return refusal.of_pods or is_in_pod or refusal.path[:2] == ("spec", "volumeClaimTemplates")
 
 
 def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:

@@ -81,6 +81,15 @@ def _name_fits_a_label(job: Node) -> Iterator[Refusal]:
         yield too_long(name, _LONGEST_LABEL)
 
 
+def _name_leaves_room_for_a_hash(stateful_set: Node) -> Iterator[Refusal]:
+    name, longest = stateful_set["metadata"]["name"], _LONGEST_LABEL - len("-0123456789")
+    if longest < len(name.value or "") <= _LONGEST_LABEL:
+        complaint = f"has {len(name.value)} characters, and above {longest} their revision label is too long as a rule"
+        yield Refusal(
+            name.path, complaint, f"must be no more than {_LONGEST_LABEL}", too_long(name, longest).help, of_pods=True
+        )
+
+
 def _schedule(node: Node) -> Iterator[Refusal]:
     written = _ZONE.sub("", node.value or "")
     if not written or _CRON_WORDS.fullmatch(written):
@@ -133,7 +142,8 @@ _SCALED = {"kind": (required,), "name": (required,)}
 _WITH_SPEC = {"spec": (required,)}
 
 TABLE: Table = {
-    **{f"apps/v1/{kind}": _WITH_SPEC for kind in ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")},
+    **{f"apps/v1/{kind}": _WITH_SPEC for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
+    "apps/v1/StatefulSet": {**_WITH_SPEC, WHOLE: (_name_leaves_room_for_a_hash,)},
     **{f"apps/v1/{kind}Spec": _CONTROLLER for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
     "apps/v1/StatefulSetSpec": {
         **_CONTROLLER,
