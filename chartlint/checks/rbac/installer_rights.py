@@ -40,7 +40,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     gaps = gaps_in({how: needs_of(release, cluster, how) for how in procedures_of(release, cluster, Flags())}, ask)
     doubts = {gap.ruling.doubt for gap in gaps}
     if Doubt.UNBOUND in doubts:
-        yield _unbound(installer, next(gap for gap in gaps if gap.ruling.doubt is Doubt.UNBOUND), release)
+        yield _unbound(installer, release)
     for doubt, reason in _UNKNOWN.items():
         if doubt in doubts:
             remedy = "" if doubt is Doubt.VERSION else "check it together with the manifests of its roles and bindings"
@@ -101,7 +101,7 @@ def _shortfall(nearest: Field, access: Access) -> str:
     return f"this gives no `{access.verb}` on {access.target}"
 
 
-def _unbound(installer: Installer, gap: Gap, release: Release) -> Problem:
+def _unbound(installer: Installer, release: Release) -> Problem:
     places = _named_at(installer)
     at = installer.at or _whole(release)
     label = places.pop(at, "")
@@ -111,7 +111,7 @@ def _unbound(installer: Installer, gap: Gap, release: Release) -> Problem:
         at,
         label=label,
         related=tuple(places.items()),
-        outcome=refusal(installer.user, gap.need.access),
+        outcome=f'User "{installer.user}" cannot …',
         help=("name a bound account in spec.serviceAccountName, or " if installer.lockdown else "")
         + "apply what `chartlint rbac` prints",
     )

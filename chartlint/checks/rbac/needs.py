@@ -110,7 +110,8 @@ class _Needs:
         def need(verb: str, step: str) -> Need:
             return Need(Access(verb, "", "secrets", self._how.storage_namespace), step, "keep the release's records")
 
-        yield from (need("list", "install"), need("create", "install"))
+        # A bare `helm install` overlooks a refused list.
+        yield from (need("list", "install" if self._how.is_flux else "upgrade"), need("create", "install"))
         yield replace(need("update", "install"), harm="the release stays pending-install", outcome=_IN_PROGRESS)
         yield need("get", "install" if self._how.is_flux else "rollback")
         yield need("delete", "uninstall")
