@@ -7,7 +7,7 @@ from chartlint.checks.refusal import level_of_refusing
 from chartlint.flux import migration, schemas, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
-from chartlint.kube.structural import Kind, Violation
+from chartlint.kube.structural import Kind, Violation, is_common_metadata
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
@@ -49,7 +49,7 @@ def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
         # A chart renders it, and Helm 3 does not use server-side apply.
         found = schemas.refusals(resource.body, flux, server_side=False)
     for violation in found:
-        if is_judged(resource, cluster, *violation.path):
+        if is_judged(resource, cluster, *violation.path) and not is_common_metadata(violation.path):
             accepted_by = schemas.first_to_accept(resource.body, violation, flux)
             if accepted_by or not _is_patched_in(resource, violation, cluster):
                 level, verdict = _verdict(resource, violation, flux, accepted_by)

@@ -55,6 +55,11 @@ _OTHER_METADATA = """uid resourceVersion generation selfLink creationTimestamp d
 _METADATA = {"name": _TEXT, "generateName": _TEXT, "namespace": _TEXT, "labels": _TEXTS, "annotations": _TEXTS}
 
 
+def is_common_metadata(path: KeyPath) -> bool:
+    """Whether the field is the same in every kind, and so is judged with the built-in ones."""
+    return path[:1] == ("metadata",) and path[1:2] not in ((), ("name",))
+
+
 def validate(schema: Schema, body: Any, *, server_side: bool = True) -> Iterator[Violation]:
     """Without server-side apply, as under Helm 3, nulls and unknown fields are dropped instead of refused."""
     intake = _Intake(server_side)

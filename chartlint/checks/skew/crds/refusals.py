@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chartlint.checks.skew.crds.definitions import Definition, no_matches, version_of
 from chartlint.checks.skew.crds.installer import applies_server_side, is_plain
-from chartlint.kube.structural import Kind, Violation, validate
+from chartlint.kube.structural import Kind, Violation, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
 from chartlint.model.release import Release
@@ -44,6 +44,8 @@ def refusals(resource: Resource, definition: Definition, release: Release, clust
         lenient = list(validate(schema, body, server_side=False)) if server_side is not Answer.YES else []
         strict = list(validate(schema, body, server_side=True)) if server_side is not Answer.NO else []
         for violation, fate in _fates(strict, lenient, server_side, release, cluster.target.minor):
+            if is_common_metadata(violation.path):
+                continue
             # Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in.
             if cluster.is_closed or not is_plain(release) or "${" not in str(_scalar(body, violation.path)):
                 path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
