@@ -102,6 +102,7 @@ class Release:
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
     variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
+    refusal: Callable[[Variation], Fault | None] = lambda _variation: None  # the `fail` or `required` that stops one
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
     is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository

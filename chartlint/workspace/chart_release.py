@@ -1,6 +1,7 @@
 """From a chart's render to the release that rules see."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
@@ -33,6 +34,14 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             return None
         return release_of(other) if other.rendered else None
 
+    def refusal(variation: Variation) -> Fault | None:
+        # With no values at all, a refusal counts as a request for some and not as a fault.
+        given = replace(request.varied(variation), values=request.values or ("{}",))
+        try:
+            return next((each for each in renderer.render(given).faults if each.cause is Cause.REFUSAL), None)
+        except (InvalidChartError, CannotRenderError):
+            return None
+
     def release_of(render: Render) -> Release:
         return Release(
             label=label,
@@ -49,6 +58,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             template=template,
             helpers=helpers,
             variant=variant,
+            refusal=refusal,
         )
 
     def locate(pointers: Sequence[Pointer]) -> list[Trace]:
