@@ -48,9 +48,12 @@ def check(
     """
     if (fix or diff) and inputs.stdin is not None:
         raise click.UsageError("--fix and --diff work on files, not on standard input")
-    report = _report(inputs)
-    if (fix or diff) and _mend(inputs, report, preview=diff):
-        report = _report(inputs)
+    report = _checked(inputs, inputs.workspaces())
+    planned = _planned(inputs, report)
+    if (fix or diff) and _mend(inputs, planned, preview=diff):
+        report = _checked(inputs, inputs.workspaces())
+    elif diff or not fix:  # after --fix, a fix that is still on offer has been refused
+        report = planned
     if output and str(output) != "-":
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(_written(report, form, colour=False), encoding="utf-8", errors="replace")
@@ -64,8 +67,7 @@ def check(
     return int(fails or (fail_on_unchecked and bool(report.unchecked)))
 
 
-def _report(inputs: Inputs) -> Report:
-    report = _checked(inputs, inputs.workspaces())
+def _planned(inputs: Inputs, report: Report) -> Report:
     if not any(finding.offer for finding in report.findings):
         return report
     from chartlint.fix.plan import with_replacements

@@ -17,6 +17,9 @@ _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # an anchor or a tag
 class UnfixableError(Exception):
     """The fix cannot be made in the files as they are written."""
 
+    def __init__(self, reason: str = "the field is not written in a way that allows a safe edit") -> None:
+        super().__init__(reason)
+
 
 def edit_text(text: str, edits: Iterable[Edit]) -> str:
     """Each result is read back, so an edit that an anchor would spread, or an alias hide, is refused."""
@@ -68,11 +71,13 @@ class _Editor:
         if self._is_flow(path[:-1]) or not (takes_lines(value) or takes_lines(old)):
             return self._replace_scalar(span.start, span.end, value)
         if not key:
-            raise UnfixableError
+            first, *rest = self.layout.entry(0, value)
+            return self._splice(span.start, span.end, first[2:] + self._below(rest, span.column - 3))
         start, end = self.text.index(":", key.end) + 1, end_of_line(self.text, max(span.end, key.end))
         head, below = self.layout.after_key(value)
         beside = Layout(self.text, self.document).comments(start, end_of_line(self.text, start))
-        lines = [*self._orphans(end_of_line(self.text, start), end, "\n".join(below)), *below]
+        orphans = self._orphans(end_of_line(self.text, start), end, "\n".join(below))
+        lines = [*indented(orphans, len(below[0]) - len(below[0].lstrip()) if below and not head else 0), *below]
         return self._splice(start, end, " ".join([head, *beside]) + self._below(lines, key.column - 1))
 
     def _add(self, path: KeyPath, index: int, value: Any) -> str:

@@ -28,7 +28,7 @@ class Mended:
 
 def mend(inputs: Inputs, report: Report, check: Check) -> Mended:
     """In rounds: one fix may make way for another, or want the same lines."""
-    mended = Mended()
+    mended = Mended(refused=_hindered(report))
     if not any(finding.replacements for finding in report.findings):
         return mended
     with staged(inputs) as stage:
@@ -36,12 +36,17 @@ def mend(inputs: Inputs, report: Report, check: Check) -> Mended:
         for _ in range(_MOST_ROUNDS):
             report = with_replacements(bench.outcome().report, stage.inputs())
             fixable = [finding for finding in report.findings if finding.replacements]
-            kept, mended.refused = _round(bench, fixable)
+            kept, refused = _round(bench, fixable)
+            mended.refused = sorted([*_hindered(report), *refused], key=lambda each: each[0].place)
             if not kept:
                 break
             mended.fixed += kept
         mended.changes = {file: each for file, each in bench.changes.items() if each.before != each.after}
     return mended
+
+
+def _hindered(report: Report) -> list[tuple[Finding, str]]:
+    return [(each, each.offer.obstacle) for each in report.findings if each.offer and each.offer.obstacle]
 
 
 def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, str]]]:

@@ -26,6 +26,7 @@ _SIGNS = ("patches", "replacements", "configurations", "objref")
 
 class Form(Enum):
     PATCH = auto()  # a partial object
+    OPERATIONS = auto()  # a JSON patch
     SELECTOR = auto()  # a map with `group`, `version` and `kind`
     REFERENCE = auto()  # a map with `apiVersion` and `kind`
 
@@ -56,6 +57,7 @@ class Mention:
     at: Written
     selector: dict[str, Any]  # which objects it is about
     context: _Context
+    is_binding: bool = True  # False for a patch under a target, whose own apiVersion kustomize ignores
 
     @property
     def is_for_many(self) -> bool:
@@ -139,10 +141,11 @@ class Mentions:
             yield Mention(Form.SELECTOR, entry.below("target"), target, local)
         for patch in self._documents_of(entry, local):
             if text_at(patch.value, "apiVersion"):
-                # Under a target, the name and the version that a patch gives itself count for nothing.
                 own = _selector_of(patch.value, dig(patch.value, "metadata", "name"))
                 selector = target | {"kind": own["kind"], "group": own["group"]} if target else own
-                yield Mention(Form.PATCH, patch, selector, local)
+                yield Mention(Form.PATCH, patch, selector, local, is_binding=not target)
+            elif target and isinstance(patch.value, list):
+                yield Mention(Form.OPERATIONS, patch, target, local)
             yield from self._below(patch, outer)
 
     def _documents_of(self, entry: Written, context: _Context) -> Sequence[Written]:

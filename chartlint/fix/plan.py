@@ -11,23 +11,22 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import YamlError, decode
 from chartlint.fix.editor import UnfixableError
 from chartlint.fix.layout import scalar
-from chartlint.fix.mentions import Form, Mention, Mentions, Moving
+from chartlint.fix.mentions import Mentions, Moving
+from chartlint.fix.moves import API_VERSION, Change, following, moved
 from chartlint.fix.written import Written, replacement, replacements_for, shared_length, written_at
-from chartlint.flux import migration, versions
-from chartlint.model.data import KeyPath, as_text, dig, has, text_at
+from chartlint.flux import versions
+from chartlint.model.data import KeyPath, as_text, dig, text_at
 from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Edit, Move, Offer, Remove, Rename, Replacement, Set, Step
 from chartlint.model.place import Place
 from chartlint.workspace.discovery import survey
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.manifests import STDIN
 
-_API_VERSION = ("apiVersion",)
 _LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
 _COMPUTED = re.compile(r"\{\{|\$\{")
 _ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
-
-Change = tuple[Fragment, Edit]
 
 
 def with_replacements(report: Report, inputs: Inputs) -> Report:
@@ -38,12 +37,17 @@ def with_replacements(report: Report, inputs: Inputs) -> Report:
     planners = [_Planner(Files(area, base), mirrors) for area in areas]
 
     def planned(finding: Finding) -> Finding:
-        for planner in planners if finding.offer else ():
-            try:
-                return replace(finding, replacements=planner.replacements(finding))
-            except UnfixableError:
-                continue
-        return finding
+        if not finding.offer:
+            return finding
+        path = Path(os.path.normpath(base / finding.offer.steps[0].place.file))
+        holders = [each for each in planners if path.is_relative_to(each.files.root)]
+        try:
+            if not holders or path == base / STDIN:
+                raise UnfixableError("it lies outside the paths that are checked")
+            planner = max(holders, key=lambda each: len(each.files.root.parts))
+            return replace(finding, replacements=planner.replacements(finding))
+        except UnfixableError as error:
+            return replace(finding, offer=replace(finding.offer, obstacle=str(error)))
 
     return replace(report, findings=tuple(map(planned, report.findings)))
 
@@ -71,17 +75,19 @@ class _Planner:
 
     def _changes(self, offer: Offer, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
         first = offer.steps[0]
-        if not (isinstance(first.edit, Set) and first.edit.path == _API_VERSION):
+        if not (isinstance(first.edit, Set) and first.edit.path == API_VERSION):
             yield from map(self._traced, offer.steps)
             return
         new, own, file = first.edit.value, self._written(first.place), self._name(first.place.file)
         is_rendered = file not in self.files.manifests
         body = Written(own.fragment, own.path[:-1]) if own else None
-        if body and not is_rendered and text_at(body.value, *_API_VERSION) != offer.api_version:
+        if is_rendered and _chooses(self._source(first.place).text, new):
+            raise UnfixableError("the template chooses between versions, so it is its condition that has to change")
+        if body and not is_rendered and text_at(body.value, *API_VERSION) != offer.api_version:
             raise UnfixableError
         if body and not is_rendered and versions.find(new, offer.kind):
             # A field may be set in several of the object's documents, so each of them is migrated.
-            yield from _moved(body, new)
+            yield from moved(body, new)
         else:
             yield from map(self._traced, offer.steps)
         name = as_text(dig(body.value, "metadata", "name")) if body else ""
@@ -89,7 +95,8 @@ class _Planner:
             file, offer.api_version, offer.kind, name or offer.name, offer.name, releases if is_rendered else None
         )
         for mention in self.mentions.of(moving):
-            yield from _following(mention, offer.api_version, new)
+            if mention.is_binding or not _ENCRYPTED.search(mention.at.fragment.source.text):
+                yield from following(mention, moving, new)
 
     def _traced(self, step: Step) -> Change | Replacement:
         if not (anchor := self._written(step.place)):
@@ -124,7 +131,7 @@ class _Planner:
                 return replacement(source, start + line.start("key"), start + line.end("key"), scalar(edit.name))
             if isinstance(edit, Remove) and "-" not in line.string[: line.start("key")]:
                 return replacement(source, start, min(start + line.end() + 1, len(source.text)), "")
-        raise UnfixableError
+        raise UnfixableError("the template does not hold the field as literal text")
 
     def _written(self, place: Place) -> Written | None:
         source = self._source(place)
@@ -136,45 +143,31 @@ class _Planner:
     def _name(self, shown: str) -> str:
         path = Path(os.path.normpath(self.files.base / shown))
         if not path.is_relative_to(self.files.root):
-            raise UnfixableError
+            raise UnfixableError(f"{shown} lies outside the repository")
         return self.files.name_of(path)
 
     def _writable(self, shown: str) -> str:
         """The file behind any links. An edit to a file of SOPS would break its MAC, even outside what it encrypts."""
         real = Path(os.path.realpath(self.files.base / shown))
-        if not real.is_relative_to(self.files.root) or any(map(real.is_relative_to, self.mirrors)):
-            raise UnfixableError
         name = self.files.name_of(real)
+        if not real.is_relative_to(self.files.root) or ".git" in name.split("/"):
+            raise UnfixableError(f"{shown} is a link that leaves the repository")
+        if any(map(real.is_relative_to, self.mirrors)):
+            raise UnfixableError(f"{shown} lies in a chart mirror")
         try:
             text = decode(self.files.read(name))
-        except YamlError:
-            raise UnfixableError from None
-        if ".git" in name.split("/") or not text or _ENCRYPTED.search(text):
-            raise UnfixableError
+        except YamlError as error:
+            raise UnfixableError(f"{shown}: {error}") from None
+        if _ENCRYPTED.search(text):
+            raise UnfixableError(f"it takes an edit to {shown}, which is encrypted with SOPS")
         return self.files.shown(name)
 
 
-def _following(mention: Mention, old: str, new: str) -> Iterator[Change]:
-    at = mention.at
-    if mention.form is Form.PATCH:
-        yield from _moved(at, new)
-    elif mention.form is Form.REFERENCE:
-        yield at.fragment, Set((*at.path, *_API_VERSION), new)
-    else:
-        parts = zip(("group", "version"), old.rpartition("/")[::2], new.rpartition("/")[::2], strict=True)
-        for key, before, after in parts:
-            if has(at.value, (key,)) and at.value[key] == before != after:
-                # Without it, the selector holds both for the objects that move and for those that stay.
-                is_shared = mention.is_for_many and "kind" in at.value
-                yield at.fragment, Remove((*at.path, key)) if is_shared else Set((*at.path, key), after)
-
-
-def _moved(body: Written, new: str) -> Iterator[Change]:
-    api = versions.find(new, text_at(body.value, "kind"))
-    edits = migration.migrate(body.value, api.stored[-1]) if api and api.stored else [Set(_API_VERSION, new)]
-    if edits is None:
-        raise UnfixableError
-    return ((body.fragment, replace(edit, path=(*body.path, *edit.path))) for edit in edits)
+def _chooses(template: str, api_version: str) -> bool:
+    """Whether that version is in another branch: only actions stand between its line and a twin."""
+    line, action = r"apiVersion: *[\"']?{}\b.*\s*", r"(?:\{\{.*\}\}\s*)+"
+    own, other = line.format(re.escape(api_version)), line.format(r"\S+")
+    return bool(re.search(f"{own}{action}{other}|{other}{action}{own}", template))
 
 
 def _shape(step: str | int) -> str | None:

@@ -25,7 +25,6 @@ class Objection:
 
 
 def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Iterator[Objection]:
-    """A new warning counts too: in a release that may not be deployed, an error is reported as one."""
     by_file: dict[str, list[Finding]] = {}
     alike: dict[tuple[str, str, str], list[Finding]] = {}
     for each in fixed:
@@ -43,7 +42,9 @@ def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Ite
         if finding.level is not Level.NOTE and known[_identity(finding), finding.level] < 0:
             files = dict.fromkeys(place.file for place in (finding.place, *finding.related))
             suspects = tuple(dict.fromkeys(each for file in files for each in by_file.get(file, ())))
-            yield Objection(f"it would give {finding.level}[{finding.rule}]: {finding.message}", suspects)
+            if blamed := tuple(each for each in suspects or fixed if _outweighs(finding, each)):
+                reason = f"it would give {finding.level}[{finding.rule}]: {finding.message}"
+                yield Objection(reason, blamed)
     for failure in sorted(set(after.report.failures) - set(before.report.failures)):
         yield Objection(failure, ())
     if after.report.rendered < before.report.rendered:
@@ -55,6 +56,11 @@ def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Ite
         if not any(path[: len(meant)] == meant for each in own for meant in _paths_of(each)):
             part = f"{dotted(path)} of " if path else "the presence of "
             yield Objection(f"it would also change {part}{title_of(resource)}", own)
+
+
+def _outweighs(new: Finding, fixed: Finding) -> bool:
+    """A warning is a fair price for an error, unless it tells of a patch that the fix has switched off."""
+    return new.level is Level.ERROR or fixed.level is not Level.ERROR or new.rule == "release/stale-patch"
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

@@ -79,6 +79,7 @@ class Offer:
     kind: str = ""
     name: str = ""
     reaches_further: bool = False
+    obstacle: str = ""  # why the files do not allow it
 
 
 @dataclass(frozen=True, order=True)

@@ -1,0 +1,51 @@
+"""When a built-in object means the same under another apiVersion, so that nothing else in it has to change."""
+
+from chartlint.kube import apis
+from chartlint.kube.apis import Availability
+from chartlint.kube.decoding import decode
+from chartlint.model.data import dig, map_at
+from chartlint.model.fix import Fix, Set
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+
+# Their stable versions require more fields, or have other defaults.
+_NEVER = {
+    "CertificateSigningRequest",
+    "CustomResourceDefinition",
+    "Event",
+    "Ingress",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+}
+# What has to be spelt out, since the versions differ on its absence.
+_NEEDS = {
+    "DaemonSet": ("selector", "updateStrategy"),
+    "Deployment": ("selector",),
+    "ReplicaSet": ("selector",),
+    "StatefulSet": ("selector", "updateStrategy"),
+}
+
+
+def bump(resource: Resource, minor: int) -> Fix | None:
+    """Only away from an API that goes, to one that the target serves and that outlasts it."""
+    old = apis.find(resource.api_version, resource.kind)
+    if not (old and old.removed and old.introduced <= minor):
+        return None
+    if not (new := apis.replacement(old.api_version, old.kind, max(minor, old.removed))):
+        return None
+    api_version = new.api_version
+    reading = decode(resource.body | {"apiVersion": api_version}, minor)
+    if new.availability(minor) is not Availability.SERVED or not reading.type:
+        return None
+    if reading.undeclared or reading.mistyped or not _means_the_same(resource):
+        return None
+    return Fix(
+        f"move {resource} to {api_version}", Field(resource, ("apiVersion",)), (Set(("apiVersion",), api_version),)
+    )
+
+
+def _means_the_same(resource: Resource) -> bool:
+    if resource.kind == "PodDisruptionBudget":
+        # An empty selector takes no Pod in policy/v1beta1, and every Pod in policy/v1.
+        return any(map_at(resource.body, "spec", "selector").values())
+    return resource.kind not in _NEVER and all(dig(resource.body, "spec", key) for key in _NEEDS.get(resource.kind, ()))
