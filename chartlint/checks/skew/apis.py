@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.bump import bump
 from chartlint.checks.skew.crds.definitions import Definitions
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
@@ -96,6 +97,7 @@ def _problem(resource: Resource, cluster: Cluster, level: Level, message: str, l
         outcome=f'no matches for kind "{resource.kind}" in version "{resource.api_version}"',
         help=f"did you mean {misspelt}?" if misspelt else _way_forward(resource, cluster.target.minor),
         gist=f"{resource.api_version} {resource.kind}",
+        fix=bump(resource, cluster.target.minor),
     )
 
 
