@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from chartlint.checks.refusal import level_of_refusing
 from chartlint.flux import migration, schemas, versions
@@ -44,7 +45,7 @@ def is_judged(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
 
 def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
     flux, helm = flux_of(cluster), cluster.target.helm
-    found = schemas.refusals(resource.body, flux) if versions.is_flux_group(resource.group) else []
+    found = _refused(resource, flux) if versions.is_flux_group(resource.group) else []
     if found and not (helm and helm.major >= 4) and resource not in cluster.objects(resource.kind):
         # A chart renders it, and Helm 3 does not use server-side apply.
         found = schemas.refusals(resource.body, flux, server_side=False)
@@ -54,6 +55,12 @@ def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
             if accepted_by or not _is_patched_in(resource, violation, cluster):
                 level, verdict = _verdict(resource, violation, flux, accepted_by)
                 yield Refusal(violation, level, verdict, Field(resource, _at(violation)), accepted_by)
+
+
+@lru_cache(maxsize=1024)
+def _refused(resource: Resource, flux: Version | None) -> list[Violation]:
+    """Two rules ask this of each object."""
+    return schemas.refusals(resource.body, flux)
 
 
 def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -> bool:

@@ -40,6 +40,8 @@ class Helm:
 
     def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.Outcome:
         """`helm template` against the server in `home`/kubeconfig. Helm 3 needs both flags, and Helm 4 refuses that."""
+        if not (home / "kubeconfig").is_file():
+            raise FileNotFoundError(home / "kubeconfig")  # helm would fall back to whatever listens on localhost:8080
         flags = ["--dry-run=server", *(["--validate"] if self.version < (4, 0) else [])]
         return process.run([self.path, "template", *flags, *arguments], _environment(home), seconds)
 

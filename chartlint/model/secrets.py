@@ -12,7 +12,7 @@ _SECRET_WORD = re.compile(r"pass|pwd?$|secret|token|key$|keys$|credential|auth$|
 _ONLY_NAMES_ONE = re.compile(r"^existing|(name|ref|enabled|file|path)$", re.I)
 _HOLDER_OF_SECRETS = re.compile(r"(secret|password|credential|token|key)s$|secret(env|data)?$|^(string)?data$", re.I)
 _KEY = re.compile(r"""(?<![\w.-])([\w.-]++)["']?\s*[:=]""")
-_URL_PASSWORD = re.compile(r"(?<=://)[^/\s@]{1,500}(?=@)")
+_URL_PASSWORD = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,500}(?=@)")
 _ACTION_OR_CONTENT = re.compile(r"""(\{\{.{0,500}?\}\})|[^\s:,\[\]{}"']""")
 _SHORTEST = 4  # hiding "1" or "yes" everywhere would garble a message and protect nothing
 
