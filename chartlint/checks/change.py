@@ -8,7 +8,7 @@ from typing import Any
 
 from chartlint.checks.identity import Identity, identity, manifest_of
 from chartlint.checks.keep.policy import survives_uninstall
-from chartlint.checks.templates import conditions
+from chartlint.checks.templates import conditions, is_named_by_revision
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, has, leaves, text_at
@@ -19,6 +19,8 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Verdicts
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in
+
+GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
 
 _NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
 
@@ -55,8 +57,9 @@ class Change:
     @cached_property
     def upgraded(self) -> dict[Identity, Resource]:
         """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
-        variant = self.new.variant(as_upgrade_of(self.old)) or self.new.variant(Variation(revision=2))
-        return manifest_of(variant, self.cluster) if variant else self.after
+        if variant := self.new.variant(as_upgrade_of(self.old)):
+            return manifest_of(variant, self.cluster)
+        return {key: each for key, each in self.after.items() if not is_named_by_revision(self.new, each)}
 
     def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
         for key, new in self.after.items():

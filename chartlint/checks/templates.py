@@ -45,6 +45,10 @@ def name_code(release: Release, resource: Resource) -> str:
     return "\n".join(with_helpers(release, _with_variables(_code(lines), _code(text))))
 
 
+def is_named_by_revision(release: Release, resource: Resource) -> bool:
+    return ".Release.Revision" in name_code(release, resource)
+
+
 def _code(text: str) -> str:
     return "\n".join(action.replace("\n", " ") for action in _ACTION.findall(text))
 

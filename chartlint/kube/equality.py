@@ -1,11 +1,10 @@
 """Where two built-in objects differ for the API server, which fills in defaults and reads quantities as numbers."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
+from chartlint.kube.quantities import amount_of
 from chartlint.model.data import KeyPath, as_text, leaves, text_at
 from chartlint.model.unknown import is_unknown
 
@@ -40,7 +39,6 @@ _DEFAULTS: dict[str, Any] = {
 }
 _DEFAULTS_WITHIN = {("fieldRef", "apiVersion"): "v1", ("httpGet", "path"): "/", ("status", "phase"): "Pending"}
 _FREE_FORM = {"labels", "annotations", "matchLabels", "nodeSelector", "parameters", "data", "binaryData"}
-_QUANTITY = re.compile(r"([-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30}))(?:[eE]([-+]?\d{1,2})|([KMGTPE]i|[numkMGTPE])?)")
 
 
 @dataclass(frozen=True)
@@ -66,16 +64,6 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Difference]:
         yield Difference(path, old, new)
 
 
-def quantity(value: Any) -> Fraction | None:
-    if not (found := _QUANTITY.fullmatch(as_text(value).strip())):
-        return None
-    number, exponent, suffix = found.groups("")
-    if suffix.endswith("i"):
-        return Fraction(number) * Fraction(1024) ** ("KMGTPE".index(suffix[0]) + 1)
-    power = 3 * ("num kMGTPE".index(suffix) - 3) if suffix else int(exponent or 0)
-    return Fraction(number) * Fraction(10) ** power
-
-
 def _meaning(value: Any, path: KeyPath) -> Any:
     parent, key = map(str, ("", "", *path)[-2:])
     if parent in _FREE_FORM:
@@ -83,7 +71,7 @@ def _meaning(value: Any, path: KeyPath) -> Any:
     if value in (None, []) or (value == "" and key != "storageClassName"):
         value = _DEFAULTS_WITHIN.get((parent, key), _DEFAULTS.get(key))
     if parent in ("requests", "limits", "overhead") or key in ("sizeLimit", "divisor"):
-        return value if quantity(value) is None else quantity(value)
+        return value if amount_of(value) is None else amount_of(value)
     return value
 
 

@@ -1,10 +1,13 @@
 """The changes that the API server refuses to an object that exists."""
 
+import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from chartlint.kube.equality import Difference, differences, quantity
+from chartlint.kube.decoding import decode
+from chartlint.kube.equality import Difference, differences
+from chartlint.kube.quantities import amount_of
 from chartlint.kube.stored import decoded, secret_data
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.resource import Resource
@@ -61,16 +64,27 @@ class Refusal:
     unless: str = ""  # what would let it pass, which only the cluster knows
 
 
-def refusals(old: Resource, new: Resource) -> Iterator[Refusal]:
+def refusals(old: Resource, new: Resource, minor: int) -> Iterator[Refusal]:
     """The beta versions of workloads allowed more, so only `v1` is judged."""
     if new.api_version.rpartition("/")[2] != "v1":
         return
+    if (new.group, new.kind) in _FIXED.keys() | _SPECIAL.keys():
+        old, new = _as_read(old, minor), _as_read(new, minor)
     for path, error in _FIXED.get((new.group, new.kind), {}).items():
         # Before `apps/v1` a selector could be left to default.
         if old.api_version == new.api_version or dig(old.body, *path):
             yield from _fixed(old, new, path, error)
     if special := _SPECIAL.get((new.group, new.kind)):
         yield from special(old, new)
+
+
+def _as_read(resource: Resource, minor: int) -> Resource:
+    """Without the fields that this version does not know, which the server drops."""
+    undeclared = [each.path for each in decode(resource.body, minor).undeclared]
+    body = copy.deepcopy(resource.body) if undeclared else resource.body
+    for *parents, name in undeclared:
+        map_at(body, *parents).pop(str(name), None)
+    return replace(resource, body=body)
 
 
 def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str = "") -> Iterator[Refusal]:
@@ -152,7 +166,7 @@ def _claim(old: Resource, new: Resource) -> Iterator[Refusal]:
     if text_at(old.body, "spec", "volumeName"):
         yield from _fixed(old, new, ("spec", "volumeName"), _CLAIM)
     sizes = Difference(_STORAGE, dig(old.body, *_STORAGE), dig(new.body, *_STORAGE))
-    had, wanted = quantity(sizes.old), quantity(sizes.new)
+    had, wanted = amount_of(sizes.old), amount_of(sizes.new)
     if had and wanted and wanted < had:
         yield Refusal(_STORAGE, sizes, "field can not be less than")
     elif had and wanted and wanted > had:

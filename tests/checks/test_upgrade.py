@@ -1,11 +1,10 @@
 """The upgrade/ rules: what their pages do not show. tests/oracle holds the table of immutable fields."""
 
-from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
-from chartlint.kube.equality import differences, quantity
+from chartlint.kube.equality import differences
 from chartlint.model.unknown import UNKNOWN
 from tests.support import cli
 from tests.support.changes import (
@@ -88,6 +87,7 @@ def test_a_change(tmp_path: Path) -> None:
     cases = {
         "expiring": (job("a", "a:1", expiring), job("a", "a:2", expiring), "immutable-field", "warning"),
         "by-revision": (job("b{{ .Release.Revision }}", "a:1"), job("b{{ .Release.Revision }}", "a:2")),
+        "unknown-field": (job("c", "a:1"), job("c", "a:1\n          colour: red")),
         "renamed-too": (deployment("a", "one"), deployment("b", "two")),
         "reads-the-live-one": (deployment("old", "held"), deployment(held, "held")),
         "grown": (claim("a"), claim("a", size="2Gi"), "immutable-field", "warning"),
@@ -210,14 +210,6 @@ def test_moving_an_object(metadata: str, waits: bool, flux: str, levels: list[st
     report = check_change(tmp_path, before, after, "--flux-version", flux)
 
     assert [each.level for each in report.of("upgrade/object-moved")] == levels
-
-
-@pytest.mark.parametrize(
-    ("text", "number"),
-    [("1Ki", 1024), ("1.5Gi", 3 * 2**29), ("100m", Fraction(1, 10)), ("1e3", 1000), ("2E", 2 * 10**18), ("1GB", None)],
-)
-def test_quantities_are_numbers(text: str, number: Fraction | None) -> None:
-    assert quantity(text) == number
 
 
 def test_an_unknown_value_is_no_difference() -> None:

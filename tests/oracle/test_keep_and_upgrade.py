@@ -26,7 +26,7 @@ def other_site(control_plane: ControlPlane, helm: Path, tmp_path: Path) -> Itera
         yield site
 
 
-@pytest.mark.parametrize("rule", ["upgrade/immutable-field", "upgrade/not-adopted"])
+@pytest.mark.parametrize("rule", ["upgrade/chart-refuses", "upgrade/immutable-field", "upgrade/not-adopted"])
 def test_the_upgrade_is_refused(rule: str, control_plane: ControlPlane, helm: Path, tmp_path: Path) -> None:
     oracle.prove(rule, control_plane, helm, tmp_path)
 

@@ -2,6 +2,7 @@
 
 from chartlint.checks.upgrade import (
     applying,
+    chart_refuses,
     deleted,
     immutable_field,
     install_only,
@@ -18,6 +19,7 @@ _CHANGE = frozenset({Evidence.PREVIOUS})
 
 RULES: tuple[Rule, ...] = (
     ReleaseRule("upgrade/api-version-pruned", deleted.new_api_version, _CHANGE),
+    ReleaseRule("upgrade/chart-refuses", chart_refuses.check, _CHANGE),
     ReleaseRule("upgrade/data-deleted", deleted.data, _CHANGE),
     ReleaseRule("upgrade/immutable-field", immutable_field.check, _CHANGE),
     ReleaseRule("upgrade/install-only", install_only.check, _VARIANTS),

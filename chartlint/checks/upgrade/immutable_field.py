@@ -42,7 +42,7 @@ def check(change: Change) -> Iterator[Problem]:
 
 def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]:
     if apis.is_builtin_group(new.group):
-        yield from immutable.refusals(old, new)
+        yield from immutable.refusals(old, new, change.cluster.target.minor)
         return
     # The new definition may not be in force yet, or, from `crds/`, ever.
     schemas = [_schema_of(new, side, change.cluster) for side in (change.old, change.new)]

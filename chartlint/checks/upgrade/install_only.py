@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.checks.change import as_upgrade_of
+from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of
 from chartlint.checks.generated import names
 from chartlint.checks.identity import manifest_of
 from chartlint.checks.keep import policy
@@ -24,7 +24,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
-        yield Unchecked(release.label, "it does not render as an upgrade, so what that would drop is unknown")
+        yield Unchecked(
+            release.label, "it does not render as an upgrade, so what that would drop is unknown", GIVE_UPGRADE_VALUES
+        )
         return
     later = manifest_of(upgrade, cluster)
     renamed = {(each.origin.file, each.kind) for key, each in later.items() if key not in manifest}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from chartlint.checks.change import as_upgrade_of
 from chartlint.checks.identity import Identity, manifest_of
+from chartlint.checks.templates import is_named_by_revision
 from chartlint.checks.versions import Mover, all_at_once, movers
 from chartlint.kube import immutable
 from chartlint.kube.immutable import Refusal
@@ -30,14 +31,20 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not suspects:
         return
     live = as_upgrade_of(release).live
+    # The first revision stands in for a chart that refuses to upgrade with these values.
+    revisions = (2,) if any(is_named_by_revision(release, each) for each in suspects.values()) else (2, 1)
 
     def refused(*variations: Variation) -> dict[Identity, list[Refusal]] | None:
         """Each is rendered as an upgrade: a name may hold the revision, and a template may reuse what is live."""
-        upgrades = (replace(each, revision=2, live=live) for each in variations)
+        upgrades = (replace(each, revision=number, live=live) for number in revisions for each in variations)
         if not (variant := next(filter(None, map(release.variant, upgrades)), None)):
             return None
         later = manifest_of(variant, cluster)
-        found = {key: list(immutable.refusals(suspects[key], later[key])) for key in suspects if key in later}
+        found = {
+            key: list(immutable.refusals(suspects[key], later[key], cluster.target.minor))
+            for key in suspects
+            if key in later
+        }
         return {key: refusals for key, refusals in found.items() if refusals}
 
     inputs = [mover for mover in movers(release) if mover.variations[0].revision == 1]
@@ -79,7 +86,7 @@ def _is_refused_now(key: Identity, release: Release, cluster: Cluster) -> bool:
     """The change at hand then has an error for it, which says more."""
     previous = release.previous()
     old = manifest_of(previous, cluster).get(key) if previous else None
-    return bool(old and any(immutable.refusals(old, manifest_of(release, cluster)[key])))
+    return bool(old and any(immutable.refusals(old, manifest_of(release, cluster)[key], cluster.target.minor)))
 
 
 def _problem(resource: Resource, refusal: Refusal, mover: Mover) -> Problem:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import as_upgrade_of, outlasts_install
+from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of, outlasts_install
 from chartlint.checks.generated import changed_keys, entry, is_looked_up, random_code
 from chartlint.checks.templates import own_code
 from chartlint.model.cluster import Cluster
@@ -18,7 +18,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
-        yield Unchecked(release.label, "it does not render as an upgrade, so what that would generate is unknown")
+        yield Unchecked(
+            release.label,
+            "it does not render as an upgrade, so what that would generate is unknown",
+            GIVE_UPGRADE_VALUES,
+        )
         return
     for secret in suspects:
         if keys := changed_keys(secret, upgrade):
