@@ -59,39 +59,42 @@ class Mention:
     context: _Context
     is_binding: bool = True  # False for a patch under a target, whose own apiVersion kustomize ignores
 
-    @property
+    @cached_property
     def is_for_many(self) -> bool:
         return not re.fullmatch(r"[\w.-]+", as_text(self.selector.get("name")))
 
+    def is_for(self, api_version: str, kind: str) -> bool:
+        group, _, version = api_version.rpartition("/")
+        facts = {"kind": kind, "version": version, "group": group}
+        return all(_fits(self.selector.get(key), fact) for key, fact in facts.items())
+
     def names(self, moving: Moving) -> bool:
-        group, _, version = moving.api_version.rpartition("/")
-        facts = {"group": group, "version": version, "kind": moving.kind}
-        if not all(_fits(self.selector.get(key), fact) for key, fact in facts.items()):
-            return False
         name, first, last = as_text(self.selector.get("name")), moving.written_name, moving.built_name
         # Between its file and the cluster a name may gain prefixes and suffixes.
-        return _fits(name, first) or _fits(name, last) or bool(first and first in name and name in last)
+        if self.is_for_many:
+            return _fits(name, first) or _fits(name, last)
+        return name in (first, last) or bool(first and first in name and name in last)
 
 
 @dataclass
 class Mentions:
     files: Files
     _by_file: dict[str, list[Mention]] = field(default_factory=dict)
-    _by_version: dict[str, list[Mention]] = field(default_factory=dict)
+    _by_type: dict[tuple[str, str], list[Mention]] = field(default_factory=dict)
     _scopes: dict[int, set[str] | None] = field(default_factory=dict)
 
     def of(self, moving: Moving) -> Iterator[Mention]:
-        for mention in self._near(moving.api_version):
+        for mention in self._near(moving.api_version, moving.kind):
             if mention.names(moving) and self._reaches(mention.context, moving):
                 yield mention
 
-    def _near(self, api_version: str) -> list[Mention]:
+    def _near(self, api_version: str, kind: str) -> list[Mention]:
         """Only files that may hold a mention are parsed."""
-        if api_version not in self._by_version:
+        if (api_version, kind) not in self._by_type:
             holding = (file for file in self.files.manifests if api_version in self.files.source(file).text)
-            found = dict.fromkeys([*self._patching, *holding])
-            self._by_version[api_version] = [mention for file in found for mention in self._in_file(file)]
-        return self._by_version[api_version]
+            found = (each for file in dict.fromkeys([*self._patching, *holding]) for each in self._in_file(file))
+            self._by_type[api_version, kind] = [each for each in found if each.is_for(api_version, kind)]
+        return self._by_type[api_version, kind]
 
     @cached_property
     def _patching(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 from tests.support.cli import Files, Run, chart, check, commit, git, run, write
 from tests.support.fleet import NEW, OLD, cluster, kustomization, patch, release, source
@@ -270,4 +270,47 @@ def test_a_built_in_object_takes_its_patch_target_along(tmp_path: Path) -> None:
         ),
     }
     assert fix(write(tmp_path, before), "--kube-version", "1.29").code == 0
+    assert texts(tmp_path, before) == {name: text.replace("v1beta1", "v1") for name, text in before.items()}
+
+
+def test_a_named_path_is_fixed_alone_from_a_subfolder_and_with_a_base(tmp_path: Path) -> None:
+    shared = "  patches:\n    - target:\n        kind: HelmRelease\n{}      patch: |\n" + indent(patch("all"), " " * 8)
+    before = cluster("prod", "2.6.0", shared.replace("{}", "        version: v2beta1\n")) | {
+        "apps/one.yaml": release("one"),
+        "apps/two.yaml": release("two"),
+    }
+    commit(tmp_path, before)
+    assert fix(tmp_path / "apps", "one.yaml", "--base", "HEAD").stderr == "fixed 1 finding in 2 files\n"
+    applier = cluster("prod", "2.6.0", shared.replace("{}", "").replace(OLD, NEW))
+    assert texts(tmp_path, before) == before | applier | {"apps/one.yaml": release("one", NEW)}
+
+
+def test_a_lost_field_is_mended_in_the_patch_that_sets_it(tmp_path: Path) -> None:
+    values = "  chart:\n    spec:\n      valuesFile: a.yaml # small\n"
+    before = {
+        "kustomization.yaml": "resources: [web.yaml]\npatches:\n  - patch: |\n"
+        + indent(patch("web", NEW, values), " " * 6),
+        "web.yaml": release("web", NEW),
+    }
+    fix(write(tmp_path, before), *FLUX)
+    mended = before["kustomization.yaml"].replace(
+        "valuesFile: a.yaml # small", f"valuesFiles: # small\n{' ' * 14}- a.yaml"
+    )
+    assert texts(tmp_path, before) == before | {"kustomization.yaml": mended}
+
+
+def test_a_post_renderer_follows_the_object_of_a_local_chart(tmp_path: Path) -> None:
+    renderer = """\
+  postRenderers:
+    - kustomize:
+        patches:
+          - target: {version: v1beta1, kind: PodDisruptionBudget, name: web}
+            patch: '[{"op": "add", "path": "/spec/minAvailable", "value": 1}]'
+"""
+    source_ref = "{kind: GitRepository, name: flux-system, namespace: flux-system}"
+    local = release("web", NEW, renderer).replace("{kind: HelmRepository, name: charts}", source_ref)
+    budget = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: web}\n"
+    before = {"apps/web.yaml": local, "web/templates/pdb.yaml": budget + "spec: {selector: {matchLabels: {a: b}}}\n"}
+    commit(tmp_path, cluster("prod", "2.8.1") | chart(at="web") | before)
+    fix(tmp_path)
     assert texts(tmp_path, before) == {name: text.replace("v1beta1", "v1") for name, text in before.items()}
