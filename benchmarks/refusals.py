@@ -99,7 +99,7 @@ def predictions(body: dict[str, Any], minor: int) -> list[str]:
 
 
 def sample(minor: int) -> Iterator[Spoilt]:
-    """One that chartlint refuses, for each kind, field and complaint."""
+    """One in which chartlint finds a fault, for each kind, field and complaint."""
     seen: set[tuple[str, ...]] = set()
     for each in spoilt_objects(minor):
         decoded = decode(each.body, minor)

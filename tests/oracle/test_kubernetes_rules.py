@@ -205,7 +205,8 @@ def assert_refusals_equal(plane: ControlPlane) -> None:
 
     count = refusals.compare(plane, minor, refusals.sample(minor))
 
-    assert set(count) == {"caught"}
+    # A StatefulSet may be accepted, and only its Pods refused.
+    assert set(count) <= {"caught", "both accept"}
     assert count["caught"] > 400
 
 
