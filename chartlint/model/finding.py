@@ -1,6 +1,7 @@
 """What a run reports."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -21,6 +22,23 @@ class Level(StrEnum):
         return levels.index(self) <= levels.index(threshold)
 
 
+class Ground(StrEnum):
+    """Why a finding does not count."""
+
+    COMMENT = "comment"
+    ANNOTATION = "annotation"
+    BASELINE = "baseline"
+    BASE = "base"  # the `--base` has it too, and only what is new was asked for
+
+
+@dataclass(frozen=True)
+class Excuse:
+    ground: Ground
+    rule: str = ""  # the rule or family that a comment or an annotation names
+    reason: str = ""
+    place: Place | None = None
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -34,6 +52,8 @@ class Finding:
     clusters: tuple[str, ...] = ()
     targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
     gist: str = field(default="", compare=False)  # what makes it the same finding in another run
+    about: str = field(default="", compare=False)  # the object and the field, which outlast a rewording
+    excuse: Excuse | None = None  # only among a report's `suppressed`
     offer: Offer | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
 
@@ -60,6 +80,11 @@ class Report:
     revision: str = ""  # the `--base`; without one, no rule on changes ran
     targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first
     flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
+    suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its excuse
+    mended: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change takes away
+    outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
+    # For each file within the run's paths, the rules that ran in full on all that it has a say in.
+    coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def levels(self) -> Counter[Level]:
