@@ -68,10 +68,10 @@ class Change:
 
     def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
         """The old objects that matter and that the upgrade takes out of the manifest."""
-        if retarget(self.old, self.new, self.cluster) or any(is_unknown(key.name) for key in self.after):
+        if retarget(self.old, self.new, self.cluster) or any(unknowns_in(list(key)) for key in self.after):
             return
         for key, old in self.before.items():
-            if key not in self.after and matters(old) and not is_unknown(key.name) and key not in self.upgraded:
+            if key not in self.after and matters(old) and not unknowns_in(list(key)) and key not in self.upgraded:
                 yield old
 
     def twin(self, resource: Resource, within: Release) -> Resource | None:

@@ -178,6 +178,32 @@ def test_a_patch_that_changes_a_selector_is_the_line(tmp_path: Path) -> None:
     assert hazards(report) == [("upgrade/immutable-field", "error", f"{APP}:8")]
 
 
+def test_a_kept_object_refuses_a_new_release_name(tmp_path: Path) -> None:
+    before = {
+        **bootstrap(),
+        **cli.chart({"templates/a.yaml": claim(metadata=KEEP)}, "charts/app"),
+        APP: helm_release("app"),
+    }
+
+    report = check_change(tmp_path, before, {APP: helm_release("app", "releaseName: shop")}, "--flux-version", "2.3")
+
+    assert verdicts(report) == [("a", "not-adopted", "error"), ("app", "release-replaced", "warning")]
+    assert verdicts(cli.check(tmp_path, "--base", "HEAD", *FLUX)) == [("app", "release-replaced", "warning")]
+
+
+def test_a_refusal_says_what_remediation_then_deletes(tmp_path: Path) -> None:
+    def release(label: str) -> str:
+        return helm_release(
+            "app", f"values: {{app: {label}}}", "upgrade: {remediation: {retries: 1, strategy: uninstall}}"
+        )
+
+    before = {**bootstrap(), **DATA, "charts/app/templates/b.yaml": deployment("{{ .Values.app }}"), APP: release("a")}
+
+    finding = check_change(tmp_path, before, {APP: release("b")}, *FLUX).only("upgrade/immutable-field")
+
+    assert finding.message.endswith("which deletes PersistentVolumeClaim app with its data")
+
+
 def test_two_owners_need_one_object(tmp_path: Path) -> None:
     cluster_wide = manifest("ClusterRole", "%s", api_version="rbac.authorization.k8s.io/v1")
     templates = {

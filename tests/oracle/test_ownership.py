@@ -64,6 +64,16 @@ def test_the_old_owner_deletes_what_the_new_one_took(site: oracle.Site, tmp_path
     assert "routes" not in steps.names("configmaps")
 
 
+def test_a_kept_object_refuses_another_release(site: oracle.Site, tmp_path: Path) -> None:
+    steps = Steps(site, pages.page("keep/lost-password").mended.write(tmp_path / "chart"))
+
+    steps.must(("first",))
+    assert site.helm("uninstall", "first").succeeded
+
+    site.assert_fails(steps.deploy("second"), "invalid ownership metadata")
+    steps.must(("second", TAKE))
+
+
 def test_replacing_a_release_deletes_its_claim(site: oracle.Site, tmp_path: Path) -> None:
     steps = steps_for(pages.page("upgrade/release-replaced").failing, site, tmp_path / "failing")
 

@@ -54,15 +54,22 @@ def rollback_error(resource: Resource, helm: Version | None) -> str:
     return f'no {resource.kind} with the name "{resource.name}" found'
 
 
+def remediation(spec: HelmRelease) -> str:
+    """What Flux does after a failed upgrade: `rollback`, `uninstall`, or nothing."""
+    settings = dig(spec.spec, "upgrade", "remediation")
+    only_retries = text_at(spec.spec, "upgrade", "strategy", "name") == "RetryOnFailure"
+    if only_retries or not (spec.retries("upgrade") or dig(settings, "remediateLastFailure") is True):
+        return ""
+    return text_at(settings, "strategy") or "rollback"
+
+
 def under_flux(release: Release, retrying: str) -> str:
     """What the HelmRelease's remediation makes of the rollback fault, as a clause to end a message with."""
     if not release.helm_release or (spec := HelmRelease(release.helm_release)).is_legacy:
         return ""
-    remediation = dig(spec.spec, "upgrade", "remediation")
-    only_retries = text_at(spec.spec, "upgrade", "strategy", "name") == "RetryOnFailure"
-    if only_retries or not (spec.retries("upgrade") or dig(remediation, "remediateLastFailure") is True):
+    if not (remedy := remediation(spec)):
         return "; Flux is not set to roll back, so only a rollback by hand meets that"
-    if text_at(remediation, "strategy") == "uninstall":
+    if remedy == "uninstall":
         return "; Flux is set to uninstall instead, so only a rollback by hand meets that"
     then = retrying if spec.retries("upgrade") else "then stalls on the bad version"
     return f"; Flux rolls back after a failed upgrade, and {then}"

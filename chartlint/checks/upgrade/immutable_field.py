@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.checks.change import Change, on_change
+from chartlint.checks.keep.policy import loss_with, remediation, survives_uninstall
+from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import Refusal
 from chartlint.model.cluster import Cluster
@@ -37,7 +39,7 @@ def check(change: Change) -> Iterator[Problem]:
             upgraded = change.upgraded.get(key)
             is_confirmed = upgraded and any(each.field == refusal.field for each in _refusals(change, old, upgraded))
             if is_confirmed and not (refusal.unless == immutable.EXPANDABLE and _can_grow(new, change)):
-                yield _problem(old, new, refusal)
+                yield _problem(old, new, refusal, _aftermath(change.new))
 
 
 def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]:
@@ -68,7 +70,16 @@ def _can_grow(claim: Resource, change: Change) -> bool:
     return False
 
 
-def _problem(old: Resource, new: Resource, refusal: Refusal) -> Problem:
+def _aftermath(release: Release) -> str:
+    if not release.helm_release or remediation(HelmRelease(release.helm_release)) != "uninstall":
+        return ""
+    lost = next((each for each in release.resources if loss_with(each) and not survives_uninstall(each)), None)
+    return "; Flux is set to uninstall the release then" + (
+        f", which deletes {lost} with {loss_with(lost)}" if lost else ""
+    )
+
+
+def _problem(old: Resource, new: Resource, refusal: Refusal, aftermath: str) -> Problem:
     path = refusal.difference.path
     then, now = _shown(refusal.difference.old, path), _shown(refusal.difference.new, path)
     inner = dotted(path[len(refusal.field) :]) if path[: len(refusal.field)] == refusal.field else dotted(path)
@@ -77,7 +88,8 @@ def _problem(old: Resource, new: Resource, refusal: Refusal) -> Problem:
     unless = refusal.unless and f" unless {refusal.unless}"
     return Problem(
         Level.WARNING if refusal.unless else Level.ERROR,
-        f"the upgrade changes {dotted(refusal.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}",
+        f"the upgrade changes {dotted(refusal.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}"
+        + aftermath,
         Field(new, path),
         f"now {now}" if values else "changes",
         related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),

@@ -24,6 +24,8 @@ _NAME = ("metadata", "name")
 def two_owners(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = manifest_of(release, cluster) if release.helm_release else {}
     for other, shared in _others_with(own, release, cluster):
+        if _is_applied(release, cluster) and not _is_applied(other, cluster):
+            continue  # a file that no Kustomization reaches
         if not (shared := _even_over_each_other(shared, release, other, cluster)):
             continue
         key, theirs = next(iter(shared.items()))
@@ -79,18 +81,25 @@ def moved(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 @on_change
 def not_adopted(change: Change) -> Iterator[Problem]:
-    takes = _takes_over(change.new, change.cluster, "upgrade")
+    is_renamed = change.new.helm_release and (change.old.name, change.old.namespace) != (
+        change.new.name,
+        change.new.namespace,
+    )
+    action = "install" if is_renamed else "upgrade"
+    takes = _takes_over(change.new, change.cluster, action)
     for key, new in change.after.items() if takes is not Answer.YES else ():
-        old = None if key in change.before else change.twin(new, change.old)
-        if not old or not _is_left_unowned(old, change.old) or key not in change.upgraded:
+        old = change.before.get(key) if is_renamed or key in change.before else change.twin(new, change.old)
+        if not old or not (is_renamed or _is_left_unowned(old, change.old)) or key not in change.upgraded:
             continue
-        was = "came from crds/" if old.role is Role.CRD else "was a hook"
+        was = {Role.CRD: "came from crds/", Role.HOOK: "was a hook"}.get(
+            old.role, f"is kept by the release {change.old.name}"
+        )
         yield Problem(
             Level.ERROR if takes is Answer.NO else Level.WARNING,
-            f"{new} {was}, so the live one lacks Helm's marks of ownership and the upgrade fails"
+            f"{new} {was}, so the live one lacks this release's marks of ownership and the {action} fails"
             + (" before Flux 2.4" if takes is Answer.UNKNOWN else ""),
             Field(new),
-            "now a part of the manifest",
+            "Helm has to adopt it",
             related=((Field(old), "as it was deployed"),),
             outcome=_NOT_OURS,
             help="first give the live object the label app.kubernetes.io/managed-by=Helm and the annotations "
@@ -145,6 +154,10 @@ def _even_over_each_other(
             rendered = manifest_of(variant, cluster)
             shared = {key: each for key, each in shared.items() if key in rendered}
     return shared
+
+
+def _is_applied(release: Release, cluster: Cluster) -> bool:
+    return bool(release.helm_release and cluster.kustomization_of(release.helm_release))
 
 
 def _waits_for(release: Release, other: Release) -> bool:
