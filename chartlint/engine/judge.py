@@ -14,9 +14,7 @@ from chartlint.model.place import Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.rule import ObjectRule, Problem, Rule
-from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.unit import Built, Sort
-from chartlint.workspace.workspace import Task
+from chartlint.workspace.unit import Built, Host, Sort, Unit
 
 
 @dataclass
@@ -32,7 +30,7 @@ class Judgement:
     failures: list[str] = field(default_factory=list)
 
 
-def judge(rules: Sequence[Rule], task: Task) -> Judgement:
+def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
     """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
     cluster, unit, doubt = task
     judgement = Judgement(unit.subject, unit.variant, cluster.name)
@@ -81,7 +79,7 @@ def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Proble
         yield from rule.check(release, cluster)
 
 
-def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileCluster) -> Iterator[tuple[Finding, str]]:
+def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -> Iterator[tuple[Finding, str]]:
     pointers = [
         pointer
         for _, each in problems
@@ -112,7 +110,7 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: FileClu
         yield finding, problem.gist or problem.message
 
 
-def _locate(pointers: list[Pointer], built: Built, cluster: FileCluster) -> list[Trace]:
+def _locate(pointers: list[Pointer], built: Built, cluster: Host) -> list[Trace]:
     """A rule may point at an object of the cluster or of the previous revision. Each owner traces its own."""
     own = {built.release.helm_release, *built.release.resources}
 

@@ -72,6 +72,21 @@ class History(Protocol):
         """Whether the change wrote this line."""
 
 
+class Host(Cluster, Protocol):
+    """A cluster as the engine needs it, whether it is made of files or of an API server."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def history(self) -> History | None: ...
+
+    def build(self, unit: Unit) -> Built: ...
+
+    def owner_of(self, resource: Resource) -> Built | None:
+        """What can trace an object of the cluster to its line."""
+
+
 class Manifests(Unit, Protocol):
     """Plain objects, which a cluster is made of."""
 

@@ -1,7 +1,7 @@
 """Two HelmReleases that stand for one Helm release."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, title_of
@@ -12,6 +12,10 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.unknown import is_unknown
+
+_Identity = tuple[str, str, str]
+# Weak, or a server would hold on to each object that it has judged, values and all.
+_IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -32,8 +36,13 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         )
 
 
-@lru_cache(maxsize=16384)
-def _identity(resource: Resource) -> tuple[str, str, str] | None:
+def _identity(resource: Resource) -> _Identity | None:
+    if resource not in _IDENTITIES:
+        _IDENTITIES[resource] = _identity_of(resource)
+    return _IDENTITIES[resource]
+
+
+def _identity_of(resource: Resource) -> _Identity | None:
     release = HelmRelease(resource)
     identity = (release.kube_config, release.storage_namespace, release.release_name)
     is_known = release.storage_namespace and not any(map(is_unknown, identity))

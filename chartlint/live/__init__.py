@@ -1,0 +1,1 @@
+"""A cluster as its API server describes it."""
