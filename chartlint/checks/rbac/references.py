@@ -6,7 +6,7 @@ from chartlint.checks.rbac.surroundings import nothing_makes, values_vouch_for
 from chartlint.checks.rbac.wording import some
 from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.policy import BINDING_KINDS, ROLE_KINDS, made_by
+from chartlint.kube.rbac.policy import BINDING_KINDS, ROLE_KINDS, Policy, made_by
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -33,11 +33,10 @@ def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Level.WARNING,
                 f"{binding.resource} gives no rights unless {_title(role)} is made elsewhere",
                 Field(binding.resource, ("roleRef", "name")),
-                label="neither built in nor in these files",
+                label="nothing in these files makes it",
                 related=((Field(own[meant], ("metadata", "name")), "nothing binds this"),) if meant else (),
                 outcome=f'{role.kind.lower()}.rbac.authorization.k8s.io "{role.name}" not found',
-                help=f"{f'bind {_title(meant)}' if meant else 'bind a role that exists'} under a new name for the "
-                "binding, whose roleRef cannot change once it is installed; or make the role that it names",
+                help=_cure(role, meant, cluster),
                 gist=role.kind,
             )
 
@@ -91,6 +90,15 @@ def missing_account(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help="add the account, or name one that exists",
                 gist=workload.resource.kind,
             )
+
+
+def _cure(role: Key, meant: Key | None, cluster: Cluster) -> str:
+    if role.kind == "Role" and Policy((), cluster.target.minor).role(role._replace(namespace=_SYSTEM)):
+        return f"that Role is built in, but in {_SYSTEM}: put the binding there"
+    return (
+        f"bind {_title(meant) if meant else 'a role that exists'} and rename the binding, whose roleRef cannot change "
+        "once it is installed; or make the role that it names"
+    )
 
 
 def _bindings(release: Release) -> list[Binding]:
