@@ -7,6 +7,7 @@ from typing import Any
 
 from chartlint.kube import schemas
 from chartlint.kube.quantities import amount_of
+from chartlint.kube.serving import is_third_party
 from chartlint.model.data import KeyPath, text_at
 from chartlint.model.unknown import is_unknown
 
@@ -72,11 +73,15 @@ class Decoded:
 
 
 def decode(body: dict[str, Any], minor: int, is_open: Callable[[Any], bool] = is_unknown) -> Decoded:
-    """Of a kind that is not built in, only the metadata is read. What `is_open` holds for is never judged."""
-    decoded = Decoded(minor, is_open, schemas.type_of(text_at(body, "apiVersion"), text_at(body, "kind"), minor))
+    """Of a custom resource only the metadata is read, and nothing of a built-in API that this minor lacks.
+
+    What `is_open` holds for is never judged.
+    """
+    api_version = text_at(body, "apiVersion")
+    decoded = Decoded(minor, is_open, schemas.type_of(api_version, text_at(body, "kind"), minor))
     if decoded.type:
         decoded.body = _struct(body, decoded.type, (), decoded)
-    elif body.get("metadata") is not None:
+    elif is_third_party(api_version) and body.get("metadata") is not None:
         decoded.body = {"metadata": _value(body["metadata"], schemas.METADATA, ("metadata",), decoded)}
     return decoded
 

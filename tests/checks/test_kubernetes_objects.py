@@ -115,6 +115,7 @@ def test_what_is_left_without_an_unknown_field_is_validated() -> None:
         pod(metadata=f"labels: {{'{UNKNOWN} ': a, b: '{UNKNOWN}+'}}"),
         pod("env: [{name: A, value: null}], resources: {limits: {cpu: 1.5}}", metadata="labels: {a: null}"),
         "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: 'ENC[AES256_GCM,data:x]'}}",
+        "{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: 'a:b'}}",
         "{apiVersion: example.com/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: many}}",
     ],
 )

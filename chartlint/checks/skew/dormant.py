@@ -47,8 +47,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         if variant and _shows(variant, suspect):
             yield _problem(suspect, cluster)
         elif not variant and "capabilities" not in template.lower():
-            reason = f"it does not render with {suspect.settings}, so whether {suspect.line.file} then uses"
-            yield Unchecked(release.label, f"{reason} {suspect.api.api_version} is unknown", "add a ci/ values file")
+            reason = f"it does not render with {suspect.settings}, which may switch a removed API on"
+            yield Unchecked(release.label, reason, "add a ci/ values file for that")
 
 
 def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:

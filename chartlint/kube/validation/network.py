@@ -49,7 +49,7 @@ def _fits_its_type(spec: Node) -> Iterator[Refusal]:
     misplaced = []
     if sort == "ClusterIP":
         misplaced += [(each["nodePort"], "may not be used when `type` is 'ClusterIP'") for each in spec["ports"]]
-    if sort == "ClusterIP" and not spec["externalIPs"]:
+    if sort == "ClusterIP" and spec.minor >= 24 and not spec["externalIPs"]:
         misplaced.append((spec["externalTrafficPolicy"], "may only be set"))
     if sort != "LoadBalancer":
         misplaced.append((spec["loadBalancerSourceRanges"], "may only be used when `type` is 'LoadBalancer'"))
