@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 KUBERNETES = "1.34.3"
+HELM = "3.19.0"
 RELEASE = "demo"
 CHART_REPOSITORIES = {
     "helm+charts": "390ee6614b",
@@ -34,7 +35,8 @@ def checkout(corpus: Path, name: str) -> Path:
 
 def check(repository: Path, arguments: Sequence[str]) -> dict[str, Any]:
     """The JSON report. A run that dies before it writes one gives a report with that failure alone."""
-    options = ["--kube-version", KUBERNETES, "--release-name", RELEASE, "--offline", "--format", "json"]
+    options = ["--kube-version", KUBERNETES, "--helm-version", HELM, "--release-name", RELEASE]
+    options += ["--offline", "--format", "json"]
     command = [sys.executable, "-m", "chartlint", "check", *options, *arguments]
     run = subprocess.run(command, cwd=repository, capture_output=True, text=True)
     try:
