@@ -1,4 +1,4 @@
-"""What the helm command, or Flux, does with a chart's `crds/` folder and with fields that a CRD lacks."""
+"""What the helm command, or Flux, does with a chart's `crds/` folder."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlint.flux import versions
 from chartlint.flux.references import is_helm_release, is_legacy_release
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.release import Release
 from chartlint.model.target import Target
@@ -56,17 +56,6 @@ def takes_ownership(release: Release, target: Target) -> Answer:
     if not is_by_flux(release) or _settings(release, Action.INSTALL).get("disableTakeOwnership") is True:
         return Answer.NO
     return _since(_TAKES_OWNERSHIP, release, target)
-
-
-def applies_server_side(release: Release, cluster: Cluster) -> Answer:
-    target = cluster.target
-    if is_plain(release):
-        return Answer.YES if cluster.is_closed or target.flux else Answer.UNKNOWN
-    if _settings(release, Action.INSTALL).get("serverSideApply") is False:
-        return Answer.NO
-    if target.helm:
-        return Answer.YES if target.helm.major >= 4 else Answer.NO
-    return _since(_APPLIES_SERVER_SIDE, release, target) if is_by_flux(release) else Answer.UNKNOWN
 
 
 def _applies_new_crds(release: Release, action: Action, target: Target) -> Answer:

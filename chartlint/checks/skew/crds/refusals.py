@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chartlint.checks.applying import is_final, is_server_side, is_through_kustomize, may_be_partial
 from chartlint.checks.skew.crds.definitions import Definition, no_matches, version_of
-from chartlint.checks.skew.crds.installer import applies_server_side, is_plain
+from chartlint.checks.skew.crds.installer import is_plain
 from chartlint.kube.structural import Kind, Violation, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
@@ -40,16 +41,27 @@ def refusals(resource: Resource, definition: Definition, release: Release, clust
         yield Refusal(("apiVersion",), f"{version} {why}", no_matches(resource), hint)
     elif schema := definition.schema(version):
         body = {key: value for key, value in resource.body.items() if key != "sops"}  # decryption takes it out
-        server_side = applies_server_side(release, cluster)
+        server_side = is_server_side(resource, release, cluster)
         lenient = list(validate(schema, body, server_side=False)) if server_side is not Answer.YES else []
         strict = list(validate(schema, body, server_side=True)) if server_side is not Answer.NO else []
         for violation, fate in _fates(strict, lenient, server_side, release, cluster.target.minor):
             if is_common_metadata(violation.path):
                 continue
             # Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in.
-            if cluster.is_closed or not is_plain(release) or "${" not in str(_scalar(body, violation.path)):
+            if is_final(resource, release, cluster) or "${" not in str(_scalar(body, violation.path)):
                 path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
+                fate = fate or _doubt(violation, resource, release, cluster)
                 yield Refusal(path, violation.message, violation.outcome, violation.hint, violation.kind, fate)
+
+
+def _doubt(violation: Violation, resource: Resource, release: Release, cluster: Cluster) -> str:
+    """Why the server may not get the object as it stands here."""
+    if violation.kind in (Kind.REQUIRED, Kind.COMBINATION) and may_be_partial(resource, release, cluster):
+        return "is refused, unless this file is only a patch"
+    is_boolean = violation.kind is Kind.TYPE and isinstance(dig(resource.body, *violation.path), bool)
+    if is_boolean and is_through_kustomize(release):
+        return "is refused, unless the field is written as yes, no, on or off, which Flux quotes"
+    return ""
 
 
 def _fates(
@@ -67,7 +79,9 @@ def _fates(
         else:
             yield violation, "is refused, or loses a field" if is_plain(release) else _BY_HELM
     if server_side is Answer.UNKNOWN:
-        yield from ((each, "is refused under server-side apply") for each in strict if each.kind is Kind.NULL)
+        yield from (
+            (each, "is refused under server-side apply, as by Helm 4") for each in strict if each.kind is Kind.NULL
+        )
 
 
 def _scalar(body: object, path: KeyPath) -> object:

@@ -41,11 +41,13 @@ def _shares(refusal: Refusal, resource: Resource, definition: Definition, defini
 
 def _problem(resource: Resource, refusal: Refusal, definition: Definition, definitions: Definitions) -> Problem:
     condition = _webhook_condition(refusal, definition, definitions)
-    verdict = f"{refusal.fate}, by" if refusal.fate else "is refused by"
     source = f" of {definition.bringer}" if definition.bringer and definition not in definitions.own else ""
+    verdict = f"is refused by {definition}{source}"
+    if refusal.fate:
+        verdict = f"does not fit {definition}{source}, so it {refusal.fate}"
     return Problem(
         Level.WARNING if refusal.fate or condition else level_of_refusing(resource),
-        f"{resource} {verdict} {definition}{source}{condition}: {refusal.reason}",
+        f"{resource} {verdict}{condition}: {refusal.reason}",
         Field(resource, refusal.path),
         related=((definition.at(version_of(resource)), "its CRD"),),
         outcome=refusal.outcome,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.applying import is_server_side
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, definitions_in, no_matches
 from chartlint.checks.skew.crds.installer import (
     Action,
-    applies_server_side,
     is_by_flux,
     skips_crds_folder,
     takes_ownership,
@@ -83,7 +83,7 @@ def _second_copy(template: Resource, first: Resource, release: Release, cluster:
     """Whether the template gets past the copy from crds/; if that is unknown, when it does not; and the error."""
     if template.role is Role.HOOK:
         runs = {"pre-install", "post-install"}.intersection(template.hook_events)
-        passes = applies_server_side(release, cluster) if runs else Answer.YES
+        passes = is_server_side(template, release, cluster) if runs else Answer.YES
         return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'
     passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster.target)
     return passes, " on Flux 2.3 and older", "cannot be imported into the current release: invalid ownership metadata"

@@ -145,3 +145,9 @@ def test_a_plain_crd_is_compared_with_the_same_file(tmp_path):
     cli.commit(tmp_path, {"live.yaml": crd("v1"), "archive/old.yaml": crd("v0")})
     report = cli.check(cli.write(tmp_path, {"live.yaml": crd("v2")}), "--base", "HEAD")
     assert report.brief == [("skew/crd-stored-version", "error", "live.yaml:4")]
+
+
+def test_a_loose_file_may_be_only_a_patch(check):
+    report = check({"templates/a.yaml": resource()}, beside={"crd.yaml": crd(required=["size"]), "b.yaml": resource()})
+    found = {(each.file, each.level) for each in report.of("skew/custom-resource")}
+    assert found == {("web/templates/a.yaml", "error"), ("b.yaml", "warning")}

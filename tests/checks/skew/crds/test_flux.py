@@ -129,3 +129,9 @@ def test_flux_may_take_the_first_copy_over(tmp_path, flux, install, expected):
     files |= cluster(apps=({}, helm_release("broker", install=install)))
     report = cli.check(cli.write(tmp_path, files), *(["--flux-version", flux] if flux else []))
     assert levels(report, "skew/crd-twice") == expected
+
+
+def test_a_word_that_flux_quotes_is_no_error(tmp_path):
+    files = {"crds/a.yaml": crd(spec={"tls": {"type": "string"}}), "templates/b.yaml": resource()[:-3] + "{tls: off}\n"}
+    tree = cli.chart(files, at="charts/broker") | cluster(apps=({}, BROKER))
+    assert levels(cli.check(cli.write(tmp_path, tree)), "skew/custom-resource") == ["warning"]
