@@ -17,6 +17,7 @@ from typing import Any
 
 from benchmarks import corpus
 
+_HELM = "3.19.0"  # that made the verdicts
 _COLUMNS = ("unserved caught", "invalid caught", "accepted with an error", "accepted, partly unchecked", "crashes")
 
 
@@ -88,7 +89,7 @@ def _compare(repository: Path, verdicts: list[Verdict], arguments: list[str]) ->
                 note("missed unserved", f"MISSED {each.chart}", [each.detail])
         elif each.verdict == "invalid":
             count["invalid"] += 1
-            if found := found or _errors_in_its_namespace(repository, each):
+            if found := found or _errors_as_installed(repository, each):
                 note("caught", f"caught {each.chart}", [each.detail, *map(_described, found)])
             else:
                 note("missed invalid", f"MISSED {each.chart}", [each.detail])
@@ -110,12 +111,12 @@ def _errors_by_release(report: dict[str, Any]) -> defaultdict[str, list[dict[str
     return errors
 
 
-def _errors_in_its_namespace(repository: Path, verdict: Verdict) -> list[dict[str, Any]]:
-    """Each install had a namespace of its own, named after the repository. Where that matters, the detail shows it."""
+def _errors_as_installed(repository: Path, verdict: Verdict) -> list[dict[str, Any]]:
+    """With the Helm of the real install, and its namespace, named after the repository, where the detail shows it."""
     stem = re.sub(r"[^a-z0-9]", "", repository.name.lower())[:12]
-    if not (namespace := re.search(rf"{stem}-\d+", verdict.detail)):
-        return []
-    return _errors_by_release(corpus.check(repository, ["--namespace", namespace[0], verdict.chart]))[verdict.chart]
+    namespace = re.search(rf"{stem}-\d+", verdict.detail)
+    arguments = ["--helm-version", _HELM, "--namespace", namespace[0] if namespace else "default", verdict.chart]
+    return _errors_by_release(corpus.check(repository, arguments))[verdict.chart]
 
 
 def _is_builtin(group: str) -> bool:
