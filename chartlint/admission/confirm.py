@@ -1,0 +1,60 @@
+"""The last record only nominates a fault. The live object decides: someone may have deleted or mended it since."""
+
+from collections.abc import Callable
+
+from chartlint.checks.keep.policy import ANNOTATION
+from chartlint.kube import apis, immutable
+from chartlint.kube.equality import differences
+from chartlint.kube.stored import as_stored
+from chartlint.live.cluster import CRD, LiveCluster
+from chartlint.live.judging import doubted
+from chartlint.live.session import Sighting
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+_UNREAD = "unless it was mended in the cluster, which the webhook cannot read"
+
+
+def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
+    assert isinstance(problem.at, Field)
+    new, path = problem.at.resource, problem.at.path
+    found = _live(new, cluster)
+    if not (live := found.resource):
+        return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
+    if new.kind == CRD and path[:2] == ("spec", "versions"):
+        versions = {text_at(each, "name") for each in list_at(new.body, "spec", "versions")}
+        return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem
+    if apis.is_builtin_group(new.group) and not any(immutable.refusals(live, new, cluster.target.minor)):
+        return None
+    # The server adds defaults and labels of its own, so only the nominated field is compared.
+    path = ("data", *path[1:]) if path[0] == "stringData" else path
+    first = next(differences(dig(live.body, *path), dig(as_stored(new, live.namespace), *path), path), None)
+    if not first:
+        return None
+    return problem if first.path == path else doubted(problem, "unless the live object has that already")
+
+
+def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
+    """An upgrade reads the policy from the live object."""
+    old = problem.related[0][0]
+    assert isinstance(old, Field)
+    found = _live(old.resource, cluster)
+    if not found.resource:
+        return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
+    return None if found.resource.annotations.get(ANNOTATION) == "keep" else problem
+
+
+def _live(resource: Resource, cluster: LiveCluster) -> Sighting:
+    namespace = cluster.subject.namespace_of(resource)
+    return cluster.session.find(resource.api_version, resource.kind, namespace, resource.name)
+
+
+CONFIRMERS: dict[str, Callable[[Problem, LiveCluster], Problem | None]] = {
+    "keep/added-too-late": _deletion,
+    "skew/crd-stored-version": _changed_field,
+    "upgrade/data-deleted": _deletion,
+    "upgrade/immutable-field": _changed_field,
+}

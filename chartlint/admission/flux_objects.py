@@ -1,0 +1,115 @@
+"""The review of a HelmRelease or a source."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from chartlint.admission.protocol import Request
+from chartlint.checks.change import retarget
+from chartlint.engine.judge import Judgement
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
+from chartlint.helm.record import RecordError
+from chartlint.live.api import Body
+from chartlint.live.cluster import LiveCluster
+from chartlint.live.judging import doubted, judge_live, revised
+from chartlint.live.mirror import live_resource
+from chartlint.live.records import last_deployed
+from chartlint.live.session import Session
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig, map_at, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import group_of
+from chartlint.model.rule import Problem, Rule, Verdicts
+
+_GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
+# Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too.
+_IN_THE_SAME_BATCH = ("rbac/installer-rights", "release/missing-values")
+# The API server validates an object before it calls a webhook.
+_PASSED_ALREADY = ("skew/flux-api", "skew/flux-field")
+
+
+def concerns(request: Request) -> bool:
+    """Flux applies each object at every reconcile, so one that is faulty already must pass as it is."""
+    if group_of(text_at(request.new, "apiVersion")) not in _GROUPS or request.operation not in ("CREATE", "UPDATE"):
+        return False
+    if request.subresource or dig(request.new, "metadata", "deletionTimestamp"):
+        return False
+    then, now = map_at(request.old, "spec"), map_at(request.new, "spec")
+    suspends = now.get("suspend") is True and then.get("suspend") is not True
+    return request.operation == "CREATE" or (then != now and not suspends)
+
+
+def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgement:
+    new, old = _release_of(request.new, request.namespace), None
+    if request.operation == "UPDATE":
+        old = _release_of(request.old, request.namespace)
+        new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
+    rules = [_tempered(rule, new, session) for rule in rules]
+    judgement = _judge(rules, new, session)
+    if old and any(finding.level is Level.ERROR for finding, _ in judgement.findings):
+        before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
+        judgement.findings = [
+            (replace(each, level=Level.WARNING, message=f"{each.message} (as before this change)"), gist)
+            if (each.rule, gist) in before
+            else (each, gist)
+            for each, gist in judgement.findings
+        ]
+    return judgement
+
+
+def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgement:
+    return judge_live(rules, LiveCluster(session, session.inventory.target, release))
+
+
+def _release_of(body: Body, namespace: str) -> Release:
+    metadata = {"namespace": namespace} | map_at(body, "metadata")
+    resource = live_resource({key: value for key, value in body.items() if key != "status"} | {"metadata": metadata})
+    release = Release(title_of(resource), resources=(resource,), evidence=frozenset({Evidence.PREVIOUS}))
+    if resource.kind != "HelmRelease":
+        return release
+    spec = HelmRelease(resource)
+    return replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
+
+
+def _as_deployed(old: Release, new: Release, session: Session) -> Release:
+    """With its objects if the change uninstalls it, since they tell what is lost."""
+    cluster = LiveCluster(session, session.inventory.target, new)
+    if old.helm_release and not (spec := HelmRelease(old.helm_release)).kube_config and retarget(old, new, cluster):
+        try:
+            if record := last_deployed(session, spec.storage_namespace, spec.release_name):
+                return replace(record.release(), helm_release=old.helm_release)
+        except RecordError:
+            pass  # the rule then warns of all that a chart may hold
+    return replace(old, resources=())
+
+
+def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
+    if rule.id == "release/missing-values":
+        rule = replace(rule, check=partial(_if_readable, rule.check, session))
+    if rule.id in _IN_THE_SAME_BATCH:
+        return revised(rule, partial(doubted, why="unless that is mended before Flux acts"))
+    if rule.id in _PASSED_ALREADY and session.inventory.api:
+        return revised(rule, lambda problem: None if problem.level is Level.ERROR else problem)
+    if rule.id == "upgrade/release-replaced":
+        return revised(rule, partial(_if_still_there, release, session))
+    return rule
+
+
+def _if_readable(check: Callable[..., Verdicts], session: Session, *arguments: object) -> Verdicts:
+    """Not to grant the right to read values is a choice, which need not be told to each user at each change."""
+    before = session.blind_spots
+    verdicts = list(check(*arguments))
+    return verdicts if session.blind_spots == before else ()
+
+
+def _if_still_there(release: Release, session: Session, problem: Problem) -> Problem:
+    """An uninstall goes by the stored manifest, so an annotation on the live object saves nothing."""
+    old = release.previous()
+    lost = (at.resource for at, _ in problem.related if isinstance(at, Field))
+    there = {
+        session.find(each.api_version, each.kind, old.namespace_of(each), each.name).exists for each in lost if old
+    }
+    return problem if Answer.YES in there else doubted(problem, "if that is still there")

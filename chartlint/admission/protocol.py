@@ -1,0 +1,90 @@
+"""AdmissionReview v1: reading a request, and wording an answer that the API server passes on and Flux understands."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.live.api import Body
+from chartlint.model.data import dig, map_at, text_at
+
+_ENVELOPE = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
+# Past this the API server cuts every warning to 256 characters.
+_ALL_WARNINGS = 4000
+_LONGEST_LINE = 900
+_MOST_REASONS = 10
+# Flux takes an error with one of these for a refused change to a field, and with `force` deletes the object to get
+# round it. For a HelmRelease that is an uninstall.
+_LOOKS_IMMUTABLE = re.compile(r"is immutable|immutable field", re.I)
+
+
+class MalformedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Request:
+    uid: str
+    operation: str
+    kind: str
+    namespace: str
+    name: str
+    subresource: str
+    user: Body
+    new: Body
+    old: Body
+    is_dry_run: bool
+
+
+def read_request(data: bytes) -> Request:
+    try:
+        review = json.loads(data)
+    except (ValueError, RecursionError):
+        raise MalformedError("the body is not JSON") from None
+    request = map_at(review, "request")
+    if any(dig(review, key) != value for key, value in _ENVELOPE.items()) or not text_at(request, "uid"):
+        raise MalformedError("the body is not an admission.k8s.io/v1 AdmissionReview with a request.uid")
+    new, old = map_at(request, "object"), map_at(request, "oldObject")
+    return Request(
+        uid=request["uid"],
+        operation=text_at(request, "operation"),
+        kind=text_at(new or old, "kind"),
+        namespace=text_at(request, "namespace") or text_at(new or old, "metadata", "namespace"),
+        name=text_at(new or old, "metadata", "name"),
+        subresource=text_at(request, "subResource"),
+        user=map_at(request, "userInfo"),
+        new=new,
+        old=old,
+        is_dry_run=request.get("dryRun") is True,
+    )
+
+
+def answer(uid: str, reasons: Sequence[str], warnings: Sequence[str]) -> dict[str, Any]:
+    """It is a denial if there are `reasons`."""
+    response: dict[str, Any] = {"uid": uid, "allowed": not reasons}
+    if reasons:
+        lines = [_line(reason) for reason in reasons[:_MOST_REASONS]]
+        lines += [f"and {len(reasons) - _MOST_REASONS} more"] * (len(reasons) > _MOST_REASONS)
+        # Flux takes 409, 422, Conflict and Invalid as it takes those words.
+        response["status"] = {"code": 403, "reason": "Forbidden", "message": "\n".join(lines)}
+    if warnings:
+        response["warnings"] = _fitted(list(dict.fromkeys(map(_line, warnings))))
+    return _ENVELOPE | {"response": response}
+
+
+def _line(text: str) -> str:
+    """The API server drops a warning that holds a control character."""
+    text = " ".join("".join(each if each.isprintable() else " " for each in text[: 2 * _LONGEST_LINE]).split())
+    text = _LOOKS_IMMUTABLE.sub(
+        lambda found: "cannot be changed" if found[0][1] in "sS" else "unchangeable field", text
+    )
+    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
+
+
+def _fitted(warnings: list[str]) -> list[str]:
+    room = _ALL_WARNINGS
+    for index, warning in enumerate(warnings):
+        if (room := room - len(warning)) < 0:
+            return [*warnings[:index], f"chartlint: and {len(warnings) - index} more"]
+    return warnings

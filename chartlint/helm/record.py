@@ -1,0 +1,122 @@
+"""Helm's record of one revision of a release, as it keeps it in a Secret."""
+
+import base64
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from chartlint.documents.reader import read_one
+from chartlint.documents.text import YamlError
+from chartlint.helm.manifest import resources_of, split
+from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+
+SECRET_TYPE = "helm.sh/release.v1"
+# A Secret holds 1 MiB, which gzip can turn into 1 GiB.
+MAX_BYTES = 24 * 2**20
+_SOURCE = re.compile(r"# Source: (.+)")
+
+Parsed = dict[str, Any]  # documents by their text, so that what two revisions share is read once
+
+
+class RecordError(Exception):
+    """The text quotes nothing of the record."""
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    namespace: str  # of the release; Flux may store the record in another
+    revision: int
+    status: str
+    apply_method: str  # `ssa` or `csa` from Helm 4, empty from Helm 3
+    _fields: dict[str, Any] = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def started(self) -> datetime | None:
+        try:
+            return datetime.fromisoformat(text_at(self._fields, "info", "last_deployed")).astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
+
+    def release(self, parsed: Parsed | None = None) -> Release:
+        """It has no `crds/`, and neither the templates nor the default values of subcharts."""
+        chart = map_at(self._fields, "chart")
+        templates = {text_at(each, "name"): text_at(each, "data") for each in list_at(chart, "templates")}
+        return Release(
+            label=self.label,
+            name=self.name,
+            namespace=self.namespace,
+            resources=tuple(self._resources({} if parsed is None else parsed)),
+            rendered=True,
+            evidence=frozenset({Evidence.CHART, Evidence.PREVIOUS}),
+            metadata=map_at(chart, "metadata"),
+            values=_merged(map_at(chart, "values"), map_at(self._fields, "config")),
+            template=lambda file: _text_of(templates.get(file, "")),
+        )
+
+    def _resources(self, parsed: Parsed) -> Iterator[Resource]:
+        ordinary = (text for _, text in split(text_at(self._fields, "manifest")))
+        documents = [(found[1] if (found := _SOURCE.match(text)) else "", text) for text in ordinary]
+        documents += [(text_at(each, "path"), text_at(each, "manifest")) for each in list_at(self._fields, "hooks")]
+        for index, (path, text) in enumerate(documents):
+            if (text := text.rstrip("\n") + "\n") not in parsed:
+                try:
+                    parsed[text] = read_one(text).value
+                except YamlError:
+                    raise RecordError(f"document {index + 1} of its manifest does not parse") from None
+            yield from resources_of(parsed[text], path.strip().partition("/")[2], index)
+
+
+def is_record(secret: Any) -> bool:
+    return text_at(secret, "type") == SECRET_TYPE and label_of(secret, "owner") == "helm"
+
+
+def label_of(secret: Any, name: str) -> str:
+    """The labels `name`, `version` and `status` repeat what the record says."""
+    return text_at(secret, "metadata", "labels", name)
+
+
+def read_record(secret: Any) -> Record:
+    try:
+        fields = json.loads(_unpacked(base64.b64decode(base64.b64decode(text_at(secret, "data", "release")))))
+    except (ValueError, RecursionError, zlib.error):
+        raise RecordError("it is not gzipped JSON in base64") from None
+    name, revision = text_at(fields, "name"), dig(fields, "version")
+    if not name or not isinstance(revision, int):
+        raise RecordError("it names no release and revision")
+    namespace = text_at(fields, "namespace") or text_at(secret, "metadata", "namespace")
+    return Record(name, namespace, revision, text_at(fields, "info", "status"), text_at(fields, "apply_method"), fields)
+
+
+def _unpacked(data: bytes) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data  # Helm reads plain JSON too
+    data = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise RecordError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
+    return data
+
+
+def _merged(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A null takes a default away."""
+    merged = defaults | {
+        key: _merged(map_at(defaults, key), value) if isinstance(value, dict) else value for key, value in given.items()
+    }
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _text_of(encoded: str) -> str:
+    try:
+        return base64.b64decode(encoded).decode(errors="replace")
+    except ValueError:
+        return ""

@@ -1,0 +1,142 @@
+"""Requests to an API server, in plain JSON.
+
+The kubernetes client logs in and connects. Its typed API objects are not used: they take 100 MB and two seconds.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+from kubernetes.client.configuration import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config.incluster_config import load_incluster_config
+from kubernetes.config.kube_config import list_kube_config_contexts, load_kube_config
+
+from chartlint import __version__
+from chartlint.model.data import list_at, text_at
+from chartlint.model.errors import ChartlintError
+
+Body = dict[str, Any]
+
+SECONDS = 30.0
+_PAGE = 200
+_WATCH_SECONDS = 60
+_CONNECTIONS = 48
+_JSON = "application/json"
+_METADATA = f"{_JSON};as=PartialObjectMetadata%s;g=meta.k8s.io;v=v1,{_JSON}"
+
+
+class ApiError(Exception):
+    """With status 0 there was no answer. The server's own words are left out, since they may quote an object."""
+
+    def __init__(self, status: int, cause: str = "") -> None:
+        super().__init__(f"the API server answers {status}" if status else f"the API server does not answer ({cause})")
+        self.status = status
+
+    @property
+    def is_outage(self) -> bool:
+        return self.status not in (403, 404)
+
+
+class Api:
+    def __init__(self, configuration: Configuration, namespace: str = "") -> None:
+        configuration.connection_pool_maxsize = _CONNECTIONS
+        self._configuration = configuration
+        self._pool = RESTClientObject(configuration).pool_manager
+        self.namespace = namespace or "default"  # that of the kubeconfig's context
+
+    @classmethod
+    def of_kubeconfig(cls, file: Path | None, context: str | None = None) -> "Api":
+        """With no file, that which kubectl would use."""
+        configuration, name = Configuration(), file and str(file)
+        try:
+            load_kube_config(name, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
+            contexts, current = list_kube_config_contexts(name)  # type: ignore[no-untyped-call]
+        except Exception as error:
+            # A YAML error quotes its line, which may hold a token.
+            cause = str(error) if type(error).__name__ == "ConfigException" else "it does not parse"
+            raise ChartlintError(f"{file or 'the kubeconfig'} cannot be used: {cause}") from None
+        chosen = next((each for each in contexts if each["name"] == context), current)
+        return cls(configuration, text_at(chosen, "context", "namespace"))
+
+    @classmethod
+    def of_pod(cls) -> "Api":
+        configuration = Configuration()
+        try:
+            load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+        except Exception as error:
+            raise ChartlintError(f"the Pod's ServiceAccount cannot be used: {error} Pass --kubeconfig.") from None
+        return cls(configuration)
+
+    def get(self, path: str, seconds: float = SECONDS, **query: str) -> Body:
+        return self._call("GET", path, query, seconds)
+
+    def post(self, path: str, body: Body, seconds: float = SECONDS) -> Body:
+        return self._call("POST", path, {}, seconds, body=json.dumps(body))
+
+    def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
+        query |= {"limit": str(_PAGE)}
+        while True:
+            yield (page := self._call("GET", path, query, SECONDS, _METADATA % "List" if metadata_only else _JSON))
+            if not (more := text_at(page, "metadata", "continue")):
+                return
+            query["continue"] = more
+
+    def items(self, path: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
+        for page in self.pages(path, metadata_only=metadata_only, **query):
+            yield from list_at(page, "items")
+
+    def events(self, path: str, since: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
+        """Ends after a minute, so that a dead connection is told from a quiet one."""
+        query |= {"watch": "true", "resourceVersion": since, "allowWatchBookmarks": "true"}
+        query |= {"timeoutSeconds": str(_WATCH_SECONDS)}
+        with self._open("GET", path, query, _WATCH_SECONDS + 10, _METADATA % "" if metadata_only else _JSON) as stream:
+            yield from map(json.loads, stream)
+
+    def _call(
+        self, method: str, path: str, query: dict[str, str], seconds: float, accept: str = _JSON, body: str = ""
+    ) -> Body:
+        with self._open(method, path, query, seconds, accept, body) as response:
+            answer: Body = json.loads(response.read())
+        return answer
+
+    @contextmanager
+    def _open(
+        self, method: str, path: str, query: dict[str, str], seconds: float, accept: str, body: str = ""
+    ) -> Iterator[Any]:
+        if seconds <= 0:
+            raise ApiError(0, "no time is left")
+        url = f"{self._configuration.host.rstrip('/')}{path}?{urlencode(query)}".removesuffix("?")
+        headers = {"Accept": accept, "Content-Type": _JSON, "User-Agent": f"chartlint/{__version__}"}
+        # Asked each time, because that is what renews a token.
+        logins: Any = self._configuration.auth_settings()
+        headers |= {each["key"]: each["value"] for each in logins.values() if each["value"]}
+        limits: dict[str, Any] = {"timeout": urllib3.Timeout(total=seconds), "retries": False, "redirect": False}
+        try:
+            response = self._pool.urlopen(
+                method, url, body=body or None, headers=headers, preload_content=False, **limits
+            )
+            if response.status >= 300:
+                response.drain_conn()
+                raise ApiError(response.status)
+            try:
+                yield response
+            finally:
+                # A connection that was read to its end is back in the pool by now, and stays open.
+                response.close()
+                response.release_conn()
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+            raise ApiError(0, type(error).__name__) from None
+
+
+def path_of(api_version: str, plural: str = "", namespace: str = "", name: str = "") -> str:
+    """The parts come from manifests, so none may lead to another path."""
+    group, _, version = api_version.rpartition("/")
+    parts = ["apis" if group else "api", group, version, namespace and "namespaces", namespace, plural, name]
+    if {".", ".."}.intersection(parts) or any("/" in part for part in parts):
+        raise ApiError(404)
+    return "".join(f"/{quote(part, safe=':', errors='replace')}" for part in parts if part)

@@ -1,0 +1,107 @@
+"""What is known of a cluster from one question to the next."""
+
+import logging
+import threading
+from contextlib import suppress
+from dataclasses import replace
+
+from chartlint.flux import versions
+from chartlint.flux.references import HELM_GROUP, SOURCE_GROUP
+from chartlint.kube import apis
+from chartlint.live.api import Api, ApiError, Body, path_of
+from chartlint.live.expiring import Expiring
+from chartlint.live.mirror import Kind, Mirror, State
+from chartlint.model.data import list_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.semver import Version, parse_version
+from chartlint.model.target import Target
+
+_log = logging.getLogger(__name__)
+
+CRD_VERSION = "apiextensions.k8s.io/v1"
+RBAC_GROUP = "rbac.authorization.k8s.io"
+_FRESH_SECONDS = 30
+_SOURCES = dict.fromkeys((api.kind, api.plural) for api in versions.apis() if api.api_version.startswith(SOURCE_GROUP))
+KINDS = (
+    Kind("", "Namespace", "namespaces", "v1", metadata_only=True),
+    Kind("", "ServiceAccount", "serviceaccounts", "v1", metadata_only=True),
+    Kind(HELM_GROUP, "HelmRelease", "helmreleases"),
+    *(Kind(SOURCE_GROUP, name, plural, metadata_only=True) for name, plural in _SOURCES),
+    *(
+        Kind(RBAC_GROUP, name, f"{name.lower()}s", "v1")
+        for name in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+    ),
+    Kind("storage.k8s.io", "StorageClass", "storageclasses", "v1"),
+    Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
+)
+# In Flux's namespace alone: any tenant can give a Deployment that name.
+CONTROLLER = Kind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")
+
+
+class Inventory:
+    """With no `api` it stands for a cluster of which nothing is known."""
+
+    def __init__(self, api: Api | None, flux_namespace: str = "flux-system") -> None:
+        self.api = api
+        self.target = Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True)
+        kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace))
+        self.mirrors = {kind.name: Mirror(api, kind) for kind in kinds} if api else {}
+        self.served: Expiring[dict[str, Body]] = Expiring(_FRESH_SECONDS)  # the kinds of each apiVersion
+        self.rights: Expiring[bool] = Expiring(10)
+        self._stop = threading.Event()
+
+    @property
+    def unready(self) -> list[str]:
+        """What has never been read. An outage later on does not count: requests are then allowed with a warning."""
+        starting = [name for name, mirror in self.mirrors.items() if mirror.state is State.STARTING]
+        return starting + ["version"] * bool(self.api and self.target.assumed)
+
+    def load(self) -> None:
+        """Read it all once."""
+        self._read_versions()
+        for mirror in self.mirrors.values():
+            mirror.load()
+        self._read_versions()  # the controller may tell Flux's
+
+    def start(self) -> None:
+        """Keep it current, in threads that do not hold up an exit."""
+        for mirror in self.mirrors.values():
+            threading.Thread(target=mirror.follow, args=[self._stop], daemon=True).start()
+        if self.api:
+            threading.Thread(target=self._follow_versions, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def namespace(self, name: str) -> Resource | None:
+        return next(iter(self.mirrors["Namespace"].named(name)), None) if self.api else None
+
+    def _follow_versions(self) -> None:
+        complaint = ""
+        while not self._stop.is_set():
+            is_starting = bool(self.unready)
+            try:
+                self._read_versions()
+            except Exception as error:
+                cause = str(error) if isinstance(error, ApiError) else type(error).__name__
+                if complaint != (complaint := cause):
+                    _log.warning("no version", extra={"fields": {"cause": cause}})
+            self._stop.wait(1 if is_starting else _FRESH_SECONDS)
+
+    def _read_versions(self) -> None:
+        assert self.api
+        if kubernetes := parse_version(text_at(self.api.get("/version"), "gitVersion")):
+            self.target = Target(kubernetes, flux=self._flux(self.api))
+
+    def _flux(self, api: Api) -> Version | None:
+        """`flux install` labels the CRDs with its version. An image tells only the minor."""
+        with suppress(ApiError):
+            crd = api.get(path_of(CRD_VERSION, "customresourcedefinitions", name=f"helmreleases.{HELM_GROUP}"))
+            version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
+            if version and version.major == 2:
+                return version
+        controllers = self.mirrors[CONTROLLER.name].objects()
+        containers = (
+            each for one in controllers for each in list_at(one.body, "spec", "template", "spec", "containers")
+        )
+        return next(filter(None, (versions.flux_of_controller(text_at(each, "image")) for each in containers)), None)

@@ -1,0 +1,131 @@
+"""Handing a live release to the engine."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from chartlint.engine.judge import Judgement, judge
+from chartlint.kube.stored import decoded, secret_data
+from chartlint.live.cluster import LiveCluster
+from chartlint.live.mirror import live_resource
+from chartlint.live.session import Session
+from chartlint.model.data import map_at
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.place import Place, Trace
+from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, Rule, Verdicts
+from chartlint.model.secrets import redact, secret_values
+from chartlint.workspace.unit import Built, Sort
+
+# Rules speak of files, and of a Helm whose version is known in full.
+_WORDS = {
+    "which no file makes": "which the cluster lacks",
+    "no file makes": "the cluster has no",
+    "may be made elsewhere; no file shows it": "is not in the cluster, or cannot be read",
+    "no CRD in the files defines it, so whether the cluster serves it is unknown": "the cluster does not serve it yet",
+    "the files say nothing of it": "no SubjectAccessReview could be made",
+    "nothing in these files makes": "the cluster lacks",
+    "in these files": "in the cluster",
+    "Helm 3.0.0": "Helm 3",
+}
+_WORDING = re.compile("|".join(map(re.escape, _WORDS)))
+_ABOUT_FILES = re.compile(r"--|repository|manifests of")
+
+
+def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
+    judgement = judge(rules, (cluster, _Subject(cluster.subject), ""))
+    judgement.unchecked = [
+        Unchecked(each.subject, _reworded(each.reason), "" if _ABOUT_FILES.search(each.remedy) else each.remedy)
+        for each in dict.fromkeys(judgement.unchecked)
+    ]
+    return judgement
+
+
+def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
+    """The same rule, with each of its problems changed or dropped."""
+
+    def check(*arguments: object) -> Verdicts:
+        verdicts = rule.check(*arguments)  # type: ignore[arg-type]
+        return filter(None, (revise(each) if isinstance(each, Problem) else each for each in verdicts))
+
+    return replace(rule, check=check)
+
+
+def mindful_of_rights(rule: Rule, session: Session) -> Rule:
+    """The same rule, with no error that it came to while it was forbidden to read something."""
+
+    def check(*arguments: object) -> Verdicts:
+        before = session.blind_spots
+        verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
+        if session.blind_spots == before:
+            return verdicts
+        why = "as far as chartlint may read the cluster"
+        return [doubted(each, why) if isinstance(each, Problem) else each for each in verdicts]
+
+    return replace(rule, check=check)
+
+
+def doubted(problem: Problem, why: str) -> Problem:
+    if problem.level is not Level.ERROR:
+        return problem
+    return replace(problem, level=Level.WARNING, message=f"{problem.message} ({why})")
+
+
+@dataclass(frozen=True)
+class _Subject:
+    release: Release
+    variant: str = ""
+
+    @property
+    def subject(self) -> str:
+        return self.release.label
+
+    def build(self) -> Built:
+        return Built(Sort.RELEASE, self.release, self._locate, temper=self._worded)
+
+    def _worded(self, problem: Problem) -> Problem:
+        def shown(text: str) -> str:
+            return redact(_reworded(text), self._secrets)
+
+        return replace(
+            problem,
+            message=shown(problem.message),
+            label=shown(problem.label),
+            related=tuple((at, shown(label)) for at, label in problem.related),
+            outcome=shown(problem.outcome),
+            help=shown(problem.help),
+            fix=None,
+        )
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        """Worked out only once there is a problem to word."""
+        owner = self.release.helm_release
+        found = set(secret_values(map_at(owner.body, "spec", "values")) if owner else ())
+        for release in filter(None, (self.release, self.release.previous() if self.release.rendered else None)):
+            held = [data for each in release.resources if each.kind == "Secret" for data in secret_data(each).values()]
+            found.update(secret_values(release.values, release.resources), held, map(decoded, held))
+        return found
+
+    def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
+        return [Trace(self._place(pointer)) for pointer in pointers]
+
+    def _place(self, pointer: Pointer) -> Place:
+        """A cluster holds no lines, so a place is an object, or the template that made it."""
+        folder = f"{self.release.namespace}/{self.release.name}"
+        match pointer:
+            case Field(resource) if resource.origin == live_resource(resource.body).origin:
+                return Place(resource.origin.file)
+            case Field(resource):
+                return Place(f"{folder}/{resource.origin.file or resource.kind}")
+            case ChartLine(file, line):
+                return Place(f"{folder}/{file}", line=line)
+            case ChartField():
+                return Place(f"{folder}/Chart.yaml")
+        return pointer if isinstance(pointer, Place) else Place(folder)
+
+
+def _reworded(text: str) -> str:
+    return _WORDING.sub(lambda found: _WORDS[found[0]], text)

@@ -1,0 +1,128 @@
+"""The questions that are put to the API server for one review, or one audited release."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from chartlint.kube.rbac.users import groups_of
+from chartlint.live.api import SECONDS, Api, ApiError, Body, path_of
+from chartlint.live.inventory import Inventory
+from chartlint.live.mirror import live_resource
+from chartlint.model.access import Access
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.resource import Resource
+
+_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Whether an object is there. One that is being deleted is not."""
+
+    exists: Answer
+    resource: Resource | None = None
+
+
+@dataclass
+class Session:
+    """Nothing here raises: what cannot be read is unknown. After one failure the server is left alone."""
+
+    inventory: Inventory
+    deadline: float = math.inf  # by time.monotonic
+    requester: Body = field(default_factory=dict)  # the `userInfo` of an AdmissionReview
+    trusts_refusals: bool = True  # those from a few seconds ago
+    outage: str = ""
+    blind_spots: int = 0  # how often something was forbidden
+    _answers: dict[str, Body | ApiError] = field(default_factory=dict)
+    _rights: dict[tuple[str, Access], bool | None] = field(default_factory=dict)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def get(self, path: str, **query: str) -> Body | ApiError:
+        if (key := f"{path}{query}") not in self._answers:
+            self._answers[key] = self._send(lambda api, seconds: api.get(path, seconds, **query))
+        answer = self._answers[key]
+        self.blind_spots += isinstance(answer, ApiError) and answer.status == 403
+        return answer
+
+    def endpoint(self, api_version: str, kind: str) -> Body | Answer:
+        """The kind's entry in discovery. A no is always fresh: Helm has just applied `crds/`."""
+
+        def among(kinds: dict[str, Body]) -> Body | None:
+            return kinds.get(kind) if kind else next(iter(kinds.values()), None)
+
+        if known := among(self.inventory.served.get(api_version) or {}):
+            return known
+        try:
+            answer = self.get(path_of(api_version)) if api_version else ApiError(404)
+        except ApiError as error:
+            answer = error
+        if isinstance(answer, ApiError):
+            return Answer.NO if answer.status == 404 else Answer.UNKNOWN
+        kinds = {each["kind"]: each for each in list_at(answer, "resources") if "/" not in each["name"]}
+        return among(self.inventory.served.put(api_version, kinds)) or Answer.NO
+
+    def find(self, api_version: str, kind: str, namespace: str, name: str) -> Sighting:
+        endpoint = self.endpoint(api_version, kind)
+        # At a version that is no longer served, the object may be there under another.
+        if isinstance(endpoint, Answer) or not name:
+            return Sighting(Answer.UNKNOWN)
+        try:
+            answer = self.get(path_of(api_version, endpoint["name"], namespace * endpoint["namespaced"], name))
+        except ApiError as error:
+            answer = error
+        if isinstance(answer, ApiError):
+            return Sighting(Answer.NO if answer.status == 404 else Answer.UNKNOWN)
+        if dig(answer, "metadata", "deletionTimestamp"):
+            return Sighting(Answer.NO)
+        return Sighting(Answer.YES, live_resource(answer))
+
+    def may(self, user: str, access: Access) -> bool | None:
+        """By a SubjectAccessReview. None if that is not to be had, or an authorizer failed."""
+        if (user, access) not in self._rights:
+            subject = self._subject(user)
+            allowed = self.inventory.rights.get(key := (repr(subject), access))
+            if not allowed and (allowed is None or not self.trusts_refusals):
+                allowed = self._review(subject | _attributes(access))
+                if allowed is not None:
+                    self.inventory.rights.put(key, allowed)
+            self._rights[user, access] = allowed
+        return self._rights[user, access]
+
+    def _subject(self, user: str) -> Body:
+        if user != self.requester.get("username"):
+            return {"user": user, "groups": groups_of(user)}
+        return {"user": user} | {
+            key: self.requester[key] for key in ("groups", "uid", "extra") if key in self.requester
+        }
+
+    def _review(self, spec: Body) -> bool | None:
+        answer = self._send(lambda api, seconds: api.post(_REVIEWS, {"spec": spec}, seconds))
+        if isinstance(answer, ApiError):
+            return None
+        failure = text_at(answer, "status", "evaluationError")
+        # RBAC reports a binding to a missing role in this field, and its no is then still a no.
+        is_sure = not failure or failure.endswith(("not found", "not found]"))
+        return True if dig(answer, "status", "allowed") else False if is_sure else None
+
+    def _send(self, request: Callable[[Api, float], Body]) -> Body | ApiError:
+        if self.outage or not self.inventory.api:
+            return ApiError(0, "it was not asked")
+        try:
+            return request(self.inventory.api, min(self.seconds_left, SECONDS))
+        except ApiError as error:
+            self.outage = str(error) if error.is_outage else ""
+            return error
+
+
+def _attributes(access: Access) -> dict[str, Any]:
+    if access.url:
+        return {"nonResourceAttributes": {"verb": access.verb, "path": access.url}}
+    resource, _, subresource = access.resource.partition("/")
+    place = {"group": access.group, "namespace": access.namespace, "name": access.name}
+    return {"resourceAttributes": {"verb": access.verb, "resource": resource, "subresource": subresource} | place}
