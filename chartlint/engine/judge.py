@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from chartlint.engine import annotations
 from chartlint.engine.offers import anchors_of, offer_of
 from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import dotted
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Finding, Unchecked
+from chartlint.model.finding import Excuse, Finding, Unchecked
 from chartlint.model.place import Trace
-from chartlint.model.pointer import Field, Pointer
+from chartlint.model.pointer import ChartField, Field, Pointer, Value
 from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, Rule
+from chartlint.model.secrets import redact
 from chartlint.workspace.unit import Built, Host, Sort, Unit
 
 
@@ -28,6 +32,9 @@ class Judgement:
     unchecked: list[Unchecked] = field(default_factory=list)
     wants_values: list[Unchecked] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    suppressed: list[tuple[Finding, str]] = field(default_factory=list)  # not among `findings`
+    annotations: list[Excuse] = field(default_factory=list)  # in use or not
+    ran: frozenset[str] = frozenset()  # the rules that had all that they need
 
 
 def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
@@ -41,12 +48,18 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         judgement.wants_values += built.wants_values
         found = _problems(rules, cluster, built, judgement)
         problems = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
-        judgement.findings += _traced(problems, built, cluster)
+        excuses = _excuses([problem for _, problem in problems], built, cluster)
+        judgement.annotations += (excuse for each in excuses.values() for excuse in each)
+        for (rule, problem), (finding, gist) in zip(problems, _traced(problems, built, cluster), strict=True):
+            near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
+            excuse = annotations.first_for(rule.id, near)
+            (judgement.suppressed if excuse else judgement.findings).append((replace(finding, excuse=excuse), gist))
     except ChartlintError:
         raise
     except Exception as error:
         judgement.failures.append(f"chartlint crashed on {unit.subject}: {_describe(error)}")
         judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it"))
+        judgement.ran = frozenset()
     return judgement
 
 
@@ -57,9 +70,12 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
     if lacking and built.sort is Sort.RENDERED:
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
+    is_whole = release.rendered or not (built.sort is Sort.RELEASE or release.faults or built.unchecked)
+    ran = set()
     for rule in rules:
         if rule in lacking:
             continue
+        gaps = len(into.unchecked)
         try:
             for verdict in _verdicts(rule, release, cluster):
                 if isinstance(verdict, Unchecked):
@@ -69,6 +85,21 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
         except Exception as error:
             into.failures.append(f"the rule {rule.id} crashed on {release.label}: {_describe(error)}")
             into.unchecked.append(Unchecked(release.label, f"the rule {rule.id} crashed on it"))
+        if is_whole and len(into.unchecked) == gaps and (Evidence.PREVIOUS not in rule.needs or release.previous()):
+            ran.add(rule.id)
+    into.ran = frozenset(ran)
+
+
+def _excuses(problems: list[Problem], built: Built, cluster: Host) -> dict[Resource, list[Excuse]]:
+    """What the annotations say. Of a chart that nobody edits here they have no place, and so get no notes."""
+    fields = annotations.annotations_in(built.release, problems)
+    return {
+        each.resource: annotations.excuses_of(
+            redact(each.resource.annotations[annotations.ANNOTATION], built.secrets),
+            None if trace.chosen_at or trace.place.member or trace.place.revision else trace.place,
+        )
+        for each, trace in zip(fields, _locate([*fields], built, cluster), strict=True)
+    }
 
 
 def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -105,9 +136,16 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -
             outcome=problem.outcome,
             help=problem.help,
             releases=(built.release.label,),
+            about=redact(_about(problem.at), built.secrets),
             offer=offer_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )
         yield finding, problem.gist or problem.message
+
+
+def _about(pointer: Pointer) -> str:
+    if isinstance(pointer, Field):
+        return f"{pointer.resource} {dotted(pointer.path)}"
+    return dotted(pointer.path) if isinstance(pointer, Value | ChartField) else ""
 
 
 def _locate(pointers: list[Pointer], built: Built, cluster: Host) -> list[Trace]:

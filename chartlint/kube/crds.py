@@ -1,5 +1,6 @@
 """The APIs that CustomResourceDefinitions add to a cluster."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,3 +29,11 @@ def custom_apis(resources: Iterable[Resource]) -> frozenset[CustomApi]:
             if group and kind and text_at(version, "name") and dig(version, "served") is not False:
                 apis.add(CustomApi(f"{group}/{version['name']}", kind, plural, namespaced))
     return frozenset(apis)
+
+
+def plural_of(kind: str) -> str:
+    """By the convention that CRD generators follow."""
+    word = kind.lower()
+    if re.search("[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"

@@ -1,13 +1,12 @@
 """From the kind of an object to the resource that requests name."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.flux import versions
 from chartlint.kube import apis
-from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.crds import CustomApi, custom_apis, plural_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
@@ -30,7 +29,7 @@ class Kinds:
             if (group_of(api.api_version), api.kind) == (resource.group, resource.kind):
                 return Endpoint(resource.group, api.plural, api.namespaced)
         namespaced = bool(resource.namespace) or not resource.kind.startswith("Cluster")
-        return Endpoint(resource.group, _plural(resource.kind), namespaced, is_guess=True)
+        return Endpoint(resource.group, plural_of(resource.kind), namespaced, is_guess=True)
 
     def _candidates(self, kind: str) -> Iterator[apis.BuiltinApi | CustomApi]:
         """The cheapest first: the last of them renders the other releases."""
@@ -46,11 +45,3 @@ class Kinds:
     @cached_property
     def _of_other_releases(self) -> list[CustomApi]:
         return sorted(custom_apis(each for other in self._cluster.releases() for each in other.resources))
-
-
-def _plural(kind: str) -> str:
-    """By the convention that CRD generators follow."""
-    word = kind.lower()
-    if re.search("[^aeiou]y$", word):
-        return f"{word[:-1]}ies"
-    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"

@@ -1,0 +1,1 @@
+"""The files that users write for chartlint: the config, custom rules and the baseline."""

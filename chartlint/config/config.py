@@ -1,0 +1,79 @@
+"""What `.chartlint.yaml` says, with the flags that beat it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chartlint.config.patterns import Patterns
+from chartlint.config.selectors import family_of
+from chartlint.config.versions import Versions
+from chartlint.kube.crds import CustomApi
+from chartlint.model.target import Target
+
+if TYPE_CHECKING:
+    from chartlint.config.custom import CustomRule
+    from chartlint.flux.consumers import Consumer
+
+ON, OFF = "on", "off"  # a rule's setting is one of these, or a level
+DEFAULT_VALUES = "default"  # the values set that stands in for the chart's own values alone
+
+
+@dataclass(frozen=True)
+class Section:
+    """The top of the config, or one of its overrides."""
+
+    paths: Patterns | None = None  # None for the top
+    versions: Versions = field(default_factory=Versions)
+    settings: Mapping[str, str] = field(default_factory=dict)  # by rule or family
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by name: files, from the chart's folder
+
+
+@dataclass(frozen=True)
+class Config:
+    """Paths that are asked about go from the repository's root, and a folder's ends in `/`."""
+
+    file: Path | None = None
+    sections: tuple[Section, ...] = ()
+    exclude: Patterns = field(default_factory=Patterns)
+    crds: tuple[Path, ...] = ()  # files
+    apis: frozenset[CustomApi] = frozenset()
+    mirrors: tuple[Path, ...] = ()
+    consumers: "tuple[Consumer, ...]" = ()
+    custom_rules: "tuple[CustomRule, ...]" = ()
+    # From the command line.
+    versions: Versions = field(default_factory=Versions)
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    def targets(self, paths: Sequence[str] = ()) -> tuple[Target, ...]:
+        versions = Versions()
+        for section in self._sections_for(paths):
+            versions = section.versions.over(versions)
+        return self.versions.over(versions).targets()
+
+    def values_sets(self, chart: str) -> dict[str, tuple[str, ...]]:
+        return {name: files for section in self._sections_for([chart]) for name, files in section.values.items()}
+
+    def setting(self, rule: str, paths: Sequence[str] = ()) -> str:
+        return self._setting(rule, list(self._sections_for(paths)))
+
+    def is_ever_on(self, rule: str) -> bool:
+        """Whether it is on for any path."""
+        return any(self._setting(rule, [*self.sections[:1], each]) != OFF for each in self.sections or [Section()])
+
+    def _sections_for(self, paths: Sequence[str]) -> Iterator[Section]:
+        return (each for each in self.sections if each.paths is None or each.paths.match(*paths))
+
+    def _setting(self, rule: str, sections: Sequence[Section]) -> str:
+        """A later section beats an earlier one, and a flag beats both; an id beats a family."""
+        family = family_of(rule)
+        is_chosen = rule in self.select or (family not in self.ignore and (not self.select or family in self.select))
+        if rule in self.ignore or not is_chosen:
+            return OFF
+        for section in reversed(sections):
+            for key in (rule, family):
+                setting = section.settings.get(key)
+                if setting and not (setting == OFF and (rule in self.select or key in self.select)):
+                    return setting
+        return ON

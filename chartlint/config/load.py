@@ -1,0 +1,150 @@
+"""Reading `.chartlint.yaml`. It may come with a stranger's pull request, so its paths are held in."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chartlint.config import selectors
+from chartlint.config.config import Config, Section
+from chartlint.config.custom import CustomRule, read_rules
+from chartlint.config.patterns import Patterns
+from chartlint.config.sheet import Sheet, did_you_mean, inside
+from chartlint.config.versions import Versions, demand_on
+from chartlint.flux.consumers import read_consumers
+from chartlint.kube import apis
+from chartlint.kube.crds import CustomApi, plural_of
+from chartlint.model.data import KeyPath, list_at, map_at
+from chartlint.model.errors import ChartlintError
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config:
+    """`rules` are the ids of the built-in ones. With no `root` there is no repository, and only the parts that need
+    none are read: the target, the rules, the APIs, the consumers and the custom rules."""
+    folder = Path(os.path.realpath(file.parent))
+    boundary = root if root and folder.is_relative_to(root) else folder
+    if root and Path(os.path.abspath(file)).is_relative_to(root) and not inside(file, root):  # noqa: PTH100
+        raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
+    sheet = Sheet.read(file)
+    data = sheet.data("config", is_typed=lambda path: path[:1] == ("consumers",) and path[-1:] == ("stored",))
+    reader = _Reader(sheet, data, folder, boundary, root)
+    custom = reader.custom_rules()
+    known = [*rules, *(rule.id for rule in custom)]
+    overrides = (("overrides", index) for index in range(len(list_at(data, "overrides"))))
+    return Config(
+        file=folder / file.name,
+        sections=(reader.section((), known), *(reader.section(at, known) for at in overrides)),
+        exclude=reader.patterns("exclude"),
+        crds=tuple(reader.crds()) if root else (),
+        apis=frozenset(_api(text) for _, text in sheet.texts(data, "apis")),
+        mirrors=tuple(reader.mirrors()) if root else (),
+        consumers=read_consumers(list_at(data, "consumers"), sheet.name),
+        custom_rules=custom,
+    )
+
+
+@dataclass(frozen=True)
+class _Reader:
+    sheet: Sheet
+    data: dict[str, Any]
+    folder: Path  # that the files which it names are found from
+    boundary: Path
+    root: Path | None  # that patterns go from
+
+    def section(self, at: KeyPath, rules: Collection[str]) -> Section:
+        versions = {program: self._versions(at, program) for program in map_at(self.data, *at, "target")}
+        settings = {}
+        for selector, setting in map_at(self.data, *at, "rules").items():
+            if fault := selectors.fault_in(selectors.normal(selector), rules):
+                raise self.sheet.fault((*at, "rules", selector), fault)
+            settings[selectors.normal(selector)] = setting
+        values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}
+        if at and self.root:
+            self._check_paths_exist(at, self.root)
+        return Section(self.patterns(*at, "paths") if at else None, Versions(**versions), settings, values)
+
+    def patterns(self, *at: str | int) -> Patterns:
+        for path, line in self.sheet.texts(self.data, *at):
+            if "\\" in line.replace("\\\\", "").replace("\\#", "").replace("\\!", "").replace("\\[", ""):
+                raise self.sheet.fault(path, f"{line} has a backslash; write paths with /")
+            if ".." in line.split("/") or not Patterns((line,)).is_valid():
+                raise self.sheet.fault(path, f"{line} is no pattern of paths within the repository")
+        return Patterns(tuple("." if line in ("./", "/") else line for _, line in self.sheet.texts(self.data, *at)))
+
+    def custom_rules(self) -> tuple[CustomRule, ...]:
+        rules: list[CustomRule] = []
+        for file in dict.fromkeys(file for at, path in self._named("customRules") for file in self._files(at, path)):
+            rules += read_rules(Sheet.read(file), taken=[rule.id for rule in rules])
+        return tuple(rules)
+
+    def crds(self) -> Iterator[Path]:
+        for at, path in self._named("crds"):
+            files = [file for file in self._files(at, path) if b"CustomResourceDefinition" in file.read_bytes()]
+            if not files:
+                raise self.sheet.fault(at, f"{os.path.relpath(path, self.folder)} holds no CustomResourceDefinition")
+            yield from files
+
+    def mirrors(self) -> Iterator[Path]:
+        for at, path in self._named("mirrors"):
+            if not path.is_dir():
+                raise self.sheet.fault(at, f"{os.path.relpath(path, self.folder)} is not a folder")
+            yield path
+
+    def _versions(self, at: KeyPath, program: str) -> tuple[str, ...]:
+        written = dict(self.sheet.texts(self.data, *at, "target", program))
+        for path, text in written.items():
+            if demand := demand_on(program, text):
+                raise self.sheet.fault(path, f"target.{program}: {demand}")
+        return tuple(written.values())
+
+    def _values_files(self, at: KeyPath, name: str) -> Iterator[str]:
+        """Whether one stays inside depends on the chart, and is seen to when it is read."""
+        for path, file in self.sheet.texts(self.data, *at, "values", name):
+            if file.startswith("/") or "\0" in file:
+                raise self.sheet.fault(path, f"{file} must be a path from the chart's folder")
+            yield file
+
+    def _check_paths_exist(self, at: KeyPath, root: Path) -> None:
+        """A mistyped folder would leave its cluster on another target, in silence."""
+        for path, line in self.sheet.texts(self.data, *at, "paths"):
+            is_literal = "/" in line.rstrip("/") and not set(line) & set("*?[!\\\0") and ".." not in line.split("/")
+            if is_literal and not os.path.lexists(root / line.lstrip("/")):
+                raise self.sheet.fault(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
+
+    def _named(self, key: str) -> Iterator[tuple[KeyPath, Path]]:
+        for at, name in self.sheet.texts(self.data, key):
+            if not (path := inside(self.folder / name, self.boundary)):
+                limit = "the repository" if self.boundary == self.root else "the folder of this file"
+                raise self.sheet.fault(at, f"{name} lies outside {limit}")
+            if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
+                raise self.sheet.fault(at, f"{name} does not exist{_near(path, self.folder, self.boundary)}")
+            yield at, path
+
+    def _files(self, at: KeyPath, path: Path) -> Iterator[Path]:
+        """Hidden folders are passed over: a mounted ConfigMap keeps second copies in them."""
+        below = (each for each in sorted(path.rglob("*")) if each.suffix in _SUFFIXES)
+        shown = [each for each in below if not any(part.startswith(".") for part in each.relative_to(path).parts)]
+        for file in shown if path.is_dir() else [path]:
+            if not (real := inside(file, self.boundary)):
+                raise self.sheet.fault(at, f"{os.path.relpath(file, self.folder)} is a link that leads outside")
+            if real.is_file():
+                yield real
+
+
+def _near(missing: Path, start: Path, boundary: Path) -> str:
+    if not (os.path.isdir(missing.parent) and inside(missing.parent, boundary)):  # noqa: PTH112
+        return ""
+    above = os.path.relpath(missing.parent, start)
+    hint = did_you_mean(missing.name, sorted(each.name for each in missing.parent.iterdir()))
+    return hint if above == "." else hint.replace("mean ", f"mean {above}/", 1)
+
+
+def _api(text: str) -> CustomApi:
+    api_version, _, kind = text.rpartition("/")
+    builtin = next((api for api in apis.of_api_version(api_version) if api.kind == kind), None)
+    if builtin:
+        return CustomApi(api_version, kind, builtin.plural, builtin.namespaced)
+    return CustomApi(api_version, kind, plural_of(kind))

@@ -1,0 +1,55 @@
+"""Suppression by annotation, and the words that it shares with a comment: `RULE, RULE -- reason`."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from chartlint.config.selectors import normal, selects
+from chartlint.model.finding import Excuse, Ground
+from chartlint.model.place import Place
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
+
+ANNOTATION = "chartlint/ignore"
+_NAME = r"[\w*/]++(?:-[\w*/]++)*+"
+# A space parts two rules only where the dashes show that the second is no word of the reason.
+_AND = r"\s*+,\s*+|\s++(?=(?:[\w-]++/[\w*-]++\s++){1,20}--\s)"
+_RULES = re.compile(rf"[\s\[(:=]*+(?P<rules>{_NAME}(?:(?:{_AND}){_NAME})*+)?")
+_DASHES = "-\N{EN DASH}\N{EM DASH}"
+
+
+def excuses_in(text: str, ground: Ground, place: Place | None) -> list[Excuse]:
+    """One for each rule or family. If the text names none, one that fits no rule."""
+    head = _RULES.match(text)
+    assert head
+    reason = " ".join(text[head.end() :].split()).lstrip(f" ]):,;#{_DASHES}")
+    return [Excuse(ground, normal(rule), reason, place) for rule in re.split(r"[\s,]+", head["rules"] or "")]
+
+
+def first_for(rule: str, excuses: Iterable[Excuse]) -> Excuse | None:
+    return next((each for each in excuses if selects(each.rule, rule)), None)
+
+
+def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
+    """Those on the release's objects, and on any other that a problem points at."""
+    own = filter(None, [release.helm_release, *release.resources])
+    return [
+        Field(each, ("metadata", "annotations", ANNOTATION))
+        for each in dict.fromkeys([*own, *(each for problem in problems for each in holders(problem, release))])
+        if isinstance(each.annotations.get(ANNOTATION), str)
+    ]
+
+
+def holders(problem: Problem, release: Release) -> Iterator[Resource]:
+    """The objects whose annotation can suppress the problem, the nearest first."""
+    pointers = (problem.at, *(pointer for pointer, _ in problem.related))
+    yield from (each.resource for each in pointers if isinstance(each, Field))
+    if release.helm_release:
+        yield release.helm_release
+
+
+def excuses_of(text: str, place: Place | None) -> list[Excuse]:
+    """An annotation has one entry a line."""
+    lines = [line for line in text.splitlines() if line.strip()] or [""]
+    return [excuse for line in lines for excuse in excuses_in(line, Ground.ANNOTATION, place)]
