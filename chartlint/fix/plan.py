@@ -33,7 +33,7 @@ def with_replacements(report: Report, inputs: Inputs) -> Report:
     if not any(finding.offer for finding in report.findings):
         return report
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, areas = survey(inputs.paths, mirrors)
+    base, areas = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     planners = [_Planner(Files(area, base), mirrors) for area in areas]
 
     def planned(finding: Finding) -> Finding:

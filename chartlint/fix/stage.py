@@ -75,7 +75,8 @@ class Stage:
 @contextlib.contextmanager
 def staged(inputs: Inputs) -> Iterator[Stage]:
     """Within it, the working directory is the copy's."""
-    base, areas = survey(inputs.paths, [mirror.resolve() for mirror in inputs.settings.mirrors])
+    mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
+    base, areas = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     settings = replace(
         inputs.settings,
         values=tuple(path.absolute() for path in inputs.settings.values),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from chartlint.helm.files import is_chart_archive
@@ -21,9 +22,14 @@ class Area:
     selected: tuple[Path, ...]
     charts: tuple[Path, ...]  # all of them, selected or not, but no subcharts
     files: tuple[Path, ...]  # those outside charts that may hold objects
+    named: tuple[Path, ...] = ()  # those of `selected` that the user means to be charts or manifests
 
     def selects(self, path: Path) -> bool:
-        return any(path.is_relative_to(each) for each in self.selected)
+        return str(path) in self._selected or _lies_in(str(path), self._selected)
+
+    @cached_property
+    def _selected(self) -> set[str]:
+        return set(map(str, self.selected))
 
     @property
     def selected_charts(self) -> list[Path]:
@@ -32,12 +38,12 @@ class Area:
         return [chart for chart in self.charts if chart in owners or self.selects(chart)]
 
 
-def survey(paths: Sequence[Path], mirrors: Sequence[Path]) -> tuple[Path, list[Area]]:
+def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False) -> tuple[Path, list[Area]]:
     """The folder that files are named from, and an area for each repository that `paths` reach."""
     here = Path.cwd().resolve()
     by_root: dict[Path | None, list[Path]] = {}
     for given in paths:
-        if not given.exists():
+        if not (changed or given.exists()):
             raise ChartlintError(f"{given}: no such file or folder")
         path = Path(os.path.realpath(given))
         by_root.setdefault(root_of(path), []).append(path)
@@ -45,7 +51,7 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path]) -> tuple[Path, list[A
     areas = []
     for root, selected in by_root.items():
         if root:
-            areas.append(_area(root, selected, files_below(root), mirrors))
+            areas.append(_area(root, selected, files_below(root), mirrors, changed))
         else:
             # Without a repository there is no telling how far the project reaches, so only what was named is listed.
             named = [_outermost_chart(path, None) or path for path in selected]
@@ -63,17 +69,19 @@ def charts_in_mirror(mirror: Path) -> tuple[Path, ...]:
     return _sort_out(files, mirror, named=())[0]
 
 
-def _area(boundary: Path, selected: list[Path], listed: list[Path], mirrors: Sequence[Path]) -> Area:
-    files = dict.fromkeys(listed)
-    for path in selected:
+def _area(
+    boundary: Path, selected: list[Path], listed: list[Path], mirrors: Sequence[Path], changed: bool = False
+) -> Area:
+    files, named = dict.fromkeys(listed), () if changed else tuple(selected)
+    for path in named:
         # What was named is checked even if it is ignored.
         if chart := _outermost_chart(path, boundary):
             files[chart / "Chart.yaml"] = None
         if not any(file.is_relative_to(path) for file in listed):
             files |= dict.fromkeys(walk(path) if path.is_dir() else [path])
-    hidden = [mirror for mirror in mirrors if not any(path.is_relative_to(mirror) for path in selected)]
+    hidden = [mirror for mirror in mirrors if not any(path.is_relative_to(mirror) for path in named)]
     visible = [file for file in files if not any(map(file.is_relative_to, hidden))]
-    return Area(boundary, tuple(selected), *_sort_out(visible, boundary, selected))
+    return Area(boundary, tuple(selected), *_sort_out(visible, boundary, named), named)
 
 
 def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:

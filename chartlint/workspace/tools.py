@@ -32,6 +32,7 @@ class Settings:
     seconds: float = 60
     use_cache: bool = True
     jobs: int = 1
+    changed: bool = False  # the paths are those of a change: they may be gone, and need not be meant for a cluster
     # kustomize's results, which copies of these settings share: no other target needs a build again.
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
 

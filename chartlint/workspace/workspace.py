@@ -30,11 +30,11 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    base, areas = survey(paths, [mirror.resolve() for mirror in settings.mirrors])
+    base, areas = survey(paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed)
     tools = Tools(settings, base, areas)
     fleets = [(area, _fleet(Files(area, base), tools)) for area in areas]
     files = [
-        (area, ManifestFile(os.path.relpath(path, base), path, area.boundary, named=path in area.selected))
+        (area, ManifestFile(os.path.relpath(path, base), path, area.boundary, named=path in area.named))
         for area, fleet in fleets
         if not fleet
         for path in area.files
@@ -69,7 +69,7 @@ def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
     cluster = fleet.clusters[0] if len(fleet.clusters) == 1 else FileCluster(tools.settings.target)
     renderer, install = tools.renderer(cluster.target, cluster.custom), _install(tools.settings, tools.base)
     for chart in charts:
-        is_named = any(path.is_relative_to(chart) for path in area.selected)
+        is_named = any(path.is_relative_to(chart) for path in area.named)
         doubt = _UNINSTALLED if fleet.has_entry_point and not is_named else ""
         subject = os.path.relpath(chart, tools.base)
         for variant in ("", *ci_values(chart, area.boundary)):

@@ -83,7 +83,14 @@ class Files:
         return [self.name_of(path) for path in self.area.selected]
 
     def selects(self, file: str) -> bool:
-        return any(lies_in(file, each) for each in self.selected)
+        """A change may have thousands of paths, so it looks the file's folders up among them."""
+        while file and file not in self._selected:
+            file = file.rpartition("/")[0]
+        return (file or ".") in self._selected
+
+    @cached_property
+    def _selected(self) -> set[str]:
+        return set(self.selected)
 
     def read(self, file: str) -> bytes:
         """Empty if it cannot be read, or is a link out of the repository."""

@@ -128,7 +128,7 @@ class _Assembler:
             Unchecked(files.shown(file), "no Kustomization applies it")
             for file in files.manifests
             if file not in reached and files.selects(file)
-            if file in files.selected or _OBJECT.search(files.source(file).text)
+            if files.root / file in files.area.named or _OBJECT.search(files.source(file).text)
         )
         if unchecked:
             self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=unchecked)))

@@ -1,0 +1,1 @@
+"""What the pre-commit hook and the GitHub Action do around a check."""
