@@ -73,7 +73,7 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
     is_whole = release.rendered or not (built.sort is Sort.RELEASE or release.faults or built.unchecked)
     ran = set()
     for rule in rules:
-        if rule in lacking:
+        if not rule.needs <= release.evidence:
             continue
         gaps = len(into.unchecked)
         try:

@@ -57,6 +57,7 @@ def stored(kind: str, minor: int) -> FluxApi | None:
     return next((api for api in apis() if api.kind == kind and min(minor, newest_minor()) in api.stored), None)
 
 
+@cache
 def helm_inside(flux: Version) -> Version:
     """The Helm library in helm-controller. Flux's own fork counts as the release that it patches."""
     pairs = [(_parse(since), _parse(helm)) for row in _facts()["releases"] for since, helm in row["helm"].items()]

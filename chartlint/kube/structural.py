@@ -54,6 +54,9 @@ _OTHER_METADATA = """uid resourceVersion generation selfLink creationTimestamp d
     deletionGracePeriodSeconds ownerReferences finalizers managedFields"""
 _METADATA = {"name": _TEXT, "generateName": _TEXT, "namespace": _TEXT, "labels": _TEXTS, "annotations": _TEXTS}
 
+_LIMITS = frozenset(f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "imum"))
+_COMBINATIONS = frozenset({"allOf", "anyOf", "oneOf", "not"})
+
 
 def is_common_metadata(path: KeyPath) -> bool:
     """Whether the field is the same in every kind, and so is judged with the built-in ones."""
@@ -177,7 +180,8 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
         yield _wrong_type(schema, value, path, server_side)
     elif value is not None:
         yield from _check_enum(schema, value, path)
-        yield from _check_limits(schema, value, path)
+        if not _LIMITS.isdisjoint(schema):
+            yield from _check_limits(schema, value, path)
         if isinstance(value, str) and matches(pattern := text_at(schema, "pattern"), value) is False:
             message = f"{_with_value(path, value)} does not match {pattern}"
             yield Violation(Kind.PATTERN, path, message, f"{dotted(path)} in body should match '{pattern}'")
@@ -186,7 +190,8 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
         for key, child in children(value):
             if field := _field(schema, key):
                 yield from _check(field, child, (*path, key), server_side)
-        yield from _check_combinations(schema, value, path)
+        if not _COMBINATIONS.isdisjoint(schema):
+            yield from _check_combinations(schema, value, path)
 
 
 def _type_of(value: Any) -> str:

@@ -21,7 +21,7 @@ Refused = tuple[Conferral, dict[Access, Ruling], str]  # with the rights in the 
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    installer = installer_of(release, cluster)
+    installer = installer_of(release, cluster) if release.rendered else None
     if not isinstance(installer, Installer) or is_almighty(ask := asking(installer.user, release, cluster)):
         return
     procedures = procedures_of(release, cluster, Flags())

@@ -84,8 +84,8 @@ def _twins(workload: Workload, release: Release, cluster: Cluster) -> Iterator[t
     for service in services:
         if key_of(service, release.namespace if release.rendered else "").namespace != workload.namespace:
             continue
-        for twin in copies:
-            if _selects(service, workload) and _selects(service, twin):
+        for twin in copies if _selects(service, workload) else ():
+            if _selects(service, twin):
                 policy = policy_after(release, cluster)
                 if policy.bindings_of(twin.user) and not policy.bindings_of(workload.user):
                     yield service, twin

@@ -37,9 +37,10 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _identity(resource: Resource) -> _Identity | None:
-    if resource not in _IDENTITIES:
-        _IDENTITIES[resource] = _identity_of(resource)
-    return _IDENTITIES[resource]
+    try:
+        return _IDENTITIES[resource]
+    except KeyError:
+        return _IDENTITIES.setdefault(resource, _identity_of(resource))
 
 
 def _identity_of(resource: Resource) -> _Identity | None:
