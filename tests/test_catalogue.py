@@ -49,7 +49,7 @@ def test_the_mended_example_passes(rule: str, tmp_path: Path) -> None:
     report = pages.page(rule).mended.check(tmp_path)
 
     assert [each.message for each in report.findings if each.rule == rule or each.level == "error"] == []
-    assert report.summary.rendered or report.summary.manifests or report.summary.releases, "nothing was checked"
+    assert report.summary.releases or report.summary.kustomizations or report.summary.manifests, "nothing was checked"
 
 
 def is_among(shown: tuple[str, ...], printed: list[str]) -> bool:

@@ -46,6 +46,7 @@ def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report
         releases=len(subjects(Sort.RELEASE)),
         rendered=len(subjects(Sort.RELEASE) & rendered),
         libraries=len(subjects(Sort.LIBRARY) & rendered),
+        kustomizations=len(subjects(Sort.KUSTOMIZATION)),
         manifests=len(subjects(Sort.MANIFESTS, Sort.RENDERED)),
     )
 

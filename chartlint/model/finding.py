@@ -76,6 +76,7 @@ class Report:
     releases: int = 0
     rendered: int = 0
     libraries: int = 0
+    kustomizations: int = 0
     manifests: int = 0
     revision: str = ""  # the `--base`; without one, no rule on changes ran
     targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first

@@ -16,6 +16,7 @@ def write(report: Report) -> str:
         "releases": report.releases,
         "rendered": report.rendered,
         "libraries": report.libraries,
+        "kustomizations": report.kustomizations,
         "manifests": report.manifests,
         "unchecked": len(report.unchecked),
         "kube_version": report.target.git_version,

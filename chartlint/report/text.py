@@ -74,6 +74,7 @@ class _Writer:
             for number, noun, plural in (
                 (report.rendered, "release", ""),
                 (report.libraries, "library", "libraries"),
+                (report.kustomizations, "Kustomization", ""),
                 (report.manifests, "manifest file", ""),
             )
             if number

@@ -1,17 +1,18 @@
 """A cluster as a repository's files describe it. It may hold more than they say, but never less."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.rbac.policy import Policy, left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, Ruling
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
 from chartlint.workspace.unit import Built, History, Manifests, Unit
 
@@ -33,13 +34,25 @@ class FileCluster:
     _built: dict[int, Built] = field(default_factory=dict)
     _policies: dict[str, Policy] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker builds anew: what is built holds functions, and is remembered by addresses."""
+        return {each.name: {} if each.name.startswith("_") else getattr(self, each.name) for each in fields(self)}
+
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
-        return custom_apis(self.objects("CustomResourceDefinition"))
+        """The target's Flux settles its own APIs, whichever version of its CRDs the files hold."""
+        written, flux = custom_apis(self.objects("CustomResourceDefinition")), self.target.flux
+        if not flux:
+            return written
+        own = (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis() if api.is_served(flux.minor))
+        return frozenset([*own, *(api for api in written if not versions.is_flux_group(group_of(api.api_version)))])
 
     def serves(self, api_version: str, kind: str = "") -> Answer:
         if any(api.api_version == api_version and kind in ("", api.kind) for api in self.custom):
             return Answer.YES
+        flux = self.target.flux
+        if flux and flux.minor <= versions.newest_minor() and versions.is_flux_group(group_of(api_version)):
+            return Answer.NO
         return served_by_default(api_version, kind, self.target.minor)
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
@@ -59,7 +72,7 @@ class FileCluster:
 
     def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:
-            releases = (self.build(unit).release for unit in self.manifests if unit.may_hold(kind))
+            releases = (self._once(unit).release for unit in self.manifests if unit.may_hold(kind))
             self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
         return self._by_kind[kind]
 
@@ -74,19 +87,20 @@ class FileCluster:
         return self.applied_by.get(resource)
 
     def releases(self) -> list[Release]:
-        return [self.build(unit).release for unit in self.helm_releases]
+        return [self._once(unit).release for unit in self.helm_releases]
 
     def build(self, unit: Unit) -> Built:
         """Its own members are built once, so that rules can tell objects apart by identity."""
-        if id(unit) not in self._members:
-            return self._with_history(unit)
-        if id(unit) not in self._built:
-            self._built[id(unit)] = self._with_history(unit)
-        return self._built[id(unit)]
+        return self._once(unit) if id(unit) in self._members else self._with_history(unit)
 
     def owner_of(self, resource: Resource) -> Built | None:
         owner = next((built for built in self._built.values() if resource in built.release.resources), None)
         return owner or (self.history.owner_of(resource) if self.history else None)
+
+    def _once(self, unit: Unit) -> Built:
+        if id(unit) not in self._built:
+            self._built[id(unit)] = self._with_history(unit)
+        return self._built[id(unit)]
 
     def _with_history(self, unit: Unit) -> Built:
         return self.history.attach(unit, unit.build()) if self.history else unit.build()

@@ -20,6 +20,7 @@ class Sort(Enum):
     RELEASE = auto()
     LIBRARY = auto()
     MANIFESTS = auto()  # a file of plain objects
+    KUSTOMIZATION = auto()  # what one of Flux's, or of kustomize's, builds
     RENDERED = auto()  # the output of a render that happened elsewhere
     NOTHING = auto()  # it turned out to hold nothing for a cluster
 

@@ -21,6 +21,7 @@ _FIRST_MINOR_TO_SHORTEN = 2
 _DURATION_UNITS = re.compile(r"\((ms\|s\|m(?:\|h)?)\)")
 _ONE_DURATION = re.compile(r"([0-9]{1,9}) ?([a-z]*)", re.I)
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86400, "w": 604800}
+_CHART_NAME = re.compile(r"([-a-z0-9]++/?\.?)+")
 _SCP_URL = re.compile(r"[\w.-]+@[\w.-]+:[\w./~-]+")
 _LABELS = {Kind.UNKNOWN_FIELD: "unknown field", Kind.TYPE: "wrong type", Kind.NULL: "no value", Kind.REQUIRED: ""}
 
@@ -31,6 +32,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
             yield _refused(resource, refusal)
     if is_helm_release(resource):
         yield from _release_name(resource, cluster)
+        yield from _chart_name(resource, cluster)
         yield from _values(resource, cluster)
     if (path := _range_in(resource)) and is_judged(resource, cluster, *path):
         yield from _range(resource, path)
@@ -81,6 +83,15 @@ def _release_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         )
         at = Field(resource, ("metadata", "name"))
         yield Problem(Level.ERROR, message, at, outcome="invalid release name", help="set a shorter spec.releaseName")
+
+
+def _chart_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    path = ("spec", "chart", "spec", "chart")
+    name, kind = text_at(resource.body, *path), text_at(resource.body, *path[:-1], "sourceRef", "kind")
+    if name and kind == "HelmRepository" and is_judged(resource, cluster, *path) and not _CHART_NAME.fullmatch(name):
+        message = f'{title_of(resource)} gets no chart: "{name}" is no name for a chart in a HelmRepository'
+        remedy = "write the chart's name in lower case; a path needs a GitRepository or a Bucket"
+        yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid chart reference", help=remedy)
 
 
 def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
