@@ -1,10 +1,8 @@
 """SARIF 2.1.0, as GitHub code scanning reads it."""
 
-import hashlib
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -16,6 +14,7 @@ from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
 from chartlint.report import targets
+from chartlint.report.findings import fingerprints, reachable, worst_first
 from chartlint.report.pages import Page
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -34,7 +33,7 @@ def write(report: Report, pages: Sequence[Page]) -> str:
         notices.append(
             _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
         )
-        findings = sorted(findings, key=lambda finding: list(Level).index(finding.level))[:_MOST_RESULTS]
+        findings = worst_first(findings)[:_MOST_RESULTS]
     driver = om.ToolComponent(name="chartlint", semantic_version=__version__, rules=[_rule(page) for page in pages])
     run = om.Run(
         tool=om.Tool(driver=driver),
@@ -68,11 +67,7 @@ def _rule(page: Page) -> Any:
 
 
 def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -> Iterator[Any]:
-    seen: Counter[str] = Counter()
-    for finding in findings:
-        # No line number, so that it survives edits above it.
-        identity = json.dumps([finding.rule, finding.place.file, re.sub(r":\d+\)", ")", finding.message)])
-        seen[identity] += 1
+    for finding, fingerprint in zip(findings, fingerprints(findings), strict=True):
         # GitHub shows a related place only if the message links to it.
         links = [
             f"[{_escaped(_label(place) or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
@@ -87,7 +82,7 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
             message=om.Message(text=text + (f" See: {'; '.join(links)}." if links else "")),
             locations=[_location(finding.place)],
             related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
-            partial_fingerprints={"chartlint/v1": hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()},
+            partial_fingerprints={"chartlint/v1": fingerprint},
             fixes=_fixes(finding),
             properties={"targets": targets.of_finding_as_data(finding, report)} if finding.targets else None,
         )
@@ -114,9 +109,8 @@ def _fixes(finding: Finding) -> list[Any] | None:
 
 
 def _location(place: Place, number: int = -1) -> Any:
-    # Nothing can show a line inside an archive or in another revision; the message names it.
-    line, start, end = (1, 1, 2) if place.member or place.revision else (place.line, place.column, place.end_column)
-    region = om.Region(start_line=line, start_column=start, end_line=line, end_column=max(end, start + 1))
+    at = reachable(place)
+    region = om.Region(start_line=at.line, start_column=at.column, end_line=at.line, end_column=at.end_column)
     artifact = om.ArtifactLocation(uri=quote(os.fsencode(place.file)))
     return om.Location(
         id=number,

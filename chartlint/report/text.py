@@ -1,6 +1,7 @@
 """The report for people, in the manner of a compiler."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Finding, Ground, Level, Report
 from chartlint.model.place import Place
 from chartlint.report import targets
 from chartlint.report.terminal import counted, printable, width
@@ -27,6 +28,11 @@ def write(report: Report, *, colour: bool = False) -> str:
         writer.summary(report),
     ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
+
+
+def summary(report: Report) -> list[str]:
+    """The closing lines, which other formats have too."""
+    return list(_Writer(report.root, colour=False).summary(report))
 
 
 class _Writer:
@@ -86,6 +92,7 @@ class _Writer:
         if report.releases:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
+        verdict += "".join(f", {number} {fate}" for fate, number in _set_aside(report).items() if number)
         yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {targets.of_run(report)}", *left])
         yield from map(printable, targets.of_clusters(report))
         if fixable := sum(bool(finding.replacements) for finding in report.findings):
@@ -114,6 +121,16 @@ class _Writer:
 
     def _paint(self, text: str, **style: Any) -> str:
         return click.style(printable(text), **style) if self._colour else printable(text)
+
+
+def _set_aside(report: Report) -> dict[str, int]:
+    grounds = Counter(finding.excuse.ground for finding in report.suppressed if finding.excuse)
+    return {
+        "suppressed": grounds[Ground.COMMENT] + grounds[Ground.ANNOTATION],
+        "in the baseline": grounds[Ground.BASELINE],
+        "from before": grounds[Ground.BASE],
+        "mended": len(report.mended),
+    }
 
 
 def _window(place: Place) -> tuple[str, str, str]:
