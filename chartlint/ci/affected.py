@@ -1,0 +1,152 @@
+"""From the files of a change to the paths that a run has to cover.
+
+Narrowing by path already reaches what a file has a say in. This adds what it cannot see: the charts that take a changed
+one in, and what a change does to files that it does not touch.
+"""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from chartlint.ci import git
+from chartlint.documents.reader import read_all
+from chartlint.documents.text import YamlError, decode
+from chartlint.helm.dependencies import Shelf
+from chartlint.model.data import dig, leaves, text_at
+from chartlint.model.errors import ChartlintError
+from chartlint.model.resource import Origin, Resource
+from chartlint.workspace.discovery import Area, survey
+from chartlint.workspace.flux.files import Files
+from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.repository import root_of, walk
+from chartlint.workspace.revision import copy_of
+from chartlint.workspace.workspace import Settings, open_workspace
+
+_STEERS_EVERYTHING = (".chartlint", ".sourceignore")  # how such a file's name starts
+# An edit within one of these reaches only the releases that it is a part of.
+_PARTS_OF_A_RELEASE = {"HelmRelease", "HelmChart", "HelmRepository", "OCIRepository"}
+_RIGHTS = {"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
+
+
+class _Identity(NamedTuple):
+    cluster: str
+    kind: str
+    namespace: str
+    name: str
+
+
+def affected(inputs: Inputs) -> Inputs:
+    """`inputs.paths` are the changed files. Those that were deleted may be among them."""
+    changed = [Path(os.path.realpath(path)) for path in inputs.paths]
+    roots = set(map(root_of, {path if path.is_dir() else path.parent for path in changed}))
+    if len(roots) != 1 or not (root := roots.pop()):
+        raise ChartlintError("--changed takes files of one git repository")
+    settings = replace(inputs.settings, changed=True)
+    if any(path.name.startswith(_STEERS_EVERYTHING) for path in changed):
+        return replace(inputs, paths=(root,), settings=settings)
+
+    (area,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
+    files = Files(area, root)
+    touched = set(area.selected_charts)
+    folders = set(area.charts)
+    outside = [files.name_of(path) for path in changed if folders.isdisjoint((path, *path.parents))]
+    gone = _vanished(root, changed)
+    paths = {*changed, *_with_dependents(area, touched, gone)}
+    base = git.commit_of(root, inputs.ref) if inputs.ref else ""
+    if base and any(_may_reach_further(files, base, file) for file in outside):
+        names = {files.name_of(path) for path in gone}
+        paths.update(root / file for file in _reached(root, inputs.ref, settings, names))
+    return replace(inputs, paths=tuple(sorted(paths)), settings=settings)
+
+
+def _vanished(root: Path, changed: list[Path]) -> set[Path]:
+    """The files that are gone, and the charts and folders that went with them."""
+    missing = [path for path in changed if not path.exists()]
+    folders = {folder for path in missing for folder in path.parents if root in folder.parents}
+    emptied = (folder for folder in folders if not (folder.is_dir() and any(walk(folder))))
+    return {*missing, *emptied, *(path.parent for path in missing if path.name == "Chart.yaml")}
+
+
+def _with_dependents(area: Area, charts: set[Path], gone: set[Path]) -> set[Path]:
+    """A dependency is met by its `file://` path, else by any chart of that name in the repository."""
+    if not (charts or gone):
+        return charts
+    outlines = Shelf(area.boundary, area.charts).outlines
+    reached, fresh = set(charts), charts | gone
+    while fresh:
+        offered = [outlines[path] for path in fresh if path in outlines]
+        fresh = {
+            path
+            for path, chart in outlines.items()
+            if path not in reached
+            for dependency in chart.dependencies
+            if any(dependency.admits(each.name, each.version) for each in offered)
+            or any(each.name == dependency.name for each in gone)
+            or Path(os.path.normpath(path / dependency.repository.removeprefix("file://"))) in fresh
+        }
+        reached |= fresh
+    return reached
+
+
+def _may_reach_further(files: Files, base: str, file: str) -> bool:
+    """False for the commonest changes, which so are spared two more builds of the repository."""
+    if not file.endswith((".yaml", ".yml", ".json", "Kustomization")):
+        name = posixpath.basename(file)  # a generator's input, or nothing that a cluster gets
+        return any(name in files.source(each).text for each in files.manifests)
+    try:
+        then, now = (_objects_in(data) for data in (git.content(files.root, base, file), files.read(file)))
+    except YamlError:
+        return True
+    return not (then and then == now and all(each.kind in _PARTS_OF_A_RELEASE for each in now))
+
+
+def _objects_in(data: bytes) -> set[_Identity]:
+    bodies = (document.value for document in read_all(decode(data)) if document.value is not None)
+    return {_identity("", Resource(body if isinstance(body, dict) else {}, Origin(""))) for body in bodies}
+
+
+def _reached(root: Path, ref: str, settings: Settings, vanished: set[str]) -> Iterator[str]:
+    """The files of the objects that are built otherwise than before, and of those that count on such an object."""
+    then, now = (_built(folder, settings) for folder in (copy_of(root, ref), root))
+    differing = [
+        (identity, resource)
+        for one, other in ((then, now), (now, then))
+        for identity, resource in one.items()
+        if identity not in other or other[identity].body != resource.body
+    ]
+    yield from (resource.origin.file for _, resource in differing)
+    missed = vanished | {identity.name for identity, _ in differing if identity not in now}
+    has_other_rights = any(identity.kind in _RIGHTS for identity, _ in differing)
+    redefined = {text_at(resource.body, "spec", "names", "kind") for _, resource in differing} - {""}
+    for resource in now.values():
+        is_installed_by_account = resource.kind == "HelmRelease" and dig(resource.body, "spec", "serviceAccountName")
+        if (has_other_rights and is_installed_by_account) or resource.kind in redefined or _names(resource, missed):
+            yield resource.origin.file
+
+
+def _built(root: Path, settings: Settings) -> dict[_Identity, Resource]:
+    """No chart is rendered for this."""
+    clusters = dict.fromkeys(task.cluster for task in open_workspace([root], None, settings).tasks)
+    return {
+        _identity(cluster.name, resource): resource
+        for cluster in clusters
+        for unit in cluster.manifests
+        for resource in cluster.build(unit).release.resources
+    }
+
+
+def _identity(cluster: str, resource: Resource) -> _Identity:
+    return _Identity(cluster, resource.kind, resource.namespace, resource.name)
+
+
+def _names(resource: Resource, wanted: set[str]) -> bool:
+    """Whether it refers to one of them, by name or by path."""
+    if not wanted or resource.kind == "CustomResourceDefinition":
+        return False
+    texts: Iterable[str] = (
+        value for path, value in leaves(resource.body) if isinstance(value, str) and path != ("metadata", "name")
+    )
+    return any(posixpath.normpath(text) in wanted for text in texts)

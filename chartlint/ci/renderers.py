@@ -1,0 +1,30 @@
+"""helm and kustomize for a machine that has none and nobody to install them."""
+
+import os
+import sys
+from pathlib import Path
+
+from chartlint.model.errors import ChartlintError
+from chartlint.system import programs
+
+
+def supply(folder: Path) -> None:
+    """Puts a pinned build of each one that is missing into `folder`, and from there on this process's PATH."""
+    missing = [name for name in ("helm", "kustomize") if not _is_at_hand(name)]
+    if not missing:
+        return
+    from chartlint.system.install import HELM, KUSTOMIZE, install
+
+    for build in (HELM["4"], KUSTOMIZE):
+        if build.program in missing:
+            if not (folder / f"{build.package}-{build.version}").exists():
+                print(f"installing {build.program} {build.version} from conda-forge", file=sys.stderr)
+            found = install(build.package, build.version, folder)
+            os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(found)])
+
+
+def _is_at_hand(name: str) -> bool:
+    try:
+        return bool(programs.find(name))
+    except ChartlintError:
+        return False
