@@ -13,7 +13,7 @@ from chartlint import __version__
 from chartlint.model.errors import ChartlintError
 from chartlint.report.terminal import printable
 
-_COMMANDS = ("check", "explain", "rbac", "render", "rules", "serve", "tools")
+_COMMANDS = ("check", "explain", "hook", "rbac", "render", "rules", "serve", "tools")
 
 
 class _Commands(click.Group):

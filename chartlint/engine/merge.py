@@ -14,6 +14,7 @@ from chartlint.model.place import Place
 from chartlint.model.target import Target
 from chartlint.workspace.unit import Sort
 
+NOTHING_THERE = Unchecked("the given paths", "they hold no chart and no manifest")
 _MOST_NAMED = 3
 _MOST_APART = 5
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
@@ -36,7 +37,7 @@ def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report
         unchecked = {entry for entry in unchecked if entry.subject != subject}
         unchecked.add(Unchecked(subject, reason, "upgrade chartlint"))
     if not unchecked and all(each.sort is Sort.NOTHING for each in judgements):
-        unchecked.add(Unchecked("the given paths", "they hold no chart and no manifest"))
+        unchecked.add(NOTHING_THERE)
     return Report(
         root=root,
         target=target,
