@@ -11,6 +11,7 @@ HELM_GROUP = "helm.toolkit.fluxcd.io"
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 SOURCE_GROUP = "source.toolkit.fluxcd.io"
 LEGACY_GROUPS = ("helm.fluxcd.io", "flux.weave.works")
+BOOTSTRAP_NAME = "flux-system"  # of the root Kustomization, of its source and of their namespace, by default
 
 
 @dataclass(frozen=True)

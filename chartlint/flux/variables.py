@@ -1,6 +1,6 @@
 """The variables of a Kustomization's `postBuild`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chartlint.flux.contents import entries_of, may_gain_entries
@@ -10,6 +10,10 @@ from chartlint.model.resource import Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
+
+
+def variable_holders(kustomization: Resource) -> Iterator[Reference]:
+    return references_in(kustomization, "spec", "postBuild", "substituteFrom")
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Variables:
     def of(cls, kustomization: Resource, find: Callable[[Reference], Resource | None]) -> "Variables":
         known: dict[str, str] = {}
         secrets, unreadable = set(), []
-        for reference in references_in(kustomization, "spec", "postBuild", "substituteFrom"):
+        for reference in variable_holders(kustomization):
             holder = find(reference)
             if not holder or may_gain_entries(holder):
                 unreadable.append(str(reference))

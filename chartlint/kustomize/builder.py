@@ -10,12 +10,13 @@ from typing import Any
 
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
+from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
 from chartlint.kustomize.plan import Obstacle, Plan
 from chartlint.kustomize.planner import plan
 from chartlint.kustomize.tree import Tree, join
-from chartlint.model.data import map_at
+from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process, programs
 from chartlint.system.cache import Cache
@@ -62,7 +63,7 @@ class Builder:
             while edits and _drop_unknown_field(error, current):
                 text, error = self._run(current)
             if not error:
-                return Build(tree, current, _outputs(text, folder), (*current.obstacles, *found))
+                return Build(tree, current, _outputs(text, tree, current), (*current.obstacles, *found))
             obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
             found.append(obstacle)
             if not broken_file and (lenient or not is_unmatched):
@@ -126,23 +127,41 @@ def body_of(text: str) -> tuple[dict[str, Any], str]:
     return body, origin
 
 
-def _outputs(text: str, folder: str) -> tuple[Output, ...]:
-    return tuple(filter(None, (_output(each, folder) for each in re.split(r"^---\n", text, flags=re.M))))
+def _outputs(text: str, tree: Tree, staged: Plan) -> tuple[Output, ...]:
+    parsed = ((each, *_parsed(each)) for each in re.split(r"^---\n", text, flags=re.M))
+    return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in parsed if body)
 
 
-def _output(text: str, folder: str) -> Output | None:
-    body, written_in = _parsed(text)
-    return Output(text, body, join(folder, written_in) if written_in else "") if body else None
+def _file_of(body: Any, origin: dict[str, Any], tree: Tree, staged: Plan) -> str:
+    named = as_text(origin.get("path") or origin.get("configuredIn"))
+    if origin.get("path") or text_at(origin, "configuredBy", "kind").endswith("Generator"):
+        return join(staged.folder, named)
+    # A JSON patch that sets all the annotations takes the note away, and kustomize then names the patch.
+    candidates = [
+        (likeness(written, body), file)
+        for file in staged.resources
+        for document in tree.source(file).documents
+        for _, written in objects_in(document.value)
+        if written.get("kind") == body.get("kind")
+        and as_text(dig(written, "metadata", "name")) in as_text(dig(body, "metadata", "name"))
+    ]
+    return max(candidates)[1] if candidates else named and join(staged.folder, named)
+
+
+def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
+    """Greatest for the object that was built. Its name may have gained a prefix or a suffix since."""
+    own, name = (as_text(dig(each, "metadata", "name")) for each in (written, built))
+    same_namespace = dig(written, "metadata", "namespace") == dig(built, "metadata", "namespace")
+    return written.get("kind") == built.get("kind"), len(own) if own in name else -1, same_namespace
 
 
 @lru_cache(maxsize=8192)
-def _parsed(text: str) -> tuple[dict[str, Any], str]:
+def _parsed(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         body, note = body_of(text)
-        origin = map_at(read_one(note).value)
+        return body, map_at(read_one(as_text(note)).value)
     except YamlError:
-        return {}, ""
-    return body, str(origin.get("path") or origin.get("configuredIn") or "")
+        return {}, {}
 
 
 def _drop_unknown_field(error: str, staged: Plan) -> bool:

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from chartlint.documents.fragment import fragments_of
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.kube.objects import objects_in
+from chartlint.kustomize.fields import GENERATORS
 from chartlint.kustomize.patches import patches_of
 from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
 from chartlint.kustomize.tree import Tree, join
-from chartlint.model.data import as_text, dig, text_at
+from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.place import Place
 
 _UNMATCHED = re.compile(r"no matches for (?:Id|OriginalId) (?P<kind>\w+)\.[^/]*/(?P<name>[^;\s]+)\.(?P<ns>[^.;\s]+)")
 _TWICE = re.compile(r"already registered id: (?P<kind>\w+)\.[^/]*/(?P<name>[^'\s]+)\.[^.'\s]+")
 _DUPLICATE_KEY = re.compile(r'line \d+: mapping key "(?P<key>.*?)" already defined')
+_REPEATED_KEY = re.compile(r"(?P<name>\S+) illegally repeats the key `(?P<key>[^`]*)`")
 _JSON_PATCH = re.compile(
     r"\w+ (?:operation does not apply|for path):[^\n]*?(?P<pointer>/[^\s\"':]*)|testing value (?P<tested>/\S+)"
 )
@@ -30,7 +33,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
-    root = Entry(plan.levels[-1].file if plan.levels else EDITS)
+    root = _root(error, plan)
     if not error.startswith("Error: "):
         return Diagnosis(Obstacle(error, root, is_certain=False))
     if found := _UNMATCHED.search(error):
@@ -44,12 +47,40 @@ def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
         if len(holders) > 1:
             return Diagnosis(Obstacle(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0])
         return Diagnosis(Obstacle(message, _last_named(error, plan) or root))
+    if obstacle := _flaw_in_generator(error, plan, root):
+        return Diagnosis(obstacle)
     for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
         if obstacle := _flaw_in(file, tree, error):
             return Diagnosis(obstacle, file)
     at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
     # What is left out here may be just what a replacement or a patch needs.
     return Diagnosis(Obstacle(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
+
+
+def _root(error: str, plan: Plan) -> Entry:
+    """Of what Flux adds to the root kustomization, only patches tend to fail."""
+    outermost = [level for level in reversed(plan.levels) if level.folder == plan.folder]
+    is_about_patch = re.search("patch|operation|target", error, re.I)
+    suspects = (level.file for level in outermost if level.file or (is_about_patch and level.data.get("patches")))
+    return Entry(next(suspects, EDITS))
+
+
+def _flaw_in_generator(error: str, plan: Plan, root: Entry) -> Obstacle | None:
+    """In words of our own: kustomize's quote the values."""
+    repeated = _REPEATED_KEY.search(error)
+    if not repeated and "loading KV pairs" not in error:
+        return None
+    for level, key in product(plan.levels, GENERATORS):
+        for index, generator in enumerate(list_at(level.data, key)):
+            name = text_at(generator, "name")
+            if repeated and name == repeated["name"]:
+                message = f"the generator {name} has the key {repeated['key']} twice"
+                return Obstacle(message, Entry(level.file, (key, index, "name")))
+            for number, literal in enumerate(list_at(generator, "literals")):
+                if as_text(literal).find("=") < 1:
+                    message = f"a literal of the generator {name} is not written as key=value"
+                    return Obstacle(message, Entry(level.file, (key, index, "literals", number)))
+    return Obstacle("a generator cannot read its keys and values", _last_named(error, plan) or root)
 
 
 def _patch_for(kind: str, name: str, tree: Tree, plan: Plan) -> Entry | None:

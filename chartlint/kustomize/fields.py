@@ -50,12 +50,13 @@ def file_fields(data: Any, *, of_plugin: bool = False) -> Iterator[KeyPath]:
     for pattern in _FILES_OF_PLUGINS if of_plugin else _FILES:
         for path in _expand(data, pattern.split(".")):
             value = dig(data, *path)
-            if (
-                isinstance(value, str)
-                and value
-                and not (path[0] in ("patchesStrategicMerge", "paths") and is_inline(value))
-            ):
+            if isinstance(value, str) and value:
                 yield path
+
+
+def holds_patch(field: KeyPath, written: str) -> bool:
+    """Whether one of those holds a patch itself, and not the name of its file."""
+    return field[0] in ("patchesStrategicMerge", "paths") and is_inline(written)
 
 
 def split_key(field: KeyPath, written: str) -> tuple[str, str]:

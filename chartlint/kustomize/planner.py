@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.documents.reader import read_all, read_one
+from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
@@ -24,7 +25,7 @@ from chartlint.model.unknown import UNKNOWN
 _MOST_KUSTOMIZATIONS = 20_000
 _DEEPEST = 100
 _DEEPEST_SETTINGS = 3
-_STAND_IN = ".chartlint-absent-file"
+_STAND_IN = ".chartlint-stand-in"
 
 
 def plan(
@@ -108,6 +109,7 @@ class _Planner:
         if fields.is_remote(written):
             obstacle = Obstacle("it names a remote base, which is never fetched", entry, is_certain=False)
         elif path in self.skipped:
+            self.plan.files.setdefault(path, b"")  # it counts as read, though nothing lists it now
             self.plan.is_partial = True
             return None
         elif path in self.tree.files:
@@ -134,7 +136,11 @@ class _Planner:
         for field in fields.file_fields(data, of_plugin=within is not None):
             key, written = fields.split_key(field, dig(data, *field))
             path, entry = join(folder, written), Entry(file, within or field)
-            if fields.is_remote(written) or path not in self.tree.files:
+            if fields.holds_patch(field, written):
+                # kustomize tries text that is no patch as a path, and would follow a `../` in it.
+                path = join(folder, f"{_STAND_IN}-{len(self.plan.files)}")
+                self.plan.files[path] = written.encode(errors="replace")
+            elif fields.is_remote(written) or path not in self.tree.files:
                 remote = Obstacle("it names a remote file, which is never fetched", entry, is_certain=False)
                 self.plan.obstacles.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
@@ -184,8 +190,8 @@ class _Planner:
         ]
         patches = []
         for patch in (*merges, *list_at(data, "patches")):
-            path = join(folder, text_at(patch, "path"))
-            text = self.tree.source(path).text if path in self.tree.files else text_at(patch, "patch")
+            content = self.plan.files.get(join(folder, text_at(patch, "path")))
+            text = Source.of("", content).text if content else text_at(patch, "patch")
             documents = [] if dig(patch, "target") else _values_in(text)
             patches += [_targeted(document) for document in documents] or [patch]
         if patches:

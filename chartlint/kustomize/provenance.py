@@ -13,10 +13,11 @@ from typing import Any
 from chartlint.documents.fragment import Fragment, Spot, fragments_of
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
-from chartlint.kustomize.builder import Build, Output
+from chartlint.kustomize.builder import Build, Output, likeness
 from chartlint.kustomize.edits import spec_key
 from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.plan import Entry, Level
+from chartlint.kustomize.secrecy import concealing
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, list_at, text_at
 
@@ -24,9 +25,12 @@ _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
 
 
 @dataclass(frozen=True)
-class Setter:
+class Setting:
+    """What a patch writes to a field."""
+
+    patch: Patch
     spot: Spot
-    patch: Patch | None = None
+    value: Any
 
 
 @dataclass(frozen=True)
@@ -38,28 +42,33 @@ class Provenance:
         if not entry.file:
             return self.edit((*map(spec_key, entry.path[:1]), *entry.path[1:]))
         source = self.build.tree.source(entry.file)
-        return fragments_of(source)[0].spot(entry.path) if source.documents else Spot.of_file(source)
+        spot = fragments_of(source)[0].spot(entry.path) if source.documents else Spot.of_file(source)
+        is_secret = entry.path[:1] == ("secretGenerator",)
+        return concealing(spot, is_value="literals" in entry.path[:-1]) if is_secret else spot
 
-    def of_field(self, output: Output, path: KeyPath) -> Setter:
+    def of_field(self, output: Output, path: KeyPath) -> Spot:
+        spot = self._last_set(output, path)
+        is_secret = output.body.get("kind") == "Secret" and len(path) > 1 and path[0] in ("data", "stringData")
+        return concealing(spot, is_value=True) if is_secret and has(output.body, path) else spot
+
+    def _last_set(self, output: Output, path: KeyPath) -> Spot:
         while not has(output.body, path):
             path = path[:-1]
         if generated := self._generated(output, path):
-            return Setter(generated)
+            return generated
         fragment, prefix, written = self._original(output)
         own = _align(written, output.body, path)
-        unpatched = Setter(fragment.spot((*prefix, *(own or path))) if fragment else self.of_entry(Entry(output.file)))
+        unpatched = fragment.spot((*prefix, *(own or path))) if fragment else self.of_entry(Entry(output.file))
         # A patch may add to a map, but the map is where it was first written.
         if path in _IDENTITY or (own is not None and isinstance(dig(output.body, *path), dict)):
             return unpatched
         value = dig(output.body, *path)
         if path == ("metadata", "namespace") and (moved := self._transformed(output, path)):
-            return Setter(moved)
-        patched = list(self.patched(output.body, written, output.file, path))
+            return moved
+        patched = [(each.spot, each.value) for each in self.patched(output.body, written, output.file, path)]
         candidates = [*patched, *([(unpatched, dig(written, *own))] if own is not None else [])]
-        if setter := next((setter for setter, text in candidates if _gives(text, value)), None):
-            return setter
-        transformed = self._transformed(output, path)
-        return Setter(transformed) if transformed else candidates[0][0] if candidates else unpatched
+        giving = next((spot for spot, text in candidates if _gives(text, value)), None)
+        return giving or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
 
     def files_of(self, output: Output) -> set[str]:
         """The repository's files that have a say in the object."""
@@ -73,11 +82,11 @@ class Provenance:
     def is_shared(self, output: Output, path: KeyPath) -> bool:
         """Whether the field comes only from patches that are meant for many objects."""
         written = self._original(output)[2]
-        patches = [setter.patch for setter, _ in self.patched(output.body, written, output.file, path)]
-        return bool(patches) and all(each and each.is_for_many for each in patches) and not has(written, path)
+        patches = [each.patch for each in self.patched(output.body, written, output.file, path)]
+        return bool(patches) and all(each.is_for_many for each in patches) and not has(written, path)
 
-    def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[tuple[Setter, Any]]:
-        """Each patch that writes the field, last first, with what it writes there."""
+    def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[Setting]:
+        """Each patch that writes the field, last first."""
         for patch in reversed(self._patches):
             if file and file not in patch.scope:
                 continue
@@ -85,7 +94,7 @@ class Provenance:
                 value = patch.values[index]
                 inner = _in_operations(value, built, path) if isinstance(value, list) else _align(value, built, path)
                 if inner is not None:
-                    yield Setter(self._in_patch(patch, index, inner), patch), dig(value, *inner)
+                    yield Setting(patch, self._in_patch(patch, index, inner), dig(value, *inner))
 
     @cached_property
     def _patches(self) -> list[Patch]:
@@ -95,19 +104,12 @@ class Provenance:
         return [level for level in reversed(self.build.plan.levels) if output.file in level.scope]
 
     def _original(self, output: Output) -> tuple[Fragment | None, KeyPath, Any]:
-        """The object in its own file. Its name may have gained a prefix or a suffix since."""
+        """The object in its own file."""
         if output.file not in self.build.plan.resources:
             return None, (), {}
-        name, namespace = (as_text(dig(output.body, "metadata", key)) for key in ("name", "namespace"))
-
-        def likeness(body: Any) -> tuple[bool, int, bool]:
-            own = as_text(dig(body, "metadata", "name"))
-            same_namespace = dig(body, "metadata", "namespace") == namespace
-            return body.get("kind") == output.body.get("kind"), len(own) if own in name else -1, same_namespace
-
         fragments = fragments_of(self.build.tree.source(output.file))
         found = [(fragment, prefix, body) for fragment in fragments for prefix, body in objects_in(fragment.value)]
-        return max(found, key=lambda each: likeness(each[2]), default=(None, (), {}))
+        return max(found, key=lambda each: likeness(each[2], output.body), default=(None, (), {}))
 
     def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> Spot:
         if patch.source:

@@ -242,3 +242,34 @@ def test_a_variable_with_a_dash_in_its_name(tmp_path):
     fleet(tmp_path, {"apps/a.yaml": config_map("a")}, postBuild={"substitute": {"cluster-name": "prod"}})
     expected = [("error", "clusters/prod/apps.yaml", "cluster-name: prod")]
     assert lines(tmp_path, cli.check(tmp_path), "release/bad-substitution") == expected
+
+
+def test_a_patch_that_sets_all_annotations_does_not_lose_the_object(tmp_path):
+    wipe = [{"target": {"name": "web"}, "patch": "- {op: add, path: /metadata/annotations, value: {a: b}}"}]
+    web = release(interval="1d", postRenderers=[{"kustomize": {"patches": wipe}}])
+    report = cli.check(fleet(tmp_path, {"apps/web.yaml": web}, patches=wipe))
+    assert lines(tmp_path, report, "release/") == [("error", "apps/web.yaml", "interval: 1d")]
+    assert (report.summary.rendered, report.summary.kustomizations, report.summary.manifests) == (1, 2, 0)
+
+
+def test_an_inline_patch_is_never_tried_as_a_path(tmp_path):
+    outside = cli.write(tmp_path, {"outside.yaml": release(interval="1d")}) / "outside.yaml"
+    listing = yaml({"resources": ["web.yaml"], "patchesStrategicMerge": [f"a: b\nc: {'/..' * 20}{outside}"]})
+    report = cli.check(fleet(tmp_path / "fleet", {"apps/kustomization.yaml": listing, "apps/web.yaml": release()}))
+    assert [each.rule for each in report.findings] == ["release/build-fails"]
+
+
+def test_a_failure_with_no_line_is_at_the_kustomization_that_fails(tmp_path):
+    listing = yaml({"configMapGenerator": [{"name": "a", "behavior": "merge", "literals": ["a=b"]}]})
+    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": listing}))
+    assert report.only("release/build-fails").file == "apps/kustomization.yaml"
+
+
+def test_a_file_that_breaks_a_build_is_not_called_unapplied(tmp_path):
+    files = {"apps/a.yaml": config_map("a") + "b: c: d\n", "apps/b.yaml": config_map("b", **{"${KEY}": "x"})}
+    report = cli.check(fleet(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
+    assert lines(tmp_path, report, "release/") == [
+        ("error", "apps/a.yaml", "b: c: d"),
+        ("warning", "apps/b.yaml", "${KEY}: x"),
+    ]
+    assert report.unchecked == []

@@ -6,6 +6,7 @@ from tests.support.flux import (
     OLD_BUDGET,
     URL,
     bootstrap,
+    config_map,
     fleet,
     joined,
     kustomization,
@@ -158,3 +159,31 @@ def test_an_artifact_generator_rearranges_the_repository(tmp_path):
     files = {"teams/shop/old.yaml": OLD_BUDGET, "teams/shop/draft.yaml": "a: b"}
     fleet(tmp_path, files | {"clusters/prod/shop.yaml": shop, "apps/split.yaml": generator})
     assert cli.check(tmp_path).brief == [(REMOVED, "error", "teams/shop/old.yaml:1")]
+
+
+MANIFESTS = source("OCIRepository", "flux", "oci://registry.example.com/fluxcd/flux-manifests", ref={"tag": "v2.9.1"})
+LENIENT = {"container": {"additionalArgs": ["--feature-gates", "StrictPostBuildSubstitutions=false"]}}
+FLUX_CHART = {"chart": "flux2", "sourceRef": {"kind": "HelmRepository", "name": "flux"}}
+
+
+@pytest.mark.parametrize(
+    ("more", "level"),
+    [("", "error"), (release("flux", chart=FLUX_CHART, values={"kustomizeController": LENIENT}), "warning")],
+    ids=["strict", "gate in the chart's values"],
+)
+def test_flux_may_install_itself_from_an_artifact_or_a_chart(tmp_path, more, level):
+    files = {"clusters/prod/flux.yaml": joined(MANIFESTS, more), "apps/a.yaml": config_map("a", b="${UNSET}")}
+    report = cli.check(fleet(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
+    assert report.only("release/undefined-variable").level == level
+
+
+def test_a_source_follows_the_root_however_it_writes_the_branch(tmp_path):
+    refs = {"named": {"name": "refs/heads/main"}, "pinned": {"tag": "v1"}}
+    own = joined(
+        source("GitRepository", "flux-system", URL, ref={"branch": "main"}),
+        kustomization("flux-system", "./clusters/prod"),
+        *(source("GitRepository", name, URL, ref=ref) for name, ref in refs.items()),
+        *(kustomization(name, "./absent", sourceRef={"kind": "GitRepository", "name": name}) for name in refs),
+    )
+    cli.commit(tmp_path, {"clusters/prod/all.yaml": own})
+    assert "flux-system/named" in cli.check(tmp_path).only("release/missing-path").message

@@ -207,3 +207,21 @@ def test_keys_that_are_there_for_others_are_not_called_unread(tmp_path):
     }
     fleet(tmp_path, files, patches=[{"target": {"kind": "HelmRelease"}, "patch": everyone}])
     assert lines(tmp_path, cli.check(tmp_path), "release/") == [("warning", "apps/web.yaml", "nmae: typo")]
+
+
+def test_a_values_file_that_cannot_be_read_is_not_passed_over(tmp_path):
+    contents = {"broken": "a: b: c\n", "list": "- a\n", "empty": "# nothing\n"}
+    files = {f"values/{name}.yaml": text for name, text in contents.items()} | {"charts/web/values.yaml": ""}
+    files |= {f"apps/{name}.yaml": release(name, chart={"valuesFiles": [f"values/{name}.yaml"]}) for name in contents}
+    assert cli.check(fleet(tmp_path, files)).brief == [
+        ("release/build-fails", "error", "values/broken.yaml:1"),
+        ("release/build-fails", "error", "values/list.yaml:1"),
+    ]
+
+
+@pytest.mark.parametrize(("flux", "expected"), [("2.2", "false true"), ("2.7", "true false")])
+def test_a_chart_sees_the_apis_of_the_target_flux(tmp_path, flux, expected):
+    guards = (f'{{{{ .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/{each}" }}}}' for each in ("v2", "v2beta1"))
+    template = config_map("a", has=" ".join(guards))
+    fleet(tmp_path, {"charts/web/templates/echo.yaml": template, "apps/web.yaml": release()})
+    assert rendered(tmp_path, "--flux-version", flux)[0]["data"]["has"] == expected

@@ -1,7 +1,19 @@
 import pytest
 
 from tests.support import cli
-from tests.support.flux import config_map, fleet, joined, kustomization, made, reasons, release, source, yaml
+from tests.support.flux import (
+    OWN,
+    config_map,
+    fleet,
+    joined,
+    kustomization,
+    lines,
+    made,
+    reasons,
+    release,
+    source,
+    yaml,
+)
 
 ACME = source("HelmRepository", "acme", "https://charts.example.com", "apps")
 FOREIGN = joined(
@@ -116,3 +128,59 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
 def test_timeouts(tmp_path, template, texts, expected):
     fleet(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})
     assert [each.level for each in cli.check(tmp_path).of("release/timeout-too-short")] == expected
+
+
+def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
+    texts = (
+        release("lost", chart={"sourceRef": {"kind": "GitRepository", "name": "flux-system"}}),
+        release("other", chart={"sourceRef": OWN | {"kind": "Bucket"}}),
+        kustomization("sound", "./more", dependsOn=[{"name": "flux-system"}]),
+        kustomization("waiting", "./more", "apps", dependsOn=[{"name": "flux-system"}]),
+    )
+    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
+    assert [(each.level, each.message.partition("no file makes ")[2]) for each in report.findings] == [
+        ("error", "GitRepository apps/flux-system, only GitRepository flux-system/flux-system"),
+        ("error", "Bucket flux-system/flux-system, only GitRepository flux-system/flux-system"),
+        ("error", "Kustomization apps/flux-system, only Kustomization flux-system/flux-system"),
+    ]
+
+
+def test_the_source_of_a_root_exists_though_no_file_shows_it(tmp_path):
+    own = {"sourceRef": {"kind": "GitRepository", "name": "fleet"}}
+    texts = (kustomization("root", "./cluster", **own), kustomization("apps", "./apps", **own))
+    cli.commit(tmp_path, {"cluster/all.yaml": joined(*texts), "apps/a.yaml": config_map("a")})
+    assert cli.check(tmp_path).findings == []
+
+
+def test_a_config_map_that_is_read_too_is_no_near_miss(tmp_path):
+    both = [{"kind": kind, "name": "values"} for kind in ("ConfigMap", "Secret")]
+    variables = {"substituteFrom": [{"kind": "ConfigMap", "name": "cluster-setings"}]}
+    texts = (config_map("values", **{"values.yaml": ""}), release(valuesFrom=both))
+    files = {"apps/all.yaml": joined(*texts, config_map("cluster-settings", "flux-system", A="b"))}
+    finding = cli.check(fleet(tmp_path, files, postBuild=variables)).only("release/missing-values")
+    assert (finding.level, finding.help) == ("warning", "did you mean cluster-settings?")
+
+
+def test_a_chart_that_renders_a_kustomization_leaves_the_cluster_open(tmp_path):
+    texts = (ACME, release("base"), from_repository(namespace="other"))
+    fleet(tmp_path, {"charts/web/templates/more.yaml": FOREIGN, "apps/all.yaml": joined(*texts)})
+    assert cli.check(tmp_path).only("release/missing-source").level == "warning"
+
+
+def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_path):
+    files = {
+        "charts/web/templates/workload.yaml": workload(PATIENT),
+        "apps/web.yaml": release(),
+        "clusters/prod/shop.yaml": kustomization("shop", "./shop", dependsOn=[{"name": "apps"}]),
+        "shop/a.yaml": config_map("a"),
+    }
+    finding = cli.check(fleet(tmp_path, files, wait=True)).only("release/timeout-too-short")
+    assert finding.level == "warning"
+    assert finding.message.endswith("holds up Kustomization flux-system/shop")
+
+
+def test_a_path_is_no_chart_in_a_helm_repository(tmp_path):
+    charts = {name: {"chart": name, "sourceRef": {"kind": "HelmRepository", "name": "acme"}} for name in ("./a", "a/b")}
+    texts = [release(f"web{index}", chart=chart) for index, chart in enumerate(charts.values())]
+    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(ACME, *texts)}))
+    assert lines(tmp_path, report, "release/") == [("error", "apps/all.yaml", "chart: ./a")]

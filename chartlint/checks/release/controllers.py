@@ -1,15 +1,30 @@
 """How Flux's own controllers are set up."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import as_text, list_at
+from chartlint.model.data import as_text, list_at, text_at
+
+_TAKES_A_VALUE = ("feature-gates", "default-service-account")  # so it may be the next argument
 
 
 def flags_of(cluster: Cluster, controller: str, flag: str) -> list[str]:
     """Each value that the flag is given; "true" where it stands alone."""
-    arguments = [
-        as_text(argument).partition("=")
-        for deployment in cluster.named("Deployment", controller)
-        for container in list_at(deployment.body, "spec", "template", "spec", "containers")
-        for argument in list_at(container, "args")
+    return [
+        argument.partition("=")[2] or (following if flag in _TAKES_A_VALUE else "true")
+        for arguments in _command_lines(cluster, controller)
+        for argument, following in pairwise([*map(as_text, arguments), ""])
+        if argument.partition("=")[0] == f"--{flag}"
     ]
-    return [value or "true" for name, _, value in arguments if name == f"--{flag}"]
+
+
+def _command_lines(cluster: Cluster, controller: str) -> Iterator[list[Any]]:
+    for deployment in cluster.named("Deployment", controller):
+        for container in list_at(deployment.body, "spec", "template", "spec", "containers"):
+            yield list_at(container, "args")
+    for release in cluster.objects("HelmRelease"):
+        if text_at(release.body, "spec", "chart", "spec", "chart") == "flux2":
+            section = controller.replace("-controller", "Controller")
+            yield list_at(release.body, "spec", "values", section, "container", "additionalArgs")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import dependencies_of, title_of
+from chartlint.flux.references import dependencies_of, references_in, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, list_at
 from chartlint.model.finding import Level
@@ -86,8 +86,15 @@ def _budgets(workload: Resource) -> Iterator[_Start]:
 
 
 def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
-    others = cluster.objects("HelmRelease")
-    return sorted({title_of(each) for each in others if any(one.names(resource) for one in dependencies_of(each))})
+    """Those that depend on it, or on a Kustomization that waits for it."""
+    awaited = [resource]
+    while (applier := cluster.kustomization_of(awaited[-1])) and applier not in awaited:
+        checks = references_in(applier, "spec", "healthChecks")
+        if dig(applier.body, "spec", "wait") is not True and not any(each.names(awaited[-1]) for each in checks):
+            break
+        awaited.append(applier)
+    others = ((each, other) for each in awaited for other in cluster.objects(each.kind))
+    return sorted({title_of(other) for each, other in others if any(one.names(each) for one in dependencies_of(other))})
 
 
 def _some(names: list[str]) -> str:

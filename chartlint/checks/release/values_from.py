@@ -7,8 +7,9 @@ from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.contents import Entry, entries_of, may_gain_entries
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
-from chartlint.flux.references import Reference, is_helm_release, is_kustomization, references_in, title_of
+from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
 from chartlint.flux.values import breaks_at_comma
+from chartlint.flux.variables import variable_holders
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, has, text_at
 from chartlint.model.finding import Level, Unchecked
@@ -28,7 +29,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
 
 
 def _variables(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    for reference in references_in(resource, "spec", "postBuild", "substituteFrom"):
+    for reference in variable_holders(resource):
         if dig(resource.body, *reference.path, "optional") is not True and not _is_made(reference, cluster):
             yield from absent(resource, reference, cluster, "is never applied", "substitute from", on_a_hint=True)
 

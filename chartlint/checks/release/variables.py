@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from chartlint.checks.release.controllers import flags_of
 from chartlint.flux.contents import entries_of
-from chartlint.flux.references import is_kustomization, references_in, title_of
+from chartlint.flux.references import is_kustomization, title_of
+from chartlint.flux.variables import variable_holders
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
@@ -38,7 +39,7 @@ def bad_substitution(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _variable_names(kustomization: Resource, cluster: Cluster) -> Iterator[tuple[str, Field]]:
     inline = ("spec", "postBuild", "substitute")
     yield from ((name, Field(kustomization, (*inline, name))) for name in map_at(kustomization.body, *inline))
-    for reference in references_in(kustomization, "spec", "postBuild", "substituteFrom"):
+    for reference in variable_holders(kustomization):
         for holder in filter(reference.names, cluster.named(reference.kind, reference.name)):
             yield from ((name, Field(kustomization, (*reference.path, "name"))) for name in entries_of(holder))
 

@@ -12,6 +12,7 @@ from chartlint.checks.release.controllers import flags_of
 from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import (
+    BOOTSTRAP_NAME,
     SOURCE_GROUP,
     Reference,
     dependencies_of,
@@ -20,6 +21,7 @@ from chartlint.flux.references import (
     reference_at,
     title_of,
 )
+from chartlint.flux.variables import variable_holders
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import has, list_at, text_at
 from chartlint.model.finding import Level, Unchecked
@@ -33,6 +35,8 @@ _FAMILIES = (
     ("HelmRelease", "Kustomization"),
     ("ConfigMap", "Secret"),
 )
+_ROOT_SOURCES = ("GitRepository", "OCIRepository", "Bucket")
+_MAKERS = ("HelmRelease", "Kustomization", "ResourceSet")  # what they bring in is not followed out of a chart
 _HASH = re.compile(r"-[bcdfghkmt2456789]{10}")  # the letters of kustomize's suffix
 
 
@@ -45,16 +49,14 @@ class NearMiss:
 
 def missing_source(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     reference = _source_of(resource)
-    # What bootstrap or an operator makes is often in no file.
-    if reference and reference.name != "flux-system" and not _is_generated(reference, cluster):
+    if reference and not _is_generated(reference, cluster):
         yield from absent(resource, reference, cluster, "gets no source", f'"{reference.name}" not found')
 
 
 def missing_dependency(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in dependencies_of(resource) if is_helm_release(resource) or is_kustomization(resource) else ():
-        if reference.name != "flux-system":
-            outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"
-            yield from absent(resource, reference, cluster, "waits for ever", outcome)
+        outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"
+        yield from absent(resource, reference, cluster, "waits for ever", outcome)
 
 
 def cross_namespace(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -77,19 +79,22 @@ def absent(
     resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
 ) -> Iterator[Problem | Unchecked]:
     """With `on_a_hint`, only a near miss is worth a word: such objects are usually made by hand."""
-    if not reference.is_known or _is_there(reference, cluster):
+    if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
-    near = _near_miss(reference, resource, cluster) or (
-        None if on_a_hint else _misspelling(reference, resource, cluster)
-    )
-    if (on_a_hint and not near) or _is_rendered(reference, cluster):
+    near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
+    if on_a_hint and not near:
         return
-    if not near and not cluster.is_closed:
+    rendered = [each for release in cluster.releases() for each in release.resources]
+    if any((each.kind, each.name) == (reference.kind, reference.name) for each in rendered):
+        return
+    is_closed = cluster.is_closed and not any(each.kind in _MAKERS for each in rendered)
+    if not near and not is_closed:
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return
+    instead = f", only {title_of(near.resource)}" if near else ""
     yield Problem(
-        Level.ERROR if near and near.is_proof and cluster.is_closed else Level.WARNING,
-        f"{title_of(resource)} {effect}: no file makes {reference}",
+        Level.ERROR if near and near.is_proof and is_closed else Level.WARNING,
+        f"{title_of(resource)} {effect}: no file makes {reference}{instead}",
         Field(resource, (*reference.path, "name")),
         related=((Field(near.resource, ("metadata", "name")), f"this is {title_of(near.resource)}"),) if near else (),
         outcome=outcome,
@@ -120,9 +125,15 @@ def _is_generated(reference: Reference, cluster: Cluster) -> bool:
     return any(text_at(artifact, "name") == reference.name for artifact in artifacts)
 
 
-def _is_rendered(reference: Reference, cluster: Cluster) -> bool:
-    resources = (resource for release in cluster.releases() for resource in release.resources)
-    return any((each.kind, each.name) == (reference.kind, reference.name) for each in resources)
+def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
+    """A cluster's root and its source are there before any file is applied, so they are often in none."""
+    if reference.name == BOOTSTRAP_NAME and reference.namespace in ("", BOOTSTRAP_NAME):
+        is_shown = any(
+            each.namespace == each.name for kind in _ROOT_SOURCES for each in cluster.named(kind, reference.name)
+        )
+        return reference.kind == "Kustomization" or (reference.kind in _ROOT_SOURCES and not is_shown)
+    appliers = ((each, cluster.kustomization_of(each)) for each in cluster.objects("Kustomization"))
+    return any(by and title_of(by) == title_of(each) and _source_of(each) == reference for each, by in appliers)
 
 
 def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
@@ -140,7 +151,8 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
                 # An app's Kustomization and its HelmRelease usually share a name.
                 if not cluster.named(reference.kind, reference.name):
                     return NearMiss(each, help)
-            elif each.namespace == reference.namespace:
+            # A ConfigMap and a hand-made Secret of one name are often read side by side.
+            elif each.namespace == reference.namespace and not any(one.names(each) for one in _holders_of(asker)):
                 return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
     for each in cluster.named(reference.kind, reference.name):
         if not is_data:
@@ -150,8 +162,16 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
     return None
 
 
+def _holders_of(asker: Resource) -> list[Reference]:
+    return [*(each.holder for each in HelmRelease(asker).values_from), *variable_holders(asker)]
+
+
 def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
+    if reference.kind == "Secret":
+        return None
+    meant = _holders_of(asker)
     others = (each for each in cluster.objects(reference.kind) if each is not asker)
+    others = (each for each in others if not any(one.names(each) for one in meant))
     names = {each.name: each for each in others if each.namespace == reference.namespace}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

@@ -1,9 +1,10 @@
 """Objects that are applied together: what one Kustomization builds, or one loose file holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
@@ -20,16 +21,20 @@ class Batch:
     unchecked: tuple[Unchecked, ...] = ()
     files: frozenset[str] = frozenset()  # all that were read for it
     is_whole: bool = True  # False if it applies objects that are not among these
-    secrets: frozenset[str] = frozenset()
+    sort: Sort = Sort.MANIFESTS
+    crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this batch
     variant: str = ""
 
     def may_hold(self, kind: str) -> bool:
         return kind in self._kinds
 
     def build(self) -> Built:
+        if self.crash:
+            raise self.crash
         release = Release(self.subject, resources=tuple(each.resource for each in self.objects), faults=self.faults)
-        sort = Sort.MANIFESTS if self.objects or self.faults else Sort.NOTHING
-        return Built(sort, release, self._locate, self.unchecked, secrets=self.secrets)
+        sort = self.sort if self.objects or self.faults else Sort.NOTHING
+        secrets = frozenset(secret for each in self.objects for secret in each.secrets)
+        return Built(sort, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
         placed = {each.resource: each for each in self.objects}
@@ -42,3 +47,13 @@ class Batch:
     @cached_property
     def _kinds(self) -> set[str]:
         return {each.resource.kind for each in self.objects}
+
+
+def guarded(subject: str, make: Callable[[], Batch]) -> Batch:
+    """A crash costs this batch, and not the run."""
+    try:
+        return make()
+    except ChartlintError:
+        raise
+    except Exception as error:
+        return Batch(subject, is_whole=False, crash=error)

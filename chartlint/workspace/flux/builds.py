@@ -25,6 +25,7 @@ from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.objects import BuiltObject, Placed
 from chartlint.workspace.flux.post_build import PostBuild
+from chartlint.workspace.unit import Sort
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,7 @@ class Builds:
             for holder in variables.unreadable
         ]
         objects = tuple(_with_metadata(each, map_at(spec, "commonMetadata")) for each in batch.objects)
-        return replace(
-            batch, objects=objects, faults=faults, unchecked=(*batch.unchecked, *unchecked), secrets=variables.secrets
-        )
+        return replace(batch, objects=objects, faults=faults, unchecked=(*batch.unchecked, *unchecked))
 
     def plain(self, tree: Tree, folder: str, edits: Edits | None = None, *, keep_variables: bool = False) -> Batch:
         """A folder that no known Kustomization applies."""
@@ -126,7 +125,7 @@ def _batch(subject: str, post_build: PostBuild) -> Batch:
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked"))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
     is_whole = not (build.obstacles and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
-    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole)
+    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole, Sort.KUSTOMIZATION)
 
 
 def _lacking_namespace(placed: Placed, applier: str) -> Iterator[Fault]:

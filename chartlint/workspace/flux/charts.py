@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source, extent
+from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, reference_at
 from chartlint.flux.values import merged
@@ -84,7 +86,7 @@ class ChartSpec:
             raise CannotRenderError("its chart is chosen by a value that no file shows")
         chart = self._local(supplier, root) if self.tree else self._remote(supplier)
         sources = self._values_sources(chart)
-        layers = tuple(layer for source in sources for layer in layers_in(source) if isinstance(layer.data, dict))
+        layers = tuple(layer for source in sources for layer in _layers_of(source))
         packaged = chart
         if self.values_files:
             defaults: dict[str, Any] = {}
@@ -215,6 +217,21 @@ def _legacy(placed: Placed, sources: Sources) -> ChartSpec:
 def _by_folder_name(path: str) -> Wanted:
     """A mirror may hold the chart of a foreign Git source."""
     return Wanted("", posixpath.basename(in_source(path)).removeprefix("."))
+
+
+def _layers_of(source: Source) -> list[Layer]:
+    """source-controller reads the first document of a values file, and fails unless that is a map."""
+    try:
+        documents = source.documents or read_all(source.text)
+    except LimitError as error:
+        raise CannotRenderError(f"{source.file}:{error.line}: {error.cause}") from None
+    except YamlError as error:
+        cause, place = f"is no YAML ({error.cause})", source.syntax_error(error)
+    else:
+        if not documents or isinstance(documents[0].value, dict):
+            return layers_in(source)[:1]
+        cause, place = "is not a map", source.field((), secret=True)
+    raise ReleaseFaultError(Fault(Cause.BUILD, f"its values file {source.member or source.file} {cause}", (place,)))
 
 
 def _with_suffix(chart: Chart, suffix: str) -> Chart:

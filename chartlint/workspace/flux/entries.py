@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization, reference_at
+from chartlint.flux.references import BOOTSTRAP_NAME, KUSTOMIZE_GROUP, is_kustomization, reference_at
 from chartlint.flux.urls import repository_of
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
@@ -13,7 +13,7 @@ from chartlint.model.data import text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown
-from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import Index, LooseObject, Placed
@@ -50,7 +50,7 @@ def bootstrapped(trees: Trees) -> dict[str, tuple[LooseObject, str]]:
         prefix = prefix_for(trees.files.tree, path, near=written.file, is_git=source.kind in ("", "GitRepository"))
         # Any Kustomization for the whole of some source, or for a folder named like its own, would pass otherwise.
         is_guess = path == "." or prefix != "."
-        if prefix is None or source.kind == "ExternalArtifact" or (is_guess and resource.name != "flux-system"):
+        if prefix is None or source.kind == "ExternalArtifact" or (is_guess and resource.name != BOOTSTRAP_NAME):
             continue
         if (prefix, path) not in closures:
             closures[prefix, path] = closure(trees.artifact(prefix), path)
@@ -62,7 +62,7 @@ def bootstrapped(trees: Trees) -> dict[str, tuple[LooseObject, str]]:
 def entry_point(folder: str, written: LooseObject, prefix: str, trees: Trees, builds: Builds) -> EntryPoint | None:
     """The root as it is built, since a patch may complete it. None if it turns out to read another repository."""
     path = in_source(text_at(written.resource.body, "spec", "path"))
-    batch = builds.plain(trees.artifact(prefix), path, _AS_FLUX, keep_variables=True)
+    batch = guarded(folder, lambda: builds.plain(trees.artifact(prefix), path, _AS_FLUX, keep_variables=True))
     kustomizations = [each for each in batch.objects if is_kustomization(each.resource)]
     roots = [each for each in kustomizations if in_source(text_at(each.resource.body, "spec", "path")) == path]
     # Where the folder does not build, the written root still leads to the report of that.
@@ -75,7 +75,7 @@ def entry_point(folder: str, written: LooseObject, prefix: str, trees: Trees, bu
     found = index.resource(source)
     url = text_at(found.body, "spec", "url") if found and found.kind == "GitRepository" else ""
     is_other = trees.files.urls and url and not is_unknown(url) and not _is_namesake(url, trees.files)
-    if is_other and root.resource.name != "flux-system":
+    if is_other and root.resource.name != BOOTSTRAP_NAME:
         return None
     return EntryPoint(folder, root, Home(source, prefix))
 

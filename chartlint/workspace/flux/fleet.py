@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import is_helm_release, is_legacy_release, title_of
+from chartlint.flux.references import BOOTSTRAP_NAME, is_helm_release, is_legacy_release, title_of
 from chartlint.flux.versions import helm_inside
 from chartlint.model.finding import Unchecked
 from chartlint.model.semver import Version
@@ -49,12 +49,13 @@ class _Assembler:
         reached: set[str] = set()
         for entry, assembly in self._walked(self._entry_points() if uses_flux else []):
             implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
-            selection = Selection(self.files, self.files.selects(entry.folder))
+            selection = Selection(self.files, assembly, self.files.selects(entry.folder))
             self._add(entry.folder, assembly, implied, selection, entry.flux)
             self.fleet.has_entry_point = True
             reached |= assembly.files | entry.root.files()
         for zone in () if self.fleet.has_entry_point else zones(self.walker, uses_flux=uses_flux):
-            self._add(zone.name, zone.assembly, zone.background, Selection(self.files, self.files.selects(".")))
+            selection = Selection(self.files, zone.assembly, self.files.selects("."))
+            self._add(zone.name, zone.assembly, zone.background, selection)
             reached |= zone.assembly.files
         self._note_unreached(reached)
         return self.fleet
@@ -74,7 +75,9 @@ class _Assembler:
         operated = {each.folder: each for one in instances(self.files) if (each := one.entry_point(self.files, builds))}
         candidates = {folder: root for folder, root in bootstrapped(trees).items() if folder not in operated}
         folders = sorted({*operated, *candidates})
-        if set(self.files.selected) <= set(folders):
+        # Of any other candidate it takes all the rest to tell whether it is a root.
+        sure = {*operated, *(each for each, (root, _) in candidates.items() if root.resource.name == BOOTSTRAP_NAME)}
+        if set(self.files.selected) <= sure:
             folders = [folder for folder in folders if self.files.selects(folder)]
         found = (operated.get(each) or entry_point(each, *candidates[each], trees, builds) for each in folders)
         return list(filter(None, found))
@@ -113,8 +116,8 @@ class _Assembler:
             if node not in unjudged and (batch := selection.of_batch(node)):
                 self.fleet.tasks.append(Task(clusters[node.destination], batch, node.doubt))
         for (destination, _), (node, placed) in releases.items():
-            cluster, sources, batch = clusters[destination], assembly.sources(node.destination), node.batch
-            release = FluxRelease(placed, sources, self.tools, target, cluster.custom, batch.secrets)
+            cluster = clusters[destination]
+            release = FluxRelease(placed, assembly.sources(node.destination), self.tools, target, cluster.custom)
             cluster.helm_releases = (*cluster.helm_releases, release)
             self.fleet.installed.update(filter(None, [release.chart.local_path]))
             if node not in unjudged and selection.touches_release(node, release):

@@ -16,6 +16,10 @@ class Placed(Protocol):
     @property
     def resource(self) -> Resource: ...
 
+    @property
+    def secrets(self) -> frozenset[str]:
+        """Texts out of Secrets that may have been substituted into it."""
+
     def spot(self, path: KeyPath) -> Spot:
         """Where the field was last set."""
 
@@ -31,9 +35,10 @@ class BuiltObject:
     resource: Resource
     output: Output
     provenance: Provenance
+    secrets: frozenset[str] = frozenset()
 
     def spot(self, path: KeyPath) -> Spot:
-        return self.provenance.of_field(self.output, path).spot
+        return self.provenance.of_field(self.output, path)
 
     def files(self) -> set[str]:
         return self.provenance.files_of(self.output)
@@ -48,6 +53,7 @@ class LooseObject:
     file: str
     fragment: Fragment
     anchor: KeyPath | None = None  # for an object that is in no file: the field that brings it about
+    secrets: frozenset[str] = frozenset()
 
     def spot(self, path: KeyPath) -> Spot:
         return self.fragment.spot(self.anchor or (*self.resource.origin.prefix, *path))
@@ -73,6 +79,9 @@ class Index:
         """The one that was added last."""
         named = self._named.get(reference.kind, {}).get(reference.name, [])
         return next((each for each in reversed(named) if reference.names(each.resource)), None)
+
+    def find_all(self, references: Iterable[Reference]) -> list[Placed]:
+        return list(filter(None, map(self.find, references)))
 
     def resource(self, reference: Reference) -> Resource | None:
         found = self.find(reference)

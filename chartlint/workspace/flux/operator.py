@@ -7,7 +7,7 @@ from typing import Any
 
 from chartlint.documents.fragment import Fragment
 from chartlint.flux import versions
-from chartlint.flux.references import Reference
+from chartlint.flux.references import BOOTSTRAP_NAME, Reference
 from chartlint.kustomize import memory
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import join
@@ -39,9 +39,7 @@ class Instance:
 
     @property
     def flux(self) -> Version | None:
-        """None for a range such as `2.x`."""
-        written = re.fullmatch(r"[v~]?(2\.\d+)(\.\d+|\.[x*])?", as_text(dig(self.spec, "distribution", "version")))
-        return parse_version(written[0].lstrip("~").rstrip(".x*")) if written else None
+        return flux_named(as_text(dig(self.spec, "distribution", "version")))
 
     def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
         sync = map_at(self.spec, "sync")
@@ -49,7 +47,7 @@ class Instance:
         prefix = prefix_for(files.tree, path, near=self.file, is_git=kind == "GitRepository")
         if prefix is None or not text_at(sync, "path"):
             return None
-        namespace = text_at(self.fragment.value, "metadata", "namespace") or "flux-system"
+        namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
         source = Reference(kind, namespace, text_at(sync, "name") or namespace)
         bodies = [*self._patched(_sync_objects(source, sync), builds), *self._controllers(namespace)]
         root, *others = (
@@ -64,8 +62,8 @@ class Instance:
         kinds = [body["kind"] for body in bodies]
         patches = [each for each in list_at(self.spec, "kustomize", "patches") if dig(each, "target", "kind") in kinds]
         build = builds.builder.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
-        built = {memory.index_of(each.file): each.body for each in build.outputs} if build else {}
-        return [built.get(index, body) for index, body in enumerate(bodies)]
+        built = {each.body.get("kind"): each.body for each in build.outputs} if build else {}
+        return [built.get(body["kind"], body) for body in bodies]
 
     def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:
         """No more of each than the flags that it is given."""
@@ -86,6 +84,12 @@ class Instance:
                     "metadata": metadata,
                     "spec": {"template": {"spec": pod}},
                 }
+
+
+def flux_named(text: str) -> Version | None:
+    """From a version, or a range within one minor. None for a wider one, such as `2.x`."""
+    written = re.fullmatch(r"~?v?(2\.\d+(?:\.\d+)?)(?:\.[x*])?", text)
+    return parse_version(written[1]) if written else None
 
 
 def instances(files: Files) -> Iterator[Instance]:

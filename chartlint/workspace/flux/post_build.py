@@ -33,8 +33,9 @@ class PostBuild:
             body = without_variables(body)
         elif "$" in output.text and self.variables and self.variables.apply_to(body):
             body, faults = self._substituted(output, self.variables)
+        secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
         origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
-        return BuiltObject(Resource(decrypted(body), origin), output, self.provenance), faults
+        return BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
 
     def _substituted(self, output: Output, variables: Variables) -> tuple[dict[str, Any], list[Fault]]:
         lookup = variables.lookup()
@@ -43,7 +44,8 @@ class PostBuild:
         except SubstitutionError as error:
             # With no variable after all, nothing is substituted.
             condition = "" if variables.known or variables.always else "if it is given any variable"
-            cause = f"Flux cannot read {error.expression} as a variable ({error.cause})"
+            shown = "a ${…} in a Secret" if output.body.get("kind") == "Secret" else error.expression
+            cause = f"Flux cannot read {shown} as a variable ({error.cause})"
             return without_variables(output.body), [self._failure(output, error.expression, cause, condition)]
         text = result.text
         undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
@@ -71,12 +73,15 @@ class PostBuild:
 
     def _place_of(self, output: Output, expression: str) -> Place:
         paths = _holding(output, expression) or [("kind",)]
-        return min(self.provenance.of_field(output, path).spot.place_of(_unescaped(expression)) for path in paths)
+        return min(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
 
 
 def _holding(output: Output, expression: str) -> list[KeyPath]:
     use = _unescaped(expression)
-    return [path for path, value in leaves(output.body) if isinstance(value, str) and use.search(value)]
+    in_values = [path for path, value in leaves(output.body) if isinstance(value, str) and use.search(value)]
+    return in_values or [
+        path[: depth + 1] for path, _ in leaves(output.body) for depth, key in enumerate(path) if use.search(str(key))
+    ]
 
 
 def _unescaped(expression: str) -> re.Pattern[str]:

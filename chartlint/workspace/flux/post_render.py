@@ -9,6 +9,7 @@ from chartlint.kustomize import memory
 from chartlint.kustomize.builder import Builder, Output
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.provenance import Provenance
+from chartlint.kustomize.secrecy import concealing
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
@@ -57,8 +58,9 @@ class PostRender:
         if not has(resource.body, path) or dig(step.before.body, *path) == dig(resource.body, *path):
             return self.place_of(step.before, path)
         if step.output and step.provenance:
-            patches = step.provenance.patched(step.output.body, step.before.body, "", path)
-            return next((setter.spot.place for setter, _ in patches), None) or step.provenance.edit(()).place
+            settings = step.provenance.patched(step.output.body, step.before.body, "", path)
+            spot = next((each.spot for each in settings), None) or step.provenance.edit(())
+            return (concealing(spot, is_value=True) if resource.kind == "Secret" else spot).place
         common = ("spec", "commonMetadata", *path[1:])
         return self.placed.spot(common).place if len(path) > 2 and has(self.placed.resource.body, common) else None
 
@@ -81,6 +83,8 @@ class PostRender:
             faults.append(Fault(Cause.BUILD, f"its post-renderer fails: {obstacle.message}", (place,)))
         if build.obstacles and not build.outputs:
             return resources, faults
+        if not all(output.file in build.plan.resources for output in build.outputs):
+            raise CannotRenderError("its post-renderer turns an object into another that cannot be traced")
         results = []
         for output in build.outputs:
             before = resources[memory.index_of(output.file)]

@@ -17,6 +17,7 @@ from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Cause, Evidence, Fault, Release, UnreadValue, Variation
+from chartlint.model.secrets import redact
 from chartlint.model.target import Target
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import digest
@@ -41,7 +42,6 @@ class FluxRelease:
     tools: Tools
     target: Target
     custom: frozenset[CustomApi]
-    secrets: frozenset[str] = frozenset()
     variant: str = ""
 
     @property
@@ -60,6 +60,12 @@ class FluxRelease:
     def values(self) -> Values:
         return values_of(self.placed, self.sources.index)
 
+    @property
+    def inputs(self) -> list[Placed]:
+        """The objects that have a say in it."""
+        holders = (part.holder for part in self.values.parts)
+        return list(filter(None, (self.placed, self.chart.holder, self.chart.source, *holders)))
+
     def fingerprint(self) -> str:
         try:
             request = self._request(self._package())
@@ -72,6 +78,8 @@ class FluxRelease:
             built = self._rendered()
         except ReleaseFaultError as error:
             fault = replace(error.fault, message=f"{self.subject} gets no chart: {error.fault.message}")
+            if fault.cause is Cause.BUILD and not self.chart.local_path:
+                fault = replace(fault, sites=(self._chosen_at,))
             built = self._unrendered("it gets no chart, so none of its objects was checked", "", fault)
         except InvalidChartError as error:
             is_local = bool(self.chart.local_path)
@@ -79,7 +87,9 @@ class FluxRelease:
             built = self._unrendered("its chart does not load, so none of its objects was checked", "", fault)
         except CannotRenderError as error:
             built = self._unrendered(str(error), error.remedy)
-        return replace(built, secrets=self.secrets | self.values.secrets)
+        secrets = self.values.secrets.union(*(each.secrets for each in self.inputs))
+        unchecked = tuple(replace(each, reason=redact(each.reason, secrets)) for each in built.unchecked)
+        return replace(built, unchecked=unchecked, secrets=secrets)
 
     @property
     def _namespace(self) -> str:

@@ -15,7 +15,7 @@ from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Unchecked
 from chartlint.model.release import Cause
-from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.entries import closure, written_kustomizations
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import LooseObject
@@ -90,11 +90,18 @@ def _claimed(walker: Walker) -> set[str]:
 
 def _seed(file: str, walker: Walker, uses_flux: bool) -> Batch:
     files = walker.trees.files
-    if not _is_kustomization(file, files):
-        return _loose(file, files)
-    if uses_flux:
-        return walker.builds.plain(files.tree, folder_of(file))
-    # Without Flux nothing says how, or whether, it is built: with plugins, perhaps, or after a script.
+
+    def make() -> Batch:
+        if not _is_kustomization(file, files):
+            return _loose(file, files)
+        return walker.builds.plain(files.tree, folder_of(file)) if uses_flux else _outside_flux(file, walker)
+
+    return guarded(files.shown(file), make)
+
+
+def _outside_flux(file: str, walker: Walker) -> Batch:
+    """Nothing says how, or whether, such a kustomization is built: with plugins, perhaps, or after a script."""
+    files = walker.trees.files
     try:
         batch = walker.builds.plain(files.tree, folder_of(file))
     except ChartlintError as error:

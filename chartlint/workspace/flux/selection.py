@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-from chartlint.kustomize.tree import lies_in
+from chartlint.flux.variables import variable_holders
+from chartlint.kustomize.tree import join, lies_in
+from chartlint.model.data import list_at, text_at
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import Placed
 from chartlint.workspace.flux.release import FluxRelease
-from chartlint.workspace.flux.walk import Node
+from chartlint.workspace.flux.walk import Assembly, Node
 
 
 @dataclass(frozen=True)
 class Selection:
     files: Files
+    assembly: Assembly
     is_everything: bool
     _whole: dict[Node, bool] = field(default_factory=dict)
 
@@ -29,25 +32,33 @@ class Selection:
     def touches_release(self, node: Node, release: FluxRelease) -> bool:
         if self._touches_all_of(node):
             return True
-        chart = release.chart.local_path
-        if chart and any(lies_in(path, chart) or lies_in(chart, path) for path in self.files.selected):
+        charts = self._with_dependencies(release.chart.local_path) if release.chart.local_path else ()
+        if any(lies_in(path, chart) or lies_in(chart, path) for chart in charts for path in self.files.selected):
             return True
-        holders = (
-            release.placed,
-            release.chart.holder,
-            release.chart.source,
-            *(x.holder for x in release.values.parts),
-        )
-        return any(map(self._touches, filter(None, holders))) or self._selects_any(release.chart.local_values_files)
+        return any(map(self._touches, release.inputs)) or self._selects_any(release.chart.local_values_files)
+
+    def _with_dependencies(self, chart: str) -> list[str]:
+        """The chart's folder, and those that it takes in by `file://`."""
+        folders = [chart]
+        for folder in folders:
+            for document in self.files.source(join(folder, "Chart.yaml")).documents:
+                urls = [text_at(each, "repository") for each in list_at(document.value, "dependencies")]
+                named = {join(folder, url.removeprefix("file://")) for url in urls if url.startswith("file://")}
+                folders += [each for each in named if each not in folders and self.files.tree.is_folder(each)]
+        return folders
 
     def _touches_all_of(self, node: Node) -> bool:
-        """A Kustomization has a say in all that it applies."""
+        """A Kustomization, and what holds its variables, have a say in all that it applies."""
         if node not in self._whole:
             above = node.parent and self._touches_all_of(node.parent)
-            self._whole[node] = bool(
-                self.is_everything or above or (node.kustomization and self._touches(node.kustomization))
-            )
+            self._whole[node] = self.is_everything or above or any(map(self._touches, self._settings_of(node)))
         return self._whole[node]
+
+    def _settings_of(self, node: Node) -> list[Placed]:
+        if not node.kustomization:
+            return []
+        index = self.assembly.sources(node.parent.destination if node.parent else "").index
+        return [node.kustomization, *index.find_all(variable_holders(node.kustomization.resource))]
 
     def _touches(self, placed: Placed) -> bool:
         return self._selects_any(placed.files())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from chartlint.flux.references import Reference, references_in
+from chartlint.flux.references import BOOTSTRAP_NAME, Reference, references_in
 from chartlint.flux.urls import repository_of
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import dig, list_at, map_at, text_at
@@ -80,7 +80,8 @@ class Sources:
         """A source that follows another branch or a tag may have files that the work tree lacks."""
         root = self.index.resource(self.home.source) if self.home else None
         spec, root_spec = (map_at(each.body, "spec") if each else {} for each in (source, root))
-        follows_root = spec.get("ref") == root_spec.get("ref") if root else set(map_at(spec, "ref")) <= {"branch"}
+        ref = _ref_in(spec)
+        follows_root = ref in ({}, _ref_in(root_spec)) if root else set(ref) <= {"branch"}
         is_whole = (follows_root or not source) and not spec.get("include")
         is_like_root = self.home and (not source or source.kind == self.home.source.kind)
         prefix = self.home.prefix if self.home and is_like_root else "."
@@ -101,9 +102,15 @@ class Sources:
 
     def _copied(self, reference: Reference) -> Tree | None:
         """A source that is in no file and has the name that bootstrap gives is taken for this repository."""
-        if reference.name == "flux-system" and not self.index.find(reference):
+        if reference.name == BOOTSTRAP_NAME and not self.index.find(reference):
             return self._own(None)
         return None if reference.kind == "ExternalArtifact" else self.tree(reference, ".")
+
+
+def _ref_in(spec: dict[str, Any]) -> dict[str, Any]:
+    """With a branch written in one way."""
+    name = text_at(spec, "ref", "name")
+    return {"branch": name.removeprefix("refs/heads/")} if name.startswith("refs/heads/") else map_at(spec, "ref")
 
 
 def in_source(path: str) -> str:

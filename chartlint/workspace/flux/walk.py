@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import is_kustomization, reference_at, title_of
-from chartlint.flux.variables import Variables
+from chartlint.flux.variables import Variables, variable_holders
 from chartlint.kustomize.tree import Tree
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Unchecked
 from chartlint.model.release import Cause, Fault
+from chartlint.model.secrets import redact
 from chartlint.model.unknown import is_unknown
-from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
 from chartlint.workspace.flux.objects import Index, Placed
 from chartlint.workspace.flux.sources import Home, Sources, Trees, in_source
+from chartlint.workspace.unit import Sort
 
 _MOST_PASSES = 6
 _MOST_KUSTOMIZATIONS = 10_000
@@ -112,18 +114,18 @@ class Walker:
         return assembly, used
 
     def _node(self, kustomization: Placed, parent: Node | None, inputs: _Inputs) -> Node:
-        if (kustomization, inputs) not in self._batches:
-            self._batches[kustomization, inputs] = self._batch(kustomization, inputs)
-        batch, resource = self._batches[kustomization, inputs], kustomization.resource
+        resource, key = kustomization.resource, (kustomization, inputs)
+        if key not in self._batches:
+            self._batches[key] = guarded(title_of(resource), lambda: self._batch(kustomization, inputs))
         is_suspended = dig(resource.body, "spec", "suspend") is True
         doubt = f"once {title_of(resource)} is resumed" if is_suspended else parent.doubt if parent else ""
         destination = kube_config_of(resource) or (parent.destination if parent else "")
-        return Node(batch, kustomization, parent, destination, doubt)
+        return Node(self._batches[key], kustomization, parent, destination, doubt)
 
     def _batch(self, kustomization: Placed, inputs: _Inputs) -> Batch:
         resource, tree = kustomization.resource, inputs.tree
         title, written = title_of(resource), text_at(resource.body, "spec", "path")
-        folder = in_source(written)
+        folder, shown = in_source(written), redact(written, kustomization.secrets)
         if is_unknown(written):
             reason = "its path holds a variable that no file sets"
         elif not tree:
@@ -134,17 +136,20 @@ class Walker:
             absence = tree.absence(folder)
             cause = "is a file, not a folder" if folder in tree.files else absence.reason
             if absence.is_certain:
-                message = f"{title} cannot be built: its path {written} {cause}"
+                message = f"{title} cannot be built: its path {shown} {cause}"
                 fault = Fault(Cause.MISSING_PATH, message, (kustomization.spot(("spec", "path")).place,))
-                return Batch(title, faults=(fault,), is_whole=False)
-            reason = f"its path {written} {cause} here"
+                return Batch(title, faults=(fault,), is_whole=False, sort=Sort.KUSTOMIZATION)
+            reason = f"its path {shown} {cause} here"
         return Batch(title, unchecked=(Unchecked(title, reason),), is_whole=False)
 
 
 def _inputs(kustomization: Placed, sources: Sources) -> _Inputs:
     resource = kustomization.resource
     tree = sources.tree(reference_at(resource, "spec", "sourceRef"), text_at(resource.body, "spec", "path"))
-    return _Inputs(tree, Variables.of(resource, sources.index.resource))
+    variables = Variables.of(resource, sources.index.resource)
+    # A secret stays one when it is handed down, in `substitute` or in a ConfigMap.
+    givers = [kustomization, *sources.index.find_all(variable_holders(resource))]
+    return _Inputs(tree, replace(variables, secrets=variables.secrets.union(*(each.secrets for each in givers))))
 
 
 def _course(kustomization: Placed) -> tuple[str, str]:

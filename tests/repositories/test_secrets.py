@@ -1,0 +1,54 @@
+"""No value of a Secret reaches a report, however the Secret is made and wherever the value goes."""
+
+import pytest
+
+from tests.support import cli
+from tests.support.flux import config_map, fleet, joined, kustomization, made, release, source
+
+GENERATORS = {
+    "no-key": "- name: a\n  literals:\n  - hunter1\n",
+    "twice": "- name: b\n  literals: [a=hunter2, a=hunter3]\n",
+    "bad-key": "- name: c\n  literals:\n  - a b=hunter4\n  envs: [c.env]\n",
+    "one-line": "- {name: d, literals: [a=hunter5], options: {disableNameSuffixHash: true}}\n",
+}
+
+
+@pytest.mark.parametrize("form", ["text", "sarif"])
+def test_generators_and_patches(tmp_path, form):
+    files = {"bad-key/c.env": "c/d=hunter6\n"}
+    for name, generator in GENERATORS.items():
+        files[f"{name}/kustomization.yaml"] = f"namespace: apps\nsecretGenerator:\n{generator}"
+        files[f"clusters/prod/{name}.yaml"] = kustomization(name, name)
+    files["apps/all.yaml"] = joined(
+        release(valuesFrom=[{"kind": "Secret", "name": "d"}]),
+        made("v1", "Secret", "e", "apps", stringData={"a": "hunter7${UNSET}"}),
+        made("v1", "Secret", "f", "apps", stringData={"a": "${hunter8[@]}"}),
+    )
+    patch = {"target": {"name": "e"}, "patch": "- {op: add, path: /stringData/pin, value: 98765432}"}
+    fleet(tmp_path, files, patches=[patch], postBuild={"substitute": {"A": "b"}})
+    output = cli.run(tmp_path, "check", "--offline", "--format", form).stdout
+    assert "hunter" not in output
+    assert "98765432" not in output
+    for said in ("not written as key=value", "key a twice", "data.a b", "data.c/d", "no key values", "UNSET", ".pin"):
+        assert said in output
+
+
+def test_a_variable_stays_secret_when_it_is_handed_down(tmp_path):
+    handed = {"substitute": {"INNER": "${WORD}"}, "substituteFrom": [{"kind": "ConfigMap", "name": "relay"}]}
+    files = {
+        "clusters/prod/words.yaml": made(
+            "v1", "Secret", "words", "flux-system", stringData={"WORD": "hunter1", "OTHER": "hunter2"}
+        ),
+        "apps/all.yaml": joined(
+            config_map("relay", "flux-system", RELAYED="${OTHER}"),
+            kustomization("inner", "./inner", postBuild=handed),
+            kustomization("lost", "./${WORD}"),
+        ),
+        "inner/all.yaml": joined(
+            source("HelmRepository", "a", "https://charts.example.com", interval="${INNER}"),
+            source("HelmRepository", "b", "https://charts.example.com", interval="${RELAYED}"),
+        ),
+    }
+    report = cli.check(fleet(tmp_path, files, postBuild={"substituteFrom": [{"kind": "Secret", "name": "words"}]}))
+    assert [each.rule for each in report.findings] == ["release/missing-path", *["release/invalid-spec"] * 2]
+    assert "hunter" not in report.stdout
