@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.checks import RULES
+from chartlint.engine.policy import BUILT_IN
 from chartlint.model.finding import Level
 from chartlint.report.pages import page_of
 from tests.support import cli, pages
@@ -13,7 +13,7 @@ each_page = pytest.mark.parametrize("rule", pages.rule_ids())
 
 
 def test_rules_and_pages_match() -> None:
-    assert [rule.id for rule in RULES] == pages.rule_ids()
+    assert list(BUILT_IN) == pages.rule_ids()
 
 
 @each_page

@@ -1,24 +1,19 @@
 """`chartlint check`."""
 
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import click
 
-from chartlint.checks import RULES
-from chartlint.cli.options import with_inputs
-from chartlint.cli.output import emit, with_progress
+from chartlint.cli.known import with_review
+from chartlint.cli.output import emit
 from chartlint.cli.reports import Destination, also_option, deliver, format_option
-from chartlint.engine import run
-from chartlint.engine.merge import NOTHING_THERE
+from chartlint.engine.review import Review
 from chartlint.model.finding import Level, Report
-from chartlint.report.pages import page_of
+from chartlint.report.catalogue import pages_of
 from chartlint.report.terminal import counted, printable
 from chartlint.workspace.inputs import Inputs
-from chartlint.workspace.workspace import Workspace
 
 
 @click.command()
@@ -30,6 +25,7 @@ from chartlint.workspace.workspace import Workspace
     help="Write the report there instead of to standard output.",
 )
 @also_option
+@click.option("--omit-suppressed", is_flag=True, help="Keep suppressed findings out of SARIF, as GitHub needs.")
 @click.option(
     "--fail-on",
     type=click.Choice([*map(str, Level), "never"]),
@@ -41,12 +37,13 @@ from chartlint.workspace.workspace import Workspace
 @click.option("--changed", is_flag=True, help="Each PATH is a changed or deleted file: check what they affect.")
 @click.option("--fix", is_flag=True, help="Mend what can be mended in the files, and report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
-@with_inputs
+@with_review
 def check(
-    inputs: Inputs,
+    review: Review,
     form: str,
     output: Path | None,
     also: list[Destination],
+    omit_suppressed: bool,
     changed: bool,
     fail_on: str,
     fail_on_unchecked: bool,
@@ -58,20 +55,22 @@ def check(
     PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
     working directory.
     """
-    if (fix or diff) and inputs.stdin is not None:
+    if (fix or diff) and review.inputs.stdin is not None:
         raise click.UsageError("--fix and --diff work on files, not on standard input")
     if changed:
         from chartlint.ci.affected import affected
 
-        inputs = affected(inputs)
-    report = _checked(inputs, inputs.workspaces())
-    planned = _planned(inputs, report)
-    if (fix or diff) and _mend(inputs, planned, preview=diff):
-        report = _checked(inputs, inputs.workspaces())
+        review = replace(review, inputs=affected(review.inputs))
+    report = review.report()
+    planned = _planned(review.inputs, report)
+    if (fix or diff) and _mend(review, planned, preview=diff):
+        report = review.report()
     elif diff or not fix:  # after --fix, a fix that is still on offer has been refused
         report = planned
     main = [] if diff and str(output or "-") == "-" else [(form, output)]
-    deliver(report, [*main, *also], (page_of(rule.id) for rule in RULES), fail_on)
+    for destination in (*main, *also):
+        shown = replace(report, suppressed=()) if omit_suppressed and destination[0] == "sarif" else report
+        deliver(shown, [destination], pages_of(review.policy.ids, review.policy.config), fail_on)
     for failure in report.failures:
         click.echo(f"error: {printable(failure)}; please report this", err=True)
     if report.failures:
@@ -88,18 +87,12 @@ def _planned(inputs: Inputs, report: Report) -> Report:
     return with_replacements(report, inputs)
 
 
-def _checked(inputs: Inputs, workspaces: Iterable[Workspace]) -> Report:
-    report = run.check_targets(workspaces, RULES, inputs.settings.jobs, with_progress)
-    # Many a change has nothing to do with a cluster.
-    return replace(report, unchecked=()) if inputs.settings.changed and report.unchecked == (NOTHING_THERE,) else report
-
-
-def _mend(inputs: Inputs, report: Report, *, preview: bool) -> bool:
+def _mend(review: Review, report: Report, *, preview: bool) -> bool:
     """Whether any file was written."""
     from chartlint.fix import changes
     from chartlint.fix.mend import mend
 
-    mended = mend(inputs, report, partial(_checked, inputs))
+    mended = mend(review.inputs, report, review.report)
     if preview:
         diff = changes.diff(mended.changes)
         emit("\n".join(map(printable, diff.replace("\r\n", "\n").split("\n"))) if sys.stdout.isatty() else diff)

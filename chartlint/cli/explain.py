@@ -1,26 +1,28 @@
 """`chartlint explain`."""
 
 import sys
-from difflib import get_close_matches
+from pathlib import Path
 
 import click
 
-from chartlint.checks import RULES
+from chartlint.cli.configuration import complete_rule, config_for, config_option
 from chartlint.cli.output import emit
+from chartlint.config.selectors import fault_in
+from chartlint.engine.policy import Policy
 from chartlint.model.errors import ChartlintError
-from chartlint.report.pages import page_of
+from chartlint.report.catalogue import pages_of
+from chartlint.report.terminal import printable
 
 
 @click.command()
-@click.argument("rule")
-def explain(rule: str) -> None:
+@click.argument("rule", shell_complete=complete_rule)
+@config_option
+def explain(rule: str, config_file: Path | None) -> None:
     """Show a rule's page: what fails, why, and the fix."""
-    ids = [each.id for each in RULES]
-    if rule not in ids:
-        near = [each for each in ids if each.endswith(f"/{rule}")] or get_close_matches(rule, ids, 1)
-        hint = f"did you mean {near[0]}?" if near else "`chartlint rules` lists them"
-        raise ChartlintError(f"there is no rule {rule}; {hint}")
-    markdown = page_of(rule).markdown
+    policy = Policy(config_for((), config_file))
+    if rule not in policy.ids:
+        raise ChartlintError(fault_in(rule, policy.ids) or f"{rule} is a family; `chartlint rules` lists its rules")
+    markdown = "\n".join(map(printable, next(pages_of([rule], policy.config)).markdown.split("\n")))
     if not sys.stdout.isatty():
         emit(markdown)
         return

@@ -13,7 +13,19 @@ from chartlint import __version__
 from chartlint.model.errors import ChartlintError
 from chartlint.report.terminal import printable
 
-_COMMANDS = ("check", "explain", "hook", "rbac", "render", "rules", "serve", "tools")
+_COMMANDS = (
+    "baseline",
+    "check",
+    "completion",
+    "explain",
+    "hook",
+    "rbac",
+    "render",
+    "rules",
+    "schema",
+    "serve",
+    "tools",
+)
 
 
 class _Commands(click.Group):

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
@@ -10,10 +10,9 @@ from typing import Any
 
 import click
 
+from chartlint.cli.configuration import SELECTION_OPTIONS, config_for, config_option, with_selection
+from chartlint.config.versions import Versions, demand_on
 from chartlint.helm.request import RELEASE_NAME
-from chartlint.kube import apis
-from chartlint.model.semver import Version, parse_version
-from chartlint.model.target import Target
 from chartlint.system.parallel import cores
 from chartlint.workspace.inputs import Inputs
 from chartlint.workspace.workspace import Settings
@@ -38,6 +37,7 @@ def _assignments(_context: click.Context, _parameter: click.Parameter, values: t
 
 _OPTIONS = [
     click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
+    config_option,
     click.option(
         "--kube-version",
         multiple=True,
@@ -117,64 +117,63 @@ _OPTIONS = [
 
 
 def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds the options, and calls `command` with the workspace of their one target and the number of jobs."""
+    """Adds the options, and calls `command` with one workspace and the number of jobs.
+
+    Where the config gives a chart or a cluster several targets, it has the oldest.
+    """
 
     @wraps(command)
     def open_one(inputs: Inputs, **options: Any) -> int:
-        if len(inputs.targets) > 1:
+        if len(inputs.settings.config.versions.targets()) > 1:
             raise click.UsageError("this command takes one --kube-version and one --flux-version")
-        return command(next(inputs.workspaces()), inputs.settings.jobs, **options)
+        opened = list(inputs.workspaces())
+        tasks = (task for each in opened for task in each.tasks if inputs.targets_of(task)[0] == each.target)
+        return command(opened[0].with_tasks(tasks), inputs.settings.jobs, **options)
 
-    return with_inputs(open_one)
+    return _with_options(open_one, _OPTIONS)
 
 
 def with_inputs(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds the options, and calls `command` with the inputs that they describe."""
+    """Adds the options, those that choose rules too, and calls `command` with the inputs that they describe."""
+    return _with_options(command, [*_OPTIONS, *SELECTION_OPTIONS])
 
+
+def _with_options(command: Callable[..., int], decorators: Sequence[Callable[..., object]]) -> Callable[..., int]:
     @wraps(command)
     def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
-        targets = _targets(options.pop("kube_version"), options.pop("helm_version"), options.pop("flux_version"))
+        named = tuple(Path(path) for path in paths or (".",) if path != "-")
+        versions = Versions(
+            _versions("kubernetes", "--kube-version", *options.pop("kube_version")),
+            _versions("flux", "--flux-version", *options.pop("flux_version")),
+            _versions("helm", "--helm-version", options.pop("helm_version")),
+        )
+        config = replace(config_for(named, options.pop("config_file")), versions=versions)
+        config = with_selection(config, options.pop("select", ()), options.pop("ignore", ()))
         settings = Settings(
-            target=targets[0],
+            target=config.targets()[0],
             release_name=options.pop("release_name"),
             namespace=options.pop("namespace") or "default",
             values=options.pop("values"),
             sets=options.pop("sets"),
             installer=options.pop("installer"),
             offline=options.pop("offline"),
-            mirrors=options.pop("mirrors"),
+            mirrors=(*options.pop("mirrors"), *config.mirrors),
             seconds=options.pop("timeout"),
             jobs=jobs or cores(),
             use_cache=not options.pop("no_cache"),
+            config=config,
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
-        named = tuple(Path(path) for path in paths or (".",) if path != "-")
-        inputs = Inputs(named, stdin, settings, targets, options.pop("base"))
-        return command(inputs, **options)
+        return command(Inputs(named, stdin, settings, options.pop("base")), **options)
 
-    for option in reversed(_OPTIONS):
+    for option in reversed(decorators):
         option(build)
     return build
 
 
-def _targets(kubernetes: tuple[str, ...], helm: str | None, flux: tuple[str, ...]) -> tuple[Target, ...]:
-    """Every combination, from old to new."""
-    targets = dict.fromkeys(_target(one, helm, other) for one in kubernetes or ("",) for other in flux or ("",))
-    return tuple(sorted(targets, key=lambda each: (each.kubernetes.numbers, each.flux.numbers if each.flux else ())))
-
-
-def _target(kubernetes: str | None, helm: str | None, flux: str | None) -> Target:
-    helm_version = parse_version(helm) if helm else None
-    if helm and not (helm_version and helm_version.major >= 3 and "." in helm):
-        raise click.BadParameter("give a Helm 3 or later, such as 3.19 or 4.2.0", param_hint="--helm-version")
-    flux_version = parse_version(flux) if flux else None
-    if flux and not (flux_version and flux_version.major == 2 and "." in flux):
-        raise click.BadParameter("give a Flux from 2.0 on, such as 2.7 or 2.8.5", param_hint="--flux-version")
-    newest = Target(Version(1, apis.newest_minor()), False, True, helm_version, flux_version)
-    if not kubernetes:
-        return newest
-    version = parse_version(kubernetes)
-    if not version or version.major != 1 or version.minor < apis.OLDEST_MINOR:
-        demand = f"give a Kubernetes from 1.{apis.OLDEST_MINOR} on, such as 1.31 or v1.29.5-eks-49c6de4"
-        raise click.BadParameter(demand, param_hint="--kube-version")
-    return replace(newest, kubernetes=version, patch_known=bool(re.match(r"v?\d+\.\d+\.\d", kubernetes)), assumed=False)
+def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:
+    """An empty one, as from a variable that is not set, counts as not given."""
+    for written in filter(None, given):
+        if demand := demand_on(program, written):
+            raise click.BadParameter(demand, param_hint=flag)
+    return tuple(filter(None, given))

@@ -1,22 +1,28 @@
 """`chartlint rules`."""
 
 import json
+from pathlib import Path
 
 import click
 
 from chartlint.checks import RULES
+from chartlint.cli.configuration import config_for, config_option
 from chartlint.cli.output import emit
-from chartlint.model.rule import Rule
-from chartlint.report.pages import page_of
+from chartlint.engine.policy import Policy
+from chartlint.report.catalogue import pages_of
+from chartlint.report.pages import Page
+from chartlint.report.terminal import printable
 
 
 @click.command()
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
-def rules(form: str) -> None:
+@config_option
+def rules(form: str, config_file: Path | None) -> None:
     """List the rules, and where each one runs."""
+    policy = Policy(config_for((), config_file))
     rows = [
-        {"rule": rule.id, "level": page.level, "runs_on": _runs_on(rule), "summary": page.summary}
-        for rule, page in ((rule, page_of(rule.id)) for rule in RULES)
+        {"rule": page.id, "level": _level(page, policy), "runs_on": _runs_on(page.id), "summary": page.summary}
+        for page in pages_of(policy.ids, policy.config)
     ]
     if form == "json":
         emit(json.dumps(rows, indent=2) + "\n")
@@ -24,9 +30,14 @@ def rules(form: str) -> None:
     table = [["RULE", "UP TO", "RUNS ON", "FINDS"]]
     table += [[cell if isinstance(cell, str) else ", ".join(cell) for cell in row.values()] for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    emit("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in table))
+    emit("".join(printable("  ".join(map(str.ljust, row, widths)).rstrip()) + "\n" for row in table))
 
 
-def _runs_on(rule: Rule) -> list[str]:
+def _level(page: Page, policy: Policy) -> str:
+    """As the top of the config sets it."""
+    return policy.level(page.id, page.level, ()) or "off"
+
+
+def _runs_on(rule: str) -> list[str]:
     """Manifests, in files or on standard input, come with no evidence beyond their objects."""
-    return ["charts"] if rule.needs else ["charts", "manifests"]
+    return ["charts"] if any(each.id == rule and each.needs for each in RULES) else ["charts", "manifests"]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from chartlint.engine.judge import Judgement
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.model.finding import Finding, Level, Report, Unchecked
-from chartlint.model.place import Place
 from chartlint.model.target import Target
 from chartlint.workspace.unit import Sort
 
@@ -20,11 +19,45 @@ _MOST_APART = 5
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
 
-def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report:
-    def subjects(*sorts: Sort) -> set[tuple[str, str]]:
-        return {(each.cluster, each.subject) for each in judgements if each.sort in sorts}
+def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path, *, excludes: bool = False) -> Report:
+    """Each target may have releases of its own. One counts as rendered if it is on all the targets that it has."""
+    everything = [each for judgements in judged.values() for each in judgements]
 
+    def subjects(*sorts: Sort) -> set[tuple[str, str]]:
+        return {(each.cluster, each.subject) for each in everything if each.sort in sorts}
+
+    unrendered = {subject for judgements in judged.values() for subject in _unrendered(judgements)}
+    unchecked = {entry for target, judgements in judged.items() for entry in _unchecked(judgements, target)}
+    if not unchecked and all(each.sort is Sort.NOTHING for each in everything):
+        unchecked.add(replace(NOTHING_THERE, remedy="see `exclude` in the config") if excludes else NOTHING_THERE)
+    has_many_clusters = len({each.cluster for each in everything} - {""}) > 1
+    findings = _across({target: _distinct(judgements, has_many_clusters) for target, judgements in judged.items()})
+    return Report(
+        root=root,
+        target=next(iter(judged)),
+        targets=tuple(judged) if len(judged) > 1 else (),
+        findings=tuple(each for each in findings if not each.excuse),
+        suppressed=tuple(each for each in findings if each.excuse),
+        unchecked=tuple(sorted(_gathered(unchecked))),
+        failures=tuple(dict.fromkeys(failure for each in everything for failure in each.failures)),
+        releases=len(subjects(Sort.RELEASE)),
+        rendered=len(subjects(Sort.RELEASE) - unrendered),
+        libraries=len(subjects(Sort.LIBRARY) - unrendered),
+        kustomizations=len(subjects(Sort.KUSTOMIZATION)),
+        manifests=len(subjects(Sort.MANIFESTS, Sort.RENDERED)),
+    )
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda each: (each.place, each.rule, each.message)))
+
+
+def _unrendered(judgements: Sequence[Judgement]) -> set[tuple[str, str]]:
     rendered = {(each.cluster, each.subject) for each in judgements if each.rendered}
+    return {(each.cluster, each.subject) for each in judgements} - rendered
+
+
+def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked]:
     served = {each.subject for each in judgements if each.rendered and each.variant and not each.wants_values}
     unchecked = {entry for each in judgements for entry in each.unchecked}
     unchecked |= {entry for each in judgements if each.subject not in served for entry in each.wants_values}
@@ -36,48 +69,21 @@ def merge(judgements: Sequence[Judgement], root: Path, target: Target) -> Report
         reason = f"chartlint's tables end at 2.{versions.newest_minor()}, so what was added or removed since is unknown"
         unchecked = {entry for entry in unchecked if entry.subject != subject}
         unchecked.add(Unchecked(subject, reason, "upgrade chartlint"))
-    if not unchecked and all(each.sort is Sort.NOTHING for each in judgements):
-        unchecked.add(NOTHING_THERE)
-    return Report(
-        root=root,
-        target=target,
-        findings=tuple(sorted(_distinct(judgements), key=_order)),
-        unchecked=tuple(sorted(_gathered(unchecked))),
-        failures=tuple(dict.fromkeys(failure for each in judgements for failure in each.failures)),
-        releases=len(subjects(Sort.RELEASE)),
-        rendered=len(subjects(Sort.RELEASE) & rendered),
-        libraries=len(subjects(Sort.LIBRARY) & rendered),
-        kustomizations=len(subjects(Sort.KUSTOMIZATION)),
-        manifests=len(subjects(Sort.MANIFESTS, Sort.RENDERED)),
-    )
+    return unchecked
 
 
-def merge_targets(reports: Sequence[Report]) -> Report:
-    """A finding reads as on the first target on which it is worst. The same releases were judged for each."""
-    if len(reports) == 1:
-        return reports[0]
+def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:
+    """A finding reads as on the first target on which it is worst."""
+    if len(found) == 1:
+        return in_order(*found.values())
     alike: dict[object, list[tuple[Finding, Target]]] = {}
-    for report in reports:
+    for target, findings in found.items():
         seen: Counter[object] = Counter()
-        for finding in report.findings:
-            key = (finding.rule, finding.place, finding.gist, finding.clusters)
+        for finding in in_order(findings):
+            key = (finding.rule, finding.place, finding.gist, finding.clusters, finding.excuse)
             seen[key] += 1
-            alike.setdefault((key, seen[key]), []).append((finding, report.target))
-    unchecked = {
-        Unchecked(subject, entry.reason, entry.remedy)
-        for report in reports
-        for entry in report.unchecked
-        for subject in entry.members or (entry.subject,)
-    }
-    return replace(
-        reports[0],
-        targets=tuple(report.target for report in reports),
-        findings=tuple(sorted(map(_on_targets, alike.values()), key=_order)),
-        unchecked=tuple(sorted(_gathered(unchecked))),
-        failures=tuple(dict.fromkeys(failure for report in reports for failure in report.failures)),
-        rendered=min(report.rendered for report in reports),
-        libraries=min(report.libraries for report in reports),
-    )
+            alike.setdefault((key, seen[key]), []).append((finding, target))
+    return in_order(map(_on_targets, alike.values()))
 
 
 def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
@@ -90,21 +96,16 @@ def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
     )
 
 
-def _order(finding: Finding) -> tuple[Place, str, str]:
-    return finding.place, finding.rule, finding.message
-
-
-def _distinct(judgements: Sequence[Judgement]) -> Iterator[Finding]:
+def _distinct(judgements: Sequence[Judgement], has_many_clusters: bool) -> Iterator[Finding]:
     """One line may give several objects, each with its finding: the nth of one render is the nth of the next."""
     alike: dict[object, list[tuple[Finding, Judgement]]] = {}
     for judgement in judgements:
         seen: Counter[object] = Counter()
-        for finding, gist in dict.fromkeys(judgement.findings):
-            key = (finding.rule, finding.level, finding.place, gist)
+        for finding, gist in dict.fromkeys((*judgement.findings, *judgement.suppressed)):
+            key = (finding.rule, finding.level, finding.place, gist, finding.excuse)
             seen[key] += 1
             finding = replace(finding, gist=_VERSION.sub(r"\1", gist))
             alike.setdefault((key, seen[key]), []).append((finding, judgement))
-    has_many_clusters = len({each.cluster for each in judgements} - {""}) > 1
     for group in alike.values():
         first = min(group, key=lambda each: bool(each[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))

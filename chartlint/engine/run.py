@@ -1,30 +1,49 @@
-"""Checks a workspace, or one for each target."""
+"""Checks a workspace for each target."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from chartlint.engine.judge import Judgement, judge
-from chartlint.engine.merge import merge, merge_targets
+from chartlint.engine.merge import in_order, merge
+from chartlint.engine.policy import Policy
+from chartlint.engine.sieve import Sieve
 from chartlint.model.finding import Report
-from chartlint.model.rule import Rule
 from chartlint.model.semver import Version
+from chartlint.model.target import Target
 from chartlint.system.parallel import spread
+from chartlint.workspace.cluster import Task
+from chartlint.workspace.reach import homes_of
 from chartlint.workspace.workspace import Workspace
 
 Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]
 
 
-def check_targets(workspaces: Iterable[Workspace], rules: Sequence[Rule], jobs: int, progress: Progress) -> Report:
-    return merge_targets([check(workspace, rules, jobs, progress) for workspace in workspaces])
+def check_targets(workspaces: Iterable[Workspace], policy: Policy, jobs: int, progress: Progress) -> Report:
+    sieve = None
+    judged: dict[Target, list[Judgement]] = {}
+    flux: dict[tuple[str, Version | None], None] = {}
+    for workspace in workspaces:
+        sieve = sieve or Sieve(policy, workspace.with_tasks(()))
+        judgements = progress(spread(partial(_judge, policy), workspace.tasks, jobs), len(workspace.tasks))
+        judged[workspace.target] = [sieve.sift(*pair) for pair in zip(workspace.tasks, judgements, strict=True)]
+        flux |= dict.fromkeys(_flux_of_clusters(workspace))
+    assert sieve, "there is always a target"
+    report = merge(judged, sieve.workspace.base, excludes=bool(policy.config.exclude.lines))
+    coverage = sieve.coverage()
+    return replace(
+        report,
+        findings=in_order([*report.findings, *sieve.notes(coverage)]),
+        revision=sieve.workspace.revision,
+        flux_of_clusters=tuple(flux),
+        coverage=coverage,
+    )
 
 
-def check(workspace: Workspace, rules: Sequence[Rule], jobs: int, progress: Progress) -> Report:
-    judgements = spread(partial(judge, rules), workspace.tasks, jobs)
-    report = merge(list(progress(judgements, len(workspace.tasks))), workspace.base, workspace.target)
-    return replace(report, revision=workspace.revision, flux_of_clusters=_flux_of_clusters(workspace))
+def _judge(policy: Policy, task: Task) -> Judgement:
+    return judge(policy.rules_for(homes_of(task)), task)
 
 
-def _flux_of_clusters(workspace: Workspace) -> tuple[tuple[str, Version | None], ...]:
+def _flux_of_clusters(workspace: Workspace) -> Iterator[tuple[str, Version | None]]:
     clusters = () if workspace.target.flux else dict.fromkeys(task.cluster for task in workspace.tasks)
-    return tuple(dict.fromkeys((each.name, each.target.flux) for each in clusters if each.uses_flux))
+    return ((each.name, each.target.flux) for each in clusters if each.uses_flux)

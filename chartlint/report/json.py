@@ -7,7 +7,7 @@ from typing import Any
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
-from chartlint.report import targets
+from chartlint.report import excused, targets
 
 
 def write(report: Report) -> str:
@@ -24,11 +24,15 @@ def write(report: Report) -> str:
         "targets": [targets.as_data(target) for target in report.targets or (report.target,)],
         "clusters": targets.clusters_as_data(report),
         "fixable": sum(bool(finding.replacements) for finding in report.findings),
+        **excused.counts(report),
         "base": report.revision or None,
     }
     document = {
         "version": __version__,
         "findings": [_finding(finding, report) for finding in report.findings],
+        "suppressed": [_finding(each, report) | excused.as_data(each) for each in report.suppressed],
+        "mended": [_finding(each, report) for each in report.mended],
+        "mended_in_baseline": [{"rule": x.rule, "file": x.place.file, "message": x.message} for x in report.outdated],
         "unchecked": [asdict(entry) for entry in report.unchecked],
         "failures": report.failures,
         "summary": summary,

@@ -13,7 +13,7 @@ import sarif_om as om
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
-from chartlint.report import targets
+from chartlint.report import excused, targets
 from chartlint.report.findings import fingerprints, reachable, worst_first
 from chartlint.report.pages import Page
 
@@ -23,7 +23,7 @@ _SEVERITIES = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "reco
 
 
 def write(report: Report, pages: Sequence[Page]) -> str:
-    findings = list(report.findings)
+    findings = [*report.findings, *report.suppressed]
     notices = [_notice("error", failure) for failure in report.failures]
     for entry in report.unchecked:
         notices.append(_notice("warning", _sentences(f"Not checked: {entry.subject}: {entry.reason}", entry.remedy)))
@@ -33,7 +33,7 @@ def write(report: Report, pages: Sequence[Page]) -> str:
         notices.append(
             _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
         )
-        findings = worst_first(findings)[:_MOST_RESULTS]
+        findings = [*worst_first(report.findings), *report.suppressed][:_MOST_RESULTS]
     driver = om.ToolComponent(name="chartlint", semantic_version=__version__, rules=[_rule(page) for page in pages])
     run = om.Run(
         tool=om.Tool(driver=driver),
@@ -84,6 +84,7 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
             related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
             partial_fingerprints={"chartlint/v1": fingerprint},
             fixes=_fixes(finding),
+            suppressions=excused.as_sarif(finding),
             properties={"targets": targets.of_finding_as_data(finding, report)} if finding.targets else None,
         )
 

@@ -13,8 +13,9 @@ _MOST_CLUSTERS = 6
 def of_run(report: Report) -> str:
     targets = report.targets or (report.target,)
     kubernetes = f"Kubernetes {_listed(map(_kubernetes, targets))}"
-    kubernetes += " (the newest known; set --kube-version)" if report.target.assumed else ""
-    return kubernetes + (f" with Flux {_listed(_flux(each.flux) for each in targets)}" if report.target.flux else "")
+    kubernetes += " (the newest known; set --kube-version)" if all(x.assumed for x in targets) else ""
+    flux = [_flux(each.flux) for each in targets if each.flux]
+    return kubernetes + (f" with Flux {_listed(flux)}" if flux else "")
 
 
 def of_clusters(report: Report) -> Iterator[str]:
@@ -58,9 +59,11 @@ def _some_of(some: Sequence[Target], every: Sequence[Target]) -> str:
     kubernetes, flux = [_kubernetes(each) for each in some], [_flux(each.flux) for each in some]
     if len(some) == sum(_kubernetes(each) in kubernetes for each in every):
         return f"Kubernetes {_listed(kubernetes)}"
-    if len(some) == sum(_flux(each.flux) in flux for each in every):
+    if all(flux) and len(some) == sum(_flux(each.flux) in flux for each in every):
         return f"Flux {_listed(flux)}"
-    return ", ".join(f"Kubernetes {one} with Flux {other}" for one, other in zip(kubernetes, flux, strict=True))
+    return ", ".join(
+        f"Kubernetes {one}" + (other and f" with Flux {other}") for one, other in zip(kubernetes, flux, strict=True)
+    )
 
 
 def _kubernetes(target: Target) -> str:

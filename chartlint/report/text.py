@@ -1,7 +1,6 @@
 """The report for people, in the manner of a compiler."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +8,9 @@ from typing import Any
 
 import click
 
-from chartlint.model.finding import Finding, Ground, Level, Report
+from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
-from chartlint.report import targets
+from chartlint.report import excused, targets
 from chartlint.report.terminal import counted, printable, width
 
 _COLOURS = {Level.ERROR: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
@@ -24,6 +23,7 @@ def write(report: Report, *, colour: bool = False) -> str:
     writer = _Writer(report.root, colour)
     blocks = [
         *(writer.finding(each, report) for each in report.findings),
+        writer.mended(report),
         writer.unchecked(report),
         writer.summary(report),
     ]
@@ -57,6 +57,12 @@ class _Writer:
         for name, note in notes.items():
             if note:
                 yield f"{margin} {self._paint('=', fg=_FRAME)} {self._paint(f'{name}:', bold=True)} {printable(note)}"
+
+    def mended(self, report: Report) -> Iterator[str]:
+        for line in excused.mended_lines(report):
+            yield f"{self._paint('mended', fg='green', bold=True)}: {printable(line)}"
+        if remedy := excused.pruning_help(report):
+            yield f"   {self._paint('=', fg=_FRAME)} {self._paint('help:', bold=True)} {remedy}"
 
     def unchecked(self, report: Report) -> Iterator[str]:
         by_reason: dict[tuple[str, str], list[str]] = {}
@@ -92,7 +98,7 @@ class _Writer:
         if report.releases:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
-        verdict += "".join(f", {number} {fate}" for fate, number in _set_aside(report).items() if number)
+        verdict += excused.in_words(report)
         yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {targets.of_run(report)}", *left])
         yield from map(printable, targets.of_clusters(report))
         if fixable := sum(bool(finding.replacements) for finding in report.findings):
@@ -121,16 +127,6 @@ class _Writer:
 
     def _paint(self, text: str, **style: Any) -> str:
         return click.style(printable(text), **style) if self._colour else printable(text)
-
-
-def _set_aside(report: Report) -> dict[str, int]:
-    grounds = Counter(finding.excuse.ground for finding in report.suppressed if finding.excuse)
-    return {
-        "suppressed": grounds[Ground.COMMENT] + grounds[Ground.ANNOTATION],
-        "in the baseline": grounds[Ground.BASELINE],
-        "from before": grounds[Ground.BASE],
-        "mended": len(report.mended),
-    }
 
 
 def _window(place: Place) -> tuple[str, str, str]:

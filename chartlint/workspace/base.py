@@ -34,7 +34,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     if charts or not set(scope) <= {copy / each.name for each in clusters} or not all(map(Path.is_dir, scope)):
         scope = [copy]
     try:
-        before = open_workspace(scope, None, _as_they_were(settings, root, copy, charts))
+        before = open_workspace(scope, None, as_they_were(settings, root, copy, [each.path for each in charts]))
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
@@ -131,7 +131,7 @@ class Base:
         ]
 
 
-def _as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[LoneChart]) -> Settings:
+def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:
     """Files that the command line names are read from the base, where it has them."""
 
     def earlier(path: Path) -> Path:
@@ -140,7 +140,7 @@ def _as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[L
         return twin if twin.is_relative_to(copy) and twin.exists() else path
 
     # What `helm dependency build` fetched is seldom committed. It serves the base too, where the versions fit.
-    fetched = [chart.path / "charts" for chart in charts if any((chart.path / "charts").glob("*.tgz"))]
+    fetched = [chart / "charts" for chart in charts if any((chart / "charts").glob("*.tgz"))]
     fetched = [folder for folder in fetched if folder.resolve().is_relative_to(root)]
     mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])
     return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors))

@@ -27,6 +27,7 @@ class FileCluster:
     helm_releases: Sequence[Unit] = ()
     is_closed: bool = False
     uses_flux: bool = False
+    apis: frozenset[CustomApi] = frozenset()  # that the config says it serves
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class FileCluster:
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
         """The target's Flux settles its own APIs, whichever version of its CRDs the files hold."""
-        written, flux = custom_apis(self.objects("CustomResourceDefinition")), self.target.flux
+        written, flux = custom_apis(self.objects("CustomResourceDefinition")) | self.apis, self.target.flux
         if not flux:
             return written
         own = (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis() if api.is_served(flux.minor))

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from chartlint.config.find import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.repository import files_below, root_of, walk
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_OWN_FILES = (*NAMES, BASELINE_NAME)  # they may name Flux's APIs, which must not pass for a use of Flux
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
 
@@ -90,7 +92,7 @@ def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple
     others = []
     for file in files:
         name = file.name.lower()
-        if _lies_in(str(file), folders):
+        if _lies_in(str(file), folders) or name in _OWN_FILES:
             continue
         if name.endswith(_ARCHIVE_SUFFIXES):
             if file in named or (Path(os.path.realpath(file)).is_relative_to(boundary) and is_chart_archive(file)):

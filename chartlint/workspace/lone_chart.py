@@ -1,5 +1,6 @@
-"""A chart that is checked on its own, with the values of the command line and of one `ci/` file."""
+"""A chart that is checked on its own, with the values of the command line and of one `ci/` file or values set."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,6 +45,7 @@ class LoneChart:
     install: Install
     supplier: Supplier
     renderer: Renderer
+    values_set: tuple[str, ...] = ()  # the config's files, from the chart's folder
 
     def build(self) -> Built:
         label = f"{self.subject} with {self.variant}" if self.variant else self.subject
@@ -86,8 +88,8 @@ class LoneChart:
         return bool(_PLACEHOLDER.search(Source.of(place.file, file.read_bytes()).line(place.line).snippet))
 
     def _request(self, chart: Chart) -> Request:
-        values = self.install.values
-        if self.variant:
+        values = self._given_values()
+        if self.variant.startswith("ci/"):
             ci_file = self.path / self.variant
             values = (read_values(ci_file, (chart.location / self.variant).file), *values)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
@@ -95,13 +97,25 @@ class LoneChart:
         texts = tuple(file.text for file in values)
         return Request(chart, name, self.install.namespace, texts, self.install.sets, layers)
 
+    def _given_values(self) -> tuple[Source, ...]:
+        """The command line's come last, and so win."""
+        sources = []
+        for name in self.values_set:
+            path = Path(os.path.realpath((self.path if self.path.is_dir() else self.path.parent) / name))
+            if not path.is_relative_to(self.boundary):
+                raise CannotRenderError(f"the values file {name} lies outside the repository", "mend it in the config")
+            if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
+                raise CannotRenderError(f"it has no values file {name}", "add it, or mend the config")
+            sources.append(read_values(path, os.path.relpath(path, self.supplier.base)))
+        return (*sources, *self.install.values)
+
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         """Of the user's own files. Those in `ci/` are the chart's, and deploy nothing."""
-        if not self.install.values:
+        if not (files := self._given_values()):
             return []
         from chartlint.helm.reads.unread import merged, unread_values  # most runs start sooner without it
 
-        given = merged(layer.data for file in self.install.values for layer in layers_in(file))
+        given = merged(layer.data for file in files for layer in layers_in(file))
         return unread_values(chart, given, self.renderer.cache)
 
     def _excused(self, render: Render, request: Request) -> Render:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,12 @@ class _Entry(NamedTuple):
 
 def copy_of(root: Path, ref: str) -> Path:
     """The files of `ref` as a repository with the same remotes and no history. It is removed at exit."""
-    commit = _resolve(root, ref)
+    return _copy(root, _resolve(root, ref), ref)
+
+
+@cache
+def _copy(root: Path, commit: str, ref: str) -> Path:
+    """One serves every target, and the search for what a change brings in."""
     private = Path(tempfile.mkdtemp(prefix="chartlint-base-")).resolve()
     atexit.register(shutil.rmtree, private, ignore_errors=True)
     copy = private / (root.name or "root")

@@ -1,11 +1,13 @@
 """The settings of a run, and the programs and stores that it works with. Each is looked for at its first use."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chartlint.config.config import Config
 from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
@@ -14,6 +16,7 @@ from chartlint.kube.crds import CustomApi
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 from chartlint.workspace.discovery import Area, charts_in_mirror
+from chartlint.workspace.manifests import ManifestFile
 
 if TYPE_CHECKING:
     from chartlint.kustomize.builder import Builder
@@ -33,6 +36,7 @@ class Settings:
     use_cache: bool = True
     jobs: int = 1
     changed: bool = False  # the paths are those of a change: they may be gone, and need not be meant for a cluster
+    config: Config = field(default_factory=Config)
     # kustomize's results, which copies of these settings share: no other target needs a build again.
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
 
@@ -63,6 +67,12 @@ class Tools:
         shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
         shelves += [Shelf(area.boundary, area.charts) for area in self.areas]
         return Supplier(self.base, tuple(shelves), Downloader(self.settings.offline, self.settings.use_cache))
+
+    @cached_property
+    def crds(self) -> list[ManifestFile]:
+        """The config's, which every cluster has."""
+        files = self.settings.config.crds
+        return [ManifestFile(os.path.relpath(file, self.base), file, file.parent) for file in files]
 
     def renderer(self, target: Target, custom: frozenset[CustomApi]) -> Renderer:
         return Renderer(self.helm, target, self.cache, self.settings.seconds, custom)

@@ -1,10 +1,11 @@
 """What a run on some paths has to check, and the clusters that it all goes to."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from chartlint.config.config import DEFAULT_VALUES
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
@@ -27,6 +28,15 @@ class Workspace:
     target: Target
     tasks: tuple[Task, ...]
     revision: str = ""  # the git revision that its releases are compared with
+    paths: tuple[str, ...] = ()  # those of the run, from `base`
+
+    def selects(self, file: str) -> bool:
+        return any(
+            f"{file}/".startswith(f"{path}/") or (path == "." and not file.startswith("../")) for path in self.paths
+        )
+
+    def with_tasks(self, tasks: Iterable[Task]) -> "Workspace":
+        return replace(self, tasks=tuple(tasks))
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
@@ -39,7 +49,7 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
         if not fleet
         for path in area.files
     ]
-    plain = FileCluster(settings.target, manifests=[file for _, file in files])
+    plain = _cluster_of([file for _, file in files], tools)
     tasks: list[Task] = []
     for area, fleet in fleets:
         tasks += _lone_charts(area, fleet or Fleet([plain]), tools)
@@ -47,7 +57,14 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     tasks += [Task(plain, file) for area, file in files if area.selects(file.path)]
     if stdin is not None:
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace, settings.installer)))
-    return Workspace(base, settings.target, tuple(tasks))
+    selected = tuple(os.path.relpath(path, base) for area in areas for path in area.selected)
+    return Workspace(base, settings.target, tuple(tasks), paths=selected)
+
+
+def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
+    paths = {file.path for file in files}
+    manifests = [*files, *(file for file in tools.crds if file.path not in paths)]
+    return FileCluster(tools.settings.target, manifests=manifests, apis=tools.settings.config.apis)
 
 
 def _fleet(files: Files, tools: Tools) -> Fleet | None:
@@ -66,14 +83,16 @@ def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
     if not charts:
         return
     # Of several clusters, none is known to be the chart's.
-    cluster = fleet.clusters[0] if len(fleet.clusters) == 1 else FileCluster(tools.settings.target)
+    cluster = fleet.clusters[0] if len(fleet.clusters) == 1 else _cluster_of((), tools)
     renderer, install = tools.renderer(cluster.target, cluster.custom), _install(tools.settings, tools.base)
     for chart in charts:
         is_named = any(path.is_relative_to(chart) for path in area.named)
         doubt = _UNINSTALLED if fleet.has_entry_point and not is_named else ""
         subject = os.path.relpath(chart, tools.base)
-        for variant in ("", *ci_values(chart, area.boundary)):
-            unit = LoneChart(subject, variant, chart, area.boundary, install, tools.supplier, renderer)
+        sets = tools.settings.config.values_sets(f"{subject}/" if chart.is_dir() else subject)
+        variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, area.boundary), ()), **sets}
+        for variant, files in variants.items():
+            unit = LoneChart(subject, variant, chart, area.boundary, install, tools.supplier, renderer, files)
             yield Task(cluster, unit, doubt)
 
 

@@ -11,6 +11,7 @@ from chartlint.checks import RULES
 from chartlint.cli import check as check_command
 from chartlint.cli import main
 from chartlint.documents.reader import read_all
+from chartlint.engine import policy
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem
@@ -72,7 +73,7 @@ def test_exit_codes(manifest: str, options: str, code: int, in_process, tmp_path
         ("check --set a", "KEY=VALUE"),
         ("check --set a=b,hunter2", "Helm cannot parse a --set"),
         ("check --values absent.yaml", "does not exist"),
-        ("check --values bad.yaml", "bad.yaml:2: bad.yaml: mapping values are not allowed"),
+        ("check --values bad.yaml", "bad.yaml:2: mapping values are not allowed"),
         ("check --output Chart.yaml/report", "Chart.yaml"),
         ("check --jobs 0", "--jobs"),
         ("explain removed-api", "did you mean skew/removed-api?"),
@@ -109,7 +110,7 @@ def crashing_check(_resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
 
 
 def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(check_command, "RULES", (ObjectRule("chart/crash", crashing_check), *RULES))
+    monkeypatch.setattr(policy, "RULES", (ObjectRule("chart/crash", crashing_check), *RULES))
     write(tmp_path, {"a.yaml": OLD_BUDGET})
 
     result = in_process("check", "--format", "json", "--fail-on", "never")
@@ -123,7 +124,7 @@ def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeyp
 
 
 def test_any_other_crash_is_no_verdict(in_process, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(check_command.run, "check", crash)
+    monkeypatch.setattr(check_command.Review, "report", crash)
 
     result = in_process("check")
 
@@ -142,7 +143,7 @@ def test_the_report_can_go_to_a_file(in_process, tmp_path: Path) -> None:
 
 
 def test_rules_explain_and_version(in_process) -> None:
-    ids = [rule.id for rule in RULES]
+    ids = list(policy.BUILT_IN)
 
     assert [line.split()[0] for line in in_process("rules").stdout.splitlines()] == ["RULE", *ids]
     assert [row["rule"] for row in json.loads(in_process("rules", "--format", "json").stdout)] == ids

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from jsonschema import Draft4Validator
 
-from chartlint.checks import RULES
+from chartlint.engine.policy import BUILT_IN
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
 from chartlint.model.semver import Version
@@ -45,7 +45,7 @@ def test_a_real_run_is_fit_for_github(tmp_path: Path) -> None:
     log = only_run(run(tmp_path / "sub", "check", "--format", "sarif").stdout)
 
     rules = log["tool"]["driver"]["rules"]
-    assert [rule["id"] for rule in rules] == [rule.id for rule in RULES]
+    assert [rule["id"] for rule in rules] == list(BUILT_IN)
     assert all(rule[key]["text"] for rule in rules for key in ("shortDescription", "fullDescription", "help"))
     assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in log["results"])
     assert all("primaryLocationLineHash" not in result["partialFingerprints"] for result in log["results"])

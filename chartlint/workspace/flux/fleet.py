@@ -100,7 +100,7 @@ class _Assembler:
             if node.kustomization
             for each in node.batch.objects
         }
-        clusters = {}
+        clusters, crds, apis = {}, self.tools.crds, self.tools.settings.config.apis
         for destination in dict.fromkeys(
             ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
         ):
@@ -108,7 +108,7 @@ class _Assembler:
             is_closed = bool(assembly.home) and not destination and all(map(_shows_all, batches))
             title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
-                target, title, batches, (), is_closed, applied_by=applied_by, uses_flux=self.files.use_flux
+                target, title, (*batches, *crds), (), is_closed, self.files.use_flux, apis, applied_by=applied_by
             )
         self.fleet.clusters += clusters.values()
 

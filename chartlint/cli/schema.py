@@ -1,0 +1,13 @@
+"""`chartlint schema`."""
+
+import click
+
+from chartlint.cli.output import emit
+from chartlint.config.sheet import schema_text
+
+
+@click.command()
+@click.argument("file", type=click.Choice(["config", "rules"]), default="config")
+def schema(file: str) -> None:
+    """Print the JSON Schema of the config or of custom rules, for an editor."""
+    emit(schema_text(file))

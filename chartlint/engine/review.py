@@ -1,0 +1,62 @@
+"""A whole run: the rules on every target, less what is known already."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from chartlint.engine.merge import NOTHING_THERE
+from chartlint.engine.policy import BUILT_IN, Policy
+from chartlint.engine.run import Progress, check_targets
+from chartlint.model.finding import Finding, Report
+from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from chartlint.config.baseline import Baseline
+
+
+@dataclass
+class Review:
+    inputs: Inputs
+    progress: Progress
+    baseline: "Baseline | None" = None
+    only_new: bool = False  # than the `--base`
+    _seen: list[Workspace] = field(default_factory=list)  # without their tasks
+    _subjects: set[str] = field(default_factory=set)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy(self.inputs.settings.config)
+
+    def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
+        """`workspaces` stand in for the inputs' own, as when fixes are tried in a copy."""
+        opened = self._noted(self.inputs.workspaces() if workspaces is None else workspaces)
+        report = check_targets(opened, self.policy, self.inputs.settings.jobs, self.progress)
+        if self.inputs.settings.changed and [each.subject for each in report.unchecked] == [NOTHING_THERE.subject]:
+            report = replace(report, unchecked=())  # many a change has nothing to do with a cluster
+        if not (self.only_new or self.baseline):
+            return report
+        from chartlint.engine import known  # most runs start sooner without it
+
+        if self.only_new:
+            report = known.without_base(report, self._earlier, self.selects)
+        return known.without_baseline(report, self.baseline, self.selects) if self.baseline else report
+
+    def selects(self, file: str) -> bool:
+        """Whether the file lies within the paths of the last report."""
+        return self._seen[-1].selects(file)
+
+    def _noted(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
+        for workspace in workspaces:
+            self._seen.append(workspace.with_tasks(()))
+            self._subjects.update(task.unit.subject for task in workspace.tasks)
+            yield workspace
+
+    @cached_property
+    def _earlier(self) -> Sequence[Finding]:
+        from chartlint.workspace.earlier import as_it_was, counterparts
+
+        inputs = as_it_was(self.inputs, self._seen[0], sorted(self._subjects), BUILT_IN)
+        workspaces = (counterparts(each, self._seen[0], self._subjects) for each in inputs.workspaces())
+        return check_targets(workspaces, Policy(inputs.settings.config), inputs.settings.jobs, self.progress).findings

@@ -1,0 +1,57 @@
+"""Where a task lies in the repository, which decides what the config says of it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from chartlint.workspace.cluster import Task
+from chartlint.workspace.lone_chart import LoneChart
+from chartlint.workspace.manifests import ManifestFile, RenderedInput
+from chartlint.workspace.repository import walk
+
+if TYPE_CHECKING:
+    from chartlint.workspace.flux.release import FluxRelease
+
+_CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
+
+
+def homes_of(task: Task) -> tuple[str, ...]:
+    """The chart or the file; for what Flux applies, the cluster's folder too. A folder's path ends in `/`."""
+    unit = task.unit
+    if isinstance(unit, LoneChart):
+        return (f"{unit.subject}/" if unit.path.is_dir() else unit.subject,)
+    if isinstance(unit, ManifestFile | RenderedInput):
+        return (unit.subject,)
+    cluster = (f"{task.cluster.name.partition(' through ')[0] or '.'}/",)
+    if release := _flux_release(task):
+        return (*cluster, release.placed.resource.origin.file)
+    files = list(_files_of_batch(task))
+    return (*cluster, *files) if len(files) < 2 else (*cluster, f"{os.path.commonpath(files) or '.'}/")
+
+
+def files_of(task: Task) -> Iterator[str]:
+    """The files that have a say in it, and folders for charts."""
+    if isinstance(task.unit, LoneChart | ManifestFile | RenderedInput):
+        yield from homes_of(task)
+    elif release := _flux_release(task):
+        holders = (release.placed, release.chart.holder, *(part.holder for part in release.values.parts))
+        yield from (file for holder in holders if holder for file in holder.files())
+        yield from [f"{release.chart.local_path}/"] if release.chart.local_path else ()
+    else:
+        yield from _files_of_batch(task)
+
+
+def files_in(root: Path, folder: str) -> Iterator[str]:
+    """Those of a chart that can hold a finding."""
+    files = (file for file in walk(root / folder, None) if file.name.endswith(_CHART_SUFFIXES))
+    return (os.path.relpath(file, root) for file in files)
+
+
+def _flux_release(task: Task) -> "FluxRelease | None":
+    """Told by its shape, so that a run on charts alone imports nothing of Flux."""
+    return cast("FluxRelease", task.unit) if hasattr(task.unit, "placed") else None
+
+
+def _files_of_batch(task: Task) -> frozenset[str]:
+    return getattr(task.unit, "files", frozenset())

@@ -1,0 +1,102 @@
+"""The baseline, and `--only-new`."""
+
+import json
+
+from tests.support import cli, flux
+from tests.support.samples import BUDGET, OLD_BUDGET, old_apis
+
+BASELINE = ".chartlint-baseline.json"
+OTHER = OLD_BUDGET.replace("web", "other")
+
+
+def accept(repo, *args):
+    result = repo.run("baseline", "--offline", "--jobs=1", *args)
+    assert result.code == 0, result.stderr
+    return [each["file"] for each in json.loads((repo.root / BASELINE).read_text())["findings"]]
+
+
+def test_an_entry_follows_its_finding_and_hides_no_other(repo):
+    assert accept(repo.write({"a.yaml": OLD_BUDGET})) == ["a.yaml"]
+
+    report = repo.write({"a.yaml": f"# moved\n{OTHER}---\n{OLD_BUDGET}"}).check()
+    assert (old_apis(report), report.summary.in_baseline) == (["a.yaml:2"], 1)
+    assert len(old_apis(repo.check("--no-baseline"))) == 2
+
+    report = repo.write({"a.yaml": None, "b/renamed.yaml": OLD_BUDGET}).check()
+    assert (report.code, report.findings, repo.outdated) == (0, [], [])
+    assert old_apis(repo.write({"c.yaml": OLD_BUDGET}).check()) == ["c.yaml:1"]
+
+
+def test_a_finding_that_gets_worse_or_spreads_is_new(repo):
+    flux.fleet(repo.root, {"apps/a.yaml": flux.release("a"), "charts/web/templates/pdb.yaml": OLD_BUDGET})
+    accept(repo, "--kube-version", "1.24")
+    assert repo.check("--kube-version", "1.24").findings == []
+    assert repo.check("--kube-version", "1.25").code == 1
+
+    accept(repo)
+    assert repo.write({"apps/b.yaml": flux.release("b", "other")}).check().of("skew/removed-api")
+
+
+def test_a_mended_entry_is_said_once_its_rule_has_looked(repo):
+    accept(repo.write({"a.yaml": OLD_BUDGET, "b.yaml": OTHER} | cli.chart({"templates/c.yaml": OLD_BUDGET}, at="c")))
+    repo.write({"a.yaml": BUDGET, "b.yaml": None, "c/templates/d.yaml": "{{ nope }}", "e.yaml": OTHER + "  a: b\n"})
+    repo.write({"e.yaml": OLD_BUDGET.replace("web", "new")})
+
+    def mended(*args):
+        repo.check(*args)
+        return [each.file for each in repo.outdated]
+
+    assert (mended(), mended("a.yaml"), mended("a.yaml", "--ignore", "skew")) == (["a.yaml", "b.yaml"], ["a.yaml"], [])
+    text = repo.run("check", "--offline").stdout
+    assert "\nmended: a.yaml [skew/removed-api]: " in text
+    assert "`chartlint baseline --prune` takes 2 entries out" in text
+    assert accept(repo, "--prune") == ["c/templates/c.yaml"]
+    assert accept(repo, "e.yaml") == ["c/templates/c.yaml", "e.yaml"]
+
+
+def test_another_release_of_chartlint_may_word_a_finding_anew(repo):
+    accept(repo.write({"a.yaml": OLD_BUDGET}))
+    data = json.loads((repo.root / BASELINE).read_text())
+    data["findings"][0]["digest"] = "0"
+    assert repo.write({BASELINE: json.dumps(data)}).check().code == 1
+    assert repo.write({BASELINE: json.dumps(data | {"chartlint": "0.0.1"})}).check().code == 0
+
+
+def test_only_what_a_change_brings_in_and_what_it_mends(repo):
+    templates = {f"templates/{name}.yaml": OLD_BUDGET.replace("web", name) for name in ("stays", "mended", "goes")}
+    cli.commit(repo.root, cli.chart(templates, at="web") | {"elsewhere.yaml": OTHER})
+    repo.write({"web/templates/stays.yaml": f"# moved\n{templates['templates/stays.yaml']}", "elsewhere.yaml": BUDGET})
+    repo.write({"web/templates/mended.yaml": BUDGET, "web/templates/goes.yaml": None, "web/templates/new.yaml": OTHER})
+
+    report = repo.check("web", "--base", "HEAD", "--only-new", "--select", "skew/removed-api")
+
+    assert (old_apis(report), report.summary.in_base) == (["web/templates/new.yaml:1"], 1)
+    assert [(each.revision, each.at) for each in repo.mended] == [
+        ("HEAD", "web/templates/goes.yaml:1"),
+        ("HEAD", "web/templates/mended.yaml:1"),
+    ]
+
+
+def test_a_new_file_does_not_make_the_old_faults_of_its_release_new(repo):
+    release = flux.release(valuesFrom=[{"kind": "ConfigMap", "name": "values"}])
+    values = flux.config_map("values", **{"values.yaml": "a: 1"})
+    flux.fleet(repo.root, {"apps/web.yaml": flux.joined(release, values), "charts/web/templates/pdb.yaml": OLD_BUDGET})
+    repo.write({"apps/web.yaml": release, "apps/values.yaml": values})
+    report = repo.check("apps/values.yaml", "--base", "HEAD", "--only-new")
+    assert (report.findings, report.summary.in_base, repo.mended) == ([], 1, [])
+
+
+def test_raising_the_target_is_a_change_and_adding_the_config_is_not(repo):
+    cli.commit(repo.root, {"a.yaml": OLD_BUDGET})
+    assert repo.config("target: {kubernetes: 1.30}").check("--base", "HEAD", "--only-new").code == 0
+    cli.commit(repo.config("target: {kubernetes: 1.24}").root)
+    assert repo.config("target: {kubernetes: 1.25}").check("--base", "HEAD", "--only-new").code == 1
+
+
+def test_fix_leaves_what_is_accepted_or_suppressed(repo):
+    files = {"a.yaml": OLD_BUDGET, "b.yaml": OTHER.replace("v1beta1", "v1beta1 # chartlint: ignore skew -- why")}
+    files = {name: text + "  selector: {matchLabels: {a: b}}\n" for name, text in files.items()}
+    accept(repo.write(files))
+    repo.write({"c.yaml": files["a.yaml"].replace("web", "new")})
+    assert repo.run("check", "--offline", "--jobs=1", "--fix").code == 0
+    assert {name: (repo.root / name).read_text() for name in files} == files
