@@ -79,6 +79,7 @@ class Report:
     kustomizations: int = 0
     manifests: int = 0
     revision: str = ""  # the `--base`; without one, no rule on changes ran
+    is_live: bool = False  # of a cluster, which has no base revision
     targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first
     flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
     suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its excuse

@@ -27,7 +27,7 @@ def write(report: Report, pages: Sequence[Page]) -> str:
     notices = [_notice("error", failure) for failure in report.failures]
     for entry in report.unchecked:
         notices.append(_notice("warning", _sentences(f"Not checked: {entry.subject}: {entry.reason}", entry.remedy)))
-    if report.releases and not report.revision:
+    if report.releases and not (report.revision or report.is_live):
         notices.append(_notice("note", "The rules on changes did not run. They need --base."))
     if len(findings) > _MOST_RESULTS:
         notices.append(

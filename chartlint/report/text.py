@@ -95,7 +95,7 @@ class _Writer:
         left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
         if sum(len(entry.members) or 1 for entry in report.unchecked) > unrendered:
             left.append(f"{counted(len(report.unchecked), 'gap')} listed above")
-        if report.releases:
+        if report.releases and not report.is_live:
             left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
         verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
         verdict += excused.in_words(report)
