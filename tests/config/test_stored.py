@@ -1,0 +1,69 @@
+"""Files as the first release wrote and read them. They are never edited: every later release must open them."""
+
+import codecs
+import json
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+from ruamel.yaml import YAML
+
+from chartlint.engine import known
+from tests.support import cli, flux
+from tests.support.samples import OLD_BUDGET
+
+STORED = Path(__file__).with_name("v1")
+CRD = {
+    "group": "example.com",
+    "names": {"kind": "Widget", "plural": "widgets"},
+    "scope": "Namespaced",
+    "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}],
+}
+SCALER = """
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: scaler, labels: {tier: back}}
+    spec:
+      replicas: 1
+      selector: {matchLabels: {app: scaler}}
+      template:
+        metadata: {labels: {app: scaler}}
+        spec:
+          containers: [{name: a, image: "acme/scaler:1.9.0", args: [--budgets]}]
+    """
+TREE = {
+    **cli.chart({"templates/pdb.yaml": "{{- if .Values.old }}\n" + OLD_BUDGET + "{{- end }}\n"}, at="web"),
+    "web/production.yaml": "old: true",
+    "crds.yaml": flux.made("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", spec=CRD),
+    "mirror/README": "",
+    "skipped/pdb.yaml": OLD_BUDGET,
+    "scaler.yaml": SCALER,
+}
+SAVED_AS = {
+    "as stored": lambda data: data,
+    "on Windows": lambda data: codecs.BOM_UTF16_LE + data.decode().replace("\n", "\r\n").encode("utf-16-le"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_the_config_the_rules_and_the_baseline_mean_what_they_did(repo, form, monkeypatch):
+    monkeypatch.setattr(known, "__version__", "a later one")
+    repo.write(TREE | {file.name: SAVED_AS[form](file.read_bytes()) for file in STORED.iterdir()})
+    rules = "custom,skew/api-consumer,skew/removed-api"
+
+    report = repo.check("--config=config.yaml", "--baseline=baseline.json", f"--select={rules}")
+
+    assert (report.findings, repo.outdated) == ([], [])
+    assert [(each.rule, each.level, each.at, each.suppression.by) for each in repo.suppressed] == [
+        ("custom/replicas", "note", "scaler.yaml:5", "baseline"),
+        ("skew/api-consumer", "warning", "scaler.yaml:10", "baseline"),
+        ("skew/removed-api", "warning", "web/templates/pdb.yaml:2", "baseline"),
+    ]
+    assert [each.kube_version for each in report.summary.targets] == ["1.24", "1.30", "1.31.2-eks-49c6de4"]
+
+
+@pytest.mark.parametrize("name", ["config", "rules"])
+def test_an_editor_accepts_them_by_the_published_schema(repo, name):
+    schema = json.loads(repo.run("schema", name).stdout)
+    Draft202012Validator.check_schema(schema)
+    Draft202012Validator(schema).validate(YAML(typ="safe", pure=True).load(STORED / f"{name}.yaml"))
