@@ -116,7 +116,7 @@ def _flaw_in(file: str, tree: Tree, error: str) -> Obstacle | None:
     try:
         documents = read_all(decode(tree.read(file)))
     except YamlError as problem:
-        return Obstacle(problem.cause, source.syntax_error(problem)) if is_named else None
+        return Obstacle(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
     if (duplicate := _DUPLICATE_KEY.search(error)) and (line := _second_line_with(duplicate["key"], source.text)):
         return Obstacle(f"the key {duplicate['key']} is written twice", source.line(line))
     for index, document in enumerate(documents if is_named else ()):
@@ -125,7 +125,7 @@ def _flaw_in(file: str, tree: Tree, error: str) -> Obstacle | None:
             if document.value and not (body.get("kind") and dig(body, "metadata", "name")):
                 lacks = "metadata.name" if body.get("kind") else "kind"
                 place = source.field((*prefix, "kind"), index, secret=not body.get("kind"))
-                return Obstacle(f"this is no Kubernetes object: it has no {lacks}", place)
+                return Obstacle(f"{file} holds what is no Kubernetes object: it has no {lacks}", place)
     return None
 
 

@@ -184,3 +184,11 @@ def test_a_path_is_no_chart_in_a_helm_repository(tmp_path):
     texts = [release(f"web{index}", chart=chart) for index, chart in enumerate(charts.values())]
     report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(ACME, *texts)}))
     assert lines(tmp_path, report, "release/") == [("error", "apps/all.yaml", "chart: ./a")]
+
+
+def test_a_prefix_does_not_reach_the_reference(tmp_path):
+    generator = {"name": "values", "literals": ["values.yaml=a: 1"]}
+    listing = {"namespace": "apps", "namePrefix": "prod-", "resources": ["web.yaml"], "secretGenerator": [generator]}
+    web = release(valuesFrom=[{"kind": "Secret", "name": name} for name in ("values", "by-hand")])
+    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": yaml(listing), "apps/web.yaml": web}))
+    assert "Secret apps/values, only Secret apps/prod-values-" in report.only("release/missing-values").message

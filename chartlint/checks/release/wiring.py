@@ -152,26 +152,35 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
                 if not cluster.named(reference.kind, reference.name):
                     return NearMiss(each, help)
             # A ConfigMap and a hand-made Secret of one name are often read side by side.
-            elif each.namespace == reference.namespace and not any(one.names(each) for one in _holders_of(asker)):
+            elif each.namespace == reference.namespace and not _is_named_by(asker, each):
                 return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
     for each in cluster.named(reference.kind, reference.name):
         if not is_data:
             return NearMiss(each, f"write `namespace: {each.namespace}` in the reference")
         if not is_copied(each):
             return NearMiss(each, f"it has to be in the namespace {reference.namespace}", is_proof=False)
-    return None
+    renamed = next((each for each in beside if _is_renamed(each, reference, asker)), None)
+    help = "namePrefix and nameSuffix do not reach a reference: write the new name"
+    return NearMiss(renamed, help, is_proof=False) if renamed else None
 
 
-def _holders_of(asker: Resource) -> list[Reference]:
-    return [*(each.holder for each in HelmRelease(asker).values_from), *variable_holders(asker)]
+def _is_renamed(resource: Resource, reference: Reference, asker: Resource) -> bool:
+    """Whether it has the wanted name, within a prefix or a suffix that the asker's name has too."""
+    prefix, found, suffix = re.sub(f"{_HASH.pattern}$", "", resource.name).partition(reference.name)
+    is_shared = asker.name.startswith(prefix) and asker.name.endswith(suffix) and asker.name != prefix + suffix
+    return bool(found and (prefix or suffix)) and is_shared and not _is_named_by(asker, resource)
+
+
+def _is_named_by(asker: Resource, resource: Resource) -> bool:
+    """What the asker is, or reads anyway, is not what it means by another name."""
+    holders = [*(each.holder for each in HelmRelease(asker).values_from), *variable_holders(asker)]
+    return resource is asker or any(each.names(resource) for each in holders)
 
 
 def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
     if reference.kind == "Secret":
         return None
-    meant = _holders_of(asker)
-    others = (each for each in cluster.objects(reference.kind) if each is not asker)
-    others = (each for each in others if not any(one.names(each) for one in meant))
+    others = (each for each in cluster.objects(reference.kind) if not _is_named_by(asker, each))
     names = {each.name: each for each in others if each.namespace == reference.namespace}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

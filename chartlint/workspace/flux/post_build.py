@@ -44,8 +44,8 @@ class PostBuild:
         except SubstitutionError as error:
             # With no variable after all, nothing is substituted.
             condition = "" if variables.known or variables.always else "if it is given any variable"
-            shown = "a ${…} in a Secret" if output.body.get("kind") == "Secret" else error.expression
-            cause = f"Flux cannot read {shown} as a variable ({error.cause})"
+            shown = "a ${…}" if output.body.get("kind") == "Secret" else error.expression
+            cause = f"Flux cannot read {shown} in {_title(output)} as a variable ({error.cause})"
             return without_variables(output.body), [self._failure(output, error.expression, cause, condition)]
         text = result.text
         undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
@@ -56,11 +56,11 @@ class PostBuild:
         try:
             return (output.body if text == output.text else _parsed(text)), faults
         except YamlError as error:
-            cause = f"this object is no YAML once its variables are filled in ({error.cause})"
+            cause = f"{_title(output)} is no YAML once its variables are filled in ({error.cause})"
             return without_variables(output.body), faults if UNKNOWN in text else [self._failure(output, "${", cause)]
 
     def _undefined(self, output: Output, name: str, expression: str) -> Fault:
-        message = f"{self.applier} does not define the variable {name}"
+        message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
         # Flux's own CRD explains variables by example, and no harm is done by emptying that.
         is_prose = all(path[-1] == "description" for path in _holding(output, expression))
         condition = "in strict mode" if is_prose and output.body.get("kind") == "CustomResourceDefinition" else ""
@@ -74,6 +74,10 @@ class PostBuild:
     def _place_of(self, output: Output, expression: str) -> Place:
         paths = _holding(output, expression) or [("kind",)]
         return min(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
+
+
+def _title(output: Output) -> str:
+    return str(Resource(output.body, Origin(output.file)))
 
 
 def _holding(output: Output, expression: str) -> list[KeyPath]:
