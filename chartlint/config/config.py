@@ -27,6 +27,7 @@ class Section:
     versions: Versions = field(default_factory=Versions)
     settings: Mapping[str, str] = field(default_factory=dict)  # by rule or family
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by name: files, from the chart's folder
+    origin: str = ""  # its file and line
 
 
 @dataclass(frozen=True)

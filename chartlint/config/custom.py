@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -64,7 +63,8 @@ class CustomRule:
             return
         try:
             with cpu_limit(_CPU_SECONDS):
-                errors = list(self._validator.iter_errors(_without_nulls(resource.body)))
+                validator = Draft202012Validator(self.schema, registry=Registry())  # which retrieves nothing
+                errors = list(validator.iter_errors(_without_nulls(resource.body)))
         except (TimeLimitError, RecursionError) as error:
             cause = "its schema refers to itself without end" if isinstance(error, RecursionError) else error
             yield Unchecked(str(resource), f"{self.id} cannot be applied: {cause}", f"mend it at {self.origin}")
@@ -76,11 +76,6 @@ class CustomRule:
             at = Field(resource, _nearest(resource.body, violation.path))
             message = f"{resource}: {self.message} ({violation.message})"
             yield Problem(self.level, message, at, help=self.help, gist=f"{resource} {violation.message}")
-
-    @cached_property
-    def _validator(self) -> Draft202012Validator:
-        # An empty registry retrieves nothing.
-        return Draft202012Validator(self.schema, registry=Registry())
 
 
 def read_rules(sheet: Sheet, taken: Collection[str]) -> list[CustomRule]:
@@ -101,7 +96,7 @@ def read_rules(sheet: Sheet, taken: Collection[str]) -> list[CustomRule]:
         span = sheet.document.nearest(at).value
         text = sheet.text[sheet.text.rfind("\n", 0, span.start) + 1 : span.end].rstrip()
         message, help_ = (" ".join(text_at(row, key).split()) for key in ("message", "help"))
-        origin = f"{sheet.name}:{span.line}"
+        origin = sheet.line_of(at)
         rules.append(
             CustomRule(row["id"], Level(row.get("level", "error")), match, row["schema"], message, help_, origin, text)
         )

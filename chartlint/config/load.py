@@ -64,7 +64,8 @@ class _Reader:
         values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}
         if at and self.root:
             self._check_paths_exist(at, self.root)
-        return Section(self.patterns(*at, "paths") if at else None, Versions(**versions), settings, values)
+        paths = self.patterns(*at, "paths") if at else None
+        return Section(paths, Versions(**versions), settings, values, self.sheet.line_of(at))
 
     def patterns(self, *at: str | int) -> Patterns:
         for path, line in self.sheet.texts(self.data, *at):

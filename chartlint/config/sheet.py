@@ -68,9 +68,13 @@ class Sheet:
         sheet._check_version()
         return sheet
 
-    def fault(self, path: KeyPath, message: str) -> ChartlintError:
+    def line_of(self, path: KeyPath) -> str:
+        """With the file's name."""
         position = self.document.nearest(path)
-        return ChartlintError(f"{self.name}:{(position.key or position.value).line}: {message}")
+        return f"{self.name}:{(position.key or position.value).line}"
+
+    def fault(self, path: KeyPath, message: str) -> ChartlintError:
+        return ChartlintError(f"{self.line_of(path)}: {message}")
 
     def data(self, schema_name: str, is_typed: Callable[[KeyPath], bool]) -> dict[str, Any]:
         """The content, held to its schema. Only where `is_typed` is a scalar anything but its text."""

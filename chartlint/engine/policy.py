@@ -30,6 +30,10 @@ class Policy:
 
         return cls(load(file, BUILT_IN))
 
+    def __reduce__(self) -> tuple[type["Policy"], tuple[Config]]:
+        """A spawned worker imports the rules itself, since not all of them can be pickled."""
+        return Policy, (self.config,)
+
     @cached_property
     def ids(self) -> tuple[str, ...]:
         """Of all rules, in force or not."""

@@ -34,6 +34,7 @@ def check_targets(workspaces: Iterable[Workspace], policy: Policy, jobs: int, pr
     return replace(
         report,
         findings=in_order([*report.findings, *sieve.notes(coverage)]),
+        unchecked=(*report.unchecked, *sieve.idle_overrides()),
         revision=sieve.workspace.revision,
         flux_of_clusters=tuple(flux),
         coverage=coverage,

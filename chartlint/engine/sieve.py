@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from chartlint.config.config import OFF
 from chartlint.config.selectors import fault_in, selects
+from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
 from chartlint.engine.judge import Judgement
 from chartlint.engine.policy import NO_REASON, UNUSED, Policy
-from chartlint.model.finding import Excuse, Finding, Level
+from chartlint.model.finding import Excuse, Finding, Level, Unchecked
 from chartlint.workspace.cluster import Task
+from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.manifests import STDIN, RenderedInput
 from chartlint.workspace.reach import files_in, files_of, homes_of
 from chartlint.workspace.workspace import Workspace
@@ -24,6 +26,8 @@ class Sieve:
     _comments: Comments = field(init=False)
     _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's folder
     _annotations: set[Excuse] = field(default_factory=set)
+    _homes: set[str] = field(default_factory=set)
+    _lone_charts: set[str] = field(default_factory=set)
     _used: set[Excuse] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -35,6 +39,9 @@ class Sieve:
         for file in files_of(task):
             self._ran[file] = self._ran.get(file, judgement.ran) & judgement.ran
         self._annotations.update(judgement.annotations)
+        homes = homes_of(task)
+        self._homes.update(homes)
+        self._lone_charts.update(homes if isinstance(task.unit, LoneChart) else ())
         exclude = self.policy.config.exclude
         sifted = replace(judgement, findings=[], suppressed=[])
         # A subject with a space in it is an object, not a file.
@@ -42,7 +49,7 @@ class Sieve:
             each for each in judgement.unchecked if " " in each.subject or not exclude.match(each.subject.split(":")[0])
         ]
         for finding, gist in (*judgement.findings, *judgement.suppressed):
-            level = self.policy.level(finding.rule, finding.level, (*homes_of(task), finding.place.file))
+            level = self.policy.level(finding.rule, finding.level, (*homes, finding.place.file))
             if not level or exclude.match(finding.place.file):
                 continue
             excuse = finding.excuse or self._comments.excuse_for(finding)
@@ -76,6 +83,16 @@ class Sieve:
                 unexplained.add(excuse.place)
                 message = f"this {excuse.ground} gives no reason for ignoring {excuse.rule}"
                 yield from self._note(NO_REASON, excuse, message, f"write it as `{excuse.rule} -- why this is safe`")
+
+    def idle_overrides(self) -> Iterator[Unchecked]:
+        """A target or a values set that is asked for and never tried. Only a run on everything can tell."""
+        for each in self.policy.config.sections if self.workspace.selects(".") else ():
+            if each.paths and each.values and not each.paths.match(*self._lone_charts):
+                reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
+                yield Unchecked(f"the override at {each.origin}", reason)
+            elif each.paths and each.versions != Versions() and not each.paths.match(*self._homes):
+                reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
+                yield Unchecked(f"the override at {each.origin}", reason)
 
     def _why_unused(self, excuse: Excuse, ran: frozenset[str]) -> tuple[str, str] | None:
         """The message and the help. None if a rule that it names did not run."""

@@ -28,6 +28,7 @@ class FileCluster:
     is_closed: bool = False
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # that the config says it serves
+    folders: tuple[str, ...] = ()  # by which the config can name it
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from pathlib import Path
 from chartlint.config.versions import in_order
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import Task
-from chartlint.workspace.reach import homes_of
+from chartlint.workspace.reach import homes_of, is_excluded
 from chartlint.workspace.workspace import Settings, Workspace, open_workspace
 
 
@@ -33,8 +33,8 @@ class Inputs:
 
     def targets_of(self, task: Task) -> tuple[Target, ...]:
         """None if it is excluded."""
-        config, homes = self.settings.config, homes_of(task)
-        return () if config.exclude.match(*homes) else config.targets(homes)
+        config = self.settings.config
+        return () if is_excluded(task, config.exclude) else config.targets(homes_of(task))
 
     def _open(self, target: Target) -> Workspace:
         return open_workspace(self.paths, self.stdin, replace(self.settings, target=target))

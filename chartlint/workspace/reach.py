@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from chartlint.config.patterns import Patterns
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.manifests import ManifestFile, RenderedInput
@@ -17,23 +18,35 @@ _CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
 
 
 def homes_of(task: Task) -> tuple[str, ...]:
-    """The chart or the file; for what Flux applies, the cluster's folder too. A folder's path ends in `/`."""
+    """The chart or the file; for what Flux applies, the cluster's folders too. A folder's path ends in `/`."""
+    return (*_cluster_folders(task), *_own_home(task))
+
+
+def is_excluded(task: Task, exclude: Patterns) -> bool:
+    folders = _cluster_folders(task)
+    return exclude.match(*_own_home(task)) or (bool(folders) and all(map(exclude.match, folders)))
+
+
+def _cluster_folders(task: Task) -> list[str]:
+    return [] if isinstance(task.unit, LoneChart) else [f"{folder}/" for folder in task.cluster.folders]
+
+
+def _own_home(task: Task) -> list[str]:
     unit = task.unit
     if isinstance(unit, LoneChart):
-        return (f"{unit.subject}/" if unit.path.is_dir() else unit.subject,)
+        return [f"{unit.subject}/" if unit.path.is_dir() else unit.subject]
     if isinstance(unit, ManifestFile | RenderedInput):
-        return (unit.subject,)
-    cluster = (f"{task.cluster.name.partition(' through ')[0] or '.'}/",)
+        return [unit.subject]
     if release := _flux_release(task):
-        return (*cluster, release.placed.resource.origin.file)
+        return [release.placed.resource.origin.file]
     files = list(_files_of_batch(task))
-    return (*cluster, *files) if len(files) < 2 else (*cluster, f"{os.path.commonpath(files) or '.'}/")
+    return files if len(files) < 2 else [f"{os.path.commonpath(files) or '.'}/"]
 
 
 def files_of(task: Task) -> Iterator[str]:
     """The files that have a say in it, and folders for charts."""
     if isinstance(task.unit, LoneChart | ManifestFile | RenderedInput):
-        yield from homes_of(task)
+        yield from _own_home(task)
     elif release := _flux_release(task):
         holders = (release.placed, release.chart.holder, *(part.holder for part in release.values.parts))
         yield from (file for holder in holders if holder for file in holder.files())

@@ -1,5 +1,6 @@
 """What a door with no repository, such as the webhook, takes from the config."""
 
+import pickle
 import subprocess
 import sys
 
@@ -46,10 +47,12 @@ def test_levels_annotations_and_custom_rules_work_from_a_mounted_config_map(tmp_
     write(tmp_path, FILES)
     for name in (".chartlint.yaml", "rules.yaml"):
         (tmp_path / name).symlink_to(f"..data/{name}")
-    rules = Policy.read(tmp_path / ".chartlint.yaml").graded_rules()
+    policy = Policy.read(tmp_path / ".chartlint.yaml")
+    rules = policy.graded_rules()
 
     judgement = judge(rules, (FileCluster(Versions().targets()[0]), RenderedInput(BUDGETS, "default", ""), ""))
 
+    assert pickle.loads(pickle.dumps(policy)) == policy, "a spawned worker gets it so"
     assert not [rule.id for rule in rules if rule.id.startswith("chart/")]
     assert [(each.rule, each.level, each.place.line) for each, _ in judgement.findings] == [
         ("skew/removed-api", "warning", 1),

@@ -51,6 +51,27 @@ def test_each_cluster_has_its_own_target(repo):
     assert repo.run("render", "--offline", "-j1").stdout.count("kind: ConfigMap") == 2
 
 
+def test_a_cluster_that_is_not_bootstrapped_goes_by_its_folder_too(repo):
+    own = flux.joined(flux.source("GitRepository", "flux-system", flux.URL), flux.kustomization("apps", "./apps"))
+    repo.write({f"clusters/{name}/apps.yaml": own for name in ("prod", "staging")} | {"apps/a.yaml": flux.OLD_BUDGET})
+    repo.config("overrides: [{paths: clusters/prod, target: {kubernetes: 1.24}}]")
+    assert {each.level: each.message.rpartition(" (")[2] for each in repo.check().of(REMOVED)} == {
+        "warning": "in prod)",
+        "error": "in staging)",
+    }
+    assert [each.level for each in repo.config("exclude: clusters/staging").check().of(REMOVED)] == ["error"]
+
+
+def test_an_override_that_is_never_tried_is_said(repo):
+    flux.fleet(repo.root, {"apps/web.yaml": flux.release()})
+    repo.config("overrides:\n- {paths: prd, target: {flux: 2.7}}\n- {paths: charts/web, values: {a: a.yaml}}")
+    assert [(each.subject, each.reason.partition(":")[0]) for each in repo.check().unchecked] == [
+        ("the override at .chartlint.yaml:3", "its target is not tried"),
+        ("the override at .chartlint.yaml:4", "its values sets are not tried"),
+    ]
+    assert repo.check("apps").unchecked == []
+
+
 def test_each_chart_has_its_own_target_and_a_later_override_wins(repo):
     for name in ("a", "b", "c"):
         repo.write(cli.chart({"templates/pdb.yaml": OLD_BUDGET}, at=f"charts/{name}"))

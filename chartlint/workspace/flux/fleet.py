@@ -50,12 +50,12 @@ class _Assembler:
         for entry, assembly in self._walked(self._entry_points() if uses_flux else []):
             implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
             selection = Selection(self.files, assembly, self.files.selects(entry.folder))
-            self._add(entry.folder, assembly, implied, selection, entry.flux)
+            self._add(entry.folder, (entry.folder,), assembly, implied, selection, entry.flux)
             self.fleet.has_entry_point = True
             reached |= assembly.files | entry.root.files()
         for zone in () if self.fleet.has_entry_point else zones(self.walker, uses_flux=uses_flux):
             selection = Selection(self.files, zone.assembly, self.files.selects("."))
-            self._add(zone.name, zone.assembly, zone.background, selection)
+            self._add(zone.name, zone.folders, zone.assembly, zone.background, selection)
             reached |= zone.assembly.files
         self._note_unreached(reached)
         return self.fleet
@@ -85,6 +85,7 @@ class _Assembler:
     def _add(
         self,
         name: str,
+        folders: tuple[str, ...],
         assembly: Assembly,
         unjudged: frozenset[Node],
         selection: Selection,
@@ -108,7 +109,15 @@ class _Assembler:
             is_closed = bool(assembly.home) and not destination and all(map(_shows_all, batches))
             title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
-                target, title, (*batches, *crds), (), is_closed, self.files.use_flux, apis, applied_by=applied_by
+                target,
+                title,
+                (*batches, *crds),
+                (),
+                is_closed,
+                self.files.use_flux,
+                apis,
+                folders,
+                applied_by=applied_by,
             )
         self.fleet.clusters += clusters.values()
 

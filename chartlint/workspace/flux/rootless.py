@@ -32,6 +32,7 @@ class Zone:
     name: str
     assembly: Assembly
     background: frozenset[Node]  # seeds that another zone judges
+    folders: tuple[str, ...]  # that set it apart from the other zones
 
 
 def zones(walker: Walker, *, uses_flux: bool) -> Iterator[Zone]:
@@ -53,8 +54,15 @@ def zones(walker: Walker, *, uses_flux: bool) -> Iterator[Zone]:
     judged: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
         assembly = walker.walk([*left_over, *map(Node, seeds)])
-        yield Zone(name, assembly, frozenset(node for node in assembly.nodes if node.batch in judged))
+        own = [file for file, seed in (leading | rest).items() if seed in seeds]
+        folders = _folders_named(name, [file for file in own if file in leading]) or _folders_named(name, own)
+        yield Zone(name, assembly, frozenset(node for node in assembly.nodes if node.batch in judged), folders)
         judged.update(seeds, beside)
+
+
+def _folders_named(zone: str, files: Sequence[str]) -> tuple[str, ...]:
+    name = f"/{zone.rpartition('/')[2]}/"
+    return tuple(sorted({file[: at + len(name) - 2] for file in files if (at := f"/{file}".rfind(name)) >= 0}))
 
 
 def _roots(files: Files) -> dict[str, set[str]]:
