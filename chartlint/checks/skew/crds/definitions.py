@@ -84,15 +84,16 @@ class Definition:
 def definitions_in(resources: Iterable[Resource], release: Release | None = None) -> Iterator[Definition]:
     """Without those that say too little to go by, such as a kustomize patch."""
     for resource in resources:
-        if (resource.group, resource.kind) == ("apiextensions.k8s.io", _KIND):
+        if resource.kind == _KIND and resource.group == "apiextensions.k8s.io":
             definition = Definition(resource, release)
             if definition.group and definition.kind and definition.versions:
                 yield definition
 
 
 def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
-    skips = all(skips_crds_folder(release, action, cluster.target) for action in Action)
-    return [each for each in definitions_in(release.resources, release) if not (skips and each.is_in_crds_folder)]
+    definitions = list(definitions_in(release.resources, release))
+    skips = definitions and all(skips_crds_folder(release, action, cluster.target) for action in Action)
+    return [each for each in definitions if not (skips and each.is_in_crds_folder)]
 
 
 def custom_resources(resources: Iterable[Resource]) -> Iterator[Resource]:
