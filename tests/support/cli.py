@@ -18,6 +18,8 @@ from textwrap import dedent
 from types import SimpleNamespace
 from typing import Any
 
+from tests.support import warm
+
 Files = Mapping[str, str | bytes | None]
 
 COMMAND = (sys.executable, "-P", "-m", "chartlint")
@@ -78,11 +80,14 @@ class Run:
 def run(root: Path, *args: str | Path, stdin: str | bytes = b"", env: Mapping[str, str] | None = None) -> Run:
     """`chartlint ARGS` in `root`. A traceback fails the test."""
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    environment = {**os.environ, **(env or {})}
-    done = subprocess.run(
-        [*COMMAND, *args], cwd=root, env=environment, input=data, capture_output=True, timeout=TIMEOUT
-    )
-    result = Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+    if env:  # Python itself reads some of it, at its start
+        done = subprocess.run(
+            [*COMMAND, *args], cwd=root, env={**os.environ, **env}, input=data, capture_output=True, timeout=TIMEOUT
+        )
+        code, stdout, stderr = done.returncode, done.stdout, done.stderr
+    else:
+        code, stdout, stderr = warm.run(root, args, data, TIMEOUT)
+    result = Run(code, stdout.decode(), stderr.decode(errors="replace"))
     assert "Traceback (most recent call last)" not in result.stderr, result.stderr
     return result
 

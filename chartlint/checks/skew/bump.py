@@ -2,7 +2,7 @@
 
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
-from chartlint.kube.decoding import decode
+from chartlint.kube.validation.objects import is_valid_as
 from chartlint.model.data import dig, map_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
@@ -34,10 +34,9 @@ def bump(resource: Resource, minor: int) -> Fix | None:
     if not (new := apis.replacement(old.api_version, old.kind, max(minor, old.removed))):
         return None
     api_version = new.api_version
-    reading = decode(resource.body | {"apiVersion": api_version}, minor)
-    if new.availability(minor) is not Availability.SERVED or not reading.type:
+    if new.availability(minor) is not Availability.SERVED:
         return None
-    if reading.undeclared or reading.mistyped or not _means_the_same(resource):
+    if not is_valid_as(resource.body, api_version, minor) or not _means_the_same(resource):
         return None
     return Fix(
         f"move {resource} to {api_version}", Field(resource, ("apiVersion",)), (Set(("apiVersion",), api_version),)

@@ -1,0 +1,62 @@
+"""Runs the real command in a fork of a process that has imported it, since importing is half of a small run."""
+
+import gc
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+_PRELOADED = (
+    "chartlint.cli.main",
+    "chartlint.cli.check",
+    "chartlint.cli.render",
+    "chartlint.helm.loopback",
+    "chartlint.helm.reads.unread",
+    "chartlint.helm.schema",
+    "chartlint.helm.tracing.tracer",
+    "chartlint.workspace.base",
+    "chartlint.workspace.flux.fleet",
+    "concurrent.futures.process",
+)
+_servers = threading.local()
+
+
+def run(root: Path, arguments: Sequence[str | Path], stdin: bytes, seconds: int) -> tuple[int, bytes, bytes]:
+    """The exit code, standard output and standard error. The server ends when this process closes its input."""
+    if not hasattr(_servers, "own"):
+        _servers.own = subprocess.Popen([sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_bytes(stdin)
+        job = [str(root.absolute()), list(map(str, arguments)), dict(os.environ), list(map(str, streams)), seconds]
+        _servers.own.stdin.write(json.dumps(job).encode() + b"\n")
+        _servers.own.stdin.flush()
+        code = int(_servers.own.stdout.readline())
+        return code, streams[1].read_bytes(), streams[2].read_bytes()
+
+
+def _serve() -> None:
+    command, *_ = map(import_module, _PRELOADED)
+    gc.freeze()
+    for line in os.fdopen(os.dup(0)):
+        if child := os.fork():
+            os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            continue
+        root, sys.argv[1:], environment, streams, seconds = json.loads(line)
+        signal.alarm(seconds)
+        os.chdir(root)
+        os.environ.clear()
+        os.environ.update(environment)
+        for number, path in enumerate(streams):
+            os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
+        command.main()  # it always exits
+
+
+if __name__ == "__main__":
+    _serve()
