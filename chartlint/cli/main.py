@@ -6,12 +6,14 @@ import signal
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import click
 
 from chartlint import __version__
 from chartlint.model.errors import ChartlintError
 from chartlint.report.terminal import printable
+from chartlint.system.signals import exit_on_signals
 
 _COMMANDS = (
     "baseline",
@@ -37,6 +39,14 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"chartlint.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would give exit 1, which is a verdict
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            return 128 + signal.SIGPIPE
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="chartlint", message="%(prog)s %(version)s")
@@ -47,8 +57,7 @@ def chartlint() -> None:
 def main() -> None:
     """Exit 0 or 1 is a verdict; 2 means that there is none."""
     gc.set_threshold(50_000)  # nearly all that a run makes lives to its end, so frequent passes find nothing
-    # As an exception, so that staged values and renders, which hold Secrets, are removed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    exit_on_signals()
     try:
         sys.exit(chartlint(prog_name="chartlint", standalone_mode=False))
     except click.ClickException as error:

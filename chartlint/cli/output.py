@@ -19,11 +19,16 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def stream(text: str) -> None:
+    """Always UTF-8, whatever the locale. A reader that has left, such as `head`, ends the run."""
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
 def emit(text: str) -> None:
-    """Always UTF-8, whatever the locale. A reader that has left, such as `head`, changes no verdict."""
+    """For a finished result: a reader that has left changes no verdict."""
     try:
-        sys.stdout.buffer.write(text.encode(errors="replace"))
-        sys.stdout.buffer.flush()
+        stream(text)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

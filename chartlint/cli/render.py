@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from chartlint.cli.options import with_workspace
-from chartlint.cli.output import emit
+from chartlint.cli.output import stream
 from chartlint.model.data import with_texts
 from chartlint.model.release import Cause
 from chartlint.model.secrets import redact
@@ -28,7 +28,7 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     status = 0
     units = [task.unit for task in workspace.tasks if not task.unit.variant]
     for text, obstacles in spread(partial(_rendered, show_secrets), units, jobs):
-        emit(text)
+        stream(text)
         for obstacle in obstacles:
             click.echo(printable(obstacle), err=True)
             status = 1

@@ -43,6 +43,8 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
     judgement = Judgement(unit.subject, unit.variant, cluster.name)
     try:
         built = cluster.build(unit)
+        if built.crash:
+            raise built.crash
         judgement.sort, judgement.rendered = built.sort, built.release.rendered
         judgement.unchecked += built.unchecked
         judgement.wants_values += built.wants_values

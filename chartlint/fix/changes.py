@@ -3,10 +3,9 @@
 import codecs
 import contextlib
 import os
-import signal
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
@@ -15,6 +14,7 @@ from chartlint.documents.text import decode
 from chartlint.fix.written import lines_of
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
+from chartlint.system.signals import undisturbed
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _NO_LINE_BREAK = "\n\\ No newline at end of file\n"
@@ -66,24 +66,9 @@ def write(root: Path, changes: Mapping[str, Changed]) -> None:
         for file, each in changes.items():
             if (root / file).is_symlink() or (root / file).read_bytes() != each.before:
                 raise ChartlintError(f"{file} changed while it was being checked, so nothing was fixed; run it again")
-        with _undisturbed():
+        with undisturbed():
             for path, temporary in staged.items():
                 temporary.replace(path)
     finally:
         for temporary in staged.values():
             temporary.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def _undisturbed() -> Iterator[None]:
-    """A signal takes effect afterwards. A mask would not do: another thread could receive it."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {number: signal.signal(number, lambda number, _frame: received.append(number)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if received:
-            signal.raise_signal(received[0])

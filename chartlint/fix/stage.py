@@ -4,11 +4,11 @@ import contextlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from chartlint.system.process import private_folder
 from chartlint.workspace.discovery import Area, survey
 from chartlint.workspace.inputs import Inputs
 from chartlint.workspace.repository import files_below, walk
@@ -83,8 +83,8 @@ def staged(inputs: Inputs) -> Iterator[Stage]:
         mirrors=tuple(path.absolute() for path in inputs.settings.mirrors),
     )
     inputs = replace(inputs, paths=tuple(path.absolute() for path in inputs.paths), settings=settings)
-    with tempfile.TemporaryDirectory(prefix="chartlint-fix-") as top:
-        stage = Stage(Path(top).resolve(), base, areas, inputs)
+    with private_folder() as top:
+        stage = Stage(top.resolve(), base, areas, inputs)
         stage.fill()
         here = stage.twin(Path.cwd().resolve())
         here.mkdir(parents=True, exist_ok=True)

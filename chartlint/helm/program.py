@@ -1,7 +1,6 @@
 """The helm program, cut off from the user's clusters, plugins and repositories."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +20,10 @@ class Helm:
     @classmethod
     def find(cls) -> "Helm":
         path = programs.find("helm")
-        with tempfile.TemporaryDirectory(prefix="chartlint-") as home:
+        with process.private_folder() as home:
             try:
-                outcome = process.run([path, "version", "--short"], _environment(Path(home)), 30)
-            except process.TimeLimitError as error:
+                outcome = process.run([path, "version", "--short"], _environment(home), 30)
+            except process.OverLimitError as error:
                 raise ChartlintError(f"{path} does not tell its version: {error}") from None
         build = outcome.stdout.decode(errors="replace").strip()
         number = re.search(r"\bv(\d+)\.(\d+)", build)

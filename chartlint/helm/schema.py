@@ -1,10 +1,11 @@
 """Values against `values.schema.json`, in Helm's place, from the schema's own text alone."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
+from itertools import product
 from typing import Any
 from urllib.parse import urljoin
 
@@ -16,19 +17,21 @@ from referencing.exceptions import Unresolvable
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
 from chartlint.helm.schema_faults import faults_in
-from chartlint.helm.violations import Violation, describe
-from chartlint.model.data import dotted
+from chartlint.helm.violations import Violation, describe, other_keys
+from chartlint.kube import go_patterns
+from chartlint.model.data import dotted, map_at
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError
 
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError] | None]
 
-# Python backtracks where Go does not, so a pattern that costs Helm nothing can run here for ever.
 CPU_SECONDS = 10.0
 # One undecided part can turn the verdict of these either way.
 _COMBINING = {"oneOf", "not", "if", "contains", "unevaluatedProperties", "unevaluatedItems"}
-# Go and Python read these differently.
-_GO_ONLY_PATTERN = re.compile(r"\\[pPzQ]|\[:\^?\w+:\]")
+
+
+class _UndecidedError(Exception):
+    pass
 
 
 @dataclass
@@ -54,9 +57,10 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
             raise InvalidChartError(f"values.schema.json: {dotted(path) or 'it'} {demand}", source.field(path))
         # With no draft named, Helm took draft 7 until 3.18.5, and takes the newest since.
         declared = validators.validator_for(schema, default=None)  # type: ignore[arg-type]
-        with cpu_limit(CPU_SECONDS):
-            found = _violations(declared or Draft202012Validator, schema, values, keys, result.undecided)
-            always = found if declared or not found else _violations(Draft7Validator, schema, values, keys, [])
+        with cpu_limit(CPU_SECONDS) as check_time:
+            under = partial(_violations, schema, values, keys, check_time)
+            found = under(declared or Draft202012Validator, result.undecided)
+            always = found if declared or not found else under(Draft7Validator, [])
     except TimeLimitError as error:
         return Validation(undecided=[str(error)])
     except (RecursionError, TypeError, AttributeError, ValueError, LookupError, ArithmeticError, UnknownType):
@@ -65,17 +69,20 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     return result
 
 
-def _violations(draft: Any, schema: Any, values: Any, keys: Keys, undecided: list[str]) -> list[Violation]:
+def _violations(
+    schema: Any, values: Any, keys: Keys, check_time: Callable[[], None], draft: Any, undecided: list[str]
+) -> list[Violation]:
     base = schema.get("$id", "") if isinstance(schema, dict) else ""
 
     def guarded(name: str, keyword: Keyword) -> Keyword:
         def apply(validator: Any, argument: Any, instance: Any, parent: Any) -> Iterator[ValidationError]:
             before = len(undecided)
+            check_time()
             try:
-                if unreadable := _unreadable_pattern(name, argument, parent):
-                    undecided.append(f"the pattern {unreadable} has syntax that only Go reads")
-                    return
                 errors = list(keyword(validator, argument, instance, parent) or ())
+            except _UndecidedError as error:
+                undecided.append(str(error))
+                return
             except Unresolvable as error:
                 target = urljoin(base, argument if name == "$ref" else error.ref).partition("#")[0] or argument
                 undecided.append(f"it refers to {target}, which is never fetched")
@@ -85,13 +92,28 @@ def _violations(draft: Any, schema: Any, values: Any, keys: Keys, undecided: lis
 
         return apply
 
-    as_in_go = {**draft.VALIDATORS, "multipleOf": _multiple_of, "pattern": _pattern}
+    as_in_go = draft.VALIDATORS | {
+        "multipleOf": _multiple_of,
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+    }
+    if "unevaluatedProperties" in as_in_go and '"patternProperties"' in json.dumps(schema):
+        as_in_go["unevaluatedProperties"] = _beside_patterns
     keywords = {name: guarded(name, keyword) for name, keyword in as_in_go.items()}
     careful = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
-    # Without `$schema`, a reference to the root stays with this validator. An empty registry retrieves nothing.
-    root = {key: value for key, value in schema.items() if key != "$schema"} if isinstance(schema, dict) else schema
-    errors = careful(root, registry=Registry()).iter_errors(values)
+    # An empty registry retrieves nothing.
+    errors = careful(_without_drafts(schema), registry=Registry()).iter_errors(values)
     return list(dict.fromkeys(violation for error in errors for violation in describe(error, keys)))
+
+
+def _without_drafts(schema: Any) -> Any:
+    """A part that names its draft would get jsonschema's own validator, which has none of these guards."""
+    if isinstance(schema, list):
+        return list(map(_without_drafts, schema))
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_drafts(part) for key, part in schema.items() if key != "$schema" or not isinstance(part, str)}
 
 
 def _multiple_of(validator: Any, step: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
@@ -100,20 +122,32 @@ def _multiple_of(validator: Any, step: Any, instance: Any, _parent: Any) -> Iter
         yield ValidationError("")
 
 
-def _pattern(validator: Any, pattern: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
-    """Go's classes are ASCII, and its `$` does not pass over a last line break."""
-    strict = pattern if "(?m" in pattern else re.sub(r"(?<!\\)\$\Z", r"\\Z", pattern)
-    if isinstance(instance, str) and not re.search(strict, instance, re.ASCII):
+def _fits(pattern: str, text: str) -> bool:
+    """Never with `re`, which backtracks: a pattern that costs Helm nothing could hold the interpreter for ever."""
+    if (found := go_patterns.matches(pattern, text)) is None:
+        raise _UndecidedError(f"the pattern {pattern} has syntax that only Go reads, or meets too long a value")
+    return found
+
+
+def _pattern(_validator: Any, pattern: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not _fits(pattern, instance):
         yield ValidationError("")
 
 
-def _unreadable_pattern(keyword: str, argument: Any, parent: Any) -> str:
-    uses_keys = keyword in ("patternProperties", "additionalProperties")
-    for pattern in [argument] if keyword == "pattern" else parent.get("patternProperties", ()) if uses_keys else ():
-        if _GO_ONLY_PATTERN.search(pattern):
-            return str(pattern)
-        try:
-            re.compile(pattern)
-        except re.error:
-            return str(pattern)
-    return ""
+def _pattern_properties(validator: Any, schemas: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
+    for (pattern, schema), key in product(schemas.items(), map_at(instance)):
+        if _fits(pattern, key):
+            yield from validator.descend(instance[key], schema, path=key, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, schema: Any, instance: Any, parent: Any) -> Iterator[ValidationError]:
+    others = other_keys(map_at(instance), parent, _fits)
+    if isinstance(schema, dict):
+        yield from (error for key in others for error in validator.descend(instance[key], schema, path=key))
+    elif others and not schema:
+        yield ValidationError("")
+
+
+def _beside_patterns(*_: Any) -> None:
+    """jsonschema's own `unevaluatedProperties` would hand them to `re`."""
+    raise _UndecidedError("it has both unevaluatedProperties and patternProperties")

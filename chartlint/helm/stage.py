@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import tarfile
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.program import Helm
 from chartlint.helm.request import Request
-from chartlint.system.process import TimeLimitError
+from chartlint.system.process import OUTPUT_LIMIT, OverLimitError, private_folder
 
 # Helm runs the deepest template first, so this one sees the values before any other has changed them.
 _PROBE = "templates/" + "_/" * 16 + "chartlint-probe.yaml"
@@ -24,7 +23,6 @@ _PROBE_CODE = """
 {{- toJson $key }}: {{ include "chartlint.subcharts" $chart }}, {{ end }}"": {} }{{ end -}}
 probe: {{ printf "[%s, %s]" (toJson .Values | default "{}") (include "chartlint.subcharts" .) | b64enc }}
 """
-_OUTPUT_LIMIT = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,7 @@ class Run:
 def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, raw: bool = False) -> Run:
     from chartlint.helm.loopback import kubeconfig_for  # http.server is slow to import, and cached runs never need it
 
-    with tempfile.TemporaryDirectory(prefix="chartlint-") as folder, kubeconfig_for(discovery) as kubeconfig:
-        home = Path(folder)
+    with private_folder() as home, kubeconfig_for(discovery) as kubeconfig:
         (home / "kubeconfig").write_text(kubeconfig)
         _pack(request, home / "chart.tgz")
         # Without --output-dir Helm maps each object against discovery, and prints nothing if one is not served.
@@ -52,8 +49,8 @@ def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, r
         arguments += [f"--set={assignment}" for assignment in request.sets]
         try:
             outcome = helm.template([*arguments, "--", request.name, home / "chart.tgz"], home, seconds)
-        except TimeLimitError as error:
-            raise CannotRenderError(str(error), "raise --timeout") from None
+        except OverLimitError as error:
+            raise CannotRenderError(str(error), error.remedy) from None
         if outcome.succeeded:
             return _collect(output)
         error_text = f"\n{outcome.stderr}".partition("\nError: ")[2] or outcome.stderr or "helm was killed"
@@ -80,8 +77,8 @@ def _entries(chart: Chart, folder: str) -> Iterator[tuple[str, bytes]]:
 
 def _collect(output: Path) -> Run:
     paths = sorted(path for path in output.rglob("*") if path.is_file())
-    if sum(path.stat().st_size for path in paths) > _OUTPUT_LIMIT:
-        raise CannotRenderError(f"it renders more than {_OUTPUT_LIMIT >> 20} MiB")
+    if sum(path.stat().st_size for path in paths) > OUTPUT_LIMIT:
+        raise CannotRenderError(f"it renders more than {OUTPUT_LIMIT >> 20} MiB")
     files = {"/".join(path.relative_to(output).parts[1:]): path.read_bytes().decode(errors="replace") for path in paths}
     try:
         values, subcharts = json.loads(base64.b64decode(files.pop(_PROBE).rpartition("probe: ")[2]))

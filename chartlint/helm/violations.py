@@ -1,14 +1,14 @@
 """Schema violations in plain words. They quote the schema and the key, never the value, which may be secret."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
 from jsonschema import ValidationError
 
+from chartlint.kube import go_patterns
 from chartlint.model.data import KeyPath, dotted
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
@@ -58,13 +58,19 @@ def describe(error: ValidationError, keys: KeyPath) -> Iterator[Violation]:
             if key not in value:
                 yield Violation((*path, key), f"{dotted((*path, key))} is required", is_blank=True)
     elif keyword == "additionalProperties":
-        known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
-        for key in value:
-            if key not in known and not any(re.search(pattern, key) for pattern in patterns):
-                hint = "".join(f" (did you mean {near}?)" for near in get_close_matches(key, known, 1))
-                yield Violation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
+        for key in other_keys(value, schema, go_patterns.matches):
+            hint = "".join(
+                f" (did you mean {near}?)" for near in get_close_matches(key, schema.get("properties", {}), 1)
+            )
+            yield Violation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
     else:
         yield Violation(path, f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}", _is_blank(error))
+
+
+def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:
+    """Those that `additionalProperties` is about."""
+    known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    return [key for key in value if key not in known and not any(fits(pattern, key) for pattern in patterns)]
 
 
 def _demand(keyword: str, wanted: Any, value: Any) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -77,7 +76,7 @@ class Builder:
         path = programs.find("kustomize")
         try:
             version = process.run([path, "version"], _environment(), 30).stdout.decode(errors="replace").strip()
-        except process.TimeLimitError as error:
+        except process.OverLimitError as error:
             raise ChartlintError(f"{path} does not tell its version: {error}") from None
         if re.search(r"\bv[1-4]\.", version):
             raise ChartlintError(
@@ -94,16 +93,16 @@ class Builder:
         )
         if result := self._runs.get(key) or self.cache.get(key):
             return self._runs.setdefault(key, (result[0], result[1]))
-        with tempfile.TemporaryDirectory(prefix="chartlint-") as temporary:
-            root = Path(temporary).resolve() / "tree"
+        with process.private_folder() as temporary:
+            root = temporary.resolve() / "tree"
             for name, data in staged.files.items():
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(data)
             command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
             try:
                 outcome = process.run(command, _environment(), self.seconds)
-            except process.TimeLimitError as error:
-                return "", str(error)
+            except process.OverLimitError as error:
+                return self._runs.setdefault(key, ("", str(error)))
         if outcome.succeeded:
             result = outcome.stdout.decode(errors="replace"), ""
         elif "Error: " in outcome.stderr:

@@ -2,26 +2,32 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from chartlint.system.process import TimeLimitError
 
 
 @contextmanager
-def cpu_limit(seconds: float) -> Iterator[None]:
-    """Raises `TimeLimitError`, even out of a regular expression. Only the main thread can be limited."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
+def cpu_limit(seconds: float) -> Iterator[Callable[[], None]]:
+    """Raises `TimeLimitError`: in the main thread anywhere, in others from the function that it gives."""
+    error, deadline = TimeLimitError(f"it takes more than {seconds:g} s"), time.thread_time() + seconds
+
+    def check() -> None:
+        if time.thread_time() > deadline:
+            raise error
 
     def expire(*_: object) -> None:
-        raise TimeLimitError(f"it takes more than {seconds:g} s")
+        raise error
 
+    if threading.current_thread() is not threading.main_thread():
+        yield check
+        return
     previous = signal.signal(signal.SIGVTALRM, expire)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
-        yield
+        yield check
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system.signals import ENDING
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,7 +33,13 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
     pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, (work, items))
     others = set(multiprocessing.active_children())
     try:
-        yield from pool.map(_Worker.do, range(len(items)))
+        # The workers start here, and inherit the mask: a signal waits until they have their own handlers.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING)
+        try:
+            results = pool.map(_Worker.do, range(len(items)))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield from results
     except BrokenProcessPool:
         raise ChartlintError("a worker process was killed, perhaps for lack of memory; try a lower --jobs") from None
     except BaseException:
@@ -55,9 +62,11 @@ class _Worker:
     @classmethod
     def start(cls, work: Callable[[Any], Any], items: Sequence[Any]) -> None:
         cls.work, cls.items = work, items
-        signal.signal(signal.SIGINT, cls.interrupt)
-        signal.signal(signal.SIGTERM, cls.interrupt)
+        for number in ENDING:
+            if number == signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, cls.interrupt)
         threading.Thread(target=cls.end_with_parent, daemon=True).start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING)
 
     @classmethod
     def end_with_parent(cls) -> None:

@@ -1,15 +1,29 @@
-"""Running other programs."""
+"""Running other programs, within limits."""
 
+import os
 import subprocess
-from collections.abc import Mapping, Sequence
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system.signals import exit_if_ending, undisturbed
+
+MEMORY_LIMIT = 2 * 2**30
+OUTPUT_LIMIT = 64 * 2**20
+_WATCH_SECONDS = 0.1
+_REFUSED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 
 
-class TimeLimitError(Exception):
-    pass
+class OverLimitError(Exception):
+    remedy = ""
+
+
+class TimeLimitError(OverLimitError):
+    remedy = "raise --timeout"
 
 
 @dataclass(frozen=True)
@@ -20,13 +34,61 @@ class Outcome:
 
 
 def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: float) -> Outcome:
-    """Run a program with no input. One that outlasts `seconds` is killed."""
+    """Run a program with no input. One that outlasts `seconds`, or takes or prints too much, is killed."""
+    with ExitStack() as stack:
+        with undisturbed():
+            child = stack.enter_context(_started(command, environment))
+            stack.callback(child.kill)
+        stdout, stderr = _watched(child, Path(command[0]).name, seconds)
+    return Outcome(child.returncode == 0, stdout, stderr.decode(errors="replace"))
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """A temporary folder that no signal leaves behind, whenever it comes."""
+    stack = ExitStack()
     try:
-        done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
-        )
-    except subprocess.TimeoutExpired:
-        raise TimeLimitError(f"{Path(command[0]).name} did not finish within {seconds:g} s") from None
+        with undisturbed():
+            name = stack.enter_context(tempfile.TemporaryDirectory(prefix="chartlint-"))
+        yield Path(name)
+    finally:
+        with undisturbed():
+            stack.close()
+
+
+def _started(command: Sequence[str | Path], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    exit_if_ending()
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
     except OSError as error:
         raise ChartlintError(f"cannot run {command[0]}: {error.strerror}") from None
-    return Outcome(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace"))
+
+
+def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tuple[bytes, bytes]:
+    """Watching stands in for rlimits, which Go's way of reserving memory either trips at once or slips past."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            stdout, stderr = child.communicate(timeout=min(_WATCH_SECONDS, seconds))
+        except subprocess.TimeoutExpired as so_far:
+            stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
+        exit_if_ending()
+        if len(stdout) + len(stderr) > OUTPUT_LIMIT:
+            raise OverLimitError(f"{name} printed more than {OUTPUT_LIMIT >> 20} MiB")
+        if child.returncode is not None:
+            if child.returncode == 2 and any(words in stderr for words in _REFUSED_MEMORY):
+                raise OverLimitError(f"{name} asked for more memory than there is")
+            return stdout, stderr
+        if _resident_bytes(child.pid) > MEMORY_LIMIT:
+            raise OverLimitError(f"{name} took more than {MEMORY_LIMIT >> 20} MiB of memory")
+        if time.monotonic() > deadline:
+            raise TimeLimitError(f"{name} did not finish within {seconds:g} s")
+
+
+def _resident_bytes(pid: int) -> int:
+    """Zero where the system does not tell, as on macOS."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0

@@ -71,7 +71,7 @@ def _ask_git(root: Path) -> list[Path] | None:
     command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
     try:
         outcome = process.run(command, environment, 300)
-    except process.TimeLimitError as error:
+    except process.OverLimitError as error:
         raise ChartlintError(f"cannot list the files of {root}: {error}") from None
     if not outcome.succeeded:
         return None

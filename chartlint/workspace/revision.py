@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system.process import private_folder
+from chartlint.system.programs import on_path
 
 _LINK, _SUBMODULE = b"120000", b"160000"
 _EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
@@ -33,8 +34,9 @@ def copy_of(root: Path, ref: str) -> Path:
 @cache
 def _copy(root: Path, commit: str, ref: str) -> Path:
     """One serves every target, and the search for what a change brings in."""
-    private = Path(tempfile.mkdtemp(prefix="chartlint-base-")).resolve()
-    atexit.register(shutil.rmtree, private, ignore_errors=True)
+    until_exit = contextlib.ExitStack()
+    atexit.register(until_exit.close)
+    private = until_exit.enter_context(private_folder()).resolve()
     copy = private / (root.name or "root")
     entries = list(_write_tree(root, commit, copy, ref))
     # Links come last, so that nothing is written through one.
@@ -140,9 +142,9 @@ def _git(root: Path, *arguments: str, feed: bytes = b"") -> subprocess.Completed
 
 
 def _command(root: Path, *arguments: str) -> list[str]:
-    if not (git := shutil.which("git")):
+    if not (git := on_path("git")):
         raise ChartlintError("--base needs git, which is not on PATH")
-    return [git, "-C", str(root), *(word for setting in _INERT for word in ("-c", setting)), *arguments]
+    return [str(git), "-C", str(root), *(word for setting in _INERT for word in ("-c", setting)), *arguments]
 
 
 def _environment() -> dict[str, str]:

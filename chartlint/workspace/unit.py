@@ -35,6 +35,7 @@ class Built:
     previous: Callable[[], "Built | None"] = lambda: None
     secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
     temper: Callable[[Problem], Problem | None] = lambda problem: problem  # allows for its unknown values
+    crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this unit
 
 
 class Unit(Protocol):

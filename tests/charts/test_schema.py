@@ -8,8 +8,6 @@ from typing import Any
 
 import pytest
 
-from chartlint.helm import schema
-from chartlint.helm.chart import load
 from tests.support.cli import chart, check, write
 
 # The schema of `a`, a value, and the complaint about it.
@@ -103,12 +101,3 @@ def test_a_remote_reference_is_never_fetched_and_the_rest_still_applies(helm: Pa
             server.accept()
     assert "values.yaml:1" in [each.at for each in report.of("chart/values-schema")]
     assert [f"it refers to {url}, which is never fetched" in each.reason for each in report.unchecked] == [True, True]
-
-
-def test_a_pattern_that_python_cannot_finish_is_left_undecided(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(schema, "CPU_SECONDS", 0.1)
-    write(tmp_path, chart(with_schema({"pattern": "^([a-z]+-?)*$"}, "x")))
-
-    validation = schema.validate(load(tmp_path, ".", tmp_path), (), {"a": "x" * 60 + "_"})
-
-    assert (validation.violations, validation.undecided) == ([], ["it takes more than 0.1 s"])

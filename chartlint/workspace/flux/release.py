@@ -13,6 +13,7 @@ from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.kube.crds import CustomApi
 from chartlint.kustomize.tree import lies_in
 from chartlint.model.data import dig
+from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
@@ -74,6 +75,15 @@ class FluxRelease:
         return digest([json.dumps(self.placed.resource.body), repr(self.target), *request.contents()])
 
     def build(self) -> Built:
+        """Rules on other releases read this one too, so to them a crash is only a release that did not render."""
+        try:
+            return self._build()
+        except ChartlintError:
+            raise
+        except Exception as error:
+            return replace(self._unrendered("chartlint crashed on it", ""), crash=error)
+
+    def _build(self) -> Built:
         try:
             built = self._rendered()
         except ReleaseFaultError as error:
