@@ -31,6 +31,10 @@ def commit_of(root: Path, ref: str) -> str:
     return _text(root, "merge-base", found, "HEAD") if found and named != ref else found
 
 
+def short(root: Path, commit: str) -> str:
+    return _text(root, "rev-parse", "--short", commit)
+
+
 def parents_of_head(root: Path) -> list[str]:
     """From the commit itself, since a shallow clone hides them from other commands."""
     header = _text(root, "cat-file", "commit", "HEAD").partition("\n\n")[0]

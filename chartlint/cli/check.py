@@ -12,6 +12,7 @@ from chartlint.cli.reports import Destination, also_option, deliver, format_opti
 from chartlint.engine.review import Review
 from chartlint.model.finding import Level, Report
 from chartlint.report.catalogue import pages_of
+from chartlint.report.excused import for_trackers
 from chartlint.report.terminal import counted, printable
 from chartlint.workspace.inputs import Inputs
 
@@ -69,7 +70,7 @@ def check(
         report = planned
     main = [] if diff and str(output or "-") == "-" else [(form, output)]
     for destination in (*main, *also):
-        shown = replace(report, suppressed=()) if omit_suppressed and destination[0] == "sarif" else report
+        shown = for_trackers(report) if omit_suppressed and destination[0] == "sarif" else report
         deliver(shown, [destination], pages_of(review.policy.ids, review.policy.config), fail_on)
     for failure in report.failures:
         click.echo(f"error: {printable(failure)}; please report this", err=True)

@@ -22,7 +22,7 @@ def without_base(report: Report, earlier: Sequence[Finding], selects: Selects) -
     entries = [Entry.of(finding) for finding in earlier]
     sifted, left = _sift(report, entries, Ground.BASE, is_reworded=False)
     mended = (earlier[index] for index in left if _is_mended(entries[index], report, selects))
-    return replace(sifted, mended=tuple(_as_of(finding, report.revision) for finding in mended))
+    return replace(sifted, only_new=True, mended=tuple(_as_of(finding, report.revision) for finding in mended))
 
 
 def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collection[str], *, grows: bool) -> Baseline:

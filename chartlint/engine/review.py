@@ -39,9 +39,9 @@ class Review:
             return report
         from chartlint.engine import known  # most runs start sooner without it
 
-        if self.only_new:
-            report = known.without_base(report, self._earlier, self.selects)
-        return known.without_baseline(report, self.baseline, self.selects) if self.baseline else report
+        if self.baseline:  # first, so that what it accepts is marked alike with and without a base
+            report = known.without_baseline(report, self.baseline, self.selects)
+        return known.without_base(report, self._earlier, self.selects) if self.only_new else report
 
     def selects(self, file: str) -> bool:
         """Whether the file lies within the paths of the last report."""

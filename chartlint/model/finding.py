@@ -83,6 +83,7 @@ class Report:
     targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first
     flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
     suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its excuse
+    only_new: bool = False  # whether the findings that the `--base` has too are among `suppressed`
     mended: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change takes away
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
     # For each file within the run's paths, the rules that ran in full on all that it has a say in.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from chartlint.model.finding import Finding, Ground, Report
@@ -38,6 +39,15 @@ def mended_lines(report: Report) -> Iterator[str]:
 def pruning_help(report: Report) -> str:
     entries = counted(len(report.outdated), "entry", "entries")
     return f"`chartlint baseline --prune` takes {entries} out of the baseline" if report.outdated else ""
+
+
+def for_trackers(report: Report) -> Report:
+    """For a reader that compares branches by itself. It would take a missing finding of the base for mended."""
+    old = [
+        replace(each, excuse=None) for each in report.suppressed if each.excuse and each.excuse.ground is Ground.BASE
+    ]
+    findings = sorted((*report.findings, *old), key=lambda each: (each.place, each.rule, each.message))
+    return replace(report, findings=tuple(findings), suppressed=())
 
 
 def as_data(finding: Finding) -> dict[str, Any]:

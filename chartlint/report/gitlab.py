@@ -6,6 +6,7 @@ from typing import Any
 
 from chartlint.model.finding import Level, Report
 from chartlint.model.place import Place
+from chartlint.report.excused import for_trackers
 from chartlint.report.findings import details, fingerprints, gap, reachable
 from chartlint.report.terminal import printable
 
@@ -14,6 +15,7 @@ _NOWHERE = Place(".")  # GitLab wants a path and a line of every item
 
 
 def write(report: Report) -> str:
+    report = for_trackers(report)
     items = [
         _item(each.rule, _SEVERITIES[each.level], ". ".join([each.message, *details(each, report)]), each.place, mark)
         for each, mark in zip(report.findings, fingerprints(report.findings), strict=True)

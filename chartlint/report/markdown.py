@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from chartlint.model.finding import Finding, Ground, Report
+from chartlint.model.finding import Finding, Report
 from chartlint.report import text
 from chartlint.report.findings import details, worst_first
 from chartlint.report.terminal import printable
@@ -16,9 +16,6 @@ _LIVE = re.compile(r"://|www\.|@|#\d|:[\w+-]+:", re.I)
 
 
 def write(report: Report) -> str:
-    is_change = bool(report.mended) or any(
-        each.excuse and each.excuse.ground is Ground.BASE for each in report.suppressed
-    )
     found = [_row(each, [each.message, *details(each, report)]) for each in worst_first(report.findings)]
     mended = [_row(each, [each.message]) for each in worst_first(report.mended)]
     gaps = [[_inert(each.subject), _inert(each.reason), _inert(each.remedy)] for each in report.unchecked]
@@ -26,7 +23,7 @@ def write(report: Report) -> str:
         "## chartlint",
         *map(_inert, text.summary(report)),
         *_section("chartlint failed", ["Cause"], [[_inert(each)] for each in report.failures]),
-        *_section("New" if is_change else "Findings", ["Level", "Where", "What"], found),
+        *_section("New" if report.only_new else "Findings", ["Level", "Where", "What"], found),
         *_section("Mended", ["Level", "Where", "What"], mended),
         *_section("Not checked", ["What", "Why", "Remedy"], gaps),
     ]

@@ -1,0 +1,140 @@
+name: chartlint
+description: Finds Helm releases that a change will make fail at install, upgrade or rollback.
+branding:
+  icon: anchor
+  color: blue
+
+inputs:
+  path:
+    description: The folders, charts or manifests to check, one a line.
+    default: .
+  kube-version:
+    description: The target Kubernetes, such as "1.34", or several. By default the config's, else the newest.
+    default: ""
+  flux-version:
+    description: The target Flux, such as "2.7", or several. By default the config's, else the repository's.
+    default: ""
+  fail-on:
+    description: The lowest level that fails the job. One of error, warning, note and never.
+    default: error
+  fail-on-unchecked:
+    description: Whether the job fails if something could not be checked.
+    default: "false"
+  base:
+    description: The branch, tag or commit to compare with, or `none`. By default, where the change starts.
+    default: ""
+  only-new:
+    description: Whether findings that the base has too are left out.
+    default: "true"
+  config:
+    description: The config file. By default .chartlint.yaml at the repository's root.
+    default: ""
+  upload-sarif:
+    description: Whether to send the findings to code scanning. The job then needs the right to write security events.
+    default: "false"
+  sarif-category:
+    description: Tells two uploads of one job apart.
+    default: ""
+  cache:
+    description: Whether charts and renders are kept between runs.
+    default: "true"
+  args:
+    description: More options for `chartlint check`, quoted as in a shell. Nothing in them is expanded.
+    default: ""
+
+outputs:
+  errors:
+    description: The number of errors.
+    value: ${{ steps.check.outputs.errors }}
+  warnings:
+    description: The number of warnings.
+    value: ${{ steps.check.outputs.warnings }}
+  notes:
+    description: The number of notes.
+    value: ${{ steps.check.outputs.notes }}
+  unchecked:
+    description: The number of entries for what could not be checked.
+    value: ${{ steps.check.outputs.unchecked }}
+  mended:
+    description: The number of the base's findings that the change takes away.
+    value: ${{ steps.check.outputs.mended }}
+  sarif-file:
+    description: The path of the SARIF report.
+    value: ${{ steps.check.outputs.sarif-file }}
+  json-file:
+    description: The path of the JSON report.
+    value: ${{ steps.check.outputs.json-file }}
+  markdown-file:
+    description: The path of the summary.
+    value: ${{ steps.check.outputs.markdown-file }}
+
+# Python runs with -I throughout, so that no module of the checkout is imported.
+runs:
+  using: composite
+  steps:
+    - name: Get Python
+      id: python
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - name: Install chartlint
+      id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        if [[ $RUNNER_OS == Windows ]]; then
+          echo "::error title=chartlint::chartlint runs on Linux and macOS"
+          exit 2
+        fi
+        venv=$(mktemp -d "$RUNNER_TEMP/chartlint-venv-XXXXXX")
+        "$PYTHON" -I -m venv "$venv"
+        "$venv/bin/python" -I -m pip install --quiet --no-compile --disable-pip-version-check "$GITHUB_ACTION_PATH" 2>&1
+        echo "python=$venv/bin/python" >>"$GITHUB_OUTPUT"
+
+    - name: Read the inputs
+      id: prepare
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        CHARTLINT_INPUTS: ${{ toJSON(inputs) }}
+      run: '"$PYTHON" -I -m chartlint.ci.action prepare'
+
+    - name: Restore charts and renders
+      if: steps.prepare.outputs.cache-prefix != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-folder }}
+        key: ${{ steps.prepare.outputs.cache-prefix }}
+        restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
+
+    - name: Check
+      id: check
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        CHARTLINT_INPUTS: ${{ toJSON(inputs) }}
+      run: '"$PYTHON" -I -m chartlint.ci.action check'
+
+    - name: Save charts and renders
+      if: steps.check.outputs.cache-key != ''
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-folder }}
+        key: ${{ steps.check.outputs.cache-key }}
+
+    - name: Upload to code scanning
+      if: steps.check.outputs.upload-from != ''
+      uses: github/codeql-action/upload-sarif@8aad20d150bbac5944a9f9d289da16a4b0d87c1e # v4.36.2
+      with:
+        sarif_file: ${{ steps.check.outputs.sarif-file }}
+        checkout_path: ${{ steps.check.outputs.upload-from }}
+        category: ${{ inputs.sarif-category }}
+
+    - name: Give the verdict
+      shell: bash
+      env:
+        EXIT_CODE: ${{ steps.check.outputs.exit-code }}
+      run: exit "$EXIT_CODE"

@@ -1,0 +1,1 @@
+"""The logic of the GitHub Action, whose steps are in `action.yml`."""

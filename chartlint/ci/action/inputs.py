@@ -1,0 +1,52 @@
+"""The Action's inputs, and the command line that they stand for."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Level
+
+
+@dataclass(frozen=True)
+class Inputs:
+    paths: tuple[str, ...]
+    options: tuple[str, ...]  # of `chartlint check`
+    base: str
+    only_new: bool
+    upload_sarif: bool
+    cache: bool
+
+    @classmethod
+    def read(cls, text: str) -> "Inputs":
+        given = {name.lower(): str(value or "").strip() for name, value in json.loads(text).items()}
+        options = [f"--fail-on={_choice(given, 'fail-on', *Level, 'never')}"]
+        options += ["--fail-on-unchecked"] * _is_on(given, "fail-on-unchecked")
+        options += [f"--config={given['config']}"] * bool(given["config"])
+        for name in ("kube-version", "flux-version"):
+            options += [f"--{name}={version}" for version in re.findall(r"[^\s,]+", given[name])]
+        try:
+            options += shlex.split(given["args"].replace("\\\n", " "))
+        except ValueError as error:
+            raise ChartlintError(f"the input args cannot be split into words: {str(error).lower()}") from None
+        return cls(
+            paths=tuple(filter(None, map(str.strip, given["path"].split("\n")))) or (".",),
+            options=tuple(options),
+            base=given["base"],
+            only_new=_is_on(given, "only-new"),
+            upload_sarif=_is_on(given, "upload-sarif"),
+            cache=_is_on(given, "cache"),
+        )
+
+
+def _is_on(given: Mapping[str, str], name: str) -> bool:
+    return _choice(given, name, "false", "true") == "true"
+
+
+def _choice(given: Mapping[str, str], name: str, *choices: str) -> str:
+    """An empty one, as from a variable that is not set, is the first."""
+    if (value := given[name].lower() or choices[0]) not in choices:
+        raise ChartlintError(f"the input {name} must be one of {', '.join(choices)}, not {given[name]}")
+    return value

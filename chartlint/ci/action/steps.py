@@ -1,0 +1,96 @@
+"""The Action's own steps. `check` leaves the verdict to the last one, so that the cache and the upload come first."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from chartlint.ci import renderers
+from chartlint.ci.action import base, runner
+from chartlint.ci.action.inputs import Inputs
+from chartlint.model.errors import ChartlintError
+from chartlint.report import github
+from chartlint.system.cache import digest
+from chartlint.workspace.repository import root_of
+
+_REPORTS = {"json": "report.json", "sarif": "report.sarif", "markdown": "summary.md", "github": "annotations.txt"}
+_COUNTS = ("errors", "warnings", "notes", "unchecked", "mended")
+
+
+def prepare(inputs: Inputs) -> None:
+    if inputs.cache:
+        runner.set_outputs({"cache-folder": _cache_folder(), "cache-prefix": _cache_prefix(inputs)})
+
+
+def check(inputs: Inputs) -> None:
+    root = _root_of(inputs.paths)
+    folder = Path(tempfile.mkdtemp(prefix="reports-", dir=runner.folder()))
+    reports = {form: folder / name for form, name in _REPORTS.items()}
+    also = [f"--also={form}={file}" for form, file in reports.items()]
+    arguments = [*_comparison(inputs, root), *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
+    restored = _cache_contents()
+    code, complaint = _run(arguments, may_install="--offline" not in inputs.options)
+    if not all(map(Path.exists, reports.values())):
+        raise ChartlintError(complaint or f"`chartlint check` wrote no report, and ended with code {code}")
+
+    runner.say(reports["github"].read_text(encoding="utf-8").rstrip("\n"))
+    runner.add_to_summary(reports["markdown"].read_text(encoding="utf-8"))
+    summary = json.loads(reports["json"].read_bytes())["summary"]
+    runner.set_outputs({name: summary[name] for name in _COUNTS} | {"exit-code": code if code in (0, 1) else 2})
+    runner.set_outputs({f"{form}-file": reports[form] for form in ("json", "sarif", "markdown")})
+    if inputs.upload_sarif and code in (0, 1):  # after a crash, code scanning would close the alerts that are missing
+        runner.set_outputs({"upload-from": root or Path.cwd()})
+    if inputs.cache and (contents := _cache_contents()) != restored:
+        runner.set_outputs({"cache-key": _cache_prefix(inputs) + contents})
+
+
+def _root_of(paths: Sequence[str]) -> Path | None:
+    return root_of(Path(os.path.realpath(paths[0])))
+
+
+def _comparison(inputs: Inputs, root: Path | None) -> list[str]:
+    if inputs.base.lower() == "none":
+        return []
+    name, event = runner.event()
+    if not (ref := inputs.base or base.of_event(root or Path.cwd(), name, event)):
+        notice = f"This {name} event has no base, so every finding counts and no upgrade is judged"
+        runner.say(github.command("notice", [notice], title="chartlint"))
+        return []
+    if not root:
+        raise ChartlintError(f"{inputs.paths[0]} is in no git repository; run actions/checkout first, with git on PATH")
+    return [f"--base={base.fetched(root, ref)}", *["--only-new"] * inputs.only_new]
+
+
+def _run(arguments: Sequence[str], *, may_install: bool) -> tuple[int, str]:
+    """The exit code, and the error that it ended with. The report for people goes to the log."""
+    with runner.commands_stopped():
+        if may_install:
+            renderers.supply(runner.folder() / "tools")
+        done = subprocess.run(
+            [sys.executable, "-I", "-m", "chartlint", "check", *arguments],
+            env={"FORCE_COLOR": "1", **os.environ, "XDG_CACHE_HOME": str(_cache_folder())},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+        # The runner reads the two streams apart, so the other one could be read after commands are on again.
+        runner.say(remarks := done.stderr.decode(errors="replace").strip())
+    _usage, _, complaint = remarks.rpartition("\nError: ")
+    return done.returncode, complaint.removeprefix("error: ")
+
+
+def _cache_folder() -> Path:
+    return runner.folder() / "cache"
+
+
+def _cache_prefix(inputs: Inputs) -> str:
+    """Jobs that check different things, as those of a matrix do, each keep their own."""
+    return f"chartlint-{digest([os.environ['RUNNER_OS'], *inputs.paths, *inputs.options])[:16]}-"
+
+
+def _cache_contents() -> str:
+    """An entry is named after its input, so a run that adds none has nothing to save."""
+    return digest(sorted(file.name for file in _cache_folder().rglob("*") if file.is_file()))[:16]
