@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.kube import apis, immutable
-from chartlint.kube.equality import differences
-from chartlint.kube.stored import as_stored
+from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster
 from chartlint.live.judging import doubted
 from chartlint.live.session import Sighting
 from chartlint.model.cluster import Answer
-from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.data import list_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
@@ -29,12 +28,9 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
         return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem
     if apis.is_builtin_group(new.group) and not any(immutable.refusals(live, new, cluster.target.minor)):
         return None
-    # The server adds defaults and labels of its own, so only the nominated field is compared.
-    path = ("data", *path[1:]) if path[0] == "stringData" else path
-    first = next(differences(dig(live.body, *path), dig(as_stored(new, live.namespace), *path), path), None)
-    if not first:
+    if not (changed := first_change(live, new, path)):
         return None
-    return problem if first.path == path else doubted(problem, "unless the live object has that already")
+    return problem if len(changed) == len(path) else doubted(problem, "unless the live object has that already")
 
 
 def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:

@@ -2,55 +2,25 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from chartlint.cli.known import with_review
 from chartlint.cli.output import emit
-from chartlint.cli.reports import Destination, also_option, deliver, format_option
+from chartlint.cli.reports import Reports, with_reports
 from chartlint.engine.review import Review
-from chartlint.model.finding import Level, Report
-from chartlint.report.catalogue import pages_of
-from chartlint.report.excused import for_trackers
+from chartlint.model.finding import Report
 from chartlint.report.terminal import counted, printable
 from chartlint.workspace.inputs import Inputs
 
 
 @click.command()
-@format_option
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Write the report there instead of to standard output.",
-)
-@also_option
-@click.option("--omit-suppressed", is_flag=True, help="Keep suppressed findings out of SARIF, as GitHub needs.")
-@click.option(
-    "--fail-on",
-    type=click.Choice([*map(str, Level), "never"]),
-    default="error",
-    show_default=True,
-    help="The lowest level that gives exit 1.",
-)
-@click.option("--fail-on-unchecked", is_flag=True, help="Give exit 1 if anything could not be checked.")
+@with_reports
 @click.option("--changed", is_flag=True, help="Each PATH is a changed or deleted file: check what they affect.")
 @click.option("--fix", is_flag=True, help="Mend what can be mended in the files, and report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
 @with_review
-def check(
-    review: Review,
-    form: str,
-    output: Path | None,
-    also: list[Destination],
-    omit_suppressed: bool,
-    changed: bool,
-    fail_on: str,
-    fail_on_unchecked: bool,
-    fix: bool,
-    diff: bool,
-) -> int:
+def check(review: Review, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
     """Find what will fail in charts and manifests.
 
     PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
@@ -68,16 +38,7 @@ def check(
         report = review.report()
     elif diff or not fix:  # after --fix, a fix that is still on offer has been refused
         report = planned
-    main = [] if diff and str(output or "-") == "-" else [(form, output)]
-    for destination in (*main, *also):
-        shown = for_trackers(report) if omit_suppressed and destination[0] == "sarif" else report
-        deliver(shown, [destination], pages_of(review.policy.ids, review.policy.config), fail_on)
-    for failure in report.failures:
-        click.echo(f"error: {printable(failure)}; please report this", err=True)
-    if report.failures:
-        return 2
-    fails = fail_on != "never" and any(level.reaches(Level(fail_on)) for level in report.levels)
-    return int(fails or (fail_on_unchecked and bool(report.unchecked)))
+    return reports.conclude(report, review.policy, to_stdout=not diff)
 
 
 def _planned(inputs: Inputs, report: Report) -> Report:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from chartlint.cli.configuration import root_for
-from chartlint.cli.options import with_inputs
+from chartlint.cli.options import with_all, with_inputs
 from chartlint.cli.output import with_progress
 from chartlint.config.find import BASELINE_NAME
 from chartlint.engine.review import Review
@@ -44,9 +44,7 @@ def with_review(command: Callable[..., int]) -> Callable[..., int]:
             review = replace(review, baseline=Baseline.read(file))
         return command(review, **options)
 
-    for option in reversed(_OPTIONS):
-        option(build)
-    return with_inputs(build)
+    return with_inputs(with_all(_OPTIONS)(build))
 
 
 def baseline_at(inputs: Inputs, named: Path | None) -> Path:

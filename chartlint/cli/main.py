@@ -18,6 +18,7 @@ from chartlint.system.signals import exit_on_signals
 _COMMANDS = (
     "baseline",
     "check",
+    "cluster",
     "completion",
     "explain",
     "hook",

@@ -17,6 +17,8 @@ from chartlint.system.parallel import cores
 from chartlint.workspace.inputs import Inputs
 from chartlint.workspace.workspace import Settings
 
+Command = Callable[..., int]
+
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -116,7 +118,7 @@ _OPTIONS = [
 ]
 
 
-def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
+def with_workspace(command: Command) -> Command:
     """Adds the options, and calls `command` with one workspace and the number of jobs.
 
     Where the config gives a chart or a cluster several targets, it has the oldest.
@@ -133,20 +135,16 @@ def with_workspace(command: Callable[..., int]) -> Callable[..., int]:
     return _with_options(open_one, _OPTIONS)
 
 
-def with_inputs(command: Callable[..., int]) -> Callable[..., int]:
+def with_inputs(command: Command) -> Command:
     """Adds the options, those that choose rules too, and calls `command` with the inputs that they describe."""
     return _with_options(command, [*_OPTIONS, *SELECTION_OPTIONS])
 
 
-def _with_options(command: Callable[..., int], decorators: Sequence[Callable[..., object]]) -> Callable[..., int]:
+def _with_options(command: Command, decorators: Sequence[Callable[..., object]]) -> Command:
     @wraps(command)
     def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
         named = tuple(Path(path) for path in paths or (".",) if path != "-")
-        versions = Versions(
-            _versions("kubernetes", "--kube-version", *options.pop("kube_version")),
-            _versions("flux", "--flux-version", *options.pop("flux_version")),
-            _versions("helm", "--helm-version", options.pop("helm_version")),
-        )
+        versions = versions_of(*(options.pop(f"{program}_version") for program in ("kube", "flux", "helm")))
         config = replace(config_for(named, options.pop("config_file")), versions=versions)
         config = with_selection(config, options.pop("select", ()), options.pop("ignore", ()))
         settings = Settings(
@@ -166,9 +164,24 @@ def _with_options(command: Callable[..., int], decorators: Sequence[Callable[...
         stdin = sys.stdin.buffer.read() if "-" in paths else None
         return command(Inputs(named, stdin, settings, options.pop("base")), **options)
 
-    for option in reversed(decorators):
-        option(build)
-    return build
+    return with_all(decorators)(build)
+
+
+def with_all(options: Sequence[Callable[..., object]]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            option(command)
+        return command
+
+    return add
+
+
+def versions_of(kubernetes: Sequence[str], flux: Sequence[str], helm: str | None) -> Versions:
+    return Versions(
+        _versions("kubernetes", "--kube-version", *kubernetes),
+        _versions("flux", "--flux-version", *flux),
+        _versions("helm", "--helm-version", helm),
+    )
 
 
 def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:

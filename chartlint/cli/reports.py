@@ -1,14 +1,20 @@
-"""Where the reports of one run go."""
+"""Where the reports of one run go, and the exit code that it ends with."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
+from chartlint.cli.options import Command, with_all
 from chartlint.cli.output import emit, wants_colour
+from chartlint.engine.policy import Policy
 from chartlint.model.finding import Level, Report
+from chartlint.report.catalogue import pages_of
+from chartlint.report.excused import for_trackers
 from chartlint.report.formats import FORMATS, written
-from chartlint.report.pages import Page
+from chartlint.report.terminal import printable
 
 Destination = tuple[str, Path | None]  # a format, and its file unless it goes to standard output
 
@@ -26,24 +32,67 @@ def _destinations(_context: click.Context, _parameter: click.Parameter, values: 
     return [(form, file) for file, form in files.items()]
 
 
-format_option = click.option("--format", "form", type=click.Choice(FORMATS), default="text", show_default=True)
-also_option = click.option(
-    "--also",
-    multiple=True,
-    metavar="FORMAT=FILE",
-    callback=_destinations,
-    help="Write one more report, such as sarif=chartlint.sarif. May be repeated.",
-)
+_OPTIONS = [
+    click.option("--format", "form", type=click.Choice(FORMATS), default="text", show_default=True),
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        help="Write the report there instead of to standard output.",
+    ),
+    click.option(
+        "--also",
+        multiple=True,
+        metavar="FORMAT=FILE",
+        callback=_destinations,
+        help="Write one more report, such as sarif=chartlint.sarif. May be repeated.",
+    ),
+    click.option("--omit-suppressed", is_flag=True, help="Keep suppressed findings out of SARIF, as GitHub needs."),
+    click.option(
+        "--fail-on",
+        type=click.Choice([*map(str, Level), "never"]),
+        default="error",
+        show_default=True,
+        help="The lowest level that gives exit 1.",
+    ),
+    click.option("--fail-on-unchecked", is_flag=True, help="Give exit 1 if anything could not be checked."),
+]
 
 
-def deliver(report: Report, destinations: Iterable[Destination], pages: Iterable[Page], fail_on: str) -> None:
-    """`pages` is read only if SARIF is asked for."""
-    threshold = None if fail_on == "never" else Level(fail_on)
-    wanted = list(destinations)
-    catalogue = list(pages) if any(form == "sarif" for form, _ in wanted) else []
-    for form, file in wanted:
-        if file and str(file) != "-":
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(written(report, form, catalogue, threshold), encoding="utf-8", errors="replace")
-        else:
-            emit(written(report, form, catalogue, threshold, colour=wants_colour()))
+@dataclass(frozen=True)
+class Reports:
+    form: str
+    output: Path | None
+    also: list[Destination]
+    omit_suppressed: bool
+    fail_on: str
+    fail_on_unchecked: bool
+
+    def conclude(self, report: Report, policy: Policy, *, to_stdout: bool = True) -> int:
+        """Write them all, and give the exit code."""
+        threshold = None if self.fail_on == "never" else Level(self.fail_on)
+        for form, file in [(self.form, self.output), *self.also]:
+            shown = for_trackers(report) if self.omit_suppressed and form == "sarif" else report
+            pages = list(pages_of(policy.ids, policy.config)) if form == "sarif" else []
+            if file and str(file) != "-":
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(written(shown, form, pages, threshold), encoding="utf-8", errors="replace")
+            elif to_stdout:
+                emit(written(shown, form, pages, threshold, colour=wants_colour()))
+        for failure in report.failures:
+            click.echo(f"error: {printable(failure)}; please report this", err=True)
+        if report.failures:
+            return 2
+        fails = threshold and any(level.reaches(threshold) for level in report.levels)
+        return int(fails or (self.fail_on_unchecked and bool(report.unchecked)))
+
+
+def with_reports(command: Command) -> Command:
+    """Adds the options, and calls `command` with the `reports` that they describe."""
+
+    @wraps(command)
+    def build(**options: Any) -> int:
+        reports = Reports(**{each.name: options.pop(each.name) for each in fields(Reports)})
+        return command(reports=reports, **options)
+
+    return with_all(_OPTIONS)(build)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from chartlint.checks import RULES
 from chartlint.cli.configuration import config_for, config_option
 from chartlint.cli.output import emit
+from chartlint.engine.doors import doors_of
 from chartlint.engine.policy import Policy
 from chartlint.report.catalogue import pages_of
 from chartlint.report.pages import Page
@@ -21,7 +21,7 @@ def rules(form: str, config_file: Path | None) -> None:
     """List the rules, and where each one runs."""
     policy = Policy(config_for((), config_file))
     rows = [
-        {"rule": page.id, "level": _level(page, policy), "runs_on": _runs_on(page.id), "summary": page.summary}
+        {"rule": page.id, "level": _level(page, policy), "runs_on": doors_of(page.id), "summary": page.summary}
         for page in pages_of(policy.ids, policy.config)
     ]
     if form == "json":
@@ -36,8 +36,3 @@ def rules(form: str, config_file: Path | None) -> None:
 def _level(page: Page, policy: Policy) -> str:
     """As the top of the config sets it."""
     return policy.level(page.id, page.level, ()) or "off"
-
-
-def _runs_on(rule: str) -> list[str]:
-    """Manifests, in files or on standard input, come with no evidence beyond their objects."""
-    return ["charts"] if any(each.id == rule and each.needs for each in RULES) else ["charts", "manifests"]

@@ -1,19 +1,11 @@
 """`chartlint serve`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from chartlint.model.errors import ChartlintError
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-flux_namespace_option = click.option(
-    "--flux-namespace", default="flux-system", show_default=True, metavar="NS", help="Where helm-controller runs."
-)
+from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
 
 
 @click.command()
@@ -30,6 +22,7 @@ flux_namespace_option = click.option(
     help="Whether an error denies. A namespace's label chartlint/mode overrides it.",
 )
 @flux_namespace_option
+@rules_option
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", show_default=True)
 def serve(
     host: str,
@@ -39,6 +32,7 @@ def serve(
     kubeconfig: Path | None,
     mode: str,
     flux_namespace: str,
+    config_file: Path | None,
     log_level: str,
 ) -> None:
     """Run the admission webhook for HelmReleases, their sources and Helm's release records."""
@@ -48,17 +42,8 @@ def serve(
         from chartlint.admission.server import Server
         from chartlint.live.api import Api
         from chartlint.live.inventory import Inventory
-    from chartlint.checks import RULES
 
-    pair = Certificate(tls_cert, tls_key)
+    pair, rules = Certificate(tls_cert, tls_key), policy_of(config_file).graded_rules()
     is_in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ
     api = Api.of_kubeconfig(kubeconfig) if kubeconfig else Api.of_pod() if is_in_a_pod else None
-    Server(Reviewer(Inventory(api, flux_namespace), RULES, Mode(mode)), host, port, pair, log_level).run()
-
-
-@contextmanager
-def needing_the_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise ChartlintError(f"this command needs {error.name}: run `pip install 'chartlint[webhook]'`") from None
+    Server(Reviewer(Inventory(api, flux_namespace), rules, Mode(mode)), host, port, pair, log_level).run()

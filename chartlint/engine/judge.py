@@ -67,7 +67,7 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
 
 def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[Rule, Problem]]:
     release = built.release
-    lacking = [rule for rule in rules if not rule.needs <= release.evidence]
+    lacking = [rule for rule in rules if not rule.needs <= {*release.evidence, Evidence.LIVE}]
     # Plain files have no chart to miss.
     if lacking and built.sort is Sort.RENDERED:
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"

@@ -48,6 +48,10 @@ class Need:
     def pair(self) -> tuple[str, str]:
         return self.api_version, self.kind
 
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
 
 @dataclass(frozen=True)
 class _Releases:

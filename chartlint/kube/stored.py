@@ -3,7 +3,8 @@
 import base64
 from typing import Any
 
-from chartlint.model.data import as_text, map_at
+from chartlint.kube.equality import differences
+from chartlint.model.data import KeyPath, as_text, dig, map_at
 from chartlint.model.resource import Resource
 
 
@@ -15,6 +16,13 @@ def as_stored(resource: Resource, namespace: str) -> dict[str, Any]:
         body.pop("stringData", None)
         body["data"] = secret_data(resource)
     return body
+
+
+def first_change(live: Resource, new: Resource, path: KeyPath) -> KeyPath:
+    """Where `new` differs from the live object, at or below `path`; elsewhere the server adds fields of its own."""
+    path = ("data", *path[1:]) if path[0] == "stringData" else path
+    found = differences(dig(live.body, *path), dig(as_stored(new, live.namespace), *path), path)
+    return next((each.path for each in found), ())
 
 
 def secret_data(secret: Resource) -> dict[str, str]:

@@ -73,6 +73,8 @@ class LiveCluster:
     def named(self, kind: str, name: str) -> Sequence[Resource]:
         if mirror := self._mirror(kind):
             return self._of_others(mirror.named(name))
+        if kind == CRD:
+            return list(filter(None, [self.session.find(CRD_VERSION, CRD, "", name).resource]))
         return [each for each in self.objects(kind) if each.name == name]
 
     def kustomization_of(self, resource: Resource) -> None:

@@ -67,6 +67,19 @@ def mindful_of_rights(rule: Rule, session: Session) -> Rule:
     return replace(rule, check=check)
 
 
+def unless_blind(rule: Rule, cluster: LiveCluster) -> Rule:
+    """The same rule, unchecked wherever it was forbidden to read something."""
+
+    def check(*arguments: object) -> Verdicts:
+        before = cluster.session.blind_spots
+        verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
+        if cluster.session.blind_spots == before:
+            return verdicts
+        return [Unchecked(rule.id, "it needs objects that you may not read")]
+
+    return replace(rule, check=check)
+
+
 def doubted(problem: Problem, why: str) -> Problem:
     if problem.level is not Level.ERROR:
         return problem

@@ -19,6 +19,7 @@ class Evidence(StrEnum):
     RENDER = "the render"
     VARIANTS = "variants of the render"
     PREVIOUS = "the previous revision"
+    LIVE = "a live cluster"
 
 
 class Cause(StrEnum):
@@ -84,6 +85,19 @@ class UnreadValue:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """How a release stands in a live cluster."""
+
+    revision: int = 0  # the last
+    status: str = ""
+    seconds: float = 0  # since that revision was begun
+    last: "Release | None" = None
+    before_last: "Release | None" = None  # where `helm rollback` goes
+    kept: tuple[Resource, ...] = ()  # the metadata of the live objects that have its name and the keep policy
+    find: Callable[[Resource], Resource | None] = lambda _resource: None  # the live twin of one of its objects
+
+
+@dataclass(frozen=True)
 class Release:
     label: str  # what reports call it
     name: str = ""
@@ -107,6 +121,7 @@ class Release:
     is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
+    standing: Standing = Standing()
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,7 +19,7 @@ _MOST_SUBJECTS = 6
 
 
 def write(report: Report, *, colour: bool = False) -> str:
-    writer = _Writer(report.root, colour)
+    writer = _Writer(report, colour)
     blocks = [
         *(writer.finding(each, report) for each in report.findings),
         writer.mended(report),
@@ -32,12 +31,12 @@ def write(report: Report, *, colour: bool = False) -> str:
 
 def summary(report: Report) -> list[str]:
     """The closing lines, which other formats have too."""
-    return list(_Writer(report.root, colour=False).summary(report))
+    return list(_Writer(report, colour=False).summary(report))
 
 
 class _Writer:
-    def __init__(self, root: Path, colour: bool) -> None:
-        self._root, self._colour = root, colour
+    def __init__(self, report: Report, colour: bool) -> None:
+        self._root, self._is_live, self._colour = report.root, report.is_live, colour
 
     def finding(self, finding: Finding, report: Report) -> Iterator[str]:
         colour = _COLOURS[finding.level]
@@ -106,7 +105,8 @@ class _Writer:
 
     def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
         shown = place if place.revision else replace(place, file=self._from_here(place.file))
-        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(str(shown))}:{place.column}"
+        where = place.file if self._is_live else f"{shown}:{place.column}"
+        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(where)}"
         if not place.snippet:
             return
         bar = self._paint("|", fg=_FRAME)

@@ -9,8 +9,8 @@ import socket
 import ssl
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -85,13 +85,49 @@ class ControlPlane:
         self.wait_for("the default ServiceAccount", lambda: self.get(account))
         return name
 
-    def helm(self, binary: Path, *args: str | Path, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+    def kubeconfig_of(self, namespace: str, account: str, file: Path) -> Path:
+        """With a real token of that ServiceAccount."""
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        token = self.request("POST", path, {"spec": {}})["status"]["token"]
+        config = json.loads(self.kubeconfig.read_text().replace(self._token, token))
+        config["contexts"][0]["context"]["namespace"] = namespace
+        file.write_text(json.dumps(config))
+        return file
+
+    def kubectl(self, *args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        return self.helm(programs.program(programs.KUBECTL), *args, stdin=stdin)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """The API server takes connections and answers none."""
+        self._servers["kube-apiserver"].send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._servers["kube-apiserver"].send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def away(self) -> Iterator[None]:
+        """The API server is killed, and started anew at the end."""
+        server = self._servers.pop("kube-apiserver")
+        server.kill()
+        server.wait()
+        try:
+            yield
+        finally:
+            assert isinstance(server.args, list)
+            self._spawn(*server.args)
+            self.wait_for("the API server", lambda: self._send("GET", "/readyz"))
+
+    def helm(
+        self, binary: Path, *args: str | Path, cwd: Path | None = None, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
         """Run helm against this cluster, with none of the user's settings. The caller judges the exit code."""
         return subprocess.run(
             [binary, *args],
             cwd=cwd,
             env=self._environment() | {"KUBECONFIG": str(self.kubeconfig)},
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=TIMEOUT,

@@ -40,6 +40,22 @@ def crd_of(kind: str, minor: int) -> dict[str, Any]:
     }
 
 
+def install_flux(plane: ControlPlane, minor: int) -> None:
+    """In Flux's own groups and labelled as `flux install` does it, so only for a control plane of one's own."""
+    labels = {"app.kubernetes.io/version": f"v2.{minor}.0"}
+    for kind in ("GitRepository", "HelmRepository", "OCIRepository", "HelmRelease"):
+        crd = crd_of(kind, minor)
+        install_crd(plane, crd | {"metadata": crd["metadata"] | {"labels": labels}})
+
+
+def install_crd(plane: ControlPlane, crd: dict[str, Any]) -> dict[str, Any]:
+    name, spec = crd["metadata"]["name"], crd["spec"]
+    installed = plane.apply(f"{CRDS}/{name}", crd)
+    listing = f"/apis/{spec['group']}/{spec['versions'][-1]['name']}/{spec['names']['plural']}"
+    plane.wait_for(name, lambda: plane.get(listing))
+    return installed
+
+
 class FluxApis:
     """The API of one Flux, with no controllers."""
 
@@ -51,12 +67,8 @@ class FluxApis:
     def install(self, crd: dict[str, Any]) -> dict[str, Any]:
         spec = crd["spec"] | {"group": crd["spec"]["group"] + self._suffix}
         plural = spec["names"]["plural"]
-        name = f"{plural}.{spec['group']}"
-        installed = self._plane.apply(f"{CRDS}/{name}", crd | {"metadata": {"name": name}, "spec": spec})
-        listing = f"/apis/{spec['group']}/{spec['versions'][-1]['name']}/{plural}"
-        self._plane.wait_for(name, lambda: self._plane.get(listing))
         self._plurals[spec["names"]["kind"]] = plural
-        return installed
+        return install_crd(self._plane, crd | {"metadata": {"name": f"{plural}.{spec['group']}"}, "spec": spec})
 
     def apply(self, body: dict[str, Any], *, dry_run: bool = True) -> dict[str, Any]:
         """Installs the kind's CRD first, if none is there."""

@@ -7,6 +7,7 @@ from chartlint.system.install import HELM, KUSTOMIZE, Build, install
 
 KUBERNETES = "1.34.3"
 ETCD = Build("etcd", "etcd", "3.4.16")
+KUBECTL = Build("kubectl", "kubernetes-client", KUBERNETES)
 ACTIONLINT = Build("actionlint", "actionlint", "1.7.12")
 
 # Resolved on import, before any test moves the cache.

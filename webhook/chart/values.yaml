@@ -11,6 +11,10 @@ mode: warn
 logLevel: info
 fluxNamespace: flux-system
 
+# The text of a .chartlint.yaml, and the files of its `customRules` by their paths. Both suit --set-file.
+config: ""
+customRules: {}
+
 # What the API server does when no replica answers. With Fail, Flux's namespace is exempt too.
 failurePolicy: Ignore
 timeoutSeconds: 5

@@ -13,6 +13,9 @@ spec:
   template:
     metadata:
       labels: {{- include "chartlint.labels" . | nindent 8 }}
+      annotations:
+        # The config is read at the start, so a change has to replace the Pods.
+        checksum/config: {{ list .Values.config .Values.customRules | toJson | sha256sum | quote }}
     spec:
       serviceAccountName: {{ $name }}
       securityContext:
@@ -31,6 +34,9 @@ spec:
             - --mode={{ .Values.mode }}
             - --flux-namespace={{ .Values.fluxNamespace }}
             - --log-level={{ .Values.logLevel }}
+            {{- if .Values.config }}
+            - --config=/config/.chartlint.yaml
+            {{- end }}
           ports:
             - {name: https, containerPort: 8443}
           startupProbe:
@@ -56,11 +62,24 @@ spec:
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.config }}
+            - {name: config, mountPath: /config, readOnly: true}
+            {{- end }}
       volumes:
         - name: tls
           secret: {secretName: {{ $name }}-tls}
         - name: tmp
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        {{- if .Values.config }}
+        - name: config
+          configMap:
+            name: {{ $name }}
+            items:
+              - {key: config, path: .chartlint.yaml}
+              {{- range $index, $path := keys .Values.customRules | sortAlpha }}
+              - {key: rules-{{ $index }}, path: {{ quote $path }}}
+              {{- end }}
+        {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

@@ -6,8 +6,9 @@ from chartlint.checks.flux_objects import flux_of
 from chartlint.flux import versions
 from chartlint.flux.consumers import Consumer, Need, known_consumers
 from chartlint.flux.references import title_of
+from chartlint.kube.crds import plural_of
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -45,7 +46,11 @@ def _judge(
     def problem(level: Level, message: str) -> Problem:
         return Problem(level, message, at, outcome=consumer.outcome, help=consumer.help, gist=consumer.name)
 
-    if lacking := [need for need in others if cluster.serves(need.api_version, need.kind) is Answer.NO]:
+    stored = {need: _stored_versions(need, cluster) for need in consumer.needs if need.stored}
+    if lacking := [need for need, listed in stored.items() if listed and need.version not in listed]:
+        has = ", ".join(stored[lacking[0]])
+        yield problem(level, f"{subject} needs {_listed(lacking)} as a stored version, and the CRD has only {has}")
+    elif lacking := [need for need in others if cluster.serves(need.api_version, need.kind) is Answer.NO]:
         yield problem(level, f"{subject} needs {_listed(lacking)}, which {cluster.target} does not serve")
     elif of_flux and not flux:
         reason = f"it needs {_listed(of_flux)}, and the version of Flux is unknown"
@@ -55,12 +60,18 @@ def _judge(
     elif flux:
         for need in of_flux:
             api = versions.find(*need.pair)
-            if need.stored and api and api.stored and flux.minor > api.stored[-1]:
+            if need.stored and not stored[need] and api and api.stored and flux.minor > api.stored[-1]:
                 message = (
                     f"{subject} needs {_listed([need])} as a stored version, which it is on Flux 2.{flux.minor} only "
                     f"if the cluster once ran 2.{api.stored[-1]} or older and was never migrated"
                 )
                 yield problem(Level.WARNING, message)
+
+
+def _stored_versions(need: Need, cluster: Cluster) -> list[str]:
+    """Only a live cluster tells them."""
+    crds = cluster.named("CustomResourceDefinition", f"{plural_of(need.kind)}.{group_of(need.api_version)}")
+    return [as_text(each) for crd in crds for each in list_at(crd.body, "status", "storedVersions")]
 
 
 def _listed(needs: list[Need]) -> str:

@@ -10,7 +10,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.semver import Version, parse_version
@@ -76,12 +76,30 @@ def kubernetes(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def stored_versions(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if Evidence.LIVE in release.evidence:
+        yield from (problem for crd in release.resources for problem in _still_stored(crd, flux_of(cluster)))
+        return
     if not (now := _installation_in(release.resources)):
         return
     if then := _installation_before(release, cluster):
         yield from _dropped(then, now.minor, now.at)
     if (flux := flux_of(cluster)) and flux.minor > now.minor:
         yield from _dropped(now, flux.minor, now.at)
+
+
+def _still_stored(crd: Resource, flux: Version | None) -> Iterator[Problem]:
+    """A live CRD tells what the files can only guess."""
+    group, kind = text_at(crd.body, "spec", "group"), text_at(crd.body, "spec", "names", "kind")
+    for index, version in enumerate(list_at(crd.body, "status", "storedVersions")):
+        if (api := versions.find(f"{group}/{version}", kind)) and api.removed:
+            steps = api.removed - flux.minor if flux else 2
+            yield Problem(
+                Level.ERROR if steps < 1 else Level.WARNING if steps == 1 else Level.NOTE,
+                f"the CRDs of Flux 2.{api.removed} and later are refused: they lack the stored {_listed([api])}",
+                Field(crd, ("status", "storedVersions", index)),
+                outcome=_outcome([api]),
+                help=f"upgrade to Flux 2.{api.removed - 1} first, and run `flux migrate` there",
+            )
 
 
 def _dropped(old: _Installation, new: int, at: Field) -> Iterator[Problem]:

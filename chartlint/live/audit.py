@@ -1,0 +1,124 @@
+"""The rules over all that a cluster holds. Nothing is written to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from chartlint.config.versions import Versions, in_order
+from chartlint.engine.judge import Judgement
+from chartlint.engine.merge import NOTHING_THERE, merge
+from chartlint.flux.versions import helm_inside
+from chartlint.helm.record import RecordError
+from chartlint.live.api import Api, ApiError
+from chartlint.live.cluster import LiveCluster
+from chartlint.live.inventory import Inventory
+from chartlint.live.judging import judge_live, revised, unless_blind
+from chartlint.live.session import Session
+from chartlint.live.subjects import Subject, Subjects
+from chartlint.live.survey import Survey
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import list_at, map_at, text_at
+from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Level, Report, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
+from chartlint.model.target import Target
+from chartlint.workspace.unit import Sort
+
+_NOTHING_THERE = Unchecked("the cluster", "no Helm release and no HelmRelease was found in it")
+# They tell of an install into an empty cluster, which is past.
+_OF_THE_FIRST_INSTALL = ("skew/crd-not-ordered", "skew/crd-too-late", "skew/crd-twice")
+
+
+def audit(
+    api: Api, rules: Sequence[Rule], versions: Versions, namespaces: Sequence[str], flux_namespace: str
+) -> Report:
+    """`versions` are those to plan for. What they leave out is as the cluster has it."""
+    inventory = Inventory(api, flux_namespace)
+    try:
+        inventory.load()
+        survey = Survey(api, namespaces, sorted(each.name for each in inventory.mirrors["Namespace"].objects()))
+        if absent := [each for each in namespaces if survey.known and each not in survey.known]:
+            raise ChartlintError(f"the cluster has no namespace {absent[0]}")
+        judged: dict[Target, list[Judgement]] = {each: [] for each in _targets(inventory.target, versions)}
+        for subject in Subjects(survey):
+            for target, judgement in _judge(subject, rules, Session(inventory), list(judged)):
+                judged[target].append(judgement)
+    except ApiError as error:
+        raise ChartlintError(f"the cluster cannot be read: {error}") from None
+    for judgements in judged.values():
+        judgements.append(Judgement("", "", "", Sort.NOTHING, unchecked=survey.unchecked))
+    report = merge(judged, Path.cwd())
+    unchecked = tuple(_NOTHING_THERE if each == NOTHING_THERE else each for each in report.unchecked)
+    return replace(report, unchecked=unchecked, is_live=True)
+
+
+def _targets(own: Target, versions: Versions) -> tuple[Target, ...]:
+    planned = (replace(each, flux=each.flux or own.flux) for each in versions.targets())
+    return in_order(replace(own, flux=each.flux, helm=each.helm) if each.assumed else each for each in planned)
+
+
+def _judge(
+    subject: Subject, rules: Sequence[Rule], session: Session, targets: Sequence[Target]
+) -> Iterator[tuple[Target, Judgement]]:
+    sort = Sort.RELEASE if subject.is_release else Sort.NOTHING
+    try:
+        release = subject.read(session)
+    except RecordError as error:
+        gap = Unchecked(subject.label, f"its record cannot be read: {error}")
+        yield from ((target, Judgement(subject.label, "", "", sort, unchecked=[gap])) for target in targets)
+        return
+    for target in targets:
+        helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
+        cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
+        chosen = (each for each in rules if _applies(each, subject, release))
+        judgement = judge_live([unless_blind(_for_today(each, cluster), cluster) for each in chosen], cluster)
+        if session.outage:
+            judgement.unchecked.append(Unchecked(subject.label, session.outage, "run it again"))
+        yield target, replace(judgement, subject=subject.label, sort=sort)
+
+
+def _applies(rule: Rule, subject: Subject, release: Release) -> bool:
+    if subject.rules:
+        return rule.id in subject.rules
+    # The rules on a HelmRelease's release run on its stored revision, if it has one.
+    is_for_it = subject.is_release or isinstance(rule, ObjectRule)
+    return is_for_it and not (release.rendered and rule.id in _OF_THE_FIRST_INSTALL)
+
+
+def _for_today(rule: Rule, cluster: LiveCluster) -> Rule:
+    """The rules speak of what is about to be applied, and this has been."""
+    if rule.id in ("skew/removed-api", "skew/unserved-api", "skew/flux-api") and cluster.subject.rendered:
+        return revised(rule, partial(_blocking, cluster))
+    if rule.id == "skew/flux-api" and isinstance(rule, ObjectRule):
+        return replace(rule, check=partial(_as_written, rule))
+    return rule
+
+
+def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
+    if problem.level is not Level.ERROR or not isinstance(problem.at, Field):
+        return problem
+    resource, release = problem.at.resource, cluster.subject
+    if resource.role is not Role.ORDINARY:
+        return problem
+    is_gone = cluster.session.endpoint(resource.api_version, resource.kind) is Answer.NO
+    return replace(
+        problem,
+        message=f"{release.label} can be neither upgraded nor uninstalled, as its stored {problem.message}",
+        outcome="unable to build kubernetes objects from current release manifest",
+        help=f"run `helm mapkubeapis {release.name}`" if is_gone else f"before the cluster moves on: {problem.help}",
+    )
+
+
+def _as_written(rule: ObjectRule, resource: Resource, cluster: Cluster) -> Verdicts:
+    """The server shows an object at any version. Its field managers tell which one its manifest has."""
+    managers = list_at(resource.body, "metadata", "managedFields")
+    writers = [each for each in managers if "f:spec" in map_at(each, "fieldsV1")]
+    # An edit by hand, or a controller's default, leaves an entry that is never renewed.
+    appliers = [each for each in writers if text_at(each, "operation") == "Apply"]
+    writer = max(appliers or writers, key=lambda each: text_at(each, "time"), default=None)
+    written = text_at(writer, "apiVersion") or resource.api_version
+    return rule.check(replace(resource, body=resource.body | {"apiVersion": written}), cluster)

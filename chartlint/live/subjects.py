@@ -1,0 +1,151 @@
+"""What an audit judges: each stored release, each of Flux's objects, and what uninstalled releases have left."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import LEGACY_GROUPS, title_of
+from chartlint.flux.versions import is_flux_group
+from chartlint.helm.record import SECRET_TYPE, Parsed, Record, RecordError, label_of, read_record
+from chartlint.live.api import ApiError, Body, path_of
+from chartlint.live.cluster import CRD
+from chartlint.live.inventory import CRD_VERSION
+from chartlint.live.mirror import live_resource
+from chartlint.live.records import revision_of
+from chartlint.live.session import Session
+from chartlint.live.survey import Listable, Survey
+from chartlint.model.data import text_at
+from chartlint.model.finding import Unchecked
+from chartlint.model.release import Evidence, Release, Standing
+from chartlint.model.resource import Resource, group_of
+
+_SECRETS, _CONFIG_MAPS = Listable("v1", "Secret", "secrets"), Listable("v1", "ConfigMap", "configmaps")
+_LIVE = frozenset({Evidence.LIVE})
+
+Key = tuple[str, str]  # a namespace and a release's name
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`read` may raise `RecordError`."""
+
+    label: str
+    read: Callable[[Session], Release]
+    is_release: bool = False
+    rules: tuple[str, ...] = ()  # the only ones that apply, if not all do
+
+
+class Subjects:
+    """Records are large, so they are listed as metadata and read one release at a time."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._kinds = survey.kinds()
+        self._histories: dict[Key, list[Body]] = defaultdict(list)
+        query = {"labelSelector": "owner=helm", "fieldSelector": f"type={SECRET_TYPE}"}
+        records, self._sees_all = survey.told(_SECRETS, metadata_only=True, **query)
+        for each in sorted(records, key=revision_of):
+            self._histories[_key_of(each)].append(each)
+        self._kept: dict[Key, list[Resource]] = defaultdict(list)
+        for kept in survey.kept(self._kinds):
+            namespace, name = (text_at(kept.annotations, f"meta.helm.sh/release-{x}") for x in ("namespace", "name"))
+            self._kept[namespace, name].append(kept)
+        self._unread = set(self._histories)
+
+    def __iter__(self) -> Iterator[Subject]:
+        """Each must be read before the next is asked for: what is left over depends on that."""
+        owners: dict[Key, Resource] = {}
+        for resource in self._flux_objects():
+            yield from self._of_flux(resource, owners)
+        for key, history in sorted(self._histories.items(), key=lambda each: each[0]):
+            is_release = label_of(history[-1], "status") != "uninstalled"
+            read = partial(self._stored, history, owners.get(key))
+            yield Subject("/".join(key), read, is_release, () if is_release else ("cluster/orphan",))
+        yield from self._leftovers()
+        yield Subject("Flux's CRDs", self._flux_definitions, rules=("skew/flux-stored-version",))
+
+    def _flux_objects(self) -> Iterator[Resource]:
+        for what in self._kinds:
+            if is_flux_group(group := group_of(what.api_version)) or group in LEGACY_GROUPS:
+                found, _ = self._survey.told(what, metadata_only=what.kind != "HelmRelease")
+                yield from map(live_resource, found)
+
+    def _of_flux(self, resource: Resource, owners: dict[Key, Resource]) -> Iterator[Subject]:
+        release = Release(title_of(resource), resources=(resource,), evidence=_LIVE)
+        if resource.kind != "HelmRelease":
+            yield Subject(release.label, lambda _: release, rules=("skew/flux-api",))
+            return
+        spec = HelmRelease(resource)
+        release = replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
+        key = (spec.storage_namespace, spec.release_name)
+        if is_stored := key in self._histories and not spec.kube_config:
+            owners[key] = resource
+        else:
+            reason = "it goes to another cluster" if spec.kube_config else "no stored revision of it was found"
+            self._survey.unchecked.append(Unchecked(release.label, f"its objects are unknown: {reason}"))
+        yield Subject(release.label, lambda _: release, is_release=not is_stored)
+
+    def _stored(self, history: list[Body], owner: Resource | None, session: Session) -> Release:
+        """The revision that an upgrade starts from, which is not the last if that one failed."""
+        parsed: Parsed = {}
+        number = revision_of(history[-1])
+        wanted = {
+            "last": history[-1],
+            "deployed": next((x for x in reversed(history) if label_of(x, "status") == "deployed"), history[-1]),
+            "before": next((each for each in history if revision_of(each) == number - 1), history[-1]),
+        }
+        records = {role: _read(each, session) for role, each in wanted.items()}
+        last, release = records["last"], records["deployed"].release(parsed)
+        self._unread.discard(_key_of(history[-1]))
+        standing = Standing(
+            revision=number,
+            status=last.status,
+            seconds=(datetime.now(UTC) - last.started).total_seconds() if last.started else 0,
+            last=last.release(parsed),
+            before_last=records["before"].release(parsed) if records["before"].revision != number else None,
+            kept=tuple(self._kept.pop((release.namespace, release.name), ())),
+            find=lambda each: session.find(each.api_version, each.kind, release.namespace_of(each), each.name).resource,
+        )
+        if last.status == "uninstalled":
+            return Release(release.label, evidence=_LIVE, standing=standing)
+        return replace(release, helm_release=owner, evidence=_LIVE | {Evidence.CHART}, standing=standing)
+
+    def _leftovers(self) -> Iterator[Subject]:
+        """A release may be stored in any namespace, so only a view of all shows that there is none."""
+        others, _ = self._survey.everywhere(_CONFIG_MAPS, metadata_only=True, labelSelector="owner=helm")
+        for namespace, name in sorted(set(map(_key_of, others))):
+            self._unread.add((namespace, name))
+            self._survey.unchecked.append(Unchecked(f"{namespace}/{name}", "it is stored in ConfigMaps"))
+        unread = {name for _, name in self._unread}
+        for (namespace, name), kept in sorted(self._kept.items(), key=lambda each: each[0]):
+            release = Release(f"{namespace}/{name}", evidence=_LIVE, standing=Standing(kept=tuple(kept)))
+            if not name or name in unread or (self._survey.chosen and namespace not in self._survey.chosen):
+                continue
+            if self._sees_all:
+                yield Subject(release.label, partial(_given, release), rules=("cluster/orphan",))
+            else:
+                reason = "its kept objects are orphans unless it is stored in a namespace that was not read"
+                self._survey.unchecked.append(Unchecked(release.label, reason))
+
+    def _flux_definitions(self, session: Session) -> Release:
+        kinds = (each for each in self._kinds if is_flux_group(group_of(each.api_version)))
+        found = (session.find(CRD_VERSION, CRD, "", f"{x.plural}.{group_of(x.api_version)}").resource for x in kinds)
+        return Release("Flux's CRDs", resources=tuple(filter(None, found)), evidence=_LIVE)
+
+
+def _given(release: Release, _session: Session) -> Release:
+    return release
+
+
+def _key_of(record: Body) -> Key:
+    return text_at(record, "metadata", "namespace"), label_of(record, "name")
+
+
+def _read(listed: Body, session: Session) -> Record:
+    secret = session.get(path_of("v1", "secrets", _key_of(listed)[0], text_at(listed, "metadata", "name")))
+    if isinstance(secret, ApiError):
+        raise RecordError("you may not get Secrets there" if secret.status == 403 else str(secret))
+    return read_record(secret)

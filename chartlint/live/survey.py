@@ -1,0 +1,109 @@
+"""Paged lists across a cluster, by a user who may be shut out of some of it."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from chartlint.checks.keep.policy import ANNOTATION
+from chartlint.live.api import Api, ApiError, Body, path_of
+from chartlint.live.mirror import live_resource
+from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.finding import Unchecked
+from chartlint.model.resource import Resource
+
+_SIDE_BY_SIDE = 8
+
+
+@dataclass(frozen=True)
+class Listable:
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+
+
+@dataclass
+class Survey:
+    api: Api
+    chosen: Sequence[str]  # the namespaces to look at; if empty, all
+    known: Sequence[str]  # all that there are, if the user may list them
+    unchecked: list[Unchecked] = field(default_factory=list)
+
+    def everywhere(self, what: Listable, *, metadata_only: bool = False, **query: str) -> tuple[list[Body], list[str]]:
+        """The objects, and the namespaces that may not be read. The empty name is all that were not tried."""
+        if not (what.namespaced and self.chosen):
+            found = self._list(what, "", metadata_only, query)
+            if found is not None or not what.namespaced:
+                return found or [], [""] * (found is None)
+        namespaces = self.chosen or self.known or [self.api.namespace]
+        lists = {each: self._list(what, each, metadata_only, query) for each in namespaces}
+        forbidden = [name for name, items in lists.items() if items is None] + [""] * (not (self.chosen or self.known))
+        return [each for items in lists.values() for each in items or ()], forbidden
+
+    def told(self, what: Listable, *, metadata_only: bool = False, **query: str) -> tuple[list[Body], bool]:
+        """The same with each gap on record, and whether that is all that the cluster holds."""
+        found, forbidden = self.everywhere(what, metadata_only=metadata_only, **query)
+        for name in forbidden:
+            subject = f"namespace {name}" if name else f"namespaces other than {self.api.namespace}"
+            reason = f"you may not list {what.plural} there"
+            self.unchecked.append(Unchecked(subject, reason, "get that right, or name your own with --namespace"))
+        return found, not (forbidden or self.chosen)
+
+    def kinds(self) -> list[Listable]:
+        """Each at the first version of its group that has it."""
+        groups = [["v1"]] + [
+            [text_at(each, "groupVersion") for each in list_at(group, "versions")]
+            for group in list_at(self.api.get("/apis"), "groups")
+        ]
+        with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+            return [each for kinds in pool.map(self._kinds_of, groups) for each in kinds]
+
+    def kept(self, kinds: Sequence[Listable]) -> list[Resource]:
+        """The metadata of each object that Helm made with the keep policy."""
+
+        def of_kind(what: Listable) -> tuple[list[Body], list[str]]:
+            try:
+                return self.everywhere(what, metadata_only=True, labelSelector="app.kubernetes.io/managed-by=Helm")
+            except ApiError:  # one aggregated API may be down
+                return [], [""]
+
+        with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+            lists = list(pool.map(of_kind, kinds))
+        for what, (_, forbidden) in zip(kinds, lists, strict=True):
+            if forbidden:
+                self.unchecked.append(Unchecked(what.plural, "not all can be listed, so kept orphans may be missed"))
+        # A ReplicaSet has its Deployment's annotations.
+        own = (each for items, _ in lists for each in items if not dig(each, "metadata", "ownerReferences"))
+        kept = (each for each in own if ANNOTATION in map_at(each, "metadata", "annotations"))
+        lasting = {
+            dig(each, "metadata", "uid"): each for each in kept if not dig(each, "metadata", "deletionTimestamp")
+        }
+        return list(map(live_resource, lasting.values()))
+
+    def _kinds_of(self, api_versions: list[str]) -> list[Listable]:
+        kinds: dict[str, Listable] = {}
+        for api_version in api_versions:
+            for each in self._listables(api_version):
+                kinds.setdefault(each.kind, each)
+        return list(kinds.values())
+
+    def _listables(self, api_version: str) -> Iterator[Listable]:
+        try:
+            entries = list_at(self.api.get(path_of(api_version)), "resources")
+        except ApiError as error:
+            self.unchecked.append(Unchecked(api_version, str(error)))
+            return
+        for each in entries:
+            if "list" in list_at(each, "verbs") and "/" not in each["name"] and each["kind"] != "Event":
+                yield Listable(api_version, each["kind"], each["name"], each["namespaced"])
+
+    def _list(self, what: Listable, namespace: str, metadata_only: bool, query: dict[str, str]) -> list[Body] | None:
+        """None if it is forbidden."""
+        path, typed = path_of(what.api_version, what.plural, namespace), {"apiVersion": what.api_version}
+        try:
+            items = self.api.items(path, metadata_only=metadata_only, **query)
+            return [each | typed | {"kind": what.kind} for each in items]
+        except ApiError as error:
+            if error.is_outage:
+                raise
+            return None if error.status == 403 else []

@@ -1,0 +1,166 @@
+"""HelmReleases and sources, applied with real kubectl as kustomize-controller applies them."""
+
+import json
+import re
+
+import pytest
+
+from tests.support import cli, rbac
+from tests.support.changes import claim
+from tests.support.control_plane import ApiError
+from tests.support.flux_examples import flux_object
+from tests.support.oracle import Site
+from tests.support.pages import Example
+from tests.support.webhook import CONFIGURATION, Webhook, key_pair, review_of
+
+ITSELF = [{"name": "web"}]
+FAIL_OPEN = 'chartlint_fail_open_total{cause="%s"}'
+
+
+@pytest.fixture(scope="module")
+def webhook(plane, tmp_path_factory):
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
+        yield webhook
+
+
+@pytest.fixture
+def namespace(webhook):
+    return webhook.plane.new_namespace()
+
+
+def release(namespace, **spec):
+    return flux_object("HelmRelease", **spec) | {"metadata": {"name": "web", "namespace": namespace}}
+
+
+def apply(plane, body, *flags):
+    return plane.kubectl("apply", "--server-side", "--filename=-", *flags, stdin=json.dumps(body))
+
+
+def path_of(namespace):
+    return f"/apis/helm.toolkit.fluxcd.io/v2/namespaces/{namespace}/helmreleases/web"
+
+
+def set_mode(plane, namespace, mode):
+    plane.request("PATCH", f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": {"chartlint/mode": mode}}})
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_flux_does_not_take_a_denial_for_an_immutable_field(plane, namespace, dry_run):
+    # The finding quotes the name.
+    body = release(namespace, releaseName="field is immutable; immutable field")
+
+    with pytest.raises(ApiError) as raised:
+        plane.apply(path_of(namespace), body, dry_run=dry_run)
+
+    status = json.loads(str(raised.value).partition(": ")[2])
+    assert (status["code"], status["reason"]) == (403, "Forbidden")
+    assert "error[release/invalid-spec]" in status["message"]
+    assert not re.search(r"is\simmutable|immutable\sfield", status["message"])
+
+
+def test_what_may_come_in_the_same_batch_is_only_a_warning(plane, namespace):
+    spec = {"serviceAccountName": "later", "dependsOn": [{"name": "db"}]}
+
+    done = apply(plane, release(namespace, valuesFrom=[{"kind": "Secret", "name": "later"}], **spec))
+
+    assert done.returncode == 0, done.stderr
+    for rule in ("release/missing-source", "release/missing-dependency", "release/missing-values", "rbac/"):
+        assert f"Warning: chartlint: warning[{rule}" in done.stderr
+
+
+def test_a_sound_release_passes_in_silence(plane, webhook, namespace):
+    source = flux_object("HelmRepository") | {"metadata": {"name": "web", "namespace": namespace}}
+    binding = rbac.binding("flux", namespace, "ClusterRole/admin", rbac.account(namespace, "default"))
+    assert apply(plane, source).stderr == apply(plane, binding).stderr == ""
+
+    done = apply(plane, release(namespace, serviceAccountName="default"))
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert webhook.metric('chartlint_reviews_total{subject="flux",verdict="allowed"}') >= 2
+
+
+def test_a_faulty_release_that_is_there_can_be_reapplied_changed_suspended_and_deleted(plane, namespace):
+    set_mode(plane, namespace, "off")
+    faulty = release(namespace, dependsOn=ITSELF)
+    faulty["metadata"]["finalizers"] = ["finalizers.fluxcd.io"]
+    assert apply(plane, faulty).returncode == 0
+    set_mode(plane, namespace, "enforce")
+
+    def changed(**spec):
+        return apply(plane, faulty | {"spec": faulty["spec"] | spec})
+
+    assert changed().stderr == ""
+    assert changed(releaseName="Web!").returncode == 1
+    assert "(as before this change)" in changed(interval="1h").stderr
+    assert changed(releaseName="Web!", suspend=True).returncode == 0
+    plane.request("DELETE", path_of(namespace))
+    plane.request("PATCH", path_of(namespace), {"metadata": {"finalizers": None}})
+    assert plane.get(path_of(namespace).removesuffix("/web"))["items"] == []
+
+
+def test_a_change_that_makes_flux_uninstall_a_claim_is_denied_until_that_is_gone(plane, webhook, helm3, tmp_path):
+    site = Site(plane, helm3, tmp_path)
+    assert apply(plane, release(site.namespace)).returncode == 0
+    assert site.deploy(Example(cli.chart({"templates/claim.yaml": claim()}))).succeeded
+    renamed = release(site.namespace, releaseName="shop")
+
+    assert "error[upgrade/release-replaced]" in apply(plane, renamed).stderr
+    assert plane.kubectl("delete", "pvc/data", "--namespace", site.namespace).returncode == 0
+    assert apply(plane, renamed).returncode == 0
+
+
+def test_a_slow_api_server_means_a_warning_in_time(plane, webhook, namespace):
+    before = sum(webhook.metric(FAIL_OPEN % cause) for cause in ("api", "deadline"))
+
+    with plane.frozen():
+        response = webhook.review(review_of(release(namespace, dependsOn=ITSELF, serviceAccountName="a")), seconds=1)
+
+    assert response["allowed"]
+    assert "allowed without a full check" in response["warnings"][0]
+    assert sum(webhook.metric(FAIL_OPEN % cause) for cause in ("api", "deadline")) == before + 1
+
+
+def test_it_outlives_a_restart_of_the_api_server(plane, webhook, namespace):
+    faulty = release(namespace, dependsOn=ITSELF, serviceAccountName="a")
+    stale = 'chartlint_cache_state{kind="HelmRepository",state="stale"}'
+
+    with plane.away():
+        plane.wait_for("the watch to break", lambda: webhook.metric(stale))
+        assert webhook.review(review_of(faulty))["allowed"]
+        assert webhook.call("/readyz")[0] == 200
+
+    plane.wait_for("a denial", lambda: "release/dependency-cycle]" in apply(plane, faulty, "--dry-run=server").stderr)
+    apply(plane, flux_object("HelmRepository") | {"metadata": {"name": "web", "namespace": namespace}})
+    plane.wait_for("the new source", lambda: apply(plane, release(namespace), "--dry-run=server").stderr == "")
+
+
+def test_a_certificate_is_rotated_without_a_restart(plane, webhook, namespace, tmp_path):
+    pair = key_pair(tmp_path)
+    webhook.write_pair({"ca.crt": "", "tls.crt": pair["tls.crt"]})
+    assert webhook.call("/healthz")[0] == 200  # the old pair serves until the new one is whole
+
+    webhook.ca = webhook.write_pair(pair)
+    webhook.register(webhook.ca)
+
+    faulty = release(namespace, dependsOn=ITSELF)
+    plane.wait_for("a denial", lambda: apply(plane, faulty, "--dry-run=server").returncode == 1)
+    assert "certificate reloaded" in webhook.log and webhook.process.poll() is None
+
+
+def test_the_last_ways_out_are_to_stop_it_or_to_delete_its_configuration(plane, webhook, namespace):
+    faulty = release(namespace, dependsOn=ITSELF)
+
+    def passes():
+        return apply(plane, faulty, "--dry-run=server").returncode == 0
+
+    assert not passes()
+    webhook.process.terminate()
+    assert webhook.process.wait(60) == 0
+    assert passes()
+
+    configuration = plane.get(CONFIGURATION)
+    configuration["webhooks"][0]["failurePolicy"] = "Fail"
+    plane.request("PUT", CONFIGURATION, configuration)
+    plane.wait_for("the lock-out", lambda: not passes())
+    assert plane.kubectl("delete", "validatingwebhookconfiguration", "chartlint").returncode == 0
+    plane.wait_for("the way out", passes)

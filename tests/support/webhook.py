@@ -1,0 +1,161 @@
+"""The webhook as its chart deploys it. No node runs Pods, so this plays the kubelet for one replica on loopback."""
+
+import base64
+import http.client
+import json
+import os
+import re
+import socket
+import ssl
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from chartlint.documents.reader import read_one
+from tests.support import cli, programs
+from tests.support.control_plane import HOST, TIMEOUT, ControlPlane
+
+Body = dict[str, Any]
+
+CHART = Path(__file__).parents[2] / "webhook/chart"
+NAME = "chartlint"
+CONFIGURATION = f"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{NAME}"
+_PAIR = """
+    {{- $ca := genCA "test" 1 }}
+    {{- $pair := genSignedCert "test" (list "127.0.0.1") nil 1 $ca }}
+    {{ toJson (dict "kind" "Pair" "ca.crt" $ca.Cert "tls.crt" $pair.Cert "tls.key" $pair.Key) }}
+"""
+
+
+def key_pair(folder: Path) -> dict[str, str]:
+    """For loopback, from a new CA."""
+    chart = cli.write(folder / "pair", cli.chart({"templates/pair.yaml": _PAIR}))
+    environment = {"HOME": str(folder), "KUBECONFIG": os.devnull}
+    rendered = subprocess.check_output([programs.helm("3"), "template", chart], env=environment, text=True)
+    return {name: text for name, text in read_one(rendered).value.items() if name != "kind"}
+
+
+def review_of(new: Body | None, old: Body | None = None, operation: str = "", **more: Any) -> Body:
+    operation = operation or ("UPDATE" if old else "CREATE")
+    request = {"uid": "1", "operation": operation, "object": new, "oldObject": old, "userInfo": {"username": "admin"}}
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request | more}
+
+
+class Server:
+    """`chartlint serve` for the length of a `with` block. `folder` stands for the root of its container."""
+
+    def __init__(self, folder: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
+        self.folder, self.arguments, self._command = folder, list(arguments), command
+        self.ca = self.write_pair(key_pair(folder))
+        with socket.socket() as free:
+            free.bind((HOST, 0))
+            self.port = free.getsockname()[1]
+
+    def __enter__(self) -> Self:
+        tls = [f"--tls-{option}={self.folder}/tls/tls.{suffix}" for option, suffix in (("cert", "crt"), ("key", "key"))]
+        command = [*self._command, "serve", *self.arguments, *tls, f"--host={HOST}", f"--port={self.port}"]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_")}
+        with (self.folder / "log").open("w") as log:
+            self.process = subprocess.Popen(command, stderr=log, env=environment | {"MALLOC_ARENA_MAX": "2"})
+        try:
+            self.wait_until_it_answers("/healthz")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait(TIMEOUT)
+
+    def write_pair(self, pair: dict[str, str]) -> str:
+        cli.write(self.folder / "tls", pair)
+        return pair["ca.crt"]
+
+    def wait_until_it_answers(self, path: str) -> None:
+        deadline = time.monotonic() + TIMEOUT
+        while time.monotonic() < deadline and self.process.poll() is None:
+            with suppress(OSError):
+                if self.call(path)[0] == 200:
+                    return
+            time.sleep(0.05)
+        raise RuntimeError(f"{path} does not answer\n{self.log}")
+
+    def connect(self) -> http.client.HTTPSConnection:
+        context = ssl.create_default_context(cadata=self.ca)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Helm's certificates lack the key identifiers
+        return http.client.HTTPSConnection(HOST, self.port, timeout=TIMEOUT, context=context)
+
+    def call(self, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> tuple[int, str]:
+        with closing(self.connect()) as connection:
+            connection.request("GET" if body is None else "POST", path, body, headers or {})
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def review(self, review: Body, seconds: int = 10) -> Body:
+        status, text = self.call(f"/validate?timeout={seconds}s", json.dumps(review).encode())
+        assert status == 200, text
+        response: Body = json.loads(text)["response"]
+        return response
+
+    def metric(self, name: str) -> float:
+        found = re.search(rf"^{re.escape(name)} (\S+)$", self.call("/metrics")[1], re.M)
+        return float(found[1]) if found else 0
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text()
+
+    def findings_in(self, namespace: str) -> set[str]:
+        """As `level[rule]`. Only the log has notes."""
+        entries = map(json.loads, self.log.splitlines())
+        return {each for entry in entries if entry.get("namespace") == namespace for each in entry["findings"]}
+
+
+class Webhook(Server):
+    """Installs the chart, and runs its container's arguments with its mounted config and its account's token."""
+
+    def __init__(self, plane: ControlPlane, folder: Path, **values: Any) -> None:
+        super().__init__(folder)
+        self.plane = plane
+        file = cli.write(folder, {"values.json": json.dumps({"timeoutSeconds": 30} | values)}) / "values.json"
+        self._helm("install", NAME, CHART, "--create-namespace", "--values", file)
+        pod = plane.get(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")["spec"]["template"]["spec"]
+        for mounted in (each["configMap"] for each in pod["volumes"] if "configMap" in each):
+            data = plane.get(f"/api/v1/namespaces/{NAME}/configmaps/{mounted['name']}")["data"]
+            cli.write(folder / "config", {item["path"]: data[item["key"]].encode() for item in mounted["items"]})
+        self.arguments = [each.replace("=/", f"={folder}/") for each in pod["containers"][0]["args"][1:]]
+        self.arguments += ["--kubeconfig", plane.kubeconfig_of(NAME, NAME, folder / "kubeconfig")]
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self.wait_until_it_answers("/readyz")
+        self.register(self.ca)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._helm("uninstall", NAME)
+
+    def register(self, ca: str) -> None:
+        """Points the chart's own configuration at loopback, and waits until the API server calls it."""
+        configuration = self.plane.get(CONFIGURATION)
+        for each in configuration["webhooks"]:
+            url = f"https://{HOST}:{self.port}/validate"
+            each["clientConfig"] = {"url": url, "caBundle": base64.b64encode(ca.encode()).decode()}
+        self.plane.request("PUT", CONFIGURATION, configuration)
+        self.plane.wait_for("a call of the webhook", self.is_called)
+
+    def is_called(self) -> bool:
+        counter = 'chartlint_reviews_total{subject="other",verdict="skipped"}'
+        before = self.metric(counter)
+        probe = {"metadata": {"name": "probe", "labels": {"owner": "helm", "status": "pending-install"}}}
+        self.plane.request("POST", "/api/v1/namespaces/default/secrets?dryRun=All", probe)
+        return self.metric(counter) > before
+
+    def _helm(self, *arguments: str | Path) -> None:
+        done = self.plane.helm(programs.helm("3"), *arguments, "--namespace", NAME)
+        assert done.returncode == 0, done.stderr
