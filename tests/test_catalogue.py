@@ -10,6 +10,7 @@ from chartlint.report.pages import page_of
 from tests.support import cli, pages
 
 each_page = pytest.mark.parametrize("rule", pages.rule_ids())
+each_example = pytest.mark.parametrize("rule", pages.rules_on_files())
 
 
 def test_rules_and_pages_match() -> None:
@@ -28,7 +29,7 @@ def test_the_page_opens_as_the_reports_expect(rule: str) -> None:
     assert max(len(page.summary), len(page.description)) <= 1024
 
 
-@each_page
+@each_example
 def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> None:
     example = pages.page(rule).failing
 
@@ -44,7 +45,7 @@ def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> 
     assert all(page_of(rule).level.reaches(Level(line.partition("[")[0])) for line in found)
 
 
-@each_page
+@each_example
 def test_the_mended_example_passes(rule: str, tmp_path: Path) -> None:
     report = pages.page(rule).mended.check(tmp_path)
 

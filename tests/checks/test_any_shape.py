@@ -55,7 +55,7 @@ def judge_all(releases):
                 list(rule.check(subject, cluster))
 
 
-@pytest.mark.parametrize("rule", pages.rule_ids())
+@pytest.mark.parametrize("rule", pages.rules_on_files())
 def test_no_rule_crashes_on_a_mangled_example(rule, tmp_path, monkeypatch):
     releases = tasks_of(pages.page(rule).failing, tmp_path, monkeypatch)
     assert releases

@@ -123,7 +123,10 @@ def check(
     root: Path, *args: str | Path, stdin: str | bytes = b"", env: Mapping[str, str] | None = None, offline: bool = True
 ) -> Report:
     """`chartlint check --format json --offline ARGS`. Anything but a verdict fails the test: use `run` for exit 2."""
-    result = run(root, "check", "--format", "json", *["--offline"] * offline, *args, stdin=stdin, env=env)
+    return report_of(run(root, "check", "--format", "json", *["--offline"] * offline, *args, stdin=stdin, env=env))
+
+
+def report_of(result: Run) -> Report:
     assert result.code in (0, 1), result.stderr
     report = json.loads(result.stdout, object_hook=lambda fields: Entry(**fields))
     return Report(result.code, result.stdout, result.stderr, report.findings, report.unchecked, report.summary)

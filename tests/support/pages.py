@@ -64,6 +64,11 @@ def rule_ids() -> list[str]:
     return sorted(path.relative_to(CATALOGUE).with_suffix("").as_posix() for path in CATALOGUE.glob("*/*.md"))
 
 
+def rules_on_files() -> list[str]:
+    """The pages of `cluster/` show a cluster, not files. tests/live/test_audit.py holds them to what is printed."""
+    return [each for each in rule_ids() if not each.startswith("cluster/")]
+
+
 def page(rule: str) -> Page:
     files, consoles = _sections((CATALOGUE / f"{rule}.md").read_text(encoding="utf-8"))
     assert "Failing example" in consoles, f"{rule} has no `## Failing example` with a console block"

@@ -1,0 +1,239 @@
+"""`chartlint cluster` on releases that real helm made. Each rule's page shows what is printed here."""
+
+import base64
+import gzip
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from chartlint.report.formats import FORMATS
+from tests.support import cli, pages, rbac
+from tests.support.changes import KEEP, claim, deployment, manifest
+from tests.support.control_plane import ControlPlane
+from tests.support.flux_crds import crd_of, install_crd, install_flux
+from tests.support.flux_examples import flux_object
+from tests.support.oracle import Site
+from tests.support.pages import Example
+
+SETTINGS = manifest("ConfigMap", "settings")
+OLD_SCHEMA = manifest(
+    "FlowSchema",
+    "web",
+    rest="spec: {priorityLevelConfiguration: {name: global-default}}",
+    api_version="flowcontrol.apiserver.k8s.io/v1beta3",
+)
+
+
+@pytest.fixture(scope="module")
+def plane():
+    """Old enough to serve APIs that later versions of Kubernetes and Flux lack."""
+    with ControlPlane("1.29") as plane:
+        install_flux(plane, 3)
+        yield plane
+
+
+@pytest.fixture
+def site(plane, helm3, tmp_path):
+    with Site(plane, helm3, tmp_path) as site:
+        yield site
+
+
+def deploy(site, *objects):
+    return site.deploy(Example(cli.chart({"templates/all.yaml": "---\n".join(objects)})))
+
+
+def history(site, *revisions):
+    for objects in revisions:
+        attempt = deploy(site, *objects)
+        assert attempt.succeeded, attempt.output
+
+
+def run(site, *arguments, kubeconfig=None):
+    everywhere = kubeconfig or "--all" in arguments
+    scope = [] if everywhere else ["--namespace", site.namespace]
+    rest = [each for each in arguments if each != "--all"]
+    file = kubeconfig or site.plane.kubeconfig
+    return cli.run(file.parent, "cluster", "--kubeconfig", file, *scope, *rest)
+
+
+def audit(site, *arguments, **options):
+    return cli.report_of(run(site, "--format=json", *arguments, **options))
+
+
+def assert_page_shows(site, finding):
+    title = f"{finding.level}[{finding.rule}]: {finding.message}".replace(site.namespace, "shop")
+    assert title in (pages.CATALOGUE / f"{finding.rule}.md").read_text(), title
+
+
+def add_helm_release(site, version="", **spec):
+    body = flux_object("HelmRelease", version, **spec) | {"metadata": {"name": "web", "namespace": site.namespace}}
+    path = f"/apis/{body['apiVersion']}/namespaces/{site.namespace}/helmreleases/web"
+    site.plane.apply(path, body)
+    return path
+
+
+def leave_pending(site, since):
+    """As a killed `helm upgrade` leaves its record."""
+    path = f"/api/v1/namespaces/{site.namespace}/secrets/sh.helm.release.v1.web.v2"
+    record = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(site.plane.get(path)["data"]["release"]))))
+    record["info"] |= {"status": "pending-upgrade", "last_deployed": (datetime.now(UTC) - since).isoformat()}
+    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(record).encode()))).decode()
+    site.plane.request("PATCH", path, {"metadata": {"labels": {"status": "pending-upgrade"}}, "data": {"release": packed}})
+
+
+def test_a_sound_release_gives_nothing_and_an_account_that_only_reads_is_enough(site, tmp_path):
+    history(site, [SETTINGS], [SETTINGS, claim()])
+    reader = rbac.role(site.namespace, "", rbac.rule("*", "*", "get list"))
+    account = rbac.account(site.namespace, "default")
+    rbac.apply(site.plane, [reader, rbac.binding(site.namespace, "", f"ClusterRole/{site.namespace}", account)])
+    kubeconfig = site.plane.kubeconfig_of(site.namespace, "default", tmp_path / "reader")
+
+    report = audit(site, "--namespace", site.namespace, kubeconfig=kubeconfig)
+
+    assert (report.code, report.findings, report.unchecked, report.summary.releases) == (0, [], [], 1)
+
+
+def test_a_release_that_the_next_kubernetes_blocks(site):
+    history(site, [OLD_SCHEMA])
+
+    assert audit(site).code == 0
+    finding = audit(site, "--kube-version=1.32").only("skew/removed-api")
+
+    assert finding.level == "error" and "can be neither upgraded nor uninstalled" in finding.message
+
+
+def test_a_helm_release_that_the_next_flux_blocks(site):
+    add_helm_release(site, "v2beta1")
+
+    assert {each.level for each in audit(site).of("skew/flux-api")} <= {"warning", "note"}
+    report = audit(site, "--flux-version=2.7")
+
+    assert report.only("skew/flux-api").level == "error"
+
+
+def test_a_rollback_over_a_kept_object(site):
+    history(site, [SETTINGS, claim(metadata=KEEP)], [SETTINGS])
+
+    report = audit(site, "--helm-version=3.19")
+
+    site.assert_fails(site.helm("rollback", "web"), report.only("cluster/no-rollback").outcome)
+    assert_page_shows(site, report.only("cluster/orphan"))
+
+
+def test_a_rollback_over_an_immutable_field(site):
+    history(site, [deployment("old")])
+    site.plane.request("DELETE", f"/apis/apps/v1/namespaces/{site.namespace}/deployments/web")
+    history(site, [deployment("new")])
+
+    finding = audit(site).only("cluster/no-rollback")
+
+    site.assert_fails(site.helm("rollback", "web"), finding.outcome)
+    assert_page_shows(site, finding)
+
+
+def test_what_an_uninstall_kept_is_an_orphan_that_no_other_release_can_take(site):
+    history(site, [claim(metadata=KEEP)])
+    assert site.helm("uninstall", "web").succeeded
+
+    (finding,) = (each for each in audit(site, "--all").of("cluster/orphan") if site.namespace in each.message)
+
+    site.release = "other"
+    site.assert_fails(deploy(site, claim()), finding.outcome)
+
+
+@pytest.mark.parametrize(("minutes", "levels"), [(1, []), (90, ["warning"]), (3 * 24 * 60, ["error"])])
+def test_a_stuck_release(site, minutes, levels):
+    history(site, [SETTINGS], [SETTINGS])
+    leave_pending(site, timedelta(minutes=minutes))
+
+    findings = audit(site).of("cluster/stuck")
+
+    assert [each.level for each in findings] == levels
+    if levels == ["error"]:
+        site.assert_fails(deploy(site, SETTINGS), findings[0].outcome)
+        assert_page_shows(site, findings[0])
+        assert site.helm("rollback", "web").succeeded
+        assert audit(site).findings == []
+
+
+def test_a_stalled_helm_release_is_told_without_its_message(site):
+    stalled = {"type": "Stalled", "status": "True", "reason": "RetriesExceeded", "message": "password: hunter2"}
+    condition = stalled | {"lastTransitionTime": "2026-01-01T00:00:00Z"}
+    site.plane.request("PATCH", f"{add_helm_release(site)}/status", {"status": {"conditions": [condition]}})
+
+    report = audit(site)
+
+    assert_page_shows(site, report.only("cluster/stalled"))
+    assert "hunter2" not in report.stdout
+
+
+def test_an_installer_that_lacks_rights(site):
+    history(site, [SETTINGS])
+    add_helm_release(site, serviceAccountName="default")
+
+    assert "error" in {each.level for each in audit(site).of("rbac/installer-rights")}
+
+    account = rbac.account(site.namespace, "default")
+    rbac.apply(site.plane, [rbac.binding("flux", site.namespace, "ClusterRole/admin", account)])
+    assert audit(site).of("rbac/") == []
+
+
+def test_a_consumer_of_a_version_that_is_not_stored(site):
+    history(site, [pages.page("skew/api-consumer").failing.files["kubeapps.yaml"].replace("  namespace: kubeapps\n", "")])
+
+    finding = audit(site).only("skew/api-consumer")
+
+    assert finding.level == "error" and "the CRD has only v1" in finding.message
+
+
+def test_a_stored_version_that_the_next_flux_lacks(site):
+    install_crd(site.plane, crd_of("Bucket", 3))
+
+    finding = audit(site, "--flux-version=2.8").only("skew/flux-stored-version")
+
+    assert finding.level == "error" and "Bucket v1beta2" in finding.message
+    with pytest.raises(Exception, match=r"status\.storedVersions"):
+        install_crd(site.plane, crd_of("Bucket", 8))
+
+
+def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
+    history(site, [SETTINGS])
+    account, name = rbac.account(site.namespace, "default"), f"{site.namespace}-namespaces"
+    lister = rbac.role(name, "", rbac.rule("core", "namespaces", "list"))
+    own = rbac.binding("own", site.namespace, "ClusterRole/admin", account)
+    rbac.apply(site.plane, [lister, rbac.binding(name, "", f"ClusterRole/{name}", account), own])
+
+    report = audit(site, kubeconfig=site.plane.kubeconfig_of(site.namespace, "default", tmp_path / "tenant"))
+
+    assert (report.summary.releases, report.findings) == (1, [])
+    assert "you may not list secrets there" in [x.reason for x in report.unchecked if "kube-system" in x.subject]
+
+
+def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):
+    for number in range(201):
+        labels = {"owner": "helm", "name": "broken", "version": str(number + 1), "status": "superseded"}
+        record = {"metadata": {"name": f"a{number}", "labels": labels}, "type": "helm.sh/release.v1"}
+        site.plane.request("POST", f"/api/v1/namespaces/{site.namespace}/secrets", record)
+    history(site, [OLD_SCHEMA])
+
+    report = audit(site, "--kube-version=1.32")
+
+    assert report.of("skew/removed-api")
+    assert any("its record cannot be read" in each.reason for each in report.unchecked)
+
+
+def test_every_format(site):
+    history(site, [OLD_SCHEMA])
+
+    for name in FORMATS:
+        result = run(site, "--kube-version=1.32", "--format", name)
+
+        assert result.code == 1 and re.search(r"skew\\?/removed\\?-api", result.stdout), name
+
+
+def test_a_namespace_that_is_not_there_is_a_clear_error(site):
+    result = run(site, "--namespace=nowhere")
+
+    assert result.code == 2 and "the cluster has no namespace nowhere" in result.stderr
