@@ -22,14 +22,14 @@ OLD_SCHEMA = manifest(
     "FlowSchema",
     "web",
     rest="spec: {priorityLevelConfiguration: {name: global-default}}",
-    api_version="flowcontrol.apiserver.k8s.io/v1beta3",
+    api_version="flowcontrol.apiserver.k8s.io/v1beta2",
 )
 
 
 @pytest.fixture(scope="module")
 def plane():
     """Old enough to serve APIs that later versions of Kubernetes and Flux lack."""
-    with ControlPlane("1.29") as plane:
+    with ControlPlane("1.25.3") as plane:
         install_flux(plane, 3)
         yield plane
 

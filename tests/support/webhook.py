@@ -24,7 +24,7 @@ CHART = Path(__file__).parents[2] / "webhook/chart"
 NAME = "chartlint"
 CONFIGURATION = f"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{NAME}"
 _PAIR = """
-    {{- $ca := genCA "test" 1 }}
+    {{- $ca := genCA "test-ca" 1 }}
     {{- $pair := genSignedCert "test" (list "127.0.0.1") nil 1 $ca }}
     {{ toJson (dict "kind" "Pair" "ca.crt" $ca.Cert "tls.crt" $pair.Cert "tls.key" $pair.Key) }}
 """
@@ -82,7 +82,7 @@ class Server:
                 if self.call(path)[0] == 200:
                     return
             time.sleep(0.05)
-        raise RuntimeError(f"{path} does not answer\n{self.log}")
+        raise RuntimeError(f"{path} does not answer\n{self.log[-2000:]}")
 
     def connect(self) -> http.client.HTTPSConnection:
         context = ssl.create_default_context(cadata=self.ca)
