@@ -54,6 +54,15 @@ class Discovery:
                 return self._within(malformed, [])
         return None
 
+    def all_at_once(self, path: str) -> Json:
+        """The aggregated form of `/api` or `/apis`, which spares Helm a request for each group."""
+        groups: dict[str, list[Json]] = {}
+        for api_version, resources in self._resources.items():
+            group, _, version = api_version.rpartition("/")
+            if bool(group) == (path == "/apis"):
+                groups.setdefault(group, []).append({"version": version, "resources": _nested(resources)})
+        return {"items": [{"metadata": {"name": name}, "versions": versions} for name, versions in groups.items()]}
+
     def _add(self, api_version: str, name: str, kind: str, namespaced: bool) -> None:
         resource = {"name": name, "kind": kind, "namespaced": namespaced, "verbs": _VERBS}
         self._resources.setdefault(api_version, []).append(resource)
@@ -86,3 +95,17 @@ class Discovery:
         if name or not kind:
             return next((each for each in items if [each["metadata"].get("name")] == name), None)
         return {"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": items}
+
+
+def _nested(resources: list[Json]) -> list[Json]:
+    """A subresource follows its resource in the list."""
+    nested: list[Json] = []
+    for each in resources:
+        plural, _, subresource = each["name"].partition("/")
+        common = {"responseKind": {"kind": each["kind"]}, "verbs": _VERBS}
+        if subresource and nested:
+            nested[-1]["subresources"].append(common | {"subresource": subresource})
+        else:
+            scope = "Namespaced" if each["namespaced"] else "Cluster"
+            nested.append(common | {"resource": plural, "scope": scope, "subresources": []})
+    return nested

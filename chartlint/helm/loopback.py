@@ -45,7 +45,7 @@ def kubeconfig_for(discovery: Discovery) -> Iterator[str]:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128  # Helm asks for all groups at once
+    request_queue_size = 128  # a Helm without aggregated discovery asks for all groups at once
 
     def __init__(self, discovery: Discovery) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -76,10 +76,13 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_GET(self) -> None:
-        answer = self.server.discovery.answer(unquote(self.path.partition("?")[0]))
+        discovery, path = self.server.discovery, unquote(self.path.partition("?")[0])
+        wanted = self.headers.get("Accept", "").partition(",")[0]
+        is_aggregated = path in ("/api", "/apis") and "as=APIGroupDiscoveryList" in wanted
+        answer = discovery.all_at_once(path) if is_aggregated else discovery.answer(path)
         body = json.dumps(answer or _NOT_FOUND).encode()
         self.send_response_only(200 if answer else 404)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", wanted if is_aggregated else "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

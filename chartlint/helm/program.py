@@ -1,5 +1,6 @@
 """The helm program, cut off from the user's clusters, plugins and repositories."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,5 +53,6 @@ def _environment(home: Path) -> dict[str, str]:
         **programs.shim_environment(),
         **{name: str(home / "none") for name in own},
         "KUBECONFIG": str(home / "kubeconfig"),
-        "KUBECACHEDIR": str(home / "discovery"),
+        "KUBECACHEDIR": os.devnull,
+        **process.THRIFTY_GO,
     }

@@ -177,4 +177,4 @@ def _drop_unknown_field(error: str, staged: Plan) -> bool:
 
 def _environment() -> dict[str, str]:
     # No staged path is remote. Should one ever be, git still reaches nothing.
-    return programs.shim_environment() | {"GIT_ALLOW_PROTOCOL": "none"}
+    return programs.shim_environment() | process.THRIFTY_GO | {"GIT_ALLOW_PROTOCOL": "none"}

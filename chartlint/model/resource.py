@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
@@ -28,23 +29,23 @@ class Resource:
     hook_events: tuple[str, ...] = ()
     hook_weight: int = 0
 
-    @property
+    @cached_property
     def api_version(self) -> str:
         return text_at(self.body, "apiVersion")
 
-    @property
+    @cached_property
     def group(self) -> str:
         return group_of(self.api_version)
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return text_at(self.body, "kind")
 
-    @property
+    @cached_property
     def name(self) -> str:
         return as_text(dig(self.body, "metadata", "name"))
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         """As written: empty when the installer decides."""
         return as_text(dig(self.body, "metadata", "namespace"))

@@ -14,6 +14,8 @@ from chartlint.system.signals import exit_if_ending, undisturbed
 
 MEMORY_LIMIT = 2 * 2**30
 OUTPUT_LIMIT = 64 * 2**20
+# A run is over in a moment, so fewer collections save a fifth of its time. Near the limit they come back.
+THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
 _WATCH_SECONDS = 0.1
 _REFUSED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 

@@ -1,5 +1,7 @@
 """A cluster as a repository's files describe it. It may hold more than they say, but never less."""
 
+import os
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -89,7 +91,7 @@ class FileCluster:
         return self.applied_by.get(resource)
 
     def releases(self) -> list[Release]:
-        return [self._once(unit).release for unit in self.helm_releases]
+        return self._releases
 
     def build(self, unit: Unit) -> Built:
         """Its own members are built once, so that rules can tell objects apart by identity."""
@@ -106,6 +108,13 @@ class FileCluster:
 
     def _with_history(self, unit: Unit) -> Built:
         return self.history.attach(unit, unit.build()) if self.history else unit.build()
+
+    @cached_property
+    def _releases(self) -> list[Release]:
+        """Each worker goes through them in an order of its own, and so finds in the cache what the others rendered."""
+        for unit in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
+            self._once(unit)
+        return [self._once(unit).release for unit in self.helm_releases]
 
     @cached_property
     def _plain_policy(self) -> Policy:

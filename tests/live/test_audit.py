@@ -80,7 +80,9 @@ def leave_pending(site, since):
     record = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(site.plane.get(path)["data"]["release"]))))
     record["info"] |= {"status": "pending-upgrade", "last_deployed": (datetime.now(UTC) - since).isoformat()}
     packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(record).encode()))).decode()
-    site.plane.request("PATCH", path, {"metadata": {"labels": {"status": "pending-upgrade"}}, "data": {"release": packed}})
+    site.plane.request(
+        "PATCH", path, {"metadata": {"labels": {"status": "pending-upgrade"}}, "data": {"release": packed}}
+    )
 
 
 def test_a_sound_release_gives_nothing_and_an_account_that_only_reads_is_enough(site, tmp_path):
@@ -181,7 +183,9 @@ def test_an_installer_that_lacks_rights(site):
 
 
 def test_a_consumer_of_a_version_that_is_not_stored(site):
-    history(site, [pages.page("skew/api-consumer").failing.files["kubeapps.yaml"].replace("  namespace: kubeapps\n", "")])
+    history(
+        site, [pages.page("skew/api-consumer").failing.files["kubeapps.yaml"].replace("  namespace: kubeapps\n", "")]
+    )
 
     finding = audit(site).only("skew/api-consumer")
 

@@ -89,7 +89,9 @@ def test_the_dockerfiles_steps_give_a_server(tmp_path):
     subcommand, *options = json.loads(last["CMD"])
 
     # The last --host counts, and that is loopback.
-    with Server(tmp_path, *(x.replace("=/", f"={tmp_path}/") for x in options), command=rooted(json.loads(last["ENTRYPOINT"]))) as server:
+    with Server(
+        tmp_path, *(x.replace("=/", f"={tmp_path}/") for x in options), command=rooted(json.loads(last["ENTRYPOINT"]))
+    ) as server:
         response = server.review(review_of(flux_object("HelmRelease", dependsOn=[{"name": "web"}])))
 
     assert "release/dependency-cycle" in response["warnings"][0]

@@ -187,3 +187,19 @@ def test_a_source_follows_the_root_however_it_writes_the_branch(tmp_path):
     )
     cli.commit(tmp_path, {"clusters/prod/all.yaml": own})
     assert "flux-system/named" in cli.check(tmp_path).only("release/missing-path").message
+
+
+def test_a_root_that_applies_itself_fills_in_its_own_variables(tmp_path):
+    variables = {"TIER": "prod", "WHERE": "${TIER}-east"}
+    files = bootstrap(postBuild={"substitute": variables}) | {"clusters/prod/map.yaml": config_map("in-${WHERE}")}
+
+    assert check(tmp_path, files).brief == []
+
+
+def test_an_undefined_variable_in_a_patch_of_many_objects_is_one_finding(tmp_path):
+    patch = {"target": {"kind": "ConfigMap"}, "patch": '- {op: add, path: /data/tier, value: "a${TIER}"}'}
+    files = {f"apps/{name}.yaml": config_map(name, a="b") for name in ("one", "two")}
+
+    fleet(tmp_path, files, patches=[patch], postBuild={"substitute": {"OTHER": "a"}})
+
+    assert len(cli.check(tmp_path).of("release/undefined-variable")) == 1

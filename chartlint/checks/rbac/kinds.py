@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from chartlint.checks.neighbours import once_a_cluster, rendered_of_kind
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, custom_apis, plural_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
+
+_CRD = "CustomResourceDefinition"
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,20 @@ class Kinds:
         """The cheapest first: the last of them renders the other releases."""
         yield from apis.of_kind(kind)
         yield from (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis())
-        yield from self._at_hand
-        yield from self._of_other_releases
+        yield from self._own
+        yield from _of_plain_crds(self._cluster)
+        yield from _of_rendered_crds(self._cluster)
 
     @cached_property
-    def _at_hand(self) -> list[CustomApi]:
-        return sorted(custom_apis([*self._release.resources, *self._cluster.objects("CustomResourceDefinition")]))
+    def _own(self) -> list[CustomApi]:
+        return sorted(custom_apis(self._release.resources))
 
-    @cached_property
-    def _of_other_releases(self) -> list[CustomApi]:
-        return sorted(custom_apis(each for other in self._cluster.releases() for each in other.resources))
+
+@once_a_cluster
+def _of_plain_crds(cluster: Cluster) -> list[CustomApi]:
+    return sorted(custom_apis(cluster.objects(_CRD)))
+
+
+@once_a_cluster
+def _of_rendered_crds(cluster: Cluster) -> list[CustomApi]:
+    return sorted(custom_apis(each for _, each in rendered_of_kind(cluster, _CRD)))

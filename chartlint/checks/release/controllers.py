@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from chartlint.checks.neighbours import once_a_cluster
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text, list_at, text_at
+from chartlint.model.resource import Resource
 
 _TAKES_A_VALUE = ("feature-gates", "default-service-account")  # so it may be the next argument
 
@@ -24,7 +26,12 @@ def _command_lines(cluster: Cluster, controller: str) -> Iterator[list[Any]]:
     for deployment in cluster.named("Deployment", controller):
         for container in list_at(deployment.body, "spec", "template", "spec", "containers"):
             yield list_at(container, "args")
-    for release in cluster.objects("HelmRelease"):
-        if text_at(release.body, "spec", "chart", "spec", "chart") == "flux2":
-            section = controller.replace("-controller", "Controller")
-            yield list_at(release.body, "spec", "values", section, "container", "additionalArgs")
+    for release in _installing_flux(cluster):
+        section = controller.replace("-controller", "Controller")
+        yield list_at(release.body, "spec", "values", section, "container", "additionalArgs")
+
+
+@once_a_cluster
+def _installing_flux(cluster: Cluster) -> list[Resource]:
+    releases = cluster.objects("HelmRelease")
+    return [each for each in releases if text_at(each.body, "spec", "chart", "spec", "chart") == "flux2"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
+from chartlint.checks.neighbours import once_a_cluster
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, title_of
 from chartlint.model.cluster import Cluster
@@ -21,7 +22,7 @@ _IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not (identity := _identity(resource)):
         return
-    rivals = {title_of(each): each for each in cluster.objects("HelmRelease") if _identity(each) == identity}
+    rivals = {title_of(each): each for each in _by_identity(cluster).get(identity, ())}
     # Each of them gives the same problem, which is then reported once.
     first, *others = (each for _, each in sorted((rivals | {title_of(resource): resource}).items()))
     _, namespace, name = identity
@@ -34,6 +35,14 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
             related=((_name_of(first), "the same release"),),
             help="give each its own releaseName or storageNamespace",
         )
+
+
+@once_a_cluster
+def _by_identity(cluster: Cluster) -> dict[_Identity | None, list[Resource]]:
+    groups: dict[_Identity | None, list[Resource]] = {}
+    for each in cluster.objects("HelmRelease"):
+        groups.setdefault(_identity(each), []).append(each)
+    return groups
 
 
 def _identity(resource: Resource) -> _Identity | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.neighbours import once_a_cluster, rendered_named
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release
 from chartlint.model.cluster import Cluster
@@ -33,11 +34,16 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def _is_made(namespace: str, cluster: Cluster) -> bool:
     """A repository that holds no Namespace at all leaves them to something else."""
     written = cluster.objects("Namespace")
-    if not written or any(each.name == namespace or is_unknown(each.name) for each in written):
+    if not written or namespace in _made_before_any_chart(cluster) or any(is_unknown(each.name) for each in written):
         return True
+    return any(each.kind == "Namespace" for _, each in rendered_named(cluster, namespace))
+
+
+@once_a_cluster
+def _made_before_any_chart(cluster: Cluster) -> set[str]:
+    made = {each.name for each in cluster.objects("Namespace")}
     for each in cluster.objects("HelmRelease"):
-        creates = dig(each.body, "spec", "install", "createNamespace") not in (None, False)
-        if each.namespace == namespace or (creates and HelmRelease(each).target_namespace == namespace):
-            return True
-    rendered = (each for release in cluster.releases() for each in release.resources)
-    return any((each.kind, each.name) == ("Namespace", namespace) for each in rendered)
+        made.add(each.namespace)
+        if dig(each.body, "spec", "install", "createNamespace") not in (None, False):
+            made.add(HelmRelease(each).target_namespace)
+    return made

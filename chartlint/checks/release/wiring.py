@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from chartlint.checks.neighbours import rendered_named, rendered_of_kind
 from chartlint.checks.release.controllers import flags_of
 from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
@@ -84,10 +85,9 @@ def absent(
     near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
     if on_a_hint and not near:
         return
-    rendered = [each for release in cluster.releases() for each in release.resources]
-    if any((each.kind, each.name) == (reference.kind, reference.name) for each in rendered):
+    if any(each.kind == reference.kind for _, each in rendered_named(cluster, reference.name)):
         return
-    is_closed = cluster.is_closed and not any(each.kind in _MAKERS for each in rendered)
+    is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
     if not near and not is_closed:
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return

@@ -6,6 +6,7 @@ from typing import Any
 
 from chartlint.checks.change import Change, on_change
 from chartlint.checks.keep.policy import loss_with, remediation, survives_uninstall
+from chartlint.checks.neighbours import rendered_of_kind
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import Refusal
@@ -56,7 +57,7 @@ def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[s
     def definitions() -> Iterator[Resource]:
         yield from release.resources
         yield from cluster.objects("CustomResourceDefinition")
-        yield from (each for other in cluster.releases() for each in other.resources)
+        yield from (each for _, each in rendered_of_kind(cluster, "CustomResourceDefinition"))
 
     return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
 

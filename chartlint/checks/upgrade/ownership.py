@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chartlint.checks.change import Change, as_upgrade_of, on_change, outlasts_install
 from chartlint.checks.identity import Identity, manifest_of
 from chartlint.checks.keep.policy import ANNOTATION, is_kept
+from chartlint.checks.neighbours import once_a_cluster
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of
 from chartlint.model.cluster import Answer, Cluster
@@ -131,18 +132,27 @@ def _others_with(
     objects: dict[Identity, Resource], release: Release, cluster: Cluster
 ) -> Iterator[tuple[Release, dict[Identity, Resource]]]:
     """The other releases of the cluster that render some of these objects, each with its own copies."""
-    names = {key.name for key in objects if not is_unknown(key.name) and not is_unknown(key.namespace)}
-    if not (names and release.helm_release):
+    known = [key for key in objects if not is_unknown(key.name) and not is_unknown(key.namespace)]
+    if not (known and release.helm_release):
         return
     own = HelmRelease(release.helm_release)
-    for other in cluster.releases():
-        if not other.helm_release or not any(each.name in names for each in other.resources):
+    for other in {id(each): each for key in known for each in _holders(cluster).get(key, ())}.values():
+        if not other.helm_release:
             continue
         spec = HelmRelease(other.helm_release)
         is_same = str(spec) == str(own) or (spec.storage_namespace, other.name) == (own.storage_namespace, release.name)
         shared = {key: each for key, each in manifest_of(other, cluster).items() if key in objects}
         if shared and not is_same and spec.kube_config == own.kube_config:
             yield other, shared
+
+
+@once_a_cluster
+def _holders(cluster: Cluster) -> dict[Identity, list[Release]]:
+    holders: dict[Identity, list[Release]] = {}
+    for release in cluster.releases():
+        for key in manifest_of(release, cluster):
+            holders.setdefault(key, []).append(release)
+    return holders
 
 
 def _even_over_each_other(

@@ -112,7 +112,8 @@ def _batch(subject: str, post_build: PostBuild) -> Batch:
     build = provenance.build
     finished = [post_build.finish(output) for output in build.outputs]
     objects = tuple(each for each, _ in finished if not is_unknown(each.resource.kind))
-    faults = [fault for _, its in finished for fault in its]
+    # One line, such as a patch, can reach many objects.
+    faults = list({(x.cause, x.sites, x.value, x.condition): x for _, its in reversed(finished) for x in its}.values())
     faults += stale_patches(provenance, lambda scope: [each.body for each in build.outputs if each.file in scope])
     unchecked = []
     for obstacle in build.obstacles:

@@ -79,12 +79,25 @@ class Walker:
         Variables and sources may come from any Kustomization, in any order, so it goes round until they are settled.
         """
         known = Assembly(self.trees, home)
+        root = root and self._settled(root, known.sources(""))
         for _ in range(_MOST_PASSES):
             assembly, used = self._pass(seeds, root, known)
             if all(inputs == _inputs(each, assembly.sources(place)) for (each, place), inputs in used.items()):
                 break
             known = assembly
         return assembly
+
+    def _settled(self, root: Placed, sources: Sources) -> Placed:
+        """A root that applies itself fills in its own `substitute`, and goes by the result from then on."""
+        for _ in range(_MOST_PASSES):
+            if "${" not in str(written := _substitute_of(root)):
+                break
+            applied = self._node(root, None, _inputs(root, sources)).batch.objects
+            twin = next((each for each in applied if title_of(each.resource) == title_of(root.resource)), root)
+            if _substitute_of(twin) == written:
+                break
+            root = twin
+        return root
 
     def _pass(
         self, seeds: Sequence[Node], root: Placed | None, earlier: Assembly
@@ -150,6 +163,10 @@ def _inputs(kustomization: Placed, sources: Sources) -> _Inputs:
     # A secret stays one when it is handed down, in `substitute` or in a ConfigMap.
     givers = [kustomization, *sources.index.find_all(variable_holders(resource))]
     return _Inputs(tree, replace(variables, secrets=variables.secrets.union(*(each.secrets for each in givers))))
+
+
+def _substitute_of(kustomization: Placed) -> object:
+    return dig(kustomization.resource.body, "spec", "postBuild", "substitute")
 
 
 def _course(kustomization: Placed) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from chartlint.checks.neighbours import once_a_cluster, rendered_of_kind
 from chartlint.checks.skew.crds.installer import Action, skips_crds_folder
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
@@ -127,8 +128,7 @@ class Definitions:
 
     @cached_property
     def other_releases(self) -> list[Release]:
-        own = self.release.helm_release
-        return [each for each in self.cluster.releases() if each is not self.release and each.helm_release is not own]
+        return list(filter(self._is_other, self.cluster.releases()))
 
     def cover(self, resource: Resource) -> bool:
         """Whether `skew/custom-resource` has a CRD to judge it by."""
@@ -138,19 +138,31 @@ class Definitions:
         return [each for each in self.own if each.defines(resource)]
 
     def others_of(self, group: str, kind: str) -> list[Definition]:
-        return [each for each in self._others if (each.group, each.kind) == (group, kind)]
+        return [
+            each
+            for each in _by_kind(self.cluster).get((group, kind), ())
+            if (self._is_other(each.release) if each.release else each.resource not in self.release.resources)
+        ]
 
     def is_mutated(self, group: str) -> bool:
         """Whether a webhook in the files may change objects of that group before they are validated."""
         kind = "MutatingWebhookConfiguration"
-        rendered = (each for release in (self.release, *self.other_releases) for each in release.resources)
+        own = (each for each in self.release.resources if each.kind == kind)
+        others = (each for release, each in rendered_of_kind(self.cluster, kind) if self._is_other(release))
         return any(
             "apiGroups" in path and value in (group, "*")
-            for hook in (*self.cluster.objects(kind), *(each for each in rendered if each.kind == kind))
+            for hook in (*self.cluster.objects(kind), *own, *others)
             for path, value in leaves(hook.body)
         )
 
-    @cached_property
-    def _others(self) -> list[Definition]:
-        plain = definitions_in(each for each in self.cluster.objects(_KIND) if each not in self.release.resources)
-        return [*plain, *(each for release in self.other_releases for each in brought_by(release, self.cluster))]
+    def _is_other(self, release: Release) -> bool:
+        return release is not self.release and release.helm_release is not self.release.helm_release
+
+
+@once_a_cluster
+def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
+    brought = (each for release in cluster.releases() for each in brought_by(release, cluster))
+    index: dict[tuple[str, str], list[Definition]] = {}
+    for each in (*definitions_in(cluster.objects(_KIND)), *brought):
+        index.setdefault((each.group, each.kind), []).append(each)
+    return index

@@ -1,0 +1,45 @@
+"""What the releases of a cluster render, indexed once, so that a run's time grows with their number and no faster."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+Result = TypeVar("Result")
+Rendered = tuple[Release, Resource]
+
+
+def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:
+    """Weakly, since a server makes a cluster for each request."""
+    results: WeakKeyDictionary[Cluster, Result] = WeakKeyDictionary()
+
+    @wraps(work)
+    def remembered(cluster: Cluster) -> Result:
+        if cluster not in results:
+            results[cluster] = work(cluster)
+        return results[cluster]
+
+    return remembered
+
+
+def rendered_of_kind(cluster: Cluster, kind: str) -> Sequence[Rendered]:
+    return _index(cluster).get(("kind", kind), ())
+
+
+def rendered_named(cluster: Cluster, name: str) -> Sequence[Rendered]:
+    return _index(cluster).get(("name", name), ())
+
+
+@once_a_cluster
+def _index(cluster: Cluster) -> dict[tuple[str, str], list[Rendered]]:
+    index = defaultdict(list)
+    for release in cluster.releases():
+        for each in release.resources:
+            index["kind", each.kind].append((release, each))
+            index["name", each.name].append((release, each))
+    return index
