@@ -17,6 +17,7 @@ from tests.support.flux_examples import flux_object
 from tests.support.oracle import Site
 from tests.support.pages import Example
 
+STORED = "skew/flux-stored-version"  # of the cluster, whichever namespace is audited
 SETTINGS = manifest("ConfigMap", "settings")
 OLD_SCHEMA = manifest(
     "FlowSchema",
@@ -94,7 +95,8 @@ def test_a_sound_release_gives_nothing_and_an_account_that_only_reads_is_enough(
 
     report = audit(site, "--namespace", site.namespace, kubeconfig=kubeconfig)
 
-    assert (report.code, report.findings, report.unchecked, report.summary.releases) == (0, [], [], 1)
+    assert (report.code, report.unchecked, report.summary.releases) == (0, [], 1)
+    assert report.findings == report.of(STORED)
 
 
 def test_a_release_that_the_next_kubernetes_blocks(site):
@@ -157,7 +159,7 @@ def test_a_stuck_release(site, minutes, levels):
         site.assert_fails(deploy(site, SETTINGS), findings[0].outcome)
         assert_page_shows(site, findings[0])
         assert site.helm("rollback", "web").succeeded
-        assert audit(site).findings == []
+        assert audit(site).of("cluster/") == []
 
 
 def test_a_stalled_helm_release_is_told_without_its_message(site):
@@ -195,9 +197,9 @@ def test_a_consumer_of_a_version_that_is_not_stored(site):
 def test_a_stored_version_that_the_next_flux_lacks(site):
     install_crd(site.plane, crd_of("Bucket", 3))
 
-    finding = audit(site, "--flux-version=2.8").only("skew/flux-stored-version")
+    findings = audit(site, "--flux-version=2.8").of(STORED)
 
-    assert finding.level == "error" and "Bucket v1beta2" in finding.message
+    assert [each.level for each in findings if "Bucket v1beta2" in each.message] == ["error"]
     with pytest.raises(Exception, match=r"status\.storedVersions"):
         install_crd(site.plane, crd_of("Bucket", 8))
 
@@ -211,7 +213,7 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
 
     report = audit(site, kubeconfig=site.plane.kubeconfig_of(site.namespace, "default", tmp_path / "tenant"))
 
-    assert (report.summary.releases, report.findings) == (1, [])
+    assert (report.summary.releases, report.findings) == (1, report.of(STORED))
     assert "you may not list secrets there" in [x.reason for x in report.unchecked if "kube-system" in x.subject]
 
 
