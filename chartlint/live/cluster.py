@@ -51,6 +51,8 @@ class LiveCluster:
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         if kind in _LOOKED_UP:
             return self.session.find(_LOOKED_UP[kind], kind, namespace, name).exists
+        if (mirror := self.session.inventory.mirrors.get(kind)) and mirror.knows_all:
+            return Answer.YES if any(each.namespace in ("", namespace) for each in mirror.named(name)) else Answer.NO
         old = self.subject.previous() or Release("")
         made = (each for each in old.resources if each.kind == kind and each.name == name and not each.hook_events)
         return Answer.YES if any(old.namespace_of(each) == namespace for each in made) else Answer.UNKNOWN

@@ -58,6 +58,10 @@ class Mirror:
         self._objects: dict[tuple[str, str], Resource] = {}
         self._views: tuple[list[Resource], dict[str, list[Resource]]] | None = None
 
+    @property
+    def knows_all(self) -> bool:
+        return self.state is State.CURRENT and not (self.kind.only_named or self.kind.only_in)
+
     def objects(self) -> list[Resource]:
         return self._indexed()[0]
 

@@ -147,7 +147,7 @@ def test_the_installer_is_the_user_of_the_request(site):
 
     assert "error[rbac/installer-rights]" in output
     role["rules"].append(rbac.rule("core", "configmaps", "create patch"))
-    site.plane.request("PUT", rbac.path_of(role), role)
+    site.plane.request("PUT", rbac.path_of(site.plane, role), role)
     # It may not delete them, which does not stop this install.
     assert site.deploy(chart(settings("a: b")), "--kube-as-user", user).succeeded
 

@@ -18,7 +18,7 @@ FAULTY = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
 # No built-in rule is known to crash, so the command is given one that does.
 WITH_A_BROKEN_RULE = """
 from chartlint.checks.release import cycle
-cycle.check = lambda release, cluster: [{}[release.helm_release.body["spec"]["values"]["password"]]]
+cycle.dependencies_of = lambda resource: {}[resource.body["spec"]["values"]["password"]]
 from chartlint.__main__ import main
 main()
 """
@@ -57,7 +57,7 @@ def test_each_version_of_a_helm_release_is_reviewed(server, group, version):
 def test_a_helm_release_of_flux_v1_is_reviewed(server):
     old = FAULTY | {"apiVersion": "helm.fluxcd.io/v1", "spec": {"chart": {"git": "git@example.com:a", "path": "a"}}}
 
-    assert "skew/flux-v1" in json.dumps(server.review(review_of(old)))
+    assert "release/legacy-git-chart" in json.dumps(server.review(review_of(old)))
 
 
 def test_a_deletion_is_allowed(server):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.checks.neighbours import once_a_cluster, rendered_named
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -18,9 +18,11 @@ _ALWAYS_THERE = ("default", "kube-system", "kube-public", "kube-node-lease", "fl
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     wanted = text_at(resource.body, "spec", "targetNamespace")
-    if not (is_helm_release(resource) and wanted and cluster.is_closed) or HelmRelease(resource).kube_config:
+    if not (is_helm_release(resource) and wanted) or HelmRelease(resource).kube_config:
         return
-    if wanted in _ALWAYS_THERE or is_unknown(wanted) or _is_made(wanted, cluster):
+    if wanted in _ALWAYS_THERE or is_unknown(wanted):
+        return
+    if not (cluster.is_closed or cluster.holds("Namespace", "", wanted) is Answer.NO) or _is_made(wanted, cluster):
         return
     yield Problem(
         Level.WARNING,

@@ -23,7 +23,7 @@ from chartlint.flux.references import (
     title_of,
 )
 from chartlint.flux.variables import variable_holders
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import has, list_at, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
@@ -88,7 +88,7 @@ def absent(
     if any(each.kind == reference.kind for _, each in rendered_named(cluster, reference.name)):
         return
     is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
-    if not near and not is_closed:
+    if not (near or is_closed or cluster.holds(reference.kind, reference.namespace, reference.name) is Answer.NO):
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
