@@ -29,8 +29,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
 
 _ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
-# Helm has tested these before it writes the record, and release/ is for Flux's objects, which come by on their own.
-_LEFT_OUT = ("release/", "skew/kube-version", "upgrade/not-adopted")
+_OF_FLUX_OBJECTS = "release/"  # which come by on their own
 # Their faults differ within Helm 4, whose minor no record tells.
 _BY_MINOR = ("keep/", "upgrade/api-version-pruned")
 _OF_THE_INSTALLER = ("rbac/escalation", "rbac/installer-rights")
@@ -56,7 +55,9 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
             gaps.append(Unchecked(record.label, f"it was not compared with its last revision: {error}"))
     release = replace(release, installer=text_at(request.user, "username"), previous=lambda: old)
     gate = _Gate(_cluster_for(release, record, session), action)
-    judgement = judge_live([gate.rule(each) for each in rules if not each.id.startswith(_LEFT_OUT)], gate.cluster)
+    judgement = judge_live(
+        [gate.rule(each) for each in rules if not each.id.startswith(_OF_FLUX_OBJECTS)], gate.cluster
+    )
     judgement.unchecked += gaps
     return judgement
 

@@ -9,7 +9,7 @@ _EVIDENCE = {
     "webhook": {Evidence.CHART, Evidence.PREVIOUS},
     "cluster": {Evidence.CHART, Evidence.LIVE},
 }
-# What these find is in files, or stops Helm, Flux or the API server before a webhook is called or a record is stored.
+# What these find is in files, or stops Helm or Flux before they send anything.
 _OF_FILES = (
     "chart/invalid-chart",
     "chart/invalid-manifest",
@@ -24,9 +24,36 @@ _OF_FILES = (
     "release/unread-value",
     "suppression/",
 )
+# They tell of an install into an empty cluster. By the time that a record is written, it is past.
+_OF_THE_FIRST_INSTALL = ("skew/crd-not-ordered", "skew/crd-too-late", "skew/crd-twice")
+# Helm has tested these before it writes the record.
+_TESTED_BY_HELM = (
+    "skew/crd-not-upgraded",
+    "skew/kube-version",
+    "skew/stored-api",
+    "upgrade/chart-refuses",
+    "upgrade/not-adopted",
+)
+# They need more than one request shows: two releases, a deletion, a HelmRelease with its objects, Flux's own manifests.
+_BEYOND_ONE_REQUEST = (
+    "release/timeout-too-short",
+    "skew/flux-controller",
+    "skew/flux-kubernetes",
+    "skew/flux-stored-version",
+    "upgrade/object-moved",
+    "upgrade/release-removed",
+)
+_CLOSED = {
+    "webhook": (*_OF_FILES, *_OF_THE_FIRST_INSTALL, *_TESTED_BY_HELM, *_BEYOND_ONE_REQUEST),
+    "cluster": (*_OF_FILES, *_OF_THE_FIRST_INSTALL),
+}
 
 
 def doors_of(rule: str) -> list[str]:
     needs = next((each.needs for each in RULES if each.id == rule), frozenset())
-    doors = [door for door, evidence in _EVIDENCE.items() if needs <= evidence]
-    return [each for each in doors if each in ("charts", "manifests") or not rule.startswith(_OF_FILES)]
+    return [door for door, evidence in _EVIDENCE.items() if needs <= evidence and not is_closed(door, rule)]
+
+
+def is_closed(door: str, rule: str) -> bool:
+    """Whatever the evidence."""
+    return rule.startswith(_CLOSED.get(door, ()))

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from chartlint.config.versions import Versions, in_order
+from chartlint.engine.doors import is_closed
 from chartlint.engine.judge import Judgement
 from chartlint.engine.merge import NOTHING_THERE, merge
 from chartlint.flux.versions import helm_inside
@@ -22,15 +23,12 @@ from chartlint.model.data import list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level, Report, Unchecked
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.target import Target
 from chartlint.workspace.unit import Sort
 
 _NOTHING_THERE = Unchecked("the cluster", "no Helm release and no HelmRelease was found in it")
-# They tell of an install into an empty cluster, which is past.
-_OF_THE_FIRST_INSTALL = ("skew/crd-not-ordered", "skew/crd-too-late", "skew/crd-twice")
 
 
 def audit(
@@ -74,19 +72,19 @@ def _judge(
     for target in targets:
         helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
-        chosen = (each for each in rules if _applies(each, subject, release))
+        chosen = (each for each in rules if _applies(each, subject))
         judgement = judge_live([unless_blind(_for_today(each, cluster), cluster) for each in chosen], cluster)
         if session.outage:
             judgement.unchecked.append(Unchecked(subject.label, session.outage, "run it again"))
         yield target, replace(judgement, subject=subject.label, sort=sort)
 
 
-def _applies(rule: Rule, subject: Subject, release: Release) -> bool:
+def _applies(rule: Rule, subject: Subject) -> bool:
     if subject.rules:
         return rule.id in subject.rules
     # The rules on a HelmRelease's release run on its stored revision, if it has one.
     is_for_it = subject.is_release or isinstance(rule, ObjectRule)
-    return is_for_it and not (release.rendered and rule.id in _OF_THE_FIRST_INSTALL)
+    return is_for_it and not is_closed("cluster", rule.id)
 
 
 def _for_today(rule: Rule, cluster: LiveCluster) -> Rule:

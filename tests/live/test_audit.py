@@ -214,7 +214,9 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
     report = audit(site, kubeconfig=site.plane.kubeconfig_of(site.namespace, "default", tmp_path / "tenant"))
 
     assert (report.summary.releases, report.findings) == (1, report.of(STORED))
-    assert "you may not list secrets there" in [x.reason for x in report.unchecked if "kube-system" in x.subject], report.unchecked
+    [shut] = [each for each in report.unchecked if each.reason == "you may not list secrets there"]
+    assert "namespace kube-system" in shut.subjects
+    assert f"namespace {site.namespace}" not in shut.subjects
 
 
 def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):

@@ -1,17 +1,29 @@
-"""Each rule whose page names the webhook reports its page's failing example there too."""
+"""Each rule that `chartlint rules` lists for the webhook reports its page's failing example there too."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from chartlint.documents.reader import read_all
+from chartlint.documents.reader import read_all, read_one
 from chartlint.engine.doors import doors_of
-from tests.support import pages, programs, rbac
+from tests.support import cli, pages, programs, rbac
 from tests.support.oracle import Site
 from tests.support.pages import Example
-from tests.support.webhook import Webhook
+from tests.support.webhook import Server, Webhook, review_of
 
 RULES = [each for each in pages.rules_on_files() if "webhook" in doors_of(each)]
+# This API server would refuse these examples before it calls a webhook, or has no CRD for them.
+SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-field", "skew/flux-v1"]
+AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")
+EDITS = {
+    # Helm would stop these before it writes the record. It does not look at hooks, or at the right to create.
+    "skew/removed-api": AS_A_HOOK,
+    "skew/unserved-api": AS_A_HOOK,
+    "rbac/installer-rights": ("[create, patch, delete]", "[get, patch, delete]"),
+    # With no cluster the version of Flux is unknown.
+    "skew/flux-field": ("sparseCheckout", "sparseCheckouts"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -33,28 +45,47 @@ def moved(example, site):
     return Example({name: text(each) for name, each in example.files.items()}, tuple(map(text, example.arguments)))
 
 
+def example_of(rule):
+    example = pages.page(rule).failing
+    if rule in EDITS:
+        return replace(example, files={name: text.replace(*EDITS[rule], 1) for name, text in example.files.items()})
+    if rule == "skew/api-consumer":  # a Deployment comes by only as part of a release
+        return replace(example, files=cli.chart({f"templates/{name}": text for name, text in example.files.items()}))
+    return example
+
+
 def deliver(site, example):
-    """The loose objects by kubectl, HelmReleases last, and the chart by helm."""
+    """The loose objects by server-side apply, HelmReleases last, and the chart by helm."""
     charts = tuple(name.removesuffix("Chart.yaml") for name in example.files if name.endswith("Chart.yaml"))
     loose = [text for name, text in example.files.items() if not name.startswith(charts)]
-    objects = [each.value for text in loose for each in read_all(text) if "metadata" in each.value]
+    objects = [each.value for text in loose for each in read_all(text) if each.value["kind"] != "Kustomization"]
     for body in sorted(objects, key=lambda each: each["kind"] == "HelmRelease"):
-        if (namespace := body["metadata"].setdefault("namespace", site.namespace)) != site.namespace:
-            site.plane.apply(f"/api/v1/namespaces/{namespace}", {"apiVersion": "v1", "kind": "Namespace"} | {"metadata": {"name": namespace}})
-        site.plane.apply(rbac.path_of(site.plane, body), body)
-    if charts:
-        return site.deploy(example, "--timeout=2s")
-    return None
+        name = body["metadata"].setdefault("namespace", site.namespace)
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+        for each in (namespace, body):
+            site.plane.apply(rbac.path_of(site.plane, each), each)
+        if body["kind"].endswith("Binding"):
+            rbac.settle(site.plane)
+    return site.deploy(example, "--timeout=2s").output if charts else ""
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", [each for each in RULES if each not in SENT_DIRECTLY])
 def test_the_failing_example_gives_the_same_rule(webhook, rule, tmp_path):
-    example = pages.page(rule).failing
+    example = example_of(rule)
     with Site(webhook.plane, helm_of(example), tmp_path) as site:
         if example.before:
             deliver(site, moved(Example(example.before.files, example.arguments), site))
         seen = len(webhook.log)
 
-        attempt = deliver(site, moved(example, site))
+        output = deliver(site, moved(example, site))
 
-        assert f"[{rule}]" in webhook.log[seen:], attempt and attempt.output[-250:]
+        assert f"[{rule}]" in webhook.log[seen:], output
+
+
+@pytest.mark.parametrize("rule", SENT_DIRECTLY)
+def test_so_does_one_that_an_api_server_keeps_from_the_webhook(rule, tmp_path):
+    [text] = example_of(rule).files.values()
+    with Server(tmp_path) as server:
+        server.review(review_of(read_one(text).value))
+
+        assert f"[{rule}]" in server.log
