@@ -28,7 +28,7 @@ _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
 # Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too.
 _IN_THE_SAME_BATCH = ("rbac/installer-rights", "release/missing-values")
 # The API server validates an object before it calls a webhook.
-_PASSED_ALREADY = ("skew/flux-api", "skew/flux-field")
+_PASSED_ALREADY = "skew/flux-api"
 
 
 def concerns(request: Request) -> bool:
@@ -91,7 +91,7 @@ def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
         rule = replace(rule, check=partial(_if_readable, rule.check, session))
     if rule.id in _IN_THE_SAME_BATCH:
         return revised(rule, partial(doubted, why="unless that is mended before Flux acts"))
-    if rule.id in _PASSED_ALREADY and session.inventory.api:
+    if rule.id == _PASSED_ALREADY and session.inventory.api:
         return revised(rule, lambda problem: None if problem.level is Level.ERROR else problem)
     if rule.id == "upgrade/release-replaced":
         return revised(rule, partial(_if_still_there, release, session))

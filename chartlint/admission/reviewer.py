@@ -9,6 +9,7 @@ from enum import StrEnum
 from chartlint.admission import flux_objects, gate
 from chartlint.admission.logs import whereabouts
 from chartlint.admission.protocol import Request
+from chartlint.engine.doors import is_closed
 from chartlint.engine.judge import Judgement
 from chartlint.helm.record import RecordError
 from chartlint.live.inventory import Inventory
@@ -71,7 +72,8 @@ class Decision:
 
 class Reviewer:
     def __init__(self, inventory: Inventory, rules: Sequence[Rule], mode: Mode) -> None:
-        self.inventory, self._rules, self._mode = inventory, rules, mode
+        self.inventory, self._mode = inventory, mode
+        self._rules = [each for each in rules if not is_closed("webhook", each.id)]
         # A review runs in a thread of its own, so that its request can be answered while it is stuck.
         self._pool = ThreadPoolExecutor(THREADS, "review")
 

@@ -26,9 +26,10 @@ _OF_FILES = (
 )
 # They tell of an install into an empty cluster. By the time that a record is written, it is past.
 _OF_THE_FIRST_INSTALL = ("skew/crd-not-ordered", "skew/crd-too-late", "skew/crd-twice")
-# Helm has tested these before it writes the record.
-_TESTED_BY_HELM = (
+# Helm has tested these before it writes the record, or the API server before it calls a webhook.
+_TESTED_ALREADY = (
     "skew/crd-not-upgraded",
+    "skew/flux-field",
     "skew/kube-version",
     "skew/stored-api",
     "upgrade/chart-refuses",
@@ -44,7 +45,7 @@ _BEYOND_ONE_REQUEST = (
     "upgrade/release-removed",
 )
 _CLOSED = {
-    "webhook": (*_OF_FILES, *_OF_THE_FIRST_INSTALL, *_TESTED_BY_HELM, *_BEYOND_ONE_REQUEST),
+    "webhook": (*_OF_FILES, *_OF_THE_FIRST_INSTALL, *_TESTED_ALREADY, *_BEYOND_ONE_REQUEST),
     "cluster": (*_OF_FILES, *_OF_THE_FIRST_INSTALL),
 }
 

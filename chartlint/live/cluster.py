@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import is_helm_release
+from chartlint.flux.references import Reference, is_helm_release
 from chartlint.kube.serving import is_third_party, served_by_default
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
 from chartlint.live.mirror import Mirror, State
@@ -51,6 +51,8 @@ class LiveCluster:
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         if kind in _LOOKED_UP:
             return self.session.find(_LOOKED_UP[kind], kind, namespace, name).exists
+        if any((each.kind, each.namespace, each.name) == (kind, namespace, name) for each in self._wanted_holders()):
+            return self.session.find("v1", kind, namespace, name).exists
         if (mirror := self.session.inventory.mirrors.get(kind)) and mirror.knows_all:
             return Answer.YES if any(each.namespace in ("", namespace) for each in mirror.named(name)) else Answer.NO
         old = self.subject.previous() or Release("")
@@ -114,8 +116,11 @@ class LiveCluster:
                 names.add(f"{entry['name']}.{api_version.partition('/')[0]}")
         return filter(None, (self.session.find(CRD_VERSION, CRD, "", name).resource for name in sorted(names)))
 
-    def _holders_of_values(self, kind: str) -> Iterator[Resource]:
+    def _wanted_holders(self) -> Iterator[Reference]:
         owners = () if self.subject.rendered else filter(is_helm_release, self.subject.resources)
-        for wanted in (reference.holder for each in owners for reference in HelmRelease(each).values_from):
+        return (reference.holder for each in owners for reference in HelmRelease(each).values_from)
+
+    def _holders_of_values(self, kind: str) -> Iterator[Resource]:
+        for wanted in self._wanted_holders():
             if wanted.kind == kind and (found := self.session.find("v1", kind, wanted.namespace, wanted.name).resource):
                 yield found

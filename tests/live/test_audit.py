@@ -215,8 +215,8 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
 
     assert (report.summary.releases, report.findings) == (1, report.of(STORED))
     [shut] = [each for each in report.unchecked if each.reason == "you may not list secrets there"]
-    assert "namespace kube-system" in shut.subjects
-    assert f"namespace {site.namespace}" not in shut.subjects
+    assert "namespace kube-system" in shut.members
+    assert f"namespace {site.namespace}" not in shut.members
 
 
 def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):

@@ -14,15 +14,13 @@ from tests.support.webhook import Server, Webhook, review_of
 
 RULES = [each for each in pages.rules_on_files() if "webhook" in doors_of(each)]
 # This API server would refuse these examples before it calls a webhook, or has no CRD for them.
-SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-field", "skew/flux-v1"]
+SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-v1"]
 AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")
 EDITS = {
     # Helm would stop these before it writes the record. It does not look at hooks, or at the right to create.
     "skew/removed-api": AS_A_HOOK,
     "skew/unserved-api": AS_A_HOOK,
     "rbac/installer-rights": ("[create, patch, delete]", "[get, patch, delete]"),
-    # With no cluster the version of Flux is unknown.
-    "skew/flux-field": ("sparseCheckout", "sparseCheckouts"),
 }
 
 
@@ -37,10 +35,10 @@ def helm_of(example):
 
 
 def moved(example, site):
-    """Into the site's namespace, whichever the page names."""
+    """Into the site's namespace, so that no example meets the objects of another."""
 
     def text(written):
-        return re.sub(r"(namespace: |serviceaccount:)shop\b", rf"\g<1>{site.namespace}", written)
+        return re.sub(r"(namespace: |serviceaccount:)(shop|apps)\b", rf"\g<1>{site.namespace}", written)
 
     return Example({name: text(each) for name, each in example.files.items()}, tuple(map(text, example.arguments)))
 

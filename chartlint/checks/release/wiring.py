@@ -79,16 +79,17 @@ def cross_namespace(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def absent(
     resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
 ) -> Iterator[Problem | Unchecked]:
-    """With `on_a_hint`, only a near miss is worth a word: such objects are usually made by hand."""
+    """With `on_a_hint`, only a near miss or a live cluster's no is worth a word: such objects are usually made by hand."""
     if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
     near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
-    if on_a_hint and not near:
+    is_absent = cluster.holds(reference.kind, reference.namespace, reference.name) is Answer.NO
+    if on_a_hint and not (near or is_absent):
         return
     if any(each.kind == reference.kind for _, each in rendered_named(cluster, reference.name)):
         return
     is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
-    if not (near or is_closed or cluster.holds(reference.kind, reference.namespace, reference.name) is Answer.NO):
+    if not (near or is_closed or is_absent):
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
