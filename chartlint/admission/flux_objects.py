@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from chartlint.admission.protocol import Request
 from chartlint.checks.change import retarget
+from chartlint.checks.release.invalid_spec import beyond_the_schema
 from chartlint.engine.judge import Judgement
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
@@ -22,13 +23,11 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import group_of
-from chartlint.model.rule import Problem, Rule, Verdicts
+from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
 # Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too.
 _IN_THE_SAME_BATCH = ("rbac/installer-rights", "release/missing-values")
-# The API server validates an object before it calls a webhook.
-_PASSED_ALREADY = "skew/flux-api"
 
 
 def concerns(request: Request) -> bool:
@@ -91,7 +90,10 @@ def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
         rule = replace(rule, check=partial(_if_readable, rule.check, session))
     if rule.id in _IN_THE_SAME_BATCH:
         return revised(rule, partial(doubted, why="unless that is mended before Flux acts"))
-    if rule.id == _PASSED_ALREADY and session.inventory.api:
+    # The API server validates an object before it calls a webhook, and by the CRD that it really has.
+    if rule.id == "release/invalid-spec" and isinstance(rule, ObjectRule) and session.inventory.api:
+        return replace(rule, check=beyond_the_schema)
+    if rule.id == "skew/flux-api" and session.inventory.api:
         return revised(rule, lambda problem: None if problem.level is Level.ERROR else problem)
     if rule.id == "upgrade/release-replaced":
         return revised(rule, partial(_if_still_there, release, session))

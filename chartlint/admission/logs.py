@@ -32,7 +32,7 @@ def configuration(level: str) -> dict[str, Any]:
         "loggers": {
             "chartlint": {"level": level.upper()},
             "gunicorn.error": {"level": level.upper(), "handlers": [], "propagate": True},
-            "gunicorn.access": {"level": "ERROR", "handlers": [], "propagate": False},
+            "gunicorn.access": {"handlers": []},
         },
     }
 

@@ -5,11 +5,19 @@ from typing import Any
 
 import flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from chartlint.admission import logs
 from chartlint.admission.app import create_app
 from chartlint.admission.certificate import Certificate
 from chartlint.admission.reviewer import THREADS, Reviewer
+
+
+class _NoAccessLog(Logger):  # type: ignore[misc]
+    """The app logs each review. gunicorn would word a line of its own for each, only to drop it."""
+
+    def access(self, *_: object) -> None:
+        pass
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -29,6 +37,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "ssl_context": lambda _config, _default: pair.context(),
             "control_socket_disable": True,
             "logconfig_dict": logs.configuration(log_level),
+            "logger_class": _NoAccessLog,
             "proc_name": "chartlint",
         }
         super().__init__()

@@ -30,6 +30,10 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     for refusal in refusals_of(resource, cluster):
         if not refusal.accepted_by:
             yield _refused(resource, refusal)
+    yield from beyond_the_schema(resource, cluster)
+
+
+def beyond_the_schema(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if is_helm_release(resource):
         yield from _release_name(resource, cluster)
         yield from _chart_name(resource, cluster)

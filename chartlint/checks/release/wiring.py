@@ -79,7 +79,7 @@ def cross_namespace(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def absent(
     resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
 ) -> Iterator[Problem | Unchecked]:
-    """With `on_a_hint`, only a near miss or a live cluster's no is worth a word: such objects are usually made by hand."""
+    """With `on_a_hint`, it takes a near miss or a live cluster's no: such objects are usually made by hand."""
     if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
     near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
