@@ -46,7 +46,7 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
     if request.operation == "UPDATE":
         old = _release_of(request.old, request.namespace)
         new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
-    rules = [_tempered(rule, new, session) for rule in rules]
+    rules = [_tempered(rule, new, session) for rule in rules if rule.needs <= new.evidence]
     judgement = _judge(rules, new, session)
     if old and any(finding.level is Level.ERROR for finding, _ in judgement.findings):
         before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
@@ -66,11 +66,11 @@ def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgeme
 def _release_of(body: Body, namespace: str) -> Release:
     metadata = {"namespace": namespace} | map_at(body, "metadata")
     resource = live_resource({key: value for key, value in body.items() if key != "status"} | {"metadata": metadata})
-    release = Release(title_of(resource), resources=(resource,), evidence=frozenset({Evidence.PREVIOUS}))
+    release = partial(Release, title_of(resource), resources=(resource,), evidence=frozenset({Evidence.PREVIOUS}))
     if resource.kind != "HelmRelease":
-        return release
+        return release()
     spec = HelmRelease(resource)
-    return replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
+    return release(name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
 
 
 def _as_deployed(old: Release, new: Release, session: Session) -> Release:

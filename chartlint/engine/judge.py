@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from pathlib import Path
 
 from chartlint.engine import annotations
@@ -16,7 +17,7 @@ from chartlint.model.place import Trace
 from chartlint.model.pointer import ChartField, Field, Pointer, Value
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import ObjectRule, Problem, Rule
+from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.secrets import redact
 from chartlint.workspace.unit import Built, Host, Sort, Unit
 
@@ -67,9 +68,9 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
 
 def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[Rule, Problem]]:
     release = built.release
-    lacking = [rule for rule in rules if not rule.needs <= {*release.evidence, Evidence.LIVE}]
+    at_hand = release.evidence | {Evidence.LIVE}
     # Plain files have no chart to miss.
-    if lacking and built.sort is Sort.RENDERED:
+    if built.sort is Sort.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= at_hand]):
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
     is_whole = release.rendered or not (built.sort is Sort.RELEASE or release.faults or built.unchecked)
@@ -104,12 +105,11 @@ def _excuses(problems: list[Problem], built: Built, cluster: Host) -> dict[Resou
     }
 
 
-def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    if isinstance(rule, ObjectRule):
-        for resource in () if rule.plain_only and release.rendered else release.resources:
-            yield from rule.check(resource, cluster)
-    else:
-        yield from rule.check(release, cluster)
+def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Verdicts:
+    if not isinstance(rule, ObjectRule):
+        return rule.check(release, cluster)
+    resources = () if rule.plain_only and release.rendered else release.resources
+    return chain.from_iterable(map(rule.check, resources, repeat(cluster)))
 
 
 def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -> Iterator[tuple[Finding, str]]:
