@@ -1,9 +1,10 @@
-"""Times chartlint on one small chart, and on 30 bitnami charts beside a plain `helm template` loop.
+"""Times chartlint on one small chart, and on 30 bitnami charts beside a plain `helm template` loop and other linters.
 
     python -m benchmarks.speed CORPUS [--chartlint PROGRAM] [--runs N]
 
 Time an ordinary install (`pip install .`), which is byte-compiled, on an idle machine. "Cold" is an empty cache of
-renders. The commands take turns, so that a change in the machine's load falls on all of them.
+renders. trivy and checkov are timed, offline, if they are on PATH.
+The commands take turns, so that a change in the machine's load falls on all of them.
 """
 
 import os
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks import corpus
@@ -23,6 +25,10 @@ from chartlint.system.parallel import cores
 
 _CHARTS = 30
 _LOOP = f"{_CHARTS} charts, `helm template` loop"
+_OTHERS = {
+    "trivy": ["config", "--skip-check-update", "--skip-version-check", "--disable-telemetry", "--quiet", "many"],
+    "checkov": ["--directory=many", "--framework=helm", "--skip-download", "--quiet", "--compact"],
+}
 
 
 def main() -> None:
@@ -71,13 +77,23 @@ def _jobs(chartlint: str, helm: str, home: Path, charts: list[Path]) -> dict[str
         # Exit 1 only says that it found something.
         return _run([chartlint, "check", path, *target, "--release-name", corpus.RELEASE, "--offline"], home, worst=1)
 
+    def loop(*command: str) -> float:
+        return sum(_run([helm, *command, str(chart), *target], home) for chart in charts)
+
+    others = {
+        f"{_CHARTS} charts, {name}": partial(_run, [program, *options], home, worst=1)
+        for name, options in _OTHERS.items()
+        if (program := shutil.which(name))
+    }
     return {
         "`chartlint --version`": lambda: _run([chartlint, "--version"], home),
         "the chart of `helm create`, cold": lambda: check("small", cold=True),
         "the chart of `helm create`, warm": lambda: check("small", cold=False),
-        _LOOP: lambda: sum(_run([helm, "template", corpus.RELEASE, str(chart), *target], home) for chart in charts),
+        _LOOP: lambda: loop("template", corpus.RELEASE),
         f"{_CHARTS} charts, cold": lambda: check("many", cold=True),
         f"{_CHARTS} charts, warm": lambda: check("many", cold=False),
+        f"{_CHARTS} charts, `helm lint` loop": lambda: loop("lint"),
+        **others,
     }
 
 

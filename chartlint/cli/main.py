@@ -60,7 +60,9 @@ def main() -> None:
     gc.set_threshold(50_000)  # nearly all that a run makes lives to its end, so frequent passes find nothing
     exit_on_signals()
     try:
-        sys.exit(chartlint(prog_name="chartlint", standalone_mode=False))
+        code = chartlint(prog_name="chartlint", standalone_mode=False)
+        gc.freeze()  # spares the last collections
+        sys.exit(code)
     except click.ClickException as error:
         error.show()
         sys.exit(2)

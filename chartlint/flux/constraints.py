@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.kube.structural import Kind, Schema, Violation
-from chartlint.model.data import KeyPath, dig, dotted, has, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, dotted, list_at, map_at, text_at
 from chartlint.model.unknown import is_unknown
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -150,5 +150,5 @@ def breaches(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[Violati
             field = (*path, *breach.field)
             yield Violation(breach.kind, field, f"{dotted(field)} {breach.words}", message)
     for name, field_schema in map_at(schema, "properties").items():
-        if has(value, (name,)):
+        if isinstance(value.get(name), dict):
             yield from breaches(field_schema, value[name], (*path, name))

@@ -15,6 +15,8 @@ from chartlint.helm.remote.wanted import is_pinned
 from chartlint.model.data import as_text, dig, list_at
 from chartlint.model.semver import parse_version
 
+_MOST_KEPT = 8
+
 
 @dataclass(frozen=True)
 class Shelf:
@@ -52,10 +54,16 @@ class Supplier:
     shelves: tuple[Shelf, ...]
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     _loaded: dict[Path, Chart] = field(default_factory=dict)
+    _latest: dict[tuple[Path, Path], Chart] = field(default_factory=dict)
     _unpacked: dict[Package, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
-        return load(path, os.path.relpath(path, self.base), boundary)
+        """The sets of values for one chart come one after another, so the latest are kept."""
+        if (path, boundary) not in self._latest:
+            if len(self._latest) > _MOST_KEPT:
+                self._latest.clear()
+            self._latest[path, boundary] = load(path, os.path.relpath(path, self.base), boundary)
+        return self._latest[path, boundary]
 
     def complete(self, chart: Chart, boundary: Path) -> Chart:
         return self._supply(chart, boundary, ())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process, programs
+from chartlint.system.cache import Cache
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
 
@@ -19,17 +20,13 @@ class Helm:
     version: tuple[int, int]
 
     @classmethod
-    def find(cls) -> "Helm":
+    def find(cls, cache: Cache | None = None) -> "Helm":
         path = programs.find("helm")
         with process.private_folder() as home:
-            try:
-                outcome = process.run([path, "version", "--short"], _environment(home), 30)
-            except process.OverLimitError as error:
-                raise ChartlintError(f"{path} does not tell its version: {error}") from None
-        build = outcome.stdout.decode(errors="replace").strip()
+            build = programs.version_of(path, ["version", "--short"], _environment(home), cache or Cache())
         number = re.search(r"\bv(\d+)\.(\d+)", build)
         if not number:
-            raise ChartlintError(f"{path} does not tell its version: {outcome.stderr.strip() or build}")
+            raise ChartlintError(f"{path} does not tell its version: {build}")
         version = (int(number[1]), int(number[2]))
         if version < _OLDEST:
             raise ChartlintError(

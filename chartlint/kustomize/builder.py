@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from chartlint.system.cache import Cache
 
 _ORIGIN = "config.kubernetes.io/origin"
 _MOST_ATTEMPTS = 8
+_PARSED: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}  # by its text, an object and the note of its origin
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Builder:
             while edits and _drop_unknown_field(error, current):
                 text, error = self._run(current)
             if not error:
-                return Build(tree, current, _outputs(text, tree, current), (*current.obstacles, *found))
+                return Build(tree, current, self._outputs(text, tree, current), (*current.obstacles, *found))
             obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
             found.append(obstacle)
             if not broken_file and (lenient or not is_unmatched):
@@ -74,16 +75,25 @@ class Builder:
     def program(self) -> tuple[Path, str]:
         """Its path and version. Found at first use: a repository of charts needs no kustomize."""
         path = programs.find("kustomize")
-        try:
-            version = process.run([path, "version"], _environment(), 30).stdout.decode(errors="replace").strip()
-        except process.OverLimitError as error:
-            raise ChartlintError(f"{path} does not tell its version: {error}") from None
+        version = programs.version_of(path, ["version"], _environment(), self.cache)
         if re.search(r"\bv[1-4]\.", version):
             raise ChartlintError(
                 f"{path} is older than kustomize 5, which Flux has: "
                 "upgrade it, or take it off PATH and run `chartlint tools install`"
             )
         return path, version
+
+    def _outputs(self, text: str, tree: Tree, staged: Plan) -> tuple[Output, ...]:
+        """Reading YAML costs far more than reading the cache. Builds share the bodies that they have in common."""
+        pieces = re.split(r"^---\n", text, flags=re.M)
+        if not all(each in _PARSED for each in pieces):
+            key = self.cache.key(["parsed", text])
+            if not (parsed := self.cache.get(key)):
+                self.cache.put(key, parsed := [_PARSED.get(each) or _parsed(each) for each in pieces])
+            for piece, (body, origin) in zip(pieces, parsed, strict=True):
+                _PARSED.setdefault(piece, (body, origin))
+        found = ((each, *_PARSED[each]) for each in pieces)
+        return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in found if body)
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
@@ -126,11 +136,6 @@ def body_of(text: str) -> tuple[dict[str, Any], str]:
     return body, origin
 
 
-def _outputs(text: str, tree: Tree, staged: Plan) -> tuple[Output, ...]:
-    parsed = ((each, *_parsed(each)) for each in re.split(r"^---\n", text, flags=re.M))
-    return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in parsed if body)
-
-
 def _file_of(body: Any, origin: dict[str, Any], tree: Tree, staged: Plan) -> str:
     named = as_text(origin.get("path") or origin.get("configuredIn"))
     if origin.get("path") or text_at(origin, "configuredBy", "kind").endswith("Generator"):
@@ -154,7 +159,6 @@ def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
     return written.get("kind") == built.get("kind"), len(own) if own in name else -1, same_namespace
 
 
-@lru_cache(maxsize=8192)
 def _parsed(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         body, note = body_of(text)

@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,7 @@ def _evict(shelf: Path, room: int) -> None:
             Path(path).unlink(missing_ok=True)
 
 
+@cache
 def _own_code() -> str:
     code, catalog = (Path(next(iter(import_module(name).__path__))) for name in ("chartlint", "chartlint.catalog"))
     return digest(file.read_bytes() for file in sorted({*code.rglob("*.py"), *catalog.glob("facts/*")}))

@@ -3,11 +3,15 @@
 import os
 import re
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system import process
+from chartlint.system.cache import Cache
 from chartlint.system.folders import data_folder
 
+_LARGEST_SHIM = 2**20  # a script; one that is a program is linked to, under its own name
 _FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
 
 
@@ -19,6 +23,30 @@ def find(name: str) -> Path:
     if os.access(link, os.X_OK):
         return link.resolve()
     raise ChartlintError(f"{name} is not on PATH; run `chartlint tools install` to get a pinned build")
+
+
+def version_of(path: Path, arguments: Sequence[str], environment: Mapping[str, str], cache: Cache) -> str:
+    """What the program prints. To start it takes as long as a small render, so the answer is kept."""
+    identity = _identity(path)
+    key = cache.key(["version", identity])
+    if identity and isinstance(known := cache.get(key), str):
+        return known
+    try:
+        outcome = process.run([path, *arguments], environment, 30)
+    except process.OverLimitError as error:
+        raise ChartlintError(f"{path} does not tell its version: {error}") from None
+    printed = outcome.stdout.decode(errors="replace").strip()
+    if identity and outcome.succeeded:
+        cache.put(key, printed)
+    return printed or outcome.stderr.strip()
+
+
+def _identity(path: Path) -> str:
+    """Empty for a version manager's shim: it stays the same when the program behind it changes."""
+    real = path.resolve()
+    status = real.stat()
+    is_itself = real.name == path.name and status.st_size > _LARGEST_SHIM
+    return f"{real} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" if is_itself else ""
 
 
 def on_path(name: str) -> Path | None:

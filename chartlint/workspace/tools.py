@@ -53,7 +53,7 @@ class Tools:
 
     @cached_property
     def helm(self) -> Helm:
-        return Helm.find()
+        return Helm.find(self.cache)
 
     @cached_property
     def builder(self) -> "Builder":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 from chartlint.documents.fragment import Fragment, Spot
@@ -41,6 +42,10 @@ class BuiltObject:
         return self.provenance.of_field(self.output, path)
 
     def files(self) -> set[str]:
+        return self._files
+
+    @cached_property
+    def _files(self) -> set[str]:
         return self.provenance.files_of(self.output)
 
     def is_shared(self, path: KeyPath) -> bool:
