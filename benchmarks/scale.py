@@ -98,10 +98,10 @@ def _measure(chartlint: Path, folder: Path, releases: int) -> tuple[float, int]:
     environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
     command = [str(chartlint), "check", "--offline", "--format=json", f"--output={folder}/report.json"]
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, cwd=folder / "fleet", env=environment) as run:
+    with subprocess.Popen(command, cwd=folder / "fleet", env=environment, process_group=0) as run:
         while run.poll() is None:
             peak = max(peak, _kibibytes(run.pid))
-            time.sleep(0.2)
+            time.sleep(0.5)
     seconds, report = time.perf_counter() - start, json.loads((folder / "report.json").read_text())
     if run.returncode or report["unchecked"] or report["summary"]["releases"] != releases:
         sys.exit(f"error: not all releases passed: {report['summary']} {report['unchecked'] or report['findings'][:1]}")
@@ -109,12 +109,13 @@ def _measure(chartlint: Path, folder: Path, releases: int) -> tuple[float, int]:
 
 
 def _kibibytes(pid: int) -> int:
-    """Of a process and all below it."""
-    with contextlib.suppress(OSError):
-        own = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-        children = (each for file in Path(f"/proc/{pid}/task").glob("*/children") for each in file.read_text().split())
-        return sum(map(int, own)) + sum(_kibibytes(int(each)) for each in children)
-    return 0
+    """Of a process and all in its group."""
+    total = 0
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.getpgid(int(folder.name)) == pid:
+                total += sum(map(int, re.findall(r"^Pss: +(\d+)", (folder / "smaps_rollup").read_text(), re.M)))
+    return total
 
 
 if __name__ == "__main__":

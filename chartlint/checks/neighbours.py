@@ -1,30 +1,13 @@
 """What the releases of a cluster render, indexed once, so that a run's time grows with their number and no faster."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
-Result = TypeVar("Result")
 Rendered = tuple[Release, Resource]
-
-
-def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:
-    """Weakly, since a server makes a cluster for each request."""
-    results: WeakKeyDictionary[Cluster, Result] = WeakKeyDictionary()
-
-    @wraps(work)
-    def remembered(cluster: Cluster) -> Result:
-        if cluster not in results:
-            results[cluster] = work(cluster)
-        return results[cluster]
-
-    return remembered
 
 
 def rendered_of_kind(cluster: Cluster, kind: str) -> Sequence[Rendered]:

@@ -1,13 +1,17 @@
 """What a rule may ask about the cluster that a release goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Protocol
+from functools import wraps
+from typing import Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from chartlint.model.access import Access, Ruling
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
+
+Result = TypeVar("Result")
 
 
 class Answer(Enum):
@@ -49,3 +53,16 @@ class Cluster(Protocol):
 
     def releases(self) -> Sequence[Release]:
         """Those of all its HelmReleases, the one being judged among them. This renders them, so ask it last."""
+
+
+def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:
+    """Weakly, since a server makes a cluster for each request."""
+    results: WeakKeyDictionary[Cluster, Result] = WeakKeyDictionary()
+
+    @wraps(work)
+    def remembered(cluster: Cluster) -> Result:
+        if cluster not in results:
+            results[cluster] = work(cluster)
+        return results[cluster]
+
+    return remembered

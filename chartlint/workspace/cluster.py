@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
-from chartlint.kube.rbac.policy import Policy, left_by_others, plain_in
+from chartlint.kube.rbac.policy import Policy
+from chartlint.kube.rbac.stock import left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, Ruling
 from chartlint.model.cluster import Answer, Cluster
@@ -67,8 +68,8 @@ class FileCluster:
         # Rights only add up, so a yes from the plain objects spares rendering the other releases.
         if (ruling := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
             return ruling
-        if release.label not in self._policies:
-            self._policies[release.label] = Policy(plain_in(self) + left_by_others(self, release), self.target.minor)
+        if release.label not in self._policies:  # one release is judged at a time
+            self._policies = {release.label: Policy([plain_in(self), left_by_others(self, release)], self.target.minor)}
         return self._policies[release.label].allows(user, access)
 
     def before(self) -> Cluster | None:
@@ -118,7 +119,7 @@ class FileCluster:
 
     @cached_property
     def _plain_policy(self) -> Policy:
-        return Policy(plain_in(self), self.target.minor)
+        return Policy([plain_in(self)], self.target.minor)
 
     @cached_property
     def _members(self) -> set[int]:

@@ -12,8 +12,9 @@ from chartlint.checks.rbac.gaps import asking, unheld
 from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.policy import Policy, placed
+from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.rules import GROUP
+from chartlint.kube.rbac.stock import Stock, placed
 from chartlint.kube.rbac.users import account_user
 from chartlint.model.access import Access
 from chartlint.model.resource import Origin, Resource
@@ -170,7 +171,7 @@ def is_accepted(plane: ControlPlane, user: str, body: Body) -> bool:
 
 def await_aggregation(plane: ControlPlane, objects: list[Body], *more: str) -> None:
     """The controller takes a moment. If it never arrives at what the authorizer works out, they disagree."""
-    policy = Policy(placed(Resource(each, Origin("")) for each in objects), rbac.MINOR)
+    policy = Policy([Stock.of(placed(Resource(each, Origin("")) for each in objects))], rbac.MINOR)
 
     def rights(policy: Policy, name: str) -> set[Access]:
         return {right for rule in policy.role(Key("ClusterRole", "", name)).rules for right in rule.rights("")}
@@ -178,7 +179,7 @@ def await_aggregation(plane: ControlPlane, objects: list[Body], *more: str) -> N
     def real(name: str) -> set[Access]:
         body = plane.get(f"/apis/{rbac.V1}/clusterroles/{name}")
         copy = Resource(rbac.role("copy", "", *body.get("rules") or ()), Origin(""))
-        return rights(Policy(placed([copy]), rbac.MINOR), "copy")
+        return rights(Policy([Stock.of(placed([copy]))], rbac.MINOR), "copy")
 
     names = ("view", "edit", "admin", *more)
     plane.wait_for("aggregation", lambda: all(real(name) == rights(policy, name) for name in names))

@@ -8,9 +8,10 @@ from chartlint.checks.rbac.lifetime import APPLY, is_there, moments_of
 from chartlint.checks.rbac.needs import step_of, written_by
 from chartlint.checks.rbac.procedure import Procedure
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.policy import BINDING_KINDS, ROLE_KINDS, Policy, left_by_others, placed, plain_in
+from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.roles import ResolvedRole, selectors_of
 from chartlint.kube.rbac.rules import GROUP, rules_of
+from chartlint.kube.rbac.stock import BINDING_KINDS, ROLE_KINDS, Stock, left_by_others, placed, plain_in
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.pointer import Field
@@ -38,8 +39,8 @@ class Conferral:
 
 def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[Conferral]:
     own = placed(written_by(release, procedure), release.namespace)
-    near = cache(lambda: Policy(own + plain_in(cluster), cluster.target.minor))
-    far = cache(lambda: Policy(left_by_others(cluster, release), cluster.target.minor))
+    near = cache(lambda: Policy([Stock.of(own), plain_in(cluster)], cluster.target.minor))
+    far = cache(lambda: Policy([left_by_others(cluster, release)], cluster.target.minor))
     for key, resource in own:
         if key.kind in ROLE_KINDS:
             yield _of_role(key, resource, procedure)

@@ -6,8 +6,8 @@ from functools import cache
 
 from chartlint.checks.rbac.wording import flow, some
 from chartlint.kube import apis
-from chartlint.kube.rbac.policy import ROLE_KINDS, made_by
 from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
+from chartlint.kube.rbac.stock import ROLE_KINDS, made_by
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster

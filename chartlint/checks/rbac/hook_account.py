@@ -7,7 +7,7 @@ from chartlint.checks.rbac.lifetime import is_there
 from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.checks.rbac.workloads import Workload, workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.policy import BINDING_KINDS, made_by
+from chartlint.kube.rbac.stock import BINDING_KINDS, made_by
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

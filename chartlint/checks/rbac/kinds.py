@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from chartlint.checks.neighbours import once_a_cluster, rendered_of_kind
+from chartlint.checks.neighbours import rendered_of_kind
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, custom_apis, plural_of
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 

@@ -6,7 +6,8 @@ from chartlint.checks.rbac.surroundings import nothing_makes, values_vouch_for
 from chartlint.checks.rbac.wording import some
 from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.policy import BINDING_KINDS, ROLE_KINDS, Policy, made_by
+from chartlint.kube.rbac.policy import Policy
+from chartlint.kube.rbac.stock import BINDING_KINDS, ROLE_KINDS, made_by
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -4,16 +4,17 @@ import re
 
 from chartlint.checks.rbac.workloads import Workload
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.policy import Policy, left_by_others, made_by, plain_in
+from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.stock import Stock, left_by_others, made_by, plain_in
 from chartlint.model.access import Access, Doubt, Ruling
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import dotted, leaves
 from chartlint.model.release import Release
 
 
 def policy_after(release: Release, cluster: Cluster) -> Policy:
-    return Policy(made_by(release) + plain_in(cluster), cluster.target.minor)
+    return Policy([Stock.of(made_by(release)), plain_in(cluster)], cluster.target.minor)
 
 
 def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> Ruling:
@@ -30,9 +31,14 @@ def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
         return False
     if policy_after(release, cluster).may_hold(key) or cluster.holds(*key) is Answer.YES:
         return False
-    if any(not other.rendered and key.namespace in ("", other.namespace) for other in cluster.releases()):
+    if (unseen := _with_unrendered_releases(cluster)) and (not key.namespace or key.namespace in unseen):
         return False
-    return not Policy(left_by_others(cluster, release), cluster.target.minor).may_hold(key)
+    return not left_by_others(cluster, release).may_hold(key)
+
+
+@once_a_cluster
+def _with_unrendered_releases(cluster: Cluster) -> set[str]:
+    return {each.namespace for each in cluster.releases() if not each.rendered}
 
 
 def values_vouch_for(key: Key, release: Release) -> bool:

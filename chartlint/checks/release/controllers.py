@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from chartlint.checks.neighbours import once_a_cluster
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import as_text, list_at, text_at
 from chartlint.model.resource import Resource
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
-from chartlint.checks.neighbours import once_a_cluster
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, title_of
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

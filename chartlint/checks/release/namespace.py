@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.neighbours import once_a_cluster, rendered_named
+from chartlint.checks.neighbours import rendered_named
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from chartlint.checks.change import Change, as_upgrade_of, on_change, outlasts_install
 from chartlint.checks.identity import Identity, manifest_of
 from chartlint.checks.keep.policy import ANNOTATION, is_kept
-from chartlint.checks.neighbours import once_a_cluster
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -42,6 +42,11 @@ class Binding:
     def subjects(self) -> list[Key]:
         return list(self._subjects())
 
+    @property
+    def users(self) -> set[str]:
+        """The empty name stands for a subject that may be anybody."""
+        return set(map(_user_of, self.subjects))
+
     def names(self, user: str) -> bool:
         return any(_is(subject, user) for subject in self.subjects)
 
@@ -62,6 +67,13 @@ class Binding:
         for subject in list_at(self.resource.body, "subjects"):
             kind, namespace, name = (as_text(dig(subject, key)) for key in Key._fields)
             yield Key(kind, (namespace or self.namespace) if kind == "ServiceAccount" else "", name)
+
+
+def _user_of(subject: Key) -> str:
+    if subject.kind == "User" and not is_open(subject.name):
+        return subject.name
+    is_exact = subject.kind == "ServiceAccount" and subject.namespace and not any(map(is_open, subject))
+    return account_user(subject.namespace, subject.name) if is_exact else ""
 
 
 def _is(subject: Key, user: str) -> bool:

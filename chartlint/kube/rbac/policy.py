@@ -1,56 +1,17 @@
 """An authorizer made of manifests. Once they bind a user, those bindings are taken as all that the user has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from chartlint.kube.rbac import builtin
-from chartlint.kube.rbac.bindings import Binding, Key, key_of
-from chartlint.kube.rbac.roles import ResolvedRole, Roles
-from chartlint.kube.rbac.rules import GROUP, is_open
+from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.roles import ResolvedRole, resolve
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.stock import ROLE_KINDS, Stock, built_in
 from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access, Doubt, Ruling
-from chartlint.model.cluster import Cluster
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
-
-ROLE_KINDS = ("Role", "ClusterRole")
-BINDING_KINDS = ("RoleBinding", "ClusterRoleBinding")
-KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
-
-Placed = tuple[Key, Resource]
-
-
-def placed(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
-    """Those that bear on access, each under its key."""
-    return [
-        (key_of(each, namespace), each)
-        for each in resources
-        if each.kind in KINDS and each.group == ("" if each.kind == "ServiceAccount" else GROUP)
-    ]
-
-
-def plain_in(cluster: Cluster) -> list[Placed]:
-    return placed(each for kind in KINDS for each in cluster.objects(kind))
-
-
-def made_by(release: Release) -> list[Placed]:
-    """Plain objects are not a Helm release, and have no namespace to fall back on."""
-    return placed(release.resources, release.namespace if release.rendered else "")
-
-
-def left_by_others(cluster: Cluster, release: Release) -> list[Placed]:
-    """What the other releases put in the cluster to stay. This renders them."""
-    others = (each for each in cluster.releases() if each.label != release.label)
-    return [each for other in others for each in made_by(other) if not is_fleeting(each[1])]
-
-
-def is_fleeting(resource: Resource) -> bool:
-    return resource.role is Role.HOOK and "hook-succeeded" in str(
-        resource.annotations.get("helm.sh/hook-delete-policy")
-    )
 
 
 @dataclass(frozen=True)
@@ -61,43 +22,36 @@ class _Grant:
 
 
 class Policy:
-    def __init__(self, objects: Iterable[Placed], minor: int) -> None:
-        self._objects, self._minor = list(objects), minor
+    def __init__(self, stocks: Sequence[Stock], minor: int) -> None:
+        self._stocks, self._minor, self._recorded = stocks, minor, builtin.recorded_near(minor)
         self._grants: dict[tuple[str, int], list[_Grant]] = {}
 
     def allows(self, user: str, access: Access) -> Ruling:
-        first, *others = (self._ruling(user, access, minor) for minor in self._roles)
+        first, *others = (self._ruling(user, access, minor) for minor in self._recorded)
         return first if all(each.allowed == first.allowed for each in others) else Ruling(False, Doubt.VERSION)
 
     def role(self, key: Key) -> ResolvedRole | None:
-        return next(filter(None, (roles.find(key) for roles in self._roles.values())), None)
+        return next(filter(None, (self._role(key, minor) for minor in self._recorded)), None)
 
     def may_hold(self, key: Key) -> bool:
         """Also by a name, or in a namespace, that only the cluster knows."""
-        return self.role(key) is not None or any(
-            all(ours == theirs or is_open(theirs) for ours, theirs in zip(key, other, strict=True))
-            for other, _ in self._objects
-        )
+        return self.role(key) is not None or any(each.may_hold(key) for each in self._stocks)
 
     def bindings_of(self, user: str) -> list[Binding]:
         """Those of the manifests that are meant for this user."""
-        return [each for each in _bindings(self._objects) if each.singles_out(user)]
+        return [each for stock in self._stocks for each in stock.bindings_for(user) if each.singles_out(user)]
 
-    @cached_property
-    def _roles(self) -> dict[int, Roles]:
-        return {
-            minor: Roles(
-                each for each in (*self._objects, *placed(builtin.objects(minor))) if each[0].kind in ROLE_KINDS
-            )
-            for minor in builtin.recorded_near(self._minor)
-        }
+    def _role(self, key: Key, minor: int) -> ResolvedRole | None:
+        stocks = (*self._stocks, built_in(minor))
+        roles = [each for stock in stocks for each in stock.find(key)] if key.kind in ROLE_KINDS else []
+        return resolve(roles, lambda role: [part for stock in stocks for part in stock.parts_of(role)])
 
     def _grants_to(self, user: str, minor: int) -> list[_Grant]:
         if (user, minor) not in self._grants:
             self._grants[user, minor] = [
-                _Grant(binding, self._roles[minor].find(binding.role), binding.names(user))
-                for binding in _bindings((*self._objects, *placed(builtin.objects(minor))))
-                if binding.may_name(user)
+                _Grant(binding, self._role(binding.role, minor), binding.names(user))
+                for stock in (*self._stocks, built_in(minor))
+                for binding in stock.bindings_for(user)
             ]
         return self._grants[user, minor]
 
@@ -129,11 +83,7 @@ class Policy:
 
     def _has_accounts_beside(self, user: str) -> bool:
         account = account_of(user)
-        return account is not None and any(key[:2] == ("ServiceAccount", account[0]) for key, _ in self._objects)
-
-
-def _bindings(objects: Iterable[Placed]) -> Iterator[Binding]:
-    return (Binding(resource, key.namespace) for key, resource in objects if key.kind in BINDING_KINDS)
+        return account is not None and any(each.has_accounts_in(account[0]) for each in self._stocks)
 
 
 def _nearest(grants: list[_Grant], access: Access) -> Field | None:

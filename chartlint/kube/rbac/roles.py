@@ -1,10 +1,9 @@
-"""Roles by name, with aggregation worked out."""
+"""Roles, with aggregation worked out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import PolicyRule, rules_of
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
@@ -20,31 +19,21 @@ class ResolvedRole:
         return bool(selectors_of(self.resource))
 
 
-class Roles:
-    def __init__(self, roles: Iterable[tuple[Key, Resource]]) -> None:
-        self._by_key: dict[Key, list[Resource]] = {}
-        for key, role in roles:
-            self._by_key.setdefault(key, []).append(role)
+def resolve(roles: Sequence[Resource], parts_of: Callable[[Resource], list[Resource]]) -> ResolvedRole | None:
+    """Files may define a role twice, for different clusters. It then holds what either gives."""
 
-    def find(self, key: Key) -> ResolvedRole | None:
-        """Files may define a role twice, for different clusters. It then holds what either gives."""
-        roles = self._by_key.get(key)
-        if not roles:
-            return None
-        return ResolvedRole(roles[0], tuple(rule for role in roles for rule in self._rules(role, {role})))
-
-    def _rules(self, role: Resource, seen: set[Resource]) -> list[PolicyRule]:
-        parts = [part for part in self._selected_by(role) if part not in seen]
+    def rules(role: Resource, seen: set[Resource]) -> list[PolicyRule]:
+        parts = [part for part in parts_of(role) if part not in seen] if selectors_of(role) else []
         seen.update(parts)
         # The controller overwrites a role's own rules as soon as it has any others for it.
-        return [rule for part in parts for rule in self._rules(part, seen)] or rules_of(role)
+        return [rule for part in parts for rule in rules(part, seen)] or rules_of(role)
 
-    def _selected_by(self, role: Resource) -> Iterator[Resource]:
-        if selectors := selectors_of(role):
-            for key, others in self._by_key.items():
-                for other in others if key.kind == "ClusterRole" else ():
-                    if any(_selects(selector, map_at(other.body, "metadata", "labels")) for selector in selectors):
-                        yield other
+    return ResolvedRole(roles[0], tuple(rule for role in roles for rule in rules(role, {role}))) if roles else None
+
+
+def aggregates(role: Resource, others: Sequence[Resource]) -> list[Resource]:
+    selectors = selectors_of(role)
+    return [each for each in others if any(_selects(x, map_at(each.body, "metadata", "labels")) for x in selectors)]
 
 
 def selectors_of(role: Resource) -> list[Any]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.checks.neighbours import once_a_cluster, rendered_of_kind
+from chartlint.checks.neighbours import rendered_of_kind
 from chartlint.checks.skew.crds.installer import Action, skips_crds_folder
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, leaves, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release

@@ -1,0 +1,133 @@
+"""The objects that bear on access, indexed. Each release has a policy of its own, and all of them share these."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from weakref import WeakKeyDictionary
+
+from chartlint.kube.rbac import builtin
+from chartlint.kube.rbac.bindings import Binding, Key, key_of
+from chartlint.kube.rbac.roles import aggregates
+from chartlint.kube.rbac.rules import GROUP, is_open
+from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+
+ROLE_KINDS = ("Role", "ClusterRole")
+BINDING_KINDS = ("RoleBinding", "ClusterRoleBinding")
+KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
+
+Placed = tuple[Key, Resource]
+
+
+def placed(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
+    """Those that bear on access, each under its key."""
+    return [
+        (key_of(each, namespace), each)
+        for each in resources
+        if each.kind in KINDS and each.group == ("" if each.kind == "ServiceAccount" else GROUP)
+    ]
+
+
+def made_by(release: Release) -> list[Placed]:
+    """Plain objects are not a Helm release, and have no namespace to fall back on."""
+    return placed(release.resources, release.namespace if release.rendered else "")
+
+
+def is_fleeting(resource: Resource) -> bool:
+    policy = str(resource.annotations.get("helm.sh/hook-delete-policy"))
+    return resource.role is Role.HOOK and "hook-succeeded" in policy
+
+
+class _Index:
+    def __init__(self, objects: Iterable[Placed]) -> None:
+        self.by_key: dict[Key, list[Resource]] = defaultdict(list)
+        self.accounts: dict[str, list[Resource]] = defaultdict(list)  # by namespace
+        self.bindings: list[Binding] = []
+        # Of aggregated roles. Weakly, since the built-in stock outlives a server's requests.
+        self.parts: WeakKeyDictionary[Resource, list[Resource]] = WeakKeyDictionary()
+        for key, resource in objects:
+            self.by_key[key].append(resource)
+            if key.kind == "ServiceAccount":
+                self.accounts[key.namespace].append(resource)
+            elif key.kind in BINDING_KINDS:
+                self.bindings.append(Binding(resource, key.namespace))
+
+    @cached_property
+    def open_keys(self) -> list[Key]:
+        return [key for key in self.by_key if any(map(is_open, key))]
+
+    @cached_property
+    def cluster_roles(self) -> list[Resource]:
+        return [each for key, roles in self.by_key.items() if key.kind == "ClusterRole" for each in roles]
+
+    @cached_property
+    def by_user(self) -> dict[str, set[int]]:
+        """Positions in `bindings`. Under the empty name are those that may name anybody."""
+        positions = defaultdict(set)
+        for position, binding in enumerate(self.bindings):
+            for user in binding.users:
+                positions[user].add(position)
+        return positions
+
+
+@dataclass(frozen=True)
+class Stock:
+    _index: _Index
+    _makers: Mapping[Resource, str] = field(default_factory=dict)  # the labels of releases
+    _left_out: str | None = None
+
+    @classmethod
+    def of(cls, objects: Iterable[Placed]) -> "Stock":
+        return cls(_Index(objects))
+
+    def find(self, key: Key) -> list[Resource]:
+        return list(filter(self._has, self._index.by_key.get(key, ())))
+
+    def may_hold(self, key: Key) -> bool:
+        """Also by a name, or in a namespace, that only the cluster knows."""
+        return any(
+            all(ours == theirs or is_open(theirs) for ours, theirs in zip(key, other, strict=True)) and self.find(other)
+            for other in (key, *self._index.open_keys)
+        )
+
+    def has_accounts_in(self, namespace: str) -> bool:
+        return any(map(self._has, self._index.accounts.get(namespace, ())))
+
+    def bindings_for(self, user: str) -> list[Binding]:
+        """Those that may name the user, in the order of the files."""
+        index = self._index
+        near = (index.bindings[each] for each in sorted({*index.by_user.get(user, ()), *index.by_user.get("", ())}))
+        return [each for each in near if self._has(each.resource) and each.may_name(user)]
+
+    def parts_of(self, role: Resource) -> list[Resource]:
+        """The ClusterRoles that it aggregates."""
+        index = self._index
+        if role not in index.parts:
+            index.parts[role] = aggregates(role, index.cluster_roles)
+        return list(filter(self._has, index.parts[role]))
+
+    def _has(self, resource: Resource) -> bool:
+        return self._makers.get(resource, "") != self._left_out
+
+
+@cache
+def built_in(minor: int) -> Stock:
+    return Stock.of(placed(builtin.objects(minor)))
+
+
+@once_a_cluster
+def plain_in(cluster: Cluster) -> Stock:
+    return Stock.of(placed(each for kind in KINDS for each in cluster.objects(kind)))
+
+
+def left_by_others(cluster: Cluster, release: Release) -> Stock:
+    """What the other releases put in the cluster to stay. This renders them."""
+    return replace(_left_by_all(cluster), _left_out=release.label)
+
+
+@once_a_cluster
+def _left_by_all(cluster: Cluster) -> Stock:
+    made = [(each, release) for release in cluster.releases() for each in made_by(release) if not is_fleeting(each[1])]
+    return Stock(_Index(each for each, _ in made), {resource: release.label for (_, resource), release in made})
