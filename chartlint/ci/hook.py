@@ -29,7 +29,10 @@ def untracked(root: Path) -> list[str]:
 
 
 def supply_renderers() -> None:
-    """Only in an environment that pre-commit made for the hook, and that was given the extra `tools`."""
+    """Only in an environment that pre-commit made for the hook, and that was given the extra `tools`.
+
+    It completes that environment, which pre-commit has just downloaded, so `--offline` has no say in it.
+    """
     environment = Path(sys.prefix)
     if any(environment.glob(".install_state_v*")) and find_spec("rattler"):
         renderers.supply(environment / "tools")

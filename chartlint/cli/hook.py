@@ -12,6 +12,7 @@ from chartlint.report.terminal import counted, printable
 from chartlint.workspace.repository import root_of
 
 _MOST_NAMED = 3
+_WAY_OUT = "to accept a finding, write `# chartlint: ignore RULE -- why this is safe` above its line"
 
 
 @click.command(params=list(check.params))
@@ -32,7 +33,10 @@ def hook(**options: Any) -> int:
     if strays := untracked(root):
         names = printable(", ".join(strays[:_MOST_NAMED])) + ", ..." * (len(strays) > _MOST_NAMED)
         click.echo(f"{counted(len(strays), 'file')} that git does not track may sway the result: {names}", err=True)
-    if not options["offline"]:
-        supply_renderers()
+    supply_renderers()
+    options["only_new"] &= bool(base)  # all of a first commit is new
     assert check.callback
-    return int(check.callback(**options | {"paths": paths, "base": base, "changed": True}))
+    code = int(check.callback(**options | {"paths": paths, "base": base, "changed": True}))
+    if code == 1:  # whoever is stopped may never have heard of chartlint
+        click.echo(_WAY_OUT, err=True)
+    return code

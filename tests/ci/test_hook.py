@@ -19,6 +19,7 @@ from tests.support.samples import OLD_BUDGET
 WEB = chart({"templates/web.yaml": deployment(), "templates/data.yaml": claim()}, at="web")
 BROKEN = chart({"templates/pdb.yaml": OLD_BUDGET}, at="broken")
 NEW_SELECTOR = {"web/templates/web.yaml": deployment("shop")}
+KEPT = {"web/templates/kept.yaml": claim("old", KEEP)}
 CONFIG = ".pre-commit-config.yaml"
 
 
@@ -67,12 +68,14 @@ def all_but_the_renderers(folder: Path) -> Path:
     return folder
 
 
-def test_the_manuals_stanza_brings_its_own_helm_and_kustomize(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_the_manuals_stanza_brings_its_tools_and_stops_a_broken_rollback(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     source = sources(tmp_path / "chartlint")
     stanza = blocks("pre-commit", "yaml")[0].replace("https://github.com/OWNER/chartlint", str(source))
     git(source, "tag", read_one(stanza).value["repos"][0]["rev"])
     monkeypatch.setenv("PATH", str(all_but_the_renderers(tmp_path / "bin")))
-    root = hooked(tmp_path / "work", WEB, stanza)
+    root = hooked(tmp_path / "work", WEB | KEPT, stanza.replace("args: [", "args: [--offline, "))
     overlay = {"plain/kustomization.yaml": "resources: [pdb.yaml]\n", "plain/pdb.yaml": OLD_BUDGET}
 
     done = try_commit(root, NEW_SELECTOR | overlay)
@@ -83,9 +86,19 @@ def test_the_manuals_stanza_brings_its_own_helm_and_kustomize(tmp_path: Path, mo
     assert not Path(os.environ["XDG_DATA_HOME"]).exists()
     assert git(root, "rev-list", "--count", "HEAD") == "1"
 
+    git(root, "reset", "--hard")
+    renamed = claim("new", KEEP)
+    stopped = try_commit(root, dict.fromkeys(KEPT, renamed))
+    assert stopped.code == 1
+    assert "warning[keep/dropped-object]" in stopped.stdout
+    comment = stopped.stdout.rpartition("to accept a finding")[2].split("`")[1].replace("RULE", "keep/dropped-object")
+    accepted = try_commit(root, dict.fromkeys(KEPT, f"{comment}\n{renamed}"))
+    assert accepted.code == 0, accepted.stdout
+    assert "no findings, 1 suppressed" in accepted.stdout
+
 
 def test_a_first_commit_is_checked(tmp_path: Path) -> None:
-    done = try_commit(hooked(tmp_path, None), BROKEN)
+    done = try_commit(hooked(tmp_path, None, "", "--only-new"), BROKEN)
     assert done.code == 1
     assert "this is the first commit" in done.stdout
     assert "error[skew/removed-api]" in done.stdout
