@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlint.ci import git
+from chartlint.config.config import Config
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.helm.dependencies import Shelf
@@ -45,7 +46,8 @@ def affected(inputs: Inputs) -> Inputs:
     if len(roots) != 1 or not (root := roots.pop()):
         raise ChartlintError("--changed takes files of one git repository")
     settings = replace(inputs.settings, changed=True)
-    if any(path.name.startswith(_STEERS_EVERYTHING) for path in changed):
+    steering = _files_of(settings.config)
+    if any(path.name.startswith(_STEERS_EVERYTHING) or path in steering for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
     (area,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
@@ -60,6 +62,12 @@ def affected(inputs: Inputs) -> Inputs:
         names = {files.name_of(path) for path in gone}
         paths.update(root / file for file in _reached(root, inputs.ref, settings, names))
     return replace(inputs, paths=tuple(sorted(paths)), settings=settings)
+
+
+def _files_of(config: Config) -> set[Path]:
+    """The config under any name, and what it brings in for every release."""
+    rules = (Path(rule.origin.rpartition(":")[0]) for rule in config.custom_rules)
+    return {Path(os.path.realpath(file)) for file in (config.file, *config.crds, *rules) if file}
 
 
 def _vanished(root: Path, changed: list[Path]) -> set[Path]:

@@ -94,6 +94,13 @@ def test_a_change_to_a_flux_repository(change: Files, rule: str, releases: int, 
     assert report.summary.releases == releases
 
 
+def test_a_custom_rule_leads_to_everything(tmp_path: Path) -> None:
+    rule = "version: 1\nrules: [{id: custom/a, match: {kinds: [Namespace]}, schema: {required: [kind]}, message: a}]\n"
+    files = {".chartlint.yaml": "version: 1\ncustomRules: policy\n", "apps.yaml": manifest("Namespace", "apps")}
+    report = changed(tmp_path, files | {"policy/a.yaml": rule}, {"policy/a.yaml": rule.replace("[kind]", "[spec]")})
+    assert report.only("custom/a").file == "apps.yaml"
+
+
 def test_it_needs_a_repository(tmp_path: Path) -> None:
     done = run(write(tmp_path, chart()), "check", "--changed", "Chart.yaml")
     assert (done.code, done.stderr) == (2, "error: --changed takes files of one git repository\n")
