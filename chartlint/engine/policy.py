@@ -12,11 +12,13 @@ from chartlint.config.config import OFF, ON, Config
 from chartlint.config.selectors import selects
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level, Unchecked
+from chartlint.model.release import Evidence
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
 
 # These two judge the outcome of a whole run, so the engine gives their findings itself.
 NO_REASON, UNUSED = "suppression/no-reason", "suppression/unused"
 BUILT_IN = tuple(sorted([*(rule.id for rule in RULES), NO_REASON, UNUSED]))
+ON_CHANGES = frozenset(rule.id for rule in RULES if Evidence.PREVIOUS in rule.needs)
 
 
 @dataclass(frozen=True)

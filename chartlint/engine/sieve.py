@@ -8,7 +8,7 @@ from chartlint.config.selectors import fault_in, selects
 from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
 from chartlint.engine.judge import Judgement
-from chartlint.engine.policy import NO_REASON, UNUSED, Policy
+from chartlint.engine.policy import NO_REASON, ON_CHANGES, UNUSED, Policy
 from chartlint.model.finding import Excuse, Finding, Level, Unchecked
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.lone_chart import LoneChart
@@ -102,9 +102,12 @@ class Sieve:
         if fault := fault_in(excuse.rule, self.policy.ids):
             cause, _, hint = fault.partition("; ")
             return f"{opening}: {cause}", hint
-        if ran.issuperset(rule for rule in self.policy.ids if selects(excuse.rule, rule)):
-            return f"{opening}: {excuse.rule} finds nothing there", "remove it, so that it hides no later fault"
-        return None
+        named = {rule for rule in self.policy.ids if selects(excuse.rule, rule)}
+        if not named <= ran:
+            return None
+        # The hook's base is the last commit, but the pull request's is older and still needs the suppression.
+        when = "" if named.isdisjoint(ON_CHANGES) else " once the change that needed it is merged"
+        return f"{opening}: {excuse.rule} finds nothing there", f"remove it{when}, so that it hides no later fault"
 
     def _note(self, rule: str, excuse: Excuse, message: str, help_: str) -> Iterable[Finding]:
         assert excuse.place

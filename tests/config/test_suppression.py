@@ -109,7 +109,9 @@ def test_it_is_unused_only_where_its_rule_ran(repo):
     assert unused() == unused("--base", "HEAD") == ["a.yaml"]
     assert unused("--ignore", "skew") == []
     repo.write({"web/values.yaml": "a: 1"})
-    assert unused("web", "--base", "HEAD") == ["web/templates/a.yaml"]
+    note = repo.check("web", "--base", "HEAD").only("suppression/unused")
+    assert note.file == "web/templates/a.yaml"
+    assert "once the change that needed it is merged" in note.help
 
 
 def test_use_on_one_target_is_enough_and_another_clusters_is_not_doubted(repo):
