@@ -23,7 +23,7 @@ from chartlint.workspace.inputs import Inputs
 def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool) -> int:
     """Accept today's findings, so that only new ones fail a check.
 
-    Give it the options that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
+    Give it the targets and values that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
     """
     if inputs.ref:
         raise click.UsageError("a baseline holds what is so now, not what a change does; leave out --base")

@@ -178,10 +178,14 @@ def with_all(options: Sequence[Callable[..., object]]) -> Callable[[Command], Co
 
 def versions_of(kubernetes: Sequence[str], flux: Sequence[str], helm: str | None) -> Versions:
     return Versions(
-        _versions("kubernetes", "--kube-version", *kubernetes),
-        _versions("flux", "--flux-version", *flux),
+        _versions("kubernetes", "--kube-version", *_apart(kubernetes)),
+        _versions("flux", "--flux-version", *_apart(flux)),
         _versions("helm", "--helm-version", helm),
     )
+
+
+def _apart(values: Sequence[str]) -> list[str]:
+    return [each.strip() for value in values for each in value.split(",")]
 
 
 def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ def in_process(tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capfd: pytest.Ca
         (OLD_BUDGET, "--format json", 1),
         (OLD_BUDGET, "--fail-on never", 0),
         (OLD_BUDGET, "--kube-version 1.24", 0),
+        (OLD_BUDGET, "--kube-version 1.24,1.25", 1),
         (OLD_BUDGET, "--kube-version 1.24 --fail-on warning", 1),
         (OLD_BUDGET, "--kube-version 1.22 --fail-on warning", 0),
         (OLD_BUDGET, "--kube-version 1.22 --fail-on note", 1),
@@ -78,7 +79,8 @@ def test_exit_codes(manifest: str, options: str, code: int, in_process, tmp_path
         ("check --jobs 0", "--jobs"),
         ("explain removed-api", "did you mean skew/removed-api?"),
         ("explain ../../README", "`chartlint rules` lists them"),
-        ("chek", "No such command"),
+        ("chek", "No such command 'chek'. Did you mean `chartlint check`?"),
+        (".", "Did you mean `chartlint check`?"),
     ],
 )
 def test_wrong_usage_gives_exit_2_and_the_cause(args: str, cause: str, in_process, tmp_path: Path) -> None:
