@@ -80,7 +80,7 @@ def test_files_that_no_cluster_gets_lead_nowhere(before: Files, tmp_path: Path) 
     [
         ({"apps/web/patch.yaml": PATCH.replace("timeout: 9m", "values: {api: policy/v1beta1}")}, "skew/removed-api", 1),
         ({"clusters/prod/values.yaml": VALUES.replace("policy/v1", "policy/v1beta1")}, "skew/removed-api", 1),
-        ({"clusters/prod/settings.yaml": SETTINGS.replace("policy/v1", "policy/v1beta1")}, "skew/removed-api", 1),
+        ({"clusters/prod/settings.yaml": SETTINGS.replace("policy/v1", "policy/v1beta1")}, "skew/removed-api", 2),
         ({"clusters/prod/values.yaml": None}, "release/missing-values", 1),
         ({"apps/web/patch.yaml": None}, "release/build-fails", 0),
         ({"apps/kustomization.yaml": "resources: [web]\n"}, "upgrade/release-removed", 1),
