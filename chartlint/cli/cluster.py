@@ -11,7 +11,7 @@ from chartlint.cli.reports import Reports, with_reports
 from chartlint.engine.policy import Policy
 
 
-@click.command()
+@click.command(short_help="Audit the releases of a live cluster.")
 @click.option("--kubeconfig", type=FILE, help="The cluster to read. [default: kubectl's]")
 @click.option("--context", metavar="NAME", help="Of the kubeconfig. [default: the current one]")
 @click.option("-n", "--namespace", "namespaces", multiple=True, metavar="NS", help="May be repeated. [default: all]")

@@ -44,7 +44,7 @@ _OPTIONS = [
         "--kube-version",
         multiple=True,
         metavar="V",
-        help="The target, such as 1.31 or v1.29.5-eks-49c6de4. `check` takes several. [default: newest]",
+        help="The target, such as 1.31 or v1.29.5-eks-49c6de4. `check` takes several, with commas. [default: newest]",
     ),
     click.option(
         "--flux-version",

@@ -8,7 +8,7 @@ import click
 from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
 
 
-@click.command()
+@click.command(short_help="Run the admission webhook.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8443, show_default=True, type=click.IntRange(0, 65535), metavar="PORT")
 @click.option("--tls-cert", required=True, type=FILE, help="The certificate, in PEM. It is read anew when it changes.")

@@ -76,6 +76,7 @@ def test_exit_codes(manifest: str, options: str, code: int, in_process, tmp_path
         ("check --values absent.yaml", "does not exist"),
         ("check --values bad.yaml", "bad.yaml:2: mapping values are not allowed"),
         ("check --output Chart.yaml/report", "Chart.yaml"),
+        ("check --output a --also json=a", "a is given to both --output and --also"),
         ("check --jobs 0", "--jobs"),
         ("explain removed-api", "did you mean skew/removed-api?"),
         ("explain ../../README", "`chartlint rules` lists them"),
