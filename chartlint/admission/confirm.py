@@ -1,13 +1,17 @@
 """The last record only nominates a fault. The live object decides: someone may have deleted or mended it since."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from chartlint.checks.keep.policy import ANNOTATION
+from chartlint.checks.rbac.surroundings import pod_may
+from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube import apis, immutable
 from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster
 from chartlint.live.judging import doubted
 from chartlint.live.session import Sighting
+from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.data import list_at, text_at
 from chartlint.model.pointer import Field
@@ -23,6 +27,7 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
     found = _live(new, cluster)
     if not (live := found.resource):
         return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
+    problem = _unless_by_a_hook(problem, live, cluster)
     if new.kind == CRD and path[:2] == ("spec", "versions"):
         versions = {text_at(each, "name") for each in list_at(new.body, "spec", "versions")}
         return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem
@@ -38,9 +43,26 @@ def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
     old = problem.related[0][0]
     assert isinstance(old, Field)
     found = _live(old.resource, cluster)
-    if not found.resource:
+    if not (live := found.resource):
         return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
-    return None if found.resource.annotations.get(ANNOTATION) == "keep" else problem
+    if live.annotations.get(ANNOTATION) == "keep":
+        return None
+    named = f"{live.kind.lower()}/{live.name}{live.namespace and f' -n {live.namespace}'}"
+    cure = f"to keep it, run `kubectl annotate {named} {ANNOTATION}=keep`; if it is meant to go, delete it first"
+    return _unless_by_a_hook(replace(problem, help=cure), live, cluster)
+
+
+def _unless_by_a_hook(problem: Problem, live: Resource, cluster: LiveCluster) -> Problem:
+    """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
+    release = cluster.subject
+    hooks = [each for each in workloads_of(release) if "pre-upgrade" in each.resource.hook_events]
+    if not hooks or not isinstance(endpoint := cluster.session.endpoint(live.api_version, live.kind), dict):
+        return problem
+    ways = [(verb, endpoint["name"] + part) for verb in ("delete", "patch", "update") for part in ("", "/status")]
+    rights = [Access(verb, live.group, resource, live.namespace, live.name) for verb, resource in ways]
+    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
+    hook = next(able, None)
+    return doubted(problem, f"unless the hook {hook.resource} sees to that first") if hook else problem
 
 
 def _live(resource: Resource, cluster: LiveCluster) -> Sighting:

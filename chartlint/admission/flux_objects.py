@@ -1,6 +1,6 @@
 """The review of a HelmRelease or a source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -13,21 +13,20 @@ from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, t
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Body
 from chartlint.live.cluster import LiveCluster
-from chartlint.live.judging import doubted, judge_live, revised
+from chartlint.live.judging import doubted, judge_live, revised, when_blind
 from chartlint.live.mirror import live_resource
 from chartlint.live.records import last_deployed
 from chartlint.live.session import Session
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at, text_at
-from chartlint.model.finding import Level
+from chartlint.model.finding import Finding, Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import group_of
-from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
+from chartlint.model.rule import ObjectRule, Problem, Rule
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
-# Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too.
-_IN_THE_SAME_BATCH = ("rbac/installer-rights", "release/missing-values")
+_OF_OTHER_OBJECTS = ("rbac/installer-rights", "release/missing-values")
 
 
 def concerns(request: Request) -> bool:
@@ -60,7 +59,18 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
 
 
 def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgement:
-    return judge_live(rules, LiveCluster(session, session.inventory.target, release))
+    judgement = judge_live(rules, LiveCluster(session, session.inventory.target, release))
+    judgement.findings = [(_allowing_for_the_batch(each), gist) for each, gist in judgement.findings]
+    return judgement
+
+
+def _allowing_for_the_batch(finding: Finding) -> Finding:
+    """Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too."""
+    runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
+    if finding.level is Level.ERROR and (runs_through_others or finding.rule in _OF_OTHER_OBJECTS):
+        message = f"{finding.message} (unless that is mended before Flux acts)"
+        return replace(finding, level=Level.WARNING, message=message)
+    return finding
 
 
 def _release_of(body: Body, namespace: str) -> Release:
@@ -87,9 +97,8 @@ def _as_deployed(old: Release, new: Release, session: Session) -> Release:
 
 def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
     if rule.id == "release/missing-values":
-        rule = replace(rule, check=partial(_if_readable, rule.check, session))
-    if rule.id in _IN_THE_SAME_BATCH:
-        return revised(rule, partial(doubted, why="unless that is mended before Flux acts"))
+        # Not to grant the right to read values is a choice, which need not be told to each user at each change.
+        return when_blind(rule, session, lambda _: ())
     # The API server validates an object before it calls a webhook, and by the CRD that it really has.
     if rule.id == "release/invalid-spec" and isinstance(rule, ObjectRule) and session.inventory.api:
         return replace(rule, check=beyond_the_schema)
@@ -98,13 +107,6 @@ def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
     if rule.id == "upgrade/release-replaced":
         return revised(rule, partial(_if_still_there, release, session))
     return rule
-
-
-def _if_readable(check: Callable[..., Verdicts], session: Session, *arguments: object) -> Verdicts:
-    """Not to grant the right to read values is a choice, which need not be told to each user at each change."""
-    before = session.blind_spots
-    verdicts = list(check(*arguments))
-    return verdicts if session.blind_spots == before else ()
 
 
 def _if_still_there(release: Release, session: Session, problem: Problem) -> Problem:

@@ -14,7 +14,7 @@ from chartlint.helm.record import RecordError
 from chartlint.live.api import Api, ApiError
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.inventory import Inventory
-from chartlint.live.judging import judge_live, revised, unless_blind
+from chartlint.live.judging import judge_live, revised, when_blind
 from chartlint.live.session import Session
 from chartlint.live.subjects import Subject, Subjects
 from chartlint.live.survey import Survey
@@ -73,7 +73,7 @@ def _judge(
         helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
         chosen = (each for each in rules if _applies(each, subject))
-        judgement = judge_live([unless_blind(_for_today(each, cluster), cluster) for each in chosen], cluster)
+        judgement = judge_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
         if session.outage:
             judgement.unchecked.append(Unchecked(subject.label, session.outage, "run it again"))
         yield target, replace(judgement, subject=subject.label, sort=sort)
@@ -85,6 +85,10 @@ def _applies(rule: Rule, subject: Subject) -> bool:
     # The rules on a HelmRelease's release run on its stored revision, if it has one.
     is_for_it = subject.is_release or isinstance(rule, ObjectRule)
     return is_for_it and not is_closed("cluster", rule.id)
+
+
+def _unless_blind(rule: Rule, session: Session) -> Rule:
+    return when_blind(rule, session, lambda _: [Unchecked(rule.id, "it needs objects that you may not read")])
 
 
 def _for_today(rule: Rule, cluster: LiveCluster) -> Rule:

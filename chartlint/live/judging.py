@@ -1,5 +1,6 @@
 """Handing a live release to the engine."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,10 +8,11 @@ from functools import cached_property
 
 from chartlint.engine.judge import Judgement, judge
 from chartlint.kube.stored import decoded, secret_data
+from chartlint.kube.validation.formats import quoted
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.mirror import live_resource
 from chartlint.live.session import Session
-from chartlint.model.data import map_at
+from chartlint.model.data import dig, leaves, map_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
@@ -32,6 +34,8 @@ _WORDS = {
 }
 _WORDING = re.compile("|".join(map(re.escape, _WORDS)))
 _ABOUT_FILES = re.compile(r"--|repository|manifests of")
+_OF_THE_TITLE = (("apiVersion",), ("kind",), ("metadata", "name"))
+_SHORTEST_VALUE = 4
 
 
 def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
@@ -53,29 +57,13 @@ def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
     return replace(rule, check=check)
 
 
-def mindful_of_rights(rule: Rule, session: Session) -> Rule:
-    """The same rule, with no error that it came to while it was forbidden to read something."""
+def when_blind(rule: Rule, session: Session, instead: Callable[[Verdicts], Verdicts]) -> Rule:
+    """The same rule, but what it came to while it was forbidden to read something goes through `instead`."""
 
     def check(*arguments: object) -> Verdicts:
         before = session.blind_spots
         verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
-        if session.blind_spots == before:
-            return verdicts
-        why = "as far as chartlint may read the cluster"
-        return [doubted(each, why) if isinstance(each, Problem) else each for each in verdicts]
-
-    return replace(rule, check=check)
-
-
-def unless_blind(rule: Rule, cluster: LiveCluster) -> Rule:
-    """The same rule, unchecked wherever it was forbidden to read something."""
-
-    def check(*arguments: object) -> Verdicts:
-        before = cluster.session.blind_spots
-        verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
-        if cluster.session.blind_spots == before:
-            return verdicts
-        return [Unchecked(rule.id, "it needs objects that you may not read")]
+        return verdicts if session.blind_spots == before else instead(verdicts)
 
     return replace(rule, check=check)
 
@@ -99,7 +87,11 @@ class _Subject:
         return Built(Sort.RELEASE, self.release, self._locate, temper=self._worded)
 
     def _worded(self, problem: Problem) -> Problem:
+        quotes = self._quotes_of_values(problem.at)
+
         def shown(text: str) -> str:
+            for quote in quotes:
+                text = text.replace(quote, '"***"')
             return redact(_reworded(text), self._secrets)
 
         return replace(
@@ -111,6 +103,20 @@ class _Subject:
             help=shown(problem.help),
             fix=None,
         )
+
+    def _quotes_of_values(self, at: Pointer) -> list[str]:
+        """How a rule may quote the field, if a value went into it. `redact` misses one that is escaped or cut."""
+        if not (self.release.rendered and isinstance(at, Field)) or at.path in _OF_THE_TITLE:
+            return []
+        texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
+        made = (text for text in texts if any(value in text for value in self._values))
+        return [form for text in made for form in (quoted(text), json.dumps(text, ensure_ascii=False))]
+
+    @cached_property
+    def _values(self) -> set[str]:
+        """Flux may have taken any of them from a Secret."""
+        texts = {text for _, text in leaves(self.release.values) if isinstance(text, str)} | self._secrets
+        return {text for text in texts if len(text) >= _SHORTEST_VALUE}
 
     @cached_property
     def _secrets(self) -> set[str]:

@@ -10,6 +10,7 @@ from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 
 _log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())  # an audit keeps no log, and Python would then print each warning
 
 _METADATA = ("name", "namespace", "labels", "annotations")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

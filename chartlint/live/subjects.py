@@ -46,7 +46,7 @@ class Subjects:
         self._kinds = survey.kinds()
         self._histories: dict[Key, list[Body]] = defaultdict(list)
         query = {"labelSelector": "owner=helm", "fieldSelector": f"type={SECRET_TYPE}"}
-        records, self._sees_all = survey.told(_SECRETS, metadata_only=True, **query)
+        records, self._sees_all = survey.told(_SECRETS, "secrets", metadata_only=True, **query)
         for each in sorted(records, key=revision_of):
             self._histories[_key_of(each)].append(each)
         self._kept: dict[Key, list[Resource]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Subjects:
     def _flux_objects(self) -> Iterator[Resource]:
         for what in self._kinds:
             if is_flux_group(group := group_of(what.api_version)) or group in LEGACY_GROUPS:
-                found, _ = self._survey.told(what, metadata_only=what.kind != "HelmRelease")
+                found, _ = self._survey.told(what, "all of Flux's kinds", metadata_only=what.kind != "HelmRelease")
                 yield from map(live_resource, found)
 
     def _of_flux(self, resource: Resource, owners: dict[Key, Resource]) -> Iterator[Subject]:

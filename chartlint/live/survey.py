@@ -40,12 +40,14 @@ class Survey:
         forbidden = [name for name, items in lists.items() if items is None] + [""] * (not (self.chosen or self.known))
         return [each for items in lists.values() for each in items or ()], forbidden
 
-    def told(self, what: Listable, *, metadata_only: bool = False, **query: str) -> tuple[list[Body], bool]:
+    def told(
+        self, what: Listable, called: str, *, metadata_only: bool = False, **query: str
+    ) -> tuple[list[Body], bool]:
         """The same with each gap on record, and whether that is all that the cluster holds."""
         found, forbidden = self.everywhere(what, metadata_only=metadata_only, **query)
         for name in forbidden:
             subject = f"namespace {name}" if name else f"namespaces other than {self.api.namespace}"
-            reason = f"you may not list {what.plural} there"
+            reason = f"you may not list {called} there"
             self.unchecked.append(Unchecked(subject, reason, "get that right, or name your own with --namespace"))
         return found, not (forbidden or self.chosen)
 

@@ -68,6 +68,14 @@ def test_what_may_come_in_the_same_batch_is_only_a_warning(plane, namespace):
         assert f"Warning: chartlint: warning[{rule}" in done.stderr
 
 
+def test_a_dependency_may_be_turned_round_in_one_batch(plane, namespace):
+    assert apply(plane, release(namespace, dependsOn=[{"name": "db"}])).returncode == 0
+
+    done = apply(plane, release(namespace, dependsOn=ITSELF) | {"metadata": {"name": "db", "namespace": namespace}})
+
+    assert done.returncode == 0 and "warning[release/dependency-cycle]" in done.stderr
+
+
 def test_a_sound_release_passes_in_silence(plane, webhook, namespace):
     source = flux_object("HelmRepository") | {"metadata": {"name": "web", "namespace": namespace}}
     binding = rbac.binding("flux", namespace, "ClusterRole/admin", rbac.account(namespace, "default"))

@@ -1,8 +1,10 @@
 """The release gate, driven by real helm."""
 
+import json
+
 import pytest
 
-from tests.support import cli, rbac
+from tests.support import cli, pages, rbac
 from tests.support.changes import KEEP, claim, deployment, manifest
 from tests.support.oracle import Site
 from tests.support.pages import Example
@@ -59,6 +61,14 @@ def kubectl(site, *arguments):
     return done.stdout
 
 
+def deployer(site, *rules):
+    """The flags to install as an account that may keep records, read, and do that."""
+    name, account = site.namespace, rbac.account(site.namespace, "deployer")
+    role = rbac.role("deployer", name, rbac.rule("core", "secrets", "*"), rbac.rule("core", "*", "get"), *rules)
+    rbac.apply(site.plane, [role, rbac.binding("deployer", name, "Role/deployer", account)])
+    return ["--kube-as-user", f"system:serviceaccount:{name}:deployer"]
+
+
 def test_an_upgrade_that_would_fail_half_way_is_refused_whole(site):
     deployed(site, settings("step: old"), deployment("old"))
 
@@ -89,9 +99,59 @@ def test_an_object_that_was_mended_by_hand_is_no_ground(site):
     deployed(site, deployment("new"))
 
 
+def test_a_hook_that_may_delete_the_object_first_is_a_doubt(site):
+    deployed(site, deployment("old"))
+    hook = json.dumps(rbac.hook(rbac.workload("Job", "recreate"), "pre-upgrade")) + "\n"
+    denied(site, deployment("new"), hook)
+
+    role = rbac.role("recreate", site.namespace, rbac.rule("apps", "deployments", "delete", "web"))
+    binding = rbac.binding("recreate", site.namespace, "Role/recreate", rbac.account(site.namespace, "default"))
+    rights = [json.dumps(rbac.hook(each, "pre-upgrade", -1)) + "\n" for each in (role, binding)]
+
+    output = site.deploy(chart(deployment("new"), hook, *rights), "--no-hooks").output  # no Job ever ends here
+
+    assert DENIED not in output and "unless the hook Job recreate sees to that first" in output
+
+
+def test_a_program_that_will_not_start_does_not_stop_its_install(site):
+    kubeapps = pages.page("skew/api-consumer").failing.files["kubeapps.yaml"].replace("  namespace: kubeapps\n", "")
+
+    assert "warning[skew/api-consumer]" in deployed(site, kubeapps)
+
+
+def test_an_upgrade_may_hold_an_object_twice(site):
+    deployed(site, settings("a: b"))
+
+    assert "warning[chart/duplicate-object]" in deployed(site, settings("a: c"), settings("a: d"))
+
+
+def test_an_update_may_keep_a_value_that_its_crd_has_come_to_refuse(site):
+    group = f"{site.namespace}.example.com"
+
+    def define(most):
+        schema = {"type": "object", "properties": {"size": {"type": "integer", "maximum": most}}}
+        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Pool", "plural": "pools"}}
+        crd = rbac.thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"pools.{group}")
+        site.plane.apply(rbac.path_of(site.plane, crd), crd | {"spec": spec | {"versions": [version]}})
+        site.plane.wait_for("the CRD", lambda: site.plane.get(f"/apis/{group}/v1"))
+
+    def pool(label, size):
+        return manifest("Pool", "web", f"labels: {{step: {label}}}", f"size: {size}", f"{group}/v1")
+
+    define(9)
+    deployed(site, pool("old", 5))
+    define(3)
+
+    assert "error[skew/custom-resource]" in denied(site, pool("new", 6))
+    assert "warning[skew/custom-resource]" in deployed(site, pool("new", 5))
+
+
 def test_a_claim_is_saved_until_the_live_one_is_kept(site):
     deployed(site, settings("a: b"), claim())
-    assert "error[upgrade/data-deleted]" in denied(site, settings("a: b"))
+    output = denied(site, settings("a: b"))
+    assert "error[upgrade/data-deleted]" in output
+    assert f"kubectl annotate persistentvolumeclaim/data -n {site.namespace} helm.sh/resource-policy=keep" in output
 
     kubectl(site, "annotate", "pvc/data", "helm.sh/resource-policy=keep")
 
@@ -139,17 +199,30 @@ def test_the_config_sets_levels(site):
 
 
 def test_the_installer_is_the_user_of_the_request(site):
-    account, user = rbac.account(site.namespace, "deployer"), f"system:serviceaccount:{site.namespace}:deployer"
-    role = rbac.role("deployer", site.namespace, rbac.rule("core", "secrets", "*"), rbac.rule("core", "*", "get"))
-    rbac.apply(site.plane, [role, rbac.binding("deployer", site.namespace, "Role/deployer", account)])
+    flags = deployer(site)
+    assert "error[rbac/installer-rights]" in denied(site, settings("a: b"), flags=flags)
 
-    output = denied(site, settings("a: b"), flags=["--kube-as-user", user])
-
-    assert "error[rbac/installer-rights]" in output
-    role["rules"].append(rbac.rule("core", "configmaps", "create patch"))
-    site.plane.request("PUT", rbac.path_of(site.plane, role), role)
+    role = rbac.role("more", site.namespace, rbac.rule("core", "configmaps", "create patch"))
+    account = rbac.account(site.namespace, "deployer")
+    rbac.apply(site.plane, [role, rbac.binding("more", site.namespace, "Role/more", account)])
     # It may not delete them, which does not stop this install.
-    assert site.deploy(chart(settings("a: b")), "--kube-as-user", user).succeeded
+    assert site.deploy(chart(settings("a: b")), *flags).succeeded
+
+
+def test_to_take_an_object_over_needs_no_right_to_create(site):
+    kubectl(site, "create", "configmap", "settings")
+    flags = deployer(site, rbac.rule("core", "configmaps", "patch"))
+
+    assert site.deploy(chart(settings("a: b")), "--take-ownership", *flags).succeeded
+
+
+def test_only_server_side_apply_needs_to_patch_what_stays_as_it_is(site):
+    deployed(site, settings("a: b"))
+
+    attempt = site.deploy(chart(settings("a: b")), *deployer(site))
+
+    is_server_side = "APPLY_METHOD: server-side" in site.helm("get", "metadata", "web").output
+    assert (DENIED in attempt.output, attempt.succeeded) == (is_server_side, not is_server_side), attempt.output
 
 
 def test_secret_values_reach_no_message_log_or_metric(site, webhook):
@@ -159,9 +232,10 @@ def test_secret_values_reach_no_message_log_or_metric(site, webhook):
 
     values, body = secret(f"old-{PASSWORD}")
     deployed(site, body, **values)
-    values, body = secret(PASSWORD)
+    values, body = secret(f"{PASSWORD}-é\nmotto: {PASSWORD}?")  # a message would escape the é
+    labels = "labels: {a: '{{ .Values.password }} !', b: 'x{{ .Values.motto }}'}"
 
-    output = denied(site, body, settings("a: b", "labels: {a: '{{ .Values.password }} !'}"), **values)
+    output = denied(site, body, settings("a: b", labels), **values)
 
     assert "upgrade/immutable-field" in output and "chart/invalid-field" in output
     assert PASSWORD not in output + webhook.log + webhook.call("/metrics")[1]
