@@ -126,6 +126,12 @@ def test_a_rollback_over_a_kept_object(site):
     assert_page_shows(site, report.only("cluster/orphan"))
 
 
+def test_all_that_is_in_the_way_of_a_rollback_is_one_finding(site):
+    history(site, [SETTINGS, claim("one", KEEP), claim("two", KEEP)], [SETTINGS])
+
+    assert "(likewise PersistentVolumeClaim two)" in audit(site).only("cluster/no-rollback").message
+
+
 def test_a_rollback_over_an_immutable_field(site):
     history(site, [deployment("old")])
     site.plane.request("DELETE", f"/apis/apps/v1/namespaces/{site.namespace}/deployments/web")
@@ -215,7 +221,7 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
 
     assert (report.summary.releases, report.findings) == (1, report.of(STORED))
     [shut] = [each for each in report.unchecked if each.reason == "you may not list secrets there"]
-    assert "namespace kube-system" in shut.members
+    assert "namespace kube-system" in shut.members and report.stderr == ""
     assert f"namespace {site.namespace}" not in shut.members
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.checks.identity import manifest_of
 from chartlint.checks.keep import policy
+from chartlint.checks.rbac.wording import some
 from chartlint.kube import immutable
 from chartlint.kube.stored import first_change
 from chartlint.model.cluster import Answer, Cluster
@@ -21,6 +22,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     now, then = manifest_of(standing.last, cluster), manifest_of(standing.before_last, cluster)
     fails = f"the rollback of {release.label} to revision {standing.revision - 1} fails"
     forward = "upgrade to a mended chart instead of rolling back"
+    left = []
     for key, old in then.items():
         if cluster.serves(old.api_version, old.kind) is Answer.NO:
             yield Problem(
@@ -32,13 +34,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             )
         elif key not in now:
             if policy.trips_on_rollback(helm) and standing.find(old):
-                yield Problem(
-                    Level.ERROR if helm else Level.WARNING,
-                    f"{fails} on {policy.affected(helm)}: {old} has left the manifest but is still in the cluster",
-                    Field(old),
-                    outcome=policy.rollback_error(old, helm),
-                    help=f"run `helm rollback {release.name} {standing.revision - 1}` twice",
-                )
+                left.append(old)
         else:
             for refusal in immutable.refusals(now[key], old, cluster.target.minor):
                 path, live = refusal.difference.path, standing.find(old)
@@ -51,3 +47,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                         outcome=refusal.error,
                         help=forward,
                     )
+    # An upgrade that failed has pruned nothing, so there may be many, with one cure.
+    if left:
+        likewise = f" (likewise {some(map(str, left[1:]))})" if left[1:] else ""
+        yield Problem(
+            Level.ERROR if helm else Level.WARNING,
+            f"{fails} on {policy.affected(helm)}: "
+            f"{left[0]} has left the manifest but is still in the cluster{likewise}",
+            Field(left[0]),
+            outcome=policy.rollback_error(left[0], helm),
+            help=f"run `helm rollback {release.name} {standing.revision - 1}` twice",
+        )
