@@ -12,7 +12,7 @@ BASELINE_NAME = ".chartlint-baseline.json"
 
 
 def config_of(root: Path, rules: Collection[str], named: Path | None = None) -> Config:
-    found = [named] if named else [root / name for name in NAMES if os.path.lexists(root / name)]
+    found = [named] if named else sorted(path for path in root.glob(".*") if path.name.lower() in NAMES)
     if not found:
         return Config()
     if found[1:]:

@@ -10,13 +10,14 @@ from chartlint.config import selectors
 from chartlint.config.config import Config, Section
 from chartlint.config.custom import CustomRule, read_rules
 from chartlint.config.patterns import Patterns
-from chartlint.config.sheet import Sheet, did_you_mean, inside
+from chartlint.config.sheet import Sheet, did_you_mean
 from chartlint.config.versions import Versions, demand_on
 from chartlint.flux.consumers import read_consumers
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, plural_of
 from chartlint.model.data import KeyPath, list_at, map_at
 from chartlint.model.errors import ChartlintError
+from chartlint.system.paths import inside, read_bounded
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -83,7 +84,7 @@ class _Reader:
 
     def crds(self) -> Iterator[Path]:
         for at, path in self._named("crds"):
-            files = [file for file in self._files(at, path) if b"CustomResourceDefinition" in file.read_bytes()]
+            files = [file for file in self._files(at, path) if b"CustomResourceDefinition" in read_bounded(file)]
             if not files:
                 raise self.sheet.fault(at, f"{os.path.relpath(path, self.folder)} holds no CustomResourceDefinition")
             yield from files
@@ -126,7 +127,7 @@ class _Reader:
 
     def _files(self, at: KeyPath, path: Path) -> Iterator[Path]:
         """Hidden folders are passed over: a mounted ConfigMap keeps second copies in them."""
-        below = (each for each in sorted(path.rglob("*")) if each.suffix in _SUFFIXES)
+        below = (each for each in sorted(path.rglob("*")) if each.suffix.lower() in _SUFFIXES)
         shown = [each for each in below if not any(part.startswith(".") for part in each.relative_to(path).parts)]
         for file in shown if path.is_dir() else [path]:
             if not (real := inside(file, self.boundary)):

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+_LONGEST = 4096
+_MOST_STARS, _MOST_STARS_IN_A_NAME = 8, 4
+
 
 @dataclass(frozen=True)
 class Patterns:
@@ -18,7 +21,7 @@ class Patterns:
 
     def is_valid(self) -> bool:
         try:
-            return self._spec is not None
+            return not any(map(_is_intricate, self.lines)) and self._spec is not None
         except ValueError:
             return False
 
@@ -32,3 +35,9 @@ class Patterns:
 
         # Git matches nothing for `./charts`, which is never what its writer meant.
         return GitIgnoreSpec.from_lines(line[1:] if line.startswith("./") else line for line in self.lines)
+
+
+def _is_intricate(line: str) -> bool:
+    """pathspec backtracks, so each further star multiplies the time by the length of the path."""
+    stars = [part.replace("**", "*").count("*") for part in line.split("/")]
+    return len(line) > _LONGEST or sum(stars) > _MOST_STARS or max(stars) > _MOST_STARS_IN_A_NAME

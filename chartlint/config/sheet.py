@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.reader import Document, read_all
 from chartlint.documents.repeats import repeated_key
 from chartlint.documents.text import YamlError, decode
 from chartlint.model.data import KeyPath, children, dig, dotted
 from chartlint.model.errors import ChartlintError
+from chartlint.system.paths import read_bounded
 
 FORMAT_VERSION = 1
 _NOUNS = {"array": "a list", "object": "a map", "string": "a text", "boolean": "true or false"}
@@ -34,12 +34,6 @@ def _letters(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
 
-def inside(path: Path, boundary: Path) -> Path | None:
-    """Its real path, unless that leaves `boundary`."""
-    real = Path(os.path.realpath(path)) if "\0" not in str(path) else None
-    return real if real and real.is_relative_to(boundary) else None
-
-
 @dataclass(frozen=True)
 class Sheet:
     name: str  # what errors call the file
@@ -53,8 +47,7 @@ class Sheet:
         if path.exists() and not path.is_file():
             raise ChartlintError(f"{name}: it is not a regular file")
         try:
-            with path.open("rb") as file:
-                text = decode(file.read(MAX_CHARACTERS + 1))
+            text = decode(read_bounded(path))
             documents = read_all(text)
         except OSError as error:
             raise ChartlintError(f"{name}: {error.strerror}") from None

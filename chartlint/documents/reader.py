@@ -8,7 +8,7 @@ from typing import Any
 
 from chartlint.documents.aliases import expand_aliases
 from chartlint.documents.json_events import json_events, json_objects
-from chartlint.documents.limits import MAX_CHARACTERS, Budget
+from chartlint.documents.limits import Budget, excess_of
 from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
 from chartlint.documents.values import Extent, Layout, build
 from chartlint.documents.yaml_events import RepairedError, YamlText
@@ -111,8 +111,8 @@ def read_one(text: str) -> Document:
 
 
 def _lines(text: str) -> Lines:
-    if len(text) > MAX_CHARACTERS:
-        raise LimitError(1, 1, f"the text is longer than {MAX_CHARACTERS:,} characters")
+    if excess := excess_of(text):
+        raise LimitError(1, 1, excess)
     return Lines(text)
 
 

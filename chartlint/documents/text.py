@@ -6,6 +6,8 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
+from chartlint.documents.limits import MAX_CHARACTERS
+
 BOM = "\ufeff"
 _TAB_INDENT = re.compile(r" *\t")
 _NO_BREAK_SPACE = re.compile(r"(?:^ *|[:-])\xa0", re.M)
@@ -77,8 +79,14 @@ class Lines:
         return [int(self.text.startswith(BOM)), *(match.end() for match in re.finditer("\n", self.text))]
 
 
+def is_utf_16(data: bytes) -> bool:
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
 def decode(data: bytes) -> str:
     """UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line ends stay as they are."""
+    if len(data) > MAX_CHARACTERS:  # it may be only the start of a file
+        raise LimitError(1, 1, f"the file is larger than {MAX_CHARACTERS // 10**6} MB")
     if data.startswith(codecs.BOM_UTF16_LE):
         encoding = "UTF-16LE"
     elif data.startswith(codecs.BOM_UTF16_BE):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
+from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.model.unknown import UNKNOWN, is_unknown
 
 # Up to this minor Flux used drone/envsubst 1.0, which also unescapes `\\` and `\/` outside expressions.
@@ -30,6 +31,7 @@ _GLOB_RANGE = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
 # All alike: even `:+` and `:?` only supply a default, for a variable that is empty or undefined.
 _DEFAULTS = ("=", ":=", ":-", ":+", ":?")
 _BAD = "bad substitution"
+_TOO_LARGE = "the result is larger than any Kubernetes object"
 
 
 class SubstitutionError(Exception):
@@ -73,6 +75,7 @@ class _Expander:
     def __init__(self, text: str, lookup: Callable[[str], str | None]) -> None:
         self._text, self._lookup = text, lookup
         self._at = 0
+        self._room = MAX_CHARACTERS  # for all results together: one long value can be used many times
         self._output: list[str] = []
         self._undefined: list[Use] = []
 
@@ -113,6 +116,9 @@ class _Expander:
             self._output[mark:] = [UNKNOWN]
         elif value or operator not in _DEFAULTS:
             self._output[mark:] = [_apply(operator, value or "", arguments)]
+            self._room -= len(self._output[mark])
+            if self._room < 0:
+                raise _ExpressionError(_TOO_LARGE)
 
     def _arguments(self, operator: str) -> Generator[None, None, list[str]]:
         arguments = []
@@ -187,7 +193,7 @@ def _apply(operator: str, value: str, arguments: list[str]) -> str:
             return value.replace(old, "".join(new), 1)
         case "//", [old, *new]:
             if value.count(old) * len("".join(new)) > _MAX_RESULT:
-                raise _ExpressionError("the result is larger than any Kubernetes object")
+                raise _ExpressionError(_TOO_LARGE)
             return value.replace(old, "".join(new))
         case "/#", [old, replacement] if value.startswith(old):
             return replacement + value.removeprefix(old)

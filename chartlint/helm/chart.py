@@ -12,12 +12,13 @@ from chartlint.documents.reader import read_one
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.files import Budget, Files, read_archive, read_folder
+from chartlint.helm.files import CHART_LIMIT, Budget, Files, read_archive, read_folder
 from chartlint.model.data import as_text, dig, list_at
 from chartlint.model.place import Place
 from chartlint.model.semver import parse_range, parse_version
 
 _DEEPEST_SUBCHART = 20
+_MOST_SUBCHARTS = 2000
 
 Keys = tuple[str, ...]
 
@@ -124,6 +125,23 @@ class Chart:
         declared = {chart for _, chart in keyed.values()}
         return {chart.name: (None, chart) for chart in self.subcharts if chart not in declared} | keyed
 
+    def bounded(self) -> "Chart":
+        """Itself, unless aliases or shared dependencies multiply it: at two a level, 20 small charts are a million."""
+        if self._total_charts > _MOST_SUBCHARTS:
+            raise CannotRenderError(f"it has more than {_MOST_SUBCHARTS:,} subcharts, counting each use of one")
+        if self._total_bytes > CHART_LIMIT:
+            raise CannotRenderError(f"with its dependencies it is larger than {CHART_LIMIT >> 20} MiB")
+        return self
+
+    @cached_property
+    def _total_charts(self) -> int:
+        used = [chart for _, chart in self.keyed_subcharts.values()]
+        return sum(1 + chart._total_charts for chart in (*used, *set(self.subcharts).difference(used)))
+
+    @cached_property
+    def _total_bytes(self) -> int:
+        return sum(map(len, self.files.values())) + sum(chart._total_bytes for chart in self.subcharts)
+
     def tree(self, keys: Keys = ()) -> Iterator[tuple[Keys, "Chart"]]:
         """This chart and all below it, each with the keys that lead to it."""
         yield keys, self
@@ -186,14 +204,18 @@ def outline(path: Path, boundary: Path) -> Chart:
     return _assemble(files, Location(path.name), budget)
 
 
+def check_depth(depth: int) -> None:
+    if depth > _DEEPEST_SUBCHART:
+        raise CannotRenderError(f"its subcharts are nested more than {_DEEPEST_SUBCHART} deep")
+
+
 def _unpack(data: bytes, location: Location, budget: Budget, depth: int = 0) -> Chart:
     files = read_archive(data, location.place, budget)
     return _assemble(files, Location(location.file, location.member or ""), budget, depth)
 
 
 def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) -> Chart:
-    if depth > _DEEPEST_SUBCHART:
-        raise CannotRenderError(f"its subcharts are nested more than {_DEEPEST_SUBCHART} deep")
+    check_depth(depth)
     own: Files = {}
     vendored: dict[str, Files] = {}
     for name, data in files.items():
@@ -214,4 +236,4 @@ def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) 
         if not entry.startswith(("_", "."))
     ]
     chart = Chart(location, own, {}, tuple(subcharts))
-    return replace(chart, metadata=chart.read("Chart.yaml") | chart.read("requirements.yaml"))
+    return replace(chart, metadata=chart.read("Chart.yaml") | chart.read("requirements.yaml")).bounded()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from chartlint.helm.chart import Chart, Dependency, load, load_archive, outline
+from chartlint.helm.chart import Chart, Dependency, check_depth, load, load_archive, outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
 from chartlint.helm.remote.helm_home import added_as
@@ -14,6 +14,7 @@ from chartlint.helm.remote.store import NotAtHandError
 from chartlint.helm.remote.wanted import is_pinned
 from chartlint.model.data import as_text, dig, list_at
 from chartlint.model.semver import parse_version
+from chartlint.system.paths import inside
 
 _MOST_KEPT = 8
 
@@ -96,6 +97,7 @@ class Supplier:
             raise CannotRenderError(f"its dependencies form a cycle through {chart.name}")
         if vendored and chart.location.member is not None:
             return chart  # a package is final: Helm renders what it holds
+        check_depth(len(parents))
         lineage = (*parents, folder)
         subcharts = [self._supply(subchart, boundary, lineage, vendored=True) for subchart in chart.subcharts]
         missing = []
@@ -118,12 +120,13 @@ class Supplier:
                 missing.append(dependency)
         if missing and not vendored:
             raise _lacking(chart, missing, failure, top=not parents)
-        return replace(chart, subcharts=tuple(subcharts))
+        return replace(chart, subcharts=tuple(subcharts)).bounded()
 
     def _find(self, dependency: Dependency, chart: Chart, boundary: Path, lineage: tuple[Path, ...]) -> Chart | None:
         folder = lineage[-1]
         path = _local_path(folder, dependency)
-        if path and path.is_relative_to(boundary) and (path / "Chart.yaml").is_file():
+        # Path.is_file raises for a name that is too long.
+        if path and inside(path, boundary) and os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113
             local = self._dependency(path, boundary, lineage)
             if local.name == dependency.name:
                 return local

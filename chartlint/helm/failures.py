@@ -3,6 +3,7 @@
 import re
 
 from chartlint.documents.source import Source
+from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
 from chartlint.helm.tracing.flow import Flow, Step
@@ -38,7 +39,8 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
     if found := _REFUSAL.match(error):
         return Fault(Cause.REFUSAL, found["cause"], (_site(found),))
     if found := _OUTPUT.match(error):
-        return Fault(Cause.TEMPLATE_OUTPUT, plain_decoding_error(found["cause"]), (ChartLine(found["file"]),))
+        cause = plain_decoding_error(found["cause"]) + utf_16_hint(chart, found["file"])
+        return Fault(Cause.TEMPLATE_OUTPUT, cause, (ChartLine(found["file"]),))
     if frames := list(_FRAME.finditer(error)):
         cause = re.sub(r"\s*template: ", " ", error[frames[-1].end() :]).strip()
         sites = _innermost_first([_site(frame) for frame in frames])
@@ -46,6 +48,8 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
             return Fault(Cause.UNSERVED_LOOKUP, cause, sites, api_version=refused_api)
         if "error calling lookup" in cause:
             raise CannotRenderError(f"a lookup failed here: {brief(cause)}")
+        if "no template" in cause:
+            cause += utf_16_hint(chart, *(name for name in chart.files if name.startswith("templates/")))
         return Fault(Cause.TEMPLATE_EXECUTION, _without_tpl_text(cause), sites)
     if found := re.match(r"(?:.*: )?type mismatch on ([^:]+):", error):
         message = f"{found[1]} must be a map, because it holds the values of a subchart"
@@ -68,6 +72,15 @@ def depends_on_lookup(fault: Fault, chart: Chart) -> bool:
             if action and flow.depends_on_lookup(Step(site.file, action)):
                 return True
     return False
+
+
+def utf_16_hint(chart: Chart, *files: str) -> str:
+    """Helm finds no action in such a template, and no editor shows why."""
+    for file in files:
+        _, owner, name = chart.owner_of(file)
+        if is_utf_16(owner.files.get(name, b"")):
+            return f" ({file} is saved as UTF-16, and Helm reads templates as UTF-8)"
+    return ""
 
 
 def brief(text: str) -> str:
@@ -116,8 +129,13 @@ def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
     cause = re.sub(r"error unpacking (subchart )?\d+ in [^:]*: ", "", error)
     if unreadable := re.match(r"cannot load (\S+): ", cause):
         chart.read(unreadable[1])  # raises with the exact line if the file is no YAML map
+        if "incomplete UTF-16" in cause:
+            message = f"{unreadable[1]} is saved as UTF-16, and Helm 4 reads it only as UTF-8"
+            return InvalidChartError(message, chart.source(unreadable[1]).line(1))
         message = f"{unreadable[1]}: {plain_decoding_error(cause[unreadable.end() :])}"
         return InvalidChartError(brief(message), _blamed(chart.source(unreadable[1]), cause))
+    if not chart.metadata and chart.source("Chart.yaml").documents:
+        cause += " (Helm reads only the first YAML document, which is empty)"
     is_dependency = "dependenc" in cause
     source = chart.source(chart.dependencies_file if is_dependency else "Chart.yaml")
     if "version" in cause and not is_dependency and parse_version(as_text(chart.metadata.get("version"))):

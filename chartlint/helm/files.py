@@ -10,16 +10,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from gzip import GzipFile
 from pathlib import Path
+from typing import BinaryIO
 
 from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.ignore import HelmIgnore
 from chartlint.model.place import Place
+from chartlint.system.paths import inside, read_bounded
 
 # Helm's own limits, since 3.17.3.
 FILE_LIMIT = 5 * 2**20
 CHART_LIMIT = 100 * 2**20
-_FILE_OVERHEAD = 512  # so that endless empty files reach the limit too
+_MOST_FILES = 50_000  # a few links to folders can stand for millions
 _BOM = b"\xef\xbb\xbf"
 
 Files = dict[str, bytes]
@@ -30,22 +32,25 @@ class Budget:
     """What is left of the size limit, for a chart and all that is packed inside it."""
 
     left: int = CHART_LIMIT
+    files: int = 0
 
     def spend(self, name: str, size: int) -> None:
-        self.left -= size + _FILE_OVERHEAD
+        self.left -= size
+        self.files += 1
         remedy = "list what the chart does not need in .helmignore"
         if size > FILE_LIMIT:
             raise CannotRenderError(f"{name} is larger than Helm's limit of {FILE_LIMIT >> 20} MiB a file", remedy)
         if self.left < 0:
             raise CannotRenderError(f"it is larger than Helm's limit of {CHART_LIMIT >> 20} MiB a chart", remedy)
+        if self.files > _MOST_FILES:
+            raise CannotRenderError(f"it has more than {_MOST_FILES:,} files", remedy)
 
 
 def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, only: tuple[str, ...] = ()) -> Files:
     """Links are followed as Helm follows them, but never out of `boundary`."""
 
     def confined(path: Path, name: str) -> Path:
-        real = Path(os.path.realpath(path))
-        if not real.is_relative_to(boundary):
+        if not (real := inside(path, boundary)):
             raise CannotRenderError(f"{name} is a link that leaves the repository", "put the file itself there")
         return real
 
@@ -66,7 +71,8 @@ def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, onl
     try:
         root = confined(folder, shown_as)
         ignore_file = confined(root / ".helmignore", ".helmignore")
-        ignore_text = ignore_file.read_bytes() if ignore_file.is_file() else b""
+        ignore_text = read_bounded(ignore_file) if ignore_file.is_file() else b""
+        budget.spend(".helmignore", len(ignore_text))
         rules = Source.of(posixpath.normpath(f"{shown_as}/.helmignore"), ignore_text)
         ignore = HelmIgnore(rules.text)
         if ignore.unsupported_line:
@@ -81,7 +87,7 @@ def read_archive(data: bytes, place: Place, budget: Budget) -> Files:
     """Unpacked in memory, without the top folder. Nothing is written, so no name or link can reach a real file."""
     files = {}
     try:
-        with tarfile.open(fileobj=_Unpacked(data, budget.left), mode="r|") as archive:
+        with tarfile.open(fileobj=_Unpacked(io.BytesIO(data), budget.left), mode="r|") as archive:
             for member in archive:
                 budget.spend(member.name, member.size)
                 if member.isdir():
@@ -99,8 +105,8 @@ def read_archive(data: bytes, place: Place, budget: Budget) -> Files:
 class _Unpacked(GzipFile):
     """Stops a small archive from growing without bound in its headers, which tarfile reads whole."""
 
-    def __init__(self, data: bytes, limit: int) -> None:
-        super().__init__(fileobj=io.BytesIO(data))
+    def __init__(self, packed: BinaryIO, limit: int) -> None:
+        super().__init__(fileobj=packed)
         self._limit = 2 * limit
 
     def read(self, size: int | None = -1) -> bytes:
@@ -112,12 +118,12 @@ class _Unpacked(GzipFile):
 def is_chart_archive(path: Path) -> bool:
     """An archive that cannot be opened counts if it is named as `helm package` names one, so that it is reported."""
     try:
-        with tarfile.open(path, "r|gz") as archive:
+        with path.open("rb") as file, tarfile.open(fileobj=_Unpacked(file, CHART_LIMIT), mode="r|") as archive:
             for member in archive:
                 if member.name.partition("/")[2] == "Chart.yaml":
                     return True
                 if member.offset_data + member.size > CHART_LIMIT:
                     break
-    except (tarfile.TarError, OSError, EOFError, zlib.error):
+    except (tarfile.TarError, OSError, EOFError, zlib.error, CannotRenderError):
         return bool(re.search(r"-v?\d+\.\d+\.\d+.*\.tgz$", path.name))
     return False

@@ -11,7 +11,7 @@ from chartlint.helm.chart import Chart
 from chartlint.helm.crds import CrdFile, crd_files, resources_in, third_party_apis_named
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.failures import diagnose
+from chartlint.helm.failures import diagnose, utf_16_hint
 from chartlint.helm.program import Helm
 from chartlint.helm.request import Request
 from chartlint.helm.result import Assumptions, Render
@@ -84,7 +84,7 @@ class Renderer:
         installed = [file for file in crds if file.keys in loaded.enabled]
         if len(installed) < len(crds):
             attempt = self._attempt(request, installed)
-        resources = () if attempt.failure else (*resources_in(installed), *_resources(attempt.run))
+        resources = () if attempt.failure else (*resources_in(installed), *_resources(attempt.run, request.chart))
         faults = (*attempt.passed_over, *(file.fault for file in installed if file.fault))
         render = Render(not attempt.failure, resources, loaded.values, faults, (), attempt.lookups, attempt.assumptions)
         return blame(render, request, loaded.enabled, attempt.failure)
@@ -120,10 +120,11 @@ def _without_templates(request: Request) -> Request:
     return replace(request, chart=request.chart.rewritten(emptied))
 
 
-def _resources(run: stage.Run) -> Iterator[Resource]:
+def _resources(run: stage.Run, chart: Chart) -> Iterator[Resource]:
     for file, text in run.files.items():
         for index, (_, document) in enumerate(manifest.split(text)):
             try:
                 yield from manifest.resources_of(read_one(document).value, file, index)
             except YamlError as error:
-                raise CannotRenderError(f"the output of {file} cannot be read: {error.cause}") from None
+                cause = error.cause + utf_16_hint(chart, file)
+                raise CannotRenderError(f"the output of {file} cannot be read: {cause}") from None

@@ -47,7 +47,7 @@ class Request:
 
 
 def _contents(chart: Chart) -> Iterator[bytes | str]:
-    yield f"{len(chart.files)} files, {len(chart.subcharts)} subcharts"
+    yield f"{len(chart.files)} files, {len(chart.subcharts)} subcharts, packaged: {chart.location.member is not None}"
     for name, data in sorted(chart.files.items()):
         yield from (name, data)
     for subchart in chart.subcharts:

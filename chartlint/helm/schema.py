@@ -14,6 +14,7 @@ from jsonschema.exceptions import UnknownType
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
 from chartlint.helm.schema_faults import faults_in
@@ -43,6 +44,8 @@ class Validation:
 def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     """`keys` lead to `chart`'s own part of the release's values, which is `values`."""
     source = chart.source("values.schema.json")
+    if is_utf_16(chart.files["values.schema.json"]):
+        raise InvalidChartError("values.schema.json is saved as UTF-16, and Helm reads it as UTF-8", source.line(1))
     try:
         schema = json.JSONDecoder().raw_decode(source.text, len(source.text) - len(source.text.lstrip()))[0]
     except json.JSONDecodeError as error:

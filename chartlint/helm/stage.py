@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from chartlint.documents.limits import MAX_DEPTH, is_too_deep
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
@@ -70,6 +71,9 @@ def _pack(request: Request, archive: Path) -> None:
 
 def _entries(chart: Chart, folder: str) -> Iterator[tuple[str, bytes]]:
     # Helm fetches the URLs in a schema's `$ref`, so it never sees a schema. `schema.py` validates in its place.
+    # In an archive a backslash parts folders and a NUL ends the name, so either could bring one in under another name.
+    if odd := next((name for name in chart.files if "\\" in name or "\0" in name), None):
+        raise CannotRenderError(f"the name {odd} has a backslash or a NUL", "rename it, or list it in .helmignore")
     yield from ((f"{folder}/{name}", data) for name, data in chart.files.items() if name != "values.schema.json")
     for number, subchart in enumerate(chart.subcharts):
         yield from _entries(subchart, f"{folder}/charts/{number}")
@@ -82,6 +86,10 @@ def _collect(output: Path) -> Run:
     files = {"/".join(path.relative_to(output).parts[1:]): path.read_bytes().decode(errors="replace") for path in paths}
     try:
         values, subcharts = json.loads(base64.b64decode(files.pop(_PROBE).rpartition("probe: ")[2]))
+        if is_too_deep(values or {}):
+            raise RecursionError
+    except RecursionError:
+        raise CannotRenderError(f"its values are nested more than {MAX_DEPTH} deep") from None
     except (KeyError, ValueError):
         raise CannotRenderError("helm wrote no readable output for it") from None
     return Run(files=files, values=values or {}, enabled=tuple(_keys(subcharts, ())))

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.model.data import KeyPath
 from chartlint.model.place import Place
+from chartlint.system.paths import read_bounded
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ def layers_in(source: Source) -> list[Layer]:
 def read_values(path: Path, shown_as: str) -> Source:
     """Read here first, because Helm's own error would name a staged copy, and at times the wrong line."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CHARACTERS + 1)
+        data = read_bounded(path)
     except OSError as error:
         raise CannotRenderError(f"{shown_as} cannot be read: {error.strerror}") from None
     source = Source.of(shown_as, data)

@@ -12,7 +12,7 @@ from chartlint.documents.text import YamlError
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
-from chartlint.kustomize.plan import Obstacle, Plan
+from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
 from chartlint.kustomize.planner import plan
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import as_text, dig, map_at, text_at
@@ -63,7 +63,11 @@ class Builder:
             while edits and _drop_unknown_field(error, current):
                 text, error = self._run(current)
             if not error:
-                return Build(tree, current, self._outputs(text, tree, current), (*current.obstacles, *found))
+                outputs = self._outputs(text, tree, current)
+                if unread := next((each for each in outputs if not each.body), None):
+                    found.append(_unreadable(unread, current))
+                    current.is_partial = True
+                return Build(tree, current, tuple(each for each in outputs if each.body), (*current.obstacles, *found))
             obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
             found.append(obstacle)
             if not broken_file and (lenient or not is_unmatched):
@@ -92,8 +96,8 @@ class Builder:
                 self.cache.put(key, parsed := [_PARSED.get(each) or _parsed(each) for each in pieces])
             for piece, (body, origin) in zip(pieces, parsed, strict=True):
                 _PARSED.setdefault(piece, (body, origin))
-        found = ((each, *_PARSED[each]) for each in pieces)
-        return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in found if body)
+        found = ((each, *_PARSED[each]) for each in pieces if each)
+        return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in found)
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
@@ -105,9 +109,12 @@ class Builder:
             return self._runs.setdefault(key, (result[0], result[1]))
         with process.private_folder() as temporary:
             root = temporary.resolve() / "tree"
-            for name, data in staged.files.items():
-                (root / name).parent.mkdir(parents=True, exist_ok=True)
-                (root / name).write_bytes(data)
+            try:
+                for name, data in staged.files.items():
+                    (root / name).parent.mkdir(parents=True, exist_ok=True)
+                    (root / name).write_bytes(data)
+            except OSError as error:
+                return "", f"its files cannot be copied for kustomize: {error.strerror}"
             command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
             try:
                 outcome = process.run(command, _environment(), self.seconds)
@@ -165,6 +172,16 @@ def _parsed(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         return body, map_at(read_one(as_text(note)).value)
     except YamlError:
         return {}, {}
+
+
+def _unreadable(output: Output, staged: Plan) -> Obstacle:
+    cause = "it is empty"
+    try:
+        read_one(output.text)
+    except YamlError as error:
+        cause = error.cause
+    root = next((level.file for level in staged.levels if level.folder == staged.folder), EDITS)
+    return Obstacle(f"an object of its build cannot be read: {cause}", Entry(root), is_certain=False)
 
 
 def _drop_unknown_field(error: str, staged: Plan) -> bool:

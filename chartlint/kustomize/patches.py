@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.documents.source import Source
+from chartlint.kube import go_patterns
 from chartlint.kustomize import fields
 from chartlint.kustomize.plan import Entry, Plan
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of
 
+_LITERAL = re.compile(r"[\w-]*")
 _REQUIREMENT = re.compile(r"\s*(!?)([\w./-]+)\s*(?:(==|!=|=)\s*([^,\s]*)|\b(in|notin)\s*\(([^)]*)\))?\s*(?:,|$)")
 
 
@@ -85,15 +87,19 @@ def _selects(target: Mapping[str, Any], body: Any) -> bool:
         "name": as_text(dig(body, "metadata", "name")),
         "namespace": as_text(dig(body, "metadata", "namespace")) or "default",
     }
-    try:
-        if not all(re.fullmatch(as_text(target.get(key)) or ".*", fact) for key, fact in facts.items()):
-            return False
-    except re.error:
+    if not all(fits(as_text(target.get(key)), fact) for key, fact in facts.items()):
         return False
     return all(
         _satisfies(map_at(body, "metadata", f"{what}s"), as_text(target.get(f"{what}Selector")))
         for what in ("label", "annotation")
     )
+
+
+def fits(pattern: str, fact: str) -> bool:
+    """Not with `re`, which backtracks: a pattern that costs kustomize nothing could hold the run for ever."""
+    if _LITERAL.fullmatch(pattern):
+        return pattern in ("", fact)
+    return bool(go_patterns.matches(f"^(?:{pattern})$", fact))
 
 
 def _satisfies(labels: Mapping[str, Any], selector: str) -> bool:

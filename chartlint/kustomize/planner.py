@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chartlint.documents.limits import excess_of
 from chartlint.documents.reader import read_all, read_one
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
@@ -17,7 +18,7 @@ from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
 from chartlint.kustomize.edits import Edits, apply_edits
 from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.tree import SCANNED, Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.place import Place
 from chartlint.model.unknown import UNKNOWN
@@ -25,6 +26,9 @@ from chartlint.model.unknown import UNKNOWN
 _MOST_KUSTOMIZATIONS = 20_000
 _DEEPEST = 100
 _DEEPEST_SETTINGS = 3
+_MOST_SETTINGS = 20_000
+_ALIAS = re.compile(r"\*(?<=[\s\[,]\*)\w")
+_HARMLESS_ALIASES = 16
 _STAND_IN = ".chartlint-stand-in"
 
 
@@ -40,6 +44,7 @@ def plan(
 class _Planner:
     def __init__(self, tree: Tree, plan: Plan, skipped: frozenset[str], lenient: bool, for_flux: bool) -> None:
         self.tree, self.plan, self.skipped, self.lenient, self.for_flux = tree, plan, skipped, lenient, for_flux
+        self._settings_followed = 0
 
     def visit(self, folder: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None) -> frozenset[str]:
         """Stage one kustomization. A component starts with the `scope` of what includes it."""
@@ -81,10 +86,16 @@ class _Planner:
     def _read(self, file: str) -> dict[str, Any]:
         source = self.tree.source(file)
         try:
-            value = source.documents[0].value if source.documents else read_one(decode(self.tree.read(file))).value
+            is_single = source.documents and source.text.count("---") < 2
+            value = source.documents[0].value if is_single else read_one(decode(self.tree.read(file))).value
         except YamlError as error:
             self._block(error.cause, source.syntax_error(error), certain=not isinstance(error, LimitError))
             return {}
+        if value is None and source.documents:
+            # Flux writes its root anew, and so builds nothing where kustomize would fail.
+            is_rewritten = self.for_flux and file == self.tree.kustomization_in(self.plan.folder)
+            message = "kustomize reads only the first YAML document, which is empty"
+            self._block(message, source.line(1), certain=not is_rewritten)
         if not isinstance(value, dict | None):
             self._block("a kustomization must be a map", Entry(file))
             return {}
@@ -95,7 +106,7 @@ class _Planner:
         """What Flux takes from a folder that has no kustomization."""
         for path in self.tree.children(folder):
             if path in self.tree.files:
-                yield from [_relative(path, root)] if path.endswith((".yaml", ".yml")) else []
+                yield from [_relative(path, root)] if path.endswith(SCANNED) else []
             elif self.tree.kustomization_in(path):
                 yield _relative(path, root)
             else:
@@ -112,6 +123,9 @@ class _Planner:
             self.plan.files.setdefault(path, b"")  # it counts as read, though nothing lists it now
             self.plan.is_partial = True
             return None
+        elif path in self.tree.files and (excess := self._excess_of(path)):
+            self.plan.files.setdefault(path, b"")
+            obstacle = Obstacle(f"{written} is left out: {excess}", entry, is_certain=False)
         elif path in self.tree.files:
             self.plan.files.setdefault(path, self.tree.read(path))
             self.plan.resources.setdefault(path, entry)
@@ -147,6 +161,8 @@ class _Planner:
                 self.plan.is_blocked |= "files" not in field
                 key, path = key or f"{posixpath.basename(written)}=", join(folder, _STAND_IN)
                 self.plan.files[path] = UNKNOWN.encode()
+            elif excess := self._excess_of(path):
+                self._block(f"{written} cannot be read: {excess}", entry, certain=False)
             else:
                 self.plan.files.setdefault(path, self.tree.read(path))
             dig(data, *field[:-1])[field[-1]] = key + _relative(path, folder)
@@ -171,6 +187,10 @@ class _Planner:
     def _plugin_settings(self, folder: str, written: str, entry: Entry, depth: int = 0) -> list[dict[str, Any]]:
         path = join(folder, written)
         nested = self.tree.kustomization_in(path) if depth < _DEEPEST_SETTINGS else None
+        self._settings_followed += 1
+        if self._settings_followed > _MOST_SETTINGS:
+            self._block(f"its {entry.path[0]} include too many files", entry, certain=False)
+            return []
         if nested and set(listing := self._read(nested)) <= {"apiVersion", "kind", "resources"}:
             self.plan.files.setdefault(nested, b"")
             items = map(as_text, list_at(listing, "resources"))
@@ -198,12 +218,25 @@ class _Planner:
             data.pop("patchesStrategicMerge", None)
             data["patches"] = patches
 
+    def _excess_of(self, path: str) -> str:
+        """Parsing every file would cost more than the build, so only those that could be an alias bomb are."""
+        text = self.tree.read(path).decode("latin-1")  # any encoding has the signs that count as ASCII bytes
+        if excess := excess_of(text):
+            return excess
+        if len(_ALIAS.findall(text)) > _HARMLESS_ALIASES and not self.tree.source(path).documents:
+            try:
+                read_all(self.tree.source(path).text)
+            except YamlError as error:
+                return error.cause if isinstance(error, LimitError) else ""
+        return ""
+
     def _missing(self, path: str, written: str, entry: Entry) -> Obstacle:
         absence = self.tree.absence(path)
         return Obstacle(f"{written} {absence.reason}", entry, absence.is_certain)
 
     def _block(self, message: str, at: Entry | Place, *, certain: bool = True) -> None:
-        self.plan.obstacles.append(Obstacle(message, at, certain))
+        if (obstacle := Obstacle(message, at, certain)) not in self.plan.obstacles[-1:]:
+            self.plan.obstacles.append(obstacle)
         self.plan.is_blocked = True
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 from chartlint.documents.source import Source
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+SCANNED = (".yaml", ".yml")  # the files that Flux takes from a folder that has no kustomization
 
 
 @dataclass(frozen=True)

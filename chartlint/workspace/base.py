@@ -13,6 +13,7 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
+from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.pairing import only_in, pair_charts, pair_clusters, pair_helm_releases
@@ -141,7 +142,7 @@ def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Pa
 
     # What `helm dependency build` fetched is seldom committed. It serves the base too, where the versions fit.
     fetched = [chart / "charts" for chart in charts if any((chart / "charts").glob("*.tgz"))]
-    fetched = [folder for folder in fetched if folder.resolve().is_relative_to(root)]
+    fetched = [folder for folder in fetched if inside(folder, root)]
     mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])
     return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors))
 
@@ -155,5 +156,5 @@ def _clusters(workspace: Workspace) -> list[FileCluster]:
 
 
 def _lines(folder: Path, file: str) -> list[bytes]:
-    path = Path(os.path.realpath(folder / file))
-    return path.read_bytes().splitlines() if path.is_relative_to(folder) and path.is_file() else []
+    path = inside(folder / file, folder)
+    return read_bounded(path).splitlines() if path and path.is_file() else []

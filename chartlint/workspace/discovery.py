@@ -9,6 +9,7 @@ from pathlib import Path
 from chartlint.config.find import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
+from chartlint.system.paths import inside
 from chartlint.workspace.repository import files_below, root_of, walk
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -67,7 +68,7 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
 
 
 def charts_in_mirror(mirror: Path) -> tuple[Path, ...]:
-    files = [file for file in walk(mirror, None) if Path(os.path.realpath(file)).is_relative_to(mirror)]
+    files = [file for file in walk(mirror, None) if inside(file, mirror)]
     return _sort_out(files, mirror, named=())[0]
 
 
@@ -95,7 +96,7 @@ def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple
         if _lies_in(str(file), folders) or name in _OWN_FILES:
             continue
         if name.endswith(_ARCHIVE_SUFFIXES):
-            if file in named or (Path(os.path.realpath(file)).is_relative_to(boundary) and is_chart_archive(file)):
+            if file in named or (inside(file, boundary) and is_chart_archive(file)):
                 charts.append(file)
         elif name.endswith(_MANIFEST_SUFFIXES) or file in named or (file.is_dir() and not file.is_symlink()):
             others.append(file)

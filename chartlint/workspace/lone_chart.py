@@ -19,6 +19,7 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, UnreadValue
 from chartlint.system.cache import digest
+from chartlint.system.paths import inside
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
 
@@ -101,8 +102,7 @@ class LoneChart:
         """The command line's come last, and so win."""
         sources = []
         for name in self.values_set:
-            path = Path(os.path.realpath((self.path if self.path.is_dir() else self.path.parent) / name))
-            if not path.is_relative_to(self.boundary):
+            if not (path := inside((self.path if self.path.is_dir() else self.path.parent) / name, self.boundary)):
                 raise CannotRenderError(f"the values file {name} lies outside the repository", "mend it in the config")
             if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
                 raise CannotRenderError(f"it has no values file {name}", "add it, or mend the config")
@@ -132,7 +132,7 @@ class LoneChart:
 def ci_values(chart: Path, boundary: Path) -> Sequence[str]:
     """The files that chart-testing installs the chart with. `.helmignore` often lists them."""
     files = chart.glob("ci/*-values.yaml") if chart.is_dir() else ()
-    return sorted(f"ci/{file.name}" for file in files if file.is_file() and file.resolve().is_relative_to(boundary))
+    return sorted(f"ci/{file.name}" for file in files if inside(file, boundary) and file.is_file())
 
 
 def _as_application(library: Chart) -> Chart:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.reader import Document, read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
@@ -21,6 +20,7 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Cause, Fault, Release
 from chartlint.model.resource import Origin, Resource
+from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.unit import Built, Sort
 
 STDIN = "<stdin>"
@@ -43,6 +43,8 @@ class ManifestFile:
             data = self.content()
         except OSError as error:
             return _unread(self.subject, f"it cannot be read: {error.strerror}")
+        if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
+            return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
         source = Source.of(self.subject, data)
         if not self.named and not all(key.search(source.text) for key in _TYPE_KEYS):
             return _built(Sort.NOTHING, source)
@@ -64,15 +66,13 @@ class ManifestFile:
             return False
 
     def content(self) -> bytes:
-        real = Path(os.path.realpath(self.path))
-        if not real.is_relative_to(self.boundary):
+        if not (real := inside(self.path, self.boundary)):
             raise OSError(0, "it is a link that leaves the repository")
         if real.is_dir():
             os.scandir(real).close()  # listed only because it could not be entered
         if not real.is_file():
             raise OSError(0, "it is not a regular file")
-        with real.open("rb") as file:
-            return file.read(MAX_CHARACTERS + 1)
+        return read_bounded(real)
 
 
 @dataclass(frozen=True)

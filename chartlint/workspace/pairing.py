@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.system.paths import read_bounded
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.release import FluxRelease
@@ -93,5 +94,5 @@ def _name_of(chart: LoneChart) -> str:
 
 def _ci_values(chart: LoneChart) -> bytes:
     with contextlib.suppress(OSError):
-        return (chart.path / chart.variant).read_bytes() if chart.variant else b""
+        return read_bounded(chart.path / chart.variant) if chart.variant else b""
     return b""

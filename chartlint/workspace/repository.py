@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chartlint.config.patterns import Patterns
+from chartlint.documents.limits import MAX_DEPTH
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process, programs
+from chartlint.system.paths import read_bounded
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -29,13 +32,16 @@ def files_below(folder: Path) -> list[Path]:
 
 def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
     """With `rules` None, ignored files too. A link to a folder is not followed."""
+    if len(folder.parts) > MAX_DEPTH:
+        yield folder  # whoever reads it reports it
+        return
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         ignore_file = folder / ".gitignore"
         if rules is not None and ignore_file.is_file() and not ignore_file.is_symlink():
-            rules = (*rules, (folder, patterns(ignore_file.read_text(encoding="utf-8-sig", errors="replace"))))
+            rules = (*rules, (folder, patterns(read_bounded(ignore_file).decode("utf-8-sig", errors="replace"))))
     except OSError:
-        yield folder  # whoever reads it reports it
+        yield folder
         return
     for entry in entries:
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
@@ -46,13 +52,8 @@ def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
 def patterns(text: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    def is_valid(line: str) -> bool:
-        try:
-            return GitIgnoreSpec.from_lines([line]) is not None
-        except ValueError:
-            return False  # git passes over such a line too
-
-    return GitIgnoreSpec.from_lines(filter(is_valid, text.splitlines()))
+    # Git too passes over a line that is no pattern.
+    return GitIgnoreSpec.from_lines(line for line in text.splitlines() if Patterns((line,)).is_valid())
 
 
 def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system.paths import inside
 from chartlint.system.process import private_folder
 from chartlint.system.programs import on_path
 
@@ -84,7 +85,7 @@ def _write_tree(root: Path, commit: str, folder: Path, ref: str) -> Iterator[tup
         yield path, content if entry.mode == _LINK else None
     for entry in entries:
         name = os.fsdecode(entry.name)
-        if entry.mode == _SUBMODULE and (root / name / ".git").exists():
+        if entry.mode == _SUBMODULE and inside(root / name, root.resolve()) and (root / name / ".git").exists():
             yield from _write_tree(root / name, entry.oid.decode(), folder / name, f"{ref} (the submodule {name})")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from chartlint.documents import reader
+from chartlint.documents import limits
 from chartlint.documents.limits import MAX_DEPTH, Budget
 from chartlint.documents.reader import Document, Position, Span, read_all, read_one
 from chartlint.documents.text import LimitError, YamlError
@@ -189,7 +189,7 @@ def test_repairs_have_a_limit(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def test_size_has_a_limit(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(reader, "MAX_CHARACTERS", 4)
+    monkeypatch.setattr(limits, "MAX_CHARACTERS", 4)
     assert values("a: 1") == [{"a": 1}]
     with pytest.raises(LimitError, match="longer than 4 characters"):
         read_all("a: 12")

@@ -42,7 +42,7 @@ def marked(template: Template, name: str, tag: str) -> bytes:
             pieces += [mark("t", start), re.sub(r"\{\Z", '{{ "{" }}', text[start:end])]
             pieces += [mark("a", action.start), text[action.start : action.end]] if action else []
         position, trim = (action.end, action.trims_right) if action else (0, False)
-    return "".join([*pieces, mark("$", 0)]).encode()
+    return "".join([*pieces, mark("$", 0)]).encode(errors="replace")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from chartlint.documents.limits import MAX_DEPTH
 from chartlint.documents.source import Source
 
 _STRING = r'"(?:\\.|[^"\\\n])*+"|`[^`]*+`' + r"|'(?:\\.|[^'\\\n])*+'"
@@ -49,6 +50,8 @@ class Template:
             self.actions.append(action)
             if keyword in _OPENING or (keyword == "else" and follows):
                 clauses.append(action)
+            if len(clauses) > MAX_DEPTH:
+                break  # each action lists the clauses around it, so memory would grow with the square
         self.unclosed = clauses[-1] if clauses else None
         while self.unclosed and self.unclosed.follows:
             self.unclosed = self.unclosed.follows

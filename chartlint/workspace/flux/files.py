@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from chartlint.documents.fragment import Fragment, fragments_of
-from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.source import Source
 from chartlint.flux.urls import repository_of
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
+from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.discovery import Area
 from chartlint.workspace.repository import files_below, walk
 
@@ -96,11 +96,9 @@ class Files:
         """Empty if it cannot be read, or is a link out of the repository."""
         if file not in self._data:
             self._data[file] = b""
-            real = Path(os.path.realpath(self.root / file))
             with contextlib.suppress(OSError):
-                if real.is_relative_to(self.root) and real.is_file():
-                    with real.open("rb") as stream:
-                        self._data[file] = stream.read(min(real.stat().st_size, MAX_CHARACTERS + 1))
+                if (real := inside(self.root / file, self.root)) and real.is_file():
+                    self._data[file] = read_bounded(real)
         return self._data[file]
 
     def source(self, file: str) -> Source:

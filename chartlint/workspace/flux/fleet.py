@@ -8,6 +8,7 @@ from functools import cached_property
 from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import BOOTSTRAP_NAME, is_helm_release, is_legacy_release, title_of
 from chartlint.flux.versions import helm_inside
+from chartlint.kustomize.tree import SCANNED
 from chartlint.model.finding import Unchecked
 from chartlint.model.semver import Version
 from chartlint.workspace.cluster import FileCluster, Fleet, Task
@@ -26,6 +27,7 @@ from chartlint.workspace.flux.walk import Assembly, Node, Walker
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
+_FLUX_OBJECT = re.compile(r"""apiVersion"?: *["']?\w+\.toolkit\.fluxcd\.io/""")
 
 
 def assemble(files: Files, tools: Tools) -> Fleet:
@@ -135,15 +137,15 @@ class _Assembler:
 
     def _note_unreached(self, reached: set[str]) -> None:
         """They are not deployed, so they get no finding; but nobody should think that they were checked."""
-        files = self.files
-        unchecked = tuple(
-            Unchecked(files.shown(file), "no Kustomization applies it")
-            for file in files.manifests
-            if file not in reached and files.selects(file)
-            if files.root / file in files.area.named or _OBJECT.search(files.source(file).text)
-        )
+        files, unchecked = self.files, []
+        for file in (file for file in files.manifests if file not in reached and files.selects(file)):
+            text = files.source(file).text
+            is_misnamed = not file.endswith(SCANNED) and _FLUX_OBJECT.search(text)
+            if is_misnamed or files.root / file in files.area.named or _OBJECT.search(text):
+                remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
+                unchecked.append(Unchecked(files.shown(file), "no Kustomization applies it", remedy))
         if unchecked:
-            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=unchecked)))
+            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=tuple(unchecked))))
 
 
 def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[Node, Placed]]]:

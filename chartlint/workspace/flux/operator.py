@@ -10,6 +10,7 @@ from chartlint.flux import versions
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference
 from chartlint.kustomize import memory
 from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.patches import fits
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
@@ -73,7 +74,7 @@ class Instance:
         for name in _CONTROLLERS:
             flags = list(lockdown) if cluster.get("multitenant") is True else []
             for patch in list_at(self.spec, "kustomize", "patches"):
-                if dig(patch, "target", "kind") == "Deployment" and _names(text_at(patch, "target", "name"), name):
+                if dig(patch, "target", "kind") == "Deployment" and fits(text_at(patch, "target", "name"), name):
                     flags += _FLAG.findall(text_at(patch, "patch"))
             pod = {"serviceAccountName": name, "containers": [{"name": "manager", "args": flags}]}
             metadata = {"name": name, "namespace": namespace}
@@ -110,10 +111,3 @@ def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any
 
     root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
     return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url")})]
-
-
-def _names(pattern: str, name: str) -> bool:
-    try:
-        return bool(re.fullmatch(pattern or ".*", name))
-    except re.error:
-        return False
