@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from chartlint.documents import limits
+from chartlint.documents import limits, reader
 from chartlint.documents.limits import MAX_DEPTH, Budget
 from chartlint.documents.reader import Document, Position, Span, read_all, read_one
 from chartlint.documents.text import LimitError, YamlError
