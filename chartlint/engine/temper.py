@@ -6,9 +6,11 @@ from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.rule import Problem
-from chartlint.model.secrets import redact
+from chartlint.model.secrets import redact, secret_values
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.workspace.unit import Built
+
+_OF_THE_TITLE = (("apiVersion",), ("kind",), ("metadata", "name"))
 
 
 def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
@@ -19,8 +21,10 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
     if doubt and problem.level is Level.ERROR:
         problem = replace(problem, level=Level.WARNING, message=f"{problem.message} ({doubt})")
 
+    secrets = built.secrets | _secret_values_at(problem, built)
+
     def shown(text: str) -> str:
-        return redact(text, built.secrets).replace(UNKNOWN, "${…}")
+        return redact(text, secrets).replace(UNKNOWN, "${…}")
 
     return replace(
         problem,
@@ -30,3 +34,14 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
         outcome=shown(problem.outcome),
         help=shown(problem.help),
     )
+
+
+def _secret_values_at(problem: Problem, built: Built) -> set[str]:
+    """Only those in the fields that a rule may quote. A password is often the chart's name, which must still show."""
+    fields = [at for at in (problem.at, *(at for at, _ in problem.related)) if isinstance(at, Field)]
+    held = (dig(each.resource.body, *each.path) for each in fields if each.path not in _OF_THE_TITLE)
+    if not (texts := [each for each in held if isinstance(each, str)]):
+        return set()
+    is_all_its_own = all(each.resource in built.release.resources for each in fields)
+    releases = filter(None, (built.release, None if is_all_its_own else built.release.previous()))
+    return {value for each in releases for value in secret_values(each.values) if any(value in x for x in texts)}

@@ -1,6 +1,7 @@
 """Keeping secret values out of messages and quoted lines."""
 
 import base64
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,6 +16,7 @@ _KEY = re.compile(r"""(?<![\w.-])([\w.-]++)["']?\s*[:=]""")
 _URL_PASSWORD = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,500}(?=@)")
 _ACTION_OR_CONTENT = re.compile(r"""(\{\{.{0,500}?\}\})|[^\s:,\[\]{}"']""")
 _SHORTEST = 4  # hiding "1" or "yes" everywhere would garble a message and protect nothing
+_NO_WORD = 12  # a shorter one, such as "postgres", may be part of a word by chance
 
 
 def is_secret_key(key: str) -> bool:
@@ -36,9 +38,22 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
 
 
 def redact(message: str, secrets: Iterable[str]) -> str:
-    for secret in sorted((each for each in secrets if len(each) >= _SHORTEST), key=lambda text: (-len(text), text)):
-        message = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w)", "***", message)
+    """Also where a secret is quoted with escapes, or cut short by `…`."""
+    forms = {form for each in secrets if len(each) >= _SHORTEST for form in _quoted_forms(each)}
+    for form in sorted(forms, key=lambda text: (-len(text), text)):
+        if len(form) >= _NO_WORD:
+            message = message.replace(form, "***")
+        elif form in message:
+            message = re.sub(rf"(?<![\w.]){re.escape(form)}(?!\w)", "***", message)
+        if "…" in message and form[:_SHORTEST] in message:
+            starts = (f"{form[:length]}…" for length in range(min(len(form), len(message)), _SHORTEST - 1, -1))
+            message = message.replace(next((each for each in starts if each in message), "***…"), "***…")
     return _URL_PASSWORD.sub("***", message)
+
+
+def _quoted_forms(text: str) -> tuple[str, ...]:
+    in_json = (json.dumps(text, ensure_ascii=only)[1:-1] for only in (True, False))
+    return text, text.encode("unicode_escape").decode(), *in_json
 
 
 def conceal(line: str, start: int | None = None) -> str:

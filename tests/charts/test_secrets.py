@@ -3,6 +3,8 @@
 import base64
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import chart, run, write
 from tests.support.samples import config_map
 
@@ -56,3 +58,19 @@ def test_render_shows_them_only_when_asked(tmp_path: Path) -> None:
     assert "a: 'hidden: pass --show-secrets'" in hidden.replace('"', "'")
     assert [text in hidden for text in (SECRET, encoded)] == [False, False]
     assert [text in shown for text in (SECRET, encoded)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("password", "label"),
+    [(f"é{SECRET}", "%s"), (f'"{SECRET}', "%s"), (f"{SECRET}!", "a%s"), (SECRET + "0123456789" * 30, "%s")],
+    ids=["accent", "quote", "within a word", "cut short"],
+)
+def test_a_refused_field_shows_none(helm3: Path, tmp_path: Path, password: str, label: str) -> None:
+    labels = f'  labels:\n    a: {{{{ printf "{label}" .Values.password | quote }}}}\n'
+    template = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n{labels}"
+    write(tmp_path, chart({"templates/a.yaml": template, "values.yaml": f"password: '{password}'"}))
+
+    printed = run(tmp_path, "check", "--offline").stdout
+
+    assert "chart/invalid-field" in printed
+    assert SECRET not in printed

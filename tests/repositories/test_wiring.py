@@ -192,3 +192,12 @@ def test_a_prefix_does_not_reach_the_reference(tmp_path):
     web = release(valuesFrom=[{"kind": "Secret", "name": name} for name in ("values", "by-hand")])
     report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": yaml(listing), "apps/web.yaml": web}))
     assert "Secret apps/values, only Secret apps/prod-values-" in report.only("release/missing-values").message
+
+
+def test_a_source_that_the_change_takes_away_is_missed_even_in_an_open_cluster(tmp_path):
+    root = fleet(tmp_path, {"apps/all.yaml": joined(ACME, from_repository(), FOREIGN)})
+    cli.commit(root)
+    cli.write(root, {"apps/all.yaml": joined(from_repository(), FOREIGN)})
+
+    assert cli.check(root).of("release/missing-source") == []
+    assert cli.check(root, "--base=HEAD").only("release/missing-source").level == "warning"

@@ -89,7 +89,8 @@ def absent(
     if any(each.kind == reference.kind for _, each in rendered_named(cluster, reference.name)):
         return
     is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
-    if not (near or is_closed or is_absent):
+    is_taken_away = (before := cluster.before()) is not None and _is_there(reference, before)
+    if not (near or is_closed or is_absent or is_taken_away):
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
