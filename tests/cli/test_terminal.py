@@ -98,9 +98,10 @@ def test_a_signal_leaves_nothing_behind(number: int, whole_group: bool, jobs: in
 
     with subprocess.Popen(command, cwd=root, env=environment, stdout=pipe, stderr=pipe, process_group=0) as running:
         try:
-            # Helm makes this folder, so by then it runs.
-            while running.poll() is None and len(list(temporary.glob("*/discovery"))) < jobs:
+            # Helm starts as soon as its chart is staged.
+            while running.poll() is None and len(list(temporary.glob("*/chart.tgz"))) < jobs:
                 time.sleep(0.02)
+            time.sleep(0.2)
             (os.killpg if whole_group else os.kill)(running.pid, number)
             # This returns only once no worker holds the pipes.
             stdout, stderr = running.communicate(timeout=TIMEOUT)

@@ -15,7 +15,7 @@ from chartlint.helm.request import Request
 from chartlint.kube.crds import CustomApi
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.system.cache import Cache
+from chartlint.system.cache import Cache, _own_code
 from chartlint.system.folders import cache_folder
 from tests.support.cli import chart, check, write
 from tests.support.samples import OLD_BUDGET, config_map, old_apis
@@ -64,6 +64,8 @@ def test_a_change_to_chartlint_changes_every_key(tmp_path: Path, monkeypatch: py
     before = Cache.of_user().key(["a"])
     copy = shutil.copytree(chartlint.__path__[0], tmp_path / "chartlint", ignore=shutil.ignore_patterns("*.pyc"))
     monkeypatch.setattr(chartlint, "__path__", [str(copy)])
+    # A process reads its code once, and this one stands for several.
+    monkeypatch.setattr("chartlint.system.cache._own_code", _own_code.__wrapped__)
     assert Cache.of_user().key(["a"]) == before
 
     write(copy, {"helm/errors.py": "# changed"})
