@@ -20,11 +20,12 @@ from typing import Any
 
 from benchmarks import corpus
 from chartlint.documents.source import Source, extent
+from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart, Location
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.syntax import parse
-from chartlint.helm.reads.unread import merged, unread_values
+from chartlint.helm.reads.unread import unread_values
 from chartlint.helm.values import read_values
 from chartlint.model.data import KeyPath, dig, dotted, leaves, list_at
 from chartlint.model.release import UnreadValue
@@ -71,7 +72,7 @@ def stand_in(name: str) -> Chart:
 def ci_values(path: Path) -> Iterator[Values]:
     for file in sorted(path.glob("ci/*.y*ml")):
         try:
-            yield merged(document.value for document in read_values(file, file.name).documents)
+            yield merged(*(document.value for document in read_values(file, file.name).documents))
         except (CannotRenderError, InvalidChartError):
             continue
 
@@ -158,7 +159,7 @@ def settings(defaults: Values, ci: Sequence[Values], named: Sequence[KeyPath]) -
         for switch in group:
             values = with_value(values, switch, True)
         yield values
-    yield from (merged((defaults, each)) for each in ci if any(dig(each, *path) is not None for path in named))
+    yield from (merged(defaults, each) for each in ci if any(dig(each, *path) is not None for path in named))
 
 
 def verify(chart: Chart, ci: Sequence[Values], given: Values, named: Sequence[KeyPath]) -> str:
@@ -260,7 +261,7 @@ def main() -> None:
     for repository in arguments.repository or corpus.CHART_REPOSITORIES:
         for path, chart in charts_of(corpus.checkout(arguments.corpus, repository)):
             ci = list(ci_values(path))
-            given = every_key(merged([chart.read("values.yaml"), *ci]))
+            given = every_key(merged(chart.read("values.yaml"), *ci))
             with tempfile.TemporaryDirectory() as folder:
                 cache = Cache(Path(folder))
                 parse.cache_clear()

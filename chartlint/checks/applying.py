@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from chartlint.flux.references import is_helm_release
 from chartlint.kube.decoding import Decoded, decode
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, leaves, map_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -29,17 +29,20 @@ def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> An
         return Answer.UNKNOWN
     if helm.major < 4:
         return Answer.NO
-    if not release.helm_release:
-        return Answer.YES
-    chosen = dig(release.helm_release.body, "spec", "install", "serverSideApply")
-    applies = chosen if isinstance(chosen, bool) else not keeps_helm_3_defaults(cluster)
-    return Answer.YES if applies else Answer.NO
+    return Answer.YES if not release.helm_release or installs_server_side(release.helm_release, cluster) else Answer.NO
 
 
+def installs_server_side(helm_release: Resource, cluster: Cluster) -> bool:
+    """Under a Flux that has Helm 4."""
+    chosen = dig(helm_release.body, "spec", "install", "serverSideApply")
+    return chosen if isinstance(chosen, bool) else not keeps_helm_3_defaults(cluster)
+
+
+@once_a_cluster
 def keeps_helm_3_defaults(cluster: Cluster) -> bool:
     """The feature gate of helm-controller, in its arguments or in a patch of the Flux Operator."""
     holders = (each for kind in ("Deployment", "FluxInstance", "HelmRelease") for each in cluster.objects(kind))
-    settings = (each for each in holders if each.name == "helm-controller" or "flux" in each.name)
+    settings = (each for each in holders if "helm-controller" in each.name or "flux" in each.name)
     return any(_HELM_3_DEFAULTS.search(str(value)) for each in settings for _, value in leaves(each.body))
 
 

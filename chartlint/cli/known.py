@@ -15,6 +15,7 @@ from chartlint.cli.output import with_progress
 from chartlint.config.find import BASELINE_NAME
 from chartlint.engine.review import Review
 from chartlint.model.errors import ChartlintError
+from chartlint.system.paths import inside
 from chartlint.workspace.inputs import Inputs
 
 baseline_option = click.option(
@@ -50,6 +51,6 @@ def with_review(command: Callable[..., int]) -> Callable[..., int]:
 def baseline_at(inputs: Inputs, named: Path | None) -> Path:
     root = root_for(inputs.paths)
     file = Path(os.path.abspath(named or root / BASELINE_NAME))  # noqa: PTH100 - links are not to be followed yet
-    if file.is_relative_to(root) and not Path(os.path.realpath(file)).is_relative_to(root):
+    if file.is_relative_to(root) and not inside(file, root):
         raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
     return file

@@ -17,6 +17,13 @@ from chartlint.system.paths import read_bounded
 
 FORMAT_VERSION = 1
 _NOUNS = {"array": "a list", "object": "a map", "string": "a text", "boolean": "true or false"}
+# Flags that people write into the config as they know them.
+_KEPT_ELSEWHERE = {
+    "kubeversion": "target.kubernetes",
+    "fluxversion": "target.flux",
+    "helmversion": "target.helm",
+    "values": "overrides[].values",
+}
 
 
 def schema_text(name: str) -> str:
@@ -129,7 +136,12 @@ def _explained(error: Any) -> tuple[KeyPath, str]:
         case "additionalProperties":
             known = list(error.schema["properties"])
             key = next(key for key in error.instance if key not in known)
-            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+            home = _KEPT_ELSEWHERE.get(_letters(str(key))) if "target" in known else None
+            hint = (
+                (home and f"; it belongs at {home}")
+                or did_you_mean(key, known)
+                or f"; the keys here are {', '.join(known)}"
+            )
             return (*path, key), f"{dotted((*path, key))} is not a known key{hint}"
         case "required":
             return path, f"{dotted((*path, next(key for key in wanted if key not in error.instance)))} is missing"

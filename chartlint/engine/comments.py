@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.documents.source import Source
 from chartlint.engine.annotations import excuses_in, first_for
 from chartlint.model.finding import Excuse, Finding, Ground
+from chartlint.system.paths import inside, read_bounded
 
 _WORDS = r"chartlint:[ \t]*ignore\b"
 _COMMENT = re.compile(
@@ -52,10 +52,11 @@ class Comments:
 
     def _read(self, file: str) -> bytes:
         with contextlib.suppress(OSError):
-            real = Path(os.path.realpath(self.root / file))
-            if real.is_file() and (real.is_relative_to(self.root) or real == Path(os.path.normpath(self.root / file))):
-                with real.open("rb") as stream:
-                    return stream.read(min(real.stat().st_size, MAX_CHARACTERS))
+            written = Path(os.path.normpath(self.root / file))
+            # A file outside the root was named on the command line, so it counts unless it is a link.
+            real = inside(written, self.root if written.is_relative_to(self.root) else written)
+            if real and real.is_file():
+                return read_bounded(real)
         return b""
 
 

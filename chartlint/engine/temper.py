@@ -20,20 +20,8 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
         return None
     if doubt and problem.level is Level.ERROR:
         problem = replace(problem, level=Level.WARNING, message=f"{problem.message} ({doubt})")
-
     secrets = built.secrets | _secret_values_at(problem, built)
-
-    def shown(text: str) -> str:
-        return redact(text, secrets).replace(UNKNOWN, "${…}")
-
-    return replace(
-        problem,
-        message=shown(problem.message),
-        label=shown(problem.label),
-        related=tuple((at, shown(label)) for at, label in problem.related),
-        outcome=shown(problem.outcome),
-        help=shown(problem.help),
-    )
+    return problem.reworded(lambda text: redact(text, secrets).replace(UNKNOWN, "${…}"))
 
 
 def _secret_values_at(problem: Problem, built: Built) -> set[str]:

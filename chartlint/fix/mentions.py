@@ -13,6 +13,7 @@ from typing import Any
 from chartlint.documents.fragment import fragments_of
 from chartlint.fix.written import Written
 from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.patches import fits
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of
@@ -193,7 +194,4 @@ def _is_kustomization(file: str) -> bool:
 
 
 def _fits(pattern: Any, text: str) -> bool:
-    try:
-        return pattern == text or bool(re.fullmatch(as_text(pattern) or ".*", text))
-    except re.error:
-        return False
+    return pattern == text or fits(as_text(pattern), text)

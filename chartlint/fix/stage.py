@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from chartlint.system.paths import inside
 from chartlint.system.process import private_folder
 from chartlint.workspace.discovery import Area, survey
 from chartlint.workspace.inputs import Inputs
@@ -64,9 +65,9 @@ class Stage:
         twin.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if path.is_symlink():
-                real = Path(os.path.realpath(path))
-                twin.symlink_to(self.twin(real) if real.is_relative_to(area.boundary) else real)
-                if real.is_file():
+                real = inside(path, area.boundary)
+                twin.symlink_to(self.twin(real) if real else os.path.realpath(path))
+                if real and real.is_file():
                     self._copy(real, area)
             elif path.is_file():
                 shutil.copyfile(path, twin)

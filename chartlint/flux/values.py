@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from chartlint.model.data import KeyPath
+from chartlint.model.data import KeyPath, map_at
 from chartlint.model.unknown import UNKNOWN, is_unknown
 
 _STEP = re.compile(r"((?:\\.|[^.\[\\])+)|\[(\d{1,4})\]", re.S)
@@ -11,10 +11,14 @@ _UNTIL_COMMA = re.compile(r"(?:\\.|[^,\\])*", re.S)
 _WORDS = {"true": True, "false": False, "null": None}
 
 
-def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Maps merge; lists and scalars replace."""
-    both = (key for key in above if isinstance(above[key], dict) and isinstance(below.get(key), dict))
-    return below | above | {key: merged(below[key], above[key]) for key in both}
+def merged(*layers: Any) -> dict[str, Any]:
+    """As Helm merges values: maps merge, and for anything else the last one wins."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in map_at(layer).items():
+            is_map_twice = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged(result[key], value) if is_map_twice else value
+    return result
 
 
 def with_value(holder: Any, path: KeyPath, value: Any) -> Any:

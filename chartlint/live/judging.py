@@ -94,15 +94,7 @@ class _Subject:
                 text = text.replace(quote, '"***"')
             return redact(_reworded(text), self._secrets)
 
-        return replace(
-            problem,
-            message=shown(problem.message),
-            label=shown(problem.label),
-            related=tuple((at, shown(label)) for at, label in problem.related),
-            outcome=shown(problem.outcome),
-            help=shown(problem.help),
-            fix=None,
-        )
+        return replace(problem.reworded(shown), fix=None)
 
     def _quotes_of_values(self, at: Pointer) -> list[str]:
         """How a rule may quote the field, if a value went into it. `redact` misses one that is escaped or cut."""

@@ -1,7 +1,7 @@
 """The interface between a rule and the engine."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level, Unchecked
@@ -25,6 +25,17 @@ class Problem:
     # What makes it the same problem in another render, if the message holds a name that may differ there.
     gist: str = ""
     fix: Fix | None = None
+
+    def reworded(self, change: Callable[[str], str]) -> "Problem":
+        """With each text that a user sees changed."""
+        return replace(
+            self,
+            message=change(self.message),
+            label=change(self.label),
+            related=tuple((at, change(label)) for at, label in self.related),
+            outcome=change(self.outcome),
+            help=change(self.help),
+        )
 
 
 Verdicts = Iterable[Problem | Unchecked]

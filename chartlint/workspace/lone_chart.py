@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from chartlint.documents.source import Source
+from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
@@ -113,9 +114,9 @@ class LoneChart:
         """Of the user's own files. Those in `ci/` are the chart's, and deploy nothing."""
         if not (files := self._given_values()):
             return []
-        from chartlint.helm.reads.unread import merged, unread_values  # most runs start sooner without it
+        from chartlint.helm.reads.unread import unread_values  # most runs start sooner without it
 
-        given = merged(layer.data for file in files for layer in layers_in(file))
+        given = merged(*(layer.data for file in files for layer in layers_in(file)))
         return unread_values(chart, given, self.renderer.cache)
 
     def _excused(self, render: Render, request: Request) -> Render:

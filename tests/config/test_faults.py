@@ -9,6 +9,7 @@ RULE = "version: 1\nrules:\n- id: custom/a\n  match: {kinds: Pod}\n  message: m\
     ("text", "error"),
     [
         ("excludes: [a]", "2: excludes is not a known key; did you mean exclude?"),
+        ("kube-version: 1.30", "2: kube-version is not a known key; it belongs at target.kubernetes"),
         ("custom_rules: a", "2: custom_rules is not a known key; did you mean customRules?"),
         ("target:\n  kubernets: 1.30", "3: target.kubernets is not a known key; did you mean kubernetes?"),
         ("target:\n  k8s: 1.30", "3: target.k8s is not a known key; the keys here are kubernetes, flux, helm"),

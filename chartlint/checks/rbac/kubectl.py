@@ -16,7 +16,7 @@ from chartlint.model.unknown import UNKNOWN
 
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh")
 _BEFORE_A_COMMAND = {"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec", "time"}
-_HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?^\s*\1\s*$", re.M | re.S)
+_HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^[ \t]*\1[ \t\r]*$|\Z)", re.M | re.S)
 _SHORT_NAMES = {
     "configmaps": ("cm",),
     "cronjobs": ("cj",),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from chartlint.checks.rbac.installer import helm_controllers
+from chartlint.checks.applying import installs_server_side, keeps_helm_3_defaults
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.versions import helm_inside
 from chartlint.model.cluster import Cluster
@@ -65,9 +65,8 @@ def _waiter_of(helm: Version) -> Waiter:
 
 def _of_flux(flux: HelmRelease, helm: Version, cluster: Cluster) -> Procedure:
     spec = flux.spec
-    is_modern = helm.major > 3 and not _keeps_helm_3_defaults(cluster)
-    chosen = dig(spec, "install", "serverSideApply")
-    server_side = helm.major > 3 and (chosen if isinstance(chosen, bool) else is_modern)
+    is_modern = helm.major > 3 and not keeps_helm_3_defaults(cluster)
+    server_side = helm.major > 3 and installs_server_side(flux.resource, cluster)
     strategy = text_at(spec, "waitStrategy", "name") or ("poller" if is_modern else "legacy")
     remediation = dig(spec, "upgrade", "remediation")
     remediates = bool(dig(remediation, "retries") or dig(remediation, "remediateLastFailure"))
@@ -109,7 +108,3 @@ def _crd_policies(spec: dict[str, Any], flux: Version | None) -> dict[str, str]:
         "install": text_at(spec, "install", "crds") or at_install,
         "upgrade": text_at(spec, "upgrade", "crds") or at_upgrade,
     }
-
-
-def _keeps_helm_3_defaults(cluster: Cluster) -> bool:
-    return any("UseHelm3Defaults=true" in word for each in helm_controllers(cluster) for word, _ in each.words())

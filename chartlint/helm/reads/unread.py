@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.analysis import templates_in, usage_of
 from chartlint.helm.reads.suggestions import Suggester
 from chartlint.helm.reads.usage import Readers, Usage
 from chartlint.helm.request import Request
-from chartlint.model.data import KeyPath, children, dig, has, map_at
+from chartlint.model.data import KeyPath, children, dig, has
 from chartlint.model.release import UnreadValue
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
@@ -31,18 +32,9 @@ def unread_values(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[
     values = dict(given)
     texts = sorted(set(templates_in([values, *(each for _, each in own)])))
     readers = Readers((_cached_usage(chart, texts, cache),))
-    defaults = merged(_nested(keys, each) for keys, each in reversed(own))
+    defaults = merged(*(_nested(keys, each) for keys, each in reversed(own)))
     search = _Search(values, defaults, _required_keys(chart), Suggester(readers, defaults, values))
     return list(search.below((), readers))
-
-
-def merged(layers: Iterable[Any]) -> dict[str, Any]:
-    """As Helm merges values files: maps merge, and for anything else the last one wins."""
-    result: dict[str, Any] = {}
-    for layer in layers:
-        for key, value in map_at(layer).items():
-            result[key] = merged((result.get(key), value)) if isinstance(value, dict) else value
-    return result
 
 
 @dataclass(frozen=True)
