@@ -33,6 +33,7 @@ class Comment:
 class Comments:
     root: Path
     _by_file: dict[str, list[Comment]] = field(default_factory=dict)
+    _folders: dict[str, Path | None] = field(default_factory=dict)
 
     def add(self, file: str, data: bytes) -> None:
         self._by_file[file] = list(_comments_in(Source.of(file, data)))
@@ -52,12 +53,20 @@ class Comments:
 
     def _read(self, file: str) -> bytes:
         with contextlib.suppress(OSError):
-            written = Path(os.path.normpath(self.root / file))
-            # A file outside the root was named on the command line, so it counts unless it is a link.
-            real = inside(written, self.root if written.is_relative_to(self.root) else written)
+            folder, _, name = file.rpartition("/")
+            real = self._real(folder)
+            if real and (real := real / name).is_symlink():
+                real = inside(real, self.root)
             if real and real.is_file():
                 return read_bounded(real)
         return b""
+
+    def _real(self, folder: str) -> Path | None:
+        """One outside the root was named on the command line, so it counts unless it is a link."""
+        if folder not in self._folders:
+            written = Path(os.path.normpath(self.root / folder))
+            self._folders[folder] = inside(written, self.root if written.is_relative_to(self.root) else written)
+        return self._folders[folder]
 
 
 def _comments_in(source: Source) -> Iterator[Comment]:

@@ -12,6 +12,7 @@ from chartlint.model.release import Variation
 from chartlint.model.resource import Resource
 
 RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_SLOW_KEY, _QUICK_KEY = b'genPrivateKey "rsa"', b'genPrivateKey "ecdsa"'
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Request:
             holder = " ".join(["index .Values", *map(_literal, parents)])
             parsed = f"(fromJson {_literal(json.dumps({'v': value}))}).v"
             code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
-        chart = self.chart
+        chart = self.chart.rewritten(_with_quick_keys)
         if variation.chart_version or variation.app_version:
             chart = chart.rewritten(lambda each: _with_versions(each, variation.chart_version, variation.app_version))
         return replace(self, chart=chart, prelude="".join(code), live=variation.live)
@@ -56,6 +57,13 @@ def _contents(chart: Chart) -> Iterator[bytes | str]:
 
 def _literal(value: str | int) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _with_quick_keys(chart: Chart) -> Chart:
+    """An RSA key takes a second or more to make. A variant only shows that a key differs, as one of any type does."""
+    templates = {name: data for name, data in chart.files.items() if name.startswith("templates/")}
+    quick = {name: data.replace(_SLOW_KEY, _QUICK_KEY) for name, data in templates.items() if _SLOW_KEY in data}
+    return replace(chart, files={**chart.files, **quick}) if quick else chart
 
 
 def _with_versions(chart: Chart, version: Callable[[str], str] | None, app: Callable[[str], str] | None) -> Chart:

@@ -49,6 +49,7 @@ def test_a_chart_alone(tmp_path: Path) -> None:
     cases = {
         "kept": (secret("a", RANDOM, KEEP), "regenerated-secret", "warning"),
         "helper": (secret("b", '{{ include "password" . }}'), "regenerated-secret", "warning"),
+        "private-key": (secret("k", '{{ genPrivateKey "rsa" | b64enc }}'), "regenerated-secret", "warning"),
         "wrong-key": (
             secret("c", f'{{{{ dig "data" "other" (randAlpha 16) {live("Secret", "c")} }}}}'),
             "regenerated-secret",
