@@ -213,6 +213,18 @@ def test_variables_may_come_from_a_kustomization_that_is_found_later(tmp_path):
     assert cli.check(tmp_path).brief == [("skew/removed-api", "error", "prod/old.yaml:1")]
 
 
+def test_an_undefined_variable_is_reported_once_in_each_file_of_one_object(tmp_path):
+    generator = {"name": "a", "files": ["a.txt", "b.txt"]}
+    files = {"apps/kustomization.yaml": yaml({"namespace": "apps", "configMapGenerator": [generator]})}
+    files |= {"apps/a.txt": "${X}\n${X}\n", "apps/b.txt": "none\n${X}\n"}
+    fleet(tmp_path, files, postBuild={"substitute": {"A": "a"}})
+
+    assert [each.at for each in cli.check(tmp_path).of("release/undefined-variable")] == [
+        "apps/a.txt:1",
+        "apps/b.txt:2",
+    ]
+
+
 def test_an_undefined_variable_is_found_in_a_generators_file(tmp_path):
     files = {
         "apps/kustomization.yaml": yaml(

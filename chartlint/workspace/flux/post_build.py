@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from chartlint.documents.text import YamlError
@@ -52,28 +53,30 @@ class PostBuild:
         if undefined:
             # What follows from the empty text is the same fault, and is not reported again.
             text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
-        faults = [self._undefined(output, name, expression) for name, expression in undefined.items()]
+        faults = [each for name, expression in undefined.items() for each in self._undefined(output, name, expression)]
         try:
             return (output.body if text == output.text else _parsed(text)), faults
         except YamlError as error:
             cause = f"{_title(output)} is no YAML once its variables are filled in ({error.cause})"
             return without_variables(output.body), faults if UNKNOWN in text else [self._failure(output, "${", cause)]
 
-    def _undefined(self, output: Output, name: str, expression: str) -> Fault:
+    def _undefined(self, output: Output, name: str, expression: str) -> list[Fault]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
         # Flux's own CRD explains variables by example, and no harm is done by emptying that.
         is_prose = all(path[-1] == "description" for path in _holding(output, expression))
         condition = "in strict mode" if is_prose and output.body.get("kind") == "CustomResourceDefinition" else ""
-        place = self._place_of(output, expression)
-        return Fault(Cause.UNDEFINED_VARIABLE, message, (place,), (name,), condition=condition)
+        places = self._places_of(output, expression)
+        return [Fault(Cause.UNDEFINED_VARIABLE, message, (each,), (name,), condition=condition) for each in places]
 
     def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
-        place = self._place_of(output, expression)
+        place = self._places_of(output, expression)[0]
         return Fault(Cause.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (place,), condition=condition)
 
-    def _place_of(self, output: Output, expression: str) -> Place:
+    def _places_of(self, output: Output, expression: str) -> list[Place]:
+        """The first in each file: a generator may put several into one object."""
         paths = _holding(output, expression) or [("kind",)]
-        return min(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
+        places = sorted(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
+        return [next(each) for _, each in groupby(places, key=lambda each: each.file)]
 
 
 def _title(output: Output) -> str:
