@@ -6,11 +6,9 @@ from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.rule import Problem
-from chartlint.model.secrets import redact, secret_values
+from chartlint.model.secrets import TITLE_FIELDS, redact, secret_values
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.workspace.unit import Built
-
-_OF_THE_TITLE = (("apiVersion",), ("kind",), ("metadata", "name"))
 
 
 def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
@@ -27,7 +25,7 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
 def _secret_values_at(problem: Problem, built: Built) -> set[str]:
     """Only those in the fields that a rule may quote. A password is often the chart's name, which must still show."""
     fields = [at for at in (problem.at, *(at for at, _ in problem.related)) if isinstance(at, Field)]
-    held = (dig(each.resource.body, *each.path) for each in fields if each.path not in _OF_THE_TITLE)
+    held = (dig(each.resource.body, *each.path) for each in fields if each.path not in TITLE_FIELDS)
     if not (texts := [each for each in held if isinstance(each, str)]):
         return set()
     is_all_its_own = all(each.resource in built.release.resources for each in fields)

@@ -18,7 +18,7 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem, Rule, Verdicts
-from chartlint.model.secrets import redact, secret_values
+from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, secret_values
 from chartlint.workspace.unit import Built, Sort
 
 # Rules speak of files, and of a Helm whose version is known in full.
@@ -34,8 +34,6 @@ _WORDS = {
 }
 _WORDING = re.compile("|".join(map(re.escape, _WORDS)))
 _ABOUT_FILES = re.compile(r"--|repository|manifests of")
-_OF_THE_TITLE = (("apiVersion",), ("kind",), ("metadata", "name"))
-_SHORTEST_VALUE = 4
 
 
 def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
@@ -98,7 +96,7 @@ class _Subject:
 
     def _quotes_of_values(self, at: Pointer) -> list[str]:
         """How a rule may quote the field, if a value went into it. `redact` misses one that is escaped or cut."""
-        if not (self.release.rendered and isinstance(at, Field)) or at.path in _OF_THE_TITLE:
+        if not (self.release.rendered and isinstance(at, Field)) or at.path in TITLE_FIELDS:
             return []
         texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
         made = (text for text in texts if any(value in text for value in self._values))
@@ -108,7 +106,7 @@ class _Subject:
     def _values(self) -> set[str]:
         """Flux may have taken any of them from a Secret."""
         texts = {text for _, text in leaves(self.release.values) if isinstance(text, str)} | self._secrets
-        return {text for text in texts if len(text) >= _SHORTEST_VALUE}
+        return {text for text in texts if len(text) >= SHORTEST}
 
     @cached_property
     def _secrets(self) -> set[str]:

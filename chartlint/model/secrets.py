@@ -15,7 +15,8 @@ _HOLDER_OF_SECRETS = re.compile(r"(secret|password|credential|token|key)s$|secre
 _KEY = re.compile(r"""(?<![\w.-])([\w.-]++)["']?\s*[:=]""")
 _URL_PASSWORD = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,500}(?=@)")
 _ACTION_OR_CONTENT = re.compile(r"""(\{\{.{0,500}?\}\})|[^\s:,\[\]{}"']""")
-_SHORTEST = 4  # hiding "1" or "yes" everywhere would garble a message and protect nothing
+SHORTEST = 4  # hiding "1" or "yes" everywhere would garble a message and protect nothing
+TITLE_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"))  # a finding has to say what it is about
 _NO_WORD = 12  # a shorter one, such as "postgres", may be part of a word by chance
 
 
@@ -32,21 +33,19 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
     """The values that are secret by their key, or because a Secret of the release holds them."""
     stored = "\n".join(text for resource in resources if resource.kind == "Secret" for text in _contents(resource))
     texts = ((path, as_text(value)) for path, value in leaves(values) if not isinstance(value, bool))
-    return frozenset(
-        text for path, text in texts if len(text) >= _SHORTEST and (is_secret_path(path) or text in stored)
-    )
+    return frozenset(text for path, text in texts if len(text) >= SHORTEST and (is_secret_path(path) or text in stored))
 
 
 def redact(message: str, secrets: Iterable[str]) -> str:
     """Also where a secret is quoted with escapes, or cut short by `…`."""
-    forms = {form for each in secrets if len(each) >= _SHORTEST for form in _quoted_forms(each)}
+    forms = {form for each in secrets if len(each) >= SHORTEST for form in _quoted_forms(each)}
     for form in sorted(forms, key=lambda text: (-len(text), text)):
         if len(form) >= _NO_WORD:
             message = message.replace(form, "***")
         elif form in message:
             message = re.sub(rf"(?<![\w.]){re.escape(form)}(?!\w)", "***", message)
-        if "…" in message and form[:_SHORTEST] in message:
-            starts = (f"{form[:length]}…" for length in range(min(len(form), len(message)), _SHORTEST - 1, -1))
+        if "…" in message and form[:SHORTEST] in message:
+            starts = (f"{form[:length]}…" for length in range(min(len(form), len(message)), SHORTEST - 1, -1))
             message = message.replace(next((each for each in starts if each in message), "***…"), "***…")
     return _URL_PASSWORD.sub("***", message)
 
