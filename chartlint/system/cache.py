@@ -96,4 +96,5 @@ def _evict(shelf: Path, room: int) -> None:
 @cache
 def _own_code() -> str:
     code, catalog = (Path(next(iter(import_module(name).__path__))) for name in ("chartlint", "chartlint.catalog"))
-    return digest(file.read_bytes() for file in sorted({*code.rglob("*.py"), *catalog.glob("facts/*")}))
+    # Each folder is sorted by itself, so that the order does not hang on where the two lie.
+    return digest(file.read_bytes() for file in [*sorted(code.rglob("*.py")), *sorted(catalog.glob("facts/*"))])

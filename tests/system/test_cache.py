@@ -2,12 +2,12 @@ import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
 
-import chartlint
 from chartlint.helm.chart import load
 from chartlint.helm.program import Helm
 from chartlint.helm.renderer import Renderer
@@ -60,17 +60,33 @@ def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch:
     assert result(renderer, request_for("moved")) == first
 
 
-def test_a_change_to_chartlint_changes_every_key(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    before = Cache.of_user().key(["a"])
-    copy = shutil.copytree(chartlint.__path__[0], tmp_path / "chartlint", ignore=shutil.ignore_patterns("*.pyc"))
-    monkeypatch.setattr(chartlint, "__path__", [str(copy)])
-    # A process reads its code once, and this one stands for several.
-    monkeypatch.setattr("chartlint.system.cache._own_code", _own_code.__wrapped__)
-    assert Cache.of_user().key(["a"]) == before
+def key_of_copy(monkeypatch: pytest.MonkeyPatch, code: Path, catalog: Path) -> str:
+    """A key as chartlint would make it from these folders. One that is missing is copied from the real one."""
+    with monkeypatch.context() as patch:
+        for name, folder in (("chartlint", code), ("chartlint.catalog", catalog)):
+            package = import_module(name)
+            if not folder.exists():
+                shutil.copytree(next(iter(package.__path__)), folder, ignore=shutil.ignore_patterns("*.pyc"))
+            patch.setattr(package, "__path__", [str(folder)])
+        # A process reads its code once, and this one stands for several.
+        patch.setattr("chartlint.system.cache._own_code", _own_code.__wrapped__)
+        return Cache.of_user().key(["a"])
 
-    write(copy, {"helm/errors.py": "# changed"})
 
-    assert Cache.of_user().key(["a"]) != before
+@pytest.mark.parametrize("changed", ["code/helm/errors.py", "catalog/facts/flux-versions.json"])
+def test_a_change_to_chartlint_changes_every_key(changed: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    before = key_of_copy(monkeypatch, tmp_path / "code", tmp_path / "catalog")
+
+    write(tmp_path, {changed: "changed"})
+
+    assert key_of_copy(monkeypatch, tmp_path / "code", tmp_path / "catalog") != before
+
+
+@pytest.mark.parametrize(("code", "catalog"), [("a", "b"), ("b", "a")])
+def test_where_chartlint_lies_changes_no_key(
+    code: str, catalog: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    assert key_of_copy(monkeypatch, tmp_path / code, tmp_path / catalog) == Cache.of_user().key(["a"])
 
 
 def test_parts_do_not_run_together() -> None:
