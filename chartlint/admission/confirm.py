@@ -9,14 +9,13 @@ from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube import apis, immutable
 from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster
-from chartlint.live.judging import doubted
 from chartlint.live.session import Sighting
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.data import list_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 
 _UNREAD = "unless it was mended in the cluster, which the webhook cannot read"
 

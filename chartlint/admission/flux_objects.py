@@ -13,7 +13,7 @@ from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, t
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Body
 from chartlint.live.cluster import LiveCluster
-from chartlint.live.judging import doubted, judge_live, revised, when_blind
+from chartlint.live.judging import judge_live, revised, when_blind
 from chartlint.live.mirror import live_resource
 from chartlint.live.records import last_deployed
 from chartlint.live.session import Session
@@ -23,7 +23,7 @@ from chartlint.model.finding import Finding, Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import group_of
-from chartlint.model.rule import ObjectRule, Problem, Rule
+from chartlint.model.rule import ObjectRule, Problem, Rule, doubted
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
 _OF_OTHER_OBJECTS = ("rbac/installer-rights", "release/missing-values")
@@ -50,9 +50,7 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
     if old and any(finding.level is Level.ERROR for finding, _ in judgement.findings):
         before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
         judgement.findings = [
-            (replace(each, level=Level.WARNING, message=f"{each.message} (as before this change)"), gist)
-            if (each.rule, gist) in before
-            else (each, gist)
+            (doubted(each, "as before this change") if (each.rule, gist) in before else each, gist)
             for each, gist in judgement.findings
         ]
     return judgement
@@ -67,9 +65,8 @@ def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgeme
 def _allowing_for_the_batch(finding: Finding) -> Finding:
     """Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too."""
     runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
-    if finding.level is Level.ERROR and (runs_through_others or finding.rule in _OF_OTHER_OBJECTS):
-        message = f"{finding.message} (unless that is mended before Flux acts)"
-        return replace(finding, level=Level.WARNING, message=message)
+    if runs_through_others or finding.rule in _OF_OTHER_OBJECTS:
+        return doubted(finding, "unless that is mended before Flux acts")
     return finding
 
 

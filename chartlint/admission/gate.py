@@ -16,7 +16,7 @@ from chartlint.engine.judge import Judgement
 from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of, read_record
 from chartlint.kube.rbac.users import account_of
 from chartlint.live.cluster import LiveCluster
-from chartlint.live.judging import doubted, judge_live, when_blind
+from chartlint.live.judging import judge_live, when_blind
 from chartlint.live.records import flux_owner, helm_of, last_deployed
 from chartlint.live.session import Session
 from chartlint.model.access import Access
@@ -26,7 +26,7 @@ from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
+from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts, doubted
 
 _ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
 _OF_FLUX_OBJECTS = "release/"  # which come by on their own

@@ -19,6 +19,7 @@ from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.secrets import redact
+from chartlint.model.unknown import legible
 from chartlint.workspace.unit import Built, Host, Sort, Unit
 
 
@@ -63,6 +64,10 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         judgement.failures.append(f"chartlint crashed on {unit.subject}: {_describe(error)}")
         judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it"))
         judgement.ran = frozenset()
+    judgement.unchecked = [
+        replace(each, subject=legible(each.subject), reason=legible(each.reason), remedy=legible(each.remedy))
+        for each in judgement.unchecked
+    ]
     return judgement
 
 
@@ -137,7 +142,7 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -
             related=related,
             outcome=problem.outcome,
             help=problem.help,
-            releases=(built.release.label,),
+            releases=(legible(built.release.label),),
             about=redact(_about(problem.at), built.secrets),
             offer=offer_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )

@@ -1,13 +1,10 @@
 """What is unknown or in doubt never gives an error, and what is secret is never quoted."""
 
-from dataclasses import replace
-
 from chartlint.model.data import dig
-from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.secrets import TITLE_FIELDS, redact, secret_values
-from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.model.unknown import is_unknown, legible
 from chartlint.workspace.unit import Built
 
 
@@ -16,10 +13,8 @@ def tempered(found: Problem, built: Built, doubt: str) -> Problem | None:
     problem = None if is_about_unknown else built.temper(found)
     if not problem:
         return None
-    if doubt and problem.level is Level.ERROR:
-        problem = replace(problem, level=Level.WARNING, message=f"{problem.message} ({doubt})")
     secrets = built.secrets | _secret_values_at(problem, built)
-    return problem.reworded(lambda text: redact(text, secrets).replace(UNKNOWN, "${…}"))
+    return doubted(problem, doubt).reworded(lambda text: legible(redact(text, secrets)))
 
 
 def _secret_values_at(problem: Problem, built: Built) -> set[str]:

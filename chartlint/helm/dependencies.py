@@ -205,11 +205,12 @@ def _locked_version(chart: Chart, dependency: Dependency) -> str:
 def _lacking(
     chart: Chart, missing: list[Dependency], failure: CannotRenderError | None, *, top: bool
 ) -> CannotRenderError:
-    names = ", ".join(dict.fromkeys(f"{each.name} {each.version}".strip() for each in missing))
+    names = dict.fromkeys(f"{each.name} {each.version}".strip() for each in missing)
     who = "it" if top else f"its dependency {chart.name}"
+    reason = f"{who} depends on {', '.join(names)}, which {'are' if len(names) > 1 else 'is'} not at hand"
     if failure:
-        return CannotRenderError(f"{who} depends on {names}, which is not at hand: {failure}", failure.remedy)
+        return CannotRenderError(f"{reason}: {failure}", failure.remedy)
     return CannotRenderError(
-        f"{who} depends on {names}, which is not at hand",
+        reason,
         "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency",
     )

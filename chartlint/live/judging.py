@@ -13,7 +13,7 @@ from chartlint.live.cluster import LiveCluster
 from chartlint.live.mirror import live_resource
 from chartlint.live.session import Session
 from chartlint.model.data import dig, leaves, map_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
@@ -64,12 +64,6 @@ def when_blind(rule: Rule, session: Session, instead: Callable[[Verdicts], Verdi
         return verdicts if session.blind_spots == before else instead(verdicts)
 
     return replace(rule, check=check)
-
-
-def doubted(problem: Problem, why: str) -> Problem:
-    if problem.level is not Level.ERROR:
-        return problem
-    return replace(problem, level=Level.WARNING, message=f"{problem.message} ({why})")
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Finding, Level, Unchecked
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
@@ -39,6 +40,14 @@ class Problem:
 
 
 Verdicts = Iterable[Problem | Unchecked]
+_Found = TypeVar("_Found", Problem, Finding)
+
+
+def doubted(found: _Found, why: str) -> _Found:
+    """An error becomes a warning that says on what it hangs. With no reason, it stays."""
+    if not why or found.level is not Level.ERROR:
+        return found
+    return replace(found, level=Level.WARNING, message=f"{found.message} ({why})")
 
 
 @dataclass(frozen=True)

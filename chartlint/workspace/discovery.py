@@ -15,6 +15,8 @@ from chartlint.workspace.repository import files_below, root_of, walk
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OWN_FILES = (*NAMES, BASELINE_NAME)  # they may name Flux's APIs, which must not pass for a use of Flux
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
+# Not `test`, which is as often the name of an environment.
+_FOR_SAMPLES = ("docs", "examples", "fixtures", "samples", "testdata", "tests")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Area:
     @cached_property
     def _selected(self) -> set[str]:
         return set(map(str, self.selected))
+
+    def doubt_about(self, file: Path) -> str:
+        """Why a file that nothing here applies may never meet a cluster, unless the user has named its folder."""
+        for folder in file.relative_to(self.boundary).parents:
+            if folder.name in _FOR_SAMPLES and not any(x.is_relative_to(self.boundary / folder) for x in self.named):
+                return f"if it is deployed: it lies in {folder.name}/"
+        return ""
 
     @property
     def selected_charts(self) -> list[Path]:

@@ -1,5 +1,6 @@
 """A chart that is checked on its own, with the values of the command line and of one `ci/` file or values set."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -19,12 +20,14 @@ from chartlint.helm.values import layers_in, read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, UnreadValue
+from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.chart_release import built_from, unbuilt
 from chartlint.workspace.unit import Built, Sort
 
-_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Z]|@[\w.]+@|%\w+%|__[A-Z_]+__|<[A-Z_]+>")
+_FOR_AN_ENVIRONMENT = re.compile(r"(values[-._/][^/]+|[^/]+[-._]values)\.ya?ml")
+_MOST_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class LoneChart:
         if file.name not in ("Chart.yaml", "requirements.yaml") or not file.is_file():
             return False
         # The place's own snippet is starred out where the file does not parse.
-        return bool(_PLACEHOLDER.search(Source.of(place.file, file.read_bytes()).line(place.line).snippet))
+        return has_placeholder(Source.of(place.file, file.read_bytes()).line(place.line).snippet)
 
     def _request(self, chart: Chart) -> Request:
         values = self._given_values()
@@ -120,14 +123,27 @@ class LoneChart:
         return unread_values(chart, given, self.renderer.cache)
 
     def _excused(self, render: Render, request: Request) -> Render:
-        """A chart that another one takes in by `file://` may count on that parent's values."""
-        fails = any(fault.cause is Cause.TEMPLATE_EXECUTION for fault in render.faults)
-        parent = self.supplier.parent_of(self.path) if fails and not (request.values or request.sets) else ""
-        if not parent:
+        """A template may fail only for lack of values that the chart is always given."""
+        if request.values or request.sets or all(each.cause is not Cause.TEMPLATE_EXECUTION for each in render.faults):
             return render
-        gap = Gap(f"it does not render without values, and is checked as a part of {parent}", "", wants_values=True)
+        if parent := self.supplier.parent_of(self.path):
+            gap = Gap(f"it does not render without values, and is checked as a part of {parent}", "", wants_values=True)
+        elif file := self._file_that_mends(request):
+            remedy = "pass --values, or give the chart its sets of values in the config"
+            gap = Gap(f"it does not render without values, such as those in {file}", remedy, wants_values=True)
+        else:
+            return render
         faults = tuple(fault for fault in render.faults if fault.cause is not Cause.TEMPLATE_EXECUTION)
         return replace(render, faults=faults, gaps=(*render.gaps, gap))
+
+    def _file_that_mends(self, request: Request) -> str:
+        """One for an environment, such as values-prod.yaml."""
+        files = request.chart.files
+        for name in sorted(filter(_FOR_AN_ENVIRONMENT.fullmatch, files))[:_MOST_TRIED]:
+            with contextlib.suppress(InvalidChartError, CannotRenderError):
+                if self.renderer.render(replace(request, values=(Source.of(name, files[name]).text,))).rendered:
+                    return name
+        return ""
 
 
 def ci_values(chart: Path, boundary: Path) -> Sequence[str]:

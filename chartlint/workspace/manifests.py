@@ -25,7 +25,7 @@ from chartlint.workspace.unit import Built, Sort
 
 STDIN = "<stdin>"
 _TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
-_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$\{|^\s*#@", re.M)
+_TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|^\s*#@", re.M)
 # Configuration of other programs, in the shape of an object.
 _NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")
 
@@ -51,7 +51,7 @@ class ManifestFile:
         try:
             documents = read_all(decode(data))
         except YamlError as error:
-            if _PLACEHOLDER.search(source.text):
+            if _TEMPLATE_SYNTAX.search(source.text):
                 return _unread(self.subject, "it is a template of some other tool", "pipe its output to `check -`")
             return _unparsed(Sort.MANIFESTS, source, error)
         resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))

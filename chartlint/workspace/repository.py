@@ -23,9 +23,10 @@ def root_of(path: Path) -> Path | None:
 
 def files_below(folder: Path) -> list[Path]:
     """All but the ignored ones. Git's own list comes first: it knows what is tracked in spite of a pattern."""
-    listed = _ask_git(folder) if (folder / ".git").exists() else None
-    if listed is None:
+    names = _ask_git(folder, "--cached", "--others", "--exclude-standard")
+    if names is None:
         return list(walk(folder))
+    listed = filter(os.path.lexists, (folder / name for name in names))
     # A submodule or a repository within this one is a single entry.
     return [file for path in listed for file in (files_below(path) if _is_real_folder(path) else [path])]
 
@@ -64,20 +65,25 @@ def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
     return False
 
 
-def _ask_git(root: Path) -> list[Path] | None:
-    if not (git := programs.on_path("git")):
+def left_out(root: Path) -> frozenset[str]:
+    """The files that a sparse checkout lacks. They are in the repository all the same."""
+    names = (name[2:] for name in _ask_git(root, "-t") or () if name.startswith("S "))
+    return frozenset(name for name in names if not os.path.lexists(root / name))
+
+
+def _ask_git(root: Path, *flags: str) -> list[str] | None:
+    if not (root / ".git").exists() or not (git := programs.on_path("git")):
         return None
     # A hook's GIT_DIR and GIT_INDEX_FILE are for another folder, and fsmonitor names a program to run.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
+    command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-z", *flags]
     try:
         outcome = process.run(command, environment, 300)
     except process.OverLimitError as error:
         raise ChartlintError(f"cannot list the files of {root}: {error}") from None
     if not outcome.succeeded:
         return None
-    paths = (root / os.fsdecode(name) for name in sorted(set(outcome.stdout.split(b"\0"))) if name)
-    return [path for path in paths if os.path.lexists(path)]
+    return [os.fsdecode(name) for name in sorted(set(outcome.stdout.split(b"\0"))) if name]
 
 
 def _is_real_folder(path: Path) -> bool:

@@ -14,6 +14,7 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
 from chartlint.system.process import private_folder
 from chartlint.system.programs import on_path
+from chartlint.workspace.repository import left_out
 
 _LINK, _SUBMODULE = b"120000", b"160000"
 _EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
@@ -39,13 +40,15 @@ def _copy(root: Path, commit: str, ref: str) -> Path:
     atexit.register(until_exit.close)
     private = until_exit.enter_context(private_folder()).resolve()
     copy = private / (root.name or "root")
-    entries = list(_write_tree(root, commit, copy, ref))
+    # A sparse checkout is compared with the same part of the base, or all else would seem removed.
+    lacking = left_out(root)
+    entries = list(_write_tree(root, commit, copy, ref, lacking))
     # Links come last, so that nothing is written through one.
     for link, target in entries:
         if target is not None:
             with contextlib.suppress(OSError, ValueError):
                 link.symlink_to(os.fsdecode(target))
-    _make_repository(copy, root, [path for path, _ in entries])
+    _make_repository(copy, root, [path for path, _ in entries], lacking)
     return copy
 
 
@@ -68,14 +71,16 @@ def _resolve(root: Path, ref: str) -> str:
     raise ChartlintError(f"--base {ref}: git knows no such commit; check the name, or get it with `git fetch`")
 
 
-def _write_tree(root: Path, commit: str, folder: Path, ref: str) -> Iterator[tuple[Path, bytes | None]]:
+def _write_tree(
+    root: Path, commit: str, folder: Path, ref: str, without: frozenset[str] = frozenset()
+) -> Iterator[tuple[Path, bytes | None]]:
     """Writes the files, and gives each path with, for a link that is still to be made, its target."""
     listing = _git(root, "ls-tree", "-rz", "--full-tree", commit)
     if listing.returncode:
         raise _incomplete(ref)
     entries = [entry for entry in map(_entry, filter(None, listing.stdout.split(b"\0"))) if _is_plain(entry.name)]
     folder.mkdir(parents=True, exist_ok=True)
-    blobs = [entry for entry in entries if entry.mode != _SUBMODULE]
+    blobs = [entry for entry in entries if entry.mode != _SUBMODULE and os.fsdecode(entry.name) not in without]
     for parent in {entry.name.rpartition(b"/")[0] for entry in blobs}:
         (folder / os.fsdecode(parent)).mkdir(parents=True, exist_ok=True)
     for entry, content in zip(blobs, _contents(root, blobs, ref), strict=True):
@@ -117,7 +122,7 @@ def _contents(root: Path, blobs: Sequence[_Entry], ref: str) -> Iterator[bytes]:
                 yield git.stdout.read(int(header[2]) + 1)[:-1]
 
 
-def _make_repository(copy: Path, original: Path, files: Sequence[Path]) -> None:
+def _make_repository(copy: Path, original: Path, files: Sequence[Path], lacking: frozenset[str]) -> None:
     """The index lists the files that are tracked in spite of .gitignore. Remotes tell Flux's sources apart."""
     for folder in ("objects", "refs"):
         (copy / ".git" / folder).mkdir(parents=True)
@@ -127,9 +132,12 @@ def _make_repository(copy: Path, original: Path, files: Sequence[Path]) -> None:
         None, _git(original, "config", "-z", "--get-regexp", r"^remote\..*\.url$").stdout.split(b"\0")
     ):
         _git(copy, "config", "--add", "--", *os.fsdecode(setting).split("\n", 1))
-    start = len(os.fsencode(copy)) + 1
-    index = b"".join(b"100644 %b\t%b\0" % (_EMPTY_BLOB, os.fsencode(file)[start:]) for file in files)
+    start, absent = len(os.fsencode(copy)) + 1, list(map(os.fsencode, lacking))
+    names = [*(os.fsencode(file)[start:] for file in files), *absent]
+    index = b"".join(b"100644 %b\t%b\0" % (_EMPTY_BLOB, name) for name in names)
     _git(copy, "update-index", "-z", "--index-info", feed=index)
+    if absent:
+        _git(copy, "update-index", "--skip-worktree", "-z", "--stdin", feed=b"\0".join(absent))
 
 
 def _incomplete(ref: str) -> ChartlintError:

@@ -54,7 +54,7 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     for area, fleet in fleets:
         tasks += _lone_charts(area, fleet or Fleet([plain]), tools)
         tasks += fleet.tasks if fleet else ()
-    tasks += [Task(plain, file) for area, file in files if area.selects(file.path)]
+    tasks += [Task(plain, file, area.doubt_about(file.path)) for area, file in files if area.selects(file.path)]
     if stdin is not None:
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace, settings.installer)))
     selected = tuple(os.path.relpath(path, base) for area in areas for path in area.selected)

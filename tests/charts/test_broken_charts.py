@@ -122,3 +122,18 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
 
     assert report.findings == []
     assert [each.reason for each in report.unchecked] == ["it calls mustToYaml, which needs Helm 4.0 or later"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_excused"),
+    [
+        ({"values-prod.yaml": "db: {host: a}"}, True),
+        ({"values/prod.yml": "db: {host: a}", "dev.values.yaml": "[no map"}, True),
+        ({"values-prod.yaml": "other: a"}, False),
+    ],
+)
+def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_excused: bool, tmp_path: Path) -> None:
+    report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
+
+    assert [each.level for each in report.findings] == ([] if is_excused else ["error"])
+    assert any("such as those in values" in each.reason for each in report.unchecked) is is_excused

@@ -146,3 +146,14 @@ def test_helmignore_hides_what_it_hides_from_helm(helm: Path, tmp_path: Path) ->
     theirs = sorted(f"{line.partition('/')[2]}:1" for line in printed if line.startswith("# Source:"))
     assert old_apis(check(tmp_path)) == theirs
     assert len(theirs) == 3
+
+
+@pytest.mark.parametrize("beside", [{}, {"app/kustomization.yaml": "resources: []"}], ids=["plain", "with kustomize"])
+def test_a_sample_gets_an_error_only_where_it_is_named(beside: dict[str, str], tmp_path: Path) -> None:
+    commit(tmp_path, beside | {"test/pdb.yaml": OLD_BUDGET, "src/testdata/old/pdb.yaml": OLD_BUDGET})
+
+    def levels(*paths: str) -> dict[str, str]:
+        return {each.file: each.level for each in check(tmp_path, *paths).findings}
+
+    assert levels() == {"test/pdb.yaml": "error", "src/testdata/old/pdb.yaml": "warning"}
+    assert levels("src/testdata/old") == {"src/testdata/old/pdb.yaml": "error"}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import cli
-from tests.support.flux import OLD_BUDGET, fleet, joined, made, reasons, release
+from tests.support.flux import OLD_BUDGET, config_map, fleet, joined, kustomization, made, reasons, release, source
 
 OUTSIDE = {"substituteFrom": [{"kind": "Secret", "name": "made-by-hand"}]}
 ENCRYPTED = "ENC[AES256_GCM,data:aGk=,iv:aGk=,tag:aGk=,type:int]"
@@ -72,3 +72,40 @@ def test_many_releases_with_one_cause_are_one_entry(tmp_path):
     report = cli.check(tmp_path)
     assert (report.findings, report.summary.releases, report.summary.rendered) == ([], 20, 0)
     assert 0 < len(report.unchecked) <= 3
+
+
+def test_a_secret_of_one_name_in_many_namespaces_is_one_line(tmp_path):
+    teams = [kustomization(f"team-{n}", "./team", f"team-{n}", postBuild=OUTSIDE) for n in range(8)]
+    report = cli.check(fleet(tmp_path, {"apps/teams.yaml": joined(*teams), "team/a.yaml": config_map("a")}))
+    assert [len(each.members) for each in report.unchecked if "made-by-hand" in each.reason] == [8]
+
+
+def test_the_marker_of_an_unknown_value_is_never_shown(tmp_path):
+    remote = release(namespace="${SPACE}", chart={"sourceRef": {"kind": "HelmRepository", "name": "charts"}}, timeout=1)
+    report = cli.check(fleet(tmp_path, {"apps/web.yaml": remote}, postBuild=OUTSIDE))
+    assert "HelmRelease ${…}/web: " in reasons(report)
+    assert report.findings and "chartlint-unknown" not in report.stdout
+
+
+@pytest.mark.parametrize(("namespace", "rules"), [("${SPACE}", []), ("flux-system", ["chart/invalid-field"])])
+def test_what_fills_in_a_kustomization_may_fill_in_its_objects(tmp_path, namespace, rules):
+    files = {"ks.yaml": kustomization("app", "./app", namespace), "app/a.yaml": config_map("a", "${SPACE}")}
+    cli.commit(tmp_path, files)
+    assert [each.rule for each in cli.check(tmp_path).findings] == rules
+
+
+def test_what_a_sparse_checkout_leaves_out_is_neither_missing_nor_removed(tmp_path):
+    elsewhere = {"sourceRef": {"kind": "HelmRepository", "name": "charts", "namespace": "flux-system"}, "chart": "web"}
+    files = {
+        "clusters/prod/data.yaml": kustomization("data", "./data"),
+        "data/db.yaml": release("db"),
+        "apps/sources/charts.yaml": source("HelmRepository", "charts", "https://charts.example.com"),
+        "apps/web.yaml": joined(release(chart=elsewhere), release("local")),
+    }
+    fleet(tmp_path, files)
+    cli.git(tmp_path, "sparse-checkout", "set", "--no-cone", "/clusters/", "/apps/web.yaml")
+
+    for flags in [(), ("--base", "HEAD"), ("--base", "HEAD", "--only-new")]:
+        report = cli.check(tmp_path, *flags)
+        assert (report.findings, report.summary.releases) == ([], 2)
+        assert "its path ./data is left out of this sparse checkout" in reasons(report)

@@ -54,7 +54,9 @@ class Builds:
     def applied(self, kustomization: Placed, tree: Tree, folder: str, variables: Variables) -> Batch:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
         provenance = Provenance(self.build(tree, folder, Edits.of(spec)), Within(kustomization, ("spec",)))
-        batch = _batch(title, PostBuild(provenance, title, variables, self.flux_minor))
+        # What fills in the Kustomization's own name, unseen, may as well give it a `postBuild`.
+        is_open = is_unknown(title) and "postBuild" not in spec
+        batch = _batch(title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor))
         faults = (*batch.faults, *(fault for each in batch.objects for fault in _lacking_namespace(each, title)))
         unchecked = [
             Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")

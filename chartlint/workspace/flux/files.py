@@ -14,7 +14,7 @@ from chartlint.flux.urls import repository_of
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
 from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.discovery import Area
-from chartlint.workspace.repository import files_below, walk
+from chartlint.workspace.repository import files_below, left_out, walk
 
 _SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", "fluxcd.controlplane.io/")
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
@@ -66,6 +66,10 @@ class Files:
         return Tree(self, {name: name for name in regular}, is_whole=is_whole)
 
     @cached_property
+    def left_out(self) -> frozenset[str]:
+        return left_out(self.root)
+
+    @cached_property
     def urls(self) -> frozenset[str]:
         """Those of its remotes. In a linked work tree `.git` is a file that leads to the settings."""
         git = self.root / ".git"
@@ -111,6 +115,8 @@ class Files:
             return Absence("is left out of the source by .sourceignore or `ignore`")
         if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
             return Absence("lies in a Git submodule that is not checked out", is_certain=False)
+        if any(lies_in(each, file) for each in self.left_out):
+            return Absence("is left out of this sparse checkout", is_certain=False)
         if any(self._is_link(str(each)) for each in (file, *Path(file).parents[:-1])):
             return Absence("is a symbolic link or lies behind one, and Flux does not follow those", is_certain=False)
         if os.path.lexists(self.root / file):

@@ -108,7 +108,9 @@ class _Assembler:
             ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
         ):
             batches = [node.batch for node in assembly.nodes if node.destination == destination]
-            is_closed = bool(assembly.home) and not destination and all(map(_shows_all, batches))
+            is_closed = (
+                bool(assembly.home) and not (destination or self.files.left_out) and all(map(_shows_all, batches))
+            )
             title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
                 target,

@@ -51,10 +51,11 @@ def zones(walker: Walker, *, uses_flux: bool) -> Iterator[Zone]:
     # Sources, CRDs and roles beside the Kustomizations are often applied by hand. Releases there are retired ones.
     beside = [seed for seed in rest.values() if applies_any and not seed.may_hold("HelmRelease")]
     left_over = [Node(seed, doubt=_UNAPPLIED) for seed in beside]
+    doubts = {seed: files.area.doubt_about(files.root / file) for file, seed in (leading | rest).items()}
     judged: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
-        assembly = walker.walk([*left_over, *map(Node, seeds)])
         own = [file for file, seed in (leading | rest).items() if seed in seeds]
+        assembly = walker.walk([*left_over, *(Node(seed, doubt=doubts[seed]) for seed in seeds)])
         folders = _folders_named(name, [file for file in own if file in leading]) or _folders_named(name, own)
         yield Zone(name, assembly, frozenset(node for node in assembly.nodes if node.batch in judged), folders)
         judged.update(seeds, beside)

@@ -1,15 +1,14 @@
 """Telling the problems of a release from those that only its unknown values bring about."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.model.data import KeyPath, dig, dotted, has
-from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Cause, Fault, Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.flux.values import Values
 
@@ -52,10 +51,9 @@ class Unknowns:
         twins = [_twin(resource, other) for other in self._others]
         if any(twin and dig(twin.body, *path) != dig(resource.body, *path) for twin in twins):
             return None
-        if problem.level is not Level.ERROR or (all(twins) and not self.values.hidden):
+        if all(twins) and not self.values.hidden:
             return problem
-        condition = f"unless that changes with {self.description}, which no file shows"
-        return replace(problem, level=Level.WARNING, message=f"{problem.message} ({condition})")
+        return doubted(problem, f"unless that changes with {self.description}, which no file shows")
 
     @cached_property
     def _others(self) -> list[Release]:
