@@ -37,11 +37,12 @@ class FileCluster:
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
     _by_name: dict[str, dict[str, list[Resource]]] = field(default_factory=dict)
     _built: dict[int, Built] = field(default_factory=dict)
-    _policies: dict[str, Policy] = field(default_factory=dict)
+    _last_policy: tuple[str, Policy] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker builds anew: what is built holds functions, and is remembered by addresses."""
-        return {each.name: {} if each.name.startswith("_") else getattr(self, each.name) for each in fields(self)}
+        given = {each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")}
+        return vars(FileCluster(**given))
 
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
@@ -68,9 +69,10 @@ class FileCluster:
         # Rights only add up, so a yes from the plain objects spares rendering the other releases.
         if (ruling := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
             return ruling
-        if release.label not in self._policies:  # one release is judged at a time
-            self._policies = {release.label: Policy([plain_in(self), left_by_others(self, release)], self.target.minor)}
-        return self._policies[release.label].allows(user, access)
+        if not self._last_policy or self._last_policy[0] != release.label:  # one release is judged at a time
+            layers = [plain_in(self), left_by_others(self, release)]
+            self._last_policy = (release.label, Policy(layers, self.target.minor))
+        return self._last_policy[1].allows(user, access)
 
     def before(self) -> Cluster | None:
         return self.history.before(self) if self.history else None

@@ -1,0 +1,80 @@
+"""What one install or upgrade sends to the API server, out of all that its release holds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from chartlint.checks.identity import manifest_of
+from chartlint.checks.rbac.needs import Need, needs_of
+from chartlint.checks.rbac.procedure import Flags, Procedure, procedures_of
+from chartlint.live.cluster import LiveCluster
+from chartlint.model.access import Access
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+
+@dataclass(frozen=True)
+class Operation:
+    cluster: LiveCluster
+    action: str  # install or upgrade
+    follows_a_success: bool
+
+    @cached_property
+    def in_play(self) -> Release:
+        """The release without other operations' hooks."""
+        release = self.cluster.subject
+        events: tuple[str, ...] = (f"pre-{self.action}", f"post-{self.action}")
+        if release.helm_release and dig(release.helm_release.body, "spec", self.action, "disableHooks") is True:
+            events = ()
+        resources = tuple(
+            replace(each, hook_events=tuple(event for event in events if event in each.hook_events))
+            for each in release.resources
+            if not each.hook_events or set(events).intersection(each.hook_events)
+        )
+        return replace(release, resources=resources)
+
+    @cached_property
+    def sent(self) -> Release:
+        """That, without the objects that stay as they are."""
+        release, old = self.in_play, self.in_play.previous()
+        before, after = (manifest_of(each, self.cluster) if each else {} for each in (old, release))
+        same = [(before[key], each) for key, each in after.items() if key in before and before[key].body == each.body]
+        unchanged = {each for pair in same for each in pair}
+
+        def changing(side: Release) -> Release:
+            return replace(side, resources=tuple(each for each in side.resources if each not in unchanged))
+
+        rest = old and changing(old)
+        return replace(changing(release), previous=lambda: rest)
+
+    def sends(self, resource: Resource) -> bool:
+        return id(resource.body) in self._sent_bodies
+
+    def rights_for_later(self) -> frozenset[Access]:
+        """Those that this operation does without, by any one of the ways in which Helm may go about it."""
+        release, later = self.in_play, set()
+        ways = {how: needs_of(release, self.cluster, how) for how in procedures_of(release, self.cluster, Flags())}
+        for how, needs in ways.items():
+            later |= {each.access for each in needs} - {each.access for each in needs if self._stops(each, how)}
+        return frozenset(later)
+
+    def _stops(self, need: Need, how: Procedure) -> bool:
+        # Helm goes on if it may not prune an object, which is a harm with no error to it.
+        if need.step not in ("install", self.action) or (need.harm and not need.outcome):
+            return False
+        if not isinstance(need.at, Field) or (resource := need.at.resource).hook_events:
+            return True
+        if need.access.verb == "patch" and not how.server_side:
+            return self.sends(resource)
+        release, session = self.cluster.subject, self.cluster.session
+        if need.access.verb == "create" and not self.cluster.allows(release.installer, need.access, release).allowed:
+            # One that is there already is taken over.
+            found = session.find(resource.api_version, resource.kind, need.access.namespace, resource.name)
+            return self.sends(resource) and found.exists is not Answer.YES
+        return True
+
+    @cached_property
+    def _sent_bodies(self) -> set[int]:
+        return {id(each.body) for each in self.sent.resources}
