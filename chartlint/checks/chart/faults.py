@@ -8,6 +8,8 @@ from chartlint.model.pointer import BrokenOutput, ChartLine, Value
 from chartlint.model.release import Cause, Release
 from chartlint.model.rule import Problem
 
+_SCHEMA_ERROR = "values don't meet the specifications of the schema(s)"
+
 
 def invalid_chart(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.INVALID_CHART):
@@ -16,7 +18,8 @@ def invalid_chart(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 def template_error(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.TEMPLATE_SYNTAX):
-        yield Problem(Level.ERROR, f"the template does not parse: {fault.message}", fault.sites[0])
+        message = f"the template does not parse: {fault.message}"
+        yield Problem(Level.ERROR, message, fault.sites[0], outcome="parse error at")
     for fault in release.faults_of(Cause.TEMPLATE_EXECUTION):
         chain = tuple((site, "part of the same call") for site in fault.sites[1:])
         yield Problem(
@@ -24,6 +27,7 @@ def template_error(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             f"the template fails: {fault.message}",
             fault.sites[0],
             related=chain,
+            outcome='executing "…" at <…>',
             help=_hint(fault.message),
         )
     for fault in release.faults_of(Cause.TEMPLATE_OUTPUT):
@@ -55,6 +59,7 @@ def values_schema(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             Level.WARNING if fault.condition else Level.ERROR,
             f"Helm refuses the values{f' {fault.condition}' if fault.condition else ''}: {fault.message}",
             Value(fault.value),
+            outcome="type mismatch on" if "values of a subchart" in fault.message else _SCHEMA_ERROR,
         )
 
 
