@@ -8,7 +8,7 @@ from chartlint.kube import apis
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation import containers, control, formats, metadata, network, pods, storage, workloads
 from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, UnknowableError
-from chartlint.model.data import KeyPath
+from chartlint.model.data import KeyPath, dig, list_at
 
 _STATEFUL_PODS_CHECKED = 34
 _TABLE = {
@@ -24,7 +24,8 @@ def refusals(decoded: Decoded) -> list[Refusal]:
     """One for each faulty field."""
     found: dict[KeyPath, Refusal] = {}
     for refusal in sorted(_refusals(decoded), key=lambda each: each.of_pods):
-        found.setdefault(refusal.path, refusal)
+        if not _is_in_a_replaced_volume(decoded, refusal.path):
+            found.setdefault(refusal.path, refusal)
     # An empty struct is missing as a whole; its fields need no mention of their own.
     return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
 
@@ -45,6 +46,15 @@ def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:
     """
     decoded = decode({**body, "apiVersion": api_version}, minor)
     return bool(decoded.type) and not (decoded.undeclared or decoded.mistyped or refusals(decoded))
+
+
+def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
+    """A StatefulSet's claim template takes the place of the volume that has its name."""
+    if path[:4] != ("spec", "template", "spec", "volumes"):
+        return False
+    claims = list_at(decoded.body, "spec", "volumeClaimTemplates")
+    name = dig(decoded.body, *path[:5], "name")
+    return bool(name) and any(dig(claim, "metadata", "name") == name for claim in claims)
 
 
 def _is_empty_holder(refusal: Refusal | None) -> bool:
