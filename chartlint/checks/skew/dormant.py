@@ -8,14 +8,17 @@ from chartlint.checks.skew.guards import Switches, switches_to_reach
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability, BuiltinApi
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dotted
+from chartlint.model.data import dotted, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.rule import Problem
 
-_API_VERSION = re.compile(r"""^apiVersion: *["']?([\w./]+)["']? *(?:#.*)?\r?$""", re.M)
+_API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
 _KIND = re.compile(r"""^kind: *["']?(\w+)""", re.M)
+_GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
+_VALUE = re.compile(r"\.Values\.([\w.]+)")
+_HELPER = re.compile(r'\b(?:include|template) +"([^"]+)"')
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     everything = release.variant(Variation(values=together))
     for suspect in suspects:
         template = release.template(suspect.line.file)
-        is_disturbed = any(f".Values.{dotted(path)}" in template for path in together if path not in suspect.switches)
+        others = (path for path in together if together[path] != suspect.switches.get(path))
+        is_disturbed = any(path in suspect.switches or f".Values.{dotted(path)}" in template for path in others)
         if everything and not is_disturbed and not _shows(everything, suspect):
             continue
         variant = release.variant(Variation(values=suspect.switches))
@@ -52,20 +56,31 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 
 
 def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:
-    rendered = {resource.origin.file for resource in release.resources}
-    for file, data in release.files.items():
-        if not file.startswith("templates/") or "/_" in file or file in rendered or b"beta" not in data:
+    rendered = {(resource.origin.file, resource.kind) for resource in release.resources}
+    for file in release.files:
+        if not file.startswith("templates/") or "/_" in file:
             continue
         template = release.template(file)
-        kinds = dict.fromkeys(_KIND.findall(template))
-        for found in _API_VERSION.finditer(template):
-            for api in filter(None, (apis.find(found[1], kind) for kind in kinds)):
-                is_removed = api.availability(cluster.target.minor) is Availability.REMOVED
-                if not is_removed or cluster.serves(api.api_version, api.kind) is not Answer.NO:
-                    continue
-                if switches := switches_to_reach(template, found.start(), release.values):
-                    line = ChartLine(file, template.count("\n", 0, found.start()) + 1)
-                    yield _Suspect(line, api, switches)
+        kinds = [kind for kind in dict.fromkeys(_KIND.findall(template)) if (file, kind) not in rendered]
+        removed = [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]
+        for found in _API_VERSION.finditer(template) if removed else ():
+            written = _versions_in(found[1], release)
+            for api in (each for each in removed if each.api_version in written):
+                if switches := switches_to_reach(template, found.start(), release.values, release.helpers()):
+                    yield _Suspect(ChartLine(file, template.count("\n", 0, found.start()) + 1), api, switches)
+
+
+def _is_gone(api: BuiltinApi, cluster: Cluster) -> bool:
+    is_removed = api.availability(cluster.target.minor) is Availability.REMOVED
+    return is_removed and cluster.serves(api.api_version, api.kind) is Answer.NO
+
+
+def _versions_in(expression: str, release: Release) -> set[str]:
+    """Also those of the values and helpers that it names. A helper that asks the cluster is not worth a render."""
+    values = (text_at(release.values, *path.split(".")) for path in _VALUE.findall(expression))
+    helpers = (release.helpers().get(name, "") for name in _HELPER.findall(expression))
+    texts = (expression, *values, *(each for each in helpers if "capabilities" not in each.lower()))
+    return {version for text in texts for version in _GROUP_VERSION.findall(text)}
 
 
 def _shows(variant: Release, suspect: _Suspect) -> bool:

@@ -2,49 +2,104 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from chartlint.model.data import KeyPath, dig
+from chartlint.model.data import KeyPath, children, dig
 
-_ACTION = re.compile(r"\{\{-?\s*(?:/\*.*?\*/\s*-?\}\}|(if|else if|else|end|with|range|define|block)\b(.*?)\}\})", re.S)
-_TOKEN = re.compile(r"[()]|\bnot\b|(?<![\w.])\$?\.Values((?:\.\w+)+)")
+_ACTION = re.compile(
+    r"\{\{-?\s*(?:/\*.*?\*/\s*|((?:if|else if|else|end|with|range|define|block)\b)?\s*(.*?))-?\}\}", re.S
+)
+_DECLARATION = re.compile(r"(?:\$\w+\s*,\s*)?(\$\w+)\s*:?=\s*(.*)", re.S)
+_CHAIN = r"(?:\$\w*|(?=\.))[\w./-]*"
+_INDEX = re.compile(rf'\b(?:index|get)\s+({_CHAIN})((?:\s+"[\w-]+")+)')
+_PARENTHESES = re.compile(rf"\(\s*({_CHAIN})\s*\)(?=\.)")
+_OPPOSITE = re.compile(rf"\b(?:eq\s+({_CHAIN})\s+false|ne\s+({_CHAIN})\s+true)\b")
+_TOKEN = re.compile(rf'[()]|\bnot\b|\binclude\s+"(?P<helper>[^"]+)"|"[^"]*"|(?<![\w.)])(?P<chain>{_CHAIN})')
 _SWITCH_NAME = re.compile(r"enabled?|create", re.I)
 
 Switches = dict[KeyPath, bool]
 
 
-def switches_to_reach(template: str, position: int, values: Mapping[str, Any]) -> Switches:
+def switches_to_reach(template: str, position: int, values: Mapping[str, Any], helpers: Mapping[str, str]) -> Switches:
     """The values to change, each with its new state."""
-    # For each open block, its conditions so far, with whether each has to hold.
-    blocks: list[list[tuple[str, bool]]] = []
+    reader = _Reader({"Values": values}, helpers)
     for action in _ACTION.finditer(template, 0, position):
-        word, condition = action.groups()
-        if word == "end":
-            del blocks[-1:]
-        elif word in ("else", "else if") and blocks:
-            blocks[-1] = [*((earlier, False) for earlier, _ in blocks[-1]), (condition, True)]
-        elif word:
-            blocks.append([(condition, True)] if word in ("if", "with") else [])
-    wanted: Switches = {}
-    for condition, holds in (each for block in blocks for each in block):
-        wanted |= _states(condition, holds)
+        reader.read(action[1] or "", action[2] or "")
+    wanted = {path[1:]: state for block in reader.blocks for path, state in block.wanted.items()}
     return {path: state for path, state in wanted.items() if _state_of(path, values) is (not state)}
 
 
-def _states(condition: str, holds: bool) -> Switches:
-    """`not` reaches to the end of its parentheses."""
-    states: Switches = {}
-    senses = [holds]
-    for token in _TOKEN.finditer(condition):
-        if token[0] == "(":
-            senses.append(senses[-1])
-        elif token[0] == ")":
-            senses = senses[:-1] or senses
-        elif token[0] == "not":
-            senses[-1] = not senses[-1]
-        else:
-            states[tuple(token[1].split(".")[1:])] = senses[-1]
-    return states
+@dataclass
+class _Block:
+    dot: KeyPath | None  # from the root; None where it is no part of that
+    wanted: Switches = field(default_factory=dict)  # to be in its current branch
+    failed: Switches = field(default_factory=dict)  # to get past its branches so far
+
+
+@dataclass
+class _Reader:
+    root: Mapping[str, Any]
+    helpers: Mapping[str, str]
+    blocks: list[_Block] = field(default_factory=lambda: [_Block(())])
+    variables: dict[str, KeyPath | None] = field(default_factory=lambda: {"$": ()})
+
+    def read(self, word: str, code: str) -> None:
+        if word == "end":
+            del self.blocks[max(len(self.blocks) - 1, 1) :]
+            return
+        passed = self.blocks.pop().failed if word.startswith("else") and self.blocks[1:] else {}
+        declared = _DECLARATION.match(code)
+        if not (word or declared):
+            return
+        code = _as_chains(declared[2] if declared else code)
+        subject = self._path(code.partition("|")[0].strip(" \n()"))
+        if word == "range" and subject:
+            subject = next(((*subject, key) for key, _ in children(dig(self.root, *subject))), None)
+        if declared:
+            self.variables[declared[1]] = subject
+        if word:
+            dot = subject if word in ("with", "range") else self.blocks[-1].dot
+            self.blocks.append(_Block(dot, passed | self._states(code, True), passed | self._states(code, False)))
+
+    def _states(self, condition: str, holds: bool) -> Switches:
+        """`not` reaches to the end of its parentheses."""
+        states: Switches = {}
+        senses = [holds]
+        for token in _TOKEN.finditer(condition):
+            if token[0] == "(":
+                senses.append(senses[-1])
+            elif token[0] == ")":
+                senses = senses[:-1] or senses
+            elif token[0] == "not":
+                senses[-1] = not senses[-1]
+            elif token["helper"]:
+                states |= self._of_helper(token["helper"], senses[-1])
+            elif token["chain"] and (path := self._path(token["chain"])) and path[0] == "Values":
+                states[path] = senses[-1]
+        return states
+
+    def _of_helper(self, name: str, holds: bool) -> Switches:
+        """One that serves as a condition prints something under its first `if`."""
+        tests = (action[2] for action in _ACTION.finditer(self.helpers.get(name, "")) if action[1] == "if")
+        return _Reader(self.root, {})._states(_as_chains(next(tests, "")), holds)
+
+    def _path(self, chain: str) -> KeyPath | None:
+        if not re.fullmatch(_CHAIN, chain):
+            return None
+        head, *keys = chain.removesuffix(".").split(".")
+        if "Values" in keys:
+            return tuple(keys[keys.index("Values") :])
+        base = self.variables.get(head) if head else self.blocks[-1].dot
+        return None if base is None else (*base, *keys)
+
+
+def _as_chains(code: str) -> str:
+    """`index .a "b"` and `(.a).b` as `.a.b`, and `eq .a false` as `not .a`."""
+    code = _INDEX.sub(lambda found: ".".join([found[1].removesuffix("."), *found[2].replace('"', "").split()]), code)
+    while _PARENTHESES.search(code):
+        code = _PARENTHESES.sub(r"\1", code)
+    return _OPPOSITE.sub(lambda found: f"(not {found[1] or found[2]})", code)
 
 
 def _state_of(path: KeyPath, values: Mapping[str, Any]) -> bool | None:
