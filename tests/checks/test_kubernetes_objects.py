@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from benchmarks.refusals import sound_objects, with_value
 from chartlint.checks import RULES
+from chartlint.checks.skew import references
+from chartlint.checks.skew.bump import bump
 from chartlint.checks.skew.guards import switches_to_reach
 from chartlint.documents.reader import read_all
 from chartlint.helm.manifest import resources_of
@@ -25,6 +27,7 @@ from chartlint.workspace.cluster import FileCluster
 FIELD_RULES = ("chart/duplicate-entry", "chart/invalid-field", "chart/wrong-type", "skew/unknown-field")
 OURS = [rule for rule in RULES if rule.id in (*FIELD_RULES, "chart/duplicate-object", "skew/dead-reference")]
 HELM_3, HELM_4 = Version(3, 19), Version(4, 2)
+A_OFF = {("a", "off"): True}
 
 
 def release_of(text: str, **changes: Any) -> Release:
@@ -129,6 +132,40 @@ def test_the_metadata_of_a_custom_resource_is_checked() -> None:
     assert levels(widget) == [("chart/invalid-field", "error"), ("chart/wrong-type", "error")]
 
 
+def test_a_loose_file_of_an_unknown_api_may_be_for_another_program() -> None:
+    entity = "{apiVersion: backstage.io/v1alpha1, kind: Component, metadata: {name: My_App, tags: [a], labels: {a: 1}}}"
+
+    assert problems(release_of(entity, rendered=False)) == []
+    assert len(problems(entity)) == 3
+
+
+@pytest.mark.parametrize(("claim", "found"), [("data", []), ("other", [("chart/invalid-field", "error")])])
+def test_a_claim_template_replaces_the_volume_of_its_name(claim: str, found: list[tuple[str, str]]) -> None:
+    text = f"""
+        apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {{name: a}}
+        spec:
+          selector: {{matchLabels: {{a: b}}}}
+          template:
+            metadata: {{labels: {{a: b}}}}
+            spec: {{containers: [{{name: a, image: a}}], volumes: [{{name: data, persistentVolumeClaim: {{}}}}]}}
+          volumeClaimTemplates:
+            - metadata: {{name: {claim}}}
+              spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}
+    """
+
+    assert levels(text) == found
+
+
+@pytest.mark.parametrize(("events", "is_run"), [("pre-install", False), ("'pre-install,post-delete'", True)])
+def test_a_hook_that_flux_never_runs_is_not_refused(events: str, is_run: bool) -> None:
+    hook = pod("args: [1]", metadata=f"annotations: {{helm.sh/hook: {events}}}")
+    release = release_of(f"{hook}\n---\n{pod()}", helm_release=helm_release(disableHooks=True))
+
+    assert levels(release, helm=HELM_3) == [("chart/wrong-type", "error")] * is_run
+
+
 def test_a_test_hook_only_warns() -> None:
     assert levels(pod("args: [1]", metadata="annotations: {helm.sh/hook: test}")) == [("chart/wrong-type", "warning")]
 
@@ -226,6 +263,26 @@ def role(*rules: tuple[str, str]) -> str:
     return f"{{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {{name: a}}, rules: [{written}]}}"
 
 
+def webhooks(*rules: str) -> str:
+    """One for each rule, which is a group, a version and a resource."""
+    common = "sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://example.com'}"
+    rule = "{{operations: [CREATE], apiGroups: [{}], apiVersions: [{}], resources: [{}]}}"
+    written = (f"{{name: a.b.c{at}, {common}, rules: [{rule.format(*each.split())}]}}" for at, each in enumerate(rules))
+    kind = "apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration"
+    return f"{{{kind}, metadata: {{name: a}}, webhooks: [{', '.join(written)}]}}"
+
+
+@pytest.mark.parametrize(("flux", "is_dead"), [(Version(2, 7), True), (Version(2, 6), False), (None, False)])
+def test_a_reference_to_a_version_that_flux_has_dropped(flux: Version | None, is_dead: bool) -> None:
+    owner = "ownerReferences: [{apiVersion: helm.toolkit.fluxcd.io/v2beta1, kind: HelmRelease, name: a, uid: a}]"
+    release = release_of(f"{webhooks('helm.toolkit.fluxcd.io v2beta1 helmreleases')}\n---\n{pod(metadata=owner)}")
+    cluster = FileCluster(Target(Version(1, 34), flux=flux))
+
+    advice = [each.help for resource in release.resources for each in references.check(resource, cluster)]
+
+    assert advice == ["add a rule for helm.toolkit.fluxcd.io/v2", "use helm.toolkit.fluxcd.io/v2"] * is_dead
+
+
 def owned_by(api_version: str) -> str:
     return pod(metadata=f"ownerReferences: [{{apiVersion: {api_version}, kind: Deployment, name: a, uid: a}}]")
 
@@ -243,6 +300,13 @@ def checking(api_version: str) -> str:
         (role(("extensions", "ingresses"), ("networking.k8s.io", "ingresses")), 34, None),
         (role(("extensions", "deployments"), ("apps", "'*'")), 34, None),
         (role(("extensions, policy", "podsecuritypolicies")), 34, None),
+        (role(("extensions", "deployments/scale")), 34, "add the group apps"),
+        (role(("extensions", "'*'")), 34, None),
+        (role(("extensions", "podsecuritypolicies")).replace("get", "use"), 23, None),
+        (webhooks("batch v1beta1 cronjobs"), 25, "add a rule for batch/v1"),
+        (webhooks("batch v1beta1 '*'"), 25, "add a rule for batch/v1"),
+        (webhooks("batch v1beta1 '*'"), 24, None),
+        (webhooks("batch v1beta1 cronjobs", "batch v1 cronjobs"), 25, None),
         (owned_by("apps/v1beta2"), 34, "use apps/v1"),
         (owned_by("example.com/v1"), 34, None),
         (checking("extensions/v1beta1"), 34, "use apps/v1"),
@@ -262,12 +326,21 @@ def test_which_references_are_dead(text: str, minor: int, advice: str | None) ->
         ("{{ if .Values.a.off }}{{ range .x }}{{ end }}{{ end }}HERE", {}),
         ("{{/* {{ if .Values.a.off }} */}}{{ if .Values.a.text }}HERE", {}),
         ("{{ if or .Values.a.enabled .Values.none.enabled }}HERE", {("a", "enabled"): True}),
+        ("{{ with .Values.a }}{{ if .off }}HERE", {("a", "off"): True}),
+        ("{{ with .Values.a }}{{ end }}{{ with .Chart }}{{ if .off }}HERE", {}),
+        ("{{ $a := .Values.a | default dict }}{{ $root := . }}{{ if and $a.off $root.Values.a.on }}HERE", A_OFF),
+        ("{{ range $name, $each := .Values }}{{ if $each.off }}HERE", A_OFF),
+        ('{{ if and ((.Values.a).off) (index .Values "b" "off") }}HERE', A_OFF | {("b", "off"): True}),
+        ("{{ if eq .Values.a.on false }}HERE", {("a", "on"): False}),
+        ('{{ if include "wanted" . }}HERE', A_OFF),
+        ("{{ end }}{{ else }}{{ endless }}{{ if . }}HERE", {}),
     ],
 )
 def test_the_switches_that_hold_a_line_back(template: str, switches: dict[Any, bool]) -> None:
     values = {"a": {"on": True, "off": False, "text": ""}, "b": {"off": False}}
+    helpers = {"wanted": '{{- if .Values.a.off }}{{ include "wanted" . }}{{ end }}'}
 
-    assert switches_to_reach(template, template.index("HERE"), values) == switches
+    assert switches_to_reach(template, template.index("HERE"), values, helpers) == switches
 
 
 def test_whether_an_object_can_change_its_version_alone() -> None:
@@ -282,6 +355,14 @@ def test_whether_an_object_can_change_its_version_alone() -> None:
     assert is_valid_as(deployment, "apps/v1", 34)
     assert not is_valid_as(with_value(deployment, ("spec", "selector"), None), "apps/v1", 34)
     assert not is_valid_as(ingress({"backend": {"serviceName": "a", "servicePort": 80}}), "networking.k8s.io/v1", 34)
+
+
+@pytest.mark.parametrize(("version", "is_offered"), [("v2beta2", True), ("v2beta1", False)])
+def test_an_autoscaler_moves_only_where_its_metrics_keep_their_shape(version: str, is_offered: bool) -> None:
+    spec = "{maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}"
+    text = f"{{apiVersion: autoscaling/{version}, kind: HorizontalPodAutoscaler, metadata: {{name: a}}, spec: {spec}}}"
+
+    assert bool(bump(release_of(text).resources[0], 34)) == is_offered
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.just(UNKNOWN)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from chartlint.checks.applying import is_server_side, is_through_kustomize
 from chartlint.checks.refusal import cannot_be_made
+from chartlint.checks.skew.applied import events_of
 from chartlint.kube import apis
+from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text
 from chartlint.model.finding import Level
@@ -22,9 +24,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
     seen: dict[tuple[str, str, str, str], Resource] = {}
-    hooks = [each for each in release.resources if _outlives_pre_install(each)]
+    hooks = [each for each in release.resources if _outlives_pre_install(each, release)]
+    own = {(api.api_version, api.kind): api for api in custom_apis(release.resources)}
     for resource in (*hooks, *(each for each in release.resources if each.role is Role.ORDINARY)):
-        api = apis.find(resource.api_version, resource.kind)
+        api = apis.find(resource.api_version, resource.kind) or own.get((resource.api_version, resource.kind))
         namespace = "" if api and not api.namespaced else release.namespace_of(resource)
         first = seen.setdefault((resource.group, resource.kind, namespace, resource.name), resource)
         is_known = resource.name and not is_unknown(resource.name) and not is_unknown(namespace)
@@ -32,9 +35,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             yield _problem(first, resource, release, cluster)
 
 
-def _outlives_pre_install(resource: Resource) -> bool:
+def _outlives_pre_install(resource: Resource, release: Release) -> bool:
     policy = as_text(resource.annotations.get("helm.sh/hook-delete-policy"))
-    return "pre-install" in resource.hook_events and "hook-succeeded" not in policy.lower()
+    return "pre-install" in events_of(resource, release) and "hook-succeeded" not in policy.lower()
 
 
 def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.applying import decoded, is_server_side, is_through_kustomize, may_be_partial, nearest
+from chartlint.checks.applying import is_server_side, is_through_kustomize, may_be_partial, nearest
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.applied import readings
 from chartlint.kube.decoding import Misfit
 from chartlint.kube.validation.formats import quoted
 from chartlint.kube.validation.objects import is_put_off, refusals
@@ -37,8 +38,8 @@ _BADLY_WRITTEN = {
 
 
 def wrong_type(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for resource in release.resources:
-        for misfit in decoded(resource, release, cluster).mistyped:
+    for resource, reading in readings(release, cluster):
+        for misfit in reading.mistyped:
             wanted = _WANTED.get(misfit.type) or ("a list" if misfit.type.startswith("[]") else "a map")
             if isinstance(misfit.value, str) and misfit.type in _BADLY_WRITTEN:
                 complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[misfit.type]
@@ -59,12 +60,11 @@ def wrong_type(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for resource in release.resources:
+    for resource, reading in readings(release, cluster):
         if release.rendered and _is_nameless(resource):
             message = f"{cannot_be_made(resource)}: Helm requires metadata.name"
             at = nearest(resource, ("metadata", "name"))
             yield Problem(level_of_refusing(resource), message, at, outcome="resource name may not be empty")
-        reading = decoded(resource, release, cluster)
         for refusal in refusals(reading):
             level, harm = level_of_refusing(resource), cannot_be_made(resource)
             if is_put_off(reading, refusal):
@@ -82,8 +82,7 @@ def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for resource in release.resources:
-        reading = decoded(resource, release, cluster)
+    for resource, reading in readings(release, cluster):
         # What validation refuses under any Helm is said there.
         refused = {refusal.path[:-1] for refusal in refusals(reading)} if reading.repeats else set()
         for repeat in (each for each in reading.repeats if each.path not in refused):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.skew.applied import applied
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -10,10 +11,10 @@ from chartlint.model.release import Cause, Release
 from chartlint.model.rule import Problem
 
 
-def invalid_manifest(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+def invalid_manifest(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.INVALID_MANIFEST):
         yield Problem(Level.ERROR, f"the manifest does not parse: {fault.message}", fault.sites[0])
-    for resource in release.resources:
+    for resource in applied(release, cluster):
         lacking = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
         if lacking:
             first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")

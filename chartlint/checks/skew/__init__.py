@@ -9,7 +9,7 @@ RULES: tuple[Rule, ...] = (
     ObjectRule("skew/dead-reference", references.check),
     ReleaseRule("skew/dormant-api", dormant.check, frozenset({Evidence.CHART, Evidence.VARIANTS})),
     ReleaseRule("skew/kube-version", kube_version.check, frozenset({Evidence.CHART})),
-    ObjectRule("skew/removed-api", apis.removed_api),
+    ReleaseRule("skew/removed-api", apis.removed_api),
     ReleaseRule("skew/stored-api", stored.check, frozenset({Evidence.PREVIOUS})),
     ReleaseRule("skew/unknown-field", fields.check),
     ReleaseRule("skew/unserved-api", apis.unserved_api),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.applied import applied
 from chartlint.checks.skew.bump import bump
 from chartlint.checks.skew.crds.definitions import Definitions
 from chartlint.flux.versions import is_flux_group
@@ -34,7 +35,12 @@ _ALSO_CHANGES = {
 }
 
 
-def removed_api(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+def removed_api(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource in applied(release, cluster):
+        yield from _removed(resource, cluster)
+
+
+def _removed(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     api, target = apis.find(resource.api_version, resource.kind), cluster.target
     if not api or api.removed is None:
         return
@@ -59,7 +65,7 @@ def removed_api(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def unserved_api(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     own = {(api.api_version, api.kind) for api in custom_apis(release.resources)}
     definitions = Definitions(release, cluster)
-    for resource in release.resources:
+    for resource in applied(release, cluster):
         pair = (resource.api_version, resource.kind)
         if not all(pair) or pair in own or (answer := cluster.serves(*pair)) is Answer.YES:
             continue

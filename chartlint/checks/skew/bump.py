@@ -47,4 +47,6 @@ def _means_the_same(resource: Resource) -> bool:
     if resource.kind == "PodDisruptionBudget":
         # An empty selector takes no Pod in policy/v1beta1, and every Pod in policy/v1.
         return any(map_at(resource.body, "spec", "selector").values())
+    if resource.api_version == "autoscaling/v2beta1":
+        return False  # its metrics have another shape, and a template may hold some that are switched off
     return resource.kind not in _NEVER and all(dig(resource.body, "spec", key) for key in _NEEDS.get(resource.kind, ()))

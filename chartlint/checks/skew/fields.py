@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from chartlint.checks.applying import decoded, is_server_side
+from chartlint.checks.applying import is_server_side
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.applied import readings
 from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import Decoded, Misfit
 from chartlint.model.cluster import Answer, Cluster
@@ -27,8 +28,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     target = cluster.target
     if target.minor < apis.OLDEST_MINOR and release.resources:
         yield Unchecked(str(target), f"chartlint's schemas begin at 1.{apis.OLDEST_MINOR}, so no field was checked")
-    for resource in release.resources:
-        reading = decoded(resource, release, cluster)
+    for resource, reading in readings(release, cluster):
         for misfit in reading.undeclared:
             level, message, outcome = _verdict(resource, misfit, release, cluster)
             label, advice = _explanation(resource, misfit, reading)

@@ -1,18 +1,23 @@
 """References to a group or version that the target does not serve. They install, and then do nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from chartlint.checks.flux_objects import flux_of
+from chartlint.flux import versions
+from chartlint.flux.versions import FluxApi
 from chartlint.kube import apis
-from chartlint.kube.apis import Availability, BuiltinApi
+from chartlint.kube.apis import BuiltinApi
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, list_at, text_at
+from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.rule import Problem
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
+
+_Api = BuiltinApi | FluxApi
 
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -24,8 +29,11 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def _owners(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     for index, owner in enumerate(list_at(resource.body, "metadata", "ownerReferences")):
         api_version, kind = text_at(owner, "apiVersion"), text_at(owner, "kind")
-        if apis.find(api_version, kind) and cluster.serves(api_version, kind) is Answer.NO:
-            message = f"{resource} is never garbage-collected: {cluster.target} has no {kind} in {api_version}"
+        api = apis.find(api_version, kind) or versions.find(api_version, kind)
+        if api and _are_all_gone([api], cluster):
+            message = (
+                f"{resource} is never garbage-collected: {_server_of(api, cluster)} has no {kind} in {api_version}"
+            )
             path = ("metadata", "ownerReferences", index, "apiVersion")
             yield _problem(resource, path, message, _use(api_version, kind, cluster))
 
@@ -51,67 +59,106 @@ def _health_checks(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def _lack_of_kind(reference: Any, cluster: Cluster) -> str:
     """For references that are resolved by group and kind, whatever their version."""
     group, kind = group_of(text_at(reference, "apiVersion")), text_at(reference, "kind")
-    in_group = [api for api in apis.of_kind(kind) if group_of(api.api_version) == group]
-    if apis.of_kind(kind) and apis.is_builtin_group(group) and _are_all_gone(in_group, cluster):
-        return f"{cluster.target} has no {kind} in the {group or 'core'} group"
+    known, is_known_group = _of_kind(kind), apis.is_builtin_group(group) or versions.is_flux_group(group)
+    if (
+        known
+        and is_known_group
+        and _are_all_gone([api for api in known if group_of(api.api_version) == group], cluster)
+    ):
+        return f"{_server_of(known[0], cluster)} has no {kind} in the {group or 'core'} group"
     return ""
 
 
-def _webhook_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    for index in range(len(list_at(resource.body, "webhooks"))):
-        yield from _admission_rules(resource, ("webhooks", index, "rules"), cluster)
-
-
-def _policy_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    return _admission_rules(resource, ("spec", "matchConstraints", "resourceRules"), cluster)
-
-
-def _admission_rules(resource: Resource, path: KeyPath, cluster: Cluster) -> Iterator[Problem]:
-    for index, old, new in _dead_rules(
-        list_at(resource.body, *path), cluster, lambda rule: _texts(rule, "apiVersions")
-    ):
+def _admission_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    """The webhooks of one configuration count together: there is often one for each version."""
+    webhooks = range(len(list_at(resource.body, "webhooks")))
+    lists: list[KeyPath] = [
+        ("spec", "matchConstraints", "resourceRules"),
+        *(("webhooks", index, "rules") for index in webhooks),
+    ]
+    rules = {(*path, index): rule for path in lists for index, rule in enumerate(list_at(resource.body, *path))}
+    for path, old, new in _dead_rules(rules, cluster):
         message = (
             f"{resource} never matches {old.plural}, and so lets them all in: "
-            f"{cluster.target} does not serve them at {old.api_version}"
+            f"{_server_of(old, cluster)} does not serve them at {old.api_version}"
         )
         key = "apiVersions" if group_of(old.api_version) == group_of(new.api_version) else "apiGroups"
-        yield _problem(resource, (*path, index, key), message, f"add a rule for {new.api_version}")
+        yield _problem(resource, (*path, key), message, f"add a rule for {new.api_version}")
 
 
 def _role_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    for index, old, new in _dead_rules(list_at(resource.body, "rules"), cluster, lambda _rule: ["*"]):
+    rules: dict[KeyPath, Any] = {
+        ("rules", index): map_at(rule) | {"apiVersions": ["*"]}
+        for index, rule in enumerate(list_at(resource.body, "rules"))
+        # The admission of PodSecurityPolicies asked for `use` in their old group too, to its end.
+        if _texts(rule, "verbs") != ["use"]
+    }
+    for path, old, new in _dead_rules(rules, cluster):
         group = group_of(old.api_version)
         message = f"{resource} grants nothing on {old.plural}: {cluster.target} no longer has them in the {group} group"
-        yield _problem(resource, ("rules", index, "apiGroups"), message, f"add the group {group_of(new.api_version)}")
+        yield _problem(resource, (*path, "apiGroups"), message, f"add the group {group_of(new.api_version)}")
 
 
-def _dead_rules(
-    rules: list[Any], cluster: Cluster, versions_of: Callable[[Any], list[str]]
-) -> Iterator[tuple[int, BuiltinApi, BuiltinApi]]:
+def _dead_rules(rules: Mapping[KeyPath, Any], cluster: Cluster) -> Iterator[tuple[KeyPath, _Api, _Api]]:
     """The rules that name a resource only where it was, when no rule names it where it is. With both APIs."""
-
-    def names(rule: Any, api: BuiltinApi) -> bool:
-        group, _, version = api.api_version.rpartition("/")
-        plurals = [each.partition("/")[0] for each in _texts(rule, "resources")]
-        pairs = ((group, _texts(rule, "apiGroups")), (version, versions_of(rule)), (api.plural, plurals))
-        return all(wanted in listed or "*" in listed for wanted, listed in pairs)
-
-    for index, rule in enumerate(rules):
-        for plural in _texts(rule, "resources"):
-            named = [api for api in apis.of_plural(plural) if names(rule, api)]
-            removed = [api for api in named if api.availability(cluster.target.minor) is Availability.REMOVED]
-            if not removed:
+    for path, rule in rules.items():
+        for old in _named_by(rule, cluster):
+            if not _is_removed(old, cluster):
                 continue
-            covered = [api for api in apis.of_plural(plural) if any(names(each, api) for each in rules)]
-            old = removed[0]
-            if _are_all_gone(covered, cluster) and (
-                new := apis.replacement(old.api_version, old.kind, cluster.target.minor)
-            ):
-                yield index, old, new
+            covered = [api for api in _of_kind(old.kind) if any(_names(each, api) for each in rules.values())]
+            if _are_all_gone(covered, cluster) and (new := _successor(old.api_version, old.kind, cluster)):
+                yield path, old, new
                 break
 
 
-def _are_all_gone(candidates: list[BuiltinApi], cluster: Cluster) -> bool:
+def _named_by(rule: Any, cluster: Cluster) -> list[_Api]:
+    """A `*` for the resources says what was meant only where whole group versions are spelt out, and are gone."""
+    plurals = _plurals(rule)
+    if "*" not in plurals:
+        return [api for plural in plurals for api in _of_plural(plural) if _names(rule, api)]
+    if "*" in _texts(rule, "apiVersions"):
+        return []
+    wanted = [f"{group}/{version}" for group in _texts(rule, "apiGroups") for version in _texts(rule, "apiVersions")]
+    named: list[_Api] = [api for each in wanted for api in apis.of_api_version(each)]
+    named += [api for api in versions.apis() if api.api_version in wanted]
+    return named if all(cluster.serves(each.lstrip("/")) is Answer.NO for each in wanted) else []
+
+
+def _names(rule: Any, api: _Api) -> bool:
+    group, _, version = api.api_version.rpartition("/")
+    pairs = ((group, _texts(rule, "apiGroups")), (version, _texts(rule, "apiVersions")), (api.plural, _plurals(rule)))
+    return all(wanted in listed or "*" in listed for wanted, listed in pairs)
+
+
+def _plurals(rule: Any) -> list[str]:
+    return [each.partition("/")[0] for each in _texts(rule, "resources")]
+
+
+def _of_kind(kind: str) -> Sequence[_Api]:
+    return apis.of_kind(kind) or [api for api in versions.apis() if api.kind == kind]
+
+
+def _of_plural(plural: str) -> Sequence[_Api]:
+    return apis.of_plural(plural) or [api for api in versions.apis() if api.plural == plural]
+
+
+def _is_removed(api: _Api, cluster: Cluster) -> bool:
+    version = flux_of(cluster) if isinstance(api, FluxApi) else cluster.target.kubernetes
+    return bool(version and api.removed and api.removed <= version.minor)
+
+
+def _successor(api_version: str, kind: str, cluster: Cluster) -> _Api | None:
+    flux = flux_of(cluster)
+    of_flux = versions.stored(kind, flux.minor if flux else versions.newest_minor())
+    return of_flux or apis.replacement(api_version, kind, cluster.target.minor)
+
+
+def _server_of(api: _Api, cluster: Cluster) -> str:
+    flux = flux_of(cluster)
+    return str(cluster.target) if isinstance(api, BuiltinApi) else f"Flux 2.{flux.minor}" if flux else "Flux"
+
+
+def _are_all_gone(candidates: Iterable[_Api], cluster: Cluster) -> bool:
     return all(cluster.serves(api.api_version, api.kind) is Answer.NO for api in candidates)
 
 
@@ -120,7 +167,7 @@ def _texts(rule: Any, key: str) -> list[str]:
 
 
 def _use(api_version: str, kind: str, cluster: Cluster) -> str:
-    new = apis.replacement(api_version, kind, cluster.target.minor)
+    new = _successor(api_version, kind, cluster)
     return f"use {new.api_version}" if new else "remove it"
 
 
@@ -131,10 +178,10 @@ def _problem(resource: Resource, path: KeyPath, message: str, advice: str, outco
 _REFERENCES = {
     ("autoscaling", "HorizontalPodAutoscaler"): _scale_target,
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): _health_checks,
-    (_ADMISSION, "MutatingWebhookConfiguration"): _webhook_rules,
-    (_ADMISSION, "ValidatingWebhookConfiguration"): _webhook_rules,
-    (_ADMISSION, "MutatingAdmissionPolicy"): _policy_rules,
-    (_ADMISSION, "ValidatingAdmissionPolicy"): _policy_rules,
+    (_ADMISSION, "MutatingWebhookConfiguration"): _admission_rules,
+    (_ADMISSION, "ValidatingWebhookConfiguration"): _admission_rules,
+    (_ADMISSION, "MutatingAdmissionPolicy"): _admission_rules,
+    (_ADMISSION, "ValidatingAdmissionPolicy"): _admission_rules,
     (_RBAC, "ClusterRole"): _role_rules,
     (_RBAC, "Role"): _role_rules,
 }

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.checks.neighbours import rendered_of_kind
-from chartlint.checks.skew.crds.installer import Action, skips_crds_folder
+from chartlint.checks.skew.installer import Action, replaces_on_upgrade, skips_crds_folder
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
-from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, leaves, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -92,8 +92,13 @@ def definitions_in(resources: Iterable[Resource], release: Release | None = None
 
 
 def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
-    definitions = list(definitions_in(release.resources, release))
-    skips = definitions and all(skips_crds_folder(release, action, cluster.target) for action in Action)
+    """CRDs that the install skips come from elsewhere, and stay as they are unless an upgrade replaces them."""
+    definitions, target = list(definitions_in(release.resources, release)), cluster.target
+    skips = (
+        definitions
+        and skips_crds_folder(release, Action.INSTALL, target)
+        and replaces_on_upgrade(release, target) is not Answer.YES
+    )
     return [each for each in definitions if not (skips and each.is_in_crds_folder)]
 
 

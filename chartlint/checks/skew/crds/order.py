@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from chartlint.checks.skew.applied import events_of
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, custom_resources, no_matches
-from chartlint.checks.skew.crds.installer import is_by_flux, is_plain
+from chartlint.checks.skew.installer import is_by_flux, is_plain
 from chartlint.flux.references import dependencies_of, is_kustomization, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, list_at
@@ -26,8 +27,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not (is_by_flux(release) or (is_plain(release) and cluster.is_closed)):
         return
     definitions, reported = Definitions(release, cluster), set[str]()
-    for resource in filter(_is_installed, custom_resources(release.resources)):
-        if definitions.own_of(resource):
+    for resource in custom_resources(release.resources):
+        if definitions.own_of(resource) or not _is_installed(resource, release):
             continue
         serving = [each for each in definitions.others_of(resource.group, resource.kind) if each.serves(resource)]
         bringers = [each.release.helm_release for each in serving if each.release and each.release.helm_release]
@@ -42,8 +43,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             yield problem
 
 
-def _is_installed(resource: Resource) -> bool:
-    return resource.role is not Role.HOOK or any(event.endswith("-install") for event in resource.hook_events)
+def _is_installed(resource: Resource, release: Release) -> bool:
+    return resource.role is not Role.HOOK or any(each.endswith("-install") for each in events_of(resource, release))
 
 
 def _race(

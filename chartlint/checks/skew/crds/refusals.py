@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chartlint.checks.applying import is_final, is_server_side, is_through_kustomize, may_be_partial
 from chartlint.checks.skew.crds.definitions import Definition, no_matches, version_of
-from chartlint.checks.skew.crds.installer import is_plain
+from chartlint.checks.skew.installer import is_plain
 from chartlint.kube.structural import Kind, Violation, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.skew.applied import applied
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, custom_resources, version_of
 from chartlint.checks.skew.crds.refusals import Refusal, refusals
 from chartlint.kube.structural import Kind
@@ -19,7 +20,7 @@ _BEFORE_ADMISSION = (None, Kind.UNKNOWN_FIELD)
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     definitions = Definitions(release, cluster)
-    for resource in custom_resources(release.resources):
+    for resource in custom_resources(applied(release, cluster)):
         own = definitions.own_of(resource)
         if not (candidates := own or definitions.others_of(resource.group, resource.kind)):
             continue

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from chartlint.checks.applying import is_server_side
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
+from chartlint.checks.skew.applied import applied, events_of
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, definitions_in, no_matches
-from chartlint.checks.skew.crds.installer import (
+from chartlint.checks.skew.installer import (
     Action,
     is_by_flux,
     skips_crds_folder,
@@ -24,15 +25,14 @@ _NAME = ("metadata", "name")
 
 def too_late(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
-    for resource in release.resources if definitions.own else ():
+    for resource in applied(release, cluster) if definitions.own else ():
         own = [each for each in definitions.own if each.serves(resource)]
-        if not own or any(_is_in_time(each, resource) for each in own):
+        if not own or any(_is_in_time(each, resource, release) for each in own):
             continue
         is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
         if is_served or any(each.serves(resource) for each in definitions.others_of(resource.group, resource.kind)):
             continue
-        previous = release.previous()
-        upgrades = previous and any(each.serves(resource) for each in definitions_in(previous.resources))
+        upgrades = _was_served(resource, release)
         message = f"{cannot_be_made(resource)}: its {own[0]} is a template of the same release, and is made too late"
         yield Problem(
             Level.WARNING if upgrades else level_of_refusing(resource),
@@ -47,14 +47,25 @@ def too_late(release: Release, cluster: Cluster) -> Iterator[Problem]:
         )
 
 
-def _is_in_time(definition: Definition, resource: Resource) -> bool:
+def _was_served(resource: Resource, release: Release) -> bool:
+    previous = release.previous()
+    return bool(previous and any(each.serves(resource) for each in definitions_in(previous.resources)))
+
+
+def _is_in_time(definition: Definition, resource: Resource, release: Release) -> bool:
     """Helm maps all ordinary objects before it runs a hook or creates anything, and each hook when its turn comes."""
     crd = definition.resource
     if crd.role is Role.CRD or resource.role is not Role.HOOK:
         return Role.CRD in (crd.role, resource.role)
-    if "pre-install" not in resource.hook_events:
-        return True
-    return "pre-install" in crd.hook_events and crd.hook_weight <= resource.hook_weight
+    early = {"pre-install", "pre-upgrade"}.intersection(events_of(resource, release))
+    if "pre-upgrade" in early and not _is_new_to_an_upgrade(resource, release):
+        early.remove("pre-upgrade")
+    return not early or (early <= set(crd.hook_events) and crd.hook_weight <= resource.hook_weight)
+
+
+def _is_new_to_an_upgrade(resource: Resource, release: Release) -> bool:
+    previous = release.previous()
+    return bool(previous and previous.rendered) and not _was_served(resource, release)
 
 
 def twice(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -82,7 +93,7 @@ def twice(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _second_copy(template: Resource, first: Resource, release: Release, cluster: Cluster) -> tuple[Answer, str, str]:
     """Whether the template gets past the copy from crds/; if that is unknown, when it does not; and the error."""
     if template.role is Role.HOOK:
-        runs = {"pre-install", "post-install"}.intersection(template.hook_events)
+        runs = {"pre-install", "post-install"}.intersection(events_of(template, release))
         passes = is_server_side(template, release, cluster) if runs else Answer.YES
         return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'
     passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster.target)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.skew.applied import events_of
 from chartlint.checks.skew.crds.definitions import (
     Definition,
     Definitions,
@@ -12,8 +13,9 @@ from chartlint.checks.skew.crds.definitions import (
     no_matches,
     version_of,
 )
-from chartlint.checks.skew.crds.installer import creates_on_upgrade, is_by_flux, is_plain, replaces_on_upgrade
 from chartlint.checks.skew.crds.refusals import Refusal, refusals
+from chartlint.checks.skew.installer import creates_on_upgrade, is_by_flux, is_plain, replaces_on_upgrade
+from chartlint.checks.templates import own_code, with_helpers
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
@@ -49,7 +51,7 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
     cause = f"the upgrade {verb} {new}, which is in crds/"
     remedy = "set upgrade.crds: CreateReplace" if is_by_flux(release) else "apply the CRD by hand before the upgrade"
     # Some charts apply their own CRDs from a Job. That is in time for fields, but not for Helm's mapping of kinds.
-    has_job = any(each.kind == "Job" and "pre-upgrade" in each.hook_events for each in release.resources)
+    has_job = any(each.kind == "Job" and "pre-upgrade" in events_of(each, release) for each in release.resources)
     harmed = list(_harmed(new, old, definitions))
     for resource, refusal in harmed:
         is_mapped_first = refusal.kind is None and resource.role is Role.ORDINARY and resource in release.resources
@@ -75,7 +77,9 @@ def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -
     plain = Release("", resources=tuple(cluster.objects(new.kind)))
     for holder in (definitions.release, plain, *definitions.other_releases):
         for resource in filter(new.serves, holder.resources):
-            if holder is definitions.release and not _is_applied_by_upgrade(resource):
+            if holder is definitions.release and not _is_applied_by_upgrade(resource, holder):
+                continue
+            if not (old and old.serves(resource)) and _asks_first(resource, holder, old):
                 continue
             if not old:
                 yield resource, Refusal(("apiVersion",), "nothing serves its kind", no_matches(resource))
@@ -88,8 +92,14 @@ def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -
                 yield from ((resource, each) for each in found if each.identity not in anyway)
 
 
-def _is_applied_by_upgrade(resource: Resource) -> bool:
-    return resource.role is Role.ORDINARY or any(not event.endswith("-install") for event in resource.hook_events)
+def _is_applied_by_upgrade(resource: Resource, release: Release) -> bool:
+    return resource.role is Role.ORDINARY or any(not each.endswith("-install") for each in events_of(resource, release))
+
+
+def _asks_first(resource: Resource, release: Release, old: Definition | None) -> bool:
+    """The render had the new CRD, as an install has. A template that tests for it takes another branch without."""
+    code = "\n".join(with_helpers(release, own_code(release, resource)))
+    return (resource.api_version if old else resource.group) in code and (".APIVersions" in code or "lookup" in code)
 
 
 def _substance(definition: Definition) -> dict[Any, Any]:

@@ -151,3 +151,24 @@ def test_a_loose_file_may_be_only_a_patch(check):
     report = check({"templates/a.yaml": resource()}, beside={"crd.yaml": crd(required=["size"]), "b.yaml": resource()})
     found = {(each.file, each.level) for each in report.of("skew/custom-resource")}
     assert found == {("web/templates/a.yaml", "error"), ("b.yaml", "warning")}
+
+
+@pytest.mark.parametrize(("tested", "level"), [("v2", "note"), ("v1", "error")])
+def test_a_template_that_tests_for_the_new_version_survives_the_upgrade(check, tested, level):
+    guarded = f'{{{{ if .Capabilities.APIVersions.Has "example.com/{tested}" }}}}\n{resource("v2")}{{{{ end }}}}'
+    files = {"crds/topics.yaml": crd("v1", "v2"), "templates/topic.yaml": guarded}
+    assert check(files, before={"crds/topics.yaml": crd()}).only("skew/crd-not-upgraded").level == level
+
+
+@pytest.mark.parametrize(("version", "levels"), [("v2", ["error"]), ("v1", [])])
+def test_a_pre_upgrade_hook_meets_the_old_crd(check, version, levels):
+    topic = resource(version, annotations=hook("pre-upgrade"))
+    files = {"templates/topics.yaml": crd("v1", "v2"), "templates/topic.yaml": topic}
+    report = check(files, before={"templates/topics.yaml": crd()})
+    assert [each.level for each in report.of("skew/crd-too-late")] == levels
+
+
+def test_a_cluster_scoped_resource_is_the_same_in_any_namespace(check):
+    twice = f"{resource(namespace='a')}---\n{resource(namespace='b')}"
+    files = {"crds/topics.yaml": crd().replace("Namespaced", "Cluster"), "templates/topic.yaml": twice}
+    assert check(files, "--helm-version", "3.19").only("chart/duplicate-object").level == "error"

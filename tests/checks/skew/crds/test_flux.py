@@ -60,6 +60,10 @@ ORDERS = {
         cluster(apps=({}, helm_release("broker", install={"crds": "Skip"}, upgrade={"crds": "Skip"}), SHOP)),
         [],
     ),
+    "a release whose install skips them": (
+        cluster(apps=({}, helm_release("broker", install={"crds": "Skip"}), SHOP)),
+        [],
+    ),
     "a plain object that is tried again": (cluster(infra=({}, BROKER), apps=({}, PLAIN)), []),
     "a plain object that holds the release back": (cluster(infra=({}, BROKER, PLAIN)), ["warning"]),
 }
@@ -135,3 +139,10 @@ def test_a_word_that_flux_quotes_is_no_error(tmp_path):
     files = {"crds/a.yaml": crd(spec={"tls": {"type": "string"}}), "templates/b.yaml": resource()[:-3] + "{tls: off}\n"}
     tree = cli.chart(files, at="charts/broker") | cluster(apps=({}, BROKER))
     assert levels(cli.check(cli.write(tmp_path, tree)), "skew/custom-resource") == ["warning"]
+
+
+@pytest.mark.parametrize(("upgrade", "expected"), [("Skip", []), ("Create", ["error"])])
+def test_a_crds_folder_that_is_never_applied_is_not_refused(tmp_path, upgrade, expected):
+    files = cli.chart({"crds/topics.yaml": crd().replace("k8s.io/v1", "k8s.io/v1beta1")}, at="charts/broker")
+    files |= cluster(apps=({}, helm_release("broker", install={"crds": "Skip"}, upgrade={"crds": upgrade})))
+    assert levels(cli.check(cli.write(tmp_path, files)), "skew/removed-api") == expected
