@@ -89,6 +89,32 @@ def test_default_release_names_collide(tmp_path):
     assert levels(tmp_path, "release/duplicate-release", *texts) == ["error"]
 
 
+def test_one_secret_can_lead_to_two_clusters(tmp_path):
+    texts = [release(key, releaseName="web", kubeConfig={"secretRef": {"name": "all", "key": key}}) for key in "ab"]
+    assert levels(tmp_path, "release/duplicate-release", *texts) == []
+
+
+def test_the_helm_chart_of_another_release_is_not_missing(tmp_path):
+    texts = (release("my-web"), release("b", chartRef={"kind": "HelmChart", "name": "apps-my-web"}))
+    assert levels(tmp_path, "release/missing-source", *texts) == []
+
+
+def test_the_storage_namespace_must_be_there_before_the_chart(tmp_path):
+    creating = {"install": {"createNamespace": True}}
+    texts = (
+        made("v1", "Namespace", "apps", ""),
+        release("a", storageNamespace="a", targetNamespace="a", **creating),
+        release("b", storageNamespace="records", targetNamespace="b", **creating),
+        release("c", storageNamespace="c-c", targetNamespace="c-c", releaseName="c-c"),
+        release("d", targetNamespace="d", releaseName="d"),
+    )
+    own = made("v1", "Namespace", "{{ .Release.Name }}", "")
+    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(*texts), "charts/web/templates/own.yaml": own}))
+    assert lines(tmp_path, report, "release/missing-namespace") == [
+        ("warning", "apps/all.yaml", f"storageNamespace: {name}") for name in ("records", "c-c")
+    ]
+
+
 @pytest.mark.parametrize(("more", "expected"), [({}, ["error"]), ({"readyExpr": "true"}, [])])
 def test_a_cycle_is_reported_once(tmp_path, more, expected):
     texts = [release(name, dependsOn=[{"name": other} | more]) for name, other in ("ab", "bc", "ca", "da")]
@@ -120,10 +146,25 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
         (workload(SLOW, "StatefulSet", replicas=2, podManagementPolicy="Parallel"), [release()], []),
         (workload(SLOW), [release(timeout="1h", upgrade={"timeout": "3m"})], ["warning"]),
         (workload(SLOW), [release(upgrade={"timeout": "3m", "disableWait": True})], []),
+        (workload(SLOW, paused=True), [release(timeout="1m")], []),
+        (workload(SLOW).replace("apps/v1", "apps.example.com/v1"), [release(timeout="1m")], []),
+        (workload(SLOW).replace("containers", "initContainers"), [release(timeout="1m")], ["warning"]),
         (workload(PATIENT), [release()], ["note"]),
         (workload(PATIENT), [release(), release("b", chart={"chart": "b"}, dependsOn=[{"name": "web"}])], ["warning"]),
     ],
-    ids=["in time", "minReady", "in order", "parallel", "upgrade", "no wait", "budget", "budget with dependents"],
+    ids=[
+        "in time",
+        "minReady",
+        "in order",
+        "parallel",
+        "upgrade",
+        "no wait",
+        "paused",
+        "custom kind",
+        "sidecar",
+        "budget",
+        "budget with dependents",
+    ],
 )
 def test_timeouts(tmp_path, template, texts, expected):
     fleet(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})

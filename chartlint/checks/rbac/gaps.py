@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from chartlint.checks.rbac.conferrals import Conferral
-from chartlint.checks.rbac.needs import Need
+from chartlint.checks.rbac.needs import STEPS, Need
 from chartlint.checks.rbac.procedure import Procedure
+from chartlint.checks.rbac.unseen import ruling_on
 from chartlint.model.access import Access, Doubt, Ruling
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
@@ -21,10 +22,11 @@ class Gap:
     need: Need
     ruling: Ruling
     condition: str  # under which it fails, if not always
+    on_every_helm: str = ""  # the step by which it has failed, if on some Helm that is later than the need's
 
 
 def asking(user: str, release: Release, cluster: Cluster) -> Ask:
-    return cache(lambda access: cluster.allows(user, access, release))
+    return cache(lambda access: ruling_on(user, access, release, cluster))
 
 
 def is_almighty(ask: Ask) -> bool:
@@ -42,11 +44,9 @@ def gaps_in(needs: dict[Procedure, list[Need]], ask: Ask) -> list[Gap]:
         procedure: [_gap(need, ask) for need in its if not need.is_optional and not ask(need.access).allowed]
         for procedure, its in needs.items()
     }
-    certain = [{_unnamed(gap) for gap in gaps if not gap.condition} for gaps in found.values()]
+    first_steps = {procedure: _first_steps(gaps) for procedure, gaps in found.items()}
     return [
-        gap
-        if gap.condition or all(_unnamed(gap) in each for each in certain)
-        else replace(gap, condition=f"with Helm {procedure.helm.major}")
+        gap if gap.condition else _among_helms(gap, procedure, first_steps)
         for procedure, gaps in found.items()
         for gap in gaps
     ]
@@ -71,11 +71,30 @@ def _gap(need: Need, ask: Ask) -> Gap:
     ruling = ask(need.access)
     if ruling.doubt is Doubt.AGGREGATION:
         return Gap(need, ruling, BY_AGGREGATION)
-    # A guess at the spelling does not matter where no resource of the group would be allowed.
+    # Without the CRD, it is certain only if no other spelling or scope would be allowed either.
     if need.is_guess and not ask(replace(need.access, resource=UNKNOWN)).is_refusal:
         return Gap(need, ruling, "if that is how its CRD spells the resource")
+    if (
+        need.is_guess
+        and not need.access.namespace
+        and not ask(replace(need.access, resource=UNKNOWN, namespace=UNKNOWN)).is_refusal
+    ):
+        return Gap(need, ruling, "if its CRD makes it cluster-scoped, as its name suggests")
     return Gap(need, ruling, need.condition)
 
 
-def _unnamed(gap: Gap) -> Access:
-    return replace(gap.need.access, name="")
+def _first_steps(gaps: list[Gap]) -> dict[Access, str]:
+    """The first that is sure to fail for want of each right, and of any right on each resource."""
+    sure = [gap.need for gap in reversed(gaps) if not gap.condition]
+    return {replace(need.access, name="", verb=verb): need.step for need in sure for verb in (need.access.verb, "")}
+
+
+def _among_helms(gap: Gap, own: Procedure, first_steps: dict[Procedure, dict[Access, str]]) -> Gap:
+    """They may want different verbs on one resource, or the same verb at different steps."""
+    right, target = replace(gap.need.access, name=""), replace(gap.need.access, name="", verb="")
+    steps = [its.get(right) or its.get(target) for its in first_steps.values()]
+    failing = [step for step in steps if step]
+    if len(failing) < len(steps):
+        return replace(gap, condition=f"with Helm {own.helm.major}")
+    last = max(failing, key=STEPS.index)
+    return replace(gap, on_every_helm=last) if STEPS.index(last) > STEPS.index(gap.need.step) else gap

@@ -1,6 +1,7 @@
 """Hooks that run at a moment when their ServiceAccount, or its rights, are not there."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from chartlint.checks.rbac.kubectl import commands_in
 from chartlint.checks.rbac.lifetime import is_there
@@ -11,7 +12,7 @@ from chartlint.kube.rbac.stock import BINDING_KINDS, made_by
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 
@@ -26,8 +27,22 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         run = procedures_of(release, cluster, Flags(test=True))[0].events
         events = [event for event in hook.resource.hook_events if event in run]
         problems = (_at_event(hook, event, release, cluster) for event in events)
-        if found := sorted(filter(None, problems), key=lambda problem: problem.level is not Level.ERROR):
-            yield found[0]
+        found = [
+            each
+            for event, each in zip(events, problems, strict=True)
+            if each and _recurs(hook, event, release, cluster)
+        ]
+        if found:
+            yield min(found, key=lambda problem: problem.level is not Level.ERROR)
+
+
+def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> bool:
+    """An upgrade runs the hooks of its own render, in which templates may have chosen other objects or events."""
+    if not event.endswith("upgrade") or not (later := release.variant(Variation(revision=2))):
+        return True
+    later = replace(later, previous=release.previous)
+    twins = (each for each in workloads_of(later) if each.resource.origin.file == hook.resource.origin.file)
+    return any(event in each.resource.hook_events and _at_event(each, event, later, cluster) for each in twins)
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:

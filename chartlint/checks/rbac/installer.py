@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
-from chartlint.checks.rbac.workloads import Container, workloads_in
+from chartlint.checks.rbac.controllers import controllers_of
 from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import BOOTSTRAP_NAME
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_user, title_of_user
-from chartlint.model.cluster import Cluster
-from chartlint.model.data import dig, text_at
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import text_at
 from chartlint.model.finding import Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 
-_CONTROLLER = "helm-controller"
-_FLAG = "--default-service-account"
+_FLAG = "default-service-account"
+_ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
     if flux.is_legacy or release.is_removed:
         return None
     named = text_at(flux.spec, "serviceAccountName")
-    accounts = {named: None} if named else _default_accounts(cluster)
+    accounts = {named: None} if named else _default_accounts(flux.resource, cluster)
     if not any(accounts):
         return None
     (name, lockdown), *others = accounts.items()
@@ -42,36 +44,23 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
     if flux.kube_config:
         return _unchecked(release, "it goes to another cluster, whose roles these files may not hold")
     if others:
-        return _unchecked(release, f"the helm-controllers differ in {_FLAG}")
+        return _unchecked(release, f"the helm-controllers differ in --{_FLAG}")
     if is_open(name) or is_open(namespace) or not namespace:
         return _unchecked(release, "the name or namespace of the account is only known in the cluster")
+    if (
+        namespace == BOOTSTRAP_NAME
+        and name in _ADMINS
+        and cluster.holds("ServiceAccount", namespace, name) is Answer.UNKNOWN
+    ):
+        return None
     at = Field(flux.resource, ("spec", "serviceAccountName") if named else ("kind",))
     return Installer(account_user(namespace, name), at, lockdown)
 
 
-def helm_controllers(cluster: Cluster) -> list[Container]:
-    """Shards have other names, and a mirror may rename the image."""
-    return [
-        container
-        for workload in workloads_in(cluster.objects("Deployment"))
-        for container in workload.containers()
-        if container.body.get("name") == "manager" or container.image[0] == _CONTROLLER
-        if _CONTROLLER in (workload.resource.name, container.image[0])
-    ]
-
-
-def _default_accounts(cluster: Cluster) -> dict[str, Field | None]:
+def _default_accounts(helm_release: Resource, cluster: Cluster) -> dict[str, Field | None]:
     """Of each helm-controller. The empty name is the controller's own account."""
-    accounts: dict[str, Field | None] = {}
-    for container in helm_controllers(cluster):
-        name, at = container.flag(_FLAG) or ("", None)
-        accounts[name] = at
-    # The Flux Operator sets the flag on the controllers that it makes.
-    for instance in cluster.objects("FluxInstance"):
-        if dig(instance.body, "spec", "cluster", "multitenant") is True:
-            name = text_at(instance.body, "spec", "cluster", "tenantDefaultServiceAccount") or "default"
-            accounts[name] = Field(instance, ("spec", "cluster", "multitenant"))
-    return accounts
+    settings = (each.values(_FLAG) for each in controllers_of(helm_release, cluster))
+    return dict(values[-1] if values else ("", None) for values in settings)
 
 
 def _unchecked(release: Release, reason: str) -> Unchecked:

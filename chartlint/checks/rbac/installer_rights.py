@@ -24,7 +24,7 @@ _GROUPINGS: tuple[Callable[[Access], Hashable], ...] = (
 )
 _UNKNOWN = {
     Doubt.STRANGER: "the files say nothing of it",
-    Doubt.UNREADABLE: "it is bound to a role that the files do not hold, or by values that only the cluster knows",
+    Doubt.UNREADABLE: "it is bound to a role that the files do not hold, or by what only the cluster fills in",
     Doubt.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
 }
 
@@ -80,13 +80,19 @@ def _problem(installer: Installer, group: list[Gap], release: Release) -> Proble
     return Problem(
         Level.ERROR if certain else Level.WARNING,
         f"{installer} may not {doing(rights)} {some((right.scope for right in rights), 2)}, "
-        f"so {first.harm or f'the {first.step} fails'} {conditions}".rstrip(),
+        f"so {first.harm or _failure(gaps[0])} {conditions}".rstrip(),
         at,
         label=label if first.at else f"Helm needs `{first.access.verb}` on secrets to {first.purpose}",
         related=tuple(places.items()),
         outcome=first.outcome or ("" if first.harm else refusal(installer.user, first.access)),
         help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
     )
+
+
+def _failure(gap: Gap) -> str:
+    if gap.on_every_helm:
+        return f"the {gap.need.step} or the {gap.on_every_helm} fails, depending on the version of Helm"
+    return f"the {gap.need.step} fails"
 
 
 def _ways_around(gaps: list[Gap]) -> set[str]:

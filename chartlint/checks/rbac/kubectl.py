@@ -1,22 +1,27 @@
 """The requests that literal kubectl commands make."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
+from textwrap import dedent
 
+from chartlint.checks.rbac.shell import SPLIT, Call
 from chartlint.checks.rbac.workloads import Container
+from chartlint.documents.reader import read_all
+from chartlint.documents.text import YamlError
 from chartlint.kube import apis
 from chartlint.model.access import Access
+from chartlint.model.data import text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import group_of
-from chartlint.model.unknown import UNKNOWN
+from chartlint.model.unknown import UNKNOWN, is_unknown
 
-_SHELLS = ("sh", "bash", "ash", "dash", "zsh")
-_BEFORE_A_COMMAND = {"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec", "time"}
-_HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^[ \t]*\1[ \t\r]*$|\Z)", re.M | re.S)
+_OWN_ACCESS = re.compile(
+    r"kube_?config|\.kube\b|get-credentials|kubectl\s+config\s|kubectl\s*\(\)|alias\s+kubectl", re.I
+)
+_WRAPPERS = ("timeout", "env", "exec", "time", "nohup", "xargs")
 _SHORT_NAMES = {
     "configmaps": ("cm",),
     "cronjobs": ("cj",),
@@ -56,11 +61,19 @@ _TAKE_A_VALUE = {
     *("-n", "--namespace", "-l", "--selector", "--field-selector", "-o", "--output", "-p", "--patch", "--patch-file"),
     *("--type", "--for", "--timeout", "--replicas", "--current-replicas", "--grace-period", "--request-timeout", "-v"),
     *("-c", "--container", "--template", "--sort-by", "-L", "--field-manager", "--from-literal", "--from-file"),
+    *("--from", "--from-env-file", "--chunk-size", "--cache-dir", "--label-columns", "--image", "-e", "--env"),
+    *("--containers", "--revision", "--resource-version", "--certificate-authority", "-f", "--filename"),
 }
-# With these it acts as someone else, on objects from a file, on a subresource, or not at all.
+# With these it acts as someone else, on objects from a folder, on a subresource, or not at all.
 _OUT_OF_SIGHT = {
     *("--kubeconfig", "--context", "--server", "-s", "--token", "--as", "--user", "--cluster"),
-    *("-f", "--filename", "-k", "--kustomize", "--raw", "--subresource", "--dry-run", "--local", "--help", "-h"),
+    *("-k", "--kustomize", "--raw", "--subresource", "--dry-run", "--local", "--help", "-h"),
+}
+# Verbs for an object on standard input: if it is new, and if it is there already.
+_FROM_INPUT = {
+    "apply": (("get", "create"), ("get", "patch")),
+    "create": (("create",), ()),
+    "delete": (("delete",), ()),
 }
 
 
@@ -69,54 +82,66 @@ class Command:
     title: str  # such as `kubectl rollout restart`, without arguments, which may be secret
     at: Field
     requests: tuple[Access, ...]
+    otherwise: tuple[Access, ...] = ()  # what it may ask for in their place
+
+
+@dataclass(frozen=True)
+class _Object:
+    kind: str  # by any name that kubectl takes
+    name: str = ""
+    namespace: str = ""
 
 
 def commands_in(container: Container, namespace: str, minor: int) -> Iterator[Command]:
-    for arguments, at in _invocations(container):
-        options, words = _parsed(arguments)
-        name = next((each for each in _COMMANDS if tuple(words[: len(each)]) == each), None)
-        if name and not _OUT_OF_SIGHT.intersection(options):
-            chosen = options.get("-n") or options.get("--namespace") or namespace
-            scope = "" if options.get("-A", options.get("--all-namespaces", "false")) != "false" else chosen
-            if requests := tuple(_requests(name, words[len(name) :], _literal(scope), minor)):
-                yield Command(" ".join(("kubectl", *name)), at, requests)
-
-
-def _invocations(container: Container) -> Iterator[tuple[list[str], Field]]:
-    words = container.words()
-    if not words or container.variable("KUBECONFIG"):
+    """Without those whose failure is caught, and with none if the container sets up its own access."""
+    text = str(container.body)
+    if "kubectl" not in text or _OWN_ACCESS.search(text):
         return
-    texts = [word for word, _ in words]
-    program = PurePosixPath(texts[0]).name
-    if program == "kubectl":
-        yield texts[1:], words[0][1]
-    elif program in _SHELLS:
-        flags = [index for index, word in enumerate(texts[:-1]) if re.fullmatch("-[a-z]*c[a-z]*", word)]
-        for script, at in words[flags[0] + 1 : flags[0] + 2] if flags else ():
-            yield from ((arguments, at) for arguments in _in_script(script))
-    elif container.image[0] == "kubectl" and not container.body.get("command"):
-        yield texts, words[0][1]
+    is_entrypoint = container.image[0] == "kubectl" and not container.body.get("command")
+    home = container.environment(namespace).get("POD_NAMESPACE") or namespace
+    for call, at in container.calls(namespace):
+        arguments = _arguments(call.words) or (call.words if is_entrypoint else [])
+        command = _command(arguments, call, at, home, minor) if arguments and not call.is_caught else None
+        if command and command.requests:
+            yield command
 
 
-def _in_script(script: str) -> Iterator[list[str]]:
-    """Commands whose failure `||` catches are left out, and so is all of a script that sets up its own access."""
-    if re.search(r"KUBECONFIG|kubectl\s+config\s|kubectl\s*\(\)|alias\s+kubectl", script):
-        return
-    text = re.sub(r"(^|(?<=\s))#[^\n'\"]*$|^\s*#.*$", "", _HERE_DOCUMENT.sub(r"\2", script), flags=re.M)
-    lexer = shlex.shlex(text.replace("\\\n", " ") + "\n", posix=True, punctuation_chars="();|&\n`")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        return
-    words: list[str] = []
-    for token in tokens:
-        if not token or token.strip("();|&\n`"):
-            words += [token] if words or token not in _BEFORE_A_COMMAND else []
-            continue
-        if words and PurePosixPath(words[0]).name == "kubectl" and not token.startswith("||"):
-            yield [word for word in words[1:] if not re.match(r"\d?[<>]", word)]
-        words = []
+def _arguments(words: list[str]) -> list[str]:
+    """Empty if it is not kubectl that runs."""
+    programs = [PurePosixPath(word).name for word in words]
+    if "kubectl" not in programs or programs[0] not in ("kubectl", *_WRAPPERS):
+        return []
+    before, arguments = words[: programs.index("kubectl")], words[programs.index("kubectl") + 1 :]
+    if programs[0] != "xargs":
+        return arguments
+    return [] if any(word.lower().startswith("-i") for word in before) else [*arguments, UNKNOWN]
+
+
+def _command(arguments: list[str], call: Call, at: Field, home: str, minor: int) -> Command | None:
+    options, words = _parsed(arguments)
+    if not words or _OUT_OF_SIGHT.intersection(options):
+        return None
+    # A variable without quotes may hold a selector or `-n` as well as a name.
+    is_vague = SPLIT in words
+    namespace = options.get("-n") or options.get("--namespace") or (UNKNOWN if is_vague else home)
+    if options.get("-A", options.get("--all-namespaces", "false")) != "false":
+        namespace = ""
+
+    def requests(verbs: tuple[str, ...], objects: list[_Object]) -> tuple[Access, ...]:
+        return tuple(access for each in objects for access in _requests(verbs, each, namespace, minor))
+
+    if file := options.get("-f", options.get("--filename")):
+        if file != "-" or words[0] not in _FROM_INPUT:
+            return None
+        ways = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
+        return Command(f"kubectl {words[0]}", at, *(requests(verbs, _fed_to(call)) for verbs in ways))
+    if not (name := next((each for each in _COMMANDS if tuple(words[: len(each)]) == each), None)):
+        return None
+    (of_named, of_selected), objects = _COMMANDS[name], _named_in(words[len(name) :], is_new=name == ("create",))
+    selected = requests(of_selected, [_Object(each.kind) for each in objects])
+    if objects and objects[0].name:
+        return Command(" ".join(("kubectl", *name)), at, requests(of_named, objects), selected if is_vague else ())
+    return Command(" ".join(("kubectl", *name)), at, selected)
 
 
 def _parsed(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
@@ -132,26 +157,49 @@ def _parsed(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
     return options, words
 
 
-def _requests(command: tuple[str, ...], words: list[str], namespace: str, minor: int) -> Iterator[Access]:
+def _named_in(words: list[str], *, is_new: bool) -> list[_Object]:
     # What follows the objects may be labels or images to set.
     words = [word for word in words if "=" not in word and not word.endswith("-")]
     if words and "/" in words[0]:
-        objects = [(kind, name) for kind, _, name in (word.partition("/") for word in words) if name]
-    else:
-        names = [""] if command == ("create",) else words[1:] or [""]
-        objects = [(kind, name) for word in words[:1] for kind in word.split(",") for name in names]
-    for kind, name in objects:
-        if not (api := _resources(minor).get(kind.lower())):
-            continue
-        for entry in _COMMANDS[command][not name]:
-            verb, slash, subresource = entry.partition("/")
-            its_name = _literal(name) or ("" if verb in ("list", "create") else UNKNOWN)
-            scope = namespace if api.namespaced else its_name if api.plural == "namespaces" and verb != "list" else ""
-            yield Access(verb, group_of(api.api_version), f"{api.plural}{slash}{subresource}", scope, its_name)
+        return [_Object(kind, name) for kind, _, name in (word.partition("/") for word in words) if name]
+    names = [""] if is_new else words[1:] or [""]
+    return [_Object(kind, name) for word in words[:1] for kind in word.split(",") for name in names]
+
+
+def _fed_to(call: Call) -> list[_Object]:
+    """From a here-document, or from a `kubectl create --dry-run`."""
+    feeder = call.feeder or Call()
+    options, words = _parsed(_arguments(feeder.words))
+    if words[:1] == ["create"] and words[1:] and "--dry-run" in options:
+        return [_Object(words[1], UNKNOWN, options.get("-n") or options.get("--namespace", ""))]
+    try:
+        documents = read_all(dedent(call.document or (feeder.document if feeder.words == ["cat"] else "")))
+    except YamlError:
+        return []
+    return [
+        _Object(
+            f"{text_at(each.value, 'kind')}.{group_of(text_at(each.value, 'apiVersion'))}",
+            text_at(each.value, "metadata", "name"),
+            text_at(each.value, "metadata", "namespace"),
+        )
+        for each in documents
+    ]
+
+
+def _requests(verbs: tuple[str, ...], target: _Object, namespace: str, minor: int) -> Iterator[Access]:
+    if not (api := _resources(minor).get(target.kind.lower())):
+        return
+    for entry in verbs:
+        verb, slash, subresource = entry.partition("/")
+        name = "" if verb == "create" else _literal(target.name) or ("" if verb == "list" else UNKNOWN)
+        # A request for one Namespace by name is authorized within it.
+        own_scope = name if api.plural == "namespaces" and verb != "list" else ""
+        scope = _literal(target.namespace or namespace) if api.namespaced else own_scope
+        yield Access(verb, group_of(api.api_version), f"{api.plural}{slash}{subresource}", scope, name)
 
 
 def _literal(word: str) -> str:
-    return UNKNOWN if "$" in word else word
+    return UNKNOWN if "$" in word or is_unknown(word) else word
 
 
 @cache

@@ -1,18 +1,11 @@
 """When in the life of a release its objects exist."""
 
-from chartlint.checks.keep.policy import is_kept
-from chartlint.model.data import as_text
+from chartlint.checks.change import delete_policies
+from chartlint.checks.keep.policy import survives_uninstall
 from chartlint.model.resource import Resource, Role
 
 APPLY = "apply"  # the moment of the first install at which Helm creates the ordinary objects
 _INSTALL = ("pre-install", APPLY, "post-install")
-
-
-def delete_policies(hook: Resource) -> set[str]:
-    written = hook.annotations.get("helm.sh/hook-delete-policy")
-    return (
-        {"before-hook-creation"} if written is None else {each.strip().lower() for each in as_text(written).split(",")}
-    )
 
 
 def moments_of(resource: Resource) -> tuple[str, ...]:
@@ -24,7 +17,7 @@ def is_there(provider: Resource, user: Resource, moment: str) -> bool:
     if provider.role is Role.CRD:
         return True
     if provider.role is Role.ORDINARY:
-        return moment != "pre-install" and (moment != "post-delete" or is_kept(provider))
+        return moment != "pre-install" and (moment != "post-delete" or survives_uninstall(provider))
     # Hooks run by weight, then by name. Those that succeed are removed only after the whole event.
     if moment in provider.hook_events and (provider.hook_weight, provider.name) <= (user.hook_weight, user.name):
         return True
@@ -37,4 +30,5 @@ def _before(moment: str) -> tuple[str, ...]:
     """The events that have certainly run by then."""
     if moment in _INSTALL:
         return _INSTALL[: _INSTALL.index(moment)]
-    return (*_INSTALL, moment.replace("post-", "pre-")) if moment.startswith("post-") else _INSTALL
+    own = (moment.replace("post-", "pre-"),) if moment.startswith("post-") else ()
+    return (*_INSTALL, *own, *(("pre-upgrade",) if moment.endswith("rollback") else ()))

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from chartlint.checks.keep.policy import is_kept
+from chartlint.checks.change import delete_policies
+from chartlint.checks.keep.policy import is_kept, survives_uninstall
 from chartlint.checks.rbac.kinds import Kinds
-from chartlint.checks.rbac.lifetime import delete_policies
 from chartlint.checks.rbac.procedure import Procedure, Waiter
 from chartlint.kube import apis
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import as_text, dig
+from chartlint.model.data import dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Lookup, Release, Variation
 from chartlint.model.resource import Resource, Role, group_of
@@ -141,7 +141,7 @@ class _Needs:
         if self._cluster.holds(crd.kind, "", crd.name) is Answer.YES:
             return
         is_watched = how.waiter is Waiter.WATCHER
-        awaited = ("list", "watch") * how.waits if is_watched else ("get",)
+        awaited = ("list", "watch") * bool(how.waits) if is_watched else ("get",)
         for verb in ("create",) * how.server_side + awaited:
             need = replace(self._need(verb, crd, how.crds, purpose), condition="unless the cluster has them already")
             yield self._listing(verb, need, [crd]) if verb in ("list", "watch") else need
@@ -156,7 +156,7 @@ class _Needs:
         if not how.server_side:
             for verb in ("update",) * how.replaces + ("patch",) * how.patches:
                 yield self._need(verb, resource, "upgrade", purpose)
-        if not _is_spared(resource):
+        if not survives_uninstall(resource):
             yield replace(self._need("delete", resource, "uninstall", purpose), outcome="failed to delete release")
 
     def _hook(self, hook: Resource) -> Iterator[Need]:
@@ -199,15 +199,15 @@ class _Needs:
             yield Need(_on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists")
 
     def _wait(self, resource: Resource) -> Iterator[Need]:
-        waiter, purpose = self._how.waiter, f"wait for {resource}"
+        waiter, step, purpose = self._how.waiter, self._how.waits, f"wait for {resource}"
         if waiter is Waiter.WATCHER:
             for verb in ("list", "watch"):
-                yield self._listing(verb, self._need(verb, resource, "install", purpose), self._ordinary)
+                yield self._listing(verb, self._need(verb, resource, step, purpose), self._ordinary)
         children = (_LEGACY_CHILDREN if waiter is Waiter.LEGACY else _STATUS_CHILDREN).get(resource.kind)
         is_paused = waiter is Waiter.LEGACY and dig(resource.body, "spec", "paused") is True
         if children and apis.is_builtin_group(resource.group) and not is_paused:
             access = Access("list", *children, self._release.namespace_of(resource))
-            yield Need(access, "install", purpose, Field(resource), _BY_POLLER if waiter is Waiter.POLLER else "")
+            yield Need(access, step, purpose, Field(resource), _BY_POLLER if waiter is Waiter.POLLER else "")
 
     def _dropped(self) -> Iterator[Need]:
         previous = self._release.previous() if self._release.rendered else None
@@ -245,11 +245,6 @@ class _Needs:
 def _on(verb: str, group: str, plural: str, namespace: str, name: str) -> Access:
     """A request for one Namespace by name is authorized within that namespace."""
     return Access(verb, group, plural, name if (group, plural) == ("", "namespaces") else namespace, name)
-
-
-def _is_spared(resource: Resource) -> bool:
-    """An uninstall, unlike an upgrade, takes the policy in any case and with spaces around it."""
-    return as_text(resource.annotations.get("helm.sh/resource-policy")).strip().lower() == "keep"
 
 
 def _site_of(lookup: Lookup, release: Release) -> Pointer:

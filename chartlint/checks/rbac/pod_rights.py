@@ -1,15 +1,17 @@
 """Pods whose command line shows that they will ask for more than their account has."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from chartlint.checks.rbac.kubectl import commands_in
-from chartlint.checks.rbac.surroundings import pod_may, policy_after
+from chartlint.checks.rbac.kubectl import Command, commands_in
+from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after, values_vouch_for
 from chartlint.checks.rbac.wording import doing, refusal, rule_to_add
-from chartlint.checks.rbac.workloads import Container, workloads_of
+from chartlint.checks.rbac.workloads import Container, Workload, workloads_of
+from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.stock import made_by
 from chartlint.kube.rbac.users import title_of_user
-from chartlint.model.access import Access
+from chartlint.model.access import Access, Ruling
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -17,33 +19,70 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem
 
-_ALL_NAMESPACES = ("--watch-all-namespaces", "--all-namespaces")
+_ALL_NAMESPACES = ("watch-all-namespaces", "all-namespaces")
 # These run Helm 3's dry run without a namespace.
 _BLIND_OPERATORS = re.compile(r"v?1\.0\.0-rc[5-8]")
+_UNBOUND = "unbound"
 
 
 def kubectl_rights(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for workload in workloads_of(release):
         seen: set[Access] = set()
-        for container in workload.containers():
-            for command in commands_in(container, workload.namespace, cluster.target.minor):
-                asked = [each for each in command.requests if each not in seen and not is_open(each.namespace)]
-                rulings = {each: pod_may(workload, each, release, cluster) for each in asked}
-                refused = [each for each, ruling in rulings.items() if ruling.is_refusal]
-                seen.update(asked)
-                if refused:
-                    nearest = rulings[refused[0]].nearest
-                    yield Problem(
-                        Level.WARNING,
-                        f"{workload.resource} runs `{command.title}` as {title_of_user(workload.user)}, "
-                        f"which may not {doing(refused)} {refused[0].scope}",
-                        command.at,
-                        label="fails when it is reached",
-                        related=((nearest, "what the account holds"),) if nearest else (),
-                        outcome=refusal(workload.user, refused[0]),
-                        help=rule_to_add(refused, otherwise="add those rights to the account's role"),
-                        gist=doing(refused),
-                    )
+        commands = (
+            each for its in workload.containers() for each in commands_in(its, workload.namespace, cluster.target.minor)
+        )
+        for command in commands:
+            refused = _refused([each for each in command.requests if each not in seen], workload, release, cluster)
+            if not refused or (command.otherwise and not _refused(command.otherwise, workload, release, cluster)):
+                continue
+            seen.update(refused)
+            yield (problem := _kubectl_problem(workload, command, refused))
+            if problem.gist == _UNBOUND:
+                break
+
+
+def _refused(
+    requests: Iterable[Access], workload: Workload, release: Release, cluster: Cluster
+) -> dict[Access, Ruling]:
+    rulings = {each: pod_may(workload, each, release, cluster) for each in requests}
+    return {
+        access: ruling
+        for access, ruling in rulings.items()
+        if ruling.is_refusal or (is_unbound(workload, ruling) and _should_bind(workload, release))
+    }
+
+
+def _should_bind(workload: Workload, release: Release) -> bool:
+    """Whether it is up to this chart to give the account its rights."""
+    is_own = workload.account.name == "default" or workload.account in dict(made_by(release))
+    return release.rendered and is_own and not values_vouch_for(Key("Role", "", workload.account.name), release)
+
+
+def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access, Ruling]) -> Problem:
+    first, ruling = next(iter(refused.items()))
+    start = f"{workload.resource} runs `{command.title}` as {title_of_user(workload.user)}"
+    if not ruling.is_refusal:
+        return Problem(
+            Level.WARNING,
+            f"{start}, which may not {doing(refused)} unless it is bound elsewhere",
+            command.at,
+            label="fails when it is reached",
+            related=((workload.account_field, "no binding in these files names its account"),),
+            outcome=f'User "{workload.user}" cannot …',
+            help="bind the account to a role, or name one that is bound in serviceAccountName",
+            gist=_UNBOUND,
+        )
+    is_known, advice = not is_open(first.namespace), "add those rights to the account's role"
+    return Problem(
+        Level.WARNING,
+        f"{start}, which may not {doing(refused)} {first.scope if is_known else 'in any namespace'}",
+        command.at,
+        label="fails when it is reached",
+        related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
+        outcome=refusal(workload.user, first),
+        help=rule_to_add(refused, otherwise=advice) if is_known else advice,
+        gist=doing(refused),
+    )
 
 
 def watch_scope(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -97,15 +136,20 @@ def helm_operator(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _says_all_namespaces(container: Container) -> Field | None:
-    if any("kubectl" in word for word, _ in container.words()) or container.image[0] == "kubectl":
+    text = " ".join(word for word, _ in container.words())
+    if "kubectl" in text or container.image[0] == "kubectl":
         return None
-    flags = (at for value, at in filter(None, map(container.flag, _ALL_NAMESPACES)) if value.lower() == "true")
+    for flag in _ALL_NAMESPACES:
+        if flag in text and (switch := container.command_line().switch(flag)):
+            is_on, place = switch
+            return place if is_on else None
     namespace, at = container.variable("WATCH_NAMESPACE") or ("unset", None)
-    return next(flags, None if namespace else at)
+    return None if namespace else at
 
 
 def _uses_helm_3(operator: Container, cluster: Cluster) -> bool:
     """The first of the enabled versions serves each release that names none."""
-    enabled, _ = operator.flag("--enabled-helm-versions") or operator.variable("HELM_VERSION") or ("v2,v3", None)
+    flags = ",".join(value for value, _ in operator.command_line().values("enabled-helm-versions"))
+    enabled = flags or operator.environment("").get("HELM_VERSION") or "v2,v3"
     chosen = (text_at(each.body, "spec", "helmVersion") for each in cluster.objects("HelmRelease"))
     return enabled.startswith("v3") or ("v3" in enabled and "v3" in chosen)

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Any
 
 from chartlint.checks.applying import installs_server_side, keeps_helm_3_defaults
+from chartlint.checks.keep.policy import remediation
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.versions import helm_inside
 from chartlint.model.cluster import Cluster
@@ -38,7 +39,7 @@ class Procedure:
     storage_namespace: str
     server_side: bool
     waiter: Waiter
-    waits: bool
+    waits: str  # the step that first waits, if one does
     events: frozenset[str]  # whose hooks run
     crds: str = "install"  # the step that first sends `crds/`, if one does
     is_flux: bool = False
@@ -56,7 +57,8 @@ def procedures_of(release: Release, cluster: Cluster, flags: Flags) -> list[Proc
     if release.helm_release:
         return [_of_flux(HelmRelease(release.helm_release), helm, cluster) for helm in helms]
     events = _events(list(_ACTIONS), flags.test)
-    return [Procedure(helm, release.namespace, helm.major > 3, _waiter_of(helm), flags.wait, events) for helm in helms]
+    waits = "install" if flags.wait else ""
+    return [Procedure(helm, release.namespace, helm.major > 3, _waiter_of(helm), waits, events) for helm in helms]
 
 
 def _waiter_of(helm: Version) -> Waiter:
@@ -68,9 +70,7 @@ def _of_flux(flux: HelmRelease, helm: Version, cluster: Cluster) -> Procedure:
     is_modern = helm.major > 3 and not keeps_helm_3_defaults(cluster)
     server_side = helm.major > 3 and installs_server_side(flux.resource, cluster)
     strategy = text_at(spec, "waitStrategy", "name") or ("poller" if is_modern else "legacy")
-    remediation = dig(spec, "upgrade", "remediation")
-    remediates = bool(dig(remediation, "retries") or dig(remediation, "remediateLastFailure"))
-    rolls_back = remediates and text_at(remediation, "strategy") != "uninstall"
+    rolls_back = remediation(flux) == "rollback"
     actions = [action for action in _ACTIONS if action != "rollback" or rolls_back]
     crds = _crd_policies(spec, cluster.target.flux)
     replaces = not server_side and dig(spec, "upgrade", "force") is True
@@ -80,7 +80,7 @@ def _of_flux(flux: HelmRelease, helm: Version, cluster: Cluster) -> Procedure:
         storage_namespace=flux.storage_namespace,
         server_side=server_side,
         waiter=Waiter.POLLER if helm.major > 3 and strategy == "poller" else Waiter.LEGACY,
-        waits=any(flux.waits(action) for action in actions if action != "uninstall"),
+        waits=next((action for action in actions if action != "uninstall" and flux.waits(action)), ""),
         events=_events(
             [action for action in actions if dig(spec, action, "disableHooks") is not True],
             dig(spec, "test", "enable") is True,

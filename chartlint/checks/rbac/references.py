@@ -22,12 +22,14 @@ def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
     bindings = _bindings(release)
     for binding in bindings:
         role = binding.role
-        # Platforms prefix their roles, as in `system:openshift:scc:anyuid`. A Role with no namespace is malformed.
-        if role in own or ":" in role.name or not role.name or role.kind not in ROLE_KINDS:
+        if role in own or not role.name or role.kind not in ROLE_KINDS:
             continue
+        # A Role with no namespace is malformed.
         if (role.kind == "Role" and not role.namespace) or not binding.subjects:
             continue
         unbound = [key for key in own if key.kind in ROLE_KINDS and all(each.role != key for each in bindings)]
+        if _is_of_a_platform(role, unbound):
+            continue
         meant = min(unbound, key=lambda key: (key.name != role.name, key.kind != role.kind), default=None)
         if not values_vouch_for(role, release) and nothing_makes(role, release, cluster):
             yield Problem(
@@ -91,6 +93,12 @@ def missing_account(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help="add the account, or name one that exists",
                 gist=workload.resource.kind,
             )
+
+
+def _is_of_a_platform(role: Key, unbound: list[Key]) -> bool:
+    """Platforms prefix their roles, as in `system:openshift:scc:anyuid`. So do some charts."""
+    prefix, colon, _ = role.name.partition(":")
+    return bool(colon) and (prefix == "system" or not any(key.name.startswith(f"{prefix}:") for key in unbound))
 
 
 def _cure(role: Key, meant: Key | None, cluster: Cluster) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from chartlint.checks.rbac.unseen import ruling_on
 from chartlint.checks.rbac.workloads import Workload
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.policy import Policy
@@ -21,8 +22,13 @@ def pod_may(workload: Workload, access: Access, release: Release, cluster: Clust
     ruling = policy_after(release, cluster).allows(workload.user, access)
     if ruling.allowed:
         return ruling
-    apart = cluster.allows(workload.user, access, release)
+    apart = ruling_on(workload.user, access, release, cluster)
     return apart if apart.allowed or apart.doubt in (Doubt.UNREADABLE, Doubt.VERSION) else ruling
+
+
+def is_unbound(workload: Workload, ruling: Ruling) -> bool:
+    """A named account that the files do not know is probably bound outside them."""
+    return ruling.doubt is Doubt.UNBOUND or (ruling.doubt is Doubt.STRANGER and workload.account.name == "default")
 
 
 def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:

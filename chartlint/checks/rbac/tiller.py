@@ -1,14 +1,15 @@
 """Helm 2's server, and other programs, answering as an account that has no rights."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from chartlint.checks.rbac.surroundings import pod_may, policy_after
+from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after
 from chartlint.checks.rbac.wording import refusal
 from chartlint.checks.rbac.workloads import Workload, workloads_in, workloads_of
 from chartlint.kube.rbac.bindings import key_of
 from chartlint.kube.rbac.users import title_of_user
-from chartlint.model.access import Access, Doubt
-from chartlint.model.cluster import Cluster
+from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -18,11 +19,14 @@ from chartlint.model.rule import Problem
 
 _SERVERS = ("Deployment", "StatefulSet", "DaemonSet")
 _USUAL_NAME = "tiller-deploy"
+_TILLER = frozenset(["tiller"])
+_Servers = dict[tuple[str, frozenset[str]], list[Workload]]  # by namespace and program
 
 
 def shared_service(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for workload in workloads_of(release):
-        for service, twin in _twins(workload, release, cluster):
+    own = _servers_among(workloads_of(release))
+    for workload in (each for alike in own.values() for each in alike):
+        for service, twin in _twins(workload, _copies(workload, own, release, cluster), release, cluster):
             yield Problem(
                 Level.WARNING,
                 f"{service} sends some calls to {twin.resource} and some to {workload.resource}, "
@@ -41,15 +45,12 @@ def shared_service(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for workload in workloads_of(release):
-        if workload.resource.kind != "Deployment" or "tiller" not in _programs(workload):
+        if workload.resource.kind != "Deployment" or _program(workload) != _TILLER:
             continue
+        copies = _copies(workload, _servers_among(workloads_of(release)), release, cluster)
         records = Access("list", "", "configmaps", workload.namespace)
         ruling = pod_may(workload, records, release, cluster)
-        # A named account that the files do not know is probably bound outside them.
-        is_unbound = ruling.doubt is Doubt.UNBOUND or (
-            ruling.doubt is Doubt.STRANGER and workload.account.name == "default"
-        )
-        if is_unbound and not any(_twins(workload, release, cluster)):
+        if is_unbound(workload, ruling) and not any(_twins(workload, copies, release, cluster)):
             yield Problem(
                 Level.WARNING,
                 f"the Tiller in {workload.resource} runs as {title_of_user(workload.user)}, "
@@ -59,7 +60,7 @@ def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 outcome=refusal(workload.user, records),
                 help="bind the account, or name one that is bound",
             )
-        elif workload.resource.name != _USUAL_NAME and _is_alone(workload, release, cluster):
+        elif _is_found_by_helm(workload) and all(each.resource.name != _USUAL_NAME for each in (workload, *copies)):
             yield Problem(
                 Level.NOTE,
                 f"the Tiller in {workload.resource} is not named {_USUAL_NAME}, so `helm init` would add a second one "
@@ -69,49 +70,48 @@ def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
             )
 
 
-def _twins(workload: Workload, release: Release, cluster: Cluster) -> Iterator[tuple[Resource, Workload]]:
+def _twins(
+    workload: Workload, copies: list[Workload], release: Release, cluster: Cluster
+) -> Iterator[tuple[Resource, Workload]]:
     """If it has no binding: the bound copies of its program behind a Service that it is behind too."""
-    if workload.resource.kind not in _SERVERS:
+    copies = [other for other in copies if other.account != workload.account]
+    if not copies or (policy := policy_after(release, cluster)).bindings_of(workload.user):
         return
-    copies = [
-        other
-        for other in _neighbours(workload, release, cluster)
-        if other.account != workload.account and _programs(other) == _programs(workload)
-    ]
-    services = (
-        [each for each in (*release.resources, *cluster.objects("Service")) if each.kind == "Service"] if copies else []
-    )
-    for service in services:
-        if key_of(service, release.namespace if release.rendered else "").namespace != workload.namespace:
-            continue
-        for twin in copies if _selects(service, workload) else ():
-            if _selects(service, twin):
-                policy = policy_after(release, cluster)
-                if policy.bindings_of(twin.user) and not policy.bindings_of(workload.user):
-                    yield service, twin
+    bound = [each for each in copies if policy.bindings_of(each.user)]
+    for service in (*release.resources, *cluster.objects("Service")) if bound else ():
+        namespace = key_of(service, release.namespace if release.rendered else "").namespace
+        if service.kind == "Service" and namespace == workload.namespace and _selects(service, workload):
+            yield from ((service, twin) for twin in bound if _selects(service, twin))
 
 
-def _neighbours(workload: Workload, release: Release, cluster: Cluster) -> list[Workload]:
-    # Reading every manifest of a repository for each chart would be slow, and only a Tiller is often made twice.
-    kinds = _SERVERS if not release.rendered or "tiller" in _programs(workload) else ()
-    plain = workloads_in(each for kind in kinds for each in cluster.objects(kind))
-    return [
-        other
-        for other in (*workloads_of(release), *plain)
-        if other.namespace == workload.namespace
-        and other.resource.kind in _SERVERS
-        and other.resource.name != workload.resource.name
-    ]
+def _copies(workload: Workload, own: _Servers, release: Release, cluster: Cluster) -> list[Workload]:
+    key = workload.namespace, _program(workload)
+    # Reading every manifest of a repository for a chart would be slow, and only a Tiller is often made twice.
+    plain = _plain_servers(cluster).get(key, []) if not release.rendered or key[1] == _TILLER else []
+    return [other for other in (*own[key], *plain) if other.resource.name != workload.resource.name]
 
 
-def _is_alone(workload: Workload, release: Release, cluster: Cluster) -> bool:
-    """And has the labels by which Helm 2 finds a Tiller."""
-    is_found = {"app": "helm", "name": "tiller"}.items() <= workload.labels.items()
-    return is_found and all(other.resource.name != _USUAL_NAME for other in _neighbours(workload, release, cluster))
+@once_a_cluster
+def _plain_servers(cluster: Cluster) -> _Servers:
+    return _servers_among(workloads_in(each for kind in _SERVERS for each in cluster.objects(kind)))
 
 
-def _programs(workload: Workload) -> set[str]:
-    return {container.image[0] for container in workload.containers()}
+def _servers_among(workloads: Iterable[Workload]) -> _Servers:
+    servers: _Servers = defaultdict(list)
+    for each in workloads:
+        if each.resource.kind in _SERVERS:
+            servers[each.namespace, _program(each)].append(each)
+    return servers
+
+
+def _is_found_by_helm(workload: Workload) -> bool:
+    return {"app": "helm", "name": "tiller"}.items() <= workload.labels.items()
+
+
+def _program(workload: Workload) -> frozenset[str]:
+    """The names of its images. A Tiller is one whatever runs beside it."""
+    names = frozenset(container.image[0] for container in workload.containers())
+    return names & _TILLER or names
 
 
 def _selects(service: Resource, workload: Workload) -> bool:

@@ -1,15 +1,20 @@
 """Objects that make Pods, and the account that those run as."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
+from chartlint.checks.rbac.command_line import CommandLine, Word
+from chartlint.checks.rbac.shell import LONGEST_VALUE, Call, calls_in
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.users import account_user
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+from chartlint.model.unknown import UNKNOWN
 
 _TEMPLATE = ("spec", "template")
 _TEMPLATES: dict[str, KeyPath] = {
@@ -20,6 +25,9 @@ _TEMPLATES: dict[str, KeyPath] = {
     ),
 }
 _GROUPS = ("", "apps", "batch", "extensions")
+_SHELLS = ("sh", "bash", "ash", "dash", "zsh")
+_NAMESPACE_FILE = "/run/secrets/kubernetes.io/serviceaccount/namespace"
+_REFERENCE = re.compile(r"\$\((\w+)\)")
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Container:
     def field(self, *path: str | int) -> Field:
         return Field(self.resource, (*self.path, *path))
 
-    def words(self) -> list[tuple[str, Field]]:
+    def words(self) -> list[Word]:
         """Its command, then its arguments."""
         return [
             (as_text(word), self.field(key, index))
@@ -48,18 +56,36 @@ class Container:
             for index, word in enumerate(list_at(self.body, key))
         ]
 
-    def flag(self, name: str) -> tuple[str, Field] | None:
-        """The last `--name=value` or `--name value`. A flag with no value gives "true"."""
-        words = self.words()
-        for index, (word, at) in reversed(list(enumerate(words))):
-            if word.startswith(f"{name}="):
-                return word.partition("=")[2], at
-            if word == name:
-                following = words[index + 1][0] if index + 1 < len(words) else "-"
-                return "true" if following.startswith("-") else following, at
-        return None
+    def command_line(self) -> CommandLine:
+        """Of the program or, if that is a shell, of all that its script runs."""
+        return CommandLine(
+            [(word, at) for call, at in self.calls(UNKNOWN) for word in call.words] if self._script else self.words()
+        )
 
-    def variable(self, name: str) -> tuple[str, Field] | None:
+    def calls(self, namespace: str) -> list[tuple[Call, Field]]:
+        """What it runs in a Pod of that namespace."""
+        known = self.environment(namespace)
+
+        def expanded(word: str) -> str:
+            """As the kubelet does it."""
+            return _REFERENCE.sub(lambda found: known.get(found[1], found[0]), word)
+
+        if script := self._script:
+            files = dict.fromkeys((_NAMESPACE_FILE, f"/var{_NAMESPACE_FILE}"), namespace)
+            return [(call, script[1]) for call in calls_in(expanded(script[0]), known | files)]
+        words = self.words()
+        return [(Call([expanded(word) for word, _ in words]), words[0][1])] if words else []
+
+    def environment(self, namespace: str) -> dict[str, str]:
+        def value(entry: Any) -> str:
+            if dig(entry, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace":
+                return namespace
+            text = as_text(dig(entry, "value"))
+            return UNKNOWN if dig(entry, "valueFrom") or len(text) > LONGEST_VALUE else text
+
+        return {text_at(entry, "name"): value(entry) for entry in list_at(self.body, "env")}
+
+    def variable(self, name: str) -> Word | None:
         """An environment variable whose value is written out."""
         for index, entry in reversed(list(enumerate(list_at(self.body, "env")))):
             if text_at(entry, "name") == name:
@@ -67,6 +93,15 @@ class Container:
                     None if dig(entry, "valueFrom") else (as_text(entry.get("value")), self.field("env", index, "name"))
                 )
         return None
+
+    @property
+    def _script(self) -> Word | None:
+        """What follows `sh -c`."""
+        words = self.words()
+        if not words or PurePosixPath(words[0][0]).name not in _SHELLS:
+            return None
+        flags = (index for index, (word, _) in enumerate(words) if re.fullmatch("-[abd-z]*c[a-z]*", word))
+        return next((each for each in words[next(flags, len(words)) :] if not each[0].startswith("-")), None)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from weakref import WeakKeyDictionary
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, title_of
 from chartlint.model.cluster import Cluster, once_a_cluster
-from chartlint.model.data import has
+from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.unknown import is_unknown
 
-_Identity = tuple[str, str, str]
+_Identity = tuple[str, str, str]  # cluster, storage namespace, name
 # Weak, or a server would hold on to each object that it has judged, values and all.
 _IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 
@@ -53,7 +53,9 @@ def _identity(resource: Resource) -> _Identity | None:
 
 def _identity_of(resource: Resource) -> _Identity | None:
     release = HelmRelease(resource)
-    identity = (release.kube_config, release.storage_namespace, release.release_name)
+    # One Secret can hold the kubeconfigs of several clusters.
+    destination = f"{release.kube_config}/{text_at(release.spec, 'kubeConfig', 'secretRef', 'key')}"
+    identity = (destination, release.storage_namespace, release.release_name)
     is_known = release.storage_namespace and not any(map(is_unknown, identity))
     return identity if is_helm_release(resource) and is_known and not release.is_suspended else None
 

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chartlint.checks.rbac.wording import some
+from chartlint.checks.rbac.workloads import Workload, workloads_of
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of, references_in, title_of
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig, list_at
+from chartlint.model.data import KeyPath, dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 
-_CONTAINERS = ("spec", "template", "spec", "containers")
+_JOBS = ("Job", "CronJob")
 _MOST_NAMED = 3
 
 
@@ -31,7 +33,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     spec = HelmRelease(release.helm_release)
     waits = [(*spec.timeout(action), action) for action in ("install", "upgrade") if spec.waits(action)]
     limits = [(seconds, path, action) for seconds, path, action in waits if seconds]
-    workloads = [each for each in release.resources if _is_waited_for(each)]
+    workloads = [each for each in workloads_of(release) if _is_waited_for(each.resource)]
     if not (limits and workloads):
         return
     limit, path, action = min(limits, key=lambda each: each[0])
@@ -47,7 +49,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     message = f"{spec} has {'an' if path else 'the default'} {action} timeout of {as_duration(limit)} ({limit:g}s), "
     message += f"and {start.workload} {takes} {as_duration(start.seconds)} ({start.seconds}s)"
     message += "; with no retries it stays failed after the pods come up" if stalls else ""
-    message += f", and holds up {_some(dependents)}" if dependents else ""
+    message += f", and holds up {some(dependents, _MOST_NAMED)}" if dependents else ""
     yield Problem(
         Level.WARNING if start is certain or (stalls and dependents) else Level.NOTE,
         message,
@@ -59,27 +61,30 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _is_waited_for(resource: Resource) -> bool:
-    is_workload = resource.kind in ("Deployment", "StatefulSet", "DaemonSet") and resource.role is Role.ORDINARY
-    is_left_alone = dig(resource.body, "spec", "updateStrategy", "type") == "OnDelete"
-    return is_workload and dig(resource.body, "spec", "replicas") != 0 and not is_left_alone
+    spec = resource.body.get("spec")
+    is_left_alone = dig(spec, "updateStrategy", "type") == "OnDelete" or dig(spec, "paused") is True
+    is_lasting = resource.kind not in _JOBS and resource.role is Role.ORDINARY
+    return is_lasting and dig(spec, "replicas") != 0 and not is_left_alone
 
 
-def _delays(workload: Resource) -> Iterator[_Start]:
+def _delays(pods: Workload) -> Iterator[_Start]:
     """The least time until all its pods are ready. Both probes count their delay from the container's start."""
+    workload = pods.resource
     settling = _number(workload, "spec", "minReadySeconds")
     is_ordered = workload.kind == "StatefulSet" and dig(workload.body, "spec", "podManagementPolicy") != "Parallel"
     turns = (_number(workload, "spec", "replicas") or 1) if is_ordered else 1
-    for index in range(len(list_at(workload.body, *_CONTAINERS))):
+    for container in pods.containers():
         for probe in ("startupProbe", "readinessProbe"):
-            path = (*_CONTAINERS, index, probe, "initialDelaySeconds")
+            path = (*container.path, probe, "initialDelaySeconds")
             delay = _number(workload, *path)
             yield _Start(workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"))
 
 
-def _budgets(workload: Resource) -> Iterator[_Start]:
+def _budgets(pods: Workload) -> Iterator[_Start]:
     """Only an upper bound, which charts set generously."""
-    for index in range(len(list_at(workload.body, *_CONTAINERS))):
-        probe = (*_CONTAINERS, index, "startupProbe")
+    workload = pods.resource
+    for container in pods.containers():
+        probe = (*container.path, "startupProbe")
         tries, period = _number(workload, *probe, "failureThreshold"), _number(workload, *probe, "periodSeconds") or 10
         budget = _number(workload, *probe, "initialDelaySeconds") + tries * period
         yield _Start(workload, budget - period if tries else 0, (*probe, "failureThreshold"))
@@ -95,11 +100,6 @@ def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
         awaited.append(applier)
     others = ((each, other) for each in awaited for other in cluster.objects(each.kind))
     return sorted({title_of(other) for each, other in others if any(one.names(each) for one in dependencies_of(other))})
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _number(resource: Resource, *path: str | int) -> int:

@@ -10,7 +10,7 @@ from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
 from chartlint.flux.values import breaks_at_comma
 from chartlint.flux.variables import variable_holders
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import dig, has, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
@@ -48,8 +48,13 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
 
 
 def _is_made(reference: Reference, cluster: Cluster) -> bool:
-    makers = (each for kind in _SECRET_MAKERS for each in cluster.objects(kind)) if reference.kind == "Secret" else ()
-    return any(reference.name == (text_at(each.body, "spec", "target", "name") or each.name) for each in makers)
+    return reference.kind == "Secret" and reference.name in _made_by_operators(cluster)
+
+
+@once_a_cluster
+def _made_by_operators(cluster: Cluster) -> set[str]:
+    makers = (each for kind in _SECRET_MAKERS for each in cluster.objects(kind))
+    return {text_at(each.body, "spec", "target", "name") or each.name for each in makers}
 
 
 def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.checks.release.controllers import flags_of
+from chartlint.checks.rbac.controllers import feature_gate
 from chartlint.flux.contents import entries_of
 from chartlint.flux.references import is_kustomization, title_of
 from chartlint.flux.variables import variable_holders
@@ -65,7 +65,6 @@ def undefined_variable(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _is_strict(cluster: Cluster) -> bool | None:
     """None where it is not, or may not be, but will be."""
-    gates = ",".join(flags_of(cluster, "kustomize-controller", "feature-gates"))
-    if "StrictPostBuildSubstitutions=" in gates:
-        return "StrictPostBuildSubstitutions=true" in gates
+    if (gate := feature_gate("Kustomization", "StrictPostBuildSubstitutions", cluster)) is not None:
+        return gate
     return True if cluster.target.flux and cluster.target.flux.minor >= _FIRST_STRICT_MINOR else None

@@ -4,12 +4,13 @@ An absent object can always have been made by hand. It takes a near miss in the 
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from chartlint.checks.neighbours import rendered_named, rendered_of_kind
-from chartlint.checks.release.controllers import flags_of
+from chartlint.checks.rbac.controllers import CONTROLLERS, controllers_of
 from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import (
@@ -23,7 +24,7 @@ from chartlint.flux.references import (
     title_of,
 )
 from chartlint.flux.variables import variable_holders
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import has, list_at, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
@@ -48,6 +49,16 @@ class NearMiss:
     is_proof: bool = True
 
 
+class _Census:
+    """The plain objects of one kind."""
+
+    def __init__(self, resources: Sequence[Resource]) -> None:
+        self.has_unnamed = any(is_unknown(each.name) for each in resources)
+        self.by_namespace: dict[str, list[Resource]] = defaultdict(list)
+        for each in resources:
+            self.by_namespace[each.namespace].append(each)
+
+
 def missing_source(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     reference = _source_of(resource)
     if reference and not _is_generated(reference, cluster):
@@ -62,11 +73,12 @@ def missing_dependency(resource: Resource, cluster: Cluster) -> Iterator[Problem
 
 def cross_namespace(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     reference = _source_of(resource)
-    controller = {"HelmRelease": "helm-controller", "Kustomization": "kustomize-controller"}.get(resource.kind)
+    controller = CONTROLLERS.get(resource.kind)
     if not (reference and controller and resource.namespace) or reference.namespace == resource.namespace:
         return
     is_known = reference.is_known and not is_unknown(resource.namespace)
-    if is_known and flags_of(cluster, controller, "no-cross-namespace-refs")[-1:] == ["true"]:
+    switches = [each.switch("no-cross-namespace-refs") for each in controllers_of(resource, cluster)]
+    if is_known and switches and all(switch and switch[0] for switch in switches):
         yield Problem(
             Level.ERROR,
             f"{title_of(resource)} may not use {reference}: {controller} runs with --no-cross-namespace-refs",
@@ -118,10 +130,30 @@ def _is_there(reference: Reference, cluster: Cluster) -> bool:
         reference.names(each) or is_unknown(each.namespace) for each in cluster.named(reference.kind, reference.name)
     ):
         return True
-    return any(is_unknown(each.name) for each in cluster.objects(reference.kind))
+    return _census(reference.kind, cluster).has_unnamed
+
+
+def _census(kind: str, cluster: Cluster) -> _Census:
+    known = _censuses(cluster)
+    if kind not in known:
+        known[kind] = _Census(cluster.objects(kind))
+    return known[kind]
+
+
+@once_a_cluster
+def _censuses(_cluster: Cluster) -> dict[str, _Census]:
+    return {}
 
 
 def _is_generated(reference: Reference, cluster: Cluster) -> bool:
+    if reference.kind == "HelmChart":
+        # helm-controller makes one for each `spec.chart`, named NAMESPACE-NAME.
+        splits = (
+            (reference.name[: dash.start()], reference.name[dash.end() :]) for dash in re.finditer("-", reference.name)
+        )
+        return any(
+            each.namespace == namespace for namespace, name in splits for each in cluster.named("HelmRelease", name)
+        )
     generators = cluster.objects("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
     artifacts = (artifact for each in generators for artifact in list_at(each.body, "spec", "artifacts"))
     return any(text_at(artifact, "name") == reference.name for artifact in artifacts)
@@ -134,13 +166,18 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
             each.namespace == each.name for kind in _ROOT_SOURCES for each in cluster.named(kind, reference.name)
         )
         return reference.kind == "Kustomization" or (reference.kind in _ROOT_SOURCES and not is_shown)
+    return reference in _sources_of_roots(cluster)
+
+
+@once_a_cluster
+def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
     appliers = ((each, cluster.kustomization_of(each)) for each in cluster.objects("Kustomization"))
-    return any(by and title_of(by) == title_of(each) and _source_of(each) == reference for each, by in appliers)
+    return {_source_of(each) for each, by in appliers if by and title_of(by) == title_of(each)}
 
 
 def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
     is_data = reference.kind in _FAMILIES[2]
-    beside = [each for each in cluster.objects(reference.kind) if each.namespace == reference.namespace]
+    beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
     for each in beside if is_data else ():
         if each.name.startswith(reference.name) and _HASH.fullmatch(each.name, len(reference.name)):
             return NearMiss(
@@ -182,7 +219,7 @@ def _is_named_by(asker: Resource, resource: Resource) -> bool:
 def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
     if reference.kind == "Secret":
         return None
-    others = (each for each in cluster.objects(reference.kind) if not _is_named_by(asker, each))
-    names = {each.name: each for each in others if each.namespace == reference.namespace}
+    beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
+    names = {each.name: each for each in beside if not _is_named_by(asker, each)}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

@@ -13,6 +13,7 @@ from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.finding import Unchecked
 from chartlint.model.release import Lookup, Release
 from chartlint.model.resource import Role
+from tests.support.flux import yaml
 from tests.support.rbac import (
     Body,
     account,
@@ -51,6 +52,17 @@ def controller(*args: str, name: str = "helm-controller") -> Body:
     return workload("Deployment", name, "flux-system", image="ghcr.io/fluxcd/helm-controller:v1.4.0", args=list(args))
 
 
+def flux_chart(namespace: str = "flux-system", **values: Any) -> Body:
+    spec = {"chart": {"spec": {"chart": "flux2"}}, "values": values}
+    return thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux", namespace) | {"spec": spec}
+
+
+LOCKED = {"enabled": True, "defaultServiceAccount": "deployer"}
+INSTANCE = thing("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux-system") | {
+    "spec": {"cluster": {"multitenant": True, "tenantDefaultServiceAccount": "deployer"}}
+}
+
+
 def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: bool = False) -> dict[str, str]:
     """Verbs by resource and scope, but for the records. `?` marks those that are not always needed."""
     cluster = cluster_of(plain, helm=helm)
@@ -73,6 +85,22 @@ def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: b
         ({"serviceAccountName": "deployer"}, [controller("--default-service-account=default")], USER),
         ({}, [controller("--default-service-account=deployer"), controller(name="shard")], Unchecked),
         ({"serviceAccountName": "deployer", "kubeConfig": {"secretRef": {"name": "far"}}}, [], Unchecked),
+        (
+            {},
+            [
+                controller("--default-service-account=deployer", "--watch-label-selector=!sharding.fluxcd.io/key"),
+                controller("--watch-label-selector=sharding.fluxcd.io/key=a", name="shard"),
+            ],
+            USER,
+        ),
+        ({}, [INSTANCE], USER),
+        ({}, [flux_chart(multitenancy=LOCKED)], USER),
+        (
+            {},
+            [flux_chart(helmController={"container": {"additionalArgs": ["--default-service-account=deployer"]}})],
+            USER,
+        ),
+        ({}, [flux_chart("shop", multitenancy=LOCKED)], None),
         ({"serviceAccountName": "${TENANT}"}, [], Unchecked),
     ],
 )
@@ -174,6 +202,65 @@ def test_an_unknown_helm_makes_a_fault_of_one_version_a_warning() -> None:
     assert verdicts(installer_rights.check, release, cluster_of(plain, helm="3.19")) == []
     assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
     assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
+
+
+def test_what_fails_with_either_helm_is_an_error() -> None:
+    crd = release_of(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com")).resources[0]
+    with_crds = replace(release_of(installer=USER), resources=(replace(crd, role=Role.CRD),))
+    cluster = cluster_of(tenant(rule("core", "configmaps", "get create delete")))
+    lacks = "error: ServiceAccount shop/deployer may not"
+
+    assert verdicts(installer_rights.check, with_crds, cluster) == [
+        f"{lacks} create or patch customresourcedefinitions.apiextensions.k8s.io at cluster scope, so the install fails"
+    ]
+    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster) == [
+        f"{lacks} patch configmaps in namespace shop, "
+        "so the install or the upgrade fails, depending on the version of Helm"
+    ]
+
+
+def test_a_wait_fails_the_first_step_that_waits() -> None:
+    release = by_flux(WEB, serviceAccountName="deployer", install={"disableWait": True})
+
+    (found,) = verdicts(
+        installer_rights.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
+    )
+    assert found.endswith("may not list replicasets.apps in namespace shop, so the upgrade fails")
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("Cluster", []), ("ClusterClass", ["warning"])])
+def test_a_guessed_scope_gives_no_error(kind: str, expected: list[str]) -> None:
+    release = release_of(thing("db.example.com/v1", kind, "main"), installer=USER)
+    found = verdicts(installer_rights.check, release, cluster_of(tenant(rule("*", "*", "*"))))
+
+    assert [each.partition(":")[0] for each in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"), [("deployer", "unchecked"), ("<< inputs.a >>", "unchecked"), ("other", "error")]
+)
+def test_a_binding_that_is_expanded_in_the_cluster_may_give_the_right(subject: str, expected: str) -> None:
+    wide = binding("all", "", "ClusterRole/cluster-admin", account("shop", subject))
+    resource_set = thing("fluxcd.controlplane.io/v1", "ResourceSet", "tenants", "shop")
+    clusters = [
+        cluster_of([*tenant(), resource_set | {"spec": {"resources": [wide]}}]),
+        cluster_of([*tenant(), resource_set | {"spec": {"resourcesTemplate": yaml(wide)}}]),
+        cluster_of(tenant(), replace(by_flux(values={"resources": [wide]}), label="raw", rendered=False)),
+    ]
+
+    for cluster in clusters:
+        (found,) = verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster)
+        assert found.partition(":")[0] == expected
+
+
+def test_fluxs_own_account_is_taken_as_installed_unless_the_files_hold_it() -> None:
+    body = thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "flux-system")
+    release = release_of(
+        helm_release=release_of(body | {"spec": {"serviceAccountName": "helm-controller"}}).resources[0]
+    )
+
+    assert installer_of(release, cluster_of()) is None
+    assert installer_of(release, cluster_of([thing("v1", "ServiceAccount", "helm-controller", "flux-system")]))
 
 
 def test_many_gaps_are_a_short_list() -> None:

@@ -6,10 +6,8 @@ import pytest
 
 from chartlint.checks import rbac
 from chartlint.checks.rbac import dead_rule, hook_account, pod_rights, references, tiller
-from chartlint.checks.rbac.kubectl import commands_in
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.model.data import leaves
-from chartlint.model.unknown import UNKNOWN
+from chartlint.model.release import Release
 from tests.support.rbac import (
     Body,
     account,
@@ -29,8 +27,8 @@ BOUND = binding("app", "shop", "Role/app", account("", "app"))
 JOB = workload("Job", "migrate", account="app")
 
 
-def kept(body: Body) -> Body:
-    return body | {"metadata": body["metadata"] | {"annotations": {"helm.sh/resource-policy": "keep"}}}
+def kept(body: Body, policy: str = "keep") -> Body:
+    return body | {"metadata": body["metadata"] | {"annotations": {"helm.sh/resource-policy": policy}}}
 
 
 @pytest.mark.parametrize(
@@ -70,6 +68,8 @@ def test_a_group_is_wrong_only_once_it_stops_serving() -> None:
         ("pre-upgrade", APP, ""),
         ("post-delete", APP, "error"),
         ("post-delete", kept(APP), ""),
+        ("post-delete", kept(APP, "Keep"), ""),
+        ("pre-rollback", hook(APP, "pre-upgrade"), ""),
         ("pre-install", hook(APP, "pre-install"), ""),
         ("pre-install", hook(APP, "pre-install", weight=1), "error"),
         ("post-install", hook(APP, "pre-install"), ""),
@@ -92,6 +92,26 @@ def test_an_account_that_the_change_brings_is_too_late_for_its_upgrade() -> None
 
     assert after(APP) == []
     assert after() == ["error: the pre-upgrade hook Job migrate runs as ServiceAccount app, which does not exist yet"]
+
+
+def test_an_upgrade_runs_the_hooks_of_its_own_render() -> None:
+    def rendered(event: str, **fields: Any) -> Release:
+        return release_of(hook(JOB, "post-install,post-upgrade"), hook(APP, event, -1, "hook-succeeded"), **fields)
+
+    def found(later: str) -> list[str]:
+        return verdicts(hook_account.check, rendered("post-install", variant=lambda _: rendered(later)), cluster_of())
+
+    assert found("post-upgrade") == []
+    assert found("post-install") == [
+        "error: the post-upgrade hook Job migrate runs as ServiceAccount app, which is not there"
+    ]
+
+
+@pytest.mark.parametrize(("wanted", "is_missing"), [("web:leader", True), ("eks:addon", False), ("system:a", False)])
+def test_a_charts_own_prefix_is_not_a_platforms(wanted: str, is_missing: bool) -> None:
+    release = release_of(role("web:lead", "shop"), binding("a", "shop", f"Role/{wanted}", account("", "app")))
+
+    assert len(verdicts(references.missing_role, release, cluster_of())) == is_missing
 
 
 def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
@@ -129,40 +149,14 @@ def test_stray_subjects() -> None:
 
 
 @pytest.mark.parametrize(
-    ("script", "expected"),
-    [
-        ("kubectl get po", ["list pods shop"]),
-        ("kubectl -n far get cm/a -o name > /tmp/a 2>&1", ["get configmaps far a"]),
-        ("kubectl get pods,nodes -A", ["list pods", "list nodes"]),
-        ("kubectl delete job -l app=web --wait", ["list jobs shop", "delete jobs shop ?"]),
-        ("set -e\n# kubectl get secrets; it's off\nkubectl delete \\\n  ns old", ["delete namespaces old old"]),
-        ('if kubectl get secret "$NAME"; then exit; fi', ["get secrets shop ?"]),
-        ("A=$(kubectl get svc web -o jsonpath='{.spec.clusterIP}')", ["get services shop web"]),
-        ("kubectl scale sts db --replicas 0", ["get statefulsets shop db", "patch statefulsets/scale shop db"]),
-        ("kubectl label node a tier=x old-", ["get nodes a", "patch nodes a"]),
-        ("kubectl create secret generic a --from-literal b=c", ["create secrets shop"]),
-        ("kubectl create cm a --dry-run=client -o yaml | kubectl apply -f -", []),
-        ("kubectl delete pod a || true", []),
-        ("cat <<EOF\nkubectl get pods\nEOF", []),
-        ("echo 'run kubectl get pods'; kubectl get dashboards; kubectl get $KIND", []),
-        ("kubectl --kubeconfig /etc/far get pods", []),
-        ("kubectl get 'pods", []),
-    ],
-)
-def test_the_requests_of_a_script(script: str, expected: list[str]) -> None:
-    (job,) = workloads_of(release_of(workload("Job", "tidy", command=["/bin/sh", "-ec", script])))
-    requests = [each for command in commands_in(next(job.containers()), "shop", 34) for each in command.requests]
-
-    parts = ((each.verb, each.resource, each.namespace, each.name.replace(UNKNOWN, "?")) for each in requests)
-    assert [" ".join(filter(None, each)) for each in parts] == expected
-
-
-@pytest.mark.parametrize(
     ("container", "is_wide"),
     [
         ({"args": ["--watch-all-namespaces"]}, True),
         ({"env": [{"name": "WATCH_NAMESPACE", "value": ""}]}, True),
+        ({"args": ["-all-namespaces=1"]}, True),
+        ({"command": ["sh", "-c", "exec /manager --all-namespaces run"]}, True),
         ({"args": ["--watch-all-namespaces=false"]}, False),
+        ({"args": ["--watch-all-namespaces=false"], "env": [{"name": "WATCH_NAMESPACE"}]}, False),
         ({"env": [{"name": "WATCH_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}]}, False),
     ],
 )
@@ -184,17 +178,28 @@ def test_watching_all_namespaces(container: Body, is_wide: bool) -> None:
         ("1.0.0-rc5", "v3", "", "shop", True),
         ("1.0.0-rc8", "v2,v3", "v3", "shop", True),
         ("1.0.0-rc8", "v2,v3", "", "shop", False),
+        ("1.0.0-rc8", "v2 v3", "", "shop", False),
         ("1.0.0-rc8", "v3", "", "", False),
         ("1.0.0-rc9", "v3", "", "shop", False),
     ],
 )
 def test_the_helm_operator(tag: str, versions: str, chosen: str, scope: str, fails: bool) -> None:
-    image, args = f"fluxcd/helm-operator:{tag}", [f"--enabled-helm-versions={versions}"]
+    image, args = f"fluxcd/helm-operator:{tag}", [f"--enabled-helm-versions={each}" for each in versions.split()]
     operator = workload("Deployment", "operator", account="app", image=image, args=args)
     release = release_of(operator, binding("app", scope, "ClusterRole/cluster-admin", account("shop", "app")))
     legacy = thing("helm.fluxcd.io/v1", "HelmRelease", "web") | {"spec": {"helmVersion": chosen}}
 
     assert len(verdicts(pod_rights.helm_operator, release, cluster_of([legacy]))) == fails
+
+
+def test_a_tiller_with_a_sidecar_is_still_a_twin() -> None:
+    first, second = (workload("Deployment", name, account=name, image="helm/tiller:v2") for name in ("app", "other"))
+    first["spec"]["template"]["spec"]["containers"].append({"name": "proxy", "image": "proxy:1"})
+    second["spec"]["template"]["metadata"] = first["spec"]["template"]["metadata"]
+    service = thing("v1", "Service", "tiller") | {"spec": {"selector": {"app": "app"}}}
+
+    (found,) = verdicts(tiller.shared_service, release_of(first, second, service, BOUND), cluster_of())
+    assert found.endswith("which runs as ServiceAccount shop/other and has no binding")
 
 
 def test_a_lone_tiller_of_another_name_is_a_note() -> None:

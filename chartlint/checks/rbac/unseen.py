@@ -1,0 +1,47 @@
+"""Bindings that the files hold in a form that cannot be expanded here."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.users import account_of, groups_of
+from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.data import children, list_at, text_at
+from chartlint.model.release import Release
+
+# Of the Flux Operator, rbac-manager and Kyverno.
+_GENERATORS = ("ResourceSet", "RBACDefinition", "ClusterPolicy")
+_GRANTS = {"roleRef", "roleBindings", "clusterRoleBindings"}
+_ANYBODY = ""
+_SUBJECTS = re.compile(r"\bsubjects:((?:(?!---|roleRef:).)*+)", re.S)
+_NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
+
+
+def ruling_on(user: str, access: Access, release: Release, cluster: Cluster) -> Ruling:
+    """The cluster's, with a doubt if such a binding may name the user."""
+    ruling = cluster.allows(user, access, release)
+    if ruling.allowed or not (subjects := _subjects(cluster)):
+        return ruling
+    names = {_ANYBODY, user, *groups_of(user), *(account_of(user) or ())[1:]}
+    return ruling if subjects.isdisjoint(names) else replace(ruling, doubt=Doubt.UNREADABLE)
+
+
+@once_a_cluster
+def _subjects(cluster: Cluster) -> set[str]:
+    """By name, in what an operator expands and in the values of the releases that do not render."""
+    holders = [each for kind in _GENERATORS for each in cluster.objects(kind)]
+    holders += [each.helm_release for each in cluster.releases() if each.helm_release and not each.rendered]
+    names = {name for each in holders for name in _named_in(each.body)}
+    return {_ANYBODY if is_open(name) or "<<" in name or "{{" in name else name for name in names}
+
+
+def _named_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and not _GRANTS.isdisjoint(value):
+        yield from filter(None, (text_at(subject, "name") for subject in list_at(value, "subjects")))
+    elif isinstance(value, str) and "RoleBinding" in value:
+        yield from (name for subjects in _SUBJECTS.findall(value) for name in _NAME.findall(subjects))
+    for _, child in children(value):
+        yield from _named_in(child)
