@@ -4,10 +4,11 @@ import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import KeyPath, dig, has, leaves, map_at
+from chartlint.model.data import KeyPath, dig, has, leaves, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -30,6 +31,23 @@ def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> An
     if helm.major < 4:
         return Answer.NO
     return Answer.YES if not release.helm_release or installs_server_side(release.helm_release, cluster) else Answer.NO
+
+
+def may_upgrade_server_side(release: Release, cluster: Cluster) -> bool:
+    """A release keeps the method that installed it, so the files can only rule it out."""
+    if release.helm_release:
+        spec = HelmRelease(release.helm_release)
+        method = text_at(spec.spec, "upgrade", "serverSideApply")
+        never_was = method != "enabled" and dig(spec.spec, "install", "serverSideApply") is False
+        if spec.is_legacy or method == "disabled" or never_was:
+            return False
+    return not cluster.target.helm or cluster.target.helm.major >= 4
+
+
+def is_forced(release: Release) -> bool:
+    """Whether Flux has Helm replace objects instead of patching them."""
+    spec = release.helm_release and release.helm_release.body.get("spec")
+    return dig(spec, "upgrade", "force") is True or dig(spec, "forceUpgrade") is True
 
 
 def installs_server_side(helm_release: Resource, cluster: Cluster) -> bool:

@@ -1,28 +1,24 @@
 """A release before and after a change."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any
 
 from chartlint.checks.identity import Identity, identity, manifest_of
 from chartlint.checks.keep.policy import survives_uninstall
-from chartlint.checks.templates import conditions, is_named_by_revision
+from chartlint.checks.templates import is_named_by_revision, is_named_by_time
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig, dotted, has, leaves, text_at
-from chartlint.model.finding import Level, Unchecked
-from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
+from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
+from chartlint.model.finding import Unchecked
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Verdicts
+from chartlint.model.rule import Problem, Verdicts, doubted
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
-
-_NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
 
 
 @dataclass(frozen=True)
@@ -57,21 +53,28 @@ class Change:
     @cached_property
     def upgraded(self) -> dict[Identity, Resource]:
         """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
-        if variant := self.new.variant(as_upgrade_of(self.old)):
-            return manifest_of(variant, self.cluster)
+        if self.as_upgrade:
+            return manifest_of(self.as_upgrade, self.cluster)
         return {key: each for key, each in self.after.items() if not is_named_by_revision(self.new, each)}
+
+    @cached_property
+    def as_upgrade(self) -> Release | None:
+        return self.new.variant(as_upgrade_of(self.old))
 
     def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
         for key, new in self.after.items():
-            if key in self.before and self.before[key].body != new.body:
+            if key in self.before and self.before[key].body != new.body and not is_named_by_time(self.new, new):
                 yield key, self.before[key], new
 
     def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
         """The old objects that matter and that the upgrade takes out of the manifest."""
-        if retarget(self.old, self.new, self.cluster) or any(unknowns_in(list(key)) for key in self.after):
+        if retarget(self.old, self.new, self.cluster):
             return
+        # A name that only the cluster knows may be the old one.
+        unsure = {key.kind for key in self.after if unknowns_in(list(key))}
         for key, old in self.before.items():
-            if key not in self.after and matters(old) and not unknowns_in(list(key)) and key not in self.upgraded:
+            is_gone = key not in self.after and key.kind not in unsure and not unknowns_in(list(key))
+            if is_gone and matters(old) and key not in self.upgraded:
                 yield old
 
     def twin(self, resource: Resource, within: Release) -> Resource | None:
@@ -86,30 +89,8 @@ class Change:
         alike = [each for each in arrivals if each.origin.file == old.origin.file]
         return alike[0] if len(alike) == 1 else None
 
-    def cause_of_dropping(self, old: Resource) -> tuple[Pointer, str]:
-        """The line of the work tree that is nearest to why the object is gone, with a label."""
-        if twin := self.twin(old, self.new):
-            hook = ("metadata", "annotations", "helm.sh/hook")
-            return Field(twin, hook if twin.hook_events else ("kind",)), "here it is no part of the manifest"
-        if successor := self.successor(old):
-            naming = next((path for path in self._changed_values if path[-1] in _NAMING_VALUES), None)
-            part = "namespace" if successor.name == old.name else "name"
-            label = f"makes it {successor.name}" if part == "name" else "moves it to another namespace"
-            return Value(naming) if naming else Field(successor, ("metadata", part)), label
-        code = conditions(self.new, old)
-        subchart = tuple(re.findall(r"(?:^|/)charts/([^/]+)", old.origin.file))
-        for path in self._changed_values:
-            own = path[len(subchart) :] if path[: len(subchart)] == subchart else path
-            if (subchart and own == ("enabled",)) or re.search(rf"\.{re.escape('.'.join(map(str, own)))}\b", code):
-                return Value(path), "switches it off"
-        if self.new.template(old.origin.file):
-            return ChartLine(old.origin.file), "no longer renders it"
-        if (owner := self.new.helm_release) and has(owner.body, path := ("spec", "chart", "spec", "version")):
-            return Field(owner, path), "this version no longer renders it"
-        return ChartField(("version",)), "this version no longer renders it"
-
     @cached_property
-    def _changed_values(self) -> list[KeyPath]:
+    def changed_values(self) -> list[KeyPath]:
         paths = dict.fromkeys(path for side in (self.new, self.old) for path, _ in leaves(side.values))
         return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
 
@@ -137,11 +118,10 @@ def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:
     """A Secret that no file shows, or a variable on one side alone, may undo what the renders tell."""
     hidden = next(filter(None, (side.hidden_values for side in sides)), "")
     marked = [set(unknowns_in(side.values)) for side in sides]
-    if problem.level is not Level.ERROR or not (hidden or marked[0] != marked[-1]):
+    if not hidden and marked[0] == marked[-1]:
         return problem
     what = f"the values in {hidden}" if hidden else f"the value {dotted(min(marked[0] ^ marked[-1], key=dotted))}"
-    condition = f"unless that changes with {what}, which no file shows"
-    return replace(problem, level=Level.WARNING, message=f"{problem.message} ({condition})")
+    return doubted(problem, f"unless that changes with {what}, which no file shows")
 
 
 def as_upgrade_of(release: Release) -> Variation:
@@ -165,8 +145,6 @@ def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
     if not (old.helm_release and new.helm_release):
         return None
     then, now = HelmRelease(old.helm_release), HelmRelease(new.helm_release)
-    if then.is_legacy or now.is_legacy:
-        return None
 
     def written(*names: str) -> KeyPath:
         differing = (name for name in names if then.spec.get(name) != now.spec.get(name))
@@ -175,14 +153,21 @@ def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
     candidates = [
         Retarget("target namespace", then.target_namespace, now.target_namespace, written("targetNamespace")),
         Retarget("release name", then.release_name, now.release_name, written("releaseName", "targetNamespace")),
-        Retarget("storage namespace", then.storage_namespace, now.storage_namespace, written("storageNamespace")),
     ]
-    flux = cluster.target.flux
+    if not (then.is_legacy or now.is_legacy):
+        storage = (then.storage_namespace, now.storage_namespace)
+        candidates.append(Retarget("storage namespace", *storage, written("storageNamespace")))
     in_place = text_at(now.spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
-    if not in_place and not (flux and flux < Version(2, 2)):
+    if not in_place and uninstalls_first(old, new, cluster):
         path = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
         candidates.append(Retarget("chart name", _chart_name(old, then), _chart_name(new, now), path))
     return next((each for each in candidates if _surely_differ(each.old, each.new)), None)
+
+
+def uninstalls_first(old: Release, new: Release, cluster: Cluster) -> bool:
+    """Whether Flux may uninstall a release that it no longer takes for the same. Before 2.2 it left that running."""
+    is_legacy = any(side.helm_release and HelmRelease(side.helm_release).is_legacy for side in (old, new))
+    return not is_legacy and not (cluster.target.flux and cluster.target.flux < Version(2, 2))
 
 
 def _chart_name(release: Release, spec: HelmRelease) -> str:

@@ -10,6 +10,14 @@ _ACTION = re.compile(r"\{\{(?!-?\s*/\*)(?:[^}]|\}(?!\}))*+")
 _CALL = re.compile(r'\b(?:include|template)\s+"([^"]+)"')
 _FILE_CALL = re.compile(r'\.Template\.BasePath\s+"(/[^"]+)"')
 _VARIABLE = re.compile(r"\$\w+")
+_ASSIGNMENT = re.compile(r"^(\{\{-?\s*(?:(?:if|with|range)\s+)?(\$[\w$, ]+):?=.*)", re.M)
+_NAME_LINE = re.compile(r"^ {0,4}name:.*", re.M)
+_OWN_NAME = re.compile(r"^metadata:.*\n(?:[ {#].*\n)*? +name:", re.M)
+_CLOCK = re.compile(r"(?<![\w.$\"-])now\b|\.Release\.Time")
+_HASHING = re.compile(r"^.*\b(?:sha\d+|adler32)sum\b.*", re.M)
+_DIGEST = re.compile(r"(?=[a-f]{0,3}[0-9])[0-9a-f]{4}")
+# A hash of names alone only shortens them.
+_CONTENT = re.compile(r"\.Values\b[\w.]*+(?<!Override)(?<![nN]ame)|\.Files|\.Template|\bto(Yaml|(Raw|Pretty)?Json)\b")
 
 
 def own_code(release: Release, resource: Resource) -> str:
@@ -19,14 +27,8 @@ def own_code(release: Release, resource: Resource) -> str:
 
 def with_helpers(release: Release, code: str, file: str = "") -> Iterator[str]:
     """The code, then that of each helper that it calls at any depth, and of each file beside `file`."""
-    pending = [code]
-    seen: set[str] = set()
-    while pending:
-        yield (code := pending.pop())
-        for name in {*_CALL.findall(code), *_FILE_CALL.findall(code)} - seen:
-            seen.add(name)
-            beside = f"{file.rpartition('templates/')[0]}templates{name}"
-            pending.append(_code(release.helpers().get(name) or release.template(beside)))
+    yield code
+    yield from map(_code, _called(release, code, file))
 
 
 def conditions(release: Release, resource: Resource) -> str:
@@ -35,29 +37,55 @@ def conditions(release: Release, resource: Resource) -> str:
     kinds = list(re.finditer(r"^kind:", text, re.M))
     code = _code(text[: kinds[-1].start()] if kinds else text)
     tests = "\n".join(re.findall(r"^\{\{-?\s*(?:else\s+)?(?:if|with|range)\b.*", code, re.M))
-    return "\n".join(with_helpers(release, _with_variables(tests, code) if kinds else code))
+    return _behind(release, tests if kinds else code, code)
 
 
 def name_code(release: Release, resource: Resource) -> str:
-    """The code that may make the object's name."""
+    """The code that may make the object's name. A helper may write all of the metadata."""
     text = release.template(resource.origin.file)
-    lines = "\n".join(re.findall(r"^ {1,4}name:.*", text, re.M))
-    return "\n".join(with_helpers(release, _with_variables(_code(lines), _code(text))))
+    texts = [text] if _OWN_NAME.search(text) else [text, *_called(release, _code(text))]
+    named = ((_code("\n".join(_NAME_LINE.findall(each))), each) for each in texts)
+    return "\n".join(_behind(release, code, _code(each)) for code, each in named if code)
 
 
 def is_named_by_revision(release: Release, resource: Resource) -> bool:
     return ".Release.Revision" in name_code(release, resource)
 
 
+def is_named_by_time(release: Release, resource: Resource) -> bool:
+    """No render can show it: two of them are moments apart, and two deployments are not."""
+    return bool(re.search(r"\d\d", resource.name) and _CLOCK.search(name_code(release, resource)))
+
+
+def is_named_by_content(release: Release, resource: Resource) -> bool:
+    """No variant can show it, since nothing tells which value to change to move a hash."""
+    if not _DIGEST.search(resource.name.replace(release.name, "", 1)):
+        return False
+    code = name_code(release, resource)
+    return bool(_CONTENT.search(_behind(release, "\n".join(_HASHING.findall(code)), code)))
+
+
 def _code(text: str) -> str:
     return "\n".join(action.replace("\n", " ") for action in _ACTION.findall(text))
 
 
-def _with_variables(code: str, within: str) -> str:
-    """`code`, and the actions of `within` that set its variables."""
-    assignments = re.findall(r"^\{\{-?\s*(\$\w+)\s*:?=(.*)", within, re.M)
+def _called(release: Release, code: str, file: str = "") -> Iterator[str]:
+    pending = [code]
+    seen: set[str] = set()
+    while pending:
+        code = pending.pop()
+        for name in sorted({*_CALL.findall(code), *_FILE_CALL.findall(code)} - seen):
+            seen.add(name)
+            beside = f"{file.rpartition('templates/')[0]}templates{name}"
+            yield (text := release.helpers().get(name) or release.template(beside))
+            pending.append(_code(text))
+
+
+def _behind(release: Release, code: str, within: str) -> str:
+    """`code`, the actions of `within` that set its variables, and the helpers that those call."""
+    assignments = [(action, set(_VARIABLE.findall(names))) for action, names in _ASSIGNMENT.findall(within)]
     used: set[str] = set()
     while more := set(_VARIABLE.findall(code)) - used:
         used |= more
-        code += "".join(f"\n{expression}" for variable, expression in assignments if variable in more)
-    return code
+        code += "".join(f"\n{action}" for action, variables in assignments if variables & more)
+    return "\n".join(with_helpers(release, code))

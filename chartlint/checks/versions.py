@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.model.data import KeyPath, as_text, dotted, leaves
+from chartlint.model.data import KeyPath, as_text, dotted, leaves, text_at
 from chartlint.model.pointer import ChartField, Pointer, Value
 from chartlint.model.release import Release, Variation
 
 _VERSION_WORDS = {"version", "tag", "revision", "rev", "release", "build", "commit", "sha", "digest", "ref"}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_WORD = re.compile(r"[a-z]+(?=version)|[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_DIGEST = re.compile(r"(?=.*[a-f])[0-9a-f]{7,}")
+_NEXT_DIGIT = str.maketrans("0123456789abcdef", "1234567890bcdefa")
 _FILLER_WORDS = {"id", "number", "hash", "short"}  # buildNumber, commitHash
 _NO_VERSION_WORDS = {"api", "kube", "kubernetes", "secret", "name"}  # apiVersion, secretRef
 
@@ -39,6 +41,14 @@ def movers(release: Release) -> Iterator[Mover]:
 def all_at_once(inputs: Sequence[Mover]) -> Variation:
     values = {path: value for mover in inputs for path, value in mover.variations[0].values.items()}
     return Variation(_raise_all_numbers, _raise_all_numbers, 2, values)
+
+
+def may_hold_a_version(text: str, release: Release) -> bool:
+    """Versions, dates and hashes have digits. Those in the names of the release and the chart do not count."""
+    for name in (release.name, text_at(release.metadata, "name")):
+        text = text.replace(name, "")
+    app_version = as_text(release.metadata.get("appVersion"))
+    return bool(re.search(r"\d|\blatest\b", text) or (app_version and app_version in text))
 
 
 def _names_a_version(path: KeyPath) -> bool:
@@ -74,7 +84,9 @@ def _stepped(value: Any, step: Callable[[str], str]) -> Any:
 
 
 def _raise_all_numbers(version: str) -> str:
-    """So that a name with only the major version in it moves too. The width stays, for digests."""
+    """So that a name with only the major version, or the start of a digest, in it moves too."""
+    if _DIGEST.fullmatch(version):
+        return version.translate(_NEXT_DIGIT)
     raised = re.sub(r"[0-9]{1,18}", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), version)
     return raised if raised != version else f"x{version}"
 

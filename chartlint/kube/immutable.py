@@ -14,6 +14,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
 EXPANDABLE = "its StorageClass has allowVolumeExpansion"
+CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 _IMMUTABLE = "field is immutable"
 _STATEFUL_SET = "updates to statefulset spec for fields other than … are forbidden"
@@ -51,6 +52,7 @@ _FIXED: dict[tuple[str, str], dict[KeyPath, str]] = {
     ("node.k8s.io", "RuntimeClass"): {("handler",): _IMMUTABLE},
     ("apiextensions.k8s.io", "CustomResourceDefinition"): _within_spec(_IMMUTABLE, "scope"),
 }
+_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 _MUTABLE_IN_POD = {"image", "activeDeadlineSeconds", "tolerations", "schedulingGates", "terminationGracePeriodSeconds"}
 _MUTABLE_IN_VOLUME = {"accessModes", "capacity", "claimRef", "mountOptions", "nodeAffinity", "storageClassName"}
 _MUTABLE_IN_VOLUME |= {"persistentVolumeReclaimPolicy", "volumeAttributesClassName", "volumeMode"}
@@ -121,13 +123,32 @@ def _job(old: Resource, new: Resource) -> Iterator[Refusal]:
         unless = "the old Job has expired by then"
     elif dig(old.body, "spec", "suspend") is True:
         unless = "the Job is still suspended and only its scheduling changes"
-    for name in ("template", "completionMode", "backoffLimitPerIndex"):
+    path = ("spec", "template")
+    found = differences(dig(old.body, *path), dig(new.body, *path), path)
+    yield from _first(path, (each for each in found if not _is_held_by_server(each, new)), _IMMUTABLE, unless)
+    for name in ("completionMode", "backoffLimitPerIndex"):
         yield from _fixed(old, new, ("spec", name), _IMMUTABLE, unless)
+    if text_at(new.body, "spec", "completionMode") != "Indexed":
+        yield from _first(("spec", "completions"), _completions(old, new), _IMMUTABLE, unless)
+
+
+def _is_held_by_server(difference: Difference, job: Resource) -> bool:
+    """The server labels the Pods with the Job's name, and keeps the account in two fields that restore each other."""
+    if difference.path[-1] == "serviceAccountName":
+        return not dig(job.body, *difference.path)
+    return difference.path[-1] in _JOB_NAME_LABELS and (difference.old, difference.new) == (None, job.name)
+
+
+def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
+    """It defaults to 1 only in a Job with no parallelism, which the server then fills in too."""
     path = ("spec", "completions")
-    if text_at(new.body, "spec", "completionMode") != "Indexed" and (wanted := dig(new.body, *path)) is not None:
-        default = 1 if dig(old.body, "spec", "parallelism") is None else None
-        had = dig(old.body, *path) if dig(old.body, *path) is not None else default
-        yield from _first(path, differences(had, wanted, path), _IMMUTABLE, unless)
+    had, wanted = dig(old.body, *path), dig(new.body, *path)
+    was_parallel, is_parallel = (dig(each.body, "spec", "parallelism") is not None for each in (old, new))
+    if had is None and not was_parallel:
+        had, wanted = 1, 1 if wanted is None else wanted
+    elif had is not None and wanted is None and was_parallel and not is_parallel:
+        wanted = 1
+    return differences(had, wanted, path)
 
 
 def _pod(old: Resource, new: Resource) -> Iterator[Refusal]:
@@ -161,8 +182,12 @@ def _service(old: Resource, new: Resource) -> Iterator[Refusal]:
 
 def _claim(old: Resource, new: Resource) -> Iterator[Refusal]:
     path = ("spec", "storageClassName")
-    unless = "that is the class that it was given by default" if dig(old.body, *path) is None else ""
-    yield from _fixed(old, new, path, _CLAIM, unless)
+    annotated, is_unset = old.annotations.get(CLASS_ANNOTATION), dig(old.body, *path) is None
+    # The class may move from the old annotation to the field.
+    if not (annotated and is_unset and dig(new.body, *path) == annotated):
+        unless = "that is the class that it was given by default" if is_unset and not annotated else ""
+        yield from _fixed(old, new, path, _CLAIM, unless)
+        yield from _fixed(old, new, ("metadata", "annotations", CLASS_ANNOTATION), _IMMUTABLE)
     if text_at(old.body, "spec", "volumeName"):
         yield from _fixed(old, new, ("spec", "volumeName"), _CLAIM)
     sizes = Difference(_STORAGE, dig(old.body, *_STORAGE), dig(new.body, *_STORAGE))

@@ -42,6 +42,7 @@ def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRel
         lambda unit: (unit.spec.storage_namespace, unit.spec.release_name),
         lambda unit: (unit.chart.name, unit.placed.resource.name),
         lambda unit: (unit.chart.name, unit.placed.resource.origin.file),
+        lambda unit: (unit.chart.name, unit.placed.resource.namespace, repr(unit.spec.spec.get("values"))),
     ]
     pairs = _pair(_releases(new), _releases(old), lambda unit: unit.subject)
     arrived, left = only_in(new, old), only_in(old, new)

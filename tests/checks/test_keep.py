@@ -12,6 +12,14 @@ HELPERS = """
 {{- define "hashed" }}routes-{{ toYaml .Values.routes | sha256sum | trunc 8 }}{{ end }}
 {{- define "short" }}routes-{{ .Release.Name | sha256sum | trunc 8 }}{{ end }}
 {{- define "versioned" }}routes-{{ .Chart.Version | replace "." "-" }}{{ end }}
+{{- define "routes" }}{{ toYaml .Values.routes }}{{ end }}
+{{- define "whole" }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "hashed" . }}
+  annotations: {helm.sh/resource-policy: keep}
+{{- end }}
 """
 CRD = """spec:
   group: example.com
@@ -32,6 +40,11 @@ def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
         "capital": (claim("a", f"annotations: {{{POLICY}: Keep}}"), "ineffective"),
         "empty": (claim("b", f"annotations: {{{POLICY}: }}"), "ineffective"),
         "misspelt": (claim("c", "annotations: {helm.sh/resource_policy: keep}"), "ineffective"),
+        "typo": (claim("f", "annotations: {helm.sh/resource-polcy: keep}"), "ineffective"),
+        "under-spec": (f"{claim('g')}  {KEEP}", "ineffective"),
+        "another-tool": (claim("h", "annotations: {werf.io/resource-policy: keep}"), None),
+        "named-keep": (claim("i", "labels: {helm.sh/chart: keep}"), None),
+        "whole-list": (item.replace("items:", f"metadata:\n  {KEEP}\nitems:").replace(": item", ": other"), None),
         "pod": (on_pod, "ineffective"),
         "item": (item, "ineffective"),
         "also-a-label": (claim("d", f"{KEEP}\n  labels: {{{POLICY}: keep}}"), None),
@@ -44,6 +57,14 @@ def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
             None,
         ),
         "hashed": (manifest("ConfigMap", '{{ include "hashed" . }}', KEEP), "moving-name"),
+        "hashed-in-steps": (
+            '{{ $text := include "routes" . }}{{ $sum := sha1sum $text }}\n'
+            + manifest("ConfigMap", "b{{ trunc 9 $sum }}", KEEP),
+            "moving-name",
+        ),
+        "from-a-library": ('{{ include "whole" . }}', "moving-name"),
+        "dated": (manifest("ConfigMap", 'd{{ now | date "20060102" }}', KEEP), "moving-name"),
+        "short-commit": (manifest("ConfigMap", "{{ trunc 7 .Values.gitSha }}", KEEP), "moving-name"),
         "versioned": (manifest("ConfigMap", '{{ include "versioned" . }}', KEEP), "moving-name"),
         "revision": (manifest("ConfigMap", "r{{ .Release.Revision }}", KEEP), "moving-name"),
         "random": (manifest("ConfigMap", "a{{ randNumeric 12 }}", KEEP), "moving-name"),
@@ -54,11 +75,41 @@ def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
         "note": (manifest("Note", "a", KEEP, api_version="example.com/v1"), "deleted-with-parent"),
     }
     files = {f"templates/{name}.yaml": text for name, (text, _) in cases.items()}
-    cli.write(tmp_path, cli.chart(files | {"templates/_helpers.tpl": HELPERS, "values.yaml": "routes: {a: b}"}))
+    cli.write(
+        tmp_path,
+        cli.chart(files | {"templates/_helpers.tpl": HELPERS, "values.yaml": "routes: {a: b}\ngitSha: abcdef0123"}),
+    )
 
     found = sorted((Path(each.file).stem, each.rule) for each in cli.check(tmp_path).of("keep/"))
 
     assert found == sorted((name, f"keep/{rule}") for name, (_, rule) in cases.items() if rule)
+
+
+def test_which_passwords_a_reinstall_loses(tmp_path: Path) -> None:
+    def database(name: str, value: str, metadata: str = "", claims: str = "") -> str:
+        volumes = (
+            f"[{{name: a, persistentVolumeClaim: {{claimName: {name}}}}}, {{name: b, secret: {{secretName: {name}}}}}]"
+        )
+        spec = f"spec:\n  template: {{spec: {{volumes: {volumes}}}}}\n  volumeClaimTemplates: [{claims}]"
+        documents = (
+            manifest("Secret", name, metadata, f"data:\n  key: {value}"),
+            manifest("StatefulSet", name, rest=spec, api_version="apps/v1"),
+            claim(name, "" if claims else KEEP),
+        )
+        return "---\n".join(documents)
+
+    reused = '{{ dig "data" "key" (randAlpha 16) (lookup "v1" "Secret" "default" "%s") }}'
+    on_install = "annotations: {helm.sh/hook: pre-install}"
+    files = {
+        "templates/hook.yaml": database("a", "{{ randAlpha 16 }}", on_install),
+        "templates/hook-that-looks.yaml": database("b", reused % "b", on_install),
+        "templates/kept-template.yaml": database("c", reused % "c", claims=f"{{metadata: {{name: c, {KEEP}}}}}"),
+        "templates/plain-template.yaml": database("d", reused % "d", claims="{metadata: {name: d}}"),
+    }
+
+    findings = cli.check(cli.write(tmp_path, cli.chart(files))).of("keep/lost-password")
+
+    assert [Path(each.file).stem for each in findings] == ["hook", "kept-template"]
 
 
 @pytest.mark.parametrize(("helm", "trips"), [("4.0.4", True), ("4.0.5", False), ("4.1.3", True), ("4.2.0", False)])

@@ -17,6 +17,7 @@ from tests.support.changes import (
     helm_release,
     job,
     manifest,
+    mending_hook,
     only_if,
 )
 
@@ -55,6 +56,12 @@ def test_a_chart_alone(tmp_path: Path) -> None:
             "regenerated-secret",
             "warning",
         ),
+        "in-values": (secret("h", "{{ tpl .Values.password . }}"), "regenerated-secret", "warning"),
+        "key-once": (
+            manifest("Secret", "i", rest=only_if(".Release.IsInstall", f"data:\n  key: {RANDOM}\n")),
+            "regenerated-secret",
+            "warning",
+        ),
         "reused": (secret("d", f'{{{{ dig "data" "key" (randAlpha 16) {live("Secret", "d")} }}}}'),),
         "set": (secret("e", "{{ .Values.tag | default (randAlpha 8) | b64enc }}"),),
         "install-hook": (secret("f", RANDOM, "annotations: {helm.sh/hook: pre-install}"),),
@@ -65,6 +72,9 @@ def test_a_chart_alone(tmp_path: Path) -> None:
             "install-only",
             "error",
         ),
+        "always-there": (only_if(f"not {live('Namespace', 'kube-system')}", manifest("Namespace", "kube-system")),),
+        "versioned-claim": (claim("c{{ .Chart.Version }}"), "moving-name", "warning"),
+        "digit-in-claim": (claim("{{ .Release.Name }}-s3"),),
         "kept-once": (only_if(".Release.IsInstall", claim("b", KEEP)), "install-only", "warning"),
         "unused-once": (only_if(".Release.IsInstall", secret("g", "YQ==")),),
         "tag-in-selector": (deployment("{{ .Values.tag }}", "a"), "moving-field", "warning"),
@@ -72,10 +82,12 @@ def test_a_chart_alone(tmp_path: Path) -> None:
         "name-moves-too": (deployment("v{{ .Chart.Version }}", "c-{{ .Chart.Version }}"),),
         "fixed-job": (job("a", "a:{{ .Chart.AppVersion }}"), "moving-field", "warning"),
         "job-a-revision": (job("b-{{ .Release.Revision }}", "a:{{ .Chart.AppVersion }}"),),
+        "job-a-day": (job('d-{{ now | date "20060102" }}', "a:{{ .Chart.AppVersion }}"),),
         "job-of-a-tool": (job("c", "a:{{ .Values.tag }}"),),
     }
     files = {f"templates/{name}.yaml": text for name, (text, *_) in cases.items()}
-    files |= {"templates/_a.tpl": f'{{{{ define "password" }}}}{RANDOM}{{{{ end }}}}', "values.yaml": "tag: v1.2"}
+    files |= {"templates/_a.tpl": f'{{{{ define "password" }}}}{RANDOM}{{{{ end }}}}'}
+    files |= {"values.yaml": f"tag: v1.2\npassword: '{RANDOM}'"}
 
     report = cli.check(cli.write(tmp_path, cli.chart(files, appVersion="2.0")))
 
@@ -88,6 +100,15 @@ def test_a_change(tmp_path: Path) -> None:
     cases = {
         "expiring": (job("a", "a:1", expiring), job("a", "a:2", expiring), "immutable-field", "warning"),
         "by-revision": (job("b{{ .Release.Revision }}", "a:1"), job("b{{ .Release.Revision }}", "a:2")),
+        "by-time": (job('d{{ now | date "2006" }}', "a:1"), job('d{{ now | date "2006" }}', "a:2")),
+        "never-made": (job("e", "a:1").replace("Never", "Always"), job("e", "a:1"), "immutable-field", "warning"),
+        "if-served": (
+            claim("h"),
+            only_if('.Capabilities.APIVersions.Has "a.b/v1"', claim("h")),
+            "data-deleted",
+            "warning",
+        ),
+        "if-found": (claim("i"), only_if(live("Secret", "theirs"), claim("i")), "data-deleted", "warning"),
         "unknown-field": (job("c", "a:1"), job("c", "a:1\n          colour: red")),
         "renamed-too": (deployment("a", "one"), deployment("b", "two")),
         "reads-the-live-one": (deployment("old", "held"), deployment(held, "held")),
@@ -108,6 +129,34 @@ def test_a_change(tmp_path: Path) -> None:
     report = check_change(tmp_path, cli.chart(before | {"crds/a.yaml": NOTES}), after | {"crds/a.yaml": None})
 
     assert verdicts(report) == sorted((name, *verdict) for name, (_, _, *verdict) in cases.items() if verdict)
+
+
+@pytest.mark.parametrize(
+    ("resource", "verb", "levels"),
+    [("deployments", "delete", ["warning", "error"]), ("persistentvolumeclaims", "patch", ["error", "warning"])],
+)
+def test_a_hook_may_see_to_it(resource: str, verb: str, levels: list[str], tmp_path: Path) -> None:
+    before = cli.chart({"templates/a.yaml": deployment("a"), "templates/b.yaml": claim()})
+    after = {"templates/a.yaml": deployment("b"), "templates/b.yaml": mending_hook(resource, verb)}
+
+    report = check_change(tmp_path, before, after)
+
+    assert [report.only(f"upgrade/{rule}").level for rule in ("immutable-field", "data-deleted")] == levels
+
+
+def test_the_value_that_drops_it_is_the_line(tmp_path: Path) -> None:
+    files = cli.chart(
+        {"templates/a.yaml": "{{ with .Values.disk }}\n" + only_if(".wanted", claim("a")) + "{{ end }}"},
+        dependencies=[{"name": "db", "version": "1.0.0", "alias": "store", "condition": "bundled"}],
+    )
+    files |= cli.chart({"templates/a.yaml": claim("b")}, "charts/db")
+    values = "disk:\n  size: {0}\n  wanted: {0}\nbundled: {0}"
+
+    report = check_change(
+        tmp_path, files | {"values.yaml": values.format("true")}, {"values.yaml": values.format("false")}
+    )
+
+    assert [at for _, _, at in hazards(report)] == ["values.yaml:3", "values.yaml:4"]
 
 
 def test_a_refused_change_is_not_also_a_forecast(tmp_path: Path) -> None:
@@ -155,6 +204,62 @@ def test_a_change_to_a_helm_release(
     report = check_change(tmp_path, before, {APP: after}, "--flux-version", flux)
 
     assert verdicts(report) == ([("app", *expected)] if expected else [])
+
+
+def test_a_rename_is_followed_into_another_file(tmp_path: Path) -> None:
+    before = {**bootstrap(), **DATA, APP: helm_release("app")}
+
+    report = check_change(tmp_path, before, {APP: None, OTHER: helm_release("shop")}, *FLUX)
+
+    assert verdicts(report) == [("other", "release-removed", "error")]
+
+
+def test_preserved_values_may_undo_a_change(tmp_path: Path) -> None:
+    preserve = "upgrade: {preserveValues: true}"
+    files = cli.chart({"templates/a.yaml": only_if(".Values.disk", claim())}, "charts/app")
+    before = {**bootstrap(), **files, APP: helm_release("app", preserve, "values: {disk: true}")}
+
+    for values, level in (("{}", "warning"), ("{disk: false}", "error")):
+        after = {APP: helm_release("app", preserve, f"values: {values}")}
+        assert verdicts(check_change(tmp_path, before, after, *FLUX)) == [("app", "data-deleted", level)]
+
+
+def test_a_new_name_under_flux_v1_is_no_upgrade(tmp_path: Path) -> None:
+    spec = "spec:\n  chart: {repository: 'https://charts.example.com', name: app, version: 1.0.0}\n  releaseName: %s"
+    old, new = (manifest("HelmRelease", "app", "namespace: apps", spec % name, "helm.fluxcd.io/v1") for name in "ab")
+
+    report = check_change(tmp_path, {**DATA, APP: old}, {APP: new}, "--chart-mirror", "charts")
+
+    assert verdicts(report) == [("app", "release-replaced", "warning")]
+
+
+def test_a_chart_that_looks_first_leaves_what_others_make(tmp_path: Path) -> None:
+    templates = {
+        "templates/a.yaml": only_if('not (.Capabilities.APIVersions.Has "example.com/v1")', NOTES),
+        "templates/b.yaml": only_if(f"not {live('PersistentVolumeClaim', 'data')}", claim()),
+    }
+    files = {**bootstrap(), **cli.chart(templates, "charts/app"), **cli.chart({"templates/a.yaml": NOTES}, "charts/b")}
+    files |= {
+        APP: helm_release("app"),
+        OTHER: f"{helm_release('b', chart='b')}---\n{claim(metadata='namespace: apps')}",
+    }
+
+    assert hazards(cli.check(cli.write(tmp_path, files), *FLUX)) == []
+
+
+@pytest.mark.parametrize(
+    ("folders", "spec", "level"),
+    [
+        (("a", "b"), "", "error"),
+        (("staging", "prod"), "", "warning"),
+        (("a", "b"), "valuesFrom: [{kind: Secret, name: a}]", "warning"),
+    ],
+)
+def test_two_owners_must_be_sure_to_meet(folders: tuple[str, str], spec: str, level: str, tmp_path: Path) -> None:
+    files = cli.chart({"templates/a.yaml": manifest("ConfigMap", "a")}, "charts/app")
+    files |= {f"{folders[0]}/a.yaml": helm_release("a"), f"{folders[1]}/b.yaml": helm_release("b", spec)}
+
+    assert {each.level for each in cli.check(cli.write(tmp_path, files), *FLUX).of("upgrade/two-owners")} == {level}
 
 
 @pytest.mark.parametrize(

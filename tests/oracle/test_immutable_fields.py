@@ -64,6 +64,7 @@ KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "Bucket": ("fixed.example.com/v1", {"spec": {"region": "north", "zones": [1, 2]}}),
 }
+OLD_CLASS = {"metadata.annotations": {"volume.beta.kubernetes.io/storage-class": "fast"}}
 CONTAINER, TEMPLATE = "spec.template.spec.containers.0", "spec.volumeClaimTemplates.0"
 
 
@@ -91,6 +92,8 @@ REFUSED = [
     Edit("Job", {f"{CONTAINER}.securityContext.privileged": False}),
     Edit("Job", {"spec.template.metadata.labels.a": "b"}),
     Edit("Job", {"spec.completions": 2}),
+    Edit("Job", {"spec.completions": None}, {"spec.completions": 1}),
+    Edit("Job", {"spec.template.spec.serviceAccountName": "default"}),
     Edit("Job", {"spec.completionMode": "Indexed"}, {"spec.completions": 2}),
     Edit("Pod", {"spec.containers.0.env": [{"name": "A", "value": "b"}]}),
     Edit("Service", {"spec.clusterIP": "None"}),
@@ -104,6 +107,8 @@ REFUSED = [
     Edit("PersistentVolumeClaim", {"spec.storageClassName": None}, {"spec.storageClassName": "fast"}),
     Edit("PersistentVolumeClaim", {"spec.storageClassName": None}, {"spec.storageClassName": ""}),
     Edit("PersistentVolumeClaim", {"spec.storageClassName": "fast"}, {"spec.storageClassName": ""}),
+    Edit("PersistentVolumeClaim", {"metadata.annotations": None}, OLD_CLASS),
+    Edit("PersistentVolumeClaim", OLD_CLASS),
     Edit("PersistentVolumeClaim", {"spec.volumeName": "b"}, {"spec.volumeName": "a"}),
     Edit("PersistentVolumeClaim", {"spec.resources.requests.storage": "500Mi"}),
     Edit("PersistentVolumeClaim", {"spec.resources.requests.storage": "2Gi"}),
@@ -146,7 +151,11 @@ ACCEPTED = [
     Edit("Job", {"spec.template.spec.dnsPolicy": "ClusterFirst", "spec.template.spec.securityContext": {}}),
     Edit("Job", {f"{CONTAINER}.resources.limits.cpu": "500m"}, {f"{CONTAINER}.resources.limits.cpu": 0.5}),
     Edit("Job", {"spec.template.spec.serviceAccountName": "default"}, {"spec.template.spec.serviceAccount": "default"}),
+    Edit("Job", {"spec.template.spec.serviceAccountName": None}, {"spec.template.spec.serviceAccountName": "default"}),
+    Edit("Job", {"spec.completions": None, "spec.parallelism": None}, {"spec.completions": 1, "spec.parallelism": 2}),
+    Edit("Job", {"spec.parallelism": 2}),
     Edit("Pod", {"spec.containers.0.image": "a:2"}),
+    Edit("PersistentVolumeClaim", {"metadata.annotations": None, "spec.storageClassName": "fast"}, OLD_CLASS),
     Edit("Service", {"spec.type": "NodePort", "spec.selector.app": "b", "spec.clusterIP": ""}),
     Edit("Service", {"spec.clusterIP": None}, {"spec.clusterIP": "None"}),
     Edit("PersistentVolumeClaim", {"spec.volumeMode": "Filesystem", "spec.resources.requests.storage": 2**30}),

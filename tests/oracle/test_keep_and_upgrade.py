@@ -120,6 +120,28 @@ def test_the_next_version_is_refused(site: oracle.Site, other_site: oracle.Site)
     assert next_version(other_site, page.mended).succeeded
 
 
+def test_the_next_version_deletes_a_claim_that_it_renames(site: oracle.Site) -> None:
+    example = pages.page("upgrade/moving-name").failing
+    files = example.files | {"Chart.yaml": example.files["Chart.yaml"].replace("1.0.0", "1.0.1")}
+
+    assert not survives_upgrade(site, Example(files, before=example), "persistentvolumeclaims/data-1.0.0")
+
+
+def test_a_nameless_entry_stops_helm_3_until_its_list_goes(site: oracle.Site, helm: Path) -> None:
+    page = pages.page("upgrade/nameless-entry")
+    named = Example(page.failing.files | {"values.yaml": "pullSecret: a"}, ("--base", "HEAD"), before=page.failing)
+    findings = site.predict(named).of(page.rule)
+    deploy(site, page.failing)
+
+    assert [each.level for each in findings] == ["error"] * (helm == programs.helm("3"))
+    for attempt in map(site.deploy, (page.failing, named)):
+        if findings:
+            site.assert_fails(attempt, findings[0].outcome)
+        else:
+            assert attempt.succeeded, attempt.output
+    deploy(site, page.mended)
+
+
 def test_recreate_is_refused_only_server_side(site: oracle.Site, other_site: oracle.Site, helm: Path) -> None:
     page = pages.page("upgrade/recreate-strategy")
     findings = site.predict(page.failing).of(page.rule)

@@ -27,6 +27,22 @@ def job(name: str, image: str, spec: str = "") -> str:
     return manifest("Job", name, rest=f"spec:\n  {spec}\n  template:\n{pod}", api_version="batch/v1")
 
 
+def mending_hook(resource: str, verb: str) -> str:
+    """A pre-upgrade Job whose account may do that."""
+    hook, rbac = "annotations: {helm.sh/hook: pre-upgrade}", "rbac.authorization.k8s.io/v1"
+    pod = "{serviceAccountName: mend, restartPolicy: Never, containers: [{name: a, image: a}]}"
+    binding = "roleRef: {kind: Role, name: mend}\nsubjects: [{kind: ServiceAccount, name: mend}]"
+    documents = (
+        manifest("ServiceAccount", "mend", hook),
+        manifest(
+            "Role", "mend", hook, f"rules: [{{apiGroups: ['*'], resources: [{resource}], verbs: [{verb}]}}]", rbac
+        ),
+        manifest("RoleBinding", "mend", hook, binding, rbac),
+        manifest("Job", "mend", hook, f"spec: {{template: {{spec: {pod}}}}}", "batch/v1"),
+    )
+    return "---\n".join(documents)
+
+
 def only_if(condition: str, text: str) -> str:
     return f"{{{{- if {condition} }}}}\n{text}{{{{- end }}}}\n"
 

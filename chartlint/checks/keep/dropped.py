@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from chartlint.checks.change import Change, on_change
 from chartlint.checks.keep import policy
+from chartlint.checks.keep.doubts import doubt_about
+from chartlint.checks.keep.leaving import cause_of_dropping
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 
 
 @on_change
@@ -17,7 +19,7 @@ def breaks_rollback(change: Change) -> Iterator[Problem]:
         return
     flux = policy.under_flux(change.new, "its second try aims at the broken revision")
     for old in change.dropped(policy.is_kept):
-        at, label = change.cause_of_dropping(old)
+        at, label = cause_of_dropping(change, old)
         safe = "take the annotation off in one release, and drop the object in the next"
         if policy.loss_with(old):
             safe = "if this upgrade has to be rolled back, name the revision and run `helm rollback` twice"
@@ -36,9 +38,9 @@ def breaks_rollback(change: Change) -> Iterator[Problem]:
 @on_change
 def added_too_late(change: Change) -> Iterator[Problem]:
     for old in change.dropped(lambda old: is_kept_too_late(change, old)):
-        at, label = change.cause_of_dropping(old)
+        at, label = cause_of_dropping(change, old)
         loss = policy.loss_with(old)
-        yield Problem(
+        problem = Problem(
             Level.ERROR if loss else Level.WARNING,
             f"the upgrade deletes {old}{loss and f' with {loss}'}: "
             "the change that adds keep also stops rendering it, so the live object never gets the annotation",
@@ -47,6 +49,7 @@ def added_too_late(change: Change) -> Iterator[Problem]:
             related=((Field(old), "it was deployed without keep"),),
             help="release the annotation first, and stop rendering the object in a later release",
         )
+        yield doubted(problem, doubt_about(change, old))
 
 
 def is_kept_too_late(change: Change, old: Resource) -> bool:

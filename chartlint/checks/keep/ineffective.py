@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.checks.keep.policy import ANNOTATION, POLICY, is_kept, loss_with
+from chartlint.checks.keep.policy import ANNOTATION, POLICY, is_kept, kept_claim_templates, loss_with
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, as_text, list_at, map_at
+from chartlint.model.data import KeyPath, as_text, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -13,8 +13,25 @@ from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 from chartlint.model.unknown import is_unknown
 
-_NEAR_MISS = re.compile(r"helm(\W?(sh|io))?\W?resources?[\W_]?polic(y|ies)|resource-policy", re.I)
-_POD_TEMPLATES = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"))
+_NEAR_MISS = re.compile(r"helm.*(resou|polic)|^resources?.?polic", re.I)
+_ON_THE_LIST = re.compile(rf"^metadata:(.*\n[ {{#])*?.*{ANNOTATION}", re.M)
+_TEMPLATES = {
+    ("spec", "template"): "pod",
+    ("spec", "jobTemplate"): "Job",
+    ("spec", "jobTemplate", "spec", "template"): "pod",
+}
+_STRAY_PLACES: dict[KeyPath, str] = {
+    ("metadata", "annotations"): "has a misspelt key",
+    ("metadata", "labels"): "is a label, not an annotation",
+    ("metadata",): "is not under annotations",
+    ("annotations",): "is not under metadata",
+    ("spec", "annotations"): "is under spec, not metadata",
+    **{
+        (*path, "metadata", part): f"is on the {what} template"
+        for path, what in _TEMPLATES.items()
+        for part in ("annotations", "labels")
+    },
+}
 _WRITE_IT = f"write `{ANNOTATION}: keep` under the object's own metadata.annotations"
 
 
@@ -29,9 +46,7 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
         return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, gist=label)
 
     if is_kept(resource):
-        if resource.origin.prefix and not re.search(
-            rf"^ {{4}}\W?{ANNOTATION}", release.template(resource.origin.file), re.M
-        ):
+        if resource.origin.prefix and not _ON_THE_LIST.search(release.template(resource.origin.file)):
             message = f"an uninstall deletes {resource} in spite of keep, because it is an item of a List"
             yield problem(POLICY, message, "not read within a List", "make it a document of its own")
         return
@@ -46,23 +61,14 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
         return
     for path, where in _stray_policies(resource):
         yield problem(path, f"Helm deletes {resource} like any other object: its keep policy {where}", "has no effect")
-    for index, claim in enumerate(list_at(resource.body, "spec", "volumeClaimTemplates")):
-        if loss_with(resource) and map_at(claim, "metadata", "annotations").get(ANNOTATION) == "keep":
-            message = f"the claims of {resource} are deleted with it in spite of keep, because of whenDeleted: Delete"
-            fix = "set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain"
-            yield problem(
-                ("spec", "volumeClaimTemplates", index, *POLICY), message, "Helm never sees these claims", fix
-            )
+    for path in kept_claim_templates(resource) if loss_with(resource) else ():
+        message = f"the claims of {resource} are deleted with it in spite of keep, because of whenDeleted: Delete"
+        fix = "set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain"
+        yield problem(path, message, "Helm never sees these claims", fix)
 
 
 def _stray_policies(resource: Resource) -> Iterator[tuple[KeyPath, str]]:
-    places: dict[KeyPath, str] = {
-        ("metadata", "annotations"): "has a misspelt key",
-        ("metadata", "labels"): "is a label, not an annotation",
-        ("metadata",): "is not under annotations",
-    }
-    places |= {(*pod, "metadata", "annotations"): "is on the pod template" for pod in _POD_TEMPLATES}
-    for path, where in places.items():
+    for path, where in _STRAY_PLACES.items():
         for key, value in map_at(resource.body, *path).items():
-            if _NEAR_MISS.fullmatch(str(key)) and as_text(value).strip().lower() == "keep":
+            if as_text(value).strip().lower() == "keep" and _NEAR_MISS.search(str(key)):
                 yield (*path, key), where

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.change import as_upgrade_of, delete_policies
 from chartlint.checks.generated import changed_keys, entry, names, random_code
-from chartlint.checks.keep.policy import ANNOTATION, POLICY, is_kept, survives_uninstall
+from chartlint.checks.keep.policy import (
+    ANNOTATION,
+    POLICY,
+    is_kept,
+    kept_claim_templates,
+    loss_with,
+    survives_uninstall,
+)
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
@@ -16,28 +24,42 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = dict(_secrets_beside_kept_claims(release))
     if not suspects:
         return
-    if not (again := release.variant(Variation())):
+    left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))
+    if not (reinstall := release.variant(Variation(live=left))):
         yield Unchecked(release.label, "it did not render a second time, so what it generates is unknown")
         return
-    for secret, claim in suspects.items():
-        if keys := changed_keys(secret, again):
+    for secret, (claim, policy) in suspects.items():
+        if keys := changed_keys(secret, reinstall):
             yield Problem(
                 Level.WARNING,
                 f"the kept {claim} outlives the generated {', '.join(keys)} of {secret}, "
                 "so after an uninstall and an install the old data meets a new password",
                 Field(secret, entry(secret, keys[0])),
-                "lost at an uninstall",
-                related=((Field(claim, POLICY), "the data stays"),),
+                "made anew at a reinstall",
+                related=((policy, "the data stays"),),
                 help=f"put `{ANNOTATION}: keep` on the Secret too and reuse its value with `lookup`, or set the value",
             )
 
 
-def _secrets_beside_kept_claims(release: Release) -> Iterator[tuple[Resource, Resource]]:
+def _secrets_beside_kept_claims(release: Release) -> Iterator[tuple[Resource, tuple[str, Field]]]:
     """Those that one workload uses together."""
-    for claim in release.resources:
-        if claim.kind == "PersistentVolumeClaim" and is_kept(claim):
-            workloads = [each for each in release.resources if names(each, claim)]
-            for secret in release.resources:
-                is_used = secret.kind == "Secret" and any(names(each, secret) for each in workloads)
-                if is_used and not survives_uninstall(secret) and random_code(release, secret):
-                    yield secret, claim
+    for claim, policy, workloads in _kept_claims(release):
+        for secret in release.resources:
+            is_used = secret.kind == "Secret" and any(names(each, secret) for each in workloads)
+            if is_used and _is_made_again(secret) and random_code(release, secret):
+                yield secret, (claim, policy)
+
+
+def _kept_claims(release: Release) -> Iterator[tuple[str, Field, list[Resource]]]:
+    """Each with its annotation and the workloads that mount it."""
+    for each in release.resources:
+        if each.kind == "PersistentVolumeClaim" and is_kept(each):
+            yield str(each), Field(each, POLICY), [user for user in release.resources if names(user, each)]
+        elif each.kind == "StatefulSet" and not loss_with(each):
+            for path in kept_claim_templates(each):
+                yield f"claim of {each}", Field(each, path), [each]
+
+
+def _is_made_again(secret: Resource) -> bool:
+    """An uninstall leaves a hook, and the next install replaces it."""
+    return "before-hook-creation" in delete_policies(secret) if secret.hook_events else not survives_uninstall(secret)

@@ -1,7 +1,7 @@
 """What Helm does with `helm.sh/resource-policy`."""
 
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.semver import Version
@@ -19,6 +19,13 @@ def is_kept(resource: Resource) -> bool:
 def survives_uninstall(resource: Resource) -> bool:
     """An uninstall reads the stored manifest, takes any value for `keep`, and does not look into a List."""
     return resource.role is not Role.ORDINARY or (ANNOTATION in resource.annotations and not resource.origin.prefix)
+
+
+def kept_claim_templates(resource: Resource) -> list[KeyPath]:
+    """The paths of the annotation in a StatefulSet's claim templates, where Helm never sees it."""
+    claims = ("spec", "volumeClaimTemplates")
+    paths: list[KeyPath] = [(*claims, index, *POLICY) for index in range(len(list_at(resource.body, *claims)))]
+    return [path for path in paths if dig(resource.body, *path) == "keep"]
 
 
 def loss_with(resource: Resource) -> str:

@@ -7,6 +7,8 @@ from chartlint.checks.upgrade import (
     immutable_field,
     install_only,
     moving_field,
+    moving_name,
+    nameless_entry,
     ownership,
     regenerated,
     uninstalled,
@@ -16,6 +18,7 @@ from chartlint.model.rule import ReleaseRule, Rule
 
 _VARIANTS = frozenset({Evidence.CHART, Evidence.VARIANTS})
 _CHANGE = frozenset({Evidence.PREVIOUS})
+_RENDER = frozenset({Evidence.RENDER})
 
 RULES: tuple[Rule, ...] = (
     ReleaseRule("upgrade/api-version-pruned", deleted.new_api_version, _CHANGE),
@@ -24,6 +27,8 @@ RULES: tuple[Rule, ...] = (
     ReleaseRule("upgrade/immutable-field", immutable_field.check, _CHANGE),
     ReleaseRule("upgrade/install-only", install_only.check, _VARIANTS),
     ReleaseRule("upgrade/moving-field", moving_field.check, _VARIANTS),
+    ReleaseRule("upgrade/moving-name", moving_name.check, _VARIANTS),
+    ReleaseRule("upgrade/nameless-entry", nameless_entry.check, _RENDER),
     ReleaseRule("upgrade/not-adopted", ownership.not_adopted, _CHANGE),
     ReleaseRule("upgrade/object-moved", ownership.moved, _CHANGE),
     ReleaseRule("upgrade/recreate-strategy", applying.recreate, _CHANGE),
@@ -34,5 +39,5 @@ RULES: tuple[Rule, ...] = (
     ReleaseRule("upgrade/replicas-dropped", applying.replicas_dropped, _CHANGE),
     ReleaseRule("upgrade/still-headless", applying.still_headless, _CHANGE),
     ReleaseRule("upgrade/turned-hook", deleted.turned_hook, _CHANGE),
-    ReleaseRule("upgrade/two-owners", ownership.two_owners, frozenset({Evidence.RENDER})),
+    ReleaseRule("upgrade/two-owners", ownership.two_owners, _RENDER),
 )

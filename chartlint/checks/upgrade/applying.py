@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.applying import may_upgrade_server_side
 from chartlint.checks.change import Change, on_change
-from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Level
@@ -19,7 +19,7 @@ _SCALED = ("Deployment", "StatefulSet")
 
 @on_change
 def recreate(change: Change) -> Iterator[Problem]:
-    for key, old, new in change.patched() if _may_be_server_side(change.new, change.cluster) else ():
+    for key, old, new in change.patched() if may_upgrade_server_side(change.new, change.cluster) else ():
         then = map_at(old.body, *_STRATEGY)
         # The server defaulted a `rollingUpdate` block that no manager owns, so no apply takes it away.
         was_defaulted = then.get("type") in (None, "", "RollingUpdate") and not then.get("rollingUpdate")
@@ -37,7 +37,7 @@ def recreate(change: Change) -> Iterator[Problem]:
 
 def replicas_conflict(release: Release, cluster: Cluster) -> Iterator[Problem]:
     # Flux forces its way through conflicts.
-    if release.helm_release or not release.rendered or not _may_be_server_side(release, cluster):
+    if release.helm_release or not release.rendered or not may_upgrade_server_side(release, cluster):
         return
     for scaler in release.resources:
         target = dig(scaler.body, "spec", "scaleTargetRef") if scaler.kind == "HorizontalPodAutoscaler" else None
@@ -87,17 +87,6 @@ def still_headless(change: Change) -> Iterator[Problem]:
                 related=((Field(old, path), "as it was deployed"),),
                 help="give the Service a new name, or delete it before the upgrade",
             )
-
-
-def _may_be_server_side(release: Release, cluster: Cluster) -> bool:
-    """A release keeps the method that installed it, so the files can only rule it out."""
-    if release.helm_release:
-        spec = HelmRelease(release.helm_release)
-        method = text_at(spec.spec, "upgrade", "serverSideApply")
-        never_was = method != "enabled" and dig(spec.spec, "install", "serverSideApply") is False
-        if spec.is_legacy or method == "disabled" or never_was:
-            return False
-    return not cluster.target.helm or cluster.target.helm.major >= 4
 
 
 def _can_scale(scaler: Resource, target: Resource) -> bool:

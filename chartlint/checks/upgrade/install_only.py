@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of
 from chartlint.checks.generated import names
-from chartlint.checks.identity import manifest_of
+from chartlint.checks.identity import Identity, identity, manifest_of
 from chartlint.checks.keep import policy
+from chartlint.checks.neighbours import rendered_named
 from chartlint.checks.templates import conditions
-from chartlint.model.cluster import Cluster
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 
 _ASKS_WHICH_ACTION = re.compile(r"\.Release\.(IsInstall|IsUpgrade|Revision)")
+_BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -32,7 +35,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     renamed = {(each.origin.file, each.kind) for key, each in later.items() if key not in manifest}
     for key, resource in suspects.items():
         if key not in later and (resource.origin.file, resource.kind) not in renamed:
-            yield from _problem(resource, upgrade, cluster)
+            is_there = _is_there_already(key, resource, release, cluster)
+            if is_there is not Answer.YES:
+                why = "unless it is in the cluster before the install" if is_there is Answer.UNKNOWN else ""
+                yield from (doubted(each, why) for each in _problem(resource, upgrade, cluster))
 
 
 def _is_guarded(resource: Resource, release: Release) -> bool:
@@ -47,6 +53,23 @@ def _is_guarded(resource: Resource, release: Release) -> bool:
     asks_for_its_api = resource.kind == "CustomResourceDefinition" and "APIVersions" in code
     looks_for_itself = "lookup" in code and any(each.name in ("", resource.name) for each in release.lookups)
     return bool(_ASKS_WHICH_ACTION.search(code)) or asks_for_its_api or looks_for_itself
+
+
+def _is_there_already(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
+    """A template that looks before it renders then never makes the object, and so never drops it."""
+    if _ASKS_WHICH_ACTION.search(conditions(release, resource)):
+        return Answer.NO
+    owner = release.helm_release
+    home = (owner.namespace, HelmRelease(owner).storage_namespace) if owner else (release.namespace,)
+    if key.kind == "Namespace" and key.name in (*home, *_BUILT_IN_NAMESPACES):
+        return Answer.YES
+    if cluster.holds(key.kind, key.namespace, key.name) is Answer.YES:
+        return Answer.YES
+    for other, each in rendered_named(cluster, key.name):
+        if other.label != release.label and identity(each, other, cluster) == key:
+            return Answer.UNKNOWN if _is_guarded(each, other) else Answer.YES
+    is_shared = owner and not key.namespace
+    return Answer.UNKNOWN if is_shared and not all(each.rendered for each in cluster.releases()) else Answer.NO
 
 
 def _problem(resource: Resource, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:

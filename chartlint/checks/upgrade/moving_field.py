@@ -1,17 +1,16 @@
 """An immutable field that holds a version, so that the chart installs and its next version is refused."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from chartlint.checks.change import as_upgrade_of
 from chartlint.checks.identity import Identity, manifest_of
-from chartlint.checks.templates import is_named_by_revision
-from chartlint.checks.versions import Mover, all_at_once, movers
+from chartlint.checks.templates import is_named_by_revision, is_named_by_time
+from chartlint.checks.versions import Mover, all_at_once, may_hold_a_version, movers
 from chartlint.kube import immutable
 from chartlint.kube.immutable import Refusal
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import as_text, dig, dotted, leaves, list_at, text_at
+from chartlint.model.data import as_text, dig, dotted, leaves, list_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release, Variation
@@ -19,6 +18,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 
 _WORKLOADS = {"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}
+_FIXED_PODS = {("batch", "Job"), ("", "Pod")}
 _REMEDIES = {
     "selector": "select on labels that never change, such as the name and the instance",
     "volumeClaimTemplates": "give the claim template only labels and annotations that never change",
@@ -59,7 +59,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             return
         if (moving := refused(*mover.variations)) is None:
             yield Unchecked(
-                release.label, "it does not render as an upgrade, so what moves in its selectors is unknown"
+                release.label, "it does not render as an upgrade, so what moves in its immutable fields is unknown"
             )
             return
         for key, refusals in moving.items():
@@ -70,16 +70,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 
 
 def _may_move(resource: Resource, release: Release) -> bool:
-    """Versions, dates and hashes have digits."""
-    if resource.kind not in _WORKLOADS:
-        return (resource.group, resource.kind) == ("batch", "Job") or resource.body.get("immutable") is True
-    spec = resource.body.get("spec")
-    claims = [dig(each, "metadata") for each in list_at(spec, "volumeClaimTemplates")]
-    fixed = " ".join(as_text(leaf) for _, leaf in leaves([dig(spec, "selector"), dig(spec, "serviceName"), claims]))
-    for name in (release.name, text_at(release.metadata, "name")):
-        fixed = fixed.replace(name, "")
-    app_version = as_text(release.metadata.get("appVersion"))
-    return bool(re.search(r"\d|\blatest\b", fixed) or (app_version and app_version in fixed))
+    if resource.kind in _WORKLOADS or "roleRef" in resource.body:
+        spec = resource.body.get("spec")
+        claims = [dig(each, "metadata") for each in list_at(spec, "volumeClaimTemplates")]
+        fixed = [dig(spec, "selector"), dig(spec, "serviceName"), claims, dig(resource.body, "roleRef", "name")]
+        may_move = may_hold_a_version(" ".join(as_text(leaf) for _, leaf in leaves(fixed)), release)
+    else:
+        may_move = (resource.group, resource.kind) in _FIXED_PODS or resource.body.get("immutable") is True
+    return may_move and not is_named_by_time(release, resource)
 
 
 def _is_refused_now(key: Identity, release: Release, cluster: Cluster) -> bool:

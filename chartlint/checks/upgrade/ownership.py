@@ -1,10 +1,12 @@
 """Objects that a release renders while they belong to another, or to none."""
 
+import re
 from collections.abc import Iterator
 
-from chartlint.checks.change import Change, as_upgrade_of, on_change, outlasts_install
+from chartlint.checks.change import Change, allowing_for_hidden_values, as_upgrade_of, on_change, outlasts_install
 from chartlint.checks.identity import Identity, manifest_of
 from chartlint.checks.keep.policy import ANNOTATION, is_kept
+from chartlint.checks.templates import conditions
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
@@ -13,12 +15,14 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown
 
 _NOT_OURS = "exists and cannot be imported into the current release: invalid ownership metadata"
 _NAME = ("metadata", "name")
+_NO_HOOKS = ("spec", "install", "disableHooks")
+_ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
 
 
 def two_owners(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -36,7 +40,7 @@ def two_owners(release: Release, cluster: Cluster) -> Iterator[Problem]:
             Answer.UNKNOWN: "the second install fails, or from Flux 2.4 on takes it from the first",
         }[takes]
         both = " and ".join(sorted(_title(each) for each in (release, other)))
-        yield Problem(
+        problem = Problem(
             Level.ERROR,
             f"{both} both render {_some(shared)}, so {harm}",
             Field(own[key], _NAME),
@@ -45,6 +49,7 @@ def two_owners(release: Release, cluster: Cluster) -> Iterator[Problem]:
             outcome="" if takes is Answer.YES else _NOT_OURS,
             help="switch it off in one release, or give it a name that holds the release's",
         )
+        yield allowing_for_hidden_values(doubted(problem, _doubt_about_pair(release, other, cluster)), other)
 
 
 def moved(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -113,7 +118,8 @@ def _is_left_unowned(old: Resource, release: Release) -> bool:
         *(old.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")),
     )
     expires = dig(old.body, "spec", "ttlSecondsAfterFinished") is not None
-    is_left = old.role is not Role.ORDINARY and outlasts_install(old) and not expires
+    is_skipped = old.hook_events and dig(release.helm_release and release.helm_release.body, *_NO_HOOKS) is True
+    is_left = old.role is not Role.ORDINARY and outlasts_install(old) and not (expires or is_skipped)
     return is_left and marks != ("Helm", release.name, release.namespace)
 
 
@@ -158,11 +164,27 @@ def _even_over_each_other(
     shared: dict[Identity, Resource], one: Release, other: Release, cluster: Cluster
 ) -> dict[Identity, Resource]:
     """A chart may look before it renders an object that several releases need."""
+    names = {key.name for key in shared}
     for second, first in ((one, other), (other, one)):
-        if second.lookups and (variant := second.variant(as_upgrade_of(first))):
+        guards = (conditions(second, each) for each in second.resources if each.name in names)
+        looks = second.lookups or any(".APIVersions" in code for code in guards)
+        if looks and (variant := second.variant(as_upgrade_of(first))):
             rendered = manifest_of(variant, cluster)
             shared = {key: each for key, each in shared.items() if key in rendered}
     return shared
+
+
+def _doubt_about_pair(release: Release, other: Release, cluster: Cluster) -> str:
+    """With no Kustomization to apply them, two overlays of one file or two environments may never meet."""
+    ours, theirs = release.helm_release, other.helm_release
+    assert ours and theirs
+    if HelmRelease(theirs).is_suspended:
+        return f"if {_title(other)} is installed, or once it is resumed"
+    if _is_applied(release, cluster) or _is_applied(other, cluster):
+        return ""
+    environments = [_ENVIRONMENT.findall(each.origin.file) for each in (ours, theirs)]
+    is_apart = ours.origin == theirs.origin or (all(environments) and environments[0] != environments[1])
+    return "if they go to one cluster, which no file says" if is_apart else ""
 
 
 def _is_applied(release: Release, cluster: Cluster) -> bool:

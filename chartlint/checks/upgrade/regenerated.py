@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of, outlasts_install
-from chartlint.checks.generated import changed_keys, entry, is_looked_up, random_code
+from chartlint.checks.generated import changed_keys, entry, is_looked_up, random_code, removed_keys
 from chartlint.checks.templates import own_code
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level, Unchecked
@@ -35,6 +35,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
                 help="set the value, or have the template reuse the live one with `lookup`",
                 gist=", ".join(keys),
             )
+        elif keys := removed_keys(secret, upgrade):
+            yield Problem(
+                Level.WARNING,
+                f"only an install renders {', '.join(keys)} of {secret}, so the first upgrade takes it out",
+                Field(secret, entry(secret, keys[0])),
+                "missing from the manifest of an upgrade",
+                help="render it always, and have the template reuse the live value with `lookup`",
+                gist=", ".join(keys),
+            )
 
 
 def _is_applied_again(resource: Resource) -> bool:
@@ -43,8 +52,8 @@ def _is_applied_again(resource: Resource) -> bool:
 
 
 def _may_be_new(secret: Resource, release: Release) -> bool:
-    """A helper that looks this very Secret up before it makes a value is trusted, which spares most renders."""
+    """A library's helper that looks up whichever key it is given is trusted, which spares most renders."""
     pieces = random_code(release, secret)
     if pieces and is_looked_up(release, secret):
-        return any("lookup" not in code or code == own_code(release, secret) for code in pieces)
+        return not all("lookup" in code and ".key" in code and code != own_code(release, secret) for code in pieces)
     return bool(pieces)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import allowing_for_hidden_values, retarget
+from chartlint.checks.change import allowing_for_hidden_values, retarget, uninstalls_first
 from chartlint.checks.keep.policy import ANNOTATION, loss_with, survives_uninstall
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import title_of
@@ -13,7 +13,6 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.semver import Version
 
 _MOST_NAMED = 3
 _PRUNE = "kustomize.toolkit.fluxcd.io/prune"
@@ -28,8 +27,8 @@ def replaced(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if str(spec) != str(HelmRelease(old.helm_release)):
         return  # another object, so the old one is pruned
     level = Level.WARNING
-    if flux and flux < Version(2, 2):
-        harm, lost = f"Flux {flux.major}.{flux.minor} installs a second release and leaves the old one running", []
+    if not uninstalls_first(old, release, cluster):
+        harm, lost = "Flux installs a second release and leaves the old one running", []
     else:
         is_certain = bool(flux or not spec.resource.api_version.endswith("v2beta1")) and not spec.is_suspended
         level = Level.ERROR if lost and is_certain else Level.WARNING

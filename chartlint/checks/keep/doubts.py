@@ -1,0 +1,70 @@
+"""Why a change may not do the harm that its two renders show."""
+
+from chartlint.checks.change import Change
+from chartlint.checks.generated import is_looked_up
+from chartlint.checks.rbac.surroundings import pod_may
+from chartlint.checks.rbac.workloads import workloads_of
+from chartlint.checks.templates import conditions, own_code, with_helpers
+from chartlint.kube import apis
+from chartlint.kube.crds import plural_of
+from chartlint.kube.decoding import decode
+from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.model.access import Access
+from chartlint.model.data import dig, has, map_at
+from chartlint.model.resource import Resource
+
+
+def doubt_about(change: Change, old: Resource) -> str:
+    """Empty if nothing but the files decides what becomes of the object."""
+    if _could_not_be_made(change, old):
+        return "if it was deployed: the API server refuses it as the base has it"
+    if _reuses_old_values(change):
+        return "unless upgrade.preserveValues carries the old values over"
+    if _newly_asks_the_cluster(change, old):
+        return "unless the template finds what it looks for in the cluster"
+    hook = _hook_that_may_edit(change, old)
+    return f"unless the hook {hook} sees to that first" if hook else ""
+
+
+def _could_not_be_made(change: Change, old: Resource) -> bool:
+    reading = decode(old.body, change.cluster.target.minor)
+    return bool(reading.mistyped) or any(not is_put_off(reading, each) for each in refusals(reading))
+
+
+def _reuses_old_values(change: Change) -> bool:
+    """Then only what the HelmRelease sets can change. A value that it drops stays, and so do the old defaults."""
+    spec = map_at(change.new.helm_release.body, "spec") if change.new.helm_release else {}
+    is_preserving = dig(spec, "upgrade", "preserveValues") is True
+    return is_preserving and not all(has(spec.get("values"), path) for path in change.changed_values)
+
+
+def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
+    """The render as an upgrade answers only for the release's own objects, and only if it succeeds."""
+    new = change.twin(old, change.new)
+    if not new and _asks_for_an_api(conditions(change.new, old)) and not _asks_for_an_api(conditions(change.old, old)):
+        return True
+    if not change.as_upgrade and is_looked_up(change.new, old):
+        return True
+    own = {each.name for each in change.old.resources + change.new.resources}
+    if all(each.name in own or each in change.old.lookups for each in change.new.lookups):
+        return False
+    code = with_helpers(change.new, own_code(change.new, new)) if new else [conditions(change.new, old)]
+    return any("lookup" in each for each in code)
+
+
+def _asks_for_an_api(code: str) -> bool:
+    return ".APIVersions" in code
+
+
+def _hook_that_may_edit(change: Change, old: Resource) -> Resource | None:
+    """Some charts bring their own cure: a Job that deletes or annotates the object before the upgrade."""
+    release = change.new
+    if release.helm_release and dig(release.helm_release.body, "spec", "upgrade", "disableHooks") is True:
+        return None
+    api = apis.find(old.api_version, old.kind)
+    namespace = change.old.namespace_of(old) if not api or api.namespaced else ""
+    plural = api.plural if api else plural_of(old.kind)
+    rights = [Access(verb, old.group, plural, namespace, old.name) for verb in ("delete", "patch", "update")]
+    hooks = (each for each in workloads_of(release) if "pre-upgrade" in each.resource.hook_events)
+    able = (hook for hook in hooks if any(pod_may(hook, right, release, change.cluster).allowed for right in rights))
+    return next((hook.resource for hook in able), None)

@@ -1,0 +1,41 @@
+"""A claim or Namespace whose name changes from one release to the next, so that an upgrade deletes the old one."""
+
+from collections.abc import Iterator
+
+from chartlint.checks.generated import RANDOM
+from chartlint.checks.keep.policy import is_kept, loss_with
+from chartlint.checks.keep.renaming import Renaming, renamings
+from chartlint.checks.templates import name_code
+from chartlint.checks.versions import may_hold_a_version
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level, Unchecked
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem
+
+
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    for each in renamings(release, (each for each in release.resources if _is_at_stake(each, release))):
+        yield _problem(each) if isinstance(each, Renaming) else each
+
+
+def _is_at_stake(resource: Resource, release: Release) -> bool:
+    if resource.role is not Role.ORDINARY or is_kept(resource) or not loss_with(resource):
+        return False
+    if resource.kind == "CustomResourceDefinition":  # its name is that of its API
+        return False
+    return may_hold_a_version(resource.name, release) or bool(RANDOM.search(name_code(release, resource)))
+
+
+def _problem(renaming: Renaming) -> Problem:
+    resource, when = renaming.resource, renaming.when
+    return Problem(
+        Level.WARNING,
+        f"the name of {resource} changes {when}, and an upgrade that renames it deletes it with {loss_with(resource)}",
+        Field(resource, ("metadata", "name")),
+        f"changes {when}",
+        related=renaming.related,
+        help="give it a fixed name; where it is installed already, that must be the name which it has now",
+        gist=f"{resource.kind} {when}",
+    )
