@@ -51,6 +51,8 @@ class Policy:
 
     def rules_for(self, paths: Sequence[str]) -> list[Rule]:
         """Those to run on what lies at `paths`. A finding's own file may turn one on that is off there."""
+        if len(self.config.sections) < 2:
+            return self._rules  # with no override, each is on everywhere
         return [
             rule for rule in self._rules if rule.id in self._on_in_places or self.config.setting(rule.id, paths) != OFF
         ]

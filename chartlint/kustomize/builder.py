@@ -22,6 +22,7 @@ from chartlint.system.cache import Cache
 
 _ORIGIN = "config.kubernetes.io/origin"
 _MOST_ATTEMPTS = 8
+_SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
 _PARSED: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}  # by its text, an object and the note of its origin
 
 
@@ -89,7 +90,7 @@ class Builder:
 
     def _outputs(self, text: str, tree: Tree, staged: Plan) -> tuple[Output, ...]:
         """Reading YAML costs far more than reading the cache. Builds share the bodies that they have in common."""
-        pieces = re.split(r"^---\n", text, flags=re.M)
+        pieces = _SEPARATOR.split(text)
         if not all(each in _PARSED for each in pieces):
             key = self.cache.key(["parsed", text])
             if not (parsed := self.cache.get(key)):

@@ -48,7 +48,8 @@ def canonical(data: Any, depth: int = 0) -> Any:
 def file_fields(data: Any, *, of_plugin: bool = False) -> Iterator[KeyPath]:
     """The fields that name a file, apart from those that may name a folder too."""
     for pattern in _FILES_OF_PLUGINS if of_plugin else _FILES:
-        for path in _expand(data, pattern.split(".")):
+        steps = pattern.split(".")
+        for path in _expand(data, steps) if dig(data, steps[0]) else ():
             value = dig(data, *path)
             if isinstance(value, str) and value:
                 yield path

@@ -8,6 +8,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from chartlint.documents.limits import excess_of
@@ -252,6 +253,7 @@ def _values_in(text: str) -> list[Any]:
         return []
 
 
+@cache
 def _relative(path: str, folder: str) -> str:
     return "./" + posixpath.relpath(f"/{path}", f"/{folder}")
 

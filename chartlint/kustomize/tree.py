@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 from chartlint.documents.source import Source
@@ -67,6 +67,7 @@ class Tree:
         return folders
 
 
+@cache
 def join(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 

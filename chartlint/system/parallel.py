@@ -13,6 +13,8 @@ from chartlint.system.signals import ENDING
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# For each worker. Neighbours share a cluster and so much of their work, but the last chunk holds the whole run up.
+_CHUNKS = 32
 
 
 def cores() -> int:
@@ -36,7 +38,7 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
         # The workers start here, and inherit the mask: a signal waits until they have their own handlers.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING)
         try:
-            results = pool.map(_Worker.do, range(len(items)))
+            results = pool.map(_Worker.do, range(len(items)), chunksize=1 + len(items) // (jobs * _CHUNKS))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         yield from results

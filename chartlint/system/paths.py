@@ -10,9 +10,10 @@ def inside(path: Path, boundary: Path) -> Path | None:
     """Its real path, unless that leaves `boundary`. `.git` counts as outside: a CI job keeps its token there."""
     if "\0" in str(path):
         return None
-    real = Path(os.path.realpath(path))
-    is_inside = real.is_relative_to(boundary) and ".git" not in map(str.lower, real.parts[len(boundary.parts) :])
-    return real if is_inside else None
+    # On strings, as it is asked of every file.
+    real, top = os.path.realpath(path), str(boundary).rstrip("/")
+    is_inside = f"{real}/".startswith(f"{top}/") and "/.git/" not in f"{real[len(top) :].lower()}/"
+    return (path if real == str(path) else Path(real)) if is_inside else None
 
 
 def read_bounded(path: Path) -> bytes:

@@ -39,8 +39,9 @@ def _own_home(task: Task) -> list[str]:
         return [unit.subject]
     if release := _flux_release(task):
         return [release.placed.resource.origin.file]
-    files = list(_files_of_batch(task))
-    return files if len(files) < 2 else [f"{os.path.commonpath(files) or '.'}/"]
+    files = _files_of_batch(task)
+    # What the first and the last have in common, all have.
+    return list(files) if len(files) < 2 else [f"{os.path.commonpath([min(files), max(files)]) or '.'}/"]
 
 
 def files_of(task: Task) -> Iterator[str]:

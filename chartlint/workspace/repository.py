@@ -1,6 +1,8 @@
 """Listing files as git sees them, with or without git."""
 
+import contextlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,9 +28,12 @@ def files_below(folder: Path) -> list[Path]:
     names = _ask_git(folder, "--cached", "--others", "--exclude-standard")
     if names is None:
         return list(walk(folder))
-    listed = filter(os.path.lexists, (folder / name for name in names))
-    # A submodule or a repository within this one is a single entry.
-    return [file for path in listed for file in (files_below(path) if _is_real_folder(path) else [path])]
+    files = []
+    for path in map(folder.joinpath, names):
+        with contextlib.suppress(OSError):  # git lists a deleted file too
+            # A submodule or a repository within this one is a single entry.
+            files += files_below(path) if stat.S_ISDIR(path.lstat().st_mode) else [path]
+    return files
 
 
 def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
@@ -84,7 +89,3 @@ def _ask_git(root: Path, *flags: str) -> list[str] | None:
     if not outcome.succeeded:
         return None
     return [os.fsdecode(name) for name in sorted(set(outcome.stdout.split(b"\0"))) if name]
-
-
-def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()

@@ -1,5 +1,6 @@
 """Where each cluster starts to read the repository."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from chartlint.workspace.flux.objects import Index, LooseObject, Placed
 from chartlint.workspace.flux.sources import Home, Trees, in_source
 
 _AS_FLUX = Edits({})
+_OF_THE_GROUP = re.compile(f"{re.escape(KUSTOMIZE_GROUP)}/v")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class EntryPoint:
 
 def written_kustomizations(files: Files) -> Iterator[LooseObject]:
     """As the files have them, so patches and incomplete bases too."""
-    for file, fragment in files.documents_with(KUSTOMIZE_GROUP, "path"):
+    for file, fragment in files.documents_with(_OF_THE_GROUP):
         for prefix, body in objects_in(fragment.value):
             if is_kustomization(resource := Resource(body, Origin(file, prefix=prefix))):
                 yield LooseObject(resource, file, fragment)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from chartlint.documents.fragment import Fragment, fragments_of
@@ -20,6 +20,8 @@ _SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", 
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
 _REMOTE = re.compile(r"^\s*\[remote [^\n]*\]([^\[]*)", re.M)
 _URL = re.compile(r"^\s*url\s*=\s*\"?([^\s\"]+)", re.M)
+# Most files are the same in the base and for each target, and so are parsed once.
+_shared_source = lru_cache(maxsize=20_000)(Source.of)
 
 
 @dataclass(eq=False)
@@ -107,7 +109,7 @@ class Files:
 
     def source(self, file: str) -> Source:
         if file not in self._sources:
-            self._sources[file] = Source.of(self.shown(file), self.read(file))
+            self._sources[file] = _shared_source(self.shown(file), self.read(file))
         return self._sources[file]
 
     def absence(self, file: str) -> Absence:
@@ -123,10 +125,10 @@ class Files:
             return Absence("is ignored by Git", is_certain=False)
         return Absence()
 
-    def documents_with(self, *words: str) -> Iterator[tuple[str, Fragment]]:
-        """Only the files that hold all the words are parsed."""
+    def documents_with(self, sign: re.Pattern[str]) -> Iterator[tuple[str, Fragment]]:
+        """Only the files that hold the sign are parsed."""
         for file in self.manifests:
-            if all(word in self.source(file).text for word in words):
+            if sign.search(self.source(file).text):
                 yield from ((file, fragment) for fragment in fragments_of(self.source(file)))
 
     def _is_link(self, file: str) -> bool:

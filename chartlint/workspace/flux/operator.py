@@ -23,6 +23,8 @@ from chartlint.workspace.flux.objects import LooseObject
 from chartlint.workspace.flux.sources import Home, in_source
 
 _CONTROLLERS = ("helm-controller", "kustomize-controller")
+_KIND = re.compile("FluxInstance")
+_KEY_IN_VALUES = re.compile("instance:(?<!/instance:)")  # not the label, which Flux's own large manifests have
 _FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
 
 
@@ -94,10 +96,10 @@ def flux_named(text: str) -> Version | None:
 
 
 def instances(files: Files) -> Iterator[Instance]:
-    for file, fragment in files.documents_with("FluxInstance"):
+    for file, fragment in files.documents_with(_KIND):
         if dig(fragment.value, "kind") == "FluxInstance":
             yield Instance(file, fragment, ("spec",))
-    for file, fragment in files.documents_with("instance:"):
+    for file, fragment in files.documents_with(_KEY_IN_VALUES):
         for path in (("spec", "values", "instance"), ("instance",)):
             if {"sync", "distribution"} & set(map_at(fragment.value, *path)):
                 yield Instance(file, fragment, path)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from chartlint.documents.fragment import Spot
 from chartlint.documents.text import YamlError
 from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
@@ -63,10 +64,13 @@ class PostBuild:
     def _undefined(self, output: Output, name: str, expression: str) -> list[Fault]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
         # Flux's own CRD explains variables by example, and no harm is done by emptying that.
-        is_prose = all(path[-1] == "description" for path in _holding(output, expression))
-        condition = "in strict mode" if is_prose and output.body.get("kind") == "CustomResourceDefinition" else ""
-        places = self._places_of(output, expression)
-        return [Fault(Cause.UNDEFINED_VARIABLE, message, (each,), (name,), condition=condition) for each in places]
+        is_crd, tree = output.body.get("kind") == "CustomResourceDefinition", self.provenance.build.tree
+        if is_crd and output.file in tree.files and all(x[-1] == "description" for x in _holding(output, expression)):
+            place = Spot.of_file(tree.source(output.file)).place_of(_unescaped(expression))  # spares parsing it all
+            return [Fault(Cause.UNDEFINED_VARIABLE, message, (place,), (name,), condition="in strict mode")]
+        return [
+            Fault(Cause.UNDEFINED_VARIABLE, message, (each,), (name,)) for each in self._places_of(output, expression)
+        ]
 
     def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
         place = self._places_of(output, expression)[0]
@@ -92,7 +96,8 @@ def _holding(output: Output, expression: str) -> list[KeyPath]:
 
 
 def _unescaped(expression: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\$){re.escape(expression)}")
+    literal = re.escape(expression)
+    return re.compile(rf"{literal}(?<!\${literal})")  # a pattern that starts with text is far quicker
 
 
 def decrypted(body: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the paths of a run touch. Everything is still built from the root, and stays in sight of the rules."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from chartlint.flux.variables import variable_holders
 from chartlint.kustomize.tree import join, lies_in
@@ -61,7 +62,13 @@ class Selection:
         return [node.kustomization, *index.find_all(variable_holders(node.kustomization.resource))]
 
     def _touches(self, placed: Placed) -> bool:
-        return self._selects_any(placed.files())
+        """To tell an object's files takes parsing them, which is spared where its whole build is untouched."""
+        return placed not in self._apart and self._selects_any(placed.files())
+
+    @cached_property
+    def _apart(self) -> set[Placed]:
+        batches = (node.batch for node in self.assembly.nodes if node.batch.files)
+        return {each for batch in batches if not self._selects_any(batch.files) for each in batch.objects}
 
     def _selects_any(self, files: frozenset[str] | set[str]) -> bool:
         return any(map(self.files.selects, files))
