@@ -20,6 +20,7 @@ from chartlint.model.rule import Problem
 # Asked by admission and other components, about a namespace even where the resource has none.
 _SPECIAL_VERBS = {"use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy"}
 _VERBS = {"*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"} | _SPECIAL_VERBS
+_VERBS |= {"request-serviceaccounts-token-audience", "unsafe-delete-ignore-read-errors"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def _misspelt(rule: PolicyRule, unmatched: dict[str, _Served]) -> Iterator[Probl
 
 def _in_wrong_group(rule: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
     wrong = [its for name, its in unmatched.items() if name.partition("/")[0] == its.plural]
-    if wrong:
+    # To its end, the admission of PodSecurityPolicies asked for `use` in their old group too.
+    if wrong and not ("extensions" in rule.groups and rule.resources == ("podsecuritypolicies",)):
         homes = sorted({group for its in wrong for group in its.groups})
         why = f"on {cluster.target} the API group is {some(group or 'the core one' for group in homes)}"
         advice = f"add {flow(homes)} to apiGroups"

@@ -8,7 +8,7 @@ from chartlint.checks.rbac.lifetime import is_there
 from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.checks.rbac.workloads import Workload, workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.stock import BINDING_KINDS, made_by
+from chartlint.kube.rbac.stock import BINDING_KINDS, left_by_others, made_by
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -40,20 +40,22 @@ def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> b
     """An upgrade runs the hooks of its own render, in which templates may have chosen other objects or events."""
     if not event.endswith("upgrade") or not (later := release.variant(Variation(revision=2))):
         return True
-    later = replace(later, previous=release.previous)
+    later = replace(later, label=release.label, previous=release.previous)
     twins = (each for each in workloads_of(later) if each.resource.origin.file == hook.resource.origin.file)
     return any(event in each.resource.hook_events and _at_event(each, event, later, cluster) for each in twins)
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
     def absent(key: Key) -> Resource | None:
-        # An object that the release does not make may be there already. One that it makes cannot be: Helm would
-        # refuse to take it over.
+        # An object that the release does not make may be there already. One that it makes is taken to be
+        # there only if other files make it too.
         made = [each for its_key, each in made_by(release) if its_key == key]
         is_present = any(
             is_there(each, hook.resource, event) and not _is_new(key, each, event, release) for each in made
         )
-        return None if not made or is_present or cluster.holds(*key) is Answer.YES else made[0]
+        if not made or is_present or cluster.holds(*key) is Answer.YES:
+            return None
+        return None if left_by_others(cluster, release).find(key) else made[0]
 
     if hook.account.name != "default" and (account := absent(hook.account)):
         return _without_account(hook, event, account, release)

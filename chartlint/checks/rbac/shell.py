@@ -57,7 +57,8 @@ class _Reader:
             if found := self._take(_HERE_DOCUMENT):
                 self._awaited.append((found[1], call))
             elif self._take(_REDIRECTION):
-                self._word(closer, depth)
+                if not _OPERATOR.match(self._text, self._position):
+                    self._word(closer, depth)
             elif not (found := self._take(_OPERATOR)):
                 self._add(self._word(closer, depth), call)
             elif found[0].endswith("("):

@@ -10,7 +10,7 @@ from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.stock import Stock, left_by_others, made_by, plain_in
 from chartlint.model.access import Access, Doubt, Ruling
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import dotted, leaves
+from chartlint.model.data import KeyPath, dig, dotted, leaves
 from chartlint.model.release import Release
 
 
@@ -52,8 +52,12 @@ def values_vouch_for(key: Key, release: Release) -> bool:
     topic = "account" if key.kind == "ServiceAccount" else "role"
     names = re.compile(f"{topic}|rbac|psp|scc", re.I)
     switches = re.compile(rf"({topic}s?|^rbac)\.(create|enabled?)$|create\w*{topic}s?$", re.I)
+
+    def is_to_be_made(path: KeyPath) -> bool:
+        return path[-1] == "name" and dig(release.values, *path[:-1], "create") is True
+
     return any(
-        names.search(dotted(path)) if value == key.name else switches.search(dotted(path))
+        names.search(dotted(path)) and not is_to_be_made(path) if value == key.name else switches.search(dotted(path))
         for path, value in leaves(release.values)
         if value == key.name or value is False
     )

@@ -38,6 +38,7 @@ APPLY = "kubectl create secret generic a --dry-run=client -o yaml | kubectl appl
         (f"kubectl create -f - <<-END\n{MANIFEST}END", ["create jobs far"]),
         ("kubectl apply -f /etc/a.yaml; cat /etc/a.yaml | kubectl apply -f -", []),
         ("kubectl get pods > /tmp/pods 2> /dev/null", ["list pods shop"]),
+        ("mapfile -t PODS < <(kubectl get pods)", ["list pods shop"]),
         ("kubectl get pods --chunk-size 10", ["list pods shop"]),
         ('A="x$(kubectl get secret a -o "name")"; B=`kubectl get cm`', ["get secrets shop a", "list configmaps shop"]),
         ("kubectl get pods -l a=$(hostname) -n far", ["list pods far"]),

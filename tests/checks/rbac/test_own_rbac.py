@@ -45,6 +45,7 @@ def kept(body: Body, policy: str = "keep") -> Body:
         ([rule("metrics.k8s.io", "nodes pod", "peek")], ""),
         ([rule("policy", "podsecuritypolicies", "use"), rule("core", "namespaces", "get")], ""),
         ([rule("rbac.authorization.k8s.io", "clusterroles", "bind")], ""),
+        ([rule("core", "secrets", "unsafe-delete-ignore-read-errors")], ""),
         ([rule("*", "*", "*")], ""),
     ],
 )
@@ -52,6 +53,12 @@ def test_dead_rules(rules: list[Body], expected: str) -> None:
     found = verdicts(dead_rule.check, release_of(role("app", "shop", *rules)), cluster_of())
 
     assert [expected in each for each in found] == [True] * bool(expected), found
+
+
+def test_a_security_policy_can_be_used_in_its_old_group() -> None:
+    release = release_of(role("app", "shop", rule("extensions", "podsecuritypolicies", "use")))
+
+    assert verdicts(dead_rule.check, release, cluster_of(minor=21)) == []
 
 
 def test_a_group_is_wrong_only_once_it_stops_serving() -> None:
@@ -92,6 +99,19 @@ def test_an_account_that_the_change_brings_is_too_late_for_its_upgrade() -> None
 
     assert after(APP) == []
     assert after() == ["error: the pre-upgrade hook Job migrate runs as ServiceAccount app, which does not exist yet"]
+
+
+def test_another_release_may_have_left_the_account() -> None:
+    release, other = release_of(hook(JOB, "pre-install"), hook(APP, "post-install")), release_of(APP, label="base")
+
+    assert len(verdicts(hook_account.check, release, cluster_of([], release))) == 1
+    assert verdicts(hook_account.check, release, cluster_of([], release, other)) == []
+
+
+def test_an_account_that_the_values_ask_for_is_not_made_elsewhere() -> None:
+    release = release_of(JOB, values={"serviceAccount": {"create": True, "name": "app"}})
+
+    assert len(verdicts(references.missing_account, release, cluster_of())) == 1
 
 
 def test_an_upgrade_runs_the_hooks_of_its_own_render() -> None:
