@@ -48,6 +48,16 @@ def name_code(release: Release, resource: Resource) -> str:
     return "\n".join(_behind(release, code, _code(each)) for code, each in named if code)
 
 
+def asks_which_action(release: Release, resource: Resource) -> bool:
+    """Whether an install may render the object while an upgrade does not."""
+    return bool(re.search(r"\.Release\.(IsInstall|IsUpgrade|Revision)", conditions(release, resource)))
+
+
+def subchart_of(resource: Resource) -> tuple[str, ...]:
+    """The key under which the values of the object's own chart lie."""
+    return tuple(re.findall(r"(?:^|/)charts/([^/]+)", resource.origin.file))
+
+
 def is_named_by_revision(release: Release, resource: Resource) -> bool:
     return ".Release.Revision" in name_code(release, resource)
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.model.data import KeyPath, as_text, dotted, leaves, text_at
+from chartlint.checks.templates import name_code, subchart_of
+from chartlint.model.data import KeyPath, as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import ChartField, Pointer, Value
 from chartlint.model.release import Release, Variation
+from chartlint.model.resource import Resource
 
 _VERSION_WORDS = {"version", "tag", "revision", "rev", "release", "build", "commit", "sha", "digest", "ref"}
 _WORD = re.compile(r"[a-z]+(?=version)|[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
@@ -36,6 +38,20 @@ def movers(release: Release) -> Iterator[Mover]:
         if text and (_names_a_version(path) or _holds_a_tag(text, image_tags)):
             variations = tuple(Variation(values={path: _stepped(value, step)}) for step in steps)
             yield Mover(f"the value {dotted(path)}", Value(path), variations)
+
+
+def unset_movers(release: Release, resources: Sequence[Resource]) -> Iterator[Mover]:
+    """The versions that these names read and that have no value here, as when a pipeline sets them."""
+    paths = (
+        (*subchart_of(each), *keys.split("."))
+        for each in resources
+        for keys in re.findall(r"\.Values\.([\w.]*\w)", name_code(release, each))
+    )
+    for path in dict.fromkeys(paths):
+        holder = dig(release.values, *path[:-1])
+        if _names_a_version(path) and isinstance(holder, dict) and holder.get(path[-1]) in (None, ""):
+            at = Value(path) if path[-1] in holder else None
+            yield Mover(f"the value {dotted(path)}", at, (Variation(values={path: "9.9.9"}),))
 
 
 def all_at_once(inputs: Sequence[Mover]) -> Variation:

@@ -165,7 +165,7 @@ def _pod(old: Resource, new: Resource) -> Iterator[Refusal]:
 def _service(old: Resource, new: Resource) -> Iterator[Refusal]:
     types = [text_at(each.body, "spec", "type") for each in (old, new)]
     path = ("spec", "clusterIP")
-    had, wanted = (text_at(each.body, *path) for each in (old, new))
+    had, wanted = (text_at(each.body, *path) or text_at(each.body, "spec", "clusterIPs", 0) for each in (old, new))
     if "ExternalName" in types or any(map(is_unknown, (*types, had, wanted))):
         return
     # An address that is newly written may be the one that the Service was given.

@@ -56,6 +56,12 @@ def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
             '{{ $_ := lookup "v1" "Secret" "default" "c" }}\n' + manifest("Secret", "c", hook("pre-upgrade")),
             None,
         ),
+        "if-missing": (
+            only_if('not (lookup "v1" "PersistentVolumeClaim" "default" "j")', claim("j", hook("pre-upgrade"))),
+            None,
+        ),
+        "new-each-time": (manifest("Secret", "d{{ .Release.Revision }}", hook("pre-upgrade")), None),
+        "set-by-a-pipeline": (manifest("Secret", 'e-{{ .Values.version | default "dev" }}', KEEP), "moving-name"),
         "hashed": (manifest("ConfigMap", '{{ include "hashed" . }}', KEEP), "moving-name"),
         "hashed-in-steps": (
             '{{ $text := include "routes" . }}{{ $sum := sha1sum $text }}\n'

@@ -75,6 +75,13 @@ def test_a_chart_alone(tmp_path: Path) -> None:
         "always-there": (only_if(f"not {live('Namespace', 'kube-system')}", manifest("Namespace", "kube-system")),),
         "versioned-claim": (claim("c{{ .Chart.Version }}"), "moving-name", "warning"),
         "digit-in-claim": (claim("{{ .Release.Name }}-s3"),),
+        "hook-a-version": (
+            manifest(
+                "Secret",
+                "j{{ .Chart.Version }}",
+                "annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed}",
+            ),
+        ),
         "kept-once": (only_if(".Release.IsInstall", claim("b", KEEP)), "install-only", "warning"),
         "unused-once": (only_if(".Release.IsInstall", secret("g", "YQ==")),),
         "tag-in-selector": (deployment("{{ .Values.tag }}", "a"), "moving-field", "warning"),

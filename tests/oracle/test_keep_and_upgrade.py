@@ -142,6 +142,27 @@ def test_a_nameless_entry_stops_helm_3_until_its_list_goes(site: oracle.Site, he
     deploy(site, page.mended)
 
 
+def test_a_hook_meets_its_object_under_helm_3(site: oracle.Site, other_site: oracle.Site, helm: Path) -> None:
+    page = pages.page("upgrade/hook-exists")
+    name, text = "templates/settings.yaml", page.failing.files["templates/settings.yaml"]
+    ordinary = Example(page.failing.files | {name: text.partition("  annotations:")[0]})
+    brief = page.failing.files | {name: text.replace("hook-failed", "hook-succeeded")}
+
+    for where, example, level in (
+        (site, page.failing, "warning"),
+        (other_site, Example(brief, ("--base", "HEAD"), before=ordinary), "error"),
+    ):
+        findings = where.predict(example).of(page.rule)
+        deploy(where, example.before or example)
+        attempt = where.deploy(example)
+        assert [each.level for each in findings] == [level] * (helm == programs.helm("3"))
+        if findings:
+            where.assert_fails(attempt, findings[0].outcome)
+        else:
+            assert attempt.succeeded, attempt.output
+    deploy(site, page.mended)
+
+
 def test_recreate_is_refused_only_server_side(site: oracle.Site, other_site: oracle.Site, helm: Path) -> None:
     page = pages.page("upgrade/recreate-strategy")
     findings = site.predict(page.failing).of(page.rule)

@@ -3,7 +3,7 @@
 import re
 
 from chartlint.checks.change import Change
-from chartlint.checks.templates import conditions
+from chartlint.checks.templates import conditions, subchart_of
 from chartlint.model.data import KeyPath, dig, has, list_at, text_at
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
@@ -36,7 +36,7 @@ def cause_of_dropping(change: Change, old: Resource) -> tuple[Pointer, str]:
 
 def _switch_of(change: Change, old: Resource) -> KeyPath | None:
     """A changed value that the object's subchart, or a condition around it, hangs on."""
-    subchart = tuple(re.findall(r"(?:^|/)charts/([^/]+)", old.origin.file))
+    subchart = subchart_of(old)
     switches: set[KeyPath] = {(*subchart, "enabled")} if subchart else set()
     for each in list_at(change.new.metadata, "dependencies"):
         if subchart and subchart[0] in (text_at(each, "name"), text_at(each, "alias")):

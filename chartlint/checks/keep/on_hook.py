@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chartlint.checks.change import delete_policies
 from chartlint.checks.generated import is_looked_up
 from chartlint.checks.keep.policy import ANNOTATION, POLICY, loss_with
+from chartlint.checks.templates import asks_which_action, conditions, is_named_by_revision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -36,10 +37,19 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _deleted_when(hook: Resource, release: Release) -> str:
     policies = delete_policies(hook)
-    actions = {event.partition("-")[2] for event in hook.hook_events} & {"install", "upgrade", "rollback"}
+    actions = {event.partition("-")[2] for event in hook.hook_events} & {"install", "upgrade", "rollback", "delete"}
     if actions and "hook-succeeded" in policies:
         return "as soon as it has run"
-    is_carried_over = hook.kind in ("Secret", "ConfigMap") and is_looked_up(release, hook)
-    if not actions or "before-hook-creation" not in policies or hook.kind in _STATELESS or is_carried_over:
+    if "before-hook-creation" not in policies or hook.kind in _STATELESS or _spares_itself(hook, release):
+        return ""
+    actions -= {"delete", "upgrade"} if asks_which_action(release, hook) else {"delete"}
+    if not actions:
         return ""
     return "at a reinstall" if actions == {"install"} else f"at every {max(actions)}"
+
+
+def _spares_itself(hook: Resource, release: Release) -> bool:
+    """It carries its data over, is rendered only while it is missing, or has a new name each time."""
+    if is_looked_up(release, hook) and (hook.kind in ("Secret", "ConfigMap") or "lookup" in conditions(release, hook)):
+        return True
+    return is_named_by_revision(release, hook)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from chartlint.checks.change import as_upgrade_of
 from chartlint.checks.templates import is_named_by_content, is_named_by_time
-from chartlint.checks.versions import all_at_once, movers
+from chartlint.checks.versions import all_at_once, movers, unset_movers
 from chartlint.model.finding import Unchecked
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, Variation
@@ -40,7 +40,7 @@ def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renam
 
 
 def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renaming | Unchecked]:
-    inputs, live = list(movers(release)), as_upgrade_of(release).live
+    inputs, live = [*movers(release), *unset_movers(release, suspects)], as_upgrade_of(release).live
 
     def render(variation: Variation) -> Release | None:
         """The chart may reuse the name that it finds in the cluster."""

@@ -1,6 +1,5 @@
 """Objects that only an install renders, and that the first upgrade therefore drops."""
 
-import re
 from collections.abc import Iterator
 
 from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of
@@ -8,7 +7,7 @@ from chartlint.checks.generated import names
 from chartlint.checks.identity import Identity, identity, manifest_of
 from chartlint.checks.keep import policy
 from chartlint.checks.neighbours import rendered_named
-from chartlint.checks.templates import conditions
+from chartlint.checks.templates import asks_which_action, conditions
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level, Unchecked
@@ -17,7 +16,6 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, doubted
 
-_ASKS_WHICH_ACTION = re.compile(r"\.Release\.(IsInstall|IsUpgrade|Revision)")
 _BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
@@ -52,12 +50,12 @@ def _is_guarded(resource: Resource, release: Release) -> bool:
     # A CRD's own API is served once the install has made it.
     asks_for_its_api = resource.kind == "CustomResourceDefinition" and "APIVersions" in code
     looks_for_itself = "lookup" in code and any(each.name in ("", resource.name) for each in release.lookups)
-    return bool(_ASKS_WHICH_ACTION.search(code)) or asks_for_its_api or looks_for_itself
+    return asks_which_action(release, resource) or asks_for_its_api or looks_for_itself
 
 
 def _is_there_already(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
     """A template that looks before it renders then never makes the object, and so never drops it."""
-    if _ASKS_WHICH_ACTION.search(conditions(release, resource)):
+    if asks_which_action(release, resource):
         return Answer.NO
     owner = release.helm_release
     home = (owner.namespace, HelmRelease(owner).storage_namespace) if owner else (release.namespace,)

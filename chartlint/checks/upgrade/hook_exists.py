@@ -1,0 +1,82 @@
+"""A hook of the upgrade that finds its object in the cluster, which Helm 3 neither deletes nor patches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from chartlint.checks.applying import is_server_side, may_upgrade_server_side
+from chartlint.checks.change import Change, as_upgrade_of, delete_policies, on_change
+from chartlint.checks.keep.doubts import doubt_about
+from chartlint.checks.templates import is_named_by_content, is_named_by_time
+from chartlint.checks.versions import all_at_once, movers
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dig
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, Verdicts, doubted
+
+_POLICY = ("metadata", "annotations", "helm.sh/hook-delete-policy")
+_HELP = "add before-hook-creation to the delete policy"
+
+
+def check(release: Release, cluster: Cluster) -> Verdicts:
+    hooks = _hooks_that_clear_nothing(release, cluster)
+    if not hooks:
+        return
+    met = [each for each in _was_ordinary(release, cluster) if isinstance(each, Problem)]
+    yield from met
+    left = [each for each in hooks if "hook-succeeded" not in delete_policies(each) and not _expires(each)]
+    if met or not left:
+        return
+    later = release.variant(replace(all_at_once(list(movers(release))), live=as_upgrade_of(release).live))
+    for hook in left:
+        if _renders(later, hook) and not is_named_by_content(release, hook):
+            yield Problem(
+                Level.WARNING,
+                f"nothing deletes the hook {hook} once it has succeeded, so Helm 3 fails the upgrade after that",
+                Field(hook, _POLICY),
+                "this replaces the default, before-hook-creation",
+                outcome="already exists",
+                help=_HELP,
+                gist=hook.kind,
+            )
+
+
+@on_change
+def _was_ordinary(change: Change) -> Iterator[Problem]:
+    """The old object is pruned only after the pre-upgrade hooks."""
+    for hook in _hooks_that_clear_nothing(change.new, change.cluster):
+        old = change.twin(hook, change.old)
+        is_there = old in change.before.values() and "pre-upgrade" in hook.hook_events
+        if old and is_there and not _expires(old) and _renders(change.as_upgrade, hook):
+            problem = Problem(
+                Level.WARNING if may_upgrade_server_side(change.new, change.cluster) else Level.ERROR,
+                f"{hook} becomes a hook while the ordinary one is still there, so Helm 3 fails the upgrade",
+                Field(hook, _POLICY),
+                "does not delete the old one first",
+                related=((Field(old), "it was an ordinary object"),),
+                outcome="already exists",
+                help=_HELP,
+            )
+            yield doubted(problem, doubt_about(change, old))
+
+
+def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resource]:
+    if release.helm_release and dig(release.helm_release.body, "spec", "upgrade", "disableHooks") is True:
+        return []
+    return [
+        each
+        for each in release.resources
+        if {"pre-upgrade", "post-upgrade"}.intersection(each.hook_events) and each.name
+        if "before-hook-creation" not in delete_policies(each) and not is_named_by_time(release, each)
+        if is_server_side(each, release, cluster) is not Answer.YES
+    ]
+
+
+def _expires(resource: Resource) -> bool:
+    return dig(resource.body, "spec", "ttlSecondsAfterFinished") is not None
+
+
+def _renders(variant: Release | None, hook: Resource) -> bool:
+    return bool(variant and str(hook) in map(str, variant.resources))
