@@ -25,4 +25,5 @@ def _secret_values_at(problem: Problem, built: Built) -> set[str]:
         return set()
     is_all_its_own = all(each.resource in built.release.resources for each in fields)
     releases = filter(None, (built.release, None if is_all_its_own else built.release.previous()))
-    return {value for each in releases for value in secret_values(each.values) if any(value in x for x in texts)}
+    quoted = {value for each in releases for value in secret_values(each.values) if any(value in x for x in texts)}
+    return quoted - {built.release.name}

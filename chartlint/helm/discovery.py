@@ -7,6 +7,7 @@ guards take the wrong branch. Asking this instead gives templates the capabiliti
 from collections.abc import Iterable
 from typing import Any
 
+from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi
 from chartlint.kube.serving import is_third_party
@@ -75,11 +76,15 @@ class Discovery:
                 groups.setdefault(group, []).append({"groupVersion": api_version, "version": version})
         return [{"name": name, "versions": each, "preferredVersion": each[0]} for name, each in groups.items()]
 
+    def _is_unknown(self, api_version: str) -> bool:
+        """A third party's API is unknown, not absent, so a lookup of it must not fail. Flux's are known by group."""
+        group = group_of(api_version)
+        return is_third_party(api_version) and not (is_flux_group(group) and group in map(group_of, self._resources))
+
     def _within(self, api_version: str, rest: list[str]) -> Json | None:
         resources = self._resources.get(api_version, [])
         if not rest:
-            # A third party's API is unknown, not absent, so a lookup of it must not fail the render.
-            if resources or is_third_party(api_version) or api_version in self._tolerated:
+            if resources or self._is_unknown(api_version) or api_version in self._tolerated:
                 return {"kind": "APIResourceList", "groupVersion": api_version, "resources": resources}
             self.last_refused = api_version
             return None

@@ -91,8 +91,9 @@ class Renderer:
 
     def _attempt(self, request: Request, crds: list[CrdFile]) -> _Attempt:
         """Run helm, and again while it fails on something that a real cluster may have."""
-        assumptions = Assumptions(self.custom | custom_apis([*resources_in(crds), *request.live]))
-        live = [as_stored(each, request.namespace) for each in request.live]
+        present = [*request.live, *resources_in(crds)]  # Helm installs crds/ before it renders
+        assumptions = Assumptions(self.custom | custom_apis(present))
+        live = [as_stored(each, request.namespace) for each in present]
         passed_over: list[Fault] = []
         for _ in range(_MOST_ATTEMPTS):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)

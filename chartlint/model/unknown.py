@@ -6,7 +6,7 @@ from typing import Any
 from chartlint.model.data import KeyPath, leaves
 
 UNKNOWN = "chartlint-unknown-value"
-_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Z]|^\$|@[\w.]+@|%\w+%|__[A-Z_]+__|<[\w -]+>|^<.*>$")
+_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Z]|^\$|@[\w.]+@|%\w+%|__[A-Z_]+__|\{[A-Z_]{2,}\}|<[\w -]+>|^<.*>$")
 
 
 def is_unknown(value: Any) -> bool:

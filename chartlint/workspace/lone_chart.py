@@ -17,9 +17,12 @@ from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
 from chartlint.helm.values import layers_in, read_values
+from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place
+from chartlint.model.pointer import Field
 from chartlint.model.release import Cause, UnreadValue
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
@@ -28,6 +31,7 @@ from chartlint.workspace.unit import Built, Sort
 
 _FOR_AN_ENVIRONMENT = re.compile(r"(values[-._/][^/]+|[^/]+[-._]values)\.ya?ml")
 _MOST_TRIED = 3
+_LONGEST_NAME = {"CronJob": 52}
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class LoneChart:
             return self._unbuilt(sort, label, error)
         built = built_from(sort, self.subject, label, self.renderer, request, render)
         unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
-        return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
+        release = replace(built.release, installer=self.install.installer, unread_values=unread)
+        return replace(built, release=release, temper=partial(self._under_other_names, request, render))
 
     def fingerprint(self) -> str:
         try:
@@ -121,6 +126,21 @@ class LoneChart:
 
         given = merged(*(layer.data for file in files for layer in layers_in(file)))
         return unread_values(chart, given, self.renderer.cache)
+
+    def _under_other_names(self, request: Request, render: Render, problem: Problem) -> Problem:
+        """Where the release's name is only a guess, a shorter one may keep a field within its limit."""
+        at = problem.at
+        if self.install.name or not isinstance(at, Field) or at.resource not in render.resources:
+            return problem
+        limit = _LONGEST_NAME.get(at.resource.kind, 63)
+        if len(text := text_at(at.resource.body, *at.path)) < limit or request.name not in text:
+            return problem
+        with contextlib.suppress(InvalidChartError, CannotRenderError):
+            others = self.renderer.render(replace(request, name="a")).resources
+            twins = (each for each in others if each.origin == at.resource.origin)
+            if any(len(text_at(each.body, *at.path)) < limit for each in twins):
+                return doubted(problem, f"if the release is named {request.name}; pass --release-name")
+        return problem
 
     def _excused(self, render: Render, request: Request) -> Render:
         """A template may fail only for lack of values that the chart is always given."""

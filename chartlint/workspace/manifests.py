@@ -25,7 +25,7 @@ from chartlint.workspace.unit import Built, Sort
 
 STDIN = "<stdin>"
 _TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
-_TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|^\s*#@", re.M)
+_TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|\{[A-Z_]{2,}\}|^\s*#@", re.M)
 # Configuration of other programs, in the shape of an object.
 _NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")
 

@@ -153,3 +153,27 @@ def test_the_report_does_not_depend_on_jobs_or_the_cache(tmp_path: Path) -> None
 
     assert runs[0].stdout == runs[1].stdout
     assert len(old_apis(runs[0])) == 3
+
+
+def test_a_lookup_finds_what_crds_has_installed(tmp_path: Path) -> None:
+    lookup = (
+        '{{ lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "widgets.example.com" | empty | quote }}'
+    )
+    write(tmp_path, chart({"crds/widgets.yaml": WIDGETS, "templates/a.yaml": config_map(absent=lookup)}))
+
+    assert rendered_data(tmp_path)["settings"] == {"absent": "false"}
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "level"),
+    [
+        ("{{ .Release.Name }}-{{ .Chart.Name }}", (), "warning"),
+        ("{{ .Release.Name }}-{{ .Chart.Name }}", ("--release-name", "r" * 40), "error"),
+        ("{{ .Chart.Name }}-{{ .Chart.Name }}", (), "error"),
+    ],
+)
+def test_a_guessed_release_name_makes_no_name_too_long(name: str, flags: tuple, level: str, tmp_path: Path) -> None:
+    service = f"apiVersion: v1\nkind: Service\nmetadata:\n  name: {name}\nspec: {{ports: [{{port: 80}}]}}\n"
+    write(tmp_path, chart({"templates/a.yaml": service}, name="c" * 40))
+
+    assert check(tmp_path, *flags).only("chart/invalid-field").level == level

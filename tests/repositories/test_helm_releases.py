@@ -225,3 +225,21 @@ def test_a_chart_sees_the_apis_of_the_target_flux(tmp_path, flux, expected):
     template = config_map("a", has=" ".join(guards))
     fleet(tmp_path, {"charts/web/templates/echo.yaml": template, "apps/web.yaml": release()})
     assert rendered(tmp_path, "--flux-version", flux)[0]["data"]["has"] == expected
+
+
+def test_a_chart_lacks_the_files_that_its_source_leaves_out(tmp_path):
+    listing = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Chart.Name }}\ndata:\n"
+    listing += '{{- range $name, $_ := .Files.Glob "files/*" }}\n  {{ base $name }}: ""\n{{- end }}\n'
+    files = {"templates/echo.yaml": listing, "files/logo.png": "", "files/kept.txt": ""}
+    charts = cli.chart(files, "charts/web") | cli.chart(files, "charts/web/charts/db")
+    fleet(tmp_path, charts | {"apps/web.yaml": release()})
+
+    assert [list(each["data"]) for each in rendered(tmp_path) if each["kind"] == "ConfigMap"] == [["kept.txt"]] * 2
+
+
+@pytest.mark.parametrize(("version", "levels"), [("v2", []), ("v2beta1", ["error"])])
+def test_a_lookup_fails_in_an_api_that_flux_has_removed(tmp_path, version, levels):
+    lookup = f'{{{{ $_ := lookup "helm.toolkit.fluxcd.io/{version}" "HelmRelease" "" "" }}}}'
+    fleet(tmp_path, {"charts/web/templates/a.yaml": lookup, "apps/web.yaml": release()})
+
+    assert [each.level for each in cli.check(tmp_path, "--flux-version", "2.7").of("skew/unserved-lookup")] == levels

@@ -97,9 +97,9 @@ class ChartSpec:
         return Packaged(_with_suffix(packaged, suffix), chart, layers)
 
     def _local(self, supplier: Supplier, root: Path) -> Chart:
-        if path := self.local_path:
-            return supplier.complete(supplier.load(root / path, root), root)
         folder = in_source(self.name)
+        if self.tree and (path := self.local_path):
+            return supplier.complete(_as_in_artifact(supplier.load(root / path, root), self.tree, folder), root)
         is_folder = self.tree and self.tree.is_folder(folder)
         absence = self.tree.absence(join(folder, "Chart.yaml") if is_folder else folder) if self.tree else Absence()
         cause = "has no Chart.yaml" if is_folder and absence.reason == Absence().reason else absence.reason
@@ -217,6 +217,20 @@ def _legacy(placed: Placed, sources: Sources) -> ChartSpec:
 def _by_folder_name(path: str) -> Wanted:
     """A mirror may hold the chart of a foreign Git source."""
     return Wanted("", posixpath.basename(in_source(path)).removeprefix("."))
+
+
+def _as_in_artifact(chart: Chart, tree: Tree, folder: str) -> Chart:
+    """Without what the source leaves out, such as images."""
+    if chart.location.member is not None:
+        return chart
+    lacking = (name for name in chart.files if join(folder, name) not in tree.files)
+    left_out = {name for name in lacking if tree.absence(join(folder, name)).is_certain} - {"Chart.yaml"}
+    subcharts = tuple(
+        _as_in_artifact(each, tree, join(folder, posixpath.relpath(each.location.file, chart.location.file)))
+        for each in chart.subcharts
+    )
+    files = {name: data for name, data in chart.files.items() if name not in left_out}
+    return replace(chart, files=files, subcharts=subcharts) if left_out or subcharts != chart.subcharts else chart
 
 
 def _layers_of(source: Source) -> list[Layer]:
