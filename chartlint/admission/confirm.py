@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from chartlint.checks.keep.doubts import doubt_by_a_hook
 from chartlint.checks.keep.policy import ANNOTATION
-from chartlint.checks.rbac.surroundings import pod_may
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube import apis, immutable
 from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster
 from chartlint.live.session import Sighting
-from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.data import list_at, text_at
 from chartlint.model.pointer import Field
@@ -52,16 +50,7 @@ def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
 
 
 def _unless_by_a_hook(problem: Problem, live: Resource, cluster: LiveCluster) -> Problem:
-    """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
-    release = cluster.subject
-    hooks = [each for each in workloads_of(release) if "pre-upgrade" in each.resource.hook_events]
-    if not hooks or not isinstance(endpoint := cluster.session.endpoint(live.api_version, live.kind), dict):
-        return problem
-    ways = [(verb, endpoint["name"] + part) for verb in ("delete", "patch", "update") for part in ("", "/status")]
-    rights = [Access(verb, live.group, resource, live.namespace, live.name) for verb, resource in ways]
-    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
-    hook = next(able, None)
-    return doubted(problem, f"unless the hook {hook.resource} sees to that first") if hook else problem
+    return doubted(problem, doubt_by_a_hook(cluster.subject, live, live.namespace, cluster))
 
 
 def _live(resource: Resource, cluster: LiveCluster) -> Sighting:

@@ -1,22 +1,20 @@
 """How an object reaches the API server, and what the server reads in it."""
 
-import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from chartlint.checks.pods.controllers import feature_gate
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release
 from chartlint.kube.decoding import Decoded, decode
-from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import KeyPath, dig, has, leaves, map_at, text_at
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import KeyPath, dig, has, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.unknown import is_unknown
+from chartlint.model.unknown import has_placeholder, is_unknown
 
-_PLACEHOLDER = re.compile(r"\$[{(]|\{\{|^\$|^<.*>$")
 _SHARING_MARKS = ("kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/prune")
-_HELM_3_DEFAULTS = re.compile(r"UseHelm3Defaults=(true|1)\b", re.I)
 # Several rules read each object.
 _DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
 
@@ -56,12 +54,8 @@ def installs_server_side(helm_release: Resource, cluster: Cluster) -> bool:
     return chosen if isinstance(chosen, bool) else not keeps_helm_3_defaults(cluster)
 
 
-@once_a_cluster
 def keeps_helm_3_defaults(cluster: Cluster) -> bool:
-    """The feature gate of helm-controller, in its arguments or in a patch of the Flux Operator."""
-    holders = (each for kind in ("Deployment", "FluxInstance", "HelmRelease") for each in cluster.objects(kind))
-    settings = (each for each in holders if "helm-controller" in each.name or "flux" in each.name)
-    return any(_HELM_3_DEFAULTS.search(str(value)) for each in settings for _, value in leaves(each.body))
+    return feature_gate("HelmRelease", "UseHelm3Defaults", cluster) is True
 
 
 def is_through_kustomize(release: Release) -> bool:
@@ -97,4 +91,4 @@ def nearest(resource: Resource, path: KeyPath) -> Field:
 
 
 def _may_be_filled_in(value: Any) -> bool:
-    return isinstance(value, str) and (is_unknown(value) or bool(_PLACEHOLDER.search(value)))
+    return isinstance(value, str) and (is_unknown(value) or has_placeholder(value))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -33,11 +34,7 @@ def with_helpers(release: Release, code: str, file: str = "") -> Iterator[str]:
 
 def conditions(release: Release, resource: Resource) -> str:
     """The code that may decide whether the object is rendered at all."""
-    text = release.template(resource.origin.file)
-    kinds = list(re.finditer(r"^kind:", text, re.M))
-    code = _code(text[: kinds[-1].start()] if kinds else text)
-    tests = "\n".join(re.findall(r"^\{\{-?\s*(?:else\s+)?(?:if|with|range)\b.*", code, re.M))
-    return _behind(release, tests if kinds else code, code)
+    return _behind(release, *_tests_in(release.template(resource.origin.file)))
 
 
 def name_code(release: Release, resource: Resource) -> str:
@@ -75,6 +72,16 @@ def is_named_by_content(release: Release, resource: Resource) -> bool:
     return bool(_CONTENT.search(_behind(release, "\n".join(_HASHING.findall(code)), code)))
 
 
+@lru_cache(maxsize=16)
+def _tests_in(text: str) -> tuple[str, str]:
+    """With all the code before the last object. One template may hold megabytes of CRDs, each of which asks."""
+    last = f"\n{text}".rfind("\nkind:")
+    code = _code(text if last < 0 else text[:last])
+    tests = "\n".join(re.findall(r"^\{\{-?\s*(?:else\s+)?(?:if|with|range)\b.*", code, re.M))
+    return code if last < 0 else tests, code
+
+
+@lru_cache(maxsize=256)
 def _code(text: str) -> str:
     return "\n".join(action.replace("\n", " ") for action in _ACTION.findall(text))
 

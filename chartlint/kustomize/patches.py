@@ -40,19 +40,17 @@ class Patch:
     def missed_for_its_version(self, bodies: Sequence[Any]) -> Any:
         """An object that the target would select but for its `group` or `version`, if it selects none as it is."""
         stated = {key: self.target[key] for key in ("group", "version", "kind") if self.target.get(key)}
-        if "kind" not in stated or len(stated) == 1 or any(_selects(stated, body) for body in bodies):
+        if "kind" not in stated or len(stated) == 1 or any(selects(stated, body) for body in bodies):
             return None
         loose = {key: value for key, value in self.target.items() if key not in ("group", "version")}
         # Kinds of one name in two groups are two things, unless Kubernetes moved one out of `extensions`.
         loose |= {} if stated.get("group") in (None, "extensions") else {"group": stated["group"]}
-        return next((body for body in bodies if _selects(loose, body)), None)
+        return next((body for body in bodies if selects(loose, body)), None)
 
     def documents_for(self, built: Any, written: Any) -> list[int]:
         """Which of its documents may have met an object, somewhere between how it is written and how it is built."""
         if self.target:
-            return (
-                list(range(len(self.values))) if any(_selects(self.target, each) for each in (built, written)) else []
-            )
+            return list(range(len(self.values))) if any(selects(self.target, each) for each in (built, written)) else []
         first, last = (as_text(dig(each, "metadata", "name")) for each in (written, built))
         return [
             index
@@ -78,7 +76,7 @@ def patches_of(tree: Tree, plan: Plan) -> list[Patch]:
     return patches
 
 
-def _selects(target: Mapping[str, Any], body: Any) -> bool:
+def selects(target: Mapping[str, Any], body: Any) -> bool:
     api_version = text_at(body, "apiVersion")
     facts = {
         "group": group_of(api_version),

@@ -51,6 +51,7 @@ class Fault:
     api_version: str = ""  # that a lookup asked for
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
     fix: Fix | None = field(default=None, compare=False)
+    gist: str = ""  # what makes it the same fault in another build, if the message names this one
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
 
 
 def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request: Request, render: Render) -> Built:
+    @cache
     def template(file: str) -> str:
         _, owner, name = request.chart.owner_of(file)
         return owner.source(name).text

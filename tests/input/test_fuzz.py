@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.admission.protocol import MalformedError, answer, read_request
+from chartlint.checks.pods.workloads import Container
 from chartlint.checks.rbac.kubectl import commands_in
-from chartlint.checks.rbac.workloads import Container
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import YamlError

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.kubectl import commands_in
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.documents.reader import read_all
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.kube.rbac.users import account_user

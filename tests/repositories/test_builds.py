@@ -77,6 +77,17 @@ def test_a_patch_that_a_parent_hands_down_is_traced_to_the_parent(tmp_path):
     assert lines(tmp_path, cli.check(tmp_path), SPEC) == [("error", "clusters/prod/kustomization.yaml", "value: 1d")]
 
 
+def test_a_stale_patch_that_is_handed_down_to_many_is_reported_once(tmp_path):
+    stale = {"target": {"kind": "HelmRelease", "version": "v2beta1"}, "patch": "- {op: remove, path: /spec/values}"}
+    handed_down = {
+        "target": {"kind": "Kustomization"},
+        "patch": yaml([{"op": "add", "path": "/spec/patches", "value": [stale]}]),
+    }
+    teams = joined(kustomization("a", "./a"), kustomization("b", "./b"))
+    files = {"apps/teams.yaml": teams, "a/web.yaml": release("a"), "b/web.yaml": release("b")}
+    assert len(cli.check(fleet(tmp_path, files, patches=[handed_down])).of("release/stale-patch")) == 1
+
+
 def test_flux_edits_the_kustomization_in_place(tmp_path):
     files = {
         "apps/kustomization.yaml": listing("web.yaml", namePrefix="own-", namespace="own"),

@@ -84,6 +84,15 @@ def test_the_operators_patches_reach_the_root_and_the_controllers(tmp_path):
     assert check(tmp_path, files).only("release/cross-namespace").file == "prod/web.yaml"
 
 
+@pytest.mark.parametrize(("component", "refused"), [("helm-controller", 1), ("kustomize-controller", 0)])
+def test_the_operators_patch_reaches_the_controller_with_its_label(tmp_path, component, refused):
+    flag = [{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--no-cross-namespace-refs=true"}]
+    target = {"kind": "Deployment", "labelSelector": f"app.kubernetes.io/component in ({component})"}
+    spec = {"sync": {"url": URL, "path": "entry"}, "kustomize": {"patches": [{"target": target, "patch": yaml(flag)}]}}
+    files = {"flux.yaml": made("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux-system", spec=spec)}
+    assert len(check(tmp_path, files | CHART | {"entry/web.yaml": release()}).of("release/cross-namespace")) == refused
+
+
 def test_a_kustomization_in_its_own_folder_is_no_second_cluster(tmp_path):
     fleet(tmp_path, {"apps/web.yaml": release(), "apps/self.yaml": kustomization("apps", "./apps")})
     assert cli.check(tmp_path).summary.releases == 1

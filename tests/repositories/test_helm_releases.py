@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tests.support import cli
+from tests.support.changes import claim
 from tests.support.chart_servers import Server, files_of, run, without_user_settings
 from tests.support.flux import (
     OLD_BUDGET,
@@ -243,3 +244,22 @@ def test_a_lookup_fails_in_an_api_that_flux_has_removed(tmp_path, version, level
     fleet(tmp_path, {"charts/web/templates/a.yaml": lookup, "apps/web.yaml": release()})
 
     assert [each.level for each in cli.check(tmp_path, "--flux-version", "2.7").of("skew/unserved-lookup")] == levels
+
+
+def test_a_harmful_bump_is_reported_at_the_tag_that_changed(tmp_path):
+    def pinned(tag):
+        return {
+            "apps/source.yaml": source("OCIRepository", "db", "oci://registry.example.com/db", "apps", ref={"tag": tag})
+        }
+
+    mirror = cli.chart({"templates/claim.yaml": claim()}, "mirror/old", name="db", version="1.0.0")
+    mirror |= cli.chart({}, "mirror/new", name="db", version="2.0.0")
+    fleet(
+        tmp_path,
+        mirror | pinned("1.0.0") | {"apps/db.yaml": release("db", chartRef={"kind": "OCIRepository", "name": "db"})},
+    )
+    cli.write(tmp_path, pinned("2.0.0"))
+
+    report = cli.check(tmp_path, "--base", "HEAD", "--chart-mirror", "mirror")
+
+    assert lines(tmp_path, report, "upgrade/data-deleted") == [("error", "apps/source.yaml", "tag: 2.0.0")]

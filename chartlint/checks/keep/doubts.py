@@ -2,16 +2,20 @@
 
 from chartlint.checks.change import Change
 from chartlint.checks.generated import is_looked_up
+from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.surroundings import pod_may
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.checks.templates import conditions, own_code, with_helpers
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.decoding import decode
 from chartlint.kube.validation.objects import is_put_off, refusals
 from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, has, map_at
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+
+_EDITS = ("delete", "patch", "update")
 
 
 def doubt_about(change: Change, old: Resource) -> str:
@@ -22,8 +26,7 @@ def doubt_about(change: Change, old: Resource) -> str:
         return "unless upgrade.preserveValues carries the old values over"
     if _newly_asks_the_cluster(change, old):
         return "unless the template finds what it looks for in the cluster"
-    hook = _hook_that_may_edit(change, old)
-    return f"unless the hook {hook} sees to that first" if hook else ""
+    return doubt_by_a_hook(change.new, old, change.old.namespace_of(old), change.cluster)
 
 
 def _could_not_be_made(change: Change, old: Resource) -> bool:
@@ -56,15 +59,14 @@ def _asks_for_an_api(code: str) -> bool:
     return ".APIVersions" in code
 
 
-def _hook_that_may_edit(change: Change, old: Resource) -> Resource | None:
-    """Some charts bring their own cure: a Job that deletes or annotates the object before the upgrade."""
-    release = change.new
+def doubt_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
+    """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
     if release.helm_release and dig(release.helm_release.body, "spec", "upgrade", "disableHooks") is True:
-        return None
+        return ""
     api = apis.find(old.api_version, old.kind)
-    namespace = change.old.namespace_of(old) if not api or api.namespaced else ""
-    plural = api.plural if api else plural_of(old.kind)
-    rights = [Access(verb, old.group, plural, namespace, old.name) for verb in ("delete", "patch", "update")]
+    plural, scope = (api.plural, namespace if api.namespaced else "") if api else (plural_of(old.kind), namespace)
+    parts = ("", "/status") if old.kind == "CustomResourceDefinition" else ("",)  # which lists the stored versions
+    rights = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
     hooks = (each for each in workloads_of(release) if "pre-upgrade" in each.resource.hook_events)
-    able = (hook for hook in hooks if any(pod_may(hook, right, release, change.cluster).allowed for right in rights))
-    return next((hook.resource for hook in able), None)
+    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
+    return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")

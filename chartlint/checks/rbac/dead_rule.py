@@ -21,6 +21,8 @@ from chartlint.model.rule import Problem
 _SPECIAL_VERBS = {"use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy"}
 _VERBS = {"*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"} | _SPECIAL_VERBS
 _VERBS |= {"request-serviceaccounts-token-audience", "unsafe-delete-ignore-read-errors"}
+# system:basic-user gives these to every account, so nothing is lacking.
+_OPEN_TO_ALL = ("selfsubjectaccessreviews", "selfsubjectreviews", "selfsubjectrulesreviews")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _out_of_scope(rule: PolicyRule, known: dict[str, _Served], cluster_wide: lis
     if rule.role.kind != "Role" or _SPECIAL_VERBS.issuperset(rule.verbs):
         return
     # A request for one Namespace by name is authorized within it, and `*` includes the special verbs.
-    spared = {"namespaces"} | (
+    spared = {"namespaces", *_OPEN_TO_ALL} | (
         {"clusterroles", "podsecuritypolicies"} if {"*", *_SPECIAL_VERBS} & set(rule.verbs) else set()
     )
     wrong = [

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from chartlint.checks.pods.workloads import Workload, workloads_of
 from chartlint.checks.rbac.kubectl import commands_in
 from chartlint.checks.rbac.lifetime import is_there
 from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.workloads import Workload, workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
 from chartlint.kube.rbac.stock import BINDING_KINDS, left_by_others, made_by
 from chartlint.model.cluster import Answer, Cluster

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from chartlint.checks.rbac.controllers import controllers_of
+from chartlint.checks.pods.controllers import controllers_of
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import BOOTSTRAP_NAME
 from chartlint.kube.rbac.rules import is_open

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import PurePosixPath
 from textwrap import dedent
 
-from chartlint.checks.rbac.shell import SPLIT, Call
-from chartlint.checks.rbac.workloads import Container
+from chartlint.checks.pods.shell import SPLIT, Call
+from chartlint.checks.pods.workloads import Container
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.kube import apis

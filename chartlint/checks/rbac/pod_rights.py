@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from chartlint.checks.pods.workloads import Container, Workload, workloads_of
 from chartlint.checks.rbac.kubectl import Command, commands_in
 from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after, values_vouch_for
 from chartlint.checks.rbac.wording import doing, refusal, rule_to_add
-from chartlint.checks.rbac.workloads import Container, Workload, workloads_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.stock import made_by

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.surroundings import nothing_makes, values_vouch_for
 from chartlint.checks.rbac.wording import some
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.kube.rbac.bindings import Binding, Key
 from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.stock import BINDING_KINDS, ROLE_KINDS, made_by

@@ -2,8 +2,8 @@
 
 import re
 
+from chartlint.checks.pods.workloads import Workload
 from chartlint.checks.rbac.unseen import ruling_on
-from chartlint.checks.rbac.workloads import Workload
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.rules import is_open

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from chartlint.checks.pods.workloads import Workload, workloads_in, workloads_of
 from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after
 from chartlint.checks.rbac.wording import refusal
-from chartlint.checks.rbac.workloads import Workload, workloads_in, workloads_of
 from chartlint.kube.rbac.bindings import key_of
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.model.access import Access

@@ -13,8 +13,9 @@ def _reporting(
 ) -> Callable[[Release, Cluster], Iterator[Problem]]:
     def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         for fault in release.faults_of(cause):
-            gist = fault.message.partition(" does not build: ")[2]  # one line stops all the builds that read it
-            yield Problem(level, fault.message, fault.sites[0], outcome=outcome, help=help, gist=gist, fix=fault.fix)
+            yield Problem(
+                level, fault.message, fault.sites[0], outcome=outcome, help=help, gist=fault.gist, fix=fault.fix
+            )
 
     return check
 

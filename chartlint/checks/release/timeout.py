@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chartlint.checks.pods.workloads import Workload, workloads_of
 from chartlint.checks.rbac.wording import some
-from chartlint.checks.rbac.workloads import Workload, workloads_of
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of, references_in, title_of

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.checks.rbac.controllers import feature_gate
+from chartlint.checks.pods.controllers import feature_gate
 from chartlint.flux.contents import entries_of
 from chartlint.flux.references import is_kustomization, title_of
 from chartlint.flux.variables import variable_holders

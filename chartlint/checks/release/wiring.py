@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from chartlint.checks.neighbours import rendered_named, rendered_of_kind
-from chartlint.checks.rbac.controllers import CONTROLLERS, controllers_of
+from chartlint.checks.pods.controllers import CONTROLLERS, controllers_of
 from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import (

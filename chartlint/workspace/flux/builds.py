@@ -95,9 +95,10 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
             place = provenance.of_entry(Entry(patch.entry.file, (*patch.entry.path, "target", key))).place
             wanted = "/".join(filter(None, (as_text(patch.target.get(each)) for each in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
-            message = f"the patch is never applied: it is for {wanted}, and {found}"
+            gist = f"the patch is never applied: it is for {wanted}"
             fix = _retargeting(patch, patches, missed, place)
-            yield Fault(Cause.STALE_PATCH, message, (place,), api_version=text_at(missed, "apiVersion"), fix=fix)
+            version = text_at(missed, "apiVersion")
+            yield Fault(Cause.STALE_PATCH, f"{gist}, and {found}", (place,), api_version=version, fix=fix, gist=gist)
 
 
 def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Place) -> Fix | None:
@@ -121,7 +122,8 @@ def _batch(subject: str, post_build: PostBuild) -> Batch:
     for obstacle in build.obstacles:
         place = place_of(obstacle, provenance)
         if obstacle.is_certain:
-            faults.append(Fault(Cause.BUILD, f"{subject} does not build: {obstacle.message}", (place,)))
+            message = f"{subject} does not build: {obstacle.message}"
+            faults.append(Fault(Cause.BUILD, message, (place,), gist=obstacle.message))
         else:
             unchecked.append(Unchecked(str(place), obstacle.message))
     if build.obstacles and not build.outputs:

@@ -10,7 +10,7 @@ from chartlint.flux import versions
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference
 from chartlint.kustomize import memory
 from chartlint.kustomize.edits import Edits
-from chartlint.kustomize.patches import fits
+from chartlint.kustomize.patches import selects
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
@@ -75,18 +75,15 @@ class Instance:
         lockdown = ["--no-cross-namespace-refs=true", f"--default-service-account={account}"]
         for name in _CONTROLLERS:
             flags = list(lockdown) if cluster.get("multitenant") is True else []
+            labels = {"app.kubernetes.io/component": name, "app.kubernetes.io/part-of": "flux"}
+            metadata = {"name": name, "namespace": namespace, "labels": labels | {"control-plane": "controller"}}
+            head = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}
             for patch in list_at(self.spec, "kustomize", "patches"):
-                if dig(patch, "target", "kind") == "Deployment" and fits(text_at(patch, "target", "name"), name):
+                if (target := map_at(patch, "target")) and selects(target, head):
                     flags += _FLAG.findall(text_at(patch, "patch"))
             pod = {"serviceAccountName": name, "containers": [{"name": "manager", "args": flags}]}
-            metadata = {"name": name, "namespace": namespace}
             if flags:
-                yield {
-                    "apiVersion": "apps/v1",
-                    "kind": "Deployment",
-                    "metadata": metadata,
-                    "spec": {"template": {"spec": pod}},
-                }
+                yield head | {"spec": {"template": {"spec": pod}}}
 
 
 def flux_named(text: str) -> Version | None:

@@ -34,6 +34,7 @@ from chartlint.workspace.tools import Tools
 from chartlint.workspace.unit import Built, Sort
 
 _ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
+_VERSION_KEYS = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))  # the first that is set counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,13 @@ class FluxRelease:
         key = "version" if "version" in spec.fields else spec.name_key
         return self.placed.spot((*spec.prefix, key)).place
 
+    @property
+    def _pinned_at(self) -> list[Place]:
+        """The chart's version, where a HelmChart or an OCIRepository holds it. A change may touch nothing else."""
+        spec = self.chart
+        keys = [key for key in _VERSION_KEYS if spec.holder is not self.placed and dig(spec.fields, *key)]
+        return [replace(spec.holder.spot((*spec.prefix, *key)).place, label="chooses the version") for key in keys[:1]]
+
     def _locate_own(self, pointers: Sequence[Pointer]) -> list[Trace]:
         def place(pointer: Pointer) -> Place:
             if isinstance(pointer, Place):
@@ -224,7 +232,8 @@ class FluxRelease:
         if not is_remote(trace.place):
             return trace
         chosen_at = replace(self._chosen_at, label=f"brings in {chart.name} {chart.version}")
-        return replace(trace, chosen_at=next((each for each in trace.sources if not is_remote(each)), chosen_at))
+        chosen_at = next((each for each in trace.sources if not is_remote(each)), chosen_at)
+        return replace(trace, chosen_at=chosen_at, sources=(*trace.sources, *self._pinned_at))
 
 
 def _without_schema(chart: Chart) -> Chart:

@@ -2,9 +2,9 @@
 
 import pytest
 
+from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.kubectl import commands_in
 from chartlint.checks.rbac.pod_rights import kubectl_rights
-from chartlint.checks.rbac.workloads import workloads_of
 from chartlint.model.unknown import UNKNOWN
 from tests.support.rbac import Body, account, binding, cluster_of, release_of, role, rule, thing, verdicts, workload
 

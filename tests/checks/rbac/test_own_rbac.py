@@ -46,6 +46,7 @@ def kept(body: Body, policy: str = "keep") -> Body:
         ([rule("policy", "podsecuritypolicies", "use"), rule("core", "namespaces", "get")], ""),
         ([rule("rbac.authorization.k8s.io", "clusterroles", "bind")], ""),
         ([rule("core", "secrets", "unsafe-delete-ignore-read-errors")], ""),
+        ([rule("authorization.k8s.io", "selfsubjectrulesreviews", "create")], ""),
         ([rule("*", "*", "*")], ""),
     ],
 )

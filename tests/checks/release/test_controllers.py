@@ -2,7 +2,7 @@
 
 import pytest
 
-from chartlint.checks.rbac.controllers import feature_gate
+from chartlint.checks.pods.controllers import feature_gate
 from chartlint.checks.release import wiring
 from tests.support.rbac import Body, cluster_of, release_of, thing, workload
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from chartlint.checks.rbac.command_line import CommandLine, Word
-from chartlint.checks.rbac.shell import LONGEST_VALUE, Call, calls_in
+from chartlint.checks.pods.command_line import CommandLine, Word
+from chartlint.checks.pods.shell import LONGEST_VALUE, Call, calls_in
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.users import account_user
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at

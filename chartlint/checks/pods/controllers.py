@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.rbac.command_line import CommandLine, Word, is_true
-from chartlint.checks.rbac.workloads import workloads_in
+from chartlint.checks.pods.command_line import CommandLine, Word, is_true
+from chartlint.checks.pods.workloads import workloads_in
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at

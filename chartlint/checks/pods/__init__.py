@@ -1,0 +1,1 @@
+"""What Pods run, and with which flags. Rules of several families read that."""
