@@ -10,10 +10,11 @@ from chartlint.kube.structural import Schema, validate
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level
-from chartlint.model.semver import Version, parse_version
+from chartlint.model.semver import Version, parse_range, parse_version
 
 # In `2.10.0-debian-12-r5` the suffix names a build, not a version before 2.10.0.
 _BUILD_SUFFIX = re.compile(r"-(?!alpha|beta|rc).*")
+_NUMBERS = re.compile(r"[0-9]+(?:\.[0-9]+){0,2}")
 
 
 def _map(*required: str, **properties: Schema) -> Schema:
@@ -29,7 +30,7 @@ _ROW = _map(
     "needs",
     name=_TEXT,
     image=_map("name", name=_TEXT, since=_VERSION, before=_VERSION, argument=_TEXT),
-    chart=_map("name", name=_TEXT, since=_VERSION, before=_VERSION, switch=_TEXT),
+    chart=_map("name", name=_TEXT, since=_VERSION, before=_VERSION, switch=_TEXT, plugins=_TEXT),
     needs={"type": "array", "minItems": 1, "items": _NEED},
     level={"type": "string", "enum": ["error", "warning"]},
     outcome=_TEXT,
@@ -62,11 +63,23 @@ class _Releases:
     before: Version | None
 
     def hold(self, name: str, written: str) -> bool:
-        if not self.name or not f"/{name}".endswith(f"/{self.name}"):
+        if not self._are_named(name):
             return False
         if not (version := parse_version(_BUILD_SUFFIX.sub("", written))):
             return not self.since and not self.before
         return (not self.since or self.since <= version) and (not self.before or version < self.before)
+
+    def hold_newest(self, name: str, written: str) -> bool:
+        """Whether a range ends among them. Flux takes the newest version that it admits."""
+        if not (self._are_named(name) and (wanted := parse_range(written))):
+            return False
+        bounds = filter(None, (Version(0), self.since, self.before, *map(parse_version, _NUMBERS.findall(written))))
+        # Whatever a range admits from one of these bounds on begins at a bound, or just above one.
+        admitted = [version for bound in bounds for version in _at_and_above(bound) if wanted.admits(version)]
+        return bool(admitted) and self.hold(name, str(max(admitted)))
+
+    def _are_named(self, name: str) -> bool:
+        return bool(self.name) and f"/{name}".endswith(f"/{self.name}")
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,7 @@ class Consumer:
     _argument: str  # that turns the part with the need on
     _chart: _Releases
     _switch: str  # the value that does
+    _plugins: str  # a list among the values that overrides the switch, and names the argument's last part
 
     def runs_in(self, container: Any) -> bool:
         name, _, tag = text_at(container, "image").partition("@")[0].rpartition(":")
@@ -89,9 +103,19 @@ class Consumer:
         return self._image.hold(name, tag) and (not self._argument or any(self._argument in word for word in words))
 
     def comes_with(self, chart: str, version: str, values: Any) -> bool:
-        """For a chart that is not at hand. A partial version is a range, and so says too little."""
-        is_on = not self._switch or dig(values, *self._switch.split(".")) is True
-        return version.count(".") >= 2 and self._chart.hold(chart, version) and is_on
+        """For a chart that is not at hand."""
+        holds = self._chart.hold if is_exact(version) else self._chart.hold_newest
+        return holds(chart, version) and self._is_on(values)
+
+    def _is_on(self, values: Any) -> bool:
+        if plugins := self._plugins and list_at(values, *self._plugins.split(".")):
+            return self._argument.rpartition("/")[2] in plugins
+        return not self._switch or dig(values, *self._switch.split(".")) is True
+
+
+def is_exact(version: str) -> bool:
+    """A partial version is a range."""
+    return version.count(".") >= 2 and parse_version(version) is not None
 
 
 @cache
@@ -114,6 +138,7 @@ def read_consumers(rows: Any, origin: str) -> tuple[Consumer, ...]:
             text_at(row, "image", "argument"),
             _releases(row.get("chart")),
             text_at(row, "chart", "switch"),
+            text_at(row, "chart", "plugins"),
         )
         for row in rows
     )
@@ -121,3 +146,14 @@ def read_consumers(rows: Any, origin: str) -> tuple[Consumer, ...]:
 
 def _releases(row: Any) -> _Releases:
     return _Releases(text_at(row, "name"), parse_version(text_at(row, "since")), parse_version(text_at(row, "before")))
+
+
+def _at_and_above(bound: Version) -> tuple[Version, ...]:
+    major, minor, patch = bound.numbers
+    return (
+        bound,
+        Version(*bound.numbers),
+        Version(major, minor, patch + 1),
+        Version(major, minor + 1),
+        Version(major + 1),
+    )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from chartlint.checks.applying import nearest
 from chartlint.checks.flux_objects import flux_of
 from chartlint.flux import versions
-from chartlint.flux.consumers import Consumer, Need, known_consumers
+from chartlint.flux.consumers import Consumer, Need, is_exact, known_consumers
 from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
 from chartlint.model.cluster import Answer, Cluster
@@ -12,7 +13,7 @@ from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import group_of
+from chartlint.model.resource import Resource, group_of
 from chartlint.model.rule import Problem
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
@@ -27,13 +28,22 @@ def check(release: Release, cluster: Cluster, more: Sequence[Consumer] = ()) -> 
                 if consumer.runs_in(container):
                     at = Field(resource, (*_CONTAINERS, index, "image"))
                     yield from _judge(consumer, f"{consumer.name} in {resource}", at, consumer.level, cluster)
-    if (helm_release := release.helm_release) and not release.rendered:
-        chart, version = (text_at(helm_release.body, *_CHART, key) for key in ("chart", "version"))
-        for consumer in consumers:
-            if consumer.comes_with(chart, version, dig(helm_release.body, "spec", "values")):
-                # Another publisher's chart may have the same name.
-                at, subject = Field(helm_release, (*_CHART, "version")), f"{consumer.name} in {title_of(helm_release)}"
-                yield from _judge(consumer, subject, at, Level.WARNING, cluster)
+    if release.helm_release and not release.rendered:
+        yield from _by_chart(release.helm_release, consumers, cluster)
+
+
+def _by_chart(helm_release: Resource, consumers: Sequence[Consumer], cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    spec = dig(helm_release.body, *_CHART)
+    version = as_text(dig(spec, "version")) or "*"
+    # Only a Helm repository has versions to choose from.
+    if not is_exact(version) and text_at(spec, "sourceRef", "kind") != "HelmRepository":
+        return
+    for consumer in consumers:
+        if consumer.comes_with(text_at(spec, "chart"), version, dig(helm_release.body, "spec", "values")):
+            subject = f"{consumer.name} in {title_of(helm_release)}"
+            subject += "" if is_exact(version) else f', at the newest version that "{version}" admits,'
+            # Another publisher's chart may have the same name.
+            yield from _judge(consumer, subject, nearest(helm_release, (*_CHART, "version")), Level.WARNING, cluster)
 
 
 def _judge(
