@@ -83,6 +83,13 @@ def with_defaults(schema: Schema, body: Any) -> Any:
     return _Intake(server_side=False).settle(_with_object_fields(schema), body, (), is_open=False)
 
 
+def is_closed_to_clients(schema: Schema, path: KeyPath) -> bool:
+    """Whether the map at `path` lists its fields in OpenAPI v2, which omits all below what is nullable or open."""
+    if schema.get("nullable") or schema.get(_PRESERVE):
+        return False
+    return is_closed_to_clients(_field(schema, path[0]) or {}, path[1:]) if path else bool(schema.get("properties"))
+
+
 def _with_object_fields(schema: Schema) -> Schema:
     """Every object has these three, whatever its schema says. That may only narrow the name."""
     properties = map_at(schema, "properties")

@@ -170,6 +170,35 @@ def test_a_test_hook_only_warns() -> None:
     assert levels(pod("args: [1]", metadata="annotations: {helm.sh/hook: test}")) == [("chart/wrong-type", "warning")]
 
 
+@pytest.mark.parametrize(
+    ("test", "more", "level"),
+    [
+        ({}, {}, "error"),
+        ({"enable": False}, {}, "warning"),
+        ({"ignoreFailures": True}, {}, "warning"),
+        ({}, {"install": {"remediation": {"ignoreTestFailures": True}}}, "warning"),
+        ({"filters": [{"name": "a"}, {"name": "b", "exclude": True}]}, {}, "error"),
+        ({"filters": [{"name": "a", "exclude": True}]}, {}, "warning"),
+        ({"filters": [{"name": "b"}]}, {}, "warning"),
+        ({"filters": [{"name": UNKNOWN, "exclude": True}]}, {}, "warning"),
+    ],
+)
+def test_a_test_that_flux_runs_fails_the_release(test: dict[str, Any], more: dict[str, Any], level: str) -> None:
+    owner = helm_release()
+    owner.body["spec"] |= {"test": {"enable": True} | test} | more
+    release = release_of(pod("args: [1]", metadata="annotations: {helm.sh/hook: test}"), helm_release=owner)
+
+    assert levels(release) == [("chart/wrong-type", level)]
+
+
+def test_a_hook_that_is_also_a_test_goes_by_its_other_event() -> None:
+    hook = pod("args: [1]", metadata="annotations: {helm.sh/hook: 'test,post-install'}")
+    [(_, problem)] = problems(hook)
+
+    assert (problem.level, problem.message.split(", ")[1]) == ("error", "a post-install hook")
+    assert levels(release_of(hook, helm_release=helm_release(disableHooks=True))) == [("chart/wrong-type", "warning")]
+
+
 def test_only_a_hook_may_have_its_name_generated() -> None:
     generated = "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-, annotations: {%s}}}"
 

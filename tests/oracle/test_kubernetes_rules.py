@@ -8,8 +8,9 @@ from typing import Any
 import pytest
 
 from benchmarks import refusals
+from chartlint.documents.reader import read_all
 from chartlint.kube import apis, schemas
-from tests.support import cli, oracle, pages
+from tests.support import cli, crds, oracle, pages
 from tests.support.control_plane import CONTROLLERS, ApiError, ControlPlane
 from tests.support.pages import Example
 
@@ -151,6 +152,22 @@ class TestOnAnOldCluster:
 
     def test_either_helm_fails_on_an_unknown_field(self, plane: ControlPlane, helm: Path, tmp_path: Path) -> None:
         oracle.prove("skew/unknown-field", plane, helm, tmp_path)
+
+    def test_helm_refuses_an_unknown_field_once_its_crd_is_published(
+        self, plane: ControlPlane, helm3: Path, tmp_path: Path
+    ) -> None:
+        definition = crds.crd(spec={"a": {"type": "object", "properties": crds.SPEC, "nullable": True}})
+        plane.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", read_all(definition)[0].value)
+        plane.wait_for("its schema", lambda: "com.example.v1.Topic" in plane.get("/openapi/v2")["definitions"])
+
+        def with_spec(spec: dict[str, Any]) -> Example:
+            return Example({"crd.yaml": definition} | cli.chart({"templates/a.yaml": crds.resource(spec=spec)}, at="a"))
+
+        with oracle.Site(plane, helm3, tmp_path) as site:
+            finding = site.predict(with_spec({"b": 1})).only("skew/custom-resource")
+            assert finding.level == "error"
+            site.assert_fails(site.deploy(with_spec({"b": 1})), finding.outcome)
+            assert site.deploy(with_spec({"a": {"b": 1}, "c": None})).succeeded
 
     @pytest.mark.parametrize(
         "template", [STATEFUL_SET % ("db", "other"), STATEFUL_SET % ("a" * 56, "data")], ids=["mount", "name"]

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.checks.applying import is_server_side, is_through_kustomize
-from chartlint.checks.refusal import cannot_be_made
-from chartlint.checks.skew.applied import events_of
+from chartlint.checks.refusal import cannot_be_made, events_of
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Answer, Cluster

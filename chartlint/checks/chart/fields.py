@@ -11,7 +11,7 @@ from chartlint.kube.decoding import Misfit
 from chartlint.kube.validation.formats import quoted
 from chartlint.kube.validation.objects import is_put_off, refusals
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dotted, leaves, text_at
+from chartlint.model.data import dotted, leaves, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -19,6 +19,7 @@ from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 
 _BOOLEAN_WORD = re.compile(r"""(?:\A|[:,-] +|[\["])(?:y|n|yes|no|on|off)(?: *(?:[,}\]"#]|\r?$))""", re.I | re.M)
+_LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 _WANTED = {
     "string": "a string",
     "boolean": "a boolean",
@@ -40,13 +41,16 @@ _BADLY_WRITTEN = {
 def wrong_type(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         for misfit in reading.mistyped:
-            wanted = _WANTED.get(misfit.type) or ("a list" if misfit.type.startswith("[]") else "a map")
+            if lenient := _without_a_refusal(resource, misfit, release, cluster):
+                yield lenient
+                continue
+            wanted = _wanted(misfit)
             if isinstance(misfit.value, str) and misfit.type in _BADLY_WRITTEN:
                 complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[misfit.type]
             else:
                 complaint = f"must be {wanted}, not {_sort_of(misfit.value)}"
                 outcome, advice = _decoding_error(resource, misfit, release, cluster), _advice(misfit)
-            level = level_of_refusing(resource)
+            level = level_of_refusing(resource, release)
             if _may_be_a_word(resource, misfit, release):
                 level, complaint = Level.WARNING, f"{complaint}, unless it is a yes, no, on or off, which Flux quotes"
             yield Problem(
@@ -64,9 +68,12 @@ def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if release.rendered and _is_nameless(resource):
             message = f"{cannot_be_made(resource)}: Helm requires metadata.name"
             at = nearest(resource, ("metadata", "name"))
-            yield Problem(level_of_refusing(resource), message, at, outcome="resource name may not be empty")
+            yield Problem(level_of_refusing(resource, release), message, at, outcome="resource name may not be empty")
+        loses_labels = not release.rendered and any(each.path[:2] == _LABELS for each in reading.mistyped)
         for refusal in refusals(reading):
-            level, harm = level_of_refusing(resource), cannot_be_made(resource)
+            if loses_labels and refusal.path[:2] == _LABELS:
+                continue
+            level, harm = level_of_refusing(resource, release), cannot_be_made(resource)
             if is_put_off(reading, refusal):
                 level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but its Pods are not"
             elif refusal.is_lack and may_be_partial(resource, release, cluster):
@@ -90,7 +97,7 @@ def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
             fault = f"{dotted(repeat.path[:-1])} has {keys} twice"
             server_side, key = is_server_side(resource, release, cluster), next(iter(repeat.keys))
             if server_side is Answer.YES:
-                level, message = level_of_refusing(resource), f"{cannot_be_made(resource)}: {fault}"
+                level, message = level_of_refusing(resource, release), f"{cannot_be_made(resource)}: {fault}"
             else:
                 level = Level.NOTE if server_side is Answer.NO else Level.WARNING
                 applier = "Helm 4" if release.rendered else "Flux"
@@ -104,6 +111,33 @@ def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help="keep only one",
                 gist=keys,
             )
+
+
+def _without_a_refusal(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> Problem | None:
+    """To add its own labels or annotations, kustomize-controller reads the map as strings, and on a fault as empty."""
+    if release.rendered or misfit.path[:2] not in (_LABELS, _ANNOTATIONS):
+        return None
+    kustomization = cluster.kustomization_of(resource)
+    if misfit.path[:2] == _LABELS:
+        harm = "loses all its own labels, which Flux drops in silence"
+        harm += "" if kustomization else ", or is refused by kubectl"
+    elif not kustomization:
+        harm = "cannot be installed, unless kustomize builds it first"  # which makes each annotation a string
+    elif map_at(kustomization.body, "spec", "commonMetadata", "annotations"):
+        harm = "loses all its own annotations, which Flux drops in silence"
+    else:
+        return None
+    complaint = f"must be {_wanted(misfit)}, not {_sort_of(misfit.value)}"
+    is_scalar = misfit.type == "string" and not isinstance(misfit.value, dict | list)
+    advice = (
+        "quote it; around a Flux variable, quotes are gone before it is filled in" if is_scalar else _advice(misfit)
+    )
+    message = f"{resource} {harm}: {dotted(misfit.path)} {complaint}"
+    return Problem(Level.WARNING, message, Field(resource, misfit.path), help=advice, gist=complaint)
+
+
+def _wanted(misfit: Misfit) -> str:
+    return _WANTED.get(misfit.type) or ("a list" if misfit.type.startswith("[]") else "a map")
 
 
 def _may_be_a_word(resource: Resource, misfit: Misfit, release: Release) -> bool:

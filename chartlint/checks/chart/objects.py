@@ -19,7 +19,7 @@ def invalid_manifest(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if lacking:
             first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")
             yield Problem(
-                level_of_refusing(resource),
+                level_of_refusing(resource, release),
                 f"{resource if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
                 Field(resource, (first_key,)),
                 outcome=f"{lacking[0]} not set",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from chartlint.checks.applying import is_final
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.applied import applied
 from chartlint.checks.skew.bump import bump
@@ -37,10 +38,10 @@ _ALSO_CHANGES = {
 
 def removed_api(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource in applied(release, cluster):
-        yield from _removed(resource, cluster)
+        yield from _removed(resource, release, cluster)
 
 
-def _removed(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+def _removed(resource: Resource, release: Release, cluster: Cluster) -> Iterator[Problem]:
     api, target = apis.find(resource.api_version, resource.kind), cluster.target
     if not api or api.removed is None:
         return
@@ -48,12 +49,14 @@ def _removed(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     is_past = api.availability(target.minor) is Availability.REMOVED
     if is_past and answer is Answer.NO:
         message = f"{cannot_be_made(resource)} on {target}: {api.api_version} was removed"
-        yield _problem(resource, cluster, level_of_refusing(resource), message, f"not served since 1.{api.removed}")
+        yield _problem(
+            resource, cluster, level_of_refusing(resource, release), message, f"not served since 1.{api.removed}"
+        )
     elif is_past and answer is Answer.UNKNOWN:
         message = f"{cannot_be_made(resource)} on {target} if {api.api_version} was removed as announced"
         yield _problem(resource, cluster, Level.WARNING, message, f"announced for removal in 1.{api.removed}")
     elif not is_past and answer is Answer.YES:
-        is_next = api.removed == target.minor + 1 and level_of_refusing(resource) is Level.ERROR
+        is_next = api.removed == target.minor + 1 and level_of_refusing(resource, release) is Level.ERROR
         # Helm reads the stored manifest back, so what was installed in time still blocks the release later.
         harm = "; a release that holds it can then be neither upgraded nor uninstalled"
         message = f"{resource} uses {api.api_version}, which Kubernetes 1.{api.removed} no longer serves"
@@ -71,10 +74,10 @@ def unserved_api(release: Release, cluster: Cluster) -> Iterator[Problem | Unche
             continue
         # skew/flux-api knows Flux's own, version by version.
         if not is_flux_group(resource.group) and not definitions.cover(resource):
-            yield from _unserved(resource, cluster, answer)
+            yield from _unserved(resource, release, cluster, answer)
 
 
-def _unserved(resource: Resource, cluster: Cluster, answer: Answer) -> Iterator[Problem | Unchecked]:
+def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: Answer) -> Iterator[Problem | Unchecked]:
     api_version, target = resource.api_version, cluster.target
     api = apis.find(api_version, resource.kind)
     availability = api.availability(target.minor) if api else None
@@ -84,13 +87,19 @@ def _unserved(resource: Resource, cluster: Cluster, answer: Answer) -> Iterator[
         yield _problem(resource, cluster, Level.WARNING, message, "off by default")
     elif api and availability is Availability.NOT_YET:
         message = f"{refused}: {api_version} does not have that kind yet"
-        yield _problem(resource, cluster, level_of_refusing(resource), message, f"new in 1.{api.introduced}")
-    elif not api and answer is Answer.NO:
+        yield _problem(resource, cluster, level_of_refusing(resource, release), message, f"new in 1.{api.introduced}")
+    elif not api and answer is Answer.NO and not _may_be_a_request(resource, release, cluster):
         message = f"{refused}: there is no {resource.kind} in {api_version}"
-        yield _problem(resource, cluster, level_of_refusing(resource), message, "not served")
+        yield _problem(resource, cluster, level_of_refusing(resource, release), message, "not served")
     elif not api and is_third_party(api_version):
         reason = "no CRD in the files defines it, so whether the cluster serves it is unknown"
         yield Unchecked(api_version, reason, "keep its CRDs in the repository")
+
+
+def _may_be_a_request(resource: Resource, release: Release, cluster: Cluster) -> bool:
+    """A loose Eviction or Scale is a body to send to a subresource, and is never applied."""
+    kinds = (each.kind for api in apis.served(cluster.target.minor) for each in api.subresources)
+    return not is_final(resource, release, cluster) and resource.kind in kinds
 
 
 def _problem(resource: Resource, cluster: Cluster, level: Level, message: str, label: str) -> Problem:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from chartlint.checks.applying import decoded, is_final
-from chartlint.checks.skew.installer import Action, is_by_flux, skips_crds_folder
+from chartlint.checks.refusal import events_of
+from chartlint.checks.skew.installer import Action, skips_crds_folder
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.decoding import Decoded
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dig
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 
@@ -22,13 +22,6 @@ def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
             is_applied = resource.role is Role.ORDINARY or bool(events_of(resource, release))
         if is_applied:
             yield resource
-
-
-def events_of(hook: Resource, release: Release) -> list[str]:
-    """Those at which it runs."""
-    spec = dig(release.helm_release.body, "spec") if release.helm_release and is_by_flux(release) else None
-    actions = {event: event.partition("-")[2].replace("delete", "uninstall") for event in hook.hook_events}
-    return [event for event, action in actions.items() if dig(spec, action, "disableHooks") is not True]
 
 
 def readings(release: Release, cluster: Cluster) -> Iterator[tuple[Resource, Decoded]]:

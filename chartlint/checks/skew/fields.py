@@ -42,13 +42,13 @@ def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Clus
     if target.minor > apis.newest_minor():
         return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
     if target.minor < _SERVER_VALIDATES and _helm_validates(resource, misfit, release):
-        return level_of_refusing(resource), refused, f'unknown field "{name}"'
+        return level_of_refusing(resource, release), refused, f'unknown field "{name}"'
     unknown = f"{resource} sets {path}, which {target} does not have"
     if not release.rendered and _flux_may_drop(resource, misfit, target):
         return Level.WARNING, f"{unknown}: Flux drops it, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
     if server_side is Answer.YES or not release.rendered:
-        return level_of_refusing(resource), refused, f"{name}: {_UNDECLARED}"
+        return level_of_refusing(resource, release), refused, f"{name}: {_UNDECLARED}"
     if server_side is Answer.NO:
         return Level.WARNING, f"{unknown} and drops", f'Warning: unknown field "{path}"'
     return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"

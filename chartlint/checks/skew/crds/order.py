@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from chartlint.checks.skew.applied import events_of
+from chartlint.checks.refusal import events_of
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, custom_resources, no_matches
 from chartlint.checks.skew.installer import is_by_flux, is_plain
 from chartlint.flux.references import dependencies_of, is_kustomization, title_of

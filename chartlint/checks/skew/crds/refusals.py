@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from chartlint.checks.applying import is_final, is_server_side, is_through_kustomize, may_be_partial
 from chartlint.checks.skew.crds.definitions import Definition, no_matches, version_of
-from chartlint.checks.skew.installer import is_plain
-from chartlint.kube.structural import Kind, Violation, is_common_metadata, validate
+from chartlint.checks.skew.installer import Action, is_plain
+from chartlint.kube.structural import Kind, Violation, is_closed_to_clients, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, Role
 
 _LAST_WITH_CLIENT_VALIDATION = 24
+_BY_CLIENT = "is refused by client-side validation, or loses a field"
 _BY_HELM = "loses a field under Helm 3, and is refused under Helm 4"
 
 
@@ -50,8 +51,27 @@ def refusals(resource: Resource, definition: Definition, release: Release, clust
             # Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in.
             if is_final(resource, release, cluster) or "${" not in str(_scalar(body, violation.path)):
                 path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
+                outcome = violation.outcome
+                if fate == _BY_CLIENT and _client_refuses(path, resource, definition, release):
+                    fate, outcome = "", f'unknown field "{path[-1]}"'
                 fate = fate or _doubt(violation, resource, release, cluster)
-                yield Refusal(path, violation.message, violation.outcome, violation.hint, violation.kind, fate)
+                yield Refusal(path, violation.message, outcome, violation.hint, violation.kind, fate)
+
+
+def _client_refuses(path: KeyPath, resource: Resource, definition: Definition, release: Release) -> bool:
+    """Helm goes by the server's OpenAPI document, which may not yet have a CRD that the same install has just made."""
+    spec = release.helm_release and release.helm_release.body.get("spec")
+    is_off = dig(spec, "disableOpenAPIValidation") or any(
+        dig(spec, each, "disableOpenAPIValidation") for each in Action
+    )
+    return (
+        release.rendered
+        and not is_off
+        and resource.role is not Role.CRD
+        and definition.resource not in release.resources
+        and dig(resource.body, *path) is not None
+        and is_closed_to_clients(definition.schema(version_of(resource)), path[:-1])
+    )
 
 
 def _doubt(violation: Violation, resource: Resource, release: Release, cluster: Cluster) -> str:
@@ -73,7 +93,7 @@ def _fates(
         if not violation.is_pruned:
             yield violation, ""
         elif minor <= _LAST_WITH_CLIENT_VALIDATION and server_side is not Answer.YES:
-            yield violation, "is refused by client-side validation, or loses a field"
+            yield violation, _BY_CLIENT
         elif (violation.kind, violation.path) not in refused:
             yield violation, "loses a field"
         else:

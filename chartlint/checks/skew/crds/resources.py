@@ -47,7 +47,7 @@ def _problem(resource: Resource, refusal: Refusal, definition: Definition, defin
     if refusal.fate:
         verdict = f"does not fit {definition}{source}, so it {refusal.fate}"
     return Problem(
-        Level.WARNING if refusal.fate or condition else level_of_refusing(resource),
+        Level.WARNING if refusal.fate or condition else level_of_refusing(resource, definitions.release),
         f"{resource} {verdict}{condition}: {refusal.reason}",
         Field(resource, refusal.path),
         related=((definition.at(version_of(resource)), "its CRD"),),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from chartlint.checks.applying import is_server_side
-from chartlint.checks.refusal import cannot_be_made, level_of_refusing
-from chartlint.checks.skew.applied import applied, events_of
+from chartlint.checks.refusal import cannot_be_made, events_of, level_of_refusing
+from chartlint.checks.skew.applied import applied
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, definitions_in, no_matches
 from chartlint.checks.skew.installer import (
     Action,
@@ -35,7 +35,7 @@ def too_late(release: Release, cluster: Cluster) -> Iterator[Problem]:
         upgrades = _was_served(resource, release)
         message = f"{cannot_be_made(resource)}: its {own[0]} is a template of the same release, and is made too late"
         yield Problem(
-            Level.WARNING if upgrades else level_of_refusing(resource),
+            Level.WARNING if upgrades else level_of_refusing(resource, release),
             message + ("; this upgrade works, but no first install will" if upgrades else ""),
             Field(resource, ("kind",)),
             "not served yet",

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.refusal import level_of_refusing
-from chartlint.checks.skew.applied import events_of
+from chartlint.checks.refusal import events_of, level_of_refusing
 from chartlint.checks.skew.crds.definitions import (
     Definition,
     Definitions,
@@ -58,7 +57,7 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
         is_sure = is_certain and not refusal.fate and (is_mapped_first or not has_job)
         fate = refusal.fate or "is refused"
         yield Problem(
-            level_of_refusing(resource) if is_sure else Level.WARNING,
+            level_of_refusing(resource, release) if is_sure else Level.WARNING,
             f"{cause}, {'and' if is_certain else 'and if so'} {resource} {fate}: {refusal.reason}",
             Field(resource, refusal.path),
             related=((new.at(version_of(resource)), "not applied by an upgrade"),),

@@ -39,6 +39,23 @@ def test_the_level_follows_the_helm_that_deploys(check, arguments, levels):
     }
 
 
+def test_on_an_old_cluster_helm_refuses_an_unknown_field_of_a_published_crd(check):
+    closed = {"type": "object", "properties": SPEC}
+    schema = {"closed": closed, "nullable": closed | {"nullable": True}}
+    specs = {"closed": {"closed": {"a": 1}}, "nullable": {"nullable": {"a": 1}}, "null": {"a": None}}
+    files = {f"templates/{name}.yaml": resource(spec=spec, name=name) for name, spec in specs.items()}
+    files |= {"crds/own.yaml": crd(kind="Own"), "templates/own.yaml": resource(spec={"a": 1}, kind="Own")}
+
+    report = check(files, "--kube-version", "1.24", "--helm-version", "3.19", beside={"crd.yaml": crd(spec=schema)})
+
+    assert {each.file.removeprefix("web/templates/"): each.level for each in report.of("skew/")} == {
+        "closed.yaml": "error",
+        "nullable.yaml": "warning",
+        "null.yaml": "warning",
+        "own.yaml": "warning",
+    }
+
+
 def test_a_crd_of_the_repository_judges_charts_and_manifests(check):
     beside = {"crd.yaml": crd("v1", "v2!"), "old.yaml": resource("v2"), "open.yaml": resource(spec={"size": "${N}"})}
     report = check({"templates/topic.yaml": resource(spec={"mode": "slow"})}, beside=beside)
