@@ -8,6 +8,8 @@ metadata:
   annotations: {example.com/Note: any text}
 spec:
   replicas: 2
+  minReadySeconds: 5
+  progressDeadlineSeconds: null
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 25%}}
   selector:
     matchLabels: {app: web}
@@ -83,12 +85,14 @@ metadata: {name: db}
 spec:
   serviceName: db
   podManagementPolicy: Parallel
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Delete}
   updateStrategy: {type: OnDelete, rollingUpdate: null}
   selector: {matchLabels: {app: db}}
   template:
     metadata: {labels: {app: db}}
     spec:
       restartPolicy: Always
+      activeDeadlineSeconds: null
       containers: [{name: db, image: db, volumeMounts: [{name: data, mountPath: /data}]}]
   volumeClaimTemplates:
     - metadata: {name: data}
@@ -101,6 +105,22 @@ spec:
   updateStrategy: {type: OnDelete}
   selector: {matchLabels: {app: agent}}
   template: {metadata: {labels: {app: agent}}, spec: {containers: [{name: agent, image: agent}]}}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: rolling}
+spec:
+  updateStrategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 1, maxSurge: 0}}
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec:
+      activeDeadlineSeconds: null
+      runtimeClassName: gvisor
+      hostAliases: [{ip: 192.0.2.1, hostnames: [a]}]
+      securityContext: {seccompProfile: {type: Localhost, localhostProfile: a.json}}
+      containers: [{name: agent, image: agent, resources: {requests: {example.com/gpu: 1}, limits: {example.com/gpu: 1}}}]
+      volumes: [{name: both, projected: {sources: [{secret: {name: a}}, {configMap: {name: a}}]}}]
 ---
 apiVersion: apps/v1
 kind: ReplicaSet
@@ -125,6 +145,7 @@ spec:
   completions: 1
   backoffLimit: 1
   activeDeadlineSeconds: 60
+  selector: null
   template: {spec: {restartPolicy: Never, containers: [{name: task, image: task}]}}
 ---
 apiVersion: batch/v1
@@ -132,8 +153,10 @@ kind: CronJob
 metadata: {name: cleanup}
 spec:
   schedule: "*/5 0-23 1,31 jan 0"
+  timeZone: UTC
   concurrencyPolicy: Forbid
-  jobTemplate: {spec: {template: {spec: {restartPolicy: OnFailure, containers: [{name: task, image: task}]}}}}
+  jobTemplate:
+    spec: {selector: null, template: {spec: {restartPolicy: OnFailure, containers: [{name: task, image: task}]}}}
 ---
 apiVersion: batch/v1beta1
 kind: CronJob
@@ -154,7 +177,7 @@ spec:
   maxReplicas: 3
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
   metrics:
-    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70, averageValue: null}}}
     - {type: Pods, pods: {metric: {name: a}, target: {type: AverageValue, averageValue: 1}}}
     - {type: External, external: {metric: {name: a, selector: {matchLabels: {a: b}}}, target: {type: Value, value: 1}}}
     - type: Object
@@ -171,7 +194,8 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: web}
-spec: {minAvailable: 50%, maxUnavailable: null, selector: {matchLabels: {app: web}}}
+spec:
+  {minAvailable: 50%, maxUnavailable: null, unhealthyPodEvictionPolicy: AlwaysAllow, selector: {matchLabels: {app: web}}}
 ---
 apiVersion: policy/v1beta1
 kind: PodDisruptionBudget
@@ -186,6 +210,11 @@ spec:
   clusterIP: ""
   sessionAffinity: ClientIP
   externalTrafficPolicy: Cluster
+  internalTrafficPolicy: Cluster
+  ipFamilyPolicy: SingleStack
+  externalIPs: [192.0.2.1]
+  loadBalancerClass: example.com/lb
+  allocateLoadBalancerNodePorts: true
   loadBalancerSourceRanges: [192.0.2.0/24]
   selector: {app: web}
   ports: [{name: http, port: 80, targetPort: http, protocol: TCP, nodePort: 30080}, {name: dns, port: 53}]
@@ -198,7 +227,7 @@ spec: {clusterIP: None, externalTrafficPolicy: null}
 apiVersion: v1
 kind: Service
 metadata: {name: outside}
-spec: {type: ExternalName, externalName: example.com}
+spec: {type: ExternalName, externalName: example.com.}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -228,7 +257,7 @@ metadata: {name: web}
 spec:
   podSelector: {matchLabels: {app: web}}
   policyTypes: [Ingress]
-  ingress: [{ports: [{port: 80, protocol: TCP}], from: [{ipBlock: {cidr: 192.0.2.0/24}}]}]
+  ingress: [{ports: [{port: 80, protocol: TCP}], from: [{ipBlock: {cidr: 192.0.2.0/24}, podSelector: null}]}]
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -243,10 +272,23 @@ type: kubernetes.io/tls
 data: {tls.crt: YQ==}
 stringData: {tls.key: a}
 ---
+{apiVersion: v1, kind: Secret, metadata: {name: login}, type: kubernetes.io/basic-auth, stringData: {username: a}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: token, annotations: {kubernetes.io/service-account.name: web}}
+type: kubernetes.io/service-account-token
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: registry}
+type: kubernetes.io/dockerconfigjson
+data: {.dockerconfigjson: e30=}
+---
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: data}
-spec: {accessModes: [ReadWriteOnce], volumeMode: Block, resources: {requests: {storage: 1Gi}}}
+spec: {accessModes: [ReadWriteOnce], volumeMode: Block, storageClassName: fast, resources: {requests: {storage: 1Gi}}}
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -254,6 +296,7 @@ metadata: {name: data}
 spec:
   accessModes: [ReadWriteOnce]
   capacity: {storage: 1Gi}
+  storageClassName: fast
   persistentVolumeReclaimPolicy: Retain
   nfs: {server: a, path: /a}
 ---
@@ -285,6 +328,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: web}
 rules: [{nonResourceURLs: [/metrics], verbs: [get], resources: []}]
+aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -69,9 +69,8 @@ def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
 def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """The community's chart, as the inline values of its release set it up."""
     section = name.replace("-controller", "Controller")
-    # Elsewhere it would be a tenant's.
-    for each in (each for each in cluster.objects("HelmRelease") if "flux" in each.namespace):
-        if _is_flux_chart(each, cluster):
+    for each in cluster.objects("HelmRelease"):
+        if "flux" in f"{each.namespace}/{each.name}" and _is_flux_chart(each, cluster):
             switch = Field(each, ("spec", "values", "multitenancy", "enabled"))
             path: KeyPath = ("spec", "values", section, "container", "additionalArgs")
             added = enumerate(list_at(each.body, *path))
@@ -80,10 +79,11 @@ def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
 
 
 def _is_flux_chart(resource: Resource, cluster: Cluster) -> bool:
-    source = HelmRelease(resource).source
+    release = HelmRelease(resource)
+    source = release.source
     urls = (text_at(each.body, "spec", "url") for each in cluster.named("OCIRepository", source.name))
     names = (text_at(resource.body, "spec", "chart", "spec", "chart"), *(url.rpartition("/")[2] for url in urls))
-    return "flux2" in names
+    return "flux2" in names and not release.kube_config
 
 
 def _lockdown(switch: Field, account_key: str) -> list[Word]:
