@@ -177,7 +177,10 @@ FLUX_CHART = {"chart": "flux2", "sourceRef": {"kind": "HelmRepository", "name": 
 
 @pytest.mark.parametrize(
     ("more", "level"),
-    [("", "error"), (release("flux", chart=FLUX_CHART, values={"kustomizeController": LENIENT}), "warning")],
+    [
+        ("", "error"),
+        (release("flux", "flux-system", chart=FLUX_CHART, values={"kustomizeController": LENIENT}), "warning"),
+    ],
     ids=["strict", "gate in the chart's values"],
 )
 def test_flux_may_install_itself_from_an_artifact_or_a_chart(tmp_path, more, level):

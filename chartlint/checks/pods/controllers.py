@@ -70,7 +70,7 @@ def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """The community's chart, as the inline values of its release set it up."""
     section = name.replace("-controller", "Controller")
     for each in cluster.objects("HelmRelease"):
-        if "flux" in f"{each.namespace}/{each.name}" and _is_flux_chart(each, cluster):
+        if "flux" in each.namespace and _is_flux_chart(each, cluster):  # elsewhere it would be a tenant's
             switch = Field(each, ("spec", "values", "multitenancy", "enabled"))
             path: KeyPath = ("spec", "values", section, "container", "additionalArgs")
             added = enumerate(list_at(each.body, *path))
