@@ -23,6 +23,7 @@ _REPEATED_KEY = re.compile(r"(?P<name>\S+) illegally repeats the key `(?P<key>[^
 _JSON_PATCH = re.compile(
     r"\w+ (?:operation does not apply|for path):[^\n]*?(?P<pointer>/[^\s\"':]*)|testing value (?P<tested>/\S+)"
 )
+_MISLISTED = re.compile(r"expected kind (?P<is_one>!= )?'Component' for path '(?P<folder>[^']*)'")
 _LONGEST = 240
 
 
@@ -47,6 +48,10 @@ def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
         if len(holders) > 1:
             return Diagnosis(Obstacle(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0])
         return Diagnosis(Obstacle(message, _last_named(error, plan) or root))
+    if found := _MISLISTED.search(error):
+        what, wrong, right = ("a", "resources", "components") if found["is_one"] else ("no", "components", "resources")
+        message = f"{found['folder']} is {what} Component, so it belongs under {right}"
+        return Diagnosis(Obstacle(message, _listing(found["folder"], wrong, plan) or root))
     if obstacle := _flaw_in_generator(error, plan, root):
         return Diagnosis(obstacle)
     for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
@@ -81,6 +86,14 @@ def _flaw_in_generator(error: str, plan: Plan, root: Entry) -> Obstacle | None:
                     message = f"a literal of the generator {name} is not written as key=value"
                     return Obstacle(message, Entry(level.file, (key, index, "literals", number)))
     return Obstacle("a generator cannot read its keys and values", _last_named(error, plan) or root)
+
+
+def _listing(folder: str, key: str, plan: Plan) -> Entry | None:
+    for level in plan.levels:
+        for index, written in enumerate(list_at(level.data, key)):
+            if join(level.folder, as_text(written)) == folder:
+                return Entry(level.file, (key, index))
+    return None
 
 
 def _patch_for(kind: str, name: str, tree: Tree, plan: Plan) -> Entry | None:

@@ -88,6 +88,20 @@ def test_a_stale_patch_that_is_handed_down_to_many_is_reported_once(tmp_path):
     assert len(cli.check(fleet(tmp_path, files, patches=[handed_down])).of("release/stale-patch")) == 1
 
 
+@pytest.mark.parametrize(
+    ("head", "key", "cause"),
+    [
+        ("apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n", "resources", "is a Component"),
+        ("", "components", "is no Component"),
+    ],
+)
+def test_a_folder_under_the_wrong_key_is_named_at_its_entry(tmp_path, head, key, cause):
+    files = {"part/kustomization.yaml": f"{head}resources: [a.yaml]", "part/a.yaml": config_map("a")}
+    report = cli.check(fleet(tmp_path, files | {"apps/kustomization.yaml": f"{key}:\n  - ../part\n"}))
+    assert lines(tmp_path, report, FAILS) == [("error", "apps/kustomization.yaml", "- ../part")]
+    assert f"part {cause}, so it belongs under" in report.only(FAILS).message
+
+
 def test_flux_edits_the_kustomization_in_place(tmp_path):
     files = {
         "apps/kustomization.yaml": listing("web.yaml", namePrefix="own-", namespace="own"),
