@@ -39,6 +39,7 @@ _TEXTS = [
     "../a",
     "/a",
     "a%",
+    "a-",
     "192.0.2.1",
 ]
 _NUMBERS = [0, -1, 2, 101, 70000, 2**31, 1.5]
@@ -50,7 +51,16 @@ _RIVALS: dict[str | int, list[Any]] = {
     "kind": ["Role", "User", "ServiceAccount"],
     "clusterIP": ["None"],
     "externalTrafficPolicy": ["Local"],
-    "schedule": ["0 0 * * 7", "60 * * * *", "* * * * * *", "TZ=UTC 0 0 * * *", "@every 1h", "0 0 ? * MON-FRI"],
+    "schedule": [
+        "0 0 * * 7",
+        "60 * * * *",
+        "* * * * * *",
+        "TZ=UTC 0 0 * * *",
+        "@every 1h",
+        "0 0 ? * MON-FRI",
+        "0 0 L * *",
+        "0 22-2 * * *",
+    ],
     "annotations": [{"kubernetes.io/ingress.class": "other"}, {"a": "a" * 2**18}],
     "app.conf": ["a" * (2**20 + 1)],
     "tls.key": ["a" * 2**20],
@@ -62,6 +72,16 @@ _RIVALS: dict[str | int, list[Any]] = {
     "secretRef": [{"name": "a"}],
     "configMapKeyRef": [{"name": "a", "key": "a"}],
     "resource": [{"kind": "A", "name": "a"}],
+    "activeDeadlineSeconds": [30],
+    "progressDeadlineSeconds": [5, 6],
+    "maxUnavailable": ["", "100%", "101%"],
+    "minAvailable": ["100%", "101%"],
+    "selector": [{"matchLabels": {"a": "b"}}],
+    "podSelector": [{}],
+    "averageValue": [1],
+    "storage": ["0"],
+    "path": ["/a//b", "/a/..", "/a/..b"],
+    "loadBalancerSourceRanges": [[" 192.0.2.0/24 "]],
     "url": ["https://example.com"],
 }
 

@@ -119,7 +119,8 @@ spec:
       runtimeClassName: gvisor
       hostAliases: [{ip: 192.0.2.1, hostnames: [a]}]
       securityContext: {seccompProfile: {type: Localhost, localhostProfile: a.json}}
-      containers: [{name: agent, image: agent, resources: {requests: {example.com/gpu: 1}, limits: {example.com/gpu: 1}}}]
+      containers:
+        - {name: agent, image: agent, resources: {requests: {example.com/gpu: 1}, limits: {example.com/gpu: 1}}}
       volumes: [{name: both, projected: {sources: [{secret: {name: a}}, {configMap: {name: a}}]}}]
 ---
 apiVersion: apps/v1
@@ -195,7 +196,10 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: web}
 spec:
-  {minAvailable: 50%, maxUnavailable: null, unhealthyPodEvictionPolicy: AlwaysAllow, selector: {matchLabels: {app: web}}}
+  minAvailable: 50%
+  maxUnavailable: null
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector: {matchLabels: {app: web}}
 ---
 apiVersion: policy/v1beta1
 kind: PodDisruptionBudget

@@ -126,6 +126,43 @@ def test_what_is_sound_or_cannot_be_known_is_left_alone(text: str) -> None:
     assert problems(text) == []
 
 
+def of_kind(api_version: str, kind: str, spec: str) -> str:
+    return f"{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: a}}, spec: {{{spec}}}}}"
+
+
+def workload(kind: str, spec: str = "", of_pods: str = "") -> str:
+    template = f"{{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{name: a, image: a}}], {of_pods}}}}}"
+    return of_kind("apps/v1", kind, f"selector: {{matchLabels: {{a: b}}}}, template: {template}, {spec}")
+
+
+@pytest.mark.parametrize(
+    ("text", "sound", "faulty"),
+    [
+        (pod(spec="runtimeClassName: %s"), "null", "''"),
+        (pod("resources: {requests: {%s: 1}}"), "cpu", "example.com/gpu"),
+        (
+            pod(spec="topologySpreadConstraints: [{maxSkew: 1, topologyKey: a, %s}]"),
+            "whenUnsatisfiable: DoNotSchedule",
+            "",
+        ),
+        (workload("Deployment", "minReadySeconds: %s"), "599", "600"),
+        (workload("DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 1, %s}}"), "maxUnavailable: 0", ""),
+        (workload("StatefulSet", of_pods="activeDeadlineSeconds: %s"), "null", "30"),
+        (of_kind("policy/v1", "PodDisruptionBudget", "minAvailable: %s"), "100%", "101%"),
+        (of_kind("v1", "Service", "clusterIP: %s"), "None", "none"),
+    ],
+)
+def test_the_edge_of_what_validation_takes(text: str, sound: str, faulty: str) -> None:
+    assert levels(text % sound, 30) == []
+    assert levels(text % faulty, 30) == [("chart/invalid-field", "error")]
+
+
+def test_a_field_is_not_judged_while_a_feature_gate_may_drop_it() -> None:
+    budget = of_kind("policy/v1", "PodDisruptionBudget", "unhealthyPodEvictionPolicy: ''")
+
+    assert (levels(budget, 30), levels(budget, 31)) == ([], [("chart/invalid-field", "error")])
+
+
 def test_the_metadata_of_a_custom_resource_is_checked() -> None:
     widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: A, labels: {a: 1}}}"
 

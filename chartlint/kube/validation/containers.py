@@ -24,6 +24,7 @@ from chartlint.kube.validation.formats import (
     subdomain,
     text,
     unique,
+    unset_or,
 )
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
@@ -52,7 +53,12 @@ def _resources(node: Node) -> Iterator[Refusal]:
                 yield quantity.refused("is negative", "must be greater than or equal to 0")
     for name, request in node["requests"].entries():
         limit = node["limits"][name]
-        if name in node["limits"] and _amount(request) > _amount(limit):
+        is_extended = "/" in name and "kubernetes.io/" not in name  # such as a GPU, which cannot be overcommitted
+        if is_extended and name not in node["limits"]:
+            yield request.lacks("needs a limit of the same amount", "Limit must be set")
+        elif is_extended and _amount(request) != _amount(limit):
+            yield request.refused(f"is {request.value}, but must equal the limit of {limit.value}", "must be equal to")
+        elif name in node["limits"] and _amount(request) > _amount(limit):
             complaint = f"is {request.value}, above the limit of {limit.value}"
             yield request.refused(complaint, "must be less than or equal to", "lower the request, or raise the limit")
 
@@ -94,6 +100,17 @@ def _one_sub_path(mount: Node) -> Iterator[Refusal]:
         yield mount["subPathExpr"].refused("cannot be set beside subPath", "mutually exclusive")
 
 
+def _source_name(name: Node) -> Iterator[Refusal]:
+    """The server validates it as a prefix, which may end in a dash."""
+    if name and not name.value.endswith("-"):
+        yield from subdomain(name)
+
+
+def _names_its_profile(profile: Node) -> Iterator[Refusal]:
+    if profile["type"].value == "Localhost" and "localhostProfile" not in profile:
+        yield profile["localhostProfile"].lacks("is required with the type Localhost")
+
+
 _KEY_OF_OBJECT = {"name": (filled, subdomain), "key": (required, data_key)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold")
 
@@ -130,8 +147,8 @@ TABLE: Table = {
     "v1/EnvFromSource": {
         WHOLE: (exactly_one("configMapRef", "secretRef", none="must specify one of", several="more than one field"),)
     },
-    "v1/ConfigMapEnvSource": {"name": (required,)},
-    "v1/SecretEnvSource": {"name": (required,)},
+    "v1/ConfigMapEnvSource": {"name": (required, _source_name)},
+    "v1/SecretEnvSource": {"name": (required, _source_name)},
     "v1/ConfigMapKeySelector": _KEY_OF_OBJECT,
     "v1/SecretKeySelector": _KEY_OF_OBJECT,
     "v1/ObjectFieldSelector": {"fieldPath": (required,)},
@@ -140,7 +157,7 @@ TABLE: Table = {
         "mountPath": (required,),
         "subPath": (descending_path,),
         "subPathExpr": (descending_path,),
-        "mountPropagation": (one_of("None", "HostToContainer", "Bidirectional"),),
+        "mountPropagation": (unset_or("None", "HostToContainer", "Bidirectional"),),
         WHOLE: (_one_sub_path,),
     },
     "v1/Probe": {
@@ -153,5 +170,8 @@ TABLE: Table = {
     "v1/HTTPGetAction": {"port": (filled, port), "scheme": (one_of("HTTP", "HTTPS"),)},
     "v1/TCPSocketAction": {"port": (filled, port)},
     "v1/SecurityContext": {"runAsUser": (user_id,), "runAsGroup": (user_id,), WHOLE: (_escalation,)},
-    "v1/SeccompProfile": {"type": (required, one_of("RuntimeDefault", "Localhost", "Unconfined"))},
+    "v1/SeccompProfile": {
+        "type": (required, one_of("RuntimeDefault", "Localhost", "Unconfined")),
+        WHOLE: (_names_its_profile,),
+    },
 }

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.formats import between, every, exactly_one, one_of, quoted, required, subdomain, text
+from chartlint.kube.validation.formats import (
+    between,
+    chosen,
+    every,
+    exactly_one,
+    one_of,
+    quoted,
+    required,
+    subdomain,
+    text,
+    unset_or,
+)
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -13,11 +24,6 @@ _qualified = text(r"[^.]+\.[^.]+\..+", "must be a domain with at least three par
 def _stated(node: Node) -> Iterator[Refusal]:
     if node.value is None:
         yield node.lacks()
-
-
-def _chosen(node: Node) -> Iterator[Refusal]:
-    if not node:
-        yield node.lacks(outcome="Unsupported value")
 
 
 def _policy_rule(rule: Node) -> Iterator[Refusal]:
@@ -70,8 +76,8 @@ _WEBHOOK = {
     "clientConfig": (required,),
     "sideEffects": (_stated, one_of("None", "NoneOnDryRun")),
     "admissionReviewVersions": (required,),
-    "failurePolicy": (one_of("Fail", "Ignore"),),
-    "matchPolicy": (one_of("Exact", "Equivalent"),),
+    "failurePolicy": (unset_or("Fail", "Ignore"),),
+    "matchPolicy": (unset_or("Exact", "Equivalent"),),
     "timeoutSeconds": (between(1, 30),),
 }
 _ONE_ADDRESS = "exactly one of url or service is required"
@@ -79,6 +85,7 @@ _ONE_ADDRESS = "exactly one of url or service is required"
 TABLE: Table = {
     f"{_RBAC}/v1/PolicyRule": {"verbs": (required,), WHOLE: (_policy_rule,)},
     f"{_RBAC}/v1/Role": {"rules": (every(_no_urls),)},
+    f"{_RBAC}/v1/AggregationRule": {"clusterRoleSelectors": (required,)},
     f"{_RBAC}/v1/RoleBinding": {"roleRef": (required,)},
     f"{_RBAC}/v1/ClusterRoleBinding": {
         "roleRef": (required, _cluster_role),
@@ -86,11 +93,11 @@ TABLE: Table = {
     },
     f"{_RBAC}/v1/RoleRef": {
         "apiGroup": (one_of(_RBAC),),
-        "kind": (_chosen, one_of("Role", "ClusterRole")),
+        "kind": (chosen, one_of("Role", "ClusterRole")),
         "name": (required,),
     },
     f"{_RBAC}/v1/Subject": {
-        "kind": (_chosen, one_of("ServiceAccount", "User", "Group")),
+        "kind": (chosen, one_of("ServiceAccount", "User", "Group")),
         "name": (required,),
         WHOLE: (_subject,),
     },

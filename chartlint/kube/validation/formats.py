@@ -1,4 +1,4 @@
-"""The checks that many fields share. All but `required` and `filled` pass a field that is unset or empty."""
+"""The checks that many fields share. Most pass a field that is unset or empty."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?"
 _KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_SUBDOMAIN}/)?(?=.{{1,63}}\Z){_WORD}", re.A)
+_LEAVE_OUT = "leave it out; in a template, wrap the line in `with`"
 _LONGEST_QUOTE = 80
 _MOST_ANNOTATION_BYTES = 256 * 1024
 
@@ -31,6 +32,29 @@ def filled(node: Node) -> Iterator[Refusal]:
     """Required as well, but the server calls the empty value invalid."""
     if not node:
         yield node.lacks(outcome="Invalid value")
+
+
+def not_empty(node: Node) -> Iterator[Refusal]:
+    """For a field that may be left out, but in which the server takes "" for a value."""
+    if node.value == "":
+        yield node.refused("is empty", "Invalid value", _LEAVE_OUT)
+
+
+def unset_or(*allowed: str) -> Check:
+    """As `one_of`, where "" does not stand for the default."""
+
+    def check(node: Node) -> Iterator[Refusal]:
+        if node.value is not None and node.value not in allowed:
+            complaint = f"is {quoted(node.value)}, not one of {', '.join(allowed)}"
+            yield node.refused(complaint, "Unsupported value", "" if node else _LEAVE_OUT)
+
+    return check
+
+
+def chosen(node: Node) -> Iterator[Refusal]:
+    """Required as well, but the server calls the empty value unsupported."""
+    if not node:
+        yield node.lacks(outcome="Unsupported value")
 
 
 def one_of(*allowed: str, outcome: str = "Unsupported value") -> Check:
@@ -123,6 +147,7 @@ port_name = text(
 protocol = one_of("TCP", "UDP", "SCTP")
 not_negative = between(0)
 port_or_unset = between(0, 65535)
+address = text(r"[0-9a-fA-F:.]+", "must be an IP address", "Invalid value")
 percentage = text(r"[0-9]+%", "must be a percentage, or a number without quotes", "Invalid value")
 
 

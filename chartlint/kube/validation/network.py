@@ -3,21 +3,26 @@
 from collections.abc import Iterator
 
 from chartlint.kube.validation.formats import (
+    address,
     dns_label,
     every,
     exactly_one,
     filled,
     host,
+    label_key,
     labels,
+    not_empty,
     one_of,
     port,
     port_name,
     port_or_unset,
     protocol,
     required,
+    since,
     subdomain,
     text,
     unique,
+    unset_or,
 )
 from chartlint.kube.validation.metadata import selector
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
@@ -27,7 +32,10 @@ _CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 _no_address = text(
     r"(?!(?:(?:0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|\Z)){4}\Z).*", "cannot be an IP address", "DNS name"
 )
-_with_prefix_length = text(r".*/[0-9]+", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
+_with_prefix_length = text(r".*/[0-9]+\s*", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
+_plain_path = text(
+    r"(?!.*(?://|/\.\.?(?:/|\Z)|%2[fF])).*", "may not hold //, %2F or a part that is . or ..", "Invalid value"
+)
 
 
 def _service_ports(spec: Node) -> Iterator[Refusal]:
@@ -59,7 +67,22 @@ def _fits_its_type(spec: Node) -> Iterator[Refusal]:
     if sort in ("NodePort", "LoadBalancer") and spec["clusterIP"].value == "None":
         yield spec["clusterIP"].refused(f"cannot be None in a Service of type {sort}", "may not be set to 'None'")
     if sort == "ExternalName":
-        yield from required(spec["externalName"])
+        name = spec["externalName"]
+        yield from required(name)
+        yield from subdomain(Node((name.value or "").removesuffix("."), name.path, name.minor))
+
+
+def _only_for_a_balancer(spec: Node) -> Iterator[Refusal]:
+    sort = spec["type"].value or "ClusterIP"
+    for name in ("allocateLoadBalancerNodePorts", "loadBalancerClass"):
+        if name in spec and sort != "LoadBalancer":
+            complaint = f"cannot be set in a Service of type {sort}"
+            yield spec[name].lacks(complaint, "may only be used when `type`", "remove it, or change the type")
+
+
+def _cluster_address(node: Node) -> Iterator[Refusal]:
+    if node.value != "None":
+        yield from address(node)
 
 
 def _routes_something(spec: Node) -> Iterator[Refusal]:
@@ -82,11 +105,16 @@ def _path(node: Node) -> Iterator[Refusal]:
         yield node["path"].refused("must start with '/'", "must be an absolute path")
     elif "backend" not in node:
         yield node["backend"].lacks(outcome="backend")
+    elif node["pathType"].value in ("Exact", "Prefix"):
+        yield from _plain_path(node["path"])
 
 
 def _names_a_peer(peer: Node) -> Iterator[Refusal]:
     if not any(name in peer for name in ("podSelector", "namespaceSelector", "ipBlock")):
         yield peer.lacks("needs a podSelector, a namespaceSelector or an ipBlock", "must specify a peer")
+    elif "ipBlock" in peer and ("podSelector" in peer or "namespaceSelector" in peer):
+        advice = "give it an item of its own, with a dash"
+        yield peer["ipBlock"].refused("cannot be set beside a selector", "may not specify both ipBlock", advice)
 
 
 def _backend_port(node: Node) -> Iterator[Refusal]:
@@ -102,9 +130,15 @@ TABLE: Table = {
         "type": (one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
         "sessionAffinity": (one_of("None", "ClientIP"),),
         "externalTrafficPolicy": (one_of("Cluster", "Local", outcome="externalTrafficPolicy"),),
+        "internalTrafficPolicy": (since(26, unset_or("Cluster", "Local")),),
+        "ipFamilyPolicy": (since(23, unset_or("SingleStack", "PreferDualStack", "RequireDualStack")),),
+        "clusterIP": (_cluster_address,),
+        "externalIPs": (every(filled, address),),
+        "loadBalancerClass": (since(24, not_empty), since(24, label_key)),
+        "loadBalancerSourceRanges": (every(_with_prefix_length),),
         "selector": (labels,),
         "ports": (unique("name"),),
-        WHOLE: (_service_ports, _fits_its_type),
+        WHOLE: (_service_ports, _fits_its_type, since(24, _only_for_a_balancer)),
     },
     "v1/ServicePort": {
         "name": (dns_label,),
@@ -116,10 +150,10 @@ TABLE: Table = {
     "networking.k8s.io/v1/IngressSpec": {"ingressClassName": (subdomain,)},
     "networking.k8s.io/v1/IngressClassSpec": {"controller": (required,)},
     "networking.k8s.io/v1/IngressRule": {"host": (host, _no_address)},
-    "networking.k8s.io/v1/IngressTLS": {"hosts": (every(filled, host),)},
+    "networking.k8s.io/v1/IngressTLS": {"hosts": (every(filled, host),), "secretName": (subdomain,)},
     "networking.k8s.io/v1/HTTPIngressRuleValue": {"paths": (required,)},
     "networking.k8s.io/v1/HTTPIngressPath": {
-        "pathType": (one_of("Exact", "Prefix", "ImplementationSpecific"),),
+        "pathType": (unset_or("Exact", "Prefix", "ImplementationSpecific"),),
         WHOLE: (_path,),
     },
     "networking.k8s.io/v1/IngressBackend": {
@@ -140,6 +174,9 @@ TABLE: Table = {
         "podSelector": (selector,),
         "policyTypes": (every(one_of("Ingress", "Egress")),),
     },
-    "networking.k8s.io/v1/NetworkPolicyPort": {"port": (port,), "protocol": (protocol,)},
+    "networking.k8s.io/v1/NetworkPolicyPort": {
+        "port": (not_empty, port),
+        "protocol": (unset_or("TCP", "UDP", "SCTP"),),
+    },
     "networking.k8s.io/v1/IPBlock": {"cidr": (required, _with_prefix_length)},
 }

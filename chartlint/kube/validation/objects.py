@@ -6,14 +6,26 @@ from typing import Any
 
 from chartlint.kube import apis
 from chartlint.kube.decoding import Decoded, decode
-from chartlint.kube.validation import containers, control, formats, metadata, network, pods, storage, workloads
+from chartlint.kube.validation import (
+    autoscalers,
+    containers,
+    control,
+    formats,
+    jobs,
+    metadata,
+    network,
+    pods,
+    storage,
+    workloads,
+)
 from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, UnknowableError
 from chartlint.model.data import KeyPath, dig, list_at
 
 _STATEFUL_PODS_CHECKED = 34
+_ALWAYS_CHECKED = (("restartPolicy",), ("activeDeadlineSeconds",))
 _TABLE = {
     struct: checks
-    for module in (containers, control, network, pods, storage, workloads)
+    for module in (autoscalers, containers, control, jobs, network, pods, storage, workloads)
     for struct, checks in module.TABLE.items()
 }
 # Betas that are validated as their successors are.
@@ -34,7 +46,7 @@ def is_put_off(decoded: Decoded, refusal: Refusal) -> bool:
     """Whether the server takes the object, and refuses only the Pods or claims that its controller then makes."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
         return refusal.of_pods
-    is_in_pod = refusal.path[:3] == ("spec", "template", "spec") and refusal.path[3:] != ("restartPolicy",)
+    is_in_pod = refusal.path[:3] == ("spec", "template", "spec") and refusal.path[3:] not in _ALWAYS_CHECKED
     return refusal.of_pods or is_in_pod or refusal.path[:2] == ("spec", "volumeClaimTemplates")
 
 

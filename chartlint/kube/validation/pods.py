@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from chartlint.kube.validation.containers import user_id
 from chartlint.kube.validation.formats import (
+    address,
     annotations,
     between,
+    chosen,
     descending_path,
     distinct,
     dns_label,
@@ -14,12 +16,15 @@ from chartlint.kube.validation.formats import (
     label_key,
     label_value,
     labels,
+    not_empty,
     one_of,
     quoted,
     required,
+    since,
     subdomain,
     text,
     unique,
+    unset_or,
 )
 from chartlint.kube.validation.metadata import OPERATORS, requirement, selector
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
@@ -85,6 +90,15 @@ def _toleration(node: Node) -> Iterator[Refusal]:
         yield node["tolerationSeconds"].refused("needs the effect NoExecute", "effect must be 'NoExecute'")
 
 
+def _spread_once(constraints: Node) -> Iterator[Refusal]:
+    seen = set()
+    for each in constraints:
+        pair = (each["topologyKey"].value, each["whenUnsatisfiable"].value)
+        if pair in seen and all(pair):
+            yield each["topologyKey"].refused(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
+        seen.add(pair)
+
+
 def _template_metadata(node: Node) -> Iterator[Refusal]:
     yield from labels(node["labels"])
     yield from annotations(node["annotations"])
@@ -105,14 +119,17 @@ TABLE: Table = {
         "nodeSelector": (labels,),
         "serviceAccountName": (subdomain,),
         "priorityClassName": (subdomain,),
+        "runtimeClassName": (since(20, not_empty), since(20, subdomain)),
+        "topologySpreadConstraints": (since(19, _spread_once),),
         "hostname": (dns_label,),
         "subdomain": (dns_label,),
         WHOLE: (_container_names, _host_ports, _name_servers),
     },
     "v1/PodSecurityContext": {
         **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), (user_id,)),
-        "fsGroupChangePolicy": (one_of("Always", "OnRootMismatch"),),
+        "fsGroupChangePolicy": (one_of("Always", "OnRootMismatch"), since(23, unset_or("Always", "OnRootMismatch"))),
     },
+    "v1/HostAlias": {"ip": (filled, address)},
     "v1/Toleration": {
         "key": (label_key,),
         "operator": (one_of("Equal", "Exists", "Lt", "Gt"),),
@@ -127,12 +144,14 @@ TABLE: Table = {
     "v1/TopologySpreadConstraint": {
         "maxSkew": (filled, between(0)),
         "topologyKey": (required,),
-        "whenUnsatisfiable": (one_of("DoNotSchedule", "ScheduleAnyway"),),
+        "whenUnsatisfiable": (since(19, chosen), one_of("DoNotSchedule", "ScheduleAnyway")),
     },
     "v1/Volume": {"name": (required, dns_label), WHOLE: (_one_source,)},
     "v1/ConfigMapVolumeSource": {"name": (required,), "defaultMode": (_file_mode,)},
     "v1/SecretVolumeSource": {"secretName": (required,), "defaultMode": (_file_mode,)},
     "v1/ProjectedVolumeSource": {"defaultMode": (_file_mode,)},
+    "v1/ConfigMapProjection": {"name": (required,)},
+    "v1/SecretProjection": {"name": (required,)},
     "v1/KeyToPath": {"key": (required,), "path": (required, descending_path), "mode": (_file_mode,)},
     "v1/PersistentVolumeClaimVolumeSource": {"claimName": (required,)},
     "v1/HostPathVolumeSource": {

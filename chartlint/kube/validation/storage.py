@@ -2,10 +2,22 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.formats import data_key, every, one_of, required, size_of
+from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.formats import (
+    chosen,
+    data_key,
+    every,
+    one_of,
+    required,
+    since,
+    size_of,
+    subdomain,
+    unset_or,
+)
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 MOST_BYTES = 1024 * 1024
+_ACCOUNT = "kubernetes.io/service-account.name"
 _KEYS_OF_SECRET_TYPES = {
     "kubernetes.io/tls": ("tls.crt", "tls.key"),
     "kubernetes.io/dockercfg": (".dockercfg",),
@@ -45,30 +57,48 @@ def _keys_of_its_type(secret: Node) -> Iterator[Refusal]:
             yield secret["type"].lacks(f"is {secret['type'].value}, which requires the key {key}")
 
 
+def _credentials(secret: Node) -> Iterator[Refusal]:
+    sort, plain, encoded = secret["type"], secret["stringData"], secret["data"]
+    if sort.value == "kubernetes.io/basic-auth":
+        if not any(key in data for key in ("username", "password") for data in (plain, encoded)):
+            yield sort.lacks(f"is {sort.value}, which requires the key username or password")
+    elif sort.value == "kubernetes.io/service-account-token":
+        if not secret["metadata"]["annotations"][_ACCOUNT]:
+            yield sort.lacks(f"is {sort.value}, which requires the annotation {_ACCOUNT}")
+    elif sort.value == "kubernetes.io/dockerconfigjson":
+        config = (plain if ".dockerconfigjson" in plain else encoded)[".dockerconfigjson"]
+        if config.value == "":
+            yield config.lacks("is empty, but must be JSON", "unexpected end of JSON input", "the least is {}")
+
+
 def _asks_for_storage(resources: Node) -> Iterator[Refusal]:
     if "storage" not in resources["requests"]:
         yield resources["requests"]["storage"].lacks()
+    elif amount_of(resources["requests"]["storage"].value) == 0:
+        yield resources["requests"]["storage"].refused("is zero", "must be greater than zero")
 
 
-_ACCESS_MODES = (required, every(one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")))
+_ACCESS_MODES = (required, every(chosen, one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")))
 
 TABLE: Table = {
     "v1/ConfigMap": {"data": (_keys,), "binaryData": (_keys,), WHOLE: (_config_map_size,)},
-    "v1/Secret": {"data": (_keys,), "stringData": (_keys,), WHOLE: (_secret_size, _keys_of_its_type)},
+    "v1/Secret": {"data": (_keys,), "stringData": (_keys,), WHOLE: (_secret_size, _keys_of_its_type, _credentials)},
     "v1/PersistentVolumeClaim": {"spec": (required,)},
     "v1/PersistentVolumeClaimSpec": {
         "accessModes": _ACCESS_MODES,
         "resources": (_asks_for_storage,),
-        "volumeMode": (one_of("Filesystem", "Block"),),
+        "volumeMode": (one_of("Filesystem", "Block"), since(18, unset_or("Filesystem", "Block"))),
+        "storageClassName": (subdomain,),
     },
     "v1/PersistentVolumeSpec": {
         "accessModes": _ACCESS_MODES,
         "capacity": (required,),
+        "storageClassName": (subdomain,),
         "persistentVolumeReclaimPolicy": (one_of("Retain", "Delete", "Recycle"),),
     },
     "storage.k8s.io/v1/StorageClass": {
         "provisioner": (required,),
         "reclaimPolicy": (one_of("Retain", "Delete"),),
-        "volumeBindingMode": (one_of("Immediate", "WaitForFirstConsumer"),),
+        "volumeBindingMode": (unset_or("Immediate", "WaitForFirstConsumer"),),
     },
 }

@@ -1,12 +1,11 @@
-"""What runs Pods, scales them or guards them."""
+"""What keeps Pods running, or guards them."""
 
 import re
 from collections.abc import Iterator
 
 from chartlint.kube.validation.formats import (
-    between,
     dns_label,
-    filled,
+    not_empty,
     not_negative,
     one_of,
     percentage,
@@ -14,6 +13,7 @@ from chartlint.kube.validation.formats import (
     required,
     since,
     too_long,
+    unset_or,
 )
 from chartlint.kube.validation.metadata import selector as sound_selector
 from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, Table
@@ -21,11 +21,9 @@ from chartlint.kube.validation.pods import mounts_without_volume
 
 MISMATCH = "`selector` does not match template `labels`"
 
-_LONGEST_LABEL = 63
-_CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
-_CRON_WORDS = re.compile(r"@(yearly|annually|monthly|weekly|daily|midnight|hourly|every .*)")
-_ZONE = re.compile(r"^(CRON_)?TZ=\S* +")
-_METRIC_SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
+LONGEST_LABEL = 63
+_DEFAULT_DEADLINE = 600
+_NONE = (0, "0%")
 
 
 def _selects_own_pods(spec: Node) -> Iterator[Refusal]:
@@ -47,7 +45,7 @@ def _selects_own_pods(spec: Node) -> Iterator[Refusal]:
             yield term.lacks("does not hold for the labels of its Pods", MISMATCH)
 
 
-def _restarts(*allowed: str) -> Check:
+def restarts(*allowed: str) -> Check:
     def check(template: Node) -> Iterator[Refusal]:
         policy = template["spec"]["restartPolicy"]
         if not template["spec"]:
@@ -59,7 +57,7 @@ def _restarts(*allowed: str) -> Check:
     return check
 
 
-def _mounts(spec: Node) -> Iterator[Refusal]:
+def mounts(spec: Node) -> Iterator[Refusal]:
     claims = (claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"])
     return mounts_without_volume(spec["template"]["spec"], claims)
 
@@ -71,59 +69,51 @@ def _rolls_only_if_rolling(strategy: Node) -> Iterator[Refusal]:
 
 
 def _makes_progress(rolling: Node) -> Iterator[Refusal]:
-    if all(rolling[name].value in (0, "0%") for name in ("maxUnavailable", "maxSurge")):
+    if all(rolling[name].value in _NONE for name in ("maxUnavailable", "maxSurge")):
         yield rolling["maxUnavailable"].refused("cannot be 0 when maxSurge is 0", "may not be 0 when `maxSurge` is 0")
 
 
-def _name_fits_a_label(job: Node) -> Iterator[Refusal]:
-    name = job["metadata"]["name"]
-    if len(name.value or "") > _LONGEST_LABEL and not job["spec"]["manualSelector"]:
-        yield too_long(name, _LONGEST_LABEL)
+def _at_most_all(count: Node) -> Iterator[Refusal]:
+    if isinstance(count.value, str) and re.fullmatch(r"[0-9]{3,9}%", count.value) and int(count.value[:-1]) > 100:
+        yield count.refused(f"is {count.value}, above 100%", "must not be greater than 100%")
+
+
+def _surges_or_replaces(strategy: Node) -> Iterator[Refusal]:
+    """A DaemonSet does one of the two, and by default replaces one Pod at a time."""
+    rolling = strategy["rollingUpdate"]
+    surge, unavailable = rolling["maxSurge"], rolling["maxUnavailable"]
+    if strategy["type"].value not in (None, "", "RollingUpdate"):
+        return
+    if faults := [fault for count in (surge, unavailable) for check in _SHARE for fault in check(count)]:
+        yield from faults
+        return
+    surges, replaces = surge.value not in (None, *_NONE), unavailable.value not in _NONE
+    if surges and replaces:
+        yield surge.lacks("needs maxUnavailable: 0, which is 1 by default", "may not be set when maxUnavailable")
+    elif not (surges or replaces):
+        yield unavailable.lacks("cannot be 0 when maxSurge is 0", "cannot be 0 when maxSurge is 0")
+
+
+def _runs_for_ever(template: Node) -> Iterator[Refusal]:
+    if "activeDeadlineSeconds" in template["spec"]:
+        yield template["spec"]["activeDeadlineSeconds"].refused("is only for Jobs and bare Pods", "Forbidden")
+
+
+def _ready_in_time(spec: Node) -> Iterator[Refusal]:
+    ready, deadline = spec["minReadySeconds"], spec["progressDeadlineSeconds"]
+    seconds = _DEFAULT_DEADLINE if deadline.value is None else deadline.value
+    if seconds <= (ready.value or 0):
+        complaint = f"is {seconds}{' by default' * (deadline.value is None)}, but must be above minReadySeconds"
+        yield deadline.lacks(complaint, "must be greater than minReadySeconds")
 
 
 def _name_leaves_room_for_a_hash(stateful_set: Node) -> Iterator[Refusal]:
-    name, longest = stateful_set["metadata"]["name"], _LONGEST_LABEL - len("-0123456789")
-    if longest < len(name.value or "") <= _LONGEST_LABEL:
+    name, longest = stateful_set["metadata"]["name"], LONGEST_LABEL - len("-0123456789")
+    if longest < len(name.value or "") <= LONGEST_LABEL:
         complaint = f"has {len(name.value)} characters, and above {longest} their revision label is too long as a rule"
         yield Refusal(
-            name.path, complaint, f"must be no more than {_LONGEST_LABEL}", too_long(name, longest).help, of_pods=True
+            name.path, complaint, f"must be no more than {LONGEST_LABEL}", too_long(name, longest).help, of_pods=True
         )
-
-
-def _schedule(node: Node) -> Iterator[Refusal]:
-    written = _ZONE.sub("", node.value or "")
-    if not written or _CRON_WORDS.fullmatch(written):
-        return
-    parts = written.split()
-    if len(parts) != len(_CRON_RANGES):
-        yield node.refused(f"is {quoted(written)}, but must have five fields", "Invalid value")
-        return
-    for part, (least, most) in zip(parts, _CRON_RANGES, strict=True):
-        for number in re.findall(r"(?<![/0-9])[0-9]{1,9}", part):
-            if not least <= int(number) <= most:
-                yield node.refused(f"has {number} where it takes {least} to {most}", "Invalid value")
-
-
-def _no_zone(schedule: Node) -> Iterator[Refusal]:
-    if _ZONE.match(schedule.value or ""):
-        yield schedule.refused("cannot name a time zone", "cannot use TZ or CRON_TZ in schedule", "use spec.timeZone")
-
-
-def _replica_range(spec: Node) -> Iterator[Refusal]:
-    least, most = spec["minReplicas"], spec["maxReplicas"]
-    if least and most and most.value < least.value:
-        yield most.refused(f"is {most.value}, below minReplicas", "must be greater than or equal to `minReplicas`")
-
-
-def _names_its_group(reference: Node) -> Iterator[Refusal]:
-    if "/" not in (reference["apiVersion"].value or "") and reference["kind"].value != "ReplicationController":
-        yield reference["apiVersion"].lacks("must name a group, as apps/v1 does", "apiVersion must specify API group")
-
-
-def _metric_source(metric: Node) -> Iterator[Refusal]:
-    sort = metric["type"].value
-    if sort in _METRIC_SOURCES and not (source := metric[sort[0].lower() + sort[1:]]):
-        yield source.lacks(f"is required with the type {sort}")
 
 
 def _one_budget(spec: Node) -> Iterator[Refusal]:
@@ -131,60 +121,43 @@ def _one_budget(spec: Node) -> Iterator[Refusal]:
         yield spec["maxUnavailable"].refused("cannot be set beside minAvailable", "cannot be both set")
 
 
-_COUNT = (not_negative, percentage)
-_CONTROLLER = {"template": (_restarts("Always"),), "replicas": (not_negative,), WHOLE: (_selects_own_pods, _mounts)}
-_SCALER = {
-    "scaleTargetRef": (required, since(34, _names_its_group)),
-    "maxReplicas": (filled, not_negative),
-    WHOLE: (_replica_range,),
+_COUNT = (not_empty, not_negative, percentage)
+_SHARE = (*_COUNT, _at_most_all)
+_CONTROLLER: dict[str, tuple[Check, ...]] = {
+    "template": (restarts("Always"), _runs_for_ever),
+    "replicas": (not_negative,),
+    WHOLE: (_selects_own_pods, mounts),
 }
-_SCALED = {"kind": (required,), "name": (required,)}
-_WITH_SPEC = {"spec": (required,)}
+WITH_SPEC = {"spec": (required,)}
 
 TABLE: Table = {
-    **{f"apps/v1/{kind}": _WITH_SPEC for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
-    "apps/v1/StatefulSet": {**_WITH_SPEC, WHOLE: (_name_leaves_room_for_a_hash,)},
-    **{f"apps/v1/{kind}Spec": _CONTROLLER for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
+    **{f"apps/v1/{kind}": WITH_SPEC for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
+    "apps/v1/StatefulSet": {**WITH_SPEC, WHOLE: (_name_leaves_room_for_a_hash,)},
+    **{f"apps/v1/{kind}Spec": _CONTROLLER for kind in ("DaemonSet", "ReplicaSet")},
+    "apps/v1/DeploymentSpec": {**_CONTROLLER, WHOLE: (*_CONTROLLER[WHOLE], _ready_in_time)},
     "apps/v1/StatefulSetSpec": {
         **_CONTROLLER,
         "serviceName": (since(34, dns_label),),
         "podManagementPolicy": (one_of("OrderedReady", "Parallel", outcome="Invalid value"),),
     },
     "apps/v1/DeploymentStrategy": {"type": (one_of("RollingUpdate", "Recreate"),), WHOLE: (_rolls_only_if_rolling,)},
-    "apps/v1/RollingUpdateDeployment": {"maxUnavailable": _COUNT, "maxSurge": _COUNT, WHOLE: (_makes_progress,)},
-    "apps/v1/DaemonSetUpdateStrategy": {"type": (one_of("RollingUpdate", "OnDelete"),)},
+    "apps/v1/RollingUpdateDeployment": {"maxUnavailable": _SHARE, "maxSurge": _COUNT, WHOLE: (_makes_progress,)},
+    "apps/v1/DaemonSetUpdateStrategy": {
+        "type": (one_of("RollingUpdate", "OnDelete"),),
+        WHOLE: (since(25, _surges_or_replaces),),
+    },
+    "apps/v1/StatefulSetPersistentVolumeClaimRetentionPolicy": dict.fromkeys(
+        ("whenDeleted", "whenScaled"), (since(32, one_of("Retain", "Delete")),)
+    ),
     "apps/v1/StatefulSetUpdateStrategy": {
         "type": (one_of("RollingUpdate", "OnDelete", outcome="Invalid value"),),
         WHOLE: (_rolls_only_if_rolling,),
     },
-    "batch/v1/Job": {**_WITH_SPEC, WHOLE: (_name_fits_a_label,)},
-    "batch/v1/JobSpec": {
-        **dict.fromkeys(("parallelism", "completions", "backoffLimit", "activeDeadlineSeconds"), (not_negative,)),
-        "template": (_restarts("Never", "OnFailure"),),
-        WHOLE: (_mounts,),
-    },
-    "batch/v1/CronJob": _WITH_SPEC,
-    "batch/v1/JobTemplateSpec": _WITH_SPEC,
-    "batch/v1/CronJobSpec": {
-        "schedule": (required, _schedule, since(29, _no_zone)),
-        "jobTemplate": (required,),
-        "concurrencyPolicy": (one_of("Allow", "Forbid", "Replace"),),
-    },
-    "autoscaling/v1/HorizontalPodAutoscalerSpec": _SCALER,
-    "autoscaling/v2/HorizontalPodAutoscalerSpec": _SCALER,
-    "autoscaling/v1/CrossVersionObjectReference": _SCALED,
-    "autoscaling/v2/CrossVersionObjectReference": _SCALED,
-    "autoscaling/v2/MetricSpec": {"type": (required, one_of(*_METRIC_SOURCES)), WHOLE: (_metric_source,)},
-    **{f"autoscaling/v2/{sort}MetricSource": {"target": (required,)} for sort in _METRIC_SOURCES},
-    "autoscaling/v2/MetricIdentifier": {"name": (required,)},
-    "autoscaling/v2/MetricTarget": {
-        "type": (required, one_of("Utilization", "Value", "AverageValue", outcome="Invalid value")),
-        "averageUtilization": (between(1),),
-    },
     "policy/v1/PodDisruptionBudgetSpec": {
-        "minAvailable": _COUNT,
-        "maxUnavailable": _COUNT,
+        "minAvailable": _SHARE,
+        "maxUnavailable": _SHARE,
         "selector": (sound_selector,),
+        "unhealthyPodEvictionPolicy": (since(31, unset_or("IfHealthyBudget", "AlwaysAllow")),),
         WHOLE: (_one_budget,),
     },
 }
