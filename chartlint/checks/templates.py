@@ -81,7 +81,7 @@ def _tests_in(text: str) -> tuple[str, str]:
     return code if last < 0 else tests, code
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _code(text: str) -> str:
     return "\n".join(action.replace("\n", " ") for action in _ACTION.findall(text))
 
