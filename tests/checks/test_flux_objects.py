@@ -217,7 +217,10 @@ def test_a_consumer_is_known_by_a_chart_that_is_not_at_hand(tmp_path: Path) -> N
 
     objects = {"on": kubeapps("15.1.1", True), "off": kubeapps("15.1.1", False), "range": kubeapps("15", True)}
     objects["web"] = flux_object("HelmRepository")
-    assert levels(found(tmp_path, objects, "skew/api-consumer", "--flux-version", "2.8")) == {"on": "warning"}
+    assert levels(found(tmp_path, objects, "skew/api-consumer", "--flux-version", "2.8")) == {
+        "on": "warning",
+        "range": "warning",
+    }
 
 
 def test_a_consumer_is_unchecked_when_flux_is_unknown(tmp_path: Path) -> None:

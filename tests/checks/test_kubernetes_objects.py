@@ -324,11 +324,6 @@ def test_flux_quotes_a_bare_word(value: str, level: str) -> None:
     assert levels(replace(release, helm_release=None)) == [("chart/wrong-type", "error")]
 
 
-def role(*rules: tuple[str, str]) -> str:
-    written = ", ".join(f"{{apiGroups: [{groups}], resources: [{plural}], verbs: [get]}}" for groups, plural in rules)
-    return f"{{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {{name: a}}, rules: [{written}]}}"
-
-
 def webhooks(*rules: str) -> str:
     """One for each rule, which is a group, a version and a resource."""
     common = "sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://example.com'}"
@@ -361,14 +356,6 @@ def checking(api_version: str) -> str:
 @pytest.mark.parametrize(
     ("text", "minor", "advice"),
     [
-        (role(("extensions", "ingresses")), 22, "add the group networking.k8s.io"),
-        (role(("extensions", "ingresses")), 21, None),
-        (role(("extensions", "ingresses"), ("networking.k8s.io", "ingresses")), 34, None),
-        (role(("extensions", "deployments"), ("apps", "'*'")), 34, None),
-        (role(("extensions, policy", "podsecuritypolicies")), 34, None),
-        (role(("extensions", "deployments/scale")), 34, "add the group apps"),
-        (role(("extensions", "'*'")), 34, None),
-        (role(("extensions", "podsecuritypolicies")).replace("get", "use"), 23, None),
         (webhooks("batch v1beta1 cronjobs"), 25, "add a rule for batch/v1"),
         (webhooks("batch v1beta1 '*'"), 25, "add a rule for batch/v1"),
         (webhooks("batch v1beta1 '*'"), 24, None),

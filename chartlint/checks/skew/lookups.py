@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 
+from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Cause, Release
+from chartlint.model.resource import group_of
 from chartlint.model.rule import Problem
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.UNSERVED_LOOKUP):
         is_certain = cluster.serves(fault.api_version) is Answer.NO
+        flux = cluster.target.flux if is_flux_group(group_of(fault.api_version)) else None
+        server = f"Flux {flux.major}.{flux.minor}" if flux else cluster.target
         why = ", which does not serve it" if is_certain else " unless the cluster switches it on"
         yield Problem(
             Level.ERROR if is_certain else Level.WARNING,
-            f"a lookup in {fault.api_version} fails the render on {cluster.target}{why}",
+            f"a lookup in {fault.api_version} fails the render on {server}{why}",
             fault.sites[0],
             label="plain `helm template` never makes this call",
             related=tuple((site, "part of the same call") for site in fault.sites[1:]),

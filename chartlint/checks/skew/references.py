@@ -9,7 +9,7 @@ from chartlint.flux.versions import FluxApi
 from chartlint.kube import apis
 from chartlint.kube.apis import BuiltinApi
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, group_of
@@ -84,19 +84,6 @@ def _admission_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         )
         key = "apiVersions" if group_of(old.api_version) == group_of(new.api_version) else "apiGroups"
         yield _problem(resource, (*path, key), message, f"add a rule for {new.api_version}")
-
-
-def _role_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    rules: dict[KeyPath, Any] = {
-        ("rules", index): map_at(rule) | {"apiVersions": ["*"]}
-        for index, rule in enumerate(list_at(resource.body, "rules"))
-        # The admission of PodSecurityPolicies asked for `use` in their old group too, to its end.
-        if _texts(rule, "verbs") != ["use"]
-    }
-    for path, old, new in _dead_rules(rules, cluster):
-        group = group_of(old.api_version)
-        message = f"{resource} grants nothing on {old.plural}: {cluster.target} no longer has them in the {group} group"
-        yield _problem(resource, (*path, "apiGroups"), message, f"add the group {group_of(new.api_version)}")
 
 
 def _dead_rules(rules: Mapping[KeyPath, Any], cluster: Cluster) -> Iterator[tuple[KeyPath, _Api, _Api]]:
@@ -182,6 +169,4 @@ _REFERENCES = {
     (_ADMISSION, "ValidatingWebhookConfiguration"): _admission_rules,
     (_ADMISSION, "MutatingAdmissionPolicy"): _admission_rules,
     (_ADMISSION, "ValidatingAdmissionPolicy"): _admission_rules,
-    (_RBAC, "ClusterRole"): _role_rules,
-    (_RBAC, "Role"): _role_rules,
 }
