@@ -15,6 +15,7 @@ _MAX_RESULT = 3 * 2**20
 _TEXT = re.compile(r"(?:\$\$|[^$]++|\$(?!\{))*+")
 _ESCAPE = re.compile(r"\$(\$)|\\([\\/])")
 _NAME = re.compile(r"\w+")
+_PLAIN = re.compile(r"\$\{(\w+)\}")
 _OPERATOR = re.compile(r"=|:[-=?+]|:(?=[\x00-\x7f])|[,^]{1,2}|/[/#%]?|##?|%%?|")
 _ARGUMENT = re.compile(r"(?:(?!\$\{)[^}])++")
 _OFFSET = re.compile(r"(?:(?!\$\{)[^:}])++")
@@ -83,9 +84,19 @@ class _Expander:
         while self._at < len(self._text):
             plain = self._take(_TEXT)
             self._output.append(_unescape(plain) if unescape_backslashes else plain.replace("$$", "$"))
-            if self._at < len(self._text):
+            if self._at < len(self._text) and not self._expand_plain():
                 self._expand()
         return Substituted("".join(self._output), tuple(sorted(self._undefined, key=lambda use: use.start)))
+
+    def _expand_plain(self) -> bool:
+        """A short cut for nearly all expressions: a bare name that has a value."""
+        found = _PLAIN.match(self._text, self._at)
+        value = self._lookup(found[1]) if found else None
+        if not found or value is None or len(value) > self._room:
+            return False
+        self._output.append(UNKNOWN if is_unknown(value) else value)
+        self._at, self._room = found.end(), self._room - len(value)
+        return True
 
     def _expand(self) -> None:
         unclosed = [(self._at, self._expression())]

@@ -58,6 +58,7 @@ _Step = Callable[[_Text, int], int]
 
 
 @lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def matches(pattern: str, text: str) -> bool | None:
     """Whether it matches anywhere. None for syntax that is not read here, such as `\\p{L}`, or for too much work."""
     step = _compile(pattern)

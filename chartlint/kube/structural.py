@@ -186,17 +186,19 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
     if not _has_type(schema, value):
         yield _wrong_type(schema, value, path, server_side)
     elif value is not None:
-        yield from _check_enum(schema, value, path)
+        if "enum" in schema:
+            yield from _check_enum(schema, value, path)
         if not _LIMITS.isdisjoint(schema):
             yield from _check_limits(schema, value, path)
-        if isinstance(value, str) and matches(pattern := text_at(schema, "pattern"), value) is False:
+        if isinstance(value, str) and (pattern := text_at(schema, "pattern")) and matches(pattern, value) is False:
             message = f"{_with_value(path, value)} does not match {pattern}"
             yield Violation(Kind.PATTERN, path, message, f"{dotted(path)} in body should match '{pattern}'")
-        schema = _as_embedded(schema)
-        yield from _check_members(schema, value, path)
-        for key, child in children(value):
-            if field := _field(schema, key):
-                yield from _check(field, child, (*path, key), server_side)
+        if isinstance(value, dict | list):
+            schema = _as_embedded(schema)
+            yield from _check_members(schema, value, path)
+            for key, child in children(value):
+                if field := _field(schema, key):
+                    yield from _check(field, child, (*path, key), server_side)
         if not _COMBINATIONS.isdisjoint(schema):
             yield from _check_combinations(schema, value, path)
 
@@ -211,6 +213,8 @@ def _types_in(schema: Schema) -> list[str]:
 
 
 def _has_type(schema: Schema, value: Any) -> bool:
+    if _TYPES.get(type(value), ...) == schema.get("type") and _INT_OR_STRING not in schema:
+        return True  # as nearly always
     wanted, actual = _types_in(schema), _type_of(value)
     return not wanted or actual in wanted or (actual == "integer" and "number" in wanted)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from chartlint.documents.source import Source
@@ -31,7 +31,7 @@ class Patch:
     def values(self) -> list[Any]:
         if not self.source and not isinstance(self.inline, str):
             return [self.inline]
-        return [document.value for document in (self.source or Source("", self.inline)).documents]
+        return [document.value for document in (self.source or _inline_source(self.inline)).documents]
 
     @property
     def is_for_many(self) -> bool:
@@ -74,6 +74,12 @@ def patches_of(tree: Tree, plan: Plan) -> list[Patch]:
                 entry, target = Entry(level.file, (key, index)), {} if is_bare else map_at(written, "target")
                 patches.append(Patch(entry, target, level.scope, source, dig(written, *inner), (key, index, *inner)))
     return patches
+
+
+@lru_cache(maxsize=4096)
+def _inline_source(text: str) -> Source:
+    """One patch is part of many builds, and is parsed once."""
+    return Source("", text)
 
 
 def selects(target: Mapping[str, Any], body: Any) -> bool:
