@@ -58,12 +58,16 @@ _Step = Callable[[_Text, int], int]
 
 
 @lru_cache(maxsize=4096)
-@lru_cache(maxsize=1024)
 def matches(pattern: str, text: str) -> bool | None:
     """Whether it matches anywhere. None for syntax that is not read here, such as `\\p{L}`, or for too much work."""
+    return _matches(pattern, text) if len(text) <= _LONGEST_TEXT else None
+
+
+@lru_cache(maxsize=1024)
+def _matches(pattern: str, text: str) -> bool | None:
     step = _compile(pattern)
     try:
-        return bool(step(_Text(text), (2 << len(text)) - 1)) if step and len(text) <= _LONGEST_TEXT else None
+        return bool(step(_Text(text), (2 << len(text)) - 1)) if step else None
     except _UndecidedError:
         return None
 

@@ -7,23 +7,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from chartlint.documents.reader import read_one
-from chartlint.documents.text import YamlError
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
 from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
 from chartlint.kustomize.planner import plan
+from chartlint.kustomize.printed import read_printed
 from chartlint.kustomize.tree import Tree, join
-from chartlint.model.data import as_text, dig, map_at, text_at
+from chartlint.model.data import as_text, dig, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process, programs
 from chartlint.system.cache import Cache
 
-_ORIGIN = "config.kubernetes.io/origin"
 _MOST_ATTEMPTS = 8
 _SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
-_PARSED: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}  # by its text, an object and the note of its origin
 
 
 @dataclass(frozen=True)
@@ -64,11 +61,11 @@ class Builder:
             while edits and _drop_unknown_field(error, current):
                 text, error = self._run(current)
             if not error:
-                outputs = self._outputs(text, tree, current)
-                if unread := next((each for each in outputs if not each.body), None):
-                    found.append(_unreadable(unread, current))
+                outputs, cause = self._outputs(text, tree, current)
+                if cause:
+                    found.append(_unreadable(cause, current))
                     current.is_partial = True
-                return Build(tree, current, tuple(each for each in outputs if each.body), (*current.obstacles, *found))
+                return Build(tree, current, outputs, (*current.obstacles, *found))
             obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
             found.append(obstacle)
             if not broken_file and (lenient or not is_unmatched):
@@ -88,17 +85,12 @@ class Builder:
             )
         return path, version
 
-    def _outputs(self, text: str, tree: Tree, staged: Plan) -> tuple[Output, ...]:
-        """Reading YAML costs far more than reading the cache. Builds share the bodies that they have in common."""
-        pieces = _SEPARATOR.split(text)
-        if not all(each in _PARSED for each in pieces):
-            key = self.cache.key(["parsed", text])
-            if not (parsed := self.cache.get(key)):
-                self.cache.put(key, parsed := [_PARSED.get(each) or _parsed(each) for each in pieces])
-            for piece, (body, origin) in zip(pieces, parsed, strict=True):
-                _PARSED.setdefault(piece, (body, origin))
-        found = ((each, *_PARSED[each]) for each in pieces if each)
-        return tuple(Output(each, body, _file_of(body, origin, tree, staged)) for each, body, origin in found)
+    def _outputs(self, text: str, tree: Tree, staged: Plan) -> tuple[tuple[Output, ...], str]:
+        """Those that can be read, and why another cannot."""
+        pieces = list(filter(None, _SEPARATOR.split(text)))
+        read = list(zip(pieces, read_printed(pieces, self.cache), strict=True))
+        outputs = (Output(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
+        return tuple(outputs), next((each.fault or "it is empty" for _, each in read if not each.body), "")
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
@@ -134,16 +126,6 @@ class Builder:
         return self._runs.setdefault(key, result)
 
 
-def body_of(text: str) -> tuple[dict[str, Any], str]:
-    """An object as kustomize printed it, without the note of its origin, and that note."""
-    body = map_at(read_one(text).value)
-    annotations = map_at(body, "metadata", "annotations")
-    origin = annotations.pop(_ORIGIN, "")
-    if origin and not annotations:
-        del body["metadata"]["annotations"]
-    return body, origin
-
-
 def _file_of(body: Any, origin: dict[str, Any], tree: Tree, staged: Plan) -> str:
     named = as_text(origin.get("path") or origin.get("configuredIn"))
     if origin.get("path") or text_at(origin, "configuredBy", "kind").endswith("Generator"):
@@ -167,20 +149,7 @@ def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
     return written.get("kind") == built.get("kind"), len(own) if own in name else -1, same_namespace
 
 
-def _parsed(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    try:
-        body, note = body_of(text)
-        return body, map_at(read_one(as_text(note)).value)
-    except YamlError:
-        return {}, {}
-
-
-def _unreadable(output: Output, staged: Plan) -> Obstacle:
-    cause = "it is empty"
-    try:
-        read_one(output.text)
-    except YamlError as error:
-        cause = error.cause
+def _unreadable(cause: str, staged: Plan) -> Obstacle:
     root = next((level.file for level in staged.levels if level.folder == staged.folder), EDITS)
     return Obstacle(f"an object of its build cannot be read: {cause}", Entry(root), is_certain=False)
 

@@ -221,10 +221,10 @@ class _Planner:
 
     def _excess_of(self, path: str) -> str:
         """Parsing every file would cost more than the build, so only those that could be an alias bomb are."""
-        text = self.tree.read(path).decode("latin-1")  # any encoding has the signs that count as ASCII bytes
-        if excess := excess_of(text):
+        excess, aliases = _looks_of(self.tree.read(path))
+        if excess:
             return excess
-        if len(_ALIAS.findall(text)) > _HARMLESS_ALIASES and not self.tree.source(path).documents:
+        if aliases > _HARMLESS_ALIASES and not self.tree.source(path).documents:
             try:
                 read_all(self.tree.source(path).text)
             except YamlError as error:
@@ -239,6 +239,13 @@ class _Planner:
         if (obstacle := Obstacle(message, at, certain)) not in self.plan.obstacles[-1:]:
             self.plan.obstacles.append(obstacle)
         self.plan.is_blocked = True
+
+
+@cache
+def _looks_of(data: bytes) -> tuple[str, int]:
+    """The limit that it is past, and the number of its aliases."""
+    text = data.decode("latin-1")  # any encoding has the signs that count as ASCII bytes
+    return (excess := excess_of(text)), 0 if excess else len(_ALIAS.findall(text))
 
 
 def _targeted(patch: Any) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from chartlint.model.fix import Fix, Set
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.unknown import is_unknown
+from chartlint.system.cache import Cache
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.objects import BuiltObject, Placed
 from chartlint.workspace.flux.post_build import PostBuild
@@ -56,7 +57,9 @@ class Builds:
         provenance = Provenance(self.build(tree, folder, Edits.of(spec)), Within(kustomization, ("spec",)))
         # What fills in the Kustomization's own name, unseen, may as well give it a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
-        batch = _batch(title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor))
+        batch = _batch(
+            title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor), self.builder.cache
+        )
         faults = (*batch.faults, *(fault for each in batch.objects for fault in _lacking_namespace(each, title)))
         unchecked = [
             Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
@@ -70,9 +73,8 @@ class Builds:
         file = tree.kustomization_in(folder) or next(path for path in tree.files if lies_in(path, folder))
         start = Spot.of_file(tree.source(file))
         provenance = Provenance(self.build(tree, folder, edits), _Always(start))
-        return _batch(
-            start.source.file, PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
-        )
+        post_build = PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
+        return _batch(start.source.file, post_build, self.builder.cache)
 
 
 @dataclass(frozen=True)
@@ -110,10 +112,10 @@ def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Place
     return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)
 
 
-def _batch(subject: str, post_build: PostBuild) -> Batch:
+def _batch(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
     provenance = post_build.provenance
     build = provenance.build
-    finished = [post_build.finish(output) for output in build.outputs]
+    finished = list(post_build.finish(build.outputs, cache))
     objects = tuple(each for each, _ in finished if not is_unknown(each.resource.kind))
     # One line, such as a patch, can reach many objects.
     faults = list({(x.cause, x.sites, x.value, x.condition): x for _, its in reversed(finished) for x in its}.values())

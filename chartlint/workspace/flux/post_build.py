@@ -1,22 +1,23 @@
 """What kustomize-controller does to the objects that it has built: it decrypts them and substitutes variables."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 from chartlint.documents.fragment import Spot
-from chartlint.documents.text import YamlError
 from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
-from chartlint.kustomize.builder import Output, body_of
+from chartlint.kustomize.builder import Output
+from chartlint.kustomize.printed import read_printed
 from chartlint.kustomize.provenance import Provenance
 from chartlint.model.data import KeyPath, leaves, with_texts
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.system.cache import Cache
 from chartlint.workspace.flux.objects import BuiltObject
 
 _VARIABLE = re.compile(r"(?<!\$)\$\{\w[^{}]{0,200}\}")
@@ -29,17 +30,33 @@ class PostBuild:
     variables: Variables | None  # None where no Kustomization is known, so that any `${X}` may be anything
     flux_minor: int | None = None
 
-    def finish(self, output: Output) -> tuple[BuiltObject, list[Fault]]:
-        body, faults = output.body, list[Fault]()
-        if "$" in output.text and self.variables is None:
-            body = without_variables(body)
-        elif "$" in output.text and self.variables and self.variables.apply_to(body):
-            body, faults = self._substituted(output, self.variables)
-        secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
-        origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
-        return BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
+    def finish(self, outputs: Sequence[Output], cache: Cache) -> Iterator[tuple[BuiltObject, list[Fault]]]:
+        filled = [self._filled(each) for each in outputs]
+        texts = [
+            text for output, (text, _) in zip(outputs, filled, strict=True) if text is not None and text != output.text
+        ]
+        read = dict(zip(texts, read_printed(texts, cache), strict=True))
+        for output, (text, faults) in zip(outputs, filled, strict=True):
+            if text == output.text:
+                body = output.body
+            elif text is not None and not read[text].fault:
+                body = read[text].body
+            else:
+                body = without_variables(output.body)
+                if text is not None and UNKNOWN not in text:
+                    cause = f"{_title(output)} is no YAML once its variables are filled in ({read[text].fault})"
+                    faults = [self._failure(output, "${", cause)]
+            secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
+            origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
+            yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
 
-    def _substituted(self, output: Output, variables: Variables) -> tuple[dict[str, Any], list[Fault]]:
+    def _filled(self, output: Output) -> tuple[str | None, list[Fault]]:
+        """Its text after substitution. None if that is unknown, or fails."""
+        variables = self.variables
+        if "$" not in output.text or (variables and not variables.apply_to(output.body)):
+            return output.text, []
+        if not variables:
+            return None, []
         lookup = variables.lookup()
         try:
             result = substitute(output.text, lookup, minor=self.flux_minor)
@@ -48,18 +65,13 @@ class PostBuild:
             condition = "" if variables.known or variables.always else "if it is given any variable"
             shown = "a ${…}" if output.body.get("kind") == "Secret" else error.expression
             cause = f"Flux cannot read {shown} in {_title(output)} as a variable ({error.cause})"
-            return without_variables(output.body), [self._failure(output, error.expression, cause, condition)]
+            return None, [self._failure(output, error.expression, cause, condition)]
         text = result.text
         undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
         if undefined:
             # What follows from the empty text is the same fault, and is not reported again.
             text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
-        faults = [each for name, expression in undefined.items() for each in self._undefined(output, name, expression)]
-        try:
-            return (output.body if text == output.text else _parsed(text)), faults
-        except YamlError as error:
-            cause = f"{_title(output)} is no YAML once its variables are filled in ({error.cause})"
-            return without_variables(output.body), faults if UNKNOWN in text else [self._failure(output, "${", cause)]
+        return text, [x for name, expression in undefined.items() for x in self._undefined(output, name, expression)]
 
     def _undefined(self, output: Output, name: str, expression: str) -> list[Fault]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
@@ -110,8 +122,3 @@ def decrypted(body: dict[str, Any]) -> dict[str, Any]:
 
 def without_variables(body: dict[str, Any]) -> dict[str, Any]:
     return dict(with_texts(body, lambda text: _VARIABLE.sub(UNKNOWN, text) if "${" in text else text))
-
-
-@lru_cache(maxsize=8192)
-def _parsed(text: str) -> dict[str, Any]:
-    return body_of(text)[0]

@@ -1,0 +1,43 @@
+"""Reading objects as kustomize prints them. That costs far more than reading the cache, so it is done once."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from chartlint.documents.reader import read_one
+from chartlint.documents.text import YamlError
+from chartlint.model.data import as_text, map_at
+from chartlint.system.cache import Cache
+
+_ORIGIN = "config.kubernetes.io/origin"
+
+
+class Printed(NamedTuple):
+    body: dict[str, Any]  # without the note of its origin; empty if it cannot be read
+    origin: dict[str, Any]
+    fault: str = ""
+
+
+# Builds share the bodies that they have in common.
+_KNOWN: dict[str, Printed] = {}
+
+
+def read_printed(texts: Sequence[str], cache: Cache) -> list[Printed]:
+    if not all(each in _KNOWN for each in texts):
+        key = cache.key(["printed", *texts])
+        if not (read := cache.get(key)):
+            cache.put(key, read := [_KNOWN.get(each) or _read(each) for each in texts])
+        for text, printed in zip(texts, read, strict=True):
+            _KNOWN.setdefault(text, Printed(*printed))
+    return [_KNOWN[each] for each in texts]
+
+
+def _read(text: str) -> Printed:
+    try:
+        body = map_at(read_one(text).value)
+        annotations = map_at(body, "metadata", "annotations")
+        note = annotations.pop(_ORIGIN, "")
+        if note and not annotations:
+            del body["metadata"]["annotations"]
+        return Printed(body, map_at(read_one(as_text(note)).value))
+    except YamlError as error:
+        return Printed({}, {}, error.cause)
