@@ -16,7 +16,7 @@ RULE = "version: 1\nrules:\n- id: custom/a\n  match: {kinds: Pod}\n  message: m\
         ("target:\n  flux:\n  - 2.7\n  - 1.0", "5: target.flux: give a Flux from 2.0 on"),
         ("target: 1.30", "2: target must be a map"),
         ("rules:\n  keep/moving: off", "3: there is no rule keep/moving; did you mean keep/moving-name?"),
-        ("rules:\n  skew/moving-name: off", "3: there is no rule skew/moving-name; did you mean keep/moving-name?"),
+        ("rules:\n  skew/on-hook: off", "3: there is no rule skew/on-hook; did you mean keep/on-hook?"),
         ("rules:\n  keep: warn", "3: rules.keep must be one of error, warning, note, on, off; did you mean warning?"),
         ("rules:\n  keep:", "3: rules.keep must be one of"),
         ("rules: {keep: off}\nrules: {skew: off}", "3: rules is given twice"),
