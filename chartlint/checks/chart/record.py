@@ -16,6 +16,7 @@ from chartlint.model.rule import Problem
 # The estimate has the objects but not their text, and another gzip than Helm's.
 _CERTAIN, _LIKELY = 1.05, 0.9
 _RECORDED_AS_DATA = ("Chart.yaml", "Chart.lock", "values.yaml")
+_STEP = 2**16
 _OBJECTS = "the rendered objects"
 
 
@@ -23,9 +24,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
     parts = _parts(release)
-    # From the cheapest upper bound to what Helm does.
-    sizes = (_recorded(parts, level) for level in (0, 1, 9))
-    if not all((size := each) > MOST_BYTES * _LIKELY for each in sizes):
+    if _surely_fits(parts) or (size := _recorded(parts, 9)) <= MOST_BYTES * _LIKELY:
         return
     shares = {name: _recorded({name: part}, 1) for name, part in parts.items()}
     largest = max(shares, key=lambda name: shares[name])
@@ -47,6 +46,16 @@ def _parts(release: Release) -> dict[str, bytes]:
     objects = [each.body for each in release.resources if each.role is not Role.CRD]
     files = {name: base64.b64encode(data) for name, data in release.files.items() if name not in _RECORDED_AS_DATA}
     return files | {_OBJECTS: json.dumps(objects).encode(), "the values": json.dumps(release.values).encode()}
+
+
+def _surely_fits(parts: dict[str, bytes]) -> bool:
+    """Packing is the slowest of all checks, so it packs lightly, and only until the rest would fit as it is."""
+    whole, packer, packed = b"".join(parts.values()), zlib.compressobj(1), 0
+    for start in range(0, len(whole) + _STEP, _STEP):
+        if (packed + max(len(whole) - start, 0)) * 4 / 3 <= MOST_BYTES * _LIKELY:
+            return True
+        packed += len(packer.compress(whole[start : start + _STEP]) + packer.flush(zlib.Z_SYNC_FLUSH))
+    return False
 
 
 def _recorded(parts: dict[str, bytes], level: int) -> int:
