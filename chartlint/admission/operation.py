@@ -6,10 +6,10 @@ from functools import cached_property
 from chartlint.checks.identity import manifest_of
 from chartlint.checks.rbac.needs import Need, needs_of
 from chartlint.checks.rbac.procedure import Flags, Procedure, procedures_of
+from chartlint.checks.refusal import events_of
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
-from chartlint.model.data import dig
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -25,13 +25,11 @@ class Operation:
     def in_play(self) -> Release:
         """The release without other operations' hooks."""
         release = self.cluster.subject
-        events: tuple[str, ...] = (f"pre-{self.action}", f"post-{self.action}")
-        if release.helm_release and dig(release.helm_release.body, "spec", self.action, "disableHooks") is True:
-            events = ()
+        events = (f"pre-{self.action}", f"post-{self.action}")
         resources = tuple(
             replace(each, hook_events=tuple(event for event in events if event in each.hook_events))
             for each in release.resources
-            if not each.hook_events or set(events).intersection(each.hook_events)
+            if not each.hook_events or set(events).intersection(events_of(each, release))
         )
         return replace(release, resources=resources)
 

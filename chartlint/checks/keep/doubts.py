@@ -4,6 +4,7 @@ from chartlint.checks.change import Change
 from chartlint.checks.generated import is_looked_up
 from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.surroundings import pod_may
+from chartlint.checks.refusal import events_of
 from chartlint.checks.templates import conditions, own_code, with_helpers
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
@@ -61,12 +62,10 @@ def _asks_for_an_api(code: str) -> bool:
 
 def doubt_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
     """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
-    if release.helm_release and dig(release.helm_release.body, "spec", "upgrade", "disableHooks") is True:
-        return ""
     api = apis.find(old.api_version, old.kind)
     plural, scope = (api.plural, namespace if api.namespaced else "") if api else (plural_of(old.kind), namespace)
     parts = ("", "/status") if old.kind == "CustomResourceDefinition" else ("",)  # which lists the stored versions
     rights = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
-    hooks = (each for each in workloads_of(release) if "pre-upgrade" in each.resource.hook_events)
+    hooks = (each for each in workloads_of(release) if "pre-upgrade" in events_of(each.resource, release))
     able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
     return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from chartlint.checks.applying import is_server_side, may_upgrade_server_side
 from chartlint.checks.change import Change, as_upgrade_of, delete_policies, on_change
 from chartlint.checks.keep.doubts import doubt_about
+from chartlint.checks.refusal import events_of
 from chartlint.checks.templates import is_named_by_content, is_named_by_time
 from chartlint.checks.versions import all_at_once, movers
 from chartlint.model.cluster import Answer, Cluster
@@ -63,12 +64,10 @@ def _was_ordinary(change: Change) -> Iterator[Problem]:
 
 
 def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resource]:
-    if release.helm_release and dig(release.helm_release.body, "spec", "upgrade", "disableHooks") is True:
-        return []
     return [
         each
         for each in release.resources
-        if {"pre-upgrade", "post-upgrade"}.intersection(each.hook_events) and each.name
+        if {"pre-upgrade", "post-upgrade"}.intersection(events_of(each, release)) and each.name
         if "before-hook-creation" not in delete_policies(each) and not is_named_by_time(release, each)
         if is_server_side(each, release, cluster) is not Answer.YES
     ]
