@@ -79,3 +79,11 @@ def test_a_removed_template_still_blocks_the_upgrade_but_an_old_hook_does_not(tm
 
     assert "PodDisruptionBudget a at policy/v1beta1" in report.only("skew/stored-api").message
     assert report.code == 0
+
+
+def test_an_api_version_may_follow_its_guard_on_one_line(tmp_path: Path) -> None:
+    template = "{{- if .Values.budget -}}   apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\n"
+    template += "metadata: {name: web}\n{{- end }}\n"
+    write(tmp_path, chart({"values.yaml": "budget: false", "templates/pdb.yaml": template}))
+
+    assert check(tmp_path).only("skew/dormant-api").at == "templates/pdb.yaml:1"

@@ -14,9 +14,8 @@ from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.rule import Problem
 
-# At the start of a line, the first also after an action. They start with text, which is far quicker on large CRDs.
-_API_VERSION = re.compile(r"apiVersion:(?:(?<![^\n].{11})|(?<=\}\}.{11})|(?<=\}\} .{11})) *([^#\n]*)")
-_KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")
+_API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
+_KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`
 _GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
 _VALUE = re.compile(r"\.Values\.([\w.]+)")
 _HELPER = re.compile(r'\b(?:include|template) +"([^"]+)"')
