@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 OLDEST_MINOR = 16
+BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
 class Availability(Enum):

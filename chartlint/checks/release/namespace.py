@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chartlint.checks.neighbours import rendered_named
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, title_of
+from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
@@ -13,7 +14,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.unknown import is_unknown
 
-_ALWAYS_THERE = ("default", "kube-system", "kube-public", "kube-node-lease", "flux-system")
+_ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
 
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:

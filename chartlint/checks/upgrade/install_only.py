@@ -9,14 +9,13 @@ from chartlint.checks.keep import policy
 from chartlint.checks.neighbours import rendered_named
 from chartlint.checks.templates import asks_which_action, conditions
 from chartlint.flux.helm_release import HelmRelease
+from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level, Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, doubted
-
-_BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -59,7 +58,7 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
         return Answer.NO
     owner = release.helm_release
     home = (owner.namespace, HelmRelease(owner).storage_namespace) if owner else (release.namespace,)
-    if key.kind == "Namespace" and key.name in (*home, *_BUILT_IN_NAMESPACES):
+    if key.kind == "Namespace" and key.name in (*home, *BUILT_IN_NAMESPACES):
         return Answer.YES
     if cluster.holds(key.kind, key.namespace, key.name) is Answer.YES:
         return Answer.YES
