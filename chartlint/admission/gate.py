@@ -14,10 +14,10 @@ from chartlint.live.judging import judge_live
 from chartlint.live.records import flux_owner, helm_of, last_deployed
 from chartlint.live.session import Session
 from chartlint.model.data import map_at, text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Rule
+from chartlint.model.unchecked import Unchecked
 
 _ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
 _OF_FLUX_OBJECTS = "release/"  # which come by on their own

@@ -15,8 +15,9 @@ from chartlint.helm.record import RecordError
 from chartlint.live.inventory import Inventory
 from chartlint.live.session import Session
 from chartlint.model.data import text_at
-from chartlint.model.finding import Finding, Level, Unchecked
+from chartlint.model.finding import Finding, Level
 from chartlint.model.rule import Rule
+from chartlint.model.unchecked import Unchecked
 
 MODE_LABEL = "chartlint/mode"
 THREADS = 16

@@ -11,11 +11,11 @@ from chartlint.checks.templates import is_named_by_revision, is_named_by_time
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Verdicts, doubted
 from chartlint.model.semver import Version
+from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"

@@ -71,7 +71,7 @@ _OPTIONS = [
     click.option(
         "-n",
         "--namespace",
-        default="default",
+        default="",
         metavar="NS",
         callback=_matching(_NAMESPACE, "a namespace is up to 63 lower-case letters, digits and dashes"),
         help="The namespace to install into. [default: default]",
@@ -150,7 +150,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
         settings = Settings(
             target=config.targets()[0],
             release_name=options.pop("release_name"),
-            namespace=options.pop("namespace") or "default",
+            namespace=options.pop("namespace"),
             values=options.pop("values"),
             sets=options.pop("sets"),
             installer=options.pop("installer"),

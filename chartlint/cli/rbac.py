@@ -16,7 +16,7 @@ from chartlint.flux.references import is_legacy_release
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_user, title_of_user
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Unchecked
+from chartlint.model.unchecked import Unchecked
 from chartlint.report import roles
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread

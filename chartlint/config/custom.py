@@ -15,10 +15,11 @@ from chartlint.helm.violations import describe
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, has, list_at, map_at, text_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError

@@ -12,13 +12,14 @@ from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Excuse, Finding, Unchecked
+from chartlint.model.finding import Excuse, Finding
 from chartlint.model.place import Trace
 from chartlint.model.pointer import ChartField, Field, Pointer, Value
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.secrets import redact
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import legible
 from chartlint.workspace.unit import Built, Host, Sort, Unit
 
@@ -58,11 +59,14 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
             near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
             excuse = annotations.first_for(rule.id, near)
             (judgement.suppressed if excuse else judgement.findings).append((replace(finding, excuse=excuse), gist))
+    except CheckFailedError as error:
+        judgement.unchecked.append(error.unchecked(unit.subject))
+        judgement.ran = frozenset()
     except ChartlintError:
         raise
     except Exception as error:
         judgement.failures.append(f"chartlint crashed on {unit.subject}: {_describe(error)}")
-        judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it"))
+        judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM))
         judgement.ran = frozenset()
     judgement.unchecked = [
         replace(each, subject=legible(each.subject), reason=legible(each.reason), remedy=legible(each.remedy))
@@ -90,9 +94,13 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
                     into.unchecked.append(verdict)
                 else:
                     yield rule, verdict
+        except CheckFailedError as error:
+            into.unchecked.append(error.unchecked(release.label))
         except Exception as error:
             into.failures.append(f"the rule {rule.id} crashed on {release.label}: {_describe(error)}")
-            into.unchecked.append(Unchecked(release.label, f"the rule {rule.id} crashed on it"))
+            into.unchecked.append(
+                Unchecked(release.label, f"the rule {rule.id} crashed on it", kind=UncheckedKind.PROGRAM)
+            )
         if is_whole and len(into.unchecked) == gaps and (Evidence.PREVIOUS not in rule.needs or release.previous()):
             ran.add(rule.id)
     into.ran = frozenset(ran)

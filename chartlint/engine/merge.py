@@ -9,11 +9,12 @@ from pathlib import Path
 from chartlint.engine.judge import Judgement
 from chartlint.flux import versions
 from chartlint.kube import apis
-from chartlint.model.finding import Finding, Level, Report, Unchecked
+from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.unit import Sort
 
-NOTHING_THERE = Unchecked("the given paths", "they hold no chart and no manifest")
+NOTHING_THERE = Unchecked("the given paths", "they hold no chart and no manifest", kind=UncheckedKind.NO_INPUT)
 _MOST_NAMED = 3
 _MOST_APART = 5
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
@@ -63,12 +64,12 @@ def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked
     unchecked |= {entry for each in judgements if each.subject not in served for entry in each.wants_values}
     if target.minor > apis.newest_minor():
         reason = f"chartlint's tables end at 1.{apis.newest_minor()}, so what was added or removed since is unknown"
-        unchecked.add(Unchecked(str(target), reason, "upgrade chartlint"))
+        unchecked.add(Unchecked(str(target), reason, "upgrade chartlint", kind=UncheckedKind.UNSUPPORTED))
     if (flux := target.flux) and flux.minor > versions.newest_minor():
         subject = f"Flux 2.{flux.minor}"
         reason = f"chartlint's tables end at 2.{versions.newest_minor()}, so what was added or removed since is unknown"
         unchecked = {entry for entry in unchecked if entry.subject != subject}
-        unchecked.add(Unchecked(subject, reason, "upgrade chartlint"))
+        unchecked.add(Unchecked(subject, reason, "upgrade chartlint", kind=UncheckedKind.UNSUPPORTED))
     return unchecked
 
 
@@ -118,14 +119,14 @@ def _distinct(judgements: Sequence[Judgement], has_many_clusters: bool) -> Itera
 
 def _gathered(unchecked: set[Unchecked]) -> Iterator[Unchecked]:
     """A cause that holds for many things is said once."""
-    by_cause: dict[tuple[str, str], list[str]] = {}
+    by_cause: dict[tuple[str, str, UncheckedKind], list[str]] = {}
     for entry in sorted(unchecked):
-        by_cause.setdefault((entry.reason, entry.remedy), []).append(entry.subject)
-    for (reason, remedy), subjects in by_cause.items():
+        by_cause.setdefault((entry.reason, entry.remedy, entry.kind), []).append(entry.subject)
+    for (reason, remedy, kind), subjects in by_cause.items():
         if len(subjects) > _MOST_APART:
-            yield Unchecked(_some(subjects), reason, remedy, tuple(subjects))
+            yield Unchecked(_some(subjects), reason, remedy, tuple(subjects), kind)
         else:
-            yield from (Unchecked(subject, reason, remedy) for subject in subjects)
+            yield from (Unchecked(subject, reason, remedy, kind=kind) for subject in subjects)
 
 
 def _some(names: list[str]) -> str:

@@ -11,9 +11,10 @@ from chartlint.checks.skew.flux import consumers
 from chartlint.config.config import OFF, ON, Config
 from chartlint.config.selectors import selects
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.release import Evidence
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
+from chartlint.model.unchecked import Unchecked
 
 # These two judge the outcome of a whole run, so the engine gives their findings itself.
 NO_REASON, UNUSED = "suppression/no-reason", "suppression/unused"

@@ -9,7 +9,8 @@ from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
 from chartlint.engine.judge import Judgement
 from chartlint.engine.policy import NO_REASON, ON_CHANGES, UNUSED, Policy
-from chartlint.model.finding import Excuse, Finding, Level, Unchecked
+from chartlint.model.finding import Excuse, Finding, Level
+from chartlint.model.unchecked import Unchecked
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.manifests import STDIN, RenderedInput

@@ -12,6 +12,7 @@ from chartlint.model.data import dig
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault
 from chartlint.model.secrets import redact, secret_values
+from chartlint.model.unchecked import UncheckedKind
 
 _GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart"
 _MOST_NAMED = 3
@@ -22,7 +23,9 @@ def blame(render: Render, request: Request, enabled: Sequence[Keys], failure: Fa
     given = bool(request.values or request.sets)
     verdicts = _against_schemas(render, request.chart, enabled, given)
     # Helm applies the schemas first, and what a template does with values that they refuse never comes to pass.
-    stopped = any(each.wants_values if isinstance(each, Gap) else not each.condition for each in verdicts)
+    stopped = any(
+        each.kind is UncheckedKind.NEEDS_VALUES if isinstance(each, Gap) else not each.condition for each in verdicts
+    )
     if failure and (not stopped or failure.cause is Cause.TEMPLATE_SYNTAX):
         message = brief(_without_secrets(failure.message, secret_values(render.values)))
         verdicts.append(_judge(replace(failure, message=message), render, request.chart, given))
@@ -57,7 +60,7 @@ def _against_schemas(render: Render, chart: Chart, enabled: Sequence[Keys], give
                 verdicts.append(Fault(Cause.SCHEMA, message, value=violation.path, condition=violation.condition))
     if asked_for:
         named = "; ".join(asked_for[:_MOST_NAMED]) + ("; and more" if len(asked_for) > _MOST_NAMED else "")
-        verdicts.append(Gap(f"its schema asks for values: {named}", _GIVE_VALUES, wants_values=True))
+        verdicts.append(Gap(f"its schema asks for values: {named}", _GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
     return verdicts
 
 
@@ -67,7 +70,7 @@ def _judge(failure: Fault, render: Render, chart: Chart, given: bool) -> Fault |
     site = failure.sites[0]
     where = f"{site.file}:{site.line}: {failure.message}" if isinstance(site, ChartLine) else failure.message
     if failure.cause is Cause.REFUSAL and not given:
-        return Gap(f"it asks for values: {where}", _GIVE_VALUES, wants_values=True)
+        return Gap(f"it asks for values: {where}", _GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
     if render.lookups and depends_on_lookup(failure, chart):
         remedy = "make sure that the cluster has what it looks up, or give values that do without"
         return Gap(f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)

@@ -16,6 +16,7 @@ from chartlint.helm.files import CHART_LIMIT, Budget, Files, read_archive, read_
 from chartlint.model.data import as_text, dig, list_at
 from chartlint.model.place import Place
 from chartlint.model.semver import parse_range, parse_version
+from chartlint.model.unchecked import UncheckedKind
 
 _DEEPEST_SUBCHART = 20
 _MOST_SUBCHARTS = 2000
@@ -187,7 +188,7 @@ def load(path: Path, shown_as: str, boundary: Path) -> Chart:
             budget.spend(path.name, path.stat().st_size)
         data = path.read_bytes()
     except OSError as error:
-        raise CannotRenderError(f"it cannot be read: {error.strerror}") from None
+        raise CannotRenderError(f"it cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None
     return _unpack(data, Location(shown_as), budget)
 
 

@@ -1,6 +1,7 @@
 """Why a chart never reached the point of giving objects."""
 
 from chartlint.model.place import Place
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 class InvalidChartError(Exception):
@@ -14,9 +15,13 @@ class InvalidChartError(Exception):
 class CannotRenderError(Exception):
     """Nothing is known against the chart, but it cannot be rendered here."""
 
-    def __init__(self, reason: str, remedy: str = "") -> None:
+    def __init__(self, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> None:
         super().__init__(reason)
         self.remedy = remedy
+        self.kind = kind
+
+    def unchecked(self, subject: str) -> Unchecked:
+        return Unchecked(subject, str(self), self.remedy, kind=self.kind)
 
 
 class BadSetError(CannotRenderError):

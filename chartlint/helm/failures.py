@@ -13,6 +13,7 @@ from chartlint.model.place import Place
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault
 from chartlint.model.semver import parse_version
+from chartlint.model.unchecked import UncheckedKind
 
 _SITE = r"[^/\n:]+/(?P<file>(?:charts|templates)/[^\n]+?):(?P<line>\d+)(?::(?P<column>\d+))?"
 _PARSE = re.compile(rf"parse error at \({_SITE}\): (?P<cause>.*)", re.S)
@@ -59,7 +60,7 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
     if error.startswith("failed parsing --set data"):
         # Helm's own words quote a piece of the value.
         raise BadSetError(r"Helm cannot parse a --set; write KEY=VALUE, with `\,` for a comma within the value")
-    raise CannotRenderError(f"helm failed: {brief(error)}")
+    raise CannotRenderError(f"helm failed: {brief(error)}", kind=UncheckedKind.PROGRAM)
 
 
 def depends_on_lookup(fault: Fault, chart: Chart) -> bool:

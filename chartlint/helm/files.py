@@ -16,6 +16,7 @@ from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.ignore import HelmIgnore
 from chartlint.model.place import Place
+from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 
 # Helm's own limits, since 3.17.3.
@@ -80,7 +81,7 @@ def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, onl
         return dict(walk(root, "", (root,)))
     except OSError as error:
         name = os.path.relpath(error.filename or folder, os.path.realpath(folder))
-        raise CannotRenderError(f"{name} cannot be read: {error.strerror}") from None
+        raise CannotRenderError(f"{name} cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None
 
 
 def read_archive(data: bytes, place: Place, budget: Budget) -> Files:

@@ -7,6 +7,7 @@ from chartlint.kube.crds import CustomApi
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault, Lookup
 from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.unchecked import UncheckedKind
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Gap:
 
     reason: str
     remedy: str = ""
-    wants_values: bool = False
+    kind: UncheckedKind = UncheckedKind.UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Render:
                 Fault(Cause(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
                 for cause, message, sites, value, *rest in data["faults"]
             ),
-            tuple(Gap(*gap) for gap in data["gaps"]),
+            tuple(Gap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
             tuple(Lookup(*lookup) for lookup in data["lookups"]),
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
         )

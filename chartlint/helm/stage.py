@@ -15,7 +15,8 @@ from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.program import Helm
 from chartlint.helm.request import Request
-from chartlint.system.process import OUTPUT_LIMIT, OverLimitError, private_folder
+from chartlint.model.unchecked import UncheckedKind
+from chartlint.system.process import OUTPUT_LIMIT, private_folder
 
 # Helm runs the deepest template first, so this one sees the values before any other has changed them.
 _PROBE = "templates/" + "_/" * 16 + "chartlint-probe.yaml"
@@ -48,13 +49,10 @@ def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, r
             (home / f"values-{number}.yaml").write_text(values, encoding="utf-8", newline="")
             arguments.append(f"--values={home}/values-{number}.yaml")
         arguments += [f"--set={assignment}" for assignment in request.sets]
-        try:
-            outcome = helm.template([*arguments, "--", request.name, home / "chart.tgz"], home, seconds)
-        except OverLimitError as error:
-            raise CannotRenderError(str(error), error.remedy) from None
+        outcome = helm.template([*arguments, "--", request.name, home / "chart.tgz"], home, seconds)
         if outcome.succeeded:
             return _collect(output)
-        error_text = f"\n{outcome.stderr}".partition("\nError: ")[2] or outcome.stderr or "helm was killed"
+        error_text = f"\n{outcome.stderr}".partition("\nError: ")[2] or outcome.stderr or "it gave no reason"
         error_text = error_text.partition("\nUse --debug flag")[0].replace(f"{home}/", "").strip()
         return Run(error_text, dump=outcome.stdout.decode(errors="replace"))
 
@@ -91,7 +89,7 @@ def _collect(output: Path) -> Run:
     except RecursionError:
         raise CannotRenderError(f"its values are nested more than {MAX_DEPTH} deep") from None
     except (KeyError, ValueError):
-        raise CannotRenderError("helm wrote no readable output for it") from None
+        raise CannotRenderError("helm wrote no readable output for it", kind=UncheckedKind.PROGRAM) from None
     return Run(files=files, values=values or {}, enabled=tuple(_keys(subcharts, ())))
 
 

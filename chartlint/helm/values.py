@@ -12,6 +12,7 @@ from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.model.data import KeyPath
 from chartlint.model.place import Place
+from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import read_bounded
 
 
@@ -32,7 +33,7 @@ def read_values(path: Path, shown_as: str) -> Source:
     try:
         data = read_bounded(path)
     except OSError as error:
-        raise CannotRenderError(f"{shown_as} cannot be read: {error.strerror}") from None
+        raise CannotRenderError(f"{shown_as} cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None
     source = Source.of(shown_as, data)
     try:
         documents = read_all(decode(data))

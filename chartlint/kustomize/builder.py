@@ -16,6 +16,7 @@ from chartlint.kustomize.printed import read_printed
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import as_text, dig, text_at
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
 from chartlint.system.cache import Cache
 
@@ -109,10 +110,7 @@ class Builder:
             except OSError as error:
                 return "", f"its files cannot be copied for kustomize: {error.strerror}"
             command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
-            try:
-                outcome = process.run(command, _environment(), self.seconds)
-            except process.OverLimitError as error:
-                return self._runs.setdefault(key, ("", str(error)))
+            outcome = process.run(command, _environment(), self.seconds)
         if outcome.succeeded:
             result = outcome.stdout.decode(errors="replace"), ""
         elif "Error: " in outcome.stderr:
@@ -121,7 +119,7 @@ class Builder:
                 "Error: " + outcome.stderr.partition("Error: ")[2].replace(f"{root}/", "").replace(str(root), "."),
             )
         else:
-            return "", "kustomize crashed or was killed"
+            raise CheckFailedError("kustomize crashed")
         self.cache.put(key, result)
         return self._runs.setdefault(key, result)
 

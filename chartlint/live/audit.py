@@ -21,11 +21,12 @@ from chartlint.live.survey import Survey
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Level, Report, Unchecked
+from chartlint.model.finding import Level, Report
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked
 from chartlint.workspace.unit import Sort
 
 _NOTHING_THERE = Unchecked("the cluster", "no Helm release and no HelmRelease was found in it")

@@ -13,12 +13,12 @@ from chartlint.live.cluster import LiveCluster
 from chartlint.live.mirror import live_resource
 from chartlint.live.session import Session
 from chartlint.model.data import dig, leaves, map_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem, Rule, Verdicts
 from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, secret_values
+from chartlint.model.unchecked import Unchecked
 from chartlint.workspace.unit import Built, Sort
 
 # Rules speak of files, and of a Helm whose version is known in full.

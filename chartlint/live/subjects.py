@@ -18,9 +18,9 @@ from chartlint.live.records import revision_of
 from chartlint.live.session import Session
 from chartlint.live.survey import Listable, Survey
 from chartlint.model.data import text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Evidence, Release, Standing
 from chartlint.model.resource import Resource, group_of
+from chartlint.model.unchecked import Unchecked
 
 _SECRETS, _CONFIG_MAPS = Listable("v1", "Secret", "secrets"), Listable("v1", "ConfigMap", "configmaps")
 _LIVE = frozenset({Evidence.LIVE})

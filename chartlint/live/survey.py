@@ -8,8 +8,8 @@ from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.mirror import live_resource
 from chartlint.model.data import dig, list_at, map_at, text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked
 
 _SIDE_BY_SIDE = 8
 

@@ -10,6 +10,7 @@ from chartlint.model.fix import Offer, Replacement
 from chartlint.model.place import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked
 
 
 class Level(StrEnum):
@@ -56,14 +57,6 @@ class Finding:
     excuse: Excuse | None = None  # only among a report's `suppressed`
     offer: Offer | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
-
-
-@dataclass(frozen=True, order=True)
-class Unchecked:
-    subject: str
-    reason: str
-    remedy: str = ""
-    members: tuple[str, ...] = ()  # all the subjects, where one entry stands for many
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Finding, Level, Unchecked
+from chartlint.model.finding import Finding, Level
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from chartlint.model.finding import Finding, Level, Report, Unchecked
+from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
+from chartlint.model.unchecked import Unchecked
 from chartlint.report import targets
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.system.signals import exit_if_ending, undisturbed
 
 MEMORY_LIMIT = 2 * 2**30
@@ -20,12 +21,9 @@ _WATCH_SECONDS = 0.1
 _REFUSED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 
 
-class OverLimitError(Exception):
-    remedy = ""
-
-
-class TimeLimitError(OverLimitError):
-    remedy = "raise --timeout"
+class TimeLimitError(CheckFailedError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, "raise --timeout")
 
 
 @dataclass(frozen=True)
@@ -77,13 +75,15 @@ def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tup
             stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
         exit_if_ending()
         if len(stdout) + len(stderr) > OUTPUT_LIMIT:
-            raise OverLimitError(f"{name} printed more than {OUTPUT_LIMIT >> 20} MiB")
+            raise CheckFailedError(f"{name} printed more than {OUTPUT_LIMIT >> 20} MiB")
         if child.returncode is not None:
             if child.returncode == 2 and any(words in stderr for words in _REFUSED_MEMORY):
-                raise OverLimitError(f"{name} asked for more memory than there is")
+                raise CheckFailedError(f"{name} asked for more memory than there is")
+            if child.returncode < 0:
+                raise CheckFailedError(f"{name} was killed by signal {-child.returncode}", "run it again")
             return stdout, stderr
         if _resident_bytes(child.pid) > MEMORY_LIMIT:
-            raise OverLimitError(f"{name} took more than {MEMORY_LIMIT >> 20} MiB of memory")
+            raise CheckFailedError(f"{name} took more than {MEMORY_LIMIT >> 20} MiB of memory")
         if time.monotonic() > deadline:
             raise TimeLimitError(f"{name} did not finish within {seconds:g} s")
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process
 from chartlint.system.cache import Cache
 from chartlint.system.folders import data_folder
@@ -33,7 +34,7 @@ def version_of(path: Path, arguments: Sequence[str], environment: Mapping[str, s
         return known
     try:
         outcome = process.run([path, *arguments], environment, 30)
-    except process.OverLimitError as error:
+    except CheckFailedError as error:
         raise ChartlintError(f"{path} does not tell its version: {error}") from None
     printed = outcome.stdout.decode(errors="replace").strip()
     if identity and outcome.succeeded:

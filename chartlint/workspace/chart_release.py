@@ -9,10 +9,10 @@ from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import Request
 from chartlint.helm.result import Render
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Cause, Evidence, Fault, Release, Variation
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.unit import Built, Sort
 
 _ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
@@ -68,19 +68,22 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
         tracer = Tracer(renderer, request, render, pointers)
         return [tracer.locate(pointer) for pointer in pointers]
 
-    unchecked = [Unchecked(subject, gap.reason, gap.remedy) for gap in render.gaps if not gap.wants_values]
-    wants_values = [Unchecked(subject, gap.reason, gap.remedy) for gap in render.gaps if gap.wants_values]
+    gaps = [Unchecked(subject, gap.reason, gap.remedy, kind=gap.kind) for gap in render.gaps]
+    unchecked = [gap for gap in gaps if gap.kind is not UncheckedKind.NEEDS_VALUES]
+    wants_values = [gap for gap in gaps if gap.kind is UncheckedKind.NEEDS_VALUES]
     if not render.rendered and not render.gaps:
         unchecked.append(_does_not_render(label))
     return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values))
 
 
-def unbuilt(sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError) -> Built:
+def unbuilt(
+    sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
+) -> Built:
     """For a chart that did not get as far as its templates."""
     if isinstance(error, InvalidChartError):
         faults, unchecked = [Fault(Cause.INVALID_CHART, str(error), (error.place,))], _does_not_render(subject)
     else:
-        faults, unchecked = [], Unchecked(subject, str(error), error.remedy)
+        faults, unchecked = [], error.unchecked(subject)
     release = Release(label, evidence=_ALL_EVIDENCE, faults=tuple(faults))
     return Built(sort, release, _already_places, unchecked=(unchecked,))
 
@@ -90,4 +93,9 @@ def _already_places(pointers: Sequence[Pointer]) -> list[Trace]:
 
 
 def _does_not_render(subject: str) -> Unchecked:
-    return Unchecked(subject, "it does not render, so none of its objects was checked", "mend the chart/ error")
+    return Unchecked(
+        subject,
+        "it does not render, so none of its objects was checked",
+        "mend the chart/ error",
+        kind=UncheckedKind.INVALID,
+    )

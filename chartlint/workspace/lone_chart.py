@@ -23,6 +23,7 @@ from chartlint.model.place import Place
 from chartlint.model.pointer import Field
 from chartlint.model.release import Cause, UnreadValue
 from chartlint.model.rule import Problem, doubted
+from chartlint.model.unchecked import CheckFailedError, UncheckedKind
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
@@ -39,7 +40,7 @@ class Install:
     """The arguments of the `helm install` that is imagined for every lone chart."""
 
     name: str = ""  # the chart's own if empty
-    namespace: str = "default"
+    namespace: str = ""  # empty unless the user names one
     values: tuple[Source, ...] = ()
     sets: tuple[str, ...] = ()
     installer: str = ""
@@ -68,7 +69,7 @@ class LoneChart:
             render = self._excused(self.renderer.render(request), request)
         except BadSetError as error:
             raise ChartlintError(str(error)) from None
-        except (InvalidChartError, CannotRenderError) as error:
+        except (InvalidChartError, CannotRenderError, CheckFailedError) as error:
             return self._unbuilt(sort, label, error)
         built = built_from(sort, self.subject, label, self.renderer, request, render)
         unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
@@ -82,10 +83,14 @@ class LoneChart:
         except (InvalidChartError, CannotRenderError):
             return ""
 
-    def _unbuilt(self, sort: Sort, label: str, error: InvalidChartError | CannotRenderError) -> Built:
+    def _unbuilt(
+        self, sort: Sort, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
+    ) -> Built:
         if isinstance(error, InvalidChartError) and self._awaits_another_tool(error.place):
             reason = f"{error.place} holds a placeholder for some other tool"
-            error = CannotRenderError(reason, "check the chart after that tool has filled it in")
+            error = CannotRenderError(
+                reason, "check the chart after that tool has filled it in", UncheckedKind.NOT_DEPLOYED
+            )
         is_ci_file = isinstance(error, InvalidChartError) and self.variant and error.place.file.endswith(self.variant)
         return unbuilt(sort, label if is_ci_file else self.subject, label, error)
 
@@ -105,16 +110,20 @@ class LoneChart:
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
         layers = tuple(layer for file in values for layer in layers_in(file))
         texts = tuple(file.text for file in values)
-        return Request(chart, name, self.install.namespace, texts, self.install.sets, layers)
+        return Request(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
 
     def _given_values(self) -> tuple[Source, ...]:
         """The command line's come last, and so win."""
         sources = []
         for name in self.values_set:
             if not (path := inside((self.path if self.path.is_dir() else self.path.parent) / name, self.boundary)):
-                raise CannotRenderError(f"the values file {name} lies outside the repository", "mend it in the config")
+                raise CannotRenderError(
+                    f"the values file {name} lies outside the repository", "mend it in the config", UncheckedKind.FILE
+                )
             if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
-                raise CannotRenderError(f"it has no values file {name}", "add it, or mend the config")
+                raise CannotRenderError(
+                    f"it has no values file {name}", "add it, or mend the config", UncheckedKind.FILE
+                )
             sources.append(read_values(path, os.path.relpath(path, self.supplier.base)))
         return (*sources, *self.install.values)
 
@@ -147,10 +156,14 @@ class LoneChart:
         if request.values or request.sets or all(each.cause is not Cause.TEMPLATE_EXECUTION for each in render.faults):
             return render
         if parent := self.supplier.parent_of(self.path):
-            gap = Gap(f"it does not render without values, and is checked as a part of {parent}", "", wants_values=True)
+            gap = Gap(
+                f"it does not render without values, and is checked as a part of {parent}",
+                "",
+                UncheckedKind.NEEDS_VALUES,
+            )
         elif file := self._file_that_mends(request):
             remedy = "pass --values, or give the chart its sets of values in the config"
-            gap = Gap(f"it does not render without values, such as those in {file}", remedy, wants_values=True)
+            gap = Gap(f"it does not render without values, such as those in {file}", remedy, UncheckedKind.NEEDS_VALUES)
         else:
             return render
         faults = tuple(fault for fault in render.faults if fault.cause is not Cause.TEMPLATE_EXECUTION)

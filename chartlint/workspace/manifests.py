@@ -15,11 +15,11 @@ from chartlint.kube import apis
 from chartlint.kube.objects import objects_in
 from chartlint.kube.serving import is_third_party
 from chartlint.model.data import text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Cause, Fault, Release
 from chartlint.model.resource import Origin, Resource
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.unit import Built, Sort
 
@@ -42,7 +42,11 @@ class ManifestFile:
         try:
             data = self.content()
         except OSError as error:
-            return _unread(self.subject, f"it cannot be read: {error.strerror}")
+            return _unread(
+                self.subject,
+                f"it cannot be read: {error.strerror}",
+                kind=UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED,
+            )
         if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
             return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
         source = Source.of(self.subject, data)
@@ -56,7 +60,7 @@ class ManifestFile:
             return _unparsed(Sort.MANIFESTS, source, error)
         resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))
         if self.named and not resources:
-            return _unread(self.subject, "it holds no Kubernetes object")
+            return _unread(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
         return _built(Sort.MANIFESTS if resources else Sort.NOTHING, source, resources)
 
     def may_hold(self, kind: str) -> bool:
@@ -95,7 +99,7 @@ class RenderedInput:
             resource for index, each in enumerate(documents) for resource in resources_of(each.value, STDIN, index)
         )
         if not resources:
-            return _unread(STDIN, "it holds no Kubernetes object")
+            return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
         release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
         return Built(Sort.RENDERED, release, partial(_locate, source))
 
@@ -126,8 +130,8 @@ def _unparsed(sort: Sort, source: Source, error: YamlError) -> Built:
     return _built(sort, source, faults=(Fault(Cause.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),))
 
 
-def _unread(file: str, reason: str, remedy: str = "") -> Built:
-    unchecked = (Unchecked(file, reason, remedy),)
+def _unread(file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> Built:
+    unchecked = (Unchecked(file, reason, remedy, kind=kind),)
     return Built(Sort.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
 
 

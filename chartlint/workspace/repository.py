@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from chartlint.config.patterns import Patterns
 from chartlint.documents.limits import MAX_DEPTH
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
 from chartlint.system.paths import read_bounded
 
@@ -84,7 +85,7 @@ def _ask_git(root: Path, *flags: str) -> list[str] | None:
     command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-z", *flags]
     try:
         outcome = process.run(command, environment, 300)
-    except process.OverLimitError as error:
+    except CheckFailedError as error:
         raise ChartlintError(f"cannot list the files of {root}: {error}") from None
     if not outcome.succeeded:
         return None

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Settings:
     target: Target
     release_name: str = ""
-    namespace: str = "default"
+    namespace: str = ""  # empty unless the user names one
     values: tuple[Path, ...] = ()
     sets: tuple[str, ...] = ()
     installer: str = ""

@@ -6,12 +6,12 @@ from enum import Enum, auto
 from typing import Protocol, runtime_checkable
 
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 

@@ -56,7 +56,7 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
         tasks += fleet.tasks if fleet else ()
     tasks += [Task(plain, file, area.doubt_about(file.path)) for area, file in files if area.selects(file.path)]
     if stdin is not None:
-        tasks.append(Task(plain, RenderedInput(stdin, settings.namespace, settings.installer)))
+        tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer)))
     selected = tuple(os.path.relpath(path, base) for area in areas for path in area.selected)
     return Workspace(base, settings.target, tuple(tasks), paths=selected)
 

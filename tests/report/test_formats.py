@@ -8,8 +8,9 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 
 from chartlint.config.config import Config
-from chartlint.model.finding import Excuse, Finding, Ground, Level, Report, Unchecked
+from chartlint.model.finding import Excuse, Finding, Ground, Level, Report
 from chartlint.model.place import Place
+from chartlint.model.unchecked import Unchecked
 from chartlint.report.formats import written
 from tests.support.runner import commands_in
 

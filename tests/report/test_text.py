@@ -5,10 +5,11 @@ from textwrap import dedent
 import click
 import pytest
 
-from chartlint.model.finding import Finding, Level, Report, Unchecked
+from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked
 from chartlint.report import text
 from tests.support import pages
 from tests.support.cli import chart, run, write

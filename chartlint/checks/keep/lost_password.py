@@ -13,11 +13,12 @@ from chartlint.checks.keep.policy import (
     survives_uninstall,
 )
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from chartlint.checks.keep.policy import POLICY, affected, is_kept, rollback_error, trips_on_rollback, under_flux
 from chartlint.checks.keep.renaming import Renaming, renamings
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:

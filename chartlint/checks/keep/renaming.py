@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from chartlint.checks.change import as_upgrade_of
 from chartlint.checks.templates import is_named_by_content, is_named_by_time
 from chartlint.checks.versions import all_at_once, movers, unset_movers
-from chartlint.model.finding import Unchecked
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked
 
 
 @dataclass(frozen=True)

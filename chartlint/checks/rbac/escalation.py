@@ -11,10 +11,11 @@ from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.access import Access, Doubt, Ruling
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 3
 Refused = tuple[Conferral, dict[Access, Ruling], str]  # with the rights in the way, and a condition

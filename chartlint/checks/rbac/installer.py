@@ -9,10 +9,10 @@ from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_user, title_of_user
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked
 
 _FLAG = "default-service-account"
 _ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them

@@ -9,10 +9,11 @@ from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.checks.rbac.wording import doing, refusal, rule_to_add, some
 from chartlint.model.access import Access, Doubt
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, Field, Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 4
 _MOST_OBJECTS = 3

@@ -26,10 +26,11 @@ from chartlint.flux.references import (
 from chartlint.flux.variables import variable_holders
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import has, list_at, text_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
 _FAMILIES = (

@@ -14,11 +14,12 @@ from chartlint.kube.apis import Availability
 from chartlint.kube.crds import custom_apis
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _WORKLOAD = "it requires spec.selector"
 _WEBHOOKS = "each webhook requires sideEffects and admissionReviewVersions"

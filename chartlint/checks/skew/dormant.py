@@ -9,10 +9,11 @@ from chartlint.kube import apis
 from chartlint.kube.apis import Availability, BuiltinApi
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted, text_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
 _KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`

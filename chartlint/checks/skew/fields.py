@@ -10,12 +10,13 @@ from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import Decoded, Misfit
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, dotted
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked
 
 # From this minor on Helm leaves validation to the server, which only warns.
 _SERVER_VALIDATES = 25

@@ -11,11 +11,12 @@ from chartlint.checks.templates import asks_which_action, conditions
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, doubted
+from chartlint.model.unchecked import Unchecked
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:

@@ -11,11 +11,12 @@ from chartlint.kube import immutable
 from chartlint.kube.immutable import Refusal
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text, dig, dotted, leaves, list_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _WORKLOADS = {"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}
 _FIXED_PODS = {("batch", "Job"), ("", "Pod")}

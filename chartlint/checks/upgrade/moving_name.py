@@ -8,11 +8,12 @@ from chartlint.checks.keep.renaming import Renaming, renamings
 from chartlint.checks.templates import name_code
 from chartlint.checks.versions import may_hold_a_version
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:

@@ -6,11 +6,12 @@ from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of, outlasts
 from chartlint.checks.generated import changed_keys, entry, is_looked_up, random_code, removed_keys
 from chartlint.checks.templates import own_code
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:

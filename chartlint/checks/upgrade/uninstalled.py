@@ -8,11 +8,12 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import map_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _MOST_NAMED = 3
 _PRUNE = "kustomize.toolkit.fluxcd.io/prune"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Fault, Release
+from chartlint.model.unchecked import CheckFailedError, Unchecked
 from chartlint.workspace.flux.objects import Placed
 from chartlint.workspace.unit import Built, Sort
 
@@ -50,9 +50,11 @@ class Batch:
 
 
 def guarded(subject: str, make: Callable[[], Batch]) -> Batch:
-    """A crash costs this batch, and not the run."""
+    """A crash or a failed program costs this batch, and not the run."""
     try:
         return make()
+    except CheckFailedError as error:
+        return Batch(subject, unchecked=(error.unchecked(subject),), is_whole=False)
     except ChartlintError:
         raise
     except Exception as error:

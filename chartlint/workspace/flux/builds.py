@@ -17,10 +17,10 @@ from chartlint.kustomize.plan import Entry, Obstacle
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import Tree, lies_in
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.fix import Fix, Set
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
+from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
 from chartlint.workspace.flux.batch import Batch

@@ -22,6 +22,7 @@ from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.flux.objects import Placed
 from chartlint.workspace.flux.sources import Sources, in_source
@@ -83,7 +84,7 @@ class ChartSpec:
 
     def package(self, supplier: Supplier, root: Path) -> Packaged:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
-            raise CannotRenderError("its chart is chosen by a value that no file shows")
+            raise CannotRenderError("its chart is chosen by a value that no file shows", kind=UncheckedKind.UNKNOWN)
         chart = self._local(supplier, root) if self.tree else self._remote(supplier)
         sources = self._values_sources(chart)
         layers = tuple(layer for source in sources for layer in _layers_of(source))
@@ -107,7 +108,7 @@ class ChartSpec:
 
     def _remote(self, supplier: Supplier) -> Chart:
         if not self.wanted or not self.wanted.name:
-            raise CannotRenderError("its chart is in a source that is not this repository")
+            raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
         try:
             return supplier.fetch(self.wanted)
         except NoSuchVersionError as error:
@@ -121,13 +122,16 @@ class ChartSpec:
             raise CannotRenderError(
                 "its chart is in a source that is not this repository, or that no file shows",
                 "pass --chart-mirror with a folder that holds the chart",
+                UncheckedKind.EXTERNAL,
             ) from None
 
     def _values_sources(self, chart: Chart) -> list[Source]:
         """From the source's root for a folder in Git or a Bucket, else from the chart's."""
         tree = self.tree if chart.location.member is None else None
         if self.values_files and not self.tree and not (self.wanted and self.wanted.repository):
-            raise CannotRenderError("its valuesFiles are in a source that is not this repository")
+            raise CannotRenderError(
+                "its valuesFiles are in a source that is not this repository", kind=UncheckedKind.EXTERNAL
+            )
         sources = []
         for key, name in self.values_files:
             path = in_source(name)
@@ -145,7 +149,7 @@ class ChartSpec:
 
     def _missing(self, message: str, key: KeyPath, absence: Absence) -> Exception:
         if not absence.is_certain:
-            return CannotRenderError(f"{message} here")
+            return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
         return ReleaseFaultError(Fault(Cause.MISSING_PATH, message, (self._place(key),)))
 
     def _place(self, key: KeyPath) -> Place:

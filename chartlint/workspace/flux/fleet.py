@@ -9,8 +9,8 @@ from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import BOOTSTRAP_NAME, is_helm_release, is_legacy_release, title_of
 from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED
-from chartlint.model.finding import Unchecked
 from chartlint.model.semver import Version
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import FileCluster, Fleet, Task
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
@@ -145,7 +145,9 @@ class _Assembler:
             is_misnamed = not file.endswith(SCANNED) and _FLUX_OBJECT.search(text)
             if is_misnamed or files.root / file in files.area.named or _OBJECT.search(text):
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
-                unchecked.append(Unchecked(files.shown(file), "no Kustomization applies it", remedy))
+                unchecked.append(
+                    Unchecked(files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED)
+                )
         if unchecked:
             self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=tuple(unchecked))))
 

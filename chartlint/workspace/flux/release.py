@@ -14,12 +14,12 @@ from chartlint.kube.crds import CustomApi
 from chartlint.kustomize.tree import lies_in
 from chartlint.model.data import dig
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Unchecked
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Cause, Evidence, Fault, Release, UnreadValue, Variation
 from chartlint.model.secrets import redact
 from chartlint.model.target import Target
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import digest
 from chartlint.workspace.chart_release import built_from
@@ -82,7 +82,10 @@ class FluxRelease:
         except ChartlintError:
             raise
         except Exception as error:
-            return replace(self._unrendered("chartlint crashed on it", ""), crash=error)
+            return replace(
+                self._unrendered(Unchecked(self.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)),
+                crash=error,
+            )
 
     def _build(self) -> Built:
         try:
@@ -91,20 +94,22 @@ class FluxRelease:
             fault = replace(error.fault, message=f"{self.subject} gets no chart: {error.fault.message}")
             if fault.cause is Cause.BUILD and not self.chart.local_path:
                 fault = replace(fault, sites=(self._chosen_at,))
-            built = self._unrendered("it gets no chart, so none of its objects was checked", "", fault)
+            reason = "it gets no chart, so none of its objects was checked"
+            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
         except InvalidChartError as error:
             is_local = bool(self.chart.local_path)
             fault = Fault(Cause.INVALID_CHART, str(error), (error.place if is_local else self._chosen_at,))
-            built = self._unrendered("its chart does not load, so none of its objects was checked", "", fault)
-        except CannotRenderError as error:
-            built = self._unrendered(str(error), error.remedy)
+            reason = "its chart does not load, so none of its objects was checked"
+            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
+        except (CannotRenderError, CheckFailedError) as error:
+            built = self._unrendered(error.unchecked(self.subject))
         secrets = self.values.secrets.union(*(each.secrets for each in self.inputs))
         unchecked = tuple(replace(each, reason=redact(each.reason, secrets)) for each in built.unchecked)
         return replace(built, unchecked=unchecked, secrets=secrets)
 
     @property
     def _namespace(self) -> str:
-        return self.spec.target_namespace or self.tools.settings.namespace
+        return self.spec.target_namespace or self.tools.settings.namespace or "default"
 
     def _package(self) -> Packaged:
         return self.chart.package(self.tools.supplier, self.sources.trees.files.root)
@@ -112,12 +117,14 @@ class FluxRelease:
     def _request(self, packaged: Packaged) -> Request:
         name = self.spec.release_name
         if is_unknown(name) or is_unknown(self._namespace) or not RELEASE_NAME.fullmatch(name):
-            raise CannotRenderError("its release name or namespace is unknown, or none that Helm takes")
+            raise CannotRenderError(
+                "its release name or namespace is unknown, or none that Helm takes", kind=UncheckedKind.UNKNOWN
+            )
         layers = (*packaged.layers, *(part.layer for part in self.values.parts))
         texts = (json.dumps(self.values.data, ensure_ascii=False),)
         return Request(packaged.chart, name, self._namespace, texts, layers=layers)
 
-    def _unrendered(self, reason: str, remedy: str, *faults: Fault) -> Built:
+    def _unrendered(self, unchecked: Unchecked, *faults: Fault) -> Built:
         release = Release(
             self.subject,
             self.spec.release_name,
@@ -126,7 +133,7 @@ class FluxRelease:
             evidence=_ALL_EVIDENCE,
             faults=faults,
         )
-        return Built(Sort.RELEASE, release, self._locate_own, (Unchecked(self.subject, reason, remedy),))
+        return Built(Sort.RELEASE, release, self._locate_own, (unchecked,))
 
     def _rendered(self) -> Built:
         packaged = self._package()

@@ -13,8 +13,8 @@ from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, lies_in
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Cause
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.entries import closure, written_kustomizations
 from chartlint.workspace.flux.files import Files
@@ -114,7 +114,8 @@ def _outside_flux(file: str, walker: Walker) -> Batch:
     try:
         batch = walker.builds.plain(files.tree, folder_of(file))
     except ChartlintError as error:
-        return Batch(files.shown(file), unchecked=(Unchecked(files.shown(file), str(error)),), files=frozenset([file]))
+        unchecked = Unchecked(files.shown(file), str(error), kind=UncheckedKind.PROGRAM)
+        return Batch(files.shown(file), unchecked=(unchecked,), files=frozenset([file]))
     failures = [Unchecked(str(fault.sites[0]), fault.message) for fault in batch.faults if fault.cause is Cause.BUILD]
     faults = tuple(fault for fault in batch.faults if fault.cause is not Cause.BUILD)
     return replace(batch, faults=faults, unchecked=(*batch.unchecked, *failures))

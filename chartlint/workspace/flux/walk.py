@@ -10,9 +10,9 @@ from chartlint.flux.references import is_kustomization, reference_at, title_of
 from chartlint.flux.variables import Variables, variable_holders
 from chartlint.kustomize.tree import Tree
 from chartlint.model.data import dig, text_at
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Cause, Fault
 from chartlint.model.secrets import redact
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
@@ -139,8 +139,9 @@ class Walker:
         resource, tree = kustomization.resource, inputs.tree
         title, written = title_of(resource), text_at(resource.body, "spec", "path")
         folder, shown = in_source(written), redact(written, kustomization.secrets)
+        kind = UncheckedKind.EXTERNAL
         if is_unknown(written):
-            reason = "its path holds a variable that no file sets"
+            reason, kind = "its path holds a variable that no file sets", UncheckedKind.UNKNOWN
         elif not tree:
             reason = "its source is not this repository, so what it applies is unknown"
         elif tree.is_folder(folder):
@@ -153,7 +154,7 @@ class Walker:
                 fault = Fault(Cause.MISSING_PATH, message, (kustomization.spot(("spec", "path")).place,))
                 return Batch(title, faults=(fault,), is_whole=False, sort=Sort.KUSTOMIZATION)
             reason = f"its path {shown} {cause} here"
-        return Batch(title, unchecked=(Unchecked(title, reason),), is_whole=False)
+        return Batch(title, unchecked=(Unchecked(title, reason, kind=kind),), is_whole=False)
 
 
 def _inputs(kustomization: Placed, sources: Sources) -> _Inputs:

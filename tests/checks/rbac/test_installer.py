@@ -10,9 +10,9 @@ from chartlint.checks.rbac.installer import Installer, installer_of
 from chartlint.checks.rbac.needs import needs_of
 from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.model.finding import Unchecked
 from chartlint.model.release import Lookup, Release
 from chartlint.model.resource import Role
+from chartlint.model.unchecked import Unchecked
 from tests.support.flux import yaml
 from tests.support.rbac import (
     Body,

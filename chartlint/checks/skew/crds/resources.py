@@ -8,11 +8,12 @@ from chartlint.checks.skew.crds.definitions import Definition, Definitions, cust
 from chartlint.checks.skew.crds.refusals import Refusal, refusals
 from chartlint.kube.structural import Kind
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 # The server finds these before any webhook sees the object.
 _BEFORE_ADMISSION = (None, Kind.UNKNOWN_FIELD)

@@ -11,10 +11,11 @@ from chartlint.flux.references import title_of
 from chartlint.flux.versions import FluxApi
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:

@@ -10,11 +10,12 @@ from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig, list_at, text_at
-from chartlint.model.finding import Level, Unchecked
+from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.rule import Problem
+from chartlint.model.unchecked import Unchecked
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
 _CHART = ("spec", "chart", "spec")
