@@ -20,6 +20,9 @@ inputs:
   fail-on-unchecked:
     description: Whether the job fails if something could not be checked.
     default: "false"
+  allow-unchecked:
+    description: Whether the job can pass after a failure to check, such as a chart server that is down.
+    default: "false"
   base:
     description: The branch, tag or commit to compare with, or `none`. By default, where the change starts.
     default: ""
@@ -36,7 +39,7 @@ inputs:
     description: Tells two uploads of one job apart.
     default: ""
   cache:
-    description: Whether charts and renders are kept between runs.
+    description: Whether charts that were downloaded without a login are kept between runs.
     default: "true"
   args:
     description: More options for `chartlint check`, quoted as in a shell. Nothing in them is expanded.
@@ -102,7 +105,7 @@ runs:
         CHARTLINT_INPUTS: ${{ toJSON(inputs) }}
       run: '"$PYTHON" -I -m chartlint.ci.action prepare'
 
-    - name: Restore charts and renders
+    - name: Restore public charts
       if: steps.prepare.outputs.cache-prefix != ''
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
@@ -118,7 +121,7 @@ runs:
         CHARTLINT_INPUTS: ${{ toJSON(inputs) }}
       run: '"$PYTHON" -I -m chartlint.ci.action check'
 
-    - name: Save charts and renders
+    - name: Save public charts
       if: steps.check.outputs.cache-key != ''
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:

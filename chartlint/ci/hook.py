@@ -28,11 +28,8 @@ def untracked(root: Path) -> list[str]:
     return [name for name in names if name.endswith(_READ_SUFFIXES) and not name.startswith(".")]
 
 
-def supply_renderers() -> None:
-    """Only in an environment that pre-commit made for the hook, and that was given the extra `tools`.
-
-    It completes that environment, which pre-commit has just downloaded, so `--offline` has no say in it.
-    """
+def supply_renderers(*, offline: bool) -> None:
+    """Only in an environment that pre-commit made for the hook, and that was given the extra `tools`."""
     environment = Path(sys.prefix)
     if any(environment.glob(".install_state_v*")) and find_spec("rattler"):
-        renderers.supply(environment / "tools")
+        renderers.supply(environment / "tools", offline=offline)

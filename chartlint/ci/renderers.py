@@ -8,22 +8,26 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system import programs
 
 
-def supply(folder: Path) -> None:
+def supply(folder: Path, *, offline: bool) -> None:
     """Puts a pinned build of each one that is missing into `folder`, and from there on this process's PATH."""
-    missing = [name for name in ("helm", "kustomize") if not _is_at_hand(name)]
+    missing = [name for name in ("helm", "kustomize") if not _is_available(name)]
     if not missing:
         return
-    from chartlint.system.install import HELM, KUSTOMIZE, install
+    from chartlint.system.install import HELM, KUSTOMIZE, install, is_installed
 
     for build in (HELM["4"], KUSTOMIZE):
-        if build.program in missing:
-            if not (folder / f"{build.package}-{build.version}").exists():
-                print(f"installing {build.program} {build.version} from conda-forge", file=sys.stderr)
-            found = install(build.package, build.version, folder)
-            os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(found)])
+        if build.program not in missing:
+            continue
+        if not is_installed(build.package, build.version, folder):
+            if offline:
+                print(f"{build.program} is not installed with --offline; run once without it", file=sys.stderr)
+                continue
+            print(f"installing {build.program} {build.version} from conda-forge", file=sys.stderr)
+        found = install(build.package, build.version, folder)
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(found)])
 
 
-def _is_at_hand(name: str) -> bool:
+def _is_available(name: str) -> bool:
     try:
         return bool(programs.find(name))
     except ChartlintError:

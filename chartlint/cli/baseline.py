@@ -1,6 +1,7 @@
 """`chartlint baseline`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -8,10 +9,13 @@ import click
 from chartlint.cli.known import baseline_at, baseline_option
 from chartlint.cli.options import with_inputs
 from chartlint.cli.output import emit, with_progress
-from chartlint.config.baseline import Baseline
+from chartlint.config.baseline import Baseline, GapEntry
+from chartlint.engine import gaps
 from chartlint.engine.known import updated
 from chartlint.engine.review import Review
 from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Report
+from chartlint.model.unchecked import grouped, ungrouped
 from chartlint.report.terminal import counted, printable
 from chartlint.workspace.inputs import Inputs
 
@@ -19,9 +23,10 @@ from chartlint.workspace.inputs import Inputs
 @click.command()
 @baseline_option
 @click.option("--prune", is_flag=True, help="Only take out the entries that are mended, and accept nothing new.")
+@click.option("--allow-unchecked", is_flag=True, help="Accept today's failures to check too, such as a dead server.")
 @with_inputs
-def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool) -> int:
-    """Accept today's findings, so that only new ones fail a check.
+def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
+    """Accept today's findings and gaps, so that only new ones fail a check.
 
     Give it the targets and values that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
     """
@@ -34,10 +39,27 @@ def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool) -> int:
     if report.failures:
         raise ChartlintError(f"{report.failures[0]}; please report this. The baseline is unchanged")
     new = updated(old, report, review.selects, review.policy.ids, grows=not prune)
+    new = replace(new, gaps=_gaps(old, report, review, grows=not prune, with_failures=allow_unchecked))
     new.write(file)
     change = len(new.entries) - len(old.entries)
     trend = f", {abs(change)} {'more' if change > 0 else 'fewer'} than before" if change and old.entries else ""
     emit(printable(f"{os.path.relpath(file)} holds {counted(len(new.entries), 'finding')}{trend}") + "\n")
-    if unrendered := report.releases - report.rendered:
-        emit(f"{counted(unrendered, 'release')} could not be checked; `chartlint check` says why\n")
+    if new.gaps:
+        emit(f"it accepts {counted(len(new.gaps), 'gap')} in the check; `chartlint check --no-baseline` lists them\n")
+    failed = [gap for gap in ungrouped(report.failed_checks) if GapEntry.of(gap) not in new.gaps]
+    for gap in grouped(failed):
+        click.echo(printable(f"not checked: {gap.subject}: {gap.reason}"), err=True)
+    if failed and not (allow_unchecked or inputs.settings.config.allow_unchecked):
+        raise ChartlintError("the baseline lacks what could not be checked; run it again, or pass --allow-unchecked")
     return 0
+
+
+def _gaps(old: Baseline, report: Report, review: Review, *, grows: bool, with_failures: bool) -> frozenset[GapEntry]:
+    """An entry goes only when a run on everything shows that its gap is closed."""
+    settings = review.inputs.settings
+    now = gaps.entries_of(report.unchecked)
+    kept = set(old.gaps)
+    if review.selects(".") and not (settings.config.select or settings.config.ignore):
+        kept = (now & kept) | gaps.unsettled(kept, report, review.subjects, offline=settings.offline)
+    added = {gap for gap in now if grows and (with_failures or not gap.kind.is_failure)}
+    return frozenset(kept | added)

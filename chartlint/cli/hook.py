@@ -20,6 +20,7 @@ def hook(**options: Any) -> int:
     """Check what a commit affects; pre-commit runs this.
 
     It is `check --changed --base HEAD` on the given files and on those that were deleted.
+    A chart server that does not answer is reported, and does not stop the commit.
     """
     if not (root := root_of(Path.cwd().resolve())):
         raise ChartlintError("the hook runs in a git repository; elsewhere use `chartlint check`")
@@ -33,7 +34,7 @@ def hook(**options: Any) -> int:
     if strays := untracked(root):
         names = printable(", ".join(strays[:_MOST_NAMED])) + ", ..." * (len(strays) > _MOST_NAMED)
         click.echo(f"{counted(len(strays), 'file')} that git does not track may sway the result: {names}", err=True)
-    supply_renderers()
+    supply_renderers(offline=options["offline"])
     options["only_new"] &= bool(base)  # all of a first commit is new
     assert check.callback
     code = int(check.callback(**options | {"paths": paths, "base": base, "changed": True}))

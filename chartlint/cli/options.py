@@ -13,6 +13,7 @@ import click
 from chartlint.cli.configuration import SELECTION_OPTIONS, config_for, config_option, with_selection
 from chartlint.config.versions import Versions, demand_on
 from chartlint.helm.request import RELEASE_NAME
+from chartlint.system import run_limit
 from chartlint.system.parallel import cores
 from chartlint.workspace.inputs import Inputs
 from chartlint.workspace.workspace import Settings
@@ -112,6 +113,13 @@ _OPTIONS = [
         help="The time limit for one render. [default: 60]",
     ),
     click.option(
+        "--max-time",
+        default=3600.0,
+        metavar="SECONDS",
+        type=click.FloatRange(0, 7 * 86400, min_open=True),
+        help="The time limit for the whole run. [default: 3600]",
+    ),
+    click.option(
         "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Renders side by side. [default: the cores]"
     ),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
@@ -162,7 +170,8 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             config=config,
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
-        return command(Inputs(named, stdin, settings, options.pop("base")), **options)
+        with run_limit.limited_to(options.pop("max_time")):
+            return command(Inputs(named, stdin, settings, options.pop("base")), **options)
 
     return with_all(decorators)(build)
 

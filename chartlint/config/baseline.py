@@ -1,4 +1,4 @@
-"""The baseline: findings that a team has accepted for now. No entry holds a line."""
+"""The baseline: findings and gaps that a team has accepted for now. No entry holds a line."""
 
 import hashlib
 import json
@@ -13,10 +13,12 @@ from chartlint import __version__
 from chartlint.config.sheet import FORMAT_VERSION, Sheet
 from chartlint.model.data import KeyPath, dotted
 from chartlint.model.finding import Finding, Level
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # What moves while the fault stays: a line, a place in a list, the version of a chart or an image.
 _MOVING = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
+_GAP_TEXTS = ("subject", "kind", "reason")
 
 
 @dataclass(frozen=True, order=True)
@@ -38,9 +40,23 @@ class Entry:
         return cls(finding.place.file, finding.rule, about, finding.level, finding.message, digest, releases)
 
 
+@dataclass(frozen=True, order=True)
+class GapEntry:
+    """Something that is known to go unchecked."""
+
+    subject: str
+    kind: UncheckedKind
+    reason: str
+
+    @classmethod
+    def of(cls, gap: Unchecked) -> "GapEntry":
+        return cls(_MOVING.sub("", gap.subject), gap.kind, _MOVING.sub("", gap.reason))
+
+
 @dataclass(frozen=True)
 class Baseline:
     entries: tuple[Entry, ...] = ()
+    gaps: frozenset[GapEntry] = frozenset()
     writer: str = __version__  # another release of chartlint may have put the same finding in other words
 
     @classmethod
@@ -49,11 +65,19 @@ class Baseline:
         data = sheet.document.value
         for at, demand in _faults_in(data):
             raise sheet.fault(at, f"{dotted(at)} must be {demand}; remove the file and run `chartlint baseline`")
-        return cls(tuple(map(_entry, data["findings"])), str(data.get("chartlint", "")))
+        gaps = (
+            GapEntry(row["subject"], UncheckedKind(row["kind"]), row["reason"]) for row in data.get("unchecked", [])
+        )
+        return cls(tuple(map(_entry, data["findings"])), frozenset(gaps), str(data.get("chartlint", "")))
 
     def write(self, path: Path) -> None:
-        rows = [asdict(entry) for entry in sorted(self.entries)]
-        text = json.dumps({"version": FORMAT_VERSION, "chartlint": self.writer, "findings": rows}, indent=2)
+        document = {
+            "version": FORMAT_VERSION,
+            "chartlint": self.writer,
+            "findings": [asdict(entry) for entry in sorted(self.entries)],
+            "unchecked": [asdict(gap) for gap in sorted(self.gaps)],
+        }
+        text = json.dumps(document, indent=2)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
         try:
@@ -70,18 +94,33 @@ def _entry(row: dict[str, Any]) -> Entry:
 
 def _faults_in(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
     """By hand: a schema takes longer over thousands of entries than a hook may."""
-    if not isinstance(data.get("findings"), list):
-        yield ("findings",), "a list"
-        return
-    for index, row in enumerate(data["findings"]):
-        if not isinstance(row, dict):
-            yield ("findings", index), "a map"
+    sections = [
+        ("findings", data.get("findings"), _finding_faults),
+        ("unchecked", data.get("unchecked", []), _gap_faults),
+    ]
+    for section, rows, faults_of in sections:
+        if not isinstance(rows, list):
+            yield (section,), "a list"
             return
-        yield from ((("findings", index, key), "a text") for key in _TEXTS if not _are_texts([row.get(key)]))
-        if row.get("level") not in tuple(Level):
-            yield ("findings", index, "level"), "error, warning or note"
-        if not isinstance(row.get("releases"), list) or not _are_texts(row["releases"]):
-            yield ("findings", index, "releases"), "a list of texts"
+        for index, row in enumerate(rows):
+            if not isinstance(row, dict):
+                yield (section, index), "a map"
+                return
+            yield from (((section, index, key), demand) for key, demand in faults_of(row))
+
+
+def _finding_faults(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield from ((key, "a text") for key in _TEXTS if not _are_texts([row.get(key)]))
+    if row.get("level") not in tuple(Level):
+        yield "level", "error, warning or note"
+    if not isinstance(row.get("releases"), list) or not _are_texts(row["releases"]):
+        yield "releases", "a list of texts"
+
+
+def _gap_faults(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield from ((key, "a text") for key in _GAP_TEXTS if not _are_texts([row.get(key)]))
+    if row.get("kind") not in tuple(UncheckedKind):
+        yield "kind", f"one of {', '.join(UncheckedKind)}"
 
 
 def _are_texts(values: Iterable[Any]) -> bool:

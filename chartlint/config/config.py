@@ -42,6 +42,7 @@ class Config:
     mirrors: tuple[Path, ...] = ()
     consumers: "tuple[Consumer, ...]" = ()
     custom_rules: "tuple[CustomRule, ...]" = ()
+    allow_unchecked: bool = False
     # From the command line.
     versions: Versions = field(default_factory=Versions)
     select: tuple[str, ...] = ()

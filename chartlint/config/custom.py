@@ -19,7 +19,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError
@@ -68,7 +68,8 @@ class CustomRule:
                 errors = list(validator.iter_errors(_without_nulls(resource.body)))
         except (TimeLimitError, RecursionError) as error:
             cause = "its schema refers to itself without end" if isinstance(error, RecursionError) else error
-            yield Unchecked(str(resource), f"{self.id} cannot be applied: {cause}", f"mend it at {self.origin}")
+            reason = f"{self.id} cannot be applied: {cause}"
+            yield Unchecked(str(resource), reason, f"fix it at {self.origin}", kind=UncheckedKind.PROGRAM)
             return
         certain = [error for error in errors if not _hangs_on_unknowns(error, resource)]
         if len(certain) < len(errors):

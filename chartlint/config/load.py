@@ -30,7 +30,7 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
     if root and Path(os.path.abspath(file)).is_relative_to(root) and not inside(file, root):  # noqa: PTH100
         raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
     sheet = Sheet.read(file)
-    data = sheet.data("config", is_typed=lambda path: path[:1] == ("consumers",) and path[-1:] == ("stored",))
+    data = sheet.data("config", is_typed=_is_boolean)
     reader = _Reader(sheet, data, folder, boundary, root)
     custom = reader.custom_rules()
     known = [*rules, *(rule.id for rule in custom)]
@@ -44,7 +44,12 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
         mirrors=tuple(reader.mirrors()) if root else (),
         consumers=read_consumers(list_at(data, "consumers"), sheet.name),
         custom_rules=custom,
+        allow_unchecked=data.get("allowUnchecked", False),
     )
+
+
+def _is_boolean(path: KeyPath) -> bool:
+    return path == ("allowUnchecked",) or (path[:1] == ("consumers",) and path[-1:] == ("stored",))
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,35 @@
 """Telling new findings from known ones: those of the baseline, or of the `--base`."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from chartlint import __version__
 from chartlint.config.baseline import Baseline, Entry
+from chartlint.engine import gaps
 from chartlint.model.finding import Excuse, Finding, Ground, Report
 from chartlint.model.place import Place
+from chartlint.model.unchecked import Unchecked, grouped, ungrouped
 
 Selects = Callable[[str], bool]  # whether a file lies within the run's paths
 
 
 def without_baseline(report: Report, baseline: Baseline, selects: Selects) -> Report:
-    sifted, left = _sift(report, baseline.entries, Ground.BASELINE, is_reworded=baseline.writer != __version__)
+    is_reworded = baseline.writer != __version__
+    sifted, left = _sift(report, baseline.entries, Ground.BASELINE, is_reworded=is_reworded)
+    sifted = gaps.accept(sifted, baseline.gaps, is_reworded=is_reworded)
     mended = (baseline.entries[index] for index in left if _is_mended(baseline.entries[index], report, selects))
     return replace(sifted, outdated=tuple(Finding(x.rule, x.level, x.message, Place(x.file)) for x in mended))
 
 
-def without_base(report: Report, earlier: Sequence[Finding], selects: Selects) -> Report:
-    entries = [Entry.of(finding) for finding in earlier]
+def without_base(report: Report, base: Report, selects: Selects) -> Report:
+    entries = [Entry.of(finding) for finding in base.findings]
     sifted, left = _sift(report, entries, Ground.BASE, is_reworded=False)
-    mended = (earlier[index] for index in left if _is_mended(entries[index], report, selects))
+    # A server that is down fails both runs alike, and that must not pass for a known gap.
+    sifted = gaps.accept(sifted, gaps.entries_of(gap for gap in base.unchecked if not gap.kind.is_failure))
+    if sifted.findings:  # they may only seem new
+        sifted = replace(sifted, unchecked=grouped([*ungrouped(sifted.unchecked), *_failed_in_base(report, base)]))
+    mended = (base.findings[index] for index in left if _is_mended(entries[index], report, selects))
     return replace(sifted, only_new=True, mended=tuple(_as_of(finding, report.revision) for finding in mended))
 
 
@@ -44,7 +52,14 @@ def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collect
             entries.append(replace(entry, releases=tuple(sorted({*old.releases, *entry.releases}))))
         elif grows:
             entries.append(entry)
-    return Baseline((*entries, *unjudged), baseline.writer if unjudged else __version__)
+    return replace(baseline, entries=(*entries, *unjudged), writer=baseline.writer if unjudged else __version__)
+
+
+def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
+    failed_now = {gap.subject for gap in ungrouped(report.failed_checks)}
+    for gap in ungrouped(base.failed_checks):
+        if gap.subject not in failed_now:
+            yield replace(gap, reason=f"its findings in {report.revision} are unknown: {gap.reason}")
 
 
 def _sift(report: Report, entries: Sequence[Entry], ground: Ground, *, is_reworded: bool) -> tuple[Report, list[int]]:

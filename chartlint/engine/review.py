@@ -1,14 +1,14 @@
 """A whole run: the rules on every target, less what is known already."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from chartlint.engine.merge import NOTHING_THERE
 from chartlint.engine.policy import BUILT_IN, Policy
 from chartlint.engine.run import Progress, check_targets
-from chartlint.model.finding import Finding, Report
+from chartlint.model.finding import Report
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.inputs import Inputs
 from chartlint.workspace.workspace import Workspace
 
@@ -23,7 +23,7 @@ class Review:
     baseline: "Baseline | None" = None
     only_new: bool = False  # than the `--base`
     _seen: list[Workspace] = field(default_factory=list)  # without their tasks
-    _subjects: set[str] = field(default_factory=set)
+    subjects: set[str] = field(default_factory=set)  # the charts, releases and files of the last report
 
     @cached_property
     def policy(self) -> Policy:
@@ -33,8 +33,14 @@ class Review:
         """`workspaces` stand in for the inputs' own, as when fixes are tried in a copy."""
         opened = self._noted(self.inputs.workspaces() if workspaces is None else workspaces)
         report = check_targets(opened, self.policy, self.inputs.settings.jobs, self.progress)
-        if self.inputs.settings.changed and [each.subject for each in report.unchecked] == [NOTHING_THERE.subject]:
-            report = replace(report, unchecked=())  # many a change has nothing to do with a cluster
+        report = replace(report, unchecked=tuple(x for x in report.unchecked if x.subject != "the given paths"))
+        # Many a change has nothing to do with a cluster.
+        if not self.inputs.settings.changed and _is_empty(report):
+            remedy = "see `exclude` in the config" if self.policy.config.exclude.lines else ""
+            nothing = Unchecked(
+                "the given paths", "they hold no chart and no manifest", remedy, kind=UncheckedKind.NO_INPUT
+            )
+            report = replace(report, unchecked=(*report.unchecked, nothing))
         if not (self.only_new or self.baseline):
             return report
         from chartlint.engine import known  # most runs start sooner without it
@@ -50,13 +56,18 @@ class Review:
     def _noted(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
         for workspace in workspaces:
             self._seen.append(workspace.with_tasks(()))
-            self._subjects.update(task.unit.subject for task in workspace.tasks)
+            self.subjects.update(task.unit.subject for task in workspace.tasks)
             yield workspace
 
     @cached_property
-    def _earlier(self) -> Sequence[Finding]:
+    def _earlier(self) -> Report:
         from chartlint.workspace.earlier import as_it_was, counterparts
 
-        inputs = as_it_was(self.inputs, self._seen[0], sorted(self._subjects), BUILT_IN)
-        workspaces = (counterparts(each, self._seen[0], self._subjects) for each in inputs.workspaces())
-        return check_targets(workspaces, Policy(inputs.settings.config), inputs.settings.jobs, self.progress).findings
+        inputs = as_it_was(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
+        workspaces = (counterparts(each, self._seen[0], self.subjects) for each in inputs.workspaces())
+        return check_targets(workspaces, Policy(inputs.settings.config), inputs.settings.jobs, self.progress)
+
+
+def _is_empty(report: Report) -> bool:
+    checked = report.releases + report.libraries + report.kustomizations + report.manifests
+    return not (checked or report.findings or report.suppressed or report.failed_checks)

@@ -10,7 +10,7 @@ from chartlint.engine.comments import Comments
 from chartlint.engine.judge import Judgement
 from chartlint.engine.policy import NO_REASON, ON_CHANGES, UNUSED, Policy
 from chartlint.model.finding import Excuse, Finding, Level
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.manifests import STDIN, RenderedInput
@@ -90,10 +90,10 @@ class Sieve:
         for each in self.policy.config.sections if self.workspace.selects(".") else ():
             if each.paths and each.values and not each.paths.match(*self._lone_charts):
                 reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
-                yield Unchecked(f"the override at {each.origin}", reason)
+                yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
             elif each.paths and each.versions != Versions() and not each.paths.match(*self._homes):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
-                yield Unchecked(f"the override at {each.origin}", reason)
+                yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
 
     def _why_unused(self, excuse: Excuse, ran: frozenset[str]) -> tuple[str, str] | None:
         """The message and the help. None if a rule that it names did not run."""

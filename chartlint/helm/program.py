@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
 from chartlint.system.cache import Cache
 
@@ -15,25 +17,33 @@ _OLDEST = (3, 13)  # the first with --dry-run=server
 
 @dataclass(frozen=True)
 class Helm:
+    """It is first run when a chart needs it, so a helm that is killed costs no finding in the other files."""
+
     path: Path
-    build: str  # the whole version text
-    version: tuple[int, int]
+    cache: Cache
 
     @classmethod
     def find(cls, cache: Cache | None = None) -> "Helm":
-        path = programs.find("helm")
+        return cls(programs.find("helm"), cache or Cache())
+
+    @cached_property
+    def build(self) -> str:
+        """The whole version text."""
         with process.private_folder() as home:
-            build = programs.version_of(path, ["version", "--short"], _environment(home), cache or Cache())
-        number = re.search(r"\bv(\d+)\.(\d+)", build)
+            return programs.version_of(self.path, ["version", "--short"], _environment(home), self.cache)
+
+    @cached_property
+    def version(self) -> tuple[int, int]:
+        number = re.search(r"\bv(\d+)\.(\d+)", self.build)
         if not number:
-            raise ChartlintError(f"{path} does not tell its version: {build}")
+            raise CheckFailedError(f"{self.path} does not tell its version: {self.build}")
         version = (int(number[1]), int(number[2]))
         if version < _OLDEST:
             raise ChartlintError(
-                f"{path} is Helm {version[0]}.{version[1]}, and chartlint needs 3.13 or later: "
+                f"{self.path} is Helm {version[0]}.{version[1]}, and chartlint needs 3.13 or later: "
                 "upgrade it, or take it off PATH and run `chartlint tools install`"
             )
-        return cls(path, build, version)
+        return version
 
     def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.Outcome:
         """`helm template` against the server in `home`/kubeconfig. Helm 3 needs both flags, and Helm 4 refuses that."""

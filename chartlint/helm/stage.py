@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _PROBE_CODE = """
 {{- toJson $key }}: {{ include "chartlint.subcharts" $chart }}, {{ end }}"": {} }{{ end -}}
 probe: {{ printf "[%s, %s]" (toJson .Values | default "{}") (include "chartlint.subcharts" .) | b64enc }}
 """
+_WRITE_ERROR = re.compile(r"(write|open|mkdir) output\S*: (?P<cause>no space left on device|disk quota exceeded)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, r
             return _collect(output)
         error_text = f"\n{outcome.stderr}".partition("\nError: ")[2] or outcome.stderr or "it gave no reason"
         error_text = error_text.partition("\nUse --debug flag")[0].replace(f"{home}/", "").strip()
+        if written := _WRITE_ERROR.fullmatch(error_text):
+            raise OSError(0, written["cause"])
         return Run(error_text, dump=outcome.stdout.decode(errors="replace"))
 
 

@@ -103,12 +103,9 @@ class Builder:
             return self._runs.setdefault(key, (result[0], result[1]))
         with process.private_folder() as temporary:
             root = temporary.resolve() / "tree"
-            try:
-                for name, data in staged.files.items():
-                    (root / name).parent.mkdir(parents=True, exist_ok=True)
-                    (root / name).write_bytes(data)
-            except OSError as error:
-                return "", f"its files cannot be copied for kustomize: {error.strerror}"
+            for name, data in staged.files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(data)
             command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
             outcome = process.run(command, _environment(), self.seconds)
         if outcome.succeeded:

@@ -35,8 +35,6 @@ class Diagnosis(NamedTuple):
 
 def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
     root = _root(error, plan)
-    if not error.startswith("Error: "):
-        return Diagnosis(Obstacle(error, root, is_certain=False))
     if found := _UNMATCHED.search(error):
         message = f"the patch is for {found['kind']} {found['name']}, which the build does not have"
         message += "" if found["ns"] == "[noNs]" else f" in the namespace {found['ns']}"

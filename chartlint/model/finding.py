@@ -10,7 +10,7 @@ from chartlint.model.fix import Offer, Replacement
 from chartlint.model.place import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 class Level(StrEnum):
@@ -65,6 +65,8 @@ class Report:
     target: Target
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    accepted_unchecked: tuple[Unchecked, ...] = ()  # not among `unchecked`: the baseline or the `--base` has them too
+    allow_unchecked: frozenset[UncheckedKind] = frozenset()  # the failures to check that the user puts up with
     failures: tuple[str, ...] = ()  # chartlint's own, such as a rule that crashed
     releases: int = 0
     rendered: int = 0
@@ -81,6 +83,15 @@ class Report:
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
     # For each file within the run's paths, the rules that ran in full on all that it has a say in.
     coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def failed_checks(self) -> list[Unchecked]:
+        """What the run should have checked and did not, allowed or not."""
+        return [entry for entry in self.unchecked if entry.kind.is_failure]
+
+    @property
+    def has_verdict(self) -> bool:
+        return not self.failures and all(entry.kind in self.allow_unchecked for entry in self.failed_checks)
 
     @property
     def levels(self) -> Counter[Level]:

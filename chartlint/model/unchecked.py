@@ -1,9 +1,13 @@
 """What a run did not check, and whether that leaves it without a verdict."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from chartlint.model.errors import ChartlintError
+
+_MOST_APART = 5
+_MOST_NAMED = 3
 
 
 class UncheckedKind(StrEnum):
@@ -23,7 +27,10 @@ class UncheckedKind(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self in (UncheckedKind.PROGRAM, UncheckedKind.NETWORK, UncheckedKind.FILE, UncheckedKind.NO_INPUT)
+        return self in FAILURES
+
+
+FAILURES = frozenset({UncheckedKind.PROGRAM, UncheckedKind.NETWORK, UncheckedKind.FILE, UncheckedKind.NO_INPUT})
 
 
 @dataclass(frozen=True, order=True)
@@ -33,6 +40,27 @@ class Unchecked:
     remedy: str = ""
     members: tuple[str, ...] = ()  # all the subjects, where one entry stands for many
     kind: UncheckedKind = UncheckedKind.UNKNOWN
+
+
+def grouped(entries: Iterable[Unchecked]) -> tuple[Unchecked, ...]:
+    """Many subjects with one reason share an entry."""
+    by_reason: dict[Unchecked, list[Unchecked]] = {}
+    for entry in sorted(set(entries)):
+        by_reason.setdefault(replace(entry, subject=""), []).append(entry)
+    groups = []
+    for shared, alike in by_reason.items():
+        if len(alike) <= _MOST_APART:
+            groups += alike
+            continue
+        subjects = tuple(entry.subject for entry in alike)
+        title = f"{', '.join(subjects[:_MOST_NAMED])} and {len(subjects) - _MOST_NAMED} more"
+        groups.append(replace(shared, subject=title, members=subjects))
+    return tuple(sorted(groups))
+
+
+def ungrouped(entries: Iterable[Unchecked]) -> Iterator[Unchecked]:
+    for entry in entries:
+        yield from (replace(entry, subject=subject, members=()) for subject in entry.members or (entry.subject,))
 
 
 class CheckFailedError(ChartlintError):

@@ -28,6 +28,7 @@ RATTLER = "py-rattler>=0.30,<0.31"
 
 # -P keeps the working directory, which may be a stranger's repository, off the import path.
 _PYTHON = (sys.executable, "-P")
+_MARKER = ".complete"
 _EXTRA_REMEDY = "install chartlint with its `tools` extra (`chartlint[tools]`), or put helm and kustomize on PATH"
 
 
@@ -47,6 +48,10 @@ def provide(build: Build) -> Path:
     return program
 
 
+def is_installed(package: str, version: str, folder: Path) -> bool:
+    return (folder / f"{package}-{version}" / _MARKER).exists()
+
+
 def install(package: str, version: str, folder: Path) -> Path:
     """Install a package under `folder`, unless it is there already, and return the folder of its programs.
 
@@ -54,7 +59,7 @@ def install(package: str, version: str, folder: Path) -> Path:
     marked complete; whatever an interrupted run left is cleared by the next.
     """
     prefix = folder.absolute() / f"{package}-{version}"
-    marker = prefix / ".complete"
+    marker = prefix / _MARKER
     try:
         if not marker.exists():
             folder.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any, TypeVar
 
-from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import CheckFailedError
+from chartlint.system import run_limit
 from chartlint.system.signals import ENDING
 
 Item = TypeVar("Item")
@@ -32,7 +33,7 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
 
     # A fork starts at once and shares what is loaded, but macOS's system libraries do not survive one.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, (work, items))
+    pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, (work, items, run_limit.current))
     others = set(multiprocessing.active_children())
     try:
         # The workers start here, and inherit the mask: a signal waits until they have their own handlers.
@@ -43,7 +44,7 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         yield from results
     except BrokenProcessPool:
-        raise ChartlintError("a worker process was killed, perhaps for lack of memory; try a lower --jobs") from None
+        raise CheckFailedError("a worker process was killed, perhaps for lack of memory", "lower --jobs") from None
     except BaseException:
         # Unlike a terminal's Ctrl-C, an error or a signal from a CI runner reaches this process alone.
         for worker in set(multiprocessing.active_children()) - others:
@@ -62,8 +63,8 @@ class _Worker:
     interrupted = False
 
     @classmethod
-    def start(cls, work: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        cls.work, cls.items = work, items
+    def start(cls, work: Callable[[Any], Any], items: Sequence[Any], limit: run_limit.RunLimit | None) -> None:
+        cls.work, cls.items, run_limit.current = work, items, limit
         for number in ENDING:
             if number == signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, cls.interrupt)

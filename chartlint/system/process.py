@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from chartlint.model.errors import ChartlintError
-from chartlint.model.unchecked import CheckFailedError
+from chartlint.model.unchecked import CheckFailedError, UncheckedKind
+from chartlint.system import run_limit
 from chartlint.system.signals import exit_if_ending, undisturbed
 
 MEMORY_LIMIT = 2 * 2**30
@@ -51,6 +51,9 @@ def private_folder() -> Iterator[Path]:
         with undisturbed():
             name = stack.enter_context(tempfile.TemporaryDirectory(prefix="chartlint-"))
         yield Path(name)
+    except OSError as error:
+        reason = f"temporary files cannot be written: {error.strerror}"
+        raise CheckFailedError(reason, "free some disk space, or set TMPDIR", UncheckedKind.FILE) from None
     finally:
         with undisturbed():
             stack.close()
@@ -58,11 +61,12 @@ def private_folder() -> Iterator[Path]:
 
 def _started(command: Sequence[str | Path], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     exit_if_ending()
+    run_limit.raise_if_reached()
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
     except OSError as error:
-        raise ChartlintError(f"cannot run {command[0]}: {error.strerror}") from None
+        raise CheckFailedError(f"cannot run {command[0]}: {error.strerror}") from None
 
 
 def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tuple[bytes, bytes]:
@@ -84,6 +88,7 @@ def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tup
             return stdout, stderr
         if _resident_bytes(child.pid) > MEMORY_LIMIT:
             raise CheckFailedError(f"{name} took more than {MEMORY_LIMIT >> 20} MiB of memory")
+        run_limit.raise_if_reached()
         if time.monotonic() > deadline:
             raise TimeLimitError(f"{name} did not finish within {seconds:g} s")
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
-from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process
 from chartlint.system.cache import Cache
 from chartlint.system.folders import data_folder
@@ -32,10 +31,7 @@ def version_of(path: Path, arguments: Sequence[str], environment: Mapping[str, s
     key = cache.key(["version", identity])
     if identity and isinstance(known := cache.get(key), str):
         return known
-    try:
-        outcome = process.run([path, *arguments], environment, 30)
-    except CheckFailedError as error:
-        raise ChartlintError(f"{path} does not tell its version: {error}") from None
+    outcome = process.run([path, *arguments], environment, 30)
     printed = outcome.stdout.decode(errors="replace").strip()
     if identity and outcome.succeeded:
         cache.put(key, printed)

@@ -1,6 +1,7 @@
 """Ending on a signal: as an exception, so that programs are killed and staged Secrets are removed on the way out."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from types import FrameType
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 2.0  # for cleaning up, in which an impatient second Ctrl-C is not heard
 
-_received: list[tuple[int, float]] = []
+_endings: list[tuple[int, float]] = []  # each exit code, and when it was asked for
 
 
 def exit_on_signals() -> None:
@@ -20,15 +21,25 @@ def exit_on_signals() -> None:
 
 
 def end(number: int, _frame: FrameType | None = None) -> None:
-    if not _received or time.monotonic() - _received[-1][1] > _GRACE_SECONDS:
-        _received.append((number, time.monotonic()))
-        raise SystemExit(128 + number)
+    _exit(128 + number)
+
+
+def give_up(message: str) -> None:
+    """End as on a signal, with the exit code of a run that has no verdict."""
+    print(message, file=sys.stderr)
+    _exit(2)
+
+
+def _exit(code: int) -> None:
+    if not _endings or time.monotonic() - _endings[-1][1] > _GRACE_SECONDS:
+        _endings.append((code, time.monotonic()))
+        raise SystemExit(code)
 
 
 def exit_if_ending() -> None:
     """Only the main thread hears a signal, and then waits for the others. They have to ask."""
-    if _received:
-        raise SystemExit(128 + _received[0][0])
+    if _endings:
+        raise SystemExit(_endings[0][0])
 
 
 @contextmanager

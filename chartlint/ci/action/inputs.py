@@ -23,7 +23,7 @@ class Inputs:
     def read(cls, text: str) -> "Inputs":
         given = {name.lower(): str(value or "").strip() for name, value in json.loads(text).items()}
         options = [f"--fail-on={_choice(given, 'fail-on', *Level, 'never')}"]
-        options += ["--fail-on-unchecked"] * _is_on(given, "fail-on-unchecked")
+        options += [f"--{name}" for name in ("fail-on-unchecked", "allow-unchecked") if _is_on(given, name)]
         options += [f"--config={given['config']}"] * bool(given["config"])
         for name in ("kube-version", "flux-version"):
             options += [f"--{name}={version}" for version in re.findall(r"[^\s,]+", given[name])]

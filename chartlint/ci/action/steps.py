@@ -32,7 +32,7 @@ def check(inputs: Inputs) -> None:
     also = [f"--also={form}={file}" for form, file in reports.items()]
     arguments = [*_comparison(inputs, root), *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
     restored = _cache_contents()
-    code, complaint = _run(arguments, may_install="--offline" not in inputs.options)
+    code, complaint = _run(arguments, offline="--offline" in inputs.options)
     if not all(map(Path.exists, reports.values())):
         raise ChartlintError(complaint or f"`chartlint check` wrote no report, and ended with code {code}")
 
@@ -41,7 +41,7 @@ def check(inputs: Inputs) -> None:
     summary = json.loads(reports["json"].read_bytes())["summary"]
     runner.set_outputs({name: summary[name] for name in _COUNTS} | {"exit-code": code if code in (0, 1) else 2})
     runner.set_outputs({f"{form}-file": reports[form] for form in ("json", "sarif", "markdown")})
-    if inputs.upload_sarif and code in (0, 1):  # after a crash, code scanning would close the alerts that are missing
+    if inputs.upload_sarif and code in (0, 1):  # with no verdict, code scanning would close the alerts that are missing
         runner.set_outputs({"upload-from": root or Path.cwd()})
     if inputs.cache and (contents := _cache_contents()) != restored:
         runner.set_outputs({"cache-key": _cache_prefix(inputs) + contents})
@@ -64,14 +64,13 @@ def _comparison(inputs: Inputs, root: Path | None) -> list[str]:
     return [f"--base={base.fetched(root, ref)}", *["--only-new"] * inputs.only_new]
 
 
-def _run(arguments: Sequence[str], *, may_install: bool) -> tuple[int, str]:
+def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
     """The exit code, and the error that it ended with. The report for people goes to the log."""
     with runner.commands_stopped():
-        if may_install:
-            renderers.supply(runner.folder() / "tools")
+        renderers.supply(runner.folder() / "tools", offline=offline)
         done = subprocess.run(
             [sys.executable, "-I", "-m", "chartlint", "check", *arguments],
-            env={"FORCE_COLOR": "1", **os.environ, "XDG_CACHE_HOME": str(_cache_folder())},
+            env={"FORCE_COLOR": "1", **os.environ, "XDG_CACHE_HOME": str(_cache_home())},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             check=False,
@@ -82,8 +81,13 @@ def _run(arguments: Sequence[str], *, may_install: bool) -> tuple[int, str]:
     return done.returncode, complaint.removeprefix("error: ")
 
 
-def _cache_folder() -> Path:
+def _cache_home() -> Path:
     return runner.folder() / "cache"
+
+
+def _cache_folder() -> Path:
+    """Any pull request can restore what is saved, so that is only what was downloaded with no login."""
+    return _cache_home() / "chartlint" / "public"
 
 
 def _cache_prefix(inputs: Inputs) -> str:
