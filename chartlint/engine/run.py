@@ -32,7 +32,7 @@ def check_targets(workspaces: Iterable[Workspace], policy: Policy, jobs: int, pr
         judged[workspace.target] = [sieve.sift(*pair) for pair in zip(workspace.tasks, judgements, strict=True)]
         flux |= dict.fromkeys(_flux_of_clusters(workspace))
     assert sieve, "there is always a target"
-    report = merge(judged, sieve.workspace.base, excludes=bool(policy.config.exclude.lines))
+    report = merge(judged, sieve.workspace.base)
     coverage = sieve.coverage()
     return replace(
         report,
