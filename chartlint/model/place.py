@@ -15,6 +15,7 @@ class Place:
     snippet: str = field(default="", compare=False)
     label: str = field(default="", compare=False)
     revision: str = ""  # the `--base` in which the line stands; empty for the work tree
+    value_key: str = field(default="", compare=False)  # the chart value that the line sets, such as `image.tag`
 
     def __str__(self) -> str:
         revision = f"{self.revision}:" if self.revision else ""
