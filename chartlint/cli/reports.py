@@ -1,6 +1,6 @@
 """Where the reports of one run go, and the exit code that it ends with."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from chartlint.cli.options import Command, with_all
 from chartlint.cli.output import emit, wants_colour
 from chartlint.engine.policy import Policy
 from chartlint.model.finding import Level, Report
+from chartlint.model.unchecked import FAILURES, UncheckedKind, ungrouped
 from chartlint.report.catalogue import pages_of
 from chartlint.report.excused import for_trackers
 from chartlint.report.formats import FORMATS, written
@@ -56,6 +57,12 @@ _OPTIONS = [
         help="The lowest level that gives exit 1.",
     ),
     click.option("--fail-on-unchecked", is_flag=True, help="Give exit 1 if anything could not be checked."),
+    click.option(
+        "--allow-unchecked",
+        is_flag=True,
+        callback=lambda _context, _parameter, given: FAILURES if given else frozenset(),
+        help="Do not give exit 2 for a failure to check, such as a chart server that is down.",
+    ),
 ]
 
 
@@ -67,9 +74,11 @@ class Reports:
     omit_suppressed: bool
     fail_on: str
     fail_on_unchecked: bool
+    allow_unchecked: frozenset[UncheckedKind]
 
     def conclude(self, report: Report, policy: Policy, *, to_stdout: bool = True) -> int:
         """Write them all, and give the exit code."""
+        report = replace(report, allow_unchecked=FAILURES if policy.config.allow_unchecked else self.allow_unchecked)
         threshold = None if self.fail_on == "never" else Level(self.fail_on)
         for form, file in [(self.form, self.output), *self.also]:
             shown = for_trackers(report) if self.omit_suppressed and form == "sarif" else report
@@ -81,10 +90,22 @@ class Reports:
                 emit(written(shown, form, pages, threshold, colour=wants_colour()))
         for failure in report.failures:
             click.echo(f"error: {printable(failure)}; please report this", err=True)
-        if report.failures:
+        if report.failed_checks:
+            click.echo(printable(_about_failed_checks(report)), err=True)
+        if not report.has_verdict:
             return 2
         fails = threshold and any(level.reaches(threshold) for level in report.levels)
         return int(fails or (self.fail_on_unchecked and bool(report.unchecked)))
+
+
+def _about_failed_checks(report: Report) -> str:
+    """For standard error, since the report may go to a file."""
+    blocking = [entry for entry in report.failed_checks if entry.kind not in report.allow_unchecked]
+    first, *others = ungrouped(blocking or report.failed_checks)
+    cause = f"{first.subject} was not checked: {first.reason}" + (f" (and {len(others)} more)" if others else "")
+    if blocking:
+        return f"error: there is no verdict, because {cause}; --allow-unchecked accepts that"
+    return f"warning: {cause}; this does not change the exit code"
 
 
 def with_reports(command: Command) -> Command:

@@ -11,16 +11,15 @@ from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.target import Target
-from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
 from chartlint.workspace.unit import Sort
 
 NOTHING_THERE = Unchecked("the given paths", "they hold no chart and no manifest", kind=UncheckedKind.NO_INPUT)
 _MOST_NAMED = 3
-_MOST_APART = 5
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
 
-def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path, *, excludes: bool = False) -> Report:
+def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path) -> Report:
     """Each target may have releases of its own. One counts as rendered if it is on all the targets that it has."""
     everything = [each for judgements in judged.values() for each in judgements]
 
@@ -30,7 +29,7 @@ def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path, *, excludes:
     unrendered = {subject for judgements in judged.values() for subject in _unrendered(judgements)}
     unchecked = {entry for target, judgements in judged.items() for entry in _unchecked(judgements, target)}
     if not unchecked and all(each.sort is Sort.NOTHING for each in everything):
-        unchecked.add(replace(NOTHING_THERE, remedy="see `exclude` in the config") if excludes else NOTHING_THERE)
+        unchecked.add(NOTHING_THERE)
     has_many_clusters = len({each.cluster for each in everything} - {""}) > 1
     findings = _across({target: _distinct(judgements, has_many_clusters) for target, judgements in judged.items()})
     return Report(
@@ -39,7 +38,7 @@ def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path, *, excludes:
         targets=tuple(judged) if len(judged) > 1 else (),
         findings=tuple(each for each in findings if not each.excuse),
         suppressed=tuple(each for each in findings if each.excuse),
-        unchecked=tuple(sorted(_gathered(unchecked))),
+        unchecked=grouped(unchecked),
         failures=tuple(dict.fromkeys(failure for each in everything for failure in each.failures)),
         releases=len(subjects(Sort.RELEASE)),
         rendered=len(subjects(Sort.RELEASE) - unrendered),
@@ -115,18 +114,6 @@ def _distinct(judgements: Sequence[Judgement], has_many_clusters: bool) -> Itera
         message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
         message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
         yield replace(first, message=message, releases=releases, clusters=tuple(clusters))
-
-
-def _gathered(unchecked: set[Unchecked]) -> Iterator[Unchecked]:
-    """A cause that holds for many things is said once."""
-    by_cause: dict[tuple[str, str, UncheckedKind], list[str]] = {}
-    for entry in sorted(unchecked):
-        by_cause.setdefault((entry.reason, entry.remedy, entry.kind), []).append(entry.subject)
-    for (reason, remedy, kind), subjects in by_cause.items():
-        if len(subjects) > _MOST_APART:
-            yield Unchecked(_some(subjects), reason, remedy, tuple(subjects), kind)
-        else:
-            yield from (Unchecked(subject, reason, remedy, kind=kind) for subject in subjects)
 
 
 def _some(names: list[str]) -> str:
