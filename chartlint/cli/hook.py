@@ -8,6 +8,7 @@ import click
 from chartlint.ci.hook import base_of, deleted, supply_renderers, untracked
 from chartlint.cli.check import check
 from chartlint.model.errors import ChartlintError
+from chartlint.model.unchecked import UncheckedKind
 from chartlint.report.terminal import counted, printable
 from chartlint.workspace.repository import root_of
 
@@ -35,6 +36,7 @@ def hook(**options: Any) -> int:
         names = printable(", ".join(strays[:_MOST_NAMED])) + ", ..." * (len(strays) > _MOST_NAMED)
         click.echo(f"{counted(len(strays), 'file')} that git does not track may sway the result: {names}", err=True)
     supply_renderers(offline=options["offline"])
+    options["allow_unchecked"] |= {UncheckedKind.NETWORK}  # people commit on trains
     options["only_new"] &= bool(base)  # all of a first commit is new
     assert check.callback
     code = int(check.callback(**options | {"paths": paths, "base": base, "changed": True}))

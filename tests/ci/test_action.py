@@ -214,7 +214,7 @@ def test_actionlint_passes_on_the_steps_the_workflows_and_the_manual(tmp_path):
     outputs = {name: each["value"] for name, each in ACTION["outputs"].items()}
     job = {"runs-on": "ubuntu-latest", "outputs": outputs, "steps": ACTION["runs"]["steps"]}
     workflows = [json.dumps({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}}, indent=2)]
-    workflows += [text.replace("OWNER/chartlint@v0.1.0", "./") for text in blocks("github", "yaml")]
+    workflows += [text.replace("OWNER/chartlint@v0.2.0", "./") for text in blocks("github", "yaml")]
     workflows += [file.read_text() for file in ROOT.glob(".github/workflows/*")]
     files = {f".github/workflows/{number}.yml": text for number, text in enumerate(workflows)}
     commit(tmp_path, files | {"action.yml": (ROOT / "action.yml").read_text()})

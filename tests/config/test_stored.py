@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,24 @@ def test_the_config_the_rules_and_the_baseline_mean_what_they_did(repo, form, mo
         ("skew/removed-api", "warning", "web/templates/pdb.yaml:2", "baseline"),
     ]
     assert [each.kube_version for each in report.summary.targets] == ["1.24", "1.30", "1.31.2-eks-49c6de4"]
+
+
+def test_a_repository_that_the_first_release_passed_still_passes(repo):
+    shutil.copytree(STORED.with_name("v1-repository"), repo.root, dirs_exist_ok=True)
+
+    report = repo.check("--fail-on=note")
+
+    assert (report.code, report.findings, repo.outdated) == (0, [], [])
+    assert sorted((finding.rule, finding.at, finding.suppression.by) for finding in repo.suppressed) == [
+        ("chart/invalid-field", "apps/all.yaml:48", "baseline"),
+        ("custom/team-label", "charts/shop/templates/deployment.yaml:3", "baseline"),
+        ("keep/moving-name", "charts/shop/templates/signing-key.yaml:7", "comment"),
+        ("rbac/hook-account", "charts/shop/templates/migrate.yaml:10", "baseline"),
+        ("release/missing-dependency", "apps/all.yaml:13", "baseline"),
+        ("release/unread-value", "apps/all.yaml:15", "baseline"),
+        ("skew/removed-api", "apps/all.yaml:17", "baseline"),
+        ("skew/removed-api", "apps/all.yaml:26", "annotation"),
+    ]
 
 
 @pytest.mark.parametrize("name", ["config", "rules"])
