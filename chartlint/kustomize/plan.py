@@ -5,6 +5,7 @@ from typing import Any
 
 from chartlint.model.data import KeyPath
 from chartlint.model.place import Place
+from chartlint.model.unchecked import UncheckedKind
 
 EDITS = ""  # in the place of a file: what the caller added to the root, as Flux does from a Kustomization's spec
 
@@ -24,6 +25,7 @@ class Obstacle:
     message: str
     at: Entry | Place
     is_certain: bool = True
+    kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # of the gap, where it is not certain
 
 
 @dataclass(frozen=True)

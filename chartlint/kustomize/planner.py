@@ -22,6 +22,7 @@ from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
 from chartlint.kustomize.tree import SCANNED, Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.place import Place
+from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import UNKNOWN
 
 _MOST_KUSTOMIZATIONS = 20_000
@@ -119,7 +120,7 @@ class _Planner:
         if not written:
             return None
         if fields.is_remote(written):
-            obstacle = Obstacle("it names a remote base, which is never fetched", entry, is_certain=False)
+            obstacle = _remote("base", entry)
         elif path in self.skipped:
             self.plan.files.setdefault(path, b"")  # it counts as read, though nothing lists it now
             self.plan.is_partial = True
@@ -139,7 +140,9 @@ class _Planner:
             return path
         elif self.tree.is_folder(path):
             absence = self.tree.absence(join(path, "kustomization.yaml"))
-            obstacle = Obstacle(f"{written} has no kustomization.yaml", entry, absence.is_certain)
+            obstacle = Obstacle(
+                f"{written} has no kustomization.yaml", entry, absence.is_certain, UncheckedKind.EXTERNAL
+            )
         else:
             obstacle = self._missing(path, written, entry)
         self.plan.obstacles.append(obstacle)
@@ -156,7 +159,7 @@ class _Planner:
                 path = join(folder, f"{_STAND_IN}-{len(self.plan.files)}")
                 self.plan.files[path] = written.encode(errors="replace")
             elif fields.is_remote(written) or path not in self.tree.files:
-                remote = Obstacle("it names a remote file, which is never fetched", entry, is_certain=False)
+                remote = _remote("file", entry)
                 self.plan.obstacles.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
                 self.plan.is_blocked |= "files" not in field
@@ -233,12 +236,16 @@ class _Planner:
 
     def _missing(self, path: str, written: str, entry: Entry) -> Obstacle:
         absence = self.tree.absence(path)
-        return Obstacle(f"{written} {absence.reason}", entry, absence.is_certain)
+        return Obstacle(f"{written} {absence.reason}", entry, absence.is_certain, UncheckedKind.EXTERNAL)
 
     def _block(self, message: str, at: Entry | Place, *, certain: bool = True) -> None:
         if (obstacle := Obstacle(message, at, certain)) not in self.plan.obstacles[-1:]:
             self.plan.obstacles.append(obstacle)
         self.plan.is_blocked = True
+
+
+def _remote(noun: str, entry: Entry) -> Obstacle:
+    return Obstacle(f"it names a remote {noun}, which is never fetched", entry, False, UncheckedKind.EXTERNAL)
 
 
 @cache

@@ -54,6 +54,8 @@ class Finding:
     targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
     gist: str = field(default="", compare=False)  # what makes it the same finding in another run
     about: str = field(default="", compare=False)  # the object and the field, which outlast a rewording
+    subject: str = field(default="", compare=False)  # the object that the message names
+    cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in their subject
     excuse: Excuse | None = None  # only among a report's `suppressed`
     offer: Offer | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
