@@ -14,6 +14,7 @@ from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.files import CHART_LIMIT, Budget, Files, read_archive, read_folder
 from chartlint.model.data import as_text, dig, list_at
+from chartlint.model.dependency import DependencyFault
 from chartlint.model.place import Place
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
@@ -61,6 +62,7 @@ class Chart:
     metadata: dict[str, Any]
     subcharts: tuple["Chart", ...] = ()
     stand_in: bool = False  # takes the place of a dependency that Helm would download
+    dependency_faults: tuple[DependencyFault, ...] = ()  # found while its dependencies were resolved
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """Why a chart never reached the point of giving objects."""
 
+from chartlint.model.dependency import DependencyFault
 from chartlint.model.place import Place
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
@@ -26,3 +27,15 @@ class CannotRenderError(Exception):
 
 class BadSetError(CannotRenderError):
     """Helm cannot parse one of the request's `sets`."""
+
+
+class DependencyError(CannotRenderError):
+    """The chart lacks a dependency. `faults` are those of its set-up, which may or may not be the reason."""
+
+    def __init__(self, reason: str, remedy: str, kind: UncheckedKind, faults: tuple[DependencyFault, ...]) -> None:
+        super().__init__(reason, remedy, kind)
+        self.faults = faults
+
+
+def dependency_faults_of(error: Exception) -> tuple[DependencyFault, ...]:
+    return error.faults if isinstance(error, DependencyError) else ()

@@ -23,6 +23,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class BaseRef:
+    """The `--base`. Unlike the work tree it has been reviewed, so it decides what a change may reach."""
+
+    path: Path  # any path in the repository
+    ref: str
+
+
+@dataclass(frozen=True)
 class Settings:
     target: Target
     release_name: str = ""
@@ -37,6 +45,9 @@ class Settings:
     jobs: int = 1
     changed: bool = False  # the paths are those of a change: they may be gone, and need not be meant for a cluster
     config: Config = field(default_factory=Config)
+    checkout: Path | None = None  # for a copy of the base revision: the repository whose branches it shares
+    base_ref: BaseRef | None = None
+    allowed_hosts: tuple[str, ...] = ()  # private hosts that may be called although the base does not name them
     # kustomize's results, which copies of these settings share: no other target needs a build again.
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
 

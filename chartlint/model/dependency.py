@@ -1,0 +1,47 @@
+"""What goes wrong when Helm or Flux resolves a chart's dependencies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from chartlint.model.data import KeyPath, dig
+from chartlint.model.place import Place
+
+
+class Effect(Enum):
+    BUILD_FAILS = auto()
+    OTHER_VERSION = auto()  # the chart is built with a version that Chart.yaml does not ask for
+    OMITTED = auto()  # the chart is built, and was rendered, without the dependency
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The `condition` and the `tags` of a dependency, as paths in the release's values."""
+
+    conditions: tuple[KeyPath, ...]
+    tags: tuple[KeyPath, ...]
+
+    def is_on(self, values: Mapping[str, Any]) -> bool | None:
+        """The first condition that is set decides, else any tag that is true. None if the values set none."""
+        conditions, tags = (
+            [value for path in paths if isinstance(value := dig(values, *path), bool)]
+            for paths in (self.conditions, self.tags)
+        )
+        if conditions:
+            return conditions[0]
+        return any(tags) if tags else None
+
+
+@dataclass(frozen=True)
+class DependencyFault:
+    message: str
+    place: Place
+    outcome: str = ""  # Helm's or source-controller's error
+    help: str = ""
+    condition: str = ""  # when it holds, if it is not certain
+    effect: Effect = Effect.BUILD_FAILS
+    switches: tuple[Switch, ...] = ()  # it does no harm if one of them is off
+    # Of an omitted dependency. Both are None if the dependency was not available.
+    helpers: frozenset[str] | None = None
+    has_objects: bool | None = None
