@@ -28,6 +28,7 @@ from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.chart_release import built_from, unbuilt
+from chartlint.workspace.deployments import Deployments
 from chartlint.workspace.unit import Built, Sort
 
 _FOR_AN_ENVIRONMENT = re.compile(r"(values[-._/][^/]+|[^/]+[-._]values)\.ya?ml")
@@ -56,6 +57,7 @@ class LoneChart:
     supplier: Supplier
     renderer: Renderer
     values_set: tuple[str, ...] = ()  # the config's files, from the chart's folder
+    deployments: Deployments | None = None
 
     def build(self) -> Built:
         label = f"{self.subject} with {self.variant}" if self.variant else self.subject

@@ -10,10 +10,14 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, Rule, Verdicts
 from chartlint.model.unchecked import Unchecked
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
+Found = tuple[Rule, Problem]
+Recheck = Callable[[Rule, Release], Verdicts]  # runs a rule on another render of the same release
+# Gives the problems that no guess or unknown value explains, and what that leaves unchecked.
+Confirm = Callable[[Release, list[Found], Recheck], tuple[list[Found], list[Unchecked]]]
 
 
 class Sort(Enum):
@@ -35,6 +39,7 @@ class Built:
     previous: Callable[[], "Built | None"] = lambda: None
     secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
     temper: Callable[[Problem], Problem | None] = lambda problem: problem  # allows for its unknown values
+    confirm: Confirm = lambda _release, found, _recheck: (found, [])
     crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this unit
 
 
