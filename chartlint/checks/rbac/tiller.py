@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
 
 from chartlint.checks.pods.workloads import Workload, workloads_in, workloads_of
 from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after
 from chartlint.checks.rbac.wording import refusal
 from chartlint.kube.rbac.bindings import key_of
+from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster, once_a_cluster
@@ -20,13 +23,13 @@ from chartlint.model.rule import Problem
 _SERVERS = ("Deployment", "StatefulSet", "DaemonSet")
 _USUAL_NAME = "tiller-deploy"
 _TILLER = frozenset(["tiller"])
-_Servers = dict[tuple[str, frozenset[str]], list[Workload]]  # by namespace and program
+_ByProgram = dict[tuple[str, frozenset[str]], list[Workload]]  # by namespace and program
 
 
 def shared_service(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = _servers_among(workloads_of(release))
-    for workload in (each for alike in own.values() for each in alike):
-        for service, twin in _twins(workload, _copies(workload, own, release, cluster), release, cluster):
+    servers = _Servers(release, cluster)
+    for workload in chain.from_iterable(servers.own.values()):
+        for service, twin in servers.bound_twins(workload):
             yield Problem(
                 Level.WARNING,
                 f"{service} sends some calls to {twin.resource} and some to {workload.resource}, "
@@ -44,13 +47,14 @@ def shared_service(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    servers = _Servers(release, cluster)
     for workload in workloads_of(release):
         if workload.resource.kind != "Deployment" or _program(workload) != _TILLER:
             continue
-        copies = _copies(workload, _servers_among(workloads_of(release)), release, cluster)
+        copies = servers.running(workload.namespace, _TILLER)
         records = Access("list", "", "configmaps", workload.namespace)
         ruling = pod_may(workload, records, release, cluster)
-        if is_unbound(workload, ruling) and not any(_twins(workload, copies, release, cluster)):
+        if is_unbound(workload, ruling) and not any(servers.bound_twins(workload)):
             yield Problem(
                 Level.WARNING,
                 f"the Tiller in {workload.resource} runs as {title_of_user(workload.user)}, "
@@ -60,7 +64,7 @@ def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 outcome=refusal(workload.user, records),
                 help="bind the account, or name one that is bound",
             )
-        elif _is_found_by_helm(workload) and all(each.resource.name != _USUAL_NAME for each in (workload, *copies)):
+        elif _is_found_by_helm(workload) and all(copy.resource.name != _USUAL_NAME for copy in copies):
             yield Problem(
                 Level.NOTE,
                 f"the Tiller in {workload.resource} is not named {_USUAL_NAME}, so `helm init` would add a second one "
@@ -70,37 +74,63 @@ def tiller(release: Release, cluster: Cluster) -> Iterator[Problem]:
             )
 
 
-def _twins(
-    workload: Workload, copies: list[Workload], release: Release, cluster: Cluster
-) -> Iterator[tuple[Resource, Workload]]:
-    """If it has no binding: the bound copies of its program behind a Service that it is behind too."""
-    copies = [other for other in copies if other.account != workload.account]
-    if not copies or (policy := policy_after(release, cluster)).bindings_of(workload.user):
-        return
-    bound = [each for each in copies if policy.bindings_of(each.user)]
-    for service in (*release.resources, *cluster.objects("Service")) if bound else ():
-        namespace = key_of(service, release.namespace if release.rendered else "").namespace
-        if service.kind == "Service" and namespace == workload.namespace and _selects(service, workload):
-            yield from ((service, twin) for twin in bound if _selects(service, twin))
+class _Servers:
+    """The workloads of a release that may stand behind a Service, and those around them."""
 
+    def __init__(self, release: Release, cluster: Cluster) -> None:
+        self._release, self._cluster = release, cluster
+        self._bound: _ByProgram = {}
+        self.own = _servers_among(workloads_of(release))
 
-def _copies(workload: Workload, own: _Servers, release: Release, cluster: Cluster) -> list[Workload]:
-    key = workload.namespace, _program(workload)
-    # Reading every manifest of a repository for a chart would be slow, and only a Tiller is often made twice.
-    plain = _plain_servers(cluster).get(key, []) if not release.rendered or key[1] == _TILLER else []
-    return [other for other in (*own[key], *plain) if other.resource.name != workload.resource.name]
+    def running(self, namespace: str, program: frozenset[str]) -> list[Workload]:
+        # Reading every manifest of a repository for a chart would be slow, and only a Tiller is often created twice.
+        looks_around = not self._release.rendered or program == _TILLER
+        plain = _plain_servers(self._cluster).get((namespace, program), []) if looks_around else []
+        return [*self.own[namespace, program], *plain]
+
+    def bound_twins(self, workload: Workload) -> Iterator[tuple[Resource, Workload]]:
+        """If it has no binding: the bound copies of its program behind a Service that it is behind too."""
+        bound = self._bound_copies(workload.namespace, _program(workload))
+        if not bound or self._policy.bindings_of(workload.user):
+            return
+        for label in workload.labels.items():
+            for service in self._services.get((workload.namespace, repr(label)), ()):
+                if _selects(service, workload):
+                    twins = (twin for twin in bound if twin.resource.name != workload.resource.name)
+                    yield from ((service, twin) for twin in twins if _selects(service, twin))
+
+    def _bound_copies(self, namespace: str, program: frozenset[str]) -> list[Workload]:
+        if (key := (namespace, program)) not in self._bound:
+            copies = self.running(*key)
+            can_differ = len({copy.account for copy in copies}) > 1
+            self._bound[key] = [copy for copy in copies if can_differ and self._policy.bindings_of(copy.user)]
+        return self._bound[key]
+
+    @cached_property
+    def _policy(self) -> Policy:
+        return policy_after(self._release, self._cluster)
+
+    @cached_property
+    def _services(self) -> dict[tuple[str, str], list[Resource]]:
+        """By namespace and by the last label of the selector, since charts put the shared labels first."""
+        release, services = self._release, defaultdict(list)
+        for service in (*release.resources, *self._cluster.objects("Service")):
+            if service.kind == "Service" and (selector := map_at(service.body, "spec", "selector")):
+                namespace = key_of(service, release.namespace if release.rendered else "").namespace
+                services[namespace, repr([*selector.items()][-1])].append(service)
+        return services
 
 
 @once_a_cluster
-def _plain_servers(cluster: Cluster) -> _Servers:
-    return _servers_among(workloads_in(each for kind in _SERVERS for each in cluster.objects(kind)))
+def _plain_servers(cluster: Cluster) -> _ByProgram:
+    return _servers_among(workloads_in(server for kind in _SERVERS for server in cluster.objects(kind)))
 
 
-def _servers_among(workloads: Iterable[Workload]) -> _Servers:
-    servers: _Servers = defaultdict(list)
-    for each in workloads:
-        if each.resource.kind in _SERVERS:
-            servers[each.namespace, _program(each)].append(each)
+def _servers_among(workloads: Iterable[Workload]) -> _ByProgram:
+    servers: _ByProgram = defaultdict(list)
+    for workload in workloads:
+        if workload.resource.kind in _SERVERS:
+            servers[workload.namespace, _program(workload)].append(workload)
     return servers
 
 

@@ -11,6 +11,7 @@ from chartlint.kube.rbac.bindings import Binding, Key, key_of
 from chartlint.kube.rbac.roles import aggregates
 from chartlint.kube.rbac.rules import GROUP, is_open
 from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 
@@ -30,6 +31,7 @@ def placed(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
     ]
 
 
+@once_a_release
 def made_by(release: Release) -> list[Placed]:
     """Plain objects are not a Helm release, and have no namespace to fall back on."""
     return placed(release.resources, release.namespace if release.rendered else "")
@@ -115,6 +117,11 @@ class Stock:
 @cache
 def built_in(minor: int) -> Stock:
     return Stock.of(placed(builtin.objects(minor)))
+
+
+@once_a_release
+def own_stock(release: Release) -> Stock:
+    return Stock.of(made_by(release))
 
 
 @once_a_cluster
