@@ -1,7 +1,7 @@
 """Where the reports of one run go, and the exit code that it ends with."""
 
 from dataclasses import dataclass, fields, replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,7 @@ _OPTIONS = [
         callback=_destinations,
         help="Write one more report, such as sarif=chartlint.sarif. May be repeated.",
     ),
+    click.option("-v", "--verbose", is_flag=True, help="In text, show notes in full and list every gap."),
     click.option("--omit-suppressed", is_flag=True, help="Keep suppressed findings out of SARIF, as GitHub needs."),
     click.option(
         "--fail-on",
@@ -71,6 +72,7 @@ class Reports:
     form: str
     output: Path | None
     also: list[Destination]
+    verbose: bool
     omit_suppressed: bool
     fail_on: str
     fail_on_unchecked: bool
@@ -83,11 +85,12 @@ class Reports:
         for form, file in [(self.form, self.output), *self.also]:
             shown = for_trackers(report) if self.omit_suppressed and form == "sarif" else report
             pages = list(pages_of(policy.ids, policy.config)) if form == "sarif" else []
+            write = partial(written, shown, form, pages, threshold, verbose=self.verbose)
             if file and str(file) != "-":
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(written(shown, form, pages, threshold), encoding="utf-8", errors="replace")
+                file.write_text(write(), encoding="utf-8", errors="replace")
             elif to_stdout:
-                emit(written(shown, form, pages, threshold, colour=wants_colour()))
+                emit(write(colour=wants_colour()))
         for failure in report.failures:
             click.echo(f"error: {printable(failure)}; please report this", err=True)
         if report.failed_checks:

@@ -3,11 +3,14 @@
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 
 from chartlint.engine import annotations
+from chartlint.engine.causes import cause_of
 from chartlint.engine.offers import anchors_of, offer_of
+from chartlint.engine.remote_help import help_for
 from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted
@@ -51,7 +54,12 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         judgement.sort, judgement.rendered = built.sort, built.release.rendered
         judgement.unchecked += built.unchecked
         judgement.wants_values += built.wants_values
-        found = _problems(rules, cluster, built, judgement)
+        found = list(_problems(rules, cluster, built, judgement))
+        try:
+            found, unchecked = built.confirm(built.release, found, partial(_verdicts, cluster=cluster))
+        except CheckFailedError as error:
+            unchecked = [error.unchecked(unit.subject)]
+        judgement.unchecked += unchecked
         problems = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
         excuses = _excuses([problem for _, problem in problems], built, cluster)
         judgement.annotations += (excuse for each in excuses.values() for excuse in each)
@@ -112,7 +120,7 @@ def _excuses(problems: list[Problem], built: Built, cluster: Host) -> dict[Resou
     return {
         each.resource: annotations.excuses_of(
             redact(each.resource.annotations[annotations.ANNOTATION], built.secrets),
-            None if trace.chosen_at or trace.place.member or trace.place.revision else trace.place,
+            None if trace.is_remote or trace.place.revision else trace.place,
         )
         for each, trace in zip(fields, _locate([*fields], built, cluster), strict=True)
     }
@@ -141,7 +149,8 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -
             place = next(filter(cluster.history.touches, (place, *trace.sources, *others)), place)
         related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != place)
         # Not every reader of a report can open the file that holds the fault.
-        inner = f" (in {written.member or written.file}:{written.line})" if trace.chosen_at or written.member else ""
+        inner = f" (in {written.member or written.file}:{written.line})" if trace.is_remote else ""
+        subject, cause = cause_of(problem, trace, built.release)
         finding = Finding(
             rule=rule.id,
             level=problem.level,
@@ -149,9 +158,11 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -
             place=place,
             related=related,
             outcome=problem.outcome,
-            help=problem.help,
+            help=help_for(rule.id, problem, trace, built.release),
             releases=(legible(built.release.label),),
             about=redact(_about(problem.at), built.secrets),
+            subject=subject,
+            cause=cause,
             offer=offer_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )
         yield finding, problem.gist or problem.message

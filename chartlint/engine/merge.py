@@ -59,8 +59,19 @@ def _unrendered(judgements: Sequence[Judgement]) -> set[tuple[str, str]]:
 
 def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked]:
     served = {each.subject for each in judgements if each.rendered and each.variant and not each.wants_values}
-    unchecked = {entry for each in judgements for entry in each.unchecked}
-    unchecked |= {entry for each in judgements if each.subject not in served for entry in each.wants_values}
+    unchecked = {entry for each in judgements if not each.variant for entry in each.unchecked}
+    unchecked |= {
+        _naming_values(entry, judgement)
+        for judgement in judgements
+        for entry in judgement.unchecked
+        if entry not in unchecked
+    }
+    unchecked |= {
+        _naming_values(entry, judgement)
+        for judgement in judgements
+        if judgement.variant or judgement.subject not in served
+        for entry in judgement.wants_values
+    }
     if target.minor > apis.newest_minor():
         reason = f"chartlint's tables end at 1.{apis.newest_minor()}, so what was added or removed since is unknown"
         unchecked.add(Unchecked(str(target), reason, "upgrade chartlint", kind=UncheckedKind.UNSUPPORTED))
@@ -70,6 +81,13 @@ def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked
         unchecked = {entry for entry in unchecked if entry.subject != subject}
         unchecked.add(Unchecked(subject, reason, "upgrade chartlint", kind=UncheckedKind.UNSUPPORTED))
     return unchecked
+
+
+def _naming_values(entry: Unchecked, judgement: Judgement) -> Unchecked:
+    """A chart that is checked with other values must not hide which values it was not checked with."""
+    if judgement.variant and entry.subject == judgement.subject:
+        return replace(entry, subject=f"{entry.subject} with {judgement.variant}")
+    return entry
 
 
 def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:

@@ -23,7 +23,7 @@ def anchors_of(fix: Fix | None) -> list[Field | Place]:
 
 def offer_of(fix: Fix | None, traces: Sequence[Trace]) -> Offer | None:
     """None unless every edit falls in a file of the work tree."""
-    if not fix or not traces or any(each.chosen_at or each.place.member or each.place.revision for each in traces):
+    if not fix or not traces or any(each.is_remote or each.place.revision for each in traces):
         return None
     paths: list[KeyPath] = [each.path if isinstance(each, Field) else () for each in anchors_of(fix)]
     steps = tuple(map(Step, fix.edits, paths, (trace.place for trace in traces)))

@@ -29,3 +29,8 @@ class Trace:
     place: Place
     chosen_at: Place | None = None  # if `place` is in a chart that nobody edits here: the line that brings that in
     sources: tuple[Place, ...] = ()  # the helper and the values that it came out of
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether `place` is in a downloaded or packaged chart, which the user cannot edit."""
+        return bool(self.chosen_at or self.place.member)

@@ -1,15 +1,14 @@
-"""What the writers for other programs have in common."""
+"""What the writers have in common."""
 
 import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Finding, Report
 from chartlint.model.place import Place
-from chartlint.model.unchecked import Unchecked
 from chartlint.report import targets
 
 
@@ -22,10 +21,6 @@ def fingerprints(findings: Iterable[Finding]) -> Iterator[str]:
         yield hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()
 
 
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: list(Level).index(finding.level))
-
-
 def reachable(place: Place) -> Place:
     """No viewer can show a line inside an archive or in another revision, so the file's first line stands in."""
     if place.member or place.revision:
@@ -34,7 +29,11 @@ def reachable(place: Place) -> Place:
 
 
 def details(finding: Finding, report: Report) -> list[str]:
-    """All that there is to say beyond the message and the place, a line each."""
+    """All that there is to say beyond the message and the place, a line each. The longest lines come last."""
+    return [*explanation(finding, report), *extent_lines([finding])]
+
+
+def explanation(finding: Finding, report: Report) -> list[str]:
     notes = [
         ("In", str(finding.place) if finding.place.revision else ""),
         ("Holds on", targets.of_finding(finding, report)),
@@ -45,5 +44,30 @@ def details(finding: Finding, report: Report) -> list[str]:
     return [f"{name}: {note}" for name, note in notes if note]
 
 
-def gap(entry: Unchecked) -> str:
-    return f"{entry.subject}: {entry.reason}" + (f" ({entry.remedy})" if entry.remedy else "")
+def extent(findings: Sequence[Finding]) -> dict[str, list[str]]:
+    """All the clusters and releases that are affected, unless the first message and the places tell them already."""
+    message = findings[0].message
+    clusters = sorted({cluster for finding in findings for cluster in finding.clusters})
+    releases = list(dict.fromkeys(label for finding in findings for label in finding.releases))
+    names = {}
+    if len(clusters) > 1 and not all(_is_named(cluster, message) for cluster in clusters):
+        names["clusters"] = clusters
+    if not all(_is_evident(label, finding, message) for finding in findings for label in finding.releases):
+        names["affects"] = releases
+    return names
+
+
+def extent_lines(findings: Sequence[Finding]) -> list[str]:
+    return [f"{title.capitalize()}: {', '.join(names)}" for title, names in extent(findings).items()]
+
+
+def _is_evident(release: str, finding: Finding, message: str) -> bool:
+    """The message names the release, or the place lies in it. A chart that fails anyway needs no values file named."""
+    subject, _, values_file = release.partition(" with ")
+    if subject in (".", finding.place.file) or finding.place.file.startswith(f"{subject}/"):
+        return not values_file or subject in finding.releases or _is_named(values_file, message)
+    return release == finding.subject or (" " in release and _is_named(release, message))
+
+
+def _is_named(name: str, message: str) -> bool:
+    return bool(re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", message))

@@ -10,10 +10,18 @@ from chartlint.report.pages import Page
 FORMATS = ("text", "sarif", "json", "github", "gitlab", "junit", "markdown")
 
 
-def written(report: Report, form: str, pages: Sequence[Page], fail_on: Level | None, *, colour: bool = False) -> str:
+def written(
+    report: Report,
+    form: str,
+    pages: Sequence[Page],
+    fail_on: Level | None,
+    *,
+    colour: bool = False,
+    verbose: bool = False,
+) -> str:
     match form:
         case "text":
-            return text.write(report, colour=colour)
+            return text.write(report, colour=colour, verbose=verbose, fail_on=fail_on)
         case "sarif":
             from chartlint.report import sarif
 

@@ -1,11 +1,12 @@
 """Workflow commands, which GitHub Actions shows on the lines of a pull request."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.report import text
-from chartlint.report.findings import details, gap, reachable, worst_first
+from chartlint.report import gaps, summary
+from chartlint.report.findings import details, explanation, extent_lines, reachable
+from chartlint.report.groups import Group, groups_of
 from chartlint.report.terminal import counted, printable
 
 _COMMANDS = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "notice"}
@@ -14,14 +15,12 @@ _LONGEST_MESSAGE = 4096
 
 
 def write(report: Report) -> str:
-    lines = [command("error", [failure], title="chartlint failed") for failure in report.failures]
-    if report.unchecked:  # one for all, and before the notes, so that neither crowds out the other
-        lines.append(command("notice", map(gap, report.unchecked), title="Not checked by chartlint"))
-    lines += [_annotation(finding, report) for finding in worst_first(report.findings)]
-    sent = report.levels + Counter({Level.ERROR: len(report.failures), Level.NOTE: int(bool(report.unchecked))})
+    annotations = list(_annotations(report))
+    lines = [line for _, line in annotations]
+    sent = Counter(level for level, _ in annotations)
     if unseen := sum(max(0, number - _MOST_SHOWN) for number in sent.values()):
-        lines.append(f"GitHub shows {_MOST_SHOWN} of each level; only this log has {counted(unseen, 'more finding')}")
-    return "".join(f"{line}\n" for line in (*lines, *text.summary(report)))
+        lines.append(f"GitHub shows {_MOST_SHOWN} of each level; only this log has {counted(unseen, 'more place')}")
+    return "".join(f"{line}\n" for line in (*lines, *summary.lines(report)))
 
 
 def command(name: str, lines: Iterable[str], **properties: str | int) -> str:
@@ -33,11 +32,36 @@ def command(name: str, lines: Iterable[str], **properties: str | int) -> str:
     return f"::{name} {listed}::{_data(message)}"
 
 
-def _annotation(finding: Finding, report: Report) -> str:
+def _annotations(report: Report) -> Iterator[tuple[Level, str]]:
+    """GitHub shows only the first few of a level, so each cause gets one before any cause gets a second."""
+    for failure in report.failures:
+        yield Level.ERROR, command("error", [failure], title="chartlint failed")
+    gaps_by_level = {
+        Level.WARNING if report.has_verdict else Level.ERROR: ("Failed to check", gaps.failed(report.unchecked)),
+        Level.NOTE: ("Not checked by chartlint", gaps.expected(report.unchecked)),
+    }
+    groups = groups_of(report.findings)
+    for level in Level:
+        title, listed = gaps_by_level.get(level, ("", []))
+        if listed:
+            yield level, command(_COMMANDS[level], [gap.brief for gap in listed], title=title)
+        of_level = [group for group in groups if group.first.level is level]
+        yield from ((level, _annotation(group.first, _overview(group, report))) for group in of_level)
+        for finding in (finding for group in of_level for finding in group.others):
+            yield level, _annotation(finding, details(finding, report))
+
+
+def _overview(group: Group, report: Report) -> list[str]:
+    """It speaks for the whole group, whose other annotations GitHub may not show."""
+    places = [f"Also at: {', '.join(str(other.place) for other in group.others)}"] if group.others else []
+    return [*explanation(group.first, report), *extent_lines(group.findings), *places]
+
+
+def _annotation(finding: Finding, lines: Iterable[str]) -> str:
     place = reachable(finding.place)
     return command(
         _COMMANDS[finding.level],
-        [finding.message, *details(finding, report)],
+        [finding.message, *lines],
         file=place.file,
         line=place.line,
         endLine=place.line,

@@ -1,12 +1,13 @@
-"""JUnit XML: a failed test for each finding, and a skipped one for each thing that was not checked."""
+"""JUnit XML: a failed test for each finding, an error for each failure to check, and a skipped test for each gap."""
 
 import re
 from collections import Counter
 from xml.etree import ElementTree
 
 from chartlint.model.finding import Level, Report
-from chartlint.report import text
-from chartlint.report.findings import details, gap
+from chartlint.report import gaps, summary
+from chartlint.report.findings import details
+from chartlint.report.groups import worst_first
 from chartlint.report.terminal import printable
 
 _NO_CHARACTERS = re.compile("[\ufffe\uffff]")  # all else that XML forbids is unprintable
@@ -16,16 +17,20 @@ _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 def write(report: Report, fail_on: Level | None) -> str:
     """A finding below `fail_on` is a test that passes, so that the tests agree with the exit code."""
     suite = _Suite()
-    for finding in report.findings:
+    for failure in report.failures:
+        suite.add("chartlint", failure, "error", [failure])
+    for entry in report.failed_checks:
+        outcome = "skipped" if entry.kind in report.allow_unchecked else "error"
+        suite.add("failed-to-check", entry.subject, outcome, [gaps.sentence(entry)])
+    for finding in worst_first(report.findings):
         outcome = "failure" if fail_on and finding.level.reaches(fail_on) else "system-out"
         lines = [f"{finding.place}: {finding.level}: {finding.message}", *details(finding, report)]
         suite.add(finding.rule, finding.message, outcome, lines, file=finding.place.file)
     for entry in report.unchecked:
-        suite.add("not-checked", entry.subject, "skipped", [gap(entry)])
-    for failure in report.failures:
-        suite.add("chartlint", failure, "error", [failure])
+        if not entry.kind.is_failure:
+            suite.add("not-checked", entry.subject, "skipped", [gaps.sentence(entry)])
     # Several readers take a report with no test for a broken one.
-    suite.add("chartlint", "summary", "system-out", text.summary(report))
+    suite.add("chartlint", "summary", "system-out", list(summary.lines(report)))
     return suite.written()
 
 

@@ -13,8 +13,10 @@ import sarif_om as om
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
-from chartlint.report import excused, targets
-from chartlint.report.findings import fingerprints, reachable, worst_first
+from chartlint.model.unchecked import Unchecked
+from chartlint.report import excused, gaps, targets
+from chartlint.report.findings import extent_lines, fingerprints, reachable
+from chartlint.report.groups import worst_first
 from chartlint.report.pages import Page
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -23,22 +25,24 @@ _SEVERITIES = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "reco
 
 
 def write(report: Report, pages: Sequence[Page]) -> str:
-    findings = [*report.findings, *report.suppressed]
+    findings = [*worst_first(report.findings), *report.suppressed]
     notices = [_notice("error", failure) for failure in report.failures]
-    for entry in report.unchecked:
-        notices.append(_notice("warning", _sentences(f"Not checked: {entry.subject}: {entry.reason}", entry.remedy)))
+    for entry in gaps.failures_first(report.unchecked):
+        is_fatal = entry.kind.is_failure and entry.kind not in report.allow_unchecked
+        notices.append(_gap_notice("error" if is_fatal else "warning", entry, is_accepted=False))
+    notices += [_gap_notice("note", entry, is_accepted=True) for entry in report.accepted_unchecked]
     if report.releases and not (report.revision or report.is_live):
         notices.append(_notice("note", "The rules on changes did not run. They need --base."))
     if len(findings) > _MOST_RESULTS:
         notices.append(
             _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
         )
-        findings = [*worst_first(report.findings), *report.suppressed][:_MOST_RESULTS]
+        findings = findings[:_MOST_RESULTS]
     driver = om.ToolComponent(name="chartlint", semantic_version=__version__, rules=[_rule(page) for page in pages])
     run = om.Run(
         tool=om.Tool(driver=driver),
         column_kind="unicodeCodePoints",
-        invocations=[om.Invocation(execution_successful=not report.failures, tool_execution_notifications=notices)],
+        invocations=[om.Invocation(execution_successful=report.has_verdict, tool_execution_notifications=notices)],
         results=list(_results(findings, [page.id for page in pages], report)),
         properties={
             "kubeVersion": report.target.git_version,
@@ -74,7 +78,8 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
         ]
         outcome = finding.outcome and f"It fails with: {finding.outcome}"
         holds = f"It holds on {targets.of_finding(finding, report)}" if finding.targets else ""
-        text = _escaped(_sentences(finding.message, holds, outcome, finding.help and f"Help: {finding.help}"))
+        help_ = finding.help and f"Help: {finding.help}"
+        text = _escaped(_sentences(finding.message, holds, outcome, help_, *extent_lines([finding])))
         yield om.Result(
             rule_id=finding.rule,
             rule_index=rule_ids.index(finding.rule),
@@ -124,8 +129,13 @@ def _label(place: Place) -> str:
     return f"{place.label} ({place})".strip() if place.revision else place.label
 
 
-def _notice(level: str, text: str) -> Any:
-    return om.Notification(level=level, message=om.Message(text=_escaped(text)))
+def _gap_notice(level: str, entry: Unchecked, *, is_accepted: bool) -> Any:
+    text = _sentences(f"{gaps.title(entry)}: {entry.subject}: {entry.reason}", entry.remedy)
+    return _notice(level, text, kind=entry.kind, subjects=entry.members or [entry.subject], accepted=is_accepted)
+
+
+def _notice(level: str, text: str, **properties: Any) -> Any:
+    return om.Notification(level=level, message=om.Message(text=_escaped(text)), properties=properties or None)
 
 
 def _sentences(*parts: str) -> str:

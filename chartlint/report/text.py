@@ -1,112 +1,112 @@
 """The report for people, in the manner of a compiler."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import click
 
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Level, Report
 from chartlint.model.place import Place
-from chartlint.report import excused, targets
+from chartlint.report import excused, gaps, summary, targets
+from chartlint.report.findings import extent
+from chartlint.report.gaps import Gap
+from chartlint.report.groups import Group, groups_of
+from chartlint.report.summary import COLOURS
 from chartlint.report.terminal import counted, printable, width
 
-_COLOURS = {Level.ERROR: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
 _FRAME = "blue"
 _WIDEST_SNIPPET = 140
-_MOST_SUBJECTS = 6
+_WIDEST_LIST = 110
+_MOST_GAPS = 5
 
 
-def write(report: Report, *, colour: bool = False) -> str:
-    writer = _Writer(report, colour)
+def write(report: Report, *, colour: bool = False, verbose: bool = False, fail_on: Level | None = None) -> str:
+    """Without `verbose`, long lists of gaps are cut, and notes take a line each unless they fail the run."""
+    writer = _Writer(report, colour, verbose)
+    groups = groups_of(report.findings)
+    folded = [] if verbose or fail_on is Level.NOTE else [group for group in groups if group.first.level is Level.NOTE]
     blocks = [
-        *(writer.finding(each, report) for each in report.findings),
-        writer.mended(report),
-        writer.unchecked(report),
-        writer.summary(report),
+        *map(writer.finding, groups[: len(groups) - len(folded)]),
+        writer.notes(folded),
+        writer.mended(),
+        writer.gaps("failed to check", "red", gaps.failed(report.unchecked)),
+        writer.gaps("not checked", "magenta", gaps.expected(report.unchecked)),
+        writer.gaps("not checked (accepted)", "magenta", gaps.gaps_of(report.accepted_unchecked) if verbose else []),
+        summary.lines(report, writer.highlight),
     ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
 
 
-def summary(report: Report) -> list[str]:
-    """The closing lines, which other formats have too."""
-    return list(_Writer(report, colour=False).summary(report))
-
-
+@dataclass(frozen=True)
 class _Writer:
-    def __init__(self, report: Report, colour: bool) -> None:
-        self._root, self._is_live, self._colour = report.root, report.is_live, colour
+    report: Report
+    colour: bool
+    verbose: bool
 
-    def finding(self, finding: Finding, report: Report) -> Iterator[str]:
-        colour = _COLOURS[finding.level]
+    def finding(self, group: Group) -> Iterator[str]:
+        finding = group.first
         margin = " " * max(2, *(len(str(place.line)) for place in (finding.place, *finding.related)))
-        title = self._paint(f"{finding.level}[{finding.rule}]", fg=colour, bold=True)
-        yield title + self._paint(f": {finding.message}", bold=True)
-        yield from self._place(finding.place, margin, "-->", "^", colour)
+        yield self._title(group) + self._paint(f": {finding.message}", bold=True)
+        yield from self._place(finding.place, margin, "-->", "^", COLOURS[finding.level])
         for place in finding.related:
             yield from self._place(place, margin, ":::", "-", _FRAME)
-        elsewhere = [label for label in finding.releases if not _holds(label, finding.place.file)]
-        notes = {
-            "holds on": targets.of_finding(finding, report),
-            "fails with": finding.outcome,
-            "through": _some(elsewhere),
-            "help": finding.help,
-        }
-        for name, note in notes.items():
-            if note:
-                yield f"{margin} {self._paint('=', fg=_FRAME)} {self._paint(f'{name}:', bold=True)} {printable(note)}"
+        yield from self._remark("holds on", [targets.of_finding(finding, self.report)], margin)
+        yield from self._remark("fails with", [finding.outcome], margin)
+        places = [f"{self._position(other.place)}  {other.subject}".rstrip() for other in group.others]
+        yield from self._remark("also at", places, margin)
+        for title, names in extent(group.findings).items():
+            yield from self._remark(title, _wrapped(names), margin)
+        yield from self._remark("help", [finding.help], margin)
 
-    def mended(self, report: Report) -> Iterator[str]:
-        for line in excused.mended_lines(report):
-            yield f"{self._paint('mended', fg='green', bold=True)}: {printable(line)}"
-        if remedy := excused.pruning_help(report):
-            yield f"   {self._paint('=', fg=_FRAME)} {self._paint('help:', bold=True)} {remedy}"
+    def notes(self, groups: Sequence[Group]) -> Iterator[str]:
+        for group in groups:
+            more = f" and {counted(len(group.others), 'more place')}" if group.others else ""
+            where = printable(self._position(group.first.place) + more)
+            yield f"{self._title(group)}: {printable(group.first.message)} {self._paint('-->', fg=_FRAME)} {where}"
+        if groups:
+            yield from self._remark("help", ["--verbose shows notes in full"])
 
-    def unchecked(self, report: Report) -> Iterator[str]:
-        by_reason: dict[tuple[str, str], list[str]] = {}
-        for entry in report.unchecked:
-            by_reason.setdefault((entry.remedy, entry.reason), []).append(self._named(entry.subject))
-        by_remedy: dict[str, list[str]] = {}
-        for (remedy, reason), subjects in by_reason.items():
-            by_remedy.setdefault(remedy, []).append(printable(f"{_some(subjects)}: {reason}"))
-        for remedy, lines in by_remedy.items():
-            yield from (f"{self._paint('not checked', fg='magenta', bold=True)}: {line}" for line in lines)
-            if remedy:
-                yield f"   {self._paint('=', fg=_FRAME)} {self._paint('help:', bold=True)} {printable(remedy)}"
+    def mended(self) -> Iterator[str]:
+        for line in excused.mended_lines(self.report):
+            yield f"{self.highlight('mended', 'green')}: {printable(line)}"
+        yield from self._remark("help", [excused.pruning_help(self.report)])
 
-    def summary(self, report: Report) -> Iterator[str]:
-        levels = report.levels
-        found = [
-            self._paint(counted(levels[each], each), fg=_COLOURS[each], bold=True) for each in Level if levels[each]
-        ]
-        checked = [
-            counted(number, noun, plural)
-            for number, noun, plural in (
-                (report.rendered, "release", ""),
-                (report.libraries, "library", "libraries"),
-                (report.kustomizations, "Kustomization", ""),
-                (report.manifests, "manifest file", ""),
-            )
-            if number
-        ]
-        unrendered = report.releases - report.rendered
-        left = [f"{counted(unrendered, 'release')} not checked"] if unrendered else []
-        if sum(len(entry.members) or 1 for entry in report.unchecked) > unrendered:
-            left.append(f"{counted(len(report.unchecked), 'gap')} listed above")
-        if report.releases and not report.is_live:
-            left.append(f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base")
-        verdict = ", ".join(found) or self._paint("no findings", fg="green" if checked else None, bold=True)
-        verdict += excused.in_words(report)
-        yield "; ".join([verdict, f"{', '.join(checked) or 'nothing'} checked against {targets.of_run(report)}", *left])
-        yield from map(printable, targets.of_clusters(report))
-        if fixable := sum(bool(finding.replacements) for finding in report.findings):
-            yield f"--fix can mend {counted(fixable, 'finding')}; --diff shows how"
+    def gaps(self, title: str, colour: str, listed: Sequence[Gap]) -> Iterator[str]:
+        opening = self.highlight(title, colour)
+        # A line that stands for one more gap would save nothing.
+        shown = listed if self.verbose or len(listed) <= _MOST_GAPS + 1 else listed[:_MOST_GAPS]
+        for remedy, alike in groupby(shown, key=lambda gap: gap.remedy):
+            yield from (f"{opening}: {printable(f'{self._subjects(gap)}: {gap.reason}')}" for gap in alike)
+            yield from self._remark("help", [remedy])
+        if rest := listed[len(shown) :]:
+            yield f"{opening}: {gaps.tally(rest)}; --verbose lists them"
+
+    def highlight(self, text: str, colour: str | None) -> str:
+        return self._paint(text, fg=colour, bold=True)
+
+    def _title(self, group: Group) -> str:
+        return self.highlight(f"{group.first.level}[{group.first.rule}]", COLOURS[group.first.level])
+
+    def _remark(self, title: str, lines: Sequence[str], margin: str = "  ") -> Iterator[str]:
+        opening = f"{margin} {self._paint('=', fg=_FRAME)} {self._paint(f'{title}:', bold=True)}"
+        for line in filter(None, lines):
+            yield f"{opening} {printable(line)}"
+            opening = " " * len(f"{margin} = {title}:")
+
+    def _subjects(self, gap: Gap) -> str:
+        names = list(map(self._named, gap.subjects))
+        return ", ".join(names) if self.verbose else gaps.some(names)
+
+    def _position(self, place: Place) -> str:
+        if self.report.is_live:
+            return place.file
+        return f"{place if place.revision else replace(place, file=self._from_here(place.file))}:{place.column}"
 
     def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
-        shown = place if place.revision else replace(place, file=self._from_here(place.file))
-        where = place.file if self._is_live else f"{shown}:{place.column}"
-        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(where)}"
+        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(self._position(place))}"
         if not place.snippet:
             return
         bar = self._paint("|", fg=_FRAME)
@@ -119,14 +119,15 @@ class _Writer:
 
     def _named(self, subject: str) -> str:
         """A chart at the top goes by its folder's name, where `.` would read as punctuation."""
-        return self._root.name + subject[1:] if subject.partition(" with ")[0] == "." else subject
+        return self.report.root.name + subject[1:] if subject.partition(" with ")[0] == "." else subject
 
     def _from_here(self, file: str) -> str:
         """From the working directory, so that terminals and editors can open it."""
-        return os.path.relpath(self._root / file) if os.path.lexists(self._root / file) else file
+        path = self.report.root / file
+        return os.path.relpath(path) if os.path.lexists(path) else file
 
     def _paint(self, text: str, **style: Any) -> str:
-        return click.style(printable(text), **style) if self._colour else printable(text)
+        return click.style(printable(text), **style) if self.colour else printable(text)
 
 
 def _window(place: Place) -> tuple[str, str, str]:
@@ -139,11 +140,13 @@ def _window(place: Place) -> tuple[str, str, str]:
     return before, line[start : min(end, right)], line[end:right] + ("..." if len(line) > right else "")
 
 
-def _holds(release: str, file: str) -> bool:
-    subject = release.partition(" with ")[0]
-    return subject in (".", file) or file.startswith(f"{subject}/")
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_SUBJECTS} more" if len(names) > _MOST_SUBJECTS else ""
-    return ", ".join(names[:_MOST_SUBJECTS]) + more
+def _wrapped(names: Sequence[str]) -> list[str]:
+    """A list with commas, broken only between names."""
+    lines = [names[0]]
+    for name in names[1:]:
+        if len(lines[-1]) + len(name) < _WIDEST_LIST:
+            lines[-1] += f", {name}"
+        else:
+            lines[-1] += ","
+            lines.append(name)
+    return lines

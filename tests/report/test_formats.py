@@ -26,7 +26,7 @@ def text_of(form, fail_on=Level.ERROR, **changes):
 
 
 def test_annotations_come_worst_first_and_each_is_one_command():
-    gaps, error, note = commands_in(text_of("github"))
+    error, gaps, note = commands_in(text_of("github"))
     assert gaps == ("notice", {"title": "Not checked by chartlint"}, "db: it is not at hand (get it)")
     where = {"file": "a,b: c.yaml", "line": "3", "endLine": "3", "col": "5", "endColumn": "8"}
     assert error == ("error", where | {"title": ERROR.rule}, f"{AWKWARD}\nHelp: one\ufffd::error::two\ufffd")
@@ -34,7 +34,7 @@ def test_annotations_come_worst_first_and_each_is_one_command():
 
 
 def test_annotations_say_how_many_github_will_not_show():
-    assert "only this log has 2 more findings" in text_of("github", findings=(ERROR,) * 12)
+    assert "only this log has 2 more places" in text_of("github", findings=(ERROR,) * 12)
 
 
 def test_code_quality_items_differ_and_outlast_a_move():

@@ -56,7 +56,7 @@ exist yet
         (EMPTY, "no findings; nothing checked against Kubernetes 1.34"),
         (
             replace(EMPTY, libraries=2, manifests=1, unchecked=(Unchecked("a", "b"),)),
-            "no findings; 2 libraries, 1 manifest file checked against Kubernetes 1.34; 1 gap listed above",
+            "no findings; 2 libraries, 1 manifest file checked against Kubernetes 1.34; 1 gap",
         ),
         (
             replace(EMPTY, target=replace(EMPTY.target, assumed=True)),
@@ -72,7 +72,7 @@ def test_gaps_with_one_reason_share_a_line() -> None:
     gaps = tuple(Unchecked(name, "it is late", "wait") for name in ".bcdefgh")
 
     assert text.write(replace(EMPTY, unchecked=gaps)).splitlines()[:2] == [
-        "not checked: shop, b, c, d, e, f and 2 more: it is late",
+        "not checked: shop, b, c and 5 more: it is late",
         "   = help: wait",
     ]
 

@@ -1,0 +1,74 @@
+"""Help for a fault inside a downloaded or packaged chart, whose user cannot edit its templates."""
+
+from chartlint.flux.references import is_legacy_release
+from chartlint.model.data import dotted
+from chartlint.model.place import Trace
+from chartlint.model.pointer import Field, Value
+from chartlint.model.release import Release
+from chartlint.model.resource import Role
+from chartlint.model.rule import Problem
+
+# Their help is to set values, grant permissions or take steps in the cluster, which is the same for any chart.
+FIXED_OUTSIDE_THE_CHART = frozenset(
+    {
+        "chart/values-refused",
+        "keep/dropped-object",
+        "rbac/escalation",
+        "rbac/installer-rights",
+        "release/timeout-too-short",
+        "release/unread-value",
+        "skew/crd-not-ordered",
+        "skew/crd-not-upgraded",
+        "skew/crd-stored-version",
+        "skew/stored-api",
+        "upgrade/api-version-pruned",
+        "upgrade/chart-refuses",
+        "upgrade/data-deleted",
+        "upgrade/immutable-field",
+        "upgrade/not-adopted",
+        "upgrade/object-moved",
+        "upgrade/replicas-dropped",
+        "upgrade/still-headless",
+        "upgrade/two-owners",
+    }
+)
+
+
+def help_for(rule: str, problem: Problem, trace: Trace, release: Release) -> str:
+    """The rule's own help, if the user can follow it."""
+    if not trace.is_remote or rule in FIXED_OUTSIDE_THE_CHART:
+        return problem.help
+    options = [
+        *_values_to_set(problem, trace),
+        "choose another version of the chart",
+        *_post_renderer(problem, trace, release),
+    ]
+    # How to repair a template that does not render is of no use here, but what a field should be is.
+    if problem.help and isinstance(problem.at, Field):
+        return f"{_one_of(options)} (the fix to ask its maintainers for: {problem.help})"
+    return _one_of(options)
+
+
+def _values_to_set(problem: Problem, trace: Trace) -> list[str]:
+    match problem.at:
+        case Field():
+            keys = [source.value_key for source in trace.sources if source.value_key]
+        case Value(path):
+            keys = [dotted(path)] if path else []
+        case _:
+            return ["set the values that this line reads"] if ".Values" in trace.place.snippet else []
+    return [f"change {' or '.join(f'`{key}`' for key in keys)} in your values"] if keys else []
+
+
+def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str]:
+    """Not every Helm passes hooks through one, and none passes `crds/`. A parent chart cannot bring one."""
+    if not isinstance(problem.at, Field) or problem.at.resource.role is not Role.ORDINARY:
+        return []
+    if release.helm_release:
+        return [] if is_legacy_release(release.helm_release) else ["patch the object in spec.postRenderers"]
+    return [] if trace.chosen_at else ["patch the object with `helm --post-renderer`"]
+
+
+def _one_of(options: list[str]) -> str:
+    *others, last = options
+    return f"{', '.join(others)}, or {last}" if others else last

@@ -1,0 +1,62 @@
+"""The closing lines of a report: the verdict, and what it rests on."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.unchecked import ungrouped
+from chartlint.report import excused, gaps, targets
+from chartlint.report.groups import groups_of
+from chartlint.report.terminal import counted, printable
+
+COLOURS = {Level.ERROR: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
+
+Highlight = Callable[[str, str | None], str]  # a text and its colour
+
+
+def lines(report: Report, highlight: Highlight = lambda text, _colour: text) -> Iterator[str]:
+    checked = _checked(report)
+    against = f"{checked or 'nothing'} checked against {targets.of_run(report)}"
+    yield "; ".join([_verdict(report, highlight, has_checked=bool(checked)), against, *_left_out(report)])
+    yield from map(printable, targets.of_clusters(report))
+    if fixable := [finding for finding in report.findings if finding.replacements]:
+        yield f"--fix can mend {_count(fixable, 'finding')}; --diff shows how"
+
+
+def _verdict(report: Report, highlight: Highlight, *, has_checked: bool) -> str:
+    """A run that failed to check something never says "no findings"."""
+    parts = []
+    if failures := len(list(ungrouped(report.failed_checks))) or len(report.failures):
+        title, colour = ("incomplete", "yellow") if report.has_verdict else ("no verdict", "red")
+        parts.append(highlight(f"{title}: {counted(failures, 'check')} could not run", colour))
+    for level in Level:
+        if findings := [finding for finding in report.findings if finding.level is level]:
+            parts.append(highlight(_count(findings, level), COLOURS[level]))
+    verdict = ", ".join(parts) or highlight("no findings", "green" if has_checked else None)
+    return verdict + excused.in_words(report)
+
+
+def _count(findings: Sequence[Finding], noun: str) -> str:
+    causes = len(groups_of(findings))
+    return counted(causes, noun) + (f" ({len(findings)} places)" if len(findings) > causes else "")
+
+
+def _checked(report: Report) -> str:
+    counts = (
+        (report.rendered, "release", ""),
+        (report.libraries, "library", "libraries"),
+        (report.kustomizations, "Kustomization", ""),
+        (report.manifests, "manifest file", ""),
+    )
+    return ", ".join(counted(number, noun, plural) for number, noun, plural in counts if number)
+
+
+def _left_out(report: Report) -> Iterator[str]:
+    if unrendered := report.releases - report.rendered:
+        yield f"{counted(unrendered, 'release')} not checked"
+    expected = gaps.expected(report.unchecked)
+    if expected and len(list(ungrouped(report.unchecked))) > unrendered:
+        yield counted(len(expected), "gap")
+    if accepted := gaps.gaps_of(report.accepted_unchecked):
+        yield counted(len(accepted), "accepted gap")
+    if report.releases and not report.is_live:
+        yield f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base"
