@@ -10,13 +10,13 @@ from chartlint.config.find import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
+from chartlint.workspace.deployed.evidence import Evidence
+from chartlint.workspace.deployed.listing import Listing
 from chartlint.workspace.repository import files_below, root_of, walk
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OWN_FILES = (*NAMES, BASELINE_NAME)  # they may name Flux's APIs, which must not pass for a use of Flux
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
-# Not `test`, which is as often the name of an environment.
-_FOR_SAMPLES = ("docs", "examples", "fixtures", "samples", "testdata", "tests")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Area:
     charts: tuple[Path, ...]  # all of them, selected or not, but no subcharts
     files: tuple[Path, ...]  # those outside charts that may hold objects
     named: tuple[Path, ...] = ()  # those of `selected` that the user means to be charts or manifests
+    listed: tuple[Path, ...] = ()  # all its files, of any type
 
     def selects(self, path: Path) -> bool:
         return str(path) in self._selected or _lies_in(str(path), self._selected)
@@ -36,12 +37,13 @@ class Area:
     def _selected(self) -> set[str]:
         return set(map(str, self.selected))
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Of what is deployed."""
+        return Evidence(Listing(self.boundary, self.listed), self.named)
+
     def doubt_about(self, file: Path) -> str:
-        """Why a file that nothing here applies may never meet a cluster, unless the user has named its folder."""
-        for folder in file.relative_to(self.boundary).parents:
-            if folder.name in _FOR_SAMPLES and not any(x.is_relative_to(self.boundary / folder) for x in self.named):
-                return f"if it is deployed: it lies in {folder.name}/"
-        return ""
+        return self.evidence.about_file(file).doubt
 
     @property
     def selected_charts(self) -> list[Path]:
@@ -93,7 +95,7 @@ def _area(
             files |= dict.fromkeys(walk(path) if path.is_dir() else [path])
     hidden = [mirror for mirror in mirrors if not any(path.is_relative_to(mirror) for path in named)]
     visible = [file for file in files if not any(map(file.is_relative_to, hidden))]
-    return Area(boundary, tuple(selected), *_sort_out(visible, boundary, named), named)
+    return Area(boundary, tuple(selected), *_sort_out(visible, boundary, named), named, tuple(visible))
 
 
 def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:

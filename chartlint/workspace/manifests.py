@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from chartlint.model.release import Cause, Fault, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
+from chartlint.workspace.deployed.verdict import Verdict
 from chartlint.workspace.unit import Built, Sort
 
 STDIN = "<stdin>"
@@ -30,12 +31,17 @@ _TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|\{[A-Z_]{2,}\}|^\s*#@", re.M)
 _NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")
 
 
+def _always() -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class ManifestFile:
     subject: str
     path: Path
     boundary: Path
     named: bool = False  # on the command line, so it is meant to hold objects
+    is_deployed: Callable[[], bool] = field(default=_always, compare=False)  # asked late, as it reads other files
     variant: str = ""
 
     def build(self) -> Built:
@@ -50,7 +56,7 @@ class ManifestFile:
         if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
             return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
         source = Source.of(self.subject, data)
-        if not self.named and not all(key.search(source.text) for key in _TYPE_KEYS):
+        if not self.named and not may_hold_objects(source.text):
             return _built(Sort.NOTHING, source)
         try:
             documents = read_all(decode(data))
@@ -64,8 +70,9 @@ class ManifestFile:
         return _built(Sort.MANIFESTS if resources else Sort.NOTHING, source, resources)
 
     def may_hold(self, kind: str) -> bool:
+        """What may not be deployed says nothing about the cluster."""
         try:
-            return kind in Source.of("", self.content()).text
+            return kind in Source.of("", self.content()).text and self.is_deployed()
         except OSError:
             return False
 
@@ -102,6 +109,26 @@ class RenderedInput:
             return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
         release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
         return Built(Sort.RENDERED, release, partial(_locate, source))
+
+
+@dataclass(frozen=True)
+class NotDeployed:
+    """A file or chart that is only listed as not checked."""
+
+    subject: str
+    home: str  # its path as patterns see it: a directory's ends in `/`
+    verdict: Verdict
+    variant: str = ""
+
+    def build(self) -> Built:
+        return replace(
+            _built(Sort.NOTHING, Source(self.subject, "")), unchecked=(self.verdict.unchecked(self.subject),)
+        )
+
+
+def may_hold_objects(text: str) -> bool:
+    """Much quicker than parsing it."""
+    return all(key.search(text) for key in _TYPE_KEYS)
 
 
 def _plain_objects(documents: list[Document], file: str) -> Iterator[Resource]:

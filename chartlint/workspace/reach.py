@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 from chartlint.config.patterns import Patterns
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.lone_chart import LoneChart
-from chartlint.workspace.manifests import ManifestFile, RenderedInput
+from chartlint.workspace.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.repository import walk
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def _own_home(task: Task) -> list[str]:
     unit = task.unit
     if isinstance(unit, LoneChart):
         return [f"{unit.subject}/" if unit.path.is_dir() else unit.subject]
+    if isinstance(unit, NotDeployed):
+        return [unit.home]
     if isinstance(unit, ManifestFile | RenderedInput):
         return [unit.subject]
     if release := _flux_release(task):

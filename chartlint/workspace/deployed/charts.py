@@ -1,0 +1,56 @@
+"""Signs that a chart is no product. Without one, a chart counts as deployed: to be installed is what it is for."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.documents.source import Source
+from chartlint.kustomize.tree import join
+from chartlint.model.data import list_at, text_at
+from chartlint.workspace.deployed.listing import Listing, parents_of
+from chartlint.workspace.deployed.names import Hint, hint_in, other_words, words_of
+from chartlint.workspace.deployed.verdict import Verdict, input_of_a_test, scaffolding
+
+_STARTER_MARK = "<CHARTNAME>"  # what `helm create --starter` replaces
+_FILES_OF_A_STARTER = ("Chart.yaml", "values.yaml", "templates/_helpers.tpl")
+_DESCRIBES_A_TEST = re.compile(r"(?i)\b(fixture|to test|(for|by|in) (the )?(unit[- ]?)?test(s|ing)|test chart)\b")
+
+
+def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
+    name = posixpath.basename(chart)
+    templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")))
+    if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
+        yield scaffolding(chart)
+    if hint_in(name) is Hint.STARTER and not other_words(name) and len(listing.charts) > 1:
+        yield Verdict("it is named like a starter chart", chart)
+
+    dependencies = _local_dependencies(chart, listing)
+    if any(_is_fixture_of(library, chart, listing) for library in dependencies):
+        yield input_of_a_test(chart)
+    outer = next((directory for directory in parents_of(chart) if directory in listing.charts), None)
+    if outer and chart not in _local_dependencies(outer, listing):
+        yield Verdict("it lies inside another chart", chart)
+
+
+def _is_fixture_of(library: str, chart: str, listing: Listing) -> bool:
+    """A library cannot be rendered, so its tests need a chart that uses it."""
+    if text_at(_metadata(library, listing), "type") != "library":
+        return False
+    name = posixpath.basename(chart)
+    is_named_after_it = other_words(name) <= words_of(f"{posixpath.basename(library)} library lib")
+    return (
+        (library in parents_of(chart) and library != ".")
+        or (hint_in(name) in (Hint.TEST, Hint.FIXTURE) and is_named_after_it)
+        or bool(_DESCRIBES_A_TEST.search(text_at(_metadata(chart, listing), "description")))
+    )
+
+
+def _local_dependencies(chart: str, listing: Listing) -> set[str]:
+    urls = (text_at(dependency, "repository") for dependency in list_at(_metadata(chart, listing), "dependencies"))
+    return {join(chart, url.removeprefix("file://")) for url in urls if url.startswith("file://")} & listing.charts
+
+
+def _metadata(chart: str, listing: Listing) -> Any:
+    documents = Source(chart, listing.text(join(chart, "Chart.yaml"))).documents
+    return documents[0].value if documents else None

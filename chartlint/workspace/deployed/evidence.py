@@ -1,0 +1,135 @@
+"""Weighs the evidence about a path.
+
+Each sign that a path is not deployed has a scope: the file or directory that it is about. It is overruled where the
+user names, or the repository deploys, a path within that scope. So `kubectl apply -f deploy/` vouches for the files in
+deploy/, but not for a test's inputs in deploy/e2e/.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, lies_in
+from chartlint.workspace.deployed.charts import chart_evidence
+from chartlint.workspace.deployed.listing import Listing, parents_of
+from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded
+from chartlint.workspace.deployed.patches import Patches
+from chartlint.workspace.deployed.references import deployed_paths
+from chartlint.workspace.deployed.tests import TestInputs
+from chartlint.workspace.deployed.verdict import DEPLOYED, Verdict, input_of_a_test, scaffolding
+from chartlint.workspace.manifests import may_hold_objects
+
+_GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
+_TEMPLATED_PATH = re.compile(r"\{\{|\{%")
+# A whole value that is left to fill in. `$(NAME)` is Kubernetes' own, and Flux substitutes `${NAME}`.
+_PLACEHOLDER = re.compile(r"""^[ -]*[\w./-]+: +(\$[A-Z_]+|\$?\{\{.*\}\}|["']?(<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M)
+
+
+@dataclass(eq=False)
+class Evidence:
+    listing: Listing
+    named: Sequence[Path]
+    _verdicts: dict[Path, Verdict] = field(default_factory=dict)
+
+    def about_chart(self, chart: Path) -> Verdict:
+        """For a chart's directory or archive."""
+        path = self.listing.name_of(chart)
+        if any(lies_in(named, path) and self._owner_of(named) in (path, None) for named in self._named):
+            return DEPLOYED
+        return self._weigh(path, self._against_chart(path))
+
+    def about_file(self, file: Path) -> Verdict:
+        """For a manifest or a kustomization that no kustomization lists."""
+        if file not in self._verdicts:
+            path = self.listing.name_of(file)
+            self._verdicts[file] = DEPLOYED if path in self._named else self._about_file(path)
+        return self._verdicts[file]
+
+    def is_deployed(self, file: Path) -> bool:
+        return self.about_file(file).is_deployed
+
+    def _about_file(self, file: str) -> Verdict:
+        is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES
+        if not (is_kustomization or may_hold_objects(self.listing.text(file))):
+            return DEPLOYED  # there is nothing to check, and so nothing to list as skipped
+        verdict = self._weigh(file, self._against_file(file, is_kustomization))
+        if verdict.is_checked and not verdict.is_deployed and _PLACEHOLDER.search(self.listing.text(file)):
+            return scaffolding(file)
+        return verdict
+
+    def _weigh(self, path: str, signs: Iterator[Verdict]) -> Verdict:
+        """The first sign that rules out checking, else the first that raises a doubt."""
+        verdict = DEPLOYED
+        for sign in signs:
+            if (sign.is_checked and not verdict.is_deployed) or self._is_overruled(sign, path):
+                continue
+            if not sign.is_checked:
+                return sign
+            verdict = sign
+        return verdict
+
+    def _is_overruled(self, sign: Verdict, path: str) -> bool:
+        holders = [holder for holder in (path, *parents_of(path)) if holder != "." and lies_in(holder, sign.scope)]
+        return not (self._named.isdisjoint(holders) and self._deployed.isdisjoint(holders))
+
+    def _against_chart(self, chart: str) -> Iterator[Verdict]:
+        yield from chart_evidence(chart, self.listing)
+        yield from self._against_place(chart)
+
+    def _against_file(self, file: str, is_kustomization: bool) -> Iterator[Verdict]:
+        yield from self._tests.of_runners(file)
+        yield from self._against_place(file)
+        if not is_kustomization:
+            yield from self._patches.evidence(file)
+        if hint_in(posixpath.basename(file)) is Hint.FIXTURE and not self._is_only_manifests_beside(file):
+            yield input_of_a_test(file)
+        if self.listing.is_program:
+            yield Verdict("nothing in this repository applies it")
+
+    def _against_place(self, path: str) -> Iterator[Verdict]:
+        """The signs that the directories above it give."""
+        yield from self._tests.of_code(path)
+        for directory in reversed([path, *parents_of(path)][:-1]):
+            is_generated = _GENERATOR_FILES & self.listing.names_in(directory)
+            if is_generated or _TEMPLATED_PATH.search(posixpath.basename(directory)):
+                yield scaffolding(directory)
+            if is_superseded(directory, self.listing):
+                yield Verdict("a later version lies beside it", directory)
+        for directory in reversed(list(parents_of(path))):
+            if (hint := hint_of_directory(directory, self.listing)) and (sign := self._sign_of(hint, directory)):
+                yield sign
+
+    def _sign_of(self, hint: Hint, directory: str) -> Verdict | None:
+        is_for_tests = hint in (Hint.TEST, Hint.FIXTURE)
+        if is_for_tests and (self.listing.is_program or self._tests.lie_in(directory)):
+            return input_of_a_test(directory)
+        if hint in (Hint.FIXTURE, Hint.RETIRED) or not self._is_only_manifests_beside(directory):
+            return Verdict(f"it lies in {posixpath.basename(directory)}/, and nothing applies it", directory)
+        return None
+
+    def _is_only_manifests_beside(self, path: str) -> bool:
+        """Whether the rest of the repository holds nothing that `path` could be a test or an example of."""
+        has_other_charts = any(not lies_in(chart, path) for chart in self.listing.charts)
+        return not (has_other_charts or self.listing.is_program or self.listing.test_code)
+
+    def _owner_of(self, path: str) -> str | None:
+        return next((directory for directory in (path, *parents_of(path)) if directory in self.listing.charts), None)
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return {self.listing.name_of(path) for path in self.named}
+
+    @cached_property
+    def _deployed(self) -> set[str]:
+        return deployed_paths(self.listing)
+
+    @cached_property
+    def _tests(self) -> TestInputs:
+        return TestInputs(self.listing)
+
+    @cached_property
+    def _patches(self) -> Patches:
+        return Patches(self.listing)

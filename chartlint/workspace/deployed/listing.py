@@ -1,0 +1,116 @@
+"""All the files of a repository, by their path from its root. Each index is built at its first use."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from chartlint.documents.source import Source
+from chartlint.kube.objects import objects_in
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
+from chartlint.model.resource import Origin, Resource
+from chartlint.system.paths import inside, read_bounded
+
+_THIRD_PARTY = re.compile(r"(^|/)(vendor|node_modules|third[-_]party)/")
+_SOURCE = (".go", ".rs", ".java", ".kt", ".scala", ".cs", ".c", ".cpp", ".py", ".js", ".ts", ".rb", ".php", ".ex")
+# Source in a scripting language is a program only beside one of these. Otherwise it is a helper script.
+_BUILD_FILE = re.compile(
+    r"(^|/)(Cargo\.toml|pyproject\.toml|setup\.py|package\.json|Gemfile|composer\.json|mix\.exs|CMakeLists\.txt)$"
+    r"|\.(go|java|kt|scala|cs)$"
+)
+_TEST_CODE = re.compile(
+    r"([-_.](test|spec)s?\.(go|py|js|ts|rb|rs|exs|rego|sh)|Tests?\.(java|kt|scala|cs|php)|\.bats)$"
+    r"|(^|/)(test[-_][^/]*\.(py|sh)|conftest\.py|tests?\.(rs|sh)|[^/]*e2e[^/]*\.sh)$"
+)
+_MOST_MANIFESTS_FOR_A_SOURCE_FILE = 10
+
+
+@dataclass(eq=False)
+class Listing:
+    root: Path
+    paths: Sequence[Path]
+    _texts: dict[str, str] = field(default_factory=dict)
+
+    def name_of(self, path: Path) -> str:
+        return str(path)[len(str(self.root).rstrip("/")) + 1 :] or "."
+
+    @cached_property
+    def files(self) -> list[str]:
+        return list(map(self.name_of, self.paths))
+
+    @cached_property
+    def own_files(self) -> list[str]:
+        """Without vendored code, which says nothing about this repository."""
+        return [file for file in self.files if not _THIRD_PARTY.search(file)]
+
+    @cached_property
+    def yaml_files(self) -> list[str]:
+        return [file for file in self.own_files if file.endswith((".yaml", ".yml"))]
+
+    @cached_property
+    def charts(self) -> frozenset[str]:
+        return frozenset(folder_of(file) for file in self.files if f"/{file}".endswith("/Chart.yaml"))
+
+    @cached_property
+    def test_code(self) -> list[str]:
+        return list(filter(is_test_code, self.own_files))
+
+    @cached_property
+    def is_program(self) -> bool:
+        """Whether this is the source of a program, as opposed to manifests and charts with a few scripts."""
+        sources = [file for file in self.own_files if is_source(file)]
+        is_enough = len(sources) * _MOST_MANIFESTS_FOR_A_SOURCE_FILE >= len(self.yaml_files)
+        return bool(sources) and is_enough and any(map(_BUILD_FILE.search, self.own_files))
+
+    def exists(self, path: str) -> bool:
+        return path == "." or posixpath.basename(path) in self.names_in(folder_of(path))
+
+    def names_in(self, directory: str) -> set[str]:
+        """Those of its files and subdirectories."""
+        return self._directories.get(directory, set())
+
+    def kustomization_in(self, directory: str) -> str:
+        return next((join(directory, name) for name in KUSTOMIZATION_NAMES if name in self.names_in(directory)), "")
+
+    def text(self, file: str) -> str:
+        """Empty if it cannot be read, or is a link out of the repository."""
+        if file not in self._texts:
+            self._texts[file] = ""
+            with contextlib.suppress(OSError):
+                if (real := inside(self.root / file, self.root)) and real.is_file():
+                    self._texts[file] = Source.of(file, read_bounded(real)).text
+        return self._texts[file]
+
+    def objects(self, file: str) -> list[Resource]:
+        documents = Source(file, self.text(file)).documents
+        return [Resource(body, Origin(file)) for document in documents for _, body in objects_in(document.value)]
+
+    @cached_property
+    def _directories(self) -> dict[str, set[str]]:
+        directories: dict[str, set[str]] = {}
+        for path in self.files:
+            while path:
+                path, _, name = path.rpartition("/")
+                names = directories.setdefault(path or ".", set())
+                if name in names:
+                    break
+                names.add(name)
+        return directories
+
+
+def is_test_code(file: str) -> bool:
+    return bool(_TEST_CODE.search(file))
+
+
+def is_source(file: str) -> bool:
+    return file.endswith(_SOURCE) and not is_test_code(file)
+
+
+def parents_of(path: str) -> Iterator[str]:
+    """The nearest first, and the root last."""
+    while path != ".":
+        path = folder_of(path)
+        yield path

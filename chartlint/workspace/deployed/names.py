@@ -1,0 +1,73 @@
+"""What the name of a file or directory suggests. A name counts only together with other evidence."""
+
+import posixpath
+import re
+from enum import Enum, auto
+
+from chartlint.kustomize.tree import folder_of
+from chartlint.workspace.deployed.listing import Listing
+
+
+class Hint(Enum):
+    FIXTURE = auto()
+    TEST = auto()
+    SAMPLE = auto()
+    STARTER = auto()
+    RETIRED = auto()
+
+
+_WORDS = {
+    Hint.FIXTURE: {"testdata", "fixture", "golden", "expected", "assert"},
+    Hint.TEST: {"test", "testing", "testcase", "testsuite", "unittest", "e2e", "conformance", "acceptance"},
+    Hint.SAMPLE: {"example", "sample", "doc", "documentation", "demo", "tutorial"},
+    Hint.STARTER: {"starter", "scaffold", "scaffolding", "skeleton", "boilerplate", "template"},
+    Hint.RETIRED: {"archive", "archived", "attic", "deprecated", "disabled", "graveyard", "retired", "unused"},
+}
+# `test-charts` says no more than `test`, whereas `load-test` may well be an application.
+_FILLERS = {"case", "chart", "data", "file", "helm", "integration", "manifest", "resource", "suite", "unit", "yaml"}
+_ENVIRONMENTS = {"prod", "production", "prd", "staging", "stage", "stg", "qa", "uat", "preprod", "live"}
+_LISTS_OF_ENVIRONMENTS = {"cluster", "env", "environment", "overlay", "stage", "namespace", "tenant"}
+_VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+_WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+")
+
+
+def words_of(name: str) -> set[str]:
+    """In lower case and singular."""
+    return {word.lower().removesuffix("s") for word in _WORD.findall(name)}
+
+
+def hint_in(name: str) -> Hint | None:
+    """What any word of the name suggests."""
+    words = words_of(name)
+    return next((hint for hint, known in _WORDS.items() if words & known), None)
+
+
+def other_words(name: str) -> set[str]:
+    """Those that say more than a hint does."""
+    return words_of(name).difference(_FILLERS, *_WORDS.values())
+
+
+def hint_of_directory(directory: str, listing: Listing) -> Hint | None:
+    parent, name = folder_of(directory), posixpath.basename(directory)
+    hint = hint_in(name)
+    if not hint or (other_words(name) and not listing.is_program):
+        return None
+    is_environment = words_of(posixpath.basename(parent)) & _LISTS_OF_ENVIRONMENTS or any(
+        sibling.lower() in _ENVIRONMENTS for sibling in listing.names_in(parent)
+    )
+    return None if is_environment and hint is not Hint.FIXTURE else hint
+
+
+def is_superseded(path: str, listing: Listing) -> bool:
+    """Whether its name holds a version, and a sibling's name differs only in holding a later one."""
+    name = posixpath.basename(path)
+    if not (version := _version_in(name)):
+        return False
+    pattern = _VERSION.sub("", name)
+    siblings = listing.names_in(folder_of(path))
+    return any(_version_in(sibling) > version and _VERSION.sub("", sibling) == pattern for sibling in siblings)
+
+
+def _version_in(name: str) -> tuple[int, ...]:
+    found = _VERSION.search(name)
+    return tuple(map(int, found.groups())) if found else ()

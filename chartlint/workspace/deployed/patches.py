@@ -1,0 +1,92 @@
+"""Loose files that hold only a part of an object, or that the kustomization beside them leaves out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from chartlint.kustomize.tree import folder_of
+from chartlint.model.data import dig, leaves, list_at, map_at
+from chartlint.model.resource import Resource
+from chartlint.workspace.deployed.listing import Listing, parents_of
+from chartlint.workspace.deployed.names import words_of
+from chartlint.workspace.deployed.verdict import Verdict, partial_object
+
+_POD = "spec.template.spec.containers"
+# Fields that a whole object of the kind has in every API version. `|` separates alternatives.
+_ESSENTIAL_FIELDS = {
+    **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), (_POD, "spec.template.metadata.labels")),
+    **dict.fromkeys(("RoleBinding", "ClusterRoleBinding"), ("roleRef",)),
+    **dict.fromkeys(("GitRepository", "OCIRepository", "HelmRepository"), ("spec.url",)),
+    "CronJob": ("spec.schedule", f"spec.jobTemplate.{_POD}"),
+    "CustomResourceDefinition": ("spec.names",),
+    "HelmRelease": ("spec.chart.spec.sourceRef|spec.chartRef|spec.chart.repository|spec.chart.git",),
+    "HorizontalPodAutoscaler": ("spec.scaleTargetRef",),
+    "Job": (_POD,),
+    "Kustomization": ("spec.sourceRef",),
+    "PersistentVolumeClaim": ("spec.accessModes",),
+    "Pod": ("spec.containers",),
+    "Service": ("spec.ports|spec.externalName|spec.clusterIP",),
+}
+_NAME = re.compile(r"""\bname: *["']?([\w.-]+)""")
+_LONGEST_PATCH = 2**15
+
+
+@dataclass(eq=False)
+class Patches:
+    listing: Listing
+
+    def evidence(self, file: str) -> Iterator[Verdict]:
+        kustomizations = list(filter(None, map(self.listing.kustomization_in, parents_of(file))))
+        if len(self.listing.text(file)) <= _LONGEST_PATCH and self._is_partial(file, kustomizations):
+            yield partial_object(file)
+        if self.listing.kustomization_in(folder_of(file)):
+            yield Verdict("the kustomization beside it does not list it", file)
+
+    def _is_partial(self, file: str, kustomizations: list[str]) -> bool:
+        """A missing field alone may be a mistake. It takes a second sign that the rest is elsewhere."""
+        objects = self.listing.objects(file)
+        if any(_has_directive(resource) for resource in objects):
+            return True
+        incomplete = list(filter(_is_incomplete, objects))
+        if not kustomizations:
+            return any(resource.body.get("status") or self._has_fuller_twin(resource) for resource in incomplete)
+        is_called_a_patch = {"patch", "patche"} & words_of(file.removeprefix(folder_of(kustomizations[0])))
+        return bool(incomplete or is_called_a_patch) or (bool(objects) and all(map(self._has_fuller_twin, objects)))
+
+    def _has_fuller_twin(self, resource: Resource) -> bool:
+        """Whether another file defines the same object with more fields."""
+        files = (file for file in self._files_by_name.get(resource.name, ()) if file != resource.origin.file)
+        twins = (
+            other
+            for file in files
+            if resource.kind in self.listing.text(file)
+            for other in self.listing.objects(file)
+            if (other.kind, other.name) == (resource.kind, resource.name)
+        )
+        if _is_incomplete(resource):
+            return not all(map(_is_incomplete, twins))
+        return any(map_at(resource.body, "spec").keys() < map_at(twin.body, "spec").keys() for twin in twins)
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for file in self.listing.yaml_files:
+            for name in set(_NAME.findall(self.listing.text(file))):
+                files.setdefault(name, []).append(file)
+        return files
+
+
+def _has_directive(resource: Resource) -> bool:
+    """Custom resources, such as policies and Flux Kustomizations, may carry patches for other objects."""
+    is_builtin = "." not in resource.group or resource.group.endswith(".k8s.io")
+    return "$patch" in resource.body or (is_builtin and any("$patch" in keys for keys, _ in leaves(resource.body)))
+
+
+def _is_incomplete(resource: Resource) -> bool:
+    def has(alternatives: str) -> bool:
+        return any(dig(resource.body, *path.split(".")) is not None for path in alternatives.split("|"))
+
+    containers = list_at(resource.body, *_POD.split(".")) if resource.kind in _ESSENTIAL_FIELDS else []
+    lacks_image = any(not dig(container, "image") for container in containers)
+    return lacks_image or not all(map(has, _ESSENTIAL_FIELDS.get(resource.kind, ())))

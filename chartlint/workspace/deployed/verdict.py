@@ -1,0 +1,46 @@
+"""What the evidence says about one file or chart."""
+
+from dataclasses import dataclass
+
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str = ""  # why it may not be deployed; empty if it is
+    scope: str = "."  # the file or directory that the reason is about
+    is_checked: bool = True  # False if it is evidently not meant for a cluster as it stands
+
+    @property
+    def is_deployed(self) -> bool:
+        return not self.reason
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether something speaks against it. Otherwise, at worst nothing speaks for it."""
+        return self.scope != "." or not self.is_checked
+
+    @property
+    def doubt(self) -> str:
+        """The condition that turns its errors into warnings."""
+        return f"if it is deployed: {self.reason}" if self.reason else ""
+
+    def unchecked(self, subject: str) -> Unchecked:
+        remedy = "name its path to check it"
+        return Unchecked(subject, self.reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
+
+
+DEPLOYED = Verdict()
+
+
+# These reasons name no file, so that a report lists all the files that share one in a single entry.
+def input_of_a_test(scope: str) -> Verdict:
+    return Verdict("it is the input of a test", scope, is_checked=False)
+
+
+def partial_object(scope: str) -> Verdict:
+    return Verdict("it is a patch or a partial object that nothing applies", scope, is_checked=False)
+
+
+def scaffolding(scope: str) -> Verdict:
+    return Verdict("it is a template that another tool or its reader fills in", scope, is_checked=False)
