@@ -51,6 +51,11 @@ class Evidence:
     def is_deployed(self, file: Path) -> bool:
         return self.about_file(file).is_deployed
 
+    def is_sample(self, path: Path) -> bool:
+        """Whether it lies among tests, examples or the like, whatever it holds and whichever kustomization lists it."""
+        name = self.listing.name_of(path)
+        return not self._weigh(name, self._against_place(name)).is_deployed
+
     def _about_file(self, file: str) -> Verdict:
         is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES
         if not (is_kustomization or may_hold_objects(self.listing.text(file))):

@@ -16,11 +16,6 @@ class Verdict:
         return not self.reason
 
     @property
-    def is_sample(self) -> bool:
-        """Whether something speaks against it. Otherwise, at worst nothing speaks for it."""
-        return self.scope != "." or not self.is_checked
-
-    @property
     def doubt(self) -> str:
         """The condition that turns its errors into warnings."""
         return f"if it is deployed: {self.reason}" if self.reason else ""
