@@ -1,7 +1,7 @@
 """A release before and after a change."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any
 
@@ -15,7 +15,7 @@ from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Verdicts, doubted
 from chartlint.model.semver import Version
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
@@ -101,17 +101,24 @@ def on_change(check: Callable[[Change], Verdicts]) -> Callable[[Release, Cluster
     @wraps(check)
     def rule(release: Release, cluster: Cluster) -> Verdicts:
         old = release.previous() if release.rendered else None
-        if not old or _destination(old) != _destination(release):
+        if not old or (old.helm_release and _destination(old) != _destination(release)):
             return ()
         if not old.rendered:
-            reason = "it does not render in the base revision, so the upgrade from there is unknown"
-            return [Unchecked(release.label, reason, "check that revision to see why")]
+            return [unknown_upgrade(release, old)]
         verdicts = check(Change(old, release, cluster))
         return (
             allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in verdicts
         )
 
     return rule
+
+
+def unknown_upgrade(release: Release, old: Release) -> Unchecked:
+    """For a release whose previous revision did not render. It has the kind of what stopped that."""
+    reason = "it does not render in the base revision, so the upgrade from there is unknown"
+    if not old.obstacle:
+        return Unchecked(release.label, reason, "check that revision to see why", kind=UncheckedKind.INVALID)
+    return replace(old.obstacle, subject=release.label, reason=f"{reason}: {old.obstacle.reason}")
 
 
 def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:

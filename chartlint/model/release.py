@@ -6,10 +6,12 @@ from enum import StrEnum
 from typing import Any
 
 from chartlint.model.data import KeyPath
+from chartlint.model.dependency import DependencyFault
 from chartlint.model.fix import Fix
 from chartlint.model.place import Place
 from chartlint.model.pointer import ChartLine
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked
 
 
 class Evidence(StrEnum):
@@ -113,6 +115,8 @@ class Release:
     hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
     faults: tuple[Fault, ...] = ()
+    dependency_faults: tuple[DependencyFault, ...] = ()
+    obstacle: Unchecked | None = None  # of a previous revision: why it could not be rendered here
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name

@@ -1,7 +1,7 @@
 """`--base`: the same model built from a git revision, which gives each release its previous one."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache, partial
@@ -13,14 +13,20 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
+from chartlint.workspace.checkout import Checkout
 from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.lone_chart import LoneChart
 from chartlint.workspace.pairing import only_in, pair_charts, pair_clusters, pair_helm_releases
+from chartlint.workspace.reach import files_of
 from chartlint.workspace.repository import root_of
-from chartlint.workspace.revision import copy_of
+from chartlint.workspace.revision import checkout_of
 from chartlint.workspace.unit import Built, Installation, Sort, Unit
 from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
+
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:
@@ -28,7 +34,8 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     root, selected = workspace.base, [Path(os.path.realpath(path)) for path in paths]
     if not selected or any(root_of(path) != root for path in selected):
         raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
-    copy = copy_of(root, ref)
+    checkout = checkout_of(root, ref)
+    copy, hidden = checkout.directory, _hidden_in(checkout)
     charts, clusters = _lone_charts(workspace), _clusters(workspace)
     # A release may come from anywhere in the base, unless whole clusters were named.
     scope = [copy / path.relative_to(root) for path in selected]
@@ -39,7 +46,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
-    base = Base(ref, root, copy, pair_clusters(clusters, _clusters(before), root))
+    base = Base(ref, root, copy, pair_clusters(clusters, _clusters(before), root), hidden)
     old_tasks = {id(task.unit): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _lone_charts(before), root)]
     removals = []
@@ -53,7 +60,37 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
                 base.pairs.append((removals[-1].unit, Task(old, unit)))
     for cluster in clusters:
         cluster.history = base
-    return replace(workspace, tasks=(*workspace.tasks, *removals), revision=ref)
+    gaps = tuple(_gaps_of_base(before, workspace, checkout, ref))
+    remarks = [Task(cluster, Batch("", unchecked=gaps)) for cluster in clusters[:1] if gaps]
+    return replace(workspace, tasks=(*workspace.tasks, *removals, *remarks), revision=ref)
+
+
+def _hidden_in(checkout: Checkout) -> dict[str, Unchecked]:
+    """The paths whose content in the base is unknown."""
+    hidden = {
+        name: Unchecked(name, f"{name} is stored through the git filter {driver}, which is never run")
+        for name, driver in checkout.hidden_files.items()
+    }
+    for name in checkout.missing_submodules:
+        reason = f"this clone lacks the base's commit of the submodule {name}"
+        hidden[name] = Unchecked(name, reason, "fetch the submodule's history", kind=UncheckedKind.EXTERNAL)
+    return hidden
+
+
+def _gaps_of_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
+    """What may hide a release of the base altogether, so that no release of the run can report it."""
+    batches = (unit for cluster in _clusters(before) for unit in cluster.manifests if isinstance(unit, Batch))
+    for gap in (gap for batch in batches for gap in batch.unchecked if gap.kind.is_failure):
+        yield replace(gap, subject=f"{gap.subject} in {ref}")
+    charts = [chart.subject for chart in _lone_charts(now)]
+    for name, gap in _hidden_in(checkout).items():
+        may_hold_objects = name.endswith(_MANIFEST_SUFFIXES) or name in checkout.missing_submodules
+        if may_hold_objects and _overlaps(name, now.paths) and not _overlaps(name, charts):
+            yield replace(gap, subject=f"{name} in {ref}")
+
+
+def _overlaps(path: str, others: Iterable[str]) -> bool:
+    return any(Path(path).is_relative_to(other) or Path(other).is_relative_to(path) for other in others)
 
 
 @dataclass(frozen=True)
@@ -76,13 +113,14 @@ class Base:
     root: Path
     copy: Path
     clusters: list[tuple[FileCluster, FileCluster]]  # now and then
+    hidden: dict[str, Unchecked]
     pairs: list[tuple[Unit, Task]] = field(default_factory=list)
     _marked: dict[int, tuple[Built, Built]] = field(default_factory=dict)
 
     def attach(self, unit: Unit, built: Built) -> Built:
         if not isinstance(unit, Installation):
             return built
-        previous = cache(partial(self._previous, unit, built.release))
+        previous = cache(partial(self._previous, unit, built))
         release = replace(
             built.release,
             evidence=built.release.evidence | {Evidence.PREVIOUS},
@@ -105,8 +143,11 @@ class Base:
         blocks = SequenceMatcher(None, then, now).get_matching_blocks()
         return not any(block.b < place.line <= block.b + block.size for block in blocks)
 
-    def _previous(self, unit: Installation, release: Release) -> Built | None:
+    def _previous(self, unit: Installation, built: Built) -> Built | None:
         task = next((task for now, task in self.pairs if now is unit), None)
+        release, inputs = built.release, [*built.inputs, *(files_of(task) if task and self.hidden else ())]
+        if gap := next((gap for name, gap in self.hidden.items() if _overlaps(name, inputs)), None):
+            return Built(Sort.RELEASE, Release(release.label, obstacle=gap), lambda _pointers: [])
         if not task:
             return None
         cluster, old, _ = task
@@ -119,7 +160,9 @@ class Base:
 
     def _as_earlier(self, built: Built) -> Built:
         """The same, with places that name the revision. There is one for each, so that it is traced once."""
-        marked = replace(built, locate=partial(self._locate, built))
+        obstacle = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
+        release = built.release if built.release.rendered else replace(built.release, obstacle=obstacle)
+        marked = replace(built, release=release, locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
 
     def _locate(self, built: Built, pointers: Sequence[Pointer]) -> list[Trace]:
@@ -144,7 +187,7 @@ def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Pa
     fetched = [chart / "charts" for chart in charts if any((chart / "charts").glob("*.tgz"))]
     fetched = [folder for folder in fetched if inside(folder, root)]
     mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])
-    return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors))
+    return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors), checkout=root)
 
 
 def _lone_charts(workspace: Workspace) -> list[LoneChart]:

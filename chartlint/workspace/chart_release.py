@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_faults_of
 from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import Request
@@ -55,6 +55,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             values=render.values,
             files=request.chart.files,
             faults=render.faults,
+            dependency_faults=request.chart.dependency_faults,
             lookups=render.lookups,
             template=template,
             helpers=helpers,
@@ -73,7 +74,8 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
     wants_values = [gap for gap in gaps if gap.kind is UncheckedKind.NEEDS_VALUES]
     if not render.rendered and not render.gaps:
         unchecked.append(_does_not_render(label))
-    return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values))
+    inputs = frozenset(chart.location.file for _, chart in request.chart.tree() if not chart.stand_in)
+    return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values), inputs=inputs)
 
 
 def unbuilt(
@@ -84,7 +86,9 @@ def unbuilt(
         faults, unchecked = [Fault(Cause.INVALID_CHART, str(error), (error.place,))], _does_not_render(subject)
     else:
         faults, unchecked = [], error.unchecked(subject)
-    release = Release(label, evidence=_ALL_EVIDENCE, faults=tuple(faults))
+    release = Release(
+        label, evidence=_ALL_EVIDENCE, faults=tuple(faults), dependency_faults=dependency_faults_of(error)
+    )
     return Built(sort, release, _already_places, unchecked=(unchecked,))
 
 

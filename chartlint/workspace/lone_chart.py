@@ -17,6 +17,7 @@ from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.helm.result import Gap, Render
 from chartlint.helm.values import layers_in, read_values
+from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place
@@ -58,6 +59,15 @@ class LoneChart:
     renderer: Renderer
     values_set: tuple[str, ...] = ()  # the config's files, from the chart's folder
     deployments: Deployments | None = None
+    cluster: Cluster | None = None
+
+    @property
+    def has_values_files(self) -> bool:
+        return all(os.path.lexists(self._directory / name) for name in self.values_set)
+
+    @property
+    def _directory(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
 
     def build(self) -> Built:
         label = f"{self.subject} with {self.variant}" if self.variant else self.subject
@@ -76,7 +86,10 @@ class LoneChart:
         built = built_from(sort, self.subject, label, self.renderer, request, render)
         unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
         release = replace(built.release, installer=self.install.installer, unread_values=unread)
-        return replace(built, release=release, temper=partial(self._under_other_names, request, render))
+        inputs = (
+            built.inputs | {source.file for source in self._given_values()} if sort is Sort.RELEASE else built.inputs
+        )
+        return replace(built, release=release, inputs=inputs, temper=partial(self._under_other_names, request, render))
 
     def fingerprint(self) -> str:
         try:
@@ -118,7 +131,7 @@ class LoneChart:
         """The command line's come last, and so win."""
         sources = []
         for name in self.values_set:
-            if not (path := inside((self.path if self.path.is_dir() else self.path.parent) / name, self.boundary)):
+            if not (path := inside(self._directory / name, self.boundary)):
                 raise CannotRenderError(
                     f"the values file {name} lies outside the repository", "mend it in the config", UncheckedKind.FILE
                 )

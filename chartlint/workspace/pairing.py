@@ -24,7 +24,8 @@ def pair_charts(new: Sequence[LoneChart], old: Sequence[LoneChart], root: Path) 
     left = [chart for chart in old if not _holds_a_chart(root / chart.subject)] if arrived else []
     moved = _pair(arrived, left, lambda chart: (name, chart.variant) if (name := _name_of(chart)) else None)
     # A ci/ file that changed stands for another user of the chart, not for the same one later.
-    return [(now, then) for now, then in (*in_place, *moved) if _ci_values(now) == _ci_values(then)]
+    pairs = [(now, then) for now, then in (*in_place, *moved) if _ci_values(now) == _ci_values(then)]
+    return [(now, then) for now, then in pairs if then.has_values_files]
 
 
 def pair_clusters(

@@ -37,6 +37,7 @@ class Built:
     unchecked: tuple[Unchecked, ...] = ()
     wants_values: tuple[Unchecked, ...] = ()  # unchecked too, unless other values for the same subject render
     previous: Callable[[], "Built | None"] = lambda: None
+    inputs: frozenset[str] = frozenset()  # the directories and files of its chart, dependencies and values
     secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
     temper: Callable[[Problem], Problem | None] = lambda problem: problem  # allows for its unknown values
     confirm: Confirm = lambda _release, found, _recheck: (found, [])

@@ -156,7 +156,8 @@ class Tracer:
                 ]
         for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
             if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):
-                yield replace(self._value((*keys, *path)).place, label=f"from the value {dotted((*keys, *path))}")
+                key = dotted((*keys, *path))
+                yield replace(self._value((*keys, *path)).place, label=f"from the value {key}", value_key=key)
 
     def _broken_output(self, file: str) -> Place:
         if output := self._outputs.get(file):

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_faults_of
 from chartlint.helm.reads.unread import unread_values
 from chartlint.helm.request import RELEASE_NAME, Request
 from chartlint.kube.crds import CustomApi
@@ -103,6 +103,7 @@ class FluxRelease:
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
         except (CannotRenderError, CheckFailedError) as error:
             built = self._unrendered(error.unchecked(self.subject))
+            built = replace(built, release=replace(built.release, dependency_faults=dependency_faults_of(error)))
         secrets = self.values.secrets.union(*(each.secrets for each in self.inputs))
         unchecked = tuple(replace(each, reason=redact(each.reason, secrets)) for each in built.unchecked)
         return replace(built, unchecked=unchecked, secrets=secrets)
@@ -159,6 +160,7 @@ class FluxRelease:
             release,
             partial(self._locate, plain, post_render, packaged),
             (*unchecked, *plain.wants_values),
+            inputs=plain.inputs if self.chart.local_path else frozenset(),
             temper=partial(unknowns.temper, own=release.resources),
         )
 
@@ -179,7 +181,7 @@ class FluxRelease:
             helm_release=self.placed.resource,
             faults=(*release.faults, *(replace(each, message=f"{self.subject}: {each.message}") for each in faults)),
             metadata=packaged.as_written.metadata,
-            package=digest(Request(packaged.chart, "", "").contents()) if self.chart.local_path else "",
+            package=digest(Request(packaged.chart, "", "").contents()) if self.chart.tree else "",
             hidden_values=" and ".join(self.values.hidden),
             variant=variant,
             unread_values=partial(self._unread_values, packaged.chart),

@@ -1,0 +1,177 @@
+"""Writes the files of a commit as `git checkout` would, but runs no filter and changes nothing in the repository."""
+
+import filecmp
+import hashlib
+import os
+import posixpath
+import shutil
+import subprocess
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chartlint.model.unchecked import CheckFailedError, UncheckedKind
+from chartlint.system.paths import inside, read_bounded
+from chartlint.system.process import private_folder
+from chartlint.workspace.git import create_git_directory, git, git_line
+
+_LINK, _SUBMODULE = "120000", "160000"
+_CONVERSION_SETTINGS = ("core.autocrlf", "core.eol")
+_NO_FILTER = ("unspecified", "unset", "set")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+class MissingObjectsError(Exception):
+    """The clone lacks the commit, or some of its files."""
+
+
+@dataclass
+class Checkout:
+    directory: Path
+    files: list[str] = field(default_factory=list)
+    hidden_files: dict[str, str] = field(default_factory=dict)  # written as stored, each with its filter's name
+    missing_submodules: list[str] = field(default_factory=list)
+
+
+def check_out(root: Path, commit: str, directory: Path, without: Collection[str] = ()) -> Checkout:
+    entries = _entries(root, commit)
+    blobs = {name: entry for name, entry in entries.items() if entry.mode != _SUBMODULE}
+    checkout = Checkout(directory, [name for name in blobs if name not in without])
+    with private_folder() as home:
+        repository = _FilterlessRepository.borrowing_from(root, home)
+        directory.mkdir(parents=True, exist_ok=True)
+        repository.write(blobs, checkout.files, directory)
+        regular = {name: blobs[name].oid for name in checkout.files if blobs[name].mode != _LINK}
+        _compare_with_work_tree(repository, root, checkout, regular)
+    for name, entry in entries.items():
+        if entry.mode == _SUBMODULE and name not in without:
+            _add_submodule(checkout, root, name, entry.oid)
+    return checkout
+
+
+@dataclass(frozen=True)
+class _Entry:
+    mode: str
+    oid: str
+
+
+@dataclass(frozen=True)
+class _FilterlessRepository:
+    """It shares the objects, attributes and line-end settings of a real one. No config that it reads names a filter."""
+
+    home: Path
+    settings: tuple[str, ...]
+
+    @classmethod
+    def borrowing_from(cls, root: Path, home: Path) -> "_FilterlessRepository":
+        create_git_directory(home / "git", git_line(root, "config", "extensions.objectformat") or "sha1")
+        objects = root / git_line(root, "rev-parse", "--git-path", "objects")
+        (home / "git/objects/info/alternates").write_bytes(os.fsencode(objects))
+        if (attributes := root / git_line(root, "rev-parse", "--git-path", "info/attributes")).is_file():
+            shutil.copyfile(attributes, home / "git/info/attributes")
+        config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 - never raises
+        own_attributes = git_line(root, "config", "--path", "core.attributesFile") or f"{config_home}/git/attributes"
+        settings = [f"{name}={value}" for name in _CONVERSION_SETTINGS if (value := git_line(root, "config", name))]
+        return cls(home, (*settings, f"core.attributesFile={root / own_attributes}"))
+
+    def write(self, blobs: Mapping[str, _Entry], names: Iterable[str], directory: Path) -> None:
+        index = (f"{entry.mode} {entry.oid}\t{name}" for name, entry in blobs.items())
+        self._git(directory, "update-index", "-z", "--index-info", feed=_joined(index))
+        written = self._git(directory, "checkout-index", "--force", "-z", "--stdin", feed=_joined(names))
+        if not written.returncode:
+            return
+        oids = _joined((entry.oid for entry in blobs.values()), "\n")
+        if b" missing\n" in self._git(directory, "cat-file", "--batch-check", feed=oids).stdout:
+            raise MissingObjectsError
+        cause = written.stderr.decode(errors="replace").partition("\n")[0] or "git was killed"
+        raise CheckFailedError(f"its files cannot be written: {cause}", kind=UncheckedKind.FILE)
+
+    def filters(self, names: Iterable[str], directory: Path) -> dict[str, str]:
+        answer = self._git(directory, "check-attr", "--cached", "-z", "--stdin", "filter", feed=_joined(names))
+        fields = os.fsdecode(answer.stdout).split("\0")
+        return {name: value for name, value in zip(fields[::3], fields[2::3], strict=False) if value not in _NO_FILTER}
+
+    def object_ids(self, names: Collection[str], work_tree: Path) -> dict[str, str]:
+        """Those that `git add` would give the files, after it has converted their line ends and encoding."""
+        answer = self._git(work_tree, "hash-object", "--stdin-paths", feed=_joined((f"./{x}" for x in names), "\n"))
+        return dict(zip(names, answer.stdout.decode().split(), strict=False))
+
+    def _git(self, work_tree: Path, *arguments: str, feed: bytes) -> subprocess.CompletedProcess[bytes]:
+        variables = dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), str(self.home))
+        variables |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": str(self.home / "git"), "GIT_WORK_TREE": str(work_tree)}
+        options = (word for setting in self.settings for word in ("-c", setting))
+        return git(work_tree, *options, *arguments, feed=feed, variables=variables)
+
+
+def _entries(root: Path, commit: str) -> dict[str, _Entry]:
+    listing = git(root, "ls-tree", "-rz", "--full-tree", commit)
+    if listing.returncode:
+        raise MissingObjectsError
+    entries = {}
+    for line in filter(None, os.fsdecode(listing.stdout).split("\0")):
+        head, _, name = line.partition("\t")
+        mode, _, oid = head.split()
+        # Git stores names that it would not check out.
+        if not {"", ".", "..", ".git"}.intersection(name.lower().split("/")):
+            entries[name] = _Entry(mode, oid)
+    return entries
+
+
+def _compare_with_work_tree(
+    repository: _FilterlessRepository, root: Path, checkout: Checkout, oids: Mapping[str, str]
+) -> None:
+    """A file that git takes for unchanged gets the work tree's bytes. Any other that has a filter is hidden."""
+    directory = checkout.directory
+    differing = [name for name in oids if not _has_same_bytes(root / name, directory / name)]
+    if not differing:
+        return
+    present = [name for name in differing if "\n" not in name and _is_regular(root, name)]
+    filters = repository.filters(differing, directory)
+    unchanged = {name for name in present if name in filters and _is_lfs_pointer_to(directory / name, root / name)}
+    if not any(posixpath.basename(name) == ".gitattributes" for name in differing):
+        unchanged |= {name for name, oid in repository.object_ids(present, root).items() if oid == oids[name]}
+    for name in unchanged:
+        shutil.copyfile(root / name, directory / name)
+    checkout.hidden_files |= {name: driver for name, driver in filters.items() if name not in unchanged}
+
+
+def _add_submodule(checkout: Checkout, root: Path, name: str, commit: str) -> None:
+    source = root / name
+    if not inside(checkout.directory / name, checkout.directory) or not inside(source, root.resolve()):
+        return
+    if source.is_dir() and not any(source.iterdir()):
+        return  # it is not initialised, so the work tree lacks it too
+    try:
+        if not (source / ".git").exists():
+            raise MissingObjectsError
+        inner = check_out(source, commit, checkout.directory / name)
+    except MissingObjectsError:
+        checkout.missing_submodules.append(name)
+        return
+    checkout.files += [f"{name}/{file}" for file in inner.files]
+    checkout.hidden_files |= {f"{name}/{file}": driver for file, driver in inner.hidden_files.items()}
+    checkout.missing_submodules += [f"{name}/{submodule}" for submodule in inner.missing_submodules]
+
+
+def _has_same_bytes(one: Path, other: Path) -> bool:
+    try:
+        return filecmp.cmp(one, other, shallow=False)
+    except OSError:
+        return False
+
+
+def _is_regular(root: Path, name: str) -> bool:
+    path = root.resolve() / name
+    return inside(path, root.resolve()) == path and os.access(path, os.R_OK) and path.is_file()
+
+
+def _is_lfs_pointer_to(pointer: Path, file: Path) -> bool:
+    text = read_bounded(pointer)
+    if not text.startswith(_LFS_POINTER):
+        return False
+    with file.open("rb") as content:
+        return f"oid sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}".encode() in text
+
+
+def _joined(lines: Iterable[str], end: str = "\0") -> bytes:
+    return os.fsencode("".join(line + end for line in lines))
