@@ -16,6 +16,7 @@ from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
 from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.tools import BaseRef
 from chartlint.workspace.workspace import Settings
 
 Command = Callable[..., int]
@@ -104,6 +105,13 @@ _OPTIONS = [
         metavar="REF",
         help="Judge the upgrade from this git revision. With `REF...`, from the commit at which HEAD left it.",
     ),
+    click.option(
+        "--allow-host",
+        "allowed_hosts",
+        multiple=True,
+        metavar="HOST[:PORT]",
+        help="With --base: a private host that may be called although the base does not name it. May be repeated.",
+    ),
     click.option("--offline", is_flag=True, help="Use only what is on this machine."),
     click.option(
         "--timeout",
@@ -168,6 +176,8 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             jobs=jobs or cores(),
             use_cache=not options.pop("no_cache"),
             config=config,
+            base_ref=BaseRef(named[0], options["base"]) if options["base"] and named else None,
+            allowed_hosts=options.pop("allowed_hosts"),
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
         with run_limit.limited_to(options.pop("max_time")):
