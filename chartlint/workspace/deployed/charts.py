@@ -18,13 +18,9 @@ _DESCRIBES_A_TEST = re.compile(r"(?i)\b(fixture|to test|(for|by|in) (the )?(unit
 
 
 def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
-    name = posixpath.basename(chart)
     templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")))
     if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
         yield scaffolding(chart)
-    if hint_in(name) is Hint.STARTER and not other_words(name) and len(listing.charts) > 1:
-        yield Verdict("it is named like a starter chart", chart)
-
     dependencies = _local_dependencies(chart, listing)
     if any(_is_fixture_of(library, chart, listing) for library in dependencies):
         yield input_of_a_test(chart)

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, lies_in
 from chartlint.workspace.deployed.charts import chart_evidence
-from chartlint.workspace.deployed.listing import Listing, parents_of
-from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded
+from chartlint.workspace.deployed.listing import Listing, parents_of, vendor_directory_of
+from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded, other_words
 from chartlint.workspace.deployed.patches import Patches
-from chartlint.workspace.deployed.references import deployed_paths
+from chartlint.workspace.deployed.references import References, references_in
 from chartlint.workspace.deployed.tests import TestInputs
 from chartlint.workspace.deployed.verdict import DEPLOYED, Verdict, input_of_a_test, scaffolding
 from chartlint.workspace.manifests import may_hold_objects
@@ -78,11 +78,23 @@ class Evidence:
 
     def _is_overruled(self, sign: Verdict, path: str) -> bool:
         holders = [holder for holder in (path, *parents_of(path)) if holder != "." and lies_in(holder, sign.scope)]
-        return not (self._named.isdisjoint(holders) and self._deployed.isdisjoint(holders))
+        if not holders or self._named.intersection(holders):
+            return bool(holders)
+        # A document also shows how to run a test by hand, or that a policy rejects an object.
+        do_documents_count = sign.is_checked or path in self.listing.charts
+        references = self._references
+        return any(
+            holder in references.by_tools or (do_documents_count and holder in references.by_documents)
+            for holder in holders
+        )
 
     def _against_chart(self, chart: str) -> Iterator[Verdict]:
         yield from chart_evidence(chart, self.listing)
         yield from self._against_place(chart)
+        # Real applications are called `docs`, `archive` or `load-test`.
+        hint = None if other_words(posixpath.basename(chart)) else hint_of_directory(chart, self.listing)
+        if hint and hint not in (Hint.SAMPLE, Hint.RETIRED) and len(self.listing.charts) > 1:
+            yield Verdict("it is named like a test's chart or a starter, and nothing installs it", chart)
 
     def _against_file(self, file: str, is_kustomization: bool) -> Iterator[Verdict]:
         yield from self._tests.of_runners(file)
@@ -96,6 +108,8 @@ class Evidence:
 
     def _against_place(self, path: str) -> Iterator[Verdict]:
         """The signs that the directories above it give."""
+        if (vendored := vendor_directory_of(path)) and self.listing.is_program:
+            yield Verdict("it is a part of vendored code", vendored, is_checked=False)
         yield from self._tests.of_code(path)
         for directory in reversed([path, *parents_of(path)][:-1]):
             is_generated = _GENERATOR_FILES & self.listing.names_in(directory)
@@ -128,8 +142,8 @@ class Evidence:
         return {self.listing.name_of(path) for path in self.named}
 
     @cached_property
-    def _deployed(self) -> set[str]:
-        return deployed_paths(self.listing)
+    def _references(self) -> References:
+        return references_in(self.listing)
 
     @cached_property
     def _tests(self) -> TestInputs:

@@ -14,7 +14,7 @@ from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
 from chartlint.model.resource import Origin, Resource
 from chartlint.system.paths import inside, read_bounded
 
-_THIRD_PARTY = re.compile(r"(^|/)(vendor|node_modules|third[-_]party)/")
+_VENDORED = re.compile(r"(^|/)(vendor|node_modules)/")
 _SOURCE = (".go", ".rs", ".java", ".kt", ".scala", ".cs", ".c", ".cpp", ".py", ".js", ".ts", ".rb", ".php", ".ex")
 # Source in a scripting language is a program only beside one of these. Otherwise it is a helper script.
 _BUILD_FILE = re.compile(
@@ -26,6 +26,9 @@ _TEST_CODE = re.compile(
     r"|(^|/)(test[-_][^/]*\.(py|sh)|conftest\.py|tests?\.(rs|sh)|[^/]*e2e[^/]*\.sh)$"
 )
 _MOST_MANIFESTS_FOR_A_SOURCE_FILE = 10
+# At the root, these make a program however many manifests its tests have.
+_COMPILED_PROJECT = {"go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"}
+_FEWEST_SOURCES_OF_A_PROJECT = 5
 
 
 @dataclass(eq=False)
@@ -44,7 +47,7 @@ class Listing:
     @cached_property
     def own_files(self) -> list[str]:
         """Without vendored code, which says nothing about this repository."""
-        return [file for file in self.files if not _THIRD_PARTY.search(file)]
+        return [file for file in self.files if not vendor_directory_of(file)]
 
     @cached_property
     def yaml_files(self) -> list[str]:
@@ -62,6 +65,8 @@ class Listing:
     def is_program(self) -> bool:
         """Whether this is the source of a program, as opposed to manifests and charts with a few scripts."""
         sources = [file for file in self.own_files if is_source(file)]
+        if len(sources) >= _FEWEST_SOURCES_OF_A_PROJECT and self.names_in(".") & _COMPILED_PROJECT:
+            return True
         is_enough = len(sources) * _MOST_MANIFESTS_FOR_A_SOURCE_FILE >= len(self.yaml_files)
         return bool(sources) and is_enough and any(map(_BUILD_FILE.search, self.own_files))
 
@@ -99,6 +104,11 @@ class Listing:
                     break
                 names.add(name)
         return directories
+
+
+def vendor_directory_of(path: str) -> str:
+    found = _VENDORED.search(path)
+    return path[: found.end() - 1] if found else ""
 
 
 def is_test_code(file: str) -> bool:

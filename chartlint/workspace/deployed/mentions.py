@@ -10,21 +10,18 @@ from chartlint.workspace.deployed.listing import Listing
 _EXPRESSION = re.compile(r"\$?\{\{[^{}\n]*\}\}|\$\{[^{}\n]*\}|\$\([^()\n]*\)|\$\w+|%[sv]|\{\w*\}")
 _TOKEN = re.compile(r"[\w.*/@+~-]+")
 # A word with no slash and no dot may be a namespace or a release. It is a path only after one of these.
-_BEFORE_A_PATH = re.compile(r"""(["'`]|[:=] |- |-[fk] |--(filename|kustomize|path)[= ]|(build|package|cd) )$""")
-_LONGEST_PREFIX = len("--kustomize=")
+_MARKED_WORD = re.compile(r"""(?:["'`]|[:=] |- |-[fk] |--(?:filename|kustomize|path)[= ]|(?:build|cd) )([\w-]+)""")
 _MOST_PARTS = 32
 
 
 def paths_in(text: str, bases: Sequence[str], listing: Listing) -> Iterator[str]:
     """Each path is looked up from the first of `bases` that has it."""
     text = _EXPRESSION.sub("*", text)
-    for found in _TOKEN.finditer(text):
-        token, before = found[0], text[max(found.start() - _LONGEST_PREFIX, 0) : found.start()]
-        is_word = "/" not in token and "." not in token
-        for path in _resolved(token, bases, listing):
-            if not is_word or path in listing.charts or _BEFORE_A_PATH.search(before):
-                yield path
-            break
+    marked = set(_MARKED_WORD.findall(text))
+    for token in set(_TOKEN.findall(text)):
+        path = next(_resolved(token, bases, listing), None)
+        if path and ("/" in token or "." in token or token in marked or path in listing.charts):
+            yield path
 
 
 def _resolved(token: str, bases: Sequence[str], listing: Listing) -> Iterator[str]:

@@ -9,7 +9,6 @@ from chartlint.kustomize.tree import folder_of
 from chartlint.model.data import dig, leaves, list_at, map_at
 from chartlint.model.resource import Resource
 from chartlint.workspace.deployed.listing import Listing, parents_of
-from chartlint.workspace.deployed.names import words_of
 from chartlint.workspace.deployed.verdict import Verdict, partial_object
 
 _POD = "spec.template.spec.containers"
@@ -28,6 +27,7 @@ _ESSENTIAL_FIELDS = {
     "Pod": ("spec.containers",),
     "Service": ("spec.ports|spec.externalName|spec.clusterIP",),
 }
+_PATCH = re.compile(r"(^|[/_.-])patch(es)?(/|\.ya?ml$)|/patch[_-]")
 _NAME = re.compile(r"""\bname: *["']?([\w.-]+)""")
 _LONGEST_PATCH = 2**15
 
@@ -51,7 +51,7 @@ class Patches:
         incomplete = list(filter(_is_incomplete, objects))
         if not kustomizations:
             return any(resource.body.get("status") or self._has_fuller_twin(resource) for resource in incomplete)
-        is_called_a_patch = {"patch", "patche"} & words_of(file.removeprefix(folder_of(kustomizations[0])))
+        is_called_a_patch = _PATCH.search(file.removeprefix(folder_of(kustomizations[0])))
         return bool(incomplete or is_called_a_patch) or (bool(objects) and all(map(self._has_fuller_twin, objects)))
 
     def _has_fuller_twin(self, resource: Resource) -> bool:

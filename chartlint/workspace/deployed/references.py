@@ -36,6 +36,7 @@ _REFERRERS = (
     _Referrer(r"([Mm]akefile|[Jj]ustfile|Jenkinsfile|\.(mk|sh|bash|ps1|ya?ml|md|mdx|adoc|rst))", _TOOLS, _COMMAND),
 )
 _ANY_REFERRER = re.compile("|".join(f"{referrer.name}$" for referrer in _REFERRERS))
+_APPLIES_NOTHING = re.compile(r"--dry-run|generate bundle")  # a bundle only quotes the samples
 _DOCUMENT = re.compile(r"\.(md|mdx|adoc|rst)$")
 _RECIPES = re.compile(r"([Mm]akefile|[Jj]ustfile|\.mk)$")
 _TARGET = re.compile(r"([\w./%-]+):(?!=)")
@@ -47,15 +48,21 @@ _VARIABLE = re.compile(r"\$(?:\{\{ *env\.(\w+) *\}\}|\{(\w+)\}|\((\w+)\)|(\w+))"
 _WORDS_FOR_DEPLOYING = {"deploy", "release", "publish"}
 
 
-def deployed_paths(listing: Listing) -> set[str]:
-    found = set()
+class References(NamedTuple):
+    by_tools: set[str]  # scripts too
+    by_documents: set[str]
+
+
+def references_in(listing: Listing) -> References:
+    references = References(set(), set())
     for file in filter(_ANY_REFERRER.search, listing.own_files):
         for referrer in _REFERRERS:
             is_one = re.search(f"{referrer.name}$", file) and re.search(referrer.sign, listing.text(file))
             if is_one and not _is_only_for_show(file, referrer, listing):
                 paths = set(_named_by(file, referrer, listing))
-                found |= paths | ({file} if paths and referrer.is_object else set())
-    return found
+                found = references.by_documents if _DOCUMENT.search(file) else references.by_tools
+                found.update(paths, [file] if paths and referrer.is_object else [])
+    return references
 
 
 def _is_only_for_show(file: str, referrer: _Referrer, listing: Listing) -> bool:
@@ -82,7 +89,7 @@ def _named_by(file: str, referrer: _Referrer, listing: Listing) -> Iterator[str]
     for line in text.replace("\\\n", " ").splitlines():
         if has_targets and (found := _TARGET.match(line)):
             target = found[1]
-        if re.search(referrer.line, line) and "--dry-run" not in line and not _is_for_testing(target):
+        if re.search(referrer.line, line) and not _APPLIES_NOTHING.search(line) and not _is_for_testing(target):
             expanded = _VARIABLE.sub(lambda use: variables.get(use[use.lastindex or 0], use[0]), line)
             # `.` is wherever the reader or the script has gone by then.
             yield from (path for path in paths_in(expanded, bases, listing) if path not in bases or _is_local(file))
