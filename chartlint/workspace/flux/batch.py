@@ -24,6 +24,12 @@ class Batch:
     sort: Sort = Sort.MANIFESTS
     crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this batch
     variant: str = ""
+    folder: str = ""  # the repository's directory that was built for it
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether this machine failed to build it, so that what it holds is unknown."""
+        return bool(self.crash) or any(gap.kind.is_failure for gap in self.unchecked)
 
     def may_hold(self, kind: str) -> bool:
         return kind in self._kinds

@@ -15,15 +15,16 @@ from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.plan import Entry, Obstacle
 from chartlint.kustomize.provenance import Provenance
-from chartlint.kustomize.tree import Tree, lies_in
+from chartlint.kustomize.tree import Tree, join, lies_in
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
 from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import BuiltObject, Placed
 from chartlint.workspace.flux.post_build import PostBuild
 from chartlint.workspace.unit import Sort
@@ -43,23 +44,36 @@ class Within:
 @dataclass(eq=False)
 class Builds:
     builder: Builder
+    files: Files
     flux_minor: int | None = None
-    _done: dict[tuple[Tree, str, str], Build] = field(default_factory=dict)
+    _done: dict[tuple[Tree, str, str], Build | CheckFailedError] = field(default_factory=dict)
 
     def build(self, tree: Tree, folder: str, edits: Edits | None) -> Build:
         key = (tree, folder, json.dumps(edits and [edits.fields, edits.ignore_missing_components]))
         if key not in self._done:
-            self._done[key] = self.builder.build(tree, folder, edits)
-        return self._done[key]
+            try:
+                self._done[key] = self.builder.build(tree, folder, edits)
+            except CheckFailedError as error:
+                self._done[key] = error
+        if isinstance(result := self._done[key], CheckFailedError):
+            raise result
+        return result
+
+    @property
+    def failures(self) -> list[Unchecked]:
+        """Of all builds so far, those too that only served to find the clusters."""
+        return [
+            result.unchecked(self.files.shown(join(tree.prefix or ".", folder)))
+            for (tree, folder, _), result in self._done.items()
+            if isinstance(result, CheckFailedError)
+        ]
 
     def applied(self, kustomization: Placed, tree: Tree, folder: str, variables: Variables) -> Batch:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
         provenance = Provenance(self.build(tree, folder, Edits.of(spec)), Within(kustomization, ("spec",)))
         # What fills in the Kustomization's own name, unseen, may as well give it a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
-        batch = _batch(
-            title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor), self.builder.cache
-        )
+        batch = self._batch(title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor))
         faults = (*batch.faults, *(fault for each in batch.objects for fault in _lacking_namespace(each, title)))
         unchecked = [
             Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
@@ -74,7 +88,20 @@ class Builds:
         start = Spot.of_file(tree.source(file))
         provenance = Provenance(self.build(tree, folder, edits), _Always(start))
         post_build = PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
-        return _batch(start.source.file, post_build, self.builder.cache)
+        return self._batch(start.source.file, post_build)
+
+    def _batch(self, subject: str, post_build: PostBuild) -> Batch:
+        """kustomize saw an empty file in place of one that cannot be read, which is harmless only among `resources`."""
+        build, batch = post_build.provenance.build, _batch_of(subject, post_build, self.builder.cache)
+        unreadable = self.files.unreadable(batch.files)
+        if not unreadable:
+            return batch
+        gaps = tuple(unreadable.values())
+        resources = {build.tree.files[path] for path in build.plan.resources}
+        if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.obstacles):
+            return replace(batch, unchecked=(*batch.unchecked, *gaps), is_whole=False)
+        gaps += (Unchecked(subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
+        return replace(batch, objects=(), faults=(), unchecked=gaps, is_whole=False)
 
 
 @dataclass(frozen=True)
@@ -112,7 +139,7 @@ def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Place
     return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)
 
 
-def _batch(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
+def _batch_of(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
     provenance = post_build.provenance
     build = provenance.build
     finished = list(post_build.finish(build.outputs, cache))
@@ -129,10 +156,13 @@ def _batch(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
         else:
             unchecked.append(Unchecked(str(place), obstacle.message))
     if build.obstacles and not build.outputs:
-        unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked"))
+        is_invalid = any(obstacle.is_certain for obstacle in build.obstacles)
+        kind = UncheckedKind.INVALID if is_invalid else build.obstacles[0].kind
+        unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked", kind=kind))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
     is_whole = not (build.obstacles and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
-    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole, Sort.KUSTOMIZATION)
+    folder = join(build.tree.prefix, build.plan.folder) if build.tree.prefix else ""
+    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole, Sort.KUSTOMIZATION, folder=folder)
 
 
 def _lacking_namespace(placed: Placed, applier: str) -> Iterator[Fault]:

@@ -1,27 +1,28 @@
-"""Where each cluster starts to read the repository."""
+"""Entry points: where a cluster starts to read the repository."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from chartlint.flux.references import BOOTSTRAP_NAME, KUSTOMIZE_GROUP, is_kustomization, reference_at
-from chartlint.flux.urls import repository_of
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.planner import plan
-from chartlint.kustomize.tree import Tree, folder_of, join
-from chartlint.model.data import text_at
+from chartlint.kustomize.tree import Tree, join
+from chartlint.model.data import map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version
-from chartlint.model.unknown import is_unknown
+from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
 from chartlint.workspace.flux.files import Files
-from chartlint.workspace.flux.objects import Index, LooseObject, Placed
-from chartlint.workspace.flux.sources import Home, Trees, in_source
+from chartlint.workspace.flux.objects import BuiltObject, Index, LooseObject, Placed
+from chartlint.workspace.flux.post_build import without_variables
+from chartlint.workspace.flux.sources import Home, Trees, in_source, path_of
 
-_AS_FLUX = Edits({})
-_OF_THE_GROUP = re.compile(f"{re.escape(KUSTOMIZE_GROUP)}/v")
+AS_FLUX = Edits({})
+UNFINISHED = "if the build that failed does not change it"
 
 
 @dataclass(frozen=True)
@@ -31,70 +32,133 @@ class EntryPoint:
     home: Home
     implied: Batch | None = None  # objects that are there from the start too, and in no file
     flux: Version | None = None
+    is_evident: bool = True  # False for a Kustomization that may just lie in its own directory
+    has_source: bool = True  # whether its source is applied with it
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A Kustomization whose path builds the file that holds it."""
+
+    kustomization: Placed
+    prefix: str  # the directory at which its source starts
+    path: str
+
+    @property
+    def folder(self) -> str:
+        return join(self.prefix, self.path)
+
+    @property
+    def is_bootstrapped(self) -> bool:
+        return self.kustomization.resource.name == BOOTSTRAP_NAME
 
 
 def written_kustomizations(files: Files) -> Iterator[LooseObject]:
+    return written_objects(files, KUSTOMIZE_GROUP, "Kustomization")
+
+
+def written_objects(files: Files, group: str, kind: str) -> Iterator[LooseObject]:
     """As the files have them, so patches and incomplete bases too."""
-    for file, fragment in files.documents_with(_OF_THE_GROUP):
+    for file, fragment in files.documents_with(re.compile(f"{re.escape(group)}/v")):
         for prefix, body in objects_in(fragment.value):
-            if is_kustomization(resource := Resource(body, Origin(file, prefix=prefix))):
+            resource = Resource(body, Origin(file, prefix=prefix))
+            if (resource.group, resource.kind) == (group, kind):
                 yield LooseObject(resource, file, fragment)
 
 
-def bootstrapped(trees: Trees) -> dict[str, tuple[LooseObject, str]]:
-    """Each folder whose build holds a Kustomization for that very folder, with it and the source's prefix."""
-    found: dict[str, tuple[LooseObject, str]] = {}
+def candidates(kustomizations: Iterable[tuple[str, Placed]], trees: Trees) -> dict[str, Candidate]:
+    """By directory. Each Kustomization comes with the file that writes or builds it."""
+    found: dict[str, Candidate] = {}
     closures: dict[tuple[str, str], set[str]] = {}
-    for written in written_kustomizations(trees.files):
-        resource = written.resource
-        path = in_source(text_at(resource.body, "spec", "path"))
-        source = reference_at(resource, "spec", "sourceRef")
-        prefix = prefix_for(trees.files.tree, path, near=written.file, is_git=source.kind in ("", "GitRepository"))
-        # Any Kustomization for the whole of some source, or for a folder named like its own, would pass otherwise.
-        is_guess = path == "." or prefix != "."
-        if prefix is None or source.kind == "ExternalArtifact" or (is_guess and resource.name != BOOTSTRAP_NAME):
+    for file, kustomization in kustomizations:
+        resource = kustomization.resource
+        candidate = _located(kustomization, file, trees.files.tree)
+        if not candidate or reference_at(resource, "spec", "sourceRef").kind == "ExternalArtifact":
+            continue
+        prefix, path = candidate.prefix, candidate.path
+        # Any Kustomization for the whole of some source, or for a directory named like its own, would pass otherwise.
+        if (path == "." or prefix != ".") and not candidate.is_bootstrapped:
             continue
         if (prefix, path) not in closures:
             closures[prefix, path] = closure(trees.artifact(prefix), path)
-        if written.file in closures[prefix, path]:
-            found.setdefault(join(prefix, path), (written, prefix))
+        if resource.origin.file in closures[prefix, path] and (
+            candidate.folder not in found or candidate.is_bootstrapped
+        ):
+            found[candidate.folder] = candidate
     return found
 
 
-def entry_point(folder: str, written: LooseObject, prefix: str, trees: Trees, builds: Builds) -> EntryPoint | None:
+def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoint | None:
     """The root as it is built, since a patch may complete it. None if it turns out to read another repository."""
-    path = in_source(text_at(written.resource.body, "spec", "path"))
-    batch = guarded(folder, lambda: builds.plain(trees.artifact(prefix), path, _AS_FLUX, keep_variables=True))
-    kustomizations = [each for each in batch.objects if is_kustomization(each.resource)]
-    roots = [each for each in kustomizations if in_source(text_at(each.resource.body, "spec", "path")) == path]
-    # Where the folder does not build, the written root still leads to the report of that.
-    root = min(roots, key=lambda each: each.resource.name != written.resource.name, default=written)
-    if not roots and batch.is_whole:
-        return None
-    source = reference_at(root.resource, "spec", "sourceRef")
+    folder, prefix, path = candidate.folder, candidate.prefix, candidate.path
+    batch = guarded(folder, lambda: builds.plain(trees.artifact(prefix), path, AS_FLUX, keep_variables=True))
     index = Index()
     index.add(batch.objects)
-    found = index.resource(source)
-    url = text_at(found.body, "spec", "url") if found and found.kind == "GitRepository" else ""
-    is_other = trees.files.urls and url and not is_unknown(url) and not _is_namesake(url, trees.files)
-    if is_other and root.resource.name != BOOTSTRAP_NAME:
-        return None
-    return EntryPoint(folder, root, Home(source, prefix))
+    roots = [
+        _with_path(placed, path)
+        for placed in batch.objects
+        if is_kustomization(placed.resource) and _pattern(placed.resource).fullmatch(path)
+    ]
+    # Where the directory does not build, the written root still leads to the report of that.
+    if not roots and not batch.is_whole:
+        roots = [candidate.kustomization]
+    for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
+        reference = reference_at(root.resource, "spec", "sourceRef")
+        source = index.resource(reference)
+        url = text_at(without_variables(source.body), "spec", "url") if source else ""
+        is_git = reference.kind in ("", "GitRepository")
+        is_own = trees.checkout.is_namesake(url)
+        is_foreign = is_git and bool(trees.checkout.urls and url) and not is_unknown(url) and not is_own
+        is_bootstrapped = root.resource.name == BOOTSTRAP_NAME
+        # Git's paths start at the root, so below it this can only be a copy of another repository.
+        is_copy = is_git and prefix != "."
+        if (is_foreign and not is_bootstrapped) or (is_copy and is_own):
+            continue
+        doubt = UNFINISHED if batch.has_failed else starting_at(prefix) if is_copy else ""
+        home, is_evident = Home(reference, prefix), is_bootstrapped and not is_copy
+        return EntryPoint(folder, root, home, is_evident=is_evident, has_source=bool(source), doubt=doubt)
+    return None
 
 
-def prefix_for(tree: Tree, path: str, *, near: str, is_git: bool) -> str | None:
-    """The folder at which a source starts, given one of its paths. Only an artifact can start below the root."""
-    above = [folder_of(near)]
-    while above[-1] != ".":
-        above.append(folder_of(above[-1]))
-    candidates = ["."] if is_git else [*reversed(above), *tree.children(".")]
-    return next((prefix for prefix in candidates if tree.is_folder(join(prefix, path))), None)
+def starting_at(prefix: str) -> str:
+    """The doubt about a source whose place in the repository is inferred."""
+    return f"if its source holds the directory {prefix}/"
 
 
-def closure(tree: Tree, folder: str, edits: Edits | None = _AS_FLUX) -> set[str]:
+def above(file: str) -> list[str]:
+    """The directories that hold a file, from the repository's root down."""
+    return [str(parent) for parent in reversed(PurePosixPath(file).parents)]
+
+
+def prefix_for(tree: Tree, path: str, prefixes: Iterable[str]) -> str | None:
+    """The first of the directories at which a source that has `path` can start."""
+    return next((prefix for prefix in prefixes if tree.is_folder(join(prefix, path))), None)
+
+
+def closure(tree: Tree, folder: str, edits: Edits | None = AS_FLUX) -> set[str]:
     """The repository's files that a build of the folder reads."""
     return {tree.files[path] for path in plan(tree, folder, edits).files if path in tree.files}
 
 
-def _is_namesake(url: str, files: Files) -> bool:
-    return any(own.rpartition("/")[2] == repository_of(url).rpartition("/")[2] for own in files.urls)
+def _located(kustomization: Placed, file: str, tree: Tree) -> Candidate | None:
+    path = path_of(kustomization.resource)
+    if not is_unknown(path):
+        prefix = prefix_for(tree, path, [*above(file), *tree.children(".")])
+        return Candidate(kustomization, prefix, path) if prefix else None
+    # A shared root often has a variable for the cluster's name, and then stands for the directory that builds it.
+    folders = [] if path.startswith(UNKNOWN) else filter(_pattern(kustomization.resource).fullmatch, above(file))
+    return next((Candidate(kustomization, ".", folder) for folder in folders), None)
+
+
+def _pattern(kustomization: Resource) -> re.Pattern[str]:
+    """Matches the directories that its path may be, whatever its variables hold."""
+    path = in_source(text_at(without_variables(map_at(kustomization.body, "spec")), "path"))
+    return re.compile("[^/]+".join(map(re.escape, path.split(UNKNOWN))))
+
+
+def _with_path(root: Placed, path: str) -> Placed:
+    if path_of(root.resource) == path or not isinstance(root, BuiltObject):
+        return root
+    body = root.resource.body | {"spec": map_at(root.resource.body, "spec") | {"path": path}}
+    return replace(root, resource=replace(root.resource, body=body))

@@ -1,25 +1,30 @@
 """A repository's files, read once, by their path from its root."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.source import Source
-from chartlint.flux.urls import repository_of
+from chartlint.kube.objects import objects_in
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
+from chartlint.model.data import text_at
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.discovery import Area
 from chartlint.workspace.repository import files_below, left_out, walk
 
-_SIGNS_OF_FLUX = ("toolkit.fluxcd.io/", "helm.fluxcd.io/", "flux.weave.works/", "fluxcd.controlplane.io/")
+_FLUX_API = re.compile(r"(toolkit\.fluxcd\.io|helm\.fluxcd\.io|flux\.weave\.works|fluxcd\.controlplane\.io)/v")
+_FLUX_DOCUMENT = re.compile(rf"^apiVersion: \S*{_FLUX_API.pattern}", re.M)
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
-_REMOTE = re.compile(r"^\s*\[remote [^\n]*\]([^\[]*)", re.M)
-_URL = re.compile(r"^\s*url\s*=\s*\"?([^\s\"]+)", re.M)
+# How a file starts whose content only a Git filter can give.
+_FILTERED = {
+    b"version https://git-lfs.github.com/spec/": "it is a Git LFS pointer",
+    b"\0GITCRYPT\0": "it is encrypted with git-crypt",
+}
 # Most files are the same in the base and for each target, and so are parsed once.
 _shared_source = lru_cache(maxsize=20_000)(Source.of)
 
@@ -29,6 +34,7 @@ class Files:
     area: Area
     base: Path  # the folder that reports name files from
     _data: dict[str, bytes] = field(default_factory=dict)
+    _unreadable: dict[str, Unchecked] = field(default_factory=dict)
     _sources: dict[str, Source] = field(default_factory=dict)
 
     @property
@@ -48,7 +54,19 @@ class Files:
 
     @cached_property
     def use_flux(self) -> bool:
-        return any(sign in self.source(file).text for file in self.manifests for sign in _SIGNS_OF_FLUX)
+        """Whether a Flux object is deployed. To name Flux's APIs, or to show one in an example, is no use of it."""
+        holders = filter(self.holds_flux_object, self.manifests)
+        return any(not self.area.doubt_about(self.root / file) for file in holders)
+
+    def holds_flux_object(self, file: str) -> bool:
+        source = self.source(file)
+        if "flux" not in source.text or not _FLUX_API.search(source.text):
+            return False
+        # The usual spelling spares parsing the file, and counts in one that does not parse.
+        if _FLUX_DOCUMENT.search(source.text):
+            return True
+        bodies = (body for document in source.documents for _, body in objects_in(document.value))
+        return any(_FLUX_API.search(text_at(body, "apiVersion")) and "metadata" in body for body in bodies)
 
     @property
     def use_kustomize(self) -> bool:
@@ -72,19 +90,6 @@ class Files:
         return left_out(self.root)
 
     @cached_property
-    def urls(self) -> frozenset[str]:
-        """Those of its remotes. In a linked work tree `.git` is a file that leads to the settings."""
-        git = self.root / ".git"
-        with contextlib.suppress(OSError):
-            if git.is_file():
-                git = self.root / git.read_text(errors="replace").removeprefix("gitdir:").strip()
-                git /= (git / "commondir").read_text().strip() if (git / "commondir").is_file() else "."
-            settings = (git / "config").read_text(errors="replace")
-            urls = (url for section in _REMOTE.findall(settings) for url in _URL.findall(section))
-            return frozenset(filter(None, map(repository_of, urls)))
-        return frozenset()
-
-    @cached_property
     def selected(self) -> list[str]:
         return [self.name_of(path) for path in self.area.selected]
 
@@ -99,13 +104,15 @@ class Files:
         return set(self.selected)
 
     def read(self, file: str) -> bytes:
-        """Empty if it cannot be read, or is a link out of the repository."""
+        """Empty for a link out of the repository, and for a file that `unreadable` then reports."""
         if file not in self._data:
-            self._data[file] = b""
-            with contextlib.suppress(OSError):
-                if (real := inside(self.root / file, self.root)) and real.is_file():
-                    self._data[file] = read_bounded(real)
+            self._data[file] = self._content(file)
         return self._data[file]
+
+    def unreadable(self, files: Iterable[str]) -> dict[str, Unchecked]:
+        return {
+            file: self._unreadable[file] for file in sorted(files) if not self.read(file) and file in self._unreadable
+        }
 
     def source(self, file: str) -> Source:
         if file not in self._sources:
@@ -130,6 +137,22 @@ class Files:
         for file in self.manifests:
             if sign.search(self.source(file).text):
                 yield from ((file, fragment) for fragment in fragments_of(self.source(file)))
+
+    def _content(self, file: str) -> bytes:
+        try:
+            real = inside(self.root / file, self.root)
+            data = read_bounded(real) if real and real.is_file() else b""
+            if real and real.is_dir():
+                os.scandir(real).close()  # it is listed among the files if it could not be entered
+        except OSError as error:
+            reason = f"it cannot be read: {error.strerror}"
+            self._unreadable[file] = Unchecked(self.shown(file), reason, kind=UncheckedKind.FILE)
+            return b""
+        for start, reason in _FILTERED.items():
+            if data.startswith(start):
+                self._unreadable[file] = Unchecked(self.shown(file), reason, kind=UncheckedKind.UNKNOWN)
+                return b""
+        return data
 
     def _is_link(self, file: str) -> bool:
         return os.path.islink(f"{self.root}/{file}")  # noqa: PTH114 - it is asked of every file

@@ -6,32 +6,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import BOOTSTRAP_NAME, is_helm_release, is_legacy_release, title_of
+from chartlint.flux.references import is_helm_release, is_legacy_release, title_of
 from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED
-from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import FileCluster, Fleet, Task
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
-from chartlint.workspace.flux.entries import EntryPoint, bootstrapped, entry_point
+from chartlint.workspace.flux.checkout import Checkout
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.flux_version import flux_version
+from chartlint.workspace.flux.layout import find_clusters
 from chartlint.workspace.flux.objects import Placed
-from chartlint.workspace.flux.operator import instances
 from chartlint.workspace.flux.release import FluxRelease
-from chartlint.workspace.flux.rootless import zones
 from chartlint.workspace.flux.selection import Selection
 from chartlint.workspace.flux.sources import Trees
-from chartlint.workspace.flux.walk import Assembly, Node, Walker
+from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
-_FLUX_OBJECT = re.compile(r"""apiVersion"?: *["']?\w+\.toolkit\.fluxcd\.io/""")
 
 
 def assemble(files: Files, tools: Tools) -> Fleet:
-    return _Assembler(files, tools).run(files.use_flux)
+    return _Assembler(files, tools).run()
 
 
 @dataclass
@@ -42,59 +39,28 @@ class _Assembler:
 
     @cached_property
     def walker(self) -> Walker:
-        flux = self.tools.settings.target.flux
-        return Walker(
-            Trees(self.files), Builds(self.tools.builder, flux.minor if flux else None), self.tools.settings.jobs
-        )
+        settings = self.tools.settings
+        flux = settings.target.flux
+        trees = Trees(self.files, Checkout(settings.checkout or self.files.root))
+        return Walker(trees, Builds(self.tools.builder, self.files, flux.minor if flux else None), settings.jobs)
 
-    def run(self, uses_flux: bool) -> Fleet:
+    def run(self) -> Fleet:
         reached: set[str] = set()
-        for entry, assembly in self._walked(self._entry_points() if uses_flux else []):
-            implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
-            selection = Selection(self.files, assembly, self.files.selects(entry.folder))
-            self._add(entry.folder, (entry.folder,), assembly, implied, selection, entry.flux)
-            self.fleet.has_entry_point = True
-            reached |= assembly.files | entry.root.files()
-        for zone in () if self.fleet.has_entry_point else zones(self.walker, uses_flux=uses_flux):
-            selection = Selection(self.files, zone.assembly, self.files.selects("."))
-            self._add(zone.name, zone.folders, zone.assembly, zone.background, selection)
-            reached |= zone.assembly.files
-        self._note_unreached(reached)
+        for found in find_clusters(self.walker):
+            self._add(found)
+            self.fleet.has_entry_point |= bool(found.root)
+            reached |= found.assembly.files | (found.root.files() if found.root else set())
+        if gaps := (*self._unreported_failures(), *self._unreached(reached)):
+            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=gaps)))
         return self.fleet
 
-    def _walked(self, entries: list[EntryPoint]) -> list[tuple[EntryPoint, Assembly]]:
-        """What looks like a root may be a Kustomization that happens to lie in its own folder, and so is no cluster."""
-        walked = [
-            (each, self.walker.walk([Node(each.implied)] if each.implied else [], each.root, each.home))
-            for each in entries
-        ]
-        inner = [each for each in entries if any(other is not each and its.applies(each.root) for other, its in walked)]
-        return [each for each in walked if each[0] not in inner] or walked[:1]
-
-    def _entry_points(self) -> list[EntryPoint]:
-        """Given the folders of some clusters and nothing else, those alone."""
-        trees, builds = self.walker.trees, self.walker.builds
-        operated = {each.folder: each for one in instances(self.files) if (each := one.entry_point(self.files, builds))}
-        candidates = {folder: root for folder, root in bootstrapped(trees).items() if folder not in operated}
-        folders = sorted({*operated, *candidates})
-        # Of any other candidate it takes all the rest to tell whether it is a root.
-        sure = {*operated, *(each for each, (root, _) in candidates.items() if root.resource.name == BOOTSTRAP_NAME)}
-        if set(self.files.selected) <= sure:
-            folders = [folder for folder in folders if self.files.selects(folder)]
-        found = (operated.get(each) or entry_point(each, *candidates[each], trees, builds) for each in folders)
-        return list(filter(None, found))
-
-    def _add(
-        self,
-        name: str,
-        folders: tuple[str, ...],
-        assembly: Assembly,
-        unjudged: frozenset[Node],
-        selection: Selection,
-        flux: Version | None = None,
-    ) -> None:
-        target = self.tools.settings.target
-        flux = target.flux or flux or flux_version(self.files, assembly.files, assembly.sources("").index)
+    def _add(self, found: FoundCluster) -> None:
+        name, assembly, target = found.name, found.assembly, self.tools.settings.target
+        pending = assembly.sources("").pending_ref
+        doubt = found.doubt or (f"once this is in the {pending}, which the cluster follows" if pending else "")
+        # The name of a cluster that has no entry point is no path.
+        selection = Selection(self.files, assembly, self.files.selects(name if found.root else "."))
+        flux = target.flux or found.flux or flux_version(self.files, assembly.files, assembly.sources("").index)
         target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
         releases = dict(_helm_releases(assembly))
         applied_by = {
@@ -108,9 +74,8 @@ class _Assembler:
             ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
         ):
             batches = [node.batch for node in assembly.nodes if node.destination == destination]
-            is_closed = (
-                bool(assembly.home) and not (destination or self.files.left_out) and all(map(_shows_all, batches))
-            )
+            is_partial = pending or destination or self.files.left_out or not found.root
+            is_closed = not is_partial and all(map(_shows_all, batches))
             title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
                 target,
@@ -120,36 +85,43 @@ class _Assembler:
                 is_closed,
                 self.files.use_flux,
                 apis,
-                folders,
+                found.folders,
                 applied_by=applied_by,
             )
         self.fleet.clusters += clusters.values()
 
         for node in assembly.nodes:
-            if node not in unjudged and (batch := selection.of_batch(node)):
-                self.fleet.tasks.append(Task(clusters[node.destination], batch, node.doubt))
+            if node not in found.background and (batch := selection.of_batch(node)):
+                self.fleet.tasks.append(Task(clusters[node.destination], batch, node.doubt or doubt))
         for (destination, _), (node, placed) in releases.items():
             cluster = clusters[destination]
             release = FluxRelease(placed, assembly.sources(node.destination), self.tools, target, cluster.custom)
             cluster.helm_releases = (*cluster.helm_releases, release)
             self.fleet.installed.update(filter(None, [release.chart.local_path]))
-            if node not in unjudged and selection.touches_release(node, release):
+            if node not in found.background and selection.touches_release(node, release):
                 paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
-                self.fleet.tasks.append(Task(cluster, release, node.doubt or paused))
+                self.fleet.tasks.append(Task(cluster, release, node.doubt or paused or doubt))
 
-    def _note_unreached(self, reached: set[str]) -> None:
+    def _unreported_failures(self) -> list[Unchecked]:
+        """A build that only served to find the clusters is in no task."""
+        is_reported = any(isinstance(task.unit, Batch) and task.unit.has_failed for task in self.fleet.tasks)
+        return [] if is_reported else self.walker.builds.failures
+
+    def _unreached(self, reached: set[str]) -> Iterator[Unchecked]:
         """They are not deployed, so they get no finding; but nobody should think that they were checked."""
-        files, unchecked = self.files, []
-        for file in (file for file in files.manifests if file not in reached and files.selects(file)):
+        files = self.files
+        unreached = [file for file in files.manifests if file not in reached and files.selects(file)]
+        yield from files.unreadable(unreached).values()
+        if self.walker.builds.failures:  # such a build may apply any of them
+            return
+        for file in unreached:
             text = files.source(file).text
-            is_misnamed = not file.endswith(SCANNED) and _FLUX_OBJECT.search(text)
+            is_misnamed = not file.endswith(SCANNED) and files.holds_flux_object(file)
             if is_misnamed or files.root / file in files.area.named or _OBJECT.search(text):
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
-                unchecked.append(
-                    Unchecked(files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED)
+                yield Unchecked(
+                    files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED
                 )
-        if unchecked:
-            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=tuple(unchecked))))
 
 
 def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[Node, Placed]]]:

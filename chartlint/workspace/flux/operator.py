@@ -15,9 +15,10 @@ from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version, parse_version
+from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
-from chartlint.workspace.flux.entries import EntryPoint, prefix_for
+from chartlint.workspace.flux.entries import UNFINISHED, EntryPoint, above, prefix_for
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import LooseObject
 from chartlint.workspace.flux.sources import Home, in_source
@@ -47,24 +48,29 @@ class Instance:
     def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
         sync = map_at(self.spec, "sync")
         kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
-        prefix = prefix_for(files.tree, path, near=self.file, is_git=kind == "GitRepository")
+        below_the_root = [*above(self.file), *files.tree.children(".")]
+        prefix = prefix_for(files.tree, path, ["."] if kind == "GitRepository" else below_the_root)
         if prefix is None or not text_at(sync, "path"):
             return None
         namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
         source = Reference(kind, namespace, text_at(sync, "name") or namespace)
-        bodies = [*self._patched(_sync_objects(source, sync), builds), *self._controllers(namespace)]
+        bodies, doubt = _sync_objects(source, sync), ""
+        try:
+            bodies = self._patched(bodies, builds)
+        except CheckFailedError:  # `builds` keeps it for the report
+            doubt = UNFINISHED
         root, *others = (
             LooseObject(Resource(body, Origin(self.file)), self.file, self.fragment, (*self.path, "sync", "path"))
-            for body in bodies
+            for body in (*bodies, *self._controllers(namespace))
         )
         implied = Batch(self.file, tuple(others))
-        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux)
+        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux, doubt=doubt)
 
     def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
         """A patch may give the root its variables or its own patches."""
         kinds = [body["kind"] for body in bodies]
         patches = [each for each in list_at(self.spec, "kustomize", "patches") if dig(each, "target", "kind") in kinds]
-        build = builds.builder.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
+        build = builds.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
         built = {each.body.get("kind"): each.body for each in build.outputs} if build else {}
         return [built.get(body["kind"], body) for body in bodies]
 
@@ -109,4 +115,6 @@ def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any
         return {"apiVersion": api.api_version if api else "", "kind": kind, "metadata": metadata, "spec": spec}
 
     root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
-    return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url")})]
+    ref = text_at(sync, "ref")
+    follows = {"ref": {"name": ref}} if source.kind == "GitRepository" and ref.startswith("refs/") else {}
+    return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url"), **follows})]

@@ -1,64 +1,138 @@
 """A repository in which no file says where a cluster starts.
 
-The roots are then the Flux Kustomizations that no other one builds, the kustomizations that nothing includes, and the
-loose manifests. All of them are one cluster, unless two define the same thing.
+The roots are then the seeds: first those whose Flux Kustomizations no other one builds. All of them are one cluster,
+unless two define the same thing.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
-from chartlint.documents.fragment import fragments_of
-from chartlint.flux.references import is_helm_release, is_kustomization, is_legacy_release, title_of
+from chartlint.flux.references import (
+    SOURCE_GROUP,
+    is_helm_release,
+    is_kustomization,
+    is_legacy_release,
+    reference_at,
+    title_of,
+)
 from chartlint.kustomize.edits import Edits
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, lies_in
-from chartlint.model.data import dig, map_at, text_at
-from chartlint.model.errors import ChartlintError
-from chartlint.model.release import Cause
-from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.flux.batch import Batch, guarded
-from chartlint.workspace.flux.entries import closure, written_kustomizations
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.flux.objects import LooseObject
-from chartlint.workspace.flux.post_build import decrypted, without_variables
-from chartlint.workspace.flux.sources import in_source
-from chartlint.workspace.flux.walk import Assembly, Node, Walker
-from chartlint.workspace.manifests import ManifestFile
+from chartlint.kustomize.tree import lies_in
+from chartlint.model.data import map_at
+from chartlint.workspace.flux.batch import Batch
+from chartlint.workspace.flux.entries import (
+    UNFINISHED,
+    above,
+    closure,
+    prefix_for,
+    starting_at,
+    written_kustomizations,
+    written_objects,
+)
+from chartlint.workspace.flux.objects import Index
+from chartlint.workspace.flux.seeds import kustomizations_in, leading_seeds, seed, seed_files
+from chartlint.workspace.flux.sources import Home, Trees, path_of
+from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
 
 _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 
 
-@dataclass(frozen=True)
-class Zone:
-    name: str
-    assembly: Assembly
-    background: frozenset[Node]  # seeds that another zone judges
-    folders: tuple[str, ...]  # that set it apart from the other zones
-
-
-def zones(walker: Walker, *, uses_flux: bool) -> Iterator[Zone]:
+def clusters_without_entry_points(walker: Walker) -> Iterator[FoundCluster]:
     files = walker.trees.files
-    roots = _roots(files)
-    claimed = _claimed(walker)
-    leading = {
-        file: _seed(file, walker, uses_flux)
-        for file, reads in roots.items()
-        if file not in claimed and any("kustomize.toolkit.fluxcd.io" in files.source(each).text for each in reads)
-    }
-    leading = {file: seed for file, seed in leading.items() if any(is_kustomization(x.resource) for x in seed.objects)}
-    applied = {file for _, seeds in _split(leading) for file in walker.walk(list(map(Node, seeds))).files}
-    applies_any = bool(applied - {file for seed in leading.values() for file in seed.files})
-    rest = {file: _seed(file, walker, uses_flux) for file in roots if file not in applied}
+    sources = Batch("", tuple(written_objects(files, SOURCE_GROUP, "GitRepository")))
+    tops, claimed = seed_files(files), _claimed(sources, walker.trees)
+    candidates = leading_seeds({file: reads for file, reads in tops.items() if file not in claimed}, walker.builds)
+    leading = _without_children(candidates, sources, walker)
+    doubts = {file: files.area.doubt_about(files.root / file) for file in tops}
+    trials = [_walk([Node(batch) for batch in seeds], [], walker) for _, seeds in _split(leading)]
+    applied = {file for assembly in trials for file in assembly.files}
+    # Kustomizations in an example say nothing of how the rest of the repository is deployed.
+    applies_any = any(
+        node.batch.files and not files.area.doubt_about(files.root / node.kustomization.resource.origin.file)
+        for assembly in trials
+        for node in assembly.nodes
+        if node.kustomization
+    )
+    rest = {file: seed(file, walker.builds) for file in tops if file not in applied and file not in candidates}
     # Sources, CRDs and roles beside the Kustomizations are often applied by hand. Releases there are retired ones.
-    beside = [seed for seed in rest.values() if applies_any and not seed.may_hold("HelmRelease")]
-    left_over = [Node(seed, doubt=_UNAPPLIED) for seed in beside]
-    doubts = {seed: files.area.doubt_about(files.root / file) for file, seed in (leading | rest).items()}
-    judged: set[Batch] = set()
+    beside = [
+        batch
+        for batch in rest.values()
+        if applies_any and not batch.may_hold("HelmRelease") and not batch.may_hold("Kustomization")
+    ]
+    left_over = [Node(batch, doubt=_UNAPPLIED) for batch in beside]
+    file_of = {batch: file for file, batch in (leading | rest).items()}
+    # What a failed build would have applied is now taken for a root.
+    unfinished = UNFINISHED if any(batch.has_failed for batch in leading.values()) else ""
+    checked: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
-        own = [file for file, seed in (leading | rest).items() if seed in seeds]
-        assembly = walker.walk([*left_over, *(Node(seed, doubt=doubts[seed]) for seed in seeds)])
+        own = [file_of[batch] for batch in seeds]
+        assembly = _walk([Node(batch, doubt=doubts[file_of[batch]]) for batch in seeds], left_over, walker)
         folders = _folders_named(name, [file for file in own if file in leading]) or _folders_named(name, own)
-        yield Zone(name, assembly, frozenset(node for node in assembly.nodes if node.batch in judged), folders)
-        judged.update(seeds, beside)
+        background = frozenset(node for node in assembly.nodes if node.batch in checked)
+        doubt = starting_at(assembly.home.prefix) if assembly.home else unfinished
+        yield FoundCluster(name, folders, assembly, background, doubt)
+        checked.update(seeds, beside)
+
+
+def _walk(seeds: list[Node], left_over: list[Node], walker: Walker) -> Assembly:
+    """A seed that its own Kustomization applies is in the cluster once, as that Kustomization builds it."""
+    home = _home(seeds, left_over, walker.trees)
+    assembly = walker.walk([*left_over, *seeds], home=home)
+    roots = {
+        node.parent: node.kustomization
+        for node in assembly.nodes
+        if node.kustomization and node.parent in seeds and not node.doubt and node.batch.is_whole
+        if node.parent.batch.files <= node.batch.files
+    }
+    if not roots:
+        return assembly
+    return walker.walk([*left_over, *(node for node in seeds if node not in roots)], list(roots.values()), home)
+
+
+def _home(seeds: list[Node], left_over: list[Node], trees: Trees) -> Home | None:
+    """The source that holds a directory below the repository's root, if most paths exist only from there."""
+    index = Index()
+    index.add(placed for node in (*left_over, *seeds) for placed in node.batch.objects)
+    votes: Counter[Home] = Counter()
+    for resource in (placed.resource for node in seeds for placed in kustomizations_in(node.batch)):
+        source, path = reference_at(resource, "spec", "sourceRef"), path_of(resource)
+        # A Git repository starts at its root, and an ArtifactGenerator says what it copies.
+        is_fixed = source.kind == "ExternalArtifact" or (source.kind == "GitRepository" and index.find(source))
+        prefixes = [] if path == "." else ["."] if is_fixed else above(resource.origin.file)
+        votes.update(Home(source, prefix) for prefix in prefixes if prefix_for(trees.files.tree, path, [prefix]))
+    best = max(votes, key=lambda home: (votes[home], -len(home.prefix)), default=None)
+    return best if best and best.prefix != "." else None
+
+
+def _claimed(sources: Batch, trees: Trees) -> set[str]:
+    """What the Flux Kustomizations would build, as far as their own files tell. It spares building that twice."""
+    claimed, known = set(), Assembly(trees, None)
+    known.add(Node(sources))
+    for written in written_kustomizations(trees.files):
+        path = path_of(written.resource)
+        prefix = prefix_for(trees.files.tree, path, above(written.file))
+        source = reference_at(written.resource, "spec", "sourceRef")
+        if path != "." and prefix and (prefix != "." or known.sources("").tree(source, path)):
+            reads = closure(trees.artifact(prefix), path, Edits.of(map_at(written.resource.body, "spec")))
+            claimed |= set() if written.file in reads else reads
+    return claimed
+
+
+def _without_children(seeds: dict[str, Batch], sources: Batch, walker: Walker) -> dict[str, Batch]:
+    """A seed is no root if another leads to it, or to the directory in which it lies unlisted."""
+    roots = dict(seeds)
+    for file, batch in seeds.items():
+        if file not in roots:
+            continue
+        batches = [node.batch for node in _walk([Node(batch)], [Node(sources)], walker).nodes if node.kustomization]
+        applied = {read for child in batches for read in child.files}
+        folders = {child.folder for child in batches if child.folder and not lies_in(file, child.folder)}
+        roots = {
+            other: its
+            for other, its in roots.items()
+            if other == file or not (other in applied or any(lies_in(other, folder) for folder in folders))
+        }
+    return roots
 
 
 def _folders_named(zone: str, files: Sequence[str]) -> tuple[str, ...]:
@@ -66,76 +140,11 @@ def _folders_named(zone: str, files: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted({file[: at + len(name) - 2] for file in files if (at := f"/{file}".rfind(name)) >= 0}))
 
 
-def _roots(files: Files) -> dict[str, set[str]]:
-    """Each kustomization that no other includes and each file that none reads, with all that it reads."""
-    tree = files.tree
-    kustomizations = [file for file in files.manifests if _is_kustomization(file, files)]
-    closures = {file: closure(tree, folder_of(file), None) for file in kustomizations}
-    included = {each for file, reads in closures.items() for each in reads if each != file}
-    tops = {file: reads for file, reads in closures.items() if file not in included and not _is_component(file, files)}
-    return tops | {file: {file} for file in files.manifests if file not in included and file not in closures}
-
-
-def _is_kustomization(file: str, files: Files) -> bool:
-    """A Flux Kustomization is sometimes saved under the same name."""
-    if file.rpartition("/")[2] not in KUSTOMIZATION_NAMES or files.tree.kustomization_in(folder_of(file)) != file:
-        return False
-    return not any("fluxcd.io/" in text_at(each.value, "apiVersion") for each in files.source(file).documents)
-
-
-def _is_component(file: str, files: Files) -> bool:
-    return any(dig(each.value, "kind") == "Component" for each in files.source(file).documents)
-
-
-def _claimed(walker: Walker) -> set[str]:
-    """What the Flux Kustomizations would build, as far as their own files tell."""
-    tree, claimed = walker.trees.artifact(), set()
-    for written in written_kustomizations(walker.trees.files):
-        folder = in_source(text_at(written.resource.body, "spec", "path"))
-        if folder != "." and tree.is_folder(folder):
-            claimed |= closure(tree, folder, Edits.of(map_at(written.resource.body, "spec"))) - {written.file}
-    return claimed
-
-
-def _seed(file: str, walker: Walker, uses_flux: bool) -> Batch:
-    files = walker.trees.files
-
-    def make() -> Batch:
-        if not _is_kustomization(file, files):
-            return _loose(file, files)
-        return walker.builds.plain(files.tree, folder_of(file)) if uses_flux else _outside_flux(file, walker)
-
-    return guarded(files.shown(file), make)
-
-
-def _outside_flux(file: str, walker: Walker) -> Batch:
-    """Nothing says how, or whether, such a kustomization is built: with plugins, perhaps, or after a script."""
-    files = walker.trees.files
-    try:
-        batch = walker.builds.plain(files.tree, folder_of(file))
-    except ChartlintError as error:
-        unchecked = Unchecked(files.shown(file), str(error), kind=UncheckedKind.PROGRAM)
-        return Batch(files.shown(file), unchecked=(unchecked,), files=frozenset([file]))
-    failures = [Unchecked(str(fault.sites[0]), fault.message) for fault in batch.faults if fault.cause is Cause.BUILD]
-    faults = tuple(fault for fault in batch.faults if fault.cause is not Cause.BUILD)
-    return replace(batch, faults=faults, unchecked=(*batch.unchecked, *failures))
-
-
-def _loose(file: str, files: Files) -> Batch:
-    built = ManifestFile(files.shown(file), files.root / file, files.root, named=file in files.selected).build()
-    fragments = fragments_of(files.source(file)) if built.release.resources else []
-    objects = tuple(
-        LooseObject(replace(each, body=decrypted(without_variables(each.body))), file, fragments[each.origin.document])
-        for each in built.release.resources
-    )
-    return Batch(files.shown(file), objects, built.release.faults, built.unchecked, frozenset([file]))
-
-
 def _split(seeds: dict[str, Batch]) -> list[tuple[str, list[Batch]]]:
     """Seeds that define one thing twice are for different clusters, named by where their paths part."""
     definers: dict[str, list[str]] = {}
-    for file, seed in seeds.items():
-        for resource in (each.resource for each in seed.objects):
+    for file, batch in seeds.items():
+        for resource in (placed.resource for placed in batch.objects):
             if is_kustomization(resource) or is_helm_release(resource) or is_legacy_release(resource):
                 definers.setdefault(title_of(resource), []).append(file)
     branches = {branch for group in definers.values() for branch in _branches(sorted(set(group)))}

@@ -22,7 +22,8 @@ class Selection:
 
     def of_batch(self, node: Node) -> Batch | None:
         """The part of it that is touched."""
-        if self._touches_all_of(node):
+        # A build that did not run may have read any file.
+        if self._touches_all_of(node) or (node.batch.has_failed and not node.batch.files):
             return node.batch
         if not self._selects_any(node.batch.files):
             return None

@@ -6,12 +6,16 @@ from typing import Any
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference, references_in
 from chartlint.flux.urls import repository_of
 from chartlint.kustomize.tree import Tree, join
+from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.artifact import artifact_of, generated_artifact
+from chartlint.workspace.flux.checkout import USUAL_DEFAULT_BRANCHES, Checkout, Ref, is_same_name, ref_of
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import Index
+
+_BOOTSTRAPPED = Reference("GitRepository", BOOTSTRAP_NAME, BOOTSTRAP_NAME)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Trees:
     """Each is made once, so that builds can be remembered by their tree."""
 
     files: Files
+    checkout: Checkout
     _made: dict[Any, Tree | None] = field(default_factory=dict)
 
     def artifact(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> Tree:
@@ -63,29 +68,68 @@ class Sources:
         repository, own = repository_of(url), self._own_urls(source)
         if repository in own:
             return self._own(source)
-        # A fork, or a mirror on another host, keeps the name.
-        is_namesake = any(each.rpartition("/")[2] == repository.rpartition("/")[2] for each in own)
+        is_namesake = any(is_same_name(repository, other) for other in own)
         if own and repository and not is_namesake and not is_unknown(url):
             return None
-        tree = self._own(source)
-        is_here = tree.is_folder(in_source(path)) or in_source(path) in tree.files
-        return tree if is_here and in_source(path) != "." else None
+        tree, wanted = self._own(source), in_source(path)
+        return tree if tree and wanted != "." and (tree.is_folder(wanted) or wanted in tree.files) else None
+
+    def other_ref(self, reference: Reference) -> Ref | None:
+        """What a source with this repository's URL follows, if that is not the work tree."""
+        source = self.index.resource(reference)
+        is_own = source and repository_of(text_at(source.body, "spec", "url")) in self._own_urls(source)
+        return ref_of(source) if is_own and not self._own(source) else None
+
+    @property
+    def pending_ref(self) -> Ref | None:
+        """What the root's source follows, if the work tree is not known to get there. It is read all the same."""
+        root, checkout = self._root, self.trees.checkout
+        ref = ref_of(root)
+        if not (root and ref) or root.kind != "GitRepository" or is_unknown(ref.name) or "${" in ref.name:
+            return None
+        # A range takes each new release, and releases are cut from the default branch.
+        if ref.kind == "semver" or not checkout.is_namesake(text_at(root.body, "spec", "url")):
+            return None
+        is_here = ref.kind == "branch" and (
+            not checkout.target_branch or ref.name in (checkout.target_branch, checkout.current_branch)
+        )
+        return None if is_here else ref
+
+    @property
+    def _root(self) -> Resource | None:
+        """The root's source. With no entry point, that is the one with the name that bootstrap gives."""
+        return self.index.resource(self.home.source if self.home else _BOOTSTRAPPED)
 
     def _own_urls(self, source: Resource | None) -> set[str]:
-        root = self.index.resource(self.home.source) if self.home else None
+        root = self._root if self.home else None
         of_root = {repository_of(text_at(root.body, "spec", "url"))} - {""} if root else set()
-        return of_root | (self.trees.files.urls if of_root or not source or source.kind == "GitRepository" else set())
+        is_git = of_root or not source or source.kind == "GitRepository"
+        return of_root | (self.trees.checkout.urls if is_git else set())
 
-    def _own(self, source: Resource | None) -> Tree:
-        """A source that follows another branch or a tag may have files that the work tree lacks."""
-        root = self.index.resource(self.home.source) if self.home else None
-        spec, root_spec = (map_at(each.body, "spec") if each else {} for each in (source, root))
-        ref = _ref_in(spec)
-        follows_root = ref in ({}, _ref_in(root_spec)) if root else set(ref) <= {"branch"}
-        is_whole = (follows_root or not source) and not spec.get("include")
+    def _own(self, source: Resource | None) -> Tree | None:
+        """The files of a source with this repository's URL. None if it follows another branch, a tag or a commit."""
+        ref, root_ref = ref_of(source), ref_of(self._root)
+        if not source or ref in (None, root_ref):
+            is_whole = not self.pending_ref
+        elif (answer := self._is_work_tree(source, ref, root_ref)) is Answer.NO:
+            return None
+        else:
+            is_whole = answer is Answer.YES
+        spec = map_at(source.body, "spec") if source else {}
         is_like_root = self.home and (not source or source.kind == self.home.source.kind)
         prefix = self.home.prefix if self.home and is_like_root else "."
-        return self.trees.artifact(prefix, text_at(spec, "ignore"), is_whole=is_whole)
+        return self.trees.artifact(prefix, text_at(spec, "ignore"), is_whole=is_whole and not spec.get("include"))
+
+    def _is_work_tree(self, source: Resource, ref: Ref | None, root_ref: Ref | None) -> Answer:
+        """For a source that does not follow what the root's source does."""
+        if not ref or source.kind != "GitRepository" or is_unknown(ref.name):
+            return Answer.UNKNOWN
+        checkout = self.trees.checkout
+        target = checkout.target_branch or (root_ref.name if root_ref and root_ref.kind == "branch" else "")
+        branches = [checkout.current_branch, *([target] if target else USUAL_DEFAULT_BRANCHES)]
+        if ref.kind == "branch" and ref.name in branches:
+            return Answer.YES
+        return Answer.UNKNOWN if ref.kind == "branch" and not target else Answer.NO
 
     def _generated(self, reference: Reference) -> Tree | None:
         for placed in reversed(self.index.of_kind("ArtifactGenerator")):
@@ -107,10 +151,8 @@ class Sources:
         return None if reference.kind == "ExternalArtifact" else self.tree(reference, ".")
 
 
-def _ref_in(spec: dict[str, Any]) -> dict[str, Any]:
-    """With a branch written in one way."""
-    name = text_at(spec, "ref", "name")
-    return {"branch": name.removeprefix("refs/heads/")} if name.startswith("refs/heads/") else map_at(spec, "ref")
+def path_of(kustomization: Resource) -> str:
+    return in_source(text_at(kustomization.body, "spec", "path"))
 
 
 def in_source(path: str) -> str:

@@ -12,12 +12,14 @@ from chartlint.kustomize.tree import Tree
 from chartlint.model.data import dig, text_at
 from chartlint.model.release import Cause, Fault
 from chartlint.model.secrets import redact
+from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
+from chartlint.workspace.flux.checkout import Ref
 from chartlint.workspace.flux.objects import Index, Placed
-from chartlint.workspace.flux.sources import Home, Sources, Trees, in_source
+from chartlint.workspace.flux.sources import Home, Sources, Trees, in_source, path_of
 from chartlint.workspace.unit import Sort
 
 _MOST_PASSES = 6
@@ -38,6 +40,7 @@ class Node:
 class _Inputs(NamedTuple):
     tree: Tree | None
     variables: Variables
+    other_ref: Ref | None  # that its source follows, where that is why there is no tree
 
 
 @dataclass
@@ -57,13 +60,24 @@ class Assembly:
         return Sources(self.trees, self._indexes.setdefault(destination, Index()), self.home)
 
     def applies(self, kustomization: Placed) -> bool:
-        """Whether one with that name and path is among those that the root leads to."""
-        followed = (node.kustomization for node in self.nodes if node.parent)
-        return any(each and _course(each) == _course(kustomization) for each in followed)
+        """Whether one with that name and path is applied by another Kustomization here."""
+        children = (node.kustomization for node in self.nodes if node.parent and node.parent.kustomization)
+        return any(child and _course(child) == _course(kustomization) for child in children)
 
     @property
     def files(self) -> set[str]:
         return {file for node in self.nodes for file in node.batch.files}
+
+
+@dataclass(frozen=True)
+class FoundCluster:
+    name: str
+    folders: tuple[str, ...]  # that set it apart from the other clusters
+    assembly: Assembly
+    background: frozenset[Node] = frozenset()  # what is in no file, or is checked with another cluster
+    doubt: str = ""  # why it may not exist as it was found
+    root: Placed | None = None  # only if the files declare it
+    flux: Version | None = None
 
 
 @dataclass(frozen=True)
@@ -73,15 +87,15 @@ class Walker:
     jobs: int
     _batches: dict[tuple[Placed, _Inputs], Batch] = field(default_factory=dict)
 
-    def walk(self, seeds: Sequence[Node], root: Placed | None = None, home: Home | None = None) -> Assembly:
-        """`seeds` are applied by unknown means; `root` is a Kustomization that is in the cluster from the start.
+    def walk(self, seeds: Sequence[Node], roots: Sequence[Placed] = (), home: Home | None = None) -> Assembly:
+        """`seeds` are applied by unknown means; `roots` are Kustomizations that are in the cluster from the start.
 
         Variables and sources may come from any Kustomization, in any order, so it goes round until they are settled.
         """
         known = Assembly(self.trees, home)
-        root = root and self._settled(root, known.sources(""))
+        roots = [self._settled(root, known.sources("")) for root in roots]
         for _ in range(_MOST_PASSES):
-            assembly, used = self._pass(seeds, root, known)
+            assembly, used = self._pass(seeds, roots, known)
             if all(inputs == _inputs(each, assembly.sources(place)) for (each, place), inputs in used.items()):
                 break
             known = assembly
@@ -100,7 +114,7 @@ class Walker:
         return root
 
     def _pass(
-        self, seeds: Sequence[Node], root: Placed | None, earlier: Assembly
+        self, seeds: Sequence[Node], roots: Sequence[Placed], earlier: Assembly
     ) -> tuple[Assembly, dict[tuple[Placed, str], _Inputs]]:
         assembly, known = Assembly(self.trees, earlier.home), Assembly(self.trees, earlier.home)
         for node in earlier.nodes:
@@ -108,7 +122,7 @@ class Walker:
         used: dict[tuple[Placed, str], _Inputs] = {}
         seen: set[tuple[str, str]] = set()
         nodes = list(seeds)
-        waiting: list[tuple[Placed, Node | None]] = [(root, None)] if root else []
+        waiting: list[tuple[Placed, Node | None]] = [(root, None) for root in roots]
         with ThreadPoolExecutor(self.jobs) as pool:
             while nodes or waiting:
                 for node in nodes:
@@ -142,6 +156,8 @@ class Walker:
         kind = UncheckedKind.EXTERNAL
         if is_unknown(written):
             reason, kind = "its path holds a variable that no file sets", UncheckedKind.UNKNOWN
+        elif inputs.other_ref:
+            reason = f"its source follows the {inputs.other_ref}, not the work tree, so what it applies is unknown"
         elif not tree:
             reason = "its source is not this repository, so what it applies is unknown"
         elif tree.is_folder(folder):
@@ -159,11 +175,13 @@ class Walker:
 
 def _inputs(kustomization: Placed, sources: Sources) -> _Inputs:
     resource = kustomization.resource
-    tree = sources.tree(reference_at(resource, "spec", "sourceRef"), text_at(resource.body, "spec", "path"))
+    source = reference_at(resource, "spec", "sourceRef")
+    tree = sources.tree(source, text_at(resource.body, "spec", "path"))
     variables = Variables.of(resource, sources.index.resource)
     # A secret stays one when it is handed down, in `substitute` or in a ConfigMap.
     givers = [kustomization, *sources.index.find_all(variable_holders(resource))]
-    return _Inputs(tree, replace(variables, secrets=variables.secrets.union(*(each.secrets for each in givers))))
+    variables = replace(variables, secrets=variables.secrets.union(*(giver.secrets for giver in givers)))
+    return _Inputs(tree, variables, None if tree else sources.other_ref(source))
 
 
 def _substitute_of(kustomization: Placed) -> object:
@@ -171,4 +189,4 @@ def _substitute_of(kustomization: Placed) -> object:
 
 
 def _course(kustomization: Placed) -> tuple[str, str]:
-    return kustomization.resource.name, in_source(text_at(kustomization.resource.body, "spec", "path"))
+    return kustomization.resource.name, path_of(kustomization.resource)
