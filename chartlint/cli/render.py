@@ -1,15 +1,13 @@
 """`chartlint render`."""
 
-from dataclasses import replace
 from functools import partial
 
 import click
 
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import stream
-from chartlint.model.data import with_texts
+from chartlint.engine.redaction import Redactor
 from chartlint.model.release import Cause
-from chartlint.model.secrets import redact
 from chartlint.report import manifests
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
@@ -18,7 +16,7 @@ from chartlint.workspace.workspace import Workspace
 
 
 @click.command()
-@click.option("--show-secrets", is_flag=True, help="Print the data of Secrets instead of a placeholder.")
+@click.option("--show-secrets", is_flag=True, help="Print secret values instead of placeholders.")
 @with_workspace
 def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     """Print what the releases would apply.
@@ -41,11 +39,9 @@ def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
         return "", []
     faults = [fault for fault in built.release.faults if fault.cause is not Cause.STALE_PATCH]
     reasons = [fault.message for fault in faults] + [each.reason for each in built.wants_values]
-    secrets = () if show_secrets else built.secrets
+    redactor = Redactor(built)
     if reasons or not built.release.rendered:
         reasons = reasons or [each.reason for each in built.unchecked]
-        return "", [f"{unit.subject} does not render: {redact(reason, secrets)}" for reason in reasons]
-    hide = partial(redact, secrets=secrets)
-    resources = tuple(replace(each, body=with_texts(each.body, hide)) for each in built.release.resources if secrets)
-    release = replace(built.release, resources=resources) if secrets else built.release
-    return "".join(manifests.write(release, show_secrets=show_secrets)), []
+        shown = reasons if show_secrets else map(redactor.reason, reasons)
+        return "", [f"{unit.subject} does not render: {reason}" for reason in shown]
+    return "".join(manifests.write(built.release, None if show_secrets else redactor.secrets)), []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from chartlint.documents.context import secret_from
+from chartlint.documents.context import concealed_line
 from chartlint.documents.reader import Document, Position, read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.model.data import KeyPath, dig
@@ -44,7 +44,7 @@ class Source:
             line=self.text.count("\n", 0, start) + 1,
             column=column + 1,
             end_column=max(min(end - line_start, len(line)), column + 1) + 1,
-            snippet=conceal(line, column if secret else secret_from(self.text, line_start)),
+            snippet=concealed_line(self.text, line_start, line, column if secret else None),
         )
 
     def offset(self, line: int) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from chartlint.engine import annotations
 from chartlint.engine.causes import cause_of
 from chartlint.engine.offers import anchors_of, offer_of
+from chartlint.engine.redaction import Redactor
 from chartlint.engine.remote_help import help_for
 from chartlint.engine.temper import tempered
 from chartlint.model.cluster import Cluster
@@ -52,18 +53,21 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         if built.crash:
             raise built.crash
         judgement.sort, judgement.rendered = built.sort, built.release.rendered
-        judgement.unchecked += built.unchecked
-        judgement.wants_values += built.wants_values
+        redactor = Redactor(built)
+        judgement.unchecked += map(redactor.unchecked, built.unchecked)
+        judgement.wants_values += map(redactor.unchecked, built.wants_values)
         found = list(_problems(rules, cluster, built, judgement))
         try:
             found, unchecked = built.confirm(built.release, found, partial(_verdicts, cluster=cluster))
         except CheckFailedError as error:
             unchecked = [error.unchecked(unit.subject)]
-        judgement.unchecked += unchecked
-        problems = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
+        judgement.unchecked += map(redactor.unchecked, unchecked)
+        problems = [
+            (rule, redactor.problem(sure)) for rule, problem in found if (sure := tempered(problem, built, doubt))
+        ]
         excuses = _excuses([problem for _, problem in problems], built, cluster)
         judgement.annotations += (excuse for each in excuses.values() for excuse in each)
-        for (rule, problem), (finding, gist) in zip(problems, _traced(problems, built, cluster), strict=True):
+        for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
             near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
             excuse = annotations.first_for(rule.id, near)
             (judgement.suppressed if excuse else judgement.findings).append((replace(finding, excuse=excuse), gist))
@@ -133,7 +137,8 @@ def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Verdicts:
     return chain.from_iterable(map(rule.check, resources, repeat(cluster)))
 
 
-def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -> Iterator[tuple[Finding, str]]:
+def _traced(problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: Host) -> Iterator[tuple[Finding, str]]:
+    built = redactor.built
     pointers = [
         pointer
         for _, each in problems
@@ -155,8 +160,8 @@ def _traced(problems: list[tuple[Rule, Problem]], built: Built, cluster: Host) -
             rule=rule.id,
             level=problem.level,
             message=problem.message + inner,
-            place=place,
-            related=related,
+            place=redactor.place(place),
+            related=tuple(map(redactor.place, related)),
             outcome=problem.outcome,
             help=help_for(rule.id, problem, trace, built.release),
             releases=(legible(built.release.label),),

@@ -1,73 +1,263 @@
-"""Keeping secret values out of messages and quoted lines."""
+"""The one policy for secrets: which values are secret, and how every output masks them."""
 
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
+from urllib.parse import quote, quote_plus
 
-from chartlint.model.data import KeyPath, as_text, leaves, map_at
+from chartlint.model.data import KeyPath, as_text, children, dig, leaves, map_at, text_at
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
 
-_SECRET_WORD = re.compile(r"pass|pwd?$|secret|token|key$|keys$|credential|auth$|dsn|salt|^(string)?data$", re.I)
-_ONLY_NAMES_ONE = re.compile(r"^existing|(name|ref|enabled|file|path)$", re.I)
-_HOLDER_OF_SECRETS = re.compile(r"(secret|password|credential|token|key)s$|secret(env|data)?$|^(string)?data$", re.I)
-_KEY = re.compile(r"""(?<![\w.-])([\w.-]++)["']?\s*[:=]""")
-_URL_PASSWORD = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,500}(?=@)")
-_ACTION_OR_CONTENT = re.compile(r"""(\{\{.{0,500}?\}\})|[^\s:,\[\]{}"']""")
-SHORTEST = 4  # hiding "1" or "yes" everywhere would garble a message and protect nothing
+MASK = "***"
+SHORTEST = 4  # masking "1" or "yes" everywhere would garble a message and protect nothing
 TITLE_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"))  # a finding has to say what it is about
-_NO_WORD = 12  # a shorter one, such as "postgres", may be part of a word by chance
+
+_SECRET_KEY = re.compile(
+    r"(?<!by)pass(?!through|ive)|pwd?$|secret|token|keys?$|credential|auth(orization)?$|dsn|salt|webhook[_-]?url$"
+    r"|^(string)?data$",
+    re.I,
+)
+# These only name or describe a secret.
+_ABOUT_A_SECRET = re.compile(
+    r"^existing|(names?|namespace|refs?|enabled|file|path|dir|type|mode|policy|class|provider|ttl|seconds|length)$"
+    r"|(pull|external|sealed)[_-]?secrets?$|(topology|label|annotation|public|values|match[_-]?label)[_-]?keys?$"
+    r"|token[_-]?(url|uri|endpoint)$",
+    re.I,
+)
+_HOLDS_SECRETS = re.compile(r"(secret|password|credential|token|key)s$|secret(env|data)?$|^stringdata$", re.I)
+_HOLDS_LOOKUP_KEYS = re.compile(r"(tolerations|taints|expressions|fields|items|refs?|selector|from)$", re.I)
+_MAY_NAME_A_SECRET = re.compile(r"(secret|key)s?$", re.I)
+_NAMING_KEY = re.compile(r"(name|namespace|image|repository|^kind|^key)$", re.I)
+
+_KEY = re.compile(r"""(?<![\w.-])([\w.-]++)["']?\s*[:=]""")
+_FLAG = re.compile(r"""(?<![\w-])--([\w.-]++)(?=["']?[\s,]|$)""")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])(?:(?P<key>[\w.-]++)["']?(?:[ \t]*=[ \t]*|:[ \t]+|:(?=["']))|--(?P<flag>[\w.-]++)[ \t]+(?!-))"""
+)
+_VALUE = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|(?:Bearer |Basic )?([^\s"'&;{\[|>][^\s"'&;]*)""")
+_SWITCH = re.compile(r"\s*(true|false)\s*$")
+_MAY_SET_A_SECRET = re.compile(r"[=: ]")
+_VARIABLE_NAME = re.compile(r"""\bname["']?\s*:\s*["']?([\w.-]+)""")
+_URL_CREDENTIALS = re.compile(r"(?<=://)(?!git@)(?![^/\s@]{0,500}\$(\{\w+\}|\(\w+\)|[A-Z_]+)@)[^/\s@]{1,500}(?=@)")
+# A shell variable or command, a switch, or the name of a key file.
+_NO_LITERAL = re.compile(r"`|\$[({]|\$([A-Z]+|[a-zA-Z\d]*_\w+)$|(?i:true|false|null)$|[\w./-]+\.(key|pem)$")
+_WORD = re.compile(r"[A-Za-z]{1,11}|\d{1,5}")  # such as "admin" or "5432", which prose can hold by chance
+_GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s.]{8,}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{6,}={0,2}")
+_QUOTED = re.compile(r'"((?:\\.|[^"\\]){4,})"')
+_ACTION_OR_CONTENT = re.compile(r"""(\{\{.{0,500}?\}\})|[^\s:,\[\]{}"']""")
 
 
+@lru_cache(maxsize=4096)
 def is_secret_key(key: str) -> bool:
-    return bool(_SECRET_WORD.search(key)) and not _ONLY_NAMES_ONE.search(key)
+    return bool(_SECRET_KEY.search(key)) and not _ABOUT_A_SECRET.search(key)
 
 
 def is_secret_path(path: KeyPath) -> bool:
     *parents, key = [step for step in path if isinstance(step, str)] or [""]
-    return is_secret_key(key) or (not _ONLY_NAMES_ONE.search(key) and any(map(_HOLDER_OF_SECRETS.search, parents)))
+    if key == "key" and any(map(_HOLDS_LOOKUP_KEYS.search, parents)):
+        return False
+    return is_secret_key(key) or (any(map(_holds_secrets, parents)) and not _ABOUT_A_SECRET.search(key))
+
+
+def is_secret_flag(argument: str) -> bool:
+    """Whether the next command-line argument is a secret."""
+    flag = _FLAG.fullmatch(argument)
+    return bool(flag and is_secret_key(flag[1]))
 
 
 def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ()) -> frozenset[str]:
-    """The values that are secret by their key, or because a Secret of the release holds them."""
-    stored = "\n".join(text for resource in resources if resource.kind == "Secret" for text in _contents(resource))
-    texts = ((path, as_text(value)) for path, value in leaves(values) if not isinstance(value, bool))
-    return frozenset(text for path, text in texts if len(text) >= SHORTEST and (is_secret_path(path) or text in stored))
+    """The values that are secret by where they stand, or because a Secret among the resources holds them."""
+    stored = "\n".join(text for resource in resources for _, text in _entries(resource))
+    copies = (text for _, leaf in leaves(values) if (text := as_text(leaf)) in stored)
+    return _maskable([*(text for _, text in _secrets_in(values)), *copies])
 
 
-def redact(message: str, secrets: Iterable[str]) -> str:
-    """Also where a secret is quoted with escapes, or cut short by `…`."""
-    forms = {form for each in secrets if len(each) >= SHORTEST for form in _quoted_forms(each)}
-    for form in sorted(forms, key=lambda text: (-len(text), text)):
-        if len(form) >= _NO_WORD:
-            message = message.replace(form, "***")
-        elif form in message:
-            message = re.sub(rf"(?<![\w.]){re.escape(form)}(?!\w)", "***", message)
-        if "…" in message and form[:SHORTEST] in message:
-            starts = (f"{form[:length]}…" for length in range(min(len(form), len(message)), SHORTEST - 1, -1))
-            message = message.replace(next((each for each in starts if each in message), "***…"), "***…")
-    return _URL_PASSWORD.sub("***", message)
+def release_secrets(release: Release, given: frozenset[str] = frozenset()) -> frozenset[str]:
+    """Those of its values and its objects, and the `given` ones that came out of Secrets.
+
+    A default password is often the product's name. That is public, so only the password's own field is masked.
+    """
+    resources = [*release.resources, *filter(None, [release.helm_release])]
+    bodies = [resource.body for resource in resources if resource.kind != "CustomResourceDefinition"]
+    entries = [entry for resource in resources for entry in _entries(resource)]
+    found = [
+        secret for data in (release.values, *bodies, [text for _, text in entries]) for secret in _secrets_in(data)
+    ]
+    found += [(key, text) for key, text in entries if is_secret_key(key) or not _WORD.fullmatch(text)]
+    found += [("", text) for text in secret_values(release.values, resources) if _GENERATED.fullmatch(text)]
+    titles = {release.name, release.namespace, text_at(release.metadata, "name")}
+    names = {*titles, *(key for key, _ in entries), *_names_in(bodies)} if found else set()
+    words = {word for name in names for word in re.split(r"\W", name) if _WORD.fullmatch(word)}
+    references = {text for key, text in found if text in names and _MAY_NAME_A_SECRET.search(key)}
+    references |= {text for key, text in found if key == "key" and _WORD.fullmatch(text)}
+    return ((_maskable(text for _, text in found) - words - references) | given) - titles
 
 
-def _quoted_forms(text: str) -> tuple[str, ...]:
-    in_json = (json.dumps(text, ensure_ascii=only)[1:-1] for only in (True, False))
-    return text, text.encode("unicode_escape").decode(), *in_json
+def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -> str:
+    """Mask URL credentials and `secrets`, also where they are escaped, encoded or cut short by `…`.
+
+    A secret that is an ordinary word is masked only where it stands as a value, unless one of the `quoted` texts, which
+    `text` may repeat, holds it.
+    """
+    forms, quotes = _forms(frozenset(secrets)), "\n".join(quoted)
+    text = _BASE64.sub(lambda run: MASK if _encodes_any(run[0], forms) else run[0], text) if forms else text
+    for form in forms:
+        if form in text and not _WORD.fullmatch(form):
+            text = text.replace(form, MASK)
+        elif form in text:
+            as_a_value = rf"""^{form}$|(?:(?<=["'`=/:])|(?<=: )){form}(?!\w|[.-]\w)"""
+            text = re.sub(rf"(?<![\w.]){form}(?!\w)" if form in quotes else as_a_value, MASK, text)
+        if "…" in text and form[:SHORTEST] in text:
+            starts = (f"{form[:length]}…" for length in range(min(len(form), len(text)), SHORTEST - 1, -1))
+            text = text.replace(next((start for start in starts if start in text), f"{MASK}…"), f"{MASK}…")
+    return _URL_CREDENTIALS.sub(MASK, text)
 
 
-def conceal(line: str, start: int | None = None) -> str:
-    """Star out a line from `start`, or from its first secret key. Columns, punctuation and template actions stay."""
-    starts = [key.end() for key in _KEY.finditer(line) if is_secret_key(key[1])]
-    first = min([*starts, len(line) if start is None else start])
+def redact_failure(message: str, secrets: Iterable[str], template: str) -> str:
+    """For an error out of a template, which can print any value. The words that the template spells out are its own."""
+    secrets = set(secrets)
+    # Go quotes the token at which it stopped, which may be only a piece of a secret.
+    pieces = {piece for piece in _QUOTED.findall(message) if any(re.sub(r"\\(.)", r"\1", piece) in x for x in secrets)}
+    own_words = set(re.findall(r"(?<![\w.])[A-Za-z]+\b", template))
+    masked = (secrets | pieces) - own_words
+    return redact(message, masked, quoted=masked)
+
+
+def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:
+    """Its body, with the secret fields and every copy of `secrets` masked."""
+    is_schema = resource.kind == "CustomResourceDefinition"
+    fields = set() if is_schema else {path for path, _, _ in _secret_fields(resource.body)}
+
+    def masked(value: Any, path: KeyPath) -> Any:
+        if isinstance(value, dict):
+            return {key: masked(child, (*path, key)) for key, child in value.items()}
+        if isinstance(value, list):
+            return [masked(child, (*path, index)) for index, child in enumerate(value)]
+        if path in fields:
+            return MASK
+        if not isinstance(value, str) or is_schema:
+            return value
+        for _, start, end in reversed(list(_secret_spans(value))):
+            value = value[:start] + MASK + value[end:]
+        return redact(value, secrets)
+
+    return dict(masked(resource.body, ()))
+
+
+def conceal(line: str, start: int | None = None, parents: Sequence[str] = ()) -> str:
+    """Star out a source line from `start`, or from its first secret. Columns, punctuation and template actions stay."""
+    starts = [len(line) if start is None else start]
+    starts += [flag.end() for flag in _FLAG.finditer(line) if is_secret_key(flag[1])]
+    is_secret_variable = any(map(is_secret_key, _VARIABLE_NAME.findall(line)))
+    path = tuple(parents)
+    for key in _KEY.finditer(line):
+        if _SWITCH.match(line, key.end()):
+            break
+        if is_secret_path((*path, key[1])) or (key[1] == "value" and is_secret_variable):
+            starts.append(key.end())
+            break
+        path += (key[1],) if _HOLDS_LOOKUP_KEYS.search(key[1]) and key[1] not in path else ()
+    first = min(starts)
     line = line[:first] + _ACTION_OR_CONTENT.sub(lambda found: found[1] or "*", line[first:])
-    return _URL_PASSWORD.sub(lambda found: "*" * len(found[0]), line)
+    return _URL_CREDENTIALS.sub(lambda found: "*" * len(found[0]), line)
 
 
-def _contents(secret: Resource) -> Iterable[str]:
-    yield from map(as_text, map_at(secret.body, "stringData").values())
-    for encoded in map(as_text, map_at(secret.body, "data").values()):
-        yield encoded
-        try:
-            yield base64.b64decode(encoded).decode(errors="replace")
-        except ValueError:
-            continue
+def conceal_copies(line: str, secrets: frozenset[str]) -> str:
+    """Star out known secrets on a source line that does not look secret. Columns stay."""
+    for form in _forms(secrets):
+        line = line if _WORD.fullmatch(form) else line.replace(form, "*" * len(form))
+    return line
+
+
+@lru_cache(maxsize=4096)
+def _holds_secrets(key: str) -> bool:
+    return bool(_HOLDS_SECRETS.search(key)) and not _ABOUT_A_SECRET.search(key)
+
+
+def _secrets_in(data: Any) -> Iterator[tuple[str, str]]:
+    """Each secret with the key that marks it: whole fields, and parts of command lines, URLs and config files."""
+    yield from ((key, text) for _, key, text in _secret_fields(data))
+    for _, text in leaves(data):
+        if isinstance(text, str) and _MAY_SET_A_SECRET.search(text):
+            yield from ((key, text[start:end]) for key, start, end in _secret_spans(text))
+            yield from (("", url[0].split(":", 1)[-1]) for url in _URL_CREDENTIALS.finditer(text))
+
+
+def _secret_fields(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str, str]]:
+    if isinstance(data, dict) and {"name", "key"} <= data.keys() and is_secret_path(path):
+        return  # a reference to a Secret's entry
+    for step, child in children(data):
+        if isinstance(child, dict | list):
+            yield from _secret_fields(child, (*path, step))
+        elif (text := as_text(child)) and _is_literal(text):
+            if isinstance(step, int) and step and is_secret_flag(flag := as_text(data[step - 1])):
+                yield from [((*path, step), flag, text)] if not text.startswith("-") else []
+            elif step == "value" and is_secret_key(name := text_at(data, "name")):
+                yield (*path, step), name, text
+            elif is_secret_path((*path, step)):
+                yield (*path, step), str(step), text
+
+
+def _secret_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """Where a text sets a secret, as in `--password=…`, with the key."""
+    end = 0
+    for assignment in _ASSIGNMENT.finditer(text):
+        key = assignment["key"] or assignment["flag"]
+        is_secret = assignment.start() >= end and is_secret_key(key) and key != "data"
+        if is_secret and (value := _VALUE.match(text, assignment.end())):
+            start, end = value.span(value.lastindex or 0)
+            if start < end and _is_literal(text[start:end]):
+                yield key, start, end
+
+
+def _entries(resource: Resource) -> Iterator[tuple[str, str]]:
+    """Of a Secret: each key with its value, as written and decoded."""
+    for field in ("stringData", "data") if resource.kind == "Secret" else ():
+        for key in map_at(resource.body, field):
+            yield key, (text := as_text(dig(resource.body, field, key)).strip())
+            if field == "data":
+                yield key, _decoded(text).strip()
+
+
+def _is_literal(text: str) -> bool:
+    return not (_NO_LITERAL.match(text) or is_unknown(text))
+
+
+def _names_in(data: Any) -> Iterator[str]:
+    return (leaf for path, leaf in leaves(data) if isinstance(leaf, str) and _NAMING_KEY.search(str(path[-1])))
+
+
+def _maskable(texts: Iterable[str]) -> frozenset[str]:
+    return frozenset(text for text in texts if len(text) >= SHORTEST and _is_literal(text))
+
+
+@lru_cache(maxsize=1)
+def _forms(secrets: frozenset[str]) -> list[str]:
+    """Each way in which a secret can be written, the longest first."""
+    forms = set()
+    for secret in secrets:
+        if len(secret) >= SHORTEST:
+            data = secret.encode(errors="replace")
+            forms |= {json.dumps(secret, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)}
+            forms |= {secret, secret.encode("unicode_escape").decode(), base64.b64encode(data).decode()}
+            forms |= {quote(data), quote_plus(data)}
+    return sorted(forms, key=lambda form: (-len(form), form))
+
+
+def _encodes_any(run: str, forms: Sequence[str]) -> bool:
+    """Base64 of a longer text, such as `user:password`, does not hold the base64 of the secret itself."""
+    decoded = _decoded(run) if len(run) % 4 == 0 else ""
+    return bool(decoded) and any(form in decoded for form in forms)
+
+
+def _decoded(text: str) -> str:
+    try:
+        return base64.b64decode(text).decode(errors="replace")
+    except ValueError:
+        return ""

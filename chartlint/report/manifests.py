@@ -14,30 +14,33 @@ from chartlint.documents.text import YamlError
 from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
+from chartlint.model.secrets import redact_object
 from chartlint.report.terminal import printable
 
 _HIDDEN = "hidden: pass --show-secrets"
 _ORDER = (Role.CRD, Role.ORDINARY, Role.HOOK)
 
 
-def write(release: Release, *, show_secrets: bool) -> Iterator[str]:
+def write(release: Release, secrets: frozenset[str] | None) -> Iterator[str]:
+    """With None for `secrets`, nothing is masked."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
     yaml.default_flow_style, yaml.width = False, 2**30
     yaml.representer.sort_base_mapping_type_on_output = False
     for resource in sorted(release.resources, key=lambda each: _ORDER.index(each.role)):
         text = io.StringIO()
-        yaml.dump(resource.body if show_secrets else _without_secrets(resource), text)
+        yaml.dump(resource.body if secrets is None else _without_secrets(resource, secrets), text)
         source = release.label if resource.origin.file == release.label else f"{release.label}: {resource.origin.file}"
         yield f"---\n# Source: {printable(source)}\n{text.getvalue()}"
 
 
-def _without_secrets(resource: Resource) -> dict[str, Any]:
+def _without_secrets(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:
+    body = redact_object(resource, secrets)
     if (resource.group, resource.kind) != ("", "Secret"):
-        return resource.body
+        return body
     stand_ins = {"data": base64.b64encode(_HIDDEN.encode()).decode(), "stringData": _HIDDEN}
     hidden = {key: dict.fromkeys(map_at(resource.body, key), text) for key, text in stand_ins.items()}
-    return resource.body | {key: entries for key, entries in hidden.items() if resource.body.get(key)}
+    return body | {key: entries for key, entries in hidden.items() if resource.body.get(key)}
 
 
 class _Representer(SafeRepresenter):

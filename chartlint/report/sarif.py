@@ -13,6 +13,7 @@ import sarif_om as om
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
+from chartlint.model.secrets import conceal
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import excused, gaps, targets
 from chartlint.report.findings import extent_lines, fingerprints, reachable
@@ -95,7 +96,9 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
 
 
 def _fixes(finding: Finding) -> list[Any] | None:
-    if not (finding.offer and finding.replacements):
+    """A fix that would move a secret is left to `--fix`."""
+    lines = [line for replacement in finding.replacements for line in replacement.text.split("\n")]
+    if not (finding.offer and finding.replacements) or any(conceal(line) != line for line in lines):
         return None
     corners = ("start_line", "start_column", "end_line", "end_column")
     changes = [
