@@ -12,6 +12,7 @@ import click
 
 from chartlint import __version__
 from chartlint.model.errors import ChartlintError
+from chartlint.model.secrets import redact
 from chartlint.report.terminal import printable
 from chartlint.system.signals import exit_on_signals
 
@@ -99,5 +100,5 @@ def _whereabouts(error: Exception) -> str:
 
 
 def _fail(message: str) -> None:
-    click.echo("error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    click.echo("error: " + "\n".join(map(printable, redact(message).split("\n"))), err=True)
     sys.exit(2)

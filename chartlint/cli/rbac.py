@@ -12,10 +12,12 @@ from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.checks.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
+from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import is_legacy_release
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_user, title_of_user
 from chartlint.model.errors import ChartlintError
+from chartlint.model.secrets import redact
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import roles
 from chartlint.report.terminal import printable
@@ -39,8 +41,9 @@ class _Plan:
 @click.option("--missing", is_flag=True, help="Print only what the installer is not known to hold.")
 @click.option("--wait", is_flag=True, help="Helm is run with --wait. A HelmRelease says so itself.")
 @click.option("--test", is_flag=True, help="The installer also runs `helm test`. A HelmRelease says so itself.")
+@click.option("--show-secrets", is_flag=True, help="Print names that come out of Secrets.")
 @with_workspace
-def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool) -> int:
+def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool, show_secrets: bool) -> int:
     """Print the least Roles and bindings that the installer needs.
 
     They cover install, upgrade, rollback and uninstall, with both Helm 3 and 4 unless the version is known.
@@ -49,7 +52,7 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool)
     plans: dict[tuple[str, str], _Plan] = {}
     status = 0
     tasks = [task for task in workspace.tasks if not task.unit.variant]
-    for result in spread(partial(_plan, Flags(wait, test), missing), tasks, jobs):
+    for result in spread(partial(_plan, Flags(wait, test), missing, show_secrets), tasks, jobs):
         if isinstance(result, Unchecked):
             click.echo(printable(f"{result.subject} is left out: {result.reason}"), err=True)
             status = 1
@@ -68,7 +71,7 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool)
     return status
 
 
-def _plan(flags: Flags, missing: bool, task: Task) -> _Plan | Unchecked | None:
+def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _Plan | Unchecked | None:
     built = task.cluster.build(task.unit)
     release = built.release
     if built.sort not in (Sort.RELEASE, Sort.RENDERED) or (
@@ -82,7 +85,7 @@ def _plan(flags: Flags, missing: bool, task: Task) -> _Plan | Unchecked | None:
         reasons = [fault.message for fault in release.faults] + [
             each.reason for each in built.wants_values + built.unchecked
         ]
-        return Unchecked(release.label, next(iter(reasons), "it does not render"))
+        return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
     if isinstance(installer, Unchecked):
         return installer
     if missing and not installer:
@@ -95,6 +98,10 @@ def _plan(flags: Flags, missing: bool, task: Task) -> _Plan | Unchecked | None:
     rights = least_rights(release, task.cluster, flags, asking(user, release, task.cluster) if missing else None)
     if any(is_open(part) for right in rights for part in (right.namespace, right.name, right.resource)):
         return Unchecked(release.label, "a namespace or a role in it is only known in the cluster")
+    names = {name for right in rights for name in (right.namespace, right.name)}
+    secrets = built.secrets - {release.name, release.namespace}
+    if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
+        return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")
     helms = some(f"Helm {each.helm.major}" for each in procedures_of(release, task.cluster, flags))
     remarks = [f"What {title_of_user(user)} {'lacks' if missing else 'needs'} for {release.label}, with {helms}."]
     if not installer and release.helm_release:

@@ -36,11 +36,7 @@ class Review:
         report = replace(report, unchecked=tuple(x for x in report.unchecked if x.subject != "the given paths"))
         # Many a change has nothing to do with a cluster.
         if not self.inputs.settings.changed and _is_empty(report):
-            remedy = "see `exclude` in the config" if self.policy.config.exclude.lines else ""
-            nothing = Unchecked(
-                "the given paths", "they hold no chart and no manifest", remedy, kind=UncheckedKind.NO_INPUT
-            )
-            report = replace(report, unchecked=(*report.unchecked, nothing))
+            report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))
         if not (self.only_new or self.baseline):
             return report
         from chartlint.engine import known  # most runs start sooner without it
@@ -52,6 +48,11 @@ class Review:
     def selects(self, file: str) -> bool:
         """Whether the file lies within the paths of the last report."""
         return self._seen[-1].selects(file)
+
+    def _no_input(self, report: Report) -> Unchecked:
+        reason = "nothing in them could be checked" if report.unchecked else "they hold no chart and no manifest"
+        remedy = "see `exclude` in the config" if self.policy.config.exclude.lines else ""
+        return Unchecked("the given paths", reason, remedy, kind=UncheckedKind.NO_INPUT)
 
     def _noted(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
         for workspace in workspaces:

@@ -76,6 +76,11 @@ def test_the_manuals_stanza_brings_its_tools_and_stops_a_broken_rollback(
     git(source, "tag", read_one(stanza).value["repos"][0]["rev"])
     monkeypatch.setenv("PATH", str(all_but_the_renderers(tmp_path / "bin")))
     root = hooked(tmp_path / "work", WEB | KEPT, stanza.replace("args: [", "args: [--offline, "))
+    offline = try_commit(root, NEW_SELECTOR)
+    assert offline.code == 1
+    assert "helm is not installed with --offline" in offline.stdout
+    assert not list(Path(os.environ["PRE_COMMIT_HOME"]).rglob("bin/helm"))
+    git(write(root, {CONFIG: stanza}), "commit", "--no-verify", "--message", "Allow downloads", CONFIG)
     overlay = {"plain/kustomization.yaml": "resources: [pdb.yaml]\n", "plain/pdb.yaml": OLD_BUDGET}
 
     done = try_commit(root, NEW_SELECTOR | overlay)
