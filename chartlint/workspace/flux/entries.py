@@ -9,7 +9,7 @@ from chartlint.flux.references import BOOTSTRAP_NAME, KUSTOMIZE_GROUP, is_kustom
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.planner import plan
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.tree import Tree, join, lies_in
 from chartlint.model.data import map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version
@@ -82,11 +82,16 @@ def candidates(kustomizations: Iterable[tuple[str, Placed]], trees: Trees) -> di
             continue
         if (prefix, path) not in closures:
             closures[prefix, path] = closure(trees.artifact(prefix), path)
-        if resource.origin.file in closures[prefix, path] and (
-            candidate.folder not in found or candidate.is_bootstrapped
-        ):
+        if resource.origin.file not in closures[prefix, path] or is_sample(candidate.folder, file, trees.files):
+            continue
+        if candidate.folder not in found or candidate.is_bootstrapped:
             found[candidate.folder] = candidate
     return found
+
+
+def is_sample(folder: str, file: str, files: Files) -> bool:
+    """Whether the cluster that a file declares is an example or test data. A real one may be named `test`."""
+    return files.is_sample(folder if folder != "." and lies_in(file, folder) else file)
 
 
 def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoint | None:
@@ -108,8 +113,8 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
         source = index.resource(reference)
         url = text_at(without_variables(source.body), "spec", "url") if source else ""
         is_git = reference.kind in ("", "GitRepository")
-        is_own = trees.checkout.is_namesake(url)
-        is_foreign = is_git and bool(trees.checkout.urls and url) and not is_unknown(url) and not is_own
+        is_own = trees.work_tree.is_namesake(url)
+        is_foreign = is_git and bool(trees.work_tree.urls and url) and not is_unknown(url) and not is_own
         is_bootstrapped = root.resource.name == BOOTSTRAP_NAME
         # Git's paths start at the root, so below it this can only be a copy of another repository.
         is_copy = is_git and prefix != "."

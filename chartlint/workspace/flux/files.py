@@ -14,6 +14,7 @@ from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
+from chartlint.workspace.deployed.verdict import Verdict
 from chartlint.workspace.discovery import Area
 from chartlint.workspace.repository import files_below, left_out, walk
 
@@ -54,9 +55,18 @@ class Files:
 
     @cached_property
     def use_flux(self) -> bool:
-        """Whether a Flux object is deployed. To name Flux's APIs, or to show one in an example, is no use of it."""
-        holders = filter(self.holds_flux_object, self.manifests)
-        return any(not self.area.doubt_about(self.root / file) for file in holders)
+        return self.any_uses_flux(self.manifests)
+
+    def any_uses_flux(self, files: Iterable[str]) -> bool:
+        """To name Flux's APIs, or to show a Flux object in an example, is no use of Flux."""
+        return any(self.holds_flux_object(file) and not self.is_sample(file) for file in files)
+
+    def is_sample(self, path: str) -> bool:
+        return self.area.evidence.is_sample(self.root / path)
+
+    def verdict(self, file: str) -> Verdict:
+        """For a file that no kustomization lists."""
+        return self.area.evidence.about_file(self.root / file)
 
     def holds_flux_object(self, file: str) -> bool:
         source = self.source(file)

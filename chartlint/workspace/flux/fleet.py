@@ -13,7 +13,6 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import FileCluster, Fleet, Task
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
-from chartlint.workspace.flux.checkout import Checkout
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.flux_version import flux_version
 from chartlint.workspace.flux.layout import find_clusters
@@ -22,6 +21,7 @@ from chartlint.workspace.flux.release import FluxRelease
 from chartlint.workspace.flux.selection import Selection
 from chartlint.workspace.flux.sources import Trees
 from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
+from chartlint.workspace.flux.work_tree import WorkTree
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
@@ -41,7 +41,7 @@ class _Assembler:
     def walker(self) -> Walker:
         settings = self.tools.settings
         flux = settings.target.flux
-        trees = Trees(self.files, Checkout(settings.checkout or self.files.root))
+        trees = Trees(self.files, WorkTree(settings.checkout or self.files.root))
         return Walker(trees, Builds(self.tools.builder, self.files, flux.minor if flux else None), settings.jobs)
 
     def run(self) -> Fleet:
@@ -83,12 +83,12 @@ class _Assembler:
                 (*batches, *crds),
                 (),
                 is_closed,
-                self.files.use_flux,
+                self.files.any_uses_flux(assembly.files) if found.is_sample else self.files.use_flux,
                 apis,
                 found.folders,
                 applied_by=applied_by,
             )
-        self.fleet.clusters += clusters.values()
+        self.fleet.clusters += () if found.is_sample else clusters.values()
 
         for node in assembly.nodes:
             if node not in found.background and (batch := selection.of_batch(node)):
@@ -97,7 +97,8 @@ class _Assembler:
             cluster = clusters[destination]
             release = FluxRelease(placed, assembly.sources(node.destination), self.tools, target, cluster.custom)
             cluster.helm_releases = (*cluster.helm_releases, release)
-            self.fleet.installed.update(filter(None, [release.chart.local_path]))
+            if release.chart.local_path and not found.is_sample:
+                self.fleet.installed.add(release.chart.local_path)
             if node not in found.background and selection.touches_release(node, release):
                 paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
                 self.fleet.tasks.append(Task(cluster, release, node.doubt or paused or doubt))
@@ -117,7 +118,11 @@ class _Assembler:
         for file in unreached:
             text = files.source(file).text
             is_misnamed = not file.endswith(SCANNED) and files.holds_flux_object(file)
-            if is_misnamed or files.root / file in files.area.named or _OBJECT.search(text):
+            if not (is_misnamed or files.root / file in files.area.named or _OBJECT.search(text)):
+                continue
+            if not (self.fleet.has_entry_point or files.verdict(file).is_checked):
+                yield files.verdict(file).unchecked(files.shown(file))
+            else:
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
                 yield Unchecked(
                     files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from chartlint.kustomize.tree import lies_in
+from chartlint.kustomize.tree import folder_of, lies_in
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.entries import Candidate, EntryPoint, candidates, entry_point, written_kustomizations
 from chartlint.workspace.flux.inferred import inferred_clusters, is_unlisted
@@ -33,10 +33,11 @@ def _with_entry_points(walker: Walker) -> list[FoundCluster]:
         entries = {folder: entry for folder, entry in entries.items() if files.selects(folder)}
         written = {folder: candidate for folder, candidate in written.items() if files.selects(folder)}
         walked = _walked([*entries.values(), *_entry_points(written, entries, walker)], walker)
-        return [_declared(entry, assembly, walker) for entry, assembly in _outermost(walked).items()]
+        return [_declared(entry, assembly) for entry, assembly in _outermost(walked).items()]
 
     walked = _walked([*entries.values(), *_entry_points(written, entries, walker)], walker)
-    seeds = leading_seeds(seed_files(files, _reached(walked)), walker.builds)
+    left_over = seed_files(files, lambda file: not files.is_sample(folder_of(file)), _reached(walked))
+    seeds = leading_seeds(left_over, walker.builds)
     # A cluster may build a shared root, and give it its path by a patch or a variable.
     built = ((file, placed) for file, batch in seeds.items() for placed in kustomizations_in(batch))
     patched = _entry_points(candidates(built, walker.trees), {entry.folder for entry in walked}, walker)
@@ -45,11 +46,11 @@ def _with_entry_points(walker: Walker) -> list[FoundCluster]:
     reached = _reached(walked)
     seeds = {file: batch for file, batch in seeds.items() if file not in reached}
     walked = _without_children(walked, seeds, walker)
-    if all(files.area.doubt_about(files.root / entry.root.resource.origin.file) for entry in walked):
+    if not walked:
         return []
     inferred = inferred_clusters(seeds, walked, walker)
     clusters = [
-        _declared(entry, assembly, walker)
+        _declared(entry, assembly)
         for entry, assembly in walked.items()
         if entry.is_evident or not any(other.applies(entry.root) for other in inferred.values())
     ]
@@ -134,11 +135,9 @@ def _applied_folders(assemblies: Iterable[Assembly]) -> set[str]:
     return {node.batch.folder for assembly in assemblies for node in assembly.nodes if node.kustomization} - {""}
 
 
-def _declared(entry: EntryPoint, assembly: Assembly, walker: Walker) -> FoundCluster:
-    files = walker.trees.files
-    doubt = entry.doubt or files.area.doubt_about(files.root / entry.root.resource.origin.file)
+def _declared(entry: EntryPoint, assembly: Assembly) -> FoundCluster:
     implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
-    return FoundCluster(entry.folder, (entry.folder,), assembly, implied, doubt, entry.root, entry.flux)
+    return FoundCluster(entry.folder, (entry.folder,), assembly, implied, entry.doubt, entry.root, entry.flux)
 
 
 def _if_a_cluster(folder: str) -> str:

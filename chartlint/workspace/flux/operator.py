@@ -18,7 +18,7 @@ from chartlint.model.semver import Version, parse_version
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.builds import Builds
-from chartlint.workspace.flux.entries import UNFINISHED, EntryPoint, above, prefix_for
+from chartlint.workspace.flux.entries import UNFINISHED, EntryPoint, above, is_sample, prefix_for
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import LooseObject
 from chartlint.workspace.flux.sources import Home, in_source
@@ -50,7 +50,7 @@ class Instance:
         kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
         below_the_root = [*above(self.file), *files.tree.children(".")]
         prefix = prefix_for(files.tree, path, ["."] if kind == "GitRepository" else below_the_root)
-        if prefix is None or not text_at(sync, "path"):
+        if prefix is None or not text_at(sync, "path") or is_sample(join(prefix, path), self.file, files):
             return None
         namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
         source = Reference(kind, namespace, text_at(sync, "name") or namespace)

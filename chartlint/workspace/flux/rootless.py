@@ -4,8 +4,10 @@ The roots are then the seeds: first those whose Flux Kustomizations no other one
 unless two define the same thing.
 """
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from chartlint.flux.references import (
     SOURCE_GROUP,
@@ -16,7 +18,7 @@ from chartlint.flux.references import (
     title_of,
 )
 from chartlint.kustomize.edits import Edits
-from chartlint.kustomize.tree import lies_in
+from chartlint.kustomize.tree import folder_of, join, lies_in
 from chartlint.model.data import map_at
 from chartlint.workspace.flux.batch import Batch
 from chartlint.workspace.flux.entries import (
@@ -36,22 +38,32 @@ from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
 _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 
 
-def clusters_without_entry_points(walker: Walker) -> Iterator[FoundCluster]:
+def clusters_without_entry_points(walker: Walker) -> list[FoundCluster]:
+    """What may not be deployed forms clusters of its own, unless Kustomizations show what is."""
+    files = walker.trees.files
+    deployed = seed_files(files, lambda file: files.verdict(file).is_deployed)
+    clusters = list(_clusters(deployed, walker))
+    if any(_applies_any(cluster.assembly) for cluster in clusters):
+        return clusters
+    reached = {read for reads in deployed.values() for read in reads}
+    doubted = seed_files(files, lambda file: files.verdict(file).is_checked, reached)
+    if not any(files.verdict(file).doubt for file in doubted):
+        return clusters
+    common = posixpath.commonpath([folder_of(file) for file in doubted if files.verdict(file).doubt]) or "."
+    return clusters + [
+        replace(cluster, name=join(common, cluster.name), is_sample=True) for cluster in _clusters(doubted, walker)
+    ]
+
+
+def _clusters(tops: dict[str, set[str]], walker: Walker) -> Iterator[FoundCluster]:
     files = walker.trees.files
     sources = Batch("", tuple(written_objects(files, SOURCE_GROUP, "GitRepository")))
-    tops, claimed = seed_files(files), _claimed(sources, walker.trees)
+    claimed = _claimed({read for reads in tops.values() for read in reads}, sources, walker.trees)
     candidates = leading_seeds({file: reads for file, reads in tops.items() if file not in claimed}, walker.builds)
     leading = _without_children(candidates, sources, walker)
-    doubts = {file: files.area.doubt_about(files.root / file) for file in tops}
-    trials = [_walk([Node(batch) for batch in seeds], [], walker) for _, seeds in _split(leading)]
+    trials = [_walk([Node(batch) for batch in seeds], [Node(sources)], walker) for _, seeds in _split(leading)]
     applied = {file for assembly in trials for file in assembly.files}
-    # Kustomizations in an example say nothing of how the rest of the repository is deployed.
-    applies_any = any(
-        node.batch.files and not files.area.doubt_about(files.root / node.kustomization.resource.origin.file)
-        for assembly in trials
-        for node in assembly.nodes
-        if node.kustomization
-    )
+    applies_any = any(map(_applies_any, trials))
     rest = {file: seed(file, walker.builds) for file in tops if file not in applied and file not in candidates}
     # Sources, CRDs and roles beside the Kustomizations are often applied by hand. Releases there are retired ones.
     beside = [
@@ -66,12 +78,16 @@ def clusters_without_entry_points(walker: Walker) -> Iterator[FoundCluster]:
     checked: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
         own = [file_of[batch] for batch in seeds]
-        assembly = _walk([Node(batch, doubt=doubts[file_of[batch]]) for batch in seeds], left_over, walker)
+        assembly = _walk([Node(batch, doubt=files.verdict(file_of[batch]).doubt) for batch in seeds], left_over, walker)
         folders = _folders_named(name, [file for file in own if file in leading]) or _folders_named(name, own)
         background = frozenset(node for node in assembly.nodes if node.batch in checked)
         doubt = starting_at(assembly.home.prefix) if assembly.home else unfinished
         yield FoundCluster(name, folders, assembly, background, doubt)
         checked.update(seeds, beside)
+
+
+def _applies_any(assembly: Assembly) -> bool:
+    return any(node.kustomization and node.batch.files for node in assembly.nodes)
 
 
 def _walk(seeds: list[Node], left_over: list[Node], walker: Walker) -> Assembly:
@@ -104,17 +120,17 @@ def _home(seeds: list[Node], left_over: list[Node], trees: Trees) -> Home | None
     return best if best and best.prefix != "." else None
 
 
-def _claimed(sources: Batch, trees: Trees) -> set[str]:
-    """What the Flux Kustomizations would build, as far as their own files tell. It spares building that twice."""
+def _claimed(reads: set[str], sources: Batch, trees: Trees) -> set[str]:
+    """What the Flux Kustomizations in `reads` would build, as far as they tell. It spares building that twice."""
     claimed, known = set(), Assembly(trees, None)
     known.add(Node(sources))
     for written in written_kustomizations(trees.files):
         path = path_of(written.resource)
         prefix = prefix_for(trees.files.tree, path, above(written.file))
         source = reference_at(written.resource, "spec", "sourceRef")
-        if path != "." and prefix and (prefix != "." or known.sources("").tree(source, path)):
-            reads = closure(trees.artifact(prefix), path, Edits.of(map_at(written.resource.body, "spec")))
-            claimed |= set() if written.file in reads else reads
+        if written.file in reads and path != "." and prefix and (prefix != "." or known.sources("").tree(source, path)):
+            built = closure(trees.artifact(prefix), path, Edits.of(map_at(written.resource.body, "spec")))
+            claimed |= set() if written.file in built else built
     return claimed
 
 

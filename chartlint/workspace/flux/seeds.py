@@ -3,7 +3,7 @@
 Those are the kustomizations that no other includes, and the manifests that none lists.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from chartlint.documents.fragment import fragments_of
@@ -22,14 +22,24 @@ from chartlint.workspace.flux.post_build import decrypted, without_variables
 from chartlint.workspace.manifests import ManifestFile
 
 
-def seed_files(files: Files, reached: Collection[str] = ()) -> dict[str, set[str]]:
-    """The file of each seed that is not among `reached`, with all the files that it reads."""
-    manifests = [file for file in files.manifests if file not in reached]
-    kustomizations = [file for file in manifests if is_kustomization_file(file, files)]
-    closures = {file: closure(files.tree, folder_of(file), None) for file in kustomizations}
-    included = {read for file, reads in closures.items() for read in reads if read != file}
-    tops = {file: reads for file, reads in closures.items() if file not in included and not _is_component(file, files)}
-    return tops | {file: {file} for file in manifests if file not in included and file not in closures}
+def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection[str] = ()) -> dict[str, set[str]]:
+    """The file of each accepted seed that is not among `reached`, with all the files that it reads.
+
+    A kustomization that is not accepted, such as a test's overlay, does not hide what it includes.
+    """
+    reads = {
+        file: closure(files.tree, folder_of(file), None) if is_kustomization_file(file, files) else {file}
+        for file in files.manifests
+        if file not in reached
+    }
+    while True:
+        included = {read for file in reads for read in reads[file] if read != file}
+        tops = [file for file in reads if file not in included and not _is_component(file, files)]
+        rejected = [file for file in tops if not accepts(file)]
+        if not rejected:
+            return {file: reads[file] for file in tops}
+        for file in rejected:
+            del reads[file]
 
 
 def leading_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, Batch]:
@@ -67,7 +77,8 @@ def is_kustomization_file(file: str, files: Files) -> bool:
 
 
 def _is_component(file: str, files: Files) -> bool:
-    return any(dig(document.value, "kind") == "Component" for document in files.source(file).documents)
+    documents = files.source(file).documents if is_kustomization_file(file, files) else ()
+    return any(dig(document.value, "kind") == "Component" for document in documents)
 
 
 def _outside_flux(file: str, builds: Builds) -> Batch:

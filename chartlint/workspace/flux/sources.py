@@ -11,9 +11,9 @@ from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.artifact import artifact_of, generated_artifact
-from chartlint.workspace.flux.checkout import USUAL_DEFAULT_BRANCHES, Checkout, Ref, is_same_name, ref_of
 from chartlint.workspace.flux.files import Files
 from chartlint.workspace.flux.objects import Index
+from chartlint.workspace.flux.work_tree import USUAL_DEFAULT_BRANCHES, Ref, WorkTree, is_same_name, ref_of
 
 _BOOTSTRAPPED = Reference("GitRepository", BOOTSTRAP_NAME, BOOTSTRAP_NAME)
 
@@ -31,7 +31,7 @@ class Trees:
     """Each is made once, so that builds can be remembered by their tree."""
 
     files: Files
-    checkout: Checkout
+    work_tree: WorkTree
     _made: dict[Any, Tree | None] = field(default_factory=dict)
 
     def artifact(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> Tree:
@@ -83,15 +83,15 @@ class Sources:
     @property
     def pending_ref(self) -> Ref | None:
         """What the root's source follows, if the work tree is not known to get there. It is read all the same."""
-        root, checkout = self._root, self.trees.checkout
+        root, work_tree = self._root, self.trees.work_tree
         ref = ref_of(root)
         if not (root and ref) or root.kind != "GitRepository" or is_unknown(ref.name) or "${" in ref.name:
             return None
         # A range takes each new release, and releases are cut from the default branch.
-        if ref.kind == "semver" or not checkout.is_namesake(text_at(root.body, "spec", "url")):
+        if ref.kind == "semver" or not work_tree.is_namesake(text_at(root.body, "spec", "url")):
             return None
         is_here = ref.kind == "branch" and (
-            not checkout.target_branch or ref.name in (checkout.target_branch, checkout.current_branch)
+            not work_tree.target_branch or ref.name in (work_tree.target_branch, work_tree.current_branch)
         )
         return None if is_here else ref
 
@@ -104,7 +104,7 @@ class Sources:
         root = self._root if self.home else None
         of_root = {repository_of(text_at(root.body, "spec", "url"))} - {""} if root else set()
         is_git = of_root or not source or source.kind == "GitRepository"
-        return of_root | (self.trees.checkout.urls if is_git else set())
+        return of_root | (self.trees.work_tree.urls if is_git else set())
 
     def _own(self, source: Resource | None) -> Tree | None:
         """The files of a source with this repository's URL. None if it follows another branch, a tag or a commit."""
@@ -124,9 +124,9 @@ class Sources:
         """For a source that does not follow what the root's source does."""
         if not ref or source.kind != "GitRepository" or is_unknown(ref.name):
             return Answer.UNKNOWN
-        checkout = self.trees.checkout
-        target = checkout.target_branch or (root_ref.name if root_ref and root_ref.kind == "branch" else "")
-        branches = [checkout.current_branch, *([target] if target else USUAL_DEFAULT_BRANCHES)]
+        work_tree = self.trees.work_tree
+        target = work_tree.target_branch or (root_ref.name if root_ref and root_ref.kind == "branch" else "")
+        branches = [work_tree.current_branch, *([target] if target else USUAL_DEFAULT_BRANCHES)]
         if ref.kind == "branch" and ref.name in branches:
             return Answer.YES
         return Answer.UNKNOWN if ref.kind == "branch" and not target else Answer.NO

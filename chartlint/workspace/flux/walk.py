@@ -17,9 +17,9 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.batch import Batch, guarded
 from chartlint.workspace.flux.builds import Builds
-from chartlint.workspace.flux.checkout import Ref
 from chartlint.workspace.flux.objects import Index, Placed
 from chartlint.workspace.flux.sources import Home, Sources, Trees, in_source, path_of
+from chartlint.workspace.flux.work_tree import Ref
 from chartlint.workspace.unit import Sort
 
 _MOST_PASSES = 6
@@ -78,6 +78,7 @@ class FoundCluster:
     doubt: str = ""  # why it may not exist as it was found
     root: Placed | None = None  # only if the files declare it
     flux: Version | None = None
+    is_sample: bool = False  # it holds what may not be deployed, and so says nothing of the rest
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def ref_of(source: Resource | None) -> Ref | None:
 
 
 @dataclass(eq=False)
-class Checkout:
+class WorkTree:
     root: Path
 
     @cached_property
