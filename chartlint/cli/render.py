@@ -39,7 +39,7 @@ def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
         return "", []
     faults = [fault for fault in built.release.faults if fault.cause is not Cause.STALE_PATCH]
     reasons = [fault.message for fault in faults] + [each.reason for each in built.wants_values]
-    redactor = Redactor(built)
+    redactor = Redactor(built, built.release.resources)
     if reasons or not built.release.rendered:
         reasons = reasons or [each.reason for each in built.unchecked]
         shown = reasons if show_secrets else map(redactor.reason, reasons)

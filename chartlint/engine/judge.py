@@ -52,25 +52,7 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         built = cluster.build(unit)
         if built.crash:
             raise built.crash
-        judgement.sort, judgement.rendered = built.sort, built.release.rendered
-        redactor = Redactor(built)
-        judgement.unchecked += map(redactor.unchecked, built.unchecked)
-        judgement.wants_values += map(redactor.unchecked, built.wants_values)
-        found = list(_problems(rules, cluster, built, judgement))
-        try:
-            found, unchecked = built.confirm(built.release, found, partial(_verdicts, cluster=cluster))
-        except CheckFailedError as error:
-            unchecked = [error.unchecked(unit.subject)]
-        judgement.unchecked += map(redactor.unchecked, unchecked)
-        problems = [
-            (rule, redactor.problem(sure)) for rule, problem in found if (sure := tempered(problem, built, doubt))
-        ]
-        excuses = _excuses([problem for _, problem in problems], built, cluster)
-        judgement.annotations += (excuse for each in excuses.values() for excuse in each)
-        for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
-            near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
-            excuse = annotations.first_for(rule.id, near)
-            (judgement.suppressed if excuse else judgement.findings).append((replace(finding, excuse=excuse), gist))
+        _run_rules(rules, cluster, built, doubt, judgement)
     except CheckFailedError as error:
         judgement.unchecked.append(error.unchecked(unit.subject))
         judgement.ran = frozenset()
@@ -85,6 +67,29 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         for each in judgement.unchecked
     ]
     return judgement
+
+
+def _run_rules(rules: Sequence[Rule], cluster: Host, built: Built, doubt: str, into: Judgement) -> None:
+    into.sort, into.rendered = built.sort, built.release.rendered
+    without_secrets = Redactor(built).unchecked
+    into.unchecked += map(without_secrets, built.unchecked)
+    into.wants_values += map(without_secrets, built.wants_values)
+    found = list(_problems(rules, cluster, built, into))
+    try:
+        found, unchecked = built.confirm(built.release, found, partial(_verdicts, cluster=cluster))
+    except CheckFailedError as error:
+        unchecked = [error.unchecked(into.subject)]
+    into.unchecked += map(without_secrets, unchecked)
+
+    found = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
+    redactor = Redactor.of_problems(built, (problem for _, problem in found))
+    problems = [(rule, redactor.problem(problem)) for rule, problem in found]
+    excuses = _excuses([problem for _, problem in problems], built, cluster)
+    into.annotations += (excuse for each in excuses.values() for excuse in each)
+    for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
+        near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
+        excuse = annotations.first_for(rule.id, near)
+        (into.suppressed if excuse else into.findings).append((replace(finding, excuse=excuse), gist))
 
 
 def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[Rule, Problem]]:

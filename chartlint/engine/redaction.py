@@ -1,11 +1,13 @@
 """Applies the policy for secrets to all that a report says about one release."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from chartlint.model.data import as_text, dig, leaves
 from chartlint.model.place import Place
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
+from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.secrets import (
     TITLE_FIELDS,
@@ -23,11 +25,21 @@ from chartlint.workspace.unit import Built
 @dataclass(frozen=True)
 class Redactor:
     built: Built
+    objects: Collection[Resource] = ()  # those that the texts may quote
+
+    @classmethod
+    def of_problems(cls, built: Built, problems: Iterable[Problem]) -> "Redactor":
+        pointers = (pointer for problem in problems for pointer in _pointers(problem))
+        return cls(built, {pointer.resource for pointer in pointers if isinstance(pointer, Field)})
 
     @cached_property
     def secrets(self) -> frozenset[str]:
         """Worked out only once there is something to report."""
-        return release_secrets(self.built.release, given=self.built.secrets)
+        release = self.built.release
+        secrets = release_secrets(release, self.built.secrets, self.objects)
+        own = {release.helm_release, *release.resources}
+        previous = None if own.issuperset(self.objects) else release.previous()
+        return secrets | release_secrets(previous) if previous else secrets
 
     def reason(self, text: str) -> str:
         """Why it was not rendered or checked. That may be a template's own message, which can print any value."""
@@ -42,32 +54,22 @@ class Redactor:
         return replace(place, snippet=conceal_copies(place.snippet, self.secrets))
 
     def problem(self, problem: Problem) -> Problem:
-        pointers = [problem.at, *(pointer for pointer, _ in problem.related)]
-        secrets = self.secrets.union(*map(self._foreign_secrets, pointers))
-        quoted = [as_text(leaf) for pointer in pointers for _, leaf in leaves(self._value_at(pointer))]
+        quoted = [as_text(leaf) for pointer in _pointers(problem) for _, leaf in leaves(self._value_at(pointer))]
         if isinstance(problem.at, ChartLine | BrokenOutput):
             release = self.built.release
-            printable = (self.built.secrets | secret_values(release.values)) & secrets
+            printable = (self.built.secrets | secret_values(release.values)) & self.secrets
             problem = replace(
                 problem, message=redact_failure(problem.message, printable, release.template(problem.at.file))
             )
-        problem = problem.reworded(lambda text: legible(redact(text, secrets, quoted)))
+        problem = problem.reworded(lambda text: legible(redact(text, self.secrets, quoted)))
         # Masking may leave nothing of an error to recognise it by.
         return problem if any(map(str.isalnum, problem.outcome)) else replace(problem, outcome="")
-
-    @cached_property
-    def _previous_secrets(self) -> frozenset[str]:
-        previous = self.built.release.previous()
-        return release_secrets(previous) if previous else frozenset()
-
-    def _foreign_secrets(self, pointer: Pointer) -> frozenset[str]:
-        """A rule may quote an object of the previous revision, or of another release."""
-        release = self.built.release
-        if not isinstance(pointer, Field) or pointer.resource in (release.helm_release, *release.resources):
-            return frozenset()
-        return self._previous_secrets | release_secrets(replace(release, values={}, resources=(pointer.resource,)))
 
     def _value_at(self, pointer: Pointer) -> object:
         if isinstance(pointer, Field) and pointer.path and pointer.path not in TITLE_FIELDS:
             return dig(pointer.resource.body, *pointer.path)
         return dig(self.built.release.values, *pointer.path) if isinstance(pointer, Value) else None
+
+
+def _pointers(problem: Problem) -> list[Pointer]:
+    return [problem.at, *(pointer for pointer, _ in problem.related)]

@@ -78,25 +78,27 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
     return _maskable([*(text for _, text in _secrets_in(values)), *copies])
 
 
-def release_secrets(release: Release, given: frozenset[str] = frozenset()) -> frozenset[str]:
-    """Those of its values and its objects, and the `given` ones that came out of Secrets.
+def release_secrets(
+    release: Release, given: frozenset[str] = frozenset(), objects: Iterable[Resource] = ()
+) -> frozenset[str]:
+    """Those in its values, its Secrets, its HelmRelease and `objects`, and the `given` ones that came out of Secrets.
 
     A default password is often the product's name. That is public, so only the password's own field is masked.
     """
-    resources = [*release.resources, *filter(None, [release.helm_release])]
-    bodies = [resource.body for resource in resources if resource.kind != "CustomResourceDefinition"]
-    entries = [entry for resource in resources for entry in _entries(resource)]
-    found = [
-        secret for data in (release.values, *bodies, [text for _, text in entries]) for secret in _secrets_in(data)
-    ]
+    searched = [*objects, *filter(None, [release.helm_release])]
+    entries = [entry for resource in (*release.resources, *searched) for entry in _entries(resource)]
+    holders = [release.values, [text for _, text in entries], *_bodies(searched)]
+    found = [secret for data in holders for secret in _secrets_in(data)]
     found += [(key, text) for key, text in entries if is_secret_key(key) or not _WORD.fullmatch(text)]
-    found += [("", text) for text in secret_values(release.values, resources) if _GENERATED.fullmatch(text)]
-    titles = {release.name, release.namespace, text_at(release.metadata, "name")}
-    names = {*titles, *(key for key, _ in entries), *_names_in(bodies)} if found else set()
-    words = {word for name in names for word in re.split(r"\W", name) if _WORD.fullmatch(word)}
-    references = {text for key, text in found if text in names and _MAY_NAME_A_SECRET.search(key)}
-    references |= {text for key, text in found if key == "key" and _WORD.fullmatch(text)}
-    return ((_maskable(text for _, text in found) - words - references) | given) - titles
+    found += [("", text) for text in secret_values(release.values, release.resources) if _GENERATED.fullmatch(text)]
+    public = {release.name, release.namespace, text_at(release.metadata, "name")}
+    # Only a secret that may be a name is worth a search through all the objects.
+    if doubtful := {text for key, text in found if _WORD.fullmatch(text) or not _is_password(key)}:
+        names = [*public, *(key for key, _ in entries), *_names_in(_bodies([*release.resources, *searched]))]
+        all_names = "\n".join(set(names))
+        public |= {text for text in doubtful - given if text in all_names}
+    lookup_keys = {text for key, text in found if key == "key" and _WORD.fullmatch(text)}
+    return ((_maskable(text for _, text in found) - lookup_keys) | given) - public
 
 
 def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -> str:
@@ -186,7 +188,7 @@ def _secrets_in(data: Any) -> Iterator[tuple[str, str]]:
     for _, text in leaves(data):
         if isinstance(text, str) and _MAY_SET_A_SECRET.search(text):
             yield from ((key, text[start:end]) for key, start, end in _secret_spans(text))
-            yield from (("", url[0].split(":", 1)[-1]) for url in _URL_CREDENTIALS.finditer(text))
+            yield from (("password", url[0].split(":", 1)[-1]) for url in _URL_CREDENTIALS.finditer(text))
 
 
 def _secret_fields(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str, str]]:
@@ -227,6 +229,16 @@ def _entries(resource: Resource) -> Iterator[tuple[str, str]]:
 
 def _is_literal(text: str) -> bool:
     return not (_NO_LITERAL.match(text) or is_unknown(text))
+
+
+def _is_password(key: str) -> bool:
+    """`tlsSecret` or `apiKey` may hold either a secret or the name of one, but `password` holds the secret."""
+    return is_secret_key(key) and not _MAY_NAME_A_SECRET.search(key)
+
+
+def _bodies(resources: Iterable[Resource]) -> list[dict[str, Any]]:
+    """A CRD only describes fields such as `password`."""
+    return [resource.body for resource in resources if resource.kind != "CustomResourceDefinition"]
 
 
 def _names_in(data: Any) -> Iterator[str]:

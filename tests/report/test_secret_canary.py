@@ -9,6 +9,7 @@ from chartlint.documents.source import Source
 from chartlint.model.secrets import redact, secret_values
 from chartlint.report.formats import FORMATS
 from tests.support.cli import chart, check, run, write
+from tests.support.samples import OLD_BUDGET
 
 # Each line with a canary has a fault, so that reports quote it.
 POD = """
@@ -169,3 +170,10 @@ def test_secrets_are_found_inside_texts() -> None:
 
 def test_a_word_is_masked_as_a_value_but_not_in_prose() -> None:
     assert redact('so the install fails on "install"', ["install"]) == 'so the install fails on "***"'
+
+
+def test_a_name_that_a_secret_also_holds_is_not_masked(tmp_path: Path) -> None:
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {service: my-shop}\n---\n"
+    write(tmp_path, chart({"templates/a.yaml": secret + OLD_BUDGET.replace("web", "my-shop-web")}))
+
+    assert "my-shop-web" in check(tmp_path).only("skew/removed-api").message
