@@ -1,6 +1,7 @@
 """A chart in memory: its files, its subcharts, and where the user finds each file."""
 
 import json
+import os
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.documents.reader import read_one
-from chartlint.documents.source import Source
+from chartlint.documents.source import Source, extent
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.files import CHART_LIMIT, Budget, Files, read_archive, read_folder
-from chartlint.model.data import as_text, dig, list_at
+from chartlint.helm.files import CHART_LIMIT, Budget, Files, Hides, read_archive, read_folder
+from chartlint.model.data import KeyPath, as_text, list_at
 from chartlint.model.dependency import DependencyFault
 from chartlint.model.place import Place
 from chartlint.model.semver import parse_range, parse_version
@@ -21,6 +22,7 @@ from chartlint.model.unchecked import UncheckedKind
 
 _DEEPEST_SUBCHART = 20
 _MOST_SUBCHARTS = 2000
+_METADATA_FILES = ("Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock")
 
 Keys = tuple[str, ...]
 
@@ -47,6 +49,29 @@ class Dependency:
     version: str
     repository: str
     alias: str
+    condition: str = ""
+    tags: tuple[str, ...] = ()
+    file: str = "Chart.yaml"  # that lists it
+
+    @property
+    def key(self) -> str:
+        return self.alias or self.name
+
+    @property
+    def is_local(self) -> bool:
+        return not self.repository or self.repository.startswith("file://")
+
+    @property
+    def repository_alias(self) -> str:
+        """The name given to `helm repo add`, for `@name` and `alias:name`."""
+        is_alias = self.repository.startswith(("@", "alias:"))
+        return self.repository.removeprefix("@").removeprefix("alias:") if is_alias else ""
+
+    def path_from(self, directory: Path) -> Path | None:
+        """Where its `file://` URL leads."""
+        if not self.repository.startswith("file://") or "\0" in self.repository:
+            return None
+        return Path(os.path.realpath(directory / self.repository.removeprefix("file://")))
 
     def admits(self, name: str, version: str) -> bool:
         if name != self.name:
@@ -62,6 +87,7 @@ class Chart:
     metadata: dict[str, Any]
     subcharts: tuple["Chart", ...] = ()
     stand_in: bool = False  # takes the place of a dependency that Helm would download
+    is_ignored: bool = False  # a git-ignored archive, which `helm dependency build` left in charts/
     dependency_faults: tuple[DependencyFault, ...] = ()  # found while its dependencies were resolved
 
     @property
@@ -87,11 +113,20 @@ class Chart:
 
     @property
     def dependencies(self) -> list[Dependency]:
-        return [
-            Dependency(index, *(as_text(dig(entry, key)) for key in ("name", "version", "repository", "alias")))
-            for index, entry in enumerate(list_at(self.metadata, "dependencies"))
-            if isinstance(entry, dict)
-        ]
+        return _dependencies_in(self.metadata, self.dependencies_file)
+
+    @property
+    def lock_file(self) -> str:
+        return "Chart.lock" if "Chart.lock" in self.files else "requirements.lock"
+
+    @cached_property
+    def locked(self) -> list[Dependency] | None:
+        """None without a lock file."""
+        lock = self.read(self.lock_file)
+        return _dependencies_in(lock, self.lock_file) if lock else None
+
+    def place_of(self, dependency: Dependency, key: str) -> Place:
+        return self.source(dependency.file).field(("dependencies", dependency.index, key))
 
     def source(self, name: str) -> Source:
         location = self.location / name
@@ -109,6 +144,13 @@ class Chart:
             raise InvalidChartError(f"{name} is not a map", self.source(name).field((), secret=True))
         return value or {}
 
+    def with_field(self, file: str, path: KeyPath, value: str) -> "Chart":
+        """With one value of Chart.yaml or requirements.yaml changed in place, so that the lines stay where they are."""
+        source = self.source(file)
+        start, end = extent(source.documents[0], path)
+        text = source.text[:start] + json.dumps(value) + source.text[end:]
+        return _with_metadata_read(replace(self, files=self.files | {file: text.encode()}))
+
     def with_metadata(self, **changes: Any) -> "Chart":
         metadata = {key: value for key, value in (self.metadata | changes).items() if value is not None}
         files = {name: data for name, data in self.files.items() if name != "requirements.yaml"}
@@ -122,7 +164,7 @@ class Chart:
         for dependency in self.dependencies:
             named = [chart for chart in self.subcharts if chart.name == dependency.name]
             if fitting := [chart for chart in named if dependency.admits(chart.name, chart.version)]:
-                keyed[dependency.alias or dependency.name] = (dependency, fitting[0])
+                keyed[dependency.key] = (dependency, fitting[0])
             elif named:
                 keyed.setdefault(dependency.name, (dependency, named[0]))  # Helm gives no alias to a misfit
         declared = {chart for _, chart in keyed.values()}
@@ -180,11 +222,16 @@ def helm_path(keys: Keys, name: str) -> str:
     return "".join(f"charts/{key}/" for key in keys) + name
 
 
-def load(path: Path, shown_as: str, boundary: Path) -> Chart:
+def load(path: Path, shown_as: str, boundary: Path, hides: Hides = lambda _file: False) -> Chart:
     """A chart folder or archive, with the subcharts that it vendors."""
+
+    def is_ignored_archive(location: Location) -> bool:
+        return location.member == "" and hides(path / posixpath.relpath(location.file, shown_as))
+
     budget = Budget()
     if path.is_dir():
-        return _assemble(read_folder(path, shown_as, boundary, budget), Location(shown_as), budget)
+        chart = _assemble(read_folder(path, shown_as, boundary, budget, hides=hides), Location(shown_as), budget)
+        return chart.rewritten(lambda member: replace(member, is_ignored=is_ignored_archive(member.location)))
     try:
         if path.stat().st_size > budget.left:
             budget.spend(path.name, path.stat().st_size)
@@ -203,7 +250,7 @@ def outline(path: Path, boundary: Path) -> Chart:
     if not path.is_dir():
         return replace(load(path, path.name, boundary), files={}, subcharts=())
     budget = Budget()
-    files = read_folder(path, path.name, boundary, budget, only=("Chart.yaml", "requirements.yaml"))
+    files = read_folder(path, path.name, boundary, budget, only=_METADATA_FILES)
     return _assemble(files, Location(path.name), budget)
 
 
@@ -238,5 +285,21 @@ def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) 
         for entry, content in sorted(vendored.items())
         if not entry.startswith(("_", "."))
     ]
-    chart = Chart(location, own, {}, tuple(subcharts))
-    return replace(chart, metadata=chart.read("Chart.yaml") | chart.read("requirements.yaml")).bounded()
+    return _with_metadata_read(Chart(location, own, {}, tuple(subcharts))).bounded()
+
+
+def _with_metadata_read(chart: Chart) -> Chart:
+    return replace(chart, metadata=chart.read("Chart.yaml") | chart.read("requirements.yaml"))
+
+
+def _dependencies_in(document: dict[str, Any], file: str) -> list[Dependency]:
+    return [
+        Dependency(
+            index,
+            **{key: as_text(entry.get(key)) for key in ("name", "version", "repository", "alias", "condition")},
+            tags=tuple(map(as_text, list_at(entry, "tags"))),
+            file=file,
+        )
+        for index, entry in enumerate(list_at(document, "dependencies"))
+        if isinstance(entry, dict)
+    ]

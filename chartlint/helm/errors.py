@@ -29,6 +29,13 @@ class BadSetError(CannotRenderError):
     """Helm cannot parse one of the request's `sets`."""
 
 
+class NetworkError(CannotRenderError):
+    """A server is down, throttles, rejects the request or serves something broken."""
+
+    def __init__(self, reason: str, remedy: str) -> None:
+        super().__init__(reason, remedy, UncheckedKind.NETWORK)
+
+
 class DependencyError(CannotRenderError):
     """The chart lacks a dependency. `faults` are those of its set-up, which may or may not be the reason."""
 

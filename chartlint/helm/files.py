@@ -1,12 +1,13 @@
 """The files of a chart, from a folder or an archive, as Helm would load them."""
 
+import errno
 import io
 import os
 import posixpath
 import re
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from gzip import GzipFile
 from pathlib import Path
@@ -23,9 +24,11 @@ from chartlint.system.paths import inside, read_bounded
 FILE_LIMIT = 5 * 2**20
 CHART_LIMIT = 100 * 2**20
 _MOST_FILES = 50_000  # a few links to folders can stand for millions
+_PACKAGED_DEPENDENCIES = re.compile(r"(charts/[^/]+/)*charts(/[^/]+\.tgz)?")
 _BOM = b"\xef\xbb\xbf"
 
 Files = dict[str, bytes]
+Hides = Callable[[Path], bool]  # whether a chart must not see a file, as one that git ignores
 
 
 @dataclass
@@ -47,18 +50,31 @@ class Budget:
             raise CannotRenderError(f"it has more than {_MOST_FILES:,} files", remedy)
 
 
-def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, only: tuple[str, ...] = ()) -> Files:
-    """Links are followed as Helm follows them, but never out of `boundary`."""
+def read_folder(
+    folder: Path,
+    shown_as: str,
+    boundary: Path,
+    budget: Budget,
+    only: tuple[str, ...] = (),
+    hides: Hides = lambda _file: False,
+) -> Files:
+    """Links are followed as Helm follows them, but never out of `boundary`. Archives in `charts/` are never hidden."""
 
     def confined(path: Path, name: str) -> Path:
         if not (real := inside(path, boundary)):
             raise CannotRenderError(f"{name} is a link that leaves the repository", "put the file itself there")
         return real
 
+    def hides_entry(entry: os.DirEntry[str], name: str) -> bool:
+        is_packaged = _PACKAGED_DEPENDENCIES.fullmatch(name) and not entry.is_symlink()
+        return not is_packaged and hides(Path(entry.path))
+
     def walk(here: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
         for entry in sorted(os.scandir(here), key=lambda entry: entry.name):
             name = prefix + entry.name
             if entry.name == ".git" or (only and name not in only) or ignore.ignores(name, entry.is_dir()):
+                continue
+            if hides_entry(entry, name):
                 continue
             path = confined(Path(entry.path), name) if entry.is_symlink() else Path(entry.path)
             budget.spend(name, 0 if entry.is_dir() else entry.stat().st_size)
@@ -72,7 +88,7 @@ def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, onl
     try:
         root = confined(folder, shown_as)
         ignore_file = confined(root / ".helmignore", ".helmignore")
-        ignore_text = read_bounded(ignore_file) if ignore_file.is_file() else b""
+        ignore_text = read_bounded(ignore_file) if ignore_file.is_file() and not hides(ignore_file) else b""
         budget.spend(".helmignore", len(ignore_text))
         rules = Source.of(posixpath.normpath(f"{shown_as}/.helmignore"), ignore_text)
         ignore = HelmIgnore(rules.text)
@@ -81,7 +97,9 @@ def read_folder(folder: Path, shown_as: str, boundary: Path, budget: Budget, onl
         return dict(walk(root, "", (root,)))
     except OSError as error:
         name = os.path.relpath(error.filename or folder, os.path.realpath(folder))
-        raise CannotRenderError(f"{name} cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None
+        # A broken link is in the files, and no failure of this machine.
+        kind = UncheckedKind.UNKNOWN if error.errno in (errno.ENOENT, errno.ELOOP) else UncheckedKind.FILE
+        raise CannotRenderError(f"{name} cannot be read: {error.strerror}", kind=kind) from None
 
 
 def read_archive(data: bytes, place: Place, budget: Budget) -> Files:

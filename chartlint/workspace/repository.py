@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,9 +45,7 @@ def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
         return
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        ignore_file = folder / ".gitignore"
-        if rules is not None and ignore_file.is_file() and not ignore_file.is_symlink():
-            rules = (*rules, (folder, patterns(read_bounded(ignore_file).decode("utf-8-sig", errors="replace"))))
+        rules = None if rules is None else _with_rules_of(folder, rules)
     except OSError:
         yield folder
         return
@@ -56,6 +55,14 @@ def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
             yield from walk(path, rules) if is_folder else [path]
 
 
+def _with_rules_of(folder: Path, rules: _Rules) -> _Rules:
+    ignore_file = folder / ".gitignore"
+    if not ignore_file.is_file() or ignore_file.is_symlink():
+        return rules
+    return (*rules, (folder, patterns(read_bounded(ignore_file).decode("utf-8-sig", errors="replace"))))
+
+
+@lru_cache(maxsize=256)
 def patterns(text: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
@@ -69,6 +76,24 @@ def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
         if verdict is not None:
             return verdict
     return False
+
+
+def matches_ignore_rules(root: Path, file: str) -> bool:
+    """Whether the `.gitignore` files below `root` list a file, which need not exist."""
+    rules: _Rules = ()
+    path, parts = root, file.split("/")
+    for depth, part in enumerate(parts, 1):
+        with contextlib.suppress(OSError):
+            rules = _with_rules_of(path, rules)
+        path /= part
+        if is_ignored(path, depth < len(parts), rules):
+            return True
+    return False
+
+
+def untracked(root: Path) -> list[str]:
+    """The files that are neither tracked nor ignored."""
+    return _ask_git(root, "--others", "--exclude-standard") or []
 
 
 def left_out(root: Path) -> frozenset[str]:

@@ -1,8 +1,8 @@
 """The settings of a run, and the programs and stores that it works with. Each is looked for at its first use."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,12 +11,16 @@ from chartlint.config.config import Config
 from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.renderer import Renderer
 from chartlint.kube.crds import CustomApi
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 from chartlint.workspace.discovery import Area, charts_in_mirror
 from chartlint.workspace.manifests import ManifestFile
+from chartlint.workspace.repository import root_of
+from chartlint.workspace.repository_view import RepositoryView
 
 if TYPE_CHECKING:
     from chartlint.kustomize.builder import Builder
@@ -28,6 +32,10 @@ class BaseRef:
 
     path: Path  # any path in the repository
     ref: str
+
+    @property
+    def root(self) -> Path | None:
+        return root_of(Path(os.path.realpath(self.path)))
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Settings:
     allowed_hosts: tuple[str, ...] = ()  # private hosts that may be called although the base does not name them
     # kustomize's results, which copies of these settings share: no other target needs a build again.
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
+    # Copies share this too, and so do the workers: it is created before they start.
+    downloads: SharedState = field(default_factory=SharedState, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,12 @@ class Tools:
         mirrors = [mirror.resolve() for mirror in self.settings.mirrors]
         shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
         shelves += [Shelf(area.boundary, area.charts) for area in self.areas]
-        return Supplier(self.base, tuple(shelves), Downloader(self.settings.offline, self.settings.use_cache))
+        settings = self.settings
+        private_hosts = PrivateHosts(self._named_by_base, settings.allowed_hosts) if settings.base_ref else None
+        downloader = Downloader(settings.offline, settings.use_cache, settings.downloads, private_hosts)
+        return Supplier(
+            self.base, tuple(shelves), downloader, RepositoryView(self.areas, self.base, self._base_copy_of)
+        )
 
     @cached_property
     def crds(self) -> list[ManifestFile]:
@@ -87,3 +102,19 @@ class Tools:
 
     def renderer(self, target: Target, custom: frozenset[CustomApi]) -> Renderer:
         return Renderer(self.helm, target, self.cache, self.settings.seconds, custom)
+
+    def _base_copy_of(self, root: Path | None) -> Path | None:
+        """None without `--base`, and for another repository."""
+        base_ref = self.settings.base_ref
+        if not (root and base_ref and root == base_ref.root):
+            return None
+        from chartlint.workspace.revision import copy_of
+
+        return copy_of(root, base_ref.ref)
+
+    def _named_by_base(self) -> Iterable[str]:
+        from chartlint.workspace.base_hosts import chart_repositories
+
+        root = self.settings.base_ref.root if self.settings.base_ref else None
+        copy = self._base_copy_of(root)
+        return chart_repositories(copy, replace(self.settings, checkout=root)) if copy else ()

@@ -1,10 +1,11 @@
 """Charts that do not load or render, and objects that the API server refuses."""
 
-from chartlint.checks.chart import duplicates, faults, fields, objects, record
+from chartlint.checks.chart import dependencies, duplicates, faults, fields, objects, record
 from chartlint.model.release import Evidence
 from chartlint.model.rule import ReleaseRule, Rule
 
 RULES: tuple[Rule, ...] = (
+    ReleaseRule("chart/broken-dependency", dependencies.check, frozenset({Evidence.CHART})),
     ReleaseRule("chart/duplicate-entry", fields.duplicate_entry),
     ReleaseRule("chart/duplicate-object", duplicates.check),
     ReleaseRule("chart/invalid-chart", faults.invalid_chart, frozenset({Evidence.CHART})),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.chart.dependencies import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine, Value
@@ -19,15 +20,16 @@ def invalid_chart(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 def template_error(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(Cause.TEMPLATE_SYNTAX):
         message = f"the template does not parse: {fault.message}"
-        yield Problem(Level.ERROR, message, fault.sites[0], outcome="parse error at")
+        yield Problem(Level.ERROR, message, fault.sites[0], outcome=f"parse error at (…): {fault.message}")
     for fault in release.faults_of(Cause.TEMPLATE_EXECUTION):
+        if any(explains(omitted, fault) for omitted in release.dependency_faults):
+            continue  # chart/broken-dependency reports the cause
         chain = tuple((site, "part of the same call") for site in fault.sites[1:])
         yield Problem(
             Level.ERROR,
             f"the template fails: {fault.message}",
             fault.sites[0],
             related=chain,
-            outcome='executing "…" at <…>',
             help=_hint(fault.message),
         )
     for fault in release.faults_of(Cause.TEMPLATE_OUTPUT):
@@ -48,7 +50,7 @@ def values_refused(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             f"the chart refuses these values: {fault.message}",
             fault.sites[0],
             label="`required` or `fail` stops the render here",
-            outcome="execution error",
+            outcome=f"execution error at (…): {fault.message}",
             help="set what the chart asks for",
         )
 
@@ -59,7 +61,9 @@ def values_schema(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             Level.WARNING if fault.condition else Level.ERROR,
             f"Helm refuses the values{f' {fault.condition}' if fault.condition else ''}: {fault.message}",
             Value(fault.value),
-            outcome="type mismatch on" if "values of a subchart" in fault.message else _SCHEMA_ERROR,
+            outcome=f"type mismatch on {fault.value[-1]}"
+            if fault.value and "values of a subchart" in fault.message
+            else _SCHEMA_ERROR,
         )
 
 

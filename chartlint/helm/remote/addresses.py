@@ -8,7 +8,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from chartlint.flux.retired import retired
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import CannotRenderError, NetworkError
+from chartlint.model.unchecked import UncheckedKind
 
 MIRROR_REMEDY = "pass --chart-mirror with a folder that holds the chart"
 
@@ -72,17 +73,18 @@ class Url:
         try:
             return Url.parse(urljoin(self.whole, reference))
         except ValueError:
-            raise CannotRenderError(f"{self.authority} points to an address that is not valid", MIRROR_REMEDY) from None
+            raise NetworkError(f"{self.authority} points to an address that is not valid", MIRROR_REMEDY) from None
 
 
 def check_url(url: Url) -> None:
     """Raises for what can be told without looking a name up."""
     name = url.host.rstrip(".")
     if any(f".{name}".endswith(f".{reserved}") for reserved in _RESERVED):
-        raise CannotRenderError(f"{name} is a name reserved for examples, so nothing is downloaded", MIRROR_REMEDY)
+        reason = f"{name} is a name reserved for examples, so nothing is downloaded"
+        raise CannotRenderError(reason, MIRROR_REMEDY, UncheckedKind.EXTERNAL)
     if gone := retired(str(url)):
         remedy = f"use {gone.successor}" if gone.successor else MIRROR_REMEDY
-        raise CannotRenderError(f"the repository {gone.address} is retired", remedy)
+        raise CannotRenderError(f"the repository {gone.address} is retired", remedy, UncheckedKind.EXTERNAL)
     check_address(name, name)
 
 
@@ -91,6 +93,28 @@ def check_address(host: str, address: str) -> None:
     number = numeric(address)
     if address in _METADATA_NAMES or (number and (number.is_link_local or str(number) in _METADATA_ADDRESSES)):
         raise CannotRenderError(f"{host} is a link-local or metadata address, which is never called", MIRROR_REMEDY)
+
+
+def addresses_of(host: str, port: int) -> list[str]:
+    return [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+
+
+def is_private(address: str) -> bool:
+    """Loopback, a private network, or anything else that the internet does not route."""
+    number = numeric(address)
+    return bool(number and not number.is_global)
+
+
+def resolves_to_private(url: Url) -> bool:
+    try:
+        return is_private(url.host) or any(map(is_private, addresses_of(url.host, url.port)))
+    except OSError:
+        return False
+
+
+def is_in_cluster(host: str) -> bool:
+    """The name of a Service, which Flux can resolve and a CI job usually cannot."""
+    return host.rstrip(".").endswith((".svc", ".cluster.local"))
 
 
 def is_loopback(host: str) -> bool:

@@ -4,22 +4,46 @@ import contextlib
 import os
 import socket
 import ssl
-from functools import cache
+from functools import cache, partial
 from ipaddress import ip_network
+from typing import Any
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager, ProxyManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.addresses import Url, check_address, is_loopback, numeric
+from chartlint.helm.errors import CannotRenderError, NetworkError
+from chartlint.helm.remote.addresses import (
+    Url,
+    addresses_of,
+    check_address,
+    is_loopback,
+    is_private,
+    numeric,
+    resolves_to_private,
+)
 from chartlint.helm.remote.helm_home import Tls
 from chartlint.helm.remote.logins import basic
+from chartlint.model.unchecked import UncheckedKind
 
 
-def pool_for(url: Url, tls: Tls) -> PoolManager:
+class PrivateAddressError(Exception):
+    """Nothing was sent: the host is in a loopback or private network."""
+
+
+class ConnectError(Exception):
+    """No connection was established. urllib3 would report a time-out of this step as one of reading."""
+
+
+def pool_for(url: Url, tls: Tls, *, public_only: bool) -> PoolManager:
+    proxy = proxy_for(url)
+    # A proxy resolves names itself, so this machine's answer is all that can be checked.
+    if proxy and public_only and resolves_to_private(url):
+        raise PrivateAddressError
     # A forked worker must not share its parent's sockets.
-    return _pool(os.getpid(), os.environ.get("SSL_CERT_FILE"), tls if url.scheme == "https" else None, proxy_for(url))
+    return _pool(
+        os.getpid(), os.environ.get("SSL_CERT_FILE"), tls if url.scheme == "https" else None, proxy, public_only
+    )
 
 
 def proxy_for(url: Url) -> Url | None:
@@ -36,17 +60,21 @@ def proxy_for(url: Url) -> Url | None:
     try:
         return Url.parse(proxy if "://" in proxy else f"http://{proxy}")
     except CannotRenderError:
-        raise CannotRenderError(f"{url.scheme.upper()}_PROXY is not an http or https URL", "mend or unset it") from None
+        raise NetworkError(f"{url.scheme.upper()}_PROXY is not an http or https URL", "fix or unset it") from None
 
 
 @cache
-def _pool(_process: int, _trusted: str | None, tls: Tls | None, proxy: Url | None) -> PoolManager:
+def _pool(_process: int, _trusted: str | None, tls: Tls | None, proxy: Url | None, public_only: bool) -> PoolManager:
     settings = {"ssl_context": _context(tls), "cert_reqs": "REQUIRED" if tls.verify else "NONE"} if tls else {}
     if proxy:
         headers = {"Proxy-Authorization": basic(*proxy.user)} if proxy.user else {}
         return ProxyManager(proxy.origin, proxy_headers=headers, **settings)  # type: ignore[arg-type]
     manager = PoolManager(**settings)  # type: ignore[arg-type]
-    manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+    pools: dict[str, Any] = {
+        "http": partial(_Pool, public_only=public_only),
+        "https": partial(_TlsPool, public_only=public_only),
+    }
+    manager.pool_classes_by_scheme = pools
     return manager
 
 
@@ -58,7 +86,9 @@ def _context(tls: Tls) -> ssl.SSLContext:
     except OSError:
         files = ", ".join(filter(None, (tls.ca_file, tls.cert_file, tls.key_file)))
         raise CannotRenderError(
-            f"the certificates of its repository cannot be read ({files})", "run `helm repo add` for it again"
+            f"the certificates of its repository cannot be read ({files})",
+            "run `helm repo add` for it again",
+            UncheckedKind.FILE,
         ) from None
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go takes many a company's CA that this would refuse
     context.check_hostname = tls.verify
@@ -66,11 +96,23 @@ def _context(tls: Tls) -> ssl.SSLContext:
 
 
 class _Connection(HTTPConnection):
+    def __init__(self, *arguments: Any, public_only: bool, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._public_only = public_only
+
     def _new_conn(self) -> socket.socket:
+        try:
+            return self._connect_checked()
+        except OSError as error:
+            raise ConnectError(error) from None
+
+    def _connect_checked(self) -> socket.socket:
         """Connects to the very addresses that were checked, so a name cannot change its answer in between."""
-        addresses = [str(info[4][0]) for info in socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)]
+        addresses = addresses_of(self.host, self.port)
         for address in addresses:
             check_address(self.host, address)
+        if self._public_only and any(map(is_private, addresses)):
+            raise PrivateAddressError
         *first, last = addresses[:2] + addresses[2:][-1:]  # a few, and of both families
         for address in first:
             with contextlib.suppress(OSError):

@@ -1,9 +1,10 @@
 """Getting a chart's package from its repository, or from what earlier runs have kept."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.remote.store import Store
 from chartlint.helm.remote.wanted import NoSuchVersionError, Package, Wanted
 
@@ -12,11 +13,10 @@ __all__ = ["Downloader", "NoSuchVersionError", "Package", "Wanted"]
 
 @dataclass(frozen=True)
 class Downloader:
-    """Make one a run: its copies in worker processes share what they learn, such as that a host is down."""
-
     offline: bool
     use_cache: bool
-    _run: str = field(default_factory=lambda: os.urandom(8).hex(), compare=False)
+    shared: SharedState = field(default_factory=SharedState, compare=False)
+    private_hosts: PrivateHosts | None = None  # None allows all of them
 
     def fetch(self, wanted: Wanted) -> Package:
         """Raises NoSuchVersionError only on the server's word in this run, and CannotRenderError for all else."""
@@ -24,9 +24,9 @@ class Downloader:
         from chartlint.helm.remote.repository import Repository
 
         if wanted.repository.startswith("oci://"):
-            return Registry.of(wanted, self._store).fetch()
-        return Repository.of(wanted, self._store).fetch()
+            return Registry.of(wanted, self._store, self.private_hosts).fetch()
+        return Repository.of(wanted, self._store, self.private_hosts).fetch()
 
     @cached_property
     def _store(self) -> Store:
-        return Store(self.offline, self.use_cache, self._run)
+        return Store(self.offline, self.use_cache, self.shared)

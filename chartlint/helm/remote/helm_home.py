@@ -42,6 +42,10 @@ def added_at(url: Url) -> Added:
     return max(matching, key=lambda each: bool(each.user), default=Added())
 
 
+def repository_urls() -> list[str]:
+    return [added.url for added in _repositories()]
+
+
 def registry_config() -> Path:
     return _setting("HELM_REGISTRY_CONFIG") or _config_home() / "registry" / "config.json"
 

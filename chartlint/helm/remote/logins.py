@@ -32,6 +32,13 @@ def registry_login(authority: str) -> Login | None:
     return _from_config(registry_config(), authority) or _from_config(docker_config(), authority)
 
 
+def registries_with_login() -> list[str]:
+    configs = [read_settings(path) for path in (registry_config(), docker_config())]
+    return [
+        _authority_in(key) for config in configs for part in ("auths", "credHelpers") for key in map_at(config, part)
+    ]
+
+
 def _from_config(path: Path, authority: str) -> Login | None:
     config = read_settings(path)
     helper = _entry_for(map_at(config, "credHelpers"), authority) or text_at(config, "credsStore")
@@ -49,10 +56,14 @@ def _from_config(path: Path, authority: str) -> Login | None:
 
 
 def _entry_for(entries: dict[str, Any], authority: str) -> Any:
-    """Keys are hosts, or in older files URLs."""
     names = DOCKER_HUB if authority in DOCKER_HUB else (authority,)
-    fitting = (entry for key, entry in entries.items() if key.rpartition("://")[2].partition("/")[0] in names)
+    fitting = (entry for key, entry in entries.items() if _authority_in(key) in names)
     return entries.get(authority) or next(fitting, None)
+
+
+def _authority_in(key: str) -> str:
+    """Keys are hosts, or in older files URLs."""
+    return key.rpartition("://")[2].partition("/")[0]
 
 
 def _from_helper(helper: Any, server: str) -> Login | None:

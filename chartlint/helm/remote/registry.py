@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.logins import DOCKER_HUB
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, Key, NotAtHandError, Store
+from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.shared_state import Key
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
 from chartlint.helm.remote.tag_filter import matching
 from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.model.data import list_at, text_at
@@ -17,7 +19,11 @@ if TYPE_CHECKING:
     from chartlint.helm.remote.registry_session import Session
 
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
-_MANIFESTS = "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"
+# A registry answers 404 for a tag whose type is not accepted, which would pass for a missing version.
+_MANIFESTS = (
+    "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json, "
+    "application/vnd.oci.image.index.v1+json"
+)
 _JSON_LIMIT = 4 * 2**20
 _MOST_PAGES = 200
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*")
@@ -32,16 +38,18 @@ class Registry:
     path: str  # of the chart within it
     wanted: Wanted
     store: Store
+    private_hosts: PrivateHosts | None
+    listed_by: Url | None = None  # the HTTP repository whose index points here
 
     @classmethod
-    def of(cls, wanted: Wanted, store: Store) -> "Registry":
+    def of(cls, wanted: Wanted, store: Store, private_hosts: PrivateHosts | None) -> "Registry":
         url = Url.parse(("http" if wanted.insecure else "https") + wanted.repository.removeprefix("oci"))
         path = f"{url.path.strip('/')}/{wanted.name}".lstrip("/")
         if not _NAME.fullmatch(path):
             raise CannotRenderError("its chart's address is not a valid name in a registry", "check the address")
         if url.authority in DOCKER_HUB:
             url, path = replace(url, host=DOCKER_HUB[0]), path if "/" in path else f"library/{path}"
-        return cls(Url(url.scheme, url.host, url.port, "/"), path, wanted, store)
+        return cls(Url(url.scheme, url.host, url.port, "/"), path, wanted, store, private_hosts)
 
     def fetch(self) -> Package:
         wanted = self.wanted
@@ -51,7 +59,12 @@ class Registry:
             package = self._pinned() or self._highest(LISTING_SECONDS) or self._highest(THIS_RUN)
         if package:
             return package
-        raise NotAtHandError if self.store.offline else NoSuchVersionError(wanted, self._versions(THIS_RUN))
+        if self.store.offline:
+            raise OfflineError
+        versions = self._versions(THIS_RUN)
+        if not exact and (listed := wanted.choose(versions)):
+            raise NetworkError(f"{self._shown} lists {listed}, but does not serve it", MIRROR_REMEDY)
+        raise NoSuchVersionError(wanted, versions)
 
     def _pinned(self) -> Package | None:
         """A pinned version needs no list of tags, which is slow to get and which some registries refuse."""
@@ -61,7 +74,7 @@ class Registry:
         spelt = self.wanted.choose(self._versions(FOREVER)) if self.store.get(self._tags_key, FOREVER) else None
         try:
             return self._package(spelt or self.wanted.version)
-        except NotAtHandError:
+        except OfflineError:
             return None
 
     def _highest(self, seconds: float) -> Package | None:
@@ -69,7 +82,7 @@ class Registry:
         return self._package(version) if version else None
 
     def _versions(self, seconds: float) -> list[str]:
-        tags = self.store.obtain(self._tags_key, seconds, self._download_tags).value
+        tags = self.store.obtain(self._tags_key, seconds, self._download_tags, self._is_public).value
         passing = matching(self.wanted.semver_filter, tags) if self.wanted.semver_filter else tags
         return [version for tag in passing if is_pinned(version := tag.replace("_", "+"))]
 
@@ -82,12 +95,14 @@ class Registry:
         key = ("manifest", self.url.origin, self.path, tag)
         seconds = FOREVER if is_digest or is_pinned(version) else LISTING_SECONDS
         # That a tag is missing is believed for one run only.
-        found = self.store.obtain(key, seconds, lambda: self._download_manifest(tag)).value
-        if not (found := found or self.store.obtain(key, THIS_RUN, lambda: self._download_manifest(tag)).value):
+        download = partial(self._download_manifest, tag)
+        found = self.store.obtain(key, seconds, download, self._is_public).value
+        if not (found := found or self.store.obtain(key, THIS_RUN, download, self._is_public).value):
             return None
         digest, manifest = found
         layer = self._layer_in(manifest)
-        data = self.store.archive(("layer", layer, self.url.origin, self.path), lambda: self._download_layer(layer))
+        layer_key = ("layer", layer, self.url.origin, self.path)
+        data = self.store.archive(layer_key, partial(self._download_layer, layer), self._is_public)
         if not is_pinned(version):
             version = text_at(manifest, "annotations", "org.opencontainers.image.version") or ("" if is_digest else tag)
         return Package(data, version, digest)
@@ -107,8 +122,8 @@ class Registry:
         for _ in range(_MOST_PAGES):
             answer = self._session.get(page, _JSON_LIMIT)
             if answer.status == 404:  # some registries say this of what the user may not see
-                raise CannotRenderError(f"{self._shown} is not found", "check the address and your login")
-            listed = list_at(self._session.json_of(answer), "tags")
+                raise NetworkError(f"{self._shown} is not found", "check the address and your login")
+            listed = list_at(self._session.json_of(answer, "tags"), "tags")
             tags += [tag for tag in listed if isinstance(tag, str) and _TAG.fullmatch(tag)]
             if not (following := _NEXT_PAGE.search(answer.headers.get("Link", ""))):
                 return tags
@@ -119,7 +134,7 @@ class Registry:
         answer = self._session.get(self._endpoint(f"manifests/{reference}"), _JSON_LIMIT, _MANIFESTS)
         if answer.status == 404:
             return None
-        manifest = self._session.json_of(answer)
+        manifest = self._session.json_of(answer, "layers", "manifests")
         promised = reference if _DIGEST.fullmatch(reference) else answer.headers.get("Docker-Content-Digest", "")
         return [self._verified(answer.body, promised), manifest]
 
@@ -131,8 +146,11 @@ class Registry:
     def _verified(self, data: bytes, promised: str) -> str:
         digest = digest_of(data, like=promised)
         if promised and digest != promised:
-            raise CannotRenderError(f"what {self._shown} serves does not match its digest", MIRROR_REMEDY)
+            raise NetworkError(f"what {self._shown} serves does not match its digest", MIRROR_REMEDY)
         return digest
+
+    def _is_public(self) -> bool:
+        return not self._session.has_used_login
 
     def _endpoint(self, path: str) -> Url:
         return self.url.join(f"/v2/{self.path}/{path}")
@@ -140,8 +158,9 @@ class Registry:
     @cached_property
     def _session(self) -> "Session":
         from chartlint.helm.remote.registry_session import Session  # cached runs never need urllib3
+        from chartlint.helm.remote.web import Client
 
-        return Session(self.url, self.path, self.store)
+        return Session(self.url, self.path, Client(self.listed_by or self.url, self.store.shared, self.private_hosts))
 
     @property
     def _tags_key(self) -> Key:

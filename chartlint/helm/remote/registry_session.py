@@ -1,5 +1,6 @@
 """Requests to one repository of an OCI registry, logging in when and as the registry asks."""
 
+import contextlib
 import json
 import re
 from dataclasses import dataclass, replace
@@ -7,11 +8,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import NetworkError
 from chartlint.helm.remote import web
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, is_loopback
 from chartlint.helm.remote.logins import Login, basic, registry_login
-from chartlint.helm.remote.store import Store
 from chartlint.model.data import text_at
 
 _TOKEN_LIMIT = 2**20
@@ -23,19 +23,20 @@ _TOKEN = re.compile(r"[!-~]+")
 class Session:
     url: Url  # of the registry
     repository: str
-    store: Store
+    client: web.Client
+    has_used_login: bool = False
     _authorization: str = ""
 
     def get(self, url: Url, limit: int, accept: str = "*/*") -> web.Answer:
         request = web.Request(url, limit, headers={"Accept": accept})
         if url.origin != self.url.origin:
-            return web.send(request, self.store)
-        answer = web.send(replace(request, authorization=self._authorization), self.store)
+            return self.client.send(request)
+        answer = self.client.send(replace(request, authorization=self._authorization))
         # A challenge from a host that the registry redirects to is not the registry's.
         if answer.status == 401 and answer.url.origin == self.url.origin:
             self._authorization = self._meet(answer.headers.get("WWW-Authenticate", ""))
             if self._authorization:
-                return web.send(replace(request, authorization=self._authorization), self.store)
+                return self.client.send(replace(request, authorization=self._authorization))
         return answer
 
     def body_of(self, answer: web.Answer) -> bytes:
@@ -43,11 +44,13 @@ class Session:
         remedy = f"check the chart's address, and log in with `helm registry login {host}`"
         return web.body_of(answer, host, remedy)
 
-    def json_of(self, answer: web.Answer) -> Any:
-        try:
-            return json.loads(self.body_of(answer))
-        except (ValueError, RecursionError):
-            raise CannotRenderError(f"{self.url.authority} does not answer as a registry does", MIRROR_REMEDY) from None
+    def json_of(self, answer: web.Answer, *keys: str) -> Any:
+        """A map with one of `keys`. Anything else says nothing about the chart: it may be a proxy's error page."""
+        with contextlib.suppress(ValueError, RecursionError):
+            document = json.loads(self.body_of(answer))
+            if isinstance(document, dict) and any(key in document for key in keys):
+                return document
+        raise NetworkError(f"{self.url.authority} does not answer as a registry does", MIRROR_REMEDY)
 
     @cached_property
     def _login(self) -> Login | None:
@@ -57,6 +60,7 @@ class Session:
     def _meet(self, challenge: str) -> str:
         parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(challenge)}
         if not challenge.lower().startswith("bearer "):
+            self.has_used_login |= bool(self._login)
             return basic(self._login.username, self._login.password) if self._login else ""
         realm = self.url.join(parameters.get("realm", ""))
         is_private = realm.scheme == "https" or (is_loopback(realm.host) and is_loopback(self.url.host))
@@ -64,7 +68,9 @@ class Session:
         answer = self._ask_for_token(realm, parameters, login)
         if login and answer.status in (400, 401, 403):  # an expired login must not hide a public chart
             answer = self._ask_for_token(realm, parameters, None)
-        granted = self.json_of(answer)
+        elif login:
+            self.has_used_login = True
+        granted = self.json_of(answer, "token", "access_token")
         token = text_at(granted, "token") or text_at(granted, "access_token")
         return f"Bearer {token}" if _TOKEN.fullmatch(token) else ""
 
@@ -79,4 +85,4 @@ class Session:
             query = urlencode({**fields, "scope": scopes}, doseq=True)
             url = replace(realm, query=f"{realm.query}&{query}".lstrip("&"))
             request = web.Request(url, _TOKEN_LIMIT, basic(login.username, login.password) if login else "")
-        return web.send(request, self.store)
+        return self.client.send(request)

@@ -3,16 +3,18 @@
 import contextlib
 import posixpath
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import NetworkError
 from chartlint.helm.remote import helm_home
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.logins import basic
+from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.registry import Registry
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, Key, NotAtHandError, Store
+from chartlint.helm.remote.shared_state import Key
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
 from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 
 INDEX_LIMIT = 60 * 2**20
@@ -23,11 +25,12 @@ class Repository:
     url: Url  # ends in a slash
     wanted: Wanted
     store: Store
+    private_hosts: PrivateHosts | None
 
     @classmethod
-    def of(cls, wanted: Wanted, store: Store) -> "Repository":
+    def of(cls, wanted: Wanted, store: Store, private_hosts: PrivateHosts | None) -> "Repository":
         url = Url.parse(wanted.repository)
-        return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store)
+        return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store, private_hosts)
 
     def fetch(self) -> Package:
         if kept := self._kept(FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS):
@@ -49,23 +52,23 @@ class Repository:
 
     def _kept_by_helm(self) -> Package:
         if not self._added.name:
-            raise NotAtHandError
+            raise OfflineError
         folder = helm_home.repository_cache()
         index = _content(folder / f"{self._added.name}-index.yaml").decode(errors="replace")
         listing = listing_in(index, self.wanted.name) or {}
         if not (version := self.wanted.choose(listing)):
-            raise NotAtHandError
+            raise OfflineError
         link, digest = listing[version]
         digest = digest.removeprefix("sha256:")
         # All repositories share these folders, so only the digest tells whose archive a file is.
         for path in (folder / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
             if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
                 return Package(data, version, f"sha256:{digest}")
-        raise NotAtHandError
+        raise OfflineError
 
     def _current_listing(self) -> Listing:
         if not (entry := self.store.get(self._listing_key, THIS_RUN)):
-            index = self.store.obtain(("index", self.url.whole), THIS_RUN, self._download_index)
+            index = self.store.obtain(("index", self.url.whole), THIS_RUN, self._download_index, self._is_public)
             entry = index._replace(value=listing_in(index.value, self.wanted.name))
             if entry.value is None:
                 raise self._no_index()
@@ -81,8 +84,10 @@ class Repository:
 
     def _package(self, version: str, link: str, digest: str) -> Package:
         if link.startswith("oci://"):
-            return replace(Registry.of(_in_registry(link, version), self.store).fetch(), version=version)
-        data = self.store.archive(self._archive_key(link, digest), lambda: self._download_archive(link, digest))
+            registry = Registry.of(_in_registry(link, version), self.store, self.private_hosts)
+            return replace(replace(registry, listed_by=self.url).fetch(), version=version)
+        download = partial(self._download_archive, link, digest)
+        data = self.store.archive(self._archive_key(link, digest), download, self._is_public)
         return Package(data, version, digest_of(data))
 
     @property
@@ -99,9 +104,9 @@ class Repository:
         data = self._download(url, ARCHIVE_LIMIT, {})
         if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
             reason = f"the archive of {self.wanted.name} does not have the digest that {self._shown} lists"
-            raise CannotRenderError(reason, f"tell the repository's owner, or {MIRROR_REMEDY}")
+            raise NetworkError(reason, f"tell the repository's owner, or {MIRROR_REMEDY}")
         if not data.startswith(b"\x1f\x8b"):
-            raise CannotRenderError(f"{self._shown} serves something other than a chart archive", MIRROR_REMEDY)
+            raise NetworkError(f"{self._shown} serves something other than a chart archive", MIRROR_REMEDY)
         return data
 
     def _download(self, url: Url, limit: int, headers: dict[str, str]) -> bytes:
@@ -111,8 +116,13 @@ class Repository:
         is_trusted = url.origin == self.url.origin or (passes and url.scheme in ("https", self.url.scheme))
         user = url.user or ((self.url.user or self._added.user) if is_trusted else None)
         tls = self._added.tls if is_trusted else web.for_strangers(self._added.tls)
-        answer = web.send(web.Request(url, limit, basic(*user) if user else "", tls, headers), self.store)
+        client = web.Client(self.url, self.store.shared, self.private_hosts)
+        answer = client.send(web.Request(url, limit, basic(*user) if user else "", tls, headers))
         return web.body_of(answer, self._shown, f"log in with `helm repo add NAME {self._shown} --username USER`")
+
+    def _is_public(self) -> bool:
+        """A query may be a signature. The links in a private index may be signed too, so its archives are private."""
+        return not (self.url.user or self.url.query or self._added.user or self._added.tls.cert_file)
 
     @cached_property
     def _added(self) -> helm_home.Added:
@@ -122,8 +132,8 @@ class Repository:
     def _shown(self) -> str:
         return str(self.url).rstrip("/")
 
-    def _no_index(self) -> CannotRenderError:
-        return CannotRenderError(f"{self._shown} serves no readable index.yaml", "check the address")
+    def _no_index(self) -> NetworkError:
+        return NetworkError(f"{self._shown} serves no readable index.yaml", "check the address")
 
 
 def _in_registry(link: str, version: str) -> Wanted:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from chartlint.helm.errors import CannotRenderError
+from chartlint.model.unchecked import UncheckedKind
 
 FILTER_SECONDS = 10.0
 # A warning means syntax that Python reads otherwise than Go does, such as `[[:digit:]]`.
@@ -23,6 +24,9 @@ def matching(pattern: str, tags: list[str]) -> list[str]:
         done = subprocess.run(
             [*_PYTHON, "-c", _PROGRAM], input=question, capture_output=True, timeout=FILTER_SECONDS, check=True
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError as error:
+        reason = f"its semverFilter cannot be evaluated: {error.strerror}"
+        raise CannotRenderError(reason, kind=UncheckedKind.PROGRAM) from None
+    except subprocess.SubprocessError:
         raise CannotRenderError("its semverFilter cannot be evaluated", "write it more simply") from None
     return list(json.loads(done.stdout))

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.model.semver import parse_range, parse_version
+from chartlint.model.unchecked import UncheckedKind
 
 ARCHIVE_LIMIT = 20 * 2**20
 _WHOLE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+].*)?")
@@ -30,13 +31,13 @@ class Wanted:
     def deciding_tag(self) -> str:
         return self.tag if self.version in ("", "*") else ""
 
-    def choose(self, versions: Iterable[str]) -> str | None:
+    def choose(self, versions: Collection[str]) -> str | None:
         """The exact text, else the highest match; of equal versions, the first."""
-        ordered = newest_first(versions)
-        if self.version in ordered:
+        if self.version in versions:
             return self.version
         if not (admitted := parse_range(self.version or "*")):
             raise CannotRenderError(f"{self.version} is neither a version nor a range")
+        ordered = newest_first(versions)
         return next((text for text in ordered if (found := parse_version(text)) and admitted.admits(found)), None)
 
 
@@ -57,9 +58,10 @@ class NoSuchVersionError(CannotRenderError):
         asked = wanted.digest or wanted.deciding_tag or wanted.version or "*"
         if self.available:
             remedy = f"the newest version there is {self.available[0]}"
-            super().__init__(f"{holder} has no version of {wanted.name} that matches {asked}", remedy)
+            reason = f"{holder} has no version of {wanted.name} that matches {asked}"
         else:
-            super().__init__(f"{holder} lists no version of {wanted.name}", "check the chart's name")
+            reason, remedy = f"{holder} lists no version of {wanted.name}", "check the chart's name"
+        super().__init__(reason, remedy, UncheckedKind.EXTERNAL if from_mirror else UncheckedKind.INVALID)
 
 
 def newest_first(versions: Iterable[str]) -> list[str]:

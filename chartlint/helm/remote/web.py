@@ -1,29 +1,32 @@
 """HTTP requests with limits, retries and redirects. No message repeats what a server said, or a URL's query."""
 
+import contextlib
+import errno
 import socket
 import ssl
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from urllib3 import BaseHTTPResponse, Timeout, exceptions
+from urllib3 import BaseHTTPResponse, Retry, Timeout, exceptions
 
 from chartlint import __version__
-from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, check_url
-from chartlint.helm.remote.connections import pool_for
+from chartlint.helm.errors import CannotRenderError, NetworkError
+from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, check_url, is_in_cluster
+from chartlint.helm.remote.connections import ConnectError, PrivateAddressError, pool_for
 from chartlint.helm.remote.helm_home import Tls
-from chartlint.helm.remote.store import Store
+from chartlint.helm.remote.pacing import SERVER_ERROR, SILENT, THROTTLED, UNREACHABLE, Host, TransientError
+from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.shared_state import SharedState
+from chartlint.model.unchecked import UncheckedKind
 
 CONNECT_SECONDS = 5.0
 SILENCE_SECONDS = 30.0
 DOWNLOAD_SECONDS = 180.0
-PAUSES = (0.5, 2.0)  # before each retry
-_LONGEST_PAUSE = 10
 _MOST_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_OVERLOADED = (429, 502, 503, 504)
-_LATER = f"try again later, or {MIRROR_REMEDY}"
+_TRANSIENT_STATUSES = {429: THROTTLED} | dict.fromkeys((408, 500, 502, 503, 504), SERVER_ERROR)
+_LOCAL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,27 +47,47 @@ class Answer:
     body: bytes  # empty unless the status is 200
 
 
-class _DownError(CannotRenderError):
-    pass
+@dataclass(frozen=True)
+class Client:
+    """Sends the requests that are made for one chart repository."""
 
+    repository: Url
+    shared: SharedState
+    private_hosts: PrivateHosts | None
 
-class _BrokenOffError(_DownError):
-    pass
+    def send(self, request: Request) -> Answer:
+        """Follows redirects. The login and the client certificate stay with the origin that they are meant for."""
+        for _ in range(_MOST_REDIRECTS):
+            answer = self._if_allowed(request)
+            if answer.status not in _REDIRECTS or "Location" not in answer.headers or request.form:
+                return answer
+            here, there = request.url, request.url.join(answer.headers["Location"])
+            if (here.scheme, there.scheme) == ("https", "http"):
+                raise CannotRenderError(f"{here.authority} redirects from https to plain http", MIRROR_REMEDY)
+            if there.origin != here.origin:
+                request = replace(request, authorization="", tls=for_strangers(request.tls))
+            request = replace(request, url=there)
+        raise NetworkError(f"{request.url.authority} redirects without end", MIRROR_REMEDY)
 
+    def _if_allowed(self, request: Request) -> Answer:
+        check_url(request.url)
+        if self.private_hosts:
+            with contextlib.suppress(PrivateAddressError):
+                return self._paced(request, public_only=True)
+            if not self.private_hosts.allows(request.url, self.repository):
+                host = request.url.authority
+                raise CannotRenderError(
+                    f"{host} is a loopback or private address that the base does not name, so it is not called",
+                    f"if you trust it, pass --allow-host {host}",
+                    UncheckedKind.EXTERNAL,
+                )
+        return self._paced(request, public_only=False)
 
-def send(request: Request, store: Store) -> Answer:
-    """Follows redirects. The login and the client certificate stay with the origin that they are meant for."""
-    for _ in range(_MOST_REDIRECTS):
-        answer = _from_host(request, store)
-        if answer.status not in _REDIRECTS or "Location" not in answer.headers or request.form:
-            return answer
-        here, there = request.url, request.url.join(answer.headers["Location"])
-        if (here.scheme, there.scheme) == ("https", "http"):
-            raise CannotRenderError(f"{here.authority} redirects from https to plain http", MIRROR_REMEDY)
-        if there.origin != here.origin:
-            request = replace(request, authorization="", tls=for_strangers(request.tls))
-        request = replace(request, url=there)
-    raise CannotRenderError(f"{request.url.authority} redirects without end", MIRROR_REMEDY)
+    def _paced(self, request: Request, *, public_only: bool) -> Answer:
+        host = Host(request.url.origin, self.shared)
+        # A host that is failing gets less time to answer.
+        silence = CONNECT_SECONDS if host.health.strikes >= SILENT.strikes else SILENCE_SECONDS
+        return host.call(lambda: _once(request, silence, public_only=public_only))
 
 
 def for_strangers(tls: Tls) -> Tls:
@@ -75,44 +98,16 @@ def body_of(answer: Answer, repository: str, login_remedy: str) -> bytes:
     if answer.status == 200:
         return answer.body
     if answer.status in (401, 403):
-        raise CannotRenderError(f"{repository} refuses access (HTTP {answer.status})", login_remedy)
-    raise CannotRenderError(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
+        raise NetworkError(f"{repository} refuses access (HTTP {answer.status})", login_remedy)
+    raise NetworkError(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
 
 
-def _from_host(request: Request, store: Store) -> Answer:
-    check_url(request.url)
-    host = ("host", request.url.origin)
-    store.raise_failure(host)
-    try:
-        answer = _with_retries(request)
-        if answer.status in _OVERLOADED:
-            raise _DownError(f"{request.url.authority} is not serving (HTTP {answer.status})", _LATER)
-    except _DownError as error:
-        store.note_failure(host, error)
-        raise
-    return answer
-
-
-def _with_retries(request: Request) -> Answer:
-    for pause in PAUSES:
-        try:
-            answer = _once(request)
-        except _BrokenOffError:
-            asked = ""
-        else:
-            if answer.status not in (500, *_OVERLOADED):
-                return answer
-            asked = answer.headers.get("Retry-After", "")
-        time.sleep(min(float(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause)
-    return _once(request)
-
-
-def _once(request: Request) -> Answer:
+def _once(request: Request, silence: float, *, public_only: bool) -> Answer:
     headers = {"User-Agent": f"chartlint/{__version__}", **request.headers}
     if request.authorization:
         headers["Authorization"] = request.authorization
     try:
-        response = pool_for(request.url, request.tls).urlopen(
+        response = pool_for(request.url, request.tls, public_only=public_only).urlopen(
             "POST" if request.form else "GET",
             request.url.whole,
             body=request.form,
@@ -120,16 +115,26 @@ def _once(request: Request) -> Answer:
             redirect=False,
             retries=False,
             preload_content=False,
-            timeout=Timeout(connect=CONNECT_SECONDS, read=SILENCE_SECONDS),
+            timeout=Timeout(connect=CONNECT_SECONDS, read=silence),
         )
         try:
             body = b"".join(_chunks(response, request)) if response.status == 200 else b""
         finally:
             response.close()  # drops the connection only if something is left unread
             response.release_conn()
-    except (exceptions.HTTPError, OSError) as error:
-        raise _explained(error, request.url.authority) from None
+    except (exceptions.HTTPError, OSError, ConnectError) as error:
+        raise _explained(error, request.url) from None
+    if trouble := _TRANSIENT_STATUSES.get(response.status):
+        reason = f"{request.url.authority} is not serving (HTTP {response.status})"
+        raise TransientError(reason, trouble, retry_after=_retry_after(response))
     return Answer(request.url, response.status, response.headers, body)
+
+
+def _retry_after(response: BaseHTTPResponse) -> float:
+    try:
+        return Retry().get_retry_after(response) or 0
+    except (exceptions.InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 def _chunks(response: BaseHTTPResponse, request: Request) -> Iterator[bytes]:
@@ -140,22 +145,28 @@ def _chunks(response: BaseHTTPResponse, request: Request) -> Iterator[bytes]:
         if room < 0:
             raise CannotRenderError(f"{host} sends more than the limit of {request.limit >> 20} MiB", MIRROR_REMEDY)
         if time.monotonic() > deadline:
-            raise _DownError(f"{host} did not answer in time", _LATER)
+            raise TransientError(f"{host} did not answer in time", SILENT)
         yield chunk
 
 
-def _explained(error: Exception, host: str) -> CannotRenderError:
-    cause = next((each for each in reversed(error.args) if isinstance(each, Exception)), error)
+def _explained(error: Exception, url: Url) -> CannotRenderError:
+    host = url.authority
+    cause = next((argument for argument in reversed(error.args) if isinstance(argument, Exception)), error)
+    if isinstance(cause, OSError) and cause.errno in _LOCAL_ERRORS:
+        return CannotRenderError(f"nothing can be downloaded: {cause.strerror}", kind=UncheckedKind.FILE)
+    if is_in_cluster(url.host) and (isinstance(cause, socket.gaierror) or isinstance(error, exceptions.ProxyError)):
+        return CannotRenderError(f"{host} is reachable only inside a cluster", MIRROR_REMEDY, UncheckedKind.EXTERNAL)
     if isinstance(error, exceptions.ProxyError):
-        return _DownError(f"the proxy does not connect to {host}", "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY")
+        remedy = "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
+        return TransientError(f"the proxy does not connect to {host}", UNREACHABLE, remedy)
+    if isinstance(error, ConnectError):
+        return TransientError(f"{host} cannot be reached", UNREACHABLE)
     if isinstance(cause, ssl.SSLCertVerificationError):
         remedy = "name its CA in SSL_CERT_FILE, or with `helm repo add --ca-file`"
-        return CannotRenderError(f"the certificate of {host} is not trusted", remedy)
-    if isinstance(cause, ssl.SSLError):
+        return NetworkError(f"the certificate of {host} is not trusted", remedy)
+    if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
         remedy = "check that it speaks https, and whether it needs `helm repo add --cert-file`"
-        return CannotRenderError(f"no TLS connection to {host} can be made", remedy)
+        return NetworkError(f"no TLS connection to {host} can be made", remedy)
     if isinstance(cause, TimeoutError | exceptions.TimeoutError):
-        return _DownError(f"{host} did not answer in time", _LATER)
-    if isinstance(cause, socket.gaierror | ConnectionRefusedError) or type(cause) is OSError:
-        return _DownError(f"{host} cannot be reached", _LATER)
-    return _BrokenOffError(f"{host} breaks the connection off", _LATER)
+        return TransientError(f"{host} did not answer in time", SILENT)
+    return TransientError(f"{host} breaks the connection off", SERVER_ERROR)

@@ -2,29 +2,32 @@
 
 import json
 import posixpath
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from chartlint.documents.reader import read_all
-from chartlint.documents.source import Source, extent
+from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, reference_at
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
-from chartlint.helm.dependencies import Supplier
+from chartlint.helm.dependencies import Supplier, by_version
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.downloader import NoSuchVersionError, Wanted
+from chartlint.helm.resolution import unless_published
 from chartlint.helm.values import Layer, layers_in
-from chartlint.kustomize.tree import Absence, Tree, folder_of, join
+from chartlint.kustomize.tree import Absence, Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
+from chartlint.workspace.flux.dependencies import FluxBuild, as_in_artifact, chart_in
 from chartlint.workspace.flux.objects import Placed
+from chartlint.workspace.flux.published import published_chart
 from chartlint.workspace.flux.sources import Sources, in_source
 
 _NO_HASH = "0" * 12  # stands for a commit or a digest that exists only once the change is pushed
@@ -57,6 +60,9 @@ class ChartSpec:
     wanted: Wanted | None = None
     source: Placed | None = None
     suffix: str = ""  # the build metadata that Flux adds to the chart's version
+    published: str | None = None  # the directory of this repository from which the `wanted` chart is published
+    # Only for a GitRepository. Flux v1 runs helm, and so may the pipeline that fills a Bucket or an artifact.
+    is_built_by_flux: bool = False
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -71,11 +77,7 @@ class ChartSpec:
     @property
     def local_path(self) -> str | None:
         """The repository's folder or archive, if the chart is there."""
-        files = self.tree.files if self.tree else {}
-        path = in_source(self.name)
-        if (manifest := join(path, "Chart.yaml")) in files:
-            return folder_of(files[manifest])
-        return files.get(path) if path.endswith(".tgz") else None
+        return chart_in(self.tree, in_source(self.name)) if self.tree else self.published
 
     @property
     def local_values_files(self) -> set[str]:
@@ -85,7 +87,7 @@ class ChartSpec:
     def package(self, supplier: Supplier, root: Path) -> Packaged:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
             raise CannotRenderError("its chart is chosen by a value that no file shows", kind=UncheckedKind.UNKNOWN)
-        chart = self._local(supplier, root) if self.tree else self._remote(supplier)
+        chart = self._local(supplier, root) if self.tree else self._remote(supplier, root)
         sources = self._values_sources(chart)
         layers = tuple(layer for source in sources for layer in _layers_of(source))
         packaged = chart
@@ -100,21 +102,27 @@ class ChartSpec:
     def _local(self, supplier: Supplier, root: Path) -> Chart:
         folder = in_source(self.name)
         if self.tree and (path := self.local_path):
-            return supplier.complete(_as_in_artifact(supplier.load(root / path, root), self.tree, folder), root)
+            chart = supplier.load(root / path, root)
+            if self.is_built_by_flux:
+                return FluxBuild(supplier, root, self.tree, chart, folder).run()
+            return supplier.complete(as_in_artifact(chart, self.tree, folder), root)
         is_folder = self.tree and self.tree.is_folder(folder)
         absence = self.tree.absence(join(folder, "Chart.yaml") if is_folder else folder) if self.tree else Absence()
         cause = "has no Chart.yaml" if is_folder and absence.reason == Absence().reason else absence.reason
         raise self._missing(f"its chart {self.name} {cause}", (self.name_key,), absence)
 
-    def _remote(self, supplier: Supplier) -> Chart:
+    def _remote(self, supplier: Supplier, root: Path) -> Chart:
+        if self.published:
+            return supplier.complete(supplier.load(root / self.published, root), root)
         if not self.wanted or not self.wanted.name:
             raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
         try:
             return supplier.fetch(self.wanted)
         except NoSuchVersionError as error:
-            key = next((each for each in (("ref", "semver"), ("ref", "tag")) if dig(self.fields, *each)), ("version",))
-            place = self._place(key if error.available and dig(self.fields, *key) else (self.name_key,))
-            fault = Fault(Cause.NO_SUCH_VERSION, f"{error}; {error.remedy}", (place,))
+            keys = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))
+            key = next((key for key in keys if error.available and dig(self.fields, *key)), (self.name_key,))
+            condition = self._doubt_about_version(error, self.wanted, supplier)
+            fault = Fault(Cause.NO_SUCH_VERSION, f"{error}; {error.remedy}", (self._place(key),), condition=condition)
             raise ReleaseFaultError(fault) from None
         except CannotRenderError:
             if self.wanted.repository:
@@ -125,10 +133,20 @@ class ChartSpec:
                 UncheckedKind.EXTERNAL,
             ) from None
 
+    def _doubt_about_version(self, error: NoSuchVersionError, wanted: Wanted, supplier: Supplier) -> str:
+        """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""
+        if error.from_mirror:
+            return "unless its repository has more versions than the mirror"
+        if (asked := by_version(wanted)) and (path := supplier.own_chart(asked.name, asked.version)):
+            return unless_published(path)
+        source = map_at((self.source or self.holder).resource.body, "spec")
+        has_login = source.get("secretRef") or source.get("provider", "generic") != "generic"
+        return "unless Flux's login sees more charts than yours" if has_login and not error.available else ""
+
     def _values_sources(self, chart: Chart) -> list[Source]:
         """From the source's root for a folder in Git or a Bucket, else from the chart's."""
         tree = self.tree if chart.location.member is None else None
-        if self.values_files and not self.tree and not (self.wanted and self.wanted.repository):
+        if self.values_files and not (self.tree or self.published or (self.wanted and self.wanted.repository)):
             raise CannotRenderError(
                 "its valuesFiles are in a source that is not this repository", kind=UncheckedKind.EXTERNAL
             )
@@ -170,7 +188,15 @@ def chart_spec(placed: Placed, sources: Sources) -> ChartSpec:
         return _from_source(named, ("spec",), reference_at(named.resource, "spec", "sourceRef"), sources)
     if named and reference.kind == "OCIRepository":
         wanted = _from_registry(named.resource)
-        return ChartSpec(named, ("spec",), wanted.name, "url", wanted=wanted, suffix=_NO_HASH)
+        return ChartSpec(
+            named,
+            ("spec",),
+            wanted.name,
+            "url",
+            wanted=wanted,
+            suffix=_NO_HASH,
+            published=published_chart(wanted, sources),
+        )
     return ChartSpec(placed, reference.path, "", "name")
 
 
@@ -186,10 +212,20 @@ def _from_source(holder: Placed, prefix: KeyPath, reference: Reference, sources:
             insecure=spec.get("insecure") is True,
             pass_credentials=spec.get("passCredentials") is True,
         )
-        return ChartSpec(holder, prefix, name, wanted=wanted, source=source)
+        return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published_chart(wanted, sources))
     suffix = _NO_HASH if fields.get("reconcileStrategy") == "Revision" else ""
     tree = sources.tree(reference, name) if name else None
-    return ChartSpec(holder, prefix, name, "chart", tree, _by_folder_name(name), source, suffix)
+    return ChartSpec(
+        holder,
+        prefix,
+        name,
+        "chart",
+        tree,
+        _by_folder_name(name),
+        source,
+        suffix,
+        is_built_by_flux=reference.kind == "GitRepository",
+    )
 
 
 def _from_registry(source: Resource) -> Wanted:
@@ -215,26 +251,12 @@ def _legacy(placed: Placed, sources: Sources) -> ChartSpec:
         path = text_at(fields, "path")
         return ChartSpec(placed, prefix, path, "path", sources.at(url, path), _by_folder_name(path))
     wanted = Wanted(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
-    return ChartSpec(placed, prefix, wanted.name, "name", wanted=wanted)
+    return ChartSpec(placed, prefix, wanted.name, "name", wanted=wanted, published=published_chart(wanted, sources))
 
 
 def _by_folder_name(path: str) -> Wanted:
     """A mirror may hold the chart of a foreign Git source."""
     return Wanted("", posixpath.basename(in_source(path)).removeprefix("."))
-
-
-def _as_in_artifact(chart: Chart, tree: Tree, folder: str) -> Chart:
-    """Without what the source leaves out, such as images."""
-    if chart.location.member is not None:
-        return chart
-    lacking = (name for name in chart.files if join(folder, name) not in tree.files)
-    left_out = {name for name in lacking if tree.absence(join(folder, name)).is_certain} - {"Chart.yaml"}
-    subcharts = tuple(
-        _as_in_artifact(each, tree, join(folder, posixpath.relpath(each.location.file, chart.location.file)))
-        for each in chart.subcharts
-    )
-    files = {name: data for name, data in chart.files.items() if name not in left_out}
-    return replace(chart, files=files, subcharts=subcharts) if left_out or subcharts != chart.subcharts else chart
 
 
 def _layers_of(source: Source) -> list[Layer]:
@@ -253,13 +275,6 @@ def _layers_of(source: Source) -> list[Layer]:
 
 
 def _with_suffix(chart: Chart, suffix: str) -> Chart:
-    """Changed in place, so that the lines of Chart.yaml stay where they are."""
-    source = chart.source("Chart.yaml")
-    if not (suffix and chart.version and source.documents):
+    if not (suffix and chart.version):
         return chart
-    version = f"{chart.version.partition('+')[0]}+{suffix}"
-    start, end = extent(source.documents[0], ("version",))
-    text = source.text[:start] + json.dumps(version) + source.text[end:]
-    return replace(
-        chart, metadata=chart.metadata | {"version": version}, files=chart.files | {"Chart.yaml": text.encode()}
-    )
+    return chart.with_field("Chart.yaml", ("version",), f"{chart.version.partition('+')[0]}+{suffix}")

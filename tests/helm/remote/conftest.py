@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from chartlint.helm.remote import store, web
+from chartlint.helm.remote import pacing, store
 from tests.support.chart_servers import Certificate, Server, files_of, package, run, without_user_settings
 
 
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
     without_user_settings(monkeypatch, tmp_path_factory.mktemp("home"))
-    monkeypatch.setattr(web, "PAUSES", (0, 0))
+    monkeypatch.setattr(pacing, "FIRST_PAUSE", 0)
 
 
 @pytest.fixture(scope="session")

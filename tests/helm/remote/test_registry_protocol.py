@@ -104,7 +104,9 @@ def test_a_tag_that_moves_expires(hosted, a_day_passes):
 
 
 def test_the_token_does_not_follow_a_page_to_another_host(hosted):
-    hosted.replies["tags/list?n=1000"] = Reply(200, b"{}", {"Link": f'<{hosted.blobs.url}/more>; rel="next"'})
+    hosted.replies["tags/list?n=1000"] = Reply(
+        200, b'{"tags": null}', {"Link": f'<{hosted.blobs.url}/more>; rel="next"'}
+    )
     assert "does not answer as a registry" in refusal(replace(hosted.wanted, version="*"))
     assert [call.headers.get("Authorization") for call in hosted.blobs.calls] == [None]
 

@@ -93,7 +93,9 @@ def test_a_dependency_that_cannot_be_had_says_why(server, tmp_path):
     with pytest.raises(CannotRenderError, match=r"it depends on web 1\.x, .* refuses access") as raised:
         subchart_versions(supplier(tmp_path), parent(tmp_path / "parent", server.url))
     assert "helm repo add" in raised.value.remedy
-    with pytest.raises(CannotRenderError, match=r"which is not at hand$"):
+    with pytest.raises(
+        CannotRenderError, match=r"which is not available: this machine has no Helm repository named unknown$"
+    ):
         subchart_versions(supplier(tmp_path), parent(tmp_path / "parent", "@unknown"))
 
 

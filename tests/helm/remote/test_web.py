@@ -1,5 +1,4 @@
 import gzip
-import pickle
 import select
 import socket
 import threading
@@ -8,7 +7,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, repository, web
-from chartlint.helm.remote.downloader import Downloader, Wanted
+from chartlint.helm.remote.downloader import Wanted
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, refusal
 
 
@@ -50,17 +49,6 @@ def test_passing_faults_are_retried(server):
     server.answer = lambda call: faults.pop() if faults else healthy(call)
     assert fetch(Wanted(server.url, "web", "1.0.0")).version == "1.0.0"
     assert server.paths == ["/index.yaml"] * 3 + ["/web-1.0.0.tgz"]
-
-
-def test_a_host_that_is_down_is_tried_once_a_run_by_all_workers(server):
-    healthy, server.answer = server.answer, lambda _: Reply(503)
-    blank = pickle.dumps(Downloader(offline=False, use_cache=True))
-    for folder in ("", "/a", "/b"):
-        with pytest.raises(CannotRenderError, match=rf"^{server.authority} is not serving \(HTTP 503\)$"):
-            pickle.loads(blank).fetch(Wanted(server.url + folder, "web"))
-    assert server.paths == ["/index.yaml"] * 3
-    server.answer = healthy
-    assert fetch(Wanted(server.url, "web", "1.0.0")).version == "1.0.0"
 
 
 def test_a_closed_port():

@@ -1,0 +1,23 @@
+"""What loading a chart needs to know from git."""
+
+from pathlib import Path
+
+
+class GitView:
+    """These are the answers for files outside git. `boundary` is the repository or the mirror that holds `path`."""
+
+    def is_ignored(self, path: Path, boundary: Path) -> bool:
+        """Whether it exists and git ignores it. A directory is ignored if all its files are."""
+        return False
+
+    def would_ignore(self, path: Path, boundary: Path) -> bool:
+        """Whether git would ignore a directory there, which suggests that a build step creates one."""
+        return False
+
+    def is_incomplete_at(self, path: Path, boundary: Path) -> bool:
+        """Whether another checkout may have what this one lacks there: a submodule, or a sparse checkout."""
+        return False
+
+    def origins(self, boundary: Path) -> frozenset[str]:
+        """The addresses of the repository's remotes."""
+        return frozenset()

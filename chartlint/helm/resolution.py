@@ -1,0 +1,80 @@
+"""The result of resolving one chart's dependencies, which Helm's and Flux's procedures fill in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from chartlint.helm.chart import Chart, Dependency, Keys
+from chartlint.helm.errors import CannotRenderError, DependencyError, dependency_faults_of
+from chartlint.helm.remote.store import OfflineError
+from chartlint.model.dependency import DependencyFault, Switch
+from chartlint.model.unchecked import UncheckedKind
+
+_REMEDY = "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency"
+
+
+@dataclass
+class Resolution:
+    chart: Chart
+    subcharts: list[Chart]
+    faults: list[DependencyFault] = field(default_factory=list)
+    missing: dict[Dependency, CannotRenderError | None] = field(default_factory=dict)  # with the reason, if any
+
+    def supply(self, dependency: Dependency, find: Callable[[Dependency], Chart | None]) -> None:
+        """One dependency that is not available does not keep the others from being checked."""
+        try:
+            found = find(dependency)
+        except CannotRenderError as error:
+            self.faults += dependency_faults_of(error)
+            self.missing[dependency] = error
+            return
+        if not found:
+            self.missing[dependency] = None
+        elif not any((chart.name, chart.version) == (found.name, found.version) for chart in self.subcharts):
+            self.subcharts.append(found)
+
+    def report(
+        self, dependency: Dependency, key: str, cause: str, outcome: str, help: str, condition: str = ""
+    ) -> None:
+        """A fault that stops the build. `key` is the field of the dependency's entry that has to change."""
+        message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
+        self.faults.append(DependencyFault(message, self.chart.place_of(dependency, key), outcome, help, condition))
+
+    def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
+        """The other checks go on as if the version were fixed: Helm gives no alias to a chart that does not fit."""
+        for declared in self.chart.dependencies:
+            if (
+                declared.alias
+                and declared.version
+                and (declared.name, declared.version) == (dependency.name, dependency.version)
+            ):
+                path = ("dependencies", declared.index, "version")
+                self.chart = self.chart.with_field(declared.file, path, found.version)
+        return found
+
+    def result(self, subject: str = "it") -> Chart:
+        faults = tuple(dict.fromkeys(self.faults))
+        if not self.missing:
+            return replace(self.chart, subcharts=tuple(self.subcharts), dependency_faults=faults).bounded()
+        names = dict.fromkeys(f"{dependency.name} {dependency.version}".strip() for dependency in self.missing)
+        reason = f"{subject} depends on {', '.join(names)}, which {'are' if len(names) > 1 else 'is'} not available"
+        error = max(filter(None, self.missing.values()), key=lambda error: error.kind.is_failure, default=None)
+        if isinstance(error, OfflineError):
+            raise DependencyError(f"{reason} with --offline", _REMEDY, error.kind, faults)
+        if error:
+            raise DependencyError(f"{reason}: {error}", error.remedy, error.kind, faults)
+        if any(not fault.condition for fault in faults):
+            raise DependencyError(reason, "fix the chart/broken-dependency error", UncheckedKind.INVALID, faults)
+        raise DependencyError(reason, _REMEDY, UncheckedKind.EXTERNAL, faults)
+
+
+def switches_of(dependency: Dependency, keys: Keys = ()) -> tuple[Switch, ...]:
+    """`keys` lead to the values of the chart that has the dependency. Tags are always read at the top."""
+    paths = [path.strip() for path in dependency.condition.split(",") if path.strip()]
+    conditions = tuple((*keys, *path.split(".")) for path in paths)
+    tags = tuple(("tags", tag) for tag in dependency.tags)
+    return (Switch(conditions, tags),) if conditions or tags else ()
+
+
+def unless_published(path: str) -> str:
+    """The condition on a missing version, where the chart at `path` has it."""
+    return f"unless {path} is published there first" if path else ""
