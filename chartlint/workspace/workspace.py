@@ -110,7 +110,7 @@ def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
         variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, area.boundary), ()), **sets}
         for variant, files in variants.items():
             unit = LoneChart(
-                subject, variant, chart, area.boundary, install, tools.supplier, renderer, files, deployments
+                subject, variant, chart, area.boundary, install, tools.supplier, renderer, files, deployments, cluster
             )
             yield Task(cluster, unit, doubt)
 

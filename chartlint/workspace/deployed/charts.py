@@ -21,9 +21,13 @@ def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
     templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")))
     if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
         yield scaffolding(chart)
-    dependencies = _local_dependencies(chart, listing)
-    if any(_is_fixture_of(library, chart, listing) for library in dependencies):
-        yield input_of_a_test(chart)
+    for library in _local_dependencies(chart, listing):
+        if text_at(_metadata(library, listing), "type") != "library":
+            continue
+        if _is_fixture_of(library, chart, listing):
+            yield input_of_a_test(chart)
+        elif _is_unversioned(chart, listing) and not _is_unversioned(library, listing):
+            yield Verdict("it has no version, and may exist only to test a library", chart)
     outer = next((directory for directory in parents_of(chart) if directory in listing.charts), None)
     if outer and chart not in _local_dependencies(outer, listing):
         yield Verdict("it lies inside another chart", chart)
@@ -31,15 +35,18 @@ def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
 
 def _is_fixture_of(library: str, chart: str, listing: Listing) -> bool:
     """A library cannot be rendered, so its tests need a chart that uses it."""
-    if text_at(_metadata(library, listing), "type") != "library":
-        return False
-    name = posixpath.basename(chart)
+    name, metadata = posixpath.basename(chart), _metadata(chart, listing)
     is_named_after_it = other_words(name) <= words_of(f"{posixpath.basename(library)} library lib")
     return (
         (library in parents_of(chart) and library != ".")
         or (hint_in(name) in (Hint.TEST, Hint.FIXTURE) and is_named_after_it)
-        or bool(_DESCRIBES_A_TEST.search(text_at(_metadata(chart, listing), "description")))
+        or "fixture" in words_of(f"{name} {text_at(metadata, 'name')}")
+        or bool(_DESCRIBES_A_TEST.search(text_at(metadata, "description")))
     )
+
+
+def _is_unversioned(chart: str, listing: Listing) -> bool:
+    return text_at(_metadata(chart, listing), "version").startswith("0.0.0")
 
 
 def _local_dependencies(chart: str, listing: Listing) -> set[str]:

@@ -24,8 +24,10 @@ from chartlint.workspace.manifests import may_hold_objects
 
 _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
 _TEMPLATED_PATH = re.compile(r"\{\{|\{%")
-# A whole value that is left to fill in. `$(NAME)` is Kubernetes' own, and Flux substitutes `${NAME}`.
-_PLACEHOLDER = re.compile(r"""^[ -]*[\w./-]+: +(\$[A-Z_]+|\$?\{\{.*\}\}|["']?(<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M)
+# A whole value that is left to fill in. Not `$(NAME)`, which Kubernetes expands.
+_PLACEHOLDER = re.compile(
+    r"""^[ -]*[\w./-]+: +(\$?\{\{.*\}\}|["']?(\$[A-Z_]+|\$\{\w+\}|<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M
+)
 
 
 @dataclass(eq=False)

@@ -23,7 +23,7 @@ _BUILD_FILE = re.compile(
 )
 _TEST_CODE = re.compile(
     r"([-_.](test|spec)s?\.(go|py|js|ts|rb|rs|exs|rego|sh)|Tests?\.(java|kt|scala|cs|php)|\.bats)$"
-    r"|(^|/)(test[-_][^/]*\.(py|sh)|conftest\.py|tests?\.(rs|sh)|[^/]*e2e[^/]*\.sh)$"
+    r"|(^|/)(test[-_][^/]*\.(py|sh)|conftest\.py|tests?\.(rs|sh)|[^/]*e2e[^/]*\.sh|(tests|e2e)/.*\.sh)$"
 )
 _MOST_MANIFESTS_FOR_A_SOURCE_FILE = 10
 # At the root, these make a program however many manifests its tests have.

@@ -17,15 +17,29 @@ class Hint(Enum):
 
 
 _WORDS = {
-    Hint.FIXTURE: {"testdata", "fixture", "golden", "expected", "assert"},
-    Hint.TEST: {"test", "testing", "testcase", "testsuite", "unittest", "e2e", "conformance", "acceptance"},
+    Hint.FIXTURE: {"testdata", "fixture", "golden", "expected", "assert", "e2e"},
+    Hint.TEST: {"test", "testing", "testcase", "testsuite", "unittest", "conformance", "acceptance"},
     Hint.SAMPLE: {"example", "sample", "doc", "documentation", "demo", "tutorial"},
     Hint.STARTER: {"starter", "scaffold", "scaffolding", "skeleton", "boilerplate", "template"},
     Hint.RETIRED: {"archive", "archived", "attic", "deprecated", "disabled", "graveyard", "retired", "unused"},
 }
 # `test-charts` says no more than `test`, whereas `load-test` may well be an application.
 _FILLERS = {"case", "chart", "data", "file", "helm", "integration", "manifest", "resource", "suite", "unit", "yaml"}
-_ENVIRONMENTS = {"prod", "production", "prd", "staging", "stage", "stg", "qa", "uat", "preprod", "live"}
+_AMBIGUOUS = {"test", "testing", "acceptance", "e2e", "demo"}  # environments are called that too
+_ENVIRONMENTS = {
+    "dev",
+    "development",
+    "prod",
+    "production",
+    "prd",
+    "staging",
+    "stage",
+    "stg",
+    "qa",
+    "uat",
+    "preprod",
+    "live",
+}
 _LISTS_OF_ENVIRONMENTS = {"cluster", "env", "environment", "overlay", "stage", "namespace", "tenant"}
 _VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+")
@@ -48,14 +62,19 @@ def other_words(name: str) -> set[str]:
 
 
 def hint_of_directory(directory: str, listing: Listing) -> Hint | None:
-    parent, name = folder_of(directory), posixpath.basename(directory)
+    name = posixpath.basename(directory)
     hint = hint_in(name)
-    if not hint or (other_words(name) and not listing.is_program):
+    if not hint or (other_words(name) and not listing.is_program) or _is_environment(directory, listing):
         return None
-    is_environment = words_of(posixpath.basename(parent)) & _LISTS_OF_ENVIRONMENTS or any(
-        sibling.lower() in _ENVIRONMENTS for sibling in listing.names_in(parent)
-    )
-    return None if is_environment and hint is not Hint.FIXTURE else hint
+    return hint
+
+
+def _is_environment(directory: str, listing: Listing) -> bool:
+    parent = folder_of(directory)
+    if _AMBIGUOUS.isdisjoint(_WORD.findall(posixpath.basename(directory))) or (parent == "." and listing.is_program):
+        return False
+    is_beside_one = any(words_of(name) & _ENVIRONMENTS for name in listing.names_in(parent) if "." not in name)
+    return is_beside_one or bool(words_of(posixpath.basename(parent)) & _LISTS_OF_ENVIRONMENTS)
 
 
 def is_superseded(path: str, listing: Listing) -> bool:
