@@ -112,7 +112,7 @@ def test_what_deploys_a_manifest_of_a_program(file: str, text: str, tmp_path: Pa
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("README.md", "See k8s/web/x.yaml, and run kubectl apply -n k8s -f other.yaml"),
+        ("README.md", "See k8s/web/x.yaml.\nkubectl apply -n k8s -f other.yaml"),
         ("docs/install.md", "kubectl apply -f .."),
         ("Makefile", "test-e2e:\n\tkubectl apply -f k8s/web"),
         ("Makefile", "lint:\n\tkubectl apply --dry-run=client -f k8s/web"),

@@ -26,7 +26,7 @@ _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
 _TEMPLATED_PATH = re.compile(r"\{\{|\{%")
 # A whole value that is left to fill in. Not `$(NAME)`, which Kubernetes expands.
 _PLACEHOLDER = re.compile(
-    r"""^[ -]*[\w./-]+: +(\$?\{\{.*\}\}|["']?(\$[A-Z_]+|\$\{\w+\}|<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M
+    r"""^[ -]*\w[\w./-]*: +(\$?\{\{.*\}\}|["']?(\$[A-Z_]+|\$\{\w+\}|<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M
 )
 
 

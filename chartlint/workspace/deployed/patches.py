@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.kustomize.tree import folder_of
@@ -35,6 +35,7 @@ _LONGEST_PATCH = 2**15
 @dataclass(eq=False)
 class Patches:
     listing: Listing
+    _by_identity: dict[tuple[str, str], list[Resource]] = field(default_factory=dict)
 
     def evidence(self, file: str) -> Iterator[Verdict]:
         kustomizations = list(filter(None, map(self.listing.kustomization_in, parents_of(file))))
@@ -56,17 +57,19 @@ class Patches:
 
     def _has_fuller_twin(self, resource: Resource) -> bool:
         """Whether another file defines the same object with more fields."""
-        files = (file for file in self._files_by_name.get(resource.name, ()) if file != resource.origin.file)
-        twins = (
-            other
-            for file in files
-            if resource.kind in self.listing.text(file)
-            for other in self.listing.objects(file)
-            if (other.kind, other.name) == (resource.kind, resource.name)
-        )
+        twins = (twin for twin in self._definitions(resource) if twin.origin.file != resource.origin.file)
         if _is_incomplete(resource):
             return not all(map(_is_incomplete, twins))
         return any(map_at(resource.body, "spec").keys() < map_at(twin.body, "spec").keys() for twin in twins)
+
+    def _definitions(self, resource: Resource) -> list[Resource]:
+        identity = (resource.kind, resource.name)
+        if identity not in self._by_identity:
+            files = self._files_by_name.get(resource.name, ())
+            likely = (file for file in files if resource.kind in self.listing.text(file))
+            objects = (other for file in likely for other in self.listing.objects(file))
+            self._by_identity[identity] = [other for other in objects if (other.kind, other.name) == identity]
+        return self._by_identity[identity]
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[str]]:
