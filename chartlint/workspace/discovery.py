@@ -42,9 +42,6 @@ class Area:
         """Of what is deployed."""
         return Evidence(Listing(self.boundary, self.listed), self.named)
 
-    def doubt_about(self, file: Path) -> str:
-        return self.evidence.about_file(file).doubt
-
     @property
     def selected_charts(self) -> list[Path]:
         """A path inside a chart stands for that chart, and one inside a subchart for its parent."""

@@ -15,6 +15,7 @@ HEAD = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"
 PARTIAL = f"{HEAD}spec: {{replicas: 2}}\n"
 WHOLE = f"{HEAD}spec: {{template: {{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{image: web}}]}}}}}}\n"
 APPLICATION = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec:\n  source:\n    path: {}\n"
+FLUX = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n"
 CHAINSAW = (
     "apiVersion: chainsaw.kyverno.io/v1alpha1\nkind: Test\nspec:\n  steps:\n  - try:\n    - {}:\n        file: {}\n"
 )
@@ -62,6 +63,8 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
     "an overlay beside a chart": ("overlays/test/x.yaml", chart({}, "web"), "deployed"),
     "an application with test in its name": ("apps/load-test/x.yaml", chart({}, "web"), "deployed"),
     "in a program": ("k8s/x.yaml", PROGRAM, "doubted"),
+    "an overlay in a program": ("prod/kustomization.yaml", PROGRAM, "doubted"),
+    "an overlay for Flux": ("prod/kustomization.yaml", PROGRAM | {"base/apps.yaml": FLUX}, "deployed"),
     "a program's tests": ("test-kuttl/x.yaml", PROGRAM, "skipped"),
     "a golden file": ("pkg/x.golden.yaml", PROGRAM, "skipped"),
     "vendored": ("vendor/a/x.yaml", PROGRAM, "skipped"),

@@ -23,6 +23,7 @@ from chartlint.workspace.deployed.verdict import DEPLOYED, Verdict, input_of_a_t
 from chartlint.workspace.manifests import may_hold_objects
 
 _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
+_FLUX_KUSTOMIZATION = re.compile(r"^apiVersion: kustomize\.toolkit\.fluxcd\.io/", re.M)
 _TEMPLATED_PATH = re.compile(r"\{\{|\{%")
 # A whole value that is left to fill in. Not `$(NAME)`, which Kubernetes expands.
 _PLACEHOLDER = re.compile(
@@ -105,7 +106,7 @@ class Evidence:
             yield from self._patches.evidence(file)
         if hint_in(posixpath.basename(file)) is Hint.FIXTURE and not self._is_only_manifests_beside(file):
             yield input_of_a_test(file)
-        if self.listing.is_program:
+        if self.listing.is_program and not (is_kustomization and self._has_flux_kustomizations):
             yield Verdict("nothing in this repository applies it")
 
     def _against_place(self, path: str) -> Iterator[Verdict]:
@@ -146,6 +147,12 @@ class Evidence:
     @cached_property
     def _references(self) -> References:
         return references_in(self.listing)
+
+    @cached_property
+    def _has_flux_kustomizations(self) -> bool:
+        """The overlay that completes them is applied from outside the repository, so nothing here names it."""
+        files = (file for file in self.listing.yaml_files if _FLUX_KUSTOMIZATION.search(self.listing.text(file)))
+        return not all(self.is_sample(self.listing.root / file) for file in files)
 
     @cached_property
     def _tests(self) -> TestInputs:
