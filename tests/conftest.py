@@ -51,7 +51,9 @@ def _clean_environment(helm4: Path, kustomize: Path, tmp_path_factory: pytest.Te
     """Lasts for the whole run, so that it also covers fixtures that outlive one test."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name in {"KUBECONFIG", "NO_COLOR", "FORCE_COLOR"} or name.startswith(("HELM_", "GIT_")):
+            if name in {"KUBECONFIG", "NO_COLOR", "FORCE_COLOR"} or name.startswith(
+                ("HELM_", "GIT_", "GITHUB_BASE_", "CI_")
+            ):
                 patch.delenv(name)
         patch.setenv("PATH", f"{helm4.parent}{os.pathsep}{kustomize.parent}", prepend=os.pathsep)
         _move_user_folders(patch, tmp_path_factory.mktemp("user"))

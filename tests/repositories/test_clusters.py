@@ -87,7 +87,7 @@ def test_retired_kustomizations_beside_a_cluster_are_no_cluster(tmp_path):
 @pytest.mark.parametrize("child_path", ["./apps/wiki", "./wiki"], ids=["in its own directory", "elsewhere"])
 def test_a_child_is_built_as_its_parent_patches_it(tmp_path, child_path):
     """The parent's path is known only once it is built."""
-    namespace = yaml([{"op": "add", "path": "/spec/targetNamespace", "value": "apps"}])
+    namespace = yaml([{"op": "add", "path": "/spec/targetNamespace", "value": "flux-system"}])
     patches = [{"target": {"kind": "Kustomization"}, "patch": namespace}]
     path = made(API, "Kustomization", "apps", "flux-system", spec={"path": "./apps"})
     files = {
@@ -104,7 +104,7 @@ def test_a_child_is_built_as_its_parent_patches_it(tmp_path, child_path):
 
 def test_a_kustomization_in_its_own_directory_does_not_hide_those_beside_it(tmp_path):
     files = {"prod/apps.yaml": kustomization("apps", "./apps"), "apps/old.yaml": OLD_BUDGET}
-    files |= {"prod/logs/ks.yaml": kustomization("logs", "./prod/logs"), "prod/logs/old.yaml": OLD_BUDGET}
+    files |= {"prod/logs/ks.yaml": kustomization("logs", "./prod/logs")}
     files["prod/logs/old.yaml"] = OLD_BUDGET.replace("old", "older")
     assert check(tmp_path, files).brief == [
         (REMOVED, "error", "apps/old.yaml:1"),

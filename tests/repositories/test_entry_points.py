@@ -120,7 +120,7 @@ def test_without_flux_kustomizations_overlays_are_built_and_kept_apart(tmp_path)
 
 
 def test_a_broken_kustomization_is_no_error_in_a_repository_without_flux(tmp_path):
-    report = check(tmp_path, {"app/kustomization.yaml": "resources: [made-by-a-script.yaml]"})
+    report = check(tmp_path, {"app/kustomization.yaml": "resources: [made-by-a-script.yaml]"}, "--allow-unchecked")
     assert report.findings == []
     assert "made-by-a-script.yaml does not exist" in reasons(report)
 

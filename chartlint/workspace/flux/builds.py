@@ -154,7 +154,7 @@ def _batch_of(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
             message = f"{subject} does not build: {obstacle.message}"
             faults.append(Fault(Cause.BUILD, message, (place,), gist=obstacle.message))
         else:
-            unchecked.append(Unchecked(str(place), obstacle.message))
+            unchecked.append(Unchecked(str(place), obstacle.message, kind=obstacle.kind))
     if build.obstacles and not build.outputs:
         is_invalid = any(obstacle.is_certain for obstacle in build.obstacles)
         kind = UncheckedKind.INVALID if is_invalid else build.obstacles[0].kind

@@ -112,17 +112,18 @@ class _Assembler:
         """They are not deployed, so they get no finding; but nobody should think that they were checked."""
         files = self.files
         unreached = [file for file in files.manifests if file not in reached and files.selects(file)]
-        yield from files.unreadable(unreached).values()
+        ignore_lists = [file for file in files.tree.files if file.endswith(".sourceignore")]
+        yield from files.unreadable([*unreached, *ignore_lists]).values()
         if self.walker.builds.failures:  # such a build may apply any of them
             return
         for file in unreached:
-            text = files.source(file).text
-            is_misnamed = not file.endswith(SCANNED) and files.holds_flux_object(file)
-            if not (is_misnamed or files.root / file in files.area.named or _OBJECT.search(text)):
+            is_for_flux = files.holds_flux_object(file)
+            if not (is_for_flux or files.root / file in files.area.named or _OBJECT.search(files.source(file).text)):
                 continue
             if not (self.fleet.has_entry_point or files.verdict(file).is_checked):
                 yield files.verdict(file).unchecked(files.shown(file))
             else:
+                is_misnamed = is_for_flux and not file.endswith(SCANNED)
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
                 yield Unchecked(
                     files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED

@@ -60,7 +60,8 @@ def _directories_beside_clusters(
         theirs = (node.kustomization for node in assembly.nodes if node.parent and not node.parent.parent)
         has_twin = any(placed and title_of(placed.resource) in titles for placed in theirs)
         for folder in above(file)[1:]:
-            is_alike = has_twin or (folder == folder_of(file) and entry.home.source in sources)
+            # At the repository's root, to lie beside a cluster says nothing.
+            is_alike = has_twin or ("/" in folder and folder == folder_of(file) and entry.home.source in sources)
             if is_alike and _differ_in_one_name(folder, entry.folder) and not is_unlisted(file, assembly):
                 yield folder, entry
 

@@ -74,7 +74,8 @@ def _clusters(tops: dict[str, set[str]], walker: Walker) -> Iterator[FoundCluste
     left_over = [Node(batch, doubt=_UNAPPLIED) for batch in beside]
     file_of = {batch: file for file, batch in (leading | rest).items()}
     # What a failed build would have applied is now taken for a root.
-    unfinished = UNFINISHED if any(batch.has_failed for batch in leading.values()) else ""
+    failed = (node for assembly in trials for node in assembly.nodes if node.batch.has_failed)
+    unfinished = UNFINISHED if any(not (node.kustomization and applies_any) for node in failed) else ""
     checked: set[Batch] = set()
     for name, seeds in _split(leading if applies_any else leading | rest):
         own = [file_of[batch] for batch in seeds]
