@@ -10,6 +10,7 @@ Exit 1 if chartlint refuses what the server accepts, or predicts other words tha
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,7 @@ from typing import Any
 from chartlint.documents.reader import read_all
 from chartlint.kube import apis
 from chartlint.kube.decoding import decode
+from chartlint.kube.validation.errors import server_error
 from chartlint.kube.validation.objects import is_put_off, refusals
 from chartlint.model.data import KeyPath, children, dotted
 from tests.support.control_plane import ApiError, ControlPlane
@@ -110,12 +112,31 @@ def spoilt_objects(minor: int) -> Iterator[Spoilt]:
                 yield from (Spoilt(with_value(body, path, new), path, new) for new in _changes(path, old) if new != old)
 
 
+def conflicting_objects() -> Iterator[Spoilt]:
+    """Each has fields that are valid on their own, and not together."""
+    (document,) = read_all(Path(__file__).with_name("conflicting-fields.yaml").read_text())
+    for parts in document.value:
+        pod = {"containers": [{"name": "a", "image": "a", **parts.get("container", {})}], **parts.get("pod", {})}
+        if "object" in parts:
+            body = parts["object"]
+        elif "service" in parts:
+            body = {"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 80}], **parts["service"]}}
+        elif "job" in parts:
+            spec = {"template": {"spec": {"restartPolicy": "Never", **pod}}, **parts["job"]}
+            body = {"apiVersion": "batch/v1", "kind": "Job", "spec": spec}
+        else:
+            template = {"metadata": {"labels": {"app": "a"}}, "spec": pod}
+            spec = {"selector": {"matchLabels": {"app": "a"}}, "template": template}
+            body = {"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec}
+        yield Spoilt({**body, "metadata": {"name": "a"}}, (), parts)
+
+
 def predictions(body: dict[str, Any], minor: int) -> list[str]:
     """Words of the error that a plain `create` gets, for each fault. Those for a wrong type are left open."""
     decoded = decode(body, minor)
     if decoded.mistyped:
         return [""]
-    return [each.outcome for each in refusals(decoded) if not is_put_off(decoded, each)]
+    return [server_error(decoded, each) for each in refusals(decoded) if not is_put_off(decoded, each)]
 
 
 def sample(minor: int) -> Iterator[Spoilt]:
@@ -157,11 +178,16 @@ def compare(plane: ControlPlane, minor: int, objects: Iterable[Spoilt]) -> Count
         elif not refusal:
             verdict = "FALSE ERROR"
         else:
-            verdict = "caught" if all(words in refusal for words in predicted) else "OTHER WORDS"
+            verdict = "caught" if all(_is_in(words, refusal) for words in predicted) else "OTHER WORDS"
         count[verdict] += 1
         if verdict not in ("caught", "both accept"):
             print(f"{verdict} {each}\n    chartlint: {predicted}\n    server: {refusal[:300]}", flush=True)
     return count
+
+
+def _is_in(words: str, error: str) -> bool:
+    """`…` stands for any text."""
+    return bool(re.search(".*".join(map(re.escape, words.split("…"))), error, re.S))
 
 
 def _fields(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
@@ -200,7 +226,8 @@ def main() -> int:
     arguments = parser.parse_args()
     with ControlPlane(arguments.version) as plane:
         minor = int(arguments.version.split(".")[1])
-        count = compare(plane, minor, spoilt_objects(minor) if arguments.all else sample(minor))
+        objects = spoilt_objects(minor) if arguments.all else sample(minor)
+        count = compare(plane, minor, (*objects, *conflicting_objects()))
     print(", ".join(f"{number} {verdict}" for verdict, number in sorted(count.items())))
     return int(any(verdict.isupper() for verdict in count))
 

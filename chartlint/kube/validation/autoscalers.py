@@ -27,7 +27,9 @@ def _metric_source(metric: Node) -> Iterator[Refusal]:
 
 def _one_average(target: Node) -> Iterator[Refusal]:
     if "averageUtilization" in target and "averageValue" in target:
-        yield target["averageValue"].refused("cannot be set beside averageUtilization", "may not set both")
+        yield target["averageValue"].refused(
+            "cannot be set beside averageUtilization", "may not set both a target raw value and a target utilization"
+        )
     elif "averageUtilization" not in target and "averageValue" not in target:
         yield target.lacks("needs averageUtilization or averageValue", "must set either a target raw value")
 

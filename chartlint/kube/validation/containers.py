@@ -41,7 +41,7 @@ _env_name = text(r"[ -<>-~]+", "may hold only printable ASCII, and no '='", "Inv
 _strict_env_name = text(
     r"[-._a-zA-Z][-.\w]*", "may hold only letters, digits, '-', '_' and '.', and no digit first", "Invalid value"
 )
-_pod_field = text(_POD_FIELDS, "is no field that a Pod can read of itself", "fieldPath")
+_pod_field = text(_POD_FIELDS, "is no field that a Pod can read of itself", "fieldRef.fieldPath: … value")
 
 
 def _resources(node: Node) -> Iterator[Refusal]:
@@ -55,12 +55,18 @@ def _resources(node: Node) -> Iterator[Refusal]:
         limit = node["limits"][name]
         is_extended = "/" in name and "kubernetes.io/" not in name  # such as a GPU, which cannot be overcommitted
         if is_extended and name not in node["limits"]:
-            yield request.lacks("needs a limit of the same amount", "Limit must be set")
+            yield request.lacks(
+                "needs a limit of the same amount", "Limit must be set for non overcommitable resources"
+            )
         elif is_extended and _amount(request) != _amount(limit):
-            yield request.refused(f"is {request.value}, but must equal the limit of {limit.value}", "must be equal to")
+            yield request.refused(
+                f"is {request.value}, but must equal the limit of {limit.value}", f"must be equal to {name} limit"
+            )
         elif name in node["limits"] and _amount(request) > _amount(limit):
             complaint = f"is {request.value}, above the limit of {limit.value}"
-            yield request.refused(complaint, "must be less than or equal to", "lower the request, or raise the limit")
+            yield request.refused(
+                complaint, f"must be less than or equal to {name} limit", "lower the request, or raise the limit"
+            )
 
 
 def _amount(quantity: Node) -> Decimal:
@@ -70,7 +76,9 @@ def _amount(quantity: Node) -> Decimal:
 
 def _succeeds_once(probe: Node) -> Iterator[Refusal]:
     if (probe["successThreshold"].value or 1) > 1:
-        yield probe["successThreshold"].refused("must be 1 in a liveness or startup probe", "must be 1")
+        yield probe["successThreshold"].refused(
+            "must be 1 in a liveness or startup probe", "successThreshold: Invalid value: …: must be 1"
+        )
 
 
 def _one_value(variable: Node) -> Iterator[Refusal]:
@@ -97,7 +105,9 @@ def _propagation(container: Node) -> Iterator[Refusal]:
 
 def _one_sub_path(mount: Node) -> Iterator[Refusal]:
     if mount["subPath"] and mount["subPathExpr"]:
-        yield mount["subPathExpr"].refused("cannot be set beside subPath", "mutually exclusive")
+        yield mount["subPathExpr"].refused(
+            "cannot be set beside subPath", "subPathExpr and subPath are mutually exclusive"
+        )
 
 
 def _source_name(name: Node) -> Iterator[Refusal]:
@@ -119,9 +129,11 @@ TABLE: Table = {
         "name": (required, dns_label),
         "image": (required,),
         "imagePullPolicy": (one_of("Always", "IfNotPresent", "Never"),),
-        "terminationMessagePolicy": (one_of("File", "FallbackToLogsOnError", outcome="terminationMessagePolicy"),),
+        "terminationMessagePolicy": (
+            one_of("File", "FallbackToLogsOnError", outcome="terminationMessagePolicy: … value"),
+        ),
         "ports": (unique("name"),),
-        "volumeMounts": (unique("mountPath", "must be unique"),),
+        "volumeMounts": (unique("mountPath", "mountPath: Invalid value: …: must be unique"),),
         "resources": (_resources,),
         "livenessProbe": (_succeeds_once,),
         "startupProbe": (_succeeds_once,),
@@ -140,12 +152,19 @@ TABLE: Table = {
             exactly_one(
                 *("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"),
                 none="must specify one of",
-                several="may not ",
+                several="may not have more than one field specified at a time",
             ),
         ),
     },
     "v1/EnvFromSource": {
-        WHOLE: (exactly_one("configMapRef", "secretRef", none="must specify one of", several="more than one field"),)
+        WHOLE: (
+            exactly_one(
+                "configMapRef",
+                "secretRef",
+                none="must specify one of",
+                several="may not have more than one field specified at a time",
+            ),
+        )
     },
     "v1/ConfigMapEnvSource": {"name": (required, _source_name)},
     "v1/SecretEnvSource": {"name": (required, _source_name)},

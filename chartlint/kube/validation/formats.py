@@ -135,9 +135,19 @@ def unique(key: str, outcome: str = "Duplicate value") -> Check:
 
 _EDGES = "with a letter or digit at each end"
 dns_label = text(_LABEL, f"may hold only a-z, 0-9 and '-', {_EDGES}", "Invalid value", 63)
-subdomain = text(_SUBDOMAIN, f"may hold only a-z, 0-9, '-' and '.', {_EDGES}", "RFC 1123 subdomain", 253)
+subdomain = text(
+    _SUBDOMAIN,
+    f"may hold only a-z, 0-9, '-' and '.', {_EDGES}",
+    "RFC 1123 subdomain must consist of lower case alphanumeric characters",
+    253,
+)
 host = text(rf"(?:\*\.)?{_SUBDOMAIN}", "must be a lowercase DNS name, or one after `*.`", "Invalid value", 253)
-label_value = text(_WORD, f"may hold only letters, digits, '-', '_' and '.', {_EDGES}", "a valid label must be", 63)
+label_value = text(
+    _WORD,
+    f"may hold only letters, digits, '-', '_' and '.', {_EDGES}",
+    "a valid label must be an empty string or consist of alphanumeric characters",
+    63,
+)
 label_key = text(_KEY.pattern, "is no valid label key", "Invalid value")
 data_key = text(r"(?!\.\.|\.\Z)[-\w.]+", "may hold only letters, digits, '-', '_' and '.'", "Invalid value", 253)
 descending_path = text(r"(?!/|(?:.*/)?\.\.(?:/|\Z)).*", "must be relative, with no `..`", "Invalid value")
@@ -170,7 +180,7 @@ def annotations(node: Node) -> Iterator[Refusal]:
     yield from (_bad_key(value) for key, value in node.entries() if not _KEY.fullmatch(key.lower()))
     size = sum(size_of(key + value.value) for key, value in node.entries())
     if size > _MOST_ANNOTATION_BYTES:
-        yield node.refused(f"hold {size} bytes, and the limit is {_MOST_ANNOTATION_BYTES}", "Too long")
+        yield node.refused(f"hold {size} bytes, and the limit is {_MOST_ANNOTATION_BYTES}", "annotations: Too long")
 
 
 def _bad_key(node: Node) -> Refusal:

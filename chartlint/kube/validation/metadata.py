@@ -18,8 +18,10 @@ from chartlint.kube.validation.formats import (
 from chartlint.kube.validation.node import Check, Node, Refusal
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
-_path_segment = text(r"(?!\.\.?\Z)[^/%]*", "may not hold '/' or '%'", "may not ")
-_starts_with_letter = text(r"[^0-9].*", "must start with a letter", "a DNS-1035 label must")
+_path_segment = text(r"(?!\.\.?\Z)[^/%]*", "may not hold '/' or '%'", "metadata.name: Invalid value: …: may not")
+_starts_with_letter = text(
+    r"[^0-9].*", "must start with a letter", "a DNS-1035 label must consist of lower case alphanumeric characters"
+)
 
 
 def _at_most(longest: int) -> Check:

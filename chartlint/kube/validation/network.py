@@ -26,11 +26,14 @@ from chartlint.kube.validation.formats import (
 )
 from chartlint.kube.validation.metadata import selector
 from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
+from chartlint.model.data import dotted
 
 _CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 
 _no_address = text(
-    r"(?!(?:(?:0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|\Z)){4}\Z).*", "cannot be an IP address", "DNS name"
+    r"(?!(?:(?:0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|\Z)){4}\Z).*",
+    "cannot be an IP address",
+    "must be a DNS name, not an IP address",
 )
 _with_prefix_length = text(r".*/[0-9]+\s*", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
 _plain_path = text(
@@ -48,7 +51,7 @@ def _service_ports(spec: Node) -> Iterator[Refusal]:
             yield each["name"].lacks("is required where a Service has several ports")
         number = (each["port"].value, each["protocol"].value or "TCP")
         if number in seen and each["port"]:
-            yield each["port"].refused(f"repeats {number[0]}/{number[1]}", "Duplicate value")
+            yield each["port"].refused(f"repeats {number[0]}/{number[1]}", f"{dotted(each.path)}: Duplicate value")
         seen.add(number)
 
 
@@ -58,7 +61,7 @@ def _fits_its_type(spec: Node) -> Iterator[Refusal]:
     if sort == "ClusterIP":
         misplaced += [(each["nodePort"], "may not be used when `type` is 'ClusterIP'") for each in spec["ports"]]
     if sort == "ClusterIP" and spec.minor >= 24 and not spec["externalIPs"]:
-        misplaced.append((spec["externalTrafficPolicy"], "may only be set"))
+        misplaced.append((spec["externalTrafficPolicy"], "externalTrafficPolicy: Invalid value: …: may only be set"))
     if sort != "LoadBalancer":
         misplaced.append((spec["loadBalancerSourceRanges"], "may only be used when `type` is 'LoadBalancer'"))
     for node, outcome in misplaced:
@@ -95,7 +98,9 @@ def _one_class(ingress: Node) -> Iterator[Refusal]:
     if name.value == "":
         yield name.refused("is empty", "Invalid value", "leave it out")
     if name and annotation and name.value != annotation.value:
-        yield name.refused(f"differs from the annotation {_CLASS_ANNOTATION}", _CLASS_ANNOTATION, "keep only one")
+        yield name.refused(
+            f"differs from the annotation {_CLASS_ANNOTATION}", f"{_CLASS_ANNOTATION}: Invalid value", "keep only one"
+        )
 
 
 def _path(node: Node) -> Iterator[Refusal]:
@@ -104,7 +109,7 @@ def _path(node: Node) -> Iterator[Refusal]:
     elif (node["path"] or node["pathType"].value in ("Exact", "Prefix")) and (node["path"].value or "")[:1] != "/":
         yield node["path"].refused("must start with '/'", "must be an absolute path")
     elif "backend" not in node:
-        yield node["backend"].lacks(outcome="backend")
+        yield node["backend"].lacks(outcome="backend: Invalid value")
     elif node["pathType"].value in ("Exact", "Prefix"):
         yield from _plain_path(node["path"])
 
@@ -129,7 +134,7 @@ TABLE: Table = {
     "v1/ServiceSpec": {
         "type": (one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
         "sessionAffinity": (one_of("None", "ClientIP"),),
-        "externalTrafficPolicy": (one_of("Cluster", "Local", outcome="externalTrafficPolicy"),),
+        "externalTrafficPolicy": (one_of("Cluster", "Local", outcome="externalTrafficPolicy: … value"),),
         "internalTrafficPolicy": (since(26, unset_or("Cluster", "Local")),),
         "ipFamilyPolicy": (since(23, unset_or("SingleStack", "PreferDualStack", "RequireDualStack")),),
         "clusterIP": (_cluster_address,),
@@ -159,7 +164,10 @@ TABLE: Table = {
     "networking.k8s.io/v1/IngressBackend": {
         WHOLE: (
             exactly_one(
-                "service", "resource", none="resource or service backend is required", several="cannot set both"
+                "service",
+                "resource",
+                none="resource or service backend is required",
+                several="cannot set both resource and service backends",
             ),
         )
     },

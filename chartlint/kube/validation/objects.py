@@ -8,6 +8,7 @@ from chartlint.kube import apis
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation import (
     autoscalers,
+    combinations,
     containers,
     control,
     formats,
@@ -84,10 +85,11 @@ def _refusals(decoded: Decoded) -> Iterator[Refusal]:
     }
     for struct, path, value in decoded.structs:
         version, _, name = struct.rpartition("/")
-        checks = own if path == ("metadata",) else _TABLE.get(f"{_SUCCESSORS.get(version, version)}/{name}")
-        # The server drops the status of a new object.
-        if checks and "status" not in path:
-            yield from _run(checks, Node(value, path, decoded.minor))
+        key = f"{_SUCCESSORS.get(version, version)}/{name}"
+        for checks in (own,) if path == ("metadata",) else (_TABLE.get(key), combinations.TABLE.get(key)):
+            # The server drops the status of a new object.
+            if checks and "status" not in path:
+                yield from _run(checks, Node(value, path, decoded.minor))
 
 
 def _run(checks: Mapping[str, tuple[Check, ...]], struct: Node) -> Iterator[Refusal]:

@@ -36,19 +36,19 @@ _absolute = text(r"/.*", "must be absolute", "must be an absolute path")
 
 def mounts_without_volume(pod: Node, claims: Iterable[Node] = ()) -> Iterator[Refusal]:
     names = {each.value for each in (*(volume["name"] for volume in pod["volumes"]), *claims)}
-    for name in (mount["name"] for container in _containers(pod) for mount in container["volumeMounts"]):
+    for name in (mount["name"] for container in containers_of(pod) for mount in container["volumeMounts"]):
         if name and name.value not in names:
             complaint = f"is {quoted(name.value)}, but the Pod has no such volume"
             yield name.lacks(complaint, "Not found", "add the volume, or put the mount under the same condition")
 
 
-def _containers(pod: Node) -> Iterator[Node]:
+def containers_of(pod: Node) -> Iterator[Node]:
     yield from pod["containers"]
     yield from pod["initContainers"]
 
 
 def _container_names(pod: Node) -> Iterator[Refusal]:
-    return distinct(container["name"] for container in _containers(pod))
+    return distinct(container["name"] for container in containers_of(pod))
 
 
 def _init_container(container: Node) -> Iterator[Refusal]:
@@ -56,19 +56,23 @@ def _init_container(container: Node) -> Iterator[Refusal]:
         if name in container and container["restartPolicy"].value != "Always":
             yield container[name].lacks(
                 "is only for an init container with restartPolicy Always, which needs Kubernetes 1.29",
-                "set for init containers",
+                "be set for init containers",
             )
 
 
 def _host_ports(pod: Node) -> Iterator[Refusal]:
     for port in (port for container in pod["containers"] for port in container["ports"]) if pod["hostNetwork"] else ():
         if port["hostPort"] and port["hostPort"].value != port["containerPort"].value:
-            yield port["hostPort"].refused("must equal containerPort on the host's network", "must match `")
+            yield port["hostPort"].refused(
+                "must equal containerPort on the host's network", "must match `…Port` when `hostNetwork` is true"
+            )
 
 
 def _name_servers(pod: Node) -> Iterator[Refusal]:
     if pod["dnsPolicy"].value == "None" and not pod["dnsConfig"]["nameservers"]:
-        yield pod["dnsPolicy"].lacks("is None, which requires dnsConfig.nameservers")
+        yield pod["dnsPolicy"].lacks(
+            "is None, which requires dnsConfig.nameservers", "must provide … when `dnsPolicy` is None"
+        )
 
 
 def _one_source(volume: Node) -> Iterator[Refusal]:
@@ -81,7 +85,9 @@ def _one_source(volume: Node) -> Iterator[Refusal]:
 def _toleration(node: Node) -> Iterator[Refusal]:
     operator = node["operator"]
     if operator.value == "Exists" and node["value"]:
-        yield node["value"].refused("cannot be set with the operator Exists", "value must be empty")
+        yield node["value"].refused(
+            "cannot be set with the operator Exists", "value must be empty when `operator` is 'Exists'"
+        )
     if operator.value != "Exists" and not node["key"]:
         yield node.refused("needs a key, or the operator Exists", "operator must be Exists when `key` is empty")
     if operator.value in (None, "", "Equal"):

@@ -48,23 +48,29 @@ def _sizes(data: Node, encoded: bool = False) -> dict[str, int]:
 
 def _size(node: Node, sizes: dict[str, int]) -> Iterator[Refusal]:
     if (size := sum(sizes.values())) > MOST_BYTES:
-        yield node["data"].refused(f"holds {size} bytes, and the limit is {MOST_BYTES}", "Too long")
+        yield node["data"].refused(
+            f"holds {size} bytes, and the limit is {MOST_BYTES}", f"Too long: … {MOST_BYTES} bytes"
+        )
 
 
 def _keys_of_its_type(secret: Node) -> Iterator[Refusal]:
     for key in _KEYS_OF_SECRET_TYPES.get(secret["type"].value, ()):
         if key not in secret["data"] and key not in secret["stringData"]:
-            yield secret["type"].lacks(f"is {secret['type'].value}, which requires the key {key}")
+            yield secret["type"].lacks(
+                f"is {secret['type'].value}, which requires the key {key}", f"data[{key}]: Required value"
+            )
 
 
 def _credentials(secret: Node) -> Iterator[Refusal]:
     sort, plain, encoded = secret["type"], secret["stringData"], secret["data"]
     if sort.value == "kubernetes.io/basic-auth":
         if not any(key in data for key in ("username", "password") for data in (plain, encoded)):
-            yield sort.lacks(f"is {sort.value}, which requires the key username or password")
+            yield sort.lacks(f"is {sort.value}, which requires the key username or password", "data[…]: Required value")
     elif sort.value == "kubernetes.io/service-account-token":
         if not secret["metadata"]["annotations"][_ACCOUNT]:
-            yield sort.lacks(f"is {sort.value}, which requires the annotation {_ACCOUNT}")
+            yield sort.lacks(
+                f"is {sort.value}, which requires the annotation {_ACCOUNT}", f"annotations[{_ACCOUNT}]: Required value"
+            )
     elif sort.value == "kubernetes.io/dockerconfigjson":
         config = (plain if ".dockerconfigjson" in plain else encoded)[".dockerconfigjson"]
         if config.value == "":

@@ -32,7 +32,7 @@ def _selects_own_pods(spec: Node) -> Iterator[Refusal]:
         yield from faults
         return
     if not (selector["matchLabels"] or selector["matchExpressions"]):
-        yield selector.lacks("is required, and must match the Pods' labels", "selector")
+        yield selector.lacks("is required, and must match the Pods' labels", "spec.…selector")
     for key, wanted in selector["matchLabels"].entries():
         if labels[key].value != wanted.value:
             found = f"have {quoted(labels[key].value)}" if key in labels else "lack that label"
@@ -52,7 +52,7 @@ def restarts(*allowed: str) -> Check:
             yield template["spec"].lacks()
         elif (policy.value or "Always") not in allowed:
             refuse = policy.refused if policy else policy.lacks
-            yield refuse(f"must be {' or '.join(allowed)}", "restartPolicy")
+            yield refuse(f"must be {' or '.join(allowed)}", "spec.restartPolicy: … value")
 
     return check
 
@@ -65,7 +65,13 @@ def mounts(spec: Node) -> Iterator[Refusal]:
 def _rolls_only_if_rolling(strategy: Node) -> Iterator[Refusal]:
     if strategy["type"].value in ("Recreate", "OnDelete") and "rollingUpdate" in strategy:
         complaint = f"cannot be set with the type {strategy['type'].value}"
-        yield strategy["rollingUpdate"].refused(complaint, "rollingUpdate", "remove it, or set it to null in values")
+        is_deployment = strategy["type"].value == "Recreate"
+        outcome = (
+            "may not be specified when strategy `type` is 'Recreate'"
+            if is_deployment
+            else "only allowed for updateStrategy 'RollingUpdate'"
+        )
+        yield strategy["rollingUpdate"].refused(complaint, outcome, "remove it, or set it to null in values")
 
 
 def _makes_progress(rolling: Node) -> Iterator[Refusal]:
@@ -112,13 +118,19 @@ def _name_leaves_room_for_a_hash(stateful_set: Node) -> Iterator[Refusal]:
     if longest < len(name.value or "") <= LONGEST_LABEL:
         complaint = f"has {len(name.value)} characters, and above {longest} their revision label is too long as a rule"
         yield Refusal(
-            name.path, complaint, f"must be no more than {LONGEST_LABEL}", too_long(name, longest).help, of_pods=True
+            name.path,
+            complaint,
+            f"must be no more than {LONGEST_LABEL} characters",
+            too_long(name, longest).help,
+            of_pods=True,
         )
 
 
 def _one_budget(spec: Node) -> Iterator[Refusal]:
     if "minAvailable" in spec and "maxUnavailable" in spec:
-        yield spec["maxUnavailable"].refused("cannot be set beside minAvailable", "cannot be both set")
+        yield spec["maxUnavailable"].refused(
+            "cannot be set beside minAvailable", "minAvailable and maxUnavailable cannot be both set"
+        )
 
 
 _COUNT = (not_empty, not_negative, percentage)

@@ -1,0 +1,397 @@
+"""Fields that are valid on their own, and that the API server rejects beside another, or without it."""
+
+import ipaddress
+from collections.abc import Iterator
+from contextlib import suppress
+
+from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.formats import before, every, quoted, since, unique
+from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, Table
+from chartlint.kube.validation.pods import containers_of
+
+_DEFAULT_GRACE_SECONDS = 30
+_MOST_NAME_SERVERS = 3
+_LINUX_POD_SECURITY = (
+    *("seLinuxOptions", "seccompProfile", "fsGroup", "fsGroupChangePolicy", "sysctls"),
+    *("runAsUser", "runAsGroup", "supplementalGroups"),
+)
+_LINUX_CONTAINER_SECURITY = (
+    *("seLinuxOptions", "seccompProfile", "capabilities", "readOnlyRootFilesystem", "privileged"),
+    *("allowPrivilegeEscalation", "runAsUser", "runAsGroup"),
+)
+_SYSCTLS_OF_HOST_NAMESPACES = {
+    "hostNetwork": ("net.",),
+    "hostIPC": ("kernel.shmall", "kernel.shmmax", "kernel.shmmni", "kernel.msgm", "kernel.sem", "fs.mqueue."),
+}
+
+
+def _at(node: Node, path: str) -> Node:
+    for key in path.split("."):
+        node = node[key]
+    return node
+
+
+def _written(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _conflicts(path: str, other: str, value: object, outcome: str) -> Check:
+    """The field at `path` cannot be set while `other` has that value."""
+
+    def check(struct: Node) -> Iterator[Refusal]:
+        if _at(struct, other).value == value and (field := _at(struct, path)):
+            yield field.refused(f"cannot be set with {other}: {_written(value)}", outcome)
+
+    return check
+
+
+def _needs(path: str, other: str, value: object, outcome: str) -> Check:
+    """The field at `path` can be set only while `other` has that value or, for None, any value."""
+
+    def check(struct: Node) -> Iterator[Refusal]:
+        field, found = _at(struct, path), _at(struct, other).value
+        if field.value not in (None, "", []) and (found is None if value is None else found != value):
+            yield field.lacks(f"needs {other}" + ("" if value is None else f": {_written(value)}"), outcome)
+
+    return check
+
+
+def _host_port_conflicts(pod: Node) -> Iterator[Refusal]:
+    seen = set()
+    for port in (port for container in pod["containers"] for port in container["ports"] if port["hostPort"]):
+        binding = (port["hostPort"].value, port["protocol"].value or "TCP", port["hostIP"].value or "")
+        if binding in seen:
+            yield port["hostPort"].refused(f"repeats {binding[0]}/{binding[1]} within the Pod", "Duplicate value")
+        seen.add(binding)
+
+
+def _host_sysctls(pod: Node) -> Iterator[Refusal]:
+    for switch, prefixes in _SYSCTLS_OF_HOST_NAMESPACES.items():
+        for name in (sysctl["name"] for sysctl in pod["securityContext"]["sysctls"] if pod[switch]):
+            if (name.value or "").startswith(prefixes):
+                complaint = f"is {quoted(name.value)}, which cannot be set with {switch}: true"
+                yield name.refused(complaint, f"may not be specified when '{switch}' is true")
+
+
+def _fits_its_os(pod: Node) -> Iterator[Refusal]:
+    system = pod["os"]["name"].value
+    contexts = [
+        (pod, _LINUX_POD_SECURITY),
+        *((container, _LINUX_CONTAINER_SECURITY) for container in containers_of(pod)),
+    ]
+    for holder, linux_only in contexts:
+        foreign = {"windows": linux_only, "linux": ("windowsOptions",)}.get(system, ())
+        for field in (holder["securityContext"][name] for name in foreign if name in holder["securityContext"]):
+            yield field.refused(f"cannot be set with os.name: {system}", f"cannot be set for a {system} pod")
+
+
+def _unmasked_proc(pod: Node) -> Iterator[Refusal]:
+    for container in containers_of(pod):
+        mount = container["securityContext"]["procMount"]
+        if mount.value == "Unmasked" and pod["hostUsers"].value is not False:
+            yield mount.lacks(
+                "is Unmasked, which needs hostUsers: false", "`hostUsers` must be false to use `Unmasked`"
+            )
+
+
+def _sleeps_within_grace(pod: Node) -> Iterator[Refusal]:
+    written = pod["terminationGracePeriodSeconds"].value
+    grace = _DEFAULT_GRACE_SECONDS if written is None else written
+    for container in pod["containers"]:
+        for seconds in (container["lifecycle"][hook]["sleep"]["seconds"] for hook in ("postStart", "preStop")):
+            if seconds and seconds.value > grace >= 0:
+                complaint = f"is {seconds.value}, above the terminationGracePeriodSeconds of {grace}"
+                yield seconds.lacks(complaint, "less than terminationGracePeriodSeconds")
+
+
+def _devices(pod: Node) -> Iterator[Refusal]:
+    volumes = {volume["name"].value: volume for volume in pod["volumes"]}
+    for container in containers_of(pod):
+        for name in (device["name"] for device in container["volumeDevices"] if device["name"]):
+            # A volume that is not listed may come from a StatefulSet's claim template.
+            volume = volumes.get(name.value)
+            if any(mount["name"].value == name.value for mount in container["volumeMounts"]):
+                yield name.refused("is in volumeMounts too", "must not already exist in volumeMounts")
+            elif volume is not None and "persistentVolumeClaim" not in volume and "ephemeral" not in volume:
+                yield name.refused(
+                    "names a volume that is no PVC", "can only use volume source type of PersistentVolume"
+                )
+
+
+def _resource_claims(pod: Node) -> Iterator[Refusal]:
+    declared = {claim["name"].value for claim in pod["resourceClaims"]}
+    for name in (claim["name"] for container in containers_of(pod) for claim in container["resources"]["claims"]):
+        if name and name.value not in declared:
+            complaint = f"is {quoted(name.value)}, which is not in the Pod's resourceClaims"
+            yield name.lacks(complaint, "must be one of the names in pod.spec.resourceClaims")
+
+
+def _within_pod_limits(pod: Node) -> Iterator[Refusal]:
+    for name, ceiling in pod["resources"]["limits"].entries():
+        for limit in (container["resources"]["limits"][name] for container in pod["containers"]):
+            if limit and (amount_of(limit.value) or 0) > (amount_of(ceiling.value) or 0):
+                complaint = f"is {limit.value}, above the Pod's limit of {ceiling.value}"
+                yield limit.refused(complaint, "must be less than or equal to pod limits")
+
+
+def _resizes_without_restart(pod: Node) -> Iterator[Refusal]:
+    for container in pod["containers"] if pod["restartPolicy"].value == "Never" else ():
+        for policy in (resize["restartPolicy"] for resize in container["resizePolicy"]):
+            if policy.value == "RestartContainer":
+                complaint = "cannot be RestartContainer in a Pod with restartPolicy: Never"
+                yield policy.refused(complaint, "must be 'NotRequired' when `restartPolicy` is 'Never'")
+
+
+def _no_restart_policy(container: Node) -> Iterator[Refusal]:
+    if "restartPolicy" in container:
+        yield container["restartPolicy"].refused(
+            "is only for init containers", "may not be set for non-init containers"
+        )
+
+
+def _no_ephemeral_containers(template: Node) -> Iterator[Refusal]:
+    if containers := template["spec"]["ephemeralContainers"]:
+        yield containers.refused("cannot be set in a template", "ephemeral containers not allowed in pod template")
+
+
+def _ungated_on_a_node(pod: Node) -> Iterator[Refusal]:
+    if pod["nodeName"] and pod["schedulingGates"]:
+        outcome = "cannot be set until all schedulingGates have been cleared"
+        yield pod["nodeName"].refused("cannot be set beside schedulingGates", outcome)
+
+
+def _few_name_servers(servers: Node) -> Iterator[Refusal]:
+    if len(servers.value or ()) > _MOST_NAME_SERVERS:
+        outcome = f"must not have more than {_MOST_NAME_SERVERS} nameservers"
+        yield servers.refused(f"has {len(servers.value)} entries, and the limit is {_MOST_NAME_SERVERS}", outcome)
+
+
+def _admin_capability(context: Node) -> Iterator[Refusal]:
+    """The server looks for this spelling alone, not for the usual SYS_ADMIN."""
+    escalation = context["allowPrivilegeEscalation"]
+    if escalation.value is False and any(added.value == "CAP_SYS_ADMIN" for added in context["capabilities"]["add"]):
+        yield escalation.refused("cannot be false with CAP_SYS_ADMIN", "cannot set `allowPrivilegeEscalation` to false")
+
+
+def _no_grace_period(probe: Node) -> Iterator[Refusal]:
+    if "terminationGracePeriodSeconds" in probe:
+        complaint = "is only for liveness and startup probes"
+        yield probe["terminationGracePeriodSeconds"].refused(complaint, "must not be set for readinessProbes")
+
+
+def _huge_pages(resources: Node) -> Iterator[Refusal]:
+    amounts = {name: amount for side in ("requests", "limits") for name, amount in resources[side].entries()}
+    has_others = any(name in resources[side] for side in ("requests", "limits") for name in ("cpu", "memory"))
+    for name, amount in amounts.items():
+        if name.startswith("hugepages-") and not has_others:
+            yield amount.lacks("needs cpu or memory beside it", "HugePages require cpu or memory")
+
+
+def _recursive_read_only(mount: Node) -> Iterator[Refusal]:
+    mode = mount["recursiveReadOnly"]
+    if mode.value not in ("Enabled", "IfPossible"):
+        return
+    if not mount["readOnly"]:
+        yield mode.lacks("needs readOnly: true", "may only be specified when readOnly is true")
+    elif mount["mountPropagation"].value not in (None, "None"):
+        yield mode.refused("cannot be set with mountPropagation", "may only be specified when mountPropagation is None")
+
+
+def _compares_with_one_value(term: Node) -> Iterator[Refusal]:
+    if term["operator"].value in ("Gt", "Lt") and len(term["values"].value or ()) != 1:
+        complaint = f"must hold one value with {term['operator'].value}"
+        yield term["values"].refused(complaint, "must be specified single value when `operator` is 'Lt' or 'Gt'")
+
+
+def _one_projection(source: Node) -> Iterator[Refusal]:
+    names = [
+        name for name, _ in source.entries() if name in ("secret", "configMap", "downwardAPI", "serviceAccountToken")
+    ]
+    for name in names[1:]:
+        advice = "give it an item of its own, with a dash"
+        yield source[name].refused(
+            f"cannot be set beside {names[0]}", "may not specify more than 1 volume type", advice
+        )
+
+
+def _downward_file(file: Node) -> Iterator[Refusal]:
+    if "fieldRef" in file and "resourceFieldRef" in file:
+        outcome = "fieldRef and resourceFieldRef can not be specified simultaneously"
+        yield file["resourceFieldRef"].refused("cannot be set beside fieldRef", outcome)
+    elif "resourceFieldRef" in file and not file["resourceFieldRef"]["containerName"]:
+        yield file["resourceFieldRef"]["containerName"].lacks("is required in a volume")
+    elif "fieldRef" not in file and "resourceFieldRef" not in file:
+        yield file.lacks("needs fieldRef or resourceFieldRef", "one of fieldRef and resourceFieldRef is required")
+
+
+def _indexed_completions(job: Node) -> Iterator[Refusal]:
+    """Completions default to 1 only if the parallelism is unset too."""
+    if job["completionMode"].value == "Indexed" and "parallelism" in job and "completions" not in job:
+        yield job["completions"].lacks("is required with completionMode: Indexed")
+
+
+def _replaces_failed_pods(job: Node) -> Iterator[Refusal]:
+    if "podFailurePolicy" in job and job["podReplacementPolicy"].value == "TerminatingOrFailed":
+        yield job["podReplacementPolicy"].refused("must be Failed with a podFailurePolicy", "Unsupported value")
+
+
+def _failure_rules_name_containers(job: Node) -> Iterator[Refusal]:
+    names = {container["name"].value for container in containers_of(job["template"]["spec"])}
+    for name in (rule["onExitCodes"]["containerName"] for rule in job["podFailurePolicy"]["rules"]):
+        if name and name.value not in names:
+            complaint = f"is {quoted(name.value)}, but the Pod has no such container"
+            yield name.lacks(complaint, "must be one of the container or initContainer names in the pod template")
+
+
+def _node_port_conflicts(service: Node) -> Iterator[Refusal]:
+    seen = set()
+    for port in (port for port in service["ports"] if port["nodePort"]):
+        binding = (port["nodePort"].value, port["protocol"].value or "TCP")
+        if binding in seen:
+            yield port["nodePort"].refused(f"repeats {binding[0]}/{binding[1]}", f"nodePort: … value: {binding[0]}")
+        seen.add(binding)
+
+
+def _health_check_port(service: Node) -> Iterator[Refusal]:
+    is_needed = (service["type"].value, service["externalTrafficPolicy"].value) == ("LoadBalancer", "Local")
+    if service["healthCheckNodePort"] and not is_needed:
+        complaint = "needs type: LoadBalancer and externalTrafficPolicy: Local"
+        yield service["healthCheckNodePort"].lacks(complaint, "may only be set when `type` is 'LoadBalancer'")
+
+
+def _ip_families(service: Node) -> Iterator[Refusal]:
+    families, policy = [family.value for family in service["ipFamilies"]], service["ipFamilyPolicy"]
+    if len(set(families)) > 1 and policy.value == "SingleStack" and service["type"].value != "ExternalName":
+        yield policy.refused("is SingleStack, with two ipFamilies", "must be 'RequireDualStack' or 'PreferDualStack'")
+
+
+def _exclusive_access(modes: Node) -> Iterator[Refusal]:
+    listed = {mode.value for mode in modes}
+    if "ReadWriteOncePod" in listed and listed & {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"}:
+        outcome = "may not use ReadWriteOncePod with other access modes"
+        yield modes.refused("cannot hold ReadWriteOncePod beside another mode", outcome)
+
+
+def _key_in_one_map(config_map: Node) -> Iterator[Refusal]:
+    for key, value in config_map["data"].entries():
+        if key in config_map["binaryData"]:
+            yield value.refused("is in binaryData too", "duplicate of key present in binaryData")
+
+
+def _port_range(rule: Node) -> Iterator[Refusal]:
+    first, last = rule["port"].value, rule["endPort"]
+    if not last:
+        return
+    if not isinstance(first, int):
+        yield last.lacks("needs a port that is a number", "may not be specified when `port` is")
+    elif last.value < first:
+        yield last.refused(f"is {last.value}, below the port", "must be greater than or equal to `port`")
+
+
+def _exceptions_within_cidr(block: Node) -> Iterator[Refusal]:
+    for exception in block["except"]:
+        with suppress(ValueError):
+            whole, part = (ipaddress.ip_network(node.value or "", strict=False) for node in (block["cidr"], exception))
+            if part.network_address not in whole or part.prefixlen <= whole.prefixlen:
+                yield exception.refused(f"is not within {whole}", "must be a strict subset of `cidr`")
+
+
+_WITH_OWN_USERS = "Forbidden: when `…` is false"
+_NEEDS_SELECTOR = "must not be specified when labelSelector is not set"
+_INDEXED = ("completionMode", "Indexed", "requires indexed completion mode")
+_NOT_EXTERNAL_NAME = ("type", "ExternalName", "may not be set for ExternalName services")
+
+TABLE: Table = {
+    "v1/Pod": {"spec": (since(29, _ungated_on_a_node),)},
+    "v1/PodTemplateSpec": {WHOLE: (since(23, _no_ephemeral_containers),)},
+    "v1/PodSpec": {
+        # From 1.34 any container may have a restart policy.
+        "containers": (since(29, before(34, every(_no_restart_policy))),),
+        WHOLE: (
+            _conflicts(
+                "shareProcessNamespace", "hostPID", True, "ShareProcessNamespace and HostPID cannot both be enabled"
+            ),
+            since(33, _conflicts("hostPID", "hostUsers", False, _WITH_OWN_USERS)),
+            since(33, _conflicts("hostIPC", "hostUsers", False, _WITH_OWN_USERS)),
+            # A feature gate of 1.35 allows it.
+            since(33, before(35, _conflicts("hostNetwork", "hostUsers", False, _WITH_OWN_USERS))),
+            _host_port_conflicts,
+            _devices,
+            since(24, _fits_its_os),
+            since(29, _host_sysctls),
+            since(30, _sleeps_within_grace),
+            since(33, _unmasked_proc),
+            since(33, _resizes_without_restart),
+            since(34, _resource_claims),
+            since(34, _within_pod_limits),
+        ),
+    },
+    "v1/PodDNSConfig": {"nameservers": (_few_name_servers,)},
+    "v1/PodSecurityContext": {"sysctls": (unique("name"),)},
+    "v1/Container": {"readinessProbe": (since(24, _no_grace_period),), "resources": (_huge_pages,)},
+    "v1/SecurityContext": {WHOLE: (_admin_capability,)},
+    "v1/SeccompProfile": {
+        WHOLE: (_needs("localhostProfile", "type", "Localhost", "can only be set when seccomp type is Localhost"),)
+    },
+    "v1/AppArmorProfile": {
+        WHOLE: (
+            since(
+                30, _needs("localhostProfile", "type", "Localhost", "can only be set when AppArmor type is Localhost")
+            ),
+        )
+    },
+    "v1/VolumeMount": {WHOLE: (since(31, _recursive_read_only),)},
+    "v1/VolumeProjection": {WHOLE: (_one_projection,)},
+    "v1/DownwardAPIVolumeSource": {"items": (every(_downward_file),)},
+    "v1/NodeSelectorTerm": {"matchExpressions": (every(_compares_with_one_value),)},
+    "v1/PodAffinityTerm": {
+        WHOLE: tuple(
+            since(31, _needs(keys, "labelSelector", None, _NEEDS_SELECTOR))
+            for keys in ("matchLabelKeys", "mismatchLabelKeys")
+        )
+    },
+    "v1/TopologySpreadConstraint": {
+        WHOLE: (
+            since(
+                29,
+                _needs(
+                    "minDomains",
+                    "whenUnsatisfiable",
+                    "DoNotSchedule",
+                    "can only use minDomains if whenUnsatisfiable=DoNotSchedule",
+                ),
+            ),
+            since(29, _needs("matchLabelKeys", "labelSelector", None, _NEEDS_SELECTOR)),
+        )
+    },
+    "batch/v1/JobSpec": {
+        WHOLE: (
+            since(22, _indexed_completions),
+            since(
+                29,
+                _needs(
+                    "podFailurePolicy", "template.spec.restartPolicy", "Never", "when podFailurePolicy is specified"
+                ),
+            ),
+            since(29, _failure_rules_name_containers),
+            since(29, _replaces_failed_pods),
+            since(29, _needs("backoffLimitPerIndex", *_INDEXED)),
+            since(29, _needs("maxFailedIndexes", "backoffLimitPerIndex", None, "when maxFailedIndexes is specified")),
+            since(31, _needs("successPolicy", *_INDEXED)),
+        )
+    },
+    "v1/ServiceSpec": {
+        WHOLE: (
+            _node_port_conflicts,
+            since(24, _health_check_port),
+            since(23, _ip_families),
+            since(23, _conflicts("clusterIP", *_NOT_EXTERNAL_NAME)),
+            since(23, _conflicts("ipFamilies", *_NOT_EXTERNAL_NAME)),
+            since(23, _conflicts("ipFamilyPolicy", *_NOT_EXTERNAL_NAME)),
+        )
+    },
+    "v1/PersistentVolumeClaimSpec": {"accessModes": (since(24, _exclusive_access),)},
+    "v1/ConfigMap": {WHOLE: (_key_in_one_map,)},
+    "networking.k8s.io/v1/NetworkPolicyPort": {WHOLE: (since(22, _port_range),)},
+    "networking.k8s.io/v1/IPBlock": {WHOLE: (_exceptions_within_cidr,)},
+}
