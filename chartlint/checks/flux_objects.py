@@ -85,11 +85,13 @@ def _names_a_watched_kind(resource: Resource, violation: Violation) -> bool:
 
 
 def migration_of(resource: Resource, cluster: Cluster, at: Field) -> Fix | None:
-    """None where the version of Flux is unknown: the cluster may not serve the newest API yet."""
+    """For an unknown Flux it is the move to the newest version, which `--fix` then declines, saying why."""
     flux = flux_of(cluster)
-    if not (flux and (stored := versions.stored(resource.kind, flux.minor))):
+    minor = flux.minor if flux else versions.newest_minor()
+    stored = versions.stored(resource.kind, minor)
+    if not stored or (not flux and stored.api_version == resource.api_version):
         return None
-    edits = migration.migrate(resource.body, flux.minor)
+    edits = migration.migrate(resource.body, minor)
     return Fix(f"migrate {title_of(resource)} to {stored.api_version}", at, tuple(edits)) if edits else None
 
 

@@ -23,6 +23,11 @@ def cannot_be_made(resource: Resource) -> str:
     return f"{resource}, a {event} hook, cannot be created"
 
 
+def described(resource: Resource) -> str:
+    """Says so if it is only a test, which is the condition of its failure."""
+    return f"the test hook {resource}" if set(resource.hook_events) == {"test"} else str(resource)
+
+
 def events_of(hook: Resource, release: Release | None) -> list[str]:
     """Those at which it runs."""
     actions = {event: event.partition("-")[2].replace("delete", "uninstall") for event in hook.hook_events}

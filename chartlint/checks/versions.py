@@ -24,6 +24,7 @@ class Mover:
     name: str
     at: Pointer | None
     variations: tuple[Variation, ...]  # the larger step first; a chart may refuse it and take the smaller
+    at_every_upgrade: bool = False
 
 
 def movers(release: Release) -> Iterator[Mover]:
@@ -31,7 +32,7 @@ def movers(release: Release) -> Iterator[Mover]:
     yield Mover("the chart version", ChartField(("version",)), tuple(Variation(chart_version=step) for step in steps))
     app_version = ChartField(("appVersion",)) if "appVersion" in release.metadata else None
     yield Mover("the appVersion", app_version, tuple(Variation(app_version=step) for step in steps))
-    yield Mover("the release revision", None, (Variation(revision=2),))
+    yield Mover("the release revision", None, (Variation(revision=2),), at_every_upgrade=True)
     image_tags = _image_tags(release)
     for path, value in leaves(release.values):
         text = "" if isinstance(value, bool) or not isinstance(path[-1] if path else 0, str) else as_text(value)

@@ -21,6 +21,10 @@ def served_by_default(api_version: str, kind: str, minor: int) -> Answer:
     return Answer.UNKNOWN if Answer.UNKNOWN in answers or may_be_new or is_third_party(api_version) else Answer.NO
 
 
+def is_unserved(api_version: str, kind: str, minor: int) -> bool:
+    return served_by_default(api_version, kind, minor) is not Answer.YES
+
+
 def _answer(api: BuiltinApi, minor: int) -> Answer:
     match api.availability(minor):
         case Availability.SERVED:

@@ -126,7 +126,7 @@ def test_the_affected_helms_are_not_one_range(helm: str, trips: bool, tmp_path: 
 
     report = check_change(tmp_path, before, {"values.yaml": "a:\n  'on': 0"}, "--helm-version", helm)
 
-    assert hazards(report) == [("keep/dropped-object", "warning", "values.yaml:2")] * trips
+    assert hazards(report) == [("keep/dropped-object", "error", "values.yaml:2")] * trips
     assert all(each.outcome.startswith("original object") for each in report.findings)
 
 
@@ -155,5 +155,5 @@ def test_the_message_says_what_remediation_does(tmp_path: Path) -> None:
 
     findings = cli.check(cli.write(tmp_path, files), "--flux-version", "2.7").of("keep/moving-name")
 
-    for finding, words in zip(findings, remediations.values(), strict=True):
+    for finding, words in zip(sorted(findings, key=lambda finding: finding.file), remediations.values(), strict=True):
         assert words in finding.message and "Helm 3." in finding.message

@@ -148,14 +148,11 @@ def test_a_hook_meets_its_object_under_helm_3(site: oracle.Site, other_site: ora
     ordinary = Example(page.failing.files | {name: text.partition("  annotations:")[0]})
     brief = page.failing.files | {name: text.replace("hook-failed", "hook-succeeded")}
 
-    for where, example, level in (
-        (site, page.failing, "warning"),
-        (other_site, Example(brief, ("--base", "HEAD"), before=ordinary), "error"),
-    ):
+    for where, example in ((site, page.failing), (other_site, Example(brief, ("--base", "HEAD"), before=ordinary))):
         findings = where.predict(example).of(page.rule)
         deploy(where, example.before or example)
         attempt = where.deploy(example)
-        assert [each.level for each in findings] == [level] * (helm == programs.helm("3"))
+        assert [each.level for each in findings] == ["error"] * (helm == programs.helm("3"))
         if findings:
             where.assert_fails(attempt, findings[0].outcome)
         else:

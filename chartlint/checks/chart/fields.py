@@ -2,24 +2,32 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from chartlint.checks.applying import is_server_side, is_through_kustomize, may_be_partial, nearest
+from chartlint.checks.assumed import allowing_for_older
+from chartlint.checks.mutation import namespace_labels, webhook_condition
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.applied import readings
-from chartlint.kube.decoding import Misfit
+from chartlint.kube.decoding import Decoded, Misfit, decode
+from chartlint.kube.validation.errors import server_error
 from chartlint.kube.validation.formats import quoted
+from chartlint.kube.validation.node import Refusal
 from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.kube.webhooks import Labels, Request
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dotted, leaves, map_at, text_at
+from chartlint.model.data import KeyPath, dig, dotted, leaves, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
+from chartlint.model.unknown import is_unknown
 
 _BOOLEAN_WORD = re.compile(r"""(?:\A|[:,-] +|[\["])(?:y|n|yes|no|on|off)(?: *(?:[,}\]"#]|\r?$))""", re.I | re.M)
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
+_CANNOT_UNMARSHAL = "cannot unmarshal … into Go … of type"
 _WANTED = {
     "string": "a string",
     "boolean": "a boolean",
@@ -34,7 +42,7 @@ _WANTED = {
 _BADLY_WRITTEN = {
     "quantity": ("quantities must match the regular expression", "write it like 500m, 2 or 512Mi; there is no B"),
     "bytes": ("illegal base64 data", "pass it through `b64enc`; a Secret takes plain text in stringData"),
-    "time": ("parsing time", "write it like 2006-01-02T15:04:05Z"),
+    "time": ('parsing time "…" as', "write it like 2006-01-02T15:04:05Z"),
 }
 
 
@@ -73,19 +81,40 @@ def invalid_field(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for refusal in refusals(reading):
             if loses_labels and refusal.path[:2] == _LABELS:
                 continue
-            level, harm = level_of_refusing(resource, release), cannot_be_made(resource)
+            level, harm, doubt = level_of_refusing(resource, release), cannot_be_made(resource), ""
             if is_put_off(reading, refusal):
-                level, harm = Level.WARNING, f"{resource} is accepted by {cluster.target}, but its Pods are not"
-            elif refusal.is_lack and may_be_partial(resource, release, cluster):
+                harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
+                doubt = _doubt_about_pods(resource, refusal, release, cluster)
+            if refusal.is_lack and may_be_partial(resource, release, cluster):
                 level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
-            yield Problem(
+            problem = Problem(
                 level,
                 f"{harm}: {dotted(refusal.path)} {refusal.complaint}",
                 nearest(resource, refusal.path),
-                outcome=refusal.outcome,
+                outcome=server_error(reading, refusal),
                 help=refusal.help,
                 gist=f"{refusal.path[-1]} {refusal.outcome}",
             )
+            is_rejected = partial(_is_rejected, resource, reading, refusal.path)
+            yield allowing_for_older(doubted(problem, doubt), cluster.target, is_rejected)
+
+
+def _is_rejected(resource: Resource, reading: Decoded, path: KeyPath, minor: int) -> bool:
+    return any(refusal.path == path for refusal in refusals(decode(resource.body, minor, reading.is_open)))
+
+
+def _doubt_about_pods(stateful_set: Resource, refusal: Refusal, release: Release, cluster: Cluster) -> str:
+    """Its Pods and PVCs pass through admission on their own, before they are validated."""
+    if refusal.of_pods:
+        return "unless the hash of its revision happens to be short"
+    replicas = dig(stateful_set.body, "spec", "replicas")
+    if replicas == 0 or is_unknown(replicas):
+        return "once it has replicas"
+    plural = "persistentvolumeclaims" if refusal.path[1] == "volumeClaimTemplates" else "pods"
+    # The controller adds labels of its own.
+    labels = Labels(map_at(stateful_set.body, *refusal.path[:2], "metadata", "labels"), is_complete=False)
+    request = Request(("CREATE",), "", "v1", (), plural, labels, namespace_labels(stateful_set, release, cluster))
+    return webhook_condition(request, release, cluster)
 
 
 def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -100,8 +129,8 @@ def duplicate_entry(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 level, message = level_of_refusing(resource, release), f"{cannot_be_made(resource)}: {fault}"
             else:
                 level = Level.NOTE if server_side is Answer.NO else Level.WARNING
-                applier = "Helm 4" if release.rendered else "Flux"
-                message = f"{resource} fails under server-side apply, as {applier} uses it: {fault}"
+                applier = ", as Helm 4 uses it" if release.rendered else ""
+                message = f"{resource} fails under server-side apply{applier}: {fault}"
             yield Problem(
                 level,
                 message,
@@ -118,9 +147,10 @@ def _without_a_refusal(resource: Resource, misfit: Misfit, release: Release, clu
     if release.rendered or misfit.path[:2] not in (_LABELS, _ANNOTATIONS):
         return None
     kustomization = cluster.kustomization_of(resource)
-    if misfit.path[:2] == _LABELS:
+    if misfit.path[:2] == _LABELS and kustomization:
         harm = "loses all its own labels, which Flux drops in silence"
-        harm += "" if kustomization else ", or is refused by kubectl"
+    elif misfit.path[:2] == _LABELS:
+        harm = "is rejected by kubectl, or loses all its own labels under a deployer that adds some"
     elif not kustomization:
         harm = "cannot be installed, unless kustomize builds it first"  # which makes each annotation a string
     elif map_at(kustomization.body, "spec", "commonMetadata", "annotations"):
@@ -129,9 +159,9 @@ def _without_a_refusal(resource: Resource, misfit: Misfit, release: Release, clu
         return None
     complaint = f"must be {_wanted(misfit)}, not {_sort_of(misfit.value)}"
     is_scalar = misfit.type == "string" and not isinstance(misfit.value, dict | list)
-    advice = (
-        "quote it; around a Flux variable, quotes are gone before it is filled in" if is_scalar else _advice(misfit)
-    )
+    advice = "quote it" if is_scalar else _advice(misfit)
+    if is_scalar and kustomization:
+        advice += "; around a Flux variable, quotes are gone before it is filled in"
     message = f"{resource} {harm}: {dotted(misfit.path)} {complaint}"
     return Problem(Level.WARNING, message, Field(resource, misfit.path), help=advice, gist=complaint)
 
@@ -168,12 +198,16 @@ def _sort_of(value: Any) -> str:
 def _decoding_error(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> str:
     """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
     if misfit.path[0] == "metadata" and release.rendered:
-        return "cannot unmarshal"
+        return _CANNOT_UNMARSHAL
     if cluster.target.minor < 25:
         return ""
     if is_server_side(resource, release, cluster) is Answer.YES:
-        return "expected string" if misfit.type == "string" else "failed to "
-    return "cannot unmarshal"
+        return (
+            f"{misfit.path[-1]}: expected string, got"
+            if misfit.type == "string" and isinstance(misfit.path[-1], str)
+            else ""
+        )
+    return _CANNOT_UNMARSHAL
 
 
 def _advice(misfit: Misfit) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.refusal import level_of_refusing
+from chartlint.checks.refusal import described, level_of_refusing
 from chartlint.checks.skew.applied import applied
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -20,7 +20,7 @@ def invalid_manifest(release: Release, cluster: Cluster) -> Iterator[Problem]:
             first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")
             yield Problem(
                 level_of_refusing(resource, release),
-                f"{resource if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
+                f"{described(resource) if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
                 Field(resource, (first_key,)),
                 outcome=f"{lacking[0]} not set",
                 help="add it; if it is there, a `{{-` or `-}}` has probably joined its line to a comment",

@@ -21,7 +21,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     now, then = manifest_of(standing.last, cluster), manifest_of(standing.before_last, cluster)
     fails = f"the rollback of {release.label} to revision {standing.revision - 1} fails"
-    forward = "upgrade to a mended chart instead of rolling back"
+    forward = "upgrade to a fixed chart instead of rolling back"
     left = []
     for key, old in then.items():
         if cluster.serves(old.api_version, old.kind) is Answer.NO:
@@ -51,8 +51,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if left:
         likewise = f" (likewise {some(map(str, left[1:]))})" if left[1:] else ""
         yield Problem(
-            Level.ERROR if helm else Level.WARNING,
-            f"{fails} on {policy.affected(helm)}: "
+            Level.ERROR if policy.surely_trips(cluster.target) else Level.WARNING,
+            f"{fails} on {policy.affected(cluster.target)}: "
             f"{left[0]} has left the manifest but is still in the cluster{likewise}",
             Field(left[0]),
             outcome=policy.rollback_error(left[0], helm),

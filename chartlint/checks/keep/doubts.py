@@ -1,18 +1,21 @@
 """Why a change may not do the harm that its two renders show."""
 
+from chartlint.checks.applying import is_forced
 from chartlint.checks.change import Change
 from chartlint.checks.generated import is_looked_up
 from chartlint.checks.pods.workloads import workloads_of
 from chartlint.checks.rbac.surroundings import pod_may
 from chartlint.checks.refusal import events_of
 from chartlint.checks.templates import conditions, own_code, with_helpers
+from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.decoding import decode
+from chartlint.kube.immutable import Refusal
 from chartlint.kube.validation.objects import is_put_off, refusals
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import dig, has, map_at
+from chartlint.model.data import dig, has, map_at, text_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
@@ -69,3 +72,13 @@ def doubt_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cl
     hooks = (each for each in workloads_of(release) if "pre-upgrade" in events_of(each.resource, release))
     able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
     return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")
+
+
+def doubt_by_force(refusal: Refusal, release: Release) -> str:
+    """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
+    if not (release.helm_release and is_forced(release)):
+        return ""
+    spec = HelmRelease(release.helm_release)
+    if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":
+        return "unless Helm 2 deploys it, whose forceUpgrade makes the object anew"
+    return "unless force replaces the object" if refusal.field[-1] == "updateStrategy" else ""

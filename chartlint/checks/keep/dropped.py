@@ -14,8 +14,8 @@ from chartlint.model.rule import Problem, doubted
 
 @on_change
 def breaks_rollback(change: Change) -> Iterator[Problem]:
-    helm = change.cluster.target.helm
-    if not policy.trips_on_rollback(helm):
+    target = change.cluster.target
+    if not policy.trips_on_rollback(target.helm):
         return
     flux = policy.under_flux(change.new, "its second try aims at the broken revision")
     for old in change.dropped(policy.is_kept):
@@ -23,16 +23,18 @@ def breaks_rollback(change: Change) -> Iterator[Problem]:
         safe = "take the annotation off in one release, and drop the object in the next"
         if policy.loss_with(old):
             safe = "if this upgrade has to be rolled back, name the revision and run `helm rollback` twice"
-        yield Problem(
-            Level.WARNING,
+            safe += "; to accept that, suppress this finding"
+        problem = Problem(
+            policy.rollback_level(change.new, target),
             f"the kept {old} leaves the manifest but stays in the cluster, "
-            f"so the first rollback across this change fails on {policy.affected(helm)}{flux}",
+            f"so the first rollback across this change fails on {policy.affected(target)}{flux}",
             at,
             label,
             related=((Field(old, policy.POLICY), "it was deployed as kept"),),
-            outcome=policy.rollback_error(old, helm),
+            outcome=policy.rollback_error(old, target.helm),
             help=safe,
         )
+        yield doubted(problem, doubt_about(change, old))
 
 
 @on_change

@@ -18,7 +18,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -27,7 +27,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         return
     left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))
     if not (reinstall := release.variant(Variation(live=left))):
-        yield Unchecked(release.label, "it did not render a second time, so what it generates is unknown")
+        yield Unchecked(
+            release.label,
+            "it did not render a second time, so what it generates is unknown",
+            kind=UncheckedKind.NEEDS_VALUES,
+        )
         return
     for secret, (claim, policy) in suspects.items():
         if keys := changed_keys(secret, reinstall):

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.keep.policy import POLICY, affected, is_kept, rollback_error, trips_on_rollback, under_flux
+from chartlint.checks.change import allowing_for_hidden_values
+from chartlint.checks.keep.policy import (
+    POLICY,
+    affected,
+    is_kept,
+    rollback_error,
+    rollback_level,
+    trips_on_rollback,
+    under_flux,
+)
 from chartlint.checks.keep.renaming import Renaming, renamings
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -21,10 +30,10 @@ def _problem(renaming: Renaming, release: Release, cluster: Cluster) -> Problem:
     resource, when, helm = renaming.resource, renaming.when, cluster.target.helm
     trips = trips_on_rollback(helm)
     flux = under_flux(release, "tries for ever, failing on the old and the new name in turn")
-    fails = f"the first rollback after an upgrade fails on {affected(helm)}{flux}"
+    fails = f"the first rollback after an upgrade fails on {affected(cluster.target)}{flux}"
     harm = fails if trips else "each upgrade leaves an orphan"
-    return Problem(
-        Level.WARNING if trips else Level.NOTE,
+    problem = Problem(
+        rollback_level(release, cluster.target) if trips else Level.NOTE,
         f"the name of the kept {resource} changes {when}, so {harm}",
         Field(resource, ("metadata", "name")),
         label=f"changes {when}",
@@ -33,3 +42,4 @@ def _problem(renaming: Renaming, release: Release, cluster: Cluster) -> Problem:
         help="give it a fixed name, or take the annotation off",
         gist=f"{resource.kind} {when}",
     )
+    return allowing_for_hidden_values(problem, release)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chartlint.checks.change import delete_policies
 from chartlint.checks.generated import is_looked_up
 from chartlint.checks.keep.policy import ANNOTATION, POLICY, loss_with
+from chartlint.checks.refusal import events_of
 from chartlint.checks.templates import asks_which_action, conditions, is_named_by_revision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -15,6 +16,7 @@ from chartlint.model.rule import Problem
 
 # Made anew, these are as good as the old ones.
 _STATELESS = {"Job", "Pod", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+_AT_REINSTALL = "at a reinstall"
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -25,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if when := _deleted_when(hook, release):
             loss = loss_with(hook)
             yield Problem(
-                Level.WARNING,
+                Level.ERROR if loss and when != _AT_REINSTALL else Level.WARNING,
                 f"Helm deletes the hook {hook}{loss and f' with {loss}'} {when}, in spite of keep",
                 Field(hook, POLICY),
                 "the deletion of hooks does not read this",
@@ -37,7 +39,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _deleted_when(hook: Resource, release: Release) -> str:
     policies = delete_policies(hook)
-    actions = {event.partition("-")[2] for event in hook.hook_events} & {"install", "upgrade", "rollback", "delete"}
+    actions = {event.partition("-")[2] for event in events_of(hook, release)} & {
+        "install",
+        "upgrade",
+        "rollback",
+        "delete",
+    }
     if actions and "hook-succeeded" in policies:
         return "as soon as it has run"
     if "before-hook-creation" not in policies or hook.kind in _STATELESS or _spares_itself(hook, release):
@@ -45,7 +52,7 @@ def _deleted_when(hook: Resource, release: Release) -> str:
     actions -= {"delete", "upgrade"} if asks_which_action(release, hook) else {"delete"}
     if not actions:
         return ""
-    return "at a reinstall" if actions == {"install"} else f"at every {max(actions)}"
+    return _AT_REINSTALL if actions == {"install"} else f"at every {max(actions)}"
 
 
 def _spares_itself(hook: Resource, release: Release) -> bool:

@@ -1,10 +1,13 @@
 """What Helm does with `helm.sh/resource-policy`."""
 
 from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.versions import helm_inside
 from chartlint.model.data import KeyPath, dig, list_at, text_at
+from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.semver import Version
+from chartlint.model.target import Target
 
 ANNOTATION = "helm.sh/resource-policy"
 POLICY = ("metadata", "annotations", ANNOTATION)
@@ -51,8 +54,29 @@ def trips_on_rollback(helm: Version | None) -> bool:
     return helm is None or helm < Version(4, 0, 5) or Version(4, 1) <= helm < Version(4, 2)
 
 
-def affected(helm: Version | None) -> str:
-    return f"Helm {helm}" if helm else _AFFECTED_HELMS
+def rollback_level(release: Release, target: Target) -> Level:
+    """For a Helm that trips. Under Flux it is an error only if the HelmRelease is set to roll back."""
+    spec = release.helm_release and HelmRelease(release.helm_release)
+    is_by_hand = spec and not spec.is_legacy and remediation(spec) != "rollback"
+    return Level.ERROR if surely_trips(target) and not is_by_hand else Level.WARNING
+
+
+def surely_trips(target: Target) -> bool:
+    return target.helm is not None and trips_on_rollback(target.helm) and not _fixed_in_patch(target)
+
+
+def _fixed_in_patch(target: Target) -> str:
+    """A version such as 4.0 stands for any of its patches, and a later one may have the fix."""
+    if target.helm == Version(4):
+        return "4.0.5"
+    is_inside_flux = target.flux == Version(2, 8) and target.helm == helm_inside(Version(2, 8))
+    return "Flux 2.8.8" if is_inside_flux else ""
+
+
+def affected(target: Target) -> str:
+    if patch := _fixed_in_patch(target):
+        return f"Helm 4 before {patch}"
+    return f"Helm {target.helm}" if target.helm else _AFFECTED_HELMS
 
 
 def rollback_error(resource: Resource, helm: Version | None) -> str:

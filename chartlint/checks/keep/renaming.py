@@ -10,7 +10,7 @@ from chartlint.checks.versions import all_at_once, movers, unset_movers
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Renaming:
     resource: Resource
     when: str
     cause: Pointer | None = None
+    at_every_upgrade: bool = False
 
     @property
     def related(self) -> tuple[tuple[Pointer, str], ...]:
@@ -32,7 +33,7 @@ def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renam
         if is_named_by_content(release, each):
             yield Renaming(each, "with the content that it hashes")
         elif is_named_by_time(release, each):
-            yield Renaming(each, "with the time")
+            yield Renaming(each, "with the time", at_every_upgrade=True)
         else:
             suspects.append(each)
     if suspects:
@@ -52,17 +53,17 @@ def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renamin
     if suspects and (again := render(Variation())):
         random = _renamed(suspects, release, again)
         suspects = [each for each in suspects if each not in random]
-        yield from (Renaming(each, "at every render") for each in random)
+        yield from (Renaming(each, "at every render", at_every_upgrade=True) for each in random)
     for mover in inputs:
         if not suspects:
             break
         if variant := next(filter(None, map(render, mover.variations)), None):
             renamed = _renamed(suspects, release, variant)
             suspects = [each for each in suspects if each not in renamed]
-            yield from (Renaming(each, f"with {mover.name}", mover.at) for each in renamed)
+            yield from (Renaming(each, f"with {mover.name}", mover.at, mover.at_every_upgrade) for each in renamed)
         else:
             reason = f"it does not render with {mover.name} changed, so whether a name moves with it is unknown"
-            yield Unchecked(release.label, reason)
+            yield Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED)
 
 
 def _has_literal_name(release: Release, resource: Resource) -> bool:

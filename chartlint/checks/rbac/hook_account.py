@@ -4,25 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from chartlint.checks.pods.workloads import Workload, workloads_of
-from chartlint.checks.rbac.kubectl import commands_in
+from chartlint.checks.rbac.kubectl import Command, commands_in
 from chartlint.checks.rbac.lifetime import is_there
 from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.checks.rbac.surroundings import is_awaited
+from chartlint.checks.rbac.unseen import ruling_on
+from chartlint.checks.rbac.wording import any_refusal, refusal
+from chartlint.checks.refusal import level_of_refusing
 from chartlint.kube.rbac.bindings import Binding, Key
 from chartlint.kube.rbac.stock import BINDING_KINDS, left_by_others, made_by
+from chartlint.model.access import Doubt
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
-
-# The hooks that Helm waits for until their Pod has run. Any other workload gets its Pods once the account is there.
-_AWAITED = ("Job", "Pod")
+from chartlint.model.rule import Problem, doubted
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for hook in workloads_of(release):
-        if hook.resource.kind not in _AWAITED or not hook.resource.hook_events:
+        # Any other workload gets its Pods once the account is there.
+        if not is_awaited(hook, release):
             continue
         run = procedures_of(release, cluster, Flags(test=True))[0].events
         events = [event for event in hook.resource.hook_events if event in run]
@@ -62,7 +65,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
     keys = {key: Binding(each, key.namespace) for key, each in made_by(release) if key.kind in BINDING_KINDS}
     lapses = [absent(key) or absent(binding.role) for key, binding in keys.items() if binding.singles_out(hook.user)]
     if lapses and lapses[0] and all(lapses) and _needs_rights(hook, release, cluster):
-        return _without_rights(hook, event, lapses[0])
+        return _without_rights(hook, event, lapses[0], release, cluster)
     return None
 
 
@@ -75,8 +78,16 @@ def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
 def _needs_rights(hook: Workload, release: Release, cluster: Cluster) -> bool:
     """It runs kubectl, or the bindings can be meant for nothing else."""
     sharers = [each for each in workloads_of(release) if each.account == hook.account]
-    commands = (each for container in hook.containers() for each in commands_in(container, "", cluster.target.minor))
-    return any(commands) or (hook.account.name != "default" and sharers == [hook])
+    return any(_commands(hook, cluster)) or (hook.account.name != "default" and sharers == [hook])
+
+
+def _commands(hook: Workload, cluster: Cluster) -> Iterator[Command]:
+    for container in hook.containers():
+        yield from commands_in(container, hook.namespace, cluster.target.minor)
+
+
+def _level_at(event: str, hook: Workload, release: Release) -> Level:
+    return level_of_refusing(replace(hook.resource, hook_events=(event,)), release)
 
 
 def _when(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
@@ -104,7 +115,7 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
     may_exist = any(lookup.plural == "serviceaccounts" and lookup.name == account.name for lookup in release.lookups)
     step = event.rpartition("-")[2].replace("delete", "uninstall")
     return Problem(
-        Level.WARNING if may_exist or event == "test" else Level.ERROR,
+        Level.WARNING if may_exist else _level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs as {account}, which {state}"
         + (" unless it was made beforehand" if may_exist else ""),
         hook.account_field,
@@ -118,15 +129,25 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
     )
 
 
-def _without_rights(hook: Workload, event: str, absent: Resource) -> Problem:
+def _without_rights(hook: Workload, event: str, absent: Resource, release: Release, cluster: Cluster) -> Problem:
     state, when, cure = _when(absent, hook.resource, event)
-    return Problem(
-        Level.WARNING,
+    rulings = {
+        access: ruling_on(hook.user, access, release, cluster)
+        for command in _commands(hook, cluster)
+        for access in command.certain_requests
+    }
+    denied = [
+        access for access, ruling in rulings.items() if not ruling.allowed and ruling.doubt is not Doubt.UNREADABLE
+    ]
+    is_certain = denied and hook.account in dict(made_by(release))
+    problem = Problem(
+        _level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs without the rights of its account: {absent} {state}",
         hook.account_field,
         label="any request that it makes is refused",
         related=((Field(absent), when),),
-        outcome=f'User "{hook.user}" cannot …',
+        outcome=refusal(hook.user, denied[0]) if denied else any_refusal(hook.user),
         help=cure,
         gist=f"rights {when}",
     )
+    return doubted(problem, "" if is_certain else "it fails if it needs them")

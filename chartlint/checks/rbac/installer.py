@@ -12,7 +12,7 @@ from chartlint.model.data import text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _FLAG = "default-service-account"
 _ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them
@@ -42,7 +42,9 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
     (name, lockdown), *others = accounts.items()
     namespace = flux.resource.namespace
     if flux.kube_config:
-        return _unchecked(release, "it goes to another cluster, whose roles these files may not hold")
+        return _unchecked(
+            release, "it goes to another cluster, whose roles these files may not hold", UncheckedKind.EXTERNAL
+        )
     if others:
         return _unchecked(release, f"the helm-controllers differ in --{_FLAG}")
     if is_open(name) or is_open(namespace) or not namespace:
@@ -63,5 +65,5 @@ def _default_accounts(helm_release: Resource, cluster: Cluster) -> dict[str, Fie
     return dict(values[-1] if values else ("", None) for values in settings)
 
 
-def _unchecked(release: Release, reason: str) -> Unchecked:
-    return Unchecked(release.label, f"the rights of its installer are unknown: {reason}")
+def _unchecked(release: Release, reason: str, kind: UncheckedKind = UncheckedKind.UNKNOWN) -> Unchecked:
+    return Unchecked(release.label, f"the rights of its installer are unknown: {reason}", kind=kind)

@@ -6,7 +6,7 @@ from chartlint.checks.rbac.gaps import Gap, asking, gaps_in, is_almighty, is_lac
 from chartlint.checks.rbac.installer import Installer, installer_of
 from chartlint.checks.rbac.needs import STEPS, needs_of
 from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.wording import doing, refusal, rule_to_add, some
+from chartlint.checks.rbac.wording import any_refusal, doing, refusal, rule_to_add, some
 from chartlint.model.access import Access, Doubt
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -118,7 +118,7 @@ def _unbound(installer: Installer, release: Release) -> Problem:
         at,
         label=label,
         related=tuple(places.items()),
-        outcome=f'User "{installer.user}" cannot …',
+        outcome=any_refusal(installer.user),
         help=("name a bound account in spec.serviceAccountName, or " if installer.lockdown else "")
         + "apply what `chartlint rbac` prints",
     )

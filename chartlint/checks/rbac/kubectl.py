@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import PurePosixPath
 from textwrap import dedent
@@ -83,6 +83,16 @@ class Command:
     at: Field
     requests: tuple[Access, ...]
     otherwise: tuple[Access, ...] = ()  # what it may ask for in their place
+    is_unconditional: bool = False  # it is all that the container runs
+
+    @property
+    def certain_requests(self) -> tuple[Access, ...]:
+        """Those that the container fails without. A selector may find nothing to change, and `set` no difference."""
+        if not self.is_unconditional or self.otherwise:
+            return ()
+        first, *rest = self.requests
+        edits = [access for access in rest if access.verb == "patch" and access.name and " set " not in self.title]
+        return tuple(access for access in (first, *edits) if UNKNOWN not in access.namespace + access.name)
 
 
 @dataclass(frozen=True)
@@ -99,11 +109,13 @@ def commands_in(container: Container, namespace: str, minor: int) -> Iterator[Co
         return
     is_entrypoint = container.image[0] == "kubectl" and not container.body.get("command")
     home = container.environment(namespace).get("POD_NAMESPACE") or namespace
-    for call, at in container.calls(namespace):
+    calls = container.calls(namespace)
+    is_unconditional = len(calls) == 1 and "! " not in text
+    for call, at in calls:
         arguments = _arguments(call.words) or (call.words if is_entrypoint else [])
         command = _command(arguments, call, at, home, minor) if arguments and not call.is_caught else None
         if command and command.requests:
-            yield command
+            yield replace(command, is_unconditional=is_unconditional)
 
 
 def _arguments(words: list[str]) -> list[str]:
@@ -134,7 +146,8 @@ def _command(arguments: list[str], call: Call, at: Field, home: str, minor: int)
         if file != "-" or words[0] not in _FROM_INPUT:
             return None
         ways = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
-        return Command(f"kubectl {words[0]}", at, *(requests(verbs, _fed_to(call)) for verbs in ways))
+        if_new, if_present = (requests(verbs, _fed_to(call)) for verbs in ways)
+        return Command(f"kubectl {words[0]}", at, if_new, if_present)
     if not (name := next((each for each in _COMMANDS if tuple(words[: len(each)]) == each), None)):
         return None
     (of_named, of_selected), objects = _COMMANDS[name], _named_in(words[len(name) :], is_new=name == ("create",))

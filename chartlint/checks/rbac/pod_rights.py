@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from chartlint.checks.pods.workloads import Container, Workload, workloads_of
 from chartlint.checks.rbac.kubectl import Command, commands_in
-from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after, values_vouch_for
+from chartlint.checks.rbac.surroundings import is_awaited, is_unbound, pod_may, policy_after, values_vouch_for
 from chartlint.checks.rbac.wording import doing, refusal, rule_to_add
+from chartlint.checks.refusal import level_of_refusing
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.stock import made_by
@@ -36,7 +37,7 @@ def kubectl_rights(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if not refused or (command.otherwise and not _refused(command.otherwise, workload, release, cluster)):
                 continue
             seen.update(refused)
-            yield (problem := _kubectl_problem(workload, command, refused))
+            yield (problem := _kubectl_problem(workload, command, refused, release))
             if problem.gist == _UNBOUND:
                 break
 
@@ -58,7 +59,7 @@ def _should_bind(workload: Workload, release: Release) -> bool:
     return release.rendered and is_own and not values_vouch_for(Key("Role", "", workload.account.name), release)
 
 
-def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access, Ruling]) -> Problem:
+def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access, Ruling], release: Release) -> Problem:
     first, ruling = next(iter(refused.items()))
     start = f"{workload.resource} runs `{command.title}` as {title_of_user(workload.user)}"
     if not ruling.is_refusal:
@@ -68,16 +69,18 @@ def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access,
             command.at,
             label="fails when it is reached",
             related=((workload.account_field, "no binding in these files names its account"),),
-            outcome=f'User "{workload.user}" cannot …',
+            outcome="" if is_open(first.namespace) else refusal(workload.user, first),
             help="bind the account to a role, or name one that is bound in serviceAccountName",
             gist=_UNBOUND,
         )
     is_known, advice = not is_open(first.namespace), "add those rights to the account's role"
+    is_certain = any(access in refused and refused[access].is_refusal for access in command.certain_requests)
+    fails_hook = is_certain and is_awaited(workload, release) and _should_bind(workload, release)
     return Problem(
-        Level.WARNING,
+        level_of_refusing(workload.resource, release) if fails_hook else Level.WARNING,
         f"{start}, which may not {doing(refused)} {first.scope if is_known else 'in any namespace'}",
         command.at,
-        label="fails when it is reached",
+        label="fails the hook" if fails_hook else "fails when it is reached",
         related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
         outcome=refusal(workload.user, first),
         help=rule_to_add(refused, otherwise=advice) if is_known else advice,
@@ -104,11 +107,12 @@ def watch_scope(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 yield Problem(
                     Level.WARNING,
                     f"{workload.resource} is told to watch all namespaces, "
-                    f"but {title_of_user(workload.user)} has only RoleBindings",
+                    f"but {title_of_user(workload.user)} has only RoleBindings, "
+                    "so its lists fail unless it is bound elsewhere",
                     at,
                     label="its lists go to cluster scope",
                     related=((Field(bindings[0].resource), f"gives rights in {bindings[0].namespace} alone"),),
-                    outcome="cannot list resource … at the cluster scope",
+                    outcome=f'User "{workload.user}" cannot list resource "…" in API group "…" at the cluster scope',
                     help="confine it to its namespace, or give it a ClusterRole with a ClusterRoleBinding",
                     gist="scope",
                 )

@@ -4,6 +4,7 @@ import re
 
 from chartlint.checks.pods.workloads import Workload
 from chartlint.checks.rbac.unseen import ruling_on
+from chartlint.checks.refusal import events_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.rules import is_open
@@ -24,6 +25,11 @@ def pod_may(workload: Workload, access: Access, release: Release, cluster: Clust
         return ruling
     apart = ruling_on(workload.user, access, release, cluster)
     return apart if apart.allowed or apart.doubt in (Doubt.UNREADABLE, Doubt.VERSION) else ruling
+
+
+def is_awaited(workload: Workload, release: Release) -> bool:
+    """Whether it is a hook that Helm waits for until its Pod has run."""
+    return workload.resource.kind in ("Job", "Pod") and bool(events_of(workload.resource, release))
 
 
 def is_unbound(workload: Workload, ruling: Ruling) -> bool:

@@ -64,3 +64,8 @@ def refusal(user: str, access: Access) -> str:
     """As the API server words it."""
     scope = f'in the namespace "{access.namespace}"' if access.namespace else "at the cluster scope"
     return f'User "{user}" cannot {access.verb} resource "{access.resource}" in API group "{access.group}" {scope}'
+
+
+def any_refusal(user: str) -> str:
+    """For a request that is not known."""
+    return f'is forbidden: User "{user}" cannot … resource'

@@ -27,7 +27,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         f"no {resource.kind} in this dependsOn cycle is ever reconciled: {' -> '.join(names)}",
         first,
         related=tuple((each, "part of the cycle") for each in others),
-        outcome="dependency is not ready",
+        outcome="dependency '…' is not ready",
         help="take one of these dependencies out",
     )
 

@@ -10,7 +10,7 @@ from chartlint.model.finding import Level
 from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.unknown import is_unknown
 
 _URL = ("spec", "url")
@@ -41,13 +41,15 @@ def retired_repository(resource: Resource, _cluster: Cluster) -> Iterator[Proble
         at = Field(resource, path)
         # Only a successor that Helm itself names is sure to hold the same charts. A login was not meant for it.
         is_safe = gone.sure and gone.successor and not dig(resource.body, "spec", "secretRef")
-        yield Problem(
-            Level.WARNING,
-            f"{title_of(resource)} points at {gone.address}, which {'is shut' if gone.sure else 'is reported gone'}",
+        fate = "is shut" if gone.sure else "is reported gone, so its charts cannot be fetched unless it is back"
+        problem = Problem(
+            Level.ERROR if gone.sure else Level.WARNING,
+            f"{title_of(resource)} points at {gone.address}, which {fate}",
             at,
             help=f"use {gone.successor}" if gone.successor else "find where its charts are published now",
             fix=Fix(f"use {gone.successor}", at, (Set(path, gone.successor),)) if is_safe else None,
         )
+        yield doubted(problem, "it fails once it is resumed" if dig(resource.body, "spec", "suspend") else "")
 
 
 def legacy_git_chart(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
@@ -59,5 +61,5 @@ def legacy_git_chart(resource: Resource, _cluster: Cluster) -> Iterator[Problem]
             "so it reports ChartFetchFailed after each restart of helm-operator until the chart changes",
             Field(resource, path),
             outcome="no existing git mirror found",
-            help="move to a helm.toolkit.fluxcd.io/v2 HelmRelease with a GitRepository; no helm-operator mends it",
+            help="move to a helm.toolkit.fluxcd.io/v2 HelmRelease with a GitRepository; no helm-operator fixes it",
         )

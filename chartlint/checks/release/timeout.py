@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chartlint.checks.change import allowing_for_hidden_values
 from chartlint.checks.pods.workloads import Workload, workloads_of
 from chartlint.checks.rbac.wording import some
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of, references_in, title_of
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig
+from chartlint.model.data import KeyPath, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
+from chartlint.model.unknown import is_unknown
 
 _JOBS = ("Job", "CronJob")
 _MOST_NAMED = 3
@@ -25,6 +27,7 @@ class _Start:
     workload: Resource
     seconds: int
     path: KeyPath
+    settling: int = 0  # the part of `seconds` that comes from minReadySeconds
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -50,14 +53,30 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     message += f"and {start.workload} {takes} {as_duration(start.seconds)} ({start.seconds}s)"
     message += "; with no retries it stays failed after the pods come up" if stalls else ""
     message += f", and holds up {some(dependents, _MOST_NAMED)}" if dependents else ""
-    yield Problem(
-        Level.WARNING if start is certain or (stalls and dependents) else Level.NOTE,
+    problem = Problem(
+        Level.ERROR if start is certain or (stalls and dependents) else Level.NOTE,
         message,
         Field(release.helm_release, path or ("spec",)),
         related=((Field(start.workload, start.path), "the slow start"),),
         outcome="exceeded maximum retries: cannot remediate failed release",
         help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; retries restart the same clock",
     )
+    doubt = _doubt(start, limit, action) if start is certain else "if it takes that long"
+    yield allowing_for_hidden_values(doubted(problem, doubt), release)
+
+
+def _doubt(start: _Start, limit: float, action: str) -> str:
+    """Helm 3 waits for ready Pods, not for minReadySeconds, and not for as many as may be unavailable."""
+    spec = start.workload.body.get("spec")
+    if action == "upgrade":
+        return "if the upgrade restarts its Pods"
+    if start.seconds - start.settling < limit:
+        return "if the wait counts minReadySeconds, which Helm 3's does not"
+    rolling = map_at(spec, "strategy", "rollingUpdate") | map_at(spec, "updateStrategy", "rollingUpdate")
+    may_skip_pods = any(rolling.get(key) not in (None, 0, "0%") for key in ("maxUnavailable", "partition"))
+    if may_skip_pods or start.workload.kind == "DaemonSet" or is_unknown(dig(spec, "replicas")):
+        return "if Helm waits for those Pods"
+    return ""
 
 
 def _is_waited_for(resource: Resource) -> bool:
@@ -77,7 +96,9 @@ def _delays(pods: Workload) -> Iterator[_Start]:
         for probe in ("startupProbe", "readinessProbe"):
             path = (*container.path, probe, "initialDelaySeconds")
             delay = _number(workload, *path)
-            yield _Start(workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"))
+            yield _Start(
+                workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"), settling * turns
+            )
 
 
 def _budgets(pods: Workload) -> Iterator[_Start]:

@@ -74,7 +74,7 @@ def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) 
             f"{start}: {title_of(holder)} has no key {reference.key}",
             Field(resource, (*path, "valuesKey" if has(resource.body, (*path, "valuesKey")) else "name")),
             related=((Field(holder, ("metadata", "name")), f"it has {', '.join(keys[:5])}"),),
-            outcome="key not found",
+            outcome=f"{outcome} …: key not found",
             help=f"set `valuesKey: {keys[0]}`" if len(keys) == 1 else "set valuesKey to one of its keys",
         )
 

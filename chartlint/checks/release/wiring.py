@@ -29,7 +29,7 @@ from chartlint.model.data import has, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
@@ -107,14 +107,15 @@ def absent(
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
-    yield Problem(
-        Level.ERROR if near and near.is_proof and is_closed else Level.WARNING,
+    problem = Problem(
+        Level.ERROR,
         f"{title_of(resource)} {effect}: no file makes {reference}{instead}",
         Field(resource, (*reference.path, "name")),
         related=((Field(near.resource, ("metadata", "name")), f"this is {title_of(near.resource)}"),) if near else (),
         outcome=outcome,
         help=near.help if near else "add it, or correct the reference",
     )
+    yield doubted(problem, "" if near and near.is_proof and is_closed else "unless it is created elsewhere")
 
 
 def _source_of(resource: Resource) -> Reference | None:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import partial
 
 from chartlint.checks.applying import is_final
+from chartlint.checks.assumed import allowing_for_older
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.applied import applied
 from chartlint.checks.skew.bump import bump
@@ -12,7 +14,7 @@ from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
 from chartlint.kube.crds import custom_apis
-from chartlint.kube.serving import is_third_party
+from chartlint.kube.serving import is_third_party, is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -50,9 +52,10 @@ def _removed(resource: Resource, release: Release, cluster: Cluster) -> Iterator
     is_past = api.availability(target.minor) is Availability.REMOVED
     if is_past and answer is Answer.NO:
         message = f"{cannot_be_made(resource)} on {target}: {api.api_version} was removed"
-        yield _problem(
+        problem = _problem(
             resource, cluster, level_of_refusing(resource, release), message, f"not served since 1.{api.removed}"
         )
+        yield allowing_for_older(problem, target, partial(is_unserved, api.api_version, api.kind))
     elif is_past and answer is Answer.UNKNOWN:
         message = f"{cannot_be_made(resource)} on {target} if {api.api_version} was removed as announced"
         yield _problem(resource, cluster, Level.WARNING, message, f"announced for removal in 1.{api.removed}")

@@ -13,7 +13,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
 _KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`
@@ -53,7 +53,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             yield _problem(suspect, cluster)
         elif not variant and "capabilities" not in template.lower():
             reason = f"it does not render with {suspect.settings}, which may switch a removed API on"
-            yield Unchecked(release.label, reason, "add a ci/ values file for that")
+            yield Unchecked(release.label, reason, "add a ci/ values file for that", kind=UncheckedKind.NEEDS_VALUES)
 
 
 def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:

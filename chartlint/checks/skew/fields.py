@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import partial
 
 from chartlint.checks.applying import is_server_side
+from chartlint.checks.assumed import allowing_for_older
 from chartlint.checks.refusal import cannot_be_made, level_of_refusing
 from chartlint.checks.skew.applied import readings
 from chartlint.kube import apis, schemas
@@ -16,7 +18,7 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import Problem
 from chartlint.model.target import Target
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # From this minor on Helm leaves validation to the server, which only warns.
 _SERVER_VALIDATES = 25
@@ -28,13 +30,19 @@ _UNDECLARED = "field not declared in schema"
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     target = cluster.target
     if target.minor < apis.OLDEST_MINOR and release.resources:
-        yield Unchecked(str(target), f"chartlint's schemas begin at 1.{apis.OLDEST_MINOR}, so no field was checked")
+        reason = f"chartlint's schemas begin at 1.{apis.OLDEST_MINOR}, so no field was checked"
+        yield Unchecked(str(target), reason, kind=UncheckedKind.UNSUPPORTED)
     for resource, reading in readings(release, cluster):
         for misfit in reading.undeclared:
             level, message, outcome = _verdict(resource, misfit, release, cluster)
             label, advice = _explanation(resource, misfit, reading)
             at = Field(resource, misfit.path)
-            yield Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(misfit.path[-1]))
+            problem = Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(misfit.path[-1]))
+            yield allowing_for_older(problem, target, partial(_is_undeclared, misfit))
+
+
+def _is_undeclared(misfit: Misfit, minor: int) -> bool:
+    return misfit.path[-1] not in schemas.fields(misfit.type, minor)
 
 
 def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> tuple[Level, str, str]:
@@ -46,7 +54,10 @@ def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Clus
         return level_of_refusing(resource, release), refused, f'unknown field "{name}"'
     unknown = f"{resource} sets {path}, which {target} does not have"
     if not release.rendered and _flux_may_drop(resource, misfit, target):
-        return Level.WARNING, f"{unknown}: Flux drops it, and kubectl fails on it", ""
+        lenient = (
+            "Flux drops it" if cluster.kustomization_of(resource) else "a deployer that does not validate drops it"
+        )
+        return Level.WARNING, f"{unknown}: {lenient}, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
     if server_side is Answer.YES or not release.rendered:
         return level_of_refusing(resource, release), refused, f"{name}: {_UNDECLARED}"

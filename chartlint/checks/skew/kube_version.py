@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
+from chartlint.checks.assumed import allowing_for_older
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text
 from chartlint.model.finding import Level
@@ -41,9 +43,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         yield problem(Level.WARNING, f"refuses some patch releases of {target}", "give --kube-version the patch too")
     elif fits == {False}:
         shown = target.git_version if target.patch_known else target
-        yield problem(Level.ERROR, f"refuses {shown}", advice or "widen the range if the chart works there")
+        rejection = problem(Level.ERROR, f"refuses {shown}", advice or "widen the range if the chart works there")
+        yield allowing_for_older(rejection, target, partial(_rejects_minor, wanted))
     elif not version.prerelease and _refuses_vendors(wanted, version):
         yield problem(Level.NOTE, "refuses every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
+
+
+def _rejects_minor(wanted: Range, minor: int) -> bool:
+    return not any(wanted.admits(Version(1, minor, patch)) for patch in _PATCHES)
 
 
 def _refuses_vendors(wanted: Range, version: Version) -> bool:

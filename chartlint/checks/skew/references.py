@@ -1,6 +1,7 @@
 """References to a group or version that the target does not serve. They install, and then do nothing."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from chartlint.checks.flux_objects import flux_of
@@ -49,11 +50,14 @@ def _scale_target(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _health_checks(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    if dig(resource.body, "spec", "wait") not in (None, False):
+        return  # Flux then ignores the list
     for index, reference in enumerate(list_at(resource.body, "spec", "healthChecks")):
         # Flux fills in an apiVersion that is left out.
         if (api_version := text_at(reference, "apiVersion")) and (lack := _lack_of_kind(reference, cluster)):
             path, advice = ("spec", "healthChecks", index, "apiVersion"), _use(api_version, reference["kind"], cluster)
-            yield _problem(resource, path, f"{resource} never becomes ready: {lack}", advice)
+            problem = _problem(resource, path, f"{resource} never becomes ready: {lack}", advice)
+            yield replace(problem, level=Level.ERROR)
 
 
 def _lack_of_kind(reference: Any, cluster: Cluster) -> str:

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from chartlint.checks.applying import is_server_side, may_upgrade_server_side
-from chartlint.checks.change import Change, as_upgrade_of, delete_policies, on_change
+from chartlint.checks.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
 from chartlint.checks.keep.doubts import doubt_about
+from chartlint.checks.pods.workloads import workloads_of
+from chartlint.checks.rbac.surroundings import pod_may
 from chartlint.checks.refusal import events_of
 from chartlint.checks.templates import is_named_by_content, is_named_by_time
 from chartlint.checks.versions import all_at_once, movers
+from chartlint.kube import apis
+from chartlint.kube.crds import plural_of
+from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
@@ -33,15 +38,16 @@ def check(release: Release, cluster: Cluster) -> Verdicts:
     later = release.variant(replace(all_at_once(list(movers(release))), live=as_upgrade_of(release).live))
     for hook in left:
         if _renders(later, hook) and not is_named_by_content(release, hook):
-            yield Problem(
-                Level.WARNING,
+            problem = Problem(
+                Level.WARNING if may_upgrade_server_side(release, cluster) else Level.ERROR,
                 f"nothing deletes the hook {hook} once it has succeeded, so Helm 3 fails the upgrade after that",
                 Field(hook, _POLICY),
                 "this replaces the default, before-hook-creation",
-                outcome="already exists",
+                outcome=f'"{hook.name}" already exists',
                 help=_HELP,
                 gist=hook.kind,
             )
+            yield allowing_for_hidden_values(doubted(problem, _doubt_by_cleanup(hook, release, cluster)), release)
 
 
 @on_change
@@ -57,7 +63,7 @@ def _was_ordinary(change: Change) -> Iterator[Problem]:
                 Field(hook, _POLICY),
                 "does not delete the old one first",
                 related=((Field(old), "it was an ordinary object"),),
-                outcome="already exists",
+                outcome=f'"{hook.name}" already exists',
                 help=_HELP,
             )
             yield doubted(problem, doubt_about(change, old))
@@ -71,6 +77,16 @@ def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resour
         if "before-hook-creation" not in delete_policies(each) and not is_named_by_time(release, each)
         if is_server_side(each, release, cluster) is not Answer.YES
     ]
+
+
+def _doubt_by_cleanup(hook: Resource, release: Release, cluster: Cluster) -> str:
+    """Some charts clean up with a Job of their own."""
+    api = apis.find(hook.api_version, hook.kind)
+    namespace = "" if api and not api.namespaced else release.namespace_of(hook)
+    access = Access("delete", hook.group, api.plural if api else plural_of(hook.kind), namespace, hook.name)
+    hooks = (workload for workload in workloads_of(release) if events_of(workload.resource, release))
+    able = (workload for workload in hooks if pod_may(workload, access, release, cluster).allowed)
+    return next((f"unless the hook {workload.resource} deletes it" for workload in able), "")
 
 
 def _expires(resource: Resource) -> bool:

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.applying import is_forced
 from chartlint.checks.change import Change, on_change
-from chartlint.checks.keep.doubts import doubt_about
+from chartlint.checks.keep.doubts import doubt_about, doubt_by_force
 from chartlint.checks.keep.policy import loss_with, remediation, survives_uninstall
 from chartlint.checks.neighbours import rendered_of_kind
 from chartlint.flux.helm_release import HelmRelease
@@ -44,7 +43,7 @@ def check(change: Change) -> Iterator[Problem]:
             is_confirmed = upgraded and any(each.field == refusal.field for each in _refusals(change, old, upgraded))
             if is_confirmed and not (refusal.unless == immutable.EXPANDABLE and _can_grow(new, change)):
                 problem = _problem(old, new, refusal, _aftermath(change.new))
-                yield doubted(problem, _doubt_by_force(refusal, change.new) or doubt_about(change, old))
+                yield doubted(problem, doubt_by_force(refusal, change.new) or doubt_about(change, old))
 
 
 def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]:
@@ -73,16 +72,6 @@ def _can_grow(claim: Resource, change: Change) -> bool:
         if each.kind == "StorageClass" and (each.name == name if name else is_default):
             return each.body.get("allowVolumeExpansion") is True
     return False
-
-
-def _doubt_by_force(refusal: Refusal, release: Release) -> str:
-    """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
-    if not (release.helm_release and is_forced(release)):
-        return ""
-    spec = HelmRelease(release.helm_release)
-    if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":
-        return "unless Helm 2 deploys it, whose forceUpgrade makes the object anew"
-    return "unless force replaces the object" if refusal.field[-1] == "updateStrategy" else ""
 
 
 def _aftermath(release: Release) -> str:

@@ -16,7 +16,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, doubted
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -26,7 +26,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
         yield Unchecked(
-            release.label, "it does not render as an upgrade, so what that would drop is unknown", GIVE_UPGRADE_VALUES
+            release.label,
+            "it does not render as an upgrade, so what that would drop is unknown",
+            GIVE_UPGRADE_VALUES,
+            kind=UncheckedKind.NEEDS_VALUES,
         )
         return
     later = manifest_of(upgrade, cluster)
@@ -36,7 +39,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             is_there = _is_there_already(key, resource, release, cluster)
             if is_there is not Answer.YES:
                 why = "unless it is in the cluster before the install" if is_there is Answer.UNKNOWN else ""
-                yield from (doubted(each, why) for each in _problem(resource, upgrade, cluster))
+                yield from (doubted(each, why) for each in _problem(resource, release, upgrade, cluster))
 
 
 def _is_guarded(resource: Resource, release: Release) -> bool:
@@ -70,13 +73,14 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
     return Answer.UNKNOWN if is_shared and not all(each.rendered for each in cluster.releases()) else Answer.NO
 
 
-def _problem(resource: Resource, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:
+def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:
     helm, loss, outcome = cluster.target.helm, policy.loss_with(resource), ""
     if policy.is_kept(resource):
         if not policy.trips_on_rollback(helm):
             return
-        level, outcome = Level.WARNING, policy.rollback_error(resource, helm)
-        harm = f"a rollback to the first revision fails on {policy.affected(helm)}"
+        level, outcome = policy.rollback_level(release, cluster.target), policy.rollback_error(resource, helm)
+        harm = f"a rollback to the first revision fails on {policy.affected(cluster.target)}"
+        harm += policy.under_flux(release, "its second try aims at the broken revision")
     elif loss:
         level, harm = Level.ERROR, f"the first upgrade deletes it with {loss}"
     elif user := next((each for each in upgrade.resources if names(each, resource)), None):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.checks.change import as_upgrade_of
+from chartlint.checks.change import GIVE_UPGRADE_VALUES, allowing_for_hidden_values, as_upgrade_of
 from chartlint.checks.identity import Identity, manifest_of
+from chartlint.checks.keep.doubts import doubt_by_a_hook, doubt_by_force
 from chartlint.checks.templates import is_named_by_revision, is_named_by_time
 from chartlint.checks.versions import Mover, all_at_once, may_hold_a_version, movers
 from chartlint.kube import immutable
@@ -15,8 +16,8 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.rule import Problem, doubted
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _WORKLOADS = {"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}
 _FIXED_PODS = {("batch", "Job"), ("", "Pod")}
@@ -52,7 +53,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     # One variant with everything changed clears nearly every chart.
     if (moving := refused(all_at_once(inputs))) is not None:
         suspects = {key: suspects[key] for key in moving}
-    for mover in (Mover("every upgrade", None, (Variation(),)), *inputs):
+    for mover in (Mover("every upgrade", None, (Variation(),), at_every_upgrade=True), *inputs):
         if isinstance(mover.at, Value):
             # A Job that runs some tool's image is refused only if someone moves that tool on.
             suspects = {key: each for key, each in suspects.items() if each.kind in _WORKLOADS}
@@ -60,14 +61,17 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             return
         if (moving := refused(*mover.variations)) is None:
             yield Unchecked(
-                release.label, "it does not render as an upgrade, so what moves in its immutable fields is unknown"
+                release.label,
+                "it does not render as an upgrade, so what moves in its immutable fields is unknown",
+                GIVE_UPGRADE_VALUES,
+                kind=UncheckedKind.NEEDS_VALUES,
             )
             return
         for key, refusals in moving.items():
             resource = suspects.pop(key)
-            yield from (
-                _problem(resource, each, mover) for each in refusals if not _is_refused_now(key, release, cluster)
-            )
+            for refusal in () if _is_refused_now(key, release, cluster) else refusals:
+                doubt = doubt_by_force(refusal, release) or doubt_by_a_hook(release, resource, key.namespace, cluster)
+                yield allowing_for_hidden_values(doubted(_problem(resource, refusal, mover), doubt), release)
 
 
 def _may_move(resource: Resource, release: Release) -> bool:
@@ -89,10 +93,10 @@ def _is_refused_now(key: Identity, release: Release, cluster: Cluster) -> bool:
 
 
 def _problem(resource: Resource, refusal: Refusal, mover: Mover) -> Problem:
-    which = "the first upgrade" if mover.name == "every upgrade" else "the first upgrade that changes it"
+    which = "the first upgrade" if mover.at_every_upgrade else "the first upgrade that changes it"
     unless = refusal.unless and f" unless {refusal.unless}"
     return Problem(
-        Level.WARNING,
+        Level.ERROR if mover.at_every_upgrade and not refusal.unless else Level.WARNING,
         f"{dotted(refusal.field)} of {resource} changes with {mover.name}, so {which} is refused{unless}",
         Field(resource, refusal.difference.path),
         f"changes with {mover.name}",

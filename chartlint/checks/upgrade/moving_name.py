@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.checks.change import allowing_for_hidden_values
 from chartlint.checks.generated import RANDOM
 from chartlint.checks.keep.policy import is_kept, loss_with
 from chartlint.checks.keep.renaming import Renaming, renamings
@@ -18,7 +19,7 @@ from chartlint.model.unchecked import Unchecked
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for each in renamings(release, (each for each in release.resources if _is_at_stake(each, release))):
-        yield _problem(each) if isinstance(each, Renaming) else each
+        yield allowing_for_hidden_values(_problem(each), release) if isinstance(each, Renaming) else each
 
 
 def _is_at_stake(resource: Resource, release: Release) -> bool:
@@ -31,9 +32,10 @@ def _is_at_stake(resource: Resource, release: Release) -> bool:
 
 def _problem(renaming: Renaming) -> Problem:
     resource, when = renaming.resource, renaming.when
+    which = "every upgrade" if renaming.at_every_upgrade else "an upgrade that renames it"
     return Problem(
-        Level.WARNING,
-        f"the name of {resource} changes {when}, and an upgrade that renames it deletes it with {loss_with(resource)}",
+        Level.ERROR if renaming.at_every_upgrade else Level.WARNING,
+        f"the name of {resource} changes {when}, and {which} deletes it with {loss_with(resource)}",
         Field(resource, ("metadata", "name")),
         f"changes {when}",
         related=renaming.related,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.checks.applying import decoded, is_forced, is_server_side, may_upgrade_server_side, nearest
-from chartlint.checks.change import Change, on_change
+from chartlint.checks.change import Change, allowing_for_hidden_values, on_change
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, list_at
 from chartlint.model.finding import Level
@@ -14,7 +14,7 @@ from chartlint.model.rule import Problem, Verdicts
 
 # The lists that are merged by name, and in which the server takes an entry without one.
 _LISTS = {"v1/PodSpec": "imagePullSecrets", "v1/ServiceAccount": "secrets"}
-_OUTCOME = "failed to create patch"
+_OUTCOME = "failed to create patch: … does not contain declared merge key: name"
 
 
 def check(release: Release, cluster: Cluster) -> Verdicts:
@@ -26,8 +26,8 @@ def check(release: Release, cluster: Cluster) -> Verdicts:
     for resource in release.resources:
         if resource.role is Role.ORDINARY and resource not in reported:
             for path in _nameless(resource, release, cluster):
-                yield Problem(
-                    Level.WARNING,
+                problem = Problem(
+                    Level.WARNING if may_upgrade_server_side(release, cluster) else Level.ERROR,
                     f"{dotted(path)} of {resource} has no name, so it installs and Helm 3 then fails every upgrade",
                     nearest(resource, (*path, "name")),
                     "the list is merged by this name",
@@ -35,6 +35,7 @@ def check(release: Release, cluster: Cluster) -> Verdicts:
                     help=f"leave {path[-2]} out when there is no name to put in it",
                     gist=f"{resource.kind} {dotted(path)}",
                 )
+                yield allowing_for_hidden_values(problem, release)
 
 
 @on_change

@@ -11,7 +11,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -23,6 +23,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             release.label,
             "it does not render as an upgrade, so what that would generate is unknown",
             GIVE_UPGRADE_VALUES,
+            kind=UncheckedKind.NEEDS_VALUES,
         )
         return
     for secret in suspects:

@@ -13,7 +13,7 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _MOST_NAMED = 3
 _PRUNE = "kustomize.toolkit.fluxcd.io/prune"
@@ -69,7 +69,8 @@ def removed(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]
         )
         yield allowing_for_hidden_values(problem, old)
     elif not old.rendered:
-        yield Unchecked(release.label, "it is removed and its chart did not render, so what that deletes is unknown")
+        reason = "it is removed and its chart did not render, so what that deletes is unknown"
+        yield Unchecked(release.label, reason, kind=old.obstacle.kind if old.obstacle else UncheckedKind.INVALID)
     elif lost:
         yield Problem(
             Level.WARNING,

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.checks.neighbours import rendered_of_kind
 from chartlint.checks.skew.installer import Action, replaces_on_upgrade, skips_crds_folder
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import KeyPath, dig, has, leaves, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
@@ -148,17 +147,6 @@ class Definitions:
             for each in _by_kind(self.cluster).get((group, kind), ())
             if (self._is_other(each.release) if each.release else each.resource not in self.release.resources)
         ]
-
-    def is_mutated(self, group: str) -> bool:
-        """Whether a webhook in the files may change objects of that group before they are validated."""
-        kind = "MutatingWebhookConfiguration"
-        own = (each for each in self.release.resources if each.kind == kind)
-        others = (each for release, each in rendered_of_kind(self.cluster, kind) if self._is_other(release))
-        return any(
-            "apiGroups" in path and value in (group, "*")
-            for hook in (*self.cluster.objects(kind), *own, *others)
-            for path, value in leaves(hook.body)
-        )
 
     def _is_other(self, release: Release) -> bool:
         return release is not self.release and release.helm_release is not self.release.helm_release

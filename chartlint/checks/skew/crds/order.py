@@ -7,7 +7,7 @@ from chartlint.checks.refusal import events_of
 from chartlint.checks.skew.crds.definitions import Definition, Definitions, custom_resources, no_matches
 from chartlint.checks.skew.installer import is_by_flux, is_plain
 from chartlint.flux.references import dependencies_of, is_kustomization, title_of
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, list_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -30,6 +30,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource in custom_resources(release.resources):
         if definitions.own_of(resource) or not _is_installed(resource, release):
             continue
+        if cluster.serves(resource.api_version, resource.kind) is Answer.YES:
+            continue  # it is there before any release
         serving = [each for each in definitions.others_of(resource.group, resource.kind) if each.serves(resource)]
         bringers = [each.release.helm_release for each in serving if each.release and each.release.helm_release]
         if not serving or len(bringers) < len(serving) or serving[0].bringer in reported:

@@ -11,6 +11,7 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
+from chartlint.model.unknown import has_placeholder
 
 _LAST_WITH_CLIENT_VALIDATION = 24
 _BY_CLIENT = "is refused by client-side validation, or loses a field"
@@ -48,8 +49,8 @@ def refusals(resource: Resource, definition: Definition, release: Release, clust
         for violation, fate in _fates(strict, lenient, server_side, release, cluster.target.minor):
             if is_common_metadata(violation.path):
                 continue
-            # Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in.
-            if is_final(resource, release, cluster) or "${" not in str(_scalar(body, violation.path)):
+            # In a loose file, another tool may still fill a variable in.
+            if is_final(resource, release, cluster) or not has_placeholder(str(_scalar(body, violation.path))):
                 path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
                 outcome = violation.outcome
                 if fate == _BY_CLIENT and _client_refuses(path, resource, definition, release):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.refusal import events_of, level_of_refusing
+from chartlint.checks.refusal import described, events_of, level_of_refusing
 from chartlint.checks.skew.crds.definitions import (
     Definition,
     Definitions,
@@ -38,6 +38,8 @@ def not_upgraded(release: Release, cluster: Cluster) -> Iterator[Problem]:
         old = before.get(new.resource.name)
         if old and (not old.is_in_crds_folder or _substance(old) == _substance(new)):
             continue
+        if not old and all(cluster.serves(f"{new.group}/{version}", new.kind) is Answer.YES for version in new.served):
+            continue
         applied = (replaces_on_upgrade if old else creates_on_upgrade)(release, cluster.target)
         has_template = any(each.resource.name == new.resource.name for each in definitions.own if each not in in_folder)
         if applied is not Answer.YES and not has_template and not definitions.others_of(new.group, new.kind):
@@ -56,9 +58,11 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
         is_mapped_first = refusal.kind is None and resource.role is Role.ORDINARY and resource in release.resources
         is_sure = is_certain and not refusal.fate and (is_mapped_first or not has_job)
         fate = refusal.fate or "is refused"
+        if has_job and not is_mapped_first:
+            fate += ", unless a pre-upgrade Job applies the CRD"
         yield Problem(
             level_of_refusing(resource, release) if is_sure else Level.WARNING,
-            f"{cause}, {'and' if is_certain else 'and if so'} {resource} {fate}: {refusal.reason}",
+            f"{cause}, {'and' if is_certain else 'and if so'} {described(resource)} {fate}: {refusal.reason}",
             Field(resource, refusal.path),
             related=((new.at(version_of(resource)), "not applied by an upgrade"),),
             outcome=refusal.outcome,
@@ -78,7 +82,8 @@ def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -
         for resource in filter(new.serves, holder.resources):
             if holder is definitions.release and not _is_applied_by_upgrade(resource, holder):
                 continue
-            if not (old and old.serves(resource)) and _asks_first(resource, holder, old):
+            is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
+            if not (old and old.serves(resource)) and (is_served or _asks_first(resource, holder, old)):
                 continue
             if not old:
                 yield resource, Refusal(("apiVersion",), "nothing serves its kind", no_matches(resource))

@@ -10,12 +10,12 @@ from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import FluxApi
 from chartlint.kube.crds import custom_apis
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
@@ -24,7 +24,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
     flux = flux_of(cluster)
     if flux and flux.minor > versions.newest_minor():
         reason = f"chartlint knows Flux up to 2.{versions.newest_minor()}, and judges its objects by that"
-        yield Unchecked(f"Flux 2.{flux.minor}", reason, "update chartlint")
+        yield Unchecked(f"Flux 2.{flux.minor}", reason, "upgrade chartlint", kind=UncheckedKind.UNSUPPORTED)
     if api := versions.find(resource.api_version, resource.kind):
         for problem in _out_of_step(resource, api, flux.minor if flux else None):
             yield replace(problem, fix=migration_of(resource, cluster, Field(resource, ("apiVersion",))))
@@ -52,7 +52,8 @@ def _out_of_step(resource: Resource, api: FluxApi, minor: int | None) -> Iterato
 
 def _never_served(resource: Resource, cluster: Cluster, minor: int | None) -> Iterator[Problem]:
     defined = custom_apis(cluster.objects("CustomResourceDefinition"))
-    if any((api.api_version, api.kind) == (resource.api_version, resource.kind) for api in defined):
+    pair = (resource.api_version, resource.kind)
+    if cluster.serves(*pair) is Answer.YES or any((api.api_version, api.kind) == pair for api in defined):
         return
     title, newest = title_of(resource), versions.newest_minor()
     lack = f"no {resource.kind} in {resource.api_version}"

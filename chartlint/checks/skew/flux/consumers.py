@@ -1,20 +1,23 @@
 """Programs that install without complaint, and then find that an API which they need is gone or not there yet."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from chartlint.checks.applying import nearest
+from chartlint.checks.assumed import allowing_for_older
 from chartlint.checks.flux_objects import flux_of
 from chartlint.flux import versions
 from chartlint.flux.consumers import Consumer, Need, is_exact, known_consumers
 from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
+from chartlint.kube.serving import is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, doubted
 from chartlint.model.unchecked import Unchecked
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
@@ -44,7 +47,14 @@ def _by_chart(helm_release: Resource, consumers: Sequence[Consumer], cluster: Cl
             subject = f"{consumer.name} in {title_of(helm_release)}"
             subject += "" if is_exact(version) else f', at the newest version that "{version}" admits,'
             # Another publisher's chart may have the same name.
-            yield from _judge(consumer, subject, nearest(helm_release, (*_CHART, "version")), Level.WARNING, cluster)
+            for verdict in _judge(
+                consumer, subject, nearest(helm_release, (*_CHART, "version")), consumer.level, cluster
+            ):
+                yield (
+                    doubted(verdict, "unless the chart only shares that name")
+                    if isinstance(verdict, Problem)
+                    else verdict
+                )
 
 
 def _judge(
@@ -62,7 +72,8 @@ def _judge(
         has = ", ".join(stored[lacking[0]])
         yield problem(level, f"{subject} needs {_listed(lacking)} as a stored version, and the CRD has only {has}")
     elif lacking := [need for need in others if cluster.serves(need.api_version, need.kind) is Answer.NO]:
-        yield problem(level, f"{subject} needs {_listed(lacking)}, which {cluster.target} does not serve")
+        unserved = problem(level, f"{subject} needs {_listed(lacking)}, which {cluster.target} does not serve")
+        yield allowing_for_older(unserved, cluster.target, partial(is_unserved, *lacking[0].pair))
     elif of_flux and not flux:
         reason = f"it needs {_listed(of_flux)}, and the version of Flux is unknown"
         yield Unchecked(consumer.name, reason, "pass --flux-version")

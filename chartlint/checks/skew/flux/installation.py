@@ -82,7 +82,7 @@ def stored_versions(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not (now := _installation_in(release.resources)):
         return
     if then := _installation_before(release, cluster):
-        yield from _dropped(then, now.minor, now.at)
+        yield from _dropped(then, now.minor, now.at, is_direct=bool(then.kinds and now.kinds))
     if (flux := flux_of(cluster)) and flux.minor > now.minor:
         yield from _dropped(now, flux.minor, now.at)
 
@@ -102,7 +102,8 @@ def _still_stored(crd: Resource, flux: Version | None) -> Iterator[Problem]:
             )
 
 
-def _dropped(old: _Installation, new: int, at: Field) -> Iterator[Problem]:
+def _dropped(old: _Installation, new: int, at: Field, *, is_direct: bool = False) -> Iterator[Problem]:
+    """`is_direct`: one change replaces the old CRDs with the new, so no migration comes in between."""
     if old.minor > versions.newest_minor():
         return
     gone = [
@@ -116,8 +117,15 @@ def _dropped(old: _Installation, new: int, at: Field) -> Iterator[Problem]:
         # `flux migrate` clears every version but the one being stored, so that takes a Flux in between.
         between = max(min((api.removed for api in possible if api.removed), default=new) - 1, old.minor + 1)
         remedy = f"upgrade to Flux 2.{between} first, and run `flux migrate` there" if new > old.minor else ""
-        message = f"{step}, unless the cluster was migrated in between: they lack the stored {_listed(certain)}"
-        yield Problem(Level.WARNING, message, at, outcome=_outcome(certain), help=remedy or f"stay on 2.{old.minor}")
+        unless = "" if is_direct else ", unless the cluster was migrated in between"
+        message = f"{step}{unless}: they lack the stored {_listed(certain)}"
+        yield Problem(
+            Level.ERROR if is_direct else Level.WARNING,
+            message,
+            at,
+            outcome=_outcome(certain),
+            help=remedy or f"stay on 2.{old.minor}",
+        )
     elif possible:
         last = max(api.stored[-1] for api in possible)
         message = f"{step} if the cluster ever ran Flux 2.{last} or older: they lack the stored {_listed(possible)}"

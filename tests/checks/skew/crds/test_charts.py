@@ -76,7 +76,8 @@ def test_only_what_every_copy_refuses(check):
 @pytest.mark.parametrize(("group", "level"), [("example.com", "warning"), ("other.example.com", "error")])
 def test_a_webhook_may_fill_a_field_in(check, group, level):
     webhook = text("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "fill", None)
-    webhook = webhook.replace("spec: null", f"webhooks: [{{rules: [{{apiGroups: [{group}]}}]}}]")
+    rule = f"{{apiGroups: [{group}], apiVersions: [v1], resources: [topics], operations: [CREATE]}}"
+    webhook = webhook.replace("spec: null", f"webhooks: [{{rules: [{rule}]}}]")
     files = {"crds/topics.yaml": crd(required=["size"]), "templates/a.yaml": resource(), "templates/b.yaml": webhook}
     assert check(files).only("skew/custom-resource").level == level
 
