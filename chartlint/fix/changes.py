@@ -4,13 +4,14 @@ import codecs
 import contextlib
 import os
 import stat
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
+from functools import partial
 from pathlib import Path
 
 from chartlint.documents.text import decode
+from chartlint.fix.staging import temporary_twins
 from chartlint.fix.written import lines_of
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
@@ -49,26 +50,25 @@ def diff(changes: Mapping[str, Changed]) -> str:
 
 def write(root: Path, changes: Mapping[str, Changed]) -> None:
     """All or none: an object and its patches must move together. Each file is whole at every moment."""
-    staged: dict[Path, Path] = {}
-    try:
-        for file, each in changes.items():
-            path = root / file
-            handle, name = tempfile.mkstemp(prefix=".chartlint-", dir=path.parent)
-            staged[path] = Path(name)
-            with os.fdopen(handle, "wb") as stream:
-                stream.write(each.after)
-                status = path.stat()
-                with contextlib.suppress(PermissionError):
-                    os.fchown(handle, status.st_uid, status.st_gid)
-                os.fchmod(handle, stat.S_IMODE(status.st_mode))
-                stream.flush()
-                os.fsync(handle)
-        for file, each in changes.items():
-            if (root / file).is_symlink() or (root / file).read_bytes() != each.before:
+    paths = [root / file for file in changes]
+    with temporary_twins(paths) as temporaries:
+        for path, temporary, changed in zip(paths, temporaries, changes.values(), strict=True):
+            _create_like(path, temporary, changed.after)
+        for file, changed in changes.items():
+            if (root / file).is_symlink() or (root / file).read_bytes() != changed.before:
                 raise ChartlintError(f"{file} changed while it was being checked, so nothing was fixed; run it again")
         with undisturbed():
-            for path, temporary in staged.items():
+            for path, temporary in zip(paths, temporaries, strict=True):
                 temporary.replace(path)
-    finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+
+
+def _create_like(original: Path, path: Path, content: bytes) -> None:
+    """With the owner and mode of the original, and private until then."""
+    with open(path, "xb", opener=partial(os.open, mode=0o600)) as stream:
+        stream.write(content)
+        status = original.stat()
+        with contextlib.suppress(PermissionError):
+            os.fchown(stream.fileno(), status.st_uid, status.st_gid)
+        os.fchmod(stream.fileno(), stat.S_IMODE(status.st_mode))
+        stream.flush()
+        os.fsync(stream.fileno())

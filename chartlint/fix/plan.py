@@ -13,6 +13,7 @@ from chartlint.fix.editor import UnfixableError
 from chartlint.fix.layout import scalar
 from chartlint.fix.mentions import Mentions, Moving
 from chartlint.fix.moves import API_VERSION, Change, following, moved
+from chartlint.fix.targets import Targets
 from chartlint.fix.written import Written, replacement, replacements_for, shared_length, written_at
 from chartlint.flux import versions
 from chartlint.model.data import KeyPath, as_text, dig, text_at
@@ -36,6 +37,8 @@ def with_replacements(report: Report, inputs: Inputs) -> Report:
     base, areas = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     planners = [_Planner(Files(area, base), mirrors) for area in areas]
 
+    targets = Targets(report, inputs)
+
     def planned(finding: Finding) -> Finding:
         if not finding.offer:
             return finding
@@ -44,6 +47,8 @@ def with_replacements(report: Report, inputs: Inputs) -> Report:
         try:
             if not holders or path == base / STDIN:
                 raise UnfixableError("it lies outside the paths that are checked")
+            if api_version := _moves_to(finding.offer):
+                targets.require_served(finding, finding.offer, api_version)
             planner = max(holders, key=lambda each: len(each.files.root.parts))
             return replace(finding, replacements=planner.replacements(finding))
         except UnfixableError as error:
@@ -75,10 +80,10 @@ class _Planner:
 
     def _changes(self, offer: Offer, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
         first = offer.steps[0]
-        if not (isinstance(first.edit, Set) and first.edit.path == API_VERSION):
+        if not (new := _moves_to(offer)):
             yield from map(self._traced, offer.steps)
             return
-        new, own, file = first.edit.value, self._written(first.place), self._name(first.place.file)
+        own, file = self._written(first.place), self._name(first.place.file)
         is_rendered = file not in self.files.manifests
         body = Written(own.fragment, own.path[:-1]) if own else None
         if is_rendered and _chooses(self._source(first.place).text, new):
@@ -161,6 +166,12 @@ class _Planner:
         if _ENCRYPTED.search(text):
             raise UnfixableError(f"it takes an edit to {shown}, which is encrypted with SOPS")
         return self.files.shown(name)
+
+
+def _moves_to(offer: Offer) -> str:
+    """The object's new apiVersion, if the fix sets one."""
+    edit = offer.steps[0].edit
+    return as_text(edit.value) if isinstance(edit, Set) and edit.path == API_VERSION else ""
 
 
 def _chooses(template: str, api_version: str) -> bool:

@@ -312,5 +312,5 @@ def test_a_post_renderer_follows_the_object_of_a_local_chart(tmp_path: Path) -> 
     budget = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: web}\n"
     before = {"apps/web.yaml": local, "web/templates/pdb.yaml": budget + "spec: {selector: {matchLabels: {a: b}}}\n"}
     commit(tmp_path, cluster("prod", "2.8.1") | chart(at="web") | before)
-    fix(tmp_path)
+    fix(tmp_path, "--kube-version", "1.34")
     assert texts(tmp_path, before) == {name: text.replace("v1beta1", "v1") for name, text in before.items()}
