@@ -24,7 +24,7 @@ def cause_of(problem: Problem, trace: Trace, release: Release) -> tuple[str, str
             # One helper or value can break a different field of each object.
             origin = " ".join(map(str, trace.sources)) or _INDEX.sub("", dotted(path))
             cause = cause.replace(dotted(path), origin)
-        case ChartLine() | BrokenOutput():
+        case ChartLine() | BrokenOutput() if not release.rendered:
             cause += str(trace.place)  # two templates that fail with the same words need different fixes
         case Place() if not problem.help:
             cause += str(trace.place)  # nothing says that the fix is the same

@@ -32,21 +32,24 @@ FIXED_OUTSIDE_THE_CHART = frozenset(
         "upgrade/two-owners",
     }
 )
+# A chart generates a password only for lack of one, so no other version or patch is needed.
+ABOUT_GENERATED_SECRETS = frozenset({"keep/lost-password", "upgrade/regenerated-secret"})
 
 
 def help_for(rule: str, problem: Problem, trace: Trace, release: Release) -> str:
     """The rule's own help, if the user can follow it."""
     if not trace.is_remote or rule in FIXED_OUTSIDE_THE_CHART:
         return problem.help
-    options = [
-        *_values_to_set(problem, trace),
-        "choose another version of the chart",
-        *_post_renderer(problem, trace, release),
-    ]
+    if rule in ABOUT_GENERATED_SECRETS:
+        return "set these keys in your values, or point the chart at a Secret of your own"
+    values = _values_to_set(problem, trace)
+    others = ["choose another version of the chart", *_post_renderer(problem, trace, release)]
     # How to repair a template that does not render is of no use here, but what a field should be is.
-    if problem.help and isinstance(problem.at, Field):
-        return f"{_one_of(options)} (the fix to ask its maintainers for: {problem.help})"
-    return _one_of(options)
+    if not (problem.help and isinstance(problem.at, Field)):
+        return _one_of([*values, *others])
+    if trace.chosen_at and trace.chosen_at.value_key:  # the user's own value is at fault
+        return _one_of([f"{values[0]} ({problem.help})", *others])
+    return f"{_one_of([*values, *others])} (the fix to ask its maintainers for: {problem.help})"
 
 
 def _values_to_set(problem: Problem, trace: Trace) -> list[str]:

@@ -53,7 +53,10 @@ def extent(findings: Sequence[Finding]) -> dict[str, list[str]]:
     if len(clusters) > 1 and not all(_is_named(cluster, message) for cluster in clusters):
         names["clusters"] = clusters
     if not all(_is_evident(label, finding, message) for finding in findings for label in finding.releases):
-        names["affects"] = releases
+        # A chart that fails anyway needs no values file named.
+        names["affects"] = [
+            label for label in releases if " with " not in label or label.partition(" with ")[0] not in releases
+        ]
     return names
 
 
@@ -62,7 +65,7 @@ def extent_lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def _is_evident(release: str, finding: Finding, message: str) -> bool:
-    """The message names the release, or the place lies in it. A chart that fails anyway needs no values file named."""
+    """The message names the release, or the place lies in it."""
     subject, _, values_file = release.partition(" with ")
     if subject in (".", finding.place.file) or finding.place.file.startswith(f"{subject}/"):
         return not values_file or subject in finding.releases or _is_named(values_file, message)

@@ -10,7 +10,7 @@ import pytest
 from chartlint.engine.judge import Judgement
 from chartlint.engine.merge import merge
 from chartlint.engine.policy import BUILT_IN
-from chartlint.engine.remote_help import FIXED_OUTSIDE_THE_CHART
+from chartlint.engine.remote_help import ABOUT_GENERATED_SECRETS, FIXED_OUTSIDE_THE_CHART
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.place import Place
 from chartlint.model.semver import Version
@@ -192,14 +192,16 @@ def test_help_for_a_remote_chart_is_something_that_its_user_can_do(tmp_path: Pat
     charts = {
         "fixed": {"templates/a.yaml": OLD_BUDGET},
         "valued": {"templates/a.yaml": by_value, "values.yaml": "budget: {api: policy/v1beta1}"},
+        "given": {"templates/a.yaml": by_value},
         "broken": {"templates/a.yaml": config_map(a="{{ .Values.a.b }}")},
     }
+    given = {"budget": {"api": "policy/v1beta1"}}
     repository = {"kind": "HelmRepository", "name": "charts", "namespace": "flux-system"}
     files = {"apps/charts.yaml": flux.source("HelmRepository", "charts", "https://charts.example.com")}
     for name, templates in charts.items():
         write(tmp_path / "mirror", {f"{name}-1.0.0.tgz": package(chart(templates, name))})
         spec = {"chart": name, "version": "1.0.0", "sourceRef": repository}
-        files[f"apps/{name}.yaml"] = flux.release(name, name, spec)
+        files[f"apps/{name}.yaml"] = flux.release(name, name, spec, values=given if name == "given" else {})
 
     report = check(flux.fleet(tmp_path / "fleet", files), "--chart-mirror", tmp_path / "mirror")
 
@@ -208,9 +210,10 @@ def test_help_for_a_remote_chart_is_something_that_its_user_can_do(tmp_path: Pat
     assert {finding.file: finding.help for finding in report.findings if finding.level == "error"} == {
         "apps/fixed.yaml": f"{others} {upstream}",
         "apps/valued.yaml": f"change `budget.api` in your values, {others} {upstream}",
+        "apps/given.yaml": f"change `budget.api` in your values (use policy/v1), {others}",
         "apps/broken.yaml": "set the values that this line reads, or choose another version of the chart",
     }
 
 
 def test_the_rules_whose_help_suits_any_chart_exist() -> None:
-    assert set(BUILT_IN) >= FIXED_OUTSIDE_THE_CHART
+    assert set(BUILT_IN) >= FIXED_OUTSIDE_THE_CHART | ABOUT_GENERATED_SECRETS
