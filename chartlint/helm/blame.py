@@ -1,6 +1,5 @@
 """Decides whether what stops a render is the chart's fault, or only something that it was not given here."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,39 +10,46 @@ from chartlint.helm.result import Gap, Render
 from chartlint.model.data import dig
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault
-from chartlint.model.secrets import redact, secret_values
+from chartlint.model.secrets import redact_failure, secret_values
 from chartlint.model.unchecked import UncheckedKind
 
-_GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart"
+GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart"
 _MOST_NAMED = 3
 
 
 def blame(render: Render, request: Request, enabled: Sequence[Keys], failure: Fault | None) -> Render:
     """`render` with the verdicts on its values, and on `failure` if it has one."""
     given = bool(request.values or request.sets)
-    verdicts = _against_schemas(render, request.chart, enabled, given)
-    # Helm applies the schemas first, and what a template does with values that they refuse never comes to pass.
-    stopped = any(
-        each.kind is UncheckedKind.NEEDS_VALUES if isinstance(each, Gap) else not each.condition for each in verdicts
-    )
+    faults, missing, gaps = _against_schemas(render, request.chart, enabled, given)
+    if missing:
+        named = "; ".join(fault.message.rpartition(", says ")[0] for fault in missing[:_MOST_NAMED])
+        named += "; and more" if len(missing) > _MOST_NAMED else ""
+        gaps.append(Gap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
+    # Helm applies the schemas first, and what a template does with values that they reject never comes to pass.
+    stopped = missing or any(not fault.condition for fault in faults)
     if failure and (not stopped or failure.cause is Cause.TEMPLATE_SYNTAX):
-        message = brief(_without_secrets(failure.message, secret_values(render.values)))
-        verdicts.append(_judge(replace(failure, message=message), render, request.chart, given))
-    gaps = tuple(each for each in verdicts if isinstance(each, Gap))
-    faults = (*render.faults, *(each for each in verdicts if isinstance(each, Fault)))
-    return replace(render, faults=faults, gaps=gaps)
+        failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
+        if gap := _excuse(failure, render, request.chart, given):
+            gaps.append(gap)
+            if gap.kind is UncheckedKind.NEEDS_VALUES and not depends_on_lookup(failure, request.chart):
+                missing.append(failure)
+        else:
+            faults.append(failure)
+    return replace(render, faults=(*render.faults, *faults), gaps=tuple(gaps), missing_values=tuple(missing))
 
 
-def _without_secrets(message: str, secrets: frozenset[str]) -> str:
-    """Go quotes the word at which it stumbled, which may be only a piece of a secret, or one with escapes."""
-    quoted = re.findall(r'"((?:\\.|[^"\\]){4,})"', message)
-    pieces = {text for text in quoted if any(re.sub(r"\\(.)", r"\1", text) in secret for secret in secrets)}
-    return redact(message, secrets | pieces)
+def _without_secrets(failure: Fault, render: Render, request: Request) -> str:
+    sites = (request.chart.owner_of(site.file) for site in failure.sites if isinstance(site, ChartLine))
+    templates = "\n".join(owner.source(name).text for _, owner, name in sites)
+    secrets = secret_values(render.values) - {request.name, request.chart.name}
+    return redact_failure(failure.message, secrets, templates)
 
 
-def _against_schemas(render: Render, chart: Chart, enabled: Sequence[Keys], given: bool) -> list[Fault | Gap]:
-    verdicts: list[Fault | Gap] = []
-    asked_for = []
+def _against_schemas(
+    render: Render, chart: Chart, enabled: Sequence[Keys], given: bool
+) -> tuple[list[Fault], list[Fault], list[Gap]]:
+    """The violations, those of them that only ask for a value, and the parts that could not be applied."""
+    faults, missing, gaps = list[Fault](), list[Fault](), list[Gap]()
     for keys, each in chart.tree():
         if keys not in enabled or not each.files.get("values.schema.json", b"").strip():
             continue
@@ -51,32 +57,29 @@ def _against_schemas(render: Render, chart: Chart, enabled: Sequence[Keys], give
 
         file = helm_path(keys, "values.schema.json")
         validation = validate(each, keys, dig(render.values, *keys) or {})
-        verdicts += [Gap(f"part of {file} was not applied: {why}") for why in dict.fromkeys(validation.undecided)]
+        for why in dict.fromkeys(validation.undecided):
+            gaps.append(Gap(f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
         for violation in validation.violations:
-            if violation.is_blank and not given:
-                asked_for.append(violation.message)
-            else:
-                message = f"{violation.message}, says {file}"
-                verdicts.append(Fault(Cause.SCHEMA, message, value=violation.path, condition=violation.condition))
-    if asked_for:
-        named = "; ".join(asked_for[:_MOST_NAMED]) + ("; and more" if len(asked_for) > _MOST_NAMED else "")
-        verdicts.append(Gap(f"its schema asks for values: {named}", _GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
-    return verdicts
+            message = f"{violation.message}, says {file}"
+            fault = Fault(Cause.SCHEMA, message, value=violation.path, condition=violation.condition)
+            (missing if violation.is_blank and not given else faults).append(fault)
+    return faults, missing, gaps
 
 
-def _judge(failure: Fault, render: Render, chart: Chart, given: bool) -> Fault | Gap:
+def _excuse(failure: Fault, render: Render, chart: Chart, given: bool) -> Gap | None:
     if failure.cause not in (Cause.REFUSAL, Cause.TEMPLATE_EXECUTION):
-        return failure
+        return None
     site = failure.sites[0]
     where = f"{site.file}:{site.line}: {failure.message}" if isinstance(site, ChartLine) else failure.message
     if failure.cause is Cause.REFUSAL and not given:
-        return Gap(f"it asks for values: {where}", _GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
+        return Gap(f"it asks for values: {where}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
     if render.lookups and depends_on_lookup(failure, chart):
         remedy = "make sure that the cluster has what it looks up, or give values that do without"
         return Gap(f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)
     if failure.cause is Cause.TEMPLATE_EXECUTION and (lacking := _unpackaged_subchart_lacking_dependencies(chart)):
-        return Gap(f"it fails while {lacking} lacks a dependency: {where}", f"run `helm dependency build {lacking}`")
-    return failure
+        remedy = f"run `helm dependency build {lacking}`"
+        return Gap(f"it fails while {lacking} lacks a dependency: {where}", remedy, UncheckedKind.EXTERNAL)
+    return None
 
 
 def _unpackaged_subchart_lacking_dependencies(chart: Chart) -> str:

@@ -6,7 +6,7 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
-from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
 from chartlint.model.place import Place
@@ -66,13 +66,8 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
 def depends_on_lookup(fault: Fault, chart: Chart) -> bool:
     """Whether the failing action, or what leads to it, reads the cluster: a real one may hold what it looks for."""
     flow = Flow(chart)
-    for site in fault.sites:
-        if isinstance(site, ChartLine):
-            template = flow.template(site.file)
-            action = template.action_at(template.offset(site.line, site.column))
-            if action and flow.depends_on_lookup(Step(site.file, action)):
-                return True
-    return False
+    steps = (flow.step_at(site) for site in fault.sites if isinstance(site, ChartLine))
+    return any(flow.depends_on_lookup(step) for step in steps if step)
 
 
 def utf_16_hint(chart: Chart, *files: str) -> str:

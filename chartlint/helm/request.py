@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from chartlint.helm.chart import Chart
 from chartlint.helm.values import Layer
@@ -32,6 +33,12 @@ class Request:
         yield from _contents(self.chart)
         yield from (json.dumps(each.body) for each in self.live)
 
+    def with_values(self, values: dict[str, Any]) -> "Request":
+        return replace(self, values=(json.dumps(values, ensure_ascii=False),), sets=())
+
+    def without_schemas(self) -> "Request":
+        return replace(self, chart=self.chart.rewritten(_without_schema))
+
     def varied(self, variation: Variation) -> "Request":
         """Values and the revision are changed in place by the prelude: no flag of Helm can edit one item of a list."""
         code = [f'{{{{ $_ := set .Release "Revision" {variation.revision} }}}}']
@@ -53,6 +60,10 @@ def _contents(chart: Chart) -> Iterator[bytes | str]:
         yield from (name, data)
     for subchart in chart.subcharts:
         yield from _contents(subchart)
+
+
+def _without_schema(chart: Chart) -> Chart:
+    return replace(chart, files={name: data for name, data in chart.files.items() if name != "values.schema.json"})
 
 
 def _literal(value: str | int) -> str:

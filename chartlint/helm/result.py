@@ -1,6 +1,6 @@
 """What a render gives, and its form in the cache."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from chartlint.kube.crds import CustomApi
@@ -8,6 +8,8 @@ from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault, Lookup
 from chartlint.model.resource import Origin, Resource, Role
 from chartlint.model.unchecked import UncheckedKind
+
+_OF_A_RUNNING_TEMPLATE = (Cause.REFUSAL, Cause.TEMPLATE_EXECUTION, Cause.TEMPLATE_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,16 @@ class Render:
     gaps: tuple[Gap, ...] = ()
     lookups: tuple[Lookup, ...] = ()
     assumptions: Assumptions = Assumptions()
+    missing_values: tuple[Fault, ...] = ()  # not among `faults`: the chart asks for values, and was given none
+
+    @property
+    def failure(self) -> Fault | None:
+        """What stopped the templates, if other values or names may get past it."""
+        faults = () if self.rendered else (*self.faults, *self.missing_values)
+        return next((fault for fault in faults if fault.cause in _OF_A_RUNNING_TEMPLATE), None)
+
+    def without(self, *faults: Fault | None) -> "Render":
+        return replace(self, faults=tuple(fault for fault in self.faults if fault not in faults))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,6 +58,7 @@ class Render:
             ],
             "values": self.values,
             "faults": [astuple(fault) for fault in self.faults],
+            "missing_values": [astuple(fault) for fault in self.missing_values],
             "gaps": [astuple(gap) for gap in self.gaps],
             "lookups": [astuple(lookup) for lookup in self.lookups],
             "custom": sorted(astuple(api) for api in self.assumptions.custom),
@@ -61,11 +74,16 @@ class Render:
                 for body, (file, document, prefix), role, events, weight in data["resources"]
             ),
             data["values"],
-            tuple(
-                Fault(Cause(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
-                for cause, message, sites, value, *rest in data["faults"]
-            ),
+            _faults(data["faults"]),
             tuple(Gap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
             tuple(Lookup(*lookup) for lookup in data["lookups"]),
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
+            _faults(data["missing_values"]),
         )
+
+
+def _faults(rows: list[Any]) -> tuple[Fault, ...]:
+    return tuple(
+        Fault(Cause(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
+        for cause, message, sites, value, *rest in rows
+    )

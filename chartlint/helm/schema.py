@@ -21,6 +21,7 @@ from chartlint.helm.schema_faults import faults_in
 from chartlint.helm.violations import Violation, describe, other_keys
 from chartlint.kube import go_patterns
 from chartlint.model.data import dotted, map_at
+from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError
 
@@ -28,7 +29,10 @@ Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError] | None]
 
 CPU_SECONDS = 10.0
 # One undecided part can turn the verdict of these either way.
-_COMBINING = {"oneOf", "not", "if", "contains", "unevaluatedProperties", "unevaluatedItems"}
+_COMBINING = {"oneOf", "not", "contains", "unevaluatedProperties", "unevaluatedItems"}
+_ABOUT_KEYS = {"required", "dependentRequired", "additionalProperties", "minProperties", "maxProperties"}
+_COMPARING = {"const", "enum", "uniqueItems"}
+_UNKNOWN_VALUE = "it meets an unknown value"
 
 
 class _UndecidedError(Exception):
@@ -68,6 +72,7 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
         return Validation(undecided=[str(error)])
     except (RecursionError, TypeError, AttributeError, ValueError, LookupError, ArithmeticError, UnknownType):
         return Validation(undecided=["it is not a schema that can be applied"])
+    result.undecided = [why for why in result.undecided if why != _UNKNOWN_VALUE]
     result.violations = [each if each in always else each.only("on Helm 3.18.5 and later") for each in found]
     return result
 
@@ -81,6 +86,9 @@ def _violations(
         def apply(validator: Any, argument: Any, instance: Any, parent: Any) -> Iterator[ValidationError]:
             before = len(undecided)
             check_time()
+            if _hangs_on_unknown(name, instance):
+                undecided.append(_UNKNOWN_VALUE)
+                return
             try:
                 errors = list(keyword(validator, argument, instance, parent) or ())
             except _UndecidedError as error:
@@ -90,10 +98,19 @@ def _violations(
                 target = urljoin(base, argument if name == "$ref" else error.ref).partition("#")[0] or argument
                 undecided.append(f"it refers to {target}, which is never fetched")
                 return
-            if name not in _COMBINING or len(undecided) == before:
+            # A value that fits no form, although each undecided part was let pass, fits none for certain.
+            fits_no_form = name == "oneOf" and all(error.context for error in errors)
+            if name not in _COMBINING or len(undecided) == before or fits_no_form:
                 yield from errors
 
         return apply
+
+    def conditional(validator: Any, condition: Any, instance: Any, parent: Any) -> Iterator[ValidationError]:
+        """Only an undecided condition leaves open which branch applies."""
+        before = len(undecided)
+        branch = "then" if validator.evolve(schema=condition).is_valid(instance) else "else"
+        if len(undecided) == before and branch in parent:
+            yield from validator.descend(instance, parent[branch], schema_path=branch)
 
     as_in_go = draft.VALIDATORS | {
         "multipleOf": _multiple_of,
@@ -101,6 +118,8 @@ def _violations(
         "patternProperties": _pattern_properties,
         "additionalProperties": _additional_properties,
     }
+    if "if" in as_in_go:
+        as_in_go["if"] = conditional
     if "unevaluatedProperties" in as_in_go and '"patternProperties"' in json.dumps(schema):
         as_in_go["unevaluatedProperties"] = _beside_patterns
     keywords = {name: guarded(name, keyword) for name, keyword in as_in_go.items()}
@@ -108,6 +127,13 @@ def _violations(
     # An empty registry retrieves nothing.
     errors = careful(_without_drafts(schema), registry=Registry()).iter_errors(values)
     return list(dict.fromkeys(violation for error in errors for violation in describe(error, keys)))
+
+
+def _hangs_on_unknown(keyword: str, instance: Any) -> bool:
+    """A Flux variable or a SOPS value may turn out to be of any type."""
+    if keyword in _COMPARING:
+        return bool(unknowns_in(instance))
+    return is_unknown(instance) or (keyword in _ABOUT_KEYS and any(map(is_unknown, map_at(instance))))
 
 
 def _without_drafts(schema: Any) -> Any:

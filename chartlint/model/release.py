@@ -55,6 +55,10 @@ class Fault:
     fix: Fix | None = field(default=None, compare=False)
     gist: str = ""  # what makes it the same fault in another build, if the message names this one
 
+    def is_same_as(self, other: "Fault") -> bool:
+        """In another render of the chart, where the message may quote other values."""
+        return (self.cause, self.sites, self.value) == (other.cause, other.sites, other.value)
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -115,6 +119,8 @@ class Release:
     hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
     faults: tuple[Fault, ...] = ()
+    # Where it fails for lack of values and no finding says so: those failures, less any that the repository fixes.
+    missing_values: Callable[[], Sequence[Fault]] | None = None
     dependency_faults: tuple[DependencyFault, ...] = ()
     obstacle: Unchecked | None = None  # of a previous revision: why it could not be rendered here
     lookups: tuple[Lookup, ...] = ()

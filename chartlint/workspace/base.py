@@ -1,7 +1,7 @@
 """`--base`: the same model built from a git revision, which gives each release its previous one."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache, partial
@@ -13,6 +13,7 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
+from chartlint.model.rule import Rule, Verdicts
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.checkout import Checkout
@@ -23,7 +24,7 @@ from chartlint.workspace.pairing import only_in, pair_charts, pair_clusters, pai
 from chartlint.workspace.reach import files_of
 from chartlint.workspace.repository import root_of
 from chartlint.workspace.revision import checkout_of
-from chartlint.workspace.unit import Built, Installation, Sort, Unit
+from chartlint.workspace.unit import Built, Found, Installation, Recheck, Sort, Unit
 from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -40,7 +41,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     # A release may come from anywhere in the base, unless whole clusters were named.
     scope = [copy / path.relative_to(root) for path in selected]
     if charts or not set(scope) <= {copy / each.name for each in clusters} or not all(map(Path.is_dir, scope)):
-        scope = [copy]
+        scope = [copy, *(path for path in scope if path.exists() and not settings.changed)]
     try:
         before = open_workspace(scope, None, as_they_were(settings, root, copy, [each.path for each in charts]))
     except ChartlintError as error:
@@ -55,7 +56,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
         for unit in only_in(old, new):
             is_selected = any((root / file).is_relative_to(path) for file in unit.placed.files() for path in selected)
-            if (is_selected or scope != [copy]) and all(unit is not then for _, then in pairs):
+            if (is_selected or copy not in scope) and all(unit is not then for _, then in pairs):
                 removals.append(Task(new, Removal(unit.subject)))
                 base.pairs.append((removals[-1].unit, Task(old, unit)))
     for cluster in clusters:
@@ -121,12 +122,20 @@ class Base:
         if not isinstance(unit, Installation):
             return built
         previous = cache(partial(self._previous, unit, built))
-        release = replace(
-            built.release,
-            evidence=built.release.evidence | {Evidence.PREVIOUS},
-            previous=lambda: old.release if (old := previous()) else None,
-        )
-        return replace(built, release=release, previous=previous)
+
+        def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
+            """Another render of the release is an upgrade from the base under the same names."""
+
+            def as_upgrade(rule: Rule, other: Release) -> Verdicts:
+                is_renamed = (other.name, other.namespace) != (release.name, release.namespace)
+                earlier = (
+                    cache(partial(self._previous, unit, replace(built, release=other))) if is_renamed else previous
+                )
+                return recheck(rule, _with_previous(other, earlier))
+
+            return built.confirm(release, found, as_upgrade)
+
+        return replace(built, release=_with_previous(built.release, previous), previous=previous, confirm=confirm)
 
     def before(self, cluster: Cluster) -> Cluster | None:
         return next((then for now, then in self.clusters if now is cluster), None)
@@ -151,9 +160,9 @@ class Base:
         if not task:
             return None
         cluster, old, _ = task
-        if isinstance(old, LoneChart) and release.name:
+        if isinstance(old, LoneChart) and isinstance(unit, LoneChart) and release.name:
             # A chart that is renamed is still installed under the name that it was given.
-            old = replace(old, install=replace(old.install, name=release.name))
+            old, unit = (chart.installed_as(release.name, release.namespace) for chart in (old, unit))
         if isinstance(old, Installation) and old.fingerprint() == unit.fingerprint() != "":
             return None
         return self._as_earlier(cluster.build(old))
@@ -173,6 +182,11 @@ class Base:
             Trace(then(trace.place), trace.chosen_at and then(trace.chosen_at), tuple(map(then, trace.sources)))
             for trace in built.locate(pointers)
         ]
+
+
+def _with_previous(release: Release, previous: Callable[[], Built | None]) -> Release:
+    evidence = release.evidence | {Evidence.PREVIOUS}
+    return replace(release, evidence=evidence, previous=lambda: old.release if (old := previous()) else None)
 
 
 def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:

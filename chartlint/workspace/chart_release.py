@@ -100,6 +100,6 @@ def _does_not_render(subject: str) -> Unchecked:
     return Unchecked(
         subject,
         "it does not render, so none of its objects was checked",
-        "mend the chart/ error",
+        "fix the chart/ error",
         kind=UncheckedKind.INVALID,
     )

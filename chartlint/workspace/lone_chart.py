@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chartlint.documents.source import Source
 from chartlint.flux.values import merged
@@ -15,26 +16,23 @@ from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, Request
-from chartlint.helm.result import Gap, Render
+from chartlint.helm.result import Render
 from chartlint.helm.values import layers_in, read_values
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place
-from chartlint.model.pointer import Field
-from chartlint.model.release import Cause, UnreadValue
-from chartlint.model.rule import Problem, doubted
-from chartlint.model.unchecked import CheckFailedError, UncheckedKind
+from chartlint.model.release import Release, UnreadValue
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.chart_release import built_from, unbuilt
-from chartlint.workspace.deployments import Deployments
-from chartlint.workspace.unit import Built, Sort
+from chartlint.workspace.deployments import Deployment, Deployments
+from chartlint.workspace.guessed_names import GuessedNames
+from chartlint.workspace.unit import Built, Found, Recheck, Sort
 
-_FOR_AN_ENVIRONMENT = re.compile(r"(values[-._/][^/]+|[^/]+[-._]values)\.ya?ml")
-_MOST_TRIED = 3
-_LONGEST_NAME = {"CronJob": 52}
+if TYPE_CHECKING:
+    from chartlint.workspace.defaults import Defaults
 
 
 @dataclass(frozen=True)
@@ -66,30 +64,28 @@ class LoneChart:
         return all(os.path.lexists(self._directory / name) for name in self.values_set)
 
     @property
+    def _label(self) -> str:
+        return f"{self.subject} with {self.variant}" if self.variant else self.subject
+
+    @property
     def _directory(self) -> Path:
         return self.path if self.path.is_dir() else self.path.parent
 
+    def installed_as(self, name: str, namespace: str) -> "LoneChart":
+        return replace(self, install=replace(self.install, name=name, namespace=namespace))
+
     def build(self) -> Built:
-        label = f"{self.subject} with {self.variant}" if self.variant else self.subject
         sort = Sort.RELEASE
         try:
             chart = self.supplier.load(self.path, self.boundary)
-            if chart.is_library:
-                sort, request = Sort.LIBRARY, Request(_as_application(chart), "library", "default")
-            else:
-                request = self._request(self.supplier.complete(chart, self.boundary))
-            render = self._excused(self.renderer.render(request), request)
+            if not chart.is_library:
+                return self._installed(self._request(self.supplier.complete(chart, self.boundary)))
+            sort, request = Sort.LIBRARY, Request(_as_application(chart), "library", "default")
+            return built_from(sort, self.subject, self._label, self.renderer, request, self.renderer.render(request))
         except BadSetError as error:
             raise ChartlintError(str(error)) from None
         except (InvalidChartError, CannotRenderError, CheckFailedError) as error:
-            return self._unbuilt(sort, label, error)
-        built = built_from(sort, self.subject, label, self.renderer, request, render)
-        unread = partial(self._unread_values, request.chart) if sort is Sort.RELEASE else built.release.unread_values
-        release = replace(built.release, installer=self.install.installer, unread_values=unread)
-        inputs = (
-            built.inputs | {source.file for source in self._given_values()} if sort is Sort.RELEASE else built.inputs
-        )
-        return replace(built, release=release, inputs=inputs, temper=partial(self._under_other_names, request, render))
+            return self._unbuilt(sort, self._label, error)
 
     def fingerprint(self) -> str:
         try:
@@ -97,6 +93,53 @@ class LoneChart:
             return digest(self._request(chart).contents())
         except (InvalidChartError, CannotRenderError):
             return ""
+
+    def _installed(self, request: Request) -> Built:
+        install, is_deployed = self.install, cache(lambda: any(found.is_by_a_tool for found in self._deployments()))
+        names = GuessedNames(
+            self.renderer, not install.name, not install.namespace, install.installer, self.cluster, is_deployed
+        )
+        request, render = names.render(request)
+        has_values = bool(request.values or request.sets)
+        defaults = cache(partial(self._defaults, request, render))
+        built = self._built(request, defaults().excused() if render.faults and not has_values else render)
+        if built.wants_values:
+            built = replace(built, release=replace(built.release, missing_values=lambda: defaults().missing_values()))
+
+        def render_as(name: str, namespace: str) -> Release | None:
+            renamed = replace(request, name=name, namespace=namespace)
+            with contextlib.suppress(InvalidChartError, CannotRenderError):
+                if (other := self.renderer.render(renamed)).rendered:
+                    return replace(self._built(renamed, other).release, missing_values=built.release.missing_values)
+            return None
+
+        def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
+            found = names.confirm(release, found, recheck, render_as)
+            return defaults().confirm(release, found, recheck) if found and not has_values else (found, [])
+
+        inputs = built.inputs | {source.file for source in self._given_values()}
+        return replace(built, inputs=inputs, confirm=confirm)
+
+    def _built(self, request: Request, render: Render) -> Built:
+        built = built_from(Sort.RELEASE, self.subject, self._label, self.renderer, request, render)
+        unread = partial(self._unread_values, request.chart)
+        return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
+
+    def _deployments(self) -> list[Deployment]:
+        return self.deployments.of(self.path, self.subject) if self.deployments else []
+
+    def _defaults(self, request: Request, render: Render) -> "Defaults":
+        from chartlint.workspace.defaults import Defaults  # a run with no finding never needs it
+
+        return Defaults(
+            self.renderer,
+            request,
+            render,
+            lambda *other: self._built(*other).release,
+            self._deployments,
+            lambda: self.supplier.parent_of(self.path),
+            has_test_values=bool(ci_values(self.path, self.boundary)),
+        )
 
     def _unbuilt(
         self, sort: Sort, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
@@ -121,6 +164,9 @@ class LoneChart:
         values = self._given_values()
         if self.variant.startswith("ci/"):
             ci_file = self.path / self.variant
+            if self.supplier.hides(ci_file, self.path, self.boundary):
+                reason = f"git ignores {self.variant}, or the file that it links to"
+                raise CannotRenderError(reason, kind=UncheckedKind.NOT_DEPLOYED)
             values = (read_values(ci_file, (chart.location / self.variant).file), *values)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
         layers = tuple(layer for file in values for layer in layers_in(file))
@@ -133,11 +179,11 @@ class LoneChart:
         for name in self.values_set:
             if not (path := inside(self._directory / name, self.boundary)):
                 raise CannotRenderError(
-                    f"the values file {name} lies outside the repository", "mend it in the config", UncheckedKind.FILE
+                    f"the values file {name} lies outside the repository", "fix it in the config", UncheckedKind.FILE
                 )
             if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
                 raise CannotRenderError(
-                    f"it has no values file {name}", "add it, or mend the config", UncheckedKind.FILE
+                    f"it has no values file {name}", "add it, or fix the config", UncheckedKind.FILE
                 )
             sources.append(read_values(path, os.path.relpath(path, self.supplier.base)))
         return (*sources, *self.install.values)
@@ -150,48 +196,6 @@ class LoneChart:
 
         given = merged(*(layer.data for file in files for layer in layers_in(file)))
         return unread_values(chart, given, self.renderer.cache)
-
-    def _under_other_names(self, request: Request, render: Render, problem: Problem) -> Problem:
-        """Where the release's name is only a guess, a shorter one may keep a field within its limit."""
-        at = problem.at
-        if self.install.name or not isinstance(at, Field) or at.resource not in render.resources:
-            return problem
-        limit = _LONGEST_NAME.get(at.resource.kind, 63)
-        if len(text := text_at(at.resource.body, *at.path)) < limit or request.name not in text:
-            return problem
-        with contextlib.suppress(InvalidChartError, CannotRenderError):
-            others = self.renderer.render(replace(request, name="a")).resources
-            twins = (each for each in others if each.origin == at.resource.origin)
-            if any(len(text_at(each.body, *at.path)) < limit for each in twins):
-                return doubted(problem, f"if the release is named {request.name}; pass --release-name")
-        return problem
-
-    def _excused(self, render: Render, request: Request) -> Render:
-        """A template may fail only for lack of values that the chart is always given."""
-        if request.values or request.sets or all(each.cause is not Cause.TEMPLATE_EXECUTION for each in render.faults):
-            return render
-        if parent := self.supplier.parent_of(self.path):
-            gap = Gap(
-                f"it does not render without values, and is checked as a part of {parent}",
-                "",
-                UncheckedKind.NEEDS_VALUES,
-            )
-        elif file := self._file_that_mends(request):
-            remedy = "pass --values, or give the chart its sets of values in the config"
-            gap = Gap(f"it does not render without values, such as those in {file}", remedy, UncheckedKind.NEEDS_VALUES)
-        else:
-            return render
-        faults = tuple(fault for fault in render.faults if fault.cause is not Cause.TEMPLATE_EXECUTION)
-        return replace(render, faults=faults, gaps=(*render.gaps, gap))
-
-    def _file_that_mends(self, request: Request) -> str:
-        """One for an environment, such as values-prod.yaml."""
-        files = request.chart.files
-        for name in sorted(filter(_FOR_AN_ENVIRONMENT.fullmatch, files))[:_MOST_TRIED]:
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                if self.renderer.render(replace(request, values=(Source.of(name, files[name]).text,))).rendered:
-                    return name
-        return ""
 
 
 def ci_values(chart: Path, boundary: Path) -> Sequence[str]:

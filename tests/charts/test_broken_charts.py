@@ -24,18 +24,28 @@ def value(text: str) -> dict[str, str]:
 
 # The files, then the rule, the place and words of the message.
 BROKEN: dict[str, tuple[Files, str, str, str]] = {
-    "nil": (value("{{ .Values.a.b }}"), TEMPLATE, "templates/a.yaml:6", "nil pointer"),
+    "nil": (value("{{ .Release.Time.Seconds }}"), TEMPLATE, "templates/a.yaml:6", "nil pointer"),
     "function": (value("{{ nope 1 }}"), TEMPLATE, "templates/a.yaml:6", 'function "nope" not defined'),
     "no-helper": (value('{{ include "h" . }}'), TEMPLATE, "templates/a.yaml:6", 'no template "h"'),
     "in-helper": (
-        value('{{ include "h" . }}') | {"templates/_h.tpl": '{{ define "h" }}\n{{ .Values.a.b }}\n{{ end }}'},
+        value('{{ include "h" . }}') | {"templates/_h.tpl": '{{ define "h" }}\n{{ .Release.Time.Seconds }}\n{{ end }}'},
         TEMPLATE,
         "templates/_h.tpl:2",
         "nil pointer",
     ),
     "no-end": (template("\n\n{{ if true }}\n" + config_map()), TEMPLATE, "templates/a.yaml:2", "`if` has no `end`"),
-    "notes": ({"templates/NOTES.txt": "Hi\n{{ .Values.a.b }}"}, TEMPLATE, "templates/NOTES.txt:2", "nil pointer"),
-    "odd-name": ({"templates/a b:1é.yaml": "{{ .Values.a.b }}"}, TEMPLATE, "templates/a b:1é.yaml:1", "nil pointer"),
+    "notes": (
+        {"templates/NOTES.txt": "Hi\n{{ .Release.Time.Seconds }}"},
+        TEMPLATE,
+        "templates/NOTES.txt:2",
+        "nil pointer",
+    ),
+    "odd-name": (
+        {"templates/a b:1é.yaml": "{{ .Release.Time.Seconds }}"},
+        TEMPLATE,
+        "templates/a b:1é.yaml:1",
+        "nil pointer",
+    ),
     "output": (
         template("{{ range until 5 }}\n# padding\n{{ end }}\n" + config_map(a="b: c")),
         TEMPLATE,
@@ -135,5 +145,5 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
 def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_excused: bool, tmp_path: Path) -> None:
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
-    assert [each.level for each in report.findings] == ([] if is_excused else ["error"])
-    assert any("such as those in values" in each.reason for each in report.unchecked) is is_excused
+    assert [each.level for each in report.findings] == ([] if is_excused else ["warning"])
+    assert any("such as those that values" in each.reason for each in report.unchecked) is is_excused

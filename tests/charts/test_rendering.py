@@ -167,7 +167,7 @@ def test_a_lookup_finds_what_crds_has_installed(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("name", "flags", "level"),
     [
-        ("{{ .Release.Name }}-{{ .Chart.Name }}", (), "warning"),
+        ("{{ .Release.Name }}-{{ .Chart.Name }}", (), ""),
         ("{{ .Release.Name }}-{{ .Chart.Name }}", ("--release-name", "r" * 40), "error"),
         ("{{ .Chart.Name }}-{{ .Chart.Name }}", (), "error"),
     ],
@@ -176,4 +176,4 @@ def test_a_guessed_release_name_makes_no_name_too_long(name: str, flags: tuple, 
     service = f"apiVersion: v1\nkind: Service\nmetadata:\n  name: {name}\nspec: {{ports: [{{port: 80}}]}}\n"
     write(tmp_path, chart({"templates/a.yaml": service}, name="c" * 40))
 
-    assert check(tmp_path, *flags).only("chart/invalid-field").level == level
+    assert "".join(finding.level for finding in check(tmp_path, *flags).findings) == level

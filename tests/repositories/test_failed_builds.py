@@ -79,6 +79,7 @@ def test_an_unreadable_file_is_not_taken_for_an_empty_one(tmp_path, file):
     report = json.loads(done.stdout)
     assert (done.returncode, report["findings"]) == (2, [])
     assert (file, "file") in [(gap["subject"], gap["kind"]) for gap in report["unchecked"]]
+    assert report["summary"]["rendered"] == (file != "values/prod.yaml")
 
 
 @pytest.mark.parametrize("content", [LFS_POINTER, b"\0GITCRYPT\0\x9c\xff\x01"], ids=["LFS", "git-crypt"])

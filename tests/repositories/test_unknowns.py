@@ -56,13 +56,18 @@ def test_an_inline_value_stays_wrong_whatever_a_secret_holds(tmp_path):
     [
         ({"values": {"enabled": True, "domain": "${DOMAIN}"}}, "error"),
         ({"values": {"enabled": "${ENABLED}"}}, "warning"),
-        ({"values": {"enabled": True}, "valuesFrom": [FROM_SECRET]}, "warning"),
+        ({"valuesFrom": [FROM_SECRET]}, "warning"),
+        ({"values": {"enabled": True}, "valuesFrom": [FROM_SECRET]}, "error"),
     ],
-    ids=["beside the point", "the switch", "any value"],
+    ids=["beside the point", "the switch", "any value", "inline wins"],
 )
 def test_an_object_is_an_error_only_if_no_unknown_value_can_take_it_away(tmp_path, spec, level):
     files = {"charts/web/templates/old.yaml": "{{ if .Values.enabled }}\n" + OLD_BUDGET + "{{ end }}\n"}
-    fleet(tmp_path, files | {"apps/web.yaml": release(**spec)}, postBuild=OUTSIDE)
+    fleet(
+        tmp_path,
+        files | {"charts/web/values.yaml": "enabled: true", "apps/web.yaml": release(**spec)},
+        postBuild=OUTSIDE,
+    )
     assert cli.check(tmp_path).only("skew/removed-api").level == level
 
 

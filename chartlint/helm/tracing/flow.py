@@ -1,12 +1,13 @@
 """What an action's result may depend on: the variables, clauses and helpers that feed it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.helm.chart import Chart, helm_path
 from chartlint.helm.tracing.template import STRING, Action, Template
+from chartlint.model.pointer import ChartLine
 
 _CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
 _CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
@@ -15,11 +16,17 @@ _VARIABLE = re.compile(r"\$\w+")
 _ASSIGNMENT = re.compile(r"(\$\w+)(?:\s*,\s*(\$\w+))?\s*:?=")
 _DOT = re.compile(r"(?<![\w$)])\.(?!(?:Values|Release|Chart|Capabilities|Template|Files)\b)")
 
+Body = tuple[str, Action | None]  # a helper by its file and its `define`, or the rest of that file
+
 
 @dataclass(frozen=True)
 class Step:
     file: str  # as Helm names it
     action: Action
+
+    @property
+    def body(self) -> Body:
+        return self.file, self.action.definition
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,23 @@ class Flow:
             self._templates[file] = Template(owner.source(name))
         return self._templates[file]
 
-    def feeding(self, start: Step, *, conditions: bool = False) -> list[Step]:
-        """`start` and all that feeds it, nearest first. With `conditions`, also what decides whether it runs."""
-        steps, seen = [start], {start}
+    def step_at(self, site: ChartLine) -> Step | None:
+        template = self.template(site.file)
+        action = template.action_at(template.offset(site.line, site.column))
+        return Step(site.file, action) if action else None
+
+    def steps_with(self, *words: bytes) -> Iterator[Step]:
+        """The actions of each template that has one of the words."""
+        return (Step(file, action) for file in self._files_with(*words) for action in self.template(file).actions)
+
+    def feeding(self, *starts: Step, conditions: bool = False, without: Collection[Body] = ()) -> list[Step]:
+        """`starts` and all that feeds them, nearest first. With `conditions`, also what decides whether they run.
+
+        Calls of the bodies in `without` are not followed.
+        """
+        steps, seen = list(dict.fromkeys(starts)), set(starts)
         for step in steps:
-            fresh = [each for each in dict.fromkeys(self._inputs(step, conditions)) if each not in seen]
+            fresh = [each for each in dict.fromkeys(self._inputs(step, conditions, without)) if each not in seen]
             seen.update(fresh)
             steps += fresh
         return steps
@@ -53,11 +72,16 @@ class Flow:
     def helpers_called(self, step: Step) -> list[Helper]:
         return [self._helpers[name] for name in _CALL.findall(step.action.code) if name in self._helpers]
 
+    def bodies_called(self, step: Step) -> list[Body]:
+        keys = self._chart.owner_of(step.file)[0]
+        files = [helm_path(keys, f"templates/{''.join(names)}") for names in _CALL_OF_FILE.findall(step.action.code)]
+        return [*((helper.file, helper.opening) for helper in self.helpers_called(step)), *((x, None) for x in files)]
+
     def depends_on_lookup(self, start: Step) -> bool:
         codes = (STRING.sub("", step.action.code) for step in self.feeding(start, conditions=True))
         return any(re.search(r"(?<![\w.$])lookup\b", code) for code in codes)
 
-    def _inputs(self, step: Step, conditions: bool) -> Iterator[Step]:
+    def _inputs(self, step: Step, conditions: bool, without: Collection[Body]) -> Iterator[Step]:
         action = step.action
         code = STRING.sub("", action.code)
         for clause in action.within:
@@ -72,21 +96,22 @@ class Flow:
                     break
                 if variables & _changed_by(earlier) and earlier.definition is action.definition:
                     yield Step(step.file, earlier)
-        for helper in self.helpers_called(step):
-            actions = self.template(helper.file).actions
-            yield from (Step(helper.file, inner) for inner in actions if helper.opening.end <= inner.start < helper.end)
-        for names in _CALL_OF_FILE.findall(action.code):
-            file = helm_path(self._chart.owner_of(step.file)[0], f"templates/{''.join(names)}")
-            yield from (Step(file, inner) for inner in self.template(file).actions)
+        for file, definition in self.bodies_called(step):
+            if (file, definition) not in without:
+                actions = self.template(file).actions
+                yield from (Step(file, inner) for inner in actions if not definition or definition in inner.within)
 
-    @cached_property
-    def _helpers(self) -> dict[str, Helper]:
-        files = [
+    def _files_with(self, *words: bytes) -> list[str]:
+        return [
             helm_path(keys, name)
             for keys, chart in self._chart.tree()
             for name, data in chart.files.items()
-            if name.startswith("templates/") and (b"define" in data or b"block" in data)
+            if name.startswith("templates/") and any(word in data for word in words)
         ]
+
+    @cached_property
+    def _helpers(self) -> dict[str, Helper]:
+        files = self._files_with(b"define", b"block")
         helpers: dict[str, Helper] = {}
         # Of two definitions Helm keeps the one with the shortest path, then the first by name.
         for file in sorted(files, key=lambda file: (file.count("/"), file)):

@@ -88,5 +88,18 @@ class Output:
             if index == last or self.pieces[index + 1].output > self.pieces[index].output:
                 yield self.pieces[index]
 
+    def pieces_on_lines(self, start: int, end: int) -> list[Piece]:
+        """Those that ran on these lines, and those that wrote nothing between them and the next."""
+        first = self.text.rfind("\n", 0, start) + 1
+        line_end = self.text.find("\n", max(start, len(self.text[:end].rstrip()) - 1))
+        last = len(self.text) if line_end < 0 else line_end
+        next_text = len(self.text) - len(self.text[last:].lstrip())
+        ends = [*(piece.output for piece in self.pieces[1:]), len(self.text)]
+        return [
+            piece
+            for piece, piece_end in zip(self.pieces, ends, strict=True)
+            if (piece.output < last and piece_end > first) or (first <= piece.output and piece_end <= next_text)
+        ]
+
     def _index(self, offset: int) -> int:
         return bisect_right(self.pieces, offset, key=lambda piece: piece.output) - 1

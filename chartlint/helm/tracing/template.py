@@ -59,6 +59,10 @@ class Template:
     def action_at(self, offset: int) -> Action | None:
         return next((action for action in self.actions if action.start <= offset < action.end), None)
 
+    def starts_line(self, action: Action) -> bool:
+        text = self.source.text
+        return not text[text.rfind("\n", 0, action.start) + 1 : action.start].strip()
+
     def offset(self, line: int, column: int) -> int:
         """Go counts columns in bytes."""
         start = self.source.offset(line)

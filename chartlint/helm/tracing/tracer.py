@@ -8,6 +8,7 @@ from typing import Any
 from chartlint.documents.reader import Document, read_one
 from chartlint.documents.source import extent
 from chartlint.documents.text import YamlError
+from chartlint.flux.values import target_path
 from chartlint.helm import manifest
 from chartlint.helm.chart import Keys
 from chartlint.helm.errors import CannotRenderError
@@ -17,6 +18,7 @@ from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Flow, Step
 from chartlint.helm.tracing.marks import Output, marked
 from chartlint.helm.tracing.sources import Written, helper_line, values_used
+from chartlint.helm.tracing.template import Action
 from chartlint.helm.tracing.values import Settings
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
 from chartlint.model.place import Place, Trace
@@ -48,6 +50,36 @@ class Tracer:
             case Field(resource, path):
                 place, *sources = self._field(resource, (*resource.origin.prefix, *path))
                 return Trace(place, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
+
+    def actions_at(self, pointer: Field | BrokenOutput) -> list[Action]:
+        """Those that ran on the lines of a field and all below it, or where the output breaks. Some wrote nothing."""
+        file = _template_of(pointer)
+        template, output = self._flow.template(file), self._outputs.get(file)
+        span = output and (self._span(pointer, output) if isinstance(pointer, Field) else _broken_span(output))
+        if not output or not span:
+            return template.actions  # without the marks, any of them may have
+        offsets = dict.fromkeys(piece.template for piece in output.pieces_on_lines(*span) if piece.is_action)
+        return list(filter(None, map(template.action_at, offsets)))
+
+    def clauses_around(self, at: Field) -> list[Action]:
+        file = _template_of(at)
+        template, output = self._flow.template(file), self._outputs.get(file)
+        if not output or not (span := self._span(at, output)):
+            return template.actions
+        # A piece of text has the clauses of the action after it, and the one that this action closes.
+        after = next((x for x in template.actions if x.start >= output.piece_at(span[0]).template), None)
+        return [*after.within, *filter(None, [after.follows])] if after else []
+
+    def values_in(self, at: Field) -> list[KeyPath]:
+        """The values that show in the field."""
+        return [target_path(place.value_key) for place in self.locate(at).sources if place.value_key]
+
+    def _span(self, at: Field, output: Output) -> tuple[int, int] | None:
+        if not (found := self._document_of(at.resource, output)):
+            return None
+        base, document = found
+        position = document.nearest((*at.resource.origin.prefix, *at.path))
+        return base + (position.key or position.value).start, base + position.value.end
 
     def _marked_outputs(self, renderer: Renderer, files: list[str]) -> dict[str, Output | None]:
         if not files:
@@ -160,16 +192,11 @@ class Tracer:
                 yield replace(self._value((*keys, *path)).place, label=f"from the value {key}", value_key=key)
 
     def _broken_output(self, file: str) -> Place:
-        if output := self._outputs.get(file):
-            for base, document in _documents(output):
-                offset = document if isinstance(document, int) else _misfit(document)
-                if offset is not None:
-                    at = min(base + offset, len(output.text.rstrip()) - 1)
-                    place = self._stretch(file, output, at, at + 1)
-                    if output.piece_at(at).is_action:
-                        return place
-                    return self._flow.template(file).source.line(place.line)
-        return self._flow.template(file).source.line(1)
+        output, source = self._outputs.get(file), self._flow.template(file).source
+        if not output or (at := _first_break(output)) is None:
+            return source.line(1)
+        place = self._stretch(file, output, at, at + 1)
+        return place if output.piece_at(at).is_action else source.line(place.line)
 
     def _by_search(self, file: str, path: KeyPath) -> Place:
         """The last resort, for an object that the marked render lacks, such as one that is there by chance."""
@@ -191,6 +218,21 @@ def _documents(output: Output) -> Iterator[tuple[int, Document | int]]:
             yield offset, read_one(text)
         except YamlError as error:
             yield offset, sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.column - 1
+
+
+def _first_break(output: Output) -> int | None:
+    for base, document in _documents(output):
+        offset = document if isinstance(document, int) else _misfit(document)
+        if offset is not None:
+            return min(base + offset, len(output.text.rstrip()) - 1)
+    return None
+
+
+def _broken_span(output: Output) -> tuple[int, int] | None:
+    """With the line before, since a parser often notices a fault one line late."""
+    if (at := _first_break(output)) is None:
+        return None
+    return len(output.text[: output.text.rfind("\n", 0, at) + 1].rstrip()), at + 1
 
 
 def _misfit(document: Document) -> int | None:

@@ -13,10 +13,14 @@ from chartlint.kustomize.secrecy import concealing
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.place import Place
 from chartlint.model.release import Cause, Fault
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Origin, Resource, Role
 from chartlint.model.semver import Version
+from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.unknown import is_unknown
 from chartlint.workspace.flux.builds import Within, place_of, stale_patches
 from chartlint.workspace.flux.objects import Placed
+
+_UNMATCHED = "which the build does not have"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,16 @@ class PostRender:
         results = {self.rendered_as(each): each for each in resources}
         kept = (results.get(each) if each.role in roles else each for each in rendered)
         return tuple(filter(None, kept)), faults
+
+    def faults_of_its_own(self) -> list[Fault]:
+        """Those that it has whatever the chart renders, as with a patch that does not parse."""
+        unrelated = Resource(
+            {"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin("")
+        )
+        try:
+            return [fault for fault in self.run((unrelated,))[1] if _UNMATCHED not in fault.message]
+        except CannotRenderError:
+            return []
 
     def rendered_as(self, resource: Resource) -> Resource:
         return self.rendered_as(self._steps[resource].before) if resource in self._steps else resource
@@ -78,7 +92,9 @@ class PostRender:
         faults = list(stale_patches(provenance, lambda _scope: bodies))
         for obstacle in build.obstacles:
             if not obstacle.is_certain or isinstance(obstacle.at, Place):
-                raise CannotRenderError("its post-renderer cannot be run on what the chart renders")
+                raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=obstacle.kind)
+            if is_unknown(obstacle.message):
+                raise CannotRenderError("its post-renderer needs an unknown value", kind=UncheckedKind.UNKNOWN)
             place = provenance.edit(()).place if obstacle.at.file else place_of(obstacle, provenance)
             faults.append(Fault(Cause.BUILD, f"its post-renderer fails: {obstacle.message}", (place,)))
         if build.obstacles and not build.outputs:

@@ -1,5 +1,6 @@
 """A HelmRelease, rendered as helm-controller would."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Cause, Evidence, Fault, Release, UnreadValue, Variation
-from chartlint.model.secrets import redact
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
@@ -105,14 +105,15 @@ class FluxRelease:
             built = self._unrendered(error.unchecked(self.subject))
             built = replace(built, release=replace(built.release, dependency_faults=dependency_faults_of(error)))
         secrets = self.values.secrets.union(*(each.secrets for each in self.inputs))
-        unchecked = tuple(replace(each, reason=redact(each.reason, secrets)) for each in built.unchecked)
-        return replace(built, unchecked=unchecked, secrets=secrets)
+        return replace(built, secrets=secrets)
 
     @property
     def _namespace(self) -> str:
         return self.spec.target_namespace or self.tools.settings.namespace or "default"
 
     def _package(self) -> Packaged:
+        for gap in self.sources.trees.files.unreadable(self.chart.local_values_files).values():
+            raise CannotRenderError(f"its values file {gap.subject} is unknown: {gap.reason}", kind=gap.kind)
         return self.chart.package(self.tools.supplier, self.sources.trees.files.root)
 
     def _request(self, packaged: Packaged) -> Request:
@@ -140,28 +141,33 @@ class FluxRelease:
         packaged = self._package()
         request = self._request(packaged)
         if all(dig(self.spec.spec, action, "disableSchemaValidation") is True for action in ("install", "upgrade")):
-            request = replace(request, chart=request.chart.rewritten(_without_schema))
+            request = request.without_schemas()
         renderer = self.tools.renderer(self.target, self.custom)
-        render = renderer.render(request)
-        excused = [fault for fault in render.faults if Unknowns(self.values).may_mend(fault)]
-        render = replace(render, faults=tuple(fault for fault in render.faults if fault not in excused))
+        unknowns = Unknowns(self.values, renderer)
+        request, render = unknowns.render(request)
         plain = built_from(Sort.RELEASE, self.subject, self.subject, renderer, request, render)
-
         post_render = PostRender(self.placed, self.tools.builder, self.target.flux)
         release = self._finished(plain.release, post_render, packaged)
-        unknowns = Unknowns(self.values, release.variant)
+
+        def release_of(other: Request) -> Release | None:
+            with contextlib.suppress(InvalidChartError, CannotRenderError):
+                if (attempt := renderer.render(other)).rendered:
+                    built = built_from(Sort.RELEASE, self.subject, self.subject, renderer, other, attempt)
+                    return self._finished(built.release, post_render, packaged)
+            return None
+
         unchecked = plain.unchecked
-        if excused and not render.rendered and not render.faults:
+        if unknowns.description and not (render.rendered or render.faults or render.gaps):
             unchecked = (Unchecked(self.subject, f"it does not render without {unknowns.description}"),)
         elif unknowns.description:
-            unchecked += (Unchecked(self.subject, "some of its values are in no file; what they set is not judged"),)
+            unchecked += (Unchecked(self.subject, "some of its values are in no file; what they set was not checked"),)
         return Built(
             Sort.RELEASE,
             release,
             partial(self._locate, plain, post_render, packaged),
             (*unchecked, *plain.wants_values),
             inputs=plain.inputs if self.chart.local_path else frozenset(),
-            temper=partial(unknowns.temper, own=release.resources),
+            confirm=partial(unknowns.confirm, request, render, release_of),
         )
 
     def _finished(self, release: Release, post_render: PostRender, packaged: Packaged) -> Release:
@@ -173,8 +179,8 @@ class FluxRelease:
                 return None
 
         resources, faults = post_render.run(release.resources)
-        if self.values.hidden:  # they may switch on just what a patch is for
-            faults = []
+        if faults and self.values.hidden:  # they may switch on just what a patch is for
+            faults = [fault for fault in faults if fault in post_render.faults_of_its_own()]
         return replace(
             release,
             resources=resources,
@@ -243,7 +249,3 @@ class FluxRelease:
         chosen_at = replace(self._chosen_at, label=f"brings in {chart.name} {chart.version}")
         chosen_at = next((each for each in trace.sources if not is_remote(each)), chosen_at)
         return replace(trace, chosen_at=chosen_at, sources=(*trace.sources, *self._pinned_at))
-
-
-def _without_schema(chart: Chart) -> Chart:
-    return replace(chart, files={name: data for name, data in chart.files.items() if name != "values.schema.json"})

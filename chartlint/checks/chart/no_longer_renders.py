@@ -1,0 +1,31 @@
+"""A change after which a chart needs values that it did without before."""
+
+from collections.abc import Iterator
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
+from chartlint.model.release import Cause, Fault, Release
+from chartlint.model.rule import Problem, doubted
+
+
+def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    old = release.previous() if release.missing_values else None
+    if not old or not old.rendered or old.faults or (old.missing_values and old.missing_values()):
+        return
+    for fault in release.missing_values() if release.missing_values else ():
+        problem = Problem(
+            Level.ERROR,
+            f"the chart rendered with its defaults in the base revision, and now fails: {fault.message}",
+            _pointer(fault),
+            related=tuple((site, "part of the same call") for site in fault.sites[1:]),
+            help="give the value a default in values.yaml, or make the template read the name that the default has",
+        )
+        yield doubted(problem, fault.condition)
+
+
+def _pointer(fault: Fault) -> Pointer:
+    if fault.cause is Cause.SCHEMA:
+        return Value(fault.value)
+    site = fault.sites[0]
+    return BrokenOutput(site.file) if fault.cause is Cause.TEMPLATE_OUTPUT and isinstance(site, ChartLine) else site
