@@ -93,7 +93,7 @@ class HelmBuild:
                 outcome = "Chart.yaml file is missing" if exists else "directory … not found"
                 self._report_absent(dependency, path, cause, outcome)
             return self._stand_in(dependency)
-        self._resolution.faults += [fault for fault in local.dependency_faults if not fault.switches]
+        self._resolution.faults += [fault for fault in local.dependency_faults if not fault.condition]
         self._check_nested(dependency, local)
         if local.name != dependency.name:
             if not _is_filled_in_later(local.name, dependency.name):
@@ -159,16 +159,19 @@ class HelmBuild:
         as_written = self._supplier.load(self._supplier.base / local.location.file, self._boundary)
         present = {chart.name for chart in self._vendored_in(as_written)}
         present |= {sibling.name for sibling in self._chart.dependencies}
-        for nested in as_written.dependencies:
-            if nested.name not in present and nested.repository:
-                fault = DependencyFault(
-                    f"Helm packages {self._chart.name} without {nested.name}, which its dependency {local.name} needs",
-                    self._chart.place_of(dependency, "name"),
-                    help=f"build {local.location.file} first, or commit its charts/ directory",
-                    condition=f"unless `helm dependency build` is run in {local.location.file} first",
-                    switches=(*switches_of(dependency), *switches_of(nested, (dependency.key,))),
-                )
-                self._resolution.faults.append(fault)
+        lacking = [nested for nested in as_written.dependencies if nested.name not in present and nested.repository]
+        names = ", ".join(dict.fromkeys(nested.name for nested in lacking))
+        # They differ only in what turns them off, so they are reported as one.
+        self._resolution.faults += [
+            DependencyFault(
+                f"Helm packages {self._chart.name} without {names}, which its dependency {local.name} needs",
+                self._chart.place_of(dependency, "name"),
+                help=f"build {local.location.file} first, or commit its charts/ directory",
+                condition=f"unless `helm dependency build` is run in {local.location.file} first",
+                switches=(*switches_of(dependency), *switches_of(nested, (dependency.key,))),
+            )
+            for nested in lacking
+        ]
 
     def _report_absent(self, dependency: Dependency, path: Path, cause: str, outcome: str) -> None:
         git, boundary = self._supplier.git, self._boundary
