@@ -11,7 +11,7 @@ from chartlint.helm.chart import Chart, Dependency, load, load_archive, outline
 from chartlint.helm.dependency_build import HelmBuild
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.git_view import GitView
-from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of
+from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
 from chartlint.helm.remote.helm_home import added_as
 from chartlint.helm.remote.wanted import is_pinned
@@ -38,6 +38,10 @@ class Shelf:
             with contextlib.suppress(CannotRenderError, InvalidChartError):
                 found[path] = outline(path, self.boundary)
         return found
+
+    @cached_property
+    def published_to(self) -> set[str]:
+        return repositories_of_collection(list(self.outlines.values()))
 
     def fitting(self, dependency: Dependency, near: Path | None = None) -> list[Path]:
         """The highest version first; of equal ones, the nearest."""
@@ -151,12 +155,16 @@ class Supplier:
         return ""
 
     def _candidates(self, dependency: Dependency, near: Path, at_least: Publisher) -> Iterator[tuple[Path, Path]]:
-        url = "" if dependency.is_local else dependency.repository
         for shelf in self.shelves:
             for path in shelf.fitting(dependency, near):
-                chart = shelf.outlines[path]
-                if shelf.is_mirror or publisher_of(chart, url, self.git.origins(shelf.boundary)) >= at_least:
+                if shelf.is_mirror or self._publisher(shelf, path, dependency) >= at_least:
                     yield path, shelf.boundary
+
+    def _publisher(self, shelf: Shelf, path: Path, dependency: Dependency) -> Publisher:
+        chart, url = shelf.outlines[path], "" if dependency.is_local else dependency.repository
+        by_name = publisher_of(chart, url, self.git.origins(shelf.boundary))
+        is_collection = url.rstrip("/") in shelf.published_to and not is_wrapper(chart)
+        return max(by_name, Publisher.UNKNOWN) if is_collection else by_name
 
     def _mirrored(self, name: str) -> dict[str, tuple[Path, Path]]:
         """Each version's path and boundary. The first mirror to have a version gives it."""

@@ -1,4 +1,4 @@
-"""Whether a chart repository publishes a chart of this Git repository. Only the names in their URLs can tell."""
+"""Whether a chart repository publishes a chart of this Git repository."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -44,6 +44,15 @@ def publisher_of(chart: Chart, url: str, origins: Collection[str]) -> Publisher:
     if not (origins and owners) or _ANONYMOUS_HOST.fullmatch(address.partition("/")[0]):
         return Publisher.UNKNOWN
     return Publisher.UPSTREAM if _overlap(owners, _owners_in(links)) else Publisher.OTHER
+
+
+def repositories_of_collection(charts: Collection[Chart]) -> set[str]:
+    """The URLs from which `charts` take several dependencies, most of which are among `charts` themselves."""
+    own = {chart.name for chart in charts if not is_wrapper(chart)}
+    taken: dict[str, set[str]] = {}
+    for dependency in (dependency for chart in charts for dependency in chart.dependencies):
+        taken.setdefault(dependency.repository.rstrip("/"), set()).add(dependency.name)
+    return {url for url, names in taken.items() if len(names & own) > max(len(names - own), 1)}
 
 
 def is_wrapper(chart: Chart) -> bool:

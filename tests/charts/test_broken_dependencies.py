@@ -191,6 +191,9 @@ def test_a_namesake_stands_in_only_if_it_may_be_the_published_chart(repository, 
     git(tmp_path, "remote", "add", "origin", "git@github.com:acme/charts.git")
 
     assert [entry.subject for entry in check(tmp_path).unchecked] == ["charts/foreign"]
+    registry = "oci://registry.cloud.io/team"  # it names no owner of the repository, but has only its charts
+    write(tmp_path, depending("collection", needs("db", repository=registry), needs("lib", repository=registry)))
+    assert check(tmp_path, "charts/collection").unchecked == []
     write(tmp_path, {"charts/cache/templates/pdb.yaml": OLD_BUDGET})
     assert check(tmp_path, "charts/served", offline=False).findings == []
     write(tmp_path, depending("served", needs("cache", "1.9.0", repository.url)))
