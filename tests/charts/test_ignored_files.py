@@ -2,8 +2,6 @@
 
 import zlib
 
-import pytest
-
 from chartlint.system.folders import cache_folder
 from tests.support.cli import chart, check, commit, git, run, write
 from tests.support.samples import config_map, rendered_data
@@ -16,11 +14,11 @@ def seen(root, *arguments):
     return rendered_data(root, *arguments)["settings"]["files"]
 
 
-@pytest.mark.parametrize("target", ["../.env", "../private", "../private/key", "../shared", "../clone"])
-def test_a_link_to_an_ignored_file_leads_nowhere(tmp_path, target):
+def test_a_link_to_an_ignored_file_leads_nowhere(tmp_path):
     failing = {"templates/b.yaml": '{{ fail (.Files.Glob "**").AsConfig }}', "ci/a-values.yaml": "a: b"}
     write(tmp_path, chart(failing | {"own.txt": "visible"}, "web") | {"shared/a.txt": "tracked"})
-    (tmp_path / "web" / "link").symlink_to(target)
+    for number, target in enumerate(["../.env", "../private", "../private/key", "../shared", "../clone"]):
+        (tmp_path / "web" / f"link-{number}").symlink_to(target)
     commit(tmp_path, {".gitignore": ".env\n/private/\n/clone\n"})
     write(tmp_path, dict.fromkeys([".env", "web/.env", "private/key", "shared/.env"], SECRET))
     commit(tmp_path / "clone", {"key": SECRET})
