@@ -105,10 +105,11 @@ def _about_failed_checks(report: Report) -> str:
     """For standard error, since the report may go to a file."""
     blocking = [entry for entry in report.failed_checks if entry.kind not in report.allow_unchecked]
     first, *others = ungrouped(blocking or report.failed_checks)
-    cause = f"{first.subject} was not checked: {first.reason}" + (f" (and {len(others)} more)" if others else "")
+    cause = first.reason + (f" (and {len(others)} more)" if others else "")
     if blocking:
-        return f"error: there is no verdict, because {cause}; --allow-unchecked accepts that"
-    return f"warning: {cause}; this does not change the exit code"
+        way_out = "--allow-unchecked accepts that"
+        return f"error: there is no verdict, because the check of {first.subject} failed: {cause}; {way_out}"
+    return f"warning: {first.subject} was not checked: {cause}; this does not change the exit code"
 
 
 def with_reports(command: Command) -> Command:

@@ -63,7 +63,7 @@ def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
         judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM))
         judgement.ran = frozenset()
     judgement.unchecked = [
-        replace(each, subject=legible(each.subject), reason=legible(each.reason), remedy=legible(each.remedy))
+        replace(each, subject=legible(each.subject), reason=legible(redact(each.reason)), remedy=legible(each.remedy))
         for each in judgement.unchecked
     ]
     return judgement

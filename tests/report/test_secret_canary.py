@@ -8,8 +8,9 @@ import pytest
 from chartlint.documents.source import Source
 from chartlint.model.secrets import redact, secret_values
 from chartlint.report.formats import FORMATS
+from tests.support import flux
 from tests.support.cli import chart, check, run, write
-from tests.support.samples import OLD_BUDGET
+from tests.support.samples import OLD_BUDGET, config_map
 
 # Each line with a canary has a fault, so that reports quote it.
 POD = """
@@ -177,3 +178,26 @@ def test_a_name_that_a_secret_also_holds_is_not_masked(tmp_path: Path) -> None:
     write(tmp_path, chart({"templates/a.yaml": secret + OLD_BUDGET.replace("web", "my-shop-web")}))
 
     assert "my-shop-web" in check(tmp_path).only("skew/removed-api").message
+
+
+def test_no_output_of_a_flux_repository_holds_one(tmp_path: Path) -> None:
+    template = config_map(url="{{ .Values.url }}", token="{{ .Values.apiToken }}") + "immutable: {{ .Values.plain }}\n"
+    values = {"url": "https://me:canary1@example.com", "apiToken": "canary2"}
+    from_secret = [{"kind": "Secret", "name": "values"}]
+    repository = {"kind": "HelmRepository", "name": "charts", "namespace": "flux-system"}
+    objects = flux.joined(
+        flux.made("v1", "Secret", "values", "apps", stringData={"values.yaml": "plain: canary3"}),
+        flux.release(values=values, valuesFrom=from_secret),
+        flux.source("HelmRepository", "charts", "oci://me:canary4@charts.example.com"),
+        flux.release("remote", chart={"chart": "db", "sourceRef": repository}),
+    )
+    root = flux.fleet(tmp_path / "fleet", {"apps/all.yaml": objects, "charts/web/templates/echo.yaml": template})
+
+    report = run(root, "check", "--offline", "--verbose", *(f"--also={form}=../out/{form}" for form in FORMATS))
+    render = run(root, "render", "--offline")
+
+    assert "immutable" in report.stdout
+    assert "oci://" in report.stdout
+    assert "kind: ConfigMap" in render.stdout
+    written = [file.read_text() for file in (tmp_path / "out").iterdir()]
+    assert leaks(report.stderr, render.stdout, render.stderr, *written) == []
