@@ -19,6 +19,25 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 _MOVING = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
 _GAP_TEXTS = ("subject", "kind", "reason")
+# By release: the rules that it gave as warnings where later ones give errors. What was accepted then stays accepted.
+_RAISED_SINCE = {
+    "0.1.0": {
+        "chart/invalid-field",
+        "keep/moving-name",
+        "keep/on-hook",
+        "rbac/hook-account",
+        "rbac/kubectl",
+        "release/no-matching-version",
+        "release/retired-repository",
+        "release/timeout-too-short",
+        "skew/custom-resource",
+        "skew/dead-reference",
+        "upgrade/hook-exists",
+        "upgrade/install-only",
+        "upgrade/moving-field",
+        "upgrade/moving-name",
+    }
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -68,7 +87,8 @@ class Baseline:
         gaps = (
             GapEntry(row["subject"], UncheckedKind(row["kind"]), row["reason"]) for row in data.get("unchecked", [])
         )
-        return cls(tuple(map(_entry, data["findings"])), frozenset(gaps), str(data.get("chartlint", "")))
+        writer = str(data.get("chartlint", ""))
+        return cls(tuple(_entry(row, writer) for row in data["findings"]), frozenset(gaps), writer)
 
     def write(self, path: Path) -> None:
         document = {
@@ -88,8 +108,11 @@ class Baseline:
             partial.unlink(missing_ok=True)
 
 
-def _entry(row: dict[str, Any]) -> Entry:
-    return Entry(**{key: row[key] for key in _TEXTS} | {"level": Level(row["level"])}, releases=tuple(row["releases"]))
+def _entry(row: dict[str, Any], writer: str) -> Entry:
+    level = Level(row["level"])
+    if level is Level.WARNING and row["rule"] in _RAISED_SINCE.get(writer, ()):
+        level = Level.ERROR
+    return Entry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
 
 
 def _faults_in(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:

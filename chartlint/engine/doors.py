@@ -11,6 +11,7 @@ _EVIDENCE = {
 }
 # What these find is in files, or stops Helm or Flux before they send anything.
 _OF_FILES = (
+    "chart/broken-dependency",
     "chart/invalid-chart",
     "chart/invalid-manifest",
     "release/bad-substitution",

@@ -58,7 +58,7 @@ def test_a_value_that_only_the_cluster_knows_is_not_judged(repo):
 
 def test_a_schema_without_end_is_said(repo):
     repo.write({"policy/images.yaml": RULES.replace("$defs:", '$ref: "#"\n          $defs:'), "pod.yaml": POD})
-    assert "its schema refers to itself without end" in flux.reasons(repo.check())
+    assert "its schema refers to itself without end" in flux.reasons(repo.check("--allow-unchecked"))
 
 
 def test_it_is_a_rule_like_any_other(repo):

@@ -79,7 +79,7 @@ def test_each_chart_has_its_own_target_and_a_later_override_wins(repo):
 overrides:
   - {paths: charts/*, target: {kubernetes: 1.24}}
   - {paths: ./charts/b/, target: {kubernetes: 1.30}}""")
-    assert [each.level for each in repo.check().findings] == ["warning", "error", "warning"]
+    assert [each.level for each in repo.check().findings] == ["error", "warning", "warning"]
 
 
 def test_levels_by_rule_family_and_path(repo):
@@ -90,9 +90,9 @@ overrides:
   - {paths: b/pdb.yaml, rules: {skew: note}}
   - {paths: c, rules: {skew/removed-api: on}}""")
     assert [(each.level, each.file[0]) for each in repo.check().findings] == [
+        ("error", "c"),
         ("warning", "a"),
         ("note", "b"),
-        ("error", "c"),
     ]
 
 
@@ -115,7 +115,7 @@ def test_what_is_excluded_gets_no_findings_and_is_still_seen(repo):
     repo.write({"vendor/pdb.yaml": OLD_BUDGET, "widget.yaml": flux.made("example.com/v1", "Widget", "w", "", spec={})})
     report = repo.config("exclude: [examples/, 'vendor/*']").check()
     assert ([each.file for each in report.findings], report.unchecked) == (["widget.yaml"], [])
-    assert repo.check("examples").unchecked[0].remedy == "see `exclude` in the config"
+    assert repo.check("examples", "--allow-unchecked").unchecked[0].remedy == "see `exclude` in the config"
 
 
 def test_each_values_set_is_a_render(repo):
@@ -144,7 +144,7 @@ def test_a_values_set_is_judged_against_its_earlier_self(repo):
 @pytest.mark.parametrize(("file", "reason"), [("../../../out.yaml", "outside the repository"), ("no.yaml", "has no")])
 def test_a_values_file_that_cannot_be_had_is_said(repo, file, reason):
     repo.write(SWITCHED | {"../out.yaml": "old: true"})
-    report = repo.config(f"overrides: [{{paths: charts/web, values: {{prod: {file}}}}}]").check()
+    report = repo.config(f"overrides: [{{paths: charts/web, values: {{prod: {file}}}}}]").check("--allow-unchecked")
     assert report.of(REMOVED) == []
     assert reason in flux.reasons(report)
 
@@ -184,7 +184,7 @@ consumers:
 def test_a_named_config_and_one_found_from_below(repo, monkeypatch):
     repo.write({"a/pdb.yaml": OLD_BUDGET, "../own.yaml": "version: 1\nrules: {skew: note}"}).config("exclude: /a")
     monkeypatch.chdir("a")
-    assert repo.check().findings == []
+    assert repo.check("--allow-unchecked").findings == []
     assert repo.check("--config", "../../own.yaml").brief == [(REMOVED, "note", "a/pdb.yaml:1")]
 
 

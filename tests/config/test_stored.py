@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from chartlint.engine import known
 from tests.support import cli, flux
+from tests.support.changes import KEEP, manifest
 from tests.support.samples import OLD_BUDGET
 
 STORED = Path(__file__).with_name("v1")
@@ -79,6 +80,17 @@ def test_a_repository_that_the_first_release_passed_still_passes(repo):
         ("skew/removed-api", "apps/all.yaml:17", "baseline"),
         ("skew/removed-api", "apps/all.yaml:26", "annotation"),
     ]
+
+
+def test_a_warning_that_was_accepted_stays_accepted_as_an_error(repo):
+    key = manifest("Secret", "key-{{ .Chart.Version }}", KEEP)
+    repo.write(cli.chart({"templates/key.yaml": key}, at="web"))
+    repo.write({".chartlint-baseline.json": STORED.with_name("v1-warning-baseline.json").read_bytes()})
+
+    assert repo.check("--helm-version=3.19.0", "--no-baseline").only("keep/moving-name").level == "error"
+    assert repo.check("--helm-version=3.19.0").findings == []
+    assert repo.run("baseline", "--prune", "--offline", "--helm-version=3.19.0").code == 0
+    assert repo.check("--helm-version=3.19.0").findings == []
 
 
 @pytest.mark.parametrize("name", ["config", "rules"])
