@@ -1,5 +1,6 @@
 """A chart in memory: its files, its subcharts, and where the user finds each file."""
 
+import copy
 import json
 import os
 import posixpath
@@ -14,7 +15,7 @@ from chartlint.documents.source import Source, extent
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.files import CHART_LIMIT, Budget, Files, Hides, read_archive, read_folder
-from chartlint.model.data import KeyPath, as_text, list_at
+from chartlint.model.data import KeyPath, as_text, dig, list_at
 from chartlint.model.dependency import DependencyFault
 from chartlint.model.place import Place
 from chartlint.model.semver import parse_range, parse_version
@@ -148,7 +149,12 @@ class Chart:
         """With one value of Chart.yaml or requirements.yaml changed in place, so that the lines stay where they are."""
         source = self.source(file)
         start, end = extent(source.documents[0], path)
-        text = source.text[:start] + json.dumps(value) + source.text[end:]
+        if source.text.startswith("&", start):  # its aliases must keep the old value, so the file is written anew
+            document = copy.deepcopy(source.documents[0].value)
+            dig(document, *path[:-1])[path[-1]] = value
+            text = json.dumps(document, ensure_ascii=False)
+        else:
+            text = source.text[:start] + json.dumps(value) + source.text[end:]
         return _with_metadata_read(replace(self, files=self.files | {file: text.encode()}))
 
     def with_metadata(self, **changes: Any) -> "Chart":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from chartlint.helm.chart import load_archive
 from tests.support import flux
 from tests.support.chart_servers import Server, files_of, without_user_settings
 from tests.support.chart_servers import run as run_program
@@ -278,3 +279,9 @@ def test_an_ignored_archive_stands_only_for_a_download_of_the_helm_command(tmp_p
     assert list(rendered_data(tmp_path / "helm", "charts/remote")) == ["left"]
     assert "db" in rendered_data(tmp_path / "flux", "apps/local.yaml")
     assert [entry.subject for entry in check(tmp_path / "flux").unchecked] == ["HelmRelease apps/remote"]
+
+
+def test_a_version_with_an_anchor_is_changed_alone():
+    text = "apiVersion: v2\nname: web\nversion: &version 1.0.0\nappVersion: *version\n"
+    web = load_archive(package({"web/Chart.yaml": text}), "web.tgz").with_field("Chart.yaml", ("version",), "1.0.0+1")
+    assert (web.version, web.metadata["appVersion"]) == ("1.0.0+1", "1.0.0")

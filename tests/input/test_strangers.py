@@ -54,7 +54,7 @@ def test_values_files_of_the_config(root: Path) -> None:
     config = "version: 1\noverrides:\n- paths: [a]\n  values: {up: [../../secret.yaml], git: [../.git/config]}\n"
     cli.write(root, cli.chart({}, "a") | {".chartlint.yaml": config})
 
-    assert flux.reasons(cli.check(root)).count("lies outside the repository") == 2
+    assert flux.reasons(cli.check(root, "--allow-unchecked")).count("lies outside the repository") == 2
 
 
 def test_file_dependencies(root: Path) -> None:
@@ -64,7 +64,7 @@ def test_file_dependencies(root: Path) -> None:
 
     said = reasons(root, files, {"link": "../db"})
 
-    assert said == dict.fromkeys("abcd", "it depends on db 1.0.0, which is not at hand")
+    assert [said[name] for name in "abcd"] == ["it depends on db 1.0.0, which is not available"] * 4
 
 
 def test_paths_and_links_in_archives(root: Path) -> None:

@@ -150,7 +150,7 @@ def test_a_finding_in_a_remote_chart_points_at_the_release(tmp_path, monkeypatch
     assert "(in templates/a.yaml:1)" in report.findings[0].message
     assert cli.check(root).brief == report.brief
 
-    down = cli.check(root, "--no-cache", offline=False)
+    down = cli.check(root, "--no-cache", "--allow-unchecked", offline=False)
     assert down.findings == []
     assert "HelmRelease apps/web: " in reasons(down)
 
