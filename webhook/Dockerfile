@@ -8,7 +8,7 @@ RUN /opt/chartlint/bin/pip install --no-cache-dir "/source[webhook]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/chartlint /opt/chartlint
-# Nothing is written but gunicorn's heartbeat file, so the root can be read-only with /tmp mounted.
+# Nothing is written, so the root can be read-only.
 ENV PYTHONDONTWRITEBYTECODE=1
 # One arena for each thread would hold on to the memory of the largest release that the thread has seen.
 ENV MALLOC_ARENA_MAX=2

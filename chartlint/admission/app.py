@@ -1,70 +1,70 @@
 """The HTTP side of the webhook."""
 
-import json
 import logging
 import time
 
-import flask
+from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST
-from werkzeug.exceptions import BadRequest, HTTPException
 
+from chartlint.admission.bodies import Bodies
+from chartlint.admission.callers import CONFIGURATION, DEFAULT_PATH, Callers
+from chartlint.admission.decision import Decision
 from chartlint.admission.metrics import Metrics
 from chartlint.admission.protocol import MalformedError, Request, answer, read_request
-from chartlint.admission.reviewer import Decision, Reviewer
+from chartlint.admission.reviewer import Reviewer
 from chartlint.flux.durations import seconds_in
 from chartlint.model.data import text_at
 
 _log = logging.getLogger(__name__)
 
-# A review holds the old and the new object, each of up to 3 MiB.
-MAX_BODY = 8 * 2**20
 _DEFAULT_SECONDS, _MOST_SECONDS = 10, 30
 
 
-def create_app(reviewer: Reviewer) -> flask.Flask:
-    app = flask.Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY
-    metrics = Metrics(reviewer.inventory)
+def create_app(reviewer: Reviewer) -> web.Application:
+    inventory = reviewer.inventory
+    metrics, bodies, callers = Metrics(inventory), Bodies(), Callers(inventory.mirrors.get(CONFIGURATION))
 
-    @app.post("/validate")
-    def validate() -> flask.Response:
+    async def validate(call: web.Request) -> web.Response:
         start = time.monotonic()
-        try:
-            request = read_request(flask.request.get_data())
-        except MalformedError as error:
-            raise BadRequest(str(error)) from None
-        decision = reviewer.decide(request, start + _budget(flask.request.args.get("timeout", "")))
+        if not await callers.may_call(call.path):
+            raise web.HTTPForbidden(text="this is not the path of the webhook's configuration")
+        timeout = min(seconds_in(call.query.get("timeout", "")) or _DEFAULT_SECONDS, _MOST_SECONDS)
+        async with bodies.reading(call, start + timeout) as body:
+            try:
+                request = read_request(body)
+            except MalformedError as error:
+                raise web.HTTPBadRequest(text=str(error)) from None
+            # The API server rounds the time that it has left up to whole seconds.
+            decision = await reviewer.decide(request, start + max(timeout - 1, 0.6 * timeout))
         seconds = time.monotonic() - start
         metrics.count(decision, seconds)
         _record(request, decision, seconds)
-        return _json(answer(request.uid, decision.reasons, decision.warnings))
+        return web.json_response(answer(request.uid, decision.reasons, decision.warnings))
 
-    @app.get("/healthz")
-    def healthz() -> flask.Response:
-        return _json({"alive": True})
+    async def healthz(_call: web.Request) -> web.Response:
+        return web.json_response({"alive": True})
 
-    @app.get("/readyz")
-    def readyz() -> flask.Response:
-        unready = reviewer.inventory.unready
-        return _json({"ready": not unready, "waiting_for": unready}, 503 if unready else 200)
+    async def readyz(_call: web.Request) -> web.Response:
+        unready = inventory.unready
+        return web.json_response({"ready": not unready, "waiting_for": unready}, status=503 if unready else 200)
 
-    @app.get("/metrics")
-    def scrape() -> flask.Response:
-        return flask.Response(metrics.text(), content_type=CONTENT_TYPE_LATEST)
+    async def scrape(_call: web.Request) -> web.Response:
+        return web.Response(body=metrics.text(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> flask.Response:
-        if (code := error.code or 500) < 500:
-            metrics.count_bad_request(code)
-        return _json({"error": error.description}, code)
+    @web.middleware
+    async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except web.HTTPClientError as error:
+            metrics.count_bad_request(error.status)
+            return web.json_response({"error": error.text}, status=error.status)
 
+    app = web.Application(middlewares=[errors_as_json])
+    app.router.add_post(DEFAULT_PATH, validate)
+    app.router.add_post(DEFAULT_PATH + "/{token}", validate)
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", scrape)])
     return app
-
-
-def _budget(timeout: str) -> float:
-    """The API server rounds the time that it has left up to whole seconds."""
-    seconds = min(seconds_in(timeout) or _DEFAULT_SECONDS, _MOST_SECONDS)
-    return max(seconds - 1, 0.6 * seconds)
 
 
 def _record(request: Request, decision: Decision, seconds: float) -> None:
@@ -85,7 +85,3 @@ def _record(request: Request, decision: Decision, seconds: float) -> None:
             "uid": request.uid,
         }
         _log.log(level, "review", extra={"fields": fields})
-
-
-def _json(body: object, status: int = 200) -> flask.Response:
-    return flask.Response(json.dumps(body), status, content_type="application/json")

@@ -2,7 +2,6 @@
 
 import logging
 import ssl
-import threading
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
@@ -13,24 +12,32 @@ _log = logging.getLogger(__name__)
 class Certificate:
     def __init__(self, certificate: Path, key: Path) -> None:
         self.files = (certificate, key)
-        self._lock = threading.Lock()
         try:
             self._seen, self._context = self._contents(), self._load()
         except ssl.SSLError as error:
             cause = "they do not belong together" if error.reason == "KEY_VALUES_MISMATCH" else "give both in PEM"
             raise ChartlintError(f"{certificate} and {key} are no key pair: {cause}, and with no password") from None
 
-    def context(self) -> ssl.SSLContext:
-        """For a new connection. While only one of the two files has been replaced, the old pair serves."""
-        with self._lock:
-            try:
-                if (contents := self._contents()) != self._seen:
-                    self._seen = contents
-                    self._context = self._load()
-                    _log.info("certificate reloaded")
-            except OSError as error:
-                _log.warning("certificate kept", extra={"fields": {"cause": type(error).__name__}})
-            return self._context
+    def listening_context(self) -> ssl.SSLContext:
+        """It gives each new connection the pair that is on disk then."""
+
+        def choose(connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
+            connection.context = self._current()
+
+        context = self._load()
+        context.sni_callback = choose
+        return context
+
+    def _current(self) -> ssl.SSLContext:
+        """While only one of the two files has been replaced, the old pair serves."""
+        try:
+            if (contents := self._contents()) != self._seen:
+                self._seen = contents
+                self._context = self._load()
+                _log.info("certificate reloaded")
+        except OSError as error:
+            _log.warning("certificate kept", extra={"fields": {"cause": type(error).__name__}})
+        return self._context
 
     def _contents(self) -> list[bytes]:
         return [file.read_bytes() for file in self.files]

@@ -1,8 +1,10 @@
-"""The last record only nominates a fault. The live object decides: someone may have deleted or mended it since."""
+"""Checks a finding again against the live object, which may have changed since the last revision."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from chartlint.admission.losses import was_never_bound
+from chartlint.admission.mutation import doubt_by_a_webhook
 from chartlint.checks.keep.doubts import doubt_by_a_hook
 from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.kube import apis, immutable
@@ -15,7 +17,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, doubted
 
-_UNREAD = "unless it was mended in the cluster, which the webhook cannot read"
+_UNREAD = "unless it was fixed in the cluster, where it cannot be read"
 
 
 def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
@@ -25,6 +27,10 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
     if not (live := found.resource):
         return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
     problem = _unless_by_a_hook(problem, live, cluster)
+    # If the live field is not what the last revision sent, a webhook may have set it, and may do so again.
+    sent = (pointer.resource for pointer, _ in problem.related if isinstance(pointer, Field))
+    if any(first_change(live, old, path) for old in sent):
+        problem = doubted(problem, doubt_by_a_webhook(new, cluster))
     if new.kind == CRD and path[:2] == ("spec", "versions"):
         versions = {text_at(each, "name") for each in list_at(new.body, "spec", "versions")}
         return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem
@@ -42,7 +48,7 @@ def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
     found = _live(old.resource, cluster)
     if not (live := found.resource):
         return None if found.exists is Answer.NO else doubted(problem, _UNREAD)
-    if live.annotations.get(ANNOTATION) == "keep":
+    if live.annotations.get(ANNOTATION) == "keep" or was_never_bound(live):
         return None
     named = f"{live.kind.lower()}/{live.name}{live.namespace and f' -n {live.namespace}'}"
     cure = f"to keep it, run `kubectl annotate {named} {ANNOTATION}=keep`; if it is meant to go, delete it first"
@@ -55,7 +61,7 @@ def _unless_by_a_hook(problem: Problem, live: Resource, cluster: LiveCluster) ->
 
 def _live(resource: Resource, cluster: LiveCluster) -> Sighting:
     namespace = cluster.subject.namespace_of(resource)
-    return cluster.session.find(resource.api_version, resource.kind, namespace, resource.name)
+    return cluster.session.find_for_requester(resource.api_version, resource.kind, namespace, resource.name)
 
 
 CONFIRMERS: dict[str, Callable[[Problem, LiveCluster], Problem | None]] = {

@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from chartlint.admission.losses import at_risk, surely_lost
+from chartlint.admission.privacy import for_the_requester
 from chartlint.admission.protocol import Request
+from chartlint.admission.renames import allowing_for_a_rename
 from chartlint.checks.change import retarget
 from chartlint.checks.release.invalid_spec import beyond_the_schema
 from chartlint.engine.judge import Judgement
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
-from chartlint.helm.record import RecordError
 from chartlint.live.api import Body
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.judging import judge_live, revised, when_blind
 from chartlint.live.mirror import live_resource
-from chartlint.live.records import last_deployed
 from chartlint.live.session import Session
-from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Finding, Level
-from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import group_of
 from chartlint.model.rule import ObjectRule, Problem, Rule, doubted
@@ -45,7 +44,7 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
     if request.operation == "UPDATE":
         old = _release_of(request.old, request.namespace)
         new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
-    rules = [_tempered(rule, new, session) for rule in rules if rule.needs <= new.evidence]
+    rules = [rule for rule in rules if rule.needs <= new.evidence]
     judgement = _judge(rules, new, session)
     if old and any(finding.level is Level.ERROR for finding, _ in judgement.findings):
         before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
@@ -57,6 +56,7 @@ def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgeme
 
 
 def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgement:
+    rules = [for_the_requester(_tempered(rule, release, session), release, session) for rule in rules]
     judgement = judge_live(rules, LiveCluster(session, session.inventory.target, release))
     judgement.findings = [(_allowing_for_the_batch(each), gist) for each, gist in judgement.findings]
     return judgement
@@ -66,7 +66,7 @@ def _allowing_for_the_batch(finding: Finding) -> Finding:
     """Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too."""
     runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
     if runs_through_others or finding.rule in _OF_OTHER_OBJECTS:
-        return doubted(finding, "unless that is mended before Flux acts")
+        return doubted(finding, "unless that is fixed before Flux acts")
     return finding
 
 
@@ -83,13 +83,8 @@ def _release_of(body: Body, namespace: str) -> Release:
 def _as_deployed(old: Release, new: Release, session: Session) -> Release:
     """With its objects if the change uninstalls it, since they tell what is lost."""
     cluster = LiveCluster(session, session.inventory.target, new)
-    if old.helm_release and not (spec := HelmRelease(old.helm_release)).kube_config and retarget(old, new, cluster):
-        try:
-            if record := last_deployed(session, spec.storage_namespace, spec.release_name):
-                return replace(record.release(), helm_release=old.helm_release)
-        except RecordError:
-            pass  # the rule then warns of all that a chart may hold
-    return replace(old, resources=())
+    deployed = old.helm_release and retarget(old, new, cluster) and at_risk(old.helm_release, session)
+    return deployed or replace(old, resources=())  # the rule then warns of all that a chart may hold
 
 
 def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
@@ -101,16 +96,12 @@ def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
         return replace(rule, check=beyond_the_schema)
     if rule.id == "skew/flux-api" and session.inventory.api:
         return revised(rule, lambda problem: None if problem.level is Level.ERROR else problem)
+    if rule.id == "release/duplicate-release":
+        return revised(rule, partial(allowing_for_a_rename, release.resources[0], session))
     if rule.id == "upgrade/release-replaced":
         return revised(rule, partial(_if_still_there, release, session))
     return rule
 
 
 def _if_still_there(release: Release, session: Session, problem: Problem) -> Problem:
-    """An uninstall goes by the stored manifest, so an annotation on the live object saves nothing."""
-    old = release.previous()
-    lost = (at.resource for at, _ in problem.related if isinstance(at, Field))
-    there = {
-        session.find(each.api_version, each.kind, old.namespace_of(each), each.name).exists for each in lost if old
-    }
-    return problem if Answer.YES in there else doubted(problem, "if that is still there")
+    return problem if surely_lost(release.previous(), session) else doubted(problem, "if that is still there")

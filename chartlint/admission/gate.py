@@ -1,19 +1,21 @@
 """The review of a release record, which Helm creates before it applies anything."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from chartlint.admission.obstacles import confined_to
 from chartlint.admission.operation import Operation
+from chartlint.admission.privacy import for_the_requester
 from chartlint.admission.protocol import Request
 from chartlint.engine.judge import Judgement
-from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of, read_record
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of
 from chartlint.kube.rbac.users import account_of
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.judging import judge_live
-from chartlint.live.records import flux_owner, helm_of, last_deployed
+from chartlint.live.records import flux_owner, helm_of, last_deployed, read_within_limit, values_from_secrets
 from chartlint.live.session import Session
-from chartlint.model.data import map_at, text_at
+from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Rule
@@ -29,38 +31,47 @@ def concerns(request: Request) -> bool:
     return is_new_record and label_of(request.new, "status") in _ACTIONS
 
 
-def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgement:
+def review(request: Request, rules: Sequence[Rule], session: Session, enforced: Collection[str]) -> Judgement:
     """Raises `RecordError` if the record cannot be read."""
     session.trusts_refusals = False
-    record, action = read_record(request.new), _ACTIONS[label_of(request.new, "status")]
+    record, action = read_within_limit(request.new, session), _ACTIONS[label_of(request.new, "status")]
     parsed: Parsed = {}
-    release, deployed, old, gaps = record.release(parsed), None, None, []
-    if action == "upgrade":
+    deployed, old, gaps = None, None, []
+    # Helm lists the records itself, so only a request that does not come from Helm may not.
+    if action == "upgrade" and session.may_read("v1", "Secret", request.namespace, ""):
         try:
             deployed = last_deployed(session, request.namespace, record.name)
-            old = deployed.release(parsed) if deployed else None
+            old = deployed.release(parsed, session.check_deadline) if deployed else None
         except RecordError as error:
             gaps.append(Unchecked(record.label, f"it was not compared with its last revision: {error}"))
-    release = replace(release, installer=text_at(request.user, "username"), previous=lambda: old)
-    cluster = _cluster_for(release, record, session)
+    release = replace(record.release(parsed, session.check_deadline), installer=session.user, previous=lambda: old)
+    owner = _owner_of(release, request.namespace, session)
+    for revision in filter(None, (record, deployed)):
+        session.secrets |= values_from_secrets(revision, owner)
+    cluster = _cluster_for(release, record, owner, session)
     operation = Operation(cluster, action, bool(deployed and deployed.status == "deployed"))
-    judgement = judge_live(
-        [confined_to(operation, each) for each in rules if not each.id.startswith(_OF_FLUX_OBJECTS)], cluster
-    )
+    chosen = (for_the_requester(rule, release, session) for rule in rules if not rule.id.startswith(_OF_FLUX_OBJECTS))
+    judgement = judge_live([confined_to(operation, rule, is_enforced=rule.id in enforced) for rule in chosen], cluster)
     judgement.unchecked += gaps
     return judgement
 
 
-def _cluster_for(release: Release, record: Record, session: Session) -> LiveCluster:
+def _owner_of(release: Release, storage_namespace: str, session: Session) -> Resource | None:
+    """The HelmRelease that its labels name, if that really has this release."""
+    mirror, named = session.inventory.mirrors.get("HelmRelease"), flux_owner(release)
+    if not (mirror and named and (owner := mirror.get(*named))):
+        return None
+    spec = HelmRelease(owner)
+    return owner if (spec.storage_namespace, spec.release_name) == (storage_namespace, release.name) else None
+
+
+def _cluster_for(release: Release, record: Record, owner: Resource | None, session: Session) -> LiveCluster:
     """Flux goes about a release in its own way, which its HelmRelease tells."""
     helm = helm_of(record)
-    if owner := flux_owner(release):
-        mirror = session.inventory.mirrors.get("HelmRelease")
-        found = [each for each in (mirror.named(owner[1]) if mirror else ()) if each.namespace == owner[0]]
-        if found:
-            release = replace(release, helm_release=_as_it_acts(found[0], release.installer, record))
-        elif record.apply_method:
-            helm = None  # Flux's Helm 4 does not wait as the command does
+    if owner:
+        release = replace(release, helm_release=_as_it_acts(owner, release.installer, record))
+    elif flux_owner(release) and record.apply_method:
+        helm = None  # Flux's Helm 4 does not wait as the command does
     return LiveCluster(session, replace(session.inventory.target, helm=helm), release)
 
 

@@ -5,7 +5,6 @@ import logging
 import traceback
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 
 class JsonFormatter(logging.Formatter):
@@ -21,20 +20,11 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
-def configuration(level: str) -> dict[str, Any]:
-    """For logging.config.dictConfig, which gunicorn calls."""
-    return {
-        "version": 1,
-        "disable_existing_loggers": False,
-        "formatters": {"json": {"()": JsonFormatter}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-        "root": {"level": "WARNING", "handlers": ["stderr"]},
-        "loggers": {
-            "chartlint": {"level": level.upper()},
-            "gunicorn.error": {"level": level.upper(), "handlers": [], "propagate": True},
-            "gunicorn.access": {"handlers": []},
-        },
-    }
+def configure(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    logging.getLogger("chartlint").setLevel(level.upper())
 
 
 def whereabouts(error: BaseException) -> str:

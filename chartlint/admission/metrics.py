@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from chartlint import __version__
-from chartlint.admission.reviewer import Decision, Lapse
+from chartlint.admission.decision import Decision, Lapse
 from chartlint.live.inventory import Inventory
 from chartlint.live.mirror import State
 

@@ -1,12 +1,15 @@
 """Rules judge the whole life of a release. At the gate, only what stops this very install or upgrade is an error."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TypeGuard
 
 from chartlint.admission.confirm import CONFIRMERS
+from chartlint.admission.mutation import doubt_by_a_webhook
 from chartlint.admission.operation import Operation
-from chartlint.live.judging import when_blind
+from chartlint.checks.applying import decoded
+from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.live.judging import revised, when_blind
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
@@ -14,6 +17,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts, doubted
+from chartlint.model.unchecked import Unchecked
 
 # Their faults differ within Helm 4, whose minor no record tells.
 _BY_MINOR = ("keep/", "upgrade/api-version-pruned")
@@ -22,38 +26,70 @@ _OF_THE_INSTALLER = ("rbac/escalation", "rbac/installer-rights")
 _OF_RUNNING_PROGRAMS = ("rbac/helm-operator", "skew/api-consumer")
 # The API server lets an update keep a value that it would refuse in a new object.
 _RATCHETED = ("chart/invalid-field", "skew/custom-resource")
+# What they find strikes at a rollback, at a later upgrade, or once a program runs.
+_OF_LATER_STEPS = ("keep/dropped-object", "keep/on-hook", "rbac/kubectl", "skew/dead-reference")
+_LATER = "that need not stop this {}"
+_UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
 
-def confined_to(operation: Operation, rule: Rule) -> Rule:
-    """The same rule, with each error that need not stop the operation lowered to a warning."""
+def confined_to(operation: Operation, rule: Rule, *, is_enforced: bool) -> Rule:
+    """The same rule, with each error that need not stop the operation lowered to a warning.
+
+    One that the config enforces also denies for a later step, and in spite of `--no-hooks` or a mutating webhook.
+    """
     rule = when_blind(rule, operation.cluster.session, _half_seen)
+    if rule.id in _OF_LATER_STEPS and not is_enforced:
+        rule = revised(rule, partial(_for_later, operation))
+    if rule.id == "chart/invalid-field" and not is_enforced:
+        rule = revised(rule, partial(_if_rejected_now, operation))
+    hookless = None if is_enforced else operation.without_hooks
     if isinstance(rule, ObjectRule):
-        return replace(rule, check=partial(_of_object, operation, rule))
-    return replace(rule, check=partial(_of_release, operation, rule))
+        return replace(rule, check=partial(_of_object, operation, hookless, rule))
+    return replace(rule, check=partial(_of_release, operation, hookless, rule))
 
 
-def _of_object(operation: Operation, rule: ObjectRule, resource: Resource, cluster: Cluster) -> Verdicts:
+def _of_object(
+    operation: Operation, hookless: Operation | None, rule: ObjectRule, resource: Resource, cluster: Cluster
+) -> Verdicts:
     for verdict in rule.check(resource, cluster):
         if isinstance(verdict, Problem) and not operation.sends(resource):
             verdict = _for_later(operation, verdict)
+        elif isinstance(verdict, Problem) and hookless and resource.hook_events:
+            verdict = doubted(verdict, _UNLESS_NO_HOOKS)
         yield verdict
 
 
-def _of_release(operation: Operation, rule: ReleaseRule, release: Release, _cluster: Cluster) -> Verdicts:
+def _of_release(
+    operation: Operation, hookless: Operation | None, rule: ReleaseRule, release: Release, _cluster: Cluster
+) -> Verdicts:
     cluster = operation.cluster
     if rule.id.startswith(_BY_MINOR) and (helm := cluster.target.helm) and helm.major > 3:
-        cluster = replace(cluster, target=replace(cluster.target, helm=None))
+        cluster = replace(cluster, versions=replace(cluster.target, helm=None))
     verdicts = list(rule.check(release, cluster))
     if confirm := CONFIRMERS.get(rule.id):
         return filter(None, (confirm(each, cluster) if isinstance(each, Problem) else each for each in verdicts))
     if not (errors := _errors_in(verdicts)):
         return verdicts
-    others = [each for each in verdicts if each not in errors]
+    others = [verdict for verdict in verdicts if not _is_error(verdict)]
     if doubt := _doubt(operation, rule):
         return [*(doubted(each, doubt) for each in errors), *others]
     if Evidence.PREVIOUS in rule.needs:
         return verdicts
-    return [*_allowing_for_the_past(operation, rule, list(_in_the_way(operation, rule, errors))), *others]
+    now = _in_the_way(operation, rule)
+    problems = _with_the_rest(now, errors, _LATER.format(operation.action))
+    if hookless and now:
+        problems = _with_the_rest(_in_the_way(hookless, rule), problems, _UNLESS_NO_HOOKS)
+    return [*_allowing_for_the_past(operation, rule, problems), *others]
+
+
+def _if_rejected_now(operation: Operation, problem: Problem) -> Problem:
+    if not (_is_error(problem) and isinstance(problem.at, Field)):
+        return problem
+    resource, cluster = problem.at.resource, operation.cluster
+    reading = decoded(resource, cluster.subject, cluster)
+    if (faults := list(refusals(reading))) and all(is_put_off(reading, fault) for fault in faults):
+        return _for_later(operation, problem)
+    return doubted(problem, doubt_by_a_webhook(resource, cluster))
 
 
 def _doubt(operation: Operation, rule: Rule) -> str:
@@ -71,19 +107,21 @@ def _doubt(operation: Operation, rule: Rule) -> str:
     return "unless a hook changes the CRD first" if rule.id == "skew/custom-resource" and runs_a_job else ""
 
 
-def _in_the_way(operation: Operation, rule: ReleaseRule, errors: list[Problem]) -> Iterator[Problem]:
-    """The rule's errors on what this operation sends, and the rest as warnings."""
-    if rule.id == "rbac/installer-rights":
-        cluster = replace(operation.cluster, excused=operation.rights_for_later())
-        # The rule names the first step of a release's life that needs a right.
-        step = ("the install fails", f"the {operation.action} fails")
-        found = _errors_in(rule.check(operation.in_play, cluster))
-        now = [replace(each, message=each.message.replace(*step)) for each in found]
-    else:
-        now = _errors_in(rule.check(operation.sent, operation.cluster))
-    places = set(map(_place_of, now))
-    yield from now
-    yield from (_for_later(operation, each) for each in errors if _place_of(each) not in places)
+def _in_the_way(operation: Operation, rule: ReleaseRule) -> list[Problem]:
+    """The rule's errors on what this operation sends."""
+    if rule.id != "rbac/installer-rights":
+        return _errors_in(rule.check(operation.sent, operation.cluster))
+    cluster = replace(operation.cluster, excused=operation.rights_for_later())
+    # The rule names the first step of a release's life that needs a permission.
+    step = ("the install fails", f"the {operation.action} fails")
+    found = _errors_in(rule.check(operation.in_play, cluster))
+    return [replace(problem, message=problem.message.replace(*step)) for problem in found]
+
+
+def _with_the_rest(certain: list[Problem], problems: list[Problem], doubt: str) -> list[Problem]:
+    """Adds the problems in other places, as warnings."""
+    places = set(map(_place_of, certain))
+    return [*certain, *(doubted(problem, doubt) for problem in problems if _place_of(problem) not in places)]
 
 
 def _allowing_for_the_past(operation: Operation, rule: ReleaseRule, problems: list[Problem]) -> list[Problem]:
@@ -97,7 +135,7 @@ def _allowing_for_the_past(operation: Operation, rule: ReleaseRule, problems: li
 
 
 def _for_later(operation: Operation, problem: Problem) -> Problem:
-    return doubted(problem, f"that need not stop this {operation.action}")
+    return doubted(problem, _LATER.format(operation.action))
 
 
 def _half_seen(verdicts: Verdicts) -> Verdicts:
@@ -106,7 +144,11 @@ def _half_seen(verdicts: Verdicts) -> Verdicts:
 
 
 def _errors_in(verdicts: Verdicts) -> list[Problem]:
-    return [each for each in verdicts if isinstance(each, Problem) and each.level is Level.ERROR]
+    return list(filter(_is_error, verdicts))
+
+
+def _is_error(verdict: Problem | Unchecked) -> TypeGuard[Problem]:
+    return isinstance(verdict, Problem) and verdict.level is Level.ERROR
 
 
 def _fault_of(problem: Problem) -> object:

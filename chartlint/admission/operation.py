@@ -20,12 +20,19 @@ class Operation:
     cluster: LiveCluster
     action: str  # install or upgrade
     follows_a_success: bool
+    runs_hooks: bool = True
+
+    @cached_property
+    def without_hooks(self) -> "Operation | None":
+        """None if it has none, or a HelmRelease says that they run. A record does not show `--no-hooks`."""
+        is_unsure = not self.cluster.subject.helm_release and any(each.hook_events for each in self.in_play.resources)
+        return replace(self, runs_hooks=False) if is_unsure else None
 
     @cached_property
     def in_play(self) -> Release:
         """The release without other operations' hooks."""
         release = self.cluster.subject
-        events = (f"pre-{self.action}", f"post-{self.action}")
+        events = (f"pre-{self.action}", f"post-{self.action}") if self.runs_hooks else ()
         resources = tuple(
             replace(each, hook_events=tuple(event for event in events if event in each.hook_events))
             for each in release.resources
@@ -68,9 +75,11 @@ class Operation:
             return self.sends(resource)
         release, session = self.cluster.subject, self.cluster.session
         if need.access.verb == "create" and not self.cluster.allows(release.installer, need.access, release).allowed:
-            # One that is there already is taken over.
-            found = session.find(resource.api_version, resource.kind, need.access.namespace, resource.name)
-            return self.sends(resource) and found.exists is not Answer.YES
+            # One that is there already is taken over, with `--take-ownership` or by its labels.
+            found = session.find_for_requester(
+                resource.api_version, resource.kind, need.access.namespace, resource.name
+            )
+            return self.sends(resource) and found.exists is Answer.NO
         return True
 
     @cached_property

@@ -35,6 +35,7 @@ class Request:
     new: Body
     old: Body
     is_dry_run: bool
+    size: int  # of the whole review, in bytes
 
 
 def read_request(data: bytes) -> Request:
@@ -57,6 +58,7 @@ def read_request(data: bytes) -> Request:
         new=new,
         old=old,
         is_dry_run=request.get("dryRun") is True,
+        size=len(data),
     )
 
 

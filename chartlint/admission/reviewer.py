@@ -1,121 +1,108 @@
 """From a request to a decision. Whatever goes wrong on the way, the request is allowed."""
 
-import time
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import replace
+from functools import partial
 
 from chartlint.admission import flux_objects, gate
+from chartlint.admission.decision import Decision, Lapse, Mode
 from chartlint.admission.logs import whereabouts
 from chartlint.admission.protocol import Request
 from chartlint.engine.doors import is_closed
 from chartlint.engine.judge import Judgement
-from chartlint.helm.record import RecordError
+from chartlint.helm.record import MAX_BYTES, RecordError
+from chartlint.live.api import Body
 from chartlint.live.inventory import Inventory
-from chartlint.live.session import Session
+from chartlint.live.session import OutOfRoom, OutOfTime, Session
+from chartlint.model.cluster import Answer
 from chartlint.model.data import text_at
-from chartlint.model.finding import Finding, Level
+from chartlint.model.finding import Level
 from chartlint.model.rule import Rule
-from chartlint.model.unchecked import Unchecked
 
 MODE_LABEL = "chartlint/mode"
-THREADS = 16
+# How many reviews run at once, by the most bytes that a request or an unpacked record may have. That bounds the
+# memory in use, and no review waits behind much larger ones.
+_THREADS_BY_SIZE = {2**17: 12, 2**20: 3, MAX_BYTES: 1}
+_TOO_LATE = "the time for the request ran out"
 
 Review = Callable[[Request, Sequence[Rule], Session], Judgement]
 
 
-class Mode(StrEnum):
-    ENFORCE = "enforce"
-    WARN = "warn"
-    OFF = "off"
-
-
-class Lapse(StrEnum):
-    """Why a request was allowed without a full review."""
-
-    API = "api"
-    CRASH = "crash"
-    DEADLINE = "deadline"
-    RECORD = "record"
-
-
-@dataclass(frozen=True)
-class Decision:
-    subject: str = "other"  # `flux` or `release` if it was reviewed
-    mode: Mode = Mode.OFF
-    findings: Sequence[Finding] = field(default=(), repr=False)
-    unchecked: Sequence[Unchecked] = ()
-    lapse: Lapse | None = None
-    cause: str = ""
-
-    @property
-    def reasons(self) -> list[str]:
-        errors = (each for each in self.findings if each.level is Level.ERROR)
-        return list(map(_sentence, errors)) if self.mode is Mode.ENFORCE and not self.lapse else []
-
-    @property
-    def warnings(self) -> list[str]:
-        """Notes are for the command line."""
-        levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
-        return [
-            *([f"chartlint: allowed without a full check: {self.cause}"] if self.lapse else []),
-            *(f"chartlint: {_sentence(each)}" for level in levels for each in self.findings if each.level is level),
-            *(f"chartlint: not checked: {each.subject}: {each.reason}" for each in self.unchecked if not self.lapse),
-        ]
-
-    @property
-    def verdict(self) -> str:
-        if self.mode is Mode.OFF:
-            return "skipped"
-        return "denied" if self.reasons else "warned" if self.warnings else "allowed"
-
-
 class Reviewer:
-    def __init__(self, inventory: Inventory, rules: Sequence[Rule], mode: Mode) -> None:
-        self.inventory, self._mode = inventory, mode
-        self._rules = [each for each in rules if not is_closed("webhook", each.id)]
-        # A review runs in a thread of its own, so that its request can be answered while it is stuck.
-        self._pool = ThreadPoolExecutor(THREADS, "review")
+    def __init__(self, inventory: Inventory, rules: Sequence[Rule], mode: Mode, enforced: Collection[str]) -> None:
+        """`enforced` are the rules that the config makes errors, which deny also for a fault of a later step."""
+        self.inventory, self._mode, self._enforced = inventory, mode, enforced
+        self._rules = [rule for rule in rules if not is_closed("webhook", rule.id)]
+        self._pools = {size: ThreadPoolExecutor(threads, "review") for size, threads in _THREADS_BY_SIZE.items()}
 
-    def decide(self, request: Request, deadline: float) -> Decision:
+    async def decide(self, request: Request, deadline: float) -> Decision:
         """Returns by `deadline`, on the clock of time.monotonic."""
         review: Review
         if flux_objects.concerns(request):
             subject, review = "flux", flux_objects.review
         elif gate.concerns(request):
-            subject, review = "release", gate.review
+            subject, review = "release", partial(gate.review, enforced=self._enforced)
         else:
             return Decision()
-        if (mode := self._mode_in(request.namespace)) is Mode.OFF:
-            return Decision(subject)
-        session = Session(self.inventory, deadline, request.user)
-        running = self._pool.submit(review, request, self._rules, session)
+        namespaces = self.inventory.mirrors.get("Namespace")
+        namespace = namespaces and namespaces.get("", request.namespace)
+        undecided = Decision(subject, self._mode_of(namespace.body if namespace else {}))
+        if undecided.mode is Mode.OFF:
+            return undecided
         try:
-            judgement = running.result(deadline - time.monotonic())
+            async with asyncio.timeout_at(deadline):
+                return await self._in_smallest_pool(partial(self._run, review, request, undecided, deadline), request)
         except TimeoutError:
-            running.cancel()
-            return Decision(subject, mode, lapse=Lapse.DEADLINE, cause="the time for the request ran out")
+            return replace(undecided, lapse=Lapse.DEADLINE, cause=_TOO_LATE)
+
+    async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: Request) -> Decision:
+        """The size of a record shows only as it is unpacked, so a review that is too large starts anew in the next."""
+        loop = asyncio.get_running_loop()
+        for size, pool in self._pools.items():
+            if request.size <= size and (decision := await loop.run_in_executor(pool, run, size)):
+                return decision
+        raise AssertionError("the last pool takes any review")
+
+    def _run(
+        self, review: Review, request: Request, undecided: Decision, deadline: float, max_record_bytes: int
+    ) -> Decision | None:
+        """None if it meets a larger record."""
+        session = Session(self.inventory, deadline, max_record_bytes, request.user, request.namespace)
+        try:
+            judgement = review(request, self._rules, session)
+            findings = list(dict.fromkeys(finding for finding, _ in judgement.findings))
+            has_errors = any(finding.level is Level.ERROR for finding in findings)
+            mode = self._present_mode(request.namespace, session) if has_errors else undecided.mode
+        except OutOfRoom:
+            return None
+        except OutOfTime:
+            return replace(undecided, lapse=Lapse.DEADLINE, cause=_TOO_LATE)
         except RecordError as error:
-            return Decision(subject, mode, lapse=Lapse.RECORD, cause=f"the release record cannot be read: {error}")
+            return replace(undecided, lapse=Lapse.RECORD, cause=f"the release record cannot be read: {error}")
         except Exception as error:
-            return Decision(subject, mode, lapse=Lapse.CRASH, cause=f"chartlint crashed: {whereabouts(error)}")
-        findings = list(dict.fromkeys(finding for finding, _ in judgement.findings))
-        lapse = Lapse.API if session.outage else Lapse.CRASH if judgement.failures else None
-        cause = session.outage or next(iter(judgement.failures), "")
-        return Decision(subject, mode, findings, judgement.unchecked, lapse, cause)
+            return replace(undecided, lapse=Lapse.CRASH, cause=f"chartlint crashed: {whereabouts(error)}")
+        if mode is Mode.OFF:
+            return Decision(undecided.subject)
+        outage = session.outage or ("" if mode else "the mode of the namespace cannot be read")
+        lapse = Lapse.API if outage else Lapse.CRASH if judgement.failures else None
+        cause = outage or next(iter(judgement.failures), "")
+        return Decision(undecided.subject, mode or Mode.WARN, findings, judgement.unchecked, lapse, cause)
 
-    def _mode_in(self, name: str) -> Mode:
+    def _present_mode(self, name: str, session: Session) -> Mode | None:
+        """None if it is unknown. Asked before any denial, since the watch may lag behind a new label."""
+        if not (self.inventory.api and name):
+            return self._mode
+        found = session.find("v1", "Namespace", "", name)
+        if found.exists is Answer.UNKNOWN:
+            return None
+        if found.resource:
+            return self._mode_of(found.resource.body)
+        terminating = self.inventory.mirrors["Namespace"].get("", name)
+        return self._mode_of(terminating.body if terminating else {})
+
+    def _mode_of(self, namespace: Body) -> Mode:
         """A misspelt label never denies."""
-        namespace = self.inventory.namespace(name)
-        written = text_at(namespace.body, "metadata", "labels", MODE_LABEL) if namespace else ""
+        written = text_at(namespace, "metadata", "labels", MODE_LABEL)
         return self._mode if not written else Mode(written) if written in tuple(Mode) else Mode.WARN
-
-
-def _sentence(finding: Finding) -> str:
-    parts = (
-        finding.message,
-        finding.outcome and f"Fails with: {finding.outcome}",
-        finding.help and f"Help: {finding.help}",
-    )
-    return f"{finding.level}[{finding.rule}]: {'. '.join(filter(None, parts))}"

@@ -1,54 +1,34 @@
-"""The app under gunicorn: one worker, so one set of caches and metrics. More load takes more replicas."""
+"""The app under aiohttp, where a slow client holds no thread. One process has one set of caches and metrics."""
 
+import asyncio.sslproto
 import gc
-from typing import Any
+import sys
 
-import flask
-from gunicorn.app.base import BaseApplication
-from gunicorn.glogging import Logger
+from aiohttp import web
 
-from chartlint.admission import logs
-from chartlint.admission.app import create_app
 from chartlint.admission.certificate import Certificate
-from chartlint.admission.reviewer import THREADS, Reviewer
+
+_TLS_RECORD_BYTES = 2**14
 
 
-class _NoAccessLog(Logger):  # type: ignore[misc]
-    """The app logs each review. gunicorn would word a line of its own for each, only to drop it."""
-
-    def access(self, *_: object) -> None:
-        pass
-
-
-class Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, reviewer: Reviewer, host: str, port: int, pair: Certificate, log_level: str) -> None:
-        self._reviewer = reviewer
-        self._settings: dict[str, Any] = {
-            "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
-            "workers": 1,
-            # The default worker closes each connection, so that each review would pay for a handshake.
-            "worker_class": "gthread",
-            "threads": 2 * THREADS,
-            # Longer than the API server keeps an idle connection, or we might close one as it sends on it.
-            "keepalive": 120,
-            "graceful_timeout": 15,
-            "certfile": str(pair.files[0]),
-            "keyfile": str(pair.files[1]),
-            "ssl_context": lambda _config, _default: pair.context(),
-            "control_socket_disable": True,
-            "logconfig_dict": logs.configuration(log_level),
-            "logger_class": _NoAccessLog,
-            "proc_name": "chartlint",
-        }
-        super().__init__()
-
-    def load_config(self) -> None:
-        for name, value in self._settings.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> flask.Flask:
-        """In the worker, since threads do not survive a fork."""
-        self._reviewer.inventory.start()
-        app = create_app(self._reviewer)
-        gc.freeze()  # or each full collection walks all the modules, in the middle of some review
-        return app
+def run(app: web.Application, host: str, port: int, pair: Certificate) -> None:
+    """Until SIGTERM or SIGINT."""
+    # asyncio allocates this much for each connection. Its default would take 125 MiB for 500 that send nothing.
+    asyncio.sslproto.SSLProtocol.max_size = _TLS_RECORD_BYTES
+    # A small review waits this long for a large one at each read and write.
+    sys.setswitchinterval(0.001)
+    gc.freeze()  # or each full collection walks all the modules, in the middle of some review
+    web.run_app(
+        app,
+        host=host,
+        port=port,
+        ssl_context=pair.listening_context(),
+        backlog=1024,
+        # Longer than the API server keeps an idle connection, or we might close one as it sends on it.
+        keepalive_timeout=120,
+        shutdown_timeout=15,
+        auto_decompress=False,
+        read_bufsize=2**16,
+        access_log=None,
+        print=None,
+    )

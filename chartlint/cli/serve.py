@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
+from chartlint.model.finding import Level
 
 
 @click.command(short_help="Run the admission webhook.")
@@ -21,6 +22,12 @@ from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, p
     show_default=True,
     help="Whether an error denies. A namespace's label chartlint/mode overrides it.",
 )
+@click.option(
+    "--webhook-configuration",
+    metavar="NAME",
+    help="Answer only at the paths of this ValidatingWebhookConfiguration, such as /validate/SECRET. "
+    "[default: answer anyone at /validate]",
+)
 @flux_namespace_option
 @rules_option
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", show_default=True)
@@ -31,19 +38,32 @@ def serve(
     tls_key: Path,
     kubeconfig: Path | None,
     mode: str,
+    webhook_configuration: str | None,
     flux_namespace: str,
     config_file: Path | None,
     log_level: str,
 ) -> None:
     """Run the admission webhook for HelmReleases, their sources and Helm's release records."""
     with needing_the_extra():
+        from chartlint.admission import logs, server
+        from chartlint.admission.app import create_app
+        from chartlint.admission.callers import configuration_named
         from chartlint.admission.certificate import Certificate
-        from chartlint.admission.reviewer import Mode, Reviewer
-        from chartlint.admission.server import Server
+        from chartlint.admission.decision import Mode
+        from chartlint.admission.reviewer import Reviewer
         from chartlint.live.api import Api
         from chartlint.live.inventory import Inventory
 
-    pair, rules = Certificate(tls_cert, tls_key), policy_of(config_file).graded_rules()
+    pair, policy = Certificate(tls_cert, tls_key), policy_of(config_file)
     is_in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ
     api = Api.of_kubeconfig(kubeconfig) if kubeconfig else Api.of_pod() if is_in_a_pod else None
-    Server(Reviewer(Inventory(api, flux_namespace), rules, Mode(mode)), host, port, pair, log_level).run()
+    if webhook_configuration and not api:
+        raise click.UsageError("--webhook-configuration needs a cluster: pass --kubeconfig")
+    enforced = {rule for rule in policy.ids if policy.config.setting(rule) == Level.ERROR}
+    enforced |= {rule.id for rule in policy.config.custom_rules}
+    logs.configure(log_level)
+    inventory = Inventory(
+        api, flux_namespace, [configuration_named(webhook_configuration)] if webhook_configuration else []
+    )
+    inventory.start()
+    server.run(create_app(Reviewer(inventory, policy.graded_rules(), Mode(mode), enforced)), host, port, pair)

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -28,6 +28,10 @@ class RecordError(Exception):
     """The text quotes nothing of the record."""
 
 
+class RecordTooLargeError(RecordError):
+    pass
+
+
 @dataclass(frozen=True)
 class Record:
     name: str
@@ -48,28 +52,37 @@ class Record:
         except (ValueError, OverflowError):
             return None
 
-    def release(self, parsed: Parsed | None = None) -> Release:
-        """It has no `crds/`, and neither the templates nor the default values of subcharts."""
+    @property
+    def given_values(self) -> dict[str, Any]:
+        """Without the chart's defaults."""
+        return map_at(self._fields, "config")
+
+    def release(self, parsed: Parsed | None = None, checkpoint: Callable[[], None] = lambda: None) -> Release:
+        """It has no `crds/`, and neither the templates nor the default values of subcharts.
+
+        `checkpoint` is called before each document is parsed, and may raise to stop the work.
+        """
         chart = map_at(self._fields, "chart")
         templates = {text_at(each, "name"): text_at(each, "data") for each in list_at(chart, "templates")}
         return Release(
             label=self.label,
             name=self.name,
             namespace=self.namespace,
-            resources=tuple(self._resources({} if parsed is None else parsed)),
+            resources=tuple(self._resources({} if parsed is None else parsed, checkpoint)),
             rendered=True,
             evidence=frozenset({Evidence.CHART, Evidence.PREVIOUS}),
             metadata=map_at(chart, "metadata"),
-            values=_merged(map_at(chart, "values"), map_at(self._fields, "config")),
+            values=_merged(map_at(chart, "values"), self.given_values),
             template=lambda file: _text_of(templates.get(file, "")),
         )
 
-    def _resources(self, parsed: Parsed) -> Iterator[Resource]:
+    def _resources(self, parsed: Parsed, checkpoint: Callable[[], None]) -> Iterator[Resource]:
         ordinary = (text for _, text in split(text_at(self._fields, "manifest")))
         documents = [(found[1] if (found := _SOURCE.match(text)) else "", text) for text in ordinary]
         documents += [(text_at(each, "path"), text_at(each, "manifest")) for each in list_at(self._fields, "hooks")]
         for index, (path, text) in enumerate(documents):
             if (text := text.rstrip("\n") + "\n") not in parsed:
+                checkpoint()
                 try:
                     parsed[text] = read_one(text).value
                 except YamlError:
@@ -86,9 +99,10 @@ def label_of(secret: Any, name: str) -> str:
     return text_at(secret, "metadata", "labels", name)
 
 
-def read_record(secret: Any) -> Record:
+def read_record(secret: Any, max_bytes: int = MAX_BYTES) -> Record:
     try:
-        fields = json.loads(_unpacked(base64.b64decode(base64.b64decode(text_at(secret, "data", "release")))))
+        packed = base64.b64decode(base64.b64decode(text_at(secret, "data", "release")))
+        fields = json.loads(_unpacked(packed, max_bytes))
     except (ValueError, RecursionError, zlib.error):
         raise RecordError("it is not gzipped JSON in base64") from None
     name, revision = text_at(fields, "name"), dig(fields, "version")
@@ -98,12 +112,11 @@ def read_record(secret: Any) -> Record:
     return Record(name, namespace, revision, text_at(fields, "info", "status"), text_at(fields, "apply_method"), fields)
 
 
-def _unpacked(data: bytes) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
-        return data  # Helm reads plain JSON too
-    data = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise RecordError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
+def _unpacked(data: bytes, max_bytes: int) -> bytes:
+    if data.startswith(b"\x1f\x8b"):  # Helm reads plain JSON too
+        data = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, max_bytes + 1)
+    if len(data) > max_bytes:
+        raise RecordTooLargeError(f"it unpacks to more than {max_bytes >> 20} MiB")
     return data
 
 

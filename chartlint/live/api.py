@@ -4,6 +4,7 @@ The kubernetes client logs in and connects. Its typed API objects are not used: 
 """
 
 import json
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,6 +48,8 @@ class Api:
         configuration.connection_pool_maxsize = _CONNECTIONS
         self._configuration = configuration
         self._pool = RESTClientObject(configuration).pool_manager
+        if configuration.host.startswith("https:"):
+            _verify_as_kubectl(self._pool.connection_pool_kw)
         self.namespace = namespace or "default"  # that of the kubeconfig's context
 
     @classmethod
@@ -90,12 +93,13 @@ class Api:
         for page in self.pages(path, metadata_only=metadata_only, **query):
             yield from list_at(page, "items")
 
-    def events(self, path: str, since: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
-        """Ends after a minute, so that a dead connection is told from a quiet one."""
+    @contextmanager
+    def watch(self, path: str, since: str, *, metadata_only: bool = False, **query: str) -> Iterator[Iterator[Body]]:
+        """The events. It ends after a minute, so that a dead connection is told from a quiet one."""
         query |= {"watch": "true", "resourceVersion": since, "allowWatchBookmarks": "true"}
         query |= {"timeoutSeconds": str(_WATCH_SECONDS)}
         with self._open("GET", path, query, _WATCH_SECONDS + 10, _METADATA % "" if metadata_only else _JSON) as stream:
-            yield from map(json.loads, stream)
+            yield map(json.loads, stream)
 
     def _call(
         self, method: str, path: str, query: dict[str, str], seconds: float, accept: str = _JSON, body: str = ""
@@ -131,6 +135,24 @@ class Api:
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             raise ApiError(0, type(error).__name__) from None
+
+
+def _verify_as_kubectl(options: dict[str, Any]) -> None:
+    """From Python 3.13 the default context demands key identifiers, which older EKS and GKE certificates lack."""
+    context = urllib3.util.create_urllib3_context(cert_reqs=options["cert_reqs"])
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    # Taken out of the options, or urllib3 would load them again for each connection, while other threads use them.
+    ca_file, ca_data, certificate, key = map(options.pop, ("ca_certs", "ca_cert_data", "cert_file", "key_file"))
+    try:
+        if ca_file or ca_data:
+            context.load_verify_locations(ca_file, cadata=ca_data)
+        else:
+            context.load_default_certs()
+        if certificate:
+            context.load_cert_chain(certificate, key, password="")
+    except OSError:
+        raise ChartlintError("the certificates for the API server cannot be used: give them in PEM") from None
+    options["ssl_context"] = context
 
 
 def path_of(api_version: str, plural: str = "", namespace: str = "", name: str = "") -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from chartlint.config.versions import Versions, in_order
 from chartlint.engine.doors import is_closed
 from chartlint.engine.judge import Judgement
-from chartlint.engine.merge import NOTHING_THERE, merge
+from chartlint.engine.merge import merge
 from chartlint.flux.versions import helm_inside
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Api, ApiError
@@ -26,10 +26,12 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, Role
 from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.target import Target
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.unit import Sort
 
-_NOTHING_THERE = Unchecked("the cluster", "no Helm release and no HelmRelease was found in it")
+_NOTHING_THERE = Unchecked(
+    "the cluster", "no Helm release and no HelmRelease was found in it", kind=UncheckedKind.NOT_DEPLOYED
+)
 
 
 def audit(
@@ -39,20 +41,31 @@ def audit(
     inventory = Inventory(api, flux_namespace)
     try:
         inventory.load()
-        survey = Survey(api, namespaces, sorted(each.name for each in inventory.mirrors["Namespace"].objects()))
-        if absent := [each for each in namespaces if survey.known and each not in survey.known]:
-            raise ChartlintError(f"the cluster has no namespace {absent[0]}")
-        judged: dict[Target, list[Judgement]] = {each: [] for each in _targets(inventory.target, versions)}
-        for subject in Subjects(survey):
-            for target, judgement in _judge(subject, rules, Session(inventory), list(judged)):
-                judged[target].append(judgement)
     except ApiError as error:
         raise ChartlintError(f"the cluster cannot be read: {error}") from None
+    survey = Survey(api, namespaces, sorted(namespace.name for namespace in inventory.mirrors["Namespace"].objects()))
+    if absent := [name for name in namespaces if survey.known and name not in survey.known]:
+        raise ChartlintError(f"the cluster has no namespace {absent[0]}")
+    judged: dict[Target, list[Judgement]] = {target: [] for target in _targets(inventory.target, versions)}
+    try:
+        for subject in Subjects(survey):
+            session = Session(inventory)
+            for target, judgement in _judge(subject, rules, session, list(judged)):
+                judged[target].append(judgement)
+            if session.outage:
+                survey.unchecked.append(_failure(subject.label, session.outage))
+                api.get("/version")  # if it is still away, each further release would wait for it too
+    except ApiError as error:
+        survey.unchecked.append(_failure("the rest of the cluster", str(error)))
+    has_subjects = any(judgement.sort is Sort.RELEASE for judgements in judged.values() for judgement in judgements)
+    gaps = survey.unchecked or ([] if has_subjects else [_NOTHING_THERE])
     for judgements in judged.values():
-        judgements.append(Judgement("", "", "", Sort.NOTHING, unchecked=survey.unchecked))
-    report = merge(judged, Path.cwd())
-    unchecked = tuple(_NOTHING_THERE if each == NOTHING_THERE else each for each in report.unchecked)
-    return replace(report, unchecked=unchecked, is_live=True)
+        judgements.append(Judgement("", "", "", Sort.NOTHING, unchecked=gaps))
+    return replace(merge(judged, Path.cwd()), is_live=True)
+
+
+def _failure(subject: str, reason: str) -> Unchecked:
+    return Unchecked(subject, reason, "run it again", kind=UncheckedKind.NETWORK)
 
 
 def _targets(own: Target, versions: Versions) -> tuple[Target, ...]:
@@ -75,8 +88,6 @@ def _judge(
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
         chosen = (each for each in rules if _applies(each, subject))
         judgement = judge_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
-        if session.outage:
-            judgement.unchecked.append(Unchecked(subject.label, session.outage, "run it again"))
         yield target, replace(judgement, subject=subject.label, sort=sort)
 
 

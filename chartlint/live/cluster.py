@@ -1,13 +1,16 @@
 """The `Cluster` that rules see, made of an API server."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
+from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
 from chartlint.live.mirror import Mirror, State
+from chartlint.live.nearby import Nearby
 from chartlint.live.session import Session
 from chartlint.model.access import Access, Doubt, Ruling
 from chartlint.model.cluster import Answer
@@ -17,69 +20,91 @@ from chartlint.model.target import Target
 from chartlint.workspace.unit import Built, History, Unit
 
 CRD = "CustomResourceDefinition"
-# Those whose presence decides a rule. To ask for every object of a release would take too long.
+# Those whose absence decides a rule, so that it is confirmed by a request.
 _LOOKED_UP = {"ServiceAccount": "v1", "Namespace": "v1", CRD: CRD_VERSION}
 _LOOKED_UP |= dict.fromkeys(("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), f"{RBAC_GROUP}/v1")
+# They belong to no tenant, and the API server's own errors tell of them.
+_CLUSTER_WIDE = (CRD, "ClusterRole", "ClusterRoleBinding", "StorageClass", "MutatingWebhookConfiguration")
 
 
 @dataclass(frozen=True, eq=False)
 class LiveCluster:
-    """A view for one release. Of the kinds that are too large to mirror, it reads what that release names."""
+    """A view for one release: the objects that bear on it, and outside its namespace only what the requester may read.
+
+    Rules ask it something for nearly every object, so each question also ends a review that is out of time.
+    """
 
     session: Session
-    target: Target
+    versions: Target
     subject: Release
     is_settled: bool = False  # no install is under way that may still add APIs
-    excused: frozenset[Access] = frozenset()  # rights to take for granted
+    excused: frozenset[Access] = frozenset()  # permissions to take for granted
     name: str = ""
     is_closed: bool = False
     history: History | None = None
 
+    @property
+    def target(self) -> Target:
+        self.session.check_deadline()
+        return self.versions
+
     def serves(self, api_version: str, kind: str = "") -> Answer:
-        is_custom = is_third_party(api_version)
-        if not is_custom and self.target.minor != self.session.inventory.target.minor:
-            return served_by_default(api_version, kind, self.target.minor)
+        is_custom, minor = is_third_party(api_version), self.target.minor
+        if not is_custom and minor != self.session.inventory.target.minor:
+            return served_by_default(api_version, kind, minor)
         endpoint = self.session.endpoint(api_version, kind)
         if not isinstance(endpoint, Answer):
             return Answer.YES
         if is_custom:
             return endpoint if self.is_settled else Answer.UNKNOWN
-        if endpoint is Answer.UNKNOWN and served_by_default(api_version, kind, self.target.minor) is Answer.YES:
+        if endpoint is Answer.UNKNOWN and served_by_default(api_version, kind, minor) is Answer.YES:
             return Answer.YES
         return endpoint
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        if kind in _LOOKED_UP:
-            return self.session.find(_LOOKED_UP[kind], kind, namespace, name).exists
-        if any((each.kind, each.namespace, each.name) == (kind, namespace, name) for each in self._wanted_holders()):
-            return self.session.find("v1", kind, namespace, name).exists
-        if (mirror := self.session.inventory.mirrors.get(kind)) and mirror.knows_all:
-            return Answer.YES if any(each.namespace in ("", namespace) for each in mirror.named(name)) else Answer.NO
-        old = self.subject.previous() or Release("")
-        made = (each for each in old.resources if each.kind == kind and each.name == name and not each.hook_events)
-        return Answer.YES if any(old.namespace_of(each) == namespace for each in made) else Answer.UNKNOWN
+        self.session.check_deadline()
+        namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
+        mirror = self.session.inventory.mirrors.get(kind)
+        is_mirrored = mirror is not None and mirror.knows_all
+        is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._wanted_holders
+        if not (is_mirrored or is_looked_up):
+            return Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN
+        is_own = (kind, name) in self._own
+        if not self.is_visible(kind, namespace, name):
+            # An installer that may not read its own object fails, whether or not that exists.
+            self.session.withheld += not is_own
+            return Answer.UNKNOWN
+        if mirror and is_mirrored and mirror.get(namespace, name):
+            return Answer.YES
+        # A request for every object of a release would take too long.
+        if is_mirrored and (is_own or not is_looked_up):
+            return Answer.NO
+        return self.session.find(_LOOKED_UP.get(kind, "v1"), kind, namespace, name).exists
 
     def allows(self, user: str, access: Access, release: Release) -> Ruling:
-        # A right on all objects of a kind answers for each of them, which spares most reviews.
-        allowed = (
-            access in self.excused or self.session.may(user, replace(access, name="")) or self.session.may(user, access)
-        )
+        self.session.check_deadline()
+        account = account_of(user)
+        if account and user != self.session.user and not self.is_visible("ServiceAccount", *account):
+            self.session.withheld += 1
+            return Ruling(False, Doubt.STRANGER)
+        allowed = access in self.excused or self.session.may(user, access)
         return Ruling(False, Doubt.STRANGER) if allowed is None else Ruling(allowed)
 
     def before(self) -> None:
         return None
 
     def objects(self, kind: str) -> Sequence[Resource]:
+        self.session.check_deadline()
         if mirror := self._mirror(kind):
-            return self._of_others(mirror.objects())
+            return self._of_others(self._nearby.objects(mirror))
         return list(self._definitions() if kind == CRD else self._holders_of_values(kind))
 
     def named(self, kind: str, name: str) -> Sequence[Resource]:
         if mirror := self._mirror(kind):
-            return self._of_others(mirror.named(name))
+            return self._of_others(self._nearby.named(mirror, name))
         if kind == CRD:
             return list(filter(None, [self.session.find(CRD_VERSION, CRD, "", name).resource]))
-        return [each for each in self.objects(kind) if each.name == name]
+        return [resource for resource in self.objects(kind) if resource.name == name]
 
     def kustomization_of(self, resource: Resource) -> None:
         return None
@@ -94,6 +119,27 @@ class LiveCluster:
     def owner_of(self, resource: Resource) -> None:
         return None
 
+    def is_visible(self, kind: str, namespace: str, name: str) -> bool:
+        """Whether the answer to the requester may depend on that object."""
+        if kind in _CLUSTER_WIDE or (name if kind == "Namespace" else namespace) == self.session.namespace:
+            return True
+        mirror = self.session.inventory.mirrors.get(kind)
+        return self.session.may_read(mirror.api_version if mirror else "v1", kind, namespace, name)
+
+    @cached_property
+    def _nearby(self) -> Nearby:
+        return Nearby(self.session.inventory.mirrors, self.subject, self.is_visible)
+
+    @cached_property
+    def _own(self) -> set[tuple[str, str]]:
+        return {(resource.kind, resource.name) for resource in self.subject.resources}
+
+    @cached_property
+    def _deployed(self) -> set[tuple[str, str, str]]:
+        old = self.subject.previous() or Release("")
+        ordinary = (resource for resource in old.resources if not resource.hook_events)
+        return {(resource.kind, old.namespace_of(resource), resource.name) for resource in ordinary}
+
     def _mirror(self, kind: str) -> Mirror | None:
         mirror = self.session.inventory.mirrors.get(kind)
         if mirror and mirror.state in (State.STARTING, State.STALE):
@@ -107,20 +153,25 @@ class LiveCluster:
         if not self.subject.rendered:
             return resources
         own = {"meta.helm.sh/release-name": self.subject.name, "meta.helm.sh/release-namespace": self.subject.namespace}
-        return [each for each in resources if not own.items() <= each.annotations.items()]
+        return [resource for resource in resources if not own.items() <= resource.annotations.items()]
 
-    def _definitions(self) -> Iterator[Resource]:
+    @cached_property
+    def _definition_names(self) -> list[str]:
         names = set()
-        for api_version, kind in {(each.api_version, each.kind) for each in self.subject.resources}:
+        for api_version, kind in {(resource.api_version, resource.kind) for resource in self.subject.resources}:
             if is_third_party(api_version) and isinstance(entry := self.session.endpoint(api_version, kind), dict):
                 names.add(f"{entry['name']}.{api_version.partition('/')[0]}")
-        return filter(None, (self.session.find(CRD_VERSION, CRD, "", name).resource for name in sorted(names)))
+        return sorted(names)
 
-    def _wanted_holders(self) -> Iterator[Reference]:
+    def _definitions(self) -> Iterator[Resource]:
+        return filter(None, (self.session.find(CRD_VERSION, CRD, "", name).resource for name in self._definition_names))
+
+    @cached_property
+    def _wanted_holders(self) -> list[Reference]:
         owners = () if self.subject.rendered else filter(is_helm_release, self.subject.resources)
-        return (reference.holder for each in owners for reference in HelmRelease(each).values_from)
+        return [reference.holder for owner in owners for reference in HelmRelease(owner).values_from]
 
     def _holders_of_values(self, kind: str) -> Iterator[Resource]:
-        for wanted in self._wanted_holders():
+        for wanted in self._wanted_holders:
             if wanted.kind == kind and (found := self.session.find("v1", kind, wanted.namespace, wanted.name).resource):
                 yield found

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,8 +12,8 @@ from chartlint.kube import apis
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.expiring import Expiring
 from chartlint.live.mirror import Kind, Mirror, State
+from chartlint.live.nearby import index_keys
 from chartlint.model.data import list_at, text_at
-from chartlint.model.resource import Resource
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 
@@ -41,11 +42,11 @@ CONTROLLER = Kind("apps", "Deployment", "deployments", "v1", only_named="helm-co
 class Inventory:
     """With no `api` it stands for a cluster of which nothing is known."""
 
-    def __init__(self, api: Api | None, flux_namespace: str = "flux-system") -> None:
+    def __init__(self, api: Api | None, flux_namespace: str = "flux-system", more: Sequence[Kind] = ()) -> None:
         self.api = api
         self.target = Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True)
-        kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace))
-        self.mirrors = {kind.name: Mirror(api, kind) for kind in kinds} if api else {}
+        kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace), *more)
+        self.mirrors = {kind.name: Mirror(api, kind, index_keys) for kind in kinds} if api else {}
         self.served: Expiring[dict[str, Body]] = Expiring(_FRESH_SECONDS)  # the kinds of each apiVersion
         self.rights: Expiring[bool] = Expiring(10)
         self._stop = threading.Event()
@@ -55,6 +56,11 @@ class Inventory:
         """What has never been read. An outage later on does not count: requests are then allowed with a warning."""
         starting = [name for name, mirror in self.mirrors.items() if mirror.state is State.STARTING]
         return starting + ["version"] * bool(self.api and self.target.assumed)
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether the API server is away or starting, when even its 403, its 404 and its "no" mean nothing."""
+        return self.api is not None and self.mirrors["Namespace"].state is State.STALE
 
     def load(self) -> None:
         """Read it all once."""
@@ -72,9 +78,6 @@ class Inventory:
 
     def stop(self) -> None:
         self._stop.set()
-
-    def namespace(self, name: str) -> Resource | None:
-        return next(iter(self.mirrors["Namespace"].named(name)), None) if self.api else None
 
     def _follow_versions(self) -> None:
         complaint = ""

@@ -4,21 +4,19 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from chartlint.engine.judge import Judgement, judge
-from chartlint.kube.stored import decoded, secret_data
 from chartlint.kube.validation.formats import quoted
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.mirror import live_resource
 from chartlint.live.session import Session
-from chartlint.model.data import dig, leaves, map_at
+from chartlint.model.data import dig, leaves
 from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem, Rule, Verdicts
-from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, secret_values
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, release_secrets
 from chartlint.workspace.unit import Built, Sort
 
 # Rules speak of files, and of a Helm whose version is known in full.
@@ -37,12 +35,19 @@ _ABOUT_FILES = re.compile(r"--|repository|manifests of")
 
 
 def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
-    judgement = judge(rules, (cluster, _Subject(cluster.subject), ""))
+    session = cluster.session
+    timed = [replace(rule, check=partial(_within_deadline, session, rule.check)) for rule in rules]
+    judgement = judge(timed, (cluster, _Subject(cluster.subject, session), ""))
     judgement.unchecked = [
-        Unchecked(each.subject, _reworded(each.reason), "" if _ABOUT_FILES.search(each.remedy) else each.remedy)
-        for each in dict.fromkeys(judgement.unchecked)
+        replace(gap, reason=_reworded(gap.reason), remedy="" if _ABOUT_FILES.search(gap.remedy) else gap.remedy)
+        for gap in dict.fromkeys(judgement.unchecked)
     ]
     return judgement
+
+
+def _within_deadline(session: Session, check: Callable[..., Verdicts], *arguments: object) -> Verdicts:
+    session.check_deadline()
+    return check(*arguments)
 
 
 def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
@@ -69,6 +74,7 @@ def when_blind(rule: Rule, session: Session, instead: Callable[[Verdicts], Verdi
 @dataclass(frozen=True)
 class _Subject:
     release: Release
+    session: Session
     variant: str = ""
 
     @property
@@ -76,9 +82,12 @@ class _Subject:
         return self.release.label
 
     def build(self) -> Built:
-        return Built(Sort.RELEASE, self.release, self._locate, temper=self._worded)
+        return Built(
+            Sort.RELEASE, self.release, self._locate, secrets=frozenset(self.session.secrets), temper=self._worded
+        )
 
     def _worded(self, problem: Problem) -> Problem:
+        self.session.check_deadline()
         quotes = self._quotes_of_values(problem.at)
 
         def shown(text: str) -> str:
@@ -105,12 +114,8 @@ class _Subject:
     @cached_property
     def _secrets(self) -> set[str]:
         """Worked out only once there is a problem to word."""
-        owner = self.release.helm_release
-        found = set(secret_values(map_at(owner.body, "spec", "values")) if owner else ())
-        for release in filter(None, (self.release, self.release.previous() if self.release.rendered else None)):
-            held = [data for each in release.resources if each.kind == "Secret" for data in secret_data(each).values()]
-            found.update(secret_values(release.values, release.resources), held, map(decoded, held))
-        return found
+        releases = filter(None, (self.release, self.release.previous() if self.release.rendered else None))
+        return self.session.secrets | {secret for release in releases for secret in release_secrets(release)}
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
         return [Trace(self._place(pointer)) for pointer in pointers]

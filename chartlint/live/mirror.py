@@ -2,19 +2,27 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import islice
 
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 
 _log = logging.getLogger(__name__)
-_log.addHandler(logging.NullHandler())  # an audit keeps no log, and Python would then print each warning
 
 _METADATA = ("name", "namespace", "labels", "annotations")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _GONE = 410
+# An API server that is starting answers 403 until it has read its roles, and 404 until it has read its CRDs.
+_STARTUP_SECONDS = 60
+_FIRST_RETRY_SECONDS = 0.05
+
+_Key = tuple[str, str]  # a namespace and a name
+IndexKeys = Callable[[Resource], Iterable[Hashable]]
 
 
 class State(StrEnum):
@@ -22,10 +30,10 @@ class State(StrEnum):
     CURRENT = "current"
     ABSENT = "absent"  # the cluster has no such kind, but Flux may come later
     FORBIDDEN = "forbidden"
-    STALE = "stale"  # the API server is away
+    STALE = "stale"  # the API server is away, and the last good copy is kept
 
 
-_RETRY_SECONDS = {State.STARTING: 1, State.STALE: 1, State.ABSENT: 10, State.FORBIDDEN: 30}
+_LONGEST_RETRY_SECONDS = {State.ABSENT: 10, State.FORBIDDEN: 30}
 
 
 @dataclass(frozen=True)
@@ -49,39 +57,69 @@ class Kind:
         raise ApiError(404)
 
 
+class _Store:
+    """The index is updated one object at a time, so no review pays for the size of the cluster."""
+
+    def __init__(self, index_keys: IndexKeys) -> None:
+        self._index_keys = index_keys
+        self.objects: dict[_Key, Resource] = {}
+        self.index: dict[Hashable, dict[_Key, Resource]] = {}
+
+    def put(self, key: _Key, resource: Resource) -> None:
+        self.remove(key)
+        self.objects[key] = resource
+        for index_key in self._index_keys(resource):
+            self.index.setdefault(index_key, {})[key] = resource
+
+    def remove(self, key: _Key) -> None:
+        old = self.objects.pop(key, None)
+        for index_key in set(self._index_keys(old)) if old else ():
+            del self.index[index_key][key]
+            if not self.index[index_key]:
+                del self.index[index_key]
+
+
 class Mirror:
-    def __init__(self, api: Api, kind: Kind) -> None:
-        self.kind, self.state = kind, State.STARTING
-        self._api = api
+    def __init__(self, api: Api, kind: Kind, index_keys: IndexKeys = lambda _: ()) -> None:
+        self.kind, self.state, self.api_version = kind, State.STARTING, ""
+        self._api, self._index_keys = api, index_keys
         self._query = {"fieldSelector": f"metadata.name={kind.only_named}"} if kind.only_named else {}
-        self._api_version = self._path = self._seen = ""
+        self._path = self._seen = ""
         self._lock = threading.Lock()
-        self._objects: dict[tuple[str, str], Resource] = {}
-        self._views: tuple[list[Resource], dict[str, list[Resource]]] | None = None
+        self._store = _Store(index_keys)
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._rejected_since: float | None = None
 
     @property
     def knows_all(self) -> bool:
         return self.state is State.CURRENT and not (self.kind.only_named or self.kind.only_in)
 
-    def objects(self) -> list[Resource]:
-        return self._indexed()[0]
+    def get(self, namespace: str, name: str) -> Resource | None:
+        with self._lock:
+            return self._store.objects.get((namespace, name))
 
-    def named(self, name: str) -> list[Resource]:
-        return self._indexed()[1].get(name, [])
+    def objects(self) -> list[Resource]:
+        with self._lock:
+            return list(self._store.objects.values())
+
+    def indexed(self, index_key: Hashable, limit: int | None = None) -> list[Resource]:
+        with self._lock:
+            return list(islice(self._store.index.get(index_key, {}).values(), limit))
 
     def load(self) -> None:
         """List it all anew."""
+        store = _Store(self._index_keys)
         try:
-            self._api_version = self.kind.api_version(self._api)
-            self._path = path_of(self._api_version, self.kind.plural, self.kind.only_in)
-            objects: dict[tuple[str, str], Resource] = {}
+            self.api_version = self.kind.api_version(self._api)
+            self._path = path_of(self.api_version, self.kind.plural, self.kind.only_in)
             for page in self._api.pages(self._path, metadata_only=self.kind.metadata_only, **self._query):
-                objects |= {_key(each): self._slim(each) for each in list_at(page, "items") if self._counts(each)}
+                for body in filter(self._counts, list_at(page, "items")):
+                    store.put(_key(body), self._slim(body))
                 self._seen = text_at(page, "metadata", "resourceVersion")
         except ApiError as error:
             self._fail(error)
         else:
-            self._replace(objects)
+            self._store = store
             self._enter(State.CURRENT)
 
     def follow(self, stop: threading.Event) -> None:
@@ -97,45 +135,36 @@ class Mirror:
                     self._fail(error)
             except Exception as error:
                 self._fail(ApiError(0, type(error).__name__))
-            stop.wait(_RETRY_SECONDS.get(self.state, 0.1))
+            stop.wait(self._retry_seconds)
+            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS.get(self.state, 0.5))
 
     def _watch(self) -> None:
-        for event in self._api.events(self._path, self._seen, metadata_only=self.kind.metadata_only, **self._query):
-            change, body = event["type"], event["object"]
-            if change == "ERROR":
-                raise ApiError(_GONE if dig(body, "code") == _GONE else 500)
-            self._seen = text_at(body, "metadata", "resourceVersion")
-            if change != "BOOKMARK":
-                self._store(_key(body), self._slim(body) if change != "DELETED" and self._counts(body) else None)
+        with self._api.watch(self._path, self._seen, metadata_only=self.kind.metadata_only, **self._query) as events:
+            self._retry_seconds, self._rejected_since = _FIRST_RETRY_SECONDS, None
+            for event in events:
+                change, body = event["type"], event["object"]
+                if change == "ERROR":
+                    raise ApiError(_GONE if dig(body, "code") == _GONE else 500)
+                self._seen = text_at(body, "metadata", "resourceVersion")
+                if change != "BOOKMARK":
+                    self._apply(body, is_gone=change == "DELETED" or not self._counts(body))
 
-    def _store(self, key: tuple[str, str], resource: Resource | None) -> None:
+    def _apply(self, body: Body, *, is_gone: bool) -> None:
         with self._lock:
-            if not resource:
-                self._objects.pop(key, None)
-            elif key in self._objects and self._objects[key].body == resource.body:
-                return  # most events are about a status
+            if is_gone:
+                self._store.remove(_key(body))
             else:
-                self._objects[key] = resource
-            self._views = None
-
-    def _replace(self, objects: dict[tuple[str, str], Resource]) -> None:
-        with self._lock:
-            self._objects, self._views = objects, None
-
-    def _indexed(self) -> tuple[list[Resource], dict[str, list[Resource]]]:
-        with self._lock:
-            if not self._views:
-                self._views = (list(self._objects.values()), {})
-                for (_, name), resource in self._objects.items():
-                    self._views[1].setdefault(name, []).append(resource)
-            return self._views
+                self._store.put(_key(body), self._slim(body))
 
     def _fail(self, error: ApiError) -> None:
-        if not error.is_outage:
-            self._replace({})
-            self._enter(State.FORBIDDEN if error.status == 403 else State.ABSENT)
-        elif self.state is not State.STARTING:
+        now = time.monotonic()
+        self._rejected_since = None if error.is_outage else self._rejected_since or now
+        may_be_restarting = now - (self._rejected_since or now) < _STARTUP_SECONDS
+        if self.state in (State.CURRENT, State.STALE) and may_be_restarting:
             self._enter(State.STALE, str(error))
+        elif not error.is_outage:
+            self._store = _Store(self._index_keys)
+            self._enter(State.FORBIDDEN if error.status == 403 else State.ABSENT)
 
     def _enter(self, state: State, cause: str = "") -> None:
         if state is not self.state:
@@ -151,9 +180,11 @@ class Mirror:
         """Without what is large or secret. The items of a list have no type of their own."""
         metadata = {key: value for key, value in map_at(body, "metadata").items() if key in _METADATA}
         map_at(metadata, "annotations").pop(_LAST_APPLIED, None)
-        map_at(body, "spec").pop("values", None)
+        # Inline values are needed only to tell them from those that came from a Secret.
+        if not any(dig(source, "kind") == "Secret" for source in list_at(body, "spec", "valuesFrom")):
+            map_at(body, "spec").pop("values", None)
         body.pop("status", None)
-        return live_resource(body | {"apiVersion": self._api_version, "kind": self.kind.name, "metadata": metadata})
+        return live_resource(body | {"apiVersion": self.api_version, "kind": self.kind.name, "metadata": metadata})
 
 
 def live_resource(body: Body) -> Resource:
@@ -162,5 +193,5 @@ def live_resource(body: Body) -> Resource:
     return Resource(body, Origin("/".join(filter(None, (namespace, text_at(body, "kind"), name)))))
 
 
-def _key(body: Body) -> tuple[str, str]:
+def _key(body: Body) -> _Key:
     return text_at(body, "metadata", "namespace"), text_at(body, "metadata", "name")

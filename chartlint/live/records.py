@@ -1,12 +1,28 @@
 """Releases, from the records that Helm has stored."""
 
+import logging
+from functools import cache
+
+from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP
-from chartlint.helm.record import Record, RecordError, is_record, label_of, read_record
+from chartlint.helm.record import MAX_BYTES, Record, RecordError, RecordTooLargeError, is_record, label_of, read_record
 from chartlint.live.api import ApiError, Body, path_of
-from chartlint.live.session import Session
-from chartlint.model.data import list_at, map_at, text_at
+from chartlint.live.session import OutOfRoom, Session
+from chartlint.model.data import as_text, leaves, list_at, map_at, text_at
 from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
+
+_log = logging.getLogger(__name__)
+
+
+def read_within_limit(secret: Body, session: Session) -> Record:
+    try:
+        return read_record(secret, session.max_record_bytes)
+    except RecordTooLargeError:
+        if session.max_record_bytes < MAX_BYTES:
+            raise OutOfRoom from None
+        raise
 
 
 def last_deployed(session: Session, namespace: str, name: str) -> Record | None:
@@ -16,11 +32,30 @@ def last_deployed(session: Session, namespace: str, name: str) -> Record | None:
     for status in ("deployed", "failed"):
         selector = f"owner=helm,name={name},status={status}"
         answer = session.get(path_of("v1", "secrets", namespace), labelSelector=selector)
+        if isinstance(answer, ApiError) and answer.status == 403:
+            _log_declined_permission()
+            return None
         if isinstance(answer, ApiError):
-            raise RecordError("there is no right to list Secrets" if answer.status == 403 else str(answer))
+            raise RecordError(str(answer))
         if secrets := list(filter(is_record, list_at(answer, "items"))):
-            return read_record(max(secrets, key=revision_of))
+            return read_within_limit(max(secrets, key=revision_of), session)
     return None
+
+
+@cache
+def _log_declined_permission() -> None:
+    """Once. It is the administrator's choice, and those who upgrade a release can do nothing about it."""
+    _log.warning("no permission to list Secrets, so no upgrade is compared with the last revision: see readReleases")
+
+
+def values_from_secrets(record: Record, helm_release: Resource | None) -> set[str]:
+    """Flux merges all values into one map, so these are the ones that the HelmRelease does not have inline."""
+    spec = HelmRelease(helm_release) if helm_release else None
+    if not spec or all(reference.holder.kind != "Secret" for reference in spec.values_from):
+        return set()
+    inline = set(leaves(map_at(spec.spec, "values")))
+    merged = (value for path, value in leaves(record.given_values) if (path, value) not in inline)
+    return {as_text(value) for value in merged if not isinstance(value, bool)}
 
 
 def revision_of(secret: Body) -> int:

@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from chartlint.helm.record import MAX_BYTES
 from chartlint.kube.rbac.users import groups_of
 from chartlint.live.api import SECONDS, Api, ApiError, Body, path_of
 from chartlint.live.inventory import Inventory
@@ -13,9 +14,17 @@ from chartlint.live.mirror import live_resource
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, list_at, text_at
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, group_of
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+
+
+class OutOfTime(BaseException):
+    """Ends a review. Like a cancellation it is no Exception, which the engine would take for a rule's crash."""
+
+
+class OutOfRoom(BaseException):
+    """Ends a review that meets a larger record than its session allows."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +37,32 @@ class Sighting:
 
 @dataclass
 class Session:
-    """Nothing here raises: what cannot be read is unknown. After one failure the server is left alone."""
+    """What cannot be read is unknown. After one failure the server is left alone."""
 
     inventory: Inventory
     deadline: float = math.inf  # by time.monotonic
-    requester: Body = field(default_factory=dict)  # the `userInfo` of an AdmissionReview
+    max_record_bytes: int = MAX_BYTES
+    requester: Body | None = None  # the `userInfo` of an AdmissionReview; None in an audit, which reads as its user
+    namespace: str | None = None  # that of the request
     trusts_refusals: bool = True  # those from a few seconds ago
     outage: str = ""
     blind_spots: int = 0  # how often something was forbidden
+    withheld: int = 0  # how often a rule asked about something that the requester may not read
+    secrets: set[str] = field(default_factory=set, repr=False)  # values that are known to come from a Secret
     _answers: dict[str, Body | ApiError] = field(default_factory=dict)
     _rights: dict[tuple[str, Access], bool | None] = field(default_factory=dict)
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    @property
+    def user(self) -> str:
+        return text_at(self.requester, "username")
+
+    def check_deadline(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def get(self, path: str, **query: str) -> Body | ApiError:
         if (key := f"{path}{query}") not in self._answers:
@@ -82,8 +103,28 @@ class Session:
             return Sighting(Answer.NO)
         return Sighting(Answer.YES, live_resource(answer))
 
+    def find_for_requester(self, api_version: str, kind: str, namespace: str, name: str) -> Sighting:
+        """Anyone who may create a Secret can write a record, and must not learn of other objects by it."""
+        may_read = self.may_read(api_version, kind, namespace, name)
+        return self.find(api_version, kind, namespace, name) if may_read else Sighting(Answer.UNKNOWN)
+
+    def may_read(self, api_version: str, kind: str, namespace: str, name: str) -> bool:
+        """Whether the requester may get the object or, with no name, list its kind."""
+        if self.requester is None:
+            return True
+        if not self.user or isinstance(endpoint := self.endpoint(api_version, kind), Answer):
+            return False
+        # A request for one Namespace is authorized within that namespace.
+        scope = namespace if endpoint["namespaced"] else name if kind == "Namespace" else ""
+        access = Access("get" if name else "list", group_of(api_version), endpoint["name"], scope, name)
+        return bool(self.may(self.user, access))
+
     def may(self, user: str, access: Access) -> bool | None:
         """By a SubjectAccessReview. None if that is not to be had, or an authorizer failed."""
+        # A permission on all objects of a kind answers for each of them, which spares most reviews.
+        return self._may(user, replace(access, name="")) or self._may(user, access)
+
+    def _may(self, user: str, access: Access) -> bool | None:
         if (user, access) not in self._rights:
             subject = self._subject(user)
             allowed = self.inventory.rights.get(key := (repr(subject), access))
@@ -95,7 +136,7 @@ class Session:
         return self._rights[user, access]
 
     def _subject(self, user: str) -> Body:
-        if user != self.requester.get("username"):
+        if not self.requester or user != self.user:
             return {"user": user, "groups": groups_of(user)}
         return {"user": user} | {
             key: self.requester[key] for key in ("groups", "uid", "extra") if key in self.requester
@@ -111,6 +152,9 @@ class Session:
         return True if dig(answer, "status", "allowed") else False if is_sure else None
 
     def _send(self, request: Callable[[Api, float], Body]) -> Body | ApiError:
+        self.check_deadline()
+        if self.inventory.is_interrupted:
+            self.outage = self.outage or "the API server is away or restarting"
         if self.outage or not self.inventory.api:
             return ApiError(0, "it was not asked")
         try:

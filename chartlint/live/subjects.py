@@ -14,13 +14,13 @@ from chartlint.live.api import ApiError, Body, path_of
 from chartlint.live.cluster import CRD
 from chartlint.live.inventory import CRD_VERSION
 from chartlint.live.mirror import live_resource
-from chartlint.live.records import revision_of
+from chartlint.live.records import revision_of, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.live.survey import Listable, Survey
 from chartlint.model.data import text_at
 from chartlint.model.release import Evidence, Release, Standing
 from chartlint.model.resource import Resource, group_of
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _SECRETS, _CONFIG_MAPS = Listable("v1", "Secret", "secrets"), Listable("v1", "ConfigMap", "configmaps")
 _LIVE = frozenset({Evidence.LIVE})
@@ -85,7 +85,8 @@ class Subjects:
             owners[key] = resource
         else:
             reason = "it goes to another cluster" if spec.kube_config else "no stored revision of it was found"
-            self._survey.unchecked.append(Unchecked(release.label, f"its objects are unknown: {reason}"))
+            kind = UncheckedKind.EXTERNAL if spec.kube_config else UncheckedKind.NOT_DEPLOYED
+            self._survey.unchecked.append(Unchecked(release.label, f"its objects are unknown: {reason}", kind=kind))
         yield Subject(release.label, lambda _: release, is_release=not is_stored)
 
     def _stored(self, history: list[Body], owner: Resource | None, session: Session) -> Release:
@@ -98,6 +99,7 @@ class Subjects:
             "before": next((each for each in history if revision_of(each) == number - 1), history[-1]),
         }
         records = {role: _read(each, session) for role, each in wanted.items()}
+        session.secrets.update(*(values_from_secrets(record, owner) for record in records.values()))
         last, release = records["last"], records["deployed"].release(parsed)
         self._unread.discard(_key_of(history[-1]))
         standing = Standing(
@@ -118,7 +120,8 @@ class Subjects:
         others, _ = self._survey.everywhere(_CONFIG_MAPS, metadata_only=True, labelSelector="owner=helm")
         for namespace, name in sorted(set(map(_key_of, others))):
             self._unread.add((namespace, name))
-            self._survey.unchecked.append(Unchecked(f"{namespace}/{name}", "it is stored in ConfigMaps"))
+            gap = Unchecked(f"{namespace}/{name}", "it is stored in ConfigMaps", kind=UncheckedKind.UNSUPPORTED)
+            self._survey.unchecked.append(gap)
         unread = {name for _, name in self._unread}
         for (namespace, name), kept in sorted(self._kept.items(), key=lambda each: each[0]):
             release = Release(f"{namespace}/{name}", evidence=_LIVE, standing=Standing(kept=tuple(kept)))

@@ -9,7 +9,7 @@ from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.mirror import live_resource
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _SIDE_BY_SIDE = 8
 
@@ -66,8 +66,9 @@ class Survey:
         def of_kind(what: Listable) -> tuple[list[Body], list[str]]:
             try:
                 return self.everywhere(what, metadata_only=True, labelSelector="app.kubernetes.io/managed-by=Helm")
-            except ApiError:  # one aggregated API may be down
-                return [], [""]
+            except ApiError as error:
+                self._add_outage(what.api_version, what.plural, error)
+                return [], []
 
         with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
             lists = list(pool.map(of_kind, kinds))
@@ -82,6 +83,19 @@ class Survey:
         }
         return list(map(live_resource, lasting.values()))
 
+    def _add_outage(self, api_version: str, subject: str, error: ApiError) -> None:
+        """An extension such as metrics-server is often down for good, and holds nothing of Helm's."""
+        is_failure = error.is_outage and not (error.status == 503 and self._is_aggregated(api_version))
+        kind = UncheckedKind.NETWORK if is_failure else UncheckedKind.UNKNOWN
+        self.unchecked.append(Unchecked(subject, str(error), kind=kind))
+
+    def _is_aggregated(self, api_version: str) -> bool:
+        """Asked after a 503, which then came from another server if the API server itself answers."""
+        try:
+            return api_version != "v1" and bool(self.api.get("/api/v1"))
+        except ApiError:
+            return False
+
     def _kinds_of(self, api_versions: list[str]) -> list[Listable]:
         kinds: dict[str, Listable] = {}
         for api_version in api_versions:
@@ -93,7 +107,7 @@ class Survey:
         try:
             entries = list_at(self.api.get(path_of(api_version)), "resources")
         except ApiError as error:
-            self.unchecked.append(Unchecked(api_version, str(error)))
+            self._add_outage(api_version, api_version, error)
             return
         for each in entries:
             if "list" in list_at(each, "verbs") and "/" not in each["name"] and each["kind"] != "Event":

@@ -4,10 +4,15 @@ import base64
 import gzip
 import json
 import re
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
+import urllib3
 
+from chartlint.cli.cluster import cluster
+from chartlint.live.api import Api
 from chartlint.report.formats import FORMATS
 from tests.support import cli, pages, rbac
 from tests.support.changes import KEEP, claim, deployment, manifest
@@ -16,6 +21,7 @@ from tests.support.flux_crds import crd_of, install_crd, install_flux
 from tests.support.flux_examples import flux_object
 from tests.support.oracle import Site
 from tests.support.pages import Example
+from tests.support.webhook import key_pair
 
 STORED = "skew/flux-stored-version"  # of the cluster, whichever namespace is audited
 SETTINGS = manifest("ConfigMap", "settings")
@@ -222,7 +228,7 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
     assert (report.summary.releases, report.findings) == (1, report.of(STORED))
     [shut] = [each for each in report.unchecked if each.reason == "you may not list secrets there"]
     assert "namespace kube-system" in shut.members and report.stderr == ""
-    assert f"namespace {site.namespace}" not in shut.members
+    assert f"namespace {site.namespace}" not in shut.members and report.code != 2
 
 
 def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):
@@ -251,3 +257,64 @@ def test_a_namespace_that_is_not_there_is_a_clear_error(site):
     result = run(site, "--namespace=nowhere")
 
     assert result.code == 2 and "the cluster has no namespace nowhere" in result.stderr
+
+
+def test_an_empty_namespace_is_no_failure(site):
+    report = audit(site)
+
+    assert report.code == 0 and [gap.kind for gap in report.unchecked] == ["not-deployed"]
+
+
+def test_an_extension_api_that_is_down_is_no_failure(site):
+    spec = {"group": "metrics.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec |= {"service": {"name": "metrics", "namespace": site.namespace}, "insecureSkipTLSVerify": True}
+    service = rbac.thing("apiregistration.k8s.io/v1", "APIService", "v1.metrics.example.com") | {"spec": spec}
+    history(site, [SETTINGS])
+    rbac.apply(site.plane, [service])
+    try:
+        site.plane.wait_for("its group", lambda: "metrics.example.com" in json.dumps(site.plane.get("/apis")))
+        report = audit(site)
+    finally:
+        rbac.remove(site.plane, [service])
+
+    assert report.code == 0 and [gap.subject for gap in report.unchecked] == ["metrics.example.com/v1"]
+
+
+def test_a_certificate_without_key_identifiers_is_accepted_as_by_kubectl(plane, monkeypatch):
+    """This API server's has none, like those of older EKS and GKE clusters. urllib3 is strict from Python 3.13."""
+    monkeypatch.setattr(urllib3.util.ssl_, "sys", SimpleNamespace(version_info=(3, 13)))
+
+    assert Api.of_kubeconfig(plane.kubeconfig).get("/version")["minor"] == "25"
+
+
+def test_a_certificate_of_another_authority_is_rejected(plane, tmp_path):
+    config = json.loads(plane.kubeconfig.read_text())
+    config["clusters"][0]["cluster"]["certificate-authority"] = "ca.crt"
+    cli.write(tmp_path, {"kubeconfig": json.dumps(config), "ca.crt": key_pair(tmp_path)["ca.crt"]})
+
+    result = cli.run(tmp_path, "cluster", "--kubeconfig=kubeconfig")
+
+    assert result.code == 2 and "SSLError" in result.stderr
+
+
+def test_an_api_server_that_fails_in_mid_run_gives_exit_2_with_the_findings_so_far(site, monkeypatch, capsys):
+    history(site, [OLD_SCHEMA])
+    site.release = "zoo"
+    history(site, [SETTINGS])
+    site.release, get = "web", Api.get
+    scope = ["--kubeconfig", str(site.plane.kubeconfig), "--namespace", site.namespace]
+
+    with ExitStack() as outage:
+
+        def get_until_the_second_release(api, path, *arguments, **query):
+            if path.endswith(".zoo.v1") and not killed:
+                killed.append(outage.enter_context(site.plane.away()))
+            return get(api, path, *arguments, **query)
+
+        killed = []
+        monkeypatch.setattr(Api, "get", get_until_the_second_release)
+        code = cluster.main([*scope, "--kube-version=1.32", "--format=json"], standalone_mode=False)
+
+    report = json.loads(capsys.readouterr().out)
+    assert code == 2 and "skew/removed-api" in {finding["rule"] for finding in report["findings"]}
+    assert "the rest of the cluster" in {gap["subject"] for gap in report["unchecked"] if gap["kind"] == "network"}

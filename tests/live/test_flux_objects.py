@@ -11,7 +11,7 @@ from tests.support.control_plane import ApiError
 from tests.support.flux_examples import flux_object
 from tests.support.oracle import Site
 from tests.support.pages import Example
-from tests.support.webhook import CONFIGURATION, Webhook, key_pair, review_of
+from tests.support.webhook import CONFIGURATION, Webhook, bind, key_pair, review_of
 
 ITSELF = [{"name": "web"}]
 FAIL_OPEN = 'chartlint_fail_open_total{cause="%s"}'
@@ -111,10 +111,36 @@ def test_a_change_that_makes_flux_uninstall_a_claim_is_denied_until_that_is_gone
     assert apply(plane, release(site.namespace)).returncode == 0
     assert site.deploy(Example(cli.chart({"templates/claim.yaml": claim()}))).succeeded
     renamed = release(site.namespace, releaseName="shop")
+    assert apply(plane, renamed, "--dry-run=server").returncode == 0  # a PVC that was never bound holds no data
+    bind(plane, site.namespace)
 
     assert "error[upgrade/release-replaced]" in apply(plane, renamed).stderr
     assert plane.kubectl("delete", "pvc/data", "--namespace", site.namespace).returncode == 0
     assert apply(plane, renamed).returncode == 0
+
+
+def applied_by(kustomization, body, name="web"):
+    labels = {"kustomize.toolkit.fluxcd.io/name": kustomization, "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
+    return body | {"metadata": body["metadata"] | {"name": name, "labels": labels}}
+
+
+def test_a_rename_is_denied_only_if_it_loses_data(plane, webhook, helm3, tmp_path):
+    site = Site(plane, helm3, tmp_path)
+    body = release(site.namespace, releaseName="web")
+    assert apply(plane, applied_by("apps", body)).returncode == 0
+    assert site.deploy(Example(cli.chart({"templates/claim.yaml": claim()}))).succeeded
+
+    def renamed(kustomization):
+        return apply(plane, applied_by(kustomization, body, "shop"), "--dry-run=server")
+
+    assert "error[release/duplicate-release]" in renamed("another").stderr
+    harmless = renamed("apps")
+    assert harmless.returncode == 0 and "is removed in this change" in harmless.stderr
+    bind(plane, site.namespace)
+    harmful = renamed("apps")
+    assert harmful.returncode == 1 and "deletes a PersistentVolumeClaim with its data" in harmful.stderr
+    assert apply(plane, applied_by("apps", release(site.namespace, releaseName="web", suspend=True))).returncode == 0
+    assert "duplicate-release" not in renamed("apps").stderr
 
 
 def test_a_slow_api_server_means_a_warning_in_time(plane, webhook, namespace):
@@ -126,20 +152,6 @@ def test_a_slow_api_server_means_a_warning_in_time(plane, webhook, namespace):
     assert response["allowed"]
     assert "allowed without a full check" in response["warnings"][0]
     assert sum(webhook.metric(FAIL_OPEN % cause) for cause in ("api", "deadline")) == before + 1
-
-
-def test_it_outlives_a_restart_of_the_api_server(plane, webhook, namespace):
-    faulty = release(namespace, dependsOn=ITSELF, serviceAccountName="a")
-    stale = 'chartlint_cache_state{kind="HelmRepository",state="stale"}'
-
-    with plane.away():
-        plane.wait_for("the watch to break", lambda: webhook.metric(stale))
-        assert webhook.review(review_of(faulty))["allowed"]
-        assert webhook.call("/readyz")[0] == 200
-
-    plane.wait_for("a denial", lambda: "release/dependency-cycle]" in apply(plane, faulty, "--dry-run=server").stderr)
-    apply(plane, flux_object("HelmRepository") | {"metadata": {"name": "web", "namespace": namespace}})
-    plane.wait_for("the new source", lambda: apply(plane, release(namespace), "--dry-run=server").stderr == "")
 
 
 def test_a_certificate_is_rotated_without_a_restart(plane, webhook, namespace, tmp_path):

@@ -6,9 +6,10 @@ import pytest
 
 from tests.support import cli, pages, rbac
 from tests.support.changes import KEEP, claim, deployment, manifest
+from tests.support.flux_examples import flux_object
 from tests.support.oracle import Site
 from tests.support.pages import Example
-from tests.support.webhook import Webhook
+from tests.support.webhook import Webhook, bind
 
 DENIED = 'admission webhook "releases.chartlint.internal" denied the request'
 PASSWORD = "correct-horse-battery"
@@ -59,6 +60,13 @@ def kubectl(site, *arguments):
     done = site.plane.kubectl(*arguments, "--namespace", site.namespace)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def of_flux(site, **spec):
+    """Adds a HelmRelease for the site's release, and gives the labels that Flux would put on its objects."""
+    body = flux_object("HelmRelease", **spec) | {"metadata": {"name": "web", "namespace": site.namespace}}
+    site.plane.apply(rbac.path_of(site.plane, body), body)
+    return f"labels: {{helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: {site.namespace}}}"
 
 
 def deployer(site, *rules):
@@ -149,6 +157,7 @@ def test_an_update_may_keep_a_value_that_its_crd_has_come_to_refuse(site):
 
 def test_a_claim_is_saved_until_the_live_one_is_kept(site):
     deployed(site, settings("a: b"), claim())
+    bind(site.plane, site.namespace)
     output = denied(site, settings("a: b"))
     assert "error[upgrade/data-deleted]" in output
     assert f"kubectl annotate persistentvolumeclaim/data -n {site.namespace} helm.sh/resource-policy=keep" in output
@@ -159,6 +168,58 @@ def test_a_claim_is_saved_until_the_live_one_is_kept(site):
     assert kubectl(site, "get", "pvc/data", "--output=jsonpath={.metadata.deletionTimestamp}") == ""
 
 
+def test_a_claim_that_was_never_bound_may_go(site):
+    deployed(site, settings("a: b"), claim())
+
+    assert "chartlint" not in deployed(site, settings("a: b"))
+
+
+def test_a_faulty_hook_denies_only_where_hooks_are_known_to_run(site):
+    def hook(metadata=""):
+        return manifest("ConfigMap", "Setup", f"annotations: {{helm.sh/hook: post-install}}\n  {metadata}")
+
+    attempt = site.deploy(chart(settings("a: b"), hook()), "--no-hooks")
+    assert attempt.succeeded and "unless helm runs with --no-hooks" in attempt.output
+    assert site.helm("uninstall", "web").succeeded
+
+    assert "error[chart/invalid-field]" in denied(site, settings("a: b"), hook(of_flux(site)))
+
+
+def test_a_field_that_a_mutating_webhook_may_fix_is_only_a_warning(site):
+    def invalid(labels):
+        return manifest("ConfigMap", "Settings", f"labels: {{{labels}}}")
+
+    rule = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+    webhook = {
+        "name": "fixer.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Ignore",
+        "clientConfig": {"service": {"name": "fixer", "namespace": site.namespace}},
+        "rules": [rule],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}},
+        "objectSelector": {"matchLabels": {"fix": "it"}},
+    }
+    configuration = rbac.thing("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", site.namespace)
+    rbac.apply(site.plane, [configuration | {"webhooks": [webhook]}])
+
+    denied(site, invalid("fix: nothing"))
+    output = site.deploy(chart(invalid("fix: it"))).output
+
+    assert DENIED not in output and f"unless the mutating webhook {site.namespace} fixes it" in output
+
+
+def test_values_from_a_secret_are_not_quoted_whatever_their_key(site):
+    labels = of_flux(site, valuesFrom=[{"kind": "Secret", "name": "values"}], values={"inline": "public-name"})
+    inline, secret = (deployment(f"{{{{ .Values.{key} }}}}", key) for key in ("inline", "motto"))
+    objects = (settings("a: b", labels), inline, secret)
+    assert site.deploy(chart(*objects), "--set=inline=former-name,motto=old-riddle").succeeded
+
+    output = denied(site, *objects, flags=["--set=inline=public-name,motto=new-riddle"])
+
+    assert "public-name" in output and "riddle" not in output
+
+
 def test_a_rollback_and_an_uninstall_are_never_denied(site):
     deployed(site, settings("a: b"))
     deployed(site, settings("a: b"), claim())
@@ -167,7 +228,7 @@ def test_a_rollback_and_an_uninstall_are_never_denied(site):
     assert site.helm("uninstall", "web").succeeded
 
 
-def test_a_warning_shows_in_helms_output(site):
+def test_a_broken_rollback_is_a_warning_in_helms_output(site):
     deployed(site, claim(), settings("a: b", KEEP))
 
     output = deployed(site, claim())
@@ -178,6 +239,7 @@ def test_a_warning_shows_in_helms_output(site):
 @pytest.mark.parametrize(("label", "is_warned"), [("warn", True), ("enforec", True), ("off", False)])
 def test_the_label_of_a_namespace_is_a_way_out(site, label, is_warned):
     deployed(site, settings("a: b"), claim())
+    bind(site.plane, site.namespace)
 
     kubectl(site, "label", f"namespace/{site.namespace}", f"chartlint/mode={label}")
 

@@ -10,7 +10,7 @@ from chartlint.engine.doors import doors_of
 from tests.support import cli, pages, programs, rbac
 from tests.support.oracle import Site
 from tests.support.pages import Example
-from tests.support.webhook import Server, Webhook, review_of
+from tests.support.webhook import Server, Webhook, bind, review_of
 
 RULES = [each for each in pages.rules_on_files() if "webhook" in doors_of(each)]
 # This API server would refuse these examples before it calls a webhook, or has no CRD for them.
@@ -73,6 +73,8 @@ def test_the_failing_example_gives_the_same_rule(webhook, rule, tmp_path):
     with Site(webhook.plane, helm_of(example), tmp_path) as site:
         if example.before:
             deliver(site, moved(Example(example.before.files, example.arguments), site))
+            for claim in site.plane.get(f"/api/v1/namespaces/{site.namespace}/persistentvolumeclaims")["items"]:
+                bind(site.plane, site.namespace, claim["metadata"]["name"])
         seen = len(webhook.log)
 
         output = deliver(site, moved(example, site))

@@ -1,6 +1,5 @@
 """`chartlint serve` by itself, with no cluster behind it."""
 
-import base64
 import gzip
 import json
 import signal
@@ -9,9 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from chartlint.admission.app import MAX_BODY
+from chartlint.admission.bodies import MAX_BODY
 from tests.support import cli
 from tests.support.flux_examples import flux_object
+from tests.support.records import secret_holding
 from tests.support.webhook import Server, review_of
 
 FAULTY = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
@@ -28,17 +28,6 @@ main()
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("pod"), "--mode=enforce") as server:
         yield server
-
-
-def record_holding(packed):
-    labels = {"owner": "helm", "status": "pending-install", "name": "web", "version": "1"}
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "type": "helm.sh/release.v1",
-        "metadata": {"name": "sh.helm.release.v1.web.v1", "namespace": "default", "labels": labels},
-        "data": {"release": base64.b64encode(base64.b64encode(packed)).decode()},
-    }
 
 
 def test_the_default_mode_never_denies(tmp_path):
@@ -86,7 +75,7 @@ def test_a_record_that_cannot_be_read_is_allowed_with_a_warning(server, packed):
     counter = 'chartlint_fail_open_total{cause="record"}'
     before = server.metric(counter)
 
-    response = server.review(review_of(record_holding(packed)))
+    response = server.review(review_of(secret_holding(packed)))
 
     assert response["allowed"] and "the release record cannot be read" in response["warnings"][0]
     assert server.metric(counter) == before + 1

@@ -23,6 +23,7 @@ Body = dict[str, Any]
 CHART = Path(__file__).parents[2] / "webhook/chart"
 NAME = "chartlint"
 CONFIGURATION = f"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{NAME}"
+ADMIN = {"username": "admin", "groups": ["system:masters"]}
 _PAIR = """
     {{- $ca := genCA "test-ca" 1 }}
     {{- $pair := genSignedCert "test" (list "127.0.0.1") nil 1 $ca }}
@@ -40,7 +41,7 @@ def key_pair(folder: Path) -> dict[str, str]:
 
 def review_of(new: Body | None, old: Body | None = None, operation: str = "", **more: Any) -> Body:
     operation = operation or ("UPDATE" if old else "CREATE")
-    request = {"uid": "1", "operation": operation, "object": new, "oldObject": old, "userInfo": {"username": "admin"}}
+    request = {"uid": "1", "operation": operation, "object": new, "oldObject": old, "userInfo": ADMIN}
     return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request | more}
 
 
@@ -49,6 +50,7 @@ class Server:
 
     def __init__(self, folder: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
         self.folder, self.arguments, self._command = folder, list(arguments), command
+        self.path = "/validate"
         self.ca = self.write_pair(key_pair(folder))
         with socket.socket() as free:
             free.bind((HOST, 0))
@@ -96,7 +98,7 @@ class Server:
             return response.status, response.read().decode()
 
     def review(self, review: Body, seconds: int = 10) -> Body:
-        status, text = self.call(f"/validate?timeout={seconds}s", json.dumps(review).encode())
+        status, text = self.call(f"{self.path}?timeout={seconds}s", json.dumps(review).encode())
         assert status == 200, text
         response: Body = json.loads(text)["response"]
         return response
@@ -104,6 +106,12 @@ class Server:
     def metric(self, name: str) -> float:
         found = re.search(rf"^{re.escape(name)} (\S+)$", self.call("/metrics")[1], re.M)
         return float(found[1]) if found else 0
+
+    @property
+    def peak_memory(self) -> int:
+        """Resident bytes. Linux only."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
     @property
     def log(self) -> str:
@@ -123,6 +131,7 @@ class Webhook(Server):
         self.plane = plane
         file = cli.write(folder, {"values.json": json.dumps({"timeoutSeconds": 30} | values)}) / "values.json"
         self._helm("install", NAME, CHART, "--create-namespace", "--values", file)
+        self.path = plane.get(CONFIGURATION)["webhooks"][0]["clientConfig"]["service"]["path"]
         pod = plane.get(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")["spec"]["template"]["spec"]
         for mounted in (each["configMap"] for each in pod["volumes"] if "configMap" in each):
             data = plane.get(f"/api/v1/namespaces/{NAME}/configmaps/{mounted['name']}")["data"]
@@ -144,7 +153,7 @@ class Webhook(Server):
         """Points the chart's own configuration at loopback, and waits until the API server calls it."""
         configuration = self.plane.get(CONFIGURATION)
         for each in configuration["webhooks"]:
-            url = f"https://{HOST}:{self.port}/validate"
+            url = f"https://{HOST}:{self.port}{self.path}"
             each["clientConfig"] = {"url": url, "caBundle": base64.b64encode(ca.encode()).decode()}
         self.plane.request("PUT", CONFIGURATION, configuration)
         self.plane.wait_for("a call of the webhook", self.is_called)
@@ -159,3 +168,9 @@ class Webhook(Server):
     def _helm(self, *arguments: str | Path) -> None:
         done = self.plane.helm(programs.helm("3"), *arguments, "--namespace", NAME)
         assert done.returncode == 0, done.stderr
+
+
+def bind(plane: ControlPlane, namespace: str, name: str = "data") -> None:
+    """Marks a PVC as the volume controller would, which does not run here."""
+    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}"
+    plane.request("PATCH", f"{path}/status", {"status": {"phase": "Bound"}})

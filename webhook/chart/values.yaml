@@ -26,11 +26,22 @@ releaseGate:
   enabled: true
 
 rights:
-  # Lets the webhook read every Secret, ConfigMap and workload in the cluster. Without that it cannot compare an
-  # upgrade with the last revision, and so never denies for an immutable field or a deleted claim.
-  readReleases: false
+  # true lets the webhook read every Secret, ConfigMap and workload in the cluster. With false it cannot compare an
+  # upgrade with the last revision, so it lets one through that deletes a PVC or changes an immutable field.
+  # Unset means false, and is rejected with mode enforce.
+  readReleases: null
   # More rules for its ClusterRole, such as `get` on custom resources whose fields are immutable.
   extraRules: []
+
+# The secret in the webhook's path, which tells the API server from other callers. The default is a random one that is
+# kept across upgrades. A tool that deploys by `helm template` gets a new one at each render, unless this is set.
+pathSecret: ""
+
+# Lets only these peers reach the webhook. It fails open if the API server is not among them.
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers, such as {ipBlock: {cidr: 10.0.0.0/28}}.
+  from: []
 
 # Without cert-manager the chart makes a certificate for ten years, and keeps it across upgrades.
 certManager:

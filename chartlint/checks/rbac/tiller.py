@@ -7,7 +7,7 @@ from itertools import chain
 
 from chartlint.checks.pods.workloads import Workload, workloads_in, workloads_of
 from chartlint.checks.rbac.surroundings import is_unbound, pod_may, policy_after
-from chartlint.checks.rbac.wording import refusal
+from chartlint.checks.rbac.wording import any_refusal, refusal
 from chartlint.kube.rbac.bindings import key_of
 from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.users import title_of_user
@@ -40,7 +40,7 @@ def shared_service(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     (Field(service, ("spec", "selector")), "selects the Pods of both"),
                     (twin.account_field, "this one is bound"),
                 ),
-                outcome=f'User "{workload.user}" cannot …',
+                outcome=any_refusal(workload.user),
                 help=f"remove one of the two, or run both as {twin.account.name}",
             )
             break

@@ -16,7 +16,19 @@ app.kubernetes.io/instance: {{ quote .Release.Name }}
 app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
 {{- end -}}
 
-{{/* Takes the root as `root`, and the CA in base64 as `ca`. */}}
+{{/* The server reads the path from the configuration, so a new one takes effect on both sides at once. */}}
+{{- define "chartlint.path" -}}
+{{- $secret := .Values.pathSecret -}}
+{{- if not $secret -}}
+{{- $live := lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" (include "chartlint.name" .) -}}
+{{- range $live.webhooks -}}
+{{- $secret = dig "clientConfig" "service" "path" "" . | regexFind "[a-z0-9]{32,}$" -}}
+{{- end -}}
+{{- end -}}
+/validate/{{ $secret | default (randAlphaNum 48 | lower) }}
+{{- end -}}
+
+{{/* Takes the root as `root`, the CA in base64 as `ca`, and the `path`. */}}
 {{- define "chartlint.webhook" -}}
 {{- $values := .root.Values -}}
 {{- $exempt := append $values.exemptNamespaces .root.Release.Namespace -}}
@@ -32,7 +44,7 @@ clientConfig:
   service:
     name: {{ include "chartlint.name" .root }}
     namespace: {{ quote .root.Release.Namespace }}
-    path: /validate
+    path: {{ .path }}
 namespaceSelector:
   matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson (uniq $exempt) }}}

@@ -32,6 +32,7 @@ spec:
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
             - --mode={{ .Values.mode }}
+            - --webhook-configuration={{ $name }}
             - --flux-namespace={{ .Values.fluxNamespace }}
             - --log-level={{ .Values.logLevel }}
             {{- if .Values.config }}
@@ -61,15 +62,12 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
-            - {name: tmp, mountPath: /tmp}
             {{- if .Values.config }}
             - {name: config, mountPath: /config, readOnly: true}
             {{- end }}
       volumes:
         - name: tls
           secret: {secretName: {{ $name }}-tls}
-        - name: tmp
-          emptyDir: {medium: Memory, sizeLimit: 1Mi}
         {{- if .Values.config }}
         - name: config
           configMap:

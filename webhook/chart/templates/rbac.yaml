@@ -1,3 +1,6 @@
+{{- if and (eq .Values.mode "enforce") (not (kindIs "bool" .Values.rights.readReleases)) }}
+{{- fail "mode=enforce needs rights.readReleases. With true the webhook may read every Secret, and denies an upgrade that deletes a PVC or changes an immutable field. With false it reads no Secret, and lets those through." }}
+{{- end }}
 {{- $name := include "chartlint.name" . }}
 apiVersion: v1
 kind: ServiceAccount
@@ -11,7 +14,12 @@ metadata:
   name: {{ $name }}
   labels: {{- include "chartlint.labels" . | nindent 4 }}
 rules:
-  # The installer's rights.
+  # The path at which the API server calls it.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [list, watch]
+  # The installer's permissions, and what the requester may be told.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]

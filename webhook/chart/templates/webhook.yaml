@@ -17,7 +17,7 @@ type: kubernetes.io/tls
 data: {{- toYaml $tls | nindent 2 }}
 ---
 {{- end }}
-{{- $common := include "chartlint.webhook" (dict "root" . "ca" (get $tls "ca.crt")) }}
+{{- $common := include "chartlint.webhook" (dict "root" . "ca" (get $tls "ca.crt") "path" (include "chartlint.path" .)) }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -1,0 +1,63 @@
+"""The outcome of a review, and its wording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from chartlint.model.finding import Finding, Level
+from chartlint.model.unchecked import Unchecked
+
+
+class Mode(StrEnum):
+    ENFORCE = "enforce"
+    WARN = "warn"
+    OFF = "off"
+
+
+class Lapse(StrEnum):
+    """Why a request was allowed without a full review."""
+
+    API = "api"
+    CRASH = "crash"
+    DEADLINE = "deadline"
+    RECORD = "record"
+
+
+@dataclass(frozen=True)
+class Decision:
+    subject: str = "other"  # `flux` or `release` if it was reviewed
+    mode: Mode = Mode.OFF
+    findings: Sequence[Finding] = field(default=(), repr=False)
+    unchecked: Sequence[Unchecked] = ()
+    lapse: Lapse | None = None
+    cause: str = ""
+
+    @property
+    def reasons(self) -> list[str]:
+        errors = (each for each in self.findings if each.level is Level.ERROR)
+        return list(map(_sentence, errors)) if self.mode is Mode.ENFORCE and not self.lapse else []
+
+    @property
+    def warnings(self) -> list[str]:
+        """Notes are for the command line."""
+        levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
+        return [
+            *([f"chartlint: allowed without a full check: {self.cause}"] if self.lapse else []),
+            *(f"chartlint: {_sentence(each)}" for level in levels for each in self.findings if each.level is level),
+            *(f"chartlint: not checked: {each.subject}: {each.reason}" for each in self.unchecked if not self.lapse),
+        ]
+
+    @property
+    def verdict(self) -> str:
+        if self.mode is Mode.OFF:
+            return "skipped"
+        return "denied" if self.reasons else "warned" if self.warnings else "allowed"
+
+
+def _sentence(finding: Finding) -> str:
+    parts = (
+        finding.message,
+        finding.outcome and f"Fails with: {finding.outcome}",
+        finding.help and f"Help: {finding.help}",
+    )
+    return f"{finding.level}[{finding.rule}]: {'. '.join(filter(None, parts))}"

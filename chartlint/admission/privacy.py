@@ -1,0 +1,62 @@
+"""An answer goes to whoever made the request, who may be a tenant. `LiveCluster` hides what they may not read."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import title_of
+from chartlint.live.judging import revised
+from chartlint.live.session import Session
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, Rule, Verdicts, doubted
+
+# These take an object that they do not see for missing.
+_ON_ABSENCE = ("rbac/missing-", "rbac/stray-subject", "release/missing-")
+_REPLACED = "upgrade/release-replaced"
+# These may name an object of the request's own namespace, a rival HelmRelease, or what a stored release holds.
+_NAMING_OTHERS = ("release/", _REPLACED)
+_ANONYMOUS = {
+    "release/dependency-cycle": "{subject} is in a dependsOn cycle with a HelmRelease that you may not read",
+    "release/duplicate-release": "{subject} and a HelmRelease that you may not read are the same Helm release",
+    _REPLACED: "this change makes Flux uninstall the release of {subject}, with objects that you may not read",
+}
+
+
+def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
+    """The same rule, neither guessing at nor naming an object that the requester may not read."""
+
+    def check(*arguments: object) -> Verdicts:
+        before = session.withheld
+        for verdict in rule.check(*arguments):  # type: ignore[arg-type]
+            is_guess, before = session.withheld != before, session.withheld
+            if not is_guess:
+                yield verdict
+            elif isinstance(verdict, Problem) and not rule.id.startswith(_ON_ABSENCE):
+                yield doubted(verdict, "as far as you may read the cluster")
+
+    careful = replace(rule, check=check)
+    names_others = rule.id.startswith(_NAMING_OTHERS)
+    return revised(careful, partial(_anonymous, rule.id, release, session)) if names_others else careful
+
+
+def _anonymous(rule: str, release: Release, session: Session, problem: Problem) -> Problem:
+    (subject,) = release.resources
+    # The objects of a stored release leave their namespace to it.
+    home = HelmRelease((release.previous() or release).helm_release or subject).target_namespace
+    if all(
+        session.may_read(other.api_version, other.kind, other.namespace or home, other.name)
+        for other in _pointed_at(problem)
+        if other is not subject
+    ):
+        return problem
+    text = _ANONYMOUS.get(rule, "{subject} has a problem with an object that you may not read")
+    help = f"see `chartlint explain {rule}`, or ask an administrator to try the same change"
+    return replace(problem, message=text.format(subject=title_of(subject)), outcome="", help=help)
+
+
+def _pointed_at(problem: Problem) -> Iterator[Resource]:
+    pointers = (problem.at, *(pointer for pointer, _ in problem.related))
+    return (pointer.resource for pointer in pointers if isinstance(pointer, Field))

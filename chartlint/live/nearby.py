@@ -1,0 +1,128 @@
+"""The mirrored objects that bear on one release. A cluster may hold thousands, and rules read all that they get."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from chartlint.checks.pods.workloads import workloads_of
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import SOURCE_GROUP, Reference, dependencies_of, is_helm_release, reference_at
+from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.stock import BINDING_KINDS, made_by
+from chartlint.kube.rbac.users import account_user, groups_of
+from chartlint.live.mirror import Mirror
+from chartlint.model.data import dig
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+# Each may take a SubjectAccessReview, and one is enough for a hint.
+_MOST_NAMESAKES = 8
+
+
+def index_keys(resource: Resource) -> Iterator[Hashable]:
+    """Those by which `Nearby` looks a mirrored object up."""
+    if resource.kind in BINDING_KINDS:
+        yield from (_binding_key(subject, resource.namespace) for subject in _binding(resource).subjects)
+        return
+    yield "name", resource.name
+    yield "namespace", resource.namespace
+    if is_helm_release(resource):
+        spec = HelmRelease(resource)
+        yield "release", spec.storage_namespace, spec.release_name
+        if dig(spec.spec, "install", "createNamespace"):
+            yield "creates", spec.target_namespace
+
+
+@dataclass(frozen=True)
+class Nearby:
+    mirrors: Mapping[str, Mirror]
+    release: Release
+    is_visible: Callable[[str, str, str], bool]  # by kind, namespace and name
+
+    def objects(self, mirror: Mirror) -> list[Resource]:
+        kind = mirror.kind.name
+        if kind in BINDING_KINDS:
+            return self._bindings(mirror)
+        if kind in ("Role", "ServiceAccount"):
+            keys = self._roles() if kind == "Role" else self._accounts
+            return [found for key in keys if (found := mirror.get(key.namespace, key.name))]
+        if kind == "HelmRelease":
+            return list(dict.fromkeys([*self._related_releases(mirror), *self._beside_missing(mirror)]))
+        return list(self._beside_missing(mirror)) if mirror.kind.group == SOURCE_GROUP else mirror.objects()
+
+    def named(self, mirror: Mirror, name: str) -> list[Resource]:
+        """Those in the namespaces that the release names or, if there are none, a few in others."""
+        near = filter(None, (mirror.get(namespace, name) for namespace in self._namespaces))
+        visible = list(filter(self._shows, near))
+        return visible or list(filter(self._shows, mirror.indexed(("name", name), _MOST_NAMESAKES)))
+
+    def _shows(self, resource: Resource) -> bool:
+        return self.is_visible(resource.kind, resource.namespace, resource.name)
+
+    @cached_property
+    def _namespaces(self) -> list[str]:
+        names = {self.release.namespace_of(resource) for resource in self.release.resources}
+        return sorted(names.union(reference.namespace for reference in self._references))
+
+    @cached_property
+    def _flux_objects(self) -> tuple[Resource, ...]:
+        return () if self.release.rendered else self.release.resources
+
+    @cached_property
+    def _references(self) -> list[Reference]:
+        references = []
+        for resource in self._flux_objects:
+            if is_helm_release(resource):
+                references += [HelmRelease(resource).source, *dependencies_of(resource)]
+            elif resource.kind == "HelmChart":
+                references.append(reference_at(resource, "spec", "sourceRef"))
+        return references
+
+    def _beside_missing(self, mirror: Mirror) -> Iterator[Resource]:
+        """The candidates for "did you mean"."""
+        kind = mirror.kind.name
+        wanted = (reference for reference in self._references if reference.kind == kind)
+        for namespace in sorted({ref.namespace for ref in wanted if not mirror.get(ref.namespace, ref.name)}):
+            if self.is_visible(kind, namespace, ""):
+                yield from mirror.indexed(("namespace", namespace))
+
+    def _related_releases(self, mirror: Mirror) -> Iterator[Resource]:
+        """Visible or not: a second HelmRelease for one Helm release does harm, whoever asks for it."""
+        for spec in map(HelmRelease, filter(is_helm_release, self._flux_objects)):
+            yield from mirror.indexed(("release", spec.storage_namespace, spec.release_name))
+            for namespace in (spec.target_namespace, spec.storage_namespace):
+                yield from mirror.indexed(("creates", namespace), 1)
+
+    @cached_property
+    def _own_bindings(self) -> list[Binding]:
+        made = made_by(self.release)
+        return [Binding(resource, key.namespace) for key, resource in made if key.kind in BINDING_KINDS]
+
+    @cached_property
+    def _accounts(self) -> list[Key]:
+        keys = {workload.account for workload in workloads_of(self.release)}
+        keys |= {key._replace(name="default") for key in keys}
+        keys |= {key for binding in self._own_bindings for key in binding.subjects if key.kind == "ServiceAccount"}
+        return [key for key in sorted(keys) if self.is_visible(*key)]
+
+    def _bindings(self, mirror: Mirror) -> list[Resource]:
+        keys: list[Hashable] = []
+        for account in self._accounts:
+            user = account_user(account.namespace, account.name)
+            subjects = (account, Key("User", "", user), *(Key("Group", "", group) for group in groups_of(user)))
+            keys += (_binding_key(subject, scope) for subject in subjects for scope in ("", account.namespace))
+        return list(dict.fromkeys(binding for key in dict.fromkeys(keys) for binding in mirror.indexed(key)))
+
+    def _roles(self) -> list[Key]:
+        bindings = (*self._own_bindings, *map(_binding, self._bindings(self.mirrors["RoleBinding"])))
+        roles = {binding.role for binding in bindings if binding.role.kind == "Role"}
+        return [role for role in sorted(roles) if self.is_visible(*role)]
+
+
+def _binding(resource: Resource) -> Binding:
+    return Binding(resource, resource.namespace)
+
+
+def _binding_key(subject: Key, namespace: str) -> Hashable:
+    """Every namespace of a cluster may bind `system:authenticated`, so a group is looked up in one of them."""
+    return subject, namespace if subject.kind == "Group" else ""
