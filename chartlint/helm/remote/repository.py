@@ -86,8 +86,11 @@ class Repository:
         if link.startswith("oci://"):
             registry = Registry.of(_in_registry(link, version), self.store, self.private_hosts)
             return replace(replace(registry, listed_by=self.url).fetch(), version=version)
-        download = partial(self._download_archive, link, digest)
-        data = self.store.archive(self._archive_key(link, digest), download, self._is_public)
+        key, download = self._archive_key(link, digest), partial(self._download_archive, link)
+        data = self.store.archive(key, download, self._is_public)
+        # Helm and Flux accept an archive that differs from the index. It may be the stale one, so it is not reused.
+        if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
+            data = self.store.archive(key, download, self._is_public, THIS_RUN)
         return Package(data, version, digest_of(data))
 
     @property
@@ -97,14 +100,11 @@ class Repository:
     def _archive_key(self, link: str, digest: str) -> Key:
         return ("archive", self.url.whole, link, digest)
 
-    def _download_archive(self, link: str, digest: str) -> bytes:
+    def _download_archive(self, link: str) -> bytes:
         url = self.url.join(link)
         if url.origin == self.url.origin and not url.query:
             url = replace(url, query=self.url.query)  # Helm passes a signature in the repository's URL on
         data = self._download(url, ARCHIVE_LIMIT, {})
-        if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
-            reason = f"the archive of {self.wanted.name} does not have the digest that {self._shown} lists"
-            raise NetworkError(reason, f"tell the repository's owner, or {MIRROR_REMEDY}")
         if not data.startswith(b"\x1f\x8b"):
             raise NetworkError(f"{self._shown} serves something other than a chart archive", MIRROR_REMEDY)
         return data

@@ -84,8 +84,10 @@ class Store:
             self.put(key, entry)
             return entry
 
-    def archive(self, key: Key, download: Callable[[], bytes], is_public: Callable[[], bool]) -> bytes:
-        entry = self.obtain(key, FOREVER, lambda: base64.b64encode(download()).decode(), is_public)
+    def archive(
+        self, key: Key, download: Callable[[], bytes], is_public: Callable[[], bool], seconds: float = FOREVER
+    ) -> bytes:
+        entry = self.obtain(key, seconds, lambda: base64.b64encode(download()).decode(), is_public)
         return base64.b64decode(entry.value)
 
     def _is_fresh(self, entry: Entry, seconds: float) -> bool:

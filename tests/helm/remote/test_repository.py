@@ -65,11 +65,11 @@ def test_only_the_index_is_decompressed(server, charts):
     assert fetch(Wanted(server.url, "web", "1.0.0")).data == archive
 
 
-def test_an_archive_with_another_digest_is_refused_and_not_kept(server, charts):
+def test_an_archive_with_another_digest_is_used_as_by_helm_but_not_reused(server, charts):
     archive, wanted = charts / "web-1.0.0.tgz", Wanted(server.url, "web", "1.0.0")
     right = archive.read_bytes()
     archive.write_bytes((charts / "web-1.2.0.tgz").read_bytes())
-    assert "does not have the digest" in refusal(wanted)
+    assert fetch(wanted).data == archive.read_bytes()
     archive.write_bytes(right)
     assert fetch(wanted).data == right
 
