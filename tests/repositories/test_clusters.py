@@ -62,6 +62,19 @@ def test_each_cluster_that_completes_a_shared_root_is_one(tmp_path, written, how
     assert report.only(REMOVED).message.endswith("(in envs/east, envs/west)")
 
 
+@pytest.mark.parametrize(("how", "level"), [("file", "error"), ("inline", "warning")])
+def test_a_cluster_with_a_shared_root_is_reported_when_it_does_not_build(tmp_path, how, level):
+    files = {
+        "envs/shared/kustomization.yaml": "resources: [sync.yaml]",
+        "envs/shared/sync.yaml": joined(SOURCE, kustomization("flux-system", "")),
+    }
+    for name in ("east", "west"):
+        files |= own_path(how, name) | {f"envs/{name}/apps.yaml": config_map("a")}
+    files["envs/west/kustomization.yaml"] += "components: [../nowhere]\n"
+    found = check(tmp_path, files).only("release/build-fails")
+    assert (found.level, found.file) == (level, "envs/west/kustomization.yaml")
+
+
 @pytest.mark.parametrize(
     "sync",
     [

@@ -10,7 +10,7 @@ from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.planner import plan
 from chartlint.kustomize.tree import Tree, join, lies_in
-from chartlint.model.data import map_at, text_at
+from chartlint.model.data import has, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import UNKNOWN, is_unknown
@@ -107,7 +107,7 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
     ]
     # Where the directory does not build, the written root still leads to the report of that.
     if not roots and not batch.is_whole:
-        roots = [candidate.kustomization]
+        roots = [_with_path(_with_source(candidate.kustomization, batch, trees.files), path)]
     for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
         reference = reference_at(root.resource, "spec", "sourceRef")
         source = index.resource(reference)
@@ -162,8 +162,18 @@ def _pattern(kustomization: Resource) -> re.Pattern[str]:
     return re.compile("[^/]+".join(map(re.escape, path.split(UNKNOWN))))
 
 
+def _with_source(root: Placed, batch: Batch, files: Files) -> Placed:
+    """For a patch, the Kustomization that it completes."""
+    namesakes = (
+        placed
+        for placed in written_kustomizations(files)
+        if placed.file in batch.files and placed.resource.name == root.resource.name
+    )
+    return next((placed for placed in (root, *namesakes) if has(placed.resource.body, ("spec", "sourceRef"))), root)
+
+
 def _with_path(root: Placed, path: str) -> Placed:
-    if path_of(root.resource) == path or not isinstance(root, BuiltObject):
+    if path_of(root.resource) == path or not isinstance(root, BuiltObject | LooseObject):
         return root
     body = root.resource.body | {"spec": map_at(root.resource.body, "spec") | {"path": path}}
     return replace(root, resource=replace(root.resource, body=body))

@@ -59,6 +59,8 @@ def _directories_beside_clusters(
     for entry, assembly in declared.items():
         theirs = (node.kustomization for node in assembly.nodes if node.parent and not node.parent.parent)
         has_twin = any(placed and title_of(placed.resource) in titles for placed in theirs)
+        # A directory that does not build still shows which root it reads.
+        has_twin |= not batch.objects and entry.root.resource.origin.file in batch.files
         for folder in above(file)[1:]:
             # At the repository's root, to lie beside a cluster says nothing.
             is_alike = has_twin or ("/" in folder and folder == folder_of(file) and entry.home.source in sources)

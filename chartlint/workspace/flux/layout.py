@@ -9,7 +9,7 @@ from chartlint.workspace.flux.entries import Candidate, EntryPoint, candidates, 
 from chartlint.workspace.flux.inferred import inferred_clusters, is_unlisted
 from chartlint.workspace.flux.operator import instances
 from chartlint.workspace.flux.rootless import clusters_without_entry_points
-from chartlint.workspace.flux.seeds import kustomizations_in, leading_seeds, seed_files
+from chartlint.workspace.flux.seeds import flux_seeds, kustomizations_in, seed_files
 from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
 
 _Walked = dict[EntryPoint, Assembly]
@@ -37,7 +37,7 @@ def _with_entry_points(walker: Walker) -> list[FoundCluster]:
 
     walked = _walked([*entries.values(), *_entry_points(written, entries, walker)], walker)
     left_over = seed_files(files, lambda file: not files.is_sample(folder_of(file)), _reached(walked))
-    seeds = leading_seeds(left_over, walker.builds)
+    seeds = flux_seeds(left_over, walker.builds)
     # A cluster may build a shared root, and give it its path by a patch or a variable.
     built = ((file, placed) for file, batch in seeds.items() for placed in kustomizations_in(batch))
     patched = _entry_points(candidates(built, walker.trees), {entry.folder for entry in walked}, walker)

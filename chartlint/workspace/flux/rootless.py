@@ -31,7 +31,7 @@ from chartlint.workspace.flux.entries import (
     written_objects,
 )
 from chartlint.workspace.flux.objects import Index
-from chartlint.workspace.flux.seeds import kustomizations_in, leading_seeds, seed, seed_files
+from chartlint.workspace.flux.seeds import flux_seeds, kustomizations_in, seed, seed_files
 from chartlint.workspace.flux.sources import Home, Trees, path_of
 from chartlint.workspace.flux.walk import Assembly, FoundCluster, Node, Walker
 
@@ -59,7 +59,8 @@ def _clusters(tops: dict[str, set[str]], walker: Walker) -> Iterator[FoundCluste
     files = walker.trees.files
     sources = Batch("", tuple(written_objects(files, SOURCE_GROUP, "GitRepository")))
     claimed = _claimed({read for reads in tops.values() for read in reads}, sources, walker.trees)
-    candidates = leading_seeds({file: reads for file, reads in tops.items() if file not in claimed}, walker.builds)
+    unclaimed = flux_seeds({file: reads for file, reads in tops.items() if file not in claimed}, walker.builds)
+    candidates = {file: batch for file, batch in unclaimed.items() if kustomizations_in(batch) or batch.has_failed}
     leading = _without_children(candidates, sources, walker)
     trials = [_walk([Node(batch) for batch in seeds], [Node(sources)], walker) for _, seeds in _split(leading)]
     applied = {file for assembly in trials for file in assembly.files}

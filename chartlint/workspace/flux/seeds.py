@@ -42,14 +42,13 @@ def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection
             del reads[file]
 
 
-def leading_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, Batch]:
-    """Those that hold a Flux Kustomization, or may have: their build failed."""
-    seeds = {
+def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, Batch]:
+    """Those that may hold a Flux Kustomization."""
+    return {
         file: seed(file, builds)
         for file, reads in reads_by_file.items()
         if any(KUSTOMIZE_GROUP in builds.files.source(read).text for read in reads)
     }
-    return {file: batch for file, batch in seeds.items() if kustomizations_in(batch) or batch.has_failed}
 
 
 def kustomizations_in(batch: Batch) -> list[Placed]:
