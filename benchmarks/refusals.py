@@ -178,14 +178,14 @@ def compare(plane: ControlPlane, minor: int, objects: Iterable[Spoilt]) -> Count
         elif not refusal:
             verdict = "FALSE ERROR"
         else:
-            verdict = "caught" if all(_is_in(words, refusal) for words in predicted) else "OTHER WORDS"
+            verdict = "caught" if all(is_in(words, refusal) for words in predicted) else "OTHER WORDS"
         count[verdict] += 1
         if verdict not in ("caught", "both accept"):
             print(f"{verdict} {each}\n    chartlint: {predicted}\n    server: {refusal[:300]}", flush=True)
     return count
 
 
-def _is_in(words: str, error: str) -> bool:
+def is_in(words: str, error: str) -> bool:
     """`…` stands for any text."""
     return bool(re.search(".*".join(map(re.escape, words.split("…"))), error, re.S))
 

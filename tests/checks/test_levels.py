@@ -209,3 +209,9 @@ def test_an_invalid_field_fails_with_its_object_and_path(tmp_path: Path) -> None
     finding = check_chart(tmp_path, deployment().replace(", image: a", "")).only("chart/invalid-field")
 
     assert finding.outcome == '"web" is invalid: …spec.template.spec.containers[0].image: Required value'
+
+
+def test_a_stateful_set_overwrites_the_host_name_of_its_pods(tmp_path: Path) -> None:
+    template = (STATEFUL_SET % 1).replace("spec: {", "spec: {hostname: Not_Valid, volumes: [{name: injected}], ")
+
+    assert check_chart(tmp_path, template, "--kube-version", "1.31").findings == []

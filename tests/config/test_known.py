@@ -98,5 +98,5 @@ def test_fix_leaves_what_is_accepted_or_suppressed(repo):
     files = {name: text + "  selector: {matchLabels: {a: b}}\n" for name, text in files.items()}
     accept(repo.write(files))
     repo.write({"c.yaml": files["a.yaml"].replace("web", "new")})
-    assert repo.run("check", "--offline", "--jobs=1", "--fix").code == 0
+    assert repo.run("check", "--offline", "--jobs=1", "--fix", "--kube-version=1.34").code == 0
     assert {name: (repo.root / name).read_text() for name in files} == files

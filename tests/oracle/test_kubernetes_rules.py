@@ -170,16 +170,20 @@ class TestOnAnOldCluster:
             assert site.deploy(with_spec({"a": {"b": 1}, "c": None})).succeeded
 
     @pytest.mark.parametrize(
-        "template", [STATEFUL_SET % ("db", "other"), STATEFUL_SET % ("a" * 56, "data")], ids=["mount", "name"]
+        ("template", "level"),
+        [(STATEFUL_SET % ("db", "other"), "error"), (STATEFUL_SET % ("a" * 56, "data"), "warning")],
+        ids=["mount", "name"],
     )
     def test_a_stateful_set_is_accepted_and_gets_no_pods(
-        self, template: str, plane: ControlPlane, helm3: Path, tmp_path: Path
+        self, template: str, level: str, plane: ControlPlane, helm3: Path, tmp_path: Path
     ) -> None:
         with oracle.Site(plane, helm3, tmp_path) as site:
             finding = site.predict(example(template)).only("chart/invalid-field")
-            assert finding.level == "warning"
+            assert finding.level == level
             assert site.deploy(example(template)).succeeded
-            plane.wait_for("the refused Pod", lambda: any(finding.outcome in each for each in site.events()))
+            plane.wait_for(
+                "the refused Pod", lambda: any(refusals.is_in(finding.outcome, event) for event in site.events())
+            )
 
     def test_an_autoscaler_does_not_find_its_target(self, plane: ControlPlane, autoscaler: oracle.Site) -> None:
         finding = autoscaler.predict(pages.page("skew/dead-reference").failing).only("skew/dead-reference")

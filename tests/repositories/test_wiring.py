@@ -142,13 +142,13 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
     [
         (workload(SLOW), [release()], []),
         (workload(SLOW, minReadySeconds=100), [release()], ["warning"]),
-        (workload(SLOW, "StatefulSet", replicas=2), [release()], ["warning"]),
+        (workload(SLOW, "StatefulSet", replicas=2), [release()], ["error"]),
         (workload(SLOW, "StatefulSet", replicas=2, podManagementPolicy="Parallel"), [release()], []),
         (workload(SLOW), [release(timeout="1h", upgrade={"timeout": "3m"})], ["warning"]),
         (workload(SLOW), [release(upgrade={"timeout": "3m", "disableWait": True})], []),
         (workload(SLOW, paused=True), [release(timeout="1m")], []),
         (workload(SLOW).replace("apps/v1", "apps.example.com/v1"), [release(timeout="1m")], []),
-        (workload(SLOW).replace("containers", "initContainers"), [release(timeout="1m")], ["warning"]),
+        (workload(SLOW).replace("containers", "initContainers"), [release(timeout="1m")], ["error"]),
         (workload(PATIENT), [release()], ["note"]),
         (workload(PATIENT), [release(), release("b", chart={"chart": "b"}, dependsOn=[{"name": "web"}])], ["warning"]),
     ],
@@ -217,7 +217,7 @@ def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_
     }
     finding = cli.check(fleet(tmp_path, files, wait=True)).only("release/timeout-too-short")
     assert finding.level == "warning"
-    assert finding.message.endswith("holds up Kustomization flux-system/shop")
+    assert finding.message.endswith("holds up Kustomization flux-system/shop (if it takes that long)")
 
 
 def test_a_path_is_no_chart_in_a_helm_repository(tmp_path):

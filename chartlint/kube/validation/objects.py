@@ -37,7 +37,7 @@ def refusals(decoded: Decoded) -> list[Refusal]:
     """One for each faulty field."""
     found: dict[KeyPath, Refusal] = {}
     for refusal in sorted(_refusals(decoded), key=lambda each: each.of_pods):
-        if not _is_in_a_replaced_volume(decoded, refusal.path):
+        if not _is_in_a_replaced_volume(decoded, refusal.path) and not _is_overwritten(decoded, refusal):
             found.setdefault(refusal.path, refusal)
     # An empty struct is missing as a whole; its fields need no mention of their own.
     return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
@@ -68,6 +68,11 @@ def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
     claims = list_at(decoded.body, "spec", "volumeClaimTemplates")
     name = dig(decoded.body, *path[:5], "name")
     return bool(name) and any(dig(claim, "metadata", "name") == name for claim in claims)
+
+
+def _is_overwritten(decoded: Decoded, refusal: Refusal) -> bool:
+    """A StatefulSet's controller gives each Pod its own host name and subdomain."""
+    return refusal.path[3:] in (("hostname",), ("subdomain",)) and is_put_off(decoded, refusal)
 
 
 def _is_empty_holder(refusal: Refusal | None) -> bool:
