@@ -133,8 +133,10 @@ def test_reads_what_helm_prints_from_standard_input(helm: Path, tmp_path: Path) 
 
 
 def test_nothing_to_check_is_not_a_silent_pass(tmp_path: Path) -> None:
-    assert [each.reason for each in check(tmp_path).unchecked] == ["they hold no chart and no manifest"]
-    assert [each.reason for each in check(tmp_path, "-").unchecked] == ["it holds no Kubernetes object"]
+    empty, piped = (check(tmp_path, path, "--allow-unchecked") for path in (".", "-"))
+
+    assert [entry.reason for entry in empty.unchecked] == ["they hold no chart and no manifest"]
+    assert [entry.reason for entry in piped.unchecked] == ["it holds no Kubernetes object"]
 
 
 def test_helmignore_hides_what_it_hides_from_helm(helm: Path, tmp_path: Path) -> None:
