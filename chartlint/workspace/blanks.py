@@ -14,7 +14,7 @@ from chartlint.helm.request import Request
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.causes import Causes, Culprit, Read
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, map_at
-from chartlint.model.pointer import Field
+from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import Cause, Fault
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unknown import has_placeholder
@@ -90,8 +90,10 @@ class Blanks:
                     fills = trial.fills | fills  # one text may be made of several blanks
         return []
 
-    def _past_failures(self, filled: Filled) -> Filled:
-        while (failure := filled.render.failure) and failure.cause is not Cause.REFUSAL:
+    def _past_failures(self, start: Filled) -> Filled:
+        """A stand-in may also turn on code that fails sooner, which proves nothing until that is filled in too."""
+        filled = furthest = start
+        while (failure := filled.render.failure) and not (failure.cause is Cause.REFUSAL and filled is furthest):
             causes = Causes(self.renderer, filled.request, filled.render)
             culprit = causes.of_failure(failure)
             reads = [read for read in causes.operands(culprit) if self._is_open(read.path, filled.render.values)]
@@ -103,7 +105,9 @@ class Blanks:
             if not further:
                 break
             filled = further
-        return filled
+            if not filled.render.failure or _comes_later(filled.render.failure, furthest.render.failure or failure):
+                furthest = filled
+        return furthest
 
     def _fails_alike(self, trial: Filled, failure: Fault, culprit: Culprit) -> bool:
         again = trial.render.failure
@@ -159,6 +163,22 @@ class Blanks:
             if text and not any(_is_subsequence(text, other) for other in kept):
                 return False
         return True
+
+
+def _comes_later(failure: Fault, other: Fault) -> bool:
+    """Helm runs the templates from the deepest to the shallowest, in reverse order of name, and then parses them."""
+    if Cause.TEMPLATE_OUTPUT in (failure.cause, other.cause):
+        return failure.cause is Cause.TEMPLATE_OUTPUT
+    site, other_site = _outermost_site(failure), _outermost_site(other)
+    if site.file != other_site.file:
+        return (site.file.count("/"), site.file) < (other_site.file.count("/"), other_site.file)
+    return (site.line, site.column) >= (other_site.line, other_site.column) and failure.sites != other.sites
+
+
+def _outermost_site(failure: Fault) -> ChartLine:
+    sites = [site for site in failure.sites if isinstance(site, ChartLine)]
+    directory = sites[0].file.rpartition("templates/")[0]
+    return [site for site in sites if site.file.startswith(f"{directory}templates/")][-1]
 
 
 def _stand_ins(blank: Any, read: Read) -> list[Any]:

@@ -55,7 +55,7 @@ class Defaults:
     def excused(self) -> Render:
         """The render, with a gap for each failure that comes from a lack of values."""
         render = self.render
-        reason = f"it asks for values: {_listed(list(self._wants.values()))}"
+        reason = f"it asks for values ({_listed(list(self._wants.values()))})"
         gaps = [Gap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._wants else []
         faults = [fault for fault in render.faults if fault not in self._wants or not self._wants[fault].is_met]
         if behind := self._fault_behind_blanks:
@@ -97,7 +97,7 @@ class Defaults:
                 asking.append(((rule, problem), want))
         unchecked = []
         if met and not self.has_test_values:
-            reason = f"the fields that it asks values for were not checked: {_listed(met)}"
+            reason = f"it asks for values ({_listed(met)}), and the fields that they set were not checked"
             unchecked.append(Unchecked(release.label, reason, GIVE_VALUES, kind=UncheckedKind.NEEDS_VALUES))
         return [*kept, *([_one_warning(asking)] if asking else [])], unchecked
 

@@ -69,6 +69,11 @@ BROKEN = {
     "a text that stays wrong": web(service("    - port: 80", "Web_{{ .Values.suffix }}x"), "suffix: ''"),
     "a misspelt key": web(config_map(a="{{ .Values.imgae.tag }}"), "image: {tag: v1}"),
     "a branch that a value avoids": web("{{ if not .Values.own }}{{ .Release.Time.Seconds }}{{ end }}", "own: ''"),
+    "a fault that a stand-in only hides": web(
+        "{{ (.Values.key) .Values.other }}",
+        "key: ''",
+        **{"templates/b.yaml": '{{ if .Values.key }}{{ required "set the secret" .Values.secret }}{{ end }}'},
+    ),
     "a fault behind a blank": web(config_map(a="{{ .Values.a.b }}", b="{{ .Release.Time.Seconds }}")),
     "a default that no environment changes": web(MEMORY, "memory: 2GB", **{"values-prod.yaml": "replicas: 2"}),
 }
@@ -115,7 +120,7 @@ APPLICATION = """
         path: %s
         helm: %s
     """
-GIVEN = "site: {host: a}\nmemory: 1Gi\n"
+GIVEN = "memory: 1Gi\n"
 DEPLOYMENTS = {
     "a file in the chart": {"charts/web/values-prod.yaml": GIVEN},
     "a file elsewhere": {"environments/prod/web.yaml": GIVEN},
@@ -167,7 +172,7 @@ RENAMED = {"charts/web/values.yaml": "hostname: a"}
             "chart/no-longer-renders",
         ),
         (web(HOST, "site: {host: a}"), RENAMED, "chart/template-error"),
-        (web(HOST, "site: {host: a}", **{"ci/a-values.yaml": GIVEN}), RENAMED, "chart/no-longer-renders"),
+        (web(HOST, "site: {host: a}", **{"ci/a-values.yaml": "site: {host: a}"}), RENAMED, "chart/no-longer-renders"),
         (web(SECRET_NAME, "login: {secret: a}"), {"charts/web/values.yaml": "login: {name: a}"}, "chart/invalid-field"),
     ],
 )
