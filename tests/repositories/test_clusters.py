@@ -139,6 +139,16 @@ def test_a_child_that_its_parent_no_longer_lists_is_no_root(tmp_path, root):
     assert "no Kustomization applies it" in reasons(report)
 
 
+def test_what_an_unlisted_root_does_not_list_is_no_root(tmp_path):
+    files = bootstrap() | {
+        "clusters/prod/kustomization.yaml": "resources: [old.yaml]",
+        "clusters/prod/old.yaml": OLD_BUDGET,
+        "clusters/prod/wiki.yaml": kustomization("wiki", "./wiki"),
+        "wiki/map.yaml": NO_NAMESPACE,
+    }
+    assert check(tmp_path, files).brief == [(REMOVED, "error", "clusters/prod/old.yaml:1")]
+
+
 def test_a_root_is_found_beside_a_kustomization_for_its_path_in_another_repository(tmp_path):
     private = {"kind": "GitRepository", "name": "private"}
     files = {

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from chartlint.flux.references import (
+    BOOTSTRAP_NAME,
     SOURCE_GROUP,
     is_helm_release,
     is_kustomization,
@@ -144,7 +145,9 @@ def _without_children(seeds: dict[str, Batch], sources: Batch, walker: Walker) -
             continue
         batches = [node.batch for node in _walk([Node(batch)], [Node(sources)], walker).nodes if node.kustomization]
         applied = {read for child in batches for read in child.files}
-        folders = {child.folder for child in batches if child.folder and not lies_in(file, child.folder)}
+        # Other roots may lie beside this one in its own directory, unless it is the one that bootstrap writes.
+        is_sole_root = any(placed.resource.name == BOOTSTRAP_NAME for placed in kustomizations_in(batch))
+        folders = {child.folder for child in batches if is_sole_root or not lies_in(file, child.folder)} - {"", "."}
         roots = {
             other: its
             for other, its in roots.items()
