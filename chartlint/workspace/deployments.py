@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -66,7 +66,12 @@ class Deployments:
         for file, text in self._deployer_texts.items():
             found += self._declared_in(file, text, chart)
         found += (self._from_files([file]) for file in self._environment_files(chart))
-        return list(dict.fromkeys(found))
+
+        def as_reported(name: str) -> str:
+            """From where the report names files, which outside a repository need not be the boundary."""
+            return os.path.normpath(Path(subject, os.path.relpath(self.area.boundary / name, chart)))
+
+        return [replace(deployment, source=as_reported(deployment.source)) for deployment in dict.fromkeys(found)]
 
     @cached_property
     def _files(self) -> frozenset[Path]:

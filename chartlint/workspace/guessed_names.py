@@ -13,8 +13,8 @@ from chartlint.kube.rbac.users import account_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, leaves
 from chartlint.model.finding import Level
-from chartlint.model.release import Release
-from chartlint.model.rule import Rule, doubted
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import doubted
 from chartlint.workspace.recheck import OtherRender
 from chartlint.workspace.unit import Found, Recheck
 
@@ -53,16 +53,20 @@ class GuessedNames:
         for namespace in self._other_namespaces(release):
             if found and (other := render_as(name, namespace)):
                 found = list(_also_in(OtherRender(other, recheck), found, release))
-        # A chart that spells out a namespace may be meant for that one. To say that it is fixed stays right.
         for namespace in self._namespaces_named_in(release):
             if found and (other := render_as(release.name, namespace)):
-                there = OtherRender(other, recheck)
-                found = [pair for pair in found if there.same_as(*pair) or self._is_about_fixed_namespace(pair[0])]
+                found = list(self._if_meant_for(OtherRender(other, recheck), found))
         return found
 
-    def _is_about_fixed_namespace(self, rule: Rule) -> bool:
-        """Unless a tool of the repository installs the chart, perhaps into just that namespace."""
-        return rule.id == "chart/missing-namespace" and not self.is_deployed()
+    def _if_meant_for(self, there: OtherRender, found: list[Found]) -> Iterator[Found]:
+        """A chart that spells out a namespace may be meant for that one alone."""
+        for rule, problem in found:
+            if there.same_as(rule, problem):
+                yield rule, problem
+            elif Evidence.PREVIOUS in rule.needs:  # a change that fixes the namespace moves every other release
+                yield rule, doubted(problem, f"unless the release is in the namespace {there.release.namespace}")
+            elif rule.id == "chart/missing-namespace" and not self.is_deployed():
+                yield rule, problem
 
     def _names_to_try(self, request: Request, render: Render) -> Iterator[Request]:
         """For a failure that reads a guessed name: another name, and those that the chart compares it with."""

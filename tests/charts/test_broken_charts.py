@@ -146,4 +146,4 @@ def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_excu
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
     assert [each.level for each in report.findings] == ([] if is_excused else ["warning"])
-    assert any("such as those that values" in each.reason for each in report.unchecked) is is_excused
+    assert any("db.host, such as those that " in each.reason for each in report.unchecked) is is_excused

@@ -89,6 +89,15 @@ def test_a_fixed_namespace_that_nothing_creates_is_one_warning(
     )
 
 
+def test_a_move_into_a_fixed_namespace_names_the_one_release_that_it_spares(tmp_path: Path) -> None:
+    report = check_change(
+        tmp_path, cli.chart({"templates/a.yaml": claim()}), {"templates/a.yaml": claim("data", "namespace: shop")}
+    )
+
+    deleted = report.only("upgrade/data-deleted")
+    assert (deleted.level, "unless the release is in the namespace shop" in deleted.message) == ("warning", True)
+
+
 def test_a_fixed_namespace_of_a_helm_release_is_a_warning_too(tmp_path: Path) -> None:
     files = {"charts/web/templates/a.yaml": account("a", "night"), "apps/namespace.yaml": manifest("Namespace", "apps")}
 

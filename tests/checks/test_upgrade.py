@@ -133,7 +133,9 @@ def test_a_change(tmp_path: Path) -> None:
     }
     before, after = ({f"templates/{name}.yaml": case[side] for name, case in cases.items()} for side in (0, 1))
 
-    report = check_change(tmp_path, cli.chart(before | {"crds/a.yaml": NOTES}), after | {"crds/a.yaml": None})
+    report = check_change(
+        tmp_path, cli.chart(before | {"crds/a.yaml": NOTES}), after | {"crds/a.yaml": None}, "--namespace", "default"
+    )
 
     assert verdicts(report) == sorted((name, *verdict) for name, (_, _, *verdict) in cases.items() if verdict)
 

@@ -113,4 +113,5 @@ def test_what_a_sparse_checkout_leaves_out_is_neither_missing_nor_removed(tmp_pa
     for flags in [(), ("--base", "HEAD"), ("--base", "HEAD", "--only-new")]:
         report = cli.check(tmp_path, *flags)
         assert (report.findings, report.summary.releases) == ([], 2)
-        assert "its path ./data is left out of this sparse checkout" in reasons(report)
+        # The base has the same gap, so it is not new.
+        assert ("its path ./data is left out of this sparse checkout" in reasons(report)) is ("--only-new" not in flags)

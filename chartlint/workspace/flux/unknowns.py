@@ -45,7 +45,8 @@ class Unknowns:
     def description(self) -> str:
         """Empty if everything is known."""
         hidden = f"the values in {' and '.join(self.values.hidden)}" if self.values.hidden else ""
-        return hidden or (f"the value {dotted(self.paths[0])}" if self.paths else "")
+        others = " or another unknown one" if len(self.paths) > 1 else ""
+        return hidden or (f"the value {dotted(self.paths[0])}{others}" if self.paths else "")
 
     @property
     def condition(self) -> str:

@@ -43,4 +43,6 @@ def test_only_a_chart_is_sure_to_fail_on_its_metadata(key: str, tmp_path: Path) 
 def test_a_loose_eviction_is_the_body_of_a_request(tmp_path: Path) -> None:
     root = cli.write(tmp_path, {"a.yaml": EVICTION} | cli.chart({"templates/a.yaml": EVICTION}, at="web"))
 
-    assert cli.check(root).brief == [("skew/unserved-api", "error", "web/templates/a.yaml:1")]
+    assert cli.check(root, "--ignore", "chart/missing-namespace").brief == [
+        ("skew/unserved-api", "error", "web/templates/a.yaml:1")
+    ]
