@@ -39,7 +39,7 @@ class Built:
     previous: Callable[[], "Built | None"] = lambda: None
     inputs: frozenset[str] = frozenset()  # the directories and files of its chart, dependencies and values
     secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
-    temper: Callable[[Problem], Problem | None] = lambda problem: problem  # allows for its unknown values
+    temper: Callable[[Problem], Problem | None] = lambda problem: problem  # rewords a problem for its reader
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
     crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this unit
 
