@@ -70,12 +70,15 @@ class Change:
         """The old objects that matter and that the upgrade takes out of the manifest."""
         if retarget(self.old, self.new, self.cluster):
             return
-        # A name that only the cluster knows may be the old one.
-        unsure = {key.kind for key in self.after if unknowns_in(list(key))}
         for key, old in self.before.items():
-            is_gone = key not in self.after and key.kind not in unsure and not unknowns_in(list(key))
-            if is_gone and matters(old) and key not in self.upgraded:
+            is_gone = key not in self.after and key.kind not in self._kinds_with_unknown_names
+            if is_gone and not unknowns_in(list(key)) and matters(old) and key not in self.upgraded:
                 yield old
+
+    @cached_property
+    def _kinds_with_unknown_names(self) -> set[str]:
+        """A name that only the cluster knows may be that of an old object."""
+        return {key.kind for key in self.after if unknowns_in(list(key))}
 
     def twin(self, resource: Resource, within: Release) -> Resource | None:
         """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""

@@ -1,10 +1,12 @@
 """How Helm tells the objects of a release apart."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Cluster
+from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role, group_of
 
@@ -23,15 +25,28 @@ def identity(resource: Resource, release: Release, cluster: Cluster) -> Identity
 
 def manifest_of(release: Release, cluster: Cluster) -> dict[Identity, Resource]:
     """The objects that an upgrade patches and prunes: no hooks, and nothing from `crds/`."""
-    ordinary = (each for each in release.resources if each.role is Role.ORDINARY and each.name)
-    return {identity(each, release, cluster): each for each in ordinary}
+    known = _manifests(release)
+    if cluster not in known:
+        ordinary = (resource for resource in release.resources if resource.role is Role.ORDINARY and resource.name)
+        known[cluster] = {identity(resource, release, cluster): resource for resource in ordinary}
+    return known[cluster]
+
+
+@once_a_release
+def _manifests(_release: Release) -> WeakKeyDictionary[Cluster, dict[Identity, Resource]]:
+    return WeakKeyDictionary()
+
+
+@once_a_release
+def crds_of(release: Release) -> list[Resource]:
+    return [resource for resource in release.resources if resource.kind == "CustomResourceDefinition"]
 
 
 def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """A kind whose definition is not at hand is taken to be, which makes no two objects the same."""
     if apis.is_builtin_group(resource.group):
         return all(api.namespaced for api in apis.of_kind(resource.kind))
-    known = custom_apis((*release.resources, *cluster.objects("CustomResourceDefinition")))
+    known = custom_apis((*crds_of(release), *cluster.objects("CustomResourceDefinition")))
     return all(
         api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)
     )

@@ -70,8 +70,12 @@ def refusals(old: Resource, new: Resource, minor: int) -> Iterator[Refusal]:
     """The beta versions of workloads allowed more, so only `v1` is judged."""
     if new.api_version.rpartition("/")[2] != "v1":
         return
-    if (new.group, new.kind) in _FIXED.keys() | _SPECIAL.keys():
-        old, new = _as_read(old, minor), _as_read(new, minor)
+    # Decoding is slow and only takes differences away, so it waits until there is one.
+    if any(_refusals(old, new)):
+        yield from _refusals(_as_read(old, minor), _as_read(new, minor))
+
+
+def _refusals(old: Resource, new: Resource) -> Iterator[Refusal]:
     for path, error in _FIXED.get((new.group, new.kind), {}).items():
         # Before `apps/v1` a selector could be left to default.
         if old.api_version == new.api_version or dig(old.body, *path):

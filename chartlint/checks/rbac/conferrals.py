@@ -39,7 +39,8 @@ class Conferral:
 
 def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[Conferral]:
     own = placed(written_by(release, procedure), release.namespace)
-    near = cache(lambda: Policy([Stock.of(own), plain_in(cluster)], cluster.target.minor))
+    stock = Stock.of(own)
+    near = cache(lambda: Policy([stock, plain_in(cluster)], cluster.target.minor))
     far = cache(lambda: Policy([left_by_others(cluster, release)], cluster.target.minor))
     for key, resource in own:
         if key.kind in ROLE_KINDS:
@@ -49,7 +50,7 @@ def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> I
         if key.kind not in BINDING_KINDS or binding.role.kind not in ROLE_KINDS:
             continue
         role = near().role(binding.role) or far().role(binding.role)
-        made = [each for its_key, each in own if its_key == binding.role]
+        made = stock.find(binding.role)
         is_early = (
             bool(made) and _is_early(resource, made, procedure) and cluster.holds(*binding.role) is not Answer.YES
         )

@@ -11,8 +11,8 @@ from chartlint.checks.rbac.surroundings import is_awaited
 from chartlint.checks.rbac.unseen import ruling_on
 from chartlint.checks.rbac.wording import any_refusal, refusal
 from chartlint.checks.refusal import level_of_refusing
-from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.stock import BINDING_KINDS, left_by_others, made_by
+from chartlint.kube.rbac.bindings import Key, key_of
+from chartlint.kube.rbac.stock import left_by_others, own_stock
 from chartlint.model.access import Doubt
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -52,7 +52,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
     def absent(key: Key) -> Resource | None:
         # An object that the release does not make may be there already. One that it makes is taken to be
         # there only if other files make it too.
-        made = [each for its_key, each in made_by(release) if its_key == key]
+        made = own_stock(release).find(key)
         is_present = any(
             is_there(each, hook.resource, event) and not _is_new(key, each, event, release) for each in made
         )
@@ -62,8 +62,8 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
 
     if hook.account.name != "default" and (account := absent(hook.account)):
         return _without_account(hook, event, account, release)
-    keys = {key: Binding(each, key.namespace) for key, each in made_by(release) if key.kind in BINDING_KINDS}
-    lapses = [absent(key) or absent(binding.role) for key, binding in keys.items() if binding.singles_out(hook.user)]
+    bindings = (binding for binding in own_stock(release).bindings_for(hook.user) if binding.singles_out(hook.user))
+    lapses = [absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings]
     if lapses and lapses[0] and all(lapses) and _needs_rights(hook, release, cluster):
         return _without_rights(hook, event, lapses[0], release, cluster)
     return None
@@ -72,7 +72,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
 def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
     """A pre-upgrade hook finds the ordinary objects of the revision before."""
     previous = release.previous() if event == "pre-upgrade" and resource.role is Role.ORDINARY else None
-    return previous is not None and previous.rendered and key not in dict(made_by(previous))
+    return previous is not None and previous.rendered and not own_stock(previous).find(key)
 
 
 def _needs_rights(hook: Workload, release: Release, cluster: Cluster) -> bool:
@@ -139,7 +139,7 @@ def _without_rights(hook: Workload, event: str, absent: Resource, release: Relea
     denied = [
         access for access, ruling in rulings.items() if not ruling.allowed and ruling.doubt is not Doubt.UNREADABLE
     ]
-    is_certain = denied and hook.account in dict(made_by(release))
+    is_certain = denied and own_stock(release).find(hook.account)
     problem = Problem(
         _level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs without the rights of its account: {absent} {state}",

@@ -20,6 +20,8 @@ _SYSTEM = "kube-system"  # where Kubernetes and its distributions make many acco
 def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = dict(made_by(release))
     bindings = _bindings(release)
+    bound = {binding.role for binding in bindings}
+    unbound = [key for key in own if key.kind in ROLE_KINDS and key not in bound]
     for binding in bindings:
         role = binding.role
         if role in own or not role.name or role.kind not in ROLE_KINDS:
@@ -27,11 +29,10 @@ def missing_role(release: Release, cluster: Cluster) -> Iterator[Problem]:
         # A Role with no namespace is malformed.
         if (role.kind == "Role" and not role.namespace) or not binding.subjects:
             continue
-        unbound = [key for key in own if key.kind in ROLE_KINDS and all(each.role != key for each in bindings)]
         if _is_of_a_platform(role, unbound):
             continue
-        meant = min(unbound, key=lambda key: (key.name != role.name, key.kind != role.kind), default=None)
         if not values_vouch_for(role, release) and nothing_makes(role, release, cluster):
+            meant = min(unbound, key=lambda key: (key.name != role.name, key.kind != role.kind), default=None)
             yield Problem(
                 Level.WARNING,
                 f"{binding.resource} gives no rights unless {_title(role)} is made elsewhere",

@@ -8,7 +8,7 @@ from chartlint.checks.refusal import events_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.policy import Policy
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.stock import Stock, left_by_others, made_by, plain_in
+from chartlint.kube.rbac.stock import left_by_others, own_stock, plain_in
 from chartlint.model.access import Access, Doubt, Ruling
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves
@@ -16,7 +16,7 @@ from chartlint.model.release import Release
 
 
 def policy_after(release: Release, cluster: Cluster) -> Policy:
-    return Policy([Stock.of(made_by(release)), plain_in(cluster)], cluster.target.minor)
+    return Policy([own_stock(release), plain_in(cluster)], cluster.target.minor)
 
 
 def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> Ruling:

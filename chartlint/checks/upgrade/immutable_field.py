@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.checks.change import Change, on_change
+from chartlint.checks.identity import crds_of
 from chartlint.checks.keep.doubts import doubt_about, doubt_by_force
 from chartlint.checks.keep.policy import loss_with, remediation, survives_uninstall
 from chartlint.checks.neighbours import rendered_of_kind
@@ -58,7 +59,7 @@ def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]
 
 def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[str, Any]:
     def definitions() -> Iterator[Resource]:
-        yield from release.resources
+        yield from crds_of(release)
         yield from cluster.objects("CustomResourceDefinition")
         yield from (each for _, each in rendered_of_kind(cluster, "CustomResourceDefinition"))
 
