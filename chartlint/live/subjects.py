@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
+from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import LEGACY_GROUPS, title_of
 from chartlint.flux.versions import is_flux_group
@@ -50,9 +51,15 @@ class Subjects:
         for each in sorted(records, key=revision_of):
             self._histories[_key_of(each)].append(each)
         self._kept: dict[Key, list[Resource]] = defaultdict(list)
-        for kept in survey.kept(self._kinds):
-            namespace, name = (text_at(kept.annotations, f"meta.helm.sh/release-{x}") for x in ("namespace", "name"))
-            self._kept[namespace, name].append(kept)
+        self._installed: set[Key] = set()  # by objects that an uninstall would have deleted
+        for resource in survey.of_releases(self._kinds):
+            namespace, name = (
+                text_at(resource.annotations, f"meta.helm.sh/release-{x}") for x in ("namespace", "name")
+            )
+            if ANNOTATION in resource.annotations:
+                self._kept[namespace, name].append(resource)
+            else:
+                self._installed.add((namespace, name))
         self._unread = set(self._histories)
 
     def __iter__(self) -> Iterator[Subject]:
@@ -127,7 +134,10 @@ class Subjects:
             release = Release(f"{namespace}/{name}", evidence=_LIVE, standing=Standing(kept=tuple(kept)))
             if not name or name in unread or (self._survey.chosen and namespace not in self._survey.chosen):
                 continue
-            if self._sees_all:
+            if self._sees_all and (namespace, name) in self._installed:
+                reason = "its objects are in the cluster, but no record is: Helm may store it in SQL"
+                self._survey.unchecked.append(Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED))
+            elif self._sees_all:
                 yield Subject(release.label, partial(_given, release), rules=("cluster/orphan",))
             else:
                 reason = "its kept objects are orphans unless it is stored in a namespace that was not read"

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.mirror import live_resource
-from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
@@ -60,8 +59,8 @@ class Survey:
         with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
             return [each for kinds in pool.map(self._kinds_of, groups) for each in kinds]
 
-    def kept(self, kinds: Sequence[Listable]) -> list[Resource]:
-        """The metadata of each object that Helm made with the keep policy."""
+    def of_releases(self, kinds: Sequence[Listable]) -> list[Resource]:
+        """The metadata of each object that Helm created."""
 
         def of_kind(what: Listable) -> tuple[list[Body], list[str]]:
             try:
@@ -77,10 +76,7 @@ class Survey:
                 self.unchecked.append(Unchecked(what.plural, "not all can be listed, so kept orphans may be missed"))
         # A ReplicaSet has its Deployment's annotations.
         own = (each for items, _ in lists for each in items if not dig(each, "metadata", "ownerReferences"))
-        kept = (each for each in own if ANNOTATION in map_at(each, "metadata", "annotations"))
-        lasting = {
-            dig(each, "metadata", "uid"): each for each in kept if not dig(each, "metadata", "deletionTimestamp")
-        }
+        lasting = {dig(each, "metadata", "uid"): each for each in own if not dig(each, "metadata", "deletionTimestamp")}
         return list(map(live_resource, lasting.values()))
 
     def _add_outage(self, api_version: str, subject: str, error: ApiError) -> None:

@@ -159,6 +159,16 @@ def test_what_an_uninstall_kept_is_an_orphan_that_no_other_release_can_take(site
     site.assert_fails(deploy(site, claim()), finding.outcome)
 
 
+def test_a_kept_object_of_a_release_that_is_stored_elsewhere_is_no_orphan(site):
+    history(site, [SETTINGS, claim(metadata=KEEP)])
+    site.plane.request("DELETE", f"/api/v1/namespaces/{site.namespace}/secrets/sh.helm.release.v1.web.v1")
+
+    report = audit(site, "--all")
+
+    assert not any(site.namespace in finding.message for finding in report.of("cluster/orphan"))
+    assert f"{site.namespace}/web" in {gap.subject for gap in report.unchecked if "SQL" in gap.reason}
+
+
 @pytest.mark.parametrize(("minutes", "levels"), [(1, []), (90, ["warning"]), (3 * 24 * 60, ["error"])])
 def test_a_stuck_release(site, minutes, levels):
     history(site, [SETTINGS], [SETTINGS])
