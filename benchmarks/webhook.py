@@ -192,7 +192,11 @@ def _scale(tenant: Tenant) -> None:
     rbac.apply(plane, [bodies[0], bodies[-1]])
     empty = medians()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda body: plane.apply(rbac.path_of(plane, body), body), bodies))
+        list(
+            pool.map(
+                lambda body: plane.request("POST", rbac.path_of(plane, body).rpartition("/")[0], body), bodies[1:-1]
+            )
+        )
     rbac.settle(plane)
     _head("review", "empty cluster", "full cluster", "ratio")
     for title, before, after in zip(("a HelmRelease", "an upgrade of 100 objects"), empty, medians(), strict=True):

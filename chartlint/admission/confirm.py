@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from chartlint.admission.losses import was_never_bound
-from chartlint.admission.mutation import doubt_by_a_webhook
+from chartlint.admission.mutation import doubt_by_mutation
 from chartlint.checks.keep.doubts import doubt_by_a_hook
 from chartlint.checks.keep.policy import ANNOTATION
 from chartlint.kube import apis, immutable
@@ -30,7 +30,7 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
     # If the live field is not what the last revision sent, a webhook may have set it, and may do so again.
     sent = (pointer.resource for pointer, _ in problem.related if isinstance(pointer, Field))
     if any(first_change(live, old, path) for old in sent):
-        problem = doubted(problem, doubt_by_a_webhook(new, cluster))
+        problem = doubted(problem, doubt_by_mutation(new, cluster))
     if new.kind == CRD and path[:2] == ("spec", "versions"):
         versions = {text_at(each, "name") for each in list_at(new.body, "spec", "versions")}
         return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem

@@ -1,14 +1,17 @@
-"""A record holds objects as they were rendered. The API server validates them as mutating webhooks leave them."""
+"""A record holds objects as they were rendered. The API server validates them after mutating admission."""
+
+from dataclasses import replace
 
 from chartlint.checks.mutation import labels_of, webhook_condition
-from chartlint.kube.webhooks import Labels, Request
+from chartlint.kube.webhooks import Labels, Request, may_match
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.cluster import Answer
+from chartlint.model.data import map_at
 from chartlint.model.resource import Resource
 
 
-def doubt_by_a_webhook(resource: Resource, cluster: LiveCluster) -> str:
-    """Empty unless a mutating webhook may be called for the object."""
+def doubt_by_mutation(resource: Resource, cluster: LiveCluster) -> str:
+    """Empty unless a mutating webhook or policy may apply to the object."""
     endpoint = cluster.session.endpoint(resource.api_version, resource.kind)
     if isinstance(endpoint, Answer):
         return ""
@@ -21,7 +24,18 @@ def doubt_by_a_webhook(resource: Resource, cluster: LiveCluster) -> str:
         labels_of(resource),
         _namespace_labels(cluster.subject.namespace_of(resource), cluster) if endpoint["namespaced"] else None,
     )
-    return webhook_condition(request, cluster.subject, cluster)
+    return webhook_condition(request, cluster.subject, cluster) or _policy_condition(request, cluster)
+
+
+def _policy_condition(request: Request, cluster: LiveCluster) -> str:
+    """A MutatingAdmissionPolicy selects objects as a webhook does. Its bindings can only narrow that."""
+    mirror = cluster.session.inventory.mirrors.get("MutatingAdmissionPolicy")
+    for policy in mirror.objects() if mirror else ():
+        constraints = map_at(policy.body, "spec", "matchConstraints")
+        webhook = constraints | {"rules": constraints.get("resourceRules")}
+        if may_match(replace(policy, body={"webhooks": [webhook]}), request):
+            return f"unless the MutatingAdmissionPolicy {policy.name} fixes it"
+    return ""
 
 
 def _namespace_labels(name: str, cluster: LiveCluster) -> Labels:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeGuard
 
 from chartlint.admission.confirm import CONFIRMERS
-from chartlint.admission.mutation import doubt_by_a_webhook
+from chartlint.admission.mutation import doubt_by_mutation
 from chartlint.admission.operation import Operation
 from chartlint.checks.applying import decoded
 from chartlint.kube.validation.objects import is_put_off, refusals
@@ -28,6 +28,7 @@ _OF_RUNNING_PROGRAMS = ("rbac/helm-operator", "skew/api-consumer")
 _RATCHETED = ("chart/invalid-field", "skew/custom-resource")
 # What they find strikes at a rollback, at a later upgrade, or once a program runs.
 _OF_LATER_STEPS = ("keep/dropped-object", "keep/on-hook", "rbac/kubectl", "skew/dead-reference")
+_AFTER_MUTATION = ("chart/invalid-field", "skew/custom-resource")
 _LATER = "that need not stop this {}"
 _UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
@@ -40,7 +41,7 @@ def confined_to(operation: Operation, rule: Rule, *, is_enforced: bool) -> Rule:
     rule = when_blind(rule, operation.cluster.session, _half_seen)
     if rule.id in _OF_LATER_STEPS and not is_enforced:
         rule = revised(rule, partial(_for_later, operation))
-    if rule.id == "chart/invalid-field" and not is_enforced:
+    if rule.id in _AFTER_MUTATION and not is_enforced:
         rule = revised(rule, partial(_if_rejected_now, operation))
     hookless = None if is_enforced else operation.without_hooks
     if isinstance(rule, ObjectRule):
@@ -89,7 +90,7 @@ def _if_rejected_now(operation: Operation, problem: Problem) -> Problem:
     reading = decoded(resource, cluster.subject, cluster)
     if (faults := list(refusals(reading))) and all(is_put_off(reading, fault) for fault in faults):
         return _for_later(operation, problem)
-    return doubted(problem, doubt_by_a_webhook(resource, cluster))
+    return doubted(problem, doubt_by_mutation(resource, cluster))
 
 
 def _doubt(operation: Operation, rule: Rule) -> str:

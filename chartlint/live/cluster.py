@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
@@ -70,7 +70,7 @@ class LiveCluster:
         if not (is_mirrored or is_looked_up):
             return Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN
         is_own = (kind, name) in self._own
-        if not self.is_visible(kind, namespace, name):
+        if not _is_visible(self.session, kind, namespace, name):
             # An installer that may not read its own object fails, whether or not that exists.
             self.session.withheld += not is_own
             return Answer.UNKNOWN
@@ -84,7 +84,7 @@ class LiveCluster:
     def allows(self, user: str, access: Access, release: Release) -> Ruling:
         self.session.check_deadline()
         account = account_of(user)
-        if account and user != self.session.user and not self.is_visible("ServiceAccount", *account):
+        if account and user != self.session.user and not _is_visible(self.session, "ServiceAccount", *account):
             self.session.withheld += 1
             return Ruling(False, Doubt.STRANGER)
         allowed = access in self.excused or self.session.may(user, access)
@@ -119,16 +119,9 @@ class LiveCluster:
     def owner_of(self, resource: Resource) -> None:
         return None
 
-    def is_visible(self, kind: str, namespace: str, name: str) -> bool:
-        """Whether the answer to the requester may depend on that object."""
-        if kind in _CLUSTER_WIDE or (name if kind == "Namespace" else namespace) == self.session.namespace:
-            return True
-        mirror = self.session.inventory.mirrors.get(kind)
-        return self.session.may_read(mirror.api_version if mirror else "v1", kind, namespace, name)
-
     @cached_property
     def _nearby(self) -> Nearby:
-        return Nearby(self.session.inventory.mirrors, self.subject, self.is_visible)
+        return Nearby(self.session.inventory.mirrors, self.subject, partial(_is_visible, self.session))
 
     @cached_property
     def _own(self) -> set[tuple[str, str]]:
@@ -175,3 +168,11 @@ class LiveCluster:
         for wanted in self._wanted_holders:
             if wanted.kind == kind and (found := self.session.find("v1", kind, wanted.namespace, wanted.name).resource):
                 yield found
+
+
+def _is_visible(session: Session, kind: str, namespace: str, name: str) -> bool:
+    """Whether the answer to the requester may depend on that object."""
+    if kind in _CLUSTER_WIDE or (name if kind == "Namespace" else namespace) == session.namespace:
+        return True
+    mirror = session.inventory.mirrors.get(kind)
+    return session.may_read(mirror.api_version if mirror else "v1", kind, namespace, name)

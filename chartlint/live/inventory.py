@@ -34,6 +34,7 @@ KINDS = (
     ),
     Kind("storage.k8s.io", "StorageClass", "storageclasses", "v1"),
     Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
+    Kind("admissionregistration.k8s.io", "MutatingAdmissionPolicy", "mutatingadmissionpolicies"),
 )
 # In Flux's namespace alone: any tenant can give a Deployment that name.
 CONTROLLER = Kind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")

@@ -161,7 +161,9 @@ class Session:
             return request(self.inventory.api, min(self.seconds_left, SECONDS))
         except ApiError as error:
             self.outage = str(error) if error.is_outage else ""
-            return error
+            # It is kept with the answers, where its traceback would hold on to all that the review has read.
+            error.__context__ = None
+            return error.with_traceback(None)
 
 
 def _attributes(access: Access) -> dict[str, Any]:

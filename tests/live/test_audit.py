@@ -21,7 +21,7 @@ from tests.support.flux_crds import crd_of, install_crd, install_flux
 from tests.support.flux_examples import flux_object
 from tests.support.oracle import Site
 from tests.support.pages import Example
-from tests.support.webhook import key_pair
+from tests.support.webhook import key_pair, pair_without_key_identifiers
 
 STORED = "skew/flux-stored-version"  # of the cluster, whichever namespace is audited
 SETTINGS = manifest("ConfigMap", "settings")
@@ -34,9 +34,9 @@ OLD_SCHEMA = manifest(
 
 
 @pytest.fixture(scope="module")
-def plane():
+def plane(tmp_path_factory):
     """Old enough to serve APIs that later versions of Kubernetes and Flux lack."""
-    with ControlPlane("1.25.3") as plane:
+    with ControlPlane("1.25.3", pair=pair_without_key_identifiers(tmp_path_factory.mktemp("pair"))) as plane:
         install_flux(plane, 3)
         yield plane
 
@@ -293,8 +293,12 @@ def test_an_extension_api_that_is_down_is_no_failure(site):
 def test_a_certificate_without_key_identifiers_is_accepted_as_by_kubectl(plane, monkeypatch):
     """This API server's has none, like those of older EKS and GKE clusters. urllib3 is strict from Python 3.13."""
     monkeypatch.setattr(urllib3.util.ssl_, "sys", SimpleNamespace(version_info=(3, 13)))
+    api = Api.of_kubeconfig(plane.kubeconfig)
+    cluster = json.loads(plane.kubeconfig.read_text())["clusters"][0]["cluster"]
 
-    assert Api.of_kubeconfig(plane.kubeconfig).get("/version")["minor"] == "25"
+    with pytest.raises(urllib3.exceptions.SSLError, match="Missing Authority Key Identifier"):
+        urllib3.PoolManager(ca_certs=cluster["certificate-authority"], retries=False).request("GET", cluster["server"])
+    assert api.get("/version")["minor"] == "25"
 
 
 def test_a_certificate_of_another_authority_is_rejected(plane, tmp_path):

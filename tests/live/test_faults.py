@@ -84,14 +84,14 @@ def test_small_reviews_pass_large_ones_which_stop_at_their_deadline(plane, webho
     assert all("the time for the request ran out" in answer.result()[1] for answer in answers)
     assert webhook.metric(TOO_LATE) == before + 20
     # It needs the one thread that the large ones had.
-    invalid = apps(4, settings=40_000).replace("port: 80", "port: 0", 1)
+    invalid = apps(8, settings=20_000).replace("port: 80", "port: 0", 1)
     assert not webhook.review(review_of(record_of(invalid, "default")), seconds=30)["allowed"]
     assert webhook.peak_memory < 512 * 2**20
 
 
 def test_a_small_upgrade_is_compared_with_a_large_revision(plane, webhook):
     namespace = plane.new_namespace()
-    old = apps(4, settings=40_000).replace("app: app-0", "app: old")
+    old = apps(8, settings=20_000).replace("app: app-0", "app: old")
     rbac.apply(plane, [record_of(old, namespace, status="deployed")])
     live = rbac.workload("Deployment", "app-0", namespace)
     rbac.apply(plane, [json.loads(json.dumps(live).replace('"app": "app-0"', '"app": "old"'))])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from chartlint.documents.reader import read_one
 from tests.support import cli, pages, rbac
 from tests.support.changes import KEEP, claim, deployment, manifest
 from tests.support.flux_examples import flux_object
@@ -207,6 +208,29 @@ def test_a_field_that_a_mutating_webhook_may_fix_is_only_a_warning(site):
     output = site.deploy(chart(invalid("fix: it"))).output
 
     assert DENIED not in output and f"unless the mutating webhook {site.namespace} fixes it" in output
+
+
+def test_a_field_that_a_mutating_policy_fixes_is_not_denied(site):
+    name, version = site.namespace, "admissionregistration.k8s.io/v1beta1"
+    rule = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+    patch = '[JSONPatch{op: "replace", path: "/metadata/labels/team", value: "shop"}]'
+    spec = {
+        "matchConstraints": {
+            "resourceRules": [rule],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+        },
+        "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
+        "reinvocationPolicy": "Never",
+    }
+    invalid = settings("a: b", "labels: {team: the shop}")
+    denied(site, invalid)
+    policy = rbac.thing(version, "MutatingAdmissionPolicy", name) | {"spec": spec}
+    binding = rbac.thing(version, "MutatingAdmissionPolicyBinding", name) | {"spec": {"policyName": name}}
+    rbac.apply(site.plane, [policy, binding])
+    path = f"/api/v1/namespaces/{name}/configmaps?dryRun=All"
+    site.plane.wait_for("the policy", lambda: site.plane.request("POST", path, read_one(invalid).value))
+
+    assert f"unless the MutatingAdmissionPolicy {name} fixes it" in deployed(site, invalid)
 
 
 def test_values_from_a_secret_are_not_quoted_whatever_their_key(site):

@@ -9,7 +9,7 @@ import socket
 import ssl
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,7 +39,15 @@ class ControlPlane:
     version: str
     kubeconfig: Path
 
-    def __init__(self, kubernetes: str = programs.KUBERNETES, controllers: str = CONTROLLERS) -> None:
+    def __init__(
+        self,
+        kubernetes: str = programs.KUBERNETES,
+        controllers: str = CONTROLLERS,
+        pair: dict[str, str] | None = None,
+        flags: Sequence[str] = (),
+    ) -> None:
+        """`pair` has `tls.crt`, `tls.key` and `ca.crt`, for an API server that is not to generate its own."""
+        self._pair, self._flags = pair, flags
         self._controllers = controllers
         self._kubernetes = kubernetes
         self._token = secrets.token_hex(16)
@@ -189,6 +197,7 @@ class ControlPlane:
             "--service-account-key-file=certs/apiserver.key",
             "--service-account-signing-key-file=certs/apiserver.key",
             f"--service-account-issuer={url}",
+            *self._flags,
         )
         self.wait_for("the API server", lambda: self._send("GET", "/readyz"))
         self.version = self.get("/version")["gitVersion"]
@@ -212,6 +221,10 @@ class ControlPlane:
 
     def _write_credentials(self, url: str) -> None:
         (self._folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        if self._pair:
+            self._certificate.parent.mkdir()
+            self._certificate.write_text(self._pair["tls.crt"] + self._pair["ca.crt"])
+            self._certificate.with_suffix(".key").write_text(self._pair["tls.key"])
         config = {
             "apiVersion": "v1",
             "kind": "Config",

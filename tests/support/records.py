@@ -19,6 +19,8 @@ metadata:
   name: app-NUMBER
 data:
   revision: "REVISION"
+  app.conf: |
+    [settings]
 SETTINGS---
 # Source: app/templates/app.yaml
 apiVersion: v1
@@ -62,8 +64,8 @@ spec:
 
 
 def apps(objects: int, revision: int = 1, settings: int = 0) -> str:
-    """A valid manifest. Each app has four objects, and `settings` more keys of 40 bytes in its ConfigMap."""
-    lines = "".join(f"  setting-{number:06}: the-value-of-it-{number:05}\n" for number in range(settings))
+    """A valid manifest. Each app has four objects, and a config file of `settings` lines of 40 bytes."""
+    lines = "".join(f"    setting-{number:06} = value-number-{number:05}\n" for number in range(settings))
     app = _APP.replace("SETTINGS", lines).replace("REVISION", str(revision))
     return "".join(app.replace("NUMBER", str(number)) for number in range(objects // 4))
 

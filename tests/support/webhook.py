@@ -39,6 +39,19 @@ def key_pair(folder: Path) -> dict[str, str]:
     return {name: text for name, text in read_one(rendered).value.items() if name != "kind"}
 
 
+def pair_without_key_identifiers(folder: Path) -> dict[str, str]:
+    """For loopback, as older EKS and GKE clusters have it."""
+    extensions = f"subjectAltName=IP:{HOST}\nauthorityKeyIdentifier=none\nsubjectKeyIdentifier=none\n"
+    cli.write(folder, {"extensions": extensions})
+    for command in (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
+        "req -newkey rsa:2048 -nodes -subj /CN=kube-apiserver -keyout tls.key -out tls.csr",
+        "x509 -req -in tls.csr -CA ca.crt -CAkey ca.key -set_serial 1 -extfile extensions -out tls.crt",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
+    return {name: (folder / name).read_text() for name in ("ca.crt", "tls.crt", "tls.key")}
+
+
 def review_of(new: Body | None, old: Body | None = None, operation: str = "", **more: Any) -> Body:
     operation = operation or ("UPDATE" if old else "CREATE")
     request = {"uid": "1", "operation": operation, "object": new, "oldObject": old, "userInfo": ADMIN}
@@ -88,7 +101,6 @@ class Server:
 
     def connect(self) -> http.client.HTTPSConnection:
         context = ssl.create_default_context(cadata=self.ca)
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Helm's certificates lack the key identifiers
         return http.client.HTTPSConnection(HOST, self.port, timeout=TIMEOUT, context=context)
 
     def call(self, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> tuple[int, str]:

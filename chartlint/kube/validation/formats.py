@@ -75,12 +75,14 @@ def between(least: int, most: int | None = None) -> Check:
 
 
 def text(pattern: str, wanted: str, outcome: str, longest: int | None = None) -> Check:
+    flags = re.A | re.S
+
     def check(node: Node) -> Iterator[Refusal]:
         if not (node and isinstance(node.value, str)):
             return
         if longest and size_of(node.value) > longest:
             yield too_long(node, longest)
-        elif not re.fullmatch(pattern, node.value, re.A | re.S):
+        elif not re.fullmatch(pattern, node.value, flags):
             yield node.refused(f"is {quoted(node.value)}, but {wanted}", outcome)
 
     return check

@@ -41,12 +41,12 @@ rules:
     resources: [deployments]
     resourceNames: [helm-controller]
     verbs: [list, watch]
-  # The schemas of custom resources, who may change those before they are validated, and whether a claim can grow.
+  # The schemas of custom resources, what may change an object before it is validated, and whether a PVC can grow.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
+    resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
