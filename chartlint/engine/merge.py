@@ -14,7 +14,6 @@ from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
 from chartlint.workspace.unit import Sort
 
-NOTHING_THERE = Unchecked("the given paths", "they hold no chart and no manifest", kind=UncheckedKind.NO_INPUT)
 _MOST_NAMED = 3
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
@@ -28,8 +27,6 @@ def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path) -> Report:
 
     unrendered = {subject for judgements in judged.values() for subject in _unrendered(judgements)}
     unchecked = {entry for target, judgements in judged.items() for entry in _unchecked(judgements, target)}
-    if not unchecked and all(each.sort is Sort.NOTHING for each in everything):
-        unchecked.add(NOTHING_THERE)
     has_many_clusters = len({each.cluster for each in everything} - {""}) > 1
     findings = _across({target: _distinct(judgements, has_many_clusters) for target, judgements in judged.items()})
     return Report(

@@ -33,7 +33,6 @@ class Review:
         """`workspaces` stand in for the inputs' own, as when fixes are tried in a copy."""
         opened = self._noted(self.inputs.workspaces() if workspaces is None else workspaces)
         report = check_targets(opened, self.policy, self.inputs.settings.jobs, self.progress)
-        report = replace(report, unchecked=tuple(x for x in report.unchecked if x.subject != "the given paths"))
         # Many a change has nothing to do with a cluster.
         if not self.inputs.settings.changed and _is_empty(report):
             report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))

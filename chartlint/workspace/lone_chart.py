@@ -185,6 +185,9 @@ class LoneChart:
                 raise CannotRenderError(
                     f"it has no values file {name}", "add it, or fix the config", UncheckedKind.FILE
                 )
+            if self.supplier.hides(path, self.path, self.boundary):  # a change can edit the config
+                reason = f"git ignores the values file {name}, or the file that it links to"
+                raise CannotRenderError(reason, "commit it, or pass it with --values", UncheckedKind.FILE)
             sources.append(read_values(path, os.path.relpath(path, self.supplier.base)))
         return (*sources, *self.install.values)
 

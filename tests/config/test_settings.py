@@ -149,6 +149,14 @@ def test_a_values_file_that_cannot_be_had_is_said(repo, file, reason):
     assert reason in flux.reasons(report)
 
 
+def test_a_values_set_cannot_show_a_chart_an_ignored_file(repo):
+    repo.write(cli.chart({"templates/a.yaml": "{{ fail (toJson .Values) }}"}, at="web"))
+    repo.write({".gitignore": "local.yaml", "local.yaml": "note: canary-7Qx9"})
+    report = repo.config("overrides: [{paths: web, values: {default: ../local.yaml}}]").check("--allow-unchecked")
+    assert "git ignores the values file ../local.yaml" in flux.reasons(report)
+    assert "canary" not in report.stdout
+
+
 @pytest.mark.parametrize("layout", ["chart", "flux"])
 def test_the_cluster_has_the_crds_and_apis_of_the_config(repo, layout):
     widget = flux.made("example.com/v1", "Widget", "w", "apps", spec={})

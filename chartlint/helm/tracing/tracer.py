@@ -25,7 +25,6 @@ from chartlint.model.place import Place, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource, Role
 from chartlint.model.secrets import conceal, is_secret_path, secret_values
-from chartlint.model.unchecked import CheckFailedError
 
 
 class Tracer:
@@ -93,7 +92,7 @@ class Tracer:
         }
         try:
             dump = renderer.dump(replace(self._request, chart=self._chart.with_files(edits)), self._render.assumptions)
-        except (CannotRenderError, CheckFailedError):
+        except CannotRenderError:
             return {}
         return {file: Output.within(dump, f"{self._chart.name}/{file}", tags[sources[file]]) for file in files}
 
