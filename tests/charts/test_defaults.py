@@ -37,6 +37,10 @@ ASKING = {
     "null in an object": (web(SECRET_NAME, "login: {secret: null}"), "login.secret"),
     "placeholder": (web(MEMORY, "memory: <your limit>"), "memory"),
     "word as placeholder": (web(MEMORY, "memory: CHANGE_ME"), "memory"),
+    "through a variable": (
+        web("{{- $limit := .Values.memory }}\n" + MEMORY.replace(".Values.memory", "$limit"), "memory: CHANGE_ME"),
+        "memory",
+    ),
     "through int": (web(service("    - port: {{ .Values.port | int }}"), "port: ''"), "port"),
     "two blanks in a name": (
         web(config_map("x{{ .Values.a }}.{{ .Values.b }}.{{ .Values.c }}", k="v"), "a: ''"),

@@ -139,7 +139,7 @@ class Causes:
         return [path for path in self._tracer(at).values_in(at) if dig(self._render.values, *path) == written]
 
     def _tracer(self, pointer: Field | BrokenOutput) -> Tracer:
-        return Tracer(self._renderer, self._request, self._render, [pointer])
+        return Tracer(self._renderer, self._request, self._render, [pointer], self._flow)
 
     def _writers_of(self, pointer: Field | BrokenOutput) -> tuple[Step, ...]:
         file = pointer.resource.origin.file if isinstance(pointer, Field) else pointer.file

@@ -28,10 +28,20 @@ from chartlint.model.secrets import conceal, is_secret_path, secret_values
 
 
 class Tracer:
-    def __init__(self, renderer: Renderer, request: Request, render: Render, pointers: Iterable[Pointer]) -> None:
-        """It needs all the pointers at the start, so that one more run of helm serves them all."""
+    def __init__(
+        self,
+        renderer: Renderer,
+        request: Request,
+        render: Render,
+        pointers: Iterable[Pointer],
+        flow: Flow | None = None,
+    ) -> None:
+        """It needs all the pointers at the start, so that one more run of helm serves them all.
+
+        Actions are compared by identity, so a caller that works with them passes its own `flow`.
+        """
         self._request, self._render, self._chart = request, render, request.chart
-        self._flow, self._settings = Flow(request.chart), Settings(request)
+        self._flow, self._settings = flow or Flow(request.chart), Settings(request)
         self._outputs = self._marked_outputs(renderer, sorted(set(filter(None, map(_template_of, pointers)))))
 
     def locate(self, pointer: Pointer) -> Trace:
