@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from chartlint.helm.record import MAX_BYTES
@@ -122,7 +122,8 @@ class Session:
     def may(self, user: str, access: Access) -> bool | None:
         """By a SubjectAccessReview. None if that is not to be had, or an authorizer failed."""
         # A permission on all objects of a kind answers for each of them, which spares most reviews.
-        return self._may(user, replace(access, name="")) or self._may(user, access)
+        on_all = Access(access.verb, access.group, access.resource, access.namespace, url=access.url)
+        return self._may(user, on_all) or self._may(user, access)
 
     def _may(self, user: str, access: Access) -> bool | None:
         if (user, access) not in self._rights:

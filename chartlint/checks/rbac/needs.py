@@ -152,7 +152,8 @@ class _Needs:
         if how.server_side:
             yield self._need("patch", resource, "install", purpose)
         is_there = self._cluster.holds(resource.kind, self._release.namespace_of(resource), resource.name) is Answer.YES
-        yield replace(self._need("create", resource, "install", purpose), condition="unless it exists" * is_there)
+        create = self._need("create", resource, "install", purpose)
+        yield replace(create, condition="unless it exists") if is_there else create
         if not how.server_side:
             for verb in ("update",) * how.replaces + ("patch",) * how.patches:
                 yield self._need(verb, resource, "upgrade", purpose)

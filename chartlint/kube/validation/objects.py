@@ -1,7 +1,6 @@
 """Runs the checks on every part of an object."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from chartlint.kube import apis
@@ -100,5 +99,7 @@ def _refusals(decoded: Decoded) -> Iterator[Refusal]:
 def _run(checks: Mapping[str, tuple[Check, ...]], struct: Node) -> Iterator[Refusal]:
     for name, of_field in checks.items():
         for check in of_field:
-            with suppress(UnknowableError):
+            try:  # `suppress` would cost as much as most checks
                 yield from check(struct if name == WHOLE else struct[name])
+            except UnknowableError:
+                continue
