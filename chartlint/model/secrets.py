@@ -145,9 +145,10 @@ def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]
             return MASK
         if not isinstance(value, str) or is_schema:
             return value
+        value = redact(value, secrets)  # first, since a span stops at a space or `&` within a known secret
         for _, start, end in reversed(list(_secret_spans(value))):
             value = value[:start] + MASK + value[end:]
-        return redact(value, secrets)
+        return value
 
     return dict(masked(resource.body, ()))
 

@@ -6,7 +6,10 @@ from typing import Any
 from chartlint.model.data import KeyPath, leaves
 
 UNKNOWN = "chartlint-unknown-value"
-_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Z]|^\$|@[\w.]+@|%\w+%|__[A-Z_]+__|\{[A-Z_]{2,}\}|<[\w -]+>|^<.*>$")
+_PLACEHOLDER = re.compile(
+    r"\{\{|\{%|<%|\$[{(A-Z]|^\$|@[\w.]+@|%\w+%|__[A-Z_]+__|\{[A-Z_]{2,}\}|<[\w -]+>|^<.*>$"
+    r"|^[A-Z]+(_[A-Z]+)+$"  # NUM_NODES, for sed
+)
 
 
 def is_unknown(value: Any) -> bool:

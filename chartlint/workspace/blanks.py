@@ -197,7 +197,9 @@ def _is_misspelt(path: KeyPath, values: dict[str, Any]) -> bool:
         return False
     key, siblings = str(path[depth]), map_at(values, *path[:depth])
     alike = [name for name in siblings if abs(len(name) - len(key)) <= 1 and has(siblings[name], path[depth + 1 :])]
-    return bool(get_close_matches(key.lower(), [name.lower() for name in alike if siblings[name]], cutoff=0.8))
+    word, defaults = key.lower(), [name.lower() for name in alike if siblings[name]]
+    has_swapped_letters = any(sorted(name) == sorted(word) for name in defaults)
+    return has_swapped_letters or bool(get_close_matches(word, defaults, cutoff=0.8))
 
 
 def _is_subsequence(text: str, other: str) -> bool:

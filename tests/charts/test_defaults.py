@@ -203,3 +203,8 @@ def test_a_change_that_is_not_the_cause_is_no_error(before: dict, after: dict, t
     report = check_change(tmp_path, before, after)
 
     assert (report.findings, len(report.unchecked)) == ([], 1)
+
+
+def test_a_short_key_with_swapped_letters_is_a_mistake(tmp_path: Path) -> None:
+    files = web(service("    - port: {{ .Values.prot | int }}"), "port: 80")
+    assert levels(cli.check(cli.write(tmp_path, files))) == ["error"]

@@ -201,3 +201,12 @@ def test_no_output_of_a_flux_repository_holds_one(tmp_path: Path) -> None:
     assert "kind: ConfigMap" in render.stdout
     written = [file.read_text() for file in (tmp_path / "out").iterdir()]
     assert leaks(report.stderr, render.stdout, render.stderr, *written) == []
+
+
+def test_render_masks_all_of_a_password_with_separators_in_it(tmp_path: Path) -> None:
+    template = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {args: "--password={{ .Values.password }}"}'
+    result = cli.run(
+        cli.write(tmp_path, cli.chart({"templates/a.yaml": template})), "render", "--set=password=Hunt&er2 x9"
+    )
+    assert "--password=***" in result.stdout
+    assert "er2" not in result.stdout

@@ -14,11 +14,14 @@ from chartlint.workspace.deployed.verdict import Verdict, input_of_a_test, scaff
 
 _STARTER_MARK = "<CHARTNAME>"  # what `helm create --starter` replaces
 _FILES_OF_A_STARTER = ("Chart.yaml", "values.yaml", "templates/_helpers.tpl")
-_DESCRIBES_A_TEST = re.compile(r"(?i)\b(fixture|to test|(for|by|in) (the )?(unit[- ]?)?test(s|ing)|test chart)\b")
+_DESCRIBES_A_TEST = re.compile(
+    r"(?i)\b(fixture|test chart|(for|by|in) (the )?(unit[- ]?test(s|ing)|tests)"
+    r"|(to test|for testing)( it|.{0,40} (library|chart|templates|helpers))|for testing$)\b"
+)
 
 
 def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
-    templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")))
+    templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")) - {"NOTES.txt"})
     if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
         yield scaffolding(chart)
     for library in _local_dependencies(chart, listing):
