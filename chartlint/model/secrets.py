@@ -46,6 +46,7 @@ _VARIABLE_NAME = re.compile(r"""\bname["']?\s*:\s*["']?([\w.-]+)""")
 _URL_CREDENTIALS = re.compile(r"(?<=://)(?!git@)(?![^/\s@]{0,500}\$(\{\w+\}|\(\w+\)|[A-Z_]+)@)[^/\s@]{1,500}(?=@)")
 # A shell variable or command, a switch, or the name of a key file.
 _NO_LITERAL = re.compile(r"`|\$[({]|\$([A-Z]+|[a-zA-Z\d]*_\w+)$|(?i:true|false|null)$|[\w./-]+\.(key|pem)$")
+_LIKE_A_VARIABLE = re.compile(r"`|\$\w")
 _WORD = re.compile(r"[A-Za-z]{1,11}|\d{1,5}")  # such as "admin" or "5432", which prose can hold by chance
 _GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s.]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{6,}={0,2}")
@@ -98,7 +99,8 @@ def release_secrets(
         all_names = "\n".join(set(names))
         public |= {text for text in doubtful - given if text in all_names}
     lookup_keys = {text for key, text in found if key == "key" and _WORD.fullmatch(text)}
-    return ((_maskable(text for _, text in found) - lookup_keys) | given) - public
+    passwords = _passwords_like_variables(release.values)
+    return ((_maskable(text for _, text in found) - lookup_keys) | passwords | given) - public
 
 
 def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -> str:
@@ -114,7 +116,7 @@ def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -
             text = text.replace(form, MASK)
         elif form in text:
             as_a_value = rf"""^{form}$|(?:(?<=["'`=/:])|(?<=: )){form}(?!\w|[.-]\w)"""
-            text = re.sub(rf"(?<![\w.]){form}(?!\w)" if form in quotes else as_a_value, MASK, text)
+            text = re.sub(rf"(?:(?<![\w.])|(?<= -p)){form}(?!\w)" if form in quotes else as_a_value, MASK, text)
         if "…" in text and form[:SHORTEST] in text:
             starts = (f"{form[:length]}…" for length in range(min(len(form), len(text)), SHORTEST - 1, -1))
             text = text.replace(next((start for start in starts if start in text), f"{MASK}…"), f"{MASK}…")
@@ -145,7 +147,8 @@ def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]
             return MASK
         if not isinstance(value, str) or is_schema:
             return value
-        value = redact(value, secrets)  # first, since a span stops at a space or `&` within a known secret
+        # Known secrets come first, since a span stops at a space or `&` within one.
+        value = redact(value, secrets, quoted=[value])
         for _, start, end in reversed(list(_secret_spans(value))):
             value = value[:start] + MASK + value[end:]
         return value
@@ -230,6 +233,12 @@ def _entries(resource: Resource) -> Iterator[tuple[str, str]]:
 
 def _is_literal(text: str) -> bool:
     return not (_NO_LITERAL.match(text) or is_unknown(text))
+
+
+def _passwords_like_variables(values: Mapping[str, Any]) -> set[str]:
+    """No shell expands a chart's value, so there `$ecret_1` is the password itself."""
+    texts = (text for path, text in leaves(values) if isinstance(text, str) and _is_password(str(path[-1])))
+    return {text for text in texts if _LIKE_A_VARIABLE.match(text) and len(text) >= SHORTEST}
 
 
 def _is_password(key: str) -> bool:

@@ -10,7 +10,7 @@ from chartlint.model.secrets import redact, secret_values
 from chartlint.report.formats import FORMATS
 from tests.support import flux
 from tests.support.cli import chart, check, run, write
-from tests.support.samples import OLD_BUDGET, config_map
+from tests.support.samples import OLD_BUDGET, config_map, rendered_data
 
 # Each line with a canary has a fault, so that reports quote it.
 POD = """
@@ -203,10 +203,12 @@ def test_no_output_of_a_flux_repository_holds_one(tmp_path: Path) -> None:
     assert leaks(report.stderr, render.stdout, render.stderr, *written) == []
 
 
-def test_render_masks_all_of_a_password_with_separators_in_it(tmp_path: Path) -> None:
-    template = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {args: "--password={{ .Values.password }}"}'
-    result = cli.run(
-        cli.write(tmp_path, cli.chart({"templates/a.yaml": template})), "render", "--set=password=Hunt&er2 x9"
-    )
-    assert "--password=***" in result.stdout
-    assert "er2" not in result.stdout
+@pytest.mark.parametrize("password", ["Hunt&er2 x9", "$ecret_x9", "`x9x9", "sunflower", "84213"])
+def test_render_masks_all_of_any_password(tmp_path: Path, password: str) -> None:
+    uses = {"a": "--password={}", "b": "mysql -p{}", "c": "<pw>{}</pw>"}
+    template = config_map(**{key: '"' + use.format("{{ .Values.password }}") + '"' for key, use in uses.items()})
+    write(tmp_path, chart({"templates/a.yaml": template}))
+
+    data = rendered_data(tmp_path, f"--set=password={password}")["settings"]
+
+    assert data == {key: use.format("***") for key, use in uses.items()}

@@ -76,7 +76,7 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
     "a shared assertion": ("all/x.yaml", {"smoke/t.yaml": CHAINSAW.format("assert", "../all/x.yaml")}, "skipped"),
     "tried by Chainsaw": ("web/x.yaml", {"smoke/t.yaml": CHAINSAW.format("apply", "../web/x.yaml")}, "deployed"),
     "a kuttl step": ("smoke/00-install.yaml", {"smoke/00-assert.yaml": PARTIAL}, "skipped"),
-    "numbered like a kuttl step": ("web/00-app.yaml", {"web/01-error-pages.yaml": BUDGET}, "deployed"),
+    "numbered like a kuttl step": ("web/00-app.yaml", {"web/01-errors.yaml": BUDGET}, "deployed"),
     "Kyverno's resource": ("p/x.yaml", {"p/t.yaml": KYVERNO.format("x.yaml")}, "skipped"),
     "Kyverno's policy": ("p/policy.yaml", {"p/t.yaml": KYVERNO.format("x.yaml")}, "deployed"),
     "tried by Kyverno": ("web/x.yaml", {"p/t.yaml": KYVERNO.format("../web/x.yaml")}, "deployed"),

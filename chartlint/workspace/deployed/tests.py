@@ -22,7 +22,7 @@ _INPUT_FIELDS = {
 }
 # With these a test is a whole directory. Other runners' objects lie beside the policy that they test.
 _DIRECTORY_KINDS = {("chainsaw.kyverno.io", "Test"), ("kuttl.dev", "TestStep"), ("kuttl.dev", "TestAssert")}
-_NUMBERED_STEP = re.compile(r"\d+-(assert\b.*|errors)\.ya?ml")  # kuttl needs no object of its own
+_NUMBERED_STEP = re.compile(r"\d+-assert\b.*\.ya?ml")  # kuttl needs no object of its own
 _KYVERNO_TEST = "kyverno-test.yaml"  # its older form has no apiVersion
 # Any other file that a test takes from outside its directory may be a real manifest that it tries out.
 _SHARED_ASSERTION = re.compile(r"""\b(?:assert|error):\s+(?:- |file: )["']?(\.\./[\w./-]+)""")
