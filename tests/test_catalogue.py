@@ -33,7 +33,7 @@ def test_the_page_opens_as_the_reports_expect(rule: str) -> None:
 def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> None:
     example = pages.page(rule).failing
 
-    result = cli.run(example.write(tmp_path), "check", "--offline", *example.arguments)
+    result = cli.run(example.write(tmp_path), "check", "--offline", "--verbose", *example.arguments)
 
     assert result.code in (0, 1), result.stderr
     printed = result.stdout.splitlines()

@@ -86,4 +86,4 @@ def test_a_part_may_count_on_its_parents_values(tmp_path: Path) -> None:
     )
 
     assert report.findings == []
-    assert [(each.subject, "as a part of web" in each.reason) for each in report.unchecked] == [("db", True)]
+    assert [(each.subject, "those that web gives" in each.reason) for each in report.unchecked] == [("db", True)]

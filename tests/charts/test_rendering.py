@@ -131,7 +131,7 @@ def test_a_refused_kube_version_hides_no_other_finding(helm: Path, tmp_path: Pat
 def test_the_time_limit_costs_only_the_slow_chart(tmp_path: Path) -> None:
     write(tmp_path, chart({"templates/a.yaml": ENDLESS}) | {"old.yaml": OLD_BUDGET})
 
-    report = check(tmp_path, ".", "-", "--timeout", "0.3", stdin=OLD_BUDGET)
+    report = check(tmp_path, ".", "-", "--timeout", "0.3", "--allow-unchecked", stdin=OLD_BUDGET)
 
     assert old_apis(report) == ["<stdin>:1"]
     slow = report.unchecked[0]

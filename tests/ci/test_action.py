@@ -72,7 +72,8 @@ def test_with_no_inputs_it_installs_itself_and_judges_a_pull_request(origin, tmp
     counts = {name: job.outputs[name] for name in ("errors", "warnings", "notes", "unchecked", "mended")}
     assert counts == {"errors": "1", "warnings": "0", "notes": "0", "unchecked": "0", "mended": "1"}
     headings = [line for line in job.summary.splitlines() if line.startswith("###")]
-    assert headings == ["### New (1)", "### Mended (1)", "### Not checked (1)"]
+    assert headings == ["### New (1)", "### Mended (1)"]
+    assert "Accepted gaps (1)" in job.summary
     assert list(job.called) == ["actions/setup-python", "actions/cache/restore"]
     assert git(workspace, "status", "--porcelain", "--ignored") == ""
 
@@ -121,8 +122,8 @@ def test_inputs_and_files_stay_text(tmp_path):
     assert [(command, each.get("file")) for command, each, _ in commands_in(job.log)] == [
         ("notice", None),  # that there is no base
         ("error", f"{name}/pdb.yaml"),
-        ("error", "::notice::a.yaml"),
         ("error", "web/templates/a.yaml"),
+        ("error", "::notice::a.yaml"),
         ("notice", None),  # that the objects of `web` were not checked
     ]
     assert list(job.called) == ["actions/setup-python"]

@@ -89,7 +89,7 @@ def test_the_manuals_stanza_brings_its_tools_and_stops_a_broken_rollback(
     assert "error[upgrade/immutable-field]" in done.stdout, done.stdout
     assert "--> plain/pdb.yaml:1" in done.stdout
     assert not Path(os.environ["XDG_DATA_HOME"]).exists()
-    assert git(root, "rev-list", "--count", "HEAD") == "1"
+    assert git(root, "rev-list", "--count", "HEAD") == "2"
 
     git(root, "reset", "--hard")
     renamed = claim("new", KEEP)

@@ -166,7 +166,7 @@ def test_the_cluster_has_the_crds_and_apis_of_the_config(repo, layout):
         flux.fleet(repo.root, {"apps/web.yaml": flux.release()})
     repo.write({".gitignore": "dump/", "dump/widgets.yaml": WIDGETS})
     assert repo.check().code == 0
-    report = repo.config("crds: dump\napis: monitoring.coreos.com/v1/ServiceMonitor").check()
+    report = repo.config("crds: dump\napis: monitoring.coreos.com/v1/ServiceMonitor").check("--namespace=apps")
     assert [(each.rule, each.level) for each in report.findings] == [
         (REMOVED, "error"),
         ("skew/custom-resource", "error"),

@@ -16,14 +16,28 @@ _PRELOADED = (
     "chartlint.cli.main",
     "chartlint.cli.check",
     "chartlint.cli.render",
+    "chartlint.config.load",
     "chartlint.helm.loopback",
     "chartlint.helm.reads.unread",
     "chartlint.helm.schema",
     "chartlint.helm.tracing.tracer",
+    "chartlint.report.json",
     "chartlint.workspace.base",
+    "chartlint.workspace.defaults",
     "chartlint.workspace.flux.fleet",
     "concurrent.futures.process",
 )
+# These read only chartlint's own files, and keep the result.
+_READ_ONCE = {
+    "chartlint.flux.consumers": "known_consumers",
+    "chartlint.flux.retired": "all_retired",
+    "chartlint.flux.schemas": "_rows",
+    "chartlint.flux.versions": "apis",
+    "chartlint.kube.apis": "_table",
+    "chartlint.kube.rbac.builtin": "_table",
+    "chartlint.kube.schemas": "_table",
+    "chartlint.system.cache": "_own_code",
+}
 _servers = threading.local()
 
 
@@ -43,6 +57,8 @@ def run(root: Path, arguments: Sequence[str | Path], stdin: bytes, seconds: int)
 
 def _serve() -> None:
     command, *_ = map(import_module, _PRELOADED)
+    for module, function in _READ_ONCE.items():
+        getattr(import_module(module), function)()
     gc.freeze()
     for line in os.fdopen(os.dup(0)):
         if child := os.fork():
