@@ -24,14 +24,14 @@ from chartlint.documents.reader import read_all
 from chartlint.helm.chart import Chart
 from chartlint.kube import apis
 from chartlint.model.data import KeyPath, dig, dotted, leaves, map_at
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Role
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.system.parallel import cores, spread
-from chartlint.workspace.lone_chart import LoneChart
-from chartlint.workspace.unit import Sort
+from chartlint.workspace.input import Sort
+from chartlint.workspace.loaders.chart.standalone import LoneChart
 from chartlint.workspace.workspace import Settings, open_workspace
 
 _FIELDS = ("apiVersion", "metadata.name", "image")

@@ -22,15 +22,15 @@ from benchmarks import corpus
 from chartlint.documents.source import Source, extent
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart, Location
-from chartlint.helm.dependencies import Supplier
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.reads.syntax import parse
 from chartlint.helm.reads.unread import unread_values
+from chartlint.helm.resolver import Supplier
 from chartlint.helm.values import read_values
 from chartlint.model.data import KeyPath, dig, dotted, leaves, list_at
 from chartlint.model.release import UnreadValue
 from chartlint.system import programs
 from chartlint.system.cache import Cache
+from chartlint.template.syntax import parse
 
 Values = dict[str, Any]
 Seed = tuple[KeyPath, int]  # a path with a fault in it, and the length of the right path that it stands for

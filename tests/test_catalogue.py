@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.engine.policy import BUILT_IN
+from chartlint.engine.rule_set import BUILT_IN
 from chartlint.model.finding import Level
 from chartlint.report.pages import page_of
 from tests.support import cli, pages

@@ -5,7 +5,7 @@ import hashlib
 from urllib.parse import urlsplit
 
 from chartlint.live.expiring import Expiring
-from chartlint.live.mirror import Kind, Mirror
+from chartlint.live.informer import Kind, Mirror
 from chartlint.model.data import list_at, text_at
 
 CONFIGURATION = "ValidatingWebhookConfiguration"

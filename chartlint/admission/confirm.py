@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from chartlint.admission.losses import was_never_bound
 from chartlint.admission.mutation import doubt_by_mutation
-from chartlint.checks.keep.doubts import doubt_by_a_hook
-from chartlint.checks.keep.policy import ANNOTATION
+from chartlint.analysis.change_conditions import doubt_by_a_hook
+from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.kube import apis, immutable
 from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster

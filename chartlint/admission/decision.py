@@ -8,7 +8,7 @@ from chartlint.model.finding import Finding, Level
 from chartlint.model.unchecked import Unchecked
 
 
-class Mode(StrEnum):
+class EnforcementMode(StrEnum):
     ENFORCE = "enforce"
     WARN = "warn"
     OFF = "off"
@@ -26,7 +26,7 @@ class Lapse(StrEnum):
 @dataclass(frozen=True)
 class Decision:
     subject: str = "other"  # `flux` or `release` if it was reviewed
-    mode: Mode = Mode.OFF
+    mode: EnforcementMode = EnforcementMode.OFF
     findings: Sequence[Finding] = field(default=(), repr=False)
     unchecked: Sequence[Unchecked] = ()
     lapse: Lapse | None = None
@@ -35,7 +35,7 @@ class Decision:
     @property
     def reasons(self) -> list[str]:
         errors = (each for each in self.findings if each.level is Level.ERROR)
-        return list(map(_sentence, errors)) if self.mode is Mode.ENFORCE and not self.lapse else []
+        return list(map(_sentence, errors)) if self.mode is EnforcementMode.ENFORCE and not self.lapse else []
 
     @property
     def warnings(self) -> list[str]:
@@ -49,7 +49,7 @@ class Decision:
 
     @property
     def verdict(self) -> str:
-        if self.mode is Mode.OFF:
+        if self.mode is EnforcementMode.OFF:
             return "skipped"
         return "denied" if self.reasons else "warned" if self.warnings else "allowed"
 

@@ -8,15 +8,15 @@ from chartlint.admission.losses import at_risk, surely_lost
 from chartlint.admission.privacy import for_the_requester
 from chartlint.admission.protocol import Request
 from chartlint.admission.renames import allowing_for_a_rename
-from chartlint.checks.change import retarget
-from chartlint.checks.release.invalid_spec import beyond_the_schema
-from chartlint.engine.judge import Judgement
+from chartlint.analysis.change import retarget
+from chartlint.analysis.invalid_spec import beyond_the_schema
+from chartlint.engine.rules import Judgement
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
 from chartlint.live.api import Body
+from chartlint.live.checking import judge_live, revised, when_blind
 from chartlint.live.cluster import LiveCluster
-from chartlint.live.judging import judge_live, revised, when_blind
-from chartlint.live.mirror import live_resource
+from chartlint.live.informer import live_resource
 from chartlint.live.session import Session
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Finding, Level

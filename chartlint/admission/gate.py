@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from chartlint.admission.obstacles import confined_to
+from chartlint.admission.blocking import confined_to
 from chartlint.admission.operation import Operation
 from chartlint.admission.privacy import for_the_requester
 from chartlint.admission.protocol import Request
-from chartlint.engine.judge import Judgement
+from chartlint.engine.rules import Judgement
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of
 from chartlint.kube.rbac.users import account_of
+from chartlint.live.checking import judge_live
 from chartlint.live.cluster import LiveCluster
-from chartlint.live.judging import judge_live
 from chartlint.live.records import flux_owner, helm_of, last_deployed, read_within_limit, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.model.data import map_at

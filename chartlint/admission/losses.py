@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from chartlint.checks.keep.policy import loss_with, survives_uninstall
+from chartlint.analysis.resource_policy import loss_with, survives_uninstall
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.record import RecordError
 from chartlint.live.records import last_deployed

@@ -4,8 +4,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from chartlint import __version__
 from chartlint.admission.decision import Decision, Lapse
+from chartlint.live.informer import State
 from chartlint.live.inventory import Inventory
-from chartlint.live.mirror import State
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 

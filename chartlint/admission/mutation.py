@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from chartlint.checks.mutation import labels_of, webhook_condition
+from chartlint.analysis.mutating_webhooks import labels_of, webhook_condition
 from chartlint.kube.webhooks import Labels, Request, may_match
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.cluster import Answer

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from chartlint.checks.identity import manifest_of
-from chartlint.checks.rbac.needs import Need, needs_of
-from chartlint.checks.rbac.procedure import Flags, Procedure, procedures_of
-from chartlint.checks.refusal import events_of
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.rbac.procedure import Flags, Procedure, procedures_of
+from chartlint.analysis.rbac.required_permissions import Need, needs_of
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer

@@ -6,7 +6,7 @@ from functools import partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import title_of
-from chartlint.live.judging import revised
+from chartlint.live.checking import revised
 from chartlint.live.session import Session
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from chartlint.admission.losses import at_risk, surely_lost
-from chartlint.checks.keep.policy import loss_with
+from chartlint.analysis.resource_policy import loss_with
 from chartlint.flux.references import KUSTOMIZE_GROUP, title_of
 from chartlint.live.session import Session
 from chartlint.model.data import map_at

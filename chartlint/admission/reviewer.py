@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from chartlint.admission import flux_objects, gate
-from chartlint.admission.decision import Decision, Lapse, Mode
+from chartlint.admission.decision import Decision, EnforcementMode, Lapse
 from chartlint.admission.logs import whereabouts
 from chartlint.admission.protocol import Request
-from chartlint.engine.doors import is_closed
-from chartlint.engine.judge import Judgement
+from chartlint.engine.rules import Judgement
 from chartlint.helm.record import MAX_BYTES, RecordError
 from chartlint.live.api import Body
 from chartlint.live.inventory import Inventory
@@ -19,7 +18,7 @@ from chartlint.live.session import OutOfRoom, OutOfTime, Session
 from chartlint.model.cluster import Answer
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
-from chartlint.model.rule import Rule
+from chartlint.model.rule import Mode, Rule
 
 MODE_LABEL = "chartlint/mode"
 # How many reviews run at once, by the most bytes that a request or an unpacked record may have. That bounds the
@@ -31,10 +30,12 @@ Review = Callable[[Request, Sequence[Rule], Session], Judgement]
 
 
 class Reviewer:
-    def __init__(self, inventory: Inventory, rules: Sequence[Rule], mode: Mode, enforced: Collection[str]) -> None:
+    def __init__(
+        self, inventory: Inventory, rules: Sequence[Rule], mode: EnforcementMode, enforced: Collection[str]
+    ) -> None:
         """`enforced` are the rules that the config makes errors, which deny also for a fault of a later step."""
         self.inventory, self._mode, self._enforced = inventory, mode, enforced
-        self._rules = [rule for rule in rules if not is_closed("webhook", rule.id)]
+        self._rules = [rule for rule in rules if Mode.WEBHOOK in rule.modes]
         self._pools = {size: ThreadPoolExecutor(threads, "review") for size, threads in _THREADS_BY_SIZE.items()}
 
     async def decide(self, request: Request, deadline: float) -> Decision:
@@ -49,7 +50,7 @@ class Reviewer:
         namespaces = self.inventory.mirrors.get("Namespace")
         namespace = namespaces and namespaces.get("", request.namespace)
         undecided = Decision(subject, self._mode_of(namespace.body if namespace else {}))
-        if undecided.mode is Mode.OFF:
+        if undecided.mode is EnforcementMode.OFF:
             return undecided
         try:
             async with asyncio.timeout_at(deadline):
@@ -83,14 +84,14 @@ class Reviewer:
             return replace(undecided, lapse=Lapse.RECORD, cause=f"the release record cannot be read: {error}")
         except Exception as error:
             return replace(undecided, lapse=Lapse.CRASH, cause=f"chartlint crashed: {whereabouts(error)}")
-        if mode is Mode.OFF:
+        if mode is EnforcementMode.OFF:
             return Decision(undecided.subject)
         outage = session.outage or ("" if mode else "the mode of the namespace cannot be read")
         lapse = Lapse.API if outage else Lapse.CRASH if judgement.failures else None
         cause = outage or next(iter(judgement.failures), "")
-        return Decision(undecided.subject, mode or Mode.WARN, findings, judgement.unchecked, lapse, cause)
+        return Decision(undecided.subject, mode or EnforcementMode.WARN, findings, judgement.unchecked, lapse, cause)
 
-    def _present_mode(self, name: str, session: Session) -> Mode | None:
+    def _present_mode(self, name: str, session: Session) -> EnforcementMode | None:
         """None if it is unknown. Asked before any denial, since the watch may lag behind a new label."""
         if not (self.inventory.api and name):
             return self._mode
@@ -102,7 +103,13 @@ class Reviewer:
         terminating = self.inventory.mirrors["Namespace"].get("", name)
         return self._mode_of(terminating.body if terminating else {})
 
-    def _mode_of(self, namespace: Body) -> Mode:
+    def _mode_of(self, namespace: Body) -> EnforcementMode:
         """A misspelt label never denies."""
         written = text_at(namespace, "metadata", "labels", MODE_LABEL)
-        return self._mode if not written else Mode(written) if written in tuple(Mode) else Mode.WARN
+        return (
+            self._mode
+            if not written
+            else EnforcementMode(written)
+            if written in tuple(EnforcementMode)
+            else EnforcementMode.WARN
+        )

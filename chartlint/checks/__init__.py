@@ -1,9 +1,13 @@
-"""The rules. Each is a pure function of its subject and a cluster, and has a page in the catalogue."""
+"""The rules. The page `rules/FAMILY/RULE.md` declares one, and `check` in `checks/FAMILY/RULE.py` implements it."""
 
-from chartlint.checks import chart, cluster, keep, rbac, release, skew, upgrade
-from chartlint.checks.skew import flux
+from functools import cache
+from importlib import import_module
+
+from chartlint.model.catalog import rule_ids
 from chartlint.model.rule import Rule
 
-_FAMILIES = (chart.RULES, cluster.RULES, keep.RULES, rbac.RULES, release.RULES, skew.RULES, flux.RULES, upgrade.RULES)
 
-RULES: tuple[Rule, ...] = tuple(sorted((rule for family in _FAMILIES for rule in family), key=lambda rule: rule.id))
+@cache
+def built_in_rules() -> tuple[Rule, ...]:
+    modules = (rule_id.replace("/", ".").replace("-", "_") for rule_id in rule_ids())
+    return tuple(import_module(f"{__name__}.{module}").check for module in modules if "suppression." not in module)

@@ -15,15 +15,15 @@ from chartlint.ci import git
 from chartlint.config.config import Config
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
-from chartlint.helm.dependencies import Shelf
+from chartlint.helm.resolver import Shelf
 from chartlint.model.data import dig, leaves, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.resource import Origin, Resource
+from chartlint.workspace.base.revision import copy_of
 from chartlint.workspace.discovery import Area, survey
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.files import Files
+from chartlint.workspace.options import Inputs
 from chartlint.workspace.repository import root_of, walk
-from chartlint.workspace.revision import copy_of
 from chartlint.workspace.workspace import Settings, open_workspace
 
 _STEERS_EVERYTHING = (".chartlint", ".sourceignore")  # how such a file's name starts

@@ -11,13 +11,13 @@ from chartlint.cli.options import with_inputs
 from chartlint.cli.output import emit, with_progress
 from chartlint.config.baseline import Baseline, GapEntry
 from chartlint.engine import gaps
-from chartlint.engine.known import updated
-from chartlint.engine.review import Review
+from chartlint.engine.baseline import updated
+from chartlint.engine.check_run import Review
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Report
 from chartlint.model.unchecked import grouped, ungrouped
 from chartlint.report.terminal import counted, printable
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 
 
 @click.command()

@@ -8,10 +8,10 @@ import click
 from chartlint.cli.known import with_review
 from chartlint.cli.output import emit
 from chartlint.cli.reports import Reports, with_reports
-from chartlint.engine.review import Review
+from chartlint.engine.check_run import Review
 from chartlint.model.finding import Report
 from chartlint.report.terminal import counted, printable
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 
 
 @click.command()
@@ -52,7 +52,7 @@ def _planned(inputs: Inputs, report: Report) -> Report:
 def _mend(review: Review, report: Report, *, preview: bool) -> bool:
     """Whether any file was written."""
     from chartlint.fix import changes
-    from chartlint.fix.mend import mend
+    from chartlint.fix.fixer import mend
 
     mended = mend(review.inputs, report, review.report)
     if preview:

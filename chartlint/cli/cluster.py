@@ -8,7 +8,7 @@ from chartlint.cli.configuration import SELECTION_OPTIONS, with_selection
 from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
 from chartlint.cli.options import versions_of, with_all
 from chartlint.cli.reports import Reports, with_reports
-from chartlint.engine.policy import Policy
+from chartlint.engine.rule_set import Policy
 
 
 @click.command(short_help="Audit the releases of a live cluster.")

@@ -11,7 +11,7 @@ import click
 from chartlint.config import selectors
 from chartlint.config.config import Config
 from chartlint.config.find import config_of
-from chartlint.engine.policy import BUILT_IN, Policy
+from chartlint.engine.rule_set import BUILT_IN, Policy
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.repository import root_of
 

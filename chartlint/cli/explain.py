@@ -8,7 +8,7 @@ import click
 from chartlint.cli.configuration import complete_rule, config_for, config_option
 from chartlint.cli.output import emit
 from chartlint.config.selectors import fault_in
-from chartlint.engine.policy import Policy
+from chartlint.engine.rule_set import Policy
 from chartlint.model.errors import ChartlintError
 from chartlint.report.catalogue import pages_of
 from chartlint.report.terminal import printable

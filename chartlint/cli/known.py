@@ -13,10 +13,10 @@ from chartlint.cli.configuration import root_for
 from chartlint.cli.options import with_all, with_inputs
 from chartlint.cli.output import with_progress
 from chartlint.config.find import BASELINE_NAME
-from chartlint.engine.review import Review
+from chartlint.engine.check_run import Review
 from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 
 baseline_option = click.option(
     "--baseline",

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from chartlint.config.config import Config
-from chartlint.engine.policy import Policy
+from chartlint.engine.rule_set import Policy
 from chartlint.model.errors import ChartlintError
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -15,7 +15,7 @@ from chartlint.config.versions import Versions, demand_on
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 from chartlint.workspace.tools import BaseRef
 from chartlint.workspace.workspace import Settings
 

@@ -5,11 +5,11 @@ from functools import partial
 
 import click
 
-from chartlint.checks.rbac.gaps import asking
-from chartlint.checks.rbac.installer import Installer, installer_of
-from chartlint.checks.rbac.least import Rights, least_rights, least_rules
-from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.wording import some
+from chartlint.analysis.rbac.installer import Installer, installer_of
+from chartlint.analysis.rbac.least_privilege import Rights, least_rights, least_rules
+from chartlint.analysis.rbac.missing_permissions import asking
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
 from chartlint.engine.redaction import Redactor
@@ -22,7 +22,7 @@ from chartlint.model.unchecked import Unchecked
 from chartlint.report import roles
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
-from chartlint.workspace.unit import Sort
+from chartlint.workspace.input import Sort
 from chartlint.workspace.workspace import Task, Workspace
 
 

@@ -11,7 +11,7 @@ from chartlint.model.release import Cause
 from chartlint.report import manifests
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
-from chartlint.workspace.unit import Sort, Unit
+from chartlint.workspace.input import Sort, Unit
 from chartlint.workspace.workspace import Workspace
 
 

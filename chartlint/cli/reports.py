@@ -9,12 +9,12 @@ import click
 
 from chartlint.cli.options import Command, with_all
 from chartlint.cli.output import emit, wants_colour
-from chartlint.engine.policy import Policy
+from chartlint.engine.rule_set import Policy
 from chartlint.model.finding import Level, Report
 from chartlint.model.unchecked import FAILURES, UncheckedKind, ungrouped
 from chartlint.report.catalogue import pages_of
-from chartlint.report.excused import for_trackers
 from chartlint.report.formats import FORMATS, written
+from chartlint.report.suppressed import for_trackers
 from chartlint.report.terminal import printable
 
 Destination = tuple[str, Path | None]  # a format, and its file unless it goes to standard output

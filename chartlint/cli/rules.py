@@ -7,8 +7,8 @@ import click
 
 from chartlint.cli.configuration import config_for, config_option
 from chartlint.cli.output import emit
-from chartlint.engine.doors import doors_of
-from chartlint.engine.policy import Policy
+from chartlint.engine.modes import modes_of
+from chartlint.engine.rule_set import Policy
 from chartlint.report.catalogue import pages_of
 from chartlint.report.pages import Page
 from chartlint.report.terminal import printable
@@ -21,7 +21,7 @@ def rules(form: str, config_file: Path | None) -> None:
     """List the rules, and where each one runs."""
     policy = Policy(config_for((), config_file))
     rows = [
-        {"rule": page.id, "level": _level(page, policy), "runs_on": doors_of(page.id), "summary": page.summary}
+        {"rule": page.id, "level": _level(page, policy), "runs_on": modes_of(page.id), "summary": page.summary}
         for page in pages_of(policy.ids, policy.config)
     ]
     if form == "json":

@@ -3,7 +3,7 @@
 import click
 
 from chartlint.cli.output import emit
-from chartlint.config.sheet import schema_text
+from chartlint.config.file import schema_text
 
 
 @click.command(short_help="Print the JSON Schema of the config or of custom rules.")

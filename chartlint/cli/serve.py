@@ -49,7 +49,7 @@ def serve(
         from chartlint.admission.app import create_app
         from chartlint.admission.callers import configuration_named
         from chartlint.admission.certificate import Certificate
-        from chartlint.admission.decision import Mode
+        from chartlint.admission.decision import EnforcementMode
         from chartlint.admission.reviewer import Reviewer
         from chartlint.live.api import Api
         from chartlint.live.inventory import Inventory
@@ -66,4 +66,6 @@ def serve(
         api, flux_namespace, [configuration_named(webhook_configuration)] if webhook_configuration else []
     )
     inventory.start()
-    server.run(create_app(Reviewer(inventory, policy.graded_rules(), Mode(mode), enforced)), host, port, pair)
+    server.run(
+        create_app(Reviewer(inventory, policy.graded_rules(), EnforcementMode(mode), enforced)), host, port, pair
+    )

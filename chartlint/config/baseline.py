@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlint import __version__
-from chartlint.config.sheet import FORMAT_VERSION, Sheet
+from chartlint.config.file import FORMAT_VERSION, Sheet
 from chartlint.model.data import KeyPath, dotted
 from chartlint.model.finding import Finding, Level
 from chartlint.model.unchecked import Unchecked, UncheckedKind

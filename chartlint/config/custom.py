@@ -9,8 +9,8 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from chartlint.config.schema_faults import faults_in
-from chartlint.config.sheet import Sheet, did_you_mean
+from chartlint.config.file import Sheet, did_you_mean
+from chartlint.config.schema_errors import faults_in
 from chartlint.helm.violations import describe
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster

@@ -9,8 +9,8 @@ from typing import Any
 from chartlint.config import selectors
 from chartlint.config.config import Config, Section
 from chartlint.config.custom import CustomRule, read_rules
+from chartlint.config.file import Sheet, did_you_mean
 from chartlint.config.patterns import Patterns
-from chartlint.config.sheet import Sheet, did_you_mean
 from chartlint.config.versions import Versions, demand_on
 from chartlint.flux.consumers import read_consumers
 from chartlint.kube import apis

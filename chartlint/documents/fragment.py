@@ -8,7 +8,7 @@ from chartlint.documents.reader import Document, read_one
 from chartlint.documents.source import Source, extent
 from chartlint.documents.text import YamlError
 from chartlint.model.data import KeyPath
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 
 _LITERAL_HEADER = re.compile(r"(?:[&!]\S+\s+)*\|[^\n]*\n")
 _SEPARATOR = re.compile(r"( *)---[ \t\r]*$", re.M)

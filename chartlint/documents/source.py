@@ -7,7 +7,7 @@ from chartlint.documents.context import concealed_line
 from chartlint.documents.reader import Document, Position, read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.model.data import KeyPath, dig
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.secrets import conceal
 
 

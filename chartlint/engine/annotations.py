@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from chartlint.config.selectors import normal, selects
 from chartlint.model.finding import Excuse, Ground
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource

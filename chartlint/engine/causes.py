@@ -4,7 +4,7 @@ import re
 
 from chartlint.flux.references import title_of
 from chartlint.model.data import dotted
-from chartlint.model.place import Place, Trace
+from chartlint.model.location import Place, Trace
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem

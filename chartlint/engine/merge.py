@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from chartlint.engine.judge import Judgement
+from chartlint.engine.rules import Judgement
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
-from chartlint.workspace.unit import Sort
+from chartlint.workspace.input import Sort
 
 _MOST_NAMED = 3
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from chartlint.model.data import as_text, dig, leaves
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
@@ -19,7 +19,7 @@ from chartlint.model.secrets import (
 )
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import legible
-from chartlint.workspace.unit import Built
+from chartlint.workspace.input import Built
 
 
 @dataclass(frozen=True)

@@ -2,45 +2,21 @@
 
 from chartlint.flux.references import is_legacy_release
 from chartlint.model.data import dotted
-from chartlint.model.place import Trace
+from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release
 from chartlint.model.resource import Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, Rule
 
-# Their help is to set values, grant permissions or take steps in the cluster, which is the same for any chart.
-FIXED_OUTSIDE_THE_CHART = frozenset(
-    {
-        "chart/values-refused",
-        "keep/dropped-object",
-        "rbac/escalation",
-        "rbac/installer-rights",
-        "release/timeout-too-short",
-        "release/unread-value",
-        "skew/crd-not-ordered",
-        "skew/crd-not-upgraded",
-        "skew/crd-stored-version",
-        "skew/stored-api",
-        "upgrade/api-version-pruned",
-        "upgrade/chart-refuses",
-        "upgrade/data-deleted",
-        "upgrade/immutable-field",
-        "upgrade/not-adopted",
-        "upgrade/object-moved",
-        "upgrade/replicas-dropped",
-        "upgrade/still-headless",
-        "upgrade/two-owners",
-    }
-)
 # A chart generates a password only for lack of one, so no other version or patch is needed.
 ABOUT_GENERATED_SECRETS = frozenset({"keep/lost-password", "upgrade/regenerated-secret"})
 
 
-def help_for(rule: str, problem: Problem, trace: Trace, release: Release) -> str:
+def help_for(rule: Rule, problem: Problem, trace: Trace, release: Release) -> str:
     """The rule's own help, if the user can follow it."""
-    if not trace.is_remote or rule in FIXED_OUTSIDE_THE_CHART:
+    if not trace.is_remote or rule.fixed_outside_chart:
         return problem.help
-    if rule in ABOUT_GENERATED_SECRETS:
+    if rule.id in ABOUT_GENERATED_SECRETS:
         return "set these keys in your values, or point the chart at a Secret of your own"
     values = _values_to_set(problem, trace)
     others = ["choose another version of the chart", *_post_renderer(problem, trace, release)]

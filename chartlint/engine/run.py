@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from chartlint.engine.judge import Judgement, judge
+from chartlint.engine.filter import Sieve
 from chartlint.engine.merge import in_order, merge
-from chartlint.engine.policy import Policy
-from chartlint.engine.sieve import Sieve
+from chartlint.engine.rule_set import Policy
+from chartlint.engine.rules import Judgement, judge
 from chartlint.model.finding import Report
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
@@ -15,8 +15,8 @@ from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import run_limit
 from chartlint.system.parallel import spread
 from chartlint.workspace.cluster import Task
+from chartlint.workspace.input import Installation, Sort
 from chartlint.workspace.reach import homes_of
-from chartlint.workspace.unit import Installation, Sort
 from chartlint.workspace.workspace import Workspace
 
 Progress = Callable[[Iterator[Judgement], int], Iterable[Judgement]]

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from chartlint.documents.text import decode
+from chartlint.fix.replacements import lines_of
 from chartlint.fix.staging import temporary_twins
-from chartlint.fix.written import lines_of
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
 from chartlint.system.signals import undisturbed

@@ -11,15 +11,15 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.documents.fragment import fragments_of
-from chartlint.fix.written import Written
+from chartlint.fix.replacements import Written
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import fits
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of
-from chartlint.workspace.flux.entries import closure
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.flux.sources import in_source
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.entries import closure
+from chartlint.workspace.loaders.flux.sources import in_source
 
 _PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
 _SIGNS = ("patches", "replacements", "configurations", "objref")

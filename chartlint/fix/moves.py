@@ -7,7 +7,7 @@ from typing import Any
 from chartlint.documents.fragment import Fragment
 from chartlint.fix.editor import UnfixableError
 from chartlint.fix.mentions import Form, Mention, Moving
-from chartlint.fix.written import Written
+from chartlint.fix.replacements import Written
 from chartlint.flux import migration, versions
 from chartlint.model.data import KeyPath, children, dig, text_at
 from chartlint.model.fix import Edit, Remove, Rename, Set

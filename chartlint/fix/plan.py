@@ -13,17 +13,17 @@ from chartlint.fix.editor import UnfixableError
 from chartlint.fix.layout import scalar
 from chartlint.fix.mentions import Mentions, Moving
 from chartlint.fix.moves import API_VERSION, Change, following, moved
+from chartlint.fix.replacements import Written, replacement, replacements_for, shared_length, written_at
 from chartlint.fix.targets import Targets
-from chartlint.fix.written import Written, replacement, replacements_for, shared_length, written_at
 from chartlint.flux import versions
 from chartlint.model.data import KeyPath, as_text, dig, text_at
 from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Edit, Move, Offer, Remove, Rename, Replacement, Set, Step
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.workspace.discovery import survey
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.inputs import Inputs
-from chartlint.workspace.manifests import STDIN
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.manifests import STDIN
+from chartlint.workspace.options import Inputs
 
 _LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
 _COMPUTED = re.compile(r"\{\{|\$\{")

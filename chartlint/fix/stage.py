@@ -11,7 +11,7 @@ from pathlib import Path
 from chartlint.system.paths import inside
 from chartlint.system.process import private_folder
 from chartlint.workspace.discovery import Area, survey
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 from chartlint.workspace.repository import files_below, walk
 
 _LOCAL_DEPENDENCY = re.compile(rb"""file://([^\s"',}]+)""")

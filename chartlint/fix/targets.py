@@ -12,7 +12,7 @@ from chartlint.model.fix import Offer
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.inputs import Inputs
+from chartlint.workspace.options import Inputs
 from chartlint.workspace.workspace import open_workspace
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from chartlint.flux.versions import read_facts
 from chartlint.kube.structural import Schema, validate
+from chartlint.model.catalog import read_facts
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level

@@ -1,11 +1,10 @@
 """Chart repositories that no longer answer."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 from urllib.parse import urlsplit
+
+from chartlint.model.catalog import read_facts
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,5 @@ def retired(url: str) -> Retired | None:
 
 @cache
 def all_retired() -> tuple[Retired, ...]:
-    catalog = Path(next(iter(import_module("chartlint.catalog").__path__)))
-    table = json.loads((catalog / "facts" / "retired-repositories.json").read_bytes())
+    table = read_facts("retired-repositories.json")
     return tuple(Retired(**entry) for entry in table["repositories"])

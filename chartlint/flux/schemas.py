@@ -7,6 +7,7 @@ from typing import Any
 from chartlint.flux import versions
 from chartlint.flux.constraints import breaches
 from chartlint.kube.structural import Kind, Schema, Violation, validate, with_defaults
+from chartlint.model.catalog import read_facts
 from chartlint.model.data import text_at
 from chartlint.model.semver import Version, parse_version
 
@@ -86,7 +87,7 @@ def _is_among(violation: Violation, others: list[Violation]) -> bool:
 
 @cache
 def _rows() -> Any:
-    return versions.read_facts("flux-schemas.json")["schemas"]
+    return read_facts("flux-schemas.json")["schemas"]
 
 
 def _patched(old: Any, patch: Any) -> Any:

@@ -1,12 +1,10 @@
 """What each release of Flux holds. A minor is an int: 8 for 2.8. One past the table counts as the newest known."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
+from chartlint.model.catalog import read_facts
 from chartlint.model.resource import group_of
 from chartlint.model.semver import Version, parse_version
 
@@ -101,12 +99,6 @@ def flux_of_chart(version: Version) -> Version | None:
     if version.numbers[:2] > charts[-1][0].numbers[:2]:
         return None
     return next((flux for chart, flux in reversed(charts) if chart.numbers <= version.numbers), None)
-
-
-def read_facts(name: str) -> Any:
-    # Importing importlib.resources takes longer than loading a table.
-    catalog = Path(import_module("chartlint.catalog").__path__[0])
-    return json.loads((catalog / "facts" / name).read_bytes())
 
 
 @cache

@@ -17,7 +17,7 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.files import CHART_LIMIT, Budget, Files, Hides, read_archive, read_folder
 from chartlint.model.data import KeyPath, as_text, dig, list_at
 from chartlint.model.dependency import DependencyFault
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
 

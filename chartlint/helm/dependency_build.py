@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from chartlint.helm.chart import Chart, Dependency, check_depth
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.wanted import NoSuchVersionError
+from chartlint.helm.remote.query import NoSuchVersionError
 from chartlint.helm.resolution import Resolution, switches_of, unless_published
 from chartlint.model.dependency import DependencyFault
 from chartlint.model.semver import parse_range, parse_version
@@ -19,7 +19,7 @@ from chartlint.model.unknown import has_placeholder
 from chartlint.system.paths import inside
 
 if TYPE_CHECKING:
-    from chartlint.helm.dependencies import Supplier
+    from chartlint.helm.resolver import Supplier
 
 _UNLESS_UPDATED = "unless `helm dependency update` is run first"
 _UPDATE = "run `helm dependency update`, and commit the lock file"

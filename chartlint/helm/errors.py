@@ -1,7 +1,7 @@
 """Why a chart never reached the point of giving objects."""
 
 from chartlint.model.dependency import DependencyFault
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 

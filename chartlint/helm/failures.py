@@ -9,7 +9,7 @@ from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartEr
 from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Cause, Fault
 from chartlint.model.semver import parse_version

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.ignore import HelmIgnore
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 

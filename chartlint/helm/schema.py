@@ -17,7 +17,7 @@ from referencing.exceptions import Unresolvable
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
-from chartlint.helm.schema_faults import faults_in
+from chartlint.helm.schema_errors import faults_in
 from chartlint.helm.violations import Violation, describe, other_keys
 from chartlint.kube import go_patterns
 from chartlint.model.data import dotted, map_at

@@ -11,7 +11,7 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.model.data import KeyPath
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import read_bounded
 

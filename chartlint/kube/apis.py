@@ -1,12 +1,11 @@
 """The APIs built into Kubernetes, and which releases serve them. A minor is an int: 34 for 1.34."""
 
-import json
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from importlib import import_module
-from pathlib import Path
+
+from chartlint.model.catalog import read_facts
 
 OLDEST_MINOR = 16
 BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
@@ -109,9 +108,7 @@ class _Table:
 
 @cache
 def _table() -> _Table:
-    # Importing importlib.resources takes longer than loading the table.
-    catalog = Path(import_module("chartlint.catalog").__path__[0])
-    facts = json.loads((catalog / "facts" / "kubernetes-apis.json").read_bytes())
+    facts = read_facts("kubernetes-apis.json")
     apis = [
         BuiltinApi(**row | {"subresources": tuple(Subresource(**each) for each in row["subresources"])})
         for row in facts["apis"]

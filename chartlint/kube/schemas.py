@@ -4,15 +4,13 @@ A type is named `apps/v1/Deployment`, `[]TYPE` for a list, `{}TYPE` for a map, o
 `boolean`, `int32`, `int64`, `int-or-string`, `quantity`, `bytes`, `time` and `any`.
 """
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
+from chartlint.model.catalog import read_facts
 
 METADATA = "meta.k8s.io/v1/ObjectMeta"
 
@@ -51,6 +49,5 @@ def history(struct: str, name: str) -> Iterator[Shape]:
 
 @cache
 def _table() -> dict[str, dict[str, str]]:
-    catalog = Path(import_module("chartlint.catalog").__path__[0])
-    types: dict[str, dict[str, str]] = json.loads((catalog / "facts" / "kubernetes-fields.json").read_bytes())["types"]
+    types: dict[str, dict[str, str]] = read_facts("kubernetes-fields.json")["types"]
     return types

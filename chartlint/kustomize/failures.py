@@ -14,7 +14,7 @@ from chartlint.kustomize.patches import patches_of
 from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
 from chartlint.kustomize.tree import Tree, join
 from chartlint.model.data import as_text, dig, list_at, text_at
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 
 _UNMATCHED = re.compile(r"no matches for (?:Id|OriginalId) (?P<kind>\w+)\.[^/]*/(?P<name>[^;\s]+)\.(?P<ns>[^.;\s]+)")
 _TWICE = re.compile(r"already registered id: (?P<kind>\w+)\.[^/]*/(?P<name>[^'\s]+)\.[^.'\s]+")

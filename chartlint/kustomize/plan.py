@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chartlint.model.data import KeyPath
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import UncheckedKind
 
 EDITS = ""  # in the place of a file: what the caller added to the root, as Flux does from a Kustomization's spec

@@ -21,7 +21,7 @@ from chartlint.kustomize.edits import Edits, apply_edits
 from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
 from chartlint.kustomize.tree import SCANNED, Tree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import UNKNOWN
 

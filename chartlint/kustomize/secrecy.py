@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from chartlint.documents.fragment import Spot
 from chartlint.documents.source import Source
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.secrets import conceal
 
 _LITERALS = re.compile(r"""literals["']?\s*:""", re.I)

@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from chartlint.config.versions import Versions, in_order
-from chartlint.engine.doors import is_closed
-from chartlint.engine.judge import Judgement
 from chartlint.engine.merge import merge
+from chartlint.engine.rules import Judgement
 from chartlint.flux.versions import helm_inside
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Api, ApiError
+from chartlint.live.checking import judge_live, revised, when_blind
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.inventory import Inventory
-from chartlint.live.judging import judge_live, revised, when_blind
 from chartlint.live.session import Session
 from chartlint.live.subjects import Subject, Subjects
 from chartlint.live.survey import Survey
@@ -24,10 +23,10 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level, Report
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
+from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, Verdicts
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.unit import Sort
+from chartlint.workspace.input import Sort
 
 _NOTHING_THERE = Unchecked(
     "the cluster", "no Helm release and no HelmRelease was found in it", kind=UncheckedKind.NOT_DEPLOYED
@@ -96,7 +95,7 @@ def _applies(rule: Rule, subject: Subject) -> bool:
         return rule.id in subject.rules
     # The rules on a HelmRelease's release run on its stored revision, if it has one.
     is_for_it = subject.is_release or isinstance(rule, ObjectRule)
-    return is_for_it and not is_closed("cluster", rule.id)
+    return is_for_it and Mode.CLUSTER in rule.modes
 
 
 def _unless_blind(rule: Rule, session: Session) -> Rule:

@@ -8,8 +8,8 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
 from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
+from chartlint.live.informer import Mirror, State
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
-from chartlint.live.mirror import Mirror, State
 from chartlint.live.nearby import Nearby
 from chartlint.live.session import Session
 from chartlint.model.access import Access, Doubt, Ruling
@@ -17,7 +17,7 @@ from chartlint.model.cluster import Answer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
-from chartlint.workspace.unit import Built, History, Unit
+from chartlint.workspace.input import Built, History, Unit
 
 CRD = "CustomResourceDefinition"
 # Those whose absence decides a rule, so that it is confirmed by a request.

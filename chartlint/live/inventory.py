@@ -11,7 +11,7 @@ from chartlint.flux.references import HELM_GROUP, SOURCE_GROUP
 from chartlint.kube import apis
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.expiring import Expiring
-from chartlint.live.mirror import Kind, Mirror, State
+from chartlint.live.informer import Kind, Mirror, State
 from chartlint.live.nearby import index_keys
 from chartlint.model.data import list_at, text_at
 from chartlint.model.semver import Version, parse_version

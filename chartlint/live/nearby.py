@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from chartlint.checks.pods.workloads import workloads_of
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import SOURCE_GROUP, Reference, dependencies_of, is_helm_release, reference_at
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.stock import BINDING_KINDS, made_by
+from chartlint.kube.rbac.index import BINDING_KINDS, made_by
 from chartlint.kube.rbac.users import account_user, groups_of
-from chartlint.live.mirror import Mirror
+from chartlint.kube.workloads import workloads_of
+from chartlint.live.informer import Mirror
 from chartlint.model.data import dig
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource

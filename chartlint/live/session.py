@@ -9,8 +9,8 @@ from typing import Any
 from chartlint.helm.record import MAX_BYTES
 from chartlint.kube.rbac.users import groups_of
 from chartlint.live.api import SECONDS, Api, ApiError, Body, path_of
+from chartlint.live.informer import live_resource
 from chartlint.live.inventory import Inventory
-from chartlint.live.mirror import live_resource
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, list_at, text_at

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from chartlint.checks.keep.policy import ANNOTATION
+from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import LEGACY_GROUPS, title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.helm.record import SECRET_TYPE, Parsed, Record, RecordError, label_of, read_record
 from chartlint.live.api import ApiError, Body, path_of
 from chartlint.live.cluster import CRD
+from chartlint.live.informer import live_resource
 from chartlint.live.inventory import CRD_VERSION
-from chartlint.live.mirror import live_resource
 from chartlint.live.records import revision_of, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.live.survey import Listable, Survey

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from chartlint.live.api import Api, ApiError, Body, path_of
-from chartlint.live.mirror import live_resource
+from chartlint.live.informer import live_resource
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind

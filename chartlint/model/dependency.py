@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from chartlint.model.data import KeyPath, dig
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 
 
 class Effect(Enum):

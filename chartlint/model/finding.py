@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from chartlint.model.fix import Offer, Replacement
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from chartlint.model.data import KeyPath
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.resource import Resource
 
 

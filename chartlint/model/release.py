@@ -8,7 +8,7 @@ from typing import Any
 from chartlint.model.data import KeyPath
 from chartlint.model.dependency import DependencyFault
 from chartlint.model.fix import Fix
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.pointer import ChartLine
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked

@@ -1,8 +1,9 @@
 """The interface between a rule and the engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from enum import StrEnum
+from typing import TypedDict, TypeVar, Unpack
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Finding, Level
@@ -51,23 +52,62 @@ def doubted(found: _Found, why: str) -> _Found:
     return replace(found, level=Level.WARNING, message=f"{found.message} ({why})")
 
 
-@dataclass(frozen=True)
-class ObjectRule:
-    """Judges one object at a time, whether a release renders it or a file holds it."""
+class Mode(StrEnum):
+    """Where a rule runs."""
+
+    CHARTS = "charts"
+    MANIFESTS = "manifests"
+    WEBHOOK = "webhook"
+    CLUSTER = "cluster"
+
+
+ALL_MODES = frozenset(Mode)
+# For a failure that comes before Helm or Flux writes a release record, so that no cluster shows it.
+FILES_ONLY = frozenset({Mode.CHARTS, Mode.MANIFESTS})
+# For a failure that one admission request cannot show, or that is caught before the webhook is called.
+FILES_AND_CLUSTER = FILES_ONLY | {Mode.CLUSTER}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Rule:
+    needs: Set[Evidence] = frozenset()  # without these, the rule does not run
+    modes: Set[Mode] = ALL_MODES
+    fixed_outside_chart: bool = False  # its help also suits a user who cannot edit the chart
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectRule(_Rule):
+    """Checks one object at a time, whether a release renders it or a file holds it."""
 
     id: str
     check: Callable[[Resource, Cluster], Verdicts]
-    needs: frozenset[Evidence] = frozenset()
-    plain_only: bool = False  # not for what a chart renders, whose neighbours are not among the cluster's objects
+    plain_only: bool = False  # skips the objects that a chart renders
 
 
-@dataclass(frozen=True)
-class ReleaseRule:
-    """Judges a release as a whole. Where it lacks evidence that the rule needs, the rule is listed as unchecked."""
+@dataclass(frozen=True, eq=False)
+class ReleaseRule(_Rule):
+    """Checks a release as a whole."""
 
     id: str
     check: Callable[[Release, Cluster], Verdicts]
-    needs: frozenset[Evidence] = frozenset()
 
 
 Rule = ObjectRule | ReleaseRule
+
+
+class RuleOptions(TypedDict, total=False):
+    needs: Set[Evidence]
+    modes: Set[Mode]
+    fixed_outside_chart: bool
+
+
+def rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Release, Cluster], Verdicts]], ReleaseRule]:
+    """Turns a function of a release and its cluster into a rule."""
+    return lambda check: ReleaseRule(id, check, **options)
+
+
+def object_rule(
+    id: str, *, plain_only: bool = False, **options: Unpack[RuleOptions]
+) -> Callable[[Callable[[Resource, Cluster], Verdicts]], ObjectRule]:
+    """Turns a function of one object and its cluster into a rule."""
+    return lambda check: ObjectRule(id, check, plain_only, **options)

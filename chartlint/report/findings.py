@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from chartlint.model.finding import Finding, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.report import targets
 
 

@@ -5,12 +5,12 @@ import json
 from typing import Any
 
 from chartlint.model.finding import Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import gaps
-from chartlint.report.excused import for_trackers
 from chartlint.report.findings import details, fingerprints, reachable
 from chartlint.report.groups import worst_first
+from chartlint.report.suppressed import for_trackers
 from chartlint.report.terminal import printable
 
 _SEVERITIES = {Level.ERROR: "critical", Level.WARNING: "major", Level.NOTE: "minor"}

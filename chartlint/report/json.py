@@ -6,9 +6,9 @@ from typing import Any
 
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import Unchecked
-from chartlint.report import excused, gaps, targets
+from chartlint.report import gaps, suppressed, targets
 from chartlint.report.groups import Group, groups_of, worst_first
 
 
@@ -34,14 +34,14 @@ def write(report: Report) -> str:
         "targets": [targets.as_data(target) for target in report.targets or (report.target,)],
         "clusters": targets.clusters_as_data(report),
         "fixable": sum(bool(finding.replacements) for finding in report.findings),
-        **excused.counts(report),
+        **suppressed.counts(report),
         "base": report.revision or None,
     }
     document = {
         "version": __version__,
         "findings": [_finding(finding, report) | {"group": group_numbers[id(finding)]} for finding in findings],
         "groups": [_group(group, [finding_numbers[id(finding)] for finding in group.findings]) for group in groups],
-        "suppressed": [_finding(each, report) | excused.as_data(each) for each in report.suppressed],
+        "suppressed": [_finding(each, report) | suppressed.as_data(each) for each in report.suppressed],
         "mended": [_finding(each, report) for each in report.mended],
         "mended_in_baseline": [{"rule": x.rule, "file": x.place.file, "message": x.message} for x in report.outdated],
         "unchecked": [_unchecked(entry) for entry in gaps.failures_first(report.unchecked)],

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from chartlint.checks.rbac.least import LeastRule
-from chartlint.checks.rbac.wording import flow, scalar, some
+from chartlint.analysis.rbac.least_privilege import LeastRule
+from chartlint.analysis.rbac.wording import flow, scalar, some
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.kube.rbac.users import account_of
 from chartlint.report.terminal import printable

@@ -12,10 +12,10 @@ import sarif_om as om
 
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.secrets import conceal
 from chartlint.model.unchecked import Unchecked
-from chartlint.report import excused, gaps, targets
+from chartlint.report import gaps, suppressed, targets
 from chartlint.report.findings import extent_lines, fingerprints, reachable
 from chartlint.report.groups import worst_first
 from chartlint.report.pages import Page
@@ -90,7 +90,7 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
             related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
             partial_fingerprints={"chartlint/v1": fingerprint},
             fixes=_fixes(finding),
-            suppressions=excused.as_sarif(finding),
+            suppressions=suppressed.as_sarif(finding),
             properties={"targets": targets.of_finding_as_data(finding, report)} if finding.targets else None,
         )
 

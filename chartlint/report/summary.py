@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.unchecked import ungrouped
-from chartlint.report import excused, gaps, targets
+from chartlint.report import gaps, suppressed, targets
 from chartlint.report.groups import groups_of
 from chartlint.report.terminal import counted, printable
 
@@ -32,7 +32,7 @@ def _verdict(report: Report, highlight: Highlight, *, has_checked: bool) -> str:
         if findings := [finding for finding in report.findings if finding.level is level]:
             parts.append(highlight(_count(findings, level), COLOURS[level]))
     verdict = ", ".join(parts) or highlight("no findings", "green" if has_checked else None)
-    return verdict + excused.in_words(report)
+    return verdict + suppressed.in_words(report)
 
 
 def _count(findings: Sequence[Finding], noun: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from chartlint.model.finding import Level, Report
-from chartlint.model.place import Place
-from chartlint.report import excused, gaps, summary, targets
+from chartlint.model.location import Place
+from chartlint.report import gaps, summary, suppressed, targets
 from chartlint.report.findings import extent
 from chartlint.report.gaps import Gap
 from chartlint.report.groups import Group, groups_of
@@ -70,9 +70,9 @@ class _Writer:
             yield from self._remark("help", ["--verbose shows notes in full"])
 
     def mended(self) -> Iterator[str]:
-        for line in excused.mended_lines(self.report):
+        for line in suppressed.mended_lines(self.report):
             yield f"{self.highlight('mended', 'green')}: {printable(line)}"
-        yield from self._remark("help", [excused.pruning_help(self.report)])
+        yield from self._remark("help", [suppressed.pruning_help(self.report)])
 
     def gaps(self, title: str, colour: str, listed: Sequence[Gap]) -> Iterator[str]:
         opening = self.highlight(title, colour)

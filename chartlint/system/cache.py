@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from chartlint.system.folders import cache_folder
+from chartlint.system.directories import cache_folder
 
 SIZE_LIMIT = 512 * 2**20
 _SHELVES = 16  # one for each first digit of a key. A write tidies its own shelf, so no run has to scan them all

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from chartlint.model.errors import ChartlintError
-from chartlint.system.folders import data_folder
+from chartlint.system.directories import data_folder
 from chartlint.system.programs import pinned_link
 
 

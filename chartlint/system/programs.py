@@ -9,7 +9,7 @@ from pathlib import Path
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process
 from chartlint.system.cache import Cache
-from chartlint.system.folders import data_folder
+from chartlint.system.directories import data_folder
 
 _LARGEST_SHIM = 2**20  # a script; one that is a program is linked to, under its own name
 _FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
-from chartlint.kube.rbac.policy import Policy
-from chartlint.kube.rbac.stock import left_by_others, plain_in
+from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.index import left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, Ruling
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
-from chartlint.workspace.unit import Built, History, Manifests, Unit
+from chartlint.workspace.input import Built, History, Manifests, Unit
 
 
 @dataclass(eq=False)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, cast
 
 from chartlint.config.patterns import Patterns
 from chartlint.workspace.cluster import Task
-from chartlint.workspace.lone_chart import LoneChart
-from chartlint.workspace.manifests import ManifestFile, NotDeployed, RenderedInput
+from chartlint.workspace.loaders.chart.standalone import LoneChart
+from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.repository import walk
 
 if TYPE_CHECKING:
-    from chartlint.workspace.flux.release import FluxRelease
+    from chartlint.workspace.loaders.flux.release import FluxRelease
 
 _CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
 

@@ -7,7 +7,7 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule
-from chartlint.workspace.unit import Recheck
+from chartlint.workspace.input import Recheck
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from chartlint.helm.git_view import GitView
 from chartlint.workspace.discovery import Area
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.flux.work_tree import WorkTree
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.work_tree import WorkTree
 from chartlint.workspace.repository import files_below, matches_ignore_rules, root_of, untracked
 
 

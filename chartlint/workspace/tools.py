@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chartlint.config.config import Config
-from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.renderer import Renderer
+from chartlint.helm.resolver import Shelf, Supplier
 from chartlint.kube.crds import CustomApi
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 from chartlint.workspace.discovery import Area, charts_in_mirror
-from chartlint.workspace.manifests import ManifestFile
+from chartlint.workspace.loaders.manifests import ManifestFile
 from chartlint.workspace.repository import root_of
 from chartlint.workspace.repository_view import RepositoryView
 
@@ -108,12 +108,12 @@ class Tools:
         base_ref = self.settings.base_ref
         if not (root and base_ref and root == base_ref.root):
             return None
-        from chartlint.workspace.revision import copy_of
+        from chartlint.workspace.base.revision import copy_of
 
         return copy_of(root, base_ref.ref)
 
     def _named_by_base(self) -> Iterable[str]:
-        from chartlint.workspace.base_hosts import chart_repositories
+        from chartlint.workspace.base.hosts import chart_repositories
 
         root = self.settings.base_ref.root if self.settings.base_ref else None
         copy = self._base_copy_of(root)

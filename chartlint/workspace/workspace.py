@@ -12,11 +12,11 @@ from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import FileCluster, Fleet, Task
-from chartlint.workspace.deployments import Deployments
 from chartlint.workspace.discovery import Area, survey
-from chartlint.workspace.flux.files import Files
-from chartlint.workspace.lone_chart import Install, LoneChart, ci_values
-from chartlint.workspace.manifests import ManifestFile, NotDeployed, RenderedInput
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.chart.deployments import Deployments
+from chartlint.workspace.loaders.chart.standalone import Install, LoneChart, ci_values
+from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.tools import Settings, Tools
 
 __all__ = ["Settings", "Task", "Workspace", "open_workspace"]
@@ -82,7 +82,7 @@ def _fleet(files: Files, tools: Tools) -> Fleet | None:
     """None for plain manifests, of which nothing has to be built."""
     if not (files.use_flux or files.use_kustomize):
         return None
-    from chartlint.workspace.flux.fleet import assemble  # a run on charts alone starts sooner without it
+    from chartlint.workspace.loaders.flux.cluster_set import assemble  # a run on charts alone starts sooner without it
 
     return assemble(files, tools)
 

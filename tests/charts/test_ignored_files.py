@@ -2,7 +2,7 @@
 
 import zlib
 
-from chartlint.system.folders import cache_folder
+from chartlint.system.directories import cache_folder
 from tests.support.cli import chart, check, commit, git, run, write
 from tests.support.samples import config_map, rendered_data
 

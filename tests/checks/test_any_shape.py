@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from chartlint.checks import RULES
+from chartlint.checks import built_in_rules
 from chartlint.cli.check import check
 from chartlint.engine import run
 from chartlint.model.data import children
@@ -50,7 +50,7 @@ def tasks_of(example, root, monkeypatch):
 
 def judge_all(releases):
     for cluster, release in releases:
-        for rule in (rule for rule in RULES if rule.needs <= release.evidence):
+        for rule in (rule for rule in built_in_rules() if rule.needs <= release.evidence):
             for subject in release.resources if isinstance(rule, ObjectRule) else [release]:
                 list(rule.check(subject, cluster))
 

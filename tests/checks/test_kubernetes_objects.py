@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.refusals import sound_objects, with_value
-from chartlint.checks import RULES
-from chartlint.checks.skew import references
-from chartlint.checks.skew.bump import bump
-from chartlint.checks.skew.guards import switches_to_reach
+from chartlint.analysis.api_migration import bump
+from chartlint.analysis.guards import switches_to_reach
+from chartlint.checks import built_in_rules
+from chartlint.checks.skew import dead_reference
 from chartlint.documents.reader import read_all
 from chartlint.helm.manifest import resources_of
 from chartlint.kube.validation.objects import is_valid_as
@@ -25,7 +25,7 @@ from chartlint.model.unknown import UNKNOWN
 from chartlint.workspace.cluster import FileCluster
 
 FIELD_RULES = ("chart/duplicate-entry", "chart/invalid-field", "chart/wrong-type", "skew/unknown-field")
-OURS = [rule for rule in RULES if rule.id in (*FIELD_RULES, "chart/duplicate-object", "skew/dead-reference")]
+OURS = [rule for rule in built_in_rules() if rule.id in (*FIELD_RULES, "chart/duplicate-object", "skew/dead-reference")]
 HELM_3, HELM_4 = Version(3, 19), Version(4, 2)
 A_OFF = {("a", "off"): True}
 
@@ -339,7 +339,7 @@ def test_a_reference_to_a_version_that_flux_has_dropped(flux: Version | None, is
     release = release_of(f"{webhooks('helm.toolkit.fluxcd.io v2beta1 helmreleases')}\n---\n{pod(metadata=owner)}")
     cluster = FileCluster(Target(Version(1, 34), flux=flux))
 
-    advice = [each.help for resource in release.resources for each in references.check(resource, cluster)]
+    advice = [each.help for resource in release.resources for each in dead_reference.check.check(resource, cluster)]
 
     assert advice == ["add a rule for helm.toolkit.fluxcd.io/v2", "use helm.toolkit.fluxcd.io/v2"] * is_dead
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from chartlint import __version__
-from chartlint.checks import RULES
+from chartlint.checks import built_in_rules
 from chartlint.cli import check as check_command
 from chartlint.cli import main
 from chartlint.documents.reader import read_all
-from chartlint.engine import policy
+from chartlint.engine import rule_set
+from chartlint.engine import rule_set
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem
@@ -113,7 +114,7 @@ def crashing_check(_resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
 
 
 def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(policy, "RULES", (ObjectRule("chart/crash", crashing_check), *RULES))
+    monkeypatch.setattr(rule_set, "built_in_rules", lambda: (ObjectRule("chart/crash", crashing_check), *built_in_rules()))
     write(tmp_path, {"a.yaml": OLD_BUDGET})
 
     result = in_process("check", "--format", "json", "--fail-on", "never")
@@ -146,7 +147,7 @@ def test_the_report_can_go_to_a_file(in_process, tmp_path: Path) -> None:
 
 
 def test_rules_explain_and_version(in_process) -> None:
-    ids = list(policy.BUILT_IN)
+    ids = list(rule_set.BUILT_IN)
 
     assert [line.split()[0] for line in in_process("rules").stdout.splitlines()] == ["RULE", *ids]
     assert [row["rule"] for row in json.loads(in_process("rules", "--format", "json").stdout)] == ids

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chartlint.engine import known
+from chartlint.engine import baseline as known
 from tests.support import cli
 
 BASELINE = ".chartlint-baseline.json"

@@ -9,11 +9,11 @@ import pytest
 from chartlint.config.config import Config, Section
 from chartlint.config.versions import Versions
 from chartlint.engine.annotations import excuses_in
-from chartlint.engine.judge import judge
-from chartlint.engine.policy import Policy
+from chartlint.engine.rule_set import Policy
+from chartlint.engine.rules import judge
 from chartlint.model.finding import Ground
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.manifests import RenderedInput
+from chartlint.workspace.loaders.manifests import RenderedInput
 from tests.support.cli import write
 
 FILES = {

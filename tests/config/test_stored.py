@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from chartlint.engine import known
+from chartlint.engine import baseline
 from tests.support import cli, flux
 from tests.support.changes import KEEP, manifest
 from tests.support.samples import OLD_BUDGET
@@ -49,7 +49,7 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_the_config_the_rules_and_the_baseline_mean_what_they_did(repo, form, monkeypatch):
-    monkeypatch.setattr(known, "__version__", "a later one")
+    monkeypatch.setattr(baseline, "__version__", "a later one")
     repo.write(TREE | {file.name: SAVED_AS[form](file.read_bytes()) for file in STORED.iterdir()})
     rules = "custom,skew/api-consumer,skew/removed-api"
 

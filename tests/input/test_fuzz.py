@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.admission.protocol import MalformedError, answer, read_request
-from chartlint.checks.pods.workloads import Container
-from chartlint.checks.rbac.kubectl import commands_in
+from chartlint.analysis.rbac.kubectl import commands_in
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import YamlError
@@ -22,6 +21,7 @@ from chartlint.helm.reads.analysis import usage_of
 from chartlint.helm.record import RecordError, read_record
 from chartlint.helm.tracing.flow import Flow, Step
 from chartlint.helm.tracing.template import Template
+from chartlint.kube.workloads import Container
 from chartlint.model.data import children, leaves
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import parse_range, parse_version

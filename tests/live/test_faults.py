@@ -10,7 +10,7 @@ import pytest
 
 from chartlint.flux.references import SOURCE_GROUP
 from chartlint.live.api import Api
-from chartlint.live.mirror import Kind, Mirror, State
+from chartlint.live.informer import Kind, Mirror, State
 from tests.support import rbac
 from tests.support.control_plane import HOST, ApiError
 from tests.support.flux_examples import flux_object

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from chartlint.documents.reader import read_all, read_one
-from chartlint.engine.doors import doors_of
+from chartlint.engine.modes import modes_of
 from tests.support import cli, pages, programs, rbac
 from tests.support.oracle import Site
 from tests.support.pages import Example
 from tests.support.webhook import Server, Webhook, bind, review_of
 
-RULES = [each for each in pages.rules_on_files() if "webhook" in doors_of(each)]
+RULES = [each for each in pages.rules_on_files() if "webhook" in modes_of(each)]
 # This API server would refuse these examples before it calls a webhook, or has no CRD for them.
 SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-v1"]
 AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")

@@ -17,8 +17,8 @@ from tests.support.webhook import Server, review_of
 FAULTY = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
 # No built-in rule is known to crash, so the command is given one that does.
 WITH_A_BROKEN_RULE = """
-from chartlint.checks.release import cycle
-cycle.dependencies_of = lambda resource: {}[resource.body["spec"]["values"]["password"]]
+from chartlint.checks.release import dependency_cycle
+dependency_cycle.dependencies_of = lambda resource: {}[resource.body["spec"]["values"]["password"]]
 from chartlint.__main__ import main
 main()
 """

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import pytest
 
-from chartlint.checks.rbac.conferrals import conferrals_of
-from chartlint.checks.rbac.gaps import asking, unheld
-from chartlint.checks.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.missing_permissions import asking, unheld
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.role_grants import conferrals_of
 from chartlint.kube.rbac import builtin
+from chartlint.kube.rbac.authorizer import Policy
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.policy import Policy
+from chartlint.kube.rbac.index import Stock, placed
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.kube.rbac.stock import Stock, placed
 from chartlint.kube.rbac.users import account_user
 from chartlint.model.access import Access
 from chartlint.model.resource import Origin, Resource

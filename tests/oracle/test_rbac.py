@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.checks.pods.workloads import workloads_of
-from chartlint.checks.rbac.kubectl import commands_in
+from chartlint.analysis.rbac.kubectl import commands_in
 from chartlint.documents.reader import read_all
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.kube.rbac.users import account_user
+from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.unknown import UNKNOWN
 from chartlint.system.install import Build

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.helm.dependencies import Supplier
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
+from chartlint.helm.resolver import Supplier
 from tests.support import cli, flux
 from tests.support.chart_servers import (
     BASIC,

@@ -7,12 +7,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from chartlint.engine.judge import Judgement
 from chartlint.engine.merge import merge
-from chartlint.engine.policy import BUILT_IN
-from chartlint.engine.remote_help import ABOUT_GENERATED_SECRETS, FIXED_OUTSIDE_THE_CHART
+from chartlint.engine.remote_help import ABOUT_GENERATED_SECRETS
+from chartlint.engine.rule_set import BUILT_IN
+from chartlint.engine.rules import Judgement
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import FAILURES, Unchecked, UncheckedKind, grouped
@@ -216,4 +216,4 @@ def test_help_for_a_remote_chart_is_something_that_its_user_can_do(tmp_path: Pat
 
 
 def test_the_rules_whose_help_suits_any_chart_exist() -> None:
-    assert set(BUILT_IN) >= FIXED_OUTSIDE_THE_CHART | ABOUT_GENERATED_SECRETS
+    assert set(BUILT_IN) >= ABOUT_GENERATED_SECRETS

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from chartlint.config.config import Config
 from chartlint.model.finding import Excuse, Finding, Ground, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.unchecked import Unchecked
 from chartlint.report.formats import written
 from tests.support.runner import commands_in

@@ -9,9 +9,9 @@ from typing import Any
 import pytest
 from jsonschema import Draft4Validator
 
-from chartlint.engine.policy import BUILT_IN
+from chartlint.engine.rule_set import BUILT_IN
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.report import sarif

@@ -6,7 +6,7 @@ import click
 import pytest
 
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked

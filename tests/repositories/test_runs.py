@@ -6,7 +6,7 @@ import pytest
 
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.workspace.flux.batch import guarded
+from chartlint.workspace.loaders.flux.manifest_set import guarded
 from chartlint.workspace.workspace import Settings, open_workspace
 from tests.support import cli
 from tests.support.flux import OLD_BUDGET, config_map, fleet, kustomization, made, release

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from chartlint.system.folders import cache_folder
+from chartlint.system.directories import cache_folder
 from chartlint.system.install import HELM, KUSTOMIZE, Build, install
 
 KUBERNETES = "1.34.3"

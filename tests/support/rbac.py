@@ -11,11 +11,11 @@ from chartlint.helm.manifest import resources_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, Verdicts
+from chartlint.model.rule import Problem, ReleaseRule
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.unit import Built, Sort
+from chartlint.workspace.input import Built, Sort
 from tests.support import programs
 from tests.support.control_plane import ApiError, ControlPlane
 
@@ -71,10 +71,10 @@ def hook(body: Body, events: str, weight: int = 0, policy: str = "") -> Body:
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
 
-def verdicts(check: Callable[[Release, Cluster], Verdicts], release: Release, cluster: Cluster) -> list[str]:
+def verdicts(rule: ReleaseRule, release: Release, cluster: Cluster) -> list[str]:
     return [
         f"{each.level}: {each.message}" if isinstance(each, Problem) else f"unchecked: {each.reason}"
-        for each in check(release, cluster)
+        for each in rule.check(release, cluster)
     ]
 
 

@@ -22,9 +22,9 @@ _PRELOADED = (
     "chartlint.helm.schema",
     "chartlint.helm.tracing.tracer",
     "chartlint.report.json",
-    "chartlint.workspace.base",
-    "chartlint.workspace.defaults",
-    "chartlint.workspace.flux.fleet",
+    "chartlint.workspace.base.history",
+    "chartlint.workspace.loaders.chart.defaults",
+    "chartlint.workspace.loaders.flux.cluster_set",
     "concurrent.futures.process",
 )
 # These read only chartlint's own files, and keep the result.

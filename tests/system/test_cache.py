@@ -16,7 +16,7 @@ from chartlint.kube.crds import CustomApi
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache, _own_code
-from chartlint.system.folders import cache_folder
+from chartlint.system.directories import cache_folder
 from tests.support.cli import chart, check, write
 from tests.support.samples import OLD_BUDGET, config_map, old_apis
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from chartlint.cli.tools import tools
 from chartlint.model.errors import ChartlintError
-from chartlint.system.folders import cache_folder, data_folder
+from chartlint.system.directories import cache_folder, data_folder
 from chartlint.system.install import KUSTOMIZE, RATTLER, install
 from chartlint.system.programs import find
 

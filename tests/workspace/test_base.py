@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from chartlint.workspace.base.revision import copy_of
 from chartlint.workspace.repository import files_below
-from chartlint.workspace.revision import copy_of
 from tests.support import cli
 from tests.support.changes import bootstrap, check_change, claim, deployment, hazards, helm_release
 

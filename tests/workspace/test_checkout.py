@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.workspace.revision import copy_of
+from chartlint.workspace.base.revision import copy_of
 from tests.support import cli
 from tests.support.changes import check_change, deployment, hazards
 from tests.support.samples import ENDLESS

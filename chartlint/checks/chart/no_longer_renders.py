@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
-from chartlint.model.release import Cause, Fault, Release
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.release import Cause, Evidence, Fault, Release
+from chartlint.model.rule import Problem, doubted, rule
 
 
+@rule("chart/no-longer-renders", needs={Evidence.PREVIOUS, Evidence.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.missing_values else None
     if not old or not old.rendered or old.faults or (old.missing_values and old.missing_values()):

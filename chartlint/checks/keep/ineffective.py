@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.checks.keep.policy import ANNOTATION, POLICY, is_kept, kept_claim_templates, loss_with
+from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_claim_templates, loss_with
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unknown import is_unknown
 
 _NEAR_MISS = re.compile(r"helm.*(resou|polic)|^resources?.?polic", re.I)
@@ -35,6 +35,7 @@ _STRAY_PLACES: dict[KeyPath, str] = {
 _WRITE_IT = f"write `{ANNOTATION}: keep` under the object's own metadata.annotations"
 
 
+@rule("keep/ineffective")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource in release.resources if release.rendered else ():
         if resource.role is Role.ORDINARY and (problem := next(_problems(resource, release), None)):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import as_upgrade_of, delete_policies
-from chartlint.checks.generated import changed_keys, entry, names, random_code
-from chartlint.checks.keep.policy import (
+from chartlint.analysis.change import as_upgrade_of, delete_policies
+from chartlint.analysis.generated_secrets import changed_keys, entry, names, random_code
+from chartlint.analysis.resource_policy import (
     ANNOTATION,
     POLICY,
     is_kept,
@@ -15,12 +15,13 @@ from chartlint.checks.keep.policy import (
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Variation
+from chartlint.model.release import Evidence, Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
+@rule("keep/lost-password", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = dict(_secrets_beside_kept_claims(release))
     if not suspects:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import allowing_for_hidden_values
-from chartlint.checks.keep.policy import (
+from chartlint.analysis.change import allowing_for_hidden_values
+from chartlint.analysis.renaming import Renaming, renamings
+from chartlint.analysis.resource_policy import (
     POLICY,
     affected,
     is_kept,
@@ -12,15 +13,15 @@ from chartlint.checks.keep.policy import (
     trips_on_rollback,
     under_flux,
 )
-from chartlint.checks.keep.renaming import Renaming, renamings
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
-from chartlint.model.rule import Problem
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 
+@rule("keep/moving-name", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for each in renamings(release, filter(is_kept, release.resources)):
         yield _problem(each, release, cluster) if isinstance(each, Renaming) else each

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import delete_policies
-from chartlint.checks.generated import is_looked_up
-from chartlint.checks.keep.policy import ANNOTATION, POLICY, loss_with
-from chartlint.checks.refusal import events_of
-from chartlint.checks.templates import asks_which_action, conditions, is_named_by_revision
+from chartlint.analysis.change import delete_policies
+from chartlint.analysis.generated_secrets import is_looked_up
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.resource_policy import ANNOTATION, POLICY, loss_with
+from chartlint.analysis.templates import asks_which_action, conditions, is_named_by_revision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 
 # Made anew, these are as good as the old ones.
 _STATELESS = {"Job", "Pod", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 _AT_REINSTALL = "at a reinstall"
 
 
+@rule("keep/on-hook")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for hook in release.resources:
         # Helm never deletes a CRD that is a hook.

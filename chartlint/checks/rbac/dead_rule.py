@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from chartlint.checks.rbac.wording import flow, some
+from chartlint.analysis.rbac.wording import flow, some
 from chartlint.kube import apis
+from chartlint.kube.rbac.index import ROLE_KINDS, made_by
 from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
-from chartlint.kube.rbac.stock import ROLE_KINDS, made_by
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
@@ -15,7 +15,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import group_of
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 
 # Asked by admission and other components, about a namespace even where the resource has none.
 _SPECIAL_VERBS = {"use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy"}
@@ -32,72 +32,79 @@ class _Served:
     namespaced: bool
 
 
+@rule("rbac/dead-rule")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    rules = [rule for key, role in made_by(release) if key.kind in ROLE_KINDS for rule in rules_of(role)]
-    for rule in rules:
+    rules = [policy_rule for key, role in made_by(release) if key.kind in ROLE_KINDS for policy_rule in rules_of(role)]
+    for policy_rule in rules:
         # What a third party's group serves, and which verbs it asks about, is unknown.
-        if not rule.groups or any(map(_is_foreign, rule.groups)):
+        if not policy_rule.groups or any(map(_is_foreign, policy_rule.groups)):
             continue
         served = _served(cluster.target.minor)
-        known = {name: served[base] for name in rule.resources if (base := name.partition("/")[0].lower()) in served}
+        known = {
+            name: served[base] for name in policy_rule.resources if (base := name.partition("/")[0].lower()) in served
+        }
         unmatched = {name: its for name, its in known.items() if not _is_granted(its, rules)}
-        yield from _misspelt(rule, unmatched)
-        yield from _in_wrong_group(rule, unmatched, cluster)
-        yield from _out_of_scope(rule, known, [each for each in rules if each.role.kind == "ClusterRole"])
-        yield from _unknown_verbs(rule)
+        yield from _misspelt(policy_rule, unmatched)
+        yield from _in_wrong_group(policy_rule, unmatched, cluster)
+        yield from _out_of_scope(policy_rule, known, [each for each in rules if each.role.kind == "ClusterRole"])
+        yield from _unknown_verbs(policy_rule)
 
 
-def _misspelt(rule: PolicyRule, unmatched: dict[str, _Served]) -> Iterator[Problem]:
+def _misspelt(policy_rule: PolicyRule, unmatched: dict[str, _Served]) -> Iterator[Problem]:
     if wrong := {name: its.plural for name, its in unmatched.items() if name.partition("/")[0] != its.plural}:
         why = "a rule must name a resource by its plural, in lower case"
-        at = ("resources", rule.resources.index(next(iter(wrong))))
-        yield _problem(rule, at, f"nothing on {some(wrong)}: {why}", f"write {some(wrong.values())}")
+        at = ("resources", policy_rule.resources.index(next(iter(wrong))))
+        yield _problem(policy_rule, at, f"nothing on {some(wrong)}: {why}", f"write {some(wrong.values())}")
 
 
-def _in_wrong_group(rule: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
+def _in_wrong_group(policy_rule: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
     wrong = [its for name, its in unmatched.items() if name.partition("/")[0] == its.plural]
     # To its end, the admission of PodSecurityPolicies asked for `use` in their old group too.
-    if wrong and not ("extensions" in rule.groups and rule.resources == ("podsecuritypolicies",)):
+    if wrong and not ("extensions" in policy_rule.groups and policy_rule.resources == ("podsecuritypolicies",)):
         homes = sorted({group for its in wrong for group in its.groups})
         why = f"on {cluster.target} the API group is {some(group or 'the core one' for group in homes)}"
         advice = f"add {flow(homes)} to apiGroups"
-        yield _problem(rule, ("apiGroups",), f"nothing on {some(its.plural for its in wrong)}: {why}", advice)
+        yield _problem(policy_rule, ("apiGroups",), f"nothing on {some(its.plural for its in wrong)}: {why}", advice)
 
 
-def _out_of_scope(rule: PolicyRule, known: dict[str, _Served], cluster_wide: list[PolicyRule]) -> Iterator[Problem]:
-    if rule.role.kind != "Role" or _SPECIAL_VERBS.issuperset(rule.verbs):
+def _out_of_scope(
+    policy_rule: PolicyRule, known: dict[str, _Served], cluster_wide: list[PolicyRule]
+) -> Iterator[Problem]:
+    if policy_rule.role.kind != "Role" or _SPECIAL_VERBS.issuperset(policy_rule.verbs):
         return
     # A request for one Namespace by name is authorized within it, and `*` includes the special verbs.
     spared = {"namespaces", *_OPEN_TO_ALL} | (
-        {"clusterroles", "podsecuritypolicies"} if {"*", *_SPECIAL_VERBS} & set(rule.verbs) else set()
+        {"clusterroles", "podsecuritypolicies"} if {"*", *_SPECIAL_VERBS} & set(policy_rule.verbs) else set()
     )
     wrong = [
         name
         for name, its in known.items()
         if not its.namespaced
         and its.plural not in spared
-        and _is_granted(its, [rule])
+        and _is_granted(its, [policy_rule])
         and not _is_granted(its, cluster_wide)
     ]
     if wrong:
-        at = ("resources", rule.resources.index(wrong[0]))
+        at = ("resources", policy_rule.resources.index(wrong[0]))
         advice = "move that to a ClusterRole with a ClusterRoleBinding"
-        yield _problem(rule, at, f"nothing on {some(wrong)}: a Role cannot reach cluster scope", advice)
+        yield _problem(policy_rule, at, f"nothing on {some(wrong)}: a Role cannot reach cluster scope", advice)
 
 
-def _unknown_verbs(rule: PolicyRule) -> Iterator[Problem]:
+def _unknown_verbs(policy_rule: PolicyRule) -> Iterator[Problem]:
     # Features such as constrained impersonation define verbs of the form `what:how`.
-    wrong = [verb for verb in rule.verbs if verb not in _VERBS and ":" not in verb and not is_open(verb)]
-    if wrong and "*" not in rule.verbs:
+    wrong = [verb for verb in policy_rule.verbs if verb not in _VERBS and ":" not in verb and not is_open(verb)]
+    if wrong and "*" not in policy_rule.verbs:
         meant = [verb.lower() for verb in wrong if verb.lower() in _VERBS]
         advice = f"write {some(meant)}" if meant else "use get, list, watch, create, update, patch or delete"
-        at = ("verbs", rule.verbs.index(wrong[0]))
-        yield _problem(rule, at, f"nothing by {flow(wrong)}: no request has such a verb", advice)
+        at = ("verbs", policy_rule.verbs.index(wrong[0]))
+        yield _problem(policy_rule, at, f"nothing by {flow(wrong)}: no request has such a verb", advice)
 
 
-def _problem(rule: PolicyRule, path: tuple[str | int, ...], what: str, advice: str) -> Problem:
-    at = Field(rule.role, ("rules", rule.index, *path))
-    return Problem(Level.WARNING, f"{rule.role} grants {what}", at, label="matches no request", help=advice, gist=what)
+def _problem(policy_rule: PolicyRule, path: tuple[str | int, ...], what: str, advice: str) -> Problem:
+    at = Field(policy_rule.role, ("rules", policy_rule.index, *path))
+    return Problem(
+        Level.WARNING, f"{policy_rule.role} grants {what}", at, label="matches no request", help=advice, gist=what
+    )
 
 
 def _is_foreign(group: str) -> bool:
@@ -107,9 +114,9 @@ def _is_foreign(group: str) -> bool:
 
 def _is_granted(served: _Served, rules: list[PolicyRule]) -> bool:
     return any(
-        rule.concerns(Access("", group, name))
-        for rule in rules
-        for name in rule.resources
+        policy_rule.concerns(Access("", group, name))
+        for policy_rule in rules
+        for name in policy_rule.resources
         if name.partition("/")[0] in (served.plural, "*")
         for group in served.groups
     )

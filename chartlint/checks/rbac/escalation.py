@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.rbac.conferrals import Conferral, conferrals_of
-from chartlint.checks.rbac.gaps import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
-from chartlint.checks.rbac.installer import Installer, installer_of
-from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.wording import doing, rule_to_add, some
+from chartlint.analysis.rbac.installer import Installer, installer_of
+from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.role_grants import Conferral, conferrals_of
+from chartlint.analysis.rbac.wording import doing, rule_to_add, some
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.access import Access, Doubt, Ruling
@@ -14,13 +14,14 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 3
 Refused = tuple[Conferral, dict[Access, Ruling], str]  # with the rights in the way, and a condition
 
 
+@rule("rbac/escalation", fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     installer = installer_of(release, cluster) if release.rendered else None
     if not isinstance(installer, Installer) or is_almighty(ask := asking(installer.user, release, cluster)):

@@ -3,25 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.checks.pods.workloads import Workload, workloads_of
-from chartlint.checks.rbac.kubectl import Command, commands_in
-from chartlint.checks.rbac.lifetime import is_there
-from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.surroundings import is_awaited
-from chartlint.checks.rbac.unseen import ruling_on
-from chartlint.checks.rbac.wording import any_refusal, refusal
-from chartlint.checks.refusal import level_of_refusing
+from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.rbac.kubectl import Command, commands_in
+from chartlint.analysis.rbac.lifetime import is_there
+from chartlint.analysis.rbac.pod_permissions import is_awaited
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.unexpanded import ruling_on
+from chartlint.analysis.rbac.wording import any_refusal, refusal
 from chartlint.kube.rbac.bindings import Key, key_of
-from chartlint.kube.rbac.stock import left_by_others, own_stock
+from chartlint.kube.rbac.index import left_by_others, own_stock
+from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import Doubt
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Variation
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, doubted, rule
 
 
+@rule("rbac/hook-account")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for hook in workloads_of(release):
         # Any other workload gets its Pods once the account is there.

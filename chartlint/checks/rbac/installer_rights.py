@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from chartlint.checks.rbac.gaps import Gap, asking, gaps_in, is_almighty, is_lacking
-from chartlint.checks.rbac.installer import Installer, installer_of
-from chartlint.checks.rbac.needs import STEPS, needs_of
-from chartlint.checks.rbac.procedure import Flags, procedures_of
-from chartlint.checks.rbac.wording import any_refusal, doing, refusal, rule_to_add, some
+from chartlint.analysis.rbac.installer import Installer, installer_of
+from chartlint.analysis.rbac.missing_permissions import Gap, asking, gaps_in, is_almighty, is_lacking
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.required_permissions import STEPS, needs_of
+from chartlint.analysis.rbac.wording import any_refusal, doing, refusal, rule_to_add, some
 from chartlint.model.access import Access, Doubt
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, Field, Pointer
 from chartlint.model.release import Evidence, Release
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 4
@@ -30,6 +30,7 @@ _UNKNOWN = {
 }
 
 
+@rule("rbac/installer-rights", fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     installer = installer_of(release, cluster)
     if not isinstance(installer, Installer):

@@ -1,226 +1,83 @@
-"""The requests that literal kubectl commands make."""
+"""A container runs a kubectl command that its account is not allowed."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import PurePosixPath
-from textwrap import dedent
+from collections.abc import Iterable, Iterator
 
-from chartlint.checks.pods.shell import SPLIT, Call
-from chartlint.checks.pods.workloads import Container
-from chartlint.documents.reader import read_all
-from chartlint.documents.text import YamlError
-from chartlint.kube import apis
-from chartlint.model.access import Access
-from chartlint.model.data import text_at
-from chartlint.model.pointer import Field
-from chartlint.model.resource import group_of
-from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.rbac.kubectl import Command, commands_in
+from chartlint.analysis.rbac.pod_permissions import is_awaited, is_unbound, pod_may, values_vouch_for
+from chartlint.analysis.rbac.wording import doing, refusal, rule_to_add
+from chartlint.kube.rbac.bindings import Key
+from chartlint.kube.rbac.index import made_by
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.users import title_of_user
+from chartlint.kube.workloads import Workload, workloads_of
+from chartlint.model.access import Access, Ruling
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, rule
 
-_OWN_ACCESS = re.compile(
-    r"kube_?config|\.kube\b|get-credentials|kubectl\s+config\s|kubectl\s*\(\)|alias\s+kubectl", re.I
-)
-_WRAPPERS = ("timeout", "env", "exec", "time", "nohup", "xargs")
-_SHORT_NAMES = {
-    "configmaps": ("cm",),
-    "cronjobs": ("cj",),
-    "customresourcedefinitions": ("crd", "crds"),
-    "daemonsets": ("ds",),
-    "deployments": ("deploy",),
-    "endpoints": ("ep",),
-    "horizontalpodautoscalers": ("hpa",),
-    "ingresses": ("ing",),
-    "namespaces": ("ns",),
-    "networkpolicies": ("netpol",),
-    "nodes": ("no",),
-    "persistentvolumeclaims": ("pvc",),
-    "persistentvolumes": ("pv",),
-    "poddisruptionbudgets": ("pdb",),
-    "pods": ("po",),
-    "replicasets": ("rs",),
-    "serviceaccounts": ("sa",),
-    "services": ("svc",),
-    "statefulsets": ("sts",),
-    "storageclasses": ("sc",),
-}
-# Verbs for an object that is named, and for those that a selector or `--all` finds.
-_EDIT = (("get", "patch"), ("list", "patch"))
-_COMMANDS: dict[tuple[str, ...], tuple[tuple[str, ...], tuple[str, ...]]] = {
-    ("get",): (("get",), ("list",)),
-    ("describe",): (("get",), ("list",)),
-    ("delete",): (("delete",), ("list", "delete")),
-    ("create",): (("create",), ("create",)),
-    ("wait",): (("get", "list"), ("list",)),
-    ("rollout", "status"): (("get", "list"), ("list",)),
-    ("scale",): (("get", "patch/scale"), ("list", "patch/scale")),
-    **dict.fromkeys([("patch",), ("label",), ("annotate",), ("set", "image"), ("set", "env")], _EDIT),
-    **dict.fromkeys([("rollout", "restart"), ("rollout", "pause"), ("rollout", "resume")], _EDIT),
-}
-_TAKE_A_VALUE = {
-    *("-n", "--namespace", "-l", "--selector", "--field-selector", "-o", "--output", "-p", "--patch", "--patch-file"),
-    *("--type", "--for", "--timeout", "--replicas", "--current-replicas", "--grace-period", "--request-timeout", "-v"),
-    *("-c", "--container", "--template", "--sort-by", "-L", "--field-manager", "--from-literal", "--from-file"),
-    *("--from", "--from-env-file", "--chunk-size", "--cache-dir", "--label-columns", "--image", "-e", "--env"),
-    *("--containers", "--revision", "--resource-version", "--certificate-authority", "-f", "--filename"),
-}
-# With these it acts as someone else, on objects from a folder, on a subresource, or not at all.
-_OUT_OF_SIGHT = {
-    *("--kubeconfig", "--context", "--server", "-s", "--token", "--as", "--user", "--cluster"),
-    *("-k", "--kustomize", "--raw", "--subresource", "--dry-run", "--local", "--help", "-h"),
-}
-# Verbs for an object on standard input: if it is new, and if it is there already.
-_FROM_INPUT = {
-    "apply": (("get", "create"), ("get", "patch")),
-    "create": (("create",), ()),
-    "delete": (("delete",), ()),
-}
+_UNBOUND = "unbound"
 
 
-@dataclass(frozen=True)
-class Command:
-    title: str  # such as `kubectl rollout restart`, without arguments, which may be secret
-    at: Field
-    requests: tuple[Access, ...]
-    otherwise: tuple[Access, ...] = ()  # what it may ask for in their place
-    is_unconditional: bool = False  # it is all that the container runs
-
-    @property
-    def certain_requests(self) -> tuple[Access, ...]:
-        """Those that the container fails without. A selector may find nothing to change, and `set` no difference."""
-        if not self.is_unconditional or self.otherwise:
-            return ()
-        first, *rest = self.requests
-        edits = [access for access in rest if access.verb == "patch" and access.name and " set " not in self.title]
-        return tuple(access for access in (first, *edits) if UNKNOWN not in access.namespace + access.name)
-
-
-@dataclass(frozen=True)
-class _Object:
-    kind: str  # by any name that kubectl takes
-    name: str = ""
-    namespace: str = ""
-
-
-def commands_in(container: Container, namespace: str, minor: int) -> Iterator[Command]:
-    """Without those whose failure is caught, and with none if the container sets up its own access."""
-    text = str(container.body)
-    if "kubectl" not in text or _OWN_ACCESS.search(text):
-        return
-    is_entrypoint = container.image[0] == "kubectl" and not container.body.get("command")
-    home = container.environment(namespace).get("POD_NAMESPACE") or namespace
-    calls = container.calls(namespace)
-    is_unconditional = len(calls) == 1 and "! " not in text
-    for call, at in calls:
-        arguments = _arguments(call.words) or (call.words if is_entrypoint else [])
-        command = _command(arguments, call, at, home, minor) if arguments and not call.is_caught else None
-        if command and command.requests:
-            yield replace(command, is_unconditional=is_unconditional)
-
-
-def _arguments(words: list[str]) -> list[str]:
-    """Empty if it is not kubectl that runs."""
-    programs = [PurePosixPath(word).name for word in words]
-    if "kubectl" not in programs or programs[0] not in ("kubectl", *_WRAPPERS):
-        return []
-    before, arguments = words[: programs.index("kubectl")], words[programs.index("kubectl") + 1 :]
-    if programs[0] != "xargs":
-        return arguments
-    return [] if any(word.lower().startswith("-i") for word in before) else [*arguments, UNKNOWN]
-
-
-def _command(arguments: list[str], call: Call, at: Field, home: str, minor: int) -> Command | None:
-    options, words = _parsed(arguments)
-    if not words or _OUT_OF_SIGHT.intersection(options):
-        return None
-    # A variable without quotes may hold a selector or `-n` as well as a name.
-    is_vague = SPLIT in words
-    namespace = options.get("-n") or options.get("--namespace") or (UNKNOWN if is_vague else home)
-    if options.get("-A", options.get("--all-namespaces", "false")) != "false":
-        namespace = ""
-
-    def requests(verbs: tuple[str, ...], objects: list[_Object]) -> tuple[Access, ...]:
-        return tuple(access for each in objects for access in _requests(verbs, each, namespace, minor))
-
-    if file := options.get("-f", options.get("--filename")):
-        if file != "-" or words[0] not in _FROM_INPUT:
-            return None
-        ways = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
-        if_new, if_present = (requests(verbs, _fed_to(call)) for verbs in ways)
-        return Command(f"kubectl {words[0]}", at, if_new, if_present)
-    if not (name := next((each for each in _COMMANDS if tuple(words[: len(each)]) == each), None)):
-        return None
-    (of_named, of_selected), objects = _COMMANDS[name], _named_in(words[len(name) :], is_new=name == ("create",))
-    selected = requests(of_selected, [_Object(each.kind) for each in objects])
-    if objects and objects[0].name:
-        return Command(" ".join(("kubectl", *name)), at, requests(of_named, objects), selected if is_vague else ())
-    return Command(" ".join(("kubectl", *name)), at, selected)
-
-
-def _parsed(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
-    options, words, rest = {}, [], iter(arguments)
-    for argument in rest:
-        name, equals, value = argument.partition("=")
-        if not argument.startswith("-"):
-            words.append(argument)
-        elif not argument.startswith("--") and len(name) > 2:
-            options[argument[:2]] = argument[2:]
-        else:
-            options[name] = value if equals else next(rest, "") if name in _TAKE_A_VALUE else "true"
-    return options, words
-
-
-def _named_in(words: list[str], *, is_new: bool) -> list[_Object]:
-    # What follows the objects may be labels or images to set.
-    words = [word for word in words if "=" not in word and not word.endswith("-")]
-    if words and "/" in words[0]:
-        return [_Object(kind, name) for kind, _, name in (word.partition("/") for word in words) if name]
-    names = [""] if is_new else words[1:] or [""]
-    return [_Object(kind, name) for word in words[:1] for kind in word.split(",") for name in names]
-
-
-def _fed_to(call: Call) -> list[_Object]:
-    """From a here-document, or from a `kubectl create --dry-run`."""
-    feeder = call.feeder or Call()
-    options, words = _parsed(_arguments(feeder.words))
-    if words[:1] == ["create"] and words[1:] and "--dry-run" in options:
-        return [_Object(words[1], UNKNOWN, options.get("-n") or options.get("--namespace", ""))]
-    try:
-        documents = read_all(dedent(call.document or (feeder.document if feeder.words == ["cat"] else "")))
-    except YamlError:
-        return []
-    return [
-        _Object(
-            f"{text_at(each.value, 'kind')}.{group_of(text_at(each.value, 'apiVersion'))}",
-            text_at(each.value, "metadata", "name"),
-            text_at(each.value, "metadata", "namespace"),
+@rule("rbac/kubectl")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for workload in workloads_of(release):
+        seen: set[Access] = set()
+        commands = (
+            each for its in workload.containers() for each in commands_in(its, workload.namespace, cluster.target.minor)
         )
-        for each in documents
-    ]
+        for command in commands:
+            refused = _refused([each for each in command.requests if each not in seen], workload, release, cluster)
+            if not refused or (command.otherwise and not _refused(command.otherwise, workload, release, cluster)):
+                continue
+            seen.update(refused)
+            yield (problem := _kubectl_problem(workload, command, refused, release))
+            if problem.gist == _UNBOUND:
+                break
 
 
-def _requests(verbs: tuple[str, ...], target: _Object, namespace: str, minor: int) -> Iterator[Access]:
-    if not (api := _resources(minor).get(target.kind.lower())):
-        return
-    for entry in verbs:
-        verb, slash, subresource = entry.partition("/")
-        name = "" if verb == "create" else _literal(target.name) or ("" if verb == "list" else UNKNOWN)
-        # A request for one Namespace by name is authorized within it.
-        own_scope = name if api.plural == "namespaces" and verb != "list" else ""
-        scope = _literal(target.namespace or namespace) if api.namespaced else own_scope
-        yield Access(verb, group_of(api.api_version), f"{api.plural}{slash}{subresource}", scope, name)
+def _refused(
+    requests: Iterable[Access], workload: Workload, release: Release, cluster: Cluster
+) -> dict[Access, Ruling]:
+    rulings = {each: pod_may(workload, each, release, cluster) for each in requests}
+    return {
+        access: ruling
+        for access, ruling in rulings.items()
+        if ruling.is_refusal or (is_unbound(workload, ruling) and _should_bind(workload, release))
+    }
 
 
-def _literal(word: str) -> str:
-    return UNKNOWN if "$" in word or is_unknown(word) else word
+def _should_bind(workload: Workload, release: Release) -> bool:
+    """Whether it is up to this chart to give the account its rights."""
+    is_own = workload.account.name == "default" or workload.account in dict(made_by(release))
+    return release.rendered and is_own and not values_vouch_for(Key("Role", "", workload.account.name), release)
 
 
-@cache
-def _resources(minor: int) -> dict[str, apis.BuiltinApi]:
-    """By every name that kubectl takes. The core group comes first, and so wins."""
-    found: dict[str, apis.BuiltinApi] = {}
-    for api in apis.served(minor):
-        for name in (api.plural, api.kind.lower(), *_SHORT_NAMES.get(api.plural, ())):
-            found.setdefault(name, api)
-            found.setdefault(f"{name}.{group_of(api.api_version)}", api)
-    return found
+def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access, Ruling], release: Release) -> Problem:
+    first, ruling = next(iter(refused.items()))
+    start = f"{workload.resource} runs `{command.title}` as {title_of_user(workload.user)}"
+    if not ruling.is_refusal:
+        return Problem(
+            Level.WARNING,
+            f"{start}, which may not {doing(refused)} unless it is bound elsewhere",
+            command.at,
+            label="fails when it is reached",
+            related=((workload.account_field, "no binding in these files names its account"),),
+            outcome="" if is_open(first.namespace) else refusal(workload.user, first),
+            help="bind the account to a role, or name one that is bound in serviceAccountName",
+            gist=_UNBOUND,
+        )
+    is_known, advice = not is_open(first.namespace), "add those rights to the account's role"
+    is_certain = any(access in refused and refused[access].is_refusal for access in command.certain_requests)
+    fails_hook = is_certain and is_awaited(workload, release) and _should_bind(workload, release)
+    return Problem(
+        level_of_refusing(workload.resource, release) if fails_hook else Level.WARNING,
+        f"{start}, which may not {doing(refused)} {first.scope if is_known else 'in any namespace'}",
+        command.at,
+        label="fails the hook" if fails_hook else "fails when it is reached",
+        related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
+        outcome=refusal(workload.user, first),
+        help=rule_to_add(refused, otherwise=advice) if is_known else advice,
+        gist=doing(refused),
+    )

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from chartlint.checks.assumed import allowing_for_older
+from chartlint.analysis.assumed_target import allowing_for_older
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField
-from chartlint.model.release import Release
-from chartlint.model.rule import Problem
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.semver import Range, Version, parse_range
 from chartlint.model.target import Target
 
@@ -20,6 +20,7 @@ _PATCHES = range(40)  # more than any minor has had
 _ADD_SUFFIX = "end each version in the range with -0, as in >=1.25.0-0: a vendor's suffix counts as a pre-release"
 
 
+@rule("skew/kube-version", needs={Evidence.CHART}, modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     written, target = as_text(release.metadata.get("kubeVersion")), cluster.target
     if not written:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import Change, as_upgrade_of, on_change
+from chartlint.analysis.change import Change, as_upgrade_of, on_change
 from chartlint.model.finding import Level
-from chartlint.model.rule import Problem
+from chartlint.model.release import Evidence
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 
+@rule("upgrade/chart-refuses", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     new = change.new

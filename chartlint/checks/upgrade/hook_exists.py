@@ -3,29 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.checks.applying import is_server_side, may_upgrade_server_side
-from chartlint.checks.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
-from chartlint.checks.keep.doubts import doubt_about
-from chartlint.checks.pods.workloads import workloads_of
-from chartlint.checks.rbac.surroundings import pod_may
-from chartlint.checks.refusal import events_of
-from chartlint.checks.templates import is_named_by_content, is_named_by_time
-from chartlint.checks.versions import all_at_once, movers
+from chartlint.analysis.applying import is_server_side, may_upgrade_server_side
+from chartlint.analysis.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
+from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.rbac.pod_permissions import pod_may
+from chartlint.analysis.templates import is_named_by_content, is_named_by_time
+from chartlint.analysis.version_inputs import all_at_once, movers
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
+from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Verdicts, doubted
+from chartlint.model.rule import Problem, Verdicts, doubted, rule
 
 _POLICY = ("metadata", "annotations", "helm.sh/hook-delete-policy")
 _HELP = "add before-hook-creation to the delete policy"
 
 
+@rule("upgrade/hook-exists", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Verdicts:
     hooks = _hooks_that_clear_nothing(release, cluster)
     if not hooks:

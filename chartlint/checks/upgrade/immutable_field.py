@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.checks.change import Change, on_change
-from chartlint.checks.identity import crds_of
-from chartlint.checks.keep.doubts import doubt_about, doubt_by_force
-from chartlint.checks.keep.policy import loss_with, remediation, survives_uninstall
-from chartlint.checks.neighbours import rendered_of_kind
+from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change_conditions import doubt_about, doubt_by_force
+from chartlint.analysis.matching import crds_of
+from chartlint.analysis.neighbours import rendered_of_kind
+from chartlint.analysis.resource_policy import loss_with, remediation, survives_uninstall
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import Refusal
@@ -16,9 +16,9 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, doubted, rule
 
 _LONGEST_VALUE = 60
 # The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may hold a secret.
@@ -36,6 +36,7 @@ _REMEDIES = {
 }
 
 
+@rule("upgrade/immutable-field", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import GIVE_UPGRADE_VALUES, as_upgrade_of
-from chartlint.checks.generated import names
-from chartlint.checks.identity import Identity, identity, manifest_of
-from chartlint.checks.keep import policy
-from chartlint.checks.neighbours import rendered_named
-from chartlint.checks.templates import asks_which_action, conditions
+from chartlint.analysis import resource_policy
+from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of
+from chartlint.analysis.generated_secrets import names
+from chartlint.analysis.matching import Identity, identity, manifest_of
+from chartlint.analysis.neighbours import rendered_named
+from chartlint.analysis.templates import asks_which_action, conditions
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, doubted, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
+@rule("upgrade/install-only", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     manifest = manifest_of(release, cluster)
     suspects = {key: each for key, each in manifest.items() if _is_guarded(each, release)}
@@ -44,8 +45,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 
 def _is_guarded(resource: Resource, release: Release) -> bool:
     if not (
-        policy.loss_with(resource)
-        or policy.is_kept(resource)
+        resource_policy.loss_with(resource)
+        or resource_policy.is_kept(resource)
         or resource.kind in ("Secret", "ConfigMap", "ServiceAccount")
     ):
         return False
@@ -74,13 +75,16 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
 
 
 def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:
-    helm, loss, outcome = cluster.target.helm, policy.loss_with(resource), ""
-    if policy.is_kept(resource):
-        if not policy.trips_on_rollback(helm):
+    helm, loss, outcome = cluster.target.helm, resource_policy.loss_with(resource), ""
+    if resource_policy.is_kept(resource):
+        if not resource_policy.trips_on_rollback(helm):
             return
-        level, outcome = policy.rollback_level(release, cluster.target), policy.rollback_error(resource, helm)
-        harm = f"a rollback to the first revision fails on {policy.affected(cluster.target)}"
-        harm += policy.under_flux(release, "its second try aims at the broken revision")
+        level, outcome = (
+            resource_policy.rollback_level(release, cluster.target),
+            resource_policy.rollback_error(resource, helm),
+        )
+        harm = f"a rollback to the first revision fails on {resource_policy.affected(cluster.target)}"
+        harm += resource_policy.under_flux(release, "its second try aims at the broken revision")
     elif loss:
         level, harm = Level.ERROR, f"the first upgrade deletes it with {loss}"
     elif user := next((each for each in upgrade.resources if names(each, resource)), None):

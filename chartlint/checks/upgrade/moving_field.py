@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.checks.change import GIVE_UPGRADE_VALUES, allowing_for_hidden_values, as_upgrade_of
-from chartlint.checks.identity import Identity, manifest_of
-from chartlint.checks.keep.doubts import doubt_by_a_hook, doubt_by_force
-from chartlint.checks.templates import is_named_by_revision, is_named_by_time
-from chartlint.checks.versions import Mover, all_at_once, may_hold_a_version, movers
+from chartlint.analysis.change import GIVE_UPGRADE_VALUES, allowing_for_hidden_values, as_upgrade_of
+from chartlint.analysis.change_conditions import doubt_by_a_hook, doubt_by_force
+from chartlint.analysis.matching import Identity, manifest_of
+from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
+from chartlint.analysis.version_inputs import Mover, all_at_once, may_hold_a_version, movers
 from chartlint.kube import immutable
 from chartlint.kube.immutable import Refusal
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text, dig, dotted, leaves, list_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field, Value
-from chartlint.model.release import Release, Variation
+from chartlint.model.release import Evidence, Release, Variation
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, doubted, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _WORKLOADS = {"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}
@@ -28,6 +28,7 @@ _REMEDIES = {
 }
 
 
+@rule("upgrade/moving-field", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = {key: each for key, each in manifest_of(release, cluster).items() if _may_move(each, release)}
     if not suspects:

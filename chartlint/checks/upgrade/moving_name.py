@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.change import allowing_for_hidden_values
-from chartlint.checks.generated import RANDOM
-from chartlint.checks.keep.policy import is_kept, loss_with
-from chartlint.checks.keep.renaming import Renaming, renamings
-from chartlint.checks.templates import name_code
-from chartlint.checks.versions import may_hold_a_version
+from chartlint.analysis.change import allowing_for_hidden_values
+from chartlint.analysis.generated_secrets import RANDOM
+from chartlint.analysis.renaming import Renaming, renamings
+from chartlint.analysis.resource_policy import is_kept, loss_with
+from chartlint.analysis.templates import name_code
+from chartlint.analysis.version_inputs import may_hold_a_version
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 
+@rule("upgrade/moving-name", needs={Evidence.CHART, Evidence.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for each in renamings(release, (each for each in release.resources if _is_at_stake(each, release))):
         yield allowing_for_hidden_values(_problem(each), release) if isinstance(each, Renaming) else each

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from chartlint.checks.applying import decoded, is_forced, is_server_side, may_upgrade_server_side, nearest
-from chartlint.checks.change import Change, allowing_for_hidden_values, on_change
+from chartlint.analysis.applying import decoded, is_forced, is_server_side, may_upgrade_server_side, nearest
+from chartlint.analysis.change import Change, allowing_for_hidden_values, on_change
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, list_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Evidence, Release
 from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, Verdicts
+from chartlint.model.rule import Problem, Verdicts, rule
 
 # The lists that are merged by name, and in which the server takes an entry without one.
 _LISTS = {"v1/PodSpec": "imagePullSecrets", "v1/ServiceAccount": "secrets"}
 _OUTCOME = "failed to create patch: … does not contain declared merge key: name"
 
 
+@rule("upgrade/nameless-entry", needs={Evidence.RENDER})
 def check(release: Release, cluster: Cluster) -> Verdicts:
     if is_forced(release):
         return

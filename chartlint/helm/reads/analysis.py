@@ -10,9 +10,9 @@ from chartlint.helm.chart import Chart, Keys, helm_path
 from chartlint.helm.reads.flow import Flow, TooIntricateError
 from chartlint.helm.reads.functions import VERB
 from chartlint.helm.reads.shapes import UNKNOWN, Record, Shape, one
-from chartlint.helm.reads.syntax import HOLE, TemplateSyntaxError, Tree, parse
 from chartlint.helm.reads.usage import Usage
 from chartlint.model.data import children, dig, list_at, text_at
+from chartlint.template.syntax import HOLE, TemplateSyntaxError, Tree, parse
 
 _MENTION = re.compile(r"\.Values((?:\.\w+)+)")
 _NEVER_TEMPLATES = re.compile(r"templates/.*|values\.yaml|values\.schema\.json|Chart\.yaml|(README|CHANGELOG)\.md.*")

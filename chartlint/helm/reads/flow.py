@@ -17,7 +17,8 @@ from chartlint.helm.reads.shapes import (
     select,
     within,
 )
-from chartlint.helm.reads.syntax import (
+from chartlint.helm.reads.usage import ANY, Usage
+from chartlint.template.syntax import (
     DOLLAR,
     DOT,
     HOLE,
@@ -32,7 +33,6 @@ from chartlint.helm.reads.syntax import (
     Tree,
     parse,
 )
-from chartlint.helm.reads.usage import ANY, Usage
 
 _MOST_STEPS = 1_000_000
 _PLAIN_ROUNDS = 2  # of a loop or a recursion. What still changes after them counts as read

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from chartlint.helm.reads.shapes import NIL, UNKNOWN, Heap, Items, Record, Shape, either, joined, one, select
-from chartlint.helm.reads.syntax import HOLE
 from chartlint.helm.reads.usage import ANY
+from chartlint.template.syntax import HOLE
 
 VERB = re.compile(r"%[-+# \d.*\[\]]*[a-zA-Z]")
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from chartlint.helm.reads.syntax import HOLE
 from chartlint.helm.reads.usage import ANY, Usage
+from chartlint.template.syntax import HOLE
 
 _MOST_TEXTS = 32
 _LONGEST_TEXT = 300

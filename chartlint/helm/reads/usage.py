@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from chartlint.helm.reads.syntax import HOLE
+from chartlint.template.syntax import HOLE
 
 ANY = HOLE  # the key that stands for every key of a map and every item of a list
 

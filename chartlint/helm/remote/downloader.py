@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.query import NoSuchVersionError, Package, Wanted
 from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.remote.store import Store
-from chartlint.helm.remote.wanted import NoSuchVersionError, Package, Wanted
 
 __all__ = ["Downloader", "NoSuchVersionError", "Package", "Wanted"]
 

@@ -9,10 +9,10 @@ from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.logins import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.helm.remote.shared_state import Key
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
 from chartlint.helm.remote.tag_filter import matching
-from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.model.data import list_at, text_at
 
 if TYPE_CHECKING:

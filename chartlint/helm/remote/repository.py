@@ -12,10 +12,10 @@ from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.logins import basic
 from chartlint.helm.remote.private_hosts import PrivateHosts
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 from chartlint.helm.remote.registry import Registry
 from chartlint.helm.remote.shared_state import Key
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
-from chartlint.helm.remote.wanted import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
 
 INDEX_LIMIT = 60 * 2**20
 

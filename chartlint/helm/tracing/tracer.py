@@ -21,7 +21,7 @@ from chartlint.helm.tracing.sources import Written, helper_line, values_used
 from chartlint.helm.tracing.template import Action
 from chartlint.helm.tracing.values import Settings
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
-from chartlint.model.place import Place, Trace
+from chartlint.model.location import Place, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource, Role
 from chartlint.model.secrets import conceal, is_secret_path, secret_values

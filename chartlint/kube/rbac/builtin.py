@@ -1,14 +1,12 @@
 """The roles and bindings that every cluster starts with."""
 
-import json
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from chartlint.kube import apis
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.access import Access
+from chartlint.model.catalog import read_facts
 from chartlint.model.resource import Origin, Resource, group_of
 
 _ORIGIN = Origin("<built in>")
@@ -47,5 +45,4 @@ def _resources(minor: int) -> frozenset[tuple[str, str]]:
 
 @cache
 def _table() -> Any:
-    catalog = Path(import_module("chartlint.catalog").__path__[0])
-    return json.loads((catalog / "facts" / "builtin-roles.json").read_bytes())
+    return read_facts("builtin-roles.json")

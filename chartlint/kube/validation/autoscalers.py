@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import between, filled, not_negative, one_of, required, since
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 _METRIC_SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, Table
 from chartlint.kube.validation.formats import before, every, quoted, since, unique
-from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, Table
 from chartlint.kube.validation.pods import containers_of
 
 _DEFAULT_GRACE_SECONDS = 30

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     before,
     between,
@@ -26,7 +27,6 @@ from chartlint.kube.validation.formats import (
     unique,
     unset_or,
 )
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 _RELAXED_ENV_NAMES = 32
 _STANDARD_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.*/.*")

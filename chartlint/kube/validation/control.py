@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     between,
     chosen,
@@ -14,7 +15,6 @@ from chartlint.kube.validation.formats import (
     text,
     unset_or,
 )
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 _RBAC = "rbac.authorization.k8s.io"
 

@@ -2,7 +2,7 @@
 
 from chartlint.kube import schemas
 from chartlint.kube.decoding import Decoded
-from chartlint.kube.validation.node import Refusal
+from chartlint.kube.validation.field import Refusal
 from chartlint.kube.validation.objects import is_put_off
 from chartlint.model.data import KeyPath, dotted, text_at
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from chartlint.kube.validation.node import Check, Node, Refusal
+from chartlint.kube.validation.field import Check, Node, Refusal
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import not_empty, not_negative, one_of, quoted, required, since, too_long
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.workloads import LONGEST_LABEL, WITH_SPEC, mounts, restarts
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

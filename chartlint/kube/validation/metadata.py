@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.kube.validation import formats
+from chartlint.kube.validation.field import Check, Node, Refusal
 from chartlint.kube.validation.formats import (
     before,
     dns_label,
@@ -15,7 +16,6 @@ from chartlint.kube.validation.formats import (
     text,
     too_long,
 )
-from chartlint.kube.validation.node import Check, Node, Refusal
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 _path_segment = text(r"(?!\.\.?\Z)[^/%]*", "may not hold '/' or '%'", "metadata.name: Invalid value: …: may not")

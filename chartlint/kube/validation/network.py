@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     address,
     dns_label,
@@ -25,7 +26,6 @@ from chartlint.kube.validation.formats import (
     unset_or,
 )
 from chartlint.kube.validation.metadata import selector
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 from chartlint.model.data import dotted
 
 _CLASS_ANNOTATION = "kubernetes.io/ingress.class"

@@ -18,7 +18,7 @@ from chartlint.kube.validation import (
     storage,
     workloads,
 )
-from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, UnknowableError
+from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, UnknowableError
 from chartlint.model.data import KeyPath, dig, list_at
 
 _STATEFUL_PODS_CHECKED = 34

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from chartlint.kube.validation.containers import user_id
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     address,
     annotations,
@@ -27,7 +28,6 @@ from chartlint.kube.validation.formats import (
     unset_or,
 )
 from chartlint.kube.validation.metadata import OPERATORS, requirement, selector
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 _NOT_FOR_INIT = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.kube.quantities import amount_of
+from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     chosen,
     data_key,
@@ -14,7 +15,6 @@ from chartlint.kube.validation.formats import (
     subdomain,
     unset_or,
 )
-from chartlint.kube.validation.node import WHOLE, Node, Refusal, Table
 
 MOST_BYTES = 1024 * 1024
 _ACCOUNT = "kubernetes.io/service-account.name"

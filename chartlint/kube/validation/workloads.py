@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, Table
 from chartlint.kube.validation.formats import (
     dns_label,
     not_empty,
@@ -16,7 +17,6 @@ from chartlint.kube.validation.formats import (
     unset_or,
 )
 from chartlint.kube.validation.metadata import selector as sound_selector
-from chartlint.kube.validation.node import WHOLE, Check, Node, Refusal, Table
 from chartlint.kube.validation.pods import mounts_without_volume
 
 MISMATCH = "`selector` does not match template `labels`"

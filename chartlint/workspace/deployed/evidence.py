@@ -20,7 +20,7 @@ from chartlint.workspace.deployed.patches import Patches
 from chartlint.workspace.deployed.references import References, references_in
 from chartlint.workspace.deployed.tests import TestInputs
 from chartlint.workspace.deployed.verdict import DEPLOYED, Verdict, input_of_a_test, scaffolding
-from chartlint.workspace.manifests import may_hold_objects
+from chartlint.workspace.loaders.manifests import may_hold_objects
 
 _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
 _FLUX_KUSTOMIZATION = re.compile(r"^apiVersion: kustomize\.toolkit\.fluxcd\.io/", re.M)

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from textwrap import dedent
 
-from chartlint.checks.rbac.least import least_rights, least_rules
-from chartlint.checks.rbac.procedure import Flags
+from chartlint.analysis.rbac.least_privilege import least_rights, least_rules
+from chartlint.analysis.rbac.procedure import Flags
 from chartlint.documents.reader import read_all
 from chartlint.report import roles
 from tests.support import cli, pages

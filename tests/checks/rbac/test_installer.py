@@ -5,10 +5,10 @@ from typing import Any
 
 import pytest
 
+from chartlint.analysis.rbac.installer import Installer, installer_of
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.required_permissions import needs_of
 from chartlint.checks.rbac import escalation, installer_rights
-from chartlint.checks.rbac.installer import Installer, installer_of
-from chartlint.checks.rbac.needs import needs_of
-from chartlint.checks.rbac.procedure import Flags, procedures_of
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.release import Lookup, Release
 from chartlint.model.resource import Role
@@ -116,7 +116,7 @@ def test_an_almighty_installer_costs_no_render(spec: Body) -> None:
     cluster = cluster_of([controller(), binding("all", "", "ClusterRole/cluster-admin", account("shop", "deployer"))])
     cluster.releases = lambda: pytest.fail("it renders the other releases")
 
-    assert [*installer_rights.check(release, cluster), *escalation.check(release, cluster)] == []
+    assert [*installer_rights.check.check(release, cluster), *escalation.check.check(release, cluster)] == []
 
 
 @pytest.mark.parametrize(

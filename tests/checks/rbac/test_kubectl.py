@@ -2,9 +2,9 @@
 
 import pytest
 
-from chartlint.checks.pods.workloads import workloads_of
-from chartlint.checks.rbac.kubectl import commands_in
-from chartlint.checks.rbac.pod_rights import kubectl_rights
+from chartlint.analysis.rbac.kubectl import commands_in
+from chartlint.checks.rbac import kubectl
+from chartlint.kube.workloads import workloads_of
 from chartlint.model.unknown import UNKNOWN
 from tests.support.rbac import Body, account, binding, cluster_of, release_of, role, rule, thing, verdicts, workload
 
@@ -107,14 +107,14 @@ def test_a_command_fails_only_if_each_reading_does(script: str, verbs: str, lack
     job = workload("Job", "tidy", account="app", command=["sh", "-c", script])
     release = release_of(job, APP, BOUND, role("app", "shop", rule("core", "secrets", verbs)))
 
-    found = verdicts(kubectl_rights, release, cluster_of())
+    found = verdicts(kubectl.check, release, cluster_of())
     assert [each.partition("may not ")[2] for each in found] == [lack] * bool(lack)
 
 
 def test_an_account_with_no_binding_is_reported_once_if_the_chart_should_bind_it() -> None:
     def found(name: str, *more: Body, **values: Body) -> list[str]:
         job = workload("Job", "tidy", account=name, command=["sh", "-c", "kubectl get pods; kubectl get secrets"])
-        return verdicts(kubectl_rights, release_of(job, *more, values=values), cluster_of())
+        return verdicts(kubectl.check, release_of(job, *more, values=values), cluster_of())
 
     assert found("") == [
         "warning: Job tidy runs `kubectl get` as ServiceAccount shop/default, "

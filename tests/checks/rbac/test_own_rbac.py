@@ -5,7 +5,17 @@ from typing import Any
 import pytest
 
 from chartlint.checks import rbac
-from chartlint.checks.rbac import dead_rule, hook_account, pod_rights, references, tiller
+from chartlint.checks.rbac import (
+    dead_rule,
+    helm_operator,
+    hook_account,
+    missing_account,
+    missing_role,
+    shared_service,
+    stray_subject,
+    tiller,
+    watch_scope,
+)
 from chartlint.model.data import leaves
 from chartlint.model.release import Release
 from tests.support.rbac import (
@@ -115,7 +125,7 @@ def test_another_release_may_have_left_the_account() -> None:
 def test_an_account_that_the_values_ask_for_is_not_made_elsewhere() -> None:
     release = release_of(JOB, values={"serviceAccount": {"create": True, "name": "app"}})
 
-    assert len(verdicts(references.missing_account, release, cluster_of())) == 1
+    assert len(verdicts(missing_account.check, release, cluster_of())) == 1
 
 
 def test_an_upgrade_runs_the_hooks_of_its_own_render() -> None:
@@ -135,7 +145,7 @@ def test_an_upgrade_runs_the_hooks_of_its_own_render() -> None:
 def test_a_charts_own_prefix_is_not_a_platforms(wanted: str, is_missing: bool) -> None:
     release = release_of(role("web:lead", "shop"), binding("a", "shop", f"Role/{wanted}", account("", "app")))
 
-    assert len(verdicts(references.missing_role, release, cluster_of())) == is_missing
+    assert len(verdicts(missing_role.check, release, cluster_of())) == is_missing
 
 
 def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
@@ -149,7 +159,7 @@ def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
     assert verdicts(hook_account.check, shared, cluster_of()) == []
 
 
-@pytest.mark.parametrize(("check", "body"), [(references.missing_role, BOUND), (references.missing_account, JOB)])
+@pytest.mark.parametrize(("check", "body"), [(missing_role.check, BOUND), (missing_account.check, JOB)])
 def test_what_may_be_elsewhere_is_not_missing(check: Any, body: Body) -> None:
     both = [role("app", "shop"), thing("v1", "ServiceAccount", "app", "shop")]
     values = {"serviceAccount": {"name": "app"}, "rbac": {"existingRole": "app"}}
@@ -165,7 +175,7 @@ def test_what_may_be_elsewhere_is_not_missing(check: Any, body: Body) -> None:
 def test_stray_subjects() -> None:
     def levels(*subjects: Body) -> list[str]:
         release = release_of(APP, binding("app", "", "ClusterRole/view", *subjects))
-        return [each.partition(":")[0] for each in verdicts(references.stray_subject, release, cluster_of())]
+        return [each.partition(":")[0] for each in verdicts(stray_subject.check, release, cluster_of())]
 
     assert levels(account("far", "app")) == ["warning"]
     assert levels(account("far", "other")) == ["note"]
@@ -192,8 +202,8 @@ def test_watching_all_namespaces(container: Body, is_wide: bool) -> None:
     ]
     wide = binding("app", "", "ClusterRole/view", account("shop", "app"))
 
-    assert len(verdicts(pod_rights.watch_scope, release_of(*parts), cluster_of())) == is_wide
-    assert verdicts(pod_rights.watch_scope, release_of(*parts), cluster_of([wide])) == []
+    assert len(verdicts(watch_scope.check, release_of(*parts), cluster_of())) == is_wide
+    assert verdicts(watch_scope.check, release_of(*parts), cluster_of([wide])) == []
 
 
 @pytest.mark.parametrize(
@@ -213,7 +223,7 @@ def test_the_helm_operator(tag: str, versions: str, chosen: str, scope: str, fai
     release = release_of(operator, binding("app", scope, "ClusterRole/cluster-admin", account("shop", "app")))
     legacy = thing("helm.fluxcd.io/v1", "HelmRelease", "web") | {"spec": {"helmVersion": chosen}}
 
-    assert len(verdicts(pod_rights.helm_operator, release, cluster_of([legacy]))) == fails
+    assert len(verdicts(helm_operator.check, release, cluster_of([legacy]))) == fails
 
 
 def test_a_tiller_with_a_sidecar_is_still_a_twin() -> None:
@@ -222,7 +232,7 @@ def test_a_tiller_with_a_sidecar_is_still_a_twin() -> None:
     second["spec"]["template"]["metadata"] = first["spec"]["template"]["metadata"]
     service = thing("v1", "Service", "tiller") | {"spec": {"selector": {"app": "app"}}}
 
-    (found,) = verdicts(tiller.shared_service, release_of(first, second, service, BOUND), cluster_of())
+    (found,) = verdicts(shared_service.check, release_of(first, second, service, BOUND), cluster_of())
     assert found.endswith("which runs as ServiceAccount shop/other and has no binding")
 
 
@@ -230,7 +240,7 @@ def test_a_lone_tiller_of_another_name_is_a_note() -> None:
     body = workload("Deployment", "tiller", account="app", image="gcr.io/kubernetes-helm/tiller:v2.12.1")
     body["spec"]["template"]["metadata"] = {"labels": {"app": "helm", "name": "tiller"}}
 
-    (found,) = verdicts(tiller.tiller, release_of(body), cluster_of())
+    (found,) = verdicts(tiller.check, release_of(body), cluster_of())
     assert found.startswith("note: the Tiller in Deployment tiller is not named tiller-deploy")
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from chartlint.checks.pods.controllers import feature_gate
-from chartlint.checks.release import wiring
+from chartlint.checks.release import cross_namespace
+from chartlint.flux.controllers import feature_gate
 from tests.support.rbac import Body, cluster_of, release_of, thing, workload
 
 FLAG, KEY = "--no-cross-namespace-refs", "sharding.fluxcd.io/key"
@@ -33,7 +33,7 @@ def test_a_source_in_another_namespace(plain: list[Body], labels: Body, is_refus
     body["metadata"]["labels"] = labels
     body["spec"] = {"chartRef": {"kind": "OCIRepository", "name": "web", "namespace": "far"}}
 
-    assert len(list(wiring.cross_namespace(release_of(body).resources[0], cluster_of(plain)))) == is_refused
+    assert len(list(cross_namespace.check.check(release_of(body).resources[0], cluster_of(plain)))) == is_refused
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from chartlint.checks.skew.flux import consumers
+from chartlint.checks.skew import api_consumer
 from chartlint.model.release import Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.rule import Problem
@@ -20,7 +20,7 @@ def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source
     spec = {"chart": {"spec": {"chart": chart, "version": version, "sourceRef": {"kind": source}}}, "values": values}
     body = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": spec}
     release = Release("web", helm_release=Resource(body, Origin("release.yaml")))
-    verdicts = consumers.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
+    verdicts = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
     problems = [each for each in verdicts if isinstance(each, Problem)]
     assert all(each.level == "warning" for each in problems)
     return [each.message for each in problems]

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from chartlint.helm.remote.downloader import Wanted
-from chartlint.helm.remote.wanted import digest_of
-from chartlint.system.folders import cache_folder
+from chartlint.helm.remote.query import digest_of
+from chartlint.system.directories import cache_folder
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, run, write_docker_config
 
 

@@ -11,7 +11,7 @@ from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import registry_session, tag_filter
 from chartlint.helm.remote.downloader import Wanted
 from chartlint.helm.remote.logins import Login, registry_login
-from chartlint.helm.remote.wanted import digest_of
+from chartlint.helm.remote.query import digest_of
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, refusal, write_docker_config
 
 AUTH = {"auth": BASIC.removeprefix("Basic ")}

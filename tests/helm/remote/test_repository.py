@@ -10,7 +10,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
-from chartlint.system.folders import cache_folder
+from chartlint.system.directories import cache_folder
 from chartlint.system.parallel import spread
 from tests.support.chart_servers import (
     BASIC,

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from chartlint.helm.dependencies import Shelf, Supplier
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
+from chartlint.helm.resolver import Shelf, Supplier
 from tests.support.chart_servers import Reply, package, run, write_chart
 from tests.support.cli import check
 

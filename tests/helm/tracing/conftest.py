@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from chartlint.model.place import Trace
+from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.workspace.unit import Built
+from chartlint.workspace.input import Built
 from chartlint.workspace.workspace import Settings, open_workspace
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.tracing import Claim, confirmed
 from chartlint.helm.chart import load
-from chartlint.model.place import Place
+from chartlint.model.location import Place
 
 TEMPLATE = """\
 apiVersion: v1

@@ -1,0 +1,194 @@
+"""A release before and after a change."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any
+
+from chartlint.analysis.matching import Identity, identity, manifest_of
+from chartlint.analysis.resource_policy import survives_uninstall
+from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
+from chartlint.model.release import Release, Variation
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, Verdicts, doubted
+from chartlint.model.semver import Version
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.unknown import is_unknown, unknowns_in
+
+GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
+
+
+@dataclass(frozen=True)
+class Retarget:
+    """A change to a HelmRelease after which Flux no longer takes it for the same release."""
+
+    what: str
+    old: str
+    new: str
+    path: KeyPath  # within the HelmRelease
+
+
+@dataclass(frozen=True)
+class Change:
+    """What it tells holds both in a plain render and in one as an upgrade, which may look at the live objects."""
+
+    old: Release
+    new: Release
+    cluster: Cluster
+
+    @cached_property
+    def before(self) -> dict[Identity, Resource]:
+        """Of a release that Flux replaces, only what outlives the uninstall is there to be changed."""
+        objects = manifest_of(self.old, self.cluster)
+        is_replaced = retarget(self.old, self.new, self.cluster)
+        return {key: each for key, each in objects.items() if not is_replaced or survives_uninstall(each)}
+
+    @cached_property
+    def after(self) -> dict[Identity, Resource]:
+        return manifest_of(self.new, self.cluster)
+
+    @cached_property
+    def upgraded(self) -> dict[Identity, Resource]:
+        """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
+        if self.as_upgrade:
+            return manifest_of(self.as_upgrade, self.cluster)
+        return {key: each for key, each in self.after.items() if not is_named_by_revision(self.new, each)}
+
+    @cached_property
+    def as_upgrade(self) -> Release | None:
+        return self.new.variant(as_upgrade_of(self.old))
+
+    def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
+        for key, new in self.after.items():
+            if key in self.before and self.before[key].body != new.body and not is_named_by_time(self.new, new):
+                yield key, self.before[key], new
+
+    def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
+        """The old objects that matter and that the upgrade takes out of the manifest."""
+        if retarget(self.old, self.new, self.cluster):
+            return
+        for key, old in self.before.items():
+            is_gone = key not in self.after and key.kind not in self._kinds_with_unknown_names
+            if is_gone and not unknowns_in(list(key)) and matters(old) and key not in self.upgraded:
+                yield old
+
+    @cached_property
+    def _kinds_with_unknown_names(self) -> set[str]:
+        """A name that only the cluster knows may be that of an old object."""
+        return {key.kind for key in self.after if unknowns_in(list(key))}
+
+    def twin(self, resource: Resource, within: Release) -> Resource | None:
+        """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""
+        wanted = identity(resource, self.old if within is self.new else self.new, self.cluster)
+        named = (each for each in within.resources if each.name == resource.name)
+        return next((each for each in named if identity(each, within, self.cluster) == wanted), None)
+
+    def successor(self, old: Resource) -> Resource | None:
+        """The new object that takes the place of a dropped one under another name."""
+        arrivals = [each for key, each in self.after.items() if key not in self.before and each.kind == old.kind]
+        alike = [each for each in arrivals if each.origin.file == old.origin.file]
+        return alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def changed_values(self) -> list[KeyPath]:
+        paths = dict.fromkeys(path for side in (self.new, self.old) for path, _ in leaves(side.values))
+        return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
+
+
+def on_change(check: Callable[[Change], Verdicts]) -> Callable[[Release, Cluster], Verdicts]:
+    """Makes a rule of a function that compares two renders."""
+
+    @wraps(check)
+    def rule(release: Release, cluster: Cluster) -> Verdicts:
+        old = release.previous() if release.rendered else None
+        if not old or (old.helm_release and _destination(old) != _destination(release)):
+            return ()
+        if not old.rendered:
+            return [unknown_upgrade(release, old)]
+        verdicts = check(Change(old, release, cluster))
+        return (
+            allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in verdicts
+        )
+
+    return rule
+
+
+def unknown_upgrade(release: Release, old: Release) -> Unchecked:
+    """For a release whose previous revision did not render. It has the kind of what stopped that."""
+    reason = "it does not render in the base revision, so the upgrade from there is unknown"
+    if not old.obstacle:
+        return Unchecked(release.label, reason, "check that revision to see why", kind=UncheckedKind.INVALID)
+    return replace(old.obstacle, subject=release.label, reason=f"{reason}: {old.obstacle.reason}")
+
+
+def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:
+    """A Secret that no file shows, or a variable on one side alone, may undo what the renders tell."""
+    hidden = next(filter(None, (side.hidden_values for side in sides)), "")
+    marked = [set(unknowns_in(side.values)) for side in sides]
+    if not hidden and marked[0] == marked[-1]:
+        return problem
+    what = f"the values in {hidden}" if hidden else f"the value {dotted(min(marked[0] ^ marked[-1], key=dotted))}"
+    return doubted(problem, f"unless that changes with {what}, which no file shows")
+
+
+def as_upgrade_of(release: Release) -> Variation:
+    """The next revision, in a cluster that holds what the install left."""
+    return Variation(revision=2, live=tuple(filter(outlasts_install, release.resources)))
+
+
+def outlasts_install(resource: Resource) -> bool:
+    if not resource.hook_events:
+        return True
+    runs = {"pre-install", "post-install"}.intersection(resource.hook_events)
+    return bool(runs) and "hook-succeeded" not in delete_policies(resource)
+
+
+def delete_policies(hook: Resource) -> set[str]:
+    written = text_at(hook.annotations, "helm.sh/hook-delete-policy")
+    return {policy.strip().lower() for policy in written.split(",")} if written else {"before-hook-creation"}
+
+
+def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
+    if not (old.helm_release and new.helm_release):
+        return None
+    then, now = HelmRelease(old.helm_release), HelmRelease(new.helm_release)
+
+    def written(*names: str) -> KeyPath:
+        differing = (name for name in names if then.spec.get(name) != now.spec.get(name))
+        return next((("spec", name) for name in differing if name in now.spec), ("spec",))
+
+    candidates = [
+        Retarget("target namespace", then.target_namespace, now.target_namespace, written("targetNamespace")),
+        Retarget("release name", then.release_name, now.release_name, written("releaseName", "targetNamespace")),
+    ]
+    if not (then.is_legacy or now.is_legacy):
+        storage = (then.storage_namespace, now.storage_namespace)
+        candidates.append(Retarget("storage namespace", *storage, written("storageNamespace")))
+    in_place = text_at(now.spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
+    if not in_place and uninstalls_first(old, new, cluster):
+        path = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
+        candidates.append(Retarget("chart name", _chart_name(old, then), _chart_name(new, now), path))
+    return next((each for each in candidates if _surely_differ(each.old, each.new)), None)
+
+
+def uninstalls_first(old: Release, new: Release, cluster: Cluster) -> bool:
+    """Whether Flux may uninstall a release that it no longer takes for the same. Before 2.2 it left that running."""
+    is_legacy = any(side.helm_release and HelmRelease(side.helm_release).is_legacy for side in (old, new))
+    return not is_legacy and not (cluster.target.flux and cluster.target.flux < Version(2, 2))
+
+
+def _chart_name(release: Release, spec: HelmRelease) -> str:
+    """Only a Helm repository names a chart as its Chart.yaml does."""
+    listed = text_at(spec.spec, "chart", "spec", "chart") if spec.source.kind == "HelmRepository" else ""
+    return text_at(release.metadata, "name") or listed.rpartition("/")[2]
+
+
+def _surely_differ(old: Any, new: Any) -> bool:
+    return bool(old and new and old != new) and not (is_unknown(old) or is_unknown(new))
+
+
+def _destination(release: Release) -> str:
+    return HelmRelease(release.helm_release).kube_config if release.helm_release else ""

@@ -1,0 +1,84 @@
+"""Why a change may not do the harm that its two renders show."""
+
+from chartlint.analysis.applying import is_forced
+from chartlint.analysis.change import Change
+from chartlint.analysis.generated_secrets import is_looked_up
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.rbac.pod_permissions import pod_may
+from chartlint.analysis.templates import conditions, own_code, with_helpers
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.kube import apis
+from chartlint.kube.crds import plural_of
+from chartlint.kube.decoding import decode
+from chartlint.kube.immutable import Refusal
+from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.kube.workloads import workloads_of
+from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig, has, map_at, text_at
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+_EDITS = ("delete", "patch", "update")
+
+
+def doubt_about(change: Change, old: Resource) -> str:
+    """Empty if nothing but the files decides what becomes of the object."""
+    if _could_not_be_made(change, old):
+        return "if it was deployed: the API server refuses it as the base has it"
+    if _reuses_old_values(change):
+        return "unless upgrade.preserveValues carries the old values over"
+    if _newly_asks_the_cluster(change, old):
+        return "unless the template finds what it looks for in the cluster"
+    return doubt_by_a_hook(change.new, old, change.old.namespace_of(old), change.cluster)
+
+
+def _could_not_be_made(change: Change, old: Resource) -> bool:
+    reading = decode(old.body, change.cluster.target.minor)
+    return bool(reading.mistyped) or any(not is_put_off(reading, each) for each in refusals(reading))
+
+
+def _reuses_old_values(change: Change) -> bool:
+    """Then only what the HelmRelease sets can change. A value that it drops stays, and so do the old defaults."""
+    spec = map_at(change.new.helm_release.body, "spec") if change.new.helm_release else {}
+    is_preserving = dig(spec, "upgrade", "preserveValues") is True
+    return is_preserving and not all(has(spec.get("values"), path) for path in change.changed_values)
+
+
+def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
+    """The render as an upgrade answers only for the release's own objects, and only if it succeeds."""
+    new = change.twin(old, change.new)
+    if not new and _asks_for_an_api(conditions(change.new, old)) and not _asks_for_an_api(conditions(change.old, old)):
+        return True
+    if not change.as_upgrade and is_looked_up(change.new, old):
+        return True
+    own = {each.name for each in change.old.resources + change.new.resources}
+    if all(each.name in own or each in change.old.lookups for each in change.new.lookups):
+        return False
+    code = with_helpers(change.new, own_code(change.new, new)) if new else [conditions(change.new, old)]
+    return any("lookup" in each for each in code)
+
+
+def _asks_for_an_api(code: str) -> bool:
+    return ".APIVersions" in code
+
+
+def doubt_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
+    """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
+    api = apis.find(old.api_version, old.kind)
+    plural, scope = (api.plural, namespace if api.namespaced else "") if api else (plural_of(old.kind), namespace)
+    parts = ("", "/status") if old.kind == "CustomResourceDefinition" else ("",)  # which lists the stored versions
+    rights = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
+    hooks = (each for each in workloads_of(release) if "pre-upgrade" in events_of(each.resource, release))
+    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
+    return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")
+
+
+def doubt_by_force(refusal: Refusal, release: Release) -> str:
+    """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
+    if not (release.helm_release and is_forced(release)):
+        return ""
+    spec = HelmRelease(release.helm_release)
+    if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":
+        return "unless Helm 2 deploys it, whose forceUpgrade makes the object anew"
+    return "unless force replaces the object" if refusal.field[-1] == "updateStrategy" else ""

@@ -1,0 +1,161 @@
+"""CustomResourceDefinitions, and who brings them to the cluster."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from chartlint.analysis.crds.installer import Action, replaces_on_upgrade, skips_crds_folder
+from chartlint.flux.references import title_of
+from chartlint.flux.versions import is_flux_group
+from chartlint.kube.serving import is_third_party
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.unknown import is_unknown
+
+_KIND = "CustomResourceDefinition"
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    resource: Resource
+    release: Release | None = None  # None for a plain object
+
+    @property
+    def group(self) -> str:
+        return text_at(self.resource.body, "spec", "group")
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.resource.body, "spec", "names", "kind")
+
+    @property
+    def is_in_crds_folder(self) -> bool:
+        return self.resource.role is Role.CRD
+
+    @cached_property
+    def versions(self) -> dict[str, KeyPath]:
+        """Where each is written. A v1beta1 definition may have the single `version` instead of a list."""
+        listed = list_at(self.resource.body, "spec", "versions")
+        if not listed and (single := text_at(self.resource.body, "spec", "version")):
+            return {single: ("spec", "version")}
+        names = ((text_at(each, "name"), ("spec", "versions", index)) for index, each in enumerate(listed))
+        return {name: path for name, path in names if name}
+
+    @property
+    def served(self) -> list[str]:
+        return [name for name, path in self.versions.items() if dig(self.resource.body, *path, "served") is not False]
+
+    @property
+    def stored(self) -> str:
+        marked = (name for name, path in self.versions.items() if dig(self.resource.body, *path, "storage") is True)
+        return next(marked, text_at(self.resource.body, "spec", "version"))
+
+    def defines(self, resource: Resource) -> bool:
+        return (resource.group, resource.kind) == (self.group, self.kind)
+
+    def serves(self, resource: Resource) -> bool:
+        return self.defines(resource) and version_of(resource) in self.served
+
+    def schema(self, version: str) -> dict[str, Any]:
+        """Empty unless it is structural and prunes, which only apiextensions.k8s.io/v1 makes sure of."""
+        body = self.resource.body
+        if version_of(self.resource) != "v1" or dig(body, "spec", "preserveUnknownFields") is True:
+            return {}
+        return map_at(body, *self.versions[version], "schema", "openAPIV3Schema")
+
+    def at(self, version: str = "") -> Field:
+        """The line of a version, else of the list that lacks it."""
+        paths = [(*self.versions[version], "name"), self.versions[version]] if version in self.versions else []
+        written = (path for path in (*paths, ("spec", "versions")) if has(self.resource.body, path))
+        return Field(self.resource, next(written, ("kind",)))
+
+    @property
+    def bringer(self) -> str:
+        return title_of(self.release.helm_release) if self.release and self.release.helm_release else ""
+
+    def __str__(self) -> str:
+        return f"CRD {self.resource.name}"
+
+
+def definitions_in(resources: Iterable[Resource], release: Release | None = None) -> Iterator[Definition]:
+    """Without those that say too little to go by, such as a kustomize patch."""
+    for resource in resources:
+        if resource.kind == _KIND and resource.group == "apiextensions.k8s.io":
+            definition = Definition(resource, release)
+            if definition.group and definition.kind and definition.versions:
+                yield definition
+
+
+def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
+    """CRDs that the install skips come from elsewhere, and stay as they are unless an upgrade replaces them."""
+    definitions, target = list(definitions_in(release.resources, release)), cluster.target
+    skips = (
+        definitions
+        and skips_crds_folder(release, Action.INSTALL, target)
+        and replaces_on_upgrade(release, target) is not Answer.YES
+    )
+    return [each for each in definitions if not (skips and each.is_in_crds_folder)]
+
+
+def custom_resources(resources: Iterable[Resource]) -> Iterator[Resource]:
+    return filter(_is_custom, resources)
+
+
+def _is_custom(resource: Resource) -> bool:
+    """Flux's own objects are judged by its tables instead."""
+    api_version = resource.api_version
+    return is_third_party(api_version) and not is_unknown(api_version) and not is_flux_group(resource.group)
+
+
+def version_of(resource: Resource) -> str:
+    return resource.api_version.rpartition("/")[2]
+
+
+def no_matches(resource: Resource) -> str:
+    return f'no matches for kind "{resource.kind}" in version "{resource.api_version}"'
+
+
+@dataclass
+class Definitions:
+    """Those that bear on a release. The cluster is asked only when it has to be, since that renders it all."""
+
+    release: Release
+    cluster: Cluster
+
+    @cached_property
+    def own(self) -> list[Definition]:
+        return brought_by(self.release, self.cluster)
+
+    @cached_property
+    def other_releases(self) -> list[Release]:
+        return list(filter(self._is_other, self.cluster.releases()))
+
+    def cover(self, resource: Resource) -> bool:
+        """Whether `skew/custom-resource` has a CRD to judge it by."""
+        return _is_custom(resource) and bool(self.own_of(resource) or self.others_of(resource.group, resource.kind))
+
+    def own_of(self, resource: Resource) -> list[Definition]:
+        return [each for each in self.own if each.defines(resource)]
+
+    def others_of(self, group: str, kind: str) -> list[Definition]:
+        return [
+            each
+            for each in _by_kind(self.cluster).get((group, kind), ())
+            if (self._is_other(each.release) if each.release else each.resource not in self.release.resources)
+        ]
+
+    def _is_other(self, release: Release) -> bool:
+        return release is not self.release and release.helm_release is not self.release.helm_release
+
+
+@once_a_cluster
+def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
+    brought = (each for release in cluster.releases() for each in brought_by(release, cluster))
+    index: dict[tuple[str, str], list[Definition]] = {}
+    for each in (*definitions_in(cluster.objects(_KIND)), *brought):
+        index.setdefault((each.group, each.kind), []).append(each)
+    return index

@@ -1,0 +1,17 @@
+"""What stops Flux before it has anything to apply."""
+
+from collections.abc import Iterator
+
+from chartlint.model.finding import Level
+from chartlint.model.release import Cause, Release
+from chartlint.model.rule import Problem, doubted
+
+
+def build_problems(
+    release: Release, cause: Cause, level: Level, outcome: str = "", help: str = ""
+) -> Iterator[Problem]:
+    for fault in release.faults_of(cause):
+        problem = Problem(
+            level, fault.message, fault.sites[0], outcome=outcome, help=help, gist=fault.gist, fix=fault.fix
+        )
+        yield doubted(problem, fault.condition)

@@ -1,0 +1,3 @@
+"""Sources that the API server accepts, and that source-controller can never fetch."""
+
+URL = ("spec", "url")

@@ -1,0 +1,3 @@
+"""Values that the API server refuses."""
+
+LABELS, ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")

@@ -1,0 +1,47 @@
+"""Mutating webhooks, which may change an object before the API server validates it."""
+
+from chartlint.analysis.neighbours import rendered_named, rendered_of_kind
+from chartlint.kube.webhooks import Labels, Request, may_match
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import map_at
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
+
+_KIND = "MutatingWebhookConfiguration"
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+def webhook_condition(request: Request, release: Release, cluster: Cluster) -> str:
+    """Names a webhook that may be called for the request, as the condition of a finding. Empty if there is none."""
+    own = (resource for resource in release.resources if resource.kind == _KIND)
+    rendered = (resource for _, resource in rendered_of_kind(cluster, _KIND))
+    for configuration in (*own, *cluster.objects(_KIND), *rendered):
+        if may_match(configuration, request):
+            return f"unless the mutating webhook {configuration.name} fixes it"
+    return ""
+
+
+def operations_on(resource: Resource, release: Release, cluster: Cluster) -> tuple[str, ...]:
+    """An object that is already deployed is updated, or created again on a new cluster."""
+    if release.rendered:
+        deployed = (release.previous() or Release("")).resources
+    else:
+        deployed = tuple(before.named(resource.kind, resource.name)) if (before := cluster.before()) else ()
+    return ("CREATE", "UPDATE") if str(resource) in map(str, deployed) else ("CREATE",)
+
+
+def labels_of(resource: Resource) -> Labels:
+    return Labels(map_at(resource.body, "metadata", "labels"))
+
+
+def namespace_labels(resource: Resource, release: Release, cluster: Cluster) -> Labels:
+    """Only a HelmRelease or the object itself says where it goes: the namespace of any other release may be a guess."""
+    name = resource.namespace or (release.namespace if release.helm_release else "")
+    if not name or is_unknown(name) or (name == release.namespace and release.rendered and not release.helm_release):
+        return Labels({}, is_complete=False)
+    candidates = (*cluster.named("Namespace", name), *(other for _, other in rendered_named(cluster, name)))
+    written = [labels_of(other).known for other in candidates if other.kind == "Namespace"]
+    if len(written) != 1:
+        return Labels({_NAME_LABEL: name}, is_complete=False)
+    return Labels({**written[0], _NAME_LABEL: name})

@@ -1,0 +1,49 @@
+"""Whether anything creates a namespace."""
+
+import re
+
+from chartlint.analysis.neighbours import rendered_named
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import title_of
+from chartlint.kube.apis import BUILT_IN_NAMESPACES
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.data import dig
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import is_unknown
+
+_ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
+
+
+def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = None) -> bool:
+    """Only where the files show all that Flux applies."""
+    if not namespace or namespace in _ALWAYS_THERE or is_unknown(namespace):
+        return False
+    if not (cluster.is_closed or cluster.holds("Namespace", "", namespace) is Answer.NO):
+        return False
+    made = _made_before_any_chart(cluster)
+    if made is None or namespace in made:
+        return False
+    makers = (release for release, each in rendered_named(cluster, namespace) if each.kind == "Namespace")
+    return all(too_late and each.helm_release and title_of(each.helm_release) == title_of(too_late) for each in makers)
+
+
+@once_a_cluster
+def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
+    """None if it may be any. A repository that holds no Namespace at all leaves them to something else."""
+    made = {each.name for each in cluster.objects("Namespace")}
+    if not made or any(map(is_unknown, made)):
+        return None
+    for each in cluster.objects("HelmRelease"):
+        made.add(each.namespace)
+        if dig(each.body, "spec", "install", "createNamespace") not in (None, False):
+            made.add(HelmRelease(each).target_namespace)
+    return made
+
+
+def is_in_no_file(namespace: str, cluster: Cluster) -> bool:
+    """A name that is not valid is for chart/invalid-field to report."""
+    is_valid = re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace)
+    if not is_valid or namespace in _ALWAYS_THERE or cluster.holds("Namespace", "", namespace) is Answer.YES:
+        return False
+    created = (resource for _, resource in rendered_named(cluster, namespace) if resource.kind == "Namespace")
+    return namespace not in (_made_before_any_chart(cluster) or ()) and not any(created)

@@ -1,0 +1,1 @@
+"""Which permissions a release needs, and who has them."""

@@ -1,0 +1,98 @@
+"""The least rules that let an installer do all that a release needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.analysis.rbac.missing_permissions import Ask, unheld
+from chartlint.analysis.rbac.procedure import Flags, procedures_of
+from chartlint.analysis.rbac.required_permissions import Need, needs_of
+from chartlint.analysis.rbac.role_grants import Conferral, conferrals_of
+from chartlint.analysis.rbac.wording import in_order
+from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster
+from chartlint.model.release import Release
+from chartlint.model.resource import Role
+
+Rights = dict[Access, list[str]]  # each with what it is for
+
+
+@dataclass(frozen=True)
+class LeastRule:
+    namespace: str  # empty for the ClusterRole
+    group: str
+    resources: tuple[str, ...]
+    names: tuple[str, ...]
+    urls: tuple[str, ...]
+    verbs: tuple[str, ...]
+    purposes: tuple[str, ...]
+
+
+def least_rights(release: Release, cluster: Cluster, flags: Flags, held: Ask | None = None) -> Rights:
+    """For every Helm that may deploy. With `held`, only what is not known to be allowed already."""
+    own_namespaces = {each.name for each in release.resources if each.kind == "Namespace" and each.role is not Role.CRD}
+    rights: Rights = {}
+    for procedure in procedures_of(release, cluster, flags):
+        wanted = [
+            (_lasting(need), need.purpose + " (no CRD at hand: check the spelling and scope)" * need.is_guess)
+            for need in needs_of(release, cluster, procedure)
+            if not held or not (need.is_optional or held(need.access).allowed)
+        ]
+        wanted += [each for conferral in conferrals_of(release, cluster, procedure) for each in _for(conferral, held)]
+        for access, purpose in wanted:
+            # No Role can wait in a namespace that the release has yet to create, and none can hold a URL.
+            if access.namespace in own_namespaces or access.url:
+                access = replace(access, namespace="")
+            rights.setdefault(access, []).append(purpose)
+    return rights
+
+
+def least_rules(rights: Rights) -> list[LeastRule]:
+    """Without the rights that wider ones imply, and with those that differ in one part alone as one rule."""
+    by_target: dict[Access, tuple[list[str], list[str]]] = {}
+    for access, purposes in rights.items():
+        widest = next(wider for wider in _from_widest(access) if wider in rights)
+        verbs, reasons = by_target.setdefault(replace(widest, verb=""), ([], []))
+        verbs.append(widest.verb)
+        reasons += purposes
+    rules: dict[object, LeastRule] = {}
+    for target, (verbs, purposes) in by_target.items():
+        parts = ((part,) if part else () for part in (target.resource, target.name, target.url))
+        resources, names, urls = parts
+        resources = resources if urls else (target.resource,)
+        rule = LeastRule(
+            target.namespace, target.group, resources, names, urls, tuple(in_order(verbs)), _distinct(purposes)
+        )
+        key = replace(rule, resources=(), urls=()), bool(urls)
+        if same := rules.get(key):
+            rule = replace(same, resources=same.resources + resources, urls=same.urls + urls)
+        rules[key] = rule
+    return list(rules.values())
+
+
+def _lasting(need: Need) -> Access:
+    """Objects get renamed and added, so only a lookup or a Namespace is worth pinning to its name."""
+    return need.access if need.is_lookup or need.access.resource == "namespaces" else replace(need.access, name="")
+
+
+def _for(conferral: Conferral, held: Ask | None) -> Iterator[tuple[Access, str]]:
+    """Holding a role's rights is less than `escalate`, and `bind` on one name outlasts changes to a foreign role."""
+    role = f"{conferral.role.kind} {conferral.role.name}"
+    lacking = unheld(conferral, held) if held else None
+    if conferral.is_spelt_out:
+        yield from ((right, f"grant {role}") for right in (conferral.rights or {} if lacking is None else lacking))
+    elif lacking is None or lacking:
+        yield conferral.exemption, f"bind {role}" if conferral.is_binding else f"write the aggregated {role}"
+
+
+def _from_widest(access: Access) -> Iterator[Access]:
+    """The rights that imply this one, ending with itself."""
+    for namespace in ("", access.namespace):
+        for group in (access.group,) if access.url else ("*", access.group):
+            for resource in (access.resource,) if access.url else ("*", access.resource):
+                for verb in ("*", access.verb):
+                    for name in ("", access.name):
+                        yield Access(verb, group, resource, namespace, name, access.url)
+
+
+def _distinct(purposes: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(purposes))

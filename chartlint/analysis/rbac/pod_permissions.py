@@ -1,0 +1,69 @@
+"""What a release's own roles, bindings and Pods find around them once it is installed."""
+
+import re
+
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.rbac.unexpanded import ruling_on
+from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.bindings import Key
+from chartlint.kube.rbac.index import left_by_others, own_stock, plain_in
+from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.workloads import Workload
+from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.data import KeyPath, dig, dotted, leaves
+from chartlint.model.release import Release
+
+
+def policy_after(release: Release, cluster: Cluster) -> Policy:
+    return Policy([own_stock(release), plain_in(cluster)], cluster.target.minor)
+
+
+def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> Ruling:
+    ruling = policy_after(release, cluster).allows(workload.user, access)
+    if ruling.allowed:
+        return ruling
+    apart = ruling_on(workload.user, access, release, cluster)
+    return apart if apart.allowed or apart.doubt in (Doubt.UNREADABLE, Doubt.VERSION) else ruling
+
+
+def is_awaited(workload: Workload, release: Release) -> bool:
+    """Whether it is a hook that Helm waits for until its Pod has run."""
+    return workload.resource.kind in ("Job", "Pod") and bool(events_of(workload.resource, release))
+
+
+def is_unbound(workload: Workload, ruling: Ruling) -> bool:
+    """A named account that the files do not know is probably bound outside them."""
+    return ruling.doubt is Doubt.UNBOUND or (ruling.doubt is Doubt.STRANGER and workload.account.name == "default")
+
+
+def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
+    """Whether the object is in none of the files, and they show enough of the cluster for that to mean something."""
+    if any(map(is_open, key)) or not (release.rendered or cluster.is_closed):
+        return False
+    if policy_after(release, cluster).may_hold(key) or cluster.holds(*key) is Answer.YES:
+        return False
+    if (unseen := _with_unrendered_releases(cluster)) and (not key.namespace or key.namespace in unseen):
+        return False
+    return not left_by_others(cluster, release).may_hold(key)
+
+
+@once_a_cluster
+def _with_unrendered_releases(cluster: Cluster) -> set[str]:
+    return {each.namespace for each in cluster.releases() if not each.rendered}
+
+
+def values_vouch_for(key: Key, release: Release) -> bool:
+    """Whether the values name it, or switch its creation off: both say that it is made by other means."""
+    topic = "account" if key.kind == "ServiceAccount" else "role"
+    names = re.compile(f"{topic}|rbac|psp|scc", re.I)
+    switches = re.compile(rf"({topic}s?|^rbac)\.(create|enabled?)$|create\w*{topic}s?$", re.I)
+
+    def is_to_be_made(path: KeyPath) -> bool:
+        return path[-1] == "name" and dig(release.values, *path[:-1], "create") is True
+
+    return any(
+        names.search(dotted(path)) and not is_to_be_made(path) if value == key.name else switches.search(dotted(path))
+        for path, value in leaves(release.values)
+        if value == key.name or value is False
+    )

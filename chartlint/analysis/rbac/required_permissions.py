@@ -1,0 +1,261 @@
+"""What Helm asks of the API server over the life of a release, whoever it is that asks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.analysis.change import delete_policies
+from chartlint.analysis.rbac.kinds import Kinds
+from chartlint.analysis.rbac.procedure import Procedure, Waiter
+from chartlint.analysis.resource_policy import is_kept, survives_uninstall
+from chartlint.kube import apis
+from chartlint.model.access import Access
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dig
+from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
+from chartlint.model.release import Lookup, Release, Variation
+from chartlint.model.resource import Resource, Role, group_of
+from chartlint.model.semver import Version
+
+STEPS = ("install", "upgrade", "rollback", "uninstall", "test")
+_CRD = "CustomResourceDefinition"
+# What a wait lists in order to judge a workload.
+_CHILDREN = {"Deployment": ("apps", "replicasets"), "ReplicaSet": ("", "pods")}
+_LEGACY_CHILDREN = _CHILDREN | {"ReplicationController": ("", "pods")}
+_STATUS_CHILDREN = _CHILDREN | {"StatefulSet": ("", "pods")}
+_IN_PROGRESS = "another operation (install/upgrade/rollback) is in progress"
+_BY_POLLER = "if Flux's poller reads it as Helm's watcher does"
+
+
+@dataclass(frozen=True)
+class Need:
+    access: Access
+    step: str  # the first that fails without it
+    purpose: str  # completes "to …"
+    at: Pointer | None = None
+    condition: str = ""  # when it is needed, if not always
+    harm: str = ""  # if it is other than that the step fails
+    outcome: str = ""  # if Helm does not pass on the refusal
+    way_around: str = ""  # how to do without the right
+    is_optional: bool = False  # Helm asks, logs the refusal and gets by
+    is_lookup: bool = False
+    is_guess: bool = False  # no CRD is at hand, so the resource is spelt by convention
+
+
+def needs_of(release: Release, cluster: Cluster, procedure: Procedure) -> list[Need]:
+    """Within a step, in the order in which Helm asks."""
+    needs = list(_Needs(release, cluster, procedure).all())
+    needs += _of_upgrades(release, cluster, procedure, {need.access for need in needs})
+    return sorted(needs, key=lambda need: STEPS.index(need.step))
+
+
+def _of_upgrades(release: Release, cluster: Cluster, procedure: Procedure, known: set[Access]) -> Iterator[Need]:
+    """Templates may keep an object or a lookup for `.Release.IsUpgrade`."""
+    later = release.variant(Variation(revision=2)) if release.rendered else None
+    if not later:
+        return
+    events = frozenset(event for event in procedure.events if not event.endswith("install"))
+    covered = {replace(access, name="") for access in known}
+    for need in _Needs(later, cluster, replace(procedure, events=events, creates_namespace=None)).all():
+        if need.access not in known and (need.is_lookup or replace(need.access, name="") not in covered):
+            at = ChartLine(need.at.resource.origin.file) if isinstance(need.at, Field) else need.at
+            yield replace(need, step=max(need.step, "upgrade", key=STEPS.index), at=at)
+
+
+def written_by(release: Release, procedure: Procedure) -> list[Resource]:
+    """The objects that Helm sends at some time."""
+    return [
+        each
+        for each in (release.resources if release.rendered else ())
+        if each.kind
+        and each.api_version
+        and (each.role is not Role.HOOK or procedure.events.intersection(each.hook_events))
+        and (each.role is not Role.CRD or procedure.crds)
+    ]
+
+
+def step_of(resource: Resource, procedure: Procedure) -> str:
+    """The first that creates it."""
+    if resource.role is not Role.HOOK:
+        return procedure.crds if resource.role is Role.CRD else "install"
+    actions = (event.rpartition("-")[2] for event in resource.hook_events if event in procedure.events)
+    return min((action.replace("delete", "uninstall") for action in actions), key=STEPS.index)
+
+
+class _Needs:
+    def __init__(self, release: Release, cluster: Cluster, procedure: Procedure) -> None:
+        self._release, self._cluster, self._how = release, cluster, procedure
+        self._kinds = Kinds(release, cluster)
+        self._written = written_by(release, procedure)
+        self._ordinary = [each for each in self._written if each.role is Role.ORDINARY]
+
+    def all(self) -> Iterator[Need]:
+        yield from self._records()
+        yield from self._lookups()
+        skip = "set install.crds and upgrade.crds to Skip" if self._how.is_flux else "pass --skip-crds"
+        for crd in (each for each in self._written if each.role is Role.CRD):
+            yield from (replace(need, way_around=f"apply the CRDs apart and {skip}") for need in self._crd(crd))
+        for resource in self._ordinary:
+            yield from self._object(resource)
+        yield from (
+            replace(need, way_around="apply the Namespace apart and drop createNamespace") for need in self._namespace()
+        )
+        for hook in (each for each in self._written if each.role is Role.HOOK):
+            yield from self._hook(hook)
+        for resource in self._ordinary if self._how.waits else ():
+            yield from self._wait(resource)
+        yield from self._dropped()
+
+    def _records(self) -> Iterator[Need]:
+        def need(verb: str, step: str) -> Need:
+            return Need(Access(verb, "", "secrets", self._how.storage_namespace), step, "keep the release's records")
+
+        # A bare `helm install` overlooks a refused list.
+        yield from (need("list", "install" if self._how.is_flux else "upgrade"), need("create", "install"))
+        yield replace(need("update", "install"), harm="the release stays pending-install", outcome=_IN_PROGRESS)
+        yield need("get", "install" if self._how.is_flux else "rollback")
+        yield need("delete", "uninstall")
+
+    def _lookups(self) -> Iterator[Need]:
+        for index, lookup in enumerate(self._release.lookups):
+            access = _on(
+                "get" if lookup.name else "list",
+                group_of(lookup.api_version),
+                lookup.plural,
+                lookup.namespace,
+                lookup.name,
+            )
+            # The render saw an empty cluster. What a real one answers to one lookup may skip the next.
+            condition = "unless an earlier lookup makes the chart skip it" if index else ""
+            yield Need(access, "install", "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True)
+
+    def _crd(self, crd: Resource) -> Iterator[Need]:
+        how, purpose = self._how, "install crds/"
+        if how.server_side:
+            yield self._need("patch", crd, how.crds, purpose)
+        else:
+            yield self._need("create", crd, how.crds, purpose)
+        if how.replaces_crds:
+            for verb in ("get",) if how.server_side else ("get", "update"):
+                yield self._need(verb, crd, how.crds, "replace crds/")
+        if self._cluster.holds(crd.kind, "", crd.name) is Answer.YES:
+            return
+        is_watched = how.waiter is Waiter.WATCHER
+        awaited = ("list", "watch") * bool(how.waits) if is_watched else ("get",)
+        for verb in ("create",) * how.server_side + awaited:
+            need = replace(self._need(verb, crd, how.crds, purpose), condition="unless the cluster has them already")
+            yield self._listing(verb, need, [crd]) if verb in ("list", "watch") else need
+
+    def _object(self, resource: Resource) -> Iterator[Need]:
+        how, purpose = self._how, f"manage {resource}"
+        yield self._need("get", resource, "install", purpose)
+        if how.server_side:
+            yield self._need("patch", resource, "install", purpose)
+        is_there = self._cluster.holds(resource.kind, self._release.namespace_of(resource), resource.name) is Answer.YES
+        create = self._need("create", resource, "install", purpose)
+        yield replace(create, condition="unless it exists") if is_there else create
+        if not how.server_side:
+            for verb in ("update",) * how.replaces + ("patch",) * how.patches:
+                yield self._need(verb, resource, "upgrade", purpose)
+        if not survives_uninstall(resource):
+            yield replace(self._need("delete", resource, "uninstall", purpose), outcome="failed to delete release")
+
+    def _hook(self, hook: Resource) -> Iterator[Need]:
+        how, policies = self._how, delete_policies(hook)
+
+        def need(verb: str) -> Need:
+            return self._need(verb, hook, step_of(hook, how), f"run the hook {hook}")
+
+        if hook.kind != _CRD and policies & {"before-hook-creation", "hook-succeeded", "hook-failed"}:
+            condition = "" if policies & {"before-hook-creation", "hook-succeeded"} else "if the hook fails"
+            reads_back = how.waiter is not Waiter.WATCHER and how.helm >= Version(3, 14)
+            yield from (replace(need(verb), condition=condition) for verb in ("delete",) + ("get",) * reads_back)
+        yield from map(need, ("patch",) * how.server_side + ("create",))
+        runs = hook.kind in ("Job", "Pod")
+        if how.waiter is Waiter.POLLER:
+            yield need("get")
+        elif how.waiter is Waiter.WATCHER:
+            yield self._listing("list", need("list"), [hook])
+            racy = "" if runs else "unless the list answers first"
+            yield replace(self._listing("watch", need("watch"), [hook]), condition=racy)
+        elif runs:
+            yield need("list")
+            yield replace(need("watch"), is_optional=True)
+        if runs and "helm.sh/hook-output-log-policy" in hook.annotations and how.helm >= Version(3, 18):
+            namespace = self._release.namespace_of(hook)
+            for access in (Access("list", "", "pods", namespace), Access("get", "", "pods/log", namespace)):
+                purpose = f"print the log of the hook {hook}"
+                yield Need(access, step_of(hook, how), purpose, Field(hook), "if its log policy applies")
+
+    def _namespace(self) -> Iterator[Need]:
+        at, name = self._how.creates_namespace, self._release.namespace
+        if not at:
+            return
+        purpose = f"create the namespace {name}"
+        if not self._how.server_side:
+            yield Need(Access("create", "", "namespaces"), "install", f"{purpose}, even if it exists", at)
+            return
+        yield Need(_on("patch", "", "namespaces", "", name), "install", f"{purpose}, even if it exists", at)
+        if self._cluster.holds("Namespace", "", name) is not Answer.YES:
+            yield Need(_on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists")
+
+    def _wait(self, resource: Resource) -> Iterator[Need]:
+        waiter, step, purpose = self._how.waiter, self._how.waits, f"wait for {resource}"
+        if waiter is Waiter.WATCHER:
+            for verb in ("list", "watch"):
+                yield self._listing(verb, self._need(verb, resource, step, purpose), self._ordinary)
+        children = (_LEGACY_CHILDREN if waiter is Waiter.LEGACY else _STATUS_CHILDREN).get(resource.kind)
+        is_paused = waiter is Waiter.LEGACY and dig(resource.body, "spec", "paused") is True
+        if children and apis.is_builtin_group(resource.group) and not is_paused:
+            access = Access("list", *children, self._release.namespace_of(resource))
+            yield Need(access, step, purpose, Field(resource), _BY_POLLER if waiter is Waiter.POLLER else "")
+
+    def _dropped(self) -> Iterator[Need]:
+        previous = self._release.previous() if self._release.rendered else None
+        if not previous or not previous.rendered:
+            return
+        current = {self._need("get", each, "", "").access for each in self._release.resources}
+        for old in written_by(previous, self._how):
+            if old.role is Role.ORDINARY and not is_kept(old) and self._need("get", old, "", "").access not in current:
+                for verb in ("get", "delete"):
+                    need = self._need(verb, old, "upgrade", f"remove {old}, which this change drops")
+                    is_loud = verb == "delete" and self._how.server_side
+                    yield need if is_loud else replace(need, harm=f"the upgrade leaves {old} behind")
+                for verb in ("patch",) * self._how.server_side + ("create",):
+                    need = self._need(verb, old, "rollback", f"bring back {old}, which this change drops")
+                    yield replace(need, condition="if the change is rolled back")
+
+    def _need(self, verb: str, resource: Resource, step: str, purpose: str) -> Need:
+        endpoint = self._kinds.of(resource)
+        namespace = self._release.namespace_of(resource) if endpoint.namespaced else ""
+        name = "" if verb == "create" and not self._how.server_side else resource.name
+        access = _on(verb, endpoint.group, endpoint.plural, namespace, name)
+        return Need(access, step, purpose, Field(resource), is_guess=endpoint.is_guess)
+
+    def _listing(self, verb: str, need: Need, awaited: list[Resource]) -> Need:
+        """The watcher asks by no name, and before Helm 4.0.5 in no namespace once it waits in more than one."""
+        access = replace(need.access, name="")
+        is_early = self._how.helm < Version(4, 0, 5)
+        if access.resource == "namespaces" or (
+            is_early and len({self._need(verb, each, "", "").access.namespace for each in awaited}) > 1
+        ):
+            access = replace(access, namespace="")
+        return replace(need, access=access)
+
+
+def _on(verb: str, group: str, plural: str, namespace: str, name: str) -> Access:
+    """A request for one Namespace by name is authorized within that namespace."""
+    return Access(verb, group, plural, name if (group, plural) == ("", "namespaces") else namespace, name)
+
+
+def _site_of(lookup: Lookup, release: Release) -> Pointer:
+    """The call, if one of the chart's own templates, or a subchart's with output, spells it out."""
+    kinds = [api.kind for api in apis.of_api_version(lookup.api_version) if api.plural == lookup.plural]
+    call = re.compile(rf'\blookup\s+"{re.escape(lookup.api_version)}"\s+"{kinds[0] if kinds else ""}')
+    own = (file for file in release.files if file.startswith("templates/"))
+    files = dict.fromkeys([*(each.origin.file for each in release.resources), *own])
+    lines = (
+        (file, number, line) for file in files for number, line in enumerate(release.template(file).split("\n"), 1)
+    )
+    sites = [(lookup.name not in line, ChartLine(file, number)) for file, number, line in lines if call.search(line)]
+    return min(sites, key=lambda site: site[0])[1] if sites else ChartField(("name",))

@@ -1,0 +1,96 @@
+"""Escalation prevention: to write a role or a binding, one must hold what it confers, or be exempt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from chartlint.analysis.rbac.lifetime import APPLY, is_there, moments_of
+from chartlint.analysis.rbac.procedure import Procedure
+from chartlint.analysis.rbac.required_permissions import step_of, written_by
+from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS, Stock, left_by_others, placed, plain_in
+from chartlint.kube.rbac.roles import ResolvedRole, selectors_of
+from chartlint.kube.rbac.rules import GROUP, rules_of
+from chartlint.model.access import Access
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+_EVERYTHING = (Access("*", "*", "*"), Access("*", url="*"))
+
+
+@dataclass(frozen=True)
+class Conferral:
+    resource: Resource
+    step: str
+    role: Key
+    exemption: Access  # `escalate` or `bind`
+    rights: dict[Access, Field] | None  # each with where it is written; None if the role is not at hand
+    is_spelt_out: bool = False  # the release itself lists the rights, so they change only with it
+    is_early: bool = False  # a binding that Helm writes while its role is not there
+    condition: str = ""
+
+    @property
+    def is_binding(self) -> bool:
+        return self.resource.kind in BINDING_KINDS
+
+
+def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[Conferral]:
+    own = placed(written_by(release, procedure), release.namespace)
+    stock = Stock.of(own)
+    near = cache(lambda: Policy([stock, plain_in(cluster)], cluster.target.minor))
+    far = cache(lambda: Policy([left_by_others(cluster, release)], cluster.target.minor))
+    for key, resource in own:
+        if key.kind in ROLE_KINDS:
+            yield _of_role(key, resource, procedure)
+    for key, resource in own:
+        binding = Binding(resource, key.namespace)
+        if key.kind not in BINDING_KINDS or binding.role.kind not in ROLE_KINDS:
+            continue
+        role = near().role(binding.role) or far().role(binding.role)
+        made = stock.find(binding.role)
+        is_early = (
+            bool(made) and _is_early(resource, made, procedure) and cluster.holds(*binding.role) is not Answer.YES
+        )
+        yield _of_binding(binding, role, procedure, is_own=bool(made), is_early=is_early)
+
+
+def _of_role(key: Key, role: Resource, procedure: Procedure) -> Conferral:
+    exemption = Access(
+        "escalate", GROUP, f"{key.kind.lower()}s", key.namespace, key.name if procedure.server_side else ""
+    )
+    if selectors_of(role):
+        rights = dict.fromkeys(_EVERYTHING, Field(role, ("aggregationRule",)))
+    else:
+        rights = {
+            right: Field(role, ("rules", rule.index, "verbs"))
+            for rule in reversed(rules_of(role))
+            for right in rule.rights(key.namespace)
+        }
+    return Conferral(role, step_of(role, procedure), key, exemption, rights, is_spelt_out=not selectors_of(role))
+
+
+def _of_binding(
+    binding: Binding, role: ResolvedRole | None, procedure: Procedure, *, is_own: bool, is_early: bool
+) -> Conferral:
+    at = Field(binding.resource, ("roleRef", "name"))
+    is_filled_later = is_own and role is not None and role.is_aggregated
+    return Conferral(
+        binding.resource,
+        step_of(binding.resource, procedure),
+        binding.role,
+        Access("bind", GROUP, f"{binding.role.kind.lower()}s", binding.namespace, binding.role.name),
+        {right: at for rule in role.rules for right in rule.rights(binding.namespace)} if role else None,
+        is_spelt_out=is_own and not is_early and not is_filled_later,
+        is_early=is_early,
+        condition="once its rules have been aggregated" if is_filled_later else "",
+    )
+
+
+def _is_early(binding: Resource, roles: list[Resource], procedure: Procedure) -> bool:
+    moments = [each for each in moments_of(binding) if each == APPLY or each in procedure.events]
+    # Helm sorts a List as a kind of its own, after every kind that it knows.
+    in_order = [role for role in roles if not role.origin.prefix or binding.origin.prefix or moments != [APPLY]]
+    return not all(any(is_there(role, binding, moment) for role in in_order) for moment in moments)

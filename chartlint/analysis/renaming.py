@@ -1,0 +1,88 @@
+"""What changes the name of an object from one release to the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.analysis.change import as_upgrade_of
+from chartlint.analysis.templates import is_named_by_content, is_named_by_time
+from chartlint.analysis.version_inputs import all_at_once, movers, unset_movers
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Release, Variation
+from chartlint.model.resource import Resource
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+
+@dataclass(frozen=True)
+class Renaming:
+    resource: Resource
+    when: str
+    cause: Pointer | None = None
+    at_every_upgrade: bool = False
+
+    @property
+    def related(self) -> tuple[tuple[Pointer, str], ...]:
+        return ((self.cause, "the name follows this"),) if self.cause else ()
+
+
+def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renaming | Unchecked]:
+    suspects = []
+    for each in resources:
+        if _has_literal_name(release, each):
+            continue
+        if is_named_by_content(release, each):
+            yield Renaming(each, "with the content that it hashes")
+        elif is_named_by_time(release, each):
+            yield Renaming(each, "with the time", at_every_upgrade=True)
+        else:
+            suspects.append(each)
+    if suspects:
+        yield from _by_variants(release, suspects)
+
+
+def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renaming | Unchecked]:
+    inputs, live = [*movers(release), *unset_movers(release, suspects)], as_upgrade_of(release).live
+
+    def render(variation: Variation) -> Release | None:
+        """The chart may reuse the name that it finds in the cluster."""
+        return release.variant(replace(variation, live=live))
+
+    # One variant with everything changed clears nearly every chart.
+    if variant := render(all_at_once(inputs)):
+        suspects = _renamed(suspects, release, variant)
+    if suspects and (again := render(Variation())):
+        random = _renamed(suspects, release, again)
+        suspects = [each for each in suspects if each not in random]
+        yield from (Renaming(each, "at every render", at_every_upgrade=True) for each in random)
+    for mover in inputs:
+        if not suspects:
+            break
+        if variant := next(filter(None, map(render, mover.variations)), None):
+            renamed = _renamed(suspects, release, variant)
+            suspects = [each for each in suspects if each not in renamed]
+            yield from (Renaming(each, f"with {mover.name}", mover.at, mover.at_every_upgrade) for each in renamed)
+        else:
+            reason = f"it does not render with {mover.name} changed, so whether a name moves with it is unknown"
+            yield Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED)
+
+
+def _has_literal_name(release: Release, resource: Resource) -> bool:
+    line = rf"""^metadata:\r?\n(?:[ \t{{#].*\n)*? {{1,2}}name: *["']?{re.escape(resource.name)}["']?\s*$"""
+    return bool(re.search(line, release.template(resource.origin.file), re.M))
+
+
+def _renamed(suspects: list[Resource], release: Release, variant: Release) -> list[Resource]:
+    """Those that give way to a new name from the same template, rather than being switched off."""
+
+    def names_like(suspect: Resource, within: Release) -> set[str]:
+        return {
+            each.name
+            for each in within.resources
+            if (each.origin.file, each.kind) == (suspect.origin.file, suspect.kind)
+        }
+
+    return [
+        each
+        for each in suspects
+        if each.name not in names_like(each, variant) and names_like(each, variant) - names_like(each, release)
+    ]

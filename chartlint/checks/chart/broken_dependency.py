@@ -1,0 +1,31 @@
+"""Dependencies that Helm or Flux cannot resolve, or leaves out."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.dependencies import explains
+from chartlint.model.cluster import Cluster
+from chartlint.model.dependency import Effect
+from chartlint.model.finding import Level
+from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.rule import FILES_ONLY, Problem, doubted, rule
+
+
+@rule("chart/broken-dependency", needs={Evidence.CHART}, modes=FILES_ONLY)
+def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.dependency_faults:
+        level = Level.WARNING if fault.effect is Effect.OTHER_VERSION else Level.ERROR
+        failures = release.faults_of(Cause.TEMPLATE_EXECUTION)
+        if failure := next((failure for failure in failures if explains(fault, failure)), None):
+            related = ((failure.sites[0], "needs one of its templates"),)
+            problem = Problem(level, fault.message, fault.place, "", related, failure.message, fault.help)
+            yield doubted(problem, fault.condition)
+            continue
+        states = [switch.is_on(release.values) for switch in fault.switches]
+        if False in states or (fault.effect is Effect.OMITTED and fault.has_objects is False):
+            continue
+        condition = fault.condition
+        if None in states or (states and release.hidden_values):
+            condition = condition or "which matters if it is enabled"
+        if fault.effect is Effect.OMITTED and fault.has_objects is None:
+            condition = condition or "which matters unless it is a library that nothing uses"
+        yield doubted(Problem(level, fault.message, fault.place, outcome=fault.outcome, help=fault.help), condition)

@@ -1,0 +1,40 @@
+"""A list names the same variable, port or other entry twice, which server-side apply refuses."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applied import readings
+from chartlint.analysis.applying import is_server_side, nearest
+from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.kube.validation.formats import quoted
+from chartlint.kube.validation.objects import refusals
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dotted
+from chartlint.model.finding import Level
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, rule
+
+
+@rule("chart/duplicate-entry")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource, reading in readings(release, cluster):
+        # What validation refuses under any Helm is said there.
+        refused = {refusal.path[:-1] for refusal in refusals(reading)} if reading.repeats else set()
+        for repeat in (each for each in reading.repeats if each.path not in refused):
+            keys = " and ".join(f"{key} {quoted(value)}" for key, value in repeat.keys.items())
+            fault = f"{dotted(repeat.path[:-1])} has {keys} twice"
+            server_side, key = is_server_side(resource, release, cluster), next(iter(repeat.keys))
+            if server_side is Answer.YES:
+                level, message = level_of_refusing(resource, release), f"{cannot_be_made(resource)}: {fault}"
+            else:
+                level = Level.NOTE if server_side is Answer.NO else Level.WARNING
+                applier = ", as Helm 4 uses it" if release.rendered else ""
+                message = f"{resource} fails under server-side apply{applier}: {fault}"
+            yield Problem(
+                level,
+                message,
+                nearest(resource, (*repeat.path, key)),
+                related=((nearest(resource, (*repeat.first, key)), "the first"),),
+                outcome="duplicate entries for key",
+                help="keep only one",
+                gist=keys,
+            )

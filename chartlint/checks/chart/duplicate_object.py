@@ -1,0 +1,74 @@
+"""One object twice in a release."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applying import is_server_side, is_through_kustomize
+from chartlint.analysis.hooks import cannot_be_made, events_of
+from chartlint.kube import apis
+from chartlint.kube.crds import custom_apis
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import as_text
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import Problem, rule
+from chartlint.model.unknown import is_unknown
+
+_NAME = ("metadata", "name")
+_CUT_LENGTHS = (62, 63)  # after `trunc 63`, and `trimSuffix "-"`
+
+
+@rule("chart/duplicate-object")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if not release.rendered:
+        return
+    seen: dict[tuple[str, str, str, str], Resource] = {}
+    hooks = [each for each in release.resources if _outlives_pre_install(each, release)]
+    own = {(api.api_version, api.kind): api for api in custom_apis(release.resources)}
+    for resource in (*hooks, *(each for each in release.resources if each.role is Role.ORDINARY)):
+        api = apis.find(resource.api_version, resource.kind) or own.get((resource.api_version, resource.kind))
+        namespace = "" if api and not api.namespaced else release.namespace_of(resource)
+        first = seen.setdefault((resource.group, resource.kind, namespace, resource.name), resource)
+        is_known = resource.name and not is_unknown(resource.name) and not is_unknown(namespace)
+        if first is not resource and resource.role is Role.ORDINARY and is_known:
+            yield _problem(first, resource, release, cluster)
+
+
+def _outlives_pre_install(resource: Resource, release: Release) -> bool:
+    policy = as_text(resource.annotations.get("helm.sh/hook-delete-policy"))
+    return "pre-install" in events_of(resource, release) and "hook-succeeded" not in policy.lower()
+
+
+def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
+    """Flux labels every manifest with kustomize, which knows an object by its version and its namespace as written."""
+    ids = {(each.role, each.api_version, each.namespace or "default") for each in (first, second)}
+    return is_through_kustomize(release) and len(ids) == 1
+
+
+def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:
+    twice = "a pre-install hook makes it first" if first.role is Role.HOOK else "the release holds it twice"
+    outcome = f'"{second.name}" already exists'
+    match is_server_side(second, release, cluster):
+        case _ if _trips_flux(first, second, release):
+            level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
+            outcome = "may not add resource with an already registered id"
+        case Answer.NO:
+            level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
+        case Answer.UNKNOWN:
+            level, message = Level.WARNING, f"{cannot_be_made(second)} by Helm 3: {twice}"
+        case Answer.YES:
+            level = Level.NOTE if first.body == second.body else Level.WARNING
+            message, outcome = f"one {second} overwrites another: {twice}", ""
+    is_cut = len(second.name) in _CUT_LENGTHS
+    return Problem(
+        level,
+        message,
+        Field(second, _NAME),
+        related=((Field(first, _NAME), "the other one"),),
+        outcome=outcome,
+        help="the names were probably cut to the same 63 characters: shorten the start, as with fullnameOverride"
+        if is_cut
+        else "give each its own name, or render only one",
+        gist=second.kind,
+    )

@@ -1,0 +1,42 @@
+"""Objects that a chart puts into a fixed namespace, which nothing creates."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.matching import identity
+from chartlint.analysis.namespaces import is_in_no_file, is_missing
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, rule
+
+_NAMESPACE = ("metadata", "namespace")
+_MOST_RELATED = 3
+
+
+@rule("chart/missing-namespace", needs={Evidence.RENDER})
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    """`--create-namespace` and `install.createNamespace` create only the release's own."""
+    if not release.rendered or (release.helm_release and HelmRelease(release.helm_release).kube_config):
+        return
+    present = {release.namespace, *(resource.name for resource in release.resources if resource.kind == "Namespace")}
+    by_namespace: dict[str, list[Resource]] = {}
+    for resource in release.resources:
+        is_installed = not resource.hook_events or set(events_of(resource, release)) - {"test"}
+        if is_installed and resource.namespace and resource.namespace not in present:
+            by_namespace.setdefault(identity(resource, release, cluster).namespace, []).append(resource)
+    for namespace, (first, *others) in by_namespace.items():
+        if is_missing(namespace, cluster) if release.helm_release else is_in_no_file(namespace, cluster):
+            yield Problem(
+                Level.WARNING,
+                f"{first} cannot be installed unless the namespace {namespace} exists, "
+                "which neither the chart nor the repository creates",
+                Field(first, _NAMESPACE),
+                related=tuple((Field(other, _NAMESPACE), "is in it too") for other in others[:_MOST_RELATED]),
+                outcome=f'namespaces "{namespace}" not found',
+                help="use the release's own namespace, or create this one first",
+                gist=namespace,
+            )

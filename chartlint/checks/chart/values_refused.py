@@ -1,0 +1,21 @@
+"""The chart's own `required` or `fail` refuses the values that it was given."""
+
+from collections.abc import Iterator
+
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.rule import Problem, rule
+
+
+@rule("chart/values-refused", needs={Evidence.RENDER}, fixed_outside_chart=True)
+def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.REFUSAL):
+        yield Problem(
+            Level.ERROR,
+            f"the chart refuses these values: {fault.message}",
+            fault.sites[0],
+            label="`required` or `fail` stops the render here",
+            outcome=f"execution error at (…): {fault.message}",
+            help="set what the chart asks for",
+        )

@@ -1,0 +1,61 @@
+"""Whether `helm rollback` would work now."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis import resource_policy
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.rbac.wording import some
+from chartlint.kube import immutable
+from chartlint.kube.stored import first_change
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dotted
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import Problem, rule
+
+
+@rule("cluster/no-rollback", needs={Evidence.LIVE})
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    standing, helm = release.standing, cluster.target.helm
+    if not (standing.last and standing.before_last):
+        return
+    now, then = manifest_of(standing.last, cluster), manifest_of(standing.before_last, cluster)
+    fails = f"the rollback of {release.label} to revision {standing.revision - 1} fails"
+    forward = "upgrade to a fixed chart instead of rolling back"
+    left = []
+    for key, old in then.items():
+        if cluster.serves(old.api_version, old.kind) is Answer.NO:
+            yield Problem(
+                Level.ERROR,
+                f"{fails} on {cluster.target}: that revision holds {old} at {old.api_version}, which is not served",
+                Field(old, ("apiVersion",)),
+                outcome=f'no matches for kind "{old.kind}" in version "{old.api_version}"',
+                help=forward,
+            )
+        elif key not in now:
+            if resource_policy.trips_on_rollback(helm) and standing.find(old):
+                left.append(old)
+        else:
+            for refusal in immutable.refusals(now[key], old, cluster.target.minor):
+                path, live = refusal.difference.path, standing.find(old)
+                if live and first_change(live, old, path):
+                    unless = refusal.unless and f" unless {refusal.unless}"
+                    yield Problem(
+                        Level.WARNING if unless else Level.ERROR,
+                        f"{fails}{unless}: it changes {dotted(refusal.field)} of {old} back",
+                        Field(old, path),
+                        outcome=refusal.error,
+                        help=forward,
+                    )
+    # An upgrade that failed has pruned nothing, so there may be many, with one cure.
+    if left:
+        likewise = f" (likewise {some(map(str, left[1:]))})" if left[1:] else ""
+        yield Problem(
+            Level.ERROR if resource_policy.surely_trips(cluster.target) else Level.WARNING,
+            f"{fails} on {resource_policy.affected(cluster.target)}: "
+            f"{left[0]} has left the manifest but is still in the cluster{likewise}",
+            Field(left[0]),
+            outcome=resource_policy.rollback_error(left[0], helm),
+            help=f"run `helm rollback {release.name} {standing.revision - 1}` twice",
+        )

@@ -1,0 +1,37 @@
+"""Kept objects that no release holds any more."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.resource_policy import POLICY, loss_with
+from chartlint.flux.references import title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, rule
+
+
+@rule("cluster/orphan", needs={Evidence.LIVE})
+def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
+    standing = release.standing
+    # A revision that failed half-way has made objects too.
+    sides = [release, *filter(None, [standing.last])] if release.rendered else []
+    for kept in standing.kept:
+        if not any(_holds(side, kept) for side in sides):
+            cause = "no longer holds it" if sides else "is uninstalled"
+            loss = loss_with(kept)
+            yield Problem(
+                Level.NOTE,
+                f"the kept {title_of(kept)} is an orphan: the release {release.label} {cause}, "
+                "so Helm will neither update nor delete it, and no release of another name can take it",
+                Field(kept, POLICY),
+                outcome="invalid ownership metadata",
+                help=f"render it in that release again, or delete it{loss and f' with {loss}'}",
+            )
+
+
+def _holds(release: Release, live: Resource) -> bool:
+    """Not by group: a server may list one object under two."""
+    named = (each for each in release.resources if (each.kind, each.name) == (live.kind, live.name))
+    return any(live.namespace in ("", release.namespace_of(each)) for each in named)

@@ -1,0 +1,37 @@
+"""Flux has given up on a HelmRelease, or reports it as not ready."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import is_helm_release, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+
+# Flux is at work on these, or waits for another release that has its own finding.
+_PASSING = ("Progressing", "DependencyNotReady")
+
+
+@object_rule("cluster/stalled", needs={Evidence.LIVE}, plain_only=True)
+def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
+    if not is_helm_release(resource) or HelmRelease(resource).is_suspended:
+        return
+    generation = dig(resource.body, "metadata", "generation")
+    # A condition's message may quote values, so only its reason is passed on.
+    reasons = {
+        (text_at(each, "type"), text_at(each, "status")): re.sub(r"\W", "", text_at(each, "reason"))
+        for each in list_at(resource.body, "status", "conditions")
+        if dig(each, "observedGeneration") in (None, generation)
+    }
+    title, at, named = title_of(resource), Field(resource), f"{resource.name} -n {resource.namespace}"
+    if reason := reasons.get(("Stalled", "True")):
+        message = f"{title} is stalled ({reason}): Flux does not try again, and what depends on it waits"
+        yield Problem(Level.ERROR, message, at, help=f"mend the cause, then run `flux reconcile hr {named} --reset`")
+    elif (reason := reasons.get(("Ready", "False"))) and reason not in _PASSING:
+        message = f"{title} is not ready ({reason}), and what depends on it waits until it is"
+        yield Problem(Level.WARNING, message, at, help=f"`flux get hr {named}` shows the cause")

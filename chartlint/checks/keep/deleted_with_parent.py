@@ -1,0 +1,38 @@
+"""Kept objects that go with a Namespace or a CRD that is not kept."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, survives_uninstall
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, rule
+
+
+@rule("keep/deleted-with-parent")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if not release.rendered or not any(map(is_kept, release.resources)):
+        return
+    manifest = manifest_of(release, cluster)
+    kinds = ("Namespace", "CustomResourceDefinition")
+    doomed = [each for each in manifest.values() if each.kind in kinds and not survives_uninstall(each)]
+    for key, kept in manifest.items():
+        for parent in doomed if is_kept(kept) else ():
+            if _defines(parent, kept) or (parent.kind, parent.name) == ("Namespace", key.namespace):
+                yield Problem(
+                    Level.WARNING,
+                    f"an uninstall lists {kept} as kept and then deletes it with {parent}, which is not kept",
+                    Field(kept, POLICY),
+                    "does not save it",
+                    related=((Field(parent), "the uninstall deletes this"),),
+                    help=f"put `{ANNOTATION}: keep` on the {parent.kind} too",
+                )
+
+
+def _defines(crd: Resource, resource: Resource) -> bool:
+    spec = crd.body.get("spec")
+    return (text_at(spec, "group"), text_at(spec, "names", "kind")) == (resource.group, resource.kind)

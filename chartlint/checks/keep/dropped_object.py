@@ -1,0 +1,37 @@
+"""A change takes a kept object out of the manifest, so the first rollback across it fails."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis import resource_policy
+from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.removal_line import cause_of_dropping
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence
+from chartlint.model.rule import Problem, doubted, rule
+
+
+@rule("keep/dropped-object", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@on_change
+def check(change: Change) -> Iterator[Problem]:
+    target = change.cluster.target
+    if not resource_policy.trips_on_rollback(target.helm):
+        return
+    flux = resource_policy.under_flux(change.new, "its second try aims at the broken revision")
+    for old in change.dropped(resource_policy.is_kept):
+        at, label = cause_of_dropping(change, old)
+        safe = "take the annotation off in one release, and drop the object in the next"
+        if resource_policy.loss_with(old):
+            safe = "if this upgrade has to be rolled back, name the revision and run `helm rollback` twice"
+            safe += "; to accept that, suppress this finding"
+        problem = Problem(
+            resource_policy.rollback_level(change.new, target),
+            f"the kept {old} leaves the manifest but stays in the cluster, "
+            f"so the first rollback across this change fails on {resource_policy.affected(target)}{flux}",
+            at,
+            label,
+            related=((Field(old, resource_policy.POLICY), "it was deployed as kept"),),
+            outcome=resource_policy.rollback_error(old, target.helm),
+            help=safe,
+        )
+        yield doubted(problem, doubt_about(change, old))

@@ -1,1 +1,0 @@
-"""What Pods run, and with which flags. Rules of several families read that."""

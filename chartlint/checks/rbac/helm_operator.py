@@ -1,0 +1,48 @@
+"""Flux v1's Helm Operator, from 1.0.0-rc5 to rc8, is confined to a namespace and runs Helm 3."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.analysis.rbac.pod_permissions import pod_may
+from chartlint.analysis.rbac.wording import refusal
+from chartlint.kube.rbac.users import title_of_user
+from chartlint.kube.workloads import Container, workloads_of
+from chartlint.model.access import Access
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import text_at
+from chartlint.model.finding import Level
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, rule
+
+# These run Helm 3's dry run without a namespace.
+_BLIND_OPERATORS = re.compile(r"v?1\.0\.0-rc[5-8]")
+
+
+@rule("rbac/helm-operator")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    access = Access("list", "", "secrets")
+    for workload in workloads_of(release):
+        for container in workload.containers():
+            name, tag = container.image
+            if name != "helm-operator" or not _BLIND_OPERATORS.fullmatch(tag) or not _uses_helm_3(container, cluster):
+                continue
+            if (ruling := pod_may(workload, access, release, cluster)).is_refusal:
+                yield Problem(
+                    Level.ERROR,
+                    f"Helm Operator {tag} lists secrets at cluster scope on every sync of a Helm 3 release after the "
+                    f"first, which {title_of_user(workload.user)} may not do",
+                    container.field("image"),
+                    label="runs its dry-run upgrade without a namespace",
+                    related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
+                    outcome=refusal(workload.user, access),
+                    help="use 1.0.0-rc9 or later, which needs no wider rights",
+                    gist=tag,
+                )
+
+
+def _uses_helm_3(operator: Container, cluster: Cluster) -> bool:
+    """The first of the enabled versions serves each release that names none."""
+    flags = ",".join(value for value, _ in operator.command_line().values("enabled-helm-versions"))
+    enabled = flags or operator.environment("").get("HELM_VERSION") or "v2,v3"
+    chosen = (text_at(each.body, "spec", "helmVersion") for each in cluster.objects("HelmRelease"))
+    return enabled.startswith("v3") or ("v3" in enabled and "v3" in chosen)

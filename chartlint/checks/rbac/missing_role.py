@@ -1,0 +1,58 @@
+"""A binding refers to a role that nothing makes."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.rbac.pod_permissions import nothing_makes, values_vouch_for
+from chartlint.analysis.rbac.references import SYSTEM, bindings_of, title
+from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.bindings import Key
+from chartlint.kube.rbac.index import ROLE_KINDS, made_by
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, rule
+
+
+@rule("rbac/missing-role")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    own = dict(made_by(release))
+    bindings = bindings_of(release)
+    bound = {binding.role for binding in bindings}
+    unbound = [key for key in own if key.kind in ROLE_KINDS and key not in bound]
+    for binding in bindings:
+        role = binding.role
+        if role in own or not role.name or role.kind not in ROLE_KINDS:
+            continue
+        # A Role with no namespace is malformed.
+        if (role.kind == "Role" and not role.namespace) or not binding.subjects:
+            continue
+        if _is_of_a_platform(role, unbound):
+            continue
+        if not values_vouch_for(role, release) and nothing_makes(role, release, cluster):
+            meant = min(unbound, key=lambda key: (key.name != role.name, key.kind != role.kind), default=None)
+            yield Problem(
+                Level.WARNING,
+                f"{binding.resource} gives no rights unless {title(role)} is made elsewhere",
+                Field(binding.resource, ("roleRef", "name")),
+                label="nothing in these files makes it",
+                related=((Field(own[meant], ("metadata", "name")), "nothing binds this"),) if meant else (),
+                outcome=f'{role.kind.lower()}.rbac.authorization.k8s.io "{role.name}" not found',
+                help=_cure(role, meant, cluster),
+                gist=role.kind,
+            )
+
+
+def _is_of_a_platform(role: Key, unbound: list[Key]) -> bool:
+    """Platforms prefix their roles, as in `system:openshift:scc:anyuid`. So do some charts."""
+    prefix, colon, _ = role.name.partition(":")
+    return bool(colon) and (prefix == "system" or not any(key.name.startswith(f"{prefix}:") for key in unbound))
+
+
+def _cure(role: Key, meant: Key | None, cluster: Cluster) -> str:
+    if role.kind == "Role" and Policy((), cluster.target.minor).role(role._replace(namespace=SYSTEM)):
+        return f"that Role is built in, but in {SYSTEM}: put the binding there"
+    return (
+        f"bind {title(meant) if meant else 'a role that exists'} and rename the binding, whose roleRef cannot change "
+        "once it is installed; or make the role that it names"
+    )

@@ -1,0 +1,43 @@
+"""Flux cannot substitute the variables of an object."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.flux.contents import entries_of
+from chartlint.flux.references import is_kustomization, title_of
+from chartlint.flux.variables import variable_holders
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Cause, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+@rule("release/bad-substitution", modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.BAD_SUBSTITUTION):
+        yield Problem(
+            Level.WARNING if fault.condition else Level.ERROR,
+            f"{fault.message} {fault.condition}".strip(),
+            fault.sites[0],
+            outcome="post build failed",
+            help="write $${…} to keep it as text",
+        )
+    for kustomization in filter(is_kustomization, release.resources):
+        for name, at in _variable_names(kustomization, cluster):
+            if not _VARIABLE_NAME.fullmatch(name):
+                message = f"{title_of(kustomization)} fails: {name} is no name for a variable"
+                help = "use only letters, digits and underscores"
+                yield Problem(Level.ERROR, message, at, outcome=f"'{name}' var name is invalid", help=help)
+
+
+def _variable_names(kustomization: Resource, cluster: Cluster) -> Iterator[tuple[str, Field]]:
+    inline = ("spec", "postBuild", "substitute")
+    yield from ((name, Field(kustomization, (*inline, name))) for name in map_at(kustomization.body, *inline))
+    for reference in variable_holders(kustomization):
+        for holder in filter(reference.names, cluster.named(reference.kind, reference.name)):
+            yield from ((name, Field(kustomization, (*reference.path, "name"))) for name in entries_of(holder))

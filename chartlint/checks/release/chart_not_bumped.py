@@ -1,0 +1,53 @@
+"""A chart in Git that changes under the same version, which Flux does not package again."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import as_text, map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import ChartField
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+
+@rule("release/chart-not-bumped", needs={Evidence.PREVIOUS}, modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    old = release.previous() if release.package else None
+    if not old or old.package in ("", release.package):
+        return
+    name, version = (as_text(release.metadata.get(key)) for key in ("name", "version"))
+    if (name, version) != tuple(as_text(old.metadata.get(key)) for key in ("name", "version")):
+        return
+    spec = _chart_spec(release, cluster)
+    if not spec or spec.get("reconcileStrategy") == "Revision" or spec != _chart_spec(old, cluster.before() or cluster):
+        return
+    changed = sorted(file for file in {*release.files, *old.files} if release.files.get(file) != old.files.get(file))
+    # A change that this release would not notice is no loss to it.
+    is_prose = changed and all(file.endswith(".md") for file in changed)
+    if is_prose or [each.body for each in release.resources] == [each.body for each in old.resources]:
+        return
+    what = changed[0] if changed else "a subchart"
+    if changed == ["values.yaml"] and (spec.get("valuesFiles") or spec.get("valuesFile")):
+        what = "its valuesFiles"
+    yield Problem(
+        Level.WARNING,
+        f"the chart {name} changes ({what}) but stays at version {version}, so Flux goes on deploying the old package",
+        ChartField(("version",)),
+        "the same as in the base",
+        help="raise the version, or set `reconcileStrategy: Revision` beside the HelmRelease's sourceRef",
+        gist=name,
+    )
+
+
+def _chart_spec(release: Release, cluster: Cluster) -> dict[str, Any]:
+    """That of the HelmChart, which is packaged anew whenever it changes. Empty if there is none."""
+    if not release.helm_release:
+        return {}
+    wrapped = HelmRelease(release.helm_release)
+    source = wrapped.source
+    for chart in cluster.objects("HelmChart") if source.kind == "HelmChart" else ():
+        if (chart.namespace, chart.name) == (source.namespace, source.name):
+            return map_at(chart.body, "spec")
+    return map_at(wrapped.spec, "chart", "spec")

@@ -1,0 +1,53 @@
+"""HelmReleases or Kustomizations that wait for each other."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from chartlint.flux.references import Reference, dependencies_of, is_helm_release, is_kustomization, qualified, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+
+_Link = tuple[Resource, Reference]
+
+
+@object_rule("release/dependency-cycle", plain_only=True)
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    if not (is_helm_release(resource) or is_kustomization(resource)) or not (ring := _ring(resource, cluster)):
+        return
+    # From the same member whichever is being judged, so that it is reported once.
+    start = min(range(len(ring)), key=lambda index: title_of(ring[index][0]))
+    ring = ring[start:] + ring[:start]
+    names = [qualified(member.namespace, member.name) for member, _ in (*ring, ring[0])]
+    first, *others = (Field(member, (*reference.path, "name")) for member, reference in ring)
+    yield Problem(
+        Level.ERROR,
+        f"no {resource.kind} in this dependsOn cycle is ever reconciled: {' -> '.join(names)}",
+        first,
+        related=tuple((each, "part of the cycle") for each in others),
+        outcome="dependency '…' is not ready",
+        help="take one of these dependencies out",
+    )
+
+
+def _ring(start: Resource, cluster: Cluster) -> list[_Link]:
+    """The shortest way from `start` back to it."""
+    ways: deque[tuple[Resource, list[_Link]]] = deque([(start, [])])
+    seen = set()
+    while ways:
+        member, way = ways.popleft()
+        for reference in dependencies_of(member):
+            # With `readyExpr` a dependency need not be Ready.
+            if not reference.is_known or dig(member.body, *reference.path, "readyExpr") or reference in seen:
+                continue
+            seen.add(reference)
+            if (reference.namespace, reference.name) == (start.namespace, start.name):
+                return [*way, (member, reference)]
+            found = [
+                each for each in cluster.named(start.kind, reference.name) if each.namespace == reference.namespace
+            ]
+            ways += [(each, [*way, (member, reference)]) for each in found[-1:]]
+    return []

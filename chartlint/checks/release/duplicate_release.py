@@ -1,0 +1,65 @@
+"""Two HelmReleases that stand for one Helm release."""
+
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import is_helm_release, title_of
+from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.data import has, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+from chartlint.model.unknown import is_unknown
+
+_Identity = tuple[str, str, str]  # cluster, storage namespace, name
+# Weak, or a server would hold on to each object that it has judged, values and all.
+_IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
+
+
+@object_rule("release/duplicate-release", plain_only=True)
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    if not (identity := _identity(resource)):
+        return
+    rivals = {title_of(each): each for each in _by_identity(cluster).get(identity, ())}
+    # Each of them gives the same problem, which is then reported once.
+    first, *others = (each for _, each in sorted((rivals | {title_of(resource): resource}).items()))
+    _, namespace, name = identity
+    for other in others:
+        yield Problem(
+            Level.ERROR,
+            f"{title_of(first)} and {title_of(other)} are both the Helm release {name} in {namespace}, "
+            "so each upgrade of one deletes the objects of the other",
+            _name_of(other),
+            related=((_name_of(first), "the same release"),),
+            help="give each its own releaseName or storageNamespace",
+        )
+
+
+@once_a_cluster
+def _by_identity(cluster: Cluster) -> dict[_Identity | None, list[Resource]]:
+    groups: dict[_Identity | None, list[Resource]] = {}
+    for each in cluster.objects("HelmRelease"):
+        groups.setdefault(_identity(each), []).append(each)
+    return groups
+
+
+def _identity(resource: Resource) -> _Identity | None:
+    try:
+        return _IDENTITIES[resource]
+    except KeyError:
+        return _IDENTITIES.setdefault(resource, _identity_of(resource))
+
+
+def _identity_of(resource: Resource) -> _Identity | None:
+    release = HelmRelease(resource)
+    # One Secret can hold the kubeconfigs of several clusters.
+    destination = f"{release.kube_config}/{text_at(release.spec, 'kubeConfig', 'secretRef', 'key')}"
+    identity = (destination, release.storage_namespace, release.release_name)
+    is_known = release.storage_namespace and not any(map(is_unknown, identity))
+    return identity if is_helm_release(resource) and is_known and not release.is_suspended else None
+
+
+def _name_of(resource: Resource) -> Field:
+    return Field(resource, ("spec", "releaseName") if has(resource.body, ("spec", "releaseName")) else ("kind",))

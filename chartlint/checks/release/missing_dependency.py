@@ -1,0 +1,21 @@
+"""`dependsOn` names something that is not in the cluster."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.references import absent
+from chartlint.flux.references import (
+    dependencies_of,
+    is_helm_release,
+    is_kustomization,
+)
+from chartlint.model.cluster import Cluster
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+from chartlint.model.unchecked import Unchecked
+
+
+@object_rule("release/missing-dependency", plain_only=True)
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    for reference in dependencies_of(resource) if is_helm_release(resource) or is_kustomization(resource) else ():
+        outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"
+        yield from absent(resource, reference, cluster, "waits for ever", outcome)

@@ -1,0 +1,35 @@
+"""`sourceRef` or `chartRef` names a source that is not in the cluster."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.references import absent, source_of
+from chartlint.flux.references import (
+    Reference,
+)
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import list_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+from chartlint.model.unchecked import Unchecked
+
+
+@object_rule("release/missing-source", plain_only=True)
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    reference = source_of(resource)
+    if reference and not _is_generated(reference, cluster):
+        yield from absent(resource, reference, cluster, "gets no source", f'"{reference.name}" not found')
+
+
+def _is_generated(reference: Reference, cluster: Cluster) -> bool:
+    if reference.kind == "HelmChart":
+        # helm-controller makes one for each `spec.chart`, named NAMESPACE-NAME.
+        splits = (
+            (reference.name[: dash.start()], reference.name[dash.end() :]) for dash in re.finditer("-", reference.name)
+        )
+        return any(
+            each.namespace == namespace for namespace, name in splits for each in cluster.named("HelmRelease", name)
+        )
+    generators = cluster.objects("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
+    artifacts = (artifact for each in generators for artifact in list_at(each.body, "spec", "artifacts"))
+    return any(text_at(artifact, "name") == reference.name for artifact in artifacts)

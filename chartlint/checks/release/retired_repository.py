@@ -1,0 +1,33 @@
+"""A chart repository's URL no longer answers."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.sources import URL
+from chartlint.flux.references import SOURCE_GROUP, is_legacy_release, title_of
+from chartlint.flux.retired import retired
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig, text_at
+from chartlint.model.finding import Level
+from chartlint.model.fix import Fix, Set
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, doubted, object_rule
+
+
+@object_rule("release/retired-repository")
+def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
+    is_repository = (resource.group, resource.kind) == (SOURCE_GROUP, "HelmRepository")
+    path: KeyPath = URL if is_repository else ("spec", "chart", "repository")
+    if (is_repository or is_legacy_release(resource)) and (gone := retired(text_at(resource.body, *path))):
+        at = Field(resource, path)
+        # Only a successor that Helm itself names is sure to hold the same charts. A login was not meant for it.
+        is_safe = gone.sure and gone.successor and not dig(resource.body, "spec", "secretRef")
+        fate = "is shut" if gone.sure else "is reported gone, so its charts cannot be fetched unless it is back"
+        problem = Problem(
+            Level.ERROR if gone.sure else Level.WARNING,
+            f"{title_of(resource)} points at {gone.address}, which {fate}",
+            at,
+            help=f"use {gone.successor}" if gone.successor else "find where its charts are published now",
+            fix=Fix(f"use {gone.successor}", at, (Set(path, gone.successor),)) if is_safe else None,
+        )
+        yield doubted(problem, "it fails once it is resumed" if dig(resource.body, "spec", "suspend") else "")

@@ -1,0 +1,133 @@
+"""A release whose workload cannot be ready before Flux gives up on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.analysis.change import allowing_for_hidden_values
+from chartlint.analysis.rbac.wording import some
+from chartlint.flux.durations import as_duration
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import dependencies_of, references_in, title_of
+from chartlint.kube.workloads import Workload, workloads_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath, dig, map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, doubted, rule
+from chartlint.model.unknown import is_unknown
+
+_JOBS = ("Job", "CronJob")
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class _Start:
+    workload: Resource
+    seconds: int
+    path: KeyPath
+    settling: int = 0  # the part of `seconds` that comes from minReadySeconds
+
+
+@rule("release/timeout-too-short", modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if not release.helm_release:
+        return
+    spec = HelmRelease(release.helm_release)
+    waits = [(*spec.timeout(action), action) for action in ("install", "upgrade") if spec.waits(action)]
+    limits = [(seconds, path, action) for seconds, path, action in waits if seconds]
+    workloads = [each for each in workloads_of(release) if _is_waited_for(each.resource)]
+    if not (limits and workloads):
+        return
+    limit, path, action = min(limits, key=lambda each: each[0])
+    certain = max((start for each in workloads for start in _delays(each)), key=_length, default=None)
+    allowed = max((start for each in workloads for start in _budgets(each)), key=_length, default=None)
+    start = next((each for each in (certain, allowed) if each and each.seconds >= limit), None)
+    if not start:
+        return
+
+    dependents = _dependents(release.helm_release, cluster)
+    stalls = spec.retries(action) == 0
+    takes = "cannot be ready for" if start is certain else "is given by its startup probe up to"
+    message = f"{spec} has {'an' if path else 'the default'} {action} timeout of {as_duration(limit)} ({limit:g}s), "
+    message += f"and {start.workload} {takes} {as_duration(start.seconds)} ({start.seconds}s)"
+    message += "; with no retries it stays failed after the pods come up" if stalls else ""
+    message += f", and holds up {some(dependents, _MOST_NAMED)}" if dependents else ""
+    problem = Problem(
+        Level.ERROR if start is certain or (stalls and dependents) else Level.NOTE,
+        message,
+        Field(release.helm_release, path or ("spec",)),
+        related=((Field(start.workload, start.path), "the slow start"),),
+        outcome="exceeded maximum retries: cannot remediate failed release",
+        help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; retries restart the same clock",
+    )
+    doubt = _doubt(start, limit, action) if start is certain else "if it takes that long"
+    yield allowing_for_hidden_values(doubted(problem, doubt), release)
+
+
+def _doubt(start: _Start, limit: float, action: str) -> str:
+    """Helm 3 waits for ready Pods, not for minReadySeconds, and not for as many as may be unavailable."""
+    spec = start.workload.body.get("spec")
+    if action == "upgrade":
+        return "if the upgrade restarts its Pods"
+    if start.seconds - start.settling < limit:
+        return "if the wait counts minReadySeconds, which Helm 3's does not"
+    rolling = map_at(spec, "strategy", "rollingUpdate") | map_at(spec, "updateStrategy", "rollingUpdate")
+    may_skip_pods = any(rolling.get(key) not in (None, 0, "0%") for key in ("maxUnavailable", "partition"))
+    if may_skip_pods or start.workload.kind == "DaemonSet" or is_unknown(dig(spec, "replicas")):
+        return "if Helm waits for those Pods"
+    return ""
+
+
+def _is_waited_for(resource: Resource) -> bool:
+    spec = resource.body.get("spec")
+    is_left_alone = dig(spec, "updateStrategy", "type") == "OnDelete" or dig(spec, "paused") is True
+    is_lasting = resource.kind not in _JOBS and resource.role is Role.ORDINARY
+    return is_lasting and dig(spec, "replicas") != 0 and not is_left_alone
+
+
+def _delays(pods: Workload) -> Iterator[_Start]:
+    """The least time until all its pods are ready. Both probes count their delay from the container's start."""
+    workload = pods.resource
+    settling = _number(workload, "spec", "minReadySeconds")
+    is_ordered = workload.kind == "StatefulSet" and dig(workload.body, "spec", "podManagementPolicy") != "Parallel"
+    turns = (_number(workload, "spec", "replicas") or 1) if is_ordered else 1
+    for container in pods.containers():
+        for probe in ("startupProbe", "readinessProbe"):
+            path = (*container.path, probe, "initialDelaySeconds")
+            delay = _number(workload, *path)
+            yield _Start(
+                workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"), settling * turns
+            )
+
+
+def _budgets(pods: Workload) -> Iterator[_Start]:
+    """Only an upper bound, which charts set generously."""
+    workload = pods.resource
+    for container in pods.containers():
+        probe = (*container.path, "startupProbe")
+        tries, period = _number(workload, *probe, "failureThreshold"), _number(workload, *probe, "periodSeconds") or 10
+        budget = _number(workload, *probe, "initialDelaySeconds") + tries * period
+        yield _Start(workload, budget - period if tries else 0, (*probe, "failureThreshold"))
+
+
+def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
+    """Those that depend on it, or on a Kustomization that waits for it."""
+    awaited = [resource]
+    while (applier := cluster.kustomization_of(awaited[-1])) and applier not in awaited:
+        checks = references_in(applier, "spec", "healthChecks")
+        if dig(applier.body, "spec", "wait") is not True and not any(each.names(awaited[-1]) for each in checks):
+            break
+        awaited.append(applier)
+    others = ((each, other) for each in awaited for other in cluster.objects(each.kind))
+    return sorted({title_of(other) for each, other in others if any(one.names(each) for one in dependencies_of(other))})
+
+
+def _number(resource: Resource, *path: str | int) -> int:
+    value = dig(resource.body, *path)
+    return value if isinstance(value, int) and value > 0 else 0
+
+
+def _length(start: _Start) -> int:
+    return start.seconds

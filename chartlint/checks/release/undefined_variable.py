@@ -1,0 +1,38 @@
+"""An object uses a `${VARIABLE}` that its Kustomization does not define."""
+
+from collections.abc import Iterator
+
+from chartlint.flux.controllers import feature_gate
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Cause, Release
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+_FIRST_STRICT_MINOR = 9
+
+
+@rule("release/undefined-variable", modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for fault in release.faults_of(Cause.UNDEFINED_VARIABLE):
+        name, is_strict = fault.value[0], _is_strict(cluster)
+        if fault.condition and not is_strict:
+            continue
+        if is_strict is None:
+            consequence = "it is emptied, and from Flux 2.9 on nothing of the Kustomization is applied"
+        else:
+            consequence = "nothing of the Kustomization is applied" if is_strict else "it is emptied"
+        yield Problem(
+            Level.ERROR if is_strict else Level.WARNING,
+            f"{fault.message}, so {consequence}",
+            fault.sites[0],
+            outcome=f'variable not set (strict mode): "{name}"' if is_strict else "",
+            help=f"write $${{{name}}} to keep it as text, or define it under postBuild, or give it a default",
+            gist=str(name),
+        )
+
+
+def _is_strict(cluster: Cluster) -> bool | None:
+    """None where it is not, or may not be, but will be."""
+    if (gate := feature_gate("Kustomization", "StrictPostBuildSubstitutions", cluster)) is not None:
+        return gate
+    return True if cluster.target.flux and cluster.target.flux.minor >= _FIRST_STRICT_MINOR else None

@@ -1,0 +1,125 @@
+"""Custom resources that Flux may apply before the release that brings their CRD."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, no_matches
+from chartlint.analysis.crds.installer import is_by_flux, is_plain
+from chartlint.analysis.hooks import events_of
+from chartlint.flux.references import dependencies_of, is_kustomization, title_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dig, list_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+
+class State(Enum):
+    """Of a HelmRelease or Kustomization."""
+
+    STARTED = auto()
+    READY = auto()
+
+
+@rule("skew/crd-not-ordered", modes=FILES_ONLY, fixed_outside_chart=True)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if not (is_by_flux(release) or (is_plain(release) and cluster.is_closed)):
+        return
+    definitions, reported = Definitions(release, cluster), set[str]()
+    for resource in custom_resources(release.resources):
+        if definitions.own_of(resource) or not _is_installed(resource, release):
+            continue
+        if cluster.serves(resource.api_version, resource.kind) is Answer.YES:
+            continue  # it is there before any release
+        serving = [each for each in definitions.others_of(resource.group, resource.kind) if each.serves(resource)]
+        bringers = [each.release.helm_release for each in serving if each.release and each.release.helm_release]
+        if not serving or len(bringers) < len(serving) or serving[0].bringer in reported:
+            continue
+        if release.helm_release:
+            problem = _race(release.helm_release, resource, serving[0], bringers, cluster)
+        else:
+            problem = _deadlock(resource, serving[0], bringers, cluster)
+        if problem:
+            reported.add(serving[0].bringer)
+            yield problem
+
+
+def _is_installed(resource: Resource, release: Release) -> bool:
+    return resource.role is not Role.HOOK or any(each.endswith("-install") for each in events_of(resource, release))
+
+
+def _race(
+    user: Resource, resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster
+) -> Problem | None:
+    earlier = _before(user, cluster)
+    if any((each, State.READY) in earlier for each in bringers):
+        return None
+    uses = f"{title_of(user)} makes {resource}, whose CRD {crd.bringer} brings"
+    kustomizations = map(cluster.kustomization_of, bringers)
+    if hasty := next((each for each in kustomizations if each and (each, State.READY) in earlier), None):
+        level, message = Level.NOTE, f"{uses}, and {title_of(hasty)} is ready before that release is"
+        remedy = f"set wait: true in {title_of(hasty)}"
+    elif all((user, State.READY) in _before(each, cluster) for each in bringers):
+        level, message = Level.WARNING, f"{uses}; that one waits for this one, so on a new cluster neither installs"
+        remedy = "bring the CRD in a release that both depend on"
+    else:
+        level, message = Level.WARNING, f"{uses}, and on a new cluster nothing makes it wait for that"
+        place = "" if bringers[0].namespace == user.namespace else f", namespace: {bringers[0].namespace}"
+        remedy = f"add {{name: {bringers[0].name}{place}}} to spec.dependsOn"
+    related = ((Field(resource), "needs the CRD"), (Field(bringers[0], ("metadata", "name")), "brings the CRD"))
+    return Problem(level, message, Field(user), related=related, outcome=no_matches(resource), help=remedy)
+
+
+def _deadlock(resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster) -> Problem | None:
+    """A Kustomization tries again until the CRD is there, but applies nothing while it refuses one object."""
+    applier = cluster.kustomization_of(resource)
+    if not applier or not all(_needs(each, applier, cluster) for each in bringers):
+        return None
+    return Problem(
+        Level.WARNING,
+        f"on a new cluster {title_of(applier)} never applies: {resource} needs the CRD of {crd.bringer}, which is "
+        "installed only after it",
+        Field(resource),
+        related=((Field(bringers[0], ("metadata", "name")), "brings the CRD"),),
+        outcome=no_matches(resource),
+        help=f"move {resource} to a Kustomization of its own that depends on this one",
+    )
+
+
+def _needs(release: Resource, kustomization: Resource, cluster: Cluster) -> bool:
+    return (kustomization, State.STARTED) in _before(release, cluster)
+
+
+def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, State]]:
+    """All that must have happened before Flux starts on a HelmRelease."""
+    steps = [(start, State.STARTED)]
+    seen = set(steps)
+    for resource, state in steps:
+        fresh = [each for each in dict.fromkeys(_prerequisites(resource, state, cluster)) if each not in seen]
+        seen.update(fresh)
+        steps += fresh
+    return seen
+
+
+def _prerequisites(resource: Resource, state: State, cluster: Cluster) -> Iterator[tuple[Resource, State]]:
+    if state is State.STARTED:
+        if parent := cluster.kustomization_of(resource):
+            yield parent, State.STARTED
+        for reference in dependencies_of(resource):
+            yield from ((each, State.READY) for each in cluster.objects(reference.kind) if reference.names(each))
+        return
+    yield resource, State.STARTED
+    if is_kustomization(resource):
+        yield from ((each, State.READY) for each in _waited_for(resource, cluster))
+
+
+def _waited_for(kustomization: Resource, cluster: Cluster) -> Iterator[Resource]:
+    """A health check may name what a release makes instead of the release, so any of them counts for all."""
+    checks = list_at(kustomization.body, "spec", "healthChecks")
+    waits = bool(checks) or dig(kustomization.body, "spec", "wait") not in (None, False)
+    named = [(dig(each, "kind"), dig(each, "name")) for each in checks]
+    for each in (*cluster.objects("HelmRelease"), *cluster.objects("Kustomization")):
+        if (each.kind, each.name) in named or (waits and cluster.kustomization_of(each) is kustomization):
+            yield each

@@ -1,0 +1,59 @@
+"""A custom resource is in the same release as the template that defines its CRD."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applied import applied
+from chartlint.analysis.crds.definitions import Definition, Definitions, definitions_in, no_matches
+from chartlint.analysis.hooks import cannot_be_made, events_of, level_of_refusing
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+
+@rule("skew/crd-too-late", needs={Evidence.CHART}, modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    definitions = Definitions(release, cluster)
+    for resource in applied(release, cluster) if definitions.own else ():
+        own = [each for each in definitions.own if each.serves(resource)]
+        if not own or any(_is_in_time(each, resource, release) for each in own):
+            continue
+        is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
+        if is_served or any(each.serves(resource) for each in definitions.others_of(resource.group, resource.kind)):
+            continue
+        upgrades = _was_served(resource, release)
+        message = f"{cannot_be_made(resource)}: its {own[0]} is a template of the same release, and is made too late"
+        yield Problem(
+            Level.WARNING if upgrades else level_of_refusing(resource, release),
+            message + ("; this upgrade works, but no first install will" if upgrades else ""),
+            Field(resource, ("kind",)),
+            "not served yet",
+            ((Field(own[0].resource), "its CRD"),),
+            no_matches(resource),
+            "move the CRD to crds/ or to a release of its own; if it is installed, first annotate it with "
+            "helm.sh/resource-policy: keep",
+            gist=resource.kind,
+        )
+
+
+def _was_served(resource: Resource, release: Release) -> bool:
+    previous = release.previous()
+    return bool(previous and any(each.serves(resource) for each in definitions_in(previous.resources)))
+
+
+def _is_in_time(definition: Definition, resource: Resource, release: Release) -> bool:
+    """Helm maps all ordinary objects before it runs a hook or creates anything, and each hook when its turn comes."""
+    crd = definition.resource
+    if crd.role is Role.CRD or resource.role is not Role.HOOK:
+        return Role.CRD in (crd.role, resource.role)
+    early = {"pre-install", "pre-upgrade"}.intersection(events_of(resource, release))
+    if "pre-upgrade" in early and not _is_new_to_an_upgrade(resource, release):
+        early.remove("pre-upgrade")
+    return not early or (early <= set(crd.hook_events) and crd.hook_weight <= resource.hook_weight)
+
+
+def _is_new_to_an_upgrade(resource: Resource, release: Release) -> bool:
+    previous = release.previous()
+    return bool(previous and previous.rendered) and not _was_served(resource, release)

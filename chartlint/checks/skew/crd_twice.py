@@ -1,0 +1,57 @@
+"""A CRD is both in `crds/` and among the templates."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applying import is_server_side
+from chartlint.analysis.crds.definitions import definitions_in
+from chartlint.analysis.crds.installer import Action, is_by_flux, skips_crds_folder, takes_ownership
+from chartlint.analysis.hooks import events_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+_NAME = ("metadata", "name")
+
+
+@rule("skew/crd-twice", needs={Evidence.CHART}, modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    definitions = list(definitions_in(release.resources))
+    if not definitions or skips_crds_folder(release, Action.INSTALL, cluster.target):
+        return
+    in_folder = {each.resource.name: each.resource for each in reversed(definitions) if each.is_in_crds_folder}
+    for template in (each.resource for each in definitions if not each.is_in_crds_folder):
+        if not (first := in_folder.get(template.name)):
+            continue
+        passes, condition, outcome = _second_copy(template, first, release, cluster)
+        if passes is not Answer.YES:
+            message = f"CRD {template.name} is both in crds/ and a template, so the install fails"
+            yield Problem(
+                Level.ERROR if passes is Answer.NO else Level.WARNING,
+                message + (condition if passes is Answer.UNKNOWN else ""),
+                Field(template, _NAME),
+                "it already exists by then",
+                ((Field(first, _NAME), "Helm creates this one first"),),
+                outcome,
+                "keep one of the two" + (", or set install.crds: Skip" if is_by_flux(release) else ""),
+            )
+
+
+def _second_copy(template: Resource, first: Resource, release: Release, cluster: Cluster) -> tuple[Answer, str, str]:
+    """Whether the template gets past the copy from crds/; if that is unknown, when it does not; and the error."""
+    if template.role is Role.HOOK:
+        runs = {"pre-install", "post-install"}.intersection(events_of(template, release))
+        passes = is_server_side(template, release, cluster) if runs else Answer.YES
+        return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'
+    passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster.target)
+    return passes, " on Flux 2.3 and older", "cannot be imported into the current release: invalid ownership metadata"
+
+
+def _is_marked_as_owned(resource: Resource, release: Release) -> bool:
+    manager = text_at(resource.body, "metadata", "labels", "app.kubernetes.io/managed-by")
+    # The name and namespace of a lone chart are a guess, so any will do.
+    names = [resource.annotations.get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace")]
+    return manager == "Helm" and (names == [release.name, release.namespace] if release.helm_release else all(names))

@@ -1,0 +1,106 @@
+"""Removed APIs in templates that the chart's values switch off."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chartlint.analysis.guards import Switches, switches_to_reach
+from chartlint.kube import apis
+from chartlint.kube.apis import Availability, BuiltinApi
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import dotted, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import ChartLine, Value
+from chartlint.model.release import Evidence, Release, Variation
+from chartlint.model.rule import Problem, rule
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+_API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
+_KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`
+_GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
+_VALUE = re.compile(r"\.Values\.([\w.]+)")
+_HELPER = re.compile(r'\b(?:include|template) +"([^"]+)"')
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    line: ChartLine
+    api: BuiltinApi
+    switches: Switches
+
+    @property
+    def settings(self) -> str:
+        return " and ".join(f"{dotted(path)}={str(state).lower()}" for path, state in self.switches.items())
+
+
+@rule("skew/dormant-api", needs={Evidence.CHART, Evidence.VARIANTS})
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    if release.helm_release or not release.rendered:
+        return
+    suspects = list(_suspects(release, cluster))
+    if not suspects:
+        return
+    # Most of them sit behind a test of the cluster's version as well, and one render clears those.
+    together = {path: state for suspect in suspects for path, state in suspect.switches.items()}
+    everything = release.variant(Variation(values=together))
+    for suspect in suspects:
+        template = release.template(suspect.line.file)
+        others = (path for path in together if together[path] != suspect.switches.get(path))
+        is_disturbed = any(path in suspect.switches or f".Values.{dotted(path)}" in template for path in others)
+        if everything and not is_disturbed and not _shows(everything, suspect):
+            continue
+        variant = release.variant(Variation(values=suspect.switches))
+        if variant and _shows(variant, suspect):
+            yield _problem(suspect, cluster)
+        elif not variant and "capabilities" not in template.lower():
+            reason = f"it does not render with {suspect.settings}, which may switch a removed API on"
+            yield Unchecked(release.label, reason, "add a ci/ values file for that", kind=UncheckedKind.NEEDS_VALUES)
+
+
+def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:
+    rendered = {(resource.origin.file, resource.kind) for resource in release.resources}
+    for file in release.files:
+        if not file.startswith("templates/") or "/_" in file:
+            continue
+        template = release.template(file)
+        kinds = [kind for kind in dict.fromkeys(_KIND.findall(template)) if (file, kind) not in rendered]
+        removed = [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]
+        for found in _API_VERSION.finditer(template) if removed else ():
+            written = _versions_in(found[1], release)
+            for api in (each for each in removed if each.api_version in written):
+                if switches := switches_to_reach(template, found.start(), release.values, release.helpers()):
+                    yield _Suspect(ChartLine(file, template.count("\n", 0, found.start()) + 1), api, switches)
+
+
+def _is_gone(api: BuiltinApi, cluster: Cluster) -> bool:
+    is_removed = api.availability(cluster.target.minor) is Availability.REMOVED
+    return is_removed and cluster.serves(api.api_version, api.kind) is Answer.NO
+
+
+def _versions_in(expression: str, release: Release) -> set[str]:
+    """Also those of the values and helpers that it names. A helper that asks the cluster is not worth a render."""
+    values = (text_at(release.values, *path.split(".")) for path in _VALUE.findall(expression))
+    helpers = (release.helpers().get(name, "") for name in _HELPER.findall(expression))
+    texts = (expression, *values, *(each for each in helpers if "capabilities" not in each.lower()))
+    return {version for text in texts for version in _GROUP_VERSION.findall(text)}
+
+
+def _shows(variant: Release, suspect: _Suspect) -> bool:
+    wanted = (suspect.line.file, suspect.api.api_version, suspect.api.kind)
+    return any((each.origin.file, each.api_version, each.kind) == wanted for each in variant.resources)
+
+
+def _problem(suspect: _Suspect, cluster: Cluster) -> Problem:
+    api = suspect.api
+    new = apis.replacement(api.api_version, api.kind, cluster.target.minor)
+    return Problem(
+        Level.WARNING,
+        f"with {suspect.settings}, the chart cannot be installed on {cluster.target}: "
+        f"its {api.kind} uses {api.api_version}, which was removed",
+        suspect.line,
+        label=f"not served since 1.{api.removed}",
+        related=tuple((Value(path), "holds it back") for path in suspect.switches),
+        outcome=f'no matches for kind "{api.kind}" in version "{api.api_version}"',
+        help=f"use {new.api_version}" if new else "remove the template and its values",
+        gist=f"{api.api_version} {api.kind}",
+    )

@@ -1,0 +1,36 @@
+"""The target Kubernetes is outside the range that this Flux supports."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.installation import installation_in
+from chartlint.analysis.flux.validation import flux_of
+from chartlint.flux import versions
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+
+
+@rule("skew/flux-kubernetes", modes=FILES_AND_CLUSTER)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    flux, target, installation = flux_of(cluster), cluster.target, installation_in(release.resources)
+    minor = flux.minor if flux else installation.minor if installation else None
+    at = installation.at if installation else _instance_version(release)
+    if not at or minor is None or minor > versions.newest_minor() or target.assumed:
+        return
+    ranges = list(map(versions.kubernetes_range, range(versions.newest_minor() + 1)))
+    fitting = [each for each, (oldest, newest) in enumerate(ranges) if oldest <= target.minor <= newest]
+    remedy = f"Flux 2.{fitting[-1]} is the newest that supports {target}" if fitting else ""
+    oldest, newest = ranges[minor]
+    if target.minor < oldest:
+        message = f"Flux 2.{minor} needs Kubernetes 1.{oldest} or later, so `flux check` fails on {target}"
+        yield Problem(Level.NOTE, message, at, help=remedy)
+    elif target.minor > newest:
+        message = f"Flux 2.{minor} was tested up to Kubernetes 1.{newest}, not on {target}"
+        yield Problem(Level.NOTE, message, at, help=remedy)
+
+
+def _instance_version(release: Release) -> Field | None:
+    instances = (each for each in release.resources if each.kind == "FluxInstance")
+    return next((Field(each, ("spec", "distribution", "version")) for each in instances), None)

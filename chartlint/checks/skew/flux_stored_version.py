@@ -1,0 +1,96 @@
+"""A change of Flux's version removes an API version in which the cluster has stored objects."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.installation import CRD, Installation, installation_in
+from chartlint.analysis.flux.validation import flux_of
+from chartlint.flux import versions
+from chartlint.flux.versions import FluxApi
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import list_at, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.semver import Version
+
+_OPTIONAL_GROUPS = ("image.toolkit.fluxcd.io", "source.extensions.fluxcd.io")
+
+
+@rule("skew/flux-stored-version", modes=FILES_AND_CLUSTER)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if Evidence.LIVE in release.evidence:
+        yield from (problem for crd in release.resources for problem in _still_stored(crd, flux_of(cluster)))
+        return
+    if not (now := installation_in(release.resources)):
+        return
+    if then := _installation_before(release, cluster):
+        yield from _dropped(then, now.minor, now.at, is_direct=bool(then.kinds and now.kinds))
+    if (flux := flux_of(cluster)) and flux.minor > now.minor:
+        yield from _dropped(now, flux.minor, now.at)
+
+
+def _still_stored(crd: Resource, flux: Version | None) -> Iterator[Problem]:
+    """A live CRD tells what the files can only guess."""
+    group, kind = text_at(crd.body, "spec", "group"), text_at(crd.body, "spec", "names", "kind")
+    for index, version in enumerate(list_at(crd.body, "status", "storedVersions")):
+        if (api := versions.find(f"{group}/{version}", kind)) and api.removed:
+            steps = api.removed - flux.minor if flux else 2
+            yield Problem(
+                Level.ERROR if steps < 1 else Level.WARNING if steps == 1 else Level.NOTE,
+                f"the CRDs of Flux 2.{api.removed} and later are refused: they lack the stored {_listed([api])}",
+                Field(crd, ("status", "storedVersions", index)),
+                outcome=_outcome([api]),
+                help=f"upgrade to Flux 2.{api.removed - 1} first, and run `flux migrate` there",
+            )
+
+
+def _dropped(old: Installation, new: int, at: Field, *, is_direct: bool = False) -> Iterator[Problem]:
+    """`is_direct`: one change replaces the old CRDs with the new, so no migration comes in between."""
+    if old.minor > versions.newest_minor():
+        return
+    gone = [
+        api
+        for api in versions.apis()
+        if api.is_served(old.minor) and not api.is_served(new) and versions.stored(api.kind, new) and _has(old, api)
+    ]
+    possible = [api for api in gone if api.stored and api.stored[0] <= old.minor]
+    step = f"the CRDs of Flux 2.{new} are refused over those of 2.{old.minor}"
+    if certain := [api for api in gone if old.minor in api.stored]:
+        # `flux migrate` clears every version but the one being stored, so that takes a Flux in between.
+        between = max(min((api.removed for api in possible if api.removed), default=new) - 1, old.minor + 1)
+        remedy = f"upgrade to Flux 2.{between} first, and run `flux migrate` there" if new > old.minor else ""
+        unless = "" if is_direct else ", unless the cluster was migrated in between"
+        message = f"{step}{unless}: they lack the stored {_listed(certain)}"
+        yield Problem(
+            Level.ERROR if is_direct else Level.WARNING,
+            message,
+            at,
+            outcome=_outcome(certain),
+            help=remedy or f"stay on 2.{old.minor}",
+        )
+    elif possible:
+        last = max(api.stored[-1] for api in possible)
+        message = f"{step} if the cluster ever ran Flux 2.{last} or older: they lack the stored {_listed(possible)}"
+        yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help="run `flux migrate` before merging")
+
+
+def _has(installation: Installation, api: FluxApi) -> bool:
+    return api.kind in installation.kinds if installation.kinds else not api.api_version.startswith(_OPTIONAL_GROUPS)
+
+
+def _listed(apis: list[FluxApi]) -> str:
+    return ", ".join(f"{api.kind} {api.api_version.partition('/')[2]}" for api in apis)
+
+
+def _outcome(apis: list[FluxApi]) -> str:
+    return f'status.storedVersions[…]: Invalid value: "{apis[0].api_version.partition("/")[2]}"'
+
+
+def _installation_before(release: Release, cluster: Cluster) -> Installation | None:
+    if release.rendered:
+        previous = release.previous()
+        return installation_in(previous.resources) if previous else None
+    before = cluster.before()
+    return installation_in([*before.objects("Namespace"), *before.objects(CRD)]) if before else None

@@ -1,0 +1,50 @@
+"""HelmReleases of Flux v1. The Helm Operator brings its own CRD and may run beside Flux 2, so they are no error."""
+
+from collections.abc import Iterator
+
+from chartlint.flux import versions
+from chartlint.flux.references import is_legacy_release, title_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, object_rule
+
+# Fields under `spec`, and what takes their place in Flux 2.
+_SUCCESSORS = {
+    "chart.repository": "a HelmRepository in chart.spec.sourceRef",
+    "chart.git": "a GitRepository in chart.spec.sourceRef",
+    "chart.name": "chart.spec.chart",
+    "chart.path": "chart.spec.chart",
+    "chart.version": "chart.spec.version",
+    "forceUpgrade": "upgrade.force",
+    "resetValues": "upgrade.preserveValues, inverted",
+    "wait": "install.disableWait and upgrade.disableWait, inverted",
+    "skipCRDs": "install.crds",
+    "disableOpenAPIValidation": "the same under install and upgrade",
+    "rollback.enable": "upgrade.remediation",
+    "timeout": "a duration, such as 300s",
+    "valueFileSecrets": "valuesFrom",
+    "valuesFrom": "a list of kind, name and valuesKey",
+}
+
+
+@object_rule("skew/flux-v1")
+def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    if not is_legacy_release(resource):
+        return
+    flux = cluster.target.flux
+    successor = versions.stored("HelmRelease", flux.minor if flux and flux.major == 2 else versions.newest_minor())
+    changes = [
+        f"{old} becomes {new}"
+        for old, new in _SUCCESSORS.items()
+        if dig(resource.body, "spec", *old.split(".")) is not None
+    ]
+    yield Problem(
+        Level.NOTE,
+        f"{title_of(resource)} needs Flux v1's Helm Operator, which is at end of life; no Flux 2 acts on it",
+        Field(resource, ("apiVersion",)),
+        "Flux v1",
+        help="; ".join([f"move to {successor and successor.api_version}, which requires an interval", *changes]),
+    )

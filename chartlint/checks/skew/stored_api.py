@@ -1,0 +1,54 @@
+"""A deployed revision whose stored manifest holds an API that is gone."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.flux.validation import flux_of
+from chartlint.flux import versions
+from chartlint.kube import apis
+from chartlint.kube.apis import Availability
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+
+
+@rule("skew/stored-api", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    previous = release.previous()
+    if not previous or not previous.rendered:
+        return
+    current = {(each.kind, each.name): each for each in release.resources}
+    for resource in previous.resources:
+        if not (removal := _removal(resource, cluster)):
+            continue
+        (target, since), api_version = removal, resource.api_version
+        # Helm reads neither hooks nor crds/ back, and what is still rendered is an error of its own.
+        successor = current.get((resource.kind, resource.name))
+        is_mended = resource.role is Role.ORDINARY and not (successor and successor.api_version == api_version)
+        if is_mended and cluster.serves(api_version, resource.kind) is Answer.NO:
+            action = "uninstalled" if release.is_removed else "upgraded"
+            yield Problem(
+                Level.WARNING,
+                f"if the base revision is deployed, the release cannot be {action} on {target}: "
+                f"its stored manifest holds {resource} at {api_version}, removed in {since}",
+                Field(successor or resource, ("apiVersion",)),
+                related=((Field(resource, ("apiVersion",)), "as it was deployed"),) if successor else (),
+                outcome="failed to delete release"
+                if release.is_removed
+                else "unable to build kubernetes objects from current release manifest",
+                help=f"deploy this change before the cluster runs {since}; after that, run `helm mapkubeapis`",
+                gist=f"{api_version} {resource.kind}",
+            )
+
+
+def _removal(resource: Resource, cluster: Cluster) -> tuple[str, str] | None:
+    """The target that has dropped the object's API, and its first version to do so."""
+    api, flux = apis.find(resource.api_version, resource.kind), flux_of(cluster)
+    if api and api.availability(cluster.target.minor) is Availability.REMOVED:
+        return str(cluster.target), f"1.{api.removed}"
+    of_flux = versions.find(resource.api_version, resource.kind)
+    if flux and of_flux and of_flux.removed and of_flux.removed <= flux.minor:
+        return f"Flux 2.{flux.minor}", f"Flux 2.{of_flux.removed}"
+    return None

@@ -1,0 +1,58 @@
+"""An object uses a built-in API that the target does not have yet, has switched off, or never had."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applied import applied
+from chartlint.analysis.applying import is_final
+from chartlint.analysis.crds.definitions import Definitions
+from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.unserved_apis import problem_of
+from chartlint.flux.versions import is_flux_group
+from chartlint.kube import apis
+from chartlint.kube.apis import Availability
+from chartlint.kube.crds import custom_apis
+from chartlint.kube.serving import is_third_party
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, rule
+from chartlint.model.unchecked import Unchecked
+
+
+@rule("skew/unserved-api")
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    own = {(api.api_version, api.kind) for api in custom_apis(release.resources)}
+    definitions = Definitions(release, cluster)
+    for resource in applied(release, cluster):
+        pair = (resource.api_version, resource.kind)
+        if not all(pair) or pair in own or (answer := cluster.serves(*pair)) is Answer.YES:
+            continue
+        # skew/flux-api knows Flux's own, version by version.
+        if not is_flux_group(resource.group) and not definitions.cover(resource):
+            yield from _unserved(resource, release, cluster, answer)
+
+
+def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: Answer) -> Iterator[Problem | Unchecked]:
+    api_version, target = resource.api_version, cluster.target
+    api = apis.find(api_version, resource.kind)
+    availability = api.availability(target.minor) if api else None
+    refused = f"{cannot_be_made(resource)} on {target}"
+    if availability is Availability.OFF_BY_DEFAULT:
+        message = f"{refused} unless the cluster switches {api_version} on"
+        yield problem_of(resource, cluster, Level.WARNING, message, "off by default")
+    elif api and availability is Availability.NOT_YET:
+        message = f"{refused}: {api_version} does not have that kind yet"
+        yield problem_of(resource, cluster, level_of_refusing(resource, release), message, f"new in 1.{api.introduced}")
+    elif not api and answer is Answer.NO and not _may_be_a_request(resource, release, cluster):
+        message = f"{refused}: there is no {resource.kind} in {api_version}"
+        yield problem_of(resource, cluster, level_of_refusing(resource, release), message, "not served")
+    elif not api and is_third_party(api_version):
+        reason = "no CRD in the files defines it, so whether the cluster serves it is unknown"
+        yield Unchecked(api_version, reason, "keep its CRDs in the repository")
+
+
+def _may_be_a_request(resource: Resource, release: Release, cluster: Cluster) -> bool:
+    """A loose Eviction or Scale is a body to send to a subresource, and is never applied."""
+    kinds = (each.kind for api in apis.served(cluster.target.minor) for each in api.subresources)
+    return not is_final(resource, release, cluster) and resource.kind in kinds

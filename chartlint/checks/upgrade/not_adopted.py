@@ -1,0 +1,55 @@
+"""A hook, or a CRD from `crds/`, becomes an ordinary object, and Helm refuses to adopt the live one."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.change import Change, on_change, outlasts_install
+from chartlint.analysis.ownership import NOT_OURS, takes_over
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig, map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource, Role
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+
+_NO_HOOKS = ("spec", "install", "disableHooks")
+
+
+@rule("upgrade/not-adopted", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@on_change
+def check(change: Change) -> Iterator[Problem]:
+    is_renamed = change.new.helm_release and (change.old.name, change.old.namespace) != (
+        change.new.name,
+        change.new.namespace,
+    )
+    action = "install" if is_renamed else "upgrade"
+    takes = takes_over(change.new, change.cluster, action)
+    for key, new in change.after.items() if takes is not Answer.YES else ():
+        old = change.before.get(key) if is_renamed or key in change.before else change.twin(new, change.old)
+        if not old or not (is_renamed or _is_left_unowned(old, change.old)) or key not in change.upgraded:
+            continue
+        was = {Role.CRD: "came from crds/", Role.HOOK: "was a hook"}.get(
+            old.role, f"is kept by the release {change.old.name}"
+        )
+        yield Problem(
+            Level.ERROR if takes is Answer.NO else Level.WARNING,
+            f"{new} {was}, so the live one lacks this release's marks of ownership and the {action} fails"
+            + (" before Flux 2.4" if takes is Answer.UNKNOWN else ""),
+            Field(new),
+            "Helm has to adopt it",
+            related=((Field(old), "as it was deployed"),),
+            outcome=NOT_OURS,
+            help="first give the live object the label app.kubernetes.io/managed-by=Helm and the annotations "
+            "meta.helm.sh/release-name and release-namespace, or upgrade with --take-ownership",
+        )
+
+
+def _is_left_unowned(old: Resource, release: Release) -> bool:
+    marks = (
+        map_at(old.body, "metadata", "labels").get("app.kubernetes.io/managed-by"),
+        *(old.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")),
+    )
+    expires = dig(old.body, "spec", "ttlSecondsAfterFinished") is not None
+    is_skipped = old.hook_events and dig(release.helm_release and release.helm_release.body, *_NO_HOOKS) is True
+    is_left = old.role is not Role.ORDINARY and outlasts_install(old) and not (expires or is_skipped)
+    return is_left and marks != ("Helm", release.name, release.namespace)

@@ -1,0 +1,54 @@
+"""One change takes an object out of one HelmRelease and puts it into another."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, takes_over, title
+from chartlint.analysis.resource_policy import ANNOTATION, is_kept
+from chartlint.flux.references import dependencies_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+
+
+@rule("upgrade/object-moved", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    old = release.previous() if (release.helm_release and release.rendered) or release.is_removed else None
+    if not old:
+        return
+    remaining = manifest_of(release, cluster)
+    dropped = {key: each for key, each in manifest_of(old, cluster).items() if key not in remaining}
+    for other, shared in others_with(dropped, old, cluster):
+        takes = takes_over(other, cluster, "upgrade" if other.previous() else "install")
+        kept = {key: each for key, each in shared.items() if is_kept(dropped[key])}
+        pruned = {key: each for key, each in shared.items() if key not in kept}
+        if kept and takes is Answer.NO:
+            level, shared, harm = Level.ERROR, kept, "it is kept with its old owner's marks, so the new owner fails"
+        elif not pruned or (_waits_for(other, old) and not release.is_removed):
+            continue
+        elif takes is Answer.NO:
+            level, shared, harm = Level.WARNING, pruned, "if the new owner goes first, it fails"
+        else:
+            level, shared, harm = Level.WARNING, pruned, "if the new owner goes first, the old one then deletes it"
+        key, theirs = next(iter(shared.items()))
+        yield Problem(
+            level,
+            f"{some(shared)} moves from {title(old)} to {title(other)}: {harm}",
+            Field(theirs, NAME),
+            "its new owner",
+            related=((Field(dropped[key], NAME), "its old owner"),),
+            outcome=NOT_OURS if takes is Answer.NO else "",
+            help="drop it in one change and add it in the next"
+            if takes is Answer.NO
+            else f"first release `{ANNOTATION}: keep` on it, and move it in a later change",
+        )
+
+
+def _waits_for(release: Release, other: Release) -> bool:
+    if not (release.helm_release and (wanted := other.helm_release)):
+        return False
+    return any(
+        (each.namespace, each.name) == (wanted.namespace, wanted.name) for each in dependencies_of(release.helm_release)
+    )

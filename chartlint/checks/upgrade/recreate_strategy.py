@@ -1,0 +1,32 @@
+"""A Deployment with the default strategy switches to `Recreate`, which server-side apply cannot do."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.applying import may_upgrade_server_side
+from chartlint.analysis.change import Change, on_change
+from chartlint.model.data import map_at, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence
+from chartlint.model.rule import Problem, rule
+
+_STRATEGY = ("spec", "strategy")
+
+
+@rule("upgrade/recreate-strategy", needs={Evidence.PREVIOUS})
+@on_change
+def check(change: Change) -> Iterator[Problem]:
+    for key, old, new in change.patched() if may_upgrade_server_side(change.new, change.cluster) else ():
+        then = map_at(old.body, *_STRATEGY)
+        # The server defaulted a `rollingUpdate` block that no manager owns, so no apply takes it away.
+        was_defaulted = then.get("type") in (None, "", "RollingUpdate") and not then.get("rollingUpdate")
+        if key[:2] == ("apps", "Deployment") and was_defaulted and text_at(new.body, *_STRATEGY, "type") == "Recreate":
+            yield Problem(
+                Level.WARNING,
+                f"{new} switches to the Recreate strategy, which is refused if Helm 4 installed the release",
+                Field(new, (*_STRATEGY, "type")),
+                "the live object keeps its default rollingUpdate",
+                related=((Field(old, _STRATEGY if then else ("kind",)), "it had the default strategy"),),
+                outcome="spec.strategy.rollingUpdate: Forbidden",
+                help="first release a `rollingUpdate` block with maxSurge and maxUnavailable, then switch",
+            )

@@ -1,0 +1,72 @@
+"""A HelmRelease is removed or renamed, so pruning it uninstalls a release that holds data."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.change import allowing_for_hidden_values, retarget
+from chartlint.analysis.uninstall import KEEP_FIRST, deletions, lost_of, which_deletes
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import title_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import map_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+
+
+@rule("upgrade/release-removed", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    old = release.previous() if release.is_removed or release.helm_release else None
+    if not (old and old.helm_release):
+        return
+    then, now = HelmRelease(old.helm_release), release.helm_release
+    if (now and str(HelmRelease(now)) == str(then)) or (is_pruned := _is_pruned(then, cluster)) is Answer.NO:
+        return
+    lost = lost_of(old)
+    when = "Flux" if is_pruned is Answer.YES else "once the old object is pruned, Flux"
+    if now:
+        which = "the old release" if retarget(old, release, cluster) else "the release that both stand for"
+        problem = Problem(
+            Level.ERROR if lost and is_pruned is Answer.YES else Level.WARNING,
+            f"{then} becomes {HelmRelease(now)}, so {when} uninstalls {which}{which_deletes(lost, old)}",
+            Field(now, ("metadata", "namespace" if now.name == then.resource.name else "name")),
+            "another object, for Flux",
+            related=deletions(lost),
+            help="first suspend the old HelmRelease in a change of its own, which spares its release; then rename it, "
+            f"with releaseName {then.release_name} and the same targetNamespace and storageNamespace",
+        )
+        yield allowing_for_hidden_values(problem, old)
+    elif not old.rendered:
+        reason = "it is removed and its chart did not render, so what that deletes is unknown"
+        yield Unchecked(release.label, reason, kind=old.obstacle.kind if old.obstacle else UncheckedKind.INVALID)
+    elif lost:
+        yield Problem(
+            Level.WARNING,
+            f"{then} is removed, so {when} uninstalls its release{which_deletes(lost, old)}",
+            Field(old.helm_release),
+            "no longer in this cluster",
+            related=deletions(lost),
+            help=f"if that is not meant, {KEEP_FIRST}, or suspend the HelmRelease",
+        )
+
+
+def _is_pruned(spec: HelmRelease, cluster: Cluster) -> Answer:
+    """Whether taking the HelmRelease out of the repository uninstalls its release."""
+    marks = spec.resource.annotations | map_at(spec.resource.body, "metadata", "labels")
+    if spec.is_suspended or marks.get(_PRUNE) == "disabled":
+        return Answer.NO
+    applier = (cluster.before() or cluster).kustomization_of(spec.resource)
+    if not applier:
+        return Answer.UNKNOWN
+    # The Kustomization as the change leaves it decides; one that goes too does so by its last spec.
+    same = (each for each in cluster.objects("Kustomization") if title_of(each) == title_of(applier))
+    current = next(same, None)
+    settings = map_at((current or applier).body, "spec")
+    if settings.get("prune") is False and (
+        current or settings.get("deletionPolicy") in (None, "Orphan", "MirrorPrune")
+    ):
+        return Answer.NO
+    return Answer.YES if current and settings.get("prune") is True and not settings.get("suspend") else Answer.UNKNOWN

@@ -1,0 +1,40 @@
+"""A HelmRelease gets another release name, namespace or chart name, so Flux uninstalls the live release."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.change import allowing_for_hidden_values, retarget, uninstalls_first
+from chartlint.analysis.uninstall import KEEP_FIRST, deletions, lost_of, which_deletes
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import Problem, rule
+
+
+@rule("upgrade/release-replaced", needs={Evidence.PREVIOUS})
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    old = release.previous() if release.helm_release else None
+    if not (old and old.helm_release and release.helm_release and (change := retarget(old, release, cluster))):
+        return
+    spec, lost, flux = HelmRelease(release.helm_release), lost_of(old), cluster.target.flux
+    if str(spec) != str(HelmRelease(old.helm_release)):
+        return  # another object, so the old one is pruned
+    level = Level.WARNING
+    if not uninstalls_first(old, release, cluster):
+        harm, lost = "Flux installs a second release and leaves the old one running", []
+    else:
+        is_certain = bool(flux or not spec.resource.api_version.endswith("v2beta1")) and not spec.is_suspended
+        level = Level.ERROR if lost and is_certain else Level.WARNING
+        who = "Flux" if is_certain else "once it is resumed, Flux" if spec.is_suspended else "Flux from 2.2 on"
+        harm = f"{who} uninstalls the release before it installs the new one{which_deletes(lost, old)}"
+    pin = f"set releaseName to {change.old}" if change.what == "release name" else "undo it"
+    problem = Problem(
+        level,
+        f"the {change.what} of {spec} changes from {change.old} to {change.new}, so {harm}",
+        Field(release.helm_release, change.path),
+        f"makes the {change.what} {change.new}",
+        related=deletions(lost),
+        help=f"{pin}, or {KEEP_FIRST}",
+    )
+    yield allowing_for_hidden_values(problem, old)

@@ -1,0 +1,77 @@
+"""Two HelmReleases of one cluster render the same object."""
+
+import re
+from collections.abc import Iterator
+
+from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
+from chartlint.analysis.matching import Identity, manifest_of
+from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, takes_over, title
+from chartlint.analysis.templates import conditions
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Evidence, Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, doubted, rule
+
+_ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
+
+
+@rule("upgrade/two-owners", needs={Evidence.RENDER}, fixed_outside_chart=True)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    own = manifest_of(release, cluster) if release.helm_release else {}
+    for other, shared in others_with(own, release, cluster):
+        if _is_applied(release, cluster) and not _is_applied(other, cluster):
+            continue  # a file that no Kustomization reaches
+        if not (shared := _even_over_each_other(shared, release, other, cluster)):
+            continue
+        key, theirs = next(iter(shared.items()))
+        takes = takes_over(release, cluster, "install")
+        harm = {
+            Answer.YES: "each upgrade overwrites the other's, and either uninstall deletes it",
+            Answer.NO: "the second install fails",
+            Answer.UNKNOWN: "the second install fails, or from Flux 2.4 on takes it from the first",
+        }[takes]
+        both = " and ".join(sorted(title(each) for each in (release, other)))
+        problem = Problem(
+            Level.ERROR,
+            f"{both} both render {some(shared)}, so {harm}",
+            Field(own[key], NAME),
+            "the same object in both",
+            related=((Field(theirs, NAME), f"{title(other)} renders it here"),),
+            outcome="" if takes is Answer.YES else NOT_OURS,
+            help="switch it off in one release, or give it a name that holds the release's",
+        )
+        yield allowing_for_hidden_values(doubted(problem, _doubt_about_pair(release, other, cluster)), other)
+
+
+def _even_over_each_other(
+    shared: dict[Identity, Resource], one: Release, other: Release, cluster: Cluster
+) -> dict[Identity, Resource]:
+    """A chart may look before it renders an object that several releases need."""
+    names = {key.name for key in shared}
+    for second, first in ((one, other), (other, one)):
+        guards = (conditions(second, each) for each in second.resources if each.name in names)
+        looks = second.lookups or any(".APIVersions" in code for code in guards)
+        if looks and (variant := second.variant(as_upgrade_of(first))):
+            rendered = manifest_of(variant, cluster)
+            shared = {key: each for key, each in shared.items() if key in rendered}
+    return shared
+
+
+def _doubt_about_pair(release: Release, other: Release, cluster: Cluster) -> str:
+    """With no Kustomization to apply them, two overlays of one file or two environments may never meet."""
+    ours, theirs = release.helm_release, other.helm_release
+    assert ours and theirs
+    if HelmRelease(theirs).is_suspended:
+        return f"if {title(other)} is installed, or once it is resumed"
+    if _is_applied(release, cluster) or _is_applied(other, cluster):
+        return ""
+    environments = [_ENVIRONMENT.findall(each.origin.file) for each in (ours, theirs)]
+    is_apart = ours.origin == theirs.origin or (all(environments) and environments[0] != environments[1])
+    return "if they go to one cluster, which no file says" if is_apart else ""
+
+
+def _is_applied(release: Release, cluster: Cluster) -> bool:
+    return bool(release.helm_release and cluster.kustomization_of(release.helm_release))

@@ -1,0 +1,120 @@
+"""Telling new findings from known ones: those of the baseline, or of the `--base`."""
+
+import os
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from chartlint import __version__
+from chartlint.config.baseline import Baseline, Entry
+from chartlint.engine import gaps
+from chartlint.model.finding import Excuse, Finding, Ground, Report
+from chartlint.model.location import Place
+from chartlint.model.unchecked import Unchecked, grouped, ungrouped
+
+Selects = Callable[[str], bool]  # whether a file lies within the run's paths
+
+
+def without_baseline(report: Report, baseline: Baseline, selects: Selects) -> Report:
+    is_reworded = baseline.writer != __version__
+    sifted, left = _sift(report, baseline.entries, Ground.BASELINE, is_reworded=is_reworded)
+    sifted = gaps.accept(sifted, baseline.gaps, is_reworded=is_reworded)
+    mended = (baseline.entries[index] for index in left if _is_mended(baseline.entries[index], report, selects))
+    return replace(sifted, outdated=tuple(Finding(x.rule, x.level, x.message, Place(x.file)) for x in mended))
+
+
+def without_base(report: Report, base: Report, selects: Selects) -> Report:
+    entries = [Entry.of(finding) for finding in base.findings]
+    sifted, left = _sift(report, entries, Ground.BASE, is_reworded=False)
+    # A server that is down fails both runs alike, and that must not pass for a known gap.
+    sifted = gaps.accept(sifted, gaps.entries_of(gap for gap in base.unchecked if not gap.kind.is_failure))
+    if sifted.findings:  # they may only seem new
+        sifted = replace(sifted, unchecked=grouped([*ungrouped(sifted.unchecked), *_failed_in_base(report, base)]))
+    mended = (base.findings[index] for index in left if _is_mended(entries[index], report, selects))
+    return replace(sifted, only_new=True, mended=tuple(_as_of(finding, report.revision) for finding in mended))
+
+
+def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collection[str], *, grows: bool) -> Baseline:
+    """An entry that this run cannot judge stays, so that a run that is narrowed or offline loses none."""
+    now = [Entry.of(finding) for finding in (*report.findings, *report.suppressed)]
+    pairs = _pairs(now, baseline.entries, report, is_reworded=baseline.writer != __version__)
+    found = set(pairs.values())
+    unjudged = [
+        entry
+        for index, entry in enumerate(baseline.entries)
+        if index not in found and entry.rule in rules and not _is_mended(entry, report, selects)
+    ]
+    entries = []
+    for index, entry in enumerate(now[: len(report.findings)]):
+        old = baseline.entries[pairs[index]] if index in pairs else None
+        if old and not grows:
+            entries.append(replace(entry, level=old.level, releases=old.releases))
+        elif old and entry.rule not in report.coverage.get(entry.file, ()):
+            entries.append(replace(entry, releases=tuple(sorted({*old.releases, *entry.releases}))))
+        elif grows:
+            entries.append(entry)
+    return replace(baseline, entries=(*entries, *unjudged), writer=baseline.writer if unjudged else __version__)
+
+
+def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
+    failed_now = {gap.subject for gap in ungrouped(report.failed_checks)}
+    for gap in ungrouped(base.failed_checks):
+        if gap.subject not in failed_now:
+            yield replace(gap, reason=f"its findings in {report.revision} are unknown: {gap.reason}")
+
+
+def _sift(report: Report, entries: Sequence[Entry], ground: Ground, *, is_reworded: bool) -> tuple[Report, list[int]]:
+    """Gives the entries that were not found too. What is suppressed is still there, and takes its entry first."""
+    now = [Entry.of(finding) for finding in (*report.suppressed, *report.findings)]
+    pairs = _pairs(now, entries, report, is_reworded=is_reworded)
+    new, known = list[Finding](), list[Finding]()
+    for index, finding in enumerate(report.findings, len(report.suppressed)):
+        if index in pairs and _is_no_worse(now[index], entries[pairs[index]]):
+            known.append(replace(finding, excuse=Excuse(ground)))
+        else:
+            new.append(finding)
+    suppressed = sorted((*report.suppressed, *known), key=lambda each: (each.place, each.rule, each.message))
+    left = sorted(set(range(len(entries))) - set(pairs.values()))
+    return replace(report, findings=tuple(new), suppressed=tuple(suppressed)), left
+
+
+def _pairs(now: Sequence[Entry], then: Sequence[Entry], report: Report, *, is_reworded: bool) -> dict[int, int]:
+    """The closest likeness first. Each entry stands for one finding, so a second of the same is new."""
+    files = {entry.file for entry in then}
+    gone = {file for file in files if not os.path.lexists(report.root / file)}
+
+    def moved(each: Entry) -> Hashable:
+        return (each.rule, each.digest, each.about) if each.file in gone or each.file not in files else None
+
+    keys: list[Callable[[Entry], Hashable]] = [
+        lambda each: (each.rule, each.file, each.digest, each.about, each.level, each.releases),
+        lambda each: (each.rule, each.file, each.digest, each.about),
+        lambda each: (each.rule, each.file, each.digest),
+        lambda each: (each.rule, each.file, each.about) if is_reworded else None,
+        moved,
+    ]
+    pairs: dict[int, int] = {}
+    for key in keys:
+        free: dict[Hashable, list[int]] = {}
+        for index in sorted(set(range(len(then))) - set(pairs.values()), reverse=True):
+            free.setdefault(key(then[index]), []).append(index)
+        free.pop(None, None)
+        for index, entry in enumerate(now):
+            if index not in pairs and (alike := free.get(key(entry))):
+                pairs[index] = alike.pop()
+    return pairs
+
+
+def _is_no_worse(now: Entry, then: Entry) -> bool:
+    return then.level.reaches(now.level) and set(now.releases) <= set(then.releases)
+
+
+def _is_mended(entry: Entry, report: Report, selects: Selects) -> bool:
+    """Not to be found is not enough: its rule must have looked."""
+    if entry.file in report.coverage:
+        return entry.rule in report.coverage[entry.file]
+    return selects(entry.file) and not os.path.lexists(report.root / entry.file)
+
+
+def _as_of(finding: Finding, revision: str) -> Finding:
+    related = tuple(replace(place, revision=revision) for place in finding.related)
+    return replace(finding, place=replace(finding.place, revision=revision), related=related, offer=None)

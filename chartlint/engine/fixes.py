@@ -1,0 +1,33 @@
+"""Tracing the edits of a fix to the places at which they are to be made."""
+
+from collections.abc import Sequence
+
+from chartlint.model.data import KeyPath, has
+from chartlint.model.fix import Fix, Insert, Offer, Step
+from chartlint.model.location import Place, Trace
+from chartlint.model.pointer import Field
+
+
+def anchors_of(fix: Fix | None) -> list[Field | Place]:
+    """For each edit, its own field; for a field that is not there yet, the anchor before it."""
+    anchors: list[Field | Place] = []
+    for edit in fix.edits if fix else ():
+        assert fix
+        path = edit.path[:-1] if isinstance(edit, Insert) else edit.path
+        if isinstance(fix.at, Field) and has(fix.at.resource.body, path):
+            anchors.append(Field(fix.at.resource, path))
+        else:
+            anchors.append(anchors[-1] if anchors else fix.at)
+    return anchors
+
+
+def offer_of(fix: Fix | None, traces: Sequence[Trace]) -> Offer | None:
+    """None unless every edit falls in a file of the work tree."""
+    if not fix or not traces or any(each.is_remote or each.place.revision for each in traces):
+        return None
+    paths: list[KeyPath] = [each.path if isinstance(each, Field) else () for each in anchors_of(fix)]
+    steps = tuple(map(Step, fix.edits, paths, (trace.place for trace in traces)))
+    if not isinstance(fix.at, Field):
+        return Offer(fix.title, steps, reaches_further=fix.reaches_further)
+    resource = fix.at.resource
+    return Offer(fix.title, steps, resource.api_version, resource.kind, resource.name, fix.reaches_further)

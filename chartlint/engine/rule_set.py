@@ -1,0 +1,83 @@
+"""The rules that a config puts in force, and their levels. Nothing here needs files to check."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from chartlint.checks import built_in_rules
+from chartlint.checks.skew import api_consumer
+from chartlint.config.config import OFF, ON, Config
+from chartlint.config.selectors import selects
+from chartlint.model.cluster import Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Evidence
+from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
+from chartlint.model.unchecked import Unchecked
+
+# These two judge the outcome of a whole run, so the engine gives their findings itself.
+NO_REASON, UNUSED = "suppression/no-reason", "suppression/unused"
+BUILT_IN = tuple(sorted([*(rule.id for rule in built_in_rules()), NO_REASON, UNUSED]))
+ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Evidence.PREVIOUS in rule.needs)
+
+
+@dataclass(frozen=True)
+class Policy:
+    config: Config
+
+    @classmethod
+    def read(cls, file: Path) -> "Policy":
+        """For a door that has no repository, such as the webhook."""
+        from chartlint.config.load import load
+
+        return cls(load(file, BUILT_IN))
+
+    def __reduce__(self) -> tuple[type["Policy"], tuple[Config]]:
+        """A spawned worker imports the rules itself, since not all of them can be pickled."""
+        return Policy, (self.config,)
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """Of all rules, in force or not."""
+        return tuple(sorted([*BUILT_IN, *(rule.id for rule in self.config.custom_rules)]))
+
+    def graded_rules(self) -> list[Rule]:
+        """For a door that has no paths: the rules that are on at the top of the config, giving its levels."""
+        return [
+            rule if setting == ON else replace(rule, check=partial(_at_level, Level(setting), rule.check))
+            for rule in self._rules
+            if (setting := self.config.setting(rule.id)) != OFF
+        ]
+
+    def rules_for(self, paths: Sequence[str]) -> list[Rule]:
+        """Those to run on what lies at `paths`. A finding's own file may turn one on that is off there."""
+        if len(self.config.sections) < 2:
+            return self._rules  # with no override, each is on everywhere
+        return [
+            rule for rule in self._rules if rule.id in self._on_in_places or self.config.setting(rule.id, paths) != OFF
+        ]
+
+    def level(self, rule: str, own: Level, paths: Sequence[str]) -> Level | None:
+        """None if the rule is off there."""
+        setting = self.config.setting(rule, paths)
+        return None if setting == OFF else own if setting == ON else Level(setting)
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        more = partial(api_consumer.unserved_needs, more=self.config.consumers)
+        built_in = (ReleaseRule(rule.id, more) if rule is api_consumer.check else rule for rule in built_in_rules())
+        custom = (ObjectRule(rule.id, rule.check) for rule in self.config.custom_rules)
+        return [rule for rule in (*built_in, *custom) if self.config.is_ever_on(rule.id)]
+
+    @cached_property
+    def _on_in_places(self) -> set[str]:
+        named = {key for each in self.config.sections[1:] for key, setting in each.settings.items() if setting != OFF}
+        return {rule for rule in self.ids if any(selects(key, rule) for key in named)}
+
+
+def _at_level(
+    level: Level, check: Callable[[Any, Cluster], Verdicts], subject: Any, cluster: Cluster
+) -> Iterator[Problem | Unchecked]:
+    for verdict in check(subject, cluster):
+        yield replace(verdict, level=level) if isinstance(verdict, Problem) else verdict

@@ -1,0 +1,164 @@
+"""Finds the fixes that hold up, by trying them in a copy. The work tree is only read."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from chartlint.fix.changes import Changed, replaced
+from chartlint.fix.drift import Applied, snapshot
+from chartlint.fix.plan import with_replacements
+from chartlint.fix.stage import Stage, staged
+from chartlint.fix.trial import Objection, Outcome, objections
+from chartlint.model.errors import ChartlintError
+from chartlint.model.finding import Finding, Report
+from chartlint.model.fix import Replacement
+from chartlint.workspace.options import Inputs
+from chartlint.workspace.workspace import Workspace
+
+_MOST_ROUNDS = 10
+
+Check = Callable[[Iterable[Workspace]], Report]
+
+
+@dataclass
+class Mended:
+    changes: dict[str, Changed] = field(default_factory=dict)
+    fixed: list[Finding] = field(default_factory=list)
+    refused: list[tuple[Finding, str]] = field(default_factory=list)  # each with the reason
+
+
+def mend(inputs: Inputs, report: Report, check: Check) -> Mended:
+    """In rounds: one fix may make way for another, or want the same lines."""
+    mended = Mended(refused=_hindered(report))
+    if not any(finding.replacements for finding in report.findings):
+        return mended
+    with staged(inputs) as stage:
+        bench = _Bench(stage, check)
+        for _ in range(_MOST_ROUNDS):
+            report = with_replacements(bench.outcome().report, stage.inputs())
+            fixable = [finding for finding in report.findings if finding.replacements]
+            kept, refused = _round(bench, fixable)
+            mended.refused = sorted([*_hindered(report), *refused], key=lambda each: each[0].place)
+            if not kept:
+                break
+            mended.fixed += kept
+        mended.changes = {file: each for file, each in bench.changes.items() if each.before != each.after}
+    return mended
+
+
+def _hindered(report: Report) -> list[tuple[Finding, str]]:
+    return [(each, each.offer.obstacle) for each in report.findings if each.offer and each.offer.obstacle]
+
+
+def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, str]]]:
+    """Fixes that are meant to change other objects go apart from the rest, whose side effects they would hide."""
+    refused: list[tuple[Finding, str]] = []
+    while fixable:
+        is_far = all(each.offer and each.offer.reaches_further for each in fixable)
+        candidates = _compatible([each for each in fixable if each.offer and each.offer.reaches_further == is_far])
+        sieve = _Sieve(bench, sorted({each.file for finding in candidates for each in finding.replacements}))
+        kept = sieve.sift([], candidates)
+        refused += sieve.refused
+        if kept:
+            bench.keep(kept)
+            return kept, refused
+        tried = set(map(id, candidates))
+        fixable = [each for each in fixable if id(each) not in tried]
+    return [], refused
+
+
+def _compatible(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that leave each other's text alone, or make the very same change to it."""
+    taken: dict[str, set[Replacement]] = {}
+    chosen = []
+    for finding in findings:
+        if not any(
+            one != other and one.start <= other.end and other.start <= one.end
+            for one in finding.replacements
+            for other in taken.get(one.file, ())
+        ):
+            chosen.append(finding)
+            for each in finding.replacements:
+                taken.setdefault(each.file, set()).add(each)
+    return chosen
+
+
+@dataclass
+class _Bench:
+    """The copy. Between trials it holds the fixes that are kept so far."""
+
+    stage: Stage
+    check: Check
+    changes: dict[str, Changed] = field(default_factory=dict)
+    _outcomes: dict[object, Outcome] = field(default_factory=dict)
+
+    def outcome(self, fixes: Sequence[Finding] = (), also: Sequence[str] = ()) -> Outcome:
+        contents, inputs = self._contents(fixes), self.stage.inputs(also)
+        key = (inputs.paths, frozenset((file, each.after) for file, each in (self.changes | contents).items()))
+        if key not in self._outcomes:
+            for file, each in contents.items():
+                self.stage.file(file).write_bytes(each.after)
+            try:
+                outcome = self._checked(inputs)
+            finally:
+                for file, each in contents.items():
+                    self.stage.file(file).write_bytes(each.before)
+            # Only the last trial can be asked for again, as the start of the next round.
+            self._outcomes = {key: outcome}
+        return self._outcomes[key]
+
+    def keep(self, fixes: Sequence[Finding]) -> None:
+        for file, each in self._contents(fixes).items():
+            self.stage.file(file).write_bytes(each.after)
+            self.changes[file] = Changed(self.changes.get(file, each).before, each.after)
+
+    def _contents(self, fixes: Sequence[Finding]) -> dict[str, Changed]:
+        by_file: dict[str, list[Replacement]] = {}
+        for each in (each for finding in fixes for each in finding.replacements):
+            by_file.setdefault(each.file, []).append(each)
+        contents = {file: self.stage.file(file).read_bytes() for file in by_file}
+        return {file: Changed(data, replaced(data, by_file[file])) for file, data in contents.items()}
+
+    def _checked(self, inputs: Inputs) -> Outcome:
+        objects: dict[tuple[object, ...], Applied] = {}
+
+        def workspaces() -> Iterator[Workspace]:
+            for workspace in inputs.workspaces():
+                objects.update(snapshot(workspace))
+                yield workspace
+
+        return Outcome(self.check(workspaces()), objects)
+
+
+class _Sieve:
+    """Sorts the fixes that do harm out from the rest, with as few trials as the evidence allows."""
+
+    def __init__(self, bench: _Bench, files: Sequence[str]) -> None:
+        self._bench, self._files = bench, files
+        self._before = bench.outcome((), files)
+        self.refused: list[tuple[Finding, str]] = []
+
+    def sift(self, kept: list[Finding], candidates: list[Finding]) -> list[Finding]:
+        if not candidates or not (found := self._objections([*kept, *candidates])):
+            return [*kept, *candidates]
+        open_ones = set(map(id, candidates))
+        suspects = [[id(one) for one in each.suspects if id(one) in open_ones] for each in found]
+        reasons = {
+            some[0]: each.reason for each, some in zip(found[::-1], suspects[::-1], strict=True) if len(some) == 1
+        }
+        if len(candidates) == 1:
+            reasons = {id(candidates[0]): found[0].reason}
+        if reasons:
+            self.refused += [(each, reasons[id(each)]) for each in candidates if id(each) in reasons]
+            return self.sift(kept, [each for each in candidates if id(each) not in reasons])
+        suspected = {each for some in suspects for each in some}
+        if not 0 < len(suspected) < len(candidates):
+            suspected = set(map(id, candidates[len(candidates) // 2 :]))
+        kept = self.sift(kept, [each for each in candidates if id(each) not in suspected])
+        return self.sift(kept, [each for each in candidates if id(each) in suspected])
+
+    def _objections(self, fixes: list[Finding]) -> list[Objection]:
+        try:
+            after = self._bench.outcome(fixes, self._files)
+        except ChartlintError as error:
+            return [Objection(str(error), ())]
+        return list(objections(self._before, after, fixes))

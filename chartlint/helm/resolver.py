@@ -1,0 +1,220 @@
+"""Supplying remote charts and dependencies: from a mirror, from the repository itself, or by download."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from chartlint.helm.chart import Chart, Dependency, load, load_archive, outline
+from chartlint.helm.dependency_build import HelmBuild
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.git_view import GitView
+from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
+from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
+from chartlint.helm.remote.helm_home import added_as
+from chartlint.helm.remote.query import is_pinned
+from chartlint.model.semver import parse_version
+from chartlint.model.unchecked import UncheckedKind
+from chartlint.system.paths import inside
+
+_MOST_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Charts that may stand in for remote ones: those of a mirror, or of the repository itself."""
+
+    boundary: Path
+    charts: tuple[Path, ...]
+    is_mirror: bool = False
+
+    @cached_property
+    def outlines(self) -> dict[Path, Chart]:
+        """Each chart with its metadata alone. One that does not load is reported where it is checked itself."""
+        found = {}
+        for path in self.charts:
+            with contextlib.suppress(CannotRenderError, InvalidChartError):
+                found[path] = outline(path, self.boundary)
+        return found
+
+    @cached_property
+    def published_to(self) -> set[str]:
+        return repositories_of_collection(list(self.outlines.values()))
+
+    def fitting(self, dependency: Dependency, near: Path | None = None) -> list[Path]:
+        """The highest version first; of equal ones, the nearest."""
+        ranks = {
+            path: (chart.version == dependency.version, version, len(os.path.commonpath([path, near or path.root])))
+            for path, chart in self.outlines.items()
+            if dependency.admits(chart.name, chart.version) and path != near
+            if (version := parse_version(chart.version))
+        }
+        return sorted(ranks, key=ranks.__getitem__, reverse=True)
+
+
+@dataclass(frozen=True)
+class Supplier:
+    """Loads charts and finds their dependencies, without writing anything."""
+
+    base: Path  # the folder that files are named from
+    shelves: tuple[Shelf, ...]
+    downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
+    git: GitView = field(default_factory=GitView)
+    _built: dict[Path, Chart | CannotRenderError] = field(default_factory=dict)
+    _latest: dict[tuple[Path, Path], Chart] = field(default_factory=dict)
+    _unpacked: dict[Package, Chart] = field(default_factory=dict)
+
+    def load(self, path: Path, boundary: Path) -> Chart:
+        """The sets of values for one chart come one after another, so the latest are kept."""
+        if (path, boundary) not in self._latest:
+            if len(self._latest) > _MOST_KEPT:
+                self._latest.clear()
+            hides = partial(self.hides, chart=path, boundary=boundary)
+            self._latest[path, boundary] = load(path, os.path.relpath(path, self.base), boundary, hides)
+        return self._latest[path, boundary]
+
+    def hides(self, file: Path, chart: Path, boundary: Path) -> bool:
+        """Git ignores the file, or what it links to. A chart that is ignored as a whole still sees its own files."""
+        is_ignored = partial(self.git.is_ignored, boundary=boundary)
+        paths = {Path(os.path.realpath(file.parent), file.name), inside(file, boundary)}
+        return any(
+            is_ignored(path) and not (path.is_relative_to(chart) and is_ignored(chart / "Chart.yaml"))
+            for path in filter(None, paths)
+        )
+
+    def complete(self, chart: Chart, boundary: Path) -> Chart:
+        """As it is after `helm dependency build`."""
+        return HelmBuild(self, chart, boundary).run()
+
+    def built(self, path: Path, boundary: Path, parents: tuple[Path, ...]) -> Chart:
+        """A chart that `parents` depend on. It is completed once, however many do."""
+        if path not in self._built:
+            try:
+                self._built[path] = HelmBuild(self, self.load(path, boundary), boundary, parents).run()
+            except CannotRenderError as error:
+                self._built[path] = error
+        if isinstance(result := self._built[path], CannotRenderError):
+            raise result
+        return result
+
+    def fetch(self, wanted: Wanted) -> Chart:
+        """A remote chart with its dependencies, from a mirror if one has a version that fits."""
+        mirrored = self._mirrored(wanted.name)
+        asked = by_version(wanted)
+        if asked and (version := asked.choose(mirrored)):
+            return self._stand_in(*mirrored[version], (), "its chart in the mirror")
+        try:
+            return self._download(wanted)
+        except NoSuchVersionError:
+            raise
+        except CannotRenderError as error:
+            if asked and mirrored and not error.kind.is_failure:
+                raise NoSuchVersionError(asked, mirrored, from_mirror=True) from None
+            raise
+
+    def fetch_dependency(self, dependency: Dependency, lineage: tuple[Path, ...]) -> Chart:
+        """A chart of this repository that is not evidently the published one serves only if the download fails."""
+        if chart := self.stand_in_for(dependency, lineage, Publisher.SAME_OWNER):
+            return chart
+        try:
+            return self._download(Wanted(_url_of(dependency), dependency.name, dependency.version or "*"))
+        except NoSuchVersionError:
+            raise
+        except CannotRenderError:
+            if chart := self.stand_in_for(dependency, lineage):
+                return chart
+            raise
+
+    def stand_in_for(
+        self, dependency: Dependency, lineage: tuple[Path, ...], at_least: Publisher = Publisher.UPSTREAM
+    ) -> Chart | None:
+        """From a mirror, else from this repository. `lineage` ends with the chart that has the dependency."""
+        found = next(self._candidates(dependency, lineage[-1], at_least), None)
+        return self._stand_in(*found, lineage, "its dependency") if found else None
+
+    def own_chart(self, name: str, version: str) -> str:
+        """The path of a chart in this repository that fits, and that is more than a wrapper."""
+        for shelf in (shelf for shelf in self.shelves if not shelf.is_mirror):
+            for path in shelf.fitting(Dependency(0, name, version, "", "")):
+                if not is_wrapper(shelf.outlines[path]):
+                    return os.path.relpath(path, self.base)
+        return ""
+
+    def help_to_find(self, dependency: Dependency, directory: Path) -> str:
+        if path := self.own_chart(dependency.name, dependency.version):
+            return f"write `repository: file://{os.path.relpath(self.base / path, directory)}`"
+        return "give it the URL of its repository, or the file:// path of its directory"
+
+    def parent_of(self, path: Path) -> str:
+        """A chart that takes the one at `path` in by `file://`, if there is one."""
+        for folder, chart in (entry for shelf in self.shelves for entry in shelf.outlines.items()):
+            if any(dependency.path_from(folder) == path for dependency in chart.dependencies):
+                return os.path.relpath(folder, self.base)
+        return ""
+
+    def _candidates(self, dependency: Dependency, near: Path, at_least: Publisher) -> Iterator[tuple[Path, Path]]:
+        for shelf in self.shelves:
+            for path in shelf.fitting(dependency, near):
+                if shelf.is_mirror or self._publisher(shelf, path, dependency) >= at_least:
+                    yield path, shelf.boundary
+
+    def _publisher(self, shelf: Shelf, path: Path, dependency: Dependency) -> Publisher:
+        chart, url = shelf.outlines[path], "" if dependency.is_local else dependency.repository
+        by_name = publisher_of(chart, url, self.git.origins(shelf.boundary))
+        is_collection = url.rstrip("/") in shelf.published_to and not is_wrapper(chart)
+        return max(by_name, Publisher.UNKNOWN) if is_collection else by_name
+
+    def _mirrored(self, name: str) -> dict[str, tuple[Path, Path]]:
+        """Each version's path and boundary. The first mirror to have a version gives it."""
+        versions: dict[str, tuple[Path, Path]] = {}
+        for shelf in (shelf for shelf in self.shelves if shelf.is_mirror):
+            for path, chart in shelf.outlines.items():
+                if chart.name == name:
+                    versions.setdefault(chart.version, (path, shelf.boundary))
+        return versions
+
+    def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
+        """The published chart is complete, so faults in the set-up of its stand-in say nothing about it."""
+        try:
+            return replace(self.built(path, boundary, parents), stand_in=True, dependency_faults=())
+        except InvalidChartError as error:
+            raise CannotRenderError(f"{what} does not load: {error.place}: {error}") from None
+        except CannotRenderError as error:
+            kind = UncheckedKind.EXTERNAL if error.kind is UncheckedKind.INVALID else error.kind
+            raise CannotRenderError(str(error), error.remedy, kind) from None
+
+    def _download(self, wanted: Wanted) -> Chart:
+        package = self.downloader.fetch(wanted)
+        if package not in self._unpacked:
+            file = "-".join(filter(None, [wanted.name, package.version])) + ".tgz"
+            try:
+                self._unpacked[package] = replace(load_archive(package.data, file), stand_in=True)
+            except InvalidChartError as error:
+                reason = f"the downloaded {file} does not load: {error}"
+                raise CannotRenderError(reason, kind=UncheckedKind.NETWORK) from None
+        return self._unpacked[package]
+
+
+def by_version(wanted: Wanted) -> Wanted | None:
+    """Files know versions alone. A tag may name one, even beside a digest; `latest` is taken for the highest."""
+    tag = wanted.deciding_tag.replace("_", "+")
+    version = tag or wanted.version
+    if is_pinned(version):
+        return Wanted(wanted.repository, wanted.name, version)
+    if wanted.digest or tag not in ("", "latest"):
+        return None
+    return Wanted(wanted.repository, wanted.name, wanted.version)
+
+
+def _url_of(dependency: Dependency) -> str:
+    if not dependency.repository_alias:
+        return dependency.repository
+    if added := added_as(dependency.repository_alias):
+        return added.url
+    raise CannotRenderError(
+        f"this machine has no Helm repository named {dependency.repository_alias}",
+        f"run `helm repo add {dependency.repository_alias} URL`, or pass --chart-mirror",
+        UncheckedKind.EXTERNAL,
+    )

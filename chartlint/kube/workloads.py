@@ -1,0 +1,152 @@
+"""Objects that make Pods, and the account that those run as."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from chartlint.kube.command_line import CommandLine, Word
+from chartlint.kube.rbac.bindings import Key, key_of
+from chartlint.kube.rbac.users import account_user
+from chartlint.kube.shell import LONGEST_VALUE, Call, calls_in
+from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.unknown import UNKNOWN
+
+_TEMPLATE = ("spec", "template")
+_TEMPLATES: dict[str, KeyPath] = {
+    "Pod": (),
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+    **dict.fromkeys(
+        ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"), _TEMPLATE
+    ),
+}
+_GROUPS = ("", "apps", "batch", "extensions")
+_SHELLS = ("sh", "bash", "ash", "dash", "zsh")
+_NAMESPACE_FILE = "/run/secrets/kubernetes.io/serviceaccount/namespace"
+_REFERENCE = re.compile(r"\$\((\w+)\)")
+
+
+@dataclass(frozen=True)
+class Container:
+    resource: Resource
+    path: KeyPath
+
+    @property
+    def body(self) -> dict[str, Any]:
+        return map_at(self.resource.body, *self.path)
+
+    @property
+    def image(self) -> tuple[str, str]:
+        """The last part of the repository, and the tag."""
+        name, _, tag = text_at(self.body, "image").partition("@")[0].rpartition("/")[2].partition(":")
+        return name, tag
+
+    def field(self, *path: str | int) -> Field:
+        return Field(self.resource, (*self.path, *path))
+
+    def words(self) -> list[Word]:
+        """Its command, then its arguments."""
+        return [
+            (as_text(word), self.field(key, index))
+            for key in ("command", "args")
+            for index, word in enumerate(list_at(self.body, key))
+        ]
+
+    def command_line(self) -> CommandLine:
+        """Of the program or, if that is a shell, of all that its script runs."""
+        return CommandLine(
+            [(word, at) for call, at in self.calls(UNKNOWN) for word in call.words] if self._script else self.words()
+        )
+
+    def calls(self, namespace: str) -> list[tuple[Call, Field]]:
+        """What it runs in a Pod of that namespace."""
+        known = self.environment(namespace)
+
+        def expanded(word: str) -> str:
+            """As the kubelet does it."""
+            return _REFERENCE.sub(lambda found: known.get(found[1], found[0]), word)
+
+        if script := self._script:
+            files = dict.fromkeys((_NAMESPACE_FILE, f"/var{_NAMESPACE_FILE}"), namespace)
+            return [(call, script[1]) for call in calls_in(expanded(script[0]), known | files)]
+        words = self.words()
+        return [(Call([expanded(word) for word, _ in words]), words[0][1])] if words else []
+
+    def environment(self, namespace: str) -> dict[str, str]:
+        def value(entry: Any) -> str:
+            if dig(entry, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace":
+                return namespace
+            text = as_text(dig(entry, "value"))
+            return UNKNOWN if dig(entry, "valueFrom") or len(text) > LONGEST_VALUE else text
+
+        return {text_at(entry, "name"): value(entry) for entry in list_at(self.body, "env")}
+
+    def variable(self, name: str) -> Word | None:
+        """An environment variable whose value is written out."""
+        for index, entry in reversed(list(enumerate(list_at(self.body, "env")))):
+            if text_at(entry, "name") == name:
+                return (
+                    None if dig(entry, "valueFrom") else (as_text(entry.get("value")), self.field("env", index, "name"))
+                )
+        return None
+
+    @property
+    def _script(self) -> Word | None:
+        """What follows `sh -c`."""
+        words = self.words()
+        if not words or PurePosixPath(words[0][0]).name not in _SHELLS:
+            return None
+        flags = (index for index, (word, _) in enumerate(words) if re.fullmatch("-[abd-z]*c[a-z]*", word))
+        return next((each for each in words[next(flags, len(words)) :] if not each[0].startswith("-")), None)
+
+
+@dataclass(frozen=True)
+class Workload:
+    resource: Resource
+    namespace: str
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return map_at(self.resource.body, *_TEMPLATES[self.resource.kind], "metadata", "labels")
+
+    @property
+    def account(self) -> Key:
+        return Key("ServiceAccount", self.namespace, as_text(dig(self.resource.body, *self._account_path)) or "default")
+
+    @property
+    def account_field(self) -> Field:
+        return Field(self.resource, self._account_path if dig(self.resource.body, *self._account_path) else ("kind",))
+
+    @property
+    def user(self) -> str:
+        return account_user(self.namespace, self.account.name)
+
+    def containers(self) -> Iterator[Container]:
+        for key in ("initContainers", "containers"):
+            for index in range(len(list_at(self.resource.body, *self._pod_spec, key))):
+                yield Container(self.resource, (*self._pod_spec, key, index))
+
+    @property
+    def _pod_spec(self) -> KeyPath:
+        return (*_TEMPLATES[self.resource.kind], "spec")
+
+    @property
+    def _account_path(self) -> KeyPath:
+        is_current = dig(self.resource.body, *self._pod_spec, "serviceAccountName")
+        return (*self._pod_spec, "serviceAccountName" if is_current else "serviceAccount")
+
+
+def workloads_in(resources: Iterable[Resource], namespace: str = "") -> list[Workload]:
+    return [
+        Workload(each, key_of(each, namespace).namespace)
+        for each in resources
+        if each.kind in _TEMPLATES and each.group in _GROUPS
+    ]
+
+
+def workloads_of(release: Release) -> list[Workload]:
+    return workloads_in(release.resources, release.namespace if release.rendered else "")

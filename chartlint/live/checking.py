@@ -1,0 +1,139 @@
+"""Handing a live release to the engine."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from chartlint.engine.rules import Judgement, judge
+from chartlint.kube.validation.formats import quoted
+from chartlint.live.cluster import LiveCluster
+from chartlint.live.informer import live_resource
+from chartlint.live.session import Session
+from chartlint.model.data import dig, leaves
+from chartlint.model.location import Place, Trace
+from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
+from chartlint.model.release import Release
+from chartlint.model.rule import Problem, Rule, Verdicts
+from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, release_secrets
+from chartlint.workspace.input import Built, Sort
+
+# Rules speak of files, and of a Helm whose version is known in full.
+_WORDS = {
+    "which no file makes": "which the cluster lacks",
+    "no file makes": "the cluster has no",
+    "may be made elsewhere; no file shows it": "is not in the cluster, or cannot be read",
+    "no CRD in the files defines it, so whether the cluster serves it is unknown": "the cluster does not serve it yet",
+    "the files say nothing of it": "no SubjectAccessReview could be made",
+    "nothing in these files makes": "the cluster lacks",
+    "in these files": "in the cluster",
+    "Helm 3.0.0": "Helm 3",
+}
+_WORDING = re.compile("|".join(map(re.escape, _WORDS)))
+_ABOUT_FILES = re.compile(r"--|repository|manifests of")
+
+
+def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
+    session = cluster.session
+    timed = [replace(rule, check=partial(_within_deadline, session, rule.check)) for rule in rules]
+    judgement = judge(timed, (cluster, _Subject(cluster.subject, session), ""))
+    judgement.unchecked = [
+        replace(gap, reason=_reworded(gap.reason), remedy="" if _ABOUT_FILES.search(gap.remedy) else gap.remedy)
+        for gap in dict.fromkeys(judgement.unchecked)
+    ]
+    return judgement
+
+
+def _within_deadline(session: Session, check: Callable[..., Verdicts], *arguments: object) -> Verdicts:
+    session.check_deadline()
+    return check(*arguments)
+
+
+def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
+    """The same rule, with each of its problems changed or dropped."""
+
+    def check(*arguments: object) -> Verdicts:
+        verdicts = rule.check(*arguments)  # type: ignore[arg-type]
+        return filter(None, (revise(each) if isinstance(each, Problem) else each for each in verdicts))
+
+    return replace(rule, check=check)
+
+
+def when_blind(rule: Rule, session: Session, instead: Callable[[Verdicts], Verdicts]) -> Rule:
+    """The same rule, but what it came to while it was forbidden to read something goes through `instead`."""
+
+    def check(*arguments: object) -> Verdicts:
+        before = session.blind_spots
+        verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
+        return verdicts if session.blind_spots == before else instead(verdicts)
+
+    return replace(rule, check=check)
+
+
+@dataclass(frozen=True)
+class _Subject:
+    release: Release
+    session: Session
+    variant: str = ""
+
+    @property
+    def subject(self) -> str:
+        return self.release.label
+
+    def build(self) -> Built:
+        return Built(
+            Sort.RELEASE, self.release, self._locate, secrets=frozenset(self.session.secrets), temper=self._worded
+        )
+
+    def _worded(self, problem: Problem) -> Problem:
+        self.session.check_deadline()
+        quotes = self._quotes_of_values(problem.at)
+
+        def shown(text: str) -> str:
+            for quote in quotes:
+                text = text.replace(quote, '"***"')
+            return redact(_reworded(text), self._secrets)
+
+        return replace(problem.reworded(shown), fix=None)
+
+    def _quotes_of_values(self, at: Pointer) -> list[str]:
+        """How a rule may quote the field, if a value went into it. `redact` misses one that is escaped or cut."""
+        if not (self.release.rendered and isinstance(at, Field)) or at.path in TITLE_FIELDS:
+            return []
+        texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
+        made = (text for text in texts if any(value in text for value in self._values))
+        return [form for text in made for form in (quoted(text), json.dumps(text, ensure_ascii=False))]
+
+    @cached_property
+    def _values(self) -> set[str]:
+        """Flux may have taken any of them from a Secret."""
+        texts = {text for _, text in leaves(self.release.values) if isinstance(text, str)} | self._secrets
+        return {text for text in texts if len(text) >= SHORTEST}
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        """Worked out only once there is a problem to word."""
+        releases = filter(None, (self.release, self.release.previous() if self.release.rendered else None))
+        return self.session.secrets | {secret for release in releases for secret in release_secrets(release)}
+
+    def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
+        return [Trace(self._place(pointer)) for pointer in pointers]
+
+    def _place(self, pointer: Pointer) -> Place:
+        """A cluster holds no lines, so a place is an object, or the template that made it."""
+        folder = f"{self.release.namespace}/{self.release.name}"
+        match pointer:
+            case Field(resource) if resource.origin == live_resource(resource.body).origin:
+                return Place(resource.origin.file)
+            case Field(resource):
+                return Place(f"{folder}/{resource.origin.file or resource.kind}")
+            case ChartLine(file, line):
+                return Place(f"{folder}/{file}", line=line)
+            case ChartField():
+                return Place(f"{folder}/Chart.yaml")
+        return pointer if isinstance(pointer, Place) else Place(folder)
+
+
+def _reworded(text: str) -> str:
+    return _WORDING.sub(lambda found: _WORDS[found[0]], text)

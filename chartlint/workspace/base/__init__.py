@@ -1,0 +1,1 @@
+"""The git revision that `--base` names."""

@@ -1,0 +1,1 @@
+"""One loader for each way in which files declare what is deployed."""

@@ -1,0 +1,1 @@
+"""Charts that are checked on their own."""

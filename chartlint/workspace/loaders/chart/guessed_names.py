@@ -1,0 +1,115 @@
+"""Where the user names no release or namespace, chartlint guesses one. The guess must decide nothing."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import RELEASE_NAME, Request
+from chartlint.helm.result import Render
+from chartlint.kube.rbac.users import account_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig, leaves
+from chartlint.model.finding import Level
+from chartlint.model.release import Evidence, Release
+from chartlint.model.rule import doubted
+from chartlint.workspace.input import Found, Recheck
+from chartlint.workspace.recheck import OtherRender
+
+# Short, so that no name grows too long through them.
+_OTHER_NAME, _OTHER_NAMESPACE = "r1", "ns"
+_MOST_TRIED = 3
+_REFERRED_KINDS = ("ServiceAccount", "Role", "Secret", "ConfigMap", "PersistentVolumeClaim")
+
+
+@dataclass(frozen=True)
+class GuessedNames:
+    renderer: Renderer
+    guesses_name: bool
+    guesses_namespace: bool
+    installer: str = ""
+    cluster: Cluster | None = None
+    is_deployed: Callable[[], bool] = lambda: False
+
+    def render(self, request: Request) -> tuple[Request, Render]:
+        """Under other names, if the chart rejects the guessed ones."""
+        render = self.renderer.render(request)
+        for other in islice(self._names_to_try(request, render), 2 * _MOST_TRIED):
+            with contextlib.suppress(InvalidChartError, CannotRenderError):
+                attempt = self.renderer.render(other)
+                if attempt.rendered or not any(self._names_to_try(other, attempt)):
+                    return other, attempt
+        return request, render
+
+    def confirm(
+        self, release: Release, found: list[Found], recheck: Recheck, render_as: Callable[[str, str], Release | None]
+    ) -> list[Found]:
+        """Keeps the problems that other names have too. `render_as` takes a release name and a namespace."""
+        if not (found and release.rendered and (self.guesses_name or self.guesses_namespace)):
+            return found
+        name = _OTHER_NAME if self.guesses_name else release.name
+        for namespace in self._other_namespaces(release):
+            if found and (other := render_as(name, namespace)):
+                found = list(_also_in(OtherRender(other, recheck), found, release))
+        for namespace in self._namespaces_named_in(release):
+            if found and (other := render_as(release.name, namespace)):
+                found = list(self._if_meant_for(OtherRender(other, recheck), found))
+        return found
+
+    def _if_meant_for(self, there: OtherRender, found: list[Found]) -> Iterator[Found]:
+        """A chart that spells out a namespace may be meant for that one alone."""
+        for rule, problem in found:
+            if there.same_as(rule, problem):
+                yield rule, problem
+            elif Evidence.PREVIOUS in rule.needs:  # a change that fixes the namespace moves every other release
+                yield rule, doubted(problem, f"unless the release is in the namespace {there.release.namespace}")
+            elif rule.id == "chart/missing-namespace" and not self.is_deployed():
+                yield rule, problem
+
+    def _names_to_try(self, request: Request, render: Render) -> Iterator[Request]:
+        """For a failure that reads a guessed name: another name, and those that the chart compares it with."""
+        if not render.failure or not (self.guesses_name or self.guesses_namespace):
+            return
+        from chartlint.helm.tracing.causes import Causes  # a chart that renders never needs it
+
+        causes = Causes(self.renderer, request, render)
+        influence = causes.influence(causes.of_failure(render.failure))
+        compared = [*influence.literals, *(dig(render.values, *read.path) for read in influence.reads)]
+        valid = [text for text in compared if isinstance(text, str) and RELEASE_NAME.fullmatch(text)]
+        if self.guesses_namespace and influence.names("Release.Namespace"):
+            namespaces = [text for text in (_OTHER_NAMESPACE, *valid) if text != request.namespace]
+            yield from (replace(request, namespace=namespace) for namespace in namespaces[:_MOST_TRIED])
+        if self.guesses_name and influence.names("Release.Name"):
+            names = [text for text in (_OTHER_NAME, *valid) if text != request.name]
+            yield from (replace(request, name=name) for name in names[:_MOST_TRIED])
+
+    def _other_namespaces(self, release: Release) -> Iterator[str]:
+        """An arbitrary one, the installer's, and those in which the repository has an object that the chart names."""
+        if not self.guesses_namespace:
+            yield release.namespace
+            return
+        yield _OTHER_NAMESPACE
+        likely = [account[0]] if (account := account_of(self.installer)) else []
+        if self.cluster:
+            texts = {text for resource in release.resources for _, text in leaves(resource.body)}
+            held = (resource for kind in _REFERRED_KINDS for resource in self.cluster.objects(kind))
+            likely += (resource.namespace for resource in held if resource.name in texts)
+        yield from _some_others(likely, release)
+
+    def _namespaces_named_in(self, release: Release) -> list[str]:
+        named = [resource.namespace for resource in release.resources]
+        return _some_others(named, release) if self.guesses_namespace else []
+
+
+def _some_others(namespaces: list[str], release: Release) -> list[str]:
+    valid = (name for name in dict.fromkeys(namespaces) if name != release.namespace and RELEASE_NAME.fullmatch(name))
+    return list(islice(valid, _MOST_TRIED))
+
+
+def _also_in(other: OtherRender, found: list[Found], release: Release) -> Iterator[Found]:
+    condition = f"if the release is named {release.name} and in the namespace {release.namespace}"
+    for rule, problem in found:
+        if levels := [same.level for same in other.same_as(rule, problem)]:
+            yield rule, doubted(problem, "" if Level.ERROR in levels else condition)

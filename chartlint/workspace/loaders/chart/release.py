@@ -1,0 +1,105 @@
+"""From a chart's render to the release that rules see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_faults_of
+from chartlint.helm.helpers import helper_texts
+from chartlint.helm.renderer import Renderer
+from chartlint.helm.request import Request
+from chartlint.helm.result import Render
+from chartlint.model.location import Place, Trace
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import Cause, Evidence, Fault, Release, Variation
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
+from chartlint.workspace.input import Built, Sort
+
+_ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
+
+
+def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request: Request, render: Render) -> Built:
+    @cache
+    def template(file: str) -> str:
+        _, owner, name = request.chart.owner_of(file)
+        return owner.source(name).text
+
+    @cache
+    def helpers() -> dict[str, str]:
+        return helper_texts(request.chart)
+
+    def variant(variation: Variation) -> Release | None:
+        try:
+            other = renderer.render(request.varied(variation))
+        except (InvalidChartError, CannotRenderError):
+            return None
+        return release_of(other) if other.rendered else None
+
+    def refusal(variation: Variation) -> Fault | None:
+        # With no values at all, a refusal counts as a request for some and not as a fault.
+        given = replace(request.varied(variation), values=request.values or ("{}",))
+        try:
+            return next((each for each in renderer.render(given).faults if each.cause is Cause.REFUSAL), None)
+        except (InvalidChartError, CannotRenderError):
+            return None
+
+    def release_of(render: Render) -> Release:
+        return Release(
+            label=label,
+            name=request.name,
+            namespace=request.namespace,
+            resources=render.resources,
+            rendered=render.rendered,
+            evidence=_ALL_EVIDENCE,
+            metadata=request.chart.metadata,
+            values=render.values,
+            files=request.chart.files,
+            faults=render.faults,
+            dependency_faults=request.chart.dependency_faults,
+            lookups=render.lookups,
+            template=template,
+            helpers=helpers,
+            variant=variant,
+            refusal=refusal,
+        )
+
+    def locate(pointers: Sequence[Pointer]) -> list[Trace]:
+        from chartlint.helm.tracing.tracer import Tracer  # a run with no finding never needs it
+
+        tracer = Tracer(renderer, request, render, pointers)
+        return [tracer.locate(pointer) for pointer in pointers]
+
+    gaps = [Unchecked(subject, gap.reason, gap.remedy, kind=gap.kind) for gap in render.gaps]
+    unchecked = [gap for gap in gaps if gap.kind is not UncheckedKind.NEEDS_VALUES]
+    wants_values = [gap for gap in gaps if gap.kind is UncheckedKind.NEEDS_VALUES]
+    if not render.rendered and not render.gaps:
+        unchecked.append(_does_not_render(label))
+    inputs = frozenset(chart.location.file for _, chart in request.chart.tree() if not chart.stand_in)
+    return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values), inputs=inputs)
+
+
+def unbuilt(
+    sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
+) -> Built:
+    """For a chart that did not get as far as its templates."""
+    if isinstance(error, InvalidChartError):
+        faults, unchecked = [Fault(Cause.INVALID_CHART, str(error), (error.place,))], _does_not_render(subject)
+    else:
+        faults, unchecked = [], error.unchecked(subject)
+    release = Release(
+        label, evidence=_ALL_EVIDENCE, faults=tuple(faults), dependency_faults=dependency_faults_of(error)
+    )
+    return Built(sort, release, _already_places, unchecked=(unchecked,))
+
+
+def _already_places(pointers: Sequence[Pointer]) -> list[Trace]:
+    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Place)]
+
+
+def _does_not_render(subject: str) -> Unchecked:
+    return Unchecked(
+        subject,
+        "it does not render, so none of its objects was checked",
+        "fix the chart/ error",
+        kind=UncheckedKind.INVALID,
+    )

@@ -1,0 +1,280 @@
+"""Where a HelmRelease's chart comes from, and how source-controller packages it."""
+
+import json
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chartlint.documents.reader import read_all
+from chartlint.documents.source import Source
+from chartlint.documents.text import LimitError, YamlError
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import Reference, reference_at
+from chartlint.flux.values import merged
+from chartlint.helm.chart import Chart
+from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.remote.downloader import NoSuchVersionError, Wanted
+from chartlint.helm.resolution import unless_published
+from chartlint.helm.resolver import Supplier, by_version
+from chartlint.helm.values import Layer, layers_in
+from chartlint.kustomize.tree import Absence, Tree, join
+from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
+from chartlint.model.location import Place
+from chartlint.model.release import Cause, Fault
+from chartlint.model.resource import Resource
+from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.unknown import unknowns_in
+from chartlint.workspace.loaders.flux.dependencies import FluxBuild, as_in_artifact, chart_in
+from chartlint.workspace.loaders.flux.objects import Placed
+from chartlint.workspace.loaders.flux.published import published_chart
+from chartlint.workspace.loaders.flux.sources import Sources, in_source
+
+_NO_HASH = "0" * 12  # stands for a commit or a digest that exists only once the change is pushed
+
+
+class ReleaseFaultError(Exception):
+    """The HelmRelease's own fault keeps it from being rendered."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Packaged:
+    chart: Chart
+    as_written: Chart
+    layers: tuple[Layer, ...] = ()  # the `valuesFiles` that took the place of values.yaml
+
+
+@dataclass(frozen=True)
+class ChartSpec:
+    """The fields that choose a chart. A HelmRelease holds them, or the HelmChart or OCIRepository that it names."""
+
+    holder: Placed
+    prefix: KeyPath
+    name: str  # or path
+    name_key: str = "chart"
+    tree: Tree | None = None  # of a source that is this repository
+    wanted: Wanted | None = None
+    source: Placed | None = None
+    suffix: str = ""  # the build metadata that Flux adds to the chart's version
+    published: str | None = None  # the directory of this repository from which the `wanted` chart is published
+    # Only for a GitRepository. Flux v1 runs helm, and so may the pipeline that fills a Bucket or an artifact.
+    is_built_by_flux: bool = False
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return map_at(self.holder.resource.body, *self.prefix)
+
+    @property
+    def values_files(self) -> list[tuple[KeyPath, str]]:
+        keys: list[KeyPath] = [("valuesFile",)] if text_at(self.fields, "valuesFile") else []
+        keys += [("valuesFiles", index) for index in range(len(list_at(self.fields, "valuesFiles")))]
+        return [(key, as_text(dig(self.fields, *key))) for key in keys]
+
+    @property
+    def local_path(self) -> str | None:
+        """The repository's folder or archive, if the chart is there."""
+        return chart_in(self.tree, in_source(self.name)) if self.tree else self.published
+
+    @property
+    def local_values_files(self) -> set[str]:
+        paths = (in_source(name) for _, name in self.values_files)
+        return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
+
+    def package(self, supplier: Supplier, root: Path) -> Packaged:
+        if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
+            raise CannotRenderError("its chart is chosen by a value that no file shows", kind=UncheckedKind.UNKNOWN)
+        chart = self._local(supplier, root) if self.tree else self._remote(supplier, root)
+        sources = self._values_sources(chart)
+        layers = tuple(layer for source in sources for layer in _layers_of(source))
+        packaged = chart
+        if self.values_files:
+            defaults: dict[str, Any] = {}
+            for layer in layers:
+                defaults = merged(defaults, layer.data)
+            packaged = chart.with_files({"values.yaml": json.dumps(defaults, ensure_ascii=False).encode()})
+        suffix = ".".join(filter(None, (self.suffix, "1" if self.values_files else "")))
+        return Packaged(_with_suffix(packaged, suffix), chart, layers)
+
+    def _local(self, supplier: Supplier, root: Path) -> Chart:
+        folder = in_source(self.name)
+        if self.tree and (path := self.local_path):
+            chart = supplier.load(root / path, root)
+            if self.is_built_by_flux:
+                return FluxBuild(supplier, root, self.tree, chart, folder).run()
+            return supplier.complete(as_in_artifact(chart, self.tree, folder), root)
+        is_folder = self.tree and self.tree.is_folder(folder)
+        absence = self.tree.absence(join(folder, "Chart.yaml") if is_folder else folder) if self.tree else Absence()
+        cause = "has no Chart.yaml" if is_folder and absence.reason == Absence().reason else absence.reason
+        raise self._missing(f"its chart {self.name} {cause}", (self.name_key,), absence)
+
+    def _remote(self, supplier: Supplier, root: Path) -> Chart:
+        if self.published:
+            return supplier.complete(supplier.load(root / self.published, root), root)
+        if not self.wanted or not self.wanted.name:
+            raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
+        try:
+            return supplier.fetch(self.wanted)
+        except NoSuchVersionError as error:
+            keys = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))
+            key = next((key for key in keys if error.available and dig(self.fields, *key)), (self.name_key,))
+            condition = self._doubt_about_version(error, self.wanted, supplier)
+            fault = Fault(Cause.NO_SUCH_VERSION, f"{error}; {error.remedy}", (self._place(key),), condition=condition)
+            raise ReleaseFaultError(fault) from None
+        except CannotRenderError:
+            if self.wanted.repository:
+                raise
+            raise CannotRenderError(
+                "its chart is in a source that is not this repository, or that no file shows",
+                "pass --chart-mirror with a folder that holds the chart",
+                UncheckedKind.EXTERNAL,
+            ) from None
+
+    def _doubt_about_version(self, error: NoSuchVersionError, wanted: Wanted, supplier: Supplier) -> str:
+        """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""
+        if error.from_mirror:
+            return "unless its repository has more versions than the mirror"
+        if (asked := by_version(wanted)) and (path := supplier.own_chart(asked.name, asked.version)):
+            return unless_published(path)
+        source = map_at((self.source or self.holder).resource.body, "spec")
+        has_login = source.get("secretRef") or source.get("provider", "generic") != "generic"
+        return "unless Flux's login sees more charts than yours" if has_login and not error.available else ""
+
+    def _values_sources(self, chart: Chart) -> list[Source]:
+        """From the source's root for a folder in Git or a Bucket, else from the chart's."""
+        tree = self.tree if chart.location.member is None else None
+        if self.values_files and not (self.tree or self.published or (self.wanted and self.wanted.repository)):
+            raise CannotRenderError(
+                "its valuesFiles are in a source that is not this repository", kind=UncheckedKind.EXTERNAL
+            )
+        sources = []
+        for key, name in self.values_files:
+            path = in_source(name)
+            if path in (tree.files if tree else chart.files):
+                sources.append(tree.source(path) if tree else chart.source(path))
+            elif self.fields.get("ignoreMissingValuesFiles") is not True:
+                absence = tree.absence(path) if tree else Absence(f"is not in {chart.name} {chart.version}")
+                meant = join(in_source(self.name), path)
+                hint = f"; paths start at the source's root, so write {meant}" if tree and meant in tree.files else ""
+                raise self._missing(f"its values file {name} {absence.reason}{hint}", key, absence)
+        if self.values_files and "values.yaml" not in chart.files:
+            message = f"valuesFiles replace the chart's values.yaml, and {chart.name} has none"
+            raise self._missing(message, self.values_files[0][0][:1], Absence())
+        return sources
+
+    def _missing(self, message: str, key: KeyPath, absence: Absence) -> Exception:
+        if not absence.is_certain:
+            return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
+        return ReleaseFaultError(Fault(Cause.MISSING_PATH, message, (self._place(key),)))
+
+    def _place(self, key: KeyPath) -> Place:
+        return self.holder.spot((*self.prefix, *key)).place
+
+
+def chart_spec(placed: Placed, sources: Sources) -> ChartSpec:
+    release = HelmRelease(placed.resource)
+    if release.is_legacy:
+        return _legacy(placed, sources)
+    reference = release.source
+    if reference.path != ("spec", "chartRef"):
+        return _from_source(placed, ("spec", "chart", "spec"), reference, sources)
+    named = sources.index.find(reference)
+    if reference.kind == "ExternalArtifact":
+        return ChartSpec(placed, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
+    if named and reference.kind == "HelmChart":
+        return _from_source(named, ("spec",), reference_at(named.resource, "spec", "sourceRef"), sources)
+    if named and reference.kind == "OCIRepository":
+        wanted = _from_registry(named.resource)
+        return ChartSpec(
+            named,
+            ("spec",),
+            wanted.name,
+            "url",
+            wanted=wanted,
+            suffix=_NO_HASH,
+            published=published_chart(wanted, sources),
+        )
+    return ChartSpec(placed, reference.path, "", "name")
+
+
+def _from_source(holder: Placed, prefix: KeyPath, reference: Reference, sources: Sources) -> ChartSpec:
+    fields = map_at(holder.resource.body, *prefix)
+    name, source = text_at(fields, "chart"), sources.index.find(reference)
+    if reference.kind == "HelmRepository":
+        spec = map_at(source.resource.body, "spec") if source else {}
+        wanted = Wanted(
+            "" if unknowns_in(spec.get("url")) else text_at(spec, "url"),
+            name,
+            as_text(fields.get("version")) or "*",
+            insecure=spec.get("insecure") is True,
+            pass_credentials=spec.get("passCredentials") is True,
+        )
+        return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published_chart(wanted, sources))
+    suffix = _NO_HASH if fields.get("reconcileStrategy") == "Revision" else ""
+    tree = sources.tree(reference, name) if name else None
+    return ChartSpec(
+        holder,
+        prefix,
+        name,
+        "chart",
+        tree,
+        _by_folder_name(name),
+        source,
+        suffix,
+        is_built_by_flux=reference.kind == "GitRepository",
+    )
+
+
+def _from_registry(source: Resource) -> Wanted:
+    spec = map_at(source.body, "spec")
+    repository, _, name = text_at(spec, "url").rstrip("/").rpartition("/")
+    semver, tag = (as_text(dig(spec, "ref", key)) for key in ("semver", "tag"))
+    return Wanted(
+        repository,
+        name,
+        semver or "*",
+        "" if semver else tag or "latest",
+        text_at(spec, "ref", "digest"),
+        text_at(spec, "ref", "semverFilter"),
+        text_at(spec, "layerSelector", "mediaType"),
+        spec.get("insecure") is True,
+    )
+
+
+def _legacy(placed: Placed, sources: Sources) -> ChartSpec:
+    prefix = ("spec", "chart")
+    fields = map_at(placed.resource.body, *prefix)
+    if url := text_at(fields, "git"):
+        path = text_at(fields, "path")
+        return ChartSpec(placed, prefix, path, "path", sources.at(url, path), _by_folder_name(path))
+    wanted = Wanted(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
+    return ChartSpec(placed, prefix, wanted.name, "name", wanted=wanted, published=published_chart(wanted, sources))
+
+
+def _by_folder_name(path: str) -> Wanted:
+    """A mirror may hold the chart of a foreign Git source."""
+    return Wanted("", posixpath.basename(in_source(path)).removeprefix("."))
+
+
+def _layers_of(source: Source) -> list[Layer]:
+    """source-controller reads the first document of a values file, and fails unless that is a map."""
+    try:
+        documents = source.documents or read_all(source.text)
+    except LimitError as error:
+        raise CannotRenderError(f"{source.file}:{error.line}: {error.cause}") from None
+    except YamlError as error:
+        cause, place = f"is no YAML ({error.cause})", source.syntax_error(error)
+    else:
+        if not documents or isinstance(documents[0].value, dict):
+            return layers_in(source)[:1]
+        cause, place = "is not a map", source.field((), secret=True)
+    raise ReleaseFaultError(Fault(Cause.BUILD, f"its values file {source.member or source.file} {cause}", (place,)))
+
+
+def _with_suffix(chart: Chart, suffix: str) -> Chart:
+    if not (suffix and chart.version):
+        return chart
+    return chart.with_field("Chart.yaml", ("version",), f"{chart.version.partition('+')[0]}+{suffix}")

@@ -1,0 +1,249 @@
+"""The dependencies of a chart in Git, as source-controller resolves them (its `dependency_manager.go`).
+
+It reads only the lock file where there is one, knows no repository by its alias, and does not recurse.
+"""
+
+import contextlib
+import json
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from chartlint.helm.chart import Chart, Dependency, Keys
+from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.helm.helpers import helper_texts
+from chartlint.helm.remote.query import NoSuchVersionError
+from chartlint.helm.resolution import Resolution, switches_of, unless_published
+from chartlint.helm.resolver import Supplier
+from chartlint.kustomize.tree import Tree, folder_of, join
+from chartlint.model.dependency import DependencyFault, Effect, Switch
+from chartlint.model.semver import parse_range, parse_version
+from chartlint.workspace.loaders.flux.sources import in_source
+
+_UPDATE = "run `helm dependency update`, and commit the lock file"
+_IF_SAME_FILES = "if the revision that its source follows has these files"
+
+
+def chart_in(tree: Tree, path: str) -> str | None:
+    """The repository's directory or archive that is the chart at `path` of a source."""
+    if (manifest := join(path, "Chart.yaml")) in tree.files:
+        return folder_of(tree.files[manifest])
+    return tree.files.get(path) if path.endswith(".tgz") else None
+
+
+def as_in_artifact(chart: Chart, tree: Tree, directory: str) -> Chart:
+    """Without what the source leaves out, such as images and git-ignored archives."""
+    if chart.location.member is not None:
+        return chart
+
+    def is_left_out(path: str) -> bool:
+        return path not in tree.files and not tree.is_folder(path) and tree.absence(path).is_certain
+
+    files = {name: data for name, data in chart.files.items() if not is_left_out(join(directory, name))}
+    paths = {
+        subchart: join(directory, posixpath.relpath(subchart.location.file, chart.location.file))
+        for subchart in chart.subcharts
+        if not subchart.is_ignored
+    }
+    subcharts = tuple(as_in_artifact(subchart, tree, path) for subchart, path in paths.items() if not is_left_out(path))
+    return replace(chart, files=files | {"Chart.yaml": chart.files["Chart.yaml"]}, subcharts=subcharts)
+
+
+class FluxBuild:
+    def __init__(self, supplier: Supplier, root: Path, tree: Tree, chart: Chart, directory: str) -> None:
+        self._supplier, self._root, self._tree = supplier, root, tree
+        self._chart = as_in_artifact(chart, tree, directory)
+        self._directories = {chart.location: directory}  # where each chart lies in the source
+        self._lineage = (supplier.base / chart.location.file,)
+        self._resolution = Resolution(self._chart, list(self._chart.subcharts))
+        self._renamed: set[str] = set()  # dependencies whose chart has another name, which Flux does not mind
+
+    def run(self) -> Chart:
+        resolution = self._resolution
+        for request in self._requests():
+            resolution.supply(request, self._find)
+        self._check_lock()
+        if not resolution.missing:
+            built = replace(resolution.chart, subcharts=tuple(resolution.subcharts)).bounded()
+            present = {chart.name for _, chart in built.tree()} | self._renamed
+            resolution.subcharts = list(self._without_omitted(built, (), (), present).subcharts)
+        if not self._tree.is_whole:
+            resolution.faults = [replace(fault, condition=_IF_SAME_FILES) for fault in resolution.faults]
+        return resolution.result()
+
+    def _requests(self) -> list[Dependency]:
+        chart = self._chart
+        listed = chart.dependencies if chart.locked is None else chart.locked
+        # Flux takes the chart to be complete if it has as many subcharts as are listed, whatever their names.
+        if chart.location.member is not None or len(listed) == len(chart.subcharts):
+            return []
+        vendored = {subchart.name for subchart in chart.subcharts}
+        return list({entry.key: entry for entry in listed if entry.name not in vendored}.values())
+
+    def _find(self, request: Dependency) -> Chart | None:
+        if request.is_local:
+            return self._by_path(request)
+        if request.repository.startswith(("https://", "http://", "oci://")):
+            return self._download(request)
+        if request.repository_alias:
+            cause = f"Flux knows no repository by the alias {request.repository}"
+        else:
+            cause = "Flux takes only http, https, oci and file URLs"
+        is_alias = request.repository.startswith("@")
+        outcome = "aliased repository dependency is not supported" if is_alias else "invalid dependency repository URL"
+        self._report(request, "repository", cause, outcome, "write the repository's URL")
+        return self._stand_in(request)
+
+    def _by_path(self, request: Dependency) -> Chart | None:
+        path = self._path_of(request, self._chart)
+        if not (local := self._load(path)):
+            self._report_absent(request, path)
+            return self._stand_in(request)
+        if local.name != request.name:
+            self._renamed.add(request.name)
+            local = local.with_field("Chart.yaml", ("name",), request.name) if request.alias else local
+        if not parse_range(request.version):
+            cause = f"{request.version} is no version or range" if request.version else "it has no version"
+            outcome = f"invalid version/constraint format '{request.version}'"
+            self._report(request, "version", cause, outcome, "give it a version or a range")
+        elif parse_version(local.version) and not request.admits(request.name, local.version):
+            cause = f"{request.repository} has version {local.version}, not {request.version}"
+            outcome = f"can't get a valid version for constraint '{request.version}'"
+            self._report(request, "version", cause, outcome, f"ask for {local.version}, or for a range that holds it")
+            return self._resolution.use_despite_version(request, local)
+        return local
+
+    def _report_absent(self, request: Dependency, path: str) -> None:
+        is_directory = self._tree.is_folder(path)
+        absence = self._tree.absence(join(path, "Chart.yaml") if is_directory else path)
+        if not absence.is_certain:
+            return
+        if request.repository:
+            key, cause = "repository", f"{request.repository} {'has no Chart.yaml' if is_directory else absence.reason}"
+        else:
+            key, cause = "name", f"it has no repository, and charts/{request.name} {absence.reason}"
+        outcome = f"failed to load chart from '/{path}'" if is_directory else f"no chart found at '/{path}'"
+        self._report(request, key, cause, outcome, self._supplier.help_to_find(request, self._lineage[0]))
+
+    def _download(self, request: Dependency) -> Chart | None:
+        outcome = f"failed to get chart '{request.name}' version '{request.version}'"
+        if request.version and not parse_range(request.version):
+            cause = f"{request.version} is no version or range"
+            self._report(request, "version", cause, outcome, "give it a version or a range")
+            return self._stand_in(replace(request, version="*"))
+        try:
+            return self._supplier.fetch_dependency(request, self._lineage)
+        except NoSuchVersionError as error:
+            condition = unless_published(self._supplier.own_chart(request.name, request.version))
+            self._report(
+                request, "version" if error.available else "name", str(error), outcome, error.remedy, condition
+            )
+        declared = next((entry for entry in self._chart.dependencies if entry.name == request.name), request)
+        with contextlib.suppress(NoSuchVersionError):
+            return self._supplier.fetch_dependency(replace(request, version=declared.version), self._lineage)
+        return self._stand_in(request)
+
+    def _report(self, request: Dependency, key: str, cause: str, outcome: str, help: str, condition: str = "") -> None:
+        if request.file == self._chart.lock_file:
+            help = f"Flux reads only {request.file}: correct {self._chart.dependencies_file} if needed, {_UPDATE}"
+        self._resolution.report(request, key, cause, outcome, help, condition)
+
+    def _check_lock(self) -> None:
+        """A lock that is out of sync does not stop Flux, which deploys what it pins."""
+        if self._resolution.faults:
+            return
+        for declared in self._chart.dependencies:
+            entries = [
+                entry for entry in self._requests() if entry.name == declared.name and entry.file != declared.file
+            ]
+            if entries and not any(declared.admits(entry.name, entry.version) for entry in entries):
+                message = (
+                    f"Flux deploys {declared.name} {entries[0].version}, which {entries[0].file} pins, "
+                    f"although {declared.file} asks for {declared.version}"
+                )
+                place = self._chart.place_of(declared, "version")
+                self._resolution.faults.append(
+                    DependencyFault(message, place, "", _UPDATE, effect=Effect.OTHER_VERSION)
+                )
+
+    def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
+        """Flux installs a chart that lacks a dependency. The helm command needs an empty one in its place."""
+        if keys and chart.is_fetched:
+            return chart
+        subcharts = dict.fromkeys(chart.subcharts) | {
+            subchart: self._without_omitted(
+                subchart, (*keys, key), (*switches, *(switches_of(entry, keys) if entry else ())), present
+            )
+            for key, (entry, subchart) in chart.keyed_subcharts.items()
+        }
+        names = {subchart.name for subchart in subcharts}
+        omitted = {dependency.name: dependency for dependency in chart.dependencies if dependency.name not in names}
+        for dependency in omitted.values():
+            if dependency.name not in present:
+                self._report_omitted(dependency, chart, (*switches, *switches_of(dependency, keys)))
+        kept = (changed or subchart for subchart, changed in subcharts.items())
+        return replace(chart, subcharts=(*kept, *(_empty_chart(name, chart) for name in omitted)))
+
+    def _report_omitted(self, dependency: Dependency, owner: Chart, switches: tuple[Switch, ...]) -> None:
+        top = self._chart
+        if owner.location != top.location:
+            cause = f"it does not resolve the dependencies of the subchart {owner.name}"
+            help = f"commit {dependency.name} to the charts/ directory of {owner.name}, or list it in {top.name} too"
+        elif top.locked is not None and all(entry.name != dependency.name for entry in top.locked):
+            cause, help = f"{top.lock_file} does not list it", _UPDATE
+        else:
+            cause, help = "it takes charts/ to be complete", "remove unused charts from charts/, or add this one to it"
+        omitted = self._look_up(dependency, owner)
+        fault = DependencyFault(
+            f"Flux packages {top.name} without the dependency {dependency.name}: {cause}",
+            owner.place_of(dependency, "name"),
+            help=help,
+            effect=Effect.OMITTED,
+            switches=switches,
+            helpers=frozenset(helper_texts(omitted)) if omitted else None,
+            has_objects=any(_files_with_objects(omitted)) if omitted else None,
+        )
+        self._resolution.faults.append(fault)
+
+    def _look_up(self, dependency: Dependency, owner: Chart) -> Chart | None:
+        """An omitted dependency, to tell what the release loses with it."""
+        with contextlib.suppress(CannotRenderError, InvalidChartError):
+            if not dependency.is_local:
+                return self._supplier.fetch_dependency(dependency, self._lineage)
+            return self._load(self._path_of(dependency, owner)) or self._stand_in(dependency)
+        return None
+
+    def _path_of(self, dependency: Dependency, owner: Chart) -> str:
+        """Flux takes even an absolute path to start at the chart."""
+        vendored_at = posixpath.relpath(owner.location.file, self._chart.location.file)
+        directory = self._directories.get(owner.location) or join(self._directories[self._chart.location], vendored_at)
+        relative = (
+            dependency.repository.removeprefix("file://") if dependency.repository else f"charts/{dependency.name}"
+        )
+        return in_source(f"{directory}/{relative}")
+
+    def _load(self, path: str) -> Chart | None:
+        if not (found := chart_in(self._tree, path)):
+            return None
+        chart = as_in_artifact(self._supplier.load(self._root / found, self._root), self._tree, path)
+        self._directories[chart.location] = path
+        return chart
+
+    def _stand_in(self, dependency: Dependency) -> Chart | None:
+        """It lets the other checks run, and never takes a fault away."""
+        return self._supplier.stand_in_for(dependency, self._lineage)
+
+
+def _empty_chart(name: str, parent: Chart) -> Chart:
+    metadata = {"apiVersion": "v2", "name": name, "version": "0.0.0"}
+    files = {"Chart.yaml": json.dumps(metadata).encode()}
+    return Chart(parent.location / f"charts/{name}", files, metadata, stand_in=True)
+
+
+def _files_with_objects(chart: Chart) -> Iterator[str]:
+    for _, member in chart.tree():
+        for name in () if member.is_library else member.files:
+            is_output = not posixpath.basename(name).startswith("_") and not name.endswith("NOTES.txt")
+            if name.startswith(("templates/", "crds/")) and is_output:
+                yield name

@@ -1,0 +1,179 @@
+"""Entry points: where a cluster starts to read the repository."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from chartlint.flux.references import BOOTSTRAP_NAME, KUSTOMIZE_GROUP, is_kustomization, reference_at
+from chartlint.kube.objects import objects_in
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.planner import plan
+from chartlint.kustomize.tree import Tree, join, lies_in
+from chartlint.model.data import has, map_at, text_at
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.semver import Version
+from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.builds import Builds
+from chartlint.workspace.loaders.flux.manifest_set import Batch, guarded
+from chartlint.workspace.loaders.flux.objects import BuiltObject, Index, LooseObject, Placed
+from chartlint.workspace.loaders.flux.post_build import without_variables
+from chartlint.workspace.loaders.flux.sources import Home, Trees, in_source, path_of
+
+AS_FLUX = Edits({})
+UNFINISHED = "if the build that failed does not change it"
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    folder: str  # in the repository
+    root: Placed  # the Kustomization that is in the cluster from the start
+    home: Home
+    implied: Batch | None = None  # objects that are there from the start too, and in no file
+    flux: Version | None = None
+    is_evident: bool = True  # False for a Kustomization that may just lie in its own directory
+    has_source: bool = True  # whether its source is applied with it
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A Kustomization whose path builds the file that holds it."""
+
+    kustomization: Placed
+    prefix: str  # the directory at which its source starts
+    path: str
+
+    @property
+    def folder(self) -> str:
+        return join(self.prefix, self.path)
+
+    @property
+    def is_bootstrapped(self) -> bool:
+        return self.kustomization.resource.name == BOOTSTRAP_NAME
+
+
+def written_kustomizations(files: Files) -> Iterator[LooseObject]:
+    return written_objects(files, KUSTOMIZE_GROUP, "Kustomization")
+
+
+def written_objects(files: Files, group: str, kind: str) -> Iterator[LooseObject]:
+    """As the files have them, so patches and incomplete bases too."""
+    for file, fragment in files.documents_with(re.compile(f"{re.escape(group)}/v")):
+        for prefix, body in objects_in(fragment.value):
+            resource = Resource(body, Origin(file, prefix=prefix))
+            if (resource.group, resource.kind) == (group, kind):
+                yield LooseObject(resource, file, fragment)
+
+
+def candidates(kustomizations: Iterable[tuple[str, Placed]], trees: Trees) -> dict[str, Candidate]:
+    """By directory. Each Kustomization comes with the file that writes or builds it."""
+    found: dict[str, Candidate] = {}
+    closures: dict[tuple[str, str], set[str]] = {}
+    for file, kustomization in kustomizations:
+        resource = kustomization.resource
+        candidate = _located(kustomization, file, trees.files.tree)
+        if not candidate or reference_at(resource, "spec", "sourceRef").kind == "ExternalArtifact":
+            continue
+        prefix, path = candidate.prefix, candidate.path
+        # Any Kustomization for the whole of some source, or for a directory named like its own, would pass otherwise.
+        if (path == "." or prefix != ".") and not candidate.is_bootstrapped:
+            continue
+        if (prefix, path) not in closures:
+            closures[prefix, path] = closure(trees.artifact(prefix), path)
+        if resource.origin.file not in closures[prefix, path] or is_sample(candidate.folder, file, trees.files):
+            continue
+        if candidate.folder not in found or candidate.is_bootstrapped:
+            found[candidate.folder] = candidate
+    return found
+
+
+def is_sample(folder: str, file: str, files: Files) -> bool:
+    """Whether the cluster that a file declares is an example or test data. A real one may be named `test`."""
+    return files.is_sample(folder if folder != "." and lies_in(file, folder) else file)
+
+
+def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoint | None:
+    """The root as it is built, since a patch may complete it. None if it turns out to read another repository."""
+    folder, prefix, path = candidate.folder, candidate.prefix, candidate.path
+    batch = guarded(folder, lambda: builds.plain(trees.artifact(prefix), path, AS_FLUX, keep_variables=True))
+    index = Index()
+    index.add(batch.objects)
+    roots = [
+        _with_path(placed, path)
+        for placed in batch.objects
+        if is_kustomization(placed.resource) and _pattern(placed.resource).fullmatch(path)
+    ]
+    # Where the directory does not build, the written root still leads to the report of that.
+    if not roots and not batch.is_whole:
+        roots = [_with_path(_with_source(candidate.kustomization, batch, trees.files), path)]
+    for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
+        reference = reference_at(root.resource, "spec", "sourceRef")
+        source = index.resource(reference)
+        url = text_at(without_variables(source.body), "spec", "url") if source else ""
+        is_git = reference.kind in ("", "GitRepository")
+        is_own = trees.work_tree.is_namesake(url)
+        is_foreign = is_git and bool(trees.work_tree.urls and url) and not is_unknown(url) and not is_own
+        is_bootstrapped = root.resource.name == BOOTSTRAP_NAME
+        # Git's paths start at the root, so below it this can only be a copy of another repository.
+        is_copy = is_git and prefix != "."
+        if (is_foreign and not is_bootstrapped) or (is_copy and is_own):
+            continue
+        doubt = UNFINISHED if batch.has_failed else starting_at(prefix) if is_copy else ""
+        home, is_evident = Home(reference, prefix), is_bootstrapped and not is_copy
+        return EntryPoint(folder, root, home, is_evident=is_evident, has_source=bool(source), doubt=doubt)
+    return None
+
+
+def starting_at(prefix: str) -> str:
+    """The doubt about a source whose place in the repository is inferred."""
+    return f"if its source holds the directory {prefix}/"
+
+
+def above(file: str) -> list[str]:
+    """The directories that hold a file, from the repository's root down."""
+    return [str(parent) for parent in reversed(PurePosixPath(file).parents)]
+
+
+def prefix_for(tree: Tree, path: str, prefixes: Iterable[str]) -> str | None:
+    """The first of the directories at which a source that has `path` can start."""
+    return next((prefix for prefix in prefixes if tree.is_folder(join(prefix, path))), None)
+
+
+def closure(tree: Tree, folder: str, edits: Edits | None = AS_FLUX) -> set[str]:
+    """The repository's files that a build of the folder reads."""
+    return {tree.files[path] for path in plan(tree, folder, edits).files if path in tree.files}
+
+
+def _located(kustomization: Placed, file: str, tree: Tree) -> Candidate | None:
+    path = path_of(kustomization.resource)
+    if not is_unknown(path):
+        prefix = prefix_for(tree, path, [*above(file), *tree.children(".")])
+        return Candidate(kustomization, prefix, path) if prefix else None
+    # A shared root often has a variable for the cluster's name, and then stands for the directory that builds it.
+    folders = [] if path.startswith(UNKNOWN) else filter(_pattern(kustomization.resource).fullmatch, above(file))
+    return next((Candidate(kustomization, ".", folder) for folder in folders), None)
+
+
+def _pattern(kustomization: Resource) -> re.Pattern[str]:
+    """Matches the directories that its path may be, whatever its variables hold."""
+    path = in_source(text_at(without_variables(map_at(kustomization.body, "spec")), "path"))
+    return re.compile("[^/]+".join(map(re.escape, path.split(UNKNOWN))))
+
+
+def _with_source(root: Placed, batch: Batch, files: Files) -> Placed:
+    """For a patch, the Kustomization that it completes."""
+    namesakes = (
+        placed
+        for placed in written_kustomizations(files)
+        if placed.file in batch.files and placed.resource.name == root.resource.name
+    )
+    return next((placed for placed in (root, *namesakes) if has(placed.resource.body, ("spec", "sourceRef"))), root)
+
+
+def _with_path(root: Placed, path: str) -> Placed:
+    if path_of(root.resource) == path or not isinstance(root, BuiltObject | LooseObject):
+        return root
+    body = root.resource.body | {"spec": map_at(root.resource.body, "spec") | {"path": path}}
+    return replace(root, resource=replace(root.resource, body=body))

@@ -1,0 +1,120 @@
+"""Entry points of the Flux Operator, whose source and root Kustomization are in no file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from chartlint.documents.fragment import Fragment
+from chartlint.flux import versions
+from chartlint.flux.references import BOOTSTRAP_NAME, Reference
+from chartlint.kustomize import memory
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.patches import selects
+from chartlint.kustomize.tree import join
+from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.semver import Version, parse_version
+from chartlint.model.unchecked import CheckFailedError
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.builds import Builds
+from chartlint.workspace.loaders.flux.entries import UNFINISHED, EntryPoint, above, is_sample, prefix_for
+from chartlint.workspace.loaders.flux.manifest_set import Batch
+from chartlint.workspace.loaders.flux.objects import LooseObject
+from chartlint.workspace.loaders.flux.sources import Home, in_source
+
+_CONTROLLERS = ("helm-controller", "kustomize-controller")
+_KIND = re.compile("FluxInstance")
+_KEY_IN_VALUES = re.compile("instance:(?<!/instance:)")  # not the label, which Flux's own large manifests have
+_FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A FluxInstance's spec: in one, or in the values of the chart that installs one."""
+
+    file: str
+    fragment: Fragment
+    path: KeyPath
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        return map_at(self.fragment.value, *self.path)
+
+    @property
+    def flux(self) -> Version | None:
+        return flux_named(as_text(dig(self.spec, "distribution", "version")))
+
+    def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
+        sync = map_at(self.spec, "sync")
+        kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
+        below_the_root = [*above(self.file), *files.tree.children(".")]
+        prefix = prefix_for(files.tree, path, ["."] if kind == "GitRepository" else below_the_root)
+        if prefix is None or not text_at(sync, "path") or is_sample(join(prefix, path), self.file, files):
+            return None
+        namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
+        source = Reference(kind, namespace, text_at(sync, "name") or namespace)
+        bodies, doubt = _sync_objects(source, sync), ""
+        try:
+            bodies = self._patched(bodies, builds)
+        except CheckFailedError:  # `builds` keeps it for the report
+            doubt = UNFINISHED
+        root, *others = (
+            LooseObject(Resource(body, Origin(self.file)), self.file, self.fragment, (*self.path, "sync", "path"))
+            for body in (*bodies, *self._controllers(namespace))
+        )
+        implied = Batch(self.file, tuple(others))
+        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux, doubt=doubt)
+
+    def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
+        """A patch may give the root its variables or its own patches."""
+        kinds = [body["kind"] for body in bodies]
+        patches = [each for each in list_at(self.spec, "kustomize", "patches") if dig(each, "target", "kind") in kinds]
+        build = builds.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
+        built = {each.body.get("kind"): each.body for each in build.outputs} if build else {}
+        return [built.get(body["kind"], body) for body in bodies]
+
+    def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:
+        """No more of each than the flags that it is given."""
+        cluster = map_at(self.spec, "cluster")
+        account = text_at(cluster, "tenantDefaultServiceAccount") or "default"
+        lockdown = ["--no-cross-namespace-refs=true", f"--default-service-account={account}"]
+        for name in _CONTROLLERS:
+            flags = list(lockdown) if cluster.get("multitenant") is True else []
+            labels = {"app.kubernetes.io/component": name, "app.kubernetes.io/part-of": "flux"}
+            metadata = {"name": name, "namespace": namespace, "labels": labels | {"control-plane": "controller"}}
+            head = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}
+            for patch in list_at(self.spec, "kustomize", "patches"):
+                if (target := map_at(patch, "target")) and selects(target, head):
+                    flags += _FLAG.findall(text_at(patch, "patch"))
+            pod = {"serviceAccountName": name, "containers": [{"name": "manager", "args": flags}]}
+            if flags:
+                yield head | {"spec": {"template": {"spec": pod}}}
+
+
+def flux_named(text: str) -> Version | None:
+    """From a version, or a range within one minor. None for a wider one, such as `2.x`."""
+    written = re.fullmatch(r"~?v?(2\.\d+(?:\.\d+)?)(?:\.[x*])?", text)
+    return parse_version(written[1]) if written else None
+
+
+def instances(files: Files) -> Iterator[Instance]:
+    for file, fragment in files.documents_with(_KIND):
+        if dig(fragment.value, "kind") == "FluxInstance":
+            yield Instance(file, fragment, ("spec",))
+    for file, fragment in files.documents_with(_KEY_IN_VALUES):
+        for path in (("spec", "values", "instance"), ("instance",)):
+            if {"sync", "distribution"} & set(map_at(fragment.value, *path)):
+                yield Instance(file, fragment, path)
+
+
+def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any]]:
+    def made(kind: str, spec: dict[str, Any]) -> dict[str, Any]:
+        api = versions.stored(kind, versions.newest_minor())
+        metadata = {"name": source.name, "namespace": source.namespace}
+        return {"apiVersion": api.api_version if api else "", "kind": kind, "metadata": metadata, "spec": spec}
+
+    root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
+    ref = text_at(sync, "ref")
+    follows = {"ref": {"name": ref}} if source.kind == "GitRepository" and ref.startswith("refs/") else {}
+    return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url"), **follows})]

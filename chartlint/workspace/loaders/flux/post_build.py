@@ -1,0 +1,124 @@
+"""What kustomize-controller does to the objects that it has built: it decrypts them and substitutes variables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from chartlint.documents.fragment import Spot
+from chartlint.flux.substitution import SubstitutionError, substitute
+from chartlint.flux.variables import Variables
+from chartlint.kustomize.builder import Output
+from chartlint.kustomize.printed import read_printed
+from chartlint.kustomize.provenance import Provenance
+from chartlint.model.data import KeyPath, leaves, with_texts
+from chartlint.model.location import Place
+from chartlint.model.release import Cause, Fault
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.system.cache import Cache
+from chartlint.workspace.loaders.flux.objects import BuiltObject
+
+_VARIABLE = re.compile(r"(?<!\$)\$\{\w[^{}]{0,200}\}")
+
+
+@dataclass(frozen=True)
+class PostBuild:
+    provenance: Provenance
+    applier: str  # the Kustomization, for messages
+    variables: Variables | None  # None where no Kustomization is known, so that any `${X}` may be anything
+    flux_minor: int | None = None
+
+    def finish(self, outputs: Sequence[Output], cache: Cache) -> Iterator[tuple[BuiltObject, list[Fault]]]:
+        filled = [self._filled(each) for each in outputs]
+        texts = [
+            text for output, (text, _) in zip(outputs, filled, strict=True) if text is not None and text != output.text
+        ]
+        read = dict(zip(texts, read_printed(texts, cache), strict=True))
+        for output, (text, faults) in zip(outputs, filled, strict=True):
+            if text == output.text:
+                body = output.body
+            elif text is not None and not read[text].fault:
+                body = read[text].body
+            else:
+                body = without_variables(output.body)
+                if text is not None and UNKNOWN not in text:
+                    cause = f"{_title(output)} is no YAML once its variables are filled in ({read[text].fault})"
+                    faults = [self._failure(output, "${", cause)]
+            secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
+            origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
+            yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
+
+    def _filled(self, output: Output) -> tuple[str | None, list[Fault]]:
+        """Its text after substitution. None if that is unknown, or fails."""
+        variables = self.variables
+        if "$" not in output.text or (variables and not variables.apply_to(output.body)):
+            return output.text, []
+        if not variables:
+            return None, []
+        lookup = variables.lookup()
+        try:
+            result = substitute(output.text, lookup, minor=self.flux_minor)
+        except SubstitutionError as error:
+            # With no variable after all, nothing is substituted.
+            condition = "" if variables.known or variables.always else "if it is given any variable"
+            shown = "a ${…}" if output.body.get("kind") == "Secret" else error.expression
+            cause = f"Flux cannot read {shown} in {_title(output)} as a variable ({error.cause})"
+            return None, [self._failure(output, error.expression, cause, condition)]
+        text = result.text
+        undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
+        if undefined:
+            # What follows from the empty text is the same fault, and is not reported again.
+            text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
+        return text, [x for name, expression in undefined.items() for x in self._undefined(output, name, expression)]
+
+    def _undefined(self, output: Output, name: str, expression: str) -> list[Fault]:
+        message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
+        # Flux's own CRD explains variables by example, and no harm is done by emptying that.
+        is_crd, tree = output.body.get("kind") == "CustomResourceDefinition", self.provenance.build.tree
+        if is_crd and output.file in tree.files and all(x[-1] == "description" for x in _holding(output, expression)):
+            place = Spot.of_file(tree.source(output.file)).place_of(_unescaped(expression))  # spares parsing it all
+            return [Fault(Cause.UNDEFINED_VARIABLE, message, (place,), (name,), condition="in strict mode")]
+        return [
+            Fault(Cause.UNDEFINED_VARIABLE, message, (each,), (name,)) for each in self._places_of(output, expression)
+        ]
+
+    def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
+        place = self._places_of(output, expression)[0]
+        return Fault(Cause.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (place,), condition=condition)
+
+    def _places_of(self, output: Output, expression: str) -> list[Place]:
+        """The first in each file: a generator may put several into one object."""
+        paths = _holding(output, expression) or [("kind",)]
+        places = sorted(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
+        return [next(each) for _, each in groupby(places, key=lambda each: each.file)]
+
+
+def _title(output: Output) -> str:
+    return str(Resource(output.body, Origin(output.file)))
+
+
+def _holding(output: Output, expression: str) -> list[KeyPath]:
+    use = _unescaped(expression)
+    in_values = [path for path, value in leaves(output.body) if isinstance(value, str) and use.search(value)]
+    return in_values or [
+        path[: depth + 1] for path, _ in leaves(output.body) for depth, key in enumerate(path) if use.search(str(key))
+    ]
+
+
+def _unescaped(expression: str) -> re.Pattern[str]:
+    literal = re.escape(expression)
+    return re.compile(rf"{literal}(?<!\${literal})")  # a pattern that starts with text is far quicker
+
+
+def decrypted(body: dict[str, Any]) -> dict[str, Any]:
+    """The keys of what SOPS encrypted can be read; its values cannot."""
+    if not isinstance(body.get("sops"), dict):
+        return body
+    plain = {key: value for key, value in body.items() if key != "sops"}
+    return dict(with_texts(plain, lambda text: UNKNOWN if is_unknown(text) else text))
+
+
+def without_variables(body: dict[str, Any]) -> dict[str, Any]:
+    return dict(with_texts(body, lambda text: _VARIABLE.sub(UNKNOWN, text) if "${" in text else text))

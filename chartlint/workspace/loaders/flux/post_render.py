@@ -1,0 +1,117 @@
+"""What helm-controller does to a release's objects between Helm's render and its apply."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.helm.errors import CannotRenderError
+from chartlint.kustomize import memory
+from chartlint.kustomize.builder import Builder, Output
+from chartlint.kustomize.edits import Edits
+from chartlint.kustomize.provenance import Provenance
+from chartlint.kustomize.secrecy import concealing
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
+from chartlint.model.location import Place
+from chartlint.model.release import Cause, Fault
+from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.semver import Version
+from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.unknown import is_unknown
+from chartlint.workspace.loaders.flux.builds import Within, place_of, stale_patches
+from chartlint.workspace.loaders.flux.objects import Placed
+
+_UNMATCHED = "which the build does not have"
+
+
+@dataclass(frozen=True)
+class _Step:
+    before: Resource
+    output: Output | None = None
+    provenance: Provenance | None = None
+
+
+@dataclass
+class PostRender:
+    placed: Placed
+    builder: Builder
+    flux: Version | None
+    _steps: dict[Resource, _Step] = field(default_factory=dict)  # how each object came about
+
+    def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[Fault]]:
+        release = HelmRelease(self.placed.resource)
+        roles = {Role.ORDINARY, Role.HOOK} if self._takes_hooks(release) else {Role.ORDINARY}
+        resources, faults = [each for each in rendered if each.role in roles], []
+        for index, renderer in enumerate(list_at(release.spec, "postRenderers")):
+            if resources and (edits := Edits.of(map_at(renderer, "kustomize"))).fields:
+                resources, more = self._kustomized(resources, edits, ("spec", "postRenderers", index, "kustomize"))
+                faults += more
+        if not release.is_legacy:
+            resources = list(self._labelled(resources, release))
+        results = {self.rendered_as(each): each for each in resources}
+        kept = (results.get(each) if each.role in roles else each for each in rendered)
+        return tuple(filter(None, kept)), faults
+
+    def faults_of_its_own(self) -> list[Fault]:
+        """Those that it has whatever the chart renders, as with a patch that does not parse."""
+        unrelated = Resource(
+            {"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin("")
+        )
+        try:
+            return [fault for fault in self.run((unrelated,))[1] if _UNMATCHED not in fault.message]
+        except CannotRenderError:
+            return []
+
+    def rendered_as(self, resource: Resource) -> Resource:
+        return self.rendered_as(self._steps[resource].before) if resource in self._steps else resource
+
+    def place_of(self, resource: Resource, path: KeyPath) -> Place | None:
+        """Where a post-renderer sets the field, if one changes it."""
+        step = self._steps.get(resource)
+        if not step:
+            return None
+        if not has(resource.body, path) or dig(step.before.body, *path) == dig(resource.body, *path):
+            return self.place_of(step.before, path)
+        if step.output and step.provenance:
+            settings = step.provenance.patched(step.output.body, step.before.body, "", path)
+            spot = next((each.spot for each in settings), None) or step.provenance.edit(())
+            return (concealing(spot, is_value=True) if resource.kind == "Secret" else spot).place
+        common = ("spec", "commonMetadata", *path[1:])
+        return self.placed.spot(common).place if len(path) > 2 and has(self.placed.resource.body, common) else None
+
+    def _takes_hooks(self, release: HelmRelease) -> bool:
+        """Flux 2.8.0 to 2.8.5 had Helm 4's default; 2.9 made it a setting."""
+        numbers = self.flux.numbers if self.flux else None
+        if release.is_legacy or text_at(release.spec, "postRenderStrategy") == "nohooks":
+            return False
+        return numbers is None or (2, 8, 0) <= numbers <= (2, 8, 5) or numbers >= (2, 9, 0)
+
+    def _kustomized(self, resources: list[Resource], edits: Edits, path: KeyPath) -> tuple[list[Resource], list[Fault]]:
+        bodies = [each.body for each in resources]
+        build = self.builder.build(memory.tree_of(bodies), ".", edits)
+        provenance = Provenance(build, Within(self.placed, path))
+        faults = list(stale_patches(provenance, lambda _scope: bodies))
+        for obstacle in build.obstacles:
+            if not obstacle.is_certain or isinstance(obstacle.at, Place):
+                raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=obstacle.kind)
+            if is_unknown(obstacle.message):
+                raise CannotRenderError("its post-renderer needs an unknown value", kind=UncheckedKind.UNKNOWN)
+            place = provenance.edit(()).place if obstacle.at.file else place_of(obstacle, provenance)
+            faults.append(Fault(Cause.BUILD, f"its post-renderer fails: {obstacle.message}", (place,)))
+        if build.obstacles and not build.outputs:
+            return resources, faults
+        if not all(output.file in build.plan.resources for output in build.outputs):
+            raise CannotRenderError("its post-renderer turns an object into another that cannot be traced")
+        results = []
+        for output in build.outputs:
+            before = resources[memory.index_of(output.file)]
+            results.append(replace(before, body=output.body))
+            self._steps[results[-1]] = _Step(before, output, provenance)
+        return results, faults
+
+    def _labelled(self, resources: list[Resource], release: HelmRelease) -> Iterator[Resource]:
+        own = {"name": release.resource.name, "namespace": release.resource.namespace}
+        labels = {f"helm.toolkit.fluxcd.io/{key}": value for key, value in own.items() if value}
+        for resource in resources:
+            result = resource.with_metadata(map_at(release.spec, "commonMetadata")).with_metadata({"labels": labels})
+            self._steps[result] = _Step(resource)
+            yield result

@@ -1,0 +1,118 @@
+"""Seeds: what could only be applied from outside the files.
+
+Those are the kustomizations that no other includes, and the manifests that none lists.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from chartlint.documents.fragment import fragments_of
+from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of
+from chartlint.model.data import dig, has, text_at
+from chartlint.model.errors import ChartlintError
+from chartlint.model.release import Cause
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.builds import Builds
+from chartlint.workspace.loaders.flux.entries import closure
+from chartlint.workspace.loaders.flux.manifest_set import Batch, guarded
+from chartlint.workspace.loaders.flux.objects import LooseObject, Placed
+from chartlint.workspace.loaders.flux.post_build import decrypted, without_variables
+from chartlint.workspace.loaders.manifests import ManifestFile
+
+
+def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection[str] = ()) -> dict[str, set[str]]:
+    """The file of each accepted seed that is not among `reached`, with all the files that it reads.
+
+    A kustomization that is not accepted, such as a test's overlay, does not hide what it includes.
+    """
+    reads = {
+        file: closure(files.tree, folder_of(file), None) if is_kustomization_file(file, files) else {file}
+        for file in files.manifests
+        if file not in reached
+    }
+    while True:
+        included = {read for file in reads for read in reads[file] if read != file}
+        tops = [file for file in reads if file not in included and not _is_component(file, files)]
+        rejected = [file for file in tops if not accepts(file)]
+        if not rejected:
+            return {file: reads[file] for file in tops}
+        for file in rejected:
+            del reads[file]
+
+
+def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, Batch]:
+    """Those that may hold a Flux Kustomization."""
+    return {
+        file: seed(file, builds)
+        for file, reads in reads_by_file.items()
+        if any(KUSTOMIZE_GROUP in builds.files.source(read).text for read in reads)
+    }
+
+
+def kustomizations_in(batch: Batch) -> list[Placed]:
+    """Flux's, without those that have no source, as a patch has none."""
+    kustomizations = (placed for placed in batch.objects if is_kustomization(placed.resource))
+    return [placed for placed in kustomizations if has(placed.resource.body, ("spec", "sourceRef"))]
+
+
+def seed(file: str, builds: Builds) -> Batch:
+    files = builds.files
+
+    def build() -> Batch:
+        if not is_kustomization_file(file, files):
+            return _loose(file, files)
+        return builds.plain(files.tree, folder_of(file)) if files.use_flux else _outside_flux(file, builds)
+
+    return guarded(files.shown(file), build)
+
+
+def is_kustomization_file(file: str, files: Files) -> bool:
+    """A Flux Kustomization is sometimes saved under the same name."""
+    if file.rpartition("/")[2] not in KUSTOMIZATION_NAMES or files.tree.kustomization_in(folder_of(file)) != file:
+        return False
+    return not any("fluxcd.io/" in text_at(document.value, "apiVersion") for document in files.source(file).documents)
+
+
+def _is_component(file: str, files: Files) -> bool:
+    documents = files.source(file).documents if is_kustomization_file(file, files) else ()
+    return any(dig(document.value, "kind") == "Component" for document in documents)
+
+
+def _outside_flux(file: str, builds: Builds) -> Batch:
+    """Nothing says how, or whether, such a kustomization is built: with plugins, perhaps, or after a script."""
+    files = builds.files
+    try:
+        batch = builds.plain(files.tree, folder_of(file))
+    except ChartlintError as error:
+        failure = error if isinstance(error, CheckFailedError) else CheckFailedError(str(error))
+        return Batch(files.shown(file), unchecked=(failure.unchecked(files.shown(file)),), files=frozenset([file]))
+    gaps = [
+        Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
+        for fault in batch.faults
+        if fault.cause is Cause.BUILD
+    ]
+    # No finding says why it does not build.
+    gaps += [
+        replace(gap, kind=UncheckedKind.UNSUPPORTED) if gap.kind is UncheckedKind.INVALID else gap
+        for gap in batch.unchecked
+    ]
+    faults = tuple(fault for fault in batch.faults if fault.cause is not Cause.BUILD)
+    return replace(batch, faults=faults, unchecked=tuple(gaps))
+
+
+def _loose(file: str, files: Files) -> Batch:
+    built = ManifestFile(files.shown(file), files.root / file, files.root, named=file in files.selected).build()
+    fragments = fragments_of(files.source(file)) if built.release.resources else []
+    objects = tuple(
+        LooseObject(
+            replace(
+                resource, body=decrypted(without_variables(resource.body)), origin=replace(resource.origin, file=file)
+            ),
+            file,
+            fragments[resource.origin.document],
+        )
+        for resource in built.release.resources
+    )
+    return Batch(files.shown(file), objects, built.release.faults, built.unchecked, frozenset([file]))

@@ -1,0 +1,33 @@
+"""Which of a HelmRelease's values are there for another reason than to be read by its chart."""
+
+import re
+
+from chartlint.flux.helm_release import HelmRelease
+from chartlint.model.data import KeyPath, text_at
+from chartlint.workspace.loaders.flux.objects import Index, Placed
+from chartlint.workspace.loaders.flux.values import Values
+
+_ANCHOR = re.compile(r"(?:^|[\s\[{,])&[^\s&]")
+
+
+def is_meant_for_others(path: KeyPath, placed: Placed, values: Values, index: Index) -> bool:
+    """A key that holds a YAML anchor, or that a patch or a ConfigMap gives to many releases alike."""
+    part = values.part_with(path)
+    if not part:
+        return False
+    if _ANCHOR.search(part.spot(path).text):
+        return True
+    if part.holder is placed:
+        return placed.is_shared(("spec", "values", *path))
+    charts = {
+        text_at(release.spec, "chart", "spec", "chart") or release.source.name
+        for release in (HelmRelease(each.resource) for each in index.of_kind("HelmRelease"))
+        if any(each.holder.names(part.holder.resource) and not each.target_path for each in release.values_from)
+    }
+    return len(charts) > 1 or _is_in_many_namespaces(part.holder, index)
+
+
+def _is_in_many_namespaces(holder: Placed, index: Index) -> bool:
+    """As a ConfigMap from a component is."""
+    alike = (each.resource for each in index.of_kind(holder.resource.kind))
+    return sum((each.name, each.origin) == (holder.resource.name, holder.resource.origin) for each in alike) > 1

@@ -1,0 +1,171 @@
+"""Files of plain objects, and rendered manifests on standard input."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from chartlint.documents.reader import Document, read_all
+from chartlint.documents.source import Source
+from chartlint.documents.text import LimitError, YamlError, decode
+from chartlint.helm.manifest import resources_of
+from chartlint.kube import apis
+from chartlint.kube.objects import objects_in
+from chartlint.kube.serving import is_third_party
+from chartlint.model.data import text_at
+from chartlint.model.location import Place, Trace
+from chartlint.model.pointer import Field, Pointer
+from chartlint.model.release import Cause, Fault, Release
+from chartlint.model.resource import Origin, Resource
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.system.paths import inside, read_bounded
+from chartlint.workspace.deployed.verdict import Verdict
+from chartlint.workspace.input import Built, Sort
+
+STDIN = "<stdin>"
+_TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
+_TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|\{[A-Z_]{2,}\}|^\s*#@", re.M)
+# Configuration of other programs, in the shape of an object.
+_NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")
+
+
+def _always() -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class ManifestFile:
+    subject: str
+    path: Path
+    boundary: Path
+    named: bool = False  # on the command line, so it is meant to hold objects
+    is_deployed: Callable[[], bool] = field(default=_always, compare=False)  # asked late, as it reads other files
+    variant: str = ""
+
+    def build(self) -> Built:
+        try:
+            data = self.content()
+        except OSError as error:
+            return _unread(
+                self.subject,
+                f"it cannot be read: {error.strerror}",
+                kind=UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED,
+            )
+        if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
+            return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
+        source = Source.of(self.subject, data)
+        if not self.named and not may_hold_objects(source.text):
+            return _built(Sort.NOTHING, source)
+        try:
+            documents = read_all(decode(data))
+        except YamlError as error:
+            if _TEMPLATE_SYNTAX.search(source.text):
+                return _unread(self.subject, "it is a template of some other tool", "pipe its output to `check -`")
+            return _unparsed(Sort.MANIFESTS, source, error)
+        resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))
+        if self.named and not resources:
+            return _unread(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
+        return _built(Sort.MANIFESTS if resources else Sort.NOTHING, source, resources)
+
+    def may_hold(self, kind: str) -> bool:
+        """What may not be deployed says nothing about the cluster."""
+        try:
+            return kind in Source.of("", self.content()).text and self.is_deployed()
+        except OSError:
+            return False
+
+    def content(self) -> bytes:
+        if not (real := inside(self.path, self.boundary)):
+            raise OSError(0, "it is a link that leaves the repository")
+        if real.is_dir():
+            os.scandir(real).close()  # listed only because it could not be entered
+        if not real.is_file():
+            raise OSError(0, "it is not a regular file")
+        return read_bounded(real)
+
+
+@dataclass(frozen=True)
+class RenderedInput:
+    """The output of `helm template` or the like: one release, with its hooks and without its chart."""
+
+    data: bytes
+    namespace: str
+    installer: str
+    subject: str = STDIN
+    variant: str = ""
+
+    def build(self) -> Built:
+        source = Source.of(STDIN, self.data)
+        try:
+            documents = read_all(decode(self.data))
+        except YamlError as error:
+            return _unparsed(Sort.RENDERED, source, error)
+        resources = tuple(
+            resource for index, each in enumerate(documents) for resource in resources_of(each.value, STDIN, index)
+        )
+        if not resources:
+            return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
+        release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
+        return Built(Sort.RENDERED, release, partial(_locate, source))
+
+
+@dataclass(frozen=True)
+class NotDeployed:
+    """A file or chart that is only listed as not checked."""
+
+    subject: str
+    home: str  # its path as patterns see it: a directory's ends in `/`
+    verdict: Verdict
+    variant: str = ""
+
+    def build(self) -> Built:
+        return replace(
+            _built(Sort.NOTHING, Source(self.subject, "")), unchecked=(self.verdict.unchecked(self.subject),)
+        )
+
+
+def may_hold_objects(text: str) -> bool:
+    """Much quicker than parsing it."""
+    return all(key.search(text) for key in _TYPE_KEYS)
+
+
+def _plain_objects(documents: list[Document], file: str) -> Iterator[Resource]:
+    for index, document in enumerate(documents):
+        for prefix, body in objects_in(document.value):
+            yield Resource(body, Origin(file, index, prefix))
+
+
+def _is_for_a_cluster(resource: Resource) -> bool:
+    """Nothing says that a loose file is ever applied, and kubeconfigs or Skaffold's files have a kind too."""
+    is_named = resource.name or text_at(resource.body, "metadata", "generateName")
+    if not (resource.kind and is_named) or _NEVER_APPLIED.search(resource.group):
+        return False
+    if resource.group and (is_third_party(resource.api_version) or apis.is_builtin_group(resource.group)):
+        return True
+    return bool(re.fullmatch(r"([a-z]+/)?v\d+((alpha|beta)\d+)?", resource.api_version) and apis.of_kind(resource.kind))
+
+
+def _built(sort: Sort, source: Source, resources: tuple[Resource, ...] = (), faults: tuple[Fault, ...] = ()) -> Built:
+    return Built(sort, Release(source.file, resources=resources, faults=faults), partial(_locate, source))
+
+
+def _unparsed(sort: Sort, source: Source, error: YamlError) -> Built:
+    if isinstance(error, LimitError):
+        return _unread(source.file, f"line {error.line}: {error.cause}")
+    return _built(sort, source, faults=(Fault(Cause.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),))
+
+
+def _unread(file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> Built:
+    unchecked = (Unchecked(file, reason, remedy, kind=kind),)
+    return Built(Sort.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
+
+
+def _locate(source: Source, pointers: Sequence[Pointer]) -> list[Trace]:
+    def place(pointer: Pointer) -> Place:
+        if isinstance(pointer, Field):
+            return source.field((*pointer.resource.origin.prefix, *pointer.path), pointer.resource.origin.document)
+        return pointer if isinstance(pointer, Place) else source.line(1)
+
+    return [Trace(place(pointer)) for pointer in pointers]
