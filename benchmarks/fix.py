@@ -41,10 +41,10 @@ def flux_objects(root: Path, flux: str) -> list[dict[str, Any]]:
 def verdicts(server: FluxApis, bodies: list[dict[str, Any]]) -> Counter[str]:
     def verdict(body: dict[str, Any]) -> str:
         # The server's groups are not the usual ones, and it has one namespace.
-        refusal = server.refusal_of(body | {"metadata": {"name": body["metadata"]["name"]}})
-        if refusal and not refusal.startswith("404") and any(is_unknown(value) for _, value in leaves(body)):
-            return f"refused, with values that no file shows: {refusal[:160]}"
-        return f"refused: {body['apiVersion']} {body['kind']}: {refusal[:160].strip()}" if refusal else "accepted"
+        rejection = server.rejection_of(body | {"metadata": {"name": body["metadata"]["name"]}})
+        if rejection and not rejection.startswith("404") and any(is_unknown(value) for _, value in leaves(body)):
+            return f"refused, with values that no file shows: {rejection[:160]}"
+        return f"refused: {body['apiVersion']} {body['kind']}: {rejection[:160].strip()}" if rejection else "accepted"
 
     return Counter(map(verdict, bodies))
 

@@ -37,8 +37,8 @@ def main() -> None:
     if not chartlint or not kustomize:
         parser.error("it needs chartlint and kustomize on PATH")
     check = [str(Path(chartlint).absolute()), "check", "--offline", "--format=json", "--fail-on=never"]
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        home = Path(directory)
         environment = os.environ | {"XDG_CACHE_HOME": str(home / "cache")}
         recording = environment | {"PATH": f"{_recorder(home, kustomize)}{os.pathsep}{os.environ['PATH']}"}
         report = subprocess.run(check, cwd=arguments.repository, env=recording, capture_output=True, check=True)
@@ -64,10 +64,10 @@ def _recorder(home: Path, kustomize: str) -> Path:
     return wrapper.parent
 
 
-def _seconds(commands: list[list[str]], folder: Path, environment: dict[str, str]) -> float:
+def _seconds(commands: list[list[str]], directory: Path, environment: dict[str, str]) -> float:
     start = time.perf_counter()
     for command in commands:
-        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+        subprocess.run(command, cwd=directory, env=environment, capture_output=True, check=False)
     return time.perf_counter() - start
 
 

@@ -102,16 +102,16 @@ def main() -> None:
                 body = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}, "spec": spec}
                 if random.random() < 0.7:
                     change(body)
-                refusal, predicted = server.refusal_of(body), schemas.refusals(body, flux)
-                if bool(refusal) != bool(predicted):
-                    verdict = "missed" if refusal else "false error"
-                elif refusal and not any(each.outcome in refusal for each in predicted):
+                rejection, predicted = server.rejection_of(body), schemas.rejections(body, flux)
+                if bool(rejection) != bool(predicted):
+                    verdict = "missed" if rejection else "false error"
+                elif rejection and not any(each.outcome in rejection for each in predicted):
                     verdict = "refused in other words"
                 else:
-                    tally["refused" if refusal else "accepted"] += 1
+                    tally["refused" if rejection else "accepted"] += 1
                     continue
                 tally[verdict] += 1
-                print(f"{verdict}: {api_version} {kind}: {refusal[:300]} | {[each.outcome for each in predicted]}")
+                print(f"{verdict}: {api_version} {kind}: {rejection[:300]} | {[each.outcome for each in predicted]}")
             print(f"Flux {flux} on {plane.version}: {dict(tally)}", flush=True)
 
 

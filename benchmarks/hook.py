@@ -34,8 +34,8 @@ def main() -> None:
         parser.error("it needs chartlint on PATH")
     print(f"| repository | file | median of {arguments.runs} | fastest | slowest |\n|---|---|---|---|---|")
     for name, file, line in _CHANGES:
-        with tempfile.TemporaryDirectory() as folder:
-            clone = _clone(corpus.checkout(arguments.corpus, name), Path(folder) / "clone")
+        with tempfile.TemporaryDirectory() as directory:
+            clone = _clone(corpus.checkout(arguments.corpus, name), Path(directory) / "clone")
             original, times = (clone / file).read_text(), []
             for number in range(1 + arguments.runs):
                 (clone / file).write_text(f"{original}{line.format(number + 1)}\n")

@@ -13,10 +13,10 @@ from chartlint.model.data import dig
 CHARTS, VERSIONS = 120, 250
 
 
-def metadata_under(folder: Path) -> list[str]:
+def metadata_under(directory: Path) -> list[str]:
     """As the lines of an entry."""
     found = []
-    for file in sorted(folder.rglob("Chart.yaml")):
+    for file in sorted(directory.rglob("Chart.yaml")):
         text = "".join(line for line in file.read_text(errors="replace").splitlines(True) if line[:3] != "---")
         try:
             if dig(read_one(text).value, "name"):
@@ -26,8 +26,8 @@ def metadata_under(folder: Path) -> list[str]:
     return found
 
 
-def main(folder: Path) -> None:
-    metadata = metadata_under(folder)
+def main(directory: Path) -> None:
+    metadata = metadata_under(directory)
     lines = ["apiVersion: v1\nentries:\n"]
     for chart in range(CHARTS):
         lines.append(f"  chart-{chart}:\n")

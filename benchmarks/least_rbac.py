@@ -71,9 +71,9 @@ class _ReadySite(Site):
 class Trial:
     """One chart under one Helm, in a namespace of its own. Each life cleans up after itself."""
 
-    def __init__(self, plane: ControlPlane, major: str, folder: Path, *, waits: bool) -> None:
-        self._major, self._folder, self._wait = major, folder, ("--wait",) * waits
-        self._site = (_ReadySite if waits else Site)(plane, programs.helm(major), folder, corpus.RELEASE)
+    def __init__(self, plane: ControlPlane, major: str, directory: Path, *, waits: bool) -> None:
+        self._major, self._directory, self._wait = major, directory, ("--wait",) * waits
+        self._site = (_ReadySite if waits else Site)(plane, programs.helm(major), directory, corpus.RELEASE)
         self._user = f"system:serviceaccount:{self._site.namespace}:deployer"
         self._records = f"/api/v1/namespaces/{self._site.namespace}/secrets?labelSelector=owner%3Dhelm"
         self._objects = _bodies(self._chartlint("render").stdout)
@@ -81,7 +81,7 @@ class Trial:
 
     def findings(self) -> list[str]:
         """The level of each finding on the installer."""
-        file = self._folder / "roles.yaml"
+        file = self._directory / "roles.yaml"
         file.write_text("".join(f"---\n{json.dumps(each)}\n" for each in self.roles))
         report = json.loads(self._chartlint("check", ".", "--format", "json").stdout)
         file.unlink()
@@ -97,7 +97,7 @@ class Trial:
         try:
             for step, *arguments in (("install", "chart"), ("upgrade", "chart"), ("rollback", "1"), ("uninstall",)):
                 attempt = self._site.helm(
-                    step, release, *arguments, *user, *self._wait, "--timeout", "60s", cwd=self._folder
+                    step, release, *arguments, *user, *self._wait, "--timeout", "60s", cwd=self._directory
                 )
                 if not attempt.succeeded:
                     error = attempt.output[max(0, attempt.output.find("Error:")) :]
@@ -146,7 +146,7 @@ class Trial:
     def _chartlint(self, command: str, path: str = "chart", *more: str) -> cli.Run:
         versions = ("--kube-version", corpus.KUBERNETES, "--helm-version", HELM[self._major].version)
         names = ("--release-name", corpus.RELEASE, "--namespace", self._site.namespace, "--as", self._user)
-        return cli.run(self._folder, command, path, "--offline", "--jobs", "1", *versions, *names, *more)
+        return cli.run(self._directory, command, path, "--offline", "--jobs", "1", *versions, *names, *more)
 
 
 def main() -> int:
@@ -169,10 +169,10 @@ def main() -> int:
 
         def measure(name: str, chart: Path) -> dict[str, Counter[str]]:
             counts: dict[str, Counter[str]] = {major: Counter() for major in rows}
-            with TemporaryDirectory() as folder:
-                _copy_with_dependencies(chart, Path(folder, "chart"))
+            with TemporaryDirectory() as directory:
+                _copy_with_dependencies(chart, Path(directory, "chart"))
                 for major, row in counts.items():
-                    trial = Trial(plane, major, Path(folder), waits=arguments.wait)
+                    trial = Trial(plane, major, Path(directory), waits=arguments.wait)
                     for line in _measure(trial, f"{name} {major}", arguments.removals, row):
                         print(f"{name}, Helm {major}: {line}", flush=True)
             return counts
@@ -195,7 +195,7 @@ def _measure(trial: Trial, seed: str, removals: int, row: Counter[str]) -> Itera
     row.update({"charts": 1, "lived": int(not failure), "quiet": int(not findings)})
     yield f"NOT ENOUGH: {failure}" if failure else f"lived{f', but with FINDINGS {findings}' if findings else ''}"
     whole = trial.roles
-    for right in _some_rights(whole, 0 if failure else removals, random.Random(seed)):
+    for right in _some_permissions(whole, 0 if failure else removals, random.Random(seed)):
         trial.roles = _without(whole, right)
         harm, levels = trial.live(), trial.findings()
         row.update({"removals": 1, "harmful": int(bool(harm)), "harmful, reported": int(bool(harm and levels))})
@@ -203,12 +203,12 @@ def _measure(trial: Trial, seed: str, removals: int, row: Counter[str]) -> Itera
         yield f"without {right.verb} {right.resource}: {levels or 'NOT REPORTED'}; {harm[:160] or 'NO HARM'}"
 
 
-def _sample(folder: Path, verdicts: Path, each: int) -> Iterator[tuple[str, Path]]:
+def _sample(directory: Path, verdicts: Path, each: int) -> Iterator[tuple[str, Path]]:
     for file in sorted(verdicts.glob("*.tsv"), reverse=True):
         rows = (line.split("\t") for line in file.read_text().splitlines())
         accepted = [chart for chart, verdict, *_ in rows if verdict == "accepted"]
         for chart in random.Random(file.stem).sample(accepted, min(each, len(accepted))):
-            yield f"{file.stem}/{chart}", corpus.checkout(folder, file.stem) / chart
+            yield f"{file.stem}/{chart}", corpus.checkout(directory, file.stem) / chart
 
 
 def _copy_with_dependencies(chart: Path, to: Path) -> None:
@@ -225,7 +225,7 @@ def _bodies(text: str) -> list[Body]:
     return [each.value for each in read_all(text) if each.value]
 
 
-def _some_rights(roles: list[Body], count: int, chance: random.Random) -> Iterator[Right]:
+def _some_permissions(roles: list[Body], count: int, chance: random.Random) -> Iterator[Right]:
     """Each from another rule."""
     rules = [(index, *numbered) for index, role in enumerate(roles) for numbered in enumerate(role.get("rules", ()))]
     for index, number, rule in chance.sample(rules, min(count, len(rules))):

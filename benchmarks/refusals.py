@@ -22,7 +22,7 @@ from chartlint.documents.reader import read_all
 from chartlint.kube import apis
 from chartlint.kube.decoding import decode
 from chartlint.kube.validation.errors import server_error
-from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.kube.validation.objects import is_put_off, rejections
 from chartlint.model.data import KeyPath, children, dotted
 from tests.support.control_plane import ApiError, ControlPlane
 
@@ -136,7 +136,7 @@ def predictions(body: dict[str, Any], minor: int) -> list[str]:
     decoded = decode(body, minor)
     if decoded.mistyped:
         return [""]
-    return [server_error(decoded, each) for each in refusals(decoded) if not is_put_off(decoded, each)]
+    return [server_error(decoded, each) for each in rejections(decoded) if not is_put_off(decoded, each)]
 
 
 def sample(minor: int) -> Iterator[Spoilt]:
@@ -146,11 +146,11 @@ def sample(minor: int) -> Iterator[Spoilt]:
         decoded = decode(each.body, minor)
         faults = {
             (each.body["kind"], *(step for step in fault.path if isinstance(step, str)), fault.outcome)
-            for fault in refusals(decoded)
+            for fault in rejections(decoded)
         }
         faults |= {
-            (misfit.type if "/" not in misfit.type else misfit.type[0], str(misfit.value))
-            for misfit in decoded.mistyped
+            (decode_error.type if "/" not in decode_error.type else decode_error.type[0], str(decode_error.value))
+            for decode_error in decoded.mistyped
         }
         if not faults <= seen:
             seen |= faults
@@ -172,16 +172,16 @@ def answer(plane: ControlPlane, namespace: str, body: dict[str, Any]) -> str:
 def compare(plane: ControlPlane, minor: int, objects: Iterable[Spoilt]) -> Counter[str]:
     namespace, count = plane.new_namespace(), Counter[str]()
     for each in objects:
-        predicted, refusal = predictions(each.body, minor), answer(plane, namespace, each.body)
+        predicted, rejection = predictions(each.body, minor), answer(plane, namespace, each.body)
         if not predicted:
-            verdict = "missed" if refusal else "both accept"
-        elif not refusal:
+            verdict = "missed" if rejection else "both accept"
+        elif not rejection:
             verdict = "FALSE ERROR"
         else:
-            verdict = "caught" if all(is_in(words, refusal) for words in predicted) else "OTHER WORDS"
+            verdict = "caught" if all(is_in(words, rejection) for words in predicted) else "OTHER WORDS"
         count[verdict] += 1
         if verdict not in ("caught", "both accept"):
-            print(f"{verdict} {each}\n    chartlint: {predicted}\n    server: {refusal[:300]}", flush=True)
+            print(f"{verdict} {each}\n    chartlint: {predicted}\n    server: {rejection[:300]}", flush=True)
     return count
 
 

@@ -34,9 +34,9 @@ def main() -> None:
     print("| releases | time | against the first | memory |\n|---|---|---|---|")
     first = 0.0
     for size in arguments.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            generate(Path(folder) / "fleet", size)
-            seconds, peak = _measure(Path(chartlint).absolute(), Path(folder), size)
+        with tempfile.TemporaryDirectory() as directory:
+            generate(Path(directory) / "fleet", size)
+            seconds, peak = _measure(Path(chartlint).absolute(), Path(directory), size)
         first = first or seconds
         print(f"| {size:,} | {seconds:.1f} s | {seconds / first:.1f} | {peak >> 10} MiB |", flush=True)
 
@@ -52,7 +52,7 @@ def generate(root: Path, releases: int) -> None:
     _write(root / "cluster/sync.yaml", source, _kustomization("flux-system", "cluster"))
     _write(root / "cluster/teams.yaml", *(_kustomization(team, f"teams/{team}") for team in teams))
     for team in teams:
-        _write(root / f"teams/{team}/rights.yaml", *_rights(team))
+        _write(root / f"teams/{team}/rights.yaml", *_permissions(team))
         for number in range(_TEAM):
             _write(root / f"teams/{team}/app-{number}.yaml", _release(team, number))
 
@@ -67,7 +67,7 @@ def _kustomization(name: str, path: str) -> dict[str, Any]:
     return _object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", name, spec=spec)
 
 
-def _rights(team: str) -> list[dict[str, Any]]:
+def _permissions(team: str) -> list[dict[str, Any]]:
     group = "rbac.authorization.k8s.io"
     role = {"apiGroup": group, "kind": "ClusterRole", "name": "admin"}
     subjects = [{"kind": "ServiceAccount", "name": "deployer", "namespace": team}]
@@ -94,15 +94,15 @@ def _write(file: Path, *bodies: dict[str, Any]) -> None:
     file.write_text("\n---\n".join(json.dumps(body, indent=2) for body in bodies))
 
 
-def _measure(chartlint: Path, folder: Path, releases: int) -> tuple[float, int]:
-    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-    command = [str(chartlint), "check", "--offline", "--format=json", f"--output={folder}/report.json"]
+def _measure(chartlint: Path, directory: Path, releases: int) -> tuple[float, int]:
+    environment = os.environ | {"XDG_CACHE_HOME": str(directory / "cache")}
+    command = [str(chartlint), "check", "--offline", "--format=json", f"--output={directory}/report.json"]
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, cwd=folder / "fleet", env=environment, process_group=0) as run:
+    with subprocess.Popen(command, cwd=directory / "fleet", env=environment, process_group=0) as run:
         while run.poll() is None:
             peak = max(peak, _kibibytes(run.pid))
             time.sleep(0.5)
-    seconds, report = time.perf_counter() - start, json.loads((folder / "report.json").read_text())
+    seconds, report = time.perf_counter() - start, json.loads((directory / "report.json").read_text())
     if run.returncode or report["unchecked"] or report["summary"]["releases"] != releases:
         sys.exit(f"error: not all releases passed: {report['summary']} {report['unchecked'] or report['findings'][:1]}")
     return seconds, peak
@@ -111,10 +111,10 @@ def _measure(chartlint: Path, folder: Path, releases: int) -> tuple[float, int]:
 def _kibibytes(pid: int) -> int:
     """Of a process and all in its group."""
     total = 0
-    for folder in Path("/proc").glob("[0-9]*"):
+    for directory in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if os.getpgid(int(folder.name)) == pid:
-                total += sum(map(int, re.findall(r"^Pss: +(\d+)", (folder / "smaps_rollup").read_text(), re.M)))
+            if os.getpgid(int(directory.name)) == pid:
+                total += sum(map(int, re.findall(r"^Pss: +(\d+)", (directory / "smaps_rollup").read_text(), re.M)))
     return total
 
 

@@ -39,8 +39,8 @@ def main() -> None:
     chartlint, helm = shutil.which(arguments.chartlint), shutil.which("helm")
     if not chartlint or not helm or arguments.runs < 1:
         parser.error("it needs chartlint and helm on PATH, and at least one run")
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        home = Path(directory)
         charts = _bitnami_charts(corpus.checkout(arguments.corpus, "bitnami+charts") / "bitnami", home / "many")
         _run([helm, "create", "small"], home)
         jobs = _jobs(str(Path(chartlint).absolute()), helm, home, charts)
@@ -60,8 +60,8 @@ def main() -> None:
 
 def _bitnami_charts(source: Path, target: Path) -> list[Path]:
     """The first by name whose only dependency is `common`, which is vendored so that plain helm can render them."""
-    folders = sorted(file.parent for file in source.glob("*/Chart.yaml"))
-    chosen = [each for each in folders if [need.name for need in outline(each, source).dependencies] == ["common"]]
+    directories = sorted(file.parent for file in source.glob("*/Chart.yaml"))
+    chosen = [each for each in directories if [need.name for need in outline(each, source).dependencies] == ["common"]]
     for chart in chosen[:_CHARTS]:
         shutil.copytree(chart, target / chart.name)
         shutil.copytree(source / "common", target / chart.name / "charts" / "common")

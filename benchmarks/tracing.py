@@ -24,14 +24,14 @@ from chartlint.documents.reader import read_all
 from chartlint.helm.chart import Chart
 from chartlint.kube import apis
 from chartlint.model.data import KeyPath, dig, dotted, leaves, map_at
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Role
+from chartlint.model.resource import ResourceClass
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.system.parallel import cores, spread
-from chartlint.workspace.input import Sort
-from chartlint.workspace.loaders.chart.standalone import LoneChart
+from chartlint.workspace.input import InputKind
+from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.workspace import Settings, open_workspace
 
 _FIELDS = ("apiVersion", "metadata.name", "image")
@@ -47,11 +47,11 @@ class Claim:
     template: str  # the object's, as Helm names it
     document: int
     path: KeyPath
-    place: Place
+    location: Location
 
     @property
     def edit(self) -> tuple[str, str, int, str]:
-        return self.place.file, self.place.member, self.place.line, str(self.path[-1])
+        return self.location.file, self.location.member, self.location.line, str(self.path[-1])
 
 
 def main() -> int:
@@ -70,7 +70,9 @@ def main() -> int:
             for claim, right in claims.items():
                 rows[name].update([claim.field, *([f"right {claim.field}"] if right else [])])
                 if not right:
-                    print(f"{name}: {claim.place}: {dotted(claim.path)}: {claim.place.snippet.strip()}", flush=True)
+                    print(
+                        f"{name}: {claim.location}: {dotted(claim.path)}: {claim.location.snippet.strip()}", flush=True
+                    )
     total = sum(rows.values(), Counter[str]())
     print(f"\n| repository | charts | {' | '.join(f'`{field}`' for field in _FIELDS)} | all |\n{'|---' * 6}|")
     for name, count in (*rows.items(), ("all", total)):
@@ -79,23 +81,23 @@ def main() -> int:
     return int(_share(total) < 0.95)
 
 
-def measure(unit: LoneChart) -> dict[Claim, bool]:
+def measure(unit: StandaloneChart) -> dict[Claim, bool]:
     """Each claim about a chart with its default values, and whether helm bears it out."""
     built = unit.build()
-    if built.sort is not Sort.RELEASE or not built.release.rendered:
+    if built.sort is not InputKind.RELEASE or not built.release.rendered:
         return {}
     fields = [
         (name, Field(resource, path))
         for resource in built.release.resources
-        if resource.role is not Role.CRD
+        if resource.role is not ResourceClass.CRD
         for name, path in _fields(resource.body)
     ]
     claims = [
-        Claim(name, origin.file, origin.document, (*origin.prefix, *field.path), trace.place)
+        Claim(name, origin.file, origin.document, (*origin.prefix, *field.path), trace.location)
         for (name, field), trace in zip(fields, built.locate([field for _, field in fields]), strict=True)
         for origin in [field.resource.origin]
     ]
-    chart = unit.supplier.complete(unit.supplier.load(unit.path, unit.boundary), unit.boundary)
+    chart = unit.resolver.complete(unit.resolver.load(unit.path, unit.boundary), unit.boundary)
     right = confirmed(chart, claims)
     # All edits go into one render. One of them may spoil that for the others, so those get a render each.
     for edit in {claim.edit for claim in claims if claim not in right}:
@@ -105,17 +107,17 @@ def measure(unit: LoneChart) -> dict[Claim, bool]:
 
 def confirmed(chart: Chart, claims: Sequence[Claim]) -> set[Claim]:
     renamed = {claim.edit: f"{claim.path[-1]}-traced-{number}" for number, claim in enumerate(claims)}
-    with tempfile.TemporaryDirectory() as folder:
-        _write(chart.with_metadata(kubeVersion=None), Path(folder, "chart"), renamed)
-        documents = _plain_render(Path(folder))
+    with tempfile.TemporaryDirectory() as directory:
+        _write(chart.with_metadata(kubeVersion=None), Path(directory, "chart"), renamed)
+        documents = _plain_render(Path(directory))
     holders = {claim: map_at(documents, claim.template, claim.document, *claim.path[:-1]) for claim in claims}
     return {claim for claim, held in holders.items() if renamed[claim.edit] in held and claim.path[-1] not in held}
 
 
-def _charts(folder: Path, name: str) -> list[LoneChart]:
+def _charts(directory: Path, name: str) -> list[StandaloneChart]:
     settings = Settings(_TARGET, corpus.RELEASE, offline=True)
-    tasks = open_workspace([corpus.checkout(folder, name)], None, settings).tasks
-    return [task.unit for task in tasks if isinstance(task.unit, LoneChart) and not task.unit.variant]
+    tasks = open_workspace([corpus.checkout(directory, name)], None, settings).tasks
+    return [task.input for task in tasks if isinstance(task.input, StandaloneChart) and not task.input.variant]
 
 
 def _fields(body: dict[str, Any]) -> Iterator[tuple[str, KeyPath]]:
@@ -125,17 +127,17 @@ def _fields(body: dict[str, Any]) -> Iterator[tuple[str, KeyPath]]:
     yield from (("image", path) for path, value in leaves(body) if path[-1] == "image" and value is not None)
 
 
-def _write(chart: Chart, folder: Path, renamed: dict[tuple[str, str, int, str], str]) -> None:
+def _write(chart: Chart, directory: Path, renamed: dict[tuple[str, str, int, str], str]) -> None:
     for name, data in chart.files.items():
         location = chart.location / name
         for (file, member, line, key), new_key in renamed.items():
             if (file, member) == (location.file, location.member or ""):
                 data = _with_key_renamed(data.decode(), line, key, new_key).encode()
         if name not in ("values.schema.json", ".helmignore"):  # helm would fetch the one's references
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_bytes(data)
     for number, subchart in enumerate(chart.subcharts):
-        _write(subchart, folder / "charts" / str(number), renamed)
+        _write(subchart, directory / "charts" / str(number), renamed)
 
 
 def _with_key_renamed(text: str, line: int, key: str, new_key: str) -> str:
@@ -159,12 +161,12 @@ def _with_key_renamed(text: str, line: int, key: str, new_key: str) -> str:
     return "".join([*pieces, rest, text[max(position, end) :]])
 
 
-def _plain_render(folder: Path) -> dict[str, list[Any]]:
+def _plain_render(directory: Path) -> dict[str, list[Any]]:
     served = {name for api in apis.served(_TARGET.minor) for name in (api.api_version, f"{api.api_version}/{api.kind}")}
     command = ["helm", "template", corpus.RELEASE, "chart", "--namespace=default", "--output-dir=output/charts"]
     command += [f"--kube-version={corpus.KUBERNETES}", *(f"--api-versions={name}" for name in served)]
-    subprocess.run(command, cwd=folder, env=os.environ | {"KUBECONFIG": os.devnull}, capture_output=True)
-    output = folder / "output" / "charts"
+    subprocess.run(command, cwd=directory, env=os.environ | {"KUBECONFIG": os.devnull}, capture_output=True)
+    output = directory / "output" / "charts"
     return {
         "/".join(file.relative_to(output).parts[1:]): [
             next((document.value for document in read_all(text)), None)

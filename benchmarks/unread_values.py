@@ -21,10 +21,10 @@ from typing import Any
 from benchmarks import corpus
 from chartlint.documents.source import Source, extent
 from chartlint.flux.values import merged
-from chartlint.helm.chart import Chart, Location
+from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.unread import unread_values
-from chartlint.helm.resolver import Supplier
+from chartlint.helm.resolver import ChartResolver
 from chartlint.helm.values import read_values
 from chartlint.model.data import KeyPath, dig, dotted, leaves, list_at
 from chartlint.model.release import UnreadValue
@@ -42,13 +42,13 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
     """A dependency is taken from the same repository in whatever version is there. An empty chart stands in for
     one that is not there, and reads all of its values."""
     paths = sorted(path.parent for path in repository.glob("*/*/Chart.yaml"))
-    supplier = Supplier(repository, ())
+    resolver = ChartResolver(repository, ())
 
     def complete(chart: Chart, lineage: tuple[str, ...]) -> Chart:
         at_hand = {path.name: path for path in paths if path.name not in lineage}
         vendored = {each.name for each in chart.subcharts}
         added = [
-            complete(supplier.load(at_hand[name], repository), (*lineage, name)) if name in at_hand else stand_in(name)
+            complete(resolver.load(at_hand[name], repository), (*lineage, name)) if name in at_hand else stand_in(name)
             for name in sorted({each.name for each in chart.dependencies} - vendored)
         ]
         entries = [entry | {"version": ">=0.0.0-0"} for entry in list_at(chart.metadata, "dependencies")]
@@ -57,7 +57,7 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
 
     for path in paths:
         try:
-            chart = complete(supplier.load(path, repository), (path.name,))
+            chart = complete(resolver.load(path, repository), (path.name,))
             if chart.read("values.yaml") and not chart.is_library:
                 yield path, chart
         except (CannotRenderError, InvalidChartError) as error:
@@ -65,7 +65,7 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
 
 
 def stand_in(name: str) -> Chart:
-    chart = Chart(Location(name), {"templates/NOTES.txt": b"{{ toJson .Values }}"}, {})
+    chart = Chart(ChartPath(name), {"templates/NOTES.txt": b"{{ toJson .Values }}"}, {})
     return chart.with_metadata(apiVersion="v2", name=name, version="1.0.0")
 
 
@@ -105,18 +105,18 @@ def with_value(holder: Any, path: KeyPath, value: Any) -> Any:
     return (holder if isinstance(holder, dict) else {}) | {step: inner}
 
 
-def write(chart: Chart, folder: Path, without: str = "") -> None:
+def write(chart: Chart, directory: Path, without: str = "") -> None:
     for name, data in chart.files.items():
         if name != without:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_bytes(data)
     for subchart in chart.subcharts:
-        write(subchart, folder / "charts" / subchart.name, without)
+        write(subchart, directory / "charts" / subchart.name, without)
 
 
 def render(chart: Chart, values: Values) -> list[str] | None:
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        home = Path(directory)
         write(chart, home / "chart", without="values.schema.json")  # it would refuse changed values, and may name URLs
         (home / "values.json").write_text(json.dumps(values, ensure_ascii=False))
         options = [f"--values={home}/values.json", f"--kube-version={corpus.KUBERNETES}"]
@@ -134,14 +134,14 @@ def reported(chart: Chart, given: Values) -> set[KeyPath]:
     wanted = {"chart": chart.name, "version": chart.version, "sourceRef": source}
     release["spec"] = {"interval": "1h", "chart": {"spec": wanted}, "values": given}
     file = Source("release.yaml", json.dumps(release, indent=1, ensure_ascii=False))
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        root = Path(directory)
         write(chart, root / "mirror" / chart.name)
         (root / "source.yaml").write_text(json.dumps(repository))
         (root / file.file).write_text(file.text)
         report = corpus.check(root, ["--chart-mirror", "mirror", "--no-cache"])
     findings = [each for each in report["findings"] if each["rule"] == "release/unread-value"]
-    lines = {place["line"] for each in findings for place in (each, *each["related"])}
+    lines = {location["line"] for each in findings for location in (each, *each["related"])}
     keys = {path[:end] for path, _ in leaves(given) for end in range(1, len(path) + 1)}
     document = file.documents[0]
     starts = {file.offset(line): file.offset(line + 1) for line in lines}
@@ -262,8 +262,8 @@ def main() -> None:
         for path, chart in charts_of(corpus.checkout(arguments.corpus, repository)):
             ci = list(ci_values(path))
             given = every_key(merged(chart.read("values.yaml"), *ci))
-            with tempfile.TemporaryDirectory() as folder:
-                cache = Cache(Path(folder))
+            with tempfile.TemporaryDirectory() as directory:
+                cache = Cache(Path(directory))
                 parse.cache_clear()
                 for each in seconds.values():
                     start = time.process_time()

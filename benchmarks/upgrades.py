@@ -71,18 +71,18 @@ class Bump:
         return f"{self.repository} {self.chart} {self.old} to {self.new} ({self.commit[:10]})"
 
 
-def git(folder: Path, *arguments: str) -> bytes:
+def git(directory: Path, *arguments: str) -> bytes:
     identity = ("-c", "user.name=replay", "-c", "user.email=replay@example.com")
-    return subprocess.run(["git", "-C", folder, *identity, *arguments], capture_output=True, check=True).stdout
+    return subprocess.run(["git", "-C", directory, *identity, *arguments], capture_output=True, check=True).stdout
 
 
 def bumps(corpus: Path, repository: str) -> list[Bump]:
     """Every commit of the main line that changes a chart's version, in a seeded random order."""
-    folder, since, _, _ = SAMPLES[repository]
+    directory, since, _, _ = SAMPLES[repository]
     options = ("--first-parent", f"--since={since}", "--format=commit %H", "--patch", "--unified=0", "--no-renames")
     found = []
     commit = chart = old = ""
-    log = git(corpus / repository, "log", *options, "--", f":(glob){folder}/*/Chart.yaml").decode(errors="replace")
+    log = git(corpus / repository, "log", *options, "--", f":(glob){directory}/*/Chart.yaml").decode(errors="replace")
     for line in log.splitlines():
         if line.startswith("commit "):
             commit = line.split()[1]
@@ -99,9 +99,9 @@ def bumps(corpus: Path, repository: str) -> list[Bump]:
 def extract(corpus: Path, bump: Bump, commit: str, into: Path) -> Path:
     """The chart at a commit. bitnami's `common` comes from the same commit; other dependencies are not at hand."""
 
-    def unpack(folder: str, destination: Path) -> None:
+    def unpack(directory: str, destination: Path) -> None:
         with tarfile.open(
-            fileobj=io.BytesIO(git(corpus / bump.repository, "archive", f"{commit}:{folder}"))
+            fileobj=io.BytesIO(git(corpus / bump.repository, "archive", f"{commit}:{directory}"))
         ) as archive:
             archive.extractall(destination, filter="data")
 
@@ -161,8 +161,10 @@ def record(corpus: Path, store: Path, helm: Path) -> Iterator[tuple[Bump, dict[s
 
 
 def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[str, Any]:
-    with TemporaryDirectory() as folder, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
-        old, new = (extract(corpus, bump, commit, Path(folder, commit)) for commit in (f"{bump.commit}^", bump.commit))
+    with TemporaryDirectory() as directory, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
+        old, new = (
+            extract(corpus, bump, commit, Path(directory, commit)) for commit in (f"{bump.commit}^", bump.commit)
+        )
         for chart in (old, new):
             if b"missing" in subprocess.run([helm, "dependency", "list", chart], capture_output=True).stdout:
                 return {"install": "a dependency is not at hand"}
@@ -171,8 +173,8 @@ def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[
 
 
 def predict(corpus: Path, bump: Bump, helm: str) -> dict[str, Any]:
-    with TemporaryDirectory() as folder:
-        root = Path(folder)
+    with TemporaryDirectory() as directory:
+        root = Path(directory)
         extract(corpus, bump, f"{bump.commit}^", root / "chart")
         for command in (("init",), ("add", "--all", "--force"), ("commit", "--message", "old")):
             git(root, *command)

@@ -26,10 +26,10 @@ UNUSED = {"description", "format", "x-kubernetes-map-type"}
 
 @dataclass(frozen=True)
 class Clones:
-    folder: Path
+    directory: Path
 
     def git(self, repository: str, *args: str) -> str:
-        command = ["git", "-C", str(self.folder / repository), *args]
+        command = ["git", "-C", str(self.directory / repository), *args]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
     def tags(self, repository: str, prefix: str) -> list[str]:
@@ -162,8 +162,8 @@ def write(name: str, table: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    clones = Clones(parser.parse_args().folder)
+    parser.add_argument("directory", type=Path)
+    clones = Clones(parser.parse_args().directory)
     tags = clones.tags("flux2", "v2.")
     by_minor = defaultdict(list)
     for tag in tags:

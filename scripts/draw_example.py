@@ -30,9 +30,9 @@ _THEME = TerminalTheme((13, 17, 23), (230, 237, 243), [*_PALETTE, (57, 197, 207)
 def output() -> str:
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"FORCE_COLOR": "1"}
     command = [sys.executable, "-m", "chartlint", *ARGUMENTS]
-    with tempfile.TemporaryDirectory() as folder:  # so that the project's other files have no say
-        shutil.copytree(ROOT / "examples/shop", Path(folder, "examples/shop"))
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as directory:  # so that the project's other files have no say
+        shutil.copytree(ROOT / "examples/shop", Path(directory, "examples/shop"))
+        done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
     if done.returncode != 1:
         sys.exit(f"error: the example should give findings:\n{done.stderr}")
     return f"$ chartlint {' '.join(ARGUMENTS)}\n{done.stdout.rstrip()}"
@@ -52,8 +52,8 @@ def picture(ansi: str) -> str:
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="{_FONTS}" font-size="13">'
     )
-    ground = f'<rect width="{width}" height="{height}" rx="8" fill="{_THEME.background_color.hex}"/>'
-    return "\n".join([head, ground, *rows, "</svg>"]) + "\n"
+    kind = f'<rect width="{width}" height="{height}" rx="8" fill="{_THEME.background_color.hex}"/>'
+    return "\n".join([head, kind, *rows, "</svg>"]) + "\n"
 
 
 def _spans(line: Text, console: Console) -> str:

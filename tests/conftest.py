@@ -56,16 +56,16 @@ def _clean_environment(helm4: Path, kustomize: Path, tmp_path_factory: pytest.Te
             ):
                 patch.delenv(name)
         patch.setenv("PATH", f"{helm4.parent}{os.pathsep}{kustomize.parent}", prepend=os.pathsep)
-        _move_user_folders(patch, tmp_path_factory.mktemp("user"))
+        _move_user_directories(patch, tmp_path_factory.mktemp("user"))
         yield
 
 
 @pytest.fixture(autouse=True)
-def _own_user_folders(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
+def _own_user_directories(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
     # Outside tmp_path, which tests treat as the work tree.
-    _move_user_folders(monkeypatch, tmp_path_factory.mktemp("user"))
+    _move_user_directories(monkeypatch, tmp_path_factory.mktemp("user"))
 
 
-def _move_user_folders(patch: pytest.MonkeyPatch, parent: Path) -> None:
+def _move_user_directories(patch: pytest.MonkeyPatch, parent: Path) -> None:
     patch.setenv("XDG_CACHE_HOME", str(parent / "cache"))
     patch.setenv("XDG_DATA_HOME", str(parent / "data"))

@@ -20,15 +20,15 @@ def pip(*args: str | Path) -> None:
     assert done.returncode == 0, done.stderr
 
 
-def files_in(folder: Path) -> set[Path]:
-    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+def files_in(directory: Path) -> set[Path]:
+    return {path.relative_to(directory) for path in directory.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_copy_is_whole_and_runs(origin: str, tmp_path: Path) -> None:
     source, site = tmp_path / "source", tmp_path / "site"
-    for folder in SOURCES:
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for directory in SOURCES:
+        shutil.copytree(ROOT / directory, source / directory, ignore=shutil.ignore_patterns("__pycache__"))
     commit(source, {name: (ROOT / name).read_bytes() for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE")})
     if origin == "wheel":
         pip("wheel", "--wheel-dir", tmp_path, source)

@@ -11,7 +11,7 @@ from chartlint.admission.bodies import Bodies
 from chartlint.admission.callers import CONFIGURATION, DEFAULT_PATH, Callers
 from chartlint.admission.decision import Decision
 from chartlint.admission.metrics import Metrics
-from chartlint.admission.protocol import MalformedError, Request, answer, read_request
+from chartlint.admission.protocol import AdmissionRequest, MalformedError, answer, read_request
 from chartlint.admission.reviewer import Reviewer
 from chartlint.flux.durations import seconds_in
 from chartlint.model.data import text_at
@@ -23,7 +23,7 @@ _DEFAULT_SECONDS, _MOST_SECONDS = 10, 30
 
 def create_app(reviewer: Reviewer) -> web.Application:
     inventory = reviewer.inventory
-    metrics, bodies, callers = Metrics(inventory), Bodies(), Callers(inventory.mirrors.get(CONFIGURATION))
+    metrics, bodies, callers = Metrics(inventory), Bodies(), Callers(inventory.informers.get(CONFIGURATION))
 
     async def validate(call: web.Request) -> web.Response:
         start = time.monotonic()
@@ -67,11 +67,13 @@ def create_app(reviewer: Reviewer) -> web.Application:
     return app
 
 
-def _record(request: Request, decision: Decision, seconds: float) -> None:
-    level = logging.WARNING if decision.lapse else logging.DEBUG if decision.verdict == "skipped" else logging.INFO
+def _record(request: AdmissionRequest, decision: Decision, seconds: float) -> None:
+    level = (
+        logging.WARNING if decision.fail_open_cause else logging.DEBUG if decision.result == "skipped" else logging.INFO
+    )
     if _log.isEnabledFor(level):
         fields = {
-            "verdict": decision.verdict,
+            "verdict": decision.result,
             "mode": decision.mode,
             "operation": request.operation,
             "kind": request.kind,

@@ -5,7 +5,7 @@ import hashlib
 from urllib.parse import urlsplit
 
 from chartlint.live.expiring import Expiring
-from chartlint.live.informer import Kind, Mirror
+from chartlint.live.informer import Informer, WatchedKind
 from chartlint.model.data import list_at, text_at
 
 CONFIGURATION = "ValidatingWebhookConfiguration"
@@ -14,14 +14,16 @@ DEFAULT_PATH = "/validate"
 _NEW_PATH_SECONDS, _OLD_PATH_SECONDS = 0.25, 5
 
 
-def configuration_named(name: str) -> Kind:
-    return Kind("admissionregistration.k8s.io", CONFIGURATION, "validatingwebhookconfigurations", "v1", only_named=name)
+def configuration_named(name: str) -> WatchedKind:
+    return WatchedKind(
+        "admissionregistration.k8s.io", CONFIGURATION, "validatingwebhookconfigurations", "v1", only_named=name
+    )
 
 
 class Callers:
     """The path is read where the API server reads it, so a chart that is rendered anew needs no restart."""
 
-    def __init__(self, configuration: Mirror | None) -> None:
+    def __init__(self, configuration: Informer | None) -> None:
         self._configuration = configuration
         self._paths: Expiring[bool] = Expiring(_OLD_PATH_SECONDS)
 
@@ -33,7 +35,7 @@ class Callers:
         await asyncio.sleep(_NEW_PATH_SECONDS)
         return self._is_configured(self._configuration, path)
 
-    def _is_configured(self, configuration: Mirror, path: str) -> bool:
+    def _is_configured(self, configuration: Informer, path: str) -> bool:
         for resource in configuration.objects():
             for webhook in list_at(resource.body, "webhooks"):
                 url = urlsplit(text_at(webhook, "clientConfig", "url"))

@@ -14,7 +14,7 @@ class EnforcementMode(StrEnum):
     OFF = "off"
 
 
-class Lapse(StrEnum):
+class FailOpenCause(StrEnum):
     """Why a request was allowed without a full review."""
 
     API = "api"
@@ -29,26 +29,30 @@ class Decision:
     mode: EnforcementMode = EnforcementMode.OFF
     findings: Sequence[Finding] = field(default=(), repr=False)
     unchecked: Sequence[Unchecked] = ()
-    lapse: Lapse | None = None
+    fail_open_cause: FailOpenCause | None = None
     cause: str = ""
 
     @property
     def reasons(self) -> list[str]:
         errors = (each for each in self.findings if each.level is Level.ERROR)
-        return list(map(_sentence, errors)) if self.mode is EnforcementMode.ENFORCE and not self.lapse else []
+        return list(map(_sentence, errors)) if self.mode is EnforcementMode.ENFORCE and not self.fail_open_cause else []
 
     @property
     def warnings(self) -> list[str]:
         """Notes are for the command line."""
         levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
         return [
-            *([f"chartlint: allowed without a full check: {self.cause}"] if self.lapse else []),
+            *([f"chartlint: allowed without a full check: {self.cause}"] if self.fail_open_cause else []),
             *(f"chartlint: {_sentence(each)}" for level in levels for each in self.findings if each.level is level),
-            *(f"chartlint: not checked: {each.subject}: {each.reason}" for each in self.unchecked if not self.lapse),
+            *(
+                f"chartlint: not checked: {each.subject}: {each.reason}"
+                for each in self.unchecked
+                if not self.fail_open_cause
+            ),
         ]
 
     @property
-    def verdict(self) -> str:
+    def result(self) -> str:
         if self.mode is EnforcementMode.OFF:
             return "skipped"
         return "denied" if self.reasons else "warned" if self.warnings else "allowed"

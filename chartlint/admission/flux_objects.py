@@ -6,29 +6,29 @@ from functools import cache, partial
 
 from chartlint.admission.losses import at_risk, surely_lost
 from chartlint.admission.privacy import for_the_requester
-from chartlint.admission.protocol import Request
+from chartlint.admission.protocol import AdmissionRequest
 from chartlint.admission.renames import allowing_for_a_rename
 from chartlint.analysis.change import retarget
 from chartlint.analysis.invalid_spec import beyond_the_schema
-from chartlint.engine.rules import Judgement
+from chartlint.engine.rules import TaskResult
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
 from chartlint.live.api import Body
-from chartlint.live.checking import judge_live, revised, when_blind
+from chartlint.live.checking import check_live, revised, when_blind
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.informer import live_resource
 from chartlint.live.session import Session
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Finding, Level
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import group_of
-from chartlint.model.rule import ObjectRule, Problem, Rule, doubted
+from chartlint.model.rule import ObjectRule, Problem, Rule, with_condition
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
 _OF_OTHER_OBJECTS = ("rbac/installer-rights", "release/missing-values")
 
 
-def concerns(request: Request) -> bool:
+def concerns(request: AdmissionRequest) -> bool:
     """Flux applies each object at every reconcile, so one that is faulty already must pass as it is."""
     if group_of(text_at(request.new, "apiVersion")) not in _GROUPS or request.operation not in ("CREATE", "UPDATE"):
         return False
@@ -39,41 +39,41 @@ def concerns(request: Request) -> bool:
     return request.operation == "CREATE" or (then != now and not suspends)
 
 
-def review(request: Request, rules: Sequence[Rule], session: Session) -> Judgement:
+def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -> TaskResult:
     new, old = _release_of(request.new, request.namespace), None
     if request.operation == "UPDATE":
         old = _release_of(request.old, request.namespace)
         new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
-    rules = [rule for rule in rules if rule.needs <= new.evidence]
-    judgement = _judge(rules, new, session)
-    if old and any(finding.level is Level.ERROR for finding, _ in judgement.findings):
+    rules = [rule for rule in rules if rule.needs <= new.available]
+    task_result = _judge(rules, new, session)
+    if old and any(finding.level is Level.ERROR for finding, _ in task_result.findings):
         before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
-        judgement.findings = [
-            (doubted(each, "as before this change") if (each.rule, gist) in before else each, gist)
-            for each, gist in judgement.findings
+        task_result.findings = [
+            (with_condition(each, "as before this change") if (each.rule, gist) in before else each, gist)
+            for each, gist in task_result.findings
         ]
-    return judgement
+    return task_result
 
 
-def _judge(rules: Sequence[Rule], release: Release, session: Session) -> Judgement:
+def _judge(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
     rules = [for_the_requester(_tempered(rule, release, session), release, session) for rule in rules]
-    judgement = judge_live(rules, LiveCluster(session, session.inventory.target, release))
-    judgement.findings = [(_allowing_for_the_batch(each), gist) for each, gist in judgement.findings]
-    return judgement
+    task_result = check_live(rules, LiveCluster(session, session.inventory.target, release))
+    task_result.findings = [(_allowing_for_the_batch(each), gist) for each, gist in task_result.findings]
+    return task_result
 
 
 def _allowing_for_the_batch(finding: Finding) -> Finding:
     """Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too."""
     runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
     if runs_through_others or finding.rule in _OF_OTHER_OBJECTS:
-        return doubted(finding, "unless that is fixed before Flux acts")
+        return with_condition(finding, "unless that is fixed before Flux acts")
     return finding
 
 
 def _release_of(body: Body, namespace: str) -> Release:
     metadata = {"namespace": namespace} | map_at(body, "metadata")
     resource = live_resource({key: value for key, value in body.items() if key != "status"} | {"metadata": metadata})
-    release = partial(Release, title_of(resource), resources=(resource,), evidence=frozenset({Evidence.PREVIOUS}))
+    release = partial(Release, title_of(resource), resources=(resource,), available=frozenset({Requirement.PREVIOUS}))
     if resource.kind != "HelmRelease":
         return release()
     spec = HelmRelease(resource)
@@ -104,4 +104,4 @@ def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
 
 
 def _if_still_there(release: Release, session: Session, problem: Problem) -> Problem:
-    return problem if surely_lost(release.previous(), session) else doubted(problem, "if that is still there")
+    return problem if surely_lost(release.previous(), session) else with_condition(problem, "if that is still there")

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from chartlint.admission.blocking import confined_to
-from chartlint.admission.operation import Operation
+from chartlint.admission.operation import PendingOperation
 from chartlint.admission.privacy import for_the_requester
-from chartlint.admission.protocol import Request
-from chartlint.engine.rules import Judgement
+from chartlint.admission.protocol import AdmissionRequest
+from chartlint.engine.rules import TaskResult
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of
 from chartlint.kube.rbac.users import account_of
-from chartlint.live.checking import judge_live
+from chartlint.live.checking import check_live
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.records import flux_owner, helm_of, last_deployed, read_within_limit, values_from_secrets
 from chartlint.live.session import Session
@@ -25,15 +25,15 @@ _ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
 _OF_FLUX_OBJECTS = "release/"  # which come by on their own
 
 
-def concerns(request: Request) -> bool:
+def concerns(request: AdmissionRequest) -> bool:
     """Never a rollback, and never the updates and deletions by which Helm keeps its history."""
     is_new_record = request.operation == "CREATE" and request.kind == "Secret" and is_record(request.new)
     return is_new_record and label_of(request.new, "status") in _ACTIONS
 
 
-def review(request: Request, rules: Sequence[Rule], session: Session, enforced: Collection[str]) -> Judgement:
+def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session, enforced: Collection[str]) -> TaskResult:
     """Raises `RecordError` if the record cannot be read."""
-    session.trusts_refusals = False
+    session.trusts_rejections = False
     record, action = read_within_limit(request.new, session), _ACTIONS[label_of(request.new, "status")]
     parsed: Parsed = {}
     deployed, old, gaps = None, None, []
@@ -49,17 +49,19 @@ def review(request: Request, rules: Sequence[Rule], session: Session, enforced: 
     for revision in filter(None, (record, deployed)):
         session.secrets |= values_from_secrets(revision, owner)
     cluster = _cluster_for(release, record, owner, session)
-    operation = Operation(cluster, action, bool(deployed and deployed.status == "deployed"))
+    operation = PendingOperation(cluster, action, bool(deployed and deployed.status == "deployed"))
     chosen = (for_the_requester(rule, release, session) for rule in rules if not rule.id.startswith(_OF_FLUX_OBJECTS))
-    judgement = judge_live([confined_to(operation, rule, is_enforced=rule.id in enforced) for rule in chosen], cluster)
-    judgement.unchecked += gaps
-    return judgement
+    task_result = check_live(
+        [confined_to(operation, rule, is_enforced=rule.id in enforced) for rule in chosen], cluster
+    )
+    task_result.unchecked += gaps
+    return task_result
 
 
 def _owner_of(release: Release, storage_namespace: str, session: Session) -> Resource | None:
     """The HelmRelease that its labels name, if that really has this release."""
-    mirror, named = session.inventory.mirrors.get("HelmRelease"), flux_owner(release)
-    if not (mirror and named and (owner := mirror.get(*named))):
+    informer, named = session.inventory.informers.get("HelmRelease"), flux_owner(release)
+    if not (informer and named and (owner := informer.get(*named))):
         return None
     spec = HelmRelease(owner)
     return owner if (spec.storage_namespace, spec.release_name) == (storage_namespace, release.name) else None

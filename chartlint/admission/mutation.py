@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from chartlint.analysis.mutating_webhooks import labels_of, webhook_condition
-from chartlint.kube.webhooks import Labels, Request, may_match
+from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.cluster import Answer
 from chartlint.model.data import map_at
 from chartlint.model.resource import Resource
 
 
-def doubt_by_mutation(resource: Resource, cluster: LiveCluster) -> str:
+def condition_by_mutation(resource: Resource, cluster: LiveCluster) -> str:
     """Empty unless a mutating webhook or policy may apply to the object."""
     endpoint = cluster.session.endpoint(resource.api_version, resource.kind)
     if isinstance(endpoint, Answer):
         return ""
-    request = Request(
+    request = WebhookRequest(
         ("CREATE", "UPDATE"),
         resource.group,
         resource.api_version.rpartition("/")[2],
@@ -27,10 +27,10 @@ def doubt_by_mutation(resource: Resource, cluster: LiveCluster) -> str:
     return webhook_condition(request, cluster.subject, cluster) or _policy_condition(request, cluster)
 
 
-def _policy_condition(request: Request, cluster: LiveCluster) -> str:
+def _policy_condition(request: WebhookRequest, cluster: LiveCluster) -> str:
     """A MutatingAdmissionPolicy selects objects as a webhook does. Its bindings can only narrow that."""
-    mirror = cluster.session.inventory.mirrors.get("MutatingAdmissionPolicy")
-    for policy in mirror.objects() if mirror else ():
+    informer = cluster.session.inventory.informers.get("MutatingAdmissionPolicy")
+    for policy in informer.objects() if informer else ():
         constraints = map_at(policy.body, "spec", "matchConstraints")
         webhook = constraints | {"rules": constraints.get("resourceRules")}
         if may_match(replace(policy, body={"webhooks": [webhook]}), request):

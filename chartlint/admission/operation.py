@@ -6,7 +6,7 @@ from functools import cached_property
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.rbac.procedure import Flags, Procedure, procedures_of
-from chartlint.analysis.rbac.required_permissions import Need, needs_of
+from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
@@ -16,14 +16,14 @@ from chartlint.model.resource import Resource
 
 
 @dataclass(frozen=True)
-class Operation:
+class PendingOperation:
     cluster: LiveCluster
     action: str  # install or upgrade
     follows_a_success: bool
     runs_hooks: bool = True
 
     @cached_property
-    def without_hooks(self) -> "Operation | None":
+    def without_hooks(self) -> "PendingOperation | None":
         """None if it has none, or a HelmRelease says that they run. A record does not show `--no-hooks`."""
         is_unsure = not self.cluster.subject.helm_release and any(each.hook_events for each in self.in_play.resources)
         return replace(self, runs_hooks=False) if is_unsure else None
@@ -57,15 +57,18 @@ class Operation:
     def sends(self, resource: Resource) -> bool:
         return id(resource.body) in self._sent_bodies
 
-    def rights_for_later(self) -> frozenset[Access]:
+    def permissions_for_later(self) -> frozenset[Access]:
         """Those that this operation does without, by any one of the ways in which Helm may go about it."""
         release, later = self.in_play, set()
-        ways = {how: needs_of(release, self.cluster, how) for how in procedures_of(release, self.cluster, Flags())}
+        ways = {
+            how: required_permissions(release, self.cluster, how)
+            for how in procedures_of(release, self.cluster, Flags())
+        }
         for how, needs in ways.items():
             later |= {each.access for each in needs} - {each.access for each in needs if self._stops(each, how)}
         return frozenset(later)
 
-    def _stops(self, need: Need, how: Procedure) -> bool:
+    def _stops(self, need: RequiredPermission, how: Procedure) -> bool:
         # Helm goes on if it may not prune an object, which is a harm with no error to it.
         if need.step not in ("install", self.action) or (need.harm and not need.outcome):
             return False

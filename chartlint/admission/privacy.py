@@ -11,7 +11,7 @@ from chartlint.live.session import Session
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Rule, Verdicts, doubted
+from chartlint.model.rule import Problem, Rule, RuleResults, with_condition
 
 # These take an object that they do not see for missing.
 _ON_ABSENCE = ("rbac/missing-", "rbac/stray-subject", "release/missing-")
@@ -28,14 +28,14 @@ _ANONYMOUS = {
 def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
     """The same rule, neither guessing at nor naming an object that the requester may not read."""
 
-    def check(*arguments: object) -> Verdicts:
+    def check(*arguments: object) -> RuleResults:
         before = session.withheld
-        for verdict in rule.check(*arguments):  # type: ignore[arg-type]
+        for result in rule.check(*arguments):  # type: ignore[arg-type]
             is_guess, before = session.withheld != before, session.withheld
             if not is_guess:
-                yield verdict
-            elif isinstance(verdict, Problem) and not rule.id.startswith(_ON_ABSENCE):
-                yield doubted(verdict, "as far as you may read the cluster")
+                yield result
+            elif isinstance(result, Problem) and not rule.id.startswith(_ON_ABSENCE):
+                yield with_condition(result, "as far as you may read the cluster")
 
     careful = replace(rule, check=check)
     names_others = rule.id.startswith(_NAMING_OTHERS)

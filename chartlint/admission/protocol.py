@@ -24,7 +24,7 @@ class MalformedError(Exception):
 
 
 @dataclass(frozen=True)
-class Request:
+class AdmissionRequest:
     uid: str
     operation: str
     kind: str
@@ -38,7 +38,7 @@ class Request:
     size: int  # of the whole review, in bytes
 
 
-def read_request(data: bytes) -> Request:
+def read_request(data: bytes) -> AdmissionRequest:
     try:
         review = json.loads(data)
     except (ValueError, RecursionError):
@@ -47,7 +47,7 @@ def read_request(data: bytes) -> Request:
     if any(dig(review, key) != value for key, value in _ENVELOPE.items()) or not text_at(request, "uid"):
         raise MalformedError("the body is not an admission.k8s.io/v1 AdmissionReview with a request.uid")
     new, old = map_at(request, "object"), map_at(request, "oldObject")
-    return Request(
+    return AdmissionRequest(
         uid=request["uid"],
         operation=text_at(request, "operation"),
         kind=text_at(new or old, "kind"),

@@ -9,7 +9,7 @@ from chartlint.live.session import Session
 from chartlint.model.data import map_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, with_condition
 
 # The labels and annotations by which a Kustomization, a Helm release and `kubectl apply --prune` know their own.
 _OWNER_MARKS = (
@@ -29,11 +29,11 @@ def allowing_for_a_rename(new: Resource, session: Session, duplicate: Problem) -
     if not (owner := _owner_of(new)) or owner != _owner_of(old):
         return replace(duplicate, help=f"{duplicate.help}; {_CURE}")
     if not session.may_read(old.api_version, old.kind, old.namespace, old.name):
-        return doubted(duplicate, "unless the other one is removed in this change")
+        return with_condition(duplicate, "unless the other one is removed in this change")
     lost = surely_lost(at_risk(old, session), session)
     removal = f"{title_of(old)} is removed in this change, and then Flux uninstalls the release"
     if not lost:
-        return doubted(replace(duplicate, help=_CURE), f"unless {removal} and installs it anew")
+        return with_condition(replace(duplicate, help=_CURE), f"unless {removal} and installs it anew")
     message = f"{duplicate.message}; or else {removal}, which deletes a {lost.kind} with {loss_with(lost)}"
     return replace(duplicate, message=message, help=_CURE)
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from chartlint.admission import flux_objects, gate
-from chartlint.admission.decision import Decision, EnforcementMode, Lapse
+from chartlint.admission.decision import Decision, EnforcementMode, FailOpenCause
 from chartlint.admission.logs import whereabouts
-from chartlint.admission.protocol import Request
-from chartlint.engine.rules import Judgement
+from chartlint.admission.protocol import AdmissionRequest
+from chartlint.engine.rules import TaskResult
 from chartlint.helm.record import MAX_BYTES, RecordError
 from chartlint.live.api import Body
 from chartlint.live.inventory import Inventory
@@ -26,7 +26,7 @@ MODE_LABEL = "chartlint/mode"
 _THREADS_BY_SIZE = {2**17: 12, 2**20: 3, MAX_BYTES: 1}
 _TOO_LATE = "the time for the request ran out"
 
-Review = Callable[[Request, Sequence[Rule], Session], Judgement]
+Review = Callable[[AdmissionRequest, Sequence[Rule], Session], TaskResult]
 
 
 class Reviewer:
@@ -38,7 +38,7 @@ class Reviewer:
         self._rules = [rule for rule in rules if Mode.WEBHOOK in rule.modes]
         self._pools = {size: ThreadPoolExecutor(threads, "review") for size, threads in _THREADS_BY_SIZE.items()}
 
-    async def decide(self, request: Request, deadline: float) -> Decision:
+    async def decide(self, request: AdmissionRequest, deadline: float) -> Decision:
         """Returns by `deadline`, on the clock of time.monotonic."""
         review: Review
         if flux_objects.concerns(request):
@@ -47,7 +47,7 @@ class Reviewer:
             subject, review = "release", partial(gate.review, enforced=self._enforced)
         else:
             return Decision()
-        namespaces = self.inventory.mirrors.get("Namespace")
+        namespaces = self.inventory.informers.get("Namespace")
         namespace = namespaces and namespaces.get("", request.namespace)
         undecided = Decision(subject, self._mode_of(namespace.body if namespace else {}))
         if undecided.mode is EnforcementMode.OFF:
@@ -56,9 +56,9 @@ class Reviewer:
             async with asyncio.timeout_at(deadline):
                 return await self._in_smallest_pool(partial(self._run, review, request, undecided, deadline), request)
         except TimeoutError:
-            return replace(undecided, lapse=Lapse.DEADLINE, cause=_TOO_LATE)
+            return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
 
-    async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: Request) -> Decision:
+    async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: AdmissionRequest) -> Decision:
         """The size of a record shows only as it is unpacked, so a review that is too large starts anew in the next."""
         loop = asyncio.get_running_loop()
         for size, pool in self._pools.items():
@@ -67,29 +67,35 @@ class Reviewer:
         raise AssertionError("the last pool takes any review")
 
     def _run(
-        self, review: Review, request: Request, undecided: Decision, deadline: float, max_record_bytes: int
+        self, review: Review, request: AdmissionRequest, undecided: Decision, deadline: float, max_record_bytes: int
     ) -> Decision | None:
         """None if it meets a larger record."""
         session = Session(self.inventory, deadline, max_record_bytes, request.user, request.namespace)
         try:
-            judgement = review(request, self._rules, session)
-            findings = list(dict.fromkeys(finding for finding, _ in judgement.findings))
+            task_result = review(request, self._rules, session)
+            findings = list(dict.fromkeys(finding for finding, _ in task_result.findings))
             has_errors = any(finding.level is Level.ERROR for finding in findings)
             mode = self._present_mode(request.namespace, session) if has_errors else undecided.mode
         except OutOfRoom:
             return None
         except OutOfTime:
-            return replace(undecided, lapse=Lapse.DEADLINE, cause=_TOO_LATE)
+            return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
         except RecordError as error:
-            return replace(undecided, lapse=Lapse.RECORD, cause=f"the release record cannot be read: {error}")
+            return replace(
+                undecided, fail_open_cause=FailOpenCause.RECORD, cause=f"the release record cannot be read: {error}"
+            )
         except Exception as error:
-            return replace(undecided, lapse=Lapse.CRASH, cause=f"chartlint crashed: {whereabouts(error)}")
+            return replace(
+                undecided, fail_open_cause=FailOpenCause.CRASH, cause=f"chartlint crashed: {whereabouts(error)}"
+            )
         if mode is EnforcementMode.OFF:
             return Decision(undecided.subject)
         outage = session.outage or ("" if mode else "the mode of the namespace cannot be read")
-        lapse = Lapse.API if outage else Lapse.CRASH if judgement.failures else None
-        cause = outage or next(iter(judgement.failures), "")
-        return Decision(undecided.subject, mode or EnforcementMode.WARN, findings, judgement.unchecked, lapse, cause)
+        fail_open_cause = FailOpenCause.API if outage else FailOpenCause.CRASH if task_result.failures else None
+        cause = outage or next(iter(task_result.failures), "")
+        return Decision(
+            undecided.subject, mode or EnforcementMode.WARN, findings, task_result.unchecked, fail_open_cause, cause
+        )
 
     def _present_mode(self, name: str, session: Session) -> EnforcementMode | None:
         """None if it is unknown. Asked before any denial, since the watch may lag behind a new label."""
@@ -100,7 +106,7 @@ class Reviewer:
             return None
         if found.resource:
             return self._mode_of(found.resource.body)
-        terminating = self.inventory.mirrors["Namespace"].get("", name)
+        terminating = self.inventory.informers["Namespace"].get("", name)
         return self._mode_of(terminating.body if terminating else {})
 
     def _mode_of(self, namespace: Body) -> EnforcementMode:

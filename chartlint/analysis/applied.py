@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.applying import decoded, is_final
-from chartlint.analysis.crds.installer import Action, skips_crds_folder
+from chartlint.analysis.crds.installer import Action, skips_crds_directory
 from chartlint.analysis.hooks import events_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.decoding import Decoded
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 
 
 def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
     """A HelmRelease can switch off the chart's crds/ and its hooks."""
     for resource in release.resources:
-        if resource.role is Role.CRD:
-            is_applied = not all(skips_crds_folder(release, action, cluster.target) for action in Action)
+        if resource.role is ResourceClass.CRD:
+            is_applied = not all(skips_crds_directory(release, action, cluster.target) for action in Action)
         else:
-            is_applied = resource.role is Role.ORDINARY or bool(events_of(resource, release))
+            is_applied = resource.role is ResourceClass.ORDINARY or bool(events_of(resource, release))
         if is_applied:
             yield resource
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, with_condition
 from chartlint.model.target import Target
 
 # Managed clusters support a minor for about two years, in which six more come out.
@@ -14,4 +14,4 @@ def allowing_for_older(problem: Problem, target: Target, fails_on: Callable[[int
     older = range(target.minor - _OLDER_MINORS_IN_USE, target.minor) if target.assumed else ()
     if all(map(fails_on, older)):
         return problem
-    return doubted(problem, "if the cluster is that new: set --kube-version")
+    return with_condition(problem, "if the cluster is that new: set --kube-version")

@@ -11,9 +11,9 @@ from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
-from chartlint.model.release import Release, Variation
+from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Verdicts, doubted
+from chartlint.model.rule import Problem, RuleResults, with_condition
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown, unknowns_in
@@ -80,7 +80,7 @@ class Change:
         """A name that only the cluster knows may be that of an old object."""
         return {key.kind for key in self.after if unknowns_in(list(key))}
 
-    def twin(self, resource: Resource, within: Release) -> Resource | None:
+    def counterpart(self, resource: Resource, within: Release) -> Resource | None:
         """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""
         wanted = identity(resource, self.old if within is self.new else self.new, self.cluster)
         named = (each for each in within.resources if each.name == resource.name)
@@ -98,19 +98,19 @@ class Change:
         return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
 
 
-def on_change(check: Callable[[Change], Verdicts]) -> Callable[[Release, Cluster], Verdicts]:
+def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Cluster], RuleResults]:
     """Makes a rule of a function that compares two renders."""
 
     @wraps(check)
-    def rule(release: Release, cluster: Cluster) -> Verdicts:
+    def rule(release: Release, cluster: Cluster) -> RuleResults:
         old = release.previous() if release.rendered else None
         if not old or (old.helm_release and _destination(old) != _destination(release)):
             return ()
         if not old.rendered:
             return [unknown_upgrade(release, old)]
-        verdicts = check(Change(old, release, cluster))
+        results = check(Change(old, release, cluster))
         return (
-            allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in verdicts
+            allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in results
         )
 
     return rule
@@ -131,12 +131,12 @@ def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:
     if not hidden and marked[0] == marked[-1]:
         return problem
     what = f"the values in {hidden}" if hidden else f"the value {dotted(min(marked[0] ^ marked[-1], key=dotted))}"
-    return doubted(problem, f"unless that changes with {what}, which no file shows")
+    return with_condition(problem, f"unless that changes with {what}, which no file shows")
 
 
-def as_upgrade_of(release: Release) -> Variation:
+def as_upgrade_of(release: Release) -> RenderOverrides:
     """The next revision, in a cluster that holds what the install left."""
-    return Variation(revision=2, live=tuple(filter(outlasts_install, release.resources)))
+    return RenderOverrides(revision=2, live=tuple(filter(outlasts_install, release.resources)))
 
 
 def outlasts_install(resource: Resource) -> bool:

@@ -10,8 +10,8 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.decoding import decode
-from chartlint.kube.immutable import Refusal
-from chartlint.kube.validation.objects import is_put_off, refusals
+from chartlint.kube.immutable import ImmutableFieldError
+from chartlint.kube.validation.objects import is_put_off, rejections
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
@@ -22,7 +22,7 @@ from chartlint.model.resource import Resource
 _EDITS = ("delete", "patch", "update")
 
 
-def doubt_about(change: Change, old: Resource) -> str:
+def condition_about(change: Change, old: Resource) -> str:
     """Empty if nothing but the files decides what becomes of the object."""
     if _could_not_be_made(change, old):
         return "if it was deployed: the API server refuses it as the base has it"
@@ -30,12 +30,12 @@ def doubt_about(change: Change, old: Resource) -> str:
         return "unless upgrade.preserveValues carries the old values over"
     if _newly_asks_the_cluster(change, old):
         return "unless the template finds what it looks for in the cluster"
-    return doubt_by_a_hook(change.new, old, change.old.namespace_of(old), change.cluster)
+    return condition_by_a_hook(change.new, old, change.old.namespace_of(old), change.cluster)
 
 
 def _could_not_be_made(change: Change, old: Resource) -> bool:
     reading = decode(old.body, change.cluster.target.minor)
-    return bool(reading.mistyped) or any(not is_put_off(reading, each) for each in refusals(reading))
+    return bool(reading.mistyped) or any(not is_put_off(reading, each) for each in rejections(reading))
 
 
 def _reuses_old_values(change: Change) -> bool:
@@ -47,7 +47,7 @@ def _reuses_old_values(change: Change) -> bool:
 
 def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
     """The render as an upgrade answers only for the release's own objects, and only if it succeeds."""
-    new = change.twin(old, change.new)
+    new = change.counterpart(old, change.new)
     if not new and _asks_for_an_api(conditions(change.new, old)) and not _asks_for_an_api(conditions(change.old, old)):
         return True
     if not change.as_upgrade and is_looked_up(change.new, old):
@@ -63,22 +63,22 @@ def _asks_for_an_api(code: str) -> bool:
     return ".APIVersions" in code
 
 
-def doubt_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
+def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
     """Some charts bring their own cure: a Job that deletes, annotates or migrates the object before the upgrade."""
     api = apis.find(old.api_version, old.kind)
     plural, scope = (api.plural, namespace if api.namespaced else "") if api else (plural_of(old.kind), namespace)
     parts = ("", "/status") if old.kind == "CustomResourceDefinition" else ("",)  # which lists the stored versions
-    rights = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
+    permissions = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
     hooks = (each for each in workloads_of(release) if "pre-upgrade" in events_of(each.resource, release))
-    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in rights))
+    able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in permissions))
     return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")
 
 
-def doubt_by_force(refusal: Refusal, release: Release) -> str:
+def condition_by_force(rejection: ImmutableFieldError, release: Release) -> str:
     """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
     if not (release.helm_release and is_forced(release)):
         return ""
     spec = HelmRelease(release.helm_release)
     if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":
         return "unless Helm 2 deploys it, whose forceUpgrade makes the object anew"
-    return "unless force replaces the object" if refusal.field[-1] == "updateStrategy" else ""
+    return "unless force replaces the object" if rejection.field[-1] == "updateStrategy" else ""

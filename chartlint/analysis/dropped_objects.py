@@ -8,7 +8,7 @@ from chartlint.model.resource import Resource
 def is_kept_too_late(change: Change, old: Resource) -> bool:
     if resource_policy.is_kept(old):
         return False
-    if heir := change.twin(old, change.new) or change.successor(old):
+    if heir := change.counterpart(old, change.new) or change.successor(old):
         return heir.annotations.get(resource_policy.ANNOTATION) == "keep" and not heir.hook_events
     then, now = (resource_policy.ANNOTATION in side.template(old.origin.file) for side in (change.old, change.new))
     neighbours = [each for each in change.new.resources if each.origin.file == old.origin.file]

@@ -30,7 +30,7 @@ def is_looked_up(release: Release, resource: Resource) -> bool:
 def changed_keys(secret: Resource, variant: Release) -> list[str]:
     """Certificates are meant to be made anew, and a salted hash differs for the same password."""
     data = secret_data(secret)
-    other = next(map(secret_data, _twins(secret, variant)), {})
+    other = next(map(secret_data, _counterparts(secret, variant)), {})
     texts = {key: decoded(value) for key, value in data.items() if other.get(key, value) != value}
     has_certificate = any("BEGIN CERTIFICATE" in text for text in texts.values())
     return [
@@ -42,7 +42,7 @@ def changed_keys(secret: Resource, variant: Release) -> list[str]:
 
 def removed_keys(secret: Resource, variant: Release) -> list[str]:
     """The server merges `stringData` into `data`, where no later patch removes it."""
-    others = map(secret_data, _twins(secret, variant))
+    others = map(secret_data, _counterparts(secret, variant))
     return [key for other in others for key in map_at(secret.body, "data") if key not in other]
 
 
@@ -59,5 +59,5 @@ def names(user: Resource, used: Resource) -> bool:
     )
 
 
-def _twins(secret: Resource, variant: Release) -> list[Resource]:
+def _counterparts(secret: Resource, variant: Release) -> list[Resource]:
     return [each for each in variant.resources if str(each) == str(secret) and each.namespace == secret.namespace]

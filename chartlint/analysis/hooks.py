@@ -6,18 +6,18 @@ from chartlint.flux.references import is_helm_release
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import unknowns_in
 
 
-def level_of_refusing(resource: Resource, release: Release | None = None) -> Level:
+def rejection_level(resource: Resource, release: Release | None = None) -> Level:
     """A test hook fails only for those who run `helm test`, or have Flux run it."""
     is_test = set(events_of(resource, release)) == {"test"}
     return Level.WARNING if is_test and not _must_pass(resource, _flux_spec(release)) else Level.ERROR
 
 
-def cannot_be_made(resource: Resource) -> str:
-    if resource.role is not Role.HOOK:
+def cannot_be_created(resource: Resource) -> str:
+    if resource.role is not ResourceClass.HOOK:
         return f"{resource} cannot be installed"
     event = next((each for each in resource.hook_events if each != "test"), "test")
     return f"{resource}, a {event} hook, cannot be created"

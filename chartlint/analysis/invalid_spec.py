@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.validation import flux_of, is_judged
+from chartlint.analysis.flux.validation import flux_of, is_checked
 from chartlint.flux.references import SOURCE_GROUP, is_helm_release, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, text_at
@@ -24,7 +24,7 @@ def beyond_the_schema(resource: Resource, cluster: Cluster) -> Iterator[Problem]
         yield from _release_name(resource, cluster)
         yield from _chart_name(resource, cluster)
         yield from _values(resource, cluster)
-    if (path := _range_in(resource)) and is_judged(resource, cluster, *path):
+    if (path := _range_in(resource)) and is_checked(resource, cluster, *path):
         yield from _range(resource, path)
 
 
@@ -32,12 +32,12 @@ def _release_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     path, flux = ("spec", "releaseName"), flux_of(cluster)
     name, target = text_at(resource.body, *path), text_at(resource.body, "spec", "targetNamespace")
     cannot = f"{title_of(resource)} cannot be installed"
-    if 0 < len(name) <= _LONGEST_NAME and is_judged(resource, cluster, *path) and not _RELEASE_NAME.fullmatch(name):
+    if 0 < len(name) <= _LONGEST_NAME and is_checked(resource, cluster, *path) and not _RELEASE_NAME.fullmatch(name):
         message = f'{cannot}: Helm refuses the release name "{name}"'
         remedy = "use lower-case letters, digits, - and ., with a letter or digit at each end"
         yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid release name", help=remedy)
     default = f"{target}-{resource.name}" if target else resource.name
-    is_known = is_judged(resource, cluster, "metadata", "name") and is_judged(
+    is_known = is_checked(resource, cluster, "metadata", "name") and is_checked(
         resource, cluster, "spec", "targetNamespace"
     )
     if not name and is_known and len(default) > _LONGEST_NAME and flux and flux.minor < _FIRST_MINOR_TO_SHORTEN:
@@ -51,7 +51,7 @@ def _release_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 def _chart_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     path = ("spec", "chart", "spec", "chart")
     name, kind = text_at(resource.body, *path), text_at(resource.body, *path[:-1], "sourceRef", "kind")
-    if name and kind == "HelmRepository" and is_judged(resource, cluster, *path) and not _CHART_NAME.fullmatch(name):
+    if name and kind == "HelmRepository" and is_checked(resource, cluster, *path) and not _CHART_NAME.fullmatch(name):
         message = f'{title_of(resource)} gets no chart: "{name}" is no name for a chart in a HelmRepository'
         remedy = "write the chart's name in lower case; a path needs a GitRepository or a Bucket"
         yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid chart reference", help=remedy)
@@ -59,7 +59,7 @@ def _chart_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 
 def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     values = dig(resource.body, "spec", "values")
-    if values and not isinstance(values, dict) and is_judged(resource, cluster, "spec", "values"):
+    if values and not isinstance(values, dict) and is_checked(resource, cluster, "spec", "values"):
         message = f"{title_of(resource)} is installed without its values: spec.values is not a map, so Flux drops it"
         remedy = "write the values as YAML keys, with no | before them and no - before each"
         yield Problem(Level.WARNING, message, Field(resource, ("spec", "values")), "ignored", help=remedy)

@@ -8,7 +8,7 @@ from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role, group_of
+from chartlint.model.resource import Resource, ResourceClass, group_of
 
 
 class Identity(NamedTuple):
@@ -27,7 +27,9 @@ def manifest_of(release: Release, cluster: Cluster) -> dict[Identity, Resource]:
     """The objects that an upgrade patches and prunes: no hooks, and nothing from `crds/`."""
     known = _manifests(release)
     if cluster not in known:
-        ordinary = (resource for resource in release.resources if resource.role is Role.ORDINARY and resource.name)
+        ordinary = (
+            resource for resource in release.resources if resource.role is ResourceClass.ORDINARY and resource.name
+        )
         known[cluster] = {identity(resource, release, cluster): resource for resource in ordinary}
     return known[cluster]
 

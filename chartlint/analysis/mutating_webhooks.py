@@ -1,7 +1,7 @@
 """Mutating webhooks, which may change an object before the API server validates it."""
 
 from chartlint.analysis.neighbours import rendered_named, rendered_of_kind
-from chartlint.kube.webhooks import Labels, Request, may_match
+from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
 from chartlint.model.release import Release
@@ -12,7 +12,7 @@ _KIND = "MutatingWebhookConfiguration"
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
-def webhook_condition(request: Request, release: Release, cluster: Cluster) -> str:
+def webhook_condition(request: WebhookRequest, release: Release, cluster: Cluster) -> str:
     """Names a webhook that may be called for the request, as the condition of a finding. Empty if there is none."""
     own = (resource for resource in release.resources if resource.kind == _KIND)
     rendered = (resource for _, resource in rendered_of_kind(cluster, _KIND))

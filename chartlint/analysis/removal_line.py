@@ -15,9 +15,9 @@ _VERSION = ("spec", "chart", "spec", "version")
 
 def cause_of_dropping(change: Change, old: Resource) -> tuple[Pointer, str]:
     """The line of the work tree that is nearest to why the object is gone, with a label."""
-    if twin := change.twin(old, change.new):
+    if counterpart := change.counterpart(old, change.new):
         hook = ("metadata", "annotations", "helm.sh/hook")
-        return Field(twin, hook if twin.hook_events else ("kind",)), "here it is no part of the manifest"
+        return Field(counterpart, hook if counterpart.hook_events else ("kind",)), "here it is no part of the manifest"
     if successor := change.successor(old):
         naming = next((path for path in change.changed_values if path[-1] in _NAMING_VALUES), None)
         part = "namespace" if successor.name == old.name else "name"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from chartlint.analysis.change import as_upgrade_of
 from chartlint.analysis.templates import is_named_by_content, is_named_by_time
-from chartlint.analysis.version_inputs import all_at_once, movers, unset_movers
+from chartlint.analysis.version_inputs import all_at_once, unset_version_inputs, version_inputs
 from chartlint.model.pointer import Pointer
-from chartlint.model.release import Release, Variation
+from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
@@ -41,28 +41,31 @@ def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renam
 
 
 def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renaming | Unchecked]:
-    inputs, live = [*movers(release), *unset_movers(release, suspects)], as_upgrade_of(release).live
+    inputs, live = [*version_inputs(release), *unset_version_inputs(release, suspects)], as_upgrade_of(release).live
 
-    def render(variation: Variation) -> Release | None:
+    def render(overrides: RenderOverrides) -> Release | None:
         """The chart may reuse the name that it finds in the cluster."""
-        return release.variant(replace(variation, live=live))
+        return release.variant(replace(overrides, live=live))
 
     # One variant with everything changed clears nearly every chart.
     if variant := render(all_at_once(inputs)):
         suspects = _renamed(suspects, release, variant)
-    if suspects and (again := render(Variation())):
+    if suspects and (again := render(RenderOverrides())):
         random = _renamed(suspects, release, again)
         suspects = [each for each in suspects if each not in random]
         yield from (Renaming(each, "at every render", at_every_upgrade=True) for each in random)
-    for mover in inputs:
+    for version_input in inputs:
         if not suspects:
             break
-        if variant := next(filter(None, map(render, mover.variations)), None):
+        if variant := next(filter(None, map(render, version_input.override_sets)), None):
             renamed = _renamed(suspects, release, variant)
             suspects = [each for each in suspects if each not in renamed]
-            yield from (Renaming(each, f"with {mover.name}", mover.at, mover.at_every_upgrade) for each in renamed)
+            yield from (
+                Renaming(each, f"with {version_input.name}", version_input.at, version_input.at_every_upgrade)
+                for each in renamed
+            )
         else:
-            reason = f"it does not render with {mover.name} changed, so whether a name moves with it is unknown"
+            reason = f"it does not render with {version_input.name} changed, so whether a name moves with it is unknown"
             yield Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED)
 
 

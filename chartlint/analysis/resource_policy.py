@@ -5,7 +5,7 @@ from chartlint.flux.versions import helm_inside
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
@@ -16,12 +16,14 @@ _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
 
 def is_kept(resource: Resource) -> bool:
     """Whether an upgrade that drops the object leaves it in the cluster. That takes this exact spelling."""
-    return resource.role is Role.ORDINARY and resource.annotations.get(ANNOTATION) == "keep"
+    return resource.role is ResourceClass.ORDINARY and resource.annotations.get(ANNOTATION) == "keep"
 
 
 def survives_uninstall(resource: Resource) -> bool:
     """An uninstall reads the stored manifest, takes any value for `keep`, and does not look into a List."""
-    return resource.role is not Role.ORDINARY or (ANNOTATION in resource.annotations and not resource.origin.prefix)
+    return resource.role is not ResourceClass.ORDINARY or (
+        ANNOTATION in resource.annotations and not resource.origin.prefix
+    )
 
 
 def kept_claim_templates(resource: Resource) -> list[KeyPath]:

@@ -8,7 +8,7 @@ from typing import Any
 from chartlint.analysis.templates import name_code, subchart_of
 from chartlint.model.data import KeyPath, as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import ChartField, Pointer, Value
-from chartlint.model.release import Release, Variation
+from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
 
 _VERSION_WORDS = {"version", "tag", "revision", "rev", "release", "build", "commit", "sha", "digest", "ref"}
@@ -20,28 +20,30 @@ _NO_VERSION_WORDS = {"api", "kube", "kubernetes", "secret", "name"}  # apiVersio
 
 
 @dataclass(frozen=True)
-class Mover:
+class VersionInput:
     name: str
     at: Pointer | None
-    variations: tuple[Variation, ...]  # the larger step first; a chart may refuse it and take the smaller
+    override_sets: tuple[RenderOverrides, ...]  # the larger step first; a chart may refuse it and take the smaller
     at_every_upgrade: bool = False
 
 
-def movers(release: Release) -> Iterator[Mover]:
+def version_inputs(release: Release) -> Iterator[VersionInput]:
     steps = (_raise_all_numbers, _raise_last_number)
-    yield Mover("the chart version", ChartField(("version",)), tuple(Variation(chart_version=step) for step in steps))
+    yield VersionInput(
+        "the chart version", ChartField(("version",)), tuple(RenderOverrides(chart_version=step) for step in steps)
+    )
     app_version = ChartField(("appVersion",)) if "appVersion" in release.metadata else None
-    yield Mover("the appVersion", app_version, tuple(Variation(app_version=step) for step in steps))
-    yield Mover("the release revision", None, (Variation(revision=2),), at_every_upgrade=True)
+    yield VersionInput("the appVersion", app_version, tuple(RenderOverrides(app_version=step) for step in steps))
+    yield VersionInput("the release revision", None, (RenderOverrides(revision=2),), at_every_upgrade=True)
     image_tags = _image_tags(release)
     for path, value in leaves(release.values):
         text = "" if isinstance(value, bool) or not isinstance(path[-1] if path else 0, str) else as_text(value)
         if text and (_names_a_version(path) or _holds_a_tag(text, image_tags)):
-            variations = tuple(Variation(values={path: _stepped(value, step)}) for step in steps)
-            yield Mover(f"the value {dotted(path)}", Value(path), variations)
+            override_sets = tuple(RenderOverrides(values={path: _stepped(value, step)}) for step in steps)
+            yield VersionInput(f"the value {dotted(path)}", Value(path), override_sets)
 
 
-def unset_movers(release: Release, resources: Sequence[Resource]) -> Iterator[Mover]:
+def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Iterator[VersionInput]:
     """The versions that these names read and that have no value here, as when a pipeline sets them."""
     paths = (
         (*subchart_of(each), *keys.split("."))
@@ -52,12 +54,12 @@ def unset_movers(release: Release, resources: Sequence[Resource]) -> Iterator[Mo
         holder = dig(release.values, *path[:-1])
         if _names_a_version(path) and isinstance(holder, dict) and holder.get(path[-1]) in (None, ""):
             at = Value(path) if path[-1] in holder else None
-            yield Mover(f"the value {dotted(path)}", at, (Variation(values={path: "9.9.9"}),))
+            yield VersionInput(f"the value {dotted(path)}", at, (RenderOverrides(values={path: "9.9.9"}),))
 
 
-def all_at_once(inputs: Sequence[Mover]) -> Variation:
-    values = {path: value for mover in inputs for path, value in mover.variations[0].values.items()}
-    return Variation(_raise_all_numbers, _raise_all_numbers, 2, values)
+def all_at_once(inputs: Sequence[VersionInput]) -> RenderOverrides:
+    values = {path: value for version_input in inputs for path, value in version_input.override_sets[0].values.items()}
+    return RenderOverrides(_raise_all_numbers, _raise_all_numbers, 2, values)
 
 
 def may_hold_a_version(text: str, release: Release) -> bool:

@@ -15,31 +15,31 @@ from chartlint.ci import git
 from chartlint.config.config import Config
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
-from chartlint.helm.resolver import Shelf
+from chartlint.helm.resolver import ChartDirectory
 from chartlint.model.data import dig, leaves, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.resource import Origin, Resource
 from chartlint.workspace.base.revision import copy_of
-from chartlint.workspace.discovery import Area, survey
+from chartlint.workspace.discovery import ScanRoot, survey
 from chartlint.workspace.files import Files
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import root_of, walk
 from chartlint.workspace.workspace import Settings, open_workspace
 
 _STEERS_EVERYTHING = (".chartlint", ".sourceignore")  # how such a file's name starts
 # An edit within one of these reaches only the releases that it is a part of.
 _PARTS_OF_A_RELEASE = {"HelmRelease", "HelmChart", "HelmRepository", "OCIRepository"}
-_RIGHTS = {"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
+_PERMISSIONS = {"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
 
 
-class _Identity(NamedTuple):
+class _ObjectKey(NamedTuple):
     cluster: str
     kind: str
     namespace: str
     name: str
 
 
-def affected(inputs: Inputs) -> Inputs:
+def affected(inputs: RunOptions) -> RunOptions:
     """`inputs.paths` are the changed files. Those that were deleted may be among them."""
     changed = [Path(os.path.realpath(path)) for path in inputs.paths]
     roots = set(map(root_of, {path if path.is_dir() else path.parent for path in changed}))
@@ -50,13 +50,13 @@ def affected(inputs: Inputs) -> Inputs:
     if any(path.name.startswith(_STEERS_EVERYTHING) or path in steering for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
-    (area,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
-    files = Files(area, root)
-    touched = set(area.selected_charts)
-    folders = set(area.charts)
-    outside = [files.name_of(path) for path in changed if folders.isdisjoint((path, *path.parents))]
+    (scan_root,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
+    files = Files(scan_root, root)
+    touched = set(scan_root.selected_charts)
+    directories = set(scan_root.charts)
+    outside = [files.name_of(path) for path in changed if directories.isdisjoint((path, *path.parents))]
     gone = _vanished(root, changed)
-    paths = {*changed, *_with_dependents(area, touched, gone)}
+    paths = {*changed, *_with_dependents(scan_root, touched, gone)}
     base = git.commit_of(root, inputs.ref) if inputs.ref else ""
     if base and any(_may_reach_further(files, base, file) for file in outside):
         names = {files.name_of(path) for path in gone}
@@ -73,16 +73,16 @@ def _files_of(config: Config) -> set[Path]:
 def _vanished(root: Path, changed: list[Path]) -> set[Path]:
     """The files that are gone, and the charts and folders that went with them."""
     missing = [path for path in changed if not path.exists()]
-    folders = {folder for path in missing for folder in path.parents if root in folder.parents}
-    emptied = (folder for folder in folders if not (folder.is_dir() and any(walk(folder))))
+    directories = {directory for path in missing for directory in path.parents if root in directory.parents}
+    emptied = (directory for directory in directories if not (directory.is_dir() and any(walk(directory))))
     return {*missing, *emptied, *(path.parent for path in missing if path.name == "Chart.yaml")}
 
 
-def _with_dependents(area: Area, charts: set[Path], gone: set[Path]) -> set[Path]:
+def _with_dependents(scan_root: ScanRoot, charts: set[Path], gone: set[Path]) -> set[Path]:
     """A dependency is met by its `file://` path, else by any chart of that name in the repository."""
     if not (charts or gone):
         return charts
-    outlines = Shelf(area.boundary, area.charts).outlines
+    outlines = ChartDirectory(scan_root.boundary, scan_root.charts).outlines
     reached, fresh = set(charts), charts | gone
     while fresh:
         offered = [outlines[path] for path in fresh if path in outlines]
@@ -111,14 +111,14 @@ def _may_reach_further(files: Files, base: str, file: str) -> bool:
     return not (then and then == now and all(each.kind in _PARTS_OF_A_RELEASE for each in now))
 
 
-def _objects_in(data: bytes) -> set[_Identity]:
+def _objects_in(data: bytes) -> set[_ObjectKey]:
     bodies = (document.value for document in read_all(decode(data)) if document.value is not None)
     return {_identity("", Resource(body if isinstance(body, dict) else {}, Origin(""))) for body in bodies}
 
 
 def _reached(root: Path, ref: str, settings: Settings, vanished: set[str]) -> Iterator[str]:
     """The files of the objects that are built otherwise than before, and of those that count on such an object."""
-    then, now = (_built(folder, settings) for folder in (copy_of(root, ref), root))
+    then, now = (_built(directory, settings) for directory in (copy_of(root, ref), root))
     differing = [
         (identity, resource)
         for one, other in ((then, now), (now, then))
@@ -127,27 +127,31 @@ def _reached(root: Path, ref: str, settings: Settings, vanished: set[str]) -> It
     ]
     yield from (resource.origin.file for _, resource in differing)
     missed = vanished | {identity.name for identity, _ in differing if identity not in now}
-    has_other_rights = any(identity.kind in _RIGHTS for identity, _ in differing)
+    has_other_permissions = any(identity.kind in _PERMISSIONS for identity, _ in differing)
     redefined = {text_at(resource.body, "spec", "names", "kind") for _, resource in differing} - {""}
     for resource in now.values():
         is_installed_by_account = resource.kind == "HelmRelease" and dig(resource.body, "spec", "serviceAccountName")
-        if (has_other_rights and is_installed_by_account) or resource.kind in redefined or _names(resource, missed):
+        if (
+            (has_other_permissions and is_installed_by_account)
+            or resource.kind in redefined
+            or _names(resource, missed)
+        ):
             yield resource.origin.file
 
 
-def _built(root: Path, settings: Settings) -> dict[_Identity, Resource]:
+def _built(root: Path, settings: Settings) -> dict[_ObjectKey, Resource]:
     """No chart is rendered for this."""
     clusters = dict.fromkeys(task.cluster for task in open_workspace([root], None, settings).tasks)
     return {
         _identity(cluster.name, resource): resource
         for cluster in clusters
-        for unit in cluster.manifests
-        for resource in cluster.build(unit).release.resources
+        for task_input in cluster.manifests
+        for resource in cluster.build(task_input).release.resources
     }
 
 
-def _identity(cluster: str, resource: Resource) -> _Identity:
-    return _Identity(cluster, resource.kind, resource.namespace, resource.name)
+def _identity(cluster: str, resource: Resource) -> _ObjectKey:
+    return _ObjectKey(cluster, resource.kind, resource.namespace, resource.name)
 
 
 def _names(resource: Resource, wanted: set[str]) -> bool:

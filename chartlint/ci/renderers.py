@@ -8,7 +8,7 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system import programs
 
 
-def supply(folder: Path, *, offline: bool) -> None:
+def supply(directory: Path, *, offline: bool) -> None:
     """Puts a pinned build of each one that is missing into `folder`, and from there on this process's PATH."""
     missing = [name for name in ("helm", "kustomize") if not _is_available(name)]
     if not missing:
@@ -18,12 +18,12 @@ def supply(folder: Path, *, offline: bool) -> None:
     for build in (HELM["4"], KUSTOMIZE):
         if build.program not in missing:
             continue
-        if not is_installed(build.package, build.version, folder):
+        if not is_installed(build.package, build.version, directory):
             if offline:
                 print(f"{build.program} is not installed with --offline; run once without it", file=sys.stderr)
                 continue
             print(f"installing {build.program} {build.version} from conda-forge", file=sys.stderr)
-        found = install(build.package, build.version, folder)
+        found = install(build.package, build.version, directory)
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(found)])
 
 

@@ -12,12 +12,12 @@ from chartlint.cli.output import emit, with_progress
 from chartlint.config.baseline import Baseline, GapEntry
 from chartlint.engine import gaps
 from chartlint.engine.baseline import updated
-from chartlint.engine.check_run import Review
+from chartlint.engine.check_run import CheckRun
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Report
 from chartlint.model.unchecked import grouped, ungrouped
 from chartlint.report.terminal import counted, printable
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 
 
 @click.command()
@@ -25,7 +25,7 @@ from chartlint.workspace.options import Inputs
 @click.option("--prune", is_flag=True, help="Only take out the entries that are mended, and accept nothing new.")
 @click.option("--allow-unchecked", is_flag=True, help="Accept today's failures to check too, such as a dead server.")
 @with_inputs
-def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
+def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
     """Accept today's findings and gaps, so that only new ones fail a check.
 
     Give it the targets and values that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
@@ -34,7 +34,7 @@ def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool, allow_unch
         raise click.UsageError("a baseline holds what is so now, not what a change does; leave out --base")
     file = baseline_at(inputs, baseline_file)
     old = Baseline.read(file) if prune or os.path.lexists(file) else Baseline()
-    review = Review(inputs, with_progress)
+    review = CheckRun(inputs, with_progress)
     report = review.report()
     if report.failures:
         raise ChartlintError(f"{report.failures[0]}; please report this. The baseline is unchanged")
@@ -54,7 +54,7 @@ def baseline(inputs: Inputs, baseline_file: Path | None, prune: bool, allow_unch
     return 0
 
 
-def _gaps(old: Baseline, report: Report, review: Review, *, grows: bool, with_failures: bool) -> frozenset[GapEntry]:
+def _gaps(old: Baseline, report: Report, review: CheckRun, *, grows: bool, with_failures: bool) -> frozenset[GapEntry]:
     """An entry goes only when a run on everything shows that its gap is closed."""
     settings = review.inputs.settings
     now = gaps.entries_of(report.unchecked)

@@ -8,10 +8,10 @@ import click
 from chartlint.cli.known import with_review
 from chartlint.cli.output import emit
 from chartlint.cli.reports import Reports, with_reports
-from chartlint.engine.check_run import Review
+from chartlint.engine.check_run import CheckRun
 from chartlint.model.finding import Report
 from chartlint.report.terminal import counted, printable
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 
 
 @click.command()
@@ -20,7 +20,7 @@ from chartlint.workspace.options import Inputs
 @click.option("--fix", is_flag=True, help="Mend what can be mended in the files, and report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
 @with_review
-def check(review: Review, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
+def check(review: CheckRun, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
     """Find what will fail in charts and manifests.
 
     PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
@@ -41,27 +41,27 @@ def check(review: Review, reports: Reports, changed: bool, fix: bool, diff: bool
     return reports.conclude(report, review.policy, to_stdout=not diff)
 
 
-def _planned(inputs: Inputs, report: Report) -> Report:
-    if not any(finding.offer for finding in report.findings):
+def _planned(inputs: RunOptions, report: Report) -> Report:
+    if not any(finding.resolved_fix for finding in report.findings):
         return report
     from chartlint.fix.plan import with_replacements
 
     return with_replacements(report, inputs)
 
 
-def _mend(review: Review, report: Report, *, preview: bool) -> bool:
+def _mend(review: CheckRun, report: Report, *, preview: bool) -> bool:
     """Whether any file was written."""
     from chartlint.fix import changes
-    from chartlint.fix.fixer import mend
+    from chartlint.fix.fixer import find_fixes
 
-    mended = mend(review.inputs, report, review.report)
+    fixed = find_fixes(review.inputs, report, review.report)
     if preview:
-        diff = changes.diff(mended.changes)
+        diff = changes.diff(fixed.changes)
         emit("\n".join(map(printable, diff.replace("\r\n", "\n").split("\n"))) if sys.stdout.isatty() else diff)
     else:
-        changes.write(report.root, mended.changes)
-    for finding, reason in mended.refused:
-        click.echo(printable(f"not fixed: {finding.place} [{finding.rule}]: {reason}"), err=True)
-    extent = f"{counted(len(mended.fixed), 'finding')} in {counted(len(mended.changes), 'file')}"
-    click.echo(f"{'would fix' if preview else 'fixed'} {extent}" if mended.changes else "nothing was fixed", err=True)
-    return bool(mended.changes) and not preview
+        changes.write(report.root, fixed.changes)
+    for finding, reason in fixed.rejected:
+        click.echo(printable(f"not fixed: {finding.location} [{finding.rule}]: {reason}"), err=True)
+    extent = f"{counted(len(fixed.fixed), 'finding')} in {counted(len(fixed.changes), 'file')}"
+    click.echo(f"{'would fix' if preview else 'fixed'} {extent}" if fixed.changes else "nothing was fixed", err=True)
+    return bool(fixed.changes) and not preview

@@ -8,7 +8,7 @@ from chartlint.cli.configuration import SELECTION_OPTIONS, with_selection
 from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
 from chartlint.cli.options import versions_of, with_all
 from chartlint.cli.reports import Reports, with_reports
-from chartlint.engine.rule_set import Policy
+from chartlint.engine.rule_set import RuleSet
 
 
 @click.command(short_help="Audit the releases of a live cluster.")
@@ -37,7 +37,7 @@ def cluster(
 ) -> int:
     """Audit the releases that a live cluster stores, and its HelmReleases. It only reads."""
     versions = versions_of(kube_version, flux_version, helm_version)
-    policy = Policy(with_selection(policy_of(config_file).config, select, ignore))
+    policy = RuleSet(with_selection(policy_of(config_file).config, select, ignore))
     with needing_the_extra():
         from chartlint.live.api import Api
         from chartlint.live.audit import audit

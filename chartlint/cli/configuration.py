@@ -11,7 +11,7 @@ import click
 from chartlint.config import selectors
 from chartlint.config.config import Config
 from chartlint.config.find import config_of
-from chartlint.engine.rule_set import BUILT_IN, Policy
+from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.repository import root_of
 
@@ -38,7 +38,7 @@ def with_selection(config: Config, select: Sequence[str], ignore: Sequence[str])
     def checked(values: Sequence[str], flag: str) -> tuple[str, ...]:
         names = tuple(selectors.normal(name) for value in values for name in value.replace(",", " ").split())
         for name in names:
-            if fault := selectors.fault_in(name, Policy(config).ids):
+            if fault := selectors.fault_in(name, RuleSet(config).ids):
                 raise click.BadParameter(fault, param_hint=flag)
         return names
 
@@ -57,7 +57,7 @@ def _complete_selector(context: click.Context, _parameter: click.Parameter, type
 def _known_rules(context: click.Context) -> Sequence[str]:
     """A config that does not load must not break the shell."""
     with contextlib.suppress(ChartlintError, OSError):
-        return Policy(config_for((), context.params.get("config_file"))).ids
+        return RuleSet(config_for((), context.params.get("config_file"))).ids
     return BUILT_IN
 
 

@@ -8,7 +8,7 @@ import click
 from chartlint.cli.configuration import complete_rule, config_for, config_option
 from chartlint.cli.output import emit
 from chartlint.config.selectors import fault_in
-from chartlint.engine.rule_set import Policy
+from chartlint.engine.rule_set import RuleSet
 from chartlint.model.errors import ChartlintError
 from chartlint.report.catalogue import pages_of
 from chartlint.report.terminal import printable
@@ -19,7 +19,7 @@ from chartlint.report.terminal import printable
 @config_option
 def explain(rule: str, config_file: Path | None) -> None:
     """Show a rule's page: what fails, why, and the fix."""
-    policy = Policy(config_for((), config_file))
+    policy = RuleSet(config_for((), config_file))
     if rule not in policy.ids:
         raise ChartlintError(fault_in(rule, policy.ids) or f"{rule} is a family; `chartlint rules` lists its rules")
     markdown = "\n".join(map(printable, next(pages_of([rule], policy.config)).markdown.split("\n")))

@@ -13,10 +13,10 @@ from chartlint.cli.configuration import root_for
 from chartlint.cli.options import with_all, with_inputs
 from chartlint.cli.output import with_progress
 from chartlint.config.find import BASELINE_NAME
-from chartlint.engine.check_run import Review
+from chartlint.engine.check_run import CheckRun
 from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 
 baseline_option = click.option(
     "--baseline",
@@ -35,10 +35,10 @@ def with_review(command: Callable[..., int]) -> Callable[..., int]:
     """Adds all the options of a check, and calls `command` with the review that they describe."""
 
     @wraps(command)
-    def build(inputs: Inputs, baseline_file: Path | None, no_baseline: bool, only_new: bool, **options: Any) -> int:
+    def build(inputs: RunOptions, baseline_file: Path | None, no_baseline: bool, only_new: bool, **options: Any) -> int:
         if only_new and not inputs.ref:
             raise click.UsageError("--only-new needs --base, such as --base origin/main...")
-        review = Review(inputs, with_progress, only_new=only_new)
+        review = CheckRun(inputs, with_progress, only_new=only_new)
         if not no_baseline and (os.path.lexists(file := baseline_at(inputs, baseline_file)) or baseline_file):
             from chartlint.config.baseline import Baseline  # most runs start sooner without it
 
@@ -48,7 +48,7 @@ def with_review(command: Callable[..., int]) -> Callable[..., int]:
     return with_inputs(with_all(_OPTIONS)(build))
 
 
-def baseline_at(inputs: Inputs, named: Path | None) -> Path:
+def baseline_at(inputs: RunOptions, named: Path | None) -> Path:
     root = root_for(inputs.paths)
     file = Path(os.path.abspath(named or root / BASELINE_NAME))  # noqa: PTH100 - links are not to be followed yet
     if file.is_relative_to(root) and not inside(file, root):

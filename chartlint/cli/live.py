@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from chartlint.config.config import Config
-from chartlint.engine.rule_set import Policy
+from chartlint.engine.rule_set import RuleSet
 from chartlint.model.errors import ChartlintError
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -20,8 +20,8 @@ rules_option = click.option(
 )
 
 
-def policy_of(file: Path | None) -> Policy:
-    return Policy.read(file) if file else Policy(Config())
+def policy_of(file: Path | None) -> RuleSet:
+    return RuleSet.read(file) if file else RuleSet(Config())
 
 
 @contextmanager

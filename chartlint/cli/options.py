@@ -15,7 +15,7 @@ from chartlint.config.versions import Versions, demand_on
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.tools import BaseRef
 from chartlint.workspace.workspace import Settings
 
@@ -141,7 +141,7 @@ def with_workspace(command: Command) -> Command:
     """
 
     @wraps(command)
-    def open_one(inputs: Inputs, **options: Any) -> int:
+    def open_one(inputs: RunOptions, **options: Any) -> int:
         if len(inputs.settings.config.versions.targets()) > 1:
             raise click.UsageError("this command takes one --kube-version and one --flux-version")
         opened = list(inputs.workspaces())
@@ -181,7 +181,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
         )
         stdin = sys.stdin.buffer.read() if "-" in paths else None
         with run_limit.limited_to(options.pop("max_time")):
-            return command(Inputs(named, stdin, settings, options.pop("base")), **options)
+            return command(RunOptions(named, stdin, settings, options.pop("base")), **options)
 
     return with_all(decorators)(build)
 

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
-from chartlint.analysis.rbac.least_privilege import Rights, least_rights, least_rules
+from chartlint.analysis.rbac.least_privilege import Permissions, least_permissions, least_rules
 from chartlint.analysis.rbac.missing_permissions import asking
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.wording import some
@@ -22,19 +22,19 @@ from chartlint.model.unchecked import Unchecked
 from chartlint.report import roles
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
-from chartlint.workspace.input import Sort
+from chartlint.workspace.input import InputKind
 from chartlint.workspace.workspace import Task, Workspace
 
 
 @dataclass
-class _Plan:
+class _RolePlan:
     """What one account needs for one release."""
 
     name: str
     user: str
     is_new: bool  # nothing names an installer, so this one is proposed
     remarks: list[str]
-    rights: Rights = field(default_factory=dict)
+    permissions: Permissions = field(default_factory=dict)
 
 
 @click.command()
@@ -49,9 +49,9 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
     They cover install, upgrade, rollback and uninstall, with both Helm 3 and 4 unless the version is known.
     Exit 1 if a release had to be left out.
     """
-    plans: dict[tuple[str, str], _Plan] = {}
+    plans: dict[tuple[str, str], _RolePlan] = {}
     status = 0
-    tasks = [task for task in workspace.tasks if not task.unit.variant]
+    tasks = [task for task in workspace.tasks if not task.input.variant]
     for result in spread(partial(_plan, Flags(wait, test), missing, show_secrets), tasks, jobs):
         if isinstance(result, Unchecked):
             click.echo(printable(f"{result.subject} is left out: {result.reason}"), err=True)
@@ -59,22 +59,22 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
         elif result and (plan := plans.setdefault((result.name, result.user), result)) is not result:
             # One release in several clusters: objects of one name must serve them all.
             plan.remarks += result.remarks
-            plan.rights = result.rights | plan.rights
+            plan.permissions = result.permissions | plan.permissions
     if not plans and not status:
         raise ChartlintError(
             "the given paths hold no chart, and no HelmRelease that "
             + ("names an installer" if missing else "Flux 2 installs")
         )
     for plan in plans.values():
-        remarks = list(dict.fromkeys(plan.remarks)) + ["Nothing is missing."] * (not plan.rights)
-        emit(roles.write(plan.name, plan.user, least_rules(plan.rights), remarks, with_account=plan.is_new))
+        remarks = list(dict.fromkeys(plan.remarks)) + ["Nothing is missing."] * (not plan.permissions)
+        emit(roles.write(plan.name, plan.user, least_rules(plan.permissions), remarks, with_account=plan.is_new))
     return status
 
 
-def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _Plan | Unchecked | None:
-    built = task.cluster.build(task.unit)
+def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RolePlan | Unchecked | None:
+    built = task.cluster.build(task.input)
     release = built.release
-    if built.sort not in (Sort.RELEASE, Sort.RENDERED) or (
+    if built.sort not in (InputKind.RELEASE, InputKind.RENDERED) or (
         release.helm_release and is_legacy_release(release.helm_release)
     ):
         return None
@@ -95,10 +95,12 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _Plan 
         release.name or "release",
     )
     user = (installer or Installer(account_user(home or release.namespace, f"{name}-installer"))).user
-    rights = least_rights(release, task.cluster, flags, asking(user, release, task.cluster) if missing else None)
-    if any(is_open(part) for right in rights for part in (right.namespace, right.name, right.resource)):
+    permissions = least_permissions(
+        release, task.cluster, flags, asking(user, release, task.cluster) if missing else None
+    )
+    if any(is_open(part) for right in permissions for part in (right.namespace, right.name, right.resource)):
         return Unchecked(release.label, "a namespace or a role in it is only known in the cluster")
-    names = {name for right in rights for name in (right.namespace, right.name)}
+    names = {name for right in permissions for name in (right.namespace, right.name)}
     secrets = built.secrets - {release.name, release.namespace}
     if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
         return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")
@@ -107,4 +109,4 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _Plan 
     if not installer and release.helm_release:
         remarks.append(f"Flux uses it once the HelmRelease has `serviceAccountName: {name}-installer`.")
     suffix = "-extra" if missing else ""
-    return _Plan(f"{release.namespace}-{name}-installer{suffix}", user, not installer, remarks, rights)
+    return _RolePlan(f"{release.namespace}-{name}-installer{suffix}", user, not installer, remarks, permissions)

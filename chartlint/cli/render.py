@@ -7,11 +7,11 @@ import click
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import stream
 from chartlint.engine.redaction import Redactor
-from chartlint.model.release import Cause
+from chartlint.model.release import BuildErrorKind
 from chartlint.report import manifests
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import spread
-from chartlint.workspace.input import Sort, Unit
+from chartlint.workspace.input import Input, InputKind
 from chartlint.workspace.workspace import Workspace
 
 
@@ -24,8 +24,8 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """
     status = 0
-    units = [task.unit for task in workspace.tasks if not task.unit.variant]
-    for text, obstacles in spread(partial(_rendered, show_secrets), units, jobs):
+    task_inputs = [task.input for task in workspace.tasks if not task.input.variant]
+    for text, obstacles in spread(partial(_rendered, show_secrets), task_inputs, jobs):
         stream(text)
         for obstacle in obstacles:
             click.echo(printable(obstacle), err=True)
@@ -33,15 +33,15 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     return status
 
 
-def _rendered(show_secrets: bool, unit: Unit) -> tuple[str, list[str]]:
-    built = unit.build()
-    if built.sort is not Sort.RELEASE:
+def _rendered(show_secrets: bool, task_input: Input) -> tuple[str, list[str]]:
+    built = task_input.build()
+    if built.sort is not InputKind.RELEASE:
         return "", []
-    faults = [fault for fault in built.release.faults if fault.cause is not Cause.STALE_PATCH]
+    faults = [fault for fault in built.release.faults if fault.cause is not BuildErrorKind.STALE_PATCH]
     reasons = [fault.message for fault in faults] + [each.reason for each in built.wants_values]
     redactor = Redactor(built, built.release.resources)
     if reasons or not built.release.rendered:
         reasons = reasons or [each.reason for each in built.unchecked]
         shown = reasons if show_secrets else map(redactor.reason, reasons)
-        return "", [f"{unit.subject} does not render: {reason}" for reason in shown]
+        return "", [f"{task_input.subject} does not render: {reason}" for reason in shown]
     return "".join(manifests.write(built.release, None if show_secrets else redactor.secrets)), []

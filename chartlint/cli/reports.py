@@ -9,7 +9,7 @@ import click
 
 from chartlint.cli.options import Command, with_all
 from chartlint.cli.output import emit, wants_colour
-from chartlint.engine.rule_set import Policy
+from chartlint.engine.rule_set import RuleSet
 from chartlint.model.finding import Level, Report
 from chartlint.model.unchecked import FAILURES, UncheckedKind, ungrouped
 from chartlint.report.catalogue import pages_of
@@ -78,7 +78,7 @@ class Reports:
     fail_on_unchecked: bool
     allow_unchecked: frozenset[UncheckedKind]
 
-    def conclude(self, report: Report, policy: Policy, *, to_stdout: bool = True) -> int:
+    def conclude(self, report: Report, policy: RuleSet, *, to_stdout: bool = True) -> int:
         """Write them all, and give the exit code."""
         report = replace(report, allow_unchecked=FAILURES if policy.config.allow_unchecked else self.allow_unchecked)
         threshold = None if self.fail_on == "never" else Level(self.fail_on)

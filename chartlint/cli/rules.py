@@ -8,7 +8,7 @@ import click
 from chartlint.cli.configuration import config_for, config_option
 from chartlint.cli.output import emit
 from chartlint.engine.modes import modes_of
-from chartlint.engine.rule_set import Policy
+from chartlint.engine.rule_set import RuleSet
 from chartlint.report.catalogue import pages_of
 from chartlint.report.pages import Page
 from chartlint.report.terminal import printable
@@ -19,7 +19,7 @@ from chartlint.report.terminal import printable
 @config_option
 def rules(form: str, config_file: Path | None) -> None:
     """List the rules, and where each one runs."""
-    policy = Policy(config_for((), config_file))
+    policy = RuleSet(config_for((), config_file))
     rows = [
         {"rule": page.id, "level": _level(page, policy), "runs_on": modes_of(page.id), "summary": page.summary}
         for page in pages_of(policy.ids, policy.config)
@@ -33,6 +33,6 @@ def rules(form: str, config_file: Path | None) -> None:
     emit("".join(printable("  ".join(map(str.ljust, row, widths)).rstrip()) + "\n" for row in table))
 
 
-def _level(page: Page, policy: Policy) -> str:
+def _level(page: Page, policy: RuleSet) -> str:
     """As the top of the config sets it."""
     return policy.level(page.id, page.level, ()) or "off"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlint import __version__
-from chartlint.config.file import FORMAT_VERSION, Sheet
+from chartlint.config.file import FORMAT_VERSION, ConfigFile
 from chartlint.model.data import KeyPath, dotted
 from chartlint.model.finding import Finding, Level
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -41,7 +41,7 @@ _RAISED_SINCE = {
 
 
 @dataclass(frozen=True, order=True)
-class Entry:
+class BaselineEntry:
     file: str
     rule: str
     about: str  # the object and the field
@@ -51,12 +51,12 @@ class Entry:
     releases: tuple[str, ...]  # the HelmReleases in which it holds
 
     @classmethod
-    def of(cls, finding: Finding) -> "Entry":
+    def of(cls, finding: Finding) -> "BaselineEntry":
         gist = _MOVING.sub("", finding.gist or finding.message)
         digest = hashlib.sha256(gist.encode(errors="replace")).hexdigest()[:16]
         releases = tuple(sorted(label for label in finding.releases if label.startswith("HelmRelease ")))
         about = _MOVING.sub("", finding.about)
-        return cls(finding.place.file, finding.rule, about, finding.level, finding.message, digest, releases)
+        return cls(finding.location.file, finding.rule, about, finding.level, finding.message, digest, releases)
 
 
 @dataclass(frozen=True, order=True)
@@ -74,16 +74,16 @@ class GapEntry:
 
 @dataclass(frozen=True)
 class Baseline:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[BaselineEntry, ...] = ()
     gaps: frozenset[GapEntry] = frozenset()
     writer: str = __version__  # another release of chartlint may have put the same finding in other words
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
-        sheet = Sheet.read(path)
-        data = sheet.document.value
+        config_file = ConfigFile.read(path)
+        data = config_file.document.value
         for at, demand in _faults_in(data):
-            raise sheet.fault(at, f"{dotted(at)} must be {demand}; remove the file and run `chartlint baseline`")
+            raise config_file.fault(at, f"{dotted(at)} must be {demand}; remove the file and run `chartlint baseline`")
         gaps = (
             GapEntry(row["subject"], UncheckedKind(row["kind"]), row["reason"]) for row in data.get("unchecked", [])
         )
@@ -108,11 +108,11 @@ class Baseline:
             partial.unlink(missing_ok=True)
 
 
-def _entry(row: dict[str, Any], writer: str) -> Entry:
+def _entry(row: dict[str, Any], writer: str) -> BaselineEntry:
     level = Level(row["level"])
     if level is Level.WARNING and row["rule"] in _RAISED_SINCE.get(writer, ()):
         level = Level.ERROR
-    return Entry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
+    return BaselineEntry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
 
 
 def _faults_in(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:

@@ -9,7 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from chartlint.config.file import Sheet, did_you_mean
+from chartlint.config.file import ConfigFile, did_you_mean
 from chartlint.config.schema_errors import faults_in
 from chartlint.helm.violations import describe
 from chartlint.kube import apis
@@ -80,25 +80,27 @@ class CustomRule:
             yield Problem(self.level, message, at, help=self.help, gist=f"{resource} {violation.message}")
 
 
-def read_rules(sheet: Sheet, taken: Collection[str]) -> list[CustomRule]:
-    data = sheet.data("rules", is_typed=lambda path: path[2:] == ("schema",))
+def read_rules(config_file: ConfigFile, taken: Collection[str]) -> list[CustomRule]:
+    data = config_file.data("rules", is_typed=lambda path: path[2:] == ("schema",))
     rules: list[CustomRule] = []
     for index, row in enumerate(list_at(data, "rules")):
         at = ("rules", index)
         if row["id"] in (*taken, *(rule.id for rule in rules)):
-            raise sheet.fault((*at, "id"), f"there is already a rule {row['id']}")
+            raise config_file.fault((*at, "id"), f"there is already a rule {row['id']}")
         for path, fault in faults_in(row["schema"]):
-            raise sheet.fault((*at, "schema", *path), fault)
-        kinds, groups, names = (dict(sheet.texts(data, *at, "match", key)) for key in ("kinds", "groups", "names"))
+            raise config_file.fault((*at, "schema", *path), fault)
+        kinds, groups, names = (
+            dict(config_file.texts(data, *at, "match", key)) for key in ("kinds", "groups", "names")
+        )
         for path, kind in kinds.items():
             if not groups and (hint := _misspelling(kind)):
-                raise sheet.fault(path, f"{kind} is no built-in kind{hint} If it is a CRD's, name its group too")
+                raise config_file.fault(path, f"{kind} is no built-in kind{hint} If it is a CRD's, name its group too")
         labels = map_at(row, "match", "labels")
         match = Match(tuple(kinds.values()), tuple(groups.values()), tuple(names.values()), labels)
-        span = sheet.document.nearest(at).value
-        text = sheet.text[sheet.text.rfind("\n", 0, span.start) + 1 : span.end].rstrip()
+        span = config_file.document.nearest(at).value
+        text = config_file.text[config_file.text.rfind("\n", 0, span.start) + 1 : span.end].rstrip()
         message, help_ = (" ".join(text_at(row, key).split()) for key in ("message", "help"))
-        origin = sheet.line_of(at)
+        origin = config_file.line_of(at)
         rules.append(
             CustomRule(row["id"], Level(row.get("level", "error")), match, row["schema"], message, help_, origin, text)
         )

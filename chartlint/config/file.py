@@ -42,13 +42,13 @@ def _letters(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ConfigFile:
     name: str  # what errors call the file
     text: str
     document: Document
 
     @classmethod
-    def read(cls, path: Path, name: str = "") -> "Sheet":
+    def read(cls, path: Path, name: str = "") -> "ConfigFile":
         """It is a map of a format version that this release knows."""
         name = name or os.path.relpath(path)
         if path.exists() and not path.is_file():
@@ -64,9 +64,9 @@ class Sheet:
             raise ChartlintError(f"{name}:1: it is empty; open it with `version: {FORMAT_VERSION}`")
         if documents[1:]:
             raise cls(name, text, documents[1]).fault((), "a second document starts here; write only one")
-        sheet = cls(name, text, documents[0])
-        sheet._check_version()
-        return sheet
+        config_file = cls(name, text, documents[0])
+        config_file._check_version()
+        return config_file
 
     def line_of(self, path: KeyPath) -> str:
         """With the file's name."""

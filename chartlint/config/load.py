@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.config import selectors
 from chartlint.config.config import Config, Section
 from chartlint.config.custom import CustomRule, read_rules
-from chartlint.config.file import Sheet, did_you_mean
+from chartlint.config.file import ConfigFile, did_you_mean
 from chartlint.config.patterns import Patterns
 from chartlint.config.versions import Versions, demand_on
 from chartlint.flux.consumers import read_consumers
@@ -25,24 +25,24 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config:
     """`rules` are the ids of the built-in ones. With no `root` there is no repository, and only the parts that need
     none are read: the target, the rules, the APIs, the consumers and the custom rules."""
-    folder = Path(os.path.realpath(file.parent))
-    boundary = root if root and folder.is_relative_to(root) else folder
+    directory = Path(os.path.realpath(file.parent))
+    boundary = root if root and directory.is_relative_to(root) else directory
     if root and Path(os.path.abspath(file)).is_relative_to(root) and not inside(file, root):  # noqa: PTH100
         raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
-    sheet = Sheet.read(file)
-    data = sheet.data("config", is_typed=_is_boolean)
-    reader = _Reader(sheet, data, folder, boundary, root)
+    config_file = ConfigFile.read(file)
+    data = config_file.data("config", is_typed=_is_boolean)
+    reader = _ConfigReader(config_file, data, directory, boundary, root)
     custom = reader.custom_rules()
     known = [*rules, *(rule.id for rule in custom)]
     overrides = (("overrides", index) for index in range(len(list_at(data, "overrides"))))
     return Config(
-        file=folder / file.name,
+        file=directory / file.name,
         sections=(reader.section((), known), *(reader.section(at, known) for at in overrides)),
         exclude=reader.patterns("exclude"),
         crds=tuple(reader.crds()) if root else (),
-        apis=frozenset(_api(text) for _, text in sheet.texts(data, "apis")),
+        apis=frozenset(_api(text) for _, text in config_file.texts(data, "apis")),
         mirrors=tuple(reader.mirrors()) if root else (),
-        consumers=read_consumers(list_at(data, "consumers"), sheet.name),
+        consumers=read_consumers(list_at(data, "consumers"), config_file.name),
         custom_rules=custom,
         allow_unchecked=data.get("allowUnchecked", False),
     )
@@ -53,10 +53,10 @@ def _is_boolean(path: KeyPath) -> bool:
 
 
 @dataclass(frozen=True)
-class _Reader:
-    sheet: Sheet
+class _ConfigReader:
+    config_file: ConfigFile
     data: dict[str, Any]
-    folder: Path  # that the files which it names are found from
+    directory: Path  # that the files which it names are found from
     boundary: Path
     root: Path | None  # that patterns go from
 
@@ -65,69 +65,73 @@ class _Reader:
         settings = {}
         for selector, setting in map_at(self.data, *at, "rules").items():
             if fault := selectors.fault_in(selectors.normal(selector), rules):
-                raise self.sheet.fault((*at, "rules", selector), fault)
+                raise self.config_file.fault((*at, "rules", selector), fault)
             settings[selectors.normal(selector)] = setting
         values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}
         if at and self.root:
             self._check_paths_exist(at, self.root)
         paths = self.patterns(*at, "paths") if at else None
-        return Section(paths, Versions(**versions), settings, values, self.sheet.line_of(at))
+        return Section(paths, Versions(**versions), settings, values, self.config_file.line_of(at))
 
     def patterns(self, *at: str | int) -> Patterns:
-        for path, line in self.sheet.texts(self.data, *at):
+        for path, line in self.config_file.texts(self.data, *at):
             if "\\" in line.replace("\\\\", "").replace("\\#", "").replace("\\!", "").replace("\\[", ""):
-                raise self.sheet.fault(path, f"{line} has a backslash; write paths with /")
+                raise self.config_file.fault(path, f"{line} has a backslash; write paths with /")
             if ".." in line.split("/") or not Patterns((line,)).is_valid():
-                raise self.sheet.fault(path, f"{line} is no pattern of paths within the repository")
-        return Patterns(tuple("." if line in ("./", "/") else line for _, line in self.sheet.texts(self.data, *at)))
+                raise self.config_file.fault(path, f"{line} is no pattern of paths within the repository")
+        return Patterns(
+            tuple("." if line in ("./", "/") else line for _, line in self.config_file.texts(self.data, *at))
+        )
 
     def custom_rules(self) -> tuple[CustomRule, ...]:
         rules: list[CustomRule] = []
         for file in dict.fromkeys(file for at, path in self._named("customRules") for file in self._files(at, path)):
-            rules += read_rules(Sheet.read(file), taken=[rule.id for rule in rules])
+            rules += read_rules(ConfigFile.read(file), taken=[rule.id for rule in rules])
         return tuple(rules)
 
     def crds(self) -> Iterator[Path]:
         for at, path in self._named("crds"):
             files = [file for file in self._files(at, path) if b"CustomResourceDefinition" in read_bounded(file)]
             if not files:
-                raise self.sheet.fault(at, f"{os.path.relpath(path, self.folder)} holds no CustomResourceDefinition")
+                raise self.config_file.fault(
+                    at, f"{os.path.relpath(path, self.directory)} holds no CustomResourceDefinition"
+                )
             yield from files
 
     def mirrors(self) -> Iterator[Path]:
         for at, path in self._named("mirrors"):
             if not path.is_dir():
-                raise self.sheet.fault(at, f"{os.path.relpath(path, self.folder)} is not a folder")
+                raise self.config_file.fault(at, f"{os.path.relpath(path, self.directory)} is not a folder")
             yield path
 
     def _versions(self, at: KeyPath, program: str) -> tuple[str, ...]:
-        written = dict(self.sheet.texts(self.data, *at, "target", program))
+        written = dict(self.config_file.texts(self.data, *at, "target", program))
         for path, text in written.items():
             if demand := demand_on(program, text):
-                raise self.sheet.fault(path, f"target.{program}: {demand}")
+                raise self.config_file.fault(path, f"target.{program}: {demand}")
         return tuple(written.values())
 
     def _values_files(self, at: KeyPath, name: str) -> Iterator[str]:
         """Whether one stays inside depends on the chart, and is seen to when it is read."""
-        for path, file in self.sheet.texts(self.data, *at, "values", name):
+        for path, file in self.config_file.texts(self.data, *at, "values", name):
             if file.startswith("/") or "\0" in file:
-                raise self.sheet.fault(path, f"{file} must be a path from the chart's folder")
+                raise self.config_file.fault(path, f"{file} must be a path from the chart's folder")
             yield file
 
     def _check_paths_exist(self, at: KeyPath, root: Path) -> None:
         """A mistyped folder would leave its cluster on another target, in silence."""
-        for path, line in self.sheet.texts(self.data, *at, "paths"):
+        for path, line in self.config_file.texts(self.data, *at, "paths"):
             is_literal = "/" in line.rstrip("/") and not set(line) & set("*?[!\\\0") and ".." not in line.split("/")
             if is_literal and not os.path.lexists(root / line.lstrip("/")):
-                raise self.sheet.fault(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
+                raise self.config_file.fault(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
 
     def _named(self, key: str) -> Iterator[tuple[KeyPath, Path]]:
-        for at, name in self.sheet.texts(self.data, key):
-            if not (path := inside(self.folder / name, self.boundary)):
+        for at, name in self.config_file.texts(self.data, key):
+            if not (path := inside(self.directory / name, self.boundary)):
                 limit = "the repository" if self.boundary == self.root else "the folder of this file"
-                raise self.sheet.fault(at, f"{name} lies outside {limit}")
+                raise self.config_file.fault(at, f"{name} lies outside {limit}")
             if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
-                raise self.sheet.fault(at, f"{name} does not exist{_near(path, self.folder, self.boundary)}")
+                raise self.config_file.fault(at, f"{name} does not exist{_near(path, self.directory, self.boundary)}")
             yield at, path
 
     def _files(self, at: KeyPath, path: Path) -> Iterator[Path]:
@@ -136,7 +140,9 @@ class _Reader:
         shown = [each for each in below if not any(part.startswith(".") for part in each.relative_to(path).parts)]
         for file in shown if path.is_dir() else [path]:
             if not (real := inside(file, self.boundary)):
-                raise self.sheet.fault(at, f"{os.path.relpath(file, self.folder)} is a link that leads outside")
+                raise self.config_file.fault(
+                    at, f"{os.path.relpath(file, self.directory)} is a link that leads outside"
+                )
             if real.is_file():
                 yield real
 

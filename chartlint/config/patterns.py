@@ -26,8 +26,8 @@ class Patterns:
             return False
 
     def _matches(self, path: str) -> bool:
-        folders = (path[: index + 1] for index, character in enumerate(path) if character == "/")
-        return path != "./" and any(map(self._spec.match_file, (*folders, path)))
+        directories = (path[: index + 1] for index, character in enumerate(path) if character == "/")
+        return path != "./" and any(map(self._spec.match_file, (*directories, path)))
 
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":

@@ -5,13 +5,13 @@ from typing import Any
 
 from ruamel.yaml.events import AliasEvent, MappingEndEvent, MappingStartEvent, SequenceEndEvent, SequenceStartEvent
 
-from chartlint.documents.limits import Budget
+from chartlint.documents.limits import YamlBudget
 from chartlint.documents.text import LimitError, OffsetError
 
 _DEPTH_CHANGE = {MappingStartEvent: 1, SequenceStartEvent: 1, MappingEndEvent: -1, SequenceEndEvent: -1}
 
 
-def expand_aliases(events: Iterator[Any], budget: Budget) -> Iterator[Any]:
+def expand_aliases(events: Iterator[Any], budget: YamlBudget) -> Iterator[Any]:
     """Puts the anchored node's events before each alias event, which stays to tell where the alias is written.
 
     So every alias gets a copy of its own, and its positions are those of the anchored node.
@@ -38,7 +38,7 @@ def expand_aliases(events: Iterator[Any], budget: Budget) -> Iterator[Any]:
         yield event
 
 
-def _repeat(alias: Any, extent: list[int] | None, tape: list[Any], budget: Budget) -> list[Any]:
+def _repeat(alias: Any, extent: list[int] | None, tape: list[Any], budget: YamlBudget) -> list[Any]:
     offset = alias.start_mark.index
     if extent is None:
         raise OffsetError(offset, "this alias names no anchor before it (quote a value that starts with *)")

@@ -8,14 +8,14 @@ from chartlint.documents.reader import Document, read_one
 from chartlint.documents.source import Source, extent
 from chartlint.documents.text import YamlError
 from chartlint.model.data import KeyPath
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 
 _LITERAL_HEADER = re.compile(r"(?:[&!]\S+\s+)*\|[^\n]*\n")
 _SEPARATOR = re.compile(r"( *)---[ \t\r]*$", re.M)
 
 
 @dataclass(frozen=True)
-class Spot:
+class SourceSpan:
     """A value as it is written."""
 
     source: Source
@@ -24,7 +24,7 @@ class Spot:
     is_file: bool = False  # the value is the whole content of the file
 
     @classmethod
-    def of_file(cls, source: Source) -> "Spot":
+    def of_file(cls, source: Source) -> "SourceSpan":
         return cls(source, (0, len(source.text)), (0, len(source.text)), is_file=True)
 
     @property
@@ -32,13 +32,13 @@ class Spot:
         return self.source.text[self.written[0] : self.written[1]]
 
     @property
-    def place(self) -> Place:
+    def location(self) -> Location:
         return self.source.stretch(*self.shown)
 
-    def place_of(self, pattern: re.Pattern[str]) -> Place:
+    def location_of(self, pattern: re.Pattern[str]) -> Location:
         """Of some text within the value."""
         found = pattern.search(self.source.text, *self.written)
-        return self.source.stretch(*found.span()) if found else self.place
+        return self.source.stretch(*found.span()) if found else self.location
 
     def embedded(self) -> list["Fragment"]:
         """The YAML that the value holds, if that is a file or a literal block, whose lines are YAML as they stand."""
@@ -72,11 +72,13 @@ class Fragment:
     def value(self) -> Any:
         return self.document.value
 
-    def spot(self, path: KeyPath) -> Spot:
+    def span(self, path: KeyPath) -> SourceSpan:
         """Of the field at `path`, or of the nearest one above it."""
         start, end = extent(self.document, path)
         value = self.document.nearest(path).value
-        return Spot(self.source, (self.base + start, self.base + end), (self.base + value.start, self.base + value.end))
+        return SourceSpan(
+            self.source, (self.base + start, self.base + end), (self.base + value.start, self.base + value.end)
+        )
 
 
 def fragments_of(source: Source) -> list[Fragment]:

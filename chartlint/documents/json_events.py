@@ -18,11 +18,11 @@ _OPENING = re.compile(r"[ \t\r\n]*+(?=\{)")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[-+.\w]++')
 
 
-def _refuse_constant(name: str) -> NoReturn:
+def _reject_constant(name: str) -> NoReturn:
     raise ValueError(name)
 
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_constant=_refuse_constant)
+_DECODER = json.JSONDecoder(parse_int=str, parse_constant=_reject_constant)
 
 
 def json_objects(text: str) -> list[tuple[int, int]]:

@@ -37,7 +37,7 @@ def is_too_deep(value: Any) -> bool:
 
 
 @dataclass
-class Budget:
+class YamlBudget:
     """What is left. The documents of a text share it, so that many small ones cannot add up to a bomb."""
 
     aliased: int = MAX_ALIASED

@@ -8,9 +8,9 @@ from typing import Any
 
 from chartlint.documents.aliases import expand_aliases
 from chartlint.documents.json_events import json_events, json_objects
-from chartlint.documents.limits import Budget, excess_of
+from chartlint.documents.limits import YamlBudget, excess_of
 from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
-from chartlint.documents.values import Extent, Layout, build
+from chartlint.documents.values import DocumentLayout, Extent, build
 from chartlint.documents.yaml_events import RepairedError, YamlText
 
 __all__ = ["Document", "Position", "Span", "read_all", "read_one"]
@@ -29,7 +29,7 @@ class Position:
 
 
 @dataclass(frozen=True)
-class _Source:
+class _LazyPositions:
     """The stretch of a text that holds one document."""
 
     lines: Lines
@@ -37,12 +37,12 @@ class _Source:
     end: int
     is_json: bool = False
 
-    def read(self, budget: Budget, *, with_layout: bool = False) -> tuple[Any, Layout | None]:
+    def read(self, budget: YamlBudget, *, with_layout: bool = False) -> tuple[Any, DocumentLayout | None]:
         text = self.lines.text[self.start : self.end]
         try:
             yaml = None if self.is_json else YamlText(text, budget)
             while True:
-                layout = Layout(text) if with_layout else None
+                layout = DocumentLayout(text) if with_layout else None
                 events = yaml.events() if yaml else json_events(text)
                 try:
                     return build(expand_aliases(events, budget) if "*" in text else events, layout), layout
@@ -60,7 +60,7 @@ class _Source:
 class Document:
     """`value` is plain JSON data that shares no part, so it is safe to change. Positions stay those of the text."""
 
-    def __init__(self, source: _Source, budget: Budget) -> None:
+    def __init__(self, source: _LazyPositions, budget: YamlBudget) -> None:
         self._source = source
         self.value: Any = source.read(budget)[0]
 
@@ -85,8 +85,8 @@ class Document:
         return Position(self._source.span(key) if key else None, self._source.span(extent)), depth
 
     @cached_property
-    def _laid_out(self) -> tuple[Any, Layout]:
-        value, layout = self._source.read(Budget(), with_layout=True)
+    def _laid_out(self) -> tuple[Any, DocumentLayout]:
+        value, layout = self._source.read(YamlBudget(), with_layout=True)
         assert layout
         return value, layout
 
@@ -100,14 +100,14 @@ def read_all(text: str) -> list[Document]:
 
     As Kubernetes does, this cuts the text at each `---` line and reads the first document of each piece.
     """
-    lines, budget = _lines(text), Budget()
+    lines, budget = _lines(text), YamlBudget()
     documents = (Document(source, budget) for piece in _pieces(text) for source in _sources(lines, *piece))
     return [document for document in documents if document.value is not None]
 
 
 def read_one(text: str) -> Document:
     """The first document, even if it is empty. What follows it is not parsed."""
-    return Document(_sources(_lines(text), 0, len(text))[0], Budget())
+    return Document(_sources(_lines(text), 0, len(text))[0], YamlBudget())
 
 
 def _lines(text: str) -> Lines:
@@ -126,7 +126,9 @@ def _pieces(text: str) -> Iterator[Extent]:
     yield bom + start, len(text)
 
 
-def _sources(lines: Lines, start: int, end: int) -> list[_Source]:
+def _sources(lines: Lines, start: int, end: int) -> list[_LazyPositions]:
     start += lines.text.startswith(BOM, start, end)
     objects = json_objects(lines.text[start:end])
-    return [_Source(lines, start + a, start + b, is_json=True) for a, b in objects] or [_Source(lines, start, end)]
+    return [_LazyPositions(lines, start + a, start + b, is_json=True) for a, b in objects] or [
+        _LazyPositions(lines, start, end)
+    ]

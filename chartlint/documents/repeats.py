@@ -4,7 +4,7 @@ from typing import Any
 
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingEndEvent, ScalarEvent
 
-from chartlint.documents.limits import Budget
+from chartlint.documents.limits import YamlBudget
 from chartlint.documents.text import OffsetError
 from chartlint.documents.yaml_events import RepairedError, YamlText
 
@@ -12,7 +12,7 @@ from chartlint.documents.yaml_events import RepairedError, YamlText
 def repeated_key(text: str) -> tuple[int, str] | None:
     """The line and the name of one, in the first document."""
     open_nodes: list[list[Any]] = [[]]
-    for event in _events(YamlText(text, Budget())):
+    for event in _events(YamlText(text, YamlBudget())):
         if not isinstance(event, CollectionEndEvent):
             open_nodes[-1].append(event)
             open_nodes += [[]] if isinstance(event, CollectionStartEvent) else []

@@ -7,7 +7,7 @@ from chartlint.documents.context import concealed_line
 from chartlint.documents.reader import Document, Position, read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.model.data import KeyPath, dig
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
 
 
@@ -32,13 +32,13 @@ class Source:
         except YamlError:
             return []
 
-    def stretch(self, start: int, end: int, *, secret: bool = False) -> Place:
+    def stretch(self, start: int, end: int, *, secret: bool = False) -> Location:
         """From one offset to another, or to the end of the first line."""
         line_start = self.text.rfind("\n", 0, start) + 1
         line_end = self.text.find("\n", start)
         line = self.text[line_start : None if line_end < 0 else line_end].rstrip()
         column = start - line_start
-        return Place(
+        return Location(
             file=self.file,
             member=self.member,
             line=self.text.count("\n", 0, start) + 1,
@@ -52,20 +52,20 @@ class Source:
         lines = self.text.rstrip().split("\n")
         return sum(len(text) + 1 for text in lines[: min(max(line, 1), len(lines)) - 1])
 
-    def line(self, number: int) -> Place:
+    def line(self, number: int) -> Location:
         start = self.offset(number)
         text = self.text[start:].partition("\n")[0]
         return self.stretch(start + (len(text) - len(text.lstrip()) if text.strip() else 0), start + len(text))
 
-    def syntax_error(self, error: YamlError) -> Place:
+    def syntax_error(self, error: YamlError) -> Location:
         """In a file that does not parse nobody knows what is secret, so only the line's key and punctuation show."""
         start = self.offset(error.line)
         text = self.text[start:].partition("\n")[0].rstrip()
         column = min(error.column, len(text) or 1)
         snippet = conceal(text, text.find(":") + 1)
-        return Place(self.file, self.member, self.text.count("\n", 0, start) + 1, column, column + 1, snippet)
+        return Location(self.file, self.member, self.text.count("\n", 0, start) + 1, column, column + 1, snippet)
 
-    def field(self, path: KeyPath, document: int = 0, *, secret: bool = False) -> Place:
+    def field(self, path: KeyPath, document: int = 0, *, secret: bool = False) -> Location:
         """The field at `path`, or the nearest one above it."""
         if document >= len(self.documents):
             return self.line(1)

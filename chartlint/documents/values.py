@@ -15,7 +15,7 @@ _NO_KEY = object()
 _MERGE = object()
 
 
-class Layout:
+class DocumentLayout:
     """Where the parts of a value are written, noted while the value is built."""
 
     def __init__(self, text: str) -> None:
@@ -38,7 +38,7 @@ class Layout:
         return first.start_mark.index, self._end
 
 
-def build(events: Iterator[Any], layout: Layout | None = None) -> Any:
+def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
     """The value of one node, given its events with aliases expanded. None if there are no events."""
     root: list[Any] = []
     parent: Any = root
@@ -114,14 +114,14 @@ def _key(event: Any, value: Scalar) -> object:
     return json_key(value)
 
 
-def _note(layout: Layout, parent: Any, key: Any, key_event: Any, extent: Extent) -> None:
+def _note(layout: DocumentLayout, parent: Any, key: Any, key_event: Any, extent: Extent) -> None:
     if key is _NO_KEY:
         layout.entries(parent)[len(parent)] = None, extent
     else:
         layout.entries(parent)[key] = (key_event.start_mark.index, key_event.end_mark.index), extent
 
 
-def _merge(mapping: dict[str, Any], value: Any, key_event: Any, first: Any, layout: Layout | None) -> None:
+def _merge(mapping: dict[str, Any], value: Any, key_event: Any, first: Any, layout: DocumentLayout | None) -> None:
     """Unlike the YAML specification, go-yaml v2 lets a merge replace the keys that are written before it."""
     offset = key_event.start_mark.index
     # A list must be written in place: one that starts before its key came through an alias.

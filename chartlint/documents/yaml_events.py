@@ -14,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.events import DocumentEndEvent, ScalarEvent, StreamEndEvent
 from ruamel.yaml.reader import ReaderError
 
-from chartlint.documents.limits import Budget
+from chartlint.documents.limits import YamlBudget
 from chartlint.documents.text import BOM, LimitError, OffsetError
 
 # Written as a plain set: the complement of the allowed ranges takes milliseconds to compile.
@@ -33,7 +33,7 @@ class RepairedError(Exception):
 class YamlText:
     """Gives the events of the text's first document. What follows that is not read."""
 
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: YamlBudget) -> None:
         self._text = text
         self._budget = budget
         self._stand_ins: dict[str, str] = {}

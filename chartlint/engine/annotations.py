@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from chartlint.config.selectors import normal, selects
-from chartlint.model.finding import Excuse, Ground
-from chartlint.model.location import Place
+from chartlint.model.finding import Suppression, SuppressionKind
+from chartlint.model.location import Location
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -19,16 +19,16 @@ _RULES = re.compile(rf"[\s\[(:=]*+(?P<rules>{_NAME}(?:(?:{_AND}){_NAME})*+)?")
 _DASHES = "-\N{EN DASH}\N{EM DASH}"
 
 
-def excuses_in(text: str, ground: Ground, place: Place | None) -> list[Excuse]:
+def suppressions_in(text: str, kind: SuppressionKind, location: Location | None) -> list[Suppression]:
     """One for each rule or family. If the text names none, one that fits no rule."""
     head = _RULES.match(text)
     assert head
     reason = " ".join(text[head.end() :].split()).lstrip(f" ]):,;#{_DASHES}")
-    return [Excuse(ground, normal(rule), reason, place) for rule in re.split(r"[\s,]+", head["rules"] or "")]
+    return [Suppression(kind, normal(rule), reason, location) for rule in re.split(r"[\s,]+", head["rules"] or "")]
 
 
-def first_for(rule: str, excuses: Iterable[Excuse]) -> Excuse | None:
-    return next((each for each in excuses if selects(each.rule, rule)), None)
+def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | None:
+    return next((each for each in suppressions if selects(each.rule, rule)), None)
 
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
@@ -49,7 +49,9 @@ def holders(problem: Problem, release: Release) -> Iterator[Resource]:
         yield release.helm_release
 
 
-def excuses_of(text: str, place: Place | None) -> list[Excuse]:
+def suppressions_of(text: str, location: Location | None) -> list[Suppression]:
     """An annotation has one entry a line."""
     lines = [line for line in text.splitlines() if line.strip()] or [""]
-    return [excuse for line in lines for excuse in excuses_in(line, Ground.ANNOTATION, place)]
+    return [
+        suppression for line in lines for suppression in suppressions_in(line, SuppressionKind.ANNOTATION, location)
+    ]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from chartlint import __version__
-from chartlint.config.baseline import Baseline, Entry
+from chartlint.config.baseline import Baseline, BaselineEntry
 from chartlint.engine import gaps
-from chartlint.model.finding import Excuse, Finding, Ground, Report
-from chartlint.model.location import Place
+from chartlint.model.finding import Finding, Report, Suppression, SuppressionKind
+from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked, grouped, ungrouped
 
 Selects = Callable[[str], bool]  # whether a file lies within the run's paths
@@ -16,32 +16,34 @@ Selects = Callable[[str], bool]  # whether a file lies within the run's paths
 
 def without_baseline(report: Report, baseline: Baseline, selects: Selects) -> Report:
     is_reworded = baseline.writer != __version__
-    sifted, left = _sift(report, baseline.entries, Ground.BASELINE, is_reworded=is_reworded)
-    sifted = gaps.accept(sifted, baseline.gaps, is_reworded=is_reworded)
-    mended = (baseline.entries[index] for index in left if _is_mended(baseline.entries[index], report, selects))
-    return replace(sifted, outdated=tuple(Finding(x.rule, x.level, x.message, Place(x.file)) for x in mended))
+    filtered, left = _without_known(report, baseline.entries, SuppressionKind.BASELINE, is_reworded=is_reworded)
+    filtered = gaps.accept(filtered, baseline.gaps, is_reworded=is_reworded)
+    fixed = (baseline.entries[index] for index in left if _is_fixed(baseline.entries[index], report, selects))
+    return replace(filtered, outdated=tuple(Finding(x.rule, x.level, x.message, Location(x.file)) for x in fixed))
 
 
 def without_base(report: Report, base: Report, selects: Selects) -> Report:
-    entries = [Entry.of(finding) for finding in base.findings]
-    sifted, left = _sift(report, entries, Ground.BASE, is_reworded=False)
+    entries = [BaselineEntry.of(finding) for finding in base.findings]
+    filtered, left = _without_known(report, entries, SuppressionKind.BASE, is_reworded=False)
     # A server that is down fails both runs alike, and that must not pass for a known gap.
-    sifted = gaps.accept(sifted, gaps.entries_of(gap for gap in base.unchecked if not gap.kind.is_failure))
-    if sifted.findings:  # they may only seem new
-        sifted = replace(sifted, unchecked=grouped([*ungrouped(sifted.unchecked), *_failed_in_base(report, base)]))
-    mended = (base.findings[index] for index in left if _is_mended(entries[index], report, selects))
-    return replace(sifted, only_new=True, mended=tuple(_as_of(finding, report.revision) for finding in mended))
+    filtered = gaps.accept(filtered, gaps.entries_of(gap for gap in base.unchecked if not gap.kind.is_failure))
+    if filtered.findings:  # they may only seem new
+        filtered = replace(
+            filtered, unchecked=grouped([*ungrouped(filtered.unchecked), *_failed_in_base(report, base)])
+        )
+    fixed = (base.findings[index] for index in left if _is_fixed(entries[index], report, selects))
+    return replace(filtered, only_new=True, fixed=tuple(_as_of(finding, report.revision) for finding in fixed))
 
 
 def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collection[str], *, grows: bool) -> Baseline:
     """An entry that this run cannot judge stays, so that a run that is narrowed or offline loses none."""
-    now = [Entry.of(finding) for finding in (*report.findings, *report.suppressed)]
+    now = [BaselineEntry.of(finding) for finding in (*report.findings, *report.suppressed)]
     pairs = _pairs(now, baseline.entries, report, is_reworded=baseline.writer != __version__)
     found = set(pairs.values())
     unjudged = [
         entry
         for index, entry in enumerate(baseline.entries)
-        if index not in found and entry.rule in rules and not _is_mended(entry, report, selects)
+        if index not in found and entry.rule in rules and not _is_fixed(entry, report, selects)
     ]
     entries = []
     for index, entry in enumerate(now[: len(report.findings)]):
@@ -62,30 +64,34 @@ def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
             yield replace(gap, reason=f"its findings in {report.revision} are unknown: {gap.reason}")
 
 
-def _sift(report: Report, entries: Sequence[Entry], ground: Ground, *, is_reworded: bool) -> tuple[Report, list[int]]:
+def _without_known(
+    report: Report, entries: Sequence[BaselineEntry], kind: SuppressionKind, *, is_reworded: bool
+) -> tuple[Report, list[int]]:
     """Gives the entries that were not found too. What is suppressed is still there, and takes its entry first."""
-    now = [Entry.of(finding) for finding in (*report.suppressed, *report.findings)]
+    now = [BaselineEntry.of(finding) for finding in (*report.suppressed, *report.findings)]
     pairs = _pairs(now, entries, report, is_reworded=is_reworded)
     new, known = list[Finding](), list[Finding]()
     for index, finding in enumerate(report.findings, len(report.suppressed)):
         if index in pairs and _is_no_worse(now[index], entries[pairs[index]]):
-            known.append(replace(finding, excuse=Excuse(ground)))
+            known.append(replace(finding, suppression=Suppression(kind)))
         else:
             new.append(finding)
-    suppressed = sorted((*report.suppressed, *known), key=lambda each: (each.place, each.rule, each.message))
+    suppressed = sorted((*report.suppressed, *known), key=lambda each: (each.location, each.rule, each.message))
     left = sorted(set(range(len(entries))) - set(pairs.values()))
     return replace(report, findings=tuple(new), suppressed=tuple(suppressed)), left
 
 
-def _pairs(now: Sequence[Entry], then: Sequence[Entry], report: Report, *, is_reworded: bool) -> dict[int, int]:
+def _pairs(
+    now: Sequence[BaselineEntry], then: Sequence[BaselineEntry], report: Report, *, is_reworded: bool
+) -> dict[int, int]:
     """The closest likeness first. Each entry stands for one finding, so a second of the same is new."""
     files = {entry.file for entry in then}
     gone = {file for file in files if not os.path.lexists(report.root / file)}
 
-    def moved(each: Entry) -> Hashable:
+    def moved(each: BaselineEntry) -> Hashable:
         return (each.rule, each.digest, each.about) if each.file in gone or each.file not in files else None
 
-    keys: list[Callable[[Entry], Hashable]] = [
+    keys: list[Callable[[BaselineEntry], Hashable]] = [
         lambda each: (each.rule, each.file, each.digest, each.about, each.level, each.releases),
         lambda each: (each.rule, each.file, each.digest, each.about),
         lambda each: (each.rule, each.file, each.digest),
@@ -104,11 +110,11 @@ def _pairs(now: Sequence[Entry], then: Sequence[Entry], report: Report, *, is_re
     return pairs
 
 
-def _is_no_worse(now: Entry, then: Entry) -> bool:
+def _is_no_worse(now: BaselineEntry, then: BaselineEntry) -> bool:
     return then.level.reaches(now.level) and set(now.releases) <= set(then.releases)
 
 
-def _is_mended(entry: Entry, report: Report, selects: Selects) -> bool:
+def _is_fixed(entry: BaselineEntry, report: Report, selects: Selects) -> bool:
     """Not to be found is not enough: its rule must have looked."""
     if entry.file in report.coverage:
         return entry.rule in report.coverage[entry.file]
@@ -116,5 +122,5 @@ def _is_mended(entry: Entry, report: Report, selects: Selects) -> bool:
 
 
 def _as_of(finding: Finding, revision: str) -> Finding:
-    related = tuple(replace(place, revision=revision) for place in finding.related)
-    return replace(finding, place=replace(finding.place, revision=revision), related=related, offer=None)
+    related = tuple(replace(location, revision=revision) for location in finding.related)
+    return replace(finding, location=replace(finding.location, revision=revision), related=related, resolved_fix=None)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from chartlint.engine.rule_set import BUILT_IN, Policy
+from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.engine.run import Progress, check_targets
 from chartlint.model.finding import Report
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Review:
-    inputs: Inputs
+class CheckRun:
+    inputs: RunOptions
     progress: Progress
     baseline: "Baseline | None" = None
     only_new: bool = False  # than the `--base`
@@ -26,8 +26,8 @@ class Review:
     subjects: set[str] = field(default_factory=set)  # the charts, releases and files of the last report
 
     @cached_property
-    def policy(self) -> Policy:
-        return Policy(self.inputs.settings.config)
+    def policy(self) -> RuleSet:
+        return RuleSet(self.inputs.settings.config)
 
     def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
         """`workspaces` stand in for the inputs' own, as when fixes are tried in a copy."""
@@ -56,7 +56,7 @@ class Review:
     def _noted(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
         for workspace in workspaces:
             self._seen.append(workspace.with_tasks(()))
-            self.subjects.update(task.unit.subject for task in workspace.tasks)
+            self.subjects.update(task.input.subject for task in workspace.tasks)
             yield workspace
 
     @cached_property
@@ -65,7 +65,7 @@ class Review:
 
         inputs = as_it_was(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
         workspaces = (counterparts(each, self._seen[0], self.subjects) for each in inputs.workspaces())
-        return check_targets(workspaces, Policy(inputs.settings.config), inputs.settings.jobs, self.progress)
+        return check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress)
 
 
 def _is_empty(report: Report) -> bool:

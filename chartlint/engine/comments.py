@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chartlint.documents.source import Source
-from chartlint.engine.annotations import excuses_in, first_for
-from chartlint.model.finding import Excuse, Finding, Ground
+from chartlint.engine.annotations import first_for, suppressions_in
+from chartlint.model.finding import Finding, Suppression, SuppressionKind
 from chartlint.system.paths import inside, read_bounded
 
 _WORDS = r"chartlint:[ \t]*ignore\b"
@@ -24,7 +24,7 @@ _OPENS_AN_OBJECT = re.compile(r"""["']?(apiVersion|kind)["']?\s*:""")
 
 @dataclass(frozen=True)
 class Comment:
-    excuses: Sequence[Excuse]
+    suppressions: Sequence[Suppression]
     lines: range
     is_for_the_chart: bool
 
@@ -33,7 +33,7 @@ class Comment:
 class Comments:
     root: Path
     _by_file: dict[str, list[Comment]] = field(default_factory=dict)
-    _folders: dict[str, Path | None] = field(default_factory=dict)
+    _directories: dict[str, Path | None] = field(default_factory=dict)
 
     def add(self, file: str, data: bytes) -> None:
         self._by_file[file] = list(_comments_in(Source.of(file, data)))
@@ -43,30 +43,30 @@ class Comments:
             self.add(file, self._read(file))
         return self._by_file[file]
 
-    def excuse_for(self, finding: Finding) -> Excuse | None:
+    def suppression_for(self, finding: Finding) -> Suppression | None:
         """From a comment on any line that the finding shows, else from the head of its chart's Chart.yaml."""
-        places = [each for each in (finding.place, *finding.related) if not each.member and not each.revision]
-        near = (each for place in places for each in self.in_file(place.file) if place.line in each.lines)
-        charts = (str(folder / "Chart.yaml") for folder in Path(finding.place.file).parents)
+        locations = [each for each in (finding.location, *finding.related) if not each.member and not each.revision]
+        near = (each for location in locations for each in self.in_file(location.file) if location.line in each.lines)
+        charts = (str(directory / "Chart.yaml") for directory in Path(finding.location.file).parents)
         wide = (each for file in charts for each in self.in_file(file) if each.is_for_the_chart)
-        return first_for(finding.rule, (excuse for each in (*near, *wide) for excuse in each.excuses))
+        return first_for(finding.rule, (suppression for each in (*near, *wide) for suppression in each.suppressions))
 
     def _read(self, file: str) -> bytes:
         with contextlib.suppress(OSError):
-            folder, _, name = file.rpartition("/")
-            real = self._real(folder)
+            directory, _, name = file.rpartition("/")
+            real = self._real(directory)
             if real and (real := real / name).is_symlink():
                 real = inside(real, self.root)
             if real and real.is_file():
                 return read_bounded(real)
         return b""
 
-    def _real(self, folder: str) -> Path | None:
+    def _real(self, directory: str) -> Path | None:
         """One outside the root was named on the command line, so it counts unless it is a link."""
-        if folder not in self._folders:
-            written = Path(os.path.normpath(self.root / folder))
-            self._folders[folder] = inside(written, self.root if written.is_relative_to(self.root) else written)
-        return self._folders[folder]
+        if directory not in self._directories:
+            written = Path(os.path.normpath(self.root / directory))
+            self._directories[directory] = inside(written, self.root if written.is_relative_to(self.root) else written)
+        return self._directories[directory]
 
 
 def _comments_in(source: Source) -> Iterator[Comment]:
@@ -74,18 +74,18 @@ def _comments_in(source: Source) -> Iterator[Comment]:
         return
     lines, is_chart = source.text.split("\n"), source.file.rpartition("/")[2] == "Chart.yaml"
     for found in _COMMENT.finditer(source.text):
-        place = source.stretch(found.start(), found.end())
-        start, end = place.line - 1, place.line - 1 + found[0].count("\n")
+        location = source.stretch(found.start(), found.end())
+        start, end = location.line - 1, location.line - 1 + found[0].count("\n")
         after = source.text[found.end() :].partition("\n")[0]
-        if lines[start][: place.column - 1].strip() or after.strip():
+        if lines[start][: location.column - 1].strip() or after.strip():
             last, is_whole = _end_of_block(lines, start), False
         else:
             below = (index for index in range(end + 1, len(lines)) if not _is_filler(lines[index]))
             subject = next(below, len(lines) - 1)
             is_whole = _is_first(lines, start, subject) and (is_chart or bool(_OPENS_AN_OBJECT.match(lines[subject])))
             last = _end_of_document(lines, subject) if is_whole else _end_of_block(lines, subject)
-        excuses = excuses_in(found["yaml"] or found["template"] or "", Ground.COMMENT, place)
-        yield Comment(excuses, range(start + 1, max(last, end) + 2), is_chart and is_whole)
+        suppressions = suppressions_in(found["yaml"] or found["template"] or "", SuppressionKind.COMMENT, location)
+        yield Comment(suppressions, range(start + 1, max(last, end) + 2), is_chart and is_whole)
 
 
 def _is_filler(line: str) -> bool:

@@ -7,58 +7,60 @@ from chartlint.config.config import OFF
 from chartlint.config.selectors import fault_in, selects
 from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
-from chartlint.engine.rule_set import NO_REASON, ON_CHANGES, UNUSED, Policy
-from chartlint.engine.rules import Judgement
-from chartlint.model.finding import Excuse, Finding, Level
+from chartlint.engine.rule_set import NO_REASON, ON_CHANGES, UNUSED, RuleSet
+from chartlint.engine.rules import TaskResult
+from chartlint.model.finding import Finding, Level, Suppression
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import Task
-from chartlint.workspace.loaders.chart.standalone import LoneChart
+from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.manifests import STDIN, RenderedInput
 from chartlint.workspace.reach import files_in, files_of, homes_of
 from chartlint.workspace.workspace import Workspace
 
 
 @dataclass
-class Sieve:
+class FindingFilter:
     """One serves all the targets of a run: what suppresses a finding on any of them is in use."""
 
-    policy: Policy
+    policy: RuleSet
     workspace: Workspace  # any of the run's, for its root and paths
     _comments: Comments = field(init=False)
     _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's folder
-    _annotations: set[Excuse] = field(default_factory=set)
+    _annotations: set[Suppression] = field(default_factory=set)
     _homes: set[str] = field(default_factory=set)
-    _lone_charts: set[str] = field(default_factory=set)
-    _used: set[Excuse] = field(default_factory=set)
+    _standalone_charts: set[str] = field(default_factory=set)
+    _used: set[Suppression] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._comments = Comments(self.workspace.base)
 
-    def sift(self, task: Task, judgement: Judgement) -> Judgement:
-        if isinstance(task.unit, RenderedInput):
-            self._comments.add(STDIN, task.unit.data)
+    def apply(self, task: Task, task_result: TaskResult) -> TaskResult:
+        if isinstance(task.input, RenderedInput):
+            self._comments.add(STDIN, task.input.data)
         for file in files_of(task):
-            self._ran[file] = self._ran.get(file, judgement.ran) & judgement.ran
-        self._annotations.update(judgement.annotations)
+            self._ran[file] = self._ran.get(file, task_result.ran) & task_result.ran
+        self._annotations.update(task_result.annotations)
         homes = homes_of(task)
         self._homes.update(homes)
-        self._lone_charts.update(homes if isinstance(task.unit, LoneChart) else ())
+        self._standalone_charts.update(homes if isinstance(task.input, StandaloneChart) else ())
         exclude = self.policy.config.exclude
-        sifted = replace(judgement, findings=[], suppressed=[])
+        filtered = replace(task_result, findings=[], suppressed=[])
         # A subject with a space in it is an object, not a file.
-        sifted.unchecked = [
-            each for each in judgement.unchecked if " " in each.subject or not exclude.match(each.subject.split(":")[0])
+        filtered.unchecked = [
+            each
+            for each in task_result.unchecked
+            if " " in each.subject or not exclude.match(each.subject.split(":")[0])
         ]
-        for finding, gist in (*judgement.findings, *judgement.suppressed):
-            level = self.policy.level(finding.rule, finding.level, (*homes, finding.place.file))
-            if not level or exclude.match(finding.place.file):
+        for finding, gist in (*task_result.findings, *task_result.suppressed):
+            level = self.policy.level(finding.rule, finding.level, (*homes, finding.location.file))
+            if not level or exclude.match(finding.location.file):
                 continue
-            excuse = finding.excuse or self._comments.excuse_for(finding)
-            self._used.update(filter(None, [excuse]))
-            level = Level.WARNING if task.doubt and level is Level.ERROR else level
-            into = sifted.suppressed if excuse else sifted.findings
-            into.append((replace(finding, level=level, excuse=excuse), gist))
-        return sifted
+            suppression = finding.suppression or self._comments.suppression_for(finding)
+            self._used.update(filter(None, [suppression]))
+            level = Level.WARNING if task.condition and level is Level.ERROR else level
+            into = filtered.suppressed if suppression else filtered.findings
+            into.append((replace(finding, level=level, suppression=suppression), gist))
+        return filtered
 
     def coverage(self) -> dict[str, frozenset[str]]:
         """Only within the run's paths: a file beyond them has a say in releases that were not checked."""
@@ -73,44 +75,53 @@ class Sieve:
         return coverage
 
     def notes(self, coverage: dict[str, frozenset[str]]) -> Iterator[Finding]:
-        written = {excuse for file in coverage for each in self._comments.in_file(file) for excuse in each.excuses}
+        written = {
+            suppression
+            for file in coverage
+            for each in self._comments.in_file(file)
+            for suppression in each.suppressions
+        }
         unexplained = set()
-        for excuse in sorted(written | self._annotations, key=lambda each: (each.place, each.rule)):
-            if not excuse.place or excuse.place.file not in coverage:
+        for suppression in sorted(written | self._annotations, key=lambda each: (each.location, each.rule)):
+            if not suppression.location or suppression.location.file not in coverage:
                 continue
-            if excuse not in self._used and (remark := self._why_unused(excuse, coverage[excuse.place.file])):
-                yield from self._note(UNUSED, excuse, *remark)
-            elif not excuse.reason and excuse.place not in unexplained:
-                unexplained.add(excuse.place)
-                message = f"this {excuse.ground} gives no reason for ignoring {excuse.rule}"
-                yield from self._note(NO_REASON, excuse, message, f"write it as `{excuse.rule} -- why this is safe`")
+            if suppression not in self._used and (
+                remark := self._why_unused(suppression, coverage[suppression.location.file])
+            ):
+                yield from self._note(UNUSED, suppression, *remark)
+            elif not suppression.reason and suppression.location not in unexplained:
+                unexplained.add(suppression.location)
+                message = f"this {suppression.kind} gives no reason for ignoring {suppression.rule}"
+                yield from self._note(
+                    NO_REASON, suppression, message, f"write it as `{suppression.rule} -- why this is safe`"
+                )
 
     def idle_overrides(self) -> Iterator[Unchecked]:
         """A target or a values set that is asked for and never tried. Only a run on everything can tell."""
         for each in self.policy.config.sections if self.workspace.selects(".") else ():
-            if each.paths and each.values and not each.paths.match(*self._lone_charts):
+            if each.paths and each.values and not each.paths.match(*self._standalone_charts):
                 reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
                 yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
             elif each.paths and each.versions != Versions() and not each.paths.match(*self._homes):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
                 yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
 
-    def _why_unused(self, excuse: Excuse, ran: frozenset[str]) -> tuple[str, str] | None:
+    def _why_unused(self, suppression: Suppression, ran: frozenset[str]) -> tuple[str, str] | None:
         """The message and the help. None if a rule that it names did not run."""
-        opening = f"this {excuse.ground} suppresses nothing"
-        if not excuse.rule:
+        opening = f"this {suppression.kind} suppresses nothing"
+        if not suppression.rule:
             return f"{opening}: it names no rule", "write it as `family/name -- why this is safe`"
-        if fault := fault_in(excuse.rule, self.policy.ids):
+        if fault := fault_in(suppression.rule, self.policy.ids):
             cause, _, hint = fault.partition("; ")
             return f"{opening}: {cause}", hint
-        named = {rule for rule in self.policy.ids if selects(excuse.rule, rule)}
+        named = {rule for rule in self.policy.ids if selects(suppression.rule, rule)}
         if not named <= ran:
             return None
         # The hook's base is the last commit, but the pull request's is older and still needs the suppression.
         when = "" if named.isdisjoint(ON_CHANGES) else " once the change that needed it is merged"
-        return f"{opening}: {excuse.rule} finds nothing there", f"remove it{when}, so that it hides no later fault"
+        return f"{opening}: {suppression.rule} finds nothing there", f"remove it{when}, so that it hides no later fault"
 
-    def _note(self, rule: str, excuse: Excuse, message: str, help_: str) -> Iterable[Finding]:
-        assert excuse.place
-        level = self.policy.level(rule, Level.NOTE, [excuse.place.file])
-        return [Finding(rule, level, message, excuse.place, help=help_, gist=message)] if level else []
+    def _note(self, rule: str, suppression: Suppression, message: str, help_: str) -> Iterable[Finding]:
+        assert suppression.location
+        level = self.policy.level(rule, Level.NOTE, [suppression.location.file])
+        return [Finding(rule, level, message, suppression.location, help=help_, gist=message)] if level else []

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from chartlint.model.data import KeyPath, has
-from chartlint.model.fix import Fix, Insert, Offer, Step
-from chartlint.model.location import Place, Trace
+from chartlint.model.fix import Fix, Insert, ResolvedEdit, ResolvedFix
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field
 
 
-def anchors_of(fix: Fix | None) -> list[Field | Place]:
+def anchors_of(fix: Fix | None) -> list[Field | Location]:
     """For each edit, its own field; for a field that is not there yet, the anchor before it."""
-    anchors: list[Field | Place] = []
+    anchors: list[Field | Location] = []
     for edit in fix.edits if fix else ():
         assert fix
         path = edit.path[:-1] if isinstance(edit, Insert) else edit.path
@@ -21,13 +21,13 @@ def anchors_of(fix: Fix | None) -> list[Field | Place]:
     return anchors
 
 
-def offer_of(fix: Fix | None, traces: Sequence[Trace]) -> Offer | None:
+def resolved_fix_of(fix: Fix | None, traces: Sequence[Trace]) -> ResolvedFix | None:
     """None unless every edit falls in a file of the work tree."""
-    if not fix or not traces or any(each.is_remote or each.place.revision for each in traces):
+    if not fix or not traces or any(each.is_remote or each.location.revision for each in traces):
         return None
     paths: list[KeyPath] = [each.path if isinstance(each, Field) else () for each in anchors_of(fix)]
-    steps = tuple(map(Step, fix.edits, paths, (trace.place for trace in traces)))
+    steps = tuple(map(ResolvedEdit, fix.edits, paths, (trace.location for trace in traces)))
     if not isinstance(fix.at, Field):
-        return Offer(fix.title, steps, reaches_further=fix.reaches_further)
+        return ResolvedFix(fix.title, steps, reaches_further=fix.reaches_further)
     resource = fix.at.resource
-    return Offer(fix.title, steps, resource.api_version, resource.kind, resource.name, fix.reaches_further)
+    return ResolvedFix(fix.title, steps, resource.api_version, resource.kind, resource.name, fix.reaches_further)

@@ -6,68 +6,68 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from chartlint.engine.rules import Judgement
+from chartlint.engine.rules import TaskResult
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
-from chartlint.workspace.input import Sort
+from chartlint.workspace.input import InputKind
 
 _MOST_NAMED = 3
 _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
 
-def merge(judged: Mapping[Target, Sequence[Judgement]], root: Path) -> Report:
+def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
     """Each target may have releases of its own. One counts as rendered if it is on all the targets that it has."""
-    everything = [each for judgements in judged.values() for each in judgements]
+    everything = [each for task_results in checked.values() for each in task_results]
 
-    def subjects(*sorts: Sort) -> set[tuple[str, str]]:
+    def subjects(*sorts: InputKind) -> set[tuple[str, str]]:
         return {(each.cluster, each.subject) for each in everything if each.sort in sorts}
 
-    unrendered = {subject for judgements in judged.values() for subject in _unrendered(judgements)}
-    unchecked = {entry for target, judgements in judged.items() for entry in _unchecked(judgements, target)}
+    unrendered = {subject for task_results in checked.values() for subject in _unrendered(task_results)}
+    unchecked = {entry for target, task_results in checked.items() for entry in _unchecked(task_results, target)}
     has_many_clusters = len({each.cluster for each in everything} - {""}) > 1
-    findings = _across({target: _distinct(judgements, has_many_clusters) for target, judgements in judged.items()})
+    findings = _across({target: _distinct(task_results, has_many_clusters) for target, task_results in checked.items()})
     return Report(
         root=root,
-        target=next(iter(judged)),
-        targets=tuple(judged) if len(judged) > 1 else (),
-        findings=tuple(each for each in findings if not each.excuse),
-        suppressed=tuple(each for each in findings if each.excuse),
+        target=next(iter(checked)),
+        targets=tuple(checked) if len(checked) > 1 else (),
+        findings=tuple(each for each in findings if not each.suppression),
+        suppressed=tuple(each for each in findings if each.suppression),
         unchecked=grouped(unchecked),
         failures=tuple(dict.fromkeys(failure for each in everything for failure in each.failures)),
-        releases=len(subjects(Sort.RELEASE)),
-        rendered=len(subjects(Sort.RELEASE) - unrendered),
-        libraries=len(subjects(Sort.LIBRARY) - unrendered),
-        kustomizations=len(subjects(Sort.KUSTOMIZATION)),
-        manifests=len(subjects(Sort.MANIFESTS, Sort.RENDERED)),
+        releases=len(subjects(InputKind.RELEASE)),
+        rendered=len(subjects(InputKind.RELEASE) - unrendered),
+        libraries=len(subjects(InputKind.LIBRARY) - unrendered),
+        kustomizations=len(subjects(InputKind.KUSTOMIZATION)),
+        manifests=len(subjects(InputKind.MANIFESTS, InputKind.RENDERED)),
     )
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda each: (each.place, each.rule, each.message)))
+    return tuple(sorted(findings, key=lambda each: (each.location, each.rule, each.message)))
 
 
-def _unrendered(judgements: Sequence[Judgement]) -> set[tuple[str, str]]:
-    rendered = {(each.cluster, each.subject) for each in judgements if each.rendered}
-    return {(each.cluster, each.subject) for each in judgements} - rendered
+def _unrendered(task_results: Sequence[TaskResult]) -> set[tuple[str, str]]:
+    rendered = {(each.cluster, each.subject) for each in task_results if each.rendered}
+    return {(each.cluster, each.subject) for each in task_results} - rendered
 
 
-def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked]:
-    served = {each.subject for each in judgements if each.rendered and each.variant and not each.wants_values}
-    unchecked = {entry for each in judgements if not each.variant for entry in each.unchecked}
+def _unchecked(task_results: Sequence[TaskResult], target: Target) -> set[Unchecked]:
+    served = {each.subject for each in task_results if each.rendered and each.variant and not each.wants_values}
+    unchecked = {entry for each in task_results if not each.variant for entry in each.unchecked}
     unchecked |= {
-        _naming_values(entry, judgement)
-        for judgement in judgements
-        for entry in judgement.unchecked
+        _naming_values(entry, task_result)
+        for task_result in task_results
+        for entry in task_result.unchecked
         if entry not in unchecked
     }
     unchecked |= {
-        _naming_values(entry, judgement)
-        for judgement in judgements
-        if judgement.variant or judgement.subject not in served
-        for entry in judgement.wants_values
+        _naming_values(entry, task_result)
+        for task_result in task_results
+        if task_result.variant or task_result.subject not in served
+        for entry in task_result.wants_values
     }
     if target.minor > apis.newest_minor():
         reason = f"chartlint's tables end at 1.{apis.newest_minor()}, so what was added or removed since is unknown"
@@ -80,10 +80,10 @@ def _unchecked(judgements: Sequence[Judgement], target: Target) -> set[Unchecked
     return unchecked
 
 
-def _naming_values(entry: Unchecked, judgement: Judgement) -> Unchecked:
+def _naming_values(entry: Unchecked, task_result: TaskResult) -> Unchecked:
     """A chart that is checked with other values must not hide which values it was not checked with."""
-    if judgement.variant and entry.subject == judgement.subject:
-        return replace(entry, subject=f"{entry.subject} with {judgement.variant}")
+    if task_result.variant and entry.subject == task_result.subject:
+        return replace(entry, subject=f"{entry.subject} with {task_result.variant}")
     return entry
 
 
@@ -95,7 +95,7 @@ def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:
     for target, findings in found.items():
         seen: Counter[object] = Counter()
         for finding in in_order(findings):
-            key = (finding.rule, finding.place, finding.gist, finding.clusters, finding.excuse)
+            key = (finding.rule, finding.location, finding.gist, finding.clusters, finding.suppression)
             seen[key] += 1
             alike.setdefault((key, seen[key]), []).append((finding, target))
     return in_order(map(_on_targets, alike.values()))
@@ -111,16 +111,16 @@ def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
     )
 
 
-def _distinct(judgements: Sequence[Judgement], has_many_clusters: bool) -> Iterator[Finding]:
+def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> Iterator[Finding]:
     """One line may give several objects, each with its finding: the nth of one render is the nth of the next."""
-    alike: dict[object, list[tuple[Finding, Judgement]]] = {}
-    for judgement in judgements:
+    alike: dict[object, list[tuple[Finding, TaskResult]]] = {}
+    for task_result in task_results:
         seen: Counter[object] = Counter()
-        for finding, gist in dict.fromkeys((*judgement.findings, *judgement.suppressed)):
-            key = (finding.rule, finding.level, finding.place, gist, finding.excuse)
+        for finding, gist in dict.fromkeys((*task_result.findings, *task_result.suppressed)):
+            key = (finding.rule, finding.level, finding.location, gist, finding.suppression)
             seen[key] += 1
             finding = replace(finding, gist=_VERSION.sub(r"\1", gist))
-            alike.setdefault((key, seen[key]), []).append((finding, judgement))
+            alike.setdefault((key, seen[key]), []).append((finding, task_result))
     for group in alike.values():
         first = min(group, key=lambda each: bool(each[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))

@@ -1,14 +1,14 @@
 """Where each rule runs, by what each mode can give it."""
 
 from chartlint.checks import built_in_rules
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import ALL_MODES, FILES_ONLY, Mode
 
 _AVAILABLE = {
-    Mode.CHARTS: set(Evidence) - {Evidence.LIVE},
+    Mode.CHARTS: set(Requirement) - {Requirement.LIVE},
     Mode.MANIFESTS: set(),
-    Mode.WEBHOOK: {Evidence.CHART, Evidence.PREVIOUS},
-    Mode.CLUSTER: {Evidence.CHART, Evidence.LIVE},
+    Mode.WEBHOOK: {Requirement.CHART, Requirement.PREVIOUS},
+    Mode.CLUSTER: {Requirement.CHART, Requirement.LIVE},
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from chartlint.model.data import as_text, dig, leaves
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
@@ -19,16 +19,16 @@ from chartlint.model.secrets import (
 )
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import legible
-from chartlint.workspace.input import Built
+from chartlint.workspace.input import BuildResult
 
 
 @dataclass(frozen=True)
 class Redactor:
-    built: Built
+    built: BuildResult
     objects: Collection[Resource] = ()  # those that the texts may quote
 
     @classmethod
-    def of_problems(cls, built: Built, problems: Iterable[Problem]) -> "Redactor":
+    def of_problems(cls, built: BuildResult, problems: Iterable[Problem]) -> "Redactor":
         pointers = (pointer for problem in problems for pointer in _pointers(problem))
         return cls(built, {pointer.resource for pointer in pointers if isinstance(pointer, Field)})
 
@@ -50,8 +50,8 @@ class Redactor:
     def unchecked(self, entry: Unchecked) -> Unchecked:
         return replace(entry, reason=self.reason(entry.reason), remedy=redact(entry.remedy, self.secrets))
 
-    def place(self, place: Place) -> Place:
-        return replace(place, snippet=conceal_copies(place.snippet, self.secrets))
+    def location(self, location: Location) -> Location:
+        return replace(location, snippet=conceal_copies(location.snippet, self.secrets))
 
     def problem(self, problem: Problem) -> Problem:
         quoted = [as_text(leaf) for pointer in _pointers(problem) for _, leaf in leaves(self._value_at(pointer))]

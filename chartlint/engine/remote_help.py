@@ -5,7 +5,7 @@ from chartlint.model.data import dotted
 from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release
-from chartlint.model.resource import Role
+from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import Problem, Rule
 
 # A chart generates a password only for lack of one, so no other version or patch is needed.
@@ -35,13 +35,13 @@ def _values_to_set(problem: Problem, trace: Trace) -> list[str]:
         case Value(path):
             keys = [dotted(path)] if path else []
         case _:
-            return ["set the values that this line reads"] if ".Values" in trace.place.snippet else []
+            return ["set the values that this line reads"] if ".Values" in trace.location.snippet else []
     return [f"change {' or '.join(f'`{key}`' for key in keys)} in your values"] if keys else []
 
 
 def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str]:
     """Not every Helm passes hooks through one, and none passes `crds/`. A parent chart cannot bring one."""
-    if not isinstance(problem.at, Field) or problem.at.resource.role is not Role.ORDINARY:
+    if not isinstance(problem.at, Field) or problem.at.resource.role is not ResourceClass.ORDINARY:
         return []
     if release.helm_release:
         return [] if is_legacy_release(release.helm_release) else ["patch the object in spec.postRenderers"]

@@ -12,30 +12,30 @@ from chartlint.config.config import OFF, ON, Config
 from chartlint.config.selectors import selects
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Evidence
-from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, Verdicts
+from chartlint.model.release import Requirement
+from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked
 
 # These two judge the outcome of a whole run, so the engine gives their findings itself.
 NO_REASON, UNUSED = "suppression/no-reason", "suppression/unused"
 BUILT_IN = tuple(sorted([*(rule.id for rule in built_in_rules()), NO_REASON, UNUSED]))
-ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Evidence.PREVIOUS in rule.needs)
+ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVIOUS in rule.needs)
 
 
 @dataclass(frozen=True)
-class Policy:
+class RuleSet:
     config: Config
 
     @classmethod
-    def read(cls, file: Path) -> "Policy":
+    def read(cls, file: Path) -> "RuleSet":
         """For a door that has no repository, such as the webhook."""
         from chartlint.config.load import load
 
         return cls(load(file, BUILT_IN))
 
-    def __reduce__(self) -> tuple[type["Policy"], tuple[Config]]:
+    def __reduce__(self) -> tuple[type["RuleSet"], tuple[Config]]:
         """A spawned worker imports the rules itself, since not all of them can be pickled."""
-        return Policy, (self.config,)
+        return RuleSet, (self.config,)
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
@@ -77,7 +77,7 @@ class Policy:
 
 
 def _at_level(
-    level: Level, check: Callable[[Any, Cluster], Verdicts], subject: Any, cluster: Cluster
+    level: Level, check: Callable[[Any, Cluster], RuleResults], subject: Any, cluster: Cluster
 ) -> Iterator[Problem | Unchecked]:
-    for verdict in check(subject, cluster):
-        yield replace(verdict, level=level) if isinstance(verdict, Problem) else verdict
+    for result in check(subject, cluster):
+        yield replace(result, level=level) if isinstance(result, Problem) else result

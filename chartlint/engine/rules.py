@@ -9,108 +9,114 @@ from pathlib import Path
 
 from chartlint.engine import annotations
 from chartlint.engine.causes import cause_of
-from chartlint.engine.fixes import anchors_of, offer_of
-from chartlint.engine.levels import tempered
+from chartlint.engine.fixes import anchors_of, resolved_fix_of
+from chartlint.engine.levels import with_task_conditions
 from chartlint.engine.redaction import Redactor
 from chartlint.engine.remote_help import help_for
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Excuse, Finding
+from chartlint.model.finding import Finding, Suppression
 from chartlint.model.location import Trace
 from chartlint.model.pointer import ChartField, Field, Pointer, Value
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import ObjectRule, Problem, Rule, Verdicts
+from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults
 from chartlint.model.secrets import redact
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import legible
-from chartlint.workspace.input import Built, Host, Sort, Unit
+from chartlint.workspace.input import BuildableCluster, BuildResult, Input, InputKind
 
 
 @dataclass
-class Judgement:
+class TaskResult:
     subject: str
     variant: str
     cluster: str
-    sort: Sort = Sort.RELEASE
+    sort: InputKind = InputKind.RELEASE
     rendered: bool = False
     findings: list[tuple[Finding, str]] = field(default_factory=list)  # each with its gist
     unchecked: list[Unchecked] = field(default_factory=list)
     wants_values: list[Unchecked] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     suppressed: list[tuple[Finding, str]] = field(default_factory=list)  # not among `findings`
-    annotations: list[Excuse] = field(default_factory=list)  # in use or not
+    annotations: list[Suppression] = field(default_factory=list)  # in use or not
     ran: frozenset[str] = frozenset()  # the rules that had all that they need
 
 
-def judge(rules: Sequence[Rule], task: tuple[Host, Unit, str]) -> Judgement:
+def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) -> TaskResult:
     """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
-    cluster, unit, doubt = task
-    judgement = Judgement(unit.subject, unit.variant, cluster.name)
+    cluster, task_input, condition = task
+    task_result = TaskResult(task_input.subject, task_input.variant, cluster.name)
     try:
-        built = cluster.build(unit)
+        built = cluster.build(task_input)
         if built.crash:
             raise built.crash
-        _run_rules(rules, cluster, built, doubt, judgement)
+        _check_build(rules, cluster, built, condition, task_result)
     except CheckFailedError as error:
-        judgement.unchecked.append(error.unchecked(unit.subject))
-        judgement.ran = frozenset()
+        task_result.unchecked.append(error.unchecked(task_input.subject))
+        task_result.ran = frozenset()
     except ChartlintError:
         raise
     except Exception as error:
-        judgement.failures.append(f"chartlint crashed on {unit.subject}: {_describe(error)}")
-        judgement.unchecked.append(Unchecked(unit.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM))
-        judgement.ran = frozenset()
-    judgement.unchecked = [
+        task_result.failures.append(f"chartlint crashed on {task_input.subject}: {_describe(error)}")
+        task_result.unchecked.append(
+            Unchecked(task_input.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)
+        )
+        task_result.ran = frozenset()
+    task_result.unchecked = [
         replace(each, subject=legible(each.subject), reason=legible(redact(each.reason)), remedy=legible(each.remedy))
-        for each in judgement.unchecked
+        for each in task_result.unchecked
     ]
-    return judgement
+    return task_result
 
 
-def _run_rules(rules: Sequence[Rule], cluster: Host, built: Built, doubt: str, into: Judgement) -> None:
+def _check_build(
+    rules: Sequence[Rule], cluster: BuildableCluster, built: BuildResult, condition: str, into: TaskResult
+) -> None:
     into.sort, into.rendered = built.sort, built.release.rendered
     without_secrets = Redactor(built).unchecked
     into.unchecked += map(without_secrets, built.unchecked)
     into.wants_values += map(without_secrets, built.wants_values)
     found = list(_problems(rules, cluster, built, into))
     try:
-        found, unchecked = built.confirm(built.release, found, partial(_verdicts, cluster=cluster))
+        found, unchecked = built.confirm(built.release, found, partial(_results, cluster=cluster))
     except CheckFailedError as error:
         unchecked = [error.unchecked(into.subject)]
     into.unchecked += map(without_secrets, unchecked)
 
-    found = [(rule, sure) for rule, problem in found if (sure := tempered(problem, built, doubt))]
+    found = [(rule, sure) for rule, problem in found if (sure := with_task_conditions(problem, built, condition))]
     redactor = Redactor.of_problems(built, (problem for _, problem in found))
     problems = [(rule, redactor.problem(problem)) for rule, problem in found]
-    excuses = _excuses([problem for _, problem in problems], built, cluster)
-    into.annotations += (excuse for each in excuses.values() for excuse in each)
+    suppressions = _suppressions([problem for _, problem in problems], built, cluster)
+    into.annotations += (suppression for each in suppressions.values() for suppression in each)
     for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
-        near = (each for holder in annotations.holders(problem, built.release) for each in excuses.get(holder, ()))
-        excuse = annotations.first_for(rule.id, near)
-        (into.suppressed if excuse else into.findings).append((replace(finding, excuse=excuse), gist))
+        near = (each for holder in annotations.holders(problem, built.release) for each in suppressions.get(holder, ()))
+        suppression = annotations.first_for(rule.id, near)
+        (into.suppressed if suppression else into.findings).append((replace(finding, suppression=suppression), gist))
 
 
-def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judgement) -> Iterator[tuple[Rule, Problem]]:
+def _problems(
+    rules: Sequence[Rule], cluster: Cluster, built: BuildResult, into: TaskResult
+) -> Iterator[tuple[Rule, Problem]]:
     release = built.release
-    at_hand = release.evidence | {Evidence.LIVE}
+    at_hand = release.available | {Requirement.LIVE}
     # Plain files have no chart to miss.
-    if built.sort is Sort.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= at_hand]):
+    if built.sort is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= at_hand]):
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
-    is_whole = release.rendered or not (built.sort is Sort.RELEASE or release.faults or built.unchecked)
+    is_whole = release.rendered or not (built.sort is InputKind.RELEASE or release.faults or built.unchecked)
     ran = set()
     for rule in rules:
-        if not rule.needs <= release.evidence:
+        if not rule.needs <= release.available:
             continue
         gaps = len(into.unchecked)
         try:
-            for verdict in _verdicts(rule, release, cluster):
-                if isinstance(verdict, Unchecked):
-                    into.unchecked.append(verdict)
+            for result in _results(rule, release, cluster):
+                if isinstance(result, Unchecked):
+                    into.unchecked.append(result)
                 else:
-                    yield rule, verdict
+                    yield rule, result
         except CheckFailedError as error:
             into.unchecked.append(error.unchecked(release.label))
         except Exception as error:
@@ -118,31 +124,35 @@ def _problems(rules: Sequence[Rule], cluster: Cluster, built: Built, into: Judge
             into.unchecked.append(
                 Unchecked(release.label, f"the rule {rule.id} crashed on it", kind=UncheckedKind.PROGRAM)
             )
-        if is_whole and len(into.unchecked) == gaps and (Evidence.PREVIOUS not in rule.needs or release.previous()):
+        if is_whole and len(into.unchecked) == gaps and (Requirement.PREVIOUS not in rule.needs or release.previous()):
             ran.add(rule.id)
     into.ran = frozenset(ran)
 
 
-def _excuses(problems: list[Problem], built: Built, cluster: Host) -> dict[Resource, list[Excuse]]:
+def _suppressions(
+    problems: list[Problem], built: BuildResult, cluster: BuildableCluster
+) -> dict[Resource, list[Suppression]]:
     """What the annotations say. Of a chart that nobody edits here they have no place, and so get no notes."""
     fields = annotations.annotations_in(built.release, problems)
     return {
-        each.resource: annotations.excuses_of(
+        each.resource: annotations.suppressions_of(
             redact(each.resource.annotations[annotations.ANNOTATION], built.secrets),
-            None if trace.is_remote or trace.place.revision else trace.place,
+            None if trace.is_remote or trace.location.revision else trace.location,
         )
         for each, trace in zip(fields, _locate([*fields], built, cluster), strict=True)
     }
 
 
-def _verdicts(rule: Rule, release: Release, cluster: Cluster) -> Verdicts:
+def _results(rule: Rule, release: Release, cluster: Cluster) -> RuleResults:
     if not isinstance(rule, ObjectRule):
         return rule.check(release, cluster)
     resources = () if rule.plain_only and release.rendered else release.resources
     return chain.from_iterable(map(rule.check, resources, repeat(cluster)))
 
 
-def _traced(problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: Host) -> Iterator[tuple[Finding, str]]:
+def _traced(
+    problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: BuildableCluster
+) -> Iterator[tuple[Finding, str]]:
     built = redactor.built
     pointers = [
         pointer
@@ -152,12 +162,12 @@ def _traced(problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: H
     traces = iter(_locate(pointers, built, cluster))
     for rule, problem in problems:
         trace = next(traces)
-        written = replace(trace.place, label=trace.place.label or problem.label)
-        place = trace.chosen_at or written
-        others = [replace(next(traces).place, label=label) for _, label in problem.related]
-        if cluster.history and Evidence.PREVIOUS in rule.needs:
-            place = next(filter(cluster.history.touches, (place, *trace.sources, *others)), place)
-        related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != place)
+        written = replace(trace.location, label=trace.location.label or problem.label)
+        location = trace.chosen_at or written
+        others = [replace(next(traces).location, label=label) for _, label in problem.related]
+        if cluster.history and Requirement.PREVIOUS in rule.needs:
+            location = next(filter(cluster.history.touches, (location, *trace.sources, *others)), location)
+        related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != location)
         # Not every reader of a report can open the file that holds the fault.
         inner = f" (in {written.member or written.file}:{written.line})" if trace.is_remote else ""
         subject, cause = cause_of(problem, trace, built.release)
@@ -165,15 +175,15 @@ def _traced(problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: H
             rule=rule.id,
             level=problem.level,
             message=problem.message + inner,
-            place=redactor.place(place),
-            related=tuple(map(redactor.place, related)),
+            location=redactor.location(location),
+            related=tuple(map(redactor.location, related)),
             outcome=problem.outcome,
             help=help_for(rule, problem, trace, built.release),
             releases=(legible(built.release.label),),
             about=redact(_about(problem.at), built.secrets),
             subject=subject,
             cause=cause,
-            offer=offer_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
+            resolved_fix=resolved_fix_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )
         yield finding, problem.gist or problem.message
 
@@ -184,11 +194,11 @@ def _about(pointer: Pointer) -> str:
     return dotted(pointer.path) if isinstance(pointer, Value | ChartField) else ""
 
 
-def _locate(pointers: list[Pointer], built: Built, cluster: Host) -> list[Trace]:
+def _locate(pointers: list[Pointer], built: BuildResult, cluster: BuildableCluster) -> list[Trace]:
     """A rule may point at an object of the cluster or of the previous revision. Each owner traces its own."""
     own = {built.release.helm_release, *built.release.resources}
 
-    def owner_of(pointer: Pointer) -> Built:
+    def owner_of(pointer: Pointer) -> BuildResult:
         if not isinstance(pointer, Field) or pointer.resource in own:
             return built
         return cluster.owner_of(pointer.resource) or built.previous() or built

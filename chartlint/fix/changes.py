@@ -12,7 +12,7 @@ from pathlib import Path
 
 from chartlint.documents.text import decode
 from chartlint.fix.replacements import lines_of
-from chartlint.fix.staging import temporary_twins
+from chartlint.fix.staging import temporary_counterparts
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
 from chartlint.system.signals import undisturbed
@@ -51,7 +51,7 @@ def diff(changes: Mapping[str, Changed]) -> str:
 def write(root: Path, changes: Mapping[str, Changed]) -> None:
     """All or none: an object and its patches must move together. Each file is whole at every moment."""
     paths = [root / file for file in changes]
-    with temporary_twins(paths) as temporaries:
+    with temporary_counterparts(paths) as temporaries:
         for path, temporary, changed in zip(paths, temporaries, changes.values(), strict=True):
             _create_like(path, temporary, changed.after)
         for file, changed in changes.items():

@@ -28,9 +28,9 @@ def snapshot(workspace: Workspace) -> Snapshot:
     """The plain objects of its clusters. What charts render may be random, so the rules alone judge that."""
     found: dict[tuple[object, ...], Applied] = {}
     for cluster in dict.fromkeys(task.cluster for task in workspace.tasks):
-        for unit in cluster.manifests:
-            for each in cluster.build(unit).release.resources:
-                key = (workspace.target, cluster.name, unit.subject, each.kind, each.namespace, each.name)
+        for task_input in cluster.manifests:
+            for each in cluster.build(task_input).release.resources:
+                key = (workspace.target, cluster.name, task_input.subject, each.kind, each.namespace, each.name)
                 found[key] = Applied(each, cluster.target.flux)
     return found
 

@@ -7,11 +7,11 @@ from chartlint.fix.changes import Changed, replaced
 from chartlint.fix.drift import Applied, snapshot
 from chartlint.fix.plan import with_replacements
 from chartlint.fix.stage import Stage, staged
-from chartlint.fix.trial import Objection, Outcome, objections
+from chartlint.fix.trial import Objection, TrialResult, objections
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Replacement
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.workspace import Workspace
 
 _MOST_ROUNDS = 10
@@ -20,50 +20,58 @@ Check = Callable[[Iterable[Workspace]], Report]
 
 
 @dataclass
-class Mended:
+class FixResult:
     changes: dict[str, Changed] = field(default_factory=dict)
     fixed: list[Finding] = field(default_factory=list)
-    refused: list[tuple[Finding, str]] = field(default_factory=list)  # each with the reason
+    rejected: list[tuple[Finding, str]] = field(default_factory=list)  # each with the reason
 
 
-def mend(inputs: Inputs, report: Report, check: Check) -> Mended:
+def find_fixes(inputs: RunOptions, report: Report, check: Check) -> FixResult:
     """In rounds: one fix may make way for another, or want the same lines."""
-    mended = Mended(refused=_hindered(report))
+    fixed = FixResult(rejected=_hindered(report))
     if not any(finding.replacements for finding in report.findings):
-        return mended
+        return fixed
     with staged(inputs) as stage:
         bench = _Bench(stage, check)
         for _ in range(_MOST_ROUNDS):
             report = with_replacements(bench.outcome().report, stage.inputs())
             fixable = [finding for finding in report.findings if finding.replacements]
-            kept, refused = _round(bench, fixable)
-            mended.refused = sorted([*_hindered(report), *refused], key=lambda each: each[0].place)
+            kept, rejected = _round(bench, fixable)
+            fixed.rejected = sorted([*_hindered(report), *rejected], key=lambda each: each[0].location)
             if not kept:
                 break
-            mended.fixed += kept
-        mended.changes = {file: each for file, each in bench.changes.items() if each.before != each.after}
-    return mended
+            fixed.fixed += kept
+        fixed.changes = {file: each for file, each in bench.changes.items() if each.before != each.after}
+    return fixed
 
 
 def _hindered(report: Report) -> list[tuple[Finding, str]]:
-    return [(each, each.offer.obstacle) for each in report.findings if each.offer and each.offer.obstacle]
+    return [
+        (each, each.resolved_fix.obstacle)
+        for each in report.findings
+        if each.resolved_fix and each.resolved_fix.obstacle
+    ]
 
 
 def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, str]]]:
     """Fixes that are meant to change other objects go apart from the rest, whose side effects they would hide."""
-    refused: list[tuple[Finding, str]] = []
+    rejected: list[tuple[Finding, str]] = []
     while fixable:
-        is_far = all(each.offer and each.offer.reaches_further for each in fixable)
-        candidates = _compatible([each for each in fixable if each.offer and each.offer.reaches_further == is_far])
-        sieve = _Sieve(bench, sorted({each.file for finding in candidates for each in finding.replacements}))
-        kept = sieve.sift([], candidates)
-        refused += sieve.refused
+        is_far = all(each.resolved_fix and each.resolved_fix.reaches_further for each in fixable)
+        candidates = _compatible(
+            [each for each in fixable if each.resolved_fix and each.resolved_fix.reaches_further == is_far]
+        )
+        finding_filter = _FixFilter(
+            bench, sorted({each.file for finding in candidates for each in finding.replacements})
+        )
+        kept = finding_filter.apply([], candidates)
+        rejected += finding_filter.rejected
         if kept:
             bench.keep(kept)
-            return kept, refused
+            return kept, rejected
         tried = set(map(id, candidates))
         fixable = [each for each in fixable if id(each) not in tried]
-    return [], refused
+    return [], rejected
 
 
 def _compatible(findings: Sequence[Finding]) -> list[Finding]:
@@ -89,9 +97,9 @@ class _Bench:
     stage: Stage
     check: Check
     changes: dict[str, Changed] = field(default_factory=dict)
-    _outcomes: dict[object, Outcome] = field(default_factory=dict)
+    _outcomes: dict[object, TrialResult] = field(default_factory=dict)
 
-    def outcome(self, fixes: Sequence[Finding] = (), also: Sequence[str] = ()) -> Outcome:
+    def outcome(self, fixes: Sequence[Finding] = (), also: Sequence[str] = ()) -> TrialResult:
         contents, inputs = self._contents(fixes), self.stage.inputs(also)
         key = (inputs.paths, frozenset((file, each.after) for file, each in (self.changes | contents).items()))
         if key not in self._outcomes:
@@ -118,7 +126,7 @@ class _Bench:
         contents = {file: self.stage.file(file).read_bytes() for file in by_file}
         return {file: Changed(data, replaced(data, by_file[file])) for file, data in contents.items()}
 
-    def _checked(self, inputs: Inputs) -> Outcome:
+    def _checked(self, inputs: RunOptions) -> TrialResult:
         objects: dict[tuple[object, ...], Applied] = {}
 
         def workspaces() -> Iterator[Workspace]:
@@ -126,18 +134,18 @@ class _Bench:
                 objects.update(snapshot(workspace))
                 yield workspace
 
-        return Outcome(self.check(workspaces()), objects)
+        return TrialResult(self.check(workspaces()), objects)
 
 
-class _Sieve:
+class _FixFilter:
     """Sorts the fixes that do harm out from the rest, with as few trials as the evidence allows."""
 
     def __init__(self, bench: _Bench, files: Sequence[str]) -> None:
         self._bench, self._files = bench, files
         self._before = bench.outcome((), files)
-        self.refused: list[tuple[Finding, str]] = []
+        self.rejected: list[tuple[Finding, str]] = []
 
-    def sift(self, kept: list[Finding], candidates: list[Finding]) -> list[Finding]:
+    def apply(self, kept: list[Finding], candidates: list[Finding]) -> list[Finding]:
         if not candidates or not (found := self._objections([*kept, *candidates])):
             return [*kept, *candidates]
         open_ones = set(map(id, candidates))
@@ -148,13 +156,13 @@ class _Sieve:
         if len(candidates) == 1:
             reasons = {id(candidates[0]): found[0].reason}
         if reasons:
-            self.refused += [(each, reasons[id(each)]) for each in candidates if id(each) in reasons]
-            return self.sift(kept, [each for each in candidates if id(each) not in reasons])
+            self.rejected += [(each, reasons[id(each)]) for each in candidates if id(each) in reasons]
+            return self.apply(kept, [each for each in candidates if id(each) not in reasons])
         suspected = {each for some in suspects for each in some}
         if not 0 < len(suspected) < len(candidates):
             suspected = set(map(id, candidates[len(candidates) // 2 :]))
-        kept = self.sift(kept, [each for each in candidates if id(each) not in suspected])
-        return self.sift(kept, [each for each in candidates if id(each) in suspected])
+        kept = self.apply(kept, [each for each in candidates if id(each) not in suspected])
+        return self.apply(kept, [each for each in candidates if id(each) in suspected])
 
     def _objections(self, fixes: list[Finding]) -> list[Objection]:
         try:

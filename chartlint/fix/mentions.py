@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.documents.fragment import fragments_of
-from chartlint.fix.replacements import Written
+from chartlint.fix.replacements import WrittenValue
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import fits
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of, join
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of
 from chartlint.workspace.files import Files
@@ -55,7 +55,7 @@ class _Context:
 @dataclass(frozen=True)
 class Mention:
     form: Form
-    at: Written
+    at: WrittenValue
     selector: dict[str, Any]  # which objects it is about
     context: _Context
     is_binding: bool = True  # False for a patch under a target, whose own apiVersion kustomize ignores
@@ -107,14 +107,14 @@ class Mentions:
             self._by_file[file] = [found for root in roots for found in self._below(root, _Context(file, root.value))]
         return self._by_file[file]
 
-    def _roots(self, file: str) -> list[Written]:
-        return list(map(Written, fragments_of(self.files.source(file))))
+    def _roots(self, file: str) -> list[WrittenValue]:
+        return list(map(WrittenValue, fragments_of(self.files.source(file))))
 
-    def _named_file(self, context: _Context, name: Any) -> list[Written]:
-        file = join(folder_of(context.file), as_text(name))
+    def _named_file(self, context: _Context, name: Any) -> list[WrittenValue]:
+        file = join(directory_of(context.file), as_text(name))
         return self._roots(file) if _is_kustomization(context.file) and file in self.files.tree.files else []
 
-    def _below(self, node: Written, context: _Context, *, selects: bool = False) -> Iterator[Mention]:
+    def _below(self, node: WrittenValue, context: _Context, *, selects: bool = False) -> Iterator[Mention]:
         """With `selects`, every map with a `version` is a selector. A chart's values are the chart's business."""
         value = node.value
         if isinstance(value, dict) and node.path:
@@ -139,7 +139,7 @@ class Mentions:
                 deeper = _Context(context.file, context.root, False, True) if key == "postRenderers" else context
                 yield from self._below(inner, deeper, selects=selects)
 
-    def _in_patch_entry(self, entry: Written, local: _Context, outer: _Context) -> Iterator[Mention]:
+    def _in_patch_entry(self, entry: WrittenValue, local: _Context, outer: _Context) -> Iterator[Mention]:
         target = map_at(entry.value, "target")
         if target.get("version") or target.get("group"):
             yield Mention(Form.SELECTOR, entry.below("target"), target, local)
@@ -152,7 +152,7 @@ class Mentions:
                 yield Mention(Form.OPERATIONS, patch, target, local)
             yield from self._below(patch, outer)
 
-    def _documents_of(self, entry: Written, context: _Context) -> Sequence[Written]:
+    def _documents_of(self, entry: WrittenValue, context: _Context) -> Sequence[WrittenValue]:
         if isinstance(entry.value, str):
             return self._named_file(context, entry.value) or entry.embedded()
         if dig(entry.value, "kind"):
@@ -176,10 +176,10 @@ class Mentions:
     def _scope(self, context: _Context) -> set[str] | None:
         """The files that a kustomization builds. None where that is not told by itself, as for a component."""
         tree, spec = self.files.tree, map_at(context.root, "spec")
-        if text_at(spec, "path") and tree.is_folder(folder := in_source(spec["path"])):
-            return closure(tree, folder, Edits.of(spec))
+        if text_at(spec, "path") and tree.is_directory(directory := in_source(spec["path"])):
+            return closure(tree, directory, Edits.of(spec))
         if _is_kustomization(context.file) and not spec and dig(context.root, "kind") != "Component":
-            return closure(tree, folder_of(context.file), None)
+            return closure(tree, directory_of(context.file), None)
         return None
 
 

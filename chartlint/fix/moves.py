@@ -7,7 +7,7 @@ from typing import Any
 from chartlint.documents.fragment import Fragment
 from chartlint.fix.editor import UnfixableError
 from chartlint.fix.mentions import Form, Mention, Moving
-from chartlint.fix.replacements import Written
+from chartlint.fix.replacements import WrittenValue
 from chartlint.flux import migration, versions
 from chartlint.model.data import KeyPath, children, dig, text_at
 from chartlint.model.fix import Edit, Remove, Rename, Set
@@ -17,7 +17,7 @@ API_VERSION = ("apiVersion",)
 Change = tuple[Fragment, Edit]
 
 
-def moved(body: Written, new: str) -> Iterator[Change]:
+def moved(body: WrittenValue, new: str) -> Iterator[Change]:
     """For an object, or a patch in the shape of one."""
     return ((body.fragment, replace(edit, path=(*body.path, *edit.path))) for edit in _migration(body.value, new))
 
@@ -47,7 +47,7 @@ def _reselected(mention: Mention, old: str, new: str) -> Iterator[Edit]:
             yield Remove((*path, key)) if mention.is_for_many and "kind" in selector else Set((*path, key), after)
 
 
-def _operation(operation: Written, kind: str, new: str) -> Iterator[Edit]:
+def _operation(operation: WrittenValue, kind: str, new: str) -> Iterator[Edit]:
     """One of a JSON patch is migrated as the object that holds just its value, at its path."""
     pointer, body = text_at(operation.value, "path"), dig(operation.value, "value")
     if not pointer.startswith("/spec") or dig(operation.value, "op") not in ("add", "replace"):

@@ -13,52 +13,52 @@ from chartlint.fix.editor import UnfixableError
 from chartlint.fix.layout import scalar
 from chartlint.fix.mentions import Mentions, Moving
 from chartlint.fix.moves import API_VERSION, Change, following, moved
-from chartlint.fix.replacements import Written, replacement, replacements_for, shared_length, written_at
+from chartlint.fix.replacements import WrittenValue, replacement, replacements_for, shared_length, written_at
 from chartlint.fix.targets import Targets
 from chartlint.flux import versions
 from chartlint.model.data import KeyPath, as_text, dig, text_at
 from chartlint.model.finding import Finding, Report
-from chartlint.model.fix import Edit, Move, Offer, Remove, Rename, Replacement, Set, Step
-from chartlint.model.location import Place
+from chartlint.model.fix import Edit, Move, Remove, Rename, Replacement, ResolvedEdit, ResolvedFix, Set
+from chartlint.model.location import Location
 from chartlint.workspace.discovery import survey
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.manifests import STDIN
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 
 _LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
 _COMPUTED = re.compile(r"\{\{|\$\{")
 _ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
 
 
-def with_replacements(report: Report, inputs: Inputs) -> Report:
-    if not any(finding.offer for finding in report.findings):
+def with_replacements(report: Report, inputs: RunOptions) -> Report:
+    if not any(finding.resolved_fix for finding in report.findings):
         return report
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, areas = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
-    planners = [_Planner(Files(area, base), mirrors) for area in areas]
+    base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
+    planners = [_FixPlanner(Files(scan_root, base), mirrors) for scan_root in scan_roots]
 
     targets = Targets(report, inputs)
 
     def planned(finding: Finding) -> Finding:
-        if not finding.offer:
+        if not finding.resolved_fix:
             return finding
-        path = Path(os.path.normpath(base / finding.offer.steps[0].place.file))
+        path = Path(os.path.normpath(base / finding.resolved_fix.steps[0].location.file))
         holders = [each for each in planners if path.is_relative_to(each.files.root)]
         try:
             if not holders or path == base / STDIN:
                 raise UnfixableError("it lies outside the paths that are checked")
-            if api_version := _moves_to(finding.offer):
-                targets.require_served(finding, finding.offer, api_version)
+            if api_version := _moves_to(finding.resolved_fix):
+                targets.require_served(finding, finding.resolved_fix, api_version)
             planner = max(holders, key=lambda each: len(each.files.root.parts))
             return replace(finding, replacements=planner.replacements(finding))
         except UnfixableError as error:
-            return replace(finding, offer=replace(finding.offer, obstacle=str(error)))
+            return replace(finding, resolved_fix=replace(finding.resolved_fix, obstacle=str(error)))
 
     return replace(report, findings=tuple(map(planned, report.findings)))
 
 
 @dataclass
-class _Planner:
+class _FixPlanner:
     files: Files
     mirrors: list[Path]
     mentions: Mentions = field(init=False)
@@ -67,44 +67,49 @@ class _Planner:
         self.mentions = Mentions(self.files)
 
     def replacements(self, finding: Finding) -> tuple[Replacement, ...]:
-        assert finding.offer
+        assert finding.resolved_fix
         found: list[Replacement] = []
         documents: dict[tuple[str, int], tuple[Fragment, list[Edit]]] = {}
-        for change in self._changes(finding.offer, finding.releases):
+        for change in self._changes(finding.resolved_fix, finding.releases):
             if isinstance(change, Replacement):
                 found.append(change)
-            elif change[1] not in (edits := documents.setdefault(Written(change[0]).position, (change[0], []))[1]):
+            elif change[1] not in (edits := documents.setdefault(WrittenValue(change[0]).position, (change[0], []))[1]):
                 edits.append(change[1])
         found += (each for fragment, edits in documents.values() for each in replacements_for(fragment, edits))
         return tuple(sorted({replace(each, file=self._writable(each.file)) for each in found}))
 
-    def _changes(self, offer: Offer, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
-        first = offer.steps[0]
-        if not (new := _moves_to(offer)):
-            yield from map(self._traced, offer.steps)
+    def _changes(self, resolved_fix: ResolvedFix, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
+        first = resolved_fix.steps[0]
+        if not (new := _moves_to(resolved_fix)):
+            yield from map(self._traced, resolved_fix.steps)
             return
-        own, file = self._written(first.place), self._name(first.place.file)
+        own, file = self._written(first.location), self._name(first.location.file)
         is_rendered = file not in self.files.manifests
-        body = Written(own.fragment, own.path[:-1]) if own else None
-        if is_rendered and _chooses(self._source(first.place).text, new):
+        body = WrittenValue(own.fragment, own.path[:-1]) if own else None
+        if is_rendered and _chooses(self._source(first.location).text, new):
             raise UnfixableError("the template chooses between versions, so it is its condition that has to change")
-        if body and not is_rendered and text_at(body.value, *API_VERSION) != offer.api_version:
+        if body and not is_rendered and text_at(body.value, *API_VERSION) != resolved_fix.api_version:
             raise UnfixableError
-        if body and not is_rendered and versions.find(new, offer.kind):
+        if body and not is_rendered and versions.find(new, resolved_fix.kind):
             # A field may be set in several of the object's documents, so each of them is migrated.
             yield from moved(body, new)
         else:
-            yield from map(self._traced, offer.steps)
+            yield from map(self._traced, resolved_fix.steps)
         name = as_text(dig(body.value, "metadata", "name")) if body else ""
         moving = Moving(
-            file, offer.api_version, offer.kind, name or offer.name, offer.name, releases if is_rendered else None
+            file,
+            resolved_fix.api_version,
+            resolved_fix.kind,
+            name or resolved_fix.name,
+            resolved_fix.name,
+            releases if is_rendered else None,
         )
         for mention in self.mentions.of(moving):
             if mention.is_binding or not _ENCRYPTED.search(mention.at.fragment.source.text):
                 yield from following(mention, moving, new)
 
-    def _traced(self, step: Step) -> Change | Replacement:
-        if not (anchor := self._written(step.place)):
+    def _traced(self, step: ResolvedEdit) -> Change | Replacement:
+        if not (anchor := self._written(step.location)):
             return self._in_template(step)
 
         def beside(path: KeyPath) -> KeyPath:
@@ -123,10 +128,10 @@ class _Planner:
             raise UnfixableError
         return anchor.fragment, replace(edit, to=beside(edit.to)) if isinstance(edit, Move) else edit
 
-    def _in_template(self, step: Step) -> Replacement:
+    def _in_template(self, step: ResolvedEdit) -> Replacement:
         """A template is no YAML, but a line that holds a key and a literal word can be changed all the same."""
-        source, edit = self._source(step.place), step.edit
-        start = source.offset(step.place.line)
+        source, edit = self._source(step.location), step.edit
+        start = source.offset(step.location.line)
         line = _LITERAL_LINE.fullmatch(source.text[start:].partition("\n")[0])
         if line and edit.path == step.anchor and edit.path[-1:] == (line["key"],):
             if isinstance(edit, Set):
@@ -138,12 +143,12 @@ class _Planner:
                 return replacement(source, start, min(start + line.end() + 1, len(source.text)), "")
         raise UnfixableError("the template does not hold the field as literal text")
 
-    def _written(self, place: Place) -> Written | None:
-        source = self._source(place)
-        return written_at(source, source.offset(place.line) + place.column - 1)
+    def _written(self, location: Location) -> WrittenValue | None:
+        source = self._source(location)
+        return written_at(source, source.offset(location.line) + location.column - 1)
 
-    def _source(self, place: Place) -> Source:
-        return self.files.source(self._name(place.file))
+    def _source(self, location: Location) -> Source:
+        return self.files.source(self._name(location.file))
 
     def _name(self, shown: str) -> str:
         path = Path(os.path.normpath(self.files.base / shown))
@@ -168,9 +173,9 @@ class _Planner:
         return self.files.shown(name)
 
 
-def _moves_to(offer: Offer) -> str:
+def _moves_to(resolved_fix: ResolvedFix) -> str:
     """The object's new apiVersion, if the fix sets one."""
-    edit = offer.steps[0].edit
+    edit = resolved_fix.steps[0].edit
     return as_text(edit.value) if isinstance(edit, Set) and edit.path == API_VERSION else ""
 
 

@@ -15,7 +15,7 @@ from chartlint.model.fix import Edit, Replacement
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenValue:
     fragment: Fragment
     path: KeyPath = ()
 
@@ -26,23 +26,23 @@ class Written:
     @property
     def position(self) -> tuple[str, int]:
         """That of its document, which tells it from all others."""
-        return self.fragment.source.file, self.fragment.spot(()).written[0]
+        return self.fragment.source.file, self.fragment.span(()).written[0]
 
-    def below(self, *path: str | int) -> "Written":
-        return Written(self.fragment, (*self.path, *path))
+    def below(self, *path: str | int) -> "WrittenValue":
+        return WrittenValue(self.fragment, (*self.path, *path))
 
-    def embedded(self) -> list["Written"]:
-        return list(map(Written, self.fragment.spot(self.path).embedded())) if isinstance(self.value, str) else []
+    def embedded(self) -> list["WrittenValue"]:
+        return list(map(WrittenValue, self.fragment.span(self.path).embedded())) if isinstance(self.value, str) else []
 
 
-def written_at(source: Source, offset: int) -> Written | None:
+def written_at(source: Source, offset: int) -> WrittenValue | None:
     """The field whose key or scalar starts there, be that within a literal block."""
-    return next(filter(None, (_descend(Written(each), offset) for each in fragments_of(source))), None)
+    return next(filter(None, (_descend(WrittenValue(each), offset) for each in fragments_of(source))), None)
 
 
 def replacements_for(fragment: Fragment, edits: Sequence[Edit]) -> Iterator[Replacement]:
     text = fragment.source.text
-    start, end = fragment.spot(()).written
+    start, end = fragment.span(()).written
     line = text.rfind("\n", 0, start) + 1
     start = start if text[line:start].strip() else line
     end = end if text[start:end].lstrip().startswith("{") else text.find("\n", end) + 1 or len(text)
@@ -79,7 +79,7 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _descend(node: Written, offset: int) -> Written | None:
+def _descend(node: WrittenValue, offset: int) -> WrittenValue | None:
     position = node.fragment.document.nearest(node.path)
     key, value, own = position.key, position.value, offset - node.fragment.base
     if key and key.start == own:

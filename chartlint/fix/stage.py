@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from chartlint.system.paths import inside
-from chartlint.system.process import private_folder
-from chartlint.workspace.discovery import Area, survey
-from chartlint.workspace.options import Inputs
+from chartlint.system.process import private_directory
+from chartlint.workspace.discovery import ScanRoot, survey
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import files_below, walk
 
 _LOCAL_DEPENDENCY = re.compile(rb"""file://([^\s"',}]+)""")
@@ -23,86 +23,86 @@ class Stage:
 
     top: Path
     base: Path
-    areas: Sequence[Area]
-    original: Inputs
+    scan_roots: Sequence[ScanRoot]
+    original: RunOptions
 
-    def twin(self, path: Path) -> Path:
+    def counterpart(self, path: Path) -> Path:
         return self.top.joinpath(*Path(os.path.normpath(path)).parts[1:])
 
     def file(self, name: str) -> Path:
-        return self.twin(self.base / name)
+        return self.counterpart(self.base / name)
 
-    def inputs(self, also: Sequence[str] = ()) -> Inputs:
+    def inputs(self, also: Sequence[str] = ()) -> RunOptions:
         """With `also` among the paths, all that those files have a say in is checked too."""
         settings = self.original.settings
         settings = replace(
             settings, values=tuple(map(self._held, settings.values)), mirrors=tuple(map(self._held, settings.mirrors))
         )
         paths = [self._held(path) for path in self.original.paths]
-        if not all(area.boundary in area.selected for area in self.areas):
+        if not all(scan_root.boundary in scan_root.selected for scan_root in self.scan_roots):
             paths += map(self.file, also)
         return replace(self.original, paths=tuple(paths), settings=settings)
 
     def _held(self, path: Path) -> Path:
         real = Path(os.path.realpath(path))
-        return self.twin(real) if self.twin(real).exists() else real
+        return self.counterpart(real) if self.counterpart(real).exists() else real
 
     def fill(self) -> None:
-        for area in self.areas:
-            self.twin(area.boundary).mkdir(parents=True, exist_ok=True)
-            for path in dict.fromkeys(_files_of(area, self.original)):
-                self._copy(path, area)
-            if git := _git_folder(area.boundary):
+        for scan_root in self.scan_roots:
+            self.counterpart(scan_root.boundary).mkdir(parents=True, exist_ok=True)
+            for path in dict.fromkeys(_files_of(scan_root, self.original)):
+                self._copy(path, scan_root)
+            if git := _git_directory(scan_root.boundary):
                 # Git only reads there: which files are tracked, the remotes, and the `--base`.
-                (self.twin(area.boundary) / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(git))
+                (self.counterpart(scan_root.boundary) / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(git))
 
-    def _copy(self, path: Path, area: Area) -> None:
+    def _copy(self, path: Path, scan_root: ScanRoot) -> None:
         # A path through a link to a folder would lead out of the copy.
         path = Path(os.path.realpath(path.parent)) / path.name
-        twin = self.twin(path)
-        if not path.is_relative_to(area.boundary) or os.path.lexists(twin):
+        counterpart = self.counterpart(path)
+        if not path.is_relative_to(scan_root.boundary) or os.path.lexists(counterpart):
             return
-        twin.parent.mkdir(parents=True, exist_ok=True)
+        counterpart.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if path.is_symlink():
-                real = inside(path, area.boundary)
-                twin.symlink_to(self.twin(real) if real else os.path.realpath(path))
+                real = inside(path, scan_root.boundary)
+                counterpart.symlink_to(self.counterpart(real) if real else os.path.realpath(path))
                 if real and real.is_file():
-                    self._copy(real, area)
+                    self._copy(real, scan_root)
             elif path.is_file():
-                shutil.copyfile(path, twin)
+                shutil.copyfile(path, counterpart)
 
 
 @contextlib.contextmanager
-def staged(inputs: Inputs) -> Iterator[Stage]:
+def staged(inputs: RunOptions) -> Iterator[Stage]:
     """Within it, the working directory is the copy's."""
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, areas = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
+    base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     settings = replace(
         inputs.settings,
         values=tuple(path.absolute() for path in inputs.settings.values),
         mirrors=tuple(path.absolute() for path in inputs.settings.mirrors),
     )
     inputs = replace(inputs, paths=tuple(path.absolute() for path in inputs.paths), settings=settings)
-    with private_folder() as top:
-        stage = Stage(top.resolve(), base, areas, inputs)
+    with private_directory() as top:
+        stage = Stage(top.resolve(), base, scan_roots, inputs)
         stage.fill()
-        here = stage.twin(Path.cwd().resolve())
+        here = stage.counterpart(Path.cwd().resolve())
         here.mkdir(parents=True, exist_ok=True)
         with contextlib.chdir(here):
             yield stage
 
 
-def _files_of(area: Area, inputs: Inputs) -> Iterator[Path]:
+def _files_of(scan_root: ScanRoot, inputs: RunOptions) -> Iterator[Path]:
     """A chart is read whole, with what git ignores in it."""
-    yield from files_below(area.boundary) if (area.boundary / ".git").exists() else ()
-    yield from area.files
-    for path in area.selected:
+    yield from files_below(scan_root.boundary) if (scan_root.boundary / ".git").exists() else ()
+    yield from scan_root.files
+    for path in scan_root.selected:
         yield from walk(path) if path.is_dir() else [path]
     named = [Path(os.path.realpath(path)) for path in (*inputs.settings.values, *inputs.settings.mirrors)]
-    pending, seen = [*area.charts, *named], set()
+    pending, seen = [*scan_root.charts, *named], set()
     while pending:
-        if (path := pending.pop()) in seen or not path.is_relative_to(area.boundary):
+        if (path := pending.pop()) in seen or not path.is_relative_to(scan_root.boundary):
             continue
         seen.add(path)
         for file in walk(path, None) if path.is_dir() else [path]:
@@ -110,11 +110,11 @@ def _files_of(area: Area, inputs: Inputs) -> Iterator[Path]:
             if file.is_symlink():
                 pending.append(Path(os.path.realpath(file)))
             elif file.name in ("Chart.yaml", "requirements.yaml") and file.is_file() and os.access(file, os.R_OK):
-                folders = (file.parent / os.fsdecode(each) for each in _LOCAL_DEPENDENCY.findall(file.read_bytes()))
-                pending += (Path(os.path.realpath(folder)) for folder in folders if folder.is_dir())
+                directories = (file.parent / os.fsdecode(each) for each in _LOCAL_DEPENDENCY.findall(file.read_bytes()))
+                pending += (Path(os.path.realpath(directory)) for directory in directories if directory.is_dir())
 
 
-def _git_folder(root: Path) -> Path | None:
+def _git_directory(root: Path) -> Path | None:
     git = root / ".git"
     if git.is_file():
         return root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()

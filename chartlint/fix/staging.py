@@ -14,7 +14,7 @@ _REMOVE_AT_EXIT = 'read _; rm -f -- "$@"'
 
 
 @contextmanager
-def temporary_twins(files: list[Path]) -> Iterator[list[Path]]:
+def temporary_counterparts(files: list[Path]) -> Iterator[list[Path]]:
     """A free name for each file, on its mount and if possible outside the work tree. None outlasts this process."""
     names = [_directory_for(file) / f".chartlint-{secrets.token_hex(8)}" for file in files]
     command: list[str | Path] = ["/bin/sh", "-c", _REMOVE_AT_EXIT, "sh", *names]

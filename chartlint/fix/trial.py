@@ -13,7 +13,7 @@ from chartlint.model.resource import Resource
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     report: Report
     objects: Snapshot
 
@@ -24,7 +24,7 @@ class Objection:
     suspects: tuple[Finding, ...]
 
 
-def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Iterator[Objection]:
+def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]) -> Iterator[Objection]:
     by_file: dict[str, list[Finding]] = {}
     alike: dict[tuple[str, str, str], list[Finding]] = {}
     for each in fixed:
@@ -40,7 +40,7 @@ def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Ite
     for finding in after.report.findings:
         known[_identity(finding), finding.level] -= 1
         if finding.level is not Level.NOTE and known[_identity(finding), finding.level] < 0:
-            files = dict.fromkeys(place.file for place in (finding.place, *finding.related))
+            files = dict.fromkeys(location.file for location in (finding.location, *finding.related))
             suspects = tuple(dict.fromkeys(each for file in files for each in by_file.get(file, ())))
             if blamed := tuple(each for each in suspects or fixed if _outweighs(finding, each)):
                 reason = f"it would give {finding.level}[{finding.rule}]: {finding.message}"
@@ -49,7 +49,7 @@ def objections(before: Outcome, after: Outcome, fixed: Sequence[Finding]) -> Ite
         yield Objection(failure, ())
     if after.report.rendered < before.report.rendered:
         yield Objection("a release could no longer be checked", ())
-    if any(each.offer and each.offer.reaches_further for each in fixed):
+    if any(each.resolved_fix and each.resolved_fix.reaches_further for each in fixed):
         return
     for resource, path in drifts(before.objects, after.objects):
         own = tuple(each for each in fixed if _is_about(each, resource))
@@ -65,20 +65,23 @@ def _outweighs(new: Finding, fixed: Finding) -> bool:
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
     """Without the line, which edits shift."""
-    return finding.rule, finding.place.file, finding.gist
+    return finding.rule, finding.location.file, finding.gist
 
 
 def _is_about(finding: Finding, resource: Resource) -> bool:
-    return bool(finding.offer and (finding.offer.kind, finding.offer.name) == (resource.kind, resource.name))
+    return bool(
+        finding.resolved_fix
+        and (finding.resolved_fix.kind, finding.resolved_fix.name) == (resource.kind, resource.name)
+    )
 
 
 def _paths_of(finding: Finding) -> Iterator[KeyPath]:
     """The fields that a fix means to change. A migration between Flux's versions means to change nothing."""
-    assert finding.offer
-    is_migration = finding.offer.api_version.partition("/")[0].endswith(".toolkit.fluxcd.io") and any(
-        step.edit.path == ("apiVersion",) for step in finding.offer.steps
+    assert finding.resolved_fix
+    is_migration = finding.resolved_fix.api_version.partition("/")[0].endswith(".toolkit.fluxcd.io") and any(
+        step.edit.path == ("apiVersion",) for step in finding.resolved_fix.steps
     )
-    for edit in () if is_migration else (step.edit for step in finding.offer.steps):
+    for edit in () if is_migration else (step.edit for step in finding.resolved_fix.steps):
         # An item that comes or goes shifts those after it.
         yield edit.path[:-1] if edit.path and isinstance(edit.path[-1], int) else edit.path
         if isinstance(edit, Rename | Move):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.kube.structural import Kind, Schema, Violation
+from chartlint.kube.structural import Schema, Violation, ViolationKind
 from chartlint.model.data import KeyPath, dig, dotted, list_at, map_at, text_at
 from chartlint.model.unknown import is_unknown
 
@@ -17,7 +17,7 @@ _GIT_HOSTS = ("github", "gitlab", "gitea", "bitbucketserver", "bitbucket", "azur
 class _Breach:
     field: KeyPath
     words: str
-    kind: Kind = Kind.COMBINATION
+    kind: ViolationKind = ViolationKind.COMBINATION
 
 
 _Constraint = Callable[[dict[str, Any]], _Breach | None]
@@ -48,7 +48,7 @@ def _forbids(field: str, condition: _Condition) -> _Constraint:
 def _requires(field: str, condition: _Condition) -> _Constraint:
     def constraint(holder: dict[str, Any]) -> _Breach | None:
         words = condition(holder) if holder.get(field) in (None, []) else ""
-        return _Breach((field,), f"is required {words}", Kind.REQUIRED) if words else None
+        return _Breach((field,), f"is required {words}", ViolationKind.REQUIRED) if words else None
 
     return constraint
 
@@ -56,7 +56,7 @@ def _requires(field: str, condition: _Condition) -> _Constraint:
 def _one_of(usual: str, other: str) -> _Constraint:
     def constraint(holder: dict[str, Any]) -> _Breach | None:
         if usual not in holder and other not in holder:
-            return _Breach((usual,), f"is required unless {other} is set", Kind.REQUIRED)
+            return _Breach((usual,), f"is required unless {other} is set", ViolationKind.REQUIRED)
         return _Breach((other,), f"may not be set beside {usual}") if usual in holder and other in holder else None
 
     return constraint

@@ -40,7 +40,7 @@ _ROW = _map(
 
 
 @dataclass(frozen=True)
-class Need:
+class RequiredApi:
     api_version: str
     kind: str
     stored: bool  # it must be among the CRD's status.storedVersions
@@ -85,7 +85,7 @@ class _Releases:
 @dataclass(frozen=True)
 class Consumer:
     name: str
-    needs: tuple[Need, ...]
+    needs: tuple[RequiredApi, ...]
     level: Level  # when an API is not served
     outcome: str
     help: str
@@ -130,7 +130,7 @@ def read_consumers(rows: Any, origin: str) -> tuple[Consumer, ...]:
     return tuple(
         Consumer(
             row["name"],
-            tuple(Need(need["apiVersion"], need["kind"], need.get("stored", False)) for need in row["needs"]),
+            tuple(RequiredApi(need["apiVersion"], need["kind"], need.get("stored", False)) for need in row["needs"]),
             Level(row.get("level", "error")),
             text_at(row, "outcome"),
             text_at(row, "help"),

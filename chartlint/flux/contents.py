@@ -13,17 +13,17 @@ _FILLERS = re.compile(r"reflector\.|replicator\.|secret-generator\.|kubed\.|inje
 
 
 @dataclass(frozen=True)
-class Entry:
+class DataEntry:
     text: str
     path: KeyPath
 
 
-def entries_of(holder: Resource) -> dict[str, Entry]:
+def entries_of(holder: Resource) -> dict[str, DataEntry]:
     entries = {}
     for field in ("data", "stringData") if holder.kind == "Secret" else ("data",):
         for key, value in map_at(holder.body, field).items():
             is_encoded = holder.kind == "Secret" and field == "data"
-            entries[key] = Entry(_decoded(as_text(value)) if is_encoded else as_text(value), (field, key))
+            entries[key] = DataEntry(_decoded(as_text(value)) if is_encoded else as_text(value), (field, key))
     return entries
 
 

@@ -12,7 +12,7 @@ from chartlint.model.semver import Version
 
 
 @dataclass(frozen=True)
-class Retired:
+class RetiredField:
     """A field that the newer versions of a kind lack."""
 
     kind: str
@@ -43,17 +43,19 @@ def _json_patches(patches: Any) -> list[Any] | None:
 
 
 RETIRED = (
-    Retired("Bucket", "spec.accessFrom"),
-    Retired("GitRepository", "spec.accessFrom"),
-    Retired("GitRepository", "spec.gitImplementation"),
-    Retired("HelmChart", "spec.accessFrom"),
-    Retired("HelmChart", "spec.valuesFile", "valuesFiles", _files, goes_first=True),
-    Retired("HelmRelease", "spec.chart.spec.valuesFile", "valuesFiles", _files, goes_first=True),
-    Retired("HelmRelease", "spec.postRenderers.*.kustomize.patchesStrategicMerge", "patches", _merge_patches, True),
-    Retired("HelmRelease", "spec.postRenderers.*.kustomize.patchesJson6902", "patches", _json_patches),
-    Retired("Kustomization", "spec.patchesStrategicMerge", "patches", _merge_patches, goes_first=True),
-    Retired("Kustomization", "spec.patchesJson6902", "patches", _json_patches),
-    Retired("Kustomization", "spec.validation"),
+    RetiredField("Bucket", "spec.accessFrom"),
+    RetiredField("GitRepository", "spec.accessFrom"),
+    RetiredField("GitRepository", "spec.gitImplementation"),
+    RetiredField("HelmChart", "spec.accessFrom"),
+    RetiredField("HelmChart", "spec.valuesFile", "valuesFiles", _files, goes_first=True),
+    RetiredField("HelmRelease", "spec.chart.spec.valuesFile", "valuesFiles", _files, goes_first=True),
+    RetiredField(
+        "HelmRelease", "spec.postRenderers.*.kustomize.patchesStrategicMerge", "patches", _merge_patches, True
+    ),
+    RetiredField("HelmRelease", "spec.postRenderers.*.kustomize.patchesJson6902", "patches", _json_patches),
+    RetiredField("Kustomization", "spec.patchesStrategicMerge", "patches", _merge_patches, goes_first=True),
+    RetiredField("Kustomization", "spec.patchesJson6902", "patches", _json_patches),
+    RetiredField("Kustomization", "spec.validation"),
 )
 
 
@@ -77,7 +79,7 @@ def migrate(body: dict[str, Any], minor: int) -> list[Edit] | None:
     return edits
 
 
-def retired_in(body: dict[str, Any], minor: int) -> list[tuple[Retired, KeyPath]]:
+def retired_in(body: dict[str, Any], minor: int) -> list[tuple[RetiredField, KeyPath]]:
     """The fields of this object that are gone from the version that this Flux stores."""
     kind = text_at(body, "kind")
     found = [(each, path) for each in RETIRED if each.kind == kind for path in each.paths_in(body)]
@@ -87,7 +89,7 @@ def retired_in(body: dict[str, Any], minor: int) -> list[tuple[Retired, KeyPath]
     return [(retired, path) for retired, path in found if not _declares(schema, path)]
 
 
-def _replace(retired: Retired, path: KeyPath, body: dict[str, Any]) -> list[Edit] | None:
+def _replace(retired: RetiredField, path: KeyPath, body: dict[str, Any]) -> list[Edit] | None:
     value, successor = dig(body, *path), (*path[:-1], retired.successor)
     items = retired.items(value) if value else []
     if not items:

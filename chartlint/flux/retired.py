@@ -8,13 +8,13 @@ from chartlint.model.catalog import read_facts
 
 
 @dataclass(frozen=True)
-class Retired:
+class RetiredRepository:
     address: str  # host and path
     sure: bool  # Helm itself refuses it; otherwise it is only reported gone
     successor: str  # a URL, or empty
 
 
-def retired(url: str) -> Retired | None:
+def retired(url: str) -> RetiredRepository | None:
     """The retired repository that `url` is, or lies within."""
     try:
         parts = urlsplit(url.strip())
@@ -25,6 +25,6 @@ def retired(url: str) -> Retired | None:
 
 
 @cache
-def all_retired() -> tuple[Retired, ...]:
+def all_retired() -> tuple[RetiredRepository, ...]:
     table = read_facts("retired-repositories.json")
-    return tuple(Retired(**entry) for entry in table["repositories"])
+    return tuple(RetiredRepository(**entry) for entry in table["repositories"])

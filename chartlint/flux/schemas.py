@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlint.flux import versions
 from chartlint.flux.constraints import breaches
-from chartlint.kube.structural import Kind, Schema, Violation, validate, with_defaults
+from chartlint.kube.structural import Schema, Violation, ViolationKind, validate, with_defaults
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import text_at
 from chartlint.model.semver import Version, parse_version
@@ -43,14 +43,14 @@ def in_force(api_version: str, kind: str, flux: Version | None) -> list[Revision
     return [each for each in own if each.since.numbers <= flux.numbers][-1:] + later
 
 
-def refusals(body: dict[str, Any], flux: Version | None, *, server_side: bool = True) -> list[Violation]:
+def rejections(body: dict[str, Any], flux: Version | None, *, server_side: bool = True) -> list[Violation]:
     """What is refused whichever of the schemas in force applies. Nothing for a version that is not served."""
     candidates = in_force(text_at(body, "apiVersion"), text_at(body, "kind"), flux)
-    refused = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
-    while refused and candidates:
+    rejected = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
+    while rejected and candidates:
         others = violations(candidates.pop().schema, body, server_side=server_side)
-        refused = [each for each in refused if _is_among(each, others)]
-    return refused
+        rejected = [each for each in rejected if _is_among(each, others)]
+    return rejected
 
 
 def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True) -> list[Violation]:
@@ -69,13 +69,13 @@ def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | 
         if flux and each.since > flux and accepts(each.schema, body, violation):
             return each
     others = (each for each in revisions(kind) if each.api_version != api_version)
-    is_unknown_field = violation.kind is Kind.UNKNOWN_FIELD
+    is_unknown_field = violation.kind is ViolationKind.UNKNOWN_FIELD
     return next((each for each in others if is_unknown_field and accepts(each.schema, body, violation)), None)
 
 
 def accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
     found = violations(schema, body)
-    if violation.kind in (Kind.COMBINATION, Kind.REQUIRED):
+    if violation.kind in (ViolationKind.COMBINATION, ViolationKind.REQUIRED):
         return not found  # any other fault would keep the CEL rules from running
     return not _is_among(violation, found)
 

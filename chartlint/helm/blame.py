@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from chartlint.helm.chart import Chart, Keys, helm_path
 from chartlint.helm.failures import brief, depends_on_lookup
-from chartlint.helm.request import Request
-from chartlint.helm.result import Gap, Render
+from chartlint.helm.request import RenderRequest
+from chartlint.helm.result import Render, RenderGap
 from chartlint.model.data import dig
 from chartlint.model.pointer import ChartLine
-from chartlint.model.release import Cause, Fault
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.secrets import redact_failure, secret_values
 from chartlint.model.unchecked import UncheckedKind
 
@@ -17,19 +17,19 @@ GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart
 _MOST_NAMED = 3
 
 
-def blame(render: Render, request: Request, enabled: Sequence[Keys], failure: Fault | None) -> Render:
+def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None) -> Render:
     """`render` with the verdicts on its values, and on `failure` if it has one."""
     given = bool(request.values or request.sets)
     faults, missing, gaps = _against_schemas(render, request.chart, enabled, given)
     if missing:
         named = "; ".join(fault.message.rpartition(", says ")[0] for fault in missing[:_MOST_NAMED])
         named += "; and more" if len(missing) > _MOST_NAMED else ""
-        gaps.append(Gap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
+        gaps.append(RenderGap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
     # Helm applies the schemas first, and what a template does with values that they reject never comes to pass.
     stopped = missing or any(not fault.condition for fault in faults)
-    if failure and (not stopped or failure.cause is Cause.TEMPLATE_SYNTAX):
+    if failure and (not stopped or failure.cause is BuildErrorKind.TEMPLATE_SYNTAX):
         failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
-        if gap := _excuse(failure, render, request.chart, given):
+        if gap := _suppression(failure, render, request.chart, given):
             gaps.append(gap)
             if gap.kind is UncheckedKind.NEEDS_VALUES and not depends_on_lookup(failure, request.chart):
                 missing.append(failure)
@@ -38,7 +38,7 @@ def blame(render: Render, request: Request, enabled: Sequence[Keys], failure: Fa
     return replace(render, faults=(*render.faults, *faults), gaps=tuple(gaps), missing_values=tuple(missing))
 
 
-def _without_secrets(failure: Fault, render: Render, request: Request) -> str:
+def _without_secrets(failure: BuildError, render: Render, request: RenderRequest) -> str:
     sites = (request.chart.owner_of(site.file) for site in failure.sites if isinstance(site, ChartLine))
     templates = "\n".join(owner.source(name).text for _, owner, name in sites)
     secrets = secret_values(render.values) - {request.name, request.chart.name}
@@ -47,9 +47,9 @@ def _without_secrets(failure: Fault, render: Render, request: Request) -> str:
 
 def _against_schemas(
     render: Render, chart: Chart, enabled: Sequence[Keys], given: bool
-) -> tuple[list[Fault], list[Fault], list[Gap]]:
+) -> tuple[list[BuildError], list[BuildError], list[RenderGap]]:
     """The violations, those of them that only ask for a value, and the parts that could not be applied."""
-    faults, missing, gaps = list[Fault](), list[Fault](), list[Gap]()
+    faults, missing, gaps = list[BuildError](), list[BuildError](), list[RenderGap]()
     for keys, each in chart.tree():
         if keys not in enabled or not each.files.get("values.schema.json", b"").strip():
             continue
@@ -58,27 +58,29 @@ def _against_schemas(
         file = helm_path(keys, "values.schema.json")
         validation = validate(each, keys, dig(render.values, *keys) or {})
         for why in dict.fromkeys(validation.undecided):
-            gaps.append(Gap(f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
+            gaps.append(RenderGap(f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
         for violation in validation.violations:
             message = f"{violation.message}, says {file}"
-            fault = Fault(Cause.SCHEMA, message, value=violation.path, condition=violation.condition)
+            fault = BuildError(BuildErrorKind.SCHEMA, message, value=violation.path, condition=violation.condition)
             (missing if violation.is_blank and not given else faults).append(fault)
     return faults, missing, gaps
 
 
-def _excuse(failure: Fault, render: Render, chart: Chart, given: bool) -> Gap | None:
-    if failure.cause not in (Cause.REFUSAL, Cause.TEMPLATE_EXECUTION):
+def _suppression(failure: BuildError, render: Render, chart: Chart, given: bool) -> RenderGap | None:
+    if failure.cause not in (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION):
         return None
     site = failure.sites[0]
     where = f"{site.file}:{site.line}: {failure.message}" if isinstance(site, ChartLine) else failure.message
-    if failure.cause is Cause.REFUSAL and not given:
-        return Gap(f"it asks for values: {where}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
+    if failure.cause is BuildErrorKind.REJECTION and not given:
+        return RenderGap(f"it asks for values: {where}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
     if render.lookups and depends_on_lookup(failure, chart):
         remedy = "make sure that the cluster has what it looks up, or give values that do without"
-        return Gap(f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)
-    if failure.cause is Cause.TEMPLATE_EXECUTION and (lacking := _unpackaged_subchart_lacking_dependencies(chart)):
+        return RenderGap(f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)
+    if failure.cause is BuildErrorKind.TEMPLATE_EXECUTION and (
+        lacking := _unpackaged_subchart_lacking_dependencies(chart)
+    ):
         remedy = f"run `helm dependency build {lacking}`"
-        return Gap(f"it fails while {lacking} lacks a dependency: {where}", remedy, UncheckedKind.EXTERNAL)
+        return RenderGap(f"it fails while {lacking} lacks a dependency: {where}", remedy, UncheckedKind.EXTERNAL)
     return None
 
 

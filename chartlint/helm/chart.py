@@ -14,10 +14,10 @@ from chartlint.documents.reader import read_one
 from chartlint.documents.source import Source, extent
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.files import CHART_LIMIT, Budget, Files, Hides, read_archive, read_folder
+from chartlint.helm.files import CHART_LIMIT, ArchiveBudget, Files, Hides, read_archive, read_directory
 from chartlint.model.data import KeyPath, as_text, dig, list_at
-from chartlint.model.dependency import DependencyFault
-from chartlint.model.location import Place
+from chartlint.model.dependency import DependencyProblem
+from chartlint.model.location import Location
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
 
@@ -29,18 +29,18 @@ Keys = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Location:
+class ChartPath:
     file: str  # a folder or an archive, from the repository's root
     member: str | None = None  # the folder within the archive
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> "ChartPath":
         if self.member is None:
-            return Location(posixpath.normpath(posixpath.join(self.file, name)))
-        return Location(self.file, posixpath.join(self.member, name))
+            return ChartPath(posixpath.normpath(posixpath.join(self.file, name)))
+        return ChartPath(self.file, posixpath.join(self.member, name))
 
     @property
-    def place(self) -> Place:
-        return Place(self.file, self.member or "")
+    def location(self) -> Location:
+        return Location(self.file, self.member or "")
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ class Dependency:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    location: Location
+    location: ChartPath
     files: Files  # its own, without those of subcharts
     metadata: dict[str, Any]
     subcharts: tuple["Chart", ...] = ()
     stand_in: bool = False  # takes the place of a dependency that Helm would download
     is_ignored: bool = False  # a git-ignored archive, which `helm dependency build` left in charts/
-    dependency_faults: tuple[DependencyFault, ...] = ()  # found while its dependencies were resolved
+    dependency_faults: tuple[DependencyProblem, ...] = ()  # found while its dependencies were resolved
 
     @property
     def name(self) -> str:
@@ -126,7 +126,7 @@ class Chart:
         lock = self.read(self.lock_file)
         return _dependencies_in(lock, self.lock_file) if lock else None
 
-    def place_of(self, dependency: Dependency, key: str) -> Place:
+    def location_of(self, dependency: Dependency, key: str) -> Location:
         return self.source(dependency.file).field(("dependencies", dependency.index, key))
 
     def source(self, name: str) -> Source:
@@ -201,12 +201,12 @@ class Chart:
 
     def owner_of(self, file: str) -> tuple[Keys, "Chart", str]:
         """For a path as Helm writes it, `charts/ALIAS/templates/x.yaml`: the chart that has it, and its name there."""
-        folder, _, rest = file.partition("/")
+        directory, _, rest = file.partition("/")
         key, _, inner = rest.partition("/")
         if key not in self.keyed_subcharts:
             # In the path of an aliased chart's own subchart, Helm 3 writes the name instead of the alias.
             key = next((alias for alias, (_, chart) in self.keyed_subcharts.items() if chart.name == key), "")
-        if folder != "charts" or key not in self.keyed_subcharts:
+        if directory != "charts" or key not in self.keyed_subcharts:
             return (), self, file
         keys, owner, name = self.keyed_subcharts[key][1].owner_of(inner)
         return (key, *keys), owner, name
@@ -231,12 +231,12 @@ def helm_path(keys: Keys, name: str) -> str:
 def load(path: Path, shown_as: str, boundary: Path, hides: Hides = lambda _file: False) -> Chart:
     """A chart folder or archive, with the subcharts that it vendors."""
 
-    def is_ignored_archive(location: Location) -> bool:
+    def is_ignored_archive(location: ChartPath) -> bool:
         return location.member == "" and hides(path / posixpath.relpath(location.file, shown_as))
 
-    budget = Budget()
+    budget = ArchiveBudget()
     if path.is_dir():
-        chart = _assemble(read_folder(path, shown_as, boundary, budget, hides=hides), Location(shown_as), budget)
+        chart = _assemble(read_directory(path, shown_as, boundary, budget, hides=hides), ChartPath(shown_as), budget)
         return chart.rewritten(lambda member: replace(member, is_ignored=is_ignored_archive(member.location)))
     try:
         if path.stat().st_size > budget.left:
@@ -244,20 +244,20 @@ def load(path: Path, shown_as: str, boundary: Path, hides: Hides = lambda _file:
         data = path.read_bytes()
     except OSError as error:
         raise CannotRenderError(f"it cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None
-    return _unpack(data, Location(shown_as), budget)
+    return _unpack(data, ChartPath(shown_as), budget)
 
 
 def load_archive(data: bytes, shown_as: str) -> Chart:
-    return _unpack(data, Location(shown_as), Budget())
+    return _unpack(data, ChartPath(shown_as), ArchiveBudget())
 
 
 def outline(path: Path, boundary: Path) -> Chart:
     """Only the metadata, which is much quicker to load."""
     if not path.is_dir():
         return replace(load(path, path.name, boundary), files={}, subcharts=())
-    budget = Budget()
-    files = read_folder(path, path.name, boundary, budget, only=_METADATA_FILES)
-    return _assemble(files, Location(path.name), budget)
+    budget = ArchiveBudget()
+    files = read_directory(path, path.name, boundary, budget, only=_METADATA_FILES)
+    return _assemble(files, ChartPath(path.name), budget)
 
 
 def check_depth(depth: int) -> None:
@@ -265,12 +265,12 @@ def check_depth(depth: int) -> None:
         raise CannotRenderError(f"its subcharts are nested more than {_DEEPEST_SUBCHART} deep")
 
 
-def _unpack(data: bytes, location: Location, budget: Budget, depth: int = 0) -> Chart:
-    files = read_archive(data, location.place, budget)
-    return _assemble(files, Location(location.file, location.member or ""), budget, depth)
+def _unpack(data: bytes, location: ChartPath, budget: ArchiveBudget, depth: int = 0) -> Chart:
+    files = read_archive(data, location.location, budget)
+    return _assemble(files, ChartPath(location.file, location.member or ""), budget, depth)
 
 
-def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) -> Chart:
+def _assemble(files: Files, location: ChartPath, budget: ArchiveBudget, depth: int = 0) -> Chart:
     check_depth(depth)
     own: Files = {}
     vendored: dict[str, Files] = {}
@@ -282,7 +282,7 @@ def _assemble(files: Files, location: Location, budget: Budget, depth: int = 0) 
             own[name] = data
     if "Chart.yaml" not in own:
         where = location / min(files, default="") if any(files) else location
-        raise InvalidChartError(f"Chart.yaml file is missing from {location.member or location.file}", where.place)
+        raise InvalidChartError(f"Chart.yaml file is missing from {location.member or location.file}", where.location)
 
     subcharts = [
         _unpack(content[""], location / f"charts/{entry}", budget, depth + 1)

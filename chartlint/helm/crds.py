@@ -12,8 +12,8 @@ from chartlint.kube.crds import CustomApi
 from chartlint.kube.objects import objects_in
 from chartlint.kube.serving import is_third_party
 from chartlint.model.pointer import ChartLine
-from chartlint.model.release import Cause, Fault
-from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.resource import Origin, Resource, ResourceClass
 
 _API = re.compile(rb'"((?:[a-z0-9-]++\.)++[a-z0-9]++/v\d+(?:(?:alpha|beta)\d+)?)(?:/([A-Z]\w*))?"')
 
@@ -22,7 +22,7 @@ _API = re.compile(rb'"((?:[a-z0-9-]++\.)++[a-z0-9]++/v\d+(?:(?:alpha|beta)\d+)?)
 class CrdFile:
     keys: Keys
     resources: tuple[Resource, ...] = ()
-    fault: Fault | None = None
+    fault: BuildError | None = None
 
 
 def crd_files(chart: Chart) -> list[CrdFile]:
@@ -53,9 +53,12 @@ def _read(keys: Keys, file: str, data: bytes) -> CrdFile:
     except LimitError as error:
         raise CannotRenderError(f"{file}:{error.line}: {error.cause}") from None
     except YamlError as error:
-        return CrdFile(keys, fault=Fault(Cause.INVALID_CHART, f"{file}: {error.cause}", (ChartLine(file, error.line),)))
+        return CrdFile(
+            keys,
+            fault=BuildError(BuildErrorKind.INVALID_CHART, f"{file}: {error.cause}", (ChartLine(file, error.line),)),
+        )
     resources = (
-        Resource(body, Origin(file, index, prefix), Role.CRD)
+        Resource(body, Origin(file, index, prefix), ResourceClass.CRD)
         for index, document in enumerate(documents)
         for prefix, body in objects_in(document.value)
     )

@@ -13,13 +13,13 @@ from chartlint.helm.chart import Chart, Dependency, check_depth
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.query import NoSuchVersionError
 from chartlint.helm.resolution import Resolution, switches_of, unless_published
-from chartlint.model.dependency import DependencyFault
+from chartlint.model.dependency import DependencyProblem
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.paths import inside
 
 if TYPE_CHECKING:
-    from chartlint.helm.resolver import Supplier
+    from chartlint.helm.resolver import ChartResolver
 
 _UNLESS_UPDATED = "unless `helm dependency update` is run first"
 _UPDATE = "run `helm dependency update`, and commit the lock file"
@@ -27,9 +27,9 @@ _NO_VERSION = "can't get a valid version for 1 subchart(s)"
 
 
 class HelmBuild:
-    def __init__(self, supplier: "Supplier", chart: Chart, boundary: Path, parents: tuple[Path, ...] = ()) -> None:
-        self._supplier, self._chart, self._boundary = supplier, chart, boundary
-        self._directory = Path(os.path.realpath(supplier.base / chart.location.file))
+    def __init__(self, resolver: "ChartResolver", chart: Chart, boundary: Path, parents: tuple[Path, ...] = ()) -> None:
+        self._resolver, self._chart, self._boundary = resolver, chart, boundary
+        self._directory = Path(os.path.realpath(resolver.base / chart.location.file))
         self._lineage = (*parents, self._directory)
         self._resolution = Resolution(chart, [])
 
@@ -57,7 +57,7 @@ class HelmBuild:
         """Helm builds nothing for a vendored subchart. What one lacks is taken from the files, if they have it."""
         if vendored.location.member is not None:
             return vendored
-        build = HelmBuild(self._supplier, vendored, self._boundary, self._lineage)
+        build = HelmBuild(self._resolver, vendored, self._boundary, self._lineage)
         subcharts = list(map(build._with_stand_ins, vendored.subcharts))
         for dependency in vendored.dependencies:
             if all(chart.name != dependency.name for chart in subcharts):
@@ -123,7 +123,7 @@ class HelmBuild:
         if not locked:
             return self._download(dependency)
         try:
-            return self._supplier.fetch_dependency(replace(dependency, version=locked.version), self._lineage)
+            return self._resolver.fetch_dependency(replace(dependency, version=locked.version), self._lineage)
         except NoSuchVersionError as error:
             if dependency.version != locked.version:
                 outcome = "could not download" if repository.startswith("oci://") else "could not find"
@@ -136,10 +136,10 @@ class HelmBuild:
 
     def _download(self, dependency: Dependency) -> Chart | None:
         try:
-            return self._supplier.fetch_dependency(dependency, self._lineage)
+            return self._resolver.fetch_dependency(dependency, self._lineage)
         except NoSuchVersionError as error:
             if not _is_filled_in_later(dependency.version):
-                condition = unless_published(self._supplier.own_chart(dependency.name, dependency.version))
+                condition = unless_published(self._resolver.own_chart(dependency.name, dependency.version))
                 key, outcome = ("version", _NO_VERSION) if error.available else ("name", "chart not found in repo")
                 if dependency.repository.startswith("oci://"):
                     outcome = "could not download"
@@ -156,16 +156,16 @@ class HelmBuild:
 
     def _check_nested(self, dependency: Dependency, local: Chart) -> None:
         """Helm packages a `file://` dependency as it is, without building it."""
-        as_written = self._supplier.load(self._supplier.base / local.location.file, self._boundary)
+        as_written = self._resolver.load(self._resolver.base / local.location.file, self._boundary)
         present = {chart.name for chart in self._vendored_in(as_written)}
         present |= {sibling.name for sibling in self._chart.dependencies}
         lacking = [nested for nested in as_written.dependencies if nested.name not in present and nested.repository]
         names = ", ".join(dict.fromkeys(nested.name for nested in lacking))
         # They differ only in what turns them off, so they are reported as one.
         self._resolution.faults += [
-            DependencyFault(
+            DependencyProblem(
                 f"Helm packages {self._chart.name} without {names}, which its dependency {local.name} needs",
-                self._chart.place_of(dependency, "name"),
+                self._chart.location_of(dependency, "name"),
                 help=f"build {local.location.file} first, or commit its charts/ directory",
                 condition=f"unless `helm dependency build` is run in {local.location.file} first",
                 switches=(*switches_of(dependency), *switches_of(nested, (dependency.key,))),
@@ -174,14 +174,14 @@ class HelmBuild:
         ]
 
     def _report_absent(self, dependency: Dependency, path: Path, cause: str, outcome: str) -> None:
-        git, boundary = self._supplier.git, self._boundary
+        git, boundary = self._resolver.git, self._boundary
         if not inside(path, boundary) or git.is_incomplete_at(path, boundary):
             return
         if git.is_ignored(path / "Chart.yaml", boundary):
             return
         condition = "unless a build step creates it" if git.would_ignore(path, boundary) else ""
         key = "repository" if dependency.repository else "name"
-        help = self._supplier.help_to_find(dependency, self._directory)
+        help = self._resolver.help_to_find(dependency, self._directory)
         self._resolution.report(dependency, key, cause, outcome, help, condition)
 
     def _local_chart(self, dependency: Dependency) -> Chart | None:
@@ -190,10 +190,10 @@ class HelmBuild:
         # Path.is_file raises for a name that is too long.
         if not (path and inside(path, self._boundary) and os.path.isfile(path / "Chart.yaml")):  # noqa: PTH113
             return None
-        is_ignored = self._supplier.git.is_ignored
+        is_ignored = self._resolver.git.is_ignored
         if is_ignored(path / "Chart.yaml", self._boundary) and not is_ignored(self._directory, self._boundary):
             return None
-        return self._supplier.built(path, self._boundary, self._lineage)
+        return self._resolver.built(path, self._boundary, self._lineage)
 
     def _locked(self, dependency: Dependency) -> Dependency | None:
         """Its entry in the lock, if that is still in sync. A chart under two aliases has two entries."""
@@ -207,7 +207,7 @@ class HelmBuild:
 
     def _stand_in(self, dependency: Dependency) -> Chart | None:
         """It lets the other checks run, and never takes a fault away."""
-        return self._left_by_build(dependency) or self._supplier.stand_in_for(dependency, self._lineage)
+        return self._left_by_build(dependency) or self._resolver.stand_in_for(dependency, self._lineage)
 
 
 def _is_filled_in_later(*texts: str) -> bool:

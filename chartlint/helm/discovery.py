@@ -25,7 +25,7 @@ class Discovery:
     ) -> None:
         """A lookup in one of the `tolerated` versions finds nothing, where a real cluster would fail it."""
         self.lookups: list[Lookup] = []
-        self.last_refused = ""
+        self.last_rejected = ""
         self._target = target
         self._live = list(live)
         self._tolerated = set(tolerated)
@@ -86,7 +86,7 @@ class Discovery:
         if not rest:
             if resources or self._is_unknown(api_version) or api_version in self._tolerated:
                 return {"kind": "APIResourceList", "groupVersion": api_version, "resources": resources}
-            self.last_refused = api_version
+            self.last_rejected = api_version
             return None
         namespace, (plural, *name) = (rest[1], rest[2:]) if len(rest) > 2 else ("", rest)
         kind = next((resource["kind"] for resource in resources if resource["name"] == plural), None)

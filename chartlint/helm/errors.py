@@ -1,16 +1,16 @@
 """Why a chart never reached the point of giving objects."""
 
-from chartlint.model.dependency import DependencyFault
-from chartlint.model.location import Place
+from chartlint.model.dependency import DependencyProblem
+from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 class InvalidChartError(Exception):
     """Helm would refuse to load it too."""
 
-    def __init__(self, cause: str, place: Place) -> None:
+    def __init__(self, cause: str, location: Location) -> None:
         super().__init__(cause)
-        self.place = place
+        self.location = location
 
 
 class CannotRenderError(Exception):
@@ -39,10 +39,10 @@ class NetworkError(CannotRenderError):
 class DependencyError(CannotRenderError):
     """The chart lacks a dependency. `faults` are those of its set-up, which may or may not be the reason."""
 
-    def __init__(self, reason: str, remedy: str, kind: UncheckedKind, faults: tuple[DependencyFault, ...]) -> None:
+    def __init__(self, reason: str, remedy: str, kind: UncheckedKind, faults: tuple[DependencyProblem, ...]) -> None:
         super().__init__(reason, remedy, kind)
         self.faults = faults
 
 
-def dependency_faults_of(error: Exception) -> tuple[DependencyFault, ...]:
+def dependency_faults_of(error: Exception) -> tuple[DependencyProblem, ...]:
     return error.faults if isinstance(error, DependencyError) else ()

@@ -9,15 +9,15 @@ from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartEr
 from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import ChartLine
-from chartlint.model.release import Cause, Fault
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import UncheckedKind
 
 _SITE = r"[^/\n:]+/(?P<file>(?:charts|templates)/[^\n]+?):(?P<line>\d+)(?::(?P<column>\d+))?"
 _PARSE = re.compile(rf"parse error at \({_SITE}\): (?P<cause>.*)", re.S)
-_REFUSAL = re.compile(rf"execution error at \({_SITE}\):(?P<cause>.*)", re.S)
+_REJECTION = re.compile(rf"execution error at \({_SITE}\):(?P<cause>.*)", re.S)
 _FRAME = re.compile(rf'(?:^|template: ){_SITE}:?\s+executing "[^\n]*?" at <(?P<code>.*?)>:\s', re.S | re.M)
 _OUTPUT = re.compile(r"YAML parse error on [^/]+/(?P<file>.+?): error [^:]+: (?P<cause>.*)", re.S)
 _LOADING = re.compile(r"validation: |cannot load |error unpacking ")
@@ -33,28 +33,30 @@ _NEWER_FUNCTIONS = {
 }
 
 
-def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
+def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
     """The fault behind an error. One that is not known to be the chart's raises `CannotRenderError`."""
     if found := _PARSE.match(error):
         return _syntax_fault(_site(found), found["cause"], chart)
-    if found := _REFUSAL.match(error):
-        return Fault(Cause.REFUSAL, found["cause"], (_site(found),))
+    if found := _REJECTION.match(error):
+        return BuildError(BuildErrorKind.REJECTION, found["cause"], (_site(found),))
     if found := _OUTPUT.match(error):
         cause = plain_decoding_error(found["cause"]) + utf_16_hint(chart, found["file"])
-        return Fault(Cause.TEMPLATE_OUTPUT, cause, (ChartLine(found["file"]),))
+        return BuildError(BuildErrorKind.TEMPLATE_OUTPUT, cause, (ChartLine(found["file"]),))
     if frames := list(_FRAME.finditer(error)):
         cause = re.sub(r"\s*template: ", " ", error[frames[-1].end() :]).strip()
         sites = _innermost_first([_site(frame) for frame in frames])
-        if "error calling lookup" in cause and refused_api:
-            return Fault(Cause.UNSERVED_LOOKUP, cause, sites, api_version=refused_api)
+        if "error calling lookup" in cause and rejected_api:
+            return BuildError(BuildErrorKind.UNSERVED_LOOKUP, cause, sites, api_version=rejected_api)
         if "error calling lookup" in cause:
             raise CannotRenderError(f"a lookup failed here: {brief(cause)}")
         if "no template" in cause:
             cause += utf_16_hint(chart, *(name for name in chart.files if name.startswith("templates/")))
-        return Fault(Cause.TEMPLATE_EXECUTION, _without_tpl_text(cause), sites)
+        return BuildError(BuildErrorKind.TEMPLATE_EXECUTION, _without_tpl_text(cause), sites)
     if found := re.match(r"(?:.*: )?type mismatch on ([^:]+):", error):
         message = f"{found[1]} must be a map, because it holds the values of a subchart"
-        return Fault(Cause.SCHEMA, message, value=next((k for k, _ in chart.tree() if k[-1:] == (found[1],)), ()))
+        return BuildError(
+            BuildErrorKind.SCHEMA, message, value=next((k for k, _ in chart.tree() if k[-1:] == (found[1],)), ())
+        )
     if _LOADING.match(error):
         raise _invalid_chart(error, chart)
     if error.startswith("failed parsing --set data"):
@@ -63,7 +65,7 @@ def diagnose(error: str, chart: Chart, refused_api: str) -> Fault:
     raise CannotRenderError(f"helm failed: {brief(error)}", kind=UncheckedKind.PROGRAM)
 
 
-def depends_on_lookup(fault: Fault, chart: Chart) -> bool:
+def depends_on_lookup(fault: BuildError, chart: Chart) -> bool:
     """Whether the failing action, or what leads to it, reads the cluster: a real one may hold what it looks for."""
     flow = Flow(chart)
     steps = (flow.step_at(site) for site in fault.sites if isinstance(site, ChartLine))
@@ -91,8 +93,8 @@ def _site(found: re.Match[str]) -> ChartLine:
 def _innermost_first(sites: list[ChartLine]) -> tuple[ChartLine, ...]:
     """A subchart's helper usually fails on what it was given, so the caller's line comes before it."""
     distinct = list(dict.fromkeys(reversed(sites)))
-    chart_folder = sites[0].file.rpartition("templates/")[0]
-    return tuple(sorted(distinct, key=lambda site: not site.file.startswith(f"{chart_folder}templates/")))
+    chart_directory = sites[0].file.rpartition("templates/")[0]
+    return tuple(sorted(distinct, key=lambda site: not site.file.startswith(f"{chart_directory}templates/")))
 
 
 def _without_tpl_text(cause: str) -> str:
@@ -101,7 +103,7 @@ def _without_tpl_text(cause: str) -> str:
     return re.sub(r"gotpl(:\d+)+:?\s*(executing \"gotpl\" )?", "", re.sub(quoted, "", cause))
 
 
-def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> Fault:
+def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> BuildError:
     function = re.fullmatch(r'function "(\w+)" not defined', cause)
     if function and function[1] in _NEWER_FUNCTIONS:
         raise CannotRenderError(
@@ -115,7 +117,7 @@ def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> Fault:
     elif cause == "unexpected EOF" and template.unclosed:
         site = ChartLine(site.file, template.source.stretch(template.unclosed.start, template.unclosed.end).line)
         cause = f"unexpected EOF: this `{template.unclosed.keyword}` has no `end`"
-    return Fault(Cause.TEMPLATE_SYNTAX, cause, (site,))
+    return BuildError(BuildErrorKind.TEMPLATE_SYNTAX, cause, (site,))
 
 
 def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
@@ -139,7 +141,7 @@ def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
     return InvalidChartError(brief(cause.removeprefix("validation: ")), _blamed(source, cause))
 
 
-def _blamed(source: Source, cause: str) -> Place:
+def _blamed(source: Source, cause: str) -> Location:
     field = re.search(r"(?:chart\.metadata|Go struct field \w*)\.(\w+)|(maintainers)|(dependenc)", cause)
     path: KeyPath = ("dependencies",) if field and field[3] else (field[1] or field[2],) if field else ()
     exists = source.documents and source.documents[0].position(path)

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.ignore import HelmIgnore
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 
@@ -32,7 +32,7 @@ Hides = Callable[[Path], bool]  # whether a chart must not see a file, as one th
 
 
 @dataclass
-class Budget:
+class ArchiveBudget:
     """What is left of the size limit, for a chart and all that is packed inside it."""
 
     left: int = CHART_LIMIT
@@ -50,11 +50,11 @@ class Budget:
             raise CannotRenderError(f"it has more than {_MOST_FILES:,} files", remedy)
 
 
-def read_folder(
-    folder: Path,
+def read_directory(
+    directory: Path,
     shown_as: str,
     boundary: Path,
-    budget: Budget,
+    budget: ArchiveBudget,
     only: tuple[str, ...] = (),
     hides: Hides = lambda _file: False,
 ) -> Files:
@@ -86,7 +86,7 @@ def read_folder(
                 raise CannotRenderError(f"{name} is a loop of links, or not a regular file", "list it in .helmignore")
 
     try:
-        root = confined(folder, shown_as)
+        root = confined(directory, shown_as)
         ignore_file = confined(root / ".helmignore", ".helmignore")
         ignore_text = read_bounded(ignore_file) if ignore_file.is_file() and not hides(ignore_file) else b""
         budget.spend(".helmignore", len(ignore_text))
@@ -96,13 +96,13 @@ def read_folder(
             raise InvalidChartError("double-star (**) syntax is not supported", rules.line(ignore.unsupported_line))
         return dict(walk(root, "", (root,)))
     except OSError as error:
-        name = os.path.relpath(error.filename or folder, os.path.realpath(folder))
+        name = os.path.relpath(error.filename or directory, os.path.realpath(directory))
         # A broken link is in the files, and no failure of this machine.
         kind = UncheckedKind.UNKNOWN if error.errno in (errno.ENOENT, errno.ELOOP) else UncheckedKind.FILE
         raise CannotRenderError(f"{name} cannot be read: {error.strerror}", kind=kind) from None
 
 
-def read_archive(data: bytes, place: Place, budget: Budget) -> Files:
+def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> Files:
     """Unpacked in memory, without the top folder. Nothing is written, so no name or link can reach a real file."""
     files = {}
     try:
@@ -113,11 +113,11 @@ def read_archive(data: bytes, place: Place, budget: Budget) -> Files:
                     continue
                 name = posixpath.normpath(member.name.replace("\\", "/").partition("/")[2])
                 if name == "." or name.startswith(("/", "..")):
-                    raise InvalidChartError(f"{member.name} lies outside the archive's chart folder", place)
+                    raise InvalidChartError(f"{member.name} lies outside the archive's chart folder", location)
                 content = archive.extractfile(member) if member.isfile() else None
                 files[name] = content.read().removeprefix(_BOM) if content else b""
     except (tarfile.TarError, OSError, EOFError, zlib.error):
-        raise InvalidChartError("it is not a whole gzipped tar archive", place) from None
+        raise InvalidChartError("it is not a whole gzipped tar archive", location) from None
     return files
 
 

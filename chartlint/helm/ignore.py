@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 class _Pattern:
     parts: tuple[str, ...]
     anchored: bool
-    folders_only: bool
+    directories_only: bool
     negated: bool
 
     @classmethod
@@ -17,10 +17,10 @@ class _Pattern:
         parts = tuple(_from_go(part) for part in glob.removeprefix("/").split("/"))
         return cls(parts, "/" in glob, line.endswith("/"), line.startswith("!"))
 
-    def ignores(self, path: list[str], is_folder: bool) -> bool:
+    def ignores(self, path: list[str], is_directory: bool) -> bool:
         names = path if self.anchored else path[-1:]
         matches = len(names) == len(self.parts) and all(map(fnmatchcase, names, self.parts))
-        return (matches and (is_folder or not self.folders_only)) != self.negated
+        return (matches and (is_directory or not self.directories_only)) != self.negated
 
 
 class HelmIgnore:
@@ -30,9 +30,9 @@ class HelmIgnore:
         self.unsupported_line = next((number for number, line in rules.items() if "**" in line), None)
         self._patterns = [_Pattern.of(line) for line in (*rules.values(), "templates/.?*")]
 
-    def ignores(self, path: str, is_folder: bool) -> bool:
+    def ignores(self, path: str, is_directory: bool) -> bool:
         parts = path.split("/")
-        return any(pattern.ignores(parts, is_folder) for pattern in self._patterns)
+        return any(pattern.ignores(parts, is_directory) for pattern in self._patterns)
 
 
 def _from_go(glob: str) -> str:

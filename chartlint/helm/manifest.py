@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlint.kube.objects import objects_in
 from chartlint.model.data import as_text, dig
-from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.resource import Origin, Resource, ResourceClass
 
 # Looser than YAML's: Helm also splits `---apiVersion: v1`, which trimmed whitespace often leaves behind.
 _SEPARATOR = re.compile(r"^---\s*", re.M)
@@ -28,10 +28,10 @@ def split(text: str) -> Iterator[tuple[int, str]]:
 def resources_of(document: Any, file: str, index: int) -> Iterator[Resource]:
     """Nothing for a hook with an event that Helm does not know, such as Helm 2's `crd-install`: Helm drops it."""
     annotations = dig(document, "metadata", "annotations")
-    role, events, weight = Role.ORDINARY, tuple[str, ...](), 0
+    role, events, weight = ResourceClass.ORDINARY, tuple[str, ...](), 0
     if isinstance(annotations, dict) and "helm.sh/hook" in annotations:
         names = (name.strip().lower() for name in as_text(annotations["helm.sh/hook"]).split(","))
-        role, events = Role.HOOK, tuple("test" if name == "test-success" else name for name in names)
+        role, events = ResourceClass.HOOK, tuple("test" if name == "test-success" else name for name in names)
         if not _EVENTS.issuperset(events):
             return
         written = as_text(annotations.get("helm.sh/hook-weight"))

@@ -29,7 +29,7 @@ class Helm:
     @cached_property
     def build(self) -> str:
         """The whole version text."""
-        with process.private_folder() as home:
+        with process.private_directory() as home:
             return programs.version_of(self.path, ["version", "--short"], _environment(home), self.cache)
 
     @cached_property
@@ -45,7 +45,7 @@ class Helm:
             )
         return version
 
-    def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.Outcome:
+    def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.ProcessResult:
         """`helm template` against the server in `home`/kubeconfig. Helm 3 needs both flags, and Helm 4 refuses that."""
         if not (home / "kubeconfig").is_file():
             raise FileNotFoundError(home / "kubeconfig")  # helm would fall back to whatever listens on localhost:8080

@@ -13,7 +13,7 @@ from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 from chartlint.helm.manifest import resources_of, split
 from chartlint.model.data import dig, list_at, map_at, text_at
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 
 SECRET_TYPE = "helm.sh/release.v1"
@@ -70,7 +70,7 @@ class Record:
             namespace=self.namespace,
             resources=tuple(self._resources({} if parsed is None else parsed, checkpoint)),
             rendered=True,
-            evidence=frozenset({Evidence.CHART, Evidence.PREVIOUS}),
+            available=frozenset({Requirement.CHART, Requirement.PREVIOUS}),
             metadata=map_at(chart, "metadata"),
             values=_merged(map_at(chart, "values"), self.given_values),
             template=lambda file: _text_of(templates.get(file, "")),

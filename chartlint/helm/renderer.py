@@ -13,12 +13,12 @@ from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.failures import diagnose, utf_16_hint
 from chartlint.helm.program import Helm
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Assumptions, Render
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.stored import as_stored
 from chartlint.model.data import as_text
-from chartlint.model.release import Cause, Fault, Lookup
+from chartlint.model.release import BuildError, BuildErrorKind, Lookup
 from chartlint.model.resource import Resource
 from chartlint.model.semver import parse_range
 from chartlint.model.target import Target
@@ -32,8 +32,8 @@ class _Attempt:
     run: stage.Run
     assumptions: Assumptions
     lookups: tuple[Lookup, ...]
-    failure: Fault | None
-    passed_over: tuple[Fault, ...]  # lookups that fail, and were tolerated to see what lies behind them
+    failure: BuildError | None
+    passed_over: tuple[BuildError, ...]  # lookups that fail, and were tolerated to see what lies behind them
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Renderer:
     seconds: float  # for each run of helm
     custom: frozenset[CustomApi] = frozenset()  # what the cluster serves beyond the built-in APIs
 
-    def render(self, request: Request) -> Render:
+    def render(self, request: RenderRequest) -> Render:
         """Raises `InvalidChartError` or `CannotRenderError` where Helm does not get as far as the templates."""
         key = self._key("render", request, Assumptions(self.custom))
         if cached := self.cache.get(key):
@@ -53,7 +53,7 @@ class Renderer:
         self.cache.put(key, render.to_json())
         return render
 
-    def dump(self, request: Request, assumptions: Assumptions) -> str:
+    def dump(self, request: RenderRequest, assumptions: Assumptions) -> str:
         """The raw output of every template, for a request that has marked templates."""
         key = self._key("dump", request, assumptions)
         dump = self.cache.get(key)
@@ -63,11 +63,11 @@ class Renderer:
             self.cache.put(key, dump)
         return dump
 
-    def _key(self, purpose: str, request: Request, assumptions: Assumptions) -> str:
+    def _key(self, purpose: str, request: RenderRequest, assumptions: Assumptions) -> str:
         cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
         return self.cache.key([purpose, self.helm.build, cluster, *request.contents()])
 
-    def _admitted(self, request: Request) -> Request:
+    def _admitted(self, request: RenderRequest) -> RenderRequest:
         """A `kubeVersion` that refuses the target is one finding; it must not hide the others."""
         written = as_text(request.chart.metadata.get("kubeVersion"))
         wanted = parse_range(written)
@@ -76,7 +76,7 @@ class Renderer:
             return request
         return replace(request, chart=request.chart.with_metadata(kubeVersion=None))
 
-    def _render(self, request: Request) -> Render:
+    def _render(self, request: RenderRequest) -> Render:
         crds = crd_files(request.chart)
         attempt = self._attempt(request, crds)
         # A failed run says nothing of the values or of which subcharts are on. One without templates does.
@@ -89,20 +89,24 @@ class Renderer:
         render = Render(not attempt.failure, resources, loaded.values, faults, (), attempt.lookups, attempt.assumptions)
         return blame(render, request, loaded.enabled, attempt.failure)
 
-    def _attempt(self, request: Request, crds: list[CrdFile]) -> _Attempt:
+    def _attempt(self, request: RenderRequest, crds: list[CrdFile]) -> _Attempt:
         """Run helm, and again while it fails on something that a real cluster may have."""
         present = [*request.live, *resources_in(crds)]  # Helm installs crds/ before it renders
         assumptions = Assumptions(self.custom | custom_apis(present))
         live = [as_stored(each, request.namespace) for each in present]
-        passed_over: list[Fault] = []
+        passed_over: list[BuildError] = []
         for _ in range(_MOST_ATTEMPTS):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)
             run = stage.run(self.helm, request, discovery, self.seconds)
-            failure = diagnose(run.error, request.chart, discovery.last_refused) if run.error else None
-            if failure and failure.cause is Cause.UNSERVED_LOOKUP:
+            failure = diagnose(run.error, request.chart, discovery.last_rejected) if run.error else None
+            if failure and failure.cause is BuildErrorKind.UNSERVED_LOOKUP:
                 passed_over.append(failure)
                 assumptions = replace(assumptions, tolerated=assumptions.tolerated | {failure.api_version})
-            elif failure and failure.cause is Cause.REFUSAL and (more := _not_yet_served(request.chart, assumptions)):
+            elif (
+                failure
+                and failure.cause is BuildErrorKind.REJECTION
+                and (more := _not_yet_served(request.chart, assumptions))
+            ):
                 assumptions = replace(assumptions, custom=assumptions.custom | more)
             else:
                 return _Attempt(run, assumptions, tuple(dict.fromkeys(discovery.lookups)), failure, tuple(passed_over))
@@ -114,7 +118,7 @@ def _not_yet_served(chart: Chart, assumptions: Assumptions) -> frozenset[CustomA
     return frozenset(api for api in third_party_apis_named(chart) if (api.api_version, api.kind) not in served)
 
 
-def _without_templates(request: Request) -> Request:
+def _without_templates(request: RenderRequest) -> RenderRequest:
     def emptied(chart: Chart) -> Chart:
         return replace(chart, files={name: data for name, data in chart.files.items() if "templates/" not in name})
 

@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.helm.chart import Chart
 from chartlint.helm.values import Layer
 from chartlint.model.data import as_text, list_at
-from chartlint.model.release import Variation
+from chartlint.model.release import RenderOverrides
 from chartlint.model.resource import Resource
 
 RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -17,7 +17,7 @@ _SLOW_KEY, _QUICK_KEY = b'genPrivateKey "rsa"', b'genPrivateKey "ecdsa"'
 
 
 @dataclass(frozen=True)
-class Request:
+class RenderRequest:
     chart: Chart
     name: str
     namespace: str
@@ -33,25 +33,25 @@ class Request:
         yield from _contents(self.chart)
         yield from (json.dumps(each.body) for each in self.live)
 
-    def with_values(self, values: dict[str, Any]) -> "Request":
+    def with_values(self, values: dict[str, Any]) -> "RenderRequest":
         return replace(self, values=(json.dumps(values, ensure_ascii=False),), sets=())
 
-    def without_schemas(self) -> "Request":
+    def without_schemas(self) -> "RenderRequest":
         return replace(self, chart=self.chart.rewritten(_without_schema))
 
-    def varied(self, variation: Variation) -> "Request":
+    def varied(self, overrides: RenderOverrides) -> "RenderRequest":
         """Values and the revision are changed in place by the prelude: no flag of Helm can edit one item of a list."""
-        code = [f'{{{{ $_ := set .Release "Revision" {variation.revision} }}}}']
-        if variation.revision > 1:
+        code = [f'{{{{ $_ := set .Release "Revision" {overrides.revision} }}}}']
+        if overrides.revision > 1:
             code.append('{{ $_ := set .Release "IsInstall" false }}{{ $_ := set .Release "IsUpgrade" true }}')
-        for (*parents, key), value in variation.values.items():
+        for (*parents, key), value in overrides.values.items():
             holder = " ".join(["index .Values", *map(_literal, parents)])
             parsed = f"(fromJson {_literal(json.dumps({'v': value}))}).v"
             code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
         chart = self.chart.rewritten(_with_quick_keys)
-        if variation.chart_version or variation.app_version:
-            chart = chart.rewritten(lambda each: _with_versions(each, variation.chart_version, variation.app_version))
-        return replace(self, chart=chart, prelude="".join(code), live=variation.live)
+        if overrides.chart_version or overrides.app_version:
+            chart = chart.rewritten(lambda each: _with_versions(each, overrides.chart_version, overrides.app_version))
+        return replace(self, chart=chart, prelude="".join(code), live=overrides.live)
 
 
 def _contents(chart: Chart) -> Iterator[bytes | str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from chartlint.helm.chart import Chart, Dependency, Keys
 from chartlint.helm.errors import CannotRenderError, DependencyError, dependency_faults_of
 from chartlint.helm.remote.store import OfflineError
-from chartlint.model.dependency import DependencyFault, Switch
+from chartlint.model.dependency import DependencyProblem, Switch
 from chartlint.model.unchecked import UncheckedKind
 
 _REMEDY = "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency"
@@ -16,7 +16,7 @@ _REMEDY = "run `helm dependency build`, or pass --chart-mirror with a folder tha
 class Resolution:
     chart: Chart
     subcharts: list[Chart]
-    faults: list[DependencyFault] = field(default_factory=list)
+    faults: list[DependencyProblem] = field(default_factory=list)
     missing: dict[Dependency, CannotRenderError | None] = field(default_factory=dict)  # with the reason, if any
 
     def supply(self, dependency: Dependency, find: Callable[[Dependency], Chart | None]) -> None:
@@ -37,7 +37,9 @@ class Resolution:
     ) -> None:
         """A fault that stops the build. `key` is the field of the dependency's entry that has to change."""
         message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
-        self.faults.append(DependencyFault(message, self.chart.place_of(dependency, key), outcome, help, condition))
+        self.faults.append(
+            DependencyProblem(message, self.chart.location_of(dependency, key), outcome, help, condition)
+        )
 
     def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
         """The other checks go on as if the version were fixed: Helm gives no alias to a chart that does not fit."""

@@ -12,7 +12,7 @@ from chartlint.helm.dependency_build import HelmBuild
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.git_view import GitView
 from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
-from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError, Package
 from chartlint.helm.remote.helm_home import added_as
 from chartlint.helm.remote.query import is_pinned
 from chartlint.model.semver import parse_version
@@ -23,7 +23,7 @@ _MOST_KEPT = 8
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ChartDirectory:
     """Charts that may stand in for remote ones: those of a mirror, or of the repository itself."""
 
     boundary: Path
@@ -55,11 +55,11 @@ class Shelf:
 
 
 @dataclass(frozen=True)
-class Supplier:
+class ChartResolver:
     """Loads charts and finds their dependencies, without writing anything."""
 
     base: Path  # the folder that files are named from
-    shelves: tuple[Shelf, ...]
+    shelves: tuple[ChartDirectory, ...]
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     git: GitView = field(default_factory=GitView)
     _built: dict[Path, Chart | CannotRenderError] = field(default_factory=dict)
@@ -99,7 +99,7 @@ class Supplier:
             raise result
         return result
 
-    def fetch(self, wanted: Wanted) -> Chart:
+    def fetch(self, wanted: ChartQuery) -> Chart:
         """A remote chart with its dependencies, from a mirror if one has a version that fits."""
         mirrored = self._mirrored(wanted.name)
         asked = by_version(wanted)
@@ -119,7 +119,7 @@ class Supplier:
         if chart := self.stand_in_for(dependency, lineage, Publisher.SAME_OWNER):
             return chart
         try:
-            return self._download(Wanted(_url_of(dependency), dependency.name, dependency.version or "*"))
+            return self._download(ChartQuery(_url_of(dependency), dependency.name, dependency.version or "*"))
         except NoSuchVersionError:
             raise
         except CannotRenderError:
@@ -136,9 +136,9 @@ class Supplier:
 
     def own_chart(self, name: str, version: str) -> str:
         """The path of a chart in this repository that fits, and that is more than a wrapper."""
-        for shelf in (shelf for shelf in self.shelves if not shelf.is_mirror):
-            for path in shelf.fitting(Dependency(0, name, version, "", "")):
-                if not is_wrapper(shelf.outlines[path]):
+        for chart_directory in (chart_directory for chart_directory in self.shelves if not chart_directory.is_mirror):
+            for path in chart_directory.fitting(Dependency(0, name, version, "", "")):
+                if not is_wrapper(chart_directory.outlines[path]):
                     return os.path.relpath(path, self.base)
         return ""
 
@@ -149,30 +149,32 @@ class Supplier:
 
     def parent_of(self, path: Path) -> str:
         """A chart that takes the one at `path` in by `file://`, if there is one."""
-        for folder, chart in (entry for shelf in self.shelves for entry in shelf.outlines.items()):
-            if any(dependency.path_from(folder) == path for dependency in chart.dependencies):
-                return os.path.relpath(folder, self.base)
+        for directory, chart in (
+            entry for chart_directory in self.shelves for entry in chart_directory.outlines.items()
+        ):
+            if any(dependency.path_from(directory) == path for dependency in chart.dependencies):
+                return os.path.relpath(directory, self.base)
         return ""
 
     def _candidates(self, dependency: Dependency, near: Path, at_least: Publisher) -> Iterator[tuple[Path, Path]]:
-        for shelf in self.shelves:
-            for path in shelf.fitting(dependency, near):
-                if shelf.is_mirror or self._publisher(shelf, path, dependency) >= at_least:
-                    yield path, shelf.boundary
+        for chart_directory in self.shelves:
+            for path in chart_directory.fitting(dependency, near):
+                if chart_directory.is_mirror or self._publisher(chart_directory, path, dependency) >= at_least:
+                    yield path, chart_directory.boundary
 
-    def _publisher(self, shelf: Shelf, path: Path, dependency: Dependency) -> Publisher:
-        chart, url = shelf.outlines[path], "" if dependency.is_local else dependency.repository
-        by_name = publisher_of(chart, url, self.git.origins(shelf.boundary))
-        is_collection = url.rstrip("/") in shelf.published_to and not is_wrapper(chart)
+    def _publisher(self, chart_directory: ChartDirectory, path: Path, dependency: Dependency) -> Publisher:
+        chart, url = chart_directory.outlines[path], "" if dependency.is_local else dependency.repository
+        by_name = publisher_of(chart, url, self.git.origins(chart_directory.boundary))
+        is_collection = url.rstrip("/") in chart_directory.published_to and not is_wrapper(chart)
         return max(by_name, Publisher.UNKNOWN) if is_collection else by_name
 
     def _mirrored(self, name: str) -> dict[str, tuple[Path, Path]]:
         """Each version's path and boundary. The first mirror to have a version gives it."""
         versions: dict[str, tuple[Path, Path]] = {}
-        for shelf in (shelf for shelf in self.shelves if shelf.is_mirror):
-            for path, chart in shelf.outlines.items():
+        for chart_directory in (chart_directory for chart_directory in self.shelves if chart_directory.is_mirror):
+            for path, chart in chart_directory.outlines.items():
                 if chart.name == name:
-                    versions.setdefault(chart.version, (path, shelf.boundary))
+                    versions.setdefault(chart.version, (path, chart_directory.boundary))
         return versions
 
     def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
@@ -180,12 +182,12 @@ class Supplier:
         try:
             return replace(self.built(path, boundary, parents), stand_in=True, dependency_faults=())
         except InvalidChartError as error:
-            raise CannotRenderError(f"{what} does not load: {error.place}: {error}") from None
+            raise CannotRenderError(f"{what} does not load: {error.location}: {error}") from None
         except CannotRenderError as error:
             kind = UncheckedKind.EXTERNAL if error.kind is UncheckedKind.INVALID else error.kind
             raise CannotRenderError(str(error), error.remedy, kind) from None
 
-    def _download(self, wanted: Wanted) -> Chart:
+    def _download(self, wanted: ChartQuery) -> Chart:
         package = self.downloader.fetch(wanted)
         if package not in self._unpacked:
             file = "-".join(filter(None, [wanted.name, package.version])) + ".tgz"
@@ -197,15 +199,15 @@ class Supplier:
         return self._unpacked[package]
 
 
-def by_version(wanted: Wanted) -> Wanted | None:
+def by_version(wanted: ChartQuery) -> ChartQuery | None:
     """Files know versions alone. A tag may name one, even beside a digest; `latest` is taken for the highest."""
     tag = wanted.deciding_tag.replace("_", "+")
     version = tag or wanted.version
     if is_pinned(version):
-        return Wanted(wanted.repository, wanted.name, version)
+        return ChartQuery(wanted.repository, wanted.name, version)
     if wanted.digest or tag not in ("", "latest"):
         return None
-    return Wanted(wanted.repository, wanted.name, wanted.version)
+    return ChartQuery(wanted.repository, wanted.name, wanted.version)
 
 
 def _url_of(dependency: Dependency) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 from chartlint.kube.crds import CustomApi
 from chartlint.model.pointer import ChartLine
-from chartlint.model.release import Cause, Fault, Lookup
-from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.release import BuildError, BuildErrorKind, Lookup
+from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.unchecked import UncheckedKind
 
-_OF_A_RUNNING_TEMPLATE = (Cause.REFUSAL, Cause.TEMPLATE_EXECUTION, Cause.TEMPLATE_OUTPUT)
+_OF_A_RUNNING_TEMPLATE = (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Assumptions:
 
 
 @dataclass(frozen=True)
-class Gap:
+class RenderGap:
     """Something that the render could not settle."""
 
     reason: str
@@ -34,19 +34,19 @@ class Render:
     rendered: bool
     resources: tuple[Resource, ...] = ()
     values: dict[str, Any] = field(default_factory=dict)
-    faults: tuple[Fault, ...] = ()
-    gaps: tuple[Gap, ...] = ()
+    faults: tuple[BuildError, ...] = ()
+    gaps: tuple[RenderGap, ...] = ()
     lookups: tuple[Lookup, ...] = ()
     assumptions: Assumptions = Assumptions()
-    missing_values: tuple[Fault, ...] = ()  # not among `faults`: the chart asks for values, and was given none
+    missing_values: tuple[BuildError, ...] = ()  # not among `faults`: the chart asks for values, and was given none
 
     @property
-    def failure(self) -> Fault | None:
+    def failure(self) -> BuildError | None:
         """What stopped the templates, if other values or names may get past it."""
         faults = () if self.rendered else (*self.faults, *self.missing_values)
         return next((fault for fault in faults if fault.cause in _OF_A_RUNNING_TEMPLATE), None)
 
-    def without(self, *faults: Fault | None) -> "Render":
+    def without(self, *faults: BuildError | None) -> "Render":
         return replace(self, faults=tuple(fault for fault in self.faults if fault not in faults))
 
     def to_json(self) -> dict[str, Any]:
@@ -70,20 +70,20 @@ class Render:
         return cls(
             data["rendered"],
             tuple(
-                Resource(body, Origin(file, document, tuple(prefix)), Role(role), tuple(events), weight)
+                Resource(body, Origin(file, document, tuple(prefix)), ResourceClass(role), tuple(events), weight)
                 for body, (file, document, prefix), role, events, weight in data["resources"]
             ),
             data["values"],
             _faults(data["faults"]),
-            tuple(Gap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
+            tuple(RenderGap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
             tuple(Lookup(*lookup) for lookup in data["lookups"]),
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
             _faults(data["missing_values"]),
         )
 
 
-def _faults(rows: list[Any]) -> tuple[Fault, ...]:
+def _faults(rows: list[Any]) -> tuple[BuildError, ...]:
     return tuple(
-        Fault(Cause(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
+        BuildError(BuildErrorKind(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
         for cause, message, sites, value, *rest in rows
     )

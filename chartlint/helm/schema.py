@@ -18,7 +18,7 @@ from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
 from chartlint.helm.schema_errors import faults_in
-from chartlint.helm.violations import Violation, describe, other_keys
+from chartlint.helm.violations import SchemaViolation, describe, other_keys
 from chartlint.kube import go_patterns
 from chartlint.model.data import dotted, map_at
 from chartlint.model.unknown import is_unknown, unknowns_in
@@ -41,7 +41,7 @@ class _UndecidedError(Exception):
 
 @dataclass
 class Validation:
-    violations: list[Violation] = field(default_factory=list)
+    violations: list[SchemaViolation] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)  # parts of the schema that could not be applied
 
 
@@ -53,8 +53,8 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     try:
         schema = json.JSONDecoder().raw_decode(source.text, len(source.text) - len(source.text.lstrip()))[0]
     except json.JSONDecodeError as error:
-        place = source.stretch(min(error.pos, len(source.text.rstrip())), error.pos + 1)
-        raise InvalidChartError(f"values.schema.json is not JSON: {error.msg}", place) from None
+        location = source.stretch(min(error.pos, len(source.text.rstrip())), error.pos + 1)
+        raise InvalidChartError(f"values.schema.json is not JSON: {error.msg}", location) from None
     except RecursionError:
         return Validation(undecided=["it is nested too deeply"])
 
@@ -79,7 +79,7 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
 
 def _violations(
     schema: Any, values: Any, keys: Keys, check_time: Callable[[], None], draft: Any, undecided: list[str]
-) -> list[Violation]:
+) -> list[SchemaViolation]:
     base = schema.get("$id", "") if isinstance(schema, dict) else ""
 
     def guarded(name: str, keyword: Keyword) -> Keyword:

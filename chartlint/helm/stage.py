@@ -15,9 +15,9 @@ from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.program import Helm
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.model.unchecked import UncheckedKind
-from chartlint.system.process import OUTPUT_LIMIT, private_folder
+from chartlint.system.process import OUTPUT_LIMIT, private_directory
 
 # Helm runs the deepest template first, so this one sees the values before any other has changed them.
 _PROBE = "templates/" + "_/" * 16 + "chartlint-probe.yaml"
@@ -38,10 +38,10 @@ class Run:
     dump: str = ""  # with `raw`, the output that Helm could not parse
 
 
-def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, raw: bool = False) -> Run:
+def run(helm: Helm, request: RenderRequest, discovery: Discovery, seconds: float, *, raw: bool = False) -> Run:
     from chartlint.helm.loopback import kubeconfig_for  # http.server is slow to import, and cached runs never need it
 
-    with private_folder() as home, kubeconfig_for(discovery) as kubeconfig:
+    with private_directory() as home, kubeconfig_for(discovery) as kubeconfig:
         (home / "kubeconfig").write_text(kubeconfig)
         _pack(request, home / "chart.tgz")
         # Without --output-dir Helm maps each object against discovery, and prints nothing if one is not served.
@@ -61,7 +61,7 @@ def run(helm: Helm, request: Request, discovery: Discovery, seconds: float, *, r
         return Run(error_text, dump=outcome.stdout.decode(errors="replace"))
 
 
-def _pack(request: Request, archive: Path) -> None:
+def _pack(request: RenderRequest, archive: Path) -> None:
     """One archive costs less to write than a folder of many files."""
     probe = (f"chart/{_PROBE}", (request.prelude + _PROBE_CODE).encode())
     with tarfile.open(archive, "w:gz", compresslevel=0) as tar:
@@ -71,14 +71,14 @@ def _pack(request: Request, archive: Path) -> None:
             tar.addfile(entry, io.BytesIO(data))
 
 
-def _entries(chart: Chart, folder: str) -> Iterator[tuple[str, bytes]]:
+def _entries(chart: Chart, directory: str) -> Iterator[tuple[str, bytes]]:
     # Helm fetches the URLs in a schema's `$ref`, so it never sees a schema. `schema.py` validates in its place.
     # In an archive a backslash parts folders and a NUL ends the name, so either could bring one in under another name.
     if odd := next((name for name in chart.files if "\\" in name or "\0" in name), None):
         raise CannotRenderError(f"the name {odd} has a backslash or a NUL", "rename it, or list it in .helmignore")
-    yield from ((f"{folder}/{name}", data) for name, data in chart.files.items() if name != "values.schema.json")
+    yield from ((f"{directory}/{name}", data) for name, data in chart.files.items() if name != "values.schema.json")
     for number, subchart in enumerate(chart.subcharts):
-        yield from _entries(subchart, f"{folder}/charts/{number}")
+        yield from _entries(subchart, f"{directory}/charts/{number}")
 
 
 def _collect(output: Path) -> Run:

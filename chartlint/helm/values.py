@@ -11,7 +11,7 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.model.data import KeyPath
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import read_bounded
 
@@ -21,7 +21,7 @@ class Layer:
     """Values that were written in one place."""
 
     data: Any
-    locate: Callable[[KeyPath], Place]
+    locate: Callable[[KeyPath], Location]
 
 
 def layers_in(source: Source) -> list[Layer]:

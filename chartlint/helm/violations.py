@@ -37,17 +37,17 @@ _LONGEST_QUOTE = 160
 
 
 @dataclass(frozen=True)
-class Violation:
+class SchemaViolation:
     path: KeyPath
     message: str
     is_blank: bool = False  # the value is absent or an empty placeholder: the chart asks for one
     condition: str = ""
 
-    def only(self, condition: str) -> "Violation":
+    def only(self, condition: str) -> "SchemaViolation":
         return replace(self, condition=condition)
 
 
-def describe(error: ValidationError, keys: KeyPath) -> Iterator[Violation]:
+def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]:
     path: KeyPath = (*keys, *error.absolute_path)
     keyword = str(error.validator)
     wanted: Any = error.validator_value
@@ -56,15 +56,17 @@ def describe(error: ValidationError, keys: KeyPath) -> Iterator[Violation]:
     if keyword == "required":
         for key in wanted:
             if key not in value:
-                yield Violation((*path, key), f"{dotted((*path, key))} is required", is_blank=True)
+                yield SchemaViolation((*path, key), f"{dotted((*path, key))} is required", is_blank=True)
     elif keyword == "additionalProperties":
         for key in other_keys(value, schema, go_patterns.matches):
             hint = "".join(
                 f" (did you mean {near}?)" for near in get_close_matches(key, schema.get("properties", {}), 1)
             )
-            yield Violation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
+            yield SchemaViolation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
     else:
-        yield Violation(path, f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}", _is_blank(error))
+        yield SchemaViolation(
+            path, f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}", _is_blank(error)
+        )
 
 
 def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:

@@ -45,7 +45,7 @@ _ZEROS = {"string": "", "bytes": "", "quantity": 0, "int32": 0, "int64": 0}
 
 
 @dataclass(frozen=True)
-class Misfit:
+class DecodeError:
     path: KeyPath
     type: str  # that the value should have; for an undeclared field, the type that lacks it
     value: Any
@@ -67,8 +67,8 @@ class Decoded:
     type: str = ""  # empty for a kind that is not built in
     body: dict[str, Any] = field(default_factory=dict)  # what the server keeps: no undeclared field, and no null
     structs: list[tuple[str, KeyPath, dict[str, Any]]] = field(default_factory=list)  # each with its type
-    undeclared: list[Misfit] = field(default_factory=list)
-    mistyped: list[Misfit] = field(default_factory=list)
+    undeclared: list[DecodeError] = field(default_factory=list)
+    mistyped: list[DecodeError] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
 
 
@@ -102,7 +102,7 @@ def _value(value: Any, wanted: str, path: KeyPath, into: Decoded) -> Any:
             return _struct(value or {}, wanted, path, into)
         entries = {key: _value(item, wanted[2:], (*path, key), into) for key, item in (value or {}).items()}
         return OPAQUE if any(map(into.is_open, entries)) else entries
-    into.mistyped.append(Misfit(path, wanted, value))
+    into.mistyped.append(DecodeError(path, wanted, value))
     return OPAQUE
 
 
@@ -113,7 +113,7 @@ def _struct(written: dict[str, Any], struct: str, path: KeyPath, into: Decoded) 
     for name, value in written.items():
         if not (shape := shapes.get(name)):
             if not into.is_open(name):
-                into.undeclared.append(Misfit((*path, name), struct, value))
+                into.undeclared.append(DecodeError((*path, name), struct, value))
         elif value is not None:
             kept[name] = _value(value, shape.type, (*path, name), into)
             if shape.keys and isinstance(kept[name], list):

@@ -40,13 +40,13 @@ class _UndecidedError(Exception):
 class _Text:
     def __init__(self, text: str) -> None:
         self.text, self._steps = text, 0
-        self._places: dict[re.Pattern[str], int] = {}
+        self._locations: dict[re.Pattern[str], int] = {}
 
     def past(self, character: re.Pattern[str], positions: int) -> int:
         self.count_step()
-        if character not in self._places:
-            self._places[character] = sum(1 << found.start() for found in character.finditer(self.text))
-        return (positions & self._places[character]) << 1
+        if character not in self._locations:
+            self._locations[character] = sum(1 << found.start() for found in character.finditer(self.text))
+        return (positions & self._locations[character]) << 1
 
     def count_step(self) -> None:
         self._steps += 1

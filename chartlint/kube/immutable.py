@@ -59,23 +59,23 @@ _MUTABLE_IN_VOLUME |= {"persistentVolumeReclaimPolicy", "volumeAttributesClassNa
 
 
 @dataclass(frozen=True)
-class Refusal:
+class ImmutableFieldError:
     field: KeyPath  # what cannot change
     difference: Difference  # the first thing that does, within it
     error: str  # in the API server's words
     unless: str = ""  # what would let it pass, which only the cluster knows
 
 
-def refusals(old: Resource, new: Resource, minor: int) -> Iterator[Refusal]:
+def rejections(old: Resource, new: Resource, minor: int) -> Iterator[ImmutableFieldError]:
     """The beta versions of workloads allowed more, so only `v1` is judged."""
     if new.api_version.rpartition("/")[2] != "v1":
         return
     # Decoding is slow and only takes differences away, so it waits until there is one.
-    if any(_refusals(old, new)):
-        yield from _refusals(_as_read(old, minor), _as_read(new, minor))
+    if any(_rejections(old, new)):
+        yield from _rejections(_as_read(old, minor), _as_read(new, minor))
 
 
-def _refusals(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _rejections(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     for path, error in _FIXED.get((new.group, new.kind), {}).items():
         # Before `apps/v1` a selector could be left to default.
         if old.api_version == new.api_version or dig(old.body, *path):
@@ -93,19 +93,19 @@ def _as_read(resource: Resource, minor: int) -> Resource:
     return replace(resource, body=body)
 
 
-def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str = "") -> Iterator[Refusal]:
+def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str = "") -> Iterator[ImmutableFieldError]:
     before, after = dig(old.body, *path), dig(new.body, *path)
     if path[-1] == "scopes":
         before, after = (sorted(set(map(str, list_at(each)))) for each in (before, after))
     yield from _first(path, differences(before, after, path), error, unless)
 
 
-def _first(path: KeyPath, found: Iterator[Difference], error: str, unless: str = "") -> Iterator[Refusal]:
+def _first(path: KeyPath, found: Iterator[Difference], error: str, unless: str = "") -> Iterator[ImmutableFieldError]:
     if difference := next(found, None):
-        yield Refusal(path, difference, error, unless)
+        yield ImmutableFieldError(path, difference, error, unless)
 
 
-def _stateful_set(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _stateful_set(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     path = ("spec", "volumeClaimTemplates")
 
     def claims(resource: Resource) -> list[dict[str, Any]]:
@@ -118,10 +118,10 @@ def _stateful_set(old: Resource, new: Resource) -> Iterator[Refusal]:
     was_defaulted = not any(map_at(old.body, *strategy).values())
     if was_defaulted and map_at(new.body, *strategy) == {"type": "OnDelete"}:
         difference = Difference((*strategy, "type"), None, "OnDelete")
-        yield Refusal(strategy, difference, "only allowed for updateStrategy 'RollingUpdate'")
+        yield ImmutableFieldError(strategy, difference, "only allowed for updateStrategy 'RollingUpdate'")
 
 
-def _job(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _job(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     unless = ""
     if dig(old.body, "spec", "ttlSecondsAfterFinished") is not None:
         unless = "the old Job has expired by then"
@@ -155,7 +155,7 @@ def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
     return differences(had, wanted, path)
 
 
-def _pod(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _pod(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     """Admission and the scheduler add to a Pod, so a field that is newly written may only spell out what is there."""
     found = (
         each
@@ -166,7 +166,7 @@ def _pod(old: Resource, new: Resource) -> Iterator[Refusal]:
     yield from _first(("spec",), found, "pod updates may not change fields other than")
 
 
-def _service(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _service(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     types = [text_at(each.body, "spec", "type") for each in (old, new)]
     path = ("spec", "clusterIP")
     had, wanted = (text_at(each.body, *path) or text_at(each.body, "spec", "clusterIPs", 0) for each in (old, new))
@@ -174,17 +174,17 @@ def _service(old: Resource, new: Resource) -> Iterator[Refusal]:
         return
     # An address that is newly written may be the one that the Service was given.
     if wanted and wanted != had and (had or wanted == "None"):
-        yield Refusal(path, Difference(path, had or None, wanted), _SET_ONCE)
+        yield ImmutableFieldError(path, Difference(path, had or None, wanted), _SET_ONCE)
     elif had == "None" and not wanted and types[1] in ("LoadBalancer", "NodePort"):
         difference = Difference(("spec", "type"), types[0] or None, types[1])
-        yield Refusal(path, difference, f"may not be set to 'None' for {types[1]} services")
+        yield ImmutableFieldError(path, difference, f"may not be set to 'None' for {types[1]} services")
     if types == ["LoadBalancer"] * 2:
         path = ("spec", "loadBalancerClass")
         unless = "" if dig(old.body, *path) else "a webhook has already given it that class"
         yield from _fixed(old, new, path, _SET_ONCE, unless)
 
 
-def _claim(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _claim(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     path = ("spec", "storageClassName")
     annotated, is_unset = old.annotations.get(CLASS_ANNOTATION), dig(old.body, *path) is None
     # The class may move from the old annotation to the field.
@@ -197,12 +197,12 @@ def _claim(old: Resource, new: Resource) -> Iterator[Refusal]:
     sizes = Difference(_STORAGE, dig(old.body, *_STORAGE), dig(new.body, *_STORAGE))
     had, wanted = amount_of(sizes.old), amount_of(sizes.new)
     if had and wanted and wanted < had:
-        yield Refusal(_STORAGE, sizes, "field can not be less than")
+        yield ImmutableFieldError(_STORAGE, sizes, "field can not be less than")
     elif had and wanted and wanted > had:
-        yield Refusal(_STORAGE, sizes, "only dynamically provisioned pvc can be resized", EXPANDABLE)
+        yield ImmutableFieldError(_STORAGE, sizes, "only dynamically provisioned pvc can be resized", EXPANDABLE)
 
 
-def _volume(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _volume(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     sources = [
         {key for key, value in map_at(each.body, "spec").items() if isinstance(value, dict)} for each in (old, new)
     ]
@@ -214,7 +214,7 @@ def _volume(old: Resource, new: Resource) -> Iterator[Refusal]:
         yield from _first(path, written, "is immutable after creation")
 
 
-def _data_holder(old: Resource, new: Resource) -> Iterator[Refusal]:
+def _data_holder(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     """The differences that this gives hold no data."""
     if new.kind == "Secret":
         had, wanted = (text_at(each.body, "type") or "Opaque" for each in (old, new))
@@ -228,7 +228,7 @@ def _data_holder(old: Resource, new: Resource) -> Iterator[Refusal]:
         (was, data), (section, other) = before.get(key, ("", "")), after.get(key, ("", ""))
         # The server merges `stringData` into `data`, where no later patch removes it.
         if data != other and (section or was != "stringData") and not _holds_unknown(old, new, key):
-            yield Refusal((section or was,), Difference((section or was, key), None, None), error)
+            yield ImmutableFieldError((section or was,), Difference((section or was, key), None, None), error)
             return
 
 
@@ -245,7 +245,7 @@ def _holds_unknown(old: Resource, new: Resource, key: str) -> bool:
     )
 
 
-_SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[Refusal]]] = {
+_SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[ImmutableFieldError]]] = {
     ("apps", "StatefulSet"): _stateful_set,
     ("batch", "Job"): _job,
     ("", "Pod"): _pod,

@@ -24,16 +24,16 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.S)
 
 
 @dataclass
-class Call:
+class ShellCall:
     words: list[str] = field(default_factory=list)
     document: str = ""  # its here-document
-    feeder: "Call | None" = None  # the command before it in a pipeline
+    feeder: "ShellCall | None" = None  # the command before it in a pipeline
     is_caught: bool = False  # `||` keeps its failure from being the script's
 
 
-def calls_in(script: str, known: Mapping[str, str]) -> list[Call]:
+def calls_in(script: str, known: Mapping[str, str]) -> list[ShellCall]:
     """`known` has variables by name, and the content of files by path. A script that does not parse has no calls."""
-    reader = _Reader(script, dict(known))
+    reader = _ScriptReader(script, dict(known))
     try:
         reader.read_until("", 0)
     except ValueError:
@@ -41,16 +41,16 @@ def calls_in(script: str, known: Mapping[str, str]) -> list[Call]:
     return reader.calls
 
 
-class _Reader:
+class _ScriptReader:
     def __init__(self, text: str, known: dict[str, str]) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[ShellCall] = []
         self._text, self._known, self._position = text, known, 0
-        self._awaited: list[tuple[str, Call]] = []  # here-documents, which start on the next line
+        self._awaited: list[tuple[str, ShellCall]] = []  # here-documents, which start on the next line
 
     def read_until(self, closer: str, depth: int) -> None:
         if depth > _DEEPEST:
             raise ValueError("nested too deeply")
-        call, first = Call(), len(self.calls)
+        call, first = ShellCall(), len(self.calls)
         while self._position < len(self._text) and not (closer and self._skip(closer)):
             if self._take(_BLANK):
                 continue
@@ -69,12 +69,12 @@ class _Reader:
                     for each in self.calls[first:]:
                         each.is_caught = True
                 first = first if found[0] in ("|", "|&", "&&") else len(self.calls)
-                call = Call(feeder=call if found[0] in ("|", "|&") else None)
+                call = ShellCall(feeder=call if found[0] in ("|", "|&") else None)
             if found and found[0] == "\n":
                 self._read_documents()
         self._finish(call)
 
-    def _add(self, word: str, call: Call) -> None:
+    def _add(self, word: str, call: ShellCall) -> None:
         if not call.words and (assignment := _ASSIGNMENT.fullmatch(word)):
             name, value = assignment[1], assignment[2].replace(SPLIT, UNKNOWN)
             # Which of two assignments holds depends on the way that the script takes.
@@ -82,7 +82,7 @@ class _Reader:
         elif call.words or word not in _KEYWORDS:
             call.words.append(word)
 
-    def _finish(self, call: Call) -> None:
+    def _finish(self, call: ShellCall) -> None:
         if call.words[:1] in (["for"], ["read"]):
             self._known |= dict.fromkeys(call.words[1:], UNKNOWN)
         elif call.words:

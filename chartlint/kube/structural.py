@@ -19,7 +19,7 @@ from chartlint.model.unknown import is_unknown
 Schema = dict[str, Any]
 
 
-class Kind(Enum):
+class ViolationKind(Enum):
     UNKNOWN_FIELD = auto()
     NULL = auto()  # only server-side apply refuses it
     TYPE = auto()
@@ -33,7 +33,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Violation:
-    kind: Kind
+    kind: ViolationKind
     path: KeyPath  # for REQUIRED, of the field that is missing
     message: str  # starts with the field
     outcome: str  # in the API server's words
@@ -74,7 +74,10 @@ def validate(schema: Schema, body: Any, *, server_side: bool = True) -> Iterator
     # A field that is misspelt or null is missing too, which is the same fault.
     meant = {(*each.path[:-1], each.hint) for each in intake.violations if not each.is_pruned}
     for violation in _check(schema, settled, (), server_side):
-        if (*violation.path[:-1], _did_you_mean(violation.path[-1:])) not in meant or violation.kind != Kind.REQUIRED:
+        if (
+            *violation.path[:-1],
+            _did_you_mean(violation.path[-1:]),
+        ) not in meant or violation.kind != ViolationKind.REQUIRED:
             yield violation
 
 
@@ -132,8 +135,8 @@ class _Intake:
             if field is None and (schema.get(_PRESERVE) or is_unknown(key)):
                 settled[key] = child
             elif field is None:
-                is_refused = self._server_side and not is_open and bool(schema.get("properties"))
-                self.violations.append(_unknown_field(schema, value, (*path, key), is_refused))
+                is_rejected = self._server_side and not is_open and bool(schema.get("properties"))
+                self.violations.append(_unknown_field(schema, value, (*path, key), is_rejected))
             elif child is not None or field.get("nullable"):
                 if isinstance(key, int) and schema.get(_PRESERVE):
                     field = field | _ANYTHING
@@ -154,16 +157,18 @@ def _default_of(schema: Schema) -> Any:
     return _Intake(server_side=False).settle(schema, schema["default"], (), is_open=False)
 
 
-def _unknown_field(schema: Schema, holder: Any, path: KeyPath, is_refused: bool) -> Violation:
+def _unknown_field(schema: Schema, holder: Any, path: KeyPath, is_rejected: bool) -> Violation:
     name, properties = str(path[-1]), map_at(schema, "properties")
     free = {known.lower(): known for known in properties if known not in holder}
     near = [free[each] for each in get_close_matches(name.lower(), free, 1, 0.75)]
     below = [dotted((*path[:-1], *each)) for each in _paths_to(name, schema, depth=3)]
     hint = f"it belongs at {' or '.join(below)}" if 0 < len(below) <= 3 else _did_you_mean(tuple(near))
-    outcome = f".{name}: field not declared in schema" if is_refused else f'unknown field "{dotted(path)}"'
-    if is_refused and len(path) > 1 and all(isinstance(step, str) for step in path):
+    outcome = f".{name}: field not declared in schema" if is_rejected else f'unknown field "{dotted(path)}"'
+    if is_rejected and len(path) > 1 and all(isinstance(step, str) for step in path):
         outcome = f".{dotted(path[:-1])}{outcome}"
-    return Violation(Kind.UNKNOWN_FIELD, path, f"{dotted(path)} is not a known field", outcome, hint, not is_refused)
+    return Violation(
+        ViolationKind.UNKNOWN_FIELD, path, f"{dotted(path)} is not a known field", outcome, hint, not is_rejected
+    )
 
 
 def _did_you_mean(name: KeyPath) -> str:
@@ -192,7 +197,7 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
             yield from _check_limits(schema, value, path)
         if isinstance(value, str) and (pattern := text_at(schema, "pattern")) and matches(pattern, value) is False:
             message = f"{_with_value(path, value)} does not match {pattern}"
-            yield Violation(Kind.PATTERN, path, message, f"{dotted(path)} in body should match '{pattern}'")
+            yield Violation(ViolationKind.PATTERN, path, message, f"{dotted(path)} in body should match '{pattern}'")
         if isinstance(value, dict | list):
             schema = _as_embedded(schema)
             yield from _check_members(schema, value, path)
@@ -225,7 +230,7 @@ def _wrong_type(schema: Schema, value: Any, path: KeyPath, server_side: bool) ->
     message = f"{field} must be {' or '.join(nouns[:-1])}, not {nouns[-1]}"
     outcome = f'{field} in body must be of type {",".join(wanted)}: "{actual}"'
     if value is None:
-        kind = Kind.NULL if path and isinstance(path[-1], str) else Kind.TYPE
+        kind = ViolationKind.NULL if path and isinstance(path[-1], str) else ViolationKind.TYPE
         return Violation(kind, path, message, outcome, "give it a value, or remove the line")
     if server_side and len(wanted) == 1 and (wanted[0], actual) != ("integer", "number"):
         # Server-side apply has a coarser check of its own, which comes first.
@@ -238,7 +243,7 @@ def _wrong_type(schema: Schema, value: Any, path: KeyPath, server_side: bool) ->
         (wanted == ["boolean"] and value in ("true", "false")) or (wanted == ["integer"] and value.isdecimal())
     ):
         hint = "remove the quotes"
-    return Violation(Kind.TYPE, path, message, outcome, hint)
+    return Violation(ViolationKind.TYPE, path, message, outcome, hint)
 
 
 def _check_enum(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
@@ -247,7 +252,7 @@ def _check_enum(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation
         names = {str(each).lower(): str(each) for each in allowed}
         near = tuple(names[each] for each in get_close_matches(str(value).lower(), names, 1, 0.8))
         message = f"{_with_value(path, value)} is not one of {', '.join(names.values())}"
-        yield Violation(Kind.ENUM, path, message, f"{dotted(path)}: Unsupported value", _did_you_mean(near))
+        yield Violation(ViolationKind.ENUM, path, message, f"{dotted(path)}: Unsupported value", _did_you_mean(near))
 
 
 def _check_limits(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
@@ -260,16 +265,20 @@ def _check_limits(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violati
         if isinstance(least, int) and len(value) < least:
             message = f"{field} has {len(value)} {unit} and needs at least {least}" if value else f"{field} is empty"
             words = f"be at least {least} chars long" if suffix == "Length" else f"have at least {least}"
-            yield Violation(Kind.LIMIT, path, message, f"{field} in body should {words}")
+            yield Violation(ViolationKind.LIMIT, path, message, f"{field} in body should {words}")
         if isinstance(most, int) and len(value) > most:
             outcome = f"{field}: Too {'long' if suffix == 'Length' else 'many'}"
-            yield Violation(Kind.LIMIT, path, f"{field} has {len(value)} {unit}, and the limit is {most}", outcome)
+            yield Violation(
+                ViolationKind.LIMIT, path, f"{field} has {len(value)} {unit}, and the limit is {most}", outcome
+            )
     elif not isinstance(value, bool):
         for keyword, sign, side in (("minimum", -1, "greater"), ("maximum", 1, "less")):
             bound, is_exclusive = schema.get(keyword), schema.get(f"exclusive{keyword.title()}") is True
             if isinstance(bound, int | float) and (sign * value > sign * bound or (is_exclusive and value == bound)):
                 words = f"{side} than {'' if is_exclusive else 'or equal to '}{bound}"
-                yield Violation(Kind.LIMIT, path, f"{field} must be {words}", f"{field} in body should be {words}")
+                yield Violation(
+                    ViolationKind.LIMIT, path, f"{field} must be {words}", f"{field} in body should be {words}"
+                )
 
 
 def _check_members(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
@@ -277,7 +286,9 @@ def _check_members(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violat
         for name in dict.fromkeys(map(str, list_at(schema, "required"))):
             if name not in value:
                 field = dotted((*path, name))
-                yield Violation(Kind.REQUIRED, (*path, name), f"{field} is required", f"{field}: Required value")
+                yield Violation(
+                    ViolationKind.REQUIRED, (*path, name), f"{field} is required", f"{field}: Required value"
+                )
     elif isinstance(value, list) and (list_type := schema.get("x-kubernetes-list-type")) in ("set", "map"):
         keys, seen = list(map(str, list_at(schema, "x-kubernetes-list-map-keys"))), set()
         for index, item in enumerate(value):
@@ -285,7 +296,9 @@ def _check_members(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violat
             written = json.dumps(identity, sort_keys=True)
             if written in seen and None not in identity and _is_known(identity):
                 message = f"{dotted((*path, index))} repeats {'the ' + ' and '.join(keys) + ' of ' if keys else ''}"
-                yield Violation(Kind.DUPLICATE, (*path, index), f"{message}an earlier item", "duplicate entries")
+                yield Violation(
+                    ViolationKind.DUPLICATE, (*path, index), f"{message}an earlier item", "duplicate entries"
+                )
             seen.add(written)
 
 
@@ -293,8 +306,8 @@ def _check_combinations(schema: Schema, value: Any, path: KeyPath) -> Iterator[V
     def faults(option: Any) -> list[Violation]:
         return list(_check(map_at(option), value, path, server_side=False))
 
-    def refusal(message: str, words: str) -> Violation:
-        return Violation(Kind.COMBINATION, path, f"{dotted(path)} {message}", f"must {words}")
+    def rejection(message: str, words: str) -> Violation:
+        return Violation(ViolationKind.COMBINATION, path, f"{dotted(path)} {message}", f"must {words}")
 
     for option in list_at(schema, "allOf"):
         yield from faults(option)
@@ -304,13 +317,13 @@ def _check_combinations(schema: Schema, value: Any, path: KeyPath) -> Iterator[V
         fitting = [option for option, found in zip(options, verdicts, strict=True) if not found]
         if options and not fitting:
             causes = "; or ".join(dict.fromkeys(found[0].message for found in verdicts[:3]))
-            yield refusal(f"has none of the allowed forms: {causes}", f"validate {words} ({keyword})")
+            yield rejection(f"has none of the allowed forms: {causes}", f"validate {words} ({keyword})")
         elif keyword == "oneOf" and sum(map(_only_requires, fitting)) > 1 and _is_known(value):
             names = sorted({str(name) for option in fitting for name in list_at(option, "required")})
-            yield refusal(f"may have only one of {', '.join(names)}", f"validate {words} ({keyword})")
-    if _only_requires(refused := schema.get("not")) and not faults(refused) and _is_known(value):
-        names = list(map(str, list_at(refused, "required")))
-        yield refusal(f"may not have {' together with '.join(names)}", "not validate the schema (not)")
+            yield rejection(f"may have only one of {', '.join(names)}", f"validate {words} ({keyword})")
+    if _only_requires(rejected := schema.get("not")) and not faults(rejected) and _is_known(value):
+        names = list(map(str, list_at(rejected, "required")))
+        yield rejection(f"may not have {' together with '.join(names)}", "not validate the schema (not)")
 
 
 def _only_requires(schema: Any) -> bool:

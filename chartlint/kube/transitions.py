@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.kube.equality import Difference
-from chartlint.kube.immutable import Refusal
+from chartlint.kube.immutable import ImmutableFieldError
 from chartlint.kube.structural import with_defaults
 from chartlint.model.data import KeyPath, dig, leaves, list_at, map_at, text_at
 from chartlint.model.resource import Resource
@@ -22,30 +22,30 @@ def schema_in(crd: Resource, resource: Resource) -> dict[str, Any]:
     return map_at(versions, resource.api_version, "schema", "openAPIV3Schema")
 
 
-def refusals(schema: dict[str, Any], old: Resource, new: Resource, minor: int) -> Iterator[Refusal]:
+def rejections(schema: dict[str, Any], old: Resource, new: Resource, minor: int) -> Iterator[ImmutableFieldError]:
     if minor >= _FIRST_MINOR and old.api_version == new.api_version:
         before, after = (with_defaults(schema, each.body) for each in (old, new))
         for name in sorted(map_at(schema, "properties").keys() - {"metadata", "status"}):
-            yield from _refusals(schema["properties"][name], before.get(name), after.get(name), (name,))
+            yield from _rejections(schema["properties"][name], before.get(name), after.get(name), (name,))
 
 
-def _refusals(schema: Any, old: Any, new: Any, path: KeyPath) -> Iterator[Refusal]:
+def _rejections(schema: Any, old: Any, new: Any, path: KeyPath) -> Iterator[ImmutableFieldError]:
     """The server runs such a rule only where both objects have the field."""
     if old is None or new is None or old == new:
         return
     for rule in list_at(schema, "x-kubernetes-validations"):
         if "".join(text_at(rule, "rule").split()) in ("self==oldSelf", "oldSelf==self") and _differ(schema, old, new):
             words = "" if dig(rule, "messageExpression") else text_at(rule, "message").strip() or "failed rule"
-            yield Refusal(path, Difference(path, old, new), words or "is invalid")
+            yield ImmutableFieldError(path, Difference(path, old, new), words or "is invalid")
             return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in new:
-            yield from _refusals(_field(schema, key), old.get(key), new[key], (*path, key))
+            yield from _rejections(_field(schema, key), old.get(key), new[key], (*path, key))
     elif keys := list_at(schema, "x-kubernetes-list-map-keys"):
         earlier = {repr([dig(item, key) for key in keys]): item for item in list_at(old)}
         for index, item in enumerate(list_at(new)):
-            twin = earlier.get(repr([dig(item, key) for key in keys]))
-            yield from _refusals(schema.get("items"), twin, item, (*path, index))
+            counterpart = earlier.get(repr([dig(item, key) for key in keys]))
+            yield from _rejections(schema.get("items"), counterpart, item, (*path, index))
 
 
 def _differ(schema: Any, old: Any, new: Any) -> bool:

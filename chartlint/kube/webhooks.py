@@ -19,7 +19,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Request:
+class WebhookRequest:
     operations: tuple[str, ...]
     group: str
     version: str
@@ -29,7 +29,7 @@ class Request:
     namespace_labels: Labels | None  # None for a cluster-scoped object
 
 
-def may_match(configuration: Resource, request: Request) -> bool:
+def may_match(configuration: Resource, request: WebhookRequest) -> bool:
     """For a Mutating- or ValidatingWebhookConfiguration. Its `matchConditions` are CEL, and taken to hold."""
     default_policy = "Exact" if configuration.api_version.endswith("v1beta1") else "Equivalent"
     for webhook in list_at(configuration.body, "webhooks"):
@@ -42,7 +42,7 @@ def may_match(configuration: Resource, request: Request) -> bool:
     return False
 
 
-def _names(rule: Any, request: Request, versions: tuple[str, ...]) -> bool:
+def _names(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> bool:
     wanted = {
         "operations": request.operations,
         "apiGroups": (request.group,),
@@ -59,7 +59,7 @@ def _lists(entries: Any, names: tuple[str, ...]) -> bool:
     return is_unknown(entries) or any(is_unknown(entry) or (entry or "") in ("*", *names) for entry in list_at(entries))
 
 
-def _may_select(webhook: Any, request: Request) -> bool:
+def _may_select(webhook: Any, request: WebhookRequest) -> bool:
     selections = {"objectSelector": request.labels, "namespaceSelector": request.namespace_labels}
     return all(_may_hold(term, labels) for key, labels in selections.items() if labels for term in _terms(webhook, key))
 

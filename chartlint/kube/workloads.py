@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.kube.command_line import CommandLine, Word
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.users import account_user
-from chartlint.kube.shell import LONGEST_VALUE, Call, calls_in
+from chartlint.kube.shell import LONGEST_VALUE, ShellCall, calls_in
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -62,7 +62,7 @@ class Container:
             [(word, at) for call, at in self.calls(UNKNOWN) for word in call.words] if self._script else self.words()
         )
 
-    def calls(self, namespace: str) -> list[tuple[Call, Field]]:
+    def calls(self, namespace: str) -> list[tuple[ShellCall, Field]]:
         """What it runs in a Pod of that namespace."""
         known = self.environment(namespace)
 
@@ -74,7 +74,7 @@ class Container:
             files = dict.fromkeys((_NAMESPACE_FILE, f"/var{_NAMESPACE_FILE}"), namespace)
             return [(call, script[1]) for call in calls_in(expanded(script[0]), known | files)]
         words = self.words()
-        return [(Call([expanded(word) for word, _ in words]), words[0][1])] if words else []
+        return [(ShellCall([expanded(word) for word, _ in words]), words[0][1])] if words else []
 
     def environment(self, namespace: str) -> dict[str, str]:
         def value(entry: Any) -> str:

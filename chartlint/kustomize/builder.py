@@ -10,10 +10,10 @@ from typing import Any
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
-from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
+from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry
 from chartlint.kustomize.planner import plan
 from chartlint.kustomize.printed import read_printed
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import as_text, dig, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
@@ -25,7 +25,7 @@ _SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
 
 
 @dataclass(frozen=True)
-class Output:
+class BuildOutput:
     """One built object."""
 
     text: str
@@ -35,10 +35,10 @@ class Output:
 
 @dataclass(frozen=True, eq=False)
 class Build:
-    tree: Tree
+    tree: FileTree
     plan: Plan
-    outputs: tuple[Output, ...] = ()
-    obstacles: tuple[Obstacle, ...] = ()
+    outputs: tuple[BuildOutput, ...] = ()
+    obstacles: tuple[BuildBlocker, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,15 @@ class Builder:
     seconds: float
     _runs: dict[str, tuple[str, str]] = field(default_factory=dict)  # clusters share most of their builds
 
-    def build(self, tree: Tree, folder: str, edits: Edits | None) -> Build:
+    def build(self, tree: FileTree, directory: str, edits: Edits | None) -> Build:
         """As much as can be built: what fails is reported and left out, so that it does not hide the rest."""
-        found: list[Obstacle] = []
+        found: list[BuildBlocker] = []
         skipped: frozenset[str] = frozenset()
-        current = plan(tree, folder, edits)
+        current = plan(tree, directory, edits)
         lenient = current.is_partial  # patches may be meant for what is left out
         for attempt in range(_MOST_ATTEMPTS):
             if attempt or lenient:
-                current = plan(tree, folder, edits, skipped, lenient=lenient)
+                current = plan(tree, directory, edits, skipped, lenient=lenient)
             if current.is_blocked:
                 break
             text, error = self._run(current)
@@ -86,27 +86,27 @@ class Builder:
             )
         return path, version
 
-    def _outputs(self, text: str, tree: Tree, staged: Plan) -> tuple[tuple[Output, ...], str]:
+    def _outputs(self, text: str, tree: FileTree, staged: Plan) -> tuple[tuple[BuildOutput, ...], str]:
         """Those that can be read, and why another cannot."""
         pieces = list(filter(None, _SEPARATOR.split(text)))
         read = list(zip(pieces, read_printed(pieces, self.cache), strict=True))
-        outputs = (Output(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
+        outputs = (BuildOutput(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
         return tuple(outputs), next((each.fault or "it is empty" for _, each in read if not each.body), "")
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
         path, version = self.program
         key = self.cache.key(
-            ["kustomize", version, staged.folder, *(x for pair in sorted(staged.files.items()) for x in pair)]
+            ["kustomize", version, staged.directory, *(x for pair in sorted(staged.files.items()) for x in pair)]
         )
         if result := self._runs.get(key) or self.cache.get(key):
             return self._runs.setdefault(key, (result[0], result[1]))
-        with process.private_folder() as temporary:
+        with process.private_directory() as temporary:
             root = temporary.resolve() / "tree"
             for name, data in staged.files.items():
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(data)
-            command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.folder)]
+            command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.directory)]
             outcome = process.run(command, _environment(), self.seconds)
         if outcome.succeeded:
             result = outcome.stdout.decode(errors="replace"), ""
@@ -121,10 +121,10 @@ class Builder:
         return self._runs.setdefault(key, result)
 
 
-def _file_of(body: Any, origin: dict[str, Any], tree: Tree, staged: Plan) -> str:
+def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) -> str:
     named = as_text(origin.get("path") or origin.get("configuredIn"))
     if origin.get("path") or text_at(origin, "configuredBy", "kind").endswith("Generator"):
-        return join(staged.folder, named)
+        return join(staged.directory, named)
     # A JSON patch that sets all the annotations takes the note away, and kustomize then names the patch.
     candidates = [
         (likeness(written, body), file)
@@ -134,7 +134,7 @@ def _file_of(body: Any, origin: dict[str, Any], tree: Tree, staged: Plan) -> str
         if written.get("kind") == body.get("kind")
         and as_text(dig(written, "metadata", "name")) in as_text(dig(body, "metadata", "name"))
     ]
-    return max(candidates)[1] if candidates else named and join(staged.folder, named)
+    return max(candidates)[1] if candidates else named and join(staged.directory, named)
 
 
 def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
@@ -144,15 +144,15 @@ def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
     return written.get("kind") == built.get("kind"), len(own) if own in name else -1, same_namespace
 
 
-def _unreadable(cause: str, staged: Plan) -> Obstacle:
-    root = next((level.file for level in staged.levels if level.folder == staged.folder), EDITS)
-    return Obstacle(f"an object of its build cannot be read: {cause}", Entry(root), is_certain=False)
+def _unreadable(cause: str, staged: Plan) -> BuildBlocker:
+    root = next((level.file for level in staged.levels if level.directory == staged.directory), EDITS)
+    return BuildBlocker(f"an object of its build cannot be read: {cause}", PlanEntry(root), is_certain=False)
 
 
 def _drop_unknown_field(error: str, staged: Plan) -> bool:
     """Flux reads the root kustomization and writes it anew, which loses unknown fields that kustomize would refuse."""
     unknown = re.match(r'Error: invalid Kustomization: json: unknown field "(.*)"', error)
-    root = next((level.file for level in staged.levels if level.file and level.folder == staged.folder), None)
+    root = next((level.file for level in staged.levels if level.file and level.directory == staged.directory), None)
     if not (unknown and root):
         return False
     before = json.loads(staged.files[root])

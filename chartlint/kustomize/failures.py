@@ -11,10 +11,10 @@ from chartlint.documents.text import YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.fields import GENERATORS
 from chartlint.kustomize.patches import patches_of
-from chartlint.kustomize.plan import EDITS, Entry, Obstacle, Plan
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry
+from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import as_text, dig, list_at, text_at
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 
 _UNMATCHED = re.compile(r"no matches for (?:Id|OriginalId) (?P<kind>\w+)\.[^/]*/(?P<name>[^;\s]+)\.(?P<ns>[^.;\s]+)")
 _TWICE = re.compile(r"already registered id: (?P<kind>\w+)\.[^/]*/(?P<name>[^'\s]+)\.[^.'\s]+")
@@ -28,28 +28,30 @@ _LONGEST = 240
 
 
 class Diagnosis(NamedTuple):
-    obstacle: Obstacle
+    obstacle: BuildBlocker
     broken_file: str = ""  # a file of objects without which the build may work
     is_unmatched: bool = False  # a patch found no object
 
 
-def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
+def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
     root = _root(error, plan)
     if found := _UNMATCHED.search(error):
         message = f"the patch is for {found['kind']} {found['name']}, which the build does not have"
         message += "" if found["ns"] == "[noNs]" else f" in the namespace {found['ns']}"
         patch = _patch_for(found["kind"], found["name"], tree, plan)
-        return Diagnosis(Obstacle(message, patch or root), is_unmatched=True)
+        return Diagnosis(BuildBlocker(message, patch or root), is_unmatched=True)
     if found := _TWICE.search(error):
         holders = list(_holders(found["kind"], found["name"], tree, plan))
         message = f"{found['kind']} {found['name']} is in the build twice"
         if len(holders) > 1:
-            return Diagnosis(Obstacle(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0])
-        return Diagnosis(Obstacle(message, _last_named(error, plan) or root))
+            return Diagnosis(
+                BuildBlocker(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0]
+            )
+        return Diagnosis(BuildBlocker(message, _last_named(error, plan) or root))
     if found := _MISLISTED.search(error):
         what, wrong, right = ("a", "resources", "components") if found["is_one"] else ("no", "components", "resources")
         message = f"{found['folder']} is {what} Component, so it belongs under {right}"
-        return Diagnosis(Obstacle(message, _listing(found["folder"], wrong, plan) or root))
+        return Diagnosis(BuildBlocker(message, _listing(found["folder"], wrong, plan) or root))
     if obstacle := _flaw_in_generator(error, plan, root):
         return Diagnosis(obstacle)
     for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
@@ -57,18 +59,18 @@ def diagnose(error: str, tree: Tree, plan: Plan) -> Diagnosis:
             return Diagnosis(obstacle, file)
     at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
     # What is left out here may be just what a replacement or a patch needs.
-    return Diagnosis(Obstacle(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
+    return Diagnosis(BuildBlocker(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
 
 
-def _root(error: str, plan: Plan) -> Entry:
+def _root(error: str, plan: Plan) -> PlanEntry:
     """Of what Flux adds to the root kustomization, only patches tend to fail."""
-    outermost = [level for level in reversed(plan.levels) if level.folder == plan.folder]
+    outermost = [level for level in reversed(plan.levels) if level.directory == plan.directory]
     is_about_patch = re.search("patch|operation|target", error, re.I)
     suspects = (level.file for level in outermost if level.file or (is_about_patch and level.data.get("patches")))
-    return Entry(next(suspects, EDITS))
+    return PlanEntry(next(suspects, EDITS))
 
 
-def _flaw_in_generator(error: str, plan: Plan, root: Entry) -> Obstacle | None:
+def _flaw_in_generator(error: str, plan: Plan, root: PlanEntry) -> BuildBlocker | None:
     """In words of our own: kustomize's quote the values."""
     repeated = _REPEATED_KEY.search(error)
     if not repeated and "loading KV pairs" not in error:
@@ -78,23 +80,23 @@ def _flaw_in_generator(error: str, plan: Plan, root: Entry) -> Obstacle | None:
             name = text_at(generator, "name")
             if repeated and name == repeated["name"]:
                 message = f"the generator {name} has the key {repeated['key']} twice"
-                return Obstacle(message, Entry(level.file, (key, index, "name")))
+                return BuildBlocker(message, PlanEntry(level.file, (key, index, "name")))
             for number, literal in enumerate(list_at(generator, "literals")):
                 if as_text(literal).find("=") < 1:
                     message = f"a literal of the generator {name} is not written as key=value"
-                    return Obstacle(message, Entry(level.file, (key, index, "literals", number)))
-    return Obstacle("a generator cannot read its keys and values", _last_named(error, plan) or root)
+                    return BuildBlocker(message, PlanEntry(level.file, (key, index, "literals", number)))
+    return BuildBlocker("a generator cannot read its keys and values", _last_named(error, plan) or root)
 
 
-def _listing(folder: str, key: str, plan: Plan) -> Entry | None:
+def _listing(directory: str, key: str, plan: Plan) -> PlanEntry | None:
     for level in plan.levels:
         for index, written in enumerate(list_at(level.data, key)):
-            if join(level.folder, as_text(written)) == folder:
-                return Entry(level.file, (key, index))
+            if join(level.directory, as_text(written)) == directory:
+                return PlanEntry(level.file, (key, index))
     return None
 
 
-def _patch_for(kind: str, name: str, tree: Tree, plan: Plan) -> Entry | None:
+def _patch_for(kind: str, name: str, tree: FileTree, plan: Plan) -> PlanEntry | None:
     """Of several patches for one object, the outermost is likeliest to have lost it."""
     for patch in reversed(patches_of(tree, plan)):
         if not patch.target and any(
@@ -104,7 +106,7 @@ def _patch_for(kind: str, name: str, tree: Tree, plan: Plan) -> Entry | None:
     return None
 
 
-def _patch_with(pointer: str, tree: Tree, plan: Plan) -> Entry | None:
+def _patch_with(pointer: str, tree: FileTree, plan: Plan) -> PlanEntry | None:
     for patch in patches_of(tree, plan):
         operations = [each for value in patch.values if isinstance(value, list) for each in value]
         if any(text_at(operation, "path") == pointer for operation in operations):
@@ -112,31 +114,31 @@ def _patch_with(pointer: str, tree: Tree, plan: Plan) -> Entry | None:
     return None
 
 
-def _holders(kind: str, name: str, tree: Tree, plan: Plan) -> Iterator[tuple[str, Place]]:
+def _holders(kind: str, name: str, tree: FileTree, plan: Plan) -> Iterator[tuple[str, Location]]:
     for file in plan.resources:
         for fragment in fragments_of(tree.source(file)) if name in tree.source(file).text else ():
             for prefix, body in objects_in(fragment.value):
                 if (body.get("kind"), as_text(dig(body, "metadata", "name"))) == (kind, name):
-                    yield file, fragment.spot((*prefix, "metadata", "name")).place
+                    yield file, fragment.span((*prefix, "metadata", "name")).location
 
 
-def _flaw_in(file: str, tree: Tree, error: str) -> Obstacle | None:
+def _flaw_in(file: str, tree: FileTree, error: str) -> BuildBlocker | None:
     """Only what the error is about: kustomize is the judge of what it can read."""
     source = tree.source(file)
     is_named = source.file.rpartition("/")[2] in error
     try:
         documents = read_all(decode(tree.read(file)))
     except YamlError as problem:
-        return Obstacle(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
+        return BuildBlocker(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
     if (duplicate := _DUPLICATE_KEY.search(error)) and (line := _second_line_with(duplicate["key"], source.text)):
-        return Obstacle(f"the key {duplicate['key']} is written twice", source.line(line))
+        return BuildBlocker(f"the key {duplicate['key']} is written twice", source.line(line))
     for index, document in enumerate(documents if is_named else ()):
         bodies = list(objects_in(document.value)) if isinstance(document.value, dict) else [((), {})]
         for prefix, body in bodies:
             if document.value and not (body.get("kind") and dig(body, "metadata", "name")):
                 lacks = "metadata.name" if body.get("kind") else "kind"
-                place = source.field((*prefix, "kind"), index, secret=not body.get("kind"))
-                return Obstacle(f"{file} holds what is no Kubernetes object: it has no {lacks}", place)
+                location = source.field((*prefix, "kind"), index, secret=not body.get("kind"))
+                return BuildBlocker(f"{file} holds what is no Kubernetes object: it has no {lacks}", location)
     return None
 
 
@@ -159,16 +161,16 @@ def _second_line_with(key: str, text: str) -> int | None:
     return None
 
 
-def _last_named(error: str, plan: Plan) -> Entry | None:
+def _last_named(error: str, plan: Plan) -> PlanEntry | None:
     """kustomize names each folder and file on the way to the fault."""
     entry = None
-    by_folder = {level.folder: level.file for level in plan.levels if level.file}
-    folder = plan.folder
+    by_directory = {level.directory: level.file for level in plan.levels if level.file}
+    directory = plan.directory
     for name in re.findall(r"'([^'\n]+)'", error):
-        if name in by_folder:
-            folder, entry = name, Entry(by_folder[name])
-        elif join(folder, name) in plan.resources:
-            entry = plan.resources[join(folder, name)]
+        if name in by_directory:
+            directory, entry = name, PlanEntry(by_directory[name])
+        elif join(directory, name) in plan.resources:
+            entry = plan.resources[join(directory, name)]
     return entry
 
 

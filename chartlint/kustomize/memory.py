@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.documents.source import Source
-from chartlint.kustomize.tree import Absence, Tree
+from chartlint.kustomize.tree import Absence, FileTree
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class _Memory:
         return Absence()
 
 
-def tree_of(bodies: Sequence[Any]) -> Tree:
+def tree_of(bodies: Sequence[Any]) -> FileTree:
     """An object's file is named after its index: see `index_of`."""
     texts = {f"{index}.yaml": json.dumps(body, ensure_ascii=False) for index, body in enumerate(bodies)}
-    return Tree(_Memory(texts), {name: name for name in texts}, prefix=None)
+    return FileTree(_Memory(texts), {name: name for name in texts}, prefix=None)
 
 
 def index_of(file: str) -> int:

@@ -9,8 +9,8 @@ from typing import Any
 from chartlint.documents.source import Source
 from chartlint.kube import go_patterns
 from chartlint.kustomize import fields
-from chartlint.kustomize.plan import Entry, Plan
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.plan import Plan, PlanEntry
+from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of
 
@@ -20,7 +20,7 @@ _REQUIREMENT = re.compile(r"\s*(!?)([\w./-]+)\s*(?:(==|!=|=)\s*([^,\s]*)|\b(in|n
 
 @dataclass(frozen=True)
 class Patch:
-    entry: Entry
+    entry: PlanEntry
     target: Mapping[str, Any]
     scope: frozenset[str]
     source: Source | None  # its file, if it has one
@@ -61,17 +61,17 @@ class Patch:
         ]
 
 
-def patches_of(tree: Tree, plan: Plan) -> list[Patch]:
+def patches_of(tree: FileTree, plan: Plan) -> list[Patch]:
     """In the order in which they apply."""
     patches = []
     for level in plan.levels:
         for key in fields.PATCHES:
             for index, written in enumerate(list_at(level.data, key)):
                 is_bare = key == "patchesStrategicMerge"
-                file = join(level.folder, as_text(written) if is_bare else text_at(written, "path"))
+                file = join(level.directory, as_text(written) if is_bare else text_at(written, "path"))
                 source = tree.source(file) if level.file and file in tree.files else None
                 inner = () if is_bare else ("patch",)
-                entry, target = Entry(level.file, (key, index)), {} if is_bare else map_at(written, "target")
+                entry, target = PlanEntry(level.file, (key, index)), {} if is_bare else map_at(written, "target")
                 patches.append(Patch(entry, target, level.scope, source, dig(written, *inner), (key, index, *inner)))
     return patches
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chartlint.model.data import KeyPath
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 
 EDITS = ""  # in the place of a file: what the caller added to the root, as Flux does from a Kustomization's spec
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlanEntry:
     """A field of a kustomization."""
 
     file: str
@@ -19,31 +19,31 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Obstacle:
+class BuildBlocker:
     """Something that fails the build, or if it is not certain, that cannot be followed here."""
 
     message: str
-    at: Entry | Place
+    at: PlanEntry | Location
     is_certain: bool = True
     kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # of the gap, where it is not certain
 
 
 @dataclass(frozen=True)
-class Level:
+class PlanLevel:
     """One kustomization, as it applies at one point of the build."""
 
     file: str
-    folder: str
+    directory: str
     data: dict[str, Any]
     scope: frozenset[str]  # the files whose objects it sees
 
 
 @dataclass
 class Plan:
-    folder: str
+    directory: str
     files: dict[str, bytes] = field(default_factory=dict)  # all that kustomize gets to see
-    levels: list[Level] = field(default_factory=list)  # in the order in which they apply
-    resources: dict[str, Entry] = field(default_factory=dict)  # each file of objects, and what lists it
-    obstacles: list[Obstacle] = field(default_factory=list)
+    levels: list[PlanLevel] = field(default_factory=list)  # in the order in which they apply
+    resources: dict[str, PlanEntry] = field(default_factory=dict)  # each file of objects, and what lists it
+    obstacles: list[BuildBlocker] = field(default_factory=list)
     is_partial: bool = False  # some objects are left out
     is_blocked: bool = False  # something that changes objects is missing, so what is left would be wrong

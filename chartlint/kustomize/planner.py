@@ -18,10 +18,10 @@ from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
 from chartlint.kustomize.edits import Edits, apply_edits
-from chartlint.kustomize.plan import EDITS, Entry, Level, Obstacle, Plan
-from chartlint.kustomize.tree import SCANNED, Tree, join
+from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry, PlanLevel
+from chartlint.kustomize.tree import SCANNED, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import UNKNOWN
 
@@ -35,54 +35,58 @@ _STAND_IN = ".chartlint-stand-in"
 
 
 def plan(
-    tree: Tree, folder: str, edits: Edits | None, skipped: frozenset[str] = frozenset(), *, lenient: bool = False
+    tree: FileTree, directory: str, edits: Edits | None, skipped: frozenset[str] = frozenset(), *, lenient: bool = False
 ) -> Plan:
     """With `edits`, as Flux builds. `skipped` files are left out; if `lenient`, a patch may match nothing."""
-    planner = _Planner(tree, Plan(folder), skipped, lenient, for_flux=edits is not None)
-    planner.visit(folder, frozenset(), (), edits)
+    planner = _Planner(tree, Plan(directory), skipped, lenient, for_flux=edits is not None)
+    planner.visit(directory, frozenset(), (), edits)
     return planner.plan
 
 
 class _Planner:
-    def __init__(self, tree: Tree, plan: Plan, skipped: frozenset[str], lenient: bool, for_flux: bool) -> None:
+    def __init__(self, tree: FileTree, plan: Plan, skipped: frozenset[str], lenient: bool, for_flux: bool) -> None:
         self.tree, self.plan, self.skipped, self.lenient, self.for_flux = tree, plan, skipped, lenient, for_flux
         self._settings_followed = 0
 
-    def visit(self, folder: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None) -> frozenset[str]:
+    def visit(
+        self, directory: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None
+    ) -> frozenset[str]:
         """Stage one kustomization. A component starts with the `scope` of what includes it."""
-        file = self.tree.kustomization_in(folder)
-        data = self._read(file) if file else {"resources": list(self._scan(folder, folder))}
+        file = self.tree.kustomization_in(directory)
+        data = self._read(file) if file else {"resources": list(self._scan(directory, directory))}
         staged = fields.canonical(data)
         added = dict(edits.fields) if edits else {}
         if edits and edits.ignore_missing_components:
             components = map(as_text, list_at(added, "components"))
-            added["components"] = [each if self.tree.is_folder(join(folder, each)) else "" for each in components]
-        here = Entry(file or EDITS, () if file else ("path",))
+            added["components"] = [each if self.tree.is_directory(join(directory, each)) else "" for each in components]
+        here = PlanEntry(file or EDITS, () if file else ("path",))
 
         for key in fields.INCLUDING:
-            listed = [(Entry(file, (key, n)) if file else here, each) for n, each in enumerate(list_at(data, key))]
-            listed += [(Entry(EDITS, (key, n)), each) for n, each in enumerate(list_at(added, key))]
+            listed = [(PlanEntry(file, (key, n)) if file else here, each) for n, each in enumerate(list_at(data, key))]
+            listed += [(PlanEntry(EDITS, (key, n)), each) for n, each in enumerate(list_at(added, key))]
             kept = []
             for entry, written in listed:
-                if path := self._included(folder, as_text(written), entry, above):
-                    kept.append(_relative(path, folder))
+                if path := self._included(directory, as_text(written), entry, above):
+                    kept.append(_relative(path, directory))
                     inherited = scope if key == "components" else frozenset()
-                    scope |= {path} if path in self.tree.files else self.visit(path, inherited, (*above, folder), None)
+                    scope |= (
+                        {path} if path in self.tree.files else self.visit(path, inherited, (*above, directory), None)
+                    )
             if listed:
                 staged[key] = kept
-        self._stage_files(staged, folder, here.file)
-        self._stage_plugins(staged, folder, here.file)
+        self._stage_files(staged, directory, here.file)
+        self._stage_plugins(staged, directory, here.file)
 
         scope |= {file} if file else set()  # the origin of what it generates
-        self.plan.levels += [Level(file, folder, data, scope)] if file else []
+        self.plan.levels += [PlanLevel(file, directory, data, scope)] if file else []
         if edits:
-            self.plan.levels.append(Level(EDITS, folder, added, scope))
+            self.plan.levels.append(PlanLevel(EDITS, directory, added, scope))
             apply_edits(staged, added)
         if self.lenient:
-            self._target_patches(staged, folder)
+            self._target_patches(staged, directory)
         if not above:
             staged["buildMetadata"] = ["originAnnotations"]
-        self.plan.files[file or join(folder, "kustomization.yaml")] = _json(staged)
+        self.plan.files[file or join(directory, "kustomization.yaml")] = _json(staged)
         return scope
 
     def _read(self, file: str) -> dict[str, Any]:
@@ -95,18 +99,18 @@ class _Planner:
             return {}
         if value is None and source.documents:
             # Flux writes its root anew, and so builds nothing where kustomize would fail.
-            is_rewritten = self.for_flux and file == self.tree.kustomization_in(self.plan.folder)
+            is_rewritten = self.for_flux and file == self.tree.kustomization_in(self.plan.directory)
             message = "kustomize reads only the first YAML document, which is empty"
             self._block(message, source.line(1), certain=not is_rewritten)
         if not isinstance(value, dict | None):
-            self._block("a kustomization must be a map", Entry(file))
+            self._block("a kustomization must be a map", PlanEntry(file))
             return {}
         data: dict[str, Any] = fields.canonical(value or {})
         return data
 
-    def _scan(self, folder: str, root: str) -> Iterator[str]:
+    def _scan(self, directory: str, root: str) -> Iterator[str]:
         """What Flux takes from a folder that has no kustomization."""
-        for path in self.tree.children(folder):
+        for path in self.tree.children(directory):
             if path in self.tree.files:
                 yield from [_relative(path, root)] if path.endswith(SCANNED) else []
             elif self.tree.kustomization_in(path):
@@ -114,9 +118,9 @@ class _Planner:
             else:
                 yield from self._scan(path, root)
 
-    def _included(self, folder: str, written: str, entry: Entry, above: tuple[str, ...]) -> str | None:
+    def _included(self, directory: str, written: str, entry: PlanEntry, above: tuple[str, ...]) -> str | None:
         """The file or folder that an entry names, if the build can have it."""
-        path = join(folder, written)
+        path = join(directory, written)
         if not written:
             return None
         if fields.is_remote(written):
@@ -127,20 +131,20 @@ class _Planner:
             return None
         elif path in self.tree.files and (excess := self._excess_of(path)):
             self.plan.files.setdefault(path, b"")
-            obstacle = Obstacle(f"{written} is left out: {excess}", entry, is_certain=False)
+            obstacle = BuildBlocker(f"{written} is left out: {excess}", entry, is_certain=False)
         elif path in self.tree.files:
             self.plan.files.setdefault(path, self.tree.read(path))
             self.plan.resources.setdefault(path, entry)
             return path
-        elif path == folder or path in above:
-            obstacle = Obstacle(f"{written} includes this kustomization in turn", entry)
+        elif path == directory or path in above:
+            obstacle = BuildBlocker(f"{written} includes this kustomization in turn", entry)
         elif len(above) > _DEEPEST or len(self.plan.levels) > _MOST_KUSTOMIZATIONS:
-            obstacle = Obstacle("it includes too many kustomizations", entry, is_certain=False)
+            obstacle = BuildBlocker("it includes too many kustomizations", entry, is_certain=False)
         elif self.tree.kustomization_in(path):
             return path
-        elif self.tree.is_folder(path):
+        elif self.tree.is_directory(path):
             absence = self.tree.absence(join(path, "kustomization.yaml"))
-            obstacle = Obstacle(
+            obstacle = BuildBlocker(
                 f"{written} has no kustomization.yaml", entry, absence.is_certain, UncheckedKind.EXTERNAL
             )
         else:
@@ -150,46 +154,46 @@ class _Planner:
         self.plan.is_blocked |= entry.path[0] == "components"
         return None
 
-    def _stage_files(self, data: Any, folder: str, file: str, within: KeyPath | None = None) -> None:
+    def _stage_files(self, data: Any, directory: str, file: str, within: KeyPath | None = None) -> None:
         for field in fields.file_fields(data, of_plugin=within is not None):
             key, written = fields.split_key(field, dig(data, *field))
-            path, entry = join(folder, written), Entry(file, within or field)
+            path, entry = join(directory, written), PlanEntry(file, within or field)
             if fields.holds_patch(field, written):
                 # kustomize tries text that is no patch as a path, and would follow a `../` in it.
-                path = join(folder, f"{_STAND_IN}-{len(self.plan.files)}")
+                path = join(directory, f"{_STAND_IN}-{len(self.plan.files)}")
                 self.plan.files[path] = written.encode(errors="replace")
             elif fields.is_remote(written) or path not in self.tree.files:
                 remote = _remote("file", entry)
                 self.plan.obstacles.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
                 self.plan.is_blocked |= "files" not in field
-                key, path = key or f"{posixpath.basename(written)}=", join(folder, _STAND_IN)
+                key, path = key or f"{posixpath.basename(written)}=", join(directory, _STAND_IN)
                 self.plan.files[path] = UNKNOWN.encode()
             elif excess := self._excess_of(path):
                 self._block(f"{written} cannot be read: {excess}", entry, certain=False)
             else:
                 self.plan.files.setdefault(path, self.tree.read(path))
-            dig(data, *field[:-1])[field[-1]] = key + _relative(path, folder)
+            dig(data, *field[:-1])[field[-1]] = key + _relative(path, directory)
 
-    def _stage_plugins(self, data: dict[str, Any], folder: str, file: str) -> None:
+    def _stage_plugins(self, data: dict[str, Any], directory: str, file: str) -> None:
         """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""
         for key in fields.HELM:
             if data.get(key):
-                self._block(f"{key} is switched off in Flux, and here", Entry(file, (key,)), certain=self.for_flux)
+                self._block(f"{key} is switched off in Flux, and here", PlanEntry(file, (key,)), certain=self.for_flux)
         for key in fields.PLUGINS:
             inline = []
             for index, written in enumerate(list_at(data, key)):
-                entry = Entry(file, (key, index))
-                for settings in self._plugin_settings(folder, as_text(written), entry):
+                entry = PlanEntry(file, (key, index))
+                for settings in self._plugin_settings(directory, as_text(written), entry):
                     if text_at(settings, "apiVersion") != "builtin":
                         self._block("plugins are switched off in Flux, and here", entry, certain=self.for_flux)
-                    self._stage_files(settings, folder, file, entry.path)
+                    self._stage_files(settings, directory, file, entry.path)
                     inline.append(_json(settings).decode())
             if inline:
                 data[key] = inline
 
-    def _plugin_settings(self, folder: str, written: str, entry: Entry, depth: int = 0) -> list[dict[str, Any]]:
-        path = join(folder, written)
+    def _plugin_settings(self, directory: str, written: str, entry: PlanEntry, depth: int = 0) -> list[dict[str, Any]]:
+        path = join(directory, written)
         nested = self.tree.kustomization_in(path) if depth < _DEEPEST_SETTINGS else None
         self._settings_followed += 1
         if self._settings_followed > _MOST_SETTINGS:
@@ -206,7 +210,7 @@ class _Planner:
             self._block(f"the settings of this {entry.path[0]} entry cannot be followed", entry, certain=False)
         return [fields.canonical(body) for document in documents for _, body in objects_in(document)]
 
-    def _target_patches(self, data: dict[str, Any], folder: str) -> None:
+    def _target_patches(self, data: dict[str, Any], directory: str) -> None:
         """A patch with a `target` is silent when it matches nothing; one without fails the build."""
         merges = [
             {"patch" if fields.is_inline(each) else "path": each}
@@ -214,7 +218,7 @@ class _Planner:
         ]
         patches = []
         for patch in (*merges, *list_at(data, "patches")):
-            content = self.plan.files.get(join(folder, text_at(patch, "path")))
+            content = self.plan.files.get(join(directory, text_at(patch, "path")))
             text = Source.of("", content).text if content else text_at(patch, "patch")
             documents = [] if dig(patch, "target") else _values_in(text)
             patches += [_targeted(document) for document in documents] or [patch]
@@ -234,18 +238,18 @@ class _Planner:
                 return error.cause if isinstance(error, LimitError) else ""
         return ""
 
-    def _missing(self, path: str, written: str, entry: Entry) -> Obstacle:
+    def _missing(self, path: str, written: str, entry: PlanEntry) -> BuildBlocker:
         absence = self.tree.absence(path)
-        return Obstacle(f"{written} {absence.reason}", entry, absence.is_certain, UncheckedKind.EXTERNAL)
+        return BuildBlocker(f"{written} {absence.reason}", entry, absence.is_certain, UncheckedKind.EXTERNAL)
 
-    def _block(self, message: str, at: Entry | Place, *, certain: bool = True) -> None:
-        if (obstacle := Obstacle(message, at, certain)) not in self.plan.obstacles[-1:]:
+    def _block(self, message: str, at: PlanEntry | Location, *, certain: bool = True) -> None:
+        if (obstacle := BuildBlocker(message, at, certain)) not in self.plan.obstacles[-1:]:
             self.plan.obstacles.append(obstacle)
         self.plan.is_blocked = True
 
 
-def _remote(noun: str, entry: Entry) -> Obstacle:
-    return Obstacle(f"it names a remote {noun}, which is never fetched", entry, False, UncheckedKind.EXTERNAL)
+def _remote(noun: str, entry: PlanEntry) -> BuildBlocker:
+    return BuildBlocker(f"it names a remote {noun}, which is never fetched", entry, False, UncheckedKind.EXTERNAL)
 
 
 @cache
@@ -268,8 +272,8 @@ def _values_in(text: str) -> list[Any]:
 
 
 @cache
-def _relative(path: str, folder: str) -> str:
-    return "./" + posixpath.relpath(f"/{path}", f"/{folder}")
+def _relative(path: str, directory: str) -> str:
+    return "./" + posixpath.relpath(f"/{path}", f"/{directory}")
 
 
 def _json(data: Any) -> bytes:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.documents.fragment import Fragment, Spot, fragments_of
+from chartlint.documents.fragment import Fragment, SourceSpan, fragments_of
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
-from chartlint.kustomize.builder import Build, Output, likeness
+from chartlint.kustomize.builder import Build, BuildOutput, likeness
 from chartlint.kustomize.edits import spec_key
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.plan import Entry, Level
+from chartlint.kustomize.plan import PlanEntry, PlanLevel
 from chartlint.kustomize.secrecy import concealing
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, list_at, text_at
@@ -25,52 +25,52 @@ _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
 
 
 @dataclass(frozen=True)
-class Setting:
+class FieldOrigin:
     """What a patch writes to a field."""
 
     patch: Patch
-    spot: Spot
+    span: SourceSpan
     value: Any
 
 
 @dataclass(frozen=True)
 class Provenance:
     build: Build
-    edit: Callable[[KeyPath], Spot]  # where a field of the spec that the edits came from is written
+    edit: Callable[[KeyPath], SourceSpan]  # where a field of the spec that the edits came from is written
 
-    def of_entry(self, entry: Entry) -> Spot:
+    def of_entry(self, entry: PlanEntry) -> SourceSpan:
         if not entry.file:
             return self.edit((*map(spec_key, entry.path[:1]), *entry.path[1:]))
         source = self.build.tree.source(entry.file)
-        spot = fragments_of(source)[0].spot(entry.path) if source.documents else Spot.of_file(source)
+        span = fragments_of(source)[0].span(entry.path) if source.documents else SourceSpan.of_file(source)
         is_secret = entry.path[:1] == ("secretGenerator",)
-        return concealing(spot, is_value="literals" in entry.path[:-1]) if is_secret else spot
+        return concealing(span, is_value="literals" in entry.path[:-1]) if is_secret else span
 
-    def of_field(self, output: Output, path: KeyPath) -> Spot:
-        spot = self._last_set(output, path)
+    def of_field(self, output: BuildOutput, path: KeyPath) -> SourceSpan:
+        span = self._last_set(output, path)
         is_secret = output.body.get("kind") == "Secret" and len(path) > 1 and path[0] in ("data", "stringData")
-        return concealing(spot, is_value=True) if is_secret and has(output.body, path) else spot
+        return concealing(span, is_value=True) if is_secret and has(output.body, path) else span
 
-    def _last_set(self, output: Output, path: KeyPath) -> Spot:
+    def _last_set(self, output: BuildOutput, path: KeyPath) -> SourceSpan:
         while not has(output.body, path):
             path = path[:-1]
         if generated := self._generated(output, path):
             return generated
         fragment, prefix, written = self._original(output)
         own = _align(written, output.body, path)
-        unpatched = fragment.spot((*prefix, *(own or path))) if fragment else self.of_entry(Entry(output.file))
+        unpatched = fragment.span((*prefix, *(own or path))) if fragment else self.of_entry(PlanEntry(output.file))
         # A patch may add to a map, but the map is where it was first written.
         if path in _IDENTITY or (own is not None and isinstance(dig(output.body, *path), dict)):
             return unpatched
         value = dig(output.body, *path)
         if path == ("metadata", "namespace") and (moved := self._transformed(output, path)):
             return moved
-        patched = [(each.spot, each.value) for each in self.patched(output.body, written, output.file, path)]
+        patched = [(each.span, each.value) for each in self.patched(output.body, written, output.file, path)]
         candidates = [*patched, *([(unpatched, dig(written, *own))] if own is not None else [])]
-        giving = next((spot for spot, text in candidates if _gives(text, value)), None)
+        giving = next((span for span, text in candidates if _gives(text, value)), None)
         return giving or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
 
-    def files_of(self, output: Output) -> set[str]:
+    def files_of(self, output: BuildOutput) -> set[str]:
         """The repository's files that have a say in the object."""
         written = self._original(output)[2]
         paths = [output.file, *(level.file for level in self._levels(output))]
@@ -79,13 +79,13 @@ class Provenance:
         files = {patch.source.file for patch in patches if patch.source and patch.documents_for(output.body, written)}
         return files | {self.build.tree.files[path] for path in paths if path in self.build.tree.files}
 
-    def is_shared(self, output: Output, path: KeyPath) -> bool:
+    def is_shared(self, output: BuildOutput, path: KeyPath) -> bool:
         """Whether the field comes only from patches that are meant for many objects."""
         written = self._original(output)[2]
         patches = [each.patch for each in self.patched(output.body, written, output.file, path)]
         return bool(patches) and all(each.is_for_many for each in patches) and not has(written, path)
 
-    def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[Setting]:
+    def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[FieldOrigin]:
         """Each patch that writes the field, last first."""
         for patch in reversed(self._patches):
             if file and file not in patch.scope:
@@ -94,16 +94,16 @@ class Provenance:
                 value = patch.values[index]
                 inner = _in_operations(value, built, path) if isinstance(value, list) else _align(value, built, path)
                 if inner is not None:
-                    yield Setting(patch, self._in_patch(patch, index, inner), dig(value, *inner))
+                    yield FieldOrigin(patch, self._in_patch(patch, index, inner), dig(value, *inner))
 
     @cached_property
     def _patches(self) -> list[Patch]:
         return patches_of(self.build.tree, self.build.plan)
 
-    def _levels(self, output: Output) -> list[Level]:
+    def _levels(self, output: BuildOutput) -> list[PlanLevel]:
         return [level for level in reversed(self.build.plan.levels) if output.file in level.scope]
 
-    def _original(self, output: Output) -> tuple[Fragment | None, KeyPath, Any]:
+    def _original(self, output: BuildOutput) -> tuple[Fragment | None, KeyPath, Any]:
         """The object in its own file."""
         if output.file not in self.build.plan.resources:
             return None, (), {}
@@ -111,16 +111,16 @@ class Provenance:
         found = [(fragment, prefix, body) for fragment in fragments for prefix, body in objects_in(fragment.value)]
         return max(found, key=lambda each: likeness(each[2], output.body), default=(None, (), {}))
 
-    def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> Spot:
+    def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> SourceSpan:
         if patch.source:
-            return fragments_of(patch.source)[index].spot(inner)
+            return fragments_of(patch.source)[index].span(inner)
         if not isinstance(patch.inline, str):
-            return self.of_entry(Entry(patch.entry.file, (*patch.inline_path, *inner)))
-        text = self.of_entry(Entry(patch.entry.file, patch.inline_path))
+            return self.of_entry(PlanEntry(patch.entry.file, (*patch.inline_path, *inner)))
+        text = self.of_entry(PlanEntry(patch.entry.file, patch.inline_path))
         fragments = text.embedded()
-        return fragments[index].spot(inner) if index < len(fragments) else text
+        return fragments[index].span(inner) if index < len(fragments) else text
 
-    def _generators(self, output: Output) -> Iterator[tuple[Level, KeyPath]]:
+    def _generators(self, output: BuildOutput) -> Iterator[tuple[PlanLevel, KeyPath]]:
         key = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}.get(text_at(output.body, "kind"), "")
         name = text_at(output.body, "metadata", "name")
         for level in self._levels(output) if key else ():
@@ -130,40 +130,40 @@ class Provenance:
             if index is not None and (level.file == output.file or dig(level.data, key, index, "behavior")):
                 yield level, (key, index)
 
-    def _generator_files(self, output: Output) -> Iterator[tuple[KeyPath, str, str]]:
+    def _generator_files(self, output: BuildOutput) -> Iterator[tuple[KeyPath, str, str]]:
         """Each file's field, the key that it fills, and its path."""
         for level, generator in self._generators(output):
             for field in fields.file_fields(level.data):
                 if field[:2] == generator:
                     key, file = fields.split_key(field, dig(level.data, *field))
-                    if (path := join(level.folder, file)) in self.build.tree.files:
+                    if (path := join(level.directory, file)) in self.build.tree.files:
                         yield field, key.removesuffix("=") or posixpath.basename(file), path
 
-    def _generated(self, output: Output, path: KeyPath) -> Spot | None:
+    def _generated(self, output: BuildOutput, path: KeyPath) -> SourceSpan | None:
         key = str(path[1]) if len(path) == 2 and path[0] in ("data", "binaryData") else None
         for level, generator in self._generators(output) if key else ():
             for index, literal in enumerate(list_at(level.data, *generator, "literals")):
                 if as_text(literal).startswith(f"{key}="):
-                    return self.of_entry(Entry(level.file, (*generator, "literals", index)))
+                    return self.of_entry(PlanEntry(level.file, (*generator, "literals", index)))
         for field, name, file in self._generator_files(output) if key else ():
             source = self.build.tree.source(file)
             if "files" in field and name == key:
-                return Spot.of_file(source)
+                return SourceSpan.of_file(source)
             if "files" not in field and (start := f"\n{source.text}".find(f"\n{key}=")) >= 0:
                 line = (start, start + len(source.text[start:].partition("\n")[0]))
-                return Spot(source, line, line)
+                return SourceSpan(source, line, line)
         if output.file in self.build.plan.resources or (path and path not in _IDENTITY and path[0] != "data"):
             return None
-        generators = [Entry(level.file, (*generator, "name")) for level, generator in self._generators(output)]
+        generators = [PlanEntry(level.file, (*generator, "name")) for level, generator in self._generators(output)]
         return self.of_entry(generators[-1]) if generators else None
 
-    def _transformed(self, output: Output, path: KeyPath) -> Spot | None:
+    def _transformed(self, output: BuildOutput, path: KeyPath) -> SourceSpan | None:
         """Fields that a kustomization sets without a patch."""
         value = as_text(dig(output.body, *path))
         for level in self._levels(output) if value else ():
             for field, text in ((field, as_text(leaf)) for field, leaf in leaves(level.data)):
                 if text and _sets(field, text, path, value):
-                    return self.of_entry(Entry(level.file, field))
+                    return self.of_entry(PlanEntry(level.file, field))
         return None
 
 

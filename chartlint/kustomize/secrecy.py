@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from chartlint.documents.fragment import Spot
+from chartlint.documents.fragment import SourceSpan
 from chartlint.documents.source import Source
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
 
 _LITERALS = re.compile(r"""literals["']?\s*:""", re.I)
@@ -15,15 +15,15 @@ _LITERALS = re.compile(r"""literals["']?\s*:""", re.I)
 class _Concealing(Source):
     is_value: bool = False
 
-    def stretch(self, start: int, end: int, *, secret: bool = False) -> Place:
-        place = super().stretch(start, end, secret=secret)
+    def stretch(self, start: int, end: int, *, secret: bool = False) -> Location:
+        location = super().stretch(start, end, secret=secret)
         if self.is_value:
-            return replace(place, snippet=conceal(place.snippet, place.column - 1))
-        literals = _LITERALS.search(place.snippet)
-        return replace(place, snippet=conceal(place.snippet, literals.end())) if literals else place
+            return replace(location, snippet=conceal(location.snippet, location.column - 1))
+        literals = _LITERALS.search(location.snippet)
+        return replace(location, snippet=conceal(location.snippet, literals.end())) if literals else location
 
 
-def concealing(spot: Spot, *, is_value: bool) -> Spot:
+def concealing(span: SourceSpan, *, is_value: bool) -> SourceSpan:
     """The same, but that its line is quoted without the literals on it, and with `is_value` without the spot itself."""
-    source = spot.source
-    return replace(spot, source=_Concealing(source.file, source.text, source.member, is_value))
+    source = span.source
+    return replace(span, source=_Concealing(source.file, source.text, source.member, is_value))

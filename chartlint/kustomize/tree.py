@@ -18,7 +18,7 @@ class Absence:
     is_certain: bool = True  # False where the real source may have what the files here lack
 
 
-class Store(Protocol):
+class FileStore(Protocol):
     def read(self, file: str) -> bytes: ...
 
     def source(self, file: str) -> Source: ...
@@ -27,10 +27,10 @@ class Store(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class FileTree:
     """A part of a repository, perhaps rearranged. Paths are normalised, with "." for the root."""
 
-    store: Store
+    store: FileStore
     files: Mapping[str, str]  # from each path in the tree to the repository's file
     prefix: str | None = "."  # the repository's folder that it mirrors, if it mirrors one
     is_whole: bool = True  # False if the real source has more, or other, files
@@ -41,14 +41,14 @@ class Tree:
     def source(self, path: str) -> Source:
         return self.store.source(self.files[path])
 
-    def is_folder(self, path: str) -> bool:
-        return path in self._folders
+    def is_directory(self, path: str) -> bool:
+        return path in self._directories
 
-    def children(self, folder: str) -> list[str]:
-        return sorted(self._folders.get(folder, ()))
+    def children(self, directory: str) -> list[str]:
+        return sorted(self._directories.get(directory, ()))
 
-    def kustomization_in(self, folder: str) -> str | None:
-        return next((path for name in KUSTOMIZATION_NAMES if (path := join(folder, name)) in self.files), None)
+    def kustomization_in(self, directory: str) -> str | None:
+        return next((path for name in KUSTOMIZATION_NAMES if (path := join(directory, name)) in self.files), None)
 
     def absence(self, path: str) -> Absence:
         """Why `path` is not in the tree."""
@@ -58,23 +58,23 @@ class Tree:
         return Absence(absence.reason, absence.is_certain and self.is_whole)
 
     @cached_property
-    def _folders(self) -> dict[str, set[str]]:
-        folders: dict[str, set[str]] = {".": set()}
+    def _directories(self) -> dict[str, set[str]]:
+        directories: dict[str, set[str]] = {".": set()}
         for path in self.files:
-            while path != "." and path not in (siblings := folders.setdefault(folder_of(path), set())):
+            while path != "." and path not in (siblings := directories.setdefault(directory_of(path), set())):
                 siblings.add(path)
-                path = folder_of(path)
-        return folders
+                path = directory_of(path)
+        return directories
 
 
 @cache
-def join(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
+def join(directory: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(directory, path))
 
 
-def folder_of(path: str) -> str:
+def directory_of(path: str) -> str:
     return posixpath.dirname(path) or "."
 
 
-def lies_in(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
+def lies_in(path: str, directory: str) -> bool:
+    return directory in (".", path) or path.startswith(f"{directory}/")

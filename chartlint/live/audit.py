@@ -7,11 +7,11 @@ from pathlib import Path
 
 from chartlint.config.versions import Versions, in_order
 from chartlint.engine.merge import merge
-from chartlint.engine.rules import Judgement
+from chartlint.engine.rules import TaskResult
 from chartlint.flux.versions import helm_inside
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Api, ApiError
-from chartlint.live.checking import judge_live, revised, when_blind
+from chartlint.live.checking import check_live, revised, when_blind
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.inventory import Inventory
 from chartlint.live.session import Session
@@ -22,11 +22,11 @@ from chartlint.model.data import list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level, Report
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, Verdicts
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.input import Sort
+from chartlint.workspace.input import InputKind
 
 _NOTHING_THERE = Unchecked(
     "the cluster", "no Helm release and no HelmRelease was found in it", kind=UncheckedKind.NOT_DEPLOYED
@@ -42,25 +42,27 @@ def audit(
         inventory.load()
     except ApiError as error:
         raise ChartlintError(f"the cluster cannot be read: {error}") from None
-    survey = Survey(api, namespaces, sorted(namespace.name for namespace in inventory.mirrors["Namespace"].objects()))
+    survey = Survey(api, namespaces, sorted(namespace.name for namespace in inventory.informers["Namespace"].objects()))
     if absent := [name for name in namespaces if survey.known and name not in survey.known]:
         raise ChartlintError(f"the cluster has no namespace {absent[0]}")
-    judged: dict[Target, list[Judgement]] = {target: [] for target in _targets(inventory.target, versions)}
+    checked: dict[Target, list[TaskResult]] = {target: [] for target in _targets(inventory.target, versions)}
     try:
         for subject in Subjects(survey):
             session = Session(inventory)
-            for target, judgement in _judge(subject, rules, session, list(judged)):
-                judged[target].append(judgement)
+            for target, task_result in _judge(subject, rules, session, list(checked)):
+                checked[target].append(task_result)
             if session.outage:
                 survey.unchecked.append(_failure(subject.label, session.outage))
                 api.get("/version")  # if it is still away, each further release would wait for it too
     except ApiError as error:
         survey.unchecked.append(_failure("the rest of the cluster", str(error)))
-    has_subjects = any(judgement.sort is Sort.RELEASE for judgements in judged.values() for judgement in judgements)
+    has_subjects = any(
+        task_result.sort is InputKind.RELEASE for task_results in checked.values() for task_result in task_results
+    )
     gaps = survey.unchecked or ([] if has_subjects else [_NOTHING_THERE])
-    for judgements in judged.values():
-        judgements.append(Judgement("", "", "", Sort.NOTHING, unchecked=gaps))
-    return replace(merge(judged, Path.cwd()), is_live=True)
+    for task_results in checked.values():
+        task_results.append(TaskResult("", "", "", InputKind.NOTHING, unchecked=gaps))
+    return replace(merge(checked, Path.cwd()), is_live=True)
 
 
 def _failure(subject: str, reason: str) -> Unchecked:
@@ -74,20 +76,20 @@ def _targets(own: Target, versions: Versions) -> tuple[Target, ...]:
 
 def _judge(
     subject: Subject, rules: Sequence[Rule], session: Session, targets: Sequence[Target]
-) -> Iterator[tuple[Target, Judgement]]:
-    sort = Sort.RELEASE if subject.is_release else Sort.NOTHING
+) -> Iterator[tuple[Target, TaskResult]]:
+    sort = InputKind.RELEASE if subject.is_release else InputKind.NOTHING
     try:
         release = subject.read(session)
     except RecordError as error:
         gap = Unchecked(subject.label, f"its record cannot be read: {error}")
-        yield from ((target, Judgement(subject.label, "", "", sort, unchecked=[gap])) for target in targets)
+        yield from ((target, TaskResult(subject.label, "", "", sort, unchecked=[gap])) for target in targets)
         return
     for target in targets:
         helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
         chosen = (each for each in rules if _applies(each, subject))
-        judgement = judge_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
-        yield target, replace(judgement, subject=subject.label, sort=sort)
+        task_result = check_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
+        yield target, replace(task_result, subject=subject.label, sort=sort)
 
 
 def _applies(rule: Rule, subject: Subject) -> bool:
@@ -115,7 +117,7 @@ def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
     if problem.level is not Level.ERROR or not isinstance(problem.at, Field):
         return problem
     resource, release = problem.at.resource, cluster.subject
-    if resource.role is not Role.ORDINARY:
+    if resource.role is not ResourceClass.ORDINARY:
         return problem
     is_gone = cluster.session.endpoint(resource.api_version, resource.kind) is Answer.NO
     return replace(
@@ -126,7 +128,7 @@ def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
     )
 
 
-def _as_written(rule: ObjectRule, resource: Resource, cluster: Cluster) -> Verdicts:
+def _as_written(rule: ObjectRule, resource: Resource, cluster: Cluster) -> RuleResults:
     """The server shows an object at any version. Its field managers tell which one its manifest has."""
     managers = list_at(resource.body, "metadata", "managedFields")
     writers = [each for each in managers if "f:spec" in map_at(each, "fieldsV1")]

@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from chartlint.engine.rules import Judgement, judge
+from chartlint.engine.rules import TaskResult, run_rules
 from chartlint.kube.validation.formats import quoted
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.informer import live_resource
 from chartlint.live.session import Session
 from chartlint.model.data import dig, leaves
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, Rule, Verdicts
+from chartlint.model.rule import Problem, Rule, RuleResults
 from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, release_secrets
-from chartlint.workspace.input import Built, Sort
+from chartlint.workspace.input import BuildResult, InputKind
 
 # Rules speak of files, and of a Helm whose version is known in full.
 _WORDS = {
@@ -34,18 +34,18 @@ _WORDING = re.compile("|".join(map(re.escape, _WORDS)))
 _ABOUT_FILES = re.compile(r"--|repository|manifests of")
 
 
-def judge_live(rules: Sequence[Rule], cluster: LiveCluster) -> Judgement:
+def check_live(rules: Sequence[Rule], cluster: LiveCluster) -> TaskResult:
     session = cluster.session
     timed = [replace(rule, check=partial(_within_deadline, session, rule.check)) for rule in rules]
-    judgement = judge(timed, (cluster, _Subject(cluster.subject, session), ""))
-    judgement.unchecked = [
+    task_result = run_rules(timed, (cluster, _LiveInput(cluster.subject, session), ""))
+    task_result.unchecked = [
         replace(gap, reason=_reworded(gap.reason), remedy="" if _ABOUT_FILES.search(gap.remedy) else gap.remedy)
-        for gap in dict.fromkeys(judgement.unchecked)
+        for gap in dict.fromkeys(task_result.unchecked)
     ]
-    return judgement
+    return task_result
 
 
-def _within_deadline(session: Session, check: Callable[..., Verdicts], *arguments: object) -> Verdicts:
+def _within_deadline(session: Session, check: Callable[..., RuleResults], *arguments: object) -> RuleResults:
     session.check_deadline()
     return check(*arguments)
 
@@ -53,26 +53,26 @@ def _within_deadline(session: Session, check: Callable[..., Verdicts], *argument
 def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
     """The same rule, with each of its problems changed or dropped."""
 
-    def check(*arguments: object) -> Verdicts:
-        verdicts = rule.check(*arguments)  # type: ignore[arg-type]
-        return filter(None, (revise(each) if isinstance(each, Problem) else each for each in verdicts))
+    def check(*arguments: object) -> RuleResults:
+        results = rule.check(*arguments)  # type: ignore[arg-type]
+        return filter(None, (revise(each) if isinstance(each, Problem) else each for each in results))
 
     return replace(rule, check=check)
 
 
-def when_blind(rule: Rule, session: Session, instead: Callable[[Verdicts], Verdicts]) -> Rule:
+def when_blind(rule: Rule, session: Session, instead: Callable[[RuleResults], RuleResults]) -> Rule:
     """The same rule, but what it came to while it was forbidden to read something goes through `instead`."""
 
-    def check(*arguments: object) -> Verdicts:
+    def check(*arguments: object) -> RuleResults:
         before = session.blind_spots
-        verdicts = list(rule.check(*arguments))  # type: ignore[arg-type]
-        return verdicts if session.blind_spots == before else instead(verdicts)
+        results = list(rule.check(*arguments))  # type: ignore[arg-type]
+        return results if session.blind_spots == before else instead(results)
 
     return replace(rule, check=check)
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _LiveInput:
     release: Release
     session: Session
     variant: str = ""
@@ -81,9 +81,9 @@ class _Subject:
     def subject(self) -> str:
         return self.release.label
 
-    def build(self) -> Built:
-        return Built(
-            Sort.RELEASE, self.release, self._locate, secrets=frozenset(self.session.secrets), temper=self._worded
+    def build(self) -> BuildResult:
+        return BuildResult(
+            InputKind.RELEASE, self.release, self._locate, secrets=frozenset(self.session.secrets), temper=self._worded
         )
 
     def _worded(self, problem: Problem) -> Problem:
@@ -118,21 +118,21 @@ class _Subject:
         return self.session.secrets | {secret for release in releases for secret in release_secrets(release)}
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        return [Trace(self._place(pointer)) for pointer in pointers]
+        return [Trace(self._location(pointer)) for pointer in pointers]
 
-    def _place(self, pointer: Pointer) -> Place:
+    def _location(self, pointer: Pointer) -> Location:
         """A cluster holds no lines, so a place is an object, or the template that made it."""
-        folder = f"{self.release.namespace}/{self.release.name}"
+        directory = f"{self.release.namespace}/{self.release.name}"
         match pointer:
             case Field(resource) if resource.origin == live_resource(resource.body).origin:
-                return Place(resource.origin.file)
+                return Location(resource.origin.file)
             case Field(resource):
-                return Place(f"{folder}/{resource.origin.file or resource.kind}")
+                return Location(f"{directory}/{resource.origin.file or resource.kind}")
             case ChartLine(file, line):
-                return Place(f"{folder}/{file}", line=line)
+                return Location(f"{directory}/{file}", line=line)
             case ChartField():
-                return Place(f"{folder}/Chart.yaml")
-        return pointer if isinstance(pointer, Place) else Place(folder)
+                return Location(f"{directory}/Chart.yaml")
+        return pointer if isinstance(pointer, Location) else Location(directory)
 
 
 def _reworded(text: str) -> str:

@@ -8,16 +8,16 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
 from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
-from chartlint.live.informer import Mirror, State
+from chartlint.live.informer import Informer, InformerState
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
 from chartlint.live.nearby import Nearby
 from chartlint.live.session import Session
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
-from chartlint.workspace.input import Built, History, Unit
+from chartlint.workspace.input import BuildResult, History, Input
 
 CRD = "CustomResourceDefinition"
 # Those whose absence decides a rule, so that it is confirmed by a request.
@@ -38,7 +38,7 @@ class LiveCluster:
     versions: Target
     subject: Release
     is_settled: bool = False  # no install is under way that may still add APIs
-    excused: frozenset[Access] = frozenset()  # permissions to take for granted
+    suppressed: frozenset[Access] = frozenset()  # permissions to take for granted
     name: str = ""
     is_closed: bool = False
     history: History | None = None
@@ -64,44 +64,44 @@ class LiveCluster:
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         self.session.check_deadline()
         namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
-        mirror = self.session.inventory.mirrors.get(kind)
-        is_mirrored = mirror is not None and mirror.knows_all
+        informer = self.session.inventory.informers.get(kind)
+        is_watched = informer is not None and informer.knows_all
         is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._wanted_holders
-        if not (is_mirrored or is_looked_up):
+        if not (is_watched or is_looked_up):
             return Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN
         is_own = (kind, name) in self._own
         if not _is_visible(self.session, kind, namespace, name):
             # An installer that may not read its own object fails, whether or not that exists.
             self.session.withheld += not is_own
             return Answer.UNKNOWN
-        if mirror and is_mirrored and mirror.get(namespace, name):
+        if informer and is_watched and informer.get(namespace, name):
             return Answer.YES
         # A request for every object of a release would take too long.
-        if is_mirrored and (is_own or not is_looked_up):
+        if is_watched and (is_own or not is_looked_up):
             return Answer.NO
         return self.session.find(_LOOKED_UP.get(kind, "v1"), kind, namespace, name).exists
 
-    def allows(self, user: str, access: Access, release: Release) -> Ruling:
+    def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         self.session.check_deadline()
         account = account_of(user)
         if account and user != self.session.user and not _is_visible(self.session, "ServiceAccount", *account):
             self.session.withheld += 1
-            return Ruling(False, Doubt.STRANGER)
-        allowed = access in self.excused or self.session.may(user, access)
-        return Ruling(False, Doubt.STRANGER) if allowed is None else Ruling(allowed)
+            return AccessDecision(False, UnknownReason.STRANGER)
+        allowed = access in self.suppressed or self.session.may(user, access)
+        return AccessDecision(False, UnknownReason.STRANGER) if allowed is None else AccessDecision(allowed)
 
     def before(self) -> None:
         return None
 
     def objects(self, kind: str) -> Sequence[Resource]:
         self.session.check_deadline()
-        if mirror := self._mirror(kind):
-            return self._of_others(self._nearby.objects(mirror))
+        if informer := self._informer(kind):
+            return self._of_others(self._nearby.objects(informer))
         return list(self._definitions() if kind == CRD else self._holders_of_values(kind))
 
     def named(self, kind: str, name: str) -> Sequence[Resource]:
-        if mirror := self._mirror(kind):
-            return self._of_others(self._nearby.named(mirror, name))
+        if informer := self._informer(kind):
+            return self._of_others(self._nearby.named(informer, name))
         if kind == CRD:
             return list(filter(None, [self.session.find(CRD_VERSION, CRD, "", name).resource]))
         return [resource for resource in self.objects(kind) if resource.name == name]
@@ -113,15 +113,15 @@ class LiveCluster:
         """What other releases have made is among `objects`."""
         return ()
 
-    def build(self, unit: Unit) -> Built:
-        return unit.build()
+    def build(self, task_input: Input) -> BuildResult:
+        return task_input.build()
 
     def owner_of(self, resource: Resource) -> None:
         return None
 
     @cached_property
     def _nearby(self) -> Nearby:
-        return Nearby(self.session.inventory.mirrors, self.subject, partial(_is_visible, self.session))
+        return Nearby(self.session.inventory.informers, self.subject, partial(_is_visible, self.session))
 
     @cached_property
     def _own(self) -> set[tuple[str, str]]:
@@ -133,13 +133,13 @@ class LiveCluster:
         ordinary = (resource for resource in old.resources if not resource.hook_events)
         return {(resource.kind, old.namespace_of(resource), resource.name) for resource in ordinary}
 
-    def _mirror(self, kind: str) -> Mirror | None:
-        mirror = self.session.inventory.mirrors.get(kind)
-        if mirror and mirror.state in (State.STARTING, State.STALE):
-            self.session.outage = self.session.outage or f"the watch on {mirror.kind.plural} is down"
-        elif mirror and mirror.state is State.FORBIDDEN:
+    def _informer(self, kind: str) -> Informer | None:
+        informer = self.session.inventory.informers.get(kind)
+        if informer and informer.state in (InformerState.STARTING, InformerState.STALE):
+            self.session.outage = self.session.outage or f"the watch on {informer.kind.plural} is down"
+        elif informer and informer.state is InformerState.FORBIDDEN:
             self.session.blind_spots += 1
-        return mirror
+        return informer
 
     def _of_others(self, resources: list[Resource]) -> list[Resource]:
         """The release's own objects are about to be replaced."""
@@ -174,5 +174,5 @@ def _is_visible(session: Session, kind: str, namespace: str, name: str) -> bool:
     """Whether the answer to the requester may depend on that object."""
     if kind in _CLUSTER_WIDE or (name if kind == "Namespace" else namespace) == session.namespace:
         return True
-    mirror = session.inventory.mirrors.get(kind)
-    return session.may_read(mirror.api_version if mirror else "v1", kind, namespace, name)
+    informer = session.inventory.informers.get(kind)
+    return session.may_read(informer.api_version if informer else "v1", kind, namespace, name)

@@ -25,7 +25,7 @@ _Key = tuple[str, str]  # a namespace and a name
 IndexKeys = Callable[[Resource], Iterable[Hashable]]
 
 
-class State(StrEnum):
+class InformerState(StrEnum):
     STARTING = "starting"
     CURRENT = "current"
     ABSENT = "absent"  # the cluster has no such kind, but Flux may come later
@@ -33,11 +33,11 @@ class State(StrEnum):
     STALE = "stale"  # the API server is away, and the last good copy is kept
 
 
-_LONGEST_RETRY_SECONDS = {State.ABSENT: 10, State.FORBIDDEN: 30}
+_LONGEST_RETRY_SECONDS = {InformerState.ABSENT: 10, InformerState.FORBIDDEN: 30}
 
 
 @dataclass(frozen=True)
-class Kind:
+class WatchedKind:
     group: str
     name: str
     plural: str
@@ -57,7 +57,7 @@ class Kind:
         raise ApiError(404)
 
 
-class _Store:
+class _ObjectStore:
     """The index is updated one object at a time, so no review pays for the size of the cluster."""
 
     def __init__(self, index_keys: IndexKeys) -> None:
@@ -79,20 +79,20 @@ class _Store:
                 del self.index[index_key]
 
 
-class Mirror:
-    def __init__(self, api: Api, kind: Kind, index_keys: IndexKeys = lambda _: ()) -> None:
-        self.kind, self.state, self.api_version = kind, State.STARTING, ""
+class Informer:
+    def __init__(self, api: Api, kind: WatchedKind, index_keys: IndexKeys = lambda _: ()) -> None:
+        self.kind, self.state, self.api_version = kind, InformerState.STARTING, ""
         self._api, self._index_keys = api, index_keys
         self._query = {"fieldSelector": f"metadata.name={kind.only_named}"} if kind.only_named else {}
         self._path = self._seen = ""
         self._lock = threading.Lock()
-        self._store = _Store(index_keys)
+        self._store = _ObjectStore(index_keys)
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._rejected_since: float | None = None
 
     @property
     def knows_all(self) -> bool:
-        return self.state is State.CURRENT and not (self.kind.only_named or self.kind.only_in)
+        return self.state is InformerState.CURRENT and not (self.kind.only_named or self.kind.only_in)
 
     def get(self, namespace: str, name: str) -> Resource | None:
         with self._lock:
@@ -108,7 +108,7 @@ class Mirror:
 
     def load(self) -> None:
         """List it all anew."""
-        store = _Store(self._index_keys)
+        store = _ObjectStore(self._index_keys)
         try:
             self.api_version = self.kind.api_version(self._api)
             self._path = path_of(self.api_version, self.kind.plural, self.kind.only_in)
@@ -120,14 +120,14 @@ class Mirror:
             self._fail(error)
         else:
             self._store = store
-            self._enter(State.CURRENT)
+            self._enter(InformerState.CURRENT)
 
     def follow(self, stop: threading.Event) -> None:
         """Until `stop` is set."""
         while not stop.is_set():
             try:
                 self.load()
-                while self.state is State.CURRENT and not stop.is_set():
+                while self.state is InformerState.CURRENT and not stop.is_set():
                     self._watch()
                     stop.wait(0.1)  # a server that is shutting down ends each watch at once
             except ApiError as error:
@@ -160,16 +160,16 @@ class Mirror:
         now = time.monotonic()
         self._rejected_since = None if error.is_outage else self._rejected_since or now
         may_be_restarting = now - (self._rejected_since or now) < _STARTUP_SECONDS
-        if self.state in (State.CURRENT, State.STALE) and may_be_restarting:
-            self._enter(State.STALE, str(error))
+        if self.state in (InformerState.CURRENT, InformerState.STALE) and may_be_restarting:
+            self._enter(InformerState.STALE, str(error))
         elif not error.is_outage:
-            self._store = _Store(self._index_keys)
-            self._enter(State.FORBIDDEN if error.status == 403 else State.ABSENT)
+            self._store = _ObjectStore(self._index_keys)
+            self._enter(InformerState.FORBIDDEN if error.status == 403 else InformerState.ABSENT)
 
-    def _enter(self, state: State, cause: str = "") -> None:
+    def _enter(self, state: InformerState, cause: str = "") -> None:
         if state is not self.state:
             self.state = state
-            level = logging.WARNING if state in (State.STALE, State.FORBIDDEN) else logging.INFO
+            level = logging.WARNING if state in (InformerState.STALE, InformerState.FORBIDDEN) else logging.INFO
             _log.log(level, "cache", extra={"fields": {"kind": self.kind.name, "state": state, "cause": cause}})
 
     def _counts(self, body: Body) -> bool:

@@ -11,7 +11,7 @@ from chartlint.flux.references import HELM_GROUP, SOURCE_GROUP
 from chartlint.kube import apis
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.expiring import Expiring
-from chartlint.live.informer import Kind, Mirror, State
+from chartlint.live.informer import Informer, InformerState, WatchedKind
 from chartlint.live.nearby import index_keys
 from chartlint.model.data import list_at, text_at
 from chartlint.model.semver import Version, parse_version
@@ -24,56 +24,56 @@ RBAC_GROUP = "rbac.authorization.k8s.io"
 _FRESH_SECONDS = 30
 _SOURCES = dict.fromkeys((api.kind, api.plural) for api in versions.apis() if api.api_version.startswith(SOURCE_GROUP))
 KINDS = (
-    Kind("", "Namespace", "namespaces", "v1", metadata_only=True),
-    Kind("", "ServiceAccount", "serviceaccounts", "v1", metadata_only=True),
-    Kind(HELM_GROUP, "HelmRelease", "helmreleases"),
-    *(Kind(SOURCE_GROUP, name, plural, metadata_only=True) for name, plural in _SOURCES),
+    WatchedKind("", "Namespace", "namespaces", "v1", metadata_only=True),
+    WatchedKind("", "ServiceAccount", "serviceaccounts", "v1", metadata_only=True),
+    WatchedKind(HELM_GROUP, "HelmRelease", "helmreleases"),
+    *(WatchedKind(SOURCE_GROUP, name, plural, metadata_only=True) for name, plural in _SOURCES),
     *(
-        Kind(RBAC_GROUP, name, f"{name.lower()}s", "v1")
+        WatchedKind(RBAC_GROUP, name, f"{name.lower()}s", "v1")
         for name in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
     ),
-    Kind("storage.k8s.io", "StorageClass", "storageclasses", "v1"),
-    Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
-    Kind("admissionregistration.k8s.io", "MutatingAdmissionPolicy", "mutatingadmissionpolicies"),
+    WatchedKind("storage.k8s.io", "StorageClass", "storageclasses", "v1"),
+    WatchedKind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
+    WatchedKind("admissionregistration.k8s.io", "MutatingAdmissionPolicy", "mutatingadmissionpolicies"),
 )
 # In Flux's namespace alone: any tenant can give a Deployment that name.
-CONTROLLER = Kind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")
+CONTROLLER = WatchedKind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")
 
 
 class Inventory:
     """With no `api` it stands for a cluster of which nothing is known."""
 
-    def __init__(self, api: Api | None, flux_namespace: str = "flux-system", more: Sequence[Kind] = ()) -> None:
+    def __init__(self, api: Api | None, flux_namespace: str = "flux-system", more: Sequence[WatchedKind] = ()) -> None:
         self.api = api
         self.target = Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True)
         kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace), *more)
-        self.mirrors = {kind.name: Mirror(api, kind, index_keys) for kind in kinds} if api else {}
+        self.informers = {kind.name: Informer(api, kind, index_keys) for kind in kinds} if api else {}
         self.served: Expiring[dict[str, Body]] = Expiring(_FRESH_SECONDS)  # the kinds of each apiVersion
-        self.rights: Expiring[bool] = Expiring(10)
+        self.permissions: Expiring[bool] = Expiring(10)
         self._stop = threading.Event()
 
     @property
     def unready(self) -> list[str]:
         """What has never been read. An outage later on does not count: requests are then allowed with a warning."""
-        starting = [name for name, mirror in self.mirrors.items() if mirror.state is State.STARTING]
+        starting = [name for name, informer in self.informers.items() if informer.state is InformerState.STARTING]
         return starting + ["version"] * bool(self.api and self.target.assumed)
 
     @property
     def is_interrupted(self) -> bool:
         """Whether the API server is away or starting, when even its 403, its 404 and its "no" mean nothing."""
-        return self.api is not None and self.mirrors["Namespace"].state is State.STALE
+        return self.api is not None and self.informers["Namespace"].state is InformerState.STALE
 
     def load(self) -> None:
         """Read it all once."""
         self._read_versions()
-        for mirror in self.mirrors.values():
-            mirror.load()
+        for informer in self.informers.values():
+            informer.load()
         self._read_versions()  # the controller may tell Flux's
 
     def start(self) -> None:
         """Keep it current, in threads that do not hold up an exit."""
-        for mirror in self.mirrors.values():
-            threading.Thread(target=mirror.follow, args=[self._stop], daemon=True).start()
+        for informer in self.informers.values():
+            threading.Thread(target=informer.follow, args=[self._stop], daemon=True).start()
         if self.api:
             threading.Thread(target=self._follow_versions, daemon=True).start()
 
@@ -104,7 +104,7 @@ class Inventory:
             version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
             if version and version.major == 2:
                 return version
-        controllers = self.mirrors[CONTROLLER.name].objects()
+        controllers = self.informers[CONTROLLER.name].objects()
         containers = (
             each for one in controllers for each in list_at(one.body, "spec", "template", "spec", "containers")
         )

@@ -10,7 +10,7 @@ from chartlint.kube.rbac.bindings import Binding, Key
 from chartlint.kube.rbac.index import BINDING_KINDS, made_by
 from chartlint.kube.rbac.users import account_user, groups_of
 from chartlint.kube.workloads import workloads_of
-from chartlint.live.informer import Mirror
+from chartlint.live.informer import Informer
 from chartlint.model.data import dig
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -35,26 +35,26 @@ def index_keys(resource: Resource) -> Iterator[Hashable]:
 
 @dataclass(frozen=True)
 class Nearby:
-    mirrors: Mapping[str, Mirror]
+    informers: Mapping[str, Informer]
     release: Release
     is_visible: Callable[[str, str, str], bool]  # by kind, namespace and name
 
-    def objects(self, mirror: Mirror) -> list[Resource]:
-        kind = mirror.kind.name
+    def objects(self, informer: Informer) -> list[Resource]:
+        kind = informer.kind.name
         if kind in BINDING_KINDS:
-            return self._bindings(mirror)
+            return self._bindings(informer)
         if kind in ("Role", "ServiceAccount"):
             keys = self._roles() if kind == "Role" else self._accounts
-            return [found for key in keys if (found := mirror.get(key.namespace, key.name))]
+            return [found for key in keys if (found := informer.get(key.namespace, key.name))]
         if kind == "HelmRelease":
-            return list(dict.fromkeys([*self._related_releases(mirror), *self._beside_missing(mirror)]))
-        return list(self._beside_missing(mirror)) if mirror.kind.group == SOURCE_GROUP else mirror.objects()
+            return list(dict.fromkeys([*self._related_releases(informer), *self._beside_missing(informer)]))
+        return list(self._beside_missing(informer)) if informer.kind.group == SOURCE_GROUP else informer.objects()
 
-    def named(self, mirror: Mirror, name: str) -> list[Resource]:
+    def named(self, informer: Informer, name: str) -> list[Resource]:
         """Those in the namespaces that the release names or, if there are none, a few in others."""
-        near = filter(None, (mirror.get(namespace, name) for namespace in self._namespaces))
+        near = filter(None, (informer.get(namespace, name) for namespace in self._namespaces))
         visible = list(filter(self._shows, near))
-        return visible or list(filter(self._shows, mirror.indexed(("name", name), _MOST_NAMESAKES)))
+        return visible or list(filter(self._shows, informer.indexed(("name", name), _MOST_NAMESAKES)))
 
     def _shows(self, resource: Resource) -> bool:
         return self.is_visible(resource.kind, resource.namespace, resource.name)
@@ -78,20 +78,20 @@ class Nearby:
                 references.append(reference_at(resource, "spec", "sourceRef"))
         return references
 
-    def _beside_missing(self, mirror: Mirror) -> Iterator[Resource]:
+    def _beside_missing(self, informer: Informer) -> Iterator[Resource]:
         """The candidates for "did you mean"."""
-        kind = mirror.kind.name
+        kind = informer.kind.name
         wanted = (reference for reference in self._references if reference.kind == kind)
-        for namespace in sorted({ref.namespace for ref in wanted if not mirror.get(ref.namespace, ref.name)}):
+        for namespace in sorted({ref.namespace for ref in wanted if not informer.get(ref.namespace, ref.name)}):
             if self.is_visible(kind, namespace, ""):
-                yield from mirror.indexed(("namespace", namespace))
+                yield from informer.indexed(("namespace", namespace))
 
-    def _related_releases(self, mirror: Mirror) -> Iterator[Resource]:
+    def _related_releases(self, informer: Informer) -> Iterator[Resource]:
         """Visible or not: a second HelmRelease for one Helm release does harm, whoever asks for it."""
         for spec in map(HelmRelease, filter(is_helm_release, self._flux_objects)):
-            yield from mirror.indexed(("release", spec.storage_namespace, spec.release_name))
+            yield from informer.indexed(("release", spec.storage_namespace, spec.release_name))
             for namespace in (spec.target_namespace, spec.storage_namespace):
-                yield from mirror.indexed(("creates", namespace), 1)
+                yield from informer.indexed(("creates", namespace), 1)
 
     @cached_property
     def _own_bindings(self) -> list[Binding]:
@@ -105,16 +105,16 @@ class Nearby:
         keys |= {key for binding in self._own_bindings for key in binding.subjects if key.kind == "ServiceAccount"}
         return [key for key in sorted(keys) if self.is_visible(*key)]
 
-    def _bindings(self, mirror: Mirror) -> list[Resource]:
+    def _bindings(self, informer: Informer) -> list[Resource]:
         keys: list[Hashable] = []
         for account in self._accounts:
             user = account_user(account.namespace, account.name)
             subjects = (account, Key("User", "", user), *(Key("Group", "", group) for group in groups_of(user)))
             keys += (_binding_key(subject, scope) for subject in subjects for scope in ("", account.namespace))
-        return list(dict.fromkeys(binding for key in dict.fromkeys(keys) for binding in mirror.indexed(key)))
+        return list(dict.fromkeys(binding for key in dict.fromkeys(keys) for binding in informer.indexed(key)))
 
     def _roles(self) -> list[Key]:
-        bindings = (*self._own_bindings, *map(_binding, self._bindings(self.mirrors["RoleBinding"])))
+        bindings = (*self._own_bindings, *map(_binding, self._bindings(self.informers["RoleBinding"])))
         roles = {binding.role for binding in bindings if binding.role.kind == "Role"}
         return [role for role in sorted(roles) if self.is_visible(*role)]
 

@@ -28,7 +28,7 @@ class OutOfRoom(BaseException):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class LookupResult:
     """Whether an object is there. One that is being deleted is not."""
 
     exists: Answer
@@ -44,13 +44,13 @@ class Session:
     max_record_bytes: int = MAX_BYTES
     requester: Body | None = None  # the `userInfo` of an AdmissionReview; None in an audit, which reads as its user
     namespace: str | None = None  # that of the request
-    trusts_refusals: bool = True  # those from a few seconds ago
+    trusts_rejections: bool = True  # those from a few seconds ago
     outage: str = ""
     blind_spots: int = 0  # how often something was forbidden
     withheld: int = 0  # how often a rule asked about something that the requester may not read
     secrets: set[str] = field(default_factory=set, repr=False)  # values that are known to come from a Secret
     _answers: dict[str, Body | ApiError] = field(default_factory=dict)
-    _rights: dict[tuple[str, Access], bool | None] = field(default_factory=dict)
+    _permissions: dict[tuple[str, Access], bool | None] = field(default_factory=dict)
 
     @property
     def seconds_left(self) -> float:
@@ -88,25 +88,25 @@ class Session:
         kinds = {each["kind"]: each for each in list_at(answer, "resources") if "/" not in each["name"]}
         return among(self.inventory.served.put(api_version, kinds)) or Answer.NO
 
-    def find(self, api_version: str, kind: str, namespace: str, name: str) -> Sighting:
+    def find(self, api_version: str, kind: str, namespace: str, name: str) -> LookupResult:
         endpoint = self.endpoint(api_version, kind)
         # At a version that is no longer served, the object may be there under another.
         if isinstance(endpoint, Answer) or not name:
-            return Sighting(Answer.UNKNOWN)
+            return LookupResult(Answer.UNKNOWN)
         try:
             answer = self.get(path_of(api_version, endpoint["name"], namespace * endpoint["namespaced"], name))
         except ApiError as error:
             answer = error
         if isinstance(answer, ApiError):
-            return Sighting(Answer.NO if answer.status == 404 else Answer.UNKNOWN)
+            return LookupResult(Answer.NO if answer.status == 404 else Answer.UNKNOWN)
         if dig(answer, "metadata", "deletionTimestamp"):
-            return Sighting(Answer.NO)
-        return Sighting(Answer.YES, live_resource(answer))
+            return LookupResult(Answer.NO)
+        return LookupResult(Answer.YES, live_resource(answer))
 
-    def find_for_requester(self, api_version: str, kind: str, namespace: str, name: str) -> Sighting:
+    def find_for_requester(self, api_version: str, kind: str, namespace: str, name: str) -> LookupResult:
         """Anyone who may create a Secret can write a record, and must not learn of other objects by it."""
         may_read = self.may_read(api_version, kind, namespace, name)
-        return self.find(api_version, kind, namespace, name) if may_read else Sighting(Answer.UNKNOWN)
+        return self.find(api_version, kind, namespace, name) if may_read else LookupResult(Answer.UNKNOWN)
 
     def may_read(self, api_version: str, kind: str, namespace: str, name: str) -> bool:
         """Whether the requester may get the object or, with no name, list its kind."""
@@ -126,15 +126,15 @@ class Session:
         return self._may(user, on_all) or self._may(user, access)
 
     def _may(self, user: str, access: Access) -> bool | None:
-        if (user, access) not in self._rights:
+        if (user, access) not in self._permissions:
             subject = self._subject(user)
-            allowed = self.inventory.rights.get(key := (repr(subject), access))
-            if not allowed and (allowed is None or not self.trusts_refusals):
+            allowed = self.inventory.permissions.get(key := (repr(subject), access))
+            if not allowed and (allowed is None or not self.trusts_rejections):
                 allowed = self._review(subject | _attributes(access))
                 if allowed is not None:
-                    self.inventory.rights.put(key, allowed)
-            self._rights[user, access] = allowed
-        return self._rights[user, access]
+                    self.inventory.permissions.put(key, allowed)
+            self._permissions[user, access] = allowed
+        return self._permissions[user, access]
 
     def _subject(self, user: str) -> Body:
         if not self.requester or user != self.user:
@@ -171,5 +171,5 @@ def _attributes(access: Access) -> dict[str, Any]:
     if access.url:
         return {"nonResourceAttributes": {"verb": access.verb, "path": access.url}}
     resource, _, subresource = access.resource.partition("/")
-    place = {"group": access.group, "namespace": access.namespace, "name": access.name}
-    return {"resourceAttributes": {"verb": access.verb, "resource": resource, "subresource": subresource} | place}
+    location = {"group": access.group, "namespace": access.namespace, "name": access.name}
+    return {"resourceAttributes": {"verb": access.verb, "resource": resource, "subresource": subresource} | location}

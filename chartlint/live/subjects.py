@@ -19,12 +19,12 @@ from chartlint.live.records import revision_of, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.live.survey import Listable, Survey
 from chartlint.model.data import text_at
-from chartlint.model.release import Evidence, Release, Standing
+from chartlint.model.release import Release, ReleaseStatus, Requirement
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _SECRETS, _CONFIG_MAPS = Listable("v1", "Secret", "secrets"), Listable("v1", "ConfigMap", "configmaps")
-_LIVE = frozenset({Evidence.LIVE})
+_LIVE = frozenset({Requirement.LIVE})
 
 Key = tuple[str, str]  # a namespace and a release's name
 
@@ -81,7 +81,7 @@ class Subjects:
                 yield from map(live_resource, found)
 
     def _of_flux(self, resource: Resource, owners: dict[Key, Resource]) -> Iterator[Subject]:
-        release = Release(title_of(resource), resources=(resource,), evidence=_LIVE)
+        release = Release(title_of(resource), resources=(resource,), available=_LIVE)
         if resource.kind != "HelmRelease":
             yield Subject(release.label, lambda _: release, rules=("skew/flux-api",))
             return
@@ -109,7 +109,7 @@ class Subjects:
         session.secrets.update(*(values_from_secrets(record, owner) for record in records.values()))
         last, release = records["last"], records["deployed"].release(parsed)
         self._unread.discard(_key_of(history[-1]))
-        standing = Standing(
+        live_status = ReleaseStatus(
             revision=number,
             status=last.status,
             seconds=(datetime.now(UTC) - last.started).total_seconds() if last.started else 0,
@@ -119,8 +119,8 @@ class Subjects:
             find=lambda each: session.find(each.api_version, each.kind, release.namespace_of(each), each.name).resource,
         )
         if last.status == "uninstalled":
-            return Release(release.label, evidence=_LIVE, standing=standing)
-        return replace(release, helm_release=owner, evidence=_LIVE | {Evidence.CHART}, standing=standing)
+            return Release(release.label, available=_LIVE, live_status=live_status)
+        return replace(release, helm_release=owner, available=_LIVE | {Requirement.CHART}, live_status=live_status)
 
     def _leftovers(self) -> Iterator[Subject]:
         """A release may be stored in any namespace, so only a view of all shows that there is none."""
@@ -131,7 +131,7 @@ class Subjects:
             self._survey.unchecked.append(gap)
         unread = {name for _, name in self._unread}
         for (namespace, name), kept in sorted(self._kept.items(), key=lambda each: each[0]):
-            release = Release(f"{namespace}/{name}", evidence=_LIVE, standing=Standing(kept=tuple(kept)))
+            release = Release(f"{namespace}/{name}", available=_LIVE, live_status=ReleaseStatus(kept=tuple(kept)))
             if not name or name in unread or (self._survey.chosen and namespace not in self._survey.chosen):
                 continue
             if self._sees_all and (namespace, name) in self._installed:
@@ -146,7 +146,7 @@ class Subjects:
     def _flux_definitions(self, session: Session) -> Release:
         kinds = (each for each in self._kinds if is_flux_group(group_of(each.api_version)))
         found = (session.find(CRD_VERSION, CRD, "", f"{x.plural}.{group_of(x.api_version)}").resource for x in kinds)
-        return Release("Flux's CRDs", resources=tuple(filter(None, found)), evidence=_LIVE)
+        return Release("Flux's CRDs", resources=tuple(filter(None, found)), available=_LIVE)
 
 
 def _given(release: Release, _session: Session) -> Release:

@@ -28,7 +28,7 @@ class Access:
         return f"in namespace {self.namespace}" if self.namespace else "at cluster scope"
 
 
-class Doubt(Enum):
+class UnknownReason(Enum):
     """Why files that do not grant a right cannot rule it out."""
 
     UNREADABLE = auto()  # a binding or role that could grant it is absent, or has values that only the cluster knows
@@ -39,13 +39,13 @@ class Doubt(Enum):
 
 
 @dataclass(frozen=True)
-class Ruling:
+class AccessDecision:
     """Yes, no, or with a doubt: unknown."""
 
     allowed: bool
-    doubt: Doubt | None = None
+    condition: UnknownReason | None = None
     nearest: Field | None = None  # the user's rule, role or binding that comes closest to granting it
 
     @property
-    def is_refusal(self) -> bool:
-        return not self.allowed and self.doubt is None
+    def is_rejection(self) -> bool:
+        return not self.allowed and self.condition is None

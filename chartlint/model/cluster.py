@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
-from chartlint.model.access import Access, Ruling
+from chartlint.model.access import Access, AccessDecision
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -36,7 +36,7 @@ class Cluster(Protocol):
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
         """Whether the object is there before the release is installed."""
 
-    def allows(self, user: str, access: Access, release: Release) -> Ruling:
+    def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         """Whether the user may do that, by rights that do not come from the release itself."""
 
     def before(self) -> "Cluster | None":

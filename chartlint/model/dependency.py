@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from chartlint.model.data import KeyPath, dig
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 
 
 class Effect(Enum):
@@ -34,9 +34,9 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class DependencyFault:
+class DependencyProblem:
     message: str
-    place: Place
+    location: Location
     outcome: str = ""  # Helm's or source-controller's error
     help: str = ""
     condition: str = ""  # when it holds, if it is not certain

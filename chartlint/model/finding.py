@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from chartlint.model.fix import Offer, Replacement
-from chartlint.model.location import Place
+from chartlint.model.fix import Replacement, ResolvedFix
+from chartlint.model.location import Location
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -23,7 +23,7 @@ class Level(StrEnum):
         return levels.index(self) <= levels.index(threshold)
 
 
-class Ground(StrEnum):
+class SuppressionKind(StrEnum):
     """Why a finding does not count."""
 
     COMMENT = "comment"
@@ -33,11 +33,11 @@ class Ground(StrEnum):
 
 
 @dataclass(frozen=True)
-class Excuse:
-    ground: Ground
+class Suppression:
+    kind: SuppressionKind
     rule: str = ""  # the rule or family that a comment or an annotation names
     reason: str = ""
-    place: Place | None = None
+    location: Location | None = None
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Finding:
     rule: str
     level: Level
     message: str
-    place: Place
-    related: tuple[Place, ...] = ()
+    location: Location
+    related: tuple[Location, ...] = ()
     outcome: str = ""
     help: str = ""
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
@@ -56,8 +56,8 @@ class Finding:
     about: str = field(default="", compare=False)  # the object and the field, which outlast a rewording
     subject: str = field(default="", compare=False)  # the object that the message names
     cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in their subject
-    excuse: Excuse | None = None  # only among a report's `suppressed`
-    offer: Offer | None = field(default=None, compare=False)
+    suppression: Suppression | None = None  # only among a report's `suppressed`
+    resolved_fix: ResolvedFix | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
 
 
@@ -81,7 +81,7 @@ class Report:
     flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
     suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its excuse
     only_new: bool = False  # whether the findings that the `--base` has too are among `suppressed`
-    mended: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change takes away
+    fixed: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change takes away
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
     # For each file within the run's paths, the rules that ran in full on all that it has a say in.
     coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.model.data import KeyPath, dig
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import Field
 
 
@@ -50,31 +50,31 @@ Edit = Set | Insert | Rename | Move | Remove
 class Fix:
     """What a rule offers. Each edit works on the result of those before it, in the file that last set its field.
 
-    Paths start at the object of `at`, or at the value that a `Place` marks. A new field is written beside `at`.
+    Paths start at the object of `at`, or at the value that a `Location` marks. A new field is written beside `at`.
     Setting `apiVersion` takes along the patches, targets and references that name the object by its old version.
     """
 
     title: str
-    at: Field | Place
+    at: Field | Location
     edits: tuple[Edit, ...]
     reaches_further: bool = False  # it is meant to change other objects, as by waking a patch
 
 
 @dataclass(frozen=True)
-class Step:
+class ResolvedEdit:
     """An edit, and a field at or near its path whose place is known."""
 
     edit: Edit
     anchor: KeyPath
-    place: Place
+    location: Location
 
 
 @dataclass(frozen=True)
-class Offer:
+class ResolvedFix:
     """A fix, traced to the files."""
 
     title: str
-    steps: tuple[Step, ...]
+    steps: tuple[ResolvedEdit, ...]
     api_version: str = ""  # these three are those of the built object, if there is one
     kind: str = ""
     name: str = ""

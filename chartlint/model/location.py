@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, order=True)
-class Place:
+class Location:
     """Lines and columns count from 1, in code points; `end_column` is one past the end."""
 
     file: str
@@ -26,11 +26,11 @@ class Place:
 class Trace:
     """Where something that was rendered or built is written."""
 
-    place: Place
-    chosen_at: Place | None = None  # if `place` is in a chart that nobody edits here: the line that brings that in
-    sources: tuple[Place, ...] = ()  # the helper and the values that it came out of
+    location: Location
+    chosen_at: Location | None = None  # if `place` is in a chart that nobody edits here: the line that brings that in
+    sources: tuple[Location, ...] = ()  # the helper and the values that it came out of
 
     @property
     def is_remote(self) -> bool:
         """Whether `place` is in a downloaded or packaged chart, which the user cannot edit."""
-        return bool(self.chosen_at or self.place.member)
+        return bool(self.chosen_at or self.location.member)

@@ -1,9 +1,9 @@
-"""How a rule says where a fault is. It names a path; whoever built the release turns that into a `Place`."""
+"""How a rule says where a fault is. It names a path; whoever built the release turns that into a `Location`."""
 
 from dataclasses import dataclass
 
 from chartlint.model.data import KeyPath
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.resource import Resource
 
 
@@ -46,4 +46,4 @@ class BrokenOutput:
     file: str
 
 
-Pointer = Field | ChartField | Value | ChartLine | BrokenOutput | Place
+Pointer = Field | ChartField | Value | ChartLine | BrokenOutput | Location

@@ -6,15 +6,15 @@ from enum import StrEnum
 from typing import Any
 
 from chartlint.model.data import KeyPath
-from chartlint.model.dependency import DependencyFault
+from chartlint.model.dependency import DependencyProblem
 from chartlint.model.fix import Fix
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import ChartLine
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked
 
 
-class Evidence(StrEnum):
+class Requirement(StrEnum):
     """What a rule may need beyond the objects. Not every way of building a release has it."""
 
     CHART = "the chart"
@@ -24,13 +24,13 @@ class Evidence(StrEnum):
     LIVE = "a live cluster"
 
 
-class Cause(StrEnum):
+class BuildErrorKind(StrEnum):
     INVALID_CHART = "invalid chart"
     INVALID_MANIFEST = "invalid manifest"  # a file of plain objects that does not parse
     TEMPLATE_SYNTAX = "template syntax"
     TEMPLATE_EXECUTION = "template execution"
     TEMPLATE_OUTPUT = "template output"
-    REFUSAL = "refusal"  # the chart's own `required` or `fail`
+    REJECTION = "refusal"  # the chart's own `required` or `fail`
     SCHEMA = "schema"
     UNSERVED_LOOKUP = "unserved lookup"
     BUILD = "build"  # kustomize fails, for a Kustomization or a post-renderer
@@ -43,19 +43,19 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
-class Fault:
+class BuildError:
     """One reason why Helm or Flux stops before it applies anything."""
 
-    cause: Cause
+    cause: BuildErrorKind
     message: str
-    sites: tuple[ChartLine | Place, ...] = ()  # the line to edit, then those that lead to it or from it
+    sites: tuple[ChartLine | Location, ...] = ()  # the line to edit, then those that lead to it or from it
     value: KeyPath = ()  # the value that breaks the schema, or the variable that is undefined
     api_version: str = ""  # that a lookup asked for
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
     fix: Fix | None = field(default=None, compare=False)
     gist: str = ""  # what makes it the same fault in another build, if the message names this one
 
-    def is_same_as(self, other: "Fault") -> bool:
+    def is_same_as(self, other: "BuildError") -> bool:
         """In another render of the chart, where the message may quote other values."""
         return (self.cause, self.sites, self.value) == (other.cause, other.sites, other.value)
 
@@ -71,7 +71,7 @@ class Lookup:
 
 
 @dataclass(frozen=True)
-class Variation:
+class RenderOverrides:
     """Inputs to change for a variant. With none it is the same render again, which shows what is random."""
 
     chart_version: Callable[[str], str] | None = None  # applied to subcharts too
@@ -92,7 +92,7 @@ class UnreadValue:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ReleaseStatus:
     """How a release stands in a live cluster."""
 
     revision: int = 0  # the last
@@ -113,29 +113,31 @@ class Release:
     rendered: bool = False  # without it, `resources` says nothing of what the release holds
     helm_release: Resource | None = None  # the built HelmRelease that installs it, if one does
     installer: str = ""  # the user who runs helm, where no HelmRelease decides that
-    evidence: frozenset[Evidence] = frozenset()
+    available: frozenset[Requirement] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
     hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[BuildError, ...] = ()
     # Where it fails for lack of values and no finding says so: those failures, less any that the repository fixes.
-    missing_values: Callable[[], Sequence[Fault]] | None = None
-    dependency_faults: tuple[DependencyFault, ...] = ()
+    missing_values: Callable[[], Sequence[BuildError]] | None = None
+    dependency_faults: tuple[DependencyProblem, ...] = ()
     obstacle: Unchecked | None = None  # of a previous revision: why it could not be rendered here
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
-    variant: Callable[[Variation], "Release | None"] = lambda _variation: None  # None if it does not render
-    refusal: Callable[[Variation], Fault | None] = lambda _variation: None  # the `fail` or `required` that stops one
+    variant: Callable[[RenderOverrides], "Release | None"] = lambda _overrides: None  # None if it does not render
+    rejection: Callable[[RenderOverrides], BuildError | None] = lambda _overrides: (
+        None
+    )  # the `fail` or `required` that stops one
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
     is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
-    standing: Standing = Standing()
+    live_status: ReleaseStatus = ReleaseStatus()
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace
 
-    def faults_of(self, cause: Cause) -> list[Fault]:
+    def faults_of(self, cause: BuildErrorKind) -> list[BuildError]:
         return [fault for fault in self.faults if fault.cause is cause]

@@ -8,7 +8,7 @@ from typing import Any
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 
 
-class Role(StrEnum):
+class ResourceClass(StrEnum):
     ORDINARY = "ordinary"
     HOOK = "hook"
     CRD = "crd"  # from a chart's `crds/`, which Helm installs first and never templates
@@ -25,7 +25,7 @@ class Origin:
 class Resource:
     body: dict[str, Any]
     origin: Origin
-    role: Role = Role.ORDINARY
+    role: ResourceClass = ResourceClass.ORDINARY
     hook_events: tuple[str, ...] = ()
     hook_weight: int = 0
 

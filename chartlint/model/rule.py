@@ -9,7 +9,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Finding, Level
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Pointer
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked
 
@@ -41,11 +41,11 @@ class Problem:
         )
 
 
-Verdicts = Iterable[Problem | Unchecked]
+RuleResults = Iterable[Problem | Unchecked]
 _Found = TypeVar("_Found", Problem, Finding)
 
 
-def doubted(found: _Found, why: str) -> _Found:
+def with_condition(found: _Found, why: str) -> _Found:
     """An error becomes a warning that says on what it hangs. With no reason, it stays."""
     if not why or found.level is not Level.ERROR:
         return found
@@ -70,7 +70,7 @@ FILES_AND_CLUSTER = FILES_ONLY | {Mode.CLUSTER}
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Rule:
-    needs: Set[Evidence] = frozenset()  # without these, the rule does not run
+    needs: Set[Requirement] = frozenset()  # without these, the rule does not run
     modes: Set[Mode] = ALL_MODES
     fixed_outside_chart: bool = False  # its help also suits a user who cannot edit the chart
 
@@ -80,7 +80,7 @@ class ObjectRule(_Rule):
     """Checks one object at a time, whether a release renders it or a file holds it."""
 
     id: str
-    check: Callable[[Resource, Cluster], Verdicts]
+    check: Callable[[Resource, Cluster], RuleResults]
     plain_only: bool = False  # skips the objects that a chart renders
 
 
@@ -89,25 +89,25 @@ class ReleaseRule(_Rule):
     """Checks a release as a whole."""
 
     id: str
-    check: Callable[[Release, Cluster], Verdicts]
+    check: Callable[[Release, Cluster], RuleResults]
 
 
 Rule = ObjectRule | ReleaseRule
 
 
 class RuleOptions(TypedDict, total=False):
-    needs: Set[Evidence]
+    needs: Set[Requirement]
     modes: Set[Mode]
     fixed_outside_chart: bool
 
 
-def rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Release, Cluster], Verdicts]], ReleaseRule]:
+def rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Release, Cluster], RuleResults]], ReleaseRule]:
     """Turns a function of a release and its cluster into a rule."""
     return lambda check: ReleaseRule(id, check, **options)
 
 
 def object_rule(
     id: str, *, plain_only: bool = False, **options: Unpack[RuleOptions]
-) -> Callable[[Callable[[Resource, Cluster], Verdicts]], ObjectRule]:
+) -> Callable[[Callable[[Resource, Cluster], RuleResults]], ObjectRule]:
     """Turns a function of one object and its cluster into a rule."""
     return lambda check: ObjectRule(id, check, plain_only, **options)

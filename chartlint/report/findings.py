@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from chartlint.model.finding import Finding, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.report import targets
 
 
@@ -16,16 +16,16 @@ def fingerprints(findings: Iterable[Finding]) -> Iterator[str]:
     """A different one for each. They hold no line number, so that they survive edits above the finding."""
     seen: Counter[str] = Counter()
     for finding in findings:
-        identity = json.dumps([finding.rule, finding.place.file, re.sub(r":\d+\)", ")", finding.message)])
+        identity = json.dumps([finding.rule, finding.location.file, re.sub(r":\d+\)", ")", finding.message)])
         seen[identity] += 1
         yield hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()
 
 
-def reachable(place: Place) -> Place:
+def reachable(location: Location) -> Location:
     """No viewer can show a line inside an archive or in another revision, so the file's first line stands in."""
-    if place.member or place.revision:
-        return replace(place, line=1, column=1, end_column=2)
-    return replace(place, end_column=max(place.end_column, place.column + 1))
+    if location.member or location.revision:
+        return replace(location, line=1, column=1, end_column=2)
+    return replace(location, end_column=max(location.end_column, location.column + 1))
 
 
 def details(finding: Finding, report: Report) -> list[str]:
@@ -35,10 +35,13 @@ def details(finding: Finding, report: Report) -> list[str]:
 
 def explanation(finding: Finding, report: Report) -> list[str]:
     notes = [
-        ("In", str(finding.place) if finding.place.revision else ""),
+        ("In", str(finding.location) if finding.location.revision else ""),
         ("Holds on", targets.of_finding(finding, report)),
         ("Fails with", finding.outcome),
-        *(("See", f"{place} ({place.label})" if place.label else str(place)) for place in finding.related),
+        *(
+            ("See", f"{location} ({location.label})" if location.label else str(location))
+            for location in finding.related
+        ),
         ("Help", finding.help),
     ]
     return [f"{name}: {note}" for name, note in notes if note]
@@ -67,7 +70,7 @@ def extent_lines(findings: Sequence[Finding]) -> list[str]:
 def _is_evident(release: str, finding: Finding, message: str) -> bool:
     """The message names the release, or the place lies in it."""
     subject, _, values_file = release.partition(" with ")
-    if subject in (".", finding.place.file) or finding.place.file.startswith(f"{subject}/"):
+    if subject in (".", finding.location.file) or finding.location.file.startswith(f"{subject}/"):
         return not values_file or subject in finding.releases or _is_named(values_file, message)
     return release == finding.subject or (" " in release and _is_named(release, message))
 

@@ -11,7 +11,7 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Gap:
+class GapGroup:
     kind: UncheckedKind
     reason: str
     remedy: str
@@ -22,20 +22,20 @@ class Gap:
         return _sentence(some(self.subjects), self.reason, self.remedy)
 
 
-def gaps_of(entries: Iterable[Unchecked]) -> list[Gap]:
+def gaps_of(entries: Iterable[Unchecked]) -> list[GapGroup]:
     """After the failures come the reasons that cover the most."""
     by_reason: dict[tuple[UncheckedKind, str, str], list[str]] = {}
     for entry in ungrouped(entries):
         by_reason.setdefault((entry.kind, entry.reason, entry.remedy), []).append(entry.subject)
-    gaps = [Gap(*reason, tuple(subjects)) for reason, subjects in by_reason.items()]
+    gaps = [GapGroup(*reason, tuple(subjects)) for reason, subjects in by_reason.items()]
     return sorted(gaps, key=lambda gap: (not gap.kind.is_failure, -len(gap.subjects)))
 
 
-def failed(entries: Iterable[Unchecked]) -> list[Gap]:
+def failed(entries: Iterable[Unchecked]) -> list[GapGroup]:
     return [gap for gap in gaps_of(entries) if gap.kind.is_failure]
 
 
-def expected(entries: Iterable[Unchecked]) -> list[Gap]:
+def expected(entries: Iterable[Unchecked]) -> list[GapGroup]:
     return [gap for gap in gaps_of(entries) if not gap.kind.is_failure]
 
 
@@ -57,7 +57,7 @@ def some(subjects: Sequence[str]) -> str:
     return ", ".join(subjects[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def tally(gaps: Sequence[Gap]) -> str:
+def tally(gaps: Sequence[GapGroup]) -> str:
     """`5 more gaps (3 unknown, 2 external)`."""
     kinds = Counter(gap.kind for gap in gaps).most_common()
     return f"{counted(len(gaps), 'more gap')} ({', '.join(f'{number} {kind}' for kind, number in kinds)})"

@@ -53,20 +53,20 @@ def _annotations(report: Report) -> Iterator[tuple[Level, str]]:
 
 def _overview(group: Group, report: Report) -> list[str]:
     """It speaks for the whole group, whose other annotations GitHub may not show."""
-    places = [f"Also at: {', '.join(str(other.place) for other in group.others)}"] if group.others else []
-    return [*explanation(group.first, report), *extent_lines(group.findings), *places]
+    locations = [f"Also at: {', '.join(str(other.location) for other in group.others)}"] if group.others else []
+    return [*explanation(group.first, report), *extent_lines(group.findings), *locations]
 
 
 def _annotation(finding: Finding, lines: Iterable[str]) -> str:
-    place = reachable(finding.place)
+    location = reachable(finding.location)
     return command(
         _COMMANDS[finding.level],
         [finding.message, *lines],
-        file=place.file,
-        line=place.line,
-        endLine=place.line,
-        col=place.column,
-        endColumn=place.end_column - 1,
+        file=location.file,
+        line=location.line,
+        endLine=location.line,
+        col=location.column,
+        endColumn=location.end_column - 1,
         title=finding.rule,
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import gaps, suppressed, targets
 from chartlint.report.groups import Group, groups_of, worst_first
@@ -42,8 +42,10 @@ def write(report: Report) -> str:
         "findings": [_finding(finding, report) | {"group": group_numbers[id(finding)]} for finding in findings],
         "groups": [_group(group, [finding_numbers[id(finding)] for finding in group.findings]) for group in groups],
         "suppressed": [_finding(each, report) | suppressed.as_data(each) for each in report.suppressed],
-        "mended": [_finding(each, report) for each in report.mended],
-        "mended_in_baseline": [{"rule": x.rule, "file": x.place.file, "message": x.message} for x in report.outdated],
+        "mended": [_finding(each, report) for each in report.fixed],
+        "mended_in_baseline": [
+            {"rule": x.rule, "file": x.location.file, "message": x.message} for x in report.outdated
+        ],
         "unchecked": [_unchecked(entry) for entry in gaps.failures_first(report.unchecked)],
         "accepted_unchecked": [_unchecked(entry) for entry in report.accepted_unchecked],
         "failures": report.failures,
@@ -57,14 +59,14 @@ def _finding(finding: Finding, report: Report) -> dict[str, Any]:
         "rule": finding.rule,
         "level": finding.level,
         "message": finding.message,
-        **_place(finding.place),
-        "related": [_place(place) for place in finding.related],
+        **_location(finding.location),
+        "related": [_location(location) for location in finding.related],
         "outcome": finding.outcome,
         "help": finding.help,
         "releases": finding.releases,
         "clusters": finding.clusters,
         "targets": targets.of_finding_as_data(finding, report),
-        "fix": finding.offer.title if finding.offer and finding.replacements else None,
+        "fix": finding.resolved_fix.title if finding.resolved_fix and finding.replacements else None,
     }
 
 
@@ -76,7 +78,14 @@ def _unchecked(entry: Unchecked) -> dict[str, Any]:
     return asdict(entry) | {"failure": entry.kind.is_failure}
 
 
-def _place(place: Place) -> dict[str, Any]:
-    member = {"member": place.member} if place.member else {}
-    revision = {"revision": place.revision} if place.revision else {}
-    return {"file": place.file, **member, **revision, "line": place.line, "column": place.column, "label": place.label}
+def _location(location: Location) -> dict[str, Any]:
+    member = {"member": location.member} if location.member else {}
+    revision = {"revision": location.revision} if location.revision else {}
+    return {
+        "file": location.file,
+        **member,
+        **revision,
+        "line": location.line,
+        "column": location.column,
+        "label": location.label,
+    }

@@ -24,8 +24,8 @@ def write(report: Report, fail_on: Level | None) -> str:
         suite.add("failed-to-check", entry.subject, outcome, [gaps.sentence(entry)])
     for finding in worst_first(report.findings):
         outcome = "failure" if fail_on and finding.level.reaches(fail_on) else "system-out"
-        lines = [f"{finding.place}: {finding.level}: {finding.message}", *details(finding, report)]
-        suite.add(finding.rule, finding.message, outcome, lines, file=finding.place.file)
+        lines = [f"{finding.location}: {finding.level}: {finding.message}", *details(finding, report)]
+        suite.add(finding.rule, finding.message, outcome, lines, file=finding.location.file)
     for entry in report.unchecked:
         if not entry.kind.is_failure:
             suite.add("not-checked", entry.subject, "skipped", [gaps.sentence(entry)])

@@ -13,12 +13,12 @@ from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 from chartlint.model.data import map_at
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.secrets import redact_object
 from chartlint.report.terminal import printable
 
 _HIDDEN = "hidden: pass --show-secrets"
-_ORDER = (Role.CRD, Role.ORDINARY, Role.HOOK)
+_ORDER = (ResourceClass.CRD, ResourceClass.ORDINARY, ResourceClass.HOOK)
 
 
 def write(release: Release, secrets: frozenset[str] | None) -> Iterator[str]:

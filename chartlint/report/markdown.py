@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from chartlint.model.finding import Level, Report
 from chartlint.report import gaps, summary
 from chartlint.report.findings import explanation, extent
-from chartlint.report.gaps import Gap
+from chartlint.report.gaps import GapGroup
 from chartlint.report.groups import Group, groups_of
 from chartlint.report.terminal import printable
 
@@ -25,7 +25,7 @@ def write(report: Report) -> str:
     groups = groups_of(report.findings)
     notes = [_finding_row(group, report) for group in groups if group.first.level is Level.NOTE]
     found = [_finding_row(group, report) for group in groups if group.first.level is not Level.NOTE]
-    mended = [_row(group, [_inert(group.first.message)]) for group in groups_of(report.mended)]
+    fixed = [_row(group, [_inert(group.first.message)]) for group in groups_of(report.fixed)]
     blocks = [
         "## chartlint",
         *map(_inert, summary.lines(report)),
@@ -33,7 +33,7 @@ def write(report: Report) -> str:
         *_section("Failed to check", _GAP_COLUMNS, _gap_rows(gaps.failed(report.unchecked))),
         *_section("New" if report.only_new else "Findings", _FINDING_COLUMNS, found),
         *_section("Notes", _FINDING_COLUMNS, notes, is_folded=True),
-        *_section("Mended", _FINDING_COLUMNS, mended),
+        *_section("Mended", _FINDING_COLUMNS, fixed),
         *_section("Not checked", _GAP_COLUMNS, _gap_rows(gaps.expected(report.unchecked)), is_folded=True),
         *_section("Accepted gaps", _GAP_COLUMNS, _gap_rows(gaps.gaps_of(report.accepted_unchecked)), is_folded=True),
     ]
@@ -52,11 +52,11 @@ def _finding_row(group: Group, report: Report) -> list[str]:
 
 
 def _row(group: Group, lines: list[str]) -> list[str]:
-    places = [str(group.first.place), *(f"{other.place} {other.subject}".rstrip() for other in group.others)]
-    return [f"**{group.first.level}**<br>{_inert(group.first.rule)}", _listed(places, "<br>"), "<br>".join(lines)]
+    locations = [str(group.first.location), *(f"{other.location} {other.subject}".rstrip() for other in group.others)]
+    return [f"**{group.first.level}**<br>{_inert(group.first.rule)}", _listed(locations, "<br>"), "<br>".join(lines)]
 
 
-def _gap_rows(listed: Sequence[Gap]) -> list[list[str]]:
+def _gap_rows(listed: Sequence[GapGroup]) -> list[list[str]]:
     return [[_listed(gap.subjects, "<br>"), gap.kind, _inert(gap.reason), _inert(gap.remedy)] for gap in listed]
 
 

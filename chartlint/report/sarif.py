@@ -12,7 +12,7 @@ import sarif_om as om
 
 from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import gaps, suppressed, targets
@@ -75,7 +75,8 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
     for finding, fingerprint in zip(findings, fingerprints(findings), strict=True):
         # GitHub shows a related place only if the message links to it.
         links = [
-            f"[{_escaped(_label(place) or str(place))}]({number})" for number, place in enumerate(finding.related, 1)
+            f"[{_escaped(_label(location) or str(location))}]({number})"
+            for number, location in enumerate(finding.related, 1)
         ]
         outcome = finding.outcome and f"It fails with: {finding.outcome}"
         holds = f"It holds on {targets.of_finding(finding, report)}" if finding.targets else ""
@@ -86,8 +87,9 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
             rule_index=rule_ids.index(finding.rule),
             level=finding.level,
             message=om.Message(text=text + (f" See: {'; '.join(links)}." if links else "")),
-            locations=[_location(finding.place)],
-            related_locations=[_location(place, number) for number, place in enumerate(finding.related, 1)] or None,
+            locations=[_location(finding.location)],
+            related_locations=[_location(location, number) for number, location in enumerate(finding.related, 1)]
+            or None,
             partial_fingerprints={"chartlint/v1": fingerprint},
             fixes=_fixes(finding),
             suppressions=suppressed.as_sarif(finding),
@@ -98,7 +100,7 @@ def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -
 def _fixes(finding: Finding) -> list[Any] | None:
     """A fix that would move a secret is left to `--fix`."""
     lines = [line for replacement in finding.replacements for line in replacement.text.split("\n")]
-    if not (finding.offer and finding.replacements) or any(conceal(line) != line for line in lines):
+    if not (finding.resolved_fix and finding.replacements) or any(conceal(line) != line for line in lines):
         return None
     corners = ("start_line", "start_column", "end_line", "end_column")
     changes = [
@@ -114,22 +116,24 @@ def _fixes(finding: Finding) -> list[Any] | None:
         )
         for file, replacements in groupby(finding.replacements, key=lambda each: each.file)
     ]
-    return [om.Fix(description=om.Message(text=_escaped(_sentences(finding.offer.title))), artifact_changes=changes)]
+    return [
+        om.Fix(description=om.Message(text=_escaped(_sentences(finding.resolved_fix.title))), artifact_changes=changes)
+    ]
 
 
-def _location(place: Place, number: int = -1) -> Any:
-    at = reachable(place)
+def _location(location: Location, number: int = -1) -> Any:
+    at = reachable(location)
     region = om.Region(start_line=at.line, start_column=at.column, end_line=at.line, end_column=at.end_column)
-    artifact = om.ArtifactLocation(uri=quote(os.fsencode(place.file)))
+    artifact = om.ArtifactLocation(uri=quote(os.fsencode(location.file)))
     return om.Location(
         id=number,
         physical_location=om.PhysicalLocation(artifact_location=artifact, region=region),
-        message=om.Message(text=_escaped(_label(place))) if _label(place) else None,
+        message=om.Message(text=_escaped(_label(location))) if _label(location) else None,
     )
 
 
-def _label(place: Place) -> str:
-    return f"{place.label} ({place})".strip() if place.revision else place.label
+def _label(location: Location) -> str:
+    return f"{location.label} ({location})".strip() if location.revision else location.label
 
 
 def _gap_notice(level: str, entry: Unchecked, *, is_accepted: bool) -> Any:

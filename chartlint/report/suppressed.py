@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from chartlint.model.finding import Finding, Ground, Report
+from chartlint.model.finding import Finding, Report, SuppressionKind
 from chartlint.report.terminal import counted
 
 _MOST_LISTED = 10
 
 
 def counts(report: Report) -> dict[str, int]:
-    grounds = Counter(finding.excuse.ground for finding in report.suppressed if finding.excuse)
+    grounds = Counter(finding.suppression.kind for finding in report.suppressed if finding.suppression)
     return {
-        "suppressed": grounds[Ground.COMMENT] + grounds[Ground.ANNOTATION],
-        "in_baseline": grounds[Ground.BASELINE],
-        "in_base": grounds[Ground.BASE],
-        "mended": len(report.mended),
+        "suppressed": grounds[SuppressionKind.COMMENT] + grounds[SuppressionKind.ANNOTATION],
+        "in_baseline": grounds[SuppressionKind.BASELINE],
+        "in_base": grounds[SuppressionKind.BASE],
+        "mended": len(report.fixed),
         "mended_in_baseline": len(report.outdated),
     }
 
@@ -28,9 +28,9 @@ def in_words(report: Report) -> str:
     return "".join(f", {number} {words[key]}" for key, number in counts(report).items() if number and key in words)
 
 
-def mended_lines(report: Report) -> Iterator[str]:
+def fixed_lines(report: Report) -> Iterator[str]:
     """What follows the word `mended`."""
-    distinct = {(each.place.file, each.rule, each.message): None for each in (*report.mended, *report.outdated)}
+    distinct = {(each.location.file, each.rule, each.message): None for each in (*report.fixed, *report.outdated)}
     yield from (f"{file} [{rule}]: {message}" for file, rule, message in list(distinct)[:_MOST_LISTED])
     if len(distinct) > _MOST_LISTED:
         yield f"{len(distinct) - _MOST_LISTED} more"
@@ -44,23 +44,25 @@ def pruning_help(report: Report) -> str:
 def for_trackers(report: Report) -> Report:
     """For a reader that compares branches by itself. It would take a missing finding of the base for mended."""
     old = [
-        replace(each, excuse=None) for each in report.suppressed if each.excuse and each.excuse.ground is Ground.BASE
+        replace(each, suppression=None)
+        for each in report.suppressed
+        if each.suppression and each.suppression.kind is SuppressionKind.BASE
     ]
-    findings = sorted((*report.findings, *old), key=lambda each: (each.place, each.rule, each.message))
+    findings = sorted((*report.findings, *old), key=lambda each: (each.location, each.rule, each.message))
     return replace(report, findings=tuple(findings), suppressed=())
 
 
 def as_data(finding: Finding) -> dict[str, Any]:
-    assert finding.excuse
-    excuse = finding.excuse
-    written = {"file": excuse.place.file, "line": excuse.place.line} if excuse.place else {}
-    return {"suppression": {"by": excuse.ground, "reason": excuse.reason, **written}}
+    assert finding.suppression
+    suppression = finding.suppression
+    written = {"file": suppression.location.file, "line": suppression.location.line} if suppression.location else {}
+    return {"suppression": {"by": suppression.kind, "reason": suppression.reason, **written}}
 
 
 def as_sarif(finding: Finding) -> list[dict[str, str]] | None:
     """Not sarif-om's class, which comes from a draft of the standard."""
-    if not (excuse := finding.excuse):
+    if not (suppression := finding.suppression):
         return None
-    if excuse.ground in (Ground.BASELINE, Ground.BASE):
-        return [{"kind": "external", "justification": f"It is in the {excuse.ground}."}]
-    return [{"kind": "inSource"} | ({"justification": excuse.reason} if excuse.reason else {})]
+    if suppression.kind in (SuppressionKind.BASELINE, SuppressionKind.BASE):
+        return [{"kind": "external", "justification": f"It is in the {suppression.kind}."}]
+    return [{"kind": "inSource"} | ({"justification": suppression.reason} if suppression.reason else {})]

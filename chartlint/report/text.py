@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from chartlint.model.finding import Level, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.report import gaps, summary, suppressed, targets
 from chartlint.report.findings import extent
-from chartlint.report.gaps import Gap
+from chartlint.report.gaps import GapGroup
 from chartlint.report.groups import Group, groups_of
 from chartlint.report.summary import COLOURS
 from chartlint.report.terminal import counted, printable, width
@@ -31,7 +31,7 @@ def write(report: Report, *, colour: bool = False, verbose: bool = False, fail_o
     blocks = [
         *map(writer.finding, groups[: len(groups) - len(folded)]),
         writer.notes(folded),
-        writer.mended(),
+        writer.fixed(),
         writer.gaps("failed to check", "red", gaps.failed(report.unchecked)),
         writer.gaps("not checked", "magenta", gaps.expected(report.unchecked)),
         writer.gaps("not checked (accepted)", "magenta", gaps.gaps_of(report.accepted_unchecked) if verbose else []),
@@ -48,15 +48,15 @@ class _Writer:
 
     def finding(self, group: Group) -> Iterator[str]:
         finding = group.first
-        margin = " " * max(2, *(len(str(place.line)) for place in (finding.place, *finding.related)))
+        margin = " " * max(2, *(len(str(location.line)) for location in (finding.location, *finding.related)))
         yield self._title(group) + self._paint(f": {finding.message}", bold=True)
-        yield from self._place(finding.place, margin, "-->", "^", COLOURS[finding.level])
-        for place in finding.related:
-            yield from self._place(place, margin, ":::", "-", _FRAME)
+        yield from self._location(finding.location, margin, "-->", "^", COLOURS[finding.level])
+        for location in finding.related:
+            yield from self._location(location, margin, ":::", "-", _FRAME)
         yield from self._remark("holds on", [targets.of_finding(finding, self.report)], margin)
         yield from self._remark("fails with", [finding.outcome], margin)
-        places = [f"{self._position(other.place)}  {other.subject}".rstrip() for other in group.others]
-        yield from self._remark("also at", places, margin)
+        locations = [f"{self._position(other.location)}  {other.subject}".rstrip() for other in group.others]
+        yield from self._remark("also at", locations, margin)
         for title, names in extent(group.findings).items():
             yield from self._remark(title, _wrapped(names), margin)
         yield from self._remark("help", [finding.help], margin)
@@ -64,17 +64,17 @@ class _Writer:
     def notes(self, groups: Sequence[Group]) -> Iterator[str]:
         for group in groups:
             more = f" and {counted(len(group.others), 'more place')}" if group.others else ""
-            where = printable(self._position(group.first.place) + more)
+            where = printable(self._position(group.first.location) + more)
             yield f"{self._title(group)}: {printable(group.first.message)} {self._paint('-->', fg=_FRAME)} {where}"
         if groups:
             yield from self._remark("help", ["--verbose shows notes in full"])
 
-    def mended(self) -> Iterator[str]:
-        for line in suppressed.mended_lines(self.report):
+    def fixed(self) -> Iterator[str]:
+        for line in suppressed.fixed_lines(self.report):
             yield f"{self.highlight('mended', 'green')}: {printable(line)}"
         yield from self._remark("help", [suppressed.pruning_help(self.report)])
 
-    def gaps(self, title: str, colour: str, listed: Sequence[Gap]) -> Iterator[str]:
+    def gaps(self, title: str, colour: str, listed: Sequence[GapGroup]) -> Iterator[str]:
         opening = self.highlight(title, colour)
         # A line that stands for one more gap would save nothing.
         shown = listed if self.verbose or len(listed) <= _MOST_GAPS + 1 else listed[:_MOST_GAPS]
@@ -96,24 +96,24 @@ class _Writer:
             yield f"{opening} {printable(line)}"
             opening = " " * len(f"{margin} = {title}:")
 
-    def _subjects(self, gap: Gap) -> str:
+    def _subjects(self, gap: GapGroup) -> str:
         names = list(map(self._named, gap.subjects))
         return ", ".join(names) if self.verbose else gaps.some(names)
 
-    def _position(self, place: Place) -> str:
+    def _position(self, location: Location) -> str:
         if self.report.is_live:
-            return place.file
-        return f"{place if place.revision else replace(place, file=self._from_here(place.file))}:{place.column}"
+            return location.file
+        return f"{location if location.revision else replace(location, file=self._from_here(location.file))}:{location.column}"
 
-    def _place(self, place: Place, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
-        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(self._position(place))}"
-        if not place.snippet:
+    def _location(self, location: Location, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
+        yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(self._position(location))}"
+        if not location.snippet:
             return
         bar = self._paint("|", fg=_FRAME)
-        before, marked, after = _window(place)
+        before, marked, after = _window(location)
         yield f"{margin} {bar}"
-        yield f"{self._paint(str(place.line).rjust(len(margin)), fg=_FRAME)} {bar} {before}{marked}{after}"
-        underline = f"{mark * max(1, width(marked))} {place.label}".rstrip()
+        yield f"{self._paint(str(location.line).rjust(len(margin)), fg=_FRAME)} {bar} {before}{marked}{after}"
+        underline = f"{mark * max(1, width(marked))} {location.label}".rstrip()
         yield f"{margin} {bar} {' ' * width(before)}{self._paint(underline, fg=colour, bold=True)}"
         yield f"{margin} {bar}"
 
@@ -130,10 +130,10 @@ class _Writer:
         return click.style(printable(text), **style) if self.colour else printable(text)
 
 
-def _window(place: Place) -> tuple[str, str, str]:
+def _window(location: Location) -> tuple[str, str, str]:
     """The line in three parts, cut down around the marked one if it is long."""
-    line = printable(place.snippet)
-    start, end = place.column - 1, place.end_column - 1
+    line = printable(location.snippet)
+    start, end = location.column - 1, location.end_column - 1
     left = max(0, start - _WIDEST_SNIPPET // 2) if len(line) > _WIDEST_SNIPPET else 0
     right = left + _WIDEST_SNIPPET
     before = ("..." if left else "") + line[left:start]

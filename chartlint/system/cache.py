@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from chartlint.system.directories import cache_folder
+from chartlint.system.directories import cache_directory
 
 SIZE_LIMIT = 512 * 2**20
 _SHELVES = 16  # one for each first digit of a key. A write tidies its own shelf, so no run has to scan them all
@@ -30,31 +30,31 @@ def digest(parts: Iterable[bytes | str]) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    folder: Path | None = None  # None stores nothing
+    directory: Path | None = None  # None stores nothing
     salt: str = ""
     size_limit: int = SIZE_LIMIT
 
     @classmethod
     def of_user(cls) -> "Cache":
         """Renders hold Secrets, so there is no cache unless its folder is this user's alone."""
-        folder = cache_folder() / "results"
+        directory = cache_directory() / "results"
         try:
-            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder.mkdir(mode=0o700, exist_ok=True)
-            if folder.stat().st_uid != os.getuid():
+            directory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            directory.mkdir(mode=0o700, exist_ok=True)
+            if directory.stat().st_uid != os.getuid():
                 return cls()
-            folder.chmod(0o700)
+            directory.chmod(0o700)
         except OSError:
             return cls()
-        return cls(folder, _own_code())
+        return cls(directory, _own_code())
 
     def key(self, parts: Iterable[bytes | str]) -> str:
         return digest([self.salt, *parts])
 
     def get(self, key: str) -> Any:
-        if not self.folder:
+        if not self.directory:
             return None
-        path = self.folder / key[0] / key
+        path = self.directory / key[0] / key
         try:
             entry = json.loads(zlib.decompress(path.read_bytes()))  # zlib checks a sum of the content
         except (OSError, ValueError, zlib.error):
@@ -64,26 +64,26 @@ class Cache:
         return entry.get(key) if isinstance(entry, dict) else None
 
     def put(self, key: str, value: Any) -> None:
-        if not self.folder:
+        if not self.directory:
             return
         data = zlib.compress(json.dumps({key: value}).encode(), 1)
         room = self.size_limit // _SHELVES - len(data)
         if room < 0:
             return
-        shelf = self.folder / key[0]
+        chart_directory = self.directory / key[0]
         with contextlib.suppress(OSError):
-            shelf.mkdir(mode=0o700, exist_ok=True)
-            _evict(shelf, room)
+            chart_directory.mkdir(mode=0o700, exist_ok=True)
+            _evict(chart_directory, room)
             # Readers see the whole entry or none. What a killed run leaves here is evicted like any old entry.
-            with tempfile.NamedTemporaryFile(dir=shelf, delete=False) as draft:
+            with tempfile.NamedTemporaryFile(dir=chart_directory, delete=False) as draft:
                 draft.write(data)
-            Path(draft.name).replace(shelf / key)
+            Path(draft.name).replace(chart_directory / key)
 
 
-def _evict(shelf: Path, room: int) -> None:
+def _evict(chart_directory: Path, room: int) -> None:
     """Remove the entries that were used longest ago, until the rest fit into `room` bytes."""
     entries = []
-    for entry in os.scandir(shelf):
+    for entry in os.scandir(chart_directory):
         with contextlib.suppress(FileNotFoundError):
             status = entry.stat()
             entries.append((status.st_mtime_ns, max(status.st_size, 4096), entry.path))

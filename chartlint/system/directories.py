@@ -7,15 +7,15 @@ from pathlib import Path
 from chartlint.model.errors import ChartlintError
 
 
-def cache_folder() -> Path:
-    return _user_folder("XDG_CACHE_HOME", linux=".cache", macos="Library/Caches")
+def cache_directory() -> Path:
+    return _user_directory("XDG_CACHE_HOME", linux=".cache", macos="Library/Caches")
 
 
-def data_folder() -> Path:
-    return _user_folder("XDG_DATA_HOME", linux=".local/share", macos="Library/Application Support")
+def data_directory() -> Path:
+    return _user_directory("XDG_DATA_HOME", linux=".local/share", macos="Library/Application Support")
 
 
-def _user_folder(variable: str, *, linux: str, macos: str) -> Path:
+def _user_directory(variable: str, *, linux: str, macos: str) -> Path:
     # A relative value would put our files inside whichever repository is being checked.
     chosen = Path(os.environ.get(variable, ""))
     if chosen.is_absolute():

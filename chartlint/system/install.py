@@ -12,18 +12,18 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from chartlint.model.errors import ChartlintError
-from chartlint.system.directories import data_folder
+from chartlint.system.directories import data_directory
 from chartlint.system.programs import pinned_link
 
 
-class Build(NamedTuple):
+class CondaBuild(NamedTuple):
     program: str
     package: str
     version: str
 
 
-HELM = {"3": Build("helm", "kubernetes-helm", "3.19.0"), "4": Build("helm", "kubernetes-helm", "4.2.0")}
-KUSTOMIZE = Build("kustomize", "kustomize", "5.8.1")
+HELM = {"3": CondaBuild("helm", "kubernetes-helm", "3.19.0"), "4": CondaBuild("helm", "kubernetes-helm", "4.2.0")}
+KUSTOMIZE = CondaBuild("kustomize", "kustomize", "5.8.1")
 RATTLER = "py-rattler>=0.30,<0.31"
 
 # -P keeps the working directory, which may be a stranger's repository, off the import path.
@@ -32,9 +32,9 @@ _MARKER = ".complete"
 _EXTRA_REMEDY = "install chartlint with its `tools` extra (`chartlint[tools]`), or put helm and kustomize on PATH"
 
 
-def provide(build: Build) -> Path:
+def provide(build: CondaBuild) -> Path:
     """Install a build in the data folder and make it the one that `programs.find` falls back on."""
-    program = install(build.package, build.version, data_folder() / "tools") / build.program
+    program = install(build.package, build.version, data_directory() / "tools") / build.program
     link = pinned_link(build.program)
     try:
         link.parent.mkdir(exist_ok=True)
@@ -48,28 +48,28 @@ def provide(build: Build) -> Path:
     return program
 
 
-def is_installed(package: str, version: str, folder: Path) -> bool:
-    return (folder / f"{package}-{version}" / _MARKER).exists()
+def is_installed(package: str, version: str, directory: Path) -> bool:
+    return (directory / f"{package}-{version}" / _MARKER).exists()
 
 
-def install(package: str, version: str, folder: Path) -> Path:
+def install(package: str, version: str, directory: Path) -> Path:
     """Install a package under `folder`, unless it is there already, and return the folder of its programs.
 
     A conda prefix cannot be moved once it is built. So it is built in place under a lock, and counts only once it is
     marked complete; whatever an interrupted run left is cleared by the next.
     """
-    prefix = folder.absolute() / f"{package}-{version}"
+    prefix = directory.absolute() / f"{package}-{version}"
     marker = prefix / _MARKER
     try:
         if not marker.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            with (folder / f"{prefix.name}.lock").open("w") as lock:
+            directory.mkdir(parents=True, exist_ok=True)
+            with (directory / f"{prefix.name}.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not marker.exists():
                     _build_prefix(package, version, prefix, lock.fileno())
                     marker.touch()
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise _unwritable(directory, error) from error
     return prefix / "bin"
 
 
@@ -103,20 +103,22 @@ def _borrow_rattler() -> TemporaryDirectory[str]:
     if importlib.util.find_spec("pip") is None:
         raise ChartlintError(f"py-rattler is missing and this Python has no pip to fetch it; {_EXTRA_REMEDY}")
     print("py-rattler is not installed; fetching it with pip into a temporary folder", file=sys.stderr)
-    folder = TemporaryDirectory(prefix="chartlint-")
+    directory = TemporaryDirectory(prefix="chartlint-")
     options = ["--quiet", "--disable-pip-version-check", "--no-input", "--no-user", "--only-binary=:all:"]
     result = subprocess.run(
-        [*_PYTHON, "-m", "pip", "install", *options, "--target", folder.name, RATTLER], capture_output=True, text=True
+        [*_PYTHON, "-m", "pip", "install", *options, "--target", directory.name, RATTLER],
+        capture_output=True,
+        text=True,
     )
     if result.returncode:
-        folder.cleanup()
+        directory.cleanup()
         raise ChartlintError(f"pip cannot fetch py-rattler: {_reason(result)}\nCheck the network, {_EXTRA_REMEDY}.")
-    return folder
+    return directory
 
 
 def _reason(result: subprocess.CompletedProcess[str]) -> str:
     return result.stderr.strip() or f"exit code {result.returncode}"
 
 
-def _unwritable(folder: Path, error: OSError) -> ChartlintError:
-    return ChartlintError(f"cannot write to {folder}: {error.strerror}; set XDG_DATA_HOME to a writable folder")
+def _unwritable(directory: Path, error: OSError) -> ChartlintError:
+    return ChartlintError(f"cannot write to {directory}: {error.strerror}; set XDG_DATA_HOME to a writable folder")

@@ -18,7 +18,7 @@ OUTPUT_LIMIT = 64 * 2**20
 # A run is over in a moment, so fewer collections save a fifth of its time. Near the limit they come back.
 THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
 _WATCH_SECONDS = 0.1
-_REFUSED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
+_REJECTED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 
 
 class TimeLimitError(CheckFailedError):
@@ -27,24 +27,24 @@ class TimeLimitError(CheckFailedError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProcessResult:
     succeeded: bool
     stdout: bytes
     stderr: str
 
 
-def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: float) -> Outcome:
+def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: float) -> ProcessResult:
     """Run a program with no input. One that outlasts `seconds`, or takes or prints too much, is killed."""
     with ExitStack() as stack:
         with undisturbed():
             child = stack.enter_context(_started(command, environment))
             stack.callback(child.kill)
         stdout, stderr = _watched(child, Path(command[0]).name, seconds)
-    return Outcome(child.returncode == 0, stdout, stderr.decode(errors="replace"))
+    return ProcessResult(child.returncode == 0, stdout, stderr.decode(errors="replace"))
 
 
 @contextmanager
-def private_folder() -> Iterator[Path]:
+def private_directory() -> Iterator[Path]:
     """A temporary folder that no signal leaves behind, whenever it comes."""
     stack = ExitStack()
     try:
@@ -81,7 +81,7 @@ def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tup
         if len(stdout) + len(stderr) > OUTPUT_LIMIT:
             raise CheckFailedError(f"{name} printed more than {OUTPUT_LIMIT >> 20} MiB")
         if child.returncode is not None:
-            if child.returncode == 2 and any(words in stderr for words in _REFUSED_MEMORY):
+            if child.returncode == 2 and any(words in stderr for words in _REJECTED_MEMORY):
                 raise CheckFailedError(f"{name} asked for more memory than there is")
             if child.returncode < 0:
                 raise CheckFailedError(f"{name} was killed by signal {-child.returncode}", "run it again")

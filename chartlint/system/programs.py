@@ -9,7 +9,7 @@ from pathlib import Path
 from chartlint.model.errors import ChartlintError
 from chartlint.system import process
 from chartlint.system.cache import Cache
-from chartlint.system.directories import data_folder
+from chartlint.system.directories import data_directory
 
 _LARGEST_SHIM = 2**20  # a script; one that is a program is linked to, under its own name
 _FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
@@ -48,15 +48,15 @@ def _identity(path: Path) -> str:
 
 def on_path(name: str) -> Path | None:
     # A relative entry would let the repository being checked supply the program.
-    folders = [entry for entry in os.get_exec_path() if Path(entry).is_absolute()]
-    found = shutil.which(name, path=os.pathsep.join(folders))
+    directories = [entry for entry in os.get_exec_path() if Path(entry).is_absolute()]
+    found = shutil.which(name, path=os.pathsep.join(directories))
     # Not resolved: a version manager's shim is a link that goes by the name it is called with.
     return Path(found) if found else None
 
 
 def pinned_link(name: str) -> Path:
     """The link that `chartlint tools install` points at the build that it installed last."""
-    return data_folder() / "bin" / name
+    return data_directory() / "bin" / name
 
 
 def shim_environment() -> dict[str, str]:

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.index import left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
-from chartlint.model.access import Access, Ruling
+from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
-from chartlint.workspace.input import Built, History, Manifests, Unit
+from chartlint.workspace.input import BuildResult, History, Input, Manifests
 
 
 @dataclass(eq=False)
@@ -27,17 +27,17 @@ class FileCluster:
     target: Target
     name: str = ""
     manifests: Sequence[Manifests] = ()
-    helm_releases: Sequence[Unit] = ()
+    helm_releases: Sequence[Input] = ()
     is_closed: bool = False
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # that the config says it serves
-    folders: tuple[str, ...] = ()  # by which the config can name it
+    directories: tuple[str, ...] = ()  # by which the config can name it
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
     _by_name: dict[str, dict[str, list[Resource]]] = field(default_factory=dict)
-    _built: dict[int, Built] = field(default_factory=dict)
-    _last_policy: tuple[str, Policy] | None = None
+    _built: dict[int, BuildResult] = field(default_factory=dict)
+    _last_policy: tuple[str, Authorizer] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker builds anew: what is built holds functions, and is remembered by addresses."""
@@ -65,13 +65,13 @@ class FileCluster:
         found = any(each.namespace in ("", namespace) for each in self.named(kind, name))
         return Answer.YES if found else Answer.UNKNOWN
 
-    def allows(self, user: str, access: Access, release: Release) -> Ruling:
+    def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         # Rights only add up, so a yes from the plain objects spares rendering the other releases.
-        if (ruling := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
-            return ruling
+        if (decision := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
+            return decision
         if not self._last_policy or self._last_policy[0] != release.label:  # one release is judged at a time
             layers = [plain_in(self), left_by_others(self, release)]
-            self._last_policy = (release.label, Policy(layers, self.target.minor))
+            self._last_policy = (release.label, Authorizer(layers, self.target.minor))
         return self._last_policy[1].allows(user, access)
 
     def before(self) -> Cluster | None:
@@ -79,7 +79,7 @@ class FileCluster:
 
     def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:
-            releases = (self._once(unit).release for unit in self.manifests if unit.may_hold(kind))
+            releases = (self._once(task_input).release for task_input in self.manifests if task_input.may_hold(kind))
             self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
         return self._by_kind[kind]
 
@@ -96,32 +96,32 @@ class FileCluster:
     def releases(self) -> list[Release]:
         return self._releases
 
-    def build(self, unit: Unit) -> Built:
+    def build(self, task_input: Input) -> BuildResult:
         """Its own members are built once, so that rules can tell objects apart by identity."""
-        return self._once(unit) if id(unit) in self._members else self._with_history(unit)
+        return self._once(task_input) if id(task_input) in self._members else self._with_history(task_input)
 
-    def owner_of(self, resource: Resource) -> Built | None:
+    def owner_of(self, resource: Resource) -> BuildResult | None:
         owner = next((built for built in self._built.values() if resource in built.release.resources), None)
         return owner or (self.history.owner_of(resource) if self.history else None)
 
-    def _once(self, unit: Unit) -> Built:
-        if id(unit) not in self._built:
-            self._built[id(unit)] = self._with_history(unit)
-        return self._built[id(unit)]
+    def _once(self, task_input: Input) -> BuildResult:
+        if id(task_input) not in self._built:
+            self._built[id(task_input)] = self._with_history(task_input)
+        return self._built[id(task_input)]
 
-    def _with_history(self, unit: Unit) -> Built:
-        return self.history.attach(unit, unit.build()) if self.history else unit.build()
+    def _with_history(self, task_input: Input) -> BuildResult:
+        return self.history.attach(task_input, task_input.build()) if self.history else task_input.build()
 
     @cached_property
     def _releases(self) -> list[Release]:
         """Each worker goes through them in an order of its own, and so finds in the cache what the others rendered."""
-        for unit in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
-            self._once(unit)
-        return [self._once(unit).release for unit in self.helm_releases]
+        for task_input in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
+            self._once(task_input)
+        return [self._once(task_input).release for task_input in self.helm_releases]
 
     @cached_property
-    def _plain_policy(self) -> Policy:
-        return Policy([plain_in(self)], self.target.minor)
+    def _plain_policy(self) -> Authorizer:
+        return Authorizer([plain_in(self)], self.target.minor)
 
     @cached_property
     def _members(self) -> set[int]:
@@ -130,12 +130,12 @@ class FileCluster:
 
 class Task(NamedTuple):
     cluster: FileCluster
-    unit: Unit
-    doubt: str = ""  # why it may never be deployed as it is, so that nothing in it is an error
+    input: Input
+    condition: str = ""  # why it may never be deployed as it is, so that nothing in it is an error
 
 
 @dataclass
-class Fleet:
+class ClusterSet:
     """The clusters of one repository, and what of them a run has to judge."""
 
     clusters: list[FileCluster] = field(default_factory=list)

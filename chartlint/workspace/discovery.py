@@ -10,7 +10,7 @@ from chartlint.config.find import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
-from chartlint.workspace.deployed.evidence import Evidence
+from chartlint.workspace.deployed.evidence import DeploymentEvidence
 from chartlint.workspace.deployed.listing import Listing
 from chartlint.workspace.repository import files_below, root_of, walk
 
@@ -20,7 +20,7 @@ _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
 
 @dataclass(frozen=True)
-class Area:
+class ScanRoot:
     """A repository, or outside one a path that was named. Nothing beyond `boundary` is read for its sake."""
 
     boundary: Path
@@ -38,9 +38,9 @@ class Area:
         return set(map(str, self.selected))
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def available(self) -> DeploymentEvidence:
         """Of what is deployed."""
-        return Evidence(Listing(self.boundary, self.listed), self.named)
+        return DeploymentEvidence(Listing(self.boundary, self.listed), self.named)
 
     @property
     def selected_charts(self) -> list[Path]:
@@ -49,7 +49,7 @@ class Area:
         return [chart for chart in self.charts if chart in owners or self.selects(chart)]
 
 
-def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False) -> tuple[Path, list[Area]]:
+def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False) -> tuple[Path, list[ScanRoot]]:
     """The folder that files are named from, and an area for each repository that `paths` reach."""
     here = Path.cwd().resolve()
     by_root: dict[Path | None, list[Path]] = {}
@@ -59,10 +59,10 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
         path = Path(os.path.realpath(given))
         by_root.setdefault(root_of(path), []).append(path)
 
-    areas = []
+    scan_roots = []
     for root, selected in by_root.items():
         if root:
-            areas.append(_area(root, selected, files_below(root), mirrors, changed))
+            scan_roots.append(_scan_root(root, selected, files_below(root), mirrors, changed))
         else:
             # Without a repository there is no telling how far the project reaches, so only what was named is listed.
             named = [_outermost_chart(path, None) or path for path in selected]
@@ -70,9 +70,9 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
             boundary = Path(
                 os.path.commonpath([*tops, *([here] if all(p.is_relative_to(here) for p in named) else [])])
             )
-            areas.append(_area(boundary, selected, [], mirrors))
+            scan_roots.append(_scan_root(boundary, selected, [], mirrors))
     only_root = next(iter(by_root)) if len(by_root) == 1 else None
-    return only_root or (root_of(here) if not paths else None) or here, areas
+    return only_root or (root_of(here) if not paths else None) or here, scan_roots
 
 
 def charts_in_mirror(mirror: Path) -> tuple[Path, ...]:
@@ -80,9 +80,9 @@ def charts_in_mirror(mirror: Path) -> tuple[Path, ...]:
     return _sort_out(files, mirror, named=())[0]
 
 
-def _area(
+def _scan_root(
     boundary: Path, selected: list[Path], listed: list[Path], mirrors: Sequence[Path], changed: bool = False
-) -> Area:
+) -> ScanRoot:
     files, named = dict.fromkeys(listed), () if changed else tuple(selected)
     for path in named:
         # What was named is checked even if it is ignored.
@@ -92,16 +92,18 @@ def _area(
             files |= dict.fromkeys(walk(path) if path.is_dir() else [path])
     hidden = [mirror for mirror in mirrors if not any(path.is_relative_to(mirror) for path in named)]
     visible = [file for file in files if not any(map(file.is_relative_to, hidden))]
-    return Area(boundary, tuple(selected), *_sort_out(visible, boundary, named), named, tuple(visible))
+    return ScanRoot(boundary, tuple(selected), *_sort_out(visible, boundary, named), named, tuple(visible))
 
 
 def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
-    folders = {str(file.parent) for file in files if file.name == "Chart.yaml"}
-    charts = [Path(folder) for folder in folders if not _lies_in(folder, folders, ("charts", "templates"))]
+    directories = {str(file.parent) for file in files if file.name == "Chart.yaml"}
+    charts = [
+        Path(directory) for directory in directories if not _lies_in(directory, directories, ("charts", "templates"))
+    ]
     others = []
     for file in files:
         name = file.name.lower()
-        if _lies_in(str(file), folders) or name in _OWN_FILES:
+        if _lies_in(str(file), directories) or name in _OWN_FILES:
             continue
         if name.endswith(_ARCHIVE_SUFFIXES):
             if file in named or (inside(file, boundary) and is_chart_archive(file)):
@@ -122,12 +124,19 @@ def _lies_in(path: str, charts: set[str], subfolders: tuple[str, ...] | None = N
 
 def _outermost_chart(path: Path, boundary: Path | None) -> Path | None:
     """The chart that holds `path`, and if that is a subchart, the parent through which it is installed."""
-    folders = [folder for folder in (path, *path.parents) if not boundary or folder.is_relative_to(boundary)]
-    chart = next(filter(_is_chart, folders), None)
-    while chart and chart.parent.name == "charts" and chart.parent.parent in folders and _is_chart(chart.parent.parent):
+    directories = [
+        directory for directory in (path, *path.parents) if not boundary or directory.is_relative_to(boundary)
+    ]
+    chart = next(filter(_is_chart, directories), None)
+    while (
+        chart
+        and chart.parent.name == "charts"
+        and chart.parent.parent in directories
+        and _is_chart(chart.parent.parent)
+    ):
         chart = chart.parent.parent
     return chart
 
 
-def _is_chart(folder: Path) -> bool:
-    return os.path.isfile(folder / "Chart.yaml")  # noqa: PTH113 - Path.is_file raises where access is denied
+def _is_chart(directory: Path) -> bool:
+    return os.path.isfile(directory / "Chart.yaml")  # noqa: PTH113 - Path.is_file raises where access is denied

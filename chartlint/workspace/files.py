@@ -10,12 +10,12 @@ from pathlib import Path
 from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, Tree, lies_in
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, FileTree, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
-from chartlint.workspace.deployed.verdict import Verdict
-from chartlint.workspace.discovery import Area
+from chartlint.workspace.deployed.verdict import DeploymentVerdict
+from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.repository import files_below, left_out, walk
 
 _FLUX_API = re.compile(r"(toolkit\.fluxcd\.io|helm\.fluxcd\.io|flux\.weave\.works|fluxcd\.controlplane\.io)/v")
@@ -32,7 +32,7 @@ _shared_source = lru_cache(maxsize=20_000)(Source.of)
 
 @dataclass(eq=False)
 class Files:
-    area: Area
+    scan_root: ScanRoot
     base: Path  # the folder that reports name files from
     _data: dict[str, bytes] = field(default_factory=dict)
     _unreadable: dict[str, Unchecked] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Files:
 
     @property
     def root(self) -> Path:
-        return self.area.boundary
+        return self.scan_root.boundary
 
     def name_of(self, path: Path) -> str:
         return str(path)[len(str(self.root).rstrip("/")) + 1 :] or "."
@@ -51,7 +51,7 @@ class Files:
     @cached_property
     def manifests(self) -> list[str]:
         """Those outside charts that may hold objects."""
-        return [self.name_of(path) for path in self.area.files]
+        return [self.name_of(path) for path in self.scan_root.files]
 
     @cached_property
     def use_flux(self) -> bool:
@@ -62,11 +62,11 @@ class Files:
         return any(self.holds_flux_object(file) and not self.is_sample(file) for file in files)
 
     def is_sample(self, path: str) -> bool:
-        return self.area.evidence.is_sample(self.root / path)
+        return self.scan_root.available.is_sample(self.root / path)
 
-    def verdict(self, file: str) -> Verdict:
+    def verdict(self, file: str) -> DeploymentVerdict:
         """For a file that no kustomization lists."""
-        return self.area.evidence.about_file(self.root / file)
+        return self.scan_root.available.about_file(self.root / file)
 
     def holds_flux_object(self, file: str) -> bool:
         source = self.source(file)
@@ -87,13 +87,13 @@ class Files:
         return (self.root / ".git").exists()
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> FileTree:
         """Without symbolic links, which Flux leaves out of an artifact."""
-        named = (file for path in self.area.selected for file in (walk(path) if path.is_dir() else [path]))
+        named = (file for path in self.scan_root.selected for file in (walk(path) if path.is_dir() else [path]))
         names = map(self.name_of, files_below(self.root) if self.is_repository else named)
         regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
-        is_whole = self.is_repository or self.root in self.area.selected
-        return Tree(self, {name: name for name in regular}, is_whole=is_whole)
+        is_whole = self.is_repository or self.root in self.scan_root.selected
+        return FileTree(self, {name: name for name in regular}, is_whole=is_whole)
 
     @cached_property
     def left_out(self) -> frozenset[str]:
@@ -101,7 +101,7 @@ class Files:
 
     @cached_property
     def selected(self) -> list[str]:
-        return [self.name_of(path) for path in self.area.selected]
+        return [self.name_of(path) for path in self.scan_root.selected]
 
     def selects(self, file: str) -> bool:
         """A change may have thousands of paths, so it looks the file's folders up among them."""
@@ -130,7 +130,7 @@ class Files:
         return self._sources[file]
 
     def absence(self, file: str) -> Absence:
-        if file in self.tree.files or self.tree.is_folder(file):
+        if file in self.tree.files or self.tree.is_directory(file):
             return Absence("is left out of the source by .sourceignore or `ignore`")
         if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
             return Absence("lies in a Git submodule that is not checked out", is_certain=False)

@@ -12,7 +12,7 @@ from chartlint.workspace.workspace import Settings, Workspace, open_workspace
 
 
 @dataclass(frozen=True)
-class Inputs:
+class RunOptions:
     paths: tuple[Path, ...]
     stdin: bytes | None
     settings: Settings

@@ -26,11 +26,13 @@ class OtherRender:
     def same_as(self, rule: Rule, problem: Problem) -> list[Problem]:
         """Its problems of that rule in the same field of the same object, whatever that is named here."""
         alike = [other for other in self.problems(rule) if _position(other.at) == _position(problem.at)]
-        if not isinstance(problem.at, Field) or not (twin := self.twin(problem.at.resource)):
+        if not isinstance(problem.at, Field) or not (counterpart := self.counterpart(problem.at.resource)):
             return alike
-        return [other for other in alike if isinstance(other.at, Field) and other.at.resource.origin == twin.origin]
+        return [
+            other for other in alike if isinstance(other.at, Field) and other.at.resource.origin == counterpart.origin
+        ]
 
-    def twin(self, resource: Resource) -> Resource | None:
+    def counterpart(self, resource: Resource) -> Resource | None:
         """The object that the same template gives here."""
         file, kind = resource.origin.file, resource.kind
         alike = [other for other in self.release.resources if (other.origin.file, other.kind) == (file, kind)]

@@ -22,44 +22,44 @@ _Rules = tuple[tuple[Path, "GitIgnoreSpec"], ...]
 
 
 def root_of(path: Path) -> Path | None:
-    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+    return next((directory for directory in (path, *path.parents) if (directory / ".git").exists()), None)
 
 
-def files_below(folder: Path) -> list[Path]:
+def files_below(directory: Path) -> list[Path]:
     """All but the ignored ones. Git's own list comes first: it knows what is tracked in spite of a pattern."""
-    names = _ask_git(folder, "--cached", "--others", "--exclude-standard")
+    names = _ask_git(directory, "--cached", "--others", "--exclude-standard")
     if names is None:
-        return list(walk(folder))
+        return list(walk(directory))
     files = []
-    for path in map(folder.joinpath, names):
+    for path in map(directory.joinpath, names):
         with contextlib.suppress(OSError):  # git lists a deleted file too
             # A submodule or a repository within this one is a single entry.
             files += files_below(path) if stat.S_ISDIR(path.lstat().st_mode) else [path]
     return files
 
 
-def walk(folder: Path, rules: _Rules | None = ()) -> Iterator[Path]:
+def walk(directory: Path, rules: _Rules | None = ()) -> Iterator[Path]:
     """With `rules` None, ignored files too. A link to a folder is not followed."""
-    if len(folder.parts) > MAX_DEPTH:
-        yield folder  # whoever reads it reports it
+    if len(directory.parts) > MAX_DEPTH:
+        yield directory  # whoever reads it reports it
         return
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        rules = None if rules is None else _with_rules_of(folder, rules)
+        entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
+        rules = None if rules is None else _with_rules_of(directory, rules)
     except OSError:
-        yield folder
+        yield directory
         return
     for entry in entries:
-        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        if entry.name != ".git" and not (rules and is_ignored(path, is_folder, rules)):
-            yield from walk(path, rules) if is_folder else [path]
+        path, is_directory = Path(entry.path), entry.is_dir(follow_symlinks=False)
+        if entry.name != ".git" and not (rules and is_ignored(path, is_directory, rules)):
+            yield from walk(path, rules) if is_directory else [path]
 
 
-def _with_rules_of(folder: Path, rules: _Rules) -> _Rules:
-    ignore_file = folder / ".gitignore"
+def _with_rules_of(directory: Path, rules: _Rules) -> _Rules:
+    ignore_file = directory / ".gitignore"
     if not ignore_file.is_file() or ignore_file.is_symlink():
         return rules
-    return (*rules, (folder, patterns(read_bounded(ignore_file).decode("utf-8-sig", errors="replace"))))
+    return (*rules, (directory, patterns(read_bounded(ignore_file).decode("utf-8-sig", errors="replace"))))
 
 
 @lru_cache(maxsize=256)
@@ -70,9 +70,9 @@ def patterns(text: str) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines(line for line in text.splitlines() if Patterns((line,)).is_valid())
 
 
-def is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + ("/" if is_folder else "")).include
+def is_ignored(path: Path, is_directory: bool, rules: _Rules) -> bool:
+    for directory, spec in reversed(rules):
+        verdict = spec.check_file(path.relative_to(directory).as_posix() + ("/" if is_directory else "")).include
         if verdict is not None:
             return verdict
     return False

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from chartlint.helm.git_view import GitView
-from chartlint.workspace.discovery import Area
+from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.work_tree import WorkTree
 from chartlint.workspace.repository import files_below, matches_ignore_rules, root_of, untracked
@@ -15,7 +15,7 @@ from chartlint.workspace.repository import files_below, matches_ignore_rules, ro
 
 @dataclass(eq=False)
 class RepositoryView(GitView):
-    areas: Sequence[Area]
+    scan_roots: Sequence[ScanRoot]
     base: Path
     base_copy_of: Callable[[Path], Path | None]  # the files of a repository's `--base`
     _roots: dict[Path, Path | None] = field(default_factory=dict)
@@ -41,11 +41,11 @@ class RepositoryView(GitView):
 
     @cached_property
     def _work_trees(self) -> dict[Path, WorkTree]:
-        return {area.boundary: WorkTree(area.boundary) for area in self.areas}
+        return {scan_root.boundary: WorkTree(scan_root.boundary) for scan_root in self.scan_roots}
 
     @cached_property
     def _files(self) -> dict[Path, Files]:
-        return {area.boundary: Files(area, self.base) for area in self.areas}
+        return {scan_root.boundary: Files(scan_root, self.base) for scan_root in self.scan_roots}
 
     def _root_of(self, directory: Path) -> Path | None:
         if directory not in self._roots:

@@ -13,11 +13,11 @@ from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.resolver import Shelf, Supplier
+from chartlint.helm.resolver import ChartDirectory, ChartResolver
 from chartlint.kube.crds import CustomApi
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
-from chartlint.workspace.discovery import Area, charts_in_mirror
+from chartlint.workspace.discovery import ScanRoot, charts_in_mirror
 from chartlint.workspace.loaders.manifests import ManifestFile
 from chartlint.workspace.repository import root_of
 from chartlint.workspace.repository_view import RepositoryView
@@ -66,7 +66,7 @@ class Settings:
 class Tools:
     settings: Settings
     base: Path  # the folder that files are named from
-    areas: Sequence[Area]
+    scan_roots: Sequence[ScanRoot]
 
     @cached_property
     def cache(self) -> Cache:
@@ -83,15 +83,15 @@ class Tools:
         return Builder(self.cache, self.settings.seconds, self.settings.builds)
 
     @cached_property
-    def supplier(self) -> Supplier:
+    def resolver(self) -> ChartResolver:
         mirrors = [mirror.resolve() for mirror in self.settings.mirrors]
-        shelves = [Shelf(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
-        shelves += [Shelf(area.boundary, area.charts) for area in self.areas]
+        shelves = [ChartDirectory(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
+        shelves += [ChartDirectory(scan_root.boundary, scan_root.charts) for scan_root in self.scan_roots]
         settings = self.settings
         private_hosts = PrivateHosts(self._named_by_base, settings.allowed_hosts) if settings.base_ref else None
         downloader = Downloader(settings.offline, settings.use_cache, settings.downloads, private_hosts)
-        return Supplier(
-            self.base, tuple(shelves), downloader, RepositoryView(self.areas, self.base, self._base_copy_of)
+        return ChartResolver(
+            self.base, tuple(shelves), downloader, RepositoryView(self.scan_roots, self.base, self._base_copy_of)
         )
 
     @cached_property

@@ -11,11 +11,11 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
-from chartlint.workspace.cluster import FileCluster, Fleet, Task
-from chartlint.workspace.discovery import Area, survey
+from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
+from chartlint.workspace.discovery import ScanRoot, survey
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.chart.deployments import Deployments
-from chartlint.workspace.loaders.chart.standalone import Install, LoneChart, ci_values
+from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart, ci_values
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.tools import Settings, Tools
 
@@ -42,31 +42,36 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    base, areas = survey(paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed)
-    tools = Tools(settings, base, areas)
-    fleets = [(area, _fleet(Files(area, base), tools)) for area in areas]
-    files = [(area, _manifest_file(path, area, base)) for area, fleet in fleets if not fleet for path in area.files]
+    base, scan_roots = survey(paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed)
+    tools = Tools(settings, base, scan_roots)
+    cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base), tools)) for scan_root in scan_roots]
+    files = [
+        (scan_root, _manifest_file(path, scan_root, base))
+        for scan_root, cluster_set in cluster_sets
+        if not cluster_set
+        for path in scan_root.files
+    ]
     plain = _cluster_of([file for _, file in files], tools)
     tasks: list[Task] = []
-    for area, fleet in fleets:
-        tasks += _lone_charts(area, fleet or Fleet([plain]), tools)
-        tasks += fleet.tasks if fleet else ()
-    tasks += [_task_for(file, area, plain) for area, file in files if area.selects(file.path)]
+    for scan_root, cluster_set in cluster_sets:
+        tasks += _standalone_charts(scan_root, cluster_set or ClusterSet([plain]), tools)
+        tasks += cluster_set.tasks if cluster_set else ()
+    tasks += [_task_for(file, scan_root, plain) for scan_root, file in files if scan_root.selects(file.path)]
     if stdin is not None:
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer)))
-    selected = tuple(os.path.relpath(path, base) for area in areas for path in area.selected)
+    selected = tuple(os.path.relpath(path, base) for scan_root in scan_roots for path in scan_root.selected)
     return Workspace(base, settings.target, tuple(tasks), paths=selected)
 
 
-def _manifest_file(path: Path, area: Area, base: Path) -> ManifestFile:
-    is_deployed = partial(area.evidence.is_deployed, path)
-    return ManifestFile(os.path.relpath(path, base), path, area.boundary, path in area.named, is_deployed)
+def _manifest_file(path: Path, scan_root: ScanRoot, base: Path) -> ManifestFile:
+    is_deployed = partial(scan_root.available.is_deployed, path)
+    return ManifestFile(os.path.relpath(path, base), path, scan_root.boundary, path in scan_root.named, is_deployed)
 
 
-def _task_for(file: ManifestFile, area: Area, cluster: FileCluster) -> Task:
-    verdict = area.evidence.about_file(file.path)
+def _task_for(file: ManifestFile, scan_root: ScanRoot, cluster: FileCluster) -> Task:
+    verdict = scan_root.available.about_file(file.path)
     return Task(
-        cluster, file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict), verdict.doubt
+        cluster, file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict), verdict.condition
     )
 
 
@@ -78,7 +83,7 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
     return FileCluster(tools.settings.target, manifests=manifests, apis=tools.settings.config.apis)
 
 
-def _fleet(files: Files, tools: Tools) -> Fleet | None:
+def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
     """None for plain manifests, of which nothing has to be built."""
     if not (files.use_flux or files.use_kustomize):
         return None
@@ -87,39 +92,50 @@ def _fleet(files: Files, tools: Tools) -> Fleet | None:
     return assemble(files, tools)
 
 
-def _lone_charts(area: Area, fleet: Fleet, tools: Tools) -> Iterator[Task]:
+def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
     """A chart that a HelmRelease installs is judged through that release alone."""
-    installed = {area.boundary / path for path in fleet.installed}
-    charts = [chart for chart in area.selected_charts if chart not in installed]
+    installed = {scan_root.boundary / path for path in cluster_set.installed}
+    charts = [chart for chart in scan_root.selected_charts if chart not in installed]
     if not charts:
         return
     # Of several clusters, none is known to be the chart's.
-    cluster = fleet.clusters[0] if len(fleet.clusters) == 1 else _cluster_of((), tools)
+    cluster = cluster_set.clusters[0] if len(cluster_set.clusters) == 1 else _cluster_of((), tools)
     renderer, install = tools.renderer(cluster.target, cluster.custom), _install(tools.settings, tools.base)
-    deployments = Deployments(area, tools.settings.config)
+    deployments = Deployments(scan_root, tools.settings.config)
     for chart in charts:
-        is_named = any(path.is_relative_to(chart) for path in area.named)
-        verdict = area.evidence.about_chart(chart)
-        doubt = verdict.doubt or (_UNINSTALLED if fleet.has_entry_point and not is_named else "")
+        is_named = any(path.is_relative_to(chart) for path in scan_root.named)
+        verdict = scan_root.available.about_chart(chart)
+        condition = verdict.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
         subject = os.path.relpath(chart, tools.base)
         home = f"{subject}/" if chart.is_dir() else subject
         if not verdict.is_checked:
             yield Task(cluster, NotDeployed(subject, home, verdict))
             continue
         sets = tools.settings.config.values_sets(home)
-        variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, area.boundary), ()), **sets}
+        variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, scan_root.boundary), ()), **sets}
         for variant, files in variants.items():
-            unit = LoneChart(
-                subject, variant, chart, area.boundary, install, tools.supplier, renderer, files, deployments, cluster
+            task_input = StandaloneChart(
+                subject,
+                variant,
+                chart,
+                scan_root.boundary,
+                install,
+                tools.resolver,
+                renderer,
+                files,
+                deployments,
+                cluster,
             )
-            yield Task(cluster, unit, doubt)
+            yield Task(cluster, task_input, condition)
 
 
 def _install(settings: Settings, base: Path) -> Install:
     try:
         values = tuple(read_values(path, os.path.relpath(os.path.realpath(path), base)) for path in settings.values)
     except InvalidChartError as error:
-        raise ChartlintError(f"{error.place}: {str(error).removeprefix(f'{Path(error.place.file).name}: ')}") from None
+        raise ChartlintError(
+            f"{error.location}: {str(error).removeprefix(f'{Path(error.location.file).name}: ')}"
+        ) from None
     except CannotRenderError as error:
         raise ChartlintError(str(error)) from None
     return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)

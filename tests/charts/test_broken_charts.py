@@ -93,11 +93,11 @@ def report(charts: Path, major: str) -> Report:
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_the_error_is_where_it_is_mended(name: str, charts: Path, major: str, report: Report) -> None:
-    _, rule, place, words = BROKEN[name]
+    _, rule, location, words = BROKEN[name]
 
     [finding] = [each for each in report.findings if each.releases == [name]]
 
-    assert (finding.rule, finding.level, finding.at) == (rule, "error", f"{name}/{place}")
+    assert (finding.rule, finding.level, finding.at) == (rule, "error", f"{name}/{location}")
     assert words in finding.message
     assert any(name in (each.subject, *each.members) for each in report.unchecked)
     assert subprocess.run([programs.helm(major), "template", charts / name], capture_output=True).returncode == 1
@@ -135,15 +135,15 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
 
 
 @pytest.mark.parametrize(
-    ("beside", "is_excused"),
+    ("beside", "is_suppressed"),
     [
         ({"values-prod.yaml": "db: {host: a}"}, True),
         ({"values/prod.yml": "db: {host: a}", "dev.values.yaml": "[no map"}, True),
         ({"values-prod.yaml": "other: a"}, False),
     ],
 )
-def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_excused: bool, tmp_path: Path) -> None:
+def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_suppressed: bool, tmp_path: Path) -> None:
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
-    assert [each.level for each in report.findings] == ([] if is_excused else ["warning"])
-    assert any("db.host, such as those that " in each.reason for each in report.unchecked) is is_excused
+    assert [each.level for each in report.findings] == ([] if is_suppressed else ["warning"])
+    assert any("db.host, such as those that " in each.reason for each in report.unchecked) is is_suppressed

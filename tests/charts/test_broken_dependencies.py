@@ -86,7 +86,7 @@ def under_flux(root, files):
         for name in names
         if name != "worker"
     }
-    return flux.fleet(root, PARTS | files | releases)
+    return flux.cluster_set(root, PARTS | files | releases)
 
 
 def test_an_error_is_what_every_helm_command_fails_on(helm, repository, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import cli
 from tests.support.changes import check_change, claim, manifest
-from tests.support.flux import fleet, release
+from tests.support.flux import cluster_set, release
 from tests.support.samples import OLD_BUDGET
 
 
@@ -101,4 +101,4 @@ def test_a_move_into_a_fixed_namespace_names_the_one_release_that_it_spares(tmp_
 def test_a_fixed_namespace_of_a_helm_release_is_a_warning_too(tmp_path: Path) -> None:
     files = {"charts/web/templates/a.yaml": account("a", "night"), "apps/namespace.yaml": manifest("Namespace", "apps")}
 
-    assert rules(fleet(tmp_path, files | {"apps/web.yaml": release()})) == ["chart/missing-namespace"]
+    assert rules(cluster_set(tmp_path, files | {"apps/web.yaml": release()})) == ["chart/missing-namespace"]

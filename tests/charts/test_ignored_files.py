@@ -2,7 +2,7 @@
 
 import zlib
 
-from chartlint.system.directories import cache_folder
+from chartlint.system.directories import cache_directory
 from tests.support.cli import chart, check, commit, git, run, write
 from tests.support.samples import config_map, rendered_data
 
@@ -27,7 +27,7 @@ def test_a_link_to_an_ignored_file_leads_nowhere(tmp_path):
 
     assert "visible" in report.stdout
     assert "hunter2" not in report.stdout
-    cached = [zlib.decompress(path.read_bytes()) for path in cache_folder().rglob("*") if path.is_file()]
+    cached = [zlib.decompress(path.read_bytes()) for path in cache_directory().rglob("*") if path.is_file()]
     assert b"visible" in b"".join(cached)
     assert b"hunter2" not in b"".join(cached)
 

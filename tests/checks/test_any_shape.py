@@ -42,15 +42,15 @@ def tasks_of(example, root, monkeypatch):
     """Those that the example's own command would judge."""
     tasks = []
     judge = run.judge
-    monkeypatch.setattr(run, "judge", lambda rules, task: tasks.append(task) or judge((), task))
+    monkeypatch.setattr(run, "run_rules", lambda rules, task: tasks.append(task) or run_rules((), task))
     monkeypatch.chdir(example.write(root))
     check([*example.arguments, "--offline", "--jobs=1"], standalone_mode=False)
-    return [(task.cluster, task.cluster.build(task.unit).release) for task in tasks]
+    return [(task.cluster, task.cluster.build(task.input).release) for task in tasks]
 
 
 def judge_all(releases):
     for cluster, release in releases:
-        for rule in (rule for rule in built_in_rules() if rule.needs <= release.evidence):
+        for rule in (rule for rule in built_in_rules() if rule.needs <= release.available):
             for subject in release.resources if isinstance(rule, ObjectRule) else [release]:
                 list(rule.check(subject, cluster))
 
@@ -60,8 +60,8 @@ def test_no_rule_crashes_on_a_mangled_example(rule, tmp_path, monkeypatch):
     releases = tasks_of(pages.page(rule).failing, tmp_path, monkeypatch)
     assert releases
     revisions = [each for _, release in releases for each in (release, release.previous()) if each]
-    places = [slot for release in revisions for resource in release.resources for slot in slots(resource.body)]
+    locations = [slot for release in revisions for resource in release.resources for slot in slots(resource.body)]
     dice = random.Random(rule)
-    for holder, key in dice.choices(places, k=MUTATIONS) if places else ():
+    for holder, key in dice.choices(locations, k=MUTATIONS) if locations else ():
         with changed(holder, key, dice.choice(SHAPES)):
             judge_all(releases)

@@ -420,12 +420,12 @@ def test_an_autoscaler_moves_only_where_its_metrics_keep_their_shape(version: st
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.just(UNKNOWN)
 ANYTHING = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=4)
-PLACES = [(body, path) for body in sound_objects(34) for path, _ in leaves(body)]
+LOCATIONS = [(body, path) for body in sound_objects(34) for path, _ in leaves(body)]
 
 
-@given(st.integers(0, len(PLACES) - 1), st.integers(1, 12), ANYTHING)
+@given(st.integers(0, len(LOCATIONS) - 1), st.integers(1, 12), ANYTHING)
 def test_nothing_in_a_field_crashes_a_rule(index: int, depth: int, value: Any) -> None:
-    body, path = PLACES[index]
+    body, path = LOCATIONS[index]
     resource = Resource(with_value(body, path[:depth], value), Origin("a.yaml"))
 
     found = problems(Release("web", "web", resources=(resource,), rendered=True))

@@ -257,16 +257,16 @@ def test_a_chart_that_looks_first_leaves_what_others_make(tmp_path: Path) -> Non
 
 
 @pytest.mark.parametrize(
-    ("folders", "spec", "level"),
+    ("directories", "spec", "level"),
     [
         (("a", "b"), "", "error"),
         (("staging", "prod"), "", "warning"),
         (("a", "b"), "valuesFrom: [{kind: Secret, name: a}]", "warning"),
     ],
 )
-def test_two_owners_must_be_sure_to_meet(folders: tuple[str, str], spec: str, level: str, tmp_path: Path) -> None:
+def test_two_owners_must_be_sure_to_meet(directories: tuple[str, str], spec: str, level: str, tmp_path: Path) -> None:
     files = cli.chart({"templates/a.yaml": manifest("ConfigMap", "a")}, "charts/app")
-    files |= {f"{folders[0]}/a.yaml": helm_release("a"), f"{folders[1]}/b.yaml": helm_release("b", spec)}
+    files |= {f"{directories[0]}/a.yaml": helm_release("a"), f"{directories[1]}/b.yaml": helm_release("b", spec)}
 
     assert {each.level for each in cli.check(cli.write(tmp_path, files), *FLUX).of("upgrade/two-owners")} == {level}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from chartlint.ci.action import base
-from chartlint.ci.action.inputs import Inputs
+from chartlint.ci.action.inputs import ActionInputs
 from chartlint.documents.reader import read_one
 from chartlint.model.errors import ChartlintError
 from tests.support import programs
@@ -18,7 +18,7 @@ from tests.support.manual import ROOT, blocks, sources
 from tests.support.runner import ACTION, Job, commands_in
 from tests.support.samples import OLD_BUDGET
 
-PLAIN, SCANNING, FLEET = (read_one(text).value["jobs"] for text in blocks("github", "yaml"))
+PLAIN, SCANNING, CLUSTER_SET = (read_one(text).value["jobs"] for text in blocks("github", "yaml"))
 DEFAULTS = {name: each["default"] for name, each in ACTION["inputs"].items()}
 NEEDY = chart(at="needy", dependencies=[{"name": "db", "version": "1", "repository": "https://db.example.com"}])
 
@@ -44,12 +44,12 @@ def origin(tmp_path_factory):
     return root
 
 
-def checkout(origin, ref, folder, depth=1):
-    git(write(folder, {}), "init", "--quiet")
-    git(folder, "remote", "add", "origin", origin.as_uri())
-    git(folder, "fetch", "--quiet", "--no-tags", *[f"--depth={depth}"] * bool(depth), "origin", ref)
-    git(folder, "switch", "--quiet", "--detach", "FETCH_HEAD")
-    return folder
+def checkout(origin, ref, directory, depth=1):
+    git(write(directory, {}), "init", "--quiet")
+    git(directory, "remote", "add", "origin", origin.as_uri())
+    git(directory, "fetch", "--quiet", "--no-tags", *[f"--depth={depth}"] * bool(depth), "origin", ref)
+    git(directory, "switch", "--quiet", "--detach", "FETCH_HEAD")
+    return directory
 
 
 def pull_request(origin, target="main"):
@@ -100,12 +100,12 @@ def test_the_manuals_matrix_gives_each_cluster_a_job(tmp_path):
     commit(workspace, bootstrap("clusters/prod") | bootstrap("clusters/test/a"))
     commit(workspace, {"clusters/prod/pdb.yaml": OLD_BUDGET.replace("  name: web", "  name: web\n  namespace: apps")})
     event = {"merge_group": {"base_sha": git(workspace, "rev-parse", "HEAD^")}}
-    assert inputs_of(FLEET) == {"path": "${{ matrix.cluster }}"}
+    assert inputs_of(CLUSTER_SET) == {"path": "${{ matrix.cluster }}"}
 
-    folders = json.loads(Job(workspace, tmp_path).run(FLEET["clusters"]["steps"][-1])["folders"])
-    jobs = {each: Job(workspace, tmp_path, "merge_group", event).use({"path": each}) for each in folders}
+    directories = json.loads(Job(workspace, tmp_path).run(CLUSTER_SET["clusters"]["steps"][-1])["folders"])
+    jobs = {each: Job(workspace, tmp_path, "merge_group", event).use({"path": each}) for each in directories}
 
-    assert {folder: job.code for folder, job in jobs.items()} == {"clusters/prod": 1, "clusters/test/a": 0}
+    assert {directory: job.code for directory, job in jobs.items()} == {"clusters/prod": 1, "clusters/test/a": 0}
     assert len({job.called["actions/cache/restore"]["key"] for job in jobs.values()}) == 2
 
 
@@ -150,14 +150,14 @@ def test_with_no_verdict_it_fails_and_says_why(inputs, cause, tmp_path):
 def test_inputs_become_options():
     given = {"kube-version": "1.33, 1.34\n", "flux-version": "2.7", "fail-on": "", "fail-on-unchecked": "True"}
     given |= {"config": "a b.yaml", "args": "-n apps \\\n  --set 'a=b c'", "path": " "}
-    inputs = Inputs.read(json.dumps(DEFAULTS | given))
+    inputs = ActionInputs.read(json.dumps(DEFAULTS | given))
     assert inputs.paths == (".",)
     assert "|".join(inputs.options) == (
         "--fail-on=error|--fail-on-unchecked|--config=a b.yaml|--kube-version=1.33|--kube-version=1.34"
         "|--flux-version=2.7|-n|apps|--set|a=b c"
     )
     with pytest.raises(ChartlintError, match="no closing quotation"):
-        Inputs.read(json.dumps(DEFAULTS | {"args": "--set 'a"}))
+        ActionInputs.read(json.dumps(DEFAULTS | {"args": "--set 'a"}))
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ def _no_login(monkeypatch, tmp_path):
     without_user_settings(monkeypatch, tmp_path / "user")
 
 
-def published(folder, name, authorization=""):
-    archive = chart_servers.package(folder / name, name, "1.0.0")
+def published(directory, name, authorization=""):
+    archive = chart_servers.package(directory / name, name, "1.0.0")
     chart_servers.run("helm", "repo", "index", archive.parent)
     return Server(files_of(archive.parent, authorization)), base64.b64encode(archive.read_bytes()).decode()
 

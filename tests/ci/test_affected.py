@@ -35,7 +35,7 @@ APPS = """
 PATCH = manifest("HelmRelease", "web", "namespace: apps", "spec: {timeout: 9m}", "helm.toolkit.fluxcd.io/v2")
 SETTINGS = manifest("ConfigMap", "settings", "namespace: flux-system", "data: {API: policy/v1}")
 VALUES = manifest("ConfigMap", "db-values", "namespace: apps", "data: {values.yaml: 'api: policy/v1'}")
-FLEET = {
+CLUSTER_SET = {
     **bootstrap(),
     **chart(
         {"templates/pdb.yaml": OLD_BUDGET.replace("policy/v1beta1", "{{ .Values.api }}"), "templates/c.yaml": claim()},
@@ -69,7 +69,7 @@ def test_a_deleted_dependency_leads_to_the_charts_that_need_it(tmp_path: Path) -
     assert [each.subject for each in report.unchecked] == ["middle", "web"]
 
 
-@pytest.mark.parametrize("before", [CHARTS, FLEET], ids=["charts", "flux"])
+@pytest.mark.parametrize("before", [CHARTS, CLUSTER_SET], ids=["charts", "flux"])
 def test_files_that_no_cluster_gets_lead_nowhere(before: Files, tmp_path: Path) -> None:
     report = changed(tmp_path, before, {"README.md": "a: [", ".github/labels.yaml": "bug: red\n"})
     assert (report.findings, report.unchecked, report.summary.releases) == ([], [], 0)
@@ -89,7 +89,7 @@ def test_files_that_no_cluster_gets_lead_nowhere(before: Files, tmp_path: Path) 
     ids=["patch", "values", "variable", "deleted values", "deleted patch", "dropped release", "deleted template"],
 )
 def test_a_change_to_a_flux_repository(change: Files, rule: str, releases: int, tmp_path: Path) -> None:
-    report = changed(tmp_path, FLEET, change)
+    report = changed(tmp_path, CLUSTER_SET, change)
     assert report.of(rule), report.stdout
     assert report.summary.releases == releases
 

@@ -60,12 +60,12 @@ def try_commit(root: Path, change: Files) -> Run:
     return call(root, "git", "commit", "--message", "Change")
 
 
-def all_but_the_renderers(folder: Path) -> Path:
-    folder.mkdir()
+def all_but_the_renderers(directory: Path) -> Path:
+    directory.mkdir()
     programs = {each.name: each for entry in reversed(os.get_exec_path()) for each in Path(entry).absolute().glob("*")}
     for name in programs.keys() - {"helm", "kustomize", "chartlint"}:
-        (folder / name).symlink_to(programs[name])
-    return folder
+        (directory / name).symlink_to(programs[name])
+    return directory
 
 
 def test_the_manuals_stanza_brings_its_tools_and_stops_a_broken_rollback(

@@ -12,7 +12,6 @@ from chartlint.cli import check as check_command
 from chartlint.cli import main
 from chartlint.documents.reader import read_all
 from chartlint.engine import rule_set
-from chartlint.engine import rule_set
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem
@@ -114,7 +113,9 @@ def crashing_check(_resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
 
 
 def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(rule_set, "built_in_rules", lambda: (ObjectRule("chart/crash", crashing_check), *built_in_rules()))
+    monkeypatch.setattr(
+        rule_set, "built_in_rules", lambda: (ObjectRule("chart/crash", crashing_check), *built_in_rules())
+    )
     write(tmp_path, {"a.yaml": OLD_BUDGET})
 
     result = in_process("check", "--format", "json", "--fail-on", "never")
@@ -128,7 +129,7 @@ def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeyp
 
 
 def test_any_other_crash_is_no_verdict(in_process, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(check_command.Review, "report", crash)
+    monkeypatch.setattr(check_command.CheckRun, "report", crash)
 
     result = in_process("check")
 

@@ -36,11 +36,11 @@ def contents(text):
     return [finding["rule"] for finding in report["findings"]], gaps
 
 
-def wrap(program: Path, folder: Path, monkeypatch, script: str) -> None:
+def wrap(program: Path, directory: Path, monkeypatch, script: str) -> None:
     """Run `script` each time before the real program."""
-    cli.write(folder, {program.name: f'#!/bin/sh\n{script}\nexec {shlex.quote(str(program))} "$@"\n'})
-    (folder / program.name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    cli.write(directory, {program.name: f'#!/bin/sh\n{script}\nexec {shlex.quote(str(program))} "$@"\n'})
+    (directory / program.name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(directory), prepend=os.pathsep)
 
 
 def needing(url):
@@ -78,7 +78,7 @@ def test_a_helm_that_is_killed_after_its_first_render_gives_no_verdict(helm4, tm
 
 
 def test_a_killed_kustomize_gives_no_verdict(kustomize, tmp_path, monkeypatch):
-    root = flux.fleet(tmp_path / "work", {"apps/release.yaml": flux.release()})
+    root = flux.cluster_set(tmp_path / "work", {"apps/release.yaml": flux.release()})
     wrap(kustomize, tmp_path / "bin", monkeypatch, '[ "$1" = build ] && kill -9 $$')
     code, findings, gaps = outcome(root)
     assert (code, findings, gaps["Kustomization flux-system/flux-system"]) == (2, [], "program")

@@ -32,7 +32,7 @@ class Repository:
         result = self.run("check", "--offline", "--jobs=1", "--format=json", *args)
         assert result.code in (0, 1), result.stderr
         report = json.loads(result.stdout, object_hook=lambda fields: cli.Entry(**fields))
-        self.suppressed, self.mended, self.outdated = report.suppressed, report.mended, report.mended_in_baseline
+        self.suppressed, self.fixed, self.outdated = report.suppressed, report.mended, report.mended_in_baseline
         return cli.Report(result.code, result.stdout, result.stderr, report.findings, report.unchecked, report.summary)
 
 

@@ -50,7 +50,7 @@ def test_it_points_at_the_field_in_a_template_and_in_a_file(repo):
 
 def test_a_value_that_only_the_cluster_knows_is_not_judged(repo):
     variables = {"substituteFrom": [{"kind": "Secret", "name": "settings"}]}
-    flux.fleet(repo.root, {"apps/pod.yaml": POD.replace("IMAGE", "${REGISTRY}/a")}, postBuild=variables)
+    flux.cluster_set(repo.root, {"apps/pod.yaml": POD.replace("IMAGE", "${REGISTRY}/a")}, postBuild=variables)
     report = repo.check()
     assert report.of("custom/") == []
     assert "custom/registry asks about a value that is only known in the cluster" in flux.reasons(report)

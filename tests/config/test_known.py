@@ -28,7 +28,7 @@ def test_an_entry_follows_its_finding_and_hides_no_other(repo):
 
 
 def test_a_finding_that_gets_worse_or_spreads_is_new(repo):
-    flux.fleet(repo.root, {"apps/a.yaml": flux.release("a"), "charts/web/templates/pdb.yaml": OLD_BUDGET})
+    flux.cluster_set(repo.root, {"apps/a.yaml": flux.release("a"), "charts/web/templates/pdb.yaml": OLD_BUDGET})
     accept(repo, "--kube-version", "1.24")
     assert repo.check("--kube-version", "1.24").findings == []
     assert repo.check("--kube-version", "1.25").code == 1
@@ -42,11 +42,11 @@ def test_a_mended_entry_is_said_once_its_rule_has_looked(repo):
     repo.write({"a.yaml": BUDGET, "b.yaml": None, "c/templates/d.yaml": "{{ nope }}", "e.yaml": OTHER + "  a: b\n"})
     repo.write({"e.yaml": OLD_BUDGET.replace("web", "new")})
 
-    def mended(*args):
+    def fixed(*args):
         repo.check(*args)
         return [each.file for each in repo.outdated]
 
-    assert (mended(), mended("a.yaml"), mended("a.yaml", "--ignore", "skew")) == (["a.yaml", "b.yaml"], ["a.yaml"], [])
+    assert (fixed(), fixed("a.yaml"), fixed("a.yaml", "--ignore", "skew")) == (["a.yaml", "b.yaml"], ["a.yaml"], [])
     text = repo.run("check", "--offline").stdout
     assert "\nmended: a.yaml [skew/removed-api]: " in text
     assert "`chartlint baseline --prune` takes 2 entries out" in text
@@ -71,7 +71,7 @@ def test_only_what_a_change_brings_in_and_what_it_mends(repo):
     report = repo.check("web", "--base", "HEAD", "--only-new", "--select", "skew/removed-api")
 
     assert (old_apis(report), report.summary.in_base) == (["web/templates/new.yaml:1"], 1)
-    assert [(each.revision, each.at) for each in repo.mended] == [
+    assert [(each.revision, each.at) for each in repo.fixed] == [
         ("HEAD", "web/templates/goes.yaml:1"),
         ("HEAD", "web/templates/mended.yaml:1"),
     ]
@@ -80,10 +80,12 @@ def test_only_what_a_change_brings_in_and_what_it_mends(repo):
 def test_a_new_file_does_not_make_the_old_faults_of_its_release_new(repo):
     release = flux.release(valuesFrom=[{"kind": "ConfigMap", "name": "values"}])
     values = flux.config_map("values", **{"values.yaml": "a: 1"})
-    flux.fleet(repo.root, {"apps/web.yaml": flux.joined(release, values), "charts/web/templates/pdb.yaml": OLD_BUDGET})
+    flux.cluster_set(
+        repo.root, {"apps/web.yaml": flux.joined(release, values), "charts/web/templates/pdb.yaml": OLD_BUDGET}
+    )
     repo.write({"apps/web.yaml": release, "apps/values.yaml": values})
     report = repo.check("apps/values.yaml", "--base", "HEAD", "--only-new")
-    assert (report.findings, report.summary.in_base, repo.mended) == ([], 1, [])
+    assert (report.findings, report.summary.in_base, repo.fixed) == ([], 1, [])
 
 
 def test_raising_the_target_is_a_change_and_adding_the_config_is_not(repo):

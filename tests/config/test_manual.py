@@ -16,8 +16,8 @@ BLOCK = re.compile(r"^(?:`(?P<path>[^`\s]+)`\n\n)?```(?P<language>\w+)\n(?P<text
 def test_the_page_shows_what_happens(repo, page):
     for block in BLOCK.finditer((DOCS / f"{page}.md").read_text()):
         if block["language"] != "console":
-            folder, is_chart, _ = block["path"].partition("/templates/")
-            repo.write(cli.chart(at=folder) if is_chart else {}).write({block["path"]: block["text"]})
+            directory, is_chart, _ = block["path"].partition("/templates/")
+            repo.write(cli.chart(at=directory) if is_chart else {}).write({block["path"]: block["text"]})
             continue
         for command, *shown in map(str.splitlines, re.split(r"^\$ ", block["text"], flags=re.M)[1:]):
             printed = "".join(_output(repo, *shlex.split(each)) for each in command.split(" && "))

@@ -8,10 +8,10 @@ import pytest
 
 from chartlint.config.config import Config, Section
 from chartlint.config.versions import Versions
-from chartlint.engine.annotations import excuses_in
-from chartlint.engine.rule_set import Policy
-from chartlint.engine.rules import judge
-from chartlint.model.finding import Ground
+from chartlint.engine.annotations import suppressions_in
+from chartlint.engine.rule_set import RuleSet
+from chartlint.engine.rules import run_rules
+from chartlint.model.finding import SuppressionKind
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.loaders.manifests import RenderedInput
 from tests.support.cli import write
@@ -47,18 +47,18 @@ def test_levels_annotations_and_custom_rules_work_from_a_mounted_config_map(tmp_
     write(tmp_path, FILES)
     for name in (".chartlint.yaml", "rules.yaml"):
         (tmp_path / name).symlink_to(f"..data/{name}")
-    policy = Policy.read(tmp_path / ".chartlint.yaml")
+    policy = RuleSet.read(tmp_path / ".chartlint.yaml")
     rules = policy.graded_rules()
 
-    judgement = judge(rules, (FileCluster(Versions().targets()[0]), RenderedInput(BUDGETS, "default", ""), ""))
+    task_result = run_rules(rules, (FileCluster(Versions().targets()[0]), RenderedInput(BUDGETS, "default", ""), ""))
 
     assert pickle.loads(pickle.dumps(policy)) == policy, "a spawned worker gets it so"
     assert not [rule.id for rule in rules if rule.id.startswith("chart/")]
-    assert [(each.rule, each.level, each.place.line) for each, _ in judgement.findings] == [
+    assert [(each.rule, each.level, each.location.line) for each, _ in task_result.findings] == [
         ("skew/removed-api", "warning", 1),
         ("custom/team", "error", 3),
     ]
-    assert [(each.rule, each.excuse.reason) for each, _ in judgement.suppressed] == [
+    assert [(each.rule, each.suppression.reason) for each, _ in task_result.suppressed] == [
         ("skew/removed-api", "on its way out"),
         ("custom/team", "on its way out"),
     ]
@@ -98,7 +98,9 @@ def test_a_flag_beats_the_config_and_an_id_beats_a_family(settings, select, igno
     ],
 )
 def test_the_ways_to_write_a_suppression(text, rules, reason):
-    assert [(each.rule, each.reason) for each in excuses_in(text, Ground.COMMENT, None)] == [(x, reason) for x in rules]
+    assert [(each.rule, each.reason) for each in suppressions_in(text, SuppressionKind.COMMENT, None)] == [
+        (x, reason) for x in rules
+    ]
 
 
 def test_no_config_loads_no_validator(tmp_path):

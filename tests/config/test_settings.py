@@ -26,7 +26,7 @@ WIDGETS = """
 
 def two_clusters(repo):
     apps = {f"clusters/{name}/apps.yaml": flux.kustomization("apps", "./apps") for name in ("prod", "staging")}
-    flux.fleet(repo.root, apps | flux.bootstrap("clusters/staging") | {"apps/old.yaml": flux.OLD_BUDGET})
+    flux.cluster_set(repo.root, apps | flux.bootstrap("clusters/staging") | {"apps/old.yaml": flux.OLD_BUDGET})
     return repo.write({"apps/web.yaml": flux.release()})
 
 
@@ -63,7 +63,7 @@ def test_a_cluster_that_is_not_bootstrapped_goes_by_its_folder_too(repo):
 
 
 def test_an_override_that_is_never_tried_is_said(repo):
-    flux.fleet(repo.root, {"apps/web.yaml": flux.release()})
+    flux.cluster_set(repo.root, {"apps/web.yaml": flux.release()})
     repo.config("overrides:\n- {paths: prd, target: {flux: 2.7}}\n- {paths: charts/web, values: {a: a.yaml}}")
     assert [(each.subject, each.reason.partition(":")[0]) for each in repo.check().unchecked] == [
         ("the override at .chartlint.yaml:3", "its target is not tried"),
@@ -163,7 +163,7 @@ def test_the_cluster_has_the_crds_and_apis_of_the_config(repo, layout):
     guarded = '{{- if .Capabilities.APIVersions.Has "monitoring.coreos.com/v1" }}\n' + OLD_BUDGET + "{{- end }}"
     repo.write(cli.chart({"templates/w.yaml": widget, "templates/pdb.yaml": guarded}, at="charts/web"))
     if layout == "flux":
-        flux.fleet(repo.root, {"apps/web.yaml": flux.release()})
+        flux.cluster_set(repo.root, {"apps/web.yaml": flux.release()})
     repo.write({".gitignore": "dump/", "dump/widgets.yaml": WIDGETS})
     assert repo.check().code == 0
     report = repo.config("crds: dump\napis: monitoring.coreos.com/v1/ServiceMonitor").check("--namespace=apps")

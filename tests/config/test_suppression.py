@@ -32,7 +32,10 @@ ANNOTATED = OLD_BUDGET.replace("spec:", f"  annotations:\n    chartlint/ignore: 
 def test_the_lines_that_a_comment_covers(tmp_path, text, lines):
     cli.write(tmp_path, {"a.yaml": text.replace("@", "# chartlint: ignore a/b -- why")})
     [comment] = Comments(tmp_path).in_file("a.yaml")
-    assert (list(comment.lines), [(each.rule, each.reason) for each in comment.excuses]) == (lines, [("a/b", "why")])
+    assert (list(comment.lines), [(each.rule, each.reason) for each in comment.suppressions]) == (
+        lines,
+        [("a/b", "why")],
+    )
 
 
 def test_comments_and_annotations_suppress_and_are_counted(repo):
@@ -62,10 +65,11 @@ def test_the_head_of_chart_yaml_covers_the_chart(repo):
 
 
 def test_a_helm_release_answers_for_its_own_render_alone(repo):
-    excused = flux.release("a").replace("spec:", f"  annotations: {{chartlint/ignore: {REMOVED} -- why}}\nspec:", 1)
+    suppressed = flux.release("a").replace("spec:", f"  annotations: {{chartlint/ignore: {REMOVED} -- why}}\nspec:", 1)
     template = OLD_BUDGET.replace("web", "{{ .Release.Name }}")
-    flux.fleet(
-        repo.root, {"apps/a.yaml": excused, "apps/b.yaml": flux.release("b"), "charts/web/templates/x.yaml": template}
+    flux.cluster_set(
+        repo.root,
+        {"apps/a.yaml": suppressed, "apps/b.yaml": flux.release("b"), "charts/web/templates/x.yaml": template},
     )
     assert [(each.rule, each.releases) for each in repo.check().findings] == [(REMOVED, ["HelmRelease apps/b"])]
     assert [each.releases for each in repo.suppressed] == [["HelmRelease apps/a"]]
@@ -116,7 +120,7 @@ def test_it_is_unused_only_where_its_rule_ran(repo):
 
 def test_use_on_one_target_is_enough_and_another_clusters_is_not_doubted(repo):
     comment = "# chartlint: ignore skew/unserved-api -- the old cluster goes first\n"
-    flux.fleet(repo.root, {"apps/new.yaml": comment + flux.OLD_BUDGET.replace("beta1", "")})
+    flux.cluster_set(repo.root, {"apps/new.yaml": comment + flux.OLD_BUDGET.replace("beta1", "")})
     assert repo.check("--kube-version", "1.20", "--kube-version", "1.30").findings == []
     assert repo.check("clusters/prod", "--kube-version", "1.30").findings == []
     assert repo.check("--kube-version", "1.30").only("suppression/unused").at == "apps/new.yaml:1"

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 
-REFUSED = "<refused>"
+REJECTED = "<refused>"
 NO_MAPPING = "<no mapping>"
 
 TEMPLATE = """\
@@ -40,7 +40,7 @@ SCALARS = """
     aGk= aGk aGk== /w== 4oI=
 """.split()  # noqa: SIM905
 TAGS = ["!", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!binary", "!!map", "!!merge", "!local", "!e!x"]
-PLACES = ["k: {}", "{}: v", "k: [{}]", "k: [x:y, {} ]", "k: {{{}: v}}", "k: {{x:y: {}}}"]
+LOCATIONS = ["k: {}", "{}: v", "k: [{}]", "k: [x:y, {} ]", "k: {{{}: v}}", "k: {{x:y: {}}}"]
 
 DOCUMENTS = [
     "",
@@ -115,7 +115,7 @@ DOCUMENTS = [
 ]
 
 # Kubernetes takes the first three, as JSON. It is harmless to take the others.
-READ_THOUGH_HELM_REFUSES = {
+READ_THOUGH_HELM_REJECTS = {
     '{"a": "\\ud83d\\ude00 \\ud83d"}': {"a": "😀 \ufffd"},
     '\t{"a"\n: 1}': {"a": 1},
     '{"a": "\\/"}': {"a": "/"},
@@ -133,7 +133,7 @@ def helm_reads(helm: Path, chart: Path, snippets: list[str]) -> list[Any]:
     encoded = [line[2:] for line in output.splitlines() if line.startswith("# ") and "Source:" not in line]
     answers = [json.loads(base64.b64decode(line), parse_int=float) or {} for line in encoded]
     return [
-        answer if "Error" not in answer else NO_MAPPING if "unmarshaling JSON" in answer["Error"] else REFUSED
+        answer if "Error" not in answer else NO_MAPPING if "unmarshaling JSON" in answer["Error"] else REJECTED
         for answer in answers
     ]
 
@@ -142,7 +142,7 @@ def chartlint_reads(snippet: str) -> Any:
     try:
         value = read_one(snippet).value
     except YamlError:
-        return REFUSED
+        return REJECTED
     # Helm's templates hold every number as a float.
     return json.loads(json.dumps(value or {}), parse_int=float) if isinstance(value, dict | None) else NO_MAPPING
 
@@ -157,11 +157,15 @@ def differences(helm: Path, chart: Path, snippets: list[str]) -> list[tuple[str,
 
 
 def test_scalars_as_values_and_as_keys(helm: Path, tmp_path: Path) -> None:
-    assert differences(helm, tmp_path, [place.format(scalar) for place, scalar in product(PLACES, SCALARS)]) == []
+    assert (
+        differences(helm, tmp_path, [location.format(scalar) for location, scalar in product(LOCATIONS, SCALARS)]) == []
+    )
 
 
 def test_tagged_scalars(helm: Path, tmp_path: Path) -> None:
-    snippets = [place.format(f"{tag} {scalar}") for place, tag, scalar in product(PLACES[:2], TAGS, ["", *SCALARS])]
+    snippets = [
+        location.format(f"{tag} {scalar}") for location, tag, scalar in product(LOCATIONS[:2], TAGS, ["", *SCALARS])
+    ]
     assert differences(helm, tmp_path, snippets) == []
 
 
@@ -170,14 +174,14 @@ def test_documents(helm: Path, tmp_path: Path) -> None:
 
 
 def test_what_only_chartlint_reads(helm: Path, tmp_path: Path) -> None:
-    snippets = list(READ_THOUGH_HELM_REFUSES)
-    assert helm_reads(helm, tmp_path, snippets) == [REFUSED] * len(snippets)
-    assert {snippet: read_one(snippet).value for snippet in snippets} == READ_THOUGH_HELM_REFUSES
+    snippets = list(READ_THOUGH_HELM_REJECTS)
+    assert helm_reads(helm, tmp_path, snippets) == [REJECTED] * len(snippets)
+    assert {snippet: read_one(snippet).value for snippet in snippets} == READ_THOUGH_HELM_REJECTS
 
 
 def test_what_only_helm_reads(helm: Path, tmp_path: Path) -> None:
     """go-yaml forgets that an empty flow collection at the root may be a key, and ends the document after it."""
-    assert differences(helm, tmp_path, ["{}: a"]) == [("{}: a", {}, REFUSED)]
+    assert differences(helm, tmp_path, ["{}: a"]) == [("{}: a", {}, REJECTED)]
 
 
 def _flow_collections(nodes: st.SearchStrategy[str]) -> st.SearchStrategy[str]:
@@ -199,7 +203,7 @@ SYNTAX = st.lists(st.sampled_from([*"ab:,[]{}\"'\\#-?|>\t\n ", ": ", "\n  ", "- 
         NUMBER_LIKE.map("{0}: {0}".format),
         NODES.map("p: &p {{a: 1}}\nq: &q {{a: 2, b: 2}}\nr: {}\ns: *p".format),
         # Never the first thing in a document, where Go has the slip that the test above pins.
-        st.builds(str.format, st.sampled_from(PLACES), SYNTAX.map("".join)).map("first: 1\n{}".format),
+        st.builds(str.format, st.sampled_from(LOCATIONS), SYNTAX.map("".join)).map("first: 1\n{}".format),
     ],
     ids=["numbers", "anchors", "syntax"],
 )

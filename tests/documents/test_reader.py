@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from chartlint.documents import limits, reader
-from chartlint.documents.limits import MAX_DEPTH, Budget
+from chartlint.documents.limits import MAX_DEPTH, YamlBudget
 from chartlint.documents.reader import Document, Position, Span, read_all, read_one
 from chartlint.documents.text import LimitError, YamlError
 
@@ -183,7 +183,7 @@ def test_thousands_of_colons_in_flow_style_are_read() -> None:
 
 
 def test_repairs_have_a_limit(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(reader, "Budget", lambda: Budget(reparsed=1000))
+    monkeypatch.setattr(reader, "YamlBudget", lambda: YamlBudget(reparsed=1000))
     with pytest.raises(LimitError, match="escaped single quotes"):
         read_one('- "\\\'"\n' * 100)
 

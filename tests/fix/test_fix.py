@@ -293,10 +293,10 @@ def test_a_lost_field_is_mended_in_the_patch_that_sets_it(tmp_path: Path) -> Non
         "web.yaml": release("web", NEW),
     }
     fix(write(tmp_path, before), *FLUX)
-    mended = before["kustomization.yaml"].replace(
+    fixed = before["kustomization.yaml"].replace(
         "valuesFile: a.yaml # small", f"valuesFiles: # small\n{' ' * 14}- a.yaml"
     )
-    assert texts(tmp_path, before) == before | {"kustomization.yaml": mended}
+    assert texts(tmp_path, before) == before | {"kustomization.yaml": fixed}
 
 
 def test_a_post_renderer_follows_the_object_of_a_local_chart(tmp_path: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.fix.staging import temporary_twins
+from chartlint.fix.staging import temporary_counterparts
 from tests.support import cli
 
 # Sends itself the signal right after the first call of a function of `os`. It can be told to find no other mount.
@@ -27,7 +27,7 @@ changes.write(Path.cwd(), {name: changes.Changed(b"old", b"new") for name in ("a
 """
 
 
-@pytest.mark.parametrize("place", ["outside", "beside"])
+@pytest.mark.parametrize("location", ["outside", "beside"])
 @pytest.mark.parametrize(
     ("step", "number", "left"),
     [
@@ -37,9 +37,9 @@ changes.write(Path.cwd(), {name: changes.Changed(b"old", b"new") for name in ("a
         ("replace", signal.SIGTERM, ["new", "new"]),
     ],
 )
-def test_nothing_is_left(step: str, number: int, left: list[str], place: str, tmp_path: Path) -> None:
+def test_nothing_is_left(step: str, number: int, left: list[str], location: str, tmp_path: Path) -> None:
     cli.commit(tmp_path, {"a.yaml": "old", "b.yaml": "old"})
-    command = [sys.executable, "-c", WRITER, step, str(int(number)), place]
+    command = [sys.executable, "-c", WRITER, step, str(int(number)), location]
 
     # The output closes when the process that cleans up has ended too.
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=cli.TIMEOUT)
@@ -52,5 +52,5 @@ def test_nothing_is_left(step: str, number: int, left: list[str], place: str, tm
 def test_new_content_waits_outside_the_work_tree(tmp_path: Path) -> None:
     cli.commit(tmp_path, {"a.yaml": "old"})
 
-    with temporary_twins([tmp_path / "a.yaml"]) as (twin,):
-        assert twin.parent == tmp_path / ".git"
+    with temporary_counterparts([tmp_path / "a.yaml"]) as (counterpart,):
+        assert counterpart.parent == tmp_path / ".git"

@@ -36,7 +36,7 @@ def test_the_retired_fields_are_all_that_the_schemas_lose() -> None:
 def test_a_migrated_object_is_valid_and_needs_no_second_migration(body: dict[str, Any]) -> None:
     moved = edited(body, migrate(body, NEWEST))
     assert (moved["apiVersion"], moved["kind"]) in versions.served(NEWEST)
-    assert schemas.refusals(moved, Version(2, NEWEST)) == []
+    assert schemas.rejections(moved, Version(2, NEWEST)) == []
     assert migrate(moved, NEWEST) == []
 
 

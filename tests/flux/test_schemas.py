@@ -10,8 +10,8 @@ from chartlint.model.unknown import UNKNOWN
 from tests.support.flux_examples import BREACHES, flux_object
 
 
-def refused(body: dict[str, Any], flux: Version | None) -> list[str]:
-    return [dotted(each.path) for each in schemas.refusals(body, flux)]
+def rejected(body: dict[str, Any], flux: Version | None) -> list[str]:
+    return [dotted(each.path) for each in schemas.rejections(body, flux)]
 
 
 def test_every_served_api_has_a_schema() -> None:
@@ -28,26 +28,26 @@ def test_every_cel_rule_has_a_check_and_an_example() -> None:
         if path[-3:-2] == ("x-kubernetes-validations",) and path[-1] == "message"
     ]
     assert not any("items" in path for path, _ in rules), "rules are not looked for inside lists"
-    broken = [schemas.refusals(flux_object(kind, **spec), Version(2, minor)) for minor, kind, spec, _ in BREACHES]
+    broken = [schemas.rejections(flux_object(kind, **spec), Version(2, minor)) for minor, kind, spec, _ in BREACHES]
     assert {text for _, text in rules} == set(CONSTRAINTS) == {each.outcome for (each,) in broken}
 
 
 def test_an_unknown_flux_refuses_only_what_every_flux_refuses() -> None:
     newer = flux_object("HelmRelease", install={"strategy": {"name": "RetryOnFailure"}})
     wrong = flux_object("HelmRelease", install={"strategy": {"name": "Retry"}})
-    assert refused(newer, Version(2, 6)) == ["spec.install.strategy"]
-    assert refused(newer, None) == []
-    assert refused(wrong, None) == ["spec.install.strategy.name"]
+    assert rejected(newer, Version(2, 6)) == ["spec.install.strategy"]
+    assert rejected(newer, None) == []
+    assert rejected(wrong, None) == ["spec.install.strategy.name"]
 
 
 def test_a_rule_that_only_a_newer_flux_has_needs_that_flux() -> None:
     body = flux_object("HelmChart", verify={})
-    assert [refused(body, flux) for flux in (None, Version(2, 7), Version(2, 8))] == [[], [], ["spec.verify"]]
+    assert [rejected(body, flux) for flux in (None, Version(2, 7), Version(2, 8))] == [[], [], ["spec.verify"]]
 
 
 def test_a_minor_stands_for_all_its_patch_releases() -> None:
     body = flux_object("HelmRelease", "v2beta1", driftDetection={})  # from 2.2.1
-    assert (refused(body, Version(2, 1, 2)), refused(body, Version(2, 2))) == (["spec.driftDetection"], [])
+    assert (rejected(body, Version(2, 1, 2)), rejected(body, Version(2, 2))) == (["spec.driftDetection"], [])
 
 
 @pytest.mark.parametrize(
@@ -59,4 +59,4 @@ def test_a_minor_stands_for_all_its_patch_releases() -> None:
     ],
 )
 def test_what_is_no_fault(body: dict[str, Any]) -> None:
-    assert refused(body, Version(2, 9)) == []
+    assert rejected(body, Version(2, 9)) == []

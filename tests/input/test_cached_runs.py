@@ -82,9 +82,9 @@ def test_packing_a_subchart(tmp_path: Path) -> None:
     """The files are the same, but only a folder can still be given the dependency that it lacks."""
     files = {"Chart.yaml": "apiVersion: v2\nname: db\nversion: 1.0.0\ndependencies: [{name: common}]\n"}
     files["templates/a.yaml"] = '{{ include "common.name" . }}'
-    folder = {f"charts/db/{name}": text for name, text in files.items()}
-    before = run(cli.write(tmp_path, cli.chart(folder)))
+    directory = {f"charts/db/{name}": text for name, text in files.items()}
+    before = run(cli.write(tmp_path, cli.chart(directory)))
 
-    cli.write(tmp_path, dict.fromkeys(folder) | {"charts/db-1.0.0.tgz": packed(files)})
+    cli.write(tmp_path, dict.fromkeys(directory) | {"charts/db-1.0.0.tgz": packed(files)})
 
     assert run(tmp_path) == run(tmp_path, "--no-cache") != before

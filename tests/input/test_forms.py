@@ -85,7 +85,7 @@ def test_what_flux_refuses_or_passes_over_is_reported_with_the_cause(tmp_path: P
         "clusters/prod/b.json": FORMS["JSON"](other),
     }
 
-    report = cli.check(flux.fleet(tmp_path, files))
+    report = cli.check(flux.cluster_set(tmp_path, files))
 
     assert "only the first YAML document, which is empty" in report.only("release/build-fails").message
     misnamed = [each.subject for each in report.unchecked if "end its name in .yaml" in (each.remedy or "")]

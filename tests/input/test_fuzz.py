@@ -16,7 +16,7 @@ from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import YamlError
 from chartlint.flux.substitution import SubstitutionError, substitute
-from chartlint.helm.chart import Chart, Location
+from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.reads.analysis import usage_of
 from chartlint.helm.record import RecordError, read_record
 from chartlint.helm.tracing.flow import Flow, Step
@@ -102,7 +102,7 @@ def test_any_template_is_cut_into_actions_and_followed() -> None:
     dice = random.Random(0)
     for _ in range(EXAMPLES // 2):
         text = "x: ".join(f"{{{{ {code} }}}}" for code in dice.choices(codes, k=3))
-        chart = Chart(Location("."), {"templates/a.yaml": text.encode()}, {"name": "web"})
+        chart = Chart(ChartPath("."), {"templates/a.yaml": text.encode()}, {"name": "web"})
         actions = Template(Source("a", text)).actions
 
         edges = [edge for action in actions for edge in (action.start, action.end)]

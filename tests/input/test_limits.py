@@ -76,7 +76,7 @@ def test_a_flux_repository(tmp_path: Path) -> None:
         f"apps/{name}.yaml": flux.OLD_BUDGET.replace("old", name),
         ".sourceignore": "*a" * 30 + "*b\n",
     }
-    os.truncate(flux.fleet(tmp_path, files) / "apps/huge.yaml", 2**33)
+    os.truncate(flux.cluster_set(tmp_path, files) / "apps/huge.yaml", 2**33)
 
     report = capped_check(tmp_path, "apps")
 

@@ -17,8 +17,8 @@ def only(spec: Any, schema: dict[str, Any] = SCHEMA) -> Violation:
 
 @pytest.mark.parametrize(("spec", "expected"), EXAMPLES)
 def test_examples(spec: dict[str, Any], expected: str) -> None:
-    refused = [each for each in validate(SCHEMA, widget(spec)) if not each.is_pruned]
-    assert ", ".join(f"{each.kind.name} {dotted(each.path)}" for each in refused) == expected
+    rejected = [each for each in validate(SCHEMA, widget(spec)) if not each.is_pruned]
+    assert ", ".join(f"{each.kind.name} {dotted(each.path)}" for each in rejected) == expected
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from chartlint.flux.references import SOURCE_GROUP
 from chartlint.live.api import Api
-from chartlint.live.informer import Kind, Mirror, State
+from chartlint.live.informer import Informer, InformerState, WatchedKind
 from tests.support import rbac
 from tests.support.control_plane import HOST, ApiError
 from tests.support.flux_examples import flux_object
@@ -24,7 +24,7 @@ TOO_LATE = 'chartlint_fail_open_total{cause="deadline"}'
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", permissions={"readReleases": True}) as webhook:
         yield webhook
 
 
@@ -122,14 +122,16 @@ def test_a_watch_that_has_expired_lists_again_and_keeps_its_copy_meanwhile(plane
             return super().pages(path, **options)
 
     add("old")
-    mirror = Mirror(Late.of_kubeconfig(plane.kubeconfig), Kind(SOURCE_GROUP, "HelmRepository", "helmrepositories"))
+    mirror = Informer(
+        Late.of_kubeconfig(plane.kubeconfig), WatchedKind(SOURCE_GROUP, "HelmRepository", "helmrepositories")
+    )
     threading.Thread(target=mirror.follow, args=[stop], daemon=True).start()
     try:
         plane.wait_for("the new source", lambda: mirror.get(namespace, "new"))
     finally:
         stop.set()
 
-    assert at_each_list == [(State.STARTING, False), (State.CURRENT, True)]
+    assert at_each_list == [(InformerState.STARTING, False), (InformerState.CURRENT, True)]
 
 
 def test_it_never_denies_in_a_warn_namespace_while_the_api_server_restarts(plane, webhook):

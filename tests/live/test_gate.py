@@ -115,9 +115,9 @@ def test_a_hook_that_may_delete_the_object_first_is_a_doubt(site):
 
     role = rbac.role("recreate", site.namespace, rbac.rule("apps", "deployments", "delete", "web"))
     binding = rbac.binding("recreate", site.namespace, "Role/recreate", rbac.account(site.namespace, "default"))
-    rights = [json.dumps(rbac.hook(each, "pre-upgrade", -1)) + "\n" for each in (role, binding)]
+    permissions = [json.dumps(rbac.hook(each, "pre-upgrade", -1)) + "\n" for each in (role, binding)]
 
-    output = site.deploy(chart(deployment("new"), hook, *rights), "--no-hooks").output  # no Job ever ends here
+    output = site.deploy(chart(deployment("new"), hook, *permissions), "--no-hooks").output  # no Job ever ends here
 
     assert DENIED not in output and "unless the hook Job recreate sees to that first" in output
 

@@ -9,11 +9,11 @@ import pytest
 
 from chartlint.analysis.rbac.missing_permissions import asking, unheld
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.role_grants import conferrals_of
+from chartlint.analysis.rbac.role_grants import role_grants_of
 from chartlint.kube.rbac import builtin
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import Stock, placed
+from chartlint.kube.rbac.index import RbacIndex, source_object
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.kube.rbac.users import account_user
 from chartlint.model.access import Access
@@ -144,9 +144,9 @@ def test_requests_and_escalations_agree(world: World, control_plane: ControlPlan
     for _ in range(60):
         user, body = world.chance.choice(world.users), world.attempt()
         release = rbac.release_of(body)
-        (conferral,) = conferrals_of(release, cluster, procedures_of(release, cluster, Flags())[0])
+        (grant,) = role_grants_of(release, cluster, procedures_of(release, cluster, Flags())[0])
         real = is_accepted(control_plane, user, body)
-        assert (not unheld(conferral, asking(user, release, cluster))) == real, (user, body)
+        assert (not unheld(grant, asking(user, release, cluster))) == real, (user, body)
         answers["escalation", real] += 1
 
     assert len(answers) == 4, "a world in which an answer never comes up proves little"
@@ -171,16 +171,16 @@ def is_accepted(plane: ControlPlane, user: str, body: Body) -> bool:
 
 def await_aggregation(plane: ControlPlane, objects: list[Body], *more: str) -> None:
     """The controller takes a moment. If it never arrives at what the authorizer works out, they disagree."""
-    policy = Policy([Stock.of(placed(Resource(each, Origin("")) for each in objects))], rbac.MINOR)
+    policy = Authorizer([RbacIndex.of(source_object(Resource(each, Origin("")) for each in objects))], rbac.MINOR)
 
-    def rights(policy: Policy, name: str) -> set[Access]:
-        return {right for rule in policy.role(Key("ClusterRole", "", name)).rules for right in rule.rights("")}
+    def permissions(policy: Authorizer, name: str) -> set[Access]:
+        return {right for rule in policy.role(Key("ClusterRole", "", name)).rules for right in rule.permissions("")}
 
     def real(name: str) -> set[Access]:
         body = plane.get(f"/apis/{rbac.V1}/clusterroles/{name}")
         copy = Resource(rbac.role("copy", "", *body.get("rules") or ()), Origin(""))
-        return rights(Policy([Stock.of(placed([copy]))], rbac.MINOR), "copy")
+        return permissions(Authorizer([RbacIndex.of(source_object([copy]))], rbac.MINOR), "copy")
 
     names = ("view", "edit", "admin", *more)
-    plane.wait_for("aggregation", lambda: all(real(name) == rights(policy, name) for name in names))
+    plane.wait_for("aggregation", lambda: all(real(name) == permissions(policy, name) for name in names))
     rbac.settle(plane)

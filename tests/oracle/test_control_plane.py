@@ -43,10 +43,10 @@ def test_a_refusal_carries_its_status_and_reason(control_plane: ControlPlane) ->
     maps = f"/api/v1/namespaces/{control_plane.new_namespace()}/configmaps"
     control_plane.request("POST", maps, {"metadata": {"name": "fixed"}, "immutable": True})
 
-    with pytest.raises(ApiError, match="field is immutable") as refusal:
+    with pytest.raises(ApiError, match="field is immutable") as rejection:
         control_plane.request("PATCH", f"{maps}/fixed", {"data": {"a": "b"}})
 
-    assert refusal.value.status == 422
+    assert rejection.value.status == 422
 
 
 @pytest.mark.parametrize(("role", "allowed"), [("admin", True), ("view", False)])
@@ -87,9 +87,9 @@ def test_a_webhook_service_is_reached_only_through_endpoints(control_plane: Cont
     service = {"metadata": {"name": "hook"}, "spec": {"clusterIP": "None", "ports": [{"port": 443}]}}
     control_plane.request("POST", f"/api/v1/namespaces/{namespace}/services", service)
 
-    refusal = webhook_refusal(control_plane, namespace, {"service": {"namespace": namespace, "name": "hook"}})
+    rejection = webhook_rejection(control_plane, namespace, {"service": {"namespace": namespace, "name": "hook"}})
 
-    assert "no endpoints available" in refusal
+    assert "no endpoints available" in rejection
 
 
 def test_a_webhook_url_is_not_dialled(control_plane: ControlPlane) -> None:
@@ -97,9 +97,9 @@ def test_a_webhook_url_is_not_dialled(control_plane: ControlPlane) -> None:
         own.bind(("127.0.0.1", 0))
         # Go does not count 0.0.0.0 as loopback, yet without the guard it would only lead to the socket above.
         url = f"https://0.0.0.0:{own.getsockname()[1]}"
-        refusal = webhook_refusal(control_plane, control_plane.new_namespace(), {"url": url})
+        rejection = webhook_rejection(control_plane, control_plane.new_namespace(), {"url": url})
 
-    assert "proxyconnect" in refusal
+    assert "proxyconnect" in rejection
 
 
 def test_another_version_runs_beside_it_and_is_torn_down(control_plane: ControlPlane) -> None:
@@ -116,7 +116,7 @@ def test_the_servers_end_when_their_owner_is_killed(tmp_path: Path, request: pyt
     script = f"""
 import pathlib, sys, tempfile
 from tests.support import control_plane, programs
-tempfile.tempdir, programs.FOLDER = {str(tmp_path)!r}, pathlib.Path({str(programs.FOLDER)!r})
+tempfile.tempdir, programs.FOLDER = {str(tmp_path)!r}, pathlib.Path({str(programs.DIRECTORY)!r})
 with control_plane.ControlPlane() as plane:
     print(plane.kubeconfig, flush=True)
     sys.stdin.read()
@@ -135,7 +135,7 @@ with control_plane.ControlPlane() as plane:
     assert not is_listening(port)
 
 
-def webhook_refusal(plane: ControlPlane, namespace: str, client: dict[str, Any]) -> str:
+def webhook_rejection(plane: ControlPlane, namespace: str, client: dict[str, Any]) -> str:
     """What the server says when a ConfigMap has to pass a webhook that is reached through `client`."""
     webhook = {
         "name": "hook.chartlint.test",
@@ -147,14 +147,14 @@ def webhook_refusal(plane: ControlPlane, namespace: str, client: dict[str, Any])
     }
     plane.request("POST", WEBHOOKS, {"metadata": {"name": namespace}, "webhooks": [webhook]})
     try:
-        with pytest.raises(ApiError, match="failed calling webhook") as refusal:
+        with pytest.raises(ApiError, match="failed calling webhook") as rejection:
             # The server takes a moment to learn of a new webhook.
             for _ in range(200):
                 plane.request("POST", f"/api/v1/namespaces/{namespace}/configmaps", {"metadata": {"generateName": "a"}})
                 time.sleep(0.05)
     finally:
         plane.request("DELETE", f"{WEBHOOKS}/{namespace}")
-    return str(refusal.value)
+    return str(rejection.value)
 
 
 def port_of(kubeconfig: Path) -> int | None:

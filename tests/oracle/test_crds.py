@@ -67,7 +67,7 @@ def test_the_pages(site: oracle.Site, helm: Path, tmp_path: Path, rule: str) -> 
     finding = site.predict(at(site, page.failing)).only(page.rule)
     assert finding.level == "error"
     site.assert_fails(deploy(site, page.failing), finding.outcome)
-    attempt = deploy(oracle.Site(site.plane, helm, tmp_path), page.mended)
+    attempt = deploy(oracle.Site(site.plane, helm, tmp_path), page.fixed)
     assert attempt.succeeded, attempt.output
 
 

@@ -36,7 +36,7 @@ def test_a_moving_name_breaks_the_rollback_on_helm_3(control_plane: ControlPlane
         finding = site.predict(page.failing).only(page.rule)
         site.assert_fails(upgrade_and_roll_back(site, page.failing), finding.outcome)
     with oracle.Site(control_plane, helm3, tmp_path) as site:
-        assert upgrade_and_roll_back(site, page.mended).succeeded
+        assert upgrade_and_roll_back(site, page.fixed).succeeded
 
 
 def test_a_moving_name_only_leaves_orphans_on_helm_4(control_plane: ControlPlane, helm4: Path, tmp_path: Path) -> None:

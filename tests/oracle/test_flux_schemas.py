@@ -38,26 +38,26 @@ def test_the_validator_agrees_on_every_construct(control_plane: ControlPlane) ->
     crd["spec"]["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": SCHEMA}}]
     server.install(crd)
     for spec, _ in EXAMPLES:
-        refusal = server.refusal_of(widget(spec))
+        rejection = server.rejection_of(widget(spec))
         outcomes = [each.outcome for each in validate(SCHEMA, widget(spec)) if not each.is_pruned]
-        assert bool(refusal) == bool(outcomes), (spec, refusal)
-        assert all(outcome in refusal for outcome in outcomes), (outcomes, refusal)
+        assert bool(rejection) == bool(outcomes), (spec, rejection)
+        assert all(outcome in rejection for outcome in outcomes), (outcomes, rejection)
 
 
 def test_each_plain_check_agrees_with_its_cel_rule(flux: Any) -> None:
     for minor, kind, breach, mend in BREACHES:
-        broken, mended = flux_object(kind, **breach), flux_object(kind, **breach | mend)
-        (violation,) = schemas.refusals(broken, Version(2, minor))
-        assert violation.outcome in flux(minor).refusal_of(broken)
-        assert (flux(minor).refusal_of(mended), schemas.refusals(mended, Version(2, minor))) == ("", [])
+        broken, fixed = flux_object(kind, **breach), flux_object(kind, **breach | mend)
+        (violation,) = schemas.rejections(broken, Version(2, minor))
+        assert violation.outcome in flux(minor).rejection_of(broken)
+        assert (flux(minor).rejection_of(fixed), schemas.rejections(fixed, Version(2, minor))) == ("", [])
 
 
 @pytest.mark.parametrize("rule", ["release/invalid-spec", "skew/flux-field"])
 def test_the_pages_object_is_refused(rule: str, flux: Any, tmp_path: Path) -> None:
     page = pages.page(rule)
     server = flux(int(page.failing.arguments[-1].removeprefix("2.")))
-    assert page.failing.check(tmp_path).only(rule).outcome in server.refusal_of(object_in(page.failing))
-    assert server.refusal_of(object_in(page.mended)) == ""
+    assert page.failing.check(tmp_path).only(rule).outcome in server.rejection_of(object_in(page.failing))
+    assert server.rejection_of(object_in(page.fixed)) == ""
 
 
 def test_a_removed_version_has_no_match(flux: Any, control_plane: ControlPlane, helm4: Path, tmp_path: Path) -> None:
@@ -72,16 +72,16 @@ def test_a_removed_version_has_no_match(flux: Any, control_plane: ControlPlane, 
     with oracle.Site(control_plane, helm4, tmp_path) as site:
         outcome = site.predict(page.failing).only(page.rule).outcome
         site.assert_fails(site.deploy(as_chart(page.failing)), server.in_own_groups(outcome))
-        assert site.deploy(as_chart(page.mended)).succeeded
+        assert site.deploy(as_chart(page.fixed)).succeeded
 
 
 def test_a_flux_upgrade_that_drops_a_stored_version_is_refused(control_plane: ControlPlane, tmp_path: Path) -> None:
     page, server = pages.page("skew/flux-stored-version"), FluxApis(control_plane, 2)
     outcome = page.failing.check(tmp_path).only(page.rule).outcome
     server.install(crd_of("Bucket", 2))
-    with pytest.raises(ApiError) as refusal:
+    with pytest.raises(ApiError) as rejection:
         server.install(crd_of("Bucket", 8))
-    assert re.search(".*".join(map(re.escape, outcome.split("…"))), message_of(refusal.value))
+    assert re.search(".*".join(map(re.escape, outcome.split("…"))), message_of(rejection.value))
     server.install(crd_of("Bucket", 6))
 
 
@@ -100,4 +100,4 @@ def test_retired_fields_are_lost_in_storage_and_migrated_ones_accepted(body: dic
     assert [path for path in retired if has(stored, path)] == []
 
     newest = versions.newest_minor()
-    assert flux(newest).refusal_of(edited(body, migration.migrate(body, newest))) == ""
+    assert flux(newest).rejection_of(edited(body, migration.migrate(body, newest))) == ""

@@ -9,9 +9,9 @@ from chartlint.flux.values import breaks_at_comma, target_path, target_value, wi
 from tests.support import cli
 
 
-def set_by_helm(folder, assignment):
-    cli.write(folder, cli.chart({"templates/values.yaml": "values: {{ toJson .Values }}"}))
-    done = subprocess.run(["helm", "template", folder, "--set", assignment], capture_output=True, text=True)
+def set_by_helm(directory, assignment):
+    cli.write(directory, cli.chart({"templates/values.yaml": "values: {{ toJson .Values }}"}))
+    done = subprocess.run(["helm", "template", directory, "--set", assignment], capture_output=True, text=True)
     return json.loads(done.stdout.partition("values: ")[2]) if done.returncode == 0 else done.stderr
 
 

@@ -77,7 +77,7 @@ class Edit:
     old: dict[str, Any] | None = None
 
 
-REFUSED = [
+REJECTED = [
     *(Edit(kind, {"spec.selector.matchLabels.tier": "b"}) for kind in ("Deployment", "DaemonSet", "ReplicaSet")),
     Edit("StatefulSet", {"spec.selector.matchLabels.tier": None}, {"spec.selector.matchLabels.tier": "b"}),
     Edit("StatefulSet", {"spec.serviceName": "other"}),
@@ -174,7 +174,7 @@ ACCEPTED = [
 
 def test_refusals_are_predicted(control_plane: ControlPlane, helm: Path, tmp_path: Path) -> None:
     with oracle.Site(control_plane, helm, tmp_path) as site:
-        edits = {f"{site.namespace}-{number:02}": edit for number, edit in enumerate(REFUSED + ACCEPTED)}
+        edits = {f"{site.namespace}-{number:02}": edit for number, edit in enumerate(REJECTED + ACCEPTED)}
         before = Example(files({name: body(name, edit.kind, edit.old or {}) for name, edit in edits.items()}))
         bodies = {name: body(name, edit.kind, edit.old or {}, edit.new) for name, edit in edits.items()}
         after = Example(files(bodies), ("--base", "HEAD"), before=before)
@@ -190,8 +190,8 @@ def test_refusals_are_predicted(control_plane: ControlPlane, helm: Path, tmp_pat
         parts = re.split(r"cannot patch|server-side apply failed", site.deploy(after).output)[1:]
 
     errors = {name: part for part in parts for name in edits if name in part}
-    assert [edit for name, edit in edits.items() if name in errors] == REFUSED, errors
-    assert [edit for name, edit in edits.items() if name in predicted] == REFUSED
+    assert [edit for name, edit in edits.items() if name in errors] == REJECTED, errors
+    assert [edit for name, edit in edits.items() if name in predicted] == REJECTED
     for name, outcome in predicted.items():
         assert re.search(".*".join(map(re.escape, outcome.split("…"))), errors[name], re.S), edits[name]
 

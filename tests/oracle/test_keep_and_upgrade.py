@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from chartlint.system.install import Build
+from chartlint.system.install import CondaBuild
 from tests.support import oracle, pages, programs
 from tests.support.control_plane import ApiError, ControlPlane
 from tests.support.pages import Example
@@ -46,15 +46,15 @@ def test_the_upgrade_deletes_it(rule: str, path: str, site: oracle.Site, other_s
 
     assert not survives_upgrade(site, page.failing, path)
     if rule == "upgrade/turned-hook":
-        upgrade(other_site, page.mended)
+        upgrade(other_site, page.fixed)
         assert live(other_site, "configmaps/hook-routes")
     else:
-        assert survives_upgrade(other_site, page.mended, path)
+        assert survives_upgrade(other_site, page.fixed, path)
 
 
 def test_a_label_keeps_nothing(site: oracle.Site) -> None:
     page = pages.page("keep/ineffective")
-    for example, is_kept in ((page.failing, False), (page.mended, True)):
+    for example, is_kept in ((page.failing, False), (page.fixed, True)):
         deploy(site, example)
         uninstall(site)
         assert bool(live(site, CLAIM)) == is_kept
@@ -62,7 +62,7 @@ def test_a_label_keeps_nothing(site: oracle.Site) -> None:
 
 def test_a_kept_claim_goes_with_its_namespace(site: oracle.Site, other_site: oracle.Site) -> None:
     page = pages.page("keep/deleted-with-parent")
-    deploy(other_site, page.mended)
+    deploy(other_site, page.fixed)
     uninstall(other_site)
     deploy(site, page.failing)
 
@@ -73,7 +73,7 @@ def test_a_kept_claim_goes_with_its_namespace(site: oracle.Site, other_site: ora
 
 def test_a_reinstall_meets_a_new_password(site: oracle.Site) -> None:
     page = pages.page("keep/lost-password")
-    for example, is_same in ((page.failing, False), (page.mended, True)):
+    for example, is_same in ((page.failing, False), (page.fixed, True)):
         deploy(site, example)
         claim, secret = live(site, "persistentvolumeclaims/data"), live(site, SECRET)
         uninstall(site)
@@ -85,7 +85,7 @@ def test_a_reinstall_meets_a_new_password(site: oracle.Site) -> None:
 def test_an_upgrade_makes_a_new_password(site: oracle.Site) -> None:
     page = pages.page("upgrade/regenerated-secret")
     deploy(site, page.failing)
-    for example, is_same in ((page.failing, False), (page.mended, True)):
+    for example, is_same in ((page.failing, False), (page.fixed, True)):
         before = live(site, SECRET)["data"]
         deploy(site, example)
         assert (live(site, SECRET)["data"] == before) == is_same
@@ -102,7 +102,7 @@ def test_dropping_a_kept_object_breaks_the_rollback(site: oracle.Site, other_sit
         site.assert_fails(rollback, findings[0].outcome)
         rollback = site.helm("rollback", site.release, "1")
     assert rollback.succeeded, rollback.output
-    upgrade(other_site, page.mended)
+    upgrade(other_site, page.fixed)
     deploy(other_site, page.failing)
     assert other_site.helm("rollback", other_site.release).succeeded
 
@@ -117,7 +117,7 @@ def test_the_next_version_is_refused(site: oracle.Site, other_site: oracle.Site)
         )
 
     site.assert_fails(next_version(site, page.failing), site.predict(page.failing).only(page.rule).outcome)
-    assert next_version(other_site, page.mended).succeeded
+    assert next_version(other_site, page.fixed).succeeded
 
 
 def test_the_next_version_deletes_a_claim_that_it_renames(site: oracle.Site) -> None:
@@ -139,7 +139,7 @@ def test_a_nameless_entry_stops_helm_3_until_its_list_goes(site: oracle.Site, he
             site.assert_fails(attempt, findings[0].outcome)
         else:
             assert attempt.succeeded, attempt.output
-    deploy(site, page.mended)
+    deploy(site, page.fixed)
 
 
 def test_a_hook_meets_its_object_under_helm_3(site: oracle.Site, other_site: oracle.Site, helm: Path) -> None:
@@ -157,7 +157,7 @@ def test_a_hook_meets_its_object_under_helm_3(site: oracle.Site, other_site: ora
             where.assert_fails(attempt, findings[0].outcome)
         else:
             assert attempt.succeeded, attempt.output
-    deploy(site, page.mended)
+    deploy(site, page.fixed)
 
 
 def test_recreate_is_refused_only_server_side(site: oracle.Site, other_site: oracle.Site, helm: Path) -> None:
@@ -169,7 +169,7 @@ def test_recreate_is_refused_only_server_side(site: oracle.Site, other_site: ora
     assert bool(findings) == (helm == programs.helm("4")) != attempt.succeeded
     if findings:
         site.assert_fails(attempt, findings[0].outcome)
-        upgrade(other_site, page.mended)
+        upgrade(other_site, page.fixed)
         deploy(other_site, page.failing)
 
 
@@ -184,7 +184,7 @@ def test_scaled_replicas_conflict_only_server_side(site: oracle.Site, helm: Path
     assert bool(findings) == (helm == programs.helm("4")) != attempt.succeeded
     if findings:
         site.assert_fails(attempt, findings[0].outcome)
-    deploy(site, page.mended)
+    deploy(site, page.fixed)
 
 
 def test_dropped_replicas_fall_back_to_one(site: oracle.Site) -> None:
@@ -197,13 +197,13 @@ def test_a_service_stays_headless(site: oracle.Site) -> None:
     page = pages.page("upgrade/still-headless")
     upgrade(site, page.failing)
     assert live(site, "services/web")["spec"]["clusterIP"] == "None"
-    deploy(site, page.mended)
+    deploy(site, page.fixed)
     assert live(site, "services/web-http")["spec"]["clusterIP"] != "None"
 
 
 def test_early_helm_4_prunes_a_new_api_version(control_plane: ControlPlane, helm4: Path, tmp_path: Path) -> None:
     example = pages.page("upgrade/api-version-pruned").failing
-    for helm, left in ((programs.program(Build("helm", "kubernetes-helm", "4.0.4")), 0), (helm4, 1)):
+    for helm, left in ((programs.program(CondaBuild("helm", "kubernetes-helm", "4.0.4")), 0), (helm4, 1)):
         with oracle.Site(control_plane, helm, tmp_path) as site:
             upgrade(site, example)
             scalers = control_plane.get(f"/apis/autoscaling/v2/namespaces/{site.namespace}/horizontalpodautoscalers")

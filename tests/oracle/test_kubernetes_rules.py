@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from benchmarks import refusals
+from benchmarks import rejections
 from chartlint.documents.reader import read_all
 from chartlint.kube import apis, schemas
 from tests.support import cli, crds, oracle, pages
@@ -98,7 +98,7 @@ def test_a_dormant_template_fails_once_it_is_on(control_plane: ControlPlane, hel
         setting = finding.message.split()[1].rstrip(",")
         assert site.deploy(page.failing).succeeded
         site.assert_fails(site.deploy(page.failing, "--set", setting), finding.outcome)
-        assert site.deploy(page.mended, "--set", setting).succeeded
+        assert site.deploy(page.fixed, "--set", setting).succeeded
 
 
 def test_a_policy_for_a_removed_version_lets_all_in(control_plane: ControlPlane, helm4: Path, tmp_path: Path) -> None:
@@ -126,7 +126,7 @@ def test_the_schemas_are_the_servers(control_plane: ControlPlane) -> None:
 
 
 def test_every_refusal_is_the_servers(control_plane: ControlPlane) -> None:
-    assert_refusals_equal(control_plane)
+    assert_rejections_equal(control_plane)
 
 
 class TestOnAnOldCluster:
@@ -148,7 +148,7 @@ class TestOnAnOldCluster:
         assert_schemas_equal(plane)
 
     def test_every_refusal_is_the_servers(self, plane: ControlPlane) -> None:
-        assert_refusals_equal(plane)
+        assert_rejections_equal(plane)
 
     def test_either_helm_fails_on_an_unknown_field(self, plane: ControlPlane, helm: Path, tmp_path: Path) -> None:
         oracle.prove("skew/unknown-field", plane, helm, tmp_path)
@@ -182,7 +182,7 @@ class TestOnAnOldCluster:
             assert finding.level == level
             assert site.deploy(example(template)).succeeded
             plane.wait_for(
-                "the refused Pod", lambda: any(refusals.is_in(finding.outcome, event) for event in site.events())
+                "the refused Pod", lambda: any(rejections.is_in(finding.outcome, event) for event in site.events())
             )
 
     def test_an_autoscaler_does_not_find_its_target(self, plane: ControlPlane, autoscaler: oracle.Site) -> None:
@@ -203,8 +203,8 @@ def test_a_stored_manifest_blocks_the_release_after_the_removal(
             with oracle.Site(old, helm, tmp_path) as site:
                 assert site.deploy(page.failing.before).succeeded
                 records[helm] = old.get(f"/api/v1/namespaces/{site.namespace}/secrets/sh.helm.release.v1.web.v1")
-                assert site.predict(page.mended).of(page.rule) == []
-                assert site.deploy(page.mended).succeeded
+                assert site.predict(page.fixed).of(page.rule) == []
+                assert site.deploy(page.fixed).succeeded
 
     new: ControlPlane = request.getfixturevalue("control_plane")
     for helm, record in records.items():
@@ -219,12 +219,12 @@ def minor_of(plane: ControlPlane) -> int:
     return int(plane.version.split(".")[1])
 
 
-def assert_refusals_equal(plane: ControlPlane) -> None:
+def assert_rejections_equal(plane: ControlPlane) -> None:
     minor, namespace = minor_of(plane), plane.new_namespace()
-    for body in refusals.sound_objects(minor):
-        assert (refusals.predictions(body, minor), refusals.answer(plane, namespace, body)) == ([], "")
+    for body in rejections.sound_objects(minor):
+        assert (rejections.predictions(body, minor), rejections.answer(plane, namespace, body)) == ([], "")
 
-    count = refusals.compare(plane, minor, refusals.sample(minor))
+    count = rejections.compare(plane, minor, rejections.sample(minor))
 
     # A StatefulSet may be accepted, and only its Pods refused.
     assert set(count) <= {"caught", "both accept"}

@@ -37,8 +37,8 @@ def site(control_plane: ControlPlane, helm: Path, tmp_path: Path) -> Iterator[or
         yield site
 
 
-def steps_for(example: Example, site: oracle.Site, folder: Path) -> Steps:
-    return Steps(site, next((example.write(folder) / "charts").iterdir()))
+def steps_for(example: Example, site: oracle.Site, directory: Path) -> Steps:
+    return Steps(site, next((example.write(directory) / "charts").iterdir()))
 
 
 def test_two_owners_fail_or_delete_each_others_object(site: oracle.Site, tmp_path: Path) -> None:
@@ -51,7 +51,7 @@ def test_two_owners_fail_or_delete_each_others_object(site: oracle.Site, tmp_pat
     steps.must(("private", TAKE))
     assert site.helm("uninstall", "private").succeeded
     assert "routes" not in steps.names("configmaps")
-    steps_for(page.mended, site, tmp_path / "mended").must(("public",), ("private",))
+    steps_for(page.fixed, site, tmp_path / "mended").must(("public",), ("private",))
 
 
 def test_the_old_owner_deletes_what_the_new_one_took(site: oracle.Site, tmp_path: Path) -> None:
@@ -65,7 +65,7 @@ def test_the_old_owner_deletes_what_the_new_one_took(site: oracle.Site, tmp_path
 
 
 def test_a_kept_object_refuses_another_release(site: oracle.Site, tmp_path: Path) -> None:
-    steps = Steps(site, pages.page("keep/lost-password").mended.write(tmp_path / "chart"))
+    steps = Steps(site, pages.page("keep/lost-password").fixed.write(tmp_path / "chart"))
 
     steps.must(("first",))
     assert site.helm("uninstall", "first").succeeded

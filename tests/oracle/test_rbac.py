@@ -16,7 +16,7 @@ from chartlint.kube.rbac.users import account_user
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.unknown import UNKNOWN
-from chartlint.system.install import Build
+from chartlint.system.install import CondaBuild
 from tests.support import cli, oracle, pages, programs, rbac
 from tests.support.control_plane import ControlPlane
 from tests.support.oracle import Site
@@ -33,7 +33,7 @@ def test_the_installer_is_refused(name: str, control_plane: ControlPlane, helm: 
     page = pages.page(name)
     with Site(control_plane, helm, tmp_path) as site, prepared(site, page.failing) as example:
         site.assert_fails(site.deploy(example), site.predict(example).only(name).outcome)
-    with Site(control_plane, helm, tmp_path) as site, prepared(site, page.mended) as example:
+    with Site(control_plane, helm, tmp_path) as site, prepared(site, page.fixed) as example:
         assert site.deploy(example).succeeded
 
 
@@ -70,7 +70,7 @@ def test_a_pod_without_its_account_is_refused(control_plane: ControlPlane, helm3
 
 
 @pytest.mark.parametrize(
-    ("name", "runs_as", "access", "is_cured_by_rights"),
+    ("name", "runs_as", "access", "is_cured_by_permissions"),
     [
         ("dead-rule", "default", ("list", "networking.k8s.io", "ingresses", True), True),
         ("missing-role", "default", ("list", "", "pods", True), True),
@@ -86,7 +86,7 @@ def test_the_install_works_and_the_pod_is_refused(
     name: str,
     runs_as: str,
     access: tuple[str, str, str, bool],
-    is_cured_by_rights: bool,
+    is_cured_by_permissions: bool,
     control_plane: ControlPlane,
     helm4: Path,
     tmp_path: Path,
@@ -97,7 +97,7 @@ def test_the_install_works_and_the_pod_is_refused(
         if name == "dead-rule":
             rbac.apply(control_plane, [binding("router", site.namespace, "Role/router", account("", "default"))])
         request = Access(*access[:3], site.namespace * access[3])
-        for example, is_allowed in ((page.failing, False), (page.mended, is_cured_by_rights)):
+        for example, is_allowed in ((page.failing, False), (page.fixed, is_cured_by_permissions)):
             assert site.deploy(example).succeeded
             rbac.settle(control_plane)
             assert rbac.allows(control_plane, account_user(site.namespace, runs_as), request) == is_allowed
@@ -150,7 +150,7 @@ def test_the_printed_roles_last_a_whole_life(control_plane: ControlPlane, helm: 
     ],
 )
 def test_kubectl_needs_each_request_and_no_other(command: str, control_plane: ControlPlane) -> None:
-    kubectl = programs.program(Build("kubectl", "kubernetes-client", programs.KUBERNETES))
+    kubectl = programs.program(CondaBuild("kubectl", "kubernetes-client", programs.KUBERNETES))
     namespace = control_plane.new_namespace()
     (job,) = workloads_of(rbac.release_of(workload("Job", "tidy", command=["kubectl", *shlex.split(command)])))
     (parsed,) = commands_in(next(job.containers()), namespace, rbac.MINOR)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
-from chartlint.helm.resolver import Supplier
+from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError
+from chartlint.helm.resolver import ChartResolver
 from tests.support import cli, flux
 from tests.support.chart_servers import (
     BASIC,
@@ -18,7 +18,7 @@ from tests.support.chart_servers import (
     Server,
     fetch,
     package,
-    refusal,
+    rejection,
     run,
     without_user_settings,
     write_chart,
@@ -37,29 +37,29 @@ class Remote:
     archives: Path
 
     def wanted(self, version="*", **more):
-        return Wanted(f"oci://{self.host}/team/charts", "web", version, **more)
+        return ChartQuery(f"oci://{self.host}/team/charts", "web", version, **more)
 
     def log_in(self, helm="helm"):
         run(helm, "registry", "login", self.host, "-u", USER, "-p", PASSWORD, "--ca-file", self.certificate.file)
 
-    def push(self, version, folder="team/charts"):
+    def push(self, version, directory="team/charts"):
         archive = package(self.archives, "web", version)
-        said = run("helm", "push", archive, f"oci://{self.host}/{folder}", "--ca-file", self.certificate.file)
+        said = run("helm", "push", archive, f"oci://{self.host}/{directory}", "--ca-file", self.certificate.file)
         return re.search(r"Digest: (\S+)", said)[1]
 
 
 @pytest.fixture(scope="module")
 def remotes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("registries")
-    certificate, tokens = Certificate.make(folder, "registry"), TokenService(folder)
+    directory = tmp_path_factory.mktemp("registries")
+    certificate, tokens = Certificate.make(directory, "registry"), TokenService(directory)
     with ExitStack() as stack:
         realm = stack.enter_context(Server(tokens, certificate)).url
         found = {}
-        for scheme, auth in {"password": password_auth(folder), "token": tokens.auth(realm)}.items():
+        for scheme, auth in {"password": password_auth(directory), "token": tokens.auth(realm)}.items():
             host = stack.enter_context(registry(tmp_path_factory.mktemp(scheme), auth, certificate))
-            remote = found[scheme] = Remote(host, certificate, folder / scheme)
+            remote = found[scheme] = Remote(host, certificate, directory / scheme)
             with pytest.MonkeyPatch.context() as patch:
-                without_user_settings(patch, folder)
+                without_user_settings(patch, directory)
                 remote.log_in()
                 for version in VERSIONS:
                     remote.push(version)
@@ -81,7 +81,7 @@ def remote(remotes):
 @BOTH
 def test_the_login_of_helm(remotes, scheme, helm):
     remote = remotes[scheme]
-    assert refusal(remote.wanted()) == f"{remote.host} refuses access (HTTP 401)"
+    assert rejection(remote.wanted()) == f"{remote.host} refuses access (HTTP 401)"
     remote.log_in(helm)
     assert fetch(remote.wanted()).data == (remote.archives / "web-1.2.3+build.5.tgz").read_bytes()
 
@@ -90,7 +90,7 @@ def test_the_login_of_helm(remotes, scheme, helm):
 def test_the_login_of_docker(remotes, scheme):
     remote = remotes[scheme]
     write_docker_config(auths={remote.host: {"username": "somebody", "password": PASSWORD}})
-    assert "refuses access" in refusal(remote.wanted())
+    assert "refuses access" in rejection(remote.wanted())
     write_docker_config(auths={remote.host: {"auth": BASIC.removeprefix("Basic ")}})
     assert fetch(remote.wanted("1.0.0")).version == "1.0.0"
 
@@ -98,7 +98,7 @@ def test_the_login_of_docker(remotes, scheme):
 def test_a_public_chart_needs_no_login(remote):
     remote.push("0.1.0", "public")
     run("helm", "registry", "logout", remote.host)
-    assert fetch(Wanted(f"oci://{remote.host}/public", "web")).version == "0.1.0"
+    assert fetch(ChartQuery(f"oci://{remote.host}/public", "web")).version == "0.1.0"
 
 
 @pytest.mark.parametrize("version", ["*", "1.2.0", "1.2.3+build.5", "<1.2", "~1.2", ">=1.0.0-0"])
@@ -117,7 +117,7 @@ def test_tags_digests_filters_and_layers(remote):
     assert fetch(remote.wanted(tag="1.0.0", digest=by_tag.digest)) == by_tag
     assert fetch(remote.wanted(">=1.0.0-0", semver_filter="beta")).version == "2.0.0-beta.1"
     assert fetch(remote.wanted(layer_media_type="application/vnd.cncf.helm.chart.content.v1.tar+gzip")) == by_tag
-    assert "no layer of the type other" in refusal(remote.wanted(layer_media_type="other"))
+    assert "no layer of the type other" in rejection(remote.wanted(layer_media_type="other"))
 
 
 @pytest.mark.parametrize(
@@ -127,16 +127,16 @@ def test_nothing_matches(remote, reference):
     with pytest.raises(NoSuchVersionError) as raised:
         fetch(remote.wanted(**reference))
     assert raised.value.available == ("2.0.0-rc.1", "2.0.0-beta.1", "1.2.3+build.5", "1.2.0", "1.0.0")
-    assert "--offline" in refusal(remote.wanted(**reference), offline=True)
+    assert "--offline" in rejection(remote.wanted(**reference), offline=True)
 
 
 def test_an_unknown_chart(remote):
-    assert "is not found" in refusal(replace(remote.wanted("1.0.0"), name="absent"))
+    assert "is not found" in rejection(replace(remote.wanted("1.0.0"), name="absent"))
 
 
 def test_a_version_pushed_since_the_last_run_is_found(remote):
     remote.push("0.1.0", "growing")
-    pinned, ranged = (Wanted(f"oci://{remote.host}/growing", "web", each) for each in ("0.2.0", "0.3.x"))
+    pinned, ranged = (ChartQuery(f"oci://{remote.host}/growing", "web", each) for each in ("0.2.0", "0.3.x"))
     for wanted, version in ((pinned, "0.2.0"), (ranged, "0.3.0")):
         with pytest.raises(NoSuchVersionError):
             fetch(wanted)
@@ -148,16 +148,16 @@ def test_plain_http_and_the_cache_once_the_registry_is_gone(tmp_path):
     with registry(tmp_path, password_auth(tmp_path), tls=None) as host:
         run("helm", "registry", "login", host, "-u", USER, "-p", PASSWORD, "--plain-http")
         run("helm", "push", package(tmp_path / "archives", "web", "1.0.0"), f"oci://{host}", "--plain-http")
-        wanted = Wanted(f"oci://{host}", "web", insecure=True)
+        wanted = ChartQuery(f"oci://{host}", "web", insecure=True)
         first = fetch(wanted)
     assert fetch(wanted, offline=True) == fetch(replace(wanted, version="1.0.0")) == first
 
 
 def test_a_dependency(remote, tmp_path):
     dependencies = f"dependencies:\n- {{name: web, version: 1.0.x, repository: 'oci://{remote.host}/team/charts'}}\n"
-    supplier = Supplier(tmp_path, (), Downloader(offline=False, use_cache=True))
-    chart = supplier.load(write_chart(tmp_path / "parent", "parent", "0.1.0", dependencies), tmp_path)
-    assert [each.version for each in supplier.complete(chart, tmp_path).subcharts] == ["1.0.0"]
+    resolver = ChartResolver(tmp_path, (), Downloader(offline=False, use_cache=True))
+    chart = resolver.load(write_chart(tmp_path / "parent", "parent", "0.1.0", dependencies), tmp_path)
+    assert [each.version for each in resolver.complete(chart, tmp_path).subcharts] == ["1.0.0"]
 
 
 def test_helm_releases_take_their_charts_from_the_registry(remote, tmp_path):
@@ -170,6 +170,6 @@ def test_helm_releases_take_their_charts_from_the_registry(remote, tmp_path):
         ),
         flux.release("b", chartRef={"kind": "OCIRepository", "name": "web"}),
     )
-    flux.fleet(tmp_path, {"apps/all.yaml": objects})
+    flux.cluster_set(tmp_path, {"apps/all.yaml": objects})
     assert cli.check(tmp_path, "apps", offline=False).summary.rendered == 2
     assert [each["data"]["version"] for each in flux.rendered(tmp_path, "apps")] == ["1.2.0", "1.0.0+000000000000"]

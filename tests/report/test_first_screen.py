@@ -10,9 +10,9 @@ import pytest
 from chartlint.engine.merge import merge
 from chartlint.engine.remote_help import ABOUT_GENERATED_SECRETS
 from chartlint.engine.rule_set import BUILT_IN
-from chartlint.engine.rules import Judgement
+from chartlint.engine.rules import TaskResult
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import FAILURES, Unchecked, UncheckedKind, grouped
@@ -24,8 +24,8 @@ from tests.support.runner import commands_in
 from tests.support.samples import OLD_BUDGET, config_map, package
 
 EMPTY = Report(Path("/absent"), Target(Version(1, 34)))
-ERROR = Finding("skew/removed-api", Level.ERROR, "the error", Place("z.yaml"), help="use policy/v1", cause="old")
-NOTE = Finding("skew/removed-api", Level.NOTE, "the note", Place("a.yaml", snippet="quoted line"), cause="old")
+ERROR = Finding("skew/removed-api", Level.ERROR, "the error", Location("z.yaml"), help="use policy/v1", cause="old")
+NOTE = Finding("skew/removed-api", Level.NOTE, "the note", Location("a.yaml", snippet="quoted line"), cause="old")
 DOWN = Unchecked("db", "its server is down", kind=UncheckedKind.NETWORK)
 
 
@@ -87,7 +87,7 @@ def test_one_cause_is_one_finding_and_each_place_keeps_its_identity(tmp_path: Pa
 def test_one_undefined_variable_is_one_finding_and_another_is_not(tmp_path: Path) -> None:
     uses = {"a": "${DOMAIN}", "b": "x.${DOMAIN}", "c": "${ZONE}"}
     files = {f"apps/{name}.yaml": flux.config_map(name, host=use) for name, use in uses.items()}
-    flux.fleet(tmp_path, files, postBuild={"substitute": {"A": "b"}})
+    flux.cluster_set(tmp_path, files, postBuild={"substitute": {"A": "b"}})
 
     text = run(tmp_path, "check", "--offline", "--select", "release/undefined-variable").stdout
 
@@ -115,7 +115,7 @@ def test_findings_with_different_help_stay_apart() -> None:
 
 
 def test_a_note_takes_one_line_unless_it_is_asked_for_or_fails_the_run() -> None:
-    notes = (NOTE, replace(NOTE, place=Place("b.yaml")))
+    notes = (NOTE, replace(NOTE, location=Location("b.yaml")))
 
     assert text_of("text", findings=notes).splitlines()[:2] == [
         "note[skew/removed-api]: the note --> a.yaml:1:1 and 1 more place",
@@ -172,7 +172,10 @@ def test_accepted_gaps_are_counted_and_can_be_listed() -> None:
 
 def test_a_values_file_that_was_not_checked_is_named() -> None:
     killed = Unchecked("web", "helm was killed", kind=UncheckedKind.PROGRAM)
-    renders = [Judgement("web", "", "", rendered=True), Judgement("web", "ci/big-values.yaml", "", unchecked=[killed])]
+    renders = [
+        TaskResult("web", "", "", rendered=True),
+        TaskResult("web", "ci/big-values.yaml", "", unchecked=[killed]),
+    ]
 
     assert [gap.subject for gap in merge({EMPTY.target: renders}, Path()).unchecked] == ["web with ci/big-values.yaml"]
 
@@ -203,7 +206,7 @@ def test_help_for_a_remote_chart_is_something_that_its_user_can_do(tmp_path: Pat
         spec = {"chart": name, "version": "1.0.0", "sourceRef": repository}
         files[f"apps/{name}.yaml"] = flux.release(name, name, spec, values=given if name == "given" else {})
 
-    report = check(flux.fleet(tmp_path / "fleet", files), "--chart-mirror", tmp_path / "mirror")
+    report = check(flux.cluster_set(tmp_path / "fleet", files), "--chart-mirror", tmp_path / "mirror")
 
     others = "choose another version of the chart, or patch the object in spec.postRenderers"
     upstream = "(the fix to ask its maintainers for: use policy/v1)"

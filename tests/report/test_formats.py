@@ -8,16 +8,16 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 
 from chartlint.config.config import Config
-from chartlint.model.finding import Excuse, Finding, Ground, Level, Report
-from chartlint.model.location import Place
+from chartlint.model.finding import Finding, Level, Report, Suppression, SuppressionKind
+from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked
 from chartlint.report.formats import written
 from tests.support.runner import commands_in
 
 AWKWARD = "100%0A | <b>`x`</b> *y* [z](https://a.example) @team #1 \\"
-PLACE = Place("a,b: c.yaml", line=3, column=5, end_column=9)
-ERROR = Finding("skew/removed-api", Level.ERROR, AWKWARD, PLACE, help="one\n::error::two\x1b")
-NOTE = Finding("keep/no-effect", Level.NOTE, "it does nothing", Place("a.yaml", line=7))
+LOCATION = Location("a,b: c.yaml", line=3, column=5, end_column=9)
+ERROR = Finding("skew/removed-api", Level.ERROR, AWKWARD, LOCATION, help="one\n::error::two\x1b")
+NOTE = Finding("keep/no-effect", Level.NOTE, "it does nothing", Location("a.yaml", line=7))
 REPORT = Report(Path("/"), Config().targets()[0], (NOTE, ERROR), (Unchecked("db", "it is not at hand", "get it"),))
 
 
@@ -42,13 +42,16 @@ def test_code_quality_items_differ_and_outlast_a_move():
     assert [each["severity"] for each in items] == ["critical", "critical", "minor", "info"]
     assert items[0]["location"] == {"path": "a,b: c.yaml", "lines": {"begin": 3}}
     assert len({each["fingerprint"] for each in items}) == 4
-    moved = json.loads(text_of("gitlab", findings=(replace(NOTE, place=Place("a.yaml", line=70)),)))
+    moved = json.loads(text_of("gitlab", findings=(replace(NOTE, location=Location("a.yaml", line=70)),)))
     assert moved[0]["fingerprint"] == items[2]["fingerprint"]
 
 
 def test_code_quality_keeps_what_the_base_has_but_not_what_was_accepted():
-    excused = (replace(NOTE, excuse=Excuse(Ground.BASE)), replace(ERROR, excuse=Excuse(Ground.BASELINE)))
-    items = json.loads(text_of("gitlab", findings=(), unchecked=(), suppressed=excused))
+    suppressed = (
+        replace(NOTE, suppression=Suppression(SuppressionKind.BASE)),
+        replace(ERROR, suppression=Suppression(SuppressionKind.BASELINE)),
+    )
+    items = json.loads(text_of("gitlab", findings=(), unchecked=(), suppressed=suppressed))
     assert [each["check_name"] for each in items] == [NOTE.rule]
 
 
@@ -72,6 +75,6 @@ def test_markdown_shows_texts_as_they_are():
 
 def test_markdown_stays_within_what_github_shows():
     many = (replace(ERROR, message="é" * 900),) * 600
-    text = text_of("markdown", findings=many, mended=many)
+    text = text_of("markdown", findings=many, fixed=many)
     assert len(text.encode()) < 2**20
     assert text.count("more do not fit here") == 2

@@ -191,7 +191,7 @@ def test_no_output_of_a_flux_repository_holds_one(tmp_path: Path) -> None:
         flux.source("HelmRepository", "charts", "oci://me:canary4@charts.example.com"),
         flux.release("remote", chart={"chart": "db", "sourceRef": repository}),
     )
-    root = flux.fleet(tmp_path / "fleet", {"apps/all.yaml": objects, "charts/web/templates/echo.yaml": template})
+    root = flux.cluster_set(tmp_path / "fleet", {"apps/all.yaml": objects, "charts/web/templates/echo.yaml": template})
 
     report = run(root, "check", "--offline", "--verbose", *(f"--also={form}=../out/{form}" for form in FORMATS))
     render = run(root, "render", "--offline")

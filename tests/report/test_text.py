@@ -6,7 +6,7 @@ import click
 import pytest
 
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked
@@ -17,8 +17,8 @@ from tests.support.cli import chart, run, write
 EMPTY = Report(Path("/absent/shop"), Target(Version(1, 34), patch_known=False))
 
 
-def about(place: Place, message: str = "it fails") -> str:
-    return text.write(replace(EMPTY, findings=(Finding("skew/removed-api", Level.ERROR, message, place),)))
+def about(location: Location, message: str = "it fails") -> str:
+    return text.write(replace(EMPTY, findings=(Finding("skew/removed-api", Level.ERROR, message, location),)))
 
 
 def test_the_look(tmp_path: Path) -> None:
@@ -78,14 +78,14 @@ def test_gaps_with_one_reason_share_a_line() -> None:
 
 
 def test_the_underline_fits_wide_characters_and_tabs() -> None:
-    lines = about(Place("a.yaml", column=6, end_column=8, snippet="\t名前: 値段")).splitlines()
+    lines = about(Location("a.yaml", column=6, end_column=8, snippet="\t名前: 値段")).splitlines()
 
     assert lines[3:5] == [" 1 |  名前: 値段", "   |        ^^^^"]
 
 
 def test_a_long_line_is_cut_around_the_mark() -> None:
     _, _, _, line, underline, *_ = about(
-        Place("a.json", column=501, end_column=505, snippet="a" * 500 + "HERE" + "z" * 500)
+        Location("a.json", column=501, end_column=505, snippet="a" * 500 + "HERE" + "z" * 500)
     ).splitlines()
 
     assert len(line) < 160
@@ -95,7 +95,7 @@ def test_a_long_line_is_cut_around_the_mark() -> None:
 def test_text_from_the_input_cannot_steer_a_terminal_or_a_ci_runner() -> None:
     hostile = "a\x1b[2J\r\n::error::b\u202e ##[error]c"
 
-    written = about(Place(hostile, snippet=hostile, label=hostile), hostile)
+    written = about(Location(hostile, snippet=hostile, label=hostile), hostile)
 
     assert not {"\x1b", "\r", "\u202e"} & set(written)
     assert "\n::error" not in written

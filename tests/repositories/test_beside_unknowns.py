@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import cli
 from tests.support.changes import manifest
-from tests.support.flux import OLD_BUDGET, fleet, release
+from tests.support.flux import OLD_BUDGET, cluster_set, release
 
 OUTSIDE = {"substituteFrom": [{"kind": "Secret", "name": "made-by-hand"}]}
 VARIABLE = {"values": {"mode": "${MODE}", "disk": {"size": "${SIZE}"}, "on": True}}
@@ -114,7 +114,7 @@ DEPENDENT = {
 
 
 def check(root: Path, files: dict, spec: dict) -> cli.Report:
-    return cli.check(fleet(root, files | {"apps/web.yaml": release(**spec)}, postBuild=OUTSIDE), "--jobs", "1")
+    return cli.check(cluster_set(root, files | {"apps/web.yaml": release(**spec)}, postBuild=OUTSIDE), "--jobs", "1")
 
 
 @pytest.mark.parametrize("case", INDEPENDENT)

@@ -2,7 +2,18 @@ import pytest
 
 from tests.support import cli
 from tests.support.chart_servers import Reply, Server
-from tests.support.flux import OLD_BUDGET, config_map, fleet, joined, kustomization, lines, made, reasons, release, yaml
+from tests.support.flux import (
+    OLD_BUDGET,
+    cluster_set,
+    config_map,
+    joined,
+    kustomization,
+    lines,
+    made,
+    reasons,
+    release,
+    yaml,
+)
 
 FAILS = "release/build-fails"
 SPEC = "release/invalid-spec"
@@ -52,7 +63,7 @@ COMPONENT = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatc
     ids=["own file", "last patch", "inline JSON patch", "component", "variable"],
 )
 def test_a_field_is_traced_to_the_line_that_last_set_it(tmp_path, files, spec, expected):
-    fleet(tmp_path, {"apps/web.yaml": release()} | files, **spec)
+    cluster_set(tmp_path, {"apps/web.yaml": release()} | files, **spec)
     assert lines(tmp_path, cli.check(tmp_path), SPEC) == [("error", *expected)]
 
 
@@ -73,7 +84,7 @@ def test_a_patch_that_a_parent_hands_down_is_traced_to_the_parent(tmp_path):
                         path: /spec/timeout
                         value: 1d
         """
-    fleet(tmp_path, {"apps/web.yaml": release(), "clusters/prod/kustomization.yaml": handed_down})
+    cluster_set(tmp_path, {"apps/web.yaml": release(), "clusters/prod/kustomization.yaml": handed_down})
     assert lines(tmp_path, cli.check(tmp_path), SPEC) == [("error", "clusters/prod/kustomization.yaml", "value: 1d")]
 
 
@@ -85,7 +96,7 @@ def test_a_stale_patch_that_is_handed_down_to_many_is_reported_once(tmp_path):
     }
     teams = joined(kustomization("a", "./a"), kustomization("b", "./b"))
     files = {"apps/teams.yaml": teams, "a/web.yaml": release("a"), "b/web.yaml": release("b")}
-    assert len(cli.check(fleet(tmp_path, files, patches=[handed_down])).of("release/stale-patch")) == 1
+    assert len(cli.check(cluster_set(tmp_path, files, patches=[handed_down])).of("release/stale-patch")) == 1
 
 
 @pytest.mark.parametrize(
@@ -97,7 +108,7 @@ def test_a_stale_patch_that_is_handed_down_to_many_is_reported_once(tmp_path):
 )
 def test_a_folder_under_the_wrong_key_is_named_at_its_entry(tmp_path, head, key, cause):
     files = {"part/kustomization.yaml": f"{head}resources: [a.yaml]", "part/a.yaml": config_map("a")}
-    report = cli.check(fleet(tmp_path, files | {"apps/kustomization.yaml": f"{key}:\n  - ../part\n"}))
+    report = cli.check(cluster_set(tmp_path, files | {"apps/kustomization.yaml": f"{key}:\n  - ../part\n"}))
     assert lines(tmp_path, report, FAILS) == [("error", "apps/kustomization.yaml", "- ../part")]
     assert f"part {cause}, so it belongs under" in report.only(FAILS).message
 
@@ -107,7 +118,7 @@ def test_flux_edits_the_kustomization_in_place(tmp_path):
         "apps/kustomization.yaml": listing("web.yaml", namePrefix="own-", namespace="own"),
         "apps/web.yaml": release(),
     }
-    fleet(tmp_path, files, namePrefix="flux-", targetNamespace="shop")
+    cluster_set(tmp_path, files, namePrefix="flux-", targetNamespace="shop")
     assert "HelmRelease shop/flux-web: templates/echo.yaml" in cli.run(tmp_path, "render", "--offline").stdout
 
 
@@ -133,7 +144,7 @@ def test_flux_edits_the_kustomization_in_place(tmp_path):
     ids=["no object", "key twice", "no YAML", "object twice", "missing file", "patch without object"],
 )
 def test_a_failing_build_names_its_line_and_hides_nothing_else(tmp_path, files, expected):
-    fleet(tmp_path, files | {"apps/old.yaml": OLD_BUDGET})
+    cluster_set(tmp_path, files | {"apps/old.yaml": OLD_BUDGET})
     report = cli.check(tmp_path)
     assert lines(tmp_path, report, FAILS) == [("error", *expected)]
     assert report.only("skew/removed-api").file == "apps/old.yaml"
@@ -148,14 +159,14 @@ def test_a_failing_build_names_its_line_and_hides_nothing_else(tmp_path, files, 
     ],
 )
 def test_sourceignore(tmp_path, patterns, is_left_out):
-    fleet(tmp_path, patterns | {"apps/old.yaml": OLD_BUDGET, "apps/drafts/values.yaml": "replicas: 3\n"})
+    cluster_set(tmp_path, patterns | {"apps/old.yaml": OLD_BUDGET, "apps/drafts/values.yaml": "replicas: 3\n"})
     report = cli.check(tmp_path)
     assert report.only("skew/removed-api").level == "error"
     assert bool(report.of(FAILS)) != is_left_out
 
 
 def test_the_default_exclusions_end_with_the_first_pattern(tmp_path):
-    fleet(tmp_path, {"apps/.sops.yaml": "creation_rules: []\n", "apps/a.yaml": config_map("a")})
+    cluster_set(tmp_path, {"apps/.sops.yaml": "creation_rules: []\n", "apps/a.yaml": config_map("a")})
     assert cli.check(tmp_path).findings == []
     cli.write(tmp_path, {".sourceignore": "docs/\n"})
     assert cli.check(tmp_path).only(FAILS).file == "apps/.sops.yaml"
@@ -178,21 +189,23 @@ def test_kustomize_fetches_nothing(tmp_path, field):
     with Server(lambda _call: Reply(body=config_map("a").encode())) as server:
         settings = made("builtin", "PatchTransformer", "a", "", path=f"{server.url}/patch.yaml")
         files = {"apps/kustomization.yaml": field.replace("URL", server.url), "apps/settings.yaml": settings}
-        report = cli.check(fleet(tmp_path, files | {"apps/old.yaml": OLD_BUDGET}), offline=False)
+        report = cli.check(cluster_set(tmp_path, files | {"apps/old.yaml": OLD_BUDGET}), offline=False)
     assert (server.calls, report.of(FAILS)) == ([], [])
     assert "apps/kustomization.yaml:1: " in reasons(report)
 
 
 def test_a_patch_for_a_remote_base_is_not_the_users_fault(tmp_path):
     text = listing("https://git.example.com/vendor/base", "old.yaml", patches=[{"path": "a.yaml"}])
-    fleet(tmp_path, {"apps/kustomization.yaml": text, "apps/a.yaml": patch_of_release(), "apps/old.yaml": OLD_BUDGET})
+    cluster_set(
+        tmp_path, {"apps/kustomization.yaml": text, "apps/a.yaml": patch_of_release(), "apps/old.yaml": OLD_BUDGET}
+    )
     assert cli.check(tmp_path).brief == [("skew/removed-api", "error", "apps/old.yaml:1")]
 
 
 @pytest.mark.parametrize("way_out", ["../../outside.yaml", "link.yaml"])
 def test_nothing_outside_the_repository_is_read(tmp_path, way_out):
     cli.write(tmp_path, {"outside.yaml": OLD_BUDGET.replace("old", "private")})
-    root = fleet(tmp_path / "repository", {"apps/kustomization.yaml": listing(way_out)})
+    root = cluster_set(tmp_path / "repository", {"apps/kustomization.yaml": listing(way_out)})
     (root / "apps/link.yaml").symlink_to(tmp_path / "outside.yaml")
     report = cli.check(root)
     assert "private" not in report.stdout
@@ -200,13 +213,13 @@ def test_nothing_outside_the_repository_is_read(tmp_path, way_out):
 
 
 def test_checking_writes_nothing(tmp_path):
-    fleet(tmp_path, {"apps/web.yaml": release()}, targetNamespace="shop")
+    cluster_set(tmp_path, {"apps/web.yaml": release()}, targetNamespace="shop")
     assert cli.check(tmp_path).summary.rendered == 1
     assert cli.git(tmp_path, "status", "--porcelain", "--ignored") == ""
 
 
 def test_what_a_suspended_kustomization_holds_is_no_error_yet(tmp_path):
-    finding = cli.check(fleet(tmp_path, {"apps/old.yaml": OLD_BUDGET}, suspend=True)).only("skew/removed-api")
+    finding = cli.check(cluster_set(tmp_path, {"apps/old.yaml": OLD_BUDGET}, suspend=True)).only("skew/removed-api")
     assert finding.level == "warning"
     assert finding.message.endswith("(once Kustomization flux-system/apps is resumed)")
 
@@ -218,7 +231,7 @@ def test_a_path_narrows_the_report_and_not_the_build(tmp_path):
         "apps/other.yaml": joined(release("other", chart={"chart": "./charts/other"}), OLD_BUDGET),
         "apps/patch.yaml": patch_of_release(timeout="5m"),
     }
-    fleet(tmp_path, files | cli.chart(at="charts/other"))
+    cluster_set(tmp_path, files | cli.chart(at="charts/other"))
     for path in ("apps/web.yaml", "apps/patch.yaml"):
         report = cli.check(tmp_path, path)
         assert ([each.rule for each in report.findings], report.summary.releases) == ([SPEC], 1)
@@ -234,7 +247,7 @@ def test_variables_may_come_from_a_kustomization_that_is_found_later(tmp_path):
         "settings/settings.yaml": config_map("settings", "flux-system", STAGE="prod"),
         "prod/old.yaml": OLD_BUDGET,
     }
-    fleet(tmp_path, files, postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]})
+    cluster_set(tmp_path, files, postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]})
     assert cli.check(tmp_path).brief == [("skew/removed-api", "error", "prod/old.yaml:1")]
 
 
@@ -242,7 +255,7 @@ def test_an_undefined_variable_is_reported_once_in_each_file_of_one_object(tmp_p
     generator = {"name": "a", "files": ["a.txt", "b.txt"]}
     files = {"apps/kustomization.yaml": yaml({"namespace": "apps", "configMapGenerator": [generator]})}
     files |= {"apps/a.txt": "${X}\n${X}\n", "apps/b.txt": "none\n${X}\n"}
-    fleet(tmp_path, files, postBuild={"substitute": {"A": "a"}})
+    cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
 
     assert [each.at for each in cli.check(tmp_path).of("release/undefined-variable")] == [
         "apps/a.txt:1",
@@ -257,26 +270,26 @@ def test_an_undefined_variable_is_found_in_a_generators_file(tmp_path):
         ),
         "apps/a.json": '{\n  "kept": "$${SOURCE}",\n  "source": "${SOURCE}"\n}\n',
     }
-    fleet(tmp_path, files, postBuild={"substitute": {"A": "a"}})
+    cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
     assert cli.check(tmp_path).brief == [("release/undefined-variable", "warning", "apps/a.json:3")]
 
 
 def test_a_variable_loses_its_quotes(tmp_path):
     files = {"apps/web.yaml": release(chart={"version": "${VERSION}"}, install={"remediation": {"retries": "${N}"}})}
-    fleet(tmp_path, files, postBuild={"substitute": {"VERSION": "3.10", "N": "3"}})
+    cluster_set(tmp_path, files, postBuild={"substitute": {"VERSION": "3.10", "N": "3"}})
     assert lines(tmp_path, cli.check(tmp_path), SPEC) == [("error", "apps/web.yaml", "version: ${VERSION}")]
 
 
 def test_a_remote_file_of_a_generator_leaves_the_rest_to_be_built(tmp_path):
     generator = {"name": "dashboard", "files": ["https://git.example.com/vendor/dashboard.json"]}
     text = listing("old.yaml", namespace="apps", configMapGenerator=[generator])
-    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": text, "apps/old.yaml": OLD_BUDGET}))
+    report = cli.check(cluster_set(tmp_path, {"apps/kustomization.yaml": text, "apps/old.yaml": OLD_BUDGET}))
     assert report.brief == [("skew/removed-api", "error", "apps/old.yaml:1")]
     assert "it names a remote file" in reasons(report)
 
 
 def test_a_variable_with_a_dash_in_its_name(tmp_path):
-    fleet(tmp_path, {"apps/a.yaml": config_map("a")}, postBuild={"substitute": {"cluster-name": "prod"}})
+    cluster_set(tmp_path, {"apps/a.yaml": config_map("a")}, postBuild={"substitute": {"cluster-name": "prod"}})
     expected = [("error", "clusters/prod/apps.yaml", "cluster-name: prod")]
     assert lines(tmp_path, cli.check(tmp_path), "release/bad-substitution") == expected
 
@@ -284,7 +297,7 @@ def test_a_variable_with_a_dash_in_its_name(tmp_path):
 def test_a_patch_that_sets_all_annotations_does_not_lose_the_object(tmp_path):
     wipe = [{"target": {"name": "web"}, "patch": "- {op: add, path: /metadata/annotations, value: {a: b}}"}]
     web = release(interval="1d", postRenderers=[{"kustomize": {"patches": wipe}}])
-    report = cli.check(fleet(tmp_path, {"apps/web.yaml": web}, patches=wipe))
+    report = cli.check(cluster_set(tmp_path, {"apps/web.yaml": web}, patches=wipe))
     assert lines(tmp_path, report, "release/") == [("error", "apps/web.yaml", "interval: 1d")]
     assert (report.summary.rendered, report.summary.kustomizations, report.summary.manifests) == (1, 2, 0)
 
@@ -292,19 +305,21 @@ def test_a_patch_that_sets_all_annotations_does_not_lose_the_object(tmp_path):
 def test_an_inline_patch_is_never_tried_as_a_path(tmp_path):
     outside = cli.write(tmp_path, {"outside.yaml": release(interval="1d")}) / "outside.yaml"
     listing = yaml({"resources": ["web.yaml"], "patchesStrategicMerge": [f"a: b\nc: {'/..' * 20}{outside}"]})
-    report = cli.check(fleet(tmp_path / "fleet", {"apps/kustomization.yaml": listing, "apps/web.yaml": release()}))
+    report = cli.check(
+        cluster_set(tmp_path / "fleet", {"apps/kustomization.yaml": listing, "apps/web.yaml": release()})
+    )
     assert [each.rule for each in report.findings] == ["release/build-fails"]
 
 
 def test_a_failure_with_no_line_is_at_the_kustomization_that_fails(tmp_path):
     listing = yaml({"configMapGenerator": [{"name": "a", "behavior": "merge", "literals": ["a=b"]}]})
-    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": listing}))
+    report = cli.check(cluster_set(tmp_path, {"apps/kustomization.yaml": listing}))
     assert report.only("release/build-fails").file == "apps/kustomization.yaml"
 
 
 def test_a_file_that_breaks_a_build_is_not_called_unapplied(tmp_path):
     files = {"apps/a.yaml": config_map("a") + "b: c: d\n", "apps/b.yaml": config_map("b", **{"${KEY}": "x"})}
-    report = cli.check(fleet(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
+    report = cli.check(cluster_set(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
     assert lines(tmp_path, report, "release/") == [
         ("error", "apps/a.yaml", "b: c: d"),
         ("warning", "apps/b.yaml", "${KEY}: x"),

@@ -8,8 +8,8 @@ from tests.support.flux import (
     OLD_BUDGET,
     URL,
     bootstrap,
+    cluster_set,
     config_map,
-    fleet,
     joined,
     kustomization,
     made,
@@ -86,7 +86,7 @@ def test_a_cluster_with_a_shared_root_is_reported_when_it_does_not_build(tmp_pat
 )
 def test_a_cluster_without_its_own_root_is_checked_as_a_guess(tmp_path, sync):
     files = {"apps/old.yaml": OLD_BUDGET, "clusters/edge/apps.yaml": kustomization("edge", "./nowhere")}
-    report = cli.check(fleet(tmp_path, files | sync))
+    report = cli.check(cluster_set(tmp_path, files | sync))
     assert report.only(REMOVED).level == "error"
     assert report.only(MISSING).level == "warning"
     assert "if a cluster starts at clusters/edge/" in report.only(MISSING).message
@@ -94,7 +94,7 @@ def test_a_cluster_without_its_own_root_is_checked_as_a_guess(tmp_path, sync):
 
 def test_retired_kustomizations_beside_a_cluster_are_no_cluster(tmp_path):
     files = {"apps/a.yaml": config_map("a"), "clusters/attic/wiki/ks.yaml": kustomization("wiki", "./gone")}
-    assert cli.check(fleet(tmp_path, files)).findings == []
+    assert cli.check(cluster_set(tmp_path, files)).findings == []
 
 
 @pytest.mark.parametrize("child_path", ["./apps/wiki", "./wiki"], ids=["in its own directory", "elsewhere"])

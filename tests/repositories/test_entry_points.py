@@ -6,8 +6,8 @@ from tests.support.flux import (
     OLD_BUDGET,
     URL,
     bootstrap,
+    cluster_set,
     config_map,
-    fleet,
     joined,
     kustomization,
     lines,
@@ -28,7 +28,9 @@ def check(root, files, *args):
 
 
 def test_only_what_an_entry_point_reaches_is_judged(tmp_path):
-    fleet(tmp_path, {"apps/old.yaml": OLD_BUDGET, "attic/old.yaml": OLD_BUDGET, "attic/broken.yaml": "kind: A\na: ["})
+    cluster_set(
+        tmp_path, {"apps/old.yaml": OLD_BUDGET, "attic/old.yaml": OLD_BUDGET, "attic/broken.yaml": "kind: A\na: ["}
+    )
     report = cli.check(tmp_path)
     assert report.brief == [(REMOVED, "error", "apps/old.yaml:1")]
     assert "attic/old.yaml: no Kustomization applies it" in reasons(report)
@@ -84,17 +86,17 @@ def test_the_operators_patches_reach_the_root_and_the_controllers(tmp_path):
     assert check(tmp_path, files).only("release/cross-namespace").file == "prod/web.yaml"
 
 
-@pytest.mark.parametrize(("component", "refused"), [("helm-controller", 1), ("kustomize-controller", 0)])
-def test_the_operators_patch_reaches_the_controller_with_its_label(tmp_path, component, refused):
+@pytest.mark.parametrize(("component", "rejected"), [("helm-controller", 1), ("kustomize-controller", 0)])
+def test_the_operators_patch_reaches_the_controller_with_its_label(tmp_path, component, rejected):
     flag = [{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--no-cross-namespace-refs=true"}]
     target = {"kind": "Deployment", "labelSelector": f"app.kubernetes.io/component in ({component})"}
     spec = {"sync": {"url": URL, "path": "entry"}, "kustomize": {"patches": [{"target": target, "patch": yaml(flag)}]}}
     files = {"flux.yaml": made("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux-system", spec=spec)}
-    assert len(check(tmp_path, files | CHART | {"entry/web.yaml": release()}).of("release/cross-namespace")) == refused
+    assert len(check(tmp_path, files | CHART | {"entry/web.yaml": release()}).of("release/cross-namespace")) == rejected
 
 
 def test_a_kustomization_in_its_own_folder_is_no_second_cluster(tmp_path):
-    fleet(tmp_path, {"apps/web.yaml": release(), "apps/self.yaml": kustomization("apps", "./apps")})
+    cluster_set(tmp_path, {"apps/web.yaml": release(), "apps/self.yaml": kustomization("apps", "./apps")})
     assert cli.check(tmp_path).summary.releases == 1
 
 
@@ -126,14 +128,14 @@ def test_a_broken_kustomization_is_no_error_in_a_repository_without_flux(tmp_pat
 
 
 def test_a_chart_that_nothing_installs_is_an_error_only_when_it_is_named(tmp_path):
-    fleet(tmp_path, {"apps/web.yaml": release()} | cli.chart({"templates/old.yaml": OLD_BUDGET}, at="attic/old"))
+    cluster_set(tmp_path, {"apps/web.yaml": release()} | cli.chart({"templates/old.yaml": OLD_BUDGET}, at="attic/old"))
     assert cli.check(tmp_path).only(REMOVED).level == "warning"
     assert cli.check(tmp_path, "attic/old").only(REMOVED).level == "error"
 
 
 def test_a_kubeconfig_leads_to_another_cluster(tmp_path):
     remote = release("other", releaseName="web", kubeConfig={"secretRef": {"name": "edge"}})
-    fleet(tmp_path, {"apps/web.yaml": joined(release(), remote)})
+    cluster_set(tmp_path, {"apps/web.yaml": joined(release(), remote)})
     report = cli.check(tmp_path)
     assert (report.findings, report.summary.rendered) == ([], 2)
 
@@ -142,7 +144,7 @@ def test_a_kubeconfig_leads_to_another_cluster(tmp_path):
 def test_the_flux_version_comes_from_the_head_of_the_components(tmp_path, head, level):
     files = {"clusters/prod/flux-system/gotk-components.yaml": f"---\n# Flux Version: {head}\n"}
     files["apps/map.yaml"] = made("v1", "ConfigMap", "a", "apps", data={"b": "${B}"})
-    fleet(tmp_path, files, postBuild={"substitute": {"A": "a"}})
+    cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
     assert cli.check(tmp_path).only("release/undefined-variable").level == level
 
 
@@ -151,7 +153,7 @@ def test_the_flux_version_comes_from_the_head_of_the_components(tmp_path, head, 
 )
 def test_a_missing_path_is_a_fault_only_in_this_repository(tmp_path, url, is_own):
     more = kustomization("more", "./nowhere", sourceRef={"kind": "GitRepository", "name": "second"})
-    fleet(tmp_path, {"apps/more.yaml": joined(source("GitRepository", "second", url), more)})
+    cluster_set(tmp_path, {"apps/more.yaml": joined(source("GitRepository", "second", url), more)})
     report = cli.check(tmp_path)
     assert lines(tmp_path, report, "release/") == [("error", "apps/more.yaml", "path: ./nowhere")] * is_own
     assert ("its source is not this repository" in reasons(report)) != is_own
@@ -166,7 +168,7 @@ def test_an_artifact_generator_rearranges_the_repository(tmp_path):
     generator = made("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "split", "flux-system", spec=spec)
     shop = kustomization("shop", "./live", sourceRef={"kind": "ExternalArtifact", "name": "shop"})
     files = {"teams/shop/old.yaml": OLD_BUDGET, "teams/shop/draft.yaml": "a: b"}
-    fleet(tmp_path, files | {"clusters/prod/shop.yaml": shop, "apps/split.yaml": generator})
+    cluster_set(tmp_path, files | {"clusters/prod/shop.yaml": shop, "apps/split.yaml": generator})
     assert cli.check(tmp_path).brief == [(REMOVED, "error", "teams/shop/old.yaml:1")]
 
 
@@ -185,7 +187,7 @@ FLUX_CHART = {"chart": "flux2", "sourceRef": {"kind": "HelmRepository", "name": 
 )
 def test_flux_may_install_itself_from_an_artifact_or_a_chart(tmp_path, more, level):
     files = {"clusters/prod/flux.yaml": joined(MANIFESTS, more), "apps/a.yaml": config_map("a", b="${UNSET}")}
-    report = cli.check(fleet(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
+    report = cli.check(cluster_set(tmp_path, files, postBuild={"substitute": {"A": "b"}}))
     assert report.only("release/undefined-variable").level == level
 
 
@@ -212,6 +214,6 @@ def test_an_undefined_variable_in_a_patch_of_many_objects_is_one_finding(tmp_pat
     patch = {"target": {"kind": "ConfigMap"}, "patch": '- {op: add, path: /data/tier, value: "a${TIER}"}'}
     files = {f"apps/{name}.yaml": config_map(name, a="b") for name in ("one", "two")}
 
-    fleet(tmp_path, files, patches=[patch], postBuild={"substitute": {"OTHER": "a"}})
+    cluster_set(tmp_path, files, patches=[patch], postBuild={"substitute": {"OTHER": "a"}})
 
     assert len(cli.check(tmp_path).of("release/undefined-variable")) == 1

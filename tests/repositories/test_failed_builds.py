@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support import cli
-from tests.support.flux import OLD_BUDGET, URL, config_map, fleet, kustomization, made, reasons, release, yaml
+from tests.support.flux import OLD_BUDGET, URL, cluster_set, config_map, kustomization, made, reasons, release, yaml
 
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 120\n"
 
@@ -32,7 +32,7 @@ def kinds(report):
 
 def test_a_killed_build_is_reported_whatever_paths_are_checked(tmp_path, kill_build):
     files = {"clusters/prod/data.yaml": kustomization("data", "./data"), "data/map.yaml": config_map("fatal")}
-    root = fleet(tmp_path / "work", files | {"apps/old.yaml": OLD_BUDGET})
+    root = cluster_set(tmp_path / "work", files | {"apps/old.yaml": OLD_BUDGET})
     kill_build("fatal")
     for path in ("data/map.yaml", "."):
         report = cli.check(root, "--no-cache", "--allow-unchecked", path)
@@ -71,7 +71,7 @@ def test_a_build_that_is_killed_while_the_clusters_are_found_is_reported(tmp_pat
 def test_an_unreadable_file_is_not_taken_for_an_empty_one(tmp_path, file):
     web = release(chart={"valuesFiles": ["values/prod.yaml"]})
     files = {"apps/web.yaml": web, "charts/web/values.yaml": "a: b", "values/prod.yaml": "a: c", file: config_map("a")}
-    (fleet(tmp_path, files) / file).chmod(0)
+    (cluster_set(tmp_path, files) / file).chmod(0)
     # Root reads any file, unless it gives that up.
     as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     command = [*as_user, *cli.COMMAND, "check", "--offline", "--format=json"]
@@ -84,7 +84,7 @@ def test_an_unreadable_file_is_not_taken_for_an_empty_one(tmp_path, file):
 
 @pytest.mark.parametrize("content", [LFS_POINTER, b"\0GITCRYPT\0\x9c\xff\x01"], ids=["LFS", "git-crypt"])
 def test_a_file_behind_a_git_filter_is_unknown(tmp_path, content):
-    report = cli.check(fleet(tmp_path, {"apps/old.yaml": OLD_BUDGET, "apps/secret.yaml": content}))
+    report = cli.check(cluster_set(tmp_path, {"apps/old.yaml": OLD_BUDGET, "apps/secret.yaml": content}))
     assert report.brief == [("skew/removed-api", "error", "apps/old.yaml:1")]
     assert "apps/secret.yaml: it is " in reasons(report)
 
@@ -94,4 +94,4 @@ def test_a_file_behind_a_git_filter_is_unknown(tmp_path, content):
     [("resources: [https://example.com/base.yaml]", "external"), ("resources: [missing.yaml]", "invalid")],
 )
 def test_what_does_not_build_has_the_kind_of_its_cause(tmp_path, listing, kind):
-    assert kinds(cli.check(fleet(tmp_path, {"apps/kustomization.yaml": listing}))) == {kind}
+    assert kinds(cli.check(cluster_set(tmp_path, {"apps/kustomization.yaml": listing}))) == {kind}

@@ -8,8 +8,8 @@ from tests.support.changes import claim
 from tests.support.chart_servers import Server, files_of, run, without_user_settings
 from tests.support.flux import (
     OLD_BUDGET,
+    cluster_set,
     config_map,
-    fleet,
     joined,
     lines,
     made,
@@ -48,7 +48,7 @@ def from_map(name, **fields):
     ],
 )
 def test_the_release_name_and_namespace(tmp_path, name, spec, expected):
-    metadata = rendered(fleet(tmp_path, {"apps/web.yaml": release(name, **spec)}))[0]["metadata"]
+    metadata = rendered(cluster_set(tmp_path, {"apps/web.yaml": release(name, **spec)}))[0]["metadata"]
     assert (metadata["name"], metadata["namespace"]) == expected
 
 
@@ -63,7 +63,9 @@ def test_values_merge_in_order(tmp_path):
         from_map("second", valuesKey="text", targetPath="set.a\\.b"),
     ]
     web = release(valuesFrom=references, values={"a": {"z": 3}, "b.c": 1})
-    fleet(tmp_path, {"apps/web.yaml": joined(first, second, web), "charts/web/values.yaml": "own: 0\ndropped: 0\n"})
+    cluster_set(
+        tmp_path, {"apps/web.yaml": joined(first, second, web), "charts/web/values.yaml": "own: 0\ndropped: 0\n"}
+    )
     assert values_in(tmp_path) == {
         "own": 0,
         "a": {"x": 1, "w": 2, "z": 3},
@@ -76,7 +78,7 @@ def test_values_merge_in_order(tmp_path):
 def test_values_files_replace_the_charts_own_and_mark_its_version(tmp_path):
     chart = {"valuesFiles": ["stages/prod.yaml", "gone.yaml"], "ignoreMissingValuesFiles": True}
     files = {"charts/web/values.yaml": "own: 0\n", "stages/prod.yaml": "stage: prod\n"}
-    fleet(tmp_path, files | {"apps/web.yaml": release(chart=chart | {"reconcileStrategy": "Revision"})})
+    cluster_set(tmp_path, files | {"apps/web.yaml": release(chart=chart | {"reconcileStrategy": "Revision"})})
     assert rendered(tmp_path)[0]["data"] == {"values": '{"stage":"prod"}', "version": "1.0.0+000000000000.1"}
 
 
@@ -90,7 +92,7 @@ def test_a_value_is_traced_into_the_file_of_a_generated_config_map(tmp_path):
         "apps/web.yaml": release(valuesFrom=[from_map("values")]),
         "charts/web/values.schema.json": SCHEMA,
     }
-    assert cli.check(fleet(tmp_path, files)).brief == [("chart/values-schema", "error", "apps/prod.yaml:2")]
+    assert cli.check(cluster_set(tmp_path, files)).brief == [("chart/values-schema", "error", "apps/prod.yaml:2")]
     lenient = {"disableSchemaValidation": True}
     cli.write(tmp_path, {"apps/web.yaml": release(valuesFrom=[from_map("values")], install=lenient, upgrade=lenient)})
     assert cli.check(tmp_path).findings == []
@@ -102,7 +104,7 @@ def test_a_value_is_traced_into_the_file_of_a_generated_config_map(tmp_path):
 def test_post_renderers_and_common_metadata(tmp_path, flux, hook_is_patched):
     patch = {"target": {"kind": "ConfigMap"}, "patch": yaml([{"op": "add", "path": "/immutable", "value": True}])}
     web = release(postRenderers=[{"kustomize": {"patches": [patch]}}], commonMetadata={"labels": {"team": "shop"}})
-    fleet(tmp_path, {"apps/web.yaml": web, "charts/web/templates/hook.yaml": HOOK})
+    cluster_set(tmp_path, {"apps/web.yaml": web, "charts/web/templates/hook.yaml": HOOK})
     ordinary, hook = rendered(tmp_path, "--flux-version", flux)
     assert ordinary["immutable"] is True
     assert ordinary["metadata"]["labels"] == {
@@ -120,7 +122,7 @@ def test_rules_see_what_the_post_renderer_leaves(tmp_path):
         text = release(postRenderers=[{"kustomize": {"patches": [patch]}}])
         return text.replace("PATCH", "|\n" + "".join(f"          {line}\n" for line in operation.splitlines()))
 
-    fleet(tmp_path, {"apps/web.yaml": moved("policy/v1"), "charts/web/templates/old.yaml": OLD_BUDGET})
+    cluster_set(tmp_path, {"apps/web.yaml": moved("policy/v1"), "charts/web/templates/old.yaml": OLD_BUDGET})
     assert cli.check(tmp_path).of("skew/") == []
     cli.write(tmp_path, {"apps/web.yaml": moved("policy/v9")})
     assert lines(tmp_path, cli.check(tmp_path), "skew/") == [("error", "apps/web.yaml", "value: policy/v9")]
@@ -128,7 +130,7 @@ def test_rules_see_what_the_post_renderer_leaves(tmp_path):
 
 def test_a_post_renderer_that_fails(tmp_path):
     patch = {"target": {"kind": "ConfigMap"}, "patch": yaml([{"op": "remove", "path": "/spec/none"}])}
-    fleet(tmp_path, {"apps/web.yaml": release(postRenderers=[{"kustomize": {"patches": [patch]}}])})
+    cluster_set(tmp_path, {"apps/web.yaml": release(postRenderers=[{"kustomize": {"patches": [patch]}}])})
     finding = cli.check(tmp_path).only("release/build-fails")
     assert (finding.level, finding.file) == ("error", "apps/web.yaml")
     assert "its post-renderer fails" in finding.message
@@ -143,7 +145,7 @@ def test_a_finding_in_a_remote_chart_points_at_the_release(tmp_path, monkeypatch
     web = release(chart={"chart": "web", "version": "1.x", "sourceRef": ACME})
     with Server(files_of(tmp_path / "served")) as server:
         files = {"apps/web.yaml": joined(source("HelmRepository", "acme", server.url, "apps"), web)}
-        root = fleet(tmp_path / "fleet", files)
+        root = cluster_set(tmp_path / "fleet", files)
         assert (cli.check(root).findings, server.calls) == ([], [])
         report = cli.check(root, offline=False)
     assert lines(root, report, "skew/removed-api") == [("error", "apps/web.yaml", "version: 1.x")]
@@ -181,7 +183,7 @@ def test_a_finding_in_a_remote_chart_points_at_the_release(tmp_path, monkeypatch
 )
 def test_a_mirror_stands_in_for_each_kind_of_source(tmp_path, objects, spec):
     mirror = cli.chart({"templates/old.yaml": OLD_BUDGET}, at="mirror/old")
-    fleet(tmp_path, mirror | {"apps/sources.yaml": objects, "apps/web.yaml": release(**spec)})
+    cluster_set(tmp_path, mirror | {"apps/sources.yaml": objects, "apps/web.yaml": release(**spec)})
     finding = cli.check(tmp_path, "--chart-mirror", "mirror").only("skew/removed-api")
     assert (finding.level, finding.file) == ("error", "apps/web.yaml")
 
@@ -189,7 +191,7 @@ def test_a_mirror_stands_in_for_each_kind_of_source(tmp_path, objects, spec):
 def test_values_out_of_a_secret_are_not_printed(tmp_path):
     encoded = base64.b64encode(b"password: a\nreplicas: hunter-two\n").decode()
     secret = made("v1", "Secret", "values", "apps", data={"values.yaml": encoded})
-    fleet(tmp_path, {"apps/web.yaml": joined(secret, release(valuesFrom=[{"kind": "Secret", "name": "values"}]))})
+    cluster_set(tmp_path, {"apps/web.yaml": joined(secret, release(valuesFrom=[{"kind": "Secret", "name": "values"}]))})
     assert "hunter-two" not in cli.run(tmp_path, "render", "--offline").stdout
     assert values_in(tmp_path)["replicas"] == "hunter-two"
     cli.write(tmp_path, {"charts/web/values.schema.json": SCHEMA})
@@ -206,7 +208,7 @@ def test_keys_that_are_there_for_others_are_not_called_unread(tmp_path):
         "apps/web.yaml": web,
         "charts/web/templates/echo.yaml": config_map("NAME").replace("NAME", "{{ .Values.name }}"),
     }
-    fleet(tmp_path, files, patches=[{"target": {"kind": "HelmRelease"}, "patch": everyone}])
+    cluster_set(tmp_path, files, patches=[{"target": {"kind": "HelmRelease"}, "patch": everyone}])
     assert lines(tmp_path, cli.check(tmp_path), "release/") == [("warning", "apps/web.yaml", "nmae: typo")]
 
 
@@ -214,7 +216,7 @@ def test_a_values_file_that_cannot_be_read_is_not_passed_over(tmp_path):
     contents = {"broken": "a: b: c\n", "list": "- a\n", "empty": "# nothing\n"}
     files = {f"values/{name}.yaml": text for name, text in contents.items()} | {"charts/web/values.yaml": ""}
     files |= {f"apps/{name}.yaml": release(name, chart={"valuesFiles": [f"values/{name}.yaml"]}) for name in contents}
-    assert cli.check(fleet(tmp_path, files)).brief == [
+    assert cli.check(cluster_set(tmp_path, files)).brief == [
         ("release/build-fails", "error", "values/broken.yaml:1"),
         ("release/build-fails", "error", "values/list.yaml:1"),
     ]
@@ -224,7 +226,7 @@ def test_a_values_file_that_cannot_be_read_is_not_passed_over(tmp_path):
 def test_a_chart_sees_the_apis_of_the_target_flux(tmp_path, flux, expected):
     guards = (f'{{{{ .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/{each}" }}}}' for each in ("v2", "v2beta1"))
     template = config_map("a", has=" ".join(guards))
-    fleet(tmp_path, {"charts/web/templates/echo.yaml": template, "apps/web.yaml": release()})
+    cluster_set(tmp_path, {"charts/web/templates/echo.yaml": template, "apps/web.yaml": release()})
     assert rendered(tmp_path, "--flux-version", flux)[0]["data"]["has"] == expected
 
 
@@ -233,7 +235,7 @@ def test_a_chart_lacks_the_files_that_its_source_leaves_out(tmp_path):
     listing += '{{- range $name, $_ := .Files.Glob "files/*" }}\n  {{ base $name }}: ""\n{{- end }}\n'
     files = {"templates/echo.yaml": listing, "files/logo.png": "", "files/kept.txt": ""}
     charts = cli.chart(files, "charts/web") | cli.chart(files, "charts/web/charts/db")
-    fleet(tmp_path, charts | {"apps/web.yaml": release()})
+    cluster_set(tmp_path, charts | {"apps/web.yaml": release()})
 
     assert [list(each["data"]) for each in rendered(tmp_path) if each["kind"] == "ConfigMap"] == [["kept.txt"]] * 2
 
@@ -241,7 +243,7 @@ def test_a_chart_lacks_the_files_that_its_source_leaves_out(tmp_path):
 @pytest.mark.parametrize(("version", "levels"), [("v2", []), ("v2beta1", ["error"])])
 def test_a_lookup_fails_in_an_api_that_flux_has_removed(tmp_path, version, levels):
     lookup = f'{{{{ $_ := lookup "helm.toolkit.fluxcd.io/{version}" "HelmRelease" "" "" }}}}'
-    fleet(tmp_path, {"charts/web/templates/a.yaml": lookup, "apps/web.yaml": release()})
+    cluster_set(tmp_path, {"charts/web/templates/a.yaml": lookup, "apps/web.yaml": release()})
 
     assert [each.level for each in cli.check(tmp_path, "--flux-version", "2.7").of("skew/unserved-lookup")] == levels
 
@@ -254,7 +256,7 @@ def test_a_harmful_bump_is_reported_at_the_tag_that_changed(tmp_path):
 
     mirror = cli.chart({"templates/claim.yaml": claim()}, "mirror/old", name="db", version="1.0.0")
     mirror |= cli.chart({}, "mirror/new", name="db", version="2.0.0")
-    fleet(
+    cluster_set(
         tmp_path,
         mirror | pinned("1.0.0") | {"apps/db.yaml": release("db", chartRef={"kind": "OCIRepository", "name": "db"})},
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.helm.chart import Chart, Location
+from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.publisher import Publisher, publisher_of
 from tests.support import flux
 from tests.support.cli import chart, check, commit, git, write
@@ -80,5 +80,5 @@ def test_a_change_to_the_chart_selects_the_release(tmp_path):
     ],
 )
 def test_who_publishes(origin, url, expected):
-    web = Chart(Location("web"), {}, {"name": "web", "home": "https://bitnami.com"})
+    web = Chart(ChartPath("web"), {}, {"name": "web", "home": "https://bitnami.com"})
     assert publisher_of(web, url, [origin] if origin else []) is expected

@@ -9,7 +9,7 @@ from chartlint.model.target import Target
 from chartlint.workspace.loaders.flux.manifest_set import guarded
 from chartlint.workspace.workspace import Settings, open_workspace
 from tests.support import cli
-from tests.support.flux import OLD_BUDGET, config_map, fleet, kustomization, made, release
+from tests.support.flux import OLD_BUDGET, cluster_set, config_map, kustomization, made, release
 
 WIDGETS = {"group": "example.com", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [{"name": "v1"}]}
 
@@ -17,18 +17,18 @@ WIDGETS = {"group": "example.com", "names": {"kind": "Widget", "plural": "widget
 @pytest.fixture
 def tasks(tmp_path):
     crd = made("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", spec=WIDGETS)
-    fleet(tmp_path, {"apps/crd.yaml": crd, "apps/web.yaml": release()})
+    cluster_set(tmp_path, {"apps/crd.yaml": crd, "apps/web.yaml": release()})
     return open_workspace([tmp_path], None, Settings(Target(Version(1, 34)), offline=True, use_cache=False)).tasks
 
 
 def test_a_release_is_built_once_in_a_cluster_that_holds_a_crd(tasks):
-    cluster, unit, _ = tasks[-1]
-    assert cluster.releases()[0] is cluster.build(unit).release
+    cluster, task_input, _ = tasks[-1]
+    assert cluster.releases()[0] is cluster.build(task_input).release
 
 
 def test_tasks_reach_a_spawned_worker(tasks):
-    cluster, unit, _ = pickle.loads(pickle.dumps(tasks))[-1]
-    release = cluster.build(unit).release
+    cluster, task_input, _ = pickle.loads(pickle.dumps(tasks))[-1]
+    release = cluster.build(task_input).release
     assert release.rendered
     assert cluster.owner_of(cluster.objects("HelmRelease")[0])
     assert release.helm_release is cluster.objects("HelmRelease")[0]
@@ -46,7 +46,7 @@ def test_variables_touch_what_they_are_substituted_into(tmp_path):
         "clusters/prod/settings.yaml": config_map("settings", "flux-system", EVERY="1d"),
         "apps/web.yaml": release(interval="${EVERY}"),
     }
-    fleet(tmp_path, files, postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]})
+    cluster_set(tmp_path, files, postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]})
     assert cli.check(tmp_path, "clusters/prod/settings.yaml").only("release/invalid-spec").file == "apps/web.yaml"
 
 
@@ -55,17 +55,17 @@ def test_a_library_touches_the_releases_that_take_it_in(tmp_path):
     library = {"templates/_a.tpl": '{{- define "budget" }}\n' + OLD_BUDGET + "{{- end }}\n"}
     files = cli.chart(library, "charts/common", type="library") | {"apps/web.yaml": release()}
     files |= cli.chart({"templates/a.yaml": '{{ include "budget" . }}\n'}, "charts/web", dependencies=[dependency])
-    assert cli.check(fleet(tmp_path, files), "charts/common").only("skew/removed-api").level == "error"
+    assert cli.check(cluster_set(tmp_path, files), "charts/common").only("skew/removed-api").level == "error"
 
 
 def test_naming_a_folder_does_not_make_it_a_cluster(tmp_path):
     files = {"apps/self.yaml": kustomization("apps", "./apps"), "clusters/prod/db.yaml": release("db")}
-    report = cli.check(fleet(tmp_path, files | {"apps/web.yaml": release(dependsOn=[{"name": "db"}])}), "apps")
+    report = cli.check(cluster_set(tmp_path, files | {"apps/web.yaml": release(dependsOn=[{"name": "db"}])}), "apps")
     assert (report.findings, report.summary.releases) == ([], 1)
 
 
 def test_a_missing_kustomize_is_one_error(tmp_path):
-    fleet(tmp_path / "fleet", {"apps/a.yaml": config_map("a")})
+    cluster_set(tmp_path / "fleet", {"apps/a.yaml": config_map("a")})
     result = cli.run(tmp_path / "fleet", "check", "--offline", env={"PATH": "", "XDG_DATA_HOME": str(tmp_path)})
     assert (result.code, result.stdout) == (2, "")
     assert result.stderr.count("\n") == 1

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import cli
-from tests.support.flux import config_map, fleet, joined, kustomization, made, release, source
+from tests.support.flux import cluster_set, config_map, joined, kustomization, made, release, source
 
 GENERATORS = {
     "no-key": "- name: a\n  literals:\n  - hunter1\n",
@@ -25,7 +25,7 @@ def test_generators_and_patches(tmp_path, form):
         made("v1", "Secret", "f", "apps", stringData={"a": "${hunter8[@]}"}),
     )
     patch = {"target": {"name": "e"}, "patch": "- {op: add, path: /stringData/pin, value: 98765432}"}
-    fleet(tmp_path, files, patches=[patch], postBuild={"substitute": {"A": "b"}})
+    cluster_set(tmp_path, files, patches=[patch], postBuild={"substitute": {"A": "b"}})
     output = cli.run(tmp_path, "check", "--offline", "--format", form).stdout
     assert "hunter" not in output
     assert "98765432" not in output
@@ -49,6 +49,8 @@ def test_a_variable_stays_secret_when_it_is_handed_down(tmp_path):
             source("HelmRepository", "b", "https://charts.example.com", interval="${RELAYED}"),
         ),
     }
-    report = cli.check(fleet(tmp_path, files, postBuild={"substituteFrom": [{"kind": "Secret", "name": "words"}]}))
+    report = cli.check(
+        cluster_set(tmp_path, files, postBuild={"substituteFrom": [{"kind": "Secret", "name": "words"}]})
+    )
     assert [each.rule for each in report.findings] == ["release/missing-path", *["release/invalid-spec"] * 2]
     assert "hunter" not in report.stdout

@@ -3,7 +3,17 @@ import json
 import pytest
 
 from tests.support import cli
-from tests.support.flux import OLD_BUDGET, config_map, fleet, joined, kustomization, made, reasons, release, source
+from tests.support.flux import (
+    OLD_BUDGET,
+    cluster_set,
+    config_map,
+    joined,
+    kustomization,
+    made,
+    reasons,
+    release,
+    source,
+)
 
 OUTSIDE = {"substituteFrom": [{"kind": "Secret", "name": "made-by-hand"}]}
 ENCRYPTED = "ENC[AES256_GCM,data:aGk=,iv:aGk=,tag:aGk=,type:int]"
@@ -37,17 +47,17 @@ FROM_SECRET = {"kind": "Secret", "name": "values"}
     ids=["variable", "encrypted release", "absent Secret", "targetPath", "encrypted Secret"],
 )
 def test_what_an_unknown_value_could_mend_is_listed_and_not_reported(tmp_path, text):
-    report = cli.check(fleet(tmp_path, DEMANDING | {"apps/web.yaml": text}, postBuild=OUTSIDE))
+    report = cli.check(cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": text}, postBuild=OUTSIDE))
     assert report.findings == []
     assert "HelmRelease apps/web: " in reasons(report)
 
 
 def test_with_everything_known_the_same_chart_refuses(tmp_path):
-    assert cli.check(fleet(tmp_path, DEMANDING | {"apps/web.yaml": release()})).only("chart/").level == "error"
+    assert cli.check(cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": release()})).only("chart/").level == "error"
 
 
 def test_an_inline_value_stays_wrong_whatever_a_secret_holds(tmp_path):
-    fleet(tmp_path, DEMANDING | {"apps/web.yaml": release(valuesFrom=[FROM_SECRET], values={"port": "http"})})
+    cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": release(valuesFrom=[FROM_SECRET], values={"port": "http"})})
     assert cli.check(tmp_path).only("chart/values-schema").level == "error"
 
 
@@ -63,7 +73,7 @@ def test_an_inline_value_stays_wrong_whatever_a_secret_holds(tmp_path):
 )
 def test_an_object_is_an_error_only_if_no_unknown_value_can_take_it_away(tmp_path, spec, level):
     files = {"charts/web/templates/old.yaml": "{{ if .Values.enabled }}\n" + OLD_BUDGET + "{{ end }}\n"}
-    fleet(
+    cluster_set(
         tmp_path,
         files | {"charts/web/values.yaml": "enabled: true", "apps/web.yaml": release(**spec)},
         postBuild=OUTSIDE,
@@ -81,13 +91,13 @@ def test_many_releases_with_one_cause_are_one_entry(tmp_path):
 
 def test_a_secret_of_one_name_in_many_namespaces_is_one_line(tmp_path):
     teams = [kustomization(f"team-{n}", "./team", f"team-{n}", postBuild=OUTSIDE) for n in range(8)]
-    report = cli.check(fleet(tmp_path, {"apps/teams.yaml": joined(*teams), "team/a.yaml": config_map("a")}))
+    report = cli.check(cluster_set(tmp_path, {"apps/teams.yaml": joined(*teams), "team/a.yaml": config_map("a")}))
     assert [len(each.members) for each in report.unchecked if "made-by-hand" in each.reason] == [8]
 
 
 def test_the_marker_of_an_unknown_value_is_never_shown(tmp_path):
     remote = release(namespace="${SPACE}", chart={"sourceRef": {"kind": "HelmRepository", "name": "charts"}}, timeout=1)
-    report = cli.check(fleet(tmp_path, {"apps/web.yaml": remote}, postBuild=OUTSIDE))
+    report = cli.check(cluster_set(tmp_path, {"apps/web.yaml": remote}, postBuild=OUTSIDE))
     assert "HelmRelease ${…}/web: " in reasons(report)
     assert report.findings and "chartlint-unknown" not in report.stdout
 
@@ -107,7 +117,7 @@ def test_what_a_sparse_checkout_leaves_out_is_neither_missing_nor_removed(tmp_pa
         "apps/sources/charts.yaml": source("HelmRepository", "charts", "https://charts.example.com"),
         "apps/web.yaml": joined(release(chart=elsewhere), release("local")),
     }
-    fleet(tmp_path, files)
+    cluster_set(tmp_path, files)
     cli.git(tmp_path, "sparse-checkout", "set", "--no-cone", "/clusters/", "/apps/web.yaml")
 
     for flags in [(), ("--base", "HEAD"), ("--base", "HEAD", "--only-new")]:

@@ -3,8 +3,8 @@ import pytest
 from tests.support import cli
 from tests.support.flux import (
     OWN,
+    cluster_set,
     config_map,
-    fleet,
     joined,
     kustomization,
     lines,
@@ -27,7 +27,7 @@ def from_repository(**reference):
 
 
 def levels(root, rule, *texts):
-    return [each.level for each in cli.check(fleet(root, {"apps/all.yaml": joined(*texts)})).of(rule)]
+    return [each.level for each in cli.check(cluster_set(root, {"apps/all.yaml": joined(*texts)})).of(rule)]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_the_level_of_a_missing_source_follows_the_evidence(tmp_path, texts, exp
 
 def test_a_source_that_a_chart_renders_is_not_missing(tmp_path):
     files = {"charts/web/templates/source.yaml": ACME, "apps/all.yaml": joined(release("base"), from_repository())}
-    assert cli.check(fleet(tmp_path, files)).of("release/") == []
+    assert cli.check(cluster_set(tmp_path, files)).of("release/") == []
 
 
 def test_a_generators_hash_does_not_reach_the_reference(tmp_path):
@@ -57,7 +57,7 @@ def test_a_generators_hash_does_not_reach_the_reference(tmp_path):
         "apps/kustomization.yaml": listing,
         "apps/web.yaml": release(valuesFrom=[{"kind": "Secret", "name": "values"}]),
     }
-    finding = cli.check(fleet(tmp_path, files)).only("release/missing-values")
+    finding = cli.check(cluster_set(tmp_path, files)).only("release/missing-values")
     assert finding.level == "error"
     assert "disableNameSuffixHash" in finding.help
 
@@ -109,7 +109,7 @@ def test_the_storage_namespace_must_be_there_before_the_chart(tmp_path):
         release("d", targetNamespace="d", releaseName="d"),
     )
     own = made("v1", "Namespace", "{{ .Release.Name }}", "")
-    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(*texts), "charts/web/templates/own.yaml": own}))
+    report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(*texts), "charts/web/templates/own.yaml": own}))
     assert lines(tmp_path, report, "release/missing-namespace") == [
         ("warning", "apps/all.yaml", f"storageNamespace: {name}") for name in ("records", "c-c")
     ]
@@ -122,7 +122,7 @@ def test_a_cycle_is_reported_once(tmp_path, more, expected):
 
 
 def test_a_reference_into_what_is_not_shown_is_listed(tmp_path):
-    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(FOREIGN, release(dependsOn=[{"name": "db"}]))}))
+    report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(FOREIGN, release(dependsOn=[{"name": "db"}]))}))
     assert report.findings == []
     assert "HelmRelease apps/web: it names a HelmRelease that may be made elsewhere" in reasons(report)
 
@@ -167,7 +167,7 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
     ],
 )
 def test_timeouts(tmp_path, template, texts, expected):
-    fleet(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})
+    cluster_set(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})
     assert [each.level for each in cli.check(tmp_path).of("release/timeout-too-short")] == expected
 
 
@@ -178,7 +178,7 @@ def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
         kustomization("sound", "./more", dependsOn=[{"name": "flux-system"}]),
         kustomization("waiting", "./more", "apps", dependsOn=[{"name": "flux-system"}]),
     )
-    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
+    report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
     assert [(each.level, each.message.partition("no file makes ")[2]) for each in report.findings] == [
         ("error", "GitRepository apps/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Bucket flux-system/flux-system, only GitRepository flux-system/flux-system"),
@@ -198,13 +198,13 @@ def test_a_config_map_that_is_read_too_is_no_near_miss(tmp_path):
     variables = {"substituteFrom": [{"kind": "ConfigMap", "name": "cluster-setings"}]}
     texts = (config_map("values", **{"values.yaml": ""}), release(valuesFrom=both))
     files = {"apps/all.yaml": joined(*texts, config_map("cluster-settings", "flux-system", A="b"))}
-    finding = cli.check(fleet(tmp_path, files, postBuild=variables)).only("release/missing-values")
+    finding = cli.check(cluster_set(tmp_path, files, postBuild=variables)).only("release/missing-values")
     assert (finding.level, finding.help) == ("warning", "did you mean cluster-settings?")
 
 
 def test_a_chart_that_renders_a_kustomization_leaves_the_cluster_open(tmp_path):
     texts = (ACME, release("base"), from_repository(namespace="other"))
-    fleet(tmp_path, {"charts/web/templates/more.yaml": FOREIGN, "apps/all.yaml": joined(*texts)})
+    cluster_set(tmp_path, {"charts/web/templates/more.yaml": FOREIGN, "apps/all.yaml": joined(*texts)})
     assert cli.check(tmp_path).only("release/missing-source").level == "warning"
 
 
@@ -215,7 +215,7 @@ def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_
         "clusters/prod/shop.yaml": kustomization("shop", "./shop", dependsOn=[{"name": "apps"}]),
         "shop/a.yaml": config_map("a"),
     }
-    finding = cli.check(fleet(tmp_path, files, wait=True)).only("release/timeout-too-short")
+    finding = cli.check(cluster_set(tmp_path, files, wait=True)).only("release/timeout-too-short")
     assert finding.level == "warning"
     assert finding.message.endswith("holds up Kustomization flux-system/shop (if it takes that long)")
 
@@ -223,7 +223,7 @@ def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_
 def test_a_path_is_no_chart_in_a_helm_repository(tmp_path):
     charts = {name: {"chart": name, "sourceRef": {"kind": "HelmRepository", "name": "acme"}} for name in ("./a", "a/b")}
     texts = [release(f"web{index}", chart=chart) for index, chart in enumerate(charts.values())]
-    report = cli.check(fleet(tmp_path, {"apps/all.yaml": joined(ACME, *texts)}))
+    report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(ACME, *texts)}))
     assert lines(tmp_path, report, "release/") == [("error", "apps/all.yaml", "chart: ./a")]
 
 
@@ -231,12 +231,12 @@ def test_a_prefix_does_not_reach_the_reference(tmp_path):
     generator = {"name": "values", "literals": ["values.yaml=a: 1"]}
     listing = {"namespace": "apps", "namePrefix": "prod-", "resources": ["web.yaml"], "secretGenerator": [generator]}
     web = release(valuesFrom=[{"kind": "Secret", "name": name} for name in ("values", "by-hand")])
-    report = cli.check(fleet(tmp_path, {"apps/kustomization.yaml": yaml(listing), "apps/web.yaml": web}))
+    report = cli.check(cluster_set(tmp_path, {"apps/kustomization.yaml": yaml(listing), "apps/web.yaml": web}))
     assert "Secret apps/values, only Secret apps/prod-values-" in report.only("release/missing-values").message
 
 
 def test_a_source_that_the_change_takes_away_is_missed_even_in_an_open_cluster(tmp_path):
-    root = fleet(tmp_path, {"apps/all.yaml": joined(ACME, from_repository(), FOREIGN)})
+    root = cluster_set(tmp_path, {"apps/all.yaml": joined(ACME, from_repository(), FOREIGN)})
     cli.commit(root)
     cli.write(root, {"apps/all.yaml": joined(from_repository(), FOREIGN)})
 

@@ -16,7 +16,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Package, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError, Package
 
 USER, PASSWORD = "reader", "s3cret-word"
 BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
@@ -28,20 +28,20 @@ def run(*command: str | Path) -> str:
     return done.stdout + done.stderr
 
 
-def write_chart(folder: Path, name: str, version: str, more: str = "") -> Path:
-    (folder / "templates").mkdir(parents=True, exist_ok=True)
-    (folder / "Chart.yaml").write_text(f"apiVersion: v2\nname: {name}\nversion: {version}\n{more}")
-    (folder / "templates" / "map.yaml").write_text(
+def write_chart(directory: Path, name: str, version: str, more: str = "") -> Path:
+    (directory / "templates").mkdir(parents=True, exist_ok=True)
+    (directory / "Chart.yaml").write_text(f"apiVersion: v2\nname: {name}\nversion: {version}\n{more}")
+    (directory / "templates" / "map.yaml").write_text(
         "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Chart.Name }}\n"
         "data:\n  version: {{ quote .Chart.Version }}\n"
     )
-    return folder
+    return directory
 
 
-def package(folder: Path, name: str, version: str) -> Path:
-    source = write_chart(folder.with_name(f"{folder.name}-source"), name, version)
-    run("helm", "package", source, "--destination", folder)
-    return folder / f"{name}-{version}.tgz"
+def package(directory: Path, name: str, version: str) -> Path:
+    source = write_chart(directory.with_name(f"{directory.name}-source"), name, version)
+    run("helm", "package", source, "--destination", directory)
+    return directory / f"{name}-{version}.tgz"
 
 
 class Certificate(NamedTuple):
@@ -51,8 +51,8 @@ class Certificate(NamedTuple):
     key: Path
 
     @classmethod
-    def make(cls, folder: Path, name: str) -> Self:
-        made = cls(folder / f"{name}.crt", folder / f"{name}.key")
+    def make(cls, directory: Path, name: str) -> Self:
+        made = cls(directory / f"{name}.crt", directory / f"{name}.key")
         run(
             *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"),
             *("-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-out", made.file, "-keyout", made.key),
@@ -77,11 +77,11 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-def files_of(folder: Path, authorization: str = "") -> Callable[[Call], Reply]:
+def files_of(directory: Path, authorization: str = "") -> Callable[[Call], Reply]:
     def answer(call: Call) -> Reply:
         if authorization and call.headers.get("Authorization") != authorization:
             return Reply(401, headers={"WWW-Authenticate": 'Basic realm="charts"'})
-        file = folder / call.path.lstrip("/")
+        file = directory / call.path.lstrip("/")
         return Reply(body=file.read_bytes()) if file.is_file() else Reply(404)
 
     return answer
@@ -152,17 +152,17 @@ def without_user_settings(patch: pytest.MonkeyPatch, home: Path) -> None:
 
 
 def write_docker_config(**config: object) -> None:
-    folder = Path(os.environ["DOCKER_CONFIG"])
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "config.json").write_text(json.dumps(config, indent="\t"))
+    directory = Path(os.environ["DOCKER_CONFIG"])
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "config.json").write_text(json.dumps(config, indent="\t"))
 
 
-def fetch(wanted: Wanted, *, offline: bool = False) -> Package:
+def fetch(wanted: ChartQuery, *, offline: bool = False) -> Package:
     """As a run of its own."""
     return Downloader(offline, use_cache=True).fetch(wanted)
 
 
-def refusal(wanted: Wanted, *, offline: bool = False) -> str:
+def rejection(wanted: ChartQuery, *, offline: bool = False) -> str:
     with pytest.raises(CannotRenderError) as raised:
         fetch(wanted, offline=offline)
     assert not isinstance(raised.value, NoSuchVersionError)

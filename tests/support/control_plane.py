@@ -55,8 +55,8 @@ class ControlPlane:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="control-plane-")))
-            self._certificate = self._folder / "certs" / "apiserver.crt"
+            self._directory = Path(stack.enter_context(TemporaryDirectory(prefix="control-plane-")))
+            self._certificate = self._directory / "certs" / "apiserver.crt"
             # Bound but never listening: a port that is ours and refuses every connection.
             self._dead_end = stack.enter_context(_reserve_port()).getsockname()[1]
             # The servers join this shell's process group. It kills them when its input closes, so they end with
@@ -220,7 +220,7 @@ class ControlPlane:
         return bool(view) and all(rule in admin for rule in view + edit)
 
     def _write_credentials(self, url: str) -> None:
-        (self._folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        (self._directory / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
         if self._pair:
             self._certificate.parent.mkdir()
             self._certificate.write_text(self._pair["tls.crt"] + self._pair["ca.crt"])
@@ -233,7 +233,7 @@ class ControlPlane:
             "users": [{"name": "admin", "user": {"token": self._token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
         }
-        self.kubeconfig = self._folder / "kubeconfig"
+        self.kubeconfig = self._directory / "kubeconfig"
         self.kubeconfig.touch(mode=0o600)
         self.kubeconfig.write_text(json.dumps(config))
 
@@ -241,13 +241,13 @@ class ControlPlane:
         # Go sends all but loopback through the proxy, which stops a webhook that is given by URL. Services are
         # left to aggregator routing, so that they fail as they do in a real cluster.
         proxy = f"http://{HOST}:{self._dead_end}"
-        return {"HOME": str(self._folder), "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ".svc"}
+        return {"HOME": str(self._directory), "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ".svc"}
 
     def _spawn(self, program: Path, *args: str) -> None:
         with self._log(program.name).open("w") as log:
             self._servers[program.name] = subprocess.Popen(
                 [program, *args],
-                cwd=self._folder,
+                cwd=self._directory,
                 # etcd 3.4 refuses to start on Arm without this, and ignores it elsewhere.
                 env=self._environment() | {"ETCD_UNSUPPORTED_ARCH": "arm64"},
                 stdin=subprocess.DEVNULL,
@@ -262,7 +262,7 @@ class ControlPlane:
             server.wait()
 
     def _log(self, name: str) -> Path:
-        return self._folder / f"{name}.log"
+        return self._directory / f"{name}.log"
 
     def _send(
         self, method: str, path: str, body: object = None, user: str = "", patch: str = "merge-patch+json"

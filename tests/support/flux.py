@@ -67,12 +67,12 @@ def config_map(name: str, namespace: str = "apps", **data: str) -> str:
     return made("v1", "ConfigMap", name, namespace, data=data)
 
 
-def bootstrap(folder: str = "clusters/prod", **spec: Any) -> dict[str, str]:
-    root = kustomization("flux-system", f"./{folder}", **spec)
-    return {f"{folder}/flux-system/gotk-sync.yaml": joined(source("GitRepository", "flux-system", URL), root)}
+def bootstrap(directory: str = "clusters/prod", **spec: Any) -> dict[str, str]:
+    root = kustomization("flux-system", f"./{directory}", **spec)
+    return {f"{directory}/flux-system/gotk-sync.yaml": joined(source("GitRepository", "flux-system", URL), root)}
 
 
-def fleet(root: Path, files: cli.Files, **spec: Any) -> Path:
+def cluster_set(root: Path, files: cli.Files, **spec: Any) -> Path:
     """One cluster that applies `apps/` by a Kustomization with `spec`, and the chart `charts/web`."""
     apps = {"clusters/prod/apps.yaml": kustomization("apps", "./apps", **spec)}
     cli.commit(root, bootstrap() | apps | cli.chart({"templates/echo.yaml": ECHO}, at="charts/web") | dict(files))

@@ -81,7 +81,7 @@ class FluxApis:
     def in_own_groups(self, text: str) -> str:
         return text.replace(".fluxcd.io/", f".fluxcd.io{self._suffix}/")
 
-    def refusal_of(self, body: dict[str, Any]) -> str:
+    def rejection_of(self, body: dict[str, Any]) -> str:
         """Empty if the object is accepted."""
         try:
             self.apply(body)

@@ -15,9 +15,9 @@ def blocks(page: str, language: str) -> list[str]:
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.M | re.S)
 
 
-def sources(folder: Path) -> Path:
+def sources(directory: Path) -> Path:
     """A git repository of all that an installation needs."""
     for package in ("chartlint", "rules"):
-        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
-    commit(folder, {name: (ROOT / name).read_bytes() for name in _PUBLISHED})
-    return folder
+        shutil.copytree(ROOT / package, directory / package, ignore=shutil.ignore_patterns("__pycache__"))
+    commit(directory, {name: (ROOT / name).read_bytes() for name in _PUBLISHED})
+    return directory

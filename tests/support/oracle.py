@@ -34,10 +34,10 @@ class Attempt:
 class Site:
     """One release in a namespace of its own, which is uninstalled at the end of the `with` block."""
 
-    def __init__(self, plane: ControlPlane, helm: Path, folder: Path, release: str = "web") -> None:
+    def __init__(self, plane: ControlPlane, helm: Path, directory: Path, release: str = "web") -> None:
         self.plane, self.release = plane, release
         self.namespace = plane.new_namespace()
-        self._helm, self._folder = helm, folder
+        self._helm, self._directory = helm, directory
 
     def __enter__(self) -> Self:
         return self
@@ -50,12 +50,12 @@ class Site:
         helm = subprocess.check_output([self._helm, "version", "--template", "{{.Version}}"], text=True)
         target = ("--kube-version", self.plane.version.partition("-")[0], "--helm-version", helm)
         names = ("--namespace", self.namespace, "--release-name", self.release)
-        return example.check(self._new_folder(), *target, *names, *more)
+        return example.check(self._new_directory(), *target, *names, *more)
 
     def deploy(self, example: Example, *more: str) -> Attempt:
         """`helm upgrade --install` of the example's outermost chart, with the values and user of its command."""
-        root = cli.write(self._new_folder(), {name: text.encode() for name, text in example.files.items()})
-        chart = min((file.parent for file in root.rglob("Chart.yaml")), key=lambda folder: len(folder.parts))
+        root = cli.write(self._new_directory(), {name: text.encode() for name, text in example.files.items()})
+        chart = min((file.parent for file in root.rglob("Chart.yaml")), key=lambda directory: len(directory.parts))
         pairs = zip(example.arguments, example.arguments[1:], strict=False)
         options = [word for option, value in pairs if option in _FOR_HELM for word in (_FOR_HELM[option], value)]
         return self.helm("upgrade", "--install", self.release, chart, *options, *more, cwd=root)
@@ -89,23 +89,25 @@ class Site:
                     status = {"status": {"phase": "Succeeded"}}
                     self.plane.request("PATCH", f"{pods}/{pod['metadata']['name']}/status", status)
 
-    def _new_folder(self) -> Path:
-        return Path(mkdtemp(dir=self._folder))
+    def _new_directory(self) -> Path:
+        return Path(mkdtemp(dir=self._directory))
 
 
-def prove(rule: str, plane: ControlPlane, helm: Path, folder: Path, *, outcome: str = "", hangs: bool = False) -> None:
+def prove(
+    rule: str, plane: ControlPlane, helm: Path, directory: Path, *, outcome: str = "", hangs: bool = False
+) -> None:
     """The failing example of the rule's page fails as its finding predicts, and the mended one deploys.
 
     `outcome` stands in for the finding's own. `hangs` is for a fault that helm only waits on, and cuts that short.
     """
     page = pages.page(rule)
-    with Site(plane, helm, folder) as site:
+    with Site(plane, helm, directory) as site:
         findings = site.predict(page.failing).of(rule)
         assert findings, f"the failing example gives no {rule} on this cluster and Helm"
         attempt = _deploy_over_before(site, page.failing, *(["--timeout", "3s"] if hangs else []))
         site.assert_fails(attempt, outcome or findings[0].outcome)
-    with Site(plane, helm, folder) as site:
-        attempt = _deploy_over_before(site, page.mended)
+    with Site(plane, helm, directory) as site:
+        attempt = _deploy_over_before(site, page.fixed)
         assert attempt.succeeded, attempt.output
 
 

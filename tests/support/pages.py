@@ -57,7 +57,7 @@ class Example:
 class Page:
     rule: str
     failing: Example
-    mended: Example
+    fixed: Example
 
 
 def rule_ids() -> list[str]:
@@ -97,8 +97,10 @@ def _sections(markdown: str) -> tuple[dict[str, dict[str, str | None]], dict[str
 
 def _tree(files: dict[str, str | None]) -> dict[str, str]:
     tree = {name: text for name, text in files.items() if text is not None}
-    folders = {found[1] or "" for name in tree if (found := re.match(r"(?:(.*?)/)??templates/", name))}
-    return {name: str(text) for folder in sorted(folders) for name, text in cli.chart(at=folder).items()} | tree
+    directories = {found[1] or "" for name in tree if (found := re.match(r"(?:(.*?)/)??templates/", name))}
+    return {
+        name: str(text) for directory in sorted(directories) for name, text in cli.chart(at=directory).items()
+    } | tree
 
 
 def _command(console: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

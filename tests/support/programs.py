@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from chartlint.system.directories import cache_folder
-from chartlint.system.install import HELM, KUSTOMIZE, Build, install
+from chartlint.system.directories import cache_directory
+from chartlint.system.install import HELM, KUSTOMIZE, CondaBuild, install
 
 KUBERNETES = "1.34.3"
-ETCD = Build("etcd", "etcd", "3.4.16")
-KUBECTL = Build("kubectl", "kubernetes-client", KUBERNETES)
-ACTIONLINT = Build("actionlint", "actionlint", "1.7.12")
+ETCD = CondaBuild("etcd", "etcd", "3.4.16")
+KUBECTL = CondaBuild("kubectl", "kubernetes-client", KUBERNETES)
+ACTIONLINT = CondaBuild("actionlint", "actionlint", "1.7.12")
 
 # Resolved on import, before any test moves the cache.
-FOLDER = cache_folder().with_name("chartlint-tests")
+DIRECTORY = cache_directory().with_name("chartlint-tests")
 
 
-def program(build: Build) -> Path:
-    return install(build.package, build.version, FOLDER) / build.program
+def program(build: CondaBuild) -> Path:
+    return install(build.package, build.version, DIRECTORY) / build.program
 
 
 def helm(major: str) -> Path:
@@ -31,4 +31,4 @@ def etcd() -> Path:
 
 
 def kubernetes(name: str, version: str = KUBERNETES) -> Path:
-    return program(Build(name, "kubernetes-server", version))
+    return program(CondaBuild(name, "kubernetes-server", version))

@@ -1,7 +1,7 @@
 """Roles and bindings for tests: written briefly, made into a cluster, or put on the control plane."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,7 +15,7 @@ from chartlint.model.rule import Problem, ReleaseRule
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.input import Built, Sort
+from chartlint.workspace.input import BuildResult, InputKind
 from tests.support import programs
 from tests.support.control_plane import ApiError, ControlPlane
 
@@ -90,8 +90,8 @@ class _Ready:
     subject: str = ""
     variant: str = ""
 
-    def build(self) -> Built:
-        return Built(Sort.RELEASE, self.release, lambda _pointers: [])
+    def build(self) -> BuildResult:
+        return BuildResult(InputKind.RELEASE, self.release, lambda _pointers: [])
 
     def may_hold(self, kind: str) -> bool:
         return True

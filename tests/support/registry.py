@@ -20,15 +20,15 @@ _START_SECONDS = 60
 
 
 @contextmanager
-def registry(folder: Path, auth: dict[str, Any], tls: Certificate | None) -> Iterator[str]:
+def registry(directory: Path, auth: dict[str, Any], tls: Certificate | None) -> Iterator[str]:
     """Gives its host and port."""
     program = shutil.which("docker-registry")
     assert program, "these tests need the registry: apt-get install docker-registry"
     http: dict[str, Any] = {"addr": "127.0.0.1:0"}
     if tls:
         http["tls"] = {"certificate": str(tls.file), "key": str(tls.key)}
-    storage = {"filesystem": {"rootdirectory": str(folder / "storage")}}
-    config, log = folder / "registry.json", folder / "registry.log"
+    storage = {"filesystem": {"rootdirectory": str(directory / "storage")}}
+    config, log = directory / "registry.json", directory / "registry.log"
     config.write_text(json.dumps({"version": "0.1", "storage": storage, "http": http, "auth": auth}))
     with log.open("w") as output, subprocess.Popen([program, "serve", config], stdout=output, stderr=output) as process:
         try:
@@ -41,16 +41,16 @@ def registry(folder: Path, auth: dict[str, Any], tls: Certificate | None) -> Ite
             process.kill()
 
 
-def password_auth(folder: Path) -> dict[str, Any]:
-    (folder / "htpasswd").write_text(f"{USER}:{_BCRYPT_OF_PASSWORD}\n")
-    return {"htpasswd": {"realm": "charts", "path": str(folder / "htpasswd")}}
+def password_auth(directory: Path) -> dict[str, Any]:
+    (directory / "htpasswd").write_text(f"{USER}:{_BCRYPT_OF_PASSWORD}\n")
+    return {"htpasswd": {"realm": "charts", "path": str(directory / "htpasswd")}}
 
 
 class TokenService:
     """Grants the user everything, and anybody the right to pull what lies under `public/`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._signer = Certificate(folder / "signer.crt", folder / "signer.key")
+    def __init__(self, directory: Path) -> None:
+        self._signer = Certificate(directory / "signer.crt", directory / "signer.key")
         run(
             *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=signer"),
             *("-out", self._signer.file, "-keyout", self._signer.key),

@@ -88,19 +88,21 @@ class Job:
         """Gives the step's outputs."""
         assert "${{" not in step["run"], "the runner would paste text into this script"
         (self.home / "temp").mkdir(parents=True, exist_ok=True)
-        folder = Path(tempfile.mkdtemp(dir=self.home / "temp"))
+        directory = Path(tempfile.mkdtemp(dir=self.home / "temp"))
         files = {"GITHUB_OUTPUT": "", "GITHUB_STEP_SUMMARY": "", "GITHUB_EVENT_PATH": json.dumps(self.event)}
         for name, text in (files | {"script": step["run"]}).items():
-            (folder / name).write_text(text)
-        environment = os.environ | {name: str(folder / name) for name in files} | (variables or {})
+            (directory / name).write_text(text)
+        environment = os.environ | {name: str(directory / name) for name in files} | (variables or {})
         environment |= {"GITHUB_EVENT_NAME": self.event_name, "GITHUB_ACTION_PATH": str(self.source)}
         environment |= {"RUNNER_TEMP": str(self.home / "temp"), "RUNNER_OS": "Linux"}
-        command = [*_SHELLS[step["shell"]], folder / "script"]
+        command = [*_SHELLS[step["shell"]], directory / "script"]
         done = subprocess.run(command, cwd=self.workspace, env=environment, capture_output=True, timeout=TIMEOUT)
         assert not done.stderr, done.stderr  # the runner reads it out of order, so it could not be shielded
         self.code, self.log = done.returncode, self.log + done.stdout.decode()
-        self.summary += (folder / "GITHUB_STEP_SUMMARY").read_text()
-        return {name: line or text for name, line, _, text in _OUTPUT.findall((folder / "GITHUB_OUTPUT").read_text())}
+        self.summary += (directory / "GITHUB_STEP_SUMMARY").read_text()
+        return {
+            name: line or text for name, line, _, text in _OUTPUT.findall((directory / "GITHUB_OUTPUT").read_text())
+        }
 
     def _call(self, action, inputs):
         self.called[action] = inputs

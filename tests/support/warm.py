@@ -45,8 +45,8 @@ def run(root: Path, arguments: Sequence[str | Path], stdin: bytes, seconds: int)
     """The exit code, standard output and standard error. The server ends when this process closes its input."""
     if not hasattr(_servers, "own"):
         _servers.own = subprocess.Popen([sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+    with tempfile.TemporaryDirectory() as directory:
+        streams = [Path(directory, name) for name in ("stdin", "stdout", "stderr")]
         streams[0].write_bytes(stdin)
         job = [str(root.absolute()), list(map(str, arguments)), dict(os.environ), list(map(str, streams)), seconds]
         _servers.own.stdin.write(json.dumps(job).encode() + b"\n")

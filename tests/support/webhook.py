@@ -31,25 +31,25 @@ _PAIR = """
 """
 
 
-def key_pair(folder: Path) -> dict[str, str]:
+def key_pair(directory: Path) -> dict[str, str]:
     """For loopback, from a new CA."""
-    chart = cli.write(folder / "pair", cli.chart({"templates/pair.yaml": _PAIR}))
-    environment = {"HOME": str(folder), "KUBECONFIG": os.devnull}
+    chart = cli.write(directory / "pair", cli.chart({"templates/pair.yaml": _PAIR}))
+    environment = {"HOME": str(directory), "KUBECONFIG": os.devnull}
     rendered = subprocess.check_output([programs.helm("3"), "template", chart], env=environment, text=True)
     return {name: text for name, text in read_one(rendered).value.items() if name != "kind"}
 
 
-def pair_without_key_identifiers(folder: Path) -> dict[str, str]:
+def pair_without_key_identifiers(directory: Path) -> dict[str, str]:
     """For loopback, as older EKS and GKE clusters have it."""
     extensions = f"subjectAltName=IP:{HOST}\nauthorityKeyIdentifier=none\nsubjectKeyIdentifier=none\n"
-    cli.write(folder, {"extensions": extensions})
+    cli.write(directory, {"extensions": extensions})
     for command in (
         "req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
         "req -newkey rsa:2048 -nodes -subj /CN=kube-apiserver -keyout tls.key -out tls.csr",
         "x509 -req -in tls.csr -CA ca.crt -CAkey ca.key -set_serial 1 -extfile extensions -out tls.crt",
     ):
-        subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
-    return {name: (folder / name).read_text() for name in ("ca.crt", "tls.crt", "tls.key")}
+        subprocess.run(["openssl", *command.split()], cwd=directory, check=True, capture_output=True)
+    return {name: (directory / name).read_text() for name in ("ca.crt", "tls.crt", "tls.key")}
 
 
 def review_of(new: Body | None, old: Body | None = None, operation: str = "", **more: Any) -> Body:
@@ -61,19 +61,21 @@ def review_of(new: Body | None, old: Body | None = None, operation: str = "", **
 class Server:
     """`chartlint serve` for the length of a `with` block. `folder` stands for the root of its container."""
 
-    def __init__(self, folder: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
-        self.folder, self.arguments, self._command = folder, list(arguments), command
+    def __init__(self, directory: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
+        self.directory, self.arguments, self._command = directory, list(arguments), command
         self.path = "/validate"
-        self.ca = self.write_pair(key_pair(folder))
+        self.ca = self.write_pair(key_pair(directory))
         with socket.socket() as free:
             free.bind((HOST, 0))
             self.port = free.getsockname()[1]
 
     def __enter__(self) -> Self:
-        tls = [f"--tls-{option}={self.folder}/tls/tls.{suffix}" for option, suffix in (("cert", "crt"), ("key", "key"))]
+        tls = [
+            f"--tls-{option}={self.directory}/tls/tls.{suffix}" for option, suffix in (("cert", "crt"), ("key", "key"))
+        ]
         command = [*self._command, "serve", *self.arguments, *tls, f"--host={HOST}", f"--port={self.port}"]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_")}
-        with (self.folder / "log").open("w") as log:
+        with (self.directory / "log").open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, env=environment | {"MALLOC_ARENA_MAX": "2"})
         try:
             self.wait_until_it_answers("/healthz")
@@ -87,7 +89,7 @@ class Server:
         self.process.wait(TIMEOUT)
 
     def write_pair(self, pair: dict[str, str]) -> str:
-        cli.write(self.folder / "tls", pair)
+        cli.write(self.directory / "tls", pair)
         return pair["ca.crt"]
 
     def wait_until_it_answers(self, path: str) -> None:
@@ -127,7 +129,7 @@ class Server:
 
     @property
     def log(self) -> str:
-        return (self.folder / "log").read_text()
+        return (self.directory / "log").read_text()
 
     def findings_in(self, namespace: str) -> set[str]:
         """As `level[rule]`. Only the log has notes."""
@@ -138,18 +140,18 @@ class Server:
 class Webhook(Server):
     """Installs the chart, and runs its container's arguments with its mounted config and its account's token."""
 
-    def __init__(self, plane: ControlPlane, folder: Path, **values: Any) -> None:
-        super().__init__(folder)
+    def __init__(self, plane: ControlPlane, directory: Path, **values: Any) -> None:
+        super().__init__(directory)
         self.plane = plane
-        file = cli.write(folder, {"values.json": json.dumps({"timeoutSeconds": 30} | values)}) / "values.json"
+        file = cli.write(directory, {"values.json": json.dumps({"timeoutSeconds": 30} | values)}) / "values.json"
         self._helm("install", NAME, CHART, "--create-namespace", "--values", file)
         self.path = plane.get(CONFIGURATION)["webhooks"][0]["clientConfig"]["service"]["path"]
         pod = plane.get(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")["spec"]["template"]["spec"]
         for mounted in (each["configMap"] for each in pod["volumes"] if "configMap" in each):
             data = plane.get(f"/api/v1/namespaces/{NAME}/configmaps/{mounted['name']}")["data"]
-            cli.write(folder / "config", {item["path"]: data[item["key"]].encode() for item in mounted["items"]})
-        self.arguments = [each.replace("=/", f"={folder}/") for each in pod["containers"][0]["args"][1:]]
-        self.arguments += ["--kubeconfig", plane.kubeconfig_of(NAME, NAME, folder / "kubeconfig")]
+            cli.write(directory / "config", {item["path"]: data[item["key"]].encode() for item in mounted["items"]})
+        self.arguments = [each.replace("=/", f"={directory}/") for each in pod["containers"][0]["args"][1:]]
+        self.arguments += ["--kubeconfig", plane.kubeconfig_of(NAME, NAME, directory / "kubeconfig")]
 
     def __enter__(self) -> Self:
         super().__enter__()

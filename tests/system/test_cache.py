@@ -11,12 +11,12 @@ import pytest
 from chartlint.helm.chart import load
 from chartlint.helm.program import Helm
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.kube.crds import CustomApi
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache, _own_code
-from chartlint.system.directories import cache_folder
+from chartlint.system.directories import cache_directory
 from tests.support.cli import chart, check, write
 from tests.support.samples import OLD_BUDGET, config_map, old_apis
 
@@ -24,16 +24,16 @@ from tests.support.samples import OLD_BUDGET, config_map, old_apis
 RANDOM = {"templates/a.yaml": config_map(a="x{{ randAlphaNum 20 }}")}
 
 
-def entries(folder: Path) -> list[Path]:
-    return [path for path in folder.rglob("*") if path.is_file()]
+def entries(directory: Path) -> list[Path]:
+    return [path for path in directory.rglob("*") if path.is_file()]
 
 
 def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    def request_for(folder: str, **files: str) -> Request:
-        root = write(tmp_path / folder, chart(RANDOM | files) | chart({}, "charts/db"))
-        return Request(load(root, folder, root), "web", "default")
+    def request_for(directory: str, **files: str) -> RenderRequest:
+        root = write(tmp_path / directory, chart(RANDOM | files) | chart({}, "charts/db"))
+        return RenderRequest(load(root, directory, root), "web", "default")
 
-    def result(renderer: Renderer, request: Request) -> str:
+    def result(renderer: Renderer, request: RenderRequest) -> str:
         return str(renderer.render(request).resources[0].body["data"]["a"])
 
     renderer, request = Renderer(Helm.find(), Target(Version(1, 34)), Cache.of_user(), 60), request_for("a")
@@ -63,11 +63,11 @@ def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch:
 def key_of_copy(monkeypatch: pytest.MonkeyPatch, code: Path, catalog: Path) -> str:
     """A key as chartlint would make it from these folders. One that is missing is copied from the real one."""
     with monkeypatch.context() as patch:
-        for name, folder in (("chartlint", code), ("chartlint.catalog", catalog)):
+        for name, directory in (("chartlint", code), ("chartlint.catalog", catalog)):
             package = import_module(name)
-            if not folder.exists():
-                shutil.copytree(next(iter(package.__path__)), folder, ignore=shutil.ignore_patterns("*.pyc"))
-            patch.setattr(package, "__path__", [str(folder)])
+            if not directory.exists():
+                shutil.copytree(next(iter(package.__path__)), directory, ignore=shutil.ignore_patterns("*.pyc"))
+            patch.setattr(package, "__path__", [str(directory)])
         # A process reads its code once, and this one stands for several.
         patch.setattr("chartlint.system.cache._own_code", _own_code.__wrapped__)
         return Cache.of_user().key(["a"])
@@ -141,20 +141,20 @@ def test_is_private_whatever_the_umask(tmp_path: Path) -> None:
     finally:
         os.umask(previous)
 
-    assert {path.stat().st_mode & 0o777 for path in entries(cache_folder())} == {0o600}
-    assert {path.stat().st_mode & 0o777 for path in cache_folder().rglob("*") if path.is_dir()} == {0o700}
+    assert {path.stat().st_mode & 0o777 for path in entries(cache_directory())} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in cache_directory().rglob("*") if path.is_dir()} == {0o700}
 
 
 def test_a_folder_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch) -> None:
     other = os.getuid() + 1
     monkeypatch.setattr(os, "getuid", lambda: other)
 
-    assert Cache.of_user().folder is None
+    assert Cache.of_user().directory is None
 
 
 def test_works_without_one(tmp_path: Path) -> None:
     write(tmp_path, chart({"templates/a.yaml": OLD_BUDGET}))
 
     assert old_apis(check(tmp_path, "--no-cache")) == ["templates/a.yaml:1"]
-    assert not cache_folder().exists()
+    assert not cache_directory().exists()
     assert old_apis(check(tmp_path, env={"XDG_CACHE_HOME": str(tmp_path / "Chart.yaml")})) == ["templates/a.yaml:1"]

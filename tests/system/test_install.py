@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from chartlint.cli.tools import tools
 from chartlint.model.errors import ChartlintError
-from chartlint.system.directories import cache_folder, data_folder
+from chartlint.system.directories import cache_directory, data_directory
 from chartlint.system.install import KUSTOMIZE, RATTLER, install
 from chartlint.system.programs import find
 
@@ -26,8 +26,8 @@ install({KUSTOMIZE.package!r}, {KUSTOMIZE.version!r}, pathlib.Path(sys.argv[1]))
 """
 
 
-def install_kustomize(folder: Path) -> Path:
-    return install(KUSTOMIZE.package, KUSTOMIZE.version, folder) / "kustomize"
+def install_kustomize(directory: Path) -> Path:
+    return install(KUSTOMIZE.package, KUSTOMIZE.version, directory) / "kustomize"
 
 
 def version_of(program: Path) -> str:
@@ -78,7 +78,7 @@ def test_user_folders(
     monkeypatch.setenv("XDG_CACHE_HOME", setting.format(home=tmp_path))
     monkeypatch.setenv("XDG_DATA_HOME", setting.format(home=tmp_path))
 
-    assert (cache_folder(), data_folder()) == (tmp_path / cache / "chartlint", tmp_path / data / "chartlint")
+    assert (cache_directory(), data_directory()) == (tmp_path / cache / "chartlint", tmp_path / data / "chartlint")
     assert list(tmp_path.iterdir()) == []
 
 

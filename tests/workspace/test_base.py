@@ -13,7 +13,7 @@ from tests.support import cli
 from tests.support.changes import bootstrap, check_change, claim, deployment, hazards, helm_release
 
 WEB = "templates/web.yaml"
-REFUSED = ("upgrade/immutable-field", "error")
+REJECTED = ("upgrade/immutable-field", "error")
 
 
 def test_the_copy_holds_the_files_as_committed_and_runs_nothing(tmp_path: Path) -> None:
@@ -82,7 +82,7 @@ def test_outside_a_repository_there_is_no_base(tmp_path: Path) -> None:
 
 def test_each_format_tells_the_base_from_the_work_tree(tmp_path: Path) -> None:
     root, scratch = tmp_path / "repo", cli.write(tmp_path / "tmp", {})
-    finding = check_change(root, cli.chart({WEB: deployment()}), {WEB: deployment("shop")}).only(REFUSED[0])
+    finding = check_change(root, cli.chart({WEB: deployment()}), {WEB: deployment("shop")}).only(REJECTED[0])
     text = cli.run(root, "check", "--base", "HEAD", env={"TMPDIR": str(scratch)}).stdout
     sarif = json.loads(cli.run(root, "check", "--base", "HEAD", "--format", "sarif").stdout)
 
@@ -105,7 +105,7 @@ def test_a_chart_that_moved_is_paired_by_its_name(tmp_path: Path) -> None:
 
     report = check_change(tmp_path, before, after | dict.fromkeys(["old/shop/Chart.yaml", f"old/shop/{WEB}"]))
 
-    assert hazards(report) == [(*REFUSED, f"new/shop/{WEB}:9")]
+    assert hazards(report) == [(*REJECTED, f"new/shop/{WEB}:9")]
 
 
 def test_a_chart_with_a_new_name_is_the_same_release(tmp_path: Path) -> None:
@@ -121,7 +121,7 @@ def test_values_files_are_read_from_the_base_too(tmp_path: Path) -> None:
 
     report = check_change(tmp_path, before, {"prod.yaml": "# Production\napp: b\n"}, "chart", "--values", "prod.yaml")
 
-    assert hazards(report) == [(*REFUSED, "prod.yaml:2")]
+    assert hazards(report) == [(*REJECTED, "prod.yaml:2")]
 
 
 def test_a_changed_ci_file_is_no_upgrade(tmp_path: Path) -> None:
@@ -136,7 +136,7 @@ def test_fetched_dependencies_serve_the_base(helm4: Path, tmp_path: Path) -> Non
     dependency = {"name": "library", "version": "1.0.0", "repository": "https://charts.example.com"}
     before = cli.chart({WEB: deployment(), ".gitignore": "charts/\n"}, dependencies=[dependency])
 
-    assert hazards(check_change(tmp_path / "repo", before, {WEB: deployment("b")})) == [(*REFUSED, f"{WEB}:9")]
+    assert hazards(check_change(tmp_path / "repo", before, {WEB: deployment("b")})) == [(*REJECTED, f"{WEB}:9")]
 
 
 def test_a_base_that_does_not_render_is_a_gap(tmp_path: Path) -> None:
@@ -167,6 +167,6 @@ def test_helm_releases_are_paired_within_their_cluster_wherever_their_files_go(t
     }
     after = {"clusters/prod/app.yaml": None, "clusters/prod/web/app.yaml": helm_release("app", "values: {app: b}")}
 
-    assert hazards(check_change(tmp_path, before, after)) == [(*REFUSED, "clusters/prod/web/app.yaml:8")]
-    assert hazards(cli.check(tmp_path, "clusters/prod", "--base", "HEAD"))[0][:2] == REFUSED
+    assert hazards(check_change(tmp_path, before, after)) == [(*REJECTED, "clusters/prod/web/app.yaml:8")]
+    assert hazards(cli.check(tmp_path, "clusters/prod", "--base", "HEAD"))[0][:2] == REJECTED
     assert hazards(cli.check(tmp_path, "clusters/test", "--base", "HEAD")) == []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.analysis.crds.installer import Action, replaces_on_upgrade, skips_crds_folder
+from chartlint.analysis.crds.installer import Action, replaces_on_upgrade, skips_crds_directory
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
@@ -13,7 +13,7 @@ from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import is_unknown
 
 _KIND = "CustomResourceDefinition"
@@ -33,8 +33,8 @@ class Definition:
         return text_at(self.resource.body, "spec", "names", "kind")
 
     @property
-    def is_in_crds_folder(self) -> bool:
-        return self.resource.role is Role.CRD
+    def is_in_crds_directory(self) -> bool:
+        return self.resource.role is ResourceClass.CRD
 
     @cached_property
     def versions(self) -> dict[str, KeyPath]:
@@ -95,10 +95,10 @@ def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
     definitions, target = list(definitions_in(release.resources, release)), cluster.target
     skips = (
         definitions
-        and skips_crds_folder(release, Action.INSTALL, target)
+        and skips_crds_directory(release, Action.INSTALL, target)
         and replaces_on_upgrade(release, target) is not Answer.YES
     )
-    return [each for each in definitions if not (skips and each.is_in_crds_folder)]
+    return [each for each in definitions if not (skips and each.is_in_crds_directory)]
 
 
 def custom_resources(resources: Iterable[Resource]) -> Iterator[Resource]:

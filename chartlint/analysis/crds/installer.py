@@ -32,7 +32,7 @@ def is_plain(release: Release) -> bool:
     return not (release.name or release.rendered or release.helm_release)
 
 
-def skips_crds_folder(release: Release, action: Action, target: Target) -> bool:
+def skips_crds_directory(release: Release, action: Action, target: Target) -> bool:
     return _applies_new_crds(release, action, target) is Answer.NO
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from chartlint.analysis.applying import is_final, is_server_side, is_through_kustomize, may_be_partial
 from chartlint.analysis.crds.definitions import Definition, no_matches, version_of
 from chartlint.analysis.crds.installer import Action, is_plain
-from chartlint.kube.structural import Kind, Violation, is_closed_to_clients, is_common_metadata, validate
+from chartlint.kube.structural import Violation, ViolationKind, is_closed_to_clients, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import has_placeholder
 
 _LAST_WITH_CLIENT_VALIDATION = 24
@@ -19,28 +19,30 @@ _BY_HELM = "loses a field under Helm 3, and is refused under Helm 4"
 
 
 @dataclass(frozen=True)
-class Refusal:
+class CrdValidationError:
     path: KeyPath
     reason: str
     outcome: str
     hint: str = ""
-    kind: Kind | None = None  # None for a version that is not served
+    kind: ViolationKind | None = None  # None for a version that is not served
     # Where it is not refused for certain: what does happen, to follow the object's name.
     fate: str = ""
 
     @property
-    def identity(self) -> tuple[Kind | None, KeyPath, str]:
+    def identity(self) -> tuple[ViolationKind | None, KeyPath, str]:
         """Equal for two CRDs that object to the same thing."""
-        return self.kind, self.path, self.reason if self.kind is Kind.REQUIRED else ""
+        return self.kind, self.path, self.reason if self.kind is ViolationKind.REQUIRED else ""
 
 
-def refusals(resource: Resource, definition: Definition, release: Release, cluster: Cluster) -> Iterator[Refusal]:
+def rejections(
+    resource: Resource, definition: Definition, release: Release, cluster: Cluster
+) -> Iterator[CrdValidationError]:
     """`release` is the one that holds the resource."""
     version = version_of(resource)
     if version not in definition.served:
         why = "has served: false" if version in definition.versions else "is not one of its versions"
         hint = f"use {' or '.join(definition.served)}" if definition.served else ""
-        yield Refusal(("apiVersion",), f"{version} {why}", no_matches(resource), hint)
+        yield CrdValidationError(("apiVersion",), f"{version} {why}", no_matches(resource), hint)
     elif schema := definition.schema(version):
         body = {key: value for key, value in resource.body.items() if key != "sops"}  # decryption takes it out
         server_side = is_server_side(resource, release, cluster)
@@ -51,15 +53,17 @@ def refusals(resource: Resource, definition: Definition, release: Release, clust
                 continue
             # In a loose file, another tool may still fill a variable in.
             if is_final(resource, release, cluster) or not has_placeholder(str(_scalar(body, violation.path))):
-                path = (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
+                path = (
+                    (violation.path[:-1] or ("kind",)) if violation.kind is ViolationKind.REQUIRED else violation.path
+                )
                 outcome = violation.outcome
-                if fate == _BY_CLIENT and _client_refuses(path, resource, definition, release):
+                if fate == _BY_CLIENT and _client_rejects(path, resource, definition, release):
                     fate, outcome = "", f'unknown field "{path[-1]}"'
-                fate = fate or _doubt(violation, resource, release, cluster)
-                yield Refusal(path, violation.message, outcome, violation.hint, violation.kind, fate)
+                fate = fate or _condition(violation, resource, release, cluster)
+                yield CrdValidationError(path, violation.message, outcome, violation.hint, violation.kind, fate)
 
 
-def _client_refuses(path: KeyPath, resource: Resource, definition: Definition, release: Release) -> bool:
+def _client_rejects(path: KeyPath, resource: Resource, definition: Definition, release: Release) -> bool:
     """Helm goes by the server's OpenAPI document, which may not yet have a CRD that the same install has just made."""
     spec = release.helm_release and release.helm_release.body.get("spec")
     is_off = dig(spec, "disableOpenAPIValidation") or any(
@@ -68,18 +72,20 @@ def _client_refuses(path: KeyPath, resource: Resource, definition: Definition, r
     return (
         release.rendered
         and not is_off
-        and resource.role is not Role.CRD
+        and resource.role is not ResourceClass.CRD
         and definition.resource not in release.resources
         and dig(resource.body, *path) is not None
         and is_closed_to_clients(definition.schema(version_of(resource)), path[:-1])
     )
 
 
-def _doubt(violation: Violation, resource: Resource, release: Release, cluster: Cluster) -> str:
+def _condition(violation: Violation, resource: Resource, release: Release, cluster: Cluster) -> str:
     """Why the server may not get the object as it stands here."""
-    if violation.kind in (Kind.REQUIRED, Kind.COMBINATION) and may_be_partial(resource, release, cluster):
+    if violation.kind in (ViolationKind.REQUIRED, ViolationKind.COMBINATION) and may_be_partial(
+        resource, release, cluster
+    ):
         return "is refused, unless this file is only a patch"
-    is_boolean = violation.kind is Kind.TYPE and isinstance(dig(resource.body, *violation.path), bool)
+    is_boolean = violation.kind is ViolationKind.TYPE and isinstance(dig(resource.body, *violation.path), bool)
     if is_boolean and is_through_kustomize(release):
         return "is refused, unless the field is written as yes, no, on or off, which Flux quotes"
     return ""
@@ -89,19 +95,21 @@ def _fates(
     strict: list[Violation], lenient: list[Violation], server_side: Answer, release: Release, minor: int
 ) -> Iterator[tuple[Violation, str]]:
     """Each violation with server-side apply or without it, and what comes of it unless that is a sure refusal."""
-    refused = {(each.kind, each.path) for each in strict if not each.is_pruned}
+    rejected = {(each.kind, each.path) for each in strict if not each.is_pruned}
     for violation in strict if server_side is Answer.YES else lenient:
         if not violation.is_pruned:
             yield violation, ""
         elif minor <= _LAST_WITH_CLIENT_VALIDATION and server_side is not Answer.YES:
             yield violation, _BY_CLIENT
-        elif (violation.kind, violation.path) not in refused:
+        elif (violation.kind, violation.path) not in rejected:
             yield violation, "loses a field"
         else:
             yield violation, "is refused, or loses a field" if is_plain(release) else _BY_HELM
     if server_side is Answer.UNKNOWN:
         yield from (
-            (each, "is refused under server-side apply, as by Helm 4") for each in strict if each.kind is Kind.NULL
+            (each, "is refused under server-side apply, as by Helm 4")
+            for each in strict
+            if each.kind is ViolationKind.NULL
         )
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Release
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.release import BuildErrorKind, Release
+from chartlint.model.rule import Problem, with_condition
 
 
 def build_problems(
-    release: Release, cause: Cause, level: Level, outcome: str = "", help: str = ""
+    release: Release, cause: BuildErrorKind, level: Level, outcome: str = "", help: str = ""
 ) -> Iterator[Problem]:
     for fault in release.faults_of(cause):
         problem = Problem(
             level, fault.message, fault.sites[0], outcome=outcome, help=help, gist=fault.gist, fix=fault.fix
         )
-        yield doubted(problem, fault.condition)
+        yield with_condition(problem, fault.condition)

@@ -14,13 +14,13 @@ CRD = "CustomResourceDefinition"
 
 
 @dataclass(frozen=True)
-class Installation:
+class FluxInstallation:
     minor: int
     at: Field
     kinds: frozenset[str]  # of its CRDs, if it holds any
 
 
-def installation_in(resources: Iterable[Resource]) -> Installation | None:
+def installation_in(resources: Iterable[Resource]) -> FluxInstallation | None:
     """`flux install` and the chart flux2 label all that they make with Flux's version."""
     labelled = [
         each for each in resources if dig(each.body, *_VERSION_LABEL[:2], "app.kubernetes.io/part-of") == "flux"
@@ -33,5 +33,5 @@ def installation_in(resources: Iterable[Resource]) -> Installation | None:
         version = parse_version(text_at(resource.body, *_VERSION_LABEL))
         if version and version.major == 2 and not version.prerelease:
             kinds = frozenset(text_at(crd.body, "spec", "names", "kind") for crd in crds)
-            return Installation(version.minor, Field(resource, _VERSION_LABEL), kinds)
+            return FluxInstallation(version.minor, Field(resource, _VERSION_LABEL), kinds)
     return None

@@ -26,7 +26,7 @@ from chartlint.model.data import has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted
+from chartlint.model.rule import Problem, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
@@ -83,7 +83,7 @@ def absent(
         outcome=outcome,
         help=near.help if near else "add it, or correct the reference",
     )
-    yield doubted(problem, "" if near and near.is_proof and is_closed else "unless it is created elsewhere")
+    yield with_condition(problem, "" if near and near.is_proof and is_closed else "unless it is created elsewhere")
 
 
 def source_of(resource: Resource) -> Reference | None:

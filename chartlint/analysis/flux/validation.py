@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.hooks import rejection_level
 from chartlint.flux import migration, schemas, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
-from chartlint.kube.structural import Kind, Violation, is_common_metadata
+from chartlint.kube.structural import Violation, ViolationKind, is_common_metadata
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.finding import Level
@@ -23,7 +23,7 @@ _OPERATOR_KINDS = ("FluxInstance", "ResourceSet", "ResourceSetInputProvider")
 
 
 @dataclass(frozen=True)
-class Refusal:
+class FluxValidationError:
     violation: Violation
     level: Level
     verdict: str  # a message up to its colon
@@ -37,37 +37,39 @@ def flux_of(cluster: Cluster) -> Version | None:
     return flux if flux and flux.major == 2 else None
 
 
-def is_judged(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
+def is_checked(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
     """Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in."""
     value = dig(resource.body, *path)
     return not is_unknown(value) and (cluster.is_closed or not (isinstance(value, str) and "${" in value))
 
 
-def refusals_of(resource: Resource, cluster: Cluster) -> Iterator[Refusal]:
+def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[FluxValidationError]:
     flux, helm = flux_of(cluster), cluster.target.helm
-    found = _refused(resource, flux) if versions.is_flux_group(resource.group) else []
+    found = _rejected(resource, flux) if versions.is_flux_group(resource.group) else []
     if found and not (helm and helm.major >= 4) and resource not in cluster.objects(resource.kind):
         # A chart renders it, and Helm 3 does not use server-side apply.
-        found = schemas.refusals(resource.body, flux, server_side=False)
+        found = schemas.rejections(resource.body, flux, server_side=False)
     for violation in found:
-        if is_judged(resource, cluster, *violation.path) and not is_common_metadata(violation.path):
+        if is_checked(resource, cluster, *violation.path) and not is_common_metadata(violation.path):
             accepted_by = schemas.first_to_accept(resource.body, violation, flux)
             if accepted_by or not _is_patched_in(resource, violation, cluster):
                 level, verdict = _verdict(resource, violation, flux, accepted_by)
-                yield Refusal(violation, level, verdict, Field(resource, _at(violation)), accepted_by)
+                yield FluxValidationError(violation, level, verdict, Field(resource, _at(violation)), accepted_by)
 
 
 @lru_cache(maxsize=1024)
-def _refused(resource: Resource, flux: Version | None) -> list[Violation]:
+def _rejected(resource: Resource, flux: Version | None) -> list[Violation]:
     """Two rules ask this of each object."""
-    return schemas.refusals(resource.body, flux)
+    return schemas.rejections(resource.body, flux)
 
 
 def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -> bool:
     """Whether the cluster's CRD takes what Flux's own does not."""
     if _names_a_watched_kind(resource, violation) and dig(resource.body, *violation.path) in _OPERATOR_KINDS:
         return True
-    if violation.kind in (Kind.REQUIRED, Kind.COMBINATION) and not schemas.refusals(resource.body, None):
+    if violation.kind in (ViolationKind.REQUIRED, ViolationKind.COMBINATION) and not schemas.rejections(
+        resource.body, None
+    ):
         return False  # an older Flux takes it too, and the target may be an upgrade that is only planned
     own = [
         map_at(version, "schema", "openAPIV3Schema")
@@ -81,7 +83,11 @@ def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -
 
 def _names_a_watched_kind(resource: Resource, violation: Violation) -> bool:
     """Add-ons tell their users to patch their kinds into these two lists."""
-    return violation.kind is Kind.ENUM and resource.kind in ("Alert", "Receiver") and violation.path[3:] == ("kind",)
+    return (
+        violation.kind is ViolationKind.ENUM
+        and resource.kind in ("Alert", "Receiver")
+        and violation.path[3:] == ("kind",)
+    )
 
 
 def migration_of(resource: Resource, cluster: Cluster, at: Field) -> Fix | None:
@@ -105,8 +111,8 @@ def _verdict(
         return Level.WARNING, f"{title} is refused by the API server unless its CRD is patched"
     if violation.is_pruned:
         return Level.WARNING, f"{title} loses a field under Helm 3, and is refused under Helm 4"
-    return level_of_refusing(resource), f"{title} is refused by the API server"
+    return rejection_level(resource), f"{title} is refused by the API server"
 
 
 def _at(violation: Violation) -> KeyPath:
-    return (violation.path[:-1] or ("kind",)) if violation.kind is Kind.REQUIRED else violation.path
+    return (violation.path[:-1] or ("kind",)) if violation.kind is ViolationKind.REQUIRED else violation.path

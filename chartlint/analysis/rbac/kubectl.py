@@ -10,7 +10,7 @@ from textwrap import dedent
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.kube import apis
-from chartlint.kube.shell import SPLIT, Call
+from chartlint.kube.shell import SPLIT, ShellCall
 from chartlint.kube.workloads import Container
 from chartlint.model.access import Access
 from chartlint.model.data import text_at
@@ -129,7 +129,7 @@ def _arguments(words: list[str]) -> list[str]:
     return [] if any(word.lower().startswith("-i") for word in before) else [*arguments, UNKNOWN]
 
 
-def _command(arguments: list[str], call: Call, at: Field, home: str, minor: int) -> Command | None:
+def _command(arguments: list[str], call: ShellCall, at: Field, home: str, minor: int) -> Command | None:
     options, words = _parsed(arguments)
     if not words or _OUT_OF_SIGHT.intersection(options):
         return None
@@ -179,9 +179,9 @@ def _named_in(words: list[str], *, is_new: bool) -> list[_Object]:
     return [_Object(kind, name) for word in words[:1] for kind in word.split(",") for name in names]
 
 
-def _fed_to(call: Call) -> list[_Object]:
+def _fed_to(call: ShellCall) -> list[_Object]:
     """From a here-document, or from a `kubectl create --dry-run`."""
-    feeder = call.feeder or Call()
+    feeder = call.feeder or ShellCall()
     options, words = _parsed(_arguments(feeder.words))
     if words[:1] == ["create"] and words[1:] and "--dry-run" in options:
         return [_Object(words[1], UNKNOWN, options.get("-n") or options.get("--namespace", ""))]

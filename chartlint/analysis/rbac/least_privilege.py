@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from chartlint.analysis.rbac.missing_permissions import Ask, unheld
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.required_permissions import Need, needs_of
-from chartlint.analysis.rbac.role_grants import Conferral, conferrals_of
+from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
+from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import in_order
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
-from chartlint.model.resource import Role
+from chartlint.model.resource import ResourceClass
 
-Rights = dict[Access, list[str]]  # each with what it is for
+Permissions = dict[Access, list[str]]  # each with what it is for
 
 
 @dataclass(frozen=True)
@@ -27,30 +27,32 @@ class LeastRule:
     purposes: tuple[str, ...]
 
 
-def least_rights(release: Release, cluster: Cluster, flags: Flags, held: Ask | None = None) -> Rights:
+def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: Ask | None = None) -> Permissions:
     """For every Helm that may deploy. With `held`, only what is not known to be allowed already."""
-    own_namespaces = {each.name for each in release.resources if each.kind == "Namespace" and each.role is not Role.CRD}
-    rights: Rights = {}
+    own_namespaces = {
+        each.name for each in release.resources if each.kind == "Namespace" and each.role is not ResourceClass.CRD
+    }
+    permissions: Permissions = {}
     for procedure in procedures_of(release, cluster, flags):
         wanted = [
             (_lasting(need), need.purpose + " (no CRD at hand: check the spelling and scope)" * need.is_guess)
-            for need in needs_of(release, cluster, procedure)
+            for need in required_permissions(release, cluster, procedure)
             if not held or not (need.is_optional or held(need.access).allowed)
         ]
-        wanted += [each for conferral in conferrals_of(release, cluster, procedure) for each in _for(conferral, held)]
+        wanted += [each for grant in role_grants_of(release, cluster, procedure) for each in _for(grant, held)]
         for access, purpose in wanted:
             # No Role can wait in a namespace that the release has yet to create, and none can hold a URL.
             if access.namespace in own_namespaces or access.url:
                 access = replace(access, namespace="")
-            rights.setdefault(access, []).append(purpose)
-    return rights
+            permissions.setdefault(access, []).append(purpose)
+    return permissions
 
 
-def least_rules(rights: Rights) -> list[LeastRule]:
+def least_rules(permissions: Permissions) -> list[LeastRule]:
     """Without the rights that wider ones imply, and with those that differ in one part alone as one rule."""
     by_target: dict[Access, tuple[list[str], list[str]]] = {}
-    for access, purposes in rights.items():
-        widest = next(wider for wider in _from_widest(access) if wider in rights)
+    for access, purposes in permissions.items():
+        widest = next(wider for wider in _from_widest(access) if wider in permissions)
         verbs, reasons = by_target.setdefault(replace(widest, verb=""), ([], []))
         verbs.append(widest.verb)
         reasons += purposes
@@ -69,19 +71,19 @@ def least_rules(rights: Rights) -> list[LeastRule]:
     return list(rules.values())
 
 
-def _lasting(need: Need) -> Access:
+def _lasting(need: RequiredPermission) -> Access:
     """Objects get renamed and added, so only a lookup or a Namespace is worth pinning to its name."""
     return need.access if need.is_lookup or need.access.resource == "namespaces" else replace(need.access, name="")
 
 
-def _for(conferral: Conferral, held: Ask | None) -> Iterator[tuple[Access, str]]:
+def _for(grant: RoleGrant, held: Ask | None) -> Iterator[tuple[Access, str]]:
     """Holding a role's rights is less than `escalate`, and `bind` on one name outlasts changes to a foreign role."""
-    role = f"{conferral.role.kind} {conferral.role.name}"
-    lacking = unheld(conferral, held) if held else None
-    if conferral.is_spelt_out:
-        yield from ((right, f"grant {role}") for right in (conferral.rights or {} if lacking is None else lacking))
+    role = f"{grant.role.kind} {grant.role.name}"
+    lacking = unheld(grant, held) if held else None
+    if grant.is_spelt_out:
+        yield from ((right, f"grant {role}") for right in (grant.permissions or {} if lacking is None else lacking))
     elif lacking is None or lacking:
-        yield conferral.exemption, f"bind {role}" if conferral.is_binding else f"write the aggregated {role}"
+        yield grant.exemption, f"bind {role}" if grant.is_binding else f"write the aggregated {role}"
 
 
 def _from_widest(access: Access) -> Iterator[Access]:

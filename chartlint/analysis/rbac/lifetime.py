@@ -2,7 +2,7 @@
 
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.resource_policy import survives_uninstall
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 
 APPLY = "apply"  # the moment of the first install at which Helm creates the ordinary objects
 _INSTALL = ("pre-install", APPLY, "post-install")
@@ -14,9 +14,9 @@ def moments_of(resource: Resource) -> tuple[str, ...]:
 
 def is_there(provider: Resource, user: Resource, moment: str) -> bool:
     """Whether `provider` exists when Helm creates `user`, which is of a kind that Helm sorts later."""
-    if provider.role is Role.CRD:
+    if provider.role is ResourceClass.CRD:
         return True
-    if provider.role is Role.ORDINARY:
+    if provider.role is ResourceClass.ORDINARY:
         return moment != "pre-install" and (moment != "post-delete" or survives_uninstall(provider))
     # Hooks run by weight, then by name. Those that succeed are removed only after the whole event.
     if moment in provider.hook_events and (provider.hook_weight, provider.name) <= (user.hook_weight, user.name):

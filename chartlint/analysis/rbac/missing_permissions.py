@@ -5,40 +5,40 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from chartlint.analysis.rbac.procedure import Procedure
-from chartlint.analysis.rbac.required_permissions import STEPS, Need
-from chartlint.analysis.rbac.role_grants import Conferral
-from chartlint.analysis.rbac.unexpanded import ruling_on
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.analysis.rbac.required_permissions import STEPS, RequiredPermission
+from chartlint.analysis.rbac.role_grants import RoleGrant
+from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
 from chartlint.model.unknown import UNKNOWN
 
-Ask = Callable[[Access], Ruling]
+Ask = Callable[[Access], AccessDecision]
 BY_AGGREGATION = "unless something outside these files adds it to the role by aggregation"
 
 
 @dataclass(frozen=True)
-class Gap:
-    need: Need
-    ruling: Ruling
+class MissingPermission:
+    need: RequiredPermission
+    decision: AccessDecision
     condition: str  # under which it fails, if not always
     on_every_helm: str = ""  # the step by which it has failed, if on some Helm that is later than the need's
 
 
 def asking(user: str, release: Release, cluster: Cluster) -> Ask:
-    return cache(lambda access: ruling_on(user, access, release, cluster))
+    return cache(lambda access: decision_on(user, access, release, cluster))
 
 
 def is_almighty(ask: Ask) -> bool:
     return ask(Access("*", "*", "*")).allowed
 
 
-def is_lacking(ruling: Ruling) -> bool:
+def is_lacking(decision: AccessDecision) -> bool:
     """Whether there is enough against it for a finding."""
-    return not ruling.allowed and ruling.doubt in (None, Doubt.AGGREGATION)
+    return not decision.allowed and decision.condition in (None, UnknownReason.AGGREGATION)
 
 
-def gaps_in(needs: dict[Procedure, list[Need]], ask: Ask) -> list[Gap]:
+def missing_permissions(needs: dict[Procedure, list[RequiredPermission]], ask: Ask) -> list[MissingPermission]:
     """A gap is certain only if it is so with each Helm that may deploy."""
     found = {
         procedure: [_gap(need, ask) for need in its if not need.is_optional and not ask(need.access).allowed]
@@ -52,44 +52,48 @@ def gaps_in(needs: dict[Procedure, list[Need]], ask: Ask) -> list[Gap]:
     ]
 
 
-def unheld(conferral: Conferral, ask: Ask) -> dict[Access, Ruling]:
+def unheld(grant: RoleGrant, ask: Ask) -> dict[Access, AccessDecision]:
     """The rights that keep the installer from writing a role or binding. Where none would do, its exemption."""
-    exemption = ask(conferral.exemption)
+    exemption = ask(grant.exemption)
     if exemption.allowed:
         return {}
-    if conferral.is_early:
-        return {conferral.exemption: exemption}
-    if conferral.rights is None:
-        return {conferral.exemption: replace(exemption, doubt=exemption.doubt or Doubt.UNREADABLE)}
-    rulings: Iterable[tuple[Access, Ruling]] = ((right, ask(right)) for right in conferral.rights)
+    if grant.is_early:
+        return {grant.exemption: exemption}
+    if grant.permissions is None:
+        return {grant.exemption: replace(exemption, condition=exemption.condition or UnknownReason.UNREADABLE)}
+    decisions: Iterable[tuple[Access, AccessDecision]] = ((right, ask(right)) for right in grant.permissions)
     return {
-        right: replace(ruling, doubt=exemption.doubt or ruling.doubt) for right, ruling in rulings if not ruling.allowed
+        right: replace(decision, condition=exemption.condition or decision.condition)
+        for right, decision in decisions
+        if not decision.allowed
     }
 
 
-def _gap(need: Need, ask: Ask) -> Gap:
-    ruling = ask(need.access)
-    if ruling.doubt is Doubt.AGGREGATION:
-        return Gap(need, ruling, BY_AGGREGATION)
+def _gap(need: RequiredPermission, ask: Ask) -> MissingPermission:
+    decision = ask(need.access)
+    if decision.condition is UnknownReason.AGGREGATION:
+        return MissingPermission(need, decision, BY_AGGREGATION)
     # Without the CRD, it is certain only if no other spelling or scope would be allowed either.
-    if need.is_guess and not ask(replace(need.access, resource=UNKNOWN)).is_refusal:
-        return Gap(need, ruling, "if that is how its CRD spells the resource")
+    if need.is_guess and not ask(replace(need.access, resource=UNKNOWN)).is_rejection:
+        return MissingPermission(need, decision, "if that is how its CRD spells the resource")
     if (
         need.is_guess
         and not need.access.namespace
-        and not ask(replace(need.access, resource=UNKNOWN, namespace=UNKNOWN)).is_refusal
+        and not ask(replace(need.access, resource=UNKNOWN, namespace=UNKNOWN)).is_rejection
     ):
-        return Gap(need, ruling, "if its CRD makes it cluster-scoped, as its name suggests")
-    return Gap(need, ruling, need.condition)
+        return MissingPermission(need, decision, "if its CRD makes it cluster-scoped, as its name suggests")
+    return MissingPermission(need, decision, need.condition)
 
 
-def _first_steps(gaps: list[Gap]) -> dict[Access, str]:
+def _first_steps(gaps: list[MissingPermission]) -> dict[Access, str]:
     """The first that is sure to fail for want of each right, and of any right on each resource."""
     sure = [gap.need for gap in reversed(gaps) if not gap.condition]
     return {replace(need.access, name="", verb=verb): need.step for need in sure for verb in (need.access.verb, "")}
 
 
-def _among_helms(gap: Gap, own: Procedure, first_steps: dict[Procedure, dict[Access, str]]) -> Gap:
+def _among_helms(
+    gap: MissingPermission, own: Procedure, first_steps: dict[Procedure, dict[Access, str]]
+) -> MissingPermission:
     """They may want different verbs on one resource, or the same verb at different steps."""
     right, target = replace(gap.need.access, name=""), replace(gap.need.access, name="", verb="")
     steps = [its.get(right) or its.get(target) for its in first_steps.values()]

@@ -3,28 +3,28 @@
 import re
 
 from chartlint.analysis.hooks import events_of
-from chartlint.analysis.rbac.unexpanded import ruling_on
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import left_by_others, own_stock, plain_in
+from chartlint.kube.rbac.index import left_by_others, own_rbac_index, plain_in
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.workloads import Workload
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves
 from chartlint.model.release import Release
 
 
-def policy_after(release: Release, cluster: Cluster) -> Policy:
-    return Policy([own_stock(release), plain_in(cluster)], cluster.target.minor)
+def policy_after(release: Release, cluster: Cluster) -> Authorizer:
+    return Authorizer([own_rbac_index(release), plain_in(cluster)], cluster.target.minor)
 
 
-def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> Ruling:
-    ruling = policy_after(release, cluster).allows(workload.user, access)
-    if ruling.allowed:
-        return ruling
-    apart = ruling_on(workload.user, access, release, cluster)
-    return apart if apart.allowed or apart.doubt in (Doubt.UNREADABLE, Doubt.VERSION) else ruling
+def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> AccessDecision:
+    decision = policy_after(release, cluster).allows(workload.user, access)
+    if decision.allowed:
+        return decision
+    apart = decision_on(workload.user, access, release, cluster)
+    return apart if apart.allowed or apart.condition in (UnknownReason.UNREADABLE, UnknownReason.VERSION) else decision
 
 
 def is_awaited(workload: Workload, release: Release) -> bool:
@@ -32,9 +32,11 @@ def is_awaited(workload: Workload, release: Release) -> bool:
     return workload.resource.kind in ("Job", "Pod") and bool(events_of(workload.resource, release))
 
 
-def is_unbound(workload: Workload, ruling: Ruling) -> bool:
+def is_unbound(workload: Workload, decision: AccessDecision) -> bool:
     """A named account that the files do not know is probably bound outside them."""
-    return ruling.doubt is Doubt.UNBOUND or (ruling.doubt is Doubt.STRANGER and workload.account.name == "default")
+    return decision.condition is UnknownReason.UNBOUND or (
+        decision.condition is UnknownReason.STRANGER and workload.account.name == "default"
+    )
 
 
 def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:

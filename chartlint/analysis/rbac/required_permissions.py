@@ -13,8 +13,8 @@ from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
-from chartlint.model.release import Lookup, Release, Variation
-from chartlint.model.resource import Resource, Role, group_of
+from chartlint.model.release import Lookup, Release, RenderOverrides
+from chartlint.model.resource import Resource, ResourceClass, group_of
 from chartlint.model.semver import Version
 
 STEPS = ("install", "upgrade", "rollback", "uninstall", "test")
@@ -28,7 +28,7 @@ _BY_POLLER = "if Flux's poller reads it as Helm's watcher does"
 
 
 @dataclass(frozen=True)
-class Need:
+class RequiredPermission:
     access: Access
     step: str  # the first that fails without it
     purpose: str  # completes "to …"
@@ -42,16 +42,18 @@ class Need:
     is_guess: bool = False  # no CRD is at hand, so the resource is spelt by convention
 
 
-def needs_of(release: Release, cluster: Cluster, procedure: Procedure) -> list[Need]:
+def required_permissions(release: Release, cluster: Cluster, procedure: Procedure) -> list[RequiredPermission]:
     """Within a step, in the order in which Helm asks."""
     needs = list(_Needs(release, cluster, procedure).all())
     needs += _of_upgrades(release, cluster, procedure, {need.access for need in needs})
     return sorted(needs, key=lambda need: STEPS.index(need.step))
 
 
-def _of_upgrades(release: Release, cluster: Cluster, procedure: Procedure, known: set[Access]) -> Iterator[Need]:
+def _of_upgrades(
+    release: Release, cluster: Cluster, procedure: Procedure, known: set[Access]
+) -> Iterator[RequiredPermission]:
     """Templates may keep an object or a lookup for `.Release.IsUpgrade`."""
-    later = release.variant(Variation(revision=2)) if release.rendered else None
+    later = release.variant(RenderOverrides(revision=2)) if release.rendered else None
     if not later:
         return
     events = frozenset(event for event in procedure.events if not event.endswith("install"))
@@ -69,15 +71,15 @@ def written_by(release: Release, procedure: Procedure) -> list[Resource]:
         for each in (release.resources if release.rendered else ())
         if each.kind
         and each.api_version
-        and (each.role is not Role.HOOK or procedure.events.intersection(each.hook_events))
-        and (each.role is not Role.CRD or procedure.crds)
+        and (each.role is not ResourceClass.HOOK or procedure.events.intersection(each.hook_events))
+        and (each.role is not ResourceClass.CRD or procedure.crds)
     ]
 
 
 def step_of(resource: Resource, procedure: Procedure) -> str:
     """The first that creates it."""
-    if resource.role is not Role.HOOK:
-        return procedure.crds if resource.role is Role.CRD else "install"
+    if resource.role is not ResourceClass.HOOK:
+        return procedure.crds if resource.role is ResourceClass.CRD else "install"
     actions = (event.rpartition("-")[2] for event in resource.hook_events if event in procedure.events)
     return min((action.replace("delete", "uninstall") for action in actions), key=STEPS.index)
 
@@ -87,28 +89,30 @@ class _Needs:
         self._release, self._cluster, self._how = release, cluster, procedure
         self._kinds = Kinds(release, cluster)
         self._written = written_by(release, procedure)
-        self._ordinary = [each for each in self._written if each.role is Role.ORDINARY]
+        self._ordinary = [each for each in self._written if each.role is ResourceClass.ORDINARY]
 
-    def all(self) -> Iterator[Need]:
+    def all(self) -> Iterator[RequiredPermission]:
         yield from self._records()
         yield from self._lookups()
         skip = "set install.crds and upgrade.crds to Skip" if self._how.is_flux else "pass --skip-crds"
-        for crd in (each for each in self._written if each.role is Role.CRD):
+        for crd in (each for each in self._written if each.role is ResourceClass.CRD):
             yield from (replace(need, way_around=f"apply the CRDs apart and {skip}") for need in self._crd(crd))
         for resource in self._ordinary:
             yield from self._object(resource)
         yield from (
             replace(need, way_around="apply the Namespace apart and drop createNamespace") for need in self._namespace()
         )
-        for hook in (each for each in self._written if each.role is Role.HOOK):
+        for hook in (each for each in self._written if each.role is ResourceClass.HOOK):
             yield from self._hook(hook)
         for resource in self._ordinary if self._how.waits else ():
             yield from self._wait(resource)
         yield from self._dropped()
 
-    def _records(self) -> Iterator[Need]:
-        def need(verb: str, step: str) -> Need:
-            return Need(Access(verb, "", "secrets", self._how.storage_namespace), step, "keep the release's records")
+    def _records(self) -> Iterator[RequiredPermission]:
+        def need(verb: str, step: str) -> RequiredPermission:
+            return RequiredPermission(
+                Access(verb, "", "secrets", self._how.storage_namespace), step, "keep the release's records"
+            )
 
         # A bare `helm install` overlooks a refused list.
         yield from (need("list", "install" if self._how.is_flux else "upgrade"), need("create", "install"))
@@ -116,7 +120,7 @@ class _Needs:
         yield need("get", "install" if self._how.is_flux else "rollback")
         yield need("delete", "uninstall")
 
-    def _lookups(self) -> Iterator[Need]:
+    def _lookups(self) -> Iterator[RequiredPermission]:
         for index, lookup in enumerate(self._release.lookups):
             access = _on(
                 "get" if lookup.name else "list",
@@ -127,9 +131,11 @@ class _Needs:
             )
             # The render saw an empty cluster. What a real one answers to one lookup may skip the next.
             condition = "unless an earlier lookup makes the chart skip it" if index else ""
-            yield Need(access, "install", "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True)
+            yield RequiredPermission(
+                access, "install", "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True
+            )
 
-    def _crd(self, crd: Resource) -> Iterator[Need]:
+    def _crd(self, crd: Resource) -> Iterator[RequiredPermission]:
         how, purpose = self._how, "install crds/"
         if how.server_side:
             yield self._need("patch", crd, how.crds, purpose)
@@ -146,7 +152,7 @@ class _Needs:
             need = replace(self._need(verb, crd, how.crds, purpose), condition="unless the cluster has them already")
             yield self._listing(verb, need, [crd]) if verb in ("list", "watch") else need
 
-    def _object(self, resource: Resource) -> Iterator[Need]:
+    def _object(self, resource: Resource) -> Iterator[RequiredPermission]:
         how, purpose = self._how, f"manage {resource}"
         yield self._need("get", resource, "install", purpose)
         if how.server_side:
@@ -160,10 +166,10 @@ class _Needs:
         if not survives_uninstall(resource):
             yield replace(self._need("delete", resource, "uninstall", purpose), outcome="failed to delete release")
 
-    def _hook(self, hook: Resource) -> Iterator[Need]:
+    def _hook(self, hook: Resource) -> Iterator[RequiredPermission]:
         how, policies = self._how, delete_policies(hook)
 
-        def need(verb: str) -> Need:
+        def need(verb: str) -> RequiredPermission:
             return self._need(verb, hook, step_of(hook, how), f"run the hook {hook}")
 
         if hook.kind != _CRD and policies & {"before-hook-creation", "hook-succeeded", "hook-failed"}:
@@ -185,21 +191,25 @@ class _Needs:
             namespace = self._release.namespace_of(hook)
             for access in (Access("list", "", "pods", namespace), Access("get", "", "pods/log", namespace)):
                 purpose = f"print the log of the hook {hook}"
-                yield Need(access, step_of(hook, how), purpose, Field(hook), "if its log policy applies")
+                yield RequiredPermission(access, step_of(hook, how), purpose, Field(hook), "if its log policy applies")
 
-    def _namespace(self) -> Iterator[Need]:
+    def _namespace(self) -> Iterator[RequiredPermission]:
         at, name = self._how.creates_namespace, self._release.namespace
         if not at:
             return
         purpose = f"create the namespace {name}"
         if not self._how.server_side:
-            yield Need(Access("create", "", "namespaces"), "install", f"{purpose}, even if it exists", at)
+            yield RequiredPermission(Access("create", "", "namespaces"), "install", f"{purpose}, even if it exists", at)
             return
-        yield Need(_on("patch", "", "namespaces", "", name), "install", f"{purpose}, even if it exists", at)
+        yield RequiredPermission(
+            _on("patch", "", "namespaces", "", name), "install", f"{purpose}, even if it exists", at
+        )
         if self._cluster.holds("Namespace", "", name) is not Answer.YES:
-            yield Need(_on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists")
+            yield RequiredPermission(
+                _on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists"
+            )
 
-    def _wait(self, resource: Resource) -> Iterator[Need]:
+    def _wait(self, resource: Resource) -> Iterator[RequiredPermission]:
         waiter, step, purpose = self._how.waiter, self._how.waits, f"wait for {resource}"
         if waiter is Waiter.WATCHER:
             for verb in ("list", "watch"):
@@ -208,15 +218,21 @@ class _Needs:
         is_paused = waiter is Waiter.LEGACY and dig(resource.body, "spec", "paused") is True
         if children and apis.is_builtin_group(resource.group) and not is_paused:
             access = Access("list", *children, self._release.namespace_of(resource))
-            yield Need(access, step, purpose, Field(resource), _BY_POLLER if waiter is Waiter.POLLER else "")
+            yield RequiredPermission(
+                access, step, purpose, Field(resource), _BY_POLLER if waiter is Waiter.POLLER else ""
+            )
 
-    def _dropped(self) -> Iterator[Need]:
+    def _dropped(self) -> Iterator[RequiredPermission]:
         previous = self._release.previous() if self._release.rendered else None
         if not previous or not previous.rendered:
             return
         current = {self._need("get", each, "", "").access for each in self._release.resources}
         for old in written_by(previous, self._how):
-            if old.role is Role.ORDINARY and not is_kept(old) and self._need("get", old, "", "").access not in current:
+            if (
+                old.role is ResourceClass.ORDINARY
+                and not is_kept(old)
+                and self._need("get", old, "", "").access not in current
+            ):
                 for verb in ("get", "delete"):
                     need = self._need(verb, old, "upgrade", f"remove {old}, which this change drops")
                     is_loud = verb == "delete" and self._how.server_side
@@ -225,14 +241,14 @@ class _Needs:
                     need = self._need(verb, old, "rollback", f"bring back {old}, which this change drops")
                     yield replace(need, condition="if the change is rolled back")
 
-    def _need(self, verb: str, resource: Resource, step: str, purpose: str) -> Need:
+    def _need(self, verb: str, resource: Resource, step: str, purpose: str) -> RequiredPermission:
         endpoint = self._kinds.of(resource)
         namespace = self._release.namespace_of(resource) if endpoint.namespaced else ""
         name = "" if verb == "create" and not self._how.server_side else resource.name
         access = _on(verb, endpoint.group, endpoint.plural, namespace, name)
-        return Need(access, step, purpose, Field(resource), is_guess=endpoint.is_guess)
+        return RequiredPermission(access, step, purpose, Field(resource), is_guess=endpoint.is_guess)
 
-    def _listing(self, verb: str, need: Need, awaited: list[Resource]) -> Need:
+    def _listing(self, verb: str, need: RequiredPermission, awaited: list[Resource]) -> RequiredPermission:
         """The watcher asks by no name, and before Helm 4.0.5 in no namespace once it waits in more than one."""
         access = replace(need.access, name="")
         is_early = self._how.helm < Version(4, 0, 5)

@@ -7,9 +7,9 @@ from functools import cache
 from chartlint.analysis.rbac.lifetime import APPLY, is_there, moments_of
 from chartlint.analysis.rbac.procedure import Procedure
 from chartlint.analysis.rbac.required_permissions import step_of, written_by
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS, Stock, left_by_others, placed, plain_in
+from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS, RbacIndex, left_by_others, plain_in, source_object
 from chartlint.kube.rbac.roles import ResolvedRole, selectors_of
 from chartlint.kube.rbac.rules import GROUP, rules_of
 from chartlint.model.access import Access
@@ -22,12 +22,12 @@ _EVERYTHING = (Access("*", "*", "*"), Access("*", url="*"))
 
 
 @dataclass(frozen=True)
-class Conferral:
+class RoleGrant:
     resource: Resource
     step: str
     role: Key
     exemption: Access  # `escalate` or `bind`
-    rights: dict[Access, Field] | None  # each with where it is written; None if the role is not at hand
+    permissions: dict[Access, Field] | None  # each with where it is written; None if the role is not at hand
     is_spelt_out: bool = False  # the release itself lists the rights, so they change only with it
     is_early: bool = False  # a binding that Helm writes while its role is not there
     condition: str = ""
@@ -37,11 +37,11 @@ class Conferral:
         return self.resource.kind in BINDING_KINDS
 
 
-def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[Conferral]:
-    own = placed(written_by(release, procedure), release.namespace)
-    stock = Stock.of(own)
-    near = cache(lambda: Policy([stock, plain_in(cluster)], cluster.target.minor))
-    far = cache(lambda: Policy([left_by_others(cluster, release)], cluster.target.minor))
+def role_grants_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[RoleGrant]:
+    own = source_object(written_by(release, procedure), release.namespace)
+    rbac_index = RbacIndex.of(own)
+    near = cache(lambda: Authorizer([rbac_index, plain_in(cluster)], cluster.target.minor))
+    far = cache(lambda: Authorizer([left_by_others(cluster, release)], cluster.target.minor))
     for key, resource in own:
         if key.kind in ROLE_KINDS:
             yield _of_role(key, resource, procedure)
@@ -50,39 +50,39 @@ def conferrals_of(release: Release, cluster: Cluster, procedure: Procedure) -> I
         if key.kind not in BINDING_KINDS or binding.role.kind not in ROLE_KINDS:
             continue
         role = near().role(binding.role) or far().role(binding.role)
-        made = stock.find(binding.role)
+        made = rbac_index.find(binding.role)
         is_early = (
             bool(made) and _is_early(resource, made, procedure) and cluster.holds(*binding.role) is not Answer.YES
         )
         yield _of_binding(binding, role, procedure, is_own=bool(made), is_early=is_early)
 
 
-def _of_role(key: Key, role: Resource, procedure: Procedure) -> Conferral:
+def _of_role(key: Key, role: Resource, procedure: Procedure) -> RoleGrant:
     exemption = Access(
         "escalate", GROUP, f"{key.kind.lower()}s", key.namespace, key.name if procedure.server_side else ""
     )
     if selectors_of(role):
-        rights = dict.fromkeys(_EVERYTHING, Field(role, ("aggregationRule",)))
+        permissions = dict.fromkeys(_EVERYTHING, Field(role, ("aggregationRule",)))
     else:
-        rights = {
+        permissions = {
             right: Field(role, ("rules", rule.index, "verbs"))
             for rule in reversed(rules_of(role))
-            for right in rule.rights(key.namespace)
+            for right in rule.permissions(key.namespace)
         }
-    return Conferral(role, step_of(role, procedure), key, exemption, rights, is_spelt_out=not selectors_of(role))
+    return RoleGrant(role, step_of(role, procedure), key, exemption, permissions, is_spelt_out=not selectors_of(role))
 
 
 def _of_binding(
     binding: Binding, role: ResolvedRole | None, procedure: Procedure, *, is_own: bool, is_early: bool
-) -> Conferral:
+) -> RoleGrant:
     at = Field(binding.resource, ("roleRef", "name"))
     is_filled_later = is_own and role is not None and role.is_aggregated
-    return Conferral(
+    return RoleGrant(
         binding.resource,
         step_of(binding.resource, procedure),
         binding.role,
         Access("bind", GROUP, f"{binding.role.kind.lower()}s", binding.namespace, binding.role.name),
-        {right: at for rule in role.rules for right in rule.rights(binding.namespace)} if role else None,
+        {right: at for rule in role.rules for right in rule.permissions(binding.namespace)} if role else None,
         is_spelt_out=is_own and not is_early and not is_filled_later,
         is_early=is_early,
         condition="once its rules have been aggregated" if is_filled_later else "",

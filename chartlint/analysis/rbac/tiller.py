@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from chartlint.analysis.rbac.pod_permissions import policy_after
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import key_of
 from chartlint.kube.workloads import Workload, workloads_in, workloads_of
 from chartlint.model.cluster import Cluster, once_a_cluster
@@ -32,7 +32,7 @@ class Servers:
         plain = _plain_servers(self._cluster).get((namespace, program), []) if looks_around else []
         return [*self.own[namespace, program], *plain]
 
-    def bound_twins(self, workload: Workload) -> Iterator[tuple[Resource, Workload]]:
+    def bound_counterparts(self, workload: Workload) -> Iterator[tuple[Resource, Workload]]:
         """If it has no binding: the bound copies of its program behind a Service that it is behind too."""
         bound = self._bound_copies(workload.namespace, program_of(workload))
         if not bound or self._policy.bindings_of(workload.user):
@@ -40,8 +40,12 @@ class Servers:
         for label in workload.labels.items():
             for service in self._services.get((workload.namespace, repr(label)), ()):
                 if _selects(service, workload):
-                    twins = (twin for twin in bound if twin.resource.name != workload.resource.name)
-                    yield from ((service, twin) for twin in twins if _selects(service, twin))
+                    counterparts = (
+                        counterpart for counterpart in bound if counterpart.resource.name != workload.resource.name
+                    )
+                    yield from (
+                        (service, counterpart) for counterpart in counterparts if _selects(service, counterpart)
+                    )
 
     def _bound_copies(self, namespace: str, program: frozenset[str]) -> list[Workload]:
         if (key := (namespace, program)) not in self._bound:
@@ -51,7 +55,7 @@ class Servers:
         return self._bound[key]
 
     @cached_property
-    def _policy(self) -> Policy:
+    def _policy(self) -> Authorizer:
         return policy_after(self._release, self._cluster)
 
     @cached_property

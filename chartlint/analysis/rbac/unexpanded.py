@@ -7,7 +7,7 @@ from typing import Any
 
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_of, groups_of
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import children, list_at, text_at
 from chartlint.model.release import Release
@@ -20,13 +20,13 @@ _SUBJECTS = re.compile(r"\bsubjects:((?:(?!---|roleRef:).)*+)", re.S)
 _NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
 
 
-def ruling_on(user: str, access: Access, release: Release, cluster: Cluster) -> Ruling:
+def decision_on(user: str, access: Access, release: Release, cluster: Cluster) -> AccessDecision:
     """The cluster's, with a doubt if such a binding may name the user."""
-    ruling = cluster.allows(user, access, release)
-    if ruling.allowed or not (subjects := _subjects(cluster)):
-        return ruling
+    decision = cluster.allows(user, access, release)
+    if decision.allowed or not (subjects := _subjects(cluster)):
+        return decision
     names = {_ANYBODY, user, *groups_of(user), *(account_of(user) or ())[1:]}
-    return ruling if subjects.isdisjoint(names) else replace(ruling, doubt=Doubt.UNREADABLE)
+    return decision if subjects.isdisjoint(names) else replace(decision, condition=UnknownReason.UNREADABLE)
 
 
 @once_a_cluster

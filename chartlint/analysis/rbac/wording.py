@@ -23,18 +23,18 @@ def some(items: Iterable[str], most: int = 4, last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
-def by_target(rights: Iterable[Access]) -> dict[Access, list[str]]:
+def by_target(permissions: Iterable[Access]) -> dict[Access, list[str]]:
     """The verbs for each resource in each scope, whatever the names."""
     verbs: dict[Access, list[str]] = {}
-    for right in rights:
+    for right in permissions:
         verbs.setdefault(replace(right, verb="", name=""), []).append(right.verb)
     return {target: in_order(each) for target, each in verbs.items()}
 
 
-def doing(rights: Iterable[Access], link: str = " ") -> str:
+def doing(permissions: Iterable[Access], link: str = " ") -> str:
     """`get or list pods; get secrets`, to follow "may not". Resources with the same verbs share them."""
     targets: dict[str, list[str]] = {}
-    for target, verbs in by_target(rights).items():
+    for target, verbs in by_target(permissions).items():
         targets.setdefault(some(verbs, 8, "or"), []).append(target.target)
     phrases = [f"{verbs}{link}{some(names, 4, 'or')}" for verbs, names in targets.items()]
     return "; ".join(phrases[:3]) + ("; and more" if len(phrases) > 3 else "")
@@ -51,8 +51,10 @@ def flow(items: Iterable[str]) -> str:
     return f"[{', '.join(map(scalar, items))}]"
 
 
-def rule_to_add(rights: Iterable[Access], otherwise: str = "`chartlint rbac --missing` prints the rules to add") -> str:
-    (target, verbs), *others = by_target(rights).items()
+def rule_to_add(
+    permissions: Iterable[Access], otherwise: str = "`chartlint rbac --missing` prints the rules to add"
+) -> str:
+    (target, verbs), *others = by_target(permissions).items()
     if others:
         return otherwise
     where = f"a Role in {target.namespace}" if target.namespace else "a ClusterRole that is bound cluster-wide"
@@ -60,12 +62,12 @@ def rule_to_add(rights: Iterable[Access], otherwise: str = "`chartlint rbac --mi
     return f"add to {where}: {{{f'nonResourceURLs: {flow([target.url])}' if target.url else on}, verbs: {flow(verbs)}}}"
 
 
-def refusal(user: str, access: Access) -> str:
+def rejection(user: str, access: Access) -> str:
     """As the API server words it."""
     scope = f'in the namespace "{access.namespace}"' if access.namespace else "at the cluster scope"
     return f'User "{user}" cannot {access.verb} resource "{access.resource}" in API group "{access.group}" {scope}'
 
 
-def any_refusal(user: str) -> str:
+def any_rejection(user: str) -> str:
     """For a request that is not known."""
     return f'is forbidden: User "{user}" cannot … resource'

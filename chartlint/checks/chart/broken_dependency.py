@@ -6,19 +6,19 @@ from chartlint.analysis.dependencies import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.dependency import Effect
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Evidence, Release
-from chartlint.model.rule import FILES_ONLY, Problem, doubted, rule
+from chartlint.model.release import BuildErrorKind, Release, Requirement
+from chartlint.model.rule import FILES_ONLY, Problem, rule, with_condition
 
 
-@rule("chart/broken-dependency", needs={Evidence.CHART}, modes=FILES_ONLY)
+@rule("chart/broken-dependency", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.dependency_faults:
         level = Level.WARNING if fault.effect is Effect.OTHER_VERSION else Level.ERROR
-        failures = release.faults_of(Cause.TEMPLATE_EXECUTION)
+        failures = release.faults_of(BuildErrorKind.TEMPLATE_EXECUTION)
         if failure := next((failure for failure in failures if explains(fault, failure)), None):
             related = ((failure.sites[0], "needs one of its templates"),)
-            problem = Problem(level, fault.message, fault.place, "", related, failure.message, fault.help)
-            yield doubted(problem, fault.condition)
+            problem = Problem(level, fault.message, fault.location, "", related, failure.message, fault.help)
+            yield with_condition(problem, fault.condition)
             continue
         states = [switch.is_on(release.values) for switch in fault.switches]
         if False in states or (fault.effect is Effect.OMITTED and fault.has_objects is False):
@@ -28,4 +28,6 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             condition = condition or "which matters if it is enabled"
         if fault.effect is Effect.OMITTED and fault.has_objects is None:
             condition = condition or "which matters unless it is a library that nothing uses"
-        yield doubted(Problem(level, fault.message, fault.place, outcome=fault.outcome, help=fault.help), condition)
+        yield with_condition(
+            Problem(level, fault.message, fault.location, outcome=fault.outcome, help=fault.help), condition
+        )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applied import readings
 from chartlint.analysis.applying import is_server_side, nearest
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.kube.validation.formats import quoted
-from chartlint.kube.validation.objects import refusals
+from chartlint.kube.validation.objects import rejections
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
 from chartlint.model.finding import Level
@@ -18,13 +18,13 @@ from chartlint.model.rule import Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         # What validation refuses under any Helm is said there.
-        refused = {refusal.path[:-1] for refusal in refusals(reading)} if reading.repeats else set()
-        for repeat in (each for each in reading.repeats if each.path not in refused):
+        rejected = {rejection.path[:-1] for rejection in rejections(reading)} if reading.repeats else set()
+        for repeat in (each for each in reading.repeats if each.path not in rejected):
             keys = " and ".join(f"{key} {quoted(value)}" for key, value in repeat.keys.items())
             fault = f"{dotted(repeat.path[:-1])} has {keys} twice"
             server_side, key = is_server_side(resource, release, cluster), next(iter(repeat.keys))
             if server_side is Answer.YES:
-                level, message = level_of_refusing(resource, release), f"{cannot_be_made(resource)}: {fault}"
+                level, message = rejection_level(resource, release), f"{cannot_be_created(resource)}: {fault}"
             else:
                 level = Level.NOTE if server_side is Answer.NO else Level.WARNING
                 applier = ", as Helm 4 uses it" if release.rendered else ""

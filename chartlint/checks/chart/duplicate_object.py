@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.applying import is_server_side, is_through_kustomize
-from chartlint.analysis.hooks import cannot_be_made, events_of
+from chartlint.analysis.hooks import cannot_be_created, events_of
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Answer, Cluster
@@ -11,7 +11,7 @@ from chartlint.model.data import as_text
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unknown import is_unknown
 
@@ -26,12 +26,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     seen: dict[tuple[str, str, str, str], Resource] = {}
     hooks = [each for each in release.resources if _outlives_pre_install(each, release)]
     own = {(api.api_version, api.kind): api for api in custom_apis(release.resources)}
-    for resource in (*hooks, *(each for each in release.resources if each.role is Role.ORDINARY)):
+    for resource in (*hooks, *(each for each in release.resources if each.role is ResourceClass.ORDINARY)):
         api = apis.find(resource.api_version, resource.kind) or own.get((resource.api_version, resource.kind))
         namespace = "" if api and not api.namespaced else release.namespace_of(resource)
         first = seen.setdefault((resource.group, resource.kind, namespace, resource.name), resource)
         is_known = resource.name and not is_unknown(resource.name) and not is_unknown(namespace)
-        if first is not resource and resource.role is Role.ORDINARY and is_known:
+        if first is not resource and resource.role is ResourceClass.ORDINARY and is_known:
             yield _problem(first, resource, release, cluster)
 
 
@@ -47,16 +47,16 @@ def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
 
 
 def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:
-    twice = "a pre-install hook makes it first" if first.role is Role.HOOK else "the release holds it twice"
+    twice = "a pre-install hook makes it first" if first.role is ResourceClass.HOOK else "the release holds it twice"
     outcome = f'"{second.name}" already exists'
     match is_server_side(second, release, cluster):
         case _ if _trips_flux(first, second, release):
-            level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
+            level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
             outcome = "may not add resource with an already registered id"
         case Answer.NO:
-            level, message = Level.ERROR, f"{cannot_be_made(second)}: {twice}"
+            level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
         case Answer.UNKNOWN:
-            level, message = Level.WARNING, f"{cannot_be_made(second)} by Helm 3: {twice}"
+            level, message = Level.WARNING, f"{cannot_be_created(second)} by Helm 3: {twice}"
         case Answer.YES:
             level = Level.NOTE if first.body == second.body else Level.WARNING
             message, outcome = f"one {second} overwrites another: {twice}", ""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
-@rule("chart/invalid-chart", needs={Evidence.CHART}, modes=FILES_ONLY)
+@rule("chart/invalid-chart", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.INVALID_CHART):
+    for fault in release.faults_of(BuildErrorKind.INVALID_CHART):
         yield Problem(Level.ERROR, f"Helm cannot load the chart: {fault.message}", fault.sites[0])

@@ -6,20 +6,20 @@ from functools import partial
 from chartlint.analysis.applied import readings
 from chartlint.analysis.applying import may_be_partial, nearest
 from chartlint.analysis.assumed_target import allowing_for_older
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.invalid_fields import LABELS
 from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation.errors import server_error
-from chartlint.kube.validation.field import Refusal
-from chartlint.kube.validation.objects import is_put_off, refusals
-from chartlint.kube.webhooks import Labels, Request
+from chartlint.kube.validation.field import ValidationError
+from chartlint.kube.validation.objects import is_put_off, rejections
+from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 
@@ -27,52 +27,56 @@ from chartlint.model.unknown import is_unknown
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         if release.rendered and _is_nameless(resource):
-            message = f"{cannot_be_made(resource)}: Helm requires metadata.name"
+            message = f"{cannot_be_created(resource)}: Helm requires metadata.name"
             at = nearest(resource, ("metadata", "name"))
-            yield Problem(level_of_refusing(resource, release), message, at, outcome="resource name may not be empty")
+            yield Problem(rejection_level(resource, release), message, at, outcome="resource name may not be empty")
         loses_labels = not release.rendered and any(each.path[:2] == LABELS for each in reading.mistyped)
-        for refusal in refusals(reading):
-            if loses_labels and refusal.path[:2] == LABELS:
+        for rejection in rejections(reading):
+            if loses_labels and rejection.path[:2] == LABELS:
                 continue
-            level, harm, doubt = level_of_refusing(resource, release), cannot_be_made(resource), ""
-            if is_put_off(reading, refusal):
+            level, harm, condition = rejection_level(resource, release), cannot_be_created(resource), ""
+            if is_put_off(reading, rejection):
                 harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
-                doubt = _doubt_about_pods(resource, refusal, release, cluster)
-            if refusal.is_lack and may_be_partial(resource, release, cluster):
+                condition = _condition_about_pods(resource, rejection, release, cluster)
+            if rejection.is_lack and may_be_partial(resource, release, cluster):
                 level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
             problem = Problem(
                 level,
-                f"{harm}: {dotted(refusal.path)} {refusal.complaint}",
-                nearest(resource, refusal.path),
-                outcome=server_error(reading, refusal),
-                help=refusal.help,
-                gist=f"{refusal.path[-1]} {refusal.outcome}",
+                f"{harm}: {dotted(rejection.path)} {rejection.complaint}",
+                nearest(resource, rejection.path),
+                outcome=server_error(reading, rejection),
+                help=rejection.help,
+                gist=f"{rejection.path[-1]} {rejection.outcome}",
             )
-            is_rejected = partial(_is_rejected, resource, reading, refusal.path)
-            yield allowing_for_older(doubted(problem, doubt), cluster.target, is_rejected)
+            is_rejected = partial(_is_rejected, resource, reading, rejection.path)
+            yield allowing_for_older(with_condition(problem, condition), cluster.target, is_rejected)
 
 
 def _is_rejected(resource: Resource, reading: Decoded, path: KeyPath, minor: int) -> bool:
-    return any(refusal.path == path for refusal in refusals(decode(resource.body, minor, reading.is_open)))
+    return any(rejection.path == path for rejection in rejections(decode(resource.body, minor, reading.is_open)))
 
 
-def _doubt_about_pods(stateful_set: Resource, refusal: Refusal, release: Release, cluster: Cluster) -> str:
+def _condition_about_pods(
+    stateful_set: Resource, rejection: ValidationError, release: Release, cluster: Cluster
+) -> str:
     """Its Pods and PVCs pass through admission on their own, before they are validated."""
-    if refusal.of_pods:
+    if rejection.of_pods:
         return "unless the hash of its revision happens to be short"
     replicas = dig(stateful_set.body, "spec", "replicas")
     if replicas == 0 or is_unknown(replicas):
         return "once it has replicas"
-    plural = "persistentvolumeclaims" if refusal.path[1] == "volumeClaimTemplates" else "pods"
+    plural = "persistentvolumeclaims" if rejection.path[1] == "volumeClaimTemplates" else "pods"
     # The controller adds labels of its own.
-    labels = Labels(map_at(stateful_set.body, *refusal.path[:2], "metadata", "labels"), is_complete=False)
-    request = Request(("CREATE",), "", "v1", (), plural, labels, namespace_labels(stateful_set, release, cluster))
+    labels = Labels(map_at(stateful_set.body, *rejection.path[:2], "metadata", "labels"), is_complete=False)
+    request = WebhookRequest(
+        ("CREATE",), "", "v1", (), plural, labels, namespace_labels(stateful_set, release, cluster)
+    )
     return webhook_condition(request, release, cluster)
 
 
 def _is_nameless(resource: Resource) -> bool:
     """Helm looks an ordinary object up before it makes it, so only a hook can do with generateName."""
-    is_generated = resource.role is Role.HOOK and text_at(resource.body, "metadata", "generateName")
+    is_generated = resource.role is ResourceClass.HOOK and text_at(resource.body, "metadata", "generateName")
     metadata = resource.body.get("metadata")
     lacks_name = metadata is None or (isinstance(metadata, dict) and metadata.get("name") in (None, ""))
     return bool(resource.api_version and resource.kind) and lacks_name and not is_generated

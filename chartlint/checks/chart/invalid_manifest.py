@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.applied import applied
-from chartlint.analysis.hooks import described, level_of_refusing
+from chartlint.analysis.hooks import described, rejection_level
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Cause, Release
+from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
 @rule("chart/invalid-manifest", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.INVALID_MANIFEST):
+    for fault in release.faults_of(BuildErrorKind.INVALID_MANIFEST):
         yield Problem(Level.ERROR, f"the manifest does not parse: {fault.message}", fault.sites[0])
     for resource in applied(release, cluster):
         lacking = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
         if lacking:
             first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")
             yield Problem(
-                level_of_refusing(resource, release),
+                rejection_level(resource, release),
                 f"{described(resource) if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
                 Field(resource, (first_key,)),
                 outcome=f"{lacking[0]} not set",

@@ -9,7 +9,7 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 
@@ -17,7 +17,7 @@ _NAMESPACE = ("metadata", "namespace")
 _MOST_RELATED = 3
 
 
-@rule("chart/missing-namespace", needs={Evidence.RENDER})
+@rule("chart/missing-namespace", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     """`--create-namespace` and `install.createNamespace` create only the release's own."""
     if not release.rendered or (release.helm_release and HelmRelease(release.helm_release).kube_config):

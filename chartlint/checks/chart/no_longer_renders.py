@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
-from chartlint.model.release import Cause, Evidence, Fault, Release
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
+from chartlint.model.rule import Problem, rule, with_condition
 
 
-@rule("chart/no-longer-renders", needs={Evidence.PREVIOUS, Evidence.RENDER})
+@rule("chart/no-longer-renders", needs={Requirement.PREVIOUS, Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.missing_values else None
     if not old or not old.rendered or old.faults or (old.missing_values and old.missing_values()):
@@ -22,11 +22,15 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             related=tuple((site, "part of the same call") for site in fault.sites[1:]),
             help="give the value a default in values.yaml, or make the template read the name that the default has",
         )
-        yield doubted(problem, fault.condition)
+        yield with_condition(problem, fault.condition)
 
 
-def _pointer(fault: Fault) -> Pointer:
-    if fault.cause is Cause.SCHEMA:
+def _pointer(fault: BuildError) -> Pointer:
+    if fault.cause is BuildErrorKind.SCHEMA:
         return Value(fault.value)
     site = fault.sites[0]
-    return BrokenOutput(site.file) if fault.cause is Cause.TEMPLATE_OUTPUT and isinstance(site, ChartLine) else site
+    return (
+        BrokenOutput(site.file)
+        if fault.cause is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine)
+        else site
+    )

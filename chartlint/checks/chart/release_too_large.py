@@ -9,8 +9,8 @@ from chartlint.kube.validation.storage import MOST_BYTES
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import Problem, rule
 
 # The estimate has the objects but not their text, and another gzip than Helm's.
@@ -20,7 +20,7 @@ _STEP = 2**16
 _OBJECTS = "the rendered objects"
 
 
-@rule("chart/release-too-large", needs={Evidence.CHART, Evidence.RENDER})
+@rule("chart/release-too-large", needs={Requirement.CHART, Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
@@ -44,7 +44,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 def _parts(release: Release) -> dict[str, bytes]:
     """The record is JSON, with the chart's own files in base64."""
-    objects = [each.body for each in release.resources if each.role is not Role.CRD]
+    objects = [each.body for each in release.resources if each.role is not ResourceClass.CRD]
     files = {name: base64.b64encode(data) for name, data in release.files.items() if name not in _RECORDED_AS_DATA}
     return files | {_OBJECTS: json.dumps(objects).encode(), "the values": json.dumps(release.values).encode()}
 

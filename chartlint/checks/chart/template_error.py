@@ -6,16 +6,16 @@ from chartlint.analysis.dependencies import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine
-from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 
-@rule("chart/template-error", needs={Evidence.RENDER})
+@rule("chart/template-error", needs={Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.TEMPLATE_SYNTAX):
+    for fault in release.faults_of(BuildErrorKind.TEMPLATE_SYNTAX):
         message = f"the template does not parse: {fault.message}"
         yield Problem(Level.ERROR, message, fault.sites[0], outcome=f"parse error at (…): {fault.message}")
-    for fault in release.faults_of(Cause.TEMPLATE_EXECUTION):
+    for fault in release.faults_of(BuildErrorKind.TEMPLATE_EXECUTION):
         if any(explains(omitted, fault) for omitted in release.dependency_faults):
             continue  # chart/broken-dependency reports the cause
         chain = tuple((site, "part of the same call") for site in fault.sites[1:])
@@ -26,7 +26,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             related=chain,
             help=_hint(fault.message),
         )
-    for fault in release.faults_of(Cause.TEMPLATE_OUTPUT):
+    for fault in release.faults_of(BuildErrorKind.TEMPLATE_OUTPUT):
         site = fault.sites[0]
         yield Problem(
             Level.ERROR,

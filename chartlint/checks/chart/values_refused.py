@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 
-@rule("chart/values-refused", needs={Evidence.RENDER}, fixed_outside_chart=True)
+@rule("chart/values-refused", needs={Requirement.RENDER}, fixed_outside_chart=True)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.REFUSAL):
+    for fault in release.faults_of(BuildErrorKind.REJECTION):
         yield Problem(
             Level.ERROR,
             f"the chart refuses these values: {fault.message}",

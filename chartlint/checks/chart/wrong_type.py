@@ -6,9 +6,9 @@ from typing import Any
 
 from chartlint.analysis.applied import readings
 from chartlint.analysis.applying import is_server_side, is_through_kustomize
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.invalid_fields import ANNOTATIONS, LABELS
-from chartlint.kube.decoding import Misfit
+from chartlint.kube.decoding import DecodeError
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted, leaves, map_at
 from chartlint.model.finding import Level
@@ -40,37 +40,39 @@ _BADLY_WRITTEN = {
 @rule("chart/wrong-type")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
-        for misfit in reading.mistyped:
-            if lenient := _without_a_refusal(resource, misfit, release, cluster):
+        for decode_error in reading.mistyped:
+            if lenient := _without_a_rejection(resource, decode_error, release, cluster):
                 yield lenient
                 continue
-            wanted = _wanted(misfit)
-            if isinstance(misfit.value, str) and misfit.type in _BADLY_WRITTEN:
-                complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[misfit.type]
+            wanted = _wanted(decode_error)
+            if isinstance(decode_error.value, str) and decode_error.type in _BADLY_WRITTEN:
+                complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[decode_error.type]
             else:
-                complaint = f"must be {wanted}, not {_sort_of(misfit.value)}"
-                outcome, advice = _decoding_error(resource, misfit, release, cluster), _advice(misfit)
-            level = level_of_refusing(resource, release)
-            if _may_be_a_word(resource, misfit, release):
+                complaint = f"must be {wanted}, not {_sort_of(decode_error.value)}"
+                outcome, advice = _decoding_error(resource, decode_error, release, cluster), _advice(decode_error)
+            level = rejection_level(resource, release)
+            if _may_be_a_word(resource, decode_error, release):
                 level, complaint = Level.WARNING, f"{complaint}, unless it is a yes, no, on or off, which Flux quotes"
             yield Problem(
                 level,
-                f"{cannot_be_made(resource)}: {dotted(misfit.path)} {complaint}",
-                Field(resource, misfit.path),
+                f"{cannot_be_created(resource)}: {dotted(decode_error.path)} {complaint}",
+                Field(resource, decode_error.path),
                 outcome=outcome,
                 help=advice,
                 gist=complaint,
             )
 
 
-def _without_a_refusal(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> Problem | None:
+def _without_a_rejection(
+    resource: Resource, decode_error: DecodeError, release: Release, cluster: Cluster
+) -> Problem | None:
     """To add its own labels or annotations, kustomize-controller reads the map as strings, and on a fault as empty."""
-    if release.rendered or misfit.path[:2] not in (LABELS, ANNOTATIONS):
+    if release.rendered or decode_error.path[:2] not in (LABELS, ANNOTATIONS):
         return None
     kustomization = cluster.kustomization_of(resource)
-    if misfit.path[:2] == LABELS and kustomization:
+    if decode_error.path[:2] == LABELS and kustomization:
         harm = "loses all its own labels, which Flux drops in silence"
-    elif misfit.path[:2] == LABELS:
+    elif decode_error.path[:2] == LABELS:
         harm = "is rejected by kubectl, or loses all its own labels under a deployer that adds some"
     elif not kustomization:
         harm = "cannot be installed, unless kustomize builds it first"  # which makes each annotation a string
@@ -78,22 +80,22 @@ def _without_a_refusal(resource: Resource, misfit: Misfit, release: Release, clu
         harm = "loses all its own annotations, which Flux drops in silence"
     else:
         return None
-    complaint = f"must be {_wanted(misfit)}, not {_sort_of(misfit.value)}"
-    is_scalar = misfit.type == "string" and not isinstance(misfit.value, dict | list)
-    advice = "quote it" if is_scalar else _advice(misfit)
+    complaint = f"must be {_wanted(decode_error)}, not {_sort_of(decode_error.value)}"
+    is_scalar = decode_error.type == "string" and not isinstance(decode_error.value, dict | list)
+    advice = "quote it" if is_scalar else _advice(decode_error)
     if is_scalar and kustomization:
         advice += "; around a Flux variable, quotes are gone before it is filled in"
-    message = f"{resource} {harm}: {dotted(misfit.path)} {complaint}"
-    return Problem(Level.WARNING, message, Field(resource, misfit.path), help=advice, gist=complaint)
+    message = f"{resource} {harm}: {dotted(decode_error.path)} {complaint}"
+    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, gist=complaint)
 
 
-def _wanted(misfit: Misfit) -> str:
-    return _WANTED.get(misfit.type) or ("a list" if misfit.type.startswith("[]") else "a map")
+def _wanted(decode_error: DecodeError) -> str:
+    return _WANTED.get(decode_error.type) or ("a list" if decode_error.type.startswith("[]") else "a map")
 
 
-def _may_be_a_word(resource: Resource, misfit: Misfit, release: Release) -> bool:
+def _may_be_a_word(resource: Resource, decode_error: DecodeError, release: Release) -> bool:
     """To kustomize these words are strings, and it writes them back in quotes before Helm reads them as booleans."""
-    if not (misfit.type == "string" and isinstance(misfit.value, bool) and is_through_kustomize(release)):
+    if not (decode_error.type == "string" and isinstance(decode_error.value, bool) and is_through_kustomize(release)):
         return False
     texts = (
         release.template(resource.origin.file),
@@ -108,26 +110,28 @@ def _sort_of(value: Any) -> str:
     return sorts.get(type(value), "a number")
 
 
-def _decoding_error(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> str:
+def _decoding_error(resource: Resource, decode_error: DecodeError, release: Release, cluster: Cluster) -> str:
     """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
-    if misfit.path[0] == "metadata" and release.rendered:
+    if decode_error.path[0] == "metadata" and release.rendered:
         return _CANNOT_UNMARSHAL
     if cluster.target.minor < 25:
         return ""
     if is_server_side(resource, release, cluster) is Answer.YES:
         return (
-            f"{misfit.path[-1]}: expected string, got"
-            if misfit.type == "string" and isinstance(misfit.path[-1], str)
+            f"{decode_error.path[-1]}: expected string, got"
+            if decode_error.type == "string" and isinstance(decode_error.path[-1], str)
             else ""
         )
     return _CANNOT_UNMARSHAL
 
 
-def _advice(misfit: Misfit) -> str:
-    if misfit.type == "string" and not isinstance(misfit.value, dict | list):
+def _advice(decode_error: DecodeError) -> str:
+    if decode_error.type == "string" and not isinstance(decode_error.value, dict | list):
         return "quote it; in a template use `| quote`, since the quotes of values.yaml are gone by then"
-    if misfit.type in ("int32", "int64", "boolean") and isinstance(misfit.value, str):
+    if decode_error.type in ("int32", "int64", "boolean") and isinstance(decode_error.value, str):
         return "write it without quotes"
-    if misfit.value in ({}, [], ""):
-        return f"leave it out, or write {'[]' if misfit.type.startswith('[]') else '{}'}" * (misfit.type not in _WANTED)
+    if decode_error.value in ({}, [], ""):
+        return f"leave it out, or write {'[]' if decode_error.type.startswith('[]') else '{}'}" * (
+            decode_error.type not in _WANTED
+        )
     return "check its indentation and dashes; a template prints a map or list with `toYaml`"

@@ -11,17 +11,17 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 
-@rule("cluster/no-rollback", needs={Evidence.LIVE})
+@rule("cluster/no-rollback", needs={Requirement.LIVE})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    standing, helm = release.standing, cluster.target.helm
-    if not (standing.last and standing.before_last):
+    live_status, helm = release.live_status, cluster.target.helm
+    if not (live_status.last and live_status.before_last):
         return
-    now, then = manifest_of(standing.last, cluster), manifest_of(standing.before_last, cluster)
-    fails = f"the rollback of {release.label} to revision {standing.revision - 1} fails"
+    now, then = manifest_of(live_status.last, cluster), manifest_of(live_status.before_last, cluster)
+    fails = f"the rollback of {release.label} to revision {live_status.revision - 1} fails"
     forward = "upgrade to a fixed chart instead of rolling back"
     left = []
     for key, old in then.items():
@@ -34,18 +34,18 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help=forward,
             )
         elif key not in now:
-            if resource_policy.trips_on_rollback(helm) and standing.find(old):
+            if resource_policy.trips_on_rollback(helm) and live_status.find(old):
                 left.append(old)
         else:
-            for refusal in immutable.refusals(now[key], old, cluster.target.minor):
-                path, live = refusal.difference.path, standing.find(old)
+            for rejection in immutable.rejections(now[key], old, cluster.target.minor):
+                path, live = rejection.difference.path, live_status.find(old)
                 if live and first_change(live, old, path):
-                    unless = refusal.unless and f" unless {refusal.unless}"
+                    unless = rejection.unless and f" unless {rejection.unless}"
                     yield Problem(
                         Level.WARNING if unless else Level.ERROR,
-                        f"{fails}{unless}: it changes {dotted(refusal.field)} of {old} back",
+                        f"{fails}{unless}: it changes {dotted(rejection.field)} of {old} back",
                         Field(old, path),
-                        outcome=refusal.error,
+                        outcome=rejection.error,
                         help=forward,
                     )
     # An upgrade that failed has pruned nothing, so there may be many, with one cure.
@@ -57,5 +57,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             f"{left[0]} has left the manifest but is still in the cluster{likewise}",
             Field(left[0]),
             outcome=resource_policy.rollback_error(left[0], helm),
-            help=f"run `helm rollback {release.name} {standing.revision - 1}` twice",
+            help=f"run `helm rollback {release.name} {live_status.revision - 1}` twice",
         )

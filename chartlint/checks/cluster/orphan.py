@@ -7,17 +7,17 @@ from chartlint.flux.references import title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 
 
-@rule("cluster/orphan", needs={Evidence.LIVE})
+@rule("cluster/orphan", needs={Requirement.LIVE})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    standing = release.standing
+    live_status = release.live_status
     # A revision that failed half-way has made objects too.
-    sides = [release, *filter(None, [standing.last])] if release.rendered else []
-    for kept in standing.kept:
+    sides = [release, *filter(None, [live_status.last])] if release.rendered else []
+    for kept in live_status.kept:
         if not any(_holds(side, kept) for side in sides):
             cause = "no longer holds it" if sides else "is uninstalled"
             loss = loss_with(kept)

@@ -9,7 +9,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, object_rule
 
@@ -17,7 +17,7 @@ from chartlint.model.rule import Problem, object_rule
 _PASSING = ("Progressing", "DependencyNotReady")
 
 
-@object_rule("cluster/stalled", needs={Evidence.LIVE}, plain_only=True)
+@object_rule("cluster/stalled", needs={Requirement.LIVE}, plain_only=True)
 def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     if not is_helm_release(resource) or HelmRelease(resource).is_suspended:
         return

@@ -5,36 +5,38 @@ from collections.abc import Iterator
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.location import Place
-from chartlint.model.release import Evidence, Release
+from chartlint.model.location import Location
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 _USUAL_SECONDS = 15 * 60  # three times Helm's default timeout, which holds for each hook anew
 _DEAD_SECONDS = 24 * 3600
 
 
-@rule("cluster/stuck", needs={Evidence.LIVE})
+@rule("cluster/stuck", needs={Requirement.LIVE})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    standing, flux = release.standing, release.helm_release and HelmRelease(release.helm_release)
+    live_status, flux = release.live_status, release.helm_release and HelmRelease(release.helm_release)
     timeouts = [3 * (flux.timeout(action)[0] or 0) for action in ("install", "upgrade")] if flux else []
-    is_unfinished = standing.status.startswith("pending-") or standing.status == "uninstalling"
-    if not is_unfinished or standing.seconds < max([_USUAL_SECONDS, *timeouts]):
+    is_unfinished = live_status.status.startswith("pending-") or live_status.status == "uninstalling"
+    if not is_unfinished or live_status.seconds < max([_USUAL_SECONDS, *timeouts]):
         return
-    message = f"revision {standing.revision} of {release.label} has been {standing.status} for {_age(standing.seconds)}"
+    message = f"revision {live_status.revision} of {release.label} has been {live_status.status} for {_age(live_status.seconds)}"
     outcome = "another operation (install/upgrade/rollback) is in progress"
-    remedy = f"run `helm rollback {release.name}`" if standing.revision > 1 else f"run `helm uninstall {release.name}`"
-    if standing.status == "uninstalling":
+    remedy = (
+        f"run `helm rollback {release.name}`" if live_status.revision > 1 else f"run `helm uninstall {release.name}`"
+    )
+    if live_status.status == "uninstalling":
         outcome, remedy = "has no deployed releases", f"run `helm uninstall {release.name}` again"
     if flux and not flux.is_suspended:
         level, message = Level.WARNING, f"{message}, which helm-controller would have cleared if it were running"
         remedy = "see to helm-controller"
-    elif standing.seconds < _DEAD_SECONDS:
+    elif live_status.seconds < _DEAD_SECONDS:
         level, message = Level.WARNING, f"{message}, so every upgrade is refused unless Helm is still at it"
     else:
         level, message = Level.ERROR, f"{message}, so every upgrade is refused"
-    yield Problem(level, message, Place(release.label), outcome=outcome, help=remedy, gist=standing.status)
+    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, gist=live_status.status)
 
 
 def _age(seconds: float) -> str:
-    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
-    return next(f"{int(seconds // length)} {unit}" for length, unit in units if seconds >= 2 * length)
+    task_inputs = ((86400, "days"), (3600, "hours"), (60, "minutes"))
+    return next(f"{int(seconds // length)} {task_input}" for length, task_input in task_inputs if seconds >= 2 * length)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from chartlint.analysis import resource_policy
 from chartlint.analysis.change import Change, on_change
-from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.dropped_objects import is_kept_too_late
 from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.release import Requirement
+from chartlint.model.rule import Problem, rule, with_condition
 
 
-@rule("keep/added-too-late", needs={Evidence.PREVIOUS})
+@rule("keep/added-too-late", needs={Requirement.PREVIOUS})
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for old in change.dropped(lambda old: is_kept_too_late(change, old)):
@@ -28,4 +28,4 @@ def check(change: Change) -> Iterator[Problem]:
             related=((Field(old), "it was deployed without keep"),),
             help="release the annotation first, and stop rendering the object in a later release",
         )
-        yield doubted(problem, doubt_about(change, old))
+        yield with_condition(problem, condition_about(change, old))

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from chartlint.analysis import resource_policy
 from chartlint.analysis.change import Change, on_change
-from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.release import Requirement
+from chartlint.model.rule import Problem, rule, with_condition
 
 
-@rule("keep/dropped-object", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("keep/dropped-object", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     target = change.cluster.target
@@ -34,4 +34,4 @@ def check(change: Change) -> Iterator[Problem]:
             outcome=resource_policy.rollback_error(old, target.helm),
             help=safe,
         )
-        yield doubted(problem, doubt_about(change, old))
+        yield with_condition(problem, condition_about(change, old))

@@ -9,7 +9,7 @@ from chartlint.model.data import KeyPath, as_text, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unknown import is_unknown
 
@@ -20,7 +20,7 @@ _TEMPLATES = {
     ("spec", "jobTemplate"): "Job",
     ("spec", "jobTemplate", "spec", "template"): "pod",
 }
-_STRAY_PLACES: dict[KeyPath, str] = {
+_STRAY_LOCATIONS: dict[KeyPath, str] = {
     ("metadata", "annotations"): "has a misspelt key",
     ("metadata", "labels"): "is a label, not an annotation",
     ("metadata",): "is not under annotations",
@@ -38,7 +38,7 @@ _WRITE_IT = f"write `{ANNOTATION}: keep` under the object's own metadata.annotat
 @rule("keep/ineffective")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource in release.resources if release.rendered else ():
-        if resource.role is Role.ORDINARY and (problem := next(_problems(resource, release), None)):
+        if resource.role is ResourceClass.ORDINARY and (problem := next(_problems(resource, release), None)):
             yield problem
 
 
@@ -69,7 +69,7 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
 
 
 def _stray_policies(resource: Resource) -> Iterator[tuple[KeyPath, str]]:
-    for path, where in _STRAY_PLACES.items():
+    for path, where in _STRAY_LOCATIONS.items():
         for key, value in map_at(resource.body, *path).items():
             if as_text(value).strip().lower() == "keep" and _NEAR_MISS.search(str(key)):
                 yield (*path, key), where

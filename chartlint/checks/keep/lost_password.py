@@ -15,19 +15,19 @@ from chartlint.analysis.resource_policy import (
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release, Variation
+from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@rule("keep/lost-password", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("keep/lost-password", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = dict(_secrets_beside_kept_claims(release))
     if not suspects:
         return
     left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))
-    if not (reinstall := release.variant(Variation(live=left))):
+    if not (reinstall := release.variant(RenderOverrides(live=left))):
         yield Unchecked(
             release.label,
             "it did not render a second time, so what it generates is unknown",

@@ -16,12 +16,12 @@ from chartlint.analysis.resource_policy import (
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 
-@rule("keep/moving-name", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for each in renamings(release, filter(is_kept, release.resources)):
         yield _problem(each, release, cluster) if isinstance(each, Renaming) else each

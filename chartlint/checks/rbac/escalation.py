@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.role_grants import Conferral, conferrals_of
+from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import doing, rule_to_add, some
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -18,7 +18,7 @@ from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 3
-Refused = tuple[Conferral, dict[Access, Ruling], str]  # with the rights in the way, and a condition
+Rejected = tuple[RoleGrant, dict[Access, AccessDecision], str]  # with the rights in the way, and a condition
 
 
 @rule("rbac/escalation", fixed_outside_chart=True)
@@ -27,62 +27,64 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not isinstance(installer, Installer) or is_almighty(ask := asking(installer.user, release, cluster)):
         return
     procedures = procedures_of(release, cluster, Flags())
-    refused: dict[Key, Refused] = {}
-    for alike in zip(*(conferrals_of(release, cluster, how) for how in procedures), strict=True):
+    rejected: dict[Key, Rejected] = {}
+    for alike in zip(*(role_grants_of(release, cluster, how) for how in procedures), strict=True):
         obstacles = [unheld(each, ask) for each in alike]
-        conferral, rights = alike[0], obstacles[0]
-        lacking = {right: ruling for right, ruling in rights.items() if is_lacking(ruling)}
-        if not _may_be_written(conferral, ask):
+        grant, permissions = alike[0], obstacles[0]
+        lacking = {right: decision for right, decision in permissions.items() if is_lacking(decision)}
+        if not _may_be_written(grant, ask):
             continue
         if lacking:
             # Only server-side apply can use an `escalate` that is limited to names.
-            condition = conferral.condition or ("" if all(obstacles) else "with Helm 3")
-            refused.setdefault(conferral.role, (conferral, lacking, condition))
-        elif any(ruling.doubt in (Doubt.UNREADABLE, Doubt.VERSION) for ruling in rights.values()):
-            reason = f"whether {installer} holds the rights of {conferral.role.kind} {conferral.role.name} is unknown"
+            condition = grant.condition or ("" if all(obstacles) else "with Helm 3")
+            rejected.setdefault(grant.role, (grant, lacking, condition))
+        elif any(
+            decision.condition in (UnknownReason.UNREADABLE, UnknownReason.VERSION) for decision in permissions.values()
+        ):
+            reason = f"whether {installer} holds the rights of {grant.role.kind} {grant.role.name} is unknown"
             yield Unchecked(release.label, reason, "check it together with the manifests of the roles")
-    in_order = sorted(refused.values(), key=lambda each: bool(_condition(each)))
+    in_order = sorted(rejected.values(), key=lambda each: bool(_condition(each)))
     for index, each in enumerate(in_order[:_MOST_FINDINGS], 1):
         rest = [str(other.resource) for other, _, _ in in_order[index:]] if index == _MOST_FINDINGS else []
         yield _problem(installer, each, rest)
 
 
-def _may_be_written(conferral: Conferral, ask: Ask) -> bool:
+def _may_be_written(grant: RoleGrant, ask: Ask) -> bool:
     """If not, the API server never gets as far as its content, and rbac/installer-rights says so."""
-    resource = conferral.resource
-    access = Access("create", GROUP, f"{resource.kind.lower()}s", conferral.exemption.namespace, resource.name)
+    resource = grant.resource
+    access = Access("create", GROUP, f"{resource.kind.lower()}s", grant.exemption.namespace, resource.name)
     return ask(access).allowed
 
 
-def _condition(refused: Refused) -> str:
-    _, rights, condition = refused
-    return condition or ("" if any(ruling.is_refusal for ruling in rights.values()) else BY_AGGREGATION)
+def _condition(rejected: Rejected) -> str:
+    _, permissions, condition = rejected
+    return condition or ("" if any(decision.is_rejection for decision in permissions.values()) else BY_AGGREGATION)
 
 
-def _problem(installer: Installer, refused: Refused, alike: list[str]) -> Problem:
-    conferral, lacking, _ = refused
-    rights = [right for right, ruling in lacking.items() if ruling.is_refusal] or list(lacking)
-    resource, role, condition = conferral.resource, conferral.role, _condition(refused)
-    places = conferral.rights or {}
-    if conferral.is_early:
+def _problem(installer: Installer, rejected: Rejected, alike: list[str]) -> Problem:
+    grant, lacking, _ = rejected
+    permissions = [right for right, decision in lacking.items() if decision.is_rejection] or list(lacking)
+    resource, role, condition = grant.resource, grant.role, _condition(rejected)
+    locations = grant.permissions or {}
+    if grant.is_early:
         at, label = Field(resource, ("roleRef", "name")), "not there yet"
         why = f"{role.kind} {role.name} does not exist at that moment, and only one who may bind it can do without"
         outcome, advice = f'"{role.name}" not found', "make the role a hook of the same events, with a lower weight"
     else:
-        rights.sort(key=lambda right: places[right].path)
-        at, label = places[rights[0]], "nobody may grant more than they hold"
+        permissions.sort(key=lambda right: locations[right].path)
+        at, label = locations[permissions[0]], "nobody may grant more than they hold"
         outcome = "is attempting to grant RBAC permissions not currently held"
-        why = f"it does not itself hold {doing(rights, ' on ')} {rights[0].scope}"
-        advice = f"{rule_to_add(lacking)}; or let it {conferral.exemption.verb} {conferral.exemption.resource}"
+        why = f"it does not itself hold {doing(permissions, ' on ')} {permissions[0].scope}"
+        advice = f"{rule_to_add(lacking)}; or let it {grant.exemption.verb} {grant.exemption.resource}"
         if at.path == ("aggregationRule",):
-            why, advice = "an aggregationRule can confer anything", rule_to_add([conferral.exemption])
+            why, advice = "an aggregationRule can confer anything", rule_to_add([grant.exemption])
             outcome = "must have cluster-admin privileges to use the aggregationRule"
-        elif any("*" in (right.verb, right.group, right.resource) for right in rights):
+        elif any("*" in (right.verb, right.group, right.resource) for right in permissions):
             label, advice = "only a wildcard covers a wildcard", f"spell the wildcard out, or {advice}"
-    nearest = lacking[rights[0]].nearest
+    nearest = lacking[permissions[0]].nearest
     return Problem(
         Level.WARNING if condition else Level.ERROR,
-        f"{installer} is refused {resource} at the {conferral.step}{f' {condition}' if condition else ''}: {why}"
+        f"{installer} is refused {resource} at the {grant.step}{f' {condition}' if condition else ''}: {why}"
         + (f" (likewise {some(alike)})" if alike else ""),
         at,
         label=label,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import pod_may
-from chartlint.analysis.rbac.wording import refusal
+from chartlint.analysis.rbac.wording import rejection
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.kube.workloads import Container, workloads_of
 from chartlint.model.access import Access
@@ -26,15 +26,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             name, tag = container.image
             if name != "helm-operator" or not _BLIND_OPERATORS.fullmatch(tag) or not _uses_helm_3(container, cluster):
                 continue
-            if (ruling := pod_may(workload, access, release, cluster)).is_refusal:
+            if (decision := pod_may(workload, access, release, cluster)).is_rejection:
                 yield Problem(
                     Level.ERROR,
                     f"Helm Operator {tag} lists secrets at cluster scope on every sync of a Helm 3 release after the "
                     f"first, which {title_of_user(workload.user)} may not do",
                     container.field("image"),
                     label="runs its dry-run upgrade without a namespace",
-                    related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
-                    outcome=refusal(workload.user, access),
+                    related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
+                    outcome=rejection(workload.user, access),
                     help="use 1.0.0-rc9 or later, which needs no wider rights",
                     gist=tag,
                 )

@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.hooks import rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
 from chartlint.analysis.rbac.lifetime import is_there
 from chartlint.analysis.rbac.pod_permissions import is_awaited
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.unexpanded import ruling_on
-from chartlint.analysis.rbac.wording import any_refusal, refusal
+from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.analysis.rbac.wording import any_rejection, rejection
 from chartlint.kube.rbac.bindings import Key, key_of
-from chartlint.kube.rbac.index import left_by_others, own_stock
+from chartlint.kube.rbac.index import left_by_others, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
-from chartlint.model.access import Doubt
+from chartlint.model.access import UnknownReason
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Variation
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.release import Release, RenderOverrides
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem, rule, with_condition
 
 
 @rule("rbac/hook-account")
@@ -42,18 +42,18 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> bool:
     """An upgrade runs the hooks of its own render, in which templates may have chosen other objects or events."""
-    if not event.endswith("upgrade") or not (later := release.variant(Variation(revision=2))):
+    if not event.endswith("upgrade") or not (later := release.variant(RenderOverrides(revision=2))):
         return True
     later = replace(later, label=release.label, previous=release.previous)
-    twins = (each for each in workloads_of(later) if each.resource.origin.file == hook.resource.origin.file)
-    return any(event in each.resource.hook_events and _at_event(each, event, later, cluster) for each in twins)
+    counterparts = (each for each in workloads_of(later) if each.resource.origin.file == hook.resource.origin.file)
+    return any(event in each.resource.hook_events and _at_event(each, event, later, cluster) for each in counterparts)
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
     def absent(key: Key) -> Resource | None:
         # An object that the release does not make may be there already. One that it makes is taken to be
         # there only if other files make it too.
-        made = own_stock(release).find(key)
+        made = own_rbac_index(release).find(key)
         is_present = any(
             is_there(each, hook.resource, event) and not _is_new(key, each, event, release) for each in made
         )
@@ -63,20 +63,29 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
 
     if hook.account.name != "default" and (account := absent(hook.account)):
         return _without_account(hook, event, account, release)
-    bindings = (binding for binding in own_stock(release).bindings_for(hook.user) if binding.singles_out(hook.user))
-    lapses = [absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings]
-    if lapses and lapses[0] and all(lapses) and _needs_rights(hook, release, cluster):
-        return _without_rights(hook, event, lapses[0], release, cluster)
+    bindings = (
+        binding for binding in own_rbac_index(release).bindings_for(hook.user) if binding.singles_out(hook.user)
+    )
+    fail_open_causes = [
+        absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings
+    ]
+    if (
+        fail_open_causes
+        and fail_open_causes[0]
+        and all(fail_open_causes)
+        and _needs_permissions(hook, release, cluster)
+    ):
+        return _without_permissions(hook, event, fail_open_causes[0], release, cluster)
     return None
 
 
 def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
     """A pre-upgrade hook finds the ordinary objects of the revision before."""
-    previous = release.previous() if event == "pre-upgrade" and resource.role is Role.ORDINARY else None
-    return previous is not None and previous.rendered and not own_stock(previous).find(key)
+    previous = release.previous() if event == "pre-upgrade" and resource.role is ResourceClass.ORDINARY else None
+    return previous is not None and previous.rendered and not own_rbac_index(previous).find(key)
 
 
-def _needs_rights(hook: Workload, release: Release, cluster: Cluster) -> bool:
+def _needs_permissions(hook: Workload, release: Release, cluster: Cluster) -> bool:
     """It runs kubectl, or the bindings can be meant for nothing else."""
     sharers = [each for each in workloads_of(release) if each.account == hook.account]
     return any(_commands(hook, cluster)) or (hook.account.name != "default" and sharers == [hook])
@@ -88,7 +97,7 @@ def _commands(hook: Workload, cluster: Cluster) -> Iterator[Command]:
 
 
 def _level_at(event: str, hook: Workload, release: Release) -> Level:
-    return level_of_refusing(replace(hook.resource, hook_events=(event,)), release)
+    return rejection_level(replace(hook.resource, hook_events=(event,)), release)
 
 
 def _when(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
@@ -98,7 +107,7 @@ def _when(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
     if event in absent.hook_events:
         cure = f"give the {absent.kind} a helm.sh/hook-weight below {hook.hook_weight}"
         return "does not exist yet", "Helm creates it as a later hook", cure
-    if absent.role is Role.HOOK:
+    if absent.role is ResourceClass.HOOK:
         return "is not there", f"it is no {event} hook, and no earlier event leaves it", f"make it {as_hook} too"
     if event == "post-delete":
         return (
@@ -130,25 +139,27 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
     )
 
 
-def _without_rights(hook: Workload, event: str, absent: Resource, release: Release, cluster: Cluster) -> Problem:
+def _without_permissions(hook: Workload, event: str, absent: Resource, release: Release, cluster: Cluster) -> Problem:
     state, when, cure = _when(absent, hook.resource, event)
-    rulings = {
-        access: ruling_on(hook.user, access, release, cluster)
+    decisions = {
+        access: decision_on(hook.user, access, release, cluster)
         for command in _commands(hook, cluster)
         for access in command.certain_requests
     }
     denied = [
-        access for access, ruling in rulings.items() if not ruling.allowed and ruling.doubt is not Doubt.UNREADABLE
+        access
+        for access, decision in decisions.items()
+        if not decision.allowed and decision.condition is not UnknownReason.UNREADABLE
     ]
-    is_certain = denied and own_stock(release).find(hook.account)
+    is_certain = denied and own_rbac_index(release).find(hook.account)
     problem = Problem(
         _level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs without the rights of its account: {absent} {state}",
         hook.account_field,
         label="any request that it makes is refused",
         related=((Field(absent), when),),
-        outcome=refusal(hook.user, denied[0]) if denied else any_refusal(hook.user),
+        outcome=rejection(hook.user, denied[0]) if denied else any_rejection(hook.user),
         help=cure,
         gist=f"rights {when}",
     )
-    return doubted(problem, "" if is_certain else "it fails if it needs them")
+    return with_condition(problem, "" if is_certain else "it fails if it needs them")

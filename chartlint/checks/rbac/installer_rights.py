@@ -3,15 +3,21 @@
 from collections.abc import Callable, Hashable, Iterator
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
-from chartlint.analysis.rbac.missing_permissions import Gap, asking, gaps_in, is_almighty, is_lacking
+from chartlint.analysis.rbac.missing_permissions import (
+    MissingPermission,
+    asking,
+    is_almighty,
+    is_lacking,
+    missing_permissions,
+)
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.required_permissions import STEPS, needs_of
-from chartlint.analysis.rbac.wording import any_refusal, doing, refusal, rule_to_add, some
-from chartlint.model.access import Access, Doubt
+from chartlint.analysis.rbac.required_permissions import STEPS, required_permissions
+from chartlint.analysis.rbac.wording import any_rejection, doing, rejection, rule_to_add, some
+from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, Field, Pointer
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
@@ -24,9 +30,9 @@ _GROUPINGS: tuple[Callable[[Access], Hashable], ...] = (
     lambda _access: None,
 )
 _UNKNOWN = {
-    Doubt.STRANGER: "the files say nothing of it",
-    Doubt.UNREADABLE: "it is bound to a role that the files do not hold, or by what only the cluster fills in",
-    Doubt.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
+    UnknownReason.STRANGER: "the files say nothing of it",
+    UnknownReason.UNREADABLE: "it is bound to a role that the files do not hold, or by what only the cluster fills in",
+    UnknownReason.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
 }
 
 
@@ -39,22 +45,28 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     ask = asking(installer.user, release, cluster)
     if is_almighty(ask):
         return
-    gaps = gaps_in({how: needs_of(release, cluster, how) for how in procedures_of(release, cluster, Flags())}, ask)
-    doubts = {gap.ruling.doubt for gap in gaps}
-    if Doubt.UNBOUND in doubts:
+    gaps = missing_permissions(
+        {how: required_permissions(release, cluster, how) for how in procedures_of(release, cluster, Flags())}, ask
+    )
+    conditions = {gap.decision.condition for gap in gaps}
+    if UnknownReason.UNBOUND in conditions:
         yield _unbound(installer, release)
-    for doubt, reason in _UNKNOWN.items():
-        if doubt in doubts:
-            remedy = "" if doubt is Doubt.VERSION else "check it together with the manifests of its roles and bindings"
+    for condition, reason in _UNKNOWN.items():
+        if condition in conditions:
+            remedy = (
+                ""
+                if condition is UnknownReason.VERSION
+                else "check it together with the manifests of its roles and bindings"
+            )
             yield Unchecked(release.label, f"the rights of {installer} are unknown: {reason}", remedy)
-    for group in _grouped([gap for gap in gaps if is_lacking(gap.ruling)]):
+    for group in _grouped([gap for gap in gaps if is_lacking(gap.decision)]):
         yield _problem(installer, group, release)
 
 
-def _grouped(gaps: list[Gap]) -> list[list[Gap]]:
+def _grouped(gaps: list[MissingPermission]) -> list[list[MissingPermission]]:
     """A resource that is certainly lacking takes its doubtful verbs along."""
     certain = {_GROUPINGS[0](gap.need.access) for gap in gaps if not gap.condition}
-    groups: dict[Hashable, list[Gap]] = {}
+    groups: dict[Hashable, list[MissingPermission]] = {}
     for grouping in _GROUPINGS:
         groups = {}
         for gap in gaps:
@@ -64,40 +76,40 @@ def _grouped(gaps: list[Gap]) -> list[list[Gap]]:
     return list(groups.values())
 
 
-def _problem(installer: Installer, group: list[Gap], release: Release) -> Problem:
+def _problem(installer: Installer, group: list[MissingPermission], release: Release) -> Problem:
     certain = [gap for gap in group if not gap.condition]
     gaps = sorted(certain or group, key=lambda gap: STEPS.index(gap.need.step))
-    first, rights = gaps[0].need, [gap.need.access for gap in gaps]
+    first, permissions = gaps[0].need, [gap.need.access for gap in gaps]
     conditions = some((gap.condition for gap in gaps), 2, "or")
-    nearest = gaps[0].ruling.nearest
-    places: dict[Pointer, str] = {}
+    nearest = gaps[0].decision.nearest
+    locations: dict[Pointer, str] = {}
     for gap in gaps:
-        if gap.need.at and len(places) < _MOST_OBJECTS:
-            places.setdefault(gap.need.at, f"Helm needs `{gap.need.access.verb}` to {gap.need.purpose}")
+        if gap.need.at and len(locations) < _MOST_OBJECTS:
+            locations.setdefault(gap.need.at, f"Helm needs `{gap.need.access.verb}` to {gap.need.purpose}")
     if nearest:
-        places[nearest] = _shortfall(nearest, first.access)
-    places |= _named_at(installer)
+        locations[nearest] = _shortfall(nearest, first.access)
+    locations |= _named_at(installer)
     at = first.at or nearest or installer.at or _whole(release)
-    label = places.pop(at, "")
+    label = locations.pop(at, "")
     return Problem(
         Level.ERROR if certain else Level.WARNING,
-        f"{installer} may not {doing(rights)} {some((right.scope for right in rights), 2)}, "
+        f"{installer} may not {doing(permissions)} {some((right.scope for right in permissions), 2)}, "
         f"so {first.harm or _failure(gaps[0])} {conditions}".rstrip(),
         at,
         label=label if first.at else f"Helm needs `{first.access.verb}` on secrets to {first.purpose}",
-        related=tuple(places.items()),
-        outcome=first.outcome or ("" if first.harm else refusal(installer.user, first.access)),
+        related=tuple(locations.items()),
+        outcome=first.outcome or ("" if first.harm else rejection(installer.user, first.access)),
         help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
     )
 
 
-def _failure(gap: Gap) -> str:
+def _failure(gap: MissingPermission) -> str:
     if gap.on_every_helm:
         return f"the {gap.need.step} or the {gap.on_every_helm} fails, depending on the version of Helm"
     return f"the {gap.need.step} fails"
 
 
-def _ways_around(gaps: list[Gap]) -> set[str]:
+def _ways_around(gaps: list[MissingPermission]) -> set[str]:
     """One that spares them all, if there is one."""
     ways = {gap.need.way_around for gap in gaps}
     return ways - {""} if len(ways) == 1 else set()
@@ -110,16 +122,16 @@ def _shortfall(nearest: Field, access: Access) -> str:
 
 
 def _unbound(installer: Installer, release: Release) -> Problem:
-    places = _named_at(installer)
+    locations = _named_at(installer)
     at = installer.at or _whole(release)
-    label = places.pop(at, "")
+    label = locations.pop(at, "")
     return Problem(
         Level.WARNING,
         f"no binding in the files gives a right to {installer}, so the install fails unless it is bound elsewhere",
         at,
         label=label,
-        related=tuple(places.items()),
-        outcome=any_refusal(installer.user),
+        related=tuple(locations.items()),
+        outcome=any_rejection(installer.user),
         help=("name a bound account in spec.serviceAccountName, or " if installer.lockdown else "")
         + "apply what `chartlint rbac` prints",
     )
@@ -132,4 +144,4 @@ def _named_at(installer: Installer) -> dict[Pointer, str]:
 
 
 def _whole(release: Release) -> Pointer:
-    return ChartField(("name",)) if Evidence.CHART in release.evidence else Field(release.resources[0])
+    return ChartField(("name",)) if Requirement.CHART in release.available else Field(release.resources[0])

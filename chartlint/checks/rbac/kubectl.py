@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.hooks import rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
 from chartlint.analysis.rbac.pod_permissions import is_awaited, is_unbound, pod_may, values_vouch_for
-from chartlint.analysis.rbac.wording import doing, refusal, rule_to_add
+from chartlint.analysis.rbac.wording import doing, rejection, rule_to_add
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.index import made_by
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.kube.workloads import Workload, workloads_of
-from chartlint.model.access import Access, Ruling
+from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
@@ -28,23 +28,23 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             each for its in workload.containers() for each in commands_in(its, workload.namespace, cluster.target.minor)
         )
         for command in commands:
-            refused = _refused([each for each in command.requests if each not in seen], workload, release, cluster)
-            if not refused or (command.otherwise and not _refused(command.otherwise, workload, release, cluster)):
+            rejected = _rejected([each for each in command.requests if each not in seen], workload, release, cluster)
+            if not rejected or (command.otherwise and not _rejected(command.otherwise, workload, release, cluster)):
                 continue
-            seen.update(refused)
-            yield (problem := _kubectl_problem(workload, command, refused, release))
+            seen.update(rejected)
+            yield (problem := _kubectl_problem(workload, command, rejected, release))
             if problem.gist == _UNBOUND:
                 break
 
 
-def _refused(
+def _rejected(
     requests: Iterable[Access], workload: Workload, release: Release, cluster: Cluster
-) -> dict[Access, Ruling]:
-    rulings = {each: pod_may(workload, each, release, cluster) for each in requests}
+) -> dict[Access, AccessDecision]:
+    decisions = {each: pod_may(workload, each, release, cluster) for each in requests}
     return {
-        access: ruling
-        for access, ruling in rulings.items()
-        if ruling.is_refusal or (is_unbound(workload, ruling) and _should_bind(workload, release))
+        access: decision
+        for access, decision in decisions.items()
+        if decision.is_rejection or (is_unbound(workload, decision) and _should_bind(workload, release))
     }
 
 
@@ -54,30 +54,32 @@ def _should_bind(workload: Workload, release: Release) -> bool:
     return release.rendered and is_own and not values_vouch_for(Key("Role", "", workload.account.name), release)
 
 
-def _kubectl_problem(workload: Workload, command: Command, refused: dict[Access, Ruling], release: Release) -> Problem:
-    first, ruling = next(iter(refused.items()))
+def _kubectl_problem(
+    workload: Workload, command: Command, rejected: dict[Access, AccessDecision], release: Release
+) -> Problem:
+    first, decision = next(iter(rejected.items()))
     start = f"{workload.resource} runs `{command.title}` as {title_of_user(workload.user)}"
-    if not ruling.is_refusal:
+    if not decision.is_rejection:
         return Problem(
             Level.WARNING,
-            f"{start}, which may not {doing(refused)} unless it is bound elsewhere",
+            f"{start}, which may not {doing(rejected)} unless it is bound elsewhere",
             command.at,
             label="fails when it is reached",
             related=((workload.account_field, "no binding in these files names its account"),),
-            outcome="" if is_open(first.namespace) else refusal(workload.user, first),
+            outcome="" if is_open(first.namespace) else rejection(workload.user, first),
             help="bind the account to a role, or name one that is bound in serviceAccountName",
             gist=_UNBOUND,
         )
     is_known, advice = not is_open(first.namespace), "add those rights to the account's role"
-    is_certain = any(access in refused and refused[access].is_refusal for access in command.certain_requests)
+    is_certain = any(access in rejected and rejected[access].is_rejection for access in command.certain_requests)
     fails_hook = is_certain and is_awaited(workload, release) and _should_bind(workload, release)
     return Problem(
-        level_of_refusing(workload.resource, release) if fails_hook else Level.WARNING,
-        f"{start}, which may not {doing(refused)} {first.scope if is_known else 'in any namespace'}",
+        rejection_level(workload.resource, release) if fails_hook else Level.WARNING,
+        f"{start}, which may not {doing(rejected)} {first.scope if is_known else 'in any namespace'}",
         command.at,
         label="fails the hook" if fails_hook else "fails when it is reached",
-        related=((ruling.nearest, "what the account holds"),) if ruling.nearest else (),
-        outcome=refusal(workload.user, first),
-        help=rule_to_add(refused, otherwise=advice) if is_known else advice,
-        gist=doing(refused),
+        related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
+        outcome=rejection(workload.user, first),
+        help=rule_to_add(rejected, otherwise=advice) if is_known else advice,
+        gist=doing(rejected),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import nothing_makes, values_vouch_for
 from chartlint.analysis.rbac.references import SYSTEM, bindings_of, title
-from chartlint.kube.rbac.authorizer import Policy
+from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.index import ROLE_KINDS, made_by
 from chartlint.model.cluster import Cluster
@@ -50,7 +50,7 @@ def _is_of_a_platform(role: Key, unbound: list[Key]) -> bool:
 
 
 def _cure(role: Key, meant: Key | None, cluster: Cluster) -> str:
-    if role.kind == "Role" and Policy((), cluster.target.minor).role(role._replace(namespace=SYSTEM)):
+    if role.kind == "Role" and Authorizer((), cluster.target.minor).role(role._replace(namespace=SYSTEM)):
         return f"that Role is built in, but in {SYSTEM}: put the binding there"
     return (
         f"bind {title(meant) if meant else 'a role that exists'} and rename the binding, whose roleRef cannot change "

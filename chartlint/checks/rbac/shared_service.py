@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from chartlint.analysis.rbac.tiller import Servers
-from chartlint.analysis.rbac.wording import any_refusal
+from chartlint.analysis.rbac.wording import any_rejection
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -17,18 +17,18 @@ from chartlint.model.rule import Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     servers = Servers(release, cluster)
     for workload in chain.from_iterable(servers.own.values()):
-        for service, twin in servers.bound_twins(workload):
+        for service, counterpart in servers.bound_counterparts(workload):
             yield Problem(
                 Level.WARNING,
-                f"{service} sends some calls to {twin.resource} and some to {workload.resource}, "
+                f"{service} sends some calls to {counterpart.resource} and some to {workload.resource}, "
                 f"which runs as {title_of_user(workload.user)} and has no binding",
                 workload.account_field,
                 label="the same program without its rights",
                 related=(
                     (Field(service, ("spec", "selector")), "selects the Pods of both"),
-                    (twin.account_field, "this one is bound"),
+                    (counterpart.account_field, "this one is bound"),
                 ),
-                outcome=any_refusal(workload.user),
-                help=f"remove one of the two, or run both as {twin.account.name}",
+                outcome=any_rejection(workload.user),
+                help=f"remove one of the two, or run both as {counterpart.account.name}",
             )
             break

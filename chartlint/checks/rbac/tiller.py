@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import is_unbound, pod_may
 from chartlint.analysis.rbac.tiller import TILLER, Servers, program_of
-from chartlint.analysis.rbac.wording import refusal
+from chartlint.analysis.rbac.wording import rejection
 from chartlint.kube.rbac.users import title_of_user
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import Access
@@ -25,15 +25,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         copies = servers.running(workload.namespace, TILLER)
         records = Access("list", "", "configmaps", workload.namespace)
-        ruling = pod_may(workload, records, release, cluster)
-        if is_unbound(workload, ruling) and not any(servers.bound_twins(workload)):
+        decision = pod_may(workload, records, release, cluster)
+        if is_unbound(workload, decision) and not any(servers.bound_counterparts(workload)):
             yield Problem(
                 Level.WARNING,
                 f"the Tiller in {workload.resource} runs as {title_of_user(workload.user)}, "
                 "so every release fails unless that is bound elsewhere",
                 workload.account_field,
                 label="no binding in these files names its account",
-                outcome=refusal(workload.user, records),
+                outcome=rejection(workload.user, records),
                 help="bind the account, or name one that is bound",
             )
         elif _is_found_by_helm(workload) and all(copy.resource.name != _USUAL_NAME for copy in copies):

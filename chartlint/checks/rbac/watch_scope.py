@@ -29,10 +29,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Access("list", right.group, right.resource)
                 for role in roles
                 for rule in role.rules
-                for right in rule.rights("")
+                for right in rule.permissions("")
                 if right.verb in ("list", "*") and not right.url
             ]
-            if lists and all(pod_may(workload, each, release, cluster).is_refusal for each in lists[:20]):
+            if lists and all(pod_may(workload, each, release, cluster).is_rejection for each in lists[:20]):
                 yield Problem(
                     Level.WARNING,
                     f"{workload.resource} is told to watch all namespaces, "
@@ -53,7 +53,7 @@ def _says_all_namespaces(container: Container) -> Field | None:
         return None
     for flag in _ALL_NAMESPACES:
         if flag in text and (switch := container.command_line().switch(flag)):
-            is_on, place = switch
-            return place if is_on else None
+            is_on, location = switch
+            return location if is_on else None
     namespace, at = container.variable("WATCH_NAMESPACE") or ("unset", None)
     return None if namespace else at

@@ -10,7 +10,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Cause, Release
+from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
@@ -19,7 +19,7 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 @rule("release/bad-substitution", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.BAD_SUBSTITUTION):
+    for fault in release.faults_of(BuildErrorKind.BAD_SUBSTITUTION):
         yield Problem(
             Level.WARNING if fault.condition else Level.ERROR,
             f"{fault.message} {fault.condition}".strip(),

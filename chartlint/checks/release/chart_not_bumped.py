@@ -8,11 +8,11 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
-@rule("release/chart-not-bumped", needs={Evidence.PREVIOUS}, modes=FILES_ONLY)
+@rule("release/chart-not-bumped", needs={Requirement.PREVIOUS}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.package else None
     if not old or old.package in ("", release.package):

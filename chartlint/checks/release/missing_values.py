@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.references import absent
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
-from chartlint.flux.contents import Entry, entries_of, may_gain_entries
+from chartlint.flux.contents import DataEntry, entries_of, may_gain_entries
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
 from chartlint.flux.values import breaks_at_comma
@@ -80,7 +80,7 @@ def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) 
         )
 
 
-def _flaw_in(entry: Entry, reference: ValuesReference) -> tuple[str, str] | None:
+def _flaw_in(entry: DataEntry, reference: ValuesReference) -> tuple[str, str] | None:
     """What is wrong with the content, and the cure."""
     if is_unknown(entry.text):
         return None

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.build_errors import build_problems
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Release
+from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
 @rule("release/no-matching-version", modes=FILES_ONLY)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    return build_problems(release, Cause.NO_SUCH_VERSION, Level.ERROR)
+    return build_problems(release, BuildErrorKind.NO_SUCH_VERSION, Level.ERROR)

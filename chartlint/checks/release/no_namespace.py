@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.build_errors import build_problems
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Release
+from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
@@ -13,7 +13,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     return build_problems(
         release,
-        Cause.NO_NAMESPACE,
+        BuildErrorKind.NO_NAMESPACE,
         Level.ERROR,
         "namespace not specified",
         "set metadata.namespace, `namespace` in kustomization.yaml, or `targetNamespace` in the Kustomization",

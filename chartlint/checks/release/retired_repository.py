@@ -11,7 +11,7 @@ from chartlint.model.finding import Level
 from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted, object_rule
+from chartlint.model.rule import Problem, object_rule, with_condition
 
 
 @object_rule("release/retired-repository")
@@ -30,4 +30,4 @@ def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
             help=f"use {gone.successor}" if gone.successor else "find where its charts are published now",
             fix=Fix(f"use {gone.successor}", at, (Set(path, gone.successor),)) if is_safe else None,
         )
-        yield doubted(problem, "it fails once it is resumed" if dig(resource.body, "spec", "suspend") else "")
+        yield with_condition(problem, "it fails once it is resumed" if dig(resource.body, "spec", "suspend") else "")

@@ -14,8 +14,8 @@ from chartlint.model.data import KeyPath, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, doubted, rule
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 _JOBS = ("Job", "CronJob")
@@ -62,11 +62,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         outcome="exceeded maximum retries: cannot remediate failed release",
         help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; retries restart the same clock",
     )
-    doubt = _doubt(start, limit, action) if start is certain else "if it takes that long"
-    yield allowing_for_hidden_values(doubted(problem, doubt), release)
+    condition = _condition(start, limit, action) if start is certain else "if it takes that long"
+    yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
-def _doubt(start: _Start, limit: float, action: str) -> str:
+def _condition(start: _Start, limit: float, action: str) -> str:
     """Helm 3 waits for ready Pods, not for minReadySeconds, and not for as many as may be unavailable."""
     spec = start.workload.body.get("spec")
     if action == "upgrade":
@@ -83,7 +83,7 @@ def _doubt(start: _Start, limit: float, action: str) -> str:
 def _is_waited_for(resource: Resource) -> bool:
     spec = resource.body.get("spec")
     is_left_alone = dig(spec, "updateStrategy", "type") == "OnDelete" or dig(spec, "paused") is True
-    is_lasting = resource.kind not in _JOBS and resource.role is Role.ORDINARY
+    is_lasting = resource.kind not in _JOBS and resource.role is ResourceClass.ORDINARY
     return is_lasting and dig(spec, "replicas") != 0 and not is_left_alone
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.flux.controllers import feature_gate
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Release
+from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 _FIRST_STRICT_MINOR = 9
@@ -13,7 +13,7 @@ _FIRST_STRICT_MINOR = 9
 
 @rule("release/undefined-variable", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.UNDEFINED_VARIABLE):
+    for fault in release.faults_of(BuildErrorKind.UNDEFINED_VARIABLE):
         name, is_strict = fault.value[0], _is_strict(cluster)
         if fault.condition and not is_strict:
             continue

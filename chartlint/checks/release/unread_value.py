@@ -6,7 +6,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Value
-from chartlint.model.release import Evidence, Release, UnreadValue
+from chartlint.model.release import Release, Requirement, UnreadValue
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 from chartlint.model.secrets import is_secret_path
 
@@ -15,7 +15,7 @@ _MOST_NAMED = 5
 _MOST_CANDIDATES = 3
 
 
-@rule("release/unread-value", needs={Evidence.CHART}, modes=FILES_ONLY, fixed_outside_chart=True)
+@rule("release/unread-value", needs={Requirement.CHART}, modes=FILES_ONLY, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     unexplained: dict[KeyPath, list[UnreadValue]] = {}
     for unread in release.unread_values():

@@ -7,7 +7,7 @@ from chartlint.analysis.applying import nearest
 from chartlint.analysis.assumed_target import allowing_for_older
 from chartlint.analysis.flux.validation import flux_of
 from chartlint.flux import versions
-from chartlint.flux.consumers import Consumer, Need, is_exact, known_consumers
+from chartlint.flux.consumers import Consumer, RequiredApi, is_exact, known_consumers
 from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
 from chartlint.kube.serving import is_unserved
@@ -17,7 +17,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.rule import Problem, rule, with_condition
 from chartlint.model.unchecked import Unchecked
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
@@ -52,13 +52,13 @@ def _by_chart(helm_release: Resource, consumers: Sequence[Consumer], cluster: Cl
             subject = f"{consumer.name} in {title_of(helm_release)}"
             subject += "" if is_exact(version) else f', at the newest version that "{version}" admits,'
             # Another publisher's chart may have the same name.
-            for verdict in _judge(
+            for result in _judge(
                 consumer, subject, nearest(helm_release, (*_CHART, "version")), consumer.level, cluster
             ):
                 yield (
-                    doubted(verdict, "unless the chart only shares that name")
-                    if isinstance(verdict, Problem)
-                    else verdict
+                    with_condition(result, "unless the chart only shares that name")
+                    if isinstance(result, Problem)
+                    else result
                 )
 
 
@@ -95,11 +95,11 @@ def _judge(
                 yield problem(Level.WARNING, message)
 
 
-def _stored_versions(need: Need, cluster: Cluster) -> list[str]:
+def _stored_versions(need: RequiredApi, cluster: Cluster) -> list[str]:
     """Only a live cluster tells them."""
     crds = cluster.named("CustomResourceDefinition", f"{plural_of(need.kind)}.{group_of(need.api_version)}")
     return [as_text(each) for crd in crds for each in list_at(crd.body, "status", "storedVersions")]
 
 
-def _listed(needs: list[Need]) -> str:
+def _listed(needs: list[RequiredApi]) -> str:
     return " and ".join(f"{need.kind} {need.api_version}" for need in needs)

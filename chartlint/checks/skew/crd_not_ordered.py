@@ -12,11 +12,11 @@ from chartlint.model.data import dig, list_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
-class State(Enum):
+class Ordering(Enum):
     """Of a HelmRelease or Kustomization."""
 
     STARTED = auto()
@@ -47,27 +47,29 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _is_installed(resource: Resource, release: Release) -> bool:
-    return resource.role is not Role.HOOK or any(each.endswith("-install") for each in events_of(resource, release))
+    return resource.role is not ResourceClass.HOOK or any(
+        each.endswith("-install") for each in events_of(resource, release)
+    )
 
 
 def _race(
     user: Resource, resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster
 ) -> Problem | None:
     earlier = _before(user, cluster)
-    if any((each, State.READY) in earlier for each in bringers):
+    if any((each, Ordering.READY) in earlier for each in bringers):
         return None
     uses = f"{title_of(user)} makes {resource}, whose CRD {crd.bringer} brings"
     kustomizations = map(cluster.kustomization_of, bringers)
-    if hasty := next((each for each in kustomizations if each and (each, State.READY) in earlier), None):
+    if hasty := next((each for each in kustomizations if each and (each, Ordering.READY) in earlier), None):
         level, message = Level.NOTE, f"{uses}, and {title_of(hasty)} is ready before that release is"
         remedy = f"set wait: true in {title_of(hasty)}"
-    elif all((user, State.READY) in _before(each, cluster) for each in bringers):
+    elif all((user, Ordering.READY) in _before(each, cluster) for each in bringers):
         level, message = Level.WARNING, f"{uses}; that one waits for this one, so on a new cluster neither installs"
         remedy = "bring the CRD in a release that both depend on"
     else:
         level, message = Level.WARNING, f"{uses}, and on a new cluster nothing makes it wait for that"
-        place = "" if bringers[0].namespace == user.namespace else f", namespace: {bringers[0].namespace}"
-        remedy = f"add {{name: {bringers[0].name}{place}}} to spec.dependsOn"
+        location = "" if bringers[0].namespace == user.namespace else f", namespace: {bringers[0].namespace}"
+        remedy = f"add {{name: {bringers[0].name}{location}}} to spec.dependsOn"
     related = ((Field(resource), "needs the CRD"), (Field(bringers[0], ("metadata", "name")), "brings the CRD"))
     return Problem(level, message, Field(user), related=related, outcome=no_matches(resource), help=remedy)
 
@@ -89,12 +91,12 @@ def _deadlock(resource: Resource, crd: Definition, bringers: list[Resource], clu
 
 
 def _needs(release: Resource, kustomization: Resource, cluster: Cluster) -> bool:
-    return (kustomization, State.STARTED) in _before(release, cluster)
+    return (kustomization, Ordering.STARTED) in _before(release, cluster)
 
 
-def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, State]]:
+def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, Ordering]]:
     """All that must have happened before Flux starts on a HelmRelease."""
-    steps = [(start, State.STARTED)]
+    steps = [(start, Ordering.STARTED)]
     seen = set(steps)
     for resource, state in steps:
         fresh = [each for each in dict.fromkeys(_prerequisites(resource, state, cluster)) if each not in seen]
@@ -103,16 +105,16 @@ def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, State]]:
     return seen
 
 
-def _prerequisites(resource: Resource, state: State, cluster: Cluster) -> Iterator[tuple[Resource, State]]:
-    if state is State.STARTED:
+def _prerequisites(resource: Resource, state: Ordering, cluster: Cluster) -> Iterator[tuple[Resource, Ordering]]:
+    if state is Ordering.STARTED:
         if parent := cluster.kustomization_of(resource):
-            yield parent, State.STARTED
+            yield parent, Ordering.STARTED
         for reference in dependencies_of(resource):
-            yield from ((each, State.READY) for each in cluster.objects(reference.kind) if reference.names(each))
+            yield from ((each, Ordering.READY) for each in cluster.objects(reference.kind) if reference.names(each))
         return
-    yield resource, State.STARTED
+    yield resource, Ordering.STARTED
     if is_kustomization(resource):
-        yield from ((each, State.READY) for each in _waited_for(resource, cluster))
+        yield from ((each, Ordering.READY) for each in _waited_for(resource, cluster))
 
 
 def _waited_for(kustomization: Resource, cluster: Cluster) -> Iterator[Resource]:

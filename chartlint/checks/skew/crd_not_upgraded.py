@@ -11,36 +11,38 @@ from chartlint.analysis.crds.definitions import (
 )
 from chartlint.analysis.crds.installer import creates_on_upgrade, is_by_flux, replaces_on_upgrade
 from chartlint.analysis.crds.upgrades import by_name
-from chartlint.analysis.crds.validation import Refusal, refusals
-from chartlint.analysis.hooks import described, events_of, level_of_refusing
+from chartlint.analysis.crds.validation import CrdValidationError, rejections
+from chartlint.analysis.hooks import described, events_of, rejection_level
 from chartlint.analysis.templates import own_code, with_helpers
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 
-@rule("skew/crd-not-upgraded", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("skew/crd-not-upgraded", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
-    in_folder = [each for each in definitions.own if each.is_in_crds_folder]
-    if not in_folder or replaces_on_upgrade(release, cluster.target) is Answer.YES:
+    in_directory = [each for each in definitions.own if each.is_in_crds_directory]
+    if not in_directory or replaces_on_upgrade(release, cluster.target) is Answer.YES:
         return
     previous = release.previous()
     if not (previous and previous.rendered):
         return
     before = by_name(previous)
-    for new in in_folder:
+    for new in in_directory:
         old = before.get(new.resource.name)
-        if old and (not old.is_in_crds_folder or _substance(old) == _substance(new)):
+        if old and (not old.is_in_crds_directory or _substance(old) == _substance(new)):
             continue
         if not old and all(cluster.serves(f"{new.group}/{version}", new.kind) is Answer.YES for version in new.served):
             continue
         applied = (replaces_on_upgrade if old else creates_on_upgrade)(release, cluster.target)
-        has_template = any(each.resource.name == new.resource.name for each in definitions.own if each not in in_folder)
+        has_template = any(
+            each.resource.name == new.resource.name for each in definitions.own if each not in in_directory
+        )
         if applied is not Answer.YES and not has_template and not definitions.others_of(new.group, new.kind):
             yield from _left_out(new, old, applied is Answer.NO, definitions)
 
@@ -53,27 +55,31 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
     # Some charts apply their own CRDs from a Job. That is in time for fields, but not for Helm's mapping of kinds.
     has_job = any(each.kind == "Job" and "pre-upgrade" in events_of(each, release) for each in release.resources)
     harmed = list(_harmed(new, old, definitions))
-    for resource, refusal in harmed:
-        is_mapped_first = refusal.kind is None and resource.role is Role.ORDINARY and resource in release.resources
-        is_sure = is_certain and not refusal.fate and (is_mapped_first or not has_job)
-        fate = refusal.fate or "is refused"
+    for resource, rejection in harmed:
+        is_mapped_first = (
+            rejection.kind is None and resource.role is ResourceClass.ORDINARY and resource in release.resources
+        )
+        is_sure = is_certain and not rejection.fate and (is_mapped_first or not has_job)
+        fate = rejection.fate or "is refused"
         if has_job and not is_mapped_first:
             fate += ", unless a pre-upgrade Job applies the CRD"
         yield Problem(
-            level_of_refusing(resource, release) if is_sure else Level.WARNING,
-            f"{cause}, {'and' if is_certain else 'and if so'} {described(resource)} {fate}: {refusal.reason}",
-            Field(resource, refusal.path),
+            rejection_level(resource, release) if is_sure else Level.WARNING,
+            f"{cause}, {'and' if is_certain else 'and if so'} {described(resource)} {fate}: {rejection.reason}",
+            Field(resource, rejection.path),
             related=((new.at(version_of(resource)), "not applied by an upgrade"),),
-            outcome=refusal.outcome,
+            outcome=rejection.outcome,
             help=remedy,
-            gist=f"{resource.kind} {refusal.reason}",
+            gist=f"{resource.kind} {rejection.reason}",
         )
     if not harmed:
         level = Level.WARNING if is_certain and release.helm_release and not has_job else Level.NOTE
         yield Problem(level, cause, Field(new.resource, ("metadata", "name")), "changed" if old else "new", help=remedy)
 
 
-def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -> Iterator[tuple[Resource, Refusal]]:
+def _harmed(
+    new: Definition, old: Definition | None, definitions: Definitions
+) -> Iterator[tuple[Resource, CrdValidationError]]:
     """What the new CRD would take and the one in the cluster does not, from anywhere in the cluster."""
     cluster = definitions.cluster
     plain = Release("", resources=tuple(cluster.objects(new.kind)))
@@ -85,18 +91,20 @@ def _harmed(new: Definition, old: Definition | None, definitions: Definitions) -
             if not (old and old.serves(resource)) and (is_served or _asks_first(resource, holder, old)):
                 continue
             if not old:
-                yield resource, Refusal(("apiVersion",), "nothing serves its kind", no_matches(resource))
+                yield resource, CrdValidationError(("apiVersion",), "nothing serves its kind", no_matches(resource))
             elif not old.serves(resource):
                 reason = f"the old CRD does not serve {version_of(resource)}"
-                yield resource, Refusal(("apiVersion",), reason, no_matches(resource))
+                yield resource, CrdValidationError(("apiVersion",), reason, no_matches(resource))
             else:
-                anyway = {each.identity for each in refusals(resource, new, holder, cluster)}
-                found = refusals(resource, old, holder, cluster)
+                anyway = {each.identity for each in rejections(resource, new, holder, cluster)}
+                found = rejections(resource, old, holder, cluster)
                 yield from ((resource, each) for each in found if each.identity not in anyway)
 
 
 def _is_applied_by_upgrade(resource: Resource, release: Release) -> bool:
-    return resource.role is Role.ORDINARY or any(not each.endswith("-install") for each in events_of(resource, release))
+    return resource.role is ResourceClass.ORDINARY or any(
+        not each.endswith("-install") for each in events_of(resource, release)
+    )
 
 
 def _asks_first(resource: Resource, release: Release, old: Definition | None) -> bool:

@@ -13,16 +13,16 @@ from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.resource import Role
+from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import Problem, rule
 
 
 @rule("skew/crd-stored-version", fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for new in brought_by(release, cluster):
-        applied = replaces_on_upgrade(release, cluster.target) if new.is_in_crds_folder else Answer.YES
+        applied = replaces_on_upgrade(release, cluster.target) if new.is_in_crds_directory else Answer.YES
         # Flux's own CRDs have a rule that knows the way forward.
-        if applied is Answer.NO or new.resource.role is Role.HOOK or is_flux_group(new.group):
+        if applied is Answer.NO or new.resource.role is ResourceClass.HOOK or is_flux_group(new.group):
             continue
         if not (old := _as_installed(new, release, cluster)):
             continue

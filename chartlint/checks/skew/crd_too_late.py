@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applied import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, definitions_in, no_matches
-from chartlint.analysis.hooks import cannot_be_made, events_of, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, events_of, rejection_level
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 
-@rule("skew/crd-too-late", needs={Evidence.CHART}, modes=FILES_ONLY)
+@rule("skew/crd-too-late", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
     for resource in applied(release, cluster) if definitions.own else ():
@@ -24,9 +24,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if is_served or any(each.serves(resource) for each in definitions.others_of(resource.group, resource.kind)):
             continue
         upgrades = _was_served(resource, release)
-        message = f"{cannot_be_made(resource)}: its {own[0]} is a template of the same release, and is made too late"
+        message = f"{cannot_be_created(resource)}: its {own[0]} is a template of the same release, and is made too late"
         yield Problem(
-            Level.WARNING if upgrades else level_of_refusing(resource, release),
+            Level.WARNING if upgrades else rejection_level(resource, release),
             message + ("; this upgrade works, but no first install will" if upgrades else ""),
             Field(resource, ("kind",)),
             "not served yet",
@@ -46,8 +46,8 @@ def _was_served(resource: Resource, release: Release) -> bool:
 def _is_in_time(definition: Definition, resource: Resource, release: Release) -> bool:
     """Helm maps all ordinary objects before it runs a hook or creates anything, and each hook when its turn comes."""
     crd = definition.resource
-    if crd.role is Role.CRD or resource.role is not Role.HOOK:
-        return Role.CRD in (crd.role, resource.role)
+    if crd.role is ResourceClass.CRD or resource.role is not ResourceClass.HOOK:
+        return ResourceClass.CRD in (crd.role, resource.role)
     early = {"pre-install", "pre-upgrade"}.intersection(events_of(resource, release))
     if "pre-upgrade" in early and not _is_new_to_an_upgrade(resource, release):
         early.remove("pre-upgrade")

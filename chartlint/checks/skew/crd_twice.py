@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import is_server_side
 from chartlint.analysis.crds.definitions import definitions_in
-from chartlint.analysis.crds.installer import Action, is_by_flux, skips_crds_folder, takes_ownership
+from chartlint.analysis.crds.installer import Action, is_by_flux, skips_crds_directory, takes_ownership
 from chartlint.analysis.hooks import events_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 _NAME = ("metadata", "name")
 
 
-@rule("skew/crd-twice", needs={Evidence.CHART}, modes=FILES_ONLY)
+@rule("skew/crd-twice", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = list(definitions_in(release.resources))
-    if not definitions or skips_crds_folder(release, Action.INSTALL, cluster.target):
+    if not definitions or skips_crds_directory(release, Action.INSTALL, cluster.target):
         return
-    in_folder = {each.resource.name: each.resource for each in reversed(definitions) if each.is_in_crds_folder}
-    for template in (each.resource for each in definitions if not each.is_in_crds_folder):
-        if not (first := in_folder.get(template.name)):
+    in_directory = {each.resource.name: each.resource for each in reversed(definitions) if each.is_in_crds_directory}
+    for template in (each.resource for each in definitions if not each.is_in_crds_directory):
+        if not (first := in_directory.get(template.name)):
             continue
         passes, condition, outcome = _second_copy(template, first, release, cluster)
         if passes is not Answer.YES:
@@ -42,7 +42,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _second_copy(template: Resource, first: Resource, release: Release, cluster: Cluster) -> tuple[Answer, str, str]:
     """Whether the template gets past the copy from crds/; if that is unknown, when it does not; and the error."""
-    if template.role is Role.HOOK:
+    if template.role is ResourceClass.HOOK:
         runs = {"pre-install", "post-install"}.intersection(events_of(template, release))
         passes = is_server_side(template, release, cluster) if runs else Answer.YES
         return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applied import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, version_of
-from chartlint.analysis.crds.validation import Refusal, refusals
-from chartlint.analysis.hooks import described, level_of_refusing
+from chartlint.analysis.crds.validation import CrdValidationError, rejections
+from chartlint.analysis.hooks import described, rejection_level
 from chartlint.analysis.mutating_webhooks import labels_of, namespace_labels, operations_on, webhook_condition
 from chartlint.kube.crds import plural_of
-from chartlint.kube.structural import Kind
-from chartlint.kube.webhooks import Request
+from chartlint.kube.structural import ViolationKind
+from chartlint.kube.webhooks import WebhookRequest
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -20,7 +20,7 @@ from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # The server finds these before any webhook sees the object.
-_BEFORE_ADMISSION = (None, Kind.UNKNOWN_FIELD)
+_BEFORE_ADMISSION = (None, ViolationKind.UNKNOWN_FIELD)
 
 
 @rule("skew/custom-resource")
@@ -32,46 +32,56 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             continue
         definition = next((each for each in candidates if each.serves(resource)), candidates[0])
         is_declared = cluster.serves(resource.api_version, resource.kind) is Answer.YES
-        if is_declared and not definition.serves(resource) and (definition.is_in_crds_folder or not definition.release):
+        if (
+            is_declared
+            and not definition.serves(resource)
+            and (definition.is_in_crds_directory or not definition.release)
+        ):
             continue  # the cluster has another copy of the CRD
         if definition.serves(resource) and not definition.schema(version_of(resource)):
             reason = f"{definition} has no structural schema of apiextensions.k8s.io/v1, so fields were not checked"
             yield Unchecked(f"{resource.api_version} {resource.kind}", reason, kind=UncheckedKind.UNSUPPORTED)
-        for refusal in refusals(resource, definition, release, cluster):
+        for rejection in rejections(resource, definition, release, cluster):
             # Of several copies of a CRD, any may be the one in the cluster.
             copies = (*own, *definitions.others_of(resource.group, resource.kind))
-            if all(_shares(refusal, resource, each, definitions) for each in copies if each is not definition):
-                yield _problem(resource, refusal, definition, definitions)
+            if all(_shares(rejection, resource, each, definitions) for each in copies if each is not definition):
+                yield _problem(resource, rejection, definition, definitions)
 
 
-def _shares(refusal: Refusal, resource: Resource, definition: Definition, definitions: Definitions) -> bool:
-    found = refusals(resource, definition, definitions.release, definitions.cluster)
-    return any(each.kind is None or each.identity == refusal.identity for each in found)
+def _shares(
+    rejection: CrdValidationError, resource: Resource, definition: Definition, definitions: Definitions
+) -> bool:
+    found = rejections(resource, definition, definitions.release, definitions.cluster)
+    return any(each.kind is None or each.identity == rejection.identity for each in found)
 
 
-def _problem(resource: Resource, refusal: Refusal, definition: Definition, definitions: Definitions) -> Problem:
-    condition = _webhook_condition(resource, refusal, definition, definitions)
+def _problem(
+    resource: Resource, rejection: CrdValidationError, definition: Definition, definitions: Definitions
+) -> Problem:
+    condition = _webhook_condition(resource, rejection, definition, definitions)
     source = f" of {definition.bringer}" if definition.bringer and definition not in definitions.own else ""
-    verdict = f"is refused by {definition}{source}"
-    if refusal.fate:
-        verdict = f"does not fit {definition}{source}, so it {refusal.fate}"
+    result = f"is refused by {definition}{source}"
+    if rejection.fate:
+        result = f"does not fit {definition}{source}, so it {rejection.fate}"
     return Problem(
-        Level.WARNING if refusal.fate or condition else level_of_refusing(resource, definitions.release),
-        f"{described(resource)} {verdict}{condition}: {refusal.reason}",
-        Field(resource, refusal.path),
+        Level.WARNING if rejection.fate or condition else rejection_level(resource, definitions.release),
+        f"{described(resource)} {result}{condition}: {rejection.reason}",
+        Field(resource, rejection.path),
         related=((definition.at(version_of(resource)), "its CRD"),),
-        outcome=refusal.outcome,
-        help=refusal.hint,
-        gist=f"{resource.kind} {refusal.reason}",
+        outcome=rejection.outcome,
+        help=rejection.hint,
+        gist=f"{resource.kind} {rejection.reason}",
     )
 
 
-def _webhook_condition(resource: Resource, refusal: Refusal, definition: Definition, definitions: Definitions) -> str:
+def _webhook_condition(
+    resource: Resource, rejection: CrdValidationError, definition: Definition, definitions: Definitions
+) -> str:
     """An operator that was not rendered may have a webhook that fills in what is missing."""
-    if refusal.kind in _BEFORE_ADMISSION or refusal.fate:
+    if rejection.kind in _BEFORE_ADMISSION or rejection.fate:
         return ""
     release, cluster, spec = definitions.release, definitions.cluster, definition.resource.body.get("spec")
-    request = Request(
+    request = WebhookRequest(
         operations_on(resource, release, cluster),
         resource.group,
         version_of(resource),
@@ -82,6 +92,6 @@ def _webhook_condition(resource: Resource, refusal: Refusal, definition: Definit
     )
     if condition := webhook_condition(request, release, cluster):
         return f", {condition}"
-    is_apart = definition.release is None and refusal.kind is Kind.REQUIRED
+    is_apart = definition.release is None and rejection.kind is ViolationKind.REQUIRED
     is_hidden = is_apart and not all(each.rendered for each in definitions.other_releases)
     return ", unless a release that did not render has a mutating webhook that fixes it" if is_hidden else ""

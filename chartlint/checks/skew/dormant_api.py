@@ -11,7 +11,7 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Value
-from chartlint.model.release import Evidence, Release, Variation
+from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
@@ -33,7 +33,7 @@ class _Suspect:
         return " and ".join(f"{dotted(path)}={str(state).lower()}" for path, state in self.switches.items())
 
 
-@rule("skew/dormant-api", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("skew/dormant-api", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if release.helm_release or not release.rendered:
         return
@@ -42,14 +42,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         return
     # Most of them sit behind a test of the cluster's version as well, and one render clears those.
     together = {path: state for suspect in suspects for path, state in suspect.switches.items()}
-    everything = release.variant(Variation(values=together))
+    everything = release.variant(RenderOverrides(values=together))
     for suspect in suspects:
         template = release.template(suspect.line.file)
         others = (path for path in together if together[path] != suspect.switches.get(path))
         is_disturbed = any(path in suspect.switches or f".Values.{dotted(path)}" in template for path in others)
         if everything and not is_disturbed and not _shows(everything, suspect):
             continue
-        variant = release.variant(Variation(values=suspect.switches))
+        variant = release.variant(RenderOverrides(values=suspect.switches))
         if variant and _shows(variant, suspect):
             yield _problem(suspect, cluster)
         elif not variant and "capabilities" not in template.lower():

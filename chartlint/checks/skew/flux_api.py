@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
-from chartlint.analysis.flux.validation import flux_of, is_judged, migration_of
-from chartlint.analysis.hooks import level_of_refusing
+from chartlint.analysis.flux.validation import flux_of, is_checked, migration_of
+from chartlint.analysis.hooks import rejection_level
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import FluxApi
@@ -29,21 +29,21 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
     if api := versions.find(resource.api_version, resource.kind):
         for problem in _out_of_step(resource, api, flux.minor if flux else None):
             yield replace(problem, fix=migration_of(resource, cluster, Field(resource, ("apiVersion",))))
-    elif is_judged(resource, cluster, "apiVersion") and is_judged(resource, cluster, "kind"):
+    elif is_checked(resource, cluster, "apiVersion") and is_checked(resource, cluster, "kind"):
         yield from _never_served(resource, cluster, flux.minor if flux else None)
 
 
 def _out_of_step(resource: Resource, api: FluxApi, minor: int | None) -> Iterator[Problem]:
     title = title_of(resource)
     if minor is not None and not api.is_served(minor):
-        refused = f"{title} cannot be applied on Flux 2.{minor}"
+        rejected = f"{title} cannot be applied on Flux 2.{minor}"
         if minor < api.introduced:
-            message = f"{refused}: {api.api_version} does not have that kind yet"
+            message = f"{rejected}: {api.api_version} does not have that kind yet"
             remedy = " or ".join(filter(None, [f"upgrade Flux to 2.{api.introduced}", _way_to(resource, minor)]))
-            yield _problem(resource, level_of_refusing(resource), message, f"new in Flux 2.{api.introduced}", remedy)
+            yield _problem(resource, rejection_level(resource), message, f"new in Flux 2.{api.introduced}", remedy)
         else:
-            message, label = f"{refused}: {api.api_version} was removed", f"not served since Flux 2.{api.removed}"
-            yield _problem(resource, level_of_refusing(resource), message, label, _way_to(resource, minor))
+            message, label = f"{rejected}: {api.api_version} was removed", f"not served since Flux 2.{api.removed}"
+            yield _problem(resource, rejection_level(resource), message, label, _way_to(resource, minor))
     # On an old Flux the beta may be all that there is.
     elif api.removed is not None and minor not in api.stored:
         message = f"{title} uses {api.api_version}, which Flux 2.{api.removed} no longer serves"
@@ -59,7 +59,7 @@ def _never_served(resource: Resource, cluster: Cluster, minor: int | None) -> It
     title, newest = title_of(resource), versions.newest_minor()
     lack = f"no {resource.kind} in {resource.api_version}"
     if minor is not None and minor <= newest:
-        level, message = level_of_refusing(resource), f"{title} cannot be applied on Flux 2.{minor}: there is {lack}"
+        level, message = rejection_level(resource), f"{title} cannot be applied on Flux 2.{minor}: there is {lack}"
     else:
         level, message = Level.WARNING, f"{title} cannot be applied on Flux 2.0 to 2.{newest}: there is {lack}"
     kinds = {api.kind.lower(): api.kind for api in versions.apis()}

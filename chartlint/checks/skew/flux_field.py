@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.validation import Refusal, flux_of, migration_of, refusals_of
+from chartlint.analysis.flux.validation import FluxValidationError, flux_of, migration_of, rejections_of
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
@@ -16,21 +16,27 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, object_rule
 
 @object_rule("skew/flux-field", modes=FILES_AND_CLUSTER)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    for refusal in refusals_of(resource, cluster):
-        if refusal.accepted_by:
-            cause, label, remedy = _explain(resource, refusal, refusal.accepted_by)
-            message, outcome = f"{refusal.verdict}: {cause}", refusal.violation.outcome
-            is_retired = any(refusal.at.path in each.paths_in(resource.body) for each in migration.RETIRED)
-            fix = migration_of(resource, cluster, refusal.at) if is_retired else None
-            yield Problem(refusal.level, message, refusal.at, label, outcome=outcome, help=remedy, gist=cause, fix=fix)
+    for rejection in rejections_of(resource, cluster):
+        if rejection.accepted_by:
+            cause, label, remedy = _explain(resource, rejection, rejection.accepted_by)
+            message, outcome = f"{rejection.verdict}: {cause}", rejection.violation.outcome
+            is_retired = any(rejection.at.path in each.paths_in(resource.body) for each in migration.RETIRED)
+            fix = migration_of(resource, cluster, rejection.at) if is_retired else None
+            yield Problem(
+                rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, gist=cause, fix=fix
+            )
     if flux := flux_of(cluster):
         yield from _lost_in_storage(resource, cluster, flux.minor)
 
 
-def _explain(resource: Resource, refusal: Refusal, other: Revision) -> tuple[str, str, str]:
-    path, since = refusal.violation.path, f"Flux {other.since}".removesuffix(".0")
+def _explain(resource: Resource, rejection: FluxValidationError, other: Revision) -> tuple[str, str, str]:
+    path, since = rejection.violation.path, f"Flux {other.since}".removesuffix(".0")
     if other.api_version == resource.api_version:
-        return f"{refusal.violation.message} before {since}", f"needs {since}", f"upgrade to {since}, or do without it"
+        return (
+            f"{rejection.violation.message} before {since}",
+            f"needs {since}",
+            f"upgrade to {since}, or do without it",
+        )
     cause = f"{resource.api_version} has no {dotted(path)}"
     for retired in migration.RETIRED:
         if retired.kind == resource.kind and path in retired.paths_in(resource.body):

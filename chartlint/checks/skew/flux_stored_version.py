@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.installation import CRD, Installation, installation_in
+from chartlint.analysis.flux.installation import CRD, FluxInstallation, installation_in
 from chartlint.analysis.flux.validation import flux_of
 from chartlint.flux import versions
 from chartlint.flux.versions import FluxApi
@@ -10,7 +10,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.semver import Version
@@ -20,7 +20,7 @@ _OPTIONAL_GROUPS = ("image.toolkit.fluxcd.io", "source.extensions.fluxcd.io")
 
 @rule("skew/flux-stored-version", modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    if Evidence.LIVE in release.evidence:
+    if Requirement.LIVE in release.available:
         yield from (problem for crd in release.resources for problem in _still_stored(crd, flux_of(cluster)))
         return
     if not (now := installation_in(release.resources)):
@@ -46,7 +46,7 @@ def _still_stored(crd: Resource, flux: Version | None) -> Iterator[Problem]:
             )
 
 
-def _dropped(old: Installation, new: int, at: Field, *, is_direct: bool = False) -> Iterator[Problem]:
+def _dropped(old: FluxInstallation, new: int, at: Field, *, is_direct: bool = False) -> Iterator[Problem]:
     """`is_direct`: one change replaces the old CRDs with the new, so no migration comes in between."""
     if old.minor > versions.newest_minor():
         return
@@ -76,7 +76,7 @@ def _dropped(old: Installation, new: int, at: Field, *, is_direct: bool = False)
         yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help="run `flux migrate` before merging")
 
 
-def _has(installation: Installation, api: FluxApi) -> bool:
+def _has(installation: FluxInstallation, api: FluxApi) -> bool:
     return api.kind in installation.kinds if installation.kinds else not api.api_version.startswith(_OPTIONAL_GROUPS)
 
 
@@ -88,7 +88,7 @@ def _outcome(apis: list[FluxApi]) -> str:
     return f'status.storedVersions[…]: Invalid value: "{apis[0].api_version.partition("/")[2]}"'
 
 
-def _installation_before(release: Release, cluster: Cluster) -> Installation | None:
+def _installation_before(release: Release, cluster: Cluster) -> FluxInstallation | None:
     if release.rendered:
         previous = release.previous()
         return installation_in(previous.resources) if previous else None

@@ -9,7 +9,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.semver import Range, Version, parse_range
 from chartlint.model.target import Target
@@ -20,22 +20,22 @@ _PATCHES = range(40)  # more than any minor has had
 _ADD_SUFFIX = "end each version in the range with -0, as in >=1.25.0-0: a vendor's suffix counts as a pre-release"
 
 
-@rule("skew/kube-version", needs={Evidence.CHART}, modes=FILES_AND_CLUSTER)
+@rule("skew/kube-version", needs={Requirement.CHART}, modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     written, target = as_text(release.metadata.get("kubeVersion")), cluster.target
     if not written:
         return
 
-    def problem(level: Level, verdict: str, advice: str, version: str = target.git_version) -> Problem:
+    def problem(level: Level, result: str, advice: str, version: str = target.git_version) -> Problem:
         outcome = f"chart requires kubeVersion: {written} which is incompatible with Kubernetes {version}"
-        message = f"the chart's kubeVersion {written} {verdict}"
+        message = f"the chart's kubeVersion {written} {result}"
         return Problem(level, message, ChartField(("kubeVersion",)), outcome=outcome, help=advice)
 
     wanted, version = parse_range(written), target.kubernetes
     if not wanted:
         yield problem(Level.ERROR, "is no valid range, so it refuses every cluster", "write it like >=1.25.0-0")
         return
-    fits = _verdicts(wanted, version, target)
+    fits = _results(wanted, version, target)
     advice = _ADD_SUFFIX if version.prerelease and wanted.admits(replace(version, prerelease="")) else ""
     other_patches = [] if target.patch_known else [replace(version, patch=patch) for patch in _PATCHES]
     if fits == {True, False}:
@@ -46,7 +46,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         shown = target.git_version if target.patch_known else target
         rejection = problem(Level.ERROR, f"refuses {shown}", advice or "widen the range if the chart works there")
         yield allowing_for_older(rejection, target, partial(_rejects_minor, wanted))
-    elif not version.prerelease and _refuses_vendors(wanted, version):
+    elif not version.prerelease and _rejects_vendors(wanted, version):
         yield problem(Level.NOTE, "refuses every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
 
 
@@ -54,12 +54,12 @@ def _rejects_minor(wanted: Range, minor: int) -> bool:
     return not any(wanted.admits(Version(1, minor, patch)) for patch in _PATCHES)
 
 
-def _refuses_vendors(wanted: Range, version: Version) -> bool:
+def _rejects_vendors(wanted: Range, version: Version) -> bool:
     late = replace(version, patch=_PATCHES[-1])
     return wanted.admits(late) and not wanted.admits(replace(late, prerelease="eks"))
 
 
-def _verdicts(wanted: Range, version: Version, target: Target) -> set[bool]:
+def _results(wanted: Range, version: Version, target: Target) -> set[bool]:
     """One for each Helm that may deploy."""
     modes = [target.helm < _LENIENT_HELM] if target.helm else [True, False]
     return {wanted.admits(version, prerelease_per_term=mode) for mode in modes}

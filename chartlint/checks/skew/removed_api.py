@@ -5,7 +5,7 @@ from functools import partial
 
 from chartlint.analysis.applied import applied
 from chartlint.analysis.assumed_target import allowing_for_older
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.unserved_apis import problem_of
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
@@ -13,7 +13,7 @@ from chartlint.kube.serving import is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 
 
@@ -30,19 +30,19 @@ def _removed(resource: Resource, release: Release, cluster: Cluster) -> Iterator
     answer = cluster.serves(api.api_version, api.kind)
     is_past = api.availability(target.minor) is Availability.REMOVED
     if is_past and answer is Answer.NO:
-        message = f"{cannot_be_made(resource)} on {target}: {api.api_version} was removed"
+        message = f"{cannot_be_created(resource)} on {target}: {api.api_version} was removed"
         problem = problem_of(
-            resource, cluster, level_of_refusing(resource, release), message, f"not served since 1.{api.removed}"
+            resource, cluster, rejection_level(resource, release), message, f"not served since 1.{api.removed}"
         )
         yield allowing_for_older(problem, target, partial(is_unserved, api.api_version, api.kind))
     elif is_past and answer is Answer.UNKNOWN:
-        message = f"{cannot_be_made(resource)} on {target} if {api.api_version} was removed as announced"
+        message = f"{cannot_be_created(resource)} on {target} if {api.api_version} was removed as announced"
         yield problem_of(resource, cluster, Level.WARNING, message, f"announced for removal in 1.{api.removed}")
     elif not is_past and answer is Answer.YES:
-        is_next = api.removed == target.minor + 1 and level_of_refusing(resource, release) is Level.ERROR
+        is_next = api.removed == target.minor + 1 and rejection_level(resource, release) is Level.ERROR
         # Helm reads the stored manifest back, so what was installed in time still blocks the release later.
         harm = "; a release that holds it can then be neither upgraded nor uninstalled"
         message = f"{resource} uses {api.api_version}, which Kubernetes 1.{api.removed} no longer serves"
-        message += harm if is_next and resource.role is Role.ORDINARY else ""
+        message += harm if is_next and resource.role is ResourceClass.ORDINARY else ""
         level = Level.WARNING if is_next else Level.NOTE
         yield problem_of(resource, cluster, level, message, f"served until 1.{api.removed - 1}")

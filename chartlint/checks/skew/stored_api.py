@@ -9,12 +9,12 @@ from chartlint.kube.apis import Availability
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 
-@rule("skew/stored-api", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("skew/stored-api", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     previous = release.previous()
     if not previous or not previous.rendered:
@@ -26,8 +26,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         (target, since), api_version = removal, resource.api_version
         # Helm reads neither hooks nor crds/ back, and what is still rendered is an error of its own.
         successor = current.get((resource.kind, resource.name))
-        is_mended = resource.role is Role.ORDINARY and not (successor and successor.api_version == api_version)
-        if is_mended and cluster.serves(api_version, resource.kind) is Answer.NO:
+        is_fixed = resource.role is ResourceClass.ORDINARY and not (successor and successor.api_version == api_version)
+        if is_fixed and cluster.serves(api_version, resource.kind) is Answer.NO:
             action = "uninstalled" if release.is_removed else "upgraded"
             yield Problem(
                 Level.WARNING,

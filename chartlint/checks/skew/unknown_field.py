@@ -7,15 +7,15 @@ from functools import partial
 from chartlint.analysis.applied import readings
 from chartlint.analysis.applying import is_server_side
 from chartlint.analysis.assumed_target import allowing_for_older
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.kube import apis, schemas
-from chartlint.kube.decoding import Decoded, Misfit
+from chartlint.kube.decoding import Decoded, DecodeError
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -34,66 +34,68 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         reason = f"chartlint's schemas begin at 1.{apis.OLDEST_MINOR}, so no field was checked"
         yield Unchecked(str(target), reason, kind=UncheckedKind.UNSUPPORTED)
     for resource, reading in readings(release, cluster):
-        for misfit in reading.undeclared:
-            level, message, outcome = _verdict(resource, misfit, release, cluster)
-            label, advice = _explanation(resource, misfit, reading)
-            at = Field(resource, misfit.path)
-            problem = Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(misfit.path[-1]))
-            yield allowing_for_older(problem, target, partial(_is_undeclared, misfit))
+        for decode_error in reading.undeclared:
+            level, message, outcome = _result(resource, decode_error, release, cluster)
+            label, advice = _explanation(resource, decode_error, reading)
+            at = Field(resource, decode_error.path)
+            problem = Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(decode_error.path[-1]))
+            yield allowing_for_older(problem, target, partial(_is_undeclared, decode_error))
 
 
-def _is_undeclared(misfit: Misfit, minor: int) -> bool:
-    return misfit.path[-1] not in schemas.fields(misfit.type, minor)
+def _is_undeclared(decode_error: DecodeError, minor: int) -> bool:
+    return decode_error.path[-1] not in schemas.fields(decode_error.type, minor)
 
 
-def _verdict(resource: Resource, misfit: Misfit, release: Release, cluster: Cluster) -> tuple[Level, str, str]:
-    target, name, path = cluster.target, misfit.path[-1], dotted(misfit.path)
-    refused = f"{cannot_be_made(resource)} on {target}: it has no field {path}"
+def _result(
+    resource: Resource, decode_error: DecodeError, release: Release, cluster: Cluster
+) -> tuple[Level, str, str]:
+    target, name, path = cluster.target, decode_error.path[-1], dotted(decode_error.path)
+    rejected = f"{cannot_be_created(resource)} on {target}: it has no field {path}"
     if target.minor > apis.newest_minor():
         return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
-    if target.minor < _SERVER_VALIDATES and _helm_validates(resource, misfit, release):
-        return level_of_refusing(resource, release), refused, f'unknown field "{name}"'
+    if target.minor < _SERVER_VALIDATES and _helm_validates(resource, decode_error, release):
+        return rejection_level(resource, release), rejected, f'unknown field "{name}"'
     unknown = f"{resource} sets {path}, which {target} does not have"
-    if not release.rendered and _flux_may_drop(resource, misfit, target):
+    if not release.rendered and _flux_may_drop(resource, decode_error, target):
         lenient = (
             "Flux drops it" if cluster.kustomization_of(resource) else "a deployer that does not validate drops it"
         )
         return Level.WARNING, f"{unknown}: {lenient}, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
     if server_side is Answer.YES or not release.rendered:
-        return level_of_refusing(resource, release), refused, f"{name}: {_UNDECLARED}"
+        return rejection_level(resource, release), rejected, f"{name}: {_UNDECLARED}"
     if server_side is Answer.NO:
         return Level.WARNING, f"{unknown} and drops", f'Warning: unknown field "{path}"'
     return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"
 
 
-def _helm_validates(resource: Resource, misfit: Misfit, release: Release) -> bool:
+def _helm_validates(resource: Resource, decode_error: DecodeError, release: Release) -> bool:
     is_off = release.helm_release and dig(release.helm_release.body, "spec", "install", "disableOpenAPIValidation")
-    return release.rendered and not is_off and resource.role is not Role.CRD and misfit.value is not None
+    return release.rendered and not is_off and resource.role is not ResourceClass.CRD and decode_error.value is not None
 
 
-def _flux_may_drop(resource: Resource, misfit: Misfit, target: Target) -> bool:
+def _flux_may_drop(resource: Resource, decode_error: DecodeError, target: Target) -> bool:
     """Flux copies most built-in objects through its own Go types, which keep only the fields of their minor."""
-    if misfit.path[0] == "status":
+    if decode_error.path[0] == "status":
         return True
     if resource.kind in _APPLIED_AS_WRITTEN or not apis.find(resource.api_version, resource.kind):
         return False
     newest = apis.newest_minor()
     oldest = min(_TYPES_OF_FLUX_2_0 + target.flux.minor, newest) if target.flux else newest
-    is_known = all(misfit.path[-1] in schemas.fields(misfit.type, minor) for minor in (oldest, newest))
-    return not (is_known and misfit.value)
+    is_known = all(decode_error.path[-1] in schemas.fields(decode_error.type, minor) for minor in (oldest, newest))
+    return not (is_known and decode_error.value)
 
 
-def _explanation(resource: Resource, misfit: Misfit, reading: Decoded) -> tuple[str, str]:
+def _explanation(resource: Resource, decode_error: DecodeError, reading: Decoded) -> tuple[str, str]:
     """A label and advice."""
-    name, minor = str(misfit.path[-1]), reading.minor
-    if shapes := list(schemas.history(misfit.type, name)):
+    name, minor = str(decode_error.path[-1]), reading.minor
+    if shapes := list(schemas.history(decode_error.type, name)):
         if shapes[-1].first > minor:
             first = next(shape.first for shape in shapes if shape.first > minor)
             guard = f'semverCompare ">=1.{first}-0" .Capabilities.KubeVersion.Version'
             return f"new in 1.{first}", f"remove it, or guard it with `{guard}`"
         return f"removed in 1.{shapes[-1].last + 1}", "remove it"
-    own, struct = schemas.fields(misfit.type, minor), misfit.type.rpartition("/")[2]
+    own, struct = schemas.fields(decode_error.type, minor), decode_error.type.rpartition("/")[2]
     for older in apis.of_kind(resource.kind):
         if any(schemas.history(f"{older.api_version}/{struct}", name)):
             return f"a field of {older.api_version}", f"{resource.api_version} has {', '.join(own)} here"
@@ -103,7 +105,7 @@ def _explanation(resource: Resource, misfit: Misfit, reading: Decoded) -> tuple[
     by_lowercase = {key.lower(): key for key in own}
     if near := get_close_matches(name.lower(), by_lowercase, 1, 0.8):
         return label, f"did you mean {by_lowercase[near[0]]}?"
-    holders = [(kind, path) for kind, path, _ in reading.structs if misfit.path[: len(path)] == path]
+    holders = [(kind, path) for kind, path, _ in reading.structs if decode_error.path[: len(path)] == path]
     if len(holders) > 1 and name in schemas.fields(holders[-2][0], minor):
         return label, f"indent it less: it belongs in {dotted(holders[-2][1]) or 'the object itself'}"
     if name in schemas.fields("v1/SecurityContext", minor) and struct == "PodSecurityContext":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.applied import applied
 from chartlint.analysis.applying import is_final
 from chartlint.analysis.crds.definitions import Definitions
-from chartlint.analysis.hooks import cannot_be_made, level_of_refusing
+from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.unserved_apis import problem_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
@@ -37,16 +37,16 @@ def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: An
     api_version, target = resource.api_version, cluster.target
     api = apis.find(api_version, resource.kind)
     availability = api.availability(target.minor) if api else None
-    refused = f"{cannot_be_made(resource)} on {target}"
+    rejected = f"{cannot_be_created(resource)} on {target}"
     if availability is Availability.OFF_BY_DEFAULT:
-        message = f"{refused} unless the cluster switches {api_version} on"
+        message = f"{rejected} unless the cluster switches {api_version} on"
         yield problem_of(resource, cluster, Level.WARNING, message, "off by default")
     elif api and availability is Availability.NOT_YET:
-        message = f"{refused}: {api_version} does not have that kind yet"
-        yield problem_of(resource, cluster, level_of_refusing(resource, release), message, f"new in 1.{api.introduced}")
+        message = f"{rejected}: {api_version} does not have that kind yet"
+        yield problem_of(resource, cluster, rejection_level(resource, release), message, f"new in 1.{api.introduced}")
     elif not api and answer is Answer.NO and not _may_be_a_request(resource, release, cluster):
-        message = f"{refused}: there is no {resource.kind} in {api_version}"
-        yield problem_of(resource, cluster, level_of_refusing(resource, release), message, "not served")
+        message = f"{rejected}: there is no {resource.kind} in {api_version}"
+        yield problem_of(resource, cluster, rejection_level(resource, release), message, "not served")
     elif not api and is_third_party(api_version):
         reason = "no CRD in the files defines it, so whether the cluster serves it is unknown"
         yield Unchecked(api_version, reason, "keep its CRDs in the repository")

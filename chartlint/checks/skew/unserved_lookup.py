@@ -8,14 +8,14 @@ from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
-from chartlint.model.release import Cause, Evidence, Release
+from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.resource import group_of
 from chartlint.model.rule import Problem, rule
 
 
-@rule("skew/unserved-lookup", needs={Evidence.RENDER})
+@rule("skew/unserved-lookup", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(Cause.UNSERVED_LOOKUP):
+    for fault in release.faults_of(BuildErrorKind.UNSERVED_LOOKUP):
         is_certain = cluster.serves(fault.api_version) is Answer.NO
         flux = cluster.target.flux if is_flux_group(group_of(fault.api_version)) else None
         server = f"Flux {flux.major}.{flux.minor}" if flux else cluster.target

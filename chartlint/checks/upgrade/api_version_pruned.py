@@ -6,12 +6,12 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.resource_policy import is_kept
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.semver import Version
 
 
-@rule("upgrade/api-version-pruned", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/api-version-pruned", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     helm = change.cluster.target.helm

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, as_upgrade_of, on_change
 from chartlint.model.finding import Level
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 
-@rule("upgrade/chart-refuses", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/chart-refuses", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     new = change.new
     texts = (*new.helpers().values(), *(new.template(file) for file in new.files if file.startswith("templates/")))
     may_differ = new.lookups or any("IsUpgrade" in text or "IsInstall" in text for text in texts)
-    if not may_differ or not (fault := new.refusal(as_upgrade_of(change.old))):
+    if not may_differ or not (fault := new.rejection(as_upgrade_of(change.old))):
         return
     # A lone chart may be given more values, and a lookup may find more than the release's own objects.
     is_certain = bool(new.helm_release) and not new.lookups

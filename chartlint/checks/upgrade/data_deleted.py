@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, on_change
-from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.dropped_objects import is_kept_too_late
 from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.release import Requirement
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem, rule, with_condition
 
 
-@rule("upgrade/data-deleted", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/data-deleted", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for old in change.dropped(lambda old: loss_with(old) and not is_kept(old) and not is_kept_too_late(change, old)):
@@ -27,12 +27,16 @@ def check(change: Change) -> Iterator[Problem]:
             related=((Field(old), "it was deployed without keep"),),
             help=f"first release `{ANNOTATION}: keep` on it, and make this change in a later release",
         )
-        yield doubted(problem, doubt_about(change, old))
+        yield with_condition(problem, condition_about(change, old))
 
 
 def _reason(change: Change, old: Resource) -> str:
-    if twin := change.twin(old, change.new):
-        return "it moves to crds/, which Helm takes for a removal" if twin.role is Role.CRD else "it becomes a hook"
+    if counterpart := change.counterpart(old, change.new):
+        return (
+            "it moves to crds/, which Helm takes for a removal"
+            if counterpart.role is ResourceClass.CRD
+            else "it becomes a hook"
+        )
     if successor := change.successor(old):
         return "it changes its namespace" if successor.name == old.name else f"it is renamed to {successor.name}"
     return "it is no longer rendered"

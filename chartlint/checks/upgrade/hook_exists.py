@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from chartlint.analysis.applying import is_server_side, may_upgrade_server_side
 from chartlint.analysis.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
-from chartlint.analysis.change_conditions import doubt_about
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
 from chartlint.analysis.templates import is_named_by_content, is_named_by_time
-from chartlint.analysis.version_inputs import all_at_once, movers
+from chartlint.analysis.version_inputs import all_at_once, version_inputs
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.workloads import workloads_of
@@ -18,16 +18,16 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Verdicts, doubted, rule
+from chartlint.model.rule import Problem, RuleResults, rule, with_condition
 
 _POLICY = ("metadata", "annotations", "helm.sh/hook-delete-policy")
 _HELP = "add before-hook-creation to the delete policy"
 
 
-@rule("upgrade/hook-exists", needs={Evidence.CHART, Evidence.VARIANTS})
-def check(release: Release, cluster: Cluster) -> Verdicts:
+@rule("upgrade/hook-exists", needs={Requirement.CHART, Requirement.VARIANTS})
+def check(release: Release, cluster: Cluster) -> RuleResults:
     hooks = _hooks_that_clear_nothing(release, cluster)
     if not hooks:
         return
@@ -36,7 +36,7 @@ def check(release: Release, cluster: Cluster) -> Verdicts:
     left = [each for each in hooks if "hook-succeeded" not in delete_policies(each) and not _expires(each)]
     if met or not left:
         return
-    later = release.variant(replace(all_at_once(list(movers(release))), live=as_upgrade_of(release).live))
+    later = release.variant(replace(all_at_once(list(version_inputs(release))), live=as_upgrade_of(release).live))
     for hook in left:
         if _renders(later, hook) and not is_named_by_content(release, hook):
             problem = Problem(
@@ -48,14 +48,16 @@ def check(release: Release, cluster: Cluster) -> Verdicts:
                 help=_HELP,
                 gist=hook.kind,
             )
-            yield allowing_for_hidden_values(doubted(problem, _doubt_by_cleanup(hook, release, cluster)), release)
+            yield allowing_for_hidden_values(
+                with_condition(problem, _condition_by_cleanup(hook, release, cluster)), release
+            )
 
 
 @on_change
 def _was_ordinary(change: Change) -> Iterator[Problem]:
     """The old object is pruned only after the pre-upgrade hooks."""
     for hook in _hooks_that_clear_nothing(change.new, change.cluster):
-        old = change.twin(hook, change.old)
+        old = change.counterpart(hook, change.old)
         is_there = old in change.before.values() and "pre-upgrade" in hook.hook_events
         if old and is_there and not _expires(old) and _renders(change.as_upgrade, hook):
             problem = Problem(
@@ -67,7 +69,7 @@ def _was_ordinary(change: Change) -> Iterator[Problem]:
                 outcome=f'"{hook.name}" already exists',
                 help=_HELP,
             )
-            yield doubted(problem, doubt_about(change, old))
+            yield with_condition(problem, condition_about(change, old))
 
 
 def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resource]:
@@ -80,7 +82,7 @@ def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resour
     ]
 
 
-def _doubt_by_cleanup(hook: Resource, release: Release, cluster: Cluster) -> str:
+def _condition_by_cleanup(hook: Resource, release: Release, cluster: Cluster) -> str:
     """Some charts clean up with a Job of their own."""
     api = apis.find(hook.api_version, hook.kind)
     namespace = "" if api and not api.namespaced else release.namespace_of(hook)

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlint.analysis.change import Change, on_change
-from chartlint.analysis.change_conditions import doubt_about, doubt_by_force
+from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
 from chartlint.analysis.neighbours import rendered_of_kind
 from chartlint.analysis.resource_policy import loss_with, remediation, survives_uninstall
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis, immutable, transitions
-from chartlint.kube.immutable import Refusal
+from chartlint.kube.immutable import ImmutableFieldError
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.rule import Problem, rule, with_condition
 
 _LONGEST_VALUE = 60
 # The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may hold a secret.
@@ -36,25 +36,27 @@ _REMEDIES = {
 }
 
 
-@rule("upgrade/immutable-field", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/immutable-field", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():
-        for refusal in _refusals(change, old, new):
+        for rejection in _rejections(change, old, new):
             upgraded = change.upgraded.get(key)
-            is_confirmed = upgraded and any(each.field == refusal.field for each in _refusals(change, old, upgraded))
-            if is_confirmed and not (refusal.unless == immutable.EXPANDABLE and _can_grow(new, change)):
-                problem = _problem(old, new, refusal, _aftermath(change.new))
-                yield doubted(problem, doubt_by_force(refusal, change.new) or doubt_about(change, old))
+            is_confirmed = upgraded and any(
+                each.field == rejection.field for each in _rejections(change, old, upgraded)
+            )
+            if is_confirmed and not (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
+                problem = _problem(old, new, rejection, _aftermath(change.new))
+                yield with_condition(problem, condition_by_force(rejection, change.new) or condition_about(change, old))
 
 
-def _refusals(change: Change, old: Resource, new: Resource) -> Iterator[Refusal]:
+def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     if apis.is_builtin_group(new.group):
-        yield from immutable.refusals(old, new, change.cluster.target.minor)
+        yield from immutable.rejections(old, new, change.cluster.target.minor)
         return
     # The new definition may not be in force yet, or, from `crds/`, ever.
     schemas = [_schema_of(new, side, change.cluster) for side in (change.old, change.new)]
-    then, now = (list(transitions.refusals(each, old, new, change.cluster.target.minor)) for each in schemas)
+    then, now = (list(transitions.rejections(each, old, new, change.cluster.target.minor)) for each in schemas)
     yield from (each for each in now if each in then)
 
 
@@ -85,23 +87,23 @@ def _aftermath(release: Release) -> str:
     )
 
 
-def _problem(old: Resource, new: Resource, refusal: Refusal, aftermath: str) -> Problem:
-    path = refusal.difference.path
-    then, now = _shown(refusal.difference.old, path), _shown(refusal.difference.new, path)
-    inner = dotted(path[len(refusal.field) :]) if path[: len(refusal.field)] == refusal.field else dotted(path)
+def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, aftermath: str) -> Problem:
+    path = rejection.difference.path
+    then, now = _shown(rejection.difference.old, path), _shown(rejection.difference.new, path)
+    inner = dotted(path[len(rejection.field) :]) if path[: len(rejection.field)] == rejection.field else dotted(path)
     values = f"from {then} to {now}" if then and now and then != now else ""
     detail = " ".join(filter(None, (inner, values)))
-    unless = refusal.unless and f" unless {refusal.unless}"
+    unless = rejection.unless and f" unless {rejection.unless}"
     return Problem(
-        Level.WARNING if refusal.unless else Level.ERROR,
-        f"the upgrade changes {dotted(refusal.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}"
+        Level.WARNING if rejection.unless else Level.ERROR,
+        f"the upgrade changes {dotted(rejection.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}"
         + aftermath,
         Field(new, path),
         f"now {now}" if values else "changes",
         related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),
-        outcome=refusal.error,
+        outcome=rejection.error,
         help=_REMEDIES.get(new.kind, _RECREATE),
-        gist=f"{new.kind} {dotted(refusal.field)}",
+        gist=f"{new.kind} {dotted(rejection.field)}",
     )
 
 

@@ -13,13 +13,13 @@ from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.rule import Problem, rule, with_condition
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@rule("upgrade/install-only", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("upgrade/install-only", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     manifest = manifest_of(release, cluster)
     suspects = {key: each for key, each in manifest.items() if _is_guarded(each, release)}
@@ -40,7 +40,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             is_there = _is_there_already(key, resource, release, cluster)
             if is_there is not Answer.YES:
                 why = "unless it is in the cluster before the install" if is_there is Answer.UNKNOWN else ""
-                yield from (doubted(each, why) for each in _problem(resource, release, upgrade, cluster))
+                yield from (with_condition(each, why) for each in _problem(resource, release, upgrade, cluster))
 
 
 def _is_guarded(resource: Resource, release: Release) -> bool:

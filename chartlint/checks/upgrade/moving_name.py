@@ -11,20 +11,20 @@ from chartlint.analysis.version_inputs import may_hold_a_version
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked
 
 
-@rule("upgrade/moving-name", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("upgrade/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for each in renamings(release, (each for each in release.resources if _is_at_stake(each, release))):
         yield allowing_for_hidden_values(_problem(each), release) if isinstance(each, Renaming) else each
 
 
 def _is_at_stake(resource: Resource, release: Release) -> bool:
-    if resource.role is not Role.ORDINARY or is_kept(resource) or not loss_with(resource):
+    if resource.role is not ResourceClass.ORDINARY or is_kept(resource) or not loss_with(resource):
         return False
     if resource.kind == "CustomResourceDefinition":  # its name is that of its API
         return False

@@ -8,24 +8,24 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, list_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
-from chartlint.model.rule import Problem, Verdicts, rule
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem, RuleResults, rule
 
 # The lists that are merged by name, and in which the server takes an entry without one.
 _LISTS = {"v1/PodSpec": "imagePullSecrets", "v1/ServiceAccount": "secrets"}
 _OUTCOME = "failed to create patch: … does not contain declared merge key: name"
 
 
-@rule("upgrade/nameless-entry", needs={Evidence.RENDER})
-def check(release: Release, cluster: Cluster) -> Verdicts:
+@rule("upgrade/nameless-entry", needs={Requirement.RENDER})
+def check(release: Release, cluster: Cluster) -> RuleResults:
     if is_forced(release):
         return
     stuck = [each for each in _stuck(release, cluster) if isinstance(each, Problem)]
     yield from stuck
     reported = [each.at.resource for each in stuck if isinstance(each.at, Field)]
     for resource in release.resources:
-        if resource.role is Role.ORDINARY and resource not in reported:
+        if resource.role is ResourceClass.ORDINARY and resource not in reported:
             for path in _nameless(resource, release, cluster):
                 problem = Problem(
                     Level.WARNING if may_upgrade_server_side(release, cluster) else Level.ERROR,

@@ -8,14 +8,14 @@ from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 _NO_HOOKS = ("spec", "install", "disableHooks")
 
 
-@rule("upgrade/not-adopted", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/not-adopted", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     is_renamed = change.new.helm_release and (change.old.name, change.old.namespace) != (
@@ -25,10 +25,10 @@ def check(change: Change) -> Iterator[Problem]:
     action = "install" if is_renamed else "upgrade"
     takes = takes_over(change.new, change.cluster, action)
     for key, new in change.after.items() if takes is not Answer.YES else ():
-        old = change.before.get(key) if is_renamed or key in change.before else change.twin(new, change.old)
+        old = change.before.get(key) if is_renamed or key in change.before else change.counterpart(new, change.old)
         if not old or not (is_renamed or _is_left_unowned(old, change.old)) or key not in change.upgraded:
             continue
-        was = {Role.CRD: "came from crds/", Role.HOOK: "was a hook"}.get(
+        was = {ResourceClass.CRD: "came from crds/", ResourceClass.HOOK: "was a hook"}.get(
             old.role, f"is kept by the release {change.old.name}"
         )
         yield Problem(
@@ -51,5 +51,5 @@ def _is_left_unowned(old: Resource, release: Release) -> bool:
     )
     expires = dig(old.body, "spec", "ttlSecondsAfterFinished") is not None
     is_skipped = old.hook_events and dig(release.helm_release and release.helm_release.body, *_NO_HOOKS) is True
-    is_left = old.role is not Role.ORDINARY and outlasts_install(old) and not (expires or is_skipped)
+    is_left = old.role is not ResourceClass.ORDINARY and outlasts_install(old) and not (expires or is_skipped)
     return is_left and marks != ("Helm", release.name, release.namespace)

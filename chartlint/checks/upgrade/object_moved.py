@@ -9,11 +9,11 @@ from chartlint.flux.references import dependencies_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 
 
-@rule("upgrade/object-moved", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/object-moved", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if (release.helm_release and release.rendered) or release.is_removed else None
     if not old:

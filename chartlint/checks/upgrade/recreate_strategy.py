@@ -7,13 +7,13 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import Problem, rule
 
 _STRATEGY = ("spec", "strategy")
 
 
-@rule("upgrade/recreate-strategy", needs={Evidence.PREVIOUS})
+@rule("upgrade/recreate-strategy", needs={Requirement.PREVIOUS})
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched() if may_upgrade_server_side(change.new, change.cluster) else ():

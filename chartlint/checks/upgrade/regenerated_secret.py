@@ -8,13 +8,13 @@ from chartlint.analysis.templates import own_code
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@rule("upgrade/regenerated-secret", needs={Evidence.CHART, Evidence.VARIANTS})
+@rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = [each for each in release.resources if _is_applied_again(each) and _may_be_new(each, release)]
     if not suspects:

@@ -10,14 +10,14 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
 
-@rule("upgrade/release-removed", needs={Evidence.PREVIOUS}, modes=FILES_AND_CLUSTER)
+@rule("upgrade/release-removed", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     old = release.previous() if release.is_removed or release.helm_release else None
     if not (old and old.helm_release):

@@ -8,11 +8,11 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 
-@rule("upgrade/release-replaced", needs={Evidence.PREVIOUS})
+@rule("upgrade/release-replaced", needs={Requirement.PREVIOUS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.helm_release else None
     if not (old and old.helm_release and release.helm_release and (change := retarget(old, release, cluster))):

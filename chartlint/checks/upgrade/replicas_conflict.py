@@ -9,7 +9,7 @@ from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 
 
@@ -23,7 +23,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for each in release.resources if target else ():
             is_target = (each.kind, each.name) == (dig(target, "kind"), dig(target, "name"))
             # An autoscaler leaves a workload at zero alone.
-            if is_target and each.role is Role.ORDINARY and dig(each.body, *REPLICAS) and _can_scale(scaler, each):
+            if (
+                is_target
+                and each.role is ResourceClass.ORDINARY
+                and dig(each.body, *REPLICAS)
+                and _can_scale(scaler, each)
+            ):
                 yield Problem(
                     Level.WARNING,
                     f"{each} sets replicas and has an autoscaler, so once that has scaled it, "

@@ -7,13 +7,13 @@ from chartlint.analysis.patching import REPLICAS
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import Problem, rule
 
 _SCALED = ("Deployment", "StatefulSet")
 
 
-@rule("upgrade/replicas-dropped", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/replicas-dropped", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for _, old, new in change.patched():

@@ -6,11 +6,11 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.rule import Problem, rule
 
 
-@rule("upgrade/still-headless", needs={Evidence.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/still-headless", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     path = ("spec", "clusterIP")

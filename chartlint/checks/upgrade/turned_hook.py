@@ -7,16 +7,16 @@ from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence
+from chartlint.model.release import Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 
 
-@rule("upgrade/turned-hook", needs={Evidence.PREVIOUS})
+@rule("upgrade/turned-hook", needs={Requirement.PREVIOUS})
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     def is_lost(old: Resource) -> bool:
-        hook = change.twin(old, change.new)
+        hook = change.counterpart(old, change.new)
         # A Job has done its work by then, and a later hook makes the object again.
         is_needed = old.kind not in ("Job", "Pod") and not loss_with(old) and not is_kept(old)
         if not (hook and is_needed and hook.hook_events) or "post-upgrade" in hook.hook_events:

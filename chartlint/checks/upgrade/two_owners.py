@@ -11,14 +11,14 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, doubted, rule
+from chartlint.model.rule import Problem, rule, with_condition
 
 _ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
 
 
-@rule("upgrade/two-owners", needs={Evidence.RENDER}, fixed_outside_chart=True)
+@rule("upgrade/two-owners", needs={Requirement.RENDER}, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = manifest_of(release, cluster) if release.helm_release else {}
     for other, shared in others_with(own, release, cluster):
@@ -43,7 +43,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             outcome="" if takes is Answer.YES else NOT_OURS,
             help="switch it off in one release, or give it a name that holds the release's",
         )
-        yield allowing_for_hidden_values(doubted(problem, _doubt_about_pair(release, other, cluster)), other)
+        yield allowing_for_hidden_values(with_condition(problem, _condition_about_pair(release, other, cluster)), other)
 
 
 def _even_over_each_other(
@@ -60,7 +60,7 @@ def _even_over_each_other(
     return shared
 
 
-def _doubt_about_pair(release: Release, other: Release, cluster: Cluster) -> str:
+def _condition_about_pair(release: Release, other: Release, cluster: Cluster) -> str:
     """With no Kustomization to apply them, two overlays of one file or two environments may never meet."""
     ours, theirs = release.helm_release, other.helm_release
     assert ours and theirs

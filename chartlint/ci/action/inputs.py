@@ -11,7 +11,7 @@ from chartlint.model.finding import Level
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ActionInputs:
     paths: tuple[str, ...]
     options: tuple[str, ...]  # of `chartlint check`
     base: str
@@ -20,7 +20,7 @@ class Inputs:
     cache: bool
 
     @classmethod
-    def read(cls, text: str) -> "Inputs":
+    def read(cls, text: str) -> "ActionInputs":
         given = {name.lower(): str(value or "").strip() for name, value in json.loads(text).items()}
         options = [f"--fail-on={_choice(given, 'fail-on', *Level, 'never')}"]
         options += [f"--{name}" for name in ("fail-on-unchecked", "allow-unchecked") if _is_on(given, name)]

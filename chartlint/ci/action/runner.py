@@ -15,7 +15,7 @@ def event() -> tuple[str, Any]:
     return os.environ["GITHUB_EVENT_NAME"], json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
 
 
-def folder() -> Path:
+def directory() -> Path:
     """It is the same in every run, as a cache needs, and is emptied after each job."""
     path = Path(os.environ["RUNNER_TEMP"], "chartlint")
     path.mkdir(mode=0o700, exist_ok=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chartlint.ci import renderers
 from chartlint.ci.action import base, runner
-from chartlint.ci.action.inputs import Inputs
+from chartlint.ci.action.inputs import ActionInputs
 from chartlint.model.errors import ChartlintError
 from chartlint.report import github
 from chartlint.system.cache import digest
@@ -20,15 +20,15 @@ _REPORTS = {"json": "report.json", "sarif": "report.sarif", "markdown": "summary
 _COUNTS = ("errors", "warnings", "notes", "unchecked", "mended")
 
 
-def prepare(inputs: Inputs) -> None:
+def prepare(inputs: ActionInputs) -> None:
     if inputs.cache:
-        runner.set_outputs({"cache-folder": _cache_folder(), "cache-prefix": _cache_prefix(inputs)})
+        runner.set_outputs({"cache-folder": _cache_directory(), "cache-prefix": _cache_prefix(inputs)})
 
 
-def check(inputs: Inputs) -> None:
+def check(inputs: ActionInputs) -> None:
     root = _root_of(inputs.paths)
-    folder = Path(tempfile.mkdtemp(prefix="reports-", dir=runner.folder()))
-    reports = {form: folder / name for form, name in _REPORTS.items()}
+    directory = Path(tempfile.mkdtemp(prefix="reports-", dir=runner.directory()))
+    reports = {form: directory / name for form, name in _REPORTS.items()}
     also = [f"--also={form}={file}" for form, file in reports.items()]
     arguments = [*_comparison(inputs, root), *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
     restored = _cache_contents()
@@ -51,7 +51,7 @@ def _root_of(paths: Sequence[str]) -> Path | None:
     return root_of(Path(os.path.realpath(paths[0])))
 
 
-def _comparison(inputs: Inputs, root: Path | None) -> list[str]:
+def _comparison(inputs: ActionInputs, root: Path | None) -> list[str]:
     if inputs.base.lower() == "none":
         return []
     name, event = runner.event()
@@ -67,7 +67,7 @@ def _comparison(inputs: Inputs, root: Path | None) -> list[str]:
 def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
     """The exit code, and the error that it ended with. The report for people goes to the log."""
     with runner.commands_stopped():
-        renderers.supply(runner.folder() / "tools", offline=offline)
+        renderers.supply(runner.directory() / "tools", offline=offline)
         done = subprocess.run(
             [sys.executable, "-I", "-m", "chartlint", "check", *arguments],
             env={"FORCE_COLOR": "1", **os.environ, "XDG_CACHE_HOME": str(_cache_home())},
@@ -82,19 +82,19 @@ def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
 
 
 def _cache_home() -> Path:
-    return runner.folder() / "cache"
+    return runner.directory() / "cache"
 
 
-def _cache_folder() -> Path:
+def _cache_directory() -> Path:
     """Any pull request can restore what is saved, so that is only what was downloaded with no login."""
     return _cache_home() / "chartlint" / "public"
 
 
-def _cache_prefix(inputs: Inputs) -> str:
+def _cache_prefix(inputs: ActionInputs) -> str:
     """Jobs that check different things, as those of a matrix do, each keep their own."""
     return f"chartlint-{digest([os.environ['RUNNER_OS'], *inputs.paths, *inputs.options])[:16]}-"
 
 
 def _cache_contents() -> str:
     """An entry is named after its input, so a run that adds none has nothing to save."""
-    return digest(sorted(file.name for file in _cache_folder().rglob("*") if file.is_file()))[:16]
+    return digest(sorted(file.name for file in _cache_directory().rglob("*") if file.is_file()))[:16]

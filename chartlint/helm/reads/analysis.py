@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from chartlint.helm.chart import Chart, Keys, helm_path
-from chartlint.helm.reads.flow import Flow, TooIntricateError
+from chartlint.helm.reads.flow import TooIntricateError, ValueFlow
 from chartlint.helm.reads.functions import VERB
-from chartlint.helm.reads.shapes import UNKNOWN, Record, Shape, one
+from chartlint.helm.reads.shapes import UNKNOWN, MapShape, Shape, one
 from chartlint.helm.reads.usage import Usage
 from chartlint.model.data import children, dig, list_at, text_at
 from chartlint.template.syntax import HOLE, TemplateSyntaxError, Tree, parse
@@ -69,7 +69,7 @@ def _follow_templates(chart: Chart, texts: Iterable[str], values: Usage) -> None
             named.setdefault(name, []).append(definition)
     complete = not any(_missing_subcharts(each) for _, each in chart.tree())
     order = sorted(rendered, key=lambda path: (path.count("/"), path), reverse=True)
-    Flow(named, embedded, complete=complete).run([(files[path], rendered[path]) for path in order])
+    ValueFlow(named, embedded, complete=complete).run([(files[path], rendered[path]) for path in order])
 
 
 def _note_mentions(text: str, scopes: Iterable[Usage]) -> None:
@@ -86,12 +86,12 @@ def _contexts(chart: Chart, keys: Keys, top: str, values: Usage) -> Iterator[tup
         below.update(_contexts(subchart, (*keys, key), top, values))
     fields = {
         "Values": one(values.reach(*keys)),
-        "Subcharts": one(Record({key: below[*keys, key] for key in chart.keyed_subcharts})),
-        "Template": one(Record({"BasePath": one(f"{top}/{helm_path(keys, 'templates')}"), "Name": UNKNOWN})),
+        "Subcharts": one(MapShape({key: below[*keys, key] for key in chart.keyed_subcharts})),
+        "Template": one(MapShape({"BasePath": one(f"{top}/{helm_path(keys, 'templates')}"), "Name": UNKNOWN})),
     }
     yield (
         keys,
-        one(Record(fields | dict.fromkeys(("Chart", "Release", "Capabilities", "Files"), UNKNOWN), is_context=True)),
+        one(MapShape(fields | dict.fromkeys(("Chart", "Release", "Capabilities", "Files"), UNKNOWN), is_context=True)),
     )
     yield from below.items()
 

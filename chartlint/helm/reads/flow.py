@@ -9,7 +9,7 @@ from chartlint.helm.reads.shapes import (
     UNKNOWN,
     Heap,
     Items,
-    Record,
+    MapShape,
     Shape,
     either,
     joined,
@@ -52,7 +52,7 @@ class _Frame:
     jumps: list[Variables] = field(default_factory=list)  # as they were at each `break` and `continue`
 
 
-class Flow:
+class ValueFlow:
     def __init__(self, named: Mapping[str, Sequence[Tree]], embedded: Sequence[Tree], *, complete: bool) -> None:
         """`embedded` are the texts that `tpl` may be given. With `complete`, no named template is missing."""
         self._named = named
@@ -244,7 +244,9 @@ def _join(variables: Variables, others: Iterable[Variables]) -> Variables:
 
 
 def _keys_of(shape: Shape) -> Shape:
-    return either(frozenset(each.fields) if isinstance(each, Record) and not each.bases else UNKNOWN for each in shape)
+    return either(
+        frozenset(each.fields) if isinstance(each, MapShape) and not each.bases else UNKNOWN for each in shape
+    )
 
 
 def _widened(shape: Shape) -> Shape:

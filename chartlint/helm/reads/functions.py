@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from chartlint.helm.reads.shapes import NIL, UNKNOWN, Heap, Items, Record, Shape, either, joined, one, select
+from chartlint.helm.reads.shapes import NIL, UNKNOWN, Heap, Items, MapShape, Shape, either, joined, one, select
 from chartlint.helm.reads.usage import ANY
 from chartlint.template.syntax import HOLE
 
@@ -96,29 +96,29 @@ def _count(heap: Heap, arguments: Arguments) -> Shape:
 
 @_models("dict", 0)
 def _dict(heap: Heap, arguments: Arguments) -> Shape:
-    record = Record()
+    record = MapShape()
     for keys, shape in zip(arguments[::2], [*arguments[1::2], one("")], strict=False):
         # A forgotten argument turns the context into a key, which nothing can ask for.
-        names = heap.keys(frozenset(key for key in keys if not (isinstance(key, Record) and key.is_context)))
+        names = heap.keys(frozenset(key for key in keys if not (isinstance(key, MapShape) and key.is_context)))
         record.fields |= {name: record.fields.get(name, NIL) | shape for name in names}
     return one(record)
 
 
 @_models("fromYaml fromJson")
 def _decode(heap: Heap, arguments: Arguments) -> Shape:
-    return one(Record(bases=_opaque(heap, arguments)))
+    return one(MapShape(bases=_opaque(heap, arguments)))
 
 
 @_models("pick")
 def _pick(heap: Heap, arguments: Arguments) -> Shape:
-    return one(Record({key: select(arguments[0], key) for key in heap.keys(either(arguments[1:]))}))
+    return one(MapShape({key: select(arguments[0], key) for key in heap.keys(either(arguments[1:]))}))
 
 
 @_models("deepCopy omit")
 def _copy(heap: Heap, arguments: Arguments) -> Shape:
     heap.consume(either(arguments[1:]))
     others = frozenset(member for member in arguments[0] if isinstance(member, str | Items) and member != HOLE)
-    copy = one(Record())
+    copy = one(MapShape())
     heap.merge(copy, arguments[0] - others)
     return copy | others
 
@@ -138,7 +138,7 @@ def _unset(heap: Heap, arguments: Arguments) -> Shape:
 
 @_models("merge mergeOverwrite")
 def _merge(heap: Heap, arguments: Arguments) -> Shape:
-    target = arguments[0] or one(Record())
+    target = arguments[0] or one(MapShape())
     heap.merge(target, either(arguments[1:]))
     return target
 

@@ -11,7 +11,7 @@ _LONGEST_TEXT = 300
 
 
 @dataclass(eq=False)
-class Record:
+class MapShape:
     """A map that a template made. A write adds to what a key may be, and takes nothing away."""
 
     fields: dict[str, "Shape"] = field(default_factory=dict)
@@ -29,14 +29,14 @@ class Items:
 
 
 # Each member is one possibility: a text, which may have holes, a part of the values, a map or a list.
-Shape = frozenset[str | Usage | Record | Items]
+Shape = frozenset[str | Usage | MapShape | Items]
 
 NIL: Shape = frozenset()
 UNKNOWN: Shape = frozenset({HOLE})  # anything that leads to no value which has not been counted as read
 EMPTY: Shape = frozenset({""})
 
 
-def one(member: str | Usage | Record | Items) -> Shape:
+def one(member: str | Usage | MapShape | Items) -> Shape:
     return frozenset((member,))
 
 
@@ -49,10 +49,10 @@ def select(shape: Shape, key: str) -> Shape:
     return either(_select(member, key) for member in shape)
 
 
-def _select(member: str | Usage | Record | Items, key: str) -> Shape:
+def _select(member: str | Usage | MapShape | Items, key: str) -> Shape:
     if isinstance(member, Usage):
         return one(member.reach(ANY if key.isdigit() else key))
-    if isinstance(member, Record):
+    if isinstance(member, MapShape):
         own = member.fields.values() if key == ANY else (member.fields.get(key, NIL), member.fields.get(ANY, NIL))
         return either(own) | select(member.bases, key)
     if isinstance(member, Items):
@@ -62,7 +62,7 @@ def _select(member: str | Usage | Record | Items, key: str) -> Shape:
     return UNKNOWN if HOLE in member else NIL
 
 
-def within(shape: Shape, *, contexts: bool = True) -> Iterator[Usage | Record]:
+def within(shape: Shape, *, contexts: bool = True) -> Iterator[Usage | MapShape]:
     """Every part of the values and every map that can be reached from `shape`."""
     seen, waiting = set(shape), list(shape)
     while waiting:
@@ -71,7 +71,7 @@ def within(shape: Shape, *, contexts: bool = True) -> Iterator[Usage | Record]:
             yield member
         elif isinstance(member, Items):
             inner = either(member.first) | member.rest
-        elif isinstance(member, Record) and (contexts or not member.is_context):
+        elif isinstance(member, MapShape) and (contexts or not member.is_context):
             yield member
             inner = either(member.fields.values()) | member.bases
         waiting += inner - seen
@@ -93,7 +93,7 @@ class Heap:
 
     def __init__(self) -> None:
         self.prints_contexts = True
-        self._outlines: dict[Record, Hashable] = {}
+        self._outlines: dict[MapShape, Hashable] = {}
 
     def consume(self, shape: Shape) -> Shape:
         """Count all of it as read, and give the texts that it may print as."""
@@ -111,7 +111,7 @@ class Heap:
         for member in shape:
             if isinstance(member, Usage):
                 member.tested = True
-            elif isinstance(member, Record):
+            elif isinstance(member, MapShape):
                 self.test(member.bases)
 
     def store(self, target: Shape, key: str, shape: Shape) -> None:
@@ -121,7 +121,7 @@ class Heap:
                 self._outlines.clear()
 
     def merge(self, target: Shape, source: Shape) -> None:
-        records = [member for member in source if isinstance(member, Record)]
+        records = [member for member in source if isinstance(member, MapShape)]
         bases = source.difference(records) | either(record.bases for record in records)
         for record in self._writable(target, source - target):
             record.bases |= bases
@@ -134,7 +134,7 @@ class Heap:
         """Equal for shapes that are built alike, even of different maps."""
         return frozenset(member if isinstance(member, str | Usage) else self._outline(member) for member in shape)
 
-    def _outline(self, member: Record | Items) -> Hashable:
+    def _outline(self, member: MapShape | Items) -> Hashable:
         if isinstance(member, Items):
             return tuple(map(self.outline, member.first)), self.outline(member.rest)
         if member not in self._outlines:
@@ -143,12 +143,12 @@ class Heap:
             self._outlines[member] = (fields, self.outline(member.bases), member.is_lost)
         return self._outlines[member]
 
-    def _writable(self, target: Shape, written: Shape) -> list[Record]:
+    def _writable(self, target: Shape, written: Shape) -> list[MapShape]:
         """What is written into the values themselves, or into an unknown map, is not followed any further."""
-        records = [member for member in target if isinstance(member, Record) and not member.is_lost]
+        records = [member for member in target if isinstance(member, MapShape) and not member.is_lost]
         if any(member not in records and (not isinstance(member, str) or HOLE in member) for member in target):
             self.consume(written)
             for member in within(written):
-                if isinstance(member, Record):
+                if isinstance(member, MapShape):
                     member.is_lost = True
-        return [member for member in target if isinstance(member, Record)]
+        return [member for member in target if isinstance(member, MapShape)]

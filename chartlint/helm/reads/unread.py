@@ -12,7 +12,7 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.analysis import templates_in, usage_of
 from chartlint.helm.reads.suggestions import Suggester
 from chartlint.helm.reads.usage import Readers, Usage
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.model.data import KeyPath, children, dig, has
 from chartlint.model.release import UnreadValue
 from chartlint.model.unknown import is_unknown
@@ -67,7 +67,7 @@ class _Search:
 
 
 def _cached_usage(chart: Chart, texts: list[str], cache: Cache) -> Usage:
-    key = cache.key(["reads", json.dumps(texts), *Request(chart, "", "").contents()])
+    key = cache.key(["reads", json.dumps(texts), *RenderRequest(chart, "", "").contents()])
     if not (data := cache.get(key)):
         data = usage_of(chart, texts).to_json()
         cache.put(key, data)

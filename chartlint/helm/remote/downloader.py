@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import NoSuchVersionError, Package, Wanted
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package
 from chartlint.helm.remote.shared_state import SharedState
-from chartlint.helm.remote.store import Store
+from chartlint.helm.remote.store import DownloadStore
 
-__all__ = ["Downloader", "NoSuchVersionError", "Package", "Wanted"]
+__all__ = ["ChartQuery", "Downloader", "NoSuchVersionError", "Package"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Downloader:
     shared: SharedState = field(default_factory=SharedState, compare=False)
     private_hosts: PrivateHosts | None = None  # None allows all of them
 
-    def fetch(self, wanted: Wanted) -> Package:
+    def fetch(self, wanted: ChartQuery) -> Package:
         """Raises NoSuchVersionError only on the server's word in this run, and CannotRenderError for all else."""
         from chartlint.helm.remote.registry import Registry  # most runs download nothing
         from chartlint.helm.remote.repository import Repository
@@ -28,5 +28,5 @@ class Downloader:
         return Repository.of(wanted, self._store, self.private_hosts).fetch()
 
     @cached_property
-    def _store(self) -> Store:
-        return Store(self.offline, self.use_cache, self.shared)
+    def _store(self) -> DownloadStore:
+        return DownloadStore(self.offline, self.use_cache, self.shared)

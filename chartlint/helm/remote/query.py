@@ -14,7 +14,7 @@ _WHOLE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+].*)?")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ChartQuery:
     """As in Flux, `digest` decides if it is set, else a `version` other than `*`, else `tag`."""
 
     repository: str  # https://, http:// or oci://, without the chart's name
@@ -51,7 +51,7 @@ class Package:
 class NoSuchVersionError(CannotRenderError):
     """`available` is newest first. A mirror's list proves nothing about the repository itself."""
 
-    def __init__(self, wanted: Wanted, available: Iterable[str], *, from_mirror: bool = False) -> None:
+    def __init__(self, wanted: ChartQuery, available: Iterable[str], *, from_mirror: bool = False) -> None:
         self.available = tuple(newest_first(available))
         self.from_mirror = from_mirror
         holder = "the mirror" if from_mirror else "its repository"

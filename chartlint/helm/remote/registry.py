@@ -9,14 +9,14 @@ from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.logins import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.shared_state import Key
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, OfflineError
 from chartlint.helm.remote.tag_filter import matching
 from chartlint.model.data import list_at, text_at
 
 if TYPE_CHECKING:
-    from chartlint.helm.remote.registry_session import Session
+    from chartlint.helm.remote.registry_session import RegistrySession
 
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
 # A registry answers 404 for a tag whose type is not accepted, which would pass for a missing version.
@@ -36,13 +36,13 @@ _NEXT_PAGE = re.compile(r'<([^<>]+)>\s*;\s*rel="?next')
 class Registry:
     url: Url  # of the registry alone
     path: str  # of the chart within it
-    wanted: Wanted
-    store: Store
+    wanted: ChartQuery
+    store: DownloadStore
     private_hosts: PrivateHosts | None
     listed_by: Url | None = None  # the HTTP repository whose index points here
 
     @classmethod
-    def of(cls, wanted: Wanted, store: Store, private_hosts: PrivateHosts | None) -> "Registry":
+    def of(cls, wanted: ChartQuery, store: DownloadStore, private_hosts: PrivateHosts | None) -> "Registry":
         url = Url.parse(("http" if wanted.insecure else "https") + wanted.repository.removeprefix("oci"))
         path = f"{url.path.strip('/')}/{wanted.name}".lstrip("/")
         if not _NAME.fullmatch(path):
@@ -156,11 +156,13 @@ class Registry:
         return self.url.join(f"/v2/{self.path}/{path}")
 
     @cached_property
-    def _session(self) -> "Session":
-        from chartlint.helm.remote.registry_session import Session  # cached runs never need urllib3
+    def _session(self) -> "RegistrySession":
+        from chartlint.helm.remote.registry_session import RegistrySession  # cached runs never need urllib3
         from chartlint.helm.remote.web import Client
 
-        return Session(self.url, self.path, Client(self.listed_by or self.url, self.store.shared, self.private_hosts))
+        return RegistrySession(
+            self.url, self.path, Client(self.listed_by or self.url, self.store.shared, self.private_hosts)
+        )
 
     @property
     def _tags_key(self) -> Key:

@@ -20,15 +20,15 @@ _TOKEN = re.compile(r"[!-~]+")
 
 
 @dataclass(repr=False)
-class Session:
+class RegistrySession:
     url: Url  # of the registry
     repository: str
     client: web.Client
     has_used_login: bool = False
     _authorization: str = ""
 
-    def get(self, url: Url, limit: int, accept: str = "*/*") -> web.Answer:
-        request = web.Request(url, limit, headers={"Accept": accept})
+    def get(self, url: Url, limit: int, accept: str = "*/*") -> web.HttpResponse:
+        request = web.HttpRequest(url, limit, headers={"Accept": accept})
         if url.origin != self.url.origin:
             return self.client.send(request)
         answer = self.client.send(replace(request, authorization=self._authorization))
@@ -39,12 +39,12 @@ class Session:
                 return self.client.send(replace(request, authorization=self._authorization))
         return answer
 
-    def body_of(self, answer: web.Answer) -> bytes:
+    def body_of(self, answer: web.HttpResponse) -> bytes:
         host = self.url.authority
         remedy = f"check the chart's address, and log in with `helm registry login {host}`"
         return web.body_of(answer, host, remedy)
 
-    def json_of(self, answer: web.Answer, *keys: str) -> Any:
+    def json_of(self, answer: web.HttpResponse, *keys: str) -> Any:
         """A map with one of `keys`. Anything else says nothing about the chart: it may be a proxy's error page."""
         with contextlib.suppress(ValueError, RecursionError):
             document = json.loads(self.body_of(answer))
@@ -74,15 +74,15 @@ class Session:
         token = text_at(granted, "token") or text_at(granted, "access_token")
         return f"Bearer {token}" if _TOKEN.fullmatch(token) else ""
 
-    def _ask_for_token(self, realm: Url, challenge: dict[str, str], login: Login | None) -> web.Answer:
+    def _ask_for_token(self, realm: Url, challenge: dict[str, str], login: Login | None) -> web.HttpResponse:
         scopes = challenge.get("scope", "").split() or [f"repository:{self.repository}:pull"]
         fields = {"service": challenge.get("service", ""), "scope": " ".join(scopes)}
         if login and login.refresh_token:
             fields |= {"grant_type": "refresh_token", "refresh_token": login.refresh_token, "client_id": "chartlint"}
             headers = {"Content-Type": "application/x-www-form-urlencoded"}
-            request = web.Request(realm, _TOKEN_LIMIT, headers=headers, form=urlencode(fields).encode())
+            request = web.HttpRequest(realm, _TOKEN_LIMIT, headers=headers, form=urlencode(fields).encode())
         else:
             query = urlencode({**fields, "scope": scopes}, doseq=True)
             url = replace(realm, query=f"{realm.query}&{query}".lstrip("&"))
-            request = web.Request(url, _TOKEN_LIMIT, basic(login.username, login.password) if login else "")
+            request = web.HttpRequest(url, _TOKEN_LIMIT, basic(login.username, login.password) if login else "")
         return self.client.send(request)

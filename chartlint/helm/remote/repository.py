@@ -12,10 +12,10 @@ from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.logins import basic
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, NoSuchVersionError, Package, Wanted, digest_of, is_pinned
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.registry import Registry
 from chartlint.helm.remote.shared_state import Key
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, OfflineError, Store
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, OfflineError
 
 INDEX_LIMIT = 60 * 2**20
 
@@ -23,12 +23,12 @@ INDEX_LIMIT = 60 * 2**20
 @dataclass(frozen=True)
 class Repository:
     url: Url  # ends in a slash
-    wanted: Wanted
-    store: Store
+    wanted: ChartQuery
+    store: DownloadStore
     private_hosts: PrivateHosts | None
 
     @classmethod
-    def of(cls, wanted: Wanted, store: Store, private_hosts: PrivateHosts | None) -> "Repository":
+    def of(cls, wanted: ChartQuery, store: DownloadStore, private_hosts: PrivateHosts | None) -> "Repository":
         url = Url.parse(wanted.repository)
         return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store, private_hosts)
 
@@ -53,15 +53,15 @@ class Repository:
     def _kept_by_helm(self) -> Package:
         if not self._added.name:
             raise OfflineError
-        folder = helm_home.repository_cache()
-        index = _content(folder / f"{self._added.name}-index.yaml").decode(errors="replace")
+        directory = helm_home.repository_cache()
+        index = _content(directory / f"{self._added.name}-index.yaml").decode(errors="replace")
         listing = listing_in(index, self.wanted.name) or {}
         if not (version := self.wanted.choose(listing)):
             raise OfflineError
         link, digest = listing[version]
         digest = digest.removeprefix("sha256:")
         # All repositories share these folders, so only the digest tells whose archive a file is.
-        for path in (folder / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
+        for path in (directory / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
             if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
                 return Package(data, version, f"sha256:{digest}")
         raise OfflineError
@@ -117,7 +117,7 @@ class Repository:
         user = url.user or ((self.url.user or self._added.user) if is_trusted else None)
         tls = self._added.tls if is_trusted else web.for_strangers(self._added.tls)
         client = web.Client(self.url, self.store.shared, self.private_hosts)
-        answer = client.send(web.Request(url, limit, basic(*user) if user else "", tls, headers))
+        answer = client.send(web.HttpRequest(url, limit, basic(*user) if user else "", tls, headers))
         return web.body_of(answer, self._shown, f"log in with `helm repo add NAME {self._shown} --username USER`")
 
     def _is_public(self) -> bool:
@@ -136,11 +136,11 @@ class Repository:
         return NetworkError(f"{self._shown} serves no readable index.yaml", "check the address")
 
 
-def _in_registry(link: str, version: str) -> Wanted:
+def _in_registry(link: str, version: str) -> ChartQuery:
     """An index may point into a registry, as Bitnami's does."""
     repository, _, last = link.rpartition("/")
     name, _, tag = last.partition(":")
-    return Wanted(repository, name, tag=tag or version)
+    return ChartQuery(repository, name, tag=tag or version)
 
 
 def _content(path: Path) -> bytes:

@@ -39,7 +39,7 @@ class SharedState:
     def lock(self, key: Key, holders: int = 1) -> Iterator[None]:
         """Waits until fewer than `holders` processes hold it."""
         with contextlib.ExitStack() as stack:
-            if directory := self.cache.folder:
+            if directory := self.cache.directory:
                 with contextlib.suppress(OSError):
                     paths = [directory / f"{self.cache.key(key)}.{number}.lock" for number in range(holders)]
                     files = [stack.enter_context(path.open("ab")) for path in paths]

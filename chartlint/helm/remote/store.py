@@ -29,7 +29,7 @@ class OfflineError(CannotRenderError):
         )
 
 
-class Entry(NamedTuple):
+class DownloadEntry(NamedTuple):
     value: Any
     run: str
     time: float
@@ -42,28 +42,30 @@ class _Caches(NamedTuple):
 
 
 @dataclass
-class Store:
+class DownloadStore:
     offline: bool
     use_cache: bool
     shared: SharedState
-    _memory: dict[Key, Entry] = field(default_factory=dict)
+    _memory: dict[Key, DownloadEntry] = field(default_factory=dict)
 
-    def get(self, key: Key, seconds: float) -> Entry | None:
+    def get(self, key: Key, seconds: float) -> DownloadEntry | None:
         """The entry, if it is of this run or no older than `seconds`."""
         if (entry := self._memory.get(key)) and self._is_fresh(entry, seconds):
             return entry
-        stored = [Entry(*fields) for cache in set(self._caches) if (fields := cache.get(cache.key(key)))]
+        stored = [DownloadEntry(*fields) for cache in set(self._caches) if (fields := cache.get(cache.key(key)))]
         if not stored:
             return None
         entry = self._memory[key] = max(stored, key=lambda entry: entry.time)
         return entry if self._is_fresh(entry, seconds) else None
 
-    def put(self, key: Key, entry: Entry) -> None:
+    def put(self, key: Key, entry: DownloadEntry) -> None:
         self._memory[key] = entry
         cache = self._caches.public if entry.is_public else self._caches.private
         cache.put(cache.key(key), entry)
 
-    def obtain(self, key: Key, seconds: float, download: Callable[[], Any], is_public: Callable[[], bool]) -> Entry:
+    def obtain(
+        self, key: Key, seconds: float, download: Callable[[], Any], is_public: Callable[[], bool]
+    ) -> DownloadEntry:
         """From the store, else downloaded by one worker while the others wait. A failure lasts for the run."""
         if entry := self.get(key, FOREVER if self.offline else seconds):
             return entry
@@ -80,7 +82,7 @@ class Store:
             except CannotRenderError as error:
                 self.shared.put(("failure", *key), [str(error), error.remedy, error.kind])
                 raise
-            entry = Entry(value, self.shared.run, time.time(), is_public())
+            entry = DownloadEntry(value, self.shared.run, time.time(), is_public())
             self.put(key, entry)
             return entry
 
@@ -90,12 +92,12 @@ class Store:
         entry = self.obtain(key, seconds, lambda: base64.b64encode(download()).decode(), is_public)
         return base64.b64decode(entry.value)
 
-    def _is_fresh(self, entry: Entry, seconds: float) -> bool:
+    def _is_fresh(self, entry: DownloadEntry, seconds: float) -> bool:
         return entry.run == self.shared.run or abs(time.time() - entry.time) < seconds
 
     @cached_property
     def _caches(self) -> _Caches:
-        if self.use_cache and (results := Cache.of_user().folder):
+        if self.use_cache and (results := Cache.of_user().directory):
             public, private = results.with_name("public"), results / "downloads"
             with contextlib.suppress(OSError):
                 public.mkdir(mode=0o700, exist_ok=True)

@@ -30,7 +30,7 @@ _LOCAL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 @dataclass(frozen=True, repr=False)
-class Request:
+class HttpRequest:
     url: Url
     limit: int  # bytes, after decompression
     authorization: str = ""
@@ -40,7 +40,7 @@ class Request:
 
 
 @dataclass(frozen=True, repr=False)
-class Answer:
+class HttpResponse:
     url: Url  # after redirects
     status: int
     headers: Mapping[str, str]
@@ -55,7 +55,7 @@ class Client:
     shared: SharedState
     private_hosts: PrivateHosts | None
 
-    def send(self, request: Request) -> Answer:
+    def send(self, request: HttpRequest) -> HttpResponse:
         """Follows redirects. The login and the client certificate stay with the origin that they are meant for."""
         for _ in range(_MOST_REDIRECTS):
             answer = self._if_allowed(request)
@@ -69,7 +69,7 @@ class Client:
             request = replace(request, url=there)
         raise NetworkError(f"{request.url.authority} redirects without end", MIRROR_REMEDY)
 
-    def _if_allowed(self, request: Request) -> Answer:
+    def _if_allowed(self, request: HttpRequest) -> HttpResponse:
         check_url(request.url)
         if self.private_hosts:
             with contextlib.suppress(PrivateAddressError):
@@ -83,7 +83,7 @@ class Client:
                 )
         return self._paced(request, public_only=False)
 
-    def _paced(self, request: Request, *, public_only: bool) -> Answer:
+    def _paced(self, request: HttpRequest, *, public_only: bool) -> HttpResponse:
         host = Host(request.url.origin, self.shared)
         # A host that is failing gets less time to answer.
         silence = CONNECT_SECONDS if host.health.strikes >= SILENT.strikes else SILENCE_SECONDS
@@ -94,7 +94,7 @@ def for_strangers(tls: Tls) -> Tls:
     return replace(tls, cert_file="", key_file="")
 
 
-def body_of(answer: Answer, repository: str, login_remedy: str) -> bytes:
+def body_of(answer: HttpResponse, repository: str, login_remedy: str) -> bytes:
     if answer.status == 200:
         return answer.body
     if answer.status in (401, 403):
@@ -102,7 +102,7 @@ def body_of(answer: Answer, repository: str, login_remedy: str) -> bytes:
     raise NetworkError(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
 
 
-def _once(request: Request, silence: float, *, public_only: bool) -> Answer:
+def _once(request: HttpRequest, silence: float, *, public_only: bool) -> HttpResponse:
     headers = {"User-Agent": f"chartlint/{__version__}", **request.headers}
     if request.authorization:
         headers["Authorization"] = request.authorization
@@ -127,7 +127,7 @@ def _once(request: Request, silence: float, *, public_only: bool) -> Answer:
     if trouble := _TRANSIENT_STATUSES.get(response.status):
         reason = f"{request.url.authority} is not serving (HTTP {response.status})"
         raise TransientError(reason, trouble, retry_after=_retry_after(response))
-    return Answer(request.url, response.status, response.headers, body)
+    return HttpResponse(request.url, response.status, response.headers, body)
 
 
 def _retry_after(response: BaseHTTPResponse) -> float:
@@ -137,7 +137,7 @@ def _retry_after(response: BaseHTTPResponse) -> float:
         return 0
 
 
-def _chunks(response: BaseHTTPResponse, request: Request) -> Iterator[bytes]:
+def _chunks(response: BaseHTTPResponse, request: HttpRequest) -> Iterator[bytes]:
     host, room, deadline = request.url.authority, request.limit, time.monotonic() + DOWNLOAD_SECONDS
     # Some servers label a .tgz as gzip-encoded. Its digest is that of the packed bytes.
     while chunk := response.read1(2**18, decode_content="Accept-Encoding" in request.headers):

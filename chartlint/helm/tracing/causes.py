@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from chartlint.helm.chart import Keys
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Body, Flow, Step
 from chartlint.helm.tracing.references import fields_named, is_only_a_test, values_named
@@ -14,7 +14,7 @@ from chartlint.helm.tracing.template import STRING
 from chartlint.helm.tracing.tracer import Tracer
 from chartlint.model.data import KeyPath, dig, leaves, list_at, text_at
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
-from chartlint.model.release import Cause, Fault
+from chartlint.model.release import BuildError, BuildErrorKind
 
 _REJECTS = re.compile(r"(?<![\w.$])(required|fail)\b")
 _CALLS = re.compile(r"(?<![\w.$])(include|template)\b")
@@ -63,17 +63,17 @@ class Influence:
 
 
 class Causes:
-    def __init__(self, renderer: Renderer, request: Request, render: Render) -> None:
+    def __init__(self, renderer: Renderer, request: RenderRequest, render: Render) -> None:
         self._renderer, self._request, self._render = renderer, request, render
         self._flow = Flow(request.chart)
 
-    def of_failure(self, failure: Fault) -> Culprit:
+    def of_failure(self, failure: BuildError) -> Culprit:
         sites = [site for site in failure.sites if isinstance(site, ChartLine)]
         keys = self._request.chart.owner_of(sites[0].file)[0]
-        if failure.cause is Cause.TEMPLATE_OUTPUT:
+        if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
             return Culprit(keys, self._writers_of(BrokenOutput(sites[0].file)))
         steps = [step for site in sites if (step := self._flow.step_at(site))]
-        if failure.cause is Cause.REFUSAL:
+        if failure.cause is BuildErrorKind.REJECTION:
             # Helm names only the outermost call, and not the `required` or `fail` within it.
             steps = self._flow.feeding(*steps)
             failing = _rejecting(steps, failure.message) or steps[:1]

@@ -53,14 +53,14 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Output:
+class MarkedOutput:
     """All that one template wrote, and the pieces that it is made of."""
 
     text: str
     pieces: list[Piece]
 
     @classmethod
-    def within(cls, dump: str, heading: str, tag: str) -> "Output | None":
+    def within(cls, dump: str, heading: str, tag: str) -> "MarkedOutput | None":
         """From the raw dump of all templates, in which `heading` comes before this one."""
         start = dump.find(f"# Source: {heading}\n\x01{tag}:")
         if start < 0:

@@ -13,7 +13,7 @@ _MOST_VALUES = 2
 
 
 @dataclass(frozen=True)
-class Written:
+class FieldSource:
     path: KeyPath
     value: Any
     with_key: bool  # the action wrote the key too, not only the value
@@ -26,7 +26,7 @@ class HelperLine:
     end: int
 
 
-def helper_line(flow: Flow, step: Step, written: Written) -> HelperLine | None:
+def helper_line(flow: Flow, step: Step, written: FieldSource) -> HelperLine | None:
     """The line of a helper that fits the field best, else the first line of the helper that `step` calls."""
     helpers = dict.fromkeys(helper for each in flow.feeding(step) for helper in flow.helpers_called(each))
     fits = [fit for helper in helpers for fit in _fitting_lines(flow, helper, written)]
@@ -36,7 +36,7 @@ def helper_line(flow: Flow, step: Step, written: Written) -> HelperLine | None:
     return HelperLine(called[0], called[0].opening.start, called[0].opening.end) if called else None
 
 
-def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: Written) -> list[KeyPath]:
+def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: FieldSource) -> list[KeyPath]:
     """The values that `steps` read and that show in the field."""
     named = dict.fromkeys(path for step in steps for path in values_read(flow, step, values))
     # Of equal items of a list, the one at the field's own position is the likely one.
@@ -58,7 +58,7 @@ def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], wr
     return used[:_MOST_VALUES] or [base for base in bases if _may_give(dig(values, *base), written.value)][:1]
 
 
-def _copies(values: Mapping[str, Any], bases: Sequence[KeyPath], written: Written) -> Iterator[KeyPath]:
+def _copies(values: Mapping[str, Any], bases: Sequence[KeyPath], written: FieldSource) -> Iterator[KeyPath]:
     """Where a whole subtree was written out, the field's path ends as the value's does."""
     for cut in range(len(written.path)):
         first, *rest = written.path[cut:]
@@ -78,7 +78,7 @@ def _may_give(value: Any, result: Any) -> bool:
     return value is not None and bool(value == result)
 
 
-def _fitting_lines(flow: Flow, helper: Helper, written: Written) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:
+def _fitting_lines(flow: Flow, helper: Helper, written: FieldSource) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:
     template = flow.template(helper.file)
     text, value = template.source.text, as_text(written.value)
     *parents, key = [step for step in written.path if isinstance(step, str)] or [""]

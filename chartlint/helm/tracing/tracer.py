@@ -13,17 +13,17 @@ from chartlint.helm import manifest
 from chartlint.helm.chart import Keys
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Flow, Step
-from chartlint.helm.tracing.marks import Output, marked
-from chartlint.helm.tracing.sources import Written, helper_line, values_used
+from chartlint.helm.tracing.marks import MarkedOutput, marked
+from chartlint.helm.tracing.sources import FieldSource, helper_line, values_used
 from chartlint.helm.tracing.template import Action
-from chartlint.helm.tracing.values import Settings
+from chartlint.helm.tracing.values import ValueSources
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.secrets import conceal, is_secret_path, secret_values
 
 
@@ -31,7 +31,7 @@ class Tracer:
     def __init__(
         self,
         renderer: Renderer,
-        request: Request,
+        request: RenderRequest,
         render: Render,
         pointers: Iterable[Pointer],
         flow: Flow | None = None,
@@ -41,12 +41,12 @@ class Tracer:
         Actions are compared by identity, so a caller that works with them passes its own `flow`.
         """
         self._request, self._render, self._chart = request, render, request.chart
-        self._flow, self._settings = flow or Flow(request.chart), Settings(request)
+        self._flow, self._settings = flow or Flow(request.chart), ValueSources(request)
         self._outputs = self._marked_outputs(renderer, sorted(set(filter(None, map(_template_of, pointers)))))
 
     def locate(self, pointer: Pointer) -> Trace:
         match pointer:
-            case Place():
+            case Location():
                 return Trace(pointer)
             case ChartField(path):
                 return Trace(self._chart.source("Chart.yaml").field(path))
@@ -57,8 +57,8 @@ class Tracer:
             case BrokenOutput(file):
                 return Trace(self._broken_output(file), self._chosen_at(self._chart.owner_of(file)[0]))
             case Field(resource, path):
-                place, *sources = self._field(resource, (*resource.origin.prefix, *path))
-                return Trace(place, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
+                location, *sources = self._field(resource, (*resource.origin.prefix, *path))
+                return Trace(location, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
 
     def actions_at(self, pointer: Field | BrokenOutput) -> list[Action]:
         """Those that ran on the lines of a field and all below it, or where the output breaks. Some wrote nothing."""
@@ -81,16 +81,16 @@ class Tracer:
 
     def values_in(self, at: Field) -> list[KeyPath]:
         """The values that show in the field."""
-        return [target_path(place.value_key) for place in self.locate(at).sources if place.value_key]
+        return [target_path(location.value_key) for location in self.locate(at).sources if location.value_key]
 
-    def _span(self, at: Field, output: Output) -> tuple[int, int] | None:
+    def _span(self, at: Field, output: MarkedOutput) -> tuple[int, int] | None:
         if not (found := self._document_of(at.resource, output)):
             return None
         base, document = found
         position = document.nearest((*at.resource.origin.prefix, *at.path))
         return base + (position.key or position.value).start, base + position.value.end
 
-    def _marked_outputs(self, renderer: Renderer, files: list[str]) -> dict[str, Output | None]:
+    def _marked_outputs(self, renderer: Renderer, files: list[str]) -> dict[str, MarkedOutput | None]:
         if not files:
             return {}
         # Two aliases of one subchart share its files, and so their marks.
@@ -104,9 +104,9 @@ class Tracer:
             dump = renderer.dump(replace(self._request, chart=self._chart.with_files(edits)), self._render.assumptions)
         except CannotRenderError:
             return {}
-        return {file: Output.within(dump, f"{self._chart.name}/{file}", tags[sources[file]]) for file in files}
+        return {file: MarkedOutput.within(dump, f"{self._chart.name}/{file}", tags[sources[file]]) for file in files}
 
-    def _chosen_at(self, keys: Keys) -> Place | None:
+    def _chosen_at(self, keys: Keys) -> Location | None:
         """Nobody edits a packaged or downloaded dependency; they edit the line that chooses it."""
         chart = self._chart
         for key in keys:
@@ -119,30 +119,30 @@ class Tracer:
 
     def _value(self, path: KeyPath, *, secret: bool = False) -> Trace:
         if setting := self._settings.of(path):
-            place = setting.layer.locate(setting.path)
+            location = setting.layer.locate(setting.path)
             text = as_text(dig(setting.layer.data, *setting.path))
             secret = secret or is_secret_path(path)
             if text and (secret or text in secret_values(self._render.values, self._render.resources)):
-                place = replace(place, snippet=conceal(place.snippet, place.column - 1))
+                location = replace(location, snippet=conceal(location.snippet, location.column - 1))
         else:
             # It is set nowhere, so this is where it would go.
             own = self._chart.source("values.yaml" if "values.yaml" in self._chart.files else "Chart.yaml")
-            place = replace(self._request.layers[-1].locate(()) if self._request.layers else own.line(1), snippet="")
+            location = replace(self._request.layers[-1].locate(()) if self._request.layers else own.line(1), snippet="")
         if self._settings.is_set_by_flag(path):
-            place = replace(place, label=f"--set overrides {dotted(path)}")
-        return Trace(place, self._chosen_at(setting.keys) if setting else None)
+            location = replace(location, label=f"--set overrides {dotted(path)}")
+        return Trace(location, self._chosen_at(setting.keys) if setting else None)
 
-    def _line(self, site: ChartLine) -> Place:
+    def _line(self, site: ChartLine) -> Location:
         template = self._flow.template(site.file)
         action = template.action_at(template.offset(site.line, site.column)) if site.column else None
         if not action:
             return template.source.line(site.line)
         return template.source.stretch(max(action.start, template.source.offset(site.line)), action.end)
 
-    def _field(self, resource: Resource, path: KeyPath) -> list[Place]:
+    def _field(self, resource: Resource, path: KeyPath) -> list[Location]:
         file = resource.origin.file
         source = self._flow.template(file).source
-        if resource.role is Role.CRD:
+        if resource.role is ResourceClass.CRD:
             return [source.field(path, resource.origin.document)]
         output = self._outputs.get(file)
         found = self._document_of(resource, output) if output else None
@@ -151,39 +151,41 @@ class Tracer:
         base, document = found
         start, end = (base + offset for offset in extent(document, path))
         key = document.nearest(path).key
-        written = Written(path, dig(document.value, *path), bool(key and output.piece_at(base + key.start).is_action))
+        written = FieldSource(
+            path, dig(document.value, *path), bool(key and output.piece_at(base + key.start).is_action)
+        )
         actions = [piece.template for piece in output.pieces_between(start, end) if piece.is_action]
         steps = [Step(file, action) for offset in actions if (action := self._flow.template(file).action_at(offset))]
         return [self._stretch(file, output, start, end), *self._sources(steps, written)]
 
-    def _document_of(self, resource: Resource, output: Output) -> tuple[int, Document] | None:
+    def _document_of(self, resource: Resource, output: MarkedOutput) -> tuple[int, Document] | None:
         """Its twin in the marked render: by name, or where names are random, by its rank among its kind."""
 
         def alike(other: Resource) -> bool:
             return (other.origin.file, other.kind, other.role) == (resource.origin.file, resource.kind, resource.role)
 
-        twins = [
-            (twin, offset, document)
+        counterparts = [
+            (counterpart, offset, document)
             for offset, document in _documents(output)
             if isinstance(document, Document)
-            for twin in manifest.resources_of(document.value, resource.origin.file, 0)
-            if alike(twin)
+            for counterpart in manifest.resources_of(document.value, resource.origin.file, 0)
+            if alike(counterpart)
         ]
         peers = list(filter(alike, self._render.resources))
-        if any(twin.name == resource.name for twin, _, _ in twins):
-            twins = [each for each in twins if each[0].name == resource.name]
+        if any(counterpart.name == resource.name for counterpart, _, _ in counterparts):
+            counterparts = [each for each in counterparts if each[0].name == resource.name]
             peers = [peer for peer in peers if peer.name == resource.name]
         rank = peers.index(resource)
-        return twins[rank][1:] if rank < len(twins) else None
+        return counterparts[rank][1:] if rank < len(counterparts) else None
 
-    def _stretch(self, file: str, output: Output, start: int, end: int) -> Place:
+    def _stretch(self, file: str, output: MarkedOutput, start: int, end: int) -> Location:
         template = self._flow.template(file)
         first, last = output.piece_at(start), output.piece_at(max(start, end - 1))
         closing = template.action_at(last.template) if last.is_action else None
         begins = first.template + (0 if first.is_action else start - first.output)
         return template.source.stretch(begins, closing.end if closing else last.template + end - last.output)
 
-    def _sources(self, steps: list[Step], written: Written) -> Iterator[Place]:
+    def _sources(self, steps: list[Step], written: FieldSource) -> Iterator[Location]:
         if not steps:
             return
         keys = self._chart.owner_of(steps[0].file)[0]
@@ -198,16 +200,16 @@ class Tracer:
         for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
             if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):
                 key = dotted((*keys, *path))
-                yield replace(self._value((*keys, *path)).place, label=f"from the value {key}", value_key=key)
+                yield replace(self._value((*keys, *path)).location, label=f"from the value {key}", value_key=key)
 
-    def _broken_output(self, file: str) -> Place:
+    def _broken_output(self, file: str) -> Location:
         output, source = self._outputs.get(file), self._flow.template(file).source
         if not output or (at := _first_break(output)) is None:
             return source.line(1)
-        place = self._stretch(file, output, at, at + 1)
-        return place if output.piece_at(at).is_action else source.line(place.line)
+        location = self._stretch(file, output, at, at + 1)
+        return location if output.piece_at(at).is_action else source.line(location.line)
 
-    def _by_search(self, file: str, path: KeyPath) -> Place:
+    def _by_search(self, file: str, path: KeyPath) -> Location:
         """The last resort, for an object that the marked render lacks, such as one that is there by chance."""
         source = self._flow.template(file).source
         key = re.search(rf"^[ -]*{re.escape(str(path[-1]))}:", source.text, re.M) if path else None
@@ -215,12 +217,12 @@ class Tracer:
 
 
 def _template_of(pointer: Pointer) -> str:
-    if isinstance(pointer, Field) and pointer.resource.role is not Role.CRD:
+    if isinstance(pointer, Field) and pointer.resource.role is not ResourceClass.CRD:
         return pointer.resource.origin.file
     return pointer.file if isinstance(pointer, BrokenOutput) else ""
 
 
-def _documents(output: Output) -> Iterator[tuple[int, Document | int]]:
+def _documents(output: MarkedOutput) -> Iterator[tuple[int, Document | int]]:
     """Each document with its offset; for one that is no YAML, where in it that shows."""
     for offset, text in manifest.split(output.text):
         try:
@@ -229,27 +231,27 @@ def _documents(output: Output) -> Iterator[tuple[int, Document | int]]:
             yield offset, sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.column - 1
 
 
-def _first_break(output: Output) -> int | None:
+def _first_break(output: MarkedOutput) -> int | None:
     for base, document in _documents(output):
-        offset = document if isinstance(document, int) else _misfit(document)
+        offset = document if isinstance(document, int) else _decode_error(document)
         if offset is not None:
             return min(base + offset, len(output.text.rstrip()) - 1)
     return None
 
 
-def _broken_span(output: Output) -> tuple[int, int] | None:
+def _broken_span(output: MarkedOutput) -> tuple[int, int] | None:
     """With the line before, since a parser often notices a fault one line late."""
     if (at := _first_break(output)) is None:
         return None
     return len(output.text[: output.text.rfind("\n", 0, at) + 1].rstrip()), at + 1
 
 
-def _misfit(document: Document) -> int | None:
+def _decode_error(document: Document) -> int | None:
     """Where a document breaks the shape that Helm reads from every one: its type, name and annotations."""
     value: Any = document.value
     maps: list[KeyPath] = [(), ("metadata",), ("metadata", "annotations")]
     texts: list[KeyPath] = [("apiVersion",), ("kind",), ("metadata", "name")]
     texts += [("metadata", "annotations", key) for key in map_at(value, "metadata", "annotations")]
-    misfits = [path for path in maps if not isinstance(dig(value, *path), dict | None)]
-    misfits += [path for path in texts if isinstance(dig(value, *path), dict | list)]
-    return document.nearest(misfits[0]).value.start if misfits else None
+    decode_errors = [path for path in maps if not isinstance(dig(value, *path), dict | None)]
+    decode_errors += [path for path in texts if isinstance(dig(value, *path), dict | list)]
+    return document.nearest(decode_errors[0]).value.start if decode_errors else None

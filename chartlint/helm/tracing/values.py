@@ -5,30 +5,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlint.helm.chart import Keys
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.values import Layer, layers_in
 from chartlint.model.data import KeyPath, dotted, has
 
 
 @dataclass(frozen=True)
-class Setting:
+class ValueSource:
     keys: Keys  # of the chart whose values.yaml this is; none for what the user gave
     layer: Layer
     path: KeyPath  # within that layer
 
 
-class Settings:
-    def __init__(self, request: Request) -> None:
+class ValueSources:
+    def __init__(self, request: RenderRequest) -> None:
         self._request = request
         self._own: dict[Keys, list[Layer]] = {}
 
-    def of(self, path: KeyPath) -> Setting | None:
+    def of(self, path: KeyPath) -> ValueSource | None:
         """The layer of the highest rank that has `path`, else the one that has the longest part of it."""
         for length in range(len(path), 0, -1):
             for keys, layer in self._ranked():
                 for inner in _spellings(path[:length], keys):
                     if has(layer.data, inner):
-                        return Setting(keys, layer, inner)
+                        return ValueSource(keys, layer, inner)
         return None
 
     def is_set_by_flag(self, path: KeyPath) -> bool:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.index import ROLE_KINDS, Stock, built_in
+from chartlint.kube.rbac.index import ROLE_KINDS, RbacIndex, built_in
 from chartlint.kube.rbac.roles import ResolvedRole, resolve
 from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party
-from chartlint.model.access import Access, Doubt, Ruling
+from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.pointer import Field
 
 
@@ -21,69 +21,78 @@ class _Grant:
     is_sure: bool  # that the binding names the user
 
 
-class Policy:
-    def __init__(self, stocks: Sequence[Stock], minor: int) -> None:
-        self._stocks, self._minor, self._recorded = stocks, minor, builtin.recorded_near(minor)
+class Authorizer:
+    def __init__(self, rbac_indexes: Sequence[RbacIndex], minor: int) -> None:
+        self._rbac_indexes, self._minor, self._recorded = rbac_indexes, minor, builtin.recorded_near(minor)
         self._grants: dict[tuple[str, int], list[_Grant]] = {}
 
-    def allows(self, user: str, access: Access) -> Ruling:
-        first, *others = (self._ruling(user, access, minor) for minor in self._recorded)
-        return first if all(each.allowed == first.allowed for each in others) else Ruling(False, Doubt.VERSION)
+    def allows(self, user: str, access: Access) -> AccessDecision:
+        first, *others = (self._decision(user, access, minor) for minor in self._recorded)
+        return (
+            first
+            if all(each.allowed == first.allowed for each in others)
+            else AccessDecision(False, UnknownReason.VERSION)
+        )
 
     def role(self, key: Key) -> ResolvedRole | None:
         return next(filter(None, (self._role(key, minor) for minor in self._recorded)), None)
 
     def may_hold(self, key: Key) -> bool:
         """Also by a name, or in a namespace, that only the cluster knows."""
-        return self.role(key) is not None or any(each.may_hold(key) for each in self._stocks)
+        return self.role(key) is not None or any(each.may_hold(key) for each in self._rbac_indexes)
 
     def bindings_of(self, user: str) -> list[Binding]:
         """Those of the manifests that are meant for this user."""
-        return [each for stock in self._stocks for each in stock.bindings_for(user) if each.singles_out(user)]
+        return [
+            each
+            for rbac_index in self._rbac_indexes
+            for each in rbac_index.bindings_for(user)
+            if each.singles_out(user)
+        ]
 
     def _role(self, key: Key, minor: int) -> ResolvedRole | None:
-        stocks = (*self._stocks, built_in(minor))
-        roles = [each for stock in stocks for each in stock.find(key)] if key.kind in ROLE_KINDS else []
-        return resolve(roles, lambda role: [part for stock in stocks for part in stock.parts_of(role)])
+        rbac_indexes = (*self._rbac_indexes, built_in(minor))
+        roles = [each for rbac_index in rbac_indexes for each in rbac_index.find(key)] if key.kind in ROLE_KINDS else []
+        return resolve(roles, lambda role: [part for rbac_index in rbac_indexes for part in rbac_index.parts_of(role)])
 
     def _grants_to(self, user: str, minor: int) -> list[_Grant]:
         if (user, minor) not in self._grants:
             self._grants[user, minor] = [
                 _Grant(binding, self._role(binding.role, minor), binding.names(user))
-                for stock in (*self._stocks, built_in(minor))
-                for binding in stock.bindings_for(user)
+                for rbac_index in (*self._rbac_indexes, built_in(minor))
+                for binding in rbac_index.bindings_for(user)
             ]
         return self._grants[user, minor]
 
-    def _ruling(self, user: str, access: Access, minor: int) -> Ruling:
+    def _decision(self, user: str, access: Access, minor: int) -> AccessDecision:
         grants = self._grants_to(user, minor)
         sure = [each for each in grants if each.is_sure and each.binding.reaches(access.namespace)]
         if any(rule.matches(access) for each in sure if each.role for rule in each.role.rules):
-            return Ruling(True)
+            return AccessDecision(True)
         own = [
             each for each in grants if each.binding.singles_out(user) and not builtin.is_builtin(each.binding.resource)
         ]
         possible = [each for each in grants if each.binding.may_reach(access.namespace)]
-        return Ruling(False, self._doubt(user, access, possible, is_bound=bool(own)), _nearest(own, access))
+        return AccessDecision(False, self._condition(user, access, possible, is_bound=bool(own)), _nearest(own, access))
 
-    def _doubt(self, user: str, access: Access, grants: list[_Grant], *, is_bound: bool) -> Doubt | None:
+    def _condition(self, user: str, access: Access, grants: list[_Grant], *, is_bound: bool) -> UnknownReason | None:
         if is_open(user) or any(
             not each.role or any(rule.may_match(access) for rule in each.role.rules) for each in grants
         ):
-            return Doubt.UNREADABLE
+            return UnknownReason.UNREADABLE
         if not is_bound:
-            return Doubt.UNBOUND if self._has_accounts_beside(user) else Doubt.STRANGER
+            return UnknownReason.UNBOUND if self._has_accounts_beside(user) else UnknownReason.STRANGER
         aggregated = [each.role.resource for each in grants if each.role and each.role.is_aggregated]
         if any(map(builtin.is_builtin, aggregated)) and builtin.may_have_joined(access, self._minor):
-            return Doubt.VERSION
+            return UnknownReason.VERSION
         # Operators add their own kinds to the built-in roles; a role of the user's own may be meant for anything.
         if any(is_third_party(f"{access.group}/v1") or not builtin.is_builtin(each) for each in aggregated):
-            return Doubt.AGGREGATION
+            return UnknownReason.AGGREGATION
         return None
 
     def _has_accounts_beside(self, user: str) -> bool:
         account = account_of(user)
-        return account is not None and any(each.has_accounts_in(account[0]) for each in self._stocks)
+        return account is not None and any(each.has_accounts_in(account[0]) for each in self._rbac_indexes)
 
 
 def _nearest(grants: list[_Grant], access: Access) -> Field | None:

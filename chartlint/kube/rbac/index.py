@@ -13,7 +13,7 @@ from chartlint.kube.rbac.rules import GROUP, is_open
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, Role
+from chartlint.model.resource import Resource, ResourceClass
 
 ROLE_KINDS = ("Role", "ClusterRole")
 BINDING_KINDS = ("RoleBinding", "ClusterRoleBinding")
@@ -22,7 +22,7 @@ KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
 Placed = tuple[Key, Resource]
 
 
-def placed(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
+def source_object(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
     """Those that bear on access, each under its key."""
     return [
         (key_of(each, namespace), each)
@@ -34,15 +34,15 @@ def placed(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
 @once_a_release
 def made_by(release: Release) -> list[Placed]:
     """Plain objects are not a Helm release, and have no namespace to fall back on."""
-    return placed(release.resources, release.namespace if release.rendered else "")
+    return source_object(release.resources, release.namespace if release.rendered else "")
 
 
 def is_fleeting(resource: Resource) -> bool:
     policy = str(resource.annotations.get("helm.sh/hook-delete-policy"))
-    return resource.role is Role.HOOK and "hook-succeeded" in policy
+    return resource.role is ResourceClass.HOOK and "hook-succeeded" in policy
 
 
-class _Index:
+class _Lookups:
     def __init__(self, objects: Iterable[Placed]) -> None:
         self.by_key: dict[Key, list[Resource]] = defaultdict(list)
         self.accounts: dict[str, list[Resource]] = defaultdict(list)  # by namespace
@@ -75,14 +75,14 @@ class _Index:
 
 
 @dataclass(frozen=True)
-class Stock:
-    _index: _Index
+class RbacIndex:
+    _index: _Lookups
     _makers: Mapping[Resource, str] = field(default_factory=dict)  # the labels of releases
     _left_out: str | None = None
 
     @classmethod
-    def of(cls, objects: Iterable[Placed]) -> "Stock":
-        return cls(_Index(objects))
+    def of(cls, objects: Iterable[Placed]) -> "RbacIndex":
+        return cls(_Lookups(objects))
 
     def find(self, key: Key) -> list[Resource]:
         return list(filter(self._has, self._index.by_key.get(key, ())))
@@ -115,26 +115,26 @@ class Stock:
 
 
 @cache
-def built_in(minor: int) -> Stock:
-    return Stock.of(placed(builtin.objects(minor)))
+def built_in(minor: int) -> RbacIndex:
+    return RbacIndex.of(source_object(builtin.objects(minor)))
 
 
 @once_a_release
-def own_stock(release: Release) -> Stock:
-    return Stock.of(made_by(release))
+def own_rbac_index(release: Release) -> RbacIndex:
+    return RbacIndex.of(made_by(release))
 
 
 @once_a_cluster
-def plain_in(cluster: Cluster) -> Stock:
-    return Stock.of(placed(each for kind in KINDS for each in cluster.objects(kind)))
+def plain_in(cluster: Cluster) -> RbacIndex:
+    return RbacIndex.of(source_object(each for kind in KINDS for each in cluster.objects(kind)))
 
 
-def left_by_others(cluster: Cluster, release: Release) -> Stock:
+def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:
     """What the other releases put in the cluster to stay. This renders them."""
     return replace(_left_by_all(cluster), _left_out=release.label)
 
 
 @once_a_cluster
-def _left_by_all(cluster: Cluster) -> Stock:
+def _left_by_all(cluster: Cluster) -> RbacIndex:
     made = [(each, release) for release in cluster.releases() for each in made_by(release) if not is_fleeting(each[1])]
-    return Stock(_Index(each for each, _ in made), {resource: release.label for (_, resource), release in made})
+    return RbacIndex(_Lookups(each for each, _ in made), {resource: release.label for (_, resource), release in made})

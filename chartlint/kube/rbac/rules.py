@@ -50,7 +50,7 @@ class PolicyRule:
             and (not self.names or access.name in self.names or any(map(is_open, (*self.names, access.name))))
         )
 
-    def rights(self, namespace: str) -> Iterator[Access]:
+    def permissions(self, namespace: str) -> Iterator[Access]:
         """Each single right in it. To write or bind the rule, one must hold them all."""
         for group, resource, verb, name in product(self.groups, self.resources, self.verbs, self.names or ("",)):
             yield Access(verb, group, resource, namespace, name)

@@ -2,32 +2,32 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import between, filled, not_negative, one_of, required, since
 
 _METRIC_SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
 
 
-def _replica_range(spec: Node) -> Iterator[Refusal]:
+def _replica_range(spec: FieldNode) -> Iterator[ValidationError]:
     least, most = spec["minReplicas"], spec["maxReplicas"]
     if least and most and most.value < least.value:
-        yield most.refused(f"is {most.value}, below minReplicas", "must be greater than or equal to `minReplicas`")
+        yield most.rejected(f"is {most.value}, below minReplicas", "must be greater than or equal to `minReplicas`")
 
 
-def _names_its_group(reference: Node) -> Iterator[Refusal]:
+def _names_its_group(reference: FieldNode) -> Iterator[ValidationError]:
     if "/" not in (reference["apiVersion"].value or "") and reference["kind"].value != "ReplicationController":
         yield reference["apiVersion"].lacks("must name a group, as apps/v1 does", "apiVersion must specify API group")
 
 
-def _metric_source(metric: Node) -> Iterator[Refusal]:
+def _metric_source(metric: FieldNode) -> Iterator[ValidationError]:
     sort = metric["type"].value
     if sort in _METRIC_SOURCES and not (source := metric[sort[0].lower() + sort[1:]]):
         yield source.lacks(f"is required with the type {sort}")
 
 
-def _one_average(target: Node) -> Iterator[Refusal]:
+def _one_average(target: FieldNode) -> Iterator[ValidationError]:
     if "averageUtilization" in target and "averageValue" in target:
-        yield target["averageValue"].refused(
+        yield target["averageValue"].rejected(
             "cannot be set beside averageUtilization", "may not set both a target raw value and a target utilization"
         )
     elif "averageUtilization" not in target and "averageValue" not in target:

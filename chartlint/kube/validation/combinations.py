@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, Check, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import before, every, quoted, since, unique
 from chartlint.kube.validation.pods import containers_of
 
@@ -25,7 +25,7 @@ _SYSCTLS_OF_HOST_NAMESPACES = {
 }
 
 
-def _at(node: Node, path: str) -> Node:
+def _at(node: FieldNode, path: str) -> FieldNode:
     for key in path.split("."):
         node = node[key]
     return node
@@ -38,9 +38,9 @@ def _written(value: object) -> str:
 def _conflicts(path: str, other: str, value: object, outcome: str) -> Check:
     """The field at `path` cannot be set while `other` has that value."""
 
-    def check(struct: Node) -> Iterator[Refusal]:
+    def check(struct: FieldNode) -> Iterator[ValidationError]:
         if _at(struct, other).value == value and (field := _at(struct, path)):
-            yield field.refused(f"cannot be set with {other}: {_written(value)}", outcome)
+            yield field.rejected(f"cannot be set with {other}: {_written(value)}", outcome)
 
     return check
 
@@ -48,7 +48,7 @@ def _conflicts(path: str, other: str, value: object, outcome: str) -> Check:
 def _needs(path: str, other: str, value: object, outcome: str) -> Check:
     """The field at `path` can be set only while `other` has that value or, for None, any value."""
 
-    def check(struct: Node) -> Iterator[Refusal]:
+    def check(struct: FieldNode) -> Iterator[ValidationError]:
         field, found = _at(struct, path), _at(struct, other).value
         if field.value not in (None, "", []) and (found is None if value is None else found != value):
             yield field.lacks(f"needs {other}" + ("" if value is None else f": {_written(value)}"), outcome)
@@ -56,24 +56,24 @@ def _needs(path: str, other: str, value: object, outcome: str) -> Check:
     return check
 
 
-def _host_port_conflicts(pod: Node) -> Iterator[Refusal]:
+def _host_port_conflicts(pod: FieldNode) -> Iterator[ValidationError]:
     seen = set()
     for port in (port for container in pod["containers"] for port in container["ports"] if port["hostPort"]):
         binding = (port["hostPort"].value, port["protocol"].value or "TCP", port["hostIP"].value or "")
         if binding in seen:
-            yield port["hostPort"].refused(f"repeats {binding[0]}/{binding[1]} within the Pod", "Duplicate value")
+            yield port["hostPort"].rejected(f"repeats {binding[0]}/{binding[1]} within the Pod", "Duplicate value")
         seen.add(binding)
 
 
-def _host_sysctls(pod: Node) -> Iterator[Refusal]:
+def _host_sysctls(pod: FieldNode) -> Iterator[ValidationError]:
     for switch, prefixes in _SYSCTLS_OF_HOST_NAMESPACES.items():
         for name in (sysctl["name"] for sysctl in pod["securityContext"]["sysctls"] if pod[switch]):
             if (name.value or "").startswith(prefixes):
                 complaint = f"is {quoted(name.value)}, which cannot be set with {switch}: true"
-                yield name.refused(complaint, f"may not be specified when '{switch}' is true")
+                yield name.rejected(complaint, f"may not be specified when '{switch}' is true")
 
 
-def _fits_its_os(pod: Node) -> Iterator[Refusal]:
+def _fits_its_os(pod: FieldNode) -> Iterator[ValidationError]:
     system = pod["os"]["name"].value
     contexts = [
         (pod, _LINUX_POD_SECURITY),
@@ -82,10 +82,10 @@ def _fits_its_os(pod: Node) -> Iterator[Refusal]:
     for holder, linux_only in contexts:
         foreign = {"windows": linux_only, "linux": ("windowsOptions",)}.get(system, ())
         for field in (holder["securityContext"][name] for name in foreign if name in holder["securityContext"]):
-            yield field.refused(f"cannot be set with os.name: {system}", f"cannot be set for a {system} pod")
+            yield field.rejected(f"cannot be set with os.name: {system}", f"cannot be set for a {system} pod")
 
 
-def _unmasked_proc(pod: Node) -> Iterator[Refusal]:
+def _unmasked_proc(pod: FieldNode) -> Iterator[ValidationError]:
     for container in containers_of(pod):
         mount = container["securityContext"]["procMount"]
         if mount.value == "Unmasked" and pod["hostUsers"].value is not False:
@@ -94,7 +94,7 @@ def _unmasked_proc(pod: Node) -> Iterator[Refusal]:
             )
 
 
-def _sleeps_within_grace(pod: Node) -> Iterator[Refusal]:
+def _sleeps_within_grace(pod: FieldNode) -> Iterator[ValidationError]:
     written = pod["terminationGracePeriodSeconds"].value
     grace = _DEFAULT_GRACE_SECONDS if written is None else written
     for container in pod["containers"]:
@@ -104,21 +104,21 @@ def _sleeps_within_grace(pod: Node) -> Iterator[Refusal]:
                 yield seconds.lacks(complaint, "less than terminationGracePeriodSeconds")
 
 
-def _devices(pod: Node) -> Iterator[Refusal]:
+def _devices(pod: FieldNode) -> Iterator[ValidationError]:
     volumes = {volume["name"].value: volume for volume in pod["volumes"]}
     for container in containers_of(pod):
         for name in (device["name"] for device in container["volumeDevices"] if device["name"]):
             # A volume that is not listed may come from a StatefulSet's claim template.
             volume = volumes.get(name.value)
             if any(mount["name"].value == name.value for mount in container["volumeMounts"]):
-                yield name.refused("is in volumeMounts too", "must not already exist in volumeMounts")
+                yield name.rejected("is in volumeMounts too", "must not already exist in volumeMounts")
             elif volume is not None and "persistentVolumeClaim" not in volume and "ephemeral" not in volume:
-                yield name.refused(
+                yield name.rejected(
                     "names a volume that is no PVC", "can only use volume source type of PersistentVolume"
                 )
 
 
-def _resource_claims(pod: Node) -> Iterator[Refusal]:
+def _resource_claims(pod: FieldNode) -> Iterator[ValidationError]:
     declared = {claim["name"].value for claim in pod["resourceClaims"]}
     for name in (claim["name"] for container in containers_of(pod) for claim in container["resources"]["claims"]):
         if name and name.value not in declared:
@@ -126,60 +126,62 @@ def _resource_claims(pod: Node) -> Iterator[Refusal]:
             yield name.lacks(complaint, "must be one of the names in pod.spec.resourceClaims")
 
 
-def _within_pod_limits(pod: Node) -> Iterator[Refusal]:
+def _within_pod_limits(pod: FieldNode) -> Iterator[ValidationError]:
     for name, ceiling in pod["resources"]["limits"].entries():
         for limit in (container["resources"]["limits"][name] for container in pod["containers"]):
             if limit and (amount_of(limit.value) or 0) > (amount_of(ceiling.value) or 0):
                 complaint = f"is {limit.value}, above the Pod's limit of {ceiling.value}"
-                yield limit.refused(complaint, "must be less than or equal to pod limits")
+                yield limit.rejected(complaint, "must be less than or equal to pod limits")
 
 
-def _resizes_without_restart(pod: Node) -> Iterator[Refusal]:
+def _resizes_without_restart(pod: FieldNode) -> Iterator[ValidationError]:
     for container in pod["containers"] if pod["restartPolicy"].value == "Never" else ():
         for policy in (resize["restartPolicy"] for resize in container["resizePolicy"]):
             if policy.value == "RestartContainer":
                 complaint = "cannot be RestartContainer in a Pod with restartPolicy: Never"
-                yield policy.refused(complaint, "must be 'NotRequired' when `restartPolicy` is 'Never'")
+                yield policy.rejected(complaint, "must be 'NotRequired' when `restartPolicy` is 'Never'")
 
 
-def _no_restart_policy(container: Node) -> Iterator[Refusal]:
+def _no_restart_policy(container: FieldNode) -> Iterator[ValidationError]:
     if "restartPolicy" in container:
-        yield container["restartPolicy"].refused(
+        yield container["restartPolicy"].rejected(
             "is only for init containers", "may not be set for non-init containers"
         )
 
 
-def _no_ephemeral_containers(template: Node) -> Iterator[Refusal]:
+def _no_ephemeral_containers(template: FieldNode) -> Iterator[ValidationError]:
     if containers := template["spec"]["ephemeralContainers"]:
-        yield containers.refused("cannot be set in a template", "ephemeral containers not allowed in pod template")
+        yield containers.rejected("cannot be set in a template", "ephemeral containers not allowed in pod template")
 
 
-def _ungated_on_a_node(pod: Node) -> Iterator[Refusal]:
+def _ungated_on_a_node(pod: FieldNode) -> Iterator[ValidationError]:
     if pod["nodeName"] and pod["schedulingGates"]:
         outcome = "cannot be set until all schedulingGates have been cleared"
-        yield pod["nodeName"].refused("cannot be set beside schedulingGates", outcome)
+        yield pod["nodeName"].rejected("cannot be set beside schedulingGates", outcome)
 
 
-def _few_name_servers(servers: Node) -> Iterator[Refusal]:
+def _few_name_servers(servers: FieldNode) -> Iterator[ValidationError]:
     if len(servers.value or ()) > _MOST_NAME_SERVERS:
         outcome = f"must not have more than {_MOST_NAME_SERVERS} nameservers"
-        yield servers.refused(f"has {len(servers.value)} entries, and the limit is {_MOST_NAME_SERVERS}", outcome)
+        yield servers.rejected(f"has {len(servers.value)} entries, and the limit is {_MOST_NAME_SERVERS}", outcome)
 
 
-def _admin_capability(context: Node) -> Iterator[Refusal]:
+def _admin_capability(context: FieldNode) -> Iterator[ValidationError]:
     """The server looks for this spelling alone, not for the usual SYS_ADMIN."""
     escalation = context["allowPrivilegeEscalation"]
     if escalation.value is False and any(added.value == "CAP_SYS_ADMIN" for added in context["capabilities"]["add"]):
-        yield escalation.refused("cannot be false with CAP_SYS_ADMIN", "cannot set `allowPrivilegeEscalation` to false")
+        yield escalation.rejected(
+            "cannot be false with CAP_SYS_ADMIN", "cannot set `allowPrivilegeEscalation` to false"
+        )
 
 
-def _no_grace_period(probe: Node) -> Iterator[Refusal]:
+def _no_grace_period(probe: FieldNode) -> Iterator[ValidationError]:
     if "terminationGracePeriodSeconds" in probe:
         complaint = "is only for liveness and startup probes"
-        yield probe["terminationGracePeriodSeconds"].refused(complaint, "must not be set for readinessProbes")
+        yield probe["terminationGracePeriodSeconds"].rejected(complaint, "must not be set for readinessProbes")
 
 
-def _huge_pages(resources: Node) -> Iterator[Refusal]:
+def _huge_pages(resources: FieldNode) -> Iterator[ValidationError]:
     amounts = {name: amount for side in ("requests", "limits") for name, amount in resources[side].entries()}
     has_others = any(name in resources[side] for side in ("requests", "limits") for name in ("cpu", "memory"))
     for name, amount in amounts.items():
@@ -187,55 +189,57 @@ def _huge_pages(resources: Node) -> Iterator[Refusal]:
             yield amount.lacks("needs cpu or memory beside it", "HugePages require cpu or memory")
 
 
-def _recursive_read_only(mount: Node) -> Iterator[Refusal]:
+def _recursive_read_only(mount: FieldNode) -> Iterator[ValidationError]:
     mode = mount["recursiveReadOnly"]
     if mode.value not in ("Enabled", "IfPossible"):
         return
     if not mount["readOnly"]:
         yield mode.lacks("needs readOnly: true", "may only be specified when readOnly is true")
     elif mount["mountPropagation"].value not in (None, "None"):
-        yield mode.refused("cannot be set with mountPropagation", "may only be specified when mountPropagation is None")
+        yield mode.rejected(
+            "cannot be set with mountPropagation", "may only be specified when mountPropagation is None"
+        )
 
 
-def _compares_with_one_value(term: Node) -> Iterator[Refusal]:
+def _compares_with_one_value(term: FieldNode) -> Iterator[ValidationError]:
     if term["operator"].value in ("Gt", "Lt") and len(term["values"].value or ()) != 1:
         complaint = f"must hold one value with {term['operator'].value}"
-        yield term["values"].refused(complaint, "must be specified single value when `operator` is 'Lt' or 'Gt'")
+        yield term["values"].rejected(complaint, "must be specified single value when `operator` is 'Lt' or 'Gt'")
 
 
-def _one_projection(source: Node) -> Iterator[Refusal]:
+def _one_projection(source: FieldNode) -> Iterator[ValidationError]:
     names = [
         name for name, _ in source.entries() if name in ("secret", "configMap", "downwardAPI", "serviceAccountToken")
     ]
     for name in names[1:]:
         advice = "give it an item of its own, with a dash"
-        yield source[name].refused(
+        yield source[name].rejected(
             f"cannot be set beside {names[0]}", "may not specify more than 1 volume type", advice
         )
 
 
-def _downward_file(file: Node) -> Iterator[Refusal]:
+def _downward_file(file: FieldNode) -> Iterator[ValidationError]:
     if "fieldRef" in file and "resourceFieldRef" in file:
         outcome = "fieldRef and resourceFieldRef can not be specified simultaneously"
-        yield file["resourceFieldRef"].refused("cannot be set beside fieldRef", outcome)
+        yield file["resourceFieldRef"].rejected("cannot be set beside fieldRef", outcome)
     elif "resourceFieldRef" in file and not file["resourceFieldRef"]["containerName"]:
         yield file["resourceFieldRef"]["containerName"].lacks("is required in a volume")
     elif "fieldRef" not in file and "resourceFieldRef" not in file:
         yield file.lacks("needs fieldRef or resourceFieldRef", "one of fieldRef and resourceFieldRef is required")
 
 
-def _indexed_completions(job: Node) -> Iterator[Refusal]:
+def _indexed_completions(job: FieldNode) -> Iterator[ValidationError]:
     """Completions default to 1 only if the parallelism is unset too."""
     if job["completionMode"].value == "Indexed" and "parallelism" in job and "completions" not in job:
         yield job["completions"].lacks("is required with completionMode: Indexed")
 
 
-def _replaces_failed_pods(job: Node) -> Iterator[Refusal]:
+def _replaces_failed_pods(job: FieldNode) -> Iterator[ValidationError]:
     if "podFailurePolicy" in job and job["podReplacementPolicy"].value == "TerminatingOrFailed":
-        yield job["podReplacementPolicy"].refused("must be Failed with a podFailurePolicy", "Unsupported value")
+        yield job["podReplacementPolicy"].rejected("must be Failed with a podFailurePolicy", "Unsupported value")
 
 
-def _failure_rules_name_containers(job: Node) -> Iterator[Refusal]:
+def _failure_rules_name_containers(job: FieldNode) -> Iterator[ValidationError]:
     names = {container["name"].value for container in containers_of(job["template"]["spec"])}
     for name in (rule["onExitCodes"]["containerName"] for rule in job["podFailurePolicy"]["rules"]):
         if name and name.value not in names:
@@ -243,57 +247,57 @@ def _failure_rules_name_containers(job: Node) -> Iterator[Refusal]:
             yield name.lacks(complaint, "must be one of the container or initContainer names in the pod template")
 
 
-def _node_port_conflicts(service: Node) -> Iterator[Refusal]:
+def _node_port_conflicts(service: FieldNode) -> Iterator[ValidationError]:
     seen = set()
     for port in (port for port in service["ports"] if port["nodePort"]):
         binding = (port["nodePort"].value, port["protocol"].value or "TCP")
         if binding in seen:
-            yield port["nodePort"].refused(f"repeats {binding[0]}/{binding[1]}", f"nodePort: … value: {binding[0]}")
+            yield port["nodePort"].rejected(f"repeats {binding[0]}/{binding[1]}", f"nodePort: … value: {binding[0]}")
         seen.add(binding)
 
 
-def _health_check_port(service: Node) -> Iterator[Refusal]:
+def _health_check_port(service: FieldNode) -> Iterator[ValidationError]:
     is_needed = (service["type"].value, service["externalTrafficPolicy"].value) == ("LoadBalancer", "Local")
     if service["healthCheckNodePort"] and not is_needed:
         complaint = "needs type: LoadBalancer and externalTrafficPolicy: Local"
         yield service["healthCheckNodePort"].lacks(complaint, "may only be set when `type` is 'LoadBalancer'")
 
 
-def _ip_families(service: Node) -> Iterator[Refusal]:
+def _ip_families(service: FieldNode) -> Iterator[ValidationError]:
     families, policy = [family.value for family in service["ipFamilies"]], service["ipFamilyPolicy"]
     if len(set(families)) > 1 and policy.value == "SingleStack" and service["type"].value != "ExternalName":
-        yield policy.refused("is SingleStack, with two ipFamilies", "must be 'RequireDualStack' or 'PreferDualStack'")
+        yield policy.rejected("is SingleStack, with two ipFamilies", "must be 'RequireDualStack' or 'PreferDualStack'")
 
 
-def _exclusive_access(modes: Node) -> Iterator[Refusal]:
+def _exclusive_access(modes: FieldNode) -> Iterator[ValidationError]:
     listed = {mode.value for mode in modes}
     if "ReadWriteOncePod" in listed and listed & {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"}:
         outcome = "may not use ReadWriteOncePod with other access modes"
-        yield modes.refused("cannot hold ReadWriteOncePod beside another mode", outcome)
+        yield modes.rejected("cannot hold ReadWriteOncePod beside another mode", outcome)
 
 
-def _key_in_one_map(config_map: Node) -> Iterator[Refusal]:
+def _key_in_one_map(config_map: FieldNode) -> Iterator[ValidationError]:
     for key, value in config_map["data"].entries():
         if key in config_map["binaryData"]:
-            yield value.refused("is in binaryData too", "duplicate of key present in binaryData")
+            yield value.rejected("is in binaryData too", "duplicate of key present in binaryData")
 
 
-def _port_range(rule: Node) -> Iterator[Refusal]:
+def _port_range(rule: FieldNode) -> Iterator[ValidationError]:
     first, last = rule["port"].value, rule["endPort"]
     if not last:
         return
     if not isinstance(first, int):
         yield last.lacks("needs a port that is a number", "may not be specified when `port` is")
     elif last.value < first:
-        yield last.refused(f"is {last.value}, below the port", "must be greater than or equal to `port`")
+        yield last.rejected(f"is {last.value}, below the port", "must be greater than or equal to `port`")
 
 
-def _exceptions_within_cidr(block: Node) -> Iterator[Refusal]:
+def _exceptions_within_cidr(block: FieldNode) -> Iterator[ValidationError]:
     for exception in block["except"]:
         with suppress(ValueError):
             whole, part = (ipaddress.ip_network(node.value or "", strict=False) for node in (block["cidr"], exception))
             if part.network_address not in whole or part.prefixlen <= whole.prefixlen:
-                yield exception.refused(f"is not within {whole}", "must be a strict subset of `cidr`")
+                yield exception.rejected(f"is not within {whole}", "must be a strict subset of `cidr`")
 
 
 _WITH_OWN_USERS = "Forbidden: when `…` is false"

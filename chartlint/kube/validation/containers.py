@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     before,
     between,
@@ -44,13 +44,13 @@ _strict_env_name = text(
 _pod_field = text(_POD_FIELDS, "is no field that a Pod can read of itself", "fieldRef.fieldPath: … value")
 
 
-def _resources(node: Node) -> Iterator[Refusal]:
+def _resources(node: FieldNode) -> Iterator[ValidationError]:
     for side in ("limits", "requests"):
         for name, quantity in node[side].entries():
             if not _STANDARD_RESOURCE.fullmatch(name):
-                yield quantity.refused("is no resource of a container", "must be a standard resource")
+                yield quantity.rejected("is no resource of a container", "must be a standard resource")
             elif _amount(quantity) < 0:
-                yield quantity.refused("is negative", "must be greater than or equal to 0")
+                yield quantity.rejected("is negative", "must be greater than or equal to 0")
     for name, request in node["requests"].entries():
         limit = node["limits"][name]
         is_extended = "/" in name and "kubernetes.io/" not in name  # such as a GPU, which cannot be overcommitted
@@ -59,64 +59,64 @@ def _resources(node: Node) -> Iterator[Refusal]:
                 "needs a limit of the same amount", "Limit must be set for non overcommitable resources"
             )
         elif is_extended and _amount(request) != _amount(limit):
-            yield request.refused(
+            yield request.rejected(
                 f"is {request.value}, but must equal the limit of {limit.value}", f"must be equal to {name} limit"
             )
         elif name in node["limits"] and _amount(request) > _amount(limit):
             complaint = f"is {request.value}, above the limit of {limit.value}"
-            yield request.refused(
+            yield request.rejected(
                 complaint, f"must be less than or equal to {name} limit", "lower the request, or raise the limit"
             )
 
 
-def _amount(quantity: Node) -> Decimal:
+def _amount(quantity: FieldNode) -> Decimal:
     """The server rounds up to thousandths before it compares."""
     return ((amount_of(quantity.value) or Decimal()) * 1000).to_integral_value("ROUND_UP")
 
 
-def _succeeds_once(probe: Node) -> Iterator[Refusal]:
+def _succeeds_once(probe: FieldNode) -> Iterator[ValidationError]:
     if (probe["successThreshold"].value or 1) > 1:
-        yield probe["successThreshold"].refused(
+        yield probe["successThreshold"].rejected(
             "must be 1 in a liveness or startup probe", "successThreshold: Invalid value: …: must be 1"
         )
 
 
-def _one_value(variable: Node) -> Iterator[Refusal]:
+def _one_value(variable: FieldNode) -> Iterator[ValidationError]:
     if "valueFrom" in variable and variable["value"]:
-        yield variable["valueFrom"].refused("cannot be set beside value", "may not be specified when `value`")
+        yield variable["valueFrom"].rejected("cannot be set beside value", "may not be specified when `value`")
 
 
-def _readable_field(source: Node) -> Iterator[Refusal]:
+def _readable_field(source: FieldNode) -> Iterator[ValidationError]:
     yield from _pod_field(source["fieldPath"])
 
 
-def _escalation(context: Node) -> Iterator[Refusal]:
+def _escalation(context: FieldNode) -> Iterator[ValidationError]:
     escalation = context["allowPrivilegeEscalation"]
     if escalation.value is False and context["privileged"]:
-        yield escalation.refused("cannot be false in a privileged container", "cannot set `allowPrivilegeEscalation`")
+        yield escalation.rejected("cannot be false in a privileged container", "cannot set `allowPrivilegeEscalation`")
 
 
-def _propagation(container: Node) -> Iterator[Refusal]:
+def _propagation(container: FieldNode) -> Iterator[ValidationError]:
     for mount in container["volumeMounts"]:
         if mount["mountPropagation"].value == "Bidirectional" and not container["securityContext"]["privileged"]:
             complaint = f"is {quoted('Bidirectional')}, which needs a privileged container"
             yield mount["mountPropagation"].lacks(complaint, "available only to privileged containers")
 
 
-def _one_sub_path(mount: Node) -> Iterator[Refusal]:
+def _one_sub_path(mount: FieldNode) -> Iterator[ValidationError]:
     if mount["subPath"] and mount["subPathExpr"]:
-        yield mount["subPathExpr"].refused(
+        yield mount["subPathExpr"].rejected(
             "cannot be set beside subPath", "subPathExpr and subPath are mutually exclusive"
         )
 
 
-def _source_name(name: Node) -> Iterator[Refusal]:
+def _source_name(name: FieldNode) -> Iterator[ValidationError]:
     """The server validates it as a prefix, which may end in a dash."""
     if name and not name.value.endswith("-"):
         yield from subdomain(name)
 
 
-def _names_its_profile(profile: Node) -> Iterator[Refusal]:
+def _names_its_profile(profile: FieldNode) -> Iterator[ValidationError]:
     if profile["type"].value == "Localhost" and "localhostProfile" not in profile:
         yield profile["localhostProfile"].lacks("is required with the type Localhost")
 

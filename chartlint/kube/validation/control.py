@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     between,
     chosen,
@@ -21,52 +21,52 @@ _RBAC = "rbac.authorization.k8s.io"
 _qualified = text(r"[^.]+\.[^.]+\..+", "must be a domain with at least three parts", "Invalid value")
 
 
-def _stated(node: Node) -> Iterator[Refusal]:
+def _stated(node: FieldNode) -> Iterator[ValidationError]:
     if node.value is None:
         yield node.lacks()
 
 
-def _policy_rule(rule: Node) -> Iterator[Refusal]:
+def _policy_rule(rule: FieldNode) -> Iterator[ValidationError]:
     if not rule["nonResourceURLs"]:
         yield from required(rule["apiGroups"])
         yield from required(rule["resources"])
     elif rule["apiGroups"] or rule["resources"]:
-        yield rule["nonResourceURLs"].refused("need a rule of their own", "rules cannot apply to both")
+        yield rule["nonResourceURLs"].rejected("need a rule of their own", "rules cannot apply to both")
 
 
-def _no_urls(rule: Node) -> Iterator[Refusal]:
+def _no_urls(rule: FieldNode) -> Iterator[ValidationError]:
     if rule["nonResourceURLs"]:
-        yield rule["nonResourceURLs"].refused(
+        yield rule["nonResourceURLs"].rejected(
             "need a ClusterRole", "namespaced rules cannot apply to non-resource URLs"
         )
 
 
-def _subject(subject: Node) -> Iterator[Refusal]:
+def _subject(subject: FieldNode) -> Iterator[ValidationError]:
     if subject["kind"].value == "ServiceAccount":
         yield from subdomain(subject["name"])
         if subject["apiGroup"]:
-            yield subject["apiGroup"].refused("must be empty for a ServiceAccount", "Unsupported value")
+            yield subject["apiGroup"].rejected("must be empty for a ServiceAccount", "Unsupported value")
     elif subject["kind"].value in ("User", "Group"):
         yield from one_of(_RBAC)(subject["apiGroup"])
 
 
-def _account_has_namespace(subject: Node) -> Iterator[Refusal]:
+def _account_has_namespace(subject: FieldNode) -> Iterator[ValidationError]:
     if subject["kind"].value == "ServiceAccount" and not subject["namespace"]:
         yield subject["namespace"].lacks("is required in a ClusterRoleBinding")
 
 
-def _cluster_role(reference: Node) -> Iterator[Refusal]:
+def _cluster_role(reference: FieldNode) -> Iterator[ValidationError]:
     if reference["kind"].value == "Role":
-        yield reference["kind"].refused("must be ClusterRole in a ClusterRoleBinding", "Unsupported value")
+        yield reference["kind"].rejected("must be ClusterRole in a ClusterRoleBinding", "Unsupported value")
 
 
-def _definition_name(crd: Node) -> Iterator[Refusal]:
+def _definition_name(crd: FieldNode) -> Iterator[ValidationError]:
     name, plural, group = crd["metadata"]["name"], crd["spec"]["names"]["plural"], crd["spec"]["group"]
     if name and plural and group and name.value != (wanted := f"{plural.value}.{group.value}"):
-        yield name.refused(f"must be {quoted(wanted)}", 'must be spec.names.plural+"."+spec.group')
+        yield name.rejected(f"must be {quoted(wanted)}", 'must be spec.names.plural+"."+spec.group')
 
 
-def _one_stored(versions: Node) -> Iterator[Refusal]:
+def _one_stored(versions: FieldNode) -> Iterator[ValidationError]:
     if sum(bool(each["storage"]) for each in versions) != 1:
         yield versions.lacks("must have exactly one with `storage: true`", "exactly one version marked as storage")
 

@@ -2,7 +2,7 @@
 
 from chartlint.kube import schemas
 from chartlint.kube.decoding import Decoded
-from chartlint.kube.validation.field import Refusal
+from chartlint.kube.validation.field import ValidationError
 from chartlint.kube.validation.objects import is_put_off
 from chartlint.model.data import KeyPath, dotted, text_at
 
@@ -17,12 +17,12 @@ _RESPELLED = {
 _RENAMED: dict[str | int, str] = {"stringData": "data", "loadBalancerSourceRanges": "LoadBalancerSourceRanges"}
 
 
-def server_error(decoded: Decoded, refusal: Refusal) -> str:
-    if is_put_off(decoded, refusal):
-        return f"is invalid: …{refusal.outcome}"  # of a Pod or PVC, which has another name and other paths
+def server_error(decoded: Decoded, rejection: ValidationError) -> str:
+    if is_put_off(decoded, rejection):
+        return f"is invalid: …{rejection.outcome}"  # of a Pod or PVC, which has another name and other paths
     name = text_at(decoded.body, "metadata", "name") or "…"
-    field = f"{_field(decoded, refusal.path)}: " if refusal.outcome in _REASONS else ""
-    return f'"{name}" is invalid: …{field}{refusal.outcome}'
+    field = f"{_field(decoded, rejection.path)}: " if rejection.outcome in _REASONS else ""
+    return f'"{name}" is invalid: …{field}{rejection.outcome}'
 
 
 def _field(decoded: Decoded, path: KeyPath) -> str:

@@ -13,7 +13,7 @@ class UnknowableError(Exception):
 
 
 @dataclass(frozen=True)
-class Refusal:
+class ValidationError:
     path: KeyPath
     complaint: str  # follows the path in a sentence
     outcome: str  # in the server's words
@@ -22,7 +22,7 @@ class Refusal:
     of_pods: bool = False  # it is not the object that is refused, but the Pods that are made from it
 
 
-class Node:
+class FieldNode:
     """True if it is set and not empty."""
 
     __slots__ = ("minor", "path", "value")
@@ -32,11 +32,11 @@ class Node:
             raise UnknowableError
         self.value, self.path, self.minor = value, path, minor
 
-    def __getitem__(self, key: str) -> "Node":
-        return Node(self.value.get(key) if self.value else None, (*self.path, key), self.minor)
+    def __getitem__(self, key: str) -> "FieldNode":
+        return FieldNode(self.value.get(key) if self.value else None, (*self.path, key), self.minor)
 
-    def __iter__(self) -> Iterator["Node"]:
-        return (Node(item, (*self.path, index), self.minor) for index, item in enumerate(self.value or ()))
+    def __iter__(self) -> Iterator["FieldNode"]:
+        return (FieldNode(item, (*self.path, index), self.minor) for index, item in enumerate(self.value or ()))
 
     def __contains__(self, key: str) -> bool:
         """Whether the field is set, be it to something empty."""
@@ -45,18 +45,18 @@ class Node:
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def entries(self) -> Iterator[tuple[str, "Node"]]:
+    def entries(self) -> Iterator[tuple[str, "FieldNode"]]:
         """Of a map, those that are known."""
         return ((key, self[key]) for key, value in (self.value or {}).items() if value is not OPAQUE)
 
-    def refused(self, complaint: str, outcome: str, help: str = "") -> Refusal:
-        return Refusal(self.path, complaint, outcome, help)
+    def rejected(self, complaint: str, outcome: str, help: str = "") -> ValidationError:
+        return ValidationError(self.path, complaint, outcome, help)
 
-    def lacks(self, complaint: str = "is required", outcome: str = "Required value", help: str = "") -> Refusal:
-        return Refusal(self.path, complaint, outcome, help, is_lack=True)
+    def lacks(self, complaint: str = "is required", outcome: str = "Required value", help: str = "") -> ValidationError:
+        return ValidationError(self.path, complaint, outcome, help, is_lack=True)
 
 
-Check = Callable[[Node], Iterable[Refusal]]
+Check = Callable[[FieldNode], Iterable[ValidationError]]
 # For each type, the checks of its fields. Those under WHOLE see the struct itself.
 Table = Mapping[str, Mapping[str, tuple[Check, ...]]]
 WHOLE = ""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from chartlint.kube.validation.field import Check, Node, Refusal
+from chartlint.kube.validation.field import Check, FieldNode, ValidationError
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
@@ -23,53 +23,53 @@ def size_of(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def required(node: Node) -> Iterator[Refusal]:
+def required(node: FieldNode) -> Iterator[ValidationError]:
     if not node:
         yield node.lacks()
 
 
-def filled(node: Node) -> Iterator[Refusal]:
+def filled(node: FieldNode) -> Iterator[ValidationError]:
     """Required as well, but the server calls the empty value invalid."""
     if not node:
         yield node.lacks(outcome="Invalid value")
 
 
-def not_empty(node: Node) -> Iterator[Refusal]:
+def not_empty(node: FieldNode) -> Iterator[ValidationError]:
     """For a field that may be left out, but in which the server takes "" for a value."""
     if node.value == "":
-        yield node.refused("is empty", "Invalid value", _LEAVE_OUT)
+        yield node.rejected("is empty", "Invalid value", _LEAVE_OUT)
 
 
 def unset_or(*allowed: str) -> Check:
     """As `one_of`, where "" does not stand for the default."""
 
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         if node.value is not None and node.value not in allowed:
             complaint = f"is {quoted(node.value)}, not one of {', '.join(allowed)}"
-            yield node.refused(complaint, "Unsupported value", "" if node else _LEAVE_OUT)
+            yield node.rejected(complaint, "Unsupported value", "" if node else _LEAVE_OUT)
 
     return check
 
 
-def chosen(node: Node) -> Iterator[Refusal]:
+def chosen(node: FieldNode) -> Iterator[ValidationError]:
     """Required as well, but the server calls the empty value unsupported."""
     if not node:
         yield node.lacks(outcome="Unsupported value")
 
 
 def one_of(*allowed: str, outcome: str = "Unsupported value") -> Check:
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         if node and node.value not in allowed:
-            yield node.refused(f"is {quoted(node.value)}, not one of {', '.join(allowed)}", outcome)
+            yield node.rejected(f"is {quoted(node.value)}, not one of {', '.join(allowed)}", outcome)
 
     return check
 
 
 def between(least: int, most: int | None = None) -> Check:
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         if isinstance(node.value, int) and not least <= node.value <= (node.value if most is None else most):
             wanted = f"at least {least}" if most is None else f"between {least} and {most}"
-            yield node.refused(f"is {node.value}, but must be {wanted}", "Invalid value")
+            yield node.rejected(f"is {node.value}, but must be {wanted}", "Invalid value")
 
     return check
 
@@ -77,19 +77,19 @@ def between(least: int, most: int | None = None) -> Check:
 def text(pattern: str, wanted: str, outcome: str, longest: int | None = None) -> Check:
     flags = re.A | re.S
 
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         if not (node and isinstance(node.value, str)):
             return
         if longest and size_of(node.value) > longest:
             yield too_long(node, longest)
         elif not re.fullmatch(pattern, node.value, flags):
-            yield node.refused(f"is {quoted(node.value)}, but {wanted}", outcome)
+            yield node.rejected(f"is {quoted(node.value)}, but {wanted}", outcome)
 
     return check
 
 
-def too_long(node: Node, longest: int) -> Refusal:
-    return node.refused(
+def too_long(node: FieldNode, longest: int) -> ValidationError:
+    return node.rejected(
         f"has {size_of(node.value)} characters, and the limit is {longest}",
         f"must be no more than {longest} characters",
         f'shorten it; in a template, end with `trunc {longest} | trimSuffix "-"`, after any suffix is added',
@@ -97,7 +97,7 @@ def too_long(node: Node, longest: int) -> Refusal:
 
 
 def every(*checks: Check) -> Check:
-    return lambda node: (refusal for item in node for check in checks for refusal in check(item))
+    return lambda node: (rejection for item in node for check in checks for rejection in check(item))
 
 
 def since(minor: int, check: Check) -> Check:
@@ -111,23 +111,23 @@ def before(minor: int, check: Check) -> Check:
 def exactly_one(*names: str, none: str, several: str) -> Check:
     """`none` and `several` are the server's words for the two faults."""
 
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         found = [name for name in names if name in node]
         if not found:
             yield node.lacks(f"needs one of {', '.join(names)}", none)
         elif len(found) > 1:
-            yield node[found[1]].refused(
+            yield node[found[1]].rejected(
                 f"cannot be set beside {found[0]}", several, "Helm merges maps: set the unwanted one to null in values"
             )
 
     return check
 
 
-def distinct(nodes: Iterable[Node], outcome: str = "Duplicate value") -> Iterator[Refusal]:
+def distinct(nodes: Iterable[FieldNode], outcome: str = "Duplicate value") -> Iterator[ValidationError]:
     seen = set()
     for node in filter(None, nodes):
         if node.value in seen:
-            yield node.refused(f"is {quoted(node.value)}, which is already taken", outcome)
+            yield node.rejected(f"is {quoted(node.value)}, which is already taken", outcome)
         seen.add(node.value)
 
 
@@ -163,28 +163,28 @@ address = text(r"[0-9a-fA-F:.]+", "must be an IP address", "Invalid value")
 percentage = text(r"[0-9]+%", "must be a percentage, or a number without quotes", "Invalid value")
 
 
-def port(node: Node) -> Iterable[Refusal]:
+def port(node: FieldNode) -> Iterable[ValidationError]:
     """A number or a name."""
     if isinstance(node.value, str) and node.value.isdecimal():
         complaint = f"is the string {quoted(node.value)}, which is taken for a port's name"
-        return [node.refused(complaint, "must contain at least one letter", "take the quotes off")]
+        return [node.rejected(complaint, "must contain at least one letter", "take the quotes off")]
     return port_name(node) if isinstance(node.value, str) else port_or_unset(node)
 
 
-def labels(node: Node) -> Iterator[Refusal]:
+def labels(node: FieldNode) -> Iterator[ValidationError]:
     for key, value in node.entries():
         if not _KEY.fullmatch(key):
             yield _bad_key(value)
         yield from label_value(value)
 
 
-def annotations(node: Node) -> Iterator[Refusal]:
+def annotations(node: FieldNode) -> Iterator[ValidationError]:
     yield from (_bad_key(value) for key, value in node.entries() if not _KEY.fullmatch(key.lower()))
     size = sum(size_of(key + value.value) for key, value in node.entries())
     if size > _MOST_ANNOTATION_BYTES:
-        yield node.refused(f"hold {size} bytes, and the limit is {_MOST_ANNOTATION_BYTES}", "annotations: Too long")
+        yield node.rejected(f"hold {size} bytes, and the limit is {_MOST_ANNOTATION_BYTES}", "annotations: Too long")
 
 
-def _bad_key(node: Node) -> Refusal:
+def _bad_key(node: FieldNode) -> ValidationError:
     advice = f"a key has at most 63 letters, digits, '-', '_' and '.', {_EDGES}, after an optional DNS name and '/'"
-    return node.refused("has an invalid key", "Invalid value", advice)
+    return node.rejected("has an invalid key", "Invalid value", advice)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import not_empty, not_negative, one_of, quoted, required, since, too_long
 from chartlint.kube.validation.workloads import LONGEST_LABEL, WITH_SPEC, mounts, restarts
 
@@ -14,47 +14,47 @@ _CRON_WORDS = re.compile(r"@(yearly|annually|monthly|weekly|daily|midnight|hourl
 _ZONE = re.compile(r"^(CRON_)?TZ=\S* +")
 
 
-def _name_fits_a_label(job: Node) -> Iterator[Refusal]:
+def _name_fits_a_label(job: FieldNode) -> Iterator[ValidationError]:
     name = job["metadata"]["name"]
     if len(name.value or "") > LONGEST_LABEL and not job["spec"]["manualSelector"]:
         yield too_long(name, LONGEST_LABEL)
 
 
-def _selector_is_generated(spec: Node) -> Iterator[Refusal]:
+def _selector_is_generated(spec: FieldNode) -> Iterator[ValidationError]:
     """The server fills it in, and then takes only the labels that it gives a Job's Pods itself."""
     keys = (key for key, _ in spec["selector"]["matchLabels"].entries())
     if not spec["manualSelector"] and any(not key.endswith(("job-name", "controller-uid")) for key in keys):
         yield spec["selector"].lacks("needs manualSelector: true", "`selector` not auto-generated", "remove it")
 
 
-def _no_selector(spec: Node) -> Iterator[Refusal]:
+def _no_selector(spec: FieldNode) -> Iterator[ValidationError]:
     if "selector" in spec:
-        yield spec["selector"].refused("cannot be set in a CronJob", "`selector` will be auto-generated", "remove it")
+        yield spec["selector"].rejected("cannot be set in a CronJob", "`selector` will be auto-generated", "remove it")
 
 
-def _schedule(node: Node) -> Iterator[Refusal]:
+def _schedule(node: FieldNode) -> Iterator[ValidationError]:
     written = _ZONE.sub("", node.value or "")
     if not written or _CRON_WORDS.fullmatch(written):
         return
     parts = written.split()
     if len(parts) != len(_CRON_RANGES):
-        yield node.refused(f"is {quoted(written)}, but must have five fields", "Invalid value")
+        yield node.rejected(f"is {quoted(written)}, but must have five fields", "Invalid value")
         return
     for part, (least, most, names) in zip(parts, _CRON_RANGES, strict=True):
         for number in re.findall(r"(?<![/0-9])[0-9]{1,9}", part):
             if not least <= int(number) <= most:
-                yield node.refused(f"has {number} where it takes {least} to {most}", "Invalid value")
+                yield node.rejected(f"has {number} where it takes {least} to {most}", "Invalid value")
         for word in re.findall(r"[A-Za-z#]+", part):
             if word.lower() not in names:
-                yield node.refused(f"has {quoted(word)}, which Kubernetes' cron does not know there", "Invalid value")
+                yield node.rejected(f"has {quoted(word)}, which Kubernetes' cron does not know there", "Invalid value")
         for first, last in re.findall(r"([0-9]{1,9})-([0-9]{1,9})", part):
             if int(first) > int(last):
-                yield node.refused(f"has the range {first}-{last}, which runs backwards", "Invalid value")
+                yield node.rejected(f"has the range {first}-{last}, which runs backwards", "Invalid value")
 
 
-def _no_zone(schedule: Node) -> Iterator[Refusal]:
+def _no_zone(schedule: FieldNode) -> Iterator[ValidationError]:
     if _ZONE.match(schedule.value or ""):
-        yield schedule.refused("cannot name a time zone", "cannot use TZ or CRON_TZ in schedule", "use spec.timeZone")
+        yield schedule.rejected("cannot name a time zone", "cannot use TZ or CRON_TZ in schedule", "use spec.timeZone")
 
 
 TABLE: Table = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.kube.validation import formats
-from chartlint.kube.validation.field import Check, Node, Refusal
+from chartlint.kube.validation.field import Check, FieldNode, ValidationError
 from chartlint.kube.validation.formats import (
     before,
     dns_label,
@@ -50,22 +50,22 @@ def name_checks(builtin_kind: str) -> tuple[Check, ...]:
     return _NAMES.get(builtin_kind, (_path_segment,)) if builtin_kind else (subdomain,)
 
 
-def own_labels(node: Node) -> Iterator[Refusal]:
+def own_labels(node: FieldNode) -> Iterator[ValidationError]:
     """Helm overwrites one of them."""
-    return (refusal for refusal in formats.labels(node) if refusal.path[-1] != _MANAGED_BY)
+    return (rejection for rejection in formats.labels(node) if rejection.path[-1] != _MANAGED_BY)
 
 
 def requirement(*operators: str) -> Check:
     """A term of a selector."""
 
-    def check(node: Node) -> Iterator[Refusal]:
+    def check(node: FieldNode) -> Iterator[ValidationError]:
         operator = node["operator"].value
         if operator not in operators:
-            yield node["operator"].refused(f"must be one of {', '.join(operators)}", "Invalid value")
+            yield node["operator"].rejected(f"must be one of {', '.join(operators)}", "Invalid value")
         elif operator in ("In", "NotIn") and not node["values"]:
             yield node["values"].lacks(f"is required with {operator}")
         elif operator in ("Exists", "DoesNotExist") and node["values"]:
-            yield node["values"].refused(f"cannot be set with {operator}", "Forbidden")
+            yield node["values"].rejected(f"cannot be set with {operator}", "Forbidden")
 
     return check
 
@@ -75,7 +75,7 @@ OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _label_term = requirement(*OPERATORS)
 
 
-def selector(node: Node) -> Iterator[Refusal]:
+def selector(node: FieldNode) -> Iterator[ValidationError]:
     """The server does not validate every selector, so the fields that hold one ask for this."""
     yield from formats.labels(node["matchLabels"])
     for term in node["matchExpressions"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     address,
     dns_label,
@@ -41,7 +41,7 @@ _plain_path = text(
 )
 
 
-def _service_ports(spec: Node) -> Iterator[Refusal]:
+def _service_ports(spec: FieldNode) -> Iterator[ValidationError]:
     ports = list(spec["ports"])
     if not ports and spec["type"].value != "ExternalName" and not (spec["clusterIP"] or spec["clusterIPs"]):
         yield spec["ports"].lacks()
@@ -51,11 +51,11 @@ def _service_ports(spec: Node) -> Iterator[Refusal]:
             yield each["name"].lacks("is required where a Service has several ports")
         number = (each["port"].value, each["protocol"].value or "TCP")
         if number in seen and each["port"]:
-            yield each["port"].refused(f"repeats {number[0]}/{number[1]}", f"{dotted(each.path)}: Duplicate value")
+            yield each["port"].rejected(f"repeats {number[0]}/{number[1]}", f"{dotted(each.path)}: Duplicate value")
         seen.add(number)
 
 
-def _fits_its_type(spec: Node) -> Iterator[Refusal]:
+def _fits_its_type(spec: FieldNode) -> Iterator[ValidationError]:
     sort = spec["type"].value or "ClusterIP"
     misplaced = []
     if sort == "ClusterIP":
@@ -68,14 +68,14 @@ def _fits_its_type(spec: Node) -> Iterator[Refusal]:
         if node:
             yield node.lacks(f"cannot be set in a Service of type {sort}", outcome, "remove it, or change the type")
     if sort in ("NodePort", "LoadBalancer") and spec["clusterIP"].value == "None":
-        yield spec["clusterIP"].refused(f"cannot be None in a Service of type {sort}", "may not be set to 'None'")
+        yield spec["clusterIP"].rejected(f"cannot be None in a Service of type {sort}", "may not be set to 'None'")
     if sort == "ExternalName":
         name = spec["externalName"]
         yield from required(name)
-        yield from subdomain(Node((name.value or "").removesuffix("."), name.path, name.minor))
+        yield from subdomain(FieldNode((name.value or "").removesuffix("."), name.path, name.minor))
 
 
-def _only_for_a_balancer(spec: Node) -> Iterator[Refusal]:
+def _only_for_a_balancer(spec: FieldNode) -> Iterator[ValidationError]:
     sort = spec["type"].value or "ClusterIP"
     for name in ("allocateLoadBalancerNodePorts", "loadBalancerClass"):
         if name in spec and sort != "LoadBalancer":
@@ -83,48 +83,48 @@ def _only_for_a_balancer(spec: Node) -> Iterator[Refusal]:
             yield spec[name].lacks(complaint, "may only be used when `type`", "remove it, or change the type")
 
 
-def _cluster_address(node: Node) -> Iterator[Refusal]:
+def _cluster_address(node: FieldNode) -> Iterator[ValidationError]:
     if node.value != "None":
         yield from address(node)
 
 
-def _routes_something(spec: Node) -> Iterator[Refusal]:
+def _routes_something(spec: FieldNode) -> Iterator[ValidationError]:
     if not spec["rules"] and "defaultBackend" not in spec:
         yield spec.lacks("needs rules or a defaultBackend", "either `defaultBackend` or `rules` must be specified")
 
 
-def _one_class(ingress: Node) -> Iterator[Refusal]:
+def _one_class(ingress: FieldNode) -> Iterator[ValidationError]:
     name, annotation = ingress["spec"]["ingressClassName"], ingress["metadata"]["annotations"][_CLASS_ANNOTATION]
     if name.value == "":
-        yield name.refused("is empty", "Invalid value", "leave it out")
+        yield name.rejected("is empty", "Invalid value", "leave it out")
     if name and annotation and name.value != annotation.value:
-        yield name.refused(
+        yield name.rejected(
             f"differs from the annotation {_CLASS_ANNOTATION}", f"{_CLASS_ANNOTATION}: Invalid value", "keep only one"
         )
 
 
-def _path(node: Node) -> Iterator[Refusal]:
+def _path(node: FieldNode) -> Iterator[ValidationError]:
     if "pathType" not in node:
         yield node["pathType"].lacks(outcome="pathType must be specified", help="ImplementationSpecific acts as before")
     elif (node["path"] or node["pathType"].value in ("Exact", "Prefix")) and (node["path"].value or "")[:1] != "/":
-        yield node["path"].refused("must start with '/'", "must be an absolute path")
+        yield node["path"].rejected("must start with '/'", "must be an absolute path")
     elif "backend" not in node:
         yield node["backend"].lacks(outcome="backend: Invalid value")
     elif node["pathType"].value in ("Exact", "Prefix"):
         yield from _plain_path(node["path"])
 
 
-def _names_a_peer(peer: Node) -> Iterator[Refusal]:
+def _names_a_peer(peer: FieldNode) -> Iterator[ValidationError]:
     if not any(name in peer for name in ("podSelector", "namespaceSelector", "ipBlock")):
         yield peer.lacks("needs a podSelector, a namespaceSelector or an ipBlock", "must specify a peer")
     elif "ipBlock" in peer and ("podSelector" in peer or "namespaceSelector" in peer):
         advice = "give it an item of its own, with a dash"
-        yield peer["ipBlock"].refused("cannot be set beside a selector", "may not specify both ipBlock", advice)
+        yield peer["ipBlock"].rejected("cannot be set beside a selector", "may not specify both ipBlock", advice)
 
 
-def _backend_port(node: Node) -> Iterator[Refusal]:
+def _backend_port(node: FieldNode) -> Iterator[ValidationError]:
     if node["name"] and node["number"]:
-        yield node["number"].refused("cannot be set beside name", "cannot set both port name & port number")
+        yield node["number"].rejected("cannot be set beside name", "cannot set both port name & port number")
     elif not (node["name"] or node["number"]):
         yield node.lacks("needs a name or a number", "port name or number is required")
 

@@ -18,7 +18,7 @@ from chartlint.kube.validation import (
     storage,
     workloads,
 )
-from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, UnknowableError
+from chartlint.kube.validation.field import WHOLE, Check, FieldNode, UnknowableError, ValidationError
 from chartlint.model.data import KeyPath, dig, list_at
 
 _STATEFUL_PODS_CHECKED = 34
@@ -32,22 +32,22 @@ _TABLE = {
 _SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/v1", "policy/v1beta1": "policy/v1"}
 
 
-def refusals(decoded: Decoded) -> list[Refusal]:
+def rejections(decoded: Decoded) -> list[ValidationError]:
     """One for each faulty field."""
-    found: dict[KeyPath, Refusal] = {}
-    for refusal in sorted(_refusals(decoded), key=lambda each: each.of_pods):
-        if not _is_in_a_replaced_volume(decoded, refusal.path) and not _is_overwritten(decoded, refusal):
-            found.setdefault(refusal.path, refusal)
+    found: dict[KeyPath, ValidationError] = {}
+    for rejection in sorted(_rejections(decoded), key=lambda each: each.of_pods):
+        if not _is_in_a_replaced_volume(decoded, rejection.path) and not _is_overwritten(decoded, rejection):
+            found.setdefault(rejection.path, rejection)
     # An empty struct is missing as a whole; its fields need no mention of their own.
     return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
 
 
-def is_put_off(decoded: Decoded, refusal: Refusal) -> bool:
+def is_put_off(decoded: Decoded, rejection: ValidationError) -> bool:
     """Whether the server takes the object, and refuses only the Pods or claims that its controller then makes."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
-        return refusal.of_pods
-    is_in_pod = refusal.path[:3] == ("spec", "template", "spec") and refusal.path[3:] not in _ALWAYS_CHECKED
-    return refusal.of_pods or is_in_pod or refusal.path[:2] == ("spec", "volumeClaimTemplates")
+        return rejection.of_pods
+    is_in_pod = rejection.path[:3] == ("spec", "template", "spec") and rejection.path[3:] not in _ALWAYS_CHECKED
+    return rejection.of_pods or is_in_pod or rejection.path[:2] == ("spec", "volumeClaimTemplates")
 
 
 def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:
@@ -57,7 +57,7 @@ def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:
     no Pod in policy/v1beta1, and all of them in policy/v1.
     """
     decoded = decode({**body, "apiVersion": api_version}, minor)
-    return bool(decoded.type) and not (decoded.undeclared or decoded.mistyped or refusals(decoded))
+    return bool(decoded.type) and not (decoded.undeclared or decoded.mistyped or rejections(decoded))
 
 
 def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
@@ -69,16 +69,16 @@ def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
     return bool(name) and any(dig(claim, "metadata", "name") == name for claim in claims)
 
 
-def _is_overwritten(decoded: Decoded, refusal: Refusal) -> bool:
+def _is_overwritten(decoded: Decoded, rejection: ValidationError) -> bool:
     """A StatefulSet's controller gives each Pod its own host name and subdomain."""
-    return refusal.path[3:] in (("hostname",), ("subdomain",)) and is_put_off(decoded, refusal)
+    return rejection.path[3:] in (("hostname",), ("subdomain",)) and is_put_off(decoded, rejection)
 
 
-def _is_empty_holder(refusal: Refusal | None) -> bool:
-    return refusal is not None and refusal.complaint == "is required"
+def _is_empty_holder(rejection: ValidationError | None) -> bool:
+    return rejection is not None and rejection.complaint == "is required"
 
 
-def _refusals(decoded: Decoded) -> Iterator[Refusal]:
+def _rejections(decoded: Decoded) -> Iterator[ValidationError]:
     api_version, _, kind = decoded.type.rpartition("/")
     api = apis.find(api_version, kind)
     own = {
@@ -93,10 +93,10 @@ def _refusals(decoded: Decoded) -> Iterator[Refusal]:
         for checks in (own,) if path == ("metadata",) else (_TABLE.get(key), combinations.TABLE.get(key)):
             # The server drops the status of a new object.
             if checks and "status" not in path:
-                yield from _run(checks, Node(value, path, decoded.minor))
+                yield from _run(checks, FieldNode(value, path, decoded.minor))
 
 
-def _run(checks: Mapping[str, tuple[Check, ...]], struct: Node) -> Iterator[Refusal]:
+def _run(checks: Mapping[str, tuple[Check, ...]], struct: FieldNode) -> Iterator[ValidationError]:
     for name, of_field in checks.items():
         for check in of_field:
             try:  # `suppress` would cost as much as most checks

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from chartlint.kube.validation.containers import user_id
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     address,
     annotations,
@@ -34,7 +34,7 @@ _NOT_FOR_INIT = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 _absolute = text(r"/.*", "must be absolute", "must be an absolute path")
 
 
-def mounts_without_volume(pod: Node, claims: Iterable[Node] = ()) -> Iterator[Refusal]:
+def mounts_without_volume(pod: FieldNode, claims: Iterable[FieldNode] = ()) -> Iterator[ValidationError]:
     names = {each.value for each in (*(volume["name"] for volume in pod["volumes"]), *claims)}
     for name in (mount["name"] for container in containers_of(pod) for mount in container["volumeMounts"]):
         if name and name.value not in names:
@@ -42,16 +42,16 @@ def mounts_without_volume(pod: Node, claims: Iterable[Node] = ()) -> Iterator[Re
             yield name.lacks(complaint, "Not found", "add the volume, or put the mount under the same condition")
 
 
-def containers_of(pod: Node) -> Iterator[Node]:
+def containers_of(pod: FieldNode) -> Iterator[FieldNode]:
     yield from pod["containers"]
     yield from pod["initContainers"]
 
 
-def _container_names(pod: Node) -> Iterator[Refusal]:
+def _container_names(pod: FieldNode) -> Iterator[ValidationError]:
     return distinct(container["name"] for container in containers_of(pod))
 
 
-def _init_container(container: Node) -> Iterator[Refusal]:
+def _init_container(container: FieldNode) -> Iterator[ValidationError]:
     for name in _NOT_FOR_INIT:
         if name in container and container["restartPolicy"].value != "Always":
             yield container[name].lacks(
@@ -60,52 +60,52 @@ def _init_container(container: Node) -> Iterator[Refusal]:
             )
 
 
-def _host_ports(pod: Node) -> Iterator[Refusal]:
+def _host_ports(pod: FieldNode) -> Iterator[ValidationError]:
     for port in (port for container in pod["containers"] for port in container["ports"]) if pod["hostNetwork"] else ():
         if port["hostPort"] and port["hostPort"].value != port["containerPort"].value:
-            yield port["hostPort"].refused(
+            yield port["hostPort"].rejected(
                 "must equal containerPort on the host's network", "must match `…Port` when `hostNetwork` is true"
             )
 
 
-def _name_servers(pod: Node) -> Iterator[Refusal]:
+def _name_servers(pod: FieldNode) -> Iterator[ValidationError]:
     if pod["dnsPolicy"].value == "None" and not pod["dnsConfig"]["nameservers"]:
         yield pod["dnsPolicy"].lacks(
             "is None, which requires dnsConfig.nameservers", "must provide … when `dnsPolicy` is None"
         )
 
 
-def _one_source(volume: Node) -> Iterator[Refusal]:
+def _one_source(volume: FieldNode) -> Iterator[ValidationError]:
     """With none, it is an emptyDir."""
     first, *others = [name for name, _ in volume.entries() if name != "name"] or [""]
     for name in others:
-        yield volume[name].refused(f"cannot be set beside {first}", "may not specify more than 1 volume type")
+        yield volume[name].rejected(f"cannot be set beside {first}", "may not specify more than 1 volume type")
 
 
-def _toleration(node: Node) -> Iterator[Refusal]:
+def _toleration(node: FieldNode) -> Iterator[ValidationError]:
     operator = node["operator"]
     if operator.value == "Exists" and node["value"]:
-        yield node["value"].refused(
+        yield node["value"].rejected(
             "cannot be set with the operator Exists", "value must be empty when `operator` is 'Exists'"
         )
     if operator.value != "Exists" and not node["key"]:
-        yield node.refused("needs a key, or the operator Exists", "operator must be Exists when `key` is empty")
+        yield node.rejected("needs a key, or the operator Exists", "operator must be Exists when `key` is empty")
     if operator.value in (None, "", "Equal"):
         yield from label_value(node["value"])
     if "tolerationSeconds" in node and node["effect"].value != "NoExecute":
-        yield node["tolerationSeconds"].refused("needs the effect NoExecute", "effect must be 'NoExecute'")
+        yield node["tolerationSeconds"].rejected("needs the effect NoExecute", "effect must be 'NoExecute'")
 
 
-def _spread_once(constraints: Node) -> Iterator[Refusal]:
+def _spread_once(constraints: FieldNode) -> Iterator[ValidationError]:
     seen = set()
     for each in constraints:
         pair = (each["topologyKey"].value, each["whenUnsatisfiable"].value)
         if pair in seen and all(pair):
-            yield each["topologyKey"].refused(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
+            yield each["topologyKey"].rejected(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
         seen.add(pair)
 
 
-def _template_metadata(node: Node) -> Iterator[Refusal]:
+def _template_metadata(node: FieldNode) -> Iterator[ValidationError]:
     yield from labels(node["labels"])
     yield from annotations(node["annotations"])
 

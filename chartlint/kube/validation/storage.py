@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.validation.field import WHOLE, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     chosen,
     data_key,
@@ -26,34 +26,34 @@ _KEYS_OF_SECRET_TYPES = {
 }
 
 
-def _keys(data: Node) -> Iterator[Refusal]:
+def _keys(data: FieldNode) -> Iterator[ValidationError]:
     for key in data.value or ():
-        yield from data_key(Node(key, (*data.path, key), data.minor))
+        yield from data_key(FieldNode(key, (*data.path, key), data.minor))
 
 
-def _config_map_size(node: Node) -> Iterator[Refusal]:
+def _config_map_size(node: FieldNode) -> Iterator[ValidationError]:
     yield from _size(node, _sizes(node["binaryData"], encoded=True) | _sizes(node["data"]))
 
 
-def _secret_size(node: Node) -> Iterator[Refusal]:
+def _secret_size(node: FieldNode) -> Iterator[ValidationError]:
     yield from _size(node, _sizes(node["data"], encoded=True) | _sizes(node["stringData"]))
 
 
-def _sizes(data: Node, encoded: bool = False) -> dict[str, int]:
+def _sizes(data: FieldNode, encoded: bool = False) -> dict[str, int]:
     texts = {key: each.value for key, each in data.entries() if isinstance(each.value, str)}
     if not encoded:
         return {key: size_of(each) for key, each in texts.items()}
     return {key: (len(each) - sum(map(each.count, "=\r\n"))) * 3 // 4 for key, each in texts.items()}
 
 
-def _size(node: Node, sizes: dict[str, int]) -> Iterator[Refusal]:
+def _size(node: FieldNode, sizes: dict[str, int]) -> Iterator[ValidationError]:
     if (size := sum(sizes.values())) > MOST_BYTES:
-        yield node["data"].refused(
+        yield node["data"].rejected(
             f"holds {size} bytes, and the limit is {MOST_BYTES}", f"Too long: … {MOST_BYTES} bytes"
         )
 
 
-def _keys_of_its_type(secret: Node) -> Iterator[Refusal]:
+def _keys_of_its_type(secret: FieldNode) -> Iterator[ValidationError]:
     for key in _KEYS_OF_SECRET_TYPES.get(secret["type"].value, ()):
         if key not in secret["data"] and key not in secret["stringData"]:
             yield secret["type"].lacks(
@@ -61,7 +61,7 @@ def _keys_of_its_type(secret: Node) -> Iterator[Refusal]:
             )
 
 
-def _credentials(secret: Node) -> Iterator[Refusal]:
+def _credentials(secret: FieldNode) -> Iterator[ValidationError]:
     sort, plain, encoded = secret["type"], secret["stringData"], secret["data"]
     if sort.value == "kubernetes.io/basic-auth":
         if not any(key in data for key in ("username", "password") for data in (plain, encoded)):
@@ -77,11 +77,11 @@ def _credentials(secret: Node) -> Iterator[Refusal]:
             yield config.lacks("is empty, but must be JSON", "unexpected end of JSON input", "the least is {}")
 
 
-def _asks_for_storage(resources: Node) -> Iterator[Refusal]:
+def _asks_for_storage(resources: FieldNode) -> Iterator[ValidationError]:
     if "storage" not in resources["requests"]:
         yield resources["requests"]["storage"].lacks()
     elif amount_of(resources["requests"]["storage"].value) == 0:
-        yield resources["requests"]["storage"].refused("is zero", "must be greater than zero")
+        yield resources["requests"]["storage"].rejected("is zero", "must be greater than zero")
 
 
 _ACCESS_MODES = (required, every(chosen, one_of("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")))

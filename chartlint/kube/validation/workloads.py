@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, Check, Node, Refusal, Table
+from chartlint.kube.validation.field import WHOLE, Check, FieldNode, Table, ValidationError
 from chartlint.kube.validation.formats import (
     dns_label,
     not_empty,
@@ -26,7 +26,7 @@ _DEFAULT_DEADLINE = 600
 _NONE = (0, "0%")
 
 
-def _selects_own_pods(spec: Node) -> Iterator[Refusal]:
+def _selects_own_pods(spec: FieldNode) -> Iterator[ValidationError]:
     selector, labels = spec["selector"], spec["template"]["metadata"]["labels"]
     if faults := list(sound_selector(selector)):
         yield from faults
@@ -46,23 +46,23 @@ def _selects_own_pods(spec: Node) -> Iterator[Refusal]:
 
 
 def restarts(*allowed: str) -> Check:
-    def check(template: Node) -> Iterator[Refusal]:
+    def check(template: FieldNode) -> Iterator[ValidationError]:
         policy = template["spec"]["restartPolicy"]
         if not template["spec"]:
             yield template["spec"].lacks()
         elif (policy.value or "Always") not in allowed:
-            refuse = policy.refused if policy else policy.lacks
-            yield refuse(f"must be {' or '.join(allowed)}", "spec.restartPolicy: … value")
+            reject = policy.rejected if policy else policy.lacks
+            yield reject(f"must be {' or '.join(allowed)}", "spec.restartPolicy: … value")
 
     return check
 
 
-def mounts(spec: Node) -> Iterator[Refusal]:
+def mounts(spec: FieldNode) -> Iterator[ValidationError]:
     claims = (claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"])
     return mounts_without_volume(spec["template"]["spec"], claims)
 
 
-def _rolls_only_if_rolling(strategy: Node) -> Iterator[Refusal]:
+def _rolls_only_if_rolling(strategy: FieldNode) -> Iterator[ValidationError]:
     if strategy["type"].value in ("Recreate", "OnDelete") and "rollingUpdate" in strategy:
         complaint = f"cannot be set with the type {strategy['type'].value}"
         is_deployment = strategy["type"].value == "Recreate"
@@ -71,20 +71,20 @@ def _rolls_only_if_rolling(strategy: Node) -> Iterator[Refusal]:
             if is_deployment
             else "only allowed for updateStrategy 'RollingUpdate'"
         )
-        yield strategy["rollingUpdate"].refused(complaint, outcome, "remove it, or set it to null in values")
+        yield strategy["rollingUpdate"].rejected(complaint, outcome, "remove it, or set it to null in values")
 
 
-def _makes_progress(rolling: Node) -> Iterator[Refusal]:
+def _makes_progress(rolling: FieldNode) -> Iterator[ValidationError]:
     if all(rolling[name].value in _NONE for name in ("maxUnavailable", "maxSurge")):
-        yield rolling["maxUnavailable"].refused("cannot be 0 when maxSurge is 0", "may not be 0 when `maxSurge` is 0")
+        yield rolling["maxUnavailable"].rejected("cannot be 0 when maxSurge is 0", "may not be 0 when `maxSurge` is 0")
 
 
-def _at_most_all(count: Node) -> Iterator[Refusal]:
+def _at_most_all(count: FieldNode) -> Iterator[ValidationError]:
     if isinstance(count.value, str) and re.fullmatch(r"[0-9]{3,9}%", count.value) and int(count.value[:-1]) > 100:
-        yield count.refused(f"is {count.value}, above 100%", "must not be greater than 100%")
+        yield count.rejected(f"is {count.value}, above 100%", "must not be greater than 100%")
 
 
-def _surges_or_replaces(strategy: Node) -> Iterator[Refusal]:
+def _surges_or_replaces(strategy: FieldNode) -> Iterator[ValidationError]:
     """A DaemonSet does one of the two, and by default replaces one Pod at a time."""
     rolling = strategy["rollingUpdate"]
     surge, unavailable = rolling["maxSurge"], rolling["maxUnavailable"]
@@ -100,12 +100,12 @@ def _surges_or_replaces(strategy: Node) -> Iterator[Refusal]:
         yield unavailable.lacks("cannot be 0 when maxSurge is 0", "cannot be 0 when maxSurge is 0")
 
 
-def _runs_for_ever(template: Node) -> Iterator[Refusal]:
+def _runs_for_ever(template: FieldNode) -> Iterator[ValidationError]:
     if "activeDeadlineSeconds" in template["spec"]:
-        yield template["spec"]["activeDeadlineSeconds"].refused("is only for Jobs and bare Pods", "Forbidden")
+        yield template["spec"]["activeDeadlineSeconds"].rejected("is only for Jobs and bare Pods", "Forbidden")
 
 
-def _ready_in_time(spec: Node) -> Iterator[Refusal]:
+def _ready_in_time(spec: FieldNode) -> Iterator[ValidationError]:
     ready, deadline = spec["minReadySeconds"], spec["progressDeadlineSeconds"]
     seconds = _DEFAULT_DEADLINE if deadline.value is None else deadline.value
     if seconds <= (ready.value or 0):
@@ -113,11 +113,11 @@ def _ready_in_time(spec: Node) -> Iterator[Refusal]:
         yield deadline.lacks(complaint, "must be greater than minReadySeconds")
 
 
-def _name_leaves_room_for_a_hash(stateful_set: Node) -> Iterator[Refusal]:
+def _name_leaves_room_for_a_hash(stateful_set: FieldNode) -> Iterator[ValidationError]:
     name, longest = stateful_set["metadata"]["name"], LONGEST_LABEL - len("-0123456789")
     if longest < len(name.value or "") <= LONGEST_LABEL:
         complaint = f"has {len(name.value)} characters, and above {longest} their revision label is too long as a rule"
-        yield Refusal(
+        yield ValidationError(
             name.path,
             complaint,
             f"must be no more than {LONGEST_LABEL} characters",
@@ -126,9 +126,9 @@ def _name_leaves_room_for_a_hash(stateful_set: Node) -> Iterator[Refusal]:
         )
 
 
-def _one_budget(spec: Node) -> Iterator[Refusal]:
+def _one_budget(spec: FieldNode) -> Iterator[ValidationError]:
     if "minAvailable" in spec and "maxUnavailable" in spec:
-        yield spec["maxUnavailable"].refused(
+        yield spec["maxUnavailable"].rejected(
             "cannot be set beside minAvailable", "minAvailable and maxUnavailable cannot be both set"
         )
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from chartlint.model.unchecked import CheckFailedError, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
-from chartlint.system.process import private_folder
+from chartlint.system.process import private_directory
 from chartlint.workspace.git import create_git_directory, git, git_line
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -37,7 +37,7 @@ def check_out(root: Path, commit: str, directory: Path, without: Collection[str]
     entries = _entries(root, commit)
     blobs = {name: entry for name, entry in entries.items() if entry.mode != _SUBMODULE}
     checkout = Checkout(directory, [name for name in blobs if name not in without])
-    with private_folder() as home:
+    with private_directory() as home:
         repository = _FilterlessRepository.borrowing_from(root, home)
         directory.mkdir(parents=True, exist_ok=True)
         repository.write(blobs, checkout.files, directory)
@@ -50,7 +50,7 @@ def check_out(root: Path, commit: str, directory: Path, without: Collection[str]
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _TreeEntry:
     mode: str
     oid: str
 
@@ -74,7 +74,7 @@ class _FilterlessRepository:
         settings = [f"{name}={value}" for name in _CONVERSION_SETTINGS if (value := git_line(root, "config", name))]
         return cls(home, (*settings, f"core.attributesFile={root / own_attributes}"))
 
-    def write(self, blobs: Mapping[str, _Entry], names: Iterable[str], directory: Path) -> None:
+    def write(self, blobs: Mapping[str, _TreeEntry], names: Iterable[str], directory: Path) -> None:
         index = (f"{entry.mode} {entry.oid}\t{name}" for name, entry in blobs.items())
         self._git(directory, "update-index", "-z", "--index-info", feed=_joined(index))
         written = self._git(directory, "checkout-index", "--force", "-z", "--stdin", feed=_joined(names))
@@ -103,7 +103,7 @@ class _FilterlessRepository:
         return git(work_tree, *options, *arguments, feed=feed, variables=variables)
 
 
-def _entries(root: Path, commit: str) -> dict[str, _Entry]:
+def _entries(root: Path, commit: str) -> dict[str, _TreeEntry]:
     listing = git(root, "ls-tree", "-rz", "--full-tree", commit)
     if listing.returncode:
         raise MissingObjectsError
@@ -113,7 +113,7 @@ def _entries(root: Path, commit: str) -> dict[str, _Entry]:
         mode, _, oid = head.split()
         # Git stores names that it would not check out.
         if not {"", ".", "..", ".git"}.intersection(name.lower().split("/")):
-            entries[name] = _Entry(mode, oid)
+            entries[name] = _TreeEntry(mode, oid)
     return entries
 
 

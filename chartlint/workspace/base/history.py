@@ -9,20 +9,20 @@ from pathlib import Path
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Pointer
-from chartlint.model.release import Evidence, Release
+from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Rule, Verdicts
+from chartlint.model.rule import Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.base.checkout import Checkout
 from chartlint.workspace.base.pairing import only_in, pair_charts, pair_clusters, pair_helm_releases
 from chartlint.workspace.base.revision import checkout_of
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.input import Built, Found, Installation, Recheck, Sort, Unit
-from chartlint.workspace.loaders.chart.standalone import LoneChart
-from chartlint.workspace.loaders.flux.manifest_set import Batch
+from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
+from chartlint.workspace.loaders.chart.standalone import StandaloneChart
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
 from chartlint.workspace.reach import files_of
 from chartlint.workspace.repository import root_of
 from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
@@ -37,7 +37,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
     checkout = checkout_of(root, ref)
     copy, hidden = checkout.directory, _hidden_in(checkout)
-    charts, clusters = _lone_charts(workspace), _clusters(workspace)
+    charts, clusters = _standalone_charts(workspace), _clusters(workspace)
     # A release may come from anywhere in the base, unless whole clusters were named.
     scope = [copy / path.relative_to(root) for path in selected]
     if charts or not set(scope) <= {copy / each.name for each in clusters} or not all(map(Path.is_dir, scope)):
@@ -48,21 +48,23 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         raise ChartlintError(f"--base {ref}: {error}") from None
 
     base = Base(ref, root, copy, pair_clusters(clusters, _clusters(before), root), hidden)
-    old_tasks = {id(task.unit): task for task in before.tasks}
-    base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _lone_charts(before), root)]
+    old_tasks = {id(task.input): task for task in before.tasks}
+    base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
     removals = []
     for new, old in base.clusters:
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
-        for unit in only_in(old, new):
-            is_selected = any((root / file).is_relative_to(path) for file in unit.placed.files() for path in selected)
-            if (is_selected or copy not in scope) and all(unit is not then for _, then in pairs):
-                removals.append(Task(new, Removal(unit.subject)))
-                base.pairs.append((removals[-1].unit, Task(old, unit)))
+        for task_input in only_in(old, new):
+            is_selected = any(
+                (root / file).is_relative_to(path) for file in task_input.source_object.files() for path in selected
+            )
+            if (is_selected or copy not in scope) and all(task_input is not then for _, then in pairs):
+                removals.append(Task(new, Removal(task_input.subject)))
+                base.pairs.append((removals[-1].input, Task(old, task_input)))
     for cluster in clusters:
         cluster.history = base
     gaps = tuple(_gaps_of_base(before, workspace, checkout, ref))
-    remarks = [Task(cluster, Batch("", unchecked=gaps)) for cluster in clusters[:1] if gaps]
+    remarks = [Task(cluster, ManifestSet("", unchecked=gaps)) for cluster in clusters[:1] if gaps]
     return replace(workspace, tasks=(*workspace.tasks, *removals, *remarks), revision=ref)
 
 
@@ -80,10 +82,15 @@ def _hidden_in(checkout: Checkout) -> dict[str, Unchecked]:
 
 def _gaps_of_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
     """What may hide a release of the base altogether, so that no release of the run can report it."""
-    batches = (unit for cluster in _clusters(before) for unit in cluster.manifests if isinstance(unit, Batch))
-    for gap in (gap for batch in batches for gap in batch.unchecked if gap.kind.is_failure):
+    manifest_sets = (
+        task_input
+        for cluster in _clusters(before)
+        for task_input in cluster.manifests
+        if isinstance(task_input, ManifestSet)
+    )
+    for gap in (gap for manifest_set in manifest_sets for gap in manifest_set.unchecked if gap.kind.is_failure):
         yield replace(gap, subject=f"{gap.subject} in {ref}")
-    charts = [chart.subject for chart in _lone_charts(now)]
+    charts = [chart.subject for chart in _standalone_charts(now)]
     for name, gap in _hidden_in(checkout).items():
         may_hold_objects = name.endswith(_MANIFEST_SUFFIXES) or name in checkout.missing_submodules
         if may_hold_objects and _overlaps(name, now.paths) and not _overlaps(name, charts):
@@ -104,8 +111,8 @@ class Removal:
     def fingerprint(self) -> str:
         return ""
 
-    def build(self) -> Built:
-        return Built(Sort.NOTHING, Release(self.subject, is_removed=True), lambda _pointers: [])
+    def build(self) -> BuildResult:
+        return BuildResult(InputKind.NOTHING, Release(self.subject, is_removed=True), lambda _pointers: [])
 
 
 @dataclass
@@ -115,21 +122,23 @@ class Base:
     copy: Path
     clusters: list[tuple[FileCluster, FileCluster]]  # now and then
     hidden: dict[str, Unchecked]
-    pairs: list[tuple[Unit, Task]] = field(default_factory=list)
-    _marked: dict[int, tuple[Built, Built]] = field(default_factory=dict)
+    pairs: list[tuple[Input, Task]] = field(default_factory=list)
+    _marked: dict[int, tuple[BuildResult, BuildResult]] = field(default_factory=dict)
 
-    def attach(self, unit: Unit, built: Built) -> Built:
-        if not isinstance(unit, Installation):
+    def attach(self, task_input: Input, built: BuildResult) -> BuildResult:
+        if not isinstance(task_input, ChartInput):
             return built
-        previous = cache(partial(self._previous, unit, built))
+        previous = cache(partial(self._previous, task_input, built))
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
             """Another render of the release is an upgrade from the base under the same names."""
 
-            def as_upgrade(rule: Rule, other: Release) -> Verdicts:
+            def as_upgrade(rule: Rule, other: Release) -> RuleResults:
                 is_renamed = (other.name, other.namespace) != (release.name, release.namespace)
                 earlier = (
-                    cache(partial(self._previous, unit, replace(built, release=other))) if is_renamed else previous
+                    cache(partial(self._previous, task_input, replace(built, release=other)))
+                    if is_renamed
+                    else previous
                 )
                 return recheck(rule, _with_previous(other, earlier))
 
@@ -140,53 +149,53 @@ class Base:
     def before(self, cluster: Cluster) -> Cluster | None:
         return next((then for now, then in self.clusters if now is cluster), None)
 
-    def owner_of(self, resource: Resource) -> Built | None:
+    def owner_of(self, resource: Resource) -> BuildResult | None:
         owner = next(filter(None, (then.owner_of(resource) for _, then in self.clusters)), None)
         return owner and self._as_earlier(owner)
 
-    def touches(self, place: Place) -> bool:
+    def touches(self, location: Location) -> bool:
         """Whether the change wrote this line."""
-        now, then = (_lines(folder, place.file) for folder in (self.root, self.copy))
-        if place.revision or place.member or now == then:
+        now, then = (_lines(directory, location.file) for directory in (self.root, self.copy))
+        if location.revision or location.member or now == then:
             return False
         blocks = SequenceMatcher(None, then, now).get_matching_blocks()
-        return not any(block.b < place.line <= block.b + block.size for block in blocks)
+        return not any(block.b < location.line <= block.b + block.size for block in blocks)
 
-    def _previous(self, unit: Installation, built: Built) -> Built | None:
-        task = next((task for now, task in self.pairs if now is unit), None)
+    def _previous(self, task_input: ChartInput, built: BuildResult) -> BuildResult | None:
+        task = next((task for now, task in self.pairs if now is task_input), None)
         release, inputs = built.release, [*built.inputs, *(files_of(task) if task and self.hidden else ())]
         if gap := next((gap for name, gap in self.hidden.items() if _overlaps(name, inputs)), None):
-            return Built(Sort.RELEASE, Release(release.label, obstacle=gap), lambda _pointers: [])
+            return BuildResult(InputKind.RELEASE, Release(release.label, obstacle=gap), lambda _pointers: [])
         if not task:
             return None
         cluster, old, _ = task
-        if isinstance(old, LoneChart) and isinstance(unit, LoneChart) and release.name:
+        if isinstance(old, StandaloneChart) and isinstance(task_input, StandaloneChart) and release.name:
             # A chart that is renamed is still installed under the name that it was given.
-            old, unit = (chart.installed_as(release.name, release.namespace) for chart in (old, unit))
-        if isinstance(old, Installation) and old.fingerprint() == unit.fingerprint() != "":
+            old, task_input = (chart.installed_as(release.name, release.namespace) for chart in (old, task_input))
+        if isinstance(old, ChartInput) and old.fingerprint() == task_input.fingerprint() != "":
             return None
         return self._as_earlier(cluster.build(old))
 
-    def _as_earlier(self, built: Built) -> Built:
+    def _as_earlier(self, built: BuildResult) -> BuildResult:
         """The same, with places that name the revision. There is one for each, so that it is traced once."""
         obstacle = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
         release = built.release if built.release.rendered else replace(built.release, obstacle=obstacle)
         marked = replace(built, release=release, locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
 
-    def _locate(self, built: Built, pointers: Sequence[Pointer]) -> list[Trace]:
-        def then(place: Place) -> Place:
-            return replace(place, revision=self.ref)
+    def _locate(self, built: BuildResult, pointers: Sequence[Pointer]) -> list[Trace]:
+        def then(location: Location) -> Location:
+            return replace(location, revision=self.ref)
 
         return [
-            Trace(then(trace.place), trace.chosen_at and then(trace.chosen_at), tuple(map(then, trace.sources)))
+            Trace(then(trace.location), trace.chosen_at and then(trace.chosen_at), tuple(map(then, trace.sources)))
             for trace in built.locate(pointers)
         ]
 
 
-def _with_previous(release: Release, previous: Callable[[], Built | None]) -> Release:
-    evidence = release.evidence | {Evidence.PREVIOUS}
-    return replace(release, evidence=evidence, previous=lambda: old.release if (old := previous()) else None)
+def _with_previous(release: Release, previous: Callable[[], BuildResult | None]) -> Release:
+    available = release.available | {Requirement.PREVIOUS}
+    return replace(release, available=available, previous=lambda: old.release if (old := previous()) else None)
 
 
 def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:
@@ -194,24 +203,24 @@ def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Pa
 
     def earlier(path: Path) -> Path:
         real = Path(os.path.realpath(path))
-        twin = Path(os.path.realpath(copy / real.relative_to(root))) if real.is_relative_to(root) else path
-        return twin if twin.is_relative_to(copy) and twin.exists() else path
+        counterpart = Path(os.path.realpath(copy / real.relative_to(root))) if real.is_relative_to(root) else path
+        return counterpart if counterpart.is_relative_to(copy) and counterpart.exists() else path
 
     # What `helm dependency build` fetched is seldom committed. It serves the base too, where the versions fit.
     fetched = [chart / "charts" for chart in charts if any((chart / "charts").glob("*.tgz"))]
-    fetched = [folder for folder in fetched if inside(folder, root)]
+    fetched = [directory for directory in fetched if inside(directory, root)]
     mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])
     return replace(settings, values=tuple(map(earlier, settings.values)), mirrors=tuple(mirrors), checkout=root)
 
 
-def _lone_charts(workspace: Workspace) -> list[LoneChart]:
-    return [task.unit for task in workspace.tasks if isinstance(task.unit, LoneChart)]
+def _standalone_charts(workspace: Workspace) -> list[StandaloneChart]:
+    return [task.input for task in workspace.tasks if isinstance(task.input, StandaloneChart)]
 
 
 def _clusters(workspace: Workspace) -> list[FileCluster]:
     return list(dict.fromkeys(task.cluster for task in workspace.tasks))
 
 
-def _lines(folder: Path, file: str) -> list[bytes]:
-    path = inside(folder / file, folder)
+def _lines(directory: Path, file: str) -> list[bytes]:
+    path = inside(directory / file, directory)
     return read_bounded(path).splitlines() if path and path.is_file() else []

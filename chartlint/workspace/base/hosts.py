@@ -21,8 +21,8 @@ def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
             yield text_at(source.body, "spec", "url")
         for release in filter(is_legacy_release, cluster.objects("HelmRelease")):
             yield text_at(release.body, "spec", "chart", "repository")
-    _, (area,) = survey([copy], ())
-    for path in area.charts:
+    _, (scan_root,) = survey([copy], ())
+    for path in scan_root.charts:
         with contextlib.suppress(CannotRenderError, InvalidChartError):
             chart = outline(path, copy)
             yield from (entry.repository for entry in (*chart.dependencies, *(chart.locked or ())))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
-from chartlint.system.process import private_folder
+from chartlint.system.process import private_directory
 from chartlint.workspace.base.checkout import Checkout, MissingObjectsError, check_out
 from chartlint.workspace.git import create_git_directory, git
 from chartlint.workspace.repository import left_out
@@ -38,7 +38,7 @@ def _checkout(root: Path, commit: str) -> Checkout:
     """Check out the commit once; all targets and `--only-new` share the copy."""
     until_exit = contextlib.ExitStack()
     atexit.register(until_exit.close)
-    private = until_exit.enter_context(private_folder()).resolve()
+    private = until_exit.enter_context(private_directory()).resolve()
     # A sparse checkout is compared with the same part of the base, or all else would seem removed.
     lacking = left_out(root)
     checkout = check_out(root, commit, private / (root.name or "root"), lacking)

@@ -10,12 +10,12 @@ from chartlint.config.find import NAMES, config_of
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.base.history import as_they_were
 from chartlint.workspace.base.revision import copy_of
-from chartlint.workspace.options import Inputs
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.reach import files_of
 from chartlint.workspace.workspace import Workspace
 
 
-def as_it_was(inputs: Inputs, now: Workspace, subjects: Collection[str], rules: Collection[str]) -> Inputs:
+def as_it_was(inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]) -> RunOptions:
     """On all of the base, since a release may have moved. What was named is named again: that can decide a level."""
     copy = copy_of(now.base, inputs.ref)
     named = [copy / path for path in now.paths if os.path.realpath(copy / path) == str(copy / path)]
@@ -28,7 +28,7 @@ def as_it_was(inputs: Inputs, now: Workspace, subjects: Collection[str], rules: 
 def counterparts(then: Workspace, now: Workspace, subjects: Collection[str]) -> Workspace:
     """Only what the run itself checks, or would if it were still there."""
     return then.with_tasks(
-        task for task in then.tasks if task.unit.subject in subjects or any(map(now.selects, files_of(task)))
+        task for task in then.tasks if task.input.subject in subjects or any(map(now.selects, files_of(task)))
     )
 
 

@@ -10,7 +10,7 @@ from chartlint.kustomize.tree import join
 from chartlint.model.data import list_at, text_at
 from chartlint.workspace.deployed.listing import Listing, parents_of
 from chartlint.workspace.deployed.names import Hint, hint_in, other_words, words_of
-from chartlint.workspace.deployed.verdict import Verdict, input_of_a_test, scaffolding
+from chartlint.workspace.deployed.verdict import DeploymentVerdict, input_of_a_test, scaffolding
 
 _STARTER_MARK = "<CHARTNAME>"  # what `helm create --starter` replaces
 _FILES_OF_A_STARTER = ("Chart.yaml", "values.yaml", "templates/_helpers.tpl")
@@ -20,7 +20,7 @@ _DESCRIBES_A_TEST = re.compile(
 )
 
 
-def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
+def chart_evidence(chart: str, listing: Listing) -> Iterator[DeploymentVerdict]:
     templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")) - {"NOTES.txt"})
     if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
         yield scaffolding(chart)
@@ -30,10 +30,10 @@ def chart_evidence(chart: str, listing: Listing) -> Iterator[Verdict]:
         if _is_fixture_of(library, chart, listing):
             yield input_of_a_test(chart)
         elif _is_unversioned(chart, listing) and not _is_unversioned(library, listing):
-            yield Verdict("it has no version, and may exist only to test a library", chart)
+            yield DeploymentVerdict("it has no version, and may exist only to test a library", chart)
     outer = next((directory for directory in parents_of(chart) if directory in listing.charts), None)
     if outer and chart not in _local_dependencies(outer, listing):
-        yield Verdict("it lies inside another chart", chart)
+        yield DeploymentVerdict("it lies inside another chart", chart)
 
 
 def _is_fixture_of(library: str, chart: str, listing: Listing) -> bool:

@@ -19,7 +19,7 @@ from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory,
 from chartlint.workspace.deployed.patches import Patches
 from chartlint.workspace.deployed.references import References, references_in
 from chartlint.workspace.deployed.tests import TestInputs
-from chartlint.workspace.deployed.verdict import DEPLOYED, Verdict, input_of_a_test, scaffolding
+from chartlint.workspace.deployed.verdict import DEPLOYED, DeploymentVerdict, input_of_a_test, scaffolding
 from chartlint.workspace.loaders.manifests import may_hold_objects
 
 _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
@@ -32,19 +32,19 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(eq=False)
-class Evidence:
+class DeploymentEvidence:
     listing: Listing
     named: Sequence[Path]
-    _verdicts: dict[Path, Verdict] = field(default_factory=dict)
+    _verdicts: dict[Path, DeploymentVerdict] = field(default_factory=dict)
 
-    def about_chart(self, chart: Path) -> Verdict:
+    def about_chart(self, chart: Path) -> DeploymentVerdict:
         """For a chart's directory or archive."""
         path = self.listing.name_of(chart)
         if any(lies_in(named, path) and self._owner_of(named) in (path, None) for named in self._named):
             return DEPLOYED
         return self._weigh(path, self._against_chart(path))
 
-    def about_file(self, file: Path) -> Verdict:
+    def about_file(self, file: Path) -> DeploymentVerdict:
         """For a manifest or a kustomization that no kustomization lists."""
         if file not in self._verdicts:
             path = self.listing.name_of(file)
@@ -59,7 +59,7 @@ class Evidence:
         name = self.listing.name_of(path)
         return not self._weigh(name, self._against_place(name)).is_deployed
 
-    def _about_file(self, file: str) -> Verdict:
+    def _about_file(self, file: str) -> DeploymentVerdict:
         is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES
         if not (is_kustomization or may_hold_objects(self.listing.text(file))):
             return DEPLOYED  # there is nothing to check, and so nothing to list as skipped
@@ -68,7 +68,7 @@ class Evidence:
             return scaffolding(file)
         return verdict
 
-    def _weigh(self, path: str, signs: Iterator[Verdict]) -> Verdict:
+    def _weigh(self, path: str, signs: Iterator[DeploymentVerdict]) -> DeploymentVerdict:
         """The first sign that rules out checking, else the first that raises a doubt."""
         verdict = DEPLOYED
         for sign in signs:
@@ -79,7 +79,7 @@ class Evidence:
             verdict = sign
         return verdict
 
-    def _is_overruled(self, sign: Verdict, path: str) -> bool:
+    def _is_overruled(self, sign: DeploymentVerdict, path: str) -> bool:
         holders = [holder for holder in (path, *parents_of(path)) if holder != "." and lies_in(holder, sign.scope)]
         if not holders or self._named.intersection(holders):
             return bool(holders)
@@ -91,15 +91,15 @@ class Evidence:
             for holder in holders
         )
 
-    def _against_chart(self, chart: str) -> Iterator[Verdict]:
+    def _against_chart(self, chart: str) -> Iterator[DeploymentVerdict]:
         yield from chart_evidence(chart, self.listing)
         yield from self._against_place(chart)
         # Real applications are called `docs`, `archive` or `load-test`.
         hint = None if other_words(posixpath.basename(chart)) else hint_of_directory(chart, self.listing)
         if hint and hint not in (Hint.SAMPLE, Hint.RETIRED) and len(self.listing.charts) > 1:
-            yield Verdict("it is named like a test's chart or a starter, and nothing installs it", chart)
+            yield DeploymentVerdict("it is named like a test's chart or a starter, and nothing installs it", chart)
 
-    def _against_file(self, file: str, is_kustomization: bool) -> Iterator[Verdict]:
+    def _against_file(self, file: str, is_kustomization: bool) -> Iterator[DeploymentVerdict]:
         yield from self._tests.of_runners(file)
         yield from self._against_place(file)
         if not is_kustomization:
@@ -107,29 +107,29 @@ class Evidence:
         if hint_in(posixpath.basename(file)) is Hint.FIXTURE and not self._is_only_manifests_beside(file):
             yield input_of_a_test(file)
         if self.listing.is_program and not (is_kustomization and self._has_flux_kustomizations):
-            yield Verdict("nothing in this repository applies it")
+            yield DeploymentVerdict("nothing in this repository applies it")
 
-    def _against_place(self, path: str) -> Iterator[Verdict]:
+    def _against_place(self, path: str) -> Iterator[DeploymentVerdict]:
         """The signs that the directories above it give."""
         if (vendored := vendor_directory_of(path)) and self.listing.is_program:
-            yield Verdict("it is a part of vendored code", vendored, is_checked=False)
+            yield DeploymentVerdict("it is a part of vendored code", vendored, is_checked=False)
         yield from self._tests.of_code(path)
         for directory in reversed([path, *parents_of(path)][:-1]):
             is_generated = _GENERATOR_FILES & self.listing.names_in(directory)
             if is_generated or _TEMPLATED_PATH.search(posixpath.basename(directory)):
                 yield scaffolding(directory)
             if is_superseded(directory, self.listing):
-                yield Verdict("a later version lies beside it", directory)
+                yield DeploymentVerdict("a later version lies beside it", directory)
         for directory in reversed(list(parents_of(path))):
             if (hint := hint_of_directory(directory, self.listing)) and (sign := self._sign_of(hint, directory)):
                 yield sign
 
-    def _sign_of(self, hint: Hint, directory: str) -> Verdict | None:
+    def _sign_of(self, hint: Hint, directory: str) -> DeploymentVerdict | None:
         is_for_tests = hint in (Hint.TEST, Hint.FIXTURE)
         if is_for_tests and (self.listing.is_program or self._tests.lie_in(directory)):
             return input_of_a_test(directory)
         if hint in (Hint.FIXTURE, Hint.RETIRED) or not self._is_only_manifests_beside(directory):
-            return Verdict(f"it lies in {posixpath.basename(directory)}/, and nothing applies it", directory)
+            return DeploymentVerdict(f"it lies in {posixpath.basename(directory)}/, and nothing applies it", directory)
         return None
 
     def _is_only_manifests_beside(self, path: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of, join
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of, join
 from chartlint.model.resource import Origin, Resource
 from chartlint.system.paths import inside, read_bounded
 
@@ -55,7 +55,7 @@ class Listing:
 
     @cached_property
     def charts(self) -> frozenset[str]:
-        return frozenset(folder_of(file) for file in self.files if f"/{file}".endswith("/Chart.yaml"))
+        return frozenset(directory_of(file) for file in self.files if f"/{file}".endswith("/Chart.yaml"))
 
     @cached_property
     def test_code(self) -> list[str]:
@@ -71,7 +71,7 @@ class Listing:
         return bool(sources) and is_enough and any(map(_BUILD_FILE.search, self.own_files))
 
     def exists(self, path: str) -> bool:
-        return path == "." or posixpath.basename(path) in self.names_in(folder_of(path))
+        return path == "." or posixpath.basename(path) in self.names_in(directory_of(path))
 
     def names_in(self, directory: str) -> set[str]:
         """Those of its files and subdirectories."""
@@ -122,5 +122,5 @@ def is_source(file: str) -> bool:
 def parents_of(path: str) -> Iterator[str]:
     """The nearest first, and the root last."""
     while path != ".":
-        path = folder_of(path)
+        path = directory_of(path)
         yield path

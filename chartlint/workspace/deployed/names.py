@@ -4,7 +4,7 @@ import posixpath
 import re
 from enum import Enum, auto
 
-from chartlint.kustomize.tree import folder_of
+from chartlint.kustomize.tree import directory_of
 from chartlint.workspace.deployed.listing import Listing
 
 
@@ -70,7 +70,7 @@ def hint_of_directory(directory: str, listing: Listing) -> Hint | None:
 
 
 def _is_environment(directory: str, listing: Listing) -> bool:
-    parent = folder_of(directory)
+    parent = directory_of(directory)
     if _AMBIGUOUS.isdisjoint(_WORD.findall(posixpath.basename(directory))) or (parent == "." and listing.is_program):
         return False
     is_beside_one = any(words_of(name) & _ENVIRONMENTS for name in listing.names_in(parent) if "." not in name)
@@ -83,7 +83,7 @@ def is_superseded(path: str, listing: Listing) -> bool:
     if not (version := _version_in(name)):
         return False
     pattern = _VERSION.sub("", name)
-    siblings = listing.names_in(folder_of(path))
+    siblings = listing.names_in(directory_of(path))
     return any(_version_in(sibling) > version and _VERSION.sub("", sibling) == pattern for sibling in siblings)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from chartlint.kustomize.tree import folder_of
+from chartlint.kustomize.tree import directory_of
 from chartlint.model.data import dig, leaves, list_at, map_at
 from chartlint.model.resource import Resource
 from chartlint.workspace.deployed.listing import Listing, parents_of
-from chartlint.workspace.deployed.verdict import Verdict, partial_object
+from chartlint.workspace.deployed.verdict import DeploymentVerdict, partial_object
 
 _POD = "spec.template.spec.containers"
 # Fields that a whole object of the kind has in every API version. `|` separates alternatives.
@@ -37,12 +37,12 @@ class Patches:
     listing: Listing
     _by_identity: dict[tuple[str, str], list[Resource]] = field(default_factory=dict)
 
-    def evidence(self, file: str) -> Iterator[Verdict]:
+    def evidence(self, file: str) -> Iterator[DeploymentVerdict]:
         kustomizations = list(filter(None, map(self.listing.kustomization_in, parents_of(file))))
         if len(self.listing.text(file)) <= _LONGEST_PATCH and self._is_partial(file, kustomizations):
             yield partial_object(file)
-        if self.listing.kustomization_in(folder_of(file)):
-            yield Verdict("the kustomization beside it does not list it", file)
+        if self.listing.kustomization_in(directory_of(file)):
+            yield DeploymentVerdict("the kustomization beside it does not list it", file)
 
     def _is_partial(self, file: str, kustomizations: list[str]) -> bool:
         """A missing field alone may be a mistake. It takes a second sign that the rest is elsewhere."""
@@ -51,16 +51,25 @@ class Patches:
             return True
         incomplete = list(filter(_is_incomplete, objects))
         if not kustomizations:
-            return any(resource.body.get("status") or self._has_fuller_twin(resource) for resource in incomplete)
-        is_called_a_patch = _PATCH.search(file.removeprefix(folder_of(kustomizations[0])))
-        return bool(incomplete or is_called_a_patch) or (bool(objects) and all(map(self._has_fuller_twin, objects)))
+            return any(resource.body.get("status") or self._has_fuller_counterpart(resource) for resource in incomplete)
+        is_called_a_patch = _PATCH.search(file.removeprefix(directory_of(kustomizations[0])))
+        return bool(incomplete or is_called_a_patch) or (
+            bool(objects) and all(map(self._has_fuller_counterpart, objects))
+        )
 
-    def _has_fuller_twin(self, resource: Resource) -> bool:
+    def _has_fuller_counterpart(self, resource: Resource) -> bool:
         """Whether another file defines the same object with more fields."""
-        twins = (twin for twin in self._definitions(resource) if twin.origin.file != resource.origin.file)
+        counterparts = (
+            counterpart
+            for counterpart in self._definitions(resource)
+            if counterpart.origin.file != resource.origin.file
+        )
         if _is_incomplete(resource):
-            return not all(map(_is_incomplete, twins))
-        return any(map_at(resource.body, "spec").keys() < map_at(twin.body, "spec").keys() for twin in twins)
+            return not all(map(_is_incomplete, counterparts))
+        return any(
+            map_at(resource.body, "spec").keys() < map_at(counterpart.body, "spec").keys()
+            for counterpart in counterparts
+        )
 
     def _definitions(self, resource: Resource) -> list[Resource]:
         identity = (resource.kind, resource.name)

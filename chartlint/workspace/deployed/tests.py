@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from chartlint.kustomize.tree import folder_of, join, lies_in
+from chartlint.kustomize.tree import directory_of, join, lies_in
 from chartlint.model.data import leaves
 from chartlint.workspace.deployed.listing import Listing, is_source, is_test_code, parents_of
 from chartlint.workspace.deployed.mentions import paths_in
-from chartlint.workspace.deployed.verdict import Verdict, input_of_a_test
+from chartlint.workspace.deployed.verdict import DeploymentVerdict, input_of_a_test
 
 _KYVERNO = "cli.kyverno.io"
 # For each test runner's API group, the fields that name files which exist for the test alone.
@@ -34,7 +34,7 @@ class TestInputs:
     _named_by_runners: dict[str, set[str]] = field(default_factory=dict)  # by the directory of the runner's object
     _named_by_code: dict[str, set[str]] = field(default_factory=dict)
 
-    def of_runners(self, file: str) -> Iterator[Verdict]:
+    def of_runners(self, file: str) -> Iterator[DeploymentVerdict]:
         for directory in parents_of(file):
             if directory not in self._named_by_runners:
                 runners = self._runners.get(directory, ())
@@ -44,15 +44,19 @@ class TestInputs:
         if file in self._shared_assertions:
             yield input_of_a_test(file)
 
-    def of_code(self, path: str) -> Iterator[Verdict]:
+    def of_code(self, path: str) -> Iterator[DeploymentVerdict]:
         """What test code names below its own directory. From the root, or further afield, it may name the product."""
         for directory in parents_of(path):
             if directory == "." or not any(lies_in(path, named) for named in self._mentions_in(directory)):
                 continue
             has_source = any(map(is_source, self.listing.names_in(directory)))
-            if folder_of(path) == directory and not has_source:
+            if directory_of(path) == directory and not has_source:
                 continue  # it is what that code tests
-            yield input_of_a_test(directory) if self.listing.is_program else Verdict("only a test names it", directory)
+            yield (
+                input_of_a_test(directory)
+                if self.listing.is_program
+                else DeploymentVerdict("only a test names it", directory)
+            )
 
     def lie_in(self, directory: str) -> bool:
         return directory in self._directories_with_tests
@@ -66,7 +70,7 @@ class TestInputs:
         return self._named_by_code[directory]
 
     def _inputs_of(self, file: str) -> Iterator[str]:
-        directory, name = folder_of(file), posixpath.basename(file)
+        directory, name = directory_of(file), posixpath.basename(file)
         if _NUMBERED_STEP.fullmatch(name):
             yield from (file, directory)
             return
@@ -87,7 +91,7 @@ class TestInputs:
             name, text = posixpath.basename(file), self.listing.text(file)
             is_named_so = name == _KYVERNO_TEST or _NUMBERED_STEP.fullmatch(name)
             if is_named_so or any(f"{group}/v" in text for group in _INPUT_FIELDS):
-                runners.setdefault(folder_of(file), []).append(file)
+                runners.setdefault(directory_of(file), []).append(file)
         return runners
 
     @cached_property
@@ -101,5 +105,5 @@ class TestInputs:
 
     @cached_property
     def _directories_with_tests(self) -> set[str]:
-        directories = {*map(folder_of, self.listing.test_code), *self._runners}
+        directories = {*map(directory_of, self.listing.test_code), *self._runners}
         return directories.union(*map(parents_of, directories))

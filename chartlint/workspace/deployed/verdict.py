@@ -6,7 +6,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DeploymentVerdict:
     reason: str = ""  # why it may not be deployed; empty if it is
     scope: str = "."  # the file or directory that the reason is about
     is_checked: bool = True  # False if it is evidently not meant for a cluster as it stands
@@ -16,7 +16,7 @@ class Verdict:
         return not self.reason
 
     @property
-    def doubt(self) -> str:
+    def condition(self) -> str:
         """The condition that turns its errors into warnings."""
         return f"if it is deployed: {self.reason}" if self.reason else ""
 
@@ -25,17 +25,17 @@ class Verdict:
         return Unchecked(subject, self.reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
 
 
-DEPLOYED = Verdict()
+DEPLOYED = DeploymentVerdict()
 
 
 # These reasons name no file, so that a report lists all the files that share one in a single entry.
-def input_of_a_test(scope: str) -> Verdict:
-    return Verdict("it is the input of a test", scope, is_checked=False)
+def input_of_a_test(scope: str) -> DeploymentVerdict:
+    return DeploymentVerdict("it is the input of a test", scope, is_checked=False)
 
 
-def partial_object(scope: str) -> Verdict:
-    return Verdict("it is a patch or a partial object that nothing applies", scope, is_checked=False)
+def partial_object(scope: str) -> DeploymentVerdict:
+    return DeploymentVerdict("it is a patch or a partial object that nothing applies", scope, is_checked=False)
 
 
-def scaffolding(scope: str) -> Verdict:
-    return Verdict("it is a template that another tool or its reader fills in", scope, is_checked=False)
+def scaffolding(scope: str) -> DeploymentVerdict:
+    return DeploymentVerdict("it is a template that another tool or its reader fills in", scope, is_checked=False)

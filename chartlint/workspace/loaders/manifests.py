@@ -15,14 +15,14 @@ from chartlint.kube import apis
 from chartlint.kube.objects import objects_in
 from chartlint.kube.serving import is_third_party
 from chartlint.model.data import text_at
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import Cause, Fault, Release
+from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
-from chartlint.workspace.deployed.verdict import Verdict
-from chartlint.workspace.input import Built, Sort
+from chartlint.workspace.deployed.verdict import DeploymentVerdict
+from chartlint.workspace.input import BuildResult, InputKind
 
 STDIN = "<stdin>"
 _TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
@@ -44,7 +44,7 @@ class ManifestFile:
     is_deployed: Callable[[], bool] = field(default=_always, compare=False)  # asked late, as it reads other files
     variant: str = ""
 
-    def build(self) -> Built:
+    def build(self) -> BuildResult:
         try:
             data = self.content()
         except OSError as error:
@@ -57,17 +57,17 @@ class ManifestFile:
             return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
         source = Source.of(self.subject, data)
         if not self.named and not may_hold_objects(source.text):
-            return _built(Sort.NOTHING, source)
+            return _built(InputKind.NOTHING, source)
         try:
             documents = read_all(decode(data))
         except YamlError as error:
             if _TEMPLATE_SYNTAX.search(source.text):
                 return _unread(self.subject, "it is a template of some other tool", "pipe its output to `check -`")
-            return _unparsed(Sort.MANIFESTS, source, error)
+            return _unparsed(InputKind.MANIFESTS, source, error)
         resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))
         if self.named and not resources:
             return _unread(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
-        return _built(Sort.MANIFESTS if resources else Sort.NOTHING, source, resources)
+        return _built(InputKind.MANIFESTS if resources else InputKind.NOTHING, source, resources)
 
     def may_hold(self, kind: str) -> bool:
         """What may not be deployed says nothing about the cluster."""
@@ -96,19 +96,19 @@ class RenderedInput:
     subject: str = STDIN
     variant: str = ""
 
-    def build(self) -> Built:
+    def build(self) -> BuildResult:
         source = Source.of(STDIN, self.data)
         try:
             documents = read_all(decode(self.data))
         except YamlError as error:
-            return _unparsed(Sort.RENDERED, source, error)
+            return _unparsed(InputKind.RENDERED, source, error)
         resources = tuple(
             resource for index, each in enumerate(documents) for resource in resources_of(each.value, STDIN, index)
         )
         if not resources:
             return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
         release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
-        return Built(Sort.RENDERED, release, partial(_locate, source))
+        return BuildResult(InputKind.RENDERED, release, partial(_locate, source))
 
 
 @dataclass(frozen=True)
@@ -117,12 +117,12 @@ class NotDeployed:
 
     subject: str
     home: str  # its path as patterns see it: a directory's ends in `/`
-    verdict: Verdict
+    result: DeploymentVerdict
     variant: str = ""
 
-    def build(self) -> Built:
+    def build(self) -> BuildResult:
         return replace(
-            _built(Sort.NOTHING, Source(self.subject, "")), unchecked=(self.verdict.unchecked(self.subject),)
+            _built(InputKind.NOTHING, Source(self.subject, "")), unchecked=(self.result.unchecked(self.subject),)
         )
 
 
@@ -147,25 +147,29 @@ def _is_for_a_cluster(resource: Resource) -> bool:
     return bool(re.fullmatch(r"([a-z]+/)?v\d+((alpha|beta)\d+)?", resource.api_version) and apis.of_kind(resource.kind))
 
 
-def _built(sort: Sort, source: Source, resources: tuple[Resource, ...] = (), faults: tuple[Fault, ...] = ()) -> Built:
-    return Built(sort, Release(source.file, resources=resources, faults=faults), partial(_locate, source))
+def _built(
+    sort: InputKind, source: Source, resources: tuple[Resource, ...] = (), faults: tuple[BuildError, ...] = ()
+) -> BuildResult:
+    return BuildResult(sort, Release(source.file, resources=resources, faults=faults), partial(_locate, source))
 
 
-def _unparsed(sort: Sort, source: Source, error: YamlError) -> Built:
+def _unparsed(sort: InputKind, source: Source, error: YamlError) -> BuildResult:
     if isinstance(error, LimitError):
         return _unread(source.file, f"line {error.line}: {error.cause}")
-    return _built(sort, source, faults=(Fault(Cause.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),))
+    return _built(
+        sort, source, faults=(BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),)
+    )
 
 
-def _unread(file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> Built:
+def _unread(file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> BuildResult:
     unchecked = (Unchecked(file, reason, remedy, kind=kind),)
-    return Built(Sort.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
+    return BuildResult(InputKind.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
 
 
 def _locate(source: Source, pointers: Sequence[Pointer]) -> list[Trace]:
-    def place(pointer: Pointer) -> Place:
+    def location(pointer: Pointer) -> Location:
         if isinstance(pointer, Field):
             return source.field((*pointer.resource.origin.prefix, *pointer.path), pointer.resource.origin.document)
-        return pointer if isinstance(pointer, Place) else source.line(1)
+        return pointer if isinstance(pointer, Location) else source.line(1)
 
-    return [Trace(place(pointer)) for pointer in pointers]
+    return [Trace(location(pointer)) for pointer in pointers]

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from textwrap import dedent
 
-from chartlint.analysis.rbac.least_privilege import least_rights, least_rules
+from chartlint.analysis.rbac.least_privilege import least_permissions, least_rules
 from chartlint.analysis.rbac.procedure import Flags
 from chartlint.documents.reader import read_all
 from chartlint.report import roles
@@ -15,7 +15,7 @@ AS = ("--namespace", "shop", "--as", "system:serviceaccount:shop:deployer")
 
 
 def rules_for(*bodies: Body) -> list[tuple[str, ...]]:
-    rules = least_rules(least_rights(release_of(*bodies), cluster_of(helm="3.19"), Flags()))
+    rules = least_rules(least_permissions(release_of(*bodies), cluster_of(helm="3.19"), Flags()))
     return [
         (each.namespace, " ".join(each.resources + each.names + each.urls), " ".join(each.verbs)) for each in rules[1:]
     ]
@@ -88,7 +88,7 @@ def test_stock_flux_gets_an_account_proposed_that_then_suffices(tmp_path: Path) 
 
 def test_what_only_an_upgrade_renders_counts(tmp_path: Path) -> None:
     late = "{{ if .Release.IsUpgrade }}\n" + json.dumps(thing("v1", "Service", "late")) + "\n{{ end }}"
-    cli.write(pages.page("rbac/installer-rights").mended.write(tmp_path), {"web/templates/late.yaml": late})
+    cli.write(pages.page("rbac/installer-rights").fixed.write(tmp_path), {"web/templates/late.yaml": late})
 
     finding = cli.check(tmp_path, *AS).only("rbac/installer-rights")
 
@@ -126,7 +126,7 @@ def test_no_role_waits_in_a_namespace_that_the_chart_creates() -> None:
 def test_names_stay_text() -> None:
     odd = ["no", "1e3", "a: b\n- c", "#\x1b[31m", "é😀"]
     hostile = role("x\nkind: Secret", "shop", rule("core", "pods", "get") | {"resourceNames": odd})
-    rules = least_rules(least_rights(release_of(hostile), cluster_of(), Flags()))
+    rules = least_rules(least_permissions(release_of(hostile), cluster_of(), Flags()))
 
     text = roles.write("on", "a\nb", rules, ["c\nd: e"], with_account=False)
 

@@ -7,11 +7,11 @@ import pytest
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.procedure import Flags, procedures_of
-from chartlint.analysis.rbac.required_permissions import needs_of
-from chartlint.checks.rbac import escalation, installer_rights
+from chartlint.analysis.rbac.required_permissions import required_permissions
+from chartlint.checks.rbac import escalation, installer_permissions
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.release import Lookup, Release
-from chartlint.model.resource import Role
+from chartlint.model.resource import ResourceClass
 from chartlint.model.unchecked import Unchecked
 from tests.support.flux import yaml
 from tests.support.rbac import (
@@ -68,7 +68,7 @@ def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: b
     cluster = cluster_of(plain, helm=helm)
     (procedure,) = procedures_of(release, cluster, Flags(wait, test))
     verbs: dict[str, set[str]] = {}
-    for need in needs_of(release, cluster, procedure):
+    for need in required_permissions(release, cluster, procedure):
         if need.at:
             mark = "?" * bool(need.condition or need.is_optional)
             verbs.setdefault(f"{need.access.resource}@{need.access.namespace}", set()).add(need.access.verb + mark)
@@ -116,7 +116,7 @@ def test_an_almighty_installer_costs_no_render(spec: Body) -> None:
     cluster = cluster_of([controller(), binding("all", "", "ClusterRole/cluster-admin", account("shop", "deployer"))])
     cluster.releases = lambda: pytest.fail("it renders the other releases")
 
-    assert [*installer_rights.check.check(release, cluster), *escalation.check.check(release, cluster)] == []
+    assert [*installer_permissions.check.check(release, cluster), *escalation.check.check(release, cluster)] == []
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_waits() -> None:
 def test_crds_are_sent_at_an_upgrade_too() -> None:
     def with_crds(**spec: Any) -> Release:
         release = by_flux(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com"), **spec)
-        return replace(release, resources=(replace(release.resources[0], role=Role.CRD),))
+        return replace(release, resources=(replace(release.resources[0], role=ResourceClass.CRD),))
 
     assert asked(with_crds(install={"crds": "Skip"}), "3.19") == {"customresourcedefinitions@": "create get?"}
     assert asked(with_crds(), "4.2") == {"customresourcedefinitions@": "create? get? patch"}
@@ -185,7 +185,7 @@ def test_only_the_first_lookup_is_certain() -> None:
 def test_records_stay_beside_the_helm_release() -> None:
     def messages(**spec: Any) -> list[str]:
         release = by_flux(serviceAccountName="deployer", targetNamespace="far", **spec)
-        return verdicts(installer_rights.check, release, cluster_of(tenant()))
+        return verdicts(installer_permissions.check, release, cluster_of(tenant()))
 
     assert messages() == []
     assert messages(storageNamespace="far") == [
@@ -199,21 +199,21 @@ def test_an_unknown_helm_makes_a_fault_of_one_version_a_warning() -> None:
     plain = tenant(rule("batch", "jobs", "get list watch create delete"))
     fault = "ServiceAccount shop/deployer may not patch jobs.batch in namespace shop, so the install fails"
 
-    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="3.19")) == []
-    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
-    assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
+    assert verdicts(installer_permissions.check, release, cluster_of(plain, helm="3.19")) == []
+    assert verdicts(installer_permissions.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
+    assert verdicts(installer_permissions.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
 
 
 def test_what_fails_with_either_helm_is_an_error() -> None:
     crd = release_of(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com")).resources[0]
-    with_crds = replace(release_of(installer=USER), resources=(replace(crd, role=Role.CRD),))
+    with_crds = replace(release_of(installer=USER), resources=(replace(crd, role=ResourceClass.CRD),))
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create delete")))
     lacks = "error: ServiceAccount shop/deployer may not"
 
-    assert verdicts(installer_rights.check, with_crds, cluster) == [
+    assert verdicts(installer_permissions.check, with_crds, cluster) == [
         f"{lacks} create or patch customresourcedefinitions.apiextensions.k8s.io at cluster scope, so the install fails"
     ]
-    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster) == [
+    assert verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster) == [
         f"{lacks} patch configmaps in namespace shop, "
         "so the install or the upgrade fails, depending on the version of Helm"
     ]
@@ -223,7 +223,7 @@ def test_a_wait_fails_the_first_step_that_waits() -> None:
     release = by_flux(WEB, serviceAccountName="deployer", install={"disableWait": True})
 
     (found,) = verdicts(
-        installer_rights.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
+        installer_permissions.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
     )
     assert found.endswith("may not list replicasets.apps in namespace shop, so the upgrade fails")
 
@@ -231,7 +231,7 @@ def test_a_wait_fails_the_first_step_that_waits() -> None:
 @pytest.mark.parametrize(("kind", "expected"), [("Cluster", []), ("ClusterClass", ["warning"])])
 def test_a_guessed_scope_gives_no_error(kind: str, expected: list[str]) -> None:
     release = release_of(thing("db.example.com/v1", kind, "main"), installer=USER)
-    found = verdicts(installer_rights.check, release, cluster_of(tenant(rule("*", "*", "*"))))
+    found = verdicts(installer_permissions.check, release, cluster_of(tenant(rule("*", "*", "*"))))
 
     assert [each.partition(":")[0] for each in found] == expected
 
@@ -249,7 +249,7 @@ def test_a_binding_that_is_expanded_in_the_cluster_may_give_the_right(subject: s
     ]
 
     for cluster in clusters:
-        (found,) = verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster)
+        (found,) = verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster)
         assert found.partition(":")[0] == expected
 
 
@@ -268,7 +268,7 @@ def test_many_gaps_are_a_short_list() -> None:
     release = release_of(*(thing("v1", kind, "web") for kind in kinds), installer=USER)
     lacks = "error: ServiceAccount shop/deployer may not get, create, patch or delete"
 
-    assert verdicts(installer_rights.check, release, cluster_of(tenant())) == [
+    assert verdicts(installer_permissions.check, release, cluster_of(tenant())) == [
         f"{lacks} configmaps, services, serviceaccounts, pods and 2 more in namespace shop, so the install fails",
         f"{lacks} persistentvolumes or nodes at cluster scope, so the install fails",
     ]
@@ -286,7 +286,8 @@ def test_a_guessed_plural_matters_only_if_the_group_is_granted() -> None:
 
     def levels(plain: list[Body], *others: Release) -> list[str]:
         return [
-            each.partition(":")[0] for each in verdicts(installer_rights.check, release, cluster_of(plain, *others))
+            each.partition(":")[0]
+            for each in verdicts(installer_permissions.check, release, cluster_of(plain, *others))
         ]
 
     assert levels(tenant()) == ["error"]
@@ -298,14 +299,14 @@ def test_a_dropped_object_is_left_behind() -> None:
     release = release_of(installer=USER, previous=lambda: release_of(SETTINGS))
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create patch")), helm="3.19")
 
-    assert verdicts(installer_rights.check, release, cluster) == [
+    assert verdicts(installer_permissions.check, release, cluster) == [
         "error: ServiceAccount shop/deployer may not delete configmaps in namespace shop, "
         "so the upgrade leaves ConfigMap settings behind"
     ]
 
 
 def test_an_account_that_the_files_do_not_know_is_not_checked() -> None:
-    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
+    assert verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
         "unchecked: the rights of ServiceAccount shop/deployer are unknown: the files say nothing of it"
     ]
 
@@ -314,12 +315,12 @@ def test_a_refused_role_is_not_reported_again_for_its_binding() -> None:
     own = [role("app", "shop", rule("core", "pods", "list")), binding("app", "shop", "Role/app", account("", "app"))]
     writes = rule(GROUP, "roles rolebindings", LIFE)
 
-    def refusals(*more: Body) -> list[str]:
+    def rejections(*more: Body) -> list[str]:
         found = verdicts(escalation.check, release_of(*own, installer=USER), cluster_of(tenant(writes, *more)))
         return [each.split(" is refused ")[1] for each in found]
 
     why = "at the install: it does not itself hold list on pods in namespace shop"
-    assert refusals() == [f"Role app {why}"]
-    assert refusals(rule(GROUP, "roles", "escalate")) == [f"RoleBinding app {why}"]
-    assert refusals(rule(GROUP, "roles", "escalate bind")) == refusals(rule("core", "pods", "list")) == []
-    assert refusals(rule(GROUP, "roles", "escalate bind", "app")) == [f"Role app {why}".replace(":", " with Helm 3:")]
+    assert rejections() == [f"Role app {why}"]
+    assert rejections(rule(GROUP, "roles", "escalate")) == [f"RoleBinding app {why}"]
+    assert rejections(rule(GROUP, "roles", "escalate bind")) == rejections(rule("core", "pods", "list")) == []
+    assert rejections(rule(GROUP, "roles", "escalate bind", "app")) == [f"Role app {why}".replace(":", " with Helm 3:")]

@@ -3,7 +3,7 @@
 import pytest
 
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.model.access import Access, Doubt
+from chartlint.model.access import Access, UnknownReason
 from chartlint.model.unknown import UNKNOWN
 from tests.support.rbac import Body, account, binding, cluster_of, release_of, role, rule
 
@@ -17,8 +17,8 @@ NO = "no"
 
 
 def answer(plain: list[Body], access: Access = PODS, user: str = USER, minor: int = 34) -> object:
-    ruling = cluster_of(plain, minor=minor).allows(user, access, release_of())
-    return ruling.allowed or ruling.doubt or NO
+    decision = cluster_of(plain, minor=minor).allows(user, access, release_of())
+    return decision.allowed or decision.condition or NO
 
 
 @pytest.mark.parametrize(
@@ -27,17 +27,20 @@ def answer(plain: list[Body], access: Access = PODS, user: str = USER, minor: in
         ([ADMIN], True),
         ([VIEWER], NO),
         ([binding("far", "other", "ClusterRole/admin", DEPLOYER)], NO),
-        ([], Doubt.STRANGER),
-        ([NEIGHBOUR], Doubt.UNBOUND),
-        ([binding("all", "", "ClusterRole/view", {"kind": "Group", "name": "system:authenticated"})], Doubt.STRANGER),
-        ([VIEWER, binding("lost", "shop", "Role/absent", DEPLOYER)], Doubt.UNREADABLE),
+        ([], UnknownReason.STRANGER),
+        ([NEIGHBOUR], UnknownReason.UNBOUND),
+        (
+            [binding("all", "", "ClusterRole/view", {"kind": "Group", "name": "system:authenticated"})],
+            UnknownReason.STRANGER,
+        ),
+        ([VIEWER, binding("lost", "shop", "Role/absent", DEPLOYER)], UnknownReason.UNREADABLE),
         ([VIEWER, binding("lost", "other", "Role/absent", DEPLOYER)], NO),
-        ([VIEWER, ADMIN | {"metadata": {"name": "anywhere"}}], Doubt.UNREADABLE),
-        ([VIEWER, binding("open", "shop", "ClusterRole/admin", account("shop", UNKNOWN))], Doubt.UNREADABLE),
-        ([VIEWER, binding("open", "${TENANT}", "ClusterRole/admin", DEPLOYER)], Doubt.UNREADABLE),
+        ([VIEWER, ADMIN | {"metadata": {"name": "anywhere"}}], UnknownReason.UNREADABLE),
+        ([VIEWER, binding("open", "shop", "ClusterRole/admin", account("shop", UNKNOWN))], UnknownReason.UNREADABLE),
+        ([VIEWER, binding("open", "${TENANT}", "ClusterRole/admin", DEPLOYER)], UnknownReason.UNREADABLE),
         (
             [role("r", "shop", rule("core", "pods", UNKNOWN)), binding("b", "shop", "Role/r", DEPLOYER)],
-            Doubt.UNREADABLE,
+            UnknownReason.UNREADABLE,
         ),
         ([VIEWER, binding("crew", "shop", "ClusterRole/admin", {"kind": "Group", "name": "crew"})], NO),
     ],
@@ -51,7 +54,7 @@ def test_a_person_may_be_in_any_group() -> None:
     crew = binding("crew", "shop", "ClusterRole/admin", {"kind": "Group", "name": "crew"})
 
     assert answer([own], user="operator") == NO
-    assert answer([own, crew], user="operator") is Doubt.UNREADABLE
+    assert answer([own, crew], user="operator") is UnknownReason.UNREADABLE
 
 
 def test_an_operator_may_aggregate_its_kinds_into_admin() -> None:
@@ -59,7 +62,7 @@ def test_an_operator_may_aggregate_its_kinds_into_admin() -> None:
     extension = role("boards", "", rule("boards.example.com", "dashboards", "create"))
     extension["metadata"]["labels"] = {f"{GROUP}/aggregate-to-view": "true"}
 
-    assert answer([ADMIN], boards) is Doubt.AGGREGATION
+    assert answer([ADMIN], boards) is UnknownReason.AGGREGATION
     assert answer([ADMIN, extension], boards) is True
 
 
@@ -71,7 +74,7 @@ def test_an_operator_may_aggregate_its_kinds_into_admin() -> None:
         (Access("create", "coordination.k8s.io", "leases", "shop"), 22, NO),
         (Access("create", "coordination.k8s.io", "leases", "shop"), 27, True),
         (Access("get", "events.k8s.io", "events", "shop"), 34, NO),
-        (Access("get", "events.k8s.io", "events", "shop"), 35, Doubt.VERSION),
+        (Access("get", "events.k8s.io", "events", "shop"), 35, UnknownReason.VERSION),
         (Access("create", "", "resourcequotas", "shop"), 36, NO),
     ],
 )
@@ -84,7 +87,7 @@ def test_other_releases_grant_but_a_release_does_not_grant_itself() -> None:
     cluster = cluster_of([VIEWER], tenants, web)
 
     assert cluster.allows(USER, PODS, web).allowed
-    assert cluster.allows(USER, PODS, tenants).is_refusal
+    assert cluster.allows(USER, PODS, tenants).is_rejection
 
 
 @pytest.mark.parametrize("junk", [None, 7, "text", [None, 7, []], {"a": None}, [{"verbs": 7, "kind": [], "name": {}}]])

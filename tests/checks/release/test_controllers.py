@@ -17,7 +17,7 @@ SHARDS = [controller(FLAG, f"--watch-label-selector=!{KEY}"), controller(f"--wat
 
 
 @pytest.mark.parametrize(
-    ("plain", "labels", "is_refused"),
+    ("plain", "labels", "is_rejected"),
     [
         ([controller(f"{FLAG}=True", name="renamed")], {}, True),
         ([controller(FLAG, f"{FLAG}=false")], {}, False),
@@ -28,12 +28,12 @@ SHARDS = [controller(FLAG, f"--watch-label-selector=!{KEY}"), controller(f"--wat
     ],
     ids=["renamed", "switched off", "other program", "they differ", "main shard", "other shard"],
 )
-def test_a_source_in_another_namespace(plain: list[Body], labels: Body, is_refused: bool) -> None:
+def test_a_source_in_another_namespace(plain: list[Body], labels: Body, is_rejected: bool) -> None:
     body = thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "shop")
     body["metadata"]["labels"] = labels
     body["spec"] = {"chartRef": {"kind": "OCIRepository", "name": "web", "namespace": "far"}}
 
-    assert len(list(cross_namespace.check.check(release_of(body).resources[0], cluster_of(plain)))) == is_refused
+    assert len(list(cross_namespace.check.check(release_of(body).resources[0], cluster_of(plain)))) == is_rejected
 
 
 @pytest.mark.parametrize(

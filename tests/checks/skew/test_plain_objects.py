@@ -11,7 +11,7 @@ EVICTION = "apiVersion: policy/v1\nkind: Eviction\nmetadata: {name: a, namespace
 
 
 def test_flux_drops_all_labels_for_one_that_is_no_string(tmp_path: Path) -> None:
-    root = flux.fleet(tmp_path, {"apps/a.yaml": SETTINGS % "labels: {enabled: true, other: not valid}"})
+    root = flux.cluster_set(tmp_path, {"apps/a.yaml": SETTINGS % "labels: {enabled: true, other: not valid}"})
 
     [finding] = cli.check(root, "--offline").of("chart/")
 
@@ -22,7 +22,7 @@ def test_flux_drops_all_labels_for_one_that_is_no_string(tmp_path: Path) -> None
 @pytest.mark.parametrize(("common", "level"), [({}, "error"), ({"annotations": {"team": "a"}}, "warning")])
 def test_annotations_are_dropped_only_where_flux_adds_some(common: dict, level: str, tmp_path: Path) -> None:
     files = {"apps/a.yaml": SETTINGS % "annotations:\n    written: 1\n    filled: ${PORT}"}
-    root = flux.fleet(tmp_path, files, postBuild={"substitute": {"PORT": "80"}}, commonMetadata=common)
+    root = flux.cluster_set(tmp_path, files, postBuild={"substitute": {"PORT": "80"}}, commonMetadata=common)
 
     finding = cli.check(root, "--offline").only("chart/wrong-type")
 

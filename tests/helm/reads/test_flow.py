@@ -119,15 +119,17 @@ CHART = {
 }
 
 
-def unread(folder: Path, given: dict[str, Any]) -> list[str]:
-    return [dotted(each.path) for each in unread_values(load(folder, "web", folder), given, Cache())]
+def unread(directory: Path, given: dict[str, Any]) -> list[str]:
+    return [dotted(each.path) for each in unread_values(load(directory, "web", directory), given, Cache())]
 
 
 @pytest.mark.parametrize(("template", "expected"), TEMPLATES.values(), ids=TEMPLATES)
 def test_names_the_keys_that_helm_ignores(tmp_path: Path, template: str, expected: str) -> None:
     manifest = 'out: {{ include (print .Template.BasePath "/_body.tpl") . | b64enc | quote }}'
-    folder = cli.write(tmp_path, cli.chart(CHART | {"templates/_body.tpl": template, "templates/out.yaml": manifest}))
-    named = unread(folder, GIVEN)
+    directory = cli.write(
+        tmp_path, cli.chart(CHART | {"templates/_body.tpl": template, "templates/out.yaml": manifest})
+    )
+    named = unread(directory, GIVEN)
     assert named == expected.split()
 
     def render(changed: list[str]) -> bytes:
@@ -135,7 +137,7 @@ def test_names_the_keys_that_helm_ignores(tmp_path: Path, template: str, expecte
         for path, value in leaves(GIVEN):
             if dotted(path).startswith(tuple(changed)):
                 values = values.replace(f'"{value}"', '"changed"')
-        command = [programs.helm("3"), "template", folder, "--values", "-"]
+        command = [programs.helm("3"), "template", directory, "--values", "-"]
         return subprocess.run(command, input=values.encode(), capture_output=True, check=True).stdout
 
     assert render(named) == render([])
@@ -191,7 +193,7 @@ def test_subcharts(tmp_path: Path) -> None:
 
 
 def test_the_cache_follows_the_templates_within_the_values(tmp_path: Path) -> None:
-    folder = cli.write(tmp_path / "web", cli.chart({"templates/a.yaml": "{{ tpl .Values.t . }}"}))
-    chart, cache = load(folder, "web", folder), Cache(tmp_path)
+    directory = cli.write(tmp_path / "web", cli.chart({"templates/a.yaml": "{{ tpl .Values.t . }}"}))
+    chart, cache = load(directory, "web", directory), Cache(tmp_path)
     for text, expected in [("{{ .Values.a }}", ("b",)), ("{{ .Values.b }}", ("a",))] * 2:
         assert [each.path for each in unread_values(chart, {"t": text, "a": 1, "b": 1}, cache)] == [expected]

@@ -19,12 +19,12 @@ def _isolated(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPath
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    folder = tmp_path_factory.mktemp("published") / "charts"
+    directory = tmp_path_factory.mktemp("published") / "charts"
     for version in ("1.0.0", "1.2.0", "1.2.3", "1.10.0+build.5", "2.0.0-rc.1"):
-        package(folder, "web", version)
-    package(folder, "web-extra", "v3.0.0")
-    run("helm", "repo", "index", folder)
-    return folder
+        package(directory, "web", version)
+    package(directory, "web-extra", "v3.0.0")
+    run("helm", "repo", "index", directory)
+    return directory
 
 
 @pytest.fixture

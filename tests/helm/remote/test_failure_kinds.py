@@ -10,7 +10,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, repository
-from chartlint.helm.remote.downloader import Downloader, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, Downloader
 from tests.support import flux
 from tests.support.chart_servers import Reply, fetch
 from tests.support.cli import chart, check, run, write
@@ -47,7 +47,7 @@ def needing(url, version="1.x"):
 @pytest.mark.parametrize("scheme", ["http", "oci"])
 def test_a_server_that_does_not_serve_is_a_network_failure_for_every_worker(server, reply, scheme):
     server.answer = lambda _: reply
-    wanted = Wanted(f"{scheme}://{server.authority}", "web", insecure=True)
+    wanted = ChartQuery(f"{scheme}://{server.authority}", "web", insecure=True)
     original = pickle.dumps(Downloader(offline=False, use_cache=True))
     assert kind_of(wanted, pickle.loads(original)) == "network"
     server.calls.clear()
@@ -63,13 +63,13 @@ def test_what_the_same_files_always_give_is_expected(url, monkeypatch):
         raise socket.gaierror
 
     monkeypatch.setattr(connections, "addresses_of", resolve)
-    assert not kind_of(Wanted(url, "web")).is_failure
+    assert not kind_of(ChartQuery(url, "web")).is_failure
 
 
 def test_a_size_limit_is_expected_for_every_worker(server, monkeypatch):
     monkeypatch.setattr(repository, "INDEX_LIMIT", 10)
     original = pickle.dumps(Downloader(offline=False, use_cache=True))
-    assert [kind_of(Wanted(server.url, "web"), pickle.loads(original)) for _ in "ab"] == ["unsupported"] * 2
+    assert [kind_of(ChartQuery(server.url, "web"), pickle.loads(original)) for _ in "ab"] == ["unsupported"] * 2
 
 
 def test_a_full_disk(server, monkeypatch):
@@ -77,9 +77,9 @@ def test_a_full_disk(server, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(tempfile, "NamedTemporaryFile", no_space)
-    assert fetch(Wanted(server.url, "web", "1.0.0")).version == "1.0.0"  # it is only not cached
+    assert fetch(ChartQuery(server.url, "web", "1.0.0")).version == "1.0.0"  # it is only not cached
     monkeypatch.setattr(socket, "create_connection", no_space)
-    assert kind_of(Wanted(server.url, "web", "1.0.0")) == "file"
+    assert kind_of(ChartQuery(server.url, "web", "1.0.0")) == "file"
 
 
 def test_the_kind_reaches_the_report_past_a_mirror_and_a_dependent(server, tmp_path):
@@ -122,4 +122,4 @@ def test_only_the_repository_itself_proves_that_a_version_is_missing(server, tmp
 
 def test_a_tag_that_is_listed_and_not_served_is_no_missing_version(server):
     server.answer = lambda call: Reply(body=b'{"tags": ["1.0.0"]}') if "tags" in call.path else Reply(404)
-    assert kind_of(Wanted(f"oci://{server.authority}", "web", "1.x", insecure=True)) == "network"
+    assert kind_of(ChartQuery(f"oci://{server.authority}", "web", "1.x", insecure=True)) == "network"

@@ -10,7 +10,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, pacing, web
-from chartlint.helm.remote.downloader import Downloader, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, Downloader
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.parallel import spread
 from tests.support.chart_servers import Reply
@@ -49,7 +49,7 @@ def failed(host, *, use_cache=True):
     original, failures = pickle.dumps(Downloader(offline=False, use_cache=use_cache)), []
     for path in REPOSITORIES:
         try:
-            pickle.loads(original).fetch(Wanted(host.url + path, "web", "1.0.0"))
+            pickle.loads(original).fetch(ChartQuery(host.url + path, "web", "1.0.0"))
         except CannotRenderError as error:
             failures.append((path, error.kind))
     assert {kind for _, kind in failures} <= {UncheckedKind.NETWORK}
@@ -127,7 +127,7 @@ def test_a_silent_host_is_given_up_after_two_paths(monkeypatch):
 def test_workers_share_the_limit_of_requests_to_a_host(host, is_throttled, limit):
     downloader = Downloader(offline=False, use_cache=False)
     host.fault = lambda _: Reply(429) if is_throttled and len(host.calls) == 1 else None
-    downloader.fetch(Wanted(host.url, "web"))
+    downloader.fetch(ChartQuery(host.url, "web"))
     lock, running, peaks = threading.Lock(), set(), []
 
     def slowly(call):
@@ -139,6 +139,6 @@ def test_workers_share_the_limit_of_requests_to_a_host(host, is_throttled, limit
             running.remove(call.path)
 
     host.fault = slowly
-    found = list(spread(downloader.fetch, [Wanted(host.url + path, "web") for path in REPOSITORIES[:8]], 8))
+    found = list(spread(downloader.fetch, [ChartQuery(host.url + path, "web") for path in REPOSITORIES[:8]], 8))
     assert len(found) == 8
     assert max(peaks) <= limit

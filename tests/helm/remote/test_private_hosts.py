@@ -7,7 +7,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections
-from chartlint.helm.remote.downloader import Downloader, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import digest_of
 from tests.support import flux
@@ -61,7 +61,7 @@ def test_a_change_reaches_the_hosts_of_the_base_and_no_other(serve, charts, tmp_
 
 def test_the_base_may_name_its_host_through_a_variable(server, tmp_path):
     source = flux.source("HelmRepository", "charts", "http://${CHARTS}", "apps")
-    flux.fleet(tmp_path, {"apps/source.yaml": source}, postBuild={"substitute": {"CHARTS": server.authority}})
+    flux.cluster_set(tmp_path, {"apps/source.yaml": source}, postBuild={"substitute": {"CHARTS": server.authority}})
     spec = {"chart": "web", "version": "1.2.3", "sourceRef": {"kind": "HelmRepository", "name": "charts"}}
     write(tmp_path, {"apps/web.yaml": flux.release(chart=spec)})
 
@@ -72,10 +72,10 @@ def test_the_base_may_name_its_host_through_a_variable(server, tmp_path):
 
 def test_the_users_own_set_up_names_a_host(serve, charts):
     added, logged_in = serve(files_of(charts)), serve(files_of(charts))
-    assert [is_allowed(Wanted(server.url, "web")) for server in (added, logged_in)] == [False, False]
+    assert [is_allowed(ChartQuery(server.url, "web")) for server in (added, logged_in)] == [False, False]
     run("helm", "repo", "add", "ours", added.url)
     write_docker_config(credHelpers={logged_in.authority: "absent"})
-    assert [is_allowed(Wanted(server.url, "web")) for server in (added, logged_in)] == [True, True]
+    assert [is_allowed(ChartQuery(server.url, "web")) for server in (added, logged_in)] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -84,11 +84,11 @@ def test_the_users_own_set_up_names_a_host(serve, charts):
 def test_a_name_that_resolves_to_a_private_address(server, network, address):
     url = f"http://charts.acme.io:{server.server_port}"
     network["charts.acme.io"] = ["93.184.216.34", address]
-    assert not is_allowed(Wanted(url, "web"))
+    assert not is_allowed(ChartQuery(url, "web"))
     assert server.calls == []
-    assert is_allowed(Wanted(url, "web"), f"{url}/other")
+    assert is_allowed(ChartQuery(url, "web"), f"{url}/other")
     network["charts.acme.io"] = ["93.184.216.34"]
-    assert is_allowed(Wanted(url, "web"))
+    assert is_allowed(ChartQuery(url, "web"))
 
 
 @pytest.fixture(params=["redirect", "index", "realm"])
@@ -115,7 +115,7 @@ def pointing(request, serve, charts):
 
 def test_only_an_internal_repository_of_the_base_may_point_to_another_private_host(pointing, network):
     url, second = pointing
-    wanted = Wanted(url, "web", "1.0.0", insecure=True)
+    wanted = ChartQuery(url, "web", "1.0.0", insecure=True)
     network["charts.acme.io"] = ["93.184.216.34"]
     assert not is_allowed(wanted)
     assert not is_allowed(wanted, url)
@@ -130,6 +130,6 @@ def test_a_proxy_does_not_get_round_it(serve, charts, network, monkeypatch):
     proxy = serve(files_of(charts))
     monkeypatch.setenv("HTTP_PROXY", proxy.url)
     network.update({"inner.acme.io": ["10.0.0.7"], "outer.acme.io": ["93.184.216.34"]})
-    assert not is_allowed(Wanted("http://inner.acme.io", "web"))
+    assert not is_allowed(ChartQuery("http://inner.acme.io", "web"))
     assert proxy.calls == []
-    assert is_allowed(Wanted("http://outer.acme.io", "web"))
+    assert is_allowed(ChartQuery("http://outer.acme.io", "web"))

@@ -5,26 +5,26 @@ import shutil
 
 import pytest
 
-from chartlint.helm.remote.downloader import Wanted
+from chartlint.helm.remote.downloader import ChartQuery
 from chartlint.helm.remote.query import digest_of
-from chartlint.system.directories import cache_folder
+from chartlint.system.directories import cache_directory
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, run, write_docker_config
 
 
 def public_files():
-    return [path for path in (cache_folder() / "public").rglob("*") if path.is_file()]
+    return [path for path in (cache_directory() / "public").rglob("*") if path.is_file()]
 
 
 def test_what_needs_no_login_is_served_from_the_public_directory_alone(server):
-    first = fetch(Wanted(server.url, "web"))
-    shutil.rmtree(cache_folder() / "results")
-    assert fetch(Wanted(server.url, "web"), offline=True) == first
+    first = fetch(ChartQuery(server.url, "web"))
+    shutil.rmtree(cache_directory() / "results")
+    assert fetch(ChartQuery(server.url, "web"), offline=True) == first
 
 
 @pytest.mark.parametrize("url", ["http://{}", f"http://{USER}:{PASSWORD}@{{}}", "http://{}/?signature=abc"])
 def test_a_repository_with_a_login(serve, charts, url):
     server = serve(files_of(charts, "" if "?" in url else BASIC))
-    wanted = Wanted(url.format(server.authority), "web")
+    wanted = ChartQuery(url.format(server.authority), "web")
     if wanted.repository == server.url:
         run("helm", "repo", "add", "ours", server.url, "--username", USER, "--password", PASSWORD)
     assert fetch(wanted) == fetch(wanted, offline=True)
@@ -46,5 +46,5 @@ def test_a_registry(server, challenge, has_login):
 
     server.answer = answer
     write_docker_config(auths={server.authority: {"auth": BASIC.removeprefix("Basic ")}} if has_login else {})
-    fetch(Wanted(f"oci://{server.authority}", "web", insecure=True))
+    fetch(ChartQuery(f"oci://{server.authority}", "web", insecure=True))
     assert len(public_files()) == (0 if has_login else 3)

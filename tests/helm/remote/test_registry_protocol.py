@@ -9,10 +9,10 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import registry_session, tag_filter
-from chartlint.helm.remote.downloader import Wanted
+from chartlint.helm.remote.downloader import ChartQuery
 from chartlint.helm.remote.logins import Login, registry_login
 from chartlint.helm.remote.query import digest_of
-from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, refusal, write_docker_config
+from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, rejection, write_docker_config
 
 AUTH = {"auth": BASIC.removeprefix("Basic ")}
 LAYER = b"the chart"
@@ -26,7 +26,7 @@ class Hosted:
         self.tokens = serve(lambda _: Reply(body=b'{"access_token": "granted"}'))
         self.blobs = serve(lambda _: Reply(body=LAYER))
         self.registry = serve(self._answer)
-        self.wanted = Wanted(f"oci://{self.registry.authority}/team", "web", "1.0.0", insecure=True)
+        self.wanted = ChartQuery(f"oci://{self.registry.authority}/team", "web", "1.0.0", insecure=True)
         self.replies = {
             "manifests/1.0.0": Reply(body=MANIFEST),
             "tags/list?n=1000": Reply(200, b'{"tags": ["0.1.0"]}', {"Link": '<list?last=0.1.0>; rel="next"'}),
@@ -56,7 +56,7 @@ def test_the_login_goes_to_the_realm_and_nothing_to_the_blob_store(hosted):
 
 def test_a_challenge_from_the_blob_store_is_not_met(hosted):
     hosted.blobs.answer = lambda _: Reply(401, headers={"WWW-Authenticate": f'Bearer realm="{hosted.blobs.url}"'})
-    assert "refuses access" in refusal(hosted.wanted)
+    assert "refuses access" in rejection(hosted.wanted)
     assert [call.headers.get("Authorization") for call in hosted.blobs.calls] == [None]
 
 
@@ -107,26 +107,26 @@ def test_the_token_does_not_follow_a_page_to_another_host(hosted):
     hosted.replies["tags/list?n=1000"] = Reply(
         200, b'{"tags": null}', {"Link": f'<{hosted.blobs.url}/more>; rel="next"'}
     )
-    assert "does not answer as a registry" in refusal(replace(hosted.wanted, version="*"))
+    assert "does not answer as a registry" in rejection(replace(hosted.wanted, version="*"))
     assert [call.headers.get("Authorization") for call in hosted.blobs.calls] == [None]
 
 
 def test_digests_are_checked(hosted):
     hosted.blobs.answer = lambda _: Reply(body=b"another chart")
-    assert "does not match its digest" in refusal(hosted.wanted)
+    assert "does not match its digest" in rejection(hosted.wanted)
     hosted.replies[f"manifests/{digest_of(b'other')}"] = Reply(body=MANIFEST)
-    assert "does not match its digest" in refusal(replace(hosted.wanted, digest=digest_of(b"other")))
+    assert "does not match its digest" in rejection(replace(hosted.wanted, digest=digest_of(b"other")))
 
 
 @pytest.mark.parametrize("body", [b"<html>", b"[]", b'{"layers": [{"digest": "../../x"}]}', b"[" * 100_000])
 def test_a_broken_manifest(hosted, body):
     hosted.replies["manifests/1.0.0"] = Reply(body=body)
-    assert hosted.registry.authority in refusal(hosted.wanted)
+    assert hosted.registry.authority in rejection(hosted.wanted)
 
 
 @pytest.mark.parametrize("change", [{"name": "web:1.0.0"}, {"name": "../web"}, {"digest": "../x"}, {"name": "web?a"}])
 def test_bad_references_are_not_sent(hosted, change):
-    refusal(replace(hosted.wanted, **change))
+    rejection(replace(hosted.wanted, **change))
     assert hosted.registry.calls == []
 
 
@@ -160,5 +160,5 @@ def test_an_index_may_point_into_a_registry(serve, certificate, monkeypatch):
     registry = serve(lambda call: Reply(body=MANIFEST if "manifests" in call.path else LAYER), certificate)
     entry = {"version": "1.0.0", "urls": [f"oci://{registry.authority}/team/web:1.0.0"]}
     index = serve(lambda _: Reply(body=json.dumps({"apiVersion": "v1", "entries": {"web": [entry]}}).encode()))
-    assert fetch(Wanted(index.url, "web")).data == fetch(Wanted(index.url, "web"), offline=True).data == LAYER
+    assert fetch(ChartQuery(index.url, "web")).data == fetch(ChartQuery(index.url, "web"), offline=True).data == LAYER
     assert registry.paths[0] == "/v2/team/web/manifests/1.0.0"

@@ -3,42 +3,42 @@ import shutil
 import pytest
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import Downloader, NoSuchVersionError, Wanted
-from chartlint.helm.resolver import Shelf, Supplier
+from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError
+from chartlint.helm.resolver import ChartDirectory, ChartResolver
 from tests.support.chart_servers import Reply, package, run, write_chart
 from tests.support.cli import check
 
 
-def supplier(base, *shelves, offline=False):
-    return Supplier(base, shelves, Downloader(offline, use_cache=True))
+def resolver(base, *shelves, offline=False):
+    return ChartResolver(base, shelves, Downloader(offline, use_cache=True))
 
 
-def shelf(folder, *versions, is_mirror=True):
-    return Shelf(folder, tuple(write_chart(folder / each, "web", each) for each in versions), is_mirror)
+def chart_directory(directory, *versions, is_mirror=True):
+    return ChartDirectory(directory, tuple(write_chart(directory / each, "web", each) for each in versions), is_mirror)
 
 
-def parent(folder, repository, version="1.x"):
+def parent(directory, repository, version="1.x"):
     dependencies = f"dependencies:\n- {{name: web, version: '{version}', repository: '{repository}'}}\n"
-    return write_chart(folder, "parent", "0.1.0", dependencies)
+    return write_chart(directory, "parent", "0.1.0", dependencies)
 
 
-def subchart_versions(supplier, folder):
-    chart = supplier.complete(supplier.load(folder, supplier.base), supplier.base)
+def subchart_versions(resolver, directory):
+    chart = resolver.complete(resolver.load(directory, resolver.base), resolver.base)
     return [each.version for each in chart.subcharts]
 
 
 def test_a_mirror_comes_before_a_download(server, tmp_path):
-    ours = supplier(tmp_path, shelf(tmp_path, "1.0.5", "1.0.7", "3.0.0"))
-    assert ours.fetch(Wanted(server.url, "web", "1.x")).version == "1.0.7"
+    ours = resolver(tmp_path, chart_directory(tmp_path, "1.0.5", "1.0.7", "3.0.0"))
+    assert ours.fetch(ChartQuery(server.url, "web", "1.x")).version == "1.0.7"
     assert subchart_versions(ours, parent(tmp_path / "parent", server.url)) == ["1.0.7"]
     assert server.calls == []
-    downloaded = ours.fetch(Wanted(server.url, "web", "1.2.x"))
+    downloaded = ours.fetch(ChartQuery(server.url, "web", "1.2.x"))
     assert (downloaded.version, downloaded.is_fetched) == ("1.2.3", True)
 
 
 def test_a_chart_of_the_repository_is_no_mirror(server, tmp_path):
-    ours = supplier(tmp_path, shelf(tmp_path, "1.2.9", is_mirror=False))
-    assert ours.fetch(Wanted(server.url, "web", "1.2.x")).version == "1.2.3"
+    ours = resolver(tmp_path, chart_directory(tmp_path, "1.2.9", is_mirror=False))
+    assert ours.fetch(ChartQuery(server.url, "web", "1.2.x")).version == "1.2.3"
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def test_a_chart_of_the_repository_is_no_mirror(server, tmp_path):
     ],
 )
 def test_a_mirror_serves_the_tags_that_name_a_version(tmp_path, reference, version):
-    ours = supplier(tmp_path, shelf(tmp_path, "1.0.0+a", "2.0.0"), offline=True)
-    wanted = Wanted("oci://registry.example/charts", "web", **reference)
+    ours = resolver(tmp_path, chart_directory(tmp_path, "1.0.0+a", "2.0.0"), offline=True)
+    wanted = ChartQuery("oci://registry.example/charts", "web", **reference)
     if version:
         assert ours.fetch(wanted).version == version
     else:
@@ -64,46 +64,48 @@ def test_a_mirror_serves_the_tags_that_name_a_version(tmp_path, reference, versi
 @pytest.mark.parametrize(("offline", "newest"), [(True, "1.0.5"), (False, "2.0.0-rc.1")])
 def test_the_error_says_whose_versions_it_lists(server, tmp_path, offline, newest):
     with pytest.raises(NoSuchVersionError) as raised:
-        supplier(tmp_path, shelf(tmp_path, "1.0.5"), offline=offline).fetch(Wanted(server.url, "web", "9.x"))
+        resolver(tmp_path, chart_directory(tmp_path, "1.0.5"), offline=offline).fetch(
+            ChartQuery(server.url, "web", "9.x")
+        )
     assert (raised.value.from_mirror, raised.value.available[0]) == (offline, newest)
 
 
 @pytest.mark.parametrize("repository", ["URL", "@ours", "alias:ours"])
 def test_dependencies_are_those_that_helm_builds(server, tmp_path, repository):
     run("helm", "repo", "add", "ours", server.url)
-    folder = parent(tmp_path / "parent", repository.replace("URL", server.url), "1.2.x")
-    assert subchart_versions(supplier(tmp_path), folder) == ["1.2.3"]
-    assert not (folder / "charts").exists()
-    run("helm", "dependency", "update", folder)
-    assert [file.name for file in (folder / "charts").iterdir()] == ["web-1.2.3.tgz"]
+    directory = parent(tmp_path / "parent", repository.replace("URL", server.url), "1.2.x")
+    assert subchart_versions(resolver(tmp_path), directory) == ["1.2.3"]
+    assert not (directory / "charts").exists()
+    run("helm", "dependency", "update", directory)
+    assert [file.name for file in (directory / "charts").iterdir()] == ["web-1.2.3.tgz"]
 
 
 def test_the_lock_decides_while_it_fits(server, charts, tmp_path):
-    folder = parent(tmp_path / "parent", server.url, "1.2.x")
-    run("helm", "dependency", "update", folder)
-    shutil.rmtree(folder / "charts")
+    directory = parent(tmp_path / "parent", server.url, "1.2.x")
+    run("helm", "dependency", "update", directory)
+    shutil.rmtree(directory / "charts")
     package(charts, "web", "1.2.4")
     run("helm", "repo", "index", charts)
-    assert subchart_versions(supplier(tmp_path), folder) == ["1.2.3"]
-    assert subchart_versions(supplier(tmp_path), parent(folder, server.url, "1.0.x")) == ["1.0.0"]
+    assert subchart_versions(resolver(tmp_path), directory) == ["1.2.3"]
+    assert subchart_versions(resolver(tmp_path), parent(directory, server.url, "1.0.x")) == ["1.0.0"]
 
 
 def test_a_dependency_that_cannot_be_had_says_why(server, tmp_path):
     server.answer = lambda _: Reply(401)
     with pytest.raises(CannotRenderError, match=r"it depends on web 1\.x, .* refuses access") as raised:
-        subchart_versions(supplier(tmp_path), parent(tmp_path / "parent", server.url))
+        subchart_versions(resolver(tmp_path), parent(tmp_path / "parent", server.url))
     assert "helm repo add" in raised.value.remedy
     with pytest.raises(
         CannotRenderError, match=r"which is not available: this machine has no Helm repository named unknown$"
     ):
-        subchart_versions(supplier(tmp_path), parent(tmp_path / "parent", "@unknown"))
+        subchart_versions(resolver(tmp_path), parent(tmp_path / "parent", "@unknown"))
 
 
 def test_a_download_that_is_no_chart_is_not_the_users_fault(server, charts, tmp_path):
     (charts / "index.yaml").write_text("apiVersion: v1\nentries:\n  web:\n  - {version: 1.0.0, urls: [a.tgz]}")
     (charts / "a.tgz").write_bytes(b"\x1f\x8b broken")
     with pytest.raises(CannotRenderError, match=r"the downloaded web-1\.0\.0\.tgz does not load"):
-        supplier(tmp_path).fetch(Wanted(server.url, "web"))
+        resolver(tmp_path).fetch(ChartQuery(server.url, "web"))
 
 
 def test_a_fault_in_a_downloaded_dependency_is_reported_in_the_users_chart(server, charts, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, repository, web
-from chartlint.helm.remote.downloader import Wanted
-from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, refusal
+from chartlint.helm.remote.downloader import ChartQuery
+from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, rejection
 
 
 def redirect_to(url):
@@ -18,28 +18,28 @@ def redirect_to(url):
 def test_a_redirect_keeps_the_login_only_within_the_origin(serve, charts):
     storage = serve(files_of(charts.parent))
     front = serve(lambda call: redirect_to(storage.url if "charts" in call.path else "/charts")(call))
-    fetch(Wanted(f"http://{USER}:{PASSWORD}@{front.authority}", "web", pass_credentials=True))
+    fetch(ChartQuery(f"http://{USER}:{PASSWORD}@{front.authority}", "web", pass_credentials=True))
     assert [call.headers.get("Authorization") for call in front.calls] == [BASIC] * 4
     assert [call.headers.get("Authorization") for call in storage.calls] == [None] * 2
 
 
 def test_redirects_that_are_not_followed(serve, server, certificate, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate.file))
-    assert "from https to plain http" in refusal(Wanted(serve(redirect_to(server.url), certificate).url, "web"))
+    assert "from https to plain http" in rejection(ChartQuery(serve(redirect_to(server.url), certificate).url, "web"))
     assert server.calls == []
-    assert "without end" in refusal(Wanted(serve(redirect_to("")).url, "web"))
+    assert "without end" in rejection(ChartQuery(serve(redirect_to("")).url, "web"))
 
 
 @pytest.mark.parametrize(("module", "check"), [(web, "check_url"), (connections, "check_address")])
 def test_both_address_checks_come_before_each_connection(serve, server, monkeypatch, module, check):
     front = serve(redirect_to(server.url))
 
-    def refuse_after_the_redirect(*_):
+    def reject_after_the_redirect(*_):
         if front.calls:
             raise CannotRenderError("refused")
 
-    monkeypatch.setattr(module, check, refuse_after_the_redirect)
-    assert refusal(Wanted(front.url, "web")) == "refused"
+    monkeypatch.setattr(module, check, reject_after_the_redirect)
+    assert rejection(ChartQuery(front.url, "web")) == "refused"
     assert server.calls == []
 
 
@@ -47,7 +47,7 @@ def test_passing_faults_are_retried(server):
     faults = [Reply(429, headers={"Retry-After": "0"}), Reply(200, b"cut", {"Content-Length": "99"})]
     healthy = server.answer
     server.answer = lambda call: faults.pop() if faults else healthy(call)
-    assert fetch(Wanted(server.url, "web", "1.0.0")).version == "1.0.0"
+    assert fetch(ChartQuery(server.url, "web", "1.0.0")).version == "1.0.0"
     assert server.paths == ["/index.yaml"] * 3 + ["/web-1.0.0.tgz"]
 
 
@@ -55,22 +55,22 @@ def test_a_closed_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         authority = f"127.0.0.1:{held.getsockname()[1]}"
-        assert refusal(Wanted(f"http://{authority}", "web")).startswith(authority)
+        assert rejection(ChartQuery(f"http://{authority}", "web")).startswith(authority)
 
 
 def test_a_silent_server(monkeypatch):
     monkeypatch.setattr(web, "SILENCE_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        assert "did not answer in time" in refusal(Wanted(f"http://127.0.0.1:{silent.getsockname()[1]}", "web"))
+        assert "did not answer in time" in rejection(ChartQuery(f"http://127.0.0.1:{silent.getsockname()[1]}", "web"))
 
 
 def test_a_download_that_outlasts_its_time(server, monkeypatch):
     monkeypatch.setattr(web, "DOWNLOAD_SECONDS", -1)
-    assert "did not answer in time" in refusal(Wanted(server.url, "web"))
+    assert "did not answer in time" in rejection(ChartQuery(server.url, "web"))
 
 
 def test_https_to_a_plain_server(server):
-    assert refusal(Wanted(f"https://{server.authority}", "web")).startswith("no TLS connection")
+    assert rejection(ChartQuery(f"https://{server.authority}", "web")).startswith("no TLS connection")
 
 
 @pytest.mark.parametrize(
@@ -79,14 +79,14 @@ def test_https_to_a_plain_server(server):
 def test_the_size_limit_counts_unpacked_bytes(server, monkeypatch, reply):
     monkeypatch.setattr(repository, "INDEX_LIMIT", 2**20)
     server.answer = lambda _: reply
-    assert "more than the limit of 1 MiB" in refusal(Wanted(server.url, "web"))
+    assert "more than the limit of 1 MiB" in rejection(ChartQuery(server.url, "web"))
 
 
 def test_http_goes_through_the_proxy(serve, server, charts, monkeypatch):
     proxy = serve(files_of(charts))
     monkeypatch.setattr(connections, "is_loopback", lambda _: False)
     monkeypatch.setenv("HTTP_PROXY", f"http://{USER}:{PASSWORD}@{proxy.authority}")
-    fetch(Wanted(server.url, "web"))
+    fetch(ChartQuery(server.url, "web"))
     assert server.calls == []
     assert proxy.calls[0].target == f"{server.url}/index.yaml"
     assert proxy.calls[0].headers["Proxy-Authorization"] == BASIC
@@ -109,7 +109,7 @@ def test_https_is_tunnelled_through_the_proxy(serve, charts, certificate, monkey
         monkeypatch.setattr(connections, "is_loopback", lambda _: False)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate.file))
         monkeypatch.setenv("HTTPS_PROXY", f"http://{USER}:{PASSWORD}@127.0.0.1:{listener.getsockname()[1]}")
-        assert "404" in refusal(Wanted(f"{server.url}/absent", "web"))
+        assert "404" in rejection(ChartQuery(f"{server.url}/absent", "web"))
     assert asked[0].startswith(f"CONNECT {server.authority} ")
     assert BASIC in asked[0]
     assert "Proxy-Authorization" not in server.calls[0].headers

@@ -10,13 +10,13 @@ from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.workspace.input import Built
+from chartlint.workspace.input import BuildResult
 from chartlint.workspace.workspace import Settings, open_workspace
 
 
 @dataclass(frozen=True)
 class Traced:
-    built: Built
+    built: BuildResult
 
     def pointer(self, pointer: Pointer) -> Trace:
         return self.built.locate([pointer])[0]
@@ -30,7 +30,7 @@ class Traced:
     def lines(self, name: str | int, *path: str | int) -> list[str]:
         """The field's place, then its related places."""
         trace = self.field(name, *path)
-        return [str(place) for place in (trace.place, *trace.sources)]
+        return [str(location) for location in (trace.location, *trace.sources)]
 
 
 @pytest.fixture

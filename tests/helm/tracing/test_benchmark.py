@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.tracing import Claim, confirmed
 from chartlint.helm.chart import load
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 
 TEMPLATE = """\
 apiVersion: v1
@@ -25,9 +25,9 @@ spec:
 def test_only_the_line_that_writes_a_field_is_confirmed(chart, tmp_path):
     chart({"templates/pod.yaml": TEMPLATE, "values.yaml": "extra: [{image: same}]"})
     claims = [
-        Claim("image", "templates/pod.yaml", 0, ("spec", "containers", index, "image"), place)
+        Claim("image", "templates/pod.yaml", 0, ("spec", "containers", index, "image"), location)
         for index in range(3)
-        for place in (Place("templates/pod.yaml", line=line) for line in range(1, 13))
+        for location in (Location("templates/pod.yaml", line=line) for line in range(1, 13))
     ]
     right = confirmed(load(tmp_path, ".", Path(tmp_path)), claims)
-    assert {(claim.path[2], claim.place.line) for claim in right} == {(0, 9), (1, 11), (2, 12)}
+    assert {(claim.path[2], claim.location.line) for claim in right} == {(0, 9), (1, 11), (2, 12)}

@@ -9,8 +9,8 @@ from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field
 CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Chart.Name }}\n"
 
 
-def underlined(place):
-    return place.snippet[place.column - 1 : place.end_column - 1]
+def underlined(location):
+    return location.snippet[location.column - 1 : location.end_column - 1]
 
 
 def test_the_branch_that_was_taken(helm, chart):
@@ -31,7 +31,7 @@ def test_the_branch_that_was_taken(helm, chart):
             """
         }
     )
-    version, name = traced.field(0, "apiVersion").place, traced.field(0, "metadata", "name").place
+    version, name = traced.field(0, "apiVersion").location, traced.field(0, "metadata", "name").location
     assert (str(version), underlined(version)) == ("templates/pdb.yaml:5", "policy/v1")
     assert (str(name), underlined(name)) == ("templates/pdb.yaml:11", "{{ .Release.Name }}-web")
 
@@ -62,7 +62,7 @@ def test_each_turn_of_a_range(chart):
             """
         }
     )
-    lines = [traced.field("web", "spec", "containers", index, "image").place.line for index in range(3)]
+    lines = [traced.field("web", "spec", "containers", index, "image").location.line for index in range(3)]
     assert lines == [10, 12, 18]
 
 
@@ -93,7 +93,7 @@ def test_documents_that_helm_sorts_and_drops(helm, chart):
             """
         }
     )
-    lines = {each.name: traced.field(each.name, "kind").place.line for each in traced.built.release.resources}
+    lines = {each.name: traced.field(each.name, "kind").location.line for each in traced.built.release.resources}
     assert lines == {"hook": 4, "one": 13, "two": 13, "first": 19}
 
 
@@ -101,7 +101,7 @@ def test_documents_that_helm_sorts_and_drops(helm, chart):
 def test_objects_that_no_name_tells_apart(chart, name):
     document = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n"
     traced = chart({"templates/twins.yaml": f"{document}---\n{document}"})
-    assert [traced.field(index, "kind").place.line for index in range(2)] == [2, 7]
+    assert [traced.field(index, "kind").location.line for index in range(2)] == [2, 7]
 
 
 def test_items_of_a_list(chart):
@@ -120,20 +120,20 @@ def test_items_of_a_list(chart):
             """
         }
     )
-    assert [traced.field(name, "apiVersion").place.line for name in ("one", "two")] == [4, 7]
+    assert [traced.field(name, "apiVersion").location.line for name in ("one", "two")] == [4, 7]
 
 
 def test_a_map_is_its_key_and_a_missing_field_the_nearest_above(chart):
     traced = chart({"templates/map.yaml": CONFIG_MAP})
-    places = [traced.field("app", *path).place for path in (["metadata"], ["metadata", "labels", "app"])]
-    assert [(place.line, underlined(place)) for place in places] == [(3, "metadata")] * 2
+    locations = [traced.field("app", *path).location for path in (["metadata"], ["metadata", "labels", "app"])]
+    assert [(location.line, underlined(location)) for location in locations] == [(3, "metadata")] * 2
 
 
 @pytest.mark.parametrize(("start", "newline"), [("", "\r\n"), ("\ufeff", "\n"), ("# größe 😀 \u2028 \n", "\n")])
 def test_line_endings_and_wide_characters(helm, chart, start, newline):
     text = start + (CONFIG_MAP + 'spec: {{- "" }} {é: "😀{{ "ü" }}", item: here}\n').replace("\n", newline)
-    place = chart({"templates/map.yaml": text.encode()}).field("app", "spec", "item").place
-    assert (place.line, underlined(place)) == (5 + start.count("\n"), "here")
+    location = chart({"templates/map.yaml": text.encode()}).field("app", "spec", "item").location
+    assert (location.line, underlined(location)) == (5 + start.count("\n"), "here")
 
 
 def test_actions_that_hold_braces_and_span_lines(chart):
@@ -160,7 +160,7 @@ def test_actions_that_hold_braces_and_span_lines(chart):
         }
     )
     paths = [("kind",), ("metadata", "name"), ("data", "braces"), ("data", "last")]
-    assert [traced.field("a-b", *path).place.line for path in paths] == [7, 9, 12, 16]
+    assert [traced.field("a-b", *path).location.line for path in paths] == [7, 9, 12, 16]
     assert traced.lines("a-b", "data", "inside") == ["templates/map.yaml:13", "templates/map.yaml:14"]
 
 
@@ -183,8 +183,8 @@ def test_a_template_that_another_includes(chart):
         }
     )
     pointers = [Field(each, ("metadata", "name")) for each in traced.built.release.resources]
-    places = {str(trace.place) for trace in traced.built.locate(pointers)}
-    assert places == {"templates/map.yaml:4", "templates/pod.yaml:10"}
+    locations = {str(trace.location) for trace in traced.built.locate(pointers)}
+    assert locations == {"templates/map.yaml:4", "templates/pod.yaml:10"}
 
 
 def test_a_template_whose_output_another_parses(chart):
@@ -229,7 +229,9 @@ def test_subcharts_and_their_aliases(helm, chart):
     )
     resources = traced.built.release.resources
     traces = traced.built.locate([Field(each) for each in resources])
-    assert {(each.name, str(trace.place), trace.chosen_at) for each, trace in zip(resources, traces, strict=True)} == {
+    assert {
+        (each.name, str(trace.location), trace.chosen_at) for each, trace in zip(resources, traces, strict=True)
+    } == {
         ("queue", "charts/folder/templates/map.yaml:3", None),
         ("cache", "charts/folder/templates/map.yaml:5", None),
         ("inner", "charts/folder/charts/inner/templates/map.yaml:2", None),
@@ -237,14 +239,14 @@ def test_subcharts_and_their_aliases(helm, chart):
 
 
 def test_a_packaged_subchart_is_edited_where_it_is_chosen(chart, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("store")
-    (folder / "templates").mkdir()
-    (folder / "Chart.yaml").write_text("{apiVersion: v2, name: store, version: 2.0.0}")
-    (folder / "templates/map.yaml").write_text(CONFIG_MAP)
-    subprocess.run(["helm", "package", folder, "--destination", "charts"], check=True, capture_output=True)
+    directory = tmp_path_factory.mktemp("store")
+    (directory / "templates").mkdir()
+    (directory / "Chart.yaml").write_text("{apiVersion: v2, name: store, version: 2.0.0}")
+    (directory / "templates/map.yaml").write_text(CONFIG_MAP)
+    subprocess.run(["helm", "package", directory, "--destination", "charts"], check=True, capture_output=True)
     metadata = "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n  - name: store\n    version: 2.x\n"
     trace = chart({"Chart.yaml": metadata}).field("store", "kind")
-    assert str(trace.place) == "charts/store-2.0.0.tgz!templates/map.yaml:2"
+    assert str(trace.location) == "charts/store-2.0.0.tgz!templates/map.yaml:2"
     assert (str(trace.chosen_at), trace.chosen_at.label) == ("Chart.yaml:6", "brings in store 2.0.0")
 
 
@@ -257,13 +259,13 @@ def test_files_that_are_no_templates(chart):
         }
     )
     assert traced.lines("two", "metadata", "name") == ["crds/all.yaml:11"]
-    assert str(traced.pointer(ChartField(("version",))).place) == "Chart.yaml:3"
+    assert str(traced.pointer(ChartField(("version",))).location) == "Chart.yaml:3"
 
 
 def test_a_position_that_helm_names_is_widened_to_its_action(chart):
     traced = chart({"templates/map.yaml": CONFIG_MAP + "data: {é😀😀: '{{ .Values.a }}{{ .Values.b }}'}\n"})
     column = len("data: {é😀😀: '{{ .Values".encode())
-    assert underlined(traced.pointer(ChartLine("templates/map.yaml", 5, column)).place) == "{{ .Values.a }}"
+    assert underlined(traced.pointer(ChartLine("templates/map.yaml", 5, column)).location) == "{{ .Values.a }}"
 
 
 @pytest.mark.parametrize(
@@ -277,4 +279,4 @@ def test_a_position_that_helm_names_is_widened_to_its_action(chart):
 def test_where_output_stops_being_a_manifest(helm, chart, ending, line):
     traced = chart({"templates/map.yaml": CONFIG_MAP + ending})
     assert not traced.built.release.rendered
-    assert traced.pointer(BrokenOutput("templates/map.yaml")).place.line == line
+    assert traced.pointer(BrokenOutput("templates/map.yaml")).location.line == line

@@ -104,7 +104,7 @@ def test_a_field_made_of_two_values(chart):
     trace = chart(pod(spec, "image:\n  repository: nginx\n  tag: '1.27'\n  other: nginx\n")).field(
         "web", "spec", "containers", 0, "image"
     )
-    assert [(place.line, place.label) for place in trace.sources] == [
+    assert [(location.line, location.label) for location in trace.sources] == [
         (2, "from the value image.repository"),
         (3, "from the value image.tag"),
     ]
@@ -142,7 +142,7 @@ def test_a_subchart_default_and_a_flag(chart):
     traced = chart(SUBCHART, sets=("store.class=flag",))
     assert traced.lines("web", "spec", "nodeName")[1:] == ["charts/store/values.yaml:1"]
     assert traced.lines("web", "spec", "priorityClassName")[1:] == []
-    assert traced.pointer(Value(("store", "class"))).place.label == "--set overrides store.class"
+    assert traced.pointer(Value(("store", "class"))).location.label == "--set overrides store.class"
 
 
 def test_the_parent_overrides_a_helper(chart):

@@ -9,28 +9,28 @@ from typing import NamedTuple
 from chartlint.helm.blame import GIVE_VALUES
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
-from chartlint.helm.result import Gap, Render
+from chartlint.helm.request import RenderRequest
+from chartlint.helm.result import Render, RenderGap
 from chartlint.helm.tracing.causes import Causes, Culprit
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Cause, Evidence, Fault, Release
+from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment
-from chartlint.workspace.loaders.chart.empty_values import Blanks, Filled, is_placeholder
+from chartlint.workspace.loaders.chart.empty_values import EmptyValues, Filled, is_placeholder
 from chartlint.workspace.recheck import OtherRender
 
 _MOST_DEPLOYMENTS = 6
 _MOST_NAMED = 5
 _RULES_OF_FIELDS = ("chart/invalid-field", "chart/wrong-type")  # their warnings are rejections too, as of a test hook
 _RULES_OF_FAULTS = {
-    Cause.TEMPLATE_EXECUTION: "chart/template-error",
-    Cause.TEMPLATE_OUTPUT: "chart/template-error",
-    Cause.SCHEMA: "chart/values-schema",
+    BuildErrorKind.TEMPLATE_EXECUTION: "chart/template-error",
+    BuildErrorKind.TEMPLATE_OUTPUT: "chart/template-error",
+    BuildErrorKind.SCHEMA: "chart/values-schema",
 }
 
 
@@ -45,24 +45,24 @@ class _Want(NamedTuple):
 @dataclass(frozen=True)
 class Defaults:
     renderer: Renderer
-    request: Request
+    request: RenderRequest
     render: Render
-    release_of: Callable[[Request, Render], Release]
+    release_of: Callable[[RenderRequest, Render], Release]
     find_deployments: Callable[[], list[Deployment]]
     find_parent: Callable[[], str]  # a chart that has this one as a dependency
     has_test_values: bool = False  # ci/ files, with which it is checked too
 
-    def excused(self) -> Render:
+    def suppressed(self) -> Render:
         """The render, with a gap for each failure that comes from a lack of values."""
         render = self.render
         reason = f"it asks for values ({_listed(list(self._wants.values()))})"
-        gaps = [Gap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._wants else []
+        gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._wants else []
         faults = [fault for fault in render.faults if fault not in self._wants or not self._wants[fault].is_met]
         if behind := self._fault_behind_blanks:
             faults.append(behind)
         return replace(render, faults=tuple(faults), gaps=(*render.gaps, *gaps))
 
-    def missing_values(self) -> list[Fault]:
+    def missing_values(self) -> list[BuildError]:
         """What fails for lack of values and is in no finding, unless all of the repository's values fix it."""
         missing = []
         for fault in (*self.render.missing_values, *(fault for fault, want in self._wants.items() if want.is_met)):
@@ -106,8 +106,8 @@ class Defaults:
         return self.find_parent()
 
     @cached_property
-    def _blanks(self) -> Blanks:
-        return Blanks(self.renderer, self.request, self.render)
+    def _blanks(self) -> EmptyValues:
+        return EmptyValues(self.renderer, self.request, self.render)
 
     @cached_property
     def _causes(self) -> Causes:
@@ -123,7 +123,7 @@ class Defaults:
         return [deployment.source for deployment in self._deployments if deployment.values is None]
 
     @cached_property
-    def _deployed(self) -> list[tuple[str, Request, Render]]:
+    def _deployed(self) -> list[tuple[str, RenderRequest, Render]]:
         """The chart as each deployment renders it, where the files show its values."""
         known = [deployment for deployment in self._deployments if deployment.values is not None]
         attempts = []
@@ -134,29 +134,29 @@ class Defaults:
         return attempts
 
     @cached_property
-    def _wants(self) -> dict[Fault, _Want]:
+    def _wants(self) -> dict[BuildError, _Want]:
         faults = (fault for fault in self.render.faults if fault.cause in _RULES_OF_FAULTS)
         return {fault: want for fault in faults if (want := self._want_behind_fault(fault))}
 
     @cached_property
-    def _fault_behind_blanks(self) -> Fault | None:
+    def _fault_behind_blanks(self) -> BuildError | None:
         """Helm stops at the first failure, so a blank may hide one that no value fixes."""
         if self.render.failure not in self._wants or self._parent:
             return None
         filled = self._blanks.behind_failure()
         failure = filled.render.failure
-        if not filled.fills or not failure or failure.cause is not Cause.TEMPLATE_EXECUTION:
+        if not filled.fills or not failure or failure.cause is not BuildErrorKind.TEMPLATE_EXECUTION:
             return None
         causes = Causes(self.renderer, filled.request, filled.render)
         influence = causes.influence(causes.of_failure(failure))
         return failure if influence.is_complete and not influence.reads else None
 
-    def _want_behind_fault(self, fault: Fault) -> _Want | None:
+    def _want_behind_fault(self, fault: BuildError) -> _Want | None:
         answers = partial(self._fault_holds_in_deployments, fault)
-        if fault.cause is Cause.SCHEMA:
+        if fault.cause is BuildErrorKind.SCHEMA:
             blanks = [fault.value] if is_placeholder(dig(self.render.values, *fault.value)) else []
             return self._want(blanks, answers, lambda: True)
-        if self._parent and fault.cause is Cause.TEMPLATE_EXECUTION:
+        if self._parent and fault.cause is BuildErrorKind.TEMPLATE_EXECUTION:
             return _Want((), self._parent, is_met=True)  # it may call the parent's helpers too
         blanks = list(self._blanks.behind_failure().fills)
         return self._want(blanks, answers, lambda: self._reads_values(self._causes.of_failure(fault)))
@@ -170,7 +170,7 @@ class Defaults:
         def holds(other: OtherRender) -> Answer:
             if other.same_as(rule, problem):
                 return Answer.YES
-            return Answer.NO if other.twin(at.resource) else Answer.UNKNOWN
+            return Answer.NO if other.counterpart(at.resource) else Answer.UNKNOWN
 
         def check(filled: Filled) -> OtherRender:
             return self._other(filled.request, filled.render, recheck)
@@ -207,7 +207,7 @@ class Defaults:
             (self._wants[fault] for fault in reported if fault.message in problem.message and not is_behind), None
         )
 
-    def _fault_holds_in_deployments(self, fault: Fault) -> list[tuple[str, Answer]]:
+    def _fault_holds_in_deployments(self, fault: BuildError) -> list[tuple[str, Answer]]:
         def holds(render: Render) -> Answer:
             if any(fault.is_same_as(other) for other in render.faults):
                 return Answer.YES
@@ -218,7 +218,7 @@ class Defaults:
     def _reads_values(self, culprit: Culprit) -> bool:
         return bool(self._causes.operands(culprit))
 
-    def _other(self, request: Request, render: Render, recheck: Recheck) -> OtherRender:
+    def _other(self, request: RenderRequest, render: Render, recheck: Recheck) -> OtherRender:
         return OtherRender(self.release_of(request, render), recheck)
 
 
@@ -226,7 +226,7 @@ def _may_be_a_want(release: Release, rule: Rule, problem: Problem) -> bool:
     """An object of the release that the API server rejects."""
     is_own = isinstance(problem.at, Field) and problem.at.resource in release.resources
     is_failure = problem.level is Level.ERROR or (problem.level is Level.WARNING and rule.id in _RULES_OF_FIELDS)
-    return is_own and is_failure and Evidence.PREVIOUS not in rule.needs
+    return is_own and is_failure and Requirement.PREVIOUS not in rule.needs
 
 
 def _is_regression(release: Release, rule: Rule, recheck: Recheck) -> bool:

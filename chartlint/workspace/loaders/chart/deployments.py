@@ -20,7 +20,7 @@ from chartlint.helm.values import read_values
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.unknown import unknowns_in
 from chartlint.system.paths import inside, read_bounded
-from chartlint.workspace.discovery import Area
+from chartlint.workspace.discovery import ScanRoot
 
 _ENVIRONMENTS = r"(values|envs?|environments?|overrides|stages)"
 _BESIDE_THE_DEFAULTS = re.compile(rf"(values[-._][^/]+|[^/]+[-._]values|{_ENVIRONMENTS}/.+)\.ya?ml")
@@ -56,7 +56,7 @@ class Deployment:
 
 @dataclass(frozen=True)
 class Deployments:
-    area: Area
+    scan_root: ScanRoot
     config: Config
 
     def of(self, chart: Path, subject: str) -> list[Deployment]:
@@ -69,13 +69,13 @@ class Deployments:
 
         def as_reported(name: str) -> str:
             """From where the report names files, which outside a repository need not be the boundary."""
-            return os.path.normpath(Path(subject, os.path.relpath(self.area.boundary / name, chart)))
+            return os.path.normpath(Path(subject, os.path.relpath(self.scan_root.boundary / name, chart)))
 
         return [replace(deployment, source=as_reported(deployment.source)) for deployment in dict.fromkeys(found)]
 
     @cached_property
     def _files(self) -> frozenset[Path]:
-        return frozenset(file for file in self.area.listed if file.name.endswith(_DEPLOYER_SUFFIXES))
+        return frozenset(file for file in self.scan_root.listed if file.name.endswith(_DEPLOYER_SUFFIXES))
 
     @cached_property
     def _deployer_texts(self) -> dict[Path, str]:
@@ -94,7 +94,7 @@ class Deployments:
                 if _BESIDE_THE_DEFAULTS.fullmatch(file.relative_to(chart).as_posix()):
                     yield file
             elif names_chart.search(name := self._name(file)) and _FOR_AN_ENVIRONMENT.search(name):
-                is_in_a_chart = any(map(file.is_relative_to, self.area.charts))
+                is_in_a_chart = any(map(file.is_relative_to, self.scan_root.charts))
                 if not is_in_a_chart and self._values_in(file) is not None:
                     yield file
 
@@ -113,7 +113,7 @@ class Deployments:
     def _entries_for(self, chart: Path, node: Any, directory: Path) -> Iterator[dict[str, Any]]:
         """The maps that name the chart. Argo CD keeps its values one level down, under `helm`."""
         paths = filter(None, (text_at(node, key) for key in _CHART_KEYS))
-        if any(chart == _joined(start, path) for path in paths for start in (directory, self.area.boundary)):
+        if any(chart == _joined(start, path) for path in paths for start in (directory, self.scan_root.boundary)):
             yield node | map_at(node, "helm")
         home = _joined(directory, text_at(node, "helmGlobals", "chartHome") or "charts")
         yield from (entry for entry in list_at(node, "helmCharts") if chart == _joined(home, text_at(entry, "name")))
@@ -122,7 +122,7 @@ class Deployments:
 
     def _has_pattern_for(self, chart: Path, text: str, directory: Path) -> bool:
         """For a file that is itself a template: whether a path in it may come out as the chart's."""
-        paths = [os.path.relpath(chart, start) for start in (directory, self.area.boundary)]
+        paths = [os.path.relpath(chart, start) for start in (directory, self.scan_root.boundary)]
         for written in _CHART_LINE.findall(text):
             pattern = _EXPRESSION.sub("*", written.replace("${path.module}", ".")).partition(" #")[0].strip("\"' \r")
             if any(fnmatchcase(path, os.path.normpath(pattern)) for path in paths):
@@ -147,7 +147,7 @@ class Deployments:
         if re.search(r":\s", given):
             return given
         name = re.sub(r"^(\$\w+)?/", "", given)  # Argo CD starts these at the repository's root
-        starts = (self.area.boundary,) if name != given else (file.parent, chart)
+        starts = (self.scan_root.boundary,) if name != given else (file.parent, chart)
         return next(filter(None, (self._values_in(_joined(start, name)) for start in starts)), None)
 
     def _from_files(self, files: list[Path]) -> Deployment:
@@ -166,11 +166,11 @@ class Deployments:
 
     def _is_readable(self, file: Path) -> bool:
         """A link must lead to a listed file too, and not to one that git ignores."""
-        target = inside(file, self.area.boundary)
+        target = inside(file, self.scan_root.boundary)
         return target in self._files and os.path.isfile(file)  # noqa: PTH113 - Path.is_file raises where access is denied
 
     def _name(self, file: Path) -> str:
-        return os.path.relpath(file, self.area.boundary)
+        return os.path.relpath(file, self.scan_root.boundary)
 
 
 def _joined(directory: Path, path: str) -> Path:

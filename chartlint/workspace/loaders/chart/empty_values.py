@@ -10,12 +10,12 @@ from typing import Any
 from chartlint.flux.values import with_value
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.causes import Causes, Culprit, Read
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, map_at
 from chartlint.model.pointer import ChartLine, Field
-from chartlint.model.release import Cause, Fault
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unknown import has_placeholder
 from chartlint.workspace.recheck import OtherRender
@@ -50,14 +50,14 @@ class Filled:
     """A render with stand-ins for some blank values."""
 
     fills: Fills
-    request: Request
+    request: RenderRequest
     render: Render
 
 
 @dataclass
-class Blanks:
+class EmptyValues:
     renderer: Renderer
-    request: Request
+    request: RenderRequest
     render: Render
     _renders_left: int = _MOST_RENDERS
     _filled: dict[str, Filled | None] = field(default_factory=dict)
@@ -78,8 +78,8 @@ class Blanks:
             for trial in self._trials(fills, candidate):
                 filled = self._past_failures(trial)
                 other = check(filled)
-                twin = other.twin(resource)
-                if not twin or not self._only_adds(before, after := dig(twin.body, *path), filled.fills):
+                counterpart = other.counterpart(resource)
+                if not counterpart or not self._only_adds(before, after := dig(counterpart.body, *path), filled.fills):
                     continue
                 remaining = other.same_as(rule, problem)
                 # A stand-in seldom suits a field with a format, but it shows where the field comes from.
@@ -93,11 +93,13 @@ class Blanks:
     def _past_failures(self, start: Filled) -> Filled:
         """A stand-in may also turn on code that fails sooner, which proves nothing until that is filled in too."""
         filled = furthest = start
-        while (failure := filled.render.failure) and not (failure.cause is Cause.REFUSAL and filled is furthest):
+        while (failure := filled.render.failure) and not (
+            failure.cause is BuildErrorKind.REJECTION and filled is furthest
+        ):
             causes = Causes(self.renderer, filled.request, filled.render)
             culprit = causes.of_failure(failure)
             reads = [read for read in causes.operands(culprit) if self._is_open(read.path, filled.render.values)]
-            if failure.cause is Cause.TEMPLATE_OUTPUT:
+            if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
                 # An empty list or map is a value in its own right, which a template has to write out properly.
                 reads = [read for read in reads if not isinstance(dig(filled.render.values, *read.path), dict | list)]
             trials = (trial for read in reads for trial in self._trials(filled.fills, read))
@@ -109,7 +111,7 @@ class Blanks:
                 furthest = filled
         return furthest
 
-    def _fails_alike(self, trial: Filled, failure: Fault, culprit: Culprit) -> bool:
+    def _fails_alike(self, trial: Filled, failure: BuildError, culprit: Culprit) -> bool:
         again = trial.render.failure
         if not again or again.sites != failure.sites:
             return False
@@ -165,17 +167,17 @@ class Blanks:
         return True
 
 
-def _comes_later(failure: Fault, other: Fault) -> bool:
+def _comes_later(failure: BuildError, other: BuildError) -> bool:
     """Helm runs the templates from the deepest to the shallowest, in reverse order of name, and then parses them."""
-    if Cause.TEMPLATE_OUTPUT in (failure.cause, other.cause):
-        return failure.cause is Cause.TEMPLATE_OUTPUT
+    if BuildErrorKind.TEMPLATE_OUTPUT in (failure.cause, other.cause):
+        return failure.cause is BuildErrorKind.TEMPLATE_OUTPUT
     site, other_site = _outermost_site(failure), _outermost_site(other)
     if site.file != other_site.file:
         return (site.file.count("/"), site.file) < (other_site.file.count("/"), other_site.file)
     return (site.line, site.column) >= (other_site.line, other_site.column) and failure.sites != other.sites
 
 
-def _outermost_site(failure: Fault) -> ChartLine:
+def _outermost_site(failure: BuildError) -> ChartLine:
     sites = [site for site in failure.sites if isinstance(site, ChartLine)]
     directory = sites[0].file.rpartition("templates/")[0]
     return [site for site in sites if site.file.startswith(f"{directory}templates/")][-1]

@@ -7,14 +7,14 @@ from itertools import islice
 
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import RELEASE_NAME, Request
+from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.helm.result import Render
 from chartlint.kube.rbac.users import account_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, leaves
 from chartlint.model.finding import Level
-from chartlint.model.release import Evidence, Release
-from chartlint.model.rule import doubted
+from chartlint.model.release import Release, Requirement
+from chartlint.model.rule import with_condition
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.recheck import OtherRender
 
@@ -33,7 +33,7 @@ class GuessedNames:
     cluster: Cluster | None = None
     is_deployed: Callable[[], bool] = lambda: False
 
-    def render(self, request: Request) -> tuple[Request, Render]:
+    def render(self, request: RenderRequest) -> tuple[RenderRequest, Render]:
         """Under other names, if the chart rejects the guessed ones."""
         render = self.renderer.render(request)
         for other in islice(self._names_to_try(request, render), 2 * _MOST_TRIED):
@@ -63,12 +63,12 @@ class GuessedNames:
         for rule, problem in found:
             if there.same_as(rule, problem):
                 yield rule, problem
-            elif Evidence.PREVIOUS in rule.needs:  # a change that fixes the namespace moves every other release
-                yield rule, doubted(problem, f"unless the release is in the namespace {there.release.namespace}")
+            elif Requirement.PREVIOUS in rule.needs:  # a change that fixes the namespace moves every other release
+                yield rule, with_condition(problem, f"unless the release is in the namespace {there.release.namespace}")
             elif rule.id == "chart/missing-namespace" and not self.is_deployed():
                 yield rule, problem
 
-    def _names_to_try(self, request: Request, render: Render) -> Iterator[Request]:
+    def _names_to_try(self, request: RenderRequest, render: Render) -> Iterator[RenderRequest]:
         """For a failure that reads a guessed name: another name, and those that the chart compares it with."""
         if not render.failure or not (self.guesses_name or self.guesses_namespace):
             return
@@ -112,4 +112,4 @@ def _also_in(other: OtherRender, found: list[Found], release: Release) -> Iterat
     condition = f"if the release is named {release.name} and in the namespace {release.namespace}"
     for rule, problem in found:
         if levels := [same.level for same in other.same_as(rule, problem)]:
-            yield rule, doubted(problem, "" if Level.ERROR in levels else condition)
+            yield rule, with_condition(problem, "" if Level.ERROR in levels else condition)

@@ -7,18 +7,20 @@ from functools import cache
 from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_faults_of
 from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Pointer
-from chartlint.model.release import Cause, Evidence, Fault, Release, Variation
+from chartlint.model.release import BuildError, BuildErrorKind, Release, RenderOverrides, Requirement
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
-from chartlint.workspace.input import Built, Sort
+from chartlint.workspace.input import BuildResult, InputKind
 
-_ALL_EVIDENCE = frozenset({Evidence.CHART, Evidence.RENDER, Evidence.VARIANTS})
+_ALL_AVAILABLE = frozenset({Requirement.CHART, Requirement.RENDER, Requirement.VARIANTS})
 
 
-def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request: Request, render: Render) -> Built:
+def built_from(
+    sort: InputKind, subject: str, label: str, renderer: Renderer, request: RenderRequest, render: Render
+) -> BuildResult:
     @cache
     def template(file: str) -> str:
         _, owner, name = request.chart.owner_of(file)
@@ -28,18 +30,20 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
     def helpers() -> dict[str, str]:
         return helper_texts(request.chart)
 
-    def variant(variation: Variation) -> Release | None:
+    def variant(overrides: RenderOverrides) -> Release | None:
         try:
-            other = renderer.render(request.varied(variation))
+            other = renderer.render(request.varied(overrides))
         except (InvalidChartError, CannotRenderError):
             return None
         return release_of(other) if other.rendered else None
 
-    def refusal(variation: Variation) -> Fault | None:
+    def rejection(overrides: RenderOverrides) -> BuildError | None:
         # With no values at all, a refusal counts as a request for some and not as a fault.
-        given = replace(request.varied(variation), values=request.values or ("{}",))
+        given = replace(request.varied(overrides), values=request.values or ("{}",))
         try:
-            return next((each for each in renderer.render(given).faults if each.cause is Cause.REFUSAL), None)
+            return next(
+                (each for each in renderer.render(given).faults if each.cause is BuildErrorKind.REJECTION), None
+            )
         except (InvalidChartError, CannotRenderError):
             return None
 
@@ -50,7 +54,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             namespace=request.namespace,
             resources=render.resources,
             rendered=render.rendered,
-            evidence=_ALL_EVIDENCE,
+            available=_ALL_AVAILABLE,
             metadata=request.chart.metadata,
             values=render.values,
             files=request.chart.files,
@@ -60,7 +64,7 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
             template=template,
             helpers=helpers,
             variant=variant,
-            refusal=refusal,
+            rejection=rejection,
         )
 
     def locate(pointers: Sequence[Pointer]) -> list[Trace]:
@@ -75,25 +79,28 @@ def built_from(sort: Sort, subject: str, label: str, renderer: Renderer, request
     if not render.rendered and not render.gaps:
         unchecked.append(_does_not_render(label))
     inputs = frozenset(chart.location.file for _, chart in request.chart.tree() if not chart.stand_in)
-    return Built(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values), inputs=inputs)
+    return BuildResult(sort, release_of(render), locate, tuple(unchecked), tuple(wants_values), inputs=inputs)
 
 
 def unbuilt(
-    sort: Sort, subject: str, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
-) -> Built:
+    sort: InputKind, subject: str, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
+) -> BuildResult:
     """For a chart that did not get as far as its templates."""
     if isinstance(error, InvalidChartError):
-        faults, unchecked = [Fault(Cause.INVALID_CHART, str(error), (error.place,))], _does_not_render(subject)
+        faults, unchecked = (
+            [BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))],
+            _does_not_render(subject),
+        )
     else:
         faults, unchecked = [], error.unchecked(subject)
     release = Release(
-        label, evidence=_ALL_EVIDENCE, faults=tuple(faults), dependency_faults=dependency_faults_of(error)
+        label, available=_ALL_AVAILABLE, faults=tuple(faults), dependency_faults=dependency_faults_of(error)
     )
-    return Built(sort, release, _already_places, unchecked=(unchecked,))
+    return BuildResult(sort, release, _already_places, unchecked=(unchecked,))
 
 
 def _already_places(pointers: Sequence[Pointer]) -> list[Trace]:
-    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Place)]
+    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Location)]
 
 
 def _does_not_render(subject: str) -> Unchecked:

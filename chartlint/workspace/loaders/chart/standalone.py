@@ -14,19 +14,19 @@ from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import RELEASE_NAME, Request
-from chartlint.helm.resolver import Supplier
+from chartlint.helm.request import RELEASE_NAME, RenderRequest
+from chartlint.helm.resolver import ChartResolver
 from chartlint.helm.result import Render
 from chartlint.helm.values import layers_in, read_values
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.release import Release, UnreadValue
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
-from chartlint.workspace.input import Built, Found, Recheck, Sort
+from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment, Deployments
 from chartlint.workspace.loaders.chart.guessed_names import GuessedNames
 from chartlint.workspace.loaders.chart.release import built_from, unbuilt
@@ -47,13 +47,13 @@ class Install:
 
 
 @dataclass(frozen=True)
-class LoneChart:
+class StandaloneChart:
     subject: str
     variant: str
     path: Path
     boundary: Path
     install: Install
-    supplier: Supplier
+    resolver: ChartResolver
     renderer: Renderer
     values_set: tuple[str, ...] = ()  # the config's files, from the chart's folder
     deployments: Deployments | None = None
@@ -71,16 +71,16 @@ class LoneChart:
     def _directory(self) -> Path:
         return self.path if self.path.is_dir() else self.path.parent
 
-    def installed_as(self, name: str, namespace: str) -> "LoneChart":
+    def installed_as(self, name: str, namespace: str) -> "StandaloneChart":
         return replace(self, install=replace(self.install, name=name, namespace=namespace))
 
-    def build(self) -> Built:
-        sort = Sort.RELEASE
+    def build(self) -> BuildResult:
+        sort = InputKind.RELEASE
         try:
-            chart = self.supplier.load(self.path, self.boundary)
+            chart = self.resolver.load(self.path, self.boundary)
             if not chart.is_library:
-                return self._installed(self._request(self.supplier.complete(chart, self.boundary)))
-            sort, request = Sort.LIBRARY, Request(_as_application(chart), "library", "default")
+                return self._installed(self._request(self.resolver.complete(chart, self.boundary)))
+            sort, request = InputKind.LIBRARY, RenderRequest(_as_application(chart), "library", "default")
             return built_from(sort, self.subject, self._label, self.renderer, request, self.renderer.render(request))
         except BadSetError as error:
             raise ChartlintError(str(error)) from None
@@ -89,12 +89,12 @@ class LoneChart:
 
     def fingerprint(self) -> str:
         try:
-            chart = self.supplier.complete(self.supplier.load(self.path, self.boundary), self.boundary)
+            chart = self.resolver.complete(self.resolver.load(self.path, self.boundary), self.boundary)
             return digest(self._request(chart).contents())
         except (InvalidChartError, CannotRenderError):
             return ""
 
-    def _installed(self, request: Request) -> Built:
+    def _installed(self, request: RenderRequest) -> BuildResult:
         install, is_deployed = self.install, cache(lambda: any(found.is_by_a_tool for found in self._deployments()))
         names = GuessedNames(
             self.renderer, not install.name, not install.namespace, install.installer, self.cluster, is_deployed
@@ -102,7 +102,7 @@ class LoneChart:
         request, render = names.render(request)
         has_values = bool(request.values or request.sets)
         defaults = cache(partial(self._defaults, request, render))
-        built = self._built(request, defaults().excused() if render.faults and not has_values else render)
+        built = self._built(request, defaults().suppressed() if render.faults and not has_values else render)
         if built.wants_values:
             built = replace(built, release=replace(built.release, missing_values=lambda: defaults().missing_values()))
 
@@ -120,15 +120,15 @@ class LoneChart:
         inputs = built.inputs | {source.file for source in self._given_values()}
         return replace(built, inputs=inputs, confirm=confirm)
 
-    def _built(self, request: Request, render: Render) -> Built:
-        built = built_from(Sort.RELEASE, self.subject, self._label, self.renderer, request, render)
+    def _built(self, request: RenderRequest, render: Render) -> BuildResult:
+        built = built_from(InputKind.RELEASE, self.subject, self._label, self.renderer, request, render)
         unread = partial(self._unread_values, request.chart)
         return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
 
     def _deployments(self) -> list[Deployment]:
         return self.deployments.of(self.path, self.subject) if self.deployments else []
 
-    def _defaults(self, request: Request, render: Render) -> "Defaults":
+    def _defaults(self, request: RenderRequest, render: Render) -> "Defaults":
         from chartlint.workspace.loaders.chart.defaults import Defaults  # a run with no finding never needs it
 
         return Defaults(
@@ -137,41 +137,43 @@ class LoneChart:
             render,
             lambda *other: self._built(*other).release,
             self._deployments,
-            lambda: self.supplier.parent_of(self.path),
+            lambda: self.resolver.parent_of(self.path),
             has_test_values=bool(ci_values(self.path, self.boundary)),
         )
 
     def _unbuilt(
-        self, sort: Sort, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
-    ) -> Built:
-        if isinstance(error, InvalidChartError) and self._awaits_another_tool(error.place):
-            reason = f"{error.place} holds a placeholder for some other tool"
+        self, sort: InputKind, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
+    ) -> BuildResult:
+        if isinstance(error, InvalidChartError) and self._awaits_another_tool(error.location):
+            reason = f"{error.location} holds a placeholder for some other tool"
             error = CannotRenderError(
                 reason, "check the chart after that tool has filled it in", UncheckedKind.NOT_DEPLOYED
             )
-        is_ci_file = isinstance(error, InvalidChartError) and self.variant and error.place.file.endswith(self.variant)
+        is_ci_file = (
+            isinstance(error, InvalidChartError) and self.variant and error.location.file.endswith(self.variant)
+        )
         return unbuilt(sort, label if is_ci_file else self.subject, label, error)
 
-    def _awaits_another_tool(self, place: Place) -> bool:
+    def _awaits_another_tool(self, location: Location) -> bool:
         """Scaffolds and build pipelines keep charts that Helm never sees in this form. A package is final."""
-        file = self.supplier.base / place.file
+        file = self.resolver.base / location.file
         if file.name not in ("Chart.yaml", "requirements.yaml") or not file.is_file():
             return False
         # The place's own snippet is starred out where the file does not parse.
-        return has_placeholder(Source.of(place.file, file.read_bytes()).line(place.line).snippet)
+        return has_placeholder(Source.of(location.file, file.read_bytes()).line(location.line).snippet)
 
-    def _request(self, chart: Chart) -> Request:
+    def _request(self, chart: Chart) -> RenderRequest:
         values = self._given_values()
         if self.variant.startswith("ci/"):
             ci_file = self.path / self.variant
-            if self.supplier.hides(ci_file, self.path, self.boundary):
+            if self.resolver.hides(ci_file, self.path, self.boundary):
                 reason = f"git ignores {self.variant}, or the file that it links to"
                 raise CannotRenderError(reason, kind=UncheckedKind.NOT_DEPLOYED)
             values = (read_values(ci_file, (chart.location / self.variant).file), *values)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
         layers = tuple(layer for file in values for layer in layers_in(file))
         texts = tuple(file.text for file in values)
-        return Request(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
+        return RenderRequest(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
 
     def _given_values(self) -> tuple[Source, ...]:
         """The command line's come last, and so win."""
@@ -185,10 +187,10 @@ class LoneChart:
                 raise CannotRenderError(
                     f"it has no values file {name}", "add it, or fix the config", UncheckedKind.FILE
                 )
-            if self.supplier.hides(path, self.path, self.boundary):  # a change can edit the config
+            if self.resolver.hides(path, self.path, self.boundary):  # a change can edit the config
                 reason = f"git ignores the values file {name}, or the file that it links to"
                 raise CannotRenderError(reason, "commit it, or pass it with --values", UncheckedKind.FILE)
-            sources.append(read_values(path, os.path.relpath(path, self.supplier.base)))
+            sources.append(read_values(path, os.path.relpath(path, self.resolver.base)))
         return (*sources, *self.install.values)
 
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:

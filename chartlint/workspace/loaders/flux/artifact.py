@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from chartlint.kustomize.tree import Tree, folder_of, join, lies_in
+from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import as_text, list_at, text_at
 from chartlint.workspace.repository import patterns
 
@@ -16,18 +16,18 @@ _LEFT_OUT_BY_DEFAULT = re.compile(
 _COPY = re.compile(r"@(?P<alias>[^/]+)/?(?P<folder>(?:[^*?\[{/]*/)*)(?P<rest>.*)", re.S)
 
 
-def artifact_of(repository: Tree, prefix: str, ignore: str, *, is_whole: bool) -> Tree:
+def artifact_of(repository: FileTree, prefix: str, ignore: str, *, is_whole: bool) -> FileTree:
     """The folder `prefix`, without what `.sourceignore` files and the source's `ignore` list."""
     start = 0 if prefix == "." else len(prefix) + 1
     files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
     lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
-    texts = [(folder_of(path), repository.store.source(files[path]).text) for path in lists]
+    texts = [(directory_of(path), repository.store.source(files[path]).text) for path in lists]
     is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
     kept = {path: file for path, file in files.items() if not is_ignored(path)}
-    return Tree(repository.store, kept, prefix, is_whole and repository.is_whole)
+    return FileTree(repository.store, kept, prefix, is_whole and repository.is_whole)
 
 
-def generated_artifact(repository: Tree, artifact: Any, sources: Mapping[str, Tree | None]) -> Tree | None:
+def generated_artifact(repository: FileTree, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
     """One of an ArtifactGenerator's `artifacts`. None if it takes nothing from this repository."""
     files: dict[str, str] = {}
     is_whole = True
@@ -40,27 +40,27 @@ def generated_artifact(repository: Tree, artifact: Any, sources: Mapping[str, Tr
             target = text_at(copy, "to").removeprefix("@artifact").lstrip("/")
             for path, copied in _copies(tree, origin["folder"], origin["rest"], target):
                 files |= {} if is_excluded and is_excluded(path) else {copied: tree.files[path]}
-    return Tree(repository.store, files, None, is_whole) if files else None
+    return FileTree(repository.store, files, None, is_whole) if files else None
 
 
-def _copies(tree: Tree, folder: str, rest: str, target: str) -> Iterator[tuple[str, str]]:
+def _copies(tree: FileTree, directory: str, rest: str, target: str) -> Iterator[tuple[str, str]]:
     """As `cp -r` does it: a glob copies what it matches, a folder is copied with its name."""
-    named = join(folder, rest or ".")
+    named = join(directory, rest or ".")
     if named in tree.files:
         yield named, join(target, rest) if not target or target.endswith("/") else target
         return
-    if tree.is_folder(named):
-        above = "" if folder_of(named) == "." else f"{folder_of(named)}/"
+    if tree.is_directory(named):
+        above = "" if directory_of(named) == "." else f"{directory_of(named)}/"
         yield from ((path, join(target, path[len(above) :])) for path in tree.files if lies_in(path, named))
-    elif matches := _matcher([(".", f"/{folder}{rest}")]):
-        yield from ((path, join(target, path[len(folder) :])) for path in tree.files if matches(path))
+    elif matches := _matcher([(".", f"/{directory}{rest}")]):
+        yield from ((path, join(target, path[len(directory) :])) for path in tree.files if matches(path))
 
 
 def _matcher(texts: list[tuple[str, str]]) -> Callable[[str], bool] | None:
     """Unlike in Git, the last pattern that matches a file or any folder above it decides. None with no pattern."""
     rules = [
-        ("" if folder == "." else f"{folder}/", pattern)
-        for folder, text in texts
+        ("" if directory == "." else f"{directory}/", pattern)
+        for directory, text in texts
         if text.strip()
         for pattern in patterns(text).patterns
         if pattern.include is not None
@@ -72,9 +72,9 @@ def _matcher(texts: list[tuple[str, str]]) -> Callable[[str], bool] | None:
         spellings = [path, path.rstrip("/")]
         own = (
             index
-            for index, (folder, pattern) in enumerate(rules)
-            if path.startswith(folder) and path != folder
-            if any(pattern.match_file(each[len(folder) :]) for each in spellings)
+            for index, (directory, pattern) in enumerate(rules)
+            if path.startswith(directory) and path != directory
+            if any(pattern.match_file(each[len(directory) :]) for each in spellings)
         )
         return max([last_match(f"{above}/") if above else -1, *own])
 

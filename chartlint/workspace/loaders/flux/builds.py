@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from chartlint.documents.fragment import Spot
+from chartlint.documents.fragment import SourceSpan
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import Variables
 from chartlint.flux.versions import is_flux_group
@@ -13,20 +13,20 @@ from chartlint.kube import apis
 from chartlint.kustomize.builder import Build, Builder
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.plan import Entry, Obstacle
+from chartlint.kustomize.plan import BuildBlocker, PlanEntry
 from chartlint.kustomize.provenance import Provenance
-from chartlint.kustomize.tree import Tree, join, lies_in
+from chartlint.kustomize.tree import FileTree, join, lies_in
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
-from chartlint.model.location import Place
-from chartlint.model.release import Cause, Fault
+from chartlint.model.location import Location
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
 from chartlint.workspace.files import Files
-from chartlint.workspace.input import Sort
-from chartlint.workspace.loaders.flux.manifest_set import Batch
-from chartlint.workspace.loaders.flux.objects import BuiltObject, Placed
+from chartlint.workspace.input import InputKind
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
+from chartlint.workspace.loaders.flux.objects import BuiltObject, SourceObject
 from chartlint.workspace.loaders.flux.post_build import PostBuild
 
 
@@ -34,11 +34,11 @@ from chartlint.workspace.loaders.flux.post_build import PostBuild
 class Within:
     """Finds fields below one field of an object."""
 
-    placed: Placed
+    source_object: SourceObject
     prefix: KeyPath
 
-    def __call__(self, path: KeyPath) -> Spot:
-        return self.placed.spot((*self.prefix, *path))
+    def __call__(self, path: KeyPath) -> SourceSpan:
+        return self.source_object.span((*self.prefix, *path))
 
 
 @dataclass(eq=False)
@@ -46,13 +46,13 @@ class Builds:
     builder: Builder
     files: Files
     flux_minor: int | None = None
-    _done: dict[tuple[Tree, str, str], Build | CheckFailedError] = field(default_factory=dict)
+    _done: dict[tuple[FileTree, str, str], Build | CheckFailedError] = field(default_factory=dict)
 
-    def build(self, tree: Tree, folder: str, edits: Edits | None) -> Build:
-        key = (tree, folder, json.dumps(edits and [edits.fields, edits.ignore_missing_components]))
+    def build(self, tree: FileTree, directory: str, edits: Edits | None) -> Build:
+        key = (tree, directory, json.dumps(edits and [edits.fields, edits.ignore_missing_components]))
         if key not in self._done:
             try:
-                self._done[key] = self.builder.build(tree, folder, edits)
+                self._done[key] = self.builder.build(tree, directory, edits)
             except CheckFailedError as error:
                 self._done[key] = error
         if isinstance(result := self._done[key], CheckFailedError):
@@ -63,83 +63,96 @@ class Builds:
     def failures(self) -> list[Unchecked]:
         """Of all builds so far, those too that only served to find the clusters."""
         return [
-            result.unchecked(self.files.shown(join(tree.prefix or ".", folder)))
-            for (tree, folder, _), result in self._done.items()
+            result.unchecked(self.files.shown(join(tree.prefix or ".", directory)))
+            for (tree, directory, _), result in self._done.items()
             if isinstance(result, CheckFailedError)
         ]
 
-    def applied(self, kustomization: Placed, tree: Tree, folder: str, variables: Variables) -> Batch:
+    def applied(self, kustomization: SourceObject, tree: FileTree, directory: str, variables: Variables) -> ManifestSet:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
-        provenance = Provenance(self.build(tree, folder, Edits.of(spec)), Within(kustomization, ("spec",)))
+        provenance = Provenance(self.build(tree, directory, Edits.of(spec)), Within(kustomization, ("spec",)))
         # What fills in the Kustomization's own name, unseen, may as well give it a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
-        batch = self._batch(title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor))
-        faults = (*batch.faults, *(fault for each in batch.objects for fault in _lacking_namespace(each, title)))
+        manifest_set = self._manifest_set(
+            title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
+        )
+        faults = (
+            *manifest_set.faults,
+            *(fault for each in manifest_set.objects for fault in _lacking_namespace(each, title)),
+        )
         unchecked = [
             Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
             for holder in variables.unreadable
         ]
-        objects = tuple(_with_metadata(each, map_at(spec, "commonMetadata")) for each in batch.objects)
-        return replace(batch, objects=objects, faults=faults, unchecked=(*batch.unchecked, *unchecked))
+        objects = tuple(_with_metadata(each, map_at(spec, "commonMetadata")) for each in manifest_set.objects)
+        return replace(manifest_set, objects=objects, faults=faults, unchecked=(*manifest_set.unchecked, *unchecked))
 
-    def plain(self, tree: Tree, folder: str, edits: Edits | None = None, *, keep_variables: bool = False) -> Batch:
+    def plain(
+        self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
+    ) -> ManifestSet:
         """A folder that no known Kustomization applies."""
-        file = tree.kustomization_in(folder) or next(path for path in tree.files if lies_in(path, folder))
-        start = Spot.of_file(tree.source(file))
-        provenance = Provenance(self.build(tree, folder, edits), _Always(start))
+        file = tree.kustomization_in(directory) or next(path for path in tree.files if lies_in(path, directory))
+        start = SourceSpan.of_file(tree.source(file))
+        provenance = Provenance(self.build(tree, directory, edits), _Always(start))
         post_build = PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
-        return self._batch(start.source.file, post_build)
+        return self._manifest_set(start.source.file, post_build)
 
-    def _batch(self, subject: str, post_build: PostBuild) -> Batch:
+    def _manifest_set(self, subject: str, post_build: PostBuild) -> ManifestSet:
         """kustomize saw an empty file in place of one that cannot be read, which is harmless only among `resources`."""
-        build, batch = post_build.provenance.build, _batch_of(subject, post_build, self.builder.cache)
-        unreadable = self.files.unreadable(batch.files)
+        build, manifest_set = post_build.provenance.build, _manifest_set_of(subject, post_build, self.builder.cache)
+        unreadable = self.files.unreadable(manifest_set.files)
         if not unreadable:
-            return batch
+            return manifest_set
         gaps = tuple(unreadable.values())
         resources = {build.tree.files[path] for path in build.plan.resources}
         if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.obstacles):
-            return replace(batch, unchecked=(*batch.unchecked, *gaps), is_whole=False)
+            return replace(manifest_set, unchecked=(*manifest_set.unchecked, *gaps), is_whole=False)
         gaps += (Unchecked(subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
-        return replace(batch, objects=(), faults=(), unchecked=gaps, is_whole=False)
+        return replace(manifest_set, objects=(), faults=(), unchecked=gaps, is_whole=False)
 
 
 @dataclass(frozen=True)
 class _Always:
-    spot: Spot
+    span: SourceSpan
 
-    def __call__(self, _path: KeyPath) -> Spot:
-        return self.spot
-
-
-def place_of(obstacle: Obstacle, provenance: Provenance) -> Place:
-    return obstacle.at if isinstance(obstacle.at, Place) else provenance.of_entry(obstacle.at).place
+    def __call__(self, _path: KeyPath) -> SourceSpan:
+        return self.span
 
 
-def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], list[Any]]) -> Iterator[Fault]:
+def location_of(obstacle: BuildBlocker, provenance: Provenance) -> Location:
+    return obstacle.at if isinstance(obstacle.at, Location) else provenance.of_entry(obstacle.at).location
+
+
+def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], list[Any]]) -> Iterator[BuildError]:
     patches = patches_of(provenance.build.tree, provenance.build.plan)
     for patch in patches:
         if patch.target and (missed := patch.missed_for_its_version(bodies_in(patch.scope))):
             key = "version" if patch.target.get("version") else "group"
-            place = provenance.of_entry(Entry(patch.entry.file, (*patch.entry.path, "target", key))).place
+            location = provenance.of_entry(PlanEntry(patch.entry.file, (*patch.entry.path, "target", key))).location
             wanted = "/".join(filter(None, (as_text(patch.target.get(each)) for each in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
             gist = f"the patch is never applied: it is for {wanted}"
-            fix = _retargeting(patch, patches, missed, place)
+            fix = _retargeting(patch, patches, missed, location)
             version = text_at(missed, "apiVersion")
-            yield Fault(Cause.STALE_PATCH, f"{gist}, and {found}", (place,), api_version=version, fix=fix, gist=gist)
+            yield BuildError(
+                BuildErrorKind.STALE_PATCH, f"{gist}, and {found}", (location,), api_version=version, fix=fix, gist=gist
+            )
 
 
-def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Place) -> Fix | None:
+def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Location) -> Fix | None:
     """Only for a patch that names its one object, and has no twin that is written for the present version."""
     group, _, present = text_at(missed, "apiVersion").rpartition("/")
-    twin = {**patch.target, "version": present}
-    if patch.is_for_many or patch.target.get("group", group) != group or any(each.target == twin for each in patches):
+    counterpart = {**patch.target, "version": present}
+    if (
+        patch.is_for_many
+        or patch.target.get("group", group) != group
+        or any(each.target == counterpart for each in patches)
+    ):
         return None
     return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)
 
 
-def _batch_of(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
+def _manifest_set_of(subject: str, post_build: PostBuild, cache: Cache) -> ManifestSet:
     provenance = post_build.provenance
     build = provenance.build
     finished = list(post_build.finish(build.outputs, cache))
@@ -149,34 +162,36 @@ def _batch_of(subject: str, post_build: PostBuild, cache: Cache) -> Batch:
     faults += stale_patches(provenance, lambda scope: [each.body for each in build.outputs if each.file in scope])
     unchecked = []
     for obstacle in build.obstacles:
-        place = place_of(obstacle, provenance)
+        location = location_of(obstacle, provenance)
         if obstacle.is_certain:
             message = f"{subject} does not build: {obstacle.message}"
-            faults.append(Fault(Cause.BUILD, message, (place,), gist=obstacle.message))
+            faults.append(BuildError(BuildErrorKind.BUILD, message, (location,), gist=obstacle.message))
         else:
-            unchecked.append(Unchecked(str(place), obstacle.message, kind=obstacle.kind))
+            unchecked.append(Unchecked(str(location), obstacle.message, kind=obstacle.kind))
     if build.obstacles and not build.outputs:
         is_invalid = any(obstacle.is_certain for obstacle in build.obstacles)
         kind = UncheckedKind.INVALID if is_invalid else build.obstacles[0].kind
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked", kind=kind))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
     is_whole = not (build.obstacles and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
-    folder = join(build.tree.prefix, build.plan.folder) if build.tree.prefix else ""
-    return Batch(subject, objects, tuple(faults), tuple(unchecked), files, is_whole, Sort.KUSTOMIZATION, folder=folder)
+    directory = join(build.tree.prefix, build.plan.directory) if build.tree.prefix else ""
+    return ManifestSet(
+        subject, objects, tuple(faults), tuple(unchecked), files, is_whole, InputKind.KUSTOMIZATION, directory=directory
+    )
 
 
-def _lacking_namespace(placed: Placed, applier: str) -> Iterator[Fault]:
+def _lacking_namespace(source_object: SourceObject, applier: str) -> Iterator[BuildError]:
     """Unlike kubectl, kustomize-controller has no default namespace."""
-    resource = placed.resource
+    resource = source_object.resource
     if resource.namespace:
         return
     api = apis.find(resource.api_version, resource.kind)
     if api.namespaced if api else is_flux_group(resource.group):
         message = f"{applier} cannot apply {resource}: it has no namespace"
-        yield Fault(Cause.NO_NAMESPACE, message, (placed.spot(("metadata", "name")).place,))
+        yield BuildError(BuildErrorKind.NO_NAMESPACE, message, (source_object.span(("metadata", "name")).location,))
 
 
-def _with_metadata(placed: Placed, common: dict[str, Any]) -> Placed:
-    if not common or not isinstance(placed, BuiltObject):
-        return placed
-    return replace(placed, resource=placed.resource.with_metadata(common))
+def _with_metadata(source_object: SourceObject, common: dict[str, Any]) -> SourceObject:
+    if not common or not isinstance(source_object, BuiltObject):
+        return source_object
+    return replace(source_object, resource=source_object.resource.with_metadata(common))

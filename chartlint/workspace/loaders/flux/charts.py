@@ -14,29 +14,29 @@ from chartlint.flux.references import Reference, reference_at
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import NoSuchVersionError, Wanted
+from chartlint.helm.remote.downloader import ChartQuery, NoSuchVersionError
 from chartlint.helm.resolution import unless_published
-from chartlint.helm.resolver import Supplier, by_version
+from chartlint.helm.resolver import ChartResolver, by_version
 from chartlint.helm.values import Layer, layers_in
-from chartlint.kustomize.tree import Absence, Tree, join
+from chartlint.kustomize.tree import Absence, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
-from chartlint.model.location import Place
-from chartlint.model.release import Cause, Fault
+from chartlint.model.location import Location
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.loaders.flux.dependencies import FluxBuild, as_in_artifact, chart_in
-from chartlint.workspace.loaders.flux.objects import Placed
+from chartlint.workspace.loaders.flux.objects import SourceObject
 from chartlint.workspace.loaders.flux.published import published_chart
 from chartlint.workspace.loaders.flux.sources import Sources, in_source
 
 _NO_HASH = "0" * 12  # stands for a commit or a digest that exists only once the change is pushed
 
 
-class ReleaseFaultError(Exception):
+class ReleaseBuildError(Exception):
     """The HelmRelease's own fault keeps it from being rendered."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: BuildError) -> None:
         super().__init__(fault)
         self.fault = fault
 
@@ -52,13 +52,13 @@ class Packaged:
 class ChartSpec:
     """The fields that choose a chart. A HelmRelease holds them, or the HelmChart or OCIRepository that it names."""
 
-    holder: Placed
+    holder: SourceObject
     prefix: KeyPath
     name: str  # or path
     name_key: str = "chart"
-    tree: Tree | None = None  # of a source that is this repository
-    wanted: Wanted | None = None
-    source: Placed | None = None
+    tree: FileTree | None = None  # of a source that is this repository
+    wanted: ChartQuery | None = None
+    source: SourceObject | None = None
     suffix: str = ""  # the build metadata that Flux adds to the chart's version
     published: str | None = None  # the directory of this repository from which the `wanted` chart is published
     # Only for a GitRepository. Flux v1 runs helm, and so may the pipeline that fills a Bucket or an artifact.
@@ -84,10 +84,10 @@ class ChartSpec:
         paths = (in_source(name) for _, name in self.values_files)
         return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
 
-    def package(self, supplier: Supplier, root: Path) -> Packaged:
+    def package(self, resolver: ChartResolver, root: Path) -> Packaged:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
             raise CannotRenderError("its chart is chosen by a value that no file shows", kind=UncheckedKind.UNKNOWN)
-        chart = self._local(supplier, root) if self.tree else self._remote(supplier, root)
+        chart = self._local(resolver, root) if self.tree else self._remote(resolver, root)
         sources = self._values_sources(chart)
         layers = tuple(layer for source in sources for layer in _layers_of(source))
         packaged = chart
@@ -99,31 +99,35 @@ class ChartSpec:
         suffix = ".".join(filter(None, (self.suffix, "1" if self.values_files else "")))
         return Packaged(_with_suffix(packaged, suffix), chart, layers)
 
-    def _local(self, supplier: Supplier, root: Path) -> Chart:
-        folder = in_source(self.name)
+    def _local(self, resolver: ChartResolver, root: Path) -> Chart:
+        directory = in_source(self.name)
         if self.tree and (path := self.local_path):
-            chart = supplier.load(root / path, root)
+            chart = resolver.load(root / path, root)
             if self.is_built_by_flux:
-                return FluxBuild(supplier, root, self.tree, chart, folder).run()
-            return supplier.complete(as_in_artifact(chart, self.tree, folder), root)
-        is_folder = self.tree and self.tree.is_folder(folder)
-        absence = self.tree.absence(join(folder, "Chart.yaml") if is_folder else folder) if self.tree else Absence()
-        cause = "has no Chart.yaml" if is_folder and absence.reason == Absence().reason else absence.reason
+                return FluxBuild(resolver, root, self.tree, chart, directory).run()
+            return resolver.complete(as_in_artifact(chart, self.tree, directory), root)
+        is_directory = self.tree and self.tree.is_directory(directory)
+        absence = (
+            self.tree.absence(join(directory, "Chart.yaml") if is_directory else directory) if self.tree else Absence()
+        )
+        cause = "has no Chart.yaml" if is_directory and absence.reason == Absence().reason else absence.reason
         raise self._missing(f"its chart {self.name} {cause}", (self.name_key,), absence)
 
-    def _remote(self, supplier: Supplier, root: Path) -> Chart:
+    def _remote(self, resolver: ChartResolver, root: Path) -> Chart:
         if self.published:
-            return supplier.complete(supplier.load(root / self.published, root), root)
+            return resolver.complete(resolver.load(root / self.published, root), root)
         if not self.wanted or not self.wanted.name:
             raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
         try:
-            return supplier.fetch(self.wanted)
+            return resolver.fetch(self.wanted)
         except NoSuchVersionError as error:
             keys = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))
             key = next((key for key in keys if error.available and dig(self.fields, *key)), (self.name_key,))
-            condition = self._doubt_about_version(error, self.wanted, supplier)
-            fault = Fault(Cause.NO_SUCH_VERSION, f"{error}; {error.remedy}", (self._place(key),), condition=condition)
-            raise ReleaseFaultError(fault) from None
+            condition = self._condition_about_version(error, self.wanted, resolver)
+            fault = BuildError(
+                BuildErrorKind.NO_SUCH_VERSION, f"{error}; {error.remedy}", (self._location(key),), condition=condition
+            )
+            raise ReleaseBuildError(fault) from None
         except CannotRenderError:
             if self.wanted.repository:
                 raise
@@ -133,11 +137,11 @@ class ChartSpec:
                 UncheckedKind.EXTERNAL,
             ) from None
 
-    def _doubt_about_version(self, error: NoSuchVersionError, wanted: Wanted, supplier: Supplier) -> str:
+    def _condition_about_version(self, error: NoSuchVersionError, wanted: ChartQuery, resolver: ChartResolver) -> str:
         """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""
         if error.from_mirror:
             return "unless its repository has more versions than the mirror"
-        if (asked := by_version(wanted)) and (path := supplier.own_chart(asked.name, asked.version)):
+        if (asked := by_version(wanted)) and (path := resolver.own_chart(asked.name, asked.version)):
             return unless_published(path)
         source = map_at((self.source or self.holder).resource.body, "spec")
         has_login = source.get("secretRef") or source.get("provider", "generic") != "generic"
@@ -168,22 +172,22 @@ class ChartSpec:
     def _missing(self, message: str, key: KeyPath, absence: Absence) -> Exception:
         if not absence.is_certain:
             return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
-        return ReleaseFaultError(Fault(Cause.MISSING_PATH, message, (self._place(key),)))
+        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, (self._location(key),)))
 
-    def _place(self, key: KeyPath) -> Place:
-        return self.holder.spot((*self.prefix, *key)).place
+    def _location(self, key: KeyPath) -> Location:
+        return self.holder.span((*self.prefix, *key)).location
 
 
-def chart_spec(placed: Placed, sources: Sources) -> ChartSpec:
-    release = HelmRelease(placed.resource)
+def chart_spec(source_object: SourceObject, sources: Sources) -> ChartSpec:
+    release = HelmRelease(source_object.resource)
     if release.is_legacy:
-        return _legacy(placed, sources)
+        return _legacy(source_object, sources)
     reference = release.source
     if reference.path != ("spec", "chartRef"):
-        return _from_source(placed, ("spec", "chart", "spec"), reference, sources)
+        return _from_source(source_object, ("spec", "chart", "spec"), reference, sources)
     named = sources.index.find(reference)
     if reference.kind == "ExternalArtifact":
-        return ChartSpec(placed, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
+        return ChartSpec(source_object, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
     if named and reference.kind == "HelmChart":
         return _from_source(named, ("spec",), reference_at(named.resource, "spec", "sourceRef"), sources)
     if named and reference.kind == "OCIRepository":
@@ -197,15 +201,15 @@ def chart_spec(placed: Placed, sources: Sources) -> ChartSpec:
             suffix=_NO_HASH,
             published=published_chart(wanted, sources),
         )
-    return ChartSpec(placed, reference.path, "", "name")
+    return ChartSpec(source_object, reference.path, "", "name")
 
 
-def _from_source(holder: Placed, prefix: KeyPath, reference: Reference, sources: Sources) -> ChartSpec:
+def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, sources: Sources) -> ChartSpec:
     fields = map_at(holder.resource.body, *prefix)
     name, source = text_at(fields, "chart"), sources.index.find(reference)
     if reference.kind == "HelmRepository":
         spec = map_at(source.resource.body, "spec") if source else {}
-        wanted = Wanted(
+        wanted = ChartQuery(
             "" if unknowns_in(spec.get("url")) else text_at(spec, "url"),
             name,
             as_text(fields.get("version")) or "*",
@@ -221,18 +225,18 @@ def _from_source(holder: Placed, prefix: KeyPath, reference: Reference, sources:
         name,
         "chart",
         tree,
-        _by_folder_name(name),
+        _by_directory_name(name),
         source,
         suffix,
         is_built_by_flux=reference.kind == "GitRepository",
     )
 
 
-def _from_registry(source: Resource) -> Wanted:
+def _from_registry(source: Resource) -> ChartQuery:
     spec = map_at(source.body, "spec")
     repository, _, name = text_at(spec, "url").rstrip("/").rpartition("/")
     semver, tag = (as_text(dig(spec, "ref", key)) for key in ("semver", "tag"))
-    return Wanted(
+    return ChartQuery(
         repository,
         name,
         semver or "*",
@@ -244,19 +248,21 @@ def _from_registry(source: Resource) -> Wanted:
     )
 
 
-def _legacy(placed: Placed, sources: Sources) -> ChartSpec:
+def _legacy(source_object: SourceObject, sources: Sources) -> ChartSpec:
     prefix = ("spec", "chart")
-    fields = map_at(placed.resource.body, *prefix)
+    fields = map_at(source_object.resource.body, *prefix)
     if url := text_at(fields, "git"):
         path = text_at(fields, "path")
-        return ChartSpec(placed, prefix, path, "path", sources.at(url, path), _by_folder_name(path))
-    wanted = Wanted(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
-    return ChartSpec(placed, prefix, wanted.name, "name", wanted=wanted, published=published_chart(wanted, sources))
+        return ChartSpec(source_object, prefix, path, "path", sources.at(url, path), _by_directory_name(path))
+    wanted = ChartQuery(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
+    return ChartSpec(
+        source_object, prefix, wanted.name, "name", wanted=wanted, published=published_chart(wanted, sources)
+    )
 
 
-def _by_folder_name(path: str) -> Wanted:
+def _by_directory_name(path: str) -> ChartQuery:
     """A mirror may hold the chart of a foreign Git source."""
-    return Wanted("", posixpath.basename(in_source(path)).removeprefix("."))
+    return ChartQuery("", posixpath.basename(in_source(path)).removeprefix("."))
 
 
 def _layers_of(source: Source) -> list[Layer]:
@@ -266,12 +272,14 @@ def _layers_of(source: Source) -> list[Layer]:
     except LimitError as error:
         raise CannotRenderError(f"{source.file}:{error.line}: {error.cause}") from None
     except YamlError as error:
-        cause, place = f"is no YAML ({error.cause})", source.syntax_error(error)
+        cause, location = f"is no YAML ({error.cause})", source.syntax_error(error)
     else:
         if not documents or isinstance(documents[0].value, dict):
             return layers_in(source)[:1]
-        cause, place = "is not a map", source.field((), secret=True)
-    raise ReleaseFaultError(Fault(Cause.BUILD, f"its values file {source.member or source.file} {cause}", (place,)))
+        cause, location = "is not a map", source.field((), secret=True)
+    raise ReleaseBuildError(
+        BuildError(BuildErrorKind.BUILD, f"its values file {source.member or source.file} {cause}", (location,))
+    )
 
 
 def _with_suffix(chart: Chart, suffix: str) -> Chart:

@@ -10,24 +10,24 @@ from chartlint.flux.references import is_helm_release, is_legacy_release, title_
 from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.cluster import FileCluster, Fleet, Task
+from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.flux_version import flux_version
 from chartlint.workspace.loaders.flux.layout import find_clusters
-from chartlint.workspace.loaders.flux.manifest_set import Batch
-from chartlint.workspace.loaders.flux.objects import Placed
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
+from chartlint.workspace.loaders.flux.objects import SourceObject
 from chartlint.workspace.loaders.flux.release import FluxRelease
 from chartlint.workspace.loaders.flux.selection import Selection
 from chartlint.workspace.loaders.flux.sources import Trees
-from chartlint.workspace.loaders.flux.walk import Assembly, FoundCluster, Node, Walker
+from chartlint.workspace.loaders.flux.walk import Assembly, FoundCluster, KustomizationNode, Walker
 from chartlint.workspace.loaders.flux.work_tree import WorkTree
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
 
 
-def assemble(files: Files, tools: Tools) -> Fleet:
+def assemble(files: Files, tools: Tools) -> ClusterSet:
     return _Assembler(files, tools).run()
 
 
@@ -35,7 +35,7 @@ def assemble(files: Files, tools: Tools) -> Fleet:
 class _Assembler:
     files: Files
     tools: Tools
-    fleet: Fleet = field(default_factory=Fleet)
+    cluster_set: ClusterSet = field(default_factory=ClusterSet)
 
     @cached_property
     def walker(self) -> Walker:
@@ -44,20 +44,20 @@ class _Assembler:
         trees = Trees(self.files, WorkTree(settings.checkout or self.files.root))
         return Walker(trees, Builds(self.tools.builder, self.files, flux.minor if flux else None), settings.jobs)
 
-    def run(self) -> Fleet:
+    def run(self) -> ClusterSet:
         reached: set[str] = set()
         for found in find_clusters(self.walker):
             self._add(found)
-            self.fleet.has_entry_point |= bool(found.root)
+            self.cluster_set.has_entry_point |= bool(found.root)
             reached |= found.assembly.files | (found.root.files() if found.root else set())
         if gaps := (*self._unreported_failures(), *self._unreached(reached)):
-            self.fleet.tasks.append(Task(self.fleet.clusters[0], Batch("", unchecked=gaps)))
-        return self.fleet
+            self.cluster_set.tasks.append(Task(self.cluster_set.clusters[0], ManifestSet("", unchecked=gaps)))
+        return self.cluster_set
 
     def _add(self, found: FoundCluster) -> None:
         name, assembly, target = found.name, found.assembly, self.tools.settings.target
         pending = assembly.sources("").pending_ref
-        doubt = found.doubt or (f"once this is in the {pending}, which the cluster follows" if pending else "")
+        condition = found.condition or (f"once this is in the {pending}, which the cluster follows" if pending else "")
         # The name of a cluster that has no entry point is no path.
         selection = Selection(self.files, assembly, self.files.selects(name if found.root else "."))
         flux = target.flux or found.flux or flux_version(self.files, assembly.files, assembly.sources("").index)
@@ -67,45 +67,49 @@ class _Assembler:
             each.resource: node.kustomization.resource
             for node in assembly.nodes
             if node.kustomization
-            for each in node.batch.objects
+            for each in node.manifest_set.objects
         }
         clusters, crds, apis = {}, self.tools.crds, self.tools.settings.config.apis
         for destination in dict.fromkeys(
             ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
         ):
-            batches = [node.batch for node in assembly.nodes if node.destination == destination]
+            manifest_sets = [node.manifest_set for node in assembly.nodes if node.destination == destination]
             is_partial = pending or destination or self.files.left_out or not found.root
-            is_closed = not is_partial and all(map(_shows_all, batches))
+            is_closed = not is_partial and all(map(_shows_all, manifest_sets))
             title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
                 target,
                 title,
-                (*batches, *crds),
+                (*manifest_sets, *crds),
                 (),
                 is_closed,
                 self.files.any_uses_flux(assembly.files) if found.is_sample else self.files.use_flux,
                 apis,
-                found.folders,
+                found.directories,
                 applied_by=applied_by,
             )
-        self.fleet.clusters += () if found.is_sample else clusters.values()
+        self.cluster_set.clusters += () if found.is_sample else clusters.values()
 
         for node in assembly.nodes:
-            if node not in found.background and (batch := selection.of_batch(node)):
-                self.fleet.tasks.append(Task(clusters[node.destination], batch, node.doubt or doubt))
-        for (destination, _), (node, placed) in releases.items():
+            if node not in found.background and (manifest_set := selection.of_manifest_set(node)):
+                self.cluster_set.tasks.append(
+                    Task(clusters[node.destination], manifest_set, node.condition or condition)
+                )
+        for (destination, _), (node, source_object) in releases.items():
             cluster = clusters[destination]
-            release = FluxRelease(placed, assembly.sources(node.destination), self.tools, target, cluster.custom)
+            release = FluxRelease(source_object, assembly.sources(node.destination), self.tools, target, cluster.custom)
             cluster.helm_releases = (*cluster.helm_releases, release)
             if release.chart.local_path and not found.is_sample:
-                self.fleet.installed.add(release.chart.local_path)
+                self.cluster_set.installed.add(release.chart.local_path)
             if node not in found.background and selection.touches_release(node, release):
                 paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
-                self.fleet.tasks.append(Task(cluster, release, node.doubt or paused or doubt))
+                self.cluster_set.tasks.append(Task(cluster, release, node.condition or paused or condition))
 
     def _unreported_failures(self) -> list[Unchecked]:
         """A build that only served to find the clusters is in no task."""
-        is_reported = any(isinstance(task.unit, Batch) and task.unit.has_failed for task in self.fleet.tasks)
+        is_reported = any(
+            isinstance(task.input, ManifestSet) and task.input.has_failed for task in self.cluster_set.tasks
+        )
         return [] if is_reported else self.walker.builds.failures
 
     def _unreached(self, reached: set[str]) -> Iterator[Unchecked]:
@@ -118,9 +122,11 @@ class _Assembler:
             return
         for file in unreached:
             is_for_flux = files.holds_flux_object(file)
-            if not (is_for_flux or files.root / file in files.area.named or _OBJECT.search(files.source(file).text)):
+            if not (
+                is_for_flux or files.root / file in files.scan_root.named or _OBJECT.search(files.source(file).text)
+            ):
                 continue
-            if not (self.fleet.has_entry_point or files.verdict(file).is_checked):
+            if not (self.cluster_set.has_entry_point or files.verdict(file).is_checked):
                 yield files.verdict(file).unchecked(files.shown(file))
             else:
                 is_misnamed = is_for_flux and not file.endswith(SCANNED)
@@ -130,15 +136,15 @@ class _Assembler:
                 )
 
 
-def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[Node, Placed]]]:
+def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[KustomizationNode, SourceObject]]]:
     """By destination and name: one that two Kustomizations apply is still one."""
     for node in assembly.nodes:
-        for placed in node.batch.objects:
-            resource = placed.resource
+        for source_object in node.manifest_set.objects:
+            resource = source_object.resource
             if is_helm_release(resource) or is_legacy_release(resource):
-                key = f"{resource.group} {title_of(resource)} {node.doubt}"
-                yield (kube_config_of(resource) or node.destination, key), (node, placed)
+                key = f"{resource.group} {title_of(resource)} {node.condition}"
+                yield (kube_config_of(resource) or node.destination, key), (node, source_object)
 
 
-def _shows_all(batch: Batch) -> bool:
-    return batch.is_whole and not batch.may_hold("ResourceSet")
+def _shows_all(manifest_set: ManifestSet) -> bool:
+    return manifest_set.is_whole and not manifest_set.may_hold("ResourceSet")

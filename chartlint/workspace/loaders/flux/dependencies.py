@@ -15,9 +15,9 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.helpers import helper_texts
 from chartlint.helm.remote.query import NoSuchVersionError
 from chartlint.helm.resolution import Resolution, switches_of, unless_published
-from chartlint.helm.resolver import Supplier
-from chartlint.kustomize.tree import Tree, folder_of, join
-from chartlint.model.dependency import DependencyFault, Effect, Switch
+from chartlint.helm.resolver import ChartResolver
+from chartlint.kustomize.tree import FileTree, directory_of, join
+from chartlint.model.dependency import DependencyProblem, Effect, Switch
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.workspace.loaders.flux.sources import in_source
 
@@ -25,20 +25,20 @@ _UPDATE = "run `helm dependency update`, and commit the lock file"
 _IF_SAME_FILES = "if the revision that its source follows has these files"
 
 
-def chart_in(tree: Tree, path: str) -> str | None:
+def chart_in(tree: FileTree, path: str) -> str | None:
     """The repository's directory or archive that is the chart at `path` of a source."""
     if (manifest := join(path, "Chart.yaml")) in tree.files:
-        return folder_of(tree.files[manifest])
+        return directory_of(tree.files[manifest])
     return tree.files.get(path) if path.endswith(".tgz") else None
 
 
-def as_in_artifact(chart: Chart, tree: Tree, directory: str) -> Chart:
+def as_in_artifact(chart: Chart, tree: FileTree, directory: str) -> Chart:
     """Without what the source leaves out, such as images and git-ignored archives."""
     if chart.location.member is not None:
         return chart
 
     def is_left_out(path: str) -> bool:
-        return path not in tree.files and not tree.is_folder(path) and tree.absence(path).is_certain
+        return path not in tree.files and not tree.is_directory(path) and tree.absence(path).is_certain
 
     files = {name: data for name, data in chart.files.items() if not is_left_out(join(directory, name))}
     paths = {
@@ -51,11 +51,11 @@ def as_in_artifact(chart: Chart, tree: Tree, directory: str) -> Chart:
 
 
 class FluxBuild:
-    def __init__(self, supplier: Supplier, root: Path, tree: Tree, chart: Chart, directory: str) -> None:
-        self._supplier, self._root, self._tree = supplier, root, tree
+    def __init__(self, resolver: ChartResolver, root: Path, tree: FileTree, chart: Chart, directory: str) -> None:
+        self._resolver, self._root, self._tree = resolver, root, tree
         self._chart = as_in_artifact(chart, tree, directory)
         self._directories = {chart.location: directory}  # where each chart lies in the source
-        self._lineage = (supplier.base / chart.location.file,)
+        self._lineage = (resolver.base / chart.location.file,)
         self._resolution = Resolution(self._chart, list(self._chart.subcharts))
         self._renamed: set[str] = set()  # dependencies whose chart has another name, which Flux does not mind
 
@@ -115,7 +115,7 @@ class FluxBuild:
         return local
 
     def _report_absent(self, request: Dependency, path: str) -> None:
-        is_directory = self._tree.is_folder(path)
+        is_directory = self._tree.is_directory(path)
         absence = self._tree.absence(join(path, "Chart.yaml") if is_directory else path)
         if not absence.is_certain:
             return
@@ -124,7 +124,7 @@ class FluxBuild:
         else:
             key, cause = "name", f"it has no repository, and charts/{request.name} {absence.reason}"
         outcome = f"failed to load chart from '/{path}'" if is_directory else f"no chart found at '/{path}'"
-        self._report(request, key, cause, outcome, self._supplier.help_to_find(request, self._lineage[0]))
+        self._report(request, key, cause, outcome, self._resolver.help_to_find(request, self._lineage[0]))
 
     def _download(self, request: Dependency) -> Chart | None:
         outcome = f"failed to get chart '{request.name}' version '{request.version}'"
@@ -133,15 +133,15 @@ class FluxBuild:
             self._report(request, "version", cause, outcome, "give it a version or a range")
             return self._stand_in(replace(request, version="*"))
         try:
-            return self._supplier.fetch_dependency(request, self._lineage)
+            return self._resolver.fetch_dependency(request, self._lineage)
         except NoSuchVersionError as error:
-            condition = unless_published(self._supplier.own_chart(request.name, request.version))
+            condition = unless_published(self._resolver.own_chart(request.name, request.version))
             self._report(
                 request, "version" if error.available else "name", str(error), outcome, error.remedy, condition
             )
         declared = next((entry for entry in self._chart.dependencies if entry.name == request.name), request)
         with contextlib.suppress(NoSuchVersionError):
-            return self._supplier.fetch_dependency(replace(request, version=declared.version), self._lineage)
+            return self._resolver.fetch_dependency(replace(request, version=declared.version), self._lineage)
         return self._stand_in(request)
 
     def _report(self, request: Dependency, key: str, cause: str, outcome: str, help: str, condition: str = "") -> None:
@@ -162,9 +162,9 @@ class FluxBuild:
                     f"Flux deploys {declared.name} {entries[0].version}, which {entries[0].file} pins, "
                     f"although {declared.file} asks for {declared.version}"
                 )
-                place = self._chart.place_of(declared, "version")
+                location = self._chart.location_of(declared, "version")
                 self._resolution.faults.append(
-                    DependencyFault(message, place, "", _UPDATE, effect=Effect.OTHER_VERSION)
+                    DependencyProblem(message, location, "", _UPDATE, effect=Effect.OTHER_VERSION)
                 )
 
     def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
@@ -195,9 +195,9 @@ class FluxBuild:
         else:
             cause, help = "it takes charts/ to be complete", "remove unused charts from charts/, or add this one to it"
         omitted = self._look_up(dependency, owner)
-        fault = DependencyFault(
+        fault = DependencyProblem(
             f"Flux packages {top.name} without the dependency {dependency.name}: {cause}",
-            owner.place_of(dependency, "name"),
+            owner.location_of(dependency, "name"),
             help=help,
             effect=Effect.OMITTED,
             switches=switches,
@@ -210,7 +210,7 @@ class FluxBuild:
         """An omitted dependency, to tell what the release loses with it."""
         with contextlib.suppress(CannotRenderError, InvalidChartError):
             if not dependency.is_local:
-                return self._supplier.fetch_dependency(dependency, self._lineage)
+                return self._resolver.fetch_dependency(dependency, self._lineage)
             return self._load(self._path_of(dependency, owner)) or self._stand_in(dependency)
         return None
 
@@ -226,13 +226,13 @@ class FluxBuild:
     def _load(self, path: str) -> Chart | None:
         if not (found := chart_in(self._tree, path)):
             return None
-        chart = as_in_artifact(self._supplier.load(self._root / found, self._root), self._tree, path)
+        chart = as_in_artifact(self._resolver.load(self._root / found, self._root), self._tree, path)
         self._directories[chart.location] = path
         return chart
 
     def _stand_in(self, dependency: Dependency) -> Chart | None:
         """It lets the other checks run, and never takes a fault away."""
-        return self._supplier.stand_in_for(dependency, self._lineage)
+        return self._resolver.stand_in_for(dependency, self._lineage)
 
 
 def _empty_chart(name: str, parent: Chart) -> Chart:

@@ -9,15 +9,15 @@ from chartlint.flux.references import BOOTSTRAP_NAME, KUSTOMIZE_GROUP, is_kustom
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.planner import plan
-from chartlint.kustomize.tree import Tree, join, lies_in
+from chartlint.kustomize.tree import FileTree, join, lies_in
 from chartlint.model.data import has, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.manifest_set import Batch, guarded
-from chartlint.workspace.loaders.flux.objects import BuiltObject, Index, LooseObject, Placed
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet, guarded
+from chartlint.workspace.loaders.flux.objects import BuiltObject, LooseObject, ObjectIndex, SourceObject
 from chartlint.workspace.loaders.flux.post_build import without_variables
 from chartlint.workspace.loaders.flux.sources import Home, Trees, in_source, path_of
 
@@ -27,26 +27,26 @@ UNFINISHED = "if the build that failed does not change it"
 
 @dataclass(frozen=True)
 class EntryPoint:
-    folder: str  # in the repository
-    root: Placed  # the Kustomization that is in the cluster from the start
+    directory: str  # in the repository
+    root: SourceObject  # the Kustomization that is in the cluster from the start
     home: Home
-    implied: Batch | None = None  # objects that are there from the start too, and in no file
+    implied: ManifestSet | None = None  # objects that are there from the start too, and in no file
     flux: Version | None = None
     is_evident: bool = True  # False for a Kustomization that may just lie in its own directory
     has_source: bool = True  # whether its source is applied with it
-    doubt: str = ""
+    condition: str = ""
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A Kustomization whose path builds the file that holds it."""
 
-    kustomization: Placed
+    kustomization: SourceObject
     prefix: str  # the directory at which its source starts
     path: str
 
     @property
-    def folder(self) -> str:
+    def directory(self) -> str:
         return join(self.prefix, self.path)
 
     @property
@@ -67,7 +67,7 @@ def written_objects(files: Files, group: str, kind: str) -> Iterator[LooseObject
                 yield LooseObject(resource, file, fragment)
 
 
-def candidates(kustomizations: Iterable[tuple[str, Placed]], trees: Trees) -> dict[str, Candidate]:
+def candidates(kustomizations: Iterable[tuple[str, SourceObject]], trees: Trees) -> dict[str, Candidate]:
     """By directory. Each Kustomization comes with the file that writes or builds it."""
     found: dict[str, Candidate] = {}
     closures: dict[tuple[str, str], set[str]] = {}
@@ -82,32 +82,32 @@ def candidates(kustomizations: Iterable[tuple[str, Placed]], trees: Trees) -> di
             continue
         if (prefix, path) not in closures:
             closures[prefix, path] = closure(trees.artifact(prefix), path)
-        if resource.origin.file not in closures[prefix, path] or is_sample(candidate.folder, file, trees.files):
+        if resource.origin.file not in closures[prefix, path] or is_sample(candidate.directory, file, trees.files):
             continue
-        if candidate.folder not in found or candidate.is_bootstrapped:
-            found[candidate.folder] = candidate
+        if candidate.directory not in found or candidate.is_bootstrapped:
+            found[candidate.directory] = candidate
     return found
 
 
-def is_sample(folder: str, file: str, files: Files) -> bool:
+def is_sample(directory: str, file: str, files: Files) -> bool:
     """Whether the cluster that a file declares is an example or test data. A real one may be named `test`."""
-    return files.is_sample(folder if folder != "." and lies_in(file, folder) else file)
+    return files.is_sample(directory if directory != "." and lies_in(file, directory) else file)
 
 
 def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoint | None:
     """The root as it is built, since a patch may complete it. None if it turns out to read another repository."""
-    folder, prefix, path = candidate.folder, candidate.prefix, candidate.path
-    batch = guarded(folder, lambda: builds.plain(trees.artifact(prefix), path, AS_FLUX, keep_variables=True))
-    index = Index()
-    index.add(batch.objects)
+    directory, prefix, path = candidate.directory, candidate.prefix, candidate.path
+    manifest_set = guarded(directory, lambda: builds.plain(trees.artifact(prefix), path, AS_FLUX, keep_variables=True))
+    index = ObjectIndex()
+    index.add(manifest_set.objects)
     roots = [
-        _with_path(placed, path)
-        for placed in batch.objects
-        if is_kustomization(placed.resource) and _pattern(placed.resource).fullmatch(path)
+        _with_path(source_object, path)
+        for source_object in manifest_set.objects
+        if is_kustomization(source_object.resource) and _pattern(source_object.resource).fullmatch(path)
     ]
     # Where the directory does not build, the written root still leads to the report of that.
-    if not roots and not batch.is_whole:
-        roots = [_with_path(_with_source(candidate.kustomization, batch, trees.files), path)]
+    if not roots and not manifest_set.is_whole:
+        roots = [_with_path(_with_source(candidate.kustomization, manifest_set, trees.files), path)]
     for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
         reference = reference_at(root.resource, "spec", "sourceRef")
         source = index.resource(reference)
@@ -120,9 +120,9 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
         is_copy = is_git and prefix != "."
         if (is_foreign and not is_bootstrapped) or (is_copy and is_own):
             continue
-        doubt = UNFINISHED if batch.has_failed else starting_at(prefix) if is_copy else ""
+        condition = UNFINISHED if manifest_set.has_failed else starting_at(prefix) if is_copy else ""
         home, is_evident = Home(reference, prefix), is_bootstrapped and not is_copy
-        return EntryPoint(folder, root, home, is_evident=is_evident, has_source=bool(source), doubt=doubt)
+        return EntryPoint(directory, root, home, is_evident=is_evident, has_source=bool(source), condition=condition)
     return None
 
 
@@ -136,24 +136,24 @@ def above(file: str) -> list[str]:
     return [str(parent) for parent in reversed(PurePosixPath(file).parents)]
 
 
-def prefix_for(tree: Tree, path: str, prefixes: Iterable[str]) -> str | None:
+def prefix_for(tree: FileTree, path: str, prefixes: Iterable[str]) -> str | None:
     """The first of the directories at which a source that has `path` can start."""
-    return next((prefix for prefix in prefixes if tree.is_folder(join(prefix, path))), None)
+    return next((prefix for prefix in prefixes if tree.is_directory(join(prefix, path))), None)
 
 
-def closure(tree: Tree, folder: str, edits: Edits | None = AS_FLUX) -> set[str]:
+def closure(tree: FileTree, directory: str, edits: Edits | None = AS_FLUX) -> set[str]:
     """The repository's files that a build of the folder reads."""
-    return {tree.files[path] for path in plan(tree, folder, edits).files if path in tree.files}
+    return {tree.files[path] for path in plan(tree, directory, edits).files if path in tree.files}
 
 
-def _located(kustomization: Placed, file: str, tree: Tree) -> Candidate | None:
+def _located(kustomization: SourceObject, file: str, tree: FileTree) -> Candidate | None:
     path = path_of(kustomization.resource)
     if not is_unknown(path):
         prefix = prefix_for(tree, path, [*above(file), *tree.children(".")])
         return Candidate(kustomization, prefix, path) if prefix else None
     # A shared root often has a variable for the cluster's name, and then stands for the directory that builds it.
-    folders = [] if path.startswith(UNKNOWN) else filter(_pattern(kustomization.resource).fullmatch, above(file))
-    return next((Candidate(kustomization, ".", folder) for folder in folders), None)
+    directories = [] if path.startswith(UNKNOWN) else filter(_pattern(kustomization.resource).fullmatch, above(file))
+    return next((Candidate(kustomization, ".", directory) for directory in directories), None)
 
 
 def _pattern(kustomization: Resource) -> re.Pattern[str]:
@@ -162,17 +162,24 @@ def _pattern(kustomization: Resource) -> re.Pattern[str]:
     return re.compile("[^/]+".join(map(re.escape, path.split(UNKNOWN))))
 
 
-def _with_source(root: Placed, batch: Batch, files: Files) -> Placed:
+def _with_source(root: SourceObject, manifest_set: ManifestSet, files: Files) -> SourceObject:
     """For a patch, the Kustomization that it completes."""
     namesakes = (
-        placed
-        for placed in written_kustomizations(files)
-        if placed.file in batch.files and placed.resource.name == root.resource.name
+        source_object
+        for source_object in written_kustomizations(files)
+        if source_object.file in manifest_set.files and source_object.resource.name == root.resource.name
     )
-    return next((placed for placed in (root, *namesakes) if has(placed.resource.body, ("spec", "sourceRef"))), root)
+    return next(
+        (
+            source_object
+            for source_object in (root, *namesakes)
+            if has(source_object.resource.body, ("spec", "sourceRef"))
+        ),
+        root,
+    )
 
 
-def _with_path(root: Placed, path: str) -> Placed:
+def _with_path(root: SourceObject, path: str) -> SourceObject:
     if path_of(root.resource) == path or not isinstance(root, BuiltObject | LooseObject):
         return root
     body = root.resource.body | {"spec": map_at(root.resource.body, "spec") | {"path": path}}

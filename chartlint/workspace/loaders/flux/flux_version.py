@@ -8,13 +8,13 @@ from chartlint.flux.references import is_helm_release
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.semver import Version, parse_version
 from chartlint.workspace.files import Files
-from chartlint.workspace.loaders.flux.objects import Index
+from chartlint.workspace.loaders.flux.objects import ObjectIndex
 from chartlint.workspace.loaders.flux.operator import flux_named, instances
 
 _HEAD = re.compile(r"^# Flux [Vv]ersion: (v2\.\d+\.\d+\S*)", re.M)
 
 
-def flux_version(files: Files, read: set[str], index: Index) -> Version | None:
+def flux_version(files: Files, read: set[str], index: ObjectIndex) -> Version | None:
     """`read` are the cluster's own files. None where they do not tell, or disagree."""
     installers = (_from_instances(files, read), _from_artifacts(index), _from_charts(index))
     for signs in (_from_heads(files, read), *installers, _from_images(index)):
@@ -32,14 +32,14 @@ def _from_instances(files: Files, read: set[str]) -> Iterator[Version | None]:
     return (instance.flux for instance in instances(files) if instance.file in read)
 
 
-def _from_artifacts(index: Index) -> Iterator[Version | None]:
+def _from_artifacts(index: ObjectIndex) -> Iterator[Version | None]:
     """Flux may install itself from the artifact of its own manifests."""
     for spec in (map_at(each.resource.body, "spec") for each in index.of_kind("OCIRepository")):
         if text_at(spec, "url").rstrip("/").endswith("/flux-manifests"):
             yield flux_named(as_text(dig(spec, "ref", "semver") or dig(spec, "ref", "tag")))
 
 
-def _from_charts(index: Index) -> Iterator[Version | None]:
+def _from_charts(index: ObjectIndex) -> Iterator[Version | None]:
     for resource in (each.resource for each in index.of_kind("HelmRelease")):
         chart = dig(resource.body, "spec", "chart", "spec")
         if is_helm_release(resource) and text_at(chart, "chart") == "flux2":
@@ -47,7 +47,7 @@ def _from_charts(index: Index) -> Iterator[Version | None]:
             yield versions.flux_of_chart(version) if version else None
 
 
-def _from_images(index: Index) -> Iterator[Version | None]:
+def _from_images(index: ObjectIndex) -> Iterator[Version | None]:
     for each in index.of_kind("Deployment"):
         if each.resource.name.endswith("-controller"):
             containers = list_at(each.resource.body, "spec", "template", "spec", "containers")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from chartlint.kustomize.tree import folder_of, lies_in
+from chartlint.kustomize.tree import directory_of, lies_in
 from chartlint.workspace.loaders.flux.entries import (
     Candidate,
     EntryPoint,
@@ -12,11 +12,11 @@ from chartlint.workspace.loaders.flux.entries import (
     written_kustomizations,
 )
 from chartlint.workspace.loaders.flux.inferred import inferred_clusters, is_unlisted
-from chartlint.workspace.loaders.flux.manifest_set import Batch
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
 from chartlint.workspace.loaders.flux.operator import instances
 from chartlint.workspace.loaders.flux.rootless import clusters_without_entry_points
 from chartlint.workspace.loaders.flux.seeds import flux_seeds, kustomizations_in, seed_files
-from chartlint.workspace.loaders.flux.walk import Assembly, FoundCluster, Node, Walker
+from chartlint.workspace.loaders.flux.walk import Assembly, FoundCluster, KustomizationNode, Walker
 
 _Walked = dict[EntryPoint, Assembly]
 
@@ -30,27 +30,33 @@ def _with_entry_points(walker: Walker) -> list[FoundCluster]:
     """Empty if no entry point holds up."""
     files = walker.trees.files
     operated = filter(None, (instance.entry_point(files, walker.builds) for instance in instances(files)))
-    entries = {entry.folder: entry for entry in operated}
-    written = candidates(((placed.file, placed) for placed in written_kustomizations(files)), walker.trees)
+    entries = {entry.directory: entry for entry in operated}
+    written = candidates(
+        ((source_object.file, source_object) for source_object in written_kustomizations(files)), walker.trees
+    )
 
     # Given the directories of some clusters and nothing else, it builds those alone.
-    evident = {*entries, *(folder for folder, candidate in written.items() if candidate.is_bootstrapped)} - {"."}
+    evident = {*entries, *(directory for directory, candidate in written.items() if candidate.is_bootstrapped)} - {"."}
     if set(files.selected) <= evident:
-        entries = {folder: entry for folder, entry in entries.items() if files.selects(folder)}
-        written = {folder: candidate for folder, candidate in written.items() if files.selects(folder)}
+        entries = {directory: entry for directory, entry in entries.items() if files.selects(directory)}
+        written = {directory: candidate for directory, candidate in written.items() if files.selects(directory)}
         walked = _walked([*entries.values(), *_entry_points(written, entries, walker)], walker)
         return [_declared(entry, assembly) for entry, assembly in _outermost(walked).items()]
 
     walked = _walked([*entries.values(), *_entry_points(written, entries, walker)], walker)
-    left_over = seed_files(files, lambda file: not files.is_sample(folder_of(file)), _reached(walked))
+    left_over = seed_files(files, lambda file: not files.is_sample(directory_of(file)), _reached(walked))
     seeds = flux_seeds(left_over, walker.builds)
     # A cluster may build a shared root, and give it its path by a patch or a variable.
-    built = ((file, placed) for file, batch in seeds.items() for placed in kustomizations_in(batch))
-    patched = _entry_points(candidates(built, walker.trees), {entry.folder for entry in walked}, walker)
+    built = (
+        (file, source_object)
+        for file, manifest_set in seeds.items()
+        for source_object in kustomizations_in(manifest_set)
+    )
+    patched = _entry_points(candidates(built, walker.trees), {entry.directory for entry in walked}, walker)
     walked = _outermost(_without_bases(walked | _walked(patched, walker)))
 
     reached = _reached(walked)
-    seeds = {file: batch for file, batch in seeds.items() if file not in reached}
+    seeds = {file: manifest_set for file, manifest_set in seeds.items() if file not in reached}
     walked = _without_children(walked, seeds, walker)
     if not walked:
         return []
@@ -61,19 +67,20 @@ def _with_entry_points(walker: Walker) -> list[FoundCluster]:
         if entry.is_evident or not any(other.applies(entry.root) for other in inferred.values())
     ]
     clusters += [
-        FoundCluster(folder, (folder,), assembly, doubt=_if_a_cluster(folder)) for folder, assembly in inferred.items()
+        FoundCluster(directory, (directory,), assembly, condition=_if_a_cluster(directory))
+        for directory, assembly in inferred.items()
     ]
     return sorted(clusters, key=lambda cluster: cluster.name)
 
 
 def _entry_points(found: dict[str, Candidate], taken: Iterable[str], walker: Walker) -> list[EntryPoint]:
     new = sorted(set(found) - set(taken))
-    return list(filter(None, (entry_point(found[folder], walker.trees, walker.builds) for folder in new)))
+    return list(filter(None, (entry_point(found[directory], walker.trees, walker.builds) for directory in new)))
 
 
 def _walked(entries: Iterable[EntryPoint], walker: Walker) -> _Walked:
     return {
-        entry: walker.walk([Node(entry.implied)] if entry.implied else [], [entry.root], entry.home)
+        entry: walker.walk([KustomizationNode(entry.implied)] if entry.implied else [], [entry.root], entry.home)
         for entry in entries
     }
 
@@ -81,7 +88,7 @@ def _walked(entries: Iterable[EntryPoint], walker: Walker) -> _Walked:
 def _reached(walked: _Walked) -> set[str]:
     """A root that does not build may be a shared one, whose path takes in the clusters that patch it."""
     nodes = (node for assembly in walked.values() for node in assembly.nodes)
-    return {file for node in nodes if node.parent or node.batch.is_whole for file in node.batch.files}
+    return {file for node in nodes if node.parent or node.manifest_set.is_whole for file in node.manifest_set.files}
 
 
 def _without_bases(walked: _Walked) -> _Walked:
@@ -92,14 +99,14 @@ def _without_bases(walked: _Walked) -> _Walked:
         users = {
             other: its
             for other, its in walked.items()
-            if other is not entry and other.root.resource.origin.file == file and not lies_in(file, other.folder)
+            if other is not entry and other.root.resource.origin.file == file and not lies_in(file, other.directory)
         }
         used = {file for its in users.values() for file in its.files}
-        if not users or not lies_in(file, entry.folder):
+        if not users or not lies_in(file, entry.directory):
             kept[entry] = assembly
-        elif not (assembly.files <= used or any(lies_in(other.folder, entry.folder) for other in users)):
-            has_own_files = any(lies_in(file, entry.folder) for file in assembly.files - used)
-            kept[entry if has_own_files else replace(entry, doubt=_if_a_cluster(entry.folder))] = assembly
+        elif not (assembly.files <= used or any(lies_in(other.directory, entry.directory) for other in users)):
+            has_own_files = any(lies_in(file, entry.directory) for file in assembly.files - used)
+            kept[entry if has_own_files else replace(entry, condition=_if_a_cluster(entry.directory))] = assembly
     return kept
 
 
@@ -113,11 +120,11 @@ def _outermost(walked: _Walked) -> _Walked:
     return outer or dict(list(walked.items())[:1])
 
 
-def _without_children(walked: _Walked, seeds: dict[str, Batch], walker: Walker) -> _Walked:
+def _without_children(walked: _Walked, seeds: dict[str, ManifestSet], walker: Walker) -> _Walked:
     """What looks like a root may be an ordinary Kustomization that lies in its own directory."""
     if all(entry.is_evident for entry in walked):
         return walked
-    outside = [walker.walk([Node(batch)]) for batch in seeds.values()]
+    outside = [walker.walk([KustomizationNode(manifest_set)]) for manifest_set in seeds.values()]
     kept = {
         entry: assembly
         for entry, assembly in walked.items()
@@ -129,22 +136,26 @@ def _without_children(walked: _Walked, seeds: dict[str, Batch], walker: Walker) 
     }
     if any(entry.is_evident for entry in kept):
         return {
-            entry if entry.is_evident or entry.has_source else replace(entry, doubt=_if_a_cluster(entry.folder)): its
+            entry
+            if entry.is_evident or entry.has_source
+            else replace(entry, condition=_if_a_cluster(entry.directory)): its
             for entry, its in kept.items()
         }
     # The real root is outside the files, if these do not lead to most of what Kustomizations apply.
-    inside = _applied_folders(kept.values())
-    return kept if len(inside) > len(_applied_folders(outside) - inside) else {}
+    inside = _applied_directories(kept.values())
+    return kept if len(inside) > len(_applied_directories(outside) - inside) else {}
 
 
-def _applied_folders(assemblies: Iterable[Assembly]) -> set[str]:
-    return {node.batch.folder for assembly in assemblies for node in assembly.nodes if node.kustomization} - {""}
+def _applied_directories(assemblies: Iterable[Assembly]) -> set[str]:
+    return {node.manifest_set.directory for assembly in assemblies for node in assembly.nodes if node.kustomization} - {
+        ""
+    }
 
 
 def _declared(entry: EntryPoint, assembly: Assembly) -> FoundCluster:
-    implied = frozenset(node for node in assembly.nodes if node.batch is entry.implied)
-    return FoundCluster(entry.folder, (entry.folder,), assembly, implied, entry.doubt, entry.root, entry.flux)
+    implied = frozenset(node for node in assembly.nodes if node.manifest_set is entry.implied)
+    return FoundCluster(entry.directory, (entry.directory,), assembly, implied, entry.condition, entry.root, entry.flux)
 
 
-def _if_a_cluster(folder: str) -> str:
-    return f"if a cluster starts at {folder}/"
+def _if_a_cluster(directory: str) -> str:
+    return f"if a cluster starts at {directory}/"

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.model.errors import ChartlintError
-from chartlint.model.location import Place, Trace
+from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import Fault, Release
+from chartlint.model.release import BuildError, Release
 from chartlint.model.unchecked import CheckFailedError, Unchecked
-from chartlint.workspace.input import Built, Sort
-from chartlint.workspace.loaders.flux.objects import Placed
+from chartlint.workspace.input import BuildResult, InputKind
+from chartlint.workspace.loaders.flux.objects import SourceObject
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class ManifestSet:
     subject: str
-    objects: tuple[Placed, ...] = ()
-    faults: tuple[Fault, ...] = ()
+    objects: tuple[SourceObject, ...] = ()
+    faults: tuple[BuildError, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     files: frozenset[str] = frozenset()  # all that were read for it
     is_whole: bool = True  # False if it applies objects that are not among these
-    sort: Sort = Sort.MANIFESTS
+    sort: InputKind = InputKind.MANIFESTS
     crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this batch
     variant: str = ""
-    folder: str = ""  # the repository's directory that was built for it
+    directory: str = ""  # the repository's directory that was built for it
 
     @property
     def has_failed(self) -> bool:
@@ -34,20 +34,20 @@ class Batch:
     def may_hold(self, kind: str) -> bool:
         return kind in self._kinds
 
-    def build(self) -> Built:
+    def build(self) -> BuildResult:
         if self.crash:
             raise self.crash
         release = Release(self.subject, resources=tuple(each.resource for each in self.objects), faults=self.faults)
-        sort = self.sort if self.objects or self.faults else Sort.NOTHING
+        sort = self.sort if self.objects or self.faults else InputKind.NOTHING
         secrets = frozenset(secret for each in self.objects for secret in each.secrets)
-        return Built(sort, release, self._locate, self.unchecked, secrets=secrets)
+        return BuildResult(sort, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        placed = {each.resource: each for each in self.objects}
+        source_object = {each.resource: each for each in self.objects}
         return [
-            Trace(placed[each.resource].spot(each.path).place if isinstance(each, Field) else each)
+            Trace(source_object[each.resource].span(each.path).location if isinstance(each, Field) else each)
             for each in pointers
-            if isinstance(each, Field | Place)
+            if isinstance(each, Field | Location)
         ]
 
     @cached_property
@@ -55,13 +55,13 @@ class Batch:
         return {each.resource.kind for each in self.objects}
 
 
-def guarded(subject: str, make: Callable[[], Batch]) -> Batch:
+def guarded(subject: str, make: Callable[[], ManifestSet]) -> ManifestSet:
     """A crash or a failed program costs this batch, and not the run."""
     try:
         return make()
     except CheckFailedError as error:
-        return Batch(subject, unchecked=(error.unchecked(subject),), is_whole=False)
+        return ManifestSet(subject, unchecked=(error.unchecked(subject),), is_whole=False)
     except ChartlintError:
         raise
     except Exception as error:
-        return Batch(subject, is_whole=False, crash=error)
+        return ManifestSet(subject, is_whole=False, crash=error)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from chartlint.documents.fragment import Fragment, Spot
+from chartlint.documents.fragment import Fragment, SourceSpan
 from chartlint.flux.references import Reference
-from chartlint.kustomize.builder import Output
+from chartlint.kustomize.builder import BuildOutput
 from chartlint.kustomize.provenance import Provenance
 from chartlint.model.data import KeyPath
 from chartlint.model.resource import Resource
 
 
-class Placed(Protocol):
+class SourceObject(Protocol):
     @property
     def resource(self) -> Resource: ...
 
@@ -21,7 +21,7 @@ class Placed(Protocol):
     def secrets(self) -> frozenset[str]:
         """Texts out of Secrets that may have been substituted into it."""
 
-    def spot(self, path: KeyPath) -> Spot:
+    def span(self, path: KeyPath) -> SourceSpan:
         """Where the field was last set."""
 
     def files(self) -> set[str]:
@@ -34,11 +34,11 @@ class Placed(Protocol):
 @dataclass(frozen=True, eq=False)
 class BuiltObject:
     resource: Resource
-    output: Output
+    output: BuildOutput
     provenance: Provenance
     secrets: frozenset[str] = frozenset()
 
-    def spot(self, path: KeyPath) -> Spot:
+    def span(self, path: KeyPath) -> SourceSpan:
         return self.provenance.of_field(self.output, path)
 
     def files(self) -> set[str]:
@@ -60,8 +60,8 @@ class LooseObject:
     anchor: KeyPath | None = None  # for an object that is in no file: the field that brings it about
     secrets: frozenset[str] = frozenset()
 
-    def spot(self, path: KeyPath) -> Spot:
-        return self.fragment.spot(self.anchor or (*self.resource.origin.prefix, *path))
+    def span(self, path: KeyPath) -> SourceSpan:
+        return self.fragment.span(self.anchor or (*self.resource.origin.prefix, *path))
 
     def files(self) -> set[str]:
         return {self.file}
@@ -71,26 +71,26 @@ class LooseObject:
 
 
 @dataclass
-class Index:
+class ObjectIndex:
     """The objects of one cluster, by kind and name."""
 
-    _named: dict[str, dict[str, list[Placed]]] = field(default_factory=dict)
+    _named: dict[str, dict[str, list[SourceObject]]] = field(default_factory=dict)
 
-    def add(self, objects: Iterable[Placed]) -> None:
+    def add(self, objects: Iterable[SourceObject]) -> None:
         for each in objects:
             self._named.setdefault(each.resource.kind, {}).setdefault(each.resource.name, []).append(each)
 
-    def find(self, reference: Reference) -> Placed | None:
+    def find(self, reference: Reference) -> SourceObject | None:
         """The one that was added last."""
         named = self._named.get(reference.kind, {}).get(reference.name, [])
         return next((each for each in reversed(named) if reference.names(each.resource)), None)
 
-    def find_all(self, references: Iterable[Reference]) -> list[Placed]:
+    def find_all(self, references: Iterable[Reference]) -> list[SourceObject]:
         return list(filter(None, map(self.find, references)))
 
     def resource(self, reference: Reference) -> Resource | None:
         found = self.find(reference)
         return found.resource if found else None
 
-    def of_kind(self, kind: str) -> list[Placed]:
+    def of_kind(self, kind: str) -> list[SourceObject]:
         return [each for named in self._named.get(kind, {}).values() for each in named]

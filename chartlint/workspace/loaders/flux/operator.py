@@ -19,7 +19,7 @@ from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.entries import UNFINISHED, EntryPoint, above, is_sample, prefix_for
-from chartlint.workspace.loaders.flux.manifest_set import Batch
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
 from chartlint.workspace.loaders.flux.objects import LooseObject
 from chartlint.workspace.loaders.flux.sources import Home, in_source
 
@@ -54,17 +54,17 @@ class Instance:
             return None
         namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
         source = Reference(kind, namespace, text_at(sync, "name") or namespace)
-        bodies, doubt = _sync_objects(source, sync), ""
+        bodies, condition = _sync_objects(source, sync), ""
         try:
             bodies = self._patched(bodies, builds)
         except CheckFailedError:  # `builds` keeps it for the report
-            doubt = UNFINISHED
+            condition = UNFINISHED
         root, *others = (
             LooseObject(Resource(body, Origin(self.file)), self.file, self.fragment, (*self.path, "sync", "path"))
             for body in (*bodies, *self._controllers(namespace))
         )
-        implied = Batch(self.file, tuple(others))
-        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux, doubt=doubt)
+        implied = ManifestSet(self.file, tuple(others))
+        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux, condition=condition)
 
     def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
         """A patch may give the root its variables or its own patches."""

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from chartlint.documents.fragment import Spot
+from chartlint.documents.fragment import SourceSpan
 from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
-from chartlint.kustomize.builder import Output
+from chartlint.kustomize.builder import BuildOutput
 from chartlint.kustomize.printed import read_printed
 from chartlint.kustomize.provenance import Provenance
 from chartlint.model.data import KeyPath, leaves, with_texts
-from chartlint.model.location import Place
-from chartlint.model.release import Cause, Fault
+from chartlint.model.location import Location
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.system.cache import Cache
@@ -30,7 +30,7 @@ class PostBuild:
     variables: Variables | None  # None where no Kustomization is known, so that any `${X}` may be anything
     flux_minor: int | None = None
 
-    def finish(self, outputs: Sequence[Output], cache: Cache) -> Iterator[tuple[BuiltObject, list[Fault]]]:
+    def finish(self, outputs: Sequence[BuildOutput], cache: Cache) -> Iterator[tuple[BuiltObject, list[BuildError]]]:
         filled = [self._filled(each) for each in outputs]
         texts = [
             text for output, (text, _) in zip(outputs, filled, strict=True) if text is not None and text != output.text
@@ -50,7 +50,7 @@ class PostBuild:
             origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
             yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
 
-    def _filled(self, output: Output) -> tuple[str | None, list[Fault]]:
+    def _filled(self, output: BuildOutput) -> tuple[str | None, list[BuildError]]:
         """Its text after substitution. None if that is unknown, or fails."""
         variables = self.variables
         if "$" not in output.text or (variables and not variables.apply_to(output.body)):
@@ -73,33 +73,40 @@ class PostBuild:
             text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
         return text, [x for name, expression in undefined.items() for x in self._undefined(output, name, expression)]
 
-    def _undefined(self, output: Output, name: str, expression: str) -> list[Fault]:
+    def _undefined(self, output: BuildOutput, name: str, expression: str) -> list[BuildError]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
         # Flux's own CRD explains variables by example, and no harm is done by emptying that.
         is_crd, tree = output.body.get("kind") == "CustomResourceDefinition", self.provenance.build.tree
         if is_crd and output.file in tree.files and all(x[-1] == "description" for x in _holding(output, expression)):
-            place = Spot.of_file(tree.source(output.file)).place_of(_unescaped(expression))  # spares parsing it all
-            return [Fault(Cause.UNDEFINED_VARIABLE, message, (place,), (name,), condition="in strict mode")]
+            location = SourceSpan.of_file(tree.source(output.file)).location_of(
+                _unescaped(expression)
+            )  # spares parsing it all
+            return [
+                BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (location,), (name,), condition="in strict mode")
+            ]
         return [
-            Fault(Cause.UNDEFINED_VARIABLE, message, (each,), (name,)) for each in self._places_of(output, expression)
+            BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (each,), (name,))
+            for each in self._locations_of(output, expression)
         ]
 
-    def _failure(self, output: Output, expression: str, cause: str, condition: str = "") -> Fault:
-        place = self._places_of(output, expression)[0]
-        return Fault(Cause.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (place,), condition=condition)
+    def _failure(self, output: BuildOutput, expression: str, cause: str, condition: str = "") -> BuildError:
+        location = self._locations_of(output, expression)[0]
+        return BuildError(
+            BuildErrorKind.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (location,), condition=condition
+        )
 
-    def _places_of(self, output: Output, expression: str) -> list[Place]:
+    def _locations_of(self, output: BuildOutput, expression: str) -> list[Location]:
         """The first in each file: a generator may put several into one object."""
         paths = _holding(output, expression) or [("kind",)]
-        places = sorted(self.provenance.of_field(output, path).place_of(_unescaped(expression)) for path in paths)
-        return [next(each) for _, each in groupby(places, key=lambda each: each.file)]
+        locations = sorted(self.provenance.of_field(output, path).location_of(_unescaped(expression)) for path in paths)
+        return [next(each) for _, each in groupby(locations, key=lambda each: each.file)]
 
 
-def _title(output: Output) -> str:
+def _title(output: BuildOutput) -> str:
     return str(Resource(output.body, Origin(output.file)))
 
 
-def _holding(output: Output, expression: str) -> list[KeyPath]:
+def _holding(output: BuildOutput, expression: str) -> list[KeyPath]:
     use = _unescaped(expression)
     in_values = [path for path, value in leaves(output.body) if isinstance(value, str) and use.search(value)]
     return in_values or [

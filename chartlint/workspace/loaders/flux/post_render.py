@@ -6,40 +6,40 @@ from dataclasses import dataclass, field, replace
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.errors import CannotRenderError
 from chartlint.kustomize import memory
-from chartlint.kustomize.builder import Builder, Output
+from chartlint.kustomize.builder import Builder, BuildOutput
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.secrecy import concealing
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
-from chartlint.model.location import Place
-from chartlint.model.release import Cause, Fault
-from chartlint.model.resource import Origin, Resource, Role
+from chartlint.model.location import Location
+from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import is_unknown
-from chartlint.workspace.loaders.flux.builds import Within, place_of, stale_patches
-from chartlint.workspace.loaders.flux.objects import Placed
+from chartlint.workspace.loaders.flux.builds import Within, location_of, stale_patches
+from chartlint.workspace.loaders.flux.objects import SourceObject
 
 _UNMATCHED = "which the build does not have"
 
 
 @dataclass(frozen=True)
-class _Step:
+class _PostRenderStep:
     before: Resource
-    output: Output | None = None
+    output: BuildOutput | None = None
     provenance: Provenance | None = None
 
 
 @dataclass
 class PostRender:
-    placed: Placed
+    source_object: SourceObject
     builder: Builder
     flux: Version | None
-    _steps: dict[Resource, _Step] = field(default_factory=dict)  # how each object came about
+    _steps: dict[Resource, _PostRenderStep] = field(default_factory=dict)  # how each object came about
 
-    def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[Fault]]:
-        release = HelmRelease(self.placed.resource)
-        roles = {Role.ORDINARY, Role.HOOK} if self._takes_hooks(release) else {Role.ORDINARY}
+    def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
+        release = HelmRelease(self.source_object.resource)
+        roles = {ResourceClass.ORDINARY, ResourceClass.HOOK} if self._takes_hooks(release) else {ResourceClass.ORDINARY}
         resources, faults = [each for each in rendered if each.role in roles], []
         for index, renderer in enumerate(list_at(release.spec, "postRenderers")):
             if resources and (edits := Edits.of(map_at(renderer, "kustomize"))).fields:
@@ -51,7 +51,7 @@ class PostRender:
         kept = (results.get(each) if each.role in roles else each for each in rendered)
         return tuple(filter(None, kept)), faults
 
-    def faults_of_its_own(self) -> list[Fault]:
+    def faults_of_its_own(self) -> list[BuildError]:
         """Those that it has whatever the chart renders, as with a patch that does not parse."""
         unrelated = Resource(
             {"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin("")
@@ -64,19 +64,23 @@ class PostRender:
     def rendered_as(self, resource: Resource) -> Resource:
         return self.rendered_as(self._steps[resource].before) if resource in self._steps else resource
 
-    def place_of(self, resource: Resource, path: KeyPath) -> Place | None:
+    def location_of(self, resource: Resource, path: KeyPath) -> Location | None:
         """Where a post-renderer sets the field, if one changes it."""
         step = self._steps.get(resource)
         if not step:
             return None
         if not has(resource.body, path) or dig(step.before.body, *path) == dig(resource.body, *path):
-            return self.place_of(step.before, path)
+            return self.location_of(step.before, path)
         if step.output and step.provenance:
             settings = step.provenance.patched(step.output.body, step.before.body, "", path)
-            spot = next((each.spot for each in settings), None) or step.provenance.edit(())
-            return (concealing(spot, is_value=True) if resource.kind == "Secret" else spot).place
+            span = next((each.span for each in settings), None) or step.provenance.edit(())
+            return (concealing(span, is_value=True) if resource.kind == "Secret" else span).location
         common = ("spec", "commonMetadata", *path[1:])
-        return self.placed.spot(common).place if len(path) > 2 and has(self.placed.resource.body, common) else None
+        return (
+            self.source_object.span(common).location
+            if len(path) > 2 and has(self.source_object.resource.body, common)
+            else None
+        )
 
     def _takes_hooks(self, release: HelmRelease) -> bool:
         """Flux 2.8.0 to 2.8.5 had Helm 4's default; 2.9 made it a setting."""
@@ -85,18 +89,20 @@ class PostRender:
             return False
         return numbers is None or (2, 8, 0) <= numbers <= (2, 8, 5) or numbers >= (2, 9, 0)
 
-    def _kustomized(self, resources: list[Resource], edits: Edits, path: KeyPath) -> tuple[list[Resource], list[Fault]]:
+    def _kustomized(
+        self, resources: list[Resource], edits: Edits, path: KeyPath
+    ) -> tuple[list[Resource], list[BuildError]]:
         bodies = [each.body for each in resources]
         build = self.builder.build(memory.tree_of(bodies), ".", edits)
-        provenance = Provenance(build, Within(self.placed, path))
+        provenance = Provenance(build, Within(self.source_object, path))
         faults = list(stale_patches(provenance, lambda _scope: bodies))
         for obstacle in build.obstacles:
-            if not obstacle.is_certain or isinstance(obstacle.at, Place):
+            if not obstacle.is_certain or isinstance(obstacle.at, Location):
                 raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=obstacle.kind)
             if is_unknown(obstacle.message):
                 raise CannotRenderError("its post-renderer needs an unknown value", kind=UncheckedKind.UNKNOWN)
-            place = provenance.edit(()).place if obstacle.at.file else place_of(obstacle, provenance)
-            faults.append(Fault(Cause.BUILD, f"its post-renderer fails: {obstacle.message}", (place,)))
+            location = provenance.edit(()).location if obstacle.at.file else location_of(obstacle, provenance)
+            faults.append(BuildError(BuildErrorKind.BUILD, f"its post-renderer fails: {obstacle.message}", (location,)))
         if build.obstacles and not build.outputs:
             return resources, faults
         if not all(output.file in build.plan.resources for output in build.outputs):
@@ -105,7 +111,7 @@ class PostRender:
         for output in build.outputs:
             before = resources[memory.index_of(output.file)]
             results.append(replace(before, body=output.body))
-            self._steps[results[-1]] = _Step(before, output, provenance)
+            self._steps[results[-1]] = _PostRenderStep(before, output, provenance)
         return results, faults
 
     def _labelled(self, resources: list[Resource], release: HelmRelease) -> Iterator[Resource]:
@@ -113,5 +119,5 @@ class PostRender:
         labels = {f"helm.toolkit.fluxcd.io/{key}": value for key, value in own.items() if value}
         for resource in resources:
             result = resource.with_metadata(map_at(release.spec, "commonMetadata")).with_metadata({"labels": labels})
-            self._steps[result] = _Step(resource)
+            self._steps[result] = _PostRenderStep(resource)
             yield result

@@ -6,15 +6,15 @@ from pathlib import Path
 from chartlint.flux.urls import repository_of
 from chartlint.helm.chart import Chart
 from chartlint.helm.publisher import Publisher, publisher_of
-from chartlint.helm.remote.query import Wanted, is_pinned
-from chartlint.helm.resolver import Shelf, by_version
+from chartlint.helm.remote.query import ChartQuery, is_pinned
+from chartlint.helm.resolver import ChartDirectory, by_version
 from chartlint.model.data import text_at
 from chartlint.model.semver import parse_range
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.sources import Sources
 
 
-def published_chart(wanted: Wanted, sources: Sources) -> str | None:
+def published_chart(wanted: ChartQuery, sources: Sources) -> str | None:
     """Its directory. A range may end up at any version, so it takes more evidence than the chart's own version."""
     files, asked = sources.trees.files, by_version(wanted)
     if not asked or wanted.digest or wanted.semver_filter or not parse_range(asked.version):
@@ -31,7 +31,7 @@ def published_chart(wanted: Wanted, sources: Sources) -> str | None:
 
 @lru_cache(maxsize=4)
 def _directories(files: Files) -> dict[Path, Chart]:
-    return Shelf(files.root, tuple(filter(Path.is_dir, files.area.charts))).outlines
+    return ChartDirectory(files.root, tuple(filter(Path.is_dir, files.scan_root.charts))).outlines
 
 
 def _origins(sources: Sources) -> frozenset[str]:

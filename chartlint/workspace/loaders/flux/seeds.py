@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from chartlint.documents.fragment import fragments_of
 from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, folder_of
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of
 from chartlint.model.data import dig, has, text_at
 from chartlint.model.errors import ChartlintError
-from chartlint.model.release import Cause
+from chartlint.model.release import BuildErrorKind
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.entries import closure
-from chartlint.workspace.loaders.flux.manifest_set import Batch, guarded
-from chartlint.workspace.loaders.flux.objects import LooseObject, Placed
+from chartlint.workspace.loaders.flux.manifest_set import ManifestSet, guarded
+from chartlint.workspace.loaders.flux.objects import LooseObject, SourceObject
 from chartlint.workspace.loaders.flux.post_build import decrypted, without_variables
 from chartlint.workspace.loaders.manifests import ManifestFile
 
@@ -28,7 +28,7 @@ def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection
     A kustomization that is not accepted, such as a test's overlay, does not hide what it includes.
     """
     reads = {
-        file: closure(files.tree, folder_of(file), None) if is_kustomization_file(file, files) else {file}
+        file: closure(files.tree, directory_of(file), None) if is_kustomization_file(file, files) else {file}
         for file in files.manifests
         if file not in reached
     }
@@ -42,7 +42,7 @@ def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection
             del reads[file]
 
 
-def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, Batch]:
+def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, ManifestSet]:
     """Those that may hold a Flux Kustomization."""
     return {
         file: seed(file, builds)
@@ -51,26 +51,30 @@ def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, 
     }
 
 
-def kustomizations_in(batch: Batch) -> list[Placed]:
+def kustomizations_in(manifest_set: ManifestSet) -> list[SourceObject]:
     """Flux's, without those that have no source, as a patch has none."""
-    kustomizations = (placed for placed in batch.objects if is_kustomization(placed.resource))
-    return [placed for placed in kustomizations if has(placed.resource.body, ("spec", "sourceRef"))]
+    kustomizations = (
+        source_object for source_object in manifest_set.objects if is_kustomization(source_object.resource)
+    )
+    return [
+        source_object for source_object in kustomizations if has(source_object.resource.body, ("spec", "sourceRef"))
+    ]
 
 
-def seed(file: str, builds: Builds) -> Batch:
+def seed(file: str, builds: Builds) -> ManifestSet:
     files = builds.files
 
-    def build() -> Batch:
+    def build() -> ManifestSet:
         if not is_kustomization_file(file, files):
             return _loose(file, files)
-        return builds.plain(files.tree, folder_of(file)) if files.use_flux else _outside_flux(file, builds)
+        return builds.plain(files.tree, directory_of(file)) if files.use_flux else _outside_flux(file, builds)
 
     return guarded(files.shown(file), build)
 
 
 def is_kustomization_file(file: str, files: Files) -> bool:
     """A Flux Kustomization is sometimes saved under the same name."""
-    if file.rpartition("/")[2] not in KUSTOMIZATION_NAMES or files.tree.kustomization_in(folder_of(file)) != file:
+    if file.rpartition("/")[2] not in KUSTOMIZATION_NAMES or files.tree.kustomization_in(directory_of(file)) != file:
         return False
     return not any("fluxcd.io/" in text_at(document.value, "apiVersion") for document in files.source(file).documents)
 
@@ -80,29 +84,31 @@ def _is_component(file: str, files: Files) -> bool:
     return any(dig(document.value, "kind") == "Component" for document in documents)
 
 
-def _outside_flux(file: str, builds: Builds) -> Batch:
+def _outside_flux(file: str, builds: Builds) -> ManifestSet:
     """Nothing says how, or whether, such a kustomization is built: with plugins, perhaps, or after a script."""
     files = builds.files
     try:
-        batch = builds.plain(files.tree, folder_of(file))
+        manifest_set = builds.plain(files.tree, directory_of(file))
     except ChartlintError as error:
         failure = error if isinstance(error, CheckFailedError) else CheckFailedError(str(error))
-        return Batch(files.shown(file), unchecked=(failure.unchecked(files.shown(file)),), files=frozenset([file]))
+        return ManifestSet(
+            files.shown(file), unchecked=(failure.unchecked(files.shown(file)),), files=frozenset([file])
+        )
     gaps = [
         Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
-        for fault in batch.faults
-        if fault.cause is Cause.BUILD
+        for fault in manifest_set.faults
+        if fault.cause is BuildErrorKind.BUILD
     ]
     # No finding says why it does not build.
     gaps += [
         replace(gap, kind=UncheckedKind.UNSUPPORTED) if gap.kind is UncheckedKind.INVALID else gap
-        for gap in batch.unchecked
+        for gap in manifest_set.unchecked
     ]
-    faults = tuple(fault for fault in batch.faults if fault.cause is not Cause.BUILD)
-    return replace(batch, faults=faults, unchecked=tuple(gaps))
+    faults = tuple(fault for fault in manifest_set.faults if fault.cause is not BuildErrorKind.BUILD)
+    return replace(manifest_set, faults=faults, unchecked=tuple(gaps))
 
 
-def _loose(file: str, files: Files) -> Batch:
+def _loose(file: str, files: Files) -> ManifestSet:
     built = ManifestFile(files.shown(file), files.root / file, files.root, named=file in files.selected).build()
     fragments = fragments_of(files.source(file)) if built.release.resources else []
     objects = tuple(
@@ -115,4 +121,4 @@ def _loose(file: str, files: Files) -> Batch:
         )
         for resource in built.release.resources
     )
-    return Batch(files.shown(file), objects, built.release.faults, built.unchecked, frozenset([file]))
+    return ManifestSet(files.shown(file), objects, built.release.faults, built.unchecked, frozenset([file]))

@@ -5,14 +5,14 @@ from typing import Any
 
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference, references_in
 from chartlint.flux.urls import repository_of
-from chartlint.kustomize.tree import Tree, join
+from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.artifact import artifact_of, generated_artifact
-from chartlint.workspace.loaders.flux.objects import Index
+from chartlint.workspace.loaders.flux.objects import ObjectIndex
 from chartlint.workspace.loaders.flux.work_tree import USUAL_DEFAULT_BRANCHES, Ref, WorkTree, is_same_name, ref_of
 
 _BOOTSTRAPPED = Reference("GitRepository", BOOTSTRAP_NAME, BOOTSTRAP_NAME)
@@ -32,15 +32,15 @@ class Trees:
 
     files: Files
     work_tree: WorkTree
-    _made: dict[Any, Tree | None] = field(default_factory=dict)
+    _made: dict[Any, FileTree | None] = field(default_factory=dict)
 
-    def artifact(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> Tree:
+    def artifact(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> FileTree:
         key = (prefix, ignore, is_whole)
         tree = self._made.get(key) or artifact_of(self.files.tree, prefix, ignore, is_whole=is_whole)
         self._made[key] = tree
         return tree
 
-    def generated(self, artifact: Any, sources: dict[str, Tree | None]) -> Tree | None:
+    def generated(self, artifact: Any, sources: dict[str, FileTree | None]) -> FileTree | None:
         key = (repr(artifact), *sources.items())
         if key not in self._made:
             self._made[key] = generated_artifact(self.files.tree, artifact, sources)
@@ -50,10 +50,10 @@ class Trees:
 @dataclass(frozen=True)
 class Sources:
     trees: Trees
-    index: Index
+    index: ObjectIndex
     home: Home | None = None
 
-    def tree(self, reference: Reference, path: str) -> Tree | None:
+    def tree(self, reference: Reference, path: str) -> FileTree | None:
         """The files of a source in which `path` is wanted. None if the source is foreign."""
         if not reference.is_known:
             return None
@@ -64,7 +64,7 @@ class Sources:
             return self._own(source)
         return self.at(text_at(source.body, "spec", "url") if source else "", path, source)
 
-    def at(self, url: str, path: str, source: Resource | None = None) -> Tree | None:
+    def at(self, url: str, path: str, source: Resource | None = None) -> FileTree | None:
         repository, own = repository_of(url), self._own_urls(source)
         if repository in own:
             return self._own(source)
@@ -72,7 +72,7 @@ class Sources:
         if own and repository and not is_namesake and not is_unknown(url):
             return None
         tree, wanted = self._own(source), in_source(path)
-        return tree if tree and wanted != "." and (tree.is_folder(wanted) or wanted in tree.files) else None
+        return tree if tree and wanted != "." and (tree.is_directory(wanted) or wanted in tree.files) else None
 
     def other_ref(self, reference: Reference) -> Ref | None:
         """What a source with this repository's URL follows, if that is not the work tree."""
@@ -106,7 +106,7 @@ class Sources:
         is_git = of_root or not source or source.kind == "GitRepository"
         return of_root | (self.trees.work_tree.urls if is_git else set())
 
-    def _own(self, source: Resource | None) -> Tree | None:
+    def _own(self, source: Resource | None) -> FileTree | None:
         """The files of a source with this repository's URL. None if it follows another branch, a tag or a commit."""
         ref, root_ref = ref_of(source), ref_of(self._root)
         if not source or ref in (None, root_ref):
@@ -131,9 +131,9 @@ class Sources:
             return Answer.YES
         return Answer.UNKNOWN if ref.kind == "branch" and not target else Answer.NO
 
-    def _generated(self, reference: Reference) -> Tree | None:
-        for placed in reversed(self.index.of_kind("ArtifactGenerator")):
-            generator = placed.resource
+    def _generated(self, reference: Reference) -> FileTree | None:
+        for source_object in reversed(self.index.of_kind("ArtifactGenerator")):
+            generator = source_object.resource
             artifacts = list_at(generator.body, "spec", "artifacts")
             artifact = next((each for each in artifacts if dig(each, "name") == reference.name), None)
             if artifact and generator.namespace in ("", reference.namespace):
@@ -144,7 +144,7 @@ class Sources:
                 return self.trees.generated(artifact, sources)
         return None
 
-    def _copied(self, reference: Reference) -> Tree | None:
+    def _copied(self, reference: Reference) -> FileTree | None:
         """A source that is in no file and has the name that bootstrap gives is taken for this repository."""
         if reference.name == BOOTSTRAP_NAME and not self.index.find(reference):
             return self._own(None)

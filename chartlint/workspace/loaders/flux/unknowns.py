@@ -9,15 +9,15 @@ from functools import cache, cached_property
 from chartlint.flux.values import with_value
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import Request
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.causes import Causes, Influence, Read
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted, has
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
-from chartlint.model.release import Cause, Fault, Release
-from chartlint.model.rule import Problem, Rule, doubted
+from chartlint.model.release import BuildError, BuildErrorKind, Release
+from chartlint.model.rule import Problem, Rule, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.input import Found, Recheck
@@ -52,37 +52,37 @@ class Unknowns:
     def condition(self) -> str:
         return f"unless that changes with {self.description}, which is not in the repository"
 
-    def render(self, request: Request) -> tuple[Request, Render]:
+    def render(self, request: RenderRequest) -> tuple[RenderRequest, Render]:
         """Without the failures that an unknown value may decide, and with those that they would hide."""
         render = self.renderer.render(request)
         if not self.description:
             return request, render
         causes = Causes(self.renderer, request, render)
-        excused = [fault for fault in render.faults if self._may_fix_schema_fault(fault, causes, request)]
-        if excused and not render.rendered and len(excused) == len(render.faults):
+        suppressed = [fault for fault in render.faults if self._may_fix_schema_fault(fault, causes, request)]
+        if suppressed and not render.rendered and len(suppressed) == len(render.faults):
             return self.render(request.without_schemas())  # the schema hid what the templates do
-        render = render.without(*excused)
+        render = render.without(*suppressed)
         is_whole, attempt = True, (request, render)
         for _ in range(_MOST_SKIPPED):
             if not (failure := attempt[1].failure):
                 break
             answer = self._decides(failure, *attempt)
             if answer is not Answer.YES:
-                doubt = replace(failure, condition=self.condition if answer is Answer.UNKNOWN else "")
-                return attempt[0], replace(render, faults=(*render.without(render.failure).faults, doubt))
+                condition = replace(failure, condition=self.condition if answer is Answer.UNKNOWN else "")
+                return attempt[0], replace(render, faults=(*render.without(render.failure).faults, condition))
             skipping = self._without_check(failure, *attempt)
             is_whole = is_whole and bool(skipping)
             if not (skipping := skipping or _without_template(failure, attempt[0])):
                 break
             with contextlib.suppress(InvalidChartError, CannotRenderError):
-                attempt = (skipping, self.renderer.render(skipping).without(*excused))
+                attempt = (skipping, self.renderer.render(skipping).without(*suppressed))
         return attempt if is_whole and attempt[1].rendered else (request, render.without(render.failure))
 
     def confirm(
         self,
-        request: Request,
+        request: RenderRequest,
         render: Render,
-        release_of: Callable[[Request], Release | None],
+        release_of: Callable[[RenderRequest], Release | None],
         release: Release,
         found: list[Found],
         recheck: Recheck,
@@ -104,12 +104,14 @@ class Unknowns:
         def confirmed(rule: Rule, problem: Problem) -> Problem | None:
             at = problem.at
             if isinstance(at, ChartLine | BrokenOutput) and render.failure:
-                return doubted(problem, render.failure.condition)
-            if isinstance(at, Place) and any(fault.sites[0] == at for fault in release.faults_of(Cause.BUILD)):
+                return with_condition(problem, render.failure.condition)
+            if isinstance(at, Location) and any(
+                fault.sites[0] == at for fault in release.faults_of(BuildErrorKind.BUILD)
+            ):
                 if not all(other.same_as(rule, problem) for other in others("")):
                     return None
                 has_unknown_name = any(unknowns_in([x.name, x.namespace]) for x in release.resources)
-                return doubted(problem, self.condition if has_unknown_name else "")
+                return with_condition(problem, self.condition if has_unknown_name else "")
             if not isinstance(at, Field) or at.resource not in release.resources:
                 return problem
             return self._confirmed_in_object(rule, problem, others(at.resource.origin.file), causes, render)
@@ -125,11 +127,15 @@ class Unknowns:
         is_absence = f"{dotted(at.path)}." in problem.message
         is_certain = not self.values.hidden or self._is_beyond_hidden_values(rule, at, causes, render)
         for other in others:
-            twin, holds = other.twin(at.resource), bool(other.same_as(rule, problem))
-            if twin and dig(twin.body, *at.path) != dig(at.resource.body, *at.path) and not (is_absence and holds):
+            counterpart, holds = other.counterpart(at.resource), bool(other.same_as(rule, problem))
+            if (
+                counterpart
+                and dig(counterpart.body, *at.path) != dig(at.resource.body, *at.path)
+                and not (is_absence and holds)
+            ):
                 return None
             is_certain = is_certain and holds
-        return doubted(problem, "" if is_certain else self.condition)
+        return with_condition(problem, "" if is_certain else self.condition)
 
     def _is_beyond_hidden_values(self, rule: Rule, at: Field, causes: Causes, render: Render) -> bool:
         """Whether the template and the inline values, which win, settle the field on their own."""
@@ -146,7 +152,7 @@ class Unknowns:
             culprits.append(causes.of_structure(at.resource.origin.file))
         return all(self._influences(causes.influence(culprit), render) is Answer.NO for culprit in culprits)
 
-    def _decides(self, failure: Fault, request: Request, render: Render) -> Answer:
+    def _decides(self, failure: BuildError, request: RenderRequest, render: Render) -> Answer:
         """No only if the failing actions read no unknown value, and no stand-in takes the failure away."""
         causes = Causes(self.renderer, request, render)
         culprit = causes.of_failure(failure)
@@ -181,9 +187,9 @@ class Unknowns:
         is_in_a_list = any(isinstance(dig(inline, *path[:depth]), list) for depth in range(len(path)))
         return is_in_a_list or (has(inline, path) and (not isinstance(value, dict) or bool(value and read.is_test)))
 
-    def _may_fix_schema_fault(self, fault: Fault, causes: Causes, request: Request) -> bool:
+    def _may_fix_schema_fault(self, fault: BuildError, causes: Causes, request: RenderRequest) -> bool:
         """The validator passes over each unknown value. What is left to decide is what the files do not show at all."""
-        if fault.cause is not Cause.SCHEMA:
+        if fault.cause is not BuildErrorKind.SCHEMA:
             return False
         keys = max((keys for keys, _ in request.chart.tree() if fault.value[: len(keys)] == keys), key=len)
         if any(switch.path in self.paths for switch in causes.switches(keys)):
@@ -198,16 +204,16 @@ class Unknowns:
             if self._influences(influence, render) is not Answer.NO:
                 yield from influence.literals[:_MOST_LITERALS]
 
-    def _with_stand_in(self, request: Request, stand_in: object) -> Request:
+    def _with_stand_in(self, request: RenderRequest, stand_in: object) -> RenderRequest:
         values = self.values.data
         for path in self.paths:
             values = with_value(values, path, stand_in)
         return request.with_values(values).without_schemas()
 
-    def _without_check(self, failure: Fault, request: Request, render: Render) -> Request | None:
+    def _without_check(self, failure: BuildError, request: RenderRequest, render: Render) -> RenderRequest | None:
         """The real value is taken to pass the chart's own `fail`, so the release renders in full without that."""
         culprit = Causes(self.renderer, request, render).of_failure(failure)
-        if self.values.hidden or failure.cause is not Cause.REFUSAL or len(culprit.steps) != 1:
+        if self.values.hidden or failure.cause is not BuildErrorKind.REJECTION or len(culprit.steps) != 1:
             return None
         file, action = culprit.steps[0].file, culprit.steps[0].action
         if not re.search(r"^fail\b|\|\s*fail$", action.code):
@@ -220,7 +226,7 @@ class Unknowns:
         return replace(request, chart=request.chart.with_files({file: edited.encode()}))
 
 
-def _without_template(failure: Fault, request: Request) -> Request | None:
+def _without_template(failure: BuildError, request: RenderRequest) -> RenderRequest | None:
     """Helm stops at the first template that fails. None where the others may need this one to run."""
     for site in failure.sites:
         if isinstance(site, ChartLine) and not site.file.rpartition("/")[2].startswith("_"):

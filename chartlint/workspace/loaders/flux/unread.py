@@ -4,21 +4,21 @@ import re
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.data import KeyPath, text_at
-from chartlint.workspace.loaders.flux.objects import Index, Placed
+from chartlint.workspace.loaders.flux.objects import ObjectIndex, SourceObject
 from chartlint.workspace.loaders.flux.values import Values
 
 _ANCHOR = re.compile(r"(?:^|[\s\[{,])&[^\s&]")
 
 
-def is_meant_for_others(path: KeyPath, placed: Placed, values: Values, index: Index) -> bool:
+def is_meant_for_others(path: KeyPath, source_object: SourceObject, values: Values, index: ObjectIndex) -> bool:
     """A key that holds a YAML anchor, or that a patch or a ConfigMap gives to many releases alike."""
     part = values.part_with(path)
     if not part:
         return False
-    if _ANCHOR.search(part.spot(path).text):
+    if _ANCHOR.search(part.span(path).text):
         return True
-    if part.holder is placed:
-        return placed.is_shared(("spec", "values", *path))
+    if part.holder is source_object:
+        return source_object.is_shared(("spec", "values", *path))
     charts = {
         text_at(release.spec, "chart", "spec", "chart") or release.source.name
         for release in (HelmRelease(each.resource) for each in index.of_kind("HelmRelease"))
@@ -27,7 +27,7 @@ def is_meant_for_others(path: KeyPath, placed: Placed, values: Values, index: In
     return len(charts) > 1 or _is_in_many_namespaces(part.holder, index)
 
 
-def _is_in_many_namespaces(holder: Placed, index: Index) -> bool:
+def _is_in_many_namespaces(holder: SourceObject, index: ObjectIndex) -> bool:
     """As a ConfigMap from a component is."""
     alike = (each.resource for each in index.of_kind(holder.resource.kind))
     return sum((each.name, each.origin) == (holder.resource.name, holder.resource.origin) for each in alike) > 1

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chartlint.documents.fragment import Spot
+from chartlint.documents.fragment import SourceSpan
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
-from chartlint.flux.contents import Entry, entries_of, may_gain_entries
+from chartlint.flux.contents import DataEntry, entries_of, may_gain_entries
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.values import merged, target_path, target_value, with_value
 from chartlint.helm.values import Layer
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, map_at
-from chartlint.model.location import Place
+from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
 from chartlint.model.unknown import UNKNOWN, is_unknown
-from chartlint.workspace.loaders.flux.objects import Index, Placed
+from chartlint.workspace.loaders.flux.objects import ObjectIndex, SourceObject
 from chartlint.workspace.loaders.flux.post_build import decrypted
 
 
@@ -25,17 +25,17 @@ class Part:
     """The values that one place gives."""
 
     data: dict[str, Any]
-    spot: Callable[[KeyPath], Spot]
-    holder: Placed
+    span: Callable[[KeyPath], SourceSpan]
+    holder: SourceObject
     is_secret: bool = False
 
     @property
     def layer(self) -> Layer:
-        return Layer(self.data, self._place)
+        return Layer(self.data, self._location)
 
-    def _place(self, path: KeyPath) -> Place:
-        place = self.spot(path).place
-        return replace(place, snippet=conceal(place.snippet, place.column - 1)) if self.is_secret else place
+    def _location(self, path: KeyPath) -> Location:
+        location = self.span(path).location
+        return replace(location, snippet=conceal(location.snippet, location.column - 1)) if self.is_secret else location
 
 
 @dataclass
@@ -57,9 +57,9 @@ class Values:
         self.data = merged(self.data, part.data)
 
 
-def values_of(placed: Placed, index: Index) -> Values:
+def values_of(source_object: SourceObject, index: ObjectIndex) -> Values:
     values = Values()
-    release = HelmRelease(placed.resource)
+    release = HelmRelease(source_object.resource)
     inline = map_at(release.spec, "values")
     contested = []
     for reference in release.values_from:
@@ -69,8 +69,8 @@ def values_of(placed: Placed, index: Index) -> Values:
             continue
         if path := target_path(reference.target_path):
             value = target_value(entry.text, literal=reference.is_literal) if entry else UNKNOWN
-            spot = partial(_always, placed, (*reference.holder.path, "targetPath"))
-            values.parts.append(Part(with_value({}, path, value), spot, holder or placed, _is_secret(reference)))
+            span = partial(_always, source_object, (*reference.holder.path, "targetPath"))
+            values.parts.append(Part(with_value({}, path, value), span, holder or source_object, _is_secret(reference)))
             values.data = with_value(values.data, path, value)
             contested += [path] if has(inline, path) and dig(inline, *path) != value else []
         elif holder and entry and (data := _parsed(entry)) is not None:
@@ -79,7 +79,7 @@ def values_of(placed: Placed, index: Index) -> Values:
             values.hidden.append(str(reference.holder) if reference.holder.name else "its valuesFrom")
     if is_unknown(release.spec.get("values")):
         values.hidden.append("its values")
-    values.add(Part(inline, partial(_inline, placed), placed))
+    values.add(Part(inline, partial(_inline, source_object), source_object))
     # Which of an inline value and a `targetPath` wins depends on the Flux version, and on what else is set.
     for path in contested:
         values.data = with_value(values.data, path, UNKNOWN)
@@ -90,7 +90,7 @@ def _is_secret(reference: ValuesReference) -> bool:
     return reference.holder.kind == "Secret"
 
 
-def _parsed(entry: Entry) -> dict[str, Any] | None:
+def _parsed(entry: DataEntry) -> dict[str, Any] | None:
     try:
         documents = read_all(entry.text)
     except YamlError:
@@ -100,15 +100,15 @@ def _parsed(entry: Entry) -> dict[str, Any] | None:
     return None if is_opaque else decrypted(data)
 
 
-def _always(placed: Placed, field: KeyPath, _path: KeyPath) -> Spot:
-    return placed.spot(field)
+def _always(source_object: SourceObject, field: KeyPath, _path: KeyPath) -> SourceSpan:
+    return source_object.span(field)
 
 
-def _inline(placed: Placed, path: KeyPath) -> Spot:
-    return placed.spot(("spec", "values", *path))
+def _inline(source_object: SourceObject, path: KeyPath) -> SourceSpan:
+    return source_object.span(("spec", "values", *path))
 
 
-def _embedded(holder: Placed, field: KeyPath, path: KeyPath) -> Spot:
-    whole = holder.spot(field)
+def _embedded(holder: SourceObject, field: KeyPath, path: KeyPath) -> SourceSpan:
+    whole = holder.span(field)
     fragments = whole.embedded()
-    return fragments[0].spot(path) if fragments else whole
+    return fragments[0].span(path) if fragments else whole

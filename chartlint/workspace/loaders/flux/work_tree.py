@@ -60,7 +60,9 @@ class WorkTree:
             return named
         if default := self._git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
             return default[0].removeprefix("refs/remotes/origin/")
-        usual = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in USUAL_DEFAULT_BRANCHES]
+        usual = [
+            f"refs/{location}/{name}" for location in ("heads", "remotes/origin") for name in USUAL_DEFAULT_BRANCHES
+        ]
         existing = self._git("for-each-ref", "--format=%(refname)", *usual)
         return existing[0].rpartition("/")[2] if existing else ""
 

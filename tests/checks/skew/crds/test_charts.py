@@ -151,11 +151,11 @@ def test_a_job_may_apply_the_crds_in_time_for_a_field(check):
 
 
 @pytest.mark.parametrize(
-    ("folder", "after", "levels"),
+    ("directory", "after", "levels"),
     [("templates", ["v2"], ["warning"]), ("templates", ["v2", "v1!"], []), ("crds", ["v3"], [])],
 )
-def test_dropping_a_version_that_is_not_sure_to_be_refused(check, folder, after, levels):
-    report = check({f"{folder}/crd.yaml": crd(*after)}, before={f"{folder}/crd.yaml": crd("v2", "v1")})
+def test_dropping_a_version_that_is_not_sure_to_be_refused(check, directory, after, levels):
+    report = check({f"{directory}/crd.yaml": crd(*after)}, before={f"{directory}/crd.yaml": crd("v2", "v1")})
     assert [each.level for each in report.of("skew/crd-stored-version")] == levels
 
 

@@ -22,11 +22,11 @@ def after(*names):
     return {"dependsOn": [{"name": name} for name in names]}
 
 
-def cluster(**folders):
+def cluster(**directories):
     """A Kustomization for each folder, given as its spec and its objects."""
     source = text("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", REPOSITORY, namespace="flux-system")
-    children = [kustomization(name, **spec) for name, (spec, *_) in folders.items()]
-    files = {f"{name}/all.yaml": "---\n".join(objects) for name, (_, *objects) in folders.items()}
+    children = [kustomization(name, **spec) for name, (spec, *_) in directories.items()]
+    files = {f"{name}/all.yaml": "---\n".join(objects) for name, (_, *objects) in directories.items()}
     return {"flux-system/sync.yaml": "---\n".join([source, kustomization("flux-system"), *children]), **files}
 
 
