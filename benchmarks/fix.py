@@ -34,8 +34,12 @@ def flux_objects(root: Path, flux: str) -> list[dict[str, Any]]:
     """As kustomize builds them. One that several clusters get alike counts once."""
     settings = Settings(Target(Version(1, 34), flux=parse_version(flux)), offline=True)
     clusters = dict.fromkeys(task.cluster for task in open_workspace([root], None, settings).tasks)
-    resources = (each for one in clusters for unit in one.manifests for each in one.build(unit).release.resources)
-    return list({repr(each.body): each.body for each in resources if is_flux_group(each.group)}.values())
+    resources = (
+        resource for one in clusters for unit in one.manifests for resource in one.build(unit).release.resources
+    )
+    return list(
+        {repr(resource.body): resource.body for resource in resources if is_flux_group(resource.group)}.values()
+    )
 
 
 def verdicts(server: FluxApis, bodies: list[dict[str, Any]]) -> Counter[str]:

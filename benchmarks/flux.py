@@ -42,7 +42,7 @@ def main() -> None:
         environment = os.environ | {"XDG_CACHE_HOME": str(home / "cache")}
         recording = environment | {"PATH": f"{_recorder(home, kustomize)}{os.pathsep}{os.environ['PATH']}"}
         report = subprocess.run(check, cwd=arguments.repository, env=recording, capture_output=True, check=True)
-        builds = [f"{each}/tree{(each / 'folder').read_text()}" for each in sorted((home / "builds").iterdir())]
+        builds = [f"{path}/tree{(path / 'folder').read_text()}" for path in sorted((home / "builds").iterdir())]
         replays = [[kustomize, "build", "--load-restrictor=LoadRestrictionsNone", build] for build in builds]
         rounds = []
         for _ in range(arguments.runs):

@@ -105,7 +105,7 @@ def main() -> None:
                 rejection, predicted = server.rejection_of(body), schemas.rejections(body, flux)
                 if bool(rejection) != bool(predicted):
                     verdict = "missed" if rejection else "false error"
-                elif rejection and not any(each.outcome in rejection for each in predicted):
+                elif rejection and not any(violation.outcome in rejection for violation in predicted):
                     verdict = "refused in other words"
                 else:
                     tally["refused" if rejection else "accepted"] += 1

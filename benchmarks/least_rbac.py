@@ -82,11 +82,13 @@ class Trial:
     def findings(self) -> list[str]:
         """The level of each finding on the installer."""
         file = self._directory / "roles.yaml"
-        file.write_text("".join(f"---\n{json.dumps(each)}\n" for each in self.roles))
+        file.write_text("".join(f"---\n{json.dumps(role)}\n" for role in self.roles))
         report = json.loads(self._chartlint("check", ".", "--format", "json").stdout)
         file.unlink()
         return [
-            each["level"] for each in report["findings"] if each["rule"] in ("rbac/installer-rights", "rbac/escalation")
+            finding["level"]
+            for finding in report["findings"]
+            if finding["rule"] in ("rbac/installer-rights", "rbac/escalation")
         ]
 
     def live(self, *, as_administrator: bool = False) -> str:
@@ -222,7 +224,7 @@ def _copy_with_dependencies(chart: Path, to: Path) -> None:
 
 
 def _bodies(text: str) -> list[Body]:
-    return [each.value for each in read_all(text) if each.value]
+    return [document.value for document in read_all(text) if document.value]
 
 
 def _some_permissions(roles: list[Body], count: int, chance: random.Random) -> Iterator[Right]:
@@ -238,7 +240,7 @@ def _without(roles: list[Body], right: Right) -> list[Body]:
     rules = roles[right.role]["rules"]
     rule = rules.pop(right.rule)
     others = rule | {right.key: [each for each in rule[right.key] if each != right.resource]}
-    rest = rule | {right.key: [right.resource], "verbs": [each for each in rule["verbs"] if each != right.verb]}
+    rest = rule | {right.key: [right.resource], "verbs": [verb for verb in rule["verbs"] if verb != right.verb]}
     rules += [each for each in (others, rest) if each[right.key] and each["verbs"]]
     return roles
 

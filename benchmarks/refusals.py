@@ -101,7 +101,7 @@ class Spoilt:
 
 def sound_objects(minor: int) -> list[dict[str, Any]]:
     served = {(api.api_version, api.kind) for api in apis.served(minor)}
-    bodies = (each.value for each in read_all(Path(__file__).with_name("sound-objects.yaml").read_text()))
+    bodies = (document.value for document in read_all(Path(__file__).with_name("sound-objects.yaml").read_text()))
     return [body for body in bodies if (body["apiVersion"], body["kind"]) in served]
 
 
@@ -136,16 +136,16 @@ def predictions(body: dict[str, Any], minor: int) -> list[str]:
     decoded = decode(body, minor)
     if decoded.mistyped:
         return [""]
-    return [server_error(decoded, each) for each in rejections(decoded) if not is_put_off(decoded, each)]
+    return [server_error(decoded, rejection) for rejection in rejections(decoded) if not is_put_off(decoded, rejection)]
 
 
 def sample(minor: int) -> Iterator[Spoilt]:
     """One in which chartlint finds a fault, for each kind, field and complaint."""
     seen: set[tuple[str, ...]] = set()
-    for each in spoilt_objects(minor):
-        decoded = decode(each.body, minor)
+    for spoilt_object in spoilt_objects(minor):
+        decoded = decode(spoilt_object.body, minor)
         faults = {
-            (each.body["kind"], *(step for step in fault.path if isinstance(step, str)), fault.outcome)
+            (spoilt_object.body["kind"], *(step for step in fault.path if isinstance(step, str)), fault.outcome)
             for fault in rejections(decoded)
         }
         faults |= {
@@ -154,7 +154,7 @@ def sample(minor: int) -> Iterator[Spoilt]:
         }
         if not faults <= seen:
             seen |= faults
-            yield each
+            yield spoilt_object
 
 
 def answer(plane: ControlPlane, namespace: str, body: dict[str, Any]) -> str:
@@ -171,8 +171,8 @@ def answer(plane: ControlPlane, namespace: str, body: dict[str, Any]) -> str:
 
 def compare(plane: ControlPlane, minor: int, objects: Iterable[Spoilt]) -> Counter[str]:
     namespace, count = plane.new_namespace(), Counter[str]()
-    for each in objects:
-        predicted, rejection = predictions(each.body, minor), answer(plane, namespace, each.body)
+    for spoilt in objects:
+        predicted, rejection = predictions(spoilt.body, minor), answer(plane, namespace, spoilt.body)
         if not predicted:
             verdict = "missed" if rejection else "both accept"
         elif not rejection:
@@ -181,7 +181,7 @@ def compare(plane: ControlPlane, minor: int, objects: Iterable[Spoilt]) -> Count
             verdict = "caught" if all(is_in(words, rejection) for words in predicted) else "OTHER WORDS"
         count[verdict] += 1
         if verdict not in ("caught", "both accept"):
-            print(f"{verdict} {each}\n    chartlint: {predicted}\n    server: {rejection[:300]}", flush=True)
+            print(f"{verdict} {spoilt}\n    chartlint: {predicted}\n    server: {rejection[:300]}", flush=True)
     return count
 
 

@@ -61,7 +61,11 @@ def main() -> None:
 def _bitnami_charts(source: Path, target: Path) -> list[Path]:
     """The first by name whose only dependency is `common`, which is vendored so that plain helm can render them."""
     directories = sorted(file.parent for file in source.glob("*/Chart.yaml"))
-    chosen = [each for each in directories if [need.name for need in outline(each, source).dependencies] == ["common"]]
+    chosen = [
+        directory
+        for directory in directories
+        if [need.name for need in outline(directory, source).dependencies] == ["common"]
+    ]
     for chart in chosen[:_CHARTS]:
         shutil.copytree(chart, target / chart.name)
         shutil.copytree(source / "common", target / chart.name / "charts" / "common")

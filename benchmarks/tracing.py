@@ -62,7 +62,7 @@ def main() -> int:
     arguments = parser.parse_args()
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     for name in corpus.CHART_REPOSITORIES:
-        charts = [each for each in _charts(arguments.corpus, name) if arguments.only in f"{name}/{each.subject}"]
+        charts = [chart for chart in _charts(arguments.corpus, name) if arguments.only in f"{name}/{chart.subject}"]
         if arguments.sample is not None:
             charts = random.Random(_SEED).sample(charts, min(arguments.sample, len(charts)))
         for claims in spread(measure, charts, arguments.jobs):

@@ -46,10 +46,10 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
 
     def complete(chart: Chart, lineage: tuple[str, ...]) -> Chart:
         at_hand = {path.name: path for path in paths if path.name not in lineage}
-        vendored = {each.name for each in chart.subcharts}
+        vendored = {subchart.name for subchart in chart.subcharts}
         added = [
             complete(resolver.load(at_hand[name], repository), (*lineage, name)) if name in at_hand else stand_in(name)
-            for name in sorted({each.name for each in chart.dependencies} - vendored)
+            for name in sorted({dependency.name for dependency in chart.dependencies} - vendored)
         ]
         entries = [entry | {"version": ">=0.0.0-0"} for entry in list_at(chart.metadata, "dependencies")]
         chart = chart.with_metadata(dependencies=entries or None, kubeVersion=None)
@@ -140,8 +140,8 @@ def reported(chart: Chart, given: Values) -> set[KeyPath]:
         (root / "source.yaml").write_text(json.dumps(repository))
         (root / file.file).write_text(file.text)
         report = corpus.check(root, ["--chart-mirror", "mirror", "--no-cache"])
-    findings = [each for each in report["findings"] if each["rule"] == "release/unread-value"]
-    lines = {location["line"] for each in findings for location in (each, *each["related"])}
+    findings = [finding for finding in report["findings"] if finding["rule"] == "release/unread-value"]
+    lines = {location["line"] for finding in findings for location in (finding, *finding["related"])}
     keys = {path[:end] for path, _ in leaves(given) for end in range(1, len(path) + 1)}
     document = file.documents[0]
     starts = {file.offset(line): file.offset(line + 1) for line in lines}
@@ -265,10 +265,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as directory:
                 cache = Cache(Path(directory))
                 parse.cache_clear()
-                for each in seconds.values():
+                for second in seconds.values():
                     start = time.process_time()
                     named = [unread.path for unread in unread_values(chart, given, cache)]
-                    each.append(time.process_time() - start)
+                    second.append(time.process_time() - start)
                 recall.update(seeded(chart, named, cache))
                 is_silent = not unread_values(chart, {"noSuchKeyAtAll": 1}, cache)
             totals.update(

@@ -217,8 +217,8 @@ def main() -> None:
         table[what_happened(outcome), ", ".join(said) or "none"] += 1
         if said or what_happened(outcome) != "worked":
             print(f"{bump}: {what_happened(outcome)}: {(outcome['upgrade'] or outcome['rollback'])[:300]}")
-            for each in findings:
-                print(f"    {each['level']}[{each['rule']}] {each['message']}", flush=True)
+            for finding in findings:
+                print(f"    {finding['level']}[{finding['rule']}] {finding['message']}", flush=True)
     print("\n| helm upgrade | chartlint's findings | pairs |\n|---|---|---|")
     for (happened, rules), count in sorted(table.items()):
         print(f"| {happened} | {rules} | {count} |")

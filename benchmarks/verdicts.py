@@ -41,8 +41,8 @@ def main() -> int:
     arguments = parser.parse_args()
     rows: dict[str, Counter[str]] = {}
     for file in sorted(arguments.verdicts.glob("*.tsv")):
-        if verdicts := [each for each in _read(file) if arguments.only in f"{file.stem}/{each.chart}"]:
-            paths = [each.chart for each in verdicts] if arguments.only else []
+        if verdicts := [verdict for verdict in _read(file) if arguments.only in f"{file.stem}/{verdict.chart}"]:
+            paths = [verdict.chart for verdict in verdicts] if arguments.only else []
             jobs = ["--jobs", arguments.jobs] if arguments.jobs else []
             rows[file.stem] = _compare(corpus.checkout(arguments.corpus, file.stem), verdicts, [*jobs, *paths])
     if not rows:
@@ -81,24 +81,24 @@ def _compare(repository: Path, verdicts: list[Verdict], arguments: list[str]) ->
 
     for failure in report["failures"]:
         note("crashes", "CRASH", [failure])
-    for each in verdicts:
-        found = errors[each.chart]
-        if each.lacks_builtin_api:
+    for verdict in verdicts:
+        found = errors[verdict.chart]
+        if verdict.lacks_builtin_api:
             count["unserved"] += 1
             if not any(error["rule"].startswith("skew/") for error in found):
-                note("missed unserved", f"MISSED {each.chart}", [each.detail])
-        elif each.verdict == "invalid":
+                note("missed unserved", f"MISSED {verdict.chart}", [verdict.detail])
+        elif verdict.verdict == "invalid":
             count["invalid"] += 1
-            if found := found or _errors_as_installed(repository, each):
-                note("caught", f"caught {each.chart}", [each.detail, *map(_described, found)])
+            if found := found or _errors_as_installed(repository, verdict):
+                note("caught", f"caught {verdict.chart}", [verdict.detail, *map(_described, found)])
             else:
-                note("missed invalid", f"MISSED {each.chart}", [each.detail])
-        elif each.verdict == "accepted":
+                note("missed invalid", f"MISSED {verdict.chart}", [verdict.detail])
+        elif verdict.verdict == "accepted":
             count["accepted"] += 1
             if found:
-                note("blamed", f"READ {each.chart}, which was accepted", list(map(_described, found)))
-            elif each.chart in unchecked:
-                note("unchecked", f"unchecked: {each.chart}: {unchecked[each.chart]}", [])
+                note("blamed", f"READ {verdict.chart}, which was accepted", list(map(_described, found)))
+            elif verdict.chart in unchecked:
+                note("unchecked", f"unchecked: {verdict.chart}: {unchecked[verdict.chart]}", [])
     return count
 
 

@@ -43,7 +43,7 @@ class Clones:
 
     def at_hand(self, controller: str, tag: str) -> str:
         siblings = self.tags(controller, tag.rpartition(".")[0] + ".")
-        return [each for each in siblings if numbers(each) <= numbers(tag)][-1]
+        return [sibling for sibling in siblings if numbers(sibling) <= numbers(tag)][-1]
 
     def crds(self, flux: str) -> list[Any]:
         found = []
@@ -100,7 +100,9 @@ def api_rows(crds_by_minor: dict[int, list[Any]]) -> list[dict[str, Any]]:
 
 
 def served_in(crd: Any) -> dict[str, Any]:
-    return {f"{crd['spec']['group']}/{each['name']}": each for each in crd["spec"]["versions"] if each["served"]}
+    return {
+        f"{crd['spec']['group']}/{version['name']}": version for version in crd["spec"]["versions"] if version["served"]
+    }
 
 
 def chart_rows(clones: Clones) -> dict[str, str]:

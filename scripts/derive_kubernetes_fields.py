@@ -95,16 +95,16 @@ class Source:
     def shapes(self, struct: str) -> dict[str, tuple[Shape, str]]:
         """Each field's shape, and the Go name of what it holds."""
         shapes: dict[str, tuple[Shape, str]] = {}
-        for each in self.structs[struct]:
-            holders, name = self._resolved(each.type)
-            if not each.name:
+        for go_field in self.structs[struct]:
+            holders, name = self._resolved(go_field.type)
+            if not go_field.name:
                 shapes |= self.shapes(name)
             elif name.endswith(".byte"):
-                shapes[each.name] = ((f"{holders.removesuffix('[]')}bytes", ()), "")
+                shapes[go_field.name] = ((f"{holders.removesuffix('[]')}bytes", ()), "")
             elif scalar := SCALARS.get(name.rpartition(".")[2]):
-                shapes[each.name] = ((holders + scalar, ()), "")
+                shapes[go_field.name] = ((holders + scalar, ()), "")
             else:
-                shapes[each.name] = ((holders + self.title(name), each.keys if holders == "[]" else ()), name)
+                shapes[go_field.name] = ((holders + self.title(name), go_field.keys if holders == "[]" else ()), name)
         return shapes
 
     def title(self, struct: str) -> str:

@@ -49,7 +49,7 @@ def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> 
 def test_the_mended_example_passes(rule: str, tmp_path: Path) -> None:
     report = pages.page(rule).fixed.check(tmp_path)
 
-    assert [each.message for each in report.findings if each.rule == rule or each.level == "error"] == []
+    assert [finding.message for finding in report.findings if finding.rule == rule or finding.level == "error"] == []
     assert report.summary.releases or report.summary.kustomizations or report.summary.manifests, "nothing was checked"
 
 

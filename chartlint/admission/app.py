@@ -81,7 +81,7 @@ def _record(request: AdmissionRequest, decision: Decision, seconds: float) -> No
             "name": request.name,
             "user": text_at(request.user, "username"),
             "dry_run": request.is_dry_run,
-            "findings": sorted({f"{each.level}[{each.rule}]" for each in decision.findings}),
+            "findings": sorted({f"{finding.level}[{finding.rule}]" for finding in decision.findings}),
             "fail_open": decision.cause or None,
             "milliseconds": round(seconds * 1000, 1),
             "uid": request.uid,

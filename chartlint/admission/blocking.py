@@ -76,12 +76,12 @@ def _of_release(
         cluster = replace(cluster, versions=replace(cluster.target, helm=None))
     results = list(rule.check(release, cluster))
     if confirm := CONFIRMERS.get(rule.id):
-        return filter(None, (confirm(each, cluster) if isinstance(each, Problem) else each for each in results))
+        return filter(None, (confirm(result, cluster) if isinstance(result, Problem) else result for result in results))
     if not (errors := _errors_in(results)):
         return results
     others = [result for result in results if not _is_error(result)]
     if condition := _condition(operation, rule):
-        return [*(with_condition(each, condition) for each in errors), *others]
+        return [*(with_condition(error, condition) for error in errors), *others]
     if Requirement.PREVIOUS in rule.needs:
         return results
     now = _in_the_way(operation, rule)
@@ -112,7 +112,7 @@ def _condition(operation: PendingOperation, rule: Rule) -> str:
         return f"the {operation.action} itself fails only if Helm waits for it"
     if rule.id == "chart/duplicate-object" and is_upgrade:
         return "unless it exists already"
-    runs_a_job = any(each.kind in ("Job", "Pod") and each.hook_events for each in operation.sent.resources)
+    runs_a_job = any(resource.kind in ("Job", "Pod") and resource.hook_events for resource in operation.sent.resources)
     return "unless a hook changes the CRD first" if rule.id == "skew/custom-resource" and runs_a_job else ""
 
 
@@ -140,10 +140,10 @@ def _allowing_for_the_past(operation: PendingOperation, rule: ReleaseRule, probl
     old = operation.cluster.subject.previous()
     if not (old and operation.follows_a_success and rule.id in _RATCHETED):
         return problems
-    live_status = replace(old, resources=tuple(each for each in old.resources if not each.hook_events))
+    live_status = replace(old, resources=tuple(resource for resource in old.resources if not resource.hook_events))
     had = list(map(_fault_of, _errors_in(rule.check(live_status, operation.cluster))))
     why = "but the deployed revision has it too, and an update may keep it"
-    return [with_condition(each, why) if _fault_of(each) in had else each for each in problems]
+    return [with_condition(problem, why) if _fault_of(problem) in had else problem for problem in problems]
 
 
 def _for_later(operation: PendingOperation, problem: Problem) -> Problem:
@@ -152,7 +152,7 @@ def _for_later(operation: PendingOperation, problem: Problem) -> Problem:
 
 def _half_seen(results: RuleResults) -> RuleResults:
     why = "as far as chartlint may read the cluster"
-    return [with_condition(each, why) if isinstance(each, Problem) else each for each in results]
+    return [with_condition(result, why) if isinstance(result, Problem) else result for result in results]
 
 
 def _errors_in(results: RuleResults) -> list[Problem]:

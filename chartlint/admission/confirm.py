@@ -32,7 +32,7 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
     if any(first_change(live, old, path) for old in sent):
         problem = with_condition(problem, condition_by_mutation(new, cluster))
     if new.kind == CRD and path[:2] == ("spec", "versions"):
-        versions = {text_at(each, "name") for each in list_at(new.body, "spec", "versions")}
+        versions = {text_at(version, "name") for version in list_at(new.body, "spec", "versions")}
         return None if versions.issuperset(list_at(live.body, "status", "storedVersions")) else problem
     if apis.is_builtin_group(new.group) and not any(immutable.rejections(live, new, cluster.target.minor)):
         return None

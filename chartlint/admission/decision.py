@@ -34,7 +34,7 @@ class Decision:
 
     @property
     def reasons(self) -> list[str]:
-        errors = (each for each in self.findings if each.level is Level.ERROR)
+        errors = (finding for finding in self.findings if finding.level is Level.ERROR)
         return list(map(_sentence, errors)) if self.mode is EnforcementMode.ENFORCE and not self.fail_open_cause else []
 
     @property
@@ -43,10 +43,15 @@ class Decision:
         levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
         return [
             *([f"chartlint: allowed without a full check: {self.cause}"] if self.fail_open_cause else []),
-            *(f"chartlint: {_sentence(each)}" for level in levels for each in self.findings if each.level is level),
             *(
-                f"chartlint: not checked: {each.subject}: {each.reason}"
-                for each in self.unchecked
+                f"chartlint: {_sentence(finding)}"
+                for level in levels
+                for finding in self.findings
+                if finding.level is level
+            ),
+            *(
+                f"chartlint: not checked: {entry.subject}: {entry.reason}"
+                for entry in self.unchecked
                 if not self.fail_open_cause
             ),
         ]

@@ -47,10 +47,14 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
     rules = [rule for rule in rules if rule.needs <= new.available]
     task_result = _judge(rules, new, session)
     if old and any(finding.level is Level.ERROR for finding, _ in task_result.findings):
-        before = {(each.rule, gist) for each, gist in _judge(rules, old, session).findings if each.level is Level.ERROR}
+        before = {
+            (finding.rule, gist)
+            for finding, gist in _judge(rules, old, session).findings
+            if finding.level is Level.ERROR
+        }
         task_result.findings = [
-            (with_condition(each, "as before this change") if (each.rule, gist) in before else each, gist)
-            for each, gist in task_result.findings
+            (with_condition(finding, "as before this change") if (finding.rule, gist) in before else finding, gist)
+            for finding, gist in task_result.findings
         ]
     return task_result
 
@@ -58,7 +62,7 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
 def _judge(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
     rules = [for_the_requester(_tempered(rule, release, session), release, session) for rule in rules]
     task_result = check_live(rules, LiveCluster(session, session.inventory.target, release))
-    task_result.findings = [(_allowing_for_the_batch(each), gist) for each, gist in task_result.findings]
+    task_result.findings = [(_allowing_for_the_batch(finding), gist) for finding, gist in task_result.findings]
     return task_result
 
 

@@ -29,4 +29,4 @@ def configure(level: str) -> None:
 
 def whereabouts(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-1:]
-    return type(error).__name__ + "".join(f" at {Path(each.filename).name}:{each.lineno}" for each in frames)
+    return type(error).__name__ + "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in frames)

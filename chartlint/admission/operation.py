@@ -25,7 +25,9 @@ class PendingOperation:
     @cached_property
     def without_hooks(self) -> "PendingOperation | None":
         """None if it has none, or a HelmRelease says that they run. A record does not show `--no-hooks`."""
-        is_unsure = not self.cluster.subject.helm_release and any(each.hook_events for each in self.in_play.resources)
+        is_unsure = not self.cluster.subject.helm_release and any(
+            resource.hook_events for resource in self.in_play.resources
+        )
         return replace(self, runs_hooks=False) if is_unsure else None
 
     @cached_property
@@ -34,9 +36,9 @@ class PendingOperation:
         release = self.cluster.subject
         events = (f"pre-{self.action}", f"post-{self.action}") if self.runs_hooks else ()
         resources = tuple(
-            replace(each, hook_events=tuple(event for event in events if event in each.hook_events))
-            for each in release.resources
-            if not each.hook_events or set(events).intersection(events_of(each, release))
+            replace(resource, hook_events=tuple(event for event in events if event in resource.hook_events))
+            for resource in release.resources
+            if not resource.hook_events or set(events).intersection(events_of(resource, release))
         )
         return replace(release, resources=resources)
 
@@ -45,11 +47,15 @@ class PendingOperation:
         """That, without the objects that stay as they are."""
         release, old = self.in_play, self.in_play.previous()
         before, after = (manifest_of(each, self.cluster) if each else {} for each in (old, release))
-        same = [(before[key], each) for key, each in after.items() if key in before and before[key].body == each.body]
-        unchanged = {each for pair in same for each in pair}
+        same = [
+            (before[key], resource)
+            for key, resource in after.items()
+            if key in before and before[key].body == resource.body
+        ]
+        unchanged = {resource for pair in same for resource in pair}
 
         def changing(side: Release) -> Release:
-            return replace(side, resources=tuple(each for each in side.resources if each not in unchanged))
+            return replace(side, resources=tuple(resource for resource in side.resources if resource not in unchanged))
 
         rest = old and changing(old)
         return replace(changing(release), previous=lambda: rest)
@@ -65,7 +71,7 @@ class PendingOperation:
             for how in procedures_of(release, self.cluster, Flags())
         }
         for how, needs in ways.items():
-            later |= {each.access for each in needs} - {each.access for each in needs if self._stops(each, how)}
+            later |= {need.access for need in needs} - {need.access for need in needs if self._stops(need, how)}
         return frozenset(later)
 
     def _stops(self, need: RequiredPermission, how: Procedure) -> bool:
@@ -87,4 +93,4 @@ class PendingOperation:
 
     @cached_property
     def _sent_bodies(self) -> set[int]:
-        return {id(each.body) for each in self.sent.resources}
+        return {id(resource.body) for resource in self.sent.resources}

@@ -44,7 +44,7 @@ class Change:
         """Of a release that Flux replaces, only what outlives the uninstall is there to be changed."""
         objects = manifest_of(self.old, self.cluster)
         is_replaced = retarget(self.old, self.new, self.cluster)
-        return {key: each for key, each in objects.items() if not is_replaced or survives_uninstall(each)}
+        return {key: resource for key, resource in objects.items() if not is_replaced or survives_uninstall(resource)}
 
     @cached_property
     def after(self) -> dict[Identity, Resource]:
@@ -55,7 +55,7 @@ class Change:
         """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
         if self.as_upgrade:
             return manifest_of(self.as_upgrade, self.cluster)
-        return {key: each for key, each in self.after.items() if not is_named_by_revision(self.new, each)}
+        return {key: resource for key, resource in self.after.items() if not is_named_by_revision(self.new, resource)}
 
     @cached_property
     def as_upgrade(self) -> Release | None:
@@ -83,13 +83,15 @@ class Change:
     def counterpart(self, resource: Resource, within: Release) -> Resource | None:
         """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""
         wanted = identity(resource, self.old if within is self.new else self.new, self.cluster)
-        named = (each for each in within.resources if each.name == resource.name)
-        return next((each for each in named if identity(each, within, self.cluster) == wanted), None)
+        named = (other for other in within.resources if other.name == resource.name)
+        return next((other for other in named if identity(other, within, self.cluster) == wanted), None)
 
     def successor(self, old: Resource) -> Resource | None:
         """The new object that takes the place of a dropped one under another name."""
-        arrivals = [each for key, each in self.after.items() if key not in self.before and each.kind == old.kind]
-        alike = [each for each in arrivals if each.origin.file == old.origin.file]
+        arrivals = [
+            resource for key, resource in self.after.items() if key not in self.before and resource.kind == old.kind
+        ]
+        alike = [arrival for arrival in arrivals if arrival.origin.file == old.origin.file]
         return alike[0] if len(alike) == 1 else None
 
     @cached_property
@@ -110,7 +112,8 @@ def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Clus
             return [unknown_upgrade(release, old)]
         results = check(Change(old, release, cluster))
         return (
-            allowing_for_hidden_values(each, old, release) if isinstance(each, Problem) else each for each in results
+            allowing_for_hidden_values(result, old, release) if isinstance(result, Problem) else result
+            for result in results
         )
 
     return rule
@@ -171,7 +174,7 @@ def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
     if not in_place and uninstalls_first(old, new, cluster):
         path = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
         candidates.append(Retarget("chart name", _chart_name(old, then), _chart_name(new, now), path))
-    return next((each for each in candidates if _surely_differ(each.old, each.new)), None)
+    return next((candidate for candidate in candidates if _surely_differ(candidate.old, candidate.new)), None)
 
 
 def uninstalls_first(old: Release, new: Release, cluster: Cluster) -> bool:

@@ -35,7 +35,7 @@ def condition_about(change: Change, old: Resource) -> str:
 
 def _could_not_be_made(change: Change, old: Resource) -> bool:
     reading = decode(old.body, change.cluster.target.minor)
-    return bool(reading.mistyped) or any(not is_put_off(reading, each) for each in rejections(reading))
+    return bool(reading.mistyped) or any(not is_put_off(reading, rejection) for rejection in rejections(reading))
 
 
 def _reuses_old_values(change: Change) -> bool:
@@ -52,8 +52,8 @@ def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
         return True
     if not change.as_upgrade and is_looked_up(change.new, old):
         return True
-    own = {each.name for each in change.old.resources + change.new.resources}
-    if all(each.name in own or each in change.old.lookups for each in change.new.lookups):
+    own = {resource.name for resource in change.old.resources + change.new.resources}
+    if all(lookup.name in own or lookup in change.old.lookups for lookup in change.new.lookups):
         return False
     code = with_helpers(change.new, own_code(change.new, new)) if new else [conditions(change.new, old)]
     return any("lookup" in each for each in code)
@@ -69,7 +69,7 @@ def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster
     plural, scope = (api.plural, namespace if api.namespaced else "") if api else (plural_of(old.kind), namespace)
     parts = ("", "/status") if old.kind == "CustomResourceDefinition" else ("",)  # which lists the stored versions
     permissions = [Access(verb, old.group, plural + part, scope, old.name) for verb in _EDITS for part in parts]
-    hooks = (each for each in workloads_of(release) if "pre-upgrade" in events_of(each.resource, release))
+    hooks = (workload for workload in workloads_of(release) if "pre-upgrade" in events_of(workload.resource, release))
     able = (hook for hook in hooks if any(pod_may(hook, right, release, cluster).allowed for right in permissions))
     return next((f"unless the hook {hook.resource} sees to that first" for hook in able), "")
 

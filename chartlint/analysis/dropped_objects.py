@@ -11,5 +11,5 @@ def is_kept_too_late(change: Change, old: Resource) -> bool:
     if heir := change.counterpart(old, change.new) or change.successor(old):
         return heir.annotations.get(resource_policy.ANNOTATION) == "keep" and not heir.hook_events
     then, now = (resource_policy.ANNOTATION in side.template(old.origin.file) for side in (change.old, change.new))
-    neighbours = [each for each in change.new.resources if each.origin.file == old.origin.file]
+    neighbours = [resource for resource in change.new.resources if resource.origin.file == old.origin.file]
     return now and not then and not any(map(resource_policy.is_kept, neighbours))

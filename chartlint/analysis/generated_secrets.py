@@ -24,7 +24,7 @@ def random_code(release: Release, secret: Resource) -> list[str]:
 
 def is_looked_up(release: Release, resource: Resource) -> bool:
     wanted = (f"{resource.kind.lower()}s", release.namespace_of(resource), resource.name)
-    return any((each.plural, each.namespace, each.name) == wanted for each in release.lookups)
+    return any((lookup.plural, lookup.namespace, lookup.name) == wanted for lookup in release.lookups)
 
 
 def changed_keys(secret: Resource, variant: Release) -> list[str]:
@@ -60,4 +60,8 @@ def names(user: Resource, used: Resource) -> bool:
 
 
 def _counterparts(secret: Resource, variant: Release) -> list[Resource]:
-    return [each for each in variant.resources if str(each) == str(secret) and each.namespace == secret.namespace]
+    return [
+        resource
+        for resource in variant.resources
+        if str(resource) == str(secret) and resource.namespace == secret.namespace
+    ]

@@ -19,7 +19,7 @@ def rejection_level(resource: Resource, release: Release | None = None) -> Level
 def cannot_be_created(resource: Resource) -> str:
     if resource.role is not ResourceClass.HOOK:
         return f"{resource} cannot be installed"
-    event = next((each for each in resource.hook_events if each != "test"), "test")
+    event = next((hook_event for hook_event in resource.hook_events if hook_event != "test"), "test")
     return f"{resource}, a {event} hook, cannot be created"
 
 

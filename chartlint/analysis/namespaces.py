@@ -23,20 +23,22 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
     made = _made_before_any_chart(cluster)
     if made is None or namespace in made:
         return False
-    makers = (release for release, each in rendered_named(cluster, namespace) if each.kind == "Namespace")
-    return all(too_late and each.helm_release and title_of(each.helm_release) == title_of(too_late) for each in makers)
+    makers = (release for release, resource in rendered_named(cluster, namespace) if resource.kind == "Namespace")
+    return all(
+        too_late and maker.helm_release and title_of(maker.helm_release) == title_of(too_late) for maker in makers
+    )
 
 
 @once_a_cluster
 def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
     """None if it may be any. A repository that holds no Namespace at all leaves them to something else."""
-    made = {each.name for each in cluster.objects("Namespace")}
+    made = {other.name for other in cluster.objects("Namespace")}
     if not made or any(map(is_unknown, made)):
         return None
-    for each in cluster.objects("HelmRelease"):
-        made.add(each.namespace)
-        if dig(each.body, "spec", "install", "createNamespace") not in (None, False):
-            made.add(HelmRelease(each).target_namespace)
+    for resource in cluster.objects("HelmRelease"):
+        made.add(resource.namespace)
+        if dig(resource.body, "spec", "install", "createNamespace") not in (None, False):
+            made.add(HelmRelease(resource).target_namespace)
     return made
 
 

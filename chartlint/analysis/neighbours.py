@@ -22,7 +22,7 @@ def rendered_named(cluster: Cluster, name: str) -> Sequence[Rendered]:
 def _index(cluster: Cluster) -> dict[tuple[str, str], list[Rendered]]:
     index = defaultdict(list)
     for release in cluster.releases():
-        for each in release.resources:
-            index["kind", each.kind].append((release, each))
-            index["name", each.name].append((release, each))
+        for resource in release.resources:
+            index["kind", resource.kind].append((release, resource))
+            index["name", resource.name].append((release, resource))
     return index

@@ -38,7 +38,7 @@ def others_with(
             continue
         spec = HelmRelease(other.helm_release)
         is_same = str(spec) == str(own) or (spec.storage_namespace, other.name) == (own.storage_namespace, release.name)
-        shared = {key: each for key, each in manifest_of(other, cluster).items() if key in objects}
+        shared = {key: resource for key, resource in manifest_of(other, cluster).items() if key in objects}
         if shared and not is_same and spec.kube_config == own.kube_config:
             yield other, shared
 

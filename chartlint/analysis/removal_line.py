@@ -38,10 +38,10 @@ def _switch_of(change: Change, old: Resource) -> KeyPath | None:
     """A changed value that the object's subchart, or a condition around it, hangs on."""
     subchart = subchart_of(old)
     switches: set[KeyPath] = {(*subchart, "enabled")} if subchart else set()
-    for each in list_at(change.new.metadata, "dependencies"):
-        if subchart and subchart[0] in (text_at(each, "name"), text_at(each, "alias")):
-            switches |= {tuple(path.strip().split(".")) for path in text_at(each, "condition").split(",")}
-            switches |= {("tags", str(tag)) for tag in list_at(each, "tags")}
+    for dependency in list_at(change.new.metadata, "dependencies"):
+        if subchart and subchart[0] in (text_at(dependency, "name"), text_at(dependency, "alias")):
+            switches |= {tuple(path.strip().split(".")) for path in text_at(dependency, "condition").split(",")}
+            switches |= {("tags", str(tag)) for tag in list_at(dependency, "tags")}
     # `with` and variables split a path, so its keys are looked for one by one.
     read = set(re.findall(r"\.(\w+)", conditions(change.new, old)))
     for path in change.changed_values:

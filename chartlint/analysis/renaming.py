@@ -27,15 +27,15 @@ class Renaming:
 
 def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renaming | Unchecked]:
     suspects = []
-    for each in resources:
-        if _has_literal_name(release, each):
+    for resource in resources:
+        if _has_literal_name(release, resource):
             continue
-        if is_named_by_content(release, each):
-            yield Renaming(each, "with the content that it hashes")
-        elif is_named_by_time(release, each):
-            yield Renaming(each, "with the time", at_every_upgrade=True)
+        if is_named_by_content(release, resource):
+            yield Renaming(resource, "with the content that it hashes")
+        elif is_named_by_time(release, resource):
+            yield Renaming(resource, "with the time", at_every_upgrade=True)
         else:
-            suspects.append(each)
+            suspects.append(resource)
     if suspects:
         yield from _by_variants(release, suspects)
 
@@ -52,17 +52,17 @@ def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renamin
         suspects = _renamed(suspects, release, variant)
     if suspects and (again := render(RenderOverrides())):
         random = _renamed(suspects, release, again)
-        suspects = [each for each in suspects if each not in random]
-        yield from (Renaming(each, "at every render", at_every_upgrade=True) for each in random)
+        suspects = [suspect for suspect in suspects if suspect not in random]
+        yield from (Renaming(resource, "at every render", at_every_upgrade=True) for resource in random)
     for version_input in inputs:
         if not suspects:
             break
         if variant := next(filter(None, map(render, version_input.override_sets)), None):
             renamed = _renamed(suspects, release, variant)
-            suspects = [each for each in suspects if each not in renamed]
+            suspects = [suspect for suspect in suspects if suspect not in renamed]
             yield from (
-                Renaming(each, f"with {version_input.name}", version_input.at, version_input.at_every_upgrade)
-                for each in renamed
+                Renaming(resource, f"with {version_input.name}", version_input.at, version_input.at_every_upgrade)
+                for resource in renamed
             )
         else:
             reason = f"it does not render with {version_input.name} changed, so whether a name moves with it is unknown"
@@ -79,13 +79,14 @@ def _renamed(suspects: list[Resource], release: Release, variant: Release) -> li
 
     def names_like(suspect: Resource, within: Release) -> set[str]:
         return {
-            each.name
-            for each in within.resources
-            if (each.origin.file, each.kind) == (suspect.origin.file, suspect.kind)
+            resource.name
+            for resource in within.resources
+            if (resource.origin.file, resource.kind) == (suspect.origin.file, suspect.kind)
         }
 
     return [
-        each
-        for each in suspects
-        if each.name not in names_like(each, variant) and names_like(each, variant) - names_like(each, release)
+        resource
+        for resource in suspects
+        if resource.name not in names_like(resource, variant)
+        and names_like(resource, variant) - names_like(resource, release)
     ]

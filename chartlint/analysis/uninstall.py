@@ -10,7 +10,7 @@ KEEP_FIRST = f"first release `{ANNOTATION}: keep` on what must stay"
 
 
 def lost_of(release: Release) -> list[Resource]:
-    return [each for each in release.resources if loss_with(each) and not survives_uninstall(each)]
+    return [resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)]
 
 
 def which_deletes(lost: list[Resource], release: Release) -> str:
@@ -23,4 +23,4 @@ def which_deletes(lost: list[Resource], release: Release) -> str:
 
 
 def deletions(lost: list[Resource]) -> tuple[tuple[Pointer, str], ...]:
-    return tuple((Field(each), "it was deployed without keep") for each in lost[:_MOST_NAMED])
+    return tuple((Field(resource), "it was deployed without keep") for resource in lost[:_MOST_NAMED])

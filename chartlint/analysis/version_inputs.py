@@ -46,9 +46,9 @@ def version_inputs(release: Release) -> Iterator[VersionInput]:
 def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Iterator[VersionInput]:
     """The versions that these names read and that have no value here, as when a pipeline sets them."""
     paths = (
-        (*subchart_of(each), *keys.split("."))
-        for each in resources
-        for keys in re.findall(r"\.Values\.([\w.]*\w)", name_code(release, each))
+        (*subchart_of(resource), *keys.split("."))
+        for resource in resources
+        for keys in re.findall(r"\.Values\.([\w.]*\w)", name_code(release, resource))
     )
     for path in dict.fromkeys(paths):
         holder = dig(release.values, *path[:-1])

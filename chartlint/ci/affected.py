@@ -91,8 +91,8 @@ def _with_dependents(scan_root: ScanRoot, charts: set[Path], gone: set[Path]) ->
             for path, chart in outlines.items()
             if path not in reached
             for dependency in chart.dependencies
-            if any(dependency.admits(each.name, each.version) for each in offered)
-            or any(each.name == dependency.name for each in gone)
+            if any(dependency.admits(chart.name, chart.version) for chart in offered)
+            or any(path.name == dependency.name for path in gone)
             or Path(os.path.normpath(path / dependency.repository.removeprefix("file://"))) in fresh
         }
         reached |= fresh
@@ -103,12 +103,12 @@ def _may_reach_further(files: Files, base: str, file: str) -> bool:
     """False for the commonest changes, which so are spared two more builds of the repository."""
     if not file.endswith((".yaml", ".yml", ".json", "Kustomization")):
         name = posixpath.basename(file)  # a generator's input, or nothing that a cluster gets
-        return any(name in files.source(each).text for each in files.manifests)
+        return any(name in files.source(manifest).text for manifest in files.manifests)
     try:
         then, now = (_objects_in(data) for data in (git.content(files.root, base, file), files.read(file)))
     except YamlError:
         return True
-    return not (then and then == now and all(each.kind in _PARTS_OF_A_RELEASE for each in now))
+    return not (then and then == now and all(key.kind in _PARTS_OF_A_RELEASE for key in now))
 
 
 def _objects_in(data: bytes) -> set[_ObjectKey]:

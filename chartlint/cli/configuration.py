@@ -51,7 +51,11 @@ def complete_rule(context: click.Context, _parameter: click.Parameter, typed: st
 
 def _complete_selector(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     head = typed[: typed.rfind(",") + 1]
-    return [head + each for each in selectors.selectors_of(_known_rules(context)) if (head + each).startswith(typed)]
+    return [
+        head + selector
+        for selector in selectors.selectors_of(_known_rules(context))
+        if (head + selector).startswith(typed)
+    ]
 
 
 def _known_rules(context: click.Context) -> Sequence[str]:

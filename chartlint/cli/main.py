@@ -95,7 +95,7 @@ def _whereabouts(error: Exception) -> str:
 
     frames = traceback.extract_tb(error.__traceback__)[:-4:-1]
     return f"{type(error).__name__} at " + ", from ".join(
-        f"{Path(each.filename).name}:{each.lineno}" for each in frames
+        f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames
     )
 
 

@@ -145,7 +145,9 @@ def with_workspace(command: Command) -> Command:
         if len(inputs.settings.config.versions.targets()) > 1:
             raise click.UsageError("this command takes one --kube-version and one --flux-version")
         opened = list(inputs.workspaces())
-        tasks = (task for each in opened for task in each.tasks if inputs.targets_of(task)[0] == each.target)
+        tasks = (
+            task for workspace in opened for task in workspace.tasks if inputs.targets_of(task)[0] == workspace.target
+        )
         return command(opened[0].with_tasks(tasks), inputs.settings.jobs, **options)
 
     return _with_options(open_one, _OPTIONS)

@@ -83,7 +83,7 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
         return None
     if not release.rendered:
         reasons = [fault.message for fault in release.faults] + [
-            each.reason for each in built.wants_values + built.unchecked
+            entry.reason for entry in built.wants_values + built.unchecked
         ]
         return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
     if isinstance(installer, Unchecked):
@@ -104,7 +104,7 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     secrets = built.secrets - {release.name, release.namespace}
     if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
         return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")
-    helms = some(f"Helm {each.helm.major}" for each in procedures_of(release, task.cluster, flags))
+    helms = some(f"Helm {procedure.helm.major}" for procedure in procedures_of(release, task.cluster, flags))
     remarks = [f"What {title_of_user(user)} {'lacks' if missing else 'needs'} for {release.label}, with {helms}."]
     if not installer and release.helm_release:
         remarks.append(f"Flux uses it once the HelmRelease has `serviceAccountName: {name}-installer`.")

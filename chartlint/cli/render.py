@@ -38,10 +38,10 @@ def _rendered(show_secrets: bool, task_input: Input) -> tuple[str, list[str]]:
     if built.sort is not InputKind.RELEASE:
         return "", []
     faults = [fault for fault in built.release.faults if fault.cause is not BuildErrorKind.STALE_PATCH]
-    reasons = [fault.message for fault in faults] + [each.reason for each in built.wants_values]
+    reasons = [fault.message for fault in faults] + [entry.reason for entry in built.wants_values]
     redactor = Redactor(built, built.release.resources)
     if reasons or not built.release.rendered:
-        reasons = reasons or [each.reason for each in built.unchecked]
+        reasons = reasons or [entry.reason for entry in built.unchecked]
         shown = reasons if show_secrets else map(redactor.reason, reasons)
         return "", [f"{task_input.subject} does not render: {reason}" for reason in shown]
     return "".join(manifests.write(built.release, None if show_secrets else redactor.secrets)), []

@@ -117,7 +117,7 @@ def with_reports(command: Command) -> Command:
 
     @wraps(command)
     def build(**options: Any) -> int:
-        reports = Reports(**{each.name: options.pop(each.name) for each in fields(Reports)})
+        reports = Reports(**{field.name: options.pop(field.name) for field in fields(Reports)})
         if reports.output and any(file == reports.output.resolve() for _, file in reports.also):
             raise click.UsageError(f"{reports.output} is given to both --output and --also")
         return command(reports=reports, **options)

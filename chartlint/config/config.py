@@ -62,10 +62,12 @@ class Config:
 
     def is_ever_on(self, rule: str) -> bool:
         """Whether it is on for any path."""
-        return any(self._setting(rule, [*self.sections[:1], each]) != OFF for each in self.sections or [Section()])
+        return any(
+            self._setting(rule, [*self.sections[:1], section]) != OFF for section in self.sections or [Section()]
+        )
 
     def _sections_for(self, paths: Sequence[str]) -> Iterator[Section]:
-        return (each for each in self.sections if each.paths is None or each.paths.match(*paths))
+        return (section for section in self.sections if section.paths is None or section.paths.match(*paths))
 
     def _setting(self, rule: str, sections: Sequence[Section]) -> str:
         """A later section beats an earlier one, and a flag beats both; an id beats a family."""

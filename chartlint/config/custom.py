@@ -74,7 +74,9 @@ class CustomRule:
         certain = [error for error in errors if not _hangs_on_unknowns(error, resource)]
         if len(certain) < len(errors):
             yield Unchecked(str(resource), f"{self.id} asks about a value that is only known in the cluster")
-        for violation in dict.fromkeys(each for error in certain for each in describe(error, ())):
+        for violation in dict.fromkeys(
+            schema_violation for error in certain for schema_violation in describe(error, ())
+        ):
             at = Field(resource, _nearest(resource.body, violation.path))
             message = f"{resource}: {self.message} ({violation.message})"
             yield Problem(self.level, message, at, help=self.help, gist=f"{resource} {violation.message}")

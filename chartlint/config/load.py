@@ -151,7 +151,7 @@ def _near(missing: Path, start: Path, boundary: Path) -> str:
     if not (os.path.isdir(missing.parent) and inside(missing.parent, boundary)):  # noqa: PTH112
         return ""
     above = os.path.relpath(missing.parent, start)
-    hint = did_you_mean(missing.name, sorted(each.name for each in missing.parent.iterdir()))
+    hint = did_you_mean(missing.name, sorted(path.name for path in missing.parent.iterdir()))
     return hint if above == "." else hint.replace("mean ", f"mean {above}/", 1)
 
 

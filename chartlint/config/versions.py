@@ -39,7 +39,9 @@ class Versions:
 def in_order(targets: Iterable[Target]) -> tuple[Target, ...]:
     """From old to new, each once."""
     distinct = dict.fromkeys(targets)
-    return tuple(sorted(distinct, key=lambda each: (each.kubernetes.numbers, each.flux.numbers if each.flux else ())))
+    return tuple(
+        sorted(distinct, key=lambda target: (target.kubernetes.numbers, target.flux.numbers if target.flux else ()))
+    )
 
 
 def demand_on(program: str, written: str) -> str:

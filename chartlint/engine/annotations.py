@@ -28,23 +28,23 @@ def suppressions_in(text: str, kind: SuppressionKind, location: Location | None)
 
 
 def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | None:
-    return next((each for each in suppressions if selects(each.rule, rule)), None)
+    return next((suppression for suppression in suppressions if selects(suppression.rule, rule)), None)
 
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
     """Those on the release's objects, and on any other that a problem points at."""
     own = filter(None, [release.helm_release, *release.resources])
     return [
-        Field(each, ("metadata", "annotations", ANNOTATION))
-        for each in dict.fromkeys([*own, *(each for problem in problems for each in holders(problem, release))])
-        if isinstance(each.annotations.get(ANNOTATION), str)
+        Field(fromkey, ("metadata", "annotations", ANNOTATION))
+        for fromkey in dict.fromkeys([*own, *(holder for problem in problems for holder in holders(problem, release))])
+        if isinstance(fromkey.annotations.get(ANNOTATION), str)
     ]
 
 
 def holders(problem: Problem, release: Release) -> Iterator[Resource]:
     """The objects whose annotation can suppress the problem, the nearest first."""
     pointers = (problem.at, *(pointer for pointer, _ in problem.related))
-    yield from (each.resource for each in pointers if isinstance(each, Field))
+    yield from (pointer.resource for pointer in pointers if isinstance(pointer, Field))
     if release.helm_release:
         yield release.helm_release
 

@@ -64,7 +64,7 @@ class CheckRun:
         from chartlint.workspace.base.workspace import as_it_was, counterparts
 
         inputs = as_it_was(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
-        workspaces = (counterparts(each, self._seen[0], self.subjects) for each in inputs.workspaces())
+        workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
         return check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress)
 
 

@@ -45,11 +45,22 @@ class Comments:
 
     def suppression_for(self, finding: Finding) -> Suppression | None:
         """From a comment on any line that the finding shows, else from the head of its chart's Chart.yaml."""
-        locations = [each for each in (finding.location, *finding.related) if not each.member and not each.revision]
-        near = (each for location in locations for each in self.in_file(location.file) if location.line in each.lines)
+        locations = [
+            location
+            for location in (finding.location, *finding.related)
+            if not location.member and not location.revision
+        ]
+        near = (
+            comment
+            for location in locations
+            for comment in self.in_file(location.file)
+            if location.line in comment.lines
+        )
         charts = (str(directory / "Chart.yaml") for directory in Path(finding.location.file).parents)
-        wide = (each for file in charts for each in self.in_file(file) if each.is_for_the_chart)
-        return first_for(finding.rule, (suppression for each in (*near, *wide) for suppression in each.suppressions))
+        wide = (comment for file in charts for comment in self.in_file(file) if comment.is_for_the_chart)
+        return first_for(
+            finding.rule, (suppression for comment in (*near, *wide) for suppression in comment.suppressions)
+        )
 
     def _read(self, file: str) -> bytes:
         with contextlib.suppress(OSError):

@@ -47,9 +47,9 @@ class FindingFilter:
         filtered = replace(task_result, findings=[], suppressed=[])
         # A subject with a space in it is an object, not a file.
         filtered.unchecked = [
-            each
-            for each in task_result.unchecked
-            if " " in each.subject or not exclude.match(each.subject.split(":")[0])
+            entry
+            for entry in task_result.unchecked
+            if " " in entry.subject or not exclude.match(entry.subject.split(":")[0])
         ]
         for finding, gist in (*task_result.findings, *task_result.suppressed):
             level = self.policy.level(finding.rule, finding.level, (*homes, finding.location.file))
@@ -70,7 +70,7 @@ class FindingFilter:
                 if (file == STDIN or self.workspace.selects(file)) and not config.exclude.match(file):
                     coverage[file] = coverage.get(file, ran) & ran
         for file, ran in coverage.items():
-            if any(each.paths and each.settings and each.paths.match(file) for each in config.sections):
+            if any(section.paths and section.settings and section.paths.match(file) for section in config.sections):
                 coverage[file] = frozenset(rule for rule in ran if config.setting(rule, [file]) != OFF)
         return coverage
 
@@ -78,8 +78,8 @@ class FindingFilter:
         written = {
             suppression
             for file in coverage
-            for each in self._comments.in_file(file)
-            for suppression in each.suppressions
+            for comment in self._comments.in_file(file)
+            for suppression in comment.suppressions
         }
         unexplained = set()
         for suppression in sorted(written | self._annotations, key=lambda each: (each.location, each.rule)):
@@ -98,13 +98,13 @@ class FindingFilter:
 
     def idle_overrides(self) -> Iterator[Unchecked]:
         """A target or a values set that is asked for and never tried. Only a run on everything can tell."""
-        for each in self.policy.config.sections if self.workspace.selects(".") else ():
-            if each.paths and each.values and not each.paths.match(*self._standalone_charts):
+        for section in self.policy.config.sections if self.workspace.selects(".") else ():
+            if section.paths and section.values and not section.paths.match(*self._standalone_charts):
                 reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
-                yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
-            elif each.paths and each.versions != Versions() and not each.paths.match(*self._homes):
+                yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
+            elif section.paths and section.versions != Versions() and not section.paths.match(*self._homes):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
-                yield Unchecked(f"the override at {each.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
+                yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
 
     def _why_unused(self, suppression: Suppression, ran: frozenset[str]) -> tuple[str, str] | None:
         """The message and the help. None if a rule that it names did not run."""

@@ -23,9 +23,9 @@ def anchors_of(fix: Fix | None) -> list[Field | Location]:
 
 def resolved_fix_of(fix: Fix | None, traces: Sequence[Trace]) -> ResolvedFix | None:
     """None unless every edit falls in a file of the work tree."""
-    if not fix or not traces or any(each.is_remote or each.location.revision for each in traces):
+    if not fix or not traces or any(trace.is_remote or trace.location.revision for trace in traces):
         return None
-    paths: list[KeyPath] = [each.path if isinstance(each, Field) else () for each in anchors_of(fix)]
+    paths: list[KeyPath] = [anchor.path if isinstance(anchor, Field) else () for anchor in anchors_of(fix)]
     steps = tuple(map(ResolvedEdit, fix.edits, paths, (trace.location for trace in traces)))
     if not isinstance(fix.at, Field):
         return ResolvedFix(fix.title, steps, reaches_further=fix.reaches_further)

@@ -20,23 +20,23 @@ _VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
 def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
     """Each target may have releases of its own. One counts as rendered if it is on all the targets that it has."""
-    everything = [each for task_results in checked.values() for each in task_results]
+    everything = [task_result for task_results in checked.values() for task_result in task_results]
 
     def subjects(*sorts: InputKind) -> set[tuple[str, str]]:
-        return {(each.cluster, each.subject) for each in everything if each.sort in sorts}
+        return {(result.cluster, result.subject) for result in everything if result.sort in sorts}
 
     unrendered = {subject for task_results in checked.values() for subject in _unrendered(task_results)}
     unchecked = {entry for target, task_results in checked.items() for entry in _unchecked(task_results, target)}
-    has_many_clusters = len({each.cluster for each in everything} - {""}) > 1
+    has_many_clusters = len({result.cluster for result in everything} - {""}) > 1
     findings = _across({target: _distinct(task_results, has_many_clusters) for target, task_results in checked.items()})
     return Report(
         root=root,
         target=next(iter(checked)),
         targets=tuple(checked) if len(checked) > 1 else (),
-        findings=tuple(each for each in findings if not each.suppression),
-        suppressed=tuple(each for each in findings if each.suppression),
+        findings=tuple(finding for finding in findings if not finding.suppression),
+        suppressed=tuple(finding for finding in findings if finding.suppression),
         unchecked=grouped(unchecked),
-        failures=tuple(dict.fromkeys(failure for each in everything for failure in each.failures)),
+        failures=tuple(dict.fromkeys(failure for result in everything for failure in result.failures)),
         releases=len(subjects(InputKind.RELEASE)),
         rendered=len(subjects(InputKind.RELEASE) - unrendered),
         libraries=len(subjects(InputKind.LIBRARY) - unrendered),
@@ -46,17 +46,21 @@ def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda each: (each.location, each.rule, each.message)))
+    return tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule, finding.message)))
 
 
 def _unrendered(task_results: Sequence[TaskResult]) -> set[tuple[str, str]]:
-    rendered = {(each.cluster, each.subject) for each in task_results if each.rendered}
-    return {(each.cluster, each.subject) for each in task_results} - rendered
+    rendered = {(task_result.cluster, task_result.subject) for task_result in task_results if task_result.rendered}
+    return {(task_result.cluster, task_result.subject) for task_result in task_results} - rendered
 
 
 def _unchecked(task_results: Sequence[TaskResult], target: Target) -> set[Unchecked]:
-    served = {each.subject for each in task_results if each.rendered and each.variant and not each.wants_values}
-    unchecked = {entry for each in task_results if not each.variant for entry in each.unchecked}
+    served = {
+        task_result.subject
+        for task_result in task_results
+        if task_result.rendered and task_result.variant and not task_result.wants_values
+    }
+    unchecked = {entry for task_result in task_results if not task_result.variant for entry in task_result.unchecked}
     unchecked |= {
         _naming_values(entry, task_result)
         for task_result in task_results
@@ -103,10 +107,10 @@ def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:
 
 def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
     findings = [finding for finding, _ in group]
-    worst = min(findings, key=lambda each: list(Level).index(each.level))
+    worst = min(findings, key=lambda finding: list(Level).index(finding.level))
     return replace(
         worst,
-        releases=tuple(dict.fromkeys(label for each in findings for label in each.releases)),
+        releases=tuple(dict.fromkeys(label for finding in findings for label in finding.releases)),
         targets=tuple((target, finding.level) for finding, target in group),
     )
 
@@ -124,8 +128,8 @@ def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> It
     for group in alike.values():
         first = min(group, key=lambda each: bool(each[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))
-        variants = list(dict.fromkeys(each.variant for _, each in group))
-        clusters = sorted({each.cluster for _, each in group} - {""})
+        variants = list(dict.fromkeys(result.variant for _, result in group))
+        clusters = sorted({result.cluster for _, result in group} - {""})
         message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
         message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
         yield replace(first, message=message, releases=releases, clusters=tuple(clusters))

@@ -72,7 +72,9 @@ class RuleSet:
 
     @cached_property
     def _on_in_places(self) -> set[str]:
-        named = {key for each in self.config.sections[1:] for key, setting in each.settings.items() if setting != OFF}
+        named = {
+            key for section in self.config.sections[1:] for key, setting in section.settings.items() if setting != OFF
+        }
         return {rule for rule in self.ids if any(selects(key, rule) for key in named)}
 
 

@@ -65,8 +65,10 @@ def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) 
         )
         task_result.ran = frozenset()
     task_result.unchecked = [
-        replace(each, subject=legible(each.subject), reason=legible(redact(each.reason)), remedy=legible(each.remedy))
-        for each in task_result.unchecked
+        replace(
+            entry, subject=legible(entry.subject), reason=legible(redact(entry.reason)), remedy=legible(entry.remedy)
+        )
+        for entry in task_result.unchecked
     ]
     return task_result
 
@@ -135,11 +137,11 @@ def _suppressions(
     """What the annotations say. Of a chart that nobody edits here they have no place, and so get no notes."""
     fields = annotations.annotations_in(built.release, problems)
     return {
-        each.resource: annotations.suppressions_of(
-            redact(each.resource.annotations[annotations.ANNOTATION], built.secrets),
+        pointer.resource: annotations.suppressions_of(
+            redact(pointer.resource.annotations[annotations.ANNOTATION], built.secrets),
             None if trace.is_remote or trace.location.revision else trace.location,
         )
-        for each, trace in zip(fields, _locate([*fields], built, cluster), strict=True)
+        for pointer, trace in zip(fields, _locate([*fields], built, cluster), strict=True)
     }
 
 
@@ -167,7 +169,7 @@ def _traced(
         others = [replace(next(traces).location, label=label) for _, label in problem.related]
         if cluster.history and Requirement.PREVIOUS in rule.needs:
             location = next(filter(cluster.history.touches, (location, *trace.sources, *others)), location)
-        related = tuple(each for each in dict.fromkeys([written, *others, *trace.sources]) if each != location)
+        related = tuple(fromkey for fromkey in dict.fromkeys([written, *others, *trace.sources]) if fromkey != location)
         # Not every reader of a report can open the file that holds the fault.
         inner = f" (in {written.member or written.file}:{written.line})" if trace.is_remote else ""
         subject, cause = cause_of(problem, trace, built.release)
@@ -206,7 +208,7 @@ def _locate(pointers: list[Pointer], built: BuildResult, cluster: BuildableClust
     owners = list(map(owner_of, pointers))
     traces = {
         id(owner): iter(owner.locate([pointer for pointer, its in zip(pointers, owners, strict=True) if its is owner]))
-        for owner in {id(each): each for each in owners}.values()
+        for owner in {id(owner): owner for owner in owners}.values()
     }
     return [next(traces[id(owner)]) for owner in owners]
 

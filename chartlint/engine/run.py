@@ -70,4 +70,4 @@ def _judge(policy: RuleSet, task: Task) -> TaskResult:
 
 def _flux_of_clusters(workspace: Workspace) -> Iterator[tuple[str, Version | None]]:
     clusters = () if workspace.target.flux else dict.fromkeys(task.cluster for task in workspace.tasks)
-    return ((each.name, each.target.flux) for each in clusters if each.uses_flux)
+    return ((cluster.name, cluster.target.flux) for cluster in clusters if cluster.uses_flux)

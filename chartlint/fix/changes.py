@@ -30,8 +30,8 @@ class Changed:
 def replaced(data: bytes, replacements: Iterable[Replacement]) -> bytes:
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     text = decode(data)
-    for each in sorted(set(replacements), reverse=True):
-        text = text[: each.start] + each.text + text[each.end :]
+    for replacement in sorted(set(replacements), reverse=True):
+        text = text[: replacement.start] + replacement.text + text[replacement.end :]
     return mark + text.encode(_MARKS.get(mark, "utf-8"))
 
 
@@ -43,8 +43,8 @@ def diff(changes: Mapping[str, Changed]) -> str:
 
     return "".join(
         line if line.endswith("\n") else line + _NO_LINE_BREAK
-        for file, each in sorted(changes.items())
-        for line in unified_diff(lines(each.before), lines(each.after), f"a/{file}", f"b/{file}")
+        for file, changed in sorted(changes.items())
+        for line in unified_diff(lines(changed.before), lines(changed.after), f"a/{file}", f"b/{file}")
     )
 
 

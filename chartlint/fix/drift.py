@@ -29,9 +29,16 @@ def snapshot(workspace: Workspace) -> Snapshot:
     found: dict[tuple[object, ...], Applied] = {}
     for cluster in dict.fromkeys(task.cluster for task in workspace.tasks):
         for task_input in cluster.manifests:
-            for each in cluster.build(task_input).release.resources:
-                key = (workspace.target, cluster.name, task_input.subject, each.kind, each.namespace, each.name)
-                found[key] = Applied(each, cluster.target.flux)
+            for resource in cluster.build(task_input).release.resources:
+                key = (
+                    workspace.target,
+                    cluster.name,
+                    task_input.subject,
+                    resource.kind,
+                    resource.namespace,
+                    resource.name,
+                )
+                found[key] = Applied(resource, cluster.target.flux)
     return found
 
 
@@ -42,14 +49,14 @@ def drifts(before: Snapshot, after: Snapshot) -> Iterator[tuple[Resource, KeyPat
         if not (old and new):
             yield (old or after[key]).resource, ()
         elif old.resource.body != new.resource.body:
-            meanings = (_meaning(each.resource.body, (), old.flux) for each in (old, new))
+            meanings = (_meaning(applied.resource.body, (), old.flux) for applied in (old, new))
             yield from ((old.resource, path) for path in _differences(*meanings))
 
 
 def _meaning(value: Any, path: KeyPath, flux: Version | None) -> Any:
     key = next((step for step in reversed(path) if isinstance(step, str)), "")
     if isinstance(value, str) and key in _PATCH_KEYS:
-        return [_meaning(each.value, (*path, ""), flux) for each in Source("", value).documents] or value
+        return [_meaning(document.value, (*path, ""), flux) for document in Source("", value).documents] or value
     if isinstance(value, list):
         return [_meaning(item, (*path, index), flux) for index, item in enumerate(value)]
     if not isinstance(value, dict):

@@ -112,7 +112,7 @@ class _Editor:
         if self.text[line:start].strip():  # it shares its line with the dash of a list
             following = min(following, len(self.text) - len(self.text[end:].lstrip()))
             return self._splice(
-                start, following, "".join(each + self._line_break + " " * (start - line) for each in comments)
+                start, following, "".join(comment + self._line_break + " " * (start - line) for comment in comments)
             )
         kept = "".join(each + self._line_break for each in indented(comments, start - line))
         return self._splice(line, self.text.find("\n", end) + 1 or end, kept)
@@ -125,7 +125,7 @@ class _Editor:
 
     def _orphans(self, start: int, end: int, rest: str) -> list[str]:
         """The comments of a stretch that goes, unless they have moved with what they were about."""
-        return [each for each in Layout(self.text, self.document).comments(start, end) if each not in rest]
+        return [comment for comment in Layout(self.text, self.document).comments(start, end) if comment not in rest]
 
     def _entries(self, path: KeyPath) -> list[Position]:
         return [self.document.nearest((*path, key)) for key, _ in children(dig(self.document.value, *path))]

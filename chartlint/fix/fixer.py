@@ -41,15 +41,15 @@ def find_fixes(inputs: RunOptions, report: Report, check: Check) -> FixResult:
             if not kept:
                 break
             fixed.fixed += kept
-        fixed.changes = {file: each for file, each in bench.changes.items() if each.before != each.after}
+        fixed.changes = {file: changed for file, changed in bench.changes.items() if changed.before != changed.after}
     return fixed
 
 
 def _hindered(report: Report) -> list[tuple[Finding, str]]:
     return [
-        (each, each.resolved_fix.obstacle)
-        for each in report.findings
-        if each.resolved_fix and each.resolved_fix.obstacle
+        (finding, finding.resolved_fix.obstacle)
+        for finding in report.findings
+        if finding.resolved_fix and finding.resolved_fix.obstacle
     ]
 
 
@@ -57,12 +57,12 @@ def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list
     """Fixes that are meant to change other objects go apart from the rest, whose side effects they would hide."""
     rejected: list[tuple[Finding, str]] = []
     while fixable:
-        is_far = all(each.resolved_fix and each.resolved_fix.reaches_further for each in fixable)
+        is_far = all(finding.resolved_fix and finding.resolved_fix.reaches_further for finding in fixable)
         candidates = _compatible(
-            [each for each in fixable if each.resolved_fix and each.resolved_fix.reaches_further == is_far]
+            [finding for finding in fixable if finding.resolved_fix and finding.resolved_fix.reaches_further == is_far]
         )
         finding_filter = _FixFilter(
-            bench, sorted({each.file for finding in candidates for each in finding.replacements})
+            bench, sorted({replacement.file for finding in candidates for replacement in finding.replacements})
         )
         kept = finding_filter.apply([], candidates)
         rejected += finding_filter.rejected
@@ -70,7 +70,7 @@ def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list
             bench.keep(kept)
             return kept, rejected
         tried = set(map(id, candidates))
-        fixable = [each for each in fixable if id(each) not in tried]
+        fixable = [finding for finding in fixable if id(finding) not in tried]
     return [], rejected
 
 
@@ -85,8 +85,8 @@ def _compatible(findings: Sequence[Finding]) -> list[Finding]:
             for other in taken.get(one.file, ())
         ):
             chosen.append(finding)
-            for each in finding.replacements:
-                taken.setdefault(each.file, set()).add(each)
+            for replacement in finding.replacements:
+                taken.setdefault(replacement.file, set()).add(replacement)
     return chosen
 
 
@@ -103,8 +103,8 @@ class _Bench:
         contents, inputs = self._contents(fixes), self.stage.inputs(also)
         key = (inputs.paths, frozenset((file, each.after) for file, each in (self.changes | contents).items()))
         if key not in self._outcomes:
-            for file, each in contents.items():
-                self.stage.file(file).write_bytes(each.after)
+            for file, changed in contents.items():
+                self.stage.file(file).write_bytes(changed.after)
             try:
                 outcome = self._checked(inputs)
             finally:
@@ -115,14 +115,14 @@ class _Bench:
         return self._outcomes[key]
 
     def keep(self, fixes: Sequence[Finding]) -> None:
-        for file, each in self._contents(fixes).items():
-            self.stage.file(file).write_bytes(each.after)
-            self.changes[file] = Changed(self.changes.get(file, each).before, each.after)
+        for file, changed in self._contents(fixes).items():
+            self.stage.file(file).write_bytes(changed.after)
+            self.changes[file] = Changed(self.changes.get(file, changed).before, changed.after)
 
     def _contents(self, fixes: Sequence[Finding]) -> dict[str, Changed]:
         by_file: dict[str, list[Replacement]] = {}
-        for each in (each for finding in fixes for each in finding.replacements):
-            by_file.setdefault(each.file, []).append(each)
+        for replacement in (each for finding in fixes for each in finding.replacements):
+            by_file.setdefault(replacement.file, []).append(replacement)
         contents = {file: self.stage.file(file).read_bytes() for file in by_file}
         return {file: Changed(data, replaced(data, by_file[file])) for file, data in contents.items()}
 
@@ -149,20 +149,24 @@ class _FixFilter:
         if not candidates or not (found := self._objections([*kept, *candidates])):
             return [*kept, *candidates]
         open_ones = set(map(id, candidates))
-        suspects = [[id(one) for one in each.suspects if id(one) in open_ones] for each in found]
+        suspects = [[id(one) for one in objection.suspects if id(one) in open_ones] for objection in found]
         reasons = {
-            some[0]: each.reason for each, some in zip(found[::-1], suspects[::-1], strict=True) if len(some) == 1
+            some[0]: objection.reason
+            for objection, some in zip(found[::-1], suspects[::-1], strict=True)
+            if len(some) == 1
         }
         if len(candidates) == 1:
             reasons = {id(candidates[0]): found[0].reason}
         if reasons:
-            self.rejected += [(each, reasons[id(each)]) for each in candidates if id(each) in reasons]
-            return self.apply(kept, [each for each in candidates if id(each) not in reasons])
+            self.rejected += [
+                (candidate, reasons[id(candidate)]) for candidate in candidates if id(candidate) in reasons
+            ]
+            return self.apply(kept, [candidate for candidate in candidates if id(candidate) not in reasons])
         suspected = {each for some in suspects for each in some}
         if not 0 < len(suspected) < len(candidates):
             suspected = set(map(id, candidates[len(candidates) // 2 :]))
-        kept = self.apply(kept, [each for each in candidates if id(each) not in suspected])
-        return self.apply(kept, [each for each in candidates if id(each) in suspected])
+        kept = self.apply(kept, [candidate for candidate in candidates if id(candidate) not in suspected])
+        return self.apply(kept, [candidate for candidate in candidates if id(candidate) in suspected])
 
     def _objections(self, fixes: list[Finding]) -> list[Objection]:
         try:

@@ -93,8 +93,8 @@ class Mentions:
         """Only files that may hold a mention are parsed."""
         if (api_version, kind) not in self._by_type:
             holding = (file for file in self.files.manifests if api_version in self.files.source(file).text)
-            found = (each for file in dict.fromkeys([*self._patching, *holding]) for each in self._in_file(file))
-            self._by_type[api_version, kind] = [each for each in found if each.is_for(api_version, kind)]
+            found = (mention for file in dict.fromkeys([*self._patching, *holding]) for mention in self._in_file(file))
+            self._by_type[api_version, kind] = [mention for mention in found if mention.is_for(api_version, kind)]
         return self._by_type[api_version, kind]
 
     @cached_property
@@ -103,7 +103,7 @@ class Mentions:
 
     def _in_file(self, file: str) -> list[Mention]:
         if file not in self._by_file:
-            roots = [each for each in self._roots(file) if dig(each.value, "kind") != "CustomResourceDefinition"]
+            roots = [root for root in self._roots(file) if dig(root.value, "kind") != "CustomResourceDefinition"]
             self._by_file[file] = [found for root in roots for found in self._below(root, _Context(file, root.value))]
         return self._by_file[file]
 

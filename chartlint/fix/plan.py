@@ -43,13 +43,13 @@ def with_replacements(report: Report, inputs: RunOptions) -> Report:
         if not finding.resolved_fix:
             return finding
         path = Path(os.path.normpath(base / finding.resolved_fix.steps[0].location.file))
-        holders = [each for each in planners if path.is_relative_to(each.files.root)]
+        holders = [fix_planner for fix_planner in planners if path.is_relative_to(fix_planner.files.root)]
         try:
             if not holders or path == base / STDIN:
                 raise UnfixableError("it lies outside the paths that are checked")
             if api_version := _moves_to(finding.resolved_fix):
                 targets.require_served(finding, finding.resolved_fix, api_version)
-            planner = max(holders, key=lambda each: len(each.files.root.parts))
+            planner = max(holders, key=lambda fix_planner: len(fix_planner.files.root.parts))
             return replace(finding, replacements=planner.replacements(finding))
         except UnfixableError as error:
             return replace(finding, resolved_fix=replace(finding.resolved_fix, obstacle=str(error)))

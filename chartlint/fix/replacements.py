@@ -37,7 +37,7 @@ class WrittenValue:
 
 def written_at(source: Source, offset: int) -> WrittenValue | None:
     """The field whose key or scalar starts there, be that within a literal block."""
-    return next(filter(None, (_descend(WrittenValue(each), offset) for each in fragments_of(source))), None)
+    return next(filter(None, (_descend(WrittenValue(fragment), offset) for fragment in fragments_of(source))), None)
 
 
 def replacements_for(fragment: Fragment, edits: Sequence[Edit]) -> Iterator[Replacement]:
@@ -89,4 +89,4 @@ def _descend(node: WrittenValue, offset: int) -> WrittenValue | None:
     if own == value.start and not isinstance(node.value, dict | list):
         return node
     inner = [*node.embedded(), *(node.below(step) for step, _ in children(node.value))]
-    return next(filter(None, (_descend(each, offset) for each in inner)), None)
+    return next(filter(None, (_descend(written_value, offset) for written_value in inner)), None)

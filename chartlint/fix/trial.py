@@ -32,7 +32,7 @@ def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]
         for file in {replacement.file for replacement in each.replacements}:
             by_file.setdefault(file, []).append(each)
 
-    then, now = (Counter(map(_identity, each.report.findings)) for each in (before, after))
+    then, now = (Counter(map(_identity, result.report.findings)) for result in (before, after))
     for key, group in alike.items():
         if now[key] > then[key] - len(group):
             yield Objection("checking again does not show the finding gone", tuple(group))

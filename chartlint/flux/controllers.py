@@ -17,12 +17,12 @@ _SHARD = "sharding.fluxcd.io/key"
 def controllers_of(resource: Resource, cluster: Cluster) -> list[CommandLine]:
     """Those that may reconcile it. None are known where the files do not show how Flux is installed."""
     shard = text_at(resource.body, "metadata", "labels", _SHARD)
-    return [each for each in _by_kind(cluster).get(resource.kind, ()) if _watches(each, shard)]
+    return [command_line for command_line in _by_kind(cluster).get(resource.kind, ()) if _watches(command_line, shard)]
 
 
 def feature_gate(kind: str, gate: str, cluster: Cluster) -> bool | None:
     """None unless all the controllers for the kind set it alike."""
-    states = {_gate(each, gate) for each in _by_kind(cluster)[kind]}
+    states = {_gate(command_line, gate) for command_line in _by_kind(cluster)[kind]}
     return states.pop() if len(states) == 1 else None
 
 
@@ -51,7 +51,7 @@ def _by_kind(cluster: Cluster) -> dict[str, list[CommandLine]]:
 def _deployed(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """Shards have other names, and a mirror may rename the image."""
     # The Deployments that a FluxInstance stands for have no lines of their own.
-    written = {word: at for each in _of_instances(cluster) for word, at in each.words}
+    written = {word: at for command_line in _of_instances(cluster) for word, at in command_line.words}
     for workload in workloads_in(cluster.objects("Deployment")):
         for container in workload.containers():
             if container.image[0] == name or (workload.resource.name, container.body.get("name")) == (name, "manager"):
@@ -69,19 +69,19 @@ def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
 def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """The community's chart, as the inline values of its release set it up."""
     section = name.replace("-controller", "Controller")
-    for each in cluster.objects("HelmRelease"):
-        if "flux" in each.namespace and _is_flux_chart(each, cluster):  # elsewhere it would be a tenant's
-            switch = Field(each, ("spec", "values", "multitenancy", "enabled"))
+    for resource in cluster.objects("HelmRelease"):
+        if "flux" in resource.namespace and _is_flux_chart(resource, cluster):  # elsewhere it would be a tenant's
+            switch = Field(resource, ("spec", "values", "multitenancy", "enabled"))
             path: KeyPath = ("spec", "values", section, "container", "additionalArgs")
-            added = enumerate(list_at(each.body, *path))
-            words = [(as_text(word), Field(each, (*path, index))) for index, word in added]
+            added = enumerate(list_at(resource.body, *path))
+            words = [(as_text(word), Field(resource, (*path, index))) for index, word in added]
             yield CommandLine(_lockdown(switch, "defaultServiceAccount") + words)
 
 
 def _is_flux_chart(resource: Resource, cluster: Cluster) -> bool:
     release = HelmRelease(resource)
     source = release.source
-    urls = (text_at(each.body, "spec", "url") for each in cluster.named("OCIRepository", source.name))
+    urls = (text_at(other.body, "spec", "url") for other in cluster.named("OCIRepository", source.name))
     names = (text_at(resource.body, "spec", "chart", "spec", "chart"), *(url.rpartition("/")[2] for url in urls))
     return "flux2" in names and not release.kube_config
 

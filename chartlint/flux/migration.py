@@ -38,8 +38,8 @@ def _merge_patches(patches: Any) -> list[Any] | None:
 
 
 def _json_patches(patches: Any) -> list[Any] | None:
-    is_sound = isinstance(patches, list) and all(list_at(each, "patch") for each in patches)
-    return [each | {"patch": _as_yaml(each["patch"])} for each in patches] if is_sound else None
+    is_sound = isinstance(patches, list) and all(list_at(patch, "patch") for patch in patches)
+    return [patch | {"patch": _as_yaml(patch["patch"])} for patch in patches] if is_sound else None
 
 
 RETIRED = (
@@ -82,7 +82,7 @@ def migrate(body: dict[str, Any], minor: int) -> list[Edit] | None:
 def retired_in(body: dict[str, Any], minor: int) -> list[tuple[RetiredField, KeyPath]]:
     """The fields of this object that are gone from the version that this Flux stores."""
     kind = text_at(body, "kind")
-    found = [(each, path) for each in RETIRED if each.kind == kind for path in each.paths_in(body)]
+    found = [(field, path) for field in RETIRED if field.kind == kind for path in field.paths_in(body)]
     if not found or not (stored := versions.stored(kind, minor)):
         return []
     schema = schemas.in_force(stored.api_version, kind, Version(2, minor))[-1].schema

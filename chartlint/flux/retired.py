@@ -21,7 +21,7 @@ def retired(url: str) -> RetiredRepository | None:
     except ValueError:
         return None
     address = f"{(parts.hostname or '').rstrip('.')}{parts.path}/"
-    return next((each for each in all_retired() if address.startswith(f"{each.address}/")), None)
+    return next((repository for repository in all_retired() if address.startswith(f"{repository.address}/")), None)
 
 
 @cache

@@ -34,13 +34,15 @@ def revisions(kind: str) -> tuple[Revision, ...]:
 
 def in_force(api_version: str, kind: str, flux: Version | None) -> list[Revision]:
     """Those that this Flux may have, from old to new. A version x.y.0 stands for its whole minor, None for any."""
-    own = [each for each in revisions(kind) if each.api_version == api_version]
+    own = [revision for revision in revisions(kind) if revision.api_version == api_version]
     if flux is None:
         return own
     if (api_version, kind) not in versions.served(flux.minor):
         return []
-    later = [each for each in own if not flux.patch and each.since.minor == flux.minor and each.since.patch]
-    return [each for each in own if each.since.numbers <= flux.numbers][-1:] + later
+    later = [
+        revision for revision in own if not flux.patch and revision.since.minor == flux.minor and revision.since.patch
+    ]
+    return [revision for revision in own if revision.since.numbers <= flux.numbers][-1:] + later
 
 
 def rejections(body: dict[str, Any], flux: Version | None, *, server_side: bool = True) -> list[Violation]:
@@ -49,7 +51,7 @@ def rejections(body: dict[str, Any], flux: Version | None, *, server_side: bool 
     rejected = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
     while rejected and candidates:
         others = violations(candidates.pop().schema, body, server_side=server_side)
-        rejected = [each for each in rejected if _is_among(each, others)]
+        rejected = [violation for violation in rejected if _is_among(violation, others)]
     return rejected
 
 
@@ -57,7 +59,7 @@ def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True
     # SOPS adds this key, and kustomize-controller takes it away when it decrypts.
     body = {key: value for key, value in body.items() if key != "sops"}
     found = list(validate(schema, body, server_side=server_side))
-    if all(each.is_pruned for each in found):
+    if all(violation.is_pruned for violation in found):
         found += breaches(schema, with_defaults(schema, body))
     return found
 
@@ -65,9 +67,9 @@ def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True
 def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | None) -> Revision | None:
     """A later Flux that has no quarrel with that field; or, if it is unknown, another version that declares it."""
     api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
-    for each in in_force(api_version, kind, None) if flux else ():
-        if flux and each.since > flux and accepts(each.schema, body, violation):
-            return each
+    for revision in in_force(api_version, kind, None) if flux else ():
+        if flux and revision.since > flux and accepts(revision.schema, body, violation):
+            return revision
     others = (each for each in revisions(kind) if each.api_version != api_version)
     is_unknown_field = violation.kind is ViolationKind.UNKNOWN_FIELD
     return next((each for each in others if is_unknown_field and accepts(each.schema, body, violation)), None)

@@ -105,12 +105,12 @@ class Discovery:
 def _nested(resources: list[Json]) -> list[Json]:
     """A subresource follows its resource in the list."""
     nested: list[Json] = []
-    for each in resources:
-        plural, _, subresource = each["name"].partition("/")
-        common = {"responseKind": {"kind": each["kind"]}, "verbs": _VERBS}
+    for resource in resources:
+        plural, _, subresource = resource["name"].partition("/")
+        common = {"responseKind": {"kind": resource["kind"]}, "verbs": _VERBS}
         if subresource and nested:
             nested[-1]["subresources"].append(common | {"subresource": subresource})
         else:
-            scope = "Namespaced" if each["namespaced"] else "Cluster"
+            scope = "Namespaced" if resource["namespaced"] else "Cluster"
             nested.append(common | {"resource": plural, "scope": scope, "subresources": []})
     return nested

@@ -63,7 +63,7 @@ class Record:
         `checkpoint` is called before each document is parsed, and may raise to stop the work.
         """
         chart = map_at(self._fields, "chart")
-        templates = {text_at(each, "name"): text_at(each, "data") for each in list_at(chart, "templates")}
+        templates = {text_at(template, "name"): text_at(template, "data") for template in list_at(chart, "templates")}
         return Release(
             label=self.label,
             name=self.name,
@@ -79,7 +79,7 @@ class Record:
     def _resources(self, parsed: Parsed, checkpoint: Callable[[], None]) -> Iterator[Resource]:
         ordinary = (text for _, text in split(text_at(self._fields, "manifest")))
         documents = [(found[1] if (found := _SOURCE.match(text)) else "", text) for text in ordinary]
-        documents += [(text_at(each, "path"), text_at(each, "manifest")) for each in list_at(self._fields, "hooks")]
+        documents += [(text_at(hook, "path"), text_at(hook, "manifest")) for hook in list_at(self._fields, "hooks")]
         for index, (path, text) in enumerate(documents):
             if (text := text.rstrip("\n") + "\n") not in parsed:
                 checkpoint()

@@ -93,7 +93,7 @@ class Renderer:
         """Run helm, and again while it fails on something that a real cluster may have."""
         present = [*request.live, *resources_in(crds)]  # Helm installs crds/ before it renders
         assumptions = Assumptions(self.custom | custom_apis(present))
-        live = [as_stored(each, request.namespace) for each in present]
+        live = [as_stored(resource, request.namespace) for resource in present]
         passed_over: list[BuildError] = []
         for _ in range(_MOST_ATTEMPTS):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)

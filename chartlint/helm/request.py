@@ -31,7 +31,7 @@ class RenderRequest:
         """Everything in it that can change the render."""
         yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude])
         yield from _contents(self.chart)
-        yield from (json.dumps(each.body) for each in self.live)
+        yield from (json.dumps(resource.body) for resource in self.live)
 
     def with_values(self, values: dict[str, Any]) -> "RenderRequest":
         return replace(self, values=(json.dumps(values, ensure_ascii=False),), sets=())

@@ -53,8 +53,8 @@ class Render:
         return {
             "rendered": self.rendered,
             "resources": [
-                [each.body, astuple(each.origin), each.role, each.hook_events, each.hook_weight]
-                for each in self.resources
+                [resource.body, astuple(resource.origin), resource.role, resource.hook_events, resource.hook_weight]
+                for resource in self.resources
             ],
             "values": self.values,
             "faults": [astuple(fault) for fault in self.faults],

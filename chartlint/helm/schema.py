@@ -73,7 +73,9 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     except (RecursionError, TypeError, AttributeError, ValueError, LookupError, ArithmeticError, UnknownType):
         return Validation(undecided=["it is not a schema that can be applied"])
     result.undecided = [why for why in result.undecided if why != _UNKNOWN_VALUE]
-    result.violations = [each if each in always else each.only("on Helm 3.18.5 and later") for each in found]
+    result.violations = [
+        violation if violation in always else violation.only("on Helm 3.18.5 and later") for violation in found
+    ]
     return result
 
 

@@ -25,7 +25,9 @@ class Layer:
 
 
 def layers_in(source: Source) -> list[Layer]:
-    return [Layer(each.value, partial(source.field, document=index)) for index, each in enumerate(source.documents)]
+    return [
+        Layer(document.value, partial(source.field, document=index)) for index, document in enumerate(source.documents)
+    ]
 
 
 def read_values(path: Path, shown_as: str) -> Source:

@@ -89,4 +89,11 @@ def _is_blank(error: ValidationError) -> bool:
     if error.instance in (None, "", [], {}) or str(error.validator) in ("required", "dependentRequired"):
         return True
     forms = {inner.relative_schema_path[0] for inner in error.context}
-    return any(all(_is_blank(each) for each in error.context if each.relative_schema_path[0] == form) for form in forms)
+    return any(
+        all(
+            _is_blank(validation_error)
+            for validation_error in error.context
+            if validation_error.relative_schema_path[0] == form
+        )
+        for form in forms
+    )

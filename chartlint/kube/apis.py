@@ -110,7 +110,7 @@ class _Table:
 def _table() -> _Table:
     facts = read_facts("kubernetes-apis.json")
     apis = [
-        BuiltinApi(**row | {"subresources": tuple(Subresource(**each) for each in row["subresources"])})
+        BuiltinApi(**row | {"subresources": tuple(Subresource(**subresource) for subresource in row["subresources"])})
         for row in facts["apis"]
     ]
     apis.sort(key=lambda api: (_group(api.api_version), _priority(api.api_version), api.kind))

@@ -86,7 +86,7 @@ def _rejections(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
 
 def _as_read(resource: Resource, minor: int) -> Resource:
     """Without the fields that this version does not know, which the server drops."""
-    undeclared = [each.path for each in decode(resource.body, minor).undeclared]
+    undeclared = [error.path for error in decode(resource.body, minor).undeclared]
     body = copy.deepcopy(resource.body) if undeclared else resource.body
     for *parents, name in undeclared:
         map_at(body, *parents).pop(str(name), None)
@@ -111,7 +111,7 @@ def _stateful_set(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]
     def claims(resource: Resource) -> list[dict[str, Any]]:
         return [{key: dig(each, key) for key in ("metadata", "spec")} for each in list_at(resource.body, *path)]
 
-    if not any(is_unknown(dig(each.body, *path)) for each in (old, new)):
+    if not any(is_unknown(dig(other.body, *path)) for other in (old, new)):
         yield from _first(path, differences(claims(old), claims(new), path), _STATEFUL_SET)
     # An unset strategy was defaulted to a `rollingUpdate` block that no manifest holds, so no patch takes it away.
     strategy = ("spec", "updateStrategy")
@@ -129,7 +129,9 @@ def _job(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
         unless = "the Job is still suspended and only its scheduling changes"
     path = ("spec", "template")
     found = differences(dig(old.body, *path), dig(new.body, *path), path)
-    yield from _first(path, (each for each in found if not _is_held_by_server(each, new)), _IMMUTABLE, unless)
+    yield from _first(
+        path, (difference for difference in found if not _is_held_by_server(difference, new)), _IMMUTABLE, unless
+    )
     for name in ("completionMode", "backoffLimitPerIndex"):
         yield from _fixed(old, new, ("spec", name), _IMMUTABLE, unless)
     if text_at(new.body, "spec", "completionMode") != "Indexed":
@@ -147,7 +149,7 @@ def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
     """It defaults to 1 only in a Job with no parallelism, which the server then fills in too."""
     path = ("spec", "completions")
     had, wanted = dig(old.body, *path), dig(new.body, *path)
-    was_parallel, is_parallel = (dig(each.body, "spec", "parallelism") is not None for each in (old, new))
+    was_parallel, is_parallel = (dig(resource.body, "spec", "parallelism") is not None for resource in (old, new))
     if had is None and not was_parallel:
         had, wanted = 1, 1 if wanted is None else wanted
     elif had is not None and wanted is None and was_parallel and not is_parallel:
@@ -158,18 +160,20 @@ def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
 def _pod(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     """Admission and the scheduler add to a Pod, so a field that is newly written may only spell out what is there."""
     found = (
-        each
-        for each in differences(dig(old.body, "spec"), dig(new.body, "spec"), ("spec",))
-        if not _MUTABLE_IN_POD.intersection(each.path) and each.path[-1] != "imagePullPolicy"
-        if None not in (each.old, each.new) or each.path[-1] in ("env", "args", "command")
+        difference
+        for difference in differences(dig(old.body, "spec"), dig(new.body, "spec"), ("spec",))
+        if not _MUTABLE_IN_POD.intersection(difference.path) and difference.path[-1] != "imagePullPolicy"
+        if None not in (difference.old, difference.new) or difference.path[-1] in ("env", "args", "command")
     )
     yield from _first(("spec",), found, "pod updates may not change fields other than")
 
 
 def _service(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
-    types = [text_at(each.body, "spec", "type") for each in (old, new)]
+    types = [text_at(resource.body, "spec", "type") for resource in (old, new)]
     path = ("spec", "clusterIP")
-    had, wanted = (text_at(each.body, *path) or text_at(each.body, "spec", "clusterIPs", 0) for each in (old, new))
+    had, wanted = (
+        text_at(resource.body, *path) or text_at(resource.body, "spec", "clusterIPs", 0) for resource in (old, new)
+    )
     if "ExternalName" in types or any(map(is_unknown, (*types, had, wanted))):
         return
     # An address that is newly written may be the one that the Service was given.
@@ -204,20 +208,25 @@ def _claim(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
 
 def _volume(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     sources = [
-        {key for key, value in map_at(each.body, "spec").items() if isinstance(value, dict)} for each in (old, new)
+        {key for key, value in map_at(resource.body, "spec").items() if isinstance(value, dict)}
+        for resource in (old, new)
     ]
     for source in sorted(sources[1] - _MUTABLE_IN_VOLUME):
         path = ("spec", source)
         # Each kind of source has defaults of its own, so a field counts only where both sides write it.
         found = differences(dig(old.body, *path), dig(new.body, *path), path)
-        written = (each for each in found if source not in sources[0] or None not in (each.old, each.new))
+        written = (
+            difference
+            for difference in found
+            if source not in sources[0] or None not in (difference.old, difference.new)
+        )
         yield from _first(path, written, "is immutable after creation")
 
 
 def _data_holder(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     """The differences that this gives hold no data."""
     if new.kind == "Secret":
-        had, wanted = (text_at(each.body, "type") or "Opaque" for each in (old, new))
+        had, wanted = (text_at(resource.body, "type") or "Opaque" for resource in (old, new))
         yield from _first(("type",), differences(had, wanted, ("type",)), _IMMUTABLE)
     if old.body.get("immutable") is not True:
         return
@@ -240,8 +249,10 @@ def _entries(holder: Resource) -> dict[str, tuple[str, Any]]:
 
 
 def _holds_unknown(old: Resource, new: Resource, key: str) -> bool:
-    return any(is_unknown(dig(each.body, name, key)) for each in (old, new) for name in ("data", "stringData")) or any(
-        is_unknown(decoded(secret_data(each).get(key, ""))) for each in (old, new) if each.kind == "Secret"
+    return any(
+        is_unknown(dig(resource.body, name, key)) for resource in (old, new) for name in ("data", "stringData")
+    ) or any(
+        is_unknown(decoded(secret_data(resource).get(key, ""))) for resource in (old, new) if resource.kind == "Secret"
     )
 
 

@@ -66,8 +66,8 @@ class _ScriptReader:
             elif call.words or not call.feeder:
                 self._finish(call)
                 if found[0] == "||" and not _GIVES_UP.match(self._text, self._position):
-                    for each in self.calls[first:]:
-                        each.is_caught = True
+                    for shell_call in self.calls[first:]:
+                        shell_call.is_caught = True
                 first = first if found[0] in ("|", "|&", "&&") else len(self.calls)
                 call = ShellCall(feeder=call if found[0] in ("|", "|&") else None)
             if found and found[0] == "\n":

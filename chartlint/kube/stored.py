@@ -22,7 +22,7 @@ def first_change(live: Resource, new: Resource, path: KeyPath) -> KeyPath:
     """Where `new` differs from the live object, at or below `path`; elsewhere the server adds fields of its own."""
     path = ("data", *path[1:]) if path[0] == "stringData" else path
     found = differences(dig(live.body, *path), dig(as_stored(new, live.namespace), *path), path)
-    return next((each.path for each in found), ())
+    return next((difference.path for difference in found), ())
 
 
 def secret_data(secret: Resource) -> dict[str, str]:

@@ -18,13 +18,15 @@ def schema_in(crd: Resource, resource: Resource) -> dict[str, Any]:
     spec = crd.body.get("spec")
     if crd.kind != "CustomResourceDefinition" or text_at(spec, "names", "kind") != resource.kind:
         return {}
-    versions = {f"{text_at(spec, 'group')}/{text_at(each, 'name')}": each for each in list_at(spec, "versions")}
+    versions = {
+        f"{text_at(spec, 'group')}/{text_at(version, 'name')}": version for version in list_at(spec, "versions")
+    }
     return map_at(versions, resource.api_version, "schema", "openAPIV3Schema")
 
 
 def rejections(schema: dict[str, Any], old: Resource, new: Resource, minor: int) -> Iterator[ImmutableFieldError]:
     if minor >= _FIRST_MINOR and old.api_version == new.api_version:
-        before, after = (with_defaults(schema, each.body) for each in (old, new))
+        before, after = (with_defaults(schema, resource.body) for resource in (old, new))
         for name in sorted(map_at(schema, "properties").keys() - {"metadata", "status"}):
             yield from _rejections(schema["properties"][name], before.get(name), after.get(name), (name,))
 

@@ -101,7 +101,7 @@ class Container:
         if not words or PurePosixPath(words[0][0]).name not in _SHELLS:
             return None
         flags = (index for index, (word, _) in enumerate(words) if re.fullmatch("-[abd-z]*c[a-z]*", word))
-        return next((each for each in words[next(flags, len(words)) :] if not each[0].startswith("-")), None)
+        return next((word for word in words[next(flags, len(words)) :] if not word[0].startswith("-")), None)
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,9 @@ class Workload:
 
 def workloads_in(resources: Iterable[Resource], namespace: str = "") -> list[Workload]:
     return [
-        Workload(each, key_of(each, namespace).namespace)
-        for each in resources
-        if each.kind in _TEMPLATES and each.group in _GROUPS
+        Workload(resource, key_of(resource, namespace).namespace)
+        for resource in resources
+        if resource.kind in _TEMPLATES and resource.group in _GROUPS
     ]
 
 

@@ -91,7 +91,7 @@ class Builder:
         pieces = list(filter(None, _SEPARATOR.split(text)))
         read = list(zip(pieces, read_printed(pieces, self.cache), strict=True))
         outputs = (BuildOutput(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
-        return tuple(outputs), next((each.fault or "it is empty" for _, each in read if not each.body), "")
+        return tuple(outputs), next((printed.fault or "it is empty" for _, printed in read if not printed.body), "")
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""

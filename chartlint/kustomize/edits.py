@@ -38,7 +38,7 @@ def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None
     """All but the components, which hold paths. A patch's `path` is no field of Flux's, and never gets through."""
     kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
     appended: dict[str, list[Any]] = {
-        "patches": [_patch(text_at(each, "patch"), each) for each in list_at(added, "patches")],
+        "patches": [_patch(text_at(patch, "patch"), patch) for patch in list_at(added, "patches")],
         "patchesStrategicMerge": [json.dumps(map_at(each)) for each in list_at(added, "patchesStrategicMerge")],
         "patchesJson6902": [_patch(json.dumps(dig(each, "patch")), each) for each in list_at(added, "patchesJson6902")],
     }

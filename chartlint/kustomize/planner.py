@@ -58,7 +58,9 @@ class _Planner:
         added = dict(edits.fields) if edits else {}
         if edits and edits.ignore_missing_components:
             components = map(as_text, list_at(added, "components"))
-            added["components"] = [each if self.tree.is_directory(join(directory, each)) else "" for each in components]
+            added["components"] = [
+                component if self.tree.is_directory(join(directory, component)) else "" for component in components
+            ]
         here = PlanEntry(file or EDITS, () if file else ("path",))
 
         for key in fields.INCLUDING:
@@ -202,7 +204,11 @@ class _Planner:
         if nested and set(listing := self._read(nested)) <= {"apiVersion", "kind", "resources"}:
             self.plan.files.setdefault(nested, b"")
             items = map(as_text, list_at(listing, "resources"))
-            return [each for item in items for each in self._plugin_settings(path, item, entry, depth + 1)]
+            return [
+                plugin_setting
+                for item in items
+                for plugin_setting in self._plugin_settings(path, item, entry, depth + 1)
+            ]
         if path in self.tree.files:
             self.plan.files.setdefault(path, self.tree.read(path))
         texts = self.tree.source(path).text if path in self.tree.files else written if fields.is_inline(written) else ""

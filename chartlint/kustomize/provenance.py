@@ -65,7 +65,7 @@ class Provenance:
         value = dig(output.body, *path)
         if path == ("metadata", "namespace") and (moved := self._transformed(output, path)):
             return moved
-        patched = [(each.span, each.value) for each in self.patched(output.body, written, output.file, path)]
+        patched = [(origin.span, origin.value) for origin in self.patched(output.body, written, output.file, path)]
         candidates = [*patched, *([(unpatched, dig(written, *own))] if own is not None else [])]
         giving = next((span for span, text in candidates if _gives(text, value)), None)
         return giving or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
@@ -82,8 +82,8 @@ class Provenance:
     def is_shared(self, output: BuildOutput, path: KeyPath) -> bool:
         """Whether the field comes only from patches that are meant for many objects."""
         written = self._original(output)[2]
-        patches = [each.patch for each in self.patched(output.body, written, output.file, path)]
-        return bool(patches) and all(each.is_for_many for each in patches) and not has(written, path)
+        patches = [origin.patch for origin in self.patched(output.body, written, output.file, path)]
+        return bool(patches) and all(patch.is_for_many for patch in patches) and not has(written, path)
 
     def patched(self, built: Any, written: Any, file: str, path: KeyPath) -> Iterator[FieldOrigin]:
         """Each patch that writes the field, last first."""

@@ -118,7 +118,7 @@ class Api:
         headers = {"Accept": accept, "Content-Type": _JSON, "User-Agent": f"chartlint/{__version__}"}
         # Asked each time, because that is what renews a token.
         logins: Any = self._configuration.auth_settings()
-        headers |= {each["key"]: each["value"] for each in logins.values() if each["value"]}
+        headers |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
         limits: dict[str, Any] = {"timeout": urllib3.Timeout(total=seconds), "retries": False, "redirect": False}
         try:
             response = self._pool.urlopen(

@@ -70,8 +70,10 @@ def _failure(subject: str, reason: str) -> Unchecked:
 
 
 def _targets(own: Target, versions: Versions) -> tuple[Target, ...]:
-    planned = (replace(each, flux=each.flux or own.flux) for each in versions.targets())
-    return in_order(replace(own, flux=each.flux, helm=each.helm) if each.assumed else each for each in planned)
+    planned = (replace(target, flux=target.flux or own.flux) for target in versions.targets())
+    return in_order(
+        replace(own, flux=target.flux, helm=target.helm) if target.assumed else target for target in planned
+    )
 
 
 def _judge(
@@ -87,7 +89,7 @@ def _judge(
     for target in targets:
         helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
-        chosen = (each for each in rules if _applies(each, subject))
+        chosen = (rule for rule in rules if _applies(rule, subject))
         task_result = check_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
         yield target, replace(task_result, subject=subject.label, sort=sort)
 
@@ -131,7 +133,7 @@ def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
 def _as_written(rule: ObjectRule, resource: Resource, cluster: Cluster) -> RuleResults:
     """The server shows an object at any version. Its field managers tell which one its manifest has."""
     managers = list_at(resource.body, "metadata", "managedFields")
-    writers = [each for each in managers if "f:spec" in map_at(each, "fieldsV1")]
+    writers = [manager for manager in managers if "f:spec" in map_at(manager, "fieldsV1")]
     # An edit by hand, or a controller's default, leaves an entry that is never renewed.
     appliers = [each for each in writers if text_at(each, "operation") == "Apply"]
     writer = max(appliers or writers, key=lambda each: text_at(each, "time"), default=None)

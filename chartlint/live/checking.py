@@ -55,7 +55,7 @@ def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
 
     def check(*arguments: object) -> RuleResults:
         results = rule.check(*arguments)  # type: ignore[arg-type]
-        return filter(None, (revise(each) if isinstance(each, Problem) else each for each in results))
+        return filter(None, (revise(result) if isinstance(result, Problem) else result for result in results))
 
     return replace(rule, check=check)
 

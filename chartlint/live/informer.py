@@ -52,7 +52,9 @@ class WatchedKind:
             return f"{self.group}/{self.version}".removeprefix("/")
         for version in list_at(api.get(f"/apis/{self.group}"), "versions"):
             api_version = text_at(version, "groupVersion")
-            if any(dig(each, "name") == self.plural for each in list_at(api.get(path_of(api_version)), "resources")):
+            if any(
+                dig(resource, "name") == self.plural for resource in list_at(api.get(path_of(api_version)), "resources")
+            ):
                 return api_version
         raise ApiError(404)
 

@@ -106,6 +106,10 @@ class Inventory:
                 return version
         controllers = self.informers[CONTROLLER.name].objects()
         containers = (
-            each for one in controllers for each in list_at(one.body, "spec", "template", "spec", "containers")
+            container
+            for one in controllers
+            for container in list_at(one.body, "spec", "template", "spec", "containers")
         )
-        return next(filter(None, (versions.flux_of_controller(text_at(each, "image")) for each in containers)), None)
+        return next(
+            filter(None, (versions.flux_of_controller(text_at(container, "image")) for container in containers)), None
+        )

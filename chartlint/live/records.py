@@ -70,7 +70,7 @@ def helm_of(record: Record) -> Version | None:
 
 def flux_owner(release: Release) -> tuple[str, str] | None:
     """The namespace and name of the HelmRelease, with which Flux labels all that it renders."""
-    for labels in (map_at(each.body, "metadata", "labels") for each in release.resources):
+    for labels in (map_at(resource.body, "metadata", "labels") for resource in release.resources):
         if name := text_at(labels, f"{HELM_GROUP}/name"):
             return text_at(labels, f"{HELM_GROUP}/namespace"), name
     return None

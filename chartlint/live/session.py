@@ -85,7 +85,7 @@ class Session:
             answer = error
         if isinstance(answer, ApiError):
             return Answer.NO if answer.status == 404 else Answer.UNKNOWN
-        kinds = {each["kind"]: each for each in list_at(answer, "resources") if "/" not in each["name"]}
+        kinds = {resource["kind"]: resource for resource in list_at(answer, "resources") if "/" not in resource["name"]}
         return among(self.inventory.served.put(api_version, kinds)) or Answer.NO
 
     def find(self, api_version: str, kind: str, namespace: str, name: str) -> LookupResult:

@@ -48,8 +48,8 @@ class Subjects:
         self._histories: dict[Key, list[Body]] = defaultdict(list)
         query = {"labelSelector": "owner=helm", "fieldSelector": f"type={SECRET_TYPE}"}
         records, self._sees_all = survey.told(_SECRETS, "secrets", metadata_only=True, **query)
-        for each in sorted(records, key=revision_of):
-            self._histories[_key_of(each)].append(each)
+        for record in sorted(records, key=revision_of):
+            self._histories[_key_of(record)].append(record)
         self._kept: dict[Key, list[Resource]] = defaultdict(list)
         self._installed: set[Key] = set()  # by objects that an uninstall would have deleted
         for resource in survey.of_releases(self._kinds):
@@ -116,7 +116,11 @@ class Subjects:
             last=last.release(parsed),
             before_last=records["before"].release(parsed) if records["before"].revision != number else None,
             kept=tuple(self._kept.pop((release.namespace, release.name), ())),
-            find=lambda each: session.find(each.api_version, each.kind, release.namespace_of(each), each.name).resource,
+            find=lambda resource: (
+                session.find(
+                    resource.api_version, resource.kind, release.namespace_of(resource), resource.name
+                ).resource
+            ),
         )
         if last.status == "uninstalled":
             return Release(release.label, available=_LIVE, live_status=live_status)
@@ -144,7 +148,7 @@ class Subjects:
                 self._survey.unchecked.append(Unchecked(release.label, reason))
 
     def _flux_definitions(self, session: Session) -> Release:
-        kinds = (each for each in self._kinds if is_flux_group(group_of(each.api_version)))
+        kinds = (kind for kind in self._kinds if is_flux_group(group_of(kind.api_version)))
         found = (session.find(CRD_VERSION, CRD, "", f"{x.plural}.{group_of(x.api_version)}").resource for x in kinds)
         return Release("Flux's CRDs", resources=tuple(filter(None, found)), available=_LIVE)
 

@@ -35,7 +35,7 @@ class Survey:
             if found is not None or not what.namespaced:
                 return found or [], [""] * (found is None)
         namespaces = self.chosen or self.known or [self.api.namespace]
-        lists = {each: self._list(what, each, metadata_only, query) for each in namespaces}
+        lists = {namespace: self._list(what, namespace, metadata_only, query) for namespace in namespaces}
         forbidden = [name for name, items in lists.items() if items is None] + [""] * (not (self.chosen or self.known))
         return [each for items in lists.values() for each in items or ()], forbidden
 
@@ -53,11 +53,11 @@ class Survey:
     def kinds(self) -> list[Listable]:
         """Each at the first version of its group that has it."""
         groups = [["v1"]] + [
-            [text_at(each, "groupVersion") for each in list_at(group, "versions")]
+            [text_at(version, "groupVersion") for version in list_at(group, "versions")]
             for group in list_at(self.api.get("/apis"), "groups")
         ]
         with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
-            return [each for kinds in pool.map(self._kinds_of, groups) for each in kinds]
+            return [kind for kinds in pool.map(self._kinds_of, groups) for kind in kinds]
 
     def of_releases(self, kinds: Sequence[Listable]) -> list[Resource]:
         """The metadata of each object that Helm created."""
@@ -95,8 +95,8 @@ class Survey:
     def _kinds_of(self, api_versions: list[str]) -> list[Listable]:
         kinds: dict[str, Listable] = {}
         for api_version in api_versions:
-            for each in self._listables(api_version):
-                kinds.setdefault(each.kind, each)
+            for listable in self._listables(api_version):
+                kinds.setdefault(listable.kind, listable)
         return list(kinds.values())
 
     def _listables(self, api_version: str) -> Iterator[Listable]:
@@ -105,9 +105,9 @@ class Survey:
         except ApiError as error:
             self._add_outage(api_version, api_version, error)
             return
-        for each in entries:
-            if "list" in list_at(each, "verbs") and "/" not in each["name"] and each["kind"] != "Event":
-                yield Listable(api_version, each["kind"], each["name"], each["namespaced"])
+        for entry in entries:
+            if "list" in list_at(entry, "verbs") and "/" not in entry["name"] and entry["kind"] != "Event":
+                yield Listable(api_version, entry["kind"], entry["name"], entry["namespaced"])
 
     def _list(self, what: Listable, namespace: str, metadata_only: bool, query: dict[str, str]) -> list[Body] | None:
         """None if it is forbidden."""

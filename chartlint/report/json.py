@@ -41,8 +41,8 @@ def write(report: Report) -> str:
         "version": __version__,
         "findings": [_finding(finding, report) | {"group": group_numbers[id(finding)]} for finding in findings],
         "groups": [_group(group, [finding_numbers[id(finding)] for finding in group.findings]) for group in groups],
-        "suppressed": [_finding(each, report) | suppressed.as_data(each) for each in report.suppressed],
-        "mended": [_finding(each, report) for each in report.fixed],
+        "suppressed": [_finding(finding, report) | suppressed.as_data(finding) for finding in report.suppressed],
+        "mended": [_finding(finding, report) for finding in report.fixed],
         "mended_in_baseline": [
             {"rule": x.rule, "file": x.location.file, "message": x.message} for x in report.outdated
         ],

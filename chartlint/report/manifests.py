@@ -27,7 +27,7 @@ def write(release: Release, secrets: frozenset[str] | None) -> Iterator[str]:
     yaml.Representer = _Representer
     yaml.default_flow_style, yaml.width = False, 2**30
     yaml.representer.sort_base_mapping_type_on_output = False
-    for resource in sorted(release.resources, key=lambda each: _ORDER.index(each.role)):
+    for resource in sorted(release.resources, key=lambda other: _ORDER.index(other.role)):
         text = io.StringIO()
         yaml.dump(resource.body if secrets is None else _without_secrets(resource, secrets), text)
         source = release.label if resource.origin.file == release.label else f"{release.label}: {resource.origin.file}"

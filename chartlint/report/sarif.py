@@ -108,13 +108,13 @@ def _fixes(finding: Finding) -> list[Any] | None:
             artifact_location=om.ArtifactLocation(uri=quote(os.fsencode(file))),
             replacements=[
                 om.Replacement(
-                    deleted_region=om.Region(**dict(zip(corners, each.region, strict=True))),
-                    inserted_content=om.ArtifactContent(text=each.text),
+                    deleted_region=om.Region(**dict(zip(corners, replacement.region, strict=True))),
+                    inserted_content=om.ArtifactContent(text=replacement.text),
                 )
-                for each in replacements
+                for replacement in replacements
             ],
         )
-        for file, replacements in groupby(finding.replacements, key=lambda each: each.file)
+        for file, replacements in groupby(finding.replacements, key=lambda replacement: replacement.file)
     ]
     return [
         om.Fix(description=om.Message(text=_escaped(_sentences(finding.resolved_fix.title))), artifact_changes=changes)

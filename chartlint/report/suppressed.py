@@ -30,7 +30,9 @@ def in_words(report: Report) -> str:
 
 def fixed_lines(report: Report) -> Iterator[str]:
     """What follows the word `mended`."""
-    distinct = {(each.location.file, each.rule, each.message): None for each in (*report.fixed, *report.outdated)}
+    distinct = {
+        (finding.location.file, finding.rule, finding.message): None for finding in (*report.fixed, *report.outdated)
+    }
     yield from (f"{file} [{rule}]: {message}" for file, rule, message in list(distinct)[:_MOST_LISTED])
     if len(distinct) > _MOST_LISTED:
         yield f"{len(distinct) - _MOST_LISTED} more"
@@ -44,11 +46,11 @@ def pruning_help(report: Report) -> str:
 def for_trackers(report: Report) -> Report:
     """For a reader that compares branches by itself. It would take a missing finding of the base for mended."""
     old = [
-        replace(each, suppression=None)
-        for each in report.suppressed
-        if each.suppression and each.suppression.kind is SuppressionKind.BASE
+        replace(finding, suppression=None)
+        for finding in report.suppressed
+        if finding.suppression and finding.suppression.kind is SuppressionKind.BASE
     ]
-    findings = sorted((*report.findings, *old), key=lambda each: (each.location, each.rule, each.message))
+    findings = sorted((*report.findings, *old), key=lambda finding: (finding.location, finding.rule, finding.message))
     return replace(report, findings=tuple(findings), suppressed=())
 
 

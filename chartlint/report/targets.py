@@ -14,7 +14,7 @@ def of_run(report: Report) -> str:
     targets = report.targets or (report.target,)
     kubernetes = f"Kubernetes {_listed(map(_kubernetes, targets))}"
     kubernetes += " (the newest known; set --kube-version)" if all(x.assumed for x in targets) else ""
-    flux = [_flux(each.flux) for each in targets if each.flux]
+    flux = [_flux(target.flux) for target in targets if target.flux]
     return kubernetes + (f" with Flux {_listed(flux)}" if flux else "")
 
 
@@ -56,10 +56,10 @@ def _some_of(some: Sequence[Target], every: Sequence[Target]) -> str:
     """A version that makes no difference is left out."""
     if len(some) == len(every):
         return "every target"
-    kubernetes, flux = [_kubernetes(each) for each in some], [_flux(each.flux) for each in some]
-    if len(some) == sum(_kubernetes(each) in kubernetes for each in every):
+    kubernetes, flux = [_kubernetes(target) for target in some], [_flux(target.flux) for target in some]
+    if len(some) == sum(_kubernetes(target) in kubernetes for target in every):
         return f"Kubernetes {_listed(kubernetes)}"
-    if all(flux) and len(some) == sum(_flux(each.flux) in flux for each in every):
+    if all(flux) and len(some) == sum(_flux(target.flux) in flux for target in every):
         return f"Flux {_listed(flux)}"
     return ", ".join(
         f"Kubernetes {one}" + (other and f" with Flux {other}") for one, other in zip(kubernetes, flux, strict=True)

@@ -103,7 +103,8 @@ class _Writer:
     def _position(self, location: Location) -> str:
         if self.report.is_live:
             return location.file
-        return f"{location if location.revision else replace(location, file=self._from_here(location.file))}:{location.column}"
+        shown = location if location.revision else replace(location, file=self._from_here(location.file))
+        return f"{shown}:{location.column}"
 
     def _location(self, location: Location, margin: str, arrow: str, mark: str, colour: str) -> Iterator[str]:
         yield f"{margin}{self._paint(arrow, fg=_FRAME)} {printable(self._position(location))}"

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import count
 
 from chartlint.documents.source import Source
-from chartlint.helm.tracing.template import STRING, Template
+from chartlint.template.actions import STRING, Template
 
 HOLE = "\0"  # in a text, a part that is known only when the chart renders
 DOT, DOLLAR = -1, 0  # the slots of `.` and `$`. Each declaration of a variable gets a slot of its own

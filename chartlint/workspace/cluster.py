@@ -41,7 +41,9 @@ class FileCluster:
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker builds anew: what is built holds functions, and is remembered by addresses."""
-        given = {each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")}
+        given = {
+            pointer.name: getattr(self, pointer.name) for pointer in fields(self) if not pointer.name.startswith("_")
+        }
         return vars(FileCluster(**given))
 
     @cached_property
@@ -62,7 +64,7 @@ class FileCluster:
         return served_by_default(api_version, kind, self.target.minor)
 
     def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        found = any(each.namespace in ("", namespace) for each in self.named(kind, name))
+        found = any(resource.namespace in ("", namespace) for resource in self.named(kind, name))
         return Answer.YES if found else Answer.UNKNOWN
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
@@ -80,14 +82,16 @@ class FileCluster:
     def objects(self, kind: str) -> list[Resource]:
         if kind not in self._by_kind:
             releases = (self._once(task_input).release for task_input in self.manifests if task_input.may_hold(kind))
-            self._by_kind[kind] = [each for release in releases for each in release.resources if each.kind == kind]
+            self._by_kind[kind] = [
+                resource for release in releases for resource in release.resources if resource.kind == kind
+            ]
         return self._by_kind[kind]
 
     def named(self, kind: str, name: str) -> list[Resource]:
         if kind not in self._by_name:
             self._by_name[kind] = {}
-            for each in self.objects(kind):
-                self._by_name[kind].setdefault(each.name, []).append(each)
+            for resource in self.objects(kind):
+                self._by_name[kind].setdefault(resource.name, []).append(resource)
         return self._by_name[kind].get(name, [])
 
     def kustomization_of(self, resource: Resource) -> Resource | None:

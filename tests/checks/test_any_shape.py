@@ -41,7 +41,7 @@ def changed(holder, key, shape):
 def tasks_of(example, root, monkeypatch):
     """Those that the example's own command would judge."""
     tasks = []
-    judge = run.judge
+    run_rules = run.run_rules
     monkeypatch.setattr(run, "run_rules", lambda rules, task: tasks.append(task) or run_rules((), task))
     monkeypatch.chdir(example.write(root))
     check([*example.arguments, "--offline", "--jobs=1"], standalone_mode=False)

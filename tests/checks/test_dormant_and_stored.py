@@ -22,7 +22,7 @@ def test_only_what_a_render_confirms_is_reported(tmp_path: Path) -> None:
 
     report = check(write(tmp_path, chart(files)), "--kube-version", "1.25")
 
-    assert [(each.at, each.message.partition(",")[0]) for each in report.findings] == [
+    assert [(finding.at, finding.message.partition(",")[0]) for finding in report.findings] == [
         ("templates/opposite.yaml:2", "with b.enabled=true"),
         ("templates/two.yaml:2", "with b.enabled=true and b.external=false"),
     ]

@@ -23,7 +23,7 @@ def files_of(objects: Objects) -> dict[str, str]:
 def found(root: Path, objects: Objects, rule: str, *args: str) -> dict[str, cli.Entry]:
     """The one finding of the rule on each object that has any, by the object's name."""
     findings = cli.check(cli.write(root, files_of(objects)), *args).of(rule)
-    by_name = {Path(each.file).stem: each for each in findings}
+    by_name = {Path(finding.file).stem: finding for finding in findings}
     assert len(by_name) == len(findings), findings
     return by_name
 
@@ -114,7 +114,7 @@ def test_in_a_chart_an_unknown_field_follows_the_helm(helm: str, level: str, tmp
 def test_a_flux_past_the_tables_gives_no_error_and_is_named(tmp_path: Path) -> None:
     objects = {"field": flux_object("HelmRepository", colour="red"), "version": flux_object("HelmRepository", "v2")}
     report = cli.check(cli.write(tmp_path, files_of(objects)), "--flux-version", "2.99")
-    assert [each.level for each in report.findings] == ["warning", "warning"]
+    assert [finding.level for finding in report.findings] == ["warning", "warning"]
     assert "Flux 2.99" in [each.subject for each in report.unchecked]
 
 

@@ -115,7 +115,7 @@ def test_which_passwords_a_reinstall_loses(tmp_path: Path) -> None:
 
     findings = cli.check(cli.write(tmp_path, cli.chart(files))).of("keep/lost-password")
 
-    assert [Path(each.file).stem for each in findings] == ["hook", "kept-template"]
+    assert [Path(finding.file).stem for finding in findings] == ["hook", "kept-template"]
 
 
 @pytest.mark.parametrize(("helm", "trips"), [("4.0.4", True), ("4.0.5", False), ("4.1.3", True), ("4.2.0", False)])
@@ -127,7 +127,7 @@ def test_the_affected_helms_are_not_one_range(helm: str, trips: bool, tmp_path: 
     report = check_change(tmp_path, before, {"values.yaml": "a:\n  'on': 0"}, "--helm-version", helm)
 
     assert hazards(report) == [("keep/dropped-object", "error", "values.yaml:2")] * trips
-    assert all(each.outcome.startswith("original object") for each in report.findings)
+    assert all(finding.outcome.startswith("original object") for finding in report.findings)
 
 
 def test_a_misspelt_policy_does_not_save_a_claim(tmp_path: Path) -> None:

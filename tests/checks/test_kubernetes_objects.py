@@ -31,7 +31,7 @@ A_OFF = {("a", "off"): True}
 
 
 def release_of(text: str, **changes: Any) -> Release:
-    resources = (each for document in read_all(text) for each in resources_of(document.value, "a.yaml", 0))
+    resources = (resource for document in read_all(text) for resource in resources_of(document.value, "a.yaml", 0))
     return replace(Release("web", "web", resources=tuple(resources), rendered=True), **changes)
 
 
@@ -41,8 +41,8 @@ def problems(subject: str | Release, minor: int = 34, helm: Version | None = HEL
     return [
         (rule.id, verdict)
         for rule in OURS
-        for each in (release.resources if isinstance(rule, ObjectRule) else [release])
-        for verdict in rule.check(each, cluster)
+        for resource in (release.resources if isinstance(rule, ObjectRule) else [release])
+        for verdict in rule.check(resource, cluster)
         if isinstance(verdict, Problem)
     ]
 
@@ -400,8 +400,8 @@ def test_whether_an_object_can_change_its_version_alone() -> None:
     def ingress(backend: dict[str, Any]) -> dict[str, Any]:
         return {"kind": "Ingress", "metadata": {"name": "a"}, "spec": backend}
 
-    budget = next(each for each in sound_objects(24) if each["apiVersion"] == "policy/v1beta1")
-    deployment = next(each for each in sound_objects(34) if each["kind"] == "Deployment")
+    budget = next(sound_object for sound_object in sound_objects(24) if sound_object["apiVersion"] == "policy/v1beta1")
+    deployment = next(sound_object for sound_object in sound_objects(34) if sound_object["kind"] == "Deployment")
 
     assert is_valid_as(budget, "policy/v1", 34)
     assert not is_valid_as(budget, "policy/v1", 20)

@@ -173,7 +173,7 @@ def test_a_refused_change_is_not_also_a_forecast(tmp_path: Path) -> None:
 
     report = check_change(tmp_path, cli.chart(files), cli.chart(version="1.0.1"))
 
-    assert [each[:2] for each in hazards(report)] == [("upgrade/immutable-field", "error")]
+    assert [hazard[:2] for hazard in hazards(report)] == [("upgrade/immutable-field", "error")]
 
 
 def test_no_secret_is_quoted(tmp_path: Path) -> None:

@@ -91,7 +91,7 @@ def test_it_uploads_before_it_fails(origin, tmp_path):
     upload = job.called["github/codeql-action/upload-sarif"]
     assert (upload["sarif_file"], upload["checkout_path"]) == (job.outputs["sarif-file"], str(workspace))
     results = json.loads(Path(upload["sarif_file"]).read_text())["runs"][0]["results"]
-    files = [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in results]
+    files = [result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in results]
     assert files == ["plain/meanwhile.yaml", "web/templates/web.yaml"]
 
 
@@ -103,7 +103,9 @@ def test_the_manuals_matrix_gives_each_cluster_a_job(tmp_path):
     assert inputs_of(CLUSTER_SET) == {"path": "${{ matrix.cluster }}"}
 
     directories = json.loads(Job(workspace, tmp_path).run(CLUSTER_SET["clusters"]["steps"][-1])["folders"])
-    jobs = {each: Job(workspace, tmp_path, "merge_group", event).use({"path": each}) for each in directories}
+    jobs = {
+        directory: Job(workspace, tmp_path, "merge_group", event).use({"path": directory}) for directory in directories
+    }
 
     assert {directory: job.code for directory, job in jobs.items()} == {"clusters/prod": 1, "clusters/test/a": 0}
     assert len({job.called["actions/cache/restore"]["key"] for job in jobs.values()}) == 2
@@ -200,7 +202,7 @@ def test_a_base_out_of_reach_is_an_error_unless_the_checkout_has_it(origin, tmp_
 def test_events_that_have_no_base(origin):
     events = [("push", {"before": "0" * 40}), ("push", {"before": "a" * 40, "forced": True}), ("schedule", {})]
     events.append(("pull_request_target", pull_request(origin)))
-    assert [base.of_event(origin, *each) for each in events] == [""] * 4
+    assert [base.of_event(origin, *event) for event in events] == [""] * 4
 
 
 def test_the_manual_lists_each_input_and_output():

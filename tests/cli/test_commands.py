@@ -122,7 +122,7 @@ def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeyp
 
     report = json.loads(result.stdout)
     assert result.code == 2
-    assert [each["rule"] for each in report["findings"]] == ["skew/removed-api"]
+    assert [finding["rule"] for finding in report["findings"]] == ["skew/removed-api"]
     assert [each["reason"] for each in report["unchecked"]] == ["the rule chart/crash crashed on it"]
     assert "the rule chart/crash crashed on a.yaml: KeyError at test_commands.py" in result.stderr
     assert "hunter2" not in result.stdout + result.stderr

@@ -17,7 +17,7 @@ def test_a_finding_is_reported_once_with_its_targets(tmp_path: Path) -> None:
     report = check(tmp_path, *KUBERNETES)
     finding = report.only("skew/removed-api")
     assert (finding.level, report.summary.releases, report.summary.rendered) == ("error", 1, 1)
-    assert [(each.kube_version, each.level) for each in finding.targets] == [
+    assert [(target.kube_version, target.level) for target in finding.targets] == [
         ("1.24", "warning"),
         ("1.25", "error"),
         ("1.29.5-eks-49c6de4", "error"),

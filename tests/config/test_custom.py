@@ -41,7 +41,7 @@ def test_it_points_at_the_field_in_a_template_and_in_a_file(repo):
 
     findings = repo.check().of("custom/registry")
 
-    assert [(each.at, each.level, each.help) for each in findings] == [
+    assert [(finding.at, finding.level, finding.help) for finding in findings] == [
         ("null.yaml:8", "warning", "mirror it first"),
         ("web/templates/pod.yaml:8", "warning", "mirror it first"),
     ]

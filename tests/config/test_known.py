@@ -12,7 +12,7 @@ OTHER = OLD_BUDGET.replace("web", "other")
 def accept(repo, *args):
     result = repo.run("baseline", "--offline", "--jobs=1", *args)
     assert result.code == 0, result.stderr
-    return [each["file"] for each in json.loads((repo.root / BASELINE).read_text())["findings"]]
+    return [finding["file"] for finding in json.loads((repo.root / BASELINE).read_text())["findings"]]
 
 
 def test_an_entry_follows_its_finding_and_hides_no_other(repo):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from chartlint.engine import baseline as known
 from tests.support import cli
 
 BASELINE = ".chartlint-baseline.json"

@@ -98,9 +98,9 @@ def test_a_flag_beats_the_config_and_an_id_beats_a_family(settings, select, igno
     ],
 )
 def test_the_ways_to_write_a_suppression(text, rules, reason):
-    assert [(each.rule, each.reason) for each in suppressions_in(text, SuppressionKind.COMMENT, None)] == [
-        (x, reason) for x in rules
-    ]
+    assert [
+        (suppression.rule, suppression.reason) for suppression in suppressions_in(text, SuppressionKind.COMMENT, None)
+    ] == [(x, reason) for x in rules]
 
 
 def test_no_config_loads_no_validator(tmp_path):

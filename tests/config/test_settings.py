@@ -44,9 +44,9 @@ def test_each_cluster_has_its_own_target(repo):
     report = repo.check()
     [finding] = [each for each in report.of(REMOVED) if each.level == "error"]
     assert finding.message.endswith("(in clusters/staging)")
-    assert [each.kube_version for each in finding.targets] == ["1.26", "1.27"]
+    assert [target.kube_version for target in finding.targets] == ["1.26", "1.27"]
     assert (report.summary.releases, report.summary.rendered) == (2, 2)
-    assert [each.kube_version for each in repo.check("clusters/prod").summary.targets] == ["1.20"]
+    assert [target.kube_version for target in repo.check("clusters/prod").summary.targets] == ["1.20"]
     assert repo.check("--kube-version", "1.20").code == 0
     assert repo.run("render", "--offline", "-j1").stdout.count("kind: ConfigMap") == 2
 
@@ -79,7 +79,7 @@ def test_each_chart_has_its_own_target_and_a_later_override_wins(repo):
 overrides:
   - {paths: charts/*, target: {kubernetes: 1.24}}
   - {paths: ./charts/b/, target: {kubernetes: 1.30}}""")
-    assert [each.level for each in repo.check().findings] == ["error", "warning", "warning"]
+    assert [finding.level for finding in repo.check().findings] == ["error", "warning", "warning"]
 
 
 def test_levels_by_rule_family_and_path(repo):
@@ -89,7 +89,7 @@ overrides:
   - {paths: [a, b], rules: {skew: note, skew/removed-api: warning}}
   - {paths: b/pdb.yaml, rules: {skew: note}}
   - {paths: c, rules: {skew/removed-api: on}}""")
-    assert [(each.level, each.file[0]) for each in repo.check().findings] == [
+    assert [(finding.level, finding.file[0]) for finding in repo.check().findings] == [
         ("error", "c"),
         ("warning", "a"),
         ("note", "b"),
@@ -114,7 +114,7 @@ def test_what_is_excluded_gets_no_findings_and_is_still_seen(repo):
     repo.write(cli.chart({"templates/x.yaml": "{{ fail"}, at="examples/broken") | {"vendor/crd.yaml": WIDGETS})
     repo.write({"vendor/pdb.yaml": OLD_BUDGET, "widget.yaml": flux.made("example.com/v1", "Widget", "w", "", spec={})})
     report = repo.config("exclude: [examples/, 'vendor/*']").check()
-    assert ([each.file for each in report.findings], report.unchecked) == (["widget.yaml"], [])
+    assert ([finding.file for finding in report.findings], report.unchecked) == (["widget.yaml"], [])
     assert repo.check("examples", "--allow-unchecked").unchecked[0].remedy == "see `exclude` in the config"
 
 
@@ -167,7 +167,7 @@ def test_the_cluster_has_the_crds_and_apis_of_the_config(repo, layout):
     repo.write({".gitignore": "dump/", "dump/widgets.yaml": WIDGETS})
     assert repo.check().code == 0
     report = repo.config("crds: dump\napis: monitoring.coreos.com/v1/ServiceMonitor").check("--namespace=apps")
-    assert [(each.rule, each.level) for each in report.findings] == [
+    assert [(finding.rule, finding.level) for finding in report.findings] == [
         (REMOVED, "error"),
         ("skew/custom-resource", "error"),
     ]

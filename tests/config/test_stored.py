@@ -61,7 +61,7 @@ def test_the_config_the_rules_and_the_baseline_mean_what_they_did(repo, form, mo
         ("skew/api-consumer", "warning", "scaler.yaml:10", "baseline"),
         ("skew/removed-api", "warning", "web/templates/pdb.yaml:2", "baseline"),
     ]
-    assert [each.kube_version for each in report.summary.targets] == ["1.24", "1.30", "1.31.2-eks-49c6de4"]
+    assert [target.kube_version for target in report.summary.targets] == ["1.24", "1.30", "1.31.2-eks-49c6de4"]
 
 
 def test_a_repository_that_the_first_release_passed_still_passes(repo):

@@ -32,7 +32,7 @@ ANNOTATED = OLD_BUDGET.replace("spec:", f"  annotations:\n    chartlint/ignore: 
 def test_the_lines_that_a_comment_covers(tmp_path, text, lines):
     cli.write(tmp_path, {"a.yaml": text.replace("@", "# chartlint: ignore a/b -- why")})
     [comment] = Comments(tmp_path).in_file("a.yaml")
-    assert (list(comment.lines), [(each.rule, each.reason) for each in comment.suppressions]) == (
+    assert (list(comment.lines), [(suppression.rule, suppression.reason) for suppression in comment.suppressions]) == (
         lines,
         [("a/b", "why")],
     )
@@ -53,7 +53,7 @@ def test_comments_and_annotations_suppress_and_are_counted(repo):
     marks = [{"kind": "inSource", "justification": "goes in May"}]
     for flags, expected in (((), [None, marks, marks, marks]), (("--omit-suppressed",), [None])):
         [run] = json.loads(repo.run("check", "--offline", "--format=sarif", *flags).stdout)["runs"]
-        assert [each.get("suppressions") for each in run["results"]] == expected
+        assert [result.get("suppressions") for result in run["results"]] == expected
 
 
 def test_the_head_of_chart_yaml_covers_the_chart(repo):
@@ -71,7 +71,9 @@ def test_a_helm_release_answers_for_its_own_render_alone(repo):
         repo.root,
         {"apps/a.yaml": suppressed, "apps/b.yaml": flux.release("b"), "charts/web/templates/x.yaml": template},
     )
-    assert [(each.rule, each.releases) for each in repo.check().findings] == [(REMOVED, ["HelmRelease apps/b"])]
+    assert [(finding.rule, finding.releases) for finding in repo.check().findings] == [
+        (REMOVED, ["HelmRelease apps/b"])
+    ]
     assert [each.releases for each in repo.suppressed] == [["HelmRelease apps/a"]]
 
 
@@ -91,7 +93,7 @@ def test_what_is_amiss_with_a_suppression_is_noted(repo):
         }
     )
     report = repo.check()
-    assert [(each.at, each.level, each.message) for each in report.findings] == [
+    assert [(finding.at, finding.level, finding.message) for finding in report.findings] == [
         ("a.yaml:1", "note", f"this comment suppresses nothing: {REMOVED} finds nothing there"),
         ("b.yaml:6", "note", f"this annotation suppresses nothing: {REMOVED} finds nothing there"),
         ("c.yaml:1", "note", f"this comment suppresses nothing: there is no rule {REMOVED}s"),

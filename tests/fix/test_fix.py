@@ -203,16 +203,18 @@ def test_every_format_tells_of_a_fix(tmp_path: Path) -> None:
     assert run(tmp_path, "check", "--offline", *FLUX).stdout.endswith("--fix can mend 1 finding; --diff shows how\n")
 
     sarif = json.loads(run(tmp_path, "check", "--offline", "--format", "sarif", *FLUX).stdout)
-    ((change,),) = [each["fixes"][0]["artifactChanges"] for each in sarif["runs"][0]["results"] if "fixes" in each]
+    ((change,),) = [
+        result["fixes"][0]["artifactChanges"] for result in sarif["runs"][0]["results"] if "fixes" in result
+    ]
     text = (tmp_path / change["artifactLocation"]["uri"]).read_text()
-    for each in reversed(change["replacements"]):
+    for replacement in reversed(change["replacements"]):
         start, end = (
-            len("".join(text.splitlines(True)[: each["deletedRegion"][f"{side}Line"] - 1]))
-            + each["deletedRegion"][f"{side}Column"]
+            len("".join(text.splitlines(True)[: replacement["deletedRegion"][f"{side}Line"] - 1]))
+            + replacement["deletedRegion"][f"{side}Column"]
             - 1
             for side in ("start", "end")
         )
-        text = text[:start] + each["insertedContent"]["text"] + text[end:]
+        text = text[:start] + replacement["insertedContent"]["text"] + text[end:]
     assert text == release("web", NEW, "      valuesFiles:\n        - a.yaml\n")
 
 

@@ -27,7 +27,9 @@ def fields_of(schema: dict[str, Any], path: str) -> Iterator[str]:
 
 def test_the_retired_fields_are_all_that_the_schemas_lose() -> None:
     for kind in {api.kind for api in versions.apis()}:
-        *older, newest = (set(fields_of(each.schema["properties"]["spec"], "spec")) for each in schemas.revisions(kind))
+        *older, newest = (
+            set(fields_of(revision.schema["properties"]["spec"], "spec")) for revision in schemas.revisions(kind)
+        )
         lost = {field for fields in older for field in fields - newest if field.rpartition(".")[0] in newest}
         assert lost == {each.field for each in RETIRED if each.kind == kind}
 

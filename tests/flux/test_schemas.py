@@ -11,7 +11,7 @@ from tests.support.flux_examples import BREACHES, flux_object
 
 
 def rejected(body: dict[str, Any], flux: Version | None) -> list[str]:
-    return [dotted(each.path) for each in schemas.rejections(body, flux)]
+    return [dotted(rejection.path) for rejection in schemas.rejections(body, flux)]
 
 
 def test_every_served_api_has_a_schema() -> None:

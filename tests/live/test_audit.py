@@ -60,7 +60,7 @@ def history(site, *revisions):
 def run(site, *arguments, kubeconfig=None):
     everywhere = kubeconfig or "--all" in arguments
     scope = [] if everywhere else ["--namespace", site.namespace]
-    rest = [each for each in arguments if each != "--all"]
+    rest = [argument for argument in arguments if argument != "--all"]
     file = kubeconfig or site.plane.kubeconfig
     return cli.run(file.parent, "cluster", "--kubeconfig", file, *scope, *rest)
 
@@ -176,7 +176,7 @@ def test_a_stuck_release(site, minutes, levels):
 
     findings = audit(site).of("cluster/stuck")
 
-    assert [each.level for each in findings] == levels
+    assert [finding.level for finding in findings] == levels
     if levels == ["error"]:
         site.assert_fails(deploy(site, SETTINGS), findings[0].outcome)
         assert_page_shows(site, findings[0])
@@ -221,7 +221,7 @@ def test_a_stored_version_that_the_next_flux_lacks(site):
 
     findings = audit(site, "--flux-version=2.8").of(STORED)
 
-    assert [each.level for each in findings if "Bucket v1beta2" in each.message] == ["error"]
+    assert [finding.level for finding in findings if "Bucket v1beta2" in finding.message] == ["error"]
     with pytest.raises(Exception, match=r"status\.storedVersions"):
         install_crd(site.plane, crd_of("Bucket", 8))
 

@@ -72,8 +72,8 @@ def test_the_certificate_and_the_secret_path_last_through_an_upgrade(plane, helm
     def deploy(*flags):
         done = plane.helm(helm, "upgrade", "-i", "chartlint", CHART, "-n", "chartlint", "--create-namespace", *flags)
         assert done.returncode == 0, done.stderr
-        bundles = {each["clientConfig"]["caBundle"] for each in plane.get(CONFIGURATION)["webhooks"]}
-        paths = {each["clientConfig"]["service"]["path"] for each in plane.get(CONFIGURATION)["webhooks"]}
+        bundles = {webhook["clientConfig"]["caBundle"] for webhook in plane.get(CONFIGURATION)["webhooks"]}
+        paths = {webhook["clientConfig"]["service"]["path"] for webhook in plane.get(CONFIGURATION)["webhooks"]}
         return plane.get("/api/v1/namespaces/chartlint/secrets/chartlint-tls")["data"], bundles, paths
 
     pair, bundles, (path,) = deploy()
@@ -133,7 +133,7 @@ def test_the_dockerfiles_steps_give_a_server(tmp_path):
         words = rooted(shlex.split(rest))
         if verb == "COPY" and not rest.startswith("--from"):
             (tmp_path / "source").mkdir(exist_ok=True)
-            for source in (ROOT / each for each in words[:-1]):
+            for source in (ROOT / word for word in words[:-1]):
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, words[-1])
         elif verb == "RUN":
             command = [sys.executable if word == "python" else word for word in words]

@@ -12,7 +12,7 @@ from tests.support.oracle import Site
 from tests.support.pages import Example
 from tests.support.webhook import Server, Webhook, bind, review_of
 
-RULES = [each for each in pages.rules_on_files() if "webhook" in modes_of(each)]
+RULES = [rules_on_file for rules_on_file in pages.rules_on_files() if "webhook" in modes_of(rules_on_file)]
 # This API server would refuse these examples before it calls a webhook, or has no CRD for them.
 SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-v1"]
 AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")

@@ -107,7 +107,7 @@ def test_it_logs_in_json_and_ends_cleanly(tmp_path, number):
 
         assert server.process.wait(60) == 0
     entries = [json.loads(line) for line in server.log.splitlines()]
-    assert [each["verdict"] for each in entries if "verdict" in each] == ["warned"]
+    assert [entry["verdict"] for entry in entries if "verdict" in entry] == ["warned"]
 
 
 def test_a_bad_certificate_is_a_clear_error(tmp_path):

@@ -39,7 +39,7 @@ class World:
         self.tag = f"world-{seed}"
         self.namespaces = [plane.new_namespace(), plane.new_namespace()]
         self.accounts = [(namespace, name) for namespace in self.namespaces for name in ("one", "two")]
-        self.users = [*(account_user(*each) for each in self.accounts), self.tag]
+        self.users = [*(account_user(*account) for account in self.accounts), self.tag]
         roles = [self.role(f"{self.tag}-{index}", self.scope()) for index in range(10)]
         self.roles = [*roles, self.aggregate()]
         writers = [{"kind": "User", "name": user} for user in self.users]
@@ -92,7 +92,7 @@ class World:
         }
 
     def binding(self, name: str, namespace: str) -> Body:
-        in_reach = [each for each in self.roles if each["metadata"].get("namespace", namespace) == namespace]
+        in_reach = [role for role in self.roles if role["metadata"].get("namespace", namespace) == namespace]
         names = [f"{each['kind']}/{each['metadata']['name']}" for each in in_reach] * 2
         names += [f"ClusterRole/{name}" for name in ("view", "edit", "admin", "absent", "cluster-admin")]
         home, account = self.chance.choice(self.accounts)

@@ -133,7 +133,7 @@ def test_a_nameless_entry_stops_helm_3_until_its_list_goes(site: oracle.Site, he
     findings = site.predict(named).of(page.rule)
     deploy(site, page.failing)
 
-    assert [each.level for each in findings] == ["error"] * (helm == programs.helm("3"))
+    assert [finding.level for finding in findings] == ["error"] * (helm == programs.helm("3"))
     for attempt in map(site.deploy, (page.failing, named)):
         if findings:
             site.assert_fails(attempt, findings[0].outcome)
@@ -152,7 +152,7 @@ def test_a_hook_meets_its_object_under_helm_3(site: oracle.Site, other_site: ora
         findings = where.predict(example).of(page.rule)
         deploy(where, example.before or example)
         attempt = where.deploy(example)
-        assert [each.level for each in findings] == ["error"] * (helm == programs.helm("3"))
+        assert [finding.level for finding in findings] == ["error"] * (helm == programs.helm("3"))
         if findings:
             where.assert_fails(attempt, findings[0].outcome)
         else:

@@ -85,8 +85,8 @@ def test_a_stray_file_fills_the_record(
 
     findings = cli.check(root).of("chart/release-too-large")
 
-    assert [each.level for each in findings] == [level] * bool(level)
-    assert all("backup.tgz" in each.message for each in findings)
+    assert [finding.level for finding in findings] == [level] * bool(level)
+    assert all("backup.tgz" in finding.message for finding in findings)
     with oracle.Site(control_plane, helm3, tmp_path) as site:
         assert site.helm("install", site.release, root).succeeded == (level != "error")
 
@@ -188,7 +188,7 @@ class TestOnAnOldCluster:
     def test_an_autoscaler_does_not_find_its_target(self, plane: ControlPlane, autoscaler: oracle.Site) -> None:
         finding = autoscaler.predict(pages.page("skew/dead-reference").failing).only("skew/dead-reference")
         words = finding.outcome.removeprefix("FailedGetScale: ")
-        plane.wait_for(words, lambda: any(words in each for each in autoscaler.events()))
+        plane.wait_for(words, lambda: any(words in event for event in autoscaler.events()))
 
 
 def test_a_stored_manifest_blocks_the_release_after_the_removal(

@@ -160,7 +160,7 @@ def test_kubectl_needs_each_request_and_no_other(command: str, control_plane: Co
     users = {f"{namespace}-{index}": left_out for index, left_out in enumerate([*parsed.requests, None])}
     objects = [web]
     for user, left_out in users.items():
-        held = (each for each in parsed.requests if each != left_out)
+        held = (request for request in parsed.requests if request != left_out)
         rules = [rule(each.group, each.resource, each.verb, each.name.replace(UNKNOWN, "")) for each in held]
         objects += [
             role(user, namespace, *rules),
@@ -178,7 +178,7 @@ def test_kubectl_needs_each_request_and_no_other(command: str, control_plane: Co
 
 
 def chart_of(*bodies: Body) -> dict[str, str]:
-    return cli.chart({f"templates/{index}.yaml": json.dumps(each) for index, each in enumerate(bodies)}, at="web")
+    return cli.chart({f"templates/{index}.yaml": json.dumps(body) for index, body in enumerate(bodies)}, at="web")
 
 
 def installed_with(rules: list[Body], *bodies: Body) -> Example:
@@ -193,5 +193,5 @@ def prepared(site: Site, example: Example) -> Iterator[Example]:
     files = {name: text.replace("shop", site.namespace) for name, text in example.files.items()}
     objects = [each.value for name, text in files.items() if name.startswith("cluster/") for each in read_all(text)]
     rbac.apply(site.plane, objects)
-    yield Example(files, tuple(each.replace("shop", site.namespace) for each in example.arguments))
+    yield Example(files, tuple(argument.replace("shop", site.namespace) for argument in example.arguments))
     rbac.remove(site.plane, objects)

@@ -157,7 +157,7 @@ def test_a_dependency(remote, tmp_path):
     dependencies = f"dependencies:\n- {{name: web, version: 1.0.x, repository: 'oci://{remote.host}/team/charts'}}\n"
     resolver = ChartResolver(tmp_path, (), Downloader(offline=False, use_cache=True))
     chart = resolver.load(write_chart(tmp_path / "parent", "parent", "0.1.0", dependencies), tmp_path)
-    assert [each.version for each in resolver.complete(chart, tmp_path).subcharts] == ["1.0.0"]
+    assert [subchart.version for subchart in resolver.complete(chart, tmp_path).subcharts] == ["1.0.0"]
 
 
 def test_helm_releases_take_their_charts_from_the_registry(remote, tmp_path):

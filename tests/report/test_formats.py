@@ -57,7 +57,7 @@ def test_code_quality_keeps_what_the_base_has_but_not_what_was_accepted():
 
 def test_junit_fails_as_the_exit_code_does():
     suites = [ElementTree.fromstring(text_of("junit", level))[0] for level in (None, Level.ERROR, Level.NOTE)]
-    assert [(each.get("tests"), each.get("failures"), each.get("skipped")) for each in suites] == [
+    assert [(suite.get("tests"), suite.get("failures"), suite.get("skipped")) for suite in suites] == [
         ("4", failures, "1") for failures in "012"
     ]
     twice = ElementTree.fromstring(text_of("junit", findings=(ERROR, ERROR)))

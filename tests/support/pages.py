@@ -66,7 +66,7 @@ def rule_ids() -> list[str]:
 
 def rules_on_files() -> list[str]:
     """The pages of `cluster/` show a cluster, not files. tests/live/test_audit.py holds them to what is printed."""
-    return [each for each in rule_ids() if not each.startswith("cluster/")]
+    return [rule_id for rule_id in rule_ids() if not rule_id.startswith("cluster/")]
 
 
 def page(rule: str) -> Page:

@@ -80,7 +80,9 @@ def verdicts(rule: ReleaseRule, release: Release, cluster: Cluster) -> list[str]
 
 def release_of(*bodies: Body, **fields: Any) -> Release:
     """As if a chart had rendered them into the namespace `shop`."""
-    resources = tuple(each for index, body in enumerate(bodies) for each in resources_of(body, "all.yaml", index))
+    resources = tuple(
+        resource for index, body in enumerate(bodies) for resource in resources_of(body, "all.yaml", index)
+    )
     return replace(Release("web", "web", "shop", resources, rendered=True), **fields)
 
 
@@ -100,7 +102,7 @@ class _Ready:
 def cluster_of(plain: Iterable[Body] = (), *releases: Release, minor: int = MINOR, helm: str = "") -> FileCluster:
     manifests = _Ready(release_of(*plain, label="plain", name="", rendered=False))
     target = Target(Version(1, minor), helm=parse_version(helm))
-    return FileCluster(target, manifests=[manifests], helm_releases=[_Ready(each) for each in releases])
+    return FileCluster(target, manifests=[manifests], helm_releases=[_Ready(release) for release in releases])
 
 
 def path_of(plane: ControlPlane, body: Body, namespace: str = "") -> str:
@@ -156,7 +158,7 @@ def allows(plane: ControlPlane, user: str, access: Access) -> bool:
 
 @cache
 def _discovered(plane: ControlPlane, root: str, kind: str) -> tuple[str, bool]:
-    served = {each["kind"]: each for each in plane.get(root)["resources"] if "/" not in each["name"]}
+    served = {resource["kind"]: resource for resource in plane.get(root)["resources"] if "/" not in resource["name"]}
     return served[kind]["name"], served[kind]["namespaced"]
 
 

@@ -29,6 +29,7 @@ _PRELOADED = (
 )
 # These read only chartlint's own files, and keep the result.
 _READ_ONCE = {
+    "chartlint.checks": "built_in_rules",
     "chartlint.flux.consumers": "known_consumers",
     "chartlint.flux.retired": "all_retired",
     "chartlint.flux.schemas": "_rows",

@@ -134,7 +134,7 @@ class Server:
     def findings_in(self, namespace: str) -> set[str]:
         """As `level[rule]`. Only the log has notes."""
         entries = map(json.loads, self.log.splitlines())
-        return {each for entry in entries if entry.get("namespace") == namespace for each in entry["findings"]}
+        return {finding for entry in entries if entry.get("namespace") == namespace for finding in entry["findings"]}
 
 
 class Webhook(Server):
@@ -147,7 +147,7 @@ class Webhook(Server):
         self._helm("install", NAME, CHART, "--create-namespace", "--values", file)
         self.path = plane.get(CONFIGURATION)["webhooks"][0]["clientConfig"]["service"]["path"]
         pod = plane.get(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")["spec"]["template"]["spec"]
-        for mounted in (each["configMap"] for each in pod["volumes"] if "configMap" in each):
+        for mounted in (volume["configMap"] for volume in pod["volumes"] if "configMap" in volume):
             data = plane.get(f"/api/v1/namespaces/{NAME}/configmaps/{mounted['name']}")["data"]
             cli.write(directory / "config", {item["path"]: data[item["key"]].encode() for item in mounted["items"]})
         self.arguments = [each.replace("=/", f"={directory}/") for each in pod["containers"][0]["args"][1:]]
@@ -166,9 +166,9 @@ class Webhook(Server):
     def register(self, ca: str) -> None:
         """Points the chart's own configuration at loopback, and waits until the API server calls it."""
         configuration = self.plane.get(CONFIGURATION)
-        for each in configuration["webhooks"]:
+        for webhook in configuration["webhooks"]:
             url = f"https://{HOST}:{self.port}{self.path}"
-            each["clientConfig"] = {"url": url, "caBundle": base64.b64encode(ca.encode()).decode()}
+            webhook["clientConfig"] = {"url": url, "caBundle": base64.b64encode(ca.encode()).decode()}
         self.plane.request("PUT", CONFIGURATION, configuration)
         self.plane.wait_for("a call of the webhook", self.is_called)
 

@@ -98,7 +98,7 @@ def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
         and skips_crds_directory(release, Action.INSTALL, target)
         and replaces_on_upgrade(release, target) is not Answer.YES
     )
-    return [each for each in definitions if not (skips and each.is_in_crds_directory)]
+    return [definition for definition in definitions if not (skips and definition.is_in_crds_directory)]
 
 
 def custom_resources(resources: Iterable[Resource]) -> Iterator[Resource]:
@@ -139,13 +139,17 @@ class Definitions:
         return _is_custom(resource) and bool(self.own_of(resource) or self.others_of(resource.group, resource.kind))
 
     def own_of(self, resource: Resource) -> list[Definition]:
-        return [each for each in self.own if each.defines(resource)]
+        return [definition for definition in self.own if definition.defines(resource)]
 
     def others_of(self, group: str, kind: str) -> list[Definition]:
         return [
-            each
-            for each in _by_kind(self.cluster).get((group, kind), ())
-            if (self._is_other(each.release) if each.release else each.resource not in self.release.resources)
+            definition
+            for definition in _by_kind(self.cluster).get((group, kind), ())
+            if (
+                self._is_other(definition.release)
+                if definition.release
+                else definition.resource not in self.release.resources
+            )
         ]
 
     def _is_other(self, release: Release) -> bool:
@@ -156,6 +160,6 @@ class Definitions:
 def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
     brought = (each for release in cluster.releases() for each in brought_by(release, cluster))
     index: dict[tuple[str, str], list[Definition]] = {}
-    for each in (*definitions_in(cluster.objects(_KIND)), *brought):
-        index.setdefault((each.group, each.kind), []).append(each)
+    for definition in (*definitions_in(cluster.objects(_KIND)), *brought):
+        index.setdefault((definition.group, definition.kind), []).append(definition)
     return index

@@ -5,4 +5,4 @@ from chartlint.model.release import Release
 
 
 def by_name(release: Release) -> dict[str, Definition]:
-    return {each.resource.name: each for each in definitions_in(release.resources, release)}
+    return {definition.resource.name: definition for definition in definitions_in(release.resources, release)}

@@ -67,7 +67,7 @@ def _client_rejects(path: KeyPath, resource: Resource, definition: Definition, r
     """Helm goes by the server's OpenAPI document, which may not yet have a CRD that the same install has just made."""
     spec = release.helm_release and release.helm_release.body.get("spec")
     is_off = dig(spec, "disableOpenAPIValidation") or any(
-        dig(spec, each, "disableOpenAPIValidation") for each in Action
+        dig(spec, action, "disableOpenAPIValidation") for action in Action
     )
     return (
         release.rendered

@@ -23,13 +23,15 @@ class FluxInstallation:
 def installation_in(resources: Iterable[Resource]) -> FluxInstallation | None:
     """`flux install` and the chart flux2 label all that they make with Flux's version."""
     labelled = [
-        each for each in resources if dig(each.body, *_VERSION_LABEL[:2], "app.kubernetes.io/part-of") == "flux"
+        other for other in resources if dig(other.body, *_VERSION_LABEL[:2], "app.kubernetes.io/part-of") == "flux"
     ]
     crds = [
-        each for each in labelled if each.kind == CRD and versions.is_flux_group(text_at(each.body, "spec", "group"))
+        other
+        for other in labelled
+        if other.kind == CRD and versions.is_flux_group(text_at(other.body, "spec", "group"))
     ]
     # A Namespace that a chart's or the Flux Operator's CRDs go to may keep the label of an old bootstrap.
-    for resource in crds or [each for each in labelled if each.kind == "Namespace"]:
+    for resource in crds or [other for other in labelled if other.kind == "Namespace"]:
         version = parse_version(text_at(resource.body, *_VERSION_LABEL))
         if version and version.major == 2 and not version.prerelease:
             kinds = frozenset(text_at(crd.body, "spec", "names", "kind") for crd in crds)

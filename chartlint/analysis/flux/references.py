@@ -51,10 +51,10 @@ class _Census:
     """The plain objects of one kind."""
 
     def __init__(self, resources: Sequence[Resource]) -> None:
-        self.has_unnamed = any(is_unknown(each.name) for each in resources)
+        self.has_unnamed = any(is_unknown(other.name) for other in resources)
         self.by_namespace: dict[str, list[Resource]] = defaultdict(list)
-        for each in resources:
-            self.by_namespace[each.namespace].append(each)
+        for resource in resources:
+            self.by_namespace[resource.namespace].append(resource)
 
 
 def absent(
@@ -67,7 +67,7 @@ def absent(
     is_absent = cluster.holds(reference.kind, reference.namespace, reference.name) is Answer.NO
     if on_a_hint and not (near or is_absent):
         return
-    if any(each.kind == reference.kind for _, each in rendered_named(cluster, reference.name)):
+    if any(other.kind == reference.kind for _, other in rendered_named(cluster, reference.name)):
         return
     is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
     is_taken_away = (before := cluster.before()) is not None and _is_there(reference, before)
@@ -97,7 +97,8 @@ def source_of(resource: Resource) -> Reference | None:
 
 def _is_there(reference: Reference, cluster: Cluster) -> bool:
     if any(
-        reference.names(each) or is_unknown(each.namespace) for each in cluster.named(reference.kind, reference.name)
+        reference.names(resource) or is_unknown(resource.namespace)
+        for resource in cluster.named(reference.kind, reference.name)
     ):
         return True
     return _census(reference.kind, cluster).has_unnamed
@@ -119,7 +120,9 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
     """A cluster's root and its source are there before any file is applied, so they are often in none."""
     if reference.name == BOOTSTRAP_NAME and reference.namespace in ("", BOOTSTRAP_NAME):
         is_shown = any(
-            each.namespace == each.name for kind in _ROOT_SOURCES for each in cluster.named(kind, reference.name)
+            resource.namespace == resource.name
+            for kind in _ROOT_SOURCES
+            for resource in cluster.named(kind, reference.name)
         )
         return reference.kind == "Kustomization" or (reference.kind in _ROOT_SOURCES and not is_shown)
     return reference in _sources_of_roots(cluster)
@@ -127,17 +130,17 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
-    appliers = ((each, cluster.kustomization_of(each)) for each in cluster.objects("Kustomization"))
-    return {source_of(each) for each, by in appliers if by and title_of(by) == title_of(each)}
+    appliers = ((resource, cluster.kustomization_of(resource)) for resource in cluster.objects("Kustomization"))
+    return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
 
 
 def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
     is_data = reference.kind in _FAMILIES[2]
     beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
-    for each in beside if is_data else ():
-        if each.name.startswith(reference.name) and _HASH.fullmatch(each.name, len(reference.name)):
+    for resource in beside if is_data else ():
+        if resource.name.startswith(reference.name) and _HASH.fullmatch(resource.name, len(reference.name)):
             return NearMiss(
-                each, "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
+                resource, "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
             )
     for kind in next((family for family in _FAMILIES if reference.kind in family), ()):
         for each in cluster.named(kind, reference.name) if kind != reference.kind else ():
@@ -149,11 +152,11 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
             # A ConfigMap and a hand-made Secret of one name are often read side by side.
             elif each.namespace == reference.namespace and not _is_named_by(asker, each):
                 return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
-    for each in cluster.named(reference.kind, reference.name):
+    for other in cluster.named(reference.kind, reference.name):
         if not is_data:
-            return NearMiss(each, f"write `namespace: {each.namespace}` in the reference")
-        if not is_copied(each):
-            return NearMiss(each, f"it has to be in the namespace {reference.namespace}", is_proof=False)
+            return NearMiss(other, f"write `namespace: {other.namespace}` in the reference")
+        if not is_copied(other):
+            return NearMiss(other, f"it has to be in the namespace {reference.namespace}", is_proof=False)
     renamed = next((each for each in beside if _is_renamed(each, reference, asker)), None)
     help = "namePrefix and nameSuffix do not reach a reference: write the new name"
     return NearMiss(renamed, help, is_proof=False) if renamed else None
@@ -168,14 +171,14 @@ def _is_renamed(resource: Resource, reference: Reference, asker: Resource) -> bo
 
 def _is_named_by(asker: Resource, resource: Resource) -> bool:
     """What the asker is, or reads anyway, is not what it means by another name."""
-    holders = [*(each.holder for each in HelmRelease(asker).values_from), *variable_holders(asker)]
-    return resource is asker or any(each.names(resource) for each in holders)
+    holders = [*(reference.holder for reference in HelmRelease(asker).values_from), *variable_holders(asker)]
+    return resource is asker or any(holder.names(resource) for holder in holders)
 
 
 def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
     if reference.kind == "Secret":
         return None
     beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
-    names = {each.name: each for each in beside if not _is_named_by(asker, each)}
+    names = {resource.name: resource for resource in beside if not _is_named_by(asker, resource)}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

@@ -61,7 +61,7 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
 
 def _default_accounts(helm_release: Resource, cluster: Cluster) -> dict[str, Field | None]:
     """Of each helm-controller. The empty name is the controller's own account."""
-    settings = (each.values(_FLAG) for each in controllers_of(helm_release, cluster))
+    settings = (controller.values(_FLAG) for controller in controllers_of(helm_release, cluster))
     return dict(values[-1] if values else ("", None) for values in settings)
 
 

@@ -55,7 +55,7 @@ def _of_plain_crds(cluster: Cluster) -> dict[str, list[CustomApi]]:
 
 @once_a_cluster
 def _of_rendered_crds(cluster: Cluster) -> dict[str, list[CustomApi]]:
-    return _by_kind(each for _, each in rendered_of_kind(cluster, _CRD))
+    return _by_kind(resource for _, resource in rendered_of_kind(cluster, _CRD))
 
 
 def _by_kind(resources: Iterable[Resource]) -> dict[str, list[CustomApi]]:

@@ -148,7 +148,7 @@ def _command(arguments: list[str], call: ShellCall, at: Field, home: str, minor:
         ways = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
         if_new, if_present = (requests(verbs, _fed_to(call)) for verbs in ways)
         return Command(f"kubectl {words[0]}", at, if_new, if_present)
-    if not (name := next((each for each in _COMMANDS if tuple(words[: len(each)]) == each), None)):
+    if not (name := next((command for command in _COMMANDS if tuple(words[: len(command)]) == command), None)):
         return None
     (of_named, of_selected), objects = _COMMANDS[name], _named_in(words[len(name) :], is_new=name == ("create",))
     selected = requests(of_selected, [_Object(each.kind) for each in objects])
@@ -191,11 +191,11 @@ def _fed_to(call: ShellCall) -> list[_Object]:
         return []
     return [
         _Object(
-            f"{text_at(each.value, 'kind')}.{group_of(text_at(each.value, 'apiVersion'))}",
-            text_at(each.value, "metadata", "name"),
-            text_at(each.value, "metadata", "namespace"),
+            f"{text_at(document.value, 'kind')}.{group_of(text_at(document.value, 'apiVersion'))}",
+            text_at(document.value, "metadata", "name"),
+            text_at(document.value, "metadata", "namespace"),
         )
-        for each in documents
+        for document in documents
     ]
 
 

@@ -30,7 +30,9 @@ class LeastRule:
 def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: Ask | None = None) -> Permissions:
     """For every Helm that may deploy. With `held`, only what is not known to be allowed already."""
     own_namespaces = {
-        each.name for each in release.resources if each.kind == "Namespace" and each.role is not ResourceClass.CRD
+        resource.name
+        for resource in release.resources
+        if resource.kind == "Namespace" and resource.role is not ResourceClass.CRD
     }
     permissions: Permissions = {}
     for procedure in procedures_of(release, cluster, flags):

@@ -52,7 +52,7 @@ def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _with_unrendered_releases(cluster: Cluster) -> set[str]:
-    return {each.namespace for each in cluster.releases() if not each.rendered}
+    return {release.namespace for release in cluster.releases() if not release.rendered}
 
 
 def values_vouch_for(key: Key, release: Release) -> bool:

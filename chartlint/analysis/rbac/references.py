@@ -8,7 +8,7 @@ SYSTEM = "kube-system"  # where Kubernetes and its distributions make many accou
 
 
 def bindings_of(release: Release) -> list[Binding]:
-    return [Binding(each, key.namespace) for key, each in made_by(release) if key.kind in BINDING_KINDS]
+    return [Binding(resource, key.namespace) for key, resource in made_by(release) if key.kind in BINDING_KINDS]
 
 
 def title(key: Key) -> str:

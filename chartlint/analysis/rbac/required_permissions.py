@@ -67,12 +67,12 @@ def _of_upgrades(
 def written_by(release: Release, procedure: Procedure) -> list[Resource]:
     """The objects that Helm sends at some time."""
     return [
-        each
-        for each in (release.resources if release.rendered else ())
-        if each.kind
-        and each.api_version
-        and (each.role is not ResourceClass.HOOK or procedure.events.intersection(each.hook_events))
-        and (each.role is not ResourceClass.CRD or procedure.crds)
+        resource
+        for resource in (release.resources if release.rendered else ())
+        if resource.kind
+        and resource.api_version
+        and (resource.role is not ResourceClass.HOOK or procedure.events.intersection(resource.hook_events))
+        and (resource.role is not ResourceClass.CRD or procedure.crds)
     ]
 
 
@@ -89,20 +89,20 @@ class _Needs:
         self._release, self._cluster, self._how = release, cluster, procedure
         self._kinds = Kinds(release, cluster)
         self._written = written_by(release, procedure)
-        self._ordinary = [each for each in self._written if each.role is ResourceClass.ORDINARY]
+        self._ordinary = [resource for resource in self._written if resource.role is ResourceClass.ORDINARY]
 
     def all(self) -> Iterator[RequiredPermission]:
         yield from self._records()
         yield from self._lookups()
         skip = "set install.crds and upgrade.crds to Skip" if self._how.is_flux else "pass --skip-crds"
-        for crd in (each for each in self._written if each.role is ResourceClass.CRD):
+        for crd in (other for other in self._written if other.role is ResourceClass.CRD):
             yield from (replace(need, way_around=f"apply the CRDs apart and {skip}") for need in self._crd(crd))
         for resource in self._ordinary:
             yield from self._object(resource)
         yield from (
             replace(need, way_around="apply the Namespace apart and drop createNamespace") for need in self._namespace()
         )
-        for hook in (each for each in self._written if each.role is ResourceClass.HOOK):
+        for hook in (other for other in self._written if other.role is ResourceClass.HOOK):
             yield from self._hook(hook)
         for resource in self._ordinary if self._how.waits else ():
             yield from self._wait(resource)
@@ -226,7 +226,7 @@ class _Needs:
         previous = self._release.previous() if self._release.rendered else None
         if not previous or not previous.rendered:
             return
-        current = {self._need("get", each, "", "").access for each in self._release.resources}
+        current = {self._need("get", resource, "", "").access for resource in self._release.resources}
         for old in written_by(previous, self._how):
             if (
                 old.role is ResourceClass.ORDINARY
@@ -253,7 +253,7 @@ class _Needs:
         access = replace(need.access, name="")
         is_early = self._how.helm < Version(4, 0, 5)
         if access.resource == "namespaces" or (
-            is_early and len({self._need(verb, each, "", "").access.namespace for each in awaited}) > 1
+            is_early and len({self._need(verb, resource, "", "").access.namespace for resource in awaited}) > 1
         ):
             access = replace(access, namespace="")
         return replace(need, access=access)
@@ -269,7 +269,7 @@ def _site_of(lookup: Lookup, release: Release) -> Pointer:
     kinds = [api.kind for api in apis.of_api_version(lookup.api_version) if api.plural == lookup.plural]
     call = re.compile(rf'\blookup\s+"{re.escape(lookup.api_version)}"\s+"{kinds[0] if kinds else ""}')
     own = (file for file in release.files if file.startswith("templates/"))
-    files = dict.fromkeys([*(each.origin.file for each in release.resources), *own])
+    files = dict.fromkeys([*(resource.origin.file for resource in release.resources), *own])
     lines = (
         (file, number, line) for file in files for number, line in enumerate(release.template(file).split("\n"), 1)
     )

@@ -90,7 +90,7 @@ def _of_binding(
 
 
 def _is_early(binding: Resource, roles: list[Resource], procedure: Procedure) -> bool:
-    moments = [each for each in moments_of(binding) if each == APPLY or each in procedure.events]
+    moments = [moment for moment in moments_of(binding) if moment == APPLY or moment in procedure.events]
     # Helm sorts a List as a kind of its own, after every kind that it knows.
     in_order = [role for role in roles if not role.origin.prefix or binding.origin.prefix or moments != [APPLY]]
     return not all(any(is_there(role, binding, moment) for role in in_order) for moment in moments)

@@ -24,9 +24,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
     seen: dict[tuple[str, str, str, str], Resource] = {}
-    hooks = [each for each in release.resources if _outlives_pre_install(each, release)]
+    hooks = [other for other in release.resources if _outlives_pre_install(other, release)]
     own = {(api.api_version, api.kind): api for api in custom_apis(release.resources)}
-    for resource in (*hooks, *(each for each in release.resources if each.role is ResourceClass.ORDINARY)):
+    for resource in (*hooks, *(other for other in release.resources if other.role is ResourceClass.ORDINARY)):
         api = apis.find(resource.api_version, resource.kind) or own.get((resource.api_version, resource.kind))
         namespace = "" if api and not api.namespaced else release.namespace_of(resource)
         first = seen.setdefault((resource.group, resource.kind, namespace, resource.name), resource)
@@ -42,7 +42,7 @@ def _outlives_pre_install(resource: Resource, release: Release) -> bool:
 
 def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
     """Flux labels every manifest with kustomize, which knows an object by its version and its namespace as written."""
-    ids = {(each.role, each.api_version, each.namespace or "default") for each in (first, second)}
+    ids = {(resource.role, resource.api_version, resource.namespace or "default") for resource in (first, second)}
     return is_through_kustomize(release) and len(ids) == 1
 
 

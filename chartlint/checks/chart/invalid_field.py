@@ -30,7 +30,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             message = f"{cannot_be_created(resource)}: Helm requires metadata.name"
             at = nearest(resource, ("metadata", "name"))
             yield Problem(rejection_level(resource, release), message, at, outcome="resource name may not be empty")
-        loses_labels = not release.rendered and any(each.path[:2] == LABELS for each in reading.mistyped)
+        loses_labels = not release.rendered and any(error.path[:2] == LABELS for error in reading.mistyped)
         for rejection in rejections(reading):
             if loses_labels and rejection.path[:2] == LABELS:
                 continue

@@ -44,7 +44,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 def _parts(release: Release) -> dict[str, bytes]:
     """The record is JSON, with the chart's own files in base64."""
-    objects = [each.body for each in release.resources if each.role is not ResourceClass.CRD]
+    objects = [resource.body for resource in release.resources if resource.role is not ResourceClass.CRD]
     files = {name: base64.b64encode(data) for name, data in release.files.items() if name not in _RECORDED_AS_DATA}
     return files | {_OBJECTS: json.dumps(objects).encode(), "the values": json.dumps(release.values).encode()}
 

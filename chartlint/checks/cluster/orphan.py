@@ -33,5 +33,5 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 def _holds(release: Release, live: Resource) -> bool:
     """Not by group: a server may list one object under two."""
-    named = (each for each in release.resources if (each.kind, each.name) == (live.kind, live.name))
-    return any(live.namespace in ("", release.namespace_of(each)) for each in named)
+    named = (resource for resource in release.resources if (resource.kind, resource.name) == (live.kind, live.name))
+    return any(live.namespace in ("", release.namespace_of(resource)) for resource in named)

@@ -24,9 +24,9 @@ def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     generation = dig(resource.body, "metadata", "generation")
     # A condition's message may quote values, so only its reason is passed on.
     reasons = {
-        (text_at(each, "type"), text_at(each, "status")): re.sub(r"\W", "", text_at(each, "reason"))
-        for each in list_at(resource.body, "status", "conditions")
-        if dig(each, "observedGeneration") in (None, generation)
+        (text_at(condition, "type"), text_at(condition, "status")): re.sub(r"\W", "", text_at(condition, "reason"))
+        for condition in list_at(resource.body, "status", "conditions")
+        if dig(condition, "observedGeneration") in (None, generation)
     }
     title, at, named = title_of(resource), Field(resource), f"{resource.name} -n {resource.namespace}"
     if reason := reasons.get(("Stalled", "True")):

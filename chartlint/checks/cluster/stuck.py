@@ -15,26 +15,24 @@ _DEAD_SECONDS = 24 * 3600
 
 @rule("cluster/stuck", needs={Requirement.LIVE})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    live_status, flux = release.live_status, release.helm_release and HelmRelease(release.helm_release)
+    state, flux = release.live_status, release.helm_release and HelmRelease(release.helm_release)
     timeouts = [3 * (flux.timeout(action)[0] or 0) for action in ("install", "upgrade")] if flux else []
-    is_unfinished = live_status.status.startswith("pending-") or live_status.status == "uninstalling"
-    if not is_unfinished or live_status.seconds < max([_USUAL_SECONDS, *timeouts]):
+    is_unfinished = state.status.startswith("pending-") or state.status == "uninstalling"
+    if not is_unfinished or state.seconds < max([_USUAL_SECONDS, *timeouts]):
         return
-    message = f"revision {live_status.revision} of {release.label} has been {live_status.status} for {_age(live_status.seconds)}"
+    message = f"revision {state.revision} of {release.label} has been {state.status} for {_age(state.seconds)}"
     outcome = "another operation (install/upgrade/rollback) is in progress"
-    remedy = (
-        f"run `helm rollback {release.name}`" if live_status.revision > 1 else f"run `helm uninstall {release.name}`"
-    )
-    if live_status.status == "uninstalling":
+    remedy = f"run `helm rollback {release.name}`" if state.revision > 1 else f"run `helm uninstall {release.name}`"
+    if state.status == "uninstalling":
         outcome, remedy = "has no deployed releases", f"run `helm uninstall {release.name}` again"
     if flux and not flux.is_suspended:
         level, message = Level.WARNING, f"{message}, which helm-controller would have cleared if it were running"
         remedy = "see to helm-controller"
-    elif live_status.seconds < _DEAD_SECONDS:
+    elif state.seconds < _DEAD_SECONDS:
         level, message = Level.WARNING, f"{message}, so every upgrade is refused unless Helm is still at it"
     else:
         level, message = Level.ERROR, f"{message}, so every upgrade is refused"
-    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, gist=live_status.status)
+    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, gist=state.status)
 
 
 def _age(seconds: float) -> str:

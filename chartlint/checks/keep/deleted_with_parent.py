@@ -19,7 +19,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     manifest = manifest_of(release, cluster)
     kinds = ("Namespace", "CustomResourceDefinition")
-    doomed = [each for each in manifest.values() if each.kind in kinds and not survives_uninstall(each)]
+    doomed = [resource for resource in manifest.values() if resource.kind in kinds and not survives_uninstall(resource)]
     for key, kept in manifest.items():
         for parent in doomed if is_kept(kept) else ():
             if _defines(parent, kept) or (parent.kind, parent.name) == ("Namespace", key.namespace):

@@ -51,19 +51,19 @@ def _secrets_beside_kept_claims(release: Release) -> Iterator[tuple[Resource, tu
     """Those that one workload uses together."""
     for claim, policy, workloads in _kept_claims(release):
         for secret in release.resources:
-            is_used = secret.kind == "Secret" and any(names(each, secret) for each in workloads)
+            is_used = secret.kind == "Secret" and any(names(workload, secret) for workload in workloads)
             if is_used and _is_made_again(secret) and random_code(release, secret):
                 yield secret, (claim, policy)
 
 
 def _kept_claims(release: Release) -> Iterator[tuple[str, Field, list[Resource]]]:
     """Each with its annotation and the workloads that mount it."""
-    for each in release.resources:
-        if each.kind == "PersistentVolumeClaim" and is_kept(each):
-            yield str(each), Field(each, POLICY), [user for user in release.resources if names(user, each)]
-        elif each.kind == "StatefulSet" and not loss_with(each):
-            for path in kept_claim_templates(each):
-                yield f"claim of {each}", Field(each, path), [each]
+    for resource in release.resources:
+        if resource.kind == "PersistentVolumeClaim" and is_kept(resource):
+            yield str(resource), Field(resource, POLICY), [user for user in release.resources if names(user, resource)]
+        elif resource.kind == "StatefulSet" and not loss_with(resource):
+            for path in kept_claim_templates(resource):
+                yield f"claim of {resource}", Field(resource, path), [resource]
 
 
 def _is_made_again(secret: Resource) -> bool:

@@ -23,8 +23,8 @@ from chartlint.model.unchecked import Unchecked
 
 @rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    for each in renamings(release, filter(is_kept, release.resources)):
-        yield _problem(each, release, cluster) if isinstance(each, Renaming) else each
+    for renaming in renamings(release, filter(is_kept, release.resources)):
+        yield _problem(renaming, release, cluster) if isinstance(renaming, Renaming) else renaming
 
 
 def _problem(renaming: Renaming, release: Release, cluster: Cluster) -> Problem:

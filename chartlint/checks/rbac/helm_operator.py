@@ -44,5 +44,5 @@ def _uses_helm_3(operator: Container, cluster: Cluster) -> bool:
     """The first of the enabled versions serves each release that names none."""
     flags = ",".join(value for value, _ in operator.command_line().values("enabled-helm-versions"))
     enabled = flags or operator.environment("").get("HELM_VERSION") or "v2,v3"
-    chosen = (text_at(each.body, "spec", "helmVersion") for each in cluster.objects("HelmRelease"))
+    chosen = (text_at(resource.body, "spec", "helmVersion") for resource in cluster.objects("HelmRelease"))
     return enabled.startswith("v3") or ("v3" in enabled and "v3" in chosen)

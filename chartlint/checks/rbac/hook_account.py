@@ -45,8 +45,13 @@ def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> b
     if not event.endswith("upgrade") or not (later := release.variant(RenderOverrides(revision=2))):
         return True
     later = replace(later, label=release.label, previous=release.previous)
-    counterparts = (each for each in workloads_of(later) if each.resource.origin.file == hook.resource.origin.file)
-    return any(event in each.resource.hook_events and _at_event(each, event, later, cluster) for each in counterparts)
+    counterparts = (
+        workload for workload in workloads_of(later) if workload.resource.origin.file == hook.resource.origin.file
+    )
+    return any(
+        event in counterpart.resource.hook_events and _at_event(counterpart, event, later, cluster)
+        for counterpart in counterparts
+    )
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
@@ -55,7 +60,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
         # there only if other files make it too.
         made = own_rbac_index(release).find(key)
         is_present = any(
-            is_there(each, hook.resource, event) and not _is_new(key, each, event, release) for each in made
+            is_there(resource, hook.resource, event) and not _is_new(key, resource, event, release) for resource in made
         )
         if not made or is_present or cluster.holds(*key) is Answer.YES:
             return None
@@ -87,7 +92,7 @@ def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
 
 def _needs_permissions(hook: Workload, release: Release, cluster: Cluster) -> bool:
     """It runs kubectl, or the bindings can be meant for nothing else."""
-    sharers = [each for each in workloads_of(release) if each.account == hook.account]
+    sharers = [workload for workload in workloads_of(release) if workload.account == hook.account]
     return any(_commands(hook, cluster)) or (hook.account.name != "default" and sharers == [hook])
 
 

@@ -28,7 +28,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             each for its in workload.containers() for each in commands_in(its, workload.namespace, cluster.target.minor)
         )
         for command in commands:
-            rejected = _rejected([each for each in command.requests if each not in seen], workload, release, cluster)
+            rejected = _rejected(
+                [request for request in command.requests if request not in seen], workload, release, cluster
+            )
             if not rejected or (command.otherwise and not _rejected(command.otherwise, workload, release, cluster)):
                 continue
             seen.update(rejected)
@@ -40,7 +42,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _rejected(
     requests: Iterable[Access], workload: Workload, release: Release, cluster: Cluster
 ) -> dict[Access, AccessDecision]:
-    decisions = {each: pod_may(workload, each, release, cluster) for each in requests}
+    decisions = {request: pod_may(workload, request, release, cluster) for request in requests}
     return {
         access: decision
         for access, decision in decisions.items()

@@ -21,13 +21,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if account in own or account.name == "default" or account.namespace == SYSTEM:
             continue
         if not values_vouch_for(account, release) and nothing_makes(account, release, cluster):
-            others = [each for key, each in own.items() if key[:2] == account[:2]] if release.rendered else []
+            others = [resource for key, resource in own.items() if key[:2] == account[:2]] if release.rendered else []
             yield Problem(
                 Level.WARNING,
                 f"{workload.resource} cannot run unless {title(account)} is made elsewhere",
                 workload.account_field,
                 label="nothing in these files makes it",
-                related=tuple((Field(each, ("metadata", "name")), "the release makes this one") for each in others[:1]),
+                related=tuple(
+                    (Field(resource, ("metadata", "name")), "the release makes this one") for resource in others[:1]
+                ),
                 outcome=f"error looking up service account {account.namespace}/{account.name}",
                 help="add the account, or name one that exists",
                 gist=workload.resource.kind,

@@ -15,7 +15,7 @@ from chartlint.model.rule import Problem, rule
 
 @rule("rbac/stray-subject")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = {key: each for key, each in made_by(release) if key.kind == "ServiceAccount"}
+    own = {key: resource for key, resource in made_by(release) if key.kind == "ServiceAccount"}
     for binding in bindings_of(release):
         for index, subject in enumerate(binding.subjects):
             if subject.kind != "ServiceAccount" or subject in own or subject.name == "default" or not all(subject):

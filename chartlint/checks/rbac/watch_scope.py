@@ -22,9 +22,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for at in filter(None, map(_says_all_namespaces, workload.containers())):
             policy = policy_after(release, cluster)
             bindings = policy.bindings_of(workload.user)
-            if not bindings or any(not each.namespace or is_open(each.namespace) for each in bindings):
+            if not bindings or any(not binding.namespace or is_open(binding.namespace) for binding in bindings):
                 continue
-            roles = filter(None, (policy.role(each.role) for each in bindings))
+            roles = filter(None, (policy.role(binding.role) for binding in bindings))
             lists = [
                 Access("list", right.group, right.resource)
                 for role in roles
@@ -32,7 +32,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 for right in rule.permissions("")
                 if right.verb in ("list", "*") and not right.url
             ]
-            if lists and all(pod_may(workload, each, release, cluster).is_rejection for each in lists[:20]):
+            if lists and all(pod_may(workload, access, release, cluster).is_rejection for access in lists[:20]):
                 yield Problem(
                     Level.WARNING,
                     f"{workload.resource} is told to watch all namespaces, "

@@ -26,7 +26,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     changed = sorted(file for file in {*release.files, *old.files} if release.files.get(file) != old.files.get(file))
     # A change that this release would not notice is no loss to it.
     is_prose = changed and all(file.endswith(".md") for file in changed)
-    if is_prose or [each.body for each in release.resources] == [each.body for each in old.resources]:
+    if is_prose or [resource.body for resource in release.resources] == [resource.body for resource in old.resources]:
         return
     what = changed[0] if changed else "a subchart"
     if changed == ["values.yaml"] and (spec.get("valuesFiles") or spec.get("valuesFile")):

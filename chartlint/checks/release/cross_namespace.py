@@ -22,7 +22,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not (reference and controller and resource.namespace) or reference.namespace == resource.namespace:
         return
     is_known = reference.is_known and not is_unknown(resource.namespace)
-    switches = [each.switch("no-cross-namespace-refs") for each in controllers_of(resource, cluster)]
+    switches = [command_line.switch("no-cross-namespace-refs") for command_line in controllers_of(resource, cluster)]
     if is_known and switches and all(switch and switch[0] for switch in switches):
         yield Problem(
             Level.ERROR,

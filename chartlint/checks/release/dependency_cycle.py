@@ -27,7 +27,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         Level.ERROR,
         f"no {resource.kind} in this dependsOn cycle is ever reconciled: {' -> '.join(names)}",
         first,
-        related=tuple((each, "part of the cycle") for each in others),
+        related=tuple((pointer, "part of the cycle") for pointer in others),
         outcome="dependency '…' is not ready",
         help="take one of these dependencies out",
     )
@@ -47,7 +47,9 @@ def _ring(start: Resource, cluster: Cluster) -> list[_Link]:
             if (reference.namespace, reference.name) == (start.namespace, start.name):
                 return [*way, (member, reference)]
             found = [
-                each for each in cluster.named(start.kind, reference.name) if each.namespace == reference.namespace
+                resource
+                for resource in cluster.named(start.kind, reference.name)
+                if resource.namespace == reference.namespace
             ]
-            ways += [(each, [*way, (member, reference)]) for each in found[-1:]]
+            ways += [(resource, [*way, (member, reference)]) for resource in found[-1:]]
     return []

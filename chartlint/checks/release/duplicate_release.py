@@ -40,8 +40,8 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 @once_a_cluster
 def _by_identity(cluster: Cluster) -> dict[_Identity | None, list[Resource]]:
     groups: dict[_Identity | None, list[Resource]] = {}
-    for each in cluster.objects("HelmRelease"):
-        groups.setdefault(_identity(each), []).append(each)
+    for resource in cluster.objects("HelmRelease"):
+        groups.setdefault(_identity(resource), []).append(resource)
     return groups
 
 

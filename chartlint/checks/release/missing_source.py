@@ -28,8 +28,10 @@ def _is_generated(reference: Reference, cluster: Cluster) -> bool:
             (reference.name[: dash.start()], reference.name[dash.end() :]) for dash in re.finditer("-", reference.name)
         )
         return any(
-            each.namespace == namespace for namespace, name in splits for each in cluster.named("HelmRelease", name)
+            resource.namespace == namespace
+            for namespace, name in splits
+            for resource in cluster.named("HelmRelease", name)
         )
     generators = cluster.objects("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
-    artifacts = (artifact for each in generators for artifact in list_at(each.body, "spec", "artifacts"))
+    artifacts = (artifact for generator in generators for artifact in list_at(generator.body, "spec", "artifacts"))
     return any(text_at(artifact, "name") == reference.name for artifact in artifacts)

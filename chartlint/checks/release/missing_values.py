@@ -41,7 +41,7 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
         wanted = reference.holder
         if _is_made(wanted, cluster) or is_unknown(reference.key):
             continue
-        holders = [each for each in cluster.named(wanted.kind, wanted.name) if wanted.names(each)]
+        holders = [other for other in cluster.named(wanted.kind, wanted.name) if wanted.names(other)]
         if holders:
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
@@ -55,8 +55,8 @@ def _is_made(reference: Reference, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _made_by_operators(cluster: Cluster) -> set[str]:
-    makers = (each for kind in _SECRET_MAKERS for each in cluster.objects(kind))
-    return {text_at(each.body, "spec", "target", "name") or each.name for each in makers}
+    makers = (resource for kind in _SECRET_MAKERS for resource in cluster.objects(kind))
+    return {text_at(maker.body, "spec", "target", "name") or maker.name for maker in makers}
 
 
 def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) -> Iterator[Problem]:

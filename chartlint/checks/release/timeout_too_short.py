@@ -37,12 +37,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     spec = HelmRelease(release.helm_release)
     waits = [(*spec.timeout(action), action) for action in ("install", "upgrade") if spec.waits(action)]
     limits = [(seconds, path, action) for seconds, path, action in waits if seconds]
-    workloads = [each for each in workloads_of(release) if _is_waited_for(each.resource)]
+    workloads = [workload for workload in workloads_of(release) if _is_waited_for(workload.resource)]
     if not (limits and workloads):
         return
     limit, path, action = min(limits, key=lambda each: each[0])
-    certain = max((start for each in workloads for start in _delays(each)), key=_length, default=None)
-    allowed = max((start for each in workloads for start in _budgets(each)), key=_length, default=None)
+    certain = max((start for workload in workloads for start in _delays(workload)), key=_length, default=None)
+    allowed = max((start for workload in workloads for start in _budgets(workload)), key=_length, default=None)
     start = next((each for each in (certain, allowed) if each and each.seconds >= limit), None)
     if not start:
         return
@@ -117,7 +117,9 @@ def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
     awaited = [resource]
     while (applier := cluster.kustomization_of(awaited[-1])) and applier not in awaited:
         checks = references_in(applier, "spec", "healthChecks")
-        if dig(applier.body, "spec", "wait") is not True and not any(each.names(awaited[-1]) for each in checks):
+        if dig(applier.body, "spec", "wait") is not True and not any(
+            reference.names(awaited[-1]) for reference in checks
+        ):
             break
         awaited.append(applier)
     others = ((each, other) for each in awaited for other in cluster.objects(each.kind))

@@ -27,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if len(siblings) > _MOST_APART:
             yield _several(release, siblings)
         else:
-            yield from (_one(release, each) for each in siblings)
+            yield from (_one(release, sibling) for sibling in siblings)
 
 
 def _one(release: Release, unread: UnreadValue) -> Problem:
@@ -43,7 +43,7 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
 
 
 def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
-    paths = [each.path for each in siblings]
+    paths = [sibling.path for sibling in siblings]
     named, parent = paths[:_MOST_NAMED], paths[0][:-1]
     keys = ", ".join(_written(path[-1:]) for path in named)
     more = f" and {len(paths) - len(named)} more" if len(paths) > len(named) else ""
@@ -53,7 +53,7 @@ def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
         f"{_subject(release)} sets {what} that {_chart(release)} never reads: {keys}{more}",
         Value(paths[0]),
         label=_label(siblings[0]),
-        related=tuple((Value(each.path), _label(each)) for each in siblings[1:]),
+        related=tuple((Value(sibling.path), _label(sibling)) for sibling in siblings[1:]),
         help="remove them, or look in the chart's values.yaml for the keys that took their place",
         gist=f"{_written(parent)} {keys} {_chart(release)}",
     )

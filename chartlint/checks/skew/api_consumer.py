@@ -98,7 +98,7 @@ def _judge(
 def _stored_versions(need: RequiredApi, cluster: Cluster) -> list[str]:
     """Only a live cluster tells them."""
     crds = cluster.named("CustomResourceDefinition", f"{plural_of(need.kind)}.{group_of(need.api_version)}")
-    return [as_text(each) for crd in crds for each in list_at(crd.body, "status", "storedVersions")]
+    return [as_text(stored_version) for crd in crds for stored_version in list_at(crd.body, "status", "storedVersions")]
 
 
 def _listed(needs: list[RequiredApi]) -> str:

@@ -33,8 +33,16 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         if cluster.serves(resource.api_version, resource.kind) is Answer.YES:
             continue  # it is there before any release
-        serving = [each for each in definitions.others_of(resource.group, resource.kind) if each.serves(resource)]
-        bringers = [each.release.helm_release for each in serving if each.release and each.release.helm_release]
+        serving = [
+            definition
+            for definition in definitions.others_of(resource.group, resource.kind)
+            if definition.serves(resource)
+        ]
+        bringers = [
+            definition.release.helm_release
+            for definition in serving
+            if definition.release and definition.release.helm_release
+        ]
         if not serving or len(bringers) < len(serving) or serving[0].bringer in reported:
             continue
         if release.helm_release:
@@ -48,7 +56,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _is_installed(resource: Resource, release: Release) -> bool:
     return resource.role is not ResourceClass.HOOK or any(
-        each.endswith("-install") for each in events_of(resource, release)
+        event.endswith("-install") for event in events_of(resource, release)
     )
 
 
@@ -56,14 +64,21 @@ def _race(
     user: Resource, resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster
 ) -> Problem | None:
     earlier = _before(user, cluster)
-    if any((each, Ordering.READY) in earlier for each in bringers):
+    if any((bringer, Ordering.READY) in earlier for bringer in bringers):
         return None
     uses = f"{title_of(user)} makes {resource}, whose CRD {crd.bringer} brings"
     kustomizations = map(cluster.kustomization_of, bringers)
-    if hasty := next((each for each in kustomizations if each and (each, Ordering.READY) in earlier), None):
+    if hasty := next(
+        (
+            kustomization
+            for kustomization in kustomizations
+            if kustomization and (kustomization, Ordering.READY) in earlier
+        ),
+        None,
+    ):
         level, message = Level.NOTE, f"{uses}, and {title_of(hasty)} is ready before that release is"
         remedy = f"set wait: true in {title_of(hasty)}"
-    elif all((user, Ordering.READY) in _before(each, cluster) for each in bringers):
+    elif all((user, Ordering.READY) in _before(bringer, cluster) for bringer in bringers):
         level, message = Level.WARNING, f"{uses}; that one waits for this one, so on a new cluster neither installs"
         remedy = "bring the CRD in a release that both depend on"
     else:
@@ -77,7 +92,7 @@ def _race(
 def _deadlock(resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster) -> Problem | None:
     """A Kustomization tries again until the CRD is there, but applies nothing while it refuses one object."""
     applier = cluster.kustomization_of(resource)
-    if not applier or not all(_needs(each, applier, cluster) for each in bringers):
+    if not applier or not all(_needs(bringer, applier, cluster) for bringer in bringers):
         return None
     return Problem(
         Level.WARNING,
@@ -99,7 +114,7 @@ def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, Ordering]]
     steps = [(start, Ordering.STARTED)]
     seen = set(steps)
     for resource, state in steps:
-        fresh = [each for each in dict.fromkeys(_prerequisites(resource, state, cluster)) if each not in seen]
+        fresh = [fromkey for fromkey in dict.fromkeys(_prerequisites(resource, state, cluster)) if fromkey not in seen]
         seen.update(fresh)
         steps += fresh
     return seen
@@ -110,11 +125,11 @@ def _prerequisites(resource: Resource, state: Ordering, cluster: Cluster) -> Ite
         if parent := cluster.kustomization_of(resource):
             yield parent, Ordering.STARTED
         for reference in dependencies_of(resource):
-            yield from ((each, Ordering.READY) for each in cluster.objects(reference.kind) if reference.names(each))
+            yield from ((other, Ordering.READY) for other in cluster.objects(reference.kind) if reference.names(other))
         return
     yield resource, Ordering.STARTED
     if is_kustomization(resource):
-        yield from ((each, Ordering.READY) for each in _waited_for(resource, cluster))
+        yield from ((other, Ordering.READY) for other in _waited_for(resource, cluster))
 
 
 def _waited_for(kustomization: Resource, cluster: Cluster) -> Iterator[Resource]:
@@ -122,6 +137,6 @@ def _waited_for(kustomization: Resource, cluster: Cluster) -> Iterator[Resource]
     checks = list_at(kustomization.body, "spec", "healthChecks")
     waits = bool(checks) or dig(kustomization.body, "spec", "wait") not in (None, False)
     named = [(dig(each, "kind"), dig(each, "name")) for each in checks]
-    for each in (*cluster.objects("HelmRelease"), *cluster.objects("Kustomization")):
-        if (each.kind, each.name) in named or (waits and cluster.kustomization_of(each) is kustomization):
-            yield each
+    for resource in (*cluster.objects("HelmRelease"), *cluster.objects("Kustomization")):
+        if (resource.kind, resource.name) in named or (waits and cluster.kustomization_of(resource) is kustomization):
+            yield resource

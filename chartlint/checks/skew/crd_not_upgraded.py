@@ -26,7 +26,7 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 @rule("skew/crd-not-upgraded", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
-    in_directory = [each for each in definitions.own if each.is_in_crds_directory]
+    in_directory = [definition for definition in definitions.own if definition.is_in_crds_directory]
     if not in_directory or replaces_on_upgrade(release, cluster.target) is Answer.YES:
         return
     previous = release.previous()
@@ -41,7 +41,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         applied = (replaces_on_upgrade if old else creates_on_upgrade)(release, cluster.target)
         has_template = any(
-            each.resource.name == new.resource.name for each in definitions.own if each not in in_directory
+            definition.resource.name == new.resource.name
+            for definition in definitions.own
+            if definition not in in_directory
         )
         if applied is not Answer.YES and not has_template and not definitions.others_of(new.group, new.kind):
             yield from _left_out(new, old, applied is Answer.NO, definitions)
@@ -53,7 +55,7 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
     cause = f"the upgrade {verb} {new}, which is in crds/"
     remedy = "set upgrade.crds: CreateReplace" if is_by_flux(release) else "apply the CRD by hand before the upgrade"
     # Some charts apply their own CRDs from a Job. That is in time for fields, but not for Helm's mapping of kinds.
-    has_job = any(each.kind == "Job" and "pre-upgrade" in events_of(each, release) for each in release.resources)
+    has_job = any(other.kind == "Job" and "pre-upgrade" in events_of(other, release) for other in release.resources)
     harmed = list(_harmed(new, old, definitions))
     for resource, rejection in harmed:
         is_mapped_first = (
@@ -96,14 +98,14 @@ def _harmed(
                 reason = f"the old CRD does not serve {version_of(resource)}"
                 yield resource, CrdValidationError(("apiVersion",), reason, no_matches(resource))
             else:
-                anyway = {each.identity for each in rejections(resource, new, holder, cluster)}
+                anyway = {rejection.identity for rejection in rejections(resource, new, holder, cluster)}
                 found = rejections(resource, old, holder, cluster)
-                yield from ((resource, each) for each in found if each.identity not in anyway)
+                yield from ((resource, error) for error in found if error.identity not in anyway)
 
 
 def _is_applied_by_upgrade(resource: Resource, release: Release) -> bool:
     return resource.role is ResourceClass.ORDINARY or any(
-        not each.endswith("-install") for each in events_of(resource, release)
+        not event.endswith("-install") for event in events_of(resource, release)
     )
 
 

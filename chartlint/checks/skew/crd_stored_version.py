@@ -52,4 +52,4 @@ def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Defini
     copies = definitions_in(before.named(new.resource.kind, new.resource.name) if before else ())
     # Loose files may hold one CRD several times, each for another cluster or release.
     file = new.resource.origin.file
-    return next((each for each in copies if cluster.is_closed or each.resource.origin.file == file), None)
+    return next((copy for copy in copies if cluster.is_closed or copy.resource.origin.file == file), None)

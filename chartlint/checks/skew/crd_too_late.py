@@ -17,11 +17,13 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
     for resource in applied(release, cluster) if definitions.own else ():
-        own = [each for each in definitions.own if each.serves(resource)]
-        if not own or any(_is_in_time(each, resource, release) for each in own):
+        own = [definition for definition in definitions.own if definition.serves(resource)]
+        if not own or any(_is_in_time(definition, resource, release) for definition in own):
             continue
         is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
-        if is_served or any(each.serves(resource) for each in definitions.others_of(resource.group, resource.kind)):
+        if is_served or any(
+            definition.serves(resource) for definition in definitions.others_of(resource.group, resource.kind)
+        ):
             continue
         upgrades = _was_served(resource, release)
         message = f"{cannot_be_created(resource)}: its {own[0]} is a template of the same release, and is made too late"
@@ -40,7 +42,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _was_served(resource: Resource, release: Release) -> bool:
     previous = release.previous()
-    return bool(previous and any(each.serves(resource) for each in definitions_in(previous.resources)))
+    return bool(previous and any(definition.serves(resource) for definition in definitions_in(previous.resources)))
 
 
 def _is_in_time(definition: Definition, resource: Resource, release: Release) -> bool:

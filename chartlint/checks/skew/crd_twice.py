@@ -22,8 +22,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = list(definitions_in(release.resources))
     if not definitions or skips_crds_directory(release, Action.INSTALL, cluster.target):
         return
-    in_directory = {each.resource.name: each.resource for each in reversed(definitions) if each.is_in_crds_directory}
-    for template in (each.resource for each in definitions if not each.is_in_crds_directory):
+    in_directory = {
+        definition.resource.name: definition.resource
+        for definition in reversed(definitions)
+        if definition.is_in_crds_directory
+    }
+    for template in (definition.resource for definition in definitions if not definition.is_in_crds_directory):
         if not (first := in_directory.get(template.name)):
             continue
         passes, condition, outcome = _second_copy(template, first, release, cluster)

@@ -30,7 +30,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         own = definitions.own_of(resource)
         if not (candidates := own or definitions.others_of(resource.group, resource.kind)):
             continue
-        definition = next((each for each in candidates if each.serves(resource)), candidates[0])
+        definition = next((candidate for candidate in candidates if candidate.serves(resource)), candidates[0])
         is_declared = cluster.serves(resource.api_version, resource.kind) is Answer.YES
         if (
             is_declared
@@ -44,7 +44,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         for rejection in rejections(resource, definition, release, cluster):
             # Of several copies of a CRD, any may be the one in the cluster.
             copies = (*own, *definitions.others_of(resource.group, resource.kind))
-            if all(_shares(rejection, resource, each, definitions) for each in copies if each is not definition):
+            if all(_shares(rejection, resource, copy, definitions) for copy in copies if copy is not definition):
                 yield _problem(resource, rejection, definition, definitions)
 
 
@@ -52,7 +52,7 @@ def _shares(
     rejection: CrdValidationError, resource: Resource, definition: Definition, definitions: Definitions
 ) -> bool:
     found = rejections(resource, definition, definitions.release, definitions.cluster)
-    return any(each.kind is None or each.identity == rejection.identity for each in found)
+    return any(error.kind is None or error.identity == rejection.identity for error in found)
 
 
 def _problem(
@@ -93,5 +93,5 @@ def _webhook_condition(
     if condition := webhook_condition(request, release, cluster):
         return f", {condition}"
     is_apart = definition.release is None and rejection.kind is ViolationKind.REQUIRED
-    is_hidden = is_apart and not all(each.rendered for each in definitions.other_releases)
+    is_hidden = is_apart and not all(other_release.rendered for other_release in definitions.other_releases)
     return ", unless a release that did not render has a mutating webhook that fixes it" if is_hidden else ""

@@ -123,7 +123,7 @@ def _names(rule: Any, api: _Api) -> bool:
 
 
 def _plurals(rule: Any) -> list[str]:
-    return [each.partition("/")[0] for each in _texts(rule, "resources")]
+    return [text.partition("/")[0] for text in _texts(rule, "resources")]
 
 
 def _of_kind(kind: str) -> Sequence[_Api]:

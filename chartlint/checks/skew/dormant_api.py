@@ -67,7 +67,7 @@ def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:
         removed = [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]
         for found in _API_VERSION.finditer(template) if removed else ():
             written = _versions_in(found[1], release)
-            for api in (each for each in removed if each.api_version in written):
+            for api in (builtin_api for builtin_api in removed if builtin_api.api_version in written):
                 if switches := switches_to_reach(template, found.start(), release.values, release.helpers()):
                     yield _Suspect(ChartLine(file, template.count("\n", 0, found.start()) + 1), api, switches)
 
@@ -81,13 +81,13 @@ def _versions_in(expression: str, release: Release) -> set[str]:
     """Also those of the values and helpers that it names. A helper that asks the cluster is not worth a render."""
     values = (text_at(release.values, *path.split(".")) for path in _VALUE.findall(expression))
     helpers = (release.helpers().get(name, "") for name in _HELPER.findall(expression))
-    texts = (expression, *values, *(each for each in helpers if "capabilities" not in each.lower()))
+    texts = (expression, *values, *(helper for helper in helpers if "capabilities" not in helper.lower()))
     return {version for text in texts for version in _GROUP_VERSION.findall(text)}
 
 
 def _shows(variant: Release, suspect: _Suspect) -> bool:
     wanted = (suspect.line.file, suspect.api.api_version, suspect.api.kind)
-    return any((each.origin.file, each.api_version, each.kind) == wanted for each in variant.resources)
+    return any((resource.origin.file, resource.api_version, resource.kind) == wanted for resource in variant.resources)
 
 
 def _problem(suspect: _Suspect, cluster: Cluster) -> Problem:

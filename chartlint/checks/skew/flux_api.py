@@ -63,7 +63,7 @@ def _never_served(resource: Resource, cluster: Cluster, minor: int | None) -> It
     else:
         level, message = Level.WARNING, f"{title} cannot be applied on Flux 2.0 to 2.{newest}: there is {lack}"
     kinds = {api.kind.lower(): api.kind for api in versions.apis()}
-    near = [kinds[each] for each in get_close_matches(resource.kind.lower(), kinds, 1, 0.8)]
+    near = [kinds[get_close_match] for get_close_match in get_close_matches(resource.kind.lower(), kinds, 1, 0.8)]
     if near and near != [resource.kind]:
         yield _problem(resource, level, message, "not served", f"did you mean {near[0]}?", field="kind")
     else:

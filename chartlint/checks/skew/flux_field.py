@@ -20,7 +20,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         if rejection.accepted_by:
             cause, label, remedy = _explain(resource, rejection, rejection.accepted_by)
             message, outcome = f"{rejection.verdict}: {cause}", rejection.violation.outcome
-            is_retired = any(rejection.at.path in each.paths_in(resource.body) for each in migration.RETIRED)
+            is_retired = any(rejection.at.path in field.paths_in(resource.body) for field in migration.RETIRED)
             fix = migration_of(resource, cluster, rejection.at) if is_retired else None
             yield Problem(
                 rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, gist=cause, fix=fix

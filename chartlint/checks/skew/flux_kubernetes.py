@@ -32,5 +32,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _instance_version(release: Release) -> Field | None:
-    instances = (each for each in release.resources if each.kind == "FluxInstance")
-    return next((Field(each, ("spec", "distribution", "version")) for each in instances), None)
+    instances = (resource for resource in release.resources if resource.kind == "FluxInstance")
+    return next((Field(instance, ("spec", "distribution", "version")) for instance in instances), None)

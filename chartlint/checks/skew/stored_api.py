@@ -19,7 +19,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     previous = release.previous()
     if not previous or not previous.rendered:
         return
-    current = {(each.kind, each.name): each for each in release.resources}
+    current = {(other.kind, other.name): other for other in release.resources}
     for resource in previous.resources:
         if not (removal := _removal(resource, cluster)):
             continue

@@ -54,5 +54,5 @@ def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: An
 
 def _may_be_a_request(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """A loose Eviction or Scale is a body to send to a subresource, and is never applied."""
-    kinds = (each.kind for api in apis.served(cluster.target.minor) for each in api.subresources)
+    kinds = (subresource.kind for api in apis.served(cluster.target.minor) for subresource in api.subresources)
     return not is_final(resource, release, cluster) and resource.kind in kinds

@@ -33,7 +33,9 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
         return
     met = [each for each in _was_ordinary(release, cluster) if isinstance(each, Problem)]
     yield from met
-    left = [each for each in hooks if "hook-succeeded" not in delete_policies(each) and not _expires(each)]
+    left = [
+        resource for resource in hooks if "hook-succeeded" not in delete_policies(resource) and not _expires(resource)
+    ]
     if met or not left:
         return
     later = release.variant(replace(all_at_once(list(version_inputs(release))), live=as_upgrade_of(release).live))
@@ -74,11 +76,11 @@ def _was_ordinary(change: Change) -> Iterator[Problem]:
 
 def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resource]:
     return [
-        each
-        for each in release.resources
-        if {"pre-upgrade", "post-upgrade"}.intersection(events_of(each, release)) and each.name
-        if "before-hook-creation" not in delete_policies(each) and not is_named_by_time(release, each)
-        if is_server_side(each, release, cluster) is not Answer.YES
+        resource
+        for resource in release.resources
+        if {"pre-upgrade", "post-upgrade"}.intersection(events_of(resource, release)) and resource.name
+        if "before-hook-creation" not in delete_policies(resource) and not is_named_by_time(release, resource)
+        if is_server_side(resource, release, cluster) is not Answer.YES
     ]
 
 

@@ -43,7 +43,7 @@ def check(change: Change) -> Iterator[Problem]:
         for rejection in _rejections(change, old, new):
             upgraded = change.upgraded.get(key)
             is_confirmed = upgraded and any(
-                each.field == rejection.field for each in _rejections(change, old, upgraded)
+                error.field == rejection.field for error in _rejections(change, old, upgraded)
             )
             if is_confirmed and not (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
                 problem = _problem(old, new, rejection, _aftermath(change.new))
@@ -56,32 +56,34 @@ def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[Immuta
         return
     # The new definition may not be in force yet, or, from `crds/`, ever.
     schemas = [_schema_of(new, side, change.cluster) for side in (change.old, change.new)]
-    then, now = (list(transitions.rejections(each, old, new, change.cluster.target.minor)) for each in schemas)
-    yield from (each for each in now if each in then)
+    then, now = (list(transitions.rejections(schema, old, new, change.cluster.target.minor)) for schema in schemas)
+    yield from (error for error in now if error in then)
 
 
 def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[str, Any]:
     def definitions() -> Iterator[Resource]:
         yield from crds_of(release)
         yield from cluster.objects("CustomResourceDefinition")
-        yield from (each for _, each in rendered_of_kind(cluster, "CustomResourceDefinition"))
+        yield from (other for _, other in rendered_of_kind(cluster, "CustomResourceDefinition"))
 
     return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
 
 
 def _can_grow(claim: Resource, change: Change) -> bool:
     name = text_at(claim.body, "spec", "storageClassName")
-    for each in (*change.new.resources, *change.cluster.objects("StorageClass")):
-        is_default = each.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
-        if each.kind == "StorageClass" and (each.name == name if name else is_default):
-            return each.body.get("allowVolumeExpansion") is True
+    for resource in (*change.new.resources, *change.cluster.objects("StorageClass")):
+        is_default = resource.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
+        if resource.kind == "StorageClass" and (resource.name == name if name else is_default):
+            return resource.body.get("allowVolumeExpansion") is True
     return False
 
 
 def _aftermath(release: Release) -> str:
     if not release.helm_release or remediation(HelmRelease(release.helm_release)) != "uninstall":
         return ""
-    lost = next((each for each in release.resources if loss_with(each) and not survives_uninstall(each)), None)
+    lost = next(
+        (resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)), None
+    )
     return "; Flux is set to uninstall the release then" + (
         f", which deletes {lost} with {loss_with(lost)}" if lost else ""
     )

@@ -22,7 +22,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 @rule("upgrade/install-only", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     manifest = manifest_of(release, cluster)
-    suspects = {key: each for key, each in manifest.items() if _is_guarded(each, release)}
+    suspects = {key: other for key, other in manifest.items() if _is_guarded(other, release)}
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
@@ -34,13 +34,13 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         )
         return
     later = manifest_of(upgrade, cluster)
-    renamed = {(each.origin.file, each.kind) for key, each in later.items() if key not in manifest}
+    renamed = {(other.origin.file, other.kind) for key, other in later.items() if key not in manifest}
     for key, resource in suspects.items():
         if key not in later and (resource.origin.file, resource.kind) not in renamed:
             is_there = _is_there_already(key, resource, release, cluster)
             if is_there is not Answer.YES:
                 why = "unless it is in the cluster before the install" if is_there is Answer.UNKNOWN else ""
-                yield from (with_condition(each, why) for each in _problem(resource, release, upgrade, cluster))
+                yield from (with_condition(problem, why) for problem in _problem(resource, release, upgrade, cluster))
 
 
 def _is_guarded(resource: Resource, release: Release) -> bool:
@@ -53,7 +53,7 @@ def _is_guarded(resource: Resource, release: Release) -> bool:
     code = conditions(release, resource)
     # A CRD's own API is served once the install has made it.
     asks_for_its_api = resource.kind == "CustomResourceDefinition" and "APIVersions" in code
-    looks_for_itself = "lookup" in code and any(each.name in ("", resource.name) for each in release.lookups)
+    looks_for_itself = "lookup" in code and any(lookup.name in ("", resource.name) for lookup in release.lookups)
     return asks_which_action(release, resource) or asks_for_its_api or looks_for_itself
 
 
@@ -87,7 +87,7 @@ def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cl
         harm += resource_policy.under_flux(release, "its second try aims at the broken revision")
     elif loss:
         level, harm = Level.ERROR, f"the first upgrade deletes it with {loss}"
-    elif user := next((each for each in upgrade.resources if names(each, resource)), None):
+    elif user := next((other for other in upgrade.resources if names(other, resource)), None):
         level, harm = Level.WARNING, f"the first upgrade deletes it while {user} still uses it"
     else:
         return

@@ -30,16 +30,18 @@ _REMEDIES = {
 
 @rule("upgrade/moving-field", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    suspects = {key: each for key, each in manifest_of(release, cluster).items() if _may_move(each, release)}
+    suspects = {key: other for key, other in manifest_of(release, cluster).items() if _may_move(other, release)}
     if not suspects:
         return
     live = as_upgrade_of(release).live
     # The first revision stands in for a chart that refuses to upgrade with these values.
-    revisions = (2,) if any(is_named_by_revision(release, each) for each in suspects.values()) else (2, 1)
+    revisions = (2,) if any(is_named_by_revision(release, suspect) for suspect in suspects.values()) else (2, 1)
 
     def rejected(*override_sets: RenderOverrides) -> dict[Identity, list[ImmutableFieldError]] | None:
         """Each is rendered as an upgrade: a name may hold the revision, and a template may reuse what is live."""
-        upgrades = (replace(each, revision=number, live=live) for number in revisions for each in override_sets)
+        upgrades = (
+            replace(override_set, revision=number, live=live) for number in revisions for override_set in override_sets
+        )
         if not (variant := next(filter(None, map(release.variant, upgrades)), None)):
             return None
         later = manifest_of(variant, cluster)
@@ -59,7 +61,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for version_input in (VersionInput("every upgrade", None, (RenderOverrides(),), at_every_upgrade=True), *inputs):
         if isinstance(version_input.at, Value):
             # A Job that runs some tool's image is refused only if someone moves that tool on.
-            suspects = {key: each for key, each in suspects.items() if each.kind in _WORKLOADS}
+            suspects = {key: other for key, other in suspects.items() if other.kind in _WORKLOADS}
         if not suspects:
             return
         if (moving := rejected(*version_input.override_sets)) is None:
@@ -84,7 +86,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 def _may_move(resource: Resource, release: Release) -> bool:
     if resource.kind in _WORKLOADS or "roleRef" in resource.body:
         spec = resource.body.get("spec")
-        claims = [dig(each, "metadata") for each in list_at(spec, "volumeClaimTemplates")]
+        claims = [
+            dig(volume_claim_template, "metadata") for volume_claim_template in list_at(spec, "volumeClaimTemplates")
+        ]
         fixed = [dig(spec, "selector"), dig(spec, "serviceName"), claims, dig(resource.body, "roleRef", "name")]
         may_move = may_hold_a_version(" ".join(as_text(leaf) for _, leaf in leaves(fixed)), release)
     else:

@@ -19,8 +19,8 @@ from chartlint.model.unchecked import Unchecked
 
 @rule("upgrade/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    for each in renamings(release, (each for each in release.resources if _is_at_stake(each, release))):
-        yield allowing_for_hidden_values(_problem(each), release) if isinstance(each, Renaming) else each
+    for renaming in renamings(release, (resource for resource in release.resources if _is_at_stake(resource, release))):
+        yield allowing_for_hidden_values(_problem(renaming), release) if isinstance(renaming, Renaming) else renaming
 
 
 def _is_at_stake(resource: Resource, release: Release) -> bool:

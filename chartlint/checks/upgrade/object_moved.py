@@ -19,11 +19,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not old:
         return
     remaining = manifest_of(release, cluster)
-    dropped = {key: each for key, each in manifest_of(old, cluster).items() if key not in remaining}
+    dropped = {key: resource for key, resource in manifest_of(old, cluster).items() if key not in remaining}
     for other, shared in others_with(dropped, old, cluster):
         takes = takes_over(other, cluster, "upgrade" if other.previous() else "install")
-        kept = {key: each for key, each in shared.items() if is_kept(dropped[key])}
-        pruned = {key: each for key, each in shared.items() if key not in kept}
+        kept = {key: resource for key, resource in shared.items() if is_kept(dropped[key])}
+        pruned = {key: resource for key, resource in shared.items() if key not in kept}
         if kept and takes is Answer.NO:
             level, shared, harm = Level.ERROR, kept, "it is kept with its old owner's marks, so the new owner fails"
         elif not pruned or (_waits_for(other, old) and not release.is_removed):
@@ -50,5 +50,6 @@ def _waits_for(release: Release, other: Release) -> bool:
     if not (release.helm_release and (wanted := other.helm_release)):
         return False
     return any(
-        (each.namespace, each.name) == (wanted.namespace, wanted.name) for each in dependencies_of(release.helm_release)
+        (dependency.namespace, dependency.name) == (wanted.namespace, wanted.name)
+        for dependency in dependencies_of(release.helm_release)
     )

@@ -16,7 +16,9 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 @rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    suspects = [each for each in release.resources if _is_applied_again(each) and _may_be_new(each, release)]
+    suspects = [
+        resource for resource in release.resources if _is_applied_again(resource) and _may_be_new(resource, release)
+    ]
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):

@@ -20,20 +20,20 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     for scaler in release.resources:
         target = dig(scaler.body, "spec", "scaleTargetRef") if scaler.kind == "HorizontalPodAutoscaler" else None
-        for each in release.resources if target else ():
-            is_target = (each.kind, each.name) == (dig(target, "kind"), dig(target, "name"))
+        for resource in release.resources if target else ():
+            is_target = (resource.kind, resource.name) == (dig(target, "kind"), dig(target, "name"))
             # An autoscaler leaves a workload at zero alone.
             if (
                 is_target
-                and each.role is ResourceClass.ORDINARY
-                and dig(each.body, *REPLICAS)
-                and _can_scale(scaler, each)
+                and resource.role is ResourceClass.ORDINARY
+                and dig(resource.body, *REPLICAS)
+                and _can_scale(scaler, resource)
             ):
                 yield Problem(
                     Level.WARNING,
-                    f"{each} sets replicas and has an autoscaler, so once that has scaled it, "
+                    f"{resource} sets replicas and has an autoscaler, so once that has scaled it, "
                     "an upgrade fails if Helm 4 installed the release",
-                    Field(each, REPLICAS),
+                    Field(resource, REPLICAS),
                     "Helm and the autoscaler both own this",
                     related=((Field(scaler), "changes the replicas"),),
                     outcome="Apply failed with 1 conflict",

@@ -52,11 +52,11 @@ def _even_over_each_other(
     """A chart may look before it renders an object that several releases need."""
     names = {key.name for key in shared}
     for second, first in ((one, other), (other, one)):
-        guards = (conditions(second, each) for each in second.resources if each.name in names)
+        guards = (conditions(second, resource) for resource in second.resources if resource.name in names)
         looks = second.lookups or any(".APIVersions" in code for code in guards)
         if looks and (variant := second.variant(as_upgrade_of(first))):
             rendered = manifest_of(variant, cluster)
-            shared = {key: each for key, each in shared.items() if key in rendered}
+            shared = {key: resource for key, resource in shared.items() if key in rendered}
     return shared
 
 
@@ -68,7 +68,7 @@ def _condition_about_pair(release: Release, other: Release, cluster: Cluster) ->
         return f"if {title(other)} is installed, or once it is resumed"
     if _is_applied(release, cluster) or _is_applied(other, cluster):
         return ""
-    environments = [_ENVIRONMENT.findall(each.origin.file) for each in (ours, theirs)]
+    environments = [_ENVIRONMENT.findall(resource.origin.file) for resource in (ours, theirs)]
     is_apart = ours.origin == theirs.origin or (all(environments) and environments[0] != environments[1])
     return "if they go to one cluster, which no file says" if is_apart else ""
 

@@ -190,7 +190,7 @@ class ValueFlow:
                 shape = self._field(shape, name)
             return shape
         if isinstance(expression, Call):
-            arguments = [self._evaluate(each, variables) for each in expression.arguments]
+            arguments = [self._evaluate(argument, variables) for argument in expression.arguments]
             if expression.function == "include" and len(arguments) == 2:
                 return self._include(*arguments)
             if expression.function == "tpl" and len(arguments) == 2:

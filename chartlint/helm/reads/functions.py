@@ -187,12 +187,12 @@ def _split(heap: Heap, arguments: Arguments) -> Shape:
 
 @_models("print toString")
 def _print(heap: Heap, arguments: Arguments) -> Shape:
-    return joined([heap.consume(each) for each in arguments])
+    return joined([heap.consume(argument) for argument in arguments])
 
 
 @_models("cat")
 def _cat(heap: Heap, arguments: Arguments) -> Shape:
-    return _print(heap, [part for each in arguments for part in (one(" "), each)][1:])
+    return _print(heap, [part for argument in arguments for part in (one(" "), argument)][1:])
 
 
 @_models("trim")

@@ -46,15 +46,15 @@ class Readers:
     @property
     def take_all(self) -> bool:
         """A map of which no key is ever named is there to be present, so its keys are not judged."""
-        return bool(self) and (any(each.whole for each in self.usages) or not self.keys)
+        return bool(self) and (any(usage.whole for usage in self.usages) or not self.keys)
 
     @property
     def keys(self) -> list[str]:
-        return list(dict.fromkeys(key for each in self.usages for key in each.children))
+        return list(dict.fromkeys(key for usage in self.usages for key in usage.children))
 
     @property
     def test_emptiness(self) -> bool:
-        return any(each.tested for each in self.usages)
+        return any(usage.tested for usage in self.usages)
 
     def at(self, path: Iterable[str | int]) -> "Readers":
         readers = self
@@ -62,6 +62,6 @@ class Readers:
             if readers.take_all:
                 break
             keys = (step, ANY) if isinstance(step, str) and step != ANY else (ANY,)
-            found = (each.children[key] for each in readers.usages for key in keys if key in each.children)
+            found = (usage.children[key] for usage in readers.usages for key in keys if key in usage.children)
             readers = Readers(tuple(found))
         return readers

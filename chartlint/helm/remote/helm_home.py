@@ -33,13 +33,13 @@ class Added:
 
 
 def added_as(name: str) -> Added | None:
-    return next((each for each in _repositories() if each.name == name), None)
+    return next((repository for repository in _repositories() if repository.name == name), None)
 
 
 def added_at(url: Url) -> Added:
     """As in Helm the whole URL must match, since one host may serve many owners."""
-    matching = [each for each in _repositories() if _is_at(each, url)]
-    return max(matching, key=lambda each: bool(each.user), default=Added())
+    matching = [repository for repository in _repositories() if _is_at(repository, url)]
+    return max(matching, key=lambda added: bool(added.user), default=Added())
 
 
 def repository_urls() -> list[str]:

@@ -10,11 +10,11 @@ from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Body, Flow, Step
 from chartlint.helm.tracing.references import fields_named, is_only_a_test, values_named
-from chartlint.helm.tracing.template import STRING
 from chartlint.helm.tracing.tracer import Tracer
 from chartlint.model.data import KeyPath, dig, leaves, list_at, text_at
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.template.actions import STRING
 
 _REJECTS = re.compile(r"(?<![\w.$])(required|fail)\b")
 _CALLS = re.compile(r"(?<![\w.$])(include|template)\b")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.helm.chart import Chart, helm_path
-from chartlint.helm.tracing.template import STRING, Action, Template
 from chartlint.model.pointer import ChartLine
+from chartlint.template.actions import STRING, Action, Template
 
 _CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
 _CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
@@ -64,7 +64,9 @@ class Flow:
         """
         steps, seen = list(dict.fromkeys(starts)), set(starts)
         for step in steps:
-            fresh = [each for each in dict.fromkeys(self._inputs(step, conditions, without)) if each not in seen]
+            fresh = [
+                fromkey for fromkey in dict.fromkeys(self._inputs(step, conditions, without)) if fromkey not in seen
+            ]
             seen.update(fresh)
             steps += fresh
         return steps

@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlint.helm.tracing.template import Template
+from chartlint.template.actions import Template
 
 _MARK = re.compile("\x01([0-9a-z]+):([ta$])([0-9]+)\x02")
 _SPACE = " \t\r\n"

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from chartlint.helm.tracing.flow import Flow, Step
-from chartlint.helm.tracing.template import STRING, Action, Template
 from chartlint.model.data import KeyPath, children, dig
+from chartlint.template.actions import STRING, Action, Template
 
 _CHAIN = r"(?:\$\w*(?:\.\w+)*|(?:\.\w+)+|\.)"
 # A string is matched so that it is passed over. `index X "a"` and `get X "a"` are `X.a`.

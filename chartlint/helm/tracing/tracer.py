@@ -18,13 +18,13 @@ from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Flow, Step
 from chartlint.helm.tracing.marks import MarkedOutput, marked
 from chartlint.helm.tracing.sources import FieldSource, helper_line, values_used
-from chartlint.helm.tracing.template import Action
 from chartlint.helm.tracing.values import ValueSources
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.secrets import conceal, is_secret_path, secret_values
+from chartlint.template.actions import Action
 
 
 class Tracer:
@@ -173,7 +173,7 @@ class Tracer:
         ]
         peers = list(filter(alike, self._render.resources))
         if any(counterpart.name == resource.name for counterpart, _, _ in counterparts):
-            counterparts = [each for each in counterparts if each[0].name == resource.name]
+            counterparts = [counterpart for counterpart in counterparts if counterpart[0].name == resource.name]
             peers = [peer for peer in peers if peer.name == resource.name]
         rank = peers.index(resource)
         return counterparts[rank][1:] if rank < len(counterparts) else None
@@ -195,7 +195,9 @@ class Tracer:
             yield replace(template.source.stretch(line.start, line.end), label=f"from the helper {line.helper.name}")
             if line.start != line.helper.opening.start:
                 steps = [
-                    Step(line.helper.file, each) for each in template.actions if line.start < each.start < line.end
+                    Step(line.helper.file, action)
+                    for action in template.actions
+                    if line.start < action.start < line.end
                 ]
         for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
             if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):

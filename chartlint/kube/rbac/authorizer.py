@@ -30,7 +30,7 @@ class Authorizer:
         first, *others = (self._decision(user, access, minor) for minor in self._recorded)
         return (
             first
-            if all(each.allowed == first.allowed for each in others)
+            if all(decision.allowed == first.allowed for decision in others)
             else AccessDecision(False, UnknownReason.VERSION)
         )
 
@@ -39,20 +39,24 @@ class Authorizer:
 
     def may_hold(self, key: Key) -> bool:
         """Also by a name, or in a namespace, that only the cluster knows."""
-        return self.role(key) is not None or any(each.may_hold(key) for each in self._rbac_indexes)
+        return self.role(key) is not None or any(rbac_index.may_hold(key) for rbac_index in self._rbac_indexes)
 
     def bindings_of(self, user: str) -> list[Binding]:
         """Those of the manifests that are meant for this user."""
         return [
-            each
+            binding
             for rbac_index in self._rbac_indexes
-            for each in rbac_index.bindings_for(user)
-            if each.singles_out(user)
+            for binding in rbac_index.bindings_for(user)
+            if binding.singles_out(user)
         ]
 
     def _role(self, key: Key, minor: int) -> ResolvedRole | None:
         rbac_indexes = (*self._rbac_indexes, built_in(minor))
-        roles = [each for rbac_index in rbac_indexes for each in rbac_index.find(key)] if key.kind in ROLE_KINDS else []
+        roles = (
+            [resource for rbac_index in rbac_indexes for resource in rbac_index.find(key)]
+            if key.kind in ROLE_KINDS
+            else []
+        )
         return resolve(roles, lambda role: [part for rbac_index in rbac_indexes for part in rbac_index.parts_of(role)])
 
     def _grants_to(self, user: str, minor: int) -> list[_Grant]:
@@ -66,38 +70,40 @@ class Authorizer:
 
     def _decision(self, user: str, access: Access, minor: int) -> AccessDecision:
         grants = self._grants_to(user, minor)
-        sure = [each for each in grants if each.is_sure and each.binding.reaches(access.namespace)]
-        if any(rule.matches(access) for each in sure if each.role for rule in each.role.rules):
+        sure = [grant for grant in grants if grant.is_sure and grant.binding.reaches(access.namespace)]
+        if any(rule.matches(access) for grant in sure if grant.role for rule in grant.role.rules):
             return AccessDecision(True)
         own = [
-            each for each in grants if each.binding.singles_out(user) and not builtin.is_builtin(each.binding.resource)
+            grant
+            for grant in grants
+            if grant.binding.singles_out(user) and not builtin.is_builtin(grant.binding.resource)
         ]
-        possible = [each for each in grants if each.binding.may_reach(access.namespace)]
+        possible = [grant for grant in grants if grant.binding.may_reach(access.namespace)]
         return AccessDecision(False, self._condition(user, access, possible, is_bound=bool(own)), _nearest(own, access))
 
     def _condition(self, user: str, access: Access, grants: list[_Grant], *, is_bound: bool) -> UnknownReason | None:
         if is_open(user) or any(
-            not each.role or any(rule.may_match(access) for rule in each.role.rules) for each in grants
+            not grant.role or any(rule.may_match(access) for rule in grant.role.rules) for grant in grants
         ):
             return UnknownReason.UNREADABLE
         if not is_bound:
             return UnknownReason.UNBOUND if self._has_accounts_beside(user) else UnknownReason.STRANGER
-        aggregated = [each.role.resource for each in grants if each.role and each.role.is_aggregated]
+        aggregated = [grant.role.resource for grant in grants if grant.role and grant.role.is_aggregated]
         if any(map(builtin.is_builtin, aggregated)) and builtin.may_have_joined(access, self._minor):
             return UnknownReason.VERSION
         # Operators add their own kinds to the built-in roles; a role of the user's own may be meant for anything.
-        if any(is_third_party(f"{access.group}/v1") or not builtin.is_builtin(each) for each in aggregated):
+        if any(is_third_party(f"{access.group}/v1") or not builtin.is_builtin(resource) for resource in aggregated):
             return UnknownReason.AGGREGATION
         return None
 
     def _has_accounts_beside(self, user: str) -> bool:
         account = account_of(user)
-        return account is not None and any(each.has_accounts_in(account[0]) for each in self._rbac_indexes)
+        return account is not None and any(rbac_index.has_accounts_in(account[0]) for rbac_index in self._rbac_indexes)
 
 
 def _nearest(grants: list[_Grant], access: Access) -> Field | None:
-    within = [each for each in grants if each.binding.reaches(access.namespace)]
-    editable = [each.role for each in within if each.role and not builtin.is_builtin(each.role.resource)]
+    within = [grant for grant in grants if grant.binding.reaches(access.namespace)]
+    editable = [grant.role for grant in within if grant.role and not builtin.is_builtin(grant.role.resource)]
     for rule in (rule for role in editable for rule in role.rules):
         if rule.concerns(access) and not builtin.is_builtin(rule.role):
             return Field(rule.role, ("rules", rule.index, "verbs"))

@@ -25,9 +25,9 @@ Placed = tuple[Key, Resource]
 def source_object(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
     """Those that bear on access, each under its key."""
     return [
-        (key_of(each, namespace), each)
-        for each in resources
-        if each.kind in KINDS and each.group == ("" if each.kind == "ServiceAccount" else GROUP)
+        (key_of(resource, namespace), resource)
+        for resource in resources
+        if resource.kind in KINDS and resource.group == ("" if resource.kind == "ServiceAccount" else GROUP)
     ]
 
 
@@ -62,7 +62,7 @@ class _Lookups:
 
     @cached_property
     def cluster_roles(self) -> list[Resource]:
-        return [each for key, roles in self.by_key.items() if key.kind == "ClusterRole" for each in roles]
+        return [role for key, roles in self.by_key.items() if key.kind == "ClusterRole" for role in roles]
 
     @cached_property
     def by_user(self) -> dict[str, set[int]]:
@@ -126,7 +126,7 @@ def own_rbac_index(release: Release) -> RbacIndex:
 
 @once_a_cluster
 def plain_in(cluster: Cluster) -> RbacIndex:
-    return RbacIndex.of(source_object(each for kind in KINDS for each in cluster.objects(kind)))
+    return RbacIndex.of(source_object(resource for kind in KINDS for resource in cluster.objects(kind)))
 
 
 def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:

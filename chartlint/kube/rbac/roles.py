@@ -33,7 +33,11 @@ def resolve(roles: Sequence[Resource], parts_of: Callable[[Resource], list[Resou
 
 def aggregates(role: Resource, others: Sequence[Resource]) -> list[Resource]:
     selectors = selectors_of(role)
-    return [each for each in others if any(_selects(x, map_at(each.body, "metadata", "labels")) for x in selectors)]
+    return [
+        resource
+        for resource in others
+        if any(_selects(x, map_at(resource.body, "metadata", "labels")) for x in selectors)
+    ]
 
 
 def selectors_of(role: Resource) -> list[Any]:

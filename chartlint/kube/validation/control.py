@@ -67,7 +67,7 @@ def _definition_name(crd: FieldNode) -> Iterator[ValidationError]:
 
 
 def _one_stored(versions: FieldNode) -> Iterator[ValidationError]:
-    if sum(bool(each["storage"]) for each in versions) != 1:
+    if sum(bool(version["storage"]) for version in versions) != 1:
         yield versions.lacks("must have exactly one with `storage: true`", "exactly one version marked as storage")
 
 

@@ -46,12 +46,12 @@ def _service_ports(spec: FieldNode) -> Iterator[ValidationError]:
     if not ports and spec["type"].value != "ExternalName" and not (spec["clusterIP"] or spec["clusterIPs"]):
         yield spec["ports"].lacks()
     seen = set()
-    for each in ports:
-        if len(ports) > 1 and not each["name"]:
-            yield each["name"].lacks("is required where a Service has several ports")
-        number = (each["port"].value, each["protocol"].value or "TCP")
-        if number in seen and each["port"]:
-            yield each["port"].rejected(f"repeats {number[0]}/{number[1]}", f"{dotted(each.path)}: Duplicate value")
+    for node in ports:
+        if len(ports) > 1 and not node["name"]:
+            yield node["name"].lacks("is required where a Service has several ports")
+        number = (node["port"].value, node["protocol"].value or "TCP")
+        if number in seen and node["port"]:
+            yield node["port"].rejected(f"repeats {number[0]}/{number[1]}", f"{dotted(node.path)}: Duplicate value")
         seen.add(number)
 
 
@@ -59,7 +59,9 @@ def _fits_its_type(spec: FieldNode) -> Iterator[ValidationError]:
     sort = spec["type"].value or "ClusterIP"
     misplaced = []
     if sort == "ClusterIP":
-        misplaced += [(each["nodePort"], "may not be used when `type` is 'ClusterIP'") for each in spec["ports"]]
+        misplaced += [
+            (field_node["nodePort"], "may not be used when `type` is 'ClusterIP'") for field_node in spec["ports"]
+        ]
     if sort == "ClusterIP" and spec.minor >= 24 and not spec["externalIPs"]:
         misplaced.append((spec["externalTrafficPolicy"], "externalTrafficPolicy: Invalid value: …: may only be set"))
     if sort != "LoadBalancer":

@@ -35,11 +35,11 @@ _SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/
 def rejections(decoded: Decoded) -> list[ValidationError]:
     """One for each faulty field."""
     found: dict[KeyPath, ValidationError] = {}
-    for rejection in sorted(_rejections(decoded), key=lambda each: each.of_pods):
+    for rejection in sorted(_rejections(decoded), key=lambda error: error.of_pods):
         if not _is_in_a_replaced_volume(decoded, rejection.path) and not _is_overwritten(decoded, rejection):
             found.setdefault(rejection.path, rejection)
     # An empty struct is missing as a whole; its fields need no mention of their own.
-    return [each for each in found.values() if not (each.is_lack and _is_empty_holder(found.get(each.path[:-1])))]
+    return [error for error in found.values() if not (error.is_lack and _is_empty_holder(found.get(error.path[:-1])))]
 
 
 def is_put_off(decoded: Decoded, rejection: ValidationError) -> bool:

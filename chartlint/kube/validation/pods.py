@@ -35,7 +35,7 @@ _absolute = text(r"/.*", "must be absolute", "must be an absolute path")
 
 
 def mounts_without_volume(pod: FieldNode, claims: Iterable[FieldNode] = ()) -> Iterator[ValidationError]:
-    names = {each.value for each in (*(volume["name"] for volume in pod["volumes"]), *claims)}
+    names = {node.value for node in (*(volume["name"] for volume in pod["volumes"]), *claims)}
     for name in (mount["name"] for container in containers_of(pod) for mount in container["volumeMounts"]):
         if name and name.value not in names:
             complaint = f"is {quoted(name.value)}, but the Pod has no such volume"
@@ -98,10 +98,10 @@ def _toleration(node: FieldNode) -> Iterator[ValidationError]:
 
 def _spread_once(constraints: FieldNode) -> Iterator[ValidationError]:
     seen = set()
-    for each in constraints:
-        pair = (each["topologyKey"].value, each["whenUnsatisfiable"].value)
+    for constraint in constraints:
+        pair = (constraint["topologyKey"].value, constraint["whenUnsatisfiable"].value)
         if pair in seen and all(pair):
-            yield each["topologyKey"].rejected(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
+            yield constraint["topologyKey"].rejected(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
         seen.add(pair)
 
 

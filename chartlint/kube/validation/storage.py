@@ -40,7 +40,7 @@ def _secret_size(node: FieldNode) -> Iterator[ValidationError]:
 
 
 def _sizes(data: FieldNode, encoded: bool = False) -> dict[str, int]:
-    texts = {key: each.value for key, each in data.entries() if isinstance(each.value, str)}
+    texts = {key: node.value for key, node in data.entries() if isinstance(node.value, str)}
     if not encoded:
         return {key: size_of(each) for key, each in texts.items()}
     return {key: (len(each) - sum(map(each.count, "=\r\n"))) * 3 // 4 for key, each in texts.items()}

@@ -39,7 +39,7 @@ def _selects_own_pods(spec: FieldNode) -> Iterator[ValidationError]:
             complaint = f"is {quoted(wanted.value)}, but its Pods {found}"
             yield wanted.lacks(complaint, MISMATCH, "give spec.template.metadata.labels every label of the selector")
     for term in selector["matchExpressions"]:
-        label, values = labels[term["key"].value or ""].value, [each.value for each in term["values"]]
+        label, values = labels[term["key"].value or ""].value, [node.value for node in term["values"]]
         holds = {"In": label in values, "NotIn": label not in values, "Exists": label is not None}
         if not (holds | {"DoesNotExist": label is None}).get(term["operator"].value, True):
             yield term.lacks("does not hold for the labels of its Pods", MISMATCH)

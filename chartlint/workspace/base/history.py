@@ -40,10 +40,14 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     charts, clusters = _standalone_charts(workspace), _clusters(workspace)
     # A release may come from anywhere in the base, unless whole clusters were named.
     scope = [copy / path.relative_to(root) for path in selected]
-    if charts or not set(scope) <= {copy / each.name for each in clusters} or not all(map(Path.is_dir, scope)):
+    if (
+        charts
+        or not set(scope) <= {copy / file_cluster.name for file_cluster in clusters}
+        or not all(map(Path.is_dir, scope))
+    ):
         scope = [copy, *(path for path in scope if path.exists() and not settings.changed)]
     try:
-        before = open_workspace(scope, None, as_they_were(settings, root, copy, [each.path for each in charts]))
+        before = open_workspace(scope, None, as_they_were(settings, root, copy, [chart.path for chart in charts]))
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 

@@ -103,7 +103,9 @@ class RenderedInput:
         except YamlError as error:
             return _unparsed(InputKind.RENDERED, source, error)
         resources = tuple(
-            resource for index, each in enumerate(documents) for resource in resources_of(each.value, STDIN, index)
+            resource
+            for index, document in enumerate(documents)
+            for resource in resources_of(document.value, STDIN, index)
         )
         if not resources:
             return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)

@@ -286,8 +286,8 @@ def test_a_guessed_plural_matters_only_if_the_group_is_granted() -> None:
 
     def levels(plain: list[Body], *others: Release) -> list[str]:
         return [
-            each.partition(":")[0]
-            for each in verdicts(installer_permissions.check, release, cluster_of(plain, *others))
+            verdict.partition(":")[0]
+            for verdict in verdicts(installer_permissions.check, release, cluster_of(plain, *others))
         ]
 
     assert levels(tenant()) == ["error"]

@@ -66,9 +66,9 @@ APPLY = "kubectl create secret generic a --dry-run=client -o yaml | kubectl appl
 )
 def test_the_requests_of_a_script(script: str, expected: list[str]) -> None:
     (job,) = workloads_of(release_of(workload("Job", "tidy", command=["/bin/sh", "-ec", script])))
-    requests = [each for command in commands_in(next(job.containers()), "shop", 34) for each in command.requests]
+    requests = [request for command in commands_in(next(job.containers()), "shop", 34) for request in command.requests]
 
-    parts = ((each.verb, each.resource, each.namespace, each.name) for each in requests)
+    parts = ((request.verb, request.resource, request.namespace, request.name) for request in requests)
     assert [" ".join(filter(None, each)).replace(UNKNOWN, "?") for each in parts] == expected
 
 
@@ -87,7 +87,7 @@ def test_a_namespace_from_the_environment(command: list[str], source: Body, expe
     (job,) = workloads_of(release_of(workload("Job", "tidy", command=command, env=[{"name": "NS"} | source])))
     (found,) = commands_in(next(job.containers()), "shop", 34)
 
-    assert [each.namespace for each in found.requests] == [expected]
+    assert [request.namespace for request in found.requests] == [expected]
 
 
 @pytest.mark.parametrize(

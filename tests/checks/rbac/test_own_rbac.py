@@ -175,7 +175,7 @@ def test_what_may_be_elsewhere_is_not_missing(check: Any, body: Body) -> None:
 def test_stray_subjects() -> None:
     def levels(*subjects: Body) -> list[str]:
         release = release_of(APP, binding("app", "", "ClusterRole/view", *subjects))
-        return [each.partition(":")[0] for each in verdicts(stray_subject.check, release, cluster_of())]
+        return [verdict.partition(":")[0] for verdict in verdicts(stray_subject.check, release, cluster_of())]
 
     assert levels(account("far", "app")) == ["warning"]
     assert levels(account("far", "other")) == ["note"]
@@ -260,4 +260,4 @@ def test_no_field_of_the_wrong_type_crashes_a_rule(junk: object) -> None:
     cluster = cluster_of(plain)
     for path in sorted({leaf[:length] for leaf, _ in leaves(parts) for length in range(2, len(leaf) + 1)}, key=str):
         release = release_of(*spoilt(parts, path), installer="system:serviceaccount:shop:deployer")
-        assert all(isinstance(each, str) for its in rbac.RULES for each in verdicts(its.check, release, cluster))
+        assert all(isinstance(verdict, str) for its in rbac.RULES for verdict in verdicts(its.check, release, cluster))

@@ -21,9 +21,9 @@ def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source
     body = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": spec}
     release = Release("web", helm_release=Resource(body, Origin("release.yaml")))
     verdicts = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
-    problems = [each for each in verdicts if isinstance(each, Problem)]
-    assert all(each.level == "warning" for each in problems)
-    return [each.message for each in problems]
+    problems = [verdict for verdict in verdicts if isinstance(verdict, Problem)]
+    assert all(problem.level == "warning" for problem in problems)
+    return [problem.message for problem in problems]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,9 @@ def resolver(base, *shelves, offline=False):
 
 
 def chart_directory(directory, *versions, is_mirror=True):
-    return ChartDirectory(directory, tuple(write_chart(directory / each, "web", each) for each in versions), is_mirror)
+    return ChartDirectory(
+        directory, tuple(write_chart(directory / version, "web", version) for version in versions), is_mirror
+    )
 
 
 def parent(directory, repository, version="1.x"):
@@ -24,7 +26,7 @@ def parent(directory, repository, version="1.x"):
 
 def subchart_versions(resolver, directory):
     chart = resolver.complete(resolver.load(directory, resolver.base), resolver.base)
-    return [each.version for each in chart.subcharts]
+    return [subchart.version for subchart in chart.subcharts]
 
 
 def test_a_mirror_comes_before_a_download(server, tmp_path):

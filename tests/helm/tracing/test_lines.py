@@ -93,7 +93,9 @@ def test_documents_that_helm_sorts_and_drops(helm, chart):
             """
         }
     )
-    lines = {each.name: traced.field(each.name, "kind").location.line for each in traced.built.release.resources}
+    lines = {
+        resource.name: traced.field(resource.name, "kind").location.line for resource in traced.built.release.resources
+    }
     assert lines == {"hook": 4, "one": 13, "two": 13, "first": 19}
 
 
@@ -182,7 +184,7 @@ def test_a_template_that_another_includes(chart):
             """,
         }
     )
-    pointers = [Field(each, ("metadata", "name")) for each in traced.built.release.resources]
+    pointers = [Field(resource, ("metadata", "name")) for resource in traced.built.release.resources]
     locations = {str(trace.location) for trace in traced.built.locate(pointers)}
     assert locations == {"templates/map.yaml:4", "templates/pod.yaml:10"}
 
@@ -228,7 +230,7 @@ def test_subcharts_and_their_aliases(helm, chart):
         }
     )
     resources = traced.built.release.resources
-    traces = traced.built.locate([Field(each) for each in resources])
+    traces = traced.built.locate([Field(resource) for resource in resources])
     assert {
         (each.name, str(trace.location), trace.chosen_at) for each, trace in zip(resources, traces, strict=True)
     } == {

@@ -42,7 +42,7 @@ def built_from(
         given = replace(request.varied(overrides), values=request.values or ("{}",))
         try:
             return next(
-                (each for each in renderer.render(given).faults if each.cause is BuildErrorKind.REJECTION), None
+                (fault for fault in renderer.render(given).faults if fault.cause is BuildErrorKind.REJECTION), None
             )
         except (InvalidChartError, CannotRenderError):
             return None

@@ -74,7 +74,7 @@ def _matcher(texts: list[tuple[str, str]]) -> Callable[[str], bool] | None:
             index
             for index, (directory, pattern) in enumerate(rules)
             if path.startswith(directory) and path != directory
-            if any(pattern.match_file(each[len(directory) :]) for each in spellings)
+            if any(pattern.match_file(spelling[len(directory) :]) for spelling in spellings)
         )
         return max([last_match(f"{above}/") if above else -1, *own])
 

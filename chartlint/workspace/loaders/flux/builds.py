@@ -78,13 +78,15 @@ class Builds:
         )
         faults = (
             *manifest_set.faults,
-            *(fault for each in manifest_set.objects for fault in _lacking_namespace(each, title)),
+            *(fault for source_object in manifest_set.objects for fault in _lacking_namespace(source_object, title)),
         )
         unchecked = [
             Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
             for holder in variables.unreadable
         ]
-        objects = tuple(_with_metadata(each, map_at(spec, "commonMetadata")) for each in manifest_set.objects)
+        objects = tuple(
+            _with_metadata(source_object, map_at(spec, "commonMetadata")) for source_object in manifest_set.objects
+        )
         return replace(manifest_set, objects=objects, faults=faults, unchecked=(*manifest_set.unchecked, *unchecked))
 
     def plain(
@@ -156,10 +158,10 @@ def _manifest_set_of(subject: str, post_build: PostBuild, cache: Cache) -> Manif
     provenance = post_build.provenance
     build = provenance.build
     finished = list(post_build.finish(build.outputs, cache))
-    objects = tuple(each for each, _ in finished if not is_unknown(each.resource.kind))
+    objects = tuple(built_object for built_object, _ in finished if not is_unknown(built_object.resource.kind))
     # One line, such as a patch, can reach many objects.
     faults = list({(x.cause, x.sites, x.value, x.condition): x for _, its in reversed(finished) for x in its}.values())
-    faults += stale_patches(provenance, lambda scope: [each.body for each in build.outputs if each.file in scope])
+    faults += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
     unchecked = []
     for obstacle in build.obstacles:
         location = location_of(obstacle, provenance)

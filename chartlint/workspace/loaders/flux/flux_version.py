@@ -34,13 +34,13 @@ def _from_instances(files: Files, read: set[str]) -> Iterator[Version | None]:
 
 def _from_artifacts(index: ObjectIndex) -> Iterator[Version | None]:
     """Flux may install itself from the artifact of its own manifests."""
-    for spec in (map_at(each.resource.body, "spec") for each in index.of_kind("OCIRepository")):
+    for spec in (map_at(source_object.resource.body, "spec") for source_object in index.of_kind("OCIRepository")):
         if text_at(spec, "url").rstrip("/").endswith("/flux-manifests"):
             yield flux_named(as_text(dig(spec, "ref", "semver") or dig(spec, "ref", "tag")))
 
 
 def _from_charts(index: ObjectIndex) -> Iterator[Version | None]:
-    for resource in (each.resource for each in index.of_kind("HelmRelease")):
+    for resource in (source_object.resource for source_object in index.of_kind("HelmRelease")):
         chart = dig(resource.body, "spec", "chart", "spec")
         if is_helm_release(resource) and text_at(chart, "chart") == "flux2":
             version = parse_version(as_text(dig(chart, "version")))
@@ -48,7 +48,7 @@ def _from_charts(index: ObjectIndex) -> Iterator[Version | None]:
 
 
 def _from_images(index: ObjectIndex) -> Iterator[Version | None]:
-    for each in index.of_kind("Deployment"):
-        if each.resource.name.endswith("-controller"):
-            containers = list_at(each.resource.body, "spec", "template", "spec", "containers")
+    for source_object in index.of_kind("Deployment"):
+        if source_object.resource.name.endswith("-controller"):
+            containers = list_at(source_object.resource.body, "spec", "template", "spec", "containers")
             yield from (versions.flux_of_controller(text_at(container, "image")) for container in containers)

@@ -37,22 +37,26 @@ class ManifestSet:
     def build(self) -> BuildResult:
         if self.crash:
             raise self.crash
-        release = Release(self.subject, resources=tuple(each.resource for each in self.objects), faults=self.faults)
+        release = Release(
+            self.subject, resources=tuple(source_object.resource for source_object in self.objects), faults=self.faults
+        )
         sort = self.sort if self.objects or self.faults else InputKind.NOTHING
-        secrets = frozenset(secret for each in self.objects for secret in each.secrets)
+        secrets = frozenset(secret for source_object in self.objects for secret in source_object.secrets)
         return BuildResult(sort, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
         source_object = {each.resource: each for each in self.objects}
         return [
-            Trace(source_object[each.resource].span(each.path).location if isinstance(each, Field) else each)
-            for each in pointers
-            if isinstance(each, Field | Location)
+            Trace(
+                source_object[pointer.resource].span(pointer.path).location if isinstance(pointer, Field) else pointer
+            )
+            for pointer in pointers
+            if isinstance(pointer, Field | Location)
         ]
 
     @cached_property
     def _kinds(self) -> set[str]:
-        return {each.resource.kind for each in self.objects}
+        return {source_object.resource.kind for source_object in self.objects}
 
 
 def guarded(subject: str, make: Callable[[], ManifestSet]) -> ManifestSet:

@@ -77,13 +77,17 @@ class ObjectIndex:
     _named: dict[str, dict[str, list[SourceObject]]] = field(default_factory=dict)
 
     def add(self, objects: Iterable[SourceObject]) -> None:
-        for each in objects:
-            self._named.setdefault(each.resource.kind, {}).setdefault(each.resource.name, []).append(each)
+        for source_object in objects:
+            self._named.setdefault(source_object.resource.kind, {}).setdefault(source_object.resource.name, []).append(
+                source_object
+            )
 
     def find(self, reference: Reference) -> SourceObject | None:
         """The one that was added last."""
         named = self._named.get(reference.kind, {}).get(reference.name, [])
-        return next((each for each in reversed(named) if reference.names(each.resource)), None)
+        return next(
+            (source_object for source_object in reversed(named) if reference.names(source_object.resource)), None
+        )
 
     def find_all(self, references: Iterable[Reference]) -> list[SourceObject]:
         return list(filter(None, map(self.find, references)))
@@ -93,4 +97,4 @@ class ObjectIndex:
         return found.resource if found else None
 
     def of_kind(self, kind: str) -> list[SourceObject]:
-        return [each for named in self._named.get(kind, {}).values() for each in named]
+        return [source_object for named in self._named.get(kind, {}).values() for source_object in named]

@@ -69,9 +69,11 @@ class Instance:
     def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
         """A patch may give the root its variables or its own patches."""
         kinds = [body["kind"] for body in bodies]
-        patches = [each for each in list_at(self.spec, "kustomize", "patches") if dig(each, "target", "kind") in kinds]
+        patches = [
+            patch for patch in list_at(self.spec, "kustomize", "patches") if dig(patch, "target", "kind") in kinds
+        ]
         build = builds.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
-        built = {each.body.get("kind"): each.body for each in build.outputs} if build else {}
+        built = {output.body.get("kind"): output.body for output in build.outputs} if build else {}
         return [built.get(body["kind"], body) for body in bodies]
 
     def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:

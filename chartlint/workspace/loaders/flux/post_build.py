@@ -31,7 +31,7 @@ class PostBuild:
     flux_minor: int | None = None
 
     def finish(self, outputs: Sequence[BuildOutput], cache: Cache) -> Iterator[tuple[BuiltObject, list[BuildError]]]:
-        filled = [self._filled(each) for each in outputs]
+        filled = [self._filled(build_output) for build_output in outputs]
         texts = [
             text for output, (text, _) in zip(outputs, filled, strict=True) if text is not None and text != output.text
         ]
@@ -99,7 +99,7 @@ class PostBuild:
         """The first in each file: a generator may put several into one object."""
         paths = _holding(output, expression) or [("kind",)]
         locations = sorted(self.provenance.of_field(output, path).location_of(_unescaped(expression)) for path in paths)
-        return [next(each) for _, each in groupby(locations, key=lambda each: each.file)]
+        return [next(each) for _, each in groupby(locations, key=lambda location: location.file)]
 
 
 def _title(output: BuildOutput) -> str:

@@ -40,15 +40,15 @@ class PostRender:
     def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
         release = HelmRelease(self.source_object.resource)
         roles = {ResourceClass.ORDINARY, ResourceClass.HOOK} if self._takes_hooks(release) else {ResourceClass.ORDINARY}
-        resources, faults = [each for each in rendered if each.role in roles], []
+        resources, faults = [resource for resource in rendered if resource.role in roles], []
         for index, renderer in enumerate(list_at(release.spec, "postRenderers")):
             if resources and (edits := Edits.of(map_at(renderer, "kustomize"))).fields:
                 resources, more = self._kustomized(resources, edits, ("spec", "postRenderers", index, "kustomize"))
                 faults += more
         if not release.is_legacy:
             resources = list(self._labelled(resources, release))
-        results = {self.rendered_as(each): each for each in resources}
-        kept = (results.get(each) if each.role in roles else each for each in rendered)
+        results = {self.rendered_as(resource): resource for resource in resources}
+        kept = (results.get(resource) if resource.role in roles else resource for resource in rendered)
         return tuple(filter(None, kept)), faults
 
     def faults_of_its_own(self) -> list[BuildError]:
@@ -73,7 +73,7 @@ class PostRender:
             return self.location_of(step.before, path)
         if step.output and step.provenance:
             settings = step.provenance.patched(step.output.body, step.before.body, "", path)
-            span = next((each.span for each in settings), None) or step.provenance.edit(())
+            span = next((setting.span for setting in settings), None) or step.provenance.edit(())
             return (concealing(span, is_value=True) if resource.kind == "Secret" else span).location
         common = ("spec", "commonMetadata", *path[1:])
         return (
@@ -92,7 +92,7 @@ class PostRender:
     def _kustomized(
         self, resources: list[Resource], edits: Edits, path: KeyPath
     ) -> tuple[list[Resource], list[BuildError]]:
-        bodies = [each.body for each in resources]
+        bodies = [resource.body for resource in resources]
         build = self.builder.build(memory.tree_of(bodies), ".", edits)
         provenance = Provenance(build, Within(self.source_object, path))
         faults = list(stale_patches(provenance, lambda _scope: bodies))

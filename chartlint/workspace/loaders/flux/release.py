@@ -106,7 +106,7 @@ class FluxRelease:
         except (CannotRenderError, CheckFailedError) as error:
             built = self._unrendered(error.unchecked(self.subject))
             built = replace(built, release=replace(built.release, dependency_faults=dependency_faults_of(error)))
-        secrets = self.values.secrets.union(*(each.secrets for each in self.inputs))
+        secrets = self.values.secrets.union(*(source_object.secrets for source_object in self.inputs))
         return replace(built, secrets=secrets)
 
     @property
@@ -187,7 +187,7 @@ class FluxRelease:
             release,
             resources=resources,
             helm_release=self.source_object.resource,
-            faults=(*release.faults, *(replace(each, message=f"{self.subject}: {each.message}") for each in faults)),
+            faults=(*release.faults, *(replace(fault, message=f"{self.subject}: {fault.message}") for fault in faults)),
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
             hidden_values=" and ".join(self.values.hidden),
@@ -198,7 +198,9 @@ class FluxRelease:
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         unread = unread_values(chart, self.values.data, self.tools.cache)
         index = self.sources.index
-        return [each for each in unread if not is_meant_for_others(each.path, self.source_object, self.values, index)]
+        return [
+            value for value in unread if not is_meant_for_others(value.path, self.source_object, self.values, index)
+        ]
 
     @property
     def _chosen_at(self) -> Location:
@@ -238,7 +240,7 @@ class FluxRelease:
             return patch or Field(post_render.rendered_as(pointer.resource), pointer.path)
 
         traces = plain.locate(list(map(for_chart, pointers)))
-        return traces if self.chart.local_path else [self._from_afar(each, packaged) for each in traces]
+        return traces if self.chart.local_path else [self._from_afar(trace, packaged) for trace in traces]
 
     def _from_afar(self, trace: Trace, packaged: Packaged) -> Trace:
         """Nobody edits a remote chart. They edit the value that goes into it, or the line that chooses it."""
@@ -251,5 +253,5 @@ class FluxRelease:
         if not is_remote(trace.location):
             return trace
         chosen_at = replace(self._chosen_at, label=f"brings in {chart.name} {chart.version}")
-        chosen_at = next((each for each in trace.sources if not is_remote(each)), chosen_at)
+        chosen_at = next((source for source in trace.sources if not is_remote(source)), chosen_at)
         return replace(trace, chosen_at=chosen_at, sources=(*trace.sources, *self._pinned_at))

@@ -44,7 +44,7 @@ class Selection:
         directories = [chart]
         for directory in directories:
             for document in self.files.source(join(directory, "Chart.yaml")).documents:
-                urls = [text_at(each, "repository") for each in list_at(document.value, "dependencies")]
+                urls = [text_at(dependency, "repository") for dependency in list_at(document.value, "dependencies")]
                 named = {join(directory, url.removeprefix("file://")) for url in urls if url.startswith("file://")}
                 directories += [
                     each for each in named if each not in directories and self.files.tree.is_directory(each)
@@ -72,10 +72,10 @@ class Selection:
     def _apart(self) -> set[SourceObject]:
         manifest_sets = (node.manifest_set for node in self.assembly.nodes if node.manifest_set.files)
         return {
-            each
+            source_object
             for manifest_set in manifest_sets
             if not self._selects_any(manifest_set.files)
-            for each in manifest_set.objects
+            for source_object in manifest_set.objects
         }
 
     def _selects_any(self, files: frozenset[str] | set[str]) -> bool:

@@ -22,12 +22,18 @@ def is_meant_for_others(path: KeyPath, source_object: SourceObject, values: Valu
     charts = {
         text_at(release.spec, "chart", "spec", "chart") or release.source.name
         for release in (HelmRelease(each.resource) for each in index.of_kind("HelmRelease"))
-        if any(each.holder.names(part.holder.resource) and not each.target_path for each in release.values_from)
+        if any(
+            reference.holder.names(part.holder.resource) and not reference.target_path
+            for reference in release.values_from
+        )
     }
     return len(charts) > 1 or _is_in_many_namespaces(part.holder, index)
 
 
 def _is_in_many_namespaces(holder: SourceObject, index: ObjectIndex) -> bool:
     """As a ConfigMap from a component is."""
-    alike = (each.resource for each in index.of_kind(holder.resource.kind))
-    return sum((each.name, each.origin) == (holder.resource.name, holder.resource.origin) for each in alike) > 1
+    alike = (source_object.resource for source_object in index.of_kind(holder.resource.kind))
+    return (
+        sum((resource.name, resource.origin) == (holder.resource.name, holder.resource.origin) for resource in alike)
+        > 1
+    )

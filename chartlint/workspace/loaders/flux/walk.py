@@ -99,7 +99,10 @@ class Walker:
         roots = [self._settled(root, known.sources("")) for root in roots]
         for _ in range(_MOST_PASSES):
             assembly, used = self._pass(seeds, roots, known)
-            if all(inputs == _inputs(each, assembly.sources(location)) for (each, location), inputs in used.items()):
+            if all(
+                inputs == _inputs(source_object, assembly.sources(location))
+                for (source_object, location), inputs in used.items()
+            ):
                 break
             known = assembly
         return assembly
@@ -110,7 +113,14 @@ class Walker:
             if "${" not in str(written := _substitute_of(root)):
                 break
             applied = self._node(root, None, _inputs(root, sources)).manifest_set.objects
-            counterpart = next((each for each in applied if title_of(each.resource) == title_of(root.resource)), root)
+            counterpart = next(
+                (
+                    source_object
+                    for source_object in applied
+                    if title_of(source_object.resource) == title_of(root.resource)
+                ),
+                root,
+            )
             if _substitute_of(counterpart) == written:
                 break
             root = counterpart
@@ -131,7 +141,11 @@ class Walker:
                 for node in nodes:
                     assembly.add(node)
                     known.add(node)
-                    waiting += [(each, node) for each in node.manifest_set.objects if is_kustomization(each.resource)]
+                    waiting += [
+                        (source_object, node)
+                        for source_object in node.manifest_set.objects
+                        if is_kustomization(source_object.resource)
+                    ]
                 wave = []
                 for kustomization, parent in waiting:
                     location = parent.destination if parent else ""

@@ -63,7 +63,7 @@ def test_a_crd_of_the_repository_judges_charts_and_manifests(check):
         ("skew/custom-resource", "error", "old.yaml:1"),
         ("skew/custom-resource", "error", "web/templates/topic.yaml:4"),
     ]
-    assert {each.related[0].at for each in report.findings} == {"crd.yaml:4"}
+    assert {finding.related[0].at for finding in report.findings} == {"crd.yaml:4"}
     assert report.unchecked == []
 
 

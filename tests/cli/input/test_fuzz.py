@@ -20,14 +20,14 @@ from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.reads.analysis import usage_of
 from chartlint.helm.record import RecordError, read_record
 from chartlint.helm.tracing.flow import Flow, Step
-from chartlint.helm.tracing.template import Template
 from chartlint.kube.workloads import Container
 from chartlint.model.data import children, leaves
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import parse_range, parse_version
+from chartlint.template.actions import Template
 from tests.support import cli
 
-# For a longer search: CHARTLINT_TEST_EXAMPLES=100000 pytest tests/input/test_fuzz.py
+# For a longer search: CHARTLINT_TEST_EXAMPLES=100000 pytest tests/cli/input/test_fuzz.py
 EXAMPLES = int(os.environ.get("CHARTLINT_TEST_EXAMPLES", 2000))
 ODD = ("é", "²", "٣", "\0", "\x1b", "\u2028", "\ufeff", "😀", "\\", "\r\n", "\t", "9" * 5000)
 SHAPES = (None, "", "text", "é\x1b", "\ud800", 0, -1, 1.5, 10**30, True, [], [None], [[]], [{}], {}, {"a": None})
@@ -91,7 +91,10 @@ def test_a_range_with_an_alternative_admits_what_either_does() -> None:
     assert len(versions) == 20 and len(ranges) > 50
     for (one, first), (other, second) in zip(ranges.items(), reversed(ranges.items()), strict=True):
         assert (both := parse_range(f"{one} || {other}")), (one, other)
-        assert all(both.admits(each) == (first.admits(each) or second.admits(each)) for each in versions), (one, other)
+        assert all(both.admits(version) == (first.admits(version) or second.admits(version)) for version in versions), (
+            one,
+            other,
+        )
 
 
 def test_any_template_is_cut_into_actions_and_followed() -> None:

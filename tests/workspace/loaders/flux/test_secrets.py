@@ -52,5 +52,5 @@ def test_a_variable_stays_secret_when_it_is_handed_down(tmp_path):
     report = cli.check(
         cluster_set(tmp_path, files, postBuild={"substituteFrom": [{"kind": "Secret", "name": "words"}]})
     )
-    assert [each.rule for each in report.findings] == ["release/missing-path", *["release/invalid-spec"] * 2]
+    assert [finding.rule for finding in report.findings] == ["release/missing-path", *["release/invalid-spec"] * 2]
     assert "hunter" not in report.stdout

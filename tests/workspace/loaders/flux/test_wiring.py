@@ -179,7 +179,7 @@ def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
         kustomization("waiting", "./more", "apps", dependsOn=[{"name": "flux-system"}]),
     )
     report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
-    assert [(each.level, each.message.partition("no file makes ")[2]) for each in report.findings] == [
+    assert [(finding.level, finding.message.partition("no file makes ")[2]) for finding in report.findings] == [
         ("error", "GitRepository apps/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Bucket flux-system/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Kustomization apps/flux-system, only Kustomization flux-system/flux-system"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.input.archives import packed
+from tests.cli.input.archives import packed
 from tests.support import cli, flux
 
 CANARY = "canary"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.input import shop
-from tests.input.archives import packed
+from tests.cli.input import shop
+from tests.cli.input.archives import packed
 from tests.support import cli
 
-# For a longer search: CHARTLINT_TEST_SEEDS=100 pytest tests/input/test_cached_runs.py
+# For a longer search: CHARTLINT_TEST_SEEDS=100 pytest tests/cli/input/test_cached_runs.py
 SEEDS = int(os.environ.get("CHARTLINT_TEST_SEEDS", 2))
 EDITS = 4
 WORDS = ("policy/v1", "policy/v1beta1", "false", "null", "80", "9.0.0", "Bad_Name", "[]", "{{ fail 1 }}", "${NONE}")

@@ -106,7 +106,7 @@ def test_the_marker_of_an_unknown_value_is_never_shown(tmp_path):
 def test_what_fills_in_a_kustomization_may_fill_in_its_objects(tmp_path, namespace, rules):
     files = {"ks.yaml": kustomization("app", "./app", namespace), "app/a.yaml": config_map("a", "${SPACE}")}
     cli.commit(tmp_path, files)
-    assert [each.rule for each in cli.check(tmp_path).findings] == rules
+    assert [finding.rule for finding in cli.check(tmp_path).findings] == rules
 
 
 def test_what_a_sparse_checkout_leaves_out_is_neither_missing_nor_removed(tmp_path):

@@ -66,7 +66,9 @@ def test_a_schema_that_is_itself_wrong_is_an_error(helm: Path, tmp_path: Path) -
 
     findings = check(tmp_path).findings
 
-    assert [each.at for each in findings] == [f"wrong-{number}/values.schema.json:1" for number in range(len(wrong))]
+    assert [finding.at for finding in findings] == [
+        f"wrong-{number}/values.schema.json:1" for number in range(len(wrong))
+    ]
     assert all(words in each.message for words, each in zip(wrong, findings, strict=True))
 
 

@@ -96,7 +96,7 @@ def test_reads_manifests_and_passes_over_other_yaml(tmp_path: Path) -> None:
 
     report = check(write(tmp_path, files))
 
-    assert [each.at for each in report.findings] == [
+    assert [finding.at for finding in report.findings] == [
         "compact.json:1",
         "flow.yaml:1",
         "list.json:6",
@@ -155,7 +155,7 @@ def test_a_sample_gets_an_error_only_where_it_is_named(beside: dict[str, str], t
     commit(tmp_path, beside | {"test/pdb.yaml": OLD_BUDGET, "src/testdata/old/pdb.yaml": OLD_BUDGET})
 
     def levels(*paths: str) -> dict[str, str]:
-        return {each.file: each.level for each in check(tmp_path, *paths).findings}
+        return {finding.file: finding.level for finding in check(tmp_path, *paths).findings}
 
     assert levels() == {"test/pdb.yaml": "error", "src/testdata/old/pdb.yaml": "warning"}
     assert levels("src/testdata/old") == {"src/testdata/old/pdb.yaml": "error"}

@@ -9,7 +9,7 @@ import pytest
 
 from chartlint.config.patterns import Patterns
 from chartlint.flux.substitution import SubstitutionError, substitute
-from tests.input.archives import packed
+from tests.cli.input.archives import packed
 from tests.support import cli, flux
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: apps}\n"

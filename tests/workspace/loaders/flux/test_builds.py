@@ -234,7 +234,7 @@ def test_a_path_narrows_the_report_and_not_the_build(tmp_path):
     cluster_set(tmp_path, files | cli.chart(at="charts/other"))
     for path in ("apps/web.yaml", "apps/patch.yaml"):
         report = cli.check(tmp_path, path)
-        assert ([each.rule for each in report.findings], report.summary.releases) == ([SPEC], 1)
+        assert ([finding.rule for finding in report.findings], report.summary.releases) == ([SPEC], 1)
     assert cli.check(tmp_path, "charts/web/templates/echo.yaml").summary.rendered == 1
     assert len(cli.check(tmp_path, "clusters/prod/apps.yaml").findings) == 2
 
@@ -308,7 +308,7 @@ def test_an_inline_patch_is_never_tried_as_a_path(tmp_path):
     report = cli.check(
         cluster_set(tmp_path / "fleet", {"apps/kustomization.yaml": listing, "apps/web.yaml": release()})
     )
-    assert [each.rule for each in report.findings] == ["release/build-fails"]
+    assert [finding.rule for finding in report.findings] == ["release/build-fails"]
 
 
 def test_a_failure_with_no_line_is_at_the_kustomization_that_fails(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from chartlint.documents.reader import read_one
-from tests.input import shop
+from tests.cli.input import shop
 from tests.support import cli, flux
 
 FINDINGS = [
@@ -29,7 +29,7 @@ FORMS: dict[str, Callable[[str], str | bytes]] = {
 def found(root: Path) -> list[tuple[str, str, str]]:
     report = cli.check(root)
     assert report.unchecked == []
-    return sorted((each.rule, each.level, Path(each.file).name) for each in report.findings)
+    return sorted((finding.rule, finding.level, Path(finding.file).name) for finding in report.findings)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -68,7 +68,7 @@ def test_what_helm_refuses_is_reported_with_the_cause(tmp_path: Path) -> None:
 
     report = cli.check(cli.write(tmp_path, files))
 
-    messages = {each.file[0]: each.message for each in report.findings}
+    messages = {finding.file[0]: finding.message for finding in report.findings}
     assert "templates/a.yaml is saved as UTF-16" in messages["a"]
     assert "templates/_a.tpl is saved as UTF-16" in messages["b"]
     assert "values.schema.json is saved as UTF-16" in messages["c"]

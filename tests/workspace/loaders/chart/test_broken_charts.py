@@ -145,5 +145,5 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
 def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_suppressed: bool, tmp_path: Path) -> None:
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
-    assert [each.level for each in report.findings] == ([] if is_suppressed else ["warning"])
+    assert [finding.level for finding in report.findings] == ([] if is_suppressed else ["warning"])
     assert any("db.host, such as those that " in each.reason for each in report.unchecked) is is_suppressed
