@@ -1,1 +1,1 @@
-"""Measurements on real repositories. docs/benchmarks/ has the figures."""
+"""Measurements on real repositories. docs/benchmarks.md has the figures."""

@@ -206,7 +206,7 @@ def test_events_that_have_no_base(origin):
 
 
 def test_the_manual_lists_each_input_and_output():
-    page = (ROOT / "docs/github.md").read_text()
+    page = (ROOT / "docs/guides/github.md").read_text()
     assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{name}`" not in page] == []
 
 

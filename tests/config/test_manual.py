@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"^(?:`(?P<path>[^`\s]+)`\n\n)?```(?P<language>\w+)\n(?P<text>.*?)^```$", re.M | re.S)
 
 
-@pytest.mark.parametrize("page", ["configuration", "adopting"])
+@pytest.mark.parametrize("page", ["reference/configuration", "guides/adopting"])
 def test_the_page_shows_what_happens(repo, page):
     for block in BLOCK.finditer((DOCS / f"{page}.md").read_text()):
         if block["language"] != "console":
@@ -20,7 +20,7 @@ def test_the_page_shows_what_happens(repo, page):
             repo.write(cli.chart(at=directory) if is_chart else {}).write({block["path"]: block["text"]})
             continue
         for command, *shown in map(str.splitlines, re.split(r"^\$ ", block["text"], flags=re.M)[1:]):
-            printed = "".join(_output(repo, *shlex.split(each)) for each in command.split(" && "))
+            printed = "".join(_output(repo, *shlex.split(part)) for part in command.split(" && "))
             rest = iter(printed.splitlines())
             assert all(line in rest for line in shown), printed
 
@@ -28,6 +28,7 @@ def test_the_page_shows_what_happens(repo, page):
 def _output(repo, program, *args):
     if program == "git":
         return cli.git(repo.root, *args)
-    result = repo.run(*args, *["--offline", "--jobs=1"] * (args[0] in ("check", "baseline")))
+    options = ["--offline", "--jobs=1"] if args[0] in ("check", "baseline") else []
+    result = repo.run(*args, *options)
     assert result.code != 2, result.stderr
     return result.stdout

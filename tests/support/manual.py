@@ -11,7 +11,7 @@ _PUBLISHED = ("pyproject.toml", "README.md", "LICENSE", "NOTICE", "action.yml", 
 
 
 def blocks(page: str, language: str) -> list[str]:
-    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/guides" / f"{page}.md").read_text(encoding="utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.M | re.S)
 
 

@@ -1,1 +1,1 @@
-"""Whether anything deploys a manifest, a kustomization or a chart. docs/deployed-files.md lists the evidence."""
+"""Whether anything deploys a manifest, a kustomization or a chart. See docs/reference/deployed-files.md."""
