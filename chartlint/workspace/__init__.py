@@ -1,1 +1,1 @@
-"""The files of a repository, as releases and a cluster."""
+"""Loads the files of a repository as releases and clusters."""

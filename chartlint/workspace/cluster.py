@@ -1,4 +1,4 @@
-"""A cluster as a repository's files describe it. It may hold more than they say, but never less."""
+"""A cluster as a repository's files describe it. The real cluster may have more objects, but never fewer."""
 
 import os
 import random
@@ -22,7 +22,7 @@ from chartlint.workspace.input import BuildResult, History, Input, Manifests
 
 @dataclass(eq=False)
 class FileCluster:
-    """Everything in it is built on demand, so that a run on one chart stays quick in a large repository."""
+    """Builds its objects on demand, so that a run on one chart stays fast in a large repository."""
 
     target: Target
     name: str = ""
@@ -30,8 +30,8 @@ class FileCluster:
     helm_releases: Sequence[Input] = ()
     is_closed: bool = False
     uses_flux: bool = False
-    apis: frozenset[CustomApi] = frozenset()  # that the config says it serves
-    directories: tuple[str, ...] = ()  # by which the config can name it
+    apis: frozenset[CustomApi] = frozenset()  # the custom APIs that the config declares
+    directories: tuple[str, ...] = ()  # the paths by which the config can refer to this cluster
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
     _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
@@ -40,15 +40,13 @@ class FileCluster:
     _last_policy: tuple[str, Authorizer] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker builds anew: what is built holds functions, and is remembered by addresses."""
-        given = {
-            pointer.name: getattr(self, pointer.name) for pointer in fields(self) if not pointer.name.startswith("_")
-        }
+        """Leaves out the caches for a spawned worker: they hold functions, and their keys are memory addresses."""
+        given = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
         return vars(FileCluster(**given))
 
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
-        """The target's Flux settles its own APIs, whichever version of its CRDs the files hold."""
+        """The custom APIs. Flux's own APIs come from the target's Flux version, not from the CRDs in the files."""
         written, flux = custom_apis(self.objects("CustomResourceDefinition")) | self.apis, self.target.flux
         if not flux:
             return written
@@ -68,10 +66,10 @@ class FileCluster:
         return Answer.YES if found else Answer.UNKNOWN
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
-        # Rights only add up, so a yes from the plain objects spares rendering the other releases.
+        # RBAC only adds permissions. If the plain manifests allow the access, no other release has to be rendered.
         if (decision := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
             return decision
-        if not self._last_policy or self._last_policy[0] != release.label:  # one release is judged at a time
+        if not self._last_policy or self._last_policy[0] != release.label:  # releases are checked one at a time
             layers = [plain_in(self), left_by_others(self, release)]
             self._last_policy = (release.label, Authorizer(layers, self.target.minor))
         return self._last_policy[1].allows(user, access)
@@ -101,7 +99,7 @@ class FileCluster:
         return self._releases
 
     def build(self, task_input: Input) -> BuildResult:
-        """Its own members are built once, so that rules can tell objects apart by identity."""
+        """Builds each of the cluster's own inputs only once, so that rules can compare objects by identity."""
         return self._once(task_input) if id(task_input) in self._members else self._with_history(task_input)
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
@@ -118,7 +116,7 @@ class FileCluster:
 
     @cached_property
     def _releases(self) -> list[Release]:
-        """Each worker goes through them in an order of its own, and so finds in the cache what the others rendered."""
+        """Each worker renders in a different order, so that it finds the other workers' renders in the cache."""
         for task_input in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
             self._once(task_input)
         return [self._once(task_input).release for task_input in self.helm_releases]
@@ -135,12 +133,12 @@ class FileCluster:
 class Task(NamedTuple):
     cluster: FileCluster
     input: Input
-    condition: str = ""  # why it may never be deployed as it is, so that nothing in it is an error
+    condition: str = ""  # why the input may not be deployed as it is; if set, no finding in it is an error
 
 
 @dataclass
 class ClusterSet:
-    """The clusters of one repository, and what of them a run has to judge."""
+    """The clusters of one repository, and the tasks that a run has to check in them."""
 
     clusters: list[FileCluster] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)

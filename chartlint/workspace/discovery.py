@@ -1,4 +1,4 @@
-"""Finding the charts and manifests that a run covers, and those around them."""
+"""Finds the charts and manifests that a run checks, and the other files of their repository."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -15,19 +15,19 @@ from chartlint.workspace.deployed.listing import Listing
 from chartlint.workspace.repository import files_below, root_of, walk
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
-_OWN_FILES = (*NAMES, BASELINE_NAME)  # they may name Flux's APIs, which must not pass for a use of Flux
+_OWN_FILES = (*NAMES, BASELINE_NAME)  # these can mention Flux APIs, which is not a use of Flux
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
 
 @dataclass(frozen=True)
 class ScanRoot:
-    """A repository, or outside one a path that was named. Nothing beyond `boundary` is read for its sake."""
+    """A repository, or a path given outside any repository. Nothing outside `boundary` is read for it."""
 
     boundary: Path
     selected: tuple[Path, ...]
-    charts: tuple[Path, ...]  # all of them, selected or not, but no subcharts
-    files: tuple[Path, ...]  # those outside charts that may hold objects
-    named: tuple[Path, ...] = ()  # those of `selected` that the user means to be charts or manifests
+    charts: tuple[Path, ...]  # all charts, selected or not, without subcharts
+    files: tuple[Path, ...]  # the files outside charts that may contain objects
+    named: tuple[Path, ...] = ()  # the selected paths that the user gave as charts or manifests
     listed: tuple[Path, ...] = ()  # all its files, of any type
 
     def selects(self, path: Path) -> bool:
@@ -39,18 +39,18 @@ class ScanRoot:
 
     @cached_property
     def available(self) -> DeploymentEvidence:
-        """Of what is deployed."""
+        """The evidence of which files and charts are deployed."""
         return DeploymentEvidence(Listing(self.boundary, self.listed), self.named)
 
     @property
     def selected_charts(self) -> list[Path]:
-        """A path inside a chart stands for that chart, and one inside a subchart for its parent."""
+        """A path inside a chart selects that chart. A path inside a subchart selects the parent chart."""
         owners = {max(filter(path.is_relative_to, self.charts), default=None) for path in self.selected}
         return [chart for chart in self.charts if chart in owners or self.selects(chart)]
 
 
 def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False) -> tuple[Path, list[ScanRoot]]:
-    """The folder that files are named from, and an area for each repository that `paths` reach."""
+    """Returns the directory that reported paths are relative to, and a scan root for each repository in `paths`."""
     here = Path.cwd().resolve()
     by_root: dict[Path | None, list[Path]] = {}
     for given in paths:
@@ -64,7 +64,7 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
         if root:
             scan_roots.append(_scan_root(root, selected, files_below(root), mirrors, changed))
         else:
-            # Without a repository there is no telling how far the project reaches, so only what was named is listed.
+            # Outside a repository the project's root is unknown, so list only the given paths.
             named = [_outermost_chart(path, None) or path for path in selected]
             tops = [path.parent if path.is_file() or _is_chart(path) else path for path in named]
             boundary = Path(
@@ -77,7 +77,7 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
 
 def charts_in_mirror(mirror: Path) -> tuple[Path, ...]:
     files = [file for file in walk(mirror, None) if inside(file, mirror)]
-    return _sort_out(files, mirror, named=())[0]
+    return _charts_and_manifests(files, mirror, named=())[0]
 
 
 def _scan_root(
@@ -85,17 +85,19 @@ def _scan_root(
 ) -> ScanRoot:
     files, named = dict.fromkeys(listed), () if changed else tuple(selected)
     for path in named:
-        # What was named is checked even if it is ignored.
+        # A path that the user gave is checked even if Git ignores it.
         if chart := _outermost_chart(path, boundary):
             files[chart / "Chart.yaml"] = None
         if not any(file.is_relative_to(path) for file in listed):
             files |= dict.fromkeys(walk(path) if path.is_dir() else [path])
     hidden = [mirror for mirror in mirrors if not any(path.is_relative_to(mirror) for path in named)]
     visible = [file for file in files if not any(map(file.is_relative_to, hidden))]
-    return ScanRoot(boundary, tuple(selected), *_sort_out(visible, boundary, named), named, tuple(visible))
+    return ScanRoot(boundary, tuple(selected), *_charts_and_manifests(visible, boundary, named), named, tuple(visible))
 
 
-def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+def _charts_and_manifests(
+    files: list[Path], boundary: Path, named: Iterable[Path]
+) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
     directories = {str(file.parent) for file in files if file.name == "Chart.yaml"}
     charts = [
         Path(directory) for directory in directories if not _lies_in(directory, directories, ("charts", "templates"))
@@ -113,17 +115,17 @@ def _sort_out(files: list[Path], boundary: Path, named: Iterable[Path]) -> tuple
     return tuple(sorted(charts)), tuple(sorted(others))
 
 
-def _lies_in(path: str, charts: set[str], subfolders: tuple[str, ...] | None = None) -> bool:
-    """Whether a chart holds `path`, anywhere or in one of `subfolders`. On strings, as there may be 100,000 files."""
+def _lies_in(path: str, charts: set[str], subdirectories: tuple[str, ...] | None = None) -> bool:
+    """Whether `path` is in a chart, or in one of its `subdirectories`. Uses strings: there may be 100,000 files."""
     while path:
         path, _, name = path.rpartition("/")
-        if (path or "/") in charts and (subfolders is None or name in subfolders):
+        if (path or "/") in charts and (subdirectories is None or name in subdirectories):
             return True
     return False
 
 
 def _outermost_chart(path: Path, boundary: Path | None) -> Path | None:
-    """The chart that holds `path`, and if that is a subchart, the parent through which it is installed."""
+    """The chart that contains `path`. For a subchart, the top-level chart that installs it."""
     directories = [
         directory for directory in (path, *path.parents) if not boundary or directory.is_relative_to(boundary)
     ]

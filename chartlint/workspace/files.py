@@ -1,4 +1,4 @@
-"""A repository's files, read once, by their path from its root."""
+"""Reads a repository's files, each only once, by their path from the repository root."""
 
 import os
 import re
@@ -21,19 +21,19 @@ from chartlint.workspace.repository import files_below, left_out, walk
 _FLUX_API = re.compile(r"(toolkit\.fluxcd\.io|helm\.fluxcd\.io|flux\.weave\.works|fluxcd\.controlplane\.io)/v")
 _FLUX_DOCUMENT = re.compile(rf"^apiVersion: \S*{_FLUX_API.pattern}", re.M)
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
-# How a file starts whose content only a Git filter can give.
+# The first bytes of files whose real content needs a Git filter.
 _FILTERED = {
     b"version https://git-lfs.github.com/spec/": "it is a Git LFS pointer",
     b"\0GITCRYPT\0": "it is encrypted with git-crypt",
 }
-# Most files are the same in the base and for each target, and so are parsed once.
+# Most files are the same in the base revision and for every target, so parse them once.
 _shared_source = lru_cache(maxsize=20_000)(Source.of)
 
 
 @dataclass(eq=False)
 class Files:
     scan_root: ScanRoot
-    base: Path  # the folder that reports name files from
+    base: Path  # the directory that reported paths are relative to
     _data: dict[str, bytes] = field(default_factory=dict)
     _unreadable: dict[str, Unchecked] = field(default_factory=dict)
     _sources: dict[str, Source] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Files:
 
     @cached_property
     def manifests(self) -> list[str]:
-        """Those outside charts that may hold objects."""
+        """The files outside charts that may contain objects."""
         return [self.name_of(path) for path in self.scan_root.files]
 
     @cached_property
@@ -58,21 +58,21 @@ class Files:
         return self.any_uses_flux(self.manifests)
 
     def any_uses_flux(self, files: Iterable[str]) -> bool:
-        """To name Flux's APIs, or to show a Flux object in an example, is no use of Flux."""
+        """A file that only mentions a Flux API, or that is an example, does not count."""
         return any(self.holds_flux_object(file) and not self.is_sample(file) for file in files)
 
     def is_sample(self, path: str) -> bool:
         return self.scan_root.available.is_sample(self.root / path)
 
     def verdict(self, file: str) -> DeploymentVerdict:
-        """For a file that no kustomization lists."""
+        """Whether a file that no kustomization lists is deployed."""
         return self.scan_root.available.about_file(self.root / file)
 
     def holds_flux_object(self, file: str) -> bool:
         source = self.source(file)
         if "flux" not in source.text or not _FLUX_API.search(source.text):
             return False
-        # The usual spelling spares parsing the file, and counts in one that does not parse.
+        # The usual spelling is found without parsing, which also works in a file with invalid YAML.
         if _FLUX_DOCUMENT.search(source.text):
             return True
         bodies = (body for document in source.documents for _, body in objects_in(document.value))
@@ -88,7 +88,7 @@ class Files:
 
     @cached_property
     def tree(self) -> FileTree:
-        """Without symbolic links, which Flux leaves out of an artifact."""
+        """The repository's files without symbolic links, which Flux leaves out of an artifact."""
         named = (file for path in self.scan_root.selected for file in (walk(path) if path.is_dir() else [path]))
         names = map(self.name_of, files_below(self.root) if self.is_repository else named)
         regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
@@ -104,7 +104,7 @@ class Files:
         return [self.name_of(path) for path in self.scan_root.selected]
 
     def selects(self, file: str) -> bool:
-        """A change may have thousands of paths, so it looks the file's folders up among them."""
+        """Looks up the file and its parent directories in a set, because a change may have thousands of paths."""
         while file and file not in self._selected:
             file = file.rpartition("/")[0]
         return (file or ".") in self._selected
@@ -114,7 +114,7 @@ class Files:
         return set(self.selected)
 
     def read(self, file: str) -> bytes:
-        """Empty for a link out of the repository, and for a file that `unreadable` then reports."""
+        """Returns no bytes for a link that leaves the repository, or for a file that `unreadable` reports."""
         if file not in self._data:
             self._data[file] = self._content(file)
         return self._data[file]
@@ -134,18 +134,18 @@ class Files:
             return Absence("is left out of the source by .sourceignore or `ignore`")
         if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
             return Absence("lies in a Git submodule that is not checked out", is_certain=False)
-        if any(lies_in(each, file) for each in self.left_out):
+        if any(lies_in(path, file) for path in self.left_out):
             return Absence("is left out of this sparse checkout", is_certain=False)
-        if any(self._is_link(str(each)) for each in (file, *Path(file).parents[:-1])):
+        if any(self._is_link(str(path)) for path in (file, *Path(file).parents[:-1])):
             return Absence("is a symbolic link or lies behind one, and Flux does not follow those", is_certain=False)
         if os.path.lexists(self.root / file):
             return Absence("is ignored by Git", is_certain=False)
         return Absence()
 
-    def documents_with(self, sign: re.Pattern[str]) -> Iterator[tuple[str, Fragment]]:
-        """Only the files that hold the sign are parsed."""
+    def documents_with(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, Fragment]]:
+        """The documents of the files that match `pattern`. Other files are not parsed."""
         for file in self.manifests:
-            if sign.search(self.source(file).text):
+            if pattern.search(self.source(file).text):
                 yield from ((file, fragment) for fragment in fragments_of(self.source(file)))
 
     def _content(self, file: str) -> bytes:
@@ -153,7 +153,7 @@ class Files:
             real = inside(self.root / file, self.root)
             data = read_bounded(real) if real and real.is_file() else b""
             if real and real.is_dir():
-                os.scandir(real).close()  # it is listed among the files if it could not be entered
+                os.scandir(real).close()  # raises for a directory that was listed as a file because it is unreadable
         except OSError as error:
             reason = f"it cannot be read: {error.strerror}"
             self._unreadable[file] = Unchecked(self.shown(file), reason, kind=UncheckedKind.FILE)
@@ -165,4 +165,4 @@ class Files:
         return data
 
     def _is_link(self, file: str) -> bool:
-        return os.path.islink(f"{self.root}/{file}")  # noqa: PTH114 - it is asked of every file
+        return os.path.islink(f"{self.root}/{file}")  # noqa: PTH114 - faster, and called for every file

@@ -1,4 +1,4 @@
-"""One piece of work for the engine: something that builds into a release."""
+"""The engine's inputs. An input is anything that builds into a release."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from chartlint.model.unchecked import Unchecked
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 Found = tuple[Rule, Problem]
 Recheck = Callable[[Rule, Release], RuleResults]  # runs a rule on another render of the same release
-# Gives the problems that no guess or unknown value explains, and what that leaves unchecked.
+# Returns the problems that do not depend on a guessed or unknown value, and what could not be checked.
 Confirm = Callable[[Release, list[Found], Recheck], tuple[list[Found], list[Unchecked]]]
 
 
@@ -24,9 +24,9 @@ class InputKind(Enum):
     RELEASE = auto()
     LIBRARY = auto()
     MANIFESTS = auto()  # a file of plain objects
-    KUSTOMIZATION = auto()  # what one of Flux's, or of kustomize's, builds
+    KUSTOMIZATION = auto()  # the output of a Flux Kustomization or of a kustomization.yaml
     RENDERED = auto()  # the output of a render that happened elsewhere
-    NOTHING = auto()  # it turned out to hold nothing for a cluster
+    NOTHING = auto()  # the input has no objects for a cluster
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class BuildResult:
     release: Release
     locate: Locate
     unchecked: tuple[Unchecked, ...] = ()
-    wants_values: tuple[Unchecked, ...] = ()  # unchecked too, unless other values for the same subject render
+    wants_values: tuple[Unchecked, ...] = ()  # reported as unchecked, unless the chart renders with other values
     previous: Callable[[], "BuildResult | None"] = lambda: None
     inputs: frozenset[str] = frozenset()  # the directories and files of its chart, dependencies and values
-    secrets: frozenset[str] = frozenset()  # texts out of Secrets that went into it
+    secrets: frozenset[str] = frozenset()  # the values from Secrets that the render used
     temper: Callable[[Problem], Problem | None] = lambda problem: problem  # rewords a problem for its reader
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
-    crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this unit
+    crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
 
 
 class Input(Protocol):
@@ -51,37 +51,37 @@ class Input(Protocol):
 
     @property
     def variant(self) -> str:
-        """The values file that sets this render apart from the subject's plain one, if any."""
+        """The values file that makes this render differ from the default one, if any."""
 
     def build(self) -> BuildResult: ...
 
 
 @runtime_checkable
 class ChartInput(Input, Protocol):
-    """A chart with its values: a lone chart or a HelmRelease."""
+    """A chart with its values: a standalone chart or a HelmRelease."""
 
     def fingerprint(self) -> str:
-        """A digest of all that `build` reads, taken without a render. Empty if it cannot be told."""
+        """A digest of everything that `build` reads, computed without rendering. Empty if that is not possible."""
 
 
 class History(Protocol):
     """What the base revision adds to a cluster."""
 
     def attach(self, task_input: Input, built: BuildResult) -> BuildResult:
-        """The same, with its previous revision."""
+        """Returns `built` with its previous revision attached."""
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
         """The previous revision of the HelmRelease that holds the object."""
 
     def before(self, cluster: Cluster) -> Cluster | None:
-        """What the cluster was."""
+        """The same cluster in the base revision."""
 
     def touches(self, location: Location) -> bool:
-        """Whether the change wrote this line."""
+        """Whether the change added or edited this line."""
 
 
 class BuildableCluster(Cluster, Protocol):
-    """A cluster as the engine needs it, whether it is made of files or of an API server."""
+    """A cluster as the engine needs it, backed by files or by an API server."""
 
     @property
     def name(self) -> str: ...
@@ -92,11 +92,11 @@ class BuildableCluster(Cluster, Protocol):
     def build(self, task_input: Input) -> BuildResult: ...
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
-        """What can trace an object of the cluster to its line."""
+        """The build that produced the object, and that can trace it to its line."""
 
 
 class Manifests(Input, Protocol):
-    """Plain objects, which a cluster is made of."""
+    """An input of plain objects, which become part of a cluster."""
 
     def may_hold(self, kind: str) -> bool:
-        """Much quicker than building it."""
+        """Whether the input may contain this kind. Much faster than building it."""

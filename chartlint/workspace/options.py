@@ -1,4 +1,4 @@
-"""What a command line and the config ask for, from which a workspace is opened for each target."""
+"""The options from the command line and the config. A workspace is opened from them for each target."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,20 +19,21 @@ class RunOptions:
     ref: str = ""  # the `--base`
 
     def workspaces(self) -> Iterator[Workspace]:
-        """One at a time, since each holds on to all that it has built. Each has the tasks that are for its target."""
-        usual = self.settings.config.targets()
-        # Which charts and clusters the paths reach, and so which targets are needed, shows only once one is open.
-        opened = {usual[0]: self._open(usual[0])}
-        for target in in_order(each for task in opened[usual[0]].tasks for each in self.targets_of(task)) or usual:
+        """Yields a workspace for each target, one at a time, because each keeps all its builds in memory."""
+        defaults = self.settings.config.targets()
+        # The needed targets depend on the selected charts and clusters, which are known only in an open workspace.
+        opened = {defaults[0]: self._open(defaults[0])}
+        needed = in_order(target for task in opened[defaults[0]].tasks for target in self.targets_of(task))
+        for target in needed or defaults:
             workspace = opened.pop(target, None) or self._open(target)
             if self.ref:
-                from chartlint.workspace.base.history import with_base  # most runs start sooner without it
+                from chartlint.workspace.base.history import with_base  # imported late, for a faster start
 
                 workspace = with_base(workspace, self.paths, replace(self.settings, target=target), self.ref)
             yield workspace.with_tasks(task for task in workspace.tasks if target in self.targets_of(task))
 
     def targets_of(self, task: Task) -> tuple[Target, ...]:
-        """None if it is excluded."""
+        """The targets to check the task against. Empty if the config excludes the task."""
         config = self.settings.config
         return () if is_excluded(task, config.exclude) else config.targets(homes_of(task))
 

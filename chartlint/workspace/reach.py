@@ -1,4 +1,4 @@
-"""Where a task lies in the repository, which decides what the config says of it."""
+"""The paths that belong to a task. They decide which parts of the config apply to it."""
 
 import os
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ _CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
 
 
 def homes_of(task: Task) -> tuple[str, ...]:
-    """The chart or the file; for what Flux applies, the cluster's folders too. A folder's path ends in `/`."""
-    return (*_cluster_directories(task), *_own_home(task))
+    """The task's chart or file and, for Flux, its cluster's directories. A directory's path ends in `/`."""
+    return (*_cluster_directories(task), *_own_paths(task))
 
 
 def is_excluded(task: Task, exclude: Patterns) -> bool:
     directories = _cluster_directories(task)
-    return exclude.match(*_own_home(task)) or (bool(directories) and all(map(exclude.match, directories)))
+    return exclude.match(*_own_paths(task)) or (bool(directories) and all(map(exclude.match, directories)))
 
 
 def _cluster_directories(task: Task) -> list[str]:
@@ -33,7 +33,7 @@ def _cluster_directories(task: Task) -> list[str]:
     )
 
 
-def _own_home(task: Task) -> list[str]:
+def _own_paths(task: Task) -> list[str]:
     task_input = task.input
     if isinstance(task_input, StandaloneChart):
         return [f"{task_input.subject}/" if task_input.path.is_dir() else task_input.subject]
@@ -44,30 +44,31 @@ def _own_home(task: Task) -> list[str]:
     if release := _flux_release(task):
         return [release.source_object.resource.origin.file]
     files = _files_of_manifest_set(task)
-    # What the first and the last have in common, all have.
+    # The common directory of the first and last path in sorted order is common to all of them.
     return list(files) if len(files) < 2 else [f"{os.path.commonpath([min(files), max(files)]) or '.'}/"]
 
 
 def files_of(task: Task) -> Iterator[str]:
-    """The files that have a say in it, and folders for charts."""
+    """The files that affect the task. A chart is given as its directory."""
     if isinstance(task.input, StandaloneChart | ManifestFile | RenderedInput):
-        yield from _own_home(task)
+        yield from _own_paths(task)
     elif release := _flux_release(task):
         holders = (release.source_object, release.chart.holder, *(part.holder for part in release.values.parts))
         yield from (file for holder in holders if holder for file in holder.files())
-        yield from [f"{release.chart.local_path}/"] if release.chart.local_path else ()
+        if release.chart.local_path:
+            yield f"{release.chart.local_path}/"
     else:
         yield from _files_of_manifest_set(task)
 
 
 def files_in(root: Path, directory: str) -> Iterator[str]:
-    """Those of a chart that can hold a finding."""
+    """The files of a chart that a finding can point to."""
     files = (file for file in walk(root / directory, None) if file.name.endswith(_CHART_SUFFIXES))
     return (os.path.relpath(file, root) for file in files)
 
 
 def _flux_release(task: Task) -> "FluxRelease | None":
-    """Told by its shape, so that a run on charts alone imports nothing of Flux."""
+    """Tests for an attribute instead of the class, so that a run on charts alone does not import the Flux loader."""
     return cast("FluxRelease", task.input) if hasattr(task.input, "source_object") else None
 
 

@@ -1,4 +1,4 @@
-"""Finding an object, or a problem, again in another render of the same release."""
+"""Finds the same object or problem in another render of a release."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from chartlint.workspace.input import Recheck
 
 @dataclass(frozen=True)
 class OtherRender:
-    """Each rule runs on it at most once."""
+    """Another render of a release. Each rule runs on it at most once."""
 
     release: Release
     recheck: Recheck
@@ -24,7 +24,7 @@ class OtherRender:
         return self._problems[rule.id]
 
     def same_as(self, rule: Rule, problem: Problem) -> list[Problem]:
-        """Its problems of that rule in the same field of the same object, whatever that is named here."""
+        """The rule's problems in the same field of the same object, even if the object has another name here."""
         alike = [other for other in self.problems(rule) if _position(other.at) == _position(problem.at)]
         if not isinstance(problem.at, Field) or not (counterpart := self.counterpart(problem.at.resource)):
             return alike
@@ -33,7 +33,7 @@ class OtherRender:
         ]
 
     def counterpart(self, resource: Resource) -> Resource | None:
-        """The object that the same template gives here."""
+        """The object that the same template produces in this render."""
         file, kind = resource.origin.file, resource.kind
         alike = [other for other in self.release.resources if (other.origin.file, other.kind) == (file, kind)]
         return min(

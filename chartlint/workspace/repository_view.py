@@ -1,4 +1,4 @@
-"""What git says of the files around a chart."""
+"""Answers the chart resolver's questions about Git, such as which files are ignored."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from chartlint.workspace.repository import files_below, matches_ignore_rules, ro
 class RepositoryView(GitView):
     scan_roots: Sequence[ScanRoot]
     base: Path
-    base_copy_of: Callable[[Path], Path | None]  # the files of a repository's `--base`
+    base_copy_of: Callable[[Path], Path | None]  # gives the copy of a repository at `--base`
     _roots: dict[Path, Path | None] = field(default_factory=dict)
     _visible: dict[Path, frozenset[str]] = field(default_factory=dict)
 
@@ -53,9 +53,9 @@ class RepositoryView(GitView):
         return self._roots[directory]
 
     def _visible_paths(self, root: Path) -> frozenset[str]:
-        """The files that git does not ignore, and their directories. As strings, since there may be 100,000."""
+        """The files that Git does not ignore, and their directories. Uses strings: there may be 100,000."""
         files = set(map(str, files_below(root)))
-        # A change could take a secret's line out of .gitignore, so the base's rules count too.
+        # A change could remove a secret file from .gitignore, so the base revision's ignore rules apply too.
         if copy := self.base_copy_of(root):
             files -= {str(root / name) for name in untracked(root) if matches_ignore_rules(copy, name)}
         visible = {str(root)}

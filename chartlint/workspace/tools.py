@@ -1,4 +1,4 @@
-"""The settings of a run, and the programs and stores that it works with. Each is looked for at its first use."""
+"""The settings of a run, and the programs and caches that it uses. Each is set up on first use."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class BaseRef:
-    """The `--base`. Unlike the work tree it has been reviewed, so it decides what a change may reach."""
+    """The `--base` revision. Unlike the work tree it was reviewed, so it decides what a change may access."""
 
     path: Path  # any path in the repository
     ref: str
@@ -51,21 +51,21 @@ class Settings:
     seconds: float = 60
     use_cache: bool = True
     jobs: int = 1
-    changed: bool = False  # the paths are those of a change: they may be gone, and need not be meant for a cluster
+    changed: bool = False  # the paths come from a change: they may be deleted, or not be manifests at all
     config: Config = field(default_factory=Config)
-    checkout: Path | None = None  # for a copy of the base revision: the repository whose branches it shares
+    checkout: Path | None = None  # for a copy of the base revision: the repository that it was copied from
     base_ref: BaseRef | None = None
     allowed_hosts: tuple[str, ...] = ()  # private hosts that may be called although the base does not name them
-    # kustomize's results, which copies of these settings share: no other target needs a build again.
+    # kustomize's results. Copies of these settings share them, so that other targets do not build again.
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
-    # Copies share this too, and so do the workers: it is created before they start.
+    # Shared by copies of these settings, and by the workers, because it is created before they start.
     downloads: SharedState = field(default_factory=SharedState, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class Tools:
     settings: Settings
-    base: Path  # the folder that files are named from
+    base: Path  # the directory that reported paths are relative to
     scan_roots: Sequence[ScanRoot]
 
     @cached_property
@@ -85,18 +85,18 @@ class Tools:
     @cached_property
     def resolver(self) -> ChartResolver:
         mirrors = [mirror.resolve() for mirror in self.settings.mirrors]
-        shelves = [ChartDirectory(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
-        shelves += [ChartDirectory(scan_root.boundary, scan_root.charts) for scan_root in self.scan_roots]
+        directories = [ChartDirectory(mirror, charts_in_mirror(mirror), is_mirror=True) for mirror in mirrors]
+        directories += [ChartDirectory(scan_root.boundary, scan_root.charts) for scan_root in self.scan_roots]
         settings = self.settings
         private_hosts = PrivateHosts(self._named_by_base, settings.allowed_hosts) if settings.base_ref else None
         downloader = Downloader(settings.offline, settings.use_cache, settings.downloads, private_hosts)
         return ChartResolver(
-            self.base, tuple(shelves), downloader, RepositoryView(self.scan_roots, self.base, self._base_copy_of)
+            self.base, tuple(directories), downloader, RepositoryView(self.scan_roots, self.base, self._base_copy_of)
         )
 
     @cached_property
     def crds(self) -> list[ManifestFile]:
-        """The config's, which every cluster has."""
+        """The CRD files from the config. Every cluster has these CRDs."""
         files = self.settings.config.crds
         return [ManifestFile(os.path.relpath(file, self.base), file, file.parent) for file in files]
 
@@ -104,7 +104,7 @@ class Tools:
         return Renderer(self.helm, target, self.cache, self.settings.seconds, custom)
 
     def _base_copy_of(self, root: Path | None) -> Path | None:
-        """None without `--base`, and for another repository."""
+        """The copy of the repository at `--base`. None without `--base`, or if `root` is another repository."""
         base_ref = self.settings.base_ref
         if not (root and base_ref and root == base_ref.root):
             return None

@@ -1,4 +1,4 @@
-"""What a run on some paths has to check, and the clusters that it all goes to."""
+"""The workspace: the tasks that a run checks, and the clusters that they are deployed to."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,11 +26,11 @@ _UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
 
 @dataclass(frozen=True)
 class Workspace:
-    base: Path  # the folder that files are named from
+    base: Path  # the directory that reported paths are relative to
     target: Target
     tasks: tuple[Task, ...]
     revision: str = ""  # the git revision that its releases are compared with
-    paths: tuple[str, ...] = ()  # those of the run, from `base`
+    paths: tuple[str, ...] = ()  # the paths to check, relative to `base`
 
     def selects(self, file: str) -> bool:
         return any(
@@ -55,7 +55,8 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     tasks: list[Task] = []
     for scan_root, cluster_set in cluster_sets:
         tasks += _standalone_charts(scan_root, cluster_set or ClusterSet([plain]), tools)
-        tasks += cluster_set.tasks if cluster_set else ()
+        if cluster_set:
+            tasks += cluster_set.tasks
     tasks += [_task_for(file, scan_root, plain) for scan_root, file in files if scan_root.selects(file.path)]
     if stdin is not None:
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer)))
@@ -76,7 +77,7 @@ def _task_for(file: ManifestFile, scan_root: ScanRoot, cluster: FileCluster) -> 
 
 
 def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
-    """The config's CRDs are in the cluster whether or not anything here deploys them."""
+    """A cluster of plain manifests. It has the config's CRDs even if no file here deploys them."""
     configured = {file.path for file in tools.crds}
     paths = {file.path for file in files if file.path in configured and file.is_deployed()}
     manifests = [*files, *(file for file in tools.crds if file.path not in paths)]
@@ -84,21 +85,21 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
 
 
 def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
-    """None for plain manifests, of which nothing has to be built."""
+    """The clusters that Flux or kustomize build. None if the repository uses neither."""
     if not (files.use_flux or files.use_kustomize):
         return None
-    from chartlint.workspace.loaders.flux.cluster_set import assemble  # a run on charts alone starts sooner without it
+    from chartlint.workspace.loaders.flux.cluster_set import assemble  # imported late, for a faster start
 
     return assemble(files, tools)
 
 
 def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
-    """A chart that a HelmRelease installs is judged through that release alone."""
+    """Tasks for the charts that no HelmRelease installs. Other charts are checked through their HelmRelease."""
     installed = {scan_root.boundary / path for path in cluster_set.installed}
     charts = [chart for chart in scan_root.selected_charts if chart not in installed]
     if not charts:
         return
-    # Of several clusters, none is known to be the chart's.
+    # With several clusters, it is unknown which one the chart is installed in.
     cluster = cluster_set.clusters[0] if len(cluster_set.clusters) == 1 else _cluster_of((), tools)
     renderer, install = tools.renderer(cluster.target, cluster.custom), _install(tools.settings, tools.base)
     deployments = Deployments(scan_root, tools.settings.config)

@@ -1,4 +1,4 @@
-"""`--base`: the same model built from a git revision, which gives each release its previous one."""
+"""`--base`: builds a second workspace from a Git revision, which gives each release its previous revision."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,14 +31,14 @@ _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:
-    """Nothing of the base is rendered until a rule asks for it."""
+    """Attaches the base revision to the workspace. Nothing in the base is rendered until a rule needs it."""
     root, selected = workspace.base, [Path(os.path.realpath(path)) for path in paths]
     if not selected or any(root_of(path) != root for path in selected):
         raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
     checkout = checkout_of(root, ref)
-    copy, hidden = checkout.directory, _hidden_in(checkout)
+    copy, hidden = checkout.directory, _unknown_paths(checkout)
     charts, clusters = _standalone_charts(workspace), _clusters(workspace)
-    # A release may come from anywhere in the base, unless whole clusters were named.
+    # A release may have moved, so load all of the base, unless the paths select whole clusters.
     scope = [copy / path.relative_to(root) for path in selected]
     if (
         charts
@@ -67,12 +67,12 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
                 base.pairs.append((removals[-1].input, Task(old, task_input)))
     for cluster in clusters:
         cluster.history = base
-    gaps = tuple(_gaps_of_base(before, workspace, checkout, ref))
-    remarks = [Task(cluster, ManifestSet("", unchecked=gaps)) for cluster in clusters[:1] if gaps]
-    return replace(workspace, tasks=(*workspace.tasks, *removals, *remarks), revision=ref)
+    unchecked = tuple(_unchecked_in_base(before, workspace, checkout, ref))
+    gap_tasks = [Task(cluster, ManifestSet("", unchecked=unchecked)) for cluster in clusters[:1] if unchecked]
+    return replace(workspace, tasks=(*workspace.tasks, *removals, *gap_tasks), revision=ref)
 
 
-def _hidden_in(checkout: Checkout) -> dict[str, Unchecked]:
+def _unknown_paths(checkout: Checkout) -> dict[str, Unchecked]:
     """The paths whose content in the base is unknown."""
     hidden = {
         name: Unchecked(name, f"{name} is stored through the git filter {driver}, which is never run")
@@ -84,21 +84,21 @@ def _hidden_in(checkout: Checkout) -> dict[str, Unchecked]:
     return hidden
 
 
-def _gaps_of_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
-    """What may hide a release of the base altogether, so that no release of the run can report it."""
+def _unchecked_in_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
+    """Failures that can hide a whole release of the base. No release would report them, so they are listed here."""
     manifest_sets = (
         task_input
         for cluster in _clusters(before)
         for task_input in cluster.manifests
         if isinstance(task_input, ManifestSet)
     )
-    for gap in (gap for manifest_set in manifest_sets for gap in manifest_set.unchecked if gap.kind.is_failure):
-        yield replace(gap, subject=f"{gap.subject} in {ref}")
+    for entry in (entry for manifest_set in manifest_sets for entry in manifest_set.unchecked if entry.kind.is_failure):
+        yield replace(entry, subject=f"{entry.subject} in {ref}")
     charts = [chart.subject for chart in _standalone_charts(now)]
-    for name, gap in _hidden_in(checkout).items():
+    for name, entry in _unknown_paths(checkout).items():
         may_hold_objects = name.endswith(_MANIFEST_SUFFIXES) or name in checkout.missing_submodules
         if may_hold_objects and _overlaps(name, now.paths) and not _overlaps(name, charts):
-            yield replace(gap, subject=f"{name} in {ref}")
+            yield replace(entry, subject=f"{name} in {ref}")
 
 
 def _overlaps(path: str, others: Iterable[str]) -> bool:
@@ -107,7 +107,7 @@ def _overlaps(path: str, others: Iterable[str]) -> bool:
 
 @dataclass(frozen=True)
 class Removal:
-    """Stands where the change took a HelmRelease away."""
+    """A placeholder input for a HelmRelease that the change removed."""
 
     subject: str
     variant: str = ""
@@ -124,7 +124,7 @@ class Base:
     ref: str
     root: Path
     copy: Path
-    clusters: list[tuple[FileCluster, FileCluster]]  # now and then
+    clusters: list[tuple[FileCluster, FileCluster]]  # pairs of (work tree, base revision)
     hidden: dict[str, Unchecked]
     pairs: list[tuple[Input, Task]] = field(default_factory=list)
     _marked: dict[int, tuple[BuildResult, BuildResult]] = field(default_factory=dict)
@@ -135,7 +135,7 @@ class Base:
         previous = cache(partial(self._previous, task_input, built))
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
-            """Another render of the release is an upgrade from the base under the same names."""
+            """Checks each extra render as an upgrade from the base, under that render's release name and namespace."""
 
             def as_upgrade(rule: Rule, other: Release) -> RuleResults:
                 is_renamed = (other.name, other.namespace) != (release.name, release.namespace)
@@ -155,10 +155,10 @@ class Base:
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
         owner = next(filter(None, (then.owner_of(resource) for _, then in self.clusters)), None)
-        return owner and self._as_earlier(owner)
+        return owner and self._with_revision(owner)
 
     def touches(self, location: Location) -> bool:
-        """Whether the change wrote this line."""
+        """Whether the change added or edited this line."""
         now, then = (_lines(directory, location.file) for directory in (self.root, self.copy))
         if location.revision or location.member or now == then:
             return False
@@ -167,32 +167,38 @@ class Base:
 
     def _previous(self, task_input: ChartInput, built: BuildResult) -> BuildResult | None:
         task = next((task for now, task in self.pairs if now is task_input), None)
-        release, inputs = built.release, [*built.inputs, *(files_of(task) if task and self.hidden else ())]
+        release, inputs = built.release, list(built.inputs)
+        if task and self.hidden:
+            inputs += files_of(task)
         if gap := next((gap for name, gap in self.hidden.items() if _overlaps(name, inputs)), None):
             return BuildResult(InputKind.RELEASE, Release(release.label, obstacle=gap), lambda _pointers: [])
         if not task:
             return None
         cluster, old, _ = task
         if isinstance(old, StandaloneChart) and isinstance(task_input, StandaloneChart) and release.name:
-            # A chart that is renamed is still installed under the name that it was given.
+            # Renaming a chart does not rename its release, so render both revisions under the same release name.
             old, task_input = (chart.installed_as(release.name, release.namespace) for chart in (old, task_input))
         if isinstance(old, ChartInput) and old.fingerprint() == task_input.fingerprint() != "":
             return None
-        return self._as_earlier(cluster.build(old))
+        return self._with_revision(cluster.build(old))
 
-    def _as_earlier(self, built: BuildResult) -> BuildResult:
-        """The same, with places that name the revision. There is one for each, so that it is traced once."""
+    def _with_revision(self, built: BuildResult) -> BuildResult:
+        """Returns `built` with locations that name the base revision. Cached, so that each build is traced once."""
         obstacle = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
         release = built.release if built.release.rendered else replace(built.release, obstacle=obstacle)
         marked = replace(built, release=release, locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
 
     def _locate(self, built: BuildResult, pointers: Sequence[Pointer]) -> list[Trace]:
-        def then(location: Location) -> Location:
+        def in_base(location: Location) -> Location:
             return replace(location, revision=self.ref)
 
         return [
-            Trace(then(trace.location), trace.chosen_at and then(trace.chosen_at), tuple(map(then, trace.sources)))
+            Trace(
+                in_base(trace.location),
+                trace.chosen_at and in_base(trace.chosen_at),
+                tuple(map(in_base, trace.sources)),
+            )
             for trace in built.locate(pointers)
         ]
 
@@ -203,14 +209,14 @@ def _with_previous(release: Release, previous: Callable[[], BuildResult | None])
 
 
 def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:
-    """Files that the command line names are read from the base, where it has them."""
+    """Settings for the base revision. Files given on the command line are read from the base if they exist there."""
 
     def earlier(path: Path) -> Path:
         real = Path(os.path.realpath(path))
         counterpart = Path(os.path.realpath(copy / real.relative_to(root))) if real.is_relative_to(root) else path
         return counterpart if counterpart.is_relative_to(copy) and counterpart.exists() else path
 
-    # What `helm dependency build` fetched is seldom committed. It serves the base too, where the versions fit.
+    # Archives from `helm dependency build` are rarely committed. Use them for the base too, if the versions match.
     fetched = [chart / "charts" for chart in charts if any((chart / "charts").glob("*.tgz"))]
     fetched = [directory for directory in fetched if inside(directory, root)]
     mirrors = dict.fromkeys([*map(earlier, settings.mirrors), *settings.mirrors, *fetched])

@@ -14,7 +14,7 @@ from chartlint.workspace.workspace import Settings, open_workspace
 
 
 def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
-    """Their URLs, after patches and variables. Any other URL, as in values or a README, is no place for charts."""
+    """Chart repository URLs, after patches and variables. Other URLs, as in values or a README, do not count."""
     settings = replace(settings, offline=True, jobs=1, changed=False, mirrors=(), values=())
     for cluster in dict.fromkeys(task.cluster for task in open_workspace([copy], None, settings).tasks):
         for source in (*cluster.objects("HelmRepository"), *cluster.objects("OCIRepository")):

@@ -1,4 +1,4 @@
-"""Which release of the base revision each release of the work tree follows on from."""
+"""Matches each release of the work tree with the same release in the base revision."""
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -19,13 +19,13 @@ Item = TypeVar("Item")
 def pair_charts(
     new: Sequence[StandaloneChart], old: Sequence[StandaloneChart], root: Path
 ) -> list[tuple[StandaloneChart, StandaloneChart]]:
-    """By folder, else by name. A chart that is still in its folder has not moved, selected or not."""
+    """Matches charts by directory, then by name. A chart whose old directory still has a chart has not moved."""
     in_place = _pair(new, old, lambda chart: (chart.subject, chart.variant))
     directories = {chart.subject for chart in old}
-    arrived = [chart for chart in new if chart.subject not in directories]
-    left = [chart for chart in old if not _holds_a_chart(root / chart.subject)] if arrived else []
-    moved = _pair(arrived, left, lambda chart: (name, chart.variant) if (name := _name_of(chart)) else None)
-    # A ci/ file that changed stands for another user of the chart, not for the same one later.
+    added = [chart for chart in new if chart.subject not in directories]
+    removed = [chart for chart in old if not _holds_a_chart(root / chart.subject)] if added else []
+    moved = _pair(added, removed, lambda chart: (name, chart.variant) if (name := _name_of(chart)) else None)
+    # A changed ci/ values file describes a different installation, not an upgrade of the same one.
     pairs = [(now, then) for now, then in (*in_place, *moved) if _ci_values(now) == _ci_values(then)]
     return [(now, then) for now, then in pairs if then.has_values_files]
 
@@ -33,36 +33,36 @@ def pair_charts(
 def pair_clusters(
     new: Sequence[FileCluster], old: Sequence[FileCluster], root: Path
 ) -> list[tuple[FileCluster, FileCluster]]:
-    """By name. A repository's only cluster may also have moved."""
+    """Matches clusters by name. If there is only one cluster, it may also have moved."""
     now, then = ([cluster for cluster in side if cluster.manifests] for side in (new, old))
     has_moved = len(now) == len(then) == 1 and not (then[0].name and (root / then[0].name).exists())
     return [(now[0], then[0])] if has_moved else _pair(now, then, lambda cluster: cluster.name)
 
 
 def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRelease, FluxRelease]]:
-    """By namespace and name; else by the Helm release that they stand for; else as one that is renamed."""
+    """Matches HelmReleases by namespace and name, then by Helm release name, then by signs of a rename."""
     keys: list[Callable[[FluxRelease], Hashable]] = [
-        lambda task_input: (task_input.spec.storage_namespace, task_input.spec.release_name),
-        lambda task_input: (task_input.chart.name, task_input.source_object.resource.name),
-        lambda task_input: (task_input.chart.name, task_input.source_object.resource.origin.file),
-        lambda task_input: (
-            task_input.chart.name,
-            task_input.source_object.resource.namespace,
-            repr(task_input.spec.spec.get("values")),
+        lambda release: (release.spec.storage_namespace, release.spec.release_name),
+        lambda release: (release.chart.name, release.source_object.resource.name),
+        lambda release: (release.chart.name, release.source_object.resource.origin.file),
+        lambda release: (
+            release.chart.name,
+            release.source_object.resource.namespace,
+            repr(release.spec.spec.get("values")),
         ),
     ]
-    pairs = _pair(_releases(new), _releases(old), lambda task_input: task_input.subject)
-    arrived, left = only_in(new, old), only_in(old, new)
+    pairs = _pair(_releases(new), _releases(old), lambda release: release.subject)
+    added, removed = only_in(new, old), only_in(old, new)
     for key in keys:
-        pairs += _pair(arrived, left, key)
-        paired = {task_input for pair in pairs for task_input in pair}
-        arrived, left = ([task_input for task_input in side if task_input not in paired] for side in (arrived, left))
+        pairs += _pair(added, removed, key)
+        paired = {release for pair in pairs for release in pair}
+        added, removed = ([release for release in side if release not in paired] for side in (added, removed))
     return pairs
 
 
 def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
-    """None at all if the other has a build of its own that falls short, and so may hide them."""
-    if _short_builds(other) - _short_builds(one):
+    """The HelmReleases that only `one` has. Empty if a build that may contain them is incomplete only in `other`."""
+    if _incomplete_builds(other) - _incomplete_builds(one):
         return []
     subjects = {task_input.subject for task_input in other.helm_releases}
     return [task_input for task_input in _releases(one) if task_input.subject not in subjects]
@@ -72,7 +72,7 @@ def _releases(cluster: FileCluster) -> list[FluxRelease]:
     return [task_input for task_input in cluster.helm_releases if isinstance(task_input, FluxRelease)]
 
 
-def _short_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
+def _incomplete_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
     manifest_sets = (task_input for task_input in cluster.manifests if isinstance(task_input, ManifestSet))
     return {
         (manifest_set.subject, bool(manifest_set.objects))
@@ -82,16 +82,18 @@ def _short_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
 
 
 def _pair(new: Iterable[Item], old: Iterable[Item], key: Callable[[Item], Hashable]) -> list[tuple[Item, Item]]:
-    """A key that is None, or that two items of one side share, pairs nothing."""
+    """Matches items by key. A key that is None, or that is not unique on its side, matches nothing."""
 
     def by_key(items: Iterable[Item]) -> dict[Hashable, Item]:
         groups: dict[Hashable, list[Item]] = {}
         for item in items:
             groups.setdefault(key(item), []).append(item)
-        return {its: group[0] for its, group in groups.items() if its is not None and len(group) == 1}
+        return {item_key: group[0] for item_key, group in groups.items() if item_key is not None and len(group) == 1}
 
     earlier = by_key(old)
-    return [(item, earlier[its]) for its, item in by_key(new).items() if its in earlier] if earlier else []
+    return (
+        [(item, earlier[item_key]) for item_key, item in by_key(new).items() if item_key in earlier] if earlier else []
+    )
 
 
 def _holds_a_chart(path: Path) -> bool:

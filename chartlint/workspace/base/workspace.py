@@ -1,4 +1,4 @@
-"""The same run on the `--base`, which shows what a change brings in and what it mends."""
+"""Repeats the run on the `--base` revision, to show which findings a change adds and which it fixes."""
 
 import os
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from chartlint.workspace.workspace import Workspace
 
 
 def as_it_was(inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]) -> RunOptions:
-    """On all of the base, since a release may have moved. What was named is named again: that can decide a level."""
+    """Options for a run on all of the base, since a release may have moved. Given paths stay: they affect levels."""
     copy = copy_of(now.base, inputs.ref)
     named = [copy / path for path in now.paths if os.path.realpath(copy / path) == str(copy / path)]
     charts = [path for subject in subjects if os.path.isfile((path := now.base / subject) / "Chart.yaml")]  # noqa: PTH113
@@ -26,18 +26,21 @@ def as_it_was(inputs: RunOptions, now: Workspace, subjects: Collection[str], rul
 
 
 def counterparts(then: Workspace, now: Workspace, subjects: Collection[str]) -> Workspace:
-    """Only what the run itself checks, or would if it were still there."""
+    """Keeps the base's tasks that the current run also checks, or would check if they still existed."""
     return then.with_tasks(
         task for task in then.tasks if task.input.subject in subjects or any(map(now.selects, files_of(task)))
     )
 
 
 def _config(config: Config, root: Path, copy: Path, rules: Collection[str]) -> Config:
-    """A change that raises the target or turns a rule on brings in what that finds. Adding the config does not."""
+    """The base revision's config, so that findings from a raised target or a newly enabled rule count as new.
+
+    If the base has no config, the current one is used.
+    """
     if config.file and not config.file.is_relative_to(root):
         return config
     name = str(config.file.relative_to(root)) if config.file else NAMES[0]
-    files = [copy / each for each in (NAMES if name in NAMES else [name])]
+    files = [copy / candidate for candidate in (NAMES if name in NAMES else [name])]
     try:
         earlier = next((config_of(copy, rules, file) for file in files if file.is_file()), config)
     except ChartlintError:
