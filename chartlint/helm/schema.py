@@ -154,9 +154,8 @@ def _multiple_of(validator: Any, step: Any, instance: Any, _parent: Any) -> Iter
 
 
 def _fits(pattern: str, text: str) -> bool:
-    """Never with `re`, which backtracks: a pattern that costs Helm nothing could hold the interpreter for ever."""
     if (found := go_patterns.matches(pattern, text)) is None:
-        raise _UndecidedError(f"the pattern {pattern} has syntax that only Go reads, or meets too long a value")
+        raise _UndecidedError(f"the pattern {pattern} is not a Go regular expression, or is too large for the value")
     return found
 
 

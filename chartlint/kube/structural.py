@@ -160,7 +160,7 @@ def _default_of(schema: Schema) -> Any:
 def _unknown_field(schema: Schema, holder: Any, path: KeyPath, is_rejected: bool) -> Violation:
     name, properties = str(path[-1]), map_at(schema, "properties")
     free = {known.lower(): known for known in properties if known not in holder}
-    near = [free[get_close_match] for get_close_match in get_close_matches(name.lower(), free, 1, 0.75)]
+    near = [free[match] for match in get_close_matches(name.lower(), free, 1, 0.75)]
     below = [dotted((*path[:-1], *each)) for each in _paths_to(name, schema, depth=3)]
     hint = f"it belongs at {' or '.join(below)}" if 0 < len(below) <= 3 else _did_you_mean(tuple(near))
     outcome = f".{name}: field not declared in schema" if is_rejected else f'unknown field "{dotted(path)}"'
@@ -250,7 +250,7 @@ def _check_enum(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation
     allowed = list_at(schema, "enum")
     if allowed and value not in allowed and not isinstance(value, dict | list):
         names = {str(each).lower(): str(each) for each in allowed}
-        near = tuple(names[get_close_match] for get_close_match in get_close_matches(str(value).lower(), names, 1, 0.8))
+        near = tuple(names[match] for match in get_close_matches(str(value).lower(), names, 1, 0.8))
         message = f"{_with_value(path, value)} is not one of {', '.join(names.values())}"
         yield Violation(ViolationKind.ENUM, path, message, f"{dotted(path)}: Unsupported value", _did_you_mean(near))
 

@@ -20,16 +20,23 @@ from chartlint.kube.go_patterns import matches
         ("^(?P<n>a|)[]|&&]$", "]", True),
         ("^a{,2}$", "a{,2}", True),
         ("^([a-z]+-?)*$", "a" * 250 + "!", False),
-        (r"^\p{L}$", "a", None),
-        ("(?s).", "a", None),
+        (r"^\p{L}$", "é", True),
+        ("(?s).", "\n", True),
+        ("^.$", "\ud800", True),
+        pytest.param("^a+$", "a" * 5000, True, id="long text"),
         ("(?=a)", "a", None),
         ("(a", "a", None),
         ("[z-a]", "a", None),
         ("((a?){999}){999}", "a", None),
     ],
 )
-def test_matches(pattern: str, text: str, expected: bool | None) -> None:
+def test_matches(pattern: str, text: str, expected: bool | None, capfd: pytest.CaptureFixture[str]) -> None:
     assert matches(pattern, text) is expected
+    assert capfd.readouterr().err == ""
+
+
+def test_a_match_that_could_take_too_long_is_not_tried() -> None:
+    assert matches("[ab]{1000}" * 10, "a" * 200_000) is None
 
 
 patterns = st.recursive(

@@ -12,7 +12,7 @@ from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.shared_state import Key
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, OfflineError
-from chartlint.helm.remote.tag_filter import matching
+from chartlint.kube import go_patterns
 from chartlint.model.data import list_at, text_at
 
 if TYPE_CHECKING:
@@ -83,8 +83,14 @@ class Registry:
 
     def _versions(self, seconds: float) -> list[str]:
         tags = self.store.obtain(self._tags_key, seconds, self._download_tags, self._is_public).value
-        passing = matching(self.wanted.semver_filter, tags) if self.wanted.semver_filter else tags
-        return [version for tag in passing if is_pinned(version := tag.replace("_", "+"))]
+        return [version for tag in tags if self._passes_filter(tag) and is_pinned(version := tag.replace("_", "+"))]
+
+    def _passes_filter(self, tag: str) -> bool:
+        if not self.wanted.semver_filter:
+            return True
+        if (found := go_patterns.matches(self.wanted.semver_filter, tag)) is None:
+            raise CannotRenderError("its semverFilter cannot be evaluated", "write it as a Go regular expression")
+        return found
 
     def _package(self, reference: str) -> Package | None:
         """None if the registry has no such tag or digest. A tag cannot hold `+`, so Helm writes `_`."""

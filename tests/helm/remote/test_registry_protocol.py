@@ -7,8 +7,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote import registry_session, tag_filter
+from chartlint.helm.remote import registry_session
 from chartlint.helm.remote.downloader import ChartQuery
 from chartlint.helm.remote.logins import Login, registry_login
 from chartlint.helm.remote.query import digest_of
@@ -130,11 +129,12 @@ def test_bad_references_are_not_sent(hosted, change):
     assert hosted.registry.calls == []
 
 
-@pytest.mark.parametrize("pattern", ["(", "[[:digit:]]", "(a+)+b"])
-def test_a_filter_that_cannot_be_evaluated(monkeypatch, pattern):
-    monkeypatch.setattr(tag_filter, "FILTER_SECONDS", 0.5)
-    with pytest.raises(CannotRenderError, match="semverFilter"):
-        tag_filter.matching(pattern, ["a" * 100])
+def test_a_filter_is_a_go_regular_expression(hosted):
+    tags = {"tags": ["1.0.0", "2.0.0", "a" * 100]}
+    hosted.replies["tags/list?n=1000"] = Reply(body=json.dumps(tags).encode())
+    wanted = replace(hosted.wanted, version="*")
+    assert fetch(replace(wanted, semver_filter=r"^1\.[[:digit:]]|(a+)+b")).version == "1.0.0"
+    assert "semverFilter cannot be evaluated" in rejection(replace(wanted, semver_filter="("))
 
 
 def test_logins_are_found_by_host():
