@@ -1,4 +1,4 @@
-"""Signs that a chart is no product. Without one, a chart counts as deployed: to be installed is what it is for."""
+"""Signs that a chart is not meant to be installed. Without such a sign, a chart counts as deployed."""
 
 import posixpath
 import re

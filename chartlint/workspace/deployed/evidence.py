@@ -42,7 +42,7 @@ class DeploymentEvidence:
         path = self.listing.name_of(chart)
         if any(lies_in(named, path) and self._owner_of(named) in (path, None) for named in self._named):
             return DEPLOYED
-        return self._weigh(path, self._against_chart(path))
+        return self._verdict_from(path, self._against_chart(path))
 
     def about_file(self, file: Path) -> DeploymentVerdict:
         """For a manifest or a kustomization that no kustomization lists."""
@@ -55,21 +55,21 @@ class DeploymentEvidence:
         return self.about_file(file).is_deployed
 
     def is_sample(self, path: Path) -> bool:
-        """Whether it lies among tests, examples or the like, whatever it holds and whichever kustomization lists it."""
+        """Whether the path is among tests, examples or similar. Its content and kustomizations do not matter."""
         name = self.listing.name_of(path)
-        return not self._weigh(name, self._against_place(name)).is_deployed
+        return not self._verdict_from(name, self._against_location(name)).is_deployed
 
     def _about_file(self, file: str) -> DeploymentVerdict:
         is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES
         if not (is_kustomization or may_hold_objects(self.listing.text(file))):
             return DEPLOYED  # there is nothing to check, and so nothing to list as skipped
-        verdict = self._weigh(file, self._against_file(file, is_kustomization))
+        verdict = self._verdict_from(file, self._against_file(file, is_kustomization))
         if verdict.is_checked and not verdict.is_deployed and _PLACEHOLDER.search(self.listing.text(file)):
             return scaffolding(file)
         return verdict
 
-    def _weigh(self, path: str, signs: Iterator[DeploymentVerdict]) -> DeploymentVerdict:
-        """The first sign that rules out checking, else the first that raises a doubt."""
+    def _verdict_from(self, path: str, signs: Iterator[DeploymentVerdict]) -> DeploymentVerdict:
+        """The first sign that says to skip the path, or else the first that says it may not be deployed."""
         verdict = DEPLOYED
         for sign in signs:
             if (sign.is_checked and not verdict.is_deployed) or self._is_overruled(sign, path):
@@ -83,7 +83,7 @@ class DeploymentEvidence:
         holders = [holder for holder in (path, *parents_of(path)) if holder != "." and lies_in(holder, sign.scope)]
         if not holders or self._named.intersection(holders):
             return bool(holders)
-        # A document also shows how to run a test by hand, or that a policy rejects an object.
+        # Documents are weak evidence: they also show how to run a test, or an object that a policy rejects.
         do_documents_count = sign.is_checked or path in self.listing.charts
         references = self._references
         return any(
@@ -93,7 +93,7 @@ class DeploymentEvidence:
 
     def _against_chart(self, chart: str) -> Iterator[DeploymentVerdict]:
         yield from chart_evidence(chart, self.listing)
-        yield from self._against_place(chart)
+        yield from self._against_location(chart)
         # Real applications are called `docs`, `archive` or `load-test`.
         hint = None if other_words(posixpath.basename(chart)) else hint_of_directory(chart, self.listing)
         if hint and hint not in (Hint.SAMPLE, Hint.RETIRED) and len(self.listing.charts) > 1:
@@ -101,7 +101,7 @@ class DeploymentEvidence:
 
     def _against_file(self, file: str, is_kustomization: bool) -> Iterator[DeploymentVerdict]:
         yield from self._tests.of_runners(file)
-        yield from self._against_place(file)
+        yield from self._against_location(file)
         if not is_kustomization:
             yield from self._patches.evidence(file)
         if hint_in(posixpath.basename(file)) is Hint.FIXTURE and not self._is_only_manifests_beside(file):
@@ -109,8 +109,8 @@ class DeploymentEvidence:
         if self.listing.is_program and not (is_kustomization and self._has_flux_kustomizations):
             yield DeploymentVerdict("nothing in this repository applies it")
 
-    def _against_place(self, path: str) -> Iterator[DeploymentVerdict]:
-        """The signs that the directories above it give."""
+    def _against_location(self, path: str) -> Iterator[DeploymentVerdict]:
+        """Signs from the parent directories that the path is not deployed."""
         if (vendored := vendor_directory_of(path)) and self.listing.is_program:
             yield DeploymentVerdict("it is a part of vendored code", vendored, is_checked=False)
         yield from self._tests.of_code(path)
@@ -121,10 +121,10 @@ class DeploymentEvidence:
             if is_superseded(directory, self.listing):
                 yield DeploymentVerdict("a later version lies beside it", directory)
         for directory in reversed(list(parents_of(path))):
-            if (hint := hint_of_directory(directory, self.listing)) and (sign := self._sign_of(hint, directory)):
+            if (hint := hint_of_directory(directory, self.listing)) and (sign := self._sign_for_hint(hint, directory)):
                 yield sign
 
-    def _sign_of(self, hint: Hint, directory: str) -> DeploymentVerdict | None:
+    def _sign_for_hint(self, hint: Hint, directory: str) -> DeploymentVerdict | None:
         is_for_tests = hint in (Hint.TEST, Hint.FIXTURE)
         if is_for_tests and (self.listing.is_program or self._tests.lie_in(directory)):
             return input_of_a_test(directory)
@@ -150,7 +150,7 @@ class DeploymentEvidence:
 
     @cached_property
     def _has_flux_kustomizations(self) -> bool:
-        """The overlay that completes them is applied from outside the repository, so nothing here names it."""
+        """Whether there are real Flux Kustomizations. The overlay that completes them may be applied from elsewhere."""
         files = (file for file in self.listing.yaml_files if _FLUX_KUSTOMIZATION.search(self.listing.text(file)))
         return not all(self.is_sample(self.listing.root / file) for file in files)
 

@@ -26,7 +26,7 @@ _TEST_CODE = re.compile(
     r"|(^|/)(test[-_][^/]*\.(py|sh)|conftest\.py|tests?\.(rs|sh)|[^/]*e2e[^/]*\.sh|(tests|e2e)/.*\.sh)$"
 )
 _MOST_MANIFESTS_FOR_A_SOURCE_FILE = 10
-# At the root, these make a program however many manifests its tests have.
+# With one of these at its root, a repository is a program, however many manifests its tests have.
 _COMPILED_PROJECT = {"go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"}
 _FEWEST_SOURCES_OF_A_PROJECT = 5
 
@@ -74,7 +74,7 @@ class Listing:
         return path == "." or posixpath.basename(path) in self.names_in(directory_of(path))
 
     def names_in(self, directory: str) -> set[str]:
-        """Those of its files and subdirectories."""
+        """The names of the directory's files and subdirectories."""
         return self._directories.get(directory, set())
 
     def kustomization_in(self, directory: str) -> str:

@@ -29,7 +29,7 @@ def _resolved(token: str, bases: Sequence[str], listing: Listing) -> Iterator[st
     if token.startswith("//") or "github.com" in parts:  # a URL ends in a path from the root
         candidates = ["/".join(parts[start:]) for start in range(1, len(parts))]
     else:
-        # A leading variable stands for some directory above, and a later one for anything in the directory before it.
+        # A leading variable is some parent directory. A later one matches anything in the directory before it.
         literal = "/".join(takewhile(lambda part: "*" not in part, dropwhile(lambda part: "*" in part, parts)))
         candidates = [posixpath.normpath(f"{base}/{literal}") for base in bases if literal]
     return filter(listing.exists, candidates)

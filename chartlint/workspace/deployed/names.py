@@ -23,7 +23,7 @@ _WORDS = {
     Hint.STARTER: {"starter", "scaffold", "scaffolding", "skeleton", "boilerplate", "template"},
     Hint.RETIRED: {"archive", "archived", "attic", "deprecated", "disabled", "graveyard", "retired", "unused"},
 }
-# `test-charts` says no more than `test`, whereas `load-test` may well be an application.
+# Words that add no meaning: `test-charts` means the same as `test`, but `load-test` may be an application.
 _FILLERS = {"case", "chart", "data", "file", "helm", "integration", "manifest", "resource", "suite", "unit", "yaml"}
 _AMBIGUOUS = {"test", "testing", "acceptance", "e2e", "demo"}  # environments are called that too
 _ENVIRONMENTS = {
@@ -57,7 +57,7 @@ def hint_in(name: str) -> Hint | None:
 
 
 def other_words(name: str) -> set[str]:
-    """Those that say more than a hint does."""
+    """The words of the name that are neither hints nor filler words."""
     return words_of(name).difference(_FILLERS, *_WORDS.values())
 
 

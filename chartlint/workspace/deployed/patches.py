@@ -45,7 +45,7 @@ class Patches:
             yield DeploymentVerdict("the kustomization beside it does not list it", file)
 
     def _is_partial(self, file: str, kustomizations: list[str]) -> bool:
-        """A missing field alone may be a mistake. It takes a second sign that the rest is elsewhere."""
+        """Whether the file has partial objects. A missing field alone may be a mistake, so a second sign is needed."""
         objects = self.listing.objects(file)
         if any(_has_directive(resource) for resource in objects):
             return True

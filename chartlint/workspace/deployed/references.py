@@ -22,10 +22,10 @@ _TOOLS = ("kubectl", "KUBECTL", "helm", "HELM", "kustomize", "KUSTOMIZE", "oc ",
 
 
 class _Referrer(NamedTuple):
-    endings: tuple[str, ...]  # of its name
-    signs: tuple[str, ...]  # its text holds one
+    endings: tuple[str, ...]  # the endings of the file's name
+    signs: tuple[str, ...]  # the file must contain one of these strings
     line: str  # a pattern for the lines that name what it deploys
-    is_object: bool = False  # it is a manifest itself, and as deployed as what it names
+    is_object: bool = False  # the file is a manifest itself, and counts as deployed if it names a path
 
 
 _REFERRERS = (
@@ -59,14 +59,14 @@ def references_in(listing: Listing) -> References:
     for referrer in _REFERRERS:
         for file in (file for file in listing.own_files if file.endswith(referrer.endings)):
             text = listing.text(file)
-            if any(sign in text for sign in referrer.signs) and not _is_only_for_show(file, referrer, listing):
+            if any(sign in text for sign in referrer.signs) and not _is_test_or_sample(file, referrer, listing):
                 paths = set(_named_by(file, referrer, listing))
                 found = references.by_documents if file.endswith(_DOCUMENTS) else references.by_tools
                 found.update(paths, [file] if paths and referrer.is_object else [])
     return references
 
 
-def _is_only_for_show(file: str, referrer: _Referrer, listing: Listing) -> bool:
+def _is_test_or_sample(file: str, referrer: _Referrer, listing: Listing) -> bool:
     """A test applies broken objects on purpose, and a sample of a deployment tool's object deploys nothing."""
     hints = {hint_of_directory(directory, listing) for directory in parents_of(file)} - {None}
     if hints - {Hint.SAMPLE} or is_test_code(file):
@@ -95,10 +95,10 @@ def _named_by(file: str, referrer: _Referrer, listing: Listing) -> Iterator[str]
             target = found[1]
         if pattern.search(line) and not _APPLIES_NOTHING.search(line) and not _is_for_testing(target):
             expanded = _VARIABLE.sub(lambda use: variables.get(use[use.lastindex or 0], use[0]), line)
-            # `.` is wherever the reader or the script has gone by then.
+            # Outside local files, `.` is an unknown working directory.
             yield from (path for path in paths_in(expanded, bases, listing) if path not in bases or _is_local(file))
 
 
 def _is_local(file: str) -> bool:
-    """Whether the file speaks of its own directory."""
+    """Whether `.` in this file means the file's own directory."""
     return posixpath.basename(file).lower().startswith("readme") or not file.endswith(_DOCUMENTS)

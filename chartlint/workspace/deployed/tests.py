@@ -45,7 +45,7 @@ class TestInputs:
             yield input_of_a_test(file)
 
     def of_code(self, path: str) -> Iterator[DeploymentVerdict]:
-        """What test code names below its own directory. From the root, or further afield, it may name the product."""
+        """Paths that test code names below its own directory. Code at the root is skipped: it may name the product."""
         for directory in parents_of(path):
             if directory == "." or not any(lies_in(path, named) for named in self._mentions_in(directory)):
                 continue

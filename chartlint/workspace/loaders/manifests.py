@@ -27,7 +27,7 @@ from chartlint.workspace.input import BuildResult, InputKind
 STDIN = "<stdin>"
 _TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
 _TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|<%|\$\{|\{[A-Z_]{2,}\}|^\s*#@", re.M)
-# Configuration of other programs, in the shape of an object.
+# Config files of other programs that look like Kubernetes objects.
 _NEVER_APPLIED = re.compile(r"(^|\.)(config\.k8s\.io|kubeadm\.k8s\.io|config\.kubernetes\.io)$")
 
 
@@ -40,7 +40,7 @@ class ManifestFile:
     subject: str
     path: Path
     boundary: Path
-    named: bool = False  # on the command line, so it is meant to hold objects
+    named: bool = False  # given on the command line, so it is expected to contain objects
     is_deployed: Callable[[], bool] = field(default=_always, compare=False)  # asked late, as it reads other files
     variant: str = ""
 
@@ -48,13 +48,15 @@ class ManifestFile:
         try:
             data = self.content()
         except OSError as error:
-            return _unread(
+            return _unchecked_file(
                 self.subject,
                 f"it cannot be read: {error.strerror}",
                 kind=UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED,
             )
         if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
-            return _unread(self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it")
+            return _unchecked_file(
+                self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it"
+            )
         source = Source.of(self.subject, data)
         if not self.named and not may_hold_objects(source.text):
             return _built(InputKind.NOTHING, source)
@@ -62,15 +64,17 @@ class ManifestFile:
             documents = read_all(decode(data))
         except YamlError as error:
             if _TEMPLATE_SYNTAX.search(source.text):
-                return _unread(self.subject, "it is a template of some other tool", "pipe its output to `check -`")
-            return _unparsed(InputKind.MANIFESTS, source, error)
+                return _unchecked_file(
+                    self.subject, "it is a template of some other tool", "pipe its output to `check -`"
+                )
+            return _invalid_yaml(InputKind.MANIFESTS, source, error)
         resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))
         if self.named and not resources:
-            return _unread(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
+            return _unchecked_file(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
         return _built(InputKind.MANIFESTS if resources else InputKind.NOTHING, source, resources)
 
     def may_hold(self, kind: str) -> bool:
-        """What may not be deployed says nothing about the cluster."""
+        """A file that may not be deployed adds no objects to the cluster."""
         try:
             return kind in Source.of("", self.content()).text and self.is_deployed()
         except OSError:
@@ -101,14 +105,14 @@ class RenderedInput:
         try:
             documents = read_all(decode(self.data))
         except YamlError as error:
-            return _unparsed(InputKind.RENDERED, source, error)
+            return _invalid_yaml(InputKind.RENDERED, source, error)
         resources = tuple(
             resource
             for index, document in enumerate(documents)
             for resource in resources_of(document.value, STDIN, index)
         )
         if not resources:
-            return _unread(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
+            return _unchecked_file(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
         release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
         return BuildResult(InputKind.RENDERED, release, partial(_locate, source))
 
@@ -118,7 +122,7 @@ class NotDeployed:
     """A file or chart that is only listed as not checked."""
 
     subject: str
-    home: str  # its path as patterns see it: a directory's ends in `/`
+    home: str  # its path for matching config patterns; a directory's path ends in `/`
     result: DeploymentVerdict
     variant: str = ""
 
@@ -129,7 +133,7 @@ class NotDeployed:
 
 
 def may_hold_objects(text: str) -> bool:
-    """Much quicker than parsing it."""
+    """Whether the text has `apiVersion` and `kind` keys. Much faster than parsing it."""
     return all(key.search(text) for key in _TYPE_KEYS)
 
 
@@ -140,7 +144,7 @@ def _plain_objects(documents: list[Document], file: str) -> Iterator[Resource]:
 
 
 def _is_for_a_cluster(resource: Resource) -> bool:
-    """Nothing says that a loose file is ever applied, and kubeconfigs or Skaffold's files have a kind too."""
+    """Whether this is a Kubernetes object. Other files, such as kubeconfigs and Skaffold's, have a `kind` too."""
     is_named = resource.name or text_at(resource.body, "metadata", "generateName")
     if not (resource.kind and is_named) or _NEVER_APPLIED.search(resource.group):
         return False
@@ -155,15 +159,17 @@ def _built(
     return BuildResult(sort, Release(source.file, resources=resources, faults=faults), partial(_locate, source))
 
 
-def _unparsed(sort: InputKind, source: Source, error: YamlError) -> BuildResult:
+def _invalid_yaml(sort: InputKind, source: Source, error: YamlError) -> BuildResult:
     if isinstance(error, LimitError):
-        return _unread(source.file, f"line {error.line}: {error.cause}")
+        return _unchecked_file(source.file, f"line {error.line}: {error.cause}")
     return _built(
         sort, source, faults=(BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),)
     )
 
 
-def _unread(file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> BuildResult:
+def _unchecked_file(
+    file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED
+) -> BuildResult:
     unchecked = (Unchecked(file, reason, remedy, kind=kind),)
     return BuildResult(InputKind.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
 

@@ -1,4 +1,4 @@
-"""A standalone chart that is rendered with no values may fail only because it is meant to be given some."""
+"""Finds out whether a standalone chart, rendered with its defaults, fails only because it needs values."""
 
 import contextlib
 from collections.abc import Callable
@@ -24,22 +24,23 @@ from chartlint.workspace.loaders.chart.deployments import Deployment
 from chartlint.workspace.loaders.chart.empty_values import EmptyValues, Filled, is_placeholder
 from chartlint.workspace.recheck import OtherRender
 
-_MOST_DEPLOYMENTS = 6
-_MOST_NAMED = 5
-_RULES_OF_FIELDS = ("chart/invalid-field", "chart/wrong-type")  # their warnings are rejections too, as of a test hook
-_RULES_OF_FAULTS = {
+_MAX_DEPLOYMENTS = 6
+_MAX_LISTED = 5
+# a warning from these rules is also a rejected object, such as a test hook
+_RULES_OF_FIELDS = ("chart/invalid-field", "chart/wrong-type")
+_RULE_BY_ERROR_KIND = {
     BuildErrorKind.TEMPLATE_EXECUTION: "chart/template-error",
     BuildErrorKind.TEMPLATE_OUTPUT: "chart/template-error",
     BuildErrorKind.SCHEMA: "chart/values-schema",
 }
 
 
-class _Want(NamedTuple):
+class _NeededValues(NamedTuple):
     """Values without which something fails."""
 
-    names: tuple[str, ...]  # of the blank ones
+    names: tuple[str, ...]  # the names of the empty values
     source: str = ""  # a file of the repository that gives values
-    is_met: bool = False  # as far as the files show, the chart is never installed without them
+    is_met: bool = False  # the files show that the chart is always installed with these values
 
 
 @dataclass(frozen=True)
@@ -53,19 +54,26 @@ class Defaults:
     has_test_values: bool = False  # ci/ files, with which it is checked too
 
     def suppressed(self) -> Render:
-        """The render, with a gap for each failure that comes from a lack of values."""
+        """The render, with each failure that is caused by missing values recorded as unchecked."""
         render = self.render
-        reason = f"it asks for values ({_listed(list(self._wants.values()))})"
-        gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._wants else []
-        faults = [fault for fault in render.faults if fault not in self._wants or not self._wants[fault].is_met]
-        if behind := self._fault_behind_blanks:
+        reason = f"it asks for values ({_listed(list(self._needed_by_error.values()))})"
+        gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._needed_by_error else []
+        faults = [
+            fault
+            for fault in render.faults
+            if fault not in self._needed_by_error or not self._needed_by_error[fault].is_met
+        ]
+        if behind := self._hidden_error:
             faults.append(behind)
         return replace(render, faults=tuple(faults), gaps=(*render.gaps, *gaps))
 
     def missing_values(self) -> list[BuildError]:
-        """What fails for lack of values and is in no finding, unless all of the repository's values fix it."""
+        """The failures caused by missing values that no finding reports, unless every deployment's values fix them."""
         missing = []
-        for fault in (*self.render.missing_values, *(fault for fault, want in self._wants.items() if want.is_met)):
+        for fault in (
+            *self.render.missing_values,
+            *(fault for fault, want in self._needed_by_error.items() if want.is_met),
+        ):
             answers = self._fault_holds_in_deployments(fault)
             failing = [source for source, answer in answers if answer is Answer.YES]
             if len(failing) == len(answers) and not self._opaque_sources:
@@ -75,20 +83,20 @@ class Defaults:
         return missing
 
     def confirm(self, release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
-        """All the problems that come from a lack of values become one warning, or none if the values are given."""
+        """Merges the problems caused by missing values into one warning. Drops those whose values are given."""
 
         @cache
         def deployed() -> list[tuple[str, OtherRender]]:
             return [(source, self._other(request, render, recheck)) for source, request, render in self._deployed]
 
         kept: list[Found] = []
-        asking: list[tuple[Found, _Want]] = []
-        met: list[_Want] = []
+        asking: list[tuple[Found, _NeededValues]] = []
+        met: list[_NeededValues] = []
         for rule, problem in found:
-            if _may_be_a_want(release, rule, problem):
-                want = self._want_behind_problem(rule, problem, deployed, recheck)
+            if _may_need_values(release, rule, problem):
+                want = self._needed_for_problem(rule, problem, deployed, recheck)
             else:
-                want = self._want_reported_as(rule, problem)
+                want = self._needed_for_reported_error(rule, problem)
             if not want or (not (want.is_met and want.source) and _is_regression(release, rule, recheck)):
                 kept.append((rule, problem))
             elif want.is_met:
@@ -119,7 +127,7 @@ class Defaults:
 
     @cached_property
     def _opaque_sources(self) -> list[str]:
-        """Those that may give any value."""
+        """The files that set values which chartlint cannot read, and which may therefore set any value."""
         return [deployment.source for deployment in self._deployments if deployment.values is None]
 
     @cached_property
@@ -127,21 +135,21 @@ class Defaults:
         """The chart as each deployment renders it, where the files show its values."""
         known = [deployment for deployment in self._deployments if deployment.values is not None]
         attempts = []
-        for deployment in known[:_MOST_DEPLOYMENTS]:
+        for deployment in known[:_MAX_DEPLOYMENTS]:
             request = replace(self.request, values=deployment.values or ("{}",))
             with contextlib.suppress(InvalidChartError, CannotRenderError):
                 attempts.append((deployment.source, request, self.renderer.render(request)))
         return attempts
 
     @cached_property
-    def _wants(self) -> dict[BuildError, _Want]:
-        faults = (fault for fault in self.render.faults if fault.cause in _RULES_OF_FAULTS)
-        return {fault: want for fault in faults if (want := self._want_behind_fault(fault))}
+    def _needed_by_error(self) -> dict[BuildError, _NeededValues]:
+        faults = (fault for fault in self.render.faults if fault.cause in _RULE_BY_ERROR_KIND)
+        return {fault: want for fault in faults if (want := self._needed_for_error(fault))}
 
     @cached_property
-    def _fault_behind_blanks(self) -> BuildError | None:
-        """Helm stops at the first failure, so a blank may hide one that no value fixes."""
-        if self.render.failure not in self._wants or self._parent:
+    def _hidden_error(self) -> BuildError | None:
+        """Helm stops at the first failure, so an empty value can hide a second failure that no value fixes."""
+        if self.render.failure not in self._needed_by_error or self._parent:
             return None
         filled = self._blanks.behind_failure()
         failure = filled.render.failure
@@ -151,19 +159,19 @@ class Defaults:
         influence = causes.influence(causes.of_failure(failure))
         return failure if influence.is_complete and not influence.reads else None
 
-    def _want_behind_fault(self, fault: BuildError) -> _Want | None:
+    def _needed_for_error(self, fault: BuildError) -> _NeededValues | None:
         answers = partial(self._fault_holds_in_deployments, fault)
         if fault.cause is BuildErrorKind.SCHEMA:
             blanks = [fault.value] if is_placeholder(dig(self.render.values, *fault.value)) else []
-            return self._want(blanks, answers, lambda: True)
+            return self._needed_values(blanks, answers, lambda: True)
         if self._parent and fault.cause is BuildErrorKind.TEMPLATE_EXECUTION:
-            return _Want((), self._parent, is_met=True)  # it may call the parent's helpers too
+            return _NeededValues((), self._parent, is_met=True)  # it may call the parent's helpers too
         blanks = list(self._blanks.behind_failure().fills)
-        return self._want(blanks, answers, lambda: self._reads_values(self._causes.of_failure(fault)))
+        return self._needed_values(blanks, answers, lambda: self._reads_values(self._causes.of_failure(fault)))
 
-    def _want_behind_problem(
+    def _needed_for_problem(
         self, rule: Rule, problem: Problem, deployed: Callable[[], list[tuple[str, OtherRender]]], recheck: Recheck
-    ) -> _Want | None:
+    ) -> _NeededValues | None:
         at = problem.at
         assert isinstance(at, Field)
 
@@ -175,21 +183,21 @@ class Defaults:
         def check(filled: Filled) -> OtherRender:
             return self._other(filled.request, filled.render, recheck)
 
-        return self._want(
+        return self._needed_values(
             self._blanks.behind_problem(rule, problem, check),
             lambda: [(source, holds(other)) for source, other in deployed()],
             lambda: self._reads_values(self._causes.of_field(at)),
         )
 
-    def _want(
+    def _needed_values(
         self, blanks: list[KeyPath], answers: Callable[[], list[tuple[str, Answer]]], reads_values: Callable[[], bool]
-    ) -> _Want | None:
-        """`answers` say for each deployment whether the failure holds there too. They take a render each."""
+    ) -> _NeededValues | None:
+        """`answers` tells, for each deployment, whether the failure also occurs there. Each answer costs a render."""
         names = tuple(
             dotted(path) for path in blanks if not any(other[: len(path)] == path != other for other in blanks)
         )
         if blanks and self._opaque_sources:
-            return _Want(names, self._opaque_sources[0], is_met=True)
+            return _NeededValues(names, self._opaque_sources[0], is_met=True)
         sources: dict[Answer, list[str]] = {Answer.YES: [], Answer.NO: [], Answer.UNKNOWN: [*self._opaque_sources]}
         for source, answer in answers():
             sources[answer].append(source)
@@ -197,14 +205,15 @@ class Defaults:
         if not (blanks or fixing or (unknown and reads_values())):
             return None
         is_met = bool(fixing and not failing) or bool(blanks and (fixing or unknown or self.has_test_values))
-        return _Want(names, next(iter(fixing + unknown), ""), is_met)
+        return _NeededValues(names, next(iter(fixing + unknown), ""), is_met)
 
-    def _want_reported_as(self, rule: Rule, problem: Problem) -> _Want | None:
-        reported = (fault for fault in self._wants if _RULES_OF_FAULTS[fault.cause] == rule.id)
-        behind = self._fault_behind_blanks
+    def _needed_for_reported_error(self, rule: Rule, problem: Problem) -> _NeededValues | None:
+        reported = (fault for fault in self._needed_by_error if _RULE_BY_ERROR_KIND[fault.cause] == rule.id)
+        behind = self._hidden_error
         is_behind = behind and behind.sites[0] == problem.at
         return next(
-            (self._wants[fault] for fault in reported if fault.message in problem.message and not is_behind), None
+            (self._needed_by_error[fault] for fault in reported if fault.message in problem.message and not is_behind),
+            None,
         )
 
     def _fault_holds_in_deployments(self, fault: BuildError) -> list[tuple[str, Answer]]:
@@ -222,27 +231,27 @@ class Defaults:
         return OtherRender(self.release_of(request, render), recheck)
 
 
-def _may_be_a_want(release: Release, rule: Rule, problem: Problem) -> bool:
-    """An object of the release that the API server rejects."""
+def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
+    """Whether the problem is that the API server rejects one of the release's objects."""
     is_own = isinstance(problem.at, Field) and problem.at.resource in release.resources
     is_failure = problem.level is Level.ERROR or (problem.level is Level.WARNING and rule.id in _RULES_OF_FIELDS)
     return is_own and is_failure and Requirement.PREVIOUS not in rule.needs
 
 
 def _is_regression(release: Release, rule: Rule, recheck: Recheck) -> bool:
-    """Whether the defaults were enough in the base revision, so that those who rely on them now fail."""
+    """Whether the defaults worked in the base revision, so that the change breaks users who rely on them."""
     old = release.previous()
     return bool(old and old.rendered and not OtherRender(old, recheck).problems(rule))
 
 
-def _listed(wants: list[_Want]) -> str:
+def _listed(wants: list[_NeededValues]) -> str:
     names = list(dict.fromkeys(name for want in wants for name in want.names))
     source = next((want.source for want in wants if want.source), "")
-    listed = ", ".join(names[:_MOST_NAMED]) + (" and more" if len(names) > _MOST_NAMED else "")
+    listed = ", ".join(names[:_MAX_LISTED]) + (" and more" if len(names) > _MAX_LISTED else "")
     return ", ".join(filter(None, [listed, source and f"such as those that {source} gives"]))
 
 
-def _one_warning(asking: list[tuple[Found, _Want]]) -> Found:
+def _one_warning(asking: list[tuple[Found, _NeededValues]]) -> Found:
     (rule, first), *others = (found for found, _ in asking)
     return rule, replace(
         first,

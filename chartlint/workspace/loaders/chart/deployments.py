@@ -47,11 +47,11 @@ _EXPRESSION = re.compile(r"\{\{.*\}\}|\$\{.*?\}")
 
 @dataclass(frozen=True)
 class Deployment:
-    """One way in which the repository gives values to a chart. It may be only one layer of several."""
+    """One source of values for a chart in the repository. It may be only one of several layers."""
 
     source: str  # the file that gives them
     values: tuple[str, ...] | None = None  # as the texts of values files; None if only the tool itself can tell
-    is_by_a_tool: bool = False  # which chooses the namespace too
+    is_by_a_tool: bool = False  # a deployment tool installs the chart, and also chooses the namespace
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Deployments:
     config: Config
 
     def of(self, chart: Path, subject: str) -> list[Deployment]:
-        """This reads many files, so ask only about a chart that fails."""
+        """The chart's deployments. This reads many files, so call it only for a chart that fails."""
         sets = self.config.values_sets(f"{subject}/").values()
         found = [self._from_files([chart / name for name in names]) for names in sets if names]
         for file, text in self._deployer_texts.items():
@@ -68,7 +68,7 @@ class Deployments:
         found += (self._from_files([file]) for file in self._environment_files(chart))
 
         def as_reported(name: str) -> str:
-            """From where the report names files, which outside a repository need not be the boundary."""
+            """The path as the report shows it. Outside a repository, that may not be relative to the boundary."""
             return os.path.normpath(Path(subject, os.path.relpath(self.scan_root.boundary / name, chart)))
 
         return [replace(deployment, source=as_reported(deployment.source)) for deployment in dict.fromkeys(found)]
@@ -121,7 +121,7 @@ class Deployments:
             yield from self._entries_for(chart, child, directory)
 
     def _has_pattern_for(self, chart: Path, text: str, directory: Path) -> bool:
-        """For a file that is itself a template: whether a path in it may come out as the chart's."""
+        """For a file that is itself a template: whether a path in it can expand to the chart's path."""
         paths = [os.path.relpath(chart, start) for start in (directory, self.scan_root.boundary)]
         for written in _CHART_LINE.findall(text):
             pattern = _EXPRESSION.sub("*", written.replace("${path.module}", ".")).partition(" #")[0].strip("\"' \r")
@@ -141,7 +141,7 @@ class Deployments:
         return Deployment(self._name(file), _all_known([*layers, json.dumps(assigned)]), is_by_a_tool=True)
 
     def _layer(self, given: Any, file: Path, chart: Path) -> str | None:
-        """A map, YAML in a string, or the name of a file."""
+        """Returns the text of a values layer that is given as a map, a YAML string or a file name."""
         if not isinstance(given, str):
             return json.dumps(given)
         if re.search(r":\s", given):

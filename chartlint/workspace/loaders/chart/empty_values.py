@@ -23,8 +23,8 @@ from chartlint.workspace.recheck import OtherRender
 Fills = dict[KeyPath, Any]
 
 _TEXT, _NUMBER = "standin", 7919
-_MOST_RENDERS = 16  # for one failure or problem
-_MOST_CLAUSES = 3
+_MAX_RENDERS = 16  # for one failure or problem
+_MAX_CLAUSES = 3
 _PLACEHOLDER_WORD = re.compile(
     r"(change|replace|set|fix|fill|edit|override)[-_ ]?(me|this|it|in)(?![a-z])|placeholder|^(todo|tbd|x{3,}|\?+)$"
     r"|^(required|unset|not[-_ ]?set)$|^(your|insert|enter)[-_ ]"
@@ -47,7 +47,7 @@ def is_blank(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class Filled:
-    """A render with stand-ins for some blank values."""
+    """A render with dummy values in place of some empty values."""
 
     fills: Fills
     request: RenderRequest
@@ -59,18 +59,18 @@ class EmptyValues:
     renderer: Renderer
     request: RenderRequest
     render: Render
-    _renders_left: int = _MOST_RENDERS
+    _renders_left: int = _MAX_RENDERS
     _filled: dict[str, Filled | None] = field(default_factory=dict)
 
     def behind_failure(self) -> Filled:
-        """Fills blanks for as long as that gets the render further. It has no fills if the failure is not theirs."""
-        self._renders_left = _MOST_RENDERS
+        """Fills in empty values while that gets the render further. Fills none if they do not cause the failure."""
+        self._renders_left = _MAX_RENDERS
         return self._past_failures(Filled({}, self.request, self.render))
 
     def behind_problem(self, rule: Rule, problem: Problem, check: Callable[[Filled], OtherRender]) -> list[KeyPath]:
         """The blank values that cause a problem in one of the release's objects."""
         assert isinstance(problem.at, Field)
-        self._renders_left = _MOST_RENDERS
+        self._renders_left = _MAX_RENDERS
         resource, path = problem.at.resource, problem.at.path
         before = dig(resource.body, *path)
         fills: Fills = {}
@@ -82,28 +82,28 @@ class EmptyValues:
                 if not counterpart or not self._only_adds(before, after := dig(counterpart.body, *path), filled.fills):
                     continue
                 remaining = other.same_as(rule, problem)
-                # A stand-in seldom suits a field with a format, but it shows where the field comes from.
+                # A dummy value rarely fits a field that has a format, but it shows which value sets the field.
                 has_moved = is_placeholder(before) or problem.message not in [same.message for same in remaining]
                 if not remaining or (is_blank(before) and after != before and has_moved):
                     return list(trial.fills)
                 if isinstance(before, str) and after != before:
-                    fills = trial.fills | fills  # one text may be made of several blanks
+                    fills = trial.fills | fills  # one string may be built from several empty values
         return []
 
     def _past_failures(self, start: Filled) -> Filled:
-        """A stand-in may also turn on code that fails sooner, which proves nothing until that is filled in too."""
+        """A dummy value may enable code that fails earlier. That is not progress until its values are filled in too."""
         filled = furthest = start
         while (failure := filled.render.failure) and not (
             failure.cause is BuildErrorKind.REJECTION and filled is furthest
         ):
             causes = Causes(self.renderer, filled.request, filled.render)
             culprit = causes.of_failure(failure)
-            reads = [read for read in causes.operands(culprit) if self._is_open(read.path, filled.render.values)]
+            reads = [read for read in causes.operands(culprit) if self._can_fill(read.path, filled.render.values)]
             if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
-                # An empty list or map is a value in its own right, which a template has to write out properly.
+                # An empty list or map is a real value, and a template must write it out correctly.
                 reads = [read for read in reads if not isinstance(dig(filled.render.values, *read.path), dict | list)]
             trials = (trial for read in reads for trial in self._trials(filled.fills, read))
-            further = next((trial for trial in trials if not self._fails_alike(trial, failure, culprit)), None)
+            further = next((trial for trial in trials if not self._fails_the_same_way(trial, failure, culprit)), None)
             if not further:
                 break
             filled = further
@@ -111,7 +111,7 @@ class EmptyValues:
                 furthest = filled
         return furthest
 
-    def _fails_alike(self, trial: Filled, failure: BuildError, culprit: Culprit) -> bool:
+    def _fails_the_same_way(self, trial: Filled, failure: BuildError, culprit: Culprit) -> bool:
         again = trial.render.failure
         if not again or again.sites != failure.sites:
             return False
@@ -119,23 +119,23 @@ class EmptyValues:
         return [step.action.start for step in steps] == [step.action.start for step in culprit.steps]
 
     def _candidates(self, at: Field, message: str) -> list[Read]:
-        """The blanks that go into the field, the likeliest first. Then those that switch a part of its template."""
+        """The empty values that the field uses, most likely first. Then those that enable a part of its template."""
         causes, values = Causes(self.renderer, self.request, self.render), self.render.values
-        operands = [Read(x.path) for x in causes.operands(causes.of_field(at)) if self._is_open(x.path, values)]
+        operands = [Read(x.path) for x in causes.operands(causes.of_field(at)) if self._can_fill(x.path, values)]
         operands.sort(key=lambda x: (str(x.path[-1]).lower() not in message.lower(), dig(values, *x.path) == {}))
         written = as_text(dig(at.resource.body, *at.path))
         structure = causes.of_structure(at.resource.origin.file)
         # Such as the `if` around the volume that a mount names.
         guards = tuple(step for step in structure.steps if written and written in causes.text_within(step))
         switches = [Read(x.path) for x in causes.operands(Culprit(structure.keys, guards))]
-        switches = [read for read in switches if self._is_open(read.path, values)]
-        return list(dict.fromkeys([*operands, *switches[:_MOST_CLAUSES]]))
+        switches = [read for read in switches if self._can_fill(read.path, values)]
+        return list(dict.fromkeys([*operands, *switches[:_MAX_CLAUSES]]))
 
-    def _is_open(self, path: KeyPath, values: dict[str, Any]) -> bool:
+    def _can_fill(self, path: KeyPath, values: dict[str, Any]) -> bool:
         return bool(path) and is_blank(dig(values, *path)) and not _is_misspelt(path, values)
 
     def _trials(self, fills: Fills, read: Read) -> Iterator[Filled]:
-        for stand_in in _stand_ins(dig(self.render.values, *read.path), read):
+        for stand_in in _dummy_values(dig(self.render.values, *read.path), read):
             if filled := self._fill(fills | {read.path: stand_in}):
                 yield filled
 
@@ -155,7 +155,10 @@ class EmptyValues:
         return self._filled.get(key)
 
     def _only_adds(self, before: Any, after: Any, fills: Fills) -> bool:
-        """False where the value replaced something, as `fullnameOverride` does: that was at fault, not the blank."""
+        """False if a filled value replaced the old content, as `fullnameOverride` does.
+
+        Then the old content was wrong.
+        """
         placeholders = [text for path in fills if isinstance(text := dig(self.render.values, *path), str)]
         kept = [as_text(leaf).replace(_TEXT, "").replace(str(_NUMBER), "") for _, leaf in leaves(after)]
         for _, leaf in leaves(before):
@@ -183,7 +186,7 @@ def _outermost_site(failure: BuildError) -> ChartLine:
     return [site for site in sites if site.file.startswith(f"{directory}templates/")][-1]
 
 
-def _stand_ins(blank: Any, read: Read) -> list[Any]:
+def _dummy_values(blank: Any, read: Read) -> list[Any]:
     if isinstance(blank, dict):
         return [{_TEXT: _TEXT}]
     if isinstance(blank, list):

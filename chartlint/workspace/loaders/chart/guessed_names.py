@@ -1,4 +1,4 @@
-"""Where the user names no release or namespace, chartlint guesses one. The guess must decide nothing."""
+"""chartlint guesses the release name and namespace if the user gives none. No finding may depend on the guess."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -18,9 +18,9 @@ from chartlint.model.rule import with_condition
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.recheck import OtherRender
 
-# Short, so that no name grows too long through them.
+# These names are short, so that they do not make an object's name too long.
 _OTHER_NAME, _OTHER_NAMESPACE = "r1", "ns"
-_MOST_TRIED = 3
+_MAX_TRIED = 3
 _REFERRED_KINDS = ("ServiceAccount", "Role", "Secret", "ConfigMap", "PersistentVolumeClaim")
 
 
@@ -34,9 +34,9 @@ class GuessedNames:
     is_deployed: Callable[[], bool] = lambda: False
 
     def render(self, request: RenderRequest) -> tuple[RenderRequest, Render]:
-        """Under other names, if the chart rejects the guessed ones."""
+        """Renders the chart, and retries with other names if it rejects the guessed ones."""
         render = self.renderer.render(request)
-        for other in islice(self._names_to_try(request, render), 2 * _MOST_TRIED):
+        for other in islice(self._names_to_try(request, render), 2 * _MAX_TRIED):
             with contextlib.suppress(InvalidChartError, CannotRenderError):
                 attempt = self.renderer.render(other)
                 if attempt.rendered or not any(self._names_to_try(other, attempt)):
@@ -46,7 +46,7 @@ class GuessedNames:
     def confirm(
         self, release: Release, found: list[Found], recheck: Recheck, render_as: Callable[[str, str], Release | None]
     ) -> list[Found]:
-        """Keeps the problems that other names have too. `render_as` takes a release name and a namespace."""
+        """Keeps the problems that also occur with other names. `render_as` takes a release name and a namespace."""
         if not (found and release.rendered and (self.guesses_name or self.guesses_namespace)):
             return found
         name = _OTHER_NAME if self.guesses_name else release.name
@@ -59,11 +59,11 @@ class GuessedNames:
         return found
 
     def _if_meant_for(self, there: OtherRender, found: list[Found]) -> Iterator[Found]:
-        """A chart that spells out a namespace may be meant for that one alone."""
+        """A chart with a hard-coded namespace may be meant only for that namespace."""
         for rule, problem in found:
             if there.same_as(rule, problem):
                 yield rule, problem
-            elif Requirement.PREVIOUS in rule.needs:  # a change that fixes the namespace moves every other release
+            elif Requirement.PREVIOUS in rule.needs:  # hard-coding the namespace moves releases in all other namespaces
                 yield rule, with_condition(problem, f"unless the release is in the namespace {there.release.namespace}")
             elif rule.id == "chart/missing-namespace" and not self.is_deployed():
                 yield rule, problem
@@ -80,13 +80,13 @@ class GuessedNames:
         valid = [text for text in compared if isinstance(text, str) and RELEASE_NAME.fullmatch(text)]
         if self.guesses_namespace and influence.names("Release.Namespace"):
             namespaces = [text for text in (_OTHER_NAMESPACE, *valid) if text != request.namespace]
-            yield from (replace(request, namespace=namespace) for namespace in namespaces[:_MOST_TRIED])
+            yield from (replace(request, namespace=namespace) for namespace in namespaces[:_MAX_TRIED])
         if self.guesses_name and influence.names("Release.Name"):
             names = [text for text in (_OTHER_NAME, *valid) if text != request.name]
-            yield from (replace(request, name=name) for name in names[:_MOST_TRIED])
+            yield from (replace(request, name=name) for name in names[:_MAX_TRIED])
 
     def _other_namespaces(self, release: Release) -> Iterator[str]:
-        """An arbitrary one, the installer's, and those in which the repository has an object that the chart names."""
+        """Namespaces to try: an arbitrary one, the installer's, and those that have an object the chart refers to."""
         if not self.guesses_namespace:
             yield release.namespace
             return
@@ -105,7 +105,7 @@ class GuessedNames:
 
 def _some_others(namespaces: list[str], release: Release) -> list[str]:
     valid = (name for name in dict.fromkeys(namespaces) if name != release.namespace and RELEASE_NAME.fullmatch(name))
-    return list(islice(valid, _MOST_TRIED))
+    return list(islice(valid, _MAX_TRIED))
 
 
 def _also_in(other: OtherRender, found: list[Found], release: Release) -> Iterator[Found]:

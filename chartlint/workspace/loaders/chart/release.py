@@ -38,7 +38,7 @@ def built_from(
         return release_of(other) if other.rendered else None
 
     def rejection(overrides: RenderOverrides) -> BuildError | None:
-        # With no values at all, a refusal counts as a request for some and not as a fault.
+        # Without any values, a rejection would count as a request for values and not as an error.
         given = replace(request.varied(overrides), values=request.values or ("{}",))
         try:
             return next(
@@ -85,7 +85,7 @@ def built_from(
 def unbuilt(
     sort: InputKind, subject: str, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
 ) -> BuildResult:
-    """For a chart that did not get as far as its templates."""
+    """The result for a chart that failed before its templates were rendered."""
     if isinstance(error, InvalidChartError):
         faults, unchecked = (
             [BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))],
@@ -96,10 +96,10 @@ def unbuilt(
     release = Release(
         label, available=_ALL_AVAILABLE, faults=tuple(faults), dependency_faults=dependency_faults_of(error)
     )
-    return BuildResult(sort, release, _already_places, unchecked=(unchecked,))
+    return BuildResult(sort, release, _locations_as_traces, unchecked=(unchecked,))
 
 
-def _already_places(pointers: Sequence[Pointer]) -> list[Trace]:
+def _locations_as_traces(pointers: Sequence[Pointer]) -> list[Trace]:
     return [Trace(pointer) for pointer in pointers if isinstance(pointer, Location)]
 
 

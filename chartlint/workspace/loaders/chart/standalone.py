@@ -37,9 +37,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Install:
-    """The arguments of the `helm install` that is imagined for every lone chart."""
+    """The arguments of the `helm install` that is assumed for every standalone chart."""
 
-    name: str = ""  # the chart's own if empty
+    name: str = ""  # if empty, the chart's name is used
     namespace: str = ""  # empty unless the user names one
     values: tuple[Source, ...] = ()
     sets: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class StandaloneChart:
     install: Install
     resolver: ChartResolver
     renderer: Renderer
-    values_set: tuple[str, ...] = ()  # the config's files, from the chart's folder
+    values_set: tuple[str, ...] = ()  # values files from the config, relative to the chart's directory
     deployments: Deployments | None = None
     cluster: Cluster | None = None
 
@@ -155,11 +155,11 @@ class StandaloneChart:
         return unbuilt(sort, label if is_ci_file else self.subject, label, error)
 
     def _awaits_another_tool(self, location: Location) -> bool:
-        """Scaffolds and build pipelines keep charts that Helm never sees in this form. A package is final."""
+        """Whether the line has a placeholder that a scaffold or pipeline fills in. Never true for a packaged chart."""
         file = self.resolver.base / location.file
         if file.name not in ("Chart.yaml", "requirements.yaml") or not file.is_file():
             return False
-        # The place's own snippet is starred out where the file does not parse.
+        # Read the line again, because the location's snippet is redacted if the file does not parse.
         return has_placeholder(Source.of(location.file, file.read_bytes()).line(location.line).snippet)
 
     def _request(self, chart: Chart) -> RenderRequest:
@@ -176,7 +176,7 @@ class StandaloneChart:
         return RenderRequest(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
 
     def _given_values(self) -> tuple[Source, ...]:
-        """The command line's come last, and so win."""
+        """The values files from the config, then those from the command line, which take precedence."""
         sources = []
         for name in self.values_set:
             if not (path := inside(self._directory / name, self.boundary)):
@@ -194,7 +194,7 @@ class StandaloneChart:
         return (*sources, *self.install.values)
 
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
-        """Of the user's own files. Those in `ci/` are the chart's, and deploy nothing."""
+        """The user's values that the chart never reads. Files in `ci/` are left out, because they deploy nothing."""
         if not (files := self._given_values()):
             return []
         from chartlint.helm.reads.unread import unread_values  # most runs start sooner without it
