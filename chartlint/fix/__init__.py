@@ -1,1 +1,1 @@
-"""`--fix`: from the fixes that rules offer to changed files."""
+"""`--fix`: turns the fixes that rules suggest into changed files."""

@@ -1,4 +1,4 @@
-"""Changed files: making their content, showing it as a diff, and writing it."""
+"""Computes the new content of fixed files, shows it as a diff, and writes it."""
 
 import codecs
 import contextlib
@@ -36,10 +36,11 @@ def replaced(data: bytes, replacements: Iterable[Replacement]) -> bytes:
 
 
 def diff(changes: Mapping[str, Changed]) -> str:
-    """As `git apply` takes it, but for files in UTF-16."""
+    """A unified diff that `git apply` accepts, except for files in UTF-16."""
 
     def lines(data: bytes) -> list[str]:
-        return lines_of("\ufeff" * data.startswith(codecs.BOM_UTF8) + decode(data))
+        bom = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
+        return lines_of(bom + decode(data))
 
     return "".join(
         line if line.endswith("\n") else line + _NO_LINE_BREAK
@@ -49,7 +50,7 @@ def diff(changes: Mapping[str, Changed]) -> str:
 
 
 def write(root: Path, changes: Mapping[str, Changed]) -> None:
-    """All or none: an object and its patches must move together. Each file is whole at every moment."""
+    """Writes all files or none, because an object and its patches must change together. Each write is atomic."""
     paths = [root / file for file in changes]
     with temporary_counterparts(paths) as temporaries:
         for path, temporary, changed in zip(paths, temporaries, changes.values(), strict=True):
@@ -63,7 +64,7 @@ def write(root: Path, changes: Mapping[str, Changed]) -> None:
 
 
 def _create_like(original: Path, path: Path, content: bytes) -> None:
-    """With the owner and mode of the original, and private until then."""
+    """Creates a private file, then gives it the owner and mode of the original."""
     with open(path, "xb", opener=partial(os.open, mode=0o600)) as stream:
         stream.write(content)
         status = original.stat()

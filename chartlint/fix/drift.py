@@ -1,4 +1,4 @@
-"""What a fix changes in the built objects besides what it means to, as when a patch stops selecting one."""
+"""Finds unintended changes that a fix causes in the built objects, such as a patch that no longer matches."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ Snapshot = Mapping[tuple[object, ...], Applied]
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
-    """The plain objects of its clusters. What charts render may be random, so the rules alone judge that."""
+    """The plain objects of the workspace's clusters. Chart output can be random, so only the rules check it."""
     found: dict[tuple[object, ...], Applied] = {}
     for cluster in dict.fromkeys(task.cluster for task in workspace.tasks):
         for task_input in cluster.manifests:
@@ -43,22 +43,22 @@ def snapshot(workspace: Workspace) -> Snapshot:
 
 
 def drifts(before: Snapshot, after: Snapshot) -> Iterator[tuple[Resource, KeyPath]]:
-    """Each object and field that differs, API versions and the fields that they rename aside."""
+    """Each object and field that differs. Ignores API versions, and fields that a new version renames."""
     for key in {**before, **after}:
         old, new = before.get(key), after.get(key)
         if not (old and new):
             yield (old or after[key]).resource, ()
         elif old.resource.body != new.resource.body:
-            meanings = (_meaning(applied.resource.body, (), old.flux) for applied in (old, new))
+            meanings = (_normalized(applied.resource.body, (), old.flux) for applied in (old, new))
             yield from ((old.resource, path) for path in _differences(*meanings))
 
 
-def _meaning(value: Any, path: KeyPath, flux: Version | None) -> Any:
+def _normalized(value: Any, path: KeyPath, flux: Version | None) -> Any:
     key = next((step for step in reversed(path) if isinstance(step, str)), "")
     if isinstance(value, str) and key in _PATCH_KEYS:
-        return [_meaning(document.value, (*path, ""), flux) for document in Source("", value).documents] or value
+        return [_normalized(document.value, (*path, ""), flux) for document in Source("", value).documents] or value
     if isinstance(value, list):
-        return [_meaning(item, (*path, index), flux) for index, item in enumerate(value)]
+        return [_normalized(item, (*path, index), flux) for index, item in enumerate(value)]
     if not isinstance(value, dict):
         return value
     ignored = {"group", "version"} if key == "target" else set()
@@ -68,7 +68,7 @@ def _meaning(value: Any, path: KeyPath, flux: Version | None) -> Any:
         is_early = api and flux and path and "metadata" not in value and api.introduced > flux.minor
         ignored = set() if is_early else {"apiVersion"}
         value = value if is_early else edited(value, migration.migrate(value, versions.newest_minor()) or ())
-    return {name: _meaning(child, (*path, name), flux) for name, child in value.items() if name not in ignored}
+    return {name: _normalized(child, (*path, name), flux) for name, child in value.items() if name not in ignored}
 
 
 def _differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[KeyPath]:

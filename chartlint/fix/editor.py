@@ -1,4 +1,4 @@
-"""Edits to the text of one YAML document, which leave all else in it as it is."""
+"""Edits the text of one YAML document and keeps the rest of it unchanged."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ class UnfixableError(Exception):
 
 
 def edit_text(text: str, edits: Iterable[Edit]) -> str:
-    """Each result is read back, so an edit that an anchor would spread, or an alias hide, is refused."""
+    """Applies the edits and parses each result. Rejects an edit whose effect a YAML anchor or alias would change."""
     try:
         layout = Layout(text, read_one(text))
         for edit in edits:
@@ -76,7 +76,7 @@ class _Editor:
         start, end = self.text.index(":", key.end) + 1, end_of_line(self.text, max(span.end, key.end))
         head, below = self.layout.after_key(value)
         beside = Layout(self.text, self.document).comments(start, end_of_line(self.text, start))
-        orphans = self._orphans(end_of_line(self.text, start), end, "\n".join(below))
+        orphans = self._lost_comments(end_of_line(self.text, start), end, "\n".join(below))
         lines = [*indented(orphans, len(below[0]) - len(below[0].lstrip()) if below and not head else 0), *below]
         return self._splice(start, end, " ".join([head, *beside]) + self._below(lines, key.column - 1))
 
@@ -108,13 +108,13 @@ class _Editor:
             return self._splice(siblings[index - 1].value.end if index else start, position.value.end, "")
         start = start if position.key else self.text.rfind("-", 0, start)
         line, end = self._start_of_line(start), end_of_line(self.text, position.value.end)
-        comments = self._orphans(start, end, self.text[:start] + self.text[end:])
+        comments = self._lost_comments(start, end, self.text[:start] + self.text[end:])
         if self.text[line:start].strip():  # it shares its line with the dash of a list
             following = min(following, len(self.text) - len(self.text[end:].lstrip()))
             return self._splice(
                 start, following, "".join(comment + self._line_break + " " * (start - line) for comment in comments)
             )
-        kept = "".join(each + self._line_break for each in indented(comments, start - line))
+        kept = "".join(comment + self._line_break for comment in indented(comments, start - line))
         return self._splice(line, self.text.find("\n", end) + 1 or end, kept)
 
     def _replace_scalar(self, start: int, end: int, value: Any) -> str:
@@ -123,8 +123,8 @@ class _Editor:
         start = self._content(start)
         return self._splice(start, end, scalar(value, self.text[start] if self.text[start] in "'\"" else ""))
 
-    def _orphans(self, start: int, end: int, rest: str) -> list[str]:
-        """The comments of a stretch that goes, unless they have moved with what they were about."""
+    def _lost_comments(self, start: int, end: int, rest: str) -> list[str]:
+        """The comments in a removed range of text, except those that `rest` already contains."""
         return [comment for comment in Layout(self.text, self.document).comments(start, end) if comment not in rest]
 
     def _entries(self, path: KeyPath) -> list[Position]:

@@ -1,4 +1,4 @@
-"""Finds the fixes that hold up, by trying them in a copy. The work tree is only read."""
+"""Finds the fixes that work by trying them in a copy. The work tree is only read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from chartlint.model.fix import Replacement
 from chartlint.workspace.options import RunOptions
 from chartlint.workspace.workspace import Workspace
 
-_MOST_ROUNDS = 10
+_MAX_ROUNDS = 10
 
 Check = Callable[[Iterable[Workspace]], Report]
 
@@ -27,25 +27,27 @@ class FixResult:
 
 
 def find_fixes(inputs: RunOptions, report: Report, check: Check) -> FixResult:
-    """In rounds: one fix may make way for another, or want the same lines."""
-    fixed = FixResult(rejected=_hindered(report))
+    """Works in rounds, because one fix may enable another, or edit the same lines."""
+    fixed = FixResult(rejected=_unfixable(report))
     if not any(finding.replacements for finding in report.findings):
         return fixed
     with staged(inputs) as stage:
-        bench = _Bench(stage, check)
-        for _ in range(_MOST_ROUNDS):
-            report = with_replacements(bench.outcome().report, stage.inputs())
+        trial_copy = _TrialCopy(stage, check)
+        for _ in range(_MAX_ROUNDS):
+            report = with_replacements(trial_copy.outcome().report, stage.inputs())
             fixable = [finding for finding in report.findings if finding.replacements]
-            kept, rejected = _round(bench, fixable)
-            fixed.rejected = sorted([*_hindered(report), *rejected], key=lambda each: each[0].location)
+            kept, rejected = _round(trial_copy, fixable)
+            fixed.rejected = sorted([*_unfixable(report), *rejected], key=lambda rejection: rejection[0].location)
             if not kept:
                 break
             fixed.fixed += kept
-        fixed.changes = {file: changed for file, changed in bench.changes.items() if changed.before != changed.after}
+        fixed.changes = {
+            file: changed for file, changed in trial_copy.changes.items() if changed.before != changed.after
+        }
     return fixed
 
 
-def _hindered(report: Report) -> list[tuple[Finding, str]]:
+def _unfixable(report: Report) -> list[tuple[Finding, str]]:
     return [
         (finding, finding.resolved_fix.obstacle)
         for finding in report.findings
@@ -53,21 +55,25 @@ def _hindered(report: Report) -> list[tuple[Finding, str]]:
     ]
 
 
-def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, str]]]:
-    """Fixes that are meant to change other objects go apart from the rest, whose side effects they would hide."""
+def _round(trial_copy: "_TrialCopy", fixable: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, str]]]:
+    """Fixes that change other objects on purpose are tried separately. They would hide other fixes' side effects."""
     rejected: list[tuple[Finding, str]] = []
     while fixable:
-        is_far = all(finding.resolved_fix and finding.resolved_fix.reaches_further for finding in fixable)
+        changes_others = all(finding.resolved_fix and finding.resolved_fix.reaches_further for finding in fixable)
         candidates = _compatible(
-            [finding for finding in fixable if finding.resolved_fix and finding.resolved_fix.reaches_further == is_far]
+            [
+                finding
+                for finding in fixable
+                if finding.resolved_fix and finding.resolved_fix.reaches_further == changes_others
+            ]
         )
-        finding_filter = _FixFilter(
-            bench, sorted({replacement.file for finding in candidates for replacement in finding.replacements})
+        fix_filter = _FixFilter(
+            trial_copy, sorted({replacement.file for finding in candidates for replacement in finding.replacements})
         )
-        kept = finding_filter.apply([], candidates)
-        rejected += finding_filter.rejected
+        kept = fix_filter.apply([], candidates)
+        rejected += fix_filter.rejected
         if kept:
-            bench.keep(kept)
+            trial_copy.keep(kept)
             return kept, rejected
         tried = set(map(id, candidates))
         fixable = [finding for finding in fixable if id(finding) not in tried]
@@ -75,7 +81,7 @@ def _round(bench: "_Bench", fixable: list[Finding]) -> tuple[list[Finding], list
 
 
 def _compatible(findings: Sequence[Finding]) -> list[Finding]:
-    """Those that leave each other's text alone, or make the very same change to it."""
+    """The findings whose replacements do not overlap, or are identical."""
     taken: dict[str, set[Replacement]] = {}
     chosen = []
     for finding in findings:
@@ -91,8 +97,8 @@ def _compatible(findings: Sequence[Finding]) -> list[Finding]:
 
 
 @dataclass
-class _Bench:
-    """The copy. Between trials it holds the fixes that are kept so far."""
+class _TrialCopy:
+    """The copy in which fixes are tried. Between trials it contains the fixes accepted so far."""
 
     stage: Stage
     check: Check
@@ -101,16 +107,16 @@ class _Bench:
 
     def outcome(self, fixes: Sequence[Finding] = (), also: Sequence[str] = ()) -> TrialResult:
         contents, inputs = self._contents(fixes), self.stage.inputs(also)
-        key = (inputs.paths, frozenset((file, each.after) for file, each in (self.changes | contents).items()))
+        key = (inputs.paths, frozenset((file, content.after) for file, content in (self.changes | contents).items()))
         if key not in self._outcomes:
             for file, changed in contents.items():
                 self.stage.file(file).write_bytes(changed.after)
             try:
                 outcome = self._checked(inputs)
             finally:
-                for file, each in contents.items():
-                    self.stage.file(file).write_bytes(each.before)
-            # Only the last trial can be asked for again, as the start of the next round.
+                for file, content in contents.items():
+                    self.stage.file(file).write_bytes(content.before)
+            # Cache only the last trial: the next round starts from it.
             self._outcomes = {key: outcome}
         return self._outcomes[key]
 
@@ -121,7 +127,7 @@ class _Bench:
 
     def _contents(self, fixes: Sequence[Finding]) -> dict[str, Changed]:
         by_file: dict[str, list[Replacement]] = {}
-        for replacement in (each for finding in fixes for each in finding.replacements):
+        for replacement in (edit for finding in fixes for edit in finding.replacements):
             by_file.setdefault(replacement.file, []).append(replacement)
         contents = {file: self.stage.file(file).read_bytes() for file in by_file}
         return {file: Changed(data, replaced(data, by_file[file])) for file, data in contents.items()}
@@ -138,22 +144,22 @@ class _Bench:
 
 
 class _FixFilter:
-    """Sorts the fixes that do harm out from the rest, with as few trials as the evidence allows."""
+    """Separates the harmful fixes from the safe ones, with as few trials as possible."""
 
-    def __init__(self, bench: _Bench, files: Sequence[str]) -> None:
-        self._bench, self._files = bench, files
-        self._before = bench.outcome((), files)
+    def __init__(self, trial_copy: _TrialCopy, files: Sequence[str]) -> None:
+        self._trial_copy, self._files = trial_copy, files
+        self._before = trial_copy.outcome((), files)
         self.rejected: list[tuple[Finding, str]] = []
 
     def apply(self, kept: list[Finding], candidates: list[Finding]) -> list[Finding]:
         if not candidates or not (found := self._objections([*kept, *candidates])):
             return [*kept, *candidates]
-        open_ones = set(map(id, candidates))
-        suspects = [[id(one) for one in objection.suspects if id(one) in open_ones] for objection in found]
+        undecided = set(map(id, candidates))
+        suspects = [[id(one) for one in objection.suspects if id(one) in undecided] for objection in found]
         reasons = {
-            some[0]: objection.reason
-            for objection, some in zip(found[::-1], suspects[::-1], strict=True)
-            if len(some) == 1
+            ids[0]: objection.reason
+            for objection, ids in zip(found[::-1], suspects[::-1], strict=True)
+            if len(ids) == 1
         }
         if len(candidates) == 1:
             reasons = {id(candidates[0]): found[0].reason}
@@ -162,7 +168,7 @@ class _FixFilter:
                 (candidate, reasons[id(candidate)]) for candidate in candidates if id(candidate) in reasons
             ]
             return self.apply(kept, [candidate for candidate in candidates if id(candidate) not in reasons])
-        suspected = {each for some in suspects for each in some}
+        suspected = {fix_id for ids in suspects for fix_id in ids}
         if not 0 < len(suspected) < len(candidates):
             suspected = set(map(id, candidates[len(candidates) // 2 :]))
         kept = self.apply(kept, [candidate for candidate in candidates if id(candidate) not in suspected])
@@ -170,7 +176,7 @@ class _FixFilter:
 
     def _objections(self, fixes: list[Finding]) -> list[Objection]:
         try:
-            after = self._bench.outcome(fixes, self._files)
+            after = self._trial_copy.outcome(fixes, self._files)
         except ChartlintError as error:
             return [Objection(str(error), ())]
         return list(objections(self._before, after, fixes))

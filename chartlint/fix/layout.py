@@ -1,4 +1,4 @@
-"""Writing new values in the manner of the document that gets them."""
+"""Formats new values in the style of the YAML document that they are added to."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
 
 
 def scalar(value: Any, quote: str = "") -> str:
-    """On one line, as is any value within brackets."""
+    """The value on one line, which is also valid inside YAML flow style."""
     if isinstance(value, str) and quote == "'" and value.isprintable():
         return "'" + value.replace("'", "''") + "'"
     if isinstance(value, str) and not quote and _PLAIN.fullmatch(value) and resolve_plain(value) == value:
@@ -71,7 +71,8 @@ class Layout:
         found = []
         while comment := _COMMENT.search(self.text, start, end):
             within = next((span for span in spans if span.start <= comment.start() < span.end), None)
-            found += [] if within else [comment[0].rstrip()]
+            if not within:
+                found.append(comment[0].rstrip())
             start = within.end if within else comment.end()
         return found
 
@@ -109,7 +110,7 @@ def indented(lines: list[str], width: int) -> list[str]:
 
 
 def end_of_line(text: str, offset: int) -> int:
-    """Before the line break."""
+    """The offset of the end of the line, before its line break."""
     end = text.find("\n", offset)
     return len(text) if end < 0 else end - (end > offset and text[end - 1] == "\r")
 

@@ -1,6 +1,6 @@
-"""All that names an object by its API version: patches, their targets, field specs and references.
+"""Finds everything that refers to an object by API version: patches, targets, field specs and references.
 
-Left behind by a move, a patch breaks the build, and a target or a field spec selects nothing in silence.
+If only the object gets a new version, a patch breaks the build, and a target or field spec silently matches nothing.
 """
 
 import re
@@ -48,7 +48,7 @@ class Moving:
 class _Context:
     file: str
     root: Any  # the outermost document
-    is_local: bool = False  # it holds only for what `root` builds
+    is_local: bool = False  # it applies only to what `root` builds
     is_post_render: bool = False
 
 
@@ -115,7 +115,7 @@ class Mentions:
         return self._roots(file) if _is_kustomization(context.file) and file in self.files.tree.files else []
 
     def _below(self, node: WrittenValue, context: _Context, *, selects: bool = False) -> Iterator[Mention]:
-        """With `selects`, every map with a `version` is a selector. A chart's values are the chart's business."""
+        """Mentions below `node`, except in chart values. With `selects`, a map with a `version` can be a selector."""
         value = node.value
         if isinstance(value, dict) and node.path:
             if value.get("version") and (value.get("kind") or value.get("group")) and selects:
@@ -132,7 +132,7 @@ class Mentions:
                 for index in range(len(child)):
                     yield from self._in_patch_entry(inner.below(index), local, context)
             elif key in ("configurations", "replacements") and _is_kustomization(context.file):
-                names = (dig(each, "path") or each for _, each in children(child))
+                names = (dig(entry, "path") or entry for _, entry in children(child))
                 for root in (inner, *(root for name in names for root in self._named_file(context, name))):
                     yield from self._below(root, local, selects=True)
             else:
@@ -174,7 +174,7 @@ class Mentions:
         return scope is None or moving.file in scope
 
     def _scope(self, context: _Context) -> set[str] | None:
-        """The files that a kustomization builds. None where that is not told by itself, as for a component."""
+        """The files that a kustomization builds. None if that depends on what includes it, as for a component."""
         tree, spec = self.files.tree, map_at(context.root, "spec")
         if text_at(spec, "path") and tree.is_directory(directory := in_source(spec["path"])):
             return closure(tree, directory, Edits.of(spec))

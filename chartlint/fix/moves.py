@@ -1,4 +1,4 @@
-"""The edits by which a document, a patch, a selector or a reference follows an object to another API version."""
+"""The edits that move a document, a patch, a selector or a reference to an object's new API version."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,7 +32,7 @@ def following(mention: Mention, moving: Moving, new: str) -> Iterator[Change]:
         case Form.SELECTOR:
             yield from ((at.fragment, edit) for edit in _reselected(mention, moving.api_version, new))
         case Form.OPERATIONS:
-            # Last first, so that one that goes shifts none of the others.
+            # In reverse order, so that removing an operation does not shift the other indexes.
             for index, _ in reversed(list(children(at.value))):
                 yield from ((at.fragment, edit) for edit in _operation(at.below(index), moving.kind, new))
 
@@ -43,12 +43,12 @@ def _reselected(mention: Mention, old: str, new: str) -> Iterator[Edit]:
         ("group", "version"), old.rpartition("/")[::2], new.rpartition("/")[::2], strict=True
     ):
         if selector.get(key) == before != after:
-            # Without the key, it holds both for the objects that move and for those that stay.
+            # Without the key, the selector matches both the migrated objects and the others.
             yield Remove((*path, key)) if mention.is_for_many and "kind" in selector else Set((*path, key), after)
 
 
 def _operation(operation: WrittenValue, kind: str, new: str) -> Iterator[Edit]:
-    """One of a JSON patch is migrated as the object that holds just its value, at its path."""
+    """Migrates one JSON patch operation, by migrating an object that has only that value at that path."""
     pointer, body = text_at(operation.value, "path"), dig(operation.value, "value")
     if not pointer.startswith("/spec") or dig(operation.value, "op") not in ("add", "replace"):
         return

@@ -1,4 +1,4 @@
-"""From the offers of a report to replacements in the text of files."""
+"""Turns the suggested fixes of a report into text replacements in files."""
 
 import os
 import re
@@ -75,8 +75,10 @@ class _FixPlanner:
                 found.append(change)
             elif change[1] not in (edits := documents.setdefault(WrittenValue(change[0]).position, (change[0], []))[1]):
                 edits.append(change[1])
-        found += (each for fragment, edits in documents.values() for each in replacements_for(fragment, edits))
-        return tuple(sorted({replace(each, file=self._writable(each.file)) for each in found}))
+        found += (
+            text_edit for fragment, edits in documents.values() for text_edit in replacements_for(fragment, edits)
+        )
+        return tuple(sorted({replace(text_edit, file=self._writable(text_edit.file)) for text_edit in found}))
 
     def _changes(self, resolved_fix: ResolvedFix, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
         first = resolved_fix.steps[0]
@@ -113,7 +115,7 @@ class _FixPlanner:
             return self._in_template(step)
 
         def beside(path: KeyPath) -> KeyPath:
-            """Above the part that it shares with the anchor, a patch may have any shape."""
+            """Maps a path in the object to a path in the file, relative to the anchor. A patch may differ above it."""
             shared = shared_length(path, step.anchor)
             tail, kept = step.anchor[shared:], len(anchor.path) - len(step.anchor) + shared
             if kept < 0 or list(map(_shape, anchor.path[kept:])) != list(map(_shape, tail)):
@@ -122,14 +124,14 @@ class _FixPlanner:
 
         edit = replace(step.edit, path=beside(step.edit.path))
         is_computed = isinstance(edit, Set) and _COMPUTED.search(as_text(dig(anchor.fragment.value, *edit.path)))
-        # The place of a field that a transformer sets is that of the transformer.
+        # A field that a transformer sets is traced to the transformer, not to the field.
         is_elsewhere = step.anchor and _shape(anchor.path[-1]) != _shape(step.anchor[-1]) and "value" not in anchor.path
         if is_computed or is_elsewhere or not edit.path:
             raise UnfixableError
         return anchor.fragment, replace(edit, to=beside(edit.to)) if isinstance(edit, Move) else edit
 
     def _in_template(self, step: ResolvedEdit) -> Replacement:
-        """A template is no YAML, but a line that holds a key and a literal word can be changed all the same."""
+        """A template is not YAML, but a line with a key and a literal value can still be edited."""
         source, edit = self._source(step.location), step.edit
         start = source.offset(step.location.line)
         line = _LITERAL_LINE.fullmatch(source.text[start:].partition("\n")[0])
@@ -157,7 +159,7 @@ class _FixPlanner:
         return self.files.name_of(path)
 
     def _writable(self, shown: str) -> str:
-        """The file behind any links. An edit to a file of SOPS would break its MAC, even outside what it encrypts."""
+        """Resolves links. Rejects a SOPS file, because any edit breaks its MAC, even outside the encrypted values."""
         real = Path(os.path.realpath(self.files.base / shown))
         name = self.files.name_of(real)
         if not real.is_relative_to(self.files.root) or ".git" in name.split("/"):
@@ -180,12 +182,12 @@ def _moves_to(resolved_fix: ResolvedFix) -> str:
 
 
 def _chooses(template: str, api_version: str) -> bool:
-    """Whether that version is in another branch: only actions stand between its line and a twin."""
+    """Whether the template chooses between this apiVersion and another: only actions separate the two lines."""
     line, action = r"apiVersion: *[\"']?{}\b.*\s*", r"(?:\{\{.*\}\}\s*)+"
     own, other = line.format(re.escape(api_version)), line.format(r"\S+")
     return bool(re.search(f"{own}{action}{other}|{other}{action}{own}", template))
 
 
 def _shape(step: str | int) -> str | None:
-    """Lists are merged, so an index may be another in the file."""
+    """Ignores list indexes: lists are merged, so an index in the file may differ from that in the object."""
     return step if isinstance(step, str) else None

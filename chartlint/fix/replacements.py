@@ -1,4 +1,4 @@
-"""A value in a document of a file, and the replacements that edits to that document come to."""
+"""Locates a value in a YAML file, and turns edits of its document into text replacements."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class WrittenValue:
 
     @property
     def position(self) -> tuple[str, int]:
-        """That of its document, which tells it from all others."""
+        """The file and offset of the value's document, which identify that document."""
         return self.fragment.source.file, self.fragment.span(()).written[0]
 
     def below(self, *path: str | int) -> "WrittenValue":
@@ -36,7 +36,7 @@ class WrittenValue:
 
 
 def written_at(source: Source, offset: int) -> WrittenValue | None:
-    """The field whose key or scalar starts there, be that within a literal block."""
+    """The field whose key or scalar starts at `offset`, even inside a literal block."""
     return next(filter(None, (_descend(WrittenValue(fragment), offset) for fragment in fragments_of(source))), None)
 
 
@@ -54,22 +54,22 @@ def replacements_for(fragment: Fragment, edits: Sequence[Edit]) -> Iterator[Repl
 
 
 def replacement(source: Source, start: int, end: int, text: str) -> Replacement:
-    """Cut down to the words that change."""
-    old, new = (re.findall(r"[\w./-]+|\r?\n|.", each) for each in (source.text[start:end], text))
+    """A replacement that covers only the words that change."""
+    old, new = (re.findall(r"[\w./-]+|\r?\n|.", version) for version in (source.text[start:end], text))
     if old and new:
         head = shared_length(old, new)
         tail = shared_length(old[head:][::-1], new[head:][::-1])
         start, end = start + len("".join(old[:head])), end - len("".join(old[len(old) - tail :]))
         text = "".join(new[head : len(new) - tail])
 
-    def corner(offset: int) -> tuple[int, int]:
+    def line_and_column(offset: int) -> tuple[int, int]:
         return source.text.count("\n", 0, offset) + 1, offset - source.text.rfind("\n", 0, offset)
 
-    return Replacement(source.file, start, end, text, (*corner(start), *corner(end)))
+    return Replacement(source.file, start, end, text, (*line_and_column(start), *line_and_column(end)))
 
 
 def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
-    """Of the start that they have in common."""
+    """The length of the common prefix."""
     shortest = min(len(one), len(other))
     return next((index for index in range(shortest) if one[index] != other[index]), shortest)
 

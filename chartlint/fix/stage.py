@@ -33,17 +33,19 @@ class Stage:
         return self.counterpart(self.base / name)
 
     def inputs(self, also: Sequence[str] = ()) -> RunOptions:
-        """With `also` among the paths, all that those files have a say in is checked too."""
+        """The run's options for the copy. Everything that the files in `also` affect is checked too."""
         settings = self.original.settings
         settings = replace(
-            settings, values=tuple(map(self._held, settings.values)), mirrors=tuple(map(self._held, settings.mirrors))
+            settings,
+            values=tuple(map(self._in_copy, settings.values)),
+            mirrors=tuple(map(self._in_copy, settings.mirrors)),
         )
-        paths = [self._held(path) for path in self.original.paths]
+        paths = [self._in_copy(path) for path in self.original.paths]
         if not all(scan_root.boundary in scan_root.selected for scan_root in self.scan_roots):
             paths += map(self.file, also)
         return replace(self.original, paths=tuple(paths), settings=settings)
 
-    def _held(self, path: Path) -> Path:
+    def _in_copy(self, path: Path) -> Path:
         real = Path(os.path.realpath(path))
         return self.counterpart(real) if self.counterpart(real).exists() else real
 
@@ -57,7 +59,7 @@ class Stage:
                 (self.counterpart(scan_root.boundary) / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(git))
 
     def _copy(self, path: Path, scan_root: ScanRoot) -> None:
-        # A path through a link to a folder would lead out of the copy.
+        # A path through a link to a directory would lead out of the copy.
         path = Path(os.path.realpath(path.parent)) / path.name
         counterpart = self.counterpart(path)
         if not path.is_relative_to(scan_root.boundary) or os.path.lexists(counterpart):
@@ -75,7 +77,7 @@ class Stage:
 
 @contextlib.contextmanager
 def staged(inputs: RunOptions) -> Iterator[Stage]:
-    """Within it, the working directory is the copy's."""
+    """Creates the copy, and changes the working directory to it while the context is open."""
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
     base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     settings = replace(
@@ -94,8 +96,9 @@ def staged(inputs: RunOptions) -> Iterator[Stage]:
 
 
 def _files_of(scan_root: ScanRoot, inputs: RunOptions) -> Iterator[Path]:
-    """A chart is read whole, with what git ignores in it."""
-    yield from files_below(scan_root.boundary) if (scan_root.boundary / ".git").exists() else ()
+    """The files to copy. A chart is copied completely, including files that Git ignores."""
+    if (scan_root.boundary / ".git").exists():
+        yield from files_below(scan_root.boundary)
     yield from scan_root.files
     for path in scan_root.selected:
         yield from walk(path) if path.is_dir() else [path]
@@ -110,7 +113,9 @@ def _files_of(scan_root: ScanRoot, inputs: RunOptions) -> Iterator[Path]:
             if file.is_symlink():
                 pending.append(Path(os.path.realpath(file)))
             elif file.name in ("Chart.yaml", "requirements.yaml") and file.is_file() and os.access(file, os.R_OK):
-                directories = (file.parent / os.fsdecode(each) for each in _LOCAL_DEPENDENCY.findall(file.read_bytes()))
+                directories = (
+                    file.parent / os.fsdecode(url_path) for url_path in _LOCAL_DEPENDENCY.findall(file.read_bytes())
+                )
                 pending += (Path(os.path.realpath(directory)) for directory in directories if directory.is_dir())
 
 

@@ -1,4 +1,4 @@
-"""Where the new content of a file waits until a rename puts it in place."""
+"""Temporary files for new content, which a rename then moves into place."""
 
 import errno
 import os
@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# Its input closes when this process ends, even by SIGKILL.
+# The shell's input closes when this process ends, even by SIGKILL, and the shell then removes the files.
 _REMOVE_AT_EXIT = 'read _; rm -f -- "$@"'
 
 
 @contextmanager
 def temporary_counterparts(files: list[Path]) -> Iterator[list[Path]]:
-    """A free name for each file, on its mount and if possible outside the work tree. None outlasts this process."""
+    """A temporary path for each file, on the same mount and if possible outside the work tree. Removed at exit."""
     names = [_directory_for(file) / f".chartlint-{secrets.token_hex(8)}" for file in files]
     command: list[str | Path] = ["/bin/sh", "-c", _REMOVE_AT_EXIT, "sh", *names]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env={"PATH": os.defpath}, start_new_session=True):
@@ -30,7 +30,7 @@ def _directory_for(file: Path) -> Path:
 def _can_rename(directory: Path, file: Path) -> bool:
     if not (directory.is_dir() and os.access(directory, os.W_OK) and directory.stat().st_dev == file.stat().st_dev):
         return False
-    # Two bind mounts of one device take no rename either. Linux says so before it looks for the source.
+    # A rename also fails between two bind mounts of one device. Linux reports that before a missing source.
     absent = f".chartlint-{secrets.token_hex(8)}"
     try:
         (directory / absent).rename(file.with_name(absent))

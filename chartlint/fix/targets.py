@@ -34,7 +34,7 @@ class Targets:
                 raise UnfixableError(f"{target} does not serve {api_version}")
 
     def _targets_of(self, finding: Finding) -> list[Target]:
-        """Those on which the finding holds, and any other that the config or a flag names for its file."""
+        """The targets that have the finding, and any other that the config or a flag sets for its file."""
         holds_on = [target for target, _ in finding.targets] or [self.report.target]
         named = self.inputs.settings.config.targets([finding.location.file])
         others = (target for target in named if target in self.report.targets and (target.flux or not target.assumed))
@@ -56,7 +56,7 @@ class Targets:
 
     @cached_property
     def _clusters(self) -> list[FileCluster]:
-        """Each with the Flux that its own files install, whatever a flag says. This builds them again."""
+        """The clusters, built again with the Flux version that their own files install, ignoring any flag."""
         settings = replace(self.inputs.settings, target=replace(self.report.target, flux=None))
         workspace = open_workspace(self.inputs.paths, self.inputs.stdin, settings)
         return list(dict.fromkeys(task.cluster for task in workspace.tasks))

@@ -17,7 +17,7 @@ _COPY = re.compile(r"@(?P<alias>[^/]+)/?(?P<folder>(?:[^*?\[{/]*/)*)(?P<rest>.*)
 
 
 def artifact_of(repository: FileTree, prefix: str, ignore: str, *, is_whole: bool) -> FileTree:
-    """The folder `prefix`, without what `.sourceignore` files and the source's `ignore` list."""
+    """The directory `prefix`, without the files that `.sourceignore` and the source's `ignore` exclude."""
     start = 0 if prefix == "." else len(prefix) + 1
     files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
     lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
@@ -44,7 +44,7 @@ def generated_artifact(repository: FileTree, artifact: Any, sources: Mapping[str
 
 
 def _copies(tree: FileTree, directory: str, rest: str, target: str) -> Iterator[tuple[str, str]]:
-    """As `cp -r` does it: a glob copies what it matches, a folder is copied with its name."""
+    """Copies like `cp -r`: a glob copies what it matches, and a directory is copied with its name."""
     named = join(directory, rest or ".")
     if named in tree.files:
         yield named, join(target, rest) if not target or target.endswith("/") else target
@@ -57,7 +57,7 @@ def _copies(tree: FileTree, directory: str, rest: str, target: str) -> Iterator[
 
 
 def _matcher(texts: list[tuple[str, str]]) -> Callable[[str], bool] | None:
-    """Unlike in Git, the last pattern that matches a file or any folder above it decides. None with no pattern."""
+    """Unlike in Git, the last pattern that matches a file or any parent directory wins. None without patterns."""
     rules = [
         ("" if directory == "." else f"{directory}/", pattern)
         for directory, text in texts

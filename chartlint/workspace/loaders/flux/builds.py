@@ -1,4 +1,4 @@
-"""From a kustomize build to the batch that Flux applies."""
+"""Turns a kustomize build into the manifest set that Flux applies."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -61,7 +61,7 @@ class Builds:
 
     @property
     def failures(self) -> list[Unchecked]:
-        """Of all builds so far, those too that only served to find the clusters."""
+        """The failures of all builds so far, including those that only ran to find the clusters."""
         return [
             result.unchecked(self.files.shown(join(tree.prefix or ".", directory)))
             for (tree, directory, _), result in self._done.items()
@@ -71,7 +71,7 @@ class Builds:
     def applied(self, kustomization: SourceObject, tree: FileTree, directory: str, variables: Variables) -> ManifestSet:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
         provenance = Provenance(self.build(tree, directory, Edits.of(spec)), Within(kustomization, ("spec",)))
-        # What fills in the Kustomization's own name, unseen, may as well give it a `postBuild`.
+        # An unknown tool that fills in the Kustomization's name may also add a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
         manifest_set = self._manifest_set(
             title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
@@ -92,7 +92,7 @@ class Builds:
     def plain(
         self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
     ) -> ManifestSet:
-        """A folder that no known Kustomization applies."""
+        """Builds a directory that no known Kustomization applies."""
         file = tree.kustomization_in(directory) or next(path for path in tree.files if lies_in(path, directory))
         start = SourceSpan.of_file(tree.source(file))
         provenance = Provenance(self.build(tree, directory, edits), _Always(start))
@@ -131,7 +131,7 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
         if patch.target and (missed := patch.missed_for_its_version(bodies_in(patch.scope))):
             key = "version" if patch.target.get("version") else "group"
             location = provenance.of_entry(PlanEntry(patch.entry.file, (*patch.entry.path, "target", key))).location
-            wanted = "/".join(filter(None, (as_text(patch.target.get(each)) for each in ("group", "version"))))
+            wanted = "/".join(filter(None, (as_text(patch.target.get(part)) for part in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
             gist = f"the patch is never applied: it is for {wanted}"
             fix = _retargeting(patch, patches, missed, location)
@@ -142,13 +142,13 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
 
 
 def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Location) -> Fix | None:
-    """Only for a patch that names its one object, and has no twin that is written for the present version."""
+    """Offers a fix only if the patch names one object, and no other patch targets the current version."""
     group, _, present = text_at(missed, "apiVersion").rpartition("/")
     counterpart = {**patch.target, "version": present}
     if (
         patch.is_for_many
         or patch.target.get("group", group) != group
-        or any(each.target == counterpart for each in patches)
+        or any(other_patch.target == counterpart for other_patch in patches)
     ):
         return None
     return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)

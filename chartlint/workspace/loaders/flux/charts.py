@@ -30,11 +30,11 @@ from chartlint.workspace.loaders.flux.objects import SourceObject
 from chartlint.workspace.loaders.flux.published import published_chart
 from chartlint.workspace.loaders.flux.sources import Sources, in_source
 
-_NO_HASH = "0" * 12  # stands for a commit or a digest that exists only once the change is pushed
+_NO_HASH = "0" * 12  # a placeholder for a commit or digest that exists only after the push
 
 
 class ReleaseBuildError(Exception):
-    """The HelmRelease's own fault keeps it from being rendered."""
+    """An error in the HelmRelease itself prevents it from being rendered."""
 
     def __init__(self, fault: BuildError) -> None:
         super().__init__(fault)
@@ -76,7 +76,7 @@ class ChartSpec:
 
     @property
     def local_path(self) -> str | None:
-        """The repository's folder or archive, if the chart is there."""
+        """The chart's directory or archive, if it is in this repository."""
         return chart_in(self.tree, in_source(self.name)) if self.tree else self.published
 
     @property
@@ -148,7 +148,7 @@ class ChartSpec:
         return "unless Flux's login sees more charts than yours" if has_login and not error.available else ""
 
     def _values_sources(self, chart: Chart) -> list[Source]:
-        """From the source's root for a folder in Git or a Bucket, else from the chart's."""
+        """Paths start at the source's root for a directory in Git or a Bucket, otherwise at the chart's root."""
         tree = self.tree if chart.location.member is None else None
         if self.values_files and not (self.tree or self.published or (self.wanted and self.wanted.repository)):
             raise CannotRenderError(

@@ -1,4 +1,4 @@
-"""All the clusters that a repository describes, and what of them a run has to judge."""
+"""The clusters that a repository describes, and the tasks that a run has to check in them."""
 
 import re
 from collections.abc import Iterator
@@ -58,16 +58,16 @@ class _Assembler:
         name, assembly, target = found.name, found.assembly, self.tools.settings.target
         pending = assembly.sources("").pending_ref
         condition = found.condition or (f"once this is in the {pending}, which the cluster follows" if pending else "")
-        # The name of a cluster that has no entry point is no path.
+        # The name of a cluster without an entry point is not a path.
         selection = Selection(self.files, assembly, self.files.selects(name if found.root else "."))
         flux = target.flux or found.flux or flux_version(self.files, assembly.files, assembly.sources("").index)
         target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
         releases = dict(_helm_releases(assembly))
         applied_by = {
-            each.resource: node.kustomization.resource
+            applied.resource: node.kustomization.resource
             for node in assembly.nodes
             if node.kustomization
-            for each in node.manifest_set.objects
+            for applied in node.manifest_set.objects
         }
         clusters, crds, apis = {}, self.tools.crds, self.tools.settings.config.apis
         for destination in dict.fromkeys(
@@ -106,14 +106,14 @@ class _Assembler:
                 self.cluster_set.tasks.append(Task(cluster, release, node.condition or paused or condition))
 
     def _unreported_failures(self) -> list[Unchecked]:
-        """A build that only served to find the clusters is in no task."""
+        """Failures of builds that only ran to find the clusters. No task reports them."""
         is_reported = any(
             isinstance(task.input, ManifestSet) and task.input.has_failed for task in self.cluster_set.tasks
         )
         return [] if is_reported else self.walker.builds.failures
 
     def _unreached(self, reached: set[str]) -> Iterator[Unchecked]:
-        """They are not deployed, so they get no finding; but nobody should think that they were checked."""
+        """Lists the files that no cluster applies as unchecked, so that nobody assumes that they passed."""
         files = self.files
         unreached = [file for file in files.manifests if file not in reached and files.selects(file)]
         ignore_lists = [file for file in files.tree.files if file.endswith(".sourceignore")]
@@ -137,7 +137,7 @@ class _Assembler:
 
 
 def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[KustomizationNode, SourceObject]]]:
-    """By destination and name: one that two Kustomizations apply is still one."""
+    """HelmReleases by destination and name. One that two Kustomizations apply counts once."""
     for node in assembly.nodes:
         for source_object in node.manifest_set.objects:
             resource = source_object.resource

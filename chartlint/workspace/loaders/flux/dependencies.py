@@ -57,7 +57,7 @@ class FluxBuild:
         self._directories = {chart.location: directory}  # where each chart lies in the source
         self._lineage = (resolver.base / chart.location.file,)
         self._resolution = Resolution(self._chart, list(self._chart.subcharts))
-        self._renamed: set[str] = set()  # dependencies whose chart has another name, which Flux does not mind
+        self._renamed: set[str] = set()  # dependencies whose chart has another name, which Flux accepts
 
     def run(self) -> Chart:
         resolution = self._resolution
@@ -207,7 +207,7 @@ class FluxBuild:
         self._resolution.faults.append(fault)
 
     def _look_up(self, dependency: Dependency, owner: Chart) -> Chart | None:
-        """An omitted dependency, to tell what the release loses with it."""
+        """Finds an omitted dependency, to report what the release lacks without it."""
         with contextlib.suppress(CannotRenderError, InvalidChartError):
             if not dependency.is_local:
                 return self._resolver.fetch_dependency(dependency, self._lineage)
@@ -215,7 +215,7 @@ class FluxBuild:
         return None
 
     def _path_of(self, dependency: Dependency, owner: Chart) -> str:
-        """Flux takes even an absolute path to start at the chart."""
+        """Flux resolves even an absolute path relative to the chart."""
         vendored_at = posixpath.relpath(owner.location.file, self._chart.location.file)
         directory = self._directories.get(owner.location) or join(self._directories[self._chart.location], vendored_at)
         relative = (
@@ -231,7 +231,7 @@ class FluxBuild:
         return chart
 
     def _stand_in(self, dependency: Dependency) -> Chart | None:
-        """It lets the other checks run, and never takes a fault away."""
+        """A substitute for the dependency, so that the other checks can run. It never hides an error."""
         return self._resolver.stand_in_for(dependency, self._lineage)
 
 

@@ -32,7 +32,7 @@ class EntryPoint:
     home: Home
     implied: ManifestSet | None = None  # objects that are there from the start too, and in no file
     flux: Version | None = None
-    is_evident: bool = True  # False for a Kustomization that may just lie in its own directory
+    is_evident: bool = True  # False if it may be an ordinary Kustomization stored in its own directory
     has_source: bool = True  # whether its source is applied with it
     condition: str = ""
 
@@ -59,7 +59,7 @@ def written_kustomizations(files: Files) -> Iterator[LooseObject]:
 
 
 def written_objects(files: Files, group: str, kind: str) -> Iterator[LooseObject]:
-    """As the files have them, so patches and incomplete bases too."""
+    """The objects as written in the files, including patches and incomplete bases."""
     for file, fragment in files.documents_with(re.compile(f"{re.escape(group)}/v")):
         for prefix, body in objects_in(fragment.value):
             resource = Resource(body, Origin(file, prefix=prefix))
@@ -95,7 +95,7 @@ def is_sample(directory: str, file: str, files: Files) -> bool:
 
 
 def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoint | None:
-    """The root as it is built, since a patch may complete it. None if it turns out to read another repository."""
+    """Uses the built root, because a patch may complete it. None if the root reads another repository."""
     directory, prefix, path = candidate.directory, candidate.prefix, candidate.path
     manifest_set = guarded(directory, lambda: builds.plain(trees.artifact(prefix), path, AS_FLUX, keep_variables=True))
     index = ObjectIndex()
@@ -105,7 +105,7 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
         for source_object in manifest_set.objects
         if is_kustomization(source_object.resource) and _pattern(source_object.resource).fullmatch(path)
     ]
-    # Where the directory does not build, the written root still leads to the report of that.
+    # If the directory does not build, use the root as written, so that the build error is reported.
     if not roots and not manifest_set.is_whole:
         roots = [_with_path(_with_source(candidate.kustomization, manifest_set, trees.files), path)]
     for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
@@ -116,7 +116,7 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
         is_own = trees.work_tree.is_namesake(url)
         is_foreign = is_git and bool(trees.work_tree.urls and url) and not is_unknown(url) and not is_own
         is_bootstrapped = root.resource.name == BOOTSTRAP_NAME
-        # Git's paths start at the root, so below it this can only be a copy of another repository.
+        # Paths in a Git source start at the repository root, so a deeper one must be a copy of another repository.
         is_copy = is_git and prefix != "."
         if (is_foreign and not is_bootstrapped) or (is_copy and is_own):
             continue
@@ -127,7 +127,7 @@ def entry_point(candidate: Candidate, trees: Trees, builds: Builds) -> EntryPoin
 
 
 def starting_at(prefix: str) -> str:
-    """The doubt about a source whose place in the repository is inferred."""
+    """The condition for findings from a source whose directory in the repository is inferred."""
     return f"if its source holds the directory {prefix}/"
 
 
@@ -142,7 +142,7 @@ def prefix_for(tree: FileTree, path: str, prefixes: Iterable[str]) -> str | None
 
 
 def closure(tree: FileTree, directory: str, edits: Edits | None = AS_FLUX) -> set[str]:
-    """The repository's files that a build of the folder reads."""
+    """The repository's files that a build of the directory reads."""
     return {tree.files[path] for path in plan(tree, directory, edits).files if path in tree.files}
 
 

@@ -15,7 +15,7 @@ _HEAD = re.compile(r"^# Flux [Vv]ersion: (v2\.\d+\.\d+\S*)", re.M)
 
 
 def flux_version(files: Files, read: set[str], index: ObjectIndex) -> Version | None:
-    """`read` are the cluster's own files. None where they do not tell, or disagree."""
+    """The version from the cluster's own files, `read`. None if they name no version, or different ones."""
     installers = (_from_instances(files, read), _from_artifacts(index), _from_charts(index))
     for signs in (_from_heads(files, read), *installers, _from_images(index)):
         if found := {version for version in signs if version}:

@@ -1,4 +1,4 @@
-"""Clusters that no file declares, inferred from the seeds that the declared ones leave over."""
+"""Clusters that no file declares, inferred from the seeds that no declared cluster applies."""
 
 from collections.abc import Iterator
 
@@ -69,7 +69,7 @@ def _directories_beside_clusters(
         # A directory that does not build still shows which root it reads.
         has_counterpart |= not manifest_set.objects and entry.root.resource.origin.file in manifest_set.files
         for directory in above(file)[1:]:
-            # At the repository's root, to lie beside a cluster says nothing.
+            # At the repository root, being next to a cluster's directory is not evidence.
             is_alike = has_counterpart or (
                 "/" in directory and directory == directory_of(file) and entry.home.source in sources
             )

@@ -27,7 +27,7 @@ def find_clusters(walker: Walker) -> list[FoundCluster]:
 
 
 def _with_entry_points(walker: Walker) -> list[FoundCluster]:
-    """Empty if no entry point holds up."""
+    """The clusters that have an entry point. Empty if there is no valid entry point."""
     files = walker.trees.files
     operated = filter(None, (instance.entry_point(files, walker.builds) for instance in instances(files)))
     entries = {entry.directory: entry for entry in operated}
@@ -92,7 +92,7 @@ def _reached(walked: _Walked) -> set[str]:
 
 
 def _without_bases(walked: _Walked) -> _Walked:
-    """A root that other clusters build with another path is written for them, unless it applies more than they do."""
+    """Drops a root that other clusters use as a base with another path, unless it applies more than they do."""
     kept = {}
     for entry, assembly in walked.items():
         file = entry.root.resource.origin.file

@@ -19,10 +19,10 @@ class ManifestSet:
     objects: tuple[SourceObject, ...] = ()
     faults: tuple[BuildError, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
-    files: frozenset[str] = frozenset()  # all that were read for it
+    files: frozenset[str] = frozenset()  # all files that were read to build it
     is_whole: bool = True  # False if it applies objects that are not among these
     sort: InputKind = InputKind.MANIFESTS
-    crash: Exception | None = None  # chartlint's own, which the engine reports when it comes to this batch
+    crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this set
     variant: str = ""
     directory: str = ""  # the repository's directory that was built for it
 
@@ -45,7 +45,7 @@ class ManifestSet:
         return BuildResult(sort, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        source_object = {each.resource: each for each in self.objects}
+        source_object = {item.resource: item for item in self.objects}
         return [
             Trace(
                 source_object[pointer.resource].span(pointer.path).location if isinstance(pointer, Field) else pointer
@@ -60,7 +60,7 @@ class ManifestSet:
 
 
 def guarded(subject: str, make: Callable[[], ManifestSet]) -> ManifestSet:
-    """A crash or a failed program costs this batch, and not the run."""
+    """Calls `make`. A crash or a failed program fails only this manifest set, not the whole run."""
     try:
         return make()
     except CheckFailedError as error:

@@ -19,13 +19,13 @@ class SourceObject(Protocol):
 
     @property
     def secrets(self) -> frozenset[str]:
-        """Texts out of Secrets that may have been substituted into it."""
+        """Values from Secrets that may have been substituted into the object."""
 
     def span(self, path: KeyPath) -> SourceSpan:
         """Where the field was last set."""
 
     def files(self) -> set[str]:
-        """Those that have a say in the object."""
+        """The files that affect the object."""
 
     def is_shared(self, path: KeyPath) -> bool:
         """Whether a patch gives the field to every object of a kind."""
@@ -57,7 +57,7 @@ class LooseObject:
     resource: Resource
     file: str
     fragment: Fragment
-    anchor: KeyPath | None = None  # for an object that is in no file: the field that brings it about
+    anchor: KeyPath | None = None  # for an object that is in no file: the field that causes its creation
     secrets: frozenset[str] = frozenset()
 
     def span(self, path: KeyPath) -> SourceSpan:

@@ -31,7 +31,7 @@ _FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
 
 @dataclass(frozen=True)
 class Instance:
-    """A FluxInstance's spec: in one, or in the values of the chart that installs one."""
+    """A FluxInstance's spec, from the object itself or from the values of the chart that installs it."""
 
     file: str
     fragment: Fragment
@@ -77,7 +77,7 @@ class Instance:
         return [built.get(body["kind"], body) for body in bodies]
 
     def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:
-        """No more of each than the flags that it is given."""
+        """Minimal objects for the controllers, with only their flags."""
         cluster = map_at(self.spec, "cluster")
         account = text_at(cluster, "tenantDefaultServiceAccount") or "default"
         lockdown = ["--no-cross-namespace-refs=true", f"--default-service-account={account}"]

@@ -61,7 +61,7 @@ class PostBuild:
         try:
             result = substitute(output.text, lookup, minor=self.flux_minor)
         except SubstitutionError as error:
-            # With no variable after all, nothing is substituted.
+            # If there turn out to be no variables, Flux substitutes nothing.
             condition = "" if variables.known or variables.always else "if it is given any variable"
             shown = "a ${…}" if output.body.get("kind") == "Secret" else error.expression
             cause = f"Flux cannot read {shown} in {_title(output)} as a variable ({error.cause})"
@@ -69,13 +69,13 @@ class PostBuild:
         text = result.text
         undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
         if undefined:
-            # What follows from the empty text is the same fault, and is not reported again.
+            # Errors caused by the empty text have the same cause, so do not report them again.
             text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
         return text, [x for name, expression in undefined.items() for x in self._undefined(output, name, expression)]
 
     def _undefined(self, output: BuildOutput, name: str, expression: str) -> list[BuildError]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
-        # Flux's own CRD explains variables by example, and no harm is done by emptying that.
+        # Flux's own CRD has example variables in its descriptions, and emptying them is harmless.
         is_crd, tree = output.body.get("kind") == "CustomResourceDefinition", self.provenance.build.tree
         if is_crd and output.file in tree.files and all(x[-1] == "description" for x in _holding(output, expression)):
             location = SourceSpan.of_file(tree.source(output.file)).location_of(
@@ -85,8 +85,8 @@ class PostBuild:
                 BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (location,), (name,), condition="in strict mode")
             ]
         return [
-            BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (each,), (name,))
-            for each in self._locations_of(output, expression)
+            BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (site,), (name,))
+            for site in self._locations_of(output, expression)
         ]
 
     def _failure(self, output: BuildOutput, expression: str, cause: str, condition: str = "") -> BuildError:
@@ -99,7 +99,7 @@ class PostBuild:
         """The first in each file: a generator may put several into one object."""
         paths = _holding(output, expression) or [("kind",)]
         locations = sorted(self.provenance.of_field(output, path).location_of(_unescaped(expression)) for path in paths)
-        return [next(each) for _, each in groupby(locations, key=lambda location: location.file)]
+        return [next(group) for _, group in groupby(locations, key=lambda location: location.file)]
 
 
 def _title(output: BuildOutput) -> str:

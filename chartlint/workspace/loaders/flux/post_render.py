@@ -35,7 +35,7 @@ class PostRender:
     source_object: SourceObject
     builder: Builder
     flux: Version | None
-    _steps: dict[Resource, _PostRenderStep] = field(default_factory=dict)  # how each object came about
+    _steps: dict[Resource, _PostRenderStep] = field(default_factory=dict)  # the step that produced each object
 
     def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
         release = HelmRelease(self.source_object.resource)
@@ -52,7 +52,7 @@ class PostRender:
         return tuple(filter(None, kept)), faults
 
     def faults_of_its_own(self) -> list[BuildError]:
-        """Those that it has whatever the chart renders, as with a patch that does not parse."""
+        """The post-renderer errors that do not depend on the chart's output, such as a patch that does not parse."""
         unrelated = Resource(
             {"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin("")
         )

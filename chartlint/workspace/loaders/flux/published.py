@@ -1,4 +1,4 @@
-"""Finding the chart in this repository that a HelmRelease installs from where the repository publishes it."""
+"""Finds a chart that this repository publishes and that a HelmRelease installs from the published location."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from chartlint.workspace.loaders.flux.sources import Sources
 
 
 def published_chart(wanted: ChartQuery, sources: Sources) -> str | None:
-    """Its directory. A range may end up at any version, so it takes more evidence than the chart's own version."""
+    """The chart's directory. A version range needs more evidence than the chart's current version does."""
     files, asked = sources.trees.files, by_version(wanted)
     if not asked or wanted.digest or wanted.semver_filter or not parse_range(asked.version):
         return None

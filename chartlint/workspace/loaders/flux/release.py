@@ -64,7 +64,7 @@ class FluxRelease:
 
     @property
     def inputs(self) -> list[SourceObject]:
-        """The objects that have a say in it."""
+        """The objects that affect the release."""
         holders = (part.holder for part in self.values.parts)
         return list(filter(None, (self.source_object, self.chart.holder, self.chart.source, *holders)))
 
@@ -76,7 +76,7 @@ class FluxRelease:
         return digest([json.dumps(self.source_object.resource.body), repr(self.target), *request.contents()])
 
     def build(self) -> BuildResult:
-        """Rules on other releases read this one too, so to them a crash is only a release that did not render."""
+        """Builds the release. Rules on other releases read it too, and see a crash as a release that did not render."""
         try:
             return self._build()
         except ChartlintError:
@@ -181,7 +181,7 @@ class FluxRelease:
                 return None
 
         resources, faults = post_render.run(release.resources)
-        if faults and self.values.hidden:  # they may switch on just what a patch is for
+        if faults and self.values.hidden:  # unknown values may enable the object that a patch targets
             faults = [fault for fault in faults if fault in post_render.faults_of_its_own()]
         return replace(
             release,
@@ -204,7 +204,7 @@ class FluxRelease:
 
     @property
     def _chosen_at(self) -> Location:
-        """The line of the HelmRelease that brings a remote chart in."""
+        """The line of the HelmRelease that selects a remote chart."""
         spec = self.chart
         if spec.holder is not self.source_object:
             return self.source_object.span(("spec", "chartRef", "name")).location
@@ -240,12 +240,12 @@ class FluxRelease:
             return patch or Field(post_render.rendered_as(pointer.resource), pointer.path)
 
         traces = plain.locate(list(map(for_chart, pointers)))
-        return traces if self.chart.local_path else [self._from_afar(trace, packaged) for trace in traces]
+        return traces if self.chart.local_path else [self._trace_for_remote_chart(trace, packaged) for trace in traces]
 
-    def _from_afar(self, trace: Trace, packaged: Packaged) -> Trace:
-        """Nobody edits a remote chart. They edit the value that goes into it, or the line that chooses it."""
+    def _trace_for_remote_chart(self, trace: Trace, packaged: Packaged) -> Trace:
+        """Users cannot edit a remote chart, so point to the value that they pass, or to the line that selects it."""
         chart = packaged.as_written
-        directories = [each.location.file for _, each in chart.tree()]
+        directories = [member.location.file for _, member in chart.tree()]
 
         def is_remote(location: Location) -> bool:
             return any(lies_in(location.file, directory) for directory in directories)

@@ -40,7 +40,7 @@ _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 
 
 def clusters_without_entry_points(walker: Walker) -> list[FoundCluster]:
-    """What may not be deployed forms clusters of its own, unless Kustomizations show what is."""
+    """Seeds that may not be deployed form separate clusters, unless Kustomizations show what is deployed."""
     files = walker.trees.files
     deployed = seed_files(files, lambda file: files.verdict(file).is_deployed)
     clusters = list(_clusters(deployed, walker))
@@ -82,7 +82,7 @@ def _clusters(tops: dict[str, set[str]], walker: Walker) -> Iterator[FoundCluste
     ]
     left_over = [KustomizationNode(manifest_set, condition=_UNAPPLIED) for manifest_set in beside]
     file_of = {manifest_set: file for file, manifest_set in (leading | rest).items()}
-    # What a failed build would have applied is now taken for a root.
+    # Whatever a failed build would have applied is now treated as a root.
     failed = (node for assembly in trials for node in assembly.nodes if node.manifest_set.has_failed)
     unfinished = UNFINISHED if any(not (node.kustomization and applies_any) for node in failed) else ""
     checked: set[ManifestSet] = set()
@@ -142,7 +142,7 @@ def _home(seeds: list[KustomizationNode], left_over: list[KustomizationNode], tr
 
 
 def _claimed(reads: set[str], sources: ManifestSet, trees: Trees) -> set[str]:
-    """What the Flux Kustomizations in `reads` would build, as far as they tell. It spares building that twice."""
+    """The files that the Flux Kustomizations in `reads` are expected to build. Avoids building them twice."""
     claimed, known = set(), Assembly(trees, None)
     known.add(KustomizationNode(sources))
     for written in written_kustomizations(trees.files):
@@ -156,7 +156,7 @@ def _claimed(reads: set[str], sources: ManifestSet, trees: Trees) -> set[str]:
 
 
 def _without_children(seeds: dict[str, ManifestSet], sources: ManifestSet, walker: Walker) -> dict[str, ManifestSet]:
-    """A seed is no root if another leads to it, or to the directory in which it lies unlisted."""
+    """Drops a seed if another seed leads to it, or to the directory that contains it without listing it."""
     roots = dict(seeds)
     for file, manifest_set in seeds.items():
         if file not in roots:
@@ -188,7 +188,7 @@ def _directories_named(zone: str, files: Sequence[str]) -> tuple[str, ...]:
 
 
 def _split(seeds: dict[str, ManifestSet]) -> list[tuple[str, list[ManifestSet]]]:
-    """Seeds that define one thing twice are for different clusters, named by where their paths part."""
+    """Seeds that define the same object belong to different clusters, named after where their paths differ."""
     definers: dict[str, list[str]] = {}
     for file, manifest_set in seeds.items():
         for resource in (source_object.resource for source_object in manifest_set.objects):
@@ -208,8 +208,11 @@ def _split(seeds: dict[str, ManifestSet]) -> list[tuple[str, list[ManifestSet]]]
 
 def _branches(files: Sequence[str], depth: int = 1) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
-    for file in files if len(files) > 1 else ():
+    if len(files) <= 1:
+        return
+    for file in files:
         groups.setdefault("/".join(file.split("/")[:depth]), []).append(file)
     for branch, group in groups.items():
-        yield from [branch] if len(groups) > 1 else []
+        if len(groups) > 1:
+            yield branch
         yield from _branches(group, depth + 1)

@@ -1,4 +1,4 @@
-"""What the paths of a run touch. Everything is still built from the root, and stays in sight of the rules."""
+"""Selects what the run's paths affect. Everything is still built from the root, and rules can see all of it."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,14 +21,14 @@ class Selection:
     _whole: dict[KustomizationNode, bool] = field(default_factory=dict)
 
     def of_manifest_set(self, node: KustomizationNode) -> ManifestSet | None:
-        """The part of it that is touched."""
+        """The part of the manifest set that the selected paths affect."""
         # A build that did not run may have read any file.
         if self._touches_all_of(node) or (node.manifest_set.has_failed and not node.manifest_set.files):
             return node.manifest_set
         if not self._selects_any(node.manifest_set.files):
             return None
         objects = tuple(filter(self._touches, node.manifest_set.objects))
-        # A build that fails keeps the selected files from the cluster too, wherever its fault lies.
+        # A failed build also keeps the selected files from being applied, wherever the error is.
         return replace(node.manifest_set, objects=objects)
 
     def touches_release(self, node: KustomizationNode, release: FluxRelease) -> bool:
@@ -40,19 +40,19 @@ class Selection:
         return any(map(self._touches, release.inputs)) or self._selects_any(release.chart.local_values_files)
 
     def _with_dependencies(self, chart: str) -> list[str]:
-        """The chart's folder, and those that it takes in by `file://`."""
+        """The chart's directory, and those of its `file://` dependencies."""
         directories = [chart]
         for directory in directories:
             for document in self.files.source(join(directory, "Chart.yaml")).documents:
                 urls = [text_at(dependency, "repository") for dependency in list_at(document.value, "dependencies")]
                 named = {join(directory, url.removeprefix("file://")) for url in urls if url.startswith("file://")}
                 directories += [
-                    each for each in named if each not in directories and self.files.tree.is_directory(each)
+                    path for path in named if path not in directories and self.files.tree.is_directory(path)
                 ]
         return directories
 
     def _touches_all_of(self, node: KustomizationNode) -> bool:
-        """A Kustomization, and what holds its variables, have a say in all that it applies."""
+        """A change to a Kustomization, or to an object with its variables, affects everything that it applies."""
         if node not in self._whole:
             above = node.parent and self._touches_all_of(node.parent)
             self._whole[node] = self.is_everything or above or any(map(self._touches, self._settings_of(node)))
@@ -65,7 +65,7 @@ class Selection:
         return [node.kustomization, *index.find_all(variable_holders(node.kustomization.resource))]
 
     def _touches(self, source_object: SourceObject) -> bool:
-        """To tell an object's files takes parsing them, which is spared where its whole build is untouched."""
+        """Finding an object's files needs parsing, so that is skipped if no file of its build is selected."""
         return source_object not in self._apart and self._selects_any(source_object.files())
 
     @cached_property

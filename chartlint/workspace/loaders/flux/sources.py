@@ -23,12 +23,12 @@ class Home:
     """The source of a cluster's root Kustomization, which is this repository whatever its URL says."""
 
     source: Reference
-    prefix: str = "."  # an OCI artifact is often made of a sub-folder
+    prefix: str = "."  # an OCI artifact is often built from a subdirectory
 
 
 @dataclass(eq=False)
 class Trees:
-    """Each is made once, so that builds can be remembered by their tree."""
+    """Creates each file tree once, so that builds can be cached by tree."""
 
     files: Files
     work_tree: WorkTree
@@ -54,7 +54,7 @@ class Sources:
     home: Home | None = None
 
     def tree(self, reference: Reference, path: str) -> FileTree | None:
-        """The files of a source in which `path` is wanted. None if the source is foreign."""
+        """The files of the source that should contain `path`. None if the source is another repository."""
         if not reference.is_known:
             return None
         if reference.kind == "ExternalArtifact":
@@ -82,7 +82,7 @@ class Sources:
 
     @property
     def pending_ref(self) -> Ref | None:
-        """What the root's source follows, if the work tree is not known to get there. It is read all the same."""
+        """The ref that the root's source follows, if the work tree is not known to be merged into it."""
         root, work_tree = self._root, self.trees.work_tree
         ref = ref_of(root)
         if not (root and ref) or root.kind != "GitRepository" or is_unknown(ref.name) or "${" in ref.name:
@@ -135,17 +135,17 @@ class Sources:
         for source_object in reversed(self.index.of_kind("ArtifactGenerator")):
             generator = source_object.resource
             artifacts = list_at(generator.body, "spec", "artifacts")
-            artifact = next((each for each in artifacts if dig(each, "name") == reference.name), None)
+            artifact = next((entry for entry in artifacts if dig(entry, "name") == reference.name), None)
             if artifact and generator.namespace in ("", reference.namespace):
                 sources = {
-                    text_at(generator.body, *each.path, "alias"): self._copied(each)
-                    for each in references_in(generator, "spec", "sources")
+                    text_at(generator.body, *entry.path, "alias"): self._copied(entry)
+                    for entry in references_in(generator, "spec", "sources")
                 }
                 return self.trees.generated(artifact, sources)
         return None
 
     def _copied(self, reference: Reference) -> FileTree | None:
-        """A source that is in no file and has the name that bootstrap gives is taken for this repository."""
+        """A source that no file defines and that has the bootstrap name is assumed to be this repository."""
         if reference.name == BOOTSTRAP_NAME and not self.index.find(reference):
             return self._own(None)
         return None if reference.kind == "ExternalArtifact" else self.tree(reference, ".")

@@ -1,4 +1,4 @@
-"""Telling the failures of a HelmRelease from those that only its unknown values bring about."""
+"""Separates the real failures of a HelmRelease from those caused only by its unknown values."""
 
 import contextlib
 import re
@@ -53,7 +53,7 @@ class Unknowns:
         return f"unless that changes with {self.description}, which is not in the repository"
 
     def render(self, request: RenderRequest) -> tuple[RenderRequest, Render]:
-        """Without the failures that an unknown value may decide, and with those that they would hide."""
+        """Renders without the failures that may depend on an unknown value, and finds the failures that they hide."""
         render = self.renderer.render(request)
         if not self.description:
             return request, render
@@ -87,7 +87,7 @@ class Unknowns:
         found: list[Found],
         recheck: Recheck,
     ) -> tuple[list[Found], list[Unchecked]]:
-        """Drops the problems that an unknown value causes, and lowers those that it may take away."""
+        """Drops the problems that an unknown value causes, and lowers the level of those that it may fix."""
         if not self.description:
             return found, []
         causes = Causes(self.renderer, request, render)
@@ -138,7 +138,7 @@ class Unknowns:
         return with_condition(problem, "" if is_certain else self.condition)
 
     def _is_beyond_hidden_values(self, rule: Rule, at: Field, causes: Causes, render: Render) -> bool:
-        """Whether the template and the inline values, which win, settle the field on their own."""
+        """Whether the template and the inline values, which take precedence, fully determine the field."""
         if not rule.id.startswith("chart/") and rule.id not in _ABOUT_ONE_FIELD:
             return False
         rendered = next(resource for resource in render.resources if resource.origin == at.resource.origin)
@@ -153,7 +153,7 @@ class Unknowns:
         return all(self._influences(causes.influence(culprit), render) is Answer.NO for culprit in culprits)
 
     def _decides(self, failure: BuildError, request: RenderRequest, render: Render) -> Answer:
-        """No only if the failing actions read no unknown value, and no stand-in takes the failure away."""
+        """Whether an unknown value decides the failure. No only if none is read and no dummy value removes it."""
         causes = Causes(self.renderer, request, render)
         culprit = causes.of_failure(failure)
         influence = causes.influence(culprit)
@@ -188,7 +188,7 @@ class Unknowns:
         return is_in_a_list or (has(inline, path) and (not isinstance(value, dict) or bool(value and read.is_test)))
 
     def _may_fix_schema_fault(self, fault: BuildError, causes: Causes, request: RenderRequest) -> bool:
-        """The validator passes over each unknown value. What is left to decide is what the files do not show at all."""
+        """The validator already skips unknown values. This decides about values that the files do not show at all."""
         if fault.cause is not BuildErrorKind.SCHEMA:
             return False
         keys = max((keys for keys, _ in request.chart.tree() if fault.value[: len(keys)] == keys), key=len)
@@ -211,7 +211,7 @@ class Unknowns:
         return request.with_values(values).without_schemas()
 
     def _without_check(self, failure: BuildError, request: RenderRequest, render: Render) -> RenderRequest | None:
-        """The real value is taken to pass the chart's own `fail`, so the release renders in full without that."""
+        """Removes the chart's own `fail` check, assuming that the real value passes it, so that the rest renders."""
         culprit = Causes(self.renderer, request, render).of_failure(failure)
         if self.values.hidden or failure.cause is not BuildErrorKind.REJECTION or len(culprit.steps) != 1:
             return None
@@ -220,7 +220,7 @@ class Unknowns:
             return None
         _, owner, name = request.chart.owner_of(file)
         text = owner.source(name).text
-        # Of the same length, so that every other action stays where the user finds it.
+        # Keep the length, so that all other actions keep their positions.
         emptied = text[action.start : action.end].replace(action.code, '""' + re.sub(r"\S", " ", action.code[2:]))
         edited = text[: action.start] + emptied + text[action.end :]
         return replace(request, chart=request.chart.with_files({file: edited.encode()}))

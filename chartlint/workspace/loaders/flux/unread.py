@@ -1,4 +1,4 @@
-"""Which of a HelmRelease's values are there for another reason than to be read by its chart."""
+"""Finds the values of a HelmRelease that are not meant to be read by its chart."""
 
 import re
 
@@ -21,7 +21,7 @@ def is_meant_for_others(path: KeyPath, source_object: SourceObject, values: Valu
         return source_object.is_shared(("spec", "values", *path))
     charts = {
         text_at(release.spec, "chart", "spec", "chart") or release.source.name
-        for release in (HelmRelease(each.resource) for each in index.of_kind("HelmRelease"))
+        for release in (HelmRelease(candidate.resource) for candidate in index.of_kind("HelmRelease"))
         if any(
             reference.holder.names(part.holder.resource) and not reference.target_path
             for reference in release.values_from
@@ -31,7 +31,7 @@ def is_meant_for_others(path: KeyPath, source_object: SourceObject, values: Valu
 
 
 def _is_in_many_namespaces(holder: SourceObject, index: ObjectIndex) -> bool:
-    """As a ConfigMap from a component is."""
+    """Whether the object is in many namespaces, as a ConfigMap from a kustomize component is."""
     alike = (source_object.resource for source_object in index.of_kind(holder.resource.kind))
     return (
         sum((resource.name, resource.origin) == (holder.resource.name, holder.resource.origin) for resource in alike)

@@ -96,7 +96,7 @@ def _parsed(entry: DataEntry) -> dict[str, Any] | None:
     except YamlError:
         return None
     data = documents[0].value if documents else {}
-    is_opaque = not isinstance(data, dict) or set(data) == {"data", "sops"}  # SOPS took the file for binary
+    is_opaque = not isinstance(data, dict) or set(data) == {"data", "sops"}  # SOPS encrypted it as a binary file
     return None if is_opaque else decrypted(data)
 
 

@@ -28,7 +28,7 @@ _MOST_KUSTOMIZATIONS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class KustomizationNode:
-    """A batch, and how it comes to be applied."""
+    """A manifest set, and the Kustomization that applies it."""
 
     manifest_set: ManifestSet
     kustomization: SourceObject | None = None
@@ -40,12 +40,12 @@ class KustomizationNode:
 class _WalkInputs(NamedTuple):
     tree: FileTree | None
     variables: Variables
-    other_ref: Ref | None  # that its source follows, where that is why there is no tree
+    other_ref: Ref | None  # the ref that its source follows, if that is why there is no tree
 
 
 @dataclass
 class Assembly:
-    """All that some roots lead to."""
+    """Everything that a set of root Kustomizations applies."""
 
     trees: Trees
     home: Home | None
@@ -108,7 +108,7 @@ class Walker:
         return assembly
 
     def _settled(self, root: SourceObject, sources: Sources) -> SourceObject:
-        """A root that applies itself fills in its own `substitute`, and goes by the result from then on."""
+        """A root that applies itself substitutes its own variables, and Flux then uses the result."""
         for _ in range(_MOST_PASSES):
             if "${" not in str(written := _substitute_of(root)):
                 break
@@ -199,7 +199,7 @@ def _inputs(kustomization: SourceObject, sources: Sources) -> _WalkInputs:
     source = reference_at(resource, "spec", "sourceRef")
     tree = sources.tree(source, text_at(resource.body, "spec", "path"))
     variables = Variables.of(resource, sources.index.resource)
-    # A secret stays one when it is handed down, in `substitute` or in a ConfigMap.
+    # A secret value stays secret when it is passed on, in `substitute` or in a ConfigMap.
     givers = [kustomization, *sources.index.find_all(variable_holders(resource))]
     variables = replace(variables, secrets=variables.secrets.union(*(giver.secrets for giver in givers)))
     return _WalkInputs(tree, variables, None if tree else sources.other_ref(source))

@@ -1,4 +1,4 @@
-"""Which repository the work tree belongs to, and which of its branches it stands for."""
+"""Finds which repository the work tree belongs to, and which branch it represents."""
 
 import os
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _REF_PREFIXES = {"refs/heads/": "branch", "refs/tags/": "tag"}
 
 
 class Ref(NamedTuple):
-    """What a source follows."""
+    """The Git or OCI reference that a source follows."""
 
     kind: str
     name: str
@@ -43,7 +43,7 @@ class WorkTree:
 
     @cached_property
     def urls(self) -> frozenset[str]:
-        """Those of its remotes."""
+        """The URLs of the repository's remotes."""
         settings = self._git("config", "--local", "--get-regexp", r"^remote\..*\.url$")
         return frozenset(filter(None, (repository_of(setting.partition(" ")[2]) for setting in settings)))
 
