@@ -1,4 +1,4 @@
-"""Rules judge the whole life of a release. At the gate, only what stops this very install or upgrade is an error."""
+"""Rules check the whole life of a release. In the webhook, only what stops this install or upgrade is an error."""
 
 from dataclasses import replace
 from functools import partial
@@ -19,14 +19,14 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults, with_condition
 from chartlint.model.unchecked import Unchecked
 
-# Their faults differ within Helm 4, whose minor no record tells.
+# These rules depend on the minor version of Helm 4, which a release record does not show.
 _BY_MINOR = ("keep/", "upgrade/api-version-pruned")
 _OF_THE_INSTALLER = ("rbac/escalation", "rbac/installer-rights")
-# What they find fails in a Pod, once Helm has applied everything.
+# These rules find failures in a Pod, after Helm has applied everything.
 _OF_RUNNING_PROGRAMS = ("rbac/helm-operator", "skew/api-consumer")
-# The API server lets an update keep a value that it would refuse in a new object.
+# The API server lets an update keep a value that it would reject in a new object.
 _RATCHETED = ("chart/invalid-field", "skew/custom-resource")
-# What they find strikes at a rollback, at a later upgrade, or once a program runs.
+# These rules find failures of a rollback, a later upgrade, or a running program.
 _OF_LATER_STEPS = ("keep/dropped-object", "keep/on-hook", "rbac/kubectl", "skew/dead-reference")
 _AFTER_MUTATION = ("chart/invalid-field", "skew/custom-resource")
 _LATER = "that need not stop this {}"
@@ -34,11 +34,12 @@ _UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
 
 def confined_to(operation: PendingOperation, rule: Rule, *, is_enforced: bool) -> Rule:
-    """The same rule, with each error that need not stop the operation lowered to a warning.
+    """The same rule, with each error that may not stop this operation lowered to a warning.
 
-    One that the config enforces also denies for a later step, and in spite of `--no-hooks` or a mutating webhook.
+    A rule that the config enforces still denies if the failure comes at a later step, or if `--no-hooks` or a mutating
+    webhook could avoid it.
     """
-    rule = when_blind(rule, operation.cluster.session, _half_seen)
+    rule = when_blind(rule, operation.cluster.session, _lower_for_forbidden_reads)
     if rule.id in _OF_LATER_STEPS and not is_enforced:
         rule = revised(rule, partial(_for_later, operation))
     if rule.id in _AFTER_MUTATION and not is_enforced:
@@ -84,11 +85,11 @@ def _of_release(
         return [*(with_condition(error, condition) for error in errors), *others]
     if Requirement.PREVIOUS in rule.needs:
         return results
-    now = _in_the_way(operation, rule)
-    problems = _with_the_rest(now, errors, _LATER.format(operation.action))
+    now = _blocking_errors(operation, rule)
+    problems = _add_as_warnings(now, errors, _LATER.format(operation.action))
     if hookless and now:
-        problems = _with_the_rest(_in_the_way(hookless, rule), problems, _UNLESS_NO_HOOKS)
-    return [*_allowing_for_the_past(operation, rule, problems), *others]
+        problems = _add_as_warnings(_blocking_errors(hookless, rule), problems, _UNLESS_NO_HOOKS)
+    return [*_lower_if_already_deployed(operation, rule, problems), *others]
 
 
 def _if_rejected_now(operation: PendingOperation, problem: Problem) -> Problem:
@@ -116,7 +117,7 @@ def _condition(operation: PendingOperation, rule: Rule) -> str:
     return "unless a hook changes the CRD first" if rule.id == "skew/custom-resource" and runs_a_job else ""
 
 
-def _in_the_way(operation: PendingOperation, rule: ReleaseRule) -> list[Problem]:
+def _blocking_errors(operation: PendingOperation, rule: ReleaseRule) -> list[Problem]:
     """The rule's errors on what this operation sends."""
     if rule.id != "rbac/installer-rights":
         return _errors_in(rule.check(operation.sent, operation.cluster))
@@ -127,8 +128,8 @@ def _in_the_way(operation: PendingOperation, rule: ReleaseRule) -> list[Problem]
     return [replace(problem, message=problem.message.replace(*step)) for problem in found]
 
 
-def _with_the_rest(certain: list[Problem], problems: list[Problem], condition: str) -> list[Problem]:
-    """Adds the problems in other places, as warnings."""
+def _add_as_warnings(certain: list[Problem], problems: list[Problem], condition: str) -> list[Problem]:
+    """Add the `problems` at other locations to `certain`, as warnings."""
     locations = set(map(_location_of, certain))
     return [
         *certain,
@@ -136,21 +137,23 @@ def _with_the_rest(certain: list[Problem], problems: list[Problem], condition: s
     ]
 
 
-def _allowing_for_the_past(operation: PendingOperation, rule: ReleaseRule, problems: list[Problem]) -> list[Problem]:
+def _lower_if_already_deployed(
+    operation: PendingOperation, rule: ReleaseRule, problems: list[Problem]
+) -> list[Problem]:
     old = operation.cluster.subject.previous()
     if not (old and operation.follows_a_success and rule.id in _RATCHETED):
         return problems
-    live_status = replace(old, resources=tuple(resource for resource in old.resources if not resource.hook_events))
-    had = list(map(_fault_of, _errors_in(rule.check(live_status, operation.cluster))))
+    without_hooks = replace(old, resources=tuple(resource for resource in old.resources if not resource.hook_events))
+    old_keys = list(map(_problem_key, _errors_in(rule.check(without_hooks, operation.cluster))))
     why = "but the deployed revision has it too, and an update may keep it"
-    return [with_condition(problem, why) if _fault_of(problem) in had else problem for problem in problems]
+    return [with_condition(problem, why) if _problem_key(problem) in old_keys else problem for problem in problems]
 
 
 def _for_later(operation: PendingOperation, problem: Problem) -> Problem:
     return with_condition(problem, _LATER.format(operation.action))
 
 
-def _half_seen(results: RuleResults) -> RuleResults:
+def _lower_for_forbidden_reads(results: RuleResults) -> RuleResults:
     why = "as far as chartlint may read the cluster"
     return [with_condition(result, why) if isinstance(result, Problem) else result for result in results]
 
@@ -163,8 +166,8 @@ def _is_error(result: Problem | Unchecked) -> TypeGuard[Problem]:
     return isinstance(result, Problem) and result.level is Level.ERROR
 
 
-def _fault_of(problem: Problem) -> object:
-    """What is the same in two revisions if the fault was left untouched."""
+def _problem_key(problem: Problem) -> object:
+    """A key that is equal in two revisions if the invalid field did not change."""
     at = problem.at
     return problem.message, dig(at.resource.body, *at.path) if isinstance(at, Field) else at
 

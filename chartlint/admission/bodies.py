@@ -13,7 +13,7 @@ _SMALL_BODY = 2**16
 
 
 class Bodies:
-    """A large body stays unread in its socket until there is room for it. A small one never waits."""
+    """Limits memory. A large body stays unread in its socket until memory is free. A small one never waits."""
 
     def __init__(self) -> None:
         self._free = _ALL_LARGE_BODIES
@@ -21,24 +21,24 @@ class Bodies:
 
     @asynccontextmanager
     async def reading(self, request: web.Request, deadline: float) -> AsyncIterator[bytes]:
-        """The body, whose room is taken to the end of the block. `deadline` is by time.monotonic."""
+        """Read the body and reserve its size until the block ends. `deadline` is a `time.monotonic` value."""
         size = request.content_length or MAX_BODY
         if size > MAX_BODY:
             raise _too_large()
-        # Room is taken only once data has come, so that a stalled client takes none.
+        # Reserve memory only after data has arrived, so that a stalled client reserves none.
         body = await _read(request, _SMALL_BODY, deadline)
-        room = 0 if len(body) < _SMALL_BODY else size
-        while room > self._free:
+        reserved = 0 if len(body) < _SMALL_BODY else size
+        while reserved > self._free:
             self._freed.clear()
             await self._freed.wait()
-        self._free -= room
+        self._free -= reserved
         try:
             body += await _read(request, MAX_BODY + 1 - len(body), deadline)
             if len(body) > MAX_BODY:
                 raise _too_large()
             yield body
         finally:
-            self._free += room
+            self._free += reserved
             self._freed.set()
 
 

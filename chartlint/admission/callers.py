@@ -1,4 +1,4 @@
-"""Telling the API server from other callers. On managed clusters it sends no certificate, but it knows the path."""
+"""Recognizes the API server by the webhook's secret URL path. On managed clusters it sends no client certificate."""
 
 import asyncio
 import hashlib
@@ -21,7 +21,7 @@ def configuration_named(name: str) -> WatchedKind:
 
 
 class Callers:
-    """The path is read where the API server reads it, so a chart that is rendered anew needs no restart."""
+    """Reads the path from the webhook configuration, so a new path needs no restart."""
 
     def __init__(self, configuration: Informer | None) -> None:
         self._configuration = configuration
@@ -44,5 +44,5 @@ class Callers:
 
 
 def _digest(path: str) -> bytes:
-    """Compared in place of the path, so that the time taken tells nothing of it."""
+    """Digests are compared in place of paths, so that response times do not leak the path."""
     return hashlib.sha256(path.encode(errors="replace")).digest()

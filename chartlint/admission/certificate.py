@@ -19,7 +19,7 @@ class Certificate:
             raise ChartlintError(f"{certificate} and {key} are no key pair: {cause}, and with no password") from None
 
     def listening_context(self) -> ssl.SSLContext:
-        """It gives each new connection the pair that is on disk then."""
+        """A context that gives each new connection the key pair that is on disk at that time."""
 
         def choose(connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> None:
             connection.context = self._current()
@@ -29,7 +29,7 @@ class Certificate:
         return context
 
     def _current(self) -> ssl.SSLContext:
-        """While only one of the two files has been replaced, the old pair serves."""
+        """The old pair stays in use while only one of the two files has been replaced."""
         try:
             if (contents := self._contents()) != self._seen:
                 self._seen = contents

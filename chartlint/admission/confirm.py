@@ -42,7 +42,7 @@ def _changed_field(problem: Problem, cluster: LiveCluster) -> Problem | None:
 
 
 def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
-    """An upgrade reads the policy from the live object."""
+    """Helm reads the resource policy from the live object during an upgrade."""
     old = problem.related[0][0]
     assert isinstance(old, Field)
     found = _live(old.resource, cluster)
@@ -51,8 +51,8 @@ def _deletion(problem: Problem, cluster: LiveCluster) -> Problem | None:
     if live.annotations.get(ANNOTATION) == "keep" or was_never_bound(live):
         return None
     named = f"{live.kind.lower()}/{live.name}{live.namespace and f' -n {live.namespace}'}"
-    cure = f"to keep it, run `kubectl annotate {named} {ANNOTATION}=keep`; if it is meant to go, delete it first"
-    return _unless_by_a_hook(replace(problem, help=cure), live, cluster)
+    advice = f"to keep it, run `kubectl annotate {named} {ANNOTATION}=keep`; if it is meant to go, delete it first"
+    return _unless_by_a_hook(replace(problem, help=advice), live, cluster)
 
 
 def _unless_by_a_hook(problem: Problem, live: Resource, cluster: LiveCluster) -> Problem:

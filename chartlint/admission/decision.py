@@ -39,7 +39,7 @@ class Decision:
 
     @property
     def warnings(self) -> list[str]:
-        """Notes are for the command line."""
+        """Findings of level note are left out. Only the command line shows them."""
         levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
         return [
             *([f"chartlint: allowed without a full check: {self.cause}"] if self.fail_open_cause else []),

@@ -29,14 +29,14 @@ _OF_OTHER_OBJECTS = ("rbac/installer-rights", "release/missing-values")
 
 
 def concerns(request: AdmissionRequest) -> bool:
-    """Flux applies each object at every reconcile, so one that is faulty already must pass as it is."""
+    """Whether to review the request. Flux applies each object at every reconcile, so an unchanged one must pass."""
     if group_of(text_at(request.new, "apiVersion")) not in _GROUPS or request.operation not in ("CREATE", "UPDATE"):
         return False
     if request.subresource or dig(request.new, "metadata", "deletionTimestamp"):
         return False
-    then, now = map_at(request.old, "spec"), map_at(request.new, "spec")
-    suspends = now.get("suspend") is True and then.get("suspend") is not True
-    return request.operation == "CREATE" or (then != now and not suspends)
+    old_spec, new_spec = map_at(request.old, "spec"), map_at(request.new, "spec")
+    suspends = new_spec.get("suspend") is True and old_spec.get("suspend") is not True
+    return request.operation == "CREATE" or (old_spec != new_spec and not suspends)
 
 
 def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -> TaskResult:
@@ -45,11 +45,11 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
         old = _release_of(request.old, request.namespace)
         new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
     rules = [rule for rule in rules if rule.needs <= new.available]
-    task_result = _judge(rules, new, session)
+    task_result = _check(rules, new, session)
     if old and any(finding.level is Level.ERROR for finding, _ in task_result.findings):
         before = {
             (finding.rule, gist)
-            for finding, gist in _judge(rules, old, session).findings
+            for finding, gist in _check(rules, old, session).findings
             if finding.level is Level.ERROR
         }
         task_result.findings = [
@@ -59,15 +59,18 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
     return task_result
 
 
-def _judge(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
-    rules = [for_the_requester(_tempered(rule, release, session), release, session) for rule in rules]
+def _check(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
+    rules = [for_the_requester(_for_admission(rule, release, session), release, session) for rule in rules]
     task_result = check_live(rules, LiveCluster(session, session.inventory.target, release))
-    task_result.findings = [(_allowing_for_the_batch(finding), gist) for finding, gist in task_result.findings]
+    task_result.findings = [(_lower_if_others_can_fix(finding), gist) for finding, gist in task_result.findings]
     return task_result
 
 
-def _allowing_for_the_batch(finding: Finding) -> Finding:
-    """Flux dry-runs a whole batch before it applies any of it, so to deny for these would keep their cure out too."""
+def _lower_if_others_can_fix(finding: Finding) -> Finding:
+    """Only warn about problems that another object can fix.
+
+    Flux dry-runs all objects before it applies any, so a denial would block that fix too.
+    """
     runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
     if runs_through_others or finding.rule in _OF_OTHER_OBJECTS:
         return with_condition(finding, "unless that is fixed before Flux acts")
@@ -85,17 +88,17 @@ def _release_of(body: Body, namespace: str) -> Release:
 
 
 def _as_deployed(old: Release, new: Release, session: Session) -> Release:
-    """With its objects if the change uninstalls it, since they tell what is lost."""
+    """The old release. If the change uninstalls it, include the objects whose data would be lost."""
     cluster = LiveCluster(session, session.inventory.target, new)
     deployed = old.helm_release and retarget(old, new, cluster) and at_risk(old.helm_release, session)
-    return deployed or replace(old, resources=())  # the rule then warns of all that a chart may hold
+    return deployed or replace(old, resources=())  # the rule then gives a general warning about data loss
 
 
-def _tempered(rule: Rule, release: Release, session: Session) -> Rule:
+def _for_admission(rule: Rule, release: Release, session: Session) -> Rule:
     if rule.id == "release/missing-values":
-        # Not to grant the right to read values is a choice, which need not be told to each user at each change.
+        # The administrator chose not to let chartlint read values. Do not tell each user that at each change.
         return when_blind(rule, session, lambda _: ())
-    # The API server validates an object before it calls a webhook, and by the CRD that it really has.
+    # The API server has already validated the object against the installed CRD.
     if rule.id == "release/invalid-spec" and isinstance(rule, ObjectRule) and session.inventory.api:
         return replace(rule, check=beyond_the_schema)
     if rule.id == "skew/flux-api" and session.inventory.api:

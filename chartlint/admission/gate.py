@@ -22,11 +22,11 @@ from chartlint.model.rule import Rule
 from chartlint.model.unchecked import Unchecked
 
 _ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
-_OF_FLUX_OBJECTS = "release/"  # which come by on their own
+_OF_FLUX_OBJECTS = "release/"  # these rules run when the Flux objects themselves are admitted
 
 
 def concerns(request: AdmissionRequest) -> bool:
-    """Never a rollback, and never the updates and deletions by which Helm keeps its history."""
+    """Whether this starts an install or upgrade. Rollbacks and changes to Helm's history are not reviewed."""
     is_new_record = request.operation == "CREATE" and request.kind == "Secret" and is_record(request.new)
     return is_new_record and label_of(request.new, "status") in _ACTIONS
 
@@ -37,7 +37,7 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session, e
     record, action = read_within_limit(request.new, session), _ACTIONS[label_of(request.new, "status")]
     parsed: Parsed = {}
     deployed, old, gaps = None, None, []
-    # Helm lists the records itself, so only a request that does not come from Helm may not.
+    # Helm lists the records itself, so only a requester other than Helm can lack this permission.
     if action == "upgrade" and session.may_read("v1", "Secret", request.namespace, ""):
         try:
             deployed = last_deployed(session, request.namespace, record.name)
@@ -59,7 +59,7 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session, e
 
 
 def _owner_of(release: Release, storage_namespace: str, session: Session) -> Resource | None:
-    """The HelmRelease that its labels name, if that really has this release."""
+    """The HelmRelease that the release's labels name, if it really manages this release."""
     informer, named = session.inventory.informers.get("HelmRelease"), flux_owner(release)
     if not (informer and named and (owner := informer.get(*named))):
         return None
@@ -68,17 +68,17 @@ def _owner_of(release: Release, storage_namespace: str, session: Session) -> Res
 
 
 def _cluster_for(release: Release, record: Record, owner: Resource | None, session: Session) -> LiveCluster:
-    """Flux goes about a release in its own way, which its HelmRelease tells."""
+    """If Flux manages the release, its HelmRelease says how it is installed."""
     helm = helm_of(record)
     if owner:
-        release = replace(release, helm_release=_as_it_acts(owner, release.installer, record))
+        release = replace(release, helm_release=_with_actual_settings(owner, release.installer, record))
     elif flux_owner(release) and record.apply_method:
         helm = None  # Flux's Helm 4 does not wait as the command does
     return LiveCluster(session, replace(session.inventory.target, helm=helm), release)
 
 
-def _as_it_acts(helm_release: Resource, user: str, record: Record) -> Resource:
-    """The request and the record know better than the spec who installs, and how."""
+def _with_actual_settings(helm_release: Resource, user: str, record: Record) -> Resource:
+    """The HelmRelease with the account and apply method that the request and the record show."""
     spec, account = map_at(helm_release.body, "spec"), account_of(user)
     known = {
         "serviceAccountName": account[1] if account and account[0] == helm_release.namespace else "",

@@ -14,7 +14,7 @@ from chartlint.model.resource import Resource
 
 
 def was_never_bound(live: Resource) -> bool:
-    """Such a PVC holds no data. One that lost its volume is `Lost`, and keeps the volume's name."""
+    """Whether this is a PVC that never had a volume, and so has no data. One that lost its volume is `Lost`."""
     is_pending = text_at(live.body, "status", "phase") == "Pending"
     return live.kind == "PersistentVolumeClaim" and is_pending and not text_at(live.body, "spec", "volumeName")
 
@@ -25,9 +25,9 @@ def holds_data(resource: Resource, release: Release, session: Session) -> Answer
 
 
 def at_risk(helm_release: Resource, session: Session) -> Release | None:
-    """Its deployed release, with only the objects whose uninstall may lose data. None if that cannot be read.
+    """The deployed release, with only the objects that may lose data in an uninstall. None if it cannot be read.
 
-    An uninstall goes by the stored manifest, so an annotation on the live object saves nothing.
+    An uninstall uses the stored manifest, so a keep annotation on the live object has no effect.
     """
     spec = HelmRelease(helm_release)
     try:
@@ -43,7 +43,7 @@ def at_risk(helm_release: Resource, session: Session) -> Release | None:
 
 
 def surely_lost(release: Release | None, session: Session) -> Resource | None:
-    """One of the objects of `at_risk` that is known to be there."""
+    """One of the objects from `at_risk` that is known to exist."""
     if not release:
         return None
     return next((lost for lost in release.resources if holds_data(lost, release, session) is Answer.YES), None)

@@ -32,7 +32,7 @@ class Metrics:
         self._caches = gauge("cache_state", "1 for the state that the cache of a kind is in.", "kind", "state")
         gauge("build_info", "The version of chartlint.", "version").labels(__version__).set(1)
         for fail_open_cause in FailOpenCause:
-            self._fail_open_causes.labels(fail_open_cause)  # so that the first one shows as an increase
+            self._fail_open_causes.labels(fail_open_cause)  # start at 0, so that the first event shows as an increase
 
     def count(self, decision: Decision, seconds: float) -> None:
         self._reviews.labels(decision.subject, decision.result).inc()

@@ -1,4 +1,4 @@
-"""A record holds objects as they were rendered. The API server validates them after mutating admission."""
+"""Mutating admission may fix a rendered object before the API server validates it."""
 
 from dataclasses import replace
 
@@ -30,7 +30,9 @@ def condition_by_mutation(resource: Resource, cluster: LiveCluster) -> str:
 def _policy_condition(request: WebhookRequest, cluster: LiveCluster) -> str:
     """A MutatingAdmissionPolicy selects objects as a webhook does. Its bindings can only narrow that."""
     informer = cluster.session.inventory.informers.get("MutatingAdmissionPolicy")
-    for policy in informer.objects() if informer else ():
+    if not informer:
+        return ""
+    for policy in informer.objects():
         constraints = map_at(policy.body, "spec", "matchConstraints")
         webhook = constraints | {"rules": constraints.get("resourceRules")}
         if may_match(replace(policy, body={"webhooks": [webhook]}), request):

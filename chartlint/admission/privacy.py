@@ -1,4 +1,4 @@
-"""An answer goes to whoever made the request, who may be a tenant. `LiveCluster` hides what they may not read."""
+"""Keeps a response from revealing objects that the requester, who may be a tenant, may not read."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +13,11 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule, RuleResults, with_condition
 
-# These take an object that they do not see for missing.
+# These rules would report a hidden object as missing.
 _ON_ABSENCE = ("rbac/missing-", "rbac/stray-subject", "release/missing-")
 _REPLACED = "upgrade/release-replaced"
-# These may name an object of the request's own namespace, a rival HelmRelease, or what a stored release holds.
+# These rules may name an object in the request's namespace, a conflicting HelmRelease, or an object of a stored
+# release.
 _NAMING_OTHERS = ("release/", _REPLACED)
 _ANONYMOUS = {
     "release/dependency-cycle": "{subject} is in a dependsOn cycle with a HelmRelease that you may not read",
@@ -26,7 +27,7 @@ _ANONYMOUS = {
 
 
 def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
-    """The same rule, neither guessing at nor naming an object that the requester may not read."""
+    """The same rule, but it does not guess about or name an object that the requester may not read."""
 
     def check(*arguments: object) -> RuleResults:
         before = session.withheld
@@ -44,7 +45,7 @@ def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
 
 def _anonymous(rule: str, release: Release, session: Session, problem: Problem) -> Problem:
     (subject,) = release.resources
-    # The objects of a stored release leave their namespace to it.
+    # An object of a stored release may have no namespace. It is then in the release's namespace.
     home = HelmRelease((release.previous() or release).helm_release or subject).target_namespace
     if all(
         session.may_read(other.api_version, other.kind, other.namespace or home, other.name)

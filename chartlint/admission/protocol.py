@@ -1,4 +1,4 @@
-"""AdmissionReview v1: reading a request, and wording an answer that the API server passes on and Flux understands."""
+"""AdmissionReview v1: reads a request, and builds a response that suits both the API server and Flux."""
 
 import json
 import re
@@ -10,12 +10,12 @@ from chartlint.live.api import Body
 from chartlint.model.data import dig, map_at, text_at
 
 _ENVELOPE = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
-# Past this the API server cuts every warning to 256 characters.
+# If all warnings together are longer than this, the API server cuts each to 256 characters.
 _ALL_WARNINGS = 4000
 _LONGEST_LINE = 900
 _MOST_REASONS = 10
-# Flux takes an error with one of these for a refused change to a field, and with `force` deletes the object to get
-# round it. For a HelmRelease that is an uninstall.
+# Flux treats an error with one of these phrases as an immutable field. With `force` it then deletes and recreates the
+# object. For a HelmRelease that is an uninstall.
 _LOOKS_IMMUTABLE = re.compile(r"is immutable|immutable field", re.I)
 
 
@@ -63,12 +63,13 @@ def read_request(data: bytes) -> AdmissionRequest:
 
 
 def answer(uid: str, reasons: Sequence[str], warnings: Sequence[str]) -> dict[str, Any]:
-    """It is a denial if there are `reasons`."""
+    """The AdmissionReview response. It is a denial if there are `reasons`."""
     response: dict[str, Any] = {"uid": uid, "allowed": not reasons}
     if reasons:
         lines = [_line(reason) for reason in reasons[:_MOST_REASONS]]
-        lines += [f"and {len(reasons) - _MOST_REASONS} more"] * (len(reasons) > _MOST_REASONS)
-        # Flux takes 409, 422, Conflict and Invalid as it takes those words.
+        if len(reasons) > _MOST_REASONS:
+            lines.append(f"and {len(reasons) - _MOST_REASONS} more")
+        # Use 403, because Flux also treats 409, 422, Conflict and Invalid as an immutable field.
         response["status"] = {"code": 403, "reason": "Forbidden", "message": "\n".join(lines)}
     if warnings:
         response["warnings"] = _fitted(list(dict.fromkeys(map(_line, warnings))))
@@ -77,7 +78,7 @@ def answer(uid: str, reasons: Sequence[str], warnings: Sequence[str]) -> dict[st
 
 def _line(text: str) -> str:
     """The API server drops a warning that holds a control character."""
-    text = " ".join("".join(each if each.isprintable() else " " for each in text[: 2 * _LONGEST_LINE]).split())
+    text = " ".join("".join(char if char.isprintable() else " " for char in text[: 2 * _LONGEST_LINE]).split())
     text = _LOOKS_IMMUTABLE.sub(
         lambda found: "cannot be changed" if found[0][1] in "sS" else "unchangeable field", text
     )

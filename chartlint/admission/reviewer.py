@@ -1,4 +1,4 @@
-"""From a request to a decision. Whatever goes wrong on the way, the request is allowed."""
+"""Turns a request into a decision. It fails open: if the review goes wrong, the request is allowed."""
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
@@ -21,8 +21,8 @@ from chartlint.model.finding import Level
 from chartlint.model.rule import Mode, Rule
 
 MODE_LABEL = "chartlint/mode"
-# How many reviews run at once, by the most bytes that a request or an unpacked record may have. That bounds the
-# memory in use, and no review waits behind much larger ones.
+# The threads of each pool, by the largest request or unpacked record that it takes. Separate pools limit memory, and
+# keep small reviews from waiting behind large ones.
 _THREADS_BY_SIZE = {2**17: 12, 2**20: 3, MAX_BYTES: 1}
 _TOO_LATE = "the time for the request ran out"
 
@@ -33,13 +33,13 @@ class Reviewer:
     def __init__(
         self, inventory: Inventory, rules: Sequence[Rule], mode: EnforcementMode, enforced: Collection[str]
     ) -> None:
-        """`enforced` are the rules that the config makes errors, which deny also for a fault of a later step."""
+        """`enforced` are the rules that the config sets to error. They also deny for a failure at a later step."""
         self.inventory, self._mode, self._enforced = inventory, mode, enforced
         self._rules = [rule for rule in rules if Mode.WEBHOOK in rule.modes]
         self._pools = {size: ThreadPoolExecutor(threads, "review") for size, threads in _THREADS_BY_SIZE.items()}
 
     async def decide(self, request: AdmissionRequest, deadline: float) -> Decision:
-        """Returns by `deadline`, on the clock of time.monotonic."""
+        """Returns by `deadline`, which is a `time.monotonic` value."""
         review: Review
         if flux_objects.concerns(request):
             subject, review = "flux", flux_objects.review
@@ -59,7 +59,7 @@ class Reviewer:
             return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
 
     async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: AdmissionRequest) -> Decision:
-        """The size of a record shows only as it is unpacked, so a review that is too large starts anew in the next."""
+        """A record's size is known only once it is unpacked, so a review that is too large restarts in the next pool."""
         loop = asyncio.get_running_loop()
         for size, pool in self._pools.items():
             if request.size <= size and (decision := await loop.run_in_executor(pool, run, size)):
@@ -69,7 +69,7 @@ class Reviewer:
     def _run(
         self, review: Review, request: AdmissionRequest, undecided: Decision, deadline: float, max_record_bytes: int
     ) -> Decision | None:
-        """None if it meets a larger record."""
+        """None if a record is larger than `max_record_bytes`."""
         session = Session(self.inventory, deadline, max_record_bytes, request.user, request.namespace)
         try:
             task_result = review(request, self._rules, session)
@@ -98,7 +98,7 @@ class Reviewer:
         )
 
     def _present_mode(self, name: str, session: Session) -> EnforcementMode | None:
-        """None if it is unknown. Asked before any denial, since the watch may lag behind a new label."""
+        """The namespace's mode, or None if unknown. It is read again before a denial, because the watch may lag."""
         if not (self.inventory.api and name):
             return self._mode
         found = session.find("v1", "Namespace", "", name)
@@ -110,12 +110,8 @@ class Reviewer:
         return self._mode_of(terminating.body if terminating else {})
 
     def _mode_of(self, namespace: Body) -> EnforcementMode:
-        """A misspelt label never denies."""
+        """A misspelt label means `warn`."""
         written = text_at(namespace, "metadata", "labels", MODE_LABEL)
-        return (
-            self._mode
-            if not written
-            else EnforcementMode(written)
-            if written in tuple(EnforcementMode)
-            else EnforcementMode.WARN
-        )
+        if not written:
+            return self._mode
+        return EnforcementMode(written) if written in tuple(EnforcementMode) else EnforcementMode.WARN

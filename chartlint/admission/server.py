@@ -1,4 +1,4 @@
-"""The app under aiohttp, where a slow client holds no thread. One process has one set of caches and metrics."""
+"""Serves the app with aiohttp, so a slow client holds no thread. One process holds all caches and metrics."""
 
 import asyncio.sslproto
 import gc
@@ -12,12 +12,12 @@ _TLS_RECORD_BYTES = 2**14
 
 
 def run(app: web.Application, host: str, port: int, pair: Certificate) -> None:
-    """Until SIGTERM or SIGINT."""
+    """Serve until SIGTERM or SIGINT."""
     # asyncio allocates this much for each connection. Its default would take 125 MiB for 500 that send nothing.
     asyncio.sslproto.SSLProtocol.max_size = _TLS_RECORD_BYTES
-    # A small review waits this long for a large one at each read and write.
+    # Switch threads often: a small review waits this long for a large one at each read and write.
     sys.setswitchinterval(0.001)
-    gc.freeze()  # or each full collection walks all the modules, in the middle of some review
+    gc.freeze()  # otherwise each full collection scans all modules and delays a review
     web.run_app(
         app,
         host=host,

@@ -1,1 +1,1 @@
-"""Charts, and what the real helm makes of them."""
+"""Loading, downloading and rendering charts with the real helm."""

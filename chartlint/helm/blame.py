@@ -1,4 +1,4 @@
-"""Decides whether what stops a render is the chart's fault, or only something that it was not given here."""
+"""Decides whether a failed render is an error in the chart, or is caused by missing input such as values."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,15 +18,15 @@ _MOST_NAMED = 3
 
 
 def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None) -> Render:
-    """`render` with the verdicts on its values, and on `failure` if it has one."""
+    """`render` with its schema violations and `failure` added, each as an error or as an unchecked part."""
     given = bool(request.values or request.sets)
-    faults, missing, gaps = _against_schemas(render, request.chart, enabled, given)
+    errors, missing, gaps = _against_schemas(render, request.chart, enabled, given)
     if missing:
-        named = "; ".join(fault.message.rpartition(", says ")[0] for fault in missing[:_MOST_NAMED])
+        named = "; ".join(error.message.rpartition(", says ")[0] for error in missing[:_MOST_NAMED])
         named += "; and more" if len(missing) > _MOST_NAMED else ""
         gaps.append(RenderGap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
-    # Helm applies the schemas first, and what a template does with values that they reject never comes to pass.
-    stopped = missing or any(not fault.condition for fault in faults)
+    # Helm validates the schemas first. If they reject the values, the templates never run.
+    stopped = missing or any(not error.condition for error in errors)
     if failure and (not stopped or failure.cause is BuildErrorKind.TEMPLATE_SYNTAX):
         failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
         if gap := _suppression(failure, render, request.chart, given):
@@ -34,8 +34,8 @@ def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failu
             if gap.kind is UncheckedKind.NEEDS_VALUES and not depends_on_lookup(failure, request.chart):
                 missing.append(failure)
         else:
-            faults.append(failure)
-    return replace(render, faults=(*render.faults, *faults), gaps=tuple(gaps), missing_values=tuple(missing))
+            errors.append(failure)
+    return replace(render, faults=(*render.faults, *errors), gaps=tuple(gaps), missing_values=tuple(missing))
 
 
 def _without_secrets(failure: BuildError, render: Render, request: RenderRequest) -> str:
@@ -48,22 +48,22 @@ def _without_secrets(failure: BuildError, render: Render, request: RenderRequest
 def _against_schemas(
     render: Render, chart: Chart, enabled: Sequence[Keys], given: bool
 ) -> tuple[list[BuildError], list[BuildError], list[RenderGap]]:
-    """The violations, those of them that only ask for a value, and the parts that could not be applied."""
-    faults, missing, gaps = list[BuildError](), list[BuildError](), list[RenderGap]()
-    for keys, each in chart.tree():
-        if keys not in enabled or not each.files.get("values.schema.json", b"").strip():
+    """The schema violations, the violations that only ask for a value, and the parts that could not be applied."""
+    errors, missing, gaps = list[BuildError](), list[BuildError](), list[RenderGap]()
+    for keys, subchart in chart.tree():
+        if keys not in enabled or not subchart.files.get("values.schema.json", b"").strip():
             continue
         from chartlint.helm.schema import validate  # jsonschema is slow to import, and most charts have no schema
 
         file = helm_path(keys, "values.schema.json")
-        validation = validate(each, keys, dig(render.values, *keys) or {})
+        validation = validate(subchart, keys, dig(render.values, *keys) or {})
         for why in dict.fromkeys(validation.undecided):
             gaps.append(RenderGap(f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
         for violation in validation.violations:
             message = f"{violation.message}, says {file}"
-            fault = BuildError(BuildErrorKind.SCHEMA, message, value=violation.path, condition=violation.condition)
-            (missing if violation.is_blank and not given else faults).append(fault)
-    return faults, missing, gaps
+            error = BuildError(BuildErrorKind.SCHEMA, message, value=violation.path, condition=violation.condition)
+            (missing if violation.is_blank and not given else errors).append(error)
+    return errors, missing, gaps
 
 
 def _suppression(failure: BuildError, render: Render, chart: Chart, given: bool) -> RenderGap | None:
@@ -85,8 +85,8 @@ def _suppression(failure: BuildError, render: Render, chart: Chart, given: bool)
 
 
 def _unpackaged_subchart_lacking_dependencies(chart: Chart) -> str:
-    for keys, each in chart.tree():
-        present = {subchart.name for subchart in each.subcharts}
-        if each.location.member is None and any(dependency.name not in present for dependency in each.dependencies):
+    for keys, parent in chart.tree():
+        present = {subchart.name for subchart in parent.subcharts}
+        if parent.location.member is None and any(dependency.name not in present for dependency in parent.dependencies):
             return helm_path(keys, "").removesuffix("/")
     return ""

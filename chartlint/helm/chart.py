@@ -30,8 +30,8 @@ Keys = tuple[str, ...]
 
 @dataclass(frozen=True)
 class ChartPath:
-    file: str  # a folder or an archive, from the repository's root
-    member: str | None = None  # the folder within the archive
+    file: str  # a directory or an archive, relative to the repository's root
+    member: str | None = None  # the directory within the archive
 
     def __truediv__(self, name: str) -> "ChartPath":
         if self.member is None:
@@ -52,7 +52,7 @@ class Dependency:
     alias: str
     condition: str = ""
     tags: tuple[str, ...] = ()
-    file: str = "Chart.yaml"  # that lists it
+    file: str = "Chart.yaml"  # the file that lists the dependency
 
     @property
     def key(self) -> str:
@@ -69,7 +69,7 @@ class Dependency:
         return self.repository.removeprefix("@").removeprefix("alias:") if is_alias else ""
 
     def path_from(self, directory: Path) -> Path | None:
-        """Where its `file://` URL leads."""
+        """The path that its `file://` URL points to."""
         if not self.repository.startswith("file://") or "\0" in self.repository:
             return None
         return Path(os.path.realpath(directory / self.repository.removeprefix("file://")))
@@ -87,7 +87,7 @@ class Chart:
     files: Files  # its own, without those of subcharts
     metadata: dict[str, Any]
     subcharts: tuple["Chart", ...] = ()
-    stand_in: bool = False  # takes the place of a dependency that Helm would download
+    stand_in: bool = False  # a placeholder for a dependency that Helm would download
     is_ignored: bool = False  # a git-ignored archive, which `helm dependency build` left in charts/
     dependency_faults: tuple[DependencyProblem, ...] = ()  # found while its dependencies were resolved
 
@@ -105,7 +105,7 @@ class Chart:
 
     @property
     def is_fetched(self) -> bool:
-        """As a subchart: whether it is somebody's published package rather than a folder to edit."""
+        """Whether this subchart is a published package, not a directory that the user can edit."""
         return self.stand_in or self.location.member is not None
 
     @property
@@ -146,10 +146,10 @@ class Chart:
         return value or {}
 
     def with_field(self, file: str, path: KeyPath, value: str) -> "Chart":
-        """With one value of Chart.yaml or requirements.yaml changed in place, so that the lines stay where they are."""
+        """A copy with one value of Chart.yaml or requirements.yaml changed. Line numbers stay the same."""
         source = self.source(file)
         start, end = extent(source.documents[0], path)
-        if source.text.startswith("&", start):  # its aliases must keep the old value, so the file is written anew
+        if source.text.startswith("&", start):  # aliases must keep the old value, so rewrite the whole file
             document = copy.deepcopy(source.documents[0].value)
             dig(document, *path[:-1])[path[-1]] = value
             text = json.dumps(document, ensure_ascii=False)
@@ -172,12 +172,13 @@ class Chart:
             if fitting := [chart for chart in named if dependency.admits(chart.name, chart.version)]:
                 keyed[dependency.key] = (dependency, fitting[0])
             elif named:
-                keyed.setdefault(dependency.name, (dependency, named[0]))  # Helm gives no alias to a misfit
+                # Helm ignores the alias if the version does not match.
+                keyed.setdefault(dependency.name, (dependency, named[0]))
         declared = {chart for _, chart in keyed.values()}
         return {chart.name: (None, chart) for chart in self.subcharts if chart not in declared} | keyed
 
     def bounded(self) -> "Chart":
-        """Itself, unless aliases or shared dependencies multiply it: at two a level, 20 small charts are a million."""
+        """Return the chart, or raise if it is too large. Aliases and shared dependencies can grow it exponentially."""
         if self._total_charts > _MOST_SUBCHARTS:
             raise CannotRenderError(f"it has more than {_MOST_SUBCHARTS:,} subcharts, counting each use of one")
         if self._total_bytes > CHART_LIMIT:
@@ -200,7 +201,7 @@ class Chart:
             yield from subchart.tree((*keys, key))
 
     def owner_of(self, file: str) -> tuple[Keys, "Chart", str]:
-        """For a path as Helm writes it, `charts/ALIAS/templates/x.yaml`: the chart that has it, and its name there."""
+        """The keys and chart that own a Helm path such as `charts/ALIAS/templates/x.yaml`, and the file's name there."""
         directory, _, rest = file.partition("/")
         key, _, inner = rest.partition("/")
         if key not in self.keyed_subcharts:
@@ -229,7 +230,7 @@ def helm_path(keys: Keys, name: str) -> str:
 
 
 def load(path: Path, shown_as: str, boundary: Path, hides: Hides = lambda _file: False) -> Chart:
-    """A chart folder or archive, with the subcharts that it vendors."""
+    """Load a chart directory or archive, with its vendored subcharts."""
 
     def is_ignored_archive(location: ChartPath) -> bool:
         return location.member == "" and hides(path / posixpath.relpath(location.file, shown_as))

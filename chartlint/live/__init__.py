@@ -2,4 +2,5 @@
 
 import logging
 
-logging.getLogger(__name__).addHandler(logging.NullHandler())  # an audit keeps no log, and Python would print warnings
+# Without a handler Python prints warnings, and an audit has no log.
+logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -32,7 +32,7 @@ _METADATA = f"{_JSON};as=PartialObjectMetadata%s;g=meta.k8s.io;v=v1,{_JSON}"
 
 
 class ApiError(Exception):
-    """With status 0 there was no answer. The server's own words are left out, since they may quote an object."""
+    """A failed request. Status 0 means no response. The server's message is omitted: it may quote an object."""
 
     def __init__(self, status: int, cause: str = "") -> None:
         super().__init__(f"the API server answers {status}" if status else f"the API server does not answer ({cause})")
@@ -50,11 +50,11 @@ class Api:
         self._pool = RESTClientObject(configuration).pool_manager
         if configuration.host.startswith("https:"):
             _verify_as_kubectl(self._pool.connection_pool_kw)
-        self.namespace = namespace or "default"  # that of the kubeconfig's context
+        self.namespace = namespace or "default"  # the namespace of the kubeconfig's context
 
     @classmethod
     def of_kubeconfig(cls, file: Path | None, context: str | None = None) -> "Api":
-        """With no file, that which kubectl would use."""
+        """Without `file`, use the kubeconfig that kubectl would use."""
         configuration, name = Configuration(), file and str(file)
         try:
             load_kube_config(name, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
@@ -63,7 +63,7 @@ class Api:
             # A YAML error quotes its line, which may hold a token.
             cause = str(error) if type(error).__name__ == "ConfigException" else "it does not parse"
             raise ChartlintError(f"{file or 'the kubeconfig'} cannot be used: {cause}") from None
-        chosen = next((each for each in contexts if each["name"] == context), current)
+        chosen = next((entry for entry in contexts if entry["name"] == context), current)
         return cls(configuration, text_at(chosen, "context", "namespace"))
 
     @classmethod
@@ -95,7 +95,7 @@ class Api:
 
     @contextmanager
     def watch(self, path: str, since: str, *, metadata_only: bool = False, **query: str) -> Iterator[Iterator[Body]]:
-        """The events. It ends after a minute, so that a dead connection is told from a quiet one."""
+        """The watch events. A watch ends after a minute, so that a dead connection is noticed."""
         query |= {"watch": "true", "resourceVersion": since, "allowWatchBookmarks": "true"}
         query |= {"timeoutSeconds": str(_WATCH_SECONDS)}
         with self._open("GET", path, query, _WATCH_SECONDS + 10, _METADATA % "" if metadata_only else _JSON) as stream:
@@ -116,7 +116,7 @@ class Api:
             raise ApiError(0, "no time is left")
         url = f"{self._configuration.host.rstrip('/')}{path}?{urlencode(query)}".removesuffix("?")
         headers = {"Accept": accept, "Content-Type": _JSON, "User-Agent": f"chartlint/{__version__}"}
-        # Asked each time, because that is what renews a token.
+        # Call this for each request, because the call renews an expired token.
         logins: Any = self._configuration.auth_settings()
         headers |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
         limits: dict[str, Any] = {"timeout": urllib3.Timeout(total=seconds), "retries": False, "redirect": False}
@@ -141,7 +141,7 @@ def _verify_as_kubectl(options: dict[str, Any]) -> None:
     """From Python 3.13 the default context demands key identifiers, which older EKS and GKE certificates lack."""
     context = urllib3.util.create_urllib3_context(cert_reqs=options["cert_reqs"])
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    # Taken out of the options, or urllib3 would load them again for each connection, while other threads use them.
+    # Remove these from the options, or urllib3 reloads them for each connection while other threads use them.
     ca_file, ca_data, certificate, key = map(options.pop, ("ca_certs", "ca_cert_data", "cert_file", "key_file"))
     try:
         if ca_file or ca_data:
@@ -156,7 +156,7 @@ def _verify_as_kubectl(options: dict[str, Any]) -> None:
 
 
 def path_of(api_version: str, plural: str = "", namespace: str = "", name: str = "") -> str:
-    """The parts come from manifests, so none may lead to another path."""
+    """The URL path of a resource. The parts come from manifests, so reject any that could escape the path."""
     group, _, version = api_version.rpartition("/")
     parts = ["apis" if group else "api", group, version, namespace and "namespaces", namespace, plural, name]
     if {".", ".."}.intersection(parts) or any("/" in part for part in parts):

@@ -1,4 +1,4 @@
-"""The rules over all that a cluster holds. Nothing is written to it."""
+"""Runs the rules on everything in a cluster. Nothing is written to the cluster."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ _NOTHING_THERE = Unchecked(
 def audit(
     api: Api, rules: Sequence[Rule], versions: Versions, namespaces: Sequence[str], flux_namespace: str
 ) -> Report:
-    """`versions` are those to plan for. What they leave out is as the cluster has it."""
+    """`versions` are the versions to plan for. Any that it does not set are read from the cluster."""
     inventory = Inventory(api, flux_namespace)
     try:
         inventory.load()
@@ -49,11 +49,11 @@ def audit(
     try:
         for subject in Subjects(survey):
             session = Session(inventory)
-            for target, task_result in _judge(subject, rules, session, list(checked)):
+            for target, task_result in _check_subject(subject, rules, session, list(checked)):
                 checked[target].append(task_result)
             if session.outage:
                 survey.unchecked.append(_failure(subject.label, session.outage))
-                api.get("/version")  # if it is still away, each further release would wait for it too
+                api.get("/version")  # stop if the server is still down, or each further release would wait for it too
     except ApiError as error:
         survey.unchecked.append(_failure("the rest of the cluster", str(error)))
     has_subjects = any(
@@ -76,7 +76,7 @@ def _targets(own: Target, versions: Versions) -> tuple[Target, ...]:
     )
 
 
-def _judge(
+def _check_subject(
     subject: Subject, rules: Sequence[Rule], session: Session, targets: Sequence[Target]
 ) -> Iterator[tuple[Target, TaskResult]]:
     sort = InputKind.RELEASE if subject.is_release else InputKind.NOTHING
@@ -90,7 +90,9 @@ def _judge(
         helm = target.helm or (helm_inside(target.flux) if release.helm_release and target.flux else None)
         cluster = LiveCluster(session, replace(target, helm=helm), release, is_settled=True)
         chosen = (rule for rule in rules if _applies(rule, subject))
-        task_result = check_live([_unless_blind(_for_today(each, cluster), session) for each in chosen], cluster)
+        task_result = check_live(
+            [_unchecked_if_forbidden(_for_applied_objects(rule, cluster), session) for rule in chosen], cluster
+        )
         yield target, replace(task_result, subject=subject.label, sort=sort)
 
 
@@ -98,16 +100,16 @@ def _applies(rule: Rule, subject: Subject) -> bool:
     if subject.rules:
         return rule.id in subject.rules
     # The rules on a HelmRelease's release run on its stored revision, if it has one.
-    is_for_it = subject.is_release or isinstance(rule, ObjectRule)
-    return is_for_it and Mode.CLUSTER in rule.modes
+    is_applicable = subject.is_release or isinstance(rule, ObjectRule)
+    return is_applicable and Mode.CLUSTER in rule.modes
 
 
-def _unless_blind(rule: Rule, session: Session) -> Rule:
+def _unchecked_if_forbidden(rule: Rule, session: Session) -> Rule:
     return when_blind(rule, session, lambda _: [Unchecked(rule.id, "it needs objects that you may not read")])
 
 
-def _for_today(rule: Rule, cluster: LiveCluster) -> Rule:
-    """The rules speak of what is about to be applied, and this has been."""
+def _for_applied_objects(rule: Rule, cluster: LiveCluster) -> Rule:
+    """Adapt a rule to objects that are already applied. Rules assume that they are about to be applied."""
     if rule.id in ("skew/removed-api", "skew/unserved-api", "skew/flux-api") and cluster.subject.rendered:
         return revised(rule, partial(_blocking, cluster))
     if rule.id == "skew/flux-api" and isinstance(rule, ObjectRule):
@@ -131,11 +133,14 @@ def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
 
 
 def _as_written(rule: ObjectRule, resource: Resource, cluster: Cluster) -> RuleResults:
-    """The server shows an object at any version. Its field managers tell which one its manifest has."""
+    """Check the object at the apiVersion of its manifest.
+
+    The server returns an object at any version, so the manifest's version is read from the field managers.
+    """
     managers = list_at(resource.body, "metadata", "managedFields")
     writers = [manager for manager in managers if "f:spec" in map_at(manager, "fieldsV1")]
-    # An edit by hand, or a controller's default, leaves an entry that is never renewed.
-    appliers = [each for each in writers if text_at(each, "operation") == "Apply"]
-    writer = max(appliers or writers, key=lambda each: text_at(each, "time"), default=None)
+    # Prefer server-side apply: a manual edit or a controller's default leaves an entry that is never updated.
+    appliers = [manager for manager in writers if text_at(manager, "operation") == "Apply"]
+    writer = max(appliers or writers, key=lambda manager: text_at(manager, "time"), default=None)
     written = text_at(writer, "apiVersion") or resource.api_version
     return rule.check(replace(resource, body=resource.body | {"apiVersion": written}), cluster)

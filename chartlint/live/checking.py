@@ -1,4 +1,4 @@
-"""Handing a live release to the engine."""
+"""Runs the engine on a live release."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from chartlint.model.rule import Problem, Rule, RuleResults
 from chartlint.model.secrets import SHORTEST, TITLE_FIELDS, redact, release_secrets
 from chartlint.workspace.input import BuildResult, InputKind
 
-# Rules speak of files, and of a Helm whose version is known in full.
+# Rule messages mention files and a full Helm version. A cluster has neither, so these phrases are replaced.
 _WORDS = {
     "which no file makes": "which the cluster lacks",
     "no file makes": "the cluster has no",
@@ -61,7 +61,7 @@ def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
 
 
 def when_blind(rule: Rule, session: Session, instead: Callable[[RuleResults], RuleResults]) -> Rule:
-    """The same rule, but what it came to while it was forbidden to read something goes through `instead`."""
+    """The same rule, but its results go through `instead` if a read was forbidden while it ran."""
 
     def check(*arguments: object) -> RuleResults:
         before = session.blind_spots
@@ -98,7 +98,7 @@ class _LiveInput:
         return replace(problem.reworded(shown), fix=None)
 
     def _quotes_of_values(self, at: Pointer) -> list[str]:
-        """How a rule may quote the field, if a value went into it. `redact` misses one that is escaped or cut."""
+        """The ways that a message may quote the field, if it contains a value. `redact` misses escaped or cut ones."""
         if not (self.release.rendered and isinstance(at, Field)) or at.path in TITLE_FIELDS:
             return []
         texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
@@ -107,13 +107,13 @@ class _LiveInput:
 
     @cached_property
     def _values(self) -> set[str]:
-        """Flux may have taken any of them from a Secret."""
+        """All string values. Flux may have taken any of them from a Secret."""
         texts = {text for _, text in leaves(self.release.values) if isinstance(text, str)} | self._secrets
         return {text for text in texts if len(text) >= SHORTEST}
 
     @cached_property
     def _secrets(self) -> set[str]:
-        """Worked out only once there is a problem to word."""
+        """Computed only when there is a message to redact."""
         releases = filter(None, (self.release, self.release.previous() if self.release.rendered else None))
         return self.session.secrets | {secret for release in releases for secret in release_secrets(release)}
 
@@ -121,7 +121,7 @@ class _LiveInput:
         return [Trace(self._location(pointer)) for pointer in pointers]
 
     def _location(self, pointer: Pointer) -> Location:
-        """A cluster holds no lines, so a place is an object, or the template that made it."""
+        """A cluster has no source lines, so the location is the object, or the template that rendered it."""
         directory = f"{self.release.namespace}/{self.release.name}"
         match pointer:
             case Field(resource) if resource.origin == live_resource(resource.body).origin:

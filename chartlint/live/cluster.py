@@ -1,4 +1,4 @@
-"""The `Cluster` that rules see, made of an API server."""
+"""The `Cluster` that rules see, backed by an API server."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,25 +20,26 @@ from chartlint.model.target import Target
 from chartlint.workspace.input import BuildResult, History, Input
 
 CRD = "CustomResourceDefinition"
-# Those whose absence decides a rule, so that it is confirmed by a request.
+# Kinds whose absence decides a finding, so the absence is confirmed with a request.
 _LOOKED_UP = {"ServiceAccount": "v1", "Namespace": "v1", CRD: CRD_VERSION}
 _LOOKED_UP |= dict.fromkeys(("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), f"{RBAC_GROUP}/v1")
-# They belong to no tenant, and the API server's own errors tell of them.
+# Kinds that any requester may learn about. They belong to no tenant, and the API server's own errors name them.
 _CLUSTER_WIDE = (CRD, "ClusterRole", "ClusterRoleBinding", "StorageClass", "MutatingWebhookConfiguration")
 
 
 @dataclass(frozen=True, eq=False)
 class LiveCluster:
-    """A view for one release: the objects that bear on it, and outside its namespace only what the requester may read.
+    """The cluster as one release sees it.
 
-    Rules ask it something for nearly every object, so each question also ends a review that is out of time.
+    It has only the objects that are relevant to the release. Outside the release's namespace, it has only what the
+    requester may read. Rules call it for nearly every object, so its methods also check the review's deadline.
     """
 
     session: Session
     versions: Target
     subject: Release
-    is_settled: bool = False  # no install is under way that may still add APIs
-    suppressed: frozenset[Access] = frozenset()  # permissions to take for granted
+    is_settled: bool = False  # True if no install that may still add APIs is in progress
+    suppressed: frozenset[Access] = frozenset()  # permissions that are assumed to be granted
     name: str = ""
     is_closed: bool = False
     history: History | None = None
@@ -66,7 +67,7 @@ class LiveCluster:
         namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
         informer = self.session.inventory.informers.get(kind)
         is_watched = informer is not None and informer.knows_all
-        is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._wanted_holders
+        is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._values_sources
         if not (is_watched or is_looked_up):
             return Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN
         is_own = (kind, name) in self._own
@@ -96,12 +97,12 @@ class LiveCluster:
     def objects(self, kind: str) -> Sequence[Resource]:
         self.session.check_deadline()
         if informer := self._informer(kind):
-            return self._of_others(self._nearby.objects(informer))
-        return list(self._definitions() if kind == CRD else self._holders_of_values(kind))
+            return self._without_own_objects(self._nearby.objects(informer))
+        return list(self._definitions() if kind == CRD else self._find_values_sources(kind))
 
     def named(self, kind: str, name: str) -> Sequence[Resource]:
         if informer := self._informer(kind):
-            return self._of_others(self._nearby.named(informer, name))
+            return self._without_own_objects(self._nearby.named(informer, name))
         if kind == CRD:
             return list(filter(None, [self.session.find(CRD_VERSION, CRD, "", name).resource]))
         return [resource for resource in self.objects(kind) if resource.name == name]
@@ -110,7 +111,7 @@ class LiveCluster:
         return None
 
     def releases(self) -> Sequence[Release]:
-        """What other releases have made is among `objects`."""
+        """Empty, because `objects` already has the objects of other releases."""
         return ()
 
     def build(self, task_input: Input) -> BuildResult:
@@ -141,8 +142,8 @@ class LiveCluster:
             self.session.blind_spots += 1
         return informer
 
-    def _of_others(self, resources: list[Resource]) -> list[Resource]:
-        """The release's own objects are about to be replaced."""
+    def _without_own_objects(self, resources: list[Resource]) -> list[Resource]:
+        """Leave out the release's own objects, which are about to be replaced."""
         if not self.subject.rendered:
             return resources
         own = {"meta.helm.sh/release-name": self.subject.name, "meta.helm.sh/release-namespace": self.subject.namespace}
@@ -160,18 +161,18 @@ class LiveCluster:
         return filter(None, (self.session.find(CRD_VERSION, CRD, "", name).resource for name in self._definition_names))
 
     @cached_property
-    def _wanted_holders(self) -> list[Reference]:
+    def _values_sources(self) -> list[Reference]:
         owners = () if self.subject.rendered else filter(is_helm_release, self.subject.resources)
         return [reference.holder for owner in owners for reference in HelmRelease(owner).values_from]
 
-    def _holders_of_values(self, kind: str) -> Iterator[Resource]:
-        for wanted in self._wanted_holders:
+    def _find_values_sources(self, kind: str) -> Iterator[Resource]:
+        for wanted in self._values_sources:
             if wanted.kind == kind and (found := self.session.find("v1", kind, wanted.namespace, wanted.name).resource):
                 yield found
 
 
 def _is_visible(session: Session, kind: str, namespace: str, name: str) -> bool:
-    """Whether the answer to the requester may depend on that object."""
+    """Whether the response to the requester may reveal anything about this object."""
     if kind in _CLUSTER_WIDE or (name if kind == "Namespace" else namespace) == session.namespace:
         return True
     informer = session.inventory.informers.get(kind)

@@ -1,4 +1,4 @@
-"""A cache of answers that may change."""
+"""A cache whose entries expire."""
 
 import time
 from collections.abc import Hashable
@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class Expiring(Generic[Value]):
-    """Requests choose the keys, so it is emptied when it is full. Threads may share it."""
+    """Requests choose the keys, so the size is limited: the cache is cleared when full. Threads may share it."""
 
     def __init__(self, seconds: float, size: int = 4096) -> None:
         self._seconds, self._size = seconds, size

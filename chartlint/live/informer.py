@@ -30,7 +30,7 @@ class InformerState(StrEnum):
     CURRENT = "current"
     ABSENT = "absent"  # the cluster has no such kind, but Flux may come later
     FORBIDDEN = "forbidden"
-    STALE = "stale"  # the API server is away, and the last good copy is kept
+    STALE = "stale"  # the API server is unreachable, and the last good copy is kept
 
 
 _LONGEST_RETRY_SECONDS = {InformerState.ABSENT: 10, InformerState.FORBIDDEN: 30}
@@ -41,13 +41,13 @@ class WatchedKind:
     group: str
     name: str
     plural: str
-    version: str = ""  # if empty, the first that the server lists it in
+    version: str = ""  # if empty, the first version in which the server lists the kind
     metadata_only: bool = False
     only_named: str = ""
     only_in: str = ""
 
     def api_version(self, api: Api) -> str:
-        """A 404 if it is not served."""
+        """Raises a 404 `ApiError` if the kind is not served."""
         if self.version:
             return f"{self.group}/{self.version}".removeprefix("/")
         for version in list_at(api.get(f"/apis/{self.group}"), "versions"):
@@ -60,7 +60,7 @@ class WatchedKind:
 
 
 class _ObjectStore:
-    """The index is updated one object at a time, so no review pays for the size of the cluster."""
+    """The index is updated one object at a time, so a review takes no longer in a large cluster."""
 
     def __init__(self, index_keys: IndexKeys) -> None:
         self._index_keys = index_keys
@@ -109,13 +109,13 @@ class Informer:
             return list(islice(self._store.index.get(index_key, {}).values(), limit))
 
     def load(self) -> None:
-        """List it all anew."""
+        """List all objects again."""
         store = _ObjectStore(self._index_keys)
         try:
             self.api_version = self.kind.api_version(self._api)
             self._path = path_of(self.api_version, self.kind.plural, self.kind.only_in)
             for page in self._api.pages(self._path, metadata_only=self.kind.metadata_only, **self._query):
-                for body in filter(self._counts, list_at(page, "items")):
+                for body in filter(self._is_relevant, list_at(page, "items")):
                     store.put(_key(body), self._slim(body))
                 self._seen = text_at(page, "metadata", "resourceVersion")
         except ApiError as error:
@@ -125,7 +125,7 @@ class Informer:
             self._enter(InformerState.CURRENT)
 
     def follow(self, stop: threading.Event) -> None:
-        """Until `stop` is set."""
+        """List and watch until `stop` is set."""
         while not stop.is_set():
             try:
                 self.load()
@@ -149,7 +149,7 @@ class Informer:
                     raise ApiError(_GONE if dig(body, "code") == _GONE else 500)
                 self._seen = text_at(body, "metadata", "resourceVersion")
                 if change != "BOOKMARK":
-                    self._apply(body, is_gone=change == "DELETED" or not self._counts(body))
+                    self._apply(body, is_gone=change == "DELETED" or not self._is_relevant(body))
 
     def _apply(self, body: Body, *, is_gone: bool) -> None:
         with self._lock:
@@ -174,15 +174,15 @@ class Informer:
             level = logging.WARNING if state in (InformerState.STALE, InformerState.FORBIDDEN) else logging.INFO
             _log.log(level, "cache", extra={"fields": {"kind": self.kind.name, "state": state, "cause": cause}})
 
-    def _counts(self, body: Body) -> bool:
-        """What is being deleted is in nobody's way. A Namespace's label holds to its end."""
+    def _is_relevant(self, body: Body) -> bool:
+        """Ignore objects that are being deleted. Keep Namespaces, whose labels apply until they are gone."""
         return self.kind.name == "Namespace" or not dig(body, "metadata", "deletionTimestamp")
 
     def _slim(self, body: Body) -> Resource:
-        """Without what is large or secret. The items of a list have no type of their own."""
+        """Drop large and secret fields. Add apiVersion and kind, which the items of a list lack."""
         metadata = {key: value for key, value in map_at(body, "metadata").items() if key in _METADATA}
         map_at(metadata, "annotations").pop(_LAST_APPLIED, None)
-        # Inline values are needed only to tell them from those that came from a Secret.
+        # Inline values are needed only to distinguish them from values that came from a Secret.
         if not any(dig(source, "kind") == "Secret" for source in list_at(body, "spec", "valuesFrom")):
             map_at(body, "spec").pop("values", None)
         body.pop("status", None)
@@ -190,7 +190,7 @@ class Informer:
 
 
 def live_resource(body: Body) -> Resource:
-    """In place of a file it has `namespace/Kind/name`."""
+    """A resource whose file name is `namespace/Kind/name`."""
     namespace, name = _key(body)
     return Resource(body, Origin("/".join(filter(None, (namespace, text_at(body, "kind"), name)))))
 

@@ -1,4 +1,4 @@
-"""What is known of a cluster from one question to the next."""
+"""What is cached about a cluster between requests."""
 
 import logging
 import threading
@@ -36,12 +36,12 @@ KINDS = (
     WatchedKind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
     WatchedKind("admissionregistration.k8s.io", "MutatingAdmissionPolicy", "mutatingadmissionpolicies"),
 )
-# In Flux's namespace alone: any tenant can give a Deployment that name.
+# Watched only in Flux's namespace, because any tenant can give a Deployment this name.
 CONTROLLER = WatchedKind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")
 
 
 class Inventory:
-    """With no `api` it stands for a cluster of which nothing is known."""
+    """Without `api`, nothing is known about the cluster."""
 
     def __init__(self, api: Api | None, flux_namespace: str = "flux-system", more: Sequence[WatchedKind] = ()) -> None:
         self.api = api
@@ -54,24 +54,26 @@ class Inventory:
 
     @property
     def unready(self) -> list[str]:
-        """What has never been read. An outage later on does not count: requests are then allowed with a warning."""
+        """What has not been read yet. A later outage does not count: requests are then allowed with a warning."""
         starting = [name for name, informer in self.informers.items() if informer.state is InformerState.STARTING]
-        return starting + ["version"] * bool(self.api and self.target.assumed)
+        if self.api and self.target.assumed:
+            starting.append("version")
+        return starting
 
     @property
     def is_interrupted(self) -> bool:
-        """Whether the API server is away or starting, when even its 403, its 404 and its "no" mean nothing."""
+        """Whether the API server is down or starting. Its 403s, 404s and access denials are unreliable then."""
         return self.api is not None and self.informers["Namespace"].state is InformerState.STALE
 
     def load(self) -> None:
-        """Read it all once."""
+        """Read everything once."""
         self._read_versions()
         for informer in self.informers.values():
             informer.load()
-        self._read_versions()  # the controller may tell Flux's
+        self._read_versions()  # again, because the helm-controller image may give the Flux version
 
     def start(self) -> None:
-        """Keep it current, in threads that do not hold up an exit."""
+        """Keep the inventory current, in daemon threads."""
         for informer in self.informers.values():
             threading.Thread(target=informer.follow, args=[self._stop], daemon=True).start()
         if self.api:
@@ -98,7 +100,7 @@ class Inventory:
             self.target = Target(kubernetes, flux=self._flux(self.api))
 
     def _flux(self, api: Api) -> Version | None:
-        """`flux install` labels the CRDs with its version. An image tells only the minor."""
+        """The Flux version. `flux install` labels the CRDs with it. An image gives only the minor version."""
         with suppress(ApiError):
             crd = api.get(path_of(CRD_VERSION, "customresourcedefinitions", name=f"helmreleases.{HELM_GROUP}"))
             version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
@@ -107,8 +109,8 @@ class Inventory:
         controllers = self.informers[CONTROLLER.name].objects()
         containers = (
             container
-            for one in controllers
-            for container in list_at(one.body, "spec", "template", "spec", "containers")
+            for controller in controllers
+            for container in list_at(controller.body, "spec", "template", "spec", "containers")
         )
         return next(
             filter(None, (versions.flux_of_controller(text_at(container, "image")) for container in containers)), None

@@ -1,4 +1,4 @@
-"""The mirrored objects that bear on one release. A cluster may hold thousands, and rules read all that they get."""
+"""Selects the cached objects that are relevant to one release. Rules would be slow on all objects of a cluster."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from chartlint.model.data import dig
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
-# Each may take a SubjectAccessReview, and one is enough for a hint.
-_MOST_NAMESAKES = 8
+# How many objects of the same name to try. Each may need a SubjectAccessReview, and one is enough for a hint.
+_MAX_SAME_NAME = 8
 
 
 def index_keys(resource: Resource) -> Iterator[Hashable]:
-    """Those by which `Nearby` looks a mirrored object up."""
+    """The keys by which `Nearby` looks up a cached object."""
     if resource.kind in BINDING_KINDS:
         yield from (_binding_key(subject, resource.namespace) for subject in _binding(resource).subjects)
         return
@@ -47,16 +47,18 @@ class Nearby:
             keys = self._roles() if kind == "Role" else self._accounts
             return [found for key in keys if (found := informer.get(key.namespace, key.name))]
         if kind == "HelmRelease":
-            return list(dict.fromkeys([*self._related_releases(informer), *self._beside_missing(informer)]))
-        return list(self._beside_missing(informer)) if informer.kind.group == SOURCE_GROUP else informer.objects()
+            return list(dict.fromkeys([*self._related_releases(informer), *self._suggestions_for_missing(informer)]))
+        return (
+            list(self._suggestions_for_missing(informer)) if informer.kind.group == SOURCE_GROUP else informer.objects()
+        )
 
     def named(self, informer: Informer, name: str) -> list[Resource]:
-        """Those in the namespaces that the release names or, if there are none, a few in others."""
+        """Objects with this name in the release's namespaces. If there are none, a few from other namespaces."""
         near = filter(None, (informer.get(namespace, name) for namespace in self._namespaces))
-        visible = list(filter(self._shows, near))
-        return visible or list(filter(self._shows, informer.indexed(("name", name), _MOST_NAMESAKES)))
+        visible = list(filter(self._may_show, near))
+        return visible or list(filter(self._may_show, informer.indexed(("name", name), _MAX_SAME_NAME)))
 
-    def _shows(self, resource: Resource) -> bool:
+    def _may_show(self, resource: Resource) -> bool:
         return self.is_visible(resource.kind, resource.namespace, resource.name)
 
     @cached_property
@@ -78,7 +80,7 @@ class Nearby:
                 references.append(reference_at(resource, "spec", "sourceRef"))
         return references
 
-    def _beside_missing(self, informer: Informer) -> Iterator[Resource]:
+    def _suggestions_for_missing(self, informer: Informer) -> Iterator[Resource]:
         """The candidates for "did you mean"."""
         kind = informer.kind.name
         wanted = (reference for reference in self._references if reference.kind == kind)
@@ -87,7 +89,7 @@ class Nearby:
                 yield from informer.indexed(("namespace", namespace))
 
     def _related_releases(self, informer: Informer) -> Iterator[Resource]:
-        """Visible or not: a second HelmRelease for one Helm release does harm, whoever asks for it."""
+        """Includes those that the requester may not read: two HelmReleases for one Helm release always conflict."""
         for spec in map(HelmRelease, filter(is_helm_release, self._flux_objects)):
             yield from informer.indexed(("release", spec.storage_namespace, spec.release_name))
             for namespace in (spec.target_namespace, spec.storage_namespace):
@@ -124,5 +126,5 @@ def _binding(resource: Resource) -> Binding:
 
 
 def _binding_key(subject: Key, namespace: str) -> Hashable:
-    """Every namespace of a cluster may bind `system:authenticated`, so a group is looked up in one of them."""
+    """A group is indexed by namespace, because every namespace may bind `system:authenticated`."""
     return subject, namespace if subject.kind == "Group" else ""

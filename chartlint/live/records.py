@@ -44,12 +44,12 @@ def last_deployed(session: Session, namespace: str, name: str) -> Record | None:
 
 @cache
 def _log_declined_permission() -> None:
-    """Once. It is the administrator's choice, and those who upgrade a release can do nothing about it."""
+    """Log this once. The administrator chose it, and users who upgrade a release cannot change it."""
     _log.warning("no permission to list Secrets, so no upgrade is compared with the last revision: see readReleases")
 
 
 def values_from_secrets(record: Record, helm_release: Resource | None) -> set[str]:
-    """Flux merges all values into one map, so these are the ones that the HelmRelease does not have inline."""
+    """The values that may come from a Secret. Flux merges all values, so these are all that are not inline."""
     spec = HelmRelease(helm_release) if helm_release else None
     if not spec or all(reference.holder.kind != "Secret" for reference in spec.values_from):
         return set()
@@ -64,12 +64,12 @@ def revision_of(secret: Body) -> int:
 
 
 def helm_of(record: Record) -> Version | None:
-    """A record tells the major version alone, so this is the release of it that asks the least of the installer."""
+    """A record shows only Helm's major version. Assume the minor that needs the fewest permissions."""
     return {"": Version(3), "ssa": Version(4, 2)}.get(record.apply_method)
 
 
 def flux_owner(release: Release) -> tuple[str, str] | None:
-    """The namespace and name of the HelmRelease, with which Flux labels all that it renders."""
+    """The namespace and name of the HelmRelease, from the labels that Flux puts on each rendered object."""
     for labels in (map_at(resource.body, "metadata", "labels") for resource in release.resources):
         if name := text_at(labels, f"{HELM_GROUP}/name"):
             return text_at(labels, f"{HELM_GROUP}/namespace"), name

@@ -1,4 +1,4 @@
-"""The questions that are put to the API server for one review, or one audited release."""
+"""The requests to the API server for one admission review or one audited release."""
 
 import math
 import time
@@ -20,16 +20,16 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 
 
 class OutOfTime(BaseException):
-    """Ends a review. Like a cancellation it is no Exception, which the engine would take for a rule's crash."""
+    """Ends a review at its deadline. It is not an `Exception`, which the engine would report as a crashed rule."""
 
 
 class OutOfRoom(BaseException):
-    """Ends a review that meets a larger record than its session allows."""
+    """Ends a review that finds a larger release record than its session allows."""
 
 
 @dataclass(frozen=True)
 class LookupResult:
-    """Whether an object is there. One that is being deleted is not."""
+    """Whether an object exists. An object that is being deleted counts as absent."""
 
     exists: Answer
     resource: Resource | None = None
@@ -37,16 +37,16 @@ class LookupResult:
 
 @dataclass
 class Session:
-    """What cannot be read is unknown. After one failure the server is left alone."""
+    """What cannot be read is unknown. After one outage, no more requests are sent."""
 
     inventory: Inventory
     deadline: float = math.inf  # by time.monotonic
     max_record_bytes: int = MAX_BYTES
     requester: Body | None = None  # the `userInfo` of an AdmissionReview; None in an audit, which reads as its user
-    namespace: str | None = None  # that of the request
-    trusts_rejections: bool = True  # those from a few seconds ago
+    namespace: str | None = None  # the namespace of the request
+    trusts_rejections: bool = True  # whether to reuse denied SubjectAccessReviews from the last few seconds
     outage: str = ""
-    blind_spots: int = 0  # how often something was forbidden
+    blind_spots: int = 0  # how many reads were forbidden
     withheld: int = 0  # how often a rule asked about something that the requester may not read
     secrets: set[str] = field(default_factory=set, repr=False)  # values that are known to come from a Secret
     _answers: dict[str, Body | ApiError] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class Session:
         return answer
 
     def endpoint(self, api_version: str, kind: str) -> Body | Answer:
-        """The kind's entry in discovery. A no is always fresh: Helm has just applied `crds/`."""
+        """The kind's entry in API discovery. A miss is not taken from the cache: Helm may just have applied `crds/`."""
 
         def among(kinds: dict[str, Body]) -> Body | None:
             return kinds.get(kind) if kind else next(iter(kinds.values()), None)
@@ -90,11 +90,12 @@ class Session:
 
     def find(self, api_version: str, kind: str, namespace: str, name: str) -> LookupResult:
         endpoint = self.endpoint(api_version, kind)
-        # At a version that is no longer served, the object may be there under another.
+        # If this version is no longer served, the object may still exist under another version.
         if isinstance(endpoint, Answer) or not name:
             return LookupResult(Answer.UNKNOWN)
+        scope = namespace if endpoint["namespaced"] else ""
         try:
-            answer = self.get(path_of(api_version, endpoint["name"], namespace * endpoint["namespaced"], name))
+            answer = self.get(path_of(api_version, endpoint["name"], scope, name))
         except ApiError as error:
             answer = error
         if isinstance(answer, ApiError):
@@ -104,7 +105,7 @@ class Session:
         return LookupResult(Answer.YES, live_resource(answer))
 
     def find_for_requester(self, api_version: str, kind: str, namespace: str, name: str) -> LookupResult:
-        """Anyone who may create a Secret can write a record, and must not learn of other objects by it."""
+        """Find only what the requester may read. Anyone who may create a Secret can forge a release record."""
         may_read = self.may_read(api_version, kind, namespace, name)
         return self.find(api_version, kind, namespace, name) if may_read else LookupResult(Answer.UNKNOWN)
 
@@ -120,8 +121,8 @@ class Session:
         return bool(self.may(self.user, access))
 
     def may(self, user: str, access: Access) -> bool | None:
-        """By a SubjectAccessReview. None if that is not to be had, or an authorizer failed."""
-        # A permission on all objects of a kind answers for each of them, which spares most reviews.
+        """Ask with a SubjectAccessReview. None if the request or an authorizer failed."""
+        # First ask about all objects of the kind. That answer is cached, and saves most reviews.
         on_all = Access(access.verb, access.group, access.resource, access.namespace, url=access.url)
         return self._may(user, on_all) or self._may(user, access)
 
@@ -148,9 +149,11 @@ class Session:
         if isinstance(answer, ApiError):
             return None
         failure = text_at(answer, "status", "evaluationError")
-        # RBAC reports a binding to a missing role in this field, and its no is then still a no.
+        # RBAC reports a binding to a missing role in this field. Its denial is still reliable then.
         is_sure = not failure or failure.endswith(("not found", "not found]"))
-        return True if dig(answer, "status", "allowed") else False if is_sure else None
+        if dig(answer, "status", "allowed"):
+            return True
+        return False if is_sure else None
 
     def _send(self, request: Callable[[Api, float], Body]) -> Body | ApiError:
         self.check_deadline()
@@ -162,7 +165,7 @@ class Session:
             return request(self.inventory.api, min(self.seconds_left, SECONDS))
         except ApiError as error:
             self.outage = str(error) if error.is_outage else ""
-            # It is kept with the answers, where its traceback would hold on to all that the review has read.
+            # The error is cached, and its traceback would keep everything that the review has read in memory.
             error.__context__ = None
             return error.with_traceback(None)
 

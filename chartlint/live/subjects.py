@@ -1,4 +1,4 @@
-"""What an audit judges: each stored release, each of Flux's objects, and what uninstalled releases have left."""
+"""What an audit checks: stored releases, Flux objects, and objects left by uninstalled releases."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -31,12 +31,12 @@ Key = tuple[str, str]  # a namespace and a release's name
 
 @dataclass(frozen=True)
 class Subject:
-    """`read` may raise `RecordError`."""
+    """One thing to audit. `read` may raise `RecordError`."""
 
     label: str
     read: Callable[[Session], Release]
     is_release: bool = False
-    rules: tuple[str, ...] = ()  # the only ones that apply, if not all do
+    rules: tuple[str, ...] = ()  # the only rules that apply; if empty, all
 
 
 class Subjects:
@@ -51,7 +51,7 @@ class Subjects:
         for record in sorted(records, key=revision_of):
             self._histories[_key_of(record)].append(record)
         self._kept: dict[Key, list[Resource]] = defaultdict(list)
-        self._installed: set[Key] = set()  # by objects that an uninstall would have deleted
+        self._installed: set[Key] = set()  # releases that still have objects which an uninstall would delete
         for resource in survey.of_releases(self._kinds):
             namespace, name = (
                 text_at(resource.annotations, f"meta.helm.sh/release-{x}") for x in ("namespace", "name")
@@ -63,11 +63,11 @@ class Subjects:
         self._unread = set(self._histories)
 
     def __iter__(self) -> Iterator[Subject]:
-        """Each must be read before the next is asked for: what is left over depends on that."""
+        """Read each subject before taking the next: the search for orphans depends on what was read."""
         owners: dict[Key, Resource] = {}
         for resource in self._flux_objects():
             yield from self._of_flux(resource, owners)
-        for key, history in sorted(self._histories.items(), key=lambda each: each[0]):
+        for key, history in sorted(self._histories.items(), key=lambda item: item[0]):
             is_release = label_of(history[-1], "status") != "uninstalled"
             read = partial(self._stored, history, owners.get(key))
             yield Subject("/".join(key), read, is_release, () if is_release else ("cluster/orphan",))
@@ -97,15 +97,15 @@ class Subjects:
         yield Subject(release.label, lambda _: release, is_release=not is_stored)
 
     def _stored(self, history: list[Body], owner: Resource | None, session: Session) -> Release:
-        """The revision that an upgrade starts from, which is not the last if that one failed."""
+        """The revision that an upgrade starts from. If the last revision failed, that is an earlier one."""
         parsed: Parsed = {}
         number = revision_of(history[-1])
         wanted = {
             "last": history[-1],
             "deployed": next((x for x in reversed(history) if label_of(x, "status") == "deployed"), history[-1]),
-            "before": next((each for each in history if revision_of(each) == number - 1), history[-1]),
+            "before": next((record for record in history if revision_of(record) == number - 1), history[-1]),
         }
-        records = {role: _read(each, session) for role, each in wanted.items()}
+        records = {role: _read(record, session) for role, record in wanted.items()}
         session.secrets.update(*(values_from_secrets(record, owner) for record in records.values()))
         last, release = records["last"], records["deployed"].release(parsed)
         self._unread.discard(_key_of(history[-1]))
@@ -127,14 +127,14 @@ class Subjects:
         return replace(release, helm_release=owner, available=_LIVE | {Requirement.CHART}, live_status=live_status)
 
     def _leftovers(self) -> Iterator[Subject]:
-        """A release may be stored in any namespace, so only a view of all shows that there is none."""
+        """Kept objects that have no release. That is certain only if the records of all namespaces were listed."""
         others, _ = self._survey.everywhere(_CONFIG_MAPS, metadata_only=True, labelSelector="owner=helm")
         for namespace, name in sorted(set(map(_key_of, others))):
             self._unread.add((namespace, name))
             gap = Unchecked(f"{namespace}/{name}", "it is stored in ConfigMaps", kind=UncheckedKind.UNSUPPORTED)
             self._survey.unchecked.append(gap)
         unread = {name for _, name in self._unread}
-        for (namespace, name), kept in sorted(self._kept.items(), key=lambda each: each[0]):
+        for (namespace, name), kept in sorted(self._kept.items(), key=lambda item: item[0]):
             release = Release(f"{namespace}/{name}", available=_LIVE, live_status=ReleaseStatus(kept=tuple(kept)))
             if not name or name in unread or (self._survey.chosen and namespace not in self._survey.chosen):
                 continue

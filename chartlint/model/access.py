@@ -1,4 +1,4 @@
-"""A request as Kubernetes' authorizers see it, and what they say of it."""
+"""A request as the Kubernetes authorizers see it, and their decision."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -29,18 +29,18 @@ class Access:
 
 
 class UnknownReason(Enum):
-    """Why files that do not grant a right cannot rule it out."""
+    """Why a permission may exist although the files do not grant it."""
 
     UNREADABLE = auto()  # a binding or role that could grant it is absent, or has values that only the cluster knows
-    VERSION = auto()  # a built-in role may hold it in a Kubernetes whose roles are not on record
-    STRANGER = auto()  # they say nothing of the user
-    UNBOUND = auto()  # they hold the account or its neighbours, but no binding for it
-    AGGREGATION = auto()  # something that is installed apart from them may add it to a role
+    VERSION = auto()  # a built-in role may have it in a Kubernetes version whose roles chartlint does not know
+    STRANGER = auto()  # the files do not mention the user
+    UNBOUND = auto()  # the files have the ServiceAccount or related objects, but no binding for it
+    AGGREGATION = auto()  # something that is installed separately may add it to an aggregated role
 
 
 @dataclass(frozen=True)
 class AccessDecision:
-    """Yes, no, or with a doubt: unknown."""
+    """Allowed, denied, or unknown if `condition` is set."""
 
     allowed: bool
     condition: UnknownReason | None = None

@@ -7,7 +7,7 @@ KeyPath = tuple[str | int, ...]
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """What is at `path`, or None."""
+    """The value at `path`, or None."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)
@@ -19,9 +19,9 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def has(value: Any, path: KeyPath) -> bool:
-    """Whether anything is written at `path`, be it null."""
-    holder = dig(value, *path[:-1])
-    return not path or (path[-1] in holder if isinstance(holder, dict) else dig(holder, path[-1]) is not None)
+    """Whether `path` exists in `value`. A key whose value is null exists."""
+    parent = dig(value, *path[:-1])
+    return not path or (path[-1] in parent if isinstance(parent, dict) else dig(parent, path[-1]) is not None)
 
 
 def text_at(value: Any, *path: str | int) -> str:
@@ -69,7 +69,7 @@ def dotted(path: KeyPath) -> str:
 
 
 def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
-    """A copy with `change` applied to each string in it, keys aside."""
+    """A copy with `change` applied to each string value. Keys are not changed."""
     if isinstance(value, dict):
         return {key: with_texts(child, change) for key, child in value.items()}
     if isinstance(value, list):

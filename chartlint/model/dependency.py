@@ -23,7 +23,7 @@ class Switch:
     tags: tuple[KeyPath, ...]
 
     def is_on(self, values: Mapping[str, Any]) -> bool | None:
-        """The first condition that is set decides, else any tag that is true. None if the values set none."""
+        """The first condition that is set decides. Without one, any true tag enables it. None if nothing is set."""
         conditions, tags = (
             [value for path in paths if isinstance(value := dig(values, *path), bool)]
             for paths in (self.conditions, self.tags)
@@ -39,9 +39,9 @@ class DependencyProblem:
     location: Location
     outcome: str = ""  # Helm's or source-controller's error
     help: str = ""
-    condition: str = ""  # when it holds, if it is not certain
+    condition: str = ""  # when the problem occurs, if it is not certain
     effect: Effect = Effect.BUILD_FAILS
-    switches: tuple[Switch, ...] = ()  # it does no harm if one of them is off
-    # Of an omitted dependency. Both are None if the dependency was not available.
+    switches: tuple[Switch, ...] = ()  # the problem is harmless if one of these is off
+    # What an omitted dependency contains. Both are None if the dependency was not available.
     helpers: frozenset[str] | None = None
     has_objects: bool | None = None

@@ -1,4 +1,4 @@
-"""How a fault mends itself: a rule's edits by key path, then traced to places, then as changes to a text."""
+"""Automatic fixes: a rule's edits by key path, the same edits with locations, and the text replacements."""
 
 from collections.abc import Iterable
 from copy import deepcopy
@@ -18,7 +18,7 @@ class Set:
 
 @dataclass(frozen=True)
 class Insert:
-    """Into a list, before the index that ends the path. That may be the list's length."""
+    """Insert into a list, before the index that ends the path. An index equal to the length appends."""
 
     path: KeyPath
     value: Any
@@ -32,7 +32,7 @@ class Rename:
 
 @dataclass(frozen=True)
 class Move:
-    """To a new key of another map of the same document."""
+    """Move a value to a new key in another map of the same document."""
 
     path: KeyPath
     to: KeyPath
@@ -48,21 +48,22 @@ Edit = Set | Insert | Rename | Move | Remove
 
 @dataclass(frozen=True)
 class Fix:
-    """What a rule offers. Each edit works on the result of those before it, in the file that last set its field.
+    """A fix that a rule suggests.
 
-    Paths start at the object of `at`, or at the value that a `Location` marks. A new field is written beside `at`.
-    Setting `apiVersion` takes along the patches, targets and references that name the object by its old version.
+    The edits are applied in order, each in the file that last set its field. Paths start at the object of `at`, or at
+    the value that a `Location` marks. A new field is written beside `at`. Setting `apiVersion` also updates the
+    patches, targets and references that name the object by its old version.
     """
 
     title: str
     at: Field | Location
     edits: tuple[Edit, ...]
-    reaches_further: bool = False  # it is meant to change other objects, as by waking a patch
+    reaches_further: bool = False  # the fix is meant to change other objects too, such as by making a patch match
 
 
 @dataclass(frozen=True)
 class ResolvedEdit:
-    """An edit, and a field at or near its path whose place is known."""
+    """An edit, and a field at or near its path whose location is known."""
 
     edit: Edit
     anchor: KeyPath
@@ -75,16 +76,16 @@ class ResolvedFix:
 
     title: str
     steps: tuple[ResolvedEdit, ...]
-    api_version: str = ""  # these three are those of the built object, if there is one
+    api_version: str = ""  # api_version, kind and name identify the built object, if there is one
     kind: str = ""
     name: str = ""
     reaches_further: bool = False
-    obstacle: str = ""  # why the files do not allow it
+    obstacle: str = ""  # why the fix cannot be applied to the files
 
 
 @dataclass(frozen=True, order=True)
 class Replacement:
-    """Offsets count code points, without a byte order mark. `region` has the lines and columns of both, from 1."""
+    """Offsets count code points, without a byte order mark. `region` has their lines and columns, from 1."""
 
     file: str
     start: int
@@ -94,27 +95,27 @@ class Replacement:
 
 
 def edited(body: Any, edits: Iterable[Edit]) -> Any:
-    """A copy. Keys keep their order."""
+    """A copy of `body` with the edits applied. Keys keep their order."""
     result = unshared(body)
     for edit in edits:
-        holder, key = dig(result, *edit.path[:-1]), edit.path[-1]
+        parent, key = dig(result, *edit.path[:-1]), edit.path[-1]
         match edit:
             case Set():
-                holder[key] = deepcopy(edit.value)
+                parent[key] = deepcopy(edit.value)
             case Insert():
-                holder.insert(key, deepcopy(edit.value))
+                parent.insert(key, deepcopy(edit.value))
             case Rename():
-                for name in list(holder):
-                    holder[edit.name if name == key else name] = holder.pop(name)
+                for name in list(parent):
+                    parent[edit.name if name == key else name] = parent.pop(name)
             case Move():
-                dig(result, *edit.to[:-1])[edit.to[-1]] = holder.pop(key)
+                dig(result, *edit.to[:-1])[edit.to[-1]] = parent.pop(key)
             case Remove():
-                del holder[key]
+                del parent[key]
     return result
 
 
 def unshared(value: Any) -> Any:
-    """A copy in which what a YAML alias repeats is repeated, so that an edit reaches one place only."""
+    """A copy with YAML aliases expanded, so that an edit changes only one place."""
     if isinstance(value, dict):
         return {key: unshared(child) for key, child in value.items()}
     return list(map(unshared, value)) if isinstance(value, list) else value

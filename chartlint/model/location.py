@@ -1,4 +1,4 @@
-"""A stretch of one line in a file that the user can open."""
+"""A span within one line of a file that the user can open."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Location:
     end_column: int = field(default=1, compare=False)
     snippet: str = field(default="", compare=False)
     label: str = field(default="", compare=False)
-    revision: str = ""  # the `--base` in which the line stands; empty for the work tree
+    revision: str = ""  # the `--base` revision that has the line; empty for the work tree
     value_key: str = field(default="", compare=False)  # the chart value that the line sets, such as `image.tag`
 
     def __str__(self) -> str:
@@ -24,13 +24,13 @@ class Location:
 
 @dataclass(frozen=True)
 class Trace:
-    """Where something that was rendered or built is written."""
+    """The source lines of something that was rendered or built."""
 
     location: Location
-    chosen_at: Location | None = None  # if `place` is in a chart that nobody edits here: the line that brings that in
-    sources: tuple[Location, ...] = ()  # the helper and the values that it came out of
+    chosen_at: Location | None = None  # if `location` is in a third-party chart: the line that selects that chart
+    sources: tuple[Location, ...] = ()  # the template helper and the values that produced it
 
     @property
     def is_remote(self) -> bool:
-        """Whether `place` is in a downloaded or packaged chart, which the user cannot edit."""
+        """Whether `location` is in a downloaded or packaged chart, which the user cannot edit."""
         return bool(self.chosen_at or self.location.member)

@@ -1,4 +1,4 @@
-"""Caching what rules derive from a release, so that a question about each of its objects does not take a full pass."""
+"""Caches what rules compute from a release, so that it is not computed again for each object."""
 
 import weakref
 from collections.abc import Callable
@@ -11,7 +11,10 @@ Result = TypeVar("Result")
 
 
 def once_a_release(work: Callable[[Release], Result]) -> Callable[[Release], Result]:
-    """The result is shared, so do not change it. It must not refer to the release, which would never be freed."""
+    """Cache the result of `work` for each release.
+
+    Callers share the result, so do not change it. It must not refer to the release, or the release is never freed.
+    """
     results: dict[int, Result] = {}  # by id, since a Release is not hashable
 
     @wraps(work)

@@ -1,4 +1,4 @@
-"""How a rule says where a fault is. It names a path; whoever built the release turns that into a `Location`."""
+"""How a rule says where a problem is. The rule names a path, and the loader turns the path into a `Location`."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Value:
     """One of the release's values, wherever it was last set."""
 
     path: KeyPath
-    secret: bool = False  # although its key does not say so, as when that is misspelt
+    secret: bool = False  # mask the value although its key does not look secret, as when the key is misspelt
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ChartLine:
 
 @dataclass(frozen=True)
 class BrokenOutput:
-    """The line of a template at which its output stops being a manifest."""
+    """The template line whose output is not a valid manifest."""
 
     file: str
 

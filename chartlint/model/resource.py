@@ -16,9 +16,9 @@ class ResourceClass(StrEnum):
 
 @dataclass(frozen=True)
 class Origin:
-    file: str  # from the chart's root for an object of a chart, else from the repository's
+    file: str  # relative to the chart for an object of a chart, otherwise to the repository
     document: int = 0
-    prefix: KeyPath = ()  # of an item within its List
+    prefix: KeyPath = ()  # the path of the item, if the document is a List
 
 
 @dataclass(frozen=True, eq=False)

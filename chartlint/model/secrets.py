@@ -15,14 +15,14 @@ from chartlint.model.unknown import is_unknown
 
 MASK = "***"
 SHORTEST = 4  # masking "1" or "yes" everywhere would garble a message and protect nothing
-TITLE_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"))  # a finding has to say what it is about
+TITLE_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"))  # never masked: a finding must name its object
 
 _SECRET_KEY = re.compile(
     r"(?<!by)pass(?!through|ive)|pwd?$|secret|token|keys?$|credential|auth(orization)?$|dsn|salt|webhook[_-]?url$"
     r"|^(string)?data$",
     re.I,
 )
-# These only name or describe a secret.
+# Keys that only name or describe a secret.
 _ABOUT_A_SECRET = re.compile(
     r"^existing|(names?|namespace|refs?|enabled|file|path|dir|type|mode|policy|class|provider|ttl|seconds|length)$"
     r"|(pull|external|sealed)[_-]?secrets?$|(topology|label|annotation|public|values|match[_-]?label)[_-]?keys?$"
@@ -73,7 +73,7 @@ def is_secret_flag(argument: str) -> bool:
 
 
 def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ()) -> frozenset[str]:
-    """The values that are secret by where they stand, or because a Secret among the resources holds them."""
+    """The values that are under a secret key, or that a Secret among `resources` contains."""
     stored = "\n".join(text for resource in resources for _, text in _entries(resource))
     copies = (text for _, leaf in leaves(values) if (text := as_text(leaf)) in stored)
     return _maskable([*(text for _, text in _secrets_in(values)), *copies])
@@ -82,22 +82,23 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
 def release_secrets(
     release: Release, given: frozenset[str] = frozenset(), objects: Iterable[Resource] = ()
 ) -> frozenset[str]:
-    """Those in its values, its Secrets, its HelmRelease and `objects`, and the `given` ones that came out of Secrets.
+    """The secrets in the release's values, Secrets and HelmRelease and in `objects`, plus the `given` ones.
 
-    A default password is often the product's name. That is public, so only the password's own field is masked.
+    `given` are values that came from Secrets. A default password is often the product's name. That name is public, so
+    only the password field itself is masked.
     """
     searched = [*objects, *filter(None, [release.helm_release])]
     entries = [entry for resource in (*release.resources, *searched) for entry in _entries(resource)]
-    holders = [release.values, [text for _, text in entries], *_bodies(searched)]
-    found = [secret for data in holders for secret in _secrets_in(data)]
+    containers = [release.values, [text for _, text in entries], *_bodies(searched)]
+    found = [secret for data in containers for secret in _secrets_in(data)]
     found += [(key, text) for key, text in entries if is_secret_key(key) or not _WORD.fullmatch(text)]
     found += [("", text) for text in secret_values(release.values, release.resources) if _GENERATED.fullmatch(text)]
     public = {release.name, release.namespace, text_at(release.metadata, "name")}
-    # Only a secret that may be a name is worth a search through all the objects.
-    if doubtful := {text for key, text in found if _WORD.fullmatch(text) or not _is_password(key)}:
+    # Searching all objects is slow, so do it only for secrets that could also be names.
+    if possible_names := {text for key, text in found if _WORD.fullmatch(text) or not _is_password(key)}:
         names = [*public, *(key for key, _ in entries), *_names_in(_bodies([*release.resources, *searched]))]
         all_names = "\n".join(set(names))
-        public |= {text for text in doubtful - given if text in all_names}
+        public |= {text for text in possible_names - given if text in all_names}
     lookup_keys = {text for key, text in found if key == "key" and _WORD.fullmatch(text)}
     passwords = _passwords_like_variables(release.values)
     return ((_maskable(text for _, text in found) - lookup_keys) | passwords | given) - public
@@ -106,8 +107,8 @@ def release_secrets(
 def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -> str:
     """Mask URL credentials and `secrets`, also where they are escaped, encoded or cut short by `…`.
 
-    A secret that is an ordinary word is masked only where it stands as a value, unless one of the `quoted` texts, which
-    `text` may repeat, holds it.
+    A secret that is an ordinary word is masked only where it appears as a value. If the word is in one of the `quoted`
+    texts, which `text` may repeat, it is masked everywhere.
     """
     forms, quotes = _forms(frozenset(secrets)), "\n".join(quoted)
     text = _BASE64.sub(lambda run: MASK if _encodes_any(run[0], forms) else run[0], text) if forms else text
@@ -124,17 +125,21 @@ def redact(text: str, secrets: Iterable[str] = (), quoted: Iterable[str] = ()) -
 
 
 def redact_failure(message: str, secrets: Iterable[str], template: str) -> str:
-    """For an error out of a template, which can print any value. The words that the template spells out are its own."""
+    """Redact a template error, which can print any value. Words that are in the template itself are not masked."""
     secrets = set(secrets)
     # Go quotes the token at which it stopped, which may be only a piece of a secret.
-    pieces = {piece for piece in _QUOTED.findall(message) if any(re.sub(r"\\(.)", r"\1", piece) in x for x in secrets)}
+    pieces = {
+        piece
+        for piece in _QUOTED.findall(message)
+        if any(re.sub(r"\\(.)", r"\1", piece) in secret for secret in secrets)
+    }
     own_words = set(re.findall(r"(?<![\w.])[A-Za-z]+\b", template))
     masked = (secrets | pieces) - own_words
     return redact(message, masked, quoted=masked)
 
 
 def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:
-    """Its body, with the secret fields and every copy of `secrets` masked."""
+    """The object's body, with the secret fields and every copy of `secrets` masked."""
     is_schema = resource.kind == "CustomResourceDefinition"
     fields = set() if is_schema else {path for path, _, _ in _secret_fields(resource.body)}
 
@@ -147,7 +152,7 @@ def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]
             return MASK
         if not isinstance(value, str) or is_schema:
             return value
-        # Known secrets come first, since a span stops at a space or `&` within one.
+        # Mask known secrets first, because a span would end at a space or `&` inside one.
         value = redact(value, secrets, quoted=[value])
         for _, start, end in reversed(list(_secret_spans(value))):
             value = value[:start] + MASK + value[end:]
@@ -157,7 +162,7 @@ def redact_object(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]
 
 
 def conceal(line: str, start: int | None = None, parents: Sequence[str] = ()) -> str:
-    """Star out a source line from `start`, or from its first secret. Columns, punctuation and template actions stay."""
+    """Mask a source line from `start` or its first secret. Columns, punctuation and template actions are kept."""
     starts = [len(line) if start is None else start]
     starts += [flag.end() for flag in _FLAG.finditer(line) if is_secret_key(flag[1])]
     is_secret_variable = any(map(is_secret_key, _VARIABLE_NAME.findall(line)))
@@ -168,14 +173,15 @@ def conceal(line: str, start: int | None = None, parents: Sequence[str] = ()) ->
         if is_secret_path((*path, key[1])) or (key[1] == "value" and is_secret_variable):
             starts.append(key.end())
             break
-        path += (key[1],) if _HOLDS_LOOKUP_KEYS.search(key[1]) and key[1] not in path else ()
+        if _HOLDS_LOOKUP_KEYS.search(key[1]) and key[1] not in path:
+            path += (key[1],)
     first = min(starts)
     line = line[:first] + _ACTION_OR_CONTENT.sub(lambda found: found[1] or "*", line[first:])
     return _URL_CREDENTIALS.sub(lambda found: "*" * len(found[0]), line)
 
 
 def conceal_copies(line: str, secrets: frozenset[str]) -> str:
-    """Star out known secrets on a source line that does not look secret. Columns stay."""
+    """Mask known secrets in a source line that does not look secret. Columns are kept."""
     for form in _forms(secrets):
         line = line if _WORD.fullmatch(form) else line.replace(form, "*" * len(form))
     return line
@@ -203,7 +209,8 @@ def _secret_fields(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str
             yield from _secret_fields(child, (*path, step))
         elif (text := as_text(child)) and _is_literal(text):
             if isinstance(step, int) and step and is_secret_flag(flag := as_text(data[step - 1])):
-                yield from [((*path, step), flag, text)] if not text.startswith("-") else []
+                if not text.startswith("-"):
+                    yield (*path, step), flag, text
             elif step == "value" and is_secret_key(name := text_at(data, "name")):
                 yield (*path, step), name, text
             elif is_secret_path((*path, step)):
@@ -211,7 +218,7 @@ def _secret_fields(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str
 
 
 def _secret_spans(text: str) -> Iterator[tuple[str, int, int]]:
-    """Where a text sets a secret, as in `--password=…`, with the key."""
+    """The key, start and end of each secret that a text sets, as in `--password=…`."""
     end = 0
     for assignment in _ASSIGNMENT.finditer(text):
         key = assignment["key"] or assignment["flag"]
@@ -223,8 +230,10 @@ def _secret_spans(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _entries(resource: Resource) -> Iterator[tuple[str, str]]:
-    """Of a Secret: each key with its value, as written and decoded."""
-    for field in ("stringData", "data") if resource.kind == "Secret" else ():
+    """Each key of a Secret with its value, both as written and decoded."""
+    if resource.kind != "Secret":
+        return
+    for field in ("stringData", "data"):
         for key in map_at(resource.body, field):
             yield key, (text := as_text(dig(resource.body, field, key)).strip())
             if field == "data":
@@ -236,7 +245,7 @@ def _is_literal(text: str) -> bool:
 
 
 def _passwords_like_variables(values: Mapping[str, Any]) -> set[str]:
-    """No shell expands a chart's value, so there `$ecret_1` is the password itself."""
+    """Passwords that start like a shell variable. No shell expands a chart's value, so `$ecret_1` is literal."""
     texts = (text for path, text in leaves(values) if isinstance(text, str) and _is_password(str(path[-1])))
     return {text for text in texts if _LIKE_A_VARIABLE.match(text) and len(text) >= SHORTEST}
 
@@ -247,7 +256,7 @@ def _is_password(key: str) -> bool:
 
 
 def _bodies(resources: Iterable[Resource]) -> list[dict[str, Any]]:
-    """A CRD only describes fields such as `password`."""
+    """The bodies to search for secrets. CRDs are skipped, because they only describe fields such as `password`."""
     return [resource.body for resource in resources if resource.kind != "CustomResourceDefinition"]
 
 
@@ -273,7 +282,7 @@ def _forms(secrets: frozenset[str]) -> list[str]:
 
 
 def _encodes_any(run: str, forms: Sequence[str]) -> bool:
-    """Base64 of a longer text, such as `user:password`, does not hold the base64 of the secret itself."""
+    """Whether the decoded `run` contains a secret, as the base64 of `user:password` does."""
     decoded = _decoded(run) if len(run) % 4 == 0 else ""
     return bool(decoded) and any(form in decoded for form in forms)
 

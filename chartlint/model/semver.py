@@ -1,10 +1,10 @@
-"""Versions and ranges as Helm reads them, which is as Masterminds/semver v3 does, oddities included."""
+"""Versions and ranges as Helm reads them. This follows Masterminds/semver v3, including its quirks."""
 
 import re
 from dataclasses import dataclass, field
 from functools import total_ordering
 
-# Far past any real version or range. It bounds the one unanchored search, for hyphen ranges.
+# Far longer than any real version or range. It limits the time of the unanchored search for hyphen ranges.
 MAX_LENGTH = 2048
 
 _IDENTIFIERS = r"[0-9A-Za-z-]++(?:\.[0-9A-Za-z-]++)*+"
@@ -12,7 +12,7 @@ _SUFFIXES = rf"(?:-({_IDENTIFIERS}))?+(?:\+({_IDENTIFIERS}))?+"
 _VERSION = re.compile(rf"v?([0-9]++)(?:\.([0-9]++))?+(?:\.([0-9]++))?+{_SUFFIXES}")
 
 _SPACE = r"[\t\n\f\r ]"
-# Helm's pattern takes a bar for a digit, so `1||2 - 3` is one hyphen range.
+# Helm's pattern accepts `|` as a digit, so `1||2 - 3` is one hyphen range.
 _PART = r"([0-9xX*|]++)"
 _BOUND = rf"v?{_PART}(?:\.{_PART})?+(?:\.{_PART})?+{_SUFFIXES}"
 _HYPHEN_RANGE = re.compile(rf"{_SPACE}*+(?P<low>{_BOUND}){_SPACE}++-{_SPACE}++(?P<high>{_BOUND}){_SPACE}*+")
@@ -116,7 +116,7 @@ class Range:
 
 
 def parse_version(text: str) -> Version | None:
-    """Lenient, as Helm is: `v1.2` is 1.2.0. None for what Helm refuses."""
+    """Parse leniently, as Helm does: `v1.2` is 1.2.0. None if Helm rejects the text."""
     match = _VERSION.fullmatch(text) if len(text) <= MAX_LENGTH else None
     if not match:
         return None
@@ -125,7 +125,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def parse_range(text: str) -> Range | None:
-    """None for what Helm refuses, which includes the empty string."""
+    """None if Helm rejects the text, as it does the empty string."""
     if len(text) > MAX_LENGTH:
         return None
     groups = []

@@ -1,4 +1,4 @@
-"""The versions that a release is judged against."""
+"""The versions that a release is checked against."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ class Target:
     patch_known: bool = True  # False for "1.29", which stands for any 1.29.x
     assumed: bool = False  # nobody named a version, so it is the newest known
     helm: Version | None = None  # the Helm that deploys, which need not be the one that renders here
-    flux: Version | None = None  # None where neither a flag nor the repository tells
+    flux: Version | None = None  # None if neither a flag nor the repository gives the version
 
     @property
     def minor(self) -> int:

@@ -1,4 +1,4 @@
-"""What a run did not check, and whether that leaves it without a verdict."""
+"""What a run did not check, and whether that counts as a failure of the run."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from chartlint.model.errors import ChartlintError
 
-_MOST_APART = 5
+_MAX_UNGROUPED = 5
 _MOST_NAMED = 3
 
 
@@ -14,7 +14,7 @@ class UncheckedKind(StrEnum):
     # Expected: the same run on the same files always has these.
     OFFLINE = "offline"  # a chart that `--offline` did not download
     UNKNOWN = "unknown"  # the files do not tell: SOPS, a variable, an object that is created elsewhere
-    EXTERNAL = "external"  # another repository, branch or source holds it
+    EXTERNAL = "external"  # it is in another repository, branch or source
     NEEDS_VALUES = "needs-values"
     NOT_DEPLOYED = "not-deployed"
     INVALID = "invalid"  # it does not load or render, for a reason that a finding gives
@@ -43,13 +43,13 @@ class Unchecked:
 
 
 def grouped(entries: Iterable[Unchecked]) -> tuple[Unchecked, ...]:
-    """Many subjects with one reason share an entry."""
+    """Merge entries that have the same reason into one, if there are many."""
     by_reason: dict[Unchecked, list[Unchecked]] = {}
     for entry in sorted(set(entries)):
         by_reason.setdefault(replace(entry, subject=""), []).append(entry)
     groups = []
     for shared, alike in by_reason.items():
-        if len(alike) <= _MOST_APART:
+        if len(alike) <= _MAX_UNGROUPED:
             groups += alike
             continue
         subjects = tuple(entry.subject for entry in alike)
@@ -64,7 +64,7 @@ def ungrouped(entries: Iterable[Unchecked]) -> Iterator[Unchecked]:
 
 
 class CheckFailedError(ChartlintError):
-    """This machine failed, which says nothing about the input. Whoever catches it must report it."""
+    """A failure of this machine, not of the input. Code that catches it must report it."""
 
     def __init__(self, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.PROGRAM) -> None:
         super().__init__(reason)

@@ -1,4 +1,4 @@
-"""Values that exist only in the cluster, and so are never judged."""
+"""Values that exist only in the cluster, and so are never checked."""
 
 import re
 from typing import Any
@@ -23,7 +23,7 @@ def has_placeholder(text: str) -> bool:
 
 
 def legible(text: str) -> str:
-    """With the marker as users are shown it."""
+    """The text with each unknown-value marker shown as `${…}`."""
     return text.replace(UNKNOWN, "${…}")
 
 
