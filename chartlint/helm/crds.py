@@ -1,4 +1,4 @@
-"""A chart's `crds/` folders, and the third-party APIs that its templates name."""
+"""A chart's `crds/` directories, and the third-party APIs that its templates name."""
 
 import re
 from collections.abc import Iterable
@@ -28,8 +28,8 @@ class CrdFile:
 def crd_files(chart: Chart) -> list[CrdFile]:
     return [
         _read(keys, helm_path(keys, name), data)
-        for keys, each in chart.tree()
-        for name, data in sorted(each.files.items())
+        for keys, owner in chart.tree()
+        for name, data in sorted(owner.files.items())
         if name.startswith("crds/") and name.lower().endswith((".yaml", ".yml", ".json"))
     ]
 
@@ -39,8 +39,10 @@ def resources_in(files: Iterable[CrdFile]) -> list[Resource]:
 
 
 def third_party_apis_named(chart: Chart) -> frozenset[CustomApi]:
-    """Those that a guard such as `Has "monitoring.coreos.com/v1"` could test for."""
-    templates = (data for _, each in chart.tree() for name, data in each.files.items() if name.startswith("templates/"))
+    """The APIs that a guard such as `Has "monitoring.coreos.com/v1"` could test for."""
+    templates = (
+        data for _, owner in chart.tree() for name, data in owner.files.items() if name.startswith("templates/")
+    )
     named = {
         (version.decode(), kind.decode() or "Unknown") for data in templates for version, kind in _API.findall(data)
     }

@@ -1,6 +1,6 @@
 """A chart's dependencies as the helm command resolves them.
 
-Its owner may run `helm dependency build` or `update`, and may build nested charts first. So a fault is certain only if
+The user may run `helm dependency build` or `update`, and may build nested charts first. So an error is certain only if
 all of these fail.
 """
 
@@ -41,7 +41,7 @@ class HelmBuild:
         vendored = self._vendored_in(self._chart)
         resolution.subcharts += map(self._with_stand_ins, vendored)
         for dependency in dependencies:
-            if all(chart.name != dependency.name for chart in vendored):  # Helm asks no more than that
+            if all(chart.name != dependency.name for chart in vendored):  # Helm checks only the name
                 self._check_lock(dependency)
                 resolution.supply(dependency, self._find)
         if self._chart.location.member is not None:
@@ -54,7 +54,7 @@ class HelmBuild:
         return [subchart for subchart in chart.subcharts if not (subchart.is_ignored and subchart.name in declared)]
 
     def _with_stand_ins(self, vendored: Chart) -> Chart:
-        """Helm builds nothing for a vendored subchart. What one lacks is taken from the files, if they have it."""
+        """Helm builds nothing for a vendored subchart, so its missing dependencies are taken from local charts."""
         if vendored.location.member is not None:
             return vendored
         build = HelmBuild(self._resolver, vendored, self._boundary, self._lineage)
@@ -63,7 +63,8 @@ class HelmBuild:
             if all(chart.name != dependency.name for chart in subcharts):
                 local = build._local_chart(dependency)
                 found = local if local and local.name == dependency.name else build._stand_in(dependency)
-                subcharts += [found] if found else []
+                if found:
+                    subcharts.append(found)
         return replace(vendored, subcharts=tuple(subcharts)).bounded()
 
     def _find(self, dependency: Dependency) -> Chart | None:
@@ -161,7 +162,7 @@ class HelmBuild:
         present |= {sibling.name for sibling in self._chart.dependencies}
         lacking = [nested for nested in as_written.dependencies if nested.name not in present and nested.repository]
         names = ", ".join(dict.fromkeys(nested.name for nested in lacking))
-        # They differ only in what turns them off, so they are reported as one.
+        # These problems differ only in their switches, so they are reported as one.
         self._resolution.faults += [
             DependencyProblem(
                 f"Helm packages {self._chart.name} without {names}, which its dependency {local.name} needs",
@@ -196,7 +197,7 @@ class HelmBuild:
         return self._resolver.built(path, self._boundary, self._lineage)
 
     def _locked(self, dependency: Dependency) -> Dependency | None:
-        """Its entry in the lock, if that is still in sync. A chart under two aliases has two entries."""
+        """The dependency's lock entry, if it is still in sync. A chart with two aliases has two entries."""
         entries = (entry for entry in self._chart.locked or () if entry.name == dependency.name)
         fitting = (entry for entry in entries if dependency.admits(entry.name, entry.version))
         return next(fitting, None)
@@ -206,7 +207,7 @@ class HelmBuild:
         return next((chart for chart in archives if dependency.admits(chart.name, chart.version)), None)
 
     def _stand_in(self, dependency: Dependency) -> Chart | None:
-        """It lets the other checks run, and never takes a fault away."""
+        """A replacement chart that lets the other checks run. The dependency problem is still reported."""
         return self._left_by_build(dependency) or self._resolver.stand_in_for(dependency, self._lineage)
 
 

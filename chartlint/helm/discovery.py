@@ -1,7 +1,7 @@
-"""What an empty cluster of the target version answers to Helm.
+"""The responses that an empty cluster of the target version gives to Helm.
 
-Plain `helm template` lists every API version compiled into Helm and no kinds, whatever `--kube-version` says, so
-guards take the wrong branch. Asking this instead gives templates the capabilities and lookups of a first install.
+Plain `helm template` lists every API version compiled into Helm and no kinds, whatever `--kube-version` says, so guards
+take the wrong branch. With these responses, templates see the capabilities and lookups of a first install.
 """
 
 from collections.abc import Iterable
@@ -74,10 +74,12 @@ class Discovery:
             if group := group_of(api_version):
                 version = api_version.removeprefix(f"{group}/")
                 groups.setdefault(group, []).append({"groupVersion": api_version, "version": version})
-        return [{"name": name, "versions": each, "preferredVersion": each[0]} for name, each in groups.items()]
+        return [
+            {"name": name, "versions": versions, "preferredVersion": versions[0]} for name, versions in groups.items()
+        ]
 
     def _is_unknown(self, api_version: str) -> bool:
-        """A third party's API is unknown, not absent, so a lookup of it must not fail. Flux's are known by group."""
+        """A third-party API is unknown, not absent, so a lookup must not fail. A served Flux group is fully known."""
         group = group_of(api_version)
         return is_third_party(api_version) and not (is_flux_group(group) and group in map(group_of, self._resources))
 
@@ -93,12 +95,12 @@ class Discovery:
         if kind:
             self.lookups.append(Lookup(api_version, plural, namespace, "/".join(name)))
         items: list[Json] = [
-            each | {"apiVersion": api_version}
-            for each in self._live
-            if each.get("kind") == kind and namespace in ("", each["metadata"].get("namespace"))
+            body | {"apiVersion": api_version}
+            for body in self._live
+            if body.get("kind") == kind and namespace in ("", body["metadata"].get("namespace"))
         ]
         if name or not kind:
-            return next((each for each in items if [each["metadata"].get("name")] == name), None)
+            return next((body for body in items if [body["metadata"].get("name")] == name), None)
         return {"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": items}
 
 

@@ -1,4 +1,4 @@
-"""Why a chart never reached the point of giving objects."""
+"""Errors that stop a chart from being loaded or rendered."""
 
 from chartlint.model.dependency import DependencyProblem
 from chartlint.model.location import Location
@@ -6,7 +6,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
 class InvalidChartError(Exception):
-    """Helm would refuse to load it too."""
+    """The chart is invalid: Helm cannot load it either."""
 
     def __init__(self, cause: str, location: Location) -> None:
         super().__init__(cause)
@@ -14,7 +14,7 @@ class InvalidChartError(Exception):
 
 
 class CannotRenderError(Exception):
-    """Nothing is known against the chart, but it cannot be rendered here."""
+    """The chart may be valid, but it cannot be rendered here."""
 
     def __init__(self, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED) -> None:
         super().__init__(reason)
@@ -37,7 +37,7 @@ class NetworkError(CannotRenderError):
 
 
 class DependencyError(CannotRenderError):
-    """The chart lacks a dependency. `faults` are those of its set-up, which may or may not be the reason."""
+    """A dependency is missing. `faults` are the chart's dependency problems, which may or may not be the cause."""
 
     def __init__(self, reason: str, remedy: str, kind: UncheckedKind, faults: tuple[DependencyProblem, ...]) -> None:
         super().__init__(reason, remedy, kind)

@@ -34,7 +34,7 @@ _NEWER_FUNCTIONS = {
 
 
 def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
-    """The fault behind an error. One that is not known to be the chart's raises `CannotRenderError`."""
+    """Turn Helm's error text into a `BuildError`. Raises `CannotRenderError` if the chart may not be the cause."""
     if found := _PARSE.match(error):
         return _syntax_fault(_site(found), found["cause"], chart)
     if found := _REJECTION.match(error):
@@ -60,20 +60,20 @@ def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
     if _LOADING.match(error):
         raise _invalid_chart(error, chart)
     if error.startswith("failed parsing --set data"):
-        # Helm's own words quote a piece of the value.
+        # Helm's own message quotes part of the value, which may be secret.
         raise BadSetError(r"Helm cannot parse a --set; write KEY=VALUE, with `\,` for a comma within the value")
     raise CannotRenderError(f"helm failed: {brief(error)}", kind=UncheckedKind.PROGRAM)
 
 
 def depends_on_lookup(fault: BuildError, chart: Chart) -> bool:
-    """Whether the failing action, or what leads to it, reads the cluster: a real one may hold what it looks for."""
+    """Whether the failing action depends on a `lookup`. A real cluster may have the object that it looks for."""
     flow = Flow(chart)
     steps = (flow.step_at(site) for site in fault.sites if isinstance(site, ChartLine))
     return any(flow.depends_on_lookup(step) for step in steps if step)
 
 
 def utf_16_hint(chart: Chart, *files: str) -> str:
-    """Helm finds no action in such a template, and no editor shows why."""
+    """A hint if a template is UTF-16. Helm finds no actions in such a file, and editors do not show why."""
     for file in files:
         _, owner, name = chart.owner_of(file)
         if is_utf_16(owner.files.get(name, b"")):
@@ -111,7 +111,7 @@ def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> BuildError:
             "put the helm that deploys it on PATH",
         )
     template = Flow(chart).template(site.file)
-    # Go reports these where the file ends, which is not where they are mended.
+    # Go reports these errors at the end of the file. Point to the line that needs the fix.
     if started := re.search(r" started at .*:(\d+)$", cause):
         site, cause = ChartLine(site.file, int(started[1])), cause[: started.start()]
     elif cause == "unexpected EOF" and template.unclosed:
@@ -121,7 +121,7 @@ def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> BuildError:
 
 
 def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
-    # Subcharts are staged in folders named by their position.
+    # Subcharts are staged in directories named by their index.
     for number in re.findall(r"error unpacking (?:subchart )?(\d+) in ", error):
         chart = chart.subcharts[int(number)]
     cause = re.sub(r"error unpacking (subchart )?\d+ in [^:]*: ", "", error)

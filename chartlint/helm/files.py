@@ -1,4 +1,4 @@
-"""The files of a chart, from a folder or an archive, as Helm would load them."""
+"""The files of a chart, from a directory or an archive, as Helm would load them."""
 
 import errno
 import io
@@ -23,12 +23,12 @@ from chartlint.system.paths import inside, read_bounded
 # Helm's own limits, since 3.17.3.
 FILE_LIMIT = 5 * 2**20
 CHART_LIMIT = 100 * 2**20
-_MOST_FILES = 50_000  # a few links to folders can stand for millions
+_MOST_FILES = 50_000  # a few links to directories can expand to millions of files
 _PACKAGED_DEPENDENCIES = re.compile(r"(charts/[^/]+/)*charts(/[^/]+\.tgz)?")
 _BOM = b"\xef\xbb\xbf"
 
 Files = dict[str, bytes]
-Hides = Callable[[Path], bool]  # whether a chart must not see a file, as one that git ignores
+Hides = Callable[[Path], bool]  # whether to leave a file out of a chart, such as one that git ignores
 
 
 @dataclass
@@ -97,13 +97,13 @@ def read_directory(
         return dict(walk(root, "", (root,)))
     except OSError as error:
         name = os.path.relpath(error.filename or directory, os.path.realpath(directory))
-        # A broken link is in the files, and no failure of this machine.
+        # A broken link is a problem of the repository, not a failure of this machine.
         kind = UncheckedKind.UNKNOWN if error.errno in (errno.ENOENT, errno.ELOOP) else UncheckedKind.FILE
         raise CannotRenderError(f"{name} cannot be read: {error.strerror}", kind=kind) from None
 
 
 def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> Files:
-    """Unpacked in memory, without the top folder. Nothing is written, so no name or link can reach a real file."""
+    """Unpack in memory, without the top directory. Nothing is written, so no name or link can reach a real file."""
     files = {}
     try:
         with tarfile.open(fileobj=_Unpacked(io.BytesIO(data), budget.left), mode="r|") as archive:
@@ -122,7 +122,7 @@ def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> File
 
 
 class _Unpacked(GzipFile):
-    """Stops a small archive from growing without bound in its headers, which tarfile reads whole."""
+    """Limits the unpacked size. A small archive can have huge headers, which tarfile reads whole."""
 
     def __init__(self, packed: BinaryIO, limit: int) -> None:
         super().__init__(fileobj=packed)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 class GitView:
-    """These are the answers for files outside git. `boundary` is the repository or the mirror that holds `path`."""
+    """The defaults are for files outside git. `boundary` is the repository or mirror that contains `path`."""
 
     def is_ignored(self, path: Path, boundary: Path) -> bool:
         """Whether it exists and git ignores it. A directory is ignored if all its files are."""
@@ -15,7 +15,7 @@ class GitView:
         return False
 
     def is_incomplete_at(self, path: Path, boundary: Path) -> bool:
-        """Whether another checkout may have what this one lacks there: a submodule, or a sparse checkout."""
+        """Whether files may be missing at `path` because of a submodule or a sparse checkout."""
         return False
 
     def origins(self, boundary: Path) -> frozenset[str]:

@@ -61,7 +61,7 @@ class _Server(ThreadingHTTPServer):
             self.handle_request()
 
     def stop(self) -> None:
-        """At once, where `shutdown` would wait for the next poll."""
+        """Stop at once. `shutdown` would wait for the next poll."""
         self._done = True
         socket.create_connection(("127.0.0.1", self.port)).close()
 

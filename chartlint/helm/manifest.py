@@ -1,4 +1,4 @@
-"""From the text that a template gives to objects, as Helm splits and sorts it."""
+"""Splits a template's output into objects and recognizes hooks, as Helm does."""
 
 import re
 from collections.abc import Iterator

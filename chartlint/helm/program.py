@@ -17,7 +17,7 @@ _OLDEST = (3, 13)  # the first with --dry-run=server
 
 @dataclass(frozen=True)
 class Helm:
-    """It is first run when a chart needs it, so a helm that is killed costs no finding in the other files."""
+    """helm is first run when a chart needs it, so other files are still checked if helm is broken."""
 
     path: Path
     cache: Cache
@@ -46,7 +46,7 @@ class Helm:
         return version
 
     def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.ProcessResult:
-        """`helm template` against the server in `home`/kubeconfig. Helm 3 needs both flags, and Helm 4 refuses that."""
+        """Run `helm template` against the server in `home`/kubeconfig. Helm 3 needs `--validate`; Helm 4 rejects it."""
         if not (home / "kubeconfig").is_file():
             raise FileNotFoundError(home / "kubeconfig")  # helm would fall back to whatever listens on localhost:8080
         flags = ["--dry-run=server", *(["--validate"] if self.version < (4, 0) else [])]
@@ -54,7 +54,7 @@ class Helm:
 
 
 def _environment(home: Path) -> dict[str, str]:
-    """Built from nothing: HELM_KUBEAPISERVER, for one, would send a chart's `lookup` to a real cluster."""
+    """Do not inherit the user's environment: HELM_KUBEAPISERVER would send a chart's `lookup` to a real cluster."""
     own = ("HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "DOCKER_CONFIG", "TMPDIR")
     return {
         **programs.shim_environment(),

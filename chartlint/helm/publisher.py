@@ -47,7 +47,7 @@ def publisher_of(chart: Chart, url: str, origins: Collection[str]) -> Publisher:
 
 
 def repositories_of_collection(charts: Collection[Chart]) -> set[str]:
-    """The URLs from which `charts` take several dependencies, most of which are among `charts` themselves."""
+    """The repository URLs that appear to publish `charts`: most dependencies from them are among `charts`."""
     own = {chart.name for chart in charts if not is_wrapper(chart)}
     taken: dict[str, set[str]] = {}
     for dependency in (dependency for chart in charts for dependency in chart.dependencies):
@@ -56,7 +56,7 @@ def repositories_of_collection(charts: Collection[Chart]) -> set[str]:
 
 
 def is_wrapper(chart: Chart) -> bool:
-    """It depends on a published chart of its own name, and so is not that chart."""
+    """Whether the chart depends on a published chart with the same name. It is then not that chart."""
     return any(dependency.name == chart.name and not dependency.is_local for dependency in chart.dependencies)
 
 

@@ -25,7 +25,7 @@ Parsed = dict[str, Any]  # documents by their text, so that what two revisions s
 
 
 class RecordError(Exception):
-    """The text quotes nothing of the record."""
+    """The record cannot be read. The message never quotes the record."""
 
 
 class RecordTooLargeError(RecordError):
@@ -54,7 +54,7 @@ class Record:
 
     @property
     def given_values(self) -> dict[str, Any]:
-        """Without the chart's defaults."""
+        """The values that the user supplied, without the chart's defaults."""
         return map_at(self._fields, "config")
 
     def release(self, parsed: Parsed | None = None, checkpoint: Callable[[], None] = lambda: None) -> Release:
@@ -121,7 +121,7 @@ def _unpacked(data: bytes, max_bytes: int) -> bytes:
 
 
 def _merged(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A null takes a default away."""
+    """Merge values as Helm does: a null removes a default."""
     merged = defaults | {
         key: _merged(map_at(defaults, key), value) if isinstance(value, dict) else value for key, value in given.items()
     }

@@ -33,7 +33,7 @@ class _Attempt:
     assumptions: Assumptions
     lookups: tuple[Lookup, ...]
     failure: BuildError | None
-    passed_over: tuple[BuildError, ...]  # lookups that fail, and were tolerated to see what lies behind them
+    passed_over: tuple[BuildError, ...]  # failed lookups that were tolerated, so that the rest could be rendered
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Renderer:
         return self.cache.key([purpose, self.helm.build, cluster, *request.contents()])
 
     def _admitted(self, request: RenderRequest) -> RenderRequest:
-        """A `kubeVersion` that refuses the target is one finding; it must not hide the others."""
+        """Drop a `kubeVersion` that excludes the target. That is one finding, and must not hide the others."""
         written = as_text(request.chart.metadata.get("kubeVersion"))
         wanted = parse_range(written)
         version = self.target.kubernetes
@@ -79,7 +79,7 @@ class Renderer:
     def _render(self, request: RenderRequest) -> Render:
         crds = crd_files(request.chart)
         attempt = self._attempt(request, crds)
-        # A failed run says nothing of the values or of which subcharts are on. One without templates does.
+        # A failed run does not show the merged values or the enabled subcharts. A run without templates does.
         loaded = self._attempt(_without_templates(request), []).run if attempt.failure else attempt.run
         installed = [file for file in crds if file.keys in loaded.enabled]
         if len(installed) < len(crds):

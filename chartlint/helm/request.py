@@ -40,7 +40,7 @@ class RenderRequest:
         return replace(self, chart=self.chart.rewritten(_without_schema))
 
     def varied(self, overrides: RenderOverrides) -> "RenderRequest":
-        """Values and the revision are changed in place by the prelude: no flag of Helm can edit one item of a list."""
+        """Apply overrides in the prelude, because no Helm flag can edit one item of a list in place."""
         code = [f'{{{{ $_ := set .Release "Revision" {overrides.revision} }}}}']
         if overrides.revision > 1:
             code.append('{{ $_ := set .Release "IsInstall" false }}{{ $_ := set .Release "IsUpgrade" true }}')
@@ -50,7 +50,9 @@ class RenderRequest:
             code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
         chart = self.chart.rewritten(_with_quick_keys)
         if overrides.chart_version or overrides.app_version:
-            chart = chart.rewritten(lambda each: _with_versions(each, overrides.chart_version, overrides.app_version))
+            chart = chart.rewritten(
+                lambda member: _with_versions(member, overrides.chart_version, overrides.app_version)
+            )
         return replace(self, chart=chart, prelude="".join(code), live=overrides.live)
 
 
@@ -71,7 +73,7 @@ def _literal(value: str | int) -> str:
 
 
 def _with_quick_keys(chart: Chart) -> Chart:
-    """An RSA key takes a second or more to make. A variant only shows that a key differs, as one of any type does."""
+    """Generate ECDSA keys in place of slow RSA keys. A variant render only needs to show that a key differs."""
     templates = {name: data for name, data in chart.files.items() if name.startswith("templates/")}
     quick = {name: data.replace(_SLOW_KEY, _QUICK_KEY) for name, data in templates.items() if _SLOW_KEY in data}
     return replace(chart, files={**chart.files, **quick}) if quick else chart

@@ -20,7 +20,7 @@ class Resolution:
     missing: dict[Dependency, CannotRenderError | None] = field(default_factory=dict)  # with the reason, if any
 
     def supply(self, dependency: Dependency, find: Callable[[Dependency], Chart | None]) -> None:
-        """One dependency that is not available does not keep the others from being checked."""
+        """Add the dependency's chart, or record it as missing so that the other dependencies are still checked."""
         try:
             found = find(dependency)
         except CannotRenderError as error:
@@ -35,14 +35,14 @@ class Resolution:
     def report(
         self, dependency: Dependency, key: str, cause: str, outcome: str, help: str, condition: str = ""
     ) -> None:
-        """A fault that stops the build. `key` is the field of the dependency's entry that has to change."""
+        """Record a problem that stops the build. `key` is the field of the dependency that has to change."""
         message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
         self.faults.append(
             DependencyProblem(message, self.chart.location_of(dependency, key), outcome, help, condition)
         )
 
     def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
-        """The other checks go on as if the version were fixed: Helm gives no alias to a chart that does not fit."""
+        """Continue as if the version were fixed. Otherwise Helm would ignore the alias of the mismatched chart."""
         for declared in self.chart.dependencies:
             if (
                 declared.alias
@@ -78,5 +78,5 @@ def switches_of(dependency: Dependency, keys: Keys = ()) -> tuple[Switch, ...]:
 
 
 def unless_published(path: str) -> str:
-    """The condition on a missing version, where the chart at `path` has it."""
+    """The condition for a missing-version finding, if the local chart at `path` has that version."""
     return f"unless {path} is published there first" if path else ""

@@ -58,7 +58,7 @@ class ChartDirectory:
 class ChartResolver:
     """Loads charts and finds their dependencies, without writing anything."""
 
-    base: Path  # the folder that files are named from
+    base: Path  # the directory that file names are relative to
     shelves: tuple[ChartDirectory, ...]
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     git: GitView = field(default_factory=GitView)
@@ -67,7 +67,7 @@ class ChartResolver:
     _unpacked: dict[Package, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
-        """The sets of values for one chart come one after another, so the latest are kept."""
+        """Recent charts are cached, because one chart is usually rendered with several sets of values in a row."""
         if (path, boundary) not in self._latest:
             if len(self._latest) > _MOST_KEPT:
                 self._latest.clear()
@@ -115,7 +115,7 @@ class ChartResolver:
             raise
 
     def fetch_dependency(self, dependency: Dependency, lineage: tuple[Path, ...]) -> Chart:
-        """A chart of this repository that is not evidently the published one serves only if the download fails."""
+        """A local chart that may not be the published one is used only if the download fails."""
         if chart := self.stand_in_for(dependency, lineage, Publisher.SAME_OWNER):
             return chart
         try:
@@ -148,7 +148,7 @@ class ChartResolver:
         return "give it the URL of its repository, or the file:// path of its directory"
 
     def parent_of(self, path: Path) -> str:
-        """A chart that takes the one at `path` in by `file://`, if there is one."""
+        """The path of a chart that has a `file://` dependency on the chart at `path`, or an empty string."""
         for directory, chart in (
             entry for chart_directory in self.shelves for entry in chart_directory.outlines.items()
         ):
@@ -178,7 +178,7 @@ class ChartResolver:
         return versions
 
     def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
-        """The published chart is complete, so faults in the set-up of its stand-in say nothing about it."""
+        """Load a local replacement. Its dependency problems are dropped, because the published chart is complete."""
         try:
             return replace(self.built(path, boundary, parents), stand_in=True, dependency_faults=())
         except InvalidChartError as error:
@@ -200,7 +200,7 @@ class ChartResolver:
 
 
 def by_version(wanted: ChartQuery) -> ChartQuery | None:
-    """Files know versions alone. A tag may name one, even beside a digest; `latest` is taken for the highest."""
+    """The query for local charts, which have only versions. A tag may name a version; `latest` is the highest."""
     tag = wanted.deciding_tag.replace("_", "+")
     version = tag or wanted.version
     if is_pinned(version):

@@ -22,7 +22,7 @@ class Assumptions:
 
 @dataclass(frozen=True)
 class RenderGap:
-    """Something that the render could not settle."""
+    """Something that the render could not check."""
 
     reason: str
     remedy: str = ""
@@ -42,7 +42,7 @@ class Render:
 
     @property
     def failure(self) -> BuildError | None:
-        """What stopped the templates, if other values or names may get past it."""
+        """The error that stopped the templates, if other values or names may avoid it."""
         faults = () if self.rendered else (*self.faults, *self.missing_values)
         return next((fault for fault in faults if fault.cause in _OF_A_RUNNING_TEMPLATE), None)
 

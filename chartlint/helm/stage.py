@@ -34,7 +34,7 @@ class Run:
     error: str = ""  # Helm's, from "Error:" on
     files: dict[str, str] = field(default_factory=dict)  # what each template gave
     values: dict[str, Any] = field(default_factory=dict)  # as Helm merged them
-    enabled: tuple[Keys, ...] = ()  # the charts that conditions and tags left in
+    enabled: tuple[Keys, ...] = ()  # the charts that conditions and tags leave enabled
     dump: str = ""  # with `raw`, the output that Helm could not parse
 
 
@@ -62,7 +62,7 @@ def run(helm: Helm, request: RenderRequest, discovery: Discovery, seconds: float
 
 
 def _pack(request: RenderRequest, archive: Path) -> None:
-    """One archive costs less to write than a folder of many files."""
+    """One archive is faster to write than a directory of many files."""
     probe = (f"chart/{_PROBE}", (request.prelude + _PROBE_CODE).encode())
     with tarfile.open(archive, "w:gz", compresslevel=0) as tar:
         for name, data in (*_entries(request.chart, "chart"), probe):
@@ -72,8 +72,8 @@ def _pack(request: RenderRequest, archive: Path) -> None:
 
 
 def _entries(chart: Chart, directory: str) -> Iterator[tuple[str, bytes]]:
-    # Helm fetches the URLs in a schema's `$ref`, so it never sees a schema. `schema.py` validates in its place.
-    # In an archive a backslash parts folders and a NUL ends the name, so either could bring one in under another name.
+    # Helm would fetch the URLs in a schema's `$ref`, so schemas are left out and `schema.py` validates. In an archive a
+    # backslash separates directories and a NUL ends the name, so either could hide a schema under another name.
     if odd := next((name for name in chart.files if "\\" in name or "\0" in name), None):
         raise CannotRenderError(f"the name {odd} has a backslash or a NUL", "rename it, or list it in .helmignore")
     yield from ((f"{directory}/{name}", data) for name, data in chart.files.items() if name != "values.schema.json")

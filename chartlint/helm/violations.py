@@ -70,7 +70,7 @@ def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]
 
 
 def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:
-    """Those that `additionalProperties` is about."""
+    """The keys that `additionalProperties` applies to."""
     known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
     return [key for key in value if key not in known and not any(fits(pattern, key) for pattern in patterns)]
 
@@ -85,7 +85,7 @@ def _demand(keyword: str, wanted: Any, value: Any) -> str:
 
 
 def _is_blank(error: ValidationError) -> bool:
-    """Of a choice between forms, it is enough that one lacks nothing but blanks."""
+    """Whether the error only asks for a value. For `anyOf` and `oneOf`, one such alternative is enough."""
     if error.instance in (None, "", [], {}) or str(error.validator) in ("required", "dependentRequired"):
         return True
     forms = {inner.relative_schema_path[0] for inner in error.context}

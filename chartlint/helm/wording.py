@@ -5,7 +5,7 @@ import re
 _PREAMBLE = re.compile(r"^(error [^:]+: |while decoding JSON: |yaml: |json: |line \d+: )+")
 _WRONG_TYPE = re.compile(r"cannot unmarshal (\w+).* into Go (?:struct field \w*\.?(\S+)|value) of type (\S+)")
 _NOUNS = {"array": "a list", "object": "a map", "string": "a string", "number": "a number", "bool": "a boolean"}
-# Each of these goes on to quote the text, and an unquoted password is its usual cause.
+# These Go errors quote the input, and their usual cause is an unquoted password.
 _QUOTING = {
     "unknown anchor": "a value that starts with `*` must be quoted",
     "anchor ": "an anchor contains itself",

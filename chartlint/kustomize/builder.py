@@ -48,7 +48,7 @@ class Builder:
     _runs: dict[str, tuple[str, str]] = field(default_factory=dict)  # clusters share most of their builds
 
     def build(self, tree: FileTree, directory: str, edits: Edits | None) -> Build:
-        """As much as can be built: what fails is reported and left out, so that it does not hide the rest."""
+        """Build as much as possible. What fails is reported and left out, so that it does not hide the rest."""
         found: list[BuildBlocker] = []
         skipped: frozenset[str] = frozenset()
         current = plan(tree, directory, edits)
@@ -87,7 +87,7 @@ class Builder:
         return path, version
 
     def _outputs(self, text: str, tree: FileTree, staged: Plan) -> tuple[tuple[BuildOutput, ...], str]:
-        """Those that can be read, and why another cannot."""
+        """The objects that can be read, and the reason if one cannot."""
         pieces = list(filter(None, _SEPARATOR.split(text)))
         read = list(zip(pieces, read_printed(pieces, self.cache), strict=True))
         outputs = (BuildOutput(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
@@ -125,7 +125,7 @@ def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) ->
     named = as_text(origin.get("path") or origin.get("configuredIn"))
     if origin.get("path") or text_at(origin, "configuredBy", "kind").endswith("Generator"):
         return join(staged.directory, named)
-    # A JSON patch that sets all the annotations takes the note away, and kustomize then names the patch.
+    # A JSON patch that replaces all annotations removes the origin annotation, and kustomize then names the patch.
     candidates = [
         (likeness(written, body), file)
         for file in staged.resources
@@ -138,8 +138,8 @@ def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) ->
 
 
 def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
-    """Greatest for the object that was built. Its name may have gained a prefix or a suffix since."""
-    own, name = (as_text(dig(each, "metadata", "name")) for each in (written, built))
+    """How well a source object matches a built one, whose name may have gained a prefix or suffix."""
+    own, name = (as_text(dig(body, "metadata", "name")) for body in (written, built))
     same_namespace = dig(written, "metadata", "namespace") == dig(built, "metadata", "namespace")
     return written.get("kind") == built.get("kind"), len(own) if own in name else -1, same_namespace
 
@@ -150,7 +150,7 @@ def _unreadable(cause: str, staged: Plan) -> BuildBlocker:
 
 
 def _drop_unknown_field(error: str, staged: Plan) -> bool:
-    """Flux reads the root kustomization and writes it anew, which loses unknown fields that kustomize would refuse."""
+    """Flux rewrites the root kustomization, which drops unknown fields that kustomize would reject."""
     unknown = re.match(r'Error: invalid Kustomization: json: unknown field "(.*)"', error)
     root = next((level.file for level in staged.levels if level.file and level.directory == staged.directory), None)
     if not (unknown and root):
@@ -162,5 +162,5 @@ def _drop_unknown_field(error: str, staged: Plan) -> bool:
 
 
 def _environment() -> dict[str, str]:
-    # No staged path is remote. Should one ever be, git still reaches nothing.
+    # No staged path is remote. As a second safeguard, git may not use any protocol.
     return programs.shim_environment() | process.THRIFTY_GO | {"GIT_ALLOW_PROTOCOL": "none"}

@@ -35,7 +35,7 @@ def spec_key(field: str | int) -> str | int:
 
 
 def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None:
-    """All but the components, which hold paths. A patch's `path` is no field of Flux's, and never gets through."""
+    """Apply all edits except components, which are paths. Flux has no `path` in a patch, so that is dropped."""
     kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
     appended: dict[str, list[Any]] = {
         "patches": [_patch(text_at(patch, "patch"), patch) for patch in list_at(added, "patches")],
@@ -45,8 +45,8 @@ def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None
     kustomization |= {key: [*list_at(kustomization, key), *items] for key, items in appended.items() if items}
     # Flux reads the root more leniently than kustomize does: `newTag: 1.2` is a string to it.
     images = [_texts(image, (*_IMAGE, "tagSuffix")) for image in list_at(kustomization, "images")]
-    for image in (_texts(each, _IMAGE) for each in list_at(added, "images")):
-        same = next((each for each in images if each.get("name") == image.get("name")), None)
+    for image in (_texts(entry, _IMAGE) for entry in list_at(added, "images")):
+        same = next((existing for existing in images if existing.get("name") == image.get("name")), None)
         if same is None:
             images.append(image)
             continue

@@ -1,4 +1,4 @@
-"""From kustomize's error to the line at fault."""
+"""Finds the source line that causes a kustomize error."""
 
 import re
 from collections.abc import Iterator
@@ -41,24 +41,24 @@ def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
         patch = _patch_for(found["kind"], found["name"], tree, plan)
         return Diagnosis(BuildBlocker(message, patch or root), is_unmatched=True)
     if found := _TWICE.search(error):
-        holders = list(_holders(found["kind"], found["name"], tree, plan))
+        definitions = list(_definitions_of(found["kind"], found["name"], tree, plan))
         message = f"{found['kind']} {found['name']} is in the build twice"
-        if len(holders) > 1:
+        if len(definitions) > 1:
             return Diagnosis(
-                BuildBlocker(f"{message}; the other is at {holders[0][1]}", holders[-1][1]), holders[-1][0]
+                BuildBlocker(f"{message}; the other is at {definitions[0][1]}", definitions[-1][1]), definitions[-1][0]
             )
         return Diagnosis(BuildBlocker(message, _last_named(error, plan) or root))
     if found := _MISLISTED.search(error):
         what, wrong, right = ("a", "resources", "components") if found["is_one"] else ("no", "components", "resources")
         message = f"{found['folder']} is {what} Component, so it belongs under {right}"
         return Diagnosis(BuildBlocker(message, _listing(found["folder"], wrong, plan) or root))
-    if obstacle := _flaw_in_generator(error, plan, root):
+    if obstacle := _problem_in_generator(error, plan, root):
         return Diagnosis(obstacle)
     for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
-        if obstacle := _flaw_in(file, tree, error):
+        if obstacle := _problem_in_file(file, tree, error):
             return Diagnosis(obstacle, file)
     at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
-    # What is left out here may be just what a replacement or a patch needs.
+    # In a partial build, a replacement or patch may fail only because its target was left out.
     return Diagnosis(BuildBlocker(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
 
 
@@ -70,8 +70,8 @@ def _root(error: str, plan: Plan) -> PlanEntry:
     return PlanEntry(next(suspects, EDITS))
 
 
-def _flaw_in_generator(error: str, plan: Plan, root: PlanEntry) -> BuildBlocker | None:
-    """In words of our own: kustomize's quote the values."""
+def _problem_in_generator(error: str, plan: Plan, root: PlanEntry) -> BuildBlocker | None:
+    """Write our own message, because kustomize's quotes the values."""
     repeated = _REPEATED_KEY.search(error)
     if not repeated and "loading KV pairs" not in error:
         return None
@@ -97,10 +97,10 @@ def _listing(directory: str, key: str, plan: Plan) -> PlanEntry | None:
 
 
 def _patch_for(kind: str, name: str, tree: FileTree, plan: Plan) -> PlanEntry | None:
-    """Of several patches for one object, the outermost is likeliest to have lost it."""
+    """If several patches name the object, the outermost is the most likely to fail."""
     for patch in reversed(patches_of(tree, plan)):
         if not patch.target and any(
-            (dig(each, "kind"), dig(each, "metadata", "name")) == (kind, name) for each in patch.values
+            (dig(value, "kind"), dig(value, "metadata", "name")) == (kind, name) for value in patch.values
         ):
             return patch.entry
     return None
@@ -108,22 +108,24 @@ def _patch_for(kind: str, name: str, tree: FileTree, plan: Plan) -> PlanEntry | 
 
 def _patch_with(pointer: str, tree: FileTree, plan: Plan) -> PlanEntry | None:
     for patch in patches_of(tree, plan):
-        operations = [each for value in patch.values if isinstance(value, list) for each in value]
+        operations = [operation for value in patch.values if isinstance(value, list) for operation in value]
         if any(text_at(operation, "path") == pointer for operation in operations):
             return patch.entry
     return None
 
 
-def _holders(kind: str, name: str, tree: FileTree, plan: Plan) -> Iterator[tuple[str, Location]]:
+def _definitions_of(kind: str, name: str, tree: FileTree, plan: Plan) -> Iterator[tuple[str, Location]]:
     for file in plan.resources:
-        for fragment in fragments_of(tree.source(file)) if name in tree.source(file).text else ():
+        if name not in tree.source(file).text:
+            continue
+        for fragment in fragments_of(tree.source(file)):
             for prefix, body in objects_in(fragment.value):
                 if (body.get("kind"), as_text(dig(body, "metadata", "name"))) == (kind, name):
                     yield file, fragment.span((*prefix, "metadata", "name")).location
 
 
-def _flaw_in(file: str, tree: FileTree, error: str) -> BuildBlocker | None:
-    """Only what the error is about: kustomize is the judge of what it can read."""
+def _problem_in_file(file: str, tree: FileTree, error: str) -> BuildBlocker | None:
+    """Report only a problem that the error names, because kustomize decides what it can read."""
     source = tree.source(file)
     is_named = source.file.rpartition("/")[2] in error
     try:
@@ -132,7 +134,9 @@ def _flaw_in(file: str, tree: FileTree, error: str) -> BuildBlocker | None:
         return BuildBlocker(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
     if (duplicate := _DUPLICATE_KEY.search(error)) and (line := _second_line_with(duplicate["key"], source.text)):
         return BuildBlocker(f"the key {duplicate['key']} is written twice", source.line(line))
-    for index, document in enumerate(documents if is_named else ()):
+    if not is_named:
+        return None
+    for index, document in enumerate(documents):
         bodies = list(objects_in(document.value)) if isinstance(document.value, dict) else [((), {})]
         for prefix, body in bodies:
             if document.value and not (body.get("kind") and dig(body, "metadata", "name")):
@@ -153,7 +157,7 @@ def _second_line_with(key: str, text: str) -> int | None:
         indent = len(found[1] + found[2])
         block_scalar = indent if re.search(r":\s+[|>][-+\d]*\s*(#.*)?$", line) else None
         closed_from = 0 if line.startswith("---") else len(found[1]) + 1
-        seen_at = {each for each in seen_at if each < closed_from}
+        seen_at = {level for level in seen_at if level < closed_from}
         if re.match(rf"""["']?{re.escape(key)}["']?\s*:(\s|$)""", found[3]):
             if indent in seen_at:
                 return number
@@ -162,7 +166,7 @@ def _second_line_with(key: str, text: str) -> int | None:
 
 
 def _last_named(error: str, plan: Plan) -> PlanEntry | None:
-    """kustomize names each folder and file on the way to the fault."""
+    """kustomize's error names each directory and file that leads to the failure."""
     entry = None
     by_directory = {level.directory: level.file for level in plan.levels if level.file}
     directory = plan.directory

@@ -33,7 +33,7 @@ _REMOTE = re.compile(r"\w+://|git::|[\w.-]+@[\w.-]+[:/]|(github\.com|gitlab\.com
 
 
 def canonical(data: Any, depth: int = 0) -> Any:
-    """A copy with the keys that hold paths in their usual case. Go reads `Resources:` too: nothing may hide there."""
+    """A copy with the keys that hold paths in their usual case. Go also accepts spellings such as `Resources:`."""
     if isinstance(data, list):
         return [canonical(item, depth) for item in data]
     if not isinstance(data, dict):
@@ -46,17 +46,19 @@ def canonical(data: Any, depth: int = 0) -> Any:
 
 
 def file_fields(data: Any, *, of_plugin: bool = False) -> Iterator[KeyPath]:
-    """The fields that name a file, apart from those that may name a folder too."""
+    """The fields that name a file, except those that may also name a directory."""
     for pattern in _FILES_OF_PLUGINS if of_plugin else _FILES:
         steps = pattern.split(".")
-        for path in _expand(data, steps) if dig(data, steps[0]) else ():
+        if not dig(data, steps[0]):
+            continue
+        for path in _expand(data, steps):
             value = dig(data, *path)
             if isinstance(value, str) and value:
                 yield path
 
 
 def holds_patch(field: KeyPath, written: str) -> bool:
-    """Whether one of those holds a patch itself, and not the name of its file."""
+    """Whether the field holds an inline patch, not a file name."""
     return field[0] in ("patchesStrategicMerge", "paths") and is_inline(written)
 
 

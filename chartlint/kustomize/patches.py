@@ -43,15 +43,15 @@ class Patch:
         if "kind" not in stated or len(stated) == 1 or any(selects(stated, body) for body in bodies):
             return None
         loose = {key: value for key, value in self.target.items() if key not in ("group", "version")}
-        # Kinds of one name in two groups are two things, unless Kubernetes moved one out of `extensions`.
+        # Kinds with the same name in two groups are different, unless Kubernetes moved one out of `extensions`.
         loose |= {} if stated.get("group") in (None, "extensions") else {"group": stated["group"]}
         return next((body for body in bodies if selects(loose, body)), None)
 
     def documents_for(self, built: Any, written: Any) -> list[int]:
-        """Which of its documents may have met an object, somewhere between how it is written and how it is built."""
+        """The indexes of the patch documents that may apply to an object, in its source form or its built form."""
         if self.target:
-            return list(range(len(self.values))) if any(selects(self.target, each) for each in (built, written)) else []
-        first, last = (as_text(dig(each, "metadata", "name")) for each in (written, built))
+            return list(range(len(self.values))) if any(selects(self.target, body) for body in (built, written)) else []
+        first, last = (as_text(dig(body, "metadata", "name")) for body in (written, built))
         return [
             index
             for index, value in enumerate(self.values)

@@ -7,7 +7,7 @@ from chartlint.model.data import KeyPath
 from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 
-EDITS = ""  # in the place of a file: what the caller added to the root, as Flux does from a Kustomization's spec
+EDITS = ""  # a file name that stands for what the caller added to the root, as Flux does from a Kustomization's spec
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class PlanEntry:
 
 @dataclass(frozen=True)
 class BuildBlocker:
-    """Something that fails the build, or if it is not certain, that cannot be followed here."""
+    """Something that fails the build. If it is not certain, it is something that chartlint cannot follow."""
 
     message: str
     at: PlanEntry | Location
     is_certain: bool = True
-    kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # of the gap, where it is not certain
+    kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # how it is reported if it is not certain
 
 
 @dataclass(frozen=True)

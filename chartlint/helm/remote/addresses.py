@@ -1,4 +1,4 @@
-"""Which addresses may be called. They come from the files under check, which may be a stranger's."""
+"""Which addresses may be called. They come from the checked files, which may be untrusted."""
 
 import contextlib
 import re
@@ -31,7 +31,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 @dataclass(frozen=True)
 class Url:
-    """Parsed once, so that the host that is checked is the host that is called. As text it holds no secret."""
+    """A URL that is parsed once, so the checked host is the called host. `str()` omits the login and query."""
 
     scheme: str
     host: str
@@ -77,7 +77,7 @@ class Url:
 
 
 def check_url(url: Url) -> None:
-    """Raises for what can be told without looking a name up."""
+    """Raise if the URL must not be called. No DNS lookup is done here."""
     name = url.host.rstrip(".")
     if any(f".{name}".endswith(f".{reserved}") for reserved in _RESERVED):
         reason = f"{name} is a name reserved for examples, so nothing is downloaded"
@@ -89,7 +89,7 @@ def check_url(url: Url) -> None:
 
 
 def check_address(host: str, address: str) -> None:
-    """Raises if `address`, which `host` stands for, is link-local or a cloud's metadata service."""
+    """Raise if `address`, which `host` resolves to, is link-local or a cloud metadata service."""
     number = numeric(address)
     if address in _METADATA_NAMES or (number and (number.is_link_local or str(number) in _METADATA_ADDRESSES)):
         raise CannotRenderError(f"{host} is a link-local or metadata address, which is never called", MIRROR_REMEDY)

@@ -37,7 +37,7 @@ class ConnectError(Exception):
 
 def pool_for(url: Url, tls: Tls, *, public_only: bool) -> PoolManager:
     proxy = proxy_for(url)
-    # A proxy resolves names itself, so this machine's answer is all that can be checked.
+    # A proxy resolves names itself, so only the local DNS result can be checked.
     if proxy and public_only and resolves_to_private(url):
         raise PrivateAddressError
     # A forked worker must not share its parent's sockets.
@@ -90,7 +90,7 @@ def _context(tls: Tls) -> ssl.SSLContext:
             "run `helm repo add` for it again",
             UncheckedKind.FILE,
         ) from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go takes many a company's CA that this would refuse
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go accepts many company CAs that strict mode rejects
     context.check_hostname = tls.verify
     return context
 
@@ -107,13 +107,14 @@ class _Connection(HTTPConnection):
             raise ConnectError(error) from None
 
     def _connect_checked(self) -> socket.socket:
-        """Connects to the very addresses that were checked, so a name cannot change its answer in between."""
+        """Connect to the addresses that were checked, because a second DNS lookup could return others."""
         addresses = addresses_of(self.host, self.port)
         for address in addresses:
             check_address(self.host, address)
         if self._public_only and any(map(is_private, addresses)):
             raise PrivateAddressError
-        *first, last = addresses[:2] + addresses[2:][-1:]  # a few, and of both families
+        # Try at most three; the last is likely of the other IP family.
+        *first, last = addresses[:2] + addresses[2:][-1:]
         for address in first:
             with contextlib.suppress(OSError):
                 return self._connect(address)

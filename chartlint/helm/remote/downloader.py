@@ -19,7 +19,7 @@ class Downloader:
     private_hosts: PrivateHosts | None = None  # None allows all of them
 
     def fetch(self, wanted: ChartQuery) -> Package:
-        """Raises NoSuchVersionError only on the server's word in this run, and CannotRenderError for all else."""
+        """Raises `NoSuchVersionError` only if the server says so in this run, otherwise `CannotRenderError`."""
         from chartlint.helm.remote.registry import Registry  # most runs download nothing
         from chartlint.helm.remote.repository import Repository
 

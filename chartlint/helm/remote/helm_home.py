@@ -23,7 +23,7 @@ class Tls:
 
 @dataclass(frozen=True, repr=False)
 class Added:
-    """A repository as `helm repo add` wrote it down."""
+    """A repository as `helm repo add` stored it."""
 
     name: str = ""
     url: str = ""
@@ -63,7 +63,7 @@ def docker_config() -> Path:
 
 
 def read_settings(path: Path) -> Any:
-    """A YAML or JSON file. One that is missing or broken holds no login, and public charts need none."""
+    """Read a YAML or JSON file. None if it is missing or broken, since public charts need no login."""
     try:
         return read_one(decode(path.read_bytes())).value
     except (OSError, YamlError):

@@ -20,7 +20,7 @@ def listing_in(index: str, name: str) -> Listing | None:
     if not isinstance(entries, dict):
         return None
     listing: Listing = {}
-    # Of versions that differ only in their build, Flux takes the one made last.
+    # Of versions that differ only in build metadata, Flux takes the one created last.
     for entry in sorted(list_at(entries, name), key=lambda entry: text_at(entry, "created"), reverse=True):
         if url := text_at(entry, "urls", 0):
             listing.setdefault(as_text(dig(entry, "version")), [url, text_at(entry, "digest")])

@@ -68,7 +68,7 @@ def _authority_in(key: str) -> str:
 
 def _from_helper(helper: Any, server: str) -> Login | None:
     program = shutil.which(f"docker-credential-{helper}")
-    if not program or not Path(program).is_absolute():  # a relative one would lie in the repository under check
+    if not program or not Path(program).is_absolute():  # a relative path could be in the checked repository
         return None
     try:
         done = subprocess.run(

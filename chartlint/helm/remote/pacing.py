@@ -1,4 +1,4 @@
-"""When a request is sent and retried. What one worker learns about a host holds for all of them."""
+"""Rate limits and retries for requests. All workers share what they learn about a host."""
 
 import random
 import time
@@ -16,15 +16,15 @@ FIRST_PAUSE = 0.5  # seconds; it doubles with each retry
 _LONGEST_PAUSE = 8
 _RETRY_SECONDS = 60  # for one request, whatever Retry-After asks for
 _PARALLEL_REQUESTS = 4
-_STRIKES_WITH_RETRIES = 3  # beyond these, waiting for the host has not paid off in this run
-_STRIKES_UNTIL_DOWN = 10  # since its last answer
+_STRIKES_WITH_RETRIES = 3  # after this many strikes in a run, retries are reduced
+_STRIKES_UNTIL_DOWN = 10  # counted since the host's last response
 
 Result = TypeVar("Result")
 
 
 class Trouble(NamedTuple):
     retries: int
-    strikes: int  # what a request that fails in the end counts against its host
+    strikes: int  # added to the host's count when a request finally fails
 
 
 SERVER_ERROR = Trouble(retries=3, strikes=1)
@@ -74,7 +74,7 @@ class Host:
         return Health(*self.shared.get(("health", self.origin)) or ())
 
     def call(self, request: Callable[[], Result]) -> Result:
-        """A request keeps its turn while it waits for a retry, so the others do not add to the load."""
+        """A request keeps its slot while it waits for a retry, so that other requests do not add load."""
         with self.shared.lock(("turn", self.origin), 1 if self.health.has_throttled else _PARALLEL_REQUESTS):
             result = self._with_retries(request)
             self._update(lambda health: health._replace(has_answered=True, strikes=0))

@@ -17,13 +17,13 @@ class PrivateHosts:
     named_by_user: tuple[str, ...] = ()  # HOST or HOST:PORT
 
     def allows(self, url: Url, repository: Url) -> bool:
-        """`url` may be where `repository` sends its clients: by a redirect, in its index, or for a token."""
+        """Whether `url` may be called. `repository` may have named it in a redirect, its index or a token challenge."""
         return self._is_in(url, repository, self._own_names) or self._is_in(url, repository, self._base_names)
 
     @staticmethod
     def _is_in(url: Url, repository: Url, names: set[str]) -> bool:
-        # An internal repository may keep its archives and tokens on other internal hosts. A public one has no such
-        # reason, and a path that the change chose may hold an index that its author wrote.
+        # An internal repository may keep archives and tokens on other internal hosts. A public one may not: the author
+        # of the change could have written its index.
         return url.authority in names or (_name_of(repository) in names and resolves_to_private(repository))
 
     @cached_property
@@ -47,5 +47,5 @@ def _names_in(repositories: Iterable[str]) -> set[str]:
 
 
 def _name_of(repository: Url) -> str:
-    """For a registry, whose URL has no path, that is its host."""
+    """The host and path. A registry's URL has no path, so its name is its host."""
     return repository.authority + repository.path.rstrip("/")

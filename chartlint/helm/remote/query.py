@@ -65,7 +65,7 @@ class NoSuchVersionError(CannotRenderError):
 
 
 def newest_first(versions: Iterable[str]) -> list[str]:
-    """Without the texts that are no version."""
+    """Sort versions, and drop texts that are not versions."""
     parsed = {text: version for text in versions if (version := parse_version(text))}
     return sorted(parsed, key=parsed.__getitem__, reverse=True)
 

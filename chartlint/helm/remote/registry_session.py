@@ -34,7 +34,7 @@ class RegistrySession:
         answer = self.client.send(replace(request, authorization=self._authorization))
         # A challenge from a host that the registry redirects to is not the registry's.
         if answer.status == 401 and answer.url.origin == self.url.origin:
-            self._authorization = self._meet(answer.headers.get("WWW-Authenticate", ""))
+            self._authorization = self._answer_challenge(answer.headers.get("WWW-Authenticate", ""))
             if self._authorization:
                 return self.client.send(replace(request, authorization=self._authorization))
         return answer
@@ -45,7 +45,7 @@ class RegistrySession:
         return web.body_of(answer, host, remedy)
 
     def json_of(self, answer: web.HttpResponse, *keys: str) -> Any:
-        """A map with one of `keys`. Anything else says nothing about the chart: it may be a proxy's error page."""
+        """The response as a map with one of `keys`. Anything else is a network error, such as a proxy's error page."""
         with contextlib.suppress(ValueError, RecursionError):
             document = json.loads(self.body_of(answer))
             if isinstance(document, dict) and any(key in document for key in keys):
@@ -54,10 +54,10 @@ class RegistrySession:
 
     @cached_property
     def _login(self) -> Login | None:
-        # The files under check can ask for plain HTTP, and must not get a password sent in the clear that way.
+        # The checked files can ask for plain HTTP. Never send a password unencrypted because of that.
         return registry_login(self.url.authority) if self.url.scheme == "https" or is_loopback(self.url.host) else None
 
-    def _meet(self, challenge: str) -> str:
+    def _answer_challenge(self, challenge: str) -> str:
         parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(challenge)}
         if not challenge.lower().startswith("bearer "):
             self.has_used_login |= bool(self._login)

@@ -33,16 +33,18 @@ class Repository:
         return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store, private_hosts)
 
     def fetch(self) -> Package:
-        if kept := self._kept(FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS):
+        if kept := self._from_cache(
+            FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS
+        ):
             return kept
         if self.store.offline:
-            return self._kept_by_helm()
+            return self._from_helm_cache()
         listing = self._current_listing()
         if not (version := self.wanted.choose(listing)):
             raise NoSuchVersionError(self.wanted, listing)
         return self._package(version, *listing[version])
 
-    def _kept(self, seconds: float) -> Package | None:
+    def _from_cache(self, seconds: float) -> Package | None:
         entry = self.store.get(self._listing_key, seconds)
         if entry and (version := self.wanted.choose(entry.value)):
             link, digest = entry.value[version]
@@ -50,7 +52,7 @@ class Repository:
                 return self._package(version, link, digest)
         return None
 
-    def _kept_by_helm(self) -> Package:
+    def _from_helm_cache(self) -> Package:
         if not self._added.name:
             raise OfflineError
         directory = helm_home.repository_cache()
@@ -60,7 +62,7 @@ class Repository:
             raise OfflineError
         link, digest = listing[version]
         digest = digest.removeprefix("sha256:")
-        # All repositories share these folders, so only the digest tells whose archive a file is.
+        # All repositories share these directories, so only the digest identifies an archive.
         for path in (directory / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
             if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
                 return Package(data, version, f"sha256:{digest}")
@@ -78,7 +80,7 @@ class Repository:
     def _download_index(self) -> str:
         url = replace(self.url, path=f"{self.url.path}index.yaml")
         index = self._download(url, INDEX_LIMIT, {"Accept-Encoding": "gzip"}).decode("utf-8-sig", errors="replace")
-        if "apiVersion" not in index:  # a login page, say, which must not be kept in the index's place
+        if "apiVersion" not in index:  # perhaps a login page, which must not be cached as the index
             raise self._no_index()
         return index
 
@@ -88,7 +90,8 @@ class Repository:
             return replace(replace(registry, listed_by=self.url).fetch(), version=version)
         key, download = self._archive_key(link, digest), partial(self._download_archive, link)
         data = self.store.archive(key, download, self._is_public)
-        # Helm and Flux accept an archive that differs from the index. It may be the stale one, so it is not reused.
+        # Helm and Flux accept an archive whose digest differs from the index. The cached one may be stale, so download
+        # it again.
         if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
             data = self.store.archive(key, download, self._is_public, THIS_RUN)
         return Package(data, version, digest_of(data))
@@ -121,7 +124,7 @@ class Repository:
         return web.body_of(answer, self._shown, f"log in with `helm repo add NAME {self._shown} --username USER`")
 
     def _is_public(self) -> bool:
-        """A query may be a signature. The links in a private index may be signed too, so its archives are private."""
+        """Whether no credentials are used. A URL query may be a signature. A private index makes archives private."""
         return not (self.url.user or self.url.query or self._added.user or self._added.tls.cert_file)
 
     @cached_property

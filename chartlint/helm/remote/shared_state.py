@@ -20,7 +20,7 @@ Key = tuple[str, ...]
 
 @dataclass
 class SharedState:
-    """Create it before the workers start. It only saves work: without a directory each worker is on its own."""
+    """Create this before the workers start. It only saves work: workers still run if it has no directory."""
 
     run: str = field(default_factory=lambda: os.urandom(16).hex())
     _memory: dict[Key, Any] = field(default_factory=dict)

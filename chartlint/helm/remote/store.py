@@ -15,7 +15,7 @@ from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.cache import Cache
 
 FOREVER = math.inf
-LISTING_SECONDS = 30 * 60  # how long a list of versions, or a tag that may move, is believed
+LISTING_SECONDS = 30 * 60  # how long a version list or a mutable tag is cached
 THIS_RUN = 0
 _FORMAT = "2"
 
@@ -33,7 +33,7 @@ class DownloadEntry(NamedTuple):
     value: Any
     run: str
     time: float
-    is_public: bool  # no login was needed for it, so a CI cache that strangers can restore may hold it
+    is_public: bool  # no login was needed, so it may go in a CI cache that others can restore
 
 
 class _Caches(NamedTuple):
@@ -66,7 +66,7 @@ class DownloadStore:
     def obtain(
         self, key: Key, seconds: float, download: Callable[[], Any], is_public: Callable[[], bool]
     ) -> DownloadEntry:
-        """From the store, else downloaded by one worker while the others wait. A failure lasts for the run."""
+        """The cached entry, or else one worker downloads it while the others wait. A failure is cached for the run."""
         if entry := self.get(key, FOREVER if self.offline else seconds):
             return entry
         if self.offline:
