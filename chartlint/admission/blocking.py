@@ -97,7 +97,7 @@ def _if_rejected_now(operation: PendingOperation, problem: Problem) -> Problem:
         return problem
     resource, cluster = problem.at.resource, operation.cluster
     reading = decoded(resource, cluster.subject, cluster)
-    if (faults := list(rejections(reading))) and all(is_put_off(reading, fault) for fault in faults):
+    if (errors := list(rejections(reading))) and all(is_put_off(reading, error) for error in errors):
         return _for_later(operation, problem)
     return with_condition(problem, condition_by_mutation(resource, cluster))
 

@@ -59,7 +59,7 @@ class Reviewer:
             return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
 
     async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: AdmissionRequest) -> Decision:
-        """A record's size is known only once it is unpacked, so a review that is too large restarts in the next pool."""
+        """A record's size is known only once it is unpacked. A review that is too large restarts in the next pool."""
         loop = asyncio.get_running_loop()
         for size, pool in self._pools.items():
             if request.size <= size and (decision := await loop.run_in_executor(pool, run, size)):

@@ -1,4 +1,4 @@
-"""Masks a line by its surroundings. It goes by the text, since a template or a broken file has no tree."""
+"""Masks secrets in a line by the lines around it. It reads plain text, because templates do not parse as YAML."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def _parents(text: str, start: int, indent: int) -> Iterator[tuple[int, re.Match
 
 
 def _key_of(text: str, start: int, entry: re.Match[str]) -> str:
-    """The `value` of a variable goes by the `name` beside it."""
+    """The entry's key. For the `value` of an environment variable, the `name` beside it."""
     if entry["key"] != "value":
         return entry["key"]
     names = (sibling["value"] for sibling in _siblings(text, start, entry) if sibling["key"] == "name")
@@ -54,7 +54,8 @@ def _siblings(text: str, start: int, entry: re.Match[str]) -> Iterator[re.Match[
     indent = len(entry["indent"])
     for _, line in () if "-" in entry["indent"] else _lines_above(text, start):
         if (other := _ENTRY.match(line)) and len(other["indent"]) <= indent:
-            yield from [other] if len(other["indent"]) == indent else []
+            if len(other["indent"]) == indent:
+                yield other
             if len(other["indent"]) < indent or "-" in other["indent"]:
                 break
     below = filter(None, map(_ENTRY.match, text[start:].split("\n")[1:]))

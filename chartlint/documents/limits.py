@@ -1,4 +1,4 @@
-"""What one text may cost. Past any of these, reading stops with a `LimitError`."""
+"""Limits on the size of one text. Reading stops with a `LimitError` if one is exceeded."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ MAX_REPARSED = 16_000_000
 
 
 def excess_of(text: str) -> str:
-    """The limit that a text is past by its looks alone, if any."""
+    """The limit that a text exceeds, if that can be seen without parsing it."""
     if len(text) > MAX_CHARACTERS:
         return f"the text is longer than {MAX_CHARACTERS:,} characters"
     if len(text) > MAX_INDICATORS and sum(map(text.count, INDICATORS)) > MAX_INDICATORS:
@@ -31,14 +31,14 @@ def is_too_deep(value: Any) -> bool:
     """For JSON data that did not come through the reader."""
     level = [value]
     for _ in range(MAX_DEPTH):
-        items = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [item for each in items for item in each if isinstance(item, dict | list)]
+        items = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [item for children in items for item in children if isinstance(item, dict | list)]
     return bool(level)
 
 
 @dataclass
 class YamlBudget:
-    """What is left. The documents of a text share it, so that many small ones cannot add up to a bomb."""
+    """The remaining limits. All documents of a text share them, so that many small ones cannot add up to a bomb."""
 
     aliased: int = MAX_ALIASED
     reparsed: int = MAX_REPARSED

@@ -1,4 +1,4 @@
-"""Documents: their values at once, their positions when they are asked for."""
+"""Reads YAML documents. Values are parsed at once, and positions only on demand."""
 
 import re
 from collections.abc import Iterator

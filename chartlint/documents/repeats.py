@@ -10,15 +10,18 @@ from chartlint.documents.yaml_events import RepairedError, YamlText
 
 
 def repeated_key(text: str) -> tuple[int, str] | None:
-    """The line and the name of one, in the first document."""
+    """The line and name of a duplicate key in the first document, if there is one."""
     open_nodes: list[list[Any]] = [[]]
     for event in _events(YamlText(text, YamlBudget())):
         if not isinstance(event, CollectionEndEvent):
             open_nodes[-1].append(event)
-            open_nodes += [[]] if isinstance(event, CollectionStartEvent) else []
+            if isinstance(event, CollectionStartEvent):
+                open_nodes.append([])
             continue
         members, seen = open_nodes.pop(), set()
-        for key in members[::2] if isinstance(event, MappingEndEvent) else ():
+        if not isinstance(event, MappingEndEvent):
+            continue
+        for key in members[::2]:
             if isinstance(key, ScalarEvent) and key.value != "<<":
                 if key.value in seen:
                     return text.count("\n", 0, key.start_mark.index) + 1, key.value

@@ -70,7 +70,7 @@ def json_number(number: float) -> int | float | None:
 
 
 def json_key(key: Scalar) -> str | None:
-    """The string that a key becomes. None for those that Go refuses: null, and integers past int64."""
+    """The string that a key becomes. None for keys that Go rejects: null, and integers beyond int64."""
     if isinstance(key, bool):
         return "true" if key else "false"
     if isinstance(key, float):

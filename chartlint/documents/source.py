@@ -1,4 +1,4 @@
-"""The text of a file, and places in it."""
+"""The text of a file, and locations in it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ class Source:
 
     @classmethod
     def of(cls, file: str, data: bytes, member: str = "") -> "Source":
-        """For showing lines: bytes that are no text are replaced, not refused."""
+        """A source for showing lines. Bytes that cannot be decoded are replaced."""
         try:
             return cls(file, decode(data), member)
         except YamlError:
@@ -48,7 +48,7 @@ class Source:
         )
 
     def offset(self, line: int) -> int:
-        """Where a line starts; the last line that holds anything stands for those past it."""
+        """The offset where a line starts. A line past the end means the last line that is not blank."""
         lines = self.text.rstrip().split("\n")
         return sum(len(text) + 1 for text in lines[: min(max(line, 1), len(lines)) - 1])
 
@@ -58,7 +58,7 @@ class Source:
         return self.stretch(start + (len(text) - len(text.lstrip()) if text.strip() else 0), start + len(text))
 
     def syntax_error(self, error: YamlError) -> Location:
-        """In a file that does not parse nobody knows what is secret, so only the line's key and punctuation show."""
+        """Secrets cannot be recognized in a file that does not parse, so only the key and punctuation are shown."""
         start = self.offset(error.line)
         text = self.text[start:].partition("\n")[0].rstrip()
         column = min(error.column, len(text) or 1)

@@ -1,8 +1,8 @@
 """The events of a YAML document, from ruamel's C parser.
 
-That parser is libyaml 0.1.7, which refuses three things that go-yaml takes: a colon within a plain scalar in a flow
-collection (`[http://a]`), the escape `\\'`, and a byte order mark within the text. Each is repaired by putting an
-unused character in its place and taking it out of the parsed scalars, so no offset moves.
+That parser is libyaml 0.1.7, which rejects three things that go-yaml accepts: a colon within a plain scalar in a flow
+collection (`[http://a]`), the escape `\\'`, and a byte order mark within the text. Each is replaced by an unused
+character, and restored in the parsed scalars, so no offset moves.
 """
 
 import re
@@ -22,7 +22,7 @@ _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udff
 # A tag or a directive, to be passed over, or a word in which no colon but the last can be an indicator.
 _WORD = re.compile(r"""![^\s]*+|^%.*+|(?<![^\s,\[{])(?P<word>[^\s,\[\]{}"'?&*:][^\s,\[\]{}"'?]*+)""", re.MULTILINE)
 _INNER_COLON = re.compile(":(?=.)")
-# These come to light far from the mistake, which is where the token began.
+# The parser reports these far from the mistake, which is at the start of the token.
 _NOTICED_LATE = ("could not find expected ':'", "found unexpected end of stream", "found unexpected document indicator")
 
 
@@ -91,7 +91,7 @@ class YamlText:
                 raise OffsetError(0, "the text has too many different characters", LimitError)
             self._stand_ins[original] = stand_in
             if original == ":":
-                # One parse for each colon would be slow, so all that are beyond doubt go at once.
+                # One parse for each colon would be slow, so all unambiguous colons are replaced at once.
                 self._text = _WORD.sub(lambda m: _INNER_COLON.sub(stand_in, m[0]) if m["word"] else m[0], self._text)
         return self._stand_ins[original]
 

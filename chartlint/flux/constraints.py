@@ -1,4 +1,4 @@
-"""The CEL rules of Flux's CRDs as plain checks. A schema says where each applies, and its message names it here."""
+"""The CEL rules of Flux's CRDs as Python checks. Each is looked up by the message that the schema gives it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,12 +21,12 @@ class _Breach:
 
 
 _Constraint = Callable[[dict[str, Any]], _Breach | None]
-_Condition = Callable[[dict[str, Any]], str]  # its words if it holds for certain, else nothing
+_Condition = Callable[[dict[str, Any]], str]  # returns the condition as text if it certainly holds, otherwise ""
 
 
 def _is(field: str, *values: str, negated: bool = False) -> _Condition:
-    def condition(holder: dict[str, Any]) -> str:
-        value = dig(holder, *field.split("."))
+    def condition(parent: dict[str, Any]) -> str:
+        value = dig(parent, *field.split("."))
         holds = not is_unknown(value) and (value in values) != negated
         return f"{'unless' if negated else 'when'} {field} is {' or '.join(values)}" if holds else ""
 
@@ -38,26 +38,26 @@ def _is_not(field: str, *values: str) -> _Condition:
 
 
 def _forbids(field: str, condition: _Condition) -> _Constraint:
-    def constraint(holder: dict[str, Any]) -> _Breach | None:
-        path, words = tuple(field.split(".")), condition(holder)
-        return _Breach(path, f"may not be set {words}") if words and dig(holder, *path) not in (None, []) else None
+    def constraint(parent: dict[str, Any]) -> _Breach | None:
+        path, words = tuple(field.split(".")), condition(parent)
+        return _Breach(path, f"may not be set {words}") if words and dig(parent, *path) not in (None, []) else None
 
     return constraint
 
 
 def _requires(field: str, condition: _Condition) -> _Constraint:
-    def constraint(holder: dict[str, Any]) -> _Breach | None:
-        words = condition(holder) if holder.get(field) in (None, []) else ""
+    def constraint(parent: dict[str, Any]) -> _Breach | None:
+        words = condition(parent) if parent.get(field) in (None, []) else ""
         return _Breach((field,), f"is required {words}", ViolationKind.REQUIRED) if words else None
 
     return constraint
 
 
 def _one_of(usual: str, other: str) -> _Constraint:
-    def constraint(holder: dict[str, Any]) -> _Breach | None:
-        if usual not in holder and other not in holder:
+    def constraint(parent: dict[str, Any]) -> _Breach | None:
+        if usual not in parent and other not in parent:
             return _Breach((usual,), f"is required unless {other} is set", ViolationKind.REQUIRED)
-        return _Breach((other,), f"may not be set beside {usual}") if usual in holder and other in holder else None
+        return _Breach((other,), f"may not be set beside {usual}") if usual in parent and other in parent else None
 
     return constraint
 
@@ -142,7 +142,7 @@ CONSTRAINTS: dict[str, _Constraint] = {
 
 
 def breaches(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[Violation]:
-    """For a value that has its defaults and fits the schema, since the API server runs CEL on no other."""
+    """The value must have its defaults and match the schema. Otherwise the API server does not run CEL."""
     if not isinstance(value, dict) or any(map(is_unknown, value)):
         return
     for message in dict.fromkeys(text_at(rule, "message") for rule in list_at(schema, "x-kubernetes-validations")):

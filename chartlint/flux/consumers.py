@@ -56,7 +56,7 @@ class RequiredApi:
 
 @dataclass(frozen=True)
 class _Releases:
-    """Of an image or a chart."""
+    """A range of versions of an image or a chart."""
 
     name: str
     since: Version | None
@@ -70,11 +70,11 @@ class _Releases:
         return (not self.since or self.since <= version) and (not self.before or version < self.before)
 
     def hold_newest(self, name: str, written: str) -> bool:
-        """Whether a range ends among them. Flux takes the newest version that it admits."""
+        """Whether the newest version that the range `written` admits is one of these. Flux takes the newest."""
         if not (self._are_named(name) and (wanted := parse_range(written))):
             return False
         bounds = filter(None, (Version(0), self.since, self.before, *map(parse_version, _NUMBERS.findall(written))))
-        # Whatever a range admits from one of these bounds on begins at a bound, or just above one.
+        # The admitted versions start at a bound or just above one, so only those versions are tried.
         admitted = [version for bound in bounds for version in _at_and_above(bound) if wanted.admits(version)]
         return bool(admitted) and self.hold(name, str(max(admitted)))
 
@@ -90,9 +90,9 @@ class Consumer:
     outcome: str
     help: str
     _image: _Releases
-    _argument: str  # that turns the part with the need on
+    _argument: str  # the argument that enables the feature which needs the API
     _chart: _Releases
-    _switch: str  # the value that does
+    _switch: str  # the chart value that enables that feature
     _plugins: str  # a list among the values that overrides the switch, and names the argument's last part
 
     def runs_in(self, container: Any) -> bool:
@@ -103,7 +103,7 @@ class Consumer:
         return self._image.hold(name, tag) and (not self._argument or any(self._argument in word for word in words))
 
     def comes_with(self, chart: str, version: str, values: Any) -> bool:
-        """For a chart that is not at hand."""
+        """Whether a chart that is not available would install this program."""
         holds = self._chart.hold if is_exact(version) else self._chart.hold_newest
         return holds(chart, version) and self._is_on(values)
 

@@ -1,4 +1,4 @@
-"""What a ConfigMap or Secret gives to those who read variables or values from it."""
+"""The entries of a ConfigMap or Secret that Flux reads variables or values from."""
 
 import base64
 import re
@@ -28,7 +28,7 @@ def entries_of(holder: Resource) -> dict[str, DataEntry]:
 
 
 def may_gain_entries(holder: Resource) -> bool:
-    """Whether the file is a shell that something in the cluster fills."""
+    """Whether the object may be a placeholder that something in the cluster fills in."""
     is_left_alone = holder.annotations.get("kustomize.toolkit.fluxcd.io/ssa") in ("IfNotPresent", "Merge", "Ignore")
     return not entries_of(holder) or is_left_alone or is_copied(holder)
 

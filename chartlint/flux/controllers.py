@@ -15,13 +15,13 @@ _SHARD = "sharding.fluxcd.io/key"
 
 
 def controllers_of(resource: Resource, cluster: Cluster) -> list[CommandLine]:
-    """Those that may reconcile it. None are known where the files do not show how Flux is installed."""
+    """The controllers that may reconcile the object. Empty if the files do not show how Flux is installed."""
     shard = text_at(resource.body, "metadata", "labels", _SHARD)
     return [command_line for command_line in _by_kind(cluster).get(resource.kind, ()) if _watches(command_line, shard)]
 
 
 def feature_gate(kind: str, gate: str, cluster: Cluster) -> bool | None:
-    """None unless all the controllers for the kind set it alike."""
+    """The state of a feature gate, or None unless all controllers for the kind agree."""
     states = {_gate(command_line, gate) for command_line in _by_kind(cluster)[kind]}
     return states.pop() if len(states) == 1 else None
 
@@ -67,7 +67,7 @@ def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
 
 
 def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
-    """The community's chart, as the inline values of its release set it up."""
+    """The controller's flags in the community chart, from the inline values of its HelmRelease."""
     section = name.replace("-controller", "Controller")
     for resource in cluster.objects("HelmRelease"):
         if "flux" in resource.namespace and _is_flux_chart(resource, cluster):  # elsewhere it would be a tenant's

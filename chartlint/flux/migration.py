@@ -1,4 +1,4 @@
-"""Moving a Flux object to the version of its kind that a Flux stores, as edits that `--fix` can make in a file."""
+"""Migrates a Flux object to the apiVersion that a Flux release stores, as edits for `--fix`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class RetiredField:
 
     kind: str
     field: str  # `*` stands for each item of a list
-    successor: str = ""  # the list beside it that takes its content; none if it had no effect by then
+    successor: str = ""  # the sibling list that replaces it; empty if the field had no effect
     items: Callable[[Any], list[Any] | None] = lambda _value: []  # None for content that is not well formed
     goes_first: bool = False  # it was applied before what the successor holds
 
@@ -60,9 +60,9 @@ RETIRED = (
 
 
 def migrate(body: dict[str, Any], minor: int) -> list[Edit] | None:
-    """The edits, each on the result of those before it. None if it takes a person, as for Flux v1 objects.
+    """The edits, to apply in order. None if the migration is manual, as for Flux v1 objects.
 
-    The body may be a patch or a partial base. Nothing says that the result is valid: check it again.
+    The body may be a patch or a partial base. The result may be invalid, so check it again.
     """
     api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
     destination = versions.stored(kind, minor)

@@ -10,7 +10,7 @@ from chartlint.model.catalog import read_facts
 @dataclass(frozen=True)
 class RetiredRepository:
     address: str  # host and path
-    sure: bool  # Helm itself refuses it; otherwise it is only reported gone
+    sure: bool  # Helm itself rejects it; otherwise it is only reported as gone
     successor: str  # a URL, or empty
 
 

@@ -1,4 +1,4 @@
-"""The schemas of Flux's CRDs in every release, and what the API server refuses under them."""
+"""The schemas of Flux's CRDs in every release, and what the API server rejects under them."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -33,7 +33,7 @@ def revisions(kind: str) -> tuple[Revision, ...]:
 
 
 def in_force(api_version: str, kind: str, flux: Version | None) -> list[Revision]:
-    """Those that this Flux may have, from old to new. A version x.y.0 stands for its whole minor, None for any."""
+    """The schemas that this Flux may have, oldest first. Version x.y.0 means its whole minor, and None any Flux."""
     own = [revision for revision in revisions(kind) if revision.api_version == api_version]
     if flux is None:
         return own
@@ -46,7 +46,7 @@ def in_force(api_version: str, kind: str, flux: Version | None) -> list[Revision
 
 
 def rejections(body: dict[str, Any], flux: Version | None, *, server_side: bool = True) -> list[Violation]:
-    """What is refused whichever of the schemas in force applies. Nothing for a version that is not served."""
+    """The violations that all possible schemas agree on. Empty for a version that is not served."""
     candidates = in_force(text_at(body, "apiVersion"), text_at(body, "kind"), flux)
     rejected = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
     while rejected and candidates:
@@ -65,25 +65,25 @@ def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True
 
 
 def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | None) -> Revision | None:
-    """A later Flux that has no quarrel with that field; or, if it is unknown, another version that declares it."""
+    """A later Flux that accepts the field or, for an unknown field, another apiVersion that declares it."""
     api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
     for revision in in_force(api_version, kind, None) if flux else ():
         if flux and revision.since > flux and accepts(revision.schema, body, violation):
             return revision
-    others = (each for each in revisions(kind) if each.api_version != api_version)
+    others = (other for other in revisions(kind) if other.api_version != api_version)
     is_unknown_field = violation.kind is ViolationKind.UNKNOWN_FIELD
-    return next((each for each in others if is_unknown_field and accepts(each.schema, body, violation)), None)
+    return next((other for other in others if is_unknown_field and accepts(other.schema, body, violation)), None)
 
 
 def accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
     found = violations(schema, body)
     if violation.kind in (ViolationKind.COMBINATION, ViolationKind.REQUIRED):
-        return not found  # any other fault would keep the CEL rules from running
+        return not found  # any other violation would keep the CEL rules from running
     return not _is_among(violation, found)
 
 
 def _is_among(violation: Violation, others: list[Violation]) -> bool:
-    """A schema that refuses a map refuses all that is in it."""
+    """A violation on a map also covers every field in that map."""
     return any(violation.path[: len(other.path)] == other.path for other in others)
 
 

@@ -29,7 +29,7 @@ _MEMBER = r"(?:\\.|[^\\\]-])"
 _GLOB_PART = re.compile(rf"\[(\^?+)((?:{_MEMBER}(?:-{_MEMBER})?+)++)\]|\\(.)|([^\[\\])|.", re.DOTALL)
 _GLOB_RANGE = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
 
-# All alike: even `:+` and `:?` only supply a default, for a variable that is empty or undefined.
+# These operators all act the same: even `:+` and `:?` only give a default for an empty or undefined variable.
 _DEFAULTS = ("=", ":=", ":-", ":+", ":?")
 _BAD = "bad substitution"
 _TOO_LARGE = "the result is larger than any Kubernetes object"
@@ -123,7 +123,7 @@ class _Expander:
         value = self._lookup(name)
         if value is None and operator not in _DEFAULTS:
             self._undefined.append(Use(name, start, self._at))
-        if any(is_unknown(each) for each in (value, *arguments)):
+        if any(is_unknown(text) for text in (value, *arguments)):
             self._output[mark:] = [UNKNOWN]
         elif value or operator not in _DEFAULTS:
             self._output[mark:] = [_apply(operator, value or "", arguments)]
@@ -158,7 +158,7 @@ class _Expander:
         return argument
 
     def _emit(self, literal: re.Pattern[str]) -> Generator[None, None, None]:
-        """Puts out one nested expression or one run of literal text."""
+        """Output one nested expression or one run of literal text."""
         if self._sees("${"):
             yield
         else:
@@ -192,7 +192,7 @@ def _apply(operator: str, value: str, arguments: list[str]) -> str:
             end = 1 if len(operator) == 1 else len(value)
             recase = str.lower if "," in operator else str.upper
             # Go maps letter by letter, and never one to two.
-            return "".join(recase(each) if len(recase(each)) == 1 else each for each in value[:end]) + value[end:]
+            return "".join(recase(char) if len(recase(char)) == 1 else char for char in value[:end]) + value[end:]
         case ":", _:
             return _substring(value, arguments)
         case "#" | "##", [glob]:

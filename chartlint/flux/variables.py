@@ -30,7 +30,8 @@ class Variables:
         for reference in variable_holders(kustomization):
             holder = find(reference)
             if not holder or may_gain_entries(holder):
-                unreadable.append(f"{reference.kind} {reference.name}")  # alike in each namespace, so it is said once
+                # Without the namespace, so that it is reported only once.
+                unreadable.append(f"{reference.kind} {reference.name}")
             entries = {name: entry.text for name, entry in entries_of(holder).items()} if holder else {}
             known |= entries
             secrets |= set(entries.values()) if reference.kind == "Secret" else set()

@@ -1,4 +1,4 @@
-"""What each release of Flux holds. A minor is an int: 8 for 2.8. One past the table counts as the newest known."""
+"""What each Flux release contains. A minor is an int: 8 for 2.8. An unknown newer one counts as the newest known."""
 
 from dataclasses import dataclass
 from functools import cache

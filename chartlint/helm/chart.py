@@ -201,7 +201,7 @@ class Chart:
             yield from subchart.tree((*keys, key))
 
     def owner_of(self, file: str) -> tuple[Keys, "Chart", str]:
-        """The keys and chart that own a Helm path such as `charts/ALIAS/templates/x.yaml`, and the file's name there."""
+        """The keys and chart that own a path such as `charts/ALIAS/templates/x.yaml`, and the file's name there."""
         directory, _, rest = file.partition("/")
         key, _, inner = rest.partition("/")
         if key not in self.keyed_subcharts:

@@ -90,7 +90,7 @@ def replacement(api_version: str, kind: str, minor: int) -> BuiltinApi | None:
     """The most stable other API with this kind that a default cluster serves. The pair given need not exist."""
 
     def rank(api: BuiltinApi) -> tuple[int, bool, int]:
-        # Where two groups have the kind, the younger one is where it moved to.
+        # If two groups have the kind, it moved to the newer one.
         return _priority(api.api_version)[0], _group(api.api_version) != _group(api_version), -api.introduced
 
     others = (api for api in of_kind(kind) if api.api_version != api_version)

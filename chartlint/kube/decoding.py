@@ -25,7 +25,7 @@ def _is_int32(value: Any) -> bool:
 
 def _is_base64(value: Any) -> bool:
     if not isinstance(value, str):
-        return isinstance(value, list) and all(type(each) is int for each in value)  # Go takes a list of bytes too
+        return isinstance(value, list) and all(type(byte) is int for byte in value)  # Go takes a list of bytes too
     text = value.replace("\n", "").replace("\r", "")
     return len(text) % 4 == 0 and bool(_BASE64.fullmatch(text))
 
@@ -73,9 +73,9 @@ class Decoded:
 
 
 def decode(body: dict[str, Any], minor: int, is_open: Callable[[Any], bool] = is_unknown) -> Decoded:
-    """Of a custom resource only the metadata is read, and nothing of a built-in API that this minor lacks.
+    """Decode an object. Values for which `is_open` is true are not checked.
 
-    What `is_open` holds for is never judged.
+    For a custom resource only the metadata is read. Nothing is read for a built-in API that this minor lacks.
     """
     api_version = text_at(body, "apiVersion")
     decoded = Decoded(minor, is_open, schemas.type_of(api_version, text_at(body, "kind"), minor))
@@ -127,5 +127,5 @@ def _note_repeats(items: list[Any], keys: tuple[str, ...], path: KeyPath, into: 
         if item is OPAQUE:
             continue
         values = tuple(item.get(key, _KEY_DEFAULTS.get(key)) for key in keys)
-        if all(isinstance(each, str | int) for each in values) and seen.setdefault(values, index) != index:
+        if all(isinstance(key_value, str | int) for key_value in values) and seen.setdefault(values, index) != index:
             into.repeats.append(Repeat((*path, index), (*path, seen[values]), dict(zip(keys, values, strict=True))))

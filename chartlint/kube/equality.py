@@ -49,7 +49,7 @@ class Difference:
 
 
 def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Difference]:
-    """An empty map or list counts as unset. For a few pointers that misses a change; it never invents one."""
+    """An empty map or list counts as unset. That misses a change in a few pointer fields, but reports no false one."""
     if is_unknown(old) or is_unknown(new):
         return
     if isinstance(old, dict | None) and isinstance(new, dict | None):

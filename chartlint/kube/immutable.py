@@ -1,4 +1,4 @@
-"""The changes that the API server refuses to an object that exists."""
+"""The changes to an existing object that the API server rejects."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 _IMMUTABLE = "field is immutable"
 _STATEFUL_SET = "updates to statefulset spec for fields other than … are forbidden"
-_CLAIM = "spec is immutable after creation except resources.requests"
+_PVC_SPEC = "spec is immutable after creation except resources.requests"
 _SET_ONCE = "may not change once set"
 _STORAGE = ("spec", "resources", "requests", "storage")
 _SELECTOR = ("spec", "selector")
@@ -32,7 +32,7 @@ def _within_spec(error: str, *names: str) -> dict[KeyPath, str]:
 _FIXED: dict[tuple[str, str], dict[KeyPath, str]] = {
     **{("apps", kind): {_SELECTOR: _IMMUTABLE} for kind in ("Deployment", "DaemonSet", "ReplicaSet")},
     ("apps", "StatefulSet"): _within_spec(_STATEFUL_SET, "selector", "serviceName", "podManagementPolicy"),
-    ("", "PersistentVolumeClaim"): _within_spec(_CLAIM, "accessModes", "volumeMode", "selector"),
+    ("", "PersistentVolumeClaim"): _within_spec(_PVC_SPEC, "accessModes", "volumeMode", "selector"),
     ("", "PersistentVolume"): _within_spec(_IMMUTABLE, "volumeMode"),
     ("", "ResourceQuota"): _within_spec(_IMMUTABLE, "scopes"),
     **{
@@ -61,16 +61,16 @@ _MUTABLE_IN_VOLUME |= {"persistentVolumeReclaimPolicy", "volumeAttributesClassNa
 @dataclass(frozen=True)
 class ImmutableFieldError:
     field: KeyPath  # what cannot change
-    difference: Difference  # the first thing that does, within it
+    difference: Difference  # the first difference within that field
     error: str  # in the API server's words
-    unless: str = ""  # what would let it pass, which only the cluster knows
+    unless: str = ""  # a condition, known only to the cluster, that would allow the change
 
 
 def rejections(old: Resource, new: Resource, minor: int) -> Iterator[ImmutableFieldError]:
-    """The beta versions of workloads allowed more, so only `v1` is judged."""
+    """The beta versions of workloads allowed more changes, so only `v1` is checked."""
     if new.api_version.rpartition("/")[2] != "v1":
         return
-    # Decoding is slow and only takes differences away, so it waits until there is one.
+    # Decoding is slow and can only remove differences, so decode only if there is one.
     if any(_rejections(old, new)):
         yield from _rejections(_as_read(old, minor), _as_read(new, minor))
 
@@ -96,7 +96,7 @@ def _as_read(resource: Resource, minor: int) -> Resource:
 def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str = "") -> Iterator[ImmutableFieldError]:
     before, after = dig(old.body, *path), dig(new.body, *path)
     if path[-1] == "scopes":
-        before, after = (sorted(set(map(str, list_at(each)))) for each in (before, after))
+        before, after = (sorted(set(map(str, list_at(scopes)))) for scopes in (before, after))
     yield from _first(path, differences(before, after, path), error, unless)
 
 
@@ -109,7 +109,7 @@ def _stateful_set(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]
     path = ("spec", "volumeClaimTemplates")
 
     def claims(resource: Resource) -> list[dict[str, Any]]:
-        return [{key: dig(each, key) for key in ("metadata", "spec")} for each in list_at(resource.body, *path)]
+        return [{key: dig(template, key) for key in ("metadata", "spec")} for template in list_at(resource.body, *path)]
 
     if not any(is_unknown(dig(other.body, *path)) for other in (old, new)):
         yield from _first(path, differences(claims(old), claims(new), path), _STATEFUL_SET)
@@ -188,16 +188,16 @@ def _service(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
         yield from _fixed(old, new, path, _SET_ONCE, unless)
 
 
-def _claim(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
+def _pvc(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     path = ("spec", "storageClassName")
     annotated, is_unset = old.annotations.get(CLASS_ANNOTATION), dig(old.body, *path) is None
     # The class may move from the old annotation to the field.
     if not (annotated and is_unset and dig(new.body, *path) == annotated):
         unless = "that is the class that it was given by default" if is_unset and not annotated else ""
-        yield from _fixed(old, new, path, _CLAIM, unless)
+        yield from _fixed(old, new, path, _PVC_SPEC, unless)
         yield from _fixed(old, new, ("metadata", "annotations", CLASS_ANNOTATION), _IMMUTABLE)
     if text_at(old.body, "spec", "volumeName"):
-        yield from _fixed(old, new, ("spec", "volumeName"), _CLAIM)
+        yield from _fixed(old, new, ("spec", "volumeName"), _PVC_SPEC)
     sizes = Difference(_STORAGE, dig(old.body, *_STORAGE), dig(new.body, *_STORAGE))
     had, wanted = amount_of(sizes.old), amount_of(sizes.new)
     if had and wanted and wanted < had:
@@ -223,8 +223,8 @@ def _volume(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
         yield from _first(path, written, "is immutable after creation")
 
 
-def _data_holder(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
-    """The differences that this gives hold no data."""
+def _config_map_or_secret(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
+    """Check a ConfigMap or Secret. The differences contain no data, which may be secret."""
     if new.kind == "Secret":
         had, wanted = (text_at(resource.body, "type") or "Opaque" for resource in (old, new))
         yield from _first(("type",), differences(had, wanted, ("type",)), _IMMUTABLE)
@@ -261,8 +261,8 @@ _SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[Immutabl
     ("batch", "Job"): _job,
     ("", "Pod"): _pod,
     ("", "Service"): _service,
-    ("", "PersistentVolumeClaim"): _claim,
+    ("", "PersistentVolumeClaim"): _pvc,
     ("", "PersistentVolume"): _volume,
-    ("", "ConfigMap"): _data_holder,
-    ("", "Secret"): _data_holder,
+    ("", "ConfigMap"): _config_map_or_secret,
+    ("", "Secret"): _config_map_or_secret,
 }

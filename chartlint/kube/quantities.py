@@ -14,7 +14,7 @@ _LONGEST = 100
 
 
 def amount_of(value: Any) -> Decimal | None:
-    """None for what is no quantity."""
+    """None if the value is not a quantity."""
     if type(value) not in (str, int, float):
         return None
     text = str(value).strip(" ")

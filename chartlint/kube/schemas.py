@@ -17,7 +17,7 @@ METADATA = "meta.k8s.io/v1/ObjectMeta"
 
 @dataclass(frozen=True)
 class Shape:
-    """What a field is during a run of minors."""
+    """The type of a field in a range of minors."""
 
     type: str
     first: int
@@ -34,7 +34,7 @@ def type_of(api_version: str, kind: str, minor: int) -> str:
 
 @cache
 def fields(struct: str, minor: int) -> Mapping[str, Shape]:
-    """A minor that is newer than the table gets the newest fields known. What is no struct has none."""
+    """A minor that is newer than the table gets the newest known fields. Empty if the type is not a struct."""
     minor = min(minor, apis.newest_minor())
     shapes = ((name, shape) for name in _table().get(struct, ()) for shape in history(struct, name))
     return {name: shape for name, shape in shapes if shape.first <= minor <= shape.last}

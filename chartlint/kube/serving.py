@@ -1,4 +1,4 @@
-"""What the tables settle about an API, and what they leave to the cluster."""
+"""Whether an API is served, as far as the fact tables can tell without a cluster."""
 
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability, BuiltinApi

@@ -28,7 +28,7 @@ class ShellCall:
     words: list[str] = field(default_factory=list)
     document: str = ""  # its here-document
     feeder: "ShellCall | None" = None  # the command before it in a pipeline
-    is_caught: bool = False  # `||` keeps its failure from being the script's
+    is_caught: bool = False  # `||` follows, so its failure does not fail the script
 
 
 def calls_in(script: str, known: Mapping[str, str]) -> list[ShellCall]:
@@ -77,7 +77,7 @@ class _ScriptReader:
     def _add(self, word: str, call: ShellCall) -> None:
         if not call.words and (assignment := _ASSIGNMENT.fullmatch(word)):
             name, value = assignment[1], assignment[2].replace(SPLIT, UNKNOWN)
-            # Which of two assignments holds depends on the way that the script takes.
+            # With two different assignments, the value depends on the branch that the script takes.
             self._known[name] = value if self._known.get(name, value) == value else UNKNOWN
         elif call.words or word not in _KEYWORDS:
             call.words.append(word)
@@ -141,5 +141,6 @@ class _ScriptReader:
 
     def _skip(self, text: str) -> bool:
         is_next = self._text.startswith(text, self._position)
-        self._position += len(text) * is_next
+        if is_next:
+            self._position += len(text)
         return is_next

@@ -1,4 +1,4 @@
-"""The fields of a custom resource that its CRD fixes with the rule `self == oldSelf`. No other CEL is read."""
+"""The fields of a custom resource that its CRD makes immutable with `self == oldSelf`. No other CEL is read."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Objects that make Pods, and the account that those run as."""
+"""Objects that create Pods, and the ServiceAccount that those Pods run as."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -57,7 +57,7 @@ class Container:
         ]
 
     def command_line(self) -> CommandLine:
-        """Of the program or, if that is a shell, of all that its script runs."""
+        """The program's command line. For a shell, the words of all commands in its script."""
         return CommandLine(
             [(word, at) for call, at in self.calls(UNKNOWN) for word in call.words] if self._script else self.words()
         )

@@ -39,8 +39,8 @@ def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None
     kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
     appended: dict[str, list[Any]] = {
         "patches": [_patch(text_at(patch, "patch"), patch) for patch in list_at(added, "patches")],
-        "patchesStrategicMerge": [json.dumps(map_at(each)) for each in list_at(added, "patchesStrategicMerge")],
-        "patchesJson6902": [_patch(json.dumps(dig(each, "patch")), each) for each in list_at(added, "patchesJson6902")],
+        "patchesStrategicMerge": [json.dumps(map_at(item)) for item in list_at(added, "patchesStrategicMerge")],
+        "patchesJson6902": [_patch(json.dumps(dig(item, "patch")), item) for item in list_at(added, "patchesJson6902")],
     }
     kustomization |= {key: [*list_at(kustomization, key), *items] for key, items in appended.items() if items}
     # Flux reads the root more leniently than kustomize does: `newTag: 1.2` is a string to it.

@@ -1,6 +1,6 @@
-"""Follows a kustomization to all that it reads, and makes a copy that can read nothing else.
+"""Finds every file that a kustomization reads, and stages a copy that can read nothing else.
 
-kustomize fetches a URL in any field that holds a path, and follows `../` out of the tree. In the copy every such field
+kustomize fetches a URL in any field that holds a path, and follows `../` out of the tree. In the copy, every such field
 names a staged file by a path that starts with a dot.
 """
 
@@ -37,7 +37,7 @@ _STAND_IN = ".chartlint-stand-in"
 def plan(
     tree: FileTree, directory: str, edits: Edits | None, skipped: frozenset[str] = frozenset(), *, lenient: bool = False
 ) -> Plan:
-    """With `edits`, as Flux builds. `skipped` files are left out; if `lenient`, a patch may match nothing."""
+    """Plan a build, as Flux does if there are `edits`. If `lenient`, a patch may match nothing."""
     planner = _Planner(tree, Plan(directory), skipped, lenient, for_flux=edits is not None)
     planner.visit(directory, frozenset(), (), edits)
     return planner.plan
@@ -64,8 +64,8 @@ class _Planner:
         here = PlanEntry(file or EDITS, () if file else ("path",))
 
         for key in fields.INCLUDING:
-            listed = [(PlanEntry(file, (key, n)) if file else here, each) for n, each in enumerate(list_at(data, key))]
-            listed += [(PlanEntry(EDITS, (key, n)), each) for n, each in enumerate(list_at(added, key))]
+            listed = [(PlanEntry(file, (key, n)) if file else here, item) for n, item in enumerate(list_at(data, key))]
+            listed += [(PlanEntry(EDITS, (key, n)), item) for n, item in enumerate(list_at(added, key))]
             kept = []
             for entry, written in listed:
                 if path := self._included(directory, as_text(written), entry, above):
@@ -79,8 +79,9 @@ class _Planner:
         self._stage_files(staged, directory, here.file)
         self._stage_plugins(staged, directory, here.file)
 
-        scope |= {file} if file else set()  # the origin of what it generates
-        self.plan.levels += [PlanLevel(file, directory, data, scope)] if file else []
+        if file:
+            scope |= {file}  # the origin of what it generates
+            self.plan.levels.append(PlanLevel(file, directory, data, scope))
         if edits:
             self.plan.levels.append(PlanLevel(EDITS, directory, added, scope))
             apply_edits(staged, added)
@@ -100,7 +101,7 @@ class _Planner:
             self._block(error.cause, source.syntax_error(error), certain=not isinstance(error, LimitError))
             return {}
         if value is None and source.documents:
-            # Flux writes its root anew, and so builds nothing where kustomize would fail.
+            # Flux rewrites the root kustomization, so it builds nothing where kustomize would fail.
             is_rewritten = self.for_flux and file == self.tree.kustomization_in(self.plan.directory)
             message = "kustomize reads only the first YAML document, which is empty"
             self._block(message, source.line(1), certain=not is_rewritten)
@@ -111,17 +112,18 @@ class _Planner:
         return data
 
     def _scan(self, directory: str, root: str) -> Iterator[str]:
-        """What Flux takes from a folder that has no kustomization."""
+        """The resources that Flux finds in a directory that has no kustomization."""
         for path in self.tree.children(directory):
             if path in self.tree.files:
-                yield from [_relative(path, root)] if path.endswith(SCANNED) else []
+                if path.endswith(SCANNED):
+                    yield _relative(path, root)
             elif self.tree.kustomization_in(path):
                 yield _relative(path, root)
             else:
                 yield from self._scan(path, root)
 
     def _included(self, directory: str, written: str, entry: PlanEntry, above: tuple[str, ...]) -> str | None:
-        """The file or folder that an entry names, if the build can have it."""
+        """The file or directory that an entry names, or None if the build cannot use it."""
         path = join(directory, written)
         if not written:
             return None
@@ -161,7 +163,7 @@ class _Planner:
             key, written = fields.split_key(field, dig(data, *field))
             path, entry = join(directory, written), PlanEntry(file, within or field)
             if fields.holds_patch(field, written):
-                # kustomize tries text that is no patch as a path, and would follow a `../` in it.
+                # kustomize treats text that is not a patch as a path, and would follow a `../` in it.
                 path = join(directory, f"{_STAND_IN}-{len(self.plan.files)}")
                 self.plan.files[path] = written.encode(errors="replace")
             elif fields.is_remote(written) or path not in self.tree.files:
@@ -219,8 +221,8 @@ class _Planner:
     def _target_patches(self, data: dict[str, Any], directory: str) -> None:
         """A patch with a `target` is silent when it matches nothing; one without fails the build."""
         merges = [
-            {"patch" if fields.is_inline(each) else "path": each}
-            for each in map(as_text, list_at(data, "patchesStrategicMerge"))
+            {"patch" if fields.is_inline(entry) else "path": entry}
+            for entry in map(as_text, list_at(data, "patchesStrategicMerge"))
         ]
         patches = []
         for patch in (*merges, *list_at(data, "patches")):
@@ -233,8 +235,8 @@ class _Planner:
             data["patches"] = patches
 
     def _excess_of(self, path: str) -> str:
-        """Parsing every file would cost more than the build, so only those that could be an alias bomb are."""
-        excess, aliases = _looks_of(self.tree.read(path))
+        """The size limit that the file exceeds, if any. To save time, only a possible alias bomb is parsed."""
+        excess, aliases = _scan_limits(self.tree.read(path))
         if excess:
             return excess
         if aliases > _HARMLESS_ALIASES and not self.tree.source(path).documents:
@@ -259,9 +261,9 @@ def _remote(noun: str, entry: PlanEntry) -> BuildBlocker:
 
 
 @cache
-def _looks_of(data: bytes) -> tuple[str, int]:
-    """The limit that it is past, and the number of its aliases."""
-    text = data.decode("latin-1")  # any encoding has the signs that count as ASCII bytes
+def _scan_limits(data: bytes) -> tuple[str, int]:
+    """The size limit that the data exceeds, if any, and the number of its aliases."""
+    text = data.decode("latin-1")  # the counted characters are ASCII bytes in every encoding
     return (excess := excess_of(text)), 0 if excess else len(_ALIAS.findall(text))
 
 

@@ -1,4 +1,4 @@
-"""Reading objects as kustomize prints them. That costs far more than reading the cache, so it is done once."""
+"""Parses the objects that kustomize prints. Parsing is slow, so the results are cached."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ _ORIGIN = "config.kubernetes.io/origin"
 
 
 class Printed(NamedTuple):
-    body: dict[str, Any]  # without the note of its origin; empty if it cannot be read
+    body: dict[str, Any]  # without the origin annotation; empty if it cannot be read
     origin: dict[str, Any]
     fault: str = ""
 
@@ -22,13 +22,13 @@ _KNOWN: dict[str, Printed] = {}
 
 
 def read_printed(texts: Sequence[str], cache: Cache) -> list[Printed]:
-    if not all(each in _KNOWN for each in texts):
+    if not all(text in _KNOWN for text in texts):
         key = cache.key(["printed", *texts])
         if not (read := cache.get(key)):
-            cache.put(key, read := [_KNOWN.get(each) or _read(each) for each in texts])
+            cache.put(key, read := [_KNOWN.get(text) or _read(text) for text in texts])
         for text, printed in zip(texts, read, strict=True):
             _KNOWN.setdefault(text, Printed(*printed))
-    return [_KNOWN[each] for each in texts]
+    return [_KNOWN[text] for text in texts]
 
 
 def _read(text: str) -> Printed:

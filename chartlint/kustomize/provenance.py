@@ -36,7 +36,7 @@ class FieldOrigin:
 @dataclass(frozen=True)
 class Provenance:
     build: Build
-    edit: Callable[[KeyPath], SourceSpan]  # where a field of the spec that the edits came from is written
+    edit: Callable[[KeyPath], SourceSpan]  # locates a field in the spec that the edits came from
 
     def of_entry(self, entry: PlanEntry) -> SourceSpan:
         if not entry.file:
@@ -71,7 +71,7 @@ class Provenance:
         return giving or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
 
     def files_of(self, output: BuildOutput) -> set[str]:
-        """The repository's files that have a say in the object."""
+        """The repository files that affect the object."""
         written = self._original(output)[2]
         paths = [output.file, *(level.file for level in self._levels(output))]
         paths += [path for _, _, path in self._generator_files(output)]
@@ -109,7 +109,7 @@ class Provenance:
             return None, (), {}
         fragments = fragments_of(self.build.tree.source(output.file))
         found = [(fragment, prefix, body) for fragment in fragments for prefix, body in objects_in(fragment.value)]
-        return max(found, key=lambda each: likeness(each[2], output.body), default=(None, (), {}))
+        return max(found, key=lambda candidate: likeness(candidate[2], output.body), default=(None, (), {}))
 
     def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> SourceSpan:
         if patch.source:
@@ -123,8 +123,10 @@ class Provenance:
     def _generators(self, output: BuildOutput) -> Iterator[tuple[PlanLevel, KeyPath]]:
         key = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}.get(text_at(output.body, "kind"), "")
         name = text_at(output.body, "metadata", "name")
-        for level in self._levels(output) if key else ():
-            named = {index: text_at(each, "name") for index, each in enumerate(list_at(level.data, key))}
+        if not key:
+            return
+        for level in self._levels(output):
+            named = {index: text_at(generator, "name") for index, generator in enumerate(list_at(level.data, key))}
             fitting = [index for index in named if named[index] and named[index] in name]
             index = max(fitting, key=lambda index: len(named[index]), default=None)
             if index is not None and (level.file == output.file or dig(level.data, key, index, "behavior")):
@@ -160,7 +162,9 @@ class Provenance:
     def _transformed(self, output: BuildOutput, path: KeyPath) -> SourceSpan | None:
         """Fields that a kustomization sets without a patch."""
         value = as_text(dig(output.body, *path))
-        for level in self._levels(output) if value else ():
+        if not value:
+            return None
+        for level in self._levels(output):
             for field, text in ((field, as_text(leaf)) for field, leaf in leaves(level.data)):
                 if text and _sets(field, text, path, value):
                     return self.of_entry(PlanEntry(level.file, field))
@@ -181,7 +185,7 @@ def _sets(field: KeyPath, text: str, path: KeyPath, value: str) -> bool:
 
 
 def _gives(written: Any, built: Any) -> bool:
-    """Text with a variable in it may have become anything."""
+    """Whether the source value can produce the built one. Text with a variable can produce anything."""
     if isinstance(built, dict | list):
         return type(written) is type(built)
     return bool(written == built or as_text(written) == as_text(built) != "" or "${" in as_text(written))
@@ -204,7 +208,7 @@ def _align(written: Any, built: Any, path: KeyPath) -> KeyPath | None:
 
 
 def _in_operations(operations: list[Any], built: Any, path: KeyPath) -> KeyPath | None:
-    """The same for a JSON patch."""
+    """Like `_align`, for a JSON patch."""
     for index in reversed(range(len(operations))):
         operation = operations[index]
         pointer = [part.replace("~1", "/").replace("~0", "~") for part in text_at(operation, "path").split("/")[1:]]

@@ -1,4 +1,4 @@
-"""A Secret's values in places that do not look like one: generators, their files, and patches."""
+"""Masks a Secret's values where they do not look secret: in generators, their files, and patches."""
 
 import re
 from dataclasses import dataclass, replace
@@ -24,6 +24,6 @@ class _Concealing(Source):
 
 
 def concealing(span: SourceSpan, *, is_value: bool) -> SourceSpan:
-    """The same, but that its line is quoted without the literals on it, and with `is_value` without the spot itself."""
+    """The same span, with the literals on its line masked. With `is_value`, the span itself is masked too."""
     source = span.source
     return replace(span, source=_Concealing(source.file, source.text, source.member, is_value))

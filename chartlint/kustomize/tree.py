@@ -9,7 +9,7 @@ from typing import Protocol
 from chartlint.documents.source import Source
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-SCANNED = (".yaml", ".yml")  # the files that Flux takes from a folder that has no kustomization
+SCANNED = (".yaml", ".yml")  # the files that Flux reads from a directory that has no kustomization
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class FileTree:
 
     store: FileStore
     files: Mapping[str, str]  # from each path in the tree to the repository's file
-    prefix: str | None = "."  # the repository's folder that it mirrors, if it mirrors one
+    prefix: str | None = "."  # the repository directory that it mirrors, if any
     is_whole: bool = True  # False if the real source has more, or other, files
 
     def read(self, path: str) -> bytes:

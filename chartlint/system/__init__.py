@@ -1,1 +1,1 @@
-"""The machine: programs, processes, folders and the cache."""
+"""The machine: programs, processes, directories and the cache."""

@@ -1,4 +1,4 @@
-"""A store of JSON results by key, shared by runs side by side. Whatever goes wrong in it is a miss."""
+"""A store of JSON results by key, shared by concurrent runs. Any error counts as a cache miss."""
 
 import contextlib
 import hashlib
@@ -16,7 +16,7 @@ from typing import Any
 from chartlint.system.directories import cache_directory
 
 SIZE_LIMIT = 512 * 2**20
-_SHELVES = 16  # one for each first digit of a key. A write tidies its own shelf, so no run has to scan them all
+_SHARDS = 16  # one directory for each first digit of a key; a write evicts only from its own
 
 
 def digest(parts: Iterable[bytes | str]) -> str:
@@ -36,7 +36,7 @@ class Cache:
 
     @classmethod
     def of_user(cls) -> "Cache":
-        """Renders hold Secrets, so there is no cache unless its folder is this user's alone."""
+        """Renders contain Secrets, so the cache is used only if its directory is private to this user."""
         directory = cache_directory() / "results"
         try:
             directory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,23 +67,23 @@ class Cache:
         if not self.directory:
             return
         data = zlib.compress(json.dumps({key: value}).encode(), 1)
-        room = self.size_limit // _SHELVES - len(data)
+        room = self.size_limit // _SHARDS - len(data)
         if room < 0:
             return
-        chart_directory = self.directory / key[0]
+        shard = self.directory / key[0]
         with contextlib.suppress(OSError):
-            chart_directory.mkdir(mode=0o700, exist_ok=True)
-            _evict(chart_directory, room)
+            shard.mkdir(mode=0o700, exist_ok=True)
+            _evict(shard, room)
             # Readers see the whole entry or none. What a killed run leaves here is evicted like any old entry.
-            with tempfile.NamedTemporaryFile(dir=chart_directory, delete=False) as draft:
+            with tempfile.NamedTemporaryFile(dir=shard, delete=False) as draft:
                 draft.write(data)
-            Path(draft.name).replace(chart_directory / key)
+            Path(draft.name).replace(shard / key)
 
 
-def _evict(chart_directory: Path, room: int) -> None:
+def _evict(shard: Path, room: int) -> None:
     """Remove the entries that were used longest ago, until the rest fit into `room` bytes."""
     entries = []
-    for entry in os.scandir(chart_directory):
+    for entry in os.scandir(shard):
         with contextlib.suppress(FileNotFoundError):
             status = entry.stat()
             entries.append((status.st_mtime_ns, max(status.st_size, 4096), entry.path))
@@ -96,5 +96,5 @@ def _evict(chart_directory: Path, room: int) -> None:
 @cache
 def _own_code() -> str:
     code, catalog = (Path(next(iter(import_module(name).__path__))) for name in ("chartlint", "chartlint.catalog"))
-    # Each folder is sorted by itself, so that the order does not hang on where the two lie.
+    # Sort each directory separately, so that the order does not depend on where they are installed.
     return digest(file.read_bytes() for file in [*sorted(code.rglob("*.py")), *sorted(catalog.glob("facts/*"))])

@@ -11,7 +11,7 @@ from chartlint.system.process import TimeLimitError
 
 @contextmanager
 def cpu_limit(seconds: float) -> Iterator[Callable[[], None]]:
-    """Raises `TimeLimitError`: in the main thread anywhere, in others from the function that it gives."""
+    """Raises `TimeLimitError`. The main thread is interrupted; other threads must call the yielded function."""
     error, deadline = TimeLimitError(f"it takes more than {seconds:g} s"), time.thread_time() + seconds
 
     def check() -> None:

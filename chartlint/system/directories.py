@@ -1,4 +1,4 @@
-"""Where chartlint keeps its own files. Nothing here creates a folder."""
+"""Where chartlint keeps its own files. Nothing here creates a directory."""
 
 import os
 import sys

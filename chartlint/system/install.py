@@ -26,14 +26,14 @@ HELM = {"3": CondaBuild("helm", "kubernetes-helm", "3.19.0"), "4": CondaBuild("h
 KUSTOMIZE = CondaBuild("kustomize", "kustomize", "5.8.1")
 RATTLER = "py-rattler>=0.30,<0.31"
 
-# -P keeps the working directory, which may be a stranger's repository, off the import path.
+# -P keeps the working directory, which may be an untrusted repository, off the import path.
 _PYTHON = (sys.executable, "-P")
 _MARKER = ".complete"
 _EXTRA_REMEDY = "install chartlint with its `tools` extra (`chartlint[tools]`), or put helm and kustomize on PATH"
 
 
 def provide(build: CondaBuild) -> Path:
-    """Install a build in the data folder and make it the one that `programs.find` falls back on."""
+    """Install a build in the data directory and make it the fallback of `programs.find`."""
     program = install(build.package, build.version, data_directory() / "tools") / build.program
     link = pinned_link(build.program)
     try:
@@ -53,10 +53,10 @@ def is_installed(package: str, version: str, directory: Path) -> bool:
 
 
 def install(package: str, version: str, directory: Path) -> Path:
-    """Install a package under `folder`, unless it is there already, and return the folder of its programs.
+    """Install a package under `directory` if it is not there, and return the directory of its programs.
 
-    A conda prefix cannot be moved once it is built. So it is built in place under a lock, and counts only once it is
-    marked complete; whatever an interrupted run left is cleared by the next.
+    A conda prefix cannot be moved once it is built. So it is built in place under a lock, and is used only once it is
+    marked complete. The next run removes what an interrupted run left.
     """
     prefix = directory.absolute() / f"{package}-{version}"
     marker = prefix / _MARKER
@@ -99,7 +99,7 @@ def _build_prefix(package: str, version: str, prefix: Path, lock: int) -> None:
 
 @functools.cache
 def _borrow_rattler() -> TemporaryDirectory[str]:
-    """A folder with py-rattler in it, which lasts until this process ends."""
+    """A directory with py-rattler in it, which lasts until this process ends."""
     if importlib.util.find_spec("pip") is None:
         raise ChartlintError(f"py-rattler is missing and this Python has no pip to fetch it; {_EXTRA_REMEDY}")
     print("py-rattler is not installed; fetching it with pip into a temporary folder", file=sys.stderr)

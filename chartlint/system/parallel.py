@@ -14,7 +14,7 @@ from chartlint.system.signals import ENDING
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-# For each worker. Neighbours share a cluster and so much of their work, but the last chunk holds the whole run up.
+# Chunks for each worker. Large chunks share work within a cluster, but a large last chunk delays the run.
 _CHUNKS = 32
 
 
@@ -55,7 +55,7 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> 
 
 
 class _Worker:
-    """The state of one worker process. A signal unwinds its task, so that nothing temporary is left, and no more."""
+    """The state of one worker process. A signal only aborts the current task, so its temporary files are removed."""
 
     work: Callable[[Any], Any]
     items: Sequence[Any]

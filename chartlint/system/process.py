@@ -15,7 +15,7 @@ from chartlint.system.signals import exit_if_ending, undisturbed
 
 MEMORY_LIMIT = 2 * 2**30
 OUTPUT_LIMIT = 64 * 2**20
-# A run is over in a moment, so fewer collections save a fifth of its time. Near the limit they come back.
+# Runs are short, so fewer Go garbage collections save a fifth of the time. They increase near the memory limit.
 THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
 _WATCH_SECONDS = 0.1
 _REJECTED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
@@ -45,7 +45,7 @@ def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: 
 
 @contextmanager
 def private_directory() -> Iterator[Path]:
-    """A temporary folder that no signal leaves behind, whenever it comes."""
+    """A temporary directory that is removed even if a signal arrives."""
     stack = ExitStack()
     try:
         with undisturbed():
@@ -70,7 +70,7 @@ def _started(command: Sequence[str | Path], environment: Mapping[str, str]) -> "
 
 
 def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tuple[bytes, bytes]:
-    """Watching stands in for rlimits, which Go's way of reserving memory either trips at once or slips past."""
+    """Poll the child in place of setting rlimits, which do not work with the way that Go reserves memory."""
     deadline = time.monotonic() + seconds
     while True:
         try:

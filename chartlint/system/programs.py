@@ -11,7 +11,7 @@ from chartlint.system import process
 from chartlint.system.cache import Cache
 from chartlint.system.directories import data_directory
 
-_LARGEST_SHIM = 2**20  # a script; one that is a program is linked to, under its own name
+_LARGEST_SHIM = 2**20  # of a script; a binary shim is recognized by its different name
 _FOR_SHIMS = re.compile(r"PATH|HOME|XDG_\w+|(ASDF|MISE|AQUA|PROTO)_\w+")
 
 
@@ -26,7 +26,7 @@ def find(name: str) -> Path:
 
 
 def version_of(path: Path, arguments: Sequence[str], environment: Mapping[str, str], cache: Cache) -> str:
-    """What the program prints. To start it takes as long as a small render, so the answer is kept."""
+    """The program's version output. It is cached, because starting the program takes as long as a small render."""
     identity = _identity(path)
     key = cache.key(["version", identity])
     if identity and isinstance(known := cache.get(key), str):
@@ -60,5 +60,5 @@ def pinned_link(name: str) -> Path:
 
 
 def shim_environment() -> dict[str, str]:
-    """All of the user's environment that a program gets: what a version manager's shim needs to find the real one."""
+    """The only user variables that a program gets: those that a version manager's shim needs."""
     return {name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)}

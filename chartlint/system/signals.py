@@ -1,4 +1,4 @@
-"""Ending on a signal: as an exception, so that programs are killed and staged Secrets are removed on the way out."""
+"""Turns a signal into an exception, so that child programs are killed and staged Secrets are removed."""
 
 import signal
 import sys
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_GRACE_SECONDS = 2.0  # for cleaning up, in which an impatient second Ctrl-C is not heard
+_GRACE_SECONDS = 2.0  # time to clean up, in which a second Ctrl-C is ignored
 
 _endings: list[tuple[int, float]] = []  # each exit code, and when it was asked for
 
@@ -25,7 +25,7 @@ def end(number: int, _frame: FrameType | None = None) -> None:
 
 
 def give_up(message: str) -> None:
-    """End as on a signal, with the exit code of a run that has no verdict."""
+    """Exit as on a signal, with code 2: the run has no result."""
     print(message, file=sys.stderr)
     _exit(2)
 
@@ -37,14 +37,14 @@ def _exit(code: int) -> None:
 
 
 def exit_if_ending() -> None:
-    """Only the main thread hears a signal, and then waits for the others. They have to ask."""
+    """Only the main thread receives a signal. Other threads call this to stop too."""
     if _endings:
         raise SystemExit(_endings[0][0])
 
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """A signal takes effect afterwards. A mask would not do: another thread could receive it."""
+    """Delay signals until the block ends. A signal mask is not enough: another thread could receive the signal."""
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     heard = [number for number in ENDING if is_main and callable(signal.getsignal(number))]

@@ -1,4 +1,4 @@
-"""An authorizer made of manifests. Once they bind a user, those bindings are taken as all that the user has."""
+"""An authorizer based on manifests. If they bind a user, it assumes that the user has no other bindings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from chartlint.model.pointer import Field
 class _Grant:
     binding: Binding
     role: ResolvedRole | None
-    is_sure: bool  # that the binding names the user
+    is_sure: bool  # whether the binding certainly names the user
 
 
 class Authorizer:
@@ -38,11 +38,11 @@ class Authorizer:
         return next(filter(None, (self._role(key, minor) for minor in self._recorded)), None)
 
     def may_hold(self, key: Key) -> bool:
-        """Also by a name, or in a namespace, that only the cluster knows."""
+        """Whether the object may exist, even under a name or namespace that only the cluster knows."""
         return self.role(key) is not None or any(rbac_index.may_hold(key) for rbac_index in self._rbac_indexes)
 
     def bindings_of(self, user: str) -> list[Binding]:
-        """Those of the manifests that are meant for this user."""
+        """The bindings in the manifests that name this user specifically."""
         return [
             binding
             for rbac_index in self._rbac_indexes

@@ -51,7 +51,7 @@ class Binding:
         return any(_is(subject, user) for subject in self.subjects)
 
     def singles_out(self, user: str) -> bool:
-        """Whether it names the user other than as one of everybody."""
+        """Whether it names the user specifically, not through a group of all users or all ServiceAccounts."""
         return any(_is(subject, user) and subject.name not in _EVERYONE for subject in self.subjects)
 
     def may_name(self, user: str) -> bool:

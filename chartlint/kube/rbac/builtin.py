@@ -15,9 +15,10 @@ _ADDED_SINCE = {("events.k8s.io", "events")}
 
 
 def recorded_near(minor: int) -> tuple[int, ...]:
-    """The minor itself if its roles are on record, else those on either side of it that are."""
+    """The minor itself if its roles are recorded, otherwise the nearest recorded minor on each side."""
     recorded = _table()["minors"]
-    below, above = [each for each in recorded if each <= minor], [each for each in recorded if each >= minor]
+    below = [known for known in recorded if known <= minor]
+    above = [known for known in recorded if known >= minor]
     return tuple(dict.fromkeys(below[-1:] + above[:1]))
 
 

@@ -1,4 +1,4 @@
-"""The objects that bear on access, indexed. Each release has a policy of its own, and all of them share these."""
+"""An index of RBAC objects. The authorizers of all releases share it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -23,7 +23,7 @@ Placed = tuple[Key, Resource]
 
 
 def source_object(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
-    """Those that bear on access, each under its key."""
+    """The RBAC objects and ServiceAccounts among `resources`, each with its key."""
     return [
         (key_of(resource, namespace), resource)
         for resource in resources
@@ -47,7 +47,7 @@ class _Lookups:
         self.by_key: dict[Key, list[Resource]] = defaultdict(list)
         self.accounts: dict[str, list[Resource]] = defaultdict(list)  # by namespace
         self.bindings: list[Binding] = []
-        # Of aggregated roles. Weakly, since the built-in stock outlives a server's requests.
+        # The parts of aggregated roles. The keys are weak, because the built-in index outlives a webhook request.
         self.parts: WeakKeyDictionary[Resource, list[Resource]] = WeakKeyDictionary()
         for key, resource in objects:
             self.by_key[key].append(resource)
@@ -77,7 +77,7 @@ class _Lookups:
 @dataclass(frozen=True)
 class RbacIndex:
     _index: _Lookups
-    _makers: Mapping[Resource, str] = field(default_factory=dict)  # the labels of releases
+    _makers: Mapping[Resource, str] = field(default_factory=dict)  # the label of the release that creates each object
     _left_out: str | None = None
 
     @classmethod
@@ -88,7 +88,7 @@ class RbacIndex:
         return list(filter(self._has, self._index.by_key.get(key, ())))
 
     def may_hold(self, key: Key) -> bool:
-        """Also by a name, or in a namespace, that only the cluster knows."""
+        """Whether the object may exist, even under a name or namespace that only the cluster knows."""
         return any(
             all(ours == theirs or is_open(theirs) for ours, theirs in zip(key, other, strict=True)) and self.find(other)
             for other in (key, *self._index.open_keys)
@@ -100,8 +100,10 @@ class RbacIndex:
     def bindings_for(self, user: str) -> list[Binding]:
         """Those that may name the user, in the order of the files."""
         index = self._index
-        near = (index.bindings[each] for each in sorted({*index.by_user.get(user, ()), *index.by_user.get("", ())}))
-        return [each for each in near if self._has(each.resource) and each.may_name(user)]
+        near = (
+            index.bindings[position] for position in sorted({*index.by_user.get(user, ()), *index.by_user.get("", ())})
+        )
+        return [binding for binding in near if self._has(binding.resource) and binding.may_name(user)]
 
     def parts_of(self, role: Resource) -> list[Resource]:
         """The ClusterRoles that it aggregates."""
@@ -130,11 +132,13 @@ def plain_in(cluster: Cluster) -> RbacIndex:
 
 
 def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:
-    """What the other releases put in the cluster to stay. This renders them."""
+    """The RBAC objects that other releases leave in the cluster. This renders those releases."""
     return replace(_left_by_all(cluster), _left_out=release.label)
 
 
 @once_a_cluster
 def _left_by_all(cluster: Cluster) -> RbacIndex:
-    made = [(each, release) for release in cluster.releases() for each in made_by(release) if not is_fleeting(each[1])]
-    return RbacIndex(_Lookups(each for each, _ in made), {resource: release.label for (_, resource), release in made})
+    made = [
+        (entry, release) for release in cluster.releases() for entry in made_by(release) if not is_fleeting(entry[1])
+    ]
+    return RbacIndex(_Lookups(entry for entry, _ in made), {resource: release.label for (_, resource), release in made})

@@ -40,7 +40,7 @@ class PolicyRule:
         return _has(self.groups, access.group) and (by_pattern or _has(self.resources, access.resource))
 
     def may_match(self, access: Access) -> bool:
-        """Whether it matches for some value of what is open, in the rule or in the request."""
+        """Whether the rule matches for some value of the unknown parts of the rule or the request."""
         if access.url:
             return self.matches(access) or (_may_have(self.verbs, access.verb) and any(map(is_open, self.urls)))
         return (
@@ -51,7 +51,7 @@ class PolicyRule:
         )
 
     def permissions(self, namespace: str) -> Iterator[Access]:
-        """Each single right in it. To write or bind the rule, one must hold them all."""
+        """Each single permission in the rule. To create or bind the role, a user must have them all."""
         for group, resource, verb, name in product(self.groups, self.resources, self.verbs, self.names or ("",)):
             yield Access(verb, group, resource, namespace, name)
         for url, verb in product(self.urls, self.verbs):

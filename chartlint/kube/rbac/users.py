@@ -14,7 +14,7 @@ def account_of(user: str) -> tuple[str, str] | None:
 
 
 def groups_of(user: str) -> tuple[str, ...]:
-    """Those that the API server adds. A person may bring more."""
+    """The groups that the API server adds. A person may be in more."""
     account = account_of(user)
     of_accounts = ("system:serviceaccounts", f"system:serviceaccounts:{account[0]}") if account else ()
     return (*of_accounts, "system:authenticated")

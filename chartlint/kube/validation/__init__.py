@@ -1,1 +1,1 @@
-"""What the API server refuses in an object that it can decode."""
+"""What the API server rejects in an object that it can decode."""

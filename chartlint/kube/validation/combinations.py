@@ -108,7 +108,7 @@ def _devices(pod: FieldNode) -> Iterator[ValidationError]:
     volumes = {volume["name"].value: volume for volume in pod["volumes"]}
     for container in containers_of(pod):
         for name in (device["name"] for device in container["volumeDevices"] if device["name"]):
-            # A volume that is not listed may come from a StatefulSet's claim template.
+            # A volume that is not listed may come from a StatefulSet's volumeClaimTemplates.
             volume = volumes.get(name.value)
             if any(mount["name"].value == name.value for mount in container["volumeMounts"]):
                 yield name.rejected("is in volumeMounts too", "must not already exist in volumeMounts")
@@ -135,7 +135,9 @@ def _within_pod_limits(pod: FieldNode) -> Iterator[ValidationError]:
 
 
 def _resizes_without_restart(pod: FieldNode) -> Iterator[ValidationError]:
-    for container in pod["containers"] if pod["restartPolicy"].value == "Never" else ():
+    if pod["restartPolicy"].value != "Never":
+        return
+    for container in pod["containers"]:
         for policy in (resize["restartPolicy"] for resize in container["resizePolicy"]):
             if policy.value == "RestartContainer":
                 complaint = "cannot be RestartContainer in a Pod with restartPolicy: Never"

@@ -6,9 +6,9 @@ from chartlint.kube.validation.field import ValidationError
 from chartlint.kube.validation.objects import is_put_off
 from chartlint.model.data import KeyPath, dotted, text_at
 
-# These say nothing without their field.
+# These reasons need the field path to be understood.
 _REASONS = {"Required value", "Invalid value", "Unsupported value", "Duplicate value", "Not found", "Forbidden"}
-# Below these fields, the server writes paths in ways of its own.
+# Below these fields, the server's paths differ from the manifest's.
 _RESPELLED = {
     *("labels", "annotations", "matchLabels", "nodeSelector", "selector", "data", "binaryData", "resources"),
     *("strategy", "updateStrategy", "volumeMounts", "topologySpreadConstraints", "downwardAPI", "accessModes"),
@@ -30,7 +30,7 @@ def _field(decoded: Decoded, path: KeyPath) -> str:
     for length, step in enumerate(path, 1):
         if step in _RESPELLED:
             return f"{step if 'metadata' in path else dotted(path[:length])}…"
-    # Of a struct that is missing, the server names the fields.
+    # For a missing struct, the server names the fields within it.
     holder = next((struct for struct, at, _ in decoded.structs if at == path[:-1]), "")
     shape = schemas.fields(holder, decoded.minor).get(str(path[-1]))
     is_struct = not shape or ("/" in shape.type and not shape.type.startswith("[]"))

@@ -1,4 +1,4 @@
-"""A place in a decoded object, and what the API server may say of it."""
+"""A field of a decoded object, and the API server's validation errors for it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from chartlint.model.data import KeyPath
 
 
 class UnknowableError(Exception):
-    """A check read a value that cannot be known, and so has no verdict."""
+    """A check read a value that cannot be known, and so has no result."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class ValidationError:
     complaint: str  # follows the path in a sentence
     outcome: str  # in the server's words
     help: str = ""
-    is_lack: bool = False  # something is missing, as it rightly is from a patch
-    of_pods: bool = False  # it is not the object that is refused, but the Pods that are made from it
+    is_lack: bool = False  # something is missing, which is normal in a patch
+    of_pods: bool = False  # the server accepts the object, but rejects the Pods that are created from it
 
 
 class FieldNode:
@@ -39,14 +39,14 @@ class FieldNode:
         return (FieldNode(item, (*self.path, index), self.minor) for index, item in enumerate(self.value or ()))
 
     def __contains__(self, key: str) -> bool:
-        """Whether the field is set, be it to something empty."""
+        """Whether the field is set, even to an empty value."""
         return self[key].value is not None
 
     def __bool__(self) -> bool:
         return bool(self.value)
 
     def entries(self) -> Iterator[tuple[str, "FieldNode"]]:
-        """Of a map, those that are known."""
+        """The entries of a map whose values are known."""
         return ((key, self[key]) for key, value in (self.value or {}).items() if value is not OPAQUE)
 
     def rejected(self, complaint: str, outcome: str, help: str = "") -> ValidationError:

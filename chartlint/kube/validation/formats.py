@@ -29,13 +29,13 @@ def required(node: FieldNode) -> Iterator[ValidationError]:
 
 
 def filled(node: FieldNode) -> Iterator[ValidationError]:
-    """Required as well, but the server calls the empty value invalid."""
+    """Like `required`, where the server reports "Invalid value"."""
     if not node:
         yield node.lacks(outcome="Invalid value")
 
 
 def not_empty(node: FieldNode) -> Iterator[ValidationError]:
-    """For a field that may be left out, but in which the server takes "" for a value."""
+    """For an optional field in which the server treats "" as a value."""
     if node.value == "":
         yield node.rejected("is empty", "Invalid value", _LEAVE_OUT)
 
@@ -52,7 +52,7 @@ def unset_or(*allowed: str) -> Check:
 
 
 def chosen(node: FieldNode) -> Iterator[ValidationError]:
-    """Required as well, but the server calls the empty value unsupported."""
+    """Like `required`, where the server reports "Unsupported value"."""
     if not node:
         yield node.lacks(outcome="Unsupported value")
 
@@ -109,7 +109,7 @@ def before(minor: int, check: Check) -> Check:
 
 
 def exactly_one(*names: str, none: str, several: str) -> Check:
-    """`none` and `several` are the server's words for the two faults."""
+    """`none` and `several` are the server's messages for the two errors."""
 
     def check(node: FieldNode) -> Iterator[ValidationError]:
         found = [name for name in names if name in node]

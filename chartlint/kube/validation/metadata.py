@@ -51,7 +51,7 @@ def name_checks(builtin_kind: str) -> tuple[Check, ...]:
 
 
 def own_labels(node: FieldNode) -> Iterator[ValidationError]:
-    """Helm overwrites one of them."""
+    """Check an object's labels, except `app.kubernetes.io/managed-by`, which Helm overwrites."""
     return (rejection for rejection in formats.labels(node) if rejection.path[-1] != _MANAGED_BY)
 
 

@@ -33,7 +33,7 @@ _SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/
 
 
 def rejections(decoded: Decoded) -> list[ValidationError]:
-    """One for each faulty field."""
+    """One error for each invalid field."""
     found: dict[KeyPath, ValidationError] = {}
     for rejection in sorted(_rejections(decoded), key=lambda error: error.of_pods):
         if not _is_in_a_replaced_volume(decoded, rejection.path) and not _is_overwritten(decoded, rejection):
@@ -43,7 +43,7 @@ def rejections(decoded: Decoded) -> list[ValidationError]:
 
 
 def is_put_off(decoded: Decoded, rejection: ValidationError) -> bool:
-    """Whether the server takes the object, and refuses only the Pods or claims that its controller then makes."""
+    """Whether the server accepts the object, and rejects only the Pods or PVCs that its controller creates."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
         return rejection.of_pods
     is_in_pod = rejection.path[:3] == ("spec", "template", "spec") and rejection.path[3:] not in _ALWAYS_CHECKED

@@ -61,7 +61,9 @@ def _init_container(container: FieldNode) -> Iterator[ValidationError]:
 
 
 def _host_ports(pod: FieldNode) -> Iterator[ValidationError]:
-    for port in (port for container in pod["containers"] for port in container["ports"]) if pod["hostNetwork"] else ():
+    if not pod["hostNetwork"]:
+        return
+    for port in (port for container in pod["containers"] for port in container["ports"]):
         if port["hostPort"] and port["hostPort"].value != port["containerPort"].value:
             yield port["hostPort"].rejected(
                 "must equal containerPort on the host's network", "must match `…Port` when `hostNetwork` is true"

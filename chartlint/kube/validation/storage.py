@@ -1,4 +1,4 @@
-"""What holds data: ConfigMaps, Secrets and claims."""
+"""ConfigMaps, Secrets, PVCs, PersistentVolumes and StorageClasses."""
 
 from collections.abc import Iterator
 
@@ -42,8 +42,8 @@ def _secret_size(node: FieldNode) -> Iterator[ValidationError]:
 def _sizes(data: FieldNode, encoded: bool = False) -> dict[str, int]:
     texts = {key: node.value for key, node in data.entries() if isinstance(node.value, str)}
     if not encoded:
-        return {key: size_of(each) for key, each in texts.items()}
-    return {key: (len(each) - sum(map(each.count, "=\r\n"))) * 3 // 4 for key, each in texts.items()}
+        return {key: size_of(text) for key, text in texts.items()}
+    return {key: (len(text) - sum(map(text.count, "=\r\n"))) * 3 // 4 for key, text in texts.items()}
 
 
 def _size(node: FieldNode, sizes: dict[str, int]) -> Iterator[ValidationError]:

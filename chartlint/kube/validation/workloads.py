@@ -1,4 +1,4 @@
-"""What keeps Pods running, or guards them."""
+"""Deployments, StatefulSets, DaemonSets, ReplicaSets and PodDisruptionBudgets."""
 
 import re
 from collections.abc import Iterator
@@ -28,8 +28,8 @@ _NONE = (0, "0%")
 
 def _selects_own_pods(spec: FieldNode) -> Iterator[ValidationError]:
     selector, labels = spec["selector"], spec["template"]["metadata"]["labels"]
-    if faults := list(sound_selector(selector)):
-        yield from faults
+    if errors := list(sound_selector(selector)):
+        yield from errors
         return
     if not (selector["matchLabels"] or selector["matchExpressions"]):
         yield selector.lacks("is required, and must match the Pods' labels", "spec.…selector")
@@ -90,8 +90,8 @@ def _surges_or_replaces(strategy: FieldNode) -> Iterator[ValidationError]:
     surge, unavailable = rolling["maxSurge"], rolling["maxUnavailable"]
     if strategy["type"].value not in (None, "", "RollingUpdate"):
         return
-    if faults := [fault for count in (surge, unavailable) for check in _SHARE for fault in check(count)]:
-        yield from faults
+    if errors := [error for count in (surge, unavailable) for check in _SHARE for error in check(count)]:
+        yield from errors
         return
     surges, replaces = surge.value not in (None, *_NONE), unavailable.value not in _NONE
     if surges and replaces:
@@ -109,7 +109,8 @@ def _ready_in_time(spec: FieldNode) -> Iterator[ValidationError]:
     ready, deadline = spec["minReadySeconds"], spec["progressDeadlineSeconds"]
     seconds = _DEFAULT_DEADLINE if deadline.value is None else deadline.value
     if seconds <= (ready.value or 0):
-        complaint = f"is {seconds}{' by default' * (deadline.value is None)}, but must be above minReadySeconds"
+        by_default = " by default" if deadline.value is None else ""
+        complaint = f"is {seconds}{by_default}, but must be above minReadySeconds"
         yield deadline.lacks(complaint, "must be greater than minReadySeconds")
 
 
