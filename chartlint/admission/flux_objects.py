@@ -48,13 +48,16 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
     task_result = _check(rules, new, session)
     if old and any(finding.level is Level.ERROR for finding, _ in task_result.findings):
         before = {
-            (finding.rule, gist)
-            for finding, gist in _check(rules, old, session).findings
+            (finding.rule, finding_key)
+            for finding, finding_key in _check(rules, old, session).findings
             if finding.level is Level.ERROR
         }
         task_result.findings = [
-            (with_condition(finding, "as before this change") if (finding.rule, gist) in before else finding, gist)
-            for finding, gist in task_result.findings
+            (
+                with_condition(finding, "as before this change") if (finding.rule, finding_key) in before else finding,
+                finding_key,
+            )
+            for finding, finding_key in task_result.findings
         ]
     return task_result
 
@@ -62,7 +65,9 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -
 def _check(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
     rules = [for_the_requester(_for_admission(rule, release, session), release, session) for rule in rules]
     task_result = check_live(rules, LiveCluster(session, session.inventory.target, release))
-    task_result.findings = [(_lower_if_others_can_fix(finding), gist) for finding, gist in task_result.findings]
+    task_result.findings = [
+        (_lower_if_others_can_fix(finding), finding_key) for finding, finding_key in task_result.findings
+    ]
     return task_result
 
 

@@ -67,9 +67,10 @@ def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True
 def first_to_accept(body: dict[str, Any], violation: Violation, flux: Version | None) -> Revision | None:
     """A later Flux that accepts the field or, for an unknown field, another apiVersion that declares it."""
     api_version, kind = text_at(body, "apiVersion"), text_at(body, "kind")
-    for revision in in_force(api_version, kind, None) if flux else ():
-        if flux and revision.since > flux and accepts(revision.schema, body, violation):
-            return revision
+    if flux:
+        for revision in in_force(api_version, kind, None):
+            if revision.since > flux and accepts(revision.schema, body, violation):
+                return revision
     others = (other for other in revisions(kind) if other.api_version != api_version)
     is_unknown_field = violation.kind is ViolationKind.UNKNOWN_FIELD
     return next((other for other in others if is_unknown_field and accepts(other.schema, body, violation)), None)

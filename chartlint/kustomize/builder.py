@@ -97,7 +97,7 @@ class Builder:
         """The output and the error, one of them empty."""
         path, version = self.program
         key = self.cache.key(
-            ["kustomize", version, staged.directory, *(x for pair in sorted(staged.files.items()) for x in pair)]
+            ["kustomize", version, staged.directory, *(part for pair in sorted(staged.files.items()) for part in pair)]
         )
         if result := self._runs.get(key) or self.cache.get(key):
             return self._runs.setdefault(key, (result[0], result[1]))

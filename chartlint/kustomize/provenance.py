@@ -143,21 +143,27 @@ class Provenance:
 
     def _generated(self, output: BuildOutput, path: KeyPath) -> SourceSpan | None:
         key = str(path[1]) if len(path) == 2 and path[0] in ("data", "binaryData") else None
-        for level, generator in self._generators(output) if key else ():
+        if key and (span := self._generated_entry(output, key)):
+            return span
+        if output.file in self.build.plan.resources or (path and path not in _IDENTITY and path[0] != "data"):
+            return None
+        generators = [PlanEntry(level.file, (*generator, "name")) for level, generator in self._generators(output)]
+        return self.of_entry(generators[-1]) if generators else None
+
+    def _generated_entry(self, output: BuildOutput, key: str) -> SourceSpan | None:
+        """Where a generator gets the value of `key`: a literal, a file, or a line of an env file."""
+        for level, generator in self._generators(output):
             for index, literal in enumerate(list_at(level.data, *generator, "literals")):
                 if as_text(literal).startswith(f"{key}="):
                     return self.of_entry(PlanEntry(level.file, (*generator, "literals", index)))
-        for field, name, file in self._generator_files(output) if key else ():
+        for field, name, file in self._generator_files(output):
             source = self.build.tree.source(file)
             if "files" in field and name == key:
                 return SourceSpan.of_file(source)
             if "files" not in field and (start := f"\n{source.text}".find(f"\n{key}=")) >= 0:
                 line = (start, start + len(source.text[start:].partition("\n")[0]))
                 return SourceSpan(source, line, line)
-        if output.file in self.build.plan.resources or (path and path not in _IDENTITY and path[0] != "data"):
-            return None
-        generators = [PlanEntry(level.file, (*generator, "name")) for level, generator in self._generators(output)]
-        return self.of_entry(generators[-1]) if generators else None
+        return None
 
     def _transformed(self, output: BuildOutput, path: KeyPath) -> SourceSpan | None:
         """Fields that a kustomization sets without a patch."""

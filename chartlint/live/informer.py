@@ -75,7 +75,9 @@ class _ObjectStore:
 
     def remove(self, key: _Key) -> None:
         old = self.objects.pop(key, None)
-        for index_key in set(self._index_keys(old)) if old else ():
+        if not old:
+            return
+        for index_key in set(self._index_keys(old)):
             del self.index[index_key][key]
             if not self.index[index_key]:
                 del self.index[index_key]

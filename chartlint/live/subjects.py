@@ -54,7 +54,7 @@ class Subjects:
         self._installed: set[Key] = set()  # releases that still have objects which an uninstall would delete
         for resource in survey.of_releases(self._kinds):
             namespace, name = (
-                text_at(resource.annotations, f"meta.helm.sh/release-{x}") for x in ("namespace", "name")
+                text_at(resource.annotations, f"meta.helm.sh/release-{part}") for part in ("namespace", "name")
             )
             if ANNOTATION in resource.annotations:
                 self._kept[namespace, name].append(resource)
@@ -102,7 +102,9 @@ class Subjects:
         number = revision_of(history[-1])
         wanted = {
             "last": history[-1],
-            "deployed": next((x for x in reversed(history) if label_of(x, "status") == "deployed"), history[-1]),
+            "deployed": next(
+                (item for item in reversed(history) if label_of(item, "status") == "deployed"), history[-1]
+            ),
             "before": next((record for record in history if revision_of(record) == number - 1), history[-1]),
         }
         records = {role: _read(record, session) for role, record in wanted.items()}
@@ -149,7 +151,8 @@ class Subjects:
 
     def _flux_definitions(self, session: Session) -> Release:
         kinds = (kind for kind in self._kinds if is_flux_group(group_of(kind.api_version)))
-        found = (session.find(CRD_VERSION, CRD, "", f"{x.plural}.{group_of(x.api_version)}").resource for x in kinds)
+        names = (f"{kind.plural}.{group_of(kind.api_version)}" for kind in kinds)
+        found = (session.find(CRD_VERSION, CRD, "", name).resource for name in names)
         return Release("Flux's CRDs", resources=tuple(filter(None, found)), available=_LIVE)
 
 

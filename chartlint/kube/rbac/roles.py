@@ -36,7 +36,7 @@ def aggregates(role: Resource, others: Sequence[Resource]) -> list[Resource]:
     return [
         resource
         for resource in others
-        if any(_selects(x, map_at(resource.body, "metadata", "labels")) for x in selectors)
+        if any(_selects(selector, map_at(resource.body, "metadata", "labels")) for selector in selectors)
     ]
 
 
