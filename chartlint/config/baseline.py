@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,11 +11,9 @@ from typing import Any
 from chartlint import __version__
 from chartlint.config.file import FORMAT_VERSION, ConfigFile
 from chartlint.model.data import KeyPath, dotted
-from chartlint.model.finding import Finding, Level
+from chartlint.model.finding import Finding, Level, without_changing_numbers
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
-# What moves while the fault stays: a line, a place in a list, the version of a chart or an image.
-_MOVING = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
 _GAP_TEXTS = ("subject", "kind", "reason")
 # By release: the rules that it gave as warnings where later ones give errors. What was accepted then stays accepted.
@@ -47,16 +44,15 @@ class BaselineEntry:
     about: str  # the object and the field
     level: Level
     message: str  # for people; it is never compared
-    digest: str  # of what the message says
+    digest: str  # of the key in the finding's identity
     releases: tuple[str, ...]  # the HelmReleases in which it holds
 
     @classmethod
     def of(cls, finding: Finding) -> "BaselineEntry":
-        gist = _MOVING.sub("", finding.gist or finding.message)
-        digest = hashlib.sha256(gist.encode(errors="replace")).hexdigest()[:16]
+        rule, file, key = finding.identity
+        digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
         releases = tuple(sorted(label for label in finding.releases if label.startswith("HelmRelease ")))
-        about = _MOVING.sub("", finding.about)
-        return cls(finding.location.file, finding.rule, about, finding.level, finding.message, digest, releases)
+        return cls(file, rule, finding.about, finding.level, finding.message, digest, releases)
 
 
 @dataclass(frozen=True, order=True)
@@ -69,7 +65,7 @@ class GapEntry:
 
     @classmethod
     def of(cls, gap: Unchecked) -> "GapEntry":
-        return cls(_MOVING.sub("", gap.subject), gap.kind, _MOVING.sub("", gap.reason))
+        return cls(without_changing_numbers(gap.subject), gap.kind, without_changing_numbers(gap.reason))
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,9 @@ def _without_known(
             known.append(replace(finding, suppression=Suppression(kind)))
         else:
             new.append(finding)
-    suppressed = sorted((*report.suppressed, *known), key=lambda each: (each.location, each.rule, each.message))
+    suppressed = sorted(
+        (*report.suppressed, *known), key=lambda finding: (finding.location, finding.rule, finding.message)
+    )
     left = sorted(set(range(len(entries))) - set(pairs.values()))
     return replace(report, findings=tuple(new), suppressed=tuple(suppressed)), left
 
@@ -88,15 +90,16 @@ def _pairs(
     files = {entry.file for entry in then}
     gone = {file for file in files if not os.path.lexists(report.root / file)}
 
-    def moved(each: BaselineEntry) -> Hashable:
-        return (each.rule, each.digest, each.about) if each.file in gone or each.file not in files else None
+    def may_have_moved(entry: BaselineEntry) -> bool:
+        return entry.file in gone or entry.file not in files
 
     keys: list[Callable[[BaselineEntry], Hashable]] = [
-        lambda each: (each.rule, each.file, each.digest, each.about, each.level, each.releases),
-        lambda each: (each.rule, each.file, each.digest, each.about),
-        lambda each: (each.rule, each.file, each.digest),
-        lambda each: (each.rule, each.file, each.about) if is_reworded else None,
-        moved,
+        lambda entry: (entry.rule, entry.file, entry.digest, entry.about, entry.level, entry.releases),
+        lambda entry: (entry.rule, entry.file, entry.digest, entry.about),
+        lambda entry: (entry.rule, entry.file, entry.digest),
+        lambda entry: (entry.rule, entry.file, entry.about) if is_reworded else None,
+        lambda entry: (entry.rule, entry.digest, entry.about) if may_have_moved(entry) else None,
+        lambda entry: (entry.rule, entry.about) if is_reworded and entry.about and may_have_moved(entry) else None,
     ]
     pairs: dict[int, int] = {}
     for key in keys:

@@ -1,6 +1,5 @@
 """From the judgements of all units to one report, in which nothing is said twice."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
 from chartlint.workspace.input import InputKind
 
 _MOST_NAMED = 3
-_VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 
 
 def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
@@ -99,7 +97,7 @@ def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:
     for target, findings in found.items():
         seen: Counter[object] = Counter()
         for finding in in_order(findings):
-            key = (finding.rule, finding.location, finding.gist, finding.clusters, finding.suppression)
+            key = (finding.identity, finding.location, finding.clusters, finding.suppression)
             seen[key] += 1
             alike.setdefault((key, seen[key]), []).append((finding, target))
     return in_order(map(_on_targets, alike.values()))
@@ -121,10 +119,10 @@ def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> It
     for task_result in task_results:
         seen: Counter[object] = Counter()
         for finding, gist in dict.fromkeys((*task_result.findings, *task_result.suppressed)):
+            # Not by `identity`: clusters that run different versions each need their own message.
             key = (finding.rule, finding.level, finding.location, gist, finding.suppression)
             seen[key] += 1
-            finding = replace(finding, gist=_VERSION.sub(r"\1", gist))
-            alike.setdefault((key, seen[key]), []).append((finding, task_result))
+            alike.setdefault((key, seen[key]), []).append((replace(finding, gist=gist), task_result))
     for group in alike.values():
         first = min(group, key=lambda each: bool(each[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))

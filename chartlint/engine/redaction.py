@@ -58,10 +58,15 @@ class Redactor:
         if isinstance(problem.at, ChartLine | BrokenOutput):
             release = self.built.release
             printable = (self.built.secrets | secret_values(release.values)) & self.secrets
-            problem = replace(
-                problem, message=redact_failure(problem.message, printable, release.template(problem.at.file))
-            )
-        problem = problem.reworded(lambda text: legible(redact(text, self.secrets, quoted)))
+            template = release.template(problem.at.file)
+            message, gist = (redact_failure(text, printable, template) for text in (problem.message, problem.gist))
+            problem = replace(problem, message=message, gist=gist)
+
+        def masked(text: str) -> str:
+            return legible(redact(text, self.secrets, quoted))
+
+        # Baselines and fingerprints hold a hash of the gist, and a short secret can be guessed from its hash.
+        problem = replace(problem.reworded(masked), gist=masked(problem.gist))
         # Masking may leave nothing of an error to recognise it by.
         return problem if any(map(str.isalnum, problem.outcome)) else replace(problem, outcome="")
 

@@ -16,7 +16,7 @@ from chartlint.engine.remote_help import help_for
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Finding, Suppression
+from chartlint.model.finding import Finding, Suppression, without_changing_numbers
 from chartlint.model.location import Trace
 from chartlint.model.pointer import ChartField, Field, Pointer, Value
 from chartlint.model.release import Release, Requirement
@@ -182,7 +182,7 @@ def _traced(
             outcome=problem.outcome,
             help=help_for(rule, problem, trace, built.release),
             releases=(legible(built.release.label),),
-            about=redact(_about(problem.at), built.secrets),
+            about=without_changing_numbers(redact(_about(problem.at), built.secrets)),
             subject=subject,
             cause=cause,
             resolved_fix=resolved_fix_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from chartlint.fix.drift import Snapshot, drifts
 from chartlint.flux.references import title_of
 from chartlint.model.data import KeyPath, dotted
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Finding, Identity, Level, Report
 from chartlint.model.fix import Move, Rename
 from chartlint.model.resource import Resource
 
@@ -26,20 +26,20 @@ class Objection:
 
 def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]) -> Iterator[Objection]:
     by_file: dict[str, list[Finding]] = {}
-    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    alike: dict[Identity, list[Finding]] = {}
     for each in fixed:
-        alike.setdefault(_identity(each), []).append(each)
+        alike.setdefault(each.identity, []).append(each)
         for file in {replacement.file for replacement in each.replacements}:
             by_file.setdefault(file, []).append(each)
 
-    then, now = (Counter(map(_identity, result.report.findings)) for result in (before, after))
+    then, now = (Counter(finding.identity for finding in result.report.findings) for result in (before, after))
     for key, group in alike.items():
         if now[key] > then[key] - len(group):
             yield Objection("checking again does not show the finding gone", tuple(group))
-    known = Counter((_identity(each), each.level) for each in before.report.findings)
+    known = Counter((each.identity, each.level) for each in before.report.findings)
     for finding in after.report.findings:
-        known[_identity(finding), finding.level] -= 1
-        if finding.level is not Level.NOTE and known[_identity(finding), finding.level] < 0:
+        known[finding.identity, finding.level] -= 1
+        if finding.level is not Level.NOTE and known[finding.identity, finding.level] < 0:
             files = dict.fromkeys(location.file for location in (finding.location, *finding.related))
             suspects = tuple(dict.fromkeys(each for file in files for each in by_file.get(file, ())))
             if blamed := tuple(each for each in suspects or fixed if _outweighs(finding, each)):
@@ -61,11 +61,6 @@ def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]
 def _outweighs(new: Finding, fixed: Finding) -> bool:
     """A warning is a fair price for an error, unless it tells of a patch that the fix has switched off."""
     return new.level is Level.ERROR or fixed.level is not Level.ERROR or new.rule == "release/stale-patch"
-
-
-def _identity(finding: Finding) -> tuple[str, str, str]:
-    """Without the line, which edits shift."""
-    return finding.rule, finding.location.file, finding.gist
 
 
 def _is_about(finding: Finding, resource: Resource) -> bool:

@@ -1,16 +1,22 @@
 """What a run reports."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from chartlint.model.fix import Replacement, ResolvedFix
 from chartlint.model.location import Location
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+_TARGET_VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
+# A line number, a list index, or the version of a chart or an image.
+_CHANGING_NUMBER = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
 
 
 class Level(StrEnum):
@@ -40,6 +46,19 @@ class Suppression:
     location: Location | None = None
 
 
+def without_changing_numbers(text: str) -> str:
+    """Removes the numbers that change while the problem stays the same."""
+    return _CHANGING_NUMBER.sub("", text)
+
+
+class Identity(NamedTuple):
+    """Recognizes a finding in another run: after an edit above it, or on another target."""
+
+    rule: str
+    file: str
+    key: str
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -52,13 +71,18 @@ class Finding:
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
     clusters: tuple[str, ...] = ()
     targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
-    gist: str = field(default="", compare=False)  # what makes it the same finding in another run
-    about: str = field(default="", compare=False)  # the object and the field, which outlast a rewording
+    gist: str = field(default="", compare=False)  # as in `Problem`; compare runs by `identity`
+    about: str = field(default="", compare=False)  # the object and the field, without changing numbers
     subject: str = field(default="", compare=False)  # the object that the message names
     cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in their subject
     suppression: Suppression | None = None  # only among a report's `suppressed`
     resolved_fix: ResolvedFix | None = field(default=None, compare=False)
-    replacements: tuple[Replacement, ...] = ()  # the offer as text, if the files allow it
+    replacements: tuple[Replacement, ...] = ()  # the fix as text edits, if the files allow it
+
+    @property
+    def identity(self) -> Identity:
+        key = _TARGET_VERSION.sub(r"\1", self.gist or self.message)
+        return Identity(self.rule, self.location.file, without_changing_numbers(key))
 
 
 @dataclass(frozen=True)

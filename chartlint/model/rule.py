@@ -25,7 +25,7 @@ class Problem:
     related: tuple[tuple[Pointer, str], ...] = ()
     outcome: str = ""  # what the user would meet, in Helm's or the cluster's words
     help: str = ""
-    # What makes it the same problem in another render, if the message holds a name that may differ there.
+    # Identifies the problem in another render or run. Set it if the message can differ there. Default: the message.
     gist: str = ""
     fix: Fix | None = None
 
@@ -45,11 +45,15 @@ RuleResults = Iterable[Problem | Unchecked]
 _Found = TypeVar("_Found", Problem, Finding)
 
 
-def with_condition(found: _Found, why: str) -> _Found:
-    """An error becomes a warning that says on what it hangs. With no reason, it stays."""
-    if not why or found.level is not Level.ERROR:
-        return found
-    return replace(found, level=Level.WARNING, message=f"{found.message} ({why})")
+def with_condition(found: _Found, condition: str) -> _Found:
+    """Turns an error into a warning that states its condition. An empty condition changes nothing."""
+    return as_warning(found, condition) if condition and found.level is Level.ERROR else found
+
+
+def as_warning(found: _Found, condition: str) -> _Found:
+    """Adds the condition to the message, and keeps it out of the finding's identity."""
+    message = f"{found.message} ({condition})"
+    return replace(found, level=Level.WARNING, message=message, gist=found.gist or found.message)
 
 
 class Mode(StrEnum):

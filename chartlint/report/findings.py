@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from chartlint.model.finding import Finding, Report
@@ -12,13 +12,22 @@ from chartlint.model.location import Location
 from chartlint.report import targets
 
 
-def fingerprints(findings: Iterable[Finding]) -> Iterator[str]:
-    """A different one for each. They hold no line number, so that they survive edits above the finding."""
+def fingerprints(findings: Sequence[Finding]) -> list[str]:
+    """A unique fingerprint for each finding. It holds no line number and no version of the target."""
+
+    def position(index: int) -> tuple[bool, Location, str]:
+        # Findings that look alike are numbered in file order, because their levels depend on the target.
+        return bool(findings[index].suppression), findings[index].location, findings[index].identity.key
+
     seen: Counter[str] = Counter()
-    for finding in findings:
-        identity = json.dumps([finding.rule, finding.location.file, re.sub(r":\d+\)", ")", finding.message)])
-        seen[identity] += 1
-        yield hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()
+    hashes = {}
+    for index in sorted(range(len(findings)), key=position):
+        rule, file, key = findings[index].identity
+        # A rule may describe one field in other words on another target, so the field comes before the key.
+        text = json.dumps([rule, file, findings[index].about or key])
+        seen[text] += 1
+        hashes[index] = hashlib.sha256(f"{text}{seen[text]}".encode()).hexdigest()
+    return [hashes[index] for index in range(len(findings))]
 
 
 def reachable(location: Location) -> Location:
