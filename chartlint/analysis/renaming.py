@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from chartlint.analysis.change import as_upgrade_of
-from chartlint.analysis.templates import is_named_by_content, is_named_by_time
+from chartlint.analysis.templates import is_named_by_content, is_named_by_time, is_renamed
 from chartlint.analysis.version_inputs import all_at_once, unset_version_inputs, version_inputs
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, RenderOverrides
@@ -75,18 +75,4 @@ def _has_literal_name(release: Release, resource: Resource) -> bool:
 
 
 def _renamed(suspects: list[Resource], release: Release, variant: Release) -> list[Resource]:
-    """Those that give way to a new name from the same template, rather than being switched off."""
-
-    def names_like(suspect: Resource, within: Release) -> set[str]:
-        return {
-            resource.name
-            for resource in within.resources
-            if (resource.origin.file, resource.kind) == (suspect.origin.file, suspect.kind)
-        }
-
-    return [
-        resource
-        for resource in suspects
-        if resource.name not in names_like(resource, variant)
-        and names_like(resource, variant) - names_like(resource, release)
-    ]
+    return [resource for resource in suspects if is_renamed(resource, release, variant)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.analysis.templates import name_code, subchart_of
+from chartlint.analysis.templates import name_code, values_in
 from chartlint.model.data import KeyPath, as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import ChartField, Pointer, Value
 from chartlint.model.release import Release, RenderOverrides
@@ -45,11 +45,7 @@ def version_inputs(release: Release) -> Iterator[VersionInput]:
 
 def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Iterator[VersionInput]:
     """The versions that these names read and that have no value here, as when a pipeline sets them."""
-    paths = (
-        (*subchart_of(resource), *keys.split("."))
-        for resource in resources
-        for keys in re.findall(r"\.Values\.([\w.]*\w)", name_code(release, resource))
-    )
+    paths = (path for resource in resources for path in values_in(name_code(release, resource), resource) if path)
     for path in dict.fromkeys(paths):
         holder = dig(release.values, *path[:-1])
         if _names_a_version(path) and isinstance(holder, dict) and holder.get(path[-1]) in (None, ""):

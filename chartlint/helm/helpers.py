@@ -1,19 +1,16 @@
-"""A chart's named templates as plain text, which is enough to tell what is not worth a render."""
-
-import re
+"""The text of a chart's named templates."""
 
 from chartlint.helm.chart import Chart
-
-_DEFINE = re.compile(r'\{\{-?\s*define\s+"([^"]+)"')
+from chartlint.template.actions import scan
 
 
 def helper_texts(chart: Chart) -> dict[str, str]:
-    """Each runs up to the next `define`. Those that share a name are joined."""
+    """The body of each `define`, by its name. Bodies that share a name are joined."""
     texts: dict[str, str] = {}
-    for _, each in chart.tree():
-        for name, data in each.files.items():
+    for _, owner in chart.tree():
+        for name, data in owner.files.items():
             if name.startswith("templates/") and b"define" in data:
-                _, *parts = _DEFINE.split(data.decode(errors="replace"))
-                for helper, text in zip(parts[::2], parts[1::2], strict=True):
-                    texts[helper] = texts.get(helper, "") + text
+                text = data.decode(errors="replace")
+                for helper in scan(text).definitions:
+                    texts[helper.name] = texts.get(helper.name, "") + text[helper.opening.end : helper.end]
     return texts

@@ -1,7 +1,9 @@
 """Where the actions of a Go template are, and how they nest. Nothing here evaluates one."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 from chartlint.documents.limits import MAX_DEPTH
 from chartlint.documents.source import Source
@@ -12,7 +14,18 @@ _ACTION = re.compile(
     re.S,
 )
 _OPENING = {"if", "range", "with", "define", "block"}
+_CLAUSE = re.compile(r"(?:else\s+)?(if|with|range)\b\s*")
+_DECLARATION = re.compile(r"(?:(\$\w+)\s*,\s*)?(\$\w+)\s*(:?=)\s*")
+_DEFINITION = re.compile(r'(?:define|block)\s*"([^"]+)"')
+_CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
+_CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
 STRING = re.compile(_STRING)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    variables: tuple[str, ...]  # in a `range`, the key may come before the item
+    declares: bool  # true for `:=`, false for `=`
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +46,60 @@ class Action:
     def definition(self) -> "Action | None":
         """The `define` or `block` whose body holds this action."""
         return next((clause for clause in reversed(self.within) if clause.keyword in ("define", "block")), None)
+
+    @property
+    def clause(self) -> str:
+        """`if`, `with` or `range`, also after `else`. Empty for any other action."""
+        found = _CLAUSE.match(self.code)
+        return found[1] if found else ""
+
+    @property
+    def sets_dot(self) -> bool:
+        return self.clause in ("with", "range")
+
+    @cached_property
+    def assignment(self) -> Assignment | None:
+        found = _DECLARATION.match(_after(_CLAUSE, self.code))
+        return Assignment(tuple(filter(None, found.group(1, 2))), found[3] == ":=") if found else None
+
+    @property
+    def pipeline(self) -> str:
+        """The code after the clause's keyword and after the variables that it assigns."""
+        return _after(_DECLARATION, _after(_CLAUSE, self.code))
+
+    @cached_property
+    def without_strings(self) -> str:
+        return STRING.sub("", self.code)
+
+    @property
+    def strings(self) -> list[str]:
+        """Its string constants, without their quotes."""
+        return [string[1:-1] for string in STRING.findall(self.code)]
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return set(re.findall(r"\$\w+", self.without_strings))
+
+    @cached_property
+    def helpers_called(self) -> list[str]:
+        return _CALL.findall(self.code)
+
+    @cached_property
+    def files_called(self) -> list[str]:
+        """The files that it includes by `.Template.BasePath`, as paths within the chart."""
+        return [f"templates/{printed or formatted}" for printed, formatted in _CALL_OF_FILE.findall(self.code)]
+
+    def calls(self, *functions: str) -> bool:
+        return any(word in functions for word in re.findall(r"(?<![\w.$])\w+", self.without_strings))
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A named template. Its body lies between `opening` and the offset `end`."""
+
+    name: str
+    opening: Action
+    end: int
 
 
 class Template:
@@ -56,6 +123,26 @@ class Template:
         while self.unclosed and self.unclosed.follows:
             self.unclosed = self.unclosed.follows
 
+    @property
+    def definitions(self) -> list[Definition]:
+        return [
+            Definition(found[1], action.follows, action.start)
+            for action in self.actions
+            if action.follows and (found := _DEFINITION.match(action.follows.code))
+        ]
+
+    @property
+    def plain_text(self) -> str:
+        """The text outside the actions, with a space in place of each action."""
+        starts = [0, *(action.end for action in self.actions)]
+        ends = [*(action.start for action in self.actions), len(self.source.text)]
+        return " ".join(self.source.text[start:end] for start, end in zip(starts, ends, strict=True))
+
+    def actions_between(self, start: int, end: int) -> list[Action]:
+        """The actions that start in this part of the text."""
+        first, last = (bisect_left(self.actions, offset, key=lambda action: action.start) for offset in (start, end))
+        return self.actions[first:last]
+
     def action_at(self, offset: int) -> Action | None:
         return next((action for action in self.actions if action.start <= offset < action.end), None)
 
@@ -67,6 +154,17 @@ class Template:
         """Go counts columns in bytes."""
         start = self.source.offset(line)
         return start + len(self.source.text[start : start + column].encode()[:column].decode(errors="ignore"))
+
+
+@lru_cache(maxsize=256)
+def scan(text: str) -> Template:
+    """For a text that needs no file name, such as the body of a helper."""
+    return Template(Source("", text))
+
+
+def _after(prefix: re.Pattern[str], code: str) -> str:
+    found = prefix.match(code)
+    return code[found.end() :] if found else code
 
 
 def _first_word(code: str) -> str:
