@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from chartlint.ci import git
 from chartlint.config.config import Config
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
@@ -22,6 +21,7 @@ from chartlint.model.resource import Origin, Resource
 from chartlint.workspace.base.revision import copy_of
 from chartlint.workspace.discovery import ScanRoot, survey
 from chartlint.workspace.files import Files
+from chartlint.workspace.git import commit_of, git
 from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import root_of, walk
 from chartlint.workspace.workspace import Settings, open_workspace
@@ -57,7 +57,7 @@ def affected(inputs: RunOptions) -> RunOptions:
     outside = [files.name_of(path) for path in changed if directories.isdisjoint((path, *path.parents))]
     gone = _vanished(root, changed)
     paths = {*changed, *_with_dependents(scan_root, touched, gone)}
-    base = git.commit_of(root, inputs.ref) if inputs.ref else ""
+    base = commit_of(root, inputs.ref, online=True) if inputs.ref else ""
     if base and any(_may_reach_further(files, base, file) for file in outside):
         names = {files.name_of(path) for path in gone}
         paths.update(root / file for file in _reached(root, inputs.ref, settings, names))
@@ -104,8 +104,9 @@ def _may_reach_further(files: Files, base: str, file: str) -> bool:
     if not file.endswith((".yaml", ".yml", ".json", "Kustomization")):
         name = posixpath.basename(file)  # a generator's input, or nothing that a cluster gets
         return any(name in files.source(manifest).text for manifest in files.manifests)
+    old_content = git(files.root, "cat-file", "blob", f"{base}:{file}", online=True).stdout  # empty for a new file
     try:
-        then, now = (_objects_in(data) for data in (git.content(files.root, base, file), files.read(file)))
+        then, now = _objects_in(old_content), _objects_in(files.read(file))
     except YamlError:
         return True
     return not (then and then == now and all(key.kind in _PARTS_OF_A_RELEASE for key in now))

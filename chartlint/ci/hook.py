@@ -5,7 +5,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from chartlint.ci import git, renderers
+from chartlint.ci import renderers
+from chartlint.workspace.git import commit_of, git
 
 _READ_SUFFIXES = (".yaml", ".yml", ".tpl")
 
@@ -14,17 +15,21 @@ def base_of(root: Path) -> str:
     """Empty before the first commit. For a push, or with `--from-ref`, pre-commit names where the change starts."""
     if start := os.environ.get("PRE_COMMIT_FROM_REF"):
         return f"{start}..."
-    return "HEAD" if git.commit_of(root, "HEAD") else ""
+    return "HEAD" if commit_of(root, "HEAD", online=True) else ""
 
 
 def deleted(root: Path, base: str) -> list[str]:
-    commit = git.commit_of(root, base) if base else ""
-    return [str(root / name) for name in git.deleted_since(root, commit)] if commit else []
+    """Compares with the work tree, because the index is not up to date during `git commit --all`."""
+    if not base or not (commit := commit_of(root, base, online=True)):
+        return []
+    listing = git(root, "ls-tree", "-rz", "--full-tree", "--name-only", commit, online=True).stdout
+    paths = [str(root / name) for name in os.fsdecode(listing).split("\0") if name]
+    return [path for path in paths if not os.path.lexists(path)]
 
 
 def untracked(root: Path) -> list[str]:
     """pre-commit sets edits aside that are not staged, but these stay, and may be what makes a release work."""
-    names = os.fsdecode(git.run(root, "ls-files", "-oz", "--exclude-standard").stdout).split("\0")
+    names = os.fsdecode(git(root, "ls-files", "-oz", "--exclude-standard", online=True).stdout).split("\0")
     return [name for name in names if name.endswith(_READ_SUFFIXES) and not name.startswith(".")]
 
 

@@ -1,4 +1,4 @@
-"""Runs git so that it fetches nothing and starts no hook."""
+"""Runs git. By default it fetches nothing and starts no hook."""
 
 import os
 import subprocess
@@ -6,28 +6,61 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
+from chartlint.system import process
 from chartlint.system.programs import on_path
 
-# A partial clone would fetch what it lacks, through whatever program its configuration names.
-_INERT = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.allow=never")
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+# A partial clone would fetch missing files, with any program that its configuration names.
+_OFFLINE_OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.allow=never")
+_OFFLINE_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+# Git sets these for a hook. They can be relative to another directory.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 
 
 def git(
-    directory: Path, *arguments: str, feed: bytes = b"", variables: Mapping[str, str] | None = None
-) -> subprocess.CompletedProcess[bytes]:
+    directory: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    online: bool = False,
+    seconds: float | None = None,
+) -> process.ProcessResult:
+    """With `online`, git may fetch, and it gets the user's GIT_* variables, which can hold credentials.
+
+    With `seconds`, git runs within the limits of `process.run`, and gets no `stdin`.
+    """
     if not (program := on_path("git")):
         raise ChartlintError("--base needs git, which is not on PATH")
-    command = [str(program), "-C", str(directory), *(word for setting in _INERT for word in ("-c", setting))]
-    # A hook's GIT_DIR and GIT_INDEX_FILE are for another directory.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment = {**inherited, **_OFFLINE, **(variables or {})}
-    return subprocess.run([*command, *arguments], env=environment, input=feed, capture_output=True, check=False)
+    command = [str(program), "-C", str(directory), "-c", "core.fsmonitor=false"]  # fsmonitor names a program to run
+    if online:
+        environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    else:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        environment |= _OFFLINE_VARIABLES
+        command += _OFFLINE_OPTIONS
+    environment |= {"GIT_TERMINAL_PROMPT": "0", **(variables or {})}
+    command += arguments
+    if seconds:
+        return process.run(command, environment, seconds)
+    done = subprocess.run(command, env=environment, input=stdin, capture_output=True, check=False)
+    return process.ProcessResult(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace"))
 
 
-def git_line(directory: Path, *arguments: str) -> str:
-    """The one line that a command prints, or nothing if it fails."""
-    return os.fsdecode(git(directory, *arguments).stdout).removesuffix("\n")
+def git_line(directory: Path, *arguments: str, online: bool = False) -> str:
+    """The one line that a command prints. Empty if the command fails."""
+    return os.fsdecode(git(directory, *arguments, online=online).stdout).removesuffix("\n")
+
+
+def can_ask_git(root: Path) -> bool:
+    return (root / ".git").exists() and bool(on_path("git"))
+
+
+def commit_of(root: Path, ref: str, *, online: bool = False) -> str:
+    """Empty if the clone lacks the commit. As in `git diff`, `REF...` is the merge base of REF and HEAD."""
+    name = ref.removesuffix("...")
+    commit = git_line(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", online=online)
+    if commit and name != ref:
+        return git_line(root, "merge-base", commit, "HEAD", online=online)
+    return commit
 
 
 def create_git_directory(path: Path, object_format: str = "sha1") -> None:

@@ -12,8 +12,8 @@ from chartlint.config.patterns import Patterns
 from chartlint.documents.limits import MAX_DEPTH
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
-from chartlint.system import process, programs
 from chartlint.system.paths import read_bounded
+from chartlint.workspace.git import can_ask_git, git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -26,7 +26,7 @@ def root_of(path: Path) -> Path | None:
 
 
 def files_below(directory: Path) -> list[Path]:
-    """All but the ignored ones. Git's own list comes first: it knows what is tracked in spite of a pattern."""
+    """All files that are not ignored. Git is asked first, because a tracked file can match an ignore pattern."""
     names = _ask_git(directory, "--cached", "--others", "--exclude-standard")
     if names is None:
         return list(walk(directory))
@@ -39,9 +39,9 @@ def files_below(directory: Path) -> list[Path]:
 
 
 def walk(directory: Path, rules: _Rules | None = ()) -> Iterator[Path]:
-    """With `rules` None, ignored files too. A link to a folder is not followed."""
+    """Lists ignored files too if `rules` is None. It does not follow a link to a directory."""
     if len(directory.parts) > MAX_DEPTH:
-        yield directory  # whoever reads it reports it
+        yield directory  # the caller fails to read it, and reports that
         return
     try:
         entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
@@ -66,15 +66,15 @@ def _with_rules_of(directory: Path, rules: _Rules) -> _Rules:
 def patterns(text: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    # Git too passes over a line that is no pattern.
+    # Git also skips a line that is not a valid pattern.
     return GitIgnoreSpec.from_lines(line for line in text.splitlines() if Patterns((line,)).is_valid())
 
 
 def is_ignored(path: Path, is_directory: bool, rules: _Rules) -> bool:
     for directory, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(directory).as_posix() + ("/" if is_directory else "")).include
-        if verdict is not None:
-            return verdict
+        ignored = spec.check_file(path.relative_to(directory).as_posix() + ("/" if is_directory else "")).include
+        if ignored is not None:
+            return ignored
     return False
 
 
@@ -97,19 +97,16 @@ def untracked(root: Path) -> list[str]:
 
 
 def left_out(root: Path) -> frozenset[str]:
-    """The files that a sparse checkout lacks. They are in the repository all the same."""
+    """The files that a sparse checkout lacks. They are still in the repository."""
     names = (name[2:] for name in _ask_git(root, "-t") or () if name.startswith("S "))
     return frozenset(name for name in names if not os.path.lexists(root / name))
 
 
 def _ask_git(root: Path, *flags: str) -> list[str] | None:
-    if not (root / ".git").exists() or not (git := programs.on_path("git")):
+    if not can_ask_git(root):
         return None
-    # A hook's GIT_DIR and GIT_INDEX_FILE are for another folder, and fsmonitor names a program to run.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = [str(git), "-C", str(root), "-c", "core.fsmonitor=false", "ls-files", "-z", *flags]
     try:
-        outcome = process.run(command, environment, 300)
+        outcome = git(root, "ls-files", "-z", *flags, seconds=300)
     except CheckFailedError as error:
         raise ChartlintError(f"cannot list the files of {root}: {error}") from None
     if not outcome.succeeded:

@@ -5,14 +5,13 @@ import hashlib
 import os
 import posixpath
 import shutil
-import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from chartlint.model.unchecked import CheckFailedError, UncheckedKind
 from chartlint.system.paths import inside, read_bounded
-from chartlint.system.process import private_directory
+from chartlint.system.process import ProcessResult, private_directory
 from chartlint.workspace.git import create_git_directory, git, git_line
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -38,7 +37,7 @@ def check_out(root: Path, commit: str, directory: Path, without: Collection[str]
     blobs = {name: entry for name, entry in entries.items() if entry.mode != _SUBMODULE}
     checkout = Checkout(directory, [name for name in blobs if name not in without])
     with private_directory() as home:
-        repository = _FilterlessRepository.borrowing_from(root, home)
+        repository = _FilterlessRepository.sharing_objects_of(root, home)
         directory.mkdir(parents=True, exist_ok=True)
         repository.write(blobs, checkout.files, directory)
         regular = {name: blobs[name].oid for name in checkout.files if blobs[name].mode != _LINK}
@@ -57,13 +56,13 @@ class _TreeEntry:
 
 @dataclass(frozen=True)
 class _FilterlessRepository:
-    """It shares the objects, attributes and line-end settings of a real one. No config that it reads names a filter."""
+    """Shares the objects, attributes and line-end settings of a real repository, but has no filter configured."""
 
     home: Path
     settings: tuple[str, ...]
 
     @classmethod
-    def borrowing_from(cls, root: Path, home: Path) -> "_FilterlessRepository":
+    def sharing_objects_of(cls, root: Path, home: Path) -> "_FilterlessRepository":
         create_git_directory(home / "git", git_line(root, "config", "extensions.objectformat") or "sha1")
         objects = root / git_line(root, "rev-parse", "--git-path", "objects")
         (home / "git/objects/info/alternates").write_bytes(os.fsencode(objects))
@@ -76,42 +75,44 @@ class _FilterlessRepository:
 
     def write(self, blobs: Mapping[str, _TreeEntry], names: Iterable[str], directory: Path) -> None:
         index = (f"{entry.mode} {entry.oid}\t{name}" for name, entry in blobs.items())
-        self._git(directory, "update-index", "-z", "--index-info", feed=_joined(index))
-        written = self._git(directory, "checkout-index", "--force", "-z", "--stdin", feed=_joined(names))
-        if not written.returncode:
+        self._git(directory, "update-index", "-z", "--index-info", stdin=_joined(index))
+        written = self._git(directory, "checkout-index", "--force", "-z", "--stdin", stdin=_joined(names))
+        if written.succeeded:
             return
         oids = _joined((entry.oid for entry in blobs.values()), "\n")
-        if b" missing\n" in self._git(directory, "cat-file", "--batch-check", feed=oids).stdout:
+        if b" missing\n" in self._git(directory, "cat-file", "--batch-check", stdin=oids).stdout:
             raise MissingObjectsError
-        cause = written.stderr.decode(errors="replace").partition("\n")[0] or "git was killed"
+        cause = written.stderr.partition("\n")[0] or "git was killed"
         raise CheckFailedError(f"its files cannot be written: {cause}", kind=UncheckedKind.FILE)
 
     def filters(self, names: Iterable[str], directory: Path) -> dict[str, str]:
-        answer = self._git(directory, "check-attr", "--cached", "-z", "--stdin", "filter", feed=_joined(names))
+        answer = self._git(directory, "check-attr", "--cached", "-z", "--stdin", "filter", stdin=_joined(names))
         fields = os.fsdecode(answer.stdout).split("\0")
         return {name: value for name, value in zip(fields[::3], fields[2::3], strict=False) if value not in _NO_FILTER}
 
     def object_ids(self, names: Collection[str], work_tree: Path) -> dict[str, str]:
-        """Those that `git add` would give the files, after it has converted their line ends and encoding."""
-        answer = self._git(work_tree, "hash-object", "--stdin-paths", feed=_joined((f"./{x}" for x in names), "\n"))
+        """The ids that `git add` would give the files, after it has converted their line ends and encoding."""
+        answer = self._git(
+            work_tree, "hash-object", "--stdin-paths", stdin=_joined((f"./{name}" for name in names), "\n")
+        )
         return dict(zip(names, answer.stdout.decode().split(), strict=False))
 
-    def _git(self, work_tree: Path, *arguments: str, feed: bytes) -> subprocess.CompletedProcess[bytes]:
+    def _git(self, work_tree: Path, *arguments: str, stdin: bytes) -> ProcessResult:
         variables = dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), str(self.home))
         variables |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": str(self.home / "git"), "GIT_WORK_TREE": str(work_tree)}
         options = (word for setting in self.settings for word in ("-c", setting))
-        return git(work_tree, *options, *arguments, feed=feed, variables=variables)
+        return git(work_tree, *options, *arguments, stdin=stdin, variables=variables)
 
 
 def _entries(root: Path, commit: str) -> dict[str, _TreeEntry]:
     listing = git(root, "ls-tree", "-rz", "--full-tree", commit)
-    if listing.returncode:
+    if not listing.succeeded:
         raise MissingObjectsError
     entries = {}
     for line in filter(None, os.fsdecode(listing.stdout).split("\0")):
         head, _, name = line.partition("\t")
         mode, _, oid = head.split()
-        # Git stores names that it would not check out.
+        # A commit can hold unsafe names, which git itself would not check out.
         if not {"", ".", "..", ".git"}.intersection(name.lower().split("/")):
             entries[name] = _TreeEntry(mode, oid)
     return entries
@@ -120,7 +121,7 @@ def _entries(root: Path, commit: str) -> dict[str, _TreeEntry]:
 def _compare_with_work_tree(
     repository: _FilterlessRepository, root: Path, checkout: Checkout, oids: Mapping[str, str]
 ) -> None:
-    """A file that git takes for unchanged gets the work tree's bytes. Any other that has a filter is hidden."""
+    """A file that git sees as unchanged is copied from the work tree. Any other file with a filter is hidden."""
     directory = checkout.directory
     differing = [name for name in oids if not _has_same_bytes(root / name, directory / name)]
     if not differing:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chartlint.flux.urls import repository_of
 from chartlint.model.data import as_text, dig
 from chartlint.model.resource import Resource
-from chartlint.system import process, programs
+from chartlint.workspace.git import can_ask_git, git
 
 USUAL_DEFAULT_BRANCHES = ("main", "master")
 # Set by GitHub and GitLab, whose checkouts have few refs. A pull request's target comes before the default branch.
@@ -71,11 +71,10 @@ class WorkTree:
         return "".join(self._git("branch", "--show-current"))
 
     def _git(self, *arguments: str) -> list[str]:
-        if not (self.root / ".git").exists() or not (git := programs.on_path("git")):
+        if not can_ask_git(self.root):
             return []
-        # A hook's GIT_DIR is for another directory. In a container, the checkout often belongs to another user.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        outcome = process.run([git, "--git-dir", self.root / ".git", *arguments], environment, 60)
+        # With --git-dir, git also reads a checkout that belongs to another user, which is common in a container.
+        outcome = git(self.root, "--git-dir", ".git", *arguments, seconds=60)
         return outcome.stdout.decode(errors="replace").splitlines()
 
 
