@@ -1,7 +1,7 @@
 """From the files of a change to the paths that a run has to cover.
 
-Narrowing by path already reaches what a file has a say in. This adds what it cannot see: the charts that take a changed
-one in, and what a change does to files that it does not touch.
+A run on a path already covers the releases that use that file. This module adds the charts that depend on a changed
+chart, and the unchanged files that the change affects.
 """
 
 import os
@@ -26,7 +26,7 @@ from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import root_of, walk
 from chartlint.workspace.workspace import Settings, open_workspace
 
-_STEERS_EVERYTHING = (".chartlint", ".sourceignore")  # how such a file's name starts
+_GLOBAL_FILE_PREFIXES = (".chartlint", ".sourceignore")  # these files affect every release
 # An edit within one of these reaches only the releases that it is a part of.
 _PARTS_OF_A_RELEASE = {"HelmRelease", "HelmChart", "HelmRepository", "OCIRepository"}
 _PERMISSIONS = {"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
@@ -46,8 +46,8 @@ def affected(inputs: RunOptions) -> RunOptions:
     if len(roots) != 1 or not (root := roots.pop()):
         raise ChartlintError("--changed takes files of one git repository")
     settings = replace(inputs.settings, changed=True)
-    steering = _files_of(settings.config)
-    if any(path.name.startswith(_STEERS_EVERYTHING) or path in steering for path in changed):
+    config_files = _files_of(settings.config)
+    if any(path.name.startswith(_GLOBAL_FILE_PREFIXES) or path in config_files for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
     (scan_root,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
@@ -55,7 +55,7 @@ def affected(inputs: RunOptions) -> RunOptions:
     touched = set(scan_root.selected_charts)
     directories = set(scan_root.charts)
     outside = [files.name_of(path) for path in changed if directories.isdisjoint((path, *path.parents))]
-    gone = _vanished(root, changed)
+    gone = _deleted(root, changed)
     paths = {*changed, *_with_dependents(scan_root, touched, gone)}
     base = commit_of(root, inputs.ref, online=True) if inputs.ref else ""
     if base and any(_may_reach_further(files, base, file) for file in outside):
@@ -65,13 +65,13 @@ def affected(inputs: RunOptions) -> RunOptions:
 
 
 def _files_of(config: Config) -> set[Path]:
-    """The config under any name, and what it brings in for every release."""
+    """The config file, and the CRD and rule files that it names."""
     rules = (Path(rule.origin.rpartition(":")[0]) for rule in config.custom_rules)
     return {Path(os.path.realpath(file)) for file in (config.file, *config.crds, *rules) if file}
 
 
-def _vanished(root: Path, changed: list[Path]) -> set[Path]:
-    """The files that are gone, and the charts and folders that went with them."""
+def _deleted(root: Path, changed: list[Path]) -> set[Path]:
+    """The deleted files, and the charts and directories that were deleted with them."""
     missing = [path for path in changed if not path.exists()]
     directories = {directory for path in missing for directory in path.parents if root in directory.parents}
     emptied = (directory for directory in directories if not (directory.is_dir() and any(walk(directory))))
@@ -79,7 +79,7 @@ def _vanished(root: Path, changed: list[Path]) -> set[Path]:
 
 
 def _with_dependents(scan_root: ScanRoot, charts: set[Path], gone: set[Path]) -> set[Path]:
-    """A dependency is met by its `file://` path, else by any chart of that name in the repository."""
+    """A dependency matches by its `file://` path, or any chart of that name in the repository."""
     if not (charts or gone):
         return charts
     outlines = ChartDirectory(scan_root.boundary, scan_root.charts).outlines
@@ -100,7 +100,7 @@ def _with_dependents(scan_root: ScanRoot, charts: set[Path], gone: set[Path]) ->
 
 
 def _may_reach_further(files: Files, base: str, file: str) -> bool:
-    """False for the commonest changes, which so are spared two more builds of the repository."""
+    """False for the most common changes. That saves two more builds of the repository."""
     if not file.endswith((".yaml", ".yml", ".json", "Kustomization")):
         name = posixpath.basename(file)  # a generator's input, or nothing that a cluster gets
         return any(name in files.source(manifest).text for manifest in files.manifests)
@@ -117,8 +117,8 @@ def _objects_in(data: bytes) -> set[_ObjectKey]:
     return {_identity("", Resource(body if isinstance(body, dict) else {}, Origin(""))) for body in bodies}
 
 
-def _reached(root: Path, ref: str, settings: Settings, vanished: set[str]) -> Iterator[str]:
-    """The files of the objects that are built otherwise than before, and of those that count on such an object."""
+def _reached(root: Path, ref: str, settings: Settings, deleted: set[str]) -> Iterator[str]:
+    """The files of the objects whose build has changed, and of the objects that depend on them."""
     then, now = (_built(directory, settings) for directory in (copy_of(root, ref), root))
     differing = [
         (identity, resource)
@@ -127,7 +127,7 @@ def _reached(root: Path, ref: str, settings: Settings, vanished: set[str]) -> It
         if identity not in other or other[identity].body != resource.body
     ]
     yield from (resource.origin.file for _, resource in differing)
-    missed = vanished | {identity.name for identity, _ in differing if identity not in now}
+    missed = deleted | {identity.name for identity, _ in differing if identity not in now}
     has_other_permissions = any(identity.kind in _PERMISSIONS for identity, _ in differing)
     redefined = {text_at(resource.body, "spec", "names", "kind") for _, resource in differing} - {""}
     for resource in now.values():
@@ -156,7 +156,7 @@ def _identity(cluster: str, resource: Resource) -> _ObjectKey:
 
 
 def _names(resource: Resource, wanted: set[str]) -> bool:
-    """Whether it refers to one of them, by name or by path."""
+    """Whether the resource refers to any of `wanted`, by name or by path."""
     if not wanted or resource.kind == "CustomResourceDefinition":
         return False
     texts: Iterable[str] = (

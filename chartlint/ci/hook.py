@@ -28,13 +28,13 @@ def deleted(root: Path, base: str) -> list[str]:
 
 
 def untracked(root: Path) -> list[str]:
-    """pre-commit sets edits aside that are not staged, but these stay, and may be what makes a release work."""
+    """pre-commit stashes unstaged edits but not untracked files, so a release may work only because of them."""
     names = os.fsdecode(git(root, "ls-files", "-oz", "--exclude-standard", online=True).stdout).split("\0")
     return [name for name in names if name.endswith(_READ_SUFFIXES) and not name.startswith(".")]
 
 
 def supply_renderers(*, offline: bool) -> None:
-    """Only in an environment that pre-commit made for the hook, and that was given the extra `tools`."""
+    """Only in an environment that pre-commit created for the hook, and that has the extra `tools`."""
     environment = Path(sys.prefix)
     if any(environment.glob(".install_state_v*")) and find_spec("rattler"):
         renderers.supply(environment / "tools", offline=offline)

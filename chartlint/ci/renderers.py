@@ -1,4 +1,4 @@
-"""helm and kustomize for a machine that has none and nobody to install them."""
+"""Installs helm and kustomize for the hook and the Action."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from chartlint.system import programs
 
 
 def supply(directory: Path, *, offline: bool) -> None:
-    """Puts a pinned build of each one that is missing into `folder`, and from there on this process's PATH."""
+    """Installs a pinned build of each missing program into `directory`, and adds it to this process's PATH."""
     missing = [name for name in ("helm", "kustomize") if not _is_available(name)]
     if not missing:
         return

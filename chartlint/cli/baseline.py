@@ -22,7 +22,7 @@ from chartlint.workspace.options import RunOptions
 
 @click.command()
 @baseline_option
-@click.option("--prune", is_flag=True, help="Only take out the entries that are mended, and accept nothing new.")
+@click.option("--prune", is_flag=True, help="Only remove the entries that are fixed, and accept nothing new.")
 @click.option("--allow-unchecked", is_flag=True, help="Accept today's failures to check too, such as a dead server.")
 @with_inputs
 def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
@@ -34,12 +34,12 @@ def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_
         raise click.UsageError("a baseline holds what is so now, not what a change does; leave out --base")
     file = baseline_at(inputs, baseline_file)
     old = Baseline.read(file) if prune or os.path.lexists(file) else Baseline()
-    review = CheckRun(inputs, with_progress)
-    report = review.report()
+    check_run = CheckRun(inputs, with_progress)
+    report = check_run.report()
     if report.failures:
         raise ChartlintError(f"{report.failures[0]}; please report this. The baseline is unchanged")
-    new = updated(old, report, review.selects, review.policy.ids, grows=not prune)
-    new = replace(new, gaps=_gaps(old, report, review, grows=not prune, with_failures=allow_unchecked))
+    new = updated(old, report, check_run.selects, check_run.policy.ids, grows=not prune)
+    new = replace(new, gaps=_gaps(old, report, check_run, grows=not prune, with_failures=allow_unchecked))
     new.write(file)
     change = len(new.entries) - len(old.entries)
     trend = f", {abs(change)} {'more' if change > 0 else 'fewer'} than before" if change and old.entries else ""
@@ -54,12 +54,14 @@ def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_
     return 0
 
 
-def _gaps(old: Baseline, report: Report, review: CheckRun, *, grows: bool, with_failures: bool) -> frozenset[GapEntry]:
-    """An entry goes only when a run on everything shows that its gap is closed."""
-    settings = review.inputs.settings
+def _gaps(
+    old: Baseline, report: Report, check_run: CheckRun, *, grows: bool, with_failures: bool
+) -> frozenset[GapEntry]:
+    """An entry is removed only when a full run shows that its gap is closed."""
+    settings = check_run.inputs.settings
     now = gaps.entries_of(report.unchecked)
     kept = set(old.gaps)
-    if review.selects(".") and not (settings.config.select or settings.config.ignore):
-        kept = (now & kept) | gaps.unsettled(kept, report, review.subjects, offline=settings.offline)
+    if check_run.selects(".") and not (settings.config.select or settings.config.ignore):
+        kept = (now & kept) | gaps.unsettled(kept, report, check_run.subjects, offline=settings.offline)
     added = {gap for gap in now if grows and (with_failures or not gap.kind.is_failure)}
     return frozenset(kept | added)

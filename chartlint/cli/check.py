@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import click
 
-from chartlint.cli.known import with_review
+from chartlint.cli.known import with_check_run
 from chartlint.cli.output import emit
 from chartlint.cli.reports import Reports, with_reports
 from chartlint.engine.check_run import CheckRun
@@ -17,28 +17,28 @@ from chartlint.workspace.options import RunOptions
 @click.command()
 @with_reports
 @click.option("--changed", is_flag=True, help="Each PATH is a changed or deleted file: check what they affect.")
-@click.option("--fix", is_flag=True, help="Mend what can be mended in the files, and report what is left.")
+@click.option("--fix", is_flag=True, help="Fix what can be fixed in the files, and report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
-@with_review
-def check(review: CheckRun, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
+@with_check_run
+def check(check_run: CheckRun, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
     """Find what will fail in charts and manifests.
 
-    PATH is a folder, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
+    PATH is a directory, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
     working directory.
     """
-    if (fix or diff) and review.inputs.stdin is not None:
+    if (fix or diff) and check_run.inputs.stdin is not None:
         raise click.UsageError("--fix and --diff work on files, not on standard input")
     if changed:
         from chartlint.ci.affected import affected
 
-        review = replace(review, inputs=affected(review.inputs))
-    report = review.report()
-    planned = _planned(review.inputs, report)
-    if (fix or diff) and _mend(review, planned, preview=diff):
-        report = review.report()
-    elif diff or not fix:  # after --fix, a fix that is still on offer has been refused
+        check_run = replace(check_run, inputs=affected(check_run.inputs))
+    report = check_run.report()
+    planned = _planned(check_run.inputs, report)
+    if (fix or diff) and _apply_fixes(check_run, planned, preview=diff):
+        report = check_run.report()
+    elif diff or not fix:  # after --fix, any remaining fix was rejected
         report = planned
-    return reports.conclude(report, review.policy, to_stdout=not diff)
+    return reports.conclude(report, check_run.policy, to_stdout=not diff)
 
 
 def _planned(inputs: RunOptions, report: Report) -> Report:
@@ -49,12 +49,12 @@ def _planned(inputs: RunOptions, report: Report) -> Report:
     return with_replacements(report, inputs)
 
 
-def _mend(review: CheckRun, report: Report, *, preview: bool) -> bool:
+def _apply_fixes(check_run: CheckRun, report: Report, *, preview: bool) -> bool:
     """Whether any file was written."""
     from chartlint.fix import changes
     from chartlint.fix.fixer import find_fixes
 
-    fixed = find_fixes(review.inputs, report, review.report)
+    fixed = find_fixes(check_run.inputs, report, check_run.report)
     if preview:
         diff = changes.diff(fixed.changes)
         emit("\n".join(map(printable, diff.replace("\r\n", "\n").split("\n"))) if sys.stdout.isatty() else diff)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from chartlint.cli.configuration import SELECTION_OPTIONS, with_selection
-from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, policy_of, rules_option
+from chartlint.cli.live import FILE, flux_namespace_option, needing_the_extra, rule_set_of, rules_option
 from chartlint.cli.options import versions_of, with_all
 from chartlint.cli.reports import Reports, with_reports
 from chartlint.engine.rule_set import RuleSet
@@ -13,7 +13,7 @@ from chartlint.engine.rule_set import RuleSet
 
 @click.command(short_help="Audit the releases of a live cluster.")
 @click.option("--kubeconfig", type=FILE, help="The cluster to read. [default: kubectl's]")
-@click.option("--context", metavar="NAME", help="Of the kubeconfig. [default: the current one]")
+@click.option("--context", metavar="NAME", help="The kubeconfig context. [default: the current one]")
 @click.option("-n", "--namespace", "namespaces", multiple=True, metavar="NS", help="May be repeated. [default: all]")
 @click.option("--kube-version", multiple=True, metavar="V", help="A Kubernetes to plan for. [default: the cluster's]")
 @click.option("--flux-version", multiple=True, metavar="V", help="A Flux to plan for. [default: the cluster's]")
@@ -37,10 +37,12 @@ def cluster(
 ) -> int:
     """Audit the releases that a live cluster stores, and its HelmReleases. It only reads."""
     versions = versions_of(kube_version, flux_version, helm_version)
-    policy = RuleSet(with_selection(policy_of(config_file).config, select, ignore))
+    rule_set = RuleSet(with_selection(rule_set_of(config_file).config, select, ignore))
     with needing_the_extra():
         from chartlint.live.api import Api
         from chartlint.live.audit import audit
 
-    report = audit(Api.of_kubeconfig(kubeconfig, context), policy.graded_rules(), versions, namespaces, flux_namespace)
-    return reports.conclude(report, policy)
+    report = audit(
+        Api.of_kubeconfig(kubeconfig, context), rule_set.graded_rules(), versions, namespaces, flux_namespace
+    )
+    return reports.conclude(report, rule_set)

@@ -24,7 +24,7 @@ config_option = click.option(
 
 
 def root_for(paths: Sequence[Path]) -> Path:
-    """The folder that reports name files from, where the config and the baseline lie."""
+    """The directory that holds the config and the baseline. Paths in reports are relative to it."""
     here = Path.cwd().resolve()
     roots = {root_of(Path(os.path.realpath(path))) for path in paths or [here]}
     return (roots.pop() if len(roots) == 1 else None) or here

@@ -19,10 +19,10 @@ from chartlint.report.terminal import printable
 @config_option
 def explain(rule: str, config_file: Path | None) -> None:
     """Show a rule's page: what fails, why, and the fix."""
-    policy = RuleSet(config_for((), config_file))
-    if rule not in policy.ids:
-        raise ChartlintError(fault_in(rule, policy.ids) or f"{rule} is a family; `chartlint rules` lists its rules")
-    markdown = "\n".join(map(printable, next(pages_of([rule], policy.config)).markdown.split("\n")))
+    rule_set = RuleSet(config_for((), config_file))
+    if rule not in rule_set.ids:
+        raise ChartlintError(fault_in(rule, rule_set.ids) or f"{rule} is a family; `chartlint rules` lists its rules")
+    markdown = "\n".join(map(printable, next(pages_of([rule], rule_set.config)).markdown.split("\n")))
     if not sys.stdout.isatty():
         emit(markdown)
         return

@@ -13,7 +13,7 @@ from chartlint.report.terminal import counted, printable
 from chartlint.workspace.repository import root_of
 
 _MOST_NAMED = 3
-_WAY_OUT = "to accept a finding, write `# chartlint: ignore RULE -- why this is safe` above its line"
+_SUPPRESSION_HINT = "to accept a finding, write `# chartlint: ignore RULE -- why this is safe` above its line"
 
 
 @click.command(params=list(check.params))
@@ -32,14 +32,16 @@ def hook(**options: Any) -> int:
         return 0
     if not base:
         click.echo("this is the first commit, so there is no upgrade to judge", err=True)
-    if strays := untracked(root):
-        names = printable(", ".join(strays[:_MOST_NAMED])) + ", ..." * (len(strays) > _MOST_NAMED)
-        click.echo(f"{counted(len(strays), 'file')} that git does not track may sway the result: {names}", err=True)
+    if files := untracked(root):
+        names = printable(", ".join(files[:_MOST_NAMED]))
+        if len(files) > _MOST_NAMED:
+            names += ", ..."
+        click.echo(f"{counted(len(files), 'file')} that git does not track may sway the result: {names}", err=True)
     supply_renderers(offline=options["offline"])
-    options["allow_unchecked"] |= {UncheckedKind.NETWORK}  # people commit on trains
+    options["allow_unchecked"] |= {UncheckedKind.NETWORK}  # a commit must work without a network
     options["only_new"] &= bool(base)  # all of a first commit is new
     assert check.callback
     code = int(check.callback(**options | {"paths": paths, "base": base, "changed": True}))
-    if code == 1:  # whoever is stopped may never have heard of chartlint
-        click.echo(_WAY_OUT, err=True)
+    if code == 1:  # the committer may not know chartlint
+        click.echo(_SUPPRESSION_HINT, err=True)
     return code

@@ -27,23 +27,23 @@ baseline_option = click.option(
 _OPTIONS = [
     baseline_option,
     click.option("--no-baseline", is_flag=True, help="Report the accepted findings too."),
-    click.option("--only-new", is_flag=True, help="Report only what the change from --base brings in or makes worse."),
+    click.option("--only-new", is_flag=True, help="Report only what the change from --base introduces or makes worse."),
 ]
 
 
-def with_review(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds all the options of a check, and calls `command` with the review that they describe."""
+def with_check_run(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds all the options of a check, and calls `command` with the check run that they describe."""
 
     @wraps(command)
     def build(inputs: RunOptions, baseline_file: Path | None, no_baseline: bool, only_new: bool, **options: Any) -> int:
         if only_new and not inputs.ref:
             raise click.UsageError("--only-new needs --base, such as --base origin/main...")
-        review = CheckRun(inputs, with_progress, only_new=only_new)
+        check_run = CheckRun(inputs, with_progress, only_new=only_new)
         if not no_baseline and (os.path.lexists(file := baseline_at(inputs, baseline_file)) or baseline_file):
             from chartlint.config.baseline import Baseline  # most runs start sooner without it
 
-            review = replace(review, baseline=Baseline.read(file))
-        return command(review, **options)
+            check_run = replace(check_run, baseline=Baseline.read(file))
+        return command(check_run, **options)
 
     return with_inputs(with_all(_OPTIONS)(build))
 

@@ -20,7 +20,7 @@ rules_option = click.option(
 )
 
 
-def policy_of(file: Path | None) -> RuleSet:
+def rule_set_of(file: Path | None) -> RuleSet:
     return RuleSet.read(file) if file else RuleSet(Config())
 
 

@@ -70,11 +70,11 @@ def chartlint() -> None:
 
 def main() -> None:
     """Exit 0 or 1 is a verdict; 2 means that there is none."""
-    gc.set_threshold(50_000)  # nearly all that a run makes lives to its end, so frequent passes find nothing
+    gc.set_threshold(50_000)  # most objects live until the run ends, so frequent collections free little
     exit_on_signals()
     try:
         code = chartlint(prog_name="chartlint", standalone_mode=False)
-        gc.freeze()  # spares the last collections
+        gc.freeze()  # skips the collections at exit
         sys.exit(code)
     except click.ClickException as error:
         error.show()
@@ -86,10 +86,10 @@ def main() -> None:
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
-        _fail(f"chartlint crashed: {_whereabouts(error)}; please report this")
+        _fail(f"chartlint crashed: {_crash_location(error)}; please report this")
 
 
-def _whereabouts(error: Exception) -> str:
+def _crash_location(error: Exception) -> str:
     """Python's own report would give exit 1, which is a verdict, and its text may quote a secret value."""
     import traceback
 

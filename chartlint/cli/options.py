@@ -97,13 +97,13 @@ _OPTIONS = [
         "mirrors",
         multiple=True,
         type=click.Path(exists=True, file_okay=False, path_type=Path),
-        help="Charts, as folders or .tgz, that stand in for remote ones. May be repeated.",
+        help="Charts, as directories or .tgz, to use instead of remote ones. May be repeated.",
     ),
     click.option(
         "--base",
         default="",
         metavar="REF",
-        help="Judge the upgrade from this git revision. With `REF...`, from the commit at which HEAD left it.",
+        help="Check the upgrade from this git revision. With `REF...`, from the commit at which HEAD left it.",
     ),
     click.option(
         "--allow-host",
@@ -127,9 +127,7 @@ _OPTIONS = [
         type=click.FloatRange(0, 7 * 86400, min_open=True),
         help="The time limit for the whole run. [default: 3600]",
     ),
-    click.option(
-        "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Renders side by side. [default: the cores]"
-    ),
+    click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Parallel renders. [default: the cores]"),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
 ]
 
@@ -137,7 +135,7 @@ _OPTIONS = [
 def with_workspace(command: Command) -> Command:
     """Adds the options, and calls `command` with one workspace and the number of jobs.
 
-    Where the config gives a chart or a cluster several targets, it has the oldest.
+    Where the config gives a chart or a cluster several targets, the oldest is used.
     """
 
     @wraps(command)
@@ -199,18 +197,18 @@ def with_all(options: Sequence[Callable[..., object]]) -> Callable[[Command], Co
 
 def versions_of(kubernetes: Sequence[str], flux: Sequence[str], helm: str | None) -> Versions:
     return Versions(
-        _versions("kubernetes", "--kube-version", *_apart(kubernetes)),
-        _versions("flux", "--flux-version", *_apart(flux)),
+        _versions("kubernetes", "--kube-version", *_split_commas(kubernetes)),
+        _versions("flux", "--flux-version", *_split_commas(flux)),
         _versions("helm", "--helm-version", helm),
     )
 
 
-def _apart(values: Sequence[str]) -> list[str]:
-    return [each.strip() for value in values for each in value.split(",")]
+def _split_commas(values: Sequence[str]) -> list[str]:
+    return [version.strip() for value in values for version in value.split(",")]
 
 
 def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:
-    """An empty one, as from a variable that is not set, counts as not given."""
+    """An empty version, for example from an unset variable, is ignored."""
     for written in filter(None, given):
         if demand := demand_on(program, written):
             raise click.BadParameter(demand, param_hint=flag)

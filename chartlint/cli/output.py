@@ -20,13 +20,13 @@ def wants_colour() -> bool:
 
 
 def stream(text: str) -> None:
-    """Always UTF-8, whatever the locale. A reader that has left, such as `head`, ends the run."""
+    """Always UTF-8, whatever the locale. A closed pipe, as after `head`, ends the run."""
     sys.stdout.buffer.write(text.encode(errors="replace"))
     sys.stdout.buffer.flush()
 
 
 def emit(text: str) -> None:
-    """For a finished result: a reader that has left changes no verdict."""
+    """For a finished result: a closed pipe does not change the exit code."""
     try:
         stream(text)
     except BrokenPipeError:

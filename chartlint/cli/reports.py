@@ -78,13 +78,13 @@ class Reports:
     fail_on_unchecked: bool
     allow_unchecked: frozenset[UncheckedKind]
 
-    def conclude(self, report: Report, policy: RuleSet, *, to_stdout: bool = True) -> int:
-        """Write them all, and give the exit code."""
-        report = replace(report, allow_unchecked=FAILURES if policy.config.allow_unchecked else self.allow_unchecked)
+    def conclude(self, report: Report, rule_set: RuleSet, *, to_stdout: bool = True) -> int:
+        """Write all reports, and return the exit code."""
+        report = replace(report, allow_unchecked=FAILURES if rule_set.config.allow_unchecked else self.allow_unchecked)
         threshold = None if self.fail_on == "never" else Level(self.fail_on)
         for form, file in [(self.form, self.output), *self.also]:
             shown = for_trackers(report) if self.omit_suppressed and form == "sarif" else report
-            pages = list(pages_of(policy.ids, policy.config)) if form == "sarif" else []
+            pages = list(pages_of(rule_set.ids, rule_set.config)) if form == "sarif" else []
             write = partial(written, shown, form, pages, threshold, verbose=self.verbose)
             if file and str(file) != "-":
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -107,8 +107,8 @@ def _about_failed_checks(report: Report) -> str:
     first, *others = ungrouped(blocking or report.failed_checks)
     cause = first.reason + (f" (and {len(others)} more)" if others else "")
     if blocking:
-        way_out = "--allow-unchecked accepts that"
-        return f"error: there is no verdict, because the check of {first.subject} failed: {cause}; {way_out}"
+        hint = "--allow-unchecked accepts that"
+        return f"error: there is no verdict, because the check of {first.subject} failed: {cause}; {hint}"
     return f"warning: {first.subject} was not checked: {cause}; this does not change the exit code"
 
 

@@ -19,10 +19,10 @@ from chartlint.report.terminal import printable
 @config_option
 def rules(form: str, config_file: Path | None) -> None:
     """List the rules, and where each one runs."""
-    policy = RuleSet(config_for((), config_file))
+    rule_set = RuleSet(config_for((), config_file))
     rows = [
-        {"rule": page.id, "level": _level(page, policy), "runs_on": modes_of(page.id), "summary": page.summary}
-        for page in pages_of(policy.ids, policy.config)
+        {"rule": page.id, "level": _level(page, rule_set), "runs_on": modes_of(page.id), "summary": page.summary}
+        for page in pages_of(rule_set.ids, rule_set.config)
     ]
     if form == "json":
         emit(json.dumps(rows, indent=2) + "\n")
@@ -33,6 +33,6 @@ def rules(form: str, config_file: Path | None) -> None:
     emit("".join(printable("  ".join(map(str.ljust, row, widths)).rstrip()) + "\n" for row in table))
 
 
-def _level(page: Page, policy: RuleSet) -> str:
-    """As the top of the config sets it."""
-    return policy.level(page.id, page.level, ()) or "off"
+def _level(page: Page, rule_set: RuleSet) -> str:
+    """The level that the config sets, without its overrides."""
+    return rule_set.level(page.id, page.level, ()) or "off"

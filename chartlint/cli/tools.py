@@ -14,7 +14,7 @@ def tools() -> None:
 def install(programs: tuple[str, ...], helm: str) -> None:
     """Install pinned builds of helm and kustomize, or of the one named, from conda-forge.
 
-    They go into chartlint's data folder, and are used only when PATH has no program of the same name.
+    They go into chartlint's data directory, and are used only when PATH has no program of the same name.
     """
     from chartlint.system.install import HELM, KUSTOMIZE, provide
     from chartlint.system.programs import on_path

@@ -1,4 +1,4 @@
-"""Finding the commit at which a change starts, and getting it into a checkout that has only its last one."""
+"""Finding the commit at which a change starts, and fetching it into a shallow checkout."""
 
 import re
 from functools import partial
@@ -14,14 +14,14 @@ _NAME_ON_THE_REMOTE = re.compile(r"(?:origin/)?(?!HEAD\b)(?P<name>\w[^\s:*~^]*)(
 
 
 def of_event(root: Path, name: str, event: Any) -> str:
-    """As `--base` takes it. Empty if the event is no change."""
+    """The value for `--base`. Empty if the event has no base."""
     if name == "merge_group":
         return text_at(event, "merge_group", "base_sha")
     if name == "push":
         # After a forced push the commit before is on no branch, and a new branch has only zeros.
         before = text_at(event, "before")
         return before if before.strip("0") and not dig(event, "forced") else ""
-    # The checkout of `pull_request_target` is the base itself, which would pass for a change that breaks nothing.
+    # The checkout of `pull_request_target` is the base itself, which would look like a change that breaks nothing.
     if name == "pull_request_target" or not (target := text_at(event, "pull_request", "base", "sha")):
         return ""
     # The event's own base may be older than the one that GitHub has merged the pull request into.

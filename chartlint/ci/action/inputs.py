@@ -24,7 +24,8 @@ class ActionInputs:
         given = {name.lower(): str(value or "").strip() for name, value in json.loads(text).items()}
         options = [f"--fail-on={_choice(given, 'fail-on', *Level, 'never')}"]
         options += [f"--{name}" for name in ("fail-on-unchecked", "allow-unchecked") if _is_on(given, name)]
-        options += [f"--config={given['config']}"] * bool(given["config"])
+        if given["config"]:
+            options.append(f"--config={given['config']}")
         for name in ("kube-version", "flux-version"):
             options += [f"--{name}={version}" for version in re.findall(r"[^\s,]+", given[name])]
         try:
@@ -46,7 +47,7 @@ def _is_on(given: Mapping[str, str], name: str) -> bool:
 
 
 def _choice(given: Mapping[str, str], name: str, *choices: str) -> str:
-    """An empty one, as from a variable that is not set, is the first."""
+    """An empty input, for example from an unset variable, means the first choice."""
     if (value := given[name].lower() or choices[0]) not in choices:
         raise ChartlintError(f"the input {name} must be one of {', '.join(choices)}, not {given[name]}")
     return value

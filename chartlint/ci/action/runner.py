@@ -29,7 +29,7 @@ def say(text: str) -> None:
 
 @contextmanager
 def commands_stopped() -> Iterator[None]:
-    """Meanwhile the log is only text, whatever is printed."""
+    """Inside this block, the runner ignores workflow commands in the log."""
     token = secrets.token_hex(16)
     say(f"::stop-commands::{token}")
     try:

@@ -1,4 +1,4 @@
-"""The Action's own steps. `check` leaves the verdict to the last one, so that the cache and the upload come first."""
+"""The Action's own steps. Only the last step fails the job, so the cache is saved and the report uploaded first."""
 
 import json
 import os
@@ -32,9 +32,9 @@ def check(inputs: ActionInputs) -> None:
     also = [f"--also={form}={file}" for form, file in reports.items()]
     arguments = [*_comparison(inputs, root), *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
     restored = _cache_contents()
-    code, complaint = _run(arguments, offline="--offline" in inputs.options)
+    code, error_message = _run(arguments, offline="--offline" in inputs.options)
     if not all(map(Path.exists, reports.values())):
-        raise ChartlintError(complaint or f"`chartlint check` wrote no report, and ended with code {code}")
+        raise ChartlintError(error_message or f"`chartlint check` wrote no report, and ended with code {code}")
 
     runner.say(reports["github"].read_text(encoding="utf-8").rstrip("\n"))
     runner.add_to_summary(reports["markdown"].read_text(encoding="utf-8"))
@@ -56,12 +56,13 @@ def _comparison(inputs: ActionInputs, root: Path | None) -> list[str]:
         return []
     name, event = runner.event()
     if not (ref := inputs.base or base.of_event(root or Path.cwd(), name, event)):
-        notice = f"This {name} event has no base, so every finding counts and no upgrade is judged"
+        notice = f"This {name} event has no base, so every finding counts and no upgrade is checked"
         runner.say(github.command("notice", [notice], title="chartlint"))
         return []
     if not root:
         raise ChartlintError(f"{inputs.paths[0]} is in no git repository; run actions/checkout first, with git on PATH")
-    return [f"--base={base.fetched(root, ref)}", *["--only-new"] * inputs.only_new]
+    option = f"--base={base.fetched(root, ref)}"
+    return [option, "--only-new"] if inputs.only_new else [option]
 
 
 def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
@@ -75,10 +76,10 @@ def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
             stderr=subprocess.PIPE,
             check=False,
         )
-        # The runner reads the two streams apart, so the other one could be read after commands are on again.
+        # Print it on stdout: the runner reads stderr separately, possibly after commands are enabled again.
         runner.say(remarks := done.stderr.decode(errors="replace").strip())
-    _usage, _, complaint = remarks.rpartition("\nError: ")
-    return done.returncode, complaint.removeprefix("error: ")
+    _usage, _, error_message = remarks.rpartition("\nError: ")
+    return done.returncode, error_message.removeprefix("error: ")
 
 
 def _cache_home() -> Path:
