@@ -1,9 +1,11 @@
 """Every rule has a page, and what the page shows is what happens."""
 
+import ast
 from pathlib import Path
 
 import pytest
 
+from chartlint import checks
 from chartlint.engine.rule_set import BUILT_IN
 from chartlint.model.finding import Level
 from chartlint.report.pages import page_of
@@ -13,8 +15,29 @@ each_page = pytest.mark.parametrize("rule", pages.rule_ids())
 each_example = pytest.mark.parametrize("rule", pages.rules_on_files())
 
 
-def test_rules_and_pages_match() -> None:
+def rule_files() -> list[Path]:
+    return sorted(file for file in Path(checks.__file__).parent.glob("*/**/*.py") if file.name != "__init__.py")
+
+
+def test_each_page_has_a_rule_with_its_id() -> None:
     assert list(BUILT_IN) == pages.rule_ids()
+
+
+def test_each_file_of_a_family_has_a_page() -> None:
+    ids = [f"{file.parent.name}/{file.stem.replace('_', '-')}" for file in rule_files()]
+
+    assert sorted(ids) == pages.rule_ids()
+
+
+def test_no_rule_imports_a_rule() -> None:
+    imports = [
+        f"{file.parent.name}/{file.name}: {ast.unparse(node)}"
+        for file in rule_files()
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+
+    assert [line for line in imports if "chartlint.checks" in line or ": from ." in line] == []
 
 
 @each_page
@@ -46,7 +69,7 @@ def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> 
 
 
 @each_example
-def test_the_mended_example_passes(rule: str, tmp_path: Path) -> None:
+def test_the_fixed_example_passes(rule: str, tmp_path: Path) -> None:
     report = pages.page(rule).fixed.check(tmp_path)
 
     assert [finding.message for finding in report.findings if finding.rule == rule or finding.level == "error"] == []

@@ -1,15 +1,18 @@
 """Applies the config and the comments to what the rules found, and notes the suppressions that are amiss."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from chartlint.checks import all_rules
 from chartlint.config.config import OFF
-from chartlint.config.selectors import fault_in, selects
+from chartlint.config.selectors import selects
 from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
-from chartlint.engine.rule_set import NO_REASON, ON_CHANGES, UNUSED, RuleSet
+from chartlint.engine.rule_set import ON_CHANGES, RuleSet
 from chartlint.engine.rules import TaskResult
 from chartlint.model.finding import Finding, Level, Suppression
+from chartlint.model.location import Location
+from chartlint.model.rule import SuppressionRule, SuppressionUse
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
@@ -75,26 +78,25 @@ class FindingFilter:
         return coverage
 
     def notes(self, coverage: dict[str, frozenset[str]]) -> Iterator[Finding]:
-        written = {
-            suppression
-            for file in coverage
-            for comment in self._comments.in_file(file)
-            for suppression in comment.suppressions
-        }
-        unexplained = set()
-        for suppression in sorted(written | self._annotations, key=lambda each: (each.location, each.rule)):
-            if not suppression.location or suppression.location.file not in coverage:
+        """Runs the rules that check suppressions."""
+        uses = list(self._suppression_uses(coverage))
+        for rule in all_rules():
+            if not isinstance(rule, SuppressionRule):
                 continue
-            if suppression not in self._used and (
-                remark := self._why_unused(suppression, coverage[suppression.location.file])
-            ):
-                yield from self._note(UNUSED, suppression, *remark)
-            elif not suppression.reason and suppression.location not in unexplained:
-                unexplained.add(suppression.location)
-                message = f"this {suppression.kind} gives no reason for ignoring {suppression.rule}"
-                yield from self._note(
-                    NO_REASON, suppression, message, f"write it as `{suppression.rule} -- why this is safe`"
-                )
+            for problem in rule.check(uses):
+                assert isinstance(problem.at, Location)
+                if level := self.policy.level(rule.id, problem.level, [problem.at.file]):
+                    yield Finding(rule.id, level, problem.message, problem.at, help=problem.help)
+
+    def _suppression_uses(self, coverage: dict[str, frozenset[str]]) -> Iterator[SuppressionUse]:
+        comments = (comment for file in coverage for comment in self._comments.in_file(file))
+        written = {suppression for comment in comments for suppression in comment.suppressions} | self._annotations
+        for suppression in sorted(written, key=lambda suppression: (suppression.location, suppression.rule)):
+            if suppression.location and suppression.location.file in coverage:
+                named = {rule for rule in self.policy.ids if selects(suppression.rule, rule)}
+                is_unused = suppression not in self._used and named <= coverage[suppression.location.file]
+                on_changes = not named.isdisjoint(ON_CHANGES)
+                yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.policy.ids)
 
     def idle_overrides(self) -> Iterator[Unchecked]:
         """A target or a values set that is asked for and never tried. Only a run on everything can tell."""
@@ -105,23 +107,3 @@ class FindingFilter:
             elif section.paths and section.versions != Versions() and not section.paths.match(*self._homes):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
                 yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
-
-    def _why_unused(self, suppression: Suppression, ran: frozenset[str]) -> tuple[str, str] | None:
-        """The message and the help. None if a rule that it names did not run."""
-        opening = f"this {suppression.kind} suppresses nothing"
-        if not suppression.rule:
-            return f"{opening}: it names no rule", "write it as `family/name -- why this is safe`"
-        if fault := fault_in(suppression.rule, self.policy.ids):
-            cause, _, hint = fault.partition("; ")
-            return f"{opening}: {cause}", hint
-        named = {rule for rule in self.policy.ids if selects(suppression.rule, rule)}
-        if not named <= ran:
-            return None
-        # The hook's base is the last commit, but the pull request's is older and still needs the suppression.
-        when = "" if named.isdisjoint(ON_CHANGES) else " once the change that needed it is merged"
-        return f"{opening}: {suppression.rule} finds nothing there", f"remove it{when}, so that it hides no later fault"
-
-    def _note(self, rule: str, suppression: Suppression, message: str, help_: str) -> Iterable[Finding]:
-        assert suppression.location
-        level = self.policy.level(rule, Level.NOTE, [suppression.location.file])
-        return [Finding(rule, level, message, suppression.location, help=help_, gist=message)] if level else []

@@ -1,8 +1,8 @@
 """Where each rule runs, by what each mode can give it."""
 
-from chartlint.checks import built_in_rules
+from chartlint.checks import all_rules
 from chartlint.model.release import Requirement
-from chartlint.model.rule import ALL_MODES, FILES_ONLY, Mode
+from chartlint.model.rule import Mode
 
 _AVAILABLE = {
     Mode.CHARTS: set(Requirement) - {Requirement.LIVE},
@@ -13,7 +13,7 @@ _AVAILABLE = {
 
 
 def modes_of(rule_id: str) -> list[Mode]:
-    rule = next((rule for rule in built_in_rules() if rule.id == rule_id), None)
-    if not rule:
-        return [mode for mode in Mode if mode in (FILES_ONLY if rule_id.startswith("suppression/") else ALL_MODES)]
+    rule = next((rule for rule in all_rules() if rule.id == rule_id), None)
+    if not rule:  # a custom rule
+        return list(Mode)
     return [mode for mode in Mode if mode in rule.modes and rule.needs <= _AVAILABLE[mode]]

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from chartlint.checks import built_in_rules
+from chartlint.checks import all_rules, built_in_rules
 from chartlint.checks.skew import api_consumer
 from chartlint.config.config import OFF, ON, Config
 from chartlint.config.selectors import selects
@@ -16,9 +16,7 @@ from chartlint.model.release import Requirement
 from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked
 
-# These two judge the outcome of a whole run, so the engine gives their findings itself.
-NO_REASON, UNUSED = "suppression/no-reason", "suppression/unused"
-BUILT_IN = tuple(sorted([*(rule.id for rule in built_in_rules()), NO_REASON, UNUSED]))
+BUILT_IN = tuple(rule.id for rule in all_rules())
 ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVIOUS in rule.needs)
 
 

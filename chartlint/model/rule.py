@@ -1,13 +1,14 @@
 """The interface between a rule and the engine."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypedDict, TypeVar, Unpack
 
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Finding, Level
+from chartlint.model.finding import Finding, Level, Suppression
 from chartlint.model.fix import Fix
+from chartlint.model.location import Location
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
@@ -99,6 +100,25 @@ class ReleaseRule(_Rule):
 Rule = ObjectRule | ReleaseRule
 
 
+@dataclass(frozen=True)
+class SuppressionUse:
+    """A comment or an annotation, and what it did in this run."""
+
+    suppression: Suppression
+    location: Location
+    is_unused: bool  # every rule that it names ran, and it suppressed nothing
+    names_rule_on_changes: bool  # such a rule compares with the `--base`
+    known_rules: Sequence[str]  # the ids of all rules, custom ones too
+
+
+@dataclass(frozen=True, eq=False)
+class SuppressionRule(_Rule):
+    """Checks the suppressions themselves, after all other rules have run."""
+
+    id: str
+    check: Callable[[Sequence[SuppressionUse]], Iterable[Problem]]
+
+
 class RuleOptions(TypedDict, total=False):
     needs: Set[Requirement]
     modes: Set[Mode]
@@ -115,3 +135,8 @@ def object_rule(
 ) -> Callable[[Callable[[Resource, Cluster], RuleResults]], ObjectRule]:
     """Turns a function of one object and its cluster into a rule."""
     return lambda check: ObjectRule(id, check, plain_only, **options)
+
+
+def suppression_rule(id: str) -> Callable[[Callable[[Sequence[SuppressionUse]], Iterable[Problem]]], SuppressionRule]:
+    """Turns a function of all the suppressions of a run into a rule."""
+    return lambda check: SuppressionRule(id, check, modes=FILES_ONLY)

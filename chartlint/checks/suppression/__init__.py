@@ -1,0 +1,1 @@
+"""Problems with the `chartlint: ignore` comments and annotations themselves."""
