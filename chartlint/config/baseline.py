@@ -16,7 +16,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
 _GAP_TEXTS = ("subject", "kind", "reason")
-# By release: the rules that it gave as warnings where later ones give errors. What was accepted then stays accepted.
+# For each chartlint release, the rules whose warnings later became errors. An accepted warning stays accepted.
 _RAISED_SINCE = {
     "0.1.0": {
         "chart/invalid-field",
@@ -72,7 +72,7 @@ class GapEntry:
 class Baseline:
     entries: tuple[BaselineEntry, ...] = ()
     gaps: frozenset[GapEntry] = frozenset()
-    writer: str = __version__  # another release of chartlint may have put the same finding in other words
+    writer: str = __version__  # another release of chartlint may word the same finding differently
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
@@ -112,7 +112,7 @@ def _entry(row: dict[str, Any], writer: str) -> BaselineEntry:
 
 
 def _faults_in(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
-    """By hand: a schema takes longer over thousands of entries than a hook may."""
+    """Uses no JSON schema: with thousands of entries that would be too slow for a pre-commit hook."""
     sections = [
         ("findings", data.get("findings"), _finding_faults),
         ("unchecked", data.get("unchecked", []), _gap_faults),
@@ -143,4 +143,4 @@ def _gap_faults(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _are_texts(values: Iterable[Any]) -> bool:
-    return all(isinstance(each, str) for each in values)
+    return all(isinstance(value, str) for value in values)

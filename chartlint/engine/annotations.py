@@ -1,4 +1,4 @@
-"""Suppression by annotation, and the words that it shares with a comment: `RULE, RULE -- reason`."""
+"""Suppression by annotation, and the syntax that it shares with comments: `RULE, RULE -- reason`."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from chartlint.model.rule import Problem
 
 ANNOTATION = "chartlint/ignore"
 _NAME = r"[\w*/]++(?:-[\w*/]++)*+"
-# A space parts two rules only where the dashes show that the second is no word of the reason.
+# A space separates two rules only if `--` follows. Otherwise the second word starts the reason.
 _AND = r"\s*+,\s*+|\s++(?=(?:[\w-]++/[\w*-]++\s++){1,20}--\s)"
 _RULES = re.compile(rf"[\s\[(:=]*+(?P<rules>{_NAME}(?:(?:{_AND}){_NAME})*+)?")
 _DASHES = "-\N{EN DASH}\N{EM DASH}"
@@ -32,12 +32,12 @@ def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | N
 
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
-    """Those on the release's objects, and on any other that a problem points at."""
+    """The annotations on the release's objects, and on any other that a problem points at."""
     own = filter(None, [release.helm_release, *release.resources])
     return [
-        Field(fromkey, ("metadata", "annotations", ANNOTATION))
-        for fromkey in dict.fromkeys([*own, *(holder for problem in problems for holder in holders(problem, release))])
-        if isinstance(fromkey.annotations.get(ANNOTATION), str)
+        Field(resource, ("metadata", "annotations", ANNOTATION))
+        for resource in dict.fromkeys([*own, *(holder for problem in problems for holder in holders(problem, release))])
+        if isinstance(resource.annotations.get(ANNOTATION), str)
     ]
 
 

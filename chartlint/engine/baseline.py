@@ -1,4 +1,4 @@
-"""Telling new findings from known ones: those of the baseline, or of the `--base`."""
+"""Separates new findings from known ones: those of the baseline, or of the `--base`."""
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -25,9 +25,9 @@ def without_baseline(report: Report, baseline: Baseline, selects: Selects) -> Re
 def without_base(report: Report, base: Report, selects: Selects) -> Report:
     entries = [BaselineEntry.of(finding) for finding in base.findings]
     filtered, left = _without_known(report, entries, SuppressionKind.BASE, is_reworded=False)
-    # A server that is down fails both runs alike, and that must not pass for a known gap.
+    # A server that is down fails both runs. That must not count as a known gap.
     filtered = gaps.accept(filtered, gaps.entries_of(gap for gap in base.unchecked if not gap.kind.is_failure))
-    if filtered.findings:  # they may only seem new
+    if filtered.findings:  # they may look new only because the base could not be checked
         filtered = replace(
             filtered, unchecked=grouped([*ungrouped(filtered.unchecked), *_failed_in_base(report, base)])
         )
@@ -36,11 +36,11 @@ def without_base(report: Report, base: Report, selects: Selects) -> Report:
 
 
 def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collection[str], *, grows: bool) -> Baseline:
-    """An entry that this run cannot judge stays, so that a run that is narrowed or offline loses none."""
+    """Keeps the entries that this run could not check, so that a partial or offline run loses none."""
     now = [BaselineEntry.of(finding) for finding in (*report.findings, *report.suppressed)]
     pairs = _pairs(now, baseline.entries, report, is_reworded=baseline.writer != __version__)
     found = set(pairs.values())
-    unjudged = [
+    unchecked = [
         entry
         for index, entry in enumerate(baseline.entries)
         if index not in found and entry.rule in rules and not _is_fixed(entry, report, selects)
@@ -54,7 +54,7 @@ def updated(baseline: Baseline, report: Report, selects: Selects, rules: Collect
             entries.append(replace(entry, releases=tuple(sorted({*old.releases, *entry.releases}))))
         elif grows:
             entries.append(entry)
-    return replace(baseline, entries=(*entries, *unjudged), writer=baseline.writer if unjudged else __version__)
+    return replace(baseline, entries=(*entries, *unchecked), writer=baseline.writer if unchecked else __version__)
 
 
 def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
@@ -67,7 +67,7 @@ def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
 def _without_known(
     report: Report, entries: Sequence[BaselineEntry], kind: SuppressionKind, *, is_reworded: bool
 ) -> tuple[Report, list[int]]:
-    """Gives the entries that were not found too. What is suppressed is still there, and takes its entry first."""
+    """Also returns the entries that were not found. A suppressed finding still exists, so it is matched first."""
     now = [BaselineEntry.of(finding) for finding in (*report.suppressed, *report.findings)]
     pairs = _pairs(now, entries, report, is_reworded=is_reworded)
     new, known = list[Finding](), list[Finding]()
@@ -86,7 +86,7 @@ def _without_known(
 def _pairs(
     now: Sequence[BaselineEntry], then: Sequence[BaselineEntry], report: Report, *, is_reworded: bool
 ) -> dict[int, int]:
-    """The closest likeness first. Each entry stands for one finding, so a second of the same is new."""
+    """Matches findings to entries, closest match first. An entry covers one finding, so a duplicate is new."""
     files = {entry.file for entry in then}
     gone = {file for file in files if not os.path.lexists(report.root / file)}
 
@@ -118,7 +118,7 @@ def _is_no_worse(now: BaselineEntry, then: BaselineEntry) -> bool:
 
 
 def _is_fixed(entry: BaselineEntry, report: Report, selects: Selects) -> bool:
-    """Not to be found is not enough: its rule must have looked."""
+    """A missing finding counts as fixed only if its rule ran on its file, or the file is gone."""
     if entry.file in report.coverage:
         return entry.rule in report.coverage[entry.file]
     return selects(entry.file) and not os.path.lexists(report.root / entry.file)

@@ -1,4 +1,4 @@
-"""A whole run: the rules on every target, less what is known already."""
+"""A whole run: the rules on every target, without the findings that are already known."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -30,17 +30,17 @@ class CheckRun:
         return RuleSet(self.inputs.settings.config)
 
     def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
-        """`workspaces` stand in for the inputs' own, as when fixes are tried in a copy."""
+        """`workspaces` replace those of the inputs, as when fixes are tried in a copy."""
         opened = self._noted(self.inputs.workspaces() if workspaces is None else workspaces)
         report = check_targets(opened, self.policy, self.inputs.settings.jobs, self.progress)
-        # Many a change has nothing to do with a cluster.
+        # With `--changed`, it is normal that there is nothing to check.
         if not self.inputs.settings.changed and _is_empty(report):
             report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))
         if not (self.only_new or self.baseline):
             return report
         from chartlint.engine import baseline as known  # most runs start sooner without it
 
-        if self.baseline:  # first, so that what it accepts is marked alike with and without a base
+        if self.baseline:  # first, so that its findings are marked the same with and without a base
             report = known.without_baseline(report, self.baseline, self.selects)
         return known.without_base(report, self._earlier, self.selects) if self.only_new else report
 

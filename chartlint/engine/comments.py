@@ -1,4 +1,4 @@
-"""Suppression by comment, in YAML or in a template. Templates do not parse, so scopes go by indentation."""
+"""Suppression by comment, in YAML or in a template. A template is not YAML, so indentation sets the scope."""
 
 import contextlib
 import os
@@ -73,7 +73,7 @@ class Comments:
         return b""
 
     def _real(self, directory: str) -> Path | None:
-        """One outside the root was named on the command line, so it counts unless it is a link."""
+        """A directory outside the root was named on the command line, so it counts unless it is a link."""
         if directory not in self._directories:
             written = Path(os.path.normpath(self.root / directory))
             self._directories[directory] = inside(written, self.root if written.is_relative_to(self.root) else written)

@@ -1,4 +1,4 @@
-"""Applies the config and the comments to what the rules found, and notes the suppressions that are amiss."""
+"""Applies the config and the comments to what the rules found, and checks the suppressions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -23,12 +23,12 @@ from chartlint.workspace.workspace import Workspace
 
 @dataclass
 class FindingFilter:
-    """One serves all the targets of a run: what suppresses a finding on any of them is in use."""
+    """All targets of a run share one filter, so a suppression is in use if any target needs it."""
 
     policy: RuleSet
     workspace: Workspace  # any of the run's, for its root and paths
     _comments: Comments = field(init=False)
-    _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's folder
+    _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's directory
     _annotations: set[Suppression] = field(default_factory=set)
     _homes: set[str] = field(default_factory=set)
     _standalone_charts: set[str] = field(default_factory=set)
@@ -66,7 +66,7 @@ class FindingFilter:
         return filtered
 
     def coverage(self) -> dict[str, frozenset[str]]:
-        """Only within the run's paths: a file beyond them has a say in releases that were not checked."""
+        """The rules that ran on each file in the run's paths. Other files may affect releases that were not checked."""
         config, coverage = self.policy.config, dict[str, frozenset[str]]()
         for path, ran in self._ran.items():
             for file in files_in(self.workspace.base, path) if path.endswith("/") else [path]:
@@ -99,7 +99,7 @@ class FindingFilter:
                 yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.policy.ids)
 
     def idle_overrides(self) -> Iterator[Unchecked]:
-        """A target or a values set that is asked for and never tried. Only a run on everything can tell."""
+        """Overrides whose target or values sets were never used. Only a run on the whole repository shows that."""
         for section in self.policy.config.sections if self.workspace.selects(".") else ():
             if section.paths and section.values and not section.paths.match(*self._standalone_charts):
                 reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"

@@ -1,4 +1,4 @@
-"""Tracing the edits of a fix to the places at which they are to be made."""
+"""Finds the source location of each edit of a fix."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Telling new gaps from known ones. A gap is something that a run did not check."""
+"""Separates new gaps from known ones. A gap is something that a run did not check."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace

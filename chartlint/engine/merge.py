@@ -1,4 +1,4 @@
-"""From the judgements of all units to one report, in which nothing is said twice."""
+"""Merges the results of all tasks into one report without duplicates."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,11 +17,11 @@ _MOST_NAMED = 3
 
 
 def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
-    """Each target may have releases of its own. One counts as rendered if it is on all the targets that it has."""
+    """Targets may have different releases. A release counts as rendered if it rendered on all of its targets."""
     everything = [task_result for task_results in checked.values() for task_result in task_results]
 
-    def subjects(*sorts: InputKind) -> set[tuple[str, str]]:
-        return {(result.cluster, result.subject) for result in everything if result.sort in sorts}
+    def subjects(*kinds: InputKind) -> set[tuple[str, str]]:
+        return {(result.cluster, result.subject) for result in everything if result.sort in kinds}
 
     unrendered = {subject for task_results in checked.values() for subject in _unrendered(task_results)}
     unchecked = {entry for target, task_results in checked.items() for entry in _unchecked(task_results, target)}
@@ -83,14 +83,14 @@ def _unchecked(task_results: Sequence[TaskResult], target: Target) -> set[Unchec
 
 
 def _naming_values(entry: Unchecked, task_result: TaskResult) -> Unchecked:
-    """A chart that is checked with other values must not hide which values it was not checked with."""
+    """Names the values file that was not checked, because the chart may have been checked with others."""
     if task_result.variant and entry.subject == task_result.subject:
         return replace(entry, subject=f"{entry.subject} with {task_result.variant}")
     return entry
 
 
 def _across(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding, ...]:
-    """A finding reads as on the first target on which it is worst."""
+    """Merges findings across targets. The message comes from the first target with the highest level."""
     if len(found) == 1:
         return in_order(*found.values())
     alike: dict[object, list[tuple[Finding, Target]]] = {}
@@ -114,7 +114,7 @@ def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
 
 
 def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> Iterator[Finding]:
-    """One line may give several objects, each with its finding: the nth of one render is the nth of the next."""
+    """Merges findings across renders. If one line creates several objects, their findings are matched in order."""
     alike: dict[object, list[tuple[Finding, TaskResult]]] = {}
     for task_result in task_results:
         seen: Counter[object] = Counter()
@@ -124,7 +124,7 @@ def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> It
             seen[key] += 1
             alike.setdefault((key, seen[key]), []).append((replace(finding, gist=gist), task_result))
     for group in alike.values():
-        first = min(group, key=lambda each: bool(each[1].variant))[0]
+        first = min(group, key=lambda pair: bool(pair[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))
         variants = list(dict.fromkeys(result.variant for _, result in group))
         clusters = sorted({result.cluster for _, result in group} - {""})

@@ -1,4 +1,4 @@
-"""Where each rule runs, by what each mode can give it."""
+"""The modes in which a rule runs: those that provide all that it needs."""
 
 from chartlint.checks import all_rules
 from chartlint.model.release import Requirement

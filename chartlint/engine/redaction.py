@@ -1,4 +1,4 @@
-"""Applies the policy for secrets to all that a report says about one release."""
+"""Masks secrets in everything that a report says about one release."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ class Redactor:
 
     @cached_property
     def secrets(self) -> frozenset[str]:
-        """Worked out only once there is something to report."""
+        """Computed only when there is something to report."""
         release = self.built.release
         secrets = release_secrets(release, self.built.secrets, self.objects)
         own = {release.helm_release, *release.resources}
@@ -67,7 +67,7 @@ class Redactor:
 
         # Baselines and fingerprints hold a hash of the gist, and a short secret can be guessed from its hash.
         problem = replace(problem.reworded(masked), gist=masked(problem.gist))
-        # Masking may leave nothing of an error to recognise it by.
+        # Drop the outcome if masking left no words in it.
         return problem if any(map(str.isalnum, problem.outcome)) else replace(problem, outcome="")
 
     def _value_at(self, pointer: Pointer) -> object:

@@ -8,7 +8,7 @@ from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import Problem, Rule
 
-# A chart generates a password only for lack of one, so no other version or patch is needed.
+# A chart generates a password only if none is set, so no other version or patch is needed.
 ABOUT_GENERATED_SECRETS = frozenset({"keep/lost-password", "upgrade/regenerated-secret"})
 
 
@@ -20,7 +20,7 @@ def help_for(rule: Rule, problem: Problem, trace: Trace, release: Release) -> st
         return "set these keys in your values, or point the chart at a Secret of your own"
     values = _values_to_set(problem, trace)
     others = ["choose another version of the chart", *_post_renderer(problem, trace, release)]
-    # How to repair a template that does not render is of no use here, but what a field should be is.
+    # The user cannot fix a template that does not render, but can use advice about a field's value.
     if not (problem.help and isinstance(problem.at, Field)):
         return _one_of([*values, *others])
     if trace.chosen_at and trace.chosen_at.value_key:  # the user's own value is at fault
@@ -40,7 +40,7 @@ def _values_to_set(problem: Problem, trace: Trace) -> list[str]:
 
 
 def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str]:
-    """Not every Helm passes hooks through one, and none passes `crds/`. A parent chart cannot bring one."""
+    """A post-renderer never gets `crds/`, and not always hooks. A parent chart cannot set one."""
     if not isinstance(problem.at, Field) or problem.at.resource.role is not ResourceClass.ORDINARY:
         return []
     if release.helm_release:

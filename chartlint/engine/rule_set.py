@@ -1,4 +1,4 @@
-"""The rules that a config puts in force, and their levels. Nothing here needs files to check."""
+"""The rules that a config turns on, and their levels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class RuleSet:
 
     @classmethod
     def read(cls, file: Path) -> "RuleSet":
-        """For a door that has no repository, such as the webhook."""
+        """For a mode that has no repository, such as the webhook."""
         from chartlint.config.load import load
 
         return cls(load(file, BUILT_IN))
@@ -37,11 +37,11 @@ class RuleSet:
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
-        """Of all rules, in force or not."""
+        """The ids of all rules, on or off."""
         return tuple(sorted([*BUILT_IN, *(rule.id for rule in self.config.custom_rules)]))
 
     def graded_rules(self) -> list[Rule]:
-        """For a door that has no paths: the rules that are on at the top of the config, giving its levels."""
+        """For a mode that has no paths: the rules that the top level of the config turns on, at its levels."""
         return [
             rule if setting == ON else replace(rule, check=partial(_at_level, Level(setting), rule.check))
             for rule in self._rules
@@ -49,9 +49,9 @@ class RuleSet:
         ]
 
     def rules_for(self, paths: Sequence[str]) -> list[Rule]:
-        """Those to run on what lies at `paths`. A finding's own file may turn one on that is off there."""
+        """The rules to run on `paths`. An override for a finding's own file may turn on a rule that is off there."""
         if len(self.config.sections) < 2:
-            return self._rules  # with no override, each is on everywhere
+            return self._rules  # with no override, every rule is on everywhere
         return [
             rule for rule in self._rules if rule.id in self._on_in_places or self.config.setting(rule.id, paths) != OFF
         ]

@@ -1,4 +1,4 @@
-"""Runs the rules on one unit, and traces what they find to lines."""
+"""Runs the rules on one input, and traces what they find to lines."""
 
 import traceback
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class TaskResult:
 
 
 def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) -> TaskResult:
-    """A crash costs one rule, or at worst this unit, and is reported as chartlint's own failure."""
+    """A crash skips one rule, or at worst this input, and is reported as chartlint's own failure."""
     cluster, task_input, condition = task
     task_result = TaskResult(task_input.subject, task_input.variant, cluster.name)
     try:
@@ -91,9 +91,9 @@ def _check_build(
     redactor = Redactor.of_problems(built, (problem for _, problem in found))
     problems = [(rule, redactor.problem(problem)) for rule, problem in found]
     suppressions = _suppressions([problem for _, problem in problems], built, cluster)
-    into.annotations += (suppression for each in suppressions.values() for suppression in each)
+    into.annotations += (suppression for group in suppressions.values() for suppression in group)
     for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
-        near = (each for holder in annotations.holders(problem, built.release) for each in suppressions.get(holder, ()))
+        near = chain(*(suppressions.get(holder, ()) for holder in annotations.holders(problem, built.release)))
         suppression = annotations.first_for(rule.id, near)
         (into.suppressed if suppression else into.findings).append((replace(finding, suppression=suppression), gist))
 
@@ -102,9 +102,9 @@ def _problems(
     rules: Sequence[Rule], cluster: Cluster, built: BuildResult, into: TaskResult
 ) -> Iterator[tuple[Rule, Problem]]:
     release = built.release
-    at_hand = release.available | {Requirement.LIVE}
-    # Plain files have no chart to miss.
-    if built.sort is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= at_hand]):
+    available = release.available | {Requirement.LIVE}
+    # Only rendered input lacks its chart. Plain manifests never had one.
+    if built.sort is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= available]):
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
     is_whole = release.rendered or not (built.sort is InputKind.RELEASE or release.faults or built.unchecked)
@@ -134,7 +134,7 @@ def _problems(
 def _suppressions(
     problems: list[Problem], built: BuildResult, cluster: BuildableCluster
 ) -> dict[Resource, list[Suppression]]:
-    """What the annotations say. Of a chart that nobody edits here they have no place, and so get no notes."""
+    """The suppressions in annotations. Those in a downloaded chart have no location, so they get no notes."""
     fields = annotations.annotations_in(built.release, problems)
     return {
         pointer.resource: annotations.suppressions_of(
@@ -158,8 +158,8 @@ def _traced(
     built = redactor.built
     pointers = [
         pointer
-        for _, each in problems
-        for pointer in (each.at, *(pointer for pointer, _ in each.related), *anchors_of(each.fix))
+        for _, problem in problems
+        for pointer in (problem.at, *(pointer for pointer, _ in problem.related), *anchors_of(problem.fix))
     ]
     traces = iter(_locate(pointers, built, cluster))
     for rule, problem in problems:
@@ -169,7 +169,7 @@ def _traced(
         others = [replace(next(traces).location, label=label) for _, label in problem.related]
         if cluster.history and Requirement.PREVIOUS in rule.needs:
             location = next(filter(cluster.history.touches, (location, *trace.sources, *others)), location)
-        related = tuple(fromkey for fromkey in dict.fromkeys([written, *others, *trace.sources]) if fromkey != location)
+        related = tuple(other for other in dict.fromkeys([written, *others, *trace.sources]) if other != location)
         # Not every reader of a report can open the file that holds the fault.
         inner = f" (in {written.member or written.file}:{written.line})" if trace.is_remote else ""
         subject, cause = cause_of(problem, trace, built.release)

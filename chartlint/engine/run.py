@@ -28,7 +28,7 @@ def check_targets(workspaces: Iterable[Workspace], policy: RuleSet, jobs: int, p
     flux: dict[tuple[str, Version | None], None] = {}
     for workspace in workspaces:
         finding_filter = finding_filter or FindingFilter(policy, workspace.with_tasks(()))
-        task_results = progress(_judge_all(policy, workspace.tasks, jobs), len(workspace.tasks))
+        task_results = progress(_run_tasks(policy, workspace.tasks, jobs), len(workspace.tasks))
         checked[workspace.target] = [
             finding_filter.apply(*pair) for pair in zip(workspace.tasks, task_results, strict=True)
         ]
@@ -46,11 +46,11 @@ def check_targets(workspaces: Iterable[Workspace], policy: RuleSet, jobs: int, p
     )
 
 
-def _judge_all(policy: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[TaskResult]:
+def _run_tasks(policy: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[TaskResult]:
     """When a worker is killed or the time is up, the tasks that are left are listed as not checked."""
     done = 0
     try:
-        for task_result in spread(partial(_judge, policy), tasks, jobs):
+        for task_result in spread(partial(_run_task, policy), tasks, jobs):
             yield task_result
             done += 1
     except CheckFailedError as error:
@@ -63,7 +63,7 @@ def _judge_all(policy: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[Ta
             yield TaskResult(subject, task.input.variant, task.cluster.name, sort, unchecked=unchecked)
 
 
-def _judge(policy: RuleSet, task: Task) -> TaskResult:
+def _run_task(policy: RuleSet, task: Task) -> TaskResult:
     run_limit.raise_if_reached()
     return run_rules(policy.rules_for(homes_of(task)), task)
 

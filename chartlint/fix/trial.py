@@ -1,4 +1,4 @@
-"""Checking again with some fixes in place, and what speaks against keeping them."""
+"""Compares the reports from before and after some fixes, and gives reasons to reject a fix."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,39 +27,39 @@ class Objection:
 def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]) -> Iterator[Objection]:
     by_file: dict[str, list[Finding]] = {}
     alike: dict[Identity, list[Finding]] = {}
-    for each in fixed:
-        alike.setdefault(each.identity, []).append(each)
-        for file in {replacement.file for replacement in each.replacements}:
-            by_file.setdefault(file, []).append(each)
+    for candidate in fixed:
+        alike.setdefault(candidate.identity, []).append(candidate)
+        for file in {replacement.file for replacement in candidate.replacements}:
+            by_file.setdefault(file, []).append(candidate)
 
     then, now = (Counter(finding.identity for finding in result.report.findings) for result in (before, after))
     for key, group in alike.items():
         if now[key] > then[key] - len(group):
             yield Objection("checking again does not show the finding gone", tuple(group))
-    known = Counter((each.identity, each.level) for each in before.report.findings)
+    known = Counter((candidate.identity, candidate.level) for candidate in before.report.findings)
     for finding in after.report.findings:
         known[finding.identity, finding.level] -= 1
         if finding.level is not Level.NOTE and known[finding.identity, finding.level] < 0:
             files = dict.fromkeys(location.file for location in (finding.location, *finding.related))
-            suspects = tuple(dict.fromkeys(each for file in files for each in by_file.get(file, ())))
-            if blamed := tuple(each for each in suspects or fixed if _outweighs(finding, each)):
+            suspects = tuple(dict.fromkeys(candidate for file in files for candidate in by_file.get(file, ())))
+            if blamed := tuple(candidate for candidate in suspects or fixed if _outweighs(finding, candidate)):
                 reason = f"it would give {finding.level}[{finding.rule}]: {finding.message}"
                 yield Objection(reason, blamed)
     for failure in sorted(set(after.report.failures) - set(before.report.failures)):
         yield Objection(failure, ())
     if after.report.rendered < before.report.rendered:
         yield Objection("a release could no longer be checked", ())
-    if any(each.resolved_fix and each.resolved_fix.reaches_further for each in fixed):
+    if any(candidate.resolved_fix and candidate.resolved_fix.reaches_further for candidate in fixed):
         return
     for resource, path in drifts(before.objects, after.objects):
-        own = tuple(each for each in fixed if _is_about(each, resource))
-        if not any(path[: len(meant)] == meant for each in own for meant in _paths_of(each)):
+        own = tuple(candidate for candidate in fixed if _is_about(candidate, resource))
+        if not any(path[: len(meant)] == meant for candidate in own for meant in _paths_of(candidate)):
             part = f"{dotted(path)} of " if path else "the presence of "
             yield Objection(f"it would also change {part}{title_of(resource)}", own)
 
 
 def _outweighs(new: Finding, fixed: Finding) -> bool:
-    """A warning is a fair price for an error, unless it tells of a patch that the fix has switched off."""
+    """A fix may turn an error into a warning, unless the warning says that a patch no longer applies."""
     return new.level is Level.ERROR or fixed.level is not Level.ERROR or new.rule == "release/stale-patch"
 
 
@@ -77,7 +77,7 @@ def _paths_of(finding: Finding) -> Iterator[KeyPath]:
         step.edit.path == ("apiVersion",) for step in finding.resolved_fix.steps
     )
     for edit in () if is_migration else (step.edit for step in finding.resolved_fix.steps):
-        # An item that comes or goes shifts those after it.
+        # Adding or removing a list item shifts the items after it.
         yield edit.path[:-1] if edit.path and isinstance(edit.path[-1], int) else edit.path
         if isinstance(edit, Rename | Move):
             yield edit.to if isinstance(edit, Move) else (*edit.path[:-1], edit.name)

@@ -87,12 +87,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    root: Path  # the folder that files are named from
+    root: Path  # the directory that files are named from
     target: Target
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     accepted_unchecked: tuple[Unchecked, ...] = ()  # not among `unchecked`: the baseline or the `--base` has them too
-    allow_unchecked: frozenset[UncheckedKind] = frozenset()  # the failures to check that the user puts up with
+    allow_unchecked: frozenset[UncheckedKind] = frozenset()  # the failures to check that the user allows
     failures: tuple[str, ...] = ()  # chartlint's own, such as a rule that crashed
     releases: int = 0
     rendered: int = 0
@@ -103,11 +103,11 @@ class Report:
     is_live: bool = False  # of a cluster, which has no base revision
     targets: tuple[Target, ...] = ()  # all of them, in a run on several; `target` is then the first
     flux_of_clusters: tuple[tuple[str, Version | None], ...] = ()  # as the files tell it, where no flag does
-    suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its excuse
+    suppressed: tuple[Finding, ...] = ()  # not among `findings`; each has its suppression
     only_new: bool = False  # whether the findings that the `--base` has too are among `suppressed`
-    fixed: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change takes away
+    fixed: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change fixes
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
-    # For each file within the run's paths, the rules that ran in full on all that it has a say in.
+    # For each file within the run's paths, the rules that ran in full on everything that the file affects.
     coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
 
     @property

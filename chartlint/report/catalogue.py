@@ -1,4 +1,4 @@
-"""The pages of all the rules that a config knows. A custom rule's is made from what its author wrote."""
+"""The pages of all the rules that a config knows. A custom rule's page is built from its definition."""
 
 import re
 from collections.abc import Iterable, Iterator

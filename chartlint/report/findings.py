@@ -31,14 +31,14 @@ def fingerprints(findings: Sequence[Finding]) -> list[str]:
 
 
 def reachable(location: Location) -> Location:
-    """No viewer can show a line inside an archive or in another revision, so the file's first line stands in."""
+    """Viewers cannot show a line inside an archive or in another revision, so use the file's first line."""
     if location.member or location.revision:
         return replace(location, line=1, column=1, end_column=2)
     return replace(location, end_column=max(location.end_column, location.column + 1))
 
 
 def details(finding: Finding, report: Report) -> list[str]:
-    """All that there is to say beyond the message and the place, a line each. The longest lines come last."""
+    """Everything besides the message and the location, one line each. The longest lines come last."""
     return [*explanation(finding, report), *extent_lines([finding])]
 
 
@@ -57,7 +57,7 @@ def explanation(finding: Finding, report: Report) -> list[str]:
 
 
 def extent(findings: Sequence[Finding]) -> dict[str, list[str]]:
-    """All the clusters and releases that are affected, unless the first message and the places tell them already."""
+    """All the clusters and releases that are affected, unless the first message and the locations already name them."""
     message = findings[0].message
     clusters = sorted({cluster for finding in findings for cluster in finding.clusters})
     releases = list(dict.fromkeys(label for finding in findings for label in finding.releases))
@@ -77,7 +77,7 @@ def extent_lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def _is_evident(release: str, finding: Finding, message: str) -> bool:
-    """The message names the release, or the place lies in it."""
+    """The message names the release, or the location is inside it."""
     subject, _, values_file = release.partition(" with ")
     if subject in (".", finding.location.file) or finding.location.file.startswith(f"{subject}/"):
         return not values_file or subject in finding.releases or _is_named(values_file, message)

@@ -23,7 +23,7 @@ class GapGroup:
 
 
 def gaps_of(entries: Iterable[Unchecked]) -> list[GapGroup]:
-    """After the failures come the reasons that cover the most."""
+    """Failures come first, then the reasons with the most subjects."""
     by_reason: dict[tuple[UncheckedKind, str, str], list[str]] = {}
     for entry in ungrouped(entries):
         by_reason.setdefault((entry.kind, entry.reason, entry.remedy), []).append(entry.subject)

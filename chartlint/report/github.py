@@ -52,7 +52,7 @@ def _annotations(report: Report) -> Iterator[tuple[Level, str]]:
 
 
 def _overview(group: Group, report: Report) -> list[str]:
-    """It speaks for the whole group, whose other annotations GitHub may not show."""
+    """The first annotation describes the whole group, because GitHub may not show the others."""
     locations = [f"Also at: {', '.join(str(other.location) for other in group.others)}"] if group.others else []
     return [*explanation(group.first, report), *extent_lines(group.findings), *locations]
 

@@ -1,6 +1,6 @@
 """Findings with one cause and one fix, which people read as one.
 
-Only reports group them. Suppressions, the baseline and fingerprints go by each finding's own place.
+Only reports group them. Suppressions, the baseline and fingerprints use each finding's own location.
 """
 
 from collections.abc import Hashable, Iterable

@@ -29,7 +29,7 @@ def write(report: Report, fail_on: Level | None) -> str:
     for entry in report.unchecked:
         if not entry.kind.is_failure:
             suite.add("not-checked", entry.subject, "skipped", [gaps.sentence(entry)])
-    # Several readers take a report with no test for a broken one.
+    # Several JUnit readers treat a report without tests as broken.
     suite.add("chartlint", "summary", "system-out", list(summary.lines(report)))
     return suite.written()
 

@@ -1,4 +1,4 @@
-"""An installer's least rules as Roles, a ClusterRole and their bindings, ready to apply."""
+"""An installer's minimal permissions as Roles, a ClusterRole and their bindings, ready to apply."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from chartlint.report.terminal import printable
 
 def write(name: str, user: str, rules: Sequence[LeastRule], remarks: Sequence[str], *, with_account: bool) -> str:
     documents = [_account(user)] if with_account else []
-    for namespace in sorted({rule.namespace for rule in rules}, key=lambda each: (not each, each)):
+    for namespace in sorted({rule.namespace for rule in rules}, key=lambda name: (not name, name)):
         documents.append(_role(name, namespace, [rule for rule in rules if rule.namespace == namespace]))
         documents.append(_binding(name, namespace, user))
     lines = [*map(_comment, remarks), *(line for document in documents for line in ("---", *document))]
@@ -47,7 +47,7 @@ def _reason(purposes: Sequence[str]) -> str:
     for purpose in purposes:
         deed, _, rest = purpose.partition(" ")
         objects.setdefault(deed, []).append(rest)
-    return "; ".join(f"to {deed} {some(each, 2)}" for deed, each in objects.items())
+    return "; ".join(f"to {action} {some(names, 2)}" for action, names in objects.items())
 
 
 def _binding(name: str, namespace: str, user: str) -> Iterator[str]:

@@ -21,7 +21,7 @@ from chartlint.report.groups import worst_first
 from chartlint.report.pages import Page
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_MOST_RESULTS = 25_000  # GitHub refuses the whole file past this
+_MOST_RESULTS = 25_000  # GitHub rejects a file with more results
 _SEVERITIES = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "recommendation"}
 
 
@@ -73,7 +73,7 @@ def _rule(page: Page) -> Any:
 
 def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -> Iterator[Any]:
     for finding, fingerprint in zip(findings, fingerprints(findings), strict=True):
-        # GitHub shows a related place only if the message links to it.
+        # GitHub shows a related location only if the message links to it.
         links = [
             f"[{_escaped(_label(location) or str(location))}]({number})"
             for number, location in enumerate(finding.related, 1)

@@ -1,4 +1,4 @@
-"""How a report tells of the findings that do not count, and of those that are gone."""
+"""How a report shows suppressed findings and fixed findings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ _MOST_LISTED = 10
 
 
 def counts(report: Report) -> dict[str, int]:
-    grounds = Counter(finding.suppression.kind for finding in report.suppressed if finding.suppression)
+    kinds = Counter(finding.suppression.kind for finding in report.suppressed if finding.suppression)
     return {
-        "suppressed": grounds[SuppressionKind.COMMENT] + grounds[SuppressionKind.ANNOTATION],
-        "in_baseline": grounds[SuppressionKind.BASELINE],
-        "in_base": grounds[SuppressionKind.BASE],
+        "suppressed": kinds[SuppressionKind.COMMENT] + kinds[SuppressionKind.ANNOTATION],
+        "in_baseline": kinds[SuppressionKind.BASELINE],
+        "in_base": kinds[SuppressionKind.BASE],
         "mended": len(report.fixed),
         "mended_in_baseline": len(report.outdated),
     }
@@ -44,7 +44,7 @@ def pruning_help(report: Report) -> str:
 
 
 def for_trackers(report: Report) -> Report:
-    """For a reader that compares branches by itself. It would take a missing finding of the base for mended."""
+    """For a tool that compares branches itself. It would count a hidden finding of the base as fixed."""
     old = [
         replace(finding, suppression=None)
         for finding in report.suppressed

@@ -119,7 +119,7 @@ class _Writer:
         yield f"{margin} {bar}"
 
     def _named(self, subject: str) -> str:
-        """A chart at the top goes by its folder's name, where `.` would read as punctuation."""
+        """A chart at the root is shown by its directory's name, because `.` would look like punctuation."""
         return self.report.root.name + subject[1:] if subject.partition(" with ")[0] == "." else subject
 
     def _from_here(self, file: str) -> str:
