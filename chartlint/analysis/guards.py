@@ -6,11 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chartlint.model.data import KeyPath, children, dig
+from chartlint.template.actions import Action, scan
 
-_ACTION = re.compile(
-    r"\{\{-?\s*(?:/\*.*?\*/\s*|((?:if|else if|else|end|with|range|define|block)\b)?\s*(.*?))-?\}\}", re.S
-)
-_DECLARATION = re.compile(r"(?:\$\w+\s*,\s*)?(\$\w+)\s*:?=\s*(.*)", re.S)
 _CHAIN = r"(?:\$\w*|(?=\.))[\w./-]*"
 _INDEX = re.compile(rf'\b(?:index|get)\s+({_CHAIN})((?:\s+"[\w-]+")+)')
 _PARENTHESES = re.compile(rf"\(\s*({_CHAIN})\s*\)(?=\.)")
@@ -24,8 +21,8 @@ Switches = dict[KeyPath, bool]
 def switches_to_reach(template: str, position: int, values: Mapping[str, Any], helpers: Mapping[str, str]) -> Switches:
     """The values to change, each with its new state."""
     reader = _Reader({"Values": values}, helpers)
-    for action in _ACTION.finditer(template, 0, position):
-        reader.read(action[1] or "", action[2] or "")
+    for action in scan(template).actions_between(0, position):
+        reader.read(action)
     wanted = {path[1:]: state for block in reader.blocks for path, state in block.wanted.items()}
     return {path: state for path, state in wanted.items() if _state_of(path, values) is (not state)}
 
@@ -44,22 +41,22 @@ class _Reader:
     blocks: list[_Block] = field(default_factory=lambda: [_Block(())])
     variables: dict[str, KeyPath | None] = field(default_factory=lambda: {"$": ()})
 
-    def read(self, word: str, code: str) -> None:
-        if word == "end":
+    def read(self, action: Action) -> None:
+        if action.keyword == "end":
             del self.blocks[max(len(self.blocks) - 1, 1) :]
             return
-        passed = self.blocks.pop().failed if word.startswith("else") and self.blocks[1:] else {}
-        declared = _DECLARATION.match(code)
-        if not (word or declared):
+        passed = self.blocks.pop().failed if action.keyword == "else" and self.blocks[1:] else {}
+        opens_block = bool(action.clause) or action.keyword in ("else", "define", "block")
+        if not (opens_block or action.assignment):
             return
-        code = _as_chains(declared[2] if declared else code)
+        code = _as_chains(action.pipeline)
         subject = self._path(code.partition("|")[0].strip(" \n()"))
-        if word == "range" and subject:
+        if action.clause == "range" and subject:
             subject = next(((*subject, key) for key, _ in children(dig(self.root, *subject))), None)
-        if declared:
-            self.variables[declared[1]] = subject
-        if word:
-            dot = subject if word in ("with", "range") else self.blocks[-1].dot
+        if action.assignment:
+            self.variables[action.assignment.variables[-1]] = subject
+        if opens_block:
+            dot = subject if action.sets_dot else self.blocks[-1].dot
             self.blocks.append(_Block(dot, passed | self._states(code, True), passed | self._states(code, False)))
 
     def _states(self, condition: str, holds: bool) -> Switches:
@@ -81,7 +78,7 @@ class _Reader:
 
     def _of_helper(self, name: str, holds: bool) -> Switches:
         """One that serves as a condition prints something under its first `if`."""
-        tests = (action[2] for action in _ACTION.finditer(self.helpers.get(name, "")) if action[1] == "if")
+        tests = (action.pipeline for action in scan(self.helpers.get(name, "")).actions if action.keyword == "if")
         return _Reader(self.root, {})._states(_as_chains(next(tests, "")), holds)
 
     def _path(self, chain: str) -> KeyPath | None:

@@ -19,6 +19,8 @@ _DECLARATION = re.compile(r"(?:(\$\w+)\s*,\s*)?(\$\w+)\s*(:?=)\s*")
 _DEFINITION = re.compile(r'(?:define|block)\s*"([^"]+)"')
 _CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
 _CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
+_ASSIGNED = re.compile(r"(\$\w+)(?:\s*,\s*(\$\w+))?\s*:?=|\bset\s+(\$\w+)")
+_DOT = re.compile(r"(?<![\w$)])\.(?!(?:Values|Release|Chart|Capabilities|Template|Files)\b)")
 STRING = re.compile(_STRING)
 
 
@@ -79,6 +81,16 @@ class Action:
     @cached_property
     def variables(self) -> set[str]:
         return set(re.findall(r"\$\w+", self.without_strings))
+
+    @cached_property
+    def variables_changed(self) -> set[str]:
+        """The variables that it assigns, or whose map it changes with `set`."""
+        return {name for names in _ASSIGNED.findall(self.code) for name in names if name}
+
+    @property
+    def reads_dot(self) -> bool:
+        """Whether it reads the dot for more than Helm's built-in objects."""
+        return bool(_DOT.search(self.without_strings))
 
     @cached_property
     def helpers_called(self) -> list[str]:

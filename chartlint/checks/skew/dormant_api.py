@@ -14,12 +14,12 @@ from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.template.actions import scan
+from chartlint.template.references import values_named
 
 _API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
 _KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`
 _GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
-_VALUE = re.compile(r"\.Values\.([\w.]+)")
-_HELPER = re.compile(r'\b(?:include|template) +"([^"]+)"')
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,10 @@ def _is_gone(api: BuiltinApi, cluster: Cluster) -> bool:
 
 def _versions_in(expression: str, release: Release) -> set[str]:
     """Also those of the values and helpers that it names. A helper that asks the cluster is not worth a render."""
-    values = (text_at(release.values, *path.split(".")) for path in _VALUE.findall(expression))
-    helpers = (release.helpers().get(name, "") for name in _HELPER.findall(expression))
+    template = scan(expression)
+    paths = (path for action in template.actions for path in values_named(template, action, release.values))
+    values = (text_at(release.values, *path) for path in paths)
+    helpers = (release.helpers().get(name, "") for action in template.actions for name in action.helpers_called)
     texts = (expression, *values, *(helper for helper in helpers if "capabilities" not in helper.lower()))
     return {version for text in texts for version in _GROUP_VERSION.findall(text)}
 

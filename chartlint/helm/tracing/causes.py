@@ -9,16 +9,12 @@ from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Body, Flow, Step
-from chartlint.helm.tracing.references import fields_named, is_only_a_test, values_named
 from chartlint.helm.tracing.tracer import Tracer
 from chartlint.model.data import KeyPath, dig, leaves, list_at, text_at
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
-from chartlint.template.actions import STRING
+from chartlint.template.references import fields_named, is_only_a_test, values_named
 
-_REJECTS = re.compile(r"(?<![\w.$])(required|fail)\b")
-_CALLS = re.compile(r"(?<![\w.$])(include|template)\b")
-_TPL = re.compile(r"(?<![\w.$])tpl\b")
 _MENTION = re.compile(r"\.Values((?:\.\w+)*)")
 _CHANGES_VALUES = re.compile(r'\b(?:set|unset|merge\w*|mustMerge\w*)\s+[$\w.]*?\.Values((?:\.\w+)*)(?:\s+"([^"]+)")?')
 _CLAUSES = ("if", "else", "with", "range")
@@ -50,12 +46,10 @@ class Influence:
     @property
     def literals(self) -> list[str]:
         """The texts that its conditions compare with."""
-        codes = (
-            step.action.code
-            for step in self.steps
-            if step.action.keyword in _CLAUSES or " list " in f" {step.action.code}"
+        actions = (
+            step.action for step in self.steps if step.action.keyword in _CLAUSES or " list " in f" {step.action.code}"
         )
-        return list(dict.fromkeys(text[1:-1] for code in codes for text in STRING.findall(code) if text[1:-1]))
+        return list(dict.fromkeys(text for action in actions for text in action.strings if text))
 
     def names(self, word: str) -> bool:
         """Whether an action has it as a field or a key."""
@@ -158,7 +152,7 @@ class Causes:
         reads: list[Read] = []
         has_tpl = False
         for step in steps:
-            has_tpl |= bool(_TPL.search(step.action.code))
+            has_tpl |= step.action.calls("tpl")
             for path in values_named(self._flow.template(step.file), step.action, values):
                 reads.append(Read((*keys, *path), is_only_a_test(step.action, dig(values, *path))))
             reads += (Read((*keys, key)) for key in re.findall(r"\.Subcharts\.(\w+)", step.action.code))
@@ -180,9 +174,8 @@ class Causes:
         return changes
 
     def _is_opaque(self, step: Step) -> bool:
-        code = STRING.sub("", step.action.code)
-        runs_a_file = _TPL.search(code) and "Files" in code
-        return bool(runs_a_file or (_CALLS.search(code) and not self._flow.bodies_called(step)))
+        runs_a_file = step.action.calls("tpl") and "Files" in step.action.without_strings
+        return runs_a_file or (step.action.calls("include", "template") and not self._flow.bodies_called(step))
 
 
 def _bodies(culprit: Culprit) -> frozenset[Body]:
@@ -193,9 +186,9 @@ def _rejecting(steps: list[Step], message: str) -> list[Step]:
     """The `required` and `fail` actions that may give this message: those that spell most of it out, else all."""
 
     def overlap(step: Step) -> int:
-        pieces = (piece for text in STRING.findall(step.action.code) for piece in re.split(r"%\w|\\.", text[1:-1]))
+        pieces = (piece for text in step.action.strings for piece in re.split(r"%\w|\\.", text))
         return sum(len(piece) for piece in pieces if " " in piece.strip() and piece.strip() in message)
 
-    rejecting = [step for step in steps if _REJECTS.search(STRING.sub("", step.action.code))]
+    rejecting = [step for step in steps if step.action.calls("required", "fail")]
     best = max(map(overlap, rejecting), default=0)
     return [step for step in rejecting if overlap(step) == best]

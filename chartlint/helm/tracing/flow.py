@@ -1,20 +1,15 @@
 """What an action's result may depend on: the variables, clauses and helpers that feed it."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from chartlint.helm.chart import Chart, helm_path
+from chartlint.model.data import KeyPath
 from chartlint.model.pointer import ChartLine
-from chartlint.template.actions import STRING, Action, Template
-
-_CALL = re.compile(r'\b(?:include|template|block)\s+"([^"]+)"')
-_CALL_OF_FILE = re.compile(r'BasePath\s+"/([^"]+)"|"%s/([^"]+)"\s+\S*BasePath')
-_DEFINITION = re.compile(r'(?:define|block)\s*"([^"]+)"')
-_VARIABLE = re.compile(r"\$\w+")
-_ASSIGNMENT = re.compile(r"(\$\w+)(?:\s*,\s*(\$\w+))?\s*:?=")
-_DOT = re.compile(r"(?<![\w$)])\.(?!(?:Values|Release|Chart|Capabilities|Template|Files)\b)")
+from chartlint.template.actions import Action, Template
+from chartlint.template.references import only_names_a_value, values_named
 
 Body = tuple[str, Action | None]  # a helper by its file and its `define`, or the rest of that file
 
@@ -64,39 +59,41 @@ class Flow:
         """
         steps, seen = list(dict.fromkeys(starts)), set(starts)
         for step in steps:
-            fresh = [
-                fromkey for fromkey in dict.fromkeys(self._inputs(step, conditions, without)) if fromkey not in seen
-            ]
+            fresh = [fed for fed in dict.fromkeys(self._inputs(step, conditions, without)) if fed not in seen]
             seen.update(fresh)
             steps += fresh
         return steps
 
+    def values_read(self, start: Step, values: Mapping[str, Any]) -> Iterator[KeyPath]:
+        """The values that `start` and all that feeds it read, nearest first."""
+        for step in self.feeding(start):
+            # An action that only renames a value is skipped. The action that uses the name gives a longer path.
+            if step == start or not only_names_a_value(step.action):
+                yield from values_named(self.template(step.file), step.action, values)
+
     def helpers_called(self, step: Step) -> list[Helper]:
-        return [self._helpers[name] for name in _CALL.findall(step.action.code) if name in self._helpers]
+        return [self._helpers[name] for name in step.action.helpers_called if name in self._helpers]
 
     def bodies_called(self, step: Step) -> list[Body]:
         keys = self._chart.owner_of(step.file)[0]
-        files = [helm_path(keys, f"templates/{''.join(names)}") for names in _CALL_OF_FILE.findall(step.action.code)]
-        return [*((helper.file, helper.opening) for helper in self.helpers_called(step)), *((x, None) for x in files)]
+        files = [(helm_path(keys, name), None) for name in step.action.files_called]
+        return [*((helper.file, helper.opening) for helper in self.helpers_called(step)), *files]
 
     def depends_on_lookup(self, start: Step) -> bool:
-        codes = (STRING.sub("", step.action.code) for step in self.feeding(start, conditions=True))
-        return any(re.search(r"(?<![\w.$])lookup\b", code) for code in codes)
+        return any(step.action.calls("lookup") for step in self.feeding(start, conditions=True))
 
     def _inputs(self, step: Step, conditions: bool, without: Collection[Body]) -> Iterator[Step]:
         action = step.action
-        code = STRING.sub("", action.code)
         for clause in action.within:
-            sets_dot = re.match(r"(else\s+)?(with|range)\b", clause.code)
-            if conditions or (sets_dot and _DOT.search(code)):
+            if conditions or (clause.sets_dot and action.reads_dot):
                 yield Step(step.file, clause)
         if conditions and action.follows:
             yield Step(step.file, action.follows)
-        if variables := set(_VARIABLE.findall(code)):
+        if action.variables:
             for earlier in self.template(step.file).actions:
                 if earlier is action:
                     break
-                if variables & _changed_by(earlier) and earlier.definition is action.definition:
+                if action.variables & earlier.variables_changed and earlier.definition is action.definition:
                     yield Step(step.file, earlier)
         for file, definition in self.bodies_called(step):
             if (file, definition) not in without:
@@ -117,12 +114,6 @@ class Flow:
         helpers: dict[str, Helper] = {}
         # Of two definitions Helm keeps the one with the shortest path, then the first by name.
         for file in sorted(files, key=lambda file: (file.count("/"), file)):
-            for action in self.template(file).actions:
-                if action.follows and (found := _DEFINITION.match(action.follows.code)):
-                    helpers.setdefault(found[1], Helper(found[1], file, action.follows, action.start))
+            for found in self.template(file).definitions:
+                helpers.setdefault(found.name, Helper(found.name, file, found.opening, found.end))
         return helpers
-
-
-def _changed_by(action: Action) -> set[str]:
-    assigned = {name for pair in _ASSIGNMENT.findall(action.code) for name in pair}
-    return assigned | set(re.findall(r"\bset\s+(\$\w+)", action.code))

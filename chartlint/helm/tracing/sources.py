@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.helm.tracing.flow import Flow, Helper, Step
-from chartlint.helm.tracing.references import values_read
 from chartlint.model.data import KeyPath, as_text, dig, leaves, list_at
 
 _MOST_VALUES = 2
@@ -38,7 +37,7 @@ def helper_line(flow: Flow, step: Step, written: FieldSource) -> HelperLine | No
 
 def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: FieldSource) -> list[KeyPath]:
     """The values that `steps` read and that show in the field."""
-    named = dict.fromkeys(path for step in steps for path in values_read(flow, step, values))
+    named = dict.fromkeys(path for step in steps for path in flow.values_read(step, values))
     # Of equal items of a list, the one at the field's own position is the likely one.
     positions = {step for step in written.path if isinstance(step, int)}
     bases = sorted(named, key=lambda base: any(isinstance(step, int) and step not in positions for step in base))
