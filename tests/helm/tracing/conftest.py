@@ -44,6 +44,6 @@ def chart(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., Trac
             data = content if isinstance(content, bytes) else dedent(content).removeprefix("\n").encode()
             (tmp_path / name).write_bytes(data)
         workspace = open_workspace([Path()], None, Settings(Target(Version(1, 34)), "demo", offline=True, **settings))
-        return Traced(workspace.tasks[0].unit.build())
+        return Traced(workspace.tasks[0].input.build())
 
     return build
