@@ -5,8 +5,11 @@ from functools import cached_property
 
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.rbac.procedure import Flags, Procedure, procedures_of
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
+from chartlint.deployers import (
+    behaviors_of,
+)
+from chartlint.deployers.interface import Behavior
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
@@ -67,20 +70,20 @@ class PendingOperation:
         """Those that this operation does without, by any one of the ways in which Helm may go about it."""
         release, later = self.in_play, set()
         ways = {
-            how: required_permissions(release, self.cluster, how)
-            for how in procedures_of(release, self.cluster, Flags())
+            behavior: required_permissions(release, self.cluster, behavior)
+            for behavior in behaviors_of(release, self.cluster)
         }
-        for how, needs in ways.items():
-            later |= {need.access for need in needs} - {need.access for need in needs if self._stops(need, how)}
+        for behavior, needs in ways.items():
+            later |= {need.access for need in needs} - {need.access for need in needs if self._stops(need, behavior)}
         return frozenset(later)
 
-    def _stops(self, need: RequiredPermission, how: Procedure) -> bool:
+    def _stops(self, need: RequiredPermission, behavior: Behavior) -> bool:
         # Helm goes on if it may not prune an object, which is a harm with no error to it.
         if need.step not in ("install", self.action) or (need.harm and not need.outcome):
             return False
         if not isinstance(need.at, Field) or (resource := need.at.resource).hook_events:
             return True
-        if need.access.verb == "patch" and not how.server_side:
+        if need.access.verb == "patch" and not behavior.server_side:
             return self.sends(resource)
         release, session = self.cluster.subject, self.cluster.session
         if need.access.verb == "create" and not self.cluster.allows(release.installer, need.access, release).allowed:

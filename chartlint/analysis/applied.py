@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.applying import decoded, is_final
-from chartlint.analysis.crds.installer import Action, skips_crds_directory
 from chartlint.analysis.hooks import events_of
+from chartlint.deployers import (
+    behaviors_of,
+)
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.decoding import Decoded
 from chartlint.kube.serving import is_third_party
@@ -17,7 +19,7 @@ def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
     """A HelmRelease can switch off the chart's crds/ and its hooks."""
     for resource in release.resources:
         if resource.role is ResourceClass.CRD:
-            is_applied = not all(skips_crds_directory(release, action, cluster.target) for action in Action)
+            is_applied = any(behavior.first_to_send_crds for behavior in behaviors_of(release, cluster))
         else:
             is_applied = resource.role is ResourceClass.ORDINARY or bool(events_of(resource, release))
         if is_applied:

@@ -3,12 +3,15 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from chartlint.flux.controllers import feature_gate
-from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import is_helm_release
+from chartlint.deployers import (
+    behaviors_of,
+    deployer_of,
+)
+from chartlint.deployers.flux_helmrelease import FluxHelmRelease
+from chartlint.deployers.interface import agreed
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, has, map_at, text_at
+from chartlint.model.data import KeyPath, has, map_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -21,46 +24,23 @@ _DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
 
 def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> Answer:
     """Whether a first install uses server-side apply. Flux always does for plain objects."""
-    helm = cluster.target.helm
     if not release.rendered:
         return Answer.YES if is_final(resource, release, cluster) else Answer.UNKNOWN
-    if helm is None:
-        return Answer.UNKNOWN
-    if helm.major < 4:
-        return Answer.NO
-    return Answer.YES if not release.helm_release or installs_server_side(release.helm_release, cluster) else Answer.NO
-
-
-def may_upgrade_server_side(release: Release, cluster: Cluster) -> bool:
-    """A release keeps the method that installed it, so the files can only rule it out."""
-    if release.helm_release:
-        spec = HelmRelease(release.helm_release)
-        method = text_at(spec.spec, "upgrade", "serverSideApply")
-        never_was = method != "enabled" and dig(spec.spec, "install", "serverSideApply") is False
-        if spec.is_legacy or method == "disabled" or never_was:
-            return False
-    return not cluster.target.helm or cluster.target.helm.major >= 4
-
-
-def is_forced(release: Release) -> bool:
-    """Whether Flux has Helm replace objects instead of patching them."""
-    spec = release.helm_release and release.helm_release.body.get("spec")
-    return dig(spec, "upgrade", "force") is True or dig(spec, "forceUpgrade") is True
-
-
-def installs_server_side(helm_release: Resource, cluster: Cluster) -> bool:
-    """Under a Flux that has Helm 4."""
-    chosen = dig(helm_release.body, "spec", "install", "serverSideApply")
-    return chosen if isinstance(chosen, bool) else not keeps_helm_3_defaults(cluster)
-
-
-def keeps_helm_3_defaults(cluster: Cluster) -> bool:
-    return feature_gate("HelmRelease", "UseHelm3Defaults", cluster) is True
+    return agreed(behavior.server_side for behavior in behaviors_of(release, cluster))
 
 
 def is_through_kustomize(release: Release) -> bool:
-    """helm-controller adds its labels with kustomize's libraries, even with no post-renderer."""
-    return release.rendered and release.helm_release is not None and is_helm_release(release.helm_release)
+    return release.rendered and deployer_of(release).uses_kustomize
+
+
+def is_plain(release: Release) -> bool:
+    """Whether it is a set of plain objects, and no Helm release."""
+    return not (release.name or release.rendered or release.helm_release)
+
+
+def is_by_flux(release: Release) -> bool:
+    """Flux v1 does not count."""
+    return isinstance(deployer_of(release), FluxHelmRelease)
 
 
 def is_final(resource: Resource, release: Release, cluster: Cluster) -> bool:

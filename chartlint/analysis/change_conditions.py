@@ -1,11 +1,11 @@
 """Why a change may not do the harm that its two renders show."""
 
-from chartlint.analysis.applying import is_forced
 from chartlint.analysis.change import Change
 from chartlint.analysis.generated_secrets import is_looked_up
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
 from chartlint.analysis.templates import conditions, own_code, with_helpers
+from chartlint.deployers import deployer_of
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
@@ -76,7 +76,7 @@ def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster
 
 def condition_by_force(rejection: ImmutableFieldError, release: Release) -> str:
     """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
-    if not (release.helm_release and is_forced(release)):
+    if not (release.helm_release and deployer_of(release).is_forced):
         return ""
     spec = HelmRelease(release.helm_release)
     if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":

@@ -1,19 +1,16 @@
 """How much it matters, and when, that the cluster refuses an object."""
 
-from typing import Any
-
-from chartlint.flux.references import is_helm_release
-from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import Operation, hook_events
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.unknown import unknowns_in
 
 
 def rejection_level(resource: Resource, release: Release | None = None) -> Level:
     """A test hook fails only for those who run `helm test`, or have Flux run it."""
     is_test = set(events_of(resource, release)) == {"test"}
-    return Level.WARNING if is_test and not _must_pass(resource, _flux_spec(release)) else Level.ERROR
+    return Level.WARNING if is_test and not (release and deployer_of(release).requires_test(resource)) else Level.ERROR
 
 
 def cannot_be_created(resource: Resource) -> str:
@@ -29,24 +26,8 @@ def described(resource: Resource) -> str:
 
 
 def events_of(hook: Resource, release: Release | None) -> list[str]:
-    """Those at which it runs."""
-    actions = {event: event.partition("-")[2].replace("delete", "uninstall") for event in hook.hook_events}
-    return [event for event, action in actions.items() if dig(_flux_spec(release), action, "disableHooks") is not True]
-
-
-def _flux_spec(release: Release | None) -> dict[str, Any]:
-    resource = release and release.helm_release
-    return map_at(resource.body, "spec") if resource and is_helm_release(resource) else {}
-
-
-def _must_pass(test: Resource, spec: dict[str, Any]) -> bool:
-    """Whether Flux runs this test, and fails the release with it."""
-    settings, filters = map_at(spec, "test"), list_at(spec, "test", "filters")
-    is_ignored = settings.get("ignoreFailures") or any(
-        dig(spec, action, "remediation", "ignoreTestFailures") for action in ("install", "upgrade")
-    )
-    if settings.get("enable") is not True or is_ignored or unknowns_in(settings.get("filters")):
-        return False
-    excluded = [text_at(each, "name") for each in filters if dig(each, "exclude")]
-    included = [text_at(each, "name") for each in filters if not dig(each, "exclude")]
-    return test.name not in excluded and (not included or test.name in included)
+    """The events at which the hook runs. A deployer may be set to skip the hooks of an operation."""
+    if not (release and hook.hook_events):
+        return list(hook.hook_events)
+    skipped = hook_events(filter(deployer_of(release).skips_hooks, Operation))
+    return [event for event in hook.hook_events if event not in skipped]

@@ -4,25 +4,13 @@ from collections.abc import Iterator
 
 from chartlint.analysis.matching import Identity, manifest_of
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import dig
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown
 
 NOT_OURS = "exists and cannot be imported into the current release: invalid ownership metadata"
 NAME = ("metadata", "name")
-
-
-def takes_over(release: Release, cluster: Cluster, action: str) -> Answer:
-    """Whether it adopts an object that is another's. Plain Helm does so only when asked."""
-    if not release.helm_release or (spec := HelmRelease(release.helm_release)).is_legacy:
-        return Answer.NO
-    if dig(spec.spec, action, "disableTakeOwnership") is True:
-        return Answer.NO
-    flux = cluster.target.flux
-    return Answer.UNKNOWN if not flux else Answer.YES if flux >= Version(2, 4) else Answer.NO
 
 
 def others_with(

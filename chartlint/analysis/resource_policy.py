@@ -1,5 +1,7 @@
 """What Helm does with `helm.sh/resource-policy`."""
 
+from chartlint.deployers import deployer_of
+from chartlint.deployers.features import helm_has
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.versions import helm_inside
 from chartlint.model.data import KeyPath, dig, list_at, text_at
@@ -53,13 +55,13 @@ def trips_on_rollback(helm: Version | None) -> bool:
 
     The fix came in 4.0.5, and the 4.1 branch lacks it. An unknown Helm may be any of them.
     """
-    return helm is None or helm < Version(4, 0, 5) or Version(4, 1) <= helm < Version(4, 2)
+    return helm is None or helm_has("rollback-fails-on-kept-object", helm)
 
 
 def rollback_level(release: Release, target: Target) -> Level:
     """For a Helm that trips. Under Flux it is an error only if the HelmRelease is set to roll back."""
     spec = release.helm_release and HelmRelease(release.helm_release)
-    is_by_hand = spec and not spec.is_legacy and remediation(spec) != "rollback"
+    is_by_hand = spec and not spec.is_legacy and deployer_of(release).remediation != "rollback"
     return Level.ERROR if surely_trips(target) and not is_by_hand else Level.WARNING
 
 
@@ -87,20 +89,11 @@ def rollback_error(resource: Resource, helm: Version | None) -> str:
     return f'no {resource.kind} with the name "{resource.name}" found'
 
 
-def remediation(spec: HelmRelease) -> str:
-    """What Flux does after a failed upgrade: `rollback`, `uninstall`, or nothing."""
-    settings = dig(spec.spec, "upgrade", "remediation")
-    only_retries = text_at(spec.spec, "upgrade", "strategy", "name") == "RetryOnFailure"
-    if only_retries or not (spec.retries("upgrade") or dig(settings, "remediateLastFailure") is True):
-        return ""
-    return text_at(settings, "strategy") or "rollback"
-
-
 def under_flux(release: Release, retrying: str) -> str:
     """What the HelmRelease's remediation makes of the rollback fault, as a clause to end a message with."""
     if not release.helm_release or (spec := HelmRelease(release.helm_release)).is_legacy:
         return ""
-    if not (remedy := remediation(spec)):
+    if not (remedy := deployer_of(release).remediation):
         return "; Flux is not set to roll back, so only a rollback by hand meets that"
     if remedy == "uninstall":
         return "; Flux is set to uninstall instead, so only a rollback by hand meets that"

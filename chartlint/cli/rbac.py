@@ -8,10 +8,13 @@ import click
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.least_privilege import Permissions, least_permissions, least_rules
 from chartlint.analysis.rbac.missing_permissions import asking
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
+from chartlint.deployers import (
+    behaviors_of,
+)
+from chartlint.deployers.interface import Flags
 from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import is_legacy_release
 from chartlint.kube.rbac.rules import is_open
@@ -104,7 +107,7 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     secrets = built.secrets - {release.name, release.namespace}
     if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
         return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")
-    helms = some(f"Helm {procedure.helm.major}" for procedure in procedures_of(release, task.cluster, flags))
+    helms = some(f"Helm {behavior.helm.major}" for behavior in behaviors_of(release, task.cluster, flags))
     remarks = [f"What {title_of_user(user)} {'lacks' if missing else 'needs'} for {release.label}, with {helms}."]
     if not installer and release.helm_release:
         remarks.append(f"Flux uses it once the HelmRelease has `serviceAccountName: {name}-installer`.")

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 import pytest
 
 from chartlint.analysis.rbac.missing_permissions import asking, unheld
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.role_grants import role_grants_of
+from chartlint.deployers import (
+    behaviors_of,
+)
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
@@ -144,7 +146,7 @@ def test_requests_and_escalations_agree(world: World, control_plane: ControlPlan
     for _ in range(60):
         user, body = world.chance.choice(world.users), world.attempt()
         release = rbac.release_of(body)
-        (grant,) = role_grants_of(release, cluster, procedures_of(release, cluster, Flags())[0])
+        (grant,) = role_grants_of(release, cluster, behaviors_of(release, cluster)[0])
         real = is_accepted(control_plane, user, body)
         assert (not unheld(grant, asking(user, release, cluster))) == real, (user, body)
         answers["escalation", real] += 1

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.analysis.crds.installer import Action, replaces_on_upgrade, skips_crds_directory
+from chartlint.deployers import (
+    creates_crds,
+    upgrades_crds,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
@@ -92,11 +96,11 @@ def definitions_in(resources: Iterable[Resource], release: Release | None = None
 
 def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
     """CRDs that the install skips come from elsewhere, and stay as they are unless an upgrade replaces them."""
-    definitions, target = list(definitions_in(release.resources, release)), cluster.target
+    definitions = list(definitions_in(release.resources, release))
     skips = (
         definitions
-        and skips_crds_directory(release, Action.INSTALL, target)
-        and replaces_on_upgrade(release, target) is not Answer.YES
+        and creates_crds(release, cluster, Operation.INSTALL) is Answer.NO
+        and upgrades_crds(release, cluster) is not Answer.YES
     )
     return [definition for definition in definitions if not (skips and definition.is_in_crds_directory)]
 

@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlint.analysis.applying import is_final, is_server_side, is_through_kustomize, may_be_partial
+from chartlint.analysis.applying import (
+    is_final,
+    is_plain,
+    is_server_side,
+    is_through_kustomize,
+    may_be_partial,
+)
 from chartlint.analysis.crds.definitions import Definition, no_matches, version_of
-from chartlint.analysis.crds.installer import Action, is_plain
 from chartlint.kube.structural import Violation, ViolationKind, is_closed_to_clients, is_common_metadata, validate
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig
@@ -67,7 +72,7 @@ def _client_rejects(path: KeyPath, resource: Resource, definition: Definition, r
     """Helm goes by the server's OpenAPI document, which may not yet have a CRD that the same install has just made."""
     spec = release.helm_release and release.helm_release.body.get("spec")
     is_off = dig(spec, "disableOpenAPIValidation") or any(
-        dig(spec, action, "disableOpenAPIValidation") for action in Action
+        dig(spec, action, "disableOpenAPIValidation") for action in ("install", "upgrade")
     )
     return (
         release.rendered

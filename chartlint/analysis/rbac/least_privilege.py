@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from chartlint.analysis.rbac.missing_permissions import Ask, unheld
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import in_order
+from chartlint.deployers import (
+    behaviors_of,
+)
+from chartlint.deployers.interface import Flags
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
@@ -35,13 +38,13 @@ def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: As
         if resource.kind == "Namespace" and resource.role is not ResourceClass.CRD
     }
     permissions: Permissions = {}
-    for procedure in procedures_of(release, cluster, flags):
+    for behavior in behaviors_of(release, cluster, flags):
         wanted = [
             (_lasting(need), need.purpose + " (no CRD at hand: check the spelling and scope)" * need.is_guess)
-            for need in required_permissions(release, cluster, procedure)
+            for need in required_permissions(release, cluster, behavior)
             if not held or not (need.is_optional or held(need.access).allowed)
         ]
-        wanted += [each for grant in role_grants_of(release, cluster, procedure) for each in _for(grant, held)]
+        wanted += [each for grant in role_grants_of(release, cluster, behavior) for each in _for(grant, held)]
         for access, purpose in wanted:
             # No Role can wait in a namespace that the release has yet to create, and none can hold a URL.
             if access.namespace in own_namespaces or access.url:

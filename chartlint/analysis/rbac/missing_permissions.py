@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from chartlint.analysis.rbac.procedure import Procedure
 from chartlint.analysis.rbac.required_permissions import STEPS, RequiredPermission
 from chartlint.analysis.rbac.role_grants import RoleGrant
 from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.deployers.interface import Behavior
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
@@ -38,16 +38,16 @@ def is_lacking(decision: AccessDecision) -> bool:
     return not decision.allowed and decision.condition in (None, UnknownReason.AGGREGATION)
 
 
-def missing_permissions(needs: dict[Procedure, list[RequiredPermission]], ask: Ask) -> list[MissingPermission]:
+def missing_permissions(needs: dict[Behavior, list[RequiredPermission]], ask: Ask) -> list[MissingPermission]:
     """A gap is certain only if it is so with each Helm that may deploy."""
     found = {
-        procedure: [_gap(need, ask) for need in its if not need.is_optional and not ask(need.access).allowed]
-        for procedure, its in needs.items()
+        behavior: [_gap(need, ask) for need in its if not need.is_optional and not ask(need.access).allowed]
+        for behavior, its in needs.items()
     }
-    first_steps = {procedure: _first_steps(gaps) for procedure, gaps in found.items()}
+    first_steps = {behavior: _first_steps(gaps) for behavior, gaps in found.items()}
     return [
-        gap if gap.condition else _among_helms(gap, procedure, first_steps)
-        for procedure, gaps in found.items()
+        gap if gap.condition else _among_helms(gap, behavior, first_steps)
+        for behavior, gaps in found.items()
         for gap in gaps
     ]
 
@@ -92,7 +92,7 @@ def _first_steps(gaps: list[MissingPermission]) -> dict[Access, str]:
 
 
 def _among_helms(
-    gap: MissingPermission, own: Procedure, first_steps: dict[Procedure, dict[Access, str]]
+    gap: MissingPermission, own: Behavior, first_steps: dict[Behavior, dict[Access, str]]
 ) -> MissingPermission:
     """They may want different verbs on one resource, or the same verb at different steps."""
     right, target = replace(gap.need.access, name=""), replace(gap.need.access, name="", verb="")

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.rbac.kinds import Kinds
-from chartlint.analysis.rbac.procedure import Procedure, Waiter
 from chartlint.analysis.resource_policy import is_kept, survives_uninstall
+from chartlint.deployers import (
+    deployer_of,
+)
+from chartlint.deployers.interface import Behavior, Operation, Waiter
 from chartlint.kube import apis
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
@@ -15,9 +18,8 @@ from chartlint.model.data import dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Lookup, Release, RenderOverrides
 from chartlint.model.resource import Resource, ResourceClass, group_of
-from chartlint.model.semver import Version
 
-STEPS = ("install", "upgrade", "rollback", "uninstall", "test")
+STEPS: tuple[str, ...] = tuple(Operation)
 _CRD = "CustomResourceDefinition"
 # What a wait lists in order to judge a workload.
 _CHILDREN = {"Deployment": ("apps", "replicasets"), "ReplicaSet": ("", "pods")}
@@ -42,59 +44,61 @@ class RequiredPermission:
     is_guess: bool = False  # no CRD is at hand, so the resource is spelt by convention
 
 
-def required_permissions(release: Release, cluster: Cluster, procedure: Procedure) -> list[RequiredPermission]:
+def required_permissions(release: Release, cluster: Cluster, behavior: Behavior) -> list[RequiredPermission]:
     """Within a step, in the order in which Helm asks."""
-    needs = list(_Needs(release, cluster, procedure).all())
-    needs += _of_upgrades(release, cluster, procedure, {need.access for need in needs})
+    needs = list(_Needs(release, cluster, behavior).all())
+    needs += _of_upgrades(release, cluster, behavior, {need.access for need in needs})
     return sorted(needs, key=lambda need: STEPS.index(need.step))
 
 
 def _of_upgrades(
-    release: Release, cluster: Cluster, procedure: Procedure, known: set[Access]
+    release: Release, cluster: Cluster, behavior: Behavior, known: set[Access]
 ) -> Iterator[RequiredPermission]:
     """Templates may keep an object or a lookup for `.Release.IsUpgrade`."""
     later = release.variant(RenderOverrides(revision=2)) if release.rendered else None
     if not later:
         return
-    events = frozenset(event for event in procedure.events if not event.endswith("install"))
+    events = frozenset(event for event in behavior.events if not event.endswith("install"))
     covered = {replace(access, name="") for access in known}
-    for need in _Needs(later, cluster, replace(procedure, events=events, creates_namespace=None)).all():
+    for need in _Needs(later, cluster, replace(behavior, events=events, creates_namespace=None)).all():
         if need.access not in known and (need.is_lookup or replace(need.access, name="") not in covered):
             at = ChartLine(need.at.resource.origin.file) if isinstance(need.at, Field) else need.at
             yield replace(need, step=max(need.step, "upgrade", key=STEPS.index), at=at)
 
 
-def written_by(release: Release, procedure: Procedure) -> list[Resource]:
+def written_by(release: Release, behavior: Behavior) -> list[Resource]:
     """The objects that Helm sends at some time."""
     return [
         resource
         for resource in (release.resources if release.rendered else ())
         if resource.kind
         and resource.api_version
-        and (resource.role is not ResourceClass.HOOK or procedure.events.intersection(resource.hook_events))
-        and (resource.role is not ResourceClass.CRD or procedure.crds)
+        and (resource.role is not ResourceClass.HOOK or behavior.events.intersection(resource.hook_events))
+        and (resource.role is not ResourceClass.CRD or behavior.first_to_send_crds)
     ]
 
 
-def step_of(resource: Resource, procedure: Procedure) -> str:
+def step_of(resource: Resource, behavior: Behavior) -> str:
     """The first that creates it."""
     if resource.role is not ResourceClass.HOOK:
-        return procedure.crds if resource.role is ResourceClass.CRD else "install"
-    actions = (event.rpartition("-")[2] for event in resource.hook_events if event in procedure.events)
+        sends_crds = behavior.first_to_send_crds if resource.role is ResourceClass.CRD else None
+        return sends_crds or Operation.INSTALL
+    actions = (event.rpartition("-")[2] for event in resource.hook_events if event in behavior.events)
     return min((action.replace("delete", "uninstall") for action in actions), key=STEPS.index)
 
 
 class _Needs:
-    def __init__(self, release: Release, cluster: Cluster, procedure: Procedure) -> None:
-        self._release, self._cluster, self._how = release, cluster, procedure
+    def __init__(self, release: Release, cluster: Cluster, behavior: Behavior) -> None:
+        self._release, self._cluster, self._behavior = release, cluster, behavior
+        self._verbs_to_create = ("patch", "create") if behavior.server_side else ("create",)
         self._kinds = Kinds(release, cluster)
-        self._written = written_by(release, procedure)
+        self._written = written_by(release, behavior)
         self._ordinary = [resource for resource in self._written if resource.role is ResourceClass.ORDINARY]
 
     def all(self) -> Iterator[RequiredPermission]:
         yield from self._records()
         yield from self._lookups()
-        skip = "set install.crds and upgrade.crds to Skip" if self._how.is_flux else "pass --skip-crds"
+        skip = deployer_of(self._release).skip_crds_advice
         for crd in (other for other in self._written if other.role is ResourceClass.CRD):
             yield from (replace(need, way_around=f"apply the CRDs apart and {skip}") for need in self._crd(crd))
         for resource in self._ordinary:
@@ -104,20 +108,24 @@ class _Needs:
         )
         for hook in (other for other in self._written if other.role is ResourceClass.HOOK):
             yield from self._hook(hook)
-        for resource in self._ordinary if self._how.waits else ():
-            yield from self._wait(resource)
+        if step := self._behavior.waits:
+            for resource in self._ordinary:
+                yield from self._wait(resource, step)
         yield from self._dropped()
 
     def _records(self) -> Iterator[RequiredPermission]:
         def need(verb: str, step: str) -> RequiredPermission:
             return RequiredPermission(
-                Access(verb, "", "secrets", self._how.storage_namespace), step, "keep the release's records"
+                Access(verb, "", "secrets", self._behavior.storage_namespace), step, "keep the release's records"
             )
 
         # A bare `helm install` overlooks a refused list.
-        yield from (need("list", "install" if self._how.is_flux else "upgrade"), need("create", "install"))
+        yield from (
+            need("list", "install" if self._behavior.reads_history_first else "upgrade"),
+            need("create", "install"),
+        )
         yield replace(need("update", "install"), harm="the release stays pending-install", outcome=_IN_PROGRESS)
-        yield need("get", "install" if self._how.is_flux else "rollback")
+        yield need("get", "install" if self._behavior.reads_history_first else "rollback")
         yield need("delete", "uninstall")
 
     def _lookups(self) -> Iterator[RequiredPermission]:
@@ -136,69 +144,76 @@ class _Needs:
             )
 
     def _crd(self, crd: Resource) -> Iterator[RequiredPermission]:
-        how, purpose = self._how, "install crds/"
-        if how.server_side:
-            yield self._need("patch", crd, how.crds, purpose)
+        behavior, step, purpose = self._behavior, step_of(crd, self._behavior), "install crds/"
+        if behavior.server_side:
+            yield self._need("patch", crd, step, purpose)
         else:
-            yield self._need("create", crd, how.crds, purpose)
-        if how.replaces_crds:
-            for verb in ("get",) if how.server_side else ("get", "update"):
-                yield self._need(verb, crd, how.crds, "replace crds/")
+            yield self._need("create", crd, step, purpose)
+        if behavior.replaces_crds:
+            for verb in ("get",) if behavior.server_side else ("get", "update"):
+                yield self._need(verb, crd, step, "replace crds/")
         if self._cluster.holds(crd.kind, "", crd.name) is Answer.YES:
             return
-        is_watched = how.waiter is Waiter.WATCHER
-        awaited = ("list", "watch") * bool(how.waits) if is_watched else ("get",)
-        for verb in ("create",) * how.server_side + awaited:
-            need = replace(self._need(verb, crd, how.crds, purpose), condition="unless the cluster has them already")
+        verbs = ["create"] if behavior.server_side else []
+        if behavior.waiter is not Waiter.WATCHER:
+            verbs.append("get")
+        elif behavior.waits:
+            verbs += ["list", "watch"]
+        for verb in verbs:
+            need = replace(self._need(verb, crd, step, purpose), condition="unless the cluster has them already")
             yield self._listing(verb, need, [crd]) if verb in ("list", "watch") else need
 
     def _object(self, resource: Resource) -> Iterator[RequiredPermission]:
-        how, purpose = self._how, f"manage {resource}"
+        behavior, purpose = self._behavior, f"manage {resource}"
         yield self._need("get", resource, "install", purpose)
-        if how.server_side:
+        if behavior.server_side:
             yield self._need("patch", resource, "install", purpose)
         is_there = self._cluster.holds(resource.kind, self._release.namespace_of(resource), resource.name) is Answer.YES
         create = self._need("create", resource, "install", purpose)
         yield replace(create, condition="unless it exists") if is_there else create
-        if not how.server_side:
-            for verb in ("update",) * how.replaces + ("patch",) * how.patches:
-                yield self._need(verb, resource, "upgrade", purpose)
+        if behavior.replaces_objects:
+            yield self._need("update", resource, "upgrade", purpose)
+        if behavior.patches_objects and not behavior.server_side:
+            yield self._need("patch", resource, "upgrade", purpose)
         if not survives_uninstall(resource):
             yield replace(self._need("delete", resource, "uninstall", purpose), outcome="failed to delete release")
 
     def _hook(self, hook: Resource) -> Iterator[RequiredPermission]:
-        how, policies = self._how, delete_policies(hook)
+        behavior, policies = self._behavior, delete_policies(hook)
 
         def need(verb: str) -> RequiredPermission:
-            return self._need(verb, hook, step_of(hook, how), f"run the hook {hook}")
+            return self._need(verb, hook, step_of(hook, behavior), f"run the hook {hook}")
 
         if hook.kind != _CRD and policies & {"before-hook-creation", "hook-succeeded", "hook-failed"}:
             condition = "" if policies & {"before-hook-creation", "hook-succeeded"} else "if the hook fails"
-            reads_back = how.waiter is not Waiter.WATCHER and how.helm >= Version(3, 14)
-            yield from (replace(need(verb), condition=condition) for verb in ("delete",) + ("get",) * reads_back)
-        yield from map(need, ("patch",) * how.server_side + ("create",))
+            yield replace(need("delete"), condition=condition)
+            if behavior.waiter is not Waiter.WATCHER and behavior.has("waits-for-hook-deletion"):
+                yield replace(need("get"), condition=condition)
+        yield from map(need, self._verbs_to_create)
         runs = hook.kind in ("Job", "Pod")
-        if how.waiter is Waiter.POLLER:
+        if behavior.waiter is Waiter.POLLER:
             yield need("get")
-        elif how.waiter is Waiter.WATCHER:
+        elif behavior.waiter is Waiter.WATCHER:
             yield self._listing("list", need("list"), [hook])
             racy = "" if runs else "unless the list answers first"
             yield replace(self._listing("watch", need("watch"), [hook]), condition=racy)
         elif runs:
             yield need("list")
             yield replace(need("watch"), is_optional=True)
-        if runs and "helm.sh/hook-output-log-policy" in hook.annotations and how.helm >= Version(3, 18):
+        if runs and "helm.sh/hook-output-log-policy" in hook.annotations and behavior.has("prints-hook-logs"):
             namespace = self._release.namespace_of(hook)
             for access in (Access("list", "", "pods", namespace), Access("get", "", "pods/log", namespace)):
                 purpose = f"print the log of the hook {hook}"
-                yield RequiredPermission(access, step_of(hook, how), purpose, Field(hook), "if its log policy applies")
+                yield RequiredPermission(
+                    access, step_of(hook, behavior), purpose, Field(hook), "if its log policy applies"
+                )
 
     def _namespace(self) -> Iterator[RequiredPermission]:
-        at, name = self._how.creates_namespace, self._release.namespace
+        at, name = self._behavior.creates_namespace, self._release.namespace
         if not at:
             return
         purpose = f"create the namespace {name}"
-        if not self._how.server_side:
+        if not self._behavior.server_side:
             yield RequiredPermission(Access("create", "", "namespaces"), "install", f"{purpose}, even if it exists", at)
             return
         yield RequiredPermission(
@@ -209,8 +224,8 @@ class _Needs:
                 _on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists"
             )
 
-    def _wait(self, resource: Resource) -> Iterator[RequiredPermission]:
-        waiter, step, purpose = self._how.waiter, self._how.waits, f"wait for {resource}"
+    def _wait(self, resource: Resource, step: Operation) -> Iterator[RequiredPermission]:
+        waiter, purpose = self._behavior.waiter, f"wait for {resource}"
         if waiter is Waiter.WATCHER:
             for verb in ("list", "watch"):
                 yield self._listing(verb, self._need(verb, resource, step, purpose), self._ordinary)
@@ -227,7 +242,7 @@ class _Needs:
         if not previous or not previous.rendered:
             return
         current = {self._need("get", resource, "", "").access for resource in self._release.resources}
-        for old in written_by(previous, self._how):
+        for old in written_by(previous, self._behavior):
             if (
                 old.role is ResourceClass.ORDINARY
                 and not is_kept(old)
@@ -235,23 +250,23 @@ class _Needs:
             ):
                 for verb in ("get", "delete"):
                     need = self._need(verb, old, "upgrade", f"remove {old}, which this change drops")
-                    is_loud = verb == "delete" and self._how.server_side
+                    is_loud = verb == "delete" and self._behavior.server_side
                     yield need if is_loud else replace(need, harm=f"the upgrade leaves {old} behind")
-                for verb in ("patch",) * self._how.server_side + ("create",):
+                for verb in self._verbs_to_create:
                     need = self._need(verb, old, "rollback", f"bring back {old}, which this change drops")
                     yield replace(need, condition="if the change is rolled back")
 
     def _need(self, verb: str, resource: Resource, step: str, purpose: str) -> RequiredPermission:
         endpoint = self._kinds.of(resource)
         namespace = self._release.namespace_of(resource) if endpoint.namespaced else ""
-        name = "" if verb == "create" and not self._how.server_side else resource.name
+        name = "" if verb == "create" and not self._behavior.server_side else resource.name
         access = _on(verb, endpoint.group, endpoint.plural, namespace, name)
         return RequiredPermission(access, step, purpose, Field(resource), is_guess=endpoint.is_guess)
 
     def _listing(self, verb: str, need: RequiredPermission, awaited: list[Resource]) -> RequiredPermission:
         """The watcher asks by no name, and before Helm 4.0.5 in no namespace once it waits in more than one."""
         access = replace(need.access, name="")
-        is_early = self._how.helm < Version(4, 0, 5)
+        is_early = not self._behavior.has("watches-each-namespace")
         if access.resource == "namespaces" or (
             is_early and len({self._need(verb, resource, "", "").access.namespace for resource in awaited}) > 1
         ):

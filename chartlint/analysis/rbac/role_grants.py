@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from chartlint.analysis.rbac.lifetime import APPLY, is_there, moments_of
-from chartlint.analysis.rbac.procedure import Procedure
 from chartlint.analysis.rbac.required_permissions import step_of, written_by
+from chartlint.deployers.interface import Behavior
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Binding, Key
 from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS, RbacIndex, left_by_others, plain_in, source_object
@@ -37,29 +37,27 @@ class RoleGrant:
         return self.resource.kind in BINDING_KINDS
 
 
-def role_grants_of(release: Release, cluster: Cluster, procedure: Procedure) -> Iterator[RoleGrant]:
-    own = source_object(written_by(release, procedure), release.namespace)
+def role_grants_of(release: Release, cluster: Cluster, behavior: Behavior) -> Iterator[RoleGrant]:
+    own = source_object(written_by(release, behavior), release.namespace)
     rbac_index = RbacIndex.of(own)
     near = cache(lambda: Authorizer([rbac_index, plain_in(cluster)], cluster.target.minor))
     far = cache(lambda: Authorizer([left_by_others(cluster, release)], cluster.target.minor))
     for key, resource in own:
         if key.kind in ROLE_KINDS:
-            yield _of_role(key, resource, procedure)
+            yield _of_role(key, resource, behavior)
     for key, resource in own:
         binding = Binding(resource, key.namespace)
         if key.kind not in BINDING_KINDS or binding.role.kind not in ROLE_KINDS:
             continue
         role = near().role(binding.role) or far().role(binding.role)
         made = rbac_index.find(binding.role)
-        is_early = (
-            bool(made) and _is_early(resource, made, procedure) and cluster.holds(*binding.role) is not Answer.YES
-        )
-        yield _of_binding(binding, role, procedure, is_own=bool(made), is_early=is_early)
+        is_early = bool(made) and _is_early(resource, made, behavior) and cluster.holds(*binding.role) is not Answer.YES
+        yield _of_binding(binding, role, behavior, is_own=bool(made), is_early=is_early)
 
 
-def _of_role(key: Key, role: Resource, procedure: Procedure) -> RoleGrant:
+def _of_role(key: Key, role: Resource, behavior: Behavior) -> RoleGrant:
     exemption = Access(
-        "escalate", GROUP, f"{key.kind.lower()}s", key.namespace, key.name if procedure.server_side else ""
+        "escalate", GROUP, f"{key.kind.lower()}s", key.namespace, key.name if behavior.server_side else ""
     )
     if selectors_of(role):
         permissions = dict.fromkeys(_EVERYTHING, Field(role, ("aggregationRule",)))
@@ -69,17 +67,17 @@ def _of_role(key: Key, role: Resource, procedure: Procedure) -> RoleGrant:
             for rule in reversed(rules_of(role))
             for right in rule.permissions(key.namespace)
         }
-    return RoleGrant(role, step_of(role, procedure), key, exemption, permissions, is_spelt_out=not selectors_of(role))
+    return RoleGrant(role, step_of(role, behavior), key, exemption, permissions, is_spelt_out=not selectors_of(role))
 
 
 def _of_binding(
-    binding: Binding, role: ResolvedRole | None, procedure: Procedure, *, is_own: bool, is_early: bool
+    binding: Binding, role: ResolvedRole | None, behavior: Behavior, *, is_own: bool, is_early: bool
 ) -> RoleGrant:
     at = Field(binding.resource, ("roleRef", "name"))
     is_filled_later = is_own and role is not None and role.is_aggregated
     return RoleGrant(
         binding.resource,
-        step_of(binding.resource, procedure),
+        step_of(binding.resource, behavior),
         binding.role,
         Access("bind", GROUP, f"{binding.role.kind.lower()}s", binding.namespace, binding.role.name),
         {right: at for rule in role.rules for right in rule.permissions(binding.namespace)} if role else None,
@@ -89,8 +87,8 @@ def _of_binding(
     )
 
 
-def _is_early(binding: Resource, roles: list[Resource], procedure: Procedure) -> bool:
-    moments = [moment for moment in moments_of(binding) if moment == APPLY or moment in procedure.events]
+def _is_early(binding: Resource, roles: list[Resource], behavior: Behavior) -> bool:
+    moments = [moment for moment in moments_of(binding) if moment == APPLY or moment in behavior.events]
     # Helm sorts a List as a kind of its own, after every kind that it knows.
     in_order = [role for role in roles if not role.origin.prefix or binding.origin.prefix or moments != [APPLY]]
     return not all(any(is_there(role, binding, moment) for role in in_order) for moment in moments)

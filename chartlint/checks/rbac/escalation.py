@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import doing, rule_to_add, some
+from chartlint.deployers import (
+    behaviors_of,
+)
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.access import Access, AccessDecision, UnknownReason
@@ -26,9 +28,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     installer = installer_of(release, cluster) if release.rendered else None
     if not isinstance(installer, Installer) or is_almighty(ask := asking(installer.user, release, cluster)):
         return
-    procedures = procedures_of(release, cluster, Flags())
+    behaviors = behaviors_of(release, cluster)
     rejected: dict[Key, Rejected] = {}
-    for alike in zip(*(role_grants_of(release, cluster, how) for how in procedures), strict=True):
+    for alike in zip(*(role_grants_of(release, cluster, behavior) for behavior in behaviors), strict=True):
         obstacles = [unheld(each, ask) for each in alike]
         grant, permissions = alike[0], obstacles[0]
         lacking = {right: decision for right, decision in permissions.items() if is_lacking(decision)}

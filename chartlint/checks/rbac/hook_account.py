@@ -7,9 +7,12 @@ from chartlint.analysis.hooks import rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
 from chartlint.analysis.rbac.lifetime import is_there
 from chartlint.analysis.rbac.pod_permissions import is_awaited
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.unexpanded import decision_on
 from chartlint.analysis.rbac.wording import any_rejection, rejection
+from chartlint.deployers import (
+    behaviors_of,
+)
+from chartlint.deployers.interface import Flags
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.index import left_by_others, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
@@ -28,7 +31,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         # Any other workload gets its Pods once the account is there.
         if not is_awaited(hook, release):
             continue
-        run = procedures_of(release, cluster, Flags(test=True))[0].events
+        run = behaviors_of(release, cluster, Flags(test=True))[0].events
         events = [event for event in hook.resource.hook_events if event in run]
         problems = (_at_event(hook, event, release, cluster) for event in events)
         found = [

@@ -10,9 +10,11 @@ from chartlint.analysis.rbac.missing_permissions import (
     is_lacking,
     missing_permissions,
 )
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.required_permissions import STEPS, required_permissions
 from chartlint.analysis.rbac.wording import any_rejection, doing, rejection, rule_to_add, some
+from chartlint.deployers import (
+    behaviors_of,
+)
 from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -46,7 +48,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if is_almighty(ask):
         return
     gaps = missing_permissions(
-        {how: required_permissions(release, cluster, how) for how in procedures_of(release, cluster, Flags())}, ask
+        {behavior: required_permissions(release, cluster, behavior) for behavior in behaviors_of(release, cluster)}, ask
     )
     conditions = {gap.decision.condition for gap in gaps}
     if UnknownReason.UNBOUND in conditions:

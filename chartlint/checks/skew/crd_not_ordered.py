@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from chartlint.analysis.applying import is_by_flux, is_plain
 from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, no_matches
-from chartlint.analysis.crds.installer import is_by_flux, is_plain
 from chartlint.analysis.hooks import events_of
 from chartlint.flux.references import dependencies_of, is_kustomization, title_of
 from chartlint.model.cluster import Answer, Cluster

@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
+from chartlint.analysis.applying import is_by_flux
 from chartlint.analysis.crds.definitions import (
     Definition,
     Definitions,
     no_matches,
     version_of,
 )
-from chartlint.analysis.crds.installer import creates_on_upgrade, is_by_flux, replaces_on_upgrade
 from chartlint.analysis.crds.upgrades import by_name
 from chartlint.analysis.crds.validation import CrdValidationError, rejections
 from chartlint.analysis.hooks import described, events_of, rejection_level
 from chartlint.analysis.templates import own_code, with_helpers
+from chartlint.deployers import (
+    creates_crds,
+    upgrades_crds,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
@@ -27,7 +32,7 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
     in_directory = [definition for definition in definitions.own if definition.is_in_crds_directory]
-    if not in_directory or replaces_on_upgrade(release, cluster.target) is Answer.YES:
+    if not in_directory or upgrades_crds(release, cluster) is Answer.YES:
         return
     previous = release.previous()
     if not (previous and previous.rendered):
@@ -39,7 +44,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         if not old and all(cluster.serves(f"{new.group}/{version}", new.kind) is Answer.YES for version in new.served):
             continue
-        applied = (replaces_on_upgrade if old else creates_on_upgrade)(release, cluster.target)
+        applied = upgrades_crds(release, cluster) if old else creates_crds(release, cluster, Operation.UPGRADE)
         has_template = any(
             definition.resource.name == new.resource.name
             for definition in definitions.own

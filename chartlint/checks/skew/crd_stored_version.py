@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from chartlint.analysis.applying import is_plain
 from chartlint.analysis.crds.definitions import (
     Definition,
     brought_by,
     definitions_in,
 )
-from chartlint.analysis.crds.installer import is_plain, replaces_on_upgrade
 from chartlint.analysis.crds.upgrades import by_name
+from chartlint.deployers import (
+    upgrades_crds,
+)
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -20,7 +23,7 @@ from chartlint.model.rule import Problem, rule
 @rule("skew/crd-stored-version", fixed_outside_chart=True)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for new in brought_by(release, cluster):
-        applied = replaces_on_upgrade(release, cluster.target) if new.is_in_crds_directory else Answer.YES
+        applied = upgrades_crds(release, cluster) if new.is_in_crds_directory else Answer.YES
         # Flux's own CRDs have a rule that knows the way forward.
         if applied is Answer.NO or new.resource.role is ResourceClass.HOOK or is_flux_group(new.group):
             continue

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import is_server_side
+from chartlint.analysis.applying import is_by_flux, is_server_side
 from chartlint.analysis.crds.definitions import definitions_in
-from chartlint.analysis.crds.installer import Action, is_by_flux, skips_crds_directory, takes_ownership
 from chartlint.analysis.hooks import events_of
+from chartlint.deployers import (
+    creates_crds,
+    takes_ownership,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -20,7 +24,7 @@ _NAME = ("metadata", "name")
 @rule("skew/crd-twice", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = list(definitions_in(release.resources))
-    if not definitions or skips_crds_directory(release, Action.INSTALL, cluster.target):
+    if not definitions or creates_crds(release, cluster, Operation.INSTALL) is Answer.NO:
         return
     in_directory = {
         definition.resource.name: definition.resource
@@ -50,7 +54,7 @@ def _second_copy(template: Resource, first: Resource, release: Release, cluster:
         runs = {"pre-install", "post-install"}.intersection(events_of(template, release))
         passes = is_server_side(template, release, cluster) if runs else Answer.YES
         return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'
-    passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster.target)
+    passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster, Operation.INSTALL)
     return passes, " on Flux 2.3 and older", "cannot be imported into the current release: invalid ownership metadata"
 
 

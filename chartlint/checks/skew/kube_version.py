@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from chartlint.analysis.assumed_target import allowing_for_older
+from chartlint.deployers.features import helm_has
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text
 from chartlint.model.finding import Level
@@ -14,8 +15,6 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.semver import Range, Version, parse_range
 from chartlint.model.target import Target
 
-# Before it, a pre-release fits a range only if every one of its terms names a pre-release.
-_LENIENT_HELM = Version(3, 19)
 _PATCHES = range(40)  # more than any minor has had
 _ADD_SUFFIX = "end each version in the range with -0, as in >=1.25.0-0: a vendor's suffix counts as a pre-release"
 
@@ -60,6 +59,6 @@ def _rejects_vendors(wanted: Range, version: Version) -> bool:
 
 
 def _results(wanted: Range, version: Version, target: Target) -> set[bool]:
-    """One for each Helm that may deploy."""
-    modes = [target.helm < _LENIENT_HELM] if target.helm else [True, False]
+    """One for each Helm that may deploy. An older Helm admits a pre-release only if every term of the range has one."""
+    modes = [helm_has("prerelease-per-term", target.helm)] if target.helm else [True, False]
     return {wanted.admits(version, prerelease_per_term=mode) for mode in modes}

@@ -1,14 +1,15 @@
 """An object changes its `apiVersion`, which makes Helm 4.0.0 to 4.1.0 delete it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.resource_policy import is_kept
+from chartlint.deployers.features import helm_has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
 from chartlint.model.rule import Problem, rule
-from chartlint.model.semver import Version
 
 
 @rule("upgrade/api-version-pruned", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
@@ -16,9 +17,10 @@ from chartlint.model.semver import Version
 def check(change: Change) -> Iterator[Problem]:
     helm = change.cluster.target.helm
     # No Flux holds one of these Helms.
-    if change.new.helm_release or (helm and not Version(4) <= helm <= Version(4, 1)):
+    if change.new.helm_release or (helm and not helm_has("prunes-new-api-version", helm)):
         return
-    is_certain = helm is not None and helm < Version(4, 1)  # 4.1 may stand for any of its patches
+    # A version such as 4.1 may stand for a later patch.
+    is_certain = helm is not None and helm_has("prunes-new-api-version", replace(helm, patch=helm.patch + 1))
     for _, old, new in change.patched():
         if old.api_version != new.api_version and not is_kept(old):
             which = f"Helm {helm} deletes" if is_certain else "Helm 4.0.0 to 4.1.0 delete"

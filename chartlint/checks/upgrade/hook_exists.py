@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.applying import is_server_side, may_upgrade_server_side
+from chartlint.analysis.applying import is_server_side
 from chartlint.analysis.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
 from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
 from chartlint.analysis.templates import is_named_by_content, is_named_by_time
 from chartlint.analysis.version_inputs import all_at_once, version_inputs
+from chartlint.deployers import may_upgrade_server_side
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.workloads import workloads_of

@@ -8,8 +8,10 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
 from chartlint.analysis.neighbours import rendered_of_kind
-from chartlint.analysis.resource_policy import loss_with, remediation, survives_uninstall
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.analysis.resource_policy import loss_with, survives_uninstall
+from chartlint.deployers import (
+    deployer_of,
+)
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
 from chartlint.model.cluster import Cluster
@@ -79,7 +81,7 @@ def _can_grow(claim: Resource, change: Change) -> bool:
 
 
 def _aftermath(release: Release) -> str:
-    if not release.helm_release or remediation(HelmRelease(release.helm_release)) != "uninstall":
+    if deployer_of(release).remediation != "uninstall":
         return ""
     lost = next(
         (resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)), None

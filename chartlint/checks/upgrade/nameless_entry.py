@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import decoded, is_forced, is_server_side, may_upgrade_server_side, nearest
+from chartlint.analysis.applying import decoded, is_server_side, nearest
 from chartlint.analysis.change import Change, allowing_for_hidden_values, on_change
+from chartlint.deployers import (
+    deployer_of,
+    may_upgrade_server_side,
+)
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, list_at
 from chartlint.model.finding import Level
@@ -19,7 +23,7 @@ _OUTCOME = "failed to create patch: … does not contain declared merge key: nam
 
 @rule("upgrade/nameless-entry", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    if is_forced(release):
+    if deployer_of(release).is_forced:
         return
     stuck = [each for each in _stuck(release, cluster) if isinstance(each, Problem)]
     yield from stuck

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, on_change, outlasts_install
-from chartlint.analysis.ownership import NOT_OURS, takes_over
+from chartlint.analysis.ownership import NOT_OURS
+from chartlint.deployers import (
+    deployer_of,
+    takes_ownership,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at
 from chartlint.model.finding import Level
@@ -11,8 +16,6 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
-
-_NO_HOOKS = ("spec", "install", "disableHooks")
 
 
 @rule("upgrade/not-adopted", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
@@ -22,8 +25,8 @@ def check(change: Change) -> Iterator[Problem]:
         change.new.name,
         change.new.namespace,
     )
-    action = "install" if is_renamed else "upgrade"
-    takes = takes_over(change.new, change.cluster, action)
+    action = Operation.INSTALL if is_renamed else Operation.UPGRADE
+    takes = takes_ownership(change.new, change.cluster, action)
     for key, new in change.after.items() if takes is not Answer.YES else ():
         old = change.before.get(key) if is_renamed or key in change.before else change.counterpart(new, change.old)
         if not old or not (is_renamed or _is_left_unowned(old, change.old)) or key not in change.upgraded:
@@ -50,6 +53,6 @@ def _is_left_unowned(old: Resource, release: Release) -> bool:
         *(old.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")),
     )
     expires = dig(old.body, "spec", "ttlSecondsAfterFinished") is not None
-    is_skipped = old.hook_events and dig(release.helm_release and release.helm_release.body, *_NO_HOOKS) is True
+    is_skipped = old.hook_events and deployer_of(release).skips_hooks(Operation.INSTALL)
     is_left = old.role is not ResourceClass.ORDINARY and outlasts_install(old) and not (expires or is_skipped)
     return is_left and marks != ("Helm", release.name, release.namespace)

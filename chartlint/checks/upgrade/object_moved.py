@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, takes_over, title
+from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
+from chartlint.deployers import (
+    takes_ownership,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.flux.references import dependencies_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -21,7 +25,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     remaining = manifest_of(release, cluster)
     dropped = {key: resource for key, resource in manifest_of(old, cluster).items() if key not in remaining}
     for other, shared in others_with(dropped, old, cluster):
-        takes = takes_over(other, cluster, "upgrade" if other.previous() else "install")
+        takes = takes_ownership(other, cluster, Operation.UPGRADE if other.previous() else Operation.INSTALL)
         kept = {key: resource for key, resource in shared.items() if is_kept(dropped[key])}
         pruned = {key: resource for key, resource in shared.items() if key not in kept}
         if kept and takes is Answer.NO:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import may_upgrade_server_side
 from chartlint.analysis.change import Change, on_change
+from chartlint.deployers import may_upgrade_server_side
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import may_upgrade_server_side
 from chartlint.analysis.patching import REPLICAS
+from chartlint.deployers import may_upgrade_server_side
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level

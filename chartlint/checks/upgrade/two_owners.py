@@ -5,8 +5,12 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
 from chartlint.analysis.matching import Identity, manifest_of
-from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, takes_over, title
+from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
 from chartlint.analysis.templates import conditions
+from chartlint.deployers import (
+    takes_ownership,
+)
+from chartlint.deployers.interface import Operation
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -27,7 +31,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if not (shared := _even_over_each_other(shared, release, other, cluster)):
             continue
         key, theirs = next(iter(shared.items()))
-        takes = takes_over(release, cluster, "install")
+        takes = takes_ownership(release, cluster, Operation.INSTALL)
         harm = {
             Answer.YES: "each upgrade overwrites the other's, and either uninstall deletes it",
             Answer.NO: "the second install fails",

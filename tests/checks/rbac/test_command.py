@@ -5,7 +5,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from chartlint.analysis.rbac.least_privilege import least_permissions, least_rules
-from chartlint.analysis.rbac.procedure import Flags
+from chartlint.deployers.interface import Flags
 from chartlint.documents.reader import read_all
 from chartlint.report import roles
 from tests.support import cli, pages

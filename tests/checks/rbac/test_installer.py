@@ -6,9 +6,12 @@ from typing import Any
 import pytest
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
-from chartlint.analysis.rbac.procedure import Flags, procedures_of
 from chartlint.analysis.rbac.required_permissions import required_permissions
 from chartlint.checks.rbac import escalation, installer_permissions
+from chartlint.deployers import (
+    behaviors_of,
+)
+from chartlint.deployers.interface import Flags
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.release import Lookup, Release
 from chartlint.model.resource import ResourceClass
@@ -66,9 +69,9 @@ INSTANCE = thing("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux-syst
 def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: bool = False) -> dict[str, str]:
     """Verbs by resource and scope, but for the records. `?` marks those that are not always needed."""
     cluster = cluster_of(plain, helm=helm)
-    (procedure,) = procedures_of(release, cluster, Flags(wait, test))
+    (behavior,) = behaviors_of(release, cluster, Flags(wait, test))
     verbs: dict[str, set[str]] = {}
-    for need in required_permissions(release, cluster, procedure):
+    for need in required_permissions(release, cluster, behavior):
         if need.at:
             mark = "?" * bool(need.condition or need.is_optional)
             verbs.setdefault(f"{need.access.resource}@{need.access.namespace}", set()).add(need.access.verb + mark)
