@@ -120,7 +120,7 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as directory, ControlPlane() as plane:
         install_flux(plane, 7)
-        with Webhook(plane, Path(directory), mode="enforce", permissions={"readReleases": True}) as webhook:
+        with Webhook(plane, Path(directory), mode="enforce", rights={"readReleases": True}) as webhook:
             tenant = Tenant.create(webhook)
             print(f"{cores()} cores")
             for name in _PARTS:

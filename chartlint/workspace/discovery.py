@@ -38,7 +38,7 @@ class ScanRoot:
         return set(map(str, self.selected))
 
     @cached_property
-    def available(self) -> DeploymentEvidence:
+    def evidence(self) -> DeploymentEvidence:
         """The evidence of which files and charts are deployed."""
         return DeploymentEvidence(Listing(self.boundary, self.listed), self.named)
 

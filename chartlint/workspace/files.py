@@ -62,11 +62,11 @@ class Files:
         return any(self.holds_flux_object(file) and not self.is_sample(file) for file in files)
 
     def is_sample(self, path: str) -> bool:
-        return self.scan_root.available.is_sample(self.root / path)
+        return self.scan_root.evidence.is_sample(self.root / path)
 
     def verdict(self, file: str) -> DeploymentVerdict:
         """Whether a file that no kustomization lists is deployed."""
-        return self.scan_root.available.about_file(self.root / file)
+        return self.scan_root.evidence.about_file(self.root / file)
 
     def holds_flux_object(self, file: str) -> bool:
         source = self.source(file)

@@ -65,12 +65,12 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
 
 
 def _manifest_file(path: Path, scan_root: ScanRoot, base: Path) -> ManifestFile:
-    is_deployed = partial(scan_root.available.is_deployed, path)
+    is_deployed = partial(scan_root.evidence.is_deployed, path)
     return ManifestFile(os.path.relpath(path, base), path, scan_root.boundary, path in scan_root.named, is_deployed)
 
 
 def _task_for(file: ManifestFile, scan_root: ScanRoot, cluster: FileCluster) -> Task:
-    verdict = scan_root.available.about_file(file.path)
+    verdict = scan_root.evidence.about_file(file.path)
     return Task(
         cluster, file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict), verdict.condition
     )
@@ -105,7 +105,7 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
     deployments = Deployments(scan_root, tools.settings.config)
     for chart in charts:
         is_named = any(path.is_relative_to(chart) for path in scan_root.named)
-        verdict = scan_root.available.about_chart(chart)
+        verdict = scan_root.evidence.about_chart(chart)
         condition = verdict.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
         subject = os.path.relpath(chart, tools.base)
         home = f"{subject}/" if chart.is_dir() else subject

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.refusals import sound_objects, with_value
+from benchmarks.rejections import sound_objects, with_value
 from chartlint.analysis.api_migration import bump
 from chartlint.analysis.guards import switches_to_reach
 from chartlint.checks import built_in_rules

@@ -58,7 +58,7 @@ def test_a_later_release_may_give_the_reason_in_other_words(repo, monkeypatch):
     repo.write({BASELINE: json.dumps(baseline)})
 
     assert new_gaps(repo) == (1, ["a"])
-    monkeypatch.setattr(baseline, "__version__", "a later one")
+    monkeypatch.setattr("chartlint.engine.baseline.__version__", "a later one")
     assert new_gaps(repo) == (0, [])
 
 

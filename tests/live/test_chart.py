@@ -90,7 +90,7 @@ def test_without_the_right_to_read_releases_it_does_what_it_can(plane, helm3, tm
     def deploy(*objects, flags=()):
         return site.deploy(Example(cli.chart({"templates/all.yaml": "---\n".join(objects)})), *flags)
 
-    with Webhook(plane, tmp_path / "pod", mode="enforce", permissions={"readReleases": False}) as webhook:
+    with Webhook(plane, tmp_path / "pod", mode="enforce", rights={"readReleases": False}) as webhook:
         site = Site(plane, helm3, tmp_path)
         assert "error[chart/invalid-field]" in deploy(deployment(name="Web")).output
         assert deploy(deployment(), claim()).succeeded
@@ -112,7 +112,7 @@ def test_without_the_right_to_read_releases_it_does_what_it_can(plane, helm3, tm
 
 def test_a_broken_rollback_is_denied_where_the_config_makes_it_an_error(plane, helm3, helm4, tmp_path):
     config = "version: 1\nrules: {keep/dropped-object: error}\n"
-    with Webhook(plane, tmp_path / "pod", mode="enforce", permissions={"readReleases": True}, config=config):
+    with Webhook(plane, tmp_path / "pod", mode="enforce", rights={"readReleases": True}, config=config):
         for helm in (helm3, helm4):
             site = Site(plane, helm, tmp_path)
             assert site.deploy(Example(cli.chart({"templates/all.yaml": claim(metadata=KEEP)}))).succeeded

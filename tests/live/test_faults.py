@@ -24,7 +24,7 @@ TOO_LATE = 'chartlint_fail_open_total{cause="deadline"}'
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", permissions={"readReleases": True}) as webhook:
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
         yield webhook
 
 

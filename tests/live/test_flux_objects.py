@@ -19,7 +19,7 @@ FAIL_OPEN = 'chartlint_fail_open_total{cause="%s"}'
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", permissions={"readReleases": True}) as webhook:
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
         yield webhook
 
 

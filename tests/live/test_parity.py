@@ -26,7 +26,7 @@ EDITS = {
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), permissions={"readReleases": True}) as webhook:
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), rights={"readReleases": True}) as webhook:
         yield webhook
 
 

@@ -17,7 +17,7 @@ FORBIDDEN = 'chartlint_bad_requests_total{code="403"}'
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", permissions={"readReleases": True}) as webhook:
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
         yield webhook
 
 

@@ -41,7 +41,7 @@ def user_of_library(at: str, url: str = "file://../common", **metadata: str) -> 
     return chart({}, at, dependencies=[{"name": "common", "repository": url}], **metadata)
 
 
-def live_status(root: Path, files: Files, path: str, *named: str) -> str:
+def verdict_on(root: Path, files: Files, path: str, *named: str) -> str:
     """`path` gets a whole manifest unless `files` has it, or a chart there."""
     is_chart = f"{path}/Chart.yaml" in files
     write(root, {".git/HEAD": "", **({} if is_chart else {path: BUDGET}), **files})
@@ -92,7 +92,7 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
 
 @pytest.mark.parametrize(("path", "files", "expected"), MANIFESTS.values(), ids=MANIFESTS)
 def test_manifest(path: str, files: Files, expected: str, tmp_path: Path) -> None:
-    assert live_status(tmp_path, files, path) == expected
+    assert verdict_on(tmp_path, files, path) == expected
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_manifest(path: str, files: Files, expected: str, tmp_path: Path) -> Non
     ],
 )
 def test_what_deploys_a_manifest_of_a_program(file: str, text: str, tmp_path: Path) -> None:
-    assert live_status(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "deployed"
+    assert verdict_on(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "deployed"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_what_deploys_a_manifest_of_a_program(file: str, text: str, tmp_path: Pa
     ],
 )
 def test_what_does_not(file: str, text: str, tmp_path: Path) -> None:
-    assert live_status(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "doubted"
+    assert verdict_on(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "doubted"
 
 
 CHARTS: dict[str, tuple[str, Files, str]] = {
@@ -159,7 +159,7 @@ CHARTS: dict[str, tuple[str, Files, str]] = {
 
 @pytest.mark.parametrize(("path", "files", "expected"), CHARTS.values(), ids=CHARTS)
 def test_chart(path: str, files: Files, expected: str, tmp_path: Path) -> None:
-    assert live_status(tmp_path, {**chart({}, path), **files}, path) == expected
+    assert verdict_on(tmp_path, {**chart({}, path), **files}, path) == expected
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_chart(path: str, files: Files, expected: str, tmp_path: Path) -> None:
     [("pkg", "skipped"), ("pkg/testdata", "deployed"), ("pkg/testdata/x.yaml", "deployed")],
 )
 def test_naming_overrules_only_what_lies_around_the_name(named: str, expected: str, tmp_path: Path) -> None:
-    assert live_status(tmp_path, PROGRAM, "pkg/testdata/x.yaml", named) == expected
+    assert verdict_on(tmp_path, PROGRAM, "pkg/testdata/x.yaml", named) == expected
 
 
 with_and_without_kustomize = pytest.mark.parametrize(

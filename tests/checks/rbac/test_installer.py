@@ -7,7 +7,7 @@ import pytest
 
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.required_permissions import required_permissions
-from chartlint.checks.rbac import escalation, installer_permissions
+from chartlint.checks.rbac import escalation, installer_rights
 from chartlint.deployers import (
     behaviors_of,
 )
@@ -119,7 +119,7 @@ def test_an_almighty_installer_costs_no_render(spec: Body) -> None:
     cluster = cluster_of([controller(), binding("all", "", "ClusterRole/cluster-admin", account("shop", "deployer"))])
     cluster.releases = lambda: pytest.fail("it renders the other releases")
 
-    assert [*installer_permissions.check.check(release, cluster), *escalation.check.check(release, cluster)] == []
+    assert [*installer_rights.check.check(release, cluster), *escalation.check.check(release, cluster)] == []
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_only_the_first_lookup_is_certain() -> None:
 def test_records_stay_beside_the_helm_release() -> None:
     def messages(**spec: Any) -> list[str]:
         release = by_flux(serviceAccountName="deployer", targetNamespace="far", **spec)
-        return verdicts(installer_permissions.check, release, cluster_of(tenant()))
+        return verdicts(installer_rights.check, release, cluster_of(tenant()))
 
     assert messages() == []
     assert messages(storageNamespace="far") == [
@@ -202,9 +202,9 @@ def test_an_unknown_helm_makes_a_fault_of_one_version_a_warning() -> None:
     plain = tenant(rule("batch", "jobs", "get list watch create delete"))
     fault = "ServiceAccount shop/deployer may not patch jobs.batch in namespace shop, so the install fails"
 
-    assert verdicts(installer_permissions.check, release, cluster_of(plain, helm="3.19")) == []
-    assert verdicts(installer_permissions.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
-    assert verdicts(installer_permissions.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
+    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="3.19")) == []
+    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
+    assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
 
 
 def test_what_fails_with_either_helm_is_an_error() -> None:
@@ -213,10 +213,10 @@ def test_what_fails_with_either_helm_is_an_error() -> None:
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create delete")))
     lacks = "error: ServiceAccount shop/deployer may not"
 
-    assert verdicts(installer_permissions.check, with_crds, cluster) == [
+    assert verdicts(installer_rights.check, with_crds, cluster) == [
         f"{lacks} create or patch customresourcedefinitions.apiextensions.k8s.io at cluster scope, so the install fails"
     ]
-    assert verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster) == [
+    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster) == [
         f"{lacks} patch configmaps in namespace shop, "
         "so the install or the upgrade fails, depending on the version of Helm"
     ]
@@ -226,7 +226,7 @@ def test_a_wait_fails_the_first_step_that_waits() -> None:
     release = by_flux(WEB, serviceAccountName="deployer", install={"disableWait": True})
 
     (found,) = verdicts(
-        installer_permissions.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
+        installer_rights.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
     )
     assert found.endswith("may not list replicasets.apps in namespace shop, so the upgrade fails")
 
@@ -234,7 +234,7 @@ def test_a_wait_fails_the_first_step_that_waits() -> None:
 @pytest.mark.parametrize(("kind", "expected"), [("Cluster", []), ("ClusterClass", ["warning"])])
 def test_a_guessed_scope_gives_no_error(kind: str, expected: list[str]) -> None:
     release = release_of(thing("db.example.com/v1", kind, "main"), installer=USER)
-    found = verdicts(installer_permissions.check, release, cluster_of(tenant(rule("*", "*", "*"))))
+    found = verdicts(installer_rights.check, release, cluster_of(tenant(rule("*", "*", "*"))))
 
     assert [each.partition(":")[0] for each in found] == expected
 
@@ -252,7 +252,7 @@ def test_a_binding_that_is_expanded_in_the_cluster_may_give_the_right(subject: s
     ]
 
     for cluster in clusters:
-        (found,) = verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster)
+        (found,) = verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster)
         assert found.partition(":")[0] == expected
 
 
@@ -271,7 +271,7 @@ def test_many_gaps_are_a_short_list() -> None:
     release = release_of(*(thing("v1", kind, "web") for kind in kinds), installer=USER)
     lacks = "error: ServiceAccount shop/deployer may not get, create, patch or delete"
 
-    assert verdicts(installer_permissions.check, release, cluster_of(tenant())) == [
+    assert verdicts(installer_rights.check, release, cluster_of(tenant())) == [
         f"{lacks} configmaps, services, serviceaccounts, pods and 2 more in namespace shop, so the install fails",
         f"{lacks} persistentvolumes or nodes at cluster scope, so the install fails",
     ]
@@ -290,7 +290,7 @@ def test_a_guessed_plural_matters_only_if_the_group_is_granted() -> None:
     def levels(plain: list[Body], *others: Release) -> list[str]:
         return [
             verdict.partition(":")[0]
-            for verdict in verdicts(installer_permissions.check, release, cluster_of(plain, *others))
+            for verdict in verdicts(installer_rights.check, release, cluster_of(plain, *others))
         ]
 
     assert levels(tenant()) == ["error"]
@@ -302,14 +302,14 @@ def test_a_dropped_object_is_left_behind() -> None:
     release = release_of(installer=USER, previous=lambda: release_of(SETTINGS))
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create patch")), helm="3.19")
 
-    assert verdicts(installer_permissions.check, release, cluster) == [
+    assert verdicts(installer_rights.check, release, cluster) == [
         "error: ServiceAccount shop/deployer may not delete configmaps in namespace shop, "
         "so the upgrade leaves ConfigMap settings behind"
     ]
 
 
 def test_an_account_that_the_files_do_not_know_is_not_checked() -> None:
-    assert verdicts(installer_permissions.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
+    assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
         "unchecked: the rights of ServiceAccount shop/deployer are unknown: the files say nothing of it"
     ]
 

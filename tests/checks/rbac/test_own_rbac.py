@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from chartlint.checks import rbac
+from chartlint.checks import built_in_rules
 from chartlint.checks.rbac import (
     dead_rule,
     helm_operator,
@@ -260,4 +260,5 @@ def test_no_field_of_the_wrong_type_crashes_a_rule(junk: object) -> None:
     cluster = cluster_of(plain)
     for path in sorted({leaf[:length] for leaf, _ in leaves(parts) for length in range(2, len(leaf) + 1)}, key=str):
         release = release_of(*spoilt(parts, path), installer="system:serviceaccount:shop:deployer")
-        assert all(isinstance(verdict, str) for its in rbac.RULES for verdict in verdicts(its.check, release, cluster))
+        for rbac_rule in (known for known in built_in_rules() if known.id.startswith("rbac/")):
+            assert all(isinstance(verdict, str) for verdict in verdicts(rbac_rule, release, cluster))

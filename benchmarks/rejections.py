@@ -1,6 +1,6 @@
 """Spoils sound objects one field at a time, and compares chartlint's verdict with a real API server's.
 
-    python -m benchmarks.refusals KUBERNETES_VERSION [--all]
+    python -m benchmarks.rejections KUBERNETES_VERSION [--all]
 
 Of the objects that chartlint refuses, the server is asked about one for each field and complaint. With --all it is
 asked about every object, and what only the server refuses is listed too.
