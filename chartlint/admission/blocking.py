@@ -4,31 +4,20 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeGuard
 
-from chartlint.admission.confirm import CONFIRMERS
+from chartlint.admission.confirm import confirmer_of
 from chartlint.admission.mutation import condition_by_mutation
 from chartlint.admission.operation import PendingOperation
 from chartlint.analysis.applying import decoded
 from chartlint.kube.validation.objects import is_put_off, rejections
-from chartlint.live.checking import revised, when_blind
+from chartlint.live.checking import if_a_read_is_forbidden, revised
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, text_at
-from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults, with_condition
+from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults, Trait, with_condition
 from chartlint.model.unchecked import Unchecked
 
-# These rules depend on the minor version of Helm 4, which a release record does not show.
-_BY_MINOR = ("keep/", "upgrade/api-version-pruned")
-_OF_THE_INSTALLER = ("rbac/escalation", "rbac/installer-rights")
-# These rules find failures in a Pod, after Helm has applied everything.
-_OF_RUNNING_PROGRAMS = ("rbac/helm-operator", "skew/api-consumer")
-# The API server lets an update keep a value that it would reject in a new object.
-_RATCHETED = ("chart/invalid-field", "skew/custom-resource")
-# These rules find failures of a rollback, a later upgrade, or a running program.
-_OF_LATER_STEPS = ("keep/dropped-object", "keep/on-hook", "rbac/kubectl", "skew/dead-reference")
-_AFTER_MUTATION = ("chart/invalid-field", "skew/custom-resource")
 _LATER = "that need not stop this {}"
 _UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
@@ -39,10 +28,10 @@ def confined_to(operation: PendingOperation, rule: Rule, *, is_enforced: bool) -
     A rule that the config enforces still denies if the failure comes at a later step, or if `--no-hooks` or a mutating
     webhook could avoid it.
     """
-    rule = when_blind(rule, operation.cluster.session, _lower_for_forbidden_reads)
-    if rule.id in _OF_LATER_STEPS and not is_enforced:
-        rule = revised(rule, partial(_for_later, operation))
-    if rule.id in _AFTER_MUTATION and not is_enforced:
+    rule = if_a_read_is_forbidden(rule, operation.cluster.session, _lower_for_forbidden_reads)
+    if not is_enforced:
+        rule = revised(rule, partial(_if_it_fails_now, operation, rule.traits))
+    if Trait.INVALID_VALUE in rule.traits and not is_enforced:
         rule = revised(rule, partial(_if_rejected_now, operation))
     hookless = None if is_enforced else operation.without_hooks
     if isinstance(rule, ObjectRule):
@@ -73,10 +62,10 @@ def _of_release(
     _cluster: Cluster,
 ) -> RuleResults:
     cluster = operation.cluster
-    if rule.id.startswith(_BY_MINOR) and (helm := cluster.target.helm) and helm.major > 3:
+    if Trait.HELM_MINOR in rule.traits and (helm := cluster.target.helm) and helm.major > 3:
         cluster = replace(cluster, versions=replace(cluster.target, helm=None))
     results = list(rule.check(release, cluster))
-    if confirm := CONFIRMERS.get(rule.id):
+    if confirm := confirmer_of(rule):
         return filter(None, (confirm(result, cluster) if isinstance(result, Problem) else result for result in results))
     if not (errors := _errors_in(results)):
         return results
@@ -92,6 +81,11 @@ def _of_release(
     return [*_lower_if_already_deployed(operation, rule, problems), *others]
 
 
+def _if_it_fails_now(operation: PendingOperation, traits: Trait, problem: Problem) -> Problem:
+    is_later = Trait.LATER in traits or problem.operation not in (None, Operation.INSTALL, operation.action)
+    return _for_later(operation, problem) if is_later else problem
+
+
 def _if_rejected_now(operation: PendingOperation, problem: Problem) -> Problem:
     if not (_is_error(problem) and isinstance(problem.at, Field)):
         return problem
@@ -104,28 +98,25 @@ def _if_rejected_now(operation: PendingOperation, problem: Problem) -> Problem:
 
 def _condition(operation: PendingOperation, rule: Rule) -> str:
     release, is_upgrade = operation.cluster.subject, operation.action == "upgrade"
-    if is_upgrade and not release.previous() and rule.id in (*_OF_THE_INSTALLER, "skew/custom-resource"):
+    if is_upgrade and not release.previous() and rule.traits & (Trait.INSTALLER | Trait.CRD_SCHEMA):
         return "if this upgrade changes that"
     owner = release.helm_release
-    if rule.id in _OF_THE_INSTALLER and owner and not text_at(owner.body, "spec", "serviceAccountName"):
+    if Trait.INSTALLER in rule.traits and owner and not text_at(owner.body, "spec", "serviceAccountName"):
         return "if Flux acts as that account"
-    if rule.id in _OF_RUNNING_PROGRAMS:
+    if Trait.RUNTIME in rule.traits:
         return f"the {operation.action} itself fails only if Helm waits for it"
-    if rule.id == "chart/duplicate-object" and is_upgrade:
+    if Trait.ON_CREATE in rule.traits and is_upgrade:
         return "unless it exists already"
     runs_a_job = any(resource.kind in ("Job", "Pod") and resource.hook_events for resource in operation.sent.resources)
-    return "unless a hook changes the CRD first" if rule.id == "skew/custom-resource" and runs_a_job else ""
+    return "unless a hook changes the CRD first" if Trait.CRD_SCHEMA in rule.traits and runs_a_job else ""
 
 
 def _blocking_errors(operation: PendingOperation, rule: ReleaseRule) -> list[Problem]:
     """The rule's errors on what this operation sends."""
-    if rule.id != "rbac/installer-rights":
+    if Trait.REQUESTS not in rule.traits:
         return _errors_in(rule.check(operation.sent, operation.cluster))
     cluster = replace(operation.cluster, suppressed=operation.permissions_for_later())
-    # The rule names the first step of a release's life that needs a permission.
-    step = ("the install fails", f"the {operation.action} fails")
-    found = _errors_in(rule.check(operation.in_play, cluster))
-    return [replace(problem, message=problem.message.replace(*step)) for problem in found]
+    return _errors_in(rule.check(replace(operation.in_play, first_operation=operation.action), cluster))
 
 
 def _add_as_warnings(certain: list[Problem], problems: list[Problem], condition: str) -> list[Problem]:
@@ -141,7 +132,7 @@ def _lower_if_already_deployed(
     operation: PendingOperation, rule: ReleaseRule, problems: list[Problem]
 ) -> list[Problem]:
     old = operation.cluster.subject.previous()
-    if not (old and operation.follows_a_success and rule.id in _RATCHETED):
+    if not (old and operation.follows_a_success and Trait.INVALID_VALUE in rule.traits):
         return problems
     without_hooks = replace(old, resources=tuple(resource for resource in old.resources if not resource.hook_events))
     old_keys = list(map(_problem_key, _errors_in(rule.check(without_hooks, operation.cluster))))
@@ -163,13 +154,13 @@ def _errors_in(results: RuleResults) -> list[Problem]:
 
 
 def _is_error(result: Problem | Unchecked) -> TypeGuard[Problem]:
-    return isinstance(result, Problem) and result.level is Level.ERROR
+    return isinstance(result, Problem) and result.is_certain
 
 
 def _problem_key(problem: Problem) -> object:
     """A key that is equal in two revisions if the invalid field did not change."""
     at = problem.at
-    return problem.message, dig(at.resource.body, *at.path) if isinstance(at, Field) else at
+    return problem.key or problem.message, dig(at.resource.body, *at.path) if isinstance(at, Field) else at
 
 
 def _location_of(problem: Problem) -> object:

@@ -10,12 +10,11 @@ from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.kube import apis, immutable
 from chartlint.kube.stored import first_change
 from chartlint.live.cluster import CRD, LiveCluster
-from chartlint.live.session import LookupResult
-from chartlint.model.cluster import Answer
+from chartlint.model.cluster import Answer, LookupResult
 from chartlint.model.data import list_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, with_condition
+from chartlint.model.rule import Problem, Rule, Trait, with_condition
 
 _UNREAD = "unless it was fixed in the cluster, where it cannot be read"
 
@@ -64,9 +63,7 @@ def _live(resource: Resource, cluster: LiveCluster) -> LookupResult:
     return cluster.session.find_for_requester(resource.api_version, resource.kind, namespace, resource.name)
 
 
-CONFIRMERS: dict[str, Callable[[Problem, LiveCluster], Problem | None]] = {
-    "keep/added-too-late": _deletion,
-    "skew/crd-stored-version": _changed_field,
-    "upgrade/data-deleted": _deletion,
-    "upgrade/immutable-field": _changed_field,
-}
+def confirmer_of(rule: Rule) -> Callable[[Problem, LiveCluster], Problem | None] | None:
+    if Trait.DELETION in rule.traits:
+        return _deletion
+    return _changed_field if Trait.CHANGED_FIELD in rule.traits else None

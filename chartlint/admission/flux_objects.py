@@ -9,12 +9,12 @@ from chartlint.admission.privacy import for_the_requester
 from chartlint.admission.protocol import AdmissionRequest
 from chartlint.admission.renames import allowing_for_a_rename
 from chartlint.analysis.change import retarget
-from chartlint.analysis.invalid_spec import beyond_the_schema
+from chartlint.engine.levels import stating
 from chartlint.engine.rules import TaskResult
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
 from chartlint.live.api import Body
-from chartlint.live.checking import check_live, revised, when_blind
+from chartlint.live.checking import check_live, if_a_read_is_forbidden, revised
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.informer import live_resource
 from chartlint.live.session import Session
@@ -22,10 +22,9 @@ from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Finding, Level
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import group_of
-from chartlint.model.rule import ObjectRule, Problem, Rule, with_condition
+from chartlint.model.rule import Problem, Rule, Trait, with_condition
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)
-_OF_OTHER_OBJECTS = ("rbac/installer-rights", "release/missing-values")
 
 
 def concerns(request: AdmissionRequest) -> bool:
@@ -40,51 +39,46 @@ def concerns(request: AdmissionRequest) -> bool:
 
 
 def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session) -> TaskResult:
-    new, old = _release_of(request.new, request.namespace), None
+    new, old = _release_of(request.new, request.namespace, session), None
     if request.operation == "UPDATE":
-        old = _release_of(request.old, request.namespace)
+        old = _release_of(request.old, request.namespace, session)
         new = replace(new, previous=cache(partial(_as_deployed, old, new, session)))
     rules = [rule for rule in rules if rule.needs <= new.available]
     task_result = _check(rules, new, session)
-    if old and any(finding.level is Level.ERROR for finding, _ in task_result.findings):
-        before = {
-            (finding.rule, finding_key)
-            for finding, finding_key in _check(rules, old, session).findings
-            if finding.level is Level.ERROR
-        }
+    if old and (errors := _errors_in(task_result)):
+        known = errors & _errors_in(_check(rules, old, session))
         task_result.findings = [
-            (
-                with_condition(finding, "as before this change") if (finding.rule, finding_key) in before else finding,
-                finding_key,
-            )
-            for finding, finding_key in task_result.findings
+            stating(finding, "as before this change") if _key_of(finding) in known else finding
+            for finding in task_result.findings
         ]
     return task_result
 
 
+def _errors_in(task_result: TaskResult) -> set[tuple[str, str, Level]]:
+    return {_key_of(finding) for finding in task_result.findings if finding.level is Level.ERROR}
+
+
+def _key_of(finding: Finding) -> tuple[str, str, Level]:
+    return finding.rule, finding.statement, finding.level
+
+
 def _check(rules: Sequence[Rule], release: Release, session: Session) -> TaskResult:
     rules = [for_the_requester(_for_admission(rule, release, session), release, session) for rule in rules]
-    task_result = check_live(rules, LiveCluster(session, session.inventory.target, release))
-    task_result.findings = [
-        (_lower_if_others_can_fix(finding), finding_key) for finding, finding_key in task_result.findings
-    ]
-    return task_result
+    rules = [revised(rule, partial(_unless_others_fix_it, rule.traits)) for rule in rules]
+    return check_live(rules, LiveCluster(session, session.inventory.target, release))
 
 
-def _lower_if_others_can_fix(finding: Finding) -> Finding:
-    """Only warn about problems that another object can fix.
-
-    Flux dry-runs all objects before it applies any, so a denial would block that fix too.
-    """
-    runs_through_others = finding.rule == "release/dependency-cycle" and finding.related
-    if runs_through_others or finding.rule in _OF_OTHER_OBJECTS:
-        return with_condition(finding, "unless that is fixed before Flux acts")
-    return finding
+def _unless_others_fix_it(traits: Trait, problem: Problem) -> Problem:
+    """Flux dry-runs all objects before it applies any, so a denial would also block a fix in another object."""
+    if Trait.FIXED_BY_OTHER_OBJECTS in traits or (Trait.CYCLE in traits and problem.related):
+        return with_condition(problem, "unless that is fixed before Flux acts")
+    return problem
 
 
-def _release_of(body: Body, namespace: str) -> Release:
+def _release_of(body: Body, namespace: str, session: Session) -> Release:
     metadata = {"namespace": namespace} | map_at(body, "metadata")
     resource = live_resource({key: value for key, value in body.items() if key != "status"} | {"metadata": metadata})
+    resource = replace(resource, is_validated=bool(session.inventory.api))
     release = partial(Release, title_of(resource), resources=(resource,), available=frozenset({Requirement.PREVIOUS}))
     if resource.kind != "HelmRelease":
         return release()
@@ -100,17 +94,14 @@ def _as_deployed(old: Release, new: Release, session: Session) -> Release:
 
 
 def _for_admission(rule: Rule, release: Release, session: Session) -> Rule:
-    if rule.id == "release/missing-values":
+    if Trait.MISSING_VALUES in rule.traits:
         # The administrator chose not to let chartlint read values. Do not tell each user that at each change.
-        return when_blind(rule, session, lambda _: ())
-    # The API server has already validated the object against the installed CRD.
-    if rule.id == "release/invalid-spec" and isinstance(rule, ObjectRule) and session.inventory.api:
-        return replace(rule, check=beyond_the_schema)
-    if rule.id == "skew/flux-api" and session.inventory.api:
-        return revised(rule, lambda problem: None if problem.level is Level.ERROR else problem)
-    if rule.id == "release/duplicate-release":
+        return if_a_read_is_forbidden(rule, session, lambda _: ())
+    if Trait.UNSERVED_API in rule.traits and session.inventory.api:  # the request itself shows that the API is served
+        return revised(rule, lambda problem: None if problem.is_certain else problem)
+    if Trait.DUPLICATE in rule.traits:
         return revised(rule, partial(allowing_for_a_rename, release.resources[0], session))
-    if rule.id == "upgrade/release-replaced":
+    if Trait.UNINSTALL in rule.traits:
         return revised(rule, partial(_if_still_there, release, session))
     return rule
 

@@ -16,13 +16,12 @@ from chartlint.live.cluster import LiveCluster
 from chartlint.live.records import flux_owner, helm_of, last_deployed, read_within_limit, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.model.data import map_at
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Rule
 from chartlint.model.unchecked import Unchecked
 
-_ACTIONS = {"pending-install": "install", "pending-upgrade": "upgrade"}
-_OF_FLUX_OBJECTS = "release/"  # these rules run when the Flux objects themselves are admitted
+_ACTIONS = {"pending-install": Operation.INSTALL, "pending-upgrade": Operation.UPGRADE}
 
 
 def concerns(request: AdmissionRequest) -> bool:
@@ -50,7 +49,8 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session, e
         session.secrets |= values_from_secrets(revision, owner)
     cluster = _cluster_for(release, record, owner, session)
     operation = PendingOperation(cluster, action, bool(deployed and deployed.status == "deployed"))
-    chosen = (for_the_requester(rule, release, session) for rule in rules if not rule.id.startswith(_OF_FLUX_OBJECTS))
+    # The rules about Flux objects run when those objects are admitted.
+    chosen = (for_the_requester(rule, release, session) for rule in rules if rule.family != "release")
     task_result = check_live(
         [confined_to(operation, rule, is_enforced=rule.id in enforced) for rule in chosen], cluster
     )

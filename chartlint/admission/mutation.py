@@ -41,5 +41,5 @@ def _policy_condition(request: WebhookRequest, cluster: LiveCluster) -> str:
 
 
 def _namespace_labels(name: str, cluster: LiveCluster) -> Labels:
-    found = cluster.named("Namespace", name)
+    found = cluster.list("Namespace", name)
     return labels_of(found[0]) if found else Labels({}, is_complete=False)

@@ -6,22 +6,20 @@ from functools import cached_property
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Behavior
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
 
 @dataclass(frozen=True)
 class PendingOperation:
     cluster: LiveCluster
-    action: str  # install or upgrade
+    action: Operation  # install or upgrade
     follows_a_success: bool
     runs_hooks: bool = True
 

@@ -11,19 +11,9 @@ from chartlint.live.session import Session
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Rule, RuleResults, with_condition
+from chartlint.model.rule import Problem, Rule, RuleResults, Trait, with_condition
 
-# These rules would report a hidden object as missing.
-_ON_ABSENCE = ("rbac/missing-", "rbac/stray-subject", "release/missing-")
-_REPLACED = "upgrade/release-replaced"
-# These rules may name an object in the request's namespace, a conflicting HelmRelease, or an object of a stored
-# release.
-_NAMING_OTHERS = ("release/", _REPLACED)
-_ANONYMOUS = {
-    "release/dependency-cycle": "{subject} is in a dependsOn cycle with a HelmRelease that you may not read",
-    "release/duplicate-release": "{subject} and a HelmRelease that you may not read are the same Helm release",
-    _REPLACED: "this change makes Flux uninstall the release of {subject}, with objects that you may not read",
-}
+_ANONYMOUS = "{subject} has a problem with an object that you may not read"
 
 
 def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
@@ -35,15 +25,15 @@ def for_the_requester(rule: Rule, release: Release, session: Session) -> Rule:
             is_guess, before = session.withheld != before, session.withheld
             if not is_guess:
                 yield result
-            elif isinstance(result, Problem) and not rule.id.startswith(_ON_ABSENCE):
+            elif isinstance(result, Problem) and Trait.MISSING_OBJECT not in rule.traits:
                 yield with_condition(result, "as far as you may read the cluster")
 
     careful = replace(rule, check=check)
-    names_others = rule.id.startswith(_NAMING_OTHERS)
-    return revised(careful, partial(_anonymous, rule.id, release, session)) if names_others else careful
+    names_others = rule.anonymous or rule.family == "release"
+    return revised(careful, partial(_anonymous, rule, release, session)) if names_others else careful
 
 
-def _anonymous(rule: str, release: Release, session: Session, problem: Problem) -> Problem:
+def _anonymous(rule: Rule, release: Release, session: Session, problem: Problem) -> Problem:
     (subject,) = release.resources
     # An object of a stored release may have no namespace. It is then in the release's namespace.
     home = HelmRelease((release.previous() or release).helm_release or subject).target_namespace
@@ -53,8 +43,8 @@ def _anonymous(rule: str, release: Release, session: Session, problem: Problem) 
         if other is not subject
     ):
         return problem
-    text = _ANONYMOUS.get(rule, "{subject} has a problem with an object that you may not read")
-    help = f"see `chartlint explain {rule}`, or ask an administrator to try the same change"
+    text = rule.anonymous or _ANONYMOUS
+    help = f"see `chartlint explain {rule.id}`, or ask an administrator to try the same change"
     return replace(problem, message=text.format(subject=title_of(subject)), outcome="", help=help)
 
 

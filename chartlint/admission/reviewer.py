@@ -73,7 +73,7 @@ class Reviewer:
         session = Session(self.inventory, deadline, max_record_bytes, request.user, request.namespace)
         try:
             task_result = review(request, self._rules, session)
-            findings = list(dict.fromkeys(finding for finding, _ in task_result.findings))
+            findings = list(dict.fromkeys(task_result.findings))
             has_errors = any(finding.level is Level.ERROR for finding in findings)
             mode = self._present_mode(request.namespace, session) if has_errors else undecided.mode
         except OutOfRoom:

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import decoded, is_final
 from chartlint.analysis.hooks import events_of
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.decoding import Decoded
 from chartlint.kube.serving import is_third_party

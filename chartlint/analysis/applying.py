@@ -3,10 +3,7 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from chartlint.deployers import (
-    behaviors_of,
-    deployer_of,
-)
+from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.interface import agreed
 from chartlint.kube.decoding import Decoded, decode

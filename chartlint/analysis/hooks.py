@@ -1,9 +1,9 @@
 """How much it matters, and when, that the cluster refuses an object."""
 
 from chartlint.deployers import deployer_of
-from chartlint.deployers.interface import Operation, hook_events
+from chartlint.deployers.interface import hook_events
 from chartlint.model.finding import Level
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 
 

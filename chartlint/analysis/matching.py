@@ -48,7 +48,7 @@ def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bo
     """A kind whose definition is not at hand is taken to be, which makes no two objects the same."""
     if apis.is_builtin_group(resource.group):
         return all(api.namespaced for api in apis.of_kind(resource.kind))
-    known = custom_apis((*crds_of(release), *cluster.objects("CustomResourceDefinition")))
+    known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition")))
     return all(
         api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)
     )

@@ -1,8 +1,7 @@
 """Mutating webhooks, which may change an object before the API server validates it."""
 
-from chartlint.analysis.neighbours import rendered_named, rendered_of_kind
 from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -15,8 +14,7 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 def webhook_condition(request: WebhookRequest, release: Release, cluster: Cluster) -> str:
     """Names a webhook that may be called for the request, as the condition of a finding. Empty if there is none."""
     own = (resource for resource in release.resources if resource.kind == _KIND)
-    rendered = (resource for _, resource in rendered_of_kind(cluster, _KIND))
-    for configuration in (*own, *cluster.objects(_KIND), *rendered):
+    for configuration in (*own, *cluster.list(_KIND, scope=Scope.ALL)):
         if may_match(configuration, request):
             return f"unless the mutating webhook {configuration.name} fixes it"
     return ""
@@ -27,7 +25,7 @@ def operations_on(resource: Resource, release: Release, cluster: Cluster) -> tup
     if release.rendered:
         deployed = (release.previous() or Release("")).resources
     else:
-        deployed = tuple(before.named(resource.kind, resource.name)) if (before := cluster.before()) else ()
+        deployed = tuple(before.list(resource.kind, resource.name)) if (before := cluster.before()) else ()
     return ("CREATE", "UPDATE") if str(resource) in map(str, deployed) else ("CREATE",)
 
 
@@ -40,8 +38,7 @@ def namespace_labels(resource: Resource, release: Release, cluster: Cluster) -> 
     name = resource.namespace or (release.namespace if release.helm_release else "")
     if not name or is_unknown(name) or (name == release.namespace and release.rendered and not release.helm_release):
         return Labels({}, is_complete=False)
-    candidates = (*cluster.named("Namespace", name), *(other for _, other in rendered_named(cluster, name)))
-    written = [labels_of(other).known for other in candidates if other.kind == "Namespace"]
+    written = [labels_of(other).known for other in cluster.list("Namespace", name, Scope.ALL)]
     if len(written) != 1:
         return Labels({_NAME_LABEL: name}, is_complete=False)
     return Labels({**written[0], _NAME_LABEL: name})

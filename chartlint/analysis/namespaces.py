@@ -2,11 +2,10 @@
 
 import re
 
-from chartlint.analysis.neighbours import rendered_named
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
-from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
@@ -18,12 +17,12 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
     """Only where the files show all that Flux applies."""
     if not namespace or namespace in _ALWAYS_THERE or is_unknown(namespace):
         return False
-    if not (cluster.is_closed or cluster.holds("Namespace", "", namespace) is Answer.NO):
+    if not (cluster.is_closed or cluster.find("Namespace", "", namespace).exists is Answer.NO):
         return False
     made = _made_before_any_chart(cluster)
     if made is None or namespace in made:
         return False
-    makers = (release for release, resource in rendered_named(cluster, namespace) if resource.kind == "Namespace")
+    makers = filter(None, map(cluster.release_of, cluster.list("Namespace", namespace, Scope.RENDERED)))
     return all(
         too_late and maker.helm_release and title_of(maker.helm_release) == title_of(too_late) for maker in makers
     )
@@ -32,10 +31,10 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
 @once_a_cluster
 def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
     """None if it may be any. A repository that holds no Namespace at all leaves them to something else."""
-    made = {other.name for other in cluster.objects("Namespace")}
+    made = {other.name for other in cluster.list("Namespace")}
     if not made or any(map(is_unknown, made)):
         return None
-    for resource in cluster.objects("HelmRelease"):
+    for resource in cluster.list("HelmRelease"):
         made.add(resource.namespace)
         if dig(resource.body, "spec", "install", "createNamespace") not in (None, False):
             made.add(HelmRelease(resource).target_namespace)
@@ -45,7 +44,7 @@ def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
 def is_in_no_file(namespace: str, cluster: Cluster) -> bool:
     """A name that is not valid is for chart/invalid-field to report."""
     is_valid = re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace)
-    if not is_valid or namespace in _ALWAYS_THERE or cluster.holds("Namespace", "", namespace) is Answer.YES:
+    if not is_valid or namespace in _ALWAYS_THERE or cluster.find("Namespace", "", namespace).exists is Answer.YES:
         return False
-    created = (resource for _, resource in rendered_named(cluster, namespace) if resource.kind == "Namespace")
-    return namespace not in (_made_before_any_chart(cluster) or ()) and not any(created)
+    created = cluster.list("Namespace", namespace, Scope.RENDERED)
+    return namespace not in (_made_before_any_chart(cluster) or ()) and not created

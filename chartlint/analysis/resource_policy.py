@@ -80,6 +80,8 @@ def _fixed_in_patch(target: Target) -> str:
 def affected(target: Target) -> str:
     if patch := _fixed_in_patch(target):
         return f"Helm 4 before {patch}"
+    if target.helm == Version(3):  # only the major version is known
+        return "Helm 3"
     return f"Helm {target.helm}" if target.helm else _AFFECTED_HELMS
 
 

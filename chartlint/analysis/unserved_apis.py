@@ -36,7 +36,7 @@ def problem_of(resource: Resource, cluster: Cluster, level: Level, message: str,
         label,
         outcome=f'no matches for kind "{resource.kind}" in version "{resource.api_version}"',
         help=f"did you mean {misspelt}?" if misspelt else _way_forward(resource, cluster.target.minor),
-        gist=f"{resource.api_version} {resource.kind}",
+        key=f"{resource.api_version} {resource.kind}",
         fix=bump(resource, cluster.target.minor),
     )
 

@@ -11,9 +11,7 @@ from chartlint.analysis.rbac.missing_permissions import asking
 from chartlint.analysis.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import is_legacy_release

@@ -10,6 +10,7 @@ from typing import Any
 
 from chartlint import __version__
 from chartlint.config.file import FORMAT_VERSION, ConfigFile
+from chartlint.model.catalog import read_facts
 from chartlint.model.data import KeyPath, dotted
 from chartlint.model.finding import Finding, Level, without_changing_numbers
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -17,24 +18,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
 _GAP_TEXTS = ("subject", "kind", "reason")
 # For each chartlint release, the rules whose warnings later became errors. An accepted warning stays accepted.
-_RAISED_SINCE = {
-    "0.1.0": {
-        "chart/invalid-field",
-        "keep/moving-name",
-        "keep/on-hook",
-        "rbac/hook-account",
-        "rbac/kubectl",
-        "release/no-matching-version",
-        "release/retired-repository",
-        "release/timeout-too-short",
-        "skew/custom-resource",
-        "skew/dead-reference",
-        "upgrade/hook-exists",
-        "upgrade/install-only",
-        "upgrade/moving-field",
-        "upgrade/moving-name",
-    }
-}
+_RAISED_SINCE = "raised-levels.json"
 
 
 @dataclass(frozen=True, order=True)
@@ -106,7 +90,7 @@ class Baseline:
 
 def _entry(row: dict[str, Any], writer: str) -> BaselineEntry:
     level = Level(row["level"])
-    if level is Level.WARNING and row["rule"] in _RAISED_SINCE.get(writer, ()):
+    if level is Level.WARNING and row["rule"] in read_facts(_RAISED_SINCE).get(writer, ()):
         level = Level.ERROR
     return BaselineEntry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
 

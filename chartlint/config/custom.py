@@ -79,7 +79,7 @@ class CustomRule:
         ):
             at = Field(resource, _nearest(resource.body, violation.path))
             message = f"{resource}: {self.message} ({violation.message})"
-            yield Problem(self.level, message, at, help=self.help, gist=f"{resource} {violation.message}")
+            yield Problem(self.level, message, at, help=self.help, key=f"{resource} {violation.message}")
 
 
 def read_rules(config_file: ConfigFile, taken: Collection[str]) -> list[CustomRule]:

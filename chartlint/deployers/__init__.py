@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Operation, agreed
+from chartlint.deployers.interface import Behavior, Deployer, Flags, agreed
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.memo import once_a_release
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 
 
 @once_a_release

@@ -1,22 +1,14 @@
 """Flux's helm-controller, as a HelmRelease configures it."""
 
 from chartlint.deployers.features import flux_has, helm_has
-from chartlint.deployers.interface import (
-    Behavior,
-    Deployer,
-    Flags,
-    Operation,
-    Waiter,
-    agreed,
-    hook_events,
-    possible_helms,
-)
+from chartlint.deployers.interface import Behavior, Deployer, Flags, Waiter, agreed, hook_events, possible_helms
 from chartlint.flux import versions
 from chartlint.flux.controllers import feature_gate
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.pointer import Field
+from chartlint.model.release import Operation
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in

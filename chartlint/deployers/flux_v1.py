@@ -1,9 +1,10 @@
 """The Helm Operator of Flux v1. It never had Helm 4, so it never uses server-side apply."""
 
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Operation, Waiter, hook_events, possible_helms
+from chartlint.deployers.interface import Behavior, Deployer, Flags, Waiter, hook_events, possible_helms
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
+from chartlint.model.release import Operation
 
 
 class FluxV1(Deployer):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from chartlint.deployers.features import helm_has
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Operation, Waiter, hook_events, possible_helms
+from chartlint.deployers.interface import Behavior, Deployer, Flags, Waiter, hook_events, possible_helms
 from chartlint.model.cluster import Cluster
+from chartlint.model.release import Operation
 
 
 @dataclass

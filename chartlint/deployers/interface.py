@@ -3,28 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 
 from chartlint.deployers.features import helm_has
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.pointer import Field
+from chartlint.model.release import Operation
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
-
-
-class Operation(StrEnum):
-    """In the order of a release's life."""
-
-    INSTALL = "install"
-    UPGRADE = "upgrade"
-    ROLLBACK = "rollback"
-    UNINSTALL = "uninstall"
-    TEST = "test"
-
-    @property
-    def hook_events(self) -> tuple[str, ...]:
-        name = "delete" if self is Operation.UNINSTALL else self.value
-        return (name,) if self is Operation.TEST else (f"pre-{name}", f"post-{name}")
 
 
 class Waiter(Enum):

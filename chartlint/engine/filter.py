@@ -8,9 +8,10 @@ from chartlint.config.config import OFF
 from chartlint.config.selectors import selects
 from chartlint.config.versions import Versions
 from chartlint.engine.comments import Comments
+from chartlint.engine.levels import capped
 from chartlint.engine.rule_set import ON_CHANGES, RuleSet
 from chartlint.engine.rules import TaskResult
-from chartlint.model.finding import Finding, Level, Suppression
+from chartlint.model.finding import Finding, Suppression
 from chartlint.model.location import Location
 from chartlint.model.rule import SuppressionRule, SuppressionUse
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -54,15 +55,14 @@ class FindingFilter:
             for entry in task_result.unchecked
             if " " in entry.subject or not exclude.match(entry.subject.split(":")[0])
         ]
-        for finding, gist in (*task_result.findings, *task_result.suppressed):
+        for finding in (*task_result.findings, *task_result.suppressed):
             level = self.policy.level(finding.rule, finding.level, (*homes, finding.location.file))
             if not level or exclude.match(finding.location.file):
                 continue
             suppression = finding.suppression or self._comments.suppression_for(finding)
             self._used.update(filter(None, [suppression]))
-            level = Level.WARNING if task.condition and level is Level.ERROR else level
             into = filtered.suppressed if suppression else filtered.findings
-            into.append((replace(finding, level=level, suppression=suppression), gist))
+            into.append(replace(finding, level=capped(level, task.condition), suppression=suppression))
         return filtered
 
     def coverage(self) -> dict[str, frozenset[str]]:
@@ -86,7 +86,7 @@ class FindingFilter:
             for problem in rule.check(uses):
                 assert isinstance(problem.at, Location)
                 if level := self.policy.level(rule.id, problem.level, [problem.at.file]):
-                    yield Finding(rule.id, level, problem.message, problem.at, help=problem.help)
+                    yield Finding(rule.id, level, problem.message, problem.at, help=problem.help, key=problem.key)
 
     def _suppression_uses(self, coverage: dict[str, frozenset[str]]) -> Iterator[SuppressionUse]:
         comments = (comment for file in coverage for comment in self._comments.in_file(file))

@@ -118,11 +118,11 @@ def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> It
     alike: dict[object, list[tuple[Finding, TaskResult]]] = {}
     for task_result in task_results:
         seen: Counter[object] = Counter()
-        for finding, gist in dict.fromkeys((*task_result.findings, *task_result.suppressed)):
+        for finding in _without_repeats([*task_result.findings, *task_result.suppressed]):
             # Not by `identity`: clusters that run different versions each need their own message.
-            key = (finding.rule, finding.level, finding.location, gist, finding.suppression)
+            key = (finding.rule, finding.level, finding.location, finding.statement, finding.suppression)
             seen[key] += 1
-            alike.setdefault((key, seen[key]), []).append((replace(finding, gist=gist), task_result))
+            alike.setdefault((key, seen[key]), []).append((finding, task_result))
     for group in alike.values():
         first = min(group, key=lambda pair: bool(pair[1].variant))[0]
         releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))
@@ -131,6 +131,10 @@ def _distinct(task_results: Sequence[TaskResult], has_many_clusters: bool) -> It
         message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
         message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
         yield replace(first, message=message, releases=releases, clusters=tuple(clusters))
+
+
+def _without_repeats(findings: list[Finding]) -> Iterable[Finding]:
+    return {(finding, finding.statement): finding for finding in findings}.values()
 
 
 def _some(names: list[str]) -> str:

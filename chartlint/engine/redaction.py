@@ -1,15 +1,18 @@
 """Masks secrets in everything that a report says about one release."""
 
+import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from chartlint.kube.validation.formats import quoted
 from chartlint.model.data import as_text, dig, leaves
 from chartlint.model.location import Location
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.secrets import (
+    SHORTEST,
     TITLE_FIELDS,
     conceal_copies,
     redact,
@@ -36,9 +39,10 @@ class Redactor:
     def secrets(self) -> frozenset[str]:
         """Computed only when there is something to report."""
         release = self.built.release
-        secrets = release_secrets(release, self.built.secrets, self.objects)
+        secrets = release_secrets(release, frozenset(self.built.secrets), self.objects)
         own = {release.helm_release, *release.resources}
-        previous = None if own.issuperset(self.objects) else release.previous()
+        quotes_previous = (self.built.is_live and release.rendered) or not own.issuperset(self.objects)
+        previous = release.previous() if quotes_previous else None
         return secrets | release_secrets(previous) if previous else secrets
 
     def reason(self, text: str) -> str:
@@ -54,21 +58,41 @@ class Redactor:
         return replace(location, snippet=conceal_copies(location.snippet, self.secrets))
 
     def problem(self, problem: Problem) -> Problem:
-        quoted = [as_text(leaf) for pointer in _pointers(problem) for _, leaf in leaves(self._value_at(pointer))]
+        texts = [as_text(leaf) for pointer in _pointers(problem) for _, leaf in leaves(self._value_at(pointer))]
         if isinstance(problem.at, ChartLine | BrokenOutput):
             release = self.built.release
             printable = (self.built.secrets | secret_values(release.values)) & self.secrets
             template = release.template(problem.at.file)
-            message, gist = (redact_failure(text, printable, template) for text in (problem.message, problem.gist))
-            problem = replace(problem, message=message, gist=gist)
+            message, key = (redact_failure(text, printable, template) for text in (problem.message, problem.key))
+            problem = replace(problem, message=message, key=key)
+
+        quotes = self._quotes_of_values(problem.at)
 
         def masked(text: str) -> str:
-            return legible(redact(text, self.secrets, quoted))
+            for quote in quotes:
+                text = text.replace(quote, '"***"')
+            return legible(redact(text, self.secrets, texts))
 
-        # Baselines and fingerprints hold a hash of the gist, and a short secret can be guessed from its hash.
-        problem = replace(problem.reworded(masked), gist=masked(problem.gist))
+        # Baselines and fingerprints hold a hash of the key, and a short secret can be guessed from its hash.
+        problem = replace(problem.reworded(masked), key=masked(problem.key))
         # Drop the outcome if masking left no words in it.
         return problem if any(map(str.isalnum, problem.outcome)) else replace(problem, outcome="")
+
+    def _quotes_of_values(self, at: Pointer) -> list[str]:
+        """The ways that a message may quote the field, if it contains a value that may be from a Secret."""
+        if (
+            not (self.built.is_live and self.built.release.rendered and isinstance(at, Field))
+            or at.path in TITLE_FIELDS
+        ):
+            return []
+        texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
+        from_values = (text for text in texts if any(value in text for value in self._string_values))
+        return [form for text in from_values for form in (quoted(text), json.dumps(text, ensure_ascii=False))]
+
+    @cached_property
+    def _string_values(self) -> set[str]:
+        texts = {text for _, text in leaves(self.built.release.values) if isinstance(text, str)} | self.secrets
+        return {text for text in texts if len(text) >= SHORTEST}
 
     def _value_at(self, pointer: Pointer) -> object:
         if isinstance(pointer, Field) and pointer.path and pointer.path not in TITLE_FIELDS:

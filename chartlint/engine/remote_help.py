@@ -6,17 +6,14 @@ from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Value
 from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
-from chartlint.model.rule import Problem, Rule
-
-# A chart generates a password only if none is set, so no other version or patch is needed.
-ABOUT_GENERATED_SECRETS = frozenset({"keep/lost-password", "upgrade/regenerated-secret"})
+from chartlint.model.rule import Problem, Rule, Trait
 
 
 def help_for(rule: Rule, problem: Problem, trace: Trace, release: Release) -> str:
     """The rule's own help, if the user can follow it."""
-    if not trace.is_remote or rule.fixed_outside_chart:
+    if not trace.is_remote or Trait.FIXED_OUTSIDE_CHART in rule.traits:
         return problem.help
-    if rule.id in ABOUT_GENERATED_SECRETS:
+    if Trait.FIXED_BY_VALUES in rule.traits:
         return "set these keys in your values, or point the chart at a Secret of your own"
     values = _values_to_set(problem, trace)
     others = ["choose another version of the chart", *_post_renderer(problem, trace, release)]

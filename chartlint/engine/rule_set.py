@@ -10,10 +10,11 @@ from chartlint.checks import all_rules, built_in_rules
 from chartlint.checks.skew import api_consumer
 from chartlint.config.config import OFF, ON, Config
 from chartlint.config.selectors import selects
+from chartlint.engine.levels import at_level
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Requirement
-from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults
+from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked
 
 BUILT_IN = tuple(rule.id for rule in all_rules())
@@ -64,7 +65,9 @@ class RuleSet:
     @cached_property
     def _rules(self) -> list[Rule]:
         more = partial(api_consumer.unserved_needs, more=self.config.consumers)
-        built_in = (ReleaseRule(rule.id, more) if rule is api_consumer.check else rule for rule in built_in_rules())
+        built_in = (
+            replace(api_consumer.check, check=more) if rule is api_consumer.check else rule for rule in built_in_rules()
+        )
         custom = (ObjectRule(rule.id, rule.check) for rule in self.config.custom_rules)
         return [rule for rule in (*built_in, *custom) if self.config.is_ever_on(rule.id)]
 
@@ -80,4 +83,4 @@ def _at_level(
     level: Level, check: Callable[[Any, Cluster], RuleResults], subject: Any, cluster: Cluster
 ) -> Iterator[Problem | Unchecked]:
     for result in check(subject, cluster):
-        yield replace(result, level=level) if isinstance(result, Problem) else result
+        yield at_level(result, level) if isinstance(result, Problem) else result

@@ -7,10 +7,9 @@ from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 
-from chartlint.engine import annotations
+from chartlint.engine import annotations, levels
 from chartlint.engine.causes import cause_of
 from chartlint.engine.fixes import anchors_of, resolved_fix_of
-from chartlint.engine.levels import with_task_conditions
 from chartlint.engine.redaction import Redactor
 from chartlint.engine.remote_help import help_for
 from chartlint.model.cluster import Cluster
@@ -35,11 +34,11 @@ class TaskResult:
     cluster: str
     sort: InputKind = InputKind.RELEASE
     rendered: bool = False
-    findings: list[tuple[Finding, str]] = field(default_factory=list)  # each with its gist
+    findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     wants_values: list[Unchecked] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    suppressed: list[tuple[Finding, str]] = field(default_factory=list)  # not among `findings`
+    suppressed: list[Finding] = field(default_factory=list)  # not among `findings`
     annotations: list[Suppression] = field(default_factory=list)  # in use or not
     ran: frozenset[str] = frozenset()  # the rules that had all that they need
 
@@ -87,15 +86,15 @@ def _check_build(
         unchecked = [error.unchecked(into.subject)]
     into.unchecked += map(without_secrets, unchecked)
 
-    found = [(rule, sure) for rule, problem in found if (sure := with_task_conditions(problem, built, condition))]
+    found = [(rule, problem) for rule, problem in found if not levels.is_about_unknown(problem)]
     redactor = Redactor.of_problems(built, (problem for _, problem in found))
     problems = [(rule, redactor.problem(problem)) for rule, problem in found]
     suppressions = _suppressions([problem for _, problem in problems], built, cluster)
     into.annotations += (suppression for group in suppressions.values() for suppression in group)
-    for (rule, problem), (finding, gist) in zip(problems, _traced(problems, redactor, cluster), strict=True):
+    for (rule, problem), finding in zip(problems, _traced(problems, condition, redactor, cluster), strict=True):
         near = chain(*(suppressions.get(holder, ()) for holder in annotations.holders(problem, built.release)))
         suppression = annotations.first_for(rule.id, near)
-        (into.suppressed if suppression else into.findings).append((replace(finding, suppression=suppression), gist))
+        (into.suppressed if suppression else into.findings).append(replace(finding, suppression=suppression))
 
 
 def _problems(
@@ -153,8 +152,8 @@ def _results(rule: Rule, release: Release, cluster: Cluster) -> RuleResults:
 
 
 def _traced(
-    problems: list[tuple[Rule, Problem]], redactor: Redactor, cluster: BuildableCluster
-) -> Iterator[tuple[Finding, str]]:
+    problems: list[tuple[Rule, Problem]], condition: str, redactor: Redactor, cluster: BuildableCluster
+) -> Iterator[Finding]:
     built = redactor.built
     pointers = [
         pointer
@@ -162,7 +161,8 @@ def _traced(
         for pointer in (problem.at, *(pointer for pointer, _ in problem.related), *anchors_of(problem.fix))
     ]
     traces = iter(_locate(pointers, built, cluster))
-    for rule, problem in problems:
+    for rule, found in problems:
+        problem = levels.settled(found, condition)
         trace = next(traces)
         written = replace(trace.location, label=trace.location.label or problem.label)
         location = trace.chosen_at or written
@@ -173,7 +173,7 @@ def _traced(
         # Not every reader of a report can open the file that holds the fault.
         inner = f" (in {written.member or written.file}:{written.line})" if trace.is_remote else ""
         subject, cause = cause_of(problem, trace, built.release)
-        finding = Finding(
+        yield Finding(
             rule=rule.id,
             level=problem.level,
             message=problem.message + inner,
@@ -182,12 +182,13 @@ def _traced(
             outcome=problem.outcome,
             help=help_for(rule, problem, trace, built.release),
             releases=(legible(built.release.label),),
+            key=found.key,
+            statement=found.key or found.message,
             about=without_changing_numbers(redact(_about(problem.at), built.secrets)),
             subject=subject,
             cause=cause,
             resolved_fix=resolved_fix_of(problem.fix, [next(traces) for _ in anchors_of(problem.fix)]),
         )
-        yield finding, problem.gist or problem.message
 
 
 def _about(pointer: Pointer) -> str:

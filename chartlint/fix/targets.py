@@ -66,5 +66,5 @@ def _deploys(cluster: FileCluster, finding: Finding, resolved_fix: ResolvedFix) 
     """A cluster whose Flux is too old to give the finding may still get the file."""
     if not finding.clusters or cluster.name in finding.clusters:
         return True
-    namesakes = cluster.named(resolved_fix.kind, resolved_fix.name)
+    namesakes = cluster.list(resolved_fix.kind, resolved_fix.name)
     return any(finding.location.file.endswith(resource.origin.file) for resource in namesakes)

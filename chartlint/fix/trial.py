@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from chartlint.checks import built_in_rules
 from chartlint.fix.drift import Snapshot, drifts
 from chartlint.flux.references import title_of
 from chartlint.model.data import KeyPath, dotted
 from chartlint.model.finding import Finding, Identity, Level, Report
 from chartlint.model.fix import Move, Rename
 from chartlint.model.resource import Resource
+from chartlint.model.rule import Trait
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def objections(before: TrialResult, after: TrialResult, fixed: Sequence[Finding]
 
 def _outweighs(new: Finding, fixed: Finding) -> bool:
     """A fix may turn an error into a warning, unless the warning says that a patch no longer applies."""
-    return new.level is Level.ERROR or fixed.level is not Level.ERROR or new.rule == "release/stale-patch"
+    loses_patch = any(rule.id == new.rule and Trait.STALE_PATCH in rule.traits for rule in built_in_rules())
+    return new.level is Level.ERROR or fixed.level is not Level.ERROR or loses_patch
 
 
 def _is_about(finding: Finding, resource: Resource) -> bool:

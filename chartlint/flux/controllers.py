@@ -52,7 +52,7 @@ def _deployed(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """Shards have other names, and a mirror may rename the image."""
     # The Deployments that a FluxInstance stands for have no lines of their own.
     written = {word: at for command_line in _of_instances(cluster) for word, at in command_line.words}
-    for workload in workloads_in(cluster.objects("Deployment")):
+    for workload in workloads_in(cluster.list("Deployment")):
         for container in workload.containers():
             if container.image[0] == name or (workload.resource.name, container.body.get("name")) == (name, "manager"):
                 yield CommandLine([(word, written.get(word, at)) for word, at in container.command_line().words])
@@ -60,7 +60,7 @@ def _deployed(name: str, cluster: Cluster) -> Iterator[CommandLine]:
 
 def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
     """The Flux Operator's lock-down, without the flags that a patch may change."""
-    for instance in cluster.objects("FluxInstance"):
+    for instance in cluster.list("FluxInstance"):
         patches = str(dig(instance.body, "spec", "kustomize"))
         if words := _lockdown(Field(instance, ("spec", "cluster", "multitenant")), "tenantDefaultServiceAccount"):
             yield CommandLine([(word, at) for word, at in words if word.partition("=")[0] not in patches])
@@ -69,7 +69,7 @@ def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
 def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
     """The controller's flags in the community chart, from the inline values of its HelmRelease."""
     section = name.replace("-controller", "Controller")
-    for resource in cluster.objects("HelmRelease"):
+    for resource in cluster.list("HelmRelease"):
         if "flux" in resource.namespace and _is_flux_chart(resource, cluster):  # elsewhere it would be a tenant's
             switch = Field(resource, ("spec", "values", "multitenancy", "enabled"))
             path: KeyPath = ("spec", "values", section, "container", "additionalArgs")
@@ -81,7 +81,7 @@ def _of_charts(name: str, cluster: Cluster) -> Iterator[CommandLine]:
 def _is_flux_chart(resource: Resource, cluster: Cluster) -> bool:
     release = HelmRelease(resource)
     source = release.source
-    urls = (text_at(other.body, "spec", "url") for other in cluster.named("OCIRepository", source.name))
+    urls = (text_at(other.body, "spec", "url") for other in cluster.list("OCIRepository", source.name))
     names = (text_at(resource.body, "spec", "chart", "spec", "chart"), *(url.rpartition("/")[2] for url in urls))
     return "flux2" in names and not release.kube_config
 

@@ -11,7 +11,7 @@ from chartlint.engine.rules import TaskResult
 from chartlint.flux.versions import helm_inside
 from chartlint.helm.record import RecordError
 from chartlint.live.api import Api, ApiError
-from chartlint.live.checking import check_live, revised, when_blind
+from chartlint.live.checking import check_live, if_a_read_is_forbidden, revised
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.inventory import Inventory
 from chartlint.live.session import Session
@@ -20,10 +20,10 @@ from chartlint.live.survey import Survey
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Level, Report
+from chartlint.model.finding import Report
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults
+from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults, Trait
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.input import InputKind
@@ -97,28 +97,30 @@ def _check_subject(
 
 
 def _applies(rule: Rule, subject: Subject) -> bool:
-    if subject.rules:
-        return rule.id in subject.rules
+    if subject.selects:
+        return subject.selects(rule)
     # The rules on a HelmRelease's release run on its stored revision, if it has one.
     is_applicable = subject.is_release or isinstance(rule, ObjectRule)
     return is_applicable and Mode.CLUSTER in rule.modes
 
 
 def _unchecked_if_forbidden(rule: Rule, session: Session) -> Rule:
-    return when_blind(rule, session, lambda _: [Unchecked(rule.id, "it needs objects that you may not read")])
+    return if_a_read_is_forbidden(
+        rule, session, lambda _: [Unchecked(rule.id, "it needs objects that you may not read")]
+    )
 
 
 def _for_applied_objects(rule: Rule, cluster: LiveCluster) -> Rule:
     """Adapt a rule to objects that are already applied. Rules assume that they are about to be applied."""
-    if rule.id in ("skew/removed-api", "skew/unserved-api", "skew/flux-api") and cluster.subject.rendered:
+    if Trait.UNSERVED_API not in rule.traits:
+        return rule
+    if cluster.subject.rendered:
         return revised(rule, partial(_blocking, cluster))
-    if rule.id == "skew/flux-api" and isinstance(rule, ObjectRule):
-        return replace(rule, check=partial(_as_written, rule))
-    return rule
+    return replace(rule, check=partial(_as_written, rule)) if isinstance(rule, ObjectRule) else rule
 
 
 def _blocking(cluster: LiveCluster, problem: Problem) -> Problem:
-    if problem.level is not Level.ERROR or not isinstance(problem.at, Field):
+    if not problem.is_certain or not isinstance(problem.at, Field):
         return problem
     resource, release = problem.at.resource, cluster.subject
     if resource.role is not ResourceClass.ORDINARY:

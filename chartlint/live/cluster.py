@@ -13,7 +13,7 @@ from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
 from chartlint.live.nearby import Nearby
 from chartlint.live.session import Session
 from chartlint.model.access import Access, AccessDecision, UnknownReason
-from chartlint.model.cluster import Answer
+from chartlint.model.cluster import Answer, LookupResult, Scope
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -34,6 +34,8 @@ class LiveCluster:
     It has only the objects that are relevant to the release. Outside the release's namespace, it has only what the
     requester may read. Rules call it for nearly every object, so its methods also check the review's deadline.
     """
+
+    source = "the cluster"
 
     session: Session
     versions: Target
@@ -62,25 +64,25 @@ class LiveCluster:
             return Answer.YES
         return endpoint
 
-    def holds(self, kind: str, namespace: str, name: str) -> Answer:
+    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
         self.session.check_deadline()
         namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
         informer = self.session.inventory.informers.get(kind)
         is_watched = informer is not None and informer.knows_all
         is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._values_sources
         if not (is_watched or is_looked_up):
-            return Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN
+            return LookupResult(Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN)
         is_own = (kind, name) in self._own
         if not _is_visible(self.session, kind, namespace, name):
             # An installer that may not read its own object fails, whether or not that exists.
             self.session.withheld += not is_own
-            return Answer.UNKNOWN
-        if informer and is_watched and informer.get(namespace, name):
-            return Answer.YES
+            return LookupResult(Answer.UNKNOWN)
+        if informer and is_watched and (resource := informer.get(namespace, name)):
+            return LookupResult(Answer.YES, resource)
         # A request for every object of a release would take too long.
         if is_watched and (is_own or not is_looked_up):
-            return Answer.NO
-        return self.session.find(_LOOKED_UP.get(kind, "v1"), kind, namespace, name).exists
+            return LookupResult(Answer.NO)
+        return self.session.find(_LOOKED_UP.get(kind, "v1"), kind, namespace, name)
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         self.session.check_deadline()
@@ -94,24 +96,26 @@ class LiveCluster:
     def before(self) -> None:
         return None
 
-    def objects(self, kind: str) -> Sequence[Resource]:
+    def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
         self.session.check_deadline()
+        if Scope.PLAIN not in scope:
+            return ()
         if informer := self._informer(kind):
-            return self._without_own_objects(self._nearby.objects(informer))
-        return list(self._definitions() if kind == CRD else self._find_values_sources(kind))
-
-    def named(self, kind: str, name: str) -> Sequence[Resource]:
-        if informer := self._informer(kind):
-            return self._without_own_objects(self._nearby.named(informer, name))
+            nearby = self._nearby.objects(informer) if name is None else self._nearby.named(informer, name)
+            return self._without_own_objects(nearby)
         if kind == CRD:
-            return list(filter(None, [self.session.find(CRD_VERSION, CRD, "", name).resource]))
-        return [resource for resource in self.objects(kind) if resource.name == name]
+            names = self._definition_names if name is None else [name]
+            return tuple(filter(None, (self.session.find(CRD_VERSION, CRD, "", crd).resource for crd in names)))
+        return [resource for resource in self._find_values_sources(kind) if name in (None, resource.name)]
+
+    def release_of(self, resource: Resource) -> None:
+        return None
 
     def kustomization_of(self, resource: Resource) -> None:
         return None
 
     def releases(self) -> Sequence[Release]:
-        """Empty, because `objects` already has the objects of other releases."""
+        """Empty, because `list` already has the objects of other releases."""
         return ()
 
     def build(self, task_input: Input) -> BuildResult:
@@ -142,7 +146,7 @@ class LiveCluster:
             self.session.blind_spots += 1
         return informer
 
-    def _without_own_objects(self, resources: list[Resource]) -> list[Resource]:
+    def _without_own_objects(self, resources: Sequence[Resource]) -> Sequence[Resource]:
         """Leave out the release's own objects, which are about to be replaced."""
         if not self.subject.rendered:
             return resources
@@ -150,18 +154,15 @@ class LiveCluster:
         return [resource for resource in resources if not own.items() <= resource.annotations.items()]
 
     @cached_property
-    def _definition_names(self) -> list[str]:
+    def _definition_names(self) -> Sequence[str]:
         names = set()
         for api_version, kind in {(resource.api_version, resource.kind) for resource in self.subject.resources}:
             if is_third_party(api_version) and isinstance(entry := self.session.endpoint(api_version, kind), dict):
                 names.add(f"{entry['name']}.{api_version.partition('/')[0]}")
         return sorted(names)
 
-    def _definitions(self) -> Iterator[Resource]:
-        return filter(None, (self.session.find(CRD_VERSION, CRD, "", name).resource for name in self._definition_names))
-
     @cached_property
-    def _values_sources(self) -> list[Reference]:
+    def _values_sources(self) -> Sequence[Reference]:
         owners = () if self.subject.rendered else filter(is_helm_release, self.subject.resources)
         return [reference.holder for owner in owners for reference in HelmRelease(owner).values_from]
 

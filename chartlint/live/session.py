@@ -12,9 +12,9 @@ from chartlint.live.api import SECONDS, Api, ApiError, Body, path_of
 from chartlint.live.informer import live_resource
 from chartlint.live.inventory import Inventory
 from chartlint.model.access import Access
-from chartlint.model.cluster import Answer
+from chartlint.model.cluster import Answer, LookupResult
 from chartlint.model.data import dig, list_at, text_at
-from chartlint.model.resource import Resource, group_of
+from chartlint.model.resource import group_of
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 
@@ -25,14 +25,6 @@ class OutOfTime(BaseException):
 
 class OutOfRoom(BaseException):
     """Ends a review that finds a larger release record than its session allows."""
-
-
-@dataclass(frozen=True)
-class LookupResult:
-    """Whether an object exists. An object that is being deleted counts as absent."""
-
-    exists: Answer
-    resource: Resource | None = None
 
 
 @dataclass

@@ -21,6 +21,7 @@ from chartlint.live.survey import Listable, Survey
 from chartlint.model.data import text_at
 from chartlint.model.release import Release, ReleaseStatus, Requirement
 from chartlint.model.resource import Resource, group_of
+from chartlint.model.rule import ObjectRule, Rule, Trait
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _SECRETS, _CONFIG_MAPS = Listable("v1", "Secret", "secrets"), Listable("v1", "ConfigMap", "configmaps")
@@ -36,7 +37,7 @@ class Subject:
     label: str
     read: Callable[[Session], Release]
     is_release: bool = False
-    rules: tuple[str, ...] = ()  # the only rules that apply; if empty, all
+    selects: Callable[[Rule], bool] | None = None  # the only rules that apply
 
 
 class Subjects:
@@ -70,9 +71,9 @@ class Subjects:
         for key, history in sorted(self._histories.items(), key=lambda item: item[0]):
             is_release = label_of(history[-1], "status") != "uninstalled"
             read = partial(self._stored, history, owners.get(key))
-            yield Subject("/".join(key), read, is_release, () if is_release else ("cluster/orphan",))
+            yield Subject("/".join(key), read, is_release, None if is_release else _finds_orphans)
         yield from self._leftovers()
-        yield Subject("Flux's CRDs", self._flux_definitions, rules=("skew/flux-stored-version",))
+        yield Subject("Flux's CRDs", self._flux_definitions, selects=lambda rule: Trait.STORED_VERSION in rule.traits)
 
     def _flux_objects(self) -> Iterator[Resource]:
         for what in self._kinds:
@@ -83,7 +84,7 @@ class Subjects:
     def _of_flux(self, resource: Resource, owners: dict[Key, Resource]) -> Iterator[Subject]:
         release = Release(title_of(resource), resources=(resource,), available=_LIVE)
         if resource.kind != "HelmRelease":
-            yield Subject(release.label, lambda _: release, rules=("skew/flux-api",))
+            yield Subject(release.label, lambda _: release, selects=_reads_only_api_version)
             return
         spec = HelmRelease(resource)
         release = replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
@@ -144,7 +145,7 @@ class Subjects:
                 reason = "its objects are in the cluster, but no record is: Helm may store it in SQL"
                 self._survey.unchecked.append(Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED))
             elif self._sees_all:
-                yield Subject(release.label, partial(_given, release), rules=("cluster/orphan",))
+                yield Subject(release.label, partial(_given, release), selects=_finds_orphans)
             else:
                 reason = "its kept objects are orphans unless it is stored in a namespace that was not read"
                 self._survey.unchecked.append(Unchecked(release.label, reason))
@@ -154,6 +155,14 @@ class Subjects:
         names = (f"{kind.plural}.{group_of(kind.api_version)}" for kind in kinds)
         found = (session.find(CRD_VERSION, CRD, "", name).resource for name in names)
         return Release("Flux's CRDs", resources=tuple(filter(None, found)), available=_LIVE)
+
+
+def _finds_orphans(rule: Rule) -> bool:
+    return Trait.ORPHAN in rule.traits
+
+
+def _reads_only_api_version(rule: Rule) -> bool:
+    return isinstance(rule, ObjectRule) and Trait.UNSERVED_API in rule.traits
 
 
 def _given(release: Release, _session: Session) -> Release:

@@ -1,7 +1,8 @@
 """What a rule may ask about the cluster that a release goes to."""
 
 from collections.abc import Callable, Sequence
-from enum import Enum, auto
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
 from functools import wraps
 from typing import Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -22,37 +23,59 @@ class Answer(Enum):
     UNKNOWN = auto()
 
 
+@dataclass(frozen=True)
+class LookupResult:
+    """Whether an object exists. An object that is being deleted counts as absent."""
+
+    exists: Answer
+    resource: Resource | None = None  # None if it does not exist, or if its content cannot be read
+
+
+class Scope(Flag):
+    """Which of a cluster's objects to search."""
+
+    PLAIN = auto()  # those in manifests, which exist before any release is installed. In a live cluster, all objects
+    RENDERED = auto()  # those of its releases. This renders every release, so search the plain objects first
+    ALL = PLAIN | RENDERED
+
+
 class Cluster(Protocol):
+    """The same questions for files and for a live cluster."""
+
+    @property
+    def source(self) -> str:
+        """Where its objects were read, for messages: "the repository" or "the cluster"."""
+
     @property
     def target(self) -> Target: ...
 
     @property
     def is_closed(self) -> bool:
-        """Whether `objects` is all that Flux applies. People can still have made more by hand."""
+        """Whether `list` gives all that the deployer applies. People can still have created more by hand."""
 
     def serves(self, api_version: str, kind: str = "") -> Answer:
         """Whether it serves the kind at that version, or with no kind, anything at that version."""
 
-    def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        """Whether the object is there before the release is installed."""
+    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
+        """Whether the object exists. Files never prove that it does not, because someone can create it by hand."""
+
+    def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
+        """The objects of a kind, in any API group and any namespace. With a name, only those that have it."""
+
+    def release_of(self, resource: Resource) -> Release | None:
+        """The release that renders one of the objects in `Scope.RENDERED`."""
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
-        """Whether the user may do that, by rights that do not come from the release itself."""
+        """Whether the user may do that, by permissions that do not come from the release itself."""
 
     def before(self) -> "Cluster | None":
         """The same cluster at the base revision. None with no base, or if the change adds the cluster."""
 
-    def objects(self, kind: str) -> Sequence[Resource]:
-        """The plain objects of a kind, in any group: those that no Helm release makes."""
-
-    def named(self, kind: str, name: str) -> Sequence[Resource]:
-        """Those of `objects` with that name, in any namespace."""
-
     def kustomization_of(self, resource: Resource) -> Resource | None:
-        """The Flux Kustomization that applies one of `objects`, if that is known."""
+        """The Flux Kustomization that applies a plain object, if that is known."""
 
     def releases(self) -> Sequence[Release]:
-        """Those of all its HelmReleases, the one being judged among them. This renders them, so ask it last."""
+        """Those of all its HelmReleases, the one being checked among them. This renders them, so ask it last."""
 
 
 def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:

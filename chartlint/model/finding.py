@@ -71,7 +71,8 @@ class Finding:
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
     clusters: tuple[str, ...] = ()
     targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
-    gist: str = field(default="", compare=False)  # as in `Problem`; compare runs by `identity`
+    key: str = field(default="", compare=False)  # as in `Problem`; compare runs by `identity`
+    statement: str = field(default="", compare=False)  # equal for findings on one line that say the same
     about: str = field(default="", compare=False)  # the object and the field, without changing numbers
     subject: str = field(default="", compare=False)  # the object that the message names
     cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in their subject
@@ -81,8 +82,8 @@ class Finding:
 
     @property
     def identity(self) -> Identity:
-        key = _TARGET_VERSION.sub(r"\1", self.gist or self.message)
-        return Identity(self.rule, self.location.file, without_changing_numbers(key))
+        key = self.key or self.about or self.location.snippet.strip()
+        return Identity(self.rule, self.location.file, without_changing_numbers(_TARGET_VERSION.sub(r"\1", key)))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,21 @@ from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked
 
 
+class Operation(StrEnum):
+    """In the order of a release's life."""
+
+    INSTALL = "install"
+    UPGRADE = "upgrade"
+    ROLLBACK = "rollback"
+    UNINSTALL = "uninstall"
+    TEST = "test"
+
+    @property
+    def hook_events(self) -> tuple[str, ...]:
+        name = "delete" if self is Operation.UNINSTALL else self.value
+        return (name,) if self is Operation.TEST else (f"pre-{name}", f"post-{name}")
+
+
 class Requirement(StrEnum):
     """What a rule may need beyond the objects. Not every way of building a release has it."""
 
@@ -53,7 +68,7 @@ class BuildError:
     api_version: str = ""  # that a lookup asked for
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
     fix: Fix | None = field(default=None, compare=False)
-    gist: str = ""  # what makes it the same fault in another build, if the message names this one
+    key: str = ""  # what makes it the same fault in another build, if the message names this one
 
     def is_same_as(self, other: "BuildError") -> bool:
         """In another render of the chart, where the message may quote other values."""
@@ -113,6 +128,7 @@ class Release:
     rendered: bool = False  # without it, `resources` says nothing of what the release holds
     helm_release: Resource | None = None  # the built HelmRelease that installs it, if one does
     installer: str = ""  # the user who runs helm, where no HelmRelease decides that
+    first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them

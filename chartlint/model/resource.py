@@ -28,6 +28,7 @@ class Resource:
     role: ResourceClass = ResourceClass.ORDINARY
     hook_events: tuple[str, ...] = ()
     hook_weight: int = 0
+    is_validated: bool = False  # the API server has just accepted it, so it fits the installed schema
 
     @cached_property
     def api_version(self) -> str:

@@ -1,16 +1,16 @@
 """The interface between a rule and the engine."""
 
 from collections.abc import Callable, Iterable, Sequence, Set
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import TypedDict, TypeVar, Unpack
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import Flag, StrEnum, auto
+from typing import TypedDict, Unpack
 
 from chartlint.model.cluster import Cluster
-from chartlint.model.finding import Finding, Level, Suppression
+from chartlint.model.finding import Level, Suppression
 from chartlint.model.fix import Fix
 from chartlint.model.location import Location
 from chartlint.model.pointer import Pointer
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked
 
@@ -26,9 +26,16 @@ class Problem:
     related: tuple[tuple[Pointer, str], ...] = ()
     outcome: str = ""  # what the user would meet, in Helm's or the cluster's words
     help: str = ""
-    # Identifies the problem in another render or run. Set it if the message can differ there. Default: the message.
-    gist: str = ""
+    # Identifies the problem in another run. The default is the object and the field that `at` points to.
+    # Set it if the rule can find different problems there. Build it from data, never from the message or a version.
+    key: str = ""
+    operation: Operation | None = None  # the first one that fails, if the earlier ones work
+    conditions: tuple[str, ...] = ()  # the failure is certain only if these hold, so the engine reports a warning
     fix: Fix | None = None
+
+    @property
+    def is_certain(self) -> bool:
+        return self.level is Level.ERROR and not self.conditions
 
     def reworded(self, change: Callable[[str], str]) -> "Problem":
         """With each text that a user sees changed."""
@@ -39,22 +46,16 @@ class Problem:
             related=tuple((at, change(label)) for at, label in self.related),
             outcome=change(self.outcome),
             help=change(self.help),
+            conditions=tuple(map(change, self.conditions)),
         )
 
 
 RuleResults = Iterable[Problem | Unchecked]
-_Found = TypeVar("_Found", Problem, Finding)
 
 
-def with_condition(found: _Found, condition: str) -> _Found:
-    """Turns an error into a warning that states its condition. An empty condition changes nothing."""
-    return as_warning(found, condition) if condition and found.level is Level.ERROR else found
-
-
-def as_warning(found: _Found, condition: str) -> _Found:
-    """Adds the condition to the message, and keeps it out of the finding's identity."""
-    message = f"{found.message} ({condition})"
-    return replace(found, level=Level.WARNING, message=message, gist=found.gist or found.message)
+def with_condition(problem: Problem, condition: str) -> Problem:
+    """Adds a condition to a certain failure. One condition is enough to state, and an empty one changes nothing."""
+    return replace(problem, conditions=(condition,)) if condition and problem.is_certain else problem
 
 
 class Mode(StrEnum):
@@ -73,18 +74,58 @@ FILES_ONLY = frozenset({Mode.CHARTS, Mode.MANIFESTS})
 FILES_AND_CLUSTER = FILES_ONLY | {Mode.CLUSTER}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+class Trait(Flag):
+    """What kind of failure a rule finds. The engine, the webhook and the audit adapt a rule by its traits."""
+
+    NONE = 0
+    # What is wrong.
+    UNSERVED_API = auto()
+    REMOVED_API = auto()  # no CRD can bring it back
+    WRONG_TYPE = auto()
+    INVALID_VALUE = auto()  # a mutating webhook may fix it, and an update may keep a value that is already stored
+    CRD_SCHEMA = auto()  # a hook may change the CRD before the object is applied
+    MISSING_OBJECT = auto()  # an object that may not be read looks the same as a missing one
+    INSTALLER = auto()  # the installer lacks a permission
+    REQUESTS = auto()  # about Helm's own requests, which include those for objects that do not change
+    CHANGED_FIELD = auto()  # `at` is the field that cannot change. The live object may have the new value already
+    DELETION = auto()  # the first related pointer is the object that is lost. The live object may be protected
+    UNINSTALL = auto()  # the change uninstalls the release, whose objects may be gone already
+    DUPLICATE = auto()  # two HelmReleases manage one release, as they also do for a moment during a rename
+    CYCLE = auto()  # the related objects are part of it, so a change to any of them fixes it
+    MISSING_VALUES = auto()  # a ConfigMap or Secret of values is missing, or lacks a key
+    LITERAL_NAMESPACE = auto()  # a template names a namespace, which may be the one that the chart is meant for
+    STALE_PATCH = auto()  # a patch no longer applies
+    STORED_VERSION = auto()  # the cluster stores Flux objects at a version that is dropped
+    ORPHAN = auto()  # an object is left from a release that is uninstalled
+    # When it fails.
+    ON_CREATE = auto()  # only while the object does not exist yet
+    RUNTIME = auto()  # in a Pod, after Helm has applied everything
+    LATER = auto()  # not in the operation that applies the object
+    HELM_MINOR = auto()  # only on some minor versions of Helm 4, which a release record does not show
+    # How it is fixed.
+    FIXED_OUTSIDE_CHART = auto()  # its help also suits a user who cannot edit the chart
+    FIXED_BY_VALUES = auto()  # the chart generates a secret only if the values do not set one
+    FIXED_BY_OTHER_OBJECTS = auto()  # Flux may apply the fix together with the object
+
+
+@dataclass(frozen=True, eq=False)
 class _Rule:
+    id: str
+    _: KW_ONLY
     needs: Set[Requirement] = frozenset()  # without these, the rule does not run
     modes: Set[Mode] = ALL_MODES
-    fixed_outside_chart: bool = False  # its help also suits a user who cannot edit the chart
+    traits: Trait = Trait.NONE
+    anonymous: str = ""  # the message for a requester who may not read the other objects that a problem names
+
+    @property
+    def family(self) -> str:
+        return self.id.partition("/")[0]
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectRule(_Rule):
     """Checks one object at a time, whether a release renders it or a file holds it."""
 
-    id: str
     check: Callable[[Resource, Cluster], RuleResults]
     plain_only: bool = False  # skips the objects that a chart renders
 
@@ -93,7 +134,6 @@ class ObjectRule(_Rule):
 class ReleaseRule(_Rule):
     """Checks a release as a whole."""
 
-    id: str
     check: Callable[[Release, Cluster], RuleResults]
 
 
@@ -115,14 +155,14 @@ class SuppressionUse:
 class SuppressionRule(_Rule):
     """Checks the suppressions themselves, after all other rules have run."""
 
-    id: str
     check: Callable[[Sequence[SuppressionUse]], Iterable[Problem]]
 
 
 class RuleOptions(TypedDict, total=False):
     needs: Set[Requirement]
     modes: Set[Mode]
-    fixed_outside_chart: bool
+    traits: Trait
+    anonymous: str
 
 
 def rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Release, Cluster], RuleResults]], ReleaseRule]:

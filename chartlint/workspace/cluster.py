@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,16 +13,20 @@ from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.index import left_by_others, plain_in
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, AccessDecision
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, LookupResult, Scope
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
 from chartlint.workspace.input import BuildResult, History, Input, Manifests
 
+_Index = dict[str | None, list[Resource]]  # the objects of one kind by name, and all of them under None
+
 
 @dataclass(eq=False)
 class FileCluster:
     """Builds its objects on demand, so that a run on one chart stays fast in a large repository."""
+
+    source = "the repository"
 
     target: Target
     name: str = ""
@@ -34,8 +38,7 @@ class FileCluster:
     directories: tuple[str, ...] = ()  # the paths by which the config can refer to this cluster
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
-    _by_kind: dict[str, list[Resource]] = field(default_factory=dict)
-    _by_name: dict[str, dict[str, list[Resource]]] = field(default_factory=dict)
+    _indexes: dict[tuple[str, Scope], _Index] = field(default_factory=dict)
     _built: dict[int, BuildResult] = field(default_factory=dict)
     _last_policy: tuple[str, Authorizer] | None = None
 
@@ -47,7 +50,7 @@ class FileCluster:
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
         """The custom APIs. Flux's own APIs come from the target's Flux version, not from the CRDs in the files."""
-        written, flux = custom_apis(self.objects("CustomResourceDefinition")) | self.apis, self.target.flux
+        written, flux = custom_apis(self.list("CustomResourceDefinition")) | self.apis, self.target.flux
         if not flux:
             return written
         own = (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis() if api.is_served(flux.minor))
@@ -61,9 +64,27 @@ class FileCluster:
             return Answer.NO
         return served_by_default(api_version, kind, self.target.minor)
 
-    def holds(self, kind: str, namespace: str, name: str) -> Answer:
-        found = any(resource.namespace in ("", namespace) for resource in self.named(kind, name))
-        return Answer.YES if found else Answer.UNKNOWN
+    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
+        for part in scope:
+            for resource in self.list(kind, name, part):
+                release = self.release_of(resource) if part is Scope.RENDERED else None
+                if resource.namespace in ("", namespace) and (
+                    not (release and namespace) or release.namespace_of(resource) == namespace
+                ):
+                    return LookupResult(Answer.YES, resource)
+        return LookupResult(Answer.UNKNOWN)
+
+    def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
+        if (kind, scope) not in self._indexes:
+            index: _Index = {}
+            for resource in self._of_kind(kind, scope):
+                index.setdefault(None, []).append(resource)
+                index.setdefault(resource.name, []).append(resource)
+            self._indexes[kind, scope] = index
+        return self._indexes[kind, scope].get(name, ())
+
+    def release_of(self, resource: Resource) -> Release | None:
+        return self._rendered_by.get(resource)
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         # RBAC only adds permissions. If the plain manifests allow the access, no other release has to be rendered.
@@ -77,25 +98,10 @@ class FileCluster:
     def before(self) -> Cluster | None:
         return self.history.before(self) if self.history else None
 
-    def objects(self, kind: str) -> list[Resource]:
-        if kind not in self._by_kind:
-            releases = (self._once(task_input).release for task_input in self.manifests if task_input.may_hold(kind))
-            self._by_kind[kind] = [
-                resource for release in releases for resource in release.resources if resource.kind == kind
-            ]
-        return self._by_kind[kind]
-
-    def named(self, kind: str, name: str) -> list[Resource]:
-        if kind not in self._by_name:
-            self._by_name[kind] = {}
-            for resource in self.objects(kind):
-                self._by_name[kind].setdefault(resource.name, []).append(resource)
-        return self._by_name[kind].get(name, [])
-
     def kustomization_of(self, resource: Resource) -> Resource | None:
         return self.applied_by.get(resource)
 
-    def releases(self) -> list[Release]:
+    def releases(self) -> Sequence[Release]:
         return self._releases
 
     def build(self, task_input: Input) -> BuildResult:
@@ -106,6 +112,15 @@ class FileCluster:
         owner = next((built for built in self._built.values() if resource in built.release.resources), None)
         return owner or (self.history.owner_of(resource) if self.history else None)
 
+    def _of_kind(self, kind: str, scope: Scope) -> Iterator[Resource]:
+        if Scope.PLAIN in scope:
+            for manifests in self.manifests:
+                if manifests.may_hold(kind):
+                    resources = self._once(manifests).release.resources
+                    yield from (resource for resource in resources if resource.kind == kind)
+        if Scope.RENDERED in scope:
+            yield from (resource for resource in self._rendered_by if resource.kind == kind)
+
     def _once(self, task_input: Input) -> BuildResult:
         if id(task_input) not in self._built:
             self._built[id(task_input)] = self._with_history(task_input)
@@ -115,11 +130,15 @@ class FileCluster:
         return self.history.attach(task_input, task_input.build()) if self.history else task_input.build()
 
     @cached_property
-    def _releases(self) -> list[Release]:
+    def _releases(self) -> Sequence[Release]:
         """Each worker renders in a different order, so that it finds the other workers' renders in the cache."""
         for task_input in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
             self._once(task_input)
         return [self._once(task_input).release for task_input in self.helm_releases]
+
+    @cached_property
+    def _rendered_by(self) -> dict[Resource, Release]:
+        return {resource: release for release in self._releases for resource in release.resources}
 
     @cached_property
     def _plain_policy(self) -> Authorizer:

@@ -1,6 +1,6 @@
 """The engine's inputs. An input is anything that builds into a release."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, runtime_checkable
@@ -38,8 +38,8 @@ class BuildResult:
     wants_values: tuple[Unchecked, ...] = ()  # reported as unchecked, unless the chart renders with other values
     previous: Callable[[], "BuildResult | None"] = lambda: None
     inputs: frozenset[str] = frozenset()  # the directories and files of its chart, dependencies and values
-    secrets: frozenset[str] = frozenset()  # the values from Secrets that the render used
-    temper: Callable[[Problem], Problem | None] = lambda problem: problem  # rewords a problem for its reader
+    secrets: Set[str] = frozenset()  # the values from Secrets that the render used
+    is_live: bool = False  # a release record does not show which values came from a Secret, so any of them may have
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
 

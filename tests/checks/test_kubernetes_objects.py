@@ -13,6 +13,7 @@ from chartlint.analysis.guards import switches_to_reach
 from chartlint.checks import built_in_rules
 from chartlint.checks.skew import dead_reference
 from chartlint.documents.reader import read_all
+from chartlint.engine.levels import settled
 from chartlint.helm.manifest import resources_of
 from chartlint.kube.validation.objects import is_valid_as
 from chartlint.model.data import leaves
@@ -39,7 +40,7 @@ def problems(subject: str | Release, minor: int = 34, helm: Version | None = HEL
     release = release_of(subject) if isinstance(subject, str) else subject
     cluster = FileCluster(Target(Version(1, minor), helm=helm))
     return [
-        (rule.id, verdict)
+        (rule.id, settled(verdict))
         for rule in OURS
         for resource in (release.resources if isinstance(rule, ObjectRule) else [release])
         for verdict in rule.check(resource, cluster)
@@ -267,7 +268,7 @@ def test_flux_drops_from_a_plain_object_what_its_own_types_lack(text: str, level
 def test_no_secret_is_quoted() -> None:
     secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: hunter2!}, stringData: {b: 123456}}"
 
-    found = [f"{each.message} {each.help} {each.outcome} {each.gist}" for _, each in problems(secret)]
+    found = [f"{each.message} {each.help} {each.outcome} {each.key}" for _, each in problems(secret)]
 
     assert len(found) == 2
     assert not any("hunter2" in text or "123456" in text for text in found)

@@ -54,11 +54,11 @@ def test_levels_annotations_and_custom_rules_work_from_a_mounted_config_map(tmp_
 
     assert pickle.loads(pickle.dumps(policy)) == policy, "a spawned worker gets it so"
     assert not [rule.id for rule in rules if rule.id.startswith("chart/")]
-    assert [(each.rule, each.level, each.location.line) for each, _ in task_result.findings] == [
+    assert [(each.rule, each.level, each.location.line) for each in task_result.findings] == [
         ("skew/removed-api", "warning", 1),
         ("custom/team", "error", 3),
     ]
-    assert [(each.rule, each.suppression.reason) for each, _ in task_result.suppressed] == [
+    assert [(each.rule, each.suppression.reason) for each in task_result.suppressed] == [
         ("skew/removed-api", "on its way out"),
         ("custom/team", "on its way out"),
     ]

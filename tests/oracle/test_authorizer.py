@@ -9,9 +9,7 @@ import pytest
 
 from chartlint.analysis.rbac.missing_permissions import asking, unheld
 from chartlint.analysis.rbac.role_grants import role_grants_of
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key

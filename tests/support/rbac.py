@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from chartlint.engine.levels import settled
 from chartlint.helm.manifest import resources_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
@@ -73,8 +74,10 @@ def hook(body: Body, events: str, weight: int = 0, policy: str = "") -> Body:
 
 def verdicts(rule: ReleaseRule, release: Release, cluster: Cluster) -> list[str]:
     return [
-        f"{each.level}: {each.message}" if isinstance(each, Problem) else f"unchecked: {each.reason}"
-        for each in rule.check(release, cluster)
+        f"{settled(result).level}: {settled(result).message}"
+        if isinstance(result, Problem)
+        else f"unchecked: {result.reason}"
+        for result in rule.check(release, cluster)
     ]
 
 

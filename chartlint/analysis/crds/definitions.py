@@ -5,18 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.deployers import (
-    creates_crds,
-    upgrades_crds,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import creates_crds, upgrades_crds
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import is_unknown
 
@@ -164,6 +160,6 @@ class Definitions:
 def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
     brought = (each for release in cluster.releases() for each in brought_by(release, cluster))
     index: dict[tuple[str, str], list[Definition]] = {}
-    for definition in (*definitions_in(cluster.objects(_KIND)), *brought):
+    for definition in (*definitions_in(cluster.list(_KIND)), *brought):
         index.setdefault((definition.group, definition.kind), []).append(definition)
     return index

@@ -12,6 +12,6 @@ def build_problems(
 ) -> Iterator[Problem]:
     for fault in release.faults_of(cause):
         problem = Problem(
-            level, fault.message, fault.sites[0], outcome=outcome, help=help, gist=fault.gist, fix=fault.fix
+            level, fault.message, fault.sites[0], outcome=outcome, help=help, key=fault.key, fix=fault.fix
         )
         yield with_condition(problem, fault.condition)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from chartlint.analysis.neighbours import rendered_named, rendered_of_kind
 from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import (
@@ -21,7 +20,7 @@ from chartlint.flux.references import (
     title_of,
 )
 from chartlint.flux.variables import variable_holders
-from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -64,20 +63,20 @@ def absent(
     if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
     near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
-    is_absent = cluster.holds(reference.kind, reference.namespace, reference.name) is Answer.NO
+    is_absent = cluster.find(reference.kind, reference.namespace, reference.name).exists is Answer.NO
     if on_a_hint and not (near or is_absent):
         return
-    if any(other.kind == reference.kind for _, other in rendered_named(cluster, reference.name)):
+    if cluster.list(reference.kind, reference.name, Scope.RENDERED):
         return
-    is_closed = cluster.is_closed and not any(rendered_of_kind(cluster, kind) for kind in _MAKERS)
+    is_closed = cluster.is_closed and not any(cluster.list(kind, scope=Scope.RENDERED) for kind in _MAKERS)
     is_taken_away = (before := cluster.before()) is not None and _is_there(reference, before)
     if not (near or is_closed or is_absent or is_taken_away):
-        yield Unchecked(title_of(resource), f"it names a {reference.kind} that may be made elsewhere; no file shows it")
+        yield Unchecked(title_of(resource), f"it names a {reference.kind} that was not found in {cluster.source}")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
     problem = Problem(
         Level.ERROR,
-        f"{title_of(resource)} {effect}: no file makes {reference}{instead}",
+        f"{title_of(resource)} {effect}: {cluster.source} has no {reference}{instead}",
         Field(resource, (*reference.path, "name")),
         related=((Field(near.resource, ("metadata", "name")), f"this is {title_of(near.resource)}"),) if near else (),
         outcome=outcome,
@@ -98,7 +97,7 @@ def source_of(resource: Resource) -> Reference | None:
 def _is_there(reference: Reference, cluster: Cluster) -> bool:
     if any(
         reference.names(resource) or is_unknown(resource.namespace)
-        for resource in cluster.named(reference.kind, reference.name)
+        for resource in cluster.list(reference.kind, reference.name)
     ):
         return True
     return _census(reference.kind, cluster).has_unnamed
@@ -107,7 +106,7 @@ def _is_there(reference: Reference, cluster: Cluster) -> bool:
 def _census(kind: str, cluster: Cluster) -> _Census:
     known = _censuses(cluster)
     if kind not in known:
-        known[kind] = _Census(cluster.objects(kind))
+        known[kind] = _Census(cluster.list(kind))
     return known[kind]
 
 
@@ -122,7 +121,7 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
         is_shown = any(
             resource.namespace == resource.name
             for kind in _ROOT_SOURCES
-            for resource in cluster.named(kind, reference.name)
+            for resource in cluster.list(kind, reference.name)
         )
         return reference.kind == "Kustomization" or (reference.kind in _ROOT_SOURCES and not is_shown)
     return reference in _sources_of_roots(cluster)
@@ -130,7 +129,7 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
-    appliers = ((resource, cluster.kustomization_of(resource)) for resource in cluster.objects("Kustomization"))
+    appliers = ((resource, cluster.kustomization_of(resource)) for resource in cluster.list("Kustomization"))
     return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
 
 
@@ -143,16 +142,16 @@ def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearM
                 resource, "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
             )
     for kind in next((family for family in _FAMILIES if reference.kind in family), ()):
-        for each in cluster.named(kind, reference.name) if kind != reference.kind else ():
+        for each in cluster.list(kind, reference.name) if kind != reference.kind else ():
             if kind in _FAMILIES[1]:
                 help = f"a {asker.kind} can depend only on a {asker.kind}"
                 # An app's Kustomization and its HelmRelease usually share a name.
-                if not cluster.named(reference.kind, reference.name):
+                if not cluster.list(reference.kind, reference.name):
                     return NearMiss(each, help)
             # A ConfigMap and a hand-made Secret of one name are often read side by side.
             elif each.namespace == reference.namespace and not _is_named_by(asker, each):
                 return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
-    for other in cluster.named(reference.kind, reference.name):
+    for other in cluster.list(reference.kind, reference.name):
         if not is_data:
             return NearMiss(other, f"write `namespace: {other.namespace}` in the reference")
         if not is_copied(other):

@@ -46,7 +46,7 @@ def is_checked(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
 def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[FluxValidationError]:
     flux, helm = flux_of(cluster), cluster.target.helm
     found = _rejected(resource, flux) if versions.is_flux_group(resource.group) else []
-    if found and not (helm and helm.major >= 4) and resource not in cluster.objects(resource.kind):
+    if found and not (helm and helm.major >= 4) and resource not in cluster.list(resource.kind):
         # A chart renders it, and Helm 3 does not use server-side apply.
         found = schemas.rejections(resource.body, flux, server_side=False)
     for violation in found:
@@ -73,7 +73,7 @@ def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -
         return False  # an older Flux takes it too, and the target may be an upgrade that is only planned
     own = [
         map_at(version, "schema", "openAPIV3Schema")
-        for crd in cluster.objects("CustomResourceDefinition")
+        for crd in cluster.list("CustomResourceDefinition")
         for version in list_at(crd.body, "spec", "versions")
         if text_at(crd.body, "spec", "names", "kind") == resource.kind
         and f"{text_at(crd.body, 'spec', 'group')}/{text_at(version, 'name')}" == resource.api_version

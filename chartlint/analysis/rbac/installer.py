@@ -52,7 +52,7 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
     if (
         namespace == BOOTSTRAP_NAME
         and name in _ADMINS
-        and cluster.holds("ServiceAccount", namespace, name) is Answer.UNKNOWN
+        and cluster.find("ServiceAccount", namespace, name).exists is Answer.UNKNOWN
     ):
         return None
     at = Field(flux.resource, ("spec", "serviceAccountName") if named else ("kind",))

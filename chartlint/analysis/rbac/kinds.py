@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from chartlint.analysis.neighbours import rendered_of_kind
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, custom_apis, plural_of
-from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 
@@ -50,12 +49,12 @@ class Kinds:
 
 @once_a_cluster
 def _of_plain_crds(cluster: Cluster) -> dict[str, list[CustomApi]]:
-    return _by_kind(cluster.objects(_CRD))
+    return _by_kind(cluster.list(_CRD))
 
 
 @once_a_cluster
 def _of_rendered_crds(cluster: Cluster) -> dict[str, list[CustomApi]]:
-    return _by_kind(resource for _, resource in rendered_of_kind(cluster, _CRD))
+    return _by_kind(cluster.list(_CRD, scope=Scope.RENDERED))
 
 
 def _by_kind(resources: Iterable[Resource]) -> dict[str, list[CustomApi]]:

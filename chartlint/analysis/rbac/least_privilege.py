@@ -7,9 +7,7 @@ from chartlint.analysis.rbac.missing_permissions import Ask, unheld
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import in_order
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster

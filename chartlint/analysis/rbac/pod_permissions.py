@@ -43,7 +43,7 @@ def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
     """Whether the object is in none of the files, and they show enough of the cluster for that to mean something."""
     if any(map(is_open, key)) or not (release.rendered or cluster.is_closed):
         return False
-    if policy_after(release, cluster).may_hold(key) or cluster.holds(*key) is Answer.YES:
+    if policy_after(release, cluster).may_hold(key) or cluster.find(*key).exists is Answer.YES:
         return False
     if (unseen := _with_unrendered_releases(cluster)) and (not key.namespace or key.namespace in unseen):
         return False

@@ -7,16 +7,14 @@ from dataclasses import dataclass, replace
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.rbac.kinds import Kinds
 from chartlint.analysis.resource_policy import is_kept, survives_uninstall
-from chartlint.deployers import (
-    deployer_of,
-)
-from chartlint.deployers.interface import Behavior, Operation, Waiter
+from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import Behavior, Waiter
 from chartlint.kube import apis
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
-from chartlint.model.release import Lookup, Release, RenderOverrides
+from chartlint.model.release import Lookup, Operation, Release, RenderOverrides
 from chartlint.model.resource import Resource, ResourceClass, group_of
 
 STEPS: tuple[str, ...] = tuple(Operation)
@@ -152,7 +150,7 @@ class _Needs:
         if behavior.replaces_crds:
             for verb in ("get",) if behavior.server_side else ("get", "update"):
                 yield self._need(verb, crd, step, "replace crds/")
-        if self._cluster.holds(crd.kind, "", crd.name) is Answer.YES:
+        if self._cluster.find(crd.kind, "", crd.name).exists is Answer.YES:
             return
         verbs = ["create"] if behavior.server_side else []
         if behavior.waiter is not Waiter.WATCHER:
@@ -168,7 +166,9 @@ class _Needs:
         yield self._need("get", resource, "install", purpose)
         if behavior.server_side:
             yield self._need("patch", resource, "install", purpose)
-        is_there = self._cluster.holds(resource.kind, self._release.namespace_of(resource), resource.name) is Answer.YES
+        is_there = (
+            self._cluster.find(resource.kind, self._release.namespace_of(resource), resource.name).exists is Answer.YES
+        )
         create = self._need("create", resource, "install", purpose)
         yield replace(create, condition="unless it exists") if is_there else create
         if behavior.replaces_objects:
@@ -219,7 +219,7 @@ class _Needs:
         yield RequiredPermission(
             _on("patch", "", "namespaces", "", name), "install", f"{purpose}, even if it exists", at
         )
-        if self._cluster.holds("Namespace", "", name) is not Answer.YES:
+        if self._cluster.find("Namespace", "", name).exists is not Answer.YES:
             yield RequiredPermission(
                 _on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists"
             )

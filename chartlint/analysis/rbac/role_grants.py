@@ -51,7 +51,9 @@ def role_grants_of(release: Release, cluster: Cluster, behavior: Behavior) -> It
             continue
         role = near().role(binding.role) or far().role(binding.role)
         made = rbac_index.find(binding.role)
-        is_early = bool(made) and _is_early(resource, made, behavior) and cluster.holds(*binding.role) is not Answer.YES
+        is_early = (
+            bool(made) and _is_early(resource, made, behavior) and cluster.find(*binding.role).exists is not Answer.YES
+        )
         yield _of_binding(binding, role, behavior, is_own=bool(made), is_early=is_early)
 
 

@@ -62,7 +62,7 @@ class Servers:
     def _services(self) -> dict[tuple[str, str], list[Resource]]:
         """By namespace and by the last label of the selector, since charts put the shared labels first."""
         release, services = self._release, defaultdict(list)
-        for service in (*release.resources, *self._cluster.objects("Service")):
+        for service in (*release.resources, *self._cluster.list("Service")):
             if service.kind == "Service" and (selector := map_at(service.body, "spec", "selector")):
                 namespace = key_of(service, release.namespace if release.rendered else "").namespace
                 services[namespace, repr([*selector.items()][-1])].append(service)
@@ -71,7 +71,7 @@ class Servers:
 
 @once_a_cluster
 def _plain_servers(cluster: Cluster) -> _ByProgram:
-    return _servers_among(workloads_in(server for kind in _SERVERS for server in cluster.objects(kind)))
+    return _servers_among(workloads_in(server for kind in _SERVERS for server in cluster.list(kind)))
 
 
 def _servers_among(workloads: Iterable[Workload]) -> _ByProgram:

@@ -32,7 +32,7 @@ def decision_on(user: str, access: Access, release: Release, cluster: Cluster) -
 @once_a_cluster
 def _subjects(cluster: Cluster) -> set[str]:
     """By name, in what an operator expands and in the values of the releases that do not render."""
-    holders = [resource for kind in _GENERATORS for resource in cluster.objects(kind)]
+    holders = [resource for kind in _GENERATORS for resource in cluster.list(kind)]
     holders += [release.helm_release for release in cluster.releases() if release.helm_release and not release.rendered]
     names = {name for holder in holders for name in _named_in(holder.body)}
     return {_ANYBODY if is_open(name) or "<<" in name or "{{" in name else name for name in names}

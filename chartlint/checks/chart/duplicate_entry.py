@@ -36,5 +36,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 related=((nearest(resource, (*repeat.first, key)), "the first"),),
                 outcome="duplicate entries for key",
                 help="keep only one",
-                gist=keys,
+                key=keys,
             )

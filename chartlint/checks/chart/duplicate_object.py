@@ -12,14 +12,14 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unknown import is_unknown
 
 _NAME = ("metadata", "name")
 _CUT_LENGTHS = (62, 63)  # after `trunc 63`, and `trimSuffix "-"`
 
 
-@rule("chart/duplicate-object")
+@rule("chart/duplicate-object", traits=Trait.ON_CREATE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
@@ -70,5 +70,5 @@ def _problem(first: Resource, second: Resource, release: Release, cluster: Clust
         help="the names were probably cut to the same 63 characters: shorten the start, as with fullnameOverride"
         if is_cut
         else "give each its own name, or render only one",
-        gist=second.kind,
+        key=second.kind,
     )

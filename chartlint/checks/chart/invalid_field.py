@@ -19,11 +19,11 @@ from chartlint.model.data import KeyPath, dig, dotted, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 
-@rule("chart/invalid-field")
+@rule("chart/invalid-field", traits=Trait.INVALID_VALUE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         if release.rendered and _is_nameless(resource):
@@ -46,7 +46,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 nearest(resource, rejection.path),
                 outcome=server_error(reading, rejection),
                 help=rejection.help,
-                gist=f"{rejection.path[-1]} {rejection.outcome}",
+                key=f"{rejection.path[-1]} {rejection.outcome}",
             )
             is_rejected = partial(_is_rejected, resource, reading, rejection.path)
             yield allowing_for_older(with_condition(problem, condition), cluster.target, is_rejected)

@@ -25,5 +25,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Field(resource, (first_key,)),
                 outcome=f"{lacking[0]} not set",
                 help="add it; if it is there, a `{{-` or `-}}` has probably joined its line to a comment",
-                gist=" ".join(lacking),
+                key=" ".join(lacking),
             )

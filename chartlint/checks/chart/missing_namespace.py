@@ -11,13 +11,13 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 _NAMESPACE = ("metadata", "namespace")
 _MOST_RELATED = 3
 
 
-@rule("chart/missing-namespace", needs={Requirement.RENDER})
+@rule("chart/missing-namespace", needs={Requirement.RENDER}, traits=Trait.LITERAL_NAMESPACE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     """`--create-namespace` and `install.createNamespace` create only the release's own."""
     if not release.rendered or (release.helm_release and HelmRelease(release.helm_release).kube_config):
@@ -38,5 +38,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 related=tuple((Field(other, _NAMESPACE), "is in it too") for other in others[:_MOST_RELATED]),
                 outcome=f'namespaces "{namespace}" not found',
                 help="use the release's own namespace, or create this one first",
-                gist=namespace,
+                key=namespace,
             )

@@ -38,7 +38,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         ChartField(("name",)),
         outcome=f'Secret "sh.helm.release.v1.{release.name}.v1" is invalid: data: Too long',
         help="list what no template reads in .helmignore, or move large files to a subchart, whose files are left out",
-        gist="too large",
+        key="too large",
     )
 
 

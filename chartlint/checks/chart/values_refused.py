@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release, Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("chart/values-refused", needs={Requirement.RENDER}, fixed_outside_chart=True)
+@rule("chart/values-refused", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(BuildErrorKind.REJECTION):
         yield Problem(

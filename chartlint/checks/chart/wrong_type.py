@@ -15,7 +15,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 _BOOLEAN_WORD = re.compile(r"""(?:\A|[:,-] +|[\["])(?:y|n|yes|no|on|off)(?: *(?:[,}\]"#]|\r?$))""", re.I | re.M)
 _CANNOT_UNMARSHAL = "cannot unmarshal … into Go … of type"
@@ -37,7 +37,7 @@ _BADLY_WRITTEN = {
 }
 
 
-@rule("chart/wrong-type")
+@rule("chart/wrong-type", traits=Trait.WRONG_TYPE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         for decode_error in reading.mistyped:
@@ -59,7 +59,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Field(resource, decode_error.path),
                 outcome=outcome,
                 help=advice,
-                gist=complaint,
+                key=complaint,
             )
 
 
@@ -86,7 +86,7 @@ def _without_a_rejection(
     if is_scalar and kustomization:
         advice += "; around a Flux variable, quotes are gone before it is filled in"
     message = f"{resource} {harm}: {dotted(decode_error.path)} {complaint}"
-    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, gist=complaint)
+    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, key=complaint)
 
 
 def _wanted(decode_error: DecodeError) -> str:

@@ -9,10 +9,10 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("cluster/orphan", needs={Requirement.LIVE})
+@rule("cluster/orphan", needs={Requirement.LIVE}, traits=Trait.ORPHAN)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     live_status = release.live_status
     # A revision that failed half-way has made objects too.

@@ -32,7 +32,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         level, message = Level.WARNING, f"{message}, so every upgrade is refused unless Helm is still at it"
     else:
         level, message = Level.ERROR, f"{message}, so every upgrade is refused"
-    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, gist=state.status)
+    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, key=state.status)
 
 
 def _age(seconds: float) -> str:

@@ -10,10 +10,10 @@ from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 
-@rule("keep/added-too-late", needs={Requirement.PREVIOUS})
+@rule("keep/added-too-late", needs={Requirement.PREVIOUS}, traits=Trait.DELETION)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for old in change.dropped(lambda old: is_kept_too_late(change, old)):

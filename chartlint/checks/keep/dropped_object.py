@@ -7,11 +7,11 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.removal_line import cause_of_dropping
 from chartlint.model.pointer import Field
-from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.release import Operation, Requirement
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 
-@rule("keep/dropped-object", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("keep/dropped-object", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.HELM_MINOR)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     target = change.cluster.target
@@ -32,6 +32,7 @@ def check(change: Change) -> Iterator[Problem]:
             label,
             related=((Field(old, resource_policy.POLICY), "it was deployed as kept"),),
             outcome=resource_policy.rollback_error(old, target.helm),
+            operation=Operation.ROLLBACK,
             help=safe,
         )
         yield with_condition(problem, condition_about(change, old))

@@ -44,7 +44,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
     def problem(path: KeyPath, message: str, label: str, fix: str = _WRITE_IT) -> Problem:
-        return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, gist=label)
+        return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, key=label)
 
     if is_kept(resource):
         if resource.origin.prefix and not _ON_THE_LIST.search(release.template(resource.origin.file)):

@@ -17,11 +17,11 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@rule("keep/lost-password", needs={Requirement.CHART, Requirement.VARIANTS})
+@rule("keep/lost-password", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = dict(_secrets_beside_kept_claims(release))
     if not suspects:

@@ -17,11 +17,11 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked
 
 
-@rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
+@rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.HELM_MINOR)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for renaming in renamings(release, filter(is_kept, release.resources)):
         yield _problem(renaming, release, cluster) if isinstance(renaming, Renaming) else renaming
@@ -41,6 +41,6 @@ def _problem(renaming: Renaming, release: Release, cluster: Cluster) -> Problem:
         related=((Field(resource, POLICY), "the old one stays behind, for good"), *renaming.related),
         outcome=rollback_error(resource, helm) if trips else "",
         help="give it a fixed name, or take the annotation off",
-        gist=f"{resource.kind} {when}",
+        key=f"{resource.kind} {when}",
     )
     return allowing_for_hidden_values(problem, release)

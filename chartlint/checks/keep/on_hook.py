@@ -12,14 +12,14 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 # Made anew, these are as good as the old ones.
 _STATELESS = {"Job", "Pod", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 _AT_REINSTALL = "at a reinstall"
 
 
-@rule("keep/on-hook")
+@rule("keep/on-hook", traits=Trait.LATER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for hook in release.resources:
         # Helm never deletes a CRD that is a hook.
@@ -34,7 +34,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 "the deletion of hooks does not read this",
                 related=((Field(hook, ("metadata", "annotations", "helm.sh/hook")), "makes it a hook"),),
                 help="make it an ordinary object; if it holds a generated value, reuse the live one with `lookup`",
-                gist=when,
+                key=when,
             )
 
 

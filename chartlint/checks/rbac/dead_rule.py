@@ -103,7 +103,7 @@ def _unknown_verbs(policy_rule: PolicyRule) -> Iterator[Problem]:
 def _problem(policy_rule: PolicyRule, path: tuple[str | int, ...], what: str, advice: str) -> Problem:
     at = Field(policy_rule.role, ("rules", policy_rule.index, *path))
     return Problem(
-        Level.WARNING, f"{policy_rule.role} grants {what}", at, label="matches no request", help=advice, gist=what
+        Level.WARNING, f"{policy_rule.role} grants {what}", at, label="matches no request", help=advice, key=what
     )
 
 

@@ -6,9 +6,7 @@ from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
 from chartlint.analysis.rbac.wording import doing, rule_to_add, some
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.access import Access, AccessDecision, UnknownReason
@@ -16,14 +14,14 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 3
 Rejected = tuple[RoleGrant, dict[Access, AccessDecision], str]  # with the rights in the way, and a condition
 
 
-@rule("rbac/escalation", fixed_outside_chart=True)
+@rule("rbac/escalation", traits=Trait.FIXED_OUTSIDE_CHART | Trait.INSTALLER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     installer = installer_of(release, cluster) if release.rendered else None
     if not isinstance(installer, Installer) or is_almighty(ask := asking(installer.user, release, cluster)):

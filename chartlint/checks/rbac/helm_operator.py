@@ -12,13 +12,13 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 # These run Helm 3's dry run without a namespace.
 _BLIND_OPERATORS = re.compile(r"v?1\.0\.0-rc[5-8]")
 
 
-@rule("rbac/helm-operator")
+@rule("rbac/helm-operator", traits=Trait.RUNTIME)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     access = Access("list", "", "secrets")
     for workload in workloads_of(release):
@@ -36,7 +36,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
                     outcome=rejection(workload.user, access),
                     help="use 1.0.0-rc9 or later, which needs no wider rights",
-                    gist=tag,
+                    key=tag,
                 )
 
 
@@ -44,5 +44,5 @@ def _uses_helm_3(operator: Container, cluster: Cluster) -> bool:
     """The first of the enabled versions serves each release that names none."""
     flags = ",".join(value for value, _ in operator.command_line().values("enabled-helm-versions"))
     enabled = flags or operator.environment("").get("HELM_VERSION") or "v2,v3"
-    chosen = (text_at(resource.body, "spec", "helmVersion") for resource in cluster.objects("HelmRelease"))
+    chosen = (text_at(resource.body, "spec", "helmVersion") for resource in cluster.list("HelmRelease"))
     return enabled.startswith("v3") or ("v3" in enabled and "v3" in chosen)

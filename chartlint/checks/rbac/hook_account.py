@@ -9,9 +9,7 @@ from chartlint.analysis.rbac.lifetime import is_there
 from chartlint.analysis.rbac.pod_permissions import is_awaited
 from chartlint.analysis.rbac.unexpanded import decision_on
 from chartlint.analysis.rbac.wording import any_rejection, rejection
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.index import left_by_others, own_rbac_index
@@ -40,7 +38,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if each and _recurs(hook, event, release, cluster)
         ]
         if found:
-            yield min(found, key=lambda problem: problem.level is not Level.ERROR)
+            yield min(found, key=lambda problem: not problem.is_certain)
 
 
 def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> bool:
@@ -65,7 +63,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
         is_present = any(
             is_there(resource, hook.resource, event) and not _is_new(key, resource, event, release) for resource in made
         )
-        if not made or is_present or cluster.holds(*key) is Answer.YES:
+        if not made or is_present or cluster.find(*key).exists is Answer.YES:
             return None
         return None if left_by_others(cluster, release).find(key) else made[0]
 
@@ -143,7 +141,7 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
         related=((Field(account), when),),
         outcome=f"error looking up service account {hook.namespace}/{account.name}",
         help=cure,
-        gist=when,
+        key=when,
     )
 
 
@@ -168,6 +166,6 @@ def _without_permissions(hook: Workload, event: str, absent: Resource, release: 
         related=((Field(absent), when),),
         outcome=rejection(hook.user, denied[0]) if denied else any_rejection(hook.user),
         help=cure,
-        gist=f"rights {when}",
+        key=f"rights {when}",
     )
     return with_condition(problem, "" if is_certain else "it fails if it needs them")

@@ -12,15 +12,13 @@ from chartlint.analysis.rbac.missing_permissions import (
 )
 from chartlint.analysis.rbac.required_permissions import STEPS, required_permissions
 from chartlint.analysis.rbac.wording import any_rejection, doing, rejection, rule_to_add, some
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, Field, Pointer
-from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.release import Operation, Release, Requirement
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 4
@@ -32,13 +30,16 @@ _GROUPINGS: tuple[Callable[[Access], Hashable], ...] = (
     lambda _access: None,
 )
 _UNKNOWN = {
-    UnknownReason.STRANGER: "the files say nothing of it",
+    UnknownReason.STRANGER: "its bindings could not be read",
     UnknownReason.UNREADABLE: "it is bound to a role that the files do not hold, or by what only the cluster fills in",
     UnknownReason.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
 }
 
 
-@rule("rbac/installer-rights", fixed_outside_chart=True)
+@rule(
+    "rbac/installer-rights",
+    traits=Trait.FIXED_OUTSIDE_CHART | Trait.FIXED_BY_OTHER_OBJECTS | Trait.INSTALLER | Trait.REQUESTS,
+)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     installer = installer_of(release, cluster)
     if not isinstance(installer, Installer):
@@ -82,6 +83,7 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
     certain = [gap for gap in group if not gap.condition]
     gaps = sorted(certain or group, key=lambda gap: STEPS.index(gap.need.step))
     first, permissions = gaps[0].need, [gap.need.access for gap in gaps]
+    operation = max(Operation(first.step), release.first_operation, key=list(Operation).index)
     conditions = some((gap.condition for gap in gaps), 2, "or")
     nearest = gaps[0].decision.nearest
     locations: dict[Pointer, str] = {}
@@ -96,19 +98,20 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
     return Problem(
         Level.ERROR if certain else Level.WARNING,
         f"{installer} may not {doing(permissions)} {some((right.scope for right in permissions), 2)}, "
-        f"so {first.harm or _failure(gaps[0])} {conditions}".rstrip(),
+        f"so {first.harm or _failure(gaps[0], operation)} {conditions}".rstrip(),
         at,
         label=label if first.at else f"Helm needs `{first.access.verb}` on secrets to {first.purpose}",
         related=tuple(locations.items()),
         outcome=first.outcome or ("" if first.harm else rejection(installer.user, first.access)),
         help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
+        operation=operation,
     )
 
 
-def _failure(gap: MissingPermission) -> str:
+def _failure(gap: MissingPermission, operation: Operation) -> str:
     if gap.on_every_helm:
-        return f"the {gap.need.step} or the {gap.on_every_helm} fails, depending on the version of Helm"
-    return f"the {gap.need.step} fails"
+        return f"the {operation} or the {gap.on_every_helm} fails, depending on the version of Helm"
+    return f"the {operation} fails"
 
 
 def _ways_around(gaps: list[MissingPermission]) -> set[str]:
@@ -129,7 +132,7 @@ def _unbound(installer: Installer, release: Release) -> Problem:
     label = locations.pop(at, "")
     return Problem(
         Level.WARNING,
-        f"no binding in the files gives a right to {installer}, so the install fails unless it is bound elsewhere",
+        f"no binding was found for {installer}, so the install fails unless it is bound elsewhere",
         at,
         label=label,
         related=tuple(locations.items()),

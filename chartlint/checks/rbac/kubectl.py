@@ -15,12 +15,12 @@ from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 _UNBOUND = "unbound"
 
 
-@rule("rbac/kubectl")
+@rule("rbac/kubectl", traits=Trait.LATER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for workload in workloads_of(release):
         seen: set[Access] = set()
@@ -35,7 +35,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 continue
             seen.update(rejected)
             yield (problem := _kubectl_problem(workload, command, rejected, release))
-            if problem.gist == _UNBOUND:
+            if problem.key == _UNBOUND:
                 break
 
 
@@ -67,10 +67,10 @@ def _kubectl_problem(
             f"{start}, which may not {doing(rejected)} unless it is bound elsewhere",
             command.at,
             label="fails when it is reached",
-            related=((workload.account_field, "no binding in these files names its account"),),
+            related=((workload.account_field, "no binding was found for its account"),),
             outcome="" if is_open(first.namespace) else rejection(workload.user, first),
             help="bind the account to a role, or name one that is bound in serviceAccountName",
-            gist=_UNBOUND,
+            key=_UNBOUND,
         )
     is_known, advice = not is_open(first.namespace), "add those rights to the account's role"
     is_certain = any(access in rejected and rejected[access].is_rejection for access in command.certain_requests)
@@ -83,5 +83,5 @@ def _kubectl_problem(
         related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
         outcome=rejection(workload.user, first),
         help=rule_to_add(rejected, otherwise=advice) if is_known else advice,
-        gist=doing(rejected),
+        key=doing(rejected),
     )

@@ -10,10 +10,10 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("rbac/missing-account")
+@rule("rbac/missing-account", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = dict(made_by(release))
     for workload in workloads_of(release):
@@ -26,11 +26,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Level.WARNING,
                 f"{workload.resource} cannot run unless {title(account)} is made elsewhere",
                 workload.account_field,
-                label="nothing in these files makes it",
+                label=f"not in {cluster.source}",
                 related=tuple(
                     (Field(resource, ("metadata", "name")), "the release makes this one") for resource in others[:1]
                 ),
                 outcome=f"error looking up service account {account.namespace}/{account.name}",
                 help="add the account, or name one that exists",
-                gist=workload.resource.kind,
+                key=workload.resource.kind,
             )

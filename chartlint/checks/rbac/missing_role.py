@@ -11,10 +11,10 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("rbac/missing-role")
+@rule("rbac/missing-role", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = dict(made_by(release))
     bindings = bindings_of(release)
@@ -35,11 +35,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Level.WARNING,
                 f"{binding.resource} gives no rights unless {title(role)} is made elsewhere",
                 Field(binding.resource, ("roleRef", "name")),
-                label="nothing in these files makes it",
+                label=f"not in {cluster.source}",
                 related=((Field(own[meant], ("metadata", "name")), "nothing binds this"),) if meant else (),
                 outcome=f'{role.kind.lower()}.rbac.authorization.k8s.io "{role.name}" not found',
                 help=_cure(role, meant, cluster),
-                gist=role.kind,
+                key=role.kind,
             )
 
 

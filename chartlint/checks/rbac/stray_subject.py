@@ -10,10 +10,10 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("rbac/stray-subject")
+@rule("rbac/stray-subject", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = {key: resource for key, resource in made_by(release) if key.kind == "ServiceAccount"}
     for binding in bindings_of(release):
@@ -28,8 +28,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if not nothing_makes(subject, release, cluster):
                 continue
             if not namesakes:
-                message = f"{binding.resource} binds {title(subject)}, which nothing in these files makes"
-                yield Problem(Level.NOTE, message, Field(binding.resource, ("subjects", index, "name")), gist="absent")
+                message = f"{binding.resource} binds {title(subject)}, which is not in {cluster.source}"
+                yield Problem(Level.NOTE, message, Field(binding.resource, ("subjects", index, "name")), key="absent")
                 continue
             yield Problem(
                 Level.WARNING,
@@ -41,5 +41,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help="write `namespace: {{ .Release.Namespace }}`"
                 if release.rendered
                 else "give the account's namespace",
-                gist="elsewhere",
+                key="elsewhere",
             )

@@ -32,7 +32,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 f"the Tiller in {workload.resource} runs as {title_of_user(workload.user)}, "
                 "so every release fails unless that is bound elsewhere",
                 workload.account_field,
-                label="no binding in these files names its account",
+                label=f"no binding in {cluster.source} names its account",
                 outcome=rejection(workload.user, records),
                 help="bind the account, or name one that is bound",
             )

@@ -43,7 +43,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     related=((Field(bindings[0].resource), f"gives rights in {bindings[0].namespace} alone"),),
                     outcome=f'User "{workload.user}" cannot list resource "…" in API group "…" at the cluster scope',
                     help="confine it to its namespace, or give it a ClusterRole with a ClusterRoleBinding",
-                    gist="scope",
+                    key="scope",
                 )
 
 

@@ -39,5 +39,5 @@ def _variable_names(kustomization: Resource, cluster: Cluster) -> Iterator[tuple
     inline = ("spec", "postBuild", "substitute")
     yield from ((name, Field(kustomization, (*inline, name))) for name in map_at(kustomization.body, *inline))
     for reference in variable_holders(kustomization):
-        for holder in filter(reference.names, cluster.named(reference.kind, reference.name)):
+        for holder in filter(reference.names, cluster.list(reference.kind, reference.name)):
             yield from ((name, Field(kustomization, (*reference.path, "name"))) for name in entries_of(holder))

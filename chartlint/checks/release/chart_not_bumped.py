@@ -37,7 +37,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         ChartField(("version",)),
         "the same as in the base",
         help="raise the version, or set `reconcileStrategy: Revision` beside the HelmRelease's sourceRef",
-        gist=name,
+        key=name,
     )
 
 
@@ -47,7 +47,7 @@ def _chart_spec(release: Release, cluster: Cluster) -> dict[str, Any]:
         return {}
     wrapped = HelmRelease(release.helm_release)
     source = wrapped.source
-    for chart in cluster.objects("HelmChart") if source.kind == "HelmChart" else ():
+    for chart in cluster.list("HelmChart") if source.kind == "HelmChart" else ():
         if (chart.namespace, chart.name) == (source.namespace, source.name):
             return map_at(chart.body, "spec")
     return map_at(wrapped.spec, "chart", "spec")

@@ -9,12 +9,17 @@ from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 
 _Link = tuple[Resource, Reference]
 
 
-@object_rule("release/dependency-cycle", plain_only=True)
+@object_rule(
+    "release/dependency-cycle",
+    plain_only=True,
+    traits=Trait.CYCLE,
+    anonymous="{subject} is in a dependsOn cycle with a HelmRelease that you may not read",
+)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not (is_helm_release(resource) or is_kustomization(resource)) or not (ring := _ring(resource, cluster)):
         return
@@ -48,7 +53,7 @@ def _ring(start: Resource, cluster: Cluster) -> list[_Link]:
                 return [*way, (member, reference)]
             found = [
                 resource
-                for resource in cluster.named(start.kind, reference.name)
+                for resource in cluster.list(start.kind, reference.name)
                 if resource.namespace == reference.namespace
             ]
             ways += [(resource, [*way, (member, reference)]) for resource in found[-1:]]

@@ -10,7 +10,7 @@ from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unknown import is_unknown
 
 _Identity = tuple[str, str, str]  # cluster, storage namespace, name
@@ -18,7 +18,12 @@ _Identity = tuple[str, str, str]  # cluster, storage namespace, name
 _IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 
 
-@object_rule("release/duplicate-release", plain_only=True)
+@object_rule(
+    "release/duplicate-release",
+    plain_only=True,
+    traits=Trait.DUPLICATE,
+    anonymous="{subject} and a HelmRelease that you may not read are the same Helm release",
+)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not (identity := _identity(resource)):
         return
@@ -40,7 +45,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 @once_a_cluster
 def _by_identity(cluster: Cluster) -> dict[_Identity | None, list[Resource]]:
     groups: dict[_Identity | None, list[Resource]] = {}
-    for resource in cluster.objects("HelmRelease"):
+    for resource in cluster.list("HelmRelease"):
         groups.setdefault(_identity(resource), []).append(resource)
     return groups
 

@@ -26,18 +26,18 @@ _LABELS = {
 
 @object_rule("release/invalid-spec")
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    for rejection in rejections_of(resource, cluster):
-        if not rejection.accepted_by:
-            yield _rejected(resource, rejection)
+    if not resource.is_validated:
+        rejections = rejections_of(resource, cluster)
+        yield from (_rejected(resource, rejection) for rejection in rejections if not rejection.accepted_by)
     yield from beyond_the_schema(resource, cluster)
 
 
 def _rejected(resource: Resource, rejection: FluxValidationError) -> Problem:
     violation = rejection.violation
     message, hint, value = violation.message, violation.hint, dig(resource.body, *violation.path)
-    task_inputs = _DURATION_UNITS.search(violation.outcome) if violation.kind is ViolationKind.PATTERN else None
-    if task_inputs:
-        *others, last = task_inputs[1].split("|")
+    units = _DURATION_UNITS.search(violation.outcome) if violation.kind is ViolationKind.PATTERN else None
+    if units:
+        *others, last = units[1].split("|")
         message = f"{message.partition(' does not match')[0]} is not a duration in {', '.join(others)} or {last}"
         hint = _duration_for(value, has_hours=last == "h")
     elif violation.kind is ViolationKind.TYPE and re.search("(interval|timeout)$", dotted(violation.path), re.I):
@@ -47,7 +47,7 @@ def _rejected(resource: Resource, rejection: FluxValidationError) -> Problem:
     label = _LABELS.get(violation.kind, "not allowed")
     message = f"{rejection.verdict}: {message}"
     return Problem(
-        rejection.level, message, rejection.at, label, outcome=violation.outcome, help=hint, gist=violation.message
+        rejection.level, message, rejection.at, label, outcome=violation.outcome, help=hint, key=violation.message
     )
 
 

@@ -10,11 +10,11 @@ from chartlint.flux.references import (
 )
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 
 
-@object_rule("release/missing-dependency", plain_only=True)
+@object_rule("release/missing-dependency", plain_only=True, traits=Trait.MISSING_OBJECT)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in dependencies_of(resource) if is_helm_release(resource) or is_kustomization(resource) else ():
         outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"

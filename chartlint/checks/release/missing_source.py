@@ -10,11 +10,11 @@ from chartlint.flux.references import (
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import list_at, text_at
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 
 
-@object_rule("release/missing-source", plain_only=True)
+@object_rule("release/missing-source", plain_only=True, traits=Trait.MISSING_OBJECT)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     reference = source_of(resource)
     if reference and not _is_generated(reference, cluster):
@@ -30,8 +30,8 @@ def _is_generated(reference: Reference, cluster: Cluster) -> bool:
         return any(
             resource.namespace == namespace
             for namespace, name in splits
-            for resource in cluster.named("HelmRelease", name)
+            for resource in cluster.list("HelmRelease", name)
         )
-    generators = cluster.objects("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
+    generators = cluster.list("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
     artifacts = (artifact for generator in generators for artifact in list_at(generator.body, "spec", "artifacts"))
     return any(text_at(artifact, "name") == reference.name for artifact in artifacts)

@@ -15,14 +15,18 @@ from chartlint.model.data import dig, has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
 _SECRET_MAKERS = ("ExternalSecret", "SealedSecret")
 
 
-@object_rule("release/missing-values", plain_only=True)
+@object_rule(
+    "release/missing-values",
+    plain_only=True,
+    traits=Trait.FIXED_BY_OTHER_OBJECTS | Trait.MISSING_OBJECT | Trait.MISSING_VALUES,
+)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if is_kustomization(resource):
         yield from _variables(resource, cluster)
@@ -41,7 +45,7 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
         wanted = reference.holder
         if _is_made(wanted, cluster) or is_unknown(reference.key):
             continue
-        holders = [other for other in cluster.named(wanted.kind, wanted.name) if wanted.names(other)]
+        holders = [other for other in cluster.list(wanted.kind, wanted.name) if wanted.names(other)]
         if holders:
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
@@ -55,7 +59,7 @@ def _is_made(reference: Reference, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _made_by_operators(cluster: Cluster) -> set[str]:
-    makers = (resource for kind in _SECRET_MAKERS for resource in cluster.objects(kind))
+    makers = (resource for kind in _SECRET_MAKERS for resource in cluster.list(kind))
     return {text_at(maker.body, "spec", "target", "name") or maker.name for maker in makers}
 
 

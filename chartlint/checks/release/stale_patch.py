@@ -6,10 +6,10 @@ from chartlint.analysis.flux.build_errors import build_problems
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release
-from chartlint.model.rule import FILES_ONLY, Problem, rule
+from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 
-@rule("release/stale-patch", modes=FILES_ONLY)
+@rule("release/stale-patch", modes=FILES_ONLY, traits=Trait.STALE_PATCH)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     return build_problems(
         release, BuildErrorKind.STALE_PATCH, Level.WARNING, help="take the version out of the patch's target"

@@ -15,7 +15,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule, with_condition
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 _JOBS = ("Job", "CronJob")
@@ -30,7 +30,7 @@ class _Start:
     settling: int = 0  # the part of `seconds` that comes from minReadySeconds
 
 
-@rule("release/timeout-too-short", modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("release/timeout-too-short", modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not release.helm_release:
         return
@@ -122,7 +122,7 @@ def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
         ):
             break
         awaited.append(applier)
-    others = ((each, other) for each in awaited for other in cluster.objects(each.kind))
+    others = ((each, other) for each in awaited for other in cluster.list(each.kind))
     return sorted({title_of(other) for each, other in others if any(one.names(each) for one in dependencies_of(other))})
 
 

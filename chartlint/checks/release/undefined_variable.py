@@ -27,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             fault.sites[0],
             outcome=f'variable not set (strict mode): "{name}"' if is_strict else "",
             help=f"write $${{{name}}} to keep it as text, or define it under postBuild, or give it a default",
-            gist=str(name),
+            key=str(name),
         )
 
 

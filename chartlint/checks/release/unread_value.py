@@ -7,7 +7,7 @@ from chartlint.model.data import KeyPath, as_text, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Value
 from chartlint.model.release import Release, Requirement, UnreadValue
-from chartlint.model.rule import FILES_ONLY, Problem, rule
+from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 from chartlint.model.secrets import is_secret_path
 
 _MOST_APART = 2  # more keys than this in one map, with no suggestion, are one finding
@@ -15,7 +15,7 @@ _MOST_NAMED = 5
 _MOST_CANDIDATES = 3
 
 
-@rule("release/unread-value", needs={Requirement.CHART}, modes=FILES_ONLY, fixed_outside_chart=True)
+@rule("release/unread-value", needs={Requirement.CHART}, modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     unexplained: dict[KeyPath, list[UnreadValue]] = {}
     for unread in release.unread_values():
@@ -38,7 +38,7 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
         Value(unread.path, secret=any(map(is_secret_path, (unread.meant or (), *unread.candidates)))),
         label=_label(unread),
         help=advice,
-        gist=f"{_written(unread.path)} {_chart(release)}",
+        key=f"{_written(unread.path)} {_chart(release)}",
     )
 
 
@@ -55,7 +55,7 @@ def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
         label=_label(siblings[0]),
         related=tuple((Value(sibling.path), _label(sibling)) for sibling in siblings[1:]),
         help="remove them, or look in the chart's values.yaml for the keys that took their place",
-        gist=f"{_written(parent)} {keys} {_chart(release)}",
+        key=f"{_written(parent)} {keys} {_chart(release)}",
     )
 
 

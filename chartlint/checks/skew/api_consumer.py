@@ -17,14 +17,14 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unchecked import Unchecked
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
 _CHART = ("spec", "chart", "spec")
 
 
-@rule("skew/api-consumer")
+@rule("skew/api-consumer", traits=Trait.RUNTIME)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     return unserved_needs(release, cluster, ())
 
@@ -70,7 +70,7 @@ def _judge(
     others = [need for need in consumer.needs if need not in of_flux]
 
     def problem(level: Level, message: str) -> Problem:
-        return Problem(level, message, at, outcome=consumer.outcome, help=consumer.help, gist=consumer.name)
+        return Problem(level, message, at, outcome=consumer.outcome, help=consumer.help, key=consumer.name)
 
     stored = {need: _stored_versions(need, cluster) for need in consumer.needs if need.stored}
     if lacking := [need for need, listed in stored.items() if listed and need.version not in listed]:
@@ -97,7 +97,7 @@ def _judge(
 
 def _stored_versions(need: RequiredApi, cluster: Cluster) -> list[str]:
     """Only a live cluster tells them."""
-    crds = cluster.named("CustomResourceDefinition", f"{plural_of(need.kind)}.{group_of(need.api_version)}")
+    crds = cluster.list("CustomResourceDefinition", f"{plural_of(need.kind)}.{group_of(need.api_version)}")
     return [as_text(stored_version) for crd in crds for stored_version in list_at(crd.body, "status", "storedVersions")]
 
 

@@ -13,7 +13,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import FILES_ONLY, Problem, rule
+from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 
 class Ordering(Enum):
@@ -23,7 +23,7 @@ class Ordering(Enum):
     READY = auto()
 
 
-@rule("skew/crd-not-ordered", modes=FILES_ONLY, fixed_outside_chart=True)
+@rule("skew/crd-not-ordered", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not (is_by_flux(release) or (is_plain(release) and cluster.is_closed)):
         return
@@ -125,7 +125,7 @@ def _prerequisites(resource: Resource, state: Ordering, cluster: Cluster) -> Ite
         if parent := cluster.kustomization_of(resource):
             yield parent, Ordering.STARTED
         for reference in dependencies_of(resource):
-            yield from ((other, Ordering.READY) for other in cluster.objects(reference.kind) if reference.names(other))
+            yield from ((other, Ordering.READY) for other in cluster.list(reference.kind) if reference.names(other))
         return
     yield resource, Ordering.STARTED
     if is_kustomization(resource):
@@ -137,6 +137,6 @@ def _waited_for(kustomization: Resource, cluster: Cluster) -> Iterator[Resource]
     checks = list_at(kustomization.body, "spec", "healthChecks")
     waits = bool(checks) or dig(kustomization.body, "spec", "wait") not in (None, False)
     named = [(dig(each, "kind"), dig(each, "name")) for each in checks]
-    for resource in (*cluster.objects("HelmRelease"), *cluster.objects("Kustomization")):
+    for resource in (*cluster.list("HelmRelease"), *cluster.list("Kustomization")):
         if (resource.kind, resource.name) in named or (waits and cluster.kustomization_of(resource) is kustomization):
             yield resource

@@ -14,21 +14,17 @@ from chartlint.analysis.crds.upgrades import by_name
 from chartlint.analysis.crds.validation import CrdValidationError, rejections
 from chartlint.analysis.hooks import described, events_of, rejection_level
 from chartlint.analysis.templates import own_code, with_helpers
-from chartlint.deployers import (
-    creates_crds,
-    upgrades_crds,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import creates_crds, upgrades_crds
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
-@rule("skew/crd-not-upgraded", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("skew/crd-not-upgraded", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
     in_directory = [definition for definition in definitions.own if definition.is_in_crds_directory]
@@ -77,7 +73,7 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
             related=((new.at(version_of(resource)), "not applied by an upgrade"),),
             outcome=rejection.outcome,
             help=remedy,
-            gist=f"{resource.kind} {rejection.reason}",
+            key=f"{resource.kind} {rejection.reason}",
         )
     if not harmed:
         level = Level.WARNING if is_certain and release.helm_release and not has_job else Level.NOTE
@@ -89,7 +85,7 @@ def _harmed(
 ) -> Iterator[tuple[Resource, CrdValidationError]]:
     """What the new CRD would take and the one in the cluster does not, from anywhere in the cluster."""
     cluster = definitions.cluster
-    plain = Release("", resources=tuple(cluster.objects(new.kind)))
+    plain = Release("", resources=tuple(cluster.list(new.kind)))
     for holder in (definitions.release, plain, *definitions.other_releases):
         for resource in filter(new.serves, holder.resources):
             if holder is definitions.release and not _is_applied_by_upgrade(resource, holder):

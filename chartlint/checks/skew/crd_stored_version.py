@@ -9,18 +9,16 @@ from chartlint.analysis.crds.definitions import (
     definitions_in,
 )
 from chartlint.analysis.crds.upgrades import by_name
-from chartlint.deployers import (
-    upgrades_crds,
-)
+from chartlint.deployers import upgrades_crds
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("skew/crd-stored-version", fixed_outside_chart=True)
+@rule("skew/crd-stored-version", traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for new in brought_by(release, cluster):
         applied = upgrades_crds(release, cluster) if new.is_in_crds_directory else Answer.YES
@@ -52,7 +50,7 @@ def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Defini
         previous = release.previous()
         return by_name(previous).get(new.resource.name) if previous else None
     before = cluster.before()
-    copies = definitions_in(before.named(new.resource.kind, new.resource.name) if before else ())
+    copies = definitions_in(before.list(new.resource.kind, new.resource.name) if before else ())
     # Loose files may hold one CRD several times, each for another cluster or release.
     file = new.resource.origin.file
     return next((copy for copy in copies if cluster.is_closed or copy.resource.origin.file == file), None)

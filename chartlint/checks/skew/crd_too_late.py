@@ -36,7 +36,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             no_matches(resource),
             "move the CRD to crds/ or to a release of its own; if it is installed, first annotate it with "
             "helm.sh/resource-policy: keep",
-            gist=resource.kind,
+            key=resource.kind,
         )
 
 

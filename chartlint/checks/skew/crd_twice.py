@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from chartlint.analysis.applying import is_by_flux, is_server_side
 from chartlint.analysis.crds.definitions import definitions_in
 from chartlint.analysis.hooks import events_of
-from chartlint.deployers import (
-    creates_crds,
-    takes_ownership,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import creates_crds, takes_ownership
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 

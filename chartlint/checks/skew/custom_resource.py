@@ -16,14 +16,14 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # The server finds these before any webhook sees the object.
 _BEFORE_ADMISSION = (None, ViolationKind.UNKNOWN_FIELD)
 
 
-@rule("skew/custom-resource")
+@rule("skew/custom-resource", traits=Trait.INVALID_VALUE | Trait.CRD_SCHEMA)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     definitions = Definitions(release, cluster)
     for resource in custom_resources(applied(release, cluster)):
@@ -70,7 +70,7 @@ def _problem(
         related=((definition.at(version_of(resource)), "its CRD"),),
         outcome=rejection.outcome,
         help=rejection.hint,
-        gist=f"{resource.kind} {rejection.reason}",
+        key=f"{resource.kind} {rejection.reason}",
     )
 
 

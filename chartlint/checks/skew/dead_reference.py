@@ -14,14 +14,14 @@ from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, group_of
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
 
 _Api = BuiltinApi | FluxApi
 
 
-@object_rule("skew/dead-reference")
+@object_rule("skew/dead-reference", traits=Trait.LATER)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     yield from _owners(resource, cluster)
     if references := _REFERENCES.get((resource.group, resource.kind)):
@@ -164,7 +164,7 @@ def _use(api_version: str, kind: str, cluster: Cluster) -> str:
 
 
 def _problem(resource: Resource, path: KeyPath, message: str, advice: str, outcome: str = "") -> Problem:
-    return Problem(Level.WARNING, message, Field(resource, path), outcome=outcome, help=advice, gist=advice)
+    return Problem(Level.WARNING, message, Field(resource, path), outcome=outcome, help=advice, key=advice)
 
 
 _REFERENCES = {

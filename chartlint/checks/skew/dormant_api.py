@@ -104,5 +104,5 @@ def _problem(suspect: _Suspect, cluster: Cluster) -> Problem:
         related=tuple((Value(path), "holds it back") for path in suspect.switches),
         outcome=f'no matches for kind "{api.kind}" in version "{api.api_version}"',
         help=f"use {new.api_version}" if new else "remove the template and its values",
-        gist=f"{api.api_version} {api.kind}",
+        key=f"{api.api_version} {api.kind}",
     )

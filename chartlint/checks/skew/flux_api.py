@@ -14,11 +14,11 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, object_rule
+from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@object_rule("skew/flux-api")
+@object_rule("skew/flux-api", traits=Trait.UNSERVED_API)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not versions.is_flux_group(resource.group) or not resource.kind:
         return
@@ -52,7 +52,7 @@ def _out_of_step(resource: Resource, api: FluxApi, minor: int | None) -> Iterato
 
 
 def _never_served(resource: Resource, cluster: Cluster, minor: int | None) -> Iterator[Problem]:
-    defined = custom_apis(cluster.objects("CustomResourceDefinition"))
+    defined = custom_apis(cluster.list("CustomResourceDefinition"))
     pair = (resource.api_version, resource.kind)
     if cluster.serves(*pair) is Answer.YES or any((api.api_version, api.kind) == pair for api in defined):
         return
@@ -84,4 +84,4 @@ def _problem(
     resource: Resource, level: Level, message: str, label: str, remedy: str, field: str = "apiVersion"
 ) -> Problem:
     outcome = f'no matches for kind "{resource.kind}" in version "{resource.api_version}"'
-    return Problem(level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, gist=outcome)
+    return Problem(level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, key=outcome)

@@ -23,7 +23,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
             is_retired = any(rejection.at.path in field.paths_in(resource.body) for field in migration.RETIRED)
             fix = migration_of(resource, cluster, rejection.at) if is_retired else None
             yield Problem(
-                rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, gist=cause, fix=fix
+                rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, key=cause, fix=fix
             )
     if flux := flux_of(cluster):
         yield from _lost_in_storage(resource, cluster, flux.minor)
@@ -59,4 +59,4 @@ def _lost_in_storage(resource: Resource, cluster: Cluster, minor: int) -> Iterat
             remedy = f"move it into {retired.successor}"
             at = Field(resource, path)
             fix = migration_of(resource, cluster, at)
-            yield Problem(Level.WARNING, message, at, "dropped in silence", help=remedy, gist=dotted(path), fix=fix)
+            yield Problem(Level.WARNING, message, at, "dropped in silence", help=remedy, key=dotted(path), fix=fix)

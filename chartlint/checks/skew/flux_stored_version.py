@@ -12,13 +12,13 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 from chartlint.model.semver import Version
 
 _OPTIONAL_GROUPS = ("image.toolkit.fluxcd.io", "source.extensions.fluxcd.io")
 
 
-@rule("skew/flux-stored-version", modes=FILES_AND_CLUSTER)
+@rule("skew/flux-stored-version", modes=FILES_AND_CLUSTER, traits=Trait.STORED_VERSION)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if Requirement.LIVE in release.available:
         yield from (problem for crd in release.resources for problem in _still_stored(crd, flux_of(cluster)))
@@ -93,4 +93,4 @@ def _installation_before(release: Release, cluster: Cluster) -> FluxInstallation
         previous = release.previous()
         return installation_in(previous.resources) if previous else None
     before = cluster.before()
-    return installation_in([*before.objects("Namespace"), *before.objects(CRD)]) if before else None
+    return installation_in([*before.list("Namespace"), *before.list(CRD)]) if before else None

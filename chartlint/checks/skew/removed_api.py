@@ -14,10 +14,10 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("skew/removed-api")
+@rule("skew/removed-api", traits=Trait.UNSERVED_API | Trait.REMOVED_API)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource in applied(release, cluster):
         yield from _removed(resource, release, cluster)

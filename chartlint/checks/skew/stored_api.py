@@ -11,10 +11,10 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
-@rule("skew/stored-api", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("skew/stored-api", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     previous = release.previous()
     if not previous or not previous.rendered:
@@ -39,7 +39,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 if release.is_removed
                 else "unable to build kubernetes objects from current release manifest",
                 help=f"deploy this change before the cluster runs {since}; after that, run `helm mapkubeapis`",
-                gist=f"{api_version} {resource.kind}",
+                key=f"{api_version} {resource.kind}",
             )
 
 

@@ -38,7 +38,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             level, message, outcome = _result(resource, decode_error, release, cluster)
             label, advice = _explanation(resource, decode_error, reading)
             at = Field(resource, decode_error.path)
-            problem = Problem(level, message, at, label, outcome=outcome, help=advice, gist=str(decode_error.path[-1]))
+            problem = Problem(level, message, at, label, outcome=outcome, help=advice, key=str(decode_error.path[-1]))
             yield allowing_for_older(problem, target, partial(_is_undeclared, decode_error))
 
 

@@ -16,11 +16,11 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked
 
 
-@rule("skew/unserved-api")
+@rule("skew/unserved-api", traits=Trait.UNSERVED_API)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     own = {(api.api_version, api.kind) for api in custom_apis(release.resources)}
     definitions = Definitions(release, cluster)
@@ -48,7 +48,7 @@ def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: An
         message = f"{rejected}: there is no {resource.kind} in {api_version}"
         yield problem_of(resource, cluster, rejection_level(resource, release), message, "not served")
     elif not api and is_third_party(api_version):
-        reason = "no CRD in the files defines it, so whether the cluster serves it is unknown"
+        reason = f"its CRD is not in {cluster.source}, so the API may not be served"
         yield Unchecked(api_version, reason, "keep its CRDs in the repository")
 
 

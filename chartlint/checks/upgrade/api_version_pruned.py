@@ -9,10 +9,10 @@ from chartlint.deployers.features import helm_has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("upgrade/api-version-pruned", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/api-version-pruned", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.HELM_MINOR)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     helm = change.cluster.target.helm

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from chartlint.analysis.change import Change, as_upgrade_of, on_change
 from chartlint.model.finding import Level
 from chartlint.model.release import Requirement
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
-@rule("upgrade/chart-refuses", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/chart-refuses", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     new = change.new

@@ -11,10 +11,10 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 
-@rule("upgrade/data-deleted", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/data-deleted", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.DELETION)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for old in change.dropped(lambda old: loss_with(old) and not is_kept(old) and not is_kept_too_late(change, old)):

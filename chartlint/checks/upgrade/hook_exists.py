@@ -49,7 +49,7 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                 "this replaces the default, before-hook-creation",
                 outcome=f'"{hook.name}" already exists',
                 help=_HELP,
-                gist=hook.kind,
+                key=hook.kind,
             )
             yield allowing_for_hidden_values(
                 with_condition(problem, _condition_by_cleanup(hook, release, cluster)), release

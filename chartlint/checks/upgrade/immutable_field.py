@@ -7,20 +7,17 @@ from typing import Any
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
-from chartlint.analysis.neighbours import rendered_of_kind
 from chartlint.analysis.resource_policy import loss_with, survives_uninstall
-from chartlint.deployers import (
-    deployer_of,
-)
+from chartlint.deployers import deployer_of
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 _LONGEST_VALUE = 60
 # The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may hold a secret.
@@ -38,7 +35,7 @@ _REMEDIES = {
 }
 
 
-@rule("upgrade/immutable-field", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/immutable-field", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():
@@ -65,15 +62,15 @@ def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[Immuta
 def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[str, Any]:
     def definitions() -> Iterator[Resource]:
         yield from crds_of(release)
-        yield from cluster.objects("CustomResourceDefinition")
-        yield from (other for _, other in rendered_of_kind(cluster, "CustomResourceDefinition"))
+        yield from cluster.list("CustomResourceDefinition")
+        yield from cluster.list("CustomResourceDefinition", scope=Scope.RENDERED)
 
     return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
 
 
 def _can_grow(claim: Resource, change: Change) -> bool:
     name = text_at(claim.body, "spec", "storageClassName")
-    for resource in (*change.new.resources, *change.cluster.objects("StorageClass")):
+    for resource in (*change.new.resources, *change.cluster.list("StorageClass")):
         is_default = resource.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
         if resource.kind == "StorageClass" and (resource.name == name if name else is_default):
             return resource.body.get("allowVolumeExpansion") is True
@@ -107,7 +104,7 @@ def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, after
         related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),
         outcome=rejection.error,
         help=_REMEDIES.get(new.kind, _RECREATE),
-        gist=f"{new.kind} {dotted(rejection.field)}",
+        key=f"{new.kind} {dotted(rejection.field)}",
     )
 
 

@@ -6,11 +6,10 @@ from chartlint.analysis import resource_policy
 from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of
 from chartlint.analysis.generated_secrets import names
 from chartlint.analysis.matching import Identity, identity, manifest_of
-from chartlint.analysis.neighbours import rendered_named
 from chartlint.analysis.templates import asks_which_action, conditions
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
@@ -65,11 +64,12 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
     home = (owner.namespace, HelmRelease(owner).storage_namespace) if owner else (release.namespace,)
     if key.kind == "Namespace" and key.name in (*home, *BUILT_IN_NAMESPACES):
         return Answer.YES
-    if cluster.holds(key.kind, key.namespace, key.name) is Answer.YES:
+    if cluster.find(key.kind, key.namespace, key.name).exists is Answer.YES:
         return Answer.YES
-    for other, each in rendered_named(cluster, key.name):
-        if other.label != release.label and identity(each, other, cluster) == key:
-            return Answer.UNKNOWN if _is_guarded(each, other) else Answer.YES
+    for copy in cluster.list(key.kind, key.name, Scope.RENDERED):
+        other = cluster.release_of(copy) or release
+        if other.label != release.label and identity(copy, other, cluster) == key:
+            return Answer.UNKNOWN if _is_guarded(copy, other) else Answer.YES
     is_shared = owner and not key.namespace
     return Answer.UNKNOWN if is_shared and not all(each.rendered for each in cluster.releases()) else Answer.NO
 

@@ -114,5 +114,5 @@ def _problem(resource: Resource, rejection: ImmutableFieldError, version_input: 
         related=((version_input.at, "it follows this"),) if version_input.at else (),
         outcome=rejection.error,
         help=_REMEDIES.get(str(rejection.field[-1]), "keep it fixed, or let the object's name change with it"),
-        gist=f"{resource.kind} {dotted(rejection.field)}",
+        key=f"{resource.kind} {dotted(rejection.field)}",
     )

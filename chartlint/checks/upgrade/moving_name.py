@@ -41,5 +41,5 @@ def _problem(renaming: Renaming) -> Problem:
         f"changes {when}",
         related=renaming.related,
         help="give it a fixed name; where it is installed already, that must be the name which it has now",
-        gist=f"{resource.kind} {when}",
+        key=f"{resource.kind} {when}",
     )

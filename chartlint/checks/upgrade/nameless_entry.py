@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import decoded, is_server_side, nearest
 from chartlint.analysis.change import Change, allowing_for_hidden_values, on_change
-from chartlint.deployers import (
-    deployer_of,
-    may_upgrade_server_side,
-)
+from chartlint.deployers import deployer_of, may_upgrade_server_side
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, list_at
 from chartlint.model.finding import Level
@@ -38,7 +35,7 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                     "the list is merged by this name",
                     outcome=_OUTCOME,
                     help=f"leave {path[-2]} out when there is no name to put in it",
-                    gist=f"{resource.kind} {dotted(path)}",
+                    key=f"{resource.kind} {dotted(path)}",
                 )
                 yield allowing_for_hidden_values(problem, release)
 

@@ -4,21 +4,17 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, on_change, outlasts_install
 from chartlint.analysis.ownership import NOT_OURS
-from chartlint.deployers import (
-    deployer_of,
-    takes_ownership,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
-@rule("upgrade/not-adopted", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/not-adopted", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     is_renamed = change.new.helm_release and (change.old.name, change.old.namespace) != (

@@ -5,19 +5,16 @@ from collections.abc import Iterator
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
-from chartlint.deployers import (
-    takes_ownership,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import takes_ownership
 from chartlint.flux.references import dependencies_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
+from chartlint.model.release import Operation, Release, Requirement
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
-@rule("upgrade/object-moved", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, fixed_outside_chart=True)
+@rule("upgrade/object-moved", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if (release.helm_release and release.rendered) or release.is_removed else None
     if not old:

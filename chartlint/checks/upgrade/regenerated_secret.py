@@ -10,11 +10,11 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 
-@rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS})
+@rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     suspects = [
         resource for resource in release.resources if _is_applied_again(resource) and _may_be_new(resource, release)
@@ -38,7 +38,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
                 Field(secret, entry(secret, keys[0])),
                 "made anew at each upgrade",
                 help="set the value, or have the template reuse the live one with `lookup`",
-                gist=", ".join(keys),
+                key=", ".join(keys),
             )
         elif keys := removed_keys(secret, upgrade):
             yield Problem(
@@ -47,7 +47,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
                 Field(secret, entry(secret, keys[0])),
                 "missing from the manifest of an upgrade",
                 help="render it always, and have the template reuse the live value with `lookup`",
-                gist=", ".join(keys),
+                key=", ".join(keys),
             )
 
 

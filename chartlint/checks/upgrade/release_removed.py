@@ -62,7 +62,7 @@ def _is_pruned(spec: HelmRelease, cluster: Cluster) -> Answer:
     if not applier:
         return Answer.UNKNOWN
     # The Kustomization as the change leaves it decides; one that goes too does so by its last spec.
-    same = (resource for resource in cluster.objects("Kustomization") if title_of(resource) == title_of(applier))
+    same = (resource for resource in cluster.list("Kustomization") if title_of(resource) == title_of(applier))
     current = next(same, None)
     settings = map_at((current or applier).body, "spec")
     if settings.get("prune") is False and (

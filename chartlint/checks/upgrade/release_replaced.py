@@ -9,10 +9,15 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("upgrade/release-replaced", needs={Requirement.PREVIOUS})
+@rule(
+    "upgrade/release-replaced",
+    needs={Requirement.PREVIOUS},
+    traits=Trait.UNINSTALL,
+    anonymous="this change makes Flux uninstall the release of {subject}, with objects that you may not read",
+)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.helm_release else None
     if not (old and old.helm_release and release.helm_release and (change := retarget(old, release, cluster))):

@@ -8,12 +8,12 @@ from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 _SCALED = ("Deployment", "StatefulSet")
 
 
-@rule("upgrade/replicas-dropped", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/replicas-dropped", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     for _, old, new in change.patched():

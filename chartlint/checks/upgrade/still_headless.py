@@ -7,10 +7,10 @@ from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@rule("upgrade/still-headless", needs={Requirement.PREVIOUS}, fixed_outside_chart=True)
+@rule("upgrade/still-headless", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     path = ("spec", "clusterIP")

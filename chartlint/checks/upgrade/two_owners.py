@@ -7,22 +7,19 @@ from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
 from chartlint.analysis.matching import Identity, manifest_of
 from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
 from chartlint.analysis.templates import conditions
-from chartlint.deployers import (
-    takes_ownership,
-)
-from chartlint.deployers.interface import Operation
+from chartlint.deployers import takes_ownership
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 _ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
 
 
-@rule("upgrade/two-owners", needs={Requirement.RENDER}, fixed_outside_chart=True)
+@rule("upgrade/two-owners", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = manifest_of(release, cluster) if release.helm_release else {}
     for other, shared in others_with(own, release, cluster):

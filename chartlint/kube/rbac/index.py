@@ -128,7 +128,7 @@ def own_rbac_index(release: Release) -> RbacIndex:
 
 @once_a_cluster
 def plain_in(cluster: Cluster) -> RbacIndex:
-    return RbacIndex.of(source_object(resource for kind in KINDS for resource in cluster.objects(kind)))
+    return RbacIndex.of(source_object(resource for kind in KINDS for resource in cluster.list(kind)))
 
 
 def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:

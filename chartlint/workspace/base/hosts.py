@@ -17,9 +17,9 @@ def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
     """Chart repository URLs, after patches and variables. Other URLs, as in values or a README, do not count."""
     settings = replace(settings, offline=True, jobs=1, changed=False, mirrors=(), values=())
     for cluster in dict.fromkeys(task.cluster for task in open_workspace([copy], None, settings).tasks):
-        for source in (*cluster.objects("HelmRepository"), *cluster.objects("OCIRepository")):
+        for source in (*cluster.list("HelmRepository"), *cluster.list("OCIRepository")):
             yield text_at(source.body, "spec", "url")
-        for release in filter(is_legacy_release, cluster.objects("HelmRelease")):
+        for release in filter(is_legacy_release, cluster.list("HelmRelease")):
             yield text_at(release.body, "spec", "chart", "repository")
     _, (scan_root,) = survey([copy], ())
     for path in scan_root.charts:

@@ -8,9 +8,7 @@ import pytest
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.required_permissions import required_permissions
 from chartlint.checks.rbac import escalation, installer_rights
-from chartlint.deployers import (
-    behaviors_of,
-)
+from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.kube.rbac.rules import GROUP
 from chartlint.model.release import Lookup, Release

@@ -5,6 +5,7 @@ from typing import Any
 import pytest
 
 from chartlint.checks.skew import api_consumer
+from chartlint.engine.levels import settled
 from chartlint.model.release import Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.rule import Problem
@@ -21,7 +22,7 @@ def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source
     body = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": spec}
     release = Release("web", helm_release=Resource(body, Origin("release.yaml")))
     verdicts = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
-    problems = [verdict for verdict in verdicts if isinstance(verdict, Problem)]
+    problems = [settled(verdict) for verdict in verdicts if isinstance(verdict, Problem)]
     assert all(problem.level == "warning" for problem in problems)
     return [problem.message for problem in problems]
 

@@ -17,7 +17,7 @@ from chartlint.model.data import KeyPath, dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
-from chartlint.model.rule import Problem, Rule
+from chartlint.model.rule import Problem, Rule, Trait
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment
@@ -26,8 +26,6 @@ from chartlint.workspace.recheck import OtherRender
 
 _MAX_DEPLOYMENTS = 6
 _MAX_LISTED = 5
-# a warning from these rules is also a rejected object, such as a test hook
-_RULES_OF_FIELDS = ("chart/invalid-field", "chart/wrong-type")
 _RULE_BY_ERROR_KIND = {
     BuildErrorKind.TEMPLATE_EXECUTION: "chart/template-error",
     BuildErrorKind.TEMPLATE_OUTPUT: "chart/template-error",
@@ -234,7 +232,9 @@ class Defaults:
 def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
     """Whether the problem is that the API server rejects one of the release's objects."""
     is_own = isinstance(problem.at, Field) and problem.at.resource in release.resources
-    is_failure = problem.level is Level.ERROR or (problem.level is Level.WARNING and rule.id in _RULES_OF_FIELDS)
+    # A warning about a field is also a rejected object, such as a test hook.
+    is_about_field = rule.family == "chart" and bool(rule.traits & (Trait.INVALID_VALUE | Trait.WRONG_TYPE))
+    is_failure = problem.is_certain or (is_about_field and problem.level is not Level.NOTE)
     return is_own and is_failure and Requirement.PREVIOUS not in rule.needs
 
 
@@ -259,6 +259,6 @@ def _one_warning(asking: list[tuple[Found, _NeededValues]]) -> Found:
         message=f"the chart asks for values ({_listed([want for _, want in asking])}); without them {first.message}",
         related=(*first.related, *((problem.at, "fails without them too") for _, problem in others)),
         help="give them with --values or in a ci/NAME-values.yaml; the chart can ask for them with `required`",
-        gist=first.gist or first.message,
+        key=first.key or first.message,
         fix=None,
     )

@@ -12,9 +12,8 @@ from chartlint.helm.result import Render
 from chartlint.kube.rbac.users import account_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, leaves
-from chartlint.model.finding import Level
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import with_condition
+from chartlint.model.rule import Trait, with_condition
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.recheck import OtherRender
 
@@ -65,7 +64,7 @@ class GuessedNames:
                 yield rule, problem
             elif Requirement.PREVIOUS in rule.needs:  # hard-coding the namespace moves releases in all other namespaces
                 yield rule, with_condition(problem, f"unless the release is in the namespace {there.release.namespace}")
-            elif rule.id == "chart/missing-namespace" and not self.is_deployed():
+            elif Trait.LITERAL_NAMESPACE in rule.traits and not self.is_deployed():
                 yield rule, problem
 
     def _names_to_try(self, request: RenderRequest, render: Render) -> Iterator[RenderRequest]:
@@ -94,7 +93,7 @@ class GuessedNames:
         likely = [account[0]] if (account := account_of(self.installer)) else []
         if self.cluster:
             texts = {text for resource in release.resources for _, text in leaves(resource.body)}
-            held = (resource for kind in _REFERRED_KINDS for resource in self.cluster.objects(kind))
+            held = (resource for kind in _REFERRED_KINDS for resource in self.cluster.list(kind))
             likely += (resource.namespace for resource in held if resource.name in texts)
         yield from _some_others(likely, release)
 
@@ -111,5 +110,5 @@ def _some_others(namespaces: list[str], release: Release) -> list[str]:
 def _also_in(other: OtherRender, found: list[Found], release: Release) -> Iterator[Found]:
     condition = f"if the release is named {release.name} and in the namespace {release.namespace}"
     for rule, problem in found:
-        if levels := [same.level for same in other.same_as(rule, problem)]:
-            yield rule, with_condition(problem, "" if Level.ERROR in levels else condition)
+        if same := other.same_as(rule, problem):
+            yield rule, with_condition(problem, "" if any(there.is_certain for there in same) else condition)

@@ -133,11 +133,11 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
             location = provenance.of_entry(PlanEntry(patch.entry.file, (*patch.entry.path, "target", key))).location
             wanted = "/".join(filter(None, (as_text(patch.target.get(part)) for part in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
-            gist = f"the patch is never applied: it is for {wanted}"
+            key = f"the patch is never applied: it is for {wanted}"
             fix = _retargeting(patch, patches, missed, location)
             version = text_at(missed, "apiVersion")
             yield BuildError(
-                BuildErrorKind.STALE_PATCH, f"{gist}, and {found}", (location,), api_version=version, fix=fix, gist=gist
+                BuildErrorKind.STALE_PATCH, f"{key}, and {found}", (location,), api_version=version, fix=fix, key=key
             )
 
 
@@ -167,7 +167,7 @@ def _manifest_set_of(subject: str, post_build: PostBuild, cache: Cache) -> Manif
         location = location_of(obstacle, provenance)
         if obstacle.is_certain:
             message = f"{subject} does not build: {obstacle.message}"
-            faults.append(BuildError(BuildErrorKind.BUILD, message, (location,), gist=obstacle.message))
+            faults.append(BuildError(BuildErrorKind.BUILD, message, (location,), key=obstacle.message))
         else:
             unchecked.append(Unchecked(str(location), obstacle.message, kind=obstacle.kind))
     if build.obstacles and not build.outputs:

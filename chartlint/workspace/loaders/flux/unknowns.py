@@ -17,7 +17,7 @@ from chartlint.model.data import KeyPath, dig, dotted, has
 from chartlint.model.location import Location
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind, Release
-from chartlint.model.rule import Problem, Rule, with_condition
+from chartlint.model.rule import Problem, Rule, Trait, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.input import Found, Recheck
@@ -28,7 +28,7 @@ from chartlint.workspace.recheck import OtherRender
 _STAND_INS = (7919, False, "standin")
 _MOST_LITERALS = 4
 _MOST_SKIPPED = 6
-_ABOUT_ONE_FIELD = ("chart/wrong-type", "skew/removed-api")  # no other field of the object can fix these
+_ABOUT_ONE_FIELD = Trait.WRONG_TYPE | Trait.REMOVED_API  # no other field of the object can fix these
 _WHATEVER_IS_ADDED = re.compile(r"is not a known key|must be of type")
 
 
@@ -139,7 +139,7 @@ class Unknowns:
 
     def _is_beyond_hidden_values(self, rule: Rule, at: Field, causes: Causes, render: Render) -> bool:
         """Whether the template and the inline values, which take precedence, fully determine the field."""
-        if not rule.id.startswith("chart/") and rule.id not in _ABOUT_ONE_FIELD:
+        if rule.family != "chart" and not rule.traits & _ABOUT_ONE_FIELD:
             return False
         rendered = next(resource for resource in render.resources if resource.origin == at.resource.origin)
         if dig(rendered.body, *at.path) != dig(at.resource.body, *at.path):
@@ -148,7 +148,7 @@ class Unknowns:
         culprits = [causes.conditions_of(at)]
         if not any(self._is_settled(Read(path)) for path in causes.copied_values(at)):
             culprits.append(causes.of_field(at))
-        if rule.id not in _ABOUT_ONE_FIELD:
+        if not rule.traits & _ABOUT_ONE_FIELD:
             culprits.append(causes.of_structure(at.resource.origin.file))
         return all(self._influences(causes.influence(culprit), render) is Answer.NO for culprit in culprits)
 

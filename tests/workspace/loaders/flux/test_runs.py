@@ -30,8 +30,8 @@ def test_tasks_reach_a_spawned_worker(tasks):
     cluster, task_input, _ = pickle.loads(pickle.dumps(tasks))[-1]
     release = cluster.build(task_input).release
     assert release.rendered
-    assert cluster.owner_of(cluster.objects("HelmRelease")[0])
-    assert release.helm_release is cluster.objects("HelmRelease")[0]
+    assert cluster.owner_of(cluster.list("HelmRelease")[0])
+    assert release.helm_release is cluster.list("HelmRelease")[0]
 
 
 def test_a_crash_in_the_assembly_waits_for_the_engine():
