@@ -10,7 +10,7 @@ FROM python:3.11-slim
 COPY --from=build /opt/chartlint /opt/chartlint
 # Nothing is written, so the root can be read-only.
 ENV PYTHONDONTWRITEBYTECODE=1
-# One arena for each thread would hold on to the memory of the largest release that the thread has seen.
+# With one malloc arena for each thread, each would keep the memory of the largest release that the thread has seen.
 ENV MALLOC_ARENA_MAX=2
 USER 65532:65532
 EXPOSE 8443

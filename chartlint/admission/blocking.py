@@ -1,103 +1,159 @@
 """Rules check the whole life of a release. In the webhook, only what stops this install or upgrade is an error."""
 
-from dataclasses import replace
-from functools import partial
-from typing import TypeGuard
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from chartlint.admission.confirm import confirmer_of
-from chartlint.admission.mutation import condition_by_mutation
-from chartlint.admission.operation import PendingOperation
+from chartlint.admission.recheck import condition_by_mutation, rechecked
 from chartlint.analysis.applying import decoded
+from chartlint.analysis.hooks import events_of
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
+from chartlint.deployers import behaviors_of
+from chartlint.deployers.interface import Behavior
 from chartlint.kube.validation.objects import is_put_off, rejections
-from chartlint.live.checking import if_a_read_is_forbidden, revised
-from chartlint.model.cluster import Cluster
+from chartlint.live.checking import RuleRun, run_rule
+from chartlint.live.cluster import LiveCluster
+from chartlint.model.access import Access
+from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import ObjectRule, Problem, ReleaseRule, Rule, RuleResults, Trait, with_condition
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.rule import Problem, Rule, Trait, with_condition
 
 _LATER = "that need not stop this {}"
 _UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
 
-def confined_to(operation: PendingOperation, rule: Rule, *, is_enforced: bool) -> Rule:
-    """The same rule, with each error that may not stop this operation lowered to a warning.
+@dataclass(frozen=True)
+class PendingOperation:
+    """The part of a release that one install or upgrade sends to the API server."""
+
+    cluster: LiveCluster
+    action: Operation  # install or upgrade
+    follows_a_success: bool
+    enforced: Collection[str]  # the rules that the config sets to error
+    runs_hooks: bool = True
+
+    @cached_property
+    def without_hooks(self) -> "PendingOperation | None":
+        """A record does not show `--no-hooks`. None if there are no hooks, or a HelmRelease says whether they run."""
+        if self.cluster.subject.helm_release or not any(resource.hook_events for resource in self.release.resources):
+            return None
+        return replace(self, runs_hooks=False)
+
+    @cached_property
+    def release(self) -> Release:
+        """The release without the hooks of other operations."""
+        release = self.cluster.subject
+        events = (f"pre-{self.action}", f"post-{self.action}") if self.runs_hooks else ()
+        resources = tuple(
+            replace(resource, hook_events=tuple(event for event in events if event in resource.hook_events))
+            for resource in release.resources
+            if not resource.hook_events or set(events).intersection(events_of(resource, release))
+        )
+        return replace(release, resources=resources)
+
+    @cached_property
+    def changes(self) -> Release:
+        """`release` and its previous revision, without the objects that are the same in both."""
+        new, old = self.release, self.release.previous()
+        if not old:
+            return new
+        before, unchanged = manifest_of(old, self.cluster), set()
+        for key, resource in manifest_of(new, self.cluster).items():
+            if key in before and before[key].body == resource.body:
+                unchanged |= {before[key], resource}
+
+        def changed(side: Release) -> Release:
+            return replace(side, resources=tuple(resource for resource in side.resources if resource not in unchanged))
+
+        previous = changed(old)
+        return replace(changed(new), previous=lambda: previous)
+
+    def sends(self, resource: Resource) -> bool:
+        return id(resource.body) in self._sent_bodies
+
+    def permissions_not_needed_now(self) -> frozenset[Access]:
+        """The permissions that this operation does not need, on at least one version of Helm that may run it."""
+        not_needed = set()
+        for behavior in behaviors_of(self.release, self.cluster):
+            required = required_permissions(self.release, self.cluster, behavior)
+            needed_now = {permission.access for permission in required if self._fails_without(permission, behavior)}
+            not_needed |= {permission.access for permission in required} - needed_now
+        return frozenset(not_needed)
+
+    def _fails_without(self, permission: RequiredPermission, behavior: Behavior) -> bool:
+        # Helm continues without an error if it may not prune an object. That permission has a harm but no outcome.
+        if permission.step not in ("install", self.action) or (permission.harm and not permission.outcome):
+            return False
+        if not isinstance(permission.at, Field) or (resource := permission.at.resource).hook_events:
+            return True
+        release, session, access = self.cluster.subject, self.cluster.session, permission.access
+        if access.verb == "patch" and not behavior.server_side:
+            return self.sends(resource)
+        if access.verb == "create" and not self.cluster.allows(release.installer, access, release).allowed:
+            # Helm may adopt an object that exists already, with `--take-ownership` or by its labels.
+            found = session.find_for_requester(resource.api_version, resource.kind, access.namespace, resource.name)
+            return self.sends(resource) and found.exists is Answer.NO
+        return True
+
+    @cached_property
+    def _sent_bodies(self) -> set[int]:
+        return {id(resource.body) for resource in self.changes.resources}
+
+
+def run_in_gate(operation: PendingOperation, rule: Rule, subject: Resource | Release) -> RuleRun:
+    """Run a rule, and add a condition to each error that may not stop this operation.
 
     A rule that the config enforces still denies if the failure comes at a later step, or if `--no-hooks` or a mutating
     webhook could avoid it.
     """
-    rule = if_a_read_is_forbidden(rule, operation.cluster.session, _lower_for_forbidden_reads)
-    if not is_enforced:
-        rule = revised(rule, partial(_if_it_fails_now, operation, rule.traits))
-    if Trait.INVALID_VALUE in rule.traits and not is_enforced:
-        rule = revised(rule, partial(_if_rejected_now, operation))
-    hookless = None if is_enforced else operation.without_hooks
-    if isinstance(rule, ObjectRule):
-        return replace(rule, check=partial(_of_object, operation, hookless, rule))
-    return replace(rule, check=partial(_of_release, operation, hookless, rule))
-
-
-def _of_object(
-    operation: PendingOperation,
-    hookless: PendingOperation | None,
-    rule: ObjectRule,
-    resource: Resource,
-    cluster: Cluster,
-) -> RuleResults:
-    for result in rule.check(resource, cluster):
-        if isinstance(result, Problem) and not operation.sends(resource):
-            result = _for_later(operation, result)
-        elif isinstance(result, Problem) and hookless and resource.hook_events:
-            result = with_condition(result, _UNLESS_NO_HOOKS)
-        yield result
-
-
-def _of_release(
-    operation: PendingOperation,
-    hookless: PendingOperation | None,
-    rule: ReleaseRule,
-    release: Release,
-    _cluster: Cluster,
-) -> RuleResults:
     cluster = operation.cluster
     if Trait.HELM_MINOR in rule.traits and (helm := cluster.target.helm) and helm.major > 3:
         cluster = replace(cluster, versions=replace(cluster.target, helm=None))
-    results = list(rule.check(release, cluster))
-    if confirm := confirmer_of(rule):
-        return filter(None, (confirm(result, cluster) if isinstance(result, Problem) else result for result in results))
-    if not (errors := _errors_in(results)):
-        return results
-    others = [result for result in results if not _is_error(result)]
-    if condition := _condition(operation, rule):
-        return [*(with_condition(error, condition) for error in errors), *others]
-    if Requirement.PREVIOUS in rule.needs:
-        return results
-    now = _blocking_errors(operation, rule)
-    problems = _add_as_warnings(now, errors, _LATER.format(operation.action))
-    if hookless and now:
-        problems = _add_as_warnings(_blocking_errors(hookless, rule), problems, _UNLESS_NO_HOOKS)
-    return [*_lower_if_already_deployed(operation, rule, problems), *others]
+    run = _run(operation, rule, subject, cluster)
+    if not run.problems:
+        return run
+    if isinstance(subject, Resource):
+        if not operation.sends(subject):
+            run.add_condition(_LATER.format(operation.action))
+        elif subject.hook_events and rule.id not in operation.enforced and operation.without_hooks:
+            run.add_condition(_UNLESS_NO_HOOKS)
+    elif rule.traits & (Trait.DELETION | Trait.CHANGED_FIELD):
+        run.problems = list(filter(None, (rechecked(rule, problem, cluster) for problem in run.problems)))
+    elif run.errors and (condition := _condition_of_rule(operation, rule)):
+        run.add_condition(condition)
+    elif run.errors and Requirement.PREVIOUS not in rule.needs:
+        others = [problem for problem in run.problems if not problem.is_certain]
+        run.problems = [*_lower_unless_blocking(operation, rule, run.errors), *others]
+    return run
 
 
-def _if_it_fails_now(operation: PendingOperation, traits: Trait, problem: Problem) -> Problem:
-    is_later = Trait.LATER in traits or problem.operation not in (None, Operation.INSTALL, operation.action)
-    return _for_later(operation, problem) if is_later else problem
+def _run(operation: PendingOperation, rule: Rule, subject: Resource | Release, cluster: LiveCluster) -> RuleRun:
+    run = run_rule(rule, subject, cluster)
+    if run.was_forbidden:
+        run.add_condition("as far as chartlint may read the cluster")
+    if rule.id not in operation.enforced:
+        run.problems = [with_condition(problem, _condition_of(operation, rule, problem)) for problem in run.problems]
+    return run
 
 
-def _if_rejected_now(operation: PendingOperation, problem: Problem) -> Problem:
-    if not (_is_error(problem) and isinstance(problem.at, Field)):
-        return problem
+def _condition_of(operation: PendingOperation, rule: Rule, problem: Problem) -> str:
+    if Trait.LATER in rule.traits or problem.operation not in (None, Operation.INSTALL, operation.action):
+        return _LATER.format(operation.action)
+    if not (Trait.INVALID_VALUE in rule.traits and problem.is_certain and isinstance(problem.at, Field)):
+        return ""
     resource, cluster = problem.at.resource, operation.cluster
     reading = decoded(resource, cluster.subject, cluster)
     if (errors := list(rejections(reading))) and all(is_put_off(reading, error) for error in errors):
-        return _for_later(operation, problem)
-    return with_condition(problem, condition_by_mutation(resource, cluster))
+        return _LATER.format(operation.action)
+    return condition_by_mutation(resource, cluster)
 
 
-def _condition(operation: PendingOperation, rule: Rule) -> str:
-    release, is_upgrade = operation.cluster.subject, operation.action == "upgrade"
+def _condition_of_rule(operation: PendingOperation, rule: Rule) -> str:
+    release, is_upgrade = operation.cluster.subject, operation.action is Operation.UPGRADE
     if is_upgrade and not release.previous() and rule.traits & (Trait.INSTALLER | Trait.CRD_SCHEMA):
         return "if this upgrade changes that"
     owner = release.helm_release
@@ -107,60 +163,47 @@ def _condition(operation: PendingOperation, rule: Rule) -> str:
         return f"the {operation.action} itself fails only if Helm waits for it"
     if Trait.ON_CREATE in rule.traits and is_upgrade:
         return "unless it exists already"
-    runs_a_job = any(resource.kind in ("Job", "Pod") and resource.hook_events for resource in operation.sent.resources)
-    return "unless a hook changes the CRD first" if Trait.CRD_SCHEMA in rule.traits and runs_a_job else ""
+    hook_kinds = {resource.kind for resource in operation.changes.resources if resource.hook_events}
+    if Trait.CRD_SCHEMA in rule.traits and hook_kinds & {"Job", "Pod"}:
+        return "unless a hook changes the CRD first"
+    return ""
 
 
-def _blocking_errors(operation: PendingOperation, rule: ReleaseRule) -> list[Problem]:
-    """The rule's errors on what this operation sends."""
-    if Trait.REQUESTS not in rule.traits:
-        return _errors_in(rule.check(operation.sent, operation.cluster))
-    cluster = replace(operation.cluster, suppressed=operation.permissions_for_later())
-    return _errors_in(rule.check(replace(operation.in_play, first_operation=operation.action), cluster))
-
-
-def _add_as_warnings(certain: list[Problem], problems: list[Problem], condition: str) -> list[Problem]:
-    """Add the `problems` at other locations to `certain`, as warnings."""
-    locations = set(map(_location_of, certain))
-    return [
-        *certain,
-        *(with_condition(problem, condition) for problem in problems if _location_of(problem) not in locations),
-    ]
-
-
-def _lower_if_already_deployed(
-    operation: PendingOperation, rule: ReleaseRule, problems: list[Problem]
-) -> list[Problem]:
+def _lower_unless_blocking(operation: PendingOperation, rule: Rule, errors: list[Problem]) -> list[Problem]:
+    """Run the rule again on only what this operation sends. The errors that it no longer finds become warnings."""
+    blocking = _errors_in_what_is_sent(operation, rule)
+    problems = _add_as_warnings(blocking, errors, _LATER.format(operation.action))
+    if blocking and rule.id not in operation.enforced and operation.without_hooks:
+        problems = _add_as_warnings(_errors_in_what_is_sent(operation.without_hooks, rule), problems, _UNLESS_NO_HOOKS)
     old = operation.cluster.subject.previous()
     if not (old and operation.follows_a_success and Trait.INVALID_VALUE in rule.traits):
         return problems
     without_hooks = replace(old, resources=tuple(resource for resource in old.resources if not resource.hook_events))
-    old_keys = list(map(_problem_key, _errors_in(rule.check(without_hooks, operation.cluster))))
+    deployed = list(map(_invalid_value, _run(operation, rule, without_hooks, operation.cluster).errors))
     why = "but the deployed revision has it too, and an update may keep it"
-    return [with_condition(problem, why) if _problem_key(problem) in old_keys else problem for problem in problems]
+    return [with_condition(problem, why) if _invalid_value(problem) in deployed else problem for problem in problems]
 
 
-def _for_later(operation: PendingOperation, problem: Problem) -> Problem:
-    return with_condition(problem, _LATER.format(operation.action))
+def _errors_in_what_is_sent(operation: PendingOperation, rule: Rule) -> list[Problem]:
+    if Trait.REQUESTS not in rule.traits:
+        return _run(operation, rule, operation.changes, operation.cluster).errors
+    cluster = replace(operation.cluster, assumed_permissions=operation.permissions_not_needed_now())
+    return _run(operation, rule, replace(operation.release, first_operation=operation.action), cluster).errors
 
 
-def _lower_for_forbidden_reads(results: RuleResults) -> RuleResults:
-    why = "as far as chartlint may read the cluster"
-    return [with_condition(result, why) if isinstance(result, Problem) else result for result in results]
+def _add_as_warnings(errors: list[Problem], problems: list[Problem], condition: str) -> list[Problem]:
+    """Add the `problems` at other locations to `errors`, as warnings."""
+    locations = set(map(_location_of, errors))
+    others = (problem for problem in problems if _location_of(problem) not in locations)
+    return [*errors, *(with_condition(problem, condition) for problem in others)]
 
 
-def _errors_in(results: RuleResults) -> list[Problem]:
-    return list(filter(_is_error, results))
-
-
-def _is_error(result: Problem | Unchecked) -> TypeGuard[Problem]:
-    return isinstance(result, Problem) and result.is_certain
-
-
-def _problem_key(problem: Problem) -> object:
-    """A key that is equal in two revisions if the invalid field did not change."""
-    at = problem.at
-    return problem.key or problem.message, dig(at.resource.body, *at.path) if isinstance(at, Field) else at
+def _invalid_value(problem: Problem) -> object:
+    """Equal in two revisions if the same field of the same object has the same invalid value."""
+    if not isinstance(problem.at, Field):
+        return problem.key, problem.at
+    resource, path = problem.at.resource, problem.at.path
+    return problem.key, resource.kind, resource.namespace, resource.name, path, dig(resource.body, *path)
 
 
 def _location_of(problem: Problem) -> object:

@@ -4,13 +4,13 @@ import asyncio
 import hashlib
 from urllib.parse import urlsplit
 
-from chartlint.live.expiring import Expiring
 from chartlint.live.informer import Informer, WatchedKind
+from chartlint.live.inventory import ExpiringCache
 from chartlint.model.data import list_at, text_at
 
 CONFIGURATION = "ValidatingWebhookConfiguration"
 DEFAULT_PATH = "/validate"
-# When the path changes, an API server may hear of that before or after this process does.
+# When the path changes, an API server may see that before or after this process does.
 _NEW_PATH_SECONDS, _OLD_PATH_SECONDS = 0.25, 5
 
 
@@ -25,7 +25,7 @@ class Callers:
 
     def __init__(self, configuration: Informer | None) -> None:
         self._configuration = configuration
-        self._paths: Expiring[bool] = Expiring(_OLD_PATH_SECONDS)
+        self._paths = ExpiringCache[bool](_OLD_PATH_SECONDS)
 
     async def may_call(self, path: str) -> bool:
         if not self._configuration:

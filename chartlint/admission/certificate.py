@@ -13,10 +13,10 @@ class Certificate:
     def __init__(self, certificate: Path, key: Path) -> None:
         self.files = (certificate, key)
         try:
-            self._seen, self._context = self._contents(), self._load()
+            self._loaded, self._context = self._contents(), self._load()
         except ssl.SSLError as error:
             cause = "they do not belong together" if error.reason == "KEY_VALUES_MISMATCH" else "give both in PEM"
-            raise ChartlintError(f"{certificate} and {key} are no key pair: {cause}, and with no password") from None
+            raise ChartlintError(f"{certificate} and {key} are not a key pair: {cause}, and with no password") from None
 
     def listening_context(self) -> ssl.SSLContext:
         """A context that gives each new connection the key pair that is on disk at that time."""
@@ -31,8 +31,8 @@ class Certificate:
     def _current(self) -> ssl.SSLContext:
         """The old pair stays in use while only one of the two files has been replaced."""
         try:
-            if (contents := self._contents()) != self._seen:
-                self._seen = contents
+            if (contents := self._contents()) != self._loaded:
+                self._loaded = contents
                 self._context = self._load()
                 _log.info("certificate reloaded")
         except OSError as error:

@@ -1,7 +1,7 @@
 """The outcome of a review, and its wording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from chartlint.model.finding import Finding, Level
@@ -30,43 +30,40 @@ class Decision:
     findings: Sequence[Finding] = field(default=(), repr=False)
     unchecked: Sequence[Unchecked] = ()
     fail_open_cause: FailOpenCause | None = None
-    cause: str = ""
+    fail_open_reason: str = ""
+
+    def failed_open(self, cause: FailOpenCause, reason: str) -> "Decision":
+        return replace(self, fail_open_cause=cause, fail_open_reason=reason)
 
     @property
     def reasons(self) -> list[str]:
-        errors = (finding for finding in self.findings if finding.level is Level.ERROR)
-        return list(map(_sentence, errors)) if self.mode is EnforcementMode.ENFORCE and not self.fail_open_cause else []
+        """The reasons for a denial. Empty if the request is allowed."""
+        return self._sentences(Level.ERROR) if self.mode is EnforcementMode.ENFORCE and not self.fail_open_cause else []
 
     @property
     def warnings(self) -> list[str]:
         """Findings of level note are left out. Only the command line shows them."""
-        levels = [Level.WARNING] if self.reasons else [Level.ERROR, Level.WARNING]
-        return [
-            *([f"chartlint: allowed without a full check: {self.cause}"] if self.fail_open_cause else []),
-            *(
-                f"chartlint: {_sentence(finding)}"
-                for level in levels
-                for finding in self.findings
-                if finding.level is level
-            ),
-            *(
-                f"chartlint: not checked: {entry.subject}: {entry.reason}"
-                for entry in self.unchecked
-                if not self.fail_open_cause
-            ),
-        ]
+        lines = [] if self.reasons else self._sentences(Level.ERROR)
+        lines += self._sentences(Level.WARNING)
+        if self.fail_open_cause:
+            lines.insert(0, f"allowed without a full check: {self.fail_open_reason}")
+        else:
+            lines += [f"not checked: {entry.subject}: {entry.reason}" for entry in self.unchecked]
+        return [f"chartlint: {line}" for line in lines]
 
     @property
-    def result(self) -> str:
+    def verdict(self) -> str:
         if self.mode is EnforcementMode.OFF:
             return "skipped"
-        return "denied" if self.reasons else "warned" if self.warnings else "allowed"
+        if self.reasons:
+            return "denied"
+        return "warned" if self.warnings else "allowed"
+
+    def _sentences(self, level: Level) -> list[str]:
+        return [_sentence(finding) for finding in self.findings if finding.level is level]
 
 
 def _sentence(finding: Finding) -> str:
-    parts = (
-        finding.message,
-        finding.outcome and f"Fails with: {finding.outcome}",
-        finding.help and f"Help: {finding.help}",
-    )
-    return f"{finding.level}[{finding.rule}]: {'. '.join(filter(None, parts))}"
+    outcome = f". Fails with: {finding.outcome}" if finding.outcome else ""
+    help = f". Help: {finding.help}" if finding.help else ""
+    return f"{finding.level}[{finding.rule}]: {finding.message}{outcome}{help}"

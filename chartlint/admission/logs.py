@@ -16,7 +16,7 @@ class JsonFormatter(logging.Formatter):
             **getattr(record, "fields", {}),
         }
         if record.exc_info and record.exc_info[1]:
-            entry["error"] = whereabouts(record.exc_info[1])
+            entry["error"] = describe_error(record.exc_info[1])
         return json.dumps(entry)
 
 
@@ -27,6 +27,6 @@ def configure(level: str) -> None:
     logging.getLogger("chartlint").setLevel(level.upper())
 
 
-def whereabouts(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-1:]
     return type(error).__name__ + "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in frames)

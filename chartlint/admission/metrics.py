@@ -25,7 +25,7 @@ class Metrics:
         self._reviews = counter("reviews", "Admission requests that were answered.", "subject", "verdict")
         self._findings = counter("findings", "Findings in reviews.", "rule", "level")
         self._fail_open_causes = counter("fail_open", "Requests that were allowed without a full check.", "cause")
-        self._bad = counter("bad_requests", "Requests that got a 4xx.", "code")
+        self.bad_requests = counter("bad_requests", "Requests that got a 4xx.", "code")
         self._seconds = Histogram(
             "chartlint_review_seconds", "The time to answer.", ["subject"], buckets=_BUCKETS, registry=registry
         )
@@ -35,15 +35,12 @@ class Metrics:
             self._fail_open_causes.labels(fail_open_cause)  # start at 0, so that the first event shows as an increase
 
     def count(self, decision: Decision, seconds: float) -> None:
-        self._reviews.labels(decision.subject, decision.result).inc()
+        self._reviews.labels(decision.subject, decision.verdict).inc()
         self._seconds.labels(decision.subject).observe(seconds)
         for finding in decision.findings:
             self._findings.labels(finding.rule, finding.level).inc()
         if decision.fail_open_cause:
             self._fail_open_causes.labels(decision.fail_open_cause).inc()
-
-    def count_bad_request(self, code: int) -> None:
-        self._bad.labels(code).inc()
 
     def text(self) -> bytes:
         for kind, informer in self._inventory.informers.items():

@@ -11,12 +11,13 @@ from chartlint.model.data import dig, map_at, text_at
 
 _ENVELOPE = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
 # If all warnings together are longer than this, the API server cuts each to 256 characters.
-_ALL_WARNINGS = 4000
-_LONGEST_LINE = 900
-_MOST_REASONS = 10
+_MAX_WARNINGS_LENGTH = 4000
+_MAX_LINE_LENGTH = 900
+_MAX_REASONS = 10
 # Flux treats an error with one of these phrases as an immutable field. With `force` it then deletes and recreates the
 # object. For a HelmRelease that is an uninstall.
-_LOOKS_IMMUTABLE = re.compile(r"is immutable|immutable field", re.I)
+_IS_IMMUTABLE = re.compile("is immutable", re.I)
+_IMMUTABLE_FIELD = re.compile("immutable field", re.I)
 
 
 class MalformedError(Exception):
@@ -66,28 +67,27 @@ def answer(uid: str, reasons: Sequence[str], warnings: Sequence[str]) -> dict[st
     """The AdmissionReview response. It is a denial if there are `reasons`."""
     response: dict[str, Any] = {"uid": uid, "allowed": not reasons}
     if reasons:
-        lines = [_line(reason) for reason in reasons[:_MOST_REASONS]]
-        if len(reasons) > _MOST_REASONS:
-            lines.append(f"and {len(reasons) - _MOST_REASONS} more")
+        lines = [_line(reason) for reason in reasons[:_MAX_REASONS]]
+        if len(reasons) > _MAX_REASONS:
+            lines.append(f"and {len(reasons) - _MAX_REASONS} more")
         # Use 403, because Flux also treats 409, 422, Conflict and Invalid as an immutable field.
         response["status"] = {"code": 403, "reason": "Forbidden", "message": "\n".join(lines)}
     if warnings:
-        response["warnings"] = _fitted(list(dict.fromkeys(map(_line, warnings))))
+        response["warnings"] = _within_limit(list(dict.fromkeys(map(_line, warnings))))
     return _ENVELOPE | {"response": response}
 
 
 def _line(text: str) -> str:
     """The API server drops a warning that holds a control character."""
-    text = " ".join("".join(char if char.isprintable() else " " for char in text[: 2 * _LONGEST_LINE]).split())
-    text = _LOOKS_IMMUTABLE.sub(
-        lambda found: "cannot be changed" if found[0][1] in "sS" else "unchangeable field", text
-    )
-    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
+    text = " ".join("".join(char if char.isprintable() else " " for char in text[: 2 * _MAX_LINE_LENGTH]).split())
+    text = _IMMUTABLE_FIELD.sub("unchangeable field", _IS_IMMUTABLE.sub("cannot be changed", text))
+    return text if len(text) <= _MAX_LINE_LENGTH else f"{text[:_MAX_LINE_LENGTH]}…"
 
 
-def _fitted(warnings: list[str]) -> list[str]:
-    room = _ALL_WARNINGS
+def _within_limit(warnings: list[str]) -> list[str]:
+    room = _MAX_WARNINGS_LENGTH
     for index, warning in enumerate(warnings):
-        if (room := room - len(warning)) < 0:
+        room -= len(warning)
+        if room < 0:
             return [*warnings[:index], f"chartlint: and {len(warnings) - index} more"]
     return warnings

@@ -3,18 +3,17 @@
 import asyncio
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 from chartlint.admission import flux_objects, gate
 from chartlint.admission.decision import Decision, EnforcementMode, FailOpenCause
-from chartlint.admission.logs import whereabouts
+from chartlint.admission.logs import describe_error
 from chartlint.admission.protocol import AdmissionRequest
 from chartlint.engine.rules import TaskResult
 from chartlint.helm.record import MAX_BYTES, RecordError
 from chartlint.live.api import Body
 from chartlint.live.inventory import Inventory
-from chartlint.live.session import OutOfRoom, OutOfTime, Session
+from chartlint.live.session import DeadlineExceeded, RecordOverLimit, Session
 from chartlint.model.cluster import Answer
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -41,9 +40,9 @@ class Reviewer:
     async def decide(self, request: AdmissionRequest, deadline: float) -> Decision:
         """Returns by `deadline`, which is a `time.monotonic` value."""
         review: Review
-        if flux_objects.concerns(request):
+        if flux_objects.needs_review(request):
             subject, review = "flux", flux_objects.review
-        elif gate.concerns(request):
+        elif gate.needs_review(request):
             subject, review = "release", partial(gate.review, enforced=self._enforced)
         else:
             return Decision()
@@ -52,18 +51,15 @@ class Reviewer:
         undecided = Decision(subject, self._mode_of(namespace.body if namespace else {}))
         if undecided.mode is EnforcementMode.OFF:
             return undecided
+        loop, run = asyncio.get_running_loop(), partial(self._run, review, request, undecided, deadline)
         try:
             async with asyncio.timeout_at(deadline):
-                return await self._in_smallest_pool(partial(self._run, review, request, undecided, deadline), request)
+                # A record's size is known only once it is unpacked. If it is too large, the next pool starts again.
+                for size, pool in self._pools.items():
+                    if request.size <= size and (decision := await loop.run_in_executor(pool, run, size)):
+                        return decision
         except TimeoutError:
-            return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
-
-    async def _in_smallest_pool(self, run: Callable[[int], Decision | None], request: AdmissionRequest) -> Decision:
-        """A record's size is known only once it is unpacked. A review that is too large restarts in the next pool."""
-        loop = asyncio.get_running_loop()
-        for size, pool in self._pools.items():
-            if request.size <= size and (decision := await loop.run_in_executor(pool, run, size)):
-                return decision
+            return undecided.failed_open(FailOpenCause.DEADLINE, _TOO_LATE)
         raise AssertionError("the last pool takes any review")
 
     def _run(
@@ -75,29 +71,23 @@ class Reviewer:
             task_result = review(request, self._rules, session)
             findings = list(dict.fromkeys(task_result.findings))
             has_errors = any(finding.level is Level.ERROR for finding in findings)
-            mode = self._present_mode(request.namespace, session) if has_errors else undecided.mode
-        except OutOfRoom:
+            mode = self._current_mode(request.namespace, session) if has_errors else undecided.mode
+        except RecordOverLimit:
             return None
-        except OutOfTime:
-            return replace(undecided, fail_open_cause=FailOpenCause.DEADLINE, cause=_TOO_LATE)
+        except DeadlineExceeded:
+            return undecided.failed_open(FailOpenCause.DEADLINE, _TOO_LATE)
         except RecordError as error:
-            return replace(
-                undecided, fail_open_cause=FailOpenCause.RECORD, cause=f"the release record cannot be read: {error}"
-            )
+            return undecided.failed_open(FailOpenCause.RECORD, f"the release record cannot be read: {error}")
         except Exception as error:
-            return replace(
-                undecided, fail_open_cause=FailOpenCause.CRASH, cause=f"chartlint crashed: {whereabouts(error)}"
-            )
+            return undecided.failed_open(FailOpenCause.CRASH, f"chartlint crashed: {describe_error(error)}")
         if mode is EnforcementMode.OFF:
             return Decision(undecided.subject)
-        outage = session.outage or ("" if mode else "the mode of the namespace cannot be read")
-        fail_open_cause = FailOpenCause.API if outage else FailOpenCause.CRASH if task_result.failures else None
-        cause = outage or next(iter(task_result.failures), "")
-        return Decision(
-            undecided.subject, mode or EnforcementMode.WARN, findings, task_result.unchecked, fail_open_cause, cause
-        )
+        decision = Decision(undecided.subject, mode or EnforcementMode.WARN, findings, task_result.unchecked)
+        if session.outage or not mode:
+            return decision.failed_open(FailOpenCause.API, session.outage or "the mode of the namespace cannot be read")
+        return decision.failed_open(FailOpenCause.CRASH, task_result.failures[0]) if task_result.failures else decision
 
-    def _present_mode(self, name: str, session: Session) -> EnforcementMode | None:
+    def _current_mode(self, name: str, session: Session) -> EnforcementMode | None:
         """The namespace's mode, or None if unknown. It is read again before a denial, because the watch may lag."""
         if not (self.inventory.api and name):
             return self._mode

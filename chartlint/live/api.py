@@ -18,7 +18,7 @@ from kubernetes.config.incluster_config import load_incluster_config
 from kubernetes.config.kube_config import list_kube_config_contexts, load_kube_config
 
 from chartlint import __version__
-from chartlint.model.data import list_at, text_at
+from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 
 Body = dict[str, Any]
@@ -84,14 +84,11 @@ class Api:
     def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
         query |= {"limit": str(_PAGE)}
         while True:
-            yield (page := self._call("GET", path, query, SECONDS, _METADATA % "List" if metadata_only else _JSON))
-            if not (more := text_at(page, "metadata", "continue")):
+            page = self._call("GET", path, query, SECONDS, _METADATA % "List" if metadata_only else _JSON)
+            yield page
+            query["continue"] = text_at(page, "metadata", "continue")
+            if not query["continue"]:
                 return
-            query["continue"] = more
-
-    def items(self, path: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
-        for page in self.pages(path, metadata_only=metadata_only, **query):
-            yield from list_at(page, "items")
 
     @contextmanager
     def watch(self, path: str, since: str, *, metadata_only: bool = False, **query: str) -> Iterator[Iterator[Body]]:

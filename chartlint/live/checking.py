@@ -1,72 +1,86 @@
 """Runs the engine on a live release."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from chartlint.engine.rules import TaskResult, run_rules
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.informer import live_resource
 from chartlint.live.session import Session
+from chartlint.model.cluster import Cluster
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Release
-from chartlint.model.rule import Problem, Rule, RuleResults
-from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, Rule, RuleResults, Trait, with_condition
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.input import BuildResult, InputKind
 
 
-def check_live(rules: Sequence[Rule], cluster: LiveCluster) -> TaskResult:
-    session = cluster.session
-    timed = [replace(rule, check=partial(_within_deadline, session, rule.check)) for rule in rules]
-    task_result = run_rules(timed, (cluster, _LiveInput(cluster.subject, session), ""))
+@dataclass
+class RuleRun:
+    """What one rule found in one object or release."""
+
+    problems: list[Problem] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    was_forbidden: bool = False  # whether the API server answered one of the rule's reads with a 403
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.is_certain]
+
+    def add_condition(self, condition: str) -> None:
+        self.problems = [with_condition(problem, condition) for problem in self.problems]
+
+
+def run_rule(rule: Rule, subject: Resource | Release, cluster: LiveCluster) -> RuleRun:
+    """Run a rule, but do not let it guess about an object that the requester may not read."""
+    session, run = cluster.session, RuleRun()
+    session.check_deadline()
+    forbidden_reads, hidden_lookups = session.forbidden_reads, session.hidden_lookups
+    for result in rule.check(subject, cluster):  # type: ignore[arg-type]
+        is_guess = session.hidden_lookups > hidden_lookups
+        hidden_lookups = session.hidden_lookups
+        if isinstance(result, Unchecked):
+            if not is_guess:
+                run.unchecked.append(result)
+        elif not is_guess:
+            run.problems.append(result)
+        elif Trait.MISSING_OBJECT not in rule.traits:
+            run.problems.append(with_condition(result, "as far as you may read the cluster"))
+    run.was_forbidden = session.forbidden_reads > forbidden_reads
+    return run
+
+
+def check_live(
+    rules: Iterable[Rule], cluster: LiveCluster, run: Callable[[Rule, Resource | Release], RuleRun]
+) -> TaskResult:
+    """The engine calls `run` in place of a rule's own check. `run` calls `run_rule`, and adapts what that finds."""
+
+    def check(rule: Rule, subject: Resource | Release, _cluster: Cluster) -> RuleResults:
+        found = run(rule, subject)
+        return [*found.problems, *found.unchecked]
+
+    adapted = [replace(rule, check=partial(check, rule)) for rule in rules]
+    task_result = run_rules(adapted, (cluster, _LiveInput(cluster.subject.label, cluster.subject, cluster.session), ""))
     # These remedies and fixes are for someone who checks files.
     task_result.unchecked = [
-        replace(gap, remedy="") if gap.kind is UncheckedKind.UNKNOWN else gap
-        for gap in dict.fromkeys(task_result.unchecked)
+        replace(entry, remedy="") if entry.kind is UncheckedKind.UNKNOWN else entry
+        for entry in dict.fromkeys(task_result.unchecked)
     ]
     task_result.findings = [replace(finding, resolved_fix=None) for finding in task_result.findings]
     return task_result
 
 
-def _within_deadline(session: Session, check: Callable[..., RuleResults], *arguments: object) -> RuleResults:
-    session.check_deadline()
-    return check(*arguments)
-
-
-def revised(rule: Rule, revise: Callable[[Problem], Problem | None]) -> Rule:
-    """The same rule, with each of its problems changed or dropped."""
-
-    def check(*arguments: object) -> RuleResults:
-        results = rule.check(*arguments)  # type: ignore[arg-type]
-        return filter(None, (revise(result) if isinstance(result, Problem) else result for result in results))
-
-    return replace(rule, check=check)
-
-
-def if_a_read_is_forbidden(rule: Rule, session: Session, instead: Callable[[RuleResults], RuleResults]) -> Rule:
-    """The same rule, but its results go through `instead` if a read was forbidden while it ran."""
-
-    def check(*arguments: object) -> RuleResults:
-        before = session.blind_spots
-        results = list(rule.check(*arguments))  # type: ignore[arg-type]
-        return results if session.blind_spots == before else instead(results)
-
-    return replace(rule, check=check)
-
-
 @dataclass(frozen=True)
 class _LiveInput:
+    subject: str
     release: Release
     session: Session
     variant: str = ""
 
-    @property
-    def subject(self) -> str:
-        return self.release.label
-
     def build(self) -> BuildResult:
-        # The session adds to its secrets while the rules run.
         return BuildResult(InputKind.RELEASE, self.release, self._locate, secrets=self.session.secrets, is_live=True)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:

@@ -1,6 +1,6 @@
 """The `Cluster` that rules see, backed by an API server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,14 +10,14 @@ from chartlint.kube.rbac.users import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
 from chartlint.live.informer import Informer, InformerState
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
-from chartlint.live.nearby import Nearby
+from chartlint.live.relevant import RelevantObjects
 from chartlint.live.session import Session
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, LookupResult, Scope
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
-from chartlint.workspace.input import BuildResult, History, Input
+from chartlint.workspace.input import BuildResult, Input
 
 CRD = "CustomResourceDefinition"
 # Kinds whose absence decides a finding, so the absence is confirmed with a request.
@@ -36,15 +36,15 @@ class LiveCluster:
     """
 
     source = "the cluster"
+    name = ""
+    is_closed = False
+    history = None
 
     session: Session
     versions: Target
     subject: Release
     is_settled: bool = False  # True if no install that may still add APIs is in progress
-    suppressed: frozenset[Access] = frozenset()  # permissions that are assumed to be granted
-    name: str = ""
-    is_closed: bool = False
-    history: History | None = None
+    assumed_permissions: frozenset[Access] = frozenset()  # treated as granted, without a SubjectAccessReview
 
     @property
     def target(self) -> Target:
@@ -68,14 +68,15 @@ class LiveCluster:
         self.session.check_deadline()
         namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
         informer = self.session.inventory.informers.get(kind)
-        is_watched = informer is not None and informer.knows_all
+        is_watched = informer is not None and informer.is_complete
         is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._values_sources
         if not (is_watched or is_looked_up):
             return LookupResult(Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN)
         is_own = (kind, name) in self._own
         if not _is_visible(self.session, kind, namespace, name):
             # An installer that may not read its own object fails, whether or not that exists.
-            self.session.withheld += not is_own
+            if not is_own:
+                self.session.hidden_lookups += 1
             return LookupResult(Answer.UNKNOWN)
         if informer and is_watched and (resource := informer.get(namespace, name)):
             return LookupResult(Answer.YES, resource)
@@ -88,9 +89,9 @@ class LiveCluster:
         self.session.check_deadline()
         account = account_of(user)
         if account and user != self.session.user and not _is_visible(self.session, "ServiceAccount", *account):
-            self.session.withheld += 1
+            self.session.hidden_lookups += 1
             return AccessDecision(False, UnknownReason.STRANGER)
-        allowed = access in self.suppressed or self.session.may(user, access)
+        allowed = access in self.assumed_permissions or self.session.may(user, access)
         return AccessDecision(False, UnknownReason.STRANGER) if allowed is None else AccessDecision(allowed)
 
     def before(self) -> None:
@@ -101,12 +102,14 @@ class LiveCluster:
         if Scope.PLAIN not in scope:
             return ()
         if informer := self._informer(kind):
-            nearby = self._nearby.objects(informer) if name is None else self._nearby.named(informer, name)
-            return self._without_own_objects(nearby)
+            relevant = self._relevant.objects(informer) if name is None else self._relevant.named(informer, name)
+            return self._without_own_objects(relevant)
         if kind == CRD:
-            names = self._definition_names if name is None else [name]
+            names = self._crd_names if name is None else [name]
             return tuple(filter(None, (self.session.find(CRD_VERSION, CRD, "", crd).resource for crd in names)))
-        return [resource for resource in self._find_values_sources(kind) if name in (None, resource.name)]
+        sources = (source for source in self._values_sources if source.kind == kind)
+        found = (self.session.find("v1", kind, source.namespace, source.name).resource for source in sources)
+        return [resource for resource in found if resource and name in (None, resource.name)]
 
     def release_of(self, resource: Resource) -> None:
         return None
@@ -125,8 +128,8 @@ class LiveCluster:
         return None
 
     @cached_property
-    def _nearby(self) -> Nearby:
-        return Nearby(self.session.inventory.informers, self.subject, partial(_is_visible, self.session))
+    def _relevant(self) -> RelevantObjects:
+        return RelevantObjects(self.session.inventory.informers, self.subject, partial(_is_visible, self.session))
 
     @cached_property
     def _own(self) -> set[tuple[str, str]]:
@@ -143,7 +146,7 @@ class LiveCluster:
         if informer and informer.state in (InformerState.STARTING, InformerState.STALE):
             self.session.outage = self.session.outage or f"the watch on {informer.kind.plural} is down"
         elif informer and informer.state is InformerState.FORBIDDEN:
-            self.session.blind_spots += 1
+            self.session.forbidden_reads += 1
         return informer
 
     def _without_own_objects(self, resources: Sequence[Resource]) -> Sequence[Resource]:
@@ -154,7 +157,7 @@ class LiveCluster:
         return [resource for resource in resources if not own.items() <= resource.annotations.items()]
 
     @cached_property
-    def _definition_names(self) -> Sequence[str]:
+    def _crd_names(self) -> Sequence[str]:
         names = set()
         for api_version, kind in {(resource.api_version, resource.kind) for resource in self.subject.resources}:
             if is_third_party(api_version) and isinstance(entry := self.session.endpoint(api_version, kind), dict):
@@ -163,13 +166,10 @@ class LiveCluster:
 
     @cached_property
     def _values_sources(self) -> Sequence[Reference]:
-        owners = () if self.subject.rendered else filter(is_helm_release, self.subject.resources)
+        if self.subject.rendered:
+            return ()
+        owners = filter(is_helm_release, self.subject.resources)
         return [reference.holder for owner in owners for reference in HelmRelease(owner).values_from]
-
-    def _find_values_sources(self, kind: str) -> Iterator[Resource]:
-        for wanted in self._values_sources:
-            if wanted.kind == kind and (found := self.session.find("v1", kind, wanted.namespace, wanted.name).resource):
-                yield found
 
 
 def _is_visible(session: Session, kind: str, namespace: str, name: str) -> bool:

@@ -52,9 +52,8 @@ class WatchedKind:
             return f"{self.group}/{self.version}".removeprefix("/")
         for version in list_at(api.get(f"/apis/{self.group}"), "versions"):
             api_version = text_at(version, "groupVersion")
-            if any(
-                dig(resource, "name") == self.plural for resource in list_at(api.get(path_of(api_version)), "resources")
-            ):
+            resources = list_at(api.get(path_of(api_version)), "resources")
+            if any(dig(resource, "name") == self.plural for resource in resources):
                 return api_version
         raise ApiError(404)
 
@@ -88,14 +87,15 @@ class Informer:
         self.kind, self.state, self.api_version = kind, InformerState.STARTING, ""
         self._api, self._index_keys = api, index_keys
         self._query = {"fieldSelector": f"metadata.name={kind.only_named}"} if kind.only_named else {}
-        self._path = self._seen = ""
+        self._path = ""
+        self._version = ""  # the last resourceVersion that was seen
         self._lock = threading.Lock()
         self._store = _ObjectStore(index_keys)
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._rejected_since: float | None = None
 
     @property
-    def knows_all(self) -> bool:
+    def is_complete(self) -> bool:
         return self.state is InformerState.CURRENT and not (self.kind.only_named or self.kind.only_in)
 
     def get(self, namespace: str, name: str) -> Resource | None:
@@ -118,8 +118,8 @@ class Informer:
             self._path = path_of(self.api_version, self.kind.plural, self.kind.only_in)
             for page in self._api.pages(self._path, metadata_only=self.kind.metadata_only, **self._query):
                 for body in filter(self._is_relevant, list_at(page, "items")):
-                    store.put(_key(body), self._slim(body))
-                self._seen = text_at(page, "metadata", "resourceVersion")
+                    store.put(_key(body), self._trimmed(body))
+                self._version = text_at(page, "metadata", "resourceVersion")
         except ApiError as error:
             self._fail(error)
         else:
@@ -143,22 +143,18 @@ class Informer:
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS.get(self.state, 0.5))
 
     def _watch(self) -> None:
-        with self._api.watch(self._path, self._seen, metadata_only=self.kind.metadata_only, **self._query) as events:
+        with self._api.watch(self._path, self._version, metadata_only=self.kind.metadata_only, **self._query) as events:
             self._retry_seconds, self._rejected_since = _FIRST_RETRY_SECONDS, None
             for event in events:
                 change, body = event["type"], event["object"]
                 if change == "ERROR":
                     raise ApiError(_GONE if dig(body, "code") == _GONE else 500)
-                self._seen = text_at(body, "metadata", "resourceVersion")
-                if change != "BOOKMARK":
-                    self._apply(body, is_gone=change == "DELETED" or not self._is_relevant(body))
-
-    def _apply(self, body: Body, *, is_gone: bool) -> None:
-        with self._lock:
-            if is_gone:
-                self._store.remove(_key(body))
-            else:
-                self._store.put(_key(body), self._slim(body))
+                self._version = text_at(body, "metadata", "resourceVersion")
+                with self._lock:
+                    if change == "DELETED" or not self._is_relevant(body):
+                        self._store.remove(_key(body))
+                    elif change != "BOOKMARK":
+                        self._store.put(_key(body), self._trimmed(body))
 
     def _fail(self, error: ApiError) -> None:
         now = time.monotonic()
@@ -180,7 +176,7 @@ class Informer:
         """Ignore objects that are being deleted. Keep Namespaces, whose labels apply until they are gone."""
         return self.kind.name == "Namespace" or not dig(body, "metadata", "deletionTimestamp")
 
-    def _slim(self, body: Body) -> Resource:
+    def _trimmed(self, body: Body) -> Resource:
         """Drop large and secret fields. Add apiVersion and kind, which the items of a list lack."""
         metadata = {key: value for key, value in map_at(body, "metadata").items() if key in _METADATA}
         map_at(metadata, "annotations").pop(_LAST_APPLIED, None)

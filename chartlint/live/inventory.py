@@ -2,17 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Generic, TypeVar
 
 from chartlint.flux import versions
 from chartlint.flux.references import HELM_GROUP, SOURCE_GROUP
 from chartlint.kube import apis
 from chartlint.live.api import Api, ApiError, Body, path_of
-from chartlint.live.expiring import Expiring
 from chartlint.live.informer import Informer, InformerState, WatchedKind
-from chartlint.live.nearby import index_keys
+from chartlint.live.relevant import index_keys
 from chartlint.model.data import list_at, text_at
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
@@ -22,6 +23,7 @@ _log = logging.getLogger(__name__)
 CRD_VERSION = "apiextensions.k8s.io/v1"
 RBAC_GROUP = "rbac.authorization.k8s.io"
 _FRESH_SECONDS = 30
+_MAX_CACHE_ENTRIES = 4096
 _SOURCES = dict.fromkeys((api.kind, api.plural) for api in versions.apis() if api.api_version.startswith(SOURCE_GROUP))
 KINDS = (
     WatchedKind("", "Namespace", "namespaces", "v1", metadata_only=True),
@@ -38,19 +40,37 @@ KINDS = (
 )
 # Watched only in Flux's namespace, because any tenant can give a Deployment this name.
 CONTROLLER = WatchedKind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")
+Value = TypeVar("Value")
+
+
+class ExpiringCache(Generic[Value]):
+    """Requests choose the keys, so the size is limited: the cache is cleared when full. Threads may share it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._entries: dict[Hashable, tuple[float, Value]] = {}
+
+    def get(self, key: Hashable) -> Value | None:
+        entry = self._entries.get(key)
+        return entry[1] if entry and time.monotonic() < entry[0] else None
+
+    def put(self, key: Hashable, value: Value) -> Value:
+        if len(self._entries) >= _MAX_CACHE_ENTRIES:
+            self._entries.clear()
+        self._entries[key] = (time.monotonic() + self._seconds, value)
+        return value
 
 
 class Inventory:
     """Without `api`, nothing is known about the cluster."""
 
-    def __init__(self, api: Api | None, flux_namespace: str = "flux-system", more: Sequence[WatchedKind] = ()) -> None:
+    def __init__(self, api: Api | None, flux_namespace: str, more: Sequence[WatchedKind] = ()) -> None:
         self.api = api
         self.target = Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True)
         kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace), *more)
         self.informers = {kind.name: Informer(api, kind, index_keys) for kind in kinds} if api else {}
-        self.served: Expiring[dict[str, Body]] = Expiring(_FRESH_SECONDS)  # the kinds of each apiVersion
-        self.permissions: Expiring[bool] = Expiring(10)
-        self._stop = threading.Event()
+        self.served = ExpiringCache[dict[str, Body]](_FRESH_SECONDS)  # the kinds of each apiVersion
+        self.permissions = ExpiringCache[bool](10)
 
     @property
     def unready(self) -> list[str]:
@@ -75,24 +95,22 @@ class Inventory:
     def start(self) -> None:
         """Keep the inventory current, in daemon threads."""
         for informer in self.informers.values():
-            threading.Thread(target=informer.follow, args=[self._stop], daemon=True).start()
+            threading.Thread(target=informer.follow, args=[threading.Event()], daemon=True).start()
         if self.api:
             threading.Thread(target=self._follow_versions, daemon=True).start()
 
-    def stop(self) -> None:
-        self._stop.set()
-
     def _follow_versions(self) -> None:
-        complaint = ""
-        while not self._stop.is_set():
+        logged_cause = ""
+        while True:
             is_starting = bool(self.unready)
             try:
                 self._read_versions()
             except Exception as error:
                 cause = str(error) if isinstance(error, ApiError) else type(error).__name__
-                if complaint != (complaint := cause):
-                    _log.warning("no version", extra={"fields": {"cause": cause}})
-            self._stop.wait(1 if is_starting else _FRESH_SECONDS)
+                if cause != logged_cause:
+                    _log.warning("the cluster's version cannot be read", extra={"fields": {"cause": cause}})
+                logged_cause = cause
+            time.sleep(1 if is_starting else _FRESH_SECONDS)
 
     def _read_versions(self) -> None:
         assert self.api
@@ -106,12 +124,8 @@ class Inventory:
             version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
             if version and version.major == 2:
                 return version
-        controllers = self.informers[CONTROLLER.name].objects()
-        containers = (
-            container
-            for controller in controllers
-            for container in list_at(controller.body, "spec", "template", "spec", "containers")
-        )
-        return next(
-            filter(None, (versions.flux_of_controller(text_at(container, "image")) for container in containers)), None
-        )
+        for controller in self.informers[CONTROLLER.name].objects():
+            for container in list_at(controller.body, "spec", "template", "spec", "containers"):
+                if version := versions.flux_of_controller(text_at(container, "image")):
+                    return version
+        return None

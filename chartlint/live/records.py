@@ -6,12 +6,11 @@ from functools import cache
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import HELM_GROUP
 from chartlint.helm.record import MAX_BYTES, Record, RecordError, RecordTooLargeError, is_record, label_of, read_record
-from chartlint.live.api import ApiError, Body, path_of
-from chartlint.live.session import OutOfRoom, Session
+from chartlint.live.api import ApiError, Body
+from chartlint.live.session import RecordOverLimit, Session
 from chartlint.model.data import as_text, leaves, list_at, map_at, text_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.semver import Version
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +20,7 @@ def read_within_limit(secret: Body, session: Session) -> Record:
         return read_record(secret, session.max_record_bytes)
     except RecordTooLargeError:
         if session.max_record_bytes < MAX_BYTES:
-            raise OutOfRoom from None
+            raise RecordOverLimit from None
         raise
 
 
@@ -31,9 +30,9 @@ def last_deployed(session: Session, namespace: str, name: str) -> Record | None:
         return None
     for status in ("deployed", "failed"):
         selector = f"owner=helm,name={name},status={status}"
-        answer = session.get(path_of("v1", "secrets", namespace), labelSelector=selector)
+        answer = session.get("v1", "secrets", namespace, labelSelector=selector)
         if isinstance(answer, ApiError) and answer.status == 403:
-            _log_declined_permission()
+            _log_missing_permission()
             return None
         if isinstance(answer, ApiError):
             raise RecordError(str(answer))
@@ -43,7 +42,7 @@ def last_deployed(session: Session, namespace: str, name: str) -> Record | None:
 
 
 @cache
-def _log_declined_permission() -> None:
+def _log_missing_permission() -> None:
     """Log this once. The administrator chose it, and users who upgrade a release cannot change it."""
     _log.warning("no permission to list Secrets, so no upgrade is compared with the last revision: see readReleases")
 
@@ -61,11 +60,6 @@ def values_from_secrets(record: Record, helm_release: Resource | None) -> set[st
 def revision_of(secret: Body) -> int:
     written = label_of(secret, "version")
     return int(written) if written.isdecimal() else 0
-
-
-def helm_of(record: Record) -> Version | None:
-    """A record shows only Helm's major version. Assume the minor that needs the fewest permissions."""
-    return {"": Version(3), "ssa": Version(4, 2)}.get(record.apply_method)
 
 
 def flux_owner(release: Release) -> tuple[str, str] | None:

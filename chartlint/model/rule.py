@@ -79,19 +79,19 @@ class Trait(Flag):
 
     NONE = 0
     # What is wrong.
-    UNSERVED_API = auto()
-    REMOVED_API = auto()  # no CRD can bring it back
-    WRONG_TYPE = auto()
+    UNSERVED_API = auto()  # the cluster does not serve the object's apiVersion
+    REMOVED_API = auto()  # Kubernetes removed the API, so no CRD can provide it
+    WRONG_TYPE = auto()  # a field has a value of the wrong type
     INVALID_VALUE = auto()  # a mutating webhook may fix it, and an update may keep a value that is already stored
     CRD_SCHEMA = auto()  # a hook may change the CRD before the object is applied
     MISSING_OBJECT = auto()  # an object that may not be read looks the same as a missing one
     INSTALLER = auto()  # the installer lacks a permission
-    REQUESTS = auto()  # about Helm's own requests, which include those for objects that do not change
+    REQUESTS = auto()  # one of Helm's own requests fails. Helm also sends requests for unchanged objects
     CHANGED_FIELD = auto()  # `at` is the field that cannot change. The live object may have the new value already
     DELETION = auto()  # the first related pointer is the object that is lost. The live object may be protected
     UNINSTALL = auto()  # the change uninstalls the release, whose objects may be gone already
     DUPLICATE = auto()  # two HelmReleases manage one release, as they also do for a moment during a rename
-    CYCLE = auto()  # the related objects are part of it, so a change to any of them fixes it
+    CYCLE = auto()  # the related objects are part of a cycle, so a change to any of them fixes it
     MISSING_VALUES = auto()  # a ConfigMap or Secret of values is missing, or lacks a key
     LITERAL_NAMESPACE = auto()  # a template names a namespace, which may be the one that the chart is meant for
     STALE_PATCH = auto()  # a patch no longer applies

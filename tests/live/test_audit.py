@@ -1,4 +1,4 @@
-"""`chartlint cluster` on releases that real helm made. Each rule's page shows what is printed here."""
+"""`chartlint cluster` on releases that real helm installed. Each rule's page shows what is printed here."""
 
 import base64
 import gzip
@@ -92,7 +92,7 @@ def leave_pending(site, since):
     )
 
 
-def test_a_sound_release_gives_nothing_and_an_account_that_only_reads_is_enough(site, tmp_path):
+def test_a_valid_release_gives_nothing_and_an_account_that_only_reads_is_enough(site, tmp_path):
     history(site, [SETTINGS], [SETTINGS, claim()])
     reader = rbac.role(site.namespace, "", rbac.rule("*", "*", "get list"))
     account = rbac.account(site.namespace, "default")
@@ -112,12 +112,13 @@ def test_a_release_that_the_next_kubernetes_blocks(site):
     finding = audit(site, "--kube-version=1.32").only("skew/removed-api")
 
     assert finding.level == "error" and "can be neither upgraded nor uninstalled" in finding.message
+    assert "on Kubernetes 1.32, which does not serve its stored FlowSchema web" in finding.message
 
 
 def test_a_helm_release_that_the_next_flux_blocks(site):
     add_helm_release(site, "v2beta1")
 
-    assert {each.level for each in audit(site).of("skew/flux-api")} <= {"warning", "note"}
+    assert {finding.level for finding in audit(site).of("skew/flux-api")} <= {"warning", "note"}
     report = audit(site, "--flux-version=2.7")
 
     assert report.only("skew/flux-api").level == "error"
@@ -153,7 +154,7 @@ def test_what_an_uninstall_kept_is_an_orphan_that_no_other_release_can_take(site
     history(site, [claim(metadata=KEEP)])
     assert site.helm("uninstall", "web").succeeded
 
-    (finding,) = (each for each in audit(site, "--all").of("cluster/orphan") if site.namespace in each.message)
+    (finding,) = (orphan for orphan in audit(site, "--all").of("cluster/orphan") if site.namespace in orphan.message)
 
     site.release = "other"
     site.assert_fails(deploy(site, claim()), finding.outcome)
@@ -184,7 +185,7 @@ def test_a_stuck_release(site, minutes, levels):
         assert audit(site).of("cluster/") == []
 
 
-def test_a_stalled_helm_release_is_told_without_its_message(site):
+def test_a_stalled_helm_release_is_reported_without_its_message(site):
     stalled = {"type": "Stalled", "status": "True", "reason": "RetriesExceeded", "message": "password: hunter2"}
     condition = stalled | {"lastTransitionTime": "2026-01-01T00:00:00Z"}
     site.plane.request("PATCH", f"{add_helm_release(site)}/status", {"status": {"conditions": [condition]}})
@@ -195,11 +196,11 @@ def test_a_stalled_helm_release_is_told_without_its_message(site):
     assert "hunter2" not in report.stdout
 
 
-def test_an_installer_that_lacks_rights(site):
+def test_an_installer_that_lacks_permissions(site):
     history(site, [SETTINGS])
     add_helm_release(site, serviceAccountName="default")
 
-    assert "error" in {each.level for each in audit(site).of("rbac/installer-rights")}
+    assert "error" in {finding.level for finding in audit(site).of("rbac/installer-rights")}
 
     account = rbac.account(site.namespace, "default")
     rbac.apply(site.plane, [rbac.binding("flux", site.namespace, "ClusterRole/admin", account)])
@@ -236,12 +237,12 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
     report = audit(site, kubeconfig=site.plane.kubeconfig_of(site.namespace, "default", tmp_path / "tenant"))
 
     assert (report.summary.releases, report.findings) == (1, report.of(STORED))
-    [shut] = [each for each in report.unchecked if each.reason == "you may not list secrets there"]
-    assert "namespace kube-system" in shut.members and report.stderr == ""
-    assert f"namespace {site.namespace}" not in shut.members and report.code != 2
+    [forbidden] = [entry for entry in report.unchecked if entry.reason == "you may not list secrets there"]
+    assert "namespace kube-system" in forbidden.members and report.stderr == ""
+    assert f"namespace {site.namespace}" not in forbidden.members and report.code != 2
 
 
-def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):
+def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_reported(site):
     for number in range(201):
         labels = {"owner": "helm", "name": "broken", "version": str(number + 1), "status": "superseded"}
         record = {"metadata": {"name": f"a{number}", "labels": labels}, "type": "helm.sh/release.v1"}
@@ -251,7 +252,7 @@ def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_told(site):
     report = audit(site, "--kube-version=1.32")
 
     assert report.of("skew/removed-api")
-    assert any("its record cannot be read" in each.reason for each in report.unchecked)
+    assert any("its record cannot be read" in entry.reason for entry in report.unchecked)
 
 
 def test_every_format(site):

@@ -59,7 +59,7 @@ def review_of(new: Body | None, old: Body | None = None, operation: str = "", **
 
 
 class Server:
-    """`chartlint serve` for the length of a `with` block. `folder` stands for the root of its container."""
+    """`chartlint serve` for the length of a `with` block. `directory` stands for the root of its container."""
 
     def __init__(self, directory: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
         self.directory, self.arguments, self._command = directory, list(arguments), command
@@ -150,7 +150,7 @@ class Webhook(Server):
         for mounted in (volume["configMap"] for volume in pod["volumes"] if "configMap" in volume):
             data = plane.get(f"/api/v1/namespaces/{NAME}/configmaps/{mounted['name']}")["data"]
             cli.write(directory / "config", {item["path"]: data[item["key"]].encode() for item in mounted["items"]})
-        self.arguments = [each.replace("=/", f"={directory}/") for each in pod["containers"][0]["args"][1:]]
+        self.arguments = [argument.replace("=/", f"={directory}/") for argument in pod["containers"][0]["args"][1:]]
         self.arguments += ["--kubeconfig", plane.kubeconfig_of(NAME, NAME, directory / "kubeconfig")]
 
     def __enter__(self) -> Self:

@@ -11,7 +11,7 @@ mode: warn
 logLevel: info
 fluxNamespace: flux-system
 
-# The text of a .chartlint.yaml, and the files of its `customRules` by their paths. Both suit --set-file.
+# The text of a .chartlint.yaml, and the files of its `customRules` by their paths. Both work with --set-file.
 config: ""
 customRules: {}
 
@@ -33,7 +33,7 @@ rights:
   # More rules for its ClusterRole, such as `get` on custom resources whose fields are immutable.
   extraRules: []
 
-# The secret in the webhook's path, which tells the API server from other callers. The default is a random one that is
+# The secret in the webhook's path, by which it recognizes the API server. The default is a random one that is
 # kept across upgrades. A tool that deploys by `helm template` gets a new one at each render, unless this is set.
 pathSecret: ""
 
@@ -43,7 +43,7 @@ networkPolicy:
   # NetworkPolicy peers, such as {ipBlock: {cidr: 10.0.0.0/28}}.
   from: []
 
-# Without cert-manager the chart makes a certificate for ten years, and keeps it across upgrades.
+# Without cert-manager the chart creates a certificate for ten years, and keeps it across upgrades.
 certManager:
   enabled: false
   # The default is a self-signed CA of the chart's own.

@@ -52,7 +52,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # The API server goes on calling a Pod for a moment after it was told to stop.
+            # The API server still calls a Pod for a moment after the Pod starts to terminate.
             preStop:
               exec: {command: [sleep, "5"]}
           resources: {{ toJson .Values.resources }}

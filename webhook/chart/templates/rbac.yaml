@@ -19,7 +19,7 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
     verbs: [list, watch]
-  # The installer's permissions, and what the requester may be told.
+  # The installer's permissions, and what the requester may read.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -30,7 +30,7 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [get, list, watch]
-  # Flux's wiring and flags.
+  # The Flux objects that a HelmRelease names, and helm-controller's flags.
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [list, watch]
@@ -52,7 +52,7 @@ rules:
     resources: [storageclasses]
     verbs: [get, list, watch]
   {{- if .Values.rights.readReleases }}
-  # The last record of a release, and the live objects that it nominates.
+  # The last record of a release, and the live objects that a finding is checked against.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list]

@@ -40,7 +40,7 @@ webhooks:
         resources: [buckets, gitrepositories, helmcharts, helmrepositories, ocirepositories]
         operations: [CREATE, UPDATE]
     {{- if semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
-    # The server makes the same test. This spares it the applies that Flux repeats at each reconcile.
+    # Skips the unchanged objects that Flux applies at each reconcile. The server checks this too.
     matchConditions:
       - name: spec-changes
         expression: >-

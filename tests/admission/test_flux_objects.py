@@ -68,7 +68,7 @@ def test_what_may_come_in_the_same_batch_is_only_a_warning(plane, namespace):
         assert f"Warning: chartlint: warning[{rule}" in done.stderr
 
 
-def test_a_dependency_may_be_turned_round_in_one_batch(plane, namespace):
+def test_a_dependency_may_be_reversed_in_one_batch(plane, namespace):
     assert apply(plane, release(namespace, dependsOn=[{"name": "db"}])).returncode == 0
 
     done = apply(plane, release(namespace, dependsOn=ITSELF) | {"metadata": {"name": "db", "namespace": namespace}})
@@ -76,7 +76,7 @@ def test_a_dependency_may_be_turned_round_in_one_batch(plane, namespace):
     assert done.returncode == 0 and "warning[release/dependency-cycle]" in done.stderr
 
 
-def test_a_sound_release_passes_in_silence(plane, webhook, namespace):
+def test_a_valid_release_gets_no_warning(plane, webhook, namespace):
     source = flux_object("HelmRepository") | {"metadata": {"name": "web", "namespace": namespace}}
     binding = rbac.binding("flux", namespace, "ClusterRole/admin", rbac.account(namespace, "default"))
     assert apply(plane, source).stderr == apply(plane, binding).stderr == ""
@@ -87,15 +87,15 @@ def test_a_sound_release_passes_in_silence(plane, webhook, namespace):
     assert webhook.metric('chartlint_reviews_total{subject="flux",verdict="allowed"}') >= 2
 
 
-def test_a_faulty_release_that_is_there_can_be_reapplied_changed_suspended_and_deleted(plane, namespace):
+def test_an_existing_invalid_release_can_be_reapplied_changed_suspended_and_deleted(plane, namespace):
     set_mode(plane, namespace, "off")
-    faulty = release(namespace, dependsOn=ITSELF)
-    faulty["metadata"]["finalizers"] = ["finalizers.fluxcd.io"]
-    assert apply(plane, faulty).returncode == 0
+    invalid = release(namespace, dependsOn=ITSELF)
+    invalid["metadata"]["finalizers"] = ["finalizers.fluxcd.io"]
+    assert apply(plane, invalid).returncode == 0
     set_mode(plane, namespace, "enforce")
 
     def changed(**spec):
-        return apply(plane, faulty | {"spec": faulty["spec"] | spec})
+        return apply(plane, invalid | {"spec": invalid["spec"] | spec})
 
     assert changed().stderr == ""
     assert changed(releaseName="Web!").returncode == 1
@@ -106,7 +106,7 @@ def test_a_faulty_release_that_is_there_can_be_reapplied_changed_suspended_and_d
     assert plane.get(path_of(namespace).removesuffix("/web"))["items"] == []
 
 
-def test_a_change_that_makes_flux_uninstall_a_claim_is_denied_until_that_is_gone(plane, webhook, helm3, tmp_path):
+def test_a_change_that_makes_flux_delete_a_pvc_is_denied_until_that_is_gone(plane, webhook, helm3, tmp_path):
     site = Site(plane, helm3, tmp_path)
     assert apply(plane, release(site.namespace)).returncode == 0
     assert site.deploy(Example(cli.chart({"templates/claim.yaml": claim()}))).succeeded
@@ -162,16 +162,16 @@ def test_a_certificate_is_rotated_without_a_restart(plane, webhook, namespace, t
     webhook.ca = webhook.write_pair(pair)
     webhook.register(webhook.ca)
 
-    faulty = release(namespace, dependsOn=ITSELF)
-    plane.wait_for("a denial", lambda: apply(plane, faulty, "--dry-run=server").returncode == 1)
+    invalid = release(namespace, dependsOn=ITSELF)
+    plane.wait_for("a denial", lambda: apply(plane, invalid, "--dry-run=server").returncode == 1)
     assert "certificate reloaded" in webhook.log and webhook.process.poll() is None
 
 
-def test_the_last_ways_out_are_to_stop_it_or_to_delete_its_configuration(plane, webhook, namespace):
-    faulty = release(namespace, dependsOn=ITSELF)
+def test_stopping_it_or_deleting_its_configuration_lets_everything_through(plane, webhook, namespace):
+    invalid = release(namespace, dependsOn=ITSELF)
 
     def passes():
-        return apply(plane, faulty, "--dry-run=server").returncode == 0
+        return apply(plane, invalid, "--dry-run=server").returncode == 0
 
     assert not passes()
     webhook.process.terminate()

@@ -78,7 +78,7 @@ def deployer(site, *rules):
     return ["--kube-as-user", f"system:serviceaccount:{name}:deployer"]
 
 
-def test_an_upgrade_that_would_fail_half_way_is_refused_whole(site):
+def test_an_upgrade_that_would_fail_half_way_is_denied_before_it_starts(site):
     deployed(site, settings("step: old"), deployment("old"))
 
     output = denied(site, settings("step: new"), deployment("new"), flags=["--atomic"])
@@ -90,7 +90,7 @@ def test_an_upgrade_that_would_fail_half_way_is_refused_whole(site):
 
 
 @pytest.mark.parametrize("cascade", ["background", "orphan"])
-def test_deleting_the_deployment_first_cures_it(site, cascade):
+def test_deleting_the_deployment_first_fixes_it(site, cascade):
     deployed(site, deployment("old"))
     denied(site, deployment("new"))
 
@@ -99,7 +99,7 @@ def test_deleting_the_deployment_first_cures_it(site, cascade):
     assert "chartlint" not in deployed(site, deployment("new"))
 
 
-def test_an_object_that_was_mended_by_hand_is_no_ground(site):
+def test_an_object_that_was_fixed_by_hand_is_not_denied(site):
     deployed(site, deployment("old"))
     live = kubectl(site, "get", "deployment/web", "--output=json")
     replaced = site.plane.kubectl("replace", "--force", "--filename=-", stdin=live.replace('"old"', '"new"'))
@@ -108,14 +108,14 @@ def test_an_object_that_was_mended_by_hand_is_no_ground(site):
     deployed(site, deployment("new"))
 
 
-def test_a_hook_that_may_delete_the_object_first_is_a_doubt(site):
+def test_a_hook_that_may_delete_the_object_first_gives_a_warning(site):
     deployed(site, deployment("old"))
     hook = json.dumps(rbac.hook(rbac.workload("Job", "recreate"), "pre-upgrade")) + "\n"
     denied(site, deployment("new"), hook)
 
     role = rbac.role("recreate", site.namespace, rbac.rule("apps", "deployments", "delete", "web"))
     binding = rbac.binding("recreate", site.namespace, "Role/recreate", rbac.account(site.namespace, "default"))
-    permissions = [json.dumps(rbac.hook(each, "pre-upgrade", -1)) + "\n" for each in (role, binding)]
+    permissions = [json.dumps(rbac.hook(body, "pre-upgrade", -1)) + "\n" for body in (role, binding)]
 
     output = site.deploy(chart(deployment("new"), hook, *permissions), "--no-hooks").output  # no Job ever ends here
 
@@ -134,29 +134,30 @@ def test_an_upgrade_may_hold_an_object_twice(site):
     assert "warning[chart/duplicate-object]" in deployed(site, settings("a: c"), settings("a: d"))
 
 
-def test_an_update_may_keep_a_value_that_its_crd_has_come_to_refuse(site):
+def test_an_update_may_keep_a_value_that_its_crd_now_rejects(site):
     group = f"{site.namespace}.example.com"
 
-    def define(most):
-        schema = {"type": "object", "properties": {"size": {"type": "integer", "maximum": most}}}
+    def define(maximum):
+        schema = {"type": "object", "properties": {"size": {"type": "integer", "maximum": maximum}}}
         version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
         spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Pool", "plural": "pools"}}
         crd = rbac.thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"pools.{group}")
         site.plane.apply(rbac.path_of(site.plane, crd), crd | {"spec": spec | {"versions": [version]}})
         site.plane.wait_for("the CRD", lambda: site.plane.get(f"/apis/{group}/v1"))
 
-    def pool(label, size):
-        return manifest("Pool", "web", f"labels: {{step: {label}}}", f"size: {size}", f"{group}/v1")
+    def pool(label, size, name="web"):
+        return manifest("Pool", name, f"labels: {{step: {label}}}", f"size: {size}", f"{group}/v1")
 
     define(9)
     deployed(site, pool("old", 5))
     define(3)
 
     assert "error[skew/custom-resource]" in denied(site, pool("new", 6))
+    assert "error[skew/custom-resource]" in denied(site, pool("old", 5), pool("new", 5, "second"))
     assert "warning[skew/custom-resource]" in deployed(site, pool("new", 5))
 
 
-def test_a_claim_is_saved_until_the_live_one_is_kept(site):
+def test_a_pvc_is_protected_until_the_live_one_is_kept(site):
     deployed(site, settings("a: b"), claim())
     bind(site.plane, site.namespace)
     output = denied(site, settings("a: b"))
@@ -169,13 +170,13 @@ def test_a_claim_is_saved_until_the_live_one_is_kept(site):
     assert kubectl(site, "get", "pvc/data", "--output=jsonpath={.metadata.deletionTimestamp}") == ""
 
 
-def test_a_claim_that_was_never_bound_may_go(site):
+def test_a_pvc_that_was_never_bound_may_go(site):
     deployed(site, settings("a: b"), claim())
 
     assert "chartlint" not in deployed(site, settings("a: b"))
 
 
-def test_a_faulty_hook_denies_only_where_hooks_are_known_to_run(site):
+def test_an_invalid_hook_denies_only_where_hooks_are_known_to_run(site):
     def hook(metadata=""):
         return manifest("ConfigMap", "Setup", f"annotations: {{helm.sh/hook: post-install}}\n  {metadata}")
 
@@ -248,7 +249,7 @@ def test_a_rollback_and_an_uninstall_are_never_denied(site):
     deployed(site, settings("a: b"))
     deployed(site, settings("a: b"), claim())
 
-    assert site.helm("rollback", "web", "1").succeeded  # which deletes the claim
+    assert site.helm("rollback", "web", "1").succeeded  # which deletes the PVC
     assert site.helm("uninstall", "web").succeeded
 
 
@@ -261,7 +262,7 @@ def test_a_broken_rollback_is_a_warning_in_helms_output(site):
 
 
 @pytest.mark.parametrize(("label", "is_warned"), [("warn", True), ("enforec", True), ("off", False)])
-def test_the_label_of_a_namespace_is_a_way_out(site, label, is_warned):
+def test_the_label_of_a_namespace_sets_the_mode(site, label, is_warned):
     deployed(site, settings("a: b"), claim())
     bind(site.plane, site.namespace)
 
@@ -295,7 +296,7 @@ def test_the_installer_is_the_user_of_the_request(site):
     assert site.deploy(chart(settings("a: b")), *flags).succeeded
 
 
-def test_to_take_an_object_over_needs_no_right_to_create(site):
+def test_to_take_an_object_over_needs_no_permission_to_create(site):
     kubectl(site, "create", "configmap", "settings")
     flags = deployer(site, rbac.rule("core", "configmaps", "patch"))
 

@@ -28,14 +28,14 @@ def webhook(plane, tmp_path_factory):
         yield webhook
 
 
-def faulty(namespace="default"):
+def invalid(namespace="default"):
     return flux_object("HelmRelease", dependsOn=[{"name": "web"}]) | {
         "metadata": {"name": "web", "namespace": namespace}
     }
 
 
 def is_denied(plane, namespace="default"):
-    body = faulty(namespace)
+    body = invalid(namespace)
     try:
         plane.apply(rbac.path_of(plane, body), body, dry_run=True)
     except ApiError as error:
@@ -58,7 +58,7 @@ def test_it_answers_beside_500_stalled_connections(plane, webhook):
         assert is_denied(plane)
         assert webhook.call("/healthz")[0] == 200
         assert webhook.metric("process_open_fds") > 500
-        padded = faulty() | {"status": "x" * 2**20}
+        padded = invalid() | {"status": "x" * 2**20}
         assert not webhook.review(review_of(padded))["allowed"]
 
 
@@ -118,16 +118,16 @@ def test_a_watch_that_has_expired_lists_again_and_keeps_its_copy_meanwhile(plane
             return super().watch(path, since, **options)
 
         def pages(self, path, **options):
-            at_each_list.append((mirror.state, bool(mirror.get(namespace, "old"))))
+            at_each_list.append((informer.state, bool(informer.get(namespace, "old"))))
             return super().pages(path, **options)
 
     add("old")
-    mirror = Informer(
+    informer = Informer(
         Late.of_kubeconfig(plane.kubeconfig), WatchedKind(SOURCE_GROUP, "HelmRepository", "helmrepositories")
     )
-    threading.Thread(target=mirror.follow, args=[stop], daemon=True).start()
+    threading.Thread(target=informer.follow, args=[stop], daemon=True).start()
     try:
-        plane.wait_for("the new source", lambda: mirror.get(namespace, "new"))
+        plane.wait_for("the new source", lambda: informer.get(namespace, "new"))
     finally:
         stop.set()
 
@@ -143,13 +143,13 @@ def test_it_never_denies_in_a_warn_namespace_while_the_api_server_restarts(plane
 
     with plane.away():
         plane.wait_for("the watch to break", lambda: webhook.metric(NAMESPACES % "stale"))
-        assert webhook.review(review_of(faulty(warned)))["allowed"]
+        assert webhook.review(review_of(invalid(warned)))["allowed"]
         assert webhook.call("/readyz")[0] == 200
     plane.wait_for("a call of the webhook", webhook.is_called)
     for _ in range(20):
         assert not is_denied(plane, warned)
     assert webhook.metric(NAMESPACES % "stale") == 1
-    assert "allowed without a full check" in webhook.review(review_of(faulty()))["warnings"][0]
+    assert "allowed without a full check" in webhook.review(review_of(invalid()))["warnings"][0]
 
     rbac.apply(plane, [binding])
 
@@ -163,6 +163,6 @@ def test_it_never_denies_where_it_may_not_read_the_mode(plane, tmp_path):
     kubeconfig = plane.kubeconfig_of(plane.new_namespace(), "default", tmp_path / "kubeconfig")
     with Server(tmp_path, "--mode=enforce", "--kubeconfig", kubeconfig) as server:
         server.wait_until_it_answers("/readyz")
-        response = server.review(review_of(faulty()))
+        response = server.review(review_of(invalid()))
 
     assert response["allowed"] and "the mode of the namespace cannot be read" in response["warnings"][0]

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from chartlint.admission.bodies import MAX_BODY
+from chartlint.admission.app import MAX_BODY
 from tests.support import cli
 from tests.support.flux_examples import flux_object
 from tests.support.records import secret_holding
 from tests.support.webhook import Server, review_of
 
-FAULTY = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
+INVALID = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
 # No built-in rule is known to crash, so the command is given one that does.
 WITH_A_BROKEN_RULE = """
 from chartlint.checks.release import dependency_cycle
@@ -32,25 +32,25 @@ def server(tmp_path_factory):
 
 def test_the_default_mode_never_denies(tmp_path):
     with Server(tmp_path) as server:
-        response = server.review(review_of(FAULTY))
+        response = server.review(review_of(INVALID))
 
     assert response["allowed"]
     assert response["warnings"][0].startswith("chartlint: error[release/dependency-cycle]")
 
 
-@pytest.mark.parametrize(("group", "version"), [("helm.toolkit.fluxcd.io", each) for each in ("v2", "v2beta1")])
-def test_each_version_of_a_helm_release_is_reviewed(server, group, version):
-    assert not server.review(review_of(FAULTY | {"apiVersion": f"{group}/{version}"}))["allowed"]
+@pytest.mark.parametrize("version", ["v2", "v2beta1"])
+def test_each_version_of_a_helm_release_is_reviewed(server, version):
+    assert not server.review(review_of(INVALID | {"apiVersion": f"helm.toolkit.fluxcd.io/{version}"}))["allowed"]
 
 
 def test_a_helm_release_of_flux_v1_is_reviewed(server):
-    old = FAULTY | {"apiVersion": "helm.fluxcd.io/v1", "spec": {"chart": {"git": "git@example.com:a", "path": "a"}}}
+    old = INVALID | {"apiVersion": "helm.fluxcd.io/v1", "spec": {"chart": {"git": "git@example.com:a", "path": "a"}}}
 
     assert "release/legacy-git-chart" in json.dumps(server.review(review_of(old)))
 
 
 def test_a_deletion_is_allowed(server):
-    assert server.review(review_of(None, FAULTY, "DELETE")) == {"uid": "1", "allowed": True}
+    assert server.review(review_of(None, INVALID, "DELETE")) == {"uid": "1", "allowed": True}
 
 
 @pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff\xfe\x00", b"[" * 100_000, b'{"kind": "AdmissionReview"}'])
@@ -60,7 +60,7 @@ def test_a_malformed_body_is_a_bad_request(server, body):
     assert status == 400 and "the body is not" in text
 
 
-def test_an_oversized_body_is_refused_before_it_is_sent(server):
+def test_an_oversized_body_is_rejected_before_it_is_sent(server):
     with closing(server.connect()) as connection:
         connection.putrequest("POST", "/validate")
         connection.putheader("Content-Length", str(MAX_BODY + 1))
@@ -102,7 +102,7 @@ def test_it_is_not_ready_before_its_caches_are(control_plane, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_it_logs_in_json_and_ends_cleanly(tmp_path, number):
     with Server(tmp_path) as server:
-        server.review(review_of(FAULTY))
+        server.review(review_of(INVALID))
         server.process.send_signal(number)
 
         assert server.process.wait(60) == 0

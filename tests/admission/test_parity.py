@@ -12,12 +12,12 @@ from tests.support.oracle import Site
 from tests.support.pages import Example
 from tests.support.webhook import Server, Webhook, bind, review_of
 
-RULES = [rules_on_file for rules_on_file in pages.rules_on_files() if "webhook" in modes_of(rules_on_file)]
-# This API server would refuse these examples before it calls a webhook, or has no CRD for them.
+RULES = [rule for rule in pages.rules_on_files() if "webhook" in modes_of(rule)]
+# This API server would reject these examples before it calls a webhook, or has no CRD for them.
 SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-v1"]
 AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")
 EDITS = {
-    # Helm would stop these before it writes the record. It does not look at hooks, or at the right to create.
+    # Helm would stop these before it writes the record. It does not look at hooks, or at the permission to create.
     "skew/removed-api": AS_A_HOOK,
     "skew/unserved-api": AS_A_HOOK,
     "rbac/installer-rights": ("[create, patch, delete]", "[get, patch, delete]"),
@@ -40,7 +40,9 @@ def moved(example, site):
     def text(written):
         return re.sub(r"(namespace: |serviceaccount:)(shop|apps)\b", rf"\g<1>{site.namespace}", written)
 
-    return Example({name: text(each) for name, each in example.files.items()}, tuple(map(text, example.arguments)))
+    return Example(
+        {name: text(content) for name, content in example.files.items()}, tuple(map(text, example.arguments))
+    )
 
 
 def example_of(rule):
@@ -56,18 +58,20 @@ def deliver(site, example):
     """The loose objects by server-side apply, HelmReleases last, and the chart by helm."""
     charts = tuple(name.removesuffix("Chart.yaml") for name in example.files if name.endswith("Chart.yaml"))
     loose = [text for name, text in example.files.items() if not name.startswith(charts)]
-    objects = [each.value for text in loose for each in read_all(text) if each.value["kind"] != "Kustomization"]
-    for body in sorted(objects, key=lambda each: each["kind"] == "HelmRelease"):
+    objects = [
+        document.value for text in loose for document in read_all(text) if document.value["kind"] != "Kustomization"
+    ]
+    for body in sorted(objects, key=lambda body: body["kind"] == "HelmRelease"):
         name = body["metadata"].setdefault("namespace", site.namespace)
         namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-        for each in (namespace, body):
-            site.plane.apply(rbac.path_of(site.plane, each), each)
+        site.plane.apply(rbac.path_of(site.plane, namespace), namespace)
+        site.plane.apply(rbac.path_of(site.plane, body), body)
         if body["kind"].endswith("Binding"):
             rbac.settle(site.plane)
     return site.deploy(example, "--timeout=2s").output if charts else ""
 
 
-@pytest.mark.parametrize("rule", [each for each in RULES if each not in SENT_DIRECTLY])
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule not in SENT_DIRECTLY])
 def test_the_failing_example_gives_the_same_rule(webhook, rule, tmp_path):
     example = example_of(rule)
     with Site(webhook.plane, helm_of(example), tmp_path) as site:

@@ -1,4 +1,4 @@
-"""What callers and requesters are told."""
+"""What a response reveals to callers and requesters."""
 
 import json
 
@@ -11,7 +11,7 @@ from tests.support.flux_examples import flux_object
 from tests.support.records import record_of
 from tests.support.webhook import CONFIGURATION, Webhook, review_of
 
-FAULTY = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
+INVALID = flux_object("HelmRelease", dependsOn=[{"name": "web"}])
 FORBIDDEN = 'chartlint_bad_requests_total{code="403"}'
 
 
@@ -70,11 +70,11 @@ def using(tenant, **source):
 def test_a_caller_without_the_secret_path_learns_nothing(webhook, path):
     before = webhook.metric(FORBIDDEN)
 
-    status, text = webhook.call(path, json.dumps(review_of(FAULTY)).encode())
+    status, text = webhook.call(path, json.dumps(review_of(INVALID)).encode())
 
     assert status == 403 and "release/" not in text
     assert webhook.metric(FORBIDDEN) == before + 1
-    assert not webhook.review(review_of(FAULTY))["allowed"]
+    assert not webhook.review(review_of(INVALID))["allowed"]
     assert webhook.path.removeprefix("/validate/") not in webhook.log + webhook.call("/metrics")[1]
 
 
@@ -87,24 +87,24 @@ def test_a_new_path_takes_effect_without_a_restart(plane, webhook):
     plane.request("PUT", CONFIGURATION, json.loads(configuration))
 
     with pytest.raises(ApiError, match="release/dependency-cycle"):
-        plane.apply(rbac.path_of(plane, FAULTY), FAULTY, dry_run=True)
+        plane.apply(rbac.path_of(plane, INVALID), INVALID, dry_run=True)
     assert webhook.metric(FORBIDDEN) == before
     plane.wait_for("the old path to expire", lambda: webhook.call(old, b"{}")[0] == 403)
 
 
-def test_a_namesake_in_another_namespace_is_named_only_to_who_may_read_it(plane, tenant, other):
-    told = tenant.dry_run(using(tenant, name="payroll"))
-    assert "warning[release/missing-source]" in told and other not in told
+def test_an_object_of_that_name_in_another_namespace_is_named_only_to_a_user_who_may_read_it(plane, tenant, other):
+    output = tenant.dry_run(using(tenant, name="payroll"))
+    assert "warning[release/missing-source]" in output and other not in output
 
     reader = Tenant(plane)
     reader.let_into(other)
     assert f"only HelmRepository {other}/payroll" in reader.dry_run(using(reader, name="payroll"))
 
 
-def test_a_reference_into_another_namespace_tells_nothing_of_what_is_there(tenant, other):
-    told = [tenant.dry_run(using(tenant, name=name, namespace=other)) for name in ("payroll", "payrol", "nothing")]
+def test_a_reference_into_another_namespace_reveals_nothing_about_what_is_there(tenant, other):
+    output = [tenant.dry_run(using(tenant, name=name, namespace=other)) for name in ("payroll", "payrol", "nothing")]
 
-    assert told == ["", "", ""]
+    assert output == ["", "", ""]
 
 
 def test_a_dependency_is_not_followed_into_another_namespace(tenant, other):
@@ -117,28 +117,28 @@ def test_a_dependency_is_not_followed_into_another_namespace(tenant, other):
 def test_taking_another_tenants_release_is_denied_without_naming_its_helm_release(plane, tenant, other):
     body = named("HelmRelease", tenant.namespace, releaseName="shared", storageNamespace=other)
 
-    told = tenant.dry_run(body)
+    output = tenant.dry_run(body)
 
-    assert "denied" in told and "error[release/duplicate-release]" in told and "merger" not in told
+    assert "denied" in output and "error[release/duplicate-release]" in output and "merger" not in output
     with pytest.raises(ApiError, match=f"HelmRelease {other}/merger"):
         plane.apply(rbac.path_of(plane, body), body, dry_run=True)
 
 
-def test_the_keys_of_a_secret_are_named_only_to_who_may_read_it(plane, tenant):
+def test_the_keys_of_a_secret_are_named_only_to_a_user_who_may_read_it(plane, tenant):
     author = Tenant(plane, "Role/author")
     rbac.apply(plane, [rbac.role("author", author.namespace, rbac.rule("helm.toolkit.fluxcd.io", "*", "create"))])
 
-    def told(user):
+    def output(user):
         rbac.apply(plane, [rbac.thing("v1", "Secret", "values", user.namespace) | {"stringData": {"vault-key": "a"}}])
         return user.dry_run(named("HelmRelease", user.namespace, valuesFrom=[{"kind": "Secret", "name": "values"}]))
 
-    assert "vault-key" in told(tenant)
-    to_author = told(author)
+    assert "vault-key" in output(tenant)
+    to_author = output(author)
     assert "release/missing-values" in to_author and "vault-key" not in to_author
 
 
-def test_a_record_that_is_written_by_hand_tells_nothing_of_another_namespace(plane, tenant, other):
-    def told(pin, account):
+def test_a_record_that_is_written_by_hand_reveals_nothing_about_another_namespace(plane, tenant, other):
+    def output(pin, account):
         secret = manifest("Secret", "pin", f"namespace: {other}", f"immutable: true\nstringData: {{pin: '{pin}'}}")
         pod = json.dumps(rbac.workload("Deployment", "web", other, account))
         return tenant.dry_run(record_of(f"{secret}---\n{pod}\n", tenant.namespace, revision=2))
@@ -146,12 +146,12 @@ def test_a_record_that_is_written_by_hand_tells_nothing_of_another_namespace(pla
     old = manifest("Secret", "pin", f"namespace: {other}", "immutable: true\nstringData: {pin: '0000'}")
     rbac.apply(plane, [record_of(old, tenant.namespace, status="deployed")])
 
-    right = told("1234", "auditor")
+    correct_guess = output("1234", "auditor")
 
-    assert "chartlint" in right and right == told("9999", "nobody")
+    assert "chartlint" in correct_guess and correct_guess == output("9999", "nobody")
 
 
-def test_the_last_revision_is_not_quoted_to_who_may_not_read_it(plane):
+def test_the_last_revision_is_not_quoted_to_a_user_who_may_not_read_it(plane):
     writer = Tenant(plane, "Role/writer")
     role = rbac.role("writer", writer.namespace, rbac.rule("core", "secrets", "create"))
     rbac.apply(plane, [role, record_of(claim("salaries"), writer.namespace, status="deployed")])

@@ -37,7 +37,7 @@ def test_the_chart_is_of_this_version():
 
 
 @pytest.mark.parametrize("values", ["mode=deny", "replica=3", "timeoutSeconds=31"])
-def test_the_schema_refuses_a_wrong_value(values):
+def test_the_schema_rejects_a_wrong_value(values):
     assert cli.check(ROOT, CHART, "--set", values).of("chart/values-schema")
 
 
@@ -86,7 +86,7 @@ def test_the_certificate_and_the_secret_path_last_through_an_upgrade(plane, helm
         plane.helm(helm, "uninstall", "chartlint", "-n", "chartlint")
 
 
-def test_without_the_right_to_read_releases_it_does_what_it_can(plane, helm3, tmp_path):
+def test_without_the_permission_to_read_releases_it_does_what_it_can(plane, helm3, tmp_path):
     def deploy(*objects, flags=()):
         return site.deploy(Example(cli.chart({"templates/all.yaml": "---\n".join(objects)})), *flags)
 
@@ -144,9 +144,8 @@ def test_the_dockerfiles_steps_give_a_server(tmp_path):
     subcommand, *options = json.loads(last["CMD"])
 
     # The last --host counts, and that is loopback.
-    with Server(
-        tmp_path, *(x.replace("=/", f"={tmp_path}/") for x in options), command=rooted(json.loads(last["ENTRYPOINT"]))
-    ) as server:
+    options = [option.replace("=/", f"={tmp_path}/") for option in options]
+    with Server(tmp_path, *options, command=rooted(json.loads(last["ENTRYPOINT"]))) as server:
         response = server.review(review_of(flux_object("HelmRelease", dependsOn=[{"name": "web"}])))
 
     assert "release/dependency-cycle" in response["warnings"][0]

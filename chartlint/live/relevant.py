@@ -20,7 +20,7 @@ _MAX_SAME_NAME = 8
 
 
 def index_keys(resource: Resource) -> Iterator[Hashable]:
-    """The keys by which `Nearby` looks up a cached object."""
+    """The keys by which `RelevantObjects` looks up a cached object."""
     if resource.kind in BINDING_KINDS:
         yield from (_binding_key(subject, resource.namespace) for subject in _binding(resource).subjects)
         return
@@ -34,7 +34,7 @@ def index_keys(resource: Resource) -> Iterator[Hashable]:
 
 
 @dataclass(frozen=True)
-class Nearby:
+class RelevantObjects:
     informers: Mapping[str, Informer]
     release: Release
     is_visible: Callable[[str, str, str], bool]  # by kind, namespace and name
@@ -48,14 +48,14 @@ class Nearby:
             return [found for key in keys if (found := informer.get(key.namespace, key.name))]
         if kind == "HelmRelease":
             return list(dict.fromkeys([*self._related_releases(informer), *self._suggestions_for_missing(informer)]))
-        return (
-            list(self._suggestions_for_missing(informer)) if informer.kind.group == SOURCE_GROUP else informer.objects()
-        )
+        if informer.kind.group == SOURCE_GROUP:
+            return list(self._suggestions_for_missing(informer))
+        return informer.objects()
 
     def named(self, informer: Informer, name: str) -> list[Resource]:
         """Objects with this name in the release's namespaces. If there are none, a few from other namespaces."""
-        near = filter(None, (informer.get(namespace, name) for namespace in self._namespaces))
-        visible = list(filter(self._may_show, near))
+        found = filter(None, (informer.get(namespace, name) for namespace in self._namespaces))
+        visible = list(filter(self._may_show, found))
         return visible or list(filter(self._may_show, informer.indexed(("name", name), _MAX_SAME_NAME)))
 
     def _may_show(self, resource: Resource) -> bool:
@@ -97,8 +97,8 @@ class Nearby:
 
     @cached_property
     def _own_bindings(self) -> list[Binding]:
-        made = made_by(self.release)
-        return [Binding(resource, key.namespace) for key, resource in made if key.kind in BINDING_KINDS]
+        created = made_by(self.release)
+        return [Binding(resource, key.namespace) for key, resource in created if key.kind in BINDING_KINDS]
 
     @cached_property
     def _accounts(self) -> list[Key]:
