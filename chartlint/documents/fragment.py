@@ -36,7 +36,7 @@ class SourceSpan:
         return self.source.stretch(*self.shown)
 
     def location_of(self, pattern: re.Pattern[str]) -> Location:
-        """Of some text within the value."""
+        """The location of some text within the value."""
         found = pattern.search(self.source.text, *self.written)
         return self.source.stretch(*found.span()) if found else self.location
 
@@ -73,7 +73,7 @@ class Fragment:
         return self.document.value
 
     def span(self, path: KeyPath) -> SourceSpan:
-        """Of the field at `path`, or of the nearest one above it."""
+        """The span of the field at `path`, or of the nearest one above it."""
         start, end = extent(self.document, path)
         value = self.document.nearest(path).value
         return SourceSpan(

@@ -12,7 +12,7 @@ MAX_DOCUMENTS = 100_000
 MAX_DEPTH = 128
 # What aliases may add: a node counts one, and so does each hundred characters of a scalar.
 MAX_ALIASED = 500_000
-# Characters parsed anew after a repair (see `yaml_events`).
+# Characters parsed anew after a repair (see `events.py`).
 MAX_REPARSED = 16_000_000
 
 

@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.documents.aliases import expand_aliases
-from chartlint.documents.json_events import json_events, json_objects
+from chartlint.documents.events import RepairedError, YamlText, json_events, json_objects
 from chartlint.documents.limits import YamlBudget, excess_of
 from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
-from chartlint.documents.values import DocumentLayout, Extent, build
-from chartlint.documents.yaml_events import RepairedError, YamlText
-
-__all__ = ["Document", "Position", "Span", "read_all", "read_one"]
+from chartlint.documents.values import DocumentLayout, Extent, build, expand_aliases
 
 # A marker with nothing after it but a comment belongs to neither side; any other opens the next document.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(?:[ \t\r]*+(?:#.*+)?(?:\n|\Z)|(?P<opens>)(?=[ \t\r]))")
@@ -29,8 +25,8 @@ class Position:
 
 
 @dataclass(frozen=True)
-class _LazyPositions:
-    """The stretch of a text that holds one document."""
+class _DocumentText:
+    """The part of a text that holds one document."""
 
     lines: Lines
     start: int
@@ -50,7 +46,7 @@ class _LazyPositions:
                     continue
         except OffsetError as error:
             offset = self.start + error.offset
-            hint = self.lines.unseen_cause(offset) if error.kind is YamlError else ""
+            hint = self.lines.whitespace_hint(offset) if error.kind is YamlError else ""
             raise error.kind(*self.lines.locate(offset), error.cause + hint) from None
 
     def span(self, extent: Extent) -> Span:
@@ -60,12 +56,12 @@ class _LazyPositions:
 class Document:
     """`value` is plain JSON data that shares no part, so it is safe to change. Positions stay those of the text."""
 
-    def __init__(self, source: _LazyPositions, budget: YamlBudget) -> None:
+    def __init__(self, source: _DocumentText, budget: YamlBudget) -> None:
         self._source = source
         self.value: Any = source.read(budget)[0]
 
     def position(self, path: tuple[str | int, ...]) -> Position | None:
-        """Where the thing is written: at the anchor if an alias or a merge brings it, and the last of duplicates."""
+        """Where a field is written. For an alias or a merge that is at the anchor. Of duplicates, the last counts."""
         position, depth = self._follow(path)
         return position if depth == len(path) else None
 
@@ -101,7 +97,7 @@ def read_all(text: str) -> list[Document]:
     As Kubernetes does, this cuts the text at each `---` line and reads the first document of each piece.
     """
     lines, budget = _lines(text), YamlBudget()
-    documents = (Document(source, budget) for piece in _pieces(text) for source in _sources(lines, *piece))
+    documents = (Document(source, budget) for piece in split_documents(text) for source in _sources(lines, *piece))
     return [document for document in documents if document.value is not None]
 
 
@@ -116,7 +112,7 @@ def _lines(text: str) -> Lines:
     return Lines(text)
 
 
-def _pieces(text: str) -> Iterator[Extent]:
+def split_documents(text: str) -> Iterator[Extent]:
     bom = int(text.startswith(BOM))
     body, start = text[bom:], 0
     for separator in _SEPARATOR.finditer(body):
@@ -126,9 +122,9 @@ def _pieces(text: str) -> Iterator[Extent]:
     yield bom + start, len(text)
 
 
-def _sources(lines: Lines, start: int, end: int) -> list[_LazyPositions]:
+def _sources(lines: Lines, start: int, end: int) -> list[_DocumentText]:
     start += lines.text.startswith(BOM, start, end)
     objects = json_objects(lines.text[start:end])
-    return [_LazyPositions(lines, start + a, start + b, is_json=True) for a, b in objects] or [
-        _LazyPositions(lines, start, end)
-    ]
+    if not objects:
+        return [_DocumentText(lines, start, end)]
+    return [_DocumentText(lines, start + first, start + last, is_json=True) for first, last in objects]

@@ -1,16 +1,26 @@
 """Keys that one map has twice. The reader keeps the last, as Kubernetes does."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingEndEvent, ScalarEvent
 
+from chartlint.documents.events import RepairedError, YamlText
 from chartlint.documents.limits import YamlBudget
+from chartlint.documents.reader import split_documents
 from chartlint.documents.text import OffsetError
-from chartlint.documents.yaml_events import RepairedError, YamlText
 
 
-def repeated_key(text: str) -> tuple[int, str] | None:
-    """The line and name of a duplicate key in the first document, if there is one."""
+def repeated_key(text: str, name: str = "") -> tuple[int, str] | None:
+    """The line and name of the first duplicate key, or of the first with that `name`."""
+    for start, end in split_documents(text):
+        for key in _repeated_keys(text[start:end]):
+            if name in ("", key.value):
+                return text.count("\n", 0, start + key.start_mark.index) + 1, key.value
+    return None
+
+
+def _repeated_keys(text: str) -> Iterator[Any]:
     open_nodes: list[list[Any]] = [[]]
     for event in _events(YamlText(text, YamlBudget())):
         if not isinstance(event, CollectionEndEvent):
@@ -24,9 +34,8 @@ def repeated_key(text: str) -> tuple[int, str] | None:
         for key in members[::2]:
             if isinstance(key, ScalarEvent) and key.value != "<<":
                 if key.value in seen:
-                    return text.count("\n", 0, key.start_mark.index) + 1, key.value
+                    yield key
                 seen.add(key.value)
-    return None
 
 
 def _events(yaml: YamlText) -> list[Any]:
@@ -36,4 +45,4 @@ def _events(yaml: YamlText) -> list[Any]:
         except RepairedError:
             continue
         except OffsetError:
-            return []  # JSON that is no YAML
+            return []  # such as JSON that is not valid YAML

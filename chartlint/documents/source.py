@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from chartlint.documents.context import concealed_line
-from chartlint.documents.reader import Document, Position, read_all
-from chartlint.documents.text import YamlError, decode
+from chartlint.documents.masking import concealed_line
+from chartlint.documents.reader import Document, read_all
+from chartlint.documents.text import YamlError, encoding_of
 from chartlint.model.data import KeyPath, dig
 from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
@@ -20,10 +20,7 @@ class Source:
     @classmethod
     def of(cls, file: str, data: bytes, member: str = "") -> "Source":
         """A source for showing lines. Bytes that cannot be decoded are replaced."""
-        try:
-            return cls(file, decode(data), member)
-        except YamlError:
-            return cls(file, data.decode("utf-8-sig", errors="replace"), member)
+        return cls(file, data.decode(encoding_of(data), errors="replace"), member)
 
     @cached_property
     def documents(self) -> list[Document]:
@@ -75,7 +72,7 @@ class Source:
 
 def extent(document: Document, path: KeyPath) -> tuple[int, int]:
     """The offsets of what to underline for a field: a scalar itself, else its key."""
-    position: Position = document.nearest(path)
+    position = document.nearest(path)
     value = dig(document.value, *path)
     is_scalar = value is not None and not isinstance(value, dict | list)
     span = position.value if is_scalar else position.key or position.value

@@ -1,4 +1,4 @@
-"""From bytes to text, places in a text, and the errors that name them."""
+"""Decoding, positions in a text, and syntax errors."""
 
 import codecs
 import re
@@ -31,7 +31,7 @@ class LimitError(YamlError):
 
 
 class OffsetError(Exception):
-    """A `YamlError` whose line is not worked out yet. It never leaves this package."""
+    """A `YamlError` whose line is not known yet. It never leaves this package."""
 
     def __init__(self, offset: int, cause: str, kind: type[YamlError] = YamlError) -> None:
         self.offset = offset
@@ -41,12 +41,10 @@ class OffsetError(Exception):
 
 @dataclass(frozen=True)
 class Span:
-    """Lines and columns count from 1, in code points. `start` and `end` index the text. Each end is one past."""
+    """`line` and `column` count from 1, in code points. `text[start:end]` is the span itself."""
 
     line: int
     column: int
-    end_line: int
-    end_column: int
     start: int
     end: int
 
@@ -62,9 +60,9 @@ class Lines:
         return line, max(offset - self._starts[line - 1], 0) + 1
 
     def span(self, start: int, end: int) -> Span:
-        return Span(*self.locate(start), *self.locate(end), start, end)
+        return Span(*self.locate(start), start, end)
 
-    def unseen_cause(self, offset: int) -> str:
+    def whitespace_hint(self, offset: int) -> str:
         """A hint at a character, at or before a syntax error, that an editor shows as an ordinary space."""
         line = self.locate(offset)[0]
         start = self._starts[line - 1]
@@ -83,18 +81,17 @@ def is_utf_16(data: bytes) -> bool:
     return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
+def encoding_of(data: bytes) -> str:
+    """Go's YAML parser reads UTF-8, or UTF-16 with a byte order mark. Both codecs drop the mark."""
+    return "utf-16" if is_utf_16(data) else "utf-8-sig"
+
+
 def decode(data: bytes) -> str:
-    """UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line ends stay as they are."""
     if len(data) > MAX_CHARACTERS:  # it may be only the start of a file
         raise LimitError(1, 1, f"the file is larger than {MAX_CHARACTERS // 10**6} MB")
-    if data.startswith(codecs.BOM_UTF16_LE):
-        encoding = "UTF-16LE"
-    elif data.startswith(codecs.BOM_UTF16_BE):
-        encoding = "UTF-16BE"
-    else:
-        encoding = "UTF-8"
     try:
-        return data.decode(encoding).removeprefix(BOM)
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
-        sound = data[: error.start].decode(encoding)
-        raise YamlError(*Lines(sound).locate(len(sound)), f"the text is not valid {encoding}") from None
+        valid = error.object[: error.start].decode(error.encoding)
+        cause = f"the text is not valid {'UTF-16' if is_utf_16(data) else 'UTF-8'}"
+        raise YamlError(*Lines(valid).locate(len(valid)), cause) from None

@@ -1,11 +1,18 @@
-"""From events to JSON data, with keys, duplicates and merges as Go has them."""
+"""Builds JSON data from YAML events. Aliases, keys, duplicates and merges work as in Go."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml.events import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
+from ruamel.yaml.events import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
-from chartlint.documents.limits import MAX_DEPTH
+from chartlint.documents.limits import MAX_DEPTH, YamlBudget
 from chartlint.documents.scalars import TAG_PREFIX, Scalar, json_key, json_number, resolve_plain, resolve_tagged
 from chartlint.documents.text import LimitError, OffsetError
 
@@ -13,6 +20,7 @@ Extent = tuple[int, int]
 
 _NO_KEY = object()
 _MERGE = object()
+_DEPTH_CHANGE = {MappingStartEvent: 1, SequenceStartEvent: 1, MappingEndEvent: -1, SequenceEndEvent: -1}
 
 
 class DocumentLayout:
@@ -46,7 +54,7 @@ def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
     key_event: Any = None
     outer: list[tuple[Any, Any, Any, Any]] = []
     # What JSON cannot hold is put in the value as an error: it does no harm if a duplicate key replaces it.
-    suspect = False
+    has_error = False
     for event in events:
         kind = type(event)
         if kind is ScalarEvent:
@@ -62,7 +70,7 @@ def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
                 continue
             if type(value) is float and (value := json_number(value)) is None:
                 value = OffsetError(event.start_mark.index, "JSON has no infinity and no NaN")
-                suspect = True
+                has_error = True
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if key is _NO_KEY and type(parent) is dict:
                 raise OffsetError(event.start_mark.index, "a mapping or a list cannot be a key")
@@ -81,19 +89,19 @@ def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
             parent, key, key_event, first = outer.pop()
 
         if layout:
-            _note(layout, parent, key, key_event, layout.extent(first, event))
+            _record_position(layout, parent, key, key_event, layout.extent(first, event))
         if key is _NO_KEY:
             parent.append(value)
         elif key is _MERGE:
             _merge(parent, value, key_event, first, layout)
         elif key is None:
             parent[key] = OffsetError(key_event.start_mark.index, "a key cannot be null or an integer past 63 bits")
-            suspect = True
+            has_error = True
         else:
             parent[key] = value
         key = _NO_KEY
 
-    if suspect:
+    if has_error:
         _raise_embedded_error(root)
     if layout and root:
         layout.root = layout.entries(root)[0][1]
@@ -114,7 +122,7 @@ def _key(event: Any, value: Scalar) -> object:
     return json_key(value)
 
 
-def _note(layout: DocumentLayout, parent: Any, key: Any, key_event: Any, extent: Extent) -> None:
+def _record_position(layout: DocumentLayout, parent: Any, key: Any, key_event: Any, extent: Extent) -> None:
     if key is _NO_KEY:
         layout.entries(parent)[len(parent)] = None, extent
     else:
@@ -144,3 +152,43 @@ def _raise_embedded_error(value: Any) -> None:
                 pending += reversed(mapping.values())
             case list() as items:
                 pending += reversed(items)
+
+
+def expand_aliases(events: Iterator[Any], budget: YamlBudget) -> Iterator[Any]:
+    """Puts the anchored node's events before each alias event, which stays to tell where the alias is written.
+
+    So every alias gets a copy of its own, and its positions are those of the anchored node.
+    """
+    recorded: list[Any] = []  # the events that lie within some anchored node
+    anchors: dict[str, list[int]] = {}  # a node's start in `recorded` and, once it is complete, its end
+    unfinished: list[tuple[int, list[int]]] = []  # the same lists, each with the depth of its node
+    depth = 0
+    for event in events:
+        kind = type(event)
+        if kind is AliasEvent:
+            repeated = _repeat(event, anchors.get(event.anchor), recorded, budget)
+            if unfinished:
+                recorded += repeated
+            yield from repeated
+        elif anchor := getattr(event, "anchor", None):
+            anchors[anchor] = [len(recorded)]
+            unfinished.append((depth, anchors[anchor]))
+        if unfinished:
+            recorded.append(event)
+            depth += _DEPTH_CHANGE.get(kind, 0)
+            if depth == unfinished[-1][0]:
+                unfinished.pop()[1].append(len(recorded))
+        yield event
+
+
+def _repeat(alias: Any, extent: list[int] | None, recorded: list[Any], budget: YamlBudget) -> list[Any]:
+    offset = alias.start_mark.index
+    if extent is None:
+        raise OffsetError(offset, "this alias names no anchor before it (quote a value that starts with *)")
+    if len(extent) == 1:
+        raise OffsetError(offset, "this alias is inside the value that it refers to")
+    events = recorded[extent[0] : extent[1]]
+    budget.aliased -= len(events) + sum(len(getattr(event, "value", "")) for event in events) // 100
+    if budget.aliased < 0:
+        raise OffsetError(offset, "aliases make the text grow too much", LimitError)
+    return events

@@ -14,13 +14,13 @@ _GIT_HOSTS = ("github", "gitlab", "gitea", "bitbucketserver", "bitbucket", "azur
 
 
 @dataclass(frozen=True)
-class _Breach:
+class _Failure:
     field: KeyPath
-    words: str
+    reason: str
     kind: ViolationKind = ViolationKind.COMBINATION
 
 
-_Constraint = Callable[[dict[str, Any]], _Breach | None]
+_Constraint = Callable[[dict[str, Any]], _Failure | None]
 _Condition = Callable[[dict[str, Any]], str]  # returns the condition as text if it certainly holds, otherwise ""
 
 
@@ -38,43 +38,45 @@ def _is_not(field: str, *values: str) -> _Condition:
 
 
 def _forbids(field: str, condition: _Condition) -> _Constraint:
-    def constraint(parent: dict[str, Any]) -> _Breach | None:
-        path, words = tuple(field.split(".")), condition(parent)
-        return _Breach(path, f"may not be set {words}") if words and dig(parent, *path) not in (None, []) else None
+    def constraint(parent: dict[str, Any]) -> _Failure | None:
+        path, reason = tuple(field.split(".")), condition(parent)
+        return _Failure(path, f"may not be set {reason}") if reason and dig(parent, *path) not in (None, []) else None
 
     return constraint
 
 
 def _requires(field: str, condition: _Condition) -> _Constraint:
-    def constraint(parent: dict[str, Any]) -> _Breach | None:
-        words = condition(parent) if parent.get(field) in (None, []) else ""
-        return _Breach((field,), f"is required {words}", ViolationKind.REQUIRED) if words else None
+    def constraint(parent: dict[str, Any]) -> _Failure | None:
+        reason = condition(parent) if parent.get(field) in (None, []) else ""
+        return _Failure((field,), f"is required {reason}", ViolationKind.REQUIRED) if reason else None
 
     return constraint
 
 
 def _one_of(usual: str, other: str) -> _Constraint:
-    def constraint(parent: dict[str, Any]) -> _Breach | None:
+    def constraint(parent: dict[str, Any]) -> _Failure | None:
         if usual not in parent and other not in parent:
-            return _Breach((usual,), f"is required unless {other} is set", ViolationKind.REQUIRED)
-        return _Breach((other,), f"may not be set beside {usual}") if usual in parent and other in parent else None
+            return _Failure((usual,), f"is required unless {other} is set", ViolationKind.REQUIRED)
+        return _Failure((other,), f"may not be set beside {usual}") if usual in parent and other in parent else None
 
     return constraint
 
 
 def _sts_provider(bucket: str, sts: str) -> _Constraint:
-    def constraint(spec: dict[str, Any]) -> _Breach | None:
+    def constraint(spec: dict[str, Any]) -> _Failure | None:
         is_wrong = spec.get("provider") == bucket and "sts" in spec and _is_not("sts.provider", sts)(spec)
-        return _Breach(("sts", "provider"), f"must be {sts} when provider is {bucket}") if is_wrong else None
+        return _Failure(("sts", "provider"), f"must be {sts} when provider is {bucket}") if is_wrong else None
 
     return constraint
 
 
-def _artifact_names(spec: dict[str, Any]) -> _Breach | None:
-    for index in range(0 if spec.get("pathPattern") else len(list_at(spec, "artifacts"))):
-        name = text_at(spec, "artifacts", index, "name")
+def _artifact_names(spec: dict[str, Any]) -> _Failure | None:
+    if spec.get("pathPattern"):
+        return None
+    for index, artifact in enumerate(list_at(spec, "artifacts")):
+        name = text_at(artifact, "name")
         if not is_unknown(name) and not _OBJECT_NAME.fullmatch(name):
-            return _Breach(("artifacts", index, "name"), "must be a valid object name unless pathPattern is set")
+            return _Failure(("artifacts", index, "name"), "must be a valid object name unless pathPattern is set")
     return None
 
 
@@ -141,14 +143,14 @@ CONSTRAINTS: dict[str, _Constraint] = {
 }
 
 
-def breaches(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[Violation]:
+def cel_violations(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[Violation]:
     """The value must have its defaults and match the schema. Otherwise the API server does not run CEL."""
     if not isinstance(value, dict) or any(map(is_unknown, value)):
         return
     for message in dict.fromkeys(text_at(rule, "message") for rule in list_at(schema, "x-kubernetes-validations")):
-        if message in CONSTRAINTS and (breach := CONSTRAINTS[message](value)):
-            field = (*path, *breach.field)
-            yield Violation(breach.kind, field, f"{dotted(field)} {breach.words}", message)
+        if message in CONSTRAINTS and (failure := CONSTRAINTS[message](value)):
+            field = (*path, *failure.field)
+            yield Violation(failure.kind, field, f"{dotted(field)} {failure.reason}", message)
     for name, field_schema in map_at(schema, "properties").items():
         if isinstance(value.get(name), dict):
-            yield from breaches(field_schema, value[name], (*path, name))
+            yield from cel_violations(field_schema, value[name], (*path, name))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from chartlint.kube.objects import split_image
 from chartlint.kube.structural import Schema, validate
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import as_text, dig, list_at, text_at
@@ -55,30 +56,30 @@ class RequiredApi:
 
 
 @dataclass(frozen=True)
-class _Releases:
+class _VersionRange:
     """A range of versions of an image or a chart."""
 
     name: str
     since: Version | None
     before: Version | None
 
-    def hold(self, name: str, written: str) -> bool:
-        if not self._are_named(name):
+    def contains(self, name: str, written: str) -> bool:
+        if not self._has_name(name):
             return False
         if not (version := parse_version(_BUILD_SUFFIX.sub("", written))):
             return not self.since and not self.before
         return (not self.since or self.since <= version) and (not self.before or version < self.before)
 
-    def hold_newest(self, name: str, written: str) -> bool:
+    def contains_newest(self, name: str, written: str) -> bool:
         """Whether the newest version that the range `written` admits is one of these. Flux takes the newest."""
-        if not (self._are_named(name) and (wanted := parse_range(written))):
+        if not (self._has_name(name) and (wanted := parse_range(written))):
             return False
         bounds = filter(None, (Version(0), self.since, self.before, *map(parse_version, _NUMBERS.findall(written))))
         # The admitted versions start at a bound or just above one, so only those versions are tried.
         admitted = [version for bound in bounds for version in _at_and_above(bound) if wanted.admits(version)]
-        return bool(admitted) and self.hold(name, str(max(admitted)))
+        return bool(admitted) and self.contains(name, str(max(admitted)))
 
-    def _are_named(self, name: str) -> bool:
+    def _has_name(self, name: str) -> bool:
         return bool(self.name) and f"/{name}".endswith(f"/{self.name}")
 
 
@@ -89,25 +90,25 @@ class Consumer:
     level: Level  # when an API is not served
     outcome: str
     help: str
-    _image: _Releases
+    _image: _VersionRange
     _argument: str  # the argument that enables the feature which needs the API
-    _chart: _Releases
+    _chart: _VersionRange
     _switch: str  # the chart value that enables that feature
     _plugins: str  # a list among the values that overrides the switch, and names the argument's last part
 
     def runs_in(self, container: Any) -> bool:
-        name, _, tag = text_at(container, "image").partition("@")[0].rpartition(":")
-        if not name or "/" in tag:
-            name, tag = text_at(container, "image").partition("@")[0], ""
+        location, name, tag = split_image(text_at(container, "image"))
+        if not self._image.contains(f"{location}/{name}", tag):
+            return False
         words = map(as_text, list_at(container, "command") + list_at(container, "args"))
-        return self._image.hold(name, tag) and (not self._argument or any(self._argument in word for word in words))
+        return not self._argument or any(self._argument in word for word in words)
 
     def comes_with(self, chart: str, version: str, values: Any) -> bool:
         """Whether a chart that is not available would install this program."""
-        holds = self._chart.hold if is_exact(version) else self._chart.hold_newest
-        return holds(chart, version) and self._is_on(values)
+        contains = self._chart.contains if is_exact(version) else self._chart.contains_newest
+        return contains(chart, version) and self._is_enabled(values)
 
-    def _is_on(self, values: Any) -> bool:
+    def _is_enabled(self, values: Any) -> bool:
         if plugins := self._plugins and list_at(values, *self._plugins.split(".")):
             return self._argument.rpartition("/")[2] in plugins
         return not self._switch or dig(values, *self._switch.split(".")) is True
@@ -134,9 +135,9 @@ def read_consumers(rows: Any, origin: str) -> tuple[Consumer, ...]:
             Level(row.get("level", "error")),
             text_at(row, "outcome"),
             text_at(row, "help"),
-            _releases(row["image"]),
+            _version_range(row["image"]),
             text_at(row, "image", "argument"),
-            _releases(row.get("chart")),
+            _version_range(row.get("chart")),
             text_at(row, "chart", "switch"),
             text_at(row, "chart", "plugins"),
         )
@@ -144,16 +145,13 @@ def read_consumers(rows: Any, origin: str) -> tuple[Consumer, ...]:
     )
 
 
-def _releases(row: Any) -> _Releases:
-    return _Releases(text_at(row, "name"), parse_version(text_at(row, "since")), parse_version(text_at(row, "before")))
+def _version_range(row: Any) -> _VersionRange:
+    return _VersionRange(
+        text_at(row, "name"), parse_version(text_at(row, "since")), parse_version(text_at(row, "before"))
+    )
 
 
 def _at_and_above(bound: Version) -> tuple[Version, ...]:
     major, minor, patch = bound.numbers
-    return (
-        bound,
-        Version(*bound.numbers),
-        Version(major, minor, patch + 1),
-        Version(major, minor + 1),
-        Version(major + 1),
-    )
+    following = Version(major, minor, patch + 1), Version(major, minor + 1), Version(major + 1)
+    return bound, Version(*bound.numbers), *following

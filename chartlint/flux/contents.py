@@ -9,7 +9,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
 
 # Controllers that copy or generate the data of an object that carries their annotation.
-_FILLERS = re.compile(r"reflector\.|replicator\.|secret-generator\.|kubed\.|inject-ca|cabundle")
+_FILLING_ANNOTATIONS = re.compile(r"reflector\.|replicator\.|secret-generator\.|kubed\.|inject-ca|cabundle")
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,12 @@ class DataEntry:
 
 def entries_of(holder: Resource) -> dict[str, DataEntry]:
     entries = {}
-    for field in ("data", "stringData") if holder.kind == "Secret" else ("data",):
-        for key, value in map_at(holder.body, field).items():
-            is_encoded = holder.kind == "Secret" and field == "data"
-            entries[key] = DataEntry(_decoded(as_text(value)) if is_encoded else as_text(value), (field, key))
+    is_secret = holder.kind == "Secret"
+    for key, value in map_at(holder.body, "data").items():
+        entries[key] = DataEntry(_decoded(as_text(value)) if is_secret else as_text(value), ("data", key))
+    if is_secret:
+        for key, value in map_at(holder.body, "stringData").items():
+            entries[key] = DataEntry(as_text(value), ("stringData", key))
     return entries
 
 
@@ -34,7 +36,7 @@ def may_gain_entries(holder: Resource) -> bool:
 
 
 def is_copied(holder: Resource) -> bool:
-    return any(map(_FILLERS.search, holder.annotations))
+    return any(map(_FILLING_ANNOTATIONS.search, holder.annotations))
 
 
 def _decoded(text: str) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.kube.command_line import CommandLine, Word, is_true
-from chartlint.kube.workloads import workloads_in
+from chartlint.kube.workloads import CommandLine, Word, is_true, workloads_in
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.pointer import Field

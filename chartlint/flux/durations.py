@@ -15,4 +15,6 @@ def seconds_in(duration: Any) -> float | None:
 
 def as_duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{f'{minutes}m' if minutes else ''}{f'{rest}s' if rest or not minutes else ''}"
+    if not minutes:
+        return f"{rest}s"
+    return f"{minutes}m{rest}s" if rest else f"{minutes}m"

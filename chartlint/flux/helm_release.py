@@ -1,4 +1,4 @@
-"""What helm-controller makes of a HelmRelease's spec. Flux v1's spec is read where it has the same meaning."""
+"""How helm-controller reads a HelmRelease's spec. Flux v1's spec is read where it has the same meaning."""
 
 import hashlib
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ class HelmRelease:
         return dig(self.spec, action, "disableWait") is not True
 
     def retries(self, action: str) -> int:
-        """Negative is endless."""
+        """A negative number means no limit."""
         if text_at(self.spec, action, "strategy", "name") == "RetryOnFailure":
             return -1
         retries = dig(self.spec, action, "remediation", "retries")

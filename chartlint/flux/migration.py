@@ -6,7 +6,8 @@ from io import StringIO
 from typing import Any
 
 from chartlint.flux import schemas, versions
-from chartlint.model.data import KeyPath, children, dig, has, list_at, text_at
+from chartlint.kube.objects import paths_matching
+from chartlint.model.data import KeyPath, dig, has, list_at, text_at
 from chartlint.model.fix import Edit, Insert, Remove, Rename, Set, edited, unshared
 from chartlint.model.semver import Version
 
@@ -22,10 +23,7 @@ class RetiredField:
     goes_first: bool = False  # it was applied before what the successor holds
 
     def paths_in(self, body: dict[str, Any]) -> list[KeyPath]:
-        paths: list[KeyPath] = [()]
-        for step in self.field.split("."):
-            paths = [(*path, key) for path in paths for key, _ in children(dig(body, *path)) if step in (key, "*")]
-        return paths
+        return paths_matching(body, self.field)
 
 
 def _files(name: Any) -> list[Any] | None:
@@ -33,13 +31,13 @@ def _files(name: Any) -> list[Any] | None:
 
 
 def _merge_patches(patches: Any) -> list[Any] | None:
-    is_sound = isinstance(patches, list) and all(isinstance(patch, dict) for patch in patches)
-    return [{"patch": _as_yaml(patch)} for patch in patches] if is_sound else None
+    is_valid = isinstance(patches, list) and all(isinstance(patch, dict) for patch in patches)
+    return [{"patch": _as_yaml(patch)} for patch in patches] if is_valid else None
 
 
 def _json_patches(patches: Any) -> list[Any] | None:
-    is_sound = isinstance(patches, list) and all(list_at(patch, "patch") for patch in patches)
-    return [patch | {"patch": _as_yaml(patch["patch"])} for patch in patches] if is_sound else None
+    is_valid = isinstance(patches, list) and all(list_at(patch, "patch") for patch in patches)
+    return [patch | {"patch": _as_yaml(patch["patch"])} for patch in patches] if is_valid else None
 
 
 RETIRED = (
@@ -68,9 +66,9 @@ def migrate(body: dict[str, Any], minor: int) -> list[Edit] | None:
     destination = versions.stored(kind, minor)
     if not destination or not versions.find(api_version, kind):
         return None
-    edits: list[Edit] = (
-        [Set(("apiVersion",), destination.api_version)] if api_version != destination.api_version else []
-    )
+    edits: list[Edit] = []
+    if api_version != destination.api_version:
+        edits.append(Set(("apiVersion",), destination.api_version))
     for retired, path in retired_in(body, minor):
         replacement = _replace(retired, path, edited(body, edits))
         if replacement is None:

@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 from chartlint.flux import versions
-from chartlint.flux.constraints import breaches
+from chartlint.flux.constraints import cel_violations
+from chartlint.flux.values import merged_without_nulls
 from chartlint.kube.structural import Schema, Violation, ViolationKind, validate, with_defaults
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import text_at
@@ -27,7 +28,7 @@ def revisions(kind: str) -> tuple[Revision, ...]:
     found: list[Revision] = []
     for row in _rows():
         if row["kind"] == kind:
-            schema = _patched(found[-1].schema if found else None, row["patch"])
+            schema = merged_without_nulls(found[-1].schema if found else {}, row["patch"])
             found.append(Revision(row["api_version"], parse_version(row["since"]) or Version(2), schema))
     return tuple(found)
 
@@ -51,16 +52,16 @@ def rejections(body: dict[str, Any], flux: Version | None, *, server_side: bool 
     rejected = violations(candidates.pop().schema, body, server_side=server_side) if candidates else []
     while rejected and candidates:
         others = violations(candidates.pop().schema, body, server_side=server_side)
-        rejected = [violation for violation in rejected if _is_among(violation, others)]
+        rejected = [violation for violation in rejected if _is_covered(violation, others)]
     return rejected
 
 
 def violations(schema: Schema, body: dict[str, Any], *, server_side: bool = True) -> list[Violation]:
-    # SOPS adds this key, and kustomize-controller takes it away when it decrypts.
+    # SOPS adds this key, and kustomize-controller removes it when it decrypts.
     body = {key: value for key, value in body.items() if key != "sops"}
     found = list(validate(schema, body, server_side=server_side))
     if all(violation.is_pruned for violation in found):
-        found += breaches(schema, with_defaults(schema, body))
+        found += cel_violations(schema, with_defaults(schema, body))
     return found
 
 
@@ -80,10 +81,10 @@ def accepts(schema: Schema, body: dict[str, Any], violation: Violation) -> bool:
     found = violations(schema, body)
     if violation.kind in (ViolationKind.COMBINATION, ViolationKind.REQUIRED):
         return not found  # any other violation would keep the CEL rules from running
-    return not _is_among(violation, found)
+    return not _is_covered(violation, found)
 
 
-def _is_among(violation: Violation, others: list[Violation]) -> bool:
+def _is_covered(violation: Violation, others: list[Violation]) -> bool:
     """A violation on a map also covers every field in that map."""
     return any(violation.path[: len(other.path)] == other.path for other in others)
 
@@ -91,11 +92,3 @@ def _is_among(violation: Violation, others: list[Violation]) -> bool:
 @cache
 def _rows() -> Any:
     return read_facts("flux-schemas.json")["schemas"]
-
-
-def _patched(old: Any, patch: Any) -> Any:
-    if not isinstance(patch, dict):
-        return patch
-    old = old if isinstance(old, dict) else {}
-    merged = old | {key: _patched(old.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in merged.items() if value is not None}

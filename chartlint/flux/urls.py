@@ -1,4 +1,4 @@
-"""Telling whether two URLs name one repository."""
+"""Compares the URLs of Git repositories."""
 
 import re
 from functools import lru_cache

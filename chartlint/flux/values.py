@@ -21,6 +21,15 @@ def merged(*layers: Any) -> dict[str, Any]:
     return result
 
 
+def merged_without_nulls(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """As Helm applies values to a chart's defaults, and as a JSON merge patch works: a null removes a key."""
+    result = defaults | {
+        key: merged_without_nulls(map_at(defaults, key), value) if isinstance(value, dict) else value
+        for key, value in given.items()
+    }
+    return {key: value for key, value in result.items() if value is not None}
+
+
 def with_value(holder: Any, path: KeyPath, value: Any) -> Any:
     """A copy of `holder` with `value` at `path`, as `--set` would leave it."""
     if not path:

@@ -26,7 +26,8 @@ class Variables:
     @classmethod
     def of(cls, kustomization: Resource, find: Callable[[Reference], Resource | None]) -> "Variables":
         known: dict[str, str] = {}
-        secrets, unreadable = set(), []
+        secrets: set[str] = set()
+        unreadable = []
         for reference in variable_holders(kustomization):
             holder = find(reference)
             if not holder or may_gain_entries(holder):
@@ -34,7 +35,8 @@ class Variables:
                 unreadable.append(f"{reference.kind} {reference.name}")
             entries = {name: entry.text for name, entry in entries_of(holder).items()} if holder else {}
             known |= entries
-            secrets |= set(entries.values()) if reference.kind == "Secret" else set()
+            if reference.kind == "Secret":
+                secrets.update(entries.values())
         post_build = map_at(kustomization.body, "spec", "postBuild")
         known |= {name: as_text(value) for name, value in map_at(post_build, "substitute").items()}
         return cls(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from chartlint.kube.objects import split_image
 from chartlint.model.catalog import read_facts
 from chartlint.model.resource import group_of
 from chartlint.model.semver import Version, parse_version
@@ -30,7 +31,7 @@ def newest_minor() -> int:
 
 @cache
 def apis() -> tuple[FluxApi, ...]:
-    """Those of every minor. The versions of a kind go from old to new."""
+    """The APIs of every minor. The versions of a kind go from old to new."""
     return tuple(FluxApi(**row | {"stored": tuple(row["stored"])}) for row in _facts()["apis"])
 
 
@@ -70,15 +71,14 @@ def kubernetes_range(minor: int) -> tuple[int, int]:
 
 
 def controller_version(name: str, minor: int) -> Version | None:
-    """As the first release of that minor has it."""
+    """The controller's version in the first release of that minor."""
     tag = _facts()["releases"][minor]["controllers"].get(name) if minor <= newest_minor() else None
     return _parse(tag) if tag else None
 
 
 def controller_in(image: str) -> tuple[str, Version] | None:
     """The name and version of the Flux controller in an image, whichever registry mirrors it."""
-    repository, _, name_and_tag = image.partition("@")[0].rpartition("/")
-    name, _, tag = name_and_tag.partition(":")
+    repository, name, tag = split_image(image)
     version = parse_version(tag) if "flux" in repository and controller_version(name, newest_minor()) else None
     return (name, version) if version else None
 

@@ -122,7 +122,7 @@ class Chart:
 
     @cached_property
     def locked(self) -> list[Dependency] | None:
-        """None without a lock file."""
+        """The entries of the lock file, or None if there is no such file."""
         lock = self.read(self.lock_file)
         return _dependencies_in(lock, self.lock_file) if lock else None
 

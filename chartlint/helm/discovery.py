@@ -55,7 +55,7 @@ class Discovery:
                 return self._within(malformed, [])
         return None
 
-    def all_at_once(self, path: str) -> Json:
+    def aggregated(self, path: str) -> Json:
         """The aggregated form of `/api` or `/apis`, which spares Helm a request for each group."""
         groups: dict[str, list[Json]] = {}
         for api_version, resources in self._resources.items():

@@ -7,15 +7,16 @@ import posixpath
 import re
 import tarfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from gzip import GzipFile
 from pathlib import Path
 from typing import BinaryIO
 
 from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.ignore import HelmIgnore
 from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside, read_bounded
@@ -25,7 +26,6 @@ FILE_LIMIT = 5 * 2**20
 CHART_LIMIT = 100 * 2**20
 _MOST_FILES = 50_000  # a few links to directories can expand to millions of files
 _PACKAGED_DEPENDENCIES = re.compile(r"(charts/[^/]+/)*charts(/[^/]+\.tgz)?")
-_BOM = b"\xef\xbb\xbf"
 
 Files = dict[str, bytes]
 Hides = Callable[[Path], bool]  # whether to leave a file out of a chart, such as one that git ignores
@@ -72,14 +72,14 @@ def read_directory(
     def walk(here: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
         for entry in sorted(os.scandir(here), key=lambda entry: entry.name):
             name = prefix + entry.name
-            if entry.name == ".git" or (only and name not in only) or ignore.ignores(name, entry.is_dir()):
+            if entry.name == ".git" or (only and name not in only):
                 continue
-            if hides_entry(entry, name):
+            if any(rule.ignores(name, entry.is_dir()) for rule in rules) or hides_entry(entry, name):
                 continue
             path = confined(Path(entry.path), name) if entry.is_symlink() else Path(entry.path)
             budget.spend(name, 0 if entry.is_dir() else entry.stat().st_size)
             if entry.is_file():
-                yield name, path.read_bytes().removeprefix(_BOM)
+                yield name, path.read_bytes().removeprefix(BOM_UTF8)
             elif entry.is_dir() and path not in above:
                 yield from walk(path, f"{name}/", (*above, path))
             else:
@@ -90,10 +90,7 @@ def read_directory(
         ignore_file = confined(root / ".helmignore", ".helmignore")
         ignore_text = read_bounded(ignore_file) if ignore_file.is_file() and not hides(ignore_file) else b""
         budget.spend(".helmignore", len(ignore_text))
-        rules = Source.of(posixpath.normpath(f"{shown_as}/.helmignore"), ignore_text)
-        ignore = HelmIgnore(rules.text)
-        if ignore.unsupported_line:
-            raise InvalidChartError("double-star (**) syntax is not supported", rules.line(ignore.unsupported_line))
+        rules = list(_ignore_rules(Source.of(posixpath.normpath(f"{shown_as}/.helmignore"), ignore_text)))
         return dict(walk(root, "", (root,)))
     except OSError as error:
         name = os.path.relpath(error.filename or directory, os.path.realpath(directory))
@@ -115,9 +112,9 @@ def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> File
                 if name == "." or name.startswith(("/", "..")):
                     raise InvalidChartError(f"{member.name} lies outside the archive's chart folder", location)
                 content = archive.extractfile(member) if member.isfile() else None
-                files[name] = content.read().removeprefix(_BOM) if content else b""
+                files[name] = content.read().removeprefix(BOM_UTF8) if content else b""
     except (tarfile.TarError, OSError, EOFError, zlib.error):
-        raise InvalidChartError("it is not a whole gzipped tar archive", location) from None
+        raise InvalidChartError("it is not a complete gzipped tar archive", location) from None
     return files
 
 
@@ -146,3 +143,39 @@ def is_chart_archive(path: Path) -> bool:
     except (tarfile.TarError, OSError, EOFError, zlib.error, CannotRenderError):
         return bool(re.search(r"-v?\d+\.\d+\.\d+.*\.tgz$", path.name))
     return False
+
+
+@dataclass(frozen=True)
+class _IgnoreRule:
+    """A line of `.helmignore`. Unlike `.gitignore`, it has no `**`, and `!x` ignores everything but x."""
+
+    parts: tuple[str, ...]
+    anchored: bool
+    directories_only: bool
+    negated: bool
+
+    @classmethod
+    def of(cls, line: str) -> "_IgnoreRule":
+        glob = line.removeprefix("!").removesuffix("/")
+        parts = tuple(_from_go(part) for part in glob.removeprefix("/").split("/"))
+        return cls(parts, "/" in glob, line.endswith("/"), line.startswith("!"))
+
+    def ignores(self, path: str, is_directory: bool) -> bool:
+        names = path.split("/") if self.anchored else [posixpath.basename(path)]
+        matches = len(names) == len(self.parts) and all(map(fnmatchcase, names, self.parts))
+        return (matches and (is_directory or not self.directories_only)) != self.negated
+
+
+def _ignore_rules(source: Source) -> Iterator[_IgnoreRule]:
+    for number, line in enumerate(map(str.strip, source.text.split("\n")), 1):
+        if line and not line.startswith("#"):
+            if "**" in line:
+                raise InvalidChartError("double-star (**) syntax is not supported", source.line(number))
+            yield _IgnoreRule.of(line)
+    yield _IgnoreRule.of("templates/.?*")  # Helm always adds this rule
+
+
+def _from_go(glob: str) -> str:
+    """Go negates a class with `^` and escapes with a backslash; fnmatch has `!` and a class of one."""
+    first, *escaped = glob.replace("[^", "[!").split("\\")
+    return first + "".join(f"[{part[0]}]{part[1:]}" for part in escaped if part)

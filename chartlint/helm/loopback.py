@@ -79,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         discovery, path = self.server.discovery, unquote(self.path.partition("?")[0])
         wanted = self.headers.get("Accept", "").partition(",")[0]
         is_aggregated = path in ("/api", "/apis") and "as=APIGroupDiscoveryList" in wanted
-        answer = discovery.all_at_once(path) if is_aggregated else discovery.answer(path)
+        answer = discovery.aggregated(path) if is_aggregated else discovery.answer(path)
         body = json.dumps(answer or _NOT_FOUND).encode()
         self.send_response_only(200 if answer else 404)
         self.send_header("Content-Type", wanted if is_aggregated else "application/json")

@@ -36,7 +36,7 @@ class Helm:
     def version(self) -> tuple[int, int]:
         number = re.search(r"\bv(\d+)\.(\d+)", self.build)
         if not number:
-            raise CheckFailedError(f"{self.path} does not tell its version: {self.build}")
+            raise CheckFailedError(f"{self.path} does not print its version: {self.build}")
         version = (int(number[1]), int(number[2]))
         if version < _OLDEST:
             raise ChartlintError(

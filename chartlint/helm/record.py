@@ -11,7 +11,9 @@ from typing import Any
 
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
+from chartlint.flux.values import merged_without_nulls
 from chartlint.helm.manifest import resources_of, split
+from chartlint.kube.stored import decoded
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
@@ -58,7 +60,7 @@ class Record:
         return map_at(self._fields, "config")
 
     def release(self, parsed: Parsed | None = None, checkpoint: Callable[[], None] = lambda: None) -> Release:
-        """It has no `crds/`, and neither the templates nor the default values of subcharts.
+        """The release has no `crds/`, and neither the templates nor the default values of subcharts.
 
         `checkpoint` is called before each document is parsed, and may raise to stop the work.
         """
@@ -72,8 +74,8 @@ class Record:
             rendered=True,
             available=frozenset({Requirement.CHART, Requirement.PREVIOUS}),
             metadata=map_at(chart, "metadata"),
-            values=_merged(map_at(chart, "values"), self.given_values),
-            template=lambda file: _text_of(templates.get(file, "")),
+            values=merged_without_nulls(map_at(chart, "values"), self.given_values),
+            template=lambda file: decoded(templates.get(file, "")),
         )
 
     def _resources(self, parsed: Parsed, checkpoint: Callable[[], None]) -> Iterator[Resource]:
@@ -118,18 +120,3 @@ def _unpacked(data: bytes, max_bytes: int) -> bytes:
     if len(data) > max_bytes:
         raise RecordTooLargeError(f"it unpacks to more than {max_bytes >> 20} MiB")
     return data
-
-
-def _merged(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Merge values as Helm does: a null removes a default."""
-    merged = defaults | {
-        key: _merged(map_at(defaults, key), value) if isinstance(value, dict) else value for key, value in given.items()
-    }
-    return {key: value for key, value in merged.items() if value is not None}
-
-
-def _text_of(encoded: str) -> str:
-    try:
-        return base64.b64decode(encoded).decode(errors="replace")
-    except ValueError:
-        return ""

@@ -1,14 +1,14 @@
 """Renders a chart as the target cluster would at a first install."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from chartlint.documents.reader import read_one
-from chartlint.documents.text import YamlError
+from chartlint.documents.reader import read_all, read_one
+from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm import manifest, stage
 from chartlint.helm.blame import blame
-from chartlint.helm.chart import Chart
-from chartlint.helm.crds import CrdFile, crd_files, resources_in, third_party_apis_named
+from chartlint.helm.chart import Chart, Keys, helm_path
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.failures import diagnose, utf_16_hint
@@ -16,15 +16,26 @@ from chartlint.helm.program import Helm
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Assumptions, Render
 from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.objects import objects_in
+from chartlint.kube.serving import is_third_party
 from chartlint.kube.stored import as_stored
 from chartlint.model.data import as_text
+from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind, Lookup
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.semver import parse_range
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 
 _MOST_ATTEMPTS = 12
+_API = re.compile(rb'"((?:[a-z0-9-]++\.)++[a-z0-9]++/v\d+(?:(?:alpha|beta)\d+)?)(?:/([A-Z]\w*))?"')
+
+
+@dataclass(frozen=True)
+class _CrdFile:
+    keys: Keys
+    resources: tuple[Resource, ...] = ()
+    error: BuildError | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,7 @@ class _Attempt:
     assumptions: Assumptions
     lookups: tuple[Lookup, ...]
     failure: BuildError | None
-    passed_over: tuple[BuildError, ...]  # failed lookups that were tolerated, so that the rest could be rendered
+    failed_lookups: tuple[BuildError, ...]  # they were tolerated, so that the rest could be rendered
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,7 @@ class Renderer:
         key = self._key("render", request, Assumptions(self.custom))
         if cached := self.cache.get(key):
             return Render.from_json(cached)
-        render = self._render(self._admitted(request))
+        render = self._render(self._without_kube_version(request))
         self.cache.put(key, render.to_json())
         return render
 
@@ -59,7 +70,7 @@ class Renderer:
         dump = self.cache.get(key)
         if not isinstance(dump, str):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated)
-            dump = stage.run(self.helm, self._admitted(request), discovery, self.seconds, raw=True).dump
+            dump = stage.run(self.helm, self._without_kube_version(request), discovery, self.seconds, raw=True).dump
             self.cache.put(key, dump)
         return dump
 
@@ -67,7 +78,7 @@ class Renderer:
         cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
         return self.cache.key([purpose, self.helm.build, cluster, *request.contents()])
 
-    def _admitted(self, request: RenderRequest) -> RenderRequest:
+    def _without_kube_version(self, request: RenderRequest) -> RenderRequest:
         """Drop a `kubeVersion` that excludes the target. That is one finding, and must not hide the others."""
         written = as_text(request.chart.metadata.get("kubeVersion"))
         wanted = parse_range(written)
@@ -77,45 +88,38 @@ class Renderer:
         return replace(request, chart=request.chart.with_metadata(kubeVersion=None))
 
     def _render(self, request: RenderRequest) -> Render:
-        crds = crd_files(request.chart)
+        crds = _crd_files(request.chart)
         attempt = self._attempt(request, crds)
         # A failed run does not show the merged values or the enabled subcharts. A run without templates does.
         loaded = self._attempt(_without_templates(request), []).run if attempt.failure else attempt.run
         installed = [file for file in crds if file.keys in loaded.enabled]
         if len(installed) < len(crds):
             attempt = self._attempt(request, installed)
-        resources = () if attempt.failure else (*resources_in(installed), *_resources(attempt.run, request.chart))
-        faults = (*attempt.passed_over, *(file.fault for file in installed if file.fault))
-        render = Render(not attempt.failure, resources, loaded.values, faults, (), attempt.lookups, attempt.assumptions)
+        resources = () if attempt.failure else (*_resources_in(installed), *_resources(attempt.run, request.chart))
+        errors = (*attempt.failed_lookups, *(file.error for file in installed if file.error))
+        render = Render(not attempt.failure, resources, loaded.values, errors, (), attempt.lookups, attempt.assumptions)
         return blame(render, request, loaded.enabled, attempt.failure)
 
-    def _attempt(self, request: RenderRequest, crds: list[CrdFile]) -> _Attempt:
+    def _attempt(self, request: RenderRequest, crds: list[_CrdFile]) -> _Attempt:
         """Run helm, and again while it fails on something that a real cluster may have."""
-        present = [*request.live, *resources_in(crds)]  # Helm installs crds/ before it renders
+        present = [*request.live, *_resources_in(crds)]  # Helm installs crds/ before it renders
         assumptions = Assumptions(self.custom | custom_apis(present))
         live = [as_stored(resource, request.namespace) for resource in present]
-        passed_over: list[BuildError] = []
+        failed_lookups: list[BuildError] = []
         for _ in range(_MOST_ATTEMPTS):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)
             run = stage.run(self.helm, request, discovery, self.seconds)
             failure = diagnose(run.error, request.chart, discovery.last_rejected) if run.error else None
+            is_rejected = failure and failure.cause is BuildErrorKind.REJECTION
             if failure and failure.cause is BuildErrorKind.UNSERVED_LOOKUP:
-                passed_over.append(failure)
+                failed_lookups.append(failure)
                 assumptions = replace(assumptions, tolerated=assumptions.tolerated | {failure.api_version})
-            elif (
-                failure
-                and failure.cause is BuildErrorKind.REJECTION
-                and (more := _not_yet_served(request.chart, assumptions))
-            ):
+            elif is_rejected and (more := _not_yet_served(request.chart, assumptions)):
                 assumptions = replace(assumptions, custom=assumptions.custom | more)
             else:
-                return _Attempt(run, assumptions, tuple(dict.fromkeys(discovery.lookups)), failure, tuple(passed_over))
+                lookups = tuple(dict.fromkeys(discovery.lookups))
+                return _Attempt(run, assumptions, lookups, failure, tuple(failed_lookups))
         raise CannotRenderError(f"its lookups still fail after {_MOST_ATTEMPTS} attempts")
-
-
-def _not_yet_served(chart: Chart, assumptions: Assumptions) -> frozenset[CustomApi]:
-    served = {(api.api_version, api.kind) for api in assumptions.custom}
-    return frozenset(api for api in third_party_apis_named(chart) if (api.api_version, api.kind) not in served)
 
 
 def _without_templates(request: RenderRequest) -> RenderRequest:
@@ -133,3 +137,44 @@ def _resources(run: stage.Run, chart: Chart) -> Iterator[Resource]:
             except YamlError as error:
                 cause = error.cause + utf_16_hint(chart, file)
                 raise CannotRenderError(f"the output of {file} cannot be read: {cause}") from None
+
+
+def _crd_files(chart: Chart) -> list[_CrdFile]:
+    return [
+        _read_crd_file(keys, helm_path(keys, name), data)
+        for keys, owner in chart.tree()
+        for name, data in sorted(owner.files.items())
+        if name.startswith("crds/") and name.lower().endswith((".yaml", ".yml", ".json"))
+    ]
+
+
+def _resources_in(files: Iterable[_CrdFile]) -> list[Resource]:
+    return [resource for file in files for resource in file.resources]
+
+
+def _not_yet_served(chart: Chart, assumptions: Assumptions) -> frozenset[CustomApi]:
+    """The third-party APIs that a guard such as `Has "monitoring.coreos.com/v1"` could test for and not find."""
+    templates = (
+        data for _, owner in chart.tree() for name, data in owner.files.items() if name.startswith("templates/")
+    )
+    named = {
+        (version.decode(), kind.decode() or "Unknown") for data in templates for version, kind in _API.findall(data)
+    }
+    named -= {(api.api_version, api.kind) for api in assumptions.custom}
+    return frozenset(CustomApi(version, kind, f"{kind.lower()}s") for version, kind in named if is_third_party(version))
+
+
+def _read_crd_file(keys: Keys, file: str, data: bytes) -> _CrdFile:
+    try:
+        documents = read_all(decode(data))
+    except LimitError as error:
+        raise CannotRenderError(f"{file}:{error.line}: {error.cause}") from None
+    except YamlError as error:
+        sites = (ChartLine(file, error.line),)
+        return _CrdFile(keys, error=BuildError(BuildErrorKind.INVALID_CHART, f"{file}: {error.cause}", sites))
+    resources = (
+        Resource(body, Origin(file, index, prefix), ResourceClass.CRD)
+        for index, document in enumerate(documents)
+        for prefix, body in objects_in(document.value)
+    )
+    return _CrdFile(keys, tuple(resources))

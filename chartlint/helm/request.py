@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,9 +50,7 @@ class RenderRequest:
             code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
         chart = self.chart.rewritten(_with_quick_keys)
         if overrides.chart_version or overrides.app_version:
-            chart = chart.rewritten(
-                lambda member: _with_versions(member, overrides.chart_version, overrides.app_version)
-            )
+            chart = chart.rewritten(lambda member: _with_versions(member, overrides))
         return replace(self, chart=chart, prelude="".join(code), live=overrides.live)
 
 
@@ -79,7 +77,8 @@ def _with_quick_keys(chart: Chart) -> Chart:
     return replace(chart, files={**chart.files, **quick}) if quick else chart
 
 
-def _with_versions(chart: Chart, version: Callable[[str], str] | None, app: Callable[[str], str] | None) -> Chart:
+def _with_versions(chart: Chart, overrides: RenderOverrides) -> Chart:
+    version, app = overrides.chart_version, overrides.app_version
     if app and (app_version := as_text(chart.metadata.get("appVersion"))):
         chart = chart.with_metadata(appVersion=app(app_version))
     if not version:

@@ -9,7 +9,7 @@ from chartlint.helm.remote.store import OfflineError
 from chartlint.model.dependency import DependencyProblem, Switch
 from chartlint.model.unchecked import UncheckedKind
 
-_REMEDY = "run `helm dependency build`, or pass --chart-mirror with a folder that holds the dependency"
+_REMEDY = "run `helm dependency build`, or pass --chart-mirror with a directory that holds the dependency"
 
 
 @dataclass
@@ -37,18 +37,14 @@ class Resolution:
     ) -> None:
         """Record a problem that stops the build. `key` is the field of the dependency that has to change."""
         message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
-        self.faults.append(
-            DependencyProblem(message, self.chart.location_of(dependency, key), outcome, help, condition)
-        )
+        location = self.chart.location_of(dependency, key)
+        self.faults.append(DependencyProblem(message, location, outcome, help, condition))
 
     def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
         """Continue as if the version were fixed. Otherwise Helm would ignore the alias of the mismatched chart."""
         for declared in self.chart.dependencies:
-            if (
-                declared.alias
-                and declared.version
-                and (declared.name, declared.version) == (dependency.name, dependency.version)
-            ):
+            is_same = (declared.name, declared.version) == (dependency.name, dependency.version)
+            if is_same and declared.alias and declared.version:
                 path = ("dependencies", declared.index, "version")
                 self.chart = self.chart.with_field(declared.file, path, found.version)
         return found

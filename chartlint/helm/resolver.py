@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,13 +12,13 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.git_view import GitView
 from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
 from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError, Package
-from chartlint.helm.remote.helm_home import added_as
+from chartlint.helm.remote.helm_home import repository_named
 from chartlint.helm.remote.query import is_pinned
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside
 
-_MOST_KEPT = 8
+_MOST_CACHED = 8
 
 
 @dataclass(frozen=True)
@@ -59,21 +58,21 @@ class ChartResolver:
     """Loads charts and finds their dependencies, without writing anything."""
 
     base: Path  # the directory that file names are relative to
-    shelves: tuple[ChartDirectory, ...]
+    directories: tuple[ChartDirectory, ...]
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     git: GitView = field(default_factory=GitView)
     _built: dict[Path, Chart | CannotRenderError] = field(default_factory=dict)
-    _latest: dict[tuple[Path, Path], Chart] = field(default_factory=dict)
+    _loaded: dict[tuple[Path, Path], Chart] = field(default_factory=dict)
     _unpacked: dict[Package, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
         """Recent charts are cached, because one chart is usually rendered with several sets of values in a row."""
-        if (path, boundary) not in self._latest:
-            if len(self._latest) > _MOST_KEPT:
-                self._latest.clear()
+        if (path, boundary) not in self._loaded:
+            if len(self._loaded) > _MOST_CACHED:
+                self._loaded.clear()
             hides = partial(self.hides, chart=path, boundary=boundary)
-            self._latest[path, boundary] = load(path, os.path.relpath(path, self.base), boundary, hides)
-        return self._latest[path, boundary]
+            self._loaded[path, boundary] = load(path, os.path.relpath(path, self.base), boundary, hides)
+        return self._loaded[path, boundary]
 
     def hides(self, file: Path, chart: Path, boundary: Path) -> bool:
         """Git ignores the file, or what it links to. A chart that is ignored as a whole still sees its own files."""
@@ -85,11 +84,11 @@ class ChartResolver:
         )
 
     def complete(self, chart: Chart, boundary: Path) -> Chart:
-        """As it is after `helm dependency build`."""
+        """The chart as it is after `helm dependency build`."""
         return HelmBuild(self, chart, boundary).run()
 
     def built(self, path: Path, boundary: Path, parents: tuple[Path, ...]) -> Chart:
-        """A chart that `parents` depend on. It is completed once, however many do."""
+        """A chart that `parents` depend on. Its own dependencies are resolved only once."""
         if path not in self._built:
             try:
                 self._built[path] = HelmBuild(self, self.load(path, boundary), boundary, parents).run()
@@ -131,14 +130,18 @@ class ChartResolver:
         self, dependency: Dependency, lineage: tuple[Path, ...], at_least: Publisher = Publisher.UPSTREAM
     ) -> Chart | None:
         """From a mirror, else from this repository. `lineage` ends with the chart that has the dependency."""
-        found = next(self._candidates(dependency, lineage[-1], at_least), None)
-        return self._stand_in(*found, lineage, "its dependency") if found else None
+        for directory in self.directories:
+            for path in directory.fitting(dependency, near=lineage[-1]):
+                if directory.is_mirror or self._publisher(directory, path, dependency) >= at_least:
+                    return self._stand_in(path, directory.boundary, lineage, "its dependency")
+        return None
 
     def own_chart(self, name: str, version: str) -> str:
         """The path of a chart in this repository that fits, and that is more than a wrapper."""
-        for chart_directory in (chart_directory for chart_directory in self.shelves if not chart_directory.is_mirror):
-            for path in chart_directory.fitting(Dependency(0, name, version, "", "")):
-                if not is_wrapper(chart_directory.outlines[path]):
+        own = [directory for directory in self.directories if not directory.is_mirror]
+        for directory in own:
+            for path in directory.fitting(Dependency(0, name, version, "", "")):
+                if not is_wrapper(directory.outlines[path]):
                     return os.path.relpath(path, self.base)
         return ""
 
@@ -149,32 +152,26 @@ class ChartResolver:
 
     def parent_of(self, path: Path) -> str:
         """The path of a chart that has a `file://` dependency on the chart at `path`, or an empty string."""
-        for directory, chart in (
-            entry for chart_directory in self.shelves for entry in chart_directory.outlines.items()
-        ):
-            if any(dependency.path_from(directory) == path for dependency in chart.dependencies):
-                return os.path.relpath(directory, self.base)
+        for directory in self.directories:
+            for parent, chart in directory.outlines.items():
+                if any(dependency.path_from(parent) == path for dependency in chart.dependencies):
+                    return os.path.relpath(parent, self.base)
         return ""
 
-    def _candidates(self, dependency: Dependency, near: Path, at_least: Publisher) -> Iterator[tuple[Path, Path]]:
-        for chart_directory in self.shelves:
-            for path in chart_directory.fitting(dependency, near):
-                if chart_directory.is_mirror or self._publisher(chart_directory, path, dependency) >= at_least:
-                    yield path, chart_directory.boundary
-
-    def _publisher(self, chart_directory: ChartDirectory, path: Path, dependency: Dependency) -> Publisher:
-        chart, url = chart_directory.outlines[path], "" if dependency.is_local else dependency.repository
-        by_name = publisher_of(chart, url, self.git.origins(chart_directory.boundary))
-        is_collection = url.rstrip("/") in chart_directory.published_to and not is_wrapper(chart)
+    def _publisher(self, directory: ChartDirectory, path: Path, dependency: Dependency) -> Publisher:
+        chart, url = directory.outlines[path], "" if dependency.is_local else dependency.repository
+        by_name = publisher_of(chart, url, self.git.origins(directory.boundary))
+        is_collection = url.rstrip("/") in directory.published_to and not is_wrapper(chart)
         return max(by_name, Publisher.UNKNOWN) if is_collection else by_name
 
     def _mirrored(self, name: str) -> dict[str, tuple[Path, Path]]:
         """Each version's path and boundary. The first mirror to have a version gives it."""
         versions: dict[str, tuple[Path, Path]] = {}
-        for chart_directory in (chart_directory for chart_directory in self.shelves if chart_directory.is_mirror):
-            for path, chart in chart_directory.outlines.items():
+        mirrors = [directory for directory in self.directories if directory.is_mirror]
+        for directory in mirrors:
+            for path, chart in directory.outlines.items():
                 if chart.name == name:
-                    versions.setdefault(chart.version, (path, chart_directory.boundary))
+                    versions.setdefault(chart.version, (path, directory.boundary))
         return versions
 
     def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
@@ -213,8 +210,8 @@ def by_version(wanted: ChartQuery) -> ChartQuery | None:
 def _url_of(dependency: Dependency) -> str:
     if not dependency.repository_alias:
         return dependency.repository
-    if added := added_as(dependency.repository_alias):
-        return added.url
+    if saved := repository_named(dependency.repository_alias):
+        return saved.url
     raise CannotRenderError(
         f"this machine has no Helm repository named {dependency.repository_alias}",
         f"run `helm repo add {dependency.repository_alias} URL`, or pass --chart-mirror",

@@ -9,7 +9,7 @@ from chartlint.model.release import BuildError, BuildErrorKind, Lookup
 from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.unchecked import UncheckedKind
 
-_OF_A_RUNNING_TEMPLATE = (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT)
+_TEMPLATE_RUN_ERRORS = (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Render:
     def failure(self) -> BuildError | None:
         """The error that stopped the templates, if other values or names may avoid it."""
         faults = () if self.rendered else (*self.faults, *self.missing_values)
-        return next((fault for fault in faults if fault.cause in _OF_A_RUNNING_TEMPLATE), None)
+        return next((fault for fault in faults if fault.cause in _TEMPLATE_RUN_ERRORS), None)
 
     def without(self, *faults: BuildError | None) -> "Render":
         return replace(self, faults=tuple(fault for fault in self.faults if fault not in faults))
@@ -74,15 +74,15 @@ class Render:
                 for body, (file, document, prefix), role, events, weight in data["resources"]
             ),
             data["values"],
-            _faults(data["faults"]),
+            _build_errors(data["faults"]),
             tuple(RenderGap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
             tuple(Lookup(*lookup) for lookup in data["lookups"]),
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
-            _faults(data["missing_values"]),
+            _build_errors(data["missing_values"]),
         )
 
 
-def _faults(rows: list[Any]) -> tuple[BuildError, ...]:
+def _build_errors(rows: list[Any]) -> tuple[BuildError, ...]:
     return tuple(
         BuildError(BuildErrorKind(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
         for cause, message, sites, value, *rest in rows

@@ -1,8 +1,8 @@
-"""Values against `values.schema.json`, in Helm's place, from the schema's own text alone."""
+"""Validates values against `values.schema.json`. Helm would fetch the URLs in a schema, and this code does not."""
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -17,10 +17,9 @@ from referencing.exceptions import Unresolvable
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
-from chartlint.helm.schema_errors import faults_in
 from chartlint.helm.violations import SchemaViolation, describe, other_keys
 from chartlint.kube import go_patterns
-from chartlint.model.data import dotted, map_at
+from chartlint.model.data import KeyPath, children, dotted, list_at, map_at
 from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.system.deadline import cpu_limit
 from chartlint.system.process import TimeLimitError
@@ -28,11 +27,21 @@ from chartlint.system.process import TimeLimitError
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError] | None]
 
 CPU_SECONDS = 10.0
-# One undecided part can turn the verdict of these either way.
+# One undecided part can change the result of these keywords either way.
 _COMBINING = {"oneOf", "not", "contains", "unevaluatedProperties", "unevaluatedItems"}
 _ABOUT_KEYS = {"required", "dependentRequired", "additionalProperties", "minProperties", "maxProperties"}
 _COMPARING = {"const", "enum", "uniqueItems"}
 _UNKNOWN_VALUE = "it meets an unknown value"
+_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
+_BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
+# Keywords by the JSON type that they demand.
+_SHAPES = {
+    "enum": (list, "a list"),
+    "pattern": (str, "a string"),
+    "properties": (dict, "a map"),
+    "required": (list, "a list of keys, beside `properties`"),
+    **dict.fromkeys(_BOUNDS, (int | float, "a number")),
+}
 
 
 class _UndecidedError(Exception):
@@ -60,21 +69,22 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
 
     result = Validation()
     try:
-        for path, demand in faults_in(schema):
+        for path, demand in _schema_mistakes(schema):
             raise InvalidChartError(f"values.schema.json: {dotted(path) or 'it'} {demand}", source.field(path))
         # With no draft named, Helm took draft 7 until 3.18.5, and takes the newest since.
         declared = validators.validator_for(schema, default=None)  # type: ignore[arg-type]
         with cpu_limit(CPU_SECONDS) as check_time:
-            under = partial(_violations, schema, values, keys, check_time)
-            found = under(declared or Draft202012Validator, result.undecided)
-            always = found if declared or not found else under(Draft7Validator, [])
+            violations_under = partial(_violations, schema, values, keys, check_time)
+            found = violations_under(declared or Draft202012Validator, result.undecided)
+            always = found if declared or not found else violations_under(Draft7Validator, [])
     except TimeLimitError as error:
         return Validation(undecided=[str(error)])
     except (RecursionError, TypeError, AttributeError, ValueError, LookupError, ArithmeticError, UnknownType):
         return Validation(undecided=["it is not a schema that can be applied"])
     result.undecided = [why for why in result.undecided if why != _UNKNOWN_VALUE]
     result.violations = [
-        violation if violation in always else violation.only("on Helm 3.18.5 and later") for violation in found
+        violation if violation in always else replace(violation, condition="on Helm 3.18.5 and later")
+        for violation in found
     ]
     return result
 
@@ -88,7 +98,7 @@ def _violations(
         def apply(validator: Any, argument: Any, instance: Any, parent: Any) -> Iterator[ValidationError]:
             before = len(undecided)
             check_time()
-            if _hangs_on_unknown(name, instance):
+            if _depends_on_unknown(name, instance):
                 undecided.append(_UNKNOWN_VALUE)
                 return
             try:
@@ -100,7 +110,7 @@ def _violations(
                 target = urljoin(base, argument if name == "$ref" else error.ref).partition("#")[0] or argument
                 undecided.append(f"it refers to {target}, which is never fetched")
                 return
-            # A value that fits no form, although each undecided part was let pass, fits none for certain.
+            # Undecided parts count as a pass. So a value that still fits no form is certainly wrong.
             fits_no_form = name == "oneOf" and all(error.context for error in errors)
             if name not in _COMBINING or len(undecided) == before or fits_no_form:
                 yield from errors
@@ -123,15 +133,15 @@ def _violations(
     if "if" in as_in_go:
         as_in_go["if"] = conditional
     if "unevaluatedProperties" in as_in_go and '"patternProperties"' in json.dumps(schema):
-        as_in_go["unevaluatedProperties"] = _beside_patterns
+        as_in_go["unevaluatedProperties"] = _unevaluated_properties
     keywords = {name: guarded(name, keyword) for name, keyword in as_in_go.items()}
-    careful = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
+    guarded_draft = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     # An empty registry retrieves nothing.
-    errors = careful(_without_drafts(schema), registry=Registry()).iter_errors(values)
+    errors = guarded_draft(_without_drafts(schema), registry=Registry()).iter_errors(values)
     return list(dict.fromkeys(violation for error in errors for violation in describe(error, keys)))
 
 
-def _hangs_on_unknown(keyword: str, instance: Any) -> bool:
+def _depends_on_unknown(keyword: str, instance: Any) -> bool:
     """A Flux variable or a SOPS value may turn out to be of any type."""
     if keyword in _COMPARING:
         return bool(unknowns_in(instance))
@@ -148,7 +158,7 @@ def _without_drafts(schema: Any) -> Any:
 
 
 def _multiple_of(validator: Any, step: Any, instance: Any, _parent: Any) -> Iterator[ValidationError]:
-    """In decimals, as Helm reckons: in floats 0.3 is no multiple of 0.1."""
+    """Compute in decimals, as Helm does. In floats, 0.3 is not a multiple of 0.1."""
     if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
         yield ValidationError("")
 
@@ -178,6 +188,28 @@ def _additional_properties(validator: Any, schema: Any, instance: Any, parent: A
         yield ValidationError("")
 
 
-def _beside_patterns(*_: Any) -> None:
-    """jsonschema's own `unevaluatedProperties` would hand them to `re`."""
+def _unevaluated_properties(*_: Any) -> None:
+    """jsonschema's own `unevaluatedProperties` would match the patterns with `re`."""
     raise _UndecidedError("it has both unevaluatedProperties and patternProperties")
+
+
+def _schema_mistakes(schema: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Mistakes for which every Helm rejects the schema. Before 3.18.5, Helm ignores the keywords next to a `$ref`."""
+    if not isinstance(schema, dict | bool):
+        yield path, "must be a map"
+    if not isinstance(schema, dict) or "$ref" in schema:
+        return
+    types = schema.get("type", [])
+    if any(name not in _TYPES for name in (types if isinstance(types, list) else [types])):
+        yield (*path, "type"), f"must be one of {', '.join(_TYPES)}"
+    for keyword, (shape, noun) in _SHAPES.items():
+        if keyword in schema and not isinstance(schema[keyword], shape):
+            yield (*path, keyword), f"must be {noun}"
+    for keyword in ("items", "additionalProperties"):
+        if map_at(schema, keyword):
+            yield from _schema_mistakes(schema[keyword], (*path, keyword))
+    holders = {keyword: map_at(schema, keyword) for keyword in ("properties", "definitions")}
+    choices = {keyword: list_at(schema, keyword) for keyword in ("allOf", "anyOf", "oneOf")}
+    for keyword, inner in (holders | choices).items():
+        for step, part in children(inner):
+            yield from _schema_mistakes(part, (*path, keyword, step))

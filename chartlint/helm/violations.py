@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -30,7 +30,7 @@ _DEMANDS = {
     "uniqueItems": "must not hold an item twice",
     "anyOf": "fits none of the forms that are allowed",
     "oneOf": "must fit exactly one of the forms that are allowed",
-    "not": "has a form that is ruled out",
+    "not": "has a form that is not allowed",
     "None": "is not allowed",
 }
 _LONGEST_QUOTE = 160
@@ -42,9 +42,6 @@ class SchemaViolation:
     message: str
     is_blank: bool = False  # the value is absent or an empty placeholder: the chart asks for one
     condition: str = ""
-
-    def only(self, condition: str) -> "SchemaViolation":
-        return replace(self, condition=condition)
 
 
 def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]:
@@ -59,14 +56,12 @@ def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]
                 yield SchemaViolation((*path, key), f"{dotted((*path, key))} is required", is_blank=True)
     elif keyword == "additionalProperties":
         for key in other_keys(value, schema, go_patterns.matches):
-            hint = "".join(
-                f" (did you mean {near}?)" for near in get_close_matches(key, schema.get("properties", {}), 1)
-            )
+            near = get_close_matches(key, schema.get("properties", {}), 1)
+            hint = f" (did you mean {near[0]}?)" if near else ""
             yield SchemaViolation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
     else:
-        yield SchemaViolation(
-            path, f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}", _is_blank(error)
-        )
+        message = f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}"
+        yield SchemaViolation(path, message, _is_blank(error))
 
 
 def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:
@@ -90,10 +85,5 @@ def _is_blank(error: ValidationError) -> bool:
         return True
     forms = {inner.relative_schema_path[0] for inner in error.context}
     return any(
-        all(
-            _is_blank(validation_error)
-            for validation_error in error.context
-            if validation_error.relative_schema_path[0] == form
-        )
-        for form in forms
+        all(_is_blank(inner) for inner in error.context if inner.relative_schema_path[0] == form) for form in forms
     )

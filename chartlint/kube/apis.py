@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 from chartlint.model.catalog import read_facts
+from chartlint.model.resource import group_of
 
 OLDEST_MINOR = 16
 BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
@@ -53,37 +55,40 @@ class BuiltinApi:
 
 
 def newest_minor() -> int:
-    return _table().newest_minor
+    return int(_facts()["newest_minor"])
 
 
 def find(api_version: str, kind: str) -> BuiltinApi | None:
     return next((api for api in of_kind(kind) if api.api_version == api_version), None)
 
 
+@lru_cache(maxsize=1024)
 def of_kind(kind: str) -> tuple[BuiltinApi, ...]:
     """Every group version that ever had this kind."""
-    return _table().by_kind.get(kind, ())
+    return tuple(api for api in _table() if api.kind == kind)
 
 
+@lru_cache(maxsize=1024)
 def of_plural(plural: str) -> tuple[BuiltinApi, ...]:
     """Every group version that ever had this resource."""
-    return of_kind(_table().kinds.get(plural, ""))
+    return tuple(api for api in _table() if api.plural == plural)
 
 
 def of_api_version(api_version: str) -> tuple[BuiltinApi, ...]:
     """Every kind that this group version ever had."""
-    return tuple(api for api in _table().apis if api.api_version == api_version)
+    return tuple(api for api in _table() if api.api_version == api_version)
 
 
 @cache
 def served(minor: int) -> tuple[BuiltinApi, ...]:
     """What a default cluster serves, group by group, with a group's preferred version first."""
-    return tuple(api for api in _table().apis if api.availability(minor) is Availability.SERVED)
+    return tuple(api for api in _table() if api.availability(minor) is Availability.SERVED)
 
 
+@lru_cache(maxsize=1024)
 def is_builtin_group(group: str) -> bool:
     """Whether any release had this group. The core group is ""."""
-    return group in _table().groups
+    return any(group_of(api.api_version) == group for api in _table())
 
 
 def replacement(api_version: str, kind: str, minor: int) -> BuiltinApi | None:
@@ -91,38 +96,24 @@ def replacement(api_version: str, kind: str, minor: int) -> BuiltinApi | None:
 
     def rank(api: BuiltinApi) -> tuple[int, bool, int]:
         # If two groups have the kind, it moved to the newer one.
-        return _priority(api.api_version)[0], _group(api.api_version) != _group(api_version), -api.introduced
+        return _priority(api.api_version)[0], group_of(api.api_version) != group_of(api_version), -api.introduced
 
     others = (api for api in of_kind(kind) if api.api_version != api_version)
     return min((api for api in others if api.availability(minor) is Availability.SERVED), key=rank, default=None)
 
 
-@dataclass(frozen=True)
-class _Table:
-    newest_minor: int
-    apis: tuple[BuiltinApi, ...]
-    by_kind: dict[str, tuple[BuiltinApi, ...]]
-    kinds: dict[str, str]  # by plural
-    groups: frozenset[str]
+@cache
+def _table() -> tuple[BuiltinApi, ...]:
+    apis = [
+        BuiltinApi(**row | {"subresources": tuple(Subresource(**subresource) for subresource in row["subresources"])})
+        for row in _facts()["apis"]
+    ]
+    return tuple(sorted(apis, key=lambda api: (group_of(api.api_version), _priority(api.api_version), api.kind)))
 
 
 @cache
-def _table() -> _Table:
-    facts = read_facts("kubernetes-apis.json")
-    apis = [
-        BuiltinApi(**row | {"subresources": tuple(Subresource(**subresource) for subresource in row["subresources"])})
-        for row in facts["apis"]
-    ]
-    apis.sort(key=lambda api: (_group(api.api_version), _priority(api.api_version), api.kind))
-    by_kind: dict[str, tuple[BuiltinApi, ...]] = {}
-    for api in apis:
-        by_kind[api.kind] = (*by_kind.get(api.kind, ()), api)
-    kinds, groups = {api.plural: api.kind for api in apis}, frozenset(_group(api.api_version) for api in apis)
-    return _Table(facts["newest_minor"], tuple(apis), by_kind, kinds, groups)
-
-
-def _group(api_version: str) -> str:
-    return api_version.rpartition("/")[0]
+def _facts() -> Any:
+    return read_facts("kubernetes-apis.json")
 
 
 def _priority(api_version: str) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Reads an object into its Go types as the API server does, and notes what does not fit."""
+"""Reads an object into its Go types as the API server does, and records what does not fit."""
 
 import re
 from collections.abc import Callable

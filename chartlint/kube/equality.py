@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from chartlint.kube.objects import split_image
 from chartlint.kube.quantities import amount_of
 from chartlint.model.data import KeyPath, as_text, leaves, text_at
 from chartlint.model.unknown import is_unknown
@@ -65,6 +66,7 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Difference]:
 
 
 def _meaning(value: Any, path: KeyPath) -> Any:
+    """The value as the server compares it: with its default, and as a number if it is a quantity."""
     parent, key = map(str, ("", "", *path)[-2:])
     if parent in _FREE_FORM:
         return as_text(value) or None  # a null is stored as "", and a patch takes it for a removal
@@ -78,8 +80,7 @@ def _meaning(value: Any, path: KeyPath) -> Any:
 def _with_derived(fields: dict[str, Any]) -> dict[str, Any]:
     """The defaults that depend on another field."""
     if (image := text_at(fields, "image")) and not fields.get("imagePullPolicy") and "name" in fields:
-        name, _, digest = image.partition("@")
-        tag = name.rpartition("/")[2].partition(":")[2] or ("" if digest else "latest")
+        tag = split_image(image)[2] or ("" if "@" in image else "latest")
         policy = image if is_unknown(image) else "Always" if tag == "latest" else "IfNotPresent"
         return fields | {"imagePullPolicy": policy}
     if "containers" in fields:

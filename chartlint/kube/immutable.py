@@ -9,7 +9,7 @@ from chartlint.kube.decoding import decode
 from chartlint.kube.equality import Difference, differences
 from chartlint.kube.quantities import amount_of
 from chartlint.kube.stored import decoded, secret_data
-from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
@@ -100,6 +100,10 @@ def _fixed(old: Resource, new: Resource, path: KeyPath, error: str, unless: str 
     yield from _first(path, differences(before, after, path), error, unless)
 
 
+def _differences_at(old: Resource, new: Resource, path: KeyPath) -> Iterator[Difference]:
+    return differences(dig(old.body, *path), dig(new.body, *path), path)
+
+
 def _first(path: KeyPath, found: Iterator[Difference], error: str, unless: str = "") -> Iterator[ImmutableFieldError]:
     if difference := next(found, None):
         yield ImmutableFieldError(path, difference, error, unless)
@@ -108,12 +112,12 @@ def _first(path: KeyPath, found: Iterator[Difference], error: str, unless: str =
 def _stateful_set(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     path = ("spec", "volumeClaimTemplates")
 
-    def claims(resource: Resource) -> list[dict[str, Any]]:
+    def templates(resource: Resource) -> list[dict[str, Any]]:
         return [{key: dig(template, key) for key in ("metadata", "spec")} for template in list_at(resource.body, *path)]
 
     if not any(is_unknown(dig(other.body, *path)) for other in (old, new)):
-        yield from _first(path, differences(claims(old), claims(new), path), _STATEFUL_SET)
-    # An unset strategy was defaulted to a `rollingUpdate` block that no manifest holds, so no patch takes it away.
+        yield from _first(path, differences(templates(old), templates(new), path), _STATEFUL_SET)
+    # An unset strategy was defaulted to a `rollingUpdate` block that no manifest holds, so no patch removes it.
     strategy = ("spec", "updateStrategy")
     was_defaulted = not any(map_at(old.body, *strategy).values())
     if was_defaulted and map_at(new.body, *strategy) == {"type": "OnDelete"}:
@@ -128,17 +132,15 @@ def _job(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     elif dig(old.body, "spec", "suspend") is True:
         unless = "the Job is still suspended and only its scheduling changes"
     path = ("spec", "template")
-    found = differences(dig(old.body, *path), dig(new.body, *path), path)
-    yield from _first(
-        path, (difference for difference in found if not _is_held_by_server(difference, new)), _IMMUTABLE, unless
-    )
+    found = _differences_at(old, new, path)
+    yield from _first(path, (change for change in found if not _is_set_by_server(change, new)), _IMMUTABLE, unless)
     for name in ("completionMode", "backoffLimitPerIndex"):
         yield from _fixed(old, new, ("spec", name), _IMMUTABLE, unless)
     if text_at(new.body, "spec", "completionMode") != "Indexed":
         yield from _first(("spec", "completions"), _completions(old, new), _IMMUTABLE, unless)
 
 
-def _is_held_by_server(difference: Difference, job: Resource) -> bool:
+def _is_set_by_server(difference: Difference, job: Resource) -> bool:
     """The server labels the Pods with the Job's name, and keeps the account in two fields that restore each other."""
     if difference.path[-1] == "serviceAccountName":
         return not dig(job.body, *difference.path)
@@ -146,7 +148,7 @@ def _is_held_by_server(difference: Difference, job: Resource) -> bool:
 
 
 def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
-    """It defaults to 1 only in a Job with no parallelism, which the server then fills in too."""
+    """`completions` defaults to 1 only in a Job with no parallelism, which the server then fills in too."""
     path = ("spec", "completions")
     had, wanted = dig(old.body, *path), dig(new.body, *path)
     was_parallel, is_parallel = (dig(resource.body, "spec", "parallelism") is not None for resource in (old, new))
@@ -158,10 +160,10 @@ def _completions(old: Resource, new: Resource) -> Iterator[Difference]:
 
 
 def _pod(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
-    """Admission and the scheduler add to a Pod, so a field that is newly written may only spell out what is there."""
+    """Admission and the scheduler add to a Pod, so a field that is newly written may only repeat what the Pod has."""
     found = (
         difference
-        for difference in differences(dig(old.body, "spec"), dig(new.body, "spec"), ("spec",))
+        for difference in _differences_at(old, new, ("spec",))
         if not _MUTABLE_IN_POD.intersection(difference.path) and difference.path[-1] != "imagePullPolicy"
         if None not in (difference.old, difference.new) or difference.path[-1] in ("env", "args", "command")
     )
@@ -207,20 +209,14 @@ def _pvc(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
 
 
 def _volume(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
-    sources = [
-        {key for key, value in map_at(resource.body, "spec").items() if isinstance(value, dict)}
-        for resource in (old, new)
-    ]
-    for source in sorted(sources[1] - _MUTABLE_IN_VOLUME):
+    sources = {key for key, value in map_at(new.body, "spec").items() if isinstance(value, dict)}
+    for source in sorted(sources - _MUTABLE_IN_VOLUME):
         path = ("spec", source)
-        # Each kind of source has defaults of its own, so a field counts only where both sides write it.
-        found = differences(dig(old.body, *path), dig(new.body, *path), path)
-        written = (
-            difference
-            for difference in found
-            if source not in sources[0] or None not in (difference.old, difference.new)
-        )
-        yield from _first(path, written, "is immutable after creation")
+        found = _differences_at(old, new, path)
+        if isinstance(dig(old.body, *path), dict):
+            # Each kind of source has defaults of its own, so a field counts only where both sides write it.
+            found = (change for change in found if None not in (change.old, change.new))
+        yield from _first(path, found, "is immutable after creation")
 
 
 def _config_map_or_secret(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
@@ -236,24 +232,23 @@ def _config_map_or_secret(old: Resource, new: Resource) -> Iterator[ImmutableFie
     for key in after | before:
         (was, data), (section, other) = before.get(key, ("", "")), after.get(key, ("", ""))
         # The server merges `stringData` into `data`, where no later patch removes it.
-        if data != other and (section or was != "stringData") and not _holds_unknown(old, new, key):
+        is_changed = data != other and (section or was != "stringData")
+        if is_changed and not (_holds_unknown(old, key) or _holds_unknown(new, key)):
             yield ImmutableFieldError((section or was,), Difference((section or was, key), None, None), error)
             return
 
 
 def _entries(holder: Resource) -> dict[str, tuple[str, Any]]:
-    sections = [section for section in ("data", "binaryData", "stringData") if has(holder.body, (section,))]
+    sections = ("data", "binaryData", "stringData")
     entries = {key: (name, data or "") for name in sections for key, data in map_at(holder.body, name).items()}
     encoded = secret_data(holder) if holder.kind == "Secret" else {}
     return {key: (section, encoded.get(key, data)) for key, (section, data) in entries.items()}
 
 
-def _holds_unknown(old: Resource, new: Resource, key: str) -> bool:
-    return any(
-        is_unknown(dig(resource.body, name, key)) for resource in (old, new) for name in ("data", "stringData")
-    ) or any(
-        is_unknown(decoded(secret_data(resource).get(key, ""))) for resource in (old, new) if resource.kind == "Secret"
-    )
+def _holds_unknown(resource: Resource, key: str) -> bool:
+    if any(is_unknown(dig(resource.body, section, key)) for section in ("data", "stringData")):
+        return True
+    return resource.kind == "Secret" and is_unknown(decoded(secret_data(resource).get(key, "")))
 
 
 _SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[ImmutableFieldError]]] = {

@@ -1,4 +1,4 @@
-"""The commands of a shell script, as far as they can be told without running it."""
+"""The commands of a shell script, as far as they are known without running it."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from chartlint.model.unknown import UNKNOWN
 
-SPLIT = f"{UNKNOWN}*"  # an unquoted expansion, which may come to any number of words
+SPLIT = f"{UNKNOWN}*"  # an unquoted expansion, which may expand to any number of words
 LONGEST_VALUE = 256  # variables that are made of each other can double in length at each line
 _DEEPEST = 20
 _KEYWORDS = {"if", "then", "else", "elif", "while", "until", "do", "!", "{", "export", "local", "readonly"}
@@ -14,7 +14,7 @@ _BLANK = re.compile(r"(?:[ \t\r]|\\\n)++|#[^\n]*+")
 _HERE_DOCUMENT = re.compile(r"<<-?[ \t]*+['\"\\]?([\w-]+)['\"]?")
 _REDIRECTION = re.compile(r"(?:\d|&)?(?:<<<|>>|[<>]&?)(?!\()[ \t]*+")
 _OPERATOR = re.compile(r"\|\||&&|\|&?|[;&\n)]|[<>]?\(")
-_GIVES_UP = re.compile(r"\s*+(?:\{[^}]{0,400}?)?exit [1-9]")
+_EXITS_WITH_ERROR = re.compile(r"\s*+(?:\{[^}]{0,400}?)?exit [1-9]")
 _PLAIN = re.compile(r"[^\s|&;<>()$`'\"\\]++")
 _QUOTED = re.compile(r"[^\"$`\\]++")
 _LITERAL = re.compile(r"'([^']*+)'|\\(?:\n|(.))")
@@ -65,7 +65,7 @@ class _ScriptReader:
                 self.read_until(")", depth + 1)
             elif call.words or not call.feeder:
                 self._finish(call)
-                if found[0] == "||" and not _GIVES_UP.match(self._text, self._position):
+                if found[0] == "||" and not _EXITS_WITH_ERROR.match(self._text, self._position):
                     for shell_call in self.calls[first:]:
                         shell_call.is_caught = True
                 first = first if found[0] in ("|", "|&", "&&") else len(self.calls)

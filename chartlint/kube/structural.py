@@ -1,6 +1,6 @@
-"""Judges a custom resource against its CRD's openAPIV3Schema, as the API server does: prune, default, validate.
+"""Checks a custom resource against its CRD's openAPIV3Schema, as the API server does: prune, default, validate.
 
-Whatever is not judged passes: unknown values, `format`, CEL rules, and `status`, which the server mostly ignores.
+Whatever is not checked passes: unknown values, `format`, CEL rules, and `status`, which the server mostly ignores.
 The schema is input too, so any part of it may be of the wrong type.
 """
 
@@ -21,7 +21,7 @@ Schema = dict[str, Any]
 
 class ViolationKind(Enum):
     UNKNOWN_FIELD = auto()
-    NULL = auto()  # only server-side apply refuses it
+    NULL = auto()  # only server-side apply rejects it
     TYPE = auto()
     REQUIRED = auto()
     ENUM = auto()
@@ -45,6 +45,7 @@ _PRESERVE = "x-kubernetes-preserve-unknown-fields"
 _INT_OR_STRING = "x-kubernetes-int-or-string"
 _NOUNS = {"array": "a list", "object": "a map", "integer": "an integer", "null": "null"}
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+_SIZES = {str: ("Length", "characters"), list: ("Items", "items"), dict: ("Properties", "keys")}
 _LONGEST_QUOTED = 60
 
 _ANYTHING: Schema = {_PRESERVE: True}
@@ -59,31 +60,29 @@ _COMBINATIONS = frozenset({"allOf", "anyOf", "oneOf", "not"})
 
 
 def is_common_metadata(path: KeyPath) -> bool:
-    """Whether the field is the same in every kind, and so is judged with the built-in ones."""
+    """Whether the field is the same in every kind, and so is checked with the built-in ones."""
     return path[:1] == ("metadata",) and path[1:2] not in ((), ("name",))
 
 
 def validate(schema: Schema, body: Any, *, server_side: bool = True) -> Iterator[Violation]:
-    """Without server-side apply, as under Helm 3, nulls and unknown fields are dropped instead of refused."""
-    intake = _Intake(server_side)
+    """Without server-side apply, as under Helm 3, nulls and unknown fields are dropped instead of rejected."""
+    normalizer = _Normalizer(server_side)
     schema = _with_object_fields(schema)
     if "status" in schema["properties"]:
         schema["properties"]["status"] = _ANYTHING
-    settled = intake.settle(schema, body, (), is_open=False)
-    yield from intake.violations
-    # A field that is misspelt or null is missing too, which is the same fault.
-    meant = {(*each.path[:-1], each.hint) for each in intake.violations if not each.is_pruned}
-    for violation in _check(schema, settled, (), server_side):
-        if (
-            *violation.path[:-1],
-            _did_you_mean(violation.path[-1:]),
-        ) not in meant or violation.kind != ViolationKind.REQUIRED:
+    result = normalizer.normalize(schema, body, (), is_open=False)
+    yield from normalizer.violations
+    # A misspelt field is also missing under its real name. Report that only once.
+    suggested = {(*unknown.path[:-1], unknown.hint) for unknown in normalizer.violations if not unknown.is_pruned}
+    for violation in _check(schema, result, (), server_side):
+        is_misspelt = (*violation.path[:-1], _did_you_mean(violation.path[-1:])) in suggested
+        if not (is_misspelt and violation.kind is ViolationKind.REQUIRED):
             yield violation
 
 
 def with_defaults(schema: Schema, body: Any) -> Any:
     """A copy as CEL rules and controllers see it: defaults filled in, nulls and unknown fields gone."""
-    return _Intake(server_side=False).settle(_with_object_fields(schema), body, (), is_open=False)
+    return _Normalizer(server_side=False).normalize(_with_object_fields(schema), body, (), is_open=False)
 
 
 def is_closed_to_clients(schema: Schema, path: KeyPath) -> bool:
@@ -94,7 +93,7 @@ def is_closed_to_clients(schema: Schema, path: KeyPath) -> bool:
 
 
 def _with_object_fields(schema: Schema) -> Schema:
-    """Every object has these three, whatever its schema says. That may only narrow the name."""
+    """Every object has these three, whatever its schema says. A schema may only restrict the name."""
     properties = map_at(schema, "properties")
     fields = dict.fromkeys(_OTHER_METADATA.split(), _ANYTHING) | _METADATA
     fields["name"] = _TEXT | map_at(properties, "metadata", "properties", "name")
@@ -116,52 +115,52 @@ def _field(schema: Schema, key: str | int) -> Schema | None:
     return found if isinstance(found, dict) else _ANYTHING if found is True else None
 
 
-class _Intake:
-    """What happens to an object before it is validated."""
+class _Normalizer:
+    """Prunes an object and fills in its defaults, as the server does before it validates."""
 
     def __init__(self, server_side: bool) -> None:
         self._server_side = server_side
         self.violations: list[Violation] = []
 
-    def settle(self, schema: Schema, value: Any, path: KeyPath, *, is_open: bool) -> Any:
+    def normalize(self, schema: Schema, value: Any, path: KeyPath, *, is_open: bool) -> Any:
         """`is_open`: server-side apply takes any field below a map that preserves unknown ones. Pruning does not."""
         if schema is _ANYTHING or not isinstance(value, dict | list) or not _has_type(schema, value):
             return value
         schema = _as_embedded(schema)
         is_open = path != ("metadata",) and (is_open or bool(schema.get(_PRESERVE)))
-        settled: dict[str | int, Any] = {}
+        result: dict[str | int, Any] = {}
         for key, child in children(value):
             field = _field(schema, key)
             if field is None and (schema.get(_PRESERVE) or is_unknown(key)):
-                settled[key] = child
+                result[key] = child
             elif field is None:
                 is_rejected = self._server_side and not is_open and bool(schema.get("properties"))
                 self.violations.append(_unknown_field(schema, value, (*path, key), is_rejected))
             elif child is not None or field.get("nullable"):
                 if isinstance(key, int) and schema.get(_PRESERVE):
                     field = field | _ANYTHING
-                settled[key] = self.settle(field, child, (*path, key), is_open=is_open)
+                result[key] = self.normalize(field, child, (*path, key), is_open=is_open)
             elif "default" in field:
-                settled[key] = _default_of(field)
+                result[key] = _default_of(field)
             elif isinstance(key, int) or self._server_side:
-                settled[key] = None
+                result[key] = None
         if isinstance(value, list):
-            return list(settled.values())
+            return list(result.values())
         for name, field in map_at(schema, "properties").items():
-            if name not in settled and isinstance(field, dict) and "default" in field:
-                settled[name] = _default_of(field)
-        return settled
+            if name not in result and isinstance(field, dict) and "default" in field:
+                result[name] = _default_of(field)
+        return result
 
 
 def _default_of(schema: Schema) -> Any:
-    return _Intake(server_side=False).settle(schema, schema["default"], (), is_open=False)
+    return _Normalizer(server_side=False).normalize(schema, schema["default"], (), is_open=False)
 
 
 def _unknown_field(schema: Schema, holder: Any, path: KeyPath, is_rejected: bool) -> Violation:
     name, properties = str(path[-1]), map_at(schema, "properties")
     free = {known.lower(): known for known in properties if known not in holder}
     near = [free[match] for match in get_close_matches(name.lower(), free, 1, 0.75)]
-    below = [dotted((*path[:-1], *each)) for each in _paths_to(name, schema, depth=3)]
+    below = [dotted((*path[:-1], *inner)) for inner in _paths_to(name, schema, depth=3)]
     hint = f"it belongs at {' or '.join(below)}" if 0 < len(below) <= 3 else _did_you_mean(tuple(near))
     outcome = f".{name}: field not declared in schema" if is_rejected else f'unknown field "{dotted(path)}"'
     if is_rejected and len(path) > 1 and all(isinstance(step, str) for step in path):
@@ -179,7 +178,7 @@ def _paths_to(name: str, schema: Schema, depth: int) -> list[KeyPath]:
     """The nearest places below at which a field has that name."""
     level: list[tuple[KeyPath, Any]] = [((), schema)]
     for _ in range(depth):
-        level = [((*path, key), each) for path, holder in level for key, each in map_at(holder, "properties").items()]
+        level = [((*path, key), part) for path, holder in level for key, part in map_at(holder, "properties").items()]
         if found := [(*path, name) for path, holder in level if name in map_at(holder, "properties")]:
             return found
     return []
@@ -219,14 +218,14 @@ def _types_in(schema: Schema) -> list[str]:
 
 def _has_type(schema: Schema, value: Any) -> bool:
     if _TYPES.get(type(value), ...) == schema.get("type") and _INT_OR_STRING not in schema:
-        return True  # as nearly always
+        return True  # a short cut for the usual case
     wanted, actual = _types_in(schema), _type_of(value)
     return not wanted or actual in wanted or (actual == "integer" and "number" in wanted)
 
 
 def _wrong_type(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Violation:
     wanted, actual, field = _types_in(schema), _type_of(value), dotted(path)
-    nouns = [_NOUNS.get(each, f"a {each}") for each in (*wanted, actual)]
+    nouns = [_NOUNS.get(name, f"a {name}") for name in (*wanted, actual)]
     message = f"{field} must be {' or '.join(nouns[:-1])}, not {nouns[-1]}"
     outcome = f'{field} in body must be of type {",".join(wanted)}: "{actual}"'
     if value is None:
@@ -249,36 +248,33 @@ def _wrong_type(schema: Schema, value: Any, path: KeyPath, server_side: bool) ->
 def _check_enum(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
     allowed = list_at(schema, "enum")
     if allowed and value not in allowed and not isinstance(value, dict | list):
-        names = {str(each).lower(): str(each) for each in allowed}
+        names = {str(option).lower(): str(option) for option in allowed}
         near = tuple(names[match] for match in get_close_matches(str(value).lower(), names, 1, 0.8))
         message = f"{_with_value(path, value)} is not one of {', '.join(names.values())}"
         yield Violation(ViolationKind.ENUM, path, message, f"{dotted(path)}: Unsupported value", _did_you_mean(near))
 
 
 def _check_limits(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
+    def violation(message: str, outcome: str) -> Violation:
+        return Violation(ViolationKind.LIMIT, path, f"{field} {message}", outcome)
+
     field = dotted(path)
     if isinstance(value, str | list | dict):
-        suffix, unit = {str: ("Length", "characters"), list: ("Items", "items"), dict: ("Properties", "keys")}[
-            type(value)
-        ]
+        suffix, unit = _SIZES[type(value)]
         least, most = schema.get(f"min{suffix}"), schema.get(f"max{suffix}")
         if isinstance(least, int) and len(value) < least:
-            message = f"{field} has {len(value)} {unit} and needs at least {least}" if value else f"{field} is empty"
+            message = f"has {len(value)} {unit} and needs at least {least}" if value else "is empty"
             words = f"be at least {least} chars long" if suffix == "Length" else f"have at least {least}"
-            yield Violation(ViolationKind.LIMIT, path, message, f"{field} in body should {words}")
+            yield violation(message, f"{field} in body should {words}")
         if isinstance(most, int) and len(value) > most:
             outcome = f"{field}: Too {'long' if suffix == 'Length' else 'many'}"
-            yield Violation(
-                ViolationKind.LIMIT, path, f"{field} has {len(value)} {unit}, and the limit is {most}", outcome
-            )
+            yield violation(f"has {len(value)} {unit}, and the limit is {most}", outcome)
     elif not isinstance(value, bool):
         for keyword, sign, side in (("minimum", -1, "greater"), ("maximum", 1, "less")):
             bound, is_exclusive = schema.get(keyword), schema.get(f"exclusive{keyword.title()}") is True
             if isinstance(bound, int | float) and (sign * value > sign * bound or (is_exclusive and value == bound)):
                 words = f"{side} than {'' if is_exclusive else 'or equal to '}{bound}"
-                yield Violation(
-                    ViolationKind.LIMIT, path, f"{field} must be {words}", f"{field} in body should be {words}"
-                )
+                yield violation(f"must be {words}", f"{field} in body should be {words}")
 
 
 def _check_members(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
@@ -295,39 +291,38 @@ def _check_members(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violat
             identity = [map_at(item).get(key) for key in keys] if list_type == "map" else [item]
             written = json.dumps(identity, sort_keys=True)
             if written in seen and None not in identity and _is_known(identity):
-                message = f"{dotted((*path, index))} repeats {'the ' + ' and '.join(keys) + ' of ' if keys else ''}"
-                yield Violation(
-                    ViolationKind.DUPLICATE, (*path, index), f"{message}an earlier item", "duplicate entries"
-                )
+                repeated = f"the {' and '.join(keys)} of an earlier item" if keys else "an earlier item"
+                message = f"{dotted((*path, index))} repeats {repeated}"
+                yield Violation(ViolationKind.DUPLICATE, (*path, index), message, "duplicate entries")
             seen.add(written)
 
 
 def _check_combinations(schema: Schema, value: Any, path: KeyPath) -> Iterator[Violation]:
-    def faults(option: Any) -> list[Violation]:
+    def violations_of(option: Any) -> list[Violation]:
         return list(_check(map_at(option), value, path, server_side=False))
 
     def rejection(message: str, words: str) -> Violation:
         return Violation(ViolationKind.COMBINATION, path, f"{dotted(path)} {message}", f"must {words}")
 
     for option in list_at(schema, "allOf"):
-        yield from faults(option)
+        yield from violations_of(option)
     for keyword, words in (("anyOf", "at least one schema"), ("oneOf", "one and only one schema")):
         options = list_at(schema, keyword)
-        verdicts = [faults(option) for option in options]
-        fitting = [option for option, found in zip(options, verdicts, strict=True) if not found]
+        results = [violations_of(option) for option in options]
+        fitting = [option for option, found in zip(options, results, strict=True) if not found]
         if options and not fitting:
-            causes = "; or ".join(dict.fromkeys(found[0].message for found in verdicts[:3]))
+            causes = "; or ".join(dict.fromkeys(found[0].message for found in results[:3]))
             yield rejection(f"has none of the allowed forms: {causes}", f"validate {words} ({keyword})")
         elif keyword == "oneOf" and sum(map(_only_requires, fitting)) > 1 and _is_known(value):
             names = sorted({str(name) for option in fitting for name in list_at(option, "required")})
             yield rejection(f"may have only one of {', '.join(names)}", f"validate {words} ({keyword})")
-    if _only_requires(rejected := schema.get("not")) and not faults(rejected) and _is_known(value):
+    if _only_requires(rejected := schema.get("not")) and not violations_of(rejected) and _is_known(value):
         names = list(map(str, list_at(rejected, "required")))
         yield rejection(f"may not have {' together with '.join(names)}", "not validate the schema (not)")
 
 
 def _only_requires(schema: Any) -> bool:
-    """Whether passing it is certain. Other schemas may pass here only because a part of them is not judged."""
+    """Whether a pass is certain. Other schemas may pass here only because a part of them is not checked."""
     return isinstance(schema, dict) and set(schema) == {"required"}
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.kube.objects import selector_terms, term_holds
+from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
@@ -30,19 +31,21 @@ class WebhookRequest:
 
 
 def may_match(configuration: Resource, request: WebhookRequest) -> bool:
-    """For a Mutating- or ValidatingWebhookConfiguration. Its `matchConditions` are CEL, and taken to hold."""
+    """For a Mutating- or ValidatingWebhookConfiguration. Its `matchConditions` are CEL, and are assumed to be true."""
     default_policy = "Exact" if configuration.api_version.endswith("v1beta1") else "Equivalent"
     for webhook in list_at(configuration.body, "webhooks"):
         is_exact = (text_at(webhook, "matchPolicy") or default_policy) == "Exact"
         versions = (request.version,) if is_exact else (request.version, *request.served_versions)
         rules = dig(webhook, "rules")
-        is_named = is_unknown(rules) or any(_names(rule, request, versions) for rule in list_at(webhook, "rules"))
-        if is_named and _may_select(webhook, request):
+        has_rule = is_unknown(rules) or any(
+            _rule_may_match(rule, request, versions) for rule in list_at(webhook, "rules")
+        )
+        if has_rule and _may_select(webhook, request):
             return True
     return False
 
 
-def _names(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> bool:
+def _rule_may_match(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> bool:
     wanted = {
         "operations": request.operations,
         "apiGroups": (request.group,),
@@ -51,23 +54,22 @@ def _names(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> boo
     }
     other_scope = "Cluster" if request.namespace_labels else "Namespaced"
     return is_unknown(rule) or (
-        text_at(rule, "scope") != other_scope and all(_lists(dig(rule, key), names) for key, names in wanted.items())
+        text_at(rule, "scope") != other_scope and all(_may_list(dig(rule, key), names) for key, names in wanted.items())
     )
 
 
-def _lists(entries: Any, names: tuple[str, ...]) -> bool:
+def _may_list(entries: Any, names: tuple[str, ...]) -> bool:
     return is_unknown(entries) or any(is_unknown(entry) or (entry or "") in ("*", *names) for entry in list_at(entries))
 
 
 def _may_select(webhook: Any, request: WebhookRequest) -> bool:
     selections = {"objectSelector": request.labels, "namespaceSelector": request.namespace_labels}
-    return all(_may_hold(term, labels) for key, labels in selections.items() if labels for term in _terms(webhook, key))
-
-
-def _terms(webhook: Any, selector: str) -> list[Any]:
-    pairs = map_at(webhook, selector, "matchLabels").items()
-    equalities = [{"key": key, "operator": "In", "values": [value]} for key, value in pairs]
-    return [*equalities, *list_at(webhook, selector, "matchExpressions")]
+    return all(
+        _may_hold(term, labels)
+        for key, labels in selections.items()
+        if labels
+        for term in selector_terms(dig(webhook, key))
+    )
 
 
 def _may_hold(term: Any, labels: Labels) -> bool:
@@ -76,10 +78,4 @@ def _may_hold(term: Any, labels: Labels) -> bool:
     may_be_added = key.startswith(_INSTALLER_LABELS) or (label is None and not labels.is_complete)
     if may_be_added or any(map(is_unknown, (key, label, dig(term, "values"), *values))):
         return True
-    outcomes = {
-        "In": label in values,
-        "NotIn": label not in values,
-        "Exists": label is not None,
-        "DoesNotExist": label is None,
-    }
-    return outcomes.get(text_at(term, "operator"), True)
+    return term_holds(text_at(term, "operator"), label, values)

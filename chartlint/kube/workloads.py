@@ -1,12 +1,12 @@
-"""Objects that create Pods, and the ServiceAccount that those Pods run as."""
+"""Objects that create Pods: their containers, command lines and ServiceAccounts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from chartlint.kube.command_line import CommandLine, Word
+from chartlint.kube.objects import split_image
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.users import account_user
 from chartlint.kube.shell import LONGEST_VALUE, ShellCall, calls_in
@@ -28,6 +28,36 @@ _GROUPS = ("", "apps", "batch", "extensions")
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh")
 _NAMESPACE_FILE = "/run/secrets/kubernetes.io/serviceaccount/namespace"
 _REFERENCE = re.compile(r"\$\((\w+)\)")
+Word = tuple[str, Field]  # with the place where it is written
+_TRUE = ("1", "t", "true")
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    """The flags that a program is given, as Go reads them."""
+
+    words: Sequence[Word]
+
+    def values(self, flag: str) -> list[Word]:
+        """The value of each `--flag=value` and `--flag value`. Unless the flag takes a list, the last one counts."""
+        return [(following if value is None else value, at) for value, following, at in self._uses(flag)]
+
+    def switch(self, flag: str) -> tuple[bool, Field] | None:
+        """Whether the last use of the flag turns it on."""
+        if not (uses := list(self._uses(flag))):
+            return None
+        value, following, at = uses[-1]
+        return following != "false" if value is None else is_true(value), at
+
+    def _uses(self, flag: str) -> Iterator[tuple[str | None, str, Field]]:
+        for index, (word, at) in enumerate(self.words, 1):
+            name, equals, value = word.partition("=")
+            if name in (f"--{flag}", f"-{flag}"):
+                yield value if equals else None, self.words[index][0] if index < len(self.words) else "", at
+
+
+def is_true(text: str) -> bool:
+    return text.strip().lower() in _TRUE
 
 
 @dataclass(frozen=True)
@@ -42,8 +72,7 @@ class Container:
     @property
     def image(self) -> tuple[str, str]:
         """The last part of the repository, and the tag."""
-        name, _, tag = text_at(self.body, "image").partition("@")[0].rpartition("/")[2].partition(":")
-        return name, tag
+        return split_image(text_at(self.body, "image"))[1:]
 
     def field(self, *path: str | int) -> Field:
         return Field(self.resource, (*self.path, *path))
@@ -58,16 +87,16 @@ class Container:
 
     def command_line(self) -> CommandLine:
         """The program's command line. For a shell, the words of all commands in its script."""
-        return CommandLine(
-            [(word, at) for call, at in self.calls(UNKNOWN) for word in call.words] if self._script else self.words()
-        )
+        if not self._script:
+            return CommandLine(self.words())
+        return CommandLine([(word, at) for call, at in self.calls(UNKNOWN) for word in call.words])
 
     def calls(self, namespace: str) -> list[tuple[ShellCall, Field]]:
         """What it runs in a Pod of that namespace."""
         known = self.environment(namespace)
 
         def expanded(word: str) -> str:
-            """As the kubelet does it."""
+            """Replace `$(NAME)`, as the kubelet does."""
             return _REFERENCE.sub(lambda found: known.get(found[1], found[0]), word)
 
         if script := self._script:
@@ -89,9 +118,8 @@ class Container:
         """An environment variable whose value is written out."""
         for index, entry in reversed(list(enumerate(list_at(self.body, "env")))):
             if text_at(entry, "name") == name:
-                return (
-                    None if dig(entry, "valueFrom") else (as_text(entry.get("value")), self.field("env", index, "name"))
-                )
+                word = as_text(entry.get("value")), self.field("env", index, "name")
+                return None if dig(entry, "valueFrom") else word
         return None
 
     @property

@@ -67,8 +67,8 @@ class Builder:
                     found.append(_unreadable(cause, current))
                     current.is_partial = True
                 return Build(tree, current, outputs, (*current.obstacles, *found))
-            obstacle, broken_file, is_unmatched = diagnose(error, tree, current)
-            found.append(obstacle)
+            blocker, broken_file, is_unmatched = diagnose(error, tree, current)
+            found.append(blocker)
             if not broken_file and (lenient or not is_unmatched):
                 break
             skipped, lenient = skipped | {broken_file}, True
@@ -76,7 +76,7 @@ class Builder:
 
     @cached_property
     def program(self) -> tuple[Path, str]:
-        """Its path and version. Found at first use: a repository of charts needs no kustomize."""
+        """The path and version of kustomize. It is found at first use: a repository of charts needs no kustomize."""
         path = programs.find("kustomize")
         version = programs.version_of(path, ["version"], _environment(), self.cache)
         if re.search(r"\bv[1-4]\.", version):
@@ -89,9 +89,13 @@ class Builder:
     def _outputs(self, text: str, tree: FileTree, staged: Plan) -> tuple[tuple[BuildOutput, ...], str]:
         """The objects that can be read, and the reason if one cannot."""
         pieces = list(filter(None, _SEPARATOR.split(text)))
-        read = list(zip(pieces, read_printed(pieces, self.cache), strict=True))
-        outputs = (BuildOutput(piece, x.body, _file_of(x.body, x.origin, tree, staged)) for piece, x in read if x.body)
-        return tuple(outputs), next((printed.fault or "it is empty" for _, printed in read if not printed.body), "")
+        outputs, cause = [], ""
+        for piece, (body, origin, error) in zip(pieces, read_printed(pieces, self.cache), strict=True):
+            if body:
+                outputs.append(BuildOutput(piece, body, _file_of(body, origin, tree, staged)))
+            elif not cause:
+                cause = error or "it is empty"
+        return tuple(outputs), cause
 
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
@@ -111,10 +115,8 @@ class Builder:
         if outcome.succeeded:
             result = outcome.stdout.decode(errors="replace"), ""
         elif "Error: " in outcome.stderr:
-            result = (
-                "",
-                "Error: " + outcome.stderr.partition("Error: ")[2].replace(f"{root}/", "").replace(str(root), "."),
-            )
+            error = outcome.stderr[outcome.stderr.index("Error: ") :]
+            result = "", error.replace(f"{root}/", "").replace(str(root), ".")
         else:
             raise CheckFailedError("kustomize crashed")
         self.cache.put(key, result)
@@ -127,7 +129,7 @@ def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) ->
         return join(staged.directory, named)
     # A JSON patch that replaces all annotations removes the origin annotation, and kustomize then names the patch.
     candidates = [
-        (likeness(written, body), file)
+        (match_score(written, body), file)
         for file in staged.resources
         for document in tree.source(file).documents
         for _, written in objects_in(document.value)
@@ -137,7 +139,7 @@ def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) ->
     return max(candidates)[1] if candidates else named and join(staged.directory, named)
 
 
-def likeness(written: Any, built: Any) -> tuple[bool, int, bool]:
+def match_score(written: Any, built: Any) -> tuple[bool, int, bool]:
     """How well a source object matches a built one, whose name may have gained a prefix or suffix."""
     own, name = (as_text(dig(body, "metadata", "name")) for body in (written, built))
     same_namespace = dig(written, "metadata", "namespace") == dig(built, "metadata", "namespace")

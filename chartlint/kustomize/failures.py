@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from chartlint.documents.fragment import fragments_of
 from chartlint.documents.reader import read_all
+from chartlint.documents.repeats import repeated_key
 from chartlint.documents.text import YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.fields import GENERATORS
@@ -23,12 +24,12 @@ _REPEATED_KEY = re.compile(r"(?P<name>\S+) illegally repeats the key `(?P<key>[^
 _JSON_PATCH = re.compile(
     r"\w+ (?:operation does not apply|for path):[^\n]*?(?P<pointer>/[^\s\"':]*)|testing value (?P<tested>/\S+)"
 )
-_MISLISTED = re.compile(r"expected kind (?P<is_one>!= )?'Component' for path '(?P<folder>[^']*)'")
+_WRONG_LIST = re.compile(r"expected kind (?P<is_one>!= )?'Component' for path '(?P<directory>[^']*)'")
 _LONGEST = 240
 
 
 class Diagnosis(NamedTuple):
-    obstacle: BuildBlocker
+    blocker: BuildBlocker
     broken_file: str = ""  # a file of objects without which the build may work
     is_unmatched: bool = False  # a patch found no object
 
@@ -44,19 +45,18 @@ def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
         definitions = list(_definitions_of(found["kind"], found["name"], tree, plan))
         message = f"{found['kind']} {found['name']} is in the build twice"
         if len(definitions) > 1:
-            return Diagnosis(
-                BuildBlocker(f"{message}; the other is at {definitions[0][1]}", definitions[-1][1]), definitions[-1][0]
-            )
+            file, location = definitions[-1]
+            return Diagnosis(BuildBlocker(f"{message}; the other is at {definitions[0][1]}", location), file)
         return Diagnosis(BuildBlocker(message, _last_named(error, plan) or root))
-    if found := _MISLISTED.search(error):
+    if found := _WRONG_LIST.search(error):
         what, wrong, right = ("a", "resources", "components") if found["is_one"] else ("no", "components", "resources")
-        message = f"{found['folder']} is {what} Component, so it belongs under {right}"
-        return Diagnosis(BuildBlocker(message, _listing(found["folder"], wrong, plan) or root))
-    if obstacle := _problem_in_generator(error, plan, root):
-        return Diagnosis(obstacle)
+        message = f"{found['directory']} is {what} Component, so it belongs under {right}"
+        return Diagnosis(BuildBlocker(message, _listing(found["directory"], wrong, plan) or root))
+    if blocker := _problem_in_generator(error, plan, root):
+        return Diagnosis(blocker)
     for file in sorted(plan.resources, key=lambda file: file.rpartition("/")[2] not in error):
-        if obstacle := _problem_in_file(file, tree, error):
-            return Diagnosis(obstacle, file)
+        if blocker := _problem_in_file(file, tree, error):
+            return Diagnosis(blocker, file)
     at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
     # In a partial build, a replacement or patch may fail only because its target was left out.
     return Diagnosis(BuildBlocker(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
@@ -71,7 +71,7 @@ def _root(error: str, plan: Plan) -> PlanEntry:
 
 
 def _problem_in_generator(error: str, plan: Plan, root: PlanEntry) -> BuildBlocker | None:
-    """Write our own message, because kustomize's quotes the values."""
+    """The message is chartlint's own, because kustomize's quotes the values."""
     repeated = _REPEATED_KEY.search(error)
     if not repeated and "loading KV pairs" not in error:
         return None
@@ -132,8 +132,8 @@ def _problem_in_file(file: str, tree: FileTree, error: str) -> BuildBlocker | No
         documents = read_all(decode(tree.read(file)))
     except YamlError as problem:
         return BuildBlocker(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
-    if (duplicate := _DUPLICATE_KEY.search(error)) and (line := _second_line_with(duplicate["key"], source.text)):
-        return BuildBlocker(f"the key {duplicate['key']} is written twice", source.line(line))
+    if (duplicate := _DUPLICATE_KEY.search(error)) and (repeat := repeated_key(source.text, duplicate["key"])):
+        return BuildBlocker(f"the key {duplicate['key']} is written twice", source.line(repeat[0]))
     if not is_named:
         return None
     for index, document in enumerate(documents):
@@ -142,26 +142,9 @@ def _problem_in_file(file: str, tree: FileTree, error: str) -> BuildBlocker | No
             if document.value and not (body.get("kind") and dig(body, "metadata", "name")):
                 lacks = "metadata.name" if body.get("kind") else "kind"
                 location = source.field((*prefix, "kind"), index, secret=not body.get("kind"))
-                return BuildBlocker(f"{file} holds what is no Kubernetes object: it has no {lacks}", location)
-    return None
-
-
-def _second_line_with(key: str, text: str) -> int | None:
-    """The line on which one block map has `key` again."""
-    seen_at: set[int] = set()  # the indentations at which the open maps have it
-    block_scalar = None
-    for number, line in enumerate(text.split("\n"), 1):
-        found = re.match(r"( *)((?:- +)*)(\S.*)", line)
-        if not found or found[3].startswith("#") or (block_scalar is not None and len(found[1]) > block_scalar):
-            continue
-        indent = len(found[1] + found[2])
-        block_scalar = indent if re.search(r":\s+[|>][-+\d]*\s*(#.*)?$", line) else None
-        closed_from = 0 if line.startswith("---") else len(found[1]) + 1
-        seen_at = {level for level in seen_at if level < closed_from}
-        if re.match(rf"""["']?{re.escape(key)}["']?\s*:(\s|$)""", found[3]):
-            if indent in seen_at:
-                return number
-            seen_at.add(indent)
+                return BuildBlocker(
+                    f"{file} has a document that is not a Kubernetes object: it has no {lacks}", location
+                )
     return None
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.model.data import KeyPath, children, dig, list_at
+from chartlint.kube.objects import paths_matching
+from chartlint.model.data import KeyPath, dig, text_at
 
 INCLUDING = ("resources", "bases", "components")
 PLUGINS = ("generators", "transformers", "validators")
@@ -47,14 +48,10 @@ def canonical(data: Any, depth: int = 0) -> Any:
 
 def file_fields(data: Any, *, of_plugin: bool = False) -> Iterator[KeyPath]:
     """The fields that name a file, except those that may also name a directory."""
-    for pattern in _FILES_OF_PLUGINS if of_plugin else _FILES:
-        steps = pattern.split(".")
-        if not dig(data, steps[0]):
-            continue
-        for path in _expand(data, steps):
-            value = dig(data, *path)
-            if isinstance(value, str) and value:
-                yield path
+    patterns = _FILES_OF_PLUGINS if of_plugin else _FILES
+    for pattern in patterns:
+        if dig(data, pattern.partition(".")[0]):  # a short cut: most of these fields are not set
+            yield from (path for path in paths_matching(data, pattern) if text_at(data, *path))
 
 
 def holds_patch(field: KeyPath, written: str) -> bool:
@@ -75,12 +72,3 @@ def is_inline(text: str) -> bool:
 
 def is_remote(path: str) -> bool:
     return bool(_REMOTE.match(path))
-
-
-def _expand(data: Any, pattern: list[str], path: KeyPath = ()) -> Iterator[KeyPath]:
-    if not pattern:
-        yield path
-        return
-    steps = [step for step, _ in children(list_at(data, *path))] if pattern[0] == "*" else [pattern[0]]
-    for step in steps:
-        yield from _expand(data, pattern[1:], (*path, step))

@@ -84,14 +84,14 @@ def _inline_source(text: str) -> Source:
 
 def selects(target: Mapping[str, Any], body: Any) -> bool:
     api_version = text_at(body, "apiVersion")
-    facts = {
+    identity = {
         "group": group_of(api_version),
         "version": api_version.rpartition("/")[2],
         "kind": text_at(body, "kind"),
         "name": as_text(dig(body, "metadata", "name")),
         "namespace": as_text(dig(body, "metadata", "namespace")) or "default",
     }
-    if not all(fits(as_text(target.get(key)), fact) for key, fact in facts.items()):
+    if not all(fits(as_text(target.get(key)), value) for key, value in identity.items()):
         return False
     return all(
         _satisfies(map_at(body, "metadata", f"{what}s"), as_text(target.get(f"{what}Selector")))
@@ -99,11 +99,11 @@ def selects(target: Mapping[str, Any], body: Any) -> bool:
     )
 
 
-def fits(pattern: str, fact: str) -> bool:
-    """Not with `re`, which backtracks: a pattern that costs kustomize nothing could hold the run for ever."""
+def fits(pattern: str, value: str) -> bool:
+    """Match with RE2. `re` backtracks, so a pattern that is harmless to kustomize could block the run."""
     if _LITERAL.fullmatch(pattern):
-        return pattern in ("", fact)
-    return bool(go_patterns.matches(f"^(?:{pattern})$", fact))
+        return pattern in ("", value)
+    return bool(go_patterns.matches(f"^(?:{pattern})$", value))
 
 
 def _satisfies(labels: Mapping[str, Any], selector: str) -> bool:

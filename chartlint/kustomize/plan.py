@@ -41,7 +41,7 @@ class PlanLevel:
 @dataclass
 class Plan:
     directory: str
-    files: dict[str, bytes] = field(default_factory=dict)  # all that kustomize gets to see
+    files: dict[str, bytes] = field(default_factory=dict)  # the only files that kustomize sees
     levels: list[PlanLevel] = field(default_factory=list)  # in the order in which they apply
     resources: dict[str, PlanEntry] = field(default_factory=dict)  # each file of objects, and what lists it
     obstacles: list[BuildBlocker] = field(default_factory=list)

@@ -64,16 +64,18 @@ class _Planner:
         here = PlanEntry(file or EDITS, () if file else ("path",))
 
         for key in fields.INCLUDING:
-            listed = [(PlanEntry(file, (key, n)) if file else here, item) for n, item in enumerate(list_at(data, key))]
-            listed += [(PlanEntry(EDITS, (key, n)), item) for n, item in enumerate(list_at(added, key))]
+            own = enumerate(list_at(data, key))
+            listed = [(PlanEntry(file, (key, index)) if file else here, item) for index, item in own]
+            listed += [(PlanEntry(EDITS, (key, index)), item) for index, item in enumerate(list_at(added, key))]
             kept = []
             for entry, written in listed:
                 if path := self._included(directory, as_text(written), entry, above):
                     kept.append(_relative(path, directory))
                     inherited = scope if key == "components" else frozenset()
-                    scope |= (
-                        {path} if path in self.tree.files else self.visit(path, inherited, (*above, directory), None)
-                    )
+                    if path in self.tree.files:
+                        scope |= {path}
+                    else:
+                        scope |= self.visit(path, inherited, (*above, directory), None)
             if listed:
                 staged[key] = kept
         self._stage_files(staged, directory, here.file)
@@ -128,32 +130,32 @@ class _Planner:
         if not written:
             return None
         if fields.is_remote(written):
-            obstacle = _remote("base", entry)
+            blocker = _remote("base", entry)
         elif path in self.skipped:
             self.plan.files.setdefault(path, b"")  # it counts as read, though nothing lists it now
             self.plan.is_partial = True
             return None
         elif path in self.tree.files and (excess := self._excess_of(path)):
             self.plan.files.setdefault(path, b"")
-            obstacle = BuildBlocker(f"{written} is left out: {excess}", entry, is_certain=False)
+            blocker = BuildBlocker(f"{written} is left out: {excess}", entry, is_certain=False)
         elif path in self.tree.files:
             self.plan.files.setdefault(path, self.tree.read(path))
             self.plan.resources.setdefault(path, entry)
             return path
         elif path == directory or path in above:
-            obstacle = BuildBlocker(f"{written} includes this kustomization in turn", entry)
+            blocker = BuildBlocker(f"{written} includes this kustomization again, which forms a cycle", entry)
         elif len(above) > _DEEPEST or len(self.plan.levels) > _MOST_KUSTOMIZATIONS:
-            obstacle = BuildBlocker("it includes too many kustomizations", entry, is_certain=False)
+            blocker = BuildBlocker("it includes too many kustomizations", entry, is_certain=False)
         elif self.tree.kustomization_in(path):
             return path
         elif self.tree.is_directory(path):
             absence = self.tree.absence(join(path, "kustomization.yaml"))
-            obstacle = BuildBlocker(
+            blocker = BuildBlocker(
                 f"{written} has no kustomization.yaml", entry, absence.is_certain, UncheckedKind.EXTERNAL
             )
         else:
-            obstacle = self._missing(path, written, entry)
-        self.plan.obstacles.append(obstacle)
+            blocker = self._missing(path, written, entry)
+        self.plan.obstacles.append(blocker)
         self.plan.is_partial = True
         self.plan.is_blocked |= entry.path[0] == "components"
         return None
@@ -183,14 +185,16 @@ class _Planner:
         """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""
         for key in fields.HELM:
             if data.get(key):
-                self._block(f"{key} is switched off in Flux, and here", PlanEntry(file, (key,)), certain=self.for_flux)
+                self._block(
+                    f"{key} is disabled in Flux and in chartlint", PlanEntry(file, (key,)), certain=self.for_flux
+                )
         for key in fields.PLUGINS:
             inline = []
             for index, written in enumerate(list_at(data, key)):
                 entry = PlanEntry(file, (key, index))
                 for settings in self._plugin_settings(directory, as_text(written), entry):
                     if text_at(settings, "apiVersion") != "builtin":
-                        self._block("plugins are switched off in Flux, and here", entry, certain=self.for_flux)
+                        self._block("plugins are disabled in Flux and in chartlint", entry, certain=self.for_flux)
                     self._stage_files(settings, directory, file, entry.path)
                     inline.append(_json(settings).decode())
             if inline:
@@ -206,15 +210,12 @@ class _Planner:
         if nested and set(listing := self._read(nested)) <= {"apiVersion", "kind", "resources"}:
             self.plan.files.setdefault(nested, b"")
             items = map(as_text, list_at(listing, "resources"))
-            return [
-                plugin_setting
-                for item in items
-                for plugin_setting in self._plugin_settings(path, item, entry, depth + 1)
-            ]
+            return [settings for item in items for settings in self._plugin_settings(path, item, entry, depth + 1)]
+        text = written if fields.is_inline(written) else ""
         if path in self.tree.files:
             self.plan.files.setdefault(path, self.tree.read(path))
-        texts = self.tree.source(path).text if path in self.tree.files else written if fields.is_inline(written) else ""
-        if not (documents := _values_in(texts)):
+            text = self.tree.source(path).text
+        if not (documents := _values_in(text)):
             self._block(f"the settings of this {entry.path[0]} entry cannot be followed", entry, certain=False)
         return [fields.canonical(body) for document in documents for _, body in objects_in(document)]
 
@@ -251,8 +252,8 @@ class _Planner:
         return BuildBlocker(f"{written} {absence.reason}", entry, absence.is_certain, UncheckedKind.EXTERNAL)
 
     def _block(self, message: str, at: PlanEntry | Location, *, certain: bool = True) -> None:
-        if (obstacle := BuildBlocker(message, at, certain)) not in self.plan.obstacles[-1:]:
-            self.plan.obstacles.append(obstacle)
+        if (blocker := BuildBlocker(message, at, certain)) not in self.plan.obstacles[-1:]:
+            self.plan.obstacles.append(blocker)
         self.plan.is_blocked = True
 
 
@@ -273,10 +274,7 @@ def _targeted(patch: Any) -> dict[str, Any]:
 
 
 def _values_in(text: str) -> list[Any]:
-    try:
-        return [document.value for document in read_all(text)]
-    except YamlError:
-        return []
+    return [document.value for document in Source("", text).documents]
 
 
 @cache

@@ -1,7 +1,7 @@
 """Where each field of a built object was last set.
 
 kustomize tells which file an object came from, but not which patches changed it. So a field is looked for in the
-patches that may have met the object, last first, and then in its own file; the first that holds the built value set it.
+patches that may apply to the object, last first, and then in its own file. The first place with the built value wins.
 """
 
 import posixpath
@@ -13,7 +13,7 @@ from typing import Any
 from chartlint.documents.fragment import Fragment, SourceSpan, fragments_of
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
-from chartlint.kustomize.builder import Build, BuildOutput, likeness
+from chartlint.kustomize.builder import Build, BuildOutput, match_score
 from chartlint.kustomize.edits import spec_key
 from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.plan import PlanEntry, PlanLevel
@@ -67,8 +67,8 @@ class Provenance:
             return moved
         patched = [(origin.span, origin.value) for origin in self.patched(output.body, written, output.file, path)]
         candidates = [*patched, *([(unpatched, dig(written, *own))] if own is not None else [])]
-        giving = next((span for span, text in candidates if _gives(text, value)), None)
-        return giving or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
+        producer = next((span for span, text in candidates if _may_produce(text, value)), None)
+        return producer or self._transformed(output, path) or (candidates[0][0] if candidates else unpatched)
 
     def files_of(self, output: BuildOutput) -> set[str]:
         """The repository files that affect the object."""
@@ -109,7 +109,7 @@ class Provenance:
             return None, (), {}
         fragments = fragments_of(self.build.tree.source(output.file))
         found = [(fragment, prefix, body) for fragment in fragments for prefix, body in objects_in(fragment.value)]
-        return max(found, key=lambda candidate: likeness(candidate[2], output.body), default=(None, (), {}))
+        return max(found, key=lambda candidate: match_score(candidate[2], output.body), default=(None, (), {}))
 
     def _in_patch(self, patch: Patch, index: int, inner: KeyPath) -> SourceSpan:
         if patch.source:
@@ -190,7 +190,7 @@ def _sets(field: KeyPath, text: str, path: KeyPath, value: str) -> bool:
     return False
 
 
-def _gives(written: Any, built: Any) -> bool:
+def _may_produce(written: Any, built: Any) -> bool:
     """Whether the source value can produce the built one. Text with a variable can produce anything."""
     if isinstance(built, dict | list):
         return type(written) is type(built)
@@ -204,7 +204,7 @@ def _align(written: Any, built: Any, path: KeyPath) -> KeyPath | None:
         built = dig(built, step)
         if isinstance(step, int) and isinstance(written, list):
             name = dig(built, "name")
-            same = [n for n, item in enumerate(written) if item == built or (name and dig(item, "name") == name)]
+            same = [at for at, item in enumerate(written) if item == built or (name and dig(item, "name") == name)]
             step = same[0] if same and step not in same else step
         if not has(written, (step,)):
             return None

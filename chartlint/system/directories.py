@@ -15,13 +15,17 @@ def data_directory() -> Path:
     return _user_directory("XDG_DATA_HOME", linux=".local/share", macos="Library/Application Support")
 
 
+def path_in(variable: str) -> Path | None:
+    """A relative path is ignored. It would let the checked repository supply settings, or receive cached files."""
+    path = Path(os.environ.get(variable, ""))
+    return path if path.is_absolute() else None
+
+
 def _user_directory(variable: str, *, linux: str, macos: str) -> Path:
-    # A relative value would put our files inside whichever repository is being checked.
-    chosen = Path(os.environ.get(variable, ""))
-    if chosen.is_absolute():
+    if chosen := path_in(variable):
         return chosen / "chartlint"
     try:
         home = Path.home()
     except RuntimeError as error:
-        raise ChartlintError(f"this user has no home folder; set {variable} to an absolute path") from error
+        raise ChartlintError(f"this user has no home directory; set {variable} to an absolute path") from error
     return home / (macos if sys.platform == "darwin" else linux) / "chartlint"

@@ -76,7 +76,7 @@ def install(package: str, version: str, directory: Path) -> Path:
 def _build_prefix(package: str, version: str, prefix: Path, lock: int) -> None:
     environment = dict(os.environ)
     if importlib.util.find_spec("rattler") is None:
-        environment["PYTHONPATH"] = _borrow_rattler().name
+        environment["PYTHONPATH"] = _temporary_rattler().name
     if prefix.exists():
         shutil.rmtree(prefix)
     scratch = prefix / ".download"
@@ -98,11 +98,11 @@ def _build_prefix(package: str, version: str, prefix: Path, lock: int) -> None:
 
 
 @functools.cache
-def _borrow_rattler() -> TemporaryDirectory[str]:
+def _temporary_rattler() -> TemporaryDirectory[str]:
     """A directory with py-rattler in it, which lasts until this process ends."""
     if importlib.util.find_spec("pip") is None:
         raise ChartlintError(f"py-rattler is missing and this Python has no pip to fetch it; {_EXTRA_REMEDY}")
-    print("py-rattler is not installed; fetching it with pip into a temporary folder", file=sys.stderr)
+    print("py-rattler is not installed; fetching it with pip into a temporary directory", file=sys.stderr)
     directory = TemporaryDirectory(prefix="chartlint-")
     options = ["--quiet", "--disable-pip-version-check", "--no-input", "--no-user", "--only-binary=:all:"]
     result = subprocess.run(
@@ -121,4 +121,4 @@ def _reason(result: subprocess.CompletedProcess[str]) -> str:
 
 
 def _unwritable(directory: Path, error: OSError) -> ChartlintError:
-    return ChartlintError(f"cannot write to {directory}: {error.strerror}; set XDG_DATA_HOME to a writable folder")
+    return ChartlintError(f"cannot write to {directory}: {error.strerror}; set XDG_DATA_HOME to a writable directory")

@@ -18,7 +18,7 @@ OUTPUT_LIMIT = 64 * 2**20
 # Runs are short, so fewer Go garbage collections save a fifth of the time. They increase near the memory limit.
 THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
 _WATCH_SECONDS = 0.1
-_REJECTED_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
+_OUT_OF_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 
 
 class TimeLimitError(CheckFailedError):
@@ -37,9 +37,9 @@ def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: 
     """Run a program with no input. One that outlasts `seconds`, or takes or prints too much, is killed."""
     with ExitStack() as stack:
         with undisturbed():
-            child = stack.enter_context(_started(command, environment))
+            child = stack.enter_context(_start(command, environment))
             stack.callback(child.kill)
-        stdout, stderr = _watched(child, Path(command[0]).name, seconds)
+        stdout, stderr = _wait_for(child, Path(command[0]).name, seconds)
     return ProcessResult(child.returncode == 0, stdout, stderr.decode(errors="replace"))
 
 
@@ -59,7 +59,7 @@ def private_directory() -> Iterator[Path]:
             stack.close()
 
 
-def _started(command: Sequence[str | Path], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+def _start(command: Sequence[str | Path], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     exit_if_ending()
     run_limit.raise_if_reached()
     pipe = subprocess.PIPE
@@ -69,7 +69,7 @@ def _started(command: Sequence[str | Path], environment: Mapping[str, str]) -> "
         raise CheckFailedError(f"cannot run {command[0]}: {error.strerror}") from None
 
 
-def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tuple[bytes, bytes]:
+def _wait_for(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tuple[bytes, bytes]:
     """Poll the child in place of setting rlimits, which do not work with the way that Go reserves memory."""
     deadline = time.monotonic() + seconds
     while True:
@@ -81,7 +81,7 @@ def _watched(child: "subprocess.Popen[bytes]", name: str, seconds: float) -> tup
         if len(stdout) + len(stderr) > OUTPUT_LIMIT:
             raise CheckFailedError(f"{name} printed more than {OUTPUT_LIMIT >> 20} MiB")
         if child.returncode is not None:
-            if child.returncode == 2 and any(words in stderr for words in _REJECTED_MEMORY):
+            if child.returncode == 2 and any(words in stderr for words in _OUT_OF_MEMORY):
                 raise CheckFailedError(f"{name} asked for more memory than there is")
             if child.returncode < 0:
                 raise CheckFailedError(f"{name} was killed by signal {-child.returncode}", "run it again")

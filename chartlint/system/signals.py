@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
 
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 2.0  # time to clean up, in which a second Ctrl-C is ignored
@@ -17,11 +16,7 @@ _endings: list[tuple[int, float]] = []  # each exit code, and when it was asked 
 def exit_on_signals() -> None:
     for number in ENDING:
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, end)
-
-
-def end(number: int, _frame: FrameType | None = None) -> None:
-    _exit(128 + number)
+            signal.signal(number, lambda received, _frame: _exit(128 + received))
 
 
 def give_up(message: str) -> None:
@@ -47,8 +42,8 @@ def undisturbed() -> Iterator[None]:
     """Delay signals until the block ends. A signal mask is not enough: another thread could receive the signal."""
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
-    heard = [number for number in ENDING if is_main and callable(signal.getsignal(number))]
-    handlers = {number: signal.signal(number, lambda number, _frame: held.append(number)) for number in heard}
+    handled = [number for number in ENDING if is_main and callable(signal.getsignal(number))]
+    handlers = {number: signal.signal(number, lambda number, _frame: held.append(number)) for number in handled}
     try:
         yield
     finally:

@@ -7,8 +7,9 @@ import pytest
 
 from chartlint.documents import limits, reader
 from chartlint.documents.limits import MAX_DEPTH, YamlBudget
-from chartlint.documents.reader import Document, Position, Span, read_all, read_one
-from chartlint.documents.text import LimitError, YamlError
+from chartlint.documents.reader import Document, Position, read_all, read_one
+from chartlint.documents.repeats import repeated_key
+from chartlint.documents.text import LimitError, Span, YamlError
 
 
 def values(text: str) -> list[Any]:
@@ -85,7 +86,7 @@ def test_position(text: str, path: tuple[str | int, ...], key: str | None, value
 
 
 def test_ends_are_one_past() -> None:
-    assert read_one("é: [1,\r\n  2]\r\n").position(("é",)) == Position(Span(1, 1, 1, 2, 0, 1), Span(1, 4, 2, 5, 3, 12))
+    assert read_one("é: [1,\r\n  2]\r\n").position(("é",)) == Position(Span(1, 1, 0, 1), Span(1, 4, 3, 12))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_a_missing_path_has_only_a_nearest_position(path: tuple[str | int, ...],
 
 def test_no_document_lies_at_the_start() -> None:
     document = read_one("# note\n")
-    assert (document.value, document.nearest(("a",))) == (None, Position(None, Span(1, 1, 1, 1, 0, 0)))
+    assert (document.value, document.nearest(("a",))) == (None, Position(None, Span(1, 1, 0, 0)))
 
 
 def test_changing_the_value_moves_no_position() -> None:
@@ -126,7 +127,7 @@ def test_a_copy_keeps_its_positions(duplicate: Callable[[Document], Document]) -
         ("a: 'hunter2\ud800'", 1, 12, "control characters"),
         ("a: *hunter2", 1, 4, "names no anchor"),
         ("a: &hunter2 1\n---\nb: *hunter2", 3, 4, "names no anchor"),
-        ("a: &hunter2 [*hunter2]", 1, 14, "within the value that it names"),
+        ("a: &hunter2 [*hunter2]", 1, 14, "inside the value that it refers to"),
         ("a: !!int hunter2", 1, 4, "not a valid !!int"),
         ("a: !!binary hunter2é", 1, 4, "not a valid !!binary"),
         ("a: !%C0%80 hunter2", 1, 1, "a tag is not valid UTF-8"),
@@ -208,3 +209,10 @@ def test_an_error_names_a_character_that_cannot_be_seen(text: str, hint: str) ->
         read_all(text)
 
     assert error.value.cause.endswith(hint)
+
+
+def test_a_repeated_key_is_found_in_any_document() -> None:
+    text = "a: 1\n---\nb: {c: 1, c: 2}\nscript: |\n  d: 1\n  d: 2\nd: 1\nd: 2\n"
+    assert repeated_key(text) == (3, "c")
+    assert repeated_key(text, "d") == (8, "d")
+    assert repeated_key(text, "a") is None

@@ -19,7 +19,7 @@ def test_decoding_drops_the_mark_and_keeps_line_ends(mark: str, encoding: str) -
     [
         ("a: 1\né: ".encode() + b"\xe9", "line 2, column 4: the text is not valid UTF-8"),
         ("\ufeffa: ".encode() + b"\xe9", "line 1, column 4: the text is not valid UTF-8"),
-        ("\ufeffa: 1\nb".encode("utf-16-le")[:-1], "line 2, column 1: the text is not valid UTF-16LE"),
+        ("\ufeffa: 1\nb".encode("utf-16-le")[:-1], "line 2, column 1: the text is not valid UTF-16"),
     ],
 )
 def test_a_bad_byte_is_located(data: bytes, message: str) -> None:

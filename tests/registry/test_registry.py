@@ -81,7 +81,7 @@ def remote(remotes):
 @BOTH
 def test_the_login_of_helm(remotes, scheme, helm):
     remote = remotes[scheme]
-    assert rejection(remote.wanted()) == f"{remote.host} refuses access (HTTP 401)"
+    assert rejection(remote.wanted()) == f"{remote.host} denies access (HTTP 401)"
     remote.log_in(helm)
     assert fetch(remote.wanted()).data == (remote.archives / "web-1.2.3+build.5.tgz").read_bytes()
 
@@ -90,7 +90,7 @@ def test_the_login_of_helm(remotes, scheme, helm):
 def test_the_login_of_docker(remotes, scheme):
     remote = remotes[scheme]
     write_docker_config(auths={remote.host: {"username": "somebody", "password": PASSWORD}})
-    assert "refuses access" in rejection(remote.wanted())
+    assert "denies access" in rejection(remote.wanted())
     write_docker_config(auths={remote.host: {"auth": BASIC.removeprefix("Basic ")}})
     assert fetch(remote.wanted("1.0.0")).version == "1.0.0"
 

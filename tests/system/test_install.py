@@ -165,7 +165,7 @@ def test_rattler_is_borrowed_when_it_is_missing(tmp_path: Path) -> None:
     result = install_in_bare_python(tmp_path, with_pip=True)
 
     assert result.returncode == 0, result.stderr
-    assert result.stderr == "py-rattler is not installed; fetching it with pip into a temporary folder\n"
+    assert result.stderr == "py-rattler is not installed; fetching it with pip into a temporary directory\n"
     assert "5.8.1" in version_of(tmp_path / "tools/kustomize-5.8.1/bin/kustomize")
     assert list((tmp_path / "tmp").iterdir()) == []
 

@@ -11,7 +11,7 @@ from chartlint.flux.retired import retired
 from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.model.unchecked import UncheckedKind
 
-MIRROR_REMEDY = "pass --chart-mirror with a folder that holds the chart"
+MIRROR_REMEDY = "pass --chart-mirror with a directory that holds the chart"
 
 _PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f.]*:[0-9a-f:.]+")

@@ -22,8 +22,7 @@ from chartlint.helm.remote.addresses import (
     numeric,
     resolves_to_private,
 )
-from chartlint.helm.remote.helm_home import Tls
-from chartlint.helm.remote.logins import basic
+from chartlint.helm.remote.helm_home import Tls, basic
 from chartlint.model.unchecked import UncheckedKind
 
 

@@ -22,21 +22,21 @@ _STRIKES_UNTIL_DOWN = 10  # counted since the host's last response
 Result = TypeVar("Result")
 
 
-class Trouble(NamedTuple):
+class RetryPolicy(NamedTuple):
     retries: int
     strikes: int  # added to the host's count when a request finally fails
 
 
-SERVER_ERROR = Trouble(retries=3, strikes=1)
-THROTTLED = Trouble(retries=7, strikes=3)
-SILENT = Trouble(retries=0, strikes=5)
-UNREACHABLE = Trouble(retries=3, strikes=_STRIKES_UNTIL_DOWN)
+SERVER_ERROR = RetryPolicy(retries=3, strikes=1)
+THROTTLED = RetryPolicy(retries=7, strikes=3)
+SILENT = RetryPolicy(retries=0, strikes=5)
+UNREACHABLE = RetryPolicy(retries=3, strikes=_STRIKES_UNTIL_DOWN)
 
 
 class TransientError(NetworkError):
-    def __init__(self, reason: str, trouble: Trouble, remedy: str = "", retry_after: float = 0) -> None:
+    def __init__(self, reason: str, policy: RetryPolicy, remedy: str = "", retry_after: float = 0) -> None:
         super().__init__(reason, remedy or f"try again later, or {MIRROR_REMEDY}")
-        self.trouble = trouble
+        self.policy = policy
         self.retry_after = retry_after
 
 
@@ -48,17 +48,17 @@ class Health(NamedTuple):
     reason: str = ""  # of its last failure
     remedy: str = ""
 
-    def retries_for(self, trouble: Trouble) -> int:
-        if trouble is UNREACHABLE and not self.has_answered:
+    def retries_for(self, policy: RetryPolicy) -> int:
+        if policy is UNREACHABLE and not self.has_answered:
             return 0  # a wrong name or no network, rather than a restart
         if self.all_strikes < _STRIKES_WITH_RETRIES:
-            return trouble.retries
-        return 0 if self.strikes else min(trouble.retries, 1)
+            return policy.retries
+        return 0 if self.strikes else min(policy.retries, 1)
 
     def after_failure(self, error: TransientError) -> "Health":
         return self._replace(
-            strikes=self.strikes + error.trouble.strikes,
-            all_strikes=self.all_strikes + error.trouble.strikes,
+            strikes=self.strikes + error.policy.strikes,
+            all_strikes=self.all_strikes + error.policy.strikes,
             reason=str(error),
             remedy=error.remedy,
         )
@@ -92,11 +92,11 @@ class Host:
 
     def _back_off(self, error: TransientError, retry: int, deadline: float) -> None:
         """Raises `error` if there is to be no retry."""
-        if error.trouble is THROTTLED:
+        if error.policy is THROTTLED:
             self._update(lambda health: health._replace(has_throttled=True))
         backoff = min(FIRST_PAUSE * 2**retry, _LONGEST_PAUSE)
         pause = max(backoff, error.retry_after) + random.uniform(0, backoff / 2)
-        if retry >= self.health.retries_for(error.trouble) or time.monotonic() + pause > deadline:
+        if retry >= self.health.retries_for(error.policy) or time.monotonic() + pause > deadline:
             self._update(lambda health: health.after_failure(error))
             raise error
         time.sleep(pause)

@@ -8,7 +8,7 @@ from functools import cached_property
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import helm_home
 from chartlint.helm.remote.addresses import Url, resolves_to_private
-from chartlint.helm.remote.logins import registries_with_login
+from chartlint.helm.remote.helm_home import registries_with_login
 
 
 @dataclass(frozen=True)

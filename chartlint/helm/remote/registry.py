@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
-from chartlint.helm.remote.logins import DOCKER_HUB
+from chartlint.helm.remote.helm_home import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.shared_state import Key
@@ -67,7 +67,7 @@ class Registry:
         raise NoSuchVersionError(wanted, versions)
 
     def _pinned(self) -> Package | None:
-        """A pinned version needs no list of tags, which is slow to get and which some registries refuse."""
+        """A pinned version needs no list of tags, which is slow to get and which some registries deny."""
         if not is_pinned(self.wanted.version) or self.wanted.semver_filter:
             return None
         # An earlier list may tell how the tag is spelt, as `v1.2.3` for `1.2.3`.
@@ -100,7 +100,7 @@ class Registry:
             raise CannotRenderError(f"{reference} is neither a tag nor a digest")
         key = ("manifest", self.url.origin, self.path, tag)
         seconds = FOREVER if is_digest or is_pinned(version) else LISTING_SECONDS
-        # That a tag is missing is believed for one run only.
+        # A missing tag is cached for one run only.
         download = partial(self._download_manifest, tag)
         found = self.store.obtain(key, seconds, download, self._is_public).value
         if not (found := found or self.store.obtain(key, THIS_RUN, download, self._is_public).value):

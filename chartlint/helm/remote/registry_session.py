@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from chartlint.helm.errors import NetworkError
 from chartlint.helm.remote import web
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, is_loopback
-from chartlint.helm.remote.logins import Login, basic, registry_login
+from chartlint.helm.remote.helm_home import Login, basic, registry_login
 from chartlint.model.data import text_at
 
 _TOKEN_LIMIT = 2**20

@@ -9,8 +9,8 @@ from pathlib import Path
 from chartlint.helm.errors import NetworkError
 from chartlint.helm.remote import helm_home
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
+from chartlint.helm.remote.helm_home import basic
 from chartlint.helm.remote.index import Listing, listing_in
-from chartlint.helm.remote.logins import basic
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.registry import Registry
@@ -33,10 +33,9 @@ class Repository:
         return cls(replace(url, path=url.path.rstrip("/") + "/"), wanted, store, private_hosts)
 
     def fetch(self) -> Package:
-        if kept := self._from_cache(
-            FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS
-        ):
-            return kept
+        max_age = FOREVER if self.store.offline or is_pinned(self.wanted.version) else LISTING_SECONDS
+        if cached := self._from_cache(max_age):
+            return cached
         if self.store.offline:
             return self._from_helm_cache()
         listing = self._current_listing()
@@ -53,10 +52,10 @@ class Repository:
         return None
 
     def _from_helm_cache(self) -> Package:
-        if not self._added.name:
+        if not self._saved.name:
             raise OfflineError
         directory = helm_home.repository_cache()
-        index = _content(directory / f"{self._added.name}-index.yaml").decode(errors="replace")
+        index = _read_or_empty(directory / f"{self._saved.name}-index.yaml").decode(errors="replace")
         listing = listing_in(index, self.wanted.name) or {}
         if not (version := self.wanted.choose(listing)):
             raise OfflineError
@@ -64,7 +63,7 @@ class Repository:
         digest = digest.removeprefix("sha256:")
         # All repositories share these directories, so only the digest identifies an archive.
         for path in (directory / posixpath.basename(link), helm_home.content_cache() / digest[:2] / f"{digest}.chart"):
-            if digest.isalnum() and digest_of(data := _content(path)) == f"sha256:{digest}":
+            if digest.isalnum() and digest_of(data := _read_or_empty(path)) == f"sha256:{digest}":
                 return Package(data, version, f"sha256:{digest}")
         raise OfflineError
 
@@ -115,21 +114,21 @@ class Repository:
     def _download(self, url: Url, limit: int, headers: dict[str, str]) -> bytes:
         from chartlint.helm.remote import web  # urllib3 is slow to import, and cached runs never need it
 
-        passes = self.wanted.pass_credentials or self._added.pass_credentials
+        passes = self.wanted.pass_credentials or self._saved.pass_credentials
         is_trusted = url.origin == self.url.origin or (passes and url.scheme in ("https", self.url.scheme))
-        user = url.user or ((self.url.user or self._added.user) if is_trusted else None)
-        tls = self._added.tls if is_trusted else web.for_strangers(self._added.tls)
+        user = url.user or ((self.url.user or self._saved.user) if is_trusted else None)
+        tls = self._saved.tls if is_trusted else self._saved.tls.without_client_certificate()
         client = web.Client(self.url, self.store.shared, self.private_hosts)
         answer = client.send(web.HttpRequest(url, limit, basic(*user) if user else "", tls, headers))
         return web.body_of(answer, self._shown, f"log in with `helm repo add NAME {self._shown} --username USER`")
 
     def _is_public(self) -> bool:
         """Whether no credentials are used. A URL query may be a signature. A private index makes archives private."""
-        return not (self.url.user or self.url.query or self._added.user or self._added.tls.cert_file)
+        return not (self.url.user or self.url.query or self._saved.user or self._saved.tls.cert_file)
 
     @cached_property
-    def _added(self) -> helm_home.Added:
-        return helm_home.added_at(self.url)
+    def _saved(self) -> helm_home.SavedRepository:
+        return helm_home.repository_at(self.url)
 
     @property
     def _shown(self) -> str:
@@ -146,7 +145,7 @@ def _in_registry(link: str, version: str) -> ChartQuery:
     return ChartQuery(repository, name, tag=tag or version)
 
 
-def _content(path: Path) -> bytes:
+def _read_or_empty(path: Path) -> bytes:
     with contextlib.suppress(OSError, ValueError):
         return path.read_bytes()
     return b""

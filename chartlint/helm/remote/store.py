@@ -24,7 +24,7 @@ class OfflineError(CannotRenderError):
     def __init__(self) -> None:
         super().__init__(
             "its chart is not on this machine, and --offline forbids a download",
-            "run once without --offline, or pass --chart-mirror with a folder that holds the chart",
+            "run once without --offline, or pass --chart-mirror with a directory that holds the chart",
             UncheckedKind.OFFLINE,
         )
 
@@ -34,11 +34,6 @@ class DownloadEntry(NamedTuple):
     run: str
     time: float
     is_public: bool  # no login was needed, so it may go in a CI cache that others can restore
-
-
-class _Caches(NamedTuple):
-    public: Cache
-    private: Cache
 
 
 @dataclass
@@ -60,7 +55,8 @@ class DownloadStore:
 
     def put(self, key: Key, entry: DownloadEntry) -> None:
         self._memory[key] = entry
-        cache = self._caches.public if entry.is_public else self._caches.private
+        public, private = self._caches
+        cache = public if entry.is_public else private
         cache.put(cache.key(key), entry)
 
     def obtain(
@@ -96,13 +92,14 @@ class DownloadStore:
         return entry.run == self.shared.run or abs(time.time() - entry.time) < seconds
 
     @cached_property
-    def _caches(self) -> _Caches:
+    def _caches(self) -> tuple[Cache, Cache]:
+        """The cache for public downloads, and the one for private downloads."""
         if self.use_cache and (results := Cache.of_user().directory):
             public, private = results.with_name("public"), results / "downloads"
             with contextlib.suppress(OSError):
                 public.mkdir(mode=0o700, exist_ok=True)
                 private.mkdir(mode=0o700, exist_ok=True)
-                return _Caches(Cache(public, _FORMAT), Cache(private, _FORMAT))
+                return Cache(public, _FORMAT), Cache(private, _FORMAT)
         # The workers of this run still download each file once.
         temporary = Cache() if self.offline else self.shared.cache
-        return _Caches(temporary, temporary)
+        return temporary, temporary

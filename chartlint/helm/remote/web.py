@@ -65,9 +65,9 @@ class Client:
             if (here.scheme, there.scheme) == ("https", "http"):
                 raise CannotRenderError(f"{here.authority} redirects from https to plain http", MIRROR_REMEDY)
             if there.origin != here.origin:
-                request = replace(request, authorization="", tls=for_strangers(request.tls))
+                request = replace(request, authorization="", tls=request.tls.without_client_certificate())
             request = replace(request, url=there)
-        raise NetworkError(f"{request.url.authority} redirects without end", MIRROR_REMEDY)
+        raise NetworkError(f"{request.url.authority} redirects too many times", MIRROR_REMEDY)
 
     def _if_allowed(self, request: HttpRequest) -> HttpResponse:
         check_url(request.url)
@@ -90,15 +90,11 @@ class Client:
         return host.call(lambda: _once(request, silence, public_only=public_only))
 
 
-def for_strangers(tls: Tls) -> Tls:
-    return replace(tls, cert_file="", key_file="")
-
-
 def body_of(answer: HttpResponse, repository: str, login_remedy: str) -> bytes:
     if answer.status == 200:
         return answer.body
     if answer.status in (401, 403):
-        raise NetworkError(f"{repository} refuses access (HTTP {answer.status})", login_remedy)
+        raise NetworkError(f"{repository} denies access (HTTP {answer.status})", login_remedy)
     raise NetworkError(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
 
 
@@ -124,9 +120,9 @@ def _once(request: HttpRequest, silence: float, *, public_only: bool) -> HttpRes
             response.release_conn()
     except (exceptions.HTTPError, OSError, ConnectError) as error:
         raise _explained(error, request.url) from None
-    if trouble := _TRANSIENT_STATUSES.get(response.status):
-        reason = f"{request.url.authority} is not serving (HTTP {response.status})"
-        raise TransientError(reason, trouble, retry_after=_retry_after(response))
+    if policy := _TRANSIENT_STATUSES.get(response.status):
+        reason = f"{request.url.authority} is not available (HTTP {response.status})"
+        raise TransientError(reason, policy, retry_after=_retry_after(response))
     return HttpResponse(request.url, response.status, response.headers, body)
 
 
@@ -166,7 +162,7 @@ def _explained(error: Exception, url: Url) -> CannotRenderError:
         return NetworkError(f"the certificate of {host} is not trusted", remedy)
     if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
         remedy = "check that it speaks https, and whether it needs `helm repo add --cert-file`"
-        return NetworkError(f"no TLS connection to {host} can be made", remedy)
+        return NetworkError(f"cannot open a TLS connection to {host}", remedy)
     if isinstance(cause, TimeoutError | exceptions.TimeoutError):
         return TransientError(f"{host} did not answer in time", SILENT)
-    return TransientError(f"{host} breaks the connection off", SERVER_ERROR)
+    return TransientError(f"{host} closed the connection early", SERVER_ERROR)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.builtin import is_builtin, may_have_been_added, recorded_near
 from chartlint.kube.rbac.index import ROLE_KINDS, RbacIndex, built_in
 from chartlint.kube.rbac.roles import ResolvedRole, resolve
 from chartlint.kube.rbac.rules import is_open
@@ -18,94 +18,85 @@ from chartlint.model.pointer import Field
 class _Grant:
     binding: Binding
     role: ResolvedRole | None
-    is_sure: bool  # whether the binding certainly names the user
+    is_certain: bool  # whether the binding certainly names the user
 
 
 class Authorizer:
-    def __init__(self, rbac_indexes: Sequence[RbacIndex], minor: int) -> None:
-        self._rbac_indexes, self._minor, self._recorded = rbac_indexes, minor, builtin.recorded_near(minor)
+    def __init__(self, indexes: Sequence[RbacIndex], minor: int) -> None:
+        self._indexes, self._minor, self._recorded = indexes, minor, recorded_near(minor)
         self._grants: dict[tuple[str, int], list[_Grant]] = {}
 
     def allows(self, user: str, access: Access) -> AccessDecision:
         first, *others = (self._decision(user, access, minor) for minor in self._recorded)
-        return (
-            first
-            if all(decision.allowed == first.allowed for decision in others)
-            else AccessDecision(False, UnknownReason.VERSION)
-        )
+        if any(decision.allowed != first.allowed for decision in others):
+            return AccessDecision(False, UnknownReason.VERSION)
+        return first
 
     def role(self, key: Key) -> ResolvedRole | None:
         return next(filter(None, (self._role(key, minor) for minor in self._recorded)), None)
 
     def may_hold(self, key: Key) -> bool:
         """Whether the object may exist, even under a name or namespace that only the cluster knows."""
-        return self.role(key) is not None or any(rbac_index.may_hold(key) for rbac_index in self._rbac_indexes)
+        return self.role(key) is not None or any(index.may_hold(key) for index in self._indexes)
 
     def bindings_of(self, user: str) -> list[Binding]:
         """The bindings in the manifests that name this user specifically."""
-        return [
-            binding
-            for rbac_index in self._rbac_indexes
-            for binding in rbac_index.bindings_for(user)
-            if binding.singles_out(user)
-        ]
+        return [binding for index in self._indexes for binding in index.bindings_for(user) if binding.singles_out(user)]
 
     def _role(self, key: Key, minor: int) -> ResolvedRole | None:
-        rbac_indexes = (*self._rbac_indexes, built_in(minor))
-        roles = (
-            [resource for rbac_index in rbac_indexes for resource in rbac_index.find(key)]
-            if key.kind in ROLE_KINDS
-            else []
-        )
-        return resolve(roles, lambda role: [part for rbac_index in rbac_indexes for part in rbac_index.parts_of(role)])
+        if key.kind not in ROLE_KINDS:
+            return None
+        indexes = (*self._indexes, built_in(minor))
+        roles = [resource for index in indexes for resource in index.find(key)]
+        return resolve(roles, lambda role: [part for index in indexes for part in index.parts_of(role)])
 
     def _grants_to(self, user: str, minor: int) -> list[_Grant]:
         if (user, minor) not in self._grants:
             self._grants[user, minor] = [
                 _Grant(binding, self._role(binding.role, minor), binding.names(user))
-                for rbac_index in (*self._rbac_indexes, built_in(minor))
-                for binding in rbac_index.bindings_for(user)
+                for index in (*self._indexes, built_in(minor))
+                for binding in index.bindings_for(user)
             ]
         return self._grants[user, minor]
 
     def _decision(self, user: str, access: Access, minor: int) -> AccessDecision:
         grants = self._grants_to(user, minor)
-        sure = [grant for grant in grants if grant.is_sure and grant.binding.reaches(access.namespace)]
-        if any(rule.matches(access) for grant in sure if grant.role for rule in grant.role.rules):
+        certain = [grant for grant in grants if grant.is_certain and grant.binding.reaches(access.namespace)]
+        if any(rule.matches(access) for grant in certain if grant.role for rule in grant.role.rules):
             return AccessDecision(True)
-        own = [
-            grant
-            for grant in grants
-            if grant.binding.singles_out(user) and not builtin.is_builtin(grant.binding.resource)
-        ]
+        own = [grant for grant in grants if grant.binding.singles_out(user) and not is_builtin(grant.binding.resource)]
         possible = [grant for grant in grants if grant.binding.may_reach(access.namespace)]
-        return AccessDecision(False, self._condition(user, access, possible, is_bound=bool(own)), _nearest(own, access))
+        return AccessDecision(
+            False, self._unknown_reason(user, access, possible, is_bound=bool(own)), _field_to_edit(own, access)
+        )
 
-    def _condition(self, user: str, access: Access, grants: list[_Grant], *, is_bound: bool) -> UnknownReason | None:
+    def _unknown_reason(
+        self, user: str, access: Access, grants: list[_Grant], *, is_bound: bool
+    ) -> UnknownReason | None:
         if is_open(user) or any(
             not grant.role or any(rule.may_match(access) for rule in grant.role.rules) for grant in grants
         ):
             return UnknownReason.UNREADABLE
         if not is_bound:
-            return UnknownReason.UNBOUND if self._has_accounts_beside(user) else UnknownReason.STRANGER
+            return UnknownReason.UNBOUND if self._has_accounts_in_namespace_of(user) else UnknownReason.STRANGER
         aggregated = [grant.role.resource for grant in grants if grant.role and grant.role.is_aggregated]
-        if any(map(builtin.is_builtin, aggregated)) and builtin.may_have_joined(access, self._minor):
+        if any(map(is_builtin, aggregated)) and may_have_been_added(access, self._minor):
             return UnknownReason.VERSION
-        # Operators add their own kinds to the built-in roles; a role of the user's own may be meant for anything.
-        if any(is_third_party(f"{access.group}/v1") or not builtin.is_builtin(resource) for resource in aggregated):
+        # Operators add their own kinds to the built-in roles; a custom aggregated role may gain any rule.
+        if any(is_third_party(f"{access.group}/v1") or not is_builtin(resource) for resource in aggregated):
             return UnknownReason.AGGREGATION
         return None
 
-    def _has_accounts_beside(self, user: str) -> bool:
+    def _has_accounts_in_namespace_of(self, user: str) -> bool:
         account = account_of(user)
-        return account is not None and any(rbac_index.has_accounts_in(account[0]) for rbac_index in self._rbac_indexes)
+        return account is not None and any(index.has_accounts_in(account[0]) for index in self._indexes)
 
 
-def _nearest(grants: list[_Grant], access: Access) -> Field | None:
+def _field_to_edit(grants: list[_Grant], access: Access) -> Field | None:
     within = [grant for grant in grants if grant.binding.reaches(access.namespace)]
-    editable = [grant.role for grant in within if grant.role and not builtin.is_builtin(grant.role.resource)]
+    editable = [grant.role for grant in within if grant.role and not is_builtin(grant.role.resource)]
     for rule in (rule for role in editable for rule in role.rules):
-        if rule.concerns(access) and not builtin.is_builtin(rule.role):
+        if rule.concerns(access) and not is_builtin(rule.role):
             return Field(rule.role, ("rules", rule.index, "verbs"))
     if editable:
         return Field(editable[0].resource)

@@ -15,7 +15,7 @@ _EVERYONE = ("system:authenticated", "system:serviceaccounts")
 
 
 class Key(NamedTuple):
-    """What an object is found by."""
+    """The identity of an object."""
 
     kind: str
     namespace: str

@@ -10,7 +10,7 @@ from chartlint.model.catalog import read_facts
 from chartlint.model.resource import Origin, Resource, group_of
 
 _ORIGIN = Origin("<built in>")
-# Joined `view` and `edit` after 1.34: kubernetes/kubernetes#133740.
+# Added to `view` and `edit` after 1.34: kubernetes/kubernetes#133740.
 _ADDED_SINCE = {("events.k8s.io", "events")}
 
 
@@ -32,7 +32,7 @@ def is_builtin(resource: Resource) -> bool:
     return resource.origin is _ORIGIN
 
 
-def may_have_joined(access: Access, minor: int) -> bool:
+def may_have_been_added(access: Access, minor: int) -> bool:
     """Whether a Kubernetes newer than any on record may have added the resource to its built-in roles."""
     newest = _table()["minors"][-1]
     wanted = (access.group, access.resource.partition("/")[0])

@@ -17,33 +17,33 @@ from chartlint.model.resource import Resource, ResourceClass
 
 ROLE_KINDS = ("Role", "ClusterRole")
 BINDING_KINDS = ("RoleBinding", "ClusterRoleBinding")
-KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
+_KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
 
-Placed = tuple[Key, Resource]
+KeyedObject = tuple[Key, Resource]
 
 
-def source_object(resources: Iterable[Resource], namespace: str = "") -> list[Placed]:
+def source_object(resources: Iterable[Resource], namespace: str = "") -> list[KeyedObject]:
     """The RBAC objects and ServiceAccounts among `resources`, each with its key."""
     return [
         (key_of(resource, namespace), resource)
         for resource in resources
-        if resource.kind in KINDS and resource.group == ("" if resource.kind == "ServiceAccount" else GROUP)
+        if resource.kind in _KINDS and resource.group == ("" if resource.kind == "ServiceAccount" else GROUP)
     ]
 
 
 @once_a_release
-def made_by(release: Release) -> list[Placed]:
+def made_by(release: Release) -> list[KeyedObject]:
     """Plain objects are not a Helm release, and have no namespace to fall back on."""
     return source_object(release.resources, release.namespace if release.rendered else "")
 
 
-def is_fleeting(resource: Resource) -> bool:
+def _is_deleted_after_hook(resource: Resource) -> bool:
     policy = str(resource.annotations.get("helm.sh/hook-delete-policy"))
     return resource.role is ResourceClass.HOOK and "hook-succeeded" in policy
 
 
 class _Lookups:
-    def __init__(self, objects: Iterable[Placed]) -> None:
+    def __init__(self, objects: Iterable[KeyedObject]) -> None:
         self.by_key: dict[Key, list[Resource]] = defaultdict(list)
         self.accounts: dict[str, list[Resource]] = defaultdict(list)  # by namespace
         self.bindings: list[Binding] = []
@@ -66,7 +66,7 @@ class _Lookups:
 
     @cached_property
     def by_user(self) -> dict[str, set[int]]:
-        """Positions in `bindings`. Under the empty name are those that may name anybody."""
+        """Positions in `bindings`. The empty name has the bindings that may name anybody."""
         positions = defaultdict(set)
         for position, binding in enumerate(self.bindings):
             for user in binding.users:
@@ -77,11 +77,11 @@ class _Lookups:
 @dataclass(frozen=True)
 class RbacIndex:
     _index: _Lookups
-    _makers: Mapping[Resource, str] = field(default_factory=dict)  # the label of the release that creates each object
-    _left_out: str | None = None
+    _creators: Mapping[Resource, str] = field(default_factory=dict)  # the label of the release that creates each object
+    _excluded_release: str | None = None
 
     @classmethod
-    def of(cls, objects: Iterable[Placed]) -> "RbacIndex":
+    def of(cls, objects: Iterable[KeyedObject]) -> "RbacIndex":
         return cls(_Lookups(objects))
 
     def find(self, key: Key) -> list[Resource]:
@@ -98,22 +98,21 @@ class RbacIndex:
         return any(map(self._has, self._index.accounts.get(namespace, ())))
 
     def bindings_for(self, user: str) -> list[Binding]:
-        """Those that may name the user, in the order of the files."""
+        """The bindings that may name the user, in the order of the files."""
         index = self._index
-        near = (
-            index.bindings[position] for position in sorted({*index.by_user.get(user, ()), *index.by_user.get("", ())})
-        )
-        return [binding for binding in near if self._has(binding.resource) and binding.may_name(user)]
+        positions = sorted({*index.by_user.get(user, ()), *index.by_user.get("", ())})
+        candidates = (index.bindings[position] for position in positions)
+        return [binding for binding in candidates if self._has(binding.resource) and binding.may_name(user)]
 
     def parts_of(self, role: Resource) -> list[Resource]:
         """The ClusterRoles that it aggregates."""
         index = self._index
         if role not in index.parts:
-            index.parts[role] = aggregates(role, index.cluster_roles)
+            index.parts[role] = [other for other in index.cluster_roles if aggregates(role, other)]
         return list(filter(self._has, index.parts[role]))
 
     def _has(self, resource: Resource) -> bool:
-        return self._makers.get(resource, "") != self._left_out
+        return self._creators.get(resource, "") != self._excluded_release
 
 
 @cache
@@ -128,17 +127,20 @@ def own_rbac_index(release: Release) -> RbacIndex:
 
 @once_a_cluster
 def plain_in(cluster: Cluster) -> RbacIndex:
-    return RbacIndex.of(source_object(resource for kind in KINDS for resource in cluster.list(kind)))
+    return RbacIndex.of(source_object(resource for kind in _KINDS for resource in cluster.list(kind)))
 
 
 def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:
     """The RBAC objects that other releases leave in the cluster. This renders those releases."""
-    return replace(_left_by_all(cluster), _left_out=release.label)
+    return replace(_all_releases_index(cluster), _excluded_release=release.label)
 
 
 @once_a_cluster
-def _left_by_all(cluster: Cluster) -> RbacIndex:
-    made = [
-        (entry, release) for release in cluster.releases() for entry in made_by(release) if not is_fleeting(entry[1])
-    ]
-    return RbacIndex(_Lookups(entry for entry, _ in made), {resource: release.label for (_, resource), release in made})
+def _all_releases_index(cluster: Cluster) -> RbacIndex:
+    objects, creators = [], {}
+    for release in cluster.releases():
+        for key, resource in made_by(release):
+            if not _is_deleted_after_hook(resource):
+                objects.append((key, resource))
+                creators[resource] = release.label
+    return RbacIndex(_Lookups(objects), creators)

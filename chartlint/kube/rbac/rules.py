@@ -34,7 +34,7 @@ class PolicyRule:
         return self.concerns(access) and (not self.names or access.name in self.names)
 
     def concerns(self, access: Access) -> bool:
-        """Whether it is about that resource, whatever the verb and the name."""
+        """Whether the rule is about that resource, whatever the verb and the name."""
         subresource = access.resource.partition("/")[2]
         by_pattern = bool(subresource) and f"*/{subresource}" in self.resources
         return _has(self.groups, access.group) and (by_pattern or _has(self.resources, access.resource))

@@ -1,4 +1,4 @@
-"""Who a request is made as."""
+"""The user names and groups that requests come with."""
 
 _ACCOUNT = "system:serviceaccount:"
 

@@ -1,16 +1,17 @@
-"""Fields that are valid on their own, and that the API server rejects beside another, or without it."""
+"""Fields that are valid on their own, and that the API server rejects together with another, or without it."""
 
 import ipaddress
 from collections.abc import Iterator
 from contextlib import suppress
 
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.validation.field import WHOLE, Check, FieldNode, Table, ValidationError
-from chartlint.kube.validation.formats import before, every, quoted, since, unique
+from chartlint.kube.validation import formats
+from chartlint.kube.validation.field import WHOLE, Check, FieldNode, Table, ValidationError, before, every, since
 from chartlint.kube.validation.pods import containers_of
 
 _DEFAULT_GRACE_SECONDS = 30
 _MOST_NAME_SERVERS = 3
+_PROJECTIONS = ("secret", "configMap", "downwardAPI", "serviceAccountToken")
 _LINUX_POD_SECURITY = (
     *("seLinuxOptions", "seccompProfile", "fsGroup", "fsGroupChangePolicy", "sysctls"),
     *("runAsUser", "runAsGroup", "supplementalGroups"),
@@ -57,29 +58,23 @@ def _needs(path: str, other: str, value: object, outcome: str) -> Check:
 
 
 def _host_port_conflicts(pod: FieldNode) -> Iterator[ValidationError]:
-    seen = set()
-    for port in (port for container in pod["containers"] for port in container["ports"] if port["hostPort"]):
-        binding = (port["hostPort"].value, port["protocol"].value or "TCP", port["hostIP"].value or "")
-        if binding in seen:
-            yield port["hostPort"].rejected(f"repeats {binding[0]}/{binding[1]} within the Pod", "Duplicate value")
-        seen.add(binding)
+    ports = (port for container in pod["containers"] for port in container["ports"] if port["hostPort"])
+    for port, (number, protocol, _) in formats.repeats(ports, hostPort=0, protocol="TCP", hostIP=""):
+        yield port["hostPort"].rejected(f"repeats {number}/{protocol} within the Pod", "Duplicate value")
 
 
 def _host_sysctls(pod: FieldNode) -> Iterator[ValidationError]:
     for switch, prefixes in _SYSCTLS_OF_HOST_NAMESPACES.items():
         for name in (sysctl["name"] for sysctl in pod["securityContext"]["sysctls"] if pod[switch]):
             if (name.value or "").startswith(prefixes):
-                complaint = f"is {quoted(name.value)}, which cannot be set with {switch}: true"
+                complaint = f"is {formats.quoted(name.value)}, which cannot be set with {switch}: true"
                 yield name.rejected(complaint, f"may not be specified when '{switch}' is true")
 
 
-def _fits_its_os(pod: FieldNode) -> Iterator[ValidationError]:
+def _fits_os(pod: FieldNode) -> Iterator[ValidationError]:
     system = pod["os"]["name"].value
-    contexts = [
-        (pod, _LINUX_POD_SECURITY),
-        *((container, _LINUX_CONTAINER_SECURITY) for container in containers_of(pod)),
-    ]
-    for holder, linux_only in contexts:
+    for holder in (pod, *containers_of(pod)):
+        linux_only = _LINUX_POD_SECURITY if holder is pod else _LINUX_CONTAINER_SECURITY
         foreign = {"windows": linux_only, "linux": ("windowsOptions",)}.get(system, ())
         for field in (holder["securityContext"][name] for name in foreign if name in holder["securityContext"]):
             yield field.rejected(f"cannot be set with os.name: {system}", f"cannot be set for a {system} pod")
@@ -114,7 +109,7 @@ def _devices(pod: FieldNode) -> Iterator[ValidationError]:
                 yield name.rejected("is in volumeMounts too", "must not already exist in volumeMounts")
             elif volume is not None and "persistentVolumeClaim" not in volume and "ephemeral" not in volume:
                 yield name.rejected(
-                    "names a volume that is no PVC", "can only use volume source type of PersistentVolume"
+                    "names a volume that is not a PVC", "can only use volume source type of PersistentVolume"
                 )
 
 
@@ -122,7 +117,7 @@ def _resource_claims(pod: FieldNode) -> Iterator[ValidationError]:
     declared = {claim["name"].value for claim in pod["resourceClaims"]}
     for name in (claim["name"] for container in containers_of(pod) for claim in container["resources"]["claims"]):
         if name and name.value not in declared:
-            complaint = f"is {quoted(name.value)}, which is not in the Pod's resourceClaims"
+            complaint = f"is {formats.quoted(name.value)}, which is not in the Pod's resourceClaims"
             yield name.lacks(complaint, "must be one of the names in pod.spec.resourceClaims")
 
 
@@ -156,13 +151,13 @@ def _no_ephemeral_containers(template: FieldNode) -> Iterator[ValidationError]:
         yield containers.rejected("cannot be set in a template", "ephemeral containers not allowed in pod template")
 
 
-def _ungated_on_a_node(pod: FieldNode) -> Iterator[ValidationError]:
+def _no_gates_with_node_name(pod: FieldNode) -> Iterator[ValidationError]:
     if pod["nodeName"] and pod["schedulingGates"]:
         outcome = "cannot be set until all schedulingGates have been cleared"
         yield pod["nodeName"].rejected("cannot be set beside schedulingGates", outcome)
 
 
-def _few_name_servers(servers: FieldNode) -> Iterator[ValidationError]:
+def _name_server_limit(servers: FieldNode) -> Iterator[ValidationError]:
     if len(servers.value or ()) > _MOST_NAME_SERVERS:
         outcome = f"must not have more than {_MOST_NAME_SERVERS} nameservers"
         yield servers.rejected(f"has {len(servers.value)} entries, and the limit is {_MOST_NAME_SERVERS}", outcome)
@@ -210,9 +205,7 @@ def _compares_with_one_value(term: FieldNode) -> Iterator[ValidationError]:
 
 
 def _one_projection(source: FieldNode) -> Iterator[ValidationError]:
-    names = [
-        name for name, _ in source.entries() if name in ("secret", "configMap", "downwardAPI", "serviceAccountToken")
-    ]
+    names = [name for name, _ in source.entries() if name in _PROJECTIONS]
     for name in names[1:]:
         advice = "give it an item of its own, with a dash"
         yield source[name].rejected(
@@ -245,17 +238,14 @@ def _failure_rules_name_containers(job: FieldNode) -> Iterator[ValidationError]:
     names = {container["name"].value for container in containers_of(job["template"]["spec"])}
     for name in (rule["onExitCodes"]["containerName"] for rule in job["podFailurePolicy"]["rules"]):
         if name and name.value not in names:
-            complaint = f"is {quoted(name.value)}, but the Pod has no such container"
+            complaint = f"is {formats.quoted(name.value)}, but the Pod has no such container"
             yield name.lacks(complaint, "must be one of the container or initContainer names in the pod template")
 
 
 def _node_port_conflicts(service: FieldNode) -> Iterator[ValidationError]:
-    seen = set()
-    for port in (port for port in service["ports"] if port["nodePort"]):
-        binding = (port["nodePort"].value, port["protocol"].value or "TCP")
-        if binding in seen:
-            yield port["nodePort"].rejected(f"repeats {binding[0]}/{binding[1]}", f"nodePort: … value: {binding[0]}")
-        seen.add(binding)
+    ports = (port for port in service["ports"] if port["nodePort"])
+    for port, (number, protocol) in formats.repeats(ports, nodePort=0, protocol="TCP"):
+        yield port["nodePort"].rejected(f"repeats {number}/{protocol}", f"nodePort: … value: {number}")
 
 
 def _health_check_port(service: FieldNode) -> Iterator[ValidationError]:
@@ -304,11 +294,14 @@ def _exceptions_within_cidr(block: FieldNode) -> Iterator[ValidationError]:
 
 _WITH_OWN_USERS = "Forbidden: when `…` is false"
 _NEEDS_SELECTOR = "must not be specified when labelSelector is not set"
+_NEEDS_LOCALHOST = "can only be set when {} type is Localhost"
+_NEEDS_DO_NOT_SCHEDULE = "can only use minDomains if whenUnsatisfiable=DoNotSchedule"
+_WITH_FAILURE_POLICY = "when podFailurePolicy is specified"
 _INDEXED = ("completionMode", "Indexed", "requires indexed completion mode")
 _NOT_EXTERNAL_NAME = ("type", "ExternalName", "may not be set for ExternalName services")
 
 TABLE: Table = {
-    "v1/Pod": {"spec": (since(29, _ungated_on_a_node),)},
+    "v1/Pod": {"spec": (since(29, _no_gates_with_node_name),)},
     "v1/PodTemplateSpec": {WHOLE: (since(23, _no_ephemeral_containers),)},
     "v1/PodSpec": {
         # From 1.34 any container may have a restart policy.
@@ -323,7 +316,7 @@ TABLE: Table = {
             since(33, before(35, _conflicts("hostNetwork", "hostUsers", False, _WITH_OWN_USERS))),
             _host_port_conflicts,
             _devices,
-            since(24, _fits_its_os),
+            since(24, _fits_os),
             since(29, _host_sysctls),
             since(30, _sleeps_within_grace),
             since(33, _unmasked_proc),
@@ -332,19 +325,15 @@ TABLE: Table = {
             since(34, _within_pod_limits),
         ),
     },
-    "v1/PodDNSConfig": {"nameservers": (_few_name_servers,)},
-    "v1/PodSecurityContext": {"sysctls": (unique("name"),)},
+    "v1/PodDNSConfig": {"nameservers": (_name_server_limit,)},
+    "v1/PodSecurityContext": {"sysctls": (formats.unique("name"),)},
     "v1/Container": {"readinessProbe": (since(24, _no_grace_period),), "resources": (_huge_pages,)},
     "v1/SecurityContext": {WHOLE: (_admin_capability,)},
     "v1/SeccompProfile": {
-        WHOLE: (_needs("localhostProfile", "type", "Localhost", "can only be set when seccomp type is Localhost"),)
+        WHOLE: (_needs("localhostProfile", "type", "Localhost", _NEEDS_LOCALHOST.format("seccomp")),)
     },
     "v1/AppArmorProfile": {
-        WHOLE: (
-            since(
-                30, _needs("localhostProfile", "type", "Localhost", "can only be set when AppArmor type is Localhost")
-            ),
-        )
+        WHOLE: (since(30, _needs("localhostProfile", "type", "Localhost", _NEEDS_LOCALHOST.format("AppArmor"))),)
     },
     "v1/VolumeMount": {WHOLE: (since(31, _recursive_read_only),)},
     "v1/VolumeProjection": {WHOLE: (_one_projection,)},
@@ -358,27 +347,14 @@ TABLE: Table = {
     },
     "v1/TopologySpreadConstraint": {
         WHOLE: (
-            since(
-                29,
-                _needs(
-                    "minDomains",
-                    "whenUnsatisfiable",
-                    "DoNotSchedule",
-                    "can only use minDomains if whenUnsatisfiable=DoNotSchedule",
-                ),
-            ),
+            since(29, _needs("minDomains", "whenUnsatisfiable", "DoNotSchedule", _NEEDS_DO_NOT_SCHEDULE)),
             since(29, _needs("matchLabelKeys", "labelSelector", None, _NEEDS_SELECTOR)),
         )
     },
     "batch/v1/JobSpec": {
         WHOLE: (
             since(22, _indexed_completions),
-            since(
-                29,
-                _needs(
-                    "podFailurePolicy", "template.spec.restartPolicy", "Never", "when podFailurePolicy is specified"
-                ),
-            ),
+            since(29, _needs("podFailurePolicy", "template.spec.restartPolicy", "Never", _WITH_FAILURE_POLICY)),
             since(29, _failure_rules_name_containers),
             since(29, _replaces_failed_pods),
             since(29, _needs("backoffLimitPerIndex", *_INDEXED)),

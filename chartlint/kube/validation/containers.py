@@ -5,28 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
-from chartlint.kube.validation.formats import (
-    before,
-    between,
-    data_key,
-    descending_path,
-    dns_label,
-    exactly_one,
-    filled,
-    not_negative,
-    one_of,
-    port,
-    port_name,
-    port_or_unset,
-    protocol,
-    quoted,
-    required,
-    subdomain,
-    text,
-    unique,
-    unset_or,
-)
+from chartlint.kube.validation import formats
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, before, required
 
 _RELAXED_ENV_NAMES = 32
 _STANDARD_RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.*/.*")
@@ -34,21 +14,23 @@ _POD_FIELDS = (
     r"metadata\.(name|namespace|uid|(labels|annotations)\['.*'\])"
     r"|spec\.(nodeName|host|serviceAccountName)|status\.(host|pod)IPs?"
 )
-_NO_HANDLER = {"none": "must specify a handler type", "several": "may not specify more than 1 handler type"}
+_ENV_SOURCES = ("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef")
+_SOURCE_ERRORS = {"none": "must specify one of", "several": "may not have more than one field specified at a time"}
+_HANDLER_ERRORS = {"none": "must specify a handler type", "several": "may not specify more than 1 handler type"}
 
-user_id = between(0, 2**31 - 1)
-_env_name = text(r"[ -<>-~]+", "may hold only printable ASCII, and no '='", "Invalid value")
-_strict_env_name = text(
+user_id = formats.between(0, 2**31 - 1)
+_env_name = formats.text(r"[ -<>-~]+", "may hold only printable ASCII, and no '='", "Invalid value")
+_strict_env_name = formats.text(
     r"[-._a-zA-Z][-.\w]*", "may hold only letters, digits, '-', '_' and '.', and no digit first", "Invalid value"
 )
-_pod_field = text(_POD_FIELDS, "is no field that a Pod can read of itself", "fieldRef.fieldPath: … value")
+_pod_field = formats.text(_POD_FIELDS, "is not a field that the downward API offers", "fieldRef.fieldPath: … value")
 
 
 def _resources(node: FieldNode) -> Iterator[ValidationError]:
     for side in ("limits", "requests"):
         for name, quantity in node[side].entries():
             if not _STANDARD_RESOURCE.fullmatch(name):
-                yield quantity.rejected("is no resource of a container", "must be a standard resource")
+                yield quantity.rejected("is not a container resource", "must be a standard resource")
             elif _amount(quantity) < 0:
                 yield quantity.rejected("is negative", "must be greater than or equal to 0")
     for name, request in node["requests"].entries():
@@ -99,7 +81,7 @@ def _escalation(context: FieldNode) -> Iterator[ValidationError]:
 def _propagation(container: FieldNode) -> Iterator[ValidationError]:
     for mount in container["volumeMounts"]:
         if mount["mountPropagation"].value == "Bidirectional" and not container["securityContext"]["privileged"]:
-            complaint = f"is {quoted('Bidirectional')}, which needs a privileged container"
+            complaint = f"is {formats.quoted('Bidirectional')}, which needs a privileged container"
             yield mount["mountPropagation"].lacks(complaint, "available only to privileged containers")
 
 
@@ -113,59 +95,44 @@ def _one_sub_path(mount: FieldNode) -> Iterator[ValidationError]:
 def _source_name(name: FieldNode) -> Iterator[ValidationError]:
     """The server validates it as a prefix, which may end in a dash."""
     if name and not name.value.endswith("-"):
-        yield from subdomain(name)
+        yield from formats.subdomain(name)
 
 
-def _names_its_profile(profile: FieldNode) -> Iterator[ValidationError]:
+def _localhost_profile(profile: FieldNode) -> Iterator[ValidationError]:
     if profile["type"].value == "Localhost" and "localhostProfile" not in profile:
         yield profile["localhostProfile"].lacks("is required with the type Localhost")
 
 
-_KEY_OF_OBJECT = {"name": (filled, subdomain), "key": (required, data_key)}
+_KEY_OF_OBJECT = {"name": (formats.filled, formats.subdomain), "key": (required, formats.data_key)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold")
 
 TABLE: Table = {
     "v1/Container": {
-        "name": (required, dns_label),
+        "name": (required, formats.dns_label),
         "image": (required,),
-        "imagePullPolicy": (one_of("Always", "IfNotPresent", "Never"),),
+        "imagePullPolicy": (formats.one_of("Always", "IfNotPresent", "Never"),),
         "terminationMessagePolicy": (
-            one_of("File", "FallbackToLogsOnError", outcome="terminationMessagePolicy: … value"),
+            formats.one_of("File", "FallbackToLogsOnError", outcome="terminationMessagePolicy: … value"),
         ),
-        "ports": (unique("name"),),
-        "volumeMounts": (unique("mountPath", "mountPath: Invalid value: …: must be unique"),),
+        "ports": (formats.unique("name"),),
+        "volumeMounts": (formats.unique("mountPath", "mountPath: Invalid value: …: must be unique"),),
         "resources": (_resources,),
         "livenessProbe": (_succeeds_once,),
         "startupProbe": (_succeeds_once,),
         WHOLE: (_propagation,),
     },
     "v1/ContainerPort": {
-        "name": (port_name,),
-        "containerPort": (required, port_or_unset),
-        "hostPort": (port_or_unset,),
-        "protocol": (protocol,),
+        "name": (formats.port_name,),
+        "containerPort": (required, formats.port_or_unset),
+        "hostPort": (formats.port_or_unset,),
+        "protocol": (formats.protocol,),
     },
     "v1/EnvVar": {"name": (required, _env_name, before(_RELAXED_ENV_NAMES, _strict_env_name)), WHOLE: (_one_value,)},
     "v1/EnvVarSource": {
         "fieldRef": (_readable_field,),
-        WHOLE: (
-            exactly_one(
-                *("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"),
-                none="must specify one of",
-                several="may not have more than one field specified at a time",
-            ),
-        ),
+        WHOLE: (formats.exactly_one(*_ENV_SOURCES, **_SOURCE_ERRORS),),
     },
-    "v1/EnvFromSource": {
-        WHOLE: (
-            exactly_one(
-                "configMapRef",
-                "secretRef",
-                none="must specify one of",
-                several="may not have more than one field specified at a time",
-            ),
-        )
-    },
+    "v1/EnvFromSource": {WHOLE: (formats.exactly_one("configMapRef", "secretRef", **_SOURCE_ERRORS),)},
     "v1/ConfigMapEnvSource": {"name": (required, _source_name)},
     "v1/SecretEnvSource": {"name": (required, _source_name)},
     "v1/ConfigMapKeySelector": _KEY_OF_OBJECT,
@@ -174,23 +141,23 @@ TABLE: Table = {
     "v1/VolumeMount": {
         "name": (required,),
         "mountPath": (required,),
-        "subPath": (descending_path,),
-        "subPathExpr": (descending_path,),
-        "mountPropagation": (unset_or("None", "HostToContainer", "Bidirectional"),),
+        "subPath": (formats.descending_path,),
+        "subPathExpr": (formats.descending_path,),
+        "mountPropagation": (formats.unset_or("None", "HostToContainer", "Bidirectional"),),
         WHOLE: (_one_sub_path,),
     },
     "v1/Probe": {
-        **dict.fromkeys(_PROBE_NUMBERS, (not_negative,)),
-        WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", "grpc", **_NO_HANDLER),),
+        **dict.fromkeys(_PROBE_NUMBERS, (formats.not_negative,)),
+        WHOLE: (formats.exactly_one("exec", "httpGet", "tcpSocket", "grpc", **_HANDLER_ERRORS),),
     },
-    "v1/Handler": {WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", **_NO_HANDLER),)},
-    "v1/LifecycleHandler": {WHOLE: (exactly_one("exec", "httpGet", "tcpSocket", "sleep", **_NO_HANDLER),)},
+    "v1/Handler": {WHOLE: (formats.exactly_one("exec", "httpGet", "tcpSocket", **_HANDLER_ERRORS),)},
+    "v1/LifecycleHandler": {WHOLE: (formats.exactly_one("exec", "httpGet", "tcpSocket", "sleep", **_HANDLER_ERRORS),)},
     "v1/ExecAction": {"command": (required,)},
-    "v1/HTTPGetAction": {"port": (filled, port), "scheme": (one_of("HTTP", "HTTPS"),)},
-    "v1/TCPSocketAction": {"port": (filled, port)},
+    "v1/HTTPGetAction": {"port": (formats.filled, formats.port), "scheme": (formats.one_of("HTTP", "HTTPS"),)},
+    "v1/TCPSocketAction": {"port": (formats.filled, formats.port)},
     "v1/SecurityContext": {"runAsUser": (user_id,), "runAsGroup": (user_id,), WHOLE: (_escalation,)},
     "v1/SeccompProfile": {
-        "type": (required, one_of("RuntimeDefault", "Localhost", "Unconfined")),
-        WHOLE: (_names_its_profile,),
+        "type": (required, formats.one_of("RuntimeDefault", "Localhost", "Unconfined")),
+        WHOLE: (_localhost_profile,),
     },
 }

@@ -2,23 +2,12 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
-from chartlint.kube.validation.formats import (
-    between,
-    chosen,
-    every,
-    exactly_one,
-    one_of,
-    quoted,
-    required,
-    subdomain,
-    text,
-    unset_or,
-)
+from chartlint.kube.validation import formats
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, every, required
 
 _RBAC = "rbac.authorization.k8s.io"
 
-_qualified = text(r"[^.]+\.[^.]+\..+", "must be a domain with at least three parts", "Invalid value")
+_qualified = formats.text(r"[^.]+\.[^.]+\..+", "must be a domain with at least three parts", "Invalid value")
 
 
 def _stated(node: FieldNode) -> Iterator[ValidationError]:
@@ -43,11 +32,11 @@ def _no_urls(rule: FieldNode) -> Iterator[ValidationError]:
 
 def _subject(subject: FieldNode) -> Iterator[ValidationError]:
     if subject["kind"].value == "ServiceAccount":
-        yield from subdomain(subject["name"])
+        yield from formats.subdomain(subject["name"])
         if subject["apiGroup"]:
             yield subject["apiGroup"].rejected("must be empty for a ServiceAccount", "Unsupported value")
     elif subject["kind"].value in ("User", "Group"):
-        yield from one_of(_RBAC)(subject["apiGroup"])
+        yield from formats.one_of(_RBAC)(subject["apiGroup"])
 
 
 def _account_has_namespace(subject: FieldNode) -> Iterator[ValidationError]:
@@ -63,7 +52,7 @@ def _cluster_role(reference: FieldNode) -> Iterator[ValidationError]:
 def _definition_name(crd: FieldNode) -> Iterator[ValidationError]:
     name, plural, group = crd["metadata"]["name"], crd["spec"]["names"]["plural"], crd["spec"]["group"]
     if name and plural and group and name.value != (wanted := f"{plural.value}.{group.value}"):
-        yield name.rejected(f"must be {quoted(wanted)}", 'must be spec.names.plural+"."+spec.group')
+        yield name.rejected(f"must be {formats.quoted(wanted)}", 'must be spec.names.plural+"."+spec.group')
 
 
 def _one_stored(versions: FieldNode) -> Iterator[ValidationError]:
@@ -74,11 +63,11 @@ def _one_stored(versions: FieldNode) -> Iterator[ValidationError]:
 _WEBHOOK = {
     "name": (required, _qualified),
     "clientConfig": (required,),
-    "sideEffects": (_stated, one_of("None", "NoneOnDryRun")),
+    "sideEffects": (_stated, formats.one_of("None", "NoneOnDryRun")),
     "admissionReviewVersions": (required,),
-    "failurePolicy": (unset_or("Fail", "Ignore"),),
-    "matchPolicy": (unset_or("Exact", "Equivalent"),),
-    "timeoutSeconds": (between(1, 30),),
+    "failurePolicy": (formats.unset_or("Fail", "Ignore"),),
+    "matchPolicy": (formats.unset_or("Exact", "Equivalent"),),
+    "timeoutSeconds": (formats.between(1, 30),),
 }
 _ONE_ADDRESS = "exactly one of url or service is required"
 
@@ -92,19 +81,19 @@ TABLE: Table = {
         "subjects": (every(_account_has_namespace),),
     },
     f"{_RBAC}/v1/RoleRef": {
-        "apiGroup": (one_of(_RBAC),),
-        "kind": (chosen, one_of("Role", "ClusterRole")),
+        "apiGroup": (formats.one_of(_RBAC),),
+        "kind": (formats.chosen, formats.one_of("Role", "ClusterRole")),
         "name": (required,),
     },
     f"{_RBAC}/v1/Subject": {
-        "kind": (chosen, one_of("ServiceAccount", "User", "Group")),
+        "kind": (formats.chosen, formats.one_of("ServiceAccount", "User", "Group")),
         "name": (required,),
         WHOLE: (_subject,),
     },
     "admissionregistration.k8s.io/v1/MutatingWebhook": _WEBHOOK,
     "admissionregistration.k8s.io/v1/ValidatingWebhook": _WEBHOOK,
     "admissionregistration.k8s.io/v1/WebhookClientConfig": {
-        WHOLE: (exactly_one("url", "service", none=_ONE_ADDRESS, several=_ONE_ADDRESS),)
+        WHOLE: (formats.exactly_one("url", "service", none=_ONE_ADDRESS, several=_ONE_ADDRESS),)
     },
     "admissionregistration.k8s.io/v1/ServiceReference": {"name": (required,), "namespace": (required,)},
     "admissionregistration.k8s.io/v1/RuleWithOperations": dict.fromkeys(
@@ -114,7 +103,7 @@ TABLE: Table = {
     "apiextensions.k8s.io/v1/CustomResourceDefinitionSpec": {
         "group": (required,),
         "names": (required,),
-        "scope": (required, one_of("Namespaced", "Cluster")),
+        "scope": (required, formats.one_of("Namespaced", "Cluster")),
         "versions": (_one_stored,),
     },
     "apiextensions.k8s.io/v1/CustomResourceDefinitionVersion": {"schema": (required,)},

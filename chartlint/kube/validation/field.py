@@ -1,4 +1,4 @@
-"""A field of a decoded object, and the API server's validation errors for it."""
+"""A field of a decoded object, the API server's errors for it, and the ways to combine checks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -60,3 +60,20 @@ Check = Callable[[FieldNode], Iterable[ValidationError]]
 # For each type, the checks of its fields. Those under WHOLE see the struct itself.
 Table = Mapping[str, Mapping[str, tuple[Check, ...]]]
 WHOLE = ""
+
+
+def required(node: FieldNode) -> Iterator[ValidationError]:
+    if not node:
+        yield node.lacks()
+
+
+def every(*checks: Check) -> Check:
+    return lambda node: (error for item in node for check in checks for error in check(item))
+
+
+def since(minor: int, check: Check) -> Check:
+    return lambda node: check(node) if node.minor >= minor else ()
+
+
+def before(minor: int, check: Check) -> Check:
+    return lambda node: check(node) if node.minor < minor else ()

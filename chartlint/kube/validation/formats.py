@@ -1,15 +1,17 @@
-"""The checks that many fields share. Most pass a field that is unset or empty."""
+"""The checks that many fields share: names, numbers, labels and selectors. Most pass a field that is unset or empty."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from chartlint.kube.validation.field import Check, FieldNode, ValidationError
+from chartlint.kube.validation.field import Check, FieldNode, ValidationError, before, every, since
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?"
 _KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_SUBDOMAIN}/)?(?=.{{1,63}}\Z){_WORD}", re.A)
 _LEAVE_OUT = "leave it out; in a template, wrap the line in `with`"
+OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+_MANAGED_BY = "app.kubernetes.io/managed-by"
 _LONGEST_QUOTE = 80
 _MOST_ANNOTATION_BYTES = 256 * 1024
 
@@ -23,13 +25,8 @@ def size_of(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def required(node: FieldNode) -> Iterator[ValidationError]:
-    if not node:
-        yield node.lacks()
-
-
 def filled(node: FieldNode) -> Iterator[ValidationError]:
-    """Like `required`, where the server reports "Invalid value"."""
+    """Like `required`, but the server reports "Invalid value"."""
     if not node:
         yield node.lacks(outcome="Invalid value")
 
@@ -41,7 +38,7 @@ def not_empty(node: FieldNode) -> Iterator[ValidationError]:
 
 
 def unset_or(*allowed: str) -> Check:
-    """As `one_of`, where "" does not stand for the default."""
+    """Like `one_of`, but "" does not mean the default."""
 
     def check(node: FieldNode) -> Iterator[ValidationError]:
         if node.value is not None and node.value not in allowed:
@@ -52,7 +49,7 @@ def unset_or(*allowed: str) -> Check:
 
 
 def chosen(node: FieldNode) -> Iterator[ValidationError]:
-    """Like `required`, where the server reports "Unsupported value"."""
+    """Like `required`, but the server reports "Unsupported value"."""
     if not node:
         yield node.lacks(outcome="Unsupported value")
 
@@ -96,18 +93,6 @@ def too_long(node: FieldNode, longest: int) -> ValidationError:
     )
 
 
-def every(*checks: Check) -> Check:
-    return lambda node: (rejection for item in node for check in checks for rejection in check(item))
-
-
-def since(minor: int, check: Check) -> Check:
-    return lambda node: check(node) if node.minor >= minor else ()
-
-
-def before(minor: int, check: Check) -> Check:
-    return lambda node: check(node) if node.minor < minor else ()
-
-
 def exactly_one(*names: str, none: str, several: str) -> Check:
     """`none` and `several` are the server's messages for the two errors."""
 
@@ -131,6 +116,16 @@ def distinct(nodes: Iterable[FieldNode], outcome: str = "Duplicate value") -> It
         seen.add(node.value)
 
 
+def repeats(items: Iterable[FieldNode], **defaults: object) -> Iterator[tuple[FieldNode, tuple[object, ...]]]:
+    """Each item that equals an earlier one in the fields that `defaults` names, with the values of those fields."""
+    seen = set()
+    for item in items:
+        values = tuple(item[name].value or default for name, default in defaults.items())
+        if values in seen:
+            yield item, values
+        seen.add(values)
+
+
 def unique(key: str, outcome: str = "Duplicate value") -> Check:
     return lambda node: distinct((item[key] for item in node), outcome)
 
@@ -150,7 +145,7 @@ label_value = text(
     "a valid label must be an empty string or consist of alphanumeric characters",
     63,
 )
-label_key = text(_KEY.pattern, "is no valid label key", "Invalid value")
+label_key = text(_KEY.pattern, "is not a valid label key", "Invalid value")
 data_key = text(r"(?!\.\.|\.\Z)[-\w.]+", "may hold only letters, digits, '-', '_' and '.'", "Invalid value", 253)
 descending_path = text(r"(?!/|(?:.*/)?\.\.(?:/|\Z)).*", "must be relative, with no `..`", "Invalid value")
 port_name = text(
@@ -166,8 +161,8 @@ percentage = text(r"[0-9]+%", "must be a percentage, or a number without quotes"
 def port(node: FieldNode) -> Iterable[ValidationError]:
     """A number or a name."""
     if isinstance(node.value, str) and node.value.isdecimal():
-        complaint = f"is the string {quoted(node.value)}, which is taken for a port's name"
-        return [node.rejected(complaint, "must contain at least one letter", "take the quotes off")]
+        complaint = f"is the string {quoted(node.value)}, which is read as a port name"
+        return [node.rejected(complaint, "must contain at least one letter", "remove the quotes")]
     return port_name(node) if isinstance(node.value, str) else port_or_unset(node)
 
 
@@ -188,3 +183,63 @@ def annotations(node: FieldNode) -> Iterator[ValidationError]:
 def _bad_key(node: FieldNode) -> ValidationError:
     advice = f"a key has at most 63 letters, digits, '-', '_' and '.', {_EDGES}, after an optional DNS name and '/'"
     return node.rejected("has an invalid key", "Invalid value", advice)
+
+
+_path_segment = text(r"(?!\.\.?\Z)[^/%]*", "may not hold '/' or '%'", "metadata.name: Invalid value: …: may not")
+_starts_with_letter = text(
+    r"[^0-9].*", "must start with a letter", "a DNS-1035 label must consist of lower case alphanumeric characters"
+)
+
+
+def _at_most(longest: int) -> Check:
+    return lambda node: [too_long(node, longest)] if len(node.value or "") > longest else []
+
+
+_NAMES: dict[str, tuple[Check, ...]] = {
+    **dict.fromkeys(
+        [
+            *("ConfigMap", "Endpoints", "LimitRange", "PersistentVolume", "PersistentVolumeClaim", "Pod"),
+            *("ReplicationController", "ResourceQuota", "Secret", "ServiceAccount", "DaemonSet", "Deployment"),
+            *("ReplicaSet", "Job", "HorizontalPodAutoscaler", "Ingress", "IngressClass", "NetworkPolicy"),
+            *("PriorityClass", "StorageClass", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+        ],
+        (subdomain,),
+    ),
+    "CronJob": (_at_most(52), subdomain),  # the controller adds 11 characters to name a Job
+    "Namespace": (dns_label,),
+    "Service": (dns_label, before(36, _starts_with_letter)),
+    "StatefulSet": (since(27, dns_label), subdomain),
+}
+
+
+def name_checks(builtin_kind: str) -> tuple[Check, ...]:
+    """An empty kind means a custom resource."""
+    return _NAMES.get(builtin_kind, (_path_segment,)) if builtin_kind else (subdomain,)
+
+
+def own_labels(node: FieldNode) -> Iterator[ValidationError]:
+    """Check an object's labels, except `app.kubernetes.io/managed-by`, which Helm overwrites."""
+    return (rejection for rejection in labels(node) if rejection.path[-1] != _MANAGED_BY)
+
+
+def requirement(*operators: str) -> Check:
+    """A term of a selector."""
+
+    def check(node: FieldNode) -> Iterator[ValidationError]:
+        operator = node["operator"].value
+        if operator not in operators:
+            yield node["operator"].rejected(f"must be one of {', '.join(operators)}", "Invalid value")
+        elif operator in ("In", "NotIn") and not node["values"]:
+            yield node["values"].lacks(f"is required with {operator}")
+        elif operator in ("Exists", "DoesNotExist") and node["values"]:
+            yield node["values"].rejected(f"cannot be set with {operator}", "Forbidden")
+
+    return check
+
+
+def selector(node: FieldNode) -> Iterator[ValidationError]:
+    """The server does not validate every selector, so the tables list this check field by field."""
+    yield from labels(node["matchLabels"])
+    for term in node["matchExpressions"]:
+        yield from (*filled(term["key"]), *label_key(term["key"]), *requirement(*OPERATORS)(term))
+        yield from since(27, every(label_value))(term["values"])

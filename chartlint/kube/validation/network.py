@@ -2,41 +2,21 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
-from chartlint.kube.validation.formats import (
-    address,
-    dns_label,
-    every,
-    exactly_one,
-    filled,
-    host,
-    label_key,
-    labels,
-    not_empty,
-    one_of,
-    port,
-    port_name,
-    port_or_unset,
-    protocol,
-    required,
-    since,
-    subdomain,
-    text,
-    unique,
-    unset_or,
-)
-from chartlint.kube.validation.metadata import selector
+from chartlint.kube.validation import formats
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, every, required, since
 from chartlint.model.data import dotted
 
 _CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+_NO_BACKEND = "resource or service backend is required"
+_TWO_BACKENDS = "cannot set both resource and service backends"
 
-_no_address = text(
+_no_address = formats.text(
     r"(?!(?:(?:0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])(?:\.|\Z)){4}\Z).*",
     "cannot be an IP address",
     "must be a DNS name, not an IP address",
 )
-_with_prefix_length = text(r".*/[0-9]+\s*", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
-_plain_path = text(
+_with_prefix_length = formats.text(r".*/[0-9]+\s*", "must be a CIDR, such as 10.0.0.0/8", "Invalid value")
+_plain_path = formats.text(
     r"(?!.*(?://|/\.\.?(?:/|\Z)|%2[fF])).*", "may not hold //, %2F or a part that is . or ..", "Invalid value"
 )
 
@@ -55,42 +35,40 @@ def _service_ports(spec: FieldNode) -> Iterator[ValidationError]:
         seen.add(number)
 
 
-def _fits_its_type(spec: FieldNode) -> Iterator[ValidationError]:
-    sort = spec["type"].value or "ClusterIP"
+def _fits_service_type(spec: FieldNode) -> Iterator[ValidationError]:
+    kind = spec["type"].value or "ClusterIP"
     misplaced = []
-    if sort == "ClusterIP":
-        misplaced += [
-            (field_node["nodePort"], "may not be used when `type` is 'ClusterIP'") for field_node in spec["ports"]
-        ]
-    if sort == "ClusterIP" and spec.minor >= 24 and not spec["externalIPs"]:
+    if kind == "ClusterIP":
+        misplaced += [(port["nodePort"], "may not be used when `type` is 'ClusterIP'") for port in spec["ports"]]
+    if kind == "ClusterIP" and spec.minor >= 24 and not spec["externalIPs"]:
         misplaced.append((spec["externalTrafficPolicy"], "externalTrafficPolicy: Invalid value: …: may only be set"))
-    if sort != "LoadBalancer":
+    if kind != "LoadBalancer":
         misplaced.append((spec["loadBalancerSourceRanges"], "may only be used when `type` is 'LoadBalancer'"))
     for node, outcome in misplaced:
         if node:
-            yield node.lacks(f"cannot be set in a Service of type {sort}", outcome, "remove it, or change the type")
-    if sort in ("NodePort", "LoadBalancer") and spec["clusterIP"].value == "None":
-        yield spec["clusterIP"].rejected(f"cannot be None in a Service of type {sort}", "may not be set to 'None'")
-    if sort == "ExternalName":
+            yield node.lacks(f"cannot be set in a Service of type {kind}", outcome, "remove it, or change the type")
+    if kind in ("NodePort", "LoadBalancer") and spec["clusterIP"].value == "None":
+        yield spec["clusterIP"].rejected(f"cannot be None in a Service of type {kind}", "may not be set to 'None'")
+    if kind == "ExternalName":
         name = spec["externalName"]
         yield from required(name)
-        yield from subdomain(FieldNode((name.value or "").removesuffix("."), name.path, name.minor))
+        yield from formats.subdomain(FieldNode((name.value or "").removesuffix("."), name.path, name.minor))
 
 
 def _only_for_a_balancer(spec: FieldNode) -> Iterator[ValidationError]:
-    sort = spec["type"].value or "ClusterIP"
+    kind = spec["type"].value or "ClusterIP"
     for name in ("allocateLoadBalancerNodePorts", "loadBalancerClass"):
-        if name in spec and sort != "LoadBalancer":
-            complaint = f"cannot be set in a Service of type {sort}"
+        if name in spec and kind != "LoadBalancer":
+            complaint = f"cannot be set in a Service of type {kind}"
             yield spec[name].lacks(complaint, "may only be used when `type`", "remove it, or change the type")
 
 
 def _cluster_address(node: FieldNode) -> Iterator[ValidationError]:
     if node.value != "None":
-        yield from address(node)
+        yield from formats.address(node)
 
 
-def _routes_something(spec: FieldNode) -> Iterator[ValidationError]:
+def _has_route(spec: FieldNode) -> Iterator[ValidationError]:
     if not spec["rules"] and "defaultBackend" not in spec:
         yield spec.lacks("needs rules or a defaultBackend", "either `defaultBackend` or `rules` must be specified")
 
@@ -134,59 +112,55 @@ def _backend_port(node: FieldNode) -> Iterator[ValidationError]:
 TABLE: Table = {
     "v1/Service": {"spec": (required,)},
     "v1/ServiceSpec": {
-        "type": (one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
-        "sessionAffinity": (one_of("None", "ClientIP"),),
-        "externalTrafficPolicy": (one_of("Cluster", "Local", outcome="externalTrafficPolicy: … value"),),
-        "internalTrafficPolicy": (since(26, unset_or("Cluster", "Local")),),
-        "ipFamilyPolicy": (since(23, unset_or("SingleStack", "PreferDualStack", "RequireDualStack")),),
+        "type": (formats.one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
+        "sessionAffinity": (formats.one_of("None", "ClientIP"),),
+        "externalTrafficPolicy": (formats.one_of("Cluster", "Local", outcome="externalTrafficPolicy: … value"),),
+        "internalTrafficPolicy": (since(26, formats.unset_or("Cluster", "Local")),),
+        "ipFamilyPolicy": (since(23, formats.unset_or("SingleStack", "PreferDualStack", "RequireDualStack")),),
         "clusterIP": (_cluster_address,),
-        "externalIPs": (every(filled, address),),
-        "loadBalancerClass": (since(24, not_empty), since(24, label_key)),
+        "externalIPs": (every(formats.filled, formats.address),),
+        "loadBalancerClass": (since(24, formats.not_empty), since(24, formats.label_key)),
         "loadBalancerSourceRanges": (every(_with_prefix_length),),
-        "selector": (labels,),
-        "ports": (unique("name"),),
-        WHOLE: (_service_ports, _fits_its_type, since(24, _only_for_a_balancer)),
+        "selector": (formats.labels,),
+        "ports": (formats.unique("name"),),
+        WHOLE: (_service_ports, _fits_service_type, since(24, _only_for_a_balancer)),
     },
     "v1/ServicePort": {
-        "name": (dns_label,),
-        "port": (filled, port_or_unset),
-        "targetPort": (port,),
-        "protocol": (protocol,),
+        "name": (formats.dns_label,),
+        "port": (formats.filled, formats.port_or_unset),
+        "targetPort": (formats.port,),
+        "protocol": (formats.protocol,),
     },
-    "networking.k8s.io/v1/Ingress": {"spec": (_routes_something,), WHOLE: (_one_class,)},
-    "networking.k8s.io/v1/IngressSpec": {"ingressClassName": (subdomain,)},
+    "networking.k8s.io/v1/Ingress": {"spec": (_has_route,), WHOLE: (_one_class,)},
+    "networking.k8s.io/v1/IngressSpec": {"ingressClassName": (formats.subdomain,)},
     "networking.k8s.io/v1/IngressClassSpec": {"controller": (required,)},
-    "networking.k8s.io/v1/IngressRule": {"host": (host, _no_address)},
-    "networking.k8s.io/v1/IngressTLS": {"hosts": (every(filled, host),), "secretName": (subdomain,)},
+    "networking.k8s.io/v1/IngressRule": {"host": (formats.host, _no_address)},
+    "networking.k8s.io/v1/IngressTLS": {
+        "hosts": (every(formats.filled, formats.host),),
+        "secretName": (formats.subdomain,),
+    },
     "networking.k8s.io/v1/HTTPIngressRuleValue": {"paths": (required,)},
     "networking.k8s.io/v1/HTTPIngressPath": {
-        "pathType": (unset_or("Exact", "Prefix", "ImplementationSpecific"),),
+        "pathType": (formats.unset_or("Exact", "Prefix", "ImplementationSpecific"),),
         WHOLE: (_path,),
     },
     "networking.k8s.io/v1/IngressBackend": {
-        WHOLE: (
-            exactly_one(
-                "service",
-                "resource",
-                none="resource or service backend is required",
-                several="cannot set both resource and service backends",
-            ),
-        )
+        WHOLE: (formats.exactly_one("service", "resource", none=_NO_BACKEND, several=_TWO_BACKENDS),)
     },
-    "networking.k8s.io/v1/IngressServiceBackend": {"name": (required, dns_label), "port": (_backend_port,)},
-    "networking.k8s.io/v1/ServiceBackendPort": {"name": (port_name,), "number": (port_or_unset,)},
+    "networking.k8s.io/v1/IngressServiceBackend": {"name": (required, formats.dns_label), "port": (_backend_port,)},
+    "networking.k8s.io/v1/ServiceBackendPort": {"name": (formats.port_name,), "number": (formats.port_or_unset,)},
     "networking.k8s.io/v1/NetworkPolicyPeer": {
-        "podSelector": (selector,),
-        "namespaceSelector": (selector,),
+        "podSelector": (formats.selector,),
+        "namespaceSelector": (formats.selector,),
         WHOLE: (_names_a_peer,),
     },
     "networking.k8s.io/v1/NetworkPolicySpec": {
-        "podSelector": (selector,),
-        "policyTypes": (every(one_of("Ingress", "Egress")),),
+        "podSelector": (formats.selector,),
+        "policyTypes": (every(formats.one_of("Ingress", "Egress")),),
     },
     "networking.k8s.io/v1/NetworkPolicyPort": {
-        "port": (not_empty, port),
-        "protocol": (unset_or("TCP", "UDP", "SCTP"),),
+        "port": (formats.not_empty, formats.port),
+        "protocol": (formats.unset_or("TCP", "UDP", "SCTP"),),
     },
     "networking.k8s.io/v1/IPBlock": {"cidr": (required, _with_prefix_length)},
 }

@@ -5,19 +5,7 @@ from typing import Any
 
 from chartlint.kube import apis
 from chartlint.kube.decoding import Decoded, decode
-from chartlint.kube.validation import (
-    autoscalers,
-    combinations,
-    containers,
-    control,
-    formats,
-    jobs,
-    metadata,
-    network,
-    pods,
-    storage,
-    workloads,
-)
+from chartlint.kube.validation import combinations, containers, control, formats, network, pods, storage, workloads
 from chartlint.kube.validation.field import WHOLE, Check, FieldNode, UnknowableError, ValidationError
 from chartlint.model.data import KeyPath, dig, list_at
 
@@ -25,7 +13,7 @@ _STATEFUL_PODS_CHECKED = 34
 _ALWAYS_CHECKED = (("restartPolicy",), ("activeDeadlineSeconds",))
 _TABLE = {
     struct: checks
-    for module in (autoscalers, containers, control, jobs, network, pods, storage, workloads)
+    for module in (containers, control, network, pods, storage, workloads)
     for struct, checks in module.TABLE.items()
 }
 # Betas that are validated as their successors are.
@@ -38,8 +26,8 @@ def rejections(decoded: Decoded) -> list[ValidationError]:
     for rejection in sorted(_rejections(decoded), key=lambda error: error.of_pods):
         if not _is_in_a_replaced_volume(decoded, rejection.path) and not _is_overwritten(decoded, rejection):
             found.setdefault(rejection.path, rejection)
-    # An empty struct is missing as a whole; its fields need no mention of their own.
-    return [error for error in found.values() if not (error.is_lack and _is_empty_holder(found.get(error.path[:-1])))]
+    # If a whole struct is missing, do not report its fields too.
+    return [error for error in found.values() if not (error.is_lack and _is_missing_struct(found.get(error.path[:-1])))]
 
 
 def is_put_off(decoded: Decoded, rejection: ValidationError) -> bool:
@@ -61,7 +49,7 @@ def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:
 
 
 def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
-    """A StatefulSet's claim template takes the place of the volume that has its name."""
+    """A StatefulSet's PVC template replaces the volume with the same name."""
     if path[:4] != ("spec", "template", "spec", "volumes"):
         return False
     claims = list_at(decoded.body, "spec", "volumeClaimTemplates")
@@ -74,31 +62,32 @@ def _is_overwritten(decoded: Decoded, rejection: ValidationError) -> bool:
     return rejection.path[3:] in (("hostname",), ("subdomain",)) and is_put_off(decoded, rejection)
 
 
-def _is_empty_holder(rejection: ValidationError | None) -> bool:
+def _is_missing_struct(rejection: ValidationError | None) -> bool:
     return rejection is not None and rejection.complaint == "is required"
 
 
 def _rejections(decoded: Decoded) -> Iterator[ValidationError]:
     api_version, _, kind = decoded.type.rpartition("/")
     api = apis.find(api_version, kind)
-    own = {
-        "name": metadata.name_checks(kind),
+    metadata_checks = {
+        "name": formats.name_checks(kind),
         "namespace": (formats.dns_label,) if api and api.namespaced else (),
-        "labels": (metadata.own_labels,),
+        "labels": (formats.own_labels,),
         "annotations": (formats.annotations,),
     }
     for struct, path, value in decoded.structs:
+        if "status" in path:  # the server drops the status of a new object
+            continue
         version, _, name = struct.rpartition("/")
         key = f"{_SUCCESSORS.get(version, version)}/{name}"
-        for checks in (own,) if path == ("metadata",) else (_TABLE.get(key), combinations.TABLE.get(key)):
-            # The server drops the status of a new object.
-            if checks and "status" not in path:
-                yield from _run(checks, FieldNode(value, path, decoded.minor))
+        tables = [metadata_checks] if path == ("metadata",) else [_TABLE.get(key), combinations.TABLE.get(key)]
+        for checks in filter(None, tables):
+            yield from _run(checks, FieldNode(value, path, decoded.minor))
 
 
 def _run(checks: Mapping[str, tuple[Check, ...]], struct: FieldNode) -> Iterator[ValidationError]:
-    for name, of_field in checks.items():
-        for check in of_field:
+    for name, field_checks in checks.items():
+        for check in field_checks:
             try:  # `suppress` would cost as much as most checks
                 yield from check(struct if name == WHOLE else struct[name])
             except UnknowableError:

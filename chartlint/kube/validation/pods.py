@@ -2,43 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 
+from chartlint.kube.validation import formats
 from chartlint.kube.validation.containers import user_id
-from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError
-from chartlint.kube.validation.formats import (
-    address,
-    annotations,
-    between,
-    chosen,
-    descending_path,
-    distinct,
-    dns_label,
-    every,
-    filled,
-    label_key,
-    label_value,
-    labels,
-    not_empty,
-    one_of,
-    quoted,
-    required,
-    since,
-    subdomain,
-    text,
-    unique,
-    unset_or,
-)
-from chartlint.kube.validation.metadata import OPERATORS, requirement, selector
+from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, every, required, since
 
 _NOT_FOR_INIT = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 
-_absolute = text(r"/.*", "must be absolute", "must be an absolute path")
+_absolute = formats.text(r"/.*", "must be absolute", "must be an absolute path")
 
 
 def mounts_without_volume(pod: FieldNode, claims: Iterable[FieldNode] = ()) -> Iterator[ValidationError]:
     names = {node.value for node in (*(volume["name"] for volume in pod["volumes"]), *claims)}
     for name in (mount["name"] for container in containers_of(pod) for mount in container["volumeMounts"]):
         if name and name.value not in names:
-            complaint = f"is {quoted(name.value)}, but the Pod has no such volume"
+            complaint = f"is {formats.quoted(name.value)}, but the Pod has no such volume"
             yield name.lacks(complaint, "Not found", "add the volume, or put the mount under the same condition")
 
 
@@ -48,7 +25,7 @@ def containers_of(pod: FieldNode) -> Iterator[FieldNode]:
 
 
 def _container_names(pod: FieldNode) -> Iterator[ValidationError]:
-    return distinct(container["name"] for container in containers_of(pod))
+    return formats.distinct(container["name"] for container in containers_of(pod))
 
 
 def _init_container(container: FieldNode) -> Iterator[ValidationError]:
@@ -78,7 +55,7 @@ def _name_servers(pod: FieldNode) -> Iterator[ValidationError]:
 
 
 def _one_source(volume: FieldNode) -> Iterator[ValidationError]:
-    """With none, it is an emptyDir."""
+    """A volume with no source is an emptyDir."""
     first, *others = [name for name, _ in volume.entries() if name != "name"] or [""]
     for name in others:
         yield volume[name].rejected(f"cannot be set beside {first}", "may not specify more than 1 volume type")
@@ -93,27 +70,24 @@ def _toleration(node: FieldNode) -> Iterator[ValidationError]:
     if operator.value != "Exists" and not node["key"]:
         yield node.rejected("needs a key, or the operator Exists", "operator must be Exists when `key` is empty")
     if operator.value in (None, "", "Equal"):
-        yield from label_value(node["value"])
+        yield from formats.label_value(node["value"])
     if "tolerationSeconds" in node and node["effect"].value != "NoExecute":
         yield node["tolerationSeconds"].rejected("needs the effect NoExecute", "effect must be 'NoExecute'")
 
 
 def _spread_once(constraints: FieldNode) -> Iterator[ValidationError]:
-    seen = set()
-    for constraint in constraints:
-        pair = (constraint["topologyKey"].value, constraint["whenUnsatisfiable"].value)
-        if pair in seen and all(pair):
-            yield constraint["topologyKey"].rejected(f"repeats {pair[0]} with {pair[1]}", "Duplicate value")
-        seen.add(pair)
+    for constraint, (key, action) in formats.repeats(constraints, topologyKey="", whenUnsatisfiable=""):
+        if key and action:
+            yield constraint["topologyKey"].rejected(f"repeats {key} with {action}", "Duplicate value")
 
 
 def _template_metadata(node: FieldNode) -> Iterator[ValidationError]:
-    yield from labels(node["labels"])
-    yield from annotations(node["annotations"])
+    yield from formats.labels(node["labels"])
+    yield from formats.annotations(node["annotations"])
 
 
-_file_mode = between(0, 0o777)
-_WEIGHT = {"weight": (filled, between(0, 100))}
+_file_mode = formats.between(0, 0o777)
+_WEIGHT = {"weight": (formats.filled, formats.between(0, 100))}
 
 TABLE: Table = {
     "v1/Pod": {"spec": (required, mounts_without_volume)},
@@ -121,51 +95,59 @@ TABLE: Table = {
     "v1/PodSpec": {
         "containers": (required,),
         "initContainers": (every(_init_container),),
-        "volumes": (unique("name"),),
-        "restartPolicy": (one_of("Always", "OnFailure", "Never"),),
-        "dnsPolicy": (one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),),
-        "nodeSelector": (labels,),
-        "serviceAccountName": (subdomain,),
-        "priorityClassName": (subdomain,),
-        "runtimeClassName": (since(20, not_empty), since(20, subdomain)),
+        "volumes": (formats.unique("name"),),
+        "restartPolicy": (formats.one_of("Always", "OnFailure", "Never"),),
+        "dnsPolicy": (formats.one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),),
+        "nodeSelector": (formats.labels,),
+        "serviceAccountName": (formats.subdomain,),
+        "priorityClassName": (formats.subdomain,),
+        "runtimeClassName": (since(20, formats.not_empty), since(20, formats.subdomain)),
         "topologySpreadConstraints": (since(19, _spread_once),),
-        "hostname": (dns_label,),
-        "subdomain": (dns_label,),
+        "hostname": (formats.dns_label,),
+        "subdomain": (formats.dns_label,),
         WHOLE: (_container_names, _host_ports, _name_servers),
     },
     "v1/PodSecurityContext": {
         **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), (user_id,)),
-        "fsGroupChangePolicy": (one_of("Always", "OnRootMismatch"), since(23, unset_or("Always", "OnRootMismatch"))),
+        "fsGroupChangePolicy": (
+            formats.one_of("Always", "OnRootMismatch"),
+            since(23, formats.unset_or("Always", "OnRootMismatch")),
+        ),
     },
-    "v1/HostAlias": {"ip": (filled, address)},
+    "v1/HostAlias": {"ip": (formats.filled, formats.address)},
     "v1/Toleration": {
-        "key": (label_key,),
-        "operator": (one_of("Equal", "Exists", "Lt", "Gt"),),
-        "effect": (one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),),
+        "key": (formats.label_key,),
+        "operator": (formats.one_of("Equal", "Exists", "Lt", "Gt"),),
+        "effect": (formats.one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),),
         WHOLE: (_toleration,),
     },
     "v1/NodeSelector": {"nodeSelectorTerms": (required,)},
-    "v1/NodeSelectorRequirement": {"key": (filled, label_key), WHOLE: (requirement(*OPERATORS, "Gt", "Lt"),)},
+    "v1/NodeSelectorRequirement": {
+        "key": (formats.filled, formats.label_key),
+        WHOLE: (formats.requirement(*formats.OPERATORS, "Gt", "Lt"),),
+    },
     "v1/PreferredSchedulingTerm": _WEIGHT,
     "v1/WeightedPodAffinityTerm": {**_WEIGHT, "podAffinityTerm": (required,)},
-    "v1/PodAffinityTerm": {"topologyKey": (required, label_key), "labelSelector": (selector,)},
+    "v1/PodAffinityTerm": {"topologyKey": (required, formats.label_key), "labelSelector": (formats.selector,)},
     "v1/TopologySpreadConstraint": {
-        "maxSkew": (filled, between(0)),
+        "maxSkew": (formats.filled, formats.between(0)),
         "topologyKey": (required,),
-        "whenUnsatisfiable": (since(19, chosen), one_of("DoNotSchedule", "ScheduleAnyway")),
+        "whenUnsatisfiable": (since(19, formats.chosen), formats.one_of("DoNotSchedule", "ScheduleAnyway")),
     },
-    "v1/Volume": {"name": (required, dns_label), WHOLE: (_one_source,)},
+    "v1/Volume": {"name": (required, formats.dns_label), WHOLE: (_one_source,)},
     "v1/ConfigMapVolumeSource": {"name": (required,), "defaultMode": (_file_mode,)},
     "v1/SecretVolumeSource": {"secretName": (required,), "defaultMode": (_file_mode,)},
     "v1/ProjectedVolumeSource": {"defaultMode": (_file_mode,)},
     "v1/ConfigMapProjection": {"name": (required,)},
     "v1/SecretProjection": {"name": (required,)},
-    "v1/KeyToPath": {"key": (required,), "path": (required, descending_path), "mode": (_file_mode,)},
+    "v1/KeyToPath": {"key": (required,), "path": (required, formats.descending_path), "mode": (_file_mode,)},
     "v1/PersistentVolumeClaimVolumeSource": {"claimName": (required,)},
     "v1/HostPathVolumeSource": {
         "path": (required,),
         "type": (
-            one_of("Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"),
+            formats.one_of(
+                "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"
+            ),
         ),
     },
     "v1/NFSVolumeSource": {"server": (required,), "path": (required, _absolute)},

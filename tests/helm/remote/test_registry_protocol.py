@@ -9,7 +9,7 @@ import pytest
 
 from chartlint.helm.remote import registry_session
 from chartlint.helm.remote.downloader import ChartQuery
-from chartlint.helm.remote.logins import Login, registry_login
+from chartlint.helm.remote.helm_home import Login, registry_login
 from chartlint.helm.remote.query import digest_of
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, rejection, write_docker_config
 
@@ -55,7 +55,7 @@ def test_the_login_goes_to_the_realm_and_nothing_to_the_blob_store(hosted):
 
 def test_a_challenge_from_the_blob_store_is_not_met(hosted):
     hosted.blobs.answer = lambda _: Reply(401, headers={"WWW-Authenticate": f'Bearer realm="{hosted.blobs.url}"'})
-    assert "refuses access" in rejection(hosted.wanted)
+    assert "denies access" in rejection(hosted.wanted)
     assert [call.headers.get("Authorization") for call in hosted.blobs.calls] == [None]
 
 

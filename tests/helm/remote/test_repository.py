@@ -185,7 +185,7 @@ def test_a_repository_added_as_unverified(serve, charts, certificate):
 def test_a_login_is_for_one_repository_of_a_host(serve, charts):
     server = serve(files_of(charts.parent, BASIC))
     run("helm", "repo", "add", "ours", f"{server.url}/charts", *LOGIN)
-    assert rejection(ChartQuery(f"{server.url}/other", "web")) == f"{server.url}/other refuses access (HTTP 401)"
+    assert rejection(ChartQuery(f"{server.url}/other", "web")) == f"{server.url}/other denies access (HTTP 401)"
     assert "Authorization" not in server.calls[-1].headers
 
 

@@ -9,8 +9,8 @@ from tests.support.chart_servers import Reply, package, run, write_chart
 from tests.support.cli import check
 
 
-def resolver(base, *shelves, offline=False):
-    return ChartResolver(base, shelves, Downloader(offline, use_cache=True))
+def resolver(base, *directories, offline=False):
+    return ChartResolver(base, directories, Downloader(offline, use_cache=True))
 
 
 def chart_directory(directory, *versions, is_mirror=True):
@@ -94,7 +94,7 @@ def test_the_lock_decides_while_it_fits(server, charts, tmp_path):
 
 def test_a_dependency_that_cannot_be_had_says_why(server, tmp_path):
     server.answer = lambda _: Reply(401)
-    with pytest.raises(CannotRenderError, match=r"it depends on web 1\.x, .* refuses access") as raised:
+    with pytest.raises(CannotRenderError, match=r"it depends on web 1\.x, .* denies access") as raised:
         subchart_versions(resolver(tmp_path), parent(tmp_path / "parent", server.url))
     assert "helm repo add" in raised.value.remedy
     with pytest.raises(

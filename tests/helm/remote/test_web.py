@@ -27,7 +27,7 @@ def test_redirects_that_are_not_followed(serve, server, certificate, monkeypatch
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate.file))
     assert "from https to plain http" in rejection(ChartQuery(serve(redirect_to(server.url), certificate).url, "web"))
     assert server.calls == []
-    assert "without end" in rejection(ChartQuery(serve(redirect_to("")).url, "web"))
+    assert "too many times" in rejection(ChartQuery(serve(redirect_to("")).url, "web"))
 
 
 @pytest.mark.parametrize(("module", "check"), [(web, "check_url"), (connections, "check_address")])
@@ -70,7 +70,7 @@ def test_a_download_that_outlasts_its_time(server, monkeypatch):
 
 
 def test_https_to_a_plain_server(server):
-    assert rejection(ChartQuery(f"https://{server.authority}", "web")).startswith("no TLS connection")
+    assert rejection(ChartQuery(f"https://{server.authority}", "web")).startswith("cannot open a TLS connection")
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ _SECRET_KIND = re.compile(r"""^kind:[ \t]*["']?Secret\b""", re.M)
 _ENTRY = re.compile(r"""(?P<indent>(?: |- )*+)["']?(?P<key>[\w./-]+)["']?:(?=\s|$)[ \t]*(?P<value>.*)""")
 
 
-def concealed_line(text: str, start: int, line: str, column: int | None = None) -> str:
-    """`line`, which is at `start` in `text`, without its secrets. All from `column` on is known to be one."""
+def concealed_line(text: str, start: int, line: str, column: int | None) -> str:
+    """`line`, which is at `start` in `text`, without its secrets. The text from `column` on is always masked."""
     entry = _ENTRY.match(line)
     # A list item may stand at its key's own indentation.
     indent = len(entry["indent"]) if entry else len(line) - len(line.lstrip(" -"))
@@ -52,12 +52,13 @@ def _key_of(text: str, start: int, entry: re.Match[str]) -> str:
 def _siblings(text: str, start: int, entry: re.Match[str]) -> Iterator[re.Match[str]]:
     """The other entries of the same map or list item."""
     indent = len(entry["indent"])
-    for _, line in () if "-" in entry["indent"] else _lines_above(text, start):
-        if (other := _ENTRY.match(line)) and len(other["indent"]) <= indent:
-            if len(other["indent"]) == indent:
-                yield other
-            if len(other["indent"]) < indent or "-" in other["indent"]:
-                break
+    if "-" not in entry["indent"]:  # the first entry of a list item has no siblings above it
+        for _, line in _lines_above(text, start):
+            if (other := _ENTRY.match(line)) and len(other["indent"]) <= indent:
+                if len(other["indent"]) == indent:
+                    yield other
+                if len(other["indent"]) < indent or "-" in other["indent"]:
+                    break
     below = filter(None, map(_ENTRY.match, text[start:].split("\n")[1:]))
     in_item = takewhile(lambda other: len(other["indent"].partition("-")[0]) >= indent, below)
     yield from (other for other in in_item if len(other["indent"]) == indent)

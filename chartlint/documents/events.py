@@ -1,20 +1,30 @@
-"""The events of a YAML document, from ruamel's C parser.
+"""The parser events of a YAML or JSON document.
 
-That parser is libyaml 0.1.7, which rejects three things that go-yaml accepts: a colon within a plain scalar in a flow
+ruamel's C parser is libyaml 0.1.7. It rejects three things that go-yaml accepts: a colon in a plain scalar in a flow
 collection (`[http://a]`), the escape `\\'`, and a byte order mark within the text. Each is replaced by an unused
 character, and restored in the parsed scalars, so no offset moves.
 """
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 from _ruamel_yaml import CParser
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.events import DocumentEndEvent, ScalarEvent, StreamEndEvent
+from ruamel.yaml.error import FileMark, MarkedYAMLError
+from ruamel.yaml.events import (
+    DocumentEndEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+)
 from ruamel.yaml.reader import ReaderError
 
 from chartlint.documents.limits import YamlBudget
+from chartlint.documents.scalars import without_surrogates
 from chartlint.documents.text import BOM, LimitError, OffsetError
 
 # Written as a plain set: the complement of the allowed ranges takes milliseconds to compile.
@@ -24,6 +34,8 @@ _WORD = re.compile(r"""![^\s]*+|^%.*+|(?<![^\s,\[{])(?P<word>[^\s,\[\]{}"'?&*:][
 _INNER_COLON = re.compile(":(?=.)")
 # The parser reports these far from the mistake, which is at the start of the token.
 _NOTICED_LATE = ("could not find expected ':'", "found unexpected end of stream", "found unexpected document indicator")
+_OPENING = re.compile(r"[ \t\r\n]*+(?=\{)")
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[-+.\w]++')
 
 
 class RepairedError(Exception):
@@ -104,3 +116,48 @@ class YamlText:
 
     def _forbidden_character(self) -> OffsetError:
         return OffsetError(len(self._text), "control characters are not allowed")
+
+
+def _reject_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_constant=_reject_constant)
+
+
+def json_objects(text: str) -> list[tuple[int, int]]:
+    """The start and end of each object, if the text is nothing but JSON objects. Otherwise nothing."""
+    objects = []
+    end = 0
+    while opening := _OPENING.match(text, end):
+        try:
+            _, end = _DECODER.raw_decode(text, opening.end())
+        except (ValueError, RecursionError):
+            return []
+        objects.append((opening.end(), end))
+    return objects if objects and not text[end:].strip() else []
+
+
+def json_events(text: str) -> Iterator[Any]:
+    """The events that the same document would give in YAML. The text must be one valid JSON value.
+
+    Kubernetes reads a file that starts with `{` as JSON, which is not quite a subset of YAML 1.1: it has surrogate
+    pairs, tabs anywhere, keys of any length and several objects in a row.
+    """
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        marks = FileMark(None, match.start(), 0, 0), FileMark(None, match.end(), 0, 0)
+        match token[0]:
+            case "{":
+                yield MappingStartEvent(None, None, True, *marks)
+            case "}":
+                yield MappingEndEvent(*marks)
+            case "[":
+                yield SequenceStartEvent(None, None, True, *marks)
+            case "]":
+                yield SequenceEndEvent(*marks)
+            case '"':
+                value = without_surrogates(json.loads(token)) if "\\" in token else token[1:-1]
+                yield ScalarEvent(None, None, (False, True), value, *marks)
+            case _:
+                yield ScalarEvent(None, None, (True, False), token, *marks)
