@@ -114,21 +114,21 @@ def _may_reach_further(files: Files, base: str, file: str) -> bool:
 
 def _objects_in(data: bytes) -> set[_ObjectKey]:
     bodies = (document.value for document in read_all(decode(data)) if document.value is not None)
-    return {_identity("", Resource(body if isinstance(body, dict) else {}, Origin(""))) for body in bodies}
+    return {_key_of("", Resource(body if isinstance(body, dict) else {}, Origin(""))) for body in bodies}
 
 
 def _reached(root: Path, ref: str, settings: Settings, deleted: set[str]) -> Iterator[str]:
     """The files of the objects whose build has changed, and of the objects that depend on them."""
     then, now = (_built(directory, settings) for directory in (copy_of(root, ref), root))
     differing = [
-        (identity, resource)
+        (key, resource)
         for one, other in ((then, now), (now, then))
-        for identity, resource in one.items()
-        if identity not in other or other[identity].body != resource.body
+        for key, resource in one.items()
+        if key not in other or other[key].body != resource.body
     ]
     yield from (resource.origin.file for _, resource in differing)
-    missed = deleted | {identity.name for identity, _ in differing if identity not in now}
-    has_other_permissions = any(identity.kind in _PERMISSIONS for identity, _ in differing)
+    missed = deleted | {key.name for key, _ in differing if key not in now}
+    has_other_permissions = any(key.kind in _PERMISSIONS for key, _ in differing)
     redefined = {text_at(resource.body, "spec", "names", "kind") for _, resource in differing} - {""}
     for resource in now.values():
         is_installed_by_account = resource.kind == "HelmRelease" and dig(resource.body, "spec", "serviceAccountName")
@@ -144,14 +144,14 @@ def _built(root: Path, settings: Settings) -> dict[_ObjectKey, Resource]:
     """No chart is rendered for this."""
     clusters = dict.fromkeys(task.cluster for task in open_workspace([root], None, settings).tasks)
     return {
-        _identity(cluster.name, resource): resource
+        _key_of(cluster.name, resource): resource
         for cluster in clusters
-        for task_input in cluster.manifests
-        for resource in cluster.build(task_input).release.resources
+        for manifests in cluster.manifests
+        for resource in cluster.build(manifests).release.resources
     }
 
 
-def _identity(cluster: str, resource: Resource) -> _ObjectKey:
+def _key_of(cluster: str, resource: Resource) -> _ObjectKey:
     return _ObjectKey(cluster, resource.kind, resource.namespace, resource.name)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
@@ -25,6 +26,13 @@ def supply(directory: Path, *, offline: bool) -> None:
             print(f"installing {build.program} {build.version} from conda-forge", file=sys.stderr)
         found = install(build.package, build.version, directory)
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(found)])
+
+
+def supply_for_hook(*, offline: bool) -> None:
+    """Only in an environment that pre-commit created for the hook, and that has the extra `tools`."""
+    environment = Path(sys.prefix)
+    if any(environment.glob(".install_state_v*")) and find_spec("rattler"):
+        supply(environment / "tools", offline=offline)
 
 
 def _is_available(name: str) -> bool:

@@ -1,17 +1,33 @@
-"""`chartlint check`."""
+"""`chartlint check`, and `chartlint baseline`, which accepts its findings."""
 
+import os
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
-from chartlint.cli.known import with_check_run
-from chartlint.cli.output import emit
+from chartlint.cli.configuration import root_for
+from chartlint.cli.options import with_inputs
+from chartlint.cli.output import emit, with_progress
 from chartlint.cli.reports import Reports, with_reports
-from chartlint.engine.check_run import CheckRun
+from chartlint.config.baseline import Baseline, UncheckedEntry
+from chartlint.config.find import BASELINE_NAME
+from chartlint.engine.baseline import unchecked_to_keep, updated
+from chartlint.engine.run import CheckRun
+from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Report
+from chartlint.model.unchecked import grouped, ungrouped
 from chartlint.report.terminal import counted, printable
+from chartlint.system.paths import inside
 from chartlint.workspace.options import RunOptions
+
+_baseline_option = click.option(
+    "--baseline",
+    "baseline_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"The accepted findings. [default: {BASELINE_NAME} at the repository's root]",
+)
 
 
 @click.command()
@@ -19,26 +35,44 @@ from chartlint.workspace.options import RunOptions
 @click.option("--changed", is_flag=True, help="Each PATH is a changed or deleted file: check what they affect.")
 @click.option("--fix", is_flag=True, help="Fix what can be fixed in the files, and report what is left.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change instead of the report, and change nothing.")
-@with_check_run
-def check(check_run: CheckRun, reports: Reports, changed: bool, fix: bool, diff: bool) -> int:
+@_baseline_option
+@click.option("--no-baseline", is_flag=True, help="Report the accepted findings too.")
+@click.option("--only-new", is_flag=True, help="Report only what the change from --base introduces or makes worse.")
+@with_inputs
+def check(
+    inputs: RunOptions,
+    reports: Reports,
+    changed: bool,
+    fix: bool,
+    diff: bool,
+    baseline_file: Path | None,
+    no_baseline: bool,
+    only_new: bool,
+) -> int:
     """Find what will fail in charts and manifests.
 
     PATH is a directory, a chart, a packaged chart or a manifest; `-` reads rendered manifests. The default is the
     working directory.
     """
-    if (fix or diff) and check_run.inputs.stdin is not None:
+    if only_new and not inputs.ref:
+        raise click.UsageError("--only-new needs --base, such as --base origin/main...")
+    if (fix or diff) and inputs.stdin is not None:
         raise click.UsageError("--fix and --diff work on files, not on standard input")
+    accepted = None
+    if not no_baseline and (os.path.lexists(file := _baseline_path(inputs, baseline_file)) or baseline_file):
+        accepted = Baseline.read(file)
     if changed:
         from chartlint.ci.affected import affected
 
-        check_run = replace(check_run, inputs=affected(check_run.inputs))
+        inputs = affected(inputs)
+    check_run = CheckRun(inputs, with_progress, accepted, only_new)
     report = check_run.report()
-    planned = _planned(check_run.inputs, report)
+    planned = _planned(inputs, report)
     if (fix or diff) and _apply_fixes(check_run, planned, preview=diff):
         report = check_run.report()
     elif diff or not fix:  # after --fix, any remaining fix was rejected
         report = planned
-    return reports.conclude(report, check_run.policy, to_stdout=not diff)
+    return reports.conclude(report, check_run.rule_set, to_stdout=not diff)
 
 
 def _planned(inputs: RunOptions, report: Report) -> Report:
@@ -65,3 +99,54 @@ def _apply_fixes(check_run: CheckRun, report: Report, *, preview: bool) -> bool:
     extent = f"{counted(len(fixed.fixed), 'finding')} in {counted(len(fixed.changes), 'file')}"
     click.echo(f"{'would fix' if preview else 'fixed'} {extent}" if fixed.changes else "nothing was fixed", err=True)
     return bool(fixed.changes) and not preview
+
+
+@click.command()
+@_baseline_option
+@click.option("--prune", is_flag=True, help="Only remove the entries that are fixed, and accept nothing new.")
+@click.option(
+    "--allow-unchecked", is_flag=True, help="Accept today's failures to check too, such as a server that is down."
+)
+@with_inputs
+def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
+    """Accept today's findings and unchecked items, so that only new ones fail a check.
+
+    Give it the targets and values that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
+    """
+    if inputs.ref:
+        raise click.UsageError("a baseline describes the current files, not a change; leave out --base")
+    file = _baseline_path(inputs, baseline_file)
+    old = Baseline.read(file) if prune or os.path.lexists(file) else Baseline()
+    check_run = CheckRun(inputs, with_progress)
+    report = check_run.report()
+    if report.failures:
+        raise ChartlintError(f"{report.failures[0]}; please report this. The baseline is unchanged")
+    new = updated(old, report, check_run.selects, check_run.rule_set.ids, accept_new=not prune)
+    unchecked, settings = old.unchecked, inputs.settings
+    # Only a run on all paths and all rules can show that an item is checked now.
+    if check_run.selects(".") and not (settings.config.select or settings.config.ignore):
+        unchecked = unchecked_to_keep(unchecked, report, check_run.subjects, offline=settings.offline)
+    if not prune:
+        acceptable = (item for item in ungrouped(report.unchecked) if allow_unchecked or not item.kind.is_failure)
+        unchecked |= set(map(UncheckedEntry.of, acceptable))
+    new = replace(new, unchecked=unchecked)
+    new.write(file)
+    change = len(new.entries) - len(old.entries)
+    trend = f", {abs(change)} {'more' if change > 0 else 'fewer'} than before" if change and old.entries else ""
+    emit(printable(f"{os.path.relpath(file)} holds {counted(len(new.entries), 'finding')}{trend}") + "\n")
+    if unchecked:
+        emit(f"it accepts {counted(len(unchecked), 'unchecked item')}; `chartlint check --no-baseline` lists them\n")
+    failed = [item for item in ungrouped(report.failed_checks) if UncheckedEntry.of(item) not in unchecked]
+    for item in grouped(failed):
+        click.echo(printable(f"not checked: {item.subject}: {item.reason}"), err=True)
+    if failed and not (allow_unchecked or inputs.settings.config.allow_unchecked):
+        raise ChartlintError("the baseline lacks what could not be checked; run it again, or pass --allow-unchecked")
+    return 0
+
+
+def _baseline_path(inputs: RunOptions, named: Path | None) -> Path:
+    root = root_for(inputs.paths)
+    file = Path(os.path.abspath(named or root / BASELINE_NAME))  # noqa: PTH100 - links are not to be followed yet
+    if file.is_relative_to(root) and not inside(file, root):
+        raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
+    return file

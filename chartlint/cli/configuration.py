@@ -15,11 +15,10 @@ from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.repository import root_of
 
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 config_option = click.option(
-    "--config",
-    "config_file",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The settings. [default: .chartlint.yaml at the repository's root]",
+    "--config", "config_file", type=EXISTING_FILE, help="The config file. [default: the repository's .chartlint.yaml]"
 )
 
 
@@ -38,27 +37,24 @@ def with_selection(config: Config, select: Sequence[str], ignore: Sequence[str])
     def checked(values: Sequence[str], flag: str) -> tuple[str, ...]:
         names = tuple(selectors.normal(name) for value in values for name in value.replace(",", " ").split())
         for name in names:
-            if fault := selectors.fault_in(name, RuleSet(config).ids):
-                raise click.BadParameter(fault, param_hint=flag)
+            if message := selectors.fault_in(name, RuleSet(config).ids):
+                raise click.BadParameter(message, param_hint=flag)
         return names
 
     return replace(config, select=checked(select, "--select"), ignore=checked(ignore, "--ignore"))
 
 
 def complete_rule(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    return [rule for rule in _known_rules(context) if rule.startswith(typed)]
+    return [rule for rule in _rule_ids(context) if rule.startswith(typed)]
 
 
 def _complete_selector(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     head = typed[: typed.rfind(",") + 1]
-    return [
-        head + selector
-        for selector in selectors.selectors_of(_known_rules(context))
-        if (head + selector).startswith(typed)
-    ]
+    choices = (head + selector for selector in selectors.selectors_of(_rule_ids(context)))
+    return [choice for choice in choices if choice.startswith(typed)]
 
 
-def _known_rules(context: click.Context) -> Sequence[str]:
+def _rule_ids(context: click.Context) -> Sequence[str]:
     """A config that does not load must not break the shell."""
     with contextlib.suppress(ChartlintError, OSError):
         return RuleSet(config_for((), context.params.get("config_file"))).ids

@@ -16,30 +16,28 @@ from chartlint.model.secrets import redact
 from chartlint.report.terminal import printable
 from chartlint.system.signals import exit_on_signals
 
-_COMMANDS = (
-    "baseline",
-    "check",
-    "cluster",
-    "completion",
-    "explain",
-    "hook",
-    "rbac",
-    "render",
-    "rules",
-    "schema",
-    "serve",
-    "tools",
-)
+_COMMANDS_BY_MODULE = {
+    "check": ["baseline", "check"],
+    "cluster": ["cluster", "serve"],
+    "hook": ["hook"],
+    "main": ["completion"],
+    "rbac": ["rbac"],
+    "render": ["render"],
+    "rules": ["explain", "rules", "schema"],
+    "tools": ["tools"],
+}
+_COMMANDS = {command: module for module, commands in _COMMANDS_BY_MODULE.items() for command in commands}
 
 
 class _Commands(click.Group):
     """Imports only the command that is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return sorted(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"chartlint.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+        module = _COMMANDS.get(cmd_name)
+        return getattr(import_module(f"chartlint.cli.{module}"), cmd_name) if module else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -68,6 +66,23 @@ def chartlint() -> None:
     """Tell before merge that a Helm release will fail at install, upgrade or rollback."""
 
 
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands, options and rules.
+
+    \b
+    bash, in ~/.bashrc:  eval "$(chartlint completion bash)"
+    zsh, in ~/.zshrc:    eval "$(chartlint completion zsh)"
+    fish:                chartlint completion fish > ~/.config/fish/completions/chartlint.fish
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(chartlint, {}, "chartlint", "_CHARTLINT_COMPLETE").source(), nl=False)
+
+
 def main() -> None:
     """Exit 0 or 1 is a verdict; 2 means that there is none."""
     gc.set_threshold(50_000)  # most objects live until the run ends, so frequent collections free little
@@ -94,9 +109,8 @@ def _crash_location(error: Exception) -> str:
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)[:-4:-1]
-    return f"{type(error).__name__} at " + ", from ".join(
-        f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames
-    )
+    places = ", from ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {places}"
 
 
 def _fail(message: str) -> None:

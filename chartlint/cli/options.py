@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from chartlint.cli.configuration import SELECTION_OPTIONS, config_for, config_option, with_selection
-from chartlint.config.versions import Versions, demand_on
+from chartlint.cli.configuration import EXISTING_FILE, SELECTION_OPTIONS, config_for, config_option, with_selection
+from chartlint.config.versions import Versions, version_error
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
@@ -24,10 +24,10 @@ Command = Callable[..., int]
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
-def _matching(pattern: re.Pattern[str], demand: str) -> Callable[[click.Context, click.Parameter, str], str]:
+def _matching(pattern: re.Pattern[str], message: str) -> Callable[[click.Context, click.Parameter, str], str]:
     def validate(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
         if value and not pattern.fullmatch(value):
-            raise click.BadParameter(demand)
+            raise click.BadParameter(message)
         return value
 
     return validate
@@ -55,13 +55,7 @@ _OPTIONS = [
         help="The target Flux, such as 2.7. `check` takes several. [default: the repository's]",
     ),
     click.option("--helm-version", metavar="V", help="The Helm that will deploy, such as 3.19. [default: unknown]"),
-    click.option(
-        "-f",
-        "--values",
-        multiple=True,
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="A values file, as for helm. May be repeated.",
-    ),
+    click.option("-f", "--values", multiple=True, type=EXISTING_FILE, help="A Helm values file. May be repeated."),
     click.option(
         "--set",
         "sets",
@@ -90,7 +84,7 @@ _OPTIONS = [
         "installer",
         default="",
         metavar="USER",
-        help="Who installs a chart that no HelmRelease does, such as system:serviceaccount:ci:deployer.",
+        help="The user who installs a standalone chart, such as system:serviceaccount:ci:deployer.",
     ),
     click.option(
         "--chart-mirror",
@@ -210,6 +204,6 @@ def _split_commas(values: Sequence[str]) -> list[str]:
 def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:
     """An empty version, for example from an unset variable, is ignored."""
     for written in filter(None, given):
-        if demand := demand_on(program, written):
-            raise click.BadParameter(demand, param_hint=flag)
+        if message := version_error(program, written):
+            raise click.BadParameter(message, param_hint=flag)
     return tuple(filter(None, given))

@@ -39,13 +39,13 @@ class _RolePlan:
 
 
 @click.command()
-@click.option("--missing", is_flag=True, help="Print only what the installer is not known to hold.")
+@click.option("--missing", is_flag=True, help="Print only what the installer is not known to have.")
 @click.option("--wait", is_flag=True, help="Helm is run with --wait. A HelmRelease says so itself.")
 @click.option("--test", is_flag=True, help="The installer also runs `helm test`. A HelmRelease says so itself.")
 @click.option("--show-secrets", is_flag=True, help="Print names that come out of Secrets.")
 @with_workspace
 def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool, show_secrets: bool) -> int:
-    """Print the least Roles and bindings that the installer needs.
+    """Print the minimal Roles and bindings that the installer needs.
 
     They cover install, upgrade, rollback and uninstall, with both Helm 3 and 4 unless the version is known.
     Exit 1 if a release had to be left out.
@@ -62,12 +62,12 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
             plan.remarks += result.remarks
             plan.permissions = result.permissions | plan.permissions
     if not plans and not status:
-        raise ChartlintError(
-            "the given paths hold no chart, and no HelmRelease that "
-            + ("names an installer" if missing else "Flux 2 installs")
-        )
+        wanted = "names an installer" if missing else "Flux 2 installs"
+        raise ChartlintError(f"the given paths hold no chart, and no HelmRelease that {wanted}")
     for plan in plans.values():
-        remarks = list(dict.fromkeys(plan.remarks)) + ["Nothing is missing."] * (not plan.permissions)
+        remarks = list(dict.fromkeys(plan.remarks))
+        if not plan.permissions:
+            remarks.append("Nothing is missing.")
         emit(roles.write(plan.name, plan.user, least_rules(plan.permissions), remarks, with_account=plan.is_new))
     return status
 
@@ -75,33 +75,28 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
 def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RolePlan | Unchecked | None:
     built = task.cluster.build(task.input)
     release = built.release
-    if built.sort not in (InputKind.RELEASE, InputKind.RENDERED) or (
-        release.helm_release and is_legacy_release(release.helm_release)
-    ):
+    is_flux_v1 = release.helm_release and is_legacy_release(release.helm_release)
+    if is_flux_v1 or built.sort not in (InputKind.RELEASE, InputKind.RENDERED):
         return None
     installer = installer_of(release, task.cluster)
     if release.is_removed or (missing and release.helm_release and not installer):
         return None
     if not release.rendered:
-        reasons = [fault.message for fault in release.faults] + [
-            entry.reason for entry in built.wants_values + built.unchecked
-        ]
+        reasons = [fault.message for fault in release.faults]
+        reasons += [entry.reason for entry in built.wants_values + built.unchecked]
         return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
     if isinstance(installer, Unchecked):
         return installer
     if missing and not installer:
         return Unchecked(release.label, "--missing needs to know the installer: give --as")
-    home, name = (
-        release.helm_release.namespace if release.helm_release else release.namespace,
-        release.name or "release",
-    )
+    home = release.helm_release.namespace if release.helm_release else release.namespace
+    name = release.name or "release"
     user = (installer or Installer(account_user(home or release.namespace, f"{name}-installer"))).user
-    permissions = least_permissions(
-        release, task.cluster, flags, asking(user, release, task.cluster) if missing else None
-    )
-    if any(is_open(part) for right in permissions for part in (right.namespace, right.name, right.resource)):
+    granted = asking(user, release, task.cluster) if missing else None
+    permissions = least_permissions(release, task.cluster, flags, granted)
+    if any(is_open(part) for access in permissions for part in (access.namespace, access.name, access.resource)):
         return Unchecked(release.label, "a namespace or a role in it is only known in the cluster")
-    names = {name for right in permissions for name in (right.namespace, right.name)}
+    names = {name for access in permissions for name in (access.namespace, access.name)}
     secrets = built.secrets - {release.name, release.namespace}
     if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
         return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")

@@ -24,17 +24,17 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """
     status = 0
-    task_inputs = [task.input for task in workspace.tasks if not task.input.variant]
-    for text, obstacles in spread(partial(_rendered, show_secrets), task_inputs, jobs):
+    inputs = [task.input for task in workspace.tasks if not task.input.variant]
+    for text, errors in spread(partial(_rendered, show_secrets), inputs, jobs):
         stream(text)
-        for obstacle in obstacles:
-            click.echo(printable(obstacle), err=True)
+        for error in errors:
+            click.echo(printable(error), err=True)
             status = 1
     return status
 
 
-def _rendered(show_secrets: bool, task_input: Input) -> tuple[str, list[str]]:
-    built = task_input.build()
+def _rendered(show_secrets: bool, source: Input) -> tuple[str, list[str]]:
+    built = source.build()
     if built.sort is not InputKind.RELEASE:
         return "", []
     faults = [fault for fault in built.release.faults if fault.cause is not BuildErrorKind.STALE_PATCH]
@@ -43,5 +43,5 @@ def _rendered(show_secrets: bool, task_input: Input) -> tuple[str, list[str]]:
     if reasons or not built.release.rendered:
         reasons = reasons or [entry.reason for entry in built.unchecked]
         shown = reasons if show_secrets else map(redactor.reason, reasons)
-        return "", [f"{task_input.subject} does not render: {reason}" for reason in shown]
+        return "", [f"{source.subject} does not render: {reason}" for reason in shown]
     return "".join(manifests.write(built.release, None if show_secrets else redactor.secrets)), []

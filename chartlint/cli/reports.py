@@ -12,9 +12,9 @@ from chartlint.cli.output import emit, wants_colour
 from chartlint.engine.rule_set import RuleSet
 from chartlint.model.finding import Level, Report
 from chartlint.model.unchecked import FAILURES, UncheckedKind, ungrouped
-from chartlint.report.catalogue import pages_of
+from chartlint.report.findings import with_base_findings
 from chartlint.report.formats import FORMATS, written
-from chartlint.report.suppressed import for_trackers
+from chartlint.report.pages import pages_of
 from chartlint.report.terminal import printable
 
 Destination = tuple[str, Path | None]  # a format, and its file unless it goes to standard output
@@ -27,7 +27,7 @@ def _destinations(_context: click.Context, _parameter: click.Parameter, values: 
         if form not in FORMATS or name in ("", "-"):
             raise click.BadParameter(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}")
         if Path(name).is_dir():
-            raise click.BadParameter(f"{name} is a folder")
+            raise click.BadParameter(f"{name} is a directory")
         if files.setdefault(Path(name).resolve(), form) != form:
             raise click.BadParameter(f"{name} is given for two formats")
     return [(form, file) for file, form in files.items()]
@@ -48,7 +48,9 @@ _OPTIONS = [
         callback=_destinations,
         help="Write one more report, such as sarif=chartlint.sarif. May be repeated.",
     ),
-    click.option("-v", "--verbose", is_flag=True, help="In text, show notes in full and list every gap."),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="In text, show notes in full and list all that was not checked."
+    ),
     click.option("--omit-suppressed", is_flag=True, help="Keep suppressed findings out of SARIF, as GitHub needs."),
     click.option(
         "--fail-on",
@@ -83,7 +85,7 @@ class Reports:
         report = replace(report, allow_unchecked=FAILURES if rule_set.config.allow_unchecked else self.allow_unchecked)
         threshold = None if self.fail_on == "never" else Level(self.fail_on)
         for form, file in [(self.form, self.output), *self.also]:
-            shown = for_trackers(report) if self.omit_suppressed and form == "sarif" else report
+            shown = with_base_findings(report) if self.omit_suppressed and form == "sarif" else report
             pages = list(pages_of(rule_set.ids, rule_set.config)) if form == "sarif" else []
             write = partial(written, shown, form, pages, threshold, verbose=self.verbose)
             if file and str(file) != "-":

@@ -1,9 +1,9 @@
-"""The baseline: findings and gaps that a team has accepted for now. No entry holds a line."""
+"""The baseline: the findings and unchecked items that a team has accepted. No entry has a line number."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,12 @@ from typing import Any
 from chartlint import __version__
 from chartlint.config.file import FORMAT_VERSION, ConfigFile
 from chartlint.model.catalog import read_facts
-from chartlint.model.data import KeyPath, dotted
+from chartlint.model.data import dotted
 from chartlint.model.finding import Finding, Level, without_changing_numbers
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _TEXTS = ("file", "rule", "about", "level", "message", "digest")
-_GAP_TEXTS = ("subject", "kind", "reason")
+_UNCHECKED_TEXTS = ("subject", "kind", "reason")
 # For each chartlint release, the rules whose warnings later became errors. An accepted warning stays accepted.
 _RAISED_SINCE = "raised-levels.json"
 
@@ -40,42 +40,41 @@ class BaselineEntry:
 
 
 @dataclass(frozen=True, order=True)
-class GapEntry:
-    """Something that is known to go unchecked."""
+class UncheckedEntry:
+    """An accepted item that is not checked."""
 
     subject: str
     kind: UncheckedKind
     reason: str
 
     @classmethod
-    def of(cls, gap: Unchecked) -> "GapEntry":
-        return cls(without_changing_numbers(gap.subject), gap.kind, without_changing_numbers(gap.reason))
+    def of(cls, item: Unchecked) -> "UncheckedEntry":
+        return cls(without_changing_numbers(item.subject), item.kind, without_changing_numbers(item.reason))
 
 
 @dataclass(frozen=True)
 class Baseline:
     entries: tuple[BaselineEntry, ...] = ()
-    gaps: frozenset[GapEntry] = frozenset()
+    unchecked: frozenset[UncheckedEntry] = frozenset()
     writer: str = __version__  # another release of chartlint may word the same finding differently
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
         config_file = ConfigFile.read(path)
         data = config_file.document.value
-        for at, demand in _faults_in(data):
-            raise config_file.fault(at, f"{dotted(at)} must be {demand}; remove the file and run `chartlint baseline`")
-        gaps = (
-            GapEntry(row["subject"], UncheckedKind(row["kind"]), row["reason"]) for row in data.get("unchecked", [])
-        )
+        rows = data.get("unchecked", [])
+        _validate(config_file, "findings", data.get("findings"), _TEXTS)
+        _validate(config_file, "unchecked", rows, _UNCHECKED_TEXTS)
+        unchecked = (UncheckedEntry(row["subject"], UncheckedKind(row["kind"]), row["reason"]) for row in rows)
         writer = str(data.get("chartlint", ""))
-        return cls(tuple(_entry(row, writer) for row in data["findings"]), frozenset(gaps), writer)
+        return cls(tuple(_entry(row, writer) for row in data["findings"]), frozenset(unchecked), writer)
 
     def write(self, path: Path) -> None:
         document = {
             "version": FORMAT_VERSION,
             "chartlint": self.writer,
             "findings": [asdict(entry) for entry in sorted(self.entries)],
-            "unchecked": [asdict(gap) for gap in sorted(self.gaps)],
+            "unchecked": [asdict(entry) for entry in sorted(self.unchecked)],
         }
         text = json.dumps(document, indent=2)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,36 +94,23 @@ def _entry(row: dict[str, Any], writer: str) -> BaselineEntry:
     return BaselineEntry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
 
 
-def _faults_in(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
+def _validate(config_file: ConfigFile, section: str, rows: Any, texts: Sequence[str]) -> None:
     """Uses no JSON schema: with thousands of entries that would be too slow for a pre-commit hook."""
-    sections = [
-        ("findings", data.get("findings"), _finding_faults),
-        ("unchecked", data.get("unchecked", []), _gap_faults),
-    ]
-    for section, rows, faults_of in sections:
-        if not isinstance(rows, list):
-            yield (section,), "a list"
-            return
-        for index, row in enumerate(rows):
-            if not isinstance(row, dict):
-                yield (section, index), "a map"
-                return
-            yield from (((section, index, key), demand) for key, demand in faults_of(row))
 
+    def require(is_valid: bool, wanted: str, *path: str | int) -> None:
+        if not is_valid:
+            message = f"{dotted((section, *path))} must be {wanted}; remove the file and run `chartlint baseline`"
+            raise config_file.error((section, *path), message)
 
-def _finding_faults(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield from ((key, "a text") for key in _TEXTS if not _are_texts([row.get(key)]))
-    if row.get("level") not in tuple(Level):
-        yield "level", "error, warning or note"
-    if not isinstance(row.get("releases"), list) or not _are_texts(row["releases"]):
-        yield "releases", "a list of texts"
-
-
-def _gap_faults(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield from ((key, "a text") for key in _GAP_TEXTS if not _are_texts([row.get(key)]))
-    if row.get("kind") not in tuple(UncheckedKind):
-        yield "kind", f"one of {', '.join(UncheckedKind)}"
-
-
-def _are_texts(values: Iterable[Any]) -> bool:
-    return all(isinstance(value, str) for value in values)
+    require(isinstance(rows, list), "a list")
+    for index, row in enumerate(rows):
+        require(isinstance(row, dict), "a map", index)
+        for key in texts:
+            require(isinstance(row.get(key), str), "a text", index, key)
+        if section == "unchecked":
+            require(row["kind"] in tuple(UncheckedKind), f"one of {', '.join(UncheckedKind)}", index, "kind")
+            continue
+        require(row["level"] in tuple(Level), "error, warning or note", index, "level")
+        releases = row.get("releases")
+        are_texts = isinstance(releases, list) and all(isinstance(label, str) for label in releases)
+        require(are_texts, "a list of texts", index, "releases")

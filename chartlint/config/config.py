@@ -1,4 +1,4 @@
-"""What `.chartlint.yaml` says, with the flags that beat it."""
+"""What `.chartlint.yaml` says, with the flags that override it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from chartlint.flux.consumers import Consumer
 
 ON, OFF = "on", "off"  # a rule's setting is one of these, or a level
-DEFAULT_VALUES = "default"  # the values set that stands in for the chart's own values alone
+DEFAULT_VALUES = "default"  # the values set that replaces the render with the chart's own values
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class Section:
     paths: Patterns | None = None  # None for the top
     versions: Versions = field(default_factory=Versions)
     settings: Mapping[str, str] = field(default_factory=dict)  # by rule or family
-    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by name: files, from the chart's folder
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by name: files, from the chart's directory
     origin: str = ""  # its file and line
 
 
 @dataclass(frozen=True)
 class Config:
-    """Paths that are asked about go from the repository's root, and a folder's ends in `/`."""
+    """Paths are relative to the repository's root, and a directory's ends in `/`."""
 
     file: Path | None = None
     sections: tuple[Section, ...] = ()
@@ -62,15 +62,14 @@ class Config:
 
     def is_ever_on(self, rule: str) -> bool:
         """Whether it is on for any path."""
-        return any(
-            self._setting(rule, [*self.sections[:1], section]) != OFF for section in self.sections or [Section()]
-        )
+        sections = self.sections or [Section()]
+        return any(self._setting(rule, [sections[0], section]) != OFF for section in sections)
 
     def _sections_for(self, paths: Sequence[str]) -> Iterator[Section]:
         return (section for section in self.sections if section.paths is None or section.paths.match(*paths))
 
     def _setting(self, rule: str, sections: Sequence[Section]) -> str:
-        """A later section beats an earlier one, and a flag beats both; an id beats a family."""
+        """A flag overrides a section, a later section an earlier one, and a rule id a family."""
         family = family_of(rule)
         is_chosen = rule in self.select or (family not in self.ignore and (not self.select or family in self.select))
         if rule in self.ignore or not is_chosen:

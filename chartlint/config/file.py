@@ -1,4 +1,4 @@
-"""One of chartlint's own files, read so that every fault names its line."""
+"""One of chartlint's own files, read so that every error names its line."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from chartlint.system.paths import read_bounded
 
 FORMAT_VERSION = 1
 _NOUNS = {"array": "a list", "object": "a map", "string": "a text", "boolean": "true or false"}
-# Flags that people write into the config as they know them.
+# Flags that people write as config keys, and the right key for each.
 _KEPT_ELSEWHERE = {
     "kubeversion": "target.kubernetes",
     "fluxversion": "target.flux",
@@ -30,9 +30,9 @@ def schema_text(name: str) -> str:
     return Path(__file__).with_name(f"{name}.schema.json").read_text(encoding="utf-8")
 
 
-def did_you_mean(written: object, known: Iterable[str]) -> str:
-    """The end of a sentence."""
-    by_letters = {_letters(each): each for each in known}
+def did_you_mean(written: object, choices: Iterable[str]) -> str:
+    """A suggestion to append to a message, or nothing."""
+    by_letters = {_letters(name): name for name in choices}
     near = get_close_matches(_letters(str(written)), by_letters, 1, 0.7)
     return f"; did you mean {by_letters[near[0]]}?" if near else ""
 
@@ -49,7 +49,7 @@ class ConfigFile:
 
     @classmethod
     def read(cls, path: Path, name: str = "") -> "ConfigFile":
-        """It is a map of a format version that this release knows."""
+        """The file must be a map, in a format version that this release can read."""
         name = name or os.path.relpath(path)
         if path.exists() and not path.is_file():
             raise ChartlintError(f"{name}: it is not a regular file")
@@ -63,7 +63,7 @@ class ConfigFile:
         if not documents:
             raise ChartlintError(f"{name}:1: it is empty; open it with `version: {FORMAT_VERSION}`")
         if documents[1:]:
-            raise cls(name, text, documents[1]).fault((), "a second document starts here; write only one")
+            raise cls(name, text, documents[1]).error((), "a second document starts here; write only one")
         config_file = cls(name, text, documents[0])
         config_file._check_version()
         return config_file
@@ -73,23 +73,23 @@ class ConfigFile:
         position = self.document.nearest(path)
         return f"{self.name}:{(position.key or position.value).line}"
 
-    def fault(self, path: KeyPath, message: str) -> ChartlintError:
+    def error(self, path: KeyPath, message: str) -> ChartlintError:
         return ChartlintError(f"{self.line_of(path)}: {message}")
 
     def data(self, schema_name: str, is_typed: Callable[[KeyPath], bool]) -> dict[str, Any]:
-        """The content, held to its schema. Only where `is_typed` is a scalar anything but its text."""
+        """The content, validated against its schema. A scalar is read as text, except where `is_typed`."""
         from jsonschema import Draft202012Validator
 
         self._check_keys_are_distinct()
         data: dict[str, Any] = self._as_written(self.document.value, (), is_typed)
         errors = Draft202012Validator(json.loads(schema_text(schema_name))).iter_errors(data)
-        # A key that is mistyped is missing too, which is the lesser news.
-        for error in sorted(errors, key=lambda each: (each.validator == "required", each.json_path)):
-            raise self.fault(*_explained(error))
+        # A mistyped key is also reported as missing. The error about its spelling helps more.
+        for error in sorted(errors, key=lambda error: (error.validator == "required", error.json_path)):
+            raise self.error(*_explained(error))
         return data
 
     def texts(self, data: Any, *path: str | int) -> Iterator[tuple[KeyPath, str]]:
-        """The items of a list, for which a single one may stand."""
+        """The items of a list. A single text counts as a list of one."""
         value = dig(data, *path)
         if isinstance(value, str):
             return iter([(path, value)])
@@ -97,18 +97,18 @@ class ConfigFile:
 
     def _check_version(self) -> None:
         if not isinstance(top := self.document.value, dict):
-            raise self.fault((), f"it must be a map that opens with `version: {FORMAT_VERSION}`")
+            raise self.error((), f"it must be a map that opens with `version: {FORMAT_VERSION}`")
         if "version" not in top:
-            raise self.fault((), f"its format version is missing; open it with `version: {FORMAT_VERSION}`")
+            raise self.error((), f"its format version is missing; open it with `version: {FORMAT_VERSION}`")
         version = str(top["version"]).removesuffix(".0")
         if version.isdecimal() and version.lstrip("0") not in ("", str(FORMAT_VERSION)):
             reason = f"its format version is {version}, and this chartlint reads up to {FORMAT_VERSION}"
-            raise self.fault(("version",), f"{reason}; upgrade chartlint")
+            raise self.error(("version",), f"{reason}; upgrade chartlint")
         if version != str(FORMAT_VERSION):
-            raise self.fault(("version",), f"version is that of the file's format; write `version: {FORMAT_VERSION}`")
+            raise self.error(("version",), f"version is that of the file's format; write `version: {FORMAT_VERSION}`")
 
     def _check_keys_are_distinct(self) -> None:
-        """To keep the last of two equal keys, as Kubernetes does, would lose settings in silence."""
+        """Keeping the last of two equal keys, as Kubernetes does, would lose settings without a warning."""
         if repeat := repeated_key(self.text):
             raise ChartlintError(f"{self.name}:{repeat[0]}: {repeat[1]} is given twice; join the two")
 
@@ -137,11 +137,9 @@ def _explained(error: Any) -> tuple[KeyPath, str]:
             known = list(error.schema["properties"])
             key = next(key for key in error.instance if key not in known)
             home = _KEPT_ELSEWHERE.get(_letters(str(key))) if "target" in known else None
-            hint = (
-                (home and f"; it belongs at {home}")
-                or did_you_mean(key, known)
-                or f"; the keys here are {', '.join(known)}"
-            )
+            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+            if home:
+                hint = f"; it belongs at {home}"
             return (*path, key), f"{dotted((*path, key))} is not a known key{hint}"
         case "required":
             return path, f"{dotted((*path, next(key for key in wanted if key not in error.instance)))} is missing"
@@ -149,7 +147,7 @@ def _explained(error: Any) -> tuple[KeyPath, str]:
             return path, f"{field} must be one of {', '.join(wanted)}{did_you_mean(error.instance, wanted)}"
         case "type":
             types = [wanted] if isinstance(wanted, str) else wanted
-            return path, f"{field} must be {' or '.join(_NOUNS[each] for each in types if each in _NOUNS)}"
+            return path, f"{field} must be {' or '.join(_NOUNS[name] for name in types if name in _NOUNS)}"
         case "minLength" | "minItems" | "minProperties":
             return path, f"{field} is empty"
         case _:

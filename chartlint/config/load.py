@@ -1,4 +1,4 @@
-"""Reading `.chartlint.yaml`. It may come with a stranger's pull request, so its paths are held in."""
+"""Reading `.chartlint.yaml`. It may come from an untrusted pull request, so its paths must stay in the repository."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -11,7 +11,7 @@ from chartlint.config.config import Config, Section
 from chartlint.config.custom import CustomRule, read_rules
 from chartlint.config.file import ConfigFile, did_you_mean
 from chartlint.config.patterns import Patterns
-from chartlint.config.versions import Versions, demand_on
+from chartlint.config.versions import Versions, version_error
 from chartlint.flux.consumers import read_consumers
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, plural_of
@@ -33,11 +33,11 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
     data = config_file.data("config", is_typed=_is_boolean)
     reader = _ConfigReader(config_file, data, directory, boundary, root)
     custom = reader.custom_rules()
-    known = [*rules, *(rule.id for rule in custom)]
+    ids = [*rules, *(rule.id for rule in custom)]
     overrides = (("overrides", index) for index in range(len(list_at(data, "overrides"))))
     return Config(
         file=directory / file.name,
-        sections=(reader.section((), known), *(reader.section(at, known) for at in overrides)),
+        sections=(reader.section((), ids), *(reader.section(at, ids) for at in overrides)),
         exclude=reader.patterns("exclude"),
         crds=tuple(reader.crds()) if root else (),
         apis=frozenset(_api(text) for _, text in config_file.texts(data, "apis")),
@@ -56,16 +56,16 @@ def _is_boolean(path: KeyPath) -> bool:
 class _ConfigReader:
     config_file: ConfigFile
     data: dict[str, Any]
-    directory: Path  # that the files which it names are found from
+    directory: Path  # file names are relative to it
     boundary: Path
-    root: Path | None  # that patterns go from
+    root: Path | None  # patterns are relative to it
 
     def section(self, at: KeyPath, rules: Collection[str]) -> Section:
         versions = {program: self._versions(at, program) for program in map_at(self.data, *at, "target")}
         settings = {}
         for selector, setting in map_at(self.data, *at, "rules").items():
-            if fault := selectors.fault_in(selectors.normal(selector), rules):
-                raise self.config_file.fault((*at, "rules", selector), fault)
+            if message := selectors.fault_in(selectors.normal(selector), rules):
+                raise self.config_file.error((*at, "rules", selector), message)
             settings[selectors.normal(selector)] = setting
         values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}
         if at and self.root:
@@ -74,14 +74,13 @@ class _ConfigReader:
         return Section(paths, Versions(**versions), settings, values, self.config_file.line_of(at))
 
     def patterns(self, *at: str | int) -> Patterns:
-        for path, line in self.config_file.texts(self.data, *at):
+        lines = dict(self.config_file.texts(self.data, *at))
+        for path, line in lines.items():
             if "\\" in line.replace("\\\\", "").replace("\\#", "").replace("\\!", "").replace("\\[", ""):
-                raise self.config_file.fault(path, f"{line} has a backslash; write paths with /")
+                raise self.config_file.error(path, f"{line} has a backslash; write paths with /")
             if ".." in line.split("/") or not Patterns((line,)).is_valid():
-                raise self.config_file.fault(path, f"{line} is no pattern of paths within the repository")
-        return Patterns(
-            tuple("." if line in ("./", "/") else line for _, line in self.config_file.texts(self.data, *at))
-        )
+                raise self.config_file.error(path, f"{line} is no pattern of paths within the repository")
+        return Patterns(tuple("." if line in ("./", "/") else line for line in lines.values()))
 
     def custom_rules(self) -> tuple[CustomRule, ...]:
         rules: list[CustomRule] = []
@@ -93,56 +92,56 @@ class _ConfigReader:
         for at, path in self._named("crds"):
             files = [file for file in self._files(at, path) if b"CustomResourceDefinition" in read_bounded(file)]
             if not files:
-                raise self.config_file.fault(
-                    at, f"{os.path.relpath(path, self.directory)} holds no CustomResourceDefinition"
-                )
+                raise self._error(at, path, "holds no CustomResourceDefinition")
             yield from files
 
     def mirrors(self) -> Iterator[Path]:
         for at, path in self._named("mirrors"):
             if not path.is_dir():
-                raise self.config_file.fault(at, f"{os.path.relpath(path, self.directory)} is not a folder")
+                raise self._error(at, path, "is not a directory")
             yield path
+
+    def _error(self, at: KeyPath, path: Path, message: str) -> ChartlintError:
+        return self.config_file.error(at, f"{os.path.relpath(path, self.directory)} {message}")
 
     def _versions(self, at: KeyPath, program: str) -> tuple[str, ...]:
         written = dict(self.config_file.texts(self.data, *at, "target", program))
         for path, text in written.items():
-            if demand := demand_on(program, text):
-                raise self.config_file.fault(path, f"target.{program}: {demand}")
+            if message := version_error(program, text):
+                raise self.config_file.error(path, f"target.{program}: {message}")
         return tuple(written.values())
 
     def _values_files(self, at: KeyPath, name: str) -> Iterator[str]:
-        """Whether one stays inside depends on the chart, and is seen to when it is read."""
+        """Whether a file stays inside the repository depends on the chart, so that is checked when it is read."""
         for path, file in self.config_file.texts(self.data, *at, "values", name):
             if file.startswith("/") or "\0" in file:
-                raise self.config_file.fault(path, f"{file} must be a path from the chart's folder")
+                raise self.config_file.error(path, f"{file} must be a path from the chart's directory")
             yield file
 
     def _check_paths_exist(self, at: KeyPath, root: Path) -> None:
-        """A mistyped folder would leave its cluster on another target, in silence."""
+        """A mistyped directory would leave its cluster on another target, without a warning."""
         for path, line in self.config_file.texts(self.data, *at, "paths"):
             is_literal = "/" in line.rstrip("/") and not set(line) & set("*?[!\\\0") and ".." not in line.split("/")
             if is_literal and not os.path.lexists(root / line.lstrip("/")):
-                raise self.config_file.fault(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
+                raise self.config_file.error(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
 
     def _named(self, key: str) -> Iterator[tuple[KeyPath, Path]]:
         for at, name in self.config_file.texts(self.data, key):
             if not (path := inside(self.directory / name, self.boundary)):
-                limit = "the repository" if self.boundary == self.root else "the folder of this file"
-                raise self.config_file.fault(at, f"{name} lies outside {limit}")
+                limit = "the repository" if self.boundary == self.root else "the directory of this file"
+                raise self.config_file.error(at, f"{name} lies outside {limit}")
             if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
-                raise self.config_file.fault(at, f"{name} does not exist{_near(path, self.directory, self.boundary)}")
+                raise self.config_file.error(at, f"{name} does not exist{_near(path, self.directory, self.boundary)}")
             yield at, path
 
     def _files(self, at: KeyPath, path: Path) -> Iterator[Path]:
-        """Hidden folders are passed over: a mounted ConfigMap keeps second copies in them."""
-        below = (each for each in sorted(path.rglob("*")) if each.suffix.lower() in _SUFFIXES)
-        shown = [each for each in below if not any(part.startswith(".") for part in each.relative_to(path).parts)]
-        for file in shown if path.is_dir() else [path]:
+        """Hidden directories are skipped: a mounted ConfigMap keeps second copies in them."""
+        below = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in _SUFFIXES)
+        visible = [file for file in below if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+        files = visible if path.is_dir() else [path]
+        for file in files:
             if not (real := inside(file, self.boundary)):
-                raise self.config_file.fault(
-                    at, f"{os.path.relpath(file, self.directory)} is a link that leads outside"
-                )
+                raise self._error(at, file, "is a link that leads outside")
             if real.is_file():
                 yield real
 

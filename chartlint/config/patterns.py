@@ -16,12 +16,12 @@ class Patterns:
     lines: tuple[str, ...] = ()
 
     def match(self, *paths: str) -> bool:
-        """Whether any of the paths, or a folder above it, matches. A folder's own path ends in `/`."""
+        """Whether any of the paths, or a directory above it, matches. A directory's own path ends in `/`."""
         return bool(self.lines) and ("." in self.lines or any(map(self._matches, paths)))
 
     def is_valid(self) -> bool:
         try:
-            return not any(map(_is_intricate, self.lines)) and self._spec is not None
+            return not any(map(_is_too_complex, self.lines)) and self._spec is not None
         except ValueError:
             return False
 
@@ -37,7 +37,7 @@ class Patterns:
         return GitIgnoreSpec.from_lines(line[1:] if line.startswith("./") else line for line in self.lines)
 
 
-def _is_intricate(line: str) -> bool:
+def _is_too_complex(line: str) -> bool:
     """pathspec backtracks, so each further star multiplies the time by the length of the path."""
     stars = [part.replace("**", "*").count("*") for part in line.split("/")]
     return len(line) > _LONGEST or sum(stars) > _MOST_STARS or max(stars) > _MOST_STARS_IN_A_NAME

@@ -22,11 +22,11 @@ def selectors_of(rules: Iterable[str]) -> list[str]:
 
 
 def fault_in(selector: str, rules: Collection[str]) -> str:
-    """Empty if it names a rule."""
-    if selector in (known := selectors_of(rules)):
+    """An error message, or nothing if the selector names a rule."""
+    if selector in (selectors := selectors_of(rules)):
         return ""
     by_name = {rule.partition("/")[2]: rule for rule in rules}
     written, name = selector.lower(), selector.lower().rpartition("/")[2]
-    near = [by_name[name]] if name in by_name else get_close_matches(written, known, 1, 0.7)
-    near = near or [by_name[get_close_match] for get_close_match in get_close_matches(name, by_name, 1, 0.8)]
+    near = [by_name[name]] if name in by_name else get_close_matches(written, selectors, 1, 0.7)
+    near = near or [by_name[similar] for similar in get_close_matches(name, by_name, 1, 0.8)]
     return f"there is no rule {selector}; " + (f"did you mean {near[0]}?" if near else "`chartlint rules` lists them")

@@ -11,7 +11,7 @@ from chartlint.model.target import Target
 
 @dataclass(frozen=True)
 class Versions:
-    """As written, and free of faults. An empty one is not named."""
+    """Valid versions, as they were written. A field is empty if nothing sets it."""
 
     kubernetes: tuple[str, ...] = ()
     flux: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ def in_order(targets: Iterable[Target]) -> tuple[Target, ...]:
     )
 
 
-def demand_on(program: str, written: str) -> str:
+def version_error(program: str, written: str) -> str:
     """What to give instead, if this is no version of the program. `program` is a field of `Versions`."""
     version = parse_version(written) if "." in written else None
     if program == "helm" and not (version and version.major >= 3):

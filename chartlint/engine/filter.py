@@ -7,10 +7,10 @@ from chartlint.checks import all_rules
 from chartlint.config.config import OFF
 from chartlint.config.selectors import selects
 from chartlint.config.versions import Versions
-from chartlint.engine.comments import Comments
 from chartlint.engine.levels import capped
 from chartlint.engine.rule_set import ON_CHANGES, RuleSet
 from chartlint.engine.rules import TaskResult
+from chartlint.engine.suppressions import Comments
 from chartlint.model.finding import Finding, Suppression
 from chartlint.model.location import Location
 from chartlint.model.rule import SuppressionRule, SuppressionUse
@@ -26,37 +26,38 @@ from chartlint.workspace.workspace import Workspace
 class FindingFilter:
     """All targets of a run share one filter, so a suppression is in use if any target needs it."""
 
-    policy: RuleSet
+    rule_set: RuleSet
     workspace: Workspace  # any of the run's, for its root and paths
     _comments: Comments = field(init=False)
     _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's directory
     _annotations: set[Suppression] = field(default_factory=set)
-    _homes: set[str] = field(default_factory=set)
+    _input_paths: set[str] = field(default_factory=set)
     _standalone_charts: set[str] = field(default_factory=set)
     _used: set[Suppression] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._comments = Comments(self.workspace.base)
 
-    def apply(self, task: Task, task_result: TaskResult) -> TaskResult:
+    def apply(self, task: Task, result: TaskResult) -> TaskResult:
         if isinstance(task.input, RenderedInput):
             self._comments.add(STDIN, task.input.data)
         for file in files_of(task):
-            self._ran[file] = self._ran.get(file, task_result.ran) & task_result.ran
-        self._annotations.update(task_result.annotations)
+            self._ran[file] = self._ran.get(file, result.ran) & result.ran
+        self._annotations.update(result.annotations)
         homes = homes_of(task)
-        self._homes.update(homes)
-        self._standalone_charts.update(homes if isinstance(task.input, StandaloneChart) else ())
-        exclude = self.policy.config.exclude
-        filtered = replace(task_result, findings=[], suppressed=[])
+        self._input_paths.update(homes)
+        if isinstance(task.input, StandaloneChart):
+            self._standalone_charts.update(homes)
+        exclude = self.rule_set.config.exclude
+        filtered = replace(result, findings=[], suppressed=[])
         # A subject with a space in it is an object, not a file.
         filtered.unchecked = [
             entry
-            for entry in task_result.unchecked
+            for entry in result.unchecked
             if " " in entry.subject or not exclude.match(entry.subject.split(":")[0])
         ]
-        for finding in (*task_result.findings, *task_result.suppressed):
-            level = self.policy.level(finding.rule, finding.level, (*homes, finding.location.file))
+        for finding in (*result.findings, *result.suppressed):
+            level = self.rule_set.level(finding.rule, finding.level, (*homes, finding.location.file))
             if not level or exclude.match(finding.location.file):
                 continue
             suppression = finding.suppression or self._comments.suppression_for(finding)
@@ -67,9 +68,10 @@ class FindingFilter:
 
     def coverage(self) -> dict[str, frozenset[str]]:
         """The rules that ran on each file in the run's paths. Other files may affect releases that were not checked."""
-        config, coverage = self.policy.config, dict[str, frozenset[str]]()
+        config, coverage = self.rule_set.config, dict[str, frozenset[str]]()
         for path, ran in self._ran.items():
-            for file in files_in(self.workspace.base, path) if path.endswith("/") else [path]:
+            files = files_in(self.workspace.base, path) if path.endswith("/") else [path]
+            for file in files:
                 if (file == STDIN or self.workspace.selects(file)) and not config.exclude.match(file):
                     coverage[file] = coverage.get(file, ran) & ran
         for file, ran in coverage.items():
@@ -85,7 +87,7 @@ class FindingFilter:
                 continue
             for problem in rule.check(uses):
                 assert isinstance(problem.at, Location)
-                if level := self.policy.level(rule.id, problem.level, [problem.at.file]):
+                if level := self.rule_set.level(rule.id, problem.level, [problem.at.file]):
                     yield Finding(rule.id, level, problem.message, problem.at, help=problem.help, key=problem.key)
 
     def _suppression_uses(self, coverage: dict[str, frozenset[str]]) -> Iterator[SuppressionUse]:
@@ -93,17 +95,19 @@ class FindingFilter:
         written = {suppression for comment in comments for suppression in comment.suppressions} | self._annotations
         for suppression in sorted(written, key=lambda suppression: (suppression.location, suppression.rule)):
             if suppression.location and suppression.location.file in coverage:
-                named = {rule for rule in self.policy.ids if selects(suppression.rule, rule)}
+                named = {rule for rule in self.rule_set.ids if selects(suppression.rule, rule)}
                 is_unused = suppression not in self._used and named <= coverage[suppression.location.file]
                 on_changes = not named.isdisjoint(ON_CHANGES)
-                yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.policy.ids)
+                yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.rule_set.ids)
 
-    def idle_overrides(self) -> Iterator[Unchecked]:
+    def unused_overrides(self) -> Iterator[Unchecked]:
         """Overrides whose target or values sets were never used. Only a run on the whole repository shows that."""
-        for section in self.policy.config.sections if self.workspace.selects(".") else ():
+        if not self.workspace.selects("."):
+            return
+        for section in self.rule_set.config.sections:
             if section.paths and section.values and not section.paths.match(*self._standalone_charts):
                 reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
                 yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
-            elif section.paths and section.versions != Versions() and not section.paths.match(*self._homes):
+            elif section.paths and section.versions != Versions() and not section.paths.match(*self._input_paths):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"
                 yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)

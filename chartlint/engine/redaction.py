@@ -32,7 +32,7 @@ class Redactor:
 
     @classmethod
     def of_problems(cls, built: BuildResult, problems: Iterable[Problem]) -> "Redactor":
-        pointers = (pointer for problem in problems for pointer in _pointers(problem))
+        pointers = (pointer for problem in problems for pointer in pointers_of(problem))
         return cls(built, {pointer.resource for pointer in pointers if isinstance(pointer, Field)})
 
     @cached_property
@@ -52,13 +52,16 @@ class Redactor:
         return legible(redact(text, self.secrets, quoted=self.built.secrets if has_failed else ()))
 
     def unchecked(self, entry: Unchecked) -> Unchecked:
-        return replace(entry, reason=self.reason(entry.reason), remedy=redact(entry.remedy, self.secrets))
+        return replace(entry, reason=self.reason(entry.reason), remedy=self.text(entry.remedy))
+
+    def text(self, text: str) -> str:
+        return redact(text, self.secrets)
 
     def location(self, location: Location) -> Location:
         return replace(location, snippet=conceal_copies(location.snippet, self.secrets))
 
     def problem(self, problem: Problem) -> Problem:
-        texts = [as_text(leaf) for pointer in _pointers(problem) for _, leaf in leaves(self._value_at(pointer))]
+        texts = [as_text(leaf) for pointer in pointers_of(problem) for _, leaf in leaves(self._value_at(pointer))]
         if isinstance(problem.at, ChartLine | BrokenOutput):
             release = self.built.release
             printable = (self.built.secrets | secret_values(release.values)) & self.secrets
@@ -73,17 +76,15 @@ class Redactor:
                 text = text.replace(quote, '"***"')
             return legible(redact(text, self.secrets, texts))
 
-        # Baselines and fingerprints hold a hash of the key, and a short secret can be guessed from its hash.
+        # A baseline holds a hash of the key, and a short secret can be guessed from its hash.
         problem = replace(problem.reworded(masked), key=masked(problem.key))
         # Drop the outcome if masking left no words in it.
         return problem if any(map(str.isalnum, problem.outcome)) else replace(problem, outcome="")
 
     def _quotes_of_values(self, at: Pointer) -> list[str]:
         """The ways that a message may quote the field, if it contains a value that may be from a Secret."""
-        if (
-            not (self.built.is_live and self.built.release.rendered and isinstance(at, Field))
-            or at.path in TITLE_FIELDS
-        ):
+        is_stored_release = self.built.is_live and self.built.release.rendered
+        if not (is_stored_release and isinstance(at, Field)) or at.path in TITLE_FIELDS:
             return []
         texts = (text for _, text in leaves([dig(at.resource.body, *at.path)]) if isinstance(text, str))
         from_values = (text for text in texts if any(value in text for value in self._string_values))
@@ -100,5 +101,11 @@ class Redactor:
         return dig(self.built.release.values, *pointer.path) if isinstance(pointer, Value) else None
 
 
-def _pointers(problem: Problem) -> list[Pointer]:
+def printable_entry(entry: Unchecked) -> Unchecked:
+    """Masks the credentials in URLs, and shows unknown values as they were written."""
+    reason = legible(redact(entry.reason))
+    return replace(entry, subject=legible(entry.subject), reason=reason, remedy=legible(entry.remedy))
+
+
+def pointers_of(problem: Problem) -> list[Pointer]:
     return [problem.at, *(pointer for pointer, _ in problem.related)]

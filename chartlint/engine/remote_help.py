@@ -1,4 +1,4 @@
-"""Help for a fault inside a downloaded or packaged chart, whose user cannot edit its templates."""
+"""Help for a problem inside a downloaded or packaged chart, whose user cannot edit its templates."""
 
 from chartlint.flux.references import is_legacy_release
 from chartlint.model.data import dotted
@@ -20,7 +20,7 @@ def help_for(rule: Rule, problem: Problem, trace: Trace, release: Release) -> st
     # The user cannot fix a template that does not render, but can use advice about a field's value.
     if not (problem.help and isinstance(problem.at, Field)):
         return _one_of([*values, *others])
-    if trace.chosen_at and trace.chosen_at.value_key:  # the user's own value is at fault
+    if trace.chosen_at and trace.chosen_at.value_key:  # the user's own value is wrong
         return _one_of([f"{values[0]} ({problem.help})", *others])
     return f"{_one_of([*values, *others])} (the fix to ask its maintainers for: {problem.help})"
 

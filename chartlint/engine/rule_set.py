@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 from chartlint.checks import all_rules, built_in_rules
@@ -25,13 +24,6 @@ ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVI
 class RuleSet:
     config: Config
 
-    @classmethod
-    def read(cls, file: Path) -> "RuleSet":
-        """For a mode that has no repository, such as the webhook."""
-        from chartlint.config.load import load
-
-        return cls(load(file, BUILT_IN))
-
     def __reduce__(self) -> tuple[type["RuleSet"], tuple[Config]]:
         """A spawned worker imports the rules itself, since not all of them can be pickled."""
         return RuleSet, (self.config,)
@@ -41,7 +33,7 @@ class RuleSet:
         """The ids of all rules, on or off."""
         return tuple(sorted([*BUILT_IN, *(rule.id for rule in self.config.custom_rules)]))
 
-    def graded_rules(self) -> list[Rule]:
+    def enabled_rules(self) -> list[Rule]:
         """For a mode that has no paths: the rules that the top level of the config turns on, at its levels."""
         return [
             rule if setting == ON else replace(rule, check=partial(_at_level, Level(setting), rule.check))
@@ -54,7 +46,9 @@ class RuleSet:
         if len(self.config.sections) < 2:
             return self._rules  # with no override, every rule is on everywhere
         return [
-            rule for rule in self._rules if rule.id in self._on_in_places or self.config.setting(rule.id, paths) != OFF
+            rule
+            for rule in self._rules
+            if rule.id in self._on_by_override or self.config.setting(rule.id, paths) != OFF
         ]
 
     def level(self, rule: str, own: Level, paths: Sequence[str]) -> Level | None:
@@ -72,7 +66,7 @@ class RuleSet:
         return [rule for rule in (*built_in, *custom) if self.config.is_ever_on(rule.id)]
 
     @cached_property
-    def _on_in_places(self) -> set[str]:
+    def _on_by_override(self) -> set[str]:
         named = {
             key for section in self.config.sections[1:] for key, setting in section.settings.items() if setting != OFF
         }

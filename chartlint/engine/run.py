@@ -1,73 +1,122 @@
-"""Checks a workspace for each target."""
+"""A whole run: the rules on every target, without the findings that the baseline or the base has."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
+from chartlint.config.baseline import Baseline
+from chartlint.engine.baseline import without_base, without_baseline
 from chartlint.engine.filter import FindingFilter
-from chartlint.engine.merge import in_order, merge
-from chartlint.engine.rule_set import RuleSet
+from chartlint.engine.merge import merge
+from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.engine.rules import TaskResult, run_rules
-from chartlint.model.finding import Report
+from chartlint.model.finding import Report, in_order
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.model.unchecked import CheckFailedError
+from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.system import run_limit
 from chartlint.system.parallel import spread
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import ChartInput, InputKind
+from chartlint.workspace.options import RunOptions
 from chartlint.workspace.reach import homes_of
 from chartlint.workspace.workspace import Workspace
 
 Progress = Callable[[Iterator[TaskResult], int], Iterable[TaskResult]]
 
 
-def check_targets(workspaces: Iterable[Workspace], policy: RuleSet, jobs: int, progress: Progress) -> Report:
+@dataclass
+class CheckRun:
+    inputs: RunOptions
+    progress: Progress
+    baseline: Baseline | None = None
+    only_new: bool = False  # leaves out the findings that the `--base` has too
+    _seen: list[Workspace] = field(default_factory=list)  # without their tasks
+    subjects: set[str] = field(default_factory=set)  # the charts, releases and files of the last report
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        return RuleSet(self.inputs.settings.config)
+
+    def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
+        """`workspaces` replace those of the inputs, as when fixes are tried in a copy."""
+        opened = self._remembered(self.inputs.workspaces() if workspaces is None else workspaces)
+        report = _check_targets(opened, self.rule_set, self.inputs.settings.jobs, self.progress)
+        # With `--changed`, it is normal that there is nothing to check.
+        if not self.inputs.settings.changed and _is_empty(report):
+            report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))
+        if self.baseline:  # first, so that its findings are marked the same with and without a base
+            report = without_baseline(report, self.baseline, self.selects)
+        return without_base(report, self._base_report, self.selects) if self.only_new else report
+
+    def selects(self, file: str) -> bool:
+        """Whether the file lies within the paths of the last report."""
+        return self._seen[-1].selects(file)
+
+    def _no_input(self, report: Report) -> Unchecked:
+        reason = "nothing in them could be checked" if report.unchecked else "they hold no chart and no manifest"
+        remedy = "see `exclude` in the config" if self.rule_set.config.exclude.lines else ""
+        return Unchecked("the given paths", reason, remedy, kind=UncheckedKind.NO_INPUT)
+
+    def _remembered(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
+        for workspace in workspaces:
+            self._seen.append(workspace.with_tasks(()))
+            self.subjects.update(task.input.subject for task in workspace.tasks)
+            yield workspace
+
+    @cached_property
+    def _base_report(self) -> Report:
+        from chartlint.workspace.base.workspace import as_it_was, counterparts
+
+        inputs = as_it_was(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
+        workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
+        return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress)
+
+
+def _is_empty(report: Report) -> bool:
+    checked = report.releases + report.libraries + report.kustomizations + report.manifests
+    return not (checked or report.findings or report.suppressed or report.failed_checks)
+
+
+def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int, progress: Progress) -> Report:
     finding_filter = None
     checked: dict[Target, list[TaskResult]] = {}
     flux: dict[tuple[str, Version | None], None] = {}
     for workspace in workspaces:
-        finding_filter = finding_filter or FindingFilter(policy, workspace.with_tasks(()))
-        task_results = progress(_run_tasks(policy, workspace.tasks, jobs), len(workspace.tasks))
-        checked[workspace.target] = [
-            finding_filter.apply(*pair) for pair in zip(workspace.tasks, task_results, strict=True)
-        ]
-        flux |= dict.fromkeys(_flux_of_clusters(workspace))
+        finding_filter = finding_filter or FindingFilter(rule_set, workspace.with_tasks(()))
+        results = progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks))
+        checked[workspace.target] = [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
+        if not workspace.target.flux:
+            clusters = dict.fromkeys(task.cluster for task in workspace.tasks)
+            flux |= dict.fromkeys((cluster.name, cluster.target.flux) for cluster in clusters if cluster.uses_flux)
     assert finding_filter, "there is always a target"
     report = merge(checked, finding_filter.workspace.base)
     coverage = finding_filter.coverage()
     return replace(
         report,
         findings=in_order([*report.findings, *finding_filter.notes(coverage)]),
-        unchecked=(*report.unchecked, *finding_filter.idle_overrides()),
+        unchecked=(*report.unchecked, *finding_filter.unused_overrides()),
         revision=finding_filter.workspace.revision,
         flux_of_clusters=tuple(flux),
         coverage=coverage,
     )
 
 
-def _run_tasks(policy: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[TaskResult]:
+def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[TaskResult]:
     """When a worker is killed or the time is up, the tasks that are left are listed as not checked."""
     done = 0
     try:
-        for task_result in spread(partial(_run_task, policy), tasks, jobs):
+        for task_result in spread(partial(_run_task, rule_set), tasks, jobs):
             yield task_result
             done += 1
     except CheckFailedError as error:
         for task in tasks[done:]:
-            subject, sort = (
-                task.input.subject,
-                InputKind.RELEASE if isinstance(task.input, ChartInput) else InputKind.NOTHING,
-            )
+            subject = task.input.subject
+            kind = InputKind.RELEASE if isinstance(task.input, ChartInput) else InputKind.NOTHING
             unchecked = [error.unchecked(subject or "the rest of the files")]
-            yield TaskResult(subject, task.input.variant, task.cluster.name, sort, unchecked=unchecked)
+            yield TaskResult(subject, task.input.variant, task.cluster.name, kind, unchecked=unchecked)
 
 
-def _run_task(policy: RuleSet, task: Task) -> TaskResult:
+def _run_task(rule_set: RuleSet, task: Task) -> TaskResult:
     run_limit.raise_if_reached()
-    return run_rules(policy.rules_for(homes_of(task)), task)
-
-
-def _flux_of_clusters(workspace: Workspace) -> Iterator[tuple[str, Version | None]]:
-    clusters = () if workspace.target.flux else dict.fromkeys(task.cluster for task in workspace.tasks)
-    return ((cluster.name, cluster.target.flux) for cluster in clusters if cluster.uses_flux)
+    return run_rules(rule_set.rules_for(homes_of(task)), task)

@@ -2,9 +2,13 @@
 
 import codecs
 import contextlib
+import errno
 import os
+import secrets
 import stat
-from collections.abc import Iterable, Mapping
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
 from functools import partial
@@ -12,13 +16,14 @@ from pathlib import Path
 
 from chartlint.documents.text import decode
 from chartlint.fix.replacements import lines_of
-from chartlint.fix.staging import temporary_counterparts
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
 from chartlint.system.signals import undisturbed
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _NO_LINE_BREAK = "\n\\ No newline at end of file\n"
+# The shell's input closes when this process ends, even by SIGKILL, and the shell then removes the files.
+_REMOVE_AT_EXIT = 'read _; rm -f -- "$@"'
 
 
 @dataclass(frozen=True)
@@ -73,3 +78,29 @@ def _create_like(original: Path, path: Path, content: bytes) -> None:
         os.fchmod(stream.fileno(), stat.S_IMODE(status.st_mode))
         stream.flush()
         os.fsync(stream.fileno())
+
+
+@contextlib.contextmanager
+def temporary_counterparts(files: list[Path]) -> Iterator[list[Path]]:
+    """A temporary path for each file, on the same mount and if possible outside the work tree. Removed at exit."""
+    names = [_directory_for(file) / f".chartlint-{secrets.token_hex(8)}" for file in files]
+    command: list[str | Path] = ["/bin/sh", "-c", _REMOVE_AT_EXIT, "sh", *names]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env={"PATH": os.defpath}, start_new_session=True):
+        yield names
+
+
+def _directory_for(file: Path) -> Path:
+    candidates = [*(parent / ".git" for parent in file.parents), Path(tempfile.gettempdir())]
+    return next((directory for directory in candidates if _can_rename(directory, file)), file.parent)
+
+
+def _can_rename(directory: Path, file: Path) -> bool:
+    if not (directory.is_dir() and os.access(directory, os.W_OK) and directory.stat().st_dev == file.stat().st_dev):
+        return False
+    # A rename also fails between two bind mounts of one device. Linux reports that before a missing source.
+    absent = f".chartlint-{secrets.token_hex(8)}"
+    try:
+        (directory / absent).rename(file.with_name(absent))
+    except OSError as error:
+        return error.errno == errno.ENOENT
+    return True

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from chartlint.fix.changes import Changed, replaced
-from chartlint.fix.drift import Applied, snapshot
 from chartlint.fix.plan import with_replacements
 from chartlint.fix.stage import Stage, staged
-from chartlint.fix.trial import Objection, TrialResult, objections
+from chartlint.fix.trial import FixRejection, Snapshot, TrialResult, reasons_to_reject, snapshot
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Replacement
@@ -41,9 +40,7 @@ def find_fixes(inputs: RunOptions, report: Report, check: Check) -> FixResult:
             if not kept:
                 break
             fixed.fixed += kept
-        fixed.changes = {
-            file: changed for file, changed in trial_copy.changes.items() if changed.before != changed.after
-        }
+        fixed.changes = {file: change for file, change in trial_copy.changes.items() if change.before != change.after}
     return fixed
 
 
@@ -59,17 +56,10 @@ def _round(trial_copy: "_TrialCopy", fixable: list[Finding]) -> tuple[list[Findi
     """Fixes that change other objects on purpose are tried separately. They would hide other fixes' side effects."""
     rejected: list[tuple[Finding, str]] = []
     while fixable:
-        changes_others = all(finding.resolved_fix and finding.resolved_fix.reaches_further for finding in fixable)
-        candidates = _compatible(
-            [
-                finding
-                for finding in fixable
-                if finding.resolved_fix and finding.resolved_fix.reaches_further == changes_others
-            ]
-        )
-        fix_filter = _FixFilter(
-            trial_copy, sorted({replacement.file for finding in candidates for replacement in finding.replacements})
-        )
+        local = [finding for finding in fixable if finding.resolved_fix and not finding.resolved_fix.reaches_further]
+        candidates = _compatible(local or fixable)
+        files = {replacement.file for finding in candidates for replacement in finding.replacements}
+        fix_filter = _FixFilter(trial_copy, sorted(files))
         kept = fix_filter.apply([], candidates)
         rejected += fix_filter.rejected
         if kept:
@@ -133,7 +123,7 @@ class _TrialCopy:
         return {file: Changed(data, replaced(data, by_file[file])) for file, data in contents.items()}
 
     def _checked(self, inputs: RunOptions) -> TrialResult:
-        objects: dict[tuple[object, ...], Applied] = {}
+        objects: Snapshot = {}
 
         def workspaces() -> Iterator[Workspace]:
             for workspace in inputs.workspaces():
@@ -152,21 +142,18 @@ class _FixFilter:
         self.rejected: list[tuple[Finding, str]] = []
 
     def apply(self, kept: list[Finding], candidates: list[Finding]) -> list[Finding]:
-        if not candidates or not (found := self._objections([*kept, *candidates])):
+        if not candidates or not (found := self._try([*kept, *candidates])):
             return [*kept, *candidates]
         undecided = set(map(id, candidates))
-        suspects = [[id(one) for one in objection.suspects if id(one) in undecided] for objection in found]
-        reasons = {
-            ids[0]: objection.reason
-            for objection, ids in zip(found[::-1], suspects[::-1], strict=True)
-            if len(ids) == 1
-        }
+        suspects = [[id(one) for one in rejection.suspects if id(one) in undecided] for rejection in found]
+        reasons: dict[int, str] = {}
+        for rejection, ids in zip(found, suspects, strict=True):
+            if len(ids) == 1:
+                reasons.setdefault(ids[0], rejection.reason)
         if len(candidates) == 1:
             reasons = {id(candidates[0]): found[0].reason}
         if reasons:
-            self.rejected += [
-                (candidate, reasons[id(candidate)]) for candidate in candidates if id(candidate) in reasons
-            ]
+            self.rejected += [(fix, reasons[id(fix)]) for fix in candidates if id(fix) in reasons]
             return self.apply(kept, [candidate for candidate in candidates if id(candidate) not in reasons])
         suspected = {fix_id for ids in suspects for fix_id in ids}
         if not 0 < len(suspected) < len(candidates):
@@ -174,9 +161,9 @@ class _FixFilter:
         kept = self.apply(kept, [candidate for candidate in candidates if id(candidate) not in suspected])
         return self.apply(kept, [candidate for candidate in candidates if id(candidate) in suspected])
 
-    def _objections(self, fixes: list[Finding]) -> list[Objection]:
+    def _try(self, fixes: list[Finding]) -> list[FixRejection]:
         try:
             after = self._trial_copy.outcome(fixes, self._files)
         except ChartlintError as error:
-            return [Objection(str(error), ())]
-        return list(objections(self._before, after, fixes))
+            return [FixRejection(str(error), ())]
+        return list(reasons_to_reject(self._before, after, fixes))

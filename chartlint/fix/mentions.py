@@ -1,31 +1,37 @@
-"""Finds everything that refers to an object by API version: patches, targets, field specs and references.
+"""Finds and updates what refers to an object by API version: patches, targets, field specs and references.
 
 If only the object gets a new version, a patch breaks the build, and a target or field spec silently matches nothing.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from chartlint.documents.fragment import fragments_of
+from chartlint.documents.fragment import Fragment, fragments_of
+from chartlint.fix.editor import UnfixableError
 from chartlint.fix.replacements import WrittenValue
+from chartlint.flux import migration, versions
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import fits
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of, join
-from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, as_text, children, dig, list_at, map_at, text_at
+from chartlint.model.fix import Edit, Remove, Rename, Set
 from chartlint.model.resource import group_of
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.entries import closure
 from chartlint.workspace.loaders.flux.sources import in_source
 
 _PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
-_SIGNS = ("patches", "replacements", "configurations", "objref")
+_KEYWORDS = ("patches", "replacements", "configurations", "objref")
+API_VERSION = ("apiVersion",)
+
+DocumentEdit = tuple[Fragment, Edit]
 
 
-class Form(Enum):
+class MentionKind(Enum):
     PATCH = auto()  # a partial object
     OPERATIONS = auto()  # a JSON patch
     SELECTOR = auto()  # a map with `group`, `version` and `kind`
@@ -33,7 +39,7 @@ class Form(Enum):
 
 
 @dataclass(frozen=True)
-class Moving:
+class MigratedObject:
     """An object that gets another apiVersion."""
 
     file: str
@@ -54,7 +60,7 @@ class _Context:
 
 @dataclass(frozen=True)
 class Mention:
-    form: Form
+    form: MentionKind
     at: WrittenValue
     selector: dict[str, Any]  # which objects it is about
     context: _Context
@@ -69,8 +75,8 @@ class Mention:
         facts = {"kind": kind, "version": version, "group": group}
         return all(_fits(self.selector.get(key), fact) for key, fact in facts.items())
 
-    def names(self, moving: Moving) -> bool:
-        name, first, last = as_text(self.selector.get("name")), moving.written_name, moving.built_name
+    def names(self, migrated: MigratedObject) -> bool:
+        name, first, last = as_text(self.selector.get("name")), migrated.written_name, migrated.built_name
         # Between its file and the cluster a name may gain prefixes and suffixes.
         if self.is_for_many:
             return _fits(name, first) or _fits(name, last)
@@ -84,9 +90,9 @@ class Mentions:
     _by_type: dict[tuple[str, str], list[Mention]] = field(default_factory=dict)
     _scopes: dict[int, set[str] | None] = field(default_factory=dict)
 
-    def of(self, moving: Moving) -> Iterator[Mention]:
-        for mention in self._near(moving.api_version, moving.kind):
-            if mention.names(moving) and self._reaches(mention.context, moving):
+    def of(self, migrated: MigratedObject) -> Iterator[Mention]:
+        for mention in self._near(migrated.api_version, migrated.kind):
+            if mention.names(migrated) and self._reaches(mention.context, migrated):
                 yield mention
 
     def _near(self, api_version: str, kind: str) -> list[Mention]:
@@ -99,7 +105,11 @@ class Mentions:
 
     @cached_property
     def _patching(self) -> list[str]:
-        return [file for file in self.files.manifests if any(sign in self.files.source(file).text for sign in _SIGNS)]
+        return [
+            file
+            for file in self.files.manifests
+            if any(keyword in self.files.source(file).text for keyword in _KEYWORDS)
+        ]
 
     def _in_file(self, file: str) -> list[Mention]:
         if file not in self._by_file:
@@ -119,9 +129,9 @@ class Mentions:
         value = node.value
         if isinstance(value, dict) and node.path:
             if value.get("version") and (value.get("kind") or value.get("group")) and selects:
-                yield Mention(Form.SELECTOR, node, value, context)
+                yield Mention(MentionKind.SELECTOR, node, value, context)
             elif text_at(value, "apiVersion") and text_at(value, "kind") and "metadata" not in value:
-                yield Mention(Form.REFERENCE, node, _selector_of(value, value.get("name")), context)
+                yield Mention(MentionKind.REFERENCE, node, _selector_of(value, value.get("name")), context)
         for key, child in children(value):
             if not isinstance(child, dict | list) or (*node.path[-1:], key) == ("spec", "values"):
                 continue
@@ -142,14 +152,14 @@ class Mentions:
     def _in_patch_entry(self, entry: WrittenValue, local: _Context, outer: _Context) -> Iterator[Mention]:
         target = map_at(entry.value, "target")
         if target.get("version") or target.get("group"):
-            yield Mention(Form.SELECTOR, entry.below("target"), target, local)
+            yield Mention(MentionKind.SELECTOR, entry.below("target"), target, local)
         for patch in self._documents_of(entry, local):
             if text_at(patch.value, "apiVersion"):
                 own = _selector_of(patch.value, dig(patch.value, "metadata", "name"))
                 selector = target | {"kind": own["kind"], "group": own["group"]} if target else own
-                yield Mention(Form.PATCH, patch, selector, local, is_binding=not target)
+                yield Mention(MentionKind.PATCH, patch, selector, local, is_binding=not target)
             elif target and isinstance(patch.value, list):
-                yield Mention(Form.OPERATIONS, patch, target, local)
+                yield Mention(MentionKind.OPERATIONS, patch, target, local)
             yield from self._below(patch, outer)
 
     def _documents_of(self, entry: WrittenValue, context: _Context) -> Sequence[WrittenValue]:
@@ -161,17 +171,17 @@ class Mentions:
             return [entry.below("patch")]
         return self._named_file(context, dig(entry.value, "path")) or entry.below("patch").embedded()
 
-    def _reaches(self, context: _Context, moving: Moving) -> bool:
-        if context.is_post_render or moving.releases is not None:
+    def _reaches(self, context: _Context, migrated: MigratedObject) -> bool:
+        if context.is_post_render or migrated.releases is not None:
             name = as_text(dig(context.root, "metadata", "name"))
-            owners = (re.split(r"[ /]", label)[-1] for label in moving.releases or ())
+            owners = (re.split(r"[ /]", label)[-1] for label in migrated.releases or ())
             return context.is_post_render and name in owners
         if not context.is_local:
             return True
         if id(context.root) not in self._scopes:
             self._scopes[id(context.root)] = self._scope(context)
         scope = self._scopes[id(context.root)]
-        return scope is None or moving.file in scope
+        return scope is None or migrated.file in scope
 
     def _scope(self, context: _Context) -> set[str] | None:
         """The files that a kustomization builds. None if that depends on what includes it, as for a component."""
@@ -195,3 +205,64 @@ def _is_kustomization(file: str) -> bool:
 
 def _fits(pattern: Any, text: str) -> bool:
     return pattern == text or fits(as_text(pattern), text)
+
+
+def object_edits(body: WrittenValue, new: str) -> Iterator[DocumentEdit]:
+    """For an object, or a patch in the shape of one."""
+    return ((body.fragment, replace(edit, path=(*body.path, *edit.path))) for edit in _migration(body.value, new))
+
+
+def mention_edits(mention: Mention, migrated: MigratedObject, new: str) -> Iterator[DocumentEdit]:
+    at = mention.at
+    match mention.form:
+        case MentionKind.PATCH:
+            yield from object_edits(at, new)
+        case MentionKind.REFERENCE:
+            yield at.fragment, Set((*at.path, *API_VERSION), new)
+        case MentionKind.SELECTOR:
+            yield from ((at.fragment, edit) for edit in _selector_edits(mention, migrated.api_version, new))
+        case MentionKind.OPERATIONS:
+            # In reverse order, so that removing an operation does not shift the other indexes.
+            for index, _ in reversed(list(children(at.value))):
+                yield from ((at.fragment, edit) for edit in _operation(at.below(index), migrated.kind, new))
+
+
+def _selector_edits(mention: Mention, old: str, new: str) -> Iterator[Edit]:
+    selector, path = mention.at.value, mention.at.path
+    for key, before, after in zip(
+        ("group", "version"), old.rpartition("/")[::2], new.rpartition("/")[::2], strict=True
+    ):
+        if selector.get(key) == before != after:
+            # Without the key, the selector matches both the migrated objects and the others.
+            yield Remove((*path, key)) if mention.is_for_many and "kind" in selector else Set((*path, key), after)
+
+
+def _operation(operation: WrittenValue, kind: str, new: str) -> Iterator[Edit]:
+    """Migrates one JSON patch operation, by migrating an object that has only that value at that path."""
+    pointer, body = text_at(operation.value, "path"), dig(operation.value, "value")
+    if not pointer.startswith("/spec") or dig(operation.value, "op") not in ("add", "replace"):
+        return
+    path: KeyPath = tuple(0 if part == "-" or part.isdigit() else part for part in pointer.split("/")[1:])
+    for step in reversed(path):
+        body = [body] if step == 0 else {step: body}
+    for edit in _migration({"apiVersion": new, "kind": kind, **body}, new):
+        if len(edit.path) > len(path):
+            yield replace(edit, path=(*operation.path, "value", *edit.path[len(path) :]))
+        elif isinstance(edit, Remove):
+            yield Remove(operation.path)
+        elif len(edit.path) < len(path):
+            raise UnfixableError(f"a JSON patch writes {pointer}, a part of a field that {new} lacks")
+        elif isinstance(edit, Rename):
+            yield Set((*operation.path, "path"), f"{pointer.rpartition('/')[0]}/{edit.name}")
+        elif isinstance(edit, Set):
+            yield Set((*operation.path, "value"), edit.value)
+
+
+def _migration(body: Any, new: str) -> list[Edit]:
+    api = versions.find(new, text_at(body, "kind"))
+    if not (api and api.stored):
+        return [Set(API_VERSION, new)] if text_at(body, "apiVersion") != new else []
+    edits = migration.migrate(body, api.stored[-1])
+    if edits is None:
+        raise UnfixableError("a field that has to move is not well formed")
+    return edits

@@ -4,26 +4,30 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from chartlint.documents.fragment import Fragment
 from chartlint.documents.source import Source
 from chartlint.documents.text import YamlError, decode
-from chartlint.fix.editor import UnfixableError
-from chartlint.fix.layout import scalar
-from chartlint.fix.mentions import Mentions, Moving
-from chartlint.fix.moves import API_VERSION, Change, following, moved
+from chartlint.fix.editor import UnfixableError, scalar
+from chartlint.fix.mentions import API_VERSION, DocumentEdit, Mentions, MigratedObject, mention_edits, object_edits
 from chartlint.fix.replacements import WrittenValue, replacement, replacements_for, shared_length, written_at
-from chartlint.fix.targets import Targets
 from chartlint.flux import versions
+from chartlint.flux.versions import FluxApi
+from chartlint.kube.serving import is_unserved
 from chartlint.model.data import KeyPath, as_text, dig, text_at
 from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Edit, Move, Remove, Rename, Replacement, ResolvedEdit, ResolvedFix, Set
 from chartlint.model.location import Location
+from chartlint.model.semver import Version
+from chartlint.model.target import Target
+from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.discovery import survey
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.manifests import STDIN
 from chartlint.workspace.options import RunOptions
+from chartlint.workspace.workspace import open_workspace
 
 _LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
 _COMPUTED = re.compile(r"\{\{|\$\{")
@@ -31,25 +35,22 @@ _ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
 
 
 def with_replacements(report: Report, inputs: RunOptions) -> Report:
-    if not any(finding.resolved_fix for finding in report.findings):
-        return report
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
     base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
     planners = [_FixPlanner(Files(scan_root, base), mirrors) for scan_root in scan_roots]
-
-    targets = Targets(report, inputs)
+    served = _ServedApis(report, inputs)
 
     def planned(finding: Finding) -> Finding:
         if not finding.resolved_fix:
             return finding
         path = Path(os.path.normpath(base / finding.resolved_fix.steps[0].location.file))
-        holders = [fix_planner for fix_planner in planners if path.is_relative_to(fix_planner.files.root)]
+        holders = [planner for planner in planners if path.is_relative_to(planner.files.root)]
         try:
             if not holders or path == base / STDIN:
                 raise UnfixableError("it lies outside the paths that are checked")
             if api_version := _moves_to(finding.resolved_fix):
-                targets.require_served(finding, finding.resolved_fix, api_version)
-            planner = max(holders, key=lambda fix_planner: len(fix_planner.files.root.parts))
+                served.require(finding, finding.resolved_fix, api_version)
+            planner = max(holders, key=lambda planner: len(planner.files.root.parts))
             return replace(finding, replacements=planner.replacements(finding))
         except UnfixableError as error:
             return replace(finding, resolved_fix=replace(finding.resolved_fix, obstacle=str(error)))
@@ -73,44 +74,40 @@ class _FixPlanner:
         for change in self._changes(finding.resolved_fix, finding.releases):
             if isinstance(change, Replacement):
                 found.append(change)
-            elif change[1] not in (edits := documents.setdefault(WrittenValue(change[0]).position, (change[0], []))[1]):
-                edits.append(change[1])
-        found += (
-            text_edit for fragment, edits in documents.values() for text_edit in replacements_for(fragment, edits)
-        )
+                continue
+            fragment, edit = change
+            _, edits = documents.setdefault(WrittenValue(fragment).position, (fragment, []))
+            if edit not in edits:
+                edits.append(edit)
+        for fragment, edits in documents.values():
+            found += replacements_for(fragment, edits)
         return tuple(sorted({replace(text_edit, file=self._writable(text_edit.file)) for text_edit in found}))
 
-    def _changes(self, resolved_fix: ResolvedFix, releases: tuple[str, ...]) -> Iterator[Change | Replacement]:
-        first = resolved_fix.steps[0]
-        if not (new := _moves_to(resolved_fix)):
-            yield from map(self._traced, resolved_fix.steps)
+    def _changes(self, fix: ResolvedFix, releases: tuple[str, ...]) -> Iterator[DocumentEdit | Replacement]:
+        first = fix.steps[0]
+        if not (new := _moves_to(fix)):
+            yield from map(self._traced, fix.steps)
             return
         own, file = self._written(first.location), self._name(first.location.file)
         is_rendered = file not in self.files.manifests
         body = WrittenValue(own.fragment, own.path[:-1]) if own else None
         if is_rendered and _chooses(self._source(first.location).text, new):
             raise UnfixableError("the template chooses between versions, so it is its condition that has to change")
-        if body and not is_rendered and text_at(body.value, *API_VERSION) != resolved_fix.api_version:
+        if body and not is_rendered and text_at(body.value, *API_VERSION) != fix.api_version:
             raise UnfixableError
-        if body and not is_rendered and versions.find(new, resolved_fix.kind):
+        if body and not is_rendered and versions.find(new, fix.kind):
             # A field may be set in several of the object's documents, so each of them is migrated.
-            yield from moved(body, new)
+            yield from object_edits(body, new)
         else:
-            yield from map(self._traced, resolved_fix.steps)
+            yield from map(self._traced, fix.steps)
         name = as_text(dig(body.value, "metadata", "name")) if body else ""
-        moving = Moving(
-            file,
-            resolved_fix.api_version,
-            resolved_fix.kind,
-            name or resolved_fix.name,
-            resolved_fix.name,
-            releases if is_rendered else None,
-        )
-        for mention in self.mentions.of(moving):
+        rendered_by = releases if is_rendered else None
+        migrated = MigratedObject(file, fix.api_version, fix.kind, name or fix.name, fix.name, rendered_by)
+        for mention in self.mentions.of(migrated):
             if mention.is_binding or not _ENCRYPTED.search(mention.at.fragment.source.text):
-                yield from following(mention, moving, new)
+                yield from mention_edits(mention, migrated, new)
 
-    def _traced(self, step: ResolvedEdit) -> Change | Replacement:
+    def _traced(self, step: ResolvedEdit) -> DocumentEdit | Replacement:
         if not (anchor := self._written(step.location)):
             return self._in_template(step)
 
@@ -175,9 +172,9 @@ class _FixPlanner:
         return self.files.shown(name)
 
 
-def _moves_to(resolved_fix: ResolvedFix) -> str:
+def _moves_to(fix: ResolvedFix) -> str:
     """The object's new apiVersion, if the fix sets one."""
-    edit = resolved_fix.steps[0].edit
+    edit = fix.steps[0].edit
     return as_text(edit.value) if isinstance(edit, Set) and edit.path == API_VERSION else ""
 
 
@@ -191,3 +188,59 @@ def _chooses(template: str, api_version: str) -> bool:
 def _shape(step: str | int) -> str | None:
     """Ignores list indexes: lists are merged, so an index in the file may differ from that in the object."""
     return step if isinstance(step, str) else None
+
+
+@dataclass
+class _ServedApis:
+    """An object is object_edits to another API version only if its clusters are known to serve that version."""
+
+    report: Report
+    inputs: RunOptions
+
+    def require(self, finding: Finding, fix: ResolvedFix, api_version: str) -> None:
+        """Raises `UnfixableError` with the reason."""
+        targets = self._targets_of(finding)
+        if api := versions.find(api_version, fix.kind):
+            self._require_of_flux(finding, fix, api, [target.flux for target in targets if target.flux])
+            return
+        for target in targets:
+            if target.assumed:
+                raise UnfixableError("the version of Kubernetes is only assumed; set --kube-version")
+            if is_unserved(api_version, fix.kind, target.minor):
+                raise UnfixableError(f"{target} does not serve {api_version}")
+
+    def _targets_of(self, finding: Finding) -> list[Target]:
+        """The targets that have the finding, and any other that the config or a flag sets for its file."""
+        holds_on = [target for target, _ in finding.targets] or [self.report.target]
+        named = self.inputs.settings.config.targets([finding.location.file])
+        others = (target for target in named if target in self.report.targets and (target.flux or not target.assumed))
+        return [*holds_on, *others]
+
+    def _require_of_flux(self, finding: Finding, fix: ResolvedFix, api: FluxApi, named: list[Version]) -> None:
+        for flux in named:
+            if not api.is_served(flux.minor):
+                raise UnfixableError(f"Flux 2.{flux.minor} does not serve {api.api_version}")
+        installed = {flux for _, flux in self.report.flux_of_clusters}
+        if named or len(installed) > 1:
+            installed = {cluster.target.flux for cluster in self._clusters if _deploys(cluster, finding, fix)}
+        if not named and (not installed or None in installed):
+            raise UnfixableError("the version of Flux is unknown; set --flux-version")
+        for flux in sorted(filter(None, installed)):
+            if flux.major != 2 or not api.is_served(flux.minor):
+                own = f"Flux {flux.major}.{flux.minor}"
+                raise UnfixableError(f"the repository installs {own}, which does not serve {api.api_version}")
+
+    @cached_property
+    def _clusters(self) -> list[FileCluster]:
+        """The clusters, built again with the Flux version that their own files install, ignoring any flag."""
+        settings = replace(self.inputs.settings, target=replace(self.report.target, flux=None))
+        workspace = open_workspace(self.inputs.paths, self.inputs.stdin, settings)
+        return list(dict.fromkeys(task.cluster for task in workspace.tasks))
+
+
+def _deploys(cluster: FileCluster, finding: Finding, fix: ResolvedFix) -> bool:
+    """A cluster whose Flux is too old to give the finding may still get the file."""
+    if not finding.clusters or cluster.name in finding.clusters:
+        return True
+    namesakes = cluster.list(fix.kind, fix.name)
+    return any(finding.location.file.endswith(resource.origin.file) for resource in namesakes)

@@ -108,14 +108,13 @@ def _files_of(scan_root: ScanRoot, inputs: RunOptions) -> Iterator[Path]:
         if (path := pending.pop()) in seen or not path.is_relative_to(scan_root.boundary):
             continue
         seen.add(path)
-        for file in walk(path, None) if path.is_dir() else [path]:
+        files = walk(path, None) if path.is_dir() else [path]
+        for file in files:
             yield file
             if file.is_symlink():
                 pending.append(Path(os.path.realpath(file)))
             elif file.name in ("Chart.yaml", "requirements.yaml") and file.is_file() and os.access(file, os.R_OK):
-                directories = (
-                    file.parent / os.fsdecode(url_path) for url_path in _LOCAL_DEPENDENCY.findall(file.read_bytes())
-                )
+                directories = (file.parent / os.fsdecode(name) for name in _LOCAL_DEPENDENCY.findall(file.read_bytes()))
                 pending += (Path(os.path.realpath(directory)) for directory in directories if directory.is_dir())
 
 

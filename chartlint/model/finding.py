@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -14,9 +14,9 @@ from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
-_TARGET_VERSION = re.compile(r"\b(Kubernetes|Flux|Helm) v?\d[\w.+-]*")
 # A line number, a list index, or the version of a chart or an image.
 _CHANGING_NUMBER = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
+MOST_IN_MESSAGE = 3  # clusters or values files that a message names
 
 
 class Level(StrEnum):
@@ -51,7 +51,7 @@ def without_changing_numbers(text: str) -> str:
     return _CHANGING_NUMBER.sub("", text)
 
 
-class Identity(NamedTuple):
+class FindingIdentity(NamedTuple):
     """Recognizes a finding in another run: after an edit above it, or on another target."""
 
     rule: str
@@ -71,19 +71,33 @@ class Finding:
     releases: tuple[str, ...] = ()  # the labels of those in which it holds
     clusters: tuple[str, ...] = ()
     targets: tuple[tuple[Target, Level], ...] = ()  # those on which it holds, in a run on several
-    key: str = field(default="", compare=False)  # as in `Problem`; compare runs by `identity`
-    statement: str = field(default="", compare=False)  # equal for findings on one line that say the same
+    # For comparing runs; see `identity`. Secrets are masked in both.
     about: str = field(default="", compare=False)  # the object and the field, without changing numbers
-    subject: str = field(default="", compare=False)  # the object that the message names
-    cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in their subject
+    key: str = field(default="", compare=False)  # as in `Problem`
+    # For showing one run without repeats.
+    statement: str = field(default="", compare=False)  # equal if two renders find the same problem on a line
+    subjects: tuple[str, ...] = field(default=(), compare=False)  # the release and the object, if the message has them
+    cause: str = field(default="", compare=False)  # equal for the findings of a rule that differ only in `subjects`
     suppression: Suppression | None = None  # only among a report's `suppressed`
     resolved_fix: ResolvedFix | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the fix as text edits, if the files allow it
 
     @property
-    def identity(self) -> Identity:
-        key = self.key or self.about or self.location.snippet.strip()
-        return Identity(self.rule, self.location.file, without_changing_numbers(_TARGET_VERSION.sub(r"\1", key)))
+    def place(self) -> str:
+        """Where the finding is in its file, without a line number: the object and the field, or the line's text."""
+        return self.about or without_changing_numbers(self.location.snippet.strip())
+
+    @property
+    def identity(self) -> FindingIdentity:
+        return FindingIdentity(self.rule, self.location.file, without_changing_numbers(self.key) or self.place)
+
+    @property
+    def subject(self) -> str:
+        return self.subjects[-1] if self.subjects else ""
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule, finding.message)))
 
 
 @dataclass(frozen=True)

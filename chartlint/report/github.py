@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from chartlint.model.finding import Finding, Level, Report
-from chartlint.report import gaps, summary
-from chartlint.report.findings import details, explanation, extent_lines, reachable
-from chartlint.report.groups import Group, groups_of
+from chartlint.report import summary, unchecked
+from chartlint.report.findings import Group, affected_lines, details, explanation, groups_of, reachable
 from chartlint.report.terminal import counted, printable
 
 _COMMANDS = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "notice"}
@@ -36,15 +35,21 @@ def _annotations(report: Report) -> Iterator[tuple[Level, str]]:
     """GitHub shows only the first few of a level, so each cause gets one before any cause gets a second."""
     for failure in report.failures:
         yield Level.ERROR, command("error", [failure], title="chartlint failed")
-    gaps_by_level = {
-        Level.WARNING if report.has_verdict else Level.ERROR: ("Failed to check", gaps.failed(report.unchecked)),
-        Level.NOTE: ("Not checked by chartlint", gaps.expected(report.unchecked)),
+    unchecked_by_level = {
+        Level.WARNING if report.has_verdict else Level.ERROR: (
+            "Failed to check",
+            unchecked.by_reason(report.failed_checks),
+        ),
+        Level.NOTE: ("Not checked by chartlint", unchecked.expected(report.unchecked)),
     }
     groups = groups_of(report.findings)
     for level in Level:
-        title, listed = gaps_by_level.get(level, ("", []))
+        title, listed = unchecked_by_level.get(level, ("", []))
         if listed:
-            yield level, command(_COMMANDS[level], [gap.brief for gap in listed], title=title)
+            yield (
+                level,
+                command(_COMMANDS[level], [unchecked.sentence(entry, in_full=False) for entry in listed], title=title),
+            )
         of_level = [group for group in groups if group.first.level is level]
         yield from ((level, _annotation(group.first, _overview(group, report))) for group in of_level)
         for finding in (finding for group in of_level for finding in group.others):
@@ -54,7 +59,7 @@ def _annotations(report: Report) -> Iterator[tuple[Level, str]]:
 def _overview(group: Group, report: Report) -> list[str]:
     """The first annotation describes the whole group, because GitHub may not show the others."""
     locations = [f"Also at: {', '.join(str(other.location) for other in group.others)}"] if group.others else []
-    return [*explanation(group.first, report), *extent_lines(group.findings), *locations]
+    return [*explanation(group.first, report), *affected_lines(group.findings), *locations]
 
 
 def _annotation(finding: Finding, lines: Iterable[str]) -> str:

@@ -8,8 +8,9 @@ from chartlint import __version__
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked
-from chartlint.report import gaps, suppressed, targets
-from chartlint.report.groups import Group, groups_of, worst_first
+from chartlint.report import targets, unchecked
+from chartlint.report.findings import Group, groups_of, worst_first
+from chartlint.report.summary import hidden_counts
 
 
 def write(report: Report) -> str:
@@ -34,19 +35,19 @@ def write(report: Report) -> str:
         "targets": [targets.as_data(target) for target in report.targets or (report.target,)],
         "clusters": targets.clusters_as_data(report),
         "fixable": sum(bool(finding.replacements) for finding in report.findings),
-        **suppressed.counts(report),
+        **hidden_counts(report),
         "base": report.revision or None,
     }
     document = {
         "version": __version__,
         "findings": [_finding(finding, report) | {"group": group_numbers[id(finding)]} for finding in findings],
         "groups": [_group(group, [finding_numbers[id(finding)] for finding in group.findings]) for group in groups],
-        "suppressed": [_finding(finding, report) | suppressed.as_data(finding) for finding in report.suppressed],
+        "suppressed": [_finding(finding, report) | _suppression(finding) for finding in report.suppressed],
         "mended": [_finding(finding, report) for finding in report.fixed],
         "mended_in_baseline": [
-            {"rule": x.rule, "file": x.location.file, "message": x.message} for x in report.outdated
+            {"rule": entry.rule, "file": entry.location.file, "message": entry.message} for entry in report.outdated
         ],
-        "unchecked": [_unchecked(entry) for entry in gaps.failures_first(report.unchecked)],
+        "unchecked": [_unchecked(entry) for entry in unchecked.failures_first(report.unchecked)],
         "accepted_unchecked": [_unchecked(entry) for entry in report.accepted_unchecked],
         "failures": report.failures,
         "summary": summary,
@@ -68,6 +69,13 @@ def _finding(finding: Finding, report: Report) -> dict[str, Any]:
         "targets": targets.of_finding_as_data(finding, report),
         "fix": finding.resolved_fix.title if finding.resolved_fix and finding.replacements else None,
     }
+
+
+def _suppression(finding: Finding) -> dict[str, Any]:
+    suppression = finding.suppression
+    assert suppression
+    written = {"file": suppression.location.file, "line": suppression.location.line} if suppression.location else {}
+    return {"suppression": {"by": suppression.kind, "reason": suppression.reason, **written}}
 
 
 def _group(group: Group, numbers: list[int]) -> dict[str, Any]:

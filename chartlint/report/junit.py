@@ -1,13 +1,12 @@
-"""JUnit XML: a failed test for each finding, an error for each failure to check, and a skipped test for each gap."""
+"""JUnit XML: a failed test for a finding, an error for a failure to check, and a skipped test for an unchecked item."""
 
 import re
 from collections import Counter
 from xml.etree import ElementTree
 
 from chartlint.model.finding import Level, Report
-from chartlint.report import gaps, summary
-from chartlint.report.findings import details
-from chartlint.report.groups import worst_first
+from chartlint.report import summary, unchecked
+from chartlint.report.findings import details, worst_first
 from chartlint.report.terminal import printable
 
 _NO_CHARACTERS = re.compile("[\ufffe\uffff]")  # all else that XML forbids is unprintable
@@ -21,14 +20,14 @@ def write(report: Report, fail_on: Level | None) -> str:
         suite.add("chartlint", failure, "error", [failure])
     for entry in report.failed_checks:
         outcome = "skipped" if entry.kind in report.allow_unchecked else "error"
-        suite.add("failed-to-check", entry.subject, outcome, [gaps.sentence(entry)])
+        suite.add("failed-to-check", entry.subject, outcome, [unchecked.sentence(entry)])
     for finding in worst_first(report.findings):
         outcome = "failure" if fail_on and finding.level.reaches(fail_on) else "system-out"
         lines = [f"{finding.location}: {finding.level}: {finding.message}", *details(finding, report)]
         suite.add(finding.rule, finding.message, outcome, lines, file=finding.location.file)
     for entry in report.unchecked:
         if not entry.kind.is_failure:
-            suite.add("not-checked", entry.subject, "skipped", [gaps.sentence(entry)])
+            suite.add("not-checked", entry.subject, "skipped", [unchecked.sentence(entry)])
     # Several JUnit readers treat a report without tests as broken.
     suite.add("chartlint", "summary", "system-out", list(summary.lines(report)))
     return suite.written()

@@ -27,7 +27,7 @@ def write(release: Release, secrets: frozenset[str] | None) -> Iterator[str]:
     yaml.Representer = _Representer
     yaml.default_flow_style, yaml.width = False, 2**30
     yaml.representer.sort_base_mapping_type_on_output = False
-    for resource in sorted(release.resources, key=lambda other: _ORDER.index(other.role)):
+    for resource in sorted(release.resources, key=lambda resource: _ORDER.index(resource.role)):
         text = io.StringIO()
         yaml.dump(resource.body if secrets is None else _without_secrets(resource, secrets), text)
         source = release.label if resource.origin.file == release.label else f"{release.label}: {resource.origin.file}"
@@ -38,8 +38,8 @@ def _without_secrets(resource: Resource, secrets: frozenset[str]) -> dict[str, A
     body = redact_object(resource, secrets)
     if (resource.group, resource.kind) != ("", "Secret"):
         return body
-    stand_ins = {"data": base64.b64encode(_HIDDEN.encode()).decode(), "stringData": _HIDDEN}
-    hidden = {key: dict.fromkeys(map_at(resource.body, key), text) for key, text in stand_ins.items()}
+    placeholders = {"data": base64.b64encode(_HIDDEN.encode()).decode(), "stringData": _HIDDEN}
+    hidden = {key: dict.fromkeys(map_at(resource.body, key), text) for key, text in placeholders.items()}
     return body | {key: entries for key, entries in hidden.items() if resource.body.get(key)}
 
 

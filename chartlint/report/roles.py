@@ -45,8 +45,8 @@ def _reason(purposes: Sequence[str]) -> str:
     """`to manage A and B; to grant C`."""
     objects: dict[str, list[str]] = {}
     for purpose in purposes:
-        deed, _, rest = purpose.partition(" ")
-        objects.setdefault(deed, []).append(rest)
+        action, _, rest = purpose.partition(" ")
+        objects.setdefault(action, []).append(rest)
     return "; ".join(f"to {action} {some(names, 2)}" for action, names in objects.items())
 
 

@@ -11,14 +11,14 @@ from urllib.parse import quote
 import sarif_om as om
 
 from chartlint import __version__
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Finding, Level, Report, SuppressionKind
 from chartlint.model.location import Location
 from chartlint.model.secrets import conceal
 from chartlint.model.unchecked import Unchecked
-from chartlint.report import gaps, suppressed, targets
-from chartlint.report.findings import extent_lines, fingerprints, reachable
-from chartlint.report.groups import worst_first
+from chartlint.report import targets, unchecked
+from chartlint.report.findings import affected_lines, fingerprints, reachable, worst_first
 from chartlint.report.pages import Page
+from chartlint.report.terminal import sentences
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000  # GitHub rejects a file with more results
@@ -28,16 +28,15 @@ _SEVERITIES = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "reco
 def write(report: Report, pages: Sequence[Page]) -> str:
     findings = [*worst_first(report.findings), *report.suppressed]
     notices = [_notice("error", failure) for failure in report.failures]
-    for entry in gaps.failures_first(report.unchecked):
+    for entry in unchecked.failures_first(report.unchecked):
         is_fatal = entry.kind.is_failure and entry.kind not in report.allow_unchecked
-        notices.append(_gap_notice("error" if is_fatal else "warning", entry, is_accepted=False))
-    notices += [_gap_notice("note", entry, is_accepted=True) for entry in report.accepted_unchecked]
+        notices.append(_unchecked_notice("error" if is_fatal else "warning", entry, is_accepted=False))
+    notices += [_unchecked_notice("note", entry, is_accepted=True) for entry in report.accepted_unchecked]
     if report.releases and not (report.revision or report.is_live):
         notices.append(_notice("note", "The rules on changes did not run. They need --base."))
     if len(findings) > _MOST_RESULTS:
-        notices.append(
-            _notice("warning", f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here.")
-        )
+        text = f"Only the {_MOST_RESULTS} most severe of {len(findings)} findings are here."
+        notices.append(_notice("warning", text))
         findings = findings[:_MOST_RESULTS]
     driver = om.ToolComponent(name="chartlint", semantic_version=__version__, rules=[_rule(page) for page in pages])
     run = om.Run(
@@ -74,27 +73,33 @@ def _rule(page: Page) -> Any:
 def _results(findings: Sequence[Finding], rule_ids: list[str], report: Report) -> Iterator[Any]:
     for finding, fingerprint in zip(findings, fingerprints(findings), strict=True):
         # GitHub shows a related location only if the message links to it.
-        links = [
-            f"[{_escaped(_label(location) or str(location))}]({number})"
-            for number, location in enumerate(finding.related, 1)
-        ]
+        related = list(enumerate(finding.related, 1))
+        links = [f"[{_escaped(_label(location) or str(location))}]({number})" for number, location in related]
         outcome = finding.outcome and f"It fails with: {finding.outcome}"
         holds = f"It holds on {targets.of_finding(finding, report)}" if finding.targets else ""
         help_ = finding.help and f"Help: {finding.help}"
-        text = _escaped(_sentences(finding.message, holds, outcome, help_, *extent_lines([finding])))
+        text = _escaped(sentences(finding.message, holds, outcome, help_, *affected_lines([finding])))
         yield om.Result(
             rule_id=finding.rule,
             rule_index=rule_ids.index(finding.rule),
             level=finding.level,
             message=om.Message(text=text + (f" See: {'; '.join(links)}." if links else "")),
             locations=[_location(finding.location)],
-            related_locations=[_location(location, number) for number, location in enumerate(finding.related, 1)]
-            or None,
+            related_locations=[_location(location, number) for number, location in related] or None,
             partial_fingerprints={"chartlint/v1": fingerprint},
             fixes=_fixes(finding),
-            suppressions=suppressed.as_sarif(finding),
+            suppressions=_suppressions(finding),
             properties={"targets": targets.of_finding_as_data(finding, report)} if finding.targets else None,
         )
+
+
+def _suppressions(finding: Finding) -> list[dict[str, str]] | None:
+    """Does not use sarif-om's class, which comes from a draft of the standard."""
+    if not (suppression := finding.suppression):
+        return None
+    if suppression.kind in (SuppressionKind.BASELINE, SuppressionKind.BASE):
+        return [{"kind": "external", "justification": f"It is in the {suppression.kind}."}]
+    return [{"kind": "inSource"} | ({"justification": suppression.reason} if suppression.reason else {})]
 
 
 def _fixes(finding: Finding) -> list[Any] | None:
@@ -116,9 +121,8 @@ def _fixes(finding: Finding) -> list[Any] | None:
         )
         for file, replacements in groupby(finding.replacements, key=lambda replacement: replacement.file)
     ]
-    return [
-        om.Fix(description=om.Message(text=_escaped(_sentences(finding.resolved_fix.title))), artifact_changes=changes)
-    ]
+    description = om.Message(text=_escaped(sentences(finding.resolved_fix.title)))
+    return [om.Fix(description=description, artifact_changes=changes)]
 
 
 def _location(location: Location, number: int = -1) -> Any:
@@ -136,17 +140,13 @@ def _label(location: Location) -> str:
     return f"{location.label} ({location})".strip() if location.revision else location.label
 
 
-def _gap_notice(level: str, entry: Unchecked, *, is_accepted: bool) -> Any:
-    text = _sentences(f"{gaps.title(entry)}: {entry.subject}: {entry.reason}", entry.remedy)
+def _unchecked_notice(level: str, entry: Unchecked, *, is_accepted: bool) -> Any:
+    text = sentences(f"{unchecked.title(entry)}: {entry.subject}: {entry.reason}", entry.remedy)
     return _notice(level, text, kind=entry.kind, subjects=entry.members or [entry.subject], accepted=is_accepted)
 
 
 def _notice(level: str, text: str, **properties: Any) -> Any:
     return om.Notification(level=level, message=om.Message(text=_escaped(text)), properties=properties or None)
-
-
-def _sentences(*parts: str) -> str:
-    return " ".join(part[0].upper() + part[1:] + ("" if part[-1] in ".?!" else ".") for part in parts if part)
 
 
 def _escaped(text: str) -> str:

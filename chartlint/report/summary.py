@@ -1,14 +1,16 @@
-"""The closing lines of a report: the verdict, and what it rests on."""
+"""The closing lines of a report: the verdict, and what was checked."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Finding, Level, Report, SuppressionKind
 from chartlint.model.unchecked import ungrouped
-from chartlint.report import gaps, suppressed, targets
-from chartlint.report.groups import groups_of
+from chartlint.report import targets, unchecked
+from chartlint.report.findings import groups_of
 from chartlint.report.terminal import counted, printable
 
 COLOURS = {Level.ERROR: "red", Level.WARNING: "yellow", Level.NOTE: "cyan"}
+_HIDDEN = {"suppressed": "suppressed", "in_baseline": "in the baseline", "in_base": "from before", "mended": "fixed"}
 
 Highlight = Callable[[str, str | None], str]  # a text and its colour
 
@@ -19,7 +21,19 @@ def lines(report: Report, highlight: Highlight = lambda text, _colour: text) -> 
     yield "; ".join([_verdict(report, highlight, has_checked=bool(checked)), against, *_left_out(report)])
     yield from map(printable, targets.of_clusters(report))
     if fixable := [finding for finding in report.findings if finding.replacements]:
-        yield f"--fix can mend {_count(fixable, 'finding')}; --diff shows how"
+        yield f"--fix can fix {_count(fixable, 'finding')}; --diff shows how"
+
+
+def hidden_counts(report: Report) -> dict[str, int]:
+    """The findings that do not count, by their field in the JSON summary."""
+    kinds = Counter(finding.suppression.kind for finding in report.suppressed if finding.suppression)
+    return {
+        "suppressed": kinds[SuppressionKind.COMMENT] + kinds[SuppressionKind.ANNOTATION],
+        "in_baseline": kinds[SuppressionKind.BASELINE],
+        "in_base": kinds[SuppressionKind.BASE],
+        "mended": len(report.fixed),
+        "mended_in_baseline": len(report.outdated),
+    }
 
 
 def _verdict(report: Report, highlight: Highlight, *, has_checked: bool) -> str:
@@ -32,7 +46,8 @@ def _verdict(report: Report, highlight: Highlight, *, has_checked: bool) -> str:
         if findings := [finding for finding in report.findings if finding.level is level]:
             parts.append(highlight(_count(findings, level), COLOURS[level]))
     verdict = ", ".join(parts) or highlight("no findings", "green" if has_checked else None)
-    return verdict + suppressed.in_words(report)
+    counts = hidden_counts(report)
+    return verdict + "".join(f", {counts[key]} {words}" for key, words in _HIDDEN.items() if counts[key])
 
 
 def _count(findings: Sequence[Finding], noun: str) -> str:
@@ -53,10 +68,10 @@ def _checked(report: Report) -> str:
 def _left_out(report: Report) -> Iterator[str]:
     if unrendered := report.releases - report.rendered:
         yield f"{counted(unrendered, 'release')} not checked"
-    expected = gaps.expected(report.unchecked)
+    expected = unchecked.expected(report.unchecked)
     if expected and len(list(ungrouped(report.unchecked))) > unrendered:
-        yield counted(len(expected), "gap")
-    if accepted := gaps.gaps_of(report.accepted_unchecked):
-        yield counted(len(accepted), "accepted gap")
+        yield counted(len(expected), "unchecked item")
+    if accepted := unchecked.by_reason(report.accepted_unchecked):
+        yield counted(len(accepted), "accepted unchecked item")
     if report.releases and not report.is_live:
         yield f"compared with {printable(report.revision)}" if report.revision else "upgrades need --base"

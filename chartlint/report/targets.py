@@ -13,7 +13,7 @@ _MOST_CLUSTERS = 6
 def of_run(report: Report) -> str:
     targets = report.targets or (report.target,)
     kubernetes = f"Kubernetes {_listed(map(_kubernetes, targets))}"
-    kubernetes += " (the newest known; set --kube-version)" if all(x.assumed for x in targets) else ""
+    kubernetes += " (the newest known; set --kube-version)" if all(target.assumed for target in targets) else ""
     flux = [_flux(target.flux) for target in targets if target.flux]
     return kubernetes + (f" with Flux {_listed(flux)}" if flux else "")
 
@@ -31,7 +31,7 @@ def of_clusters(report: Report) -> Iterator[str]:
 
 def of_finding(finding: Finding, report: Report) -> str:
     """Empty in a run on one target."""
-    by_level = {level: [target for target, its in finding.targets if its is level] for level in Level}
+    by_level = {level: [target for target, found in finding.targets if found is level] for level in Level}
     return "; ".join(
         ("" if level is finding.level else f"as a {level} on ") + _some_of(targets, report.targets)
         for level, targets in by_level.items()

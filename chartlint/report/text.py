@@ -1,6 +1,7 @@
-"""The report for people, in the manner of a compiler."""
+"""The report for people, in the style of a compiler."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,31 +11,32 @@ import click
 
 from chartlint.model.finding import Level, Report
 from chartlint.model.location import Location
-from chartlint.report import gaps, summary, suppressed, targets
-from chartlint.report.findings import extent
-from chartlint.report.gaps import GapGroup
-from chartlint.report.groups import Group, groups_of
+from chartlint.model.unchecked import Unchecked
+from chartlint.report import summary, targets, unchecked
+from chartlint.report.findings import Group, affected, groups_of
 from chartlint.report.summary import COLOURS
-from chartlint.report.terminal import counted, printable, width
+from chartlint.report.terminal import counted, printable, some, width
 
 _FRAME = "blue"
 _WIDEST_SNIPPET = 140
 _WIDEST_LIST = 110
-_MOST_GAPS = 5
+_MOST_UNCHECKED = 5
+_MOST_FIXED = 10
 
 
 def write(report: Report, *, colour: bool = False, verbose: bool = False, fail_on: Level | None = None) -> str:
-    """Without `verbose`, long lists of gaps are cut, and notes take a line each unless they fail the run."""
+    """Without `verbose`, long lists of unchecked items are cut, and notes take a line each unless they fail the run."""
     writer = _Writer(report, colour, verbose)
     groups = groups_of(report.findings)
     folded = [] if verbose or fail_on is Level.NOTE else [group for group in groups if group.first.level is Level.NOTE]
+    accepted = unchecked.by_reason(report.accepted_unchecked) if verbose else []
     blocks = [
         *map(writer.finding, groups[: len(groups) - len(folded)]),
         writer.notes(folded),
         writer.fixed(),
-        writer.gaps("failed to check", "red", gaps.failed(report.unchecked)),
-        writer.gaps("not checked", "magenta", gaps.expected(report.unchecked)),
-        writer.gaps("not checked (accepted)", "magenta", gaps.gaps_of(report.accepted_unchecked) if verbose else []),
+        writer.unchecked("failed to check", "red", unchecked.by_reason(report.failed_checks)),
+        writer.unchecked("not checked", "magenta", unchecked.expected(report.unchecked)),
+        writer.unchecked("not checked (accepted)", "magenta", accepted),
         summary.lines(report, writer.highlight),
     ]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
@@ -57,7 +59,7 @@ class _Writer:
         yield from self._remark("fails with", [finding.outcome], margin)
         locations = [f"{self._position(other.location)}  {other.subject}".rstrip() for other in group.others]
         yield from self._remark("also at", locations, margin)
-        for title, names in extent(group.findings).items():
+        for title, names in affected(group.findings).items():
             yield from self._remark(title, _wrapped(names), margin)
         yield from self._remark("help", [finding.help], margin)
 
@@ -70,19 +72,25 @@ class _Writer:
             yield from self._remark("help", ["--verbose shows notes in full"])
 
     def fixed(self) -> Iterator[str]:
-        for line in suppressed.fixed_lines(self.report):
-            yield f"{self.highlight('mended', 'green')}: {printable(line)}"
-        yield from self._remark("help", [suppressed.pruning_help(self.report)])
+        findings, opening = (*self.report.fixed, *self.report.outdated), self.highlight("fixed", "green")
+        lines = list(dict.fromkeys(f"{old.location.file} [{old.rule}]: {old.message}" for old in findings))
+        yield from (f"{opening}: {printable(line)}" for line in lines[:_MOST_FIXED])
+        if len(lines) > _MOST_FIXED:
+            yield f"{opening}: {len(lines) - _MOST_FIXED} more"
+        if self.report.outdated:
+            entries = counted(len(self.report.outdated), "entry", "entries")
+            yield from self._remark("help", [f"`chartlint baseline --prune` removes {entries} from the baseline"])
 
-    def gaps(self, title: str, colour: str, listed: Sequence[GapGroup]) -> Iterator[str]:
+    def unchecked(self, title: str, colour: str, entries: Sequence[Unchecked]) -> Iterator[str]:
         opening = self.highlight(title, colour)
-        # A line that stands for one more gap would save nothing.
-        shown = listed if self.verbose or len(listed) <= _MOST_GAPS + 1 else listed[:_MOST_GAPS]
-        for remedy, alike in groupby(shown, key=lambda gap: gap.remedy):
-            yield from (f"{opening}: {printable(f'{self._subjects(gap)}: {gap.reason}')}" for gap in alike)
+        # A line that says "1 more" would save no space.
+        shown = entries if self.verbose or len(entries) <= _MOST_UNCHECKED + 1 else entries[:_MOST_UNCHECKED]
+        for remedy, group in groupby(shown, key=lambda entry: entry.remedy):
+            yield from (f"{opening}: {printable(f'{self._subjects(entry)}: {entry.reason}')}" for entry in group)
             yield from self._remark("help", [remedy])
-        if rest := listed[len(shown) :]:
-            yield f"{opening}: {gaps.tally(rest)}; --verbose lists them"
+        if rest := entries[len(shown) :]:
+            kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(entry.kind for entry in rest).most_common())
+            yield f"{opening}: {len(rest)} more ({kinds}); --verbose lists them"
 
     def highlight(self, text: str, colour: str | None) -> str:
         return self._paint(text, fg=colour, bold=True)
@@ -96,9 +104,9 @@ class _Writer:
             yield f"{opening} {printable(line)}"
             opening = " " * len(f"{margin} = {title}:")
 
-    def _subjects(self, gap: GapGroup) -> str:
-        names = list(map(self._named, gap.subjects))
-        return ", ".join(names) if self.verbose else gaps.some(names)
+    def _subjects(self, entry: Unchecked) -> str:
+        names = list(map(self._named, entry.members))
+        return ", ".join(names) if self.verbose else some(names)
 
     def _position(self, location: Location) -> str:
         if self.report.is_live:

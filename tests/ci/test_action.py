@@ -29,7 +29,7 @@ def budget(name):
 
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory):
-    """A pull request of two commits that breaks an upgrade and mends an old fault, while main has moved on."""
+    """A pull request of two commits that breaks an upgrade and fixes an old problem, while main has moved on."""
     root = tmp_path_factory.mktemp("origin")
     web = chart({"templates/web.yaml": deployment()}, at="web")
     commit(root, web | NEEDY | budget("old") | budget("mended") | {"json.py": "raise SystemExit(9)"})
@@ -72,7 +72,7 @@ def test_with_no_inputs_it_installs_itself_and_judges_a_pull_request(origin, tmp
     counts = {name: job.outputs[name] for name in ("errors", "warnings", "notes", "unchecked", "mended")}
     assert counts == {"errors": "1", "warnings": "0", "notes": "0", "unchecked": "0", "mended": "1"}
     headings = [line for line in job.summary.splitlines() if line.startswith("###")]
-    assert headings == ["### New (1)", "### Mended (1)"]
+    assert headings == ["### New (1)", "### Fixed (1)"]
     assert "Accepted gaps (1)" in job.summary
     assert list(job.called) == ["actions/setup-python", "actions/cache/restore"]
     assert git(workspace, "status", "--porcelain", "--ignored") == ""

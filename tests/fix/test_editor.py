@@ -9,8 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from chartlint.documents.reader import read_one
-from chartlint.fix.editor import UnfixableError, edit_text
-from chartlint.fix.layout import nodes
+from chartlint.fix.editor import UnfixableError, edit_text, nodes
 from chartlint.model.data import dig
 from chartlint.model.fix import Edit, Insert, Move, Remove, Rename, Set, edited
 

@@ -142,7 +142,7 @@ def test_a_failed_fix_costs_no_other(tmp_path: Path) -> None:
     assert invalid.startswith("not fixed: apps/all.yaml:11 [skew/flux-api]: it would give error[release/invalid-spec]")
     assert hidden.endswith("it would also change spec.timeout of HelmRelease apps/hidden")
     assert (total, result.code) == ("fixed 1 finding in 1 file", 1)
-    assert "--fix can mend" not in result.stdout
+    assert "--fix can fix" not in result.stdout
 
 
 def test_a_cluster_outside_the_named_paths_is_not_broken(tmp_path: Path) -> None:
@@ -200,7 +200,7 @@ def test_every_format_tells_of_a_fix(tmp_path: Path) -> None:
     write(tmp_path, {"web.yaml": release("web", more="      valuesFile: a.yaml\n")})
     report = check(tmp_path, *FLUX)
     assert (report.only("skew/flux-api").fix, report.summary.fixable) == (f"migrate HelmRelease apps/web to {NEW}", 1)
-    assert run(tmp_path, "check", "--offline", *FLUX).stdout.endswith("--fix can mend 1 finding; --diff shows how\n")
+    assert run(tmp_path, "check", "--offline", *FLUX).stdout.endswith("--fix can fix 1 finding; --diff shows how\n")
 
     sarif = json.loads(run(tmp_path, "check", "--offline", "--format", "sarif", *FLUX).stdout)
     ((change,),) = [

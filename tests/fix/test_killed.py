@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.fix.staging import temporary_counterparts
+from chartlint.fix.changes import temporary_counterparts
 from tests.support import cli
 
 # Sends itself the signal right after the first call of a function of `os`. It can be told to find no other mount.
 WRITER = """
 import os, sys
 from pathlib import Path
-from chartlint.fix import changes, staging
+from chartlint.fix import changes
 from chartlint.system.signals import exit_on_signals
 
 step, number, place = sys.argv[1:]

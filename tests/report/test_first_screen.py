@@ -8,8 +8,6 @@ from xml.etree import ElementTree
 import pytest
 
 from chartlint.engine.merge import merge
-from chartlint.engine.remote_help import ABOUT_GENERATED_SECRETS
-from chartlint.engine.rule_set import BUILT_IN
 from chartlint.engine.rules import TaskResult
 from chartlint.model.finding import Finding, Level, Report
 from chartlint.model.location import Location
@@ -126,15 +124,15 @@ def test_a_note_takes_one_line_unless_it_is_asked_for_or_fails_the_run() -> None
         assert "also at: b.yaml:1:1" in text
 
 
-def test_a_long_list_of_gaps_is_cut_and_hides_no_failure() -> None:
-    gaps = (*(Unchecked(f"chart-{number}", f"reason {number}") for number in range(40)), DOWN)
+def test_a_long_list_of_unchecked_items_is_cut_and_hides_no_failure() -> None:
+    items = (*(Unchecked(f"chart-{number}", f"reason {number}") for number in range(40)), DOWN)
 
-    lines = text_of("text", unchecked=gaps).splitlines()
+    lines = text_of("text", unchecked=items).splitlines()
 
     assert len(lines) < 12
     assert lines[0] == "failed to check: db: its server is down"
-    assert "not checked: 35 more gaps (35 unknown); --verbose lists them" in lines
-    assert "reason 39" in text_of("text", unchecked=gaps, verbose=True)
+    assert "not checked: 35 more (35 unknown); --verbose lists them" in lines
+    assert "reason 39" in text_of("text", unchecked=items, verbose=True)
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "github", "junit"])
@@ -148,12 +146,12 @@ def test_a_failure_to_check_never_reads_as_a_pass(form: str) -> None:
 
 @pytest.mark.parametrize("is_allowed", [False, True])
 def test_formats_for_programs_set_a_failure_to_check_apart(is_allowed: bool) -> None:
-    gaps = grouped([Unchecked("a", "it is encrypted"), *(replace(DOWN, subject=f"db{n}") for n in range(9))])
-    out = {form: text_of(form, unchecked=gaps, allow_unchecked=FAILURES if is_allowed else ()) for form in FORMATS}
+    items = grouped([Unchecked("a", "it is encrypted"), *(replace(DOWN, subject=f"db{n}") for n in range(9))])
+    out = {form: text_of(form, unchecked=items, allow_unchecked=FAILURES if is_allowed else ()) for form in FORMATS}
 
     report, [invocation] = json.loads(out["json"]), json.loads(out["sarif"])["runs"][0]["invocations"]
     assert report["summary"]["has_verdict"] is invocation["executionSuccessful"] is is_allowed
-    assert [(gap["kind"], gap["failure"]) for gap in report["unchecked"]] == [("network", True), ("unknown", False)]
+    assert [(item["kind"], item["failure"]) for item in report["unchecked"]] == [("network", True), ("unknown", False)]
     failure = invocation["toolExecutionNotifications"][0]
     assert (failure["properties"]["kind"], len(failure["properties"]["subjects"])) == ("network", 9)
     assert failure["level"] == commands_in(out["github"])[0][0] == ("warning" if is_allowed else "error")
@@ -161,10 +159,10 @@ def test_formats_for_programs_set_a_failure_to_check_apart(is_allowed: bool) -> 
     assert ElementTree.fromstring(out["junit"])[0].get("errors") == ("0" if is_allowed else "1")
 
 
-def test_accepted_gaps_are_counted_and_can_be_listed() -> None:
+def test_accepted_unchecked_items_are_counted_and_can_be_listed() -> None:
     accepted = (Unchecked("db", "it is encrypted"),)
 
-    assert "1 accepted gap" in text_of("text", accepted_unchecked=accepted)
+    assert "1 accepted unchecked item" in text_of("text", accepted_unchecked=accepted)
     assert "it is encrypted" not in text_of("text", accepted_unchecked=accepted)
     for form in ("text", "json", "sarif", "markdown"):
         assert "it is encrypted" in text_of(form, accepted_unchecked=accepted, verbose=True)
@@ -177,7 +175,9 @@ def test_a_values_file_that_was_not_checked_is_named() -> None:
         TaskResult("web", "ci/big-values.yaml", "", unchecked=[killed]),
     ]
 
-    assert [gap.subject for gap in merge({EMPTY.target: renders}, Path()).unchecked] == ["web with ci/big-values.yaml"]
+    assert [item.subject for item in merge({EMPTY.target: renders}, Path()).unchecked] == [
+        "web with ci/big-values.yaml"
+    ]
 
 
 def test_nothing_speaks_of_flux_in_a_repository_without_it(tmp_path: Path) -> None:
@@ -216,7 +216,3 @@ def test_help_for_a_remote_chart_is_something_that_its_user_can_do(tmp_path: Pat
         "apps/given.yaml": f"change `budget.api` in your values (use policy/v1), {others}",
         "apps/broken.yaml": "set the values that this line reads, or choose another version of the chart",
     }
-
-
-def test_the_rules_whose_help_suits_any_chart_exist() -> None:
-    assert set(BUILT_IN) >= ABOUT_GENERATED_SECRETS

@@ -9,7 +9,9 @@ from chartlint.model.data import dig, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.git import commit_of, git, git_line
 
-_REMEDY = "Give actions/checkout `fetch-depth: 0`, or let it keep its credentials; or set `base: none` to do without"
+_REMEDY = (
+    "Give actions/checkout `fetch-depth: 0`, or let it keep its credentials; or set `base: none` to run without a base"
+)
 _NAME_ON_THE_REMOTE = re.compile(r"(?:origin/)?(?!HEAD\b)(?P<name>\w[^\s:*~^]*)(?P<steps>[~^][~^\d]*)?")
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from chartlint.config.baseline import BaselineEntry
+from chartlint.engine.levels import stating
 from chartlint.model.finding import Finding, Level
 from chartlint.model.location import Location
-from chartlint.model.rule import with_condition
 from chartlint.report.findings import fingerprints
 from tests.support import cli, flux
 from tests.support.samples import OLD_BUDGET
@@ -29,20 +29,26 @@ def assert_same_fingerprint(one, other):
     assert one[1] == other[1]
 
 
-@pytest.mark.parametrize("program", ["Kubernetes", "Helm", "Flux"])
-def test_the_version_of_the_target_is_not_part_of_the_identity(program):
-    old, new = (replace(ERROR, message=f"it fails on {program} {version}") for version in ("1.2", "v3.4.5-rc.1"))
+@pytest.mark.parametrize("about", ["", "PodDisruptionBudget web apiVersion"])
+def test_the_message_and_the_level_are_not_part_of_the_identity(about):
+    error = replace(ERROR, about=about)
+    reworded = replace(error, message="Kubernetes 1.31 rejects it")
 
-    assert old.identity == new.identity
-    assert fingerprints([old]) == fingerprints([new])
+    for other in (reworded, stating(error, "if it is deployed")):
+        assert other.message != error.message
+        assert fingerprints([other]) == fingerprints([error])
+        assert BaselineEntry.of(other).digest == BaselineEntry.of(error).digest
 
 
-def test_a_condition_is_not_part_of_the_identity():
-    warning = with_condition(ERROR, "if it is deployed")
+def test_a_fingerprint_is_the_same_when_a_rule_changes_its_key():
+    assert fingerprints([replace(ERROR, key="one")]) == fingerprints([replace(ERROR, key="other")])
 
-    assert (warning.level, warning.message) == (Level.WARNING, f"{ERROR.message} (if it is deployed)")
-    assert fingerprints([warning]) == fingerprints([ERROR])
-    assert BaselineEntry.of(warning).digest == BaselineEntry.of(ERROR).digest
+
+def test_findings_on_a_line_are_told_apart_by_its_text():
+    one, other = (replace(ERROR, location=Location("a.yaml", snippet=text)) for text in ("a: 1", "b: 2"))
+
+    assert one.identity != other.identity
+    assert fingerprints([one, other])[1:] == fingerprints([other])
 
 
 def test_a_fingerprint_does_not_depend_on_the_order_of_the_report():
@@ -97,3 +103,44 @@ def test_a_reworded_finding_stays_accepted_in_a_file_that_was_moved(repo):
 
     assert repo.check().findings == []
     assert repo.write({"b.yaml": OLD_BUDGET.replace("web", "other")}).check().code == 1
+
+
+def test_a_reference_to_another_missing_object_is_new(repo):
+    flux.cluster_set(repo.root, {"apps/web.yaml": flux.release(dependsOn=[{"name": "db"}])})
+    assert repo.run("baseline", "--offline", "--jobs=1").code == 0
+    assert repo.check().findings == []
+
+    repo.write({"apps/web.yaml": flux.release(dependsOn=[{"name": "queue"}])})
+
+    assert "queue" in repo.check().only("release/missing-dependency").message
+
+
+def test_the_same_problem_in_another_field_is_new_but_not_in_a_renamed_object(repo):
+    config_map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {}}}\ndata: {{{}: 1}}\n".format
+    assert repo.write({"a.yaml": config_map("web-1a2b", "a")}).run("baseline", "--offline", "--jobs=1").code == 0
+
+    assert repo.write({"a.yaml": config_map("web-3c4d", "a")}).check().findings == []
+    assert repo.write({"a.yaml": config_map("web-1a2b", "b")}).check().only("chart/wrong-type")
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{{ fail (printf "bad password %s" .Values.password) }}',
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {a: '{{ .Values.password }}!'}}",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: 'A-{{ .Values.password }}'}",
+    ],
+)
+def test_neither_a_baseline_nor_a_fingerprint_depends_on_a_secret(repo, template):
+    repo.write(cli.chart({"templates/a.yaml": template}, at="web"))
+
+    def stored(password):
+        options = ("--offline", "--jobs=1", f"--set=password={password}")
+        assert repo.write({BASELINE: None}).run("baseline", *options).code == 0
+        items = json.loads(repo.run("check", "--no-baseline", "--format=gitlab", *options).stdout)
+        return json.loads((repo.root / BASELINE).read_text())["findings"], [item["fingerprint"] for item in items]
+
+    entries, hashes = stored("hunter22")
+
+    assert entries
+    assert (entries, hashes) == stored("letmein9")

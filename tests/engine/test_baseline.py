@@ -37,24 +37,24 @@ def test_a_finding_that_gets_worse_or_spreads_is_new(repo):
     assert repo.write({"apps/b.yaml": flux.release("b", "other")}).check().of("skew/removed-api")
 
 
-def test_a_mended_entry_is_said_once_its_rule_has_looked(repo):
+def test_an_entry_counts_as_fixed_only_after_its_rule_ran(repo):
     accept(repo.write({"a.yaml": OLD_BUDGET, "b.yaml": OTHER} | cli.chart({"templates/c.yaml": OLD_BUDGET}, at="c")))
     repo.write({"a.yaml": BUDGET, "b.yaml": None, "c/templates/d.yaml": "{{ nope }}", "e.yaml": OTHER + "  a: b\n"})
     repo.write({"e.yaml": OLD_BUDGET.replace("web", "new")})
 
     def fixed(*args):
         repo.check(*args)
-        return [each.file for each in repo.outdated]
+        return [entry.file for entry in repo.outdated]
 
     assert (fixed(), fixed("a.yaml"), fixed("a.yaml", "--ignore", "skew")) == (["a.yaml", "b.yaml"], ["a.yaml"], [])
     text = repo.run("check", "--offline").stdout
-    assert "\nmended: a.yaml [skew/removed-api]: " in text
-    assert "`chartlint baseline --prune` takes 2 entries out" in text
+    assert "\nfixed: a.yaml [skew/removed-api]: " in text
+    assert "`chartlint baseline --prune` removes 2 entries" in text
     assert accept(repo, "--prune") == ["c/templates/c.yaml"]
     assert accept(repo, "e.yaml") == ["c/templates/c.yaml", "e.yaml"]
 
 
-def test_another_release_of_chartlint_may_word_a_finding_anew(repo):
+def test_another_release_of_chartlint_may_reword_a_finding(repo):
     accept(repo.write({"a.yaml": OLD_BUDGET}))
     data = json.loads((repo.root / BASELINE).read_text())
     data["findings"][0]["digest"] = "0"
@@ -62,22 +62,24 @@ def test_another_release_of_chartlint_may_word_a_finding_anew(repo):
     assert repo.write({BASELINE: json.dumps(data | {"chartlint": "0.0.1"})}).check().code == 0
 
 
-def test_only_what_a_change_brings_in_and_what_it_mends(repo):
-    templates = {f"templates/{name}.yaml": OLD_BUDGET.replace("web", name) for name in ("stays", "mended", "goes")}
+def test_only_new_findings_and_fixed_findings_are_shown(repo):
+    templates = {f"templates/{name}.yaml": OLD_BUDGET.replace("web", name) for name in ("stays", "fixed", "deleted")}
     cli.commit(repo.root, cli.chart(templates, at="web") | {"elsewhere.yaml": OTHER})
     repo.write({"web/templates/stays.yaml": f"# moved\n{templates['templates/stays.yaml']}", "elsewhere.yaml": BUDGET})
-    repo.write({"web/templates/mended.yaml": BUDGET, "web/templates/goes.yaml": None, "web/templates/new.yaml": OTHER})
+    repo.write(
+        {"web/templates/fixed.yaml": BUDGET, "web/templates/deleted.yaml": None, "web/templates/new.yaml": OTHER}
+    )
 
     report = repo.check("web", "--base", "HEAD", "--only-new", "--select", "skew/removed-api")
 
     assert (old_apis(report), report.summary.in_base) == (["web/templates/new.yaml:1"], 1)
-    assert [(each.revision, each.at) for each in repo.fixed] == [
-        ("HEAD", "web/templates/goes.yaml:1"),
-        ("HEAD", "web/templates/mended.yaml:1"),
+    assert [(finding.revision, finding.at) for finding in repo.fixed] == [
+        ("HEAD", "web/templates/deleted.yaml:1"),
+        ("HEAD", "web/templates/fixed.yaml:1"),
     ]
 
 
-def test_a_new_file_does_not_make_the_old_faults_of_its_release_new(repo):
+def test_a_new_file_does_not_make_the_old_findings_of_its_release_new(repo):
     release = flux.release(valuesFrom=[{"kind": "ConfigMap", "name": "values"}])
     values = flux.config_map("values", **{"values.yaml": "a: 1"})
     flux.cluster_set(

@@ -1,17 +1,32 @@
-"""Suppression by comment, in YAML or in a template. A template is not YAML, so indentation sets the scope."""
+"""Suppression by annotation or by comment. Both are written as `RULE, RULE -- reason`.
+
+A comment may be in a template, which is not YAML, so indentation decides what the comment covers.
+"""
 
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from chartlint.config.selectors import normal, selects
 from chartlint.documents.source import Source
-from chartlint.engine.annotations import first_for, suppressions_in
+from chartlint.engine.redaction import pointers_of
 from chartlint.model.finding import Finding, Suppression, SuppressionKind
+from chartlint.model.location import Location
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem
 from chartlint.system.paths import inside, read_bounded
 
+ANNOTATION = "chartlint/ignore"
+_NAME = r"[\w*/]++(?:-[\w*/]++)*+"
+# A space separates two rules only if `--` follows. Otherwise the second word starts the reason.
+_AND = r"\s*+,\s*+|\s++(?=(?:[\w-]++/[\w*-]++\s++){1,20}--\s)"
+_RULES = re.compile(rf"[\s\[(:=]*+(?P<rules>{_NAME}(?:(?:{_AND}){_NAME})*+)?")
+_DASHES = "-\N{EN DASH}\N{EM DASH}"
 _WORDS = r"chartlint:[ \t]*ignore\b"
 _COMMENT = re.compile(
     rf"(?<!\S)#+[ \t]*{_WORDS}(?P<yaml>[^\r\n]*)|\{{\{{-?\s?/\*\s*{_WORDS}(?P<template>.{{0,2000}}?)\*/\s?-?\}}\}}",
@@ -20,6 +35,44 @@ _COMMENT = re.compile(
 _HOLDS_NO_YAML = re.compile(r"\s*+(#.*|\{\{.*\}\}\s*)?")
 _SEPARATOR = re.compile(r"---(\s|$)")
 _OPENS_AN_OBJECT = re.compile(r"""["']?(apiVersion|kind)["']?\s*:""")
+
+
+def suppressions_in(text: str, kind: SuppressionKind, location: Location | None) -> list[Suppression]:
+    """One for each rule or family. If the text names none, one that matches no rule."""
+    head = _RULES.match(text)
+    assert head
+    reason = " ".join(text[head.end() :].split()).lstrip(f" ]):,;#{_DASHES}")
+    return [Suppression(kind, normal(rule), reason, location) for rule in re.split(r"[\s,]+", head["rules"] or "")]
+
+
+def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | None:
+    return next((suppression for suppression in suppressions if selects(suppression.rule, rule)), None)
+
+
+def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
+    """The annotations on the release's objects, and on any other that a problem points at."""
+    resources = [release.helm_release, *release.resources]
+    resources += (holder for problem in problems for holder in holders(problem, release))
+    return [
+        Field(resource, ("metadata", "annotations", ANNOTATION))
+        for resource in dict.fromkeys(resources)
+        if resource and isinstance(resource.annotations.get(ANNOTATION), str)
+    ]
+
+
+def holders(problem: Problem, release: Release) -> Iterator[Resource]:
+    """The objects whose annotation can suppress the problem, the nearest first."""
+    yield from (pointer.resource for pointer in pointers_of(problem) if isinstance(pointer, Field))
+    if release.helm_release:
+        yield release.helm_release
+
+
+def suppressions_of(text: str, location: Location | None) -> list[Suppression]:
+    """An annotation has one entry a line."""
+    lines = [line for line in text.splitlines() if line.strip()] or [""]
+    return [
+        suppression for line in lines for suppression in suppressions_in(line, SuppressionKind.ANNOTATION, location)
+    ]
 
 
 @dataclass(frozen=True)
@@ -45,22 +98,13 @@ class Comments:
 
     def suppression_for(self, finding: Finding) -> Suppression | None:
         """From a comment on any line that the finding shows, else from the head of its chart's Chart.yaml."""
-        locations = [
-            location
-            for location in (finding.location, *finding.related)
-            if not location.member and not location.revision
-        ]
-        near = (
-            comment
-            for location in locations
-            for comment in self.in_file(location.file)
-            if location.line in comment.lines
-        )
-        charts = (str(directory / "Chart.yaml") for directory in Path(finding.location.file).parents)
-        wide = (comment for file in charts for comment in self.in_file(file) if comment.is_for_the_chart)
-        return first_for(
-            finding.rule, (suppression for comment in (*near, *wide) for suppression in comment.suppressions)
-        )
+        comments = []
+        for location in (finding.location, *finding.related):
+            if not (location.member or location.revision):
+                comments += [comment for comment in self.in_file(location.file) if location.line in comment.lines]
+        for directory in Path(finding.location.file).parents:
+            comments += [comment for comment in self.in_file(str(directory / "Chart.yaml")) if comment.is_for_the_chart]
+        return first_for(finding.rule, (suppression for comment in comments for suppression in comment.suppressions))
 
     def _read(self, file: str) -> bytes:
         with contextlib.suppress(OSError):
@@ -104,7 +148,7 @@ def _is_filler(line: str) -> bool:
 
 
 def _is_first(lines: Sequence[str], comment: int, subject: int) -> bool:
-    """Whether no key of the subject's document stands above the comment."""
+    """Whether no key of the subject's document is above the comment."""
     for line in (*lines[comment:subject], *reversed(lines[:comment])):
         if _SEPARATOR.match(line):
             return True
@@ -118,7 +162,7 @@ def _end_of_document(lines: Sequence[str], start: int) -> int:
 
 
 def _end_of_block(lines: Sequence[str], start: int) -> int:
-    """The last line that is nested under this one. A key's list may stand at the key's own depth."""
+    """The last line that is nested under this one. A key's list may be at the key's own depth."""
     depth, last = _depth(lines[start]), start
     is_key = not lines[start].lstrip().startswith("-")
     for index in range(start + 1, len(lines)):

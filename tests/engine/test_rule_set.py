@@ -1,4 +1,4 @@
-"""What a door with no repository, such as the webhook, takes from the config."""
+"""What a mode with no repository, such as the webhook, takes from the config."""
 
 import pickle
 import subprocess
@@ -7,10 +7,11 @@ import sys
 import pytest
 
 from chartlint.config.config import Config, Section
+from chartlint.config.load import load
 from chartlint.config.versions import Versions
-from chartlint.engine.annotations import suppressions_in
-from chartlint.engine.rule_set import RuleSet
+from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.engine.rules import run_rules
+from chartlint.engine.suppressions import suppressions_in
 from chartlint.model.finding import SuppressionKind
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.loaders.manifests import RenderedInput
@@ -39,7 +40,7 @@ metadata: {name: plain}
 ---
 apiVersion: policy/v1beta1
 kind: PodDisruptionBudget
-metadata: {name: excused, annotations: {chartlint/ignore: "skew, custom/team -- on its way out"}}
+metadata: {name: ignored, annotations: {chartlint/ignore: "skew, custom/team -- on its way out"}}
 """
 
 
@@ -47,18 +48,18 @@ def test_levels_annotations_and_custom_rules_work_from_a_mounted_config_map(tmp_
     write(tmp_path, FILES)
     for name in (".chartlint.yaml", "rules.yaml"):
         (tmp_path / name).symlink_to(f"..data/{name}")
-    policy = RuleSet.read(tmp_path / ".chartlint.yaml")
-    rules = policy.graded_rules()
+    rule_set = RuleSet(load(tmp_path / ".chartlint.yaml", BUILT_IN))
+    rules = rule_set.enabled_rules()
 
     task_result = run_rules(rules, (FileCluster(Versions().targets()[0]), RenderedInput(BUDGETS, "default", ""), ""))
 
-    assert pickle.loads(pickle.dumps(policy)) == policy, "a spawned worker gets it so"
+    assert pickle.loads(pickle.dumps(rule_set)) == rule_set, "a spawned worker gets it so"
     assert not [rule.id for rule in rules if rule.id.startswith("chart/")]
-    assert [(each.rule, each.level, each.location.line) for each in task_result.findings] == [
+    assert [(finding.rule, finding.level, finding.location.line) for finding in task_result.findings] == [
         ("skew/removed-api", "warning", 1),
         ("custom/team", "error", 3),
     ]
-    assert [(each.rule, each.suppression.reason) for each in task_result.suppressed] == [
+    assert [(finding.rule, finding.suppression.reason) for finding in task_result.suppressed] == [
         ("skew/removed-api", "on its way out"),
         ("custom/team", "on its way out"),
     ]
@@ -100,7 +101,7 @@ def test_a_flag_beats_the_config_and_an_id_beats_a_family(settings, select, igno
 def test_the_ways_to_write_a_suppression(text, rules, reason):
     assert [
         (suppression.rule, suppression.reason) for suppression in suppressions_in(text, SuppressionKind.COMMENT, None)
-    ] == [(x, reason) for x in rules]
+    ] == [(rule, reason) for rule in rules]
 
 
 def test_no_config_loads_no_validator(tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from chartlint.engine.comments import Comments
+from chartlint.engine.suppressions import Comments
 from tests.support import cli, flux
 from tests.support.samples import BUDGET, OLD_BUDGET, old_apis
 

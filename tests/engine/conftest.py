@@ -1,0 +1,3 @@
+from tests.config.conftest import repo
+
+__all__ = ["repo"]
