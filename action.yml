@@ -6,7 +6,7 @@ branding:
 
 inputs:
   path:
-    description: The folders, charts or manifests to check, one a line.
+    description: The directories, charts or manifests to check, one a line.
     default: .
   kube-version:
     description: The target Kubernetes, such as "1.34", or several. By default the config's, else the newest.
@@ -33,10 +33,10 @@ inputs:
     description: The config file. By default .chartlint.yaml at the repository's root.
     default: ""
   upload-sarif:
-    description: Whether to send the findings to code scanning. The job then needs the right to write security events.
+    description: Whether to send the findings to code scanning. The job then needs permission to write security events.
     default: "false"
   sarif-category:
-    description: Tells two uploads of one job apart.
+    description: A name that separates two uploads of one job.
     default: ""
   cache:
     description: Whether charts that were downloaded without a login are kept between runs.
@@ -59,7 +59,7 @@ outputs:
     description: The number of entries for what could not be checked.
     value: ${{ steps.check.outputs.unchecked }}
   mended:
-    description: The number of the base's findings that the change takes away.
+    description: The number of the base's findings that the change fixes.
     value: ${{ steps.check.outputs.mended }}
   sarif-file:
     description: The path of the SARIF report.
@@ -109,7 +109,7 @@ runs:
       if: steps.prepare.outputs.cache-prefix != ''
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
-        path: ${{ steps.prepare.outputs.cache-folder }}
+        path: ${{ steps.prepare.outputs.cache-directory }}
         key: ${{ steps.prepare.outputs.cache-prefix }}
         restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
 
@@ -125,7 +125,7 @@ runs:
       if: steps.check.outputs.cache-key != ''
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
-        path: ${{ steps.prepare.outputs.cache-folder }}
+        path: ${{ steps.prepare.outputs.cache-directory }}
         key: ${{ steps.check.outputs.cache-key }}
 
     - name: Upload to code scanning

@@ -9,8 +9,7 @@ import click
 
 from chartlint.cli.configuration import root_for
 from chartlint.cli.options import with_inputs
-from chartlint.cli.output import emit, with_progress
-from chartlint.cli.reports import Reports, with_reports
+from chartlint.cli.output import Reports, emit, with_progress, with_reports
 from chartlint.config.baseline import Baseline, UncheckedEntry
 from chartlint.config.find import BASELINE_NAME
 from chartlint.engine.baseline import unchecked_to_keep, updated
@@ -67,20 +66,16 @@ def check(
         inputs = affected(inputs)
     check_run = CheckRun(inputs, with_progress, accepted, only_new)
     report = check_run.report()
-    planned = _planned(inputs, report)
+    planned = report
+    if any(finding.resolved_fix for finding in report.findings):
+        from chartlint.fix.plan import with_replacements
+
+        planned = with_replacements(report, inputs)
     if (fix or diff) and _apply_fixes(check_run, planned, preview=diff):
         report = check_run.report()
     elif diff or not fix:  # after --fix, any remaining fix was rejected
         report = planned
     return reports.conclude(report, check_run.rule_set, to_stdout=not diff)
-
-
-def _planned(inputs: RunOptions, report: Report) -> Report:
-    if not any(finding.resolved_fix for finding in report.findings):
-        return report
-    from chartlint.fix.plan import with_replacements
-
-    return with_replacements(report, inputs)
 
 
 def _apply_fixes(check_run: CheckRun, report: Report, *, preview: bool) -> bool:

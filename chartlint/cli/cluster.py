@@ -9,7 +9,7 @@ import click
 
 from chartlint.cli.configuration import EXISTING_FILE, SELECTION_OPTIONS, with_selection
 from chartlint.cli.options import versions_of, with_all
-from chartlint.cli.reports import Reports, with_reports
+from chartlint.cli.output import Reports, with_reports
 from chartlint.config.config import Config
 from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.model.errors import ChartlintError

@@ -191,19 +191,16 @@ def with_all(options: Sequence[Callable[..., object]]) -> Callable[[Command], Co
 
 def versions_of(kubernetes: Sequence[str], flux: Sequence[str], helm: str | None) -> Versions:
     return Versions(
-        _versions("kubernetes", "--kube-version", *_split_commas(kubernetes)),
-        _versions("flux", "--flux-version", *_split_commas(flux)),
-        _versions("helm", "--helm-version", helm),
+        _versions("kubernetes", "--kube-version", ",".join(kubernetes).split(",")),
+        _versions("flux", "--flux-version", ",".join(flux).split(",")),
+        _versions("helm", "--helm-version", [helm or ""]),
     )
 
 
-def _split_commas(values: Sequence[str]) -> list[str]:
-    return [version.strip() for value in values for version in value.split(",")]
-
-
-def _versions(program: str, flag: str, *given: str | None) -> tuple[str, ...]:
+def _versions(program: str, flag: str, given: Sequence[str]) -> tuple[str, ...]:
     """An empty version, for example from an unset variable, is ignored."""
-    for written in filter(None, given):
-        if message := version_error(program, written):
+    versions = tuple(version.strip() for version in given if version.strip())
+    for version in versions:
+        if message := version_error(program, version):
             raise click.BadParameter(message, param_hint=flag)
-    return tuple(filter(None, given))
+    return versions

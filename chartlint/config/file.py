@@ -134,12 +134,12 @@ def _explained(error: Any) -> tuple[KeyPath, str]:
     field, wanted = dotted(path), error.validator_value
     match error.validator:
         case "additionalProperties":
-            known = list(error.schema["properties"])
-            key = next(key for key in error.instance if key not in known)
-            home = _KEPT_ELSEWHERE.get(_letters(str(key))) if "target" in known else None
-            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
-            if home:
-                hint = f"; it belongs at {home}"
+            keys = list(error.schema["properties"])
+            key = next(key for key in error.instance if key not in keys)
+            other_key = _KEPT_ELSEWHERE.get(_letters(str(key))) if "target" in keys else None
+            hint = did_you_mean(key, keys) or f"; the keys here are {', '.join(keys)}"
+            if other_key:
+                hint = f"; it belongs at {other_key}"
             return (*path, key), f"{dotted((*path, key))} is not a known key{hint}"
         case "required":
             return path, f"{dotted((*path, next(key for key in wanted if key not in error.instance)))} is missing"

@@ -80,7 +80,7 @@ def _entries_of(unchecked: Iterable[Unchecked]) -> set[UncheckedEntry]:
 
 
 def _accept_unchecked(report: Report, entries: Collection[UncheckedEntry], *, is_reworded: bool) -> Report:
-    """Another release of chartlint may give the same reason in other words, so before the subject and kind decide."""
+    """Another release of chartlint may give the same reason in other words, so then the subject and kind decide."""
 
     def key(entry: UncheckedEntry) -> UncheckedEntry:
         return replace(entry, reason="") if is_reworded else entry

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 from chartlint.engine import levels, suppressions
 from chartlint.engine.redaction import Redactor, pointers_of
-from chartlint.engine.remote_help import help_for
-from chartlint.flux.references import title_of
+from chartlint.flux.references import is_legacy_release, title_of
 from chartlint.model.data import dotted, has, text_at
 from chartlint.model.finding import Finding, Suppression, without_changing_numbers
 from chartlint.model.fix import Fix, Insert, ResolvedEdit, ResolvedFix
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.release import Release, Requirement
-from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Rule
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem, Rule, Trait
 from chartlint.model.unknown import legible
 from chartlint.workspace.input import BuildableCluster, BuildResult
 
@@ -55,7 +54,7 @@ def findings_of(
             location=redactor.location(location),
             related=tuple(map(redactor.location, related)),
             outcome=problem.outcome,
-            help=help_for(rule, problem, trace, release),
+            help=_help_for(rule, problem, trace, release),
             releases=(legible(release.label),),
             about=without_changing_numbers(redactor.text(_about(problem.at))),
             key=problem.key or redactor.text(_reference_key(problem.at)),
@@ -167,3 +166,44 @@ def _resolved(fix: Fix | None, traces: Sequence[Trace]) -> ResolvedFix | None:
         return ResolvedFix(fix.title, steps, reaches_further=fix.reaches_further)
     resource = fix.at.resource
     return ResolvedFix(fix.title, steps, resource.api_version, resource.kind, resource.name, fix.reaches_further)
+
+
+def _help_for(rule: Rule, problem: Problem, trace: Trace, release: Release) -> str:
+    """The rule's own help, unless it is about a downloaded or packaged chart, whose user cannot edit its templates."""
+    if not trace.is_remote or Trait.FIXED_OUTSIDE_CHART in rule.traits:
+        return problem.help
+    if Trait.FIXED_BY_VALUES in rule.traits:
+        return "set these keys in your values, or point the chart at a Secret of your own"
+    values = _values_to_set(problem, trace)
+    others = ["choose another version of the chart", *_post_renderer(problem, trace, release)]
+    # The user cannot fix a template that does not render, but can use advice about a field's value.
+    if not (problem.help and isinstance(problem.at, Field)):
+        return _one_of([*values, *others])
+    if trace.chosen_at and trace.chosen_at.value_key:  # the user's own value is wrong
+        return _one_of([f"{values[0]} ({problem.help})", *others])
+    return f"{_one_of([*values, *others])} (the fix to ask its maintainers for: {problem.help})"
+
+
+def _values_to_set(problem: Problem, trace: Trace) -> list[str]:
+    match problem.at:
+        case Field():
+            keys = [source.value_key for source in trace.sources if source.value_key]
+        case Value(path):
+            keys = [dotted(path)] if path else []
+        case _:
+            return ["set the values that this line reads"] if ".Values" in trace.location.snippet else []
+    return [f"change {' or '.join(f'`{key}`' for key in keys)} in your values"] if keys else []
+
+
+def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str]:
+    """A post-renderer never gets `crds/`, and not always hooks. A parent chart cannot set one."""
+    if not isinstance(problem.at, Field) or problem.at.resource.role is not ResourceClass.ORDINARY:
+        return []
+    if release.helm_release:
+        return [] if is_legacy_release(release.helm_release) else ["patch the object in spec.postRenderers"]
+    return [] if trace.chosen_at else ["patch the object with `helm --post-renderer`"]
+
+
+def _one_of(options: list[str]) -> str:
+    *others, last = options
+    return f"{', '.join(others)}, or {last}" if others else last

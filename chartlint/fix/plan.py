@@ -192,7 +192,7 @@ def _shape(step: str | int) -> str | None:
 
 @dataclass
 class _ServedApis:
-    """An object is object_edits to another API version only if its clusters are known to serve that version."""
+    """An object is moved to another API version only if its clusters are known to serve that version."""
 
     report: Report
     inputs: RunOptions

@@ -52,19 +52,11 @@ def _reason(purposes: Sequence[str]) -> str:
 
 def _binding(name: str, namespace: str, user: str) -> Iterator[str]:
     yield from (f"apiVersion: {GROUP}/v1", f"kind: {_kind(namespace)}Binding", *_metadata(name, namespace))
-    yield from (
-        "roleRef:",
-        f"  apiGroup: {GROUP}",
-        f"  kind: {_kind(namespace)}",
-        f"  name: {scalar(name)}",
-        "subjects:",
-    )
+    yield from ("roleRef:", f"  apiGroup: {GROUP}", f"  kind: {_kind(namespace)}", f"  name: {scalar(name)}")
+    yield "subjects:"
     if account := account_of(user):
-        yield from (
-            "  - kind: ServiceAccount",
-            f"    name: {scalar(account[1])}",
-            f"    namespace: {scalar(account[0])}",
-        )
+        home, account_name = map(scalar, account)
+        yield from ("  - kind: ServiceAccount", f"    name: {account_name}", f"    namespace: {home}")
     else:
         yield from (f"  - apiGroup: {GROUP}", "    kind: User", f"    name: {scalar(user)}")
 

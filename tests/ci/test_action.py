@@ -73,7 +73,7 @@ def test_with_no_inputs_it_installs_itself_and_judges_a_pull_request(origin, tmp
     assert counts == {"errors": "1", "warnings": "0", "notes": "0", "unchecked": "0", "mended": "1"}
     headings = [line for line in job.summary.splitlines() if line.startswith("###")]
     assert headings == ["### New (1)", "### Fixed (1)"]
-    assert "Accepted gaps (1)" in job.summary
+    assert "Not checked, accepted (1)" in job.summary
     assert list(job.called) == ["actions/setup-python", "actions/cache/restore"]
     assert git(workspace, "status", "--porcelain", "--ignored") == ""
 

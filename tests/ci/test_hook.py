@@ -135,7 +135,7 @@ def test_it_judges_what_is_staged_and_names_what_git_does_not_track(tmp_path: Pa
     done = call(root, "git", "commit", "--message", "Change")
     assert done.code == 1
     assert "error[upgrade/immutable-field]" in done.stdout
-    assert "1 file that git does not track may sway the result: web/templates/more.yaml" in done.stdout
+    assert "1 file that git does not track may affect the result: web/templates/more.yaml" in done.stdout
 
 
 def test_the_manuals_commands_cover_all_files_and_a_range(tmp_path: Path) -> None:

@@ -23,7 +23,7 @@ RULE = "version: 1\nrules:\n- id: custom/a\n  match: {kinds: Pod}\n  message: m\
         ("overrides:\n- path: a", "3: overrides[0].path is not a known key; did you mean paths?"),
         ("overrides:\n- paths: clusters/prd", "3: clusters/prd does not exist; did you mean clusters/prod?"),
         ("overrides:\n- paths: a\n  values: {a b: c}", "4: overrides[0].values.a b must be written like"),
-        ("overrides:\n- paths: a\n  values: {a: /c}", "4: /c must be a path from the chart's folder"),
+        ("overrides:\n- paths: a\n  values: {a: /c}", "4: /c must be a path from the chart's directory"),
         ("apis: [example.com/v1]", "2: apis[0] must be written like monitoring.coreos.com/v1/ServiceMonitor"),
         ("exclude: ['a\\b']", "2: a\\b has a backslash; write paths with /"),
         ("exclude: ../a", "2: ../a is no pattern of paths within the repository"),

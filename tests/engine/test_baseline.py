@@ -63,18 +63,16 @@ def test_another_release_of_chartlint_may_reword_a_finding(repo):
 
 
 def test_only_new_findings_and_fixed_findings_are_shown(repo):
-    templates = {f"templates/{name}.yaml": OLD_BUDGET.replace("web", name) for name in ("stays", "fixed", "deleted")}
+    templates = {f"templates/{name}.yaml": OLD_BUDGET.replace("web", name) for name in ("stays", "fixed", "absent")}
     cli.commit(repo.root, cli.chart(templates, at="web") | {"elsewhere.yaml": OTHER})
     repo.write({"web/templates/stays.yaml": f"# moved\n{templates['templates/stays.yaml']}", "elsewhere.yaml": BUDGET})
-    repo.write(
-        {"web/templates/fixed.yaml": BUDGET, "web/templates/deleted.yaml": None, "web/templates/new.yaml": OTHER}
-    )
+    repo.write({"web/templates/fixed.yaml": BUDGET, "web/templates/absent.yaml": None, "web/templates/new.yaml": OTHER})
 
     report = repo.check("web", "--base", "HEAD", "--only-new", "--select", "skew/removed-api")
 
     assert (old_apis(report), report.summary.in_base) == (["web/templates/new.yaml:1"], 1)
     assert [(finding.revision, finding.at) for finding in repo.fixed] == [
-        ("HEAD", "web/templates/deleted.yaml:1"),
+        ("HEAD", "web/templates/absent.yaml:1"),
         ("HEAD", "web/templates/fixed.yaml:1"),
     ]
 

@@ -128,7 +128,7 @@ def test_the_same_problem_in_another_field_is_new_but_not_in_a_renamed_object(re
     [
         '{{ fail (printf "bad password %s" .Values.password) }}',
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {a: '{{ .Values.password }}!'}}",
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: 'A-{{ .Values.password }}'}",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, labels: {'{{ .Values.password }}!': a}}",
     ],
 )
 def test_neither_a_baseline_nor_a_fingerprint_depends_on_a_secret(repo, template):

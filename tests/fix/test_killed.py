@@ -21,7 +21,7 @@ step, number, place = sys.argv[1:]
 real = getattr(os, step)
 setattr(os, step, lambda *arguments: (real(*arguments), os.kill(os.getpid(), int(number))))
 if place == "beside":
-    staging._can_rename = lambda directory, file: False
+    changes._can_rename = lambda directory, file: False
 exit_on_signals()
 changes.write(Path.cwd(), {name: changes.Changed(b"old", b"new") for name in ("a.yaml", "b.yaml")})
 """

@@ -175,9 +175,9 @@ def test_a_values_file_that_was_not_checked_is_named() -> None:
         TaskResult("web", "ci/big-values.yaml", "", unchecked=[killed]),
     ]
 
-    assert [item.subject for item in merge({EMPTY.target: renders}, Path()).unchecked] == [
-        "web with ci/big-values.yaml"
-    ]
+    report = merge({EMPTY.target: renders}, Path())
+
+    assert [item.subject for item in report.unchecked] == ["web with ci/big-values.yaml"]
 
 
 def test_nothing_speaks_of_flux_in_a_repository_without_it(tmp_path: Path) -> None:

@@ -56,7 +56,7 @@ exist yet
         (EMPTY, "no findings; nothing checked against Kubernetes 1.34"),
         (
             replace(EMPTY, libraries=2, manifests=1, unchecked=(Unchecked("a", "b"),)),
-            "no findings; 2 libraries, 1 manifest file checked against Kubernetes 1.34; 1 gap",
+            "no findings; 2 libraries, 1 manifest file checked against Kubernetes 1.34; 1 unchecked item",
         ),
         (
             replace(EMPTY, target=replace(EMPTY.target, assumed=True)),

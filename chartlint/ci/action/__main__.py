@@ -25,7 +25,7 @@ _COUNTS = ("errors", "warnings", "notes", "unchecked", "mended")
 
 def prepare(inputs: ActionInputs) -> None:
     if inputs.cache:
-        runner.set_outputs({"cache-folder": _cache_directory(), "cache-prefix": _cache_prefix(inputs)})
+        runner.set_outputs({"cache-directory": _cache_directory(), "cache-prefix": _cache_prefix(inputs)})
 
 
 def check(inputs: ActionInputs) -> None:
