@@ -68,9 +68,8 @@ class FileCluster:
         for part in scope:
             for resource in self.list(kind, name, part):
                 release = self.release_of(resource) if part is Scope.RENDERED else None
-                if resource.namespace in ("", namespace) and (
-                    not (release and namespace) or release.namespace_of(resource) == namespace
-                ):
+                is_elsewhere = release and namespace and release.namespace_of(resource) != namespace
+                if resource.namespace in ("", namespace) and not is_elsewhere:
                     return LookupResult(Answer.YES, resource)
         return LookupResult(Answer.UNKNOWN)
 
@@ -104,9 +103,9 @@ class FileCluster:
     def releases(self) -> Sequence[Release]:
         return self._releases
 
-    def build(self, task_input: Input) -> BuildResult:
+    def build(self, item: Input) -> BuildResult:
         """Builds each of the cluster's own inputs only once, so that rules can compare objects by identity."""
-        return self._once(task_input) if id(task_input) in self._members else self._with_history(task_input)
+        return self._once(item) if id(item) in self._members else self._with_history(item)
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
         owner = next((built for built in self._built.values() if resource in built.release.resources), None)
@@ -121,20 +120,20 @@ class FileCluster:
         if Scope.RENDERED in scope:
             yield from (resource for resource in self._rendered_by if resource.kind == kind)
 
-    def _once(self, task_input: Input) -> BuildResult:
-        if id(task_input) not in self._built:
-            self._built[id(task_input)] = self._with_history(task_input)
-        return self._built[id(task_input)]
+    def _once(self, item: Input) -> BuildResult:
+        if id(item) not in self._built:
+            self._built[id(item)] = self._with_history(item)
+        return self._built[id(item)]
 
-    def _with_history(self, task_input: Input) -> BuildResult:
-        return self.history.attach(task_input, task_input.build()) if self.history else task_input.build()
+    def _with_history(self, item: Input) -> BuildResult:
+        return self.history.attach(item, item.build()) if self.history else item.build()
 
     @cached_property
     def _releases(self) -> Sequence[Release]:
         """Each worker renders in a different order, so that it finds the other workers' renders in the cache."""
-        for task_input in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
-            self._once(task_input)
-        return [self._once(task_input).release for task_input in self.helm_releases]
+        for item in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
+            self._once(item)
+        return [self._once(item).release for item in self.helm_releases]
 
     @cached_property
     def _rendered_by(self) -> dict[Resource, Release]:

@@ -12,9 +12,8 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
 from chartlint.workspace.deployed.evidence import DeploymentEvidence
 from chartlint.workspace.deployed.listing import Listing
-from chartlint.workspace.repository import files_below, root_of, walk
+from chartlint.workspace.repository import MANIFEST_SUFFIXES, files_below, is_chart, root_of, walk
 
-_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OWN_FILES = (*NAMES, BASELINE_NAME)  # these can mention Flux APIs, which is not a use of Flux
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
@@ -38,9 +37,13 @@ class ScanRoot:
         return set(map(str, self.selected))
 
     @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.boundary, self.listed)
+
+    @cached_property
     def evidence(self) -> DeploymentEvidence:
         """The evidence of which files and charts are deployed."""
-        return DeploymentEvidence(Listing(self.boundary, self.listed), self.named)
+        return DeploymentEvidence(self.listing, self.named)
 
     @property
     def selected_charts(self) -> list[Path]:
@@ -66,11 +69,10 @@ def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = Fa
         else:
             # Outside a repository the project's root is unknown, so list only the given paths.
             named = [_outermost_chart(path, None) or path for path in selected]
-            tops = [path.parent if path.is_file() or _is_chart(path) else path for path in named]
-            boundary = Path(
-                os.path.commonpath([*tops, *([here] if all(p.is_relative_to(here) for p in named) else [])])
-            )
-            scan_roots.append(_scan_root(boundary, selected, [], mirrors))
+            tops = [path.parent if path.is_file() or is_chart(path) else path for path in named]
+            if all(path.is_relative_to(here) for path in named):
+                tops.append(here)
+            scan_roots.append(_scan_root(Path(os.path.commonpath(tops)), selected, [], mirrors))
     only_root = next(iter(by_root)) if len(by_root) == 1 else None
     return only_root or (root_of(here) if not paths else None) or here, scan_roots
 
@@ -99,9 +101,7 @@ def _charts_and_manifests(
     files: list[Path], boundary: Path, named: Iterable[Path]
 ) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
     directories = {str(file.parent) for file in files if file.name == "Chart.yaml"}
-    charts = [
-        Path(directory) for directory in directories if not _lies_in(directory, directories, ("charts", "templates"))
-    ]
+    charts = [Path(chart) for chart in directories if not _lies_in(chart, directories, ("charts", "templates"))]
     others = []
     for file in files:
         name = file.name.lower()
@@ -110,7 +110,7 @@ def _charts_and_manifests(
         if name.endswith(_ARCHIVE_SUFFIXES):
             if file in named or (inside(file, boundary) and is_chart_archive(file)):
                 charts.append(file)
-        elif name.endswith(_MANIFEST_SUFFIXES) or file in named or (file.is_dir() and not file.is_symlink()):
+        elif name.endswith(MANIFEST_SUFFIXES) or file in named or (file.is_dir() and not file.is_symlink()):
             others.append(file)
     return tuple(sorted(charts)), tuple(sorted(others))
 
@@ -126,19 +126,8 @@ def _lies_in(path: str, charts: set[str], subdirectories: tuple[str, ...] | None
 
 def _outermost_chart(path: Path, boundary: Path | None) -> Path | None:
     """The chart that contains `path`. For a subchart, the top-level chart that installs it."""
-    directories = [
-        directory for directory in (path, *path.parents) if not boundary or directory.is_relative_to(boundary)
-    ]
-    chart = next(filter(_is_chart, directories), None)
-    while (
-        chart
-        and chart.parent.name == "charts"
-        and chart.parent.parent in directories
-        and _is_chart(chart.parent.parent)
-    ):
+    parents = [parent for parent in (path, *path.parents) if not boundary or parent.is_relative_to(boundary)]
+    chart = next(filter(is_chart, parents), None)
+    while chart and chart.parent.name == "charts" and chart.parent.parent in parents and is_chart(chart.parent.parent):
         chart = chart.parent.parent
     return chart
-
-
-def _is_chart(directory: Path) -> bool:
-    return os.path.isfile(directory / "Chart.yaml")  # noqa: PTH113 - Path.is_file raises where access is denied

@@ -13,17 +13,16 @@ from chartlint.kube.objects import objects_in
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, FileTree, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.deployed.verdict import DeploymentVerdict
 from chartlint.workspace.discovery import ScanRoot
-from chartlint.workspace.repository import files_below, left_out, walk
+from chartlint.workspace.repository import LFS_POINTER, files_below, left_out, read_file, walk
 
 _FLUX_API = re.compile(r"(toolkit\.fluxcd\.io|helm\.fluxcd\.io|flux\.weave\.works|fluxcd\.controlplane\.io)/v")
 _FLUX_DOCUMENT = re.compile(rf"^apiVersion: \S*{_FLUX_API.pattern}", re.M)
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
 # The first bytes of files whose real content needs a Git filter.
 _FILTERED = {
-    b"version https://git-lfs.github.com/spec/": "it is a Git LFS pointer",
+    LFS_POINTER: "it is a Git LFS pointer",
     b"\0GITCRYPT\0": "it is encrypted with git-crypt",
 }
 # Most files are the same in the base revision and for every target, so parse them once.
@@ -43,7 +42,7 @@ class Files:
         return self.scan_root.boundary
 
     def name_of(self, path: Path) -> str:
-        return str(path)[len(str(self.root).rstrip("/")) + 1 :] or "."
+        return self.scan_root.listing.name_of(path)
 
     def shown(self, file: str) -> str:
         return file if self.root == self.base else os.path.relpath(self.root / file, self.base)
@@ -83,16 +82,13 @@ class Files:
         return any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in self.manifests)
 
     @cached_property
-    def is_repository(self) -> bool:
-        return (self.root / ".git").exists()
-
-    @cached_property
     def tree(self) -> FileTree:
         """The repository's files without symbolic links, which Flux leaves out of an artifact."""
         named = (file for path in self.scan_root.selected for file in (walk(path) if path.is_dir() else [path]))
-        names = map(self.name_of, files_below(self.root) if self.is_repository else named)
+        is_repository = (self.root / ".git").exists()
+        names = map(self.name_of, files_below(self.root) if is_repository else named)
         regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
-        is_whole = self.is_repository or self.root in self.scan_root.selected
+        is_whole = is_repository or self.root in self.scan_root.selected
         return FileTree(self, {name: name for name in regular}, is_whole=is_whole)
 
     @cached_property
@@ -104,14 +100,7 @@ class Files:
         return [self.name_of(path) for path in self.scan_root.selected]
 
     def selects(self, file: str) -> bool:
-        """Looks up the file and its parent directories in a set, because a change may have thousands of paths."""
-        while file and file not in self._selected:
-            file = file.rpartition("/")[0]
-        return (file or ".") in self._selected
-
-    @cached_property
-    def _selected(self) -> set[str]:
-        return set(self.selected)
+        return self.scan_root.selects(self.root / file)
 
     def read(self, file: str) -> bytes:
         """Returns no bytes for a link that leaves the repository, or for a file that `unreadable` reports."""
@@ -120,9 +109,8 @@ class Files:
         return self._data[file]
 
     def unreadable(self, files: Iterable[str]) -> dict[str, Unchecked]:
-        return {
-            file: self._unreadable[file] for file in sorted(files) if not self.read(file) and file in self._unreadable
-        }
+        empty = (file for file in sorted(files) if not self.read(file))
+        return {file: self._unreadable[file] for file in empty if file in self._unreadable}
 
     def source(self, file: str) -> Source:
         if file not in self._sources:
@@ -150,13 +138,11 @@ class Files:
 
     def _content(self, file: str) -> bytes:
         try:
-            real = inside(self.root / file, self.root)
-            data = read_bounded(real) if real and real.is_file() else b""
-            if real and real.is_dir():
-                os.scandir(real).close()  # raises for a directory that was listed as a file because it is unreadable
+            data = read_file(self.root / file, self.root)
         except OSError as error:
-            reason = f"it cannot be read: {error.strerror}"
-            self._unreadable[file] = Unchecked(self.shown(file), reason, kind=UncheckedKind.FILE)
+            if error.errno:
+                reason = f"it cannot be read: {error.strerror}"
+                self._unreadable[file] = Unchecked(self.shown(file), reason, kind=UncheckedKind.FILE)
             return b""
         for start, reason in _FILTERED.items():
             if data.startswith(start):

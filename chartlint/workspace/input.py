@@ -67,7 +67,7 @@ class ChartInput(Input, Protocol):
 class History(Protocol):
     """What the base revision adds to a cluster."""
 
-    def attach(self, task_input: Input, built: BuildResult) -> BuildResult:
+    def attach(self, item: Input, built: BuildResult) -> BuildResult:
         """Returns `built` with its previous revision attached."""
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
@@ -89,7 +89,7 @@ class BuildableCluster(Cluster, Protocol):
     @property
     def history(self) -> History | None: ...
 
-    def build(self, task_input: Input) -> BuildResult: ...
+    def build(self, item: Input) -> BuildResult: ...
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
         """The build that produced the object, and that can trace it to its line."""

@@ -28,19 +28,18 @@ def is_excluded(task: Task, exclude: Patterns) -> bool:
 
 
 def _cluster_directories(task: Task) -> list[str]:
-    return (
-        [] if isinstance(task.input, StandaloneChart) else [f"{directory}/" for directory in task.cluster.directories]
-    )
+    if isinstance(task.input, StandaloneChart):
+        return []
+    return [f"{directory}/" for directory in task.cluster.directories]
 
 
 def _own_paths(task: Task) -> list[str]:
-    task_input = task.input
-    if isinstance(task_input, StandaloneChart):
-        return [f"{task_input.subject}/" if task_input.path.is_dir() else task_input.subject]
-    if isinstance(task_input, NotDeployed):
-        return [task_input.home]
-    if isinstance(task_input, ManifestFile | RenderedInput):
-        return [task_input.subject]
+    if isinstance(task.input, StandaloneChart):
+        return [f"{task.input.subject}/" if task.input.path.is_dir() else task.input.subject]
+    if isinstance(task.input, NotDeployed):
+        return [task.input.config_path]
+    if isinstance(task.input, ManifestFile | RenderedInput):
+        return [task.input.subject]
     if release := _flux_release(task):
         return [release.source_object.resource.origin.file]
     files = _files_of_manifest_set(task)
@@ -53,7 +52,7 @@ def files_of(task: Task) -> Iterator[str]:
     if isinstance(task.input, StandaloneChart | ManifestFile | RenderedInput):
         yield from _own_paths(task)
     elif release := _flux_release(task):
-        holders = (release.source_object, release.chart.holder, *(part.holder for part in release.values.parts))
+        holders = (release.source_object, release.chart.holder, *(origin.holder for origin in release.values.origins))
         yield from (file for holder in holders if holder for file in holder.files())
         if release.chart.local_path:
             yield f"{release.chart.local_path}/"

@@ -1,4 +1,4 @@
-"""Listing files as git sees them, with or without git."""
+"""Lists a repository's files as git sees them, with or without git, and reads them."""
 
 import contextlib
 import os
@@ -12,17 +12,41 @@ from chartlint.config.patterns import Patterns
 from chartlint.documents.limits import MAX_DEPTH
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
-from chartlint.system.paths import read_bounded
+from chartlint.system.paths import inside, read_bounded
 from chartlint.workspace.git import can_ask_git, git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _Rules = tuple[tuple[Path, "GitIgnoreSpec"], ...]
 
 
 def root_of(path: Path) -> Path | None:
     return next((directory for directory in (path, *path.parents) if (directory / ".git").exists()), None)
+
+
+def read_file(path: Path, boundary: Path) -> bytes:
+    """Raises `OSError`. Its `errno` is 0 for a path that chartlint does not read on purpose."""
+    if not (real := inside(path, boundary)):
+        raise OSError(0, "it is a link that leaves the repository")
+    if real.is_dir():
+        os.scandir(real).close()  # raises for a directory that was listed as a file because it is unreadable
+    if not real.is_file():
+        raise OSError(0, "it is not a regular file")
+    return read_bounded(real)
+
+
+def read_or_empty(path: Path, boundary: Path) -> bytes:
+    try:
+        return read_file(path, boundary)
+    except OSError:
+        return b""
+
+
+def is_chart(directory: Path) -> bool:
+    return os.path.isfile(directory / "Chart.yaml")  # noqa: PTH113 - Path.is_file raises where access is denied
 
 
 def files_below(directory: Path) -> list[Path]:
@@ -51,7 +75,7 @@ def walk(directory: Path, rules: _Rules | None = ()) -> Iterator[Path]:
         return
     for entry in entries:
         path, is_directory = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        if entry.name != ".git" and not (rules and is_ignored(path, is_directory, rules)):
+        if entry.name != ".git" and not (rules and _is_ignored(path, is_directory, rules)):
             yield from walk(path, rules) if is_directory else [path]
 
 
@@ -70,7 +94,7 @@ def patterns(text: str) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines(line for line in text.splitlines() if Patterns((line,)).is_valid())
 
 
-def is_ignored(path: Path, is_directory: bool, rules: _Rules) -> bool:
+def _is_ignored(path: Path, is_directory: bool, rules: _Rules) -> bool:
     for directory, spec in reversed(rules):
         ignored = spec.check_file(path.relative_to(directory).as_posix() + ("/" if is_directory else "")).include
         if ignored is not None:
@@ -86,7 +110,7 @@ def matches_ignore_rules(root: Path, file: str) -> bool:
         with contextlib.suppress(OSError):
             rules = _with_rules_of(path, rules)
         path /= part
-        if is_ignored(path, depth < len(parts), rules):
+        if _is_ignored(path, depth < len(parts), rules):
             return True
     return False
 

@@ -71,9 +71,8 @@ def _manifest_file(path: Path, scan_root: ScanRoot, base: Path) -> ManifestFile:
 
 def _task_for(file: ManifestFile, scan_root: ScanRoot, cluster: FileCluster) -> Task:
     verdict = scan_root.evidence.about_file(file.path)
-    return Task(
-        cluster, file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict), verdict.condition
-    )
+    checked = file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict.reason)
+    return Task(cluster, checked, verdict.condition)
 
 
 def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
@@ -88,9 +87,9 @@ def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
     """The clusters that Flux or kustomize build. None if the repository uses neither."""
     if not (files.use_flux or files.use_kustomize):
         return None
-    from chartlint.workspace.loaders.flux.cluster_set import assemble  # imported late, for a faster start
+    from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader  # imported late, for a faster start
 
-    return assemble(files, tools)
+    return ClusterSetLoader(files, tools).load()
 
 
 def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
@@ -108,35 +107,23 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
         verdict = scan_root.evidence.about_chart(chart)
         condition = verdict.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
         subject = os.path.relpath(chart, tools.base)
-        home = f"{subject}/" if chart.is_dir() else subject
+        config_path = f"{subject}/" if chart.is_dir() else subject
         if not verdict.is_checked:
-            yield Task(cluster, NotDeployed(subject, home, verdict))
+            yield Task(cluster, NotDeployed(subject, config_path, verdict.reason))
             continue
-        sets = tools.settings.config.values_sets(home)
+        sets = tools.settings.config.values_sets(config_path)
         variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, scan_root.boundary), ()), **sets}
+        standalone = StandaloneChart(subject, chart, install, tools.resolver, renderer, deployments, cluster)
         for variant, files in variants.items():
-            task_input = StandaloneChart(
-                subject,
-                variant,
-                chart,
-                scan_root.boundary,
-                install,
-                tools.resolver,
-                renderer,
-                files,
-                deployments,
-                cluster,
-            )
-            yield Task(cluster, task_input, condition)
+            yield Task(cluster, replace(standalone, variant=variant, values_set=files), condition)
 
 
 def _install(settings: Settings, base: Path) -> Install:
     try:
         values = tuple(read_values(path, os.path.relpath(os.path.realpath(path), base)) for path in settings.values)
     except InvalidChartError as error:
-        raise ChartlintError(
-            f"{error.location}: {str(error).removeprefix(f'{Path(error.location.file).name}: ')}"
-        ) from None
+        cause = str(error).removeprefix(f"{Path(error.location.file).name}: ")
+        raise ChartlintError(f"{error.location}: {cause}") from None
     except CannotRenderError as error:
         raise ChartlintError(str(error)) from None
     return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)

@@ -15,19 +15,16 @@ from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.system.paths import inside, read_bounded
-from chartlint.workspace.base.checkout import Checkout
-from chartlint.workspace.base.pairing import only_in, pair_charts, pair_clusters, pair_helm_releases
-from chartlint.workspace.base.revision import checkout_of
+from chartlint.system.paths import inside
+from chartlint.workspace.base.pairing import manifest_sets_of, only_in, pair_charts, pair_clusters, pair_helm_releases
+from chartlint.workspace.base.revision import Checkout, checkout_of
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
+from chartlint.workspace.loaders.flux.objects import ManifestSet
 from chartlint.workspace.reach import files_of
-from chartlint.workspace.repository import root_of
+from chartlint.workspace.repository import MANIFEST_SUFFIXES, read_or_empty, root_of
 from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
-
-_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:
@@ -40,31 +37,27 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     charts, clusters = _standalone_charts(workspace), _clusters(workspace)
     # A release may have moved, so load all of the base, unless the paths select whole clusters.
     scope = [copy / path.relative_to(root) for path in selected]
-    if (
-        charts
-        or not set(scope) <= {copy / file_cluster.name for file_cluster in clusters}
-        or not all(map(Path.is_dir, scope))
-    ):
+    selects_clusters = set(scope) <= {copy / cluster.name for cluster in clusters} and all(map(Path.is_dir, scope))
+    if charts or not selects_clusters:
         scope = [copy, *(path for path in scope if path.exists() and not settings.changed)]
     try:
-        before = open_workspace(scope, None, as_they_were(settings, root, copy, [chart.path for chart in charts]))
+        before = open_workspace(scope, None, settings_for_base(settings, root, copy, [chart.path for chart in charts]))
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
-    base = Base(ref, root, copy, pair_clusters(clusters, _clusters(before), root), hidden)
+    base = BaseRevision(ref, root, copy, pair_clusters(clusters, _clusters(before), root), hidden)
     old_tasks = {id(task.input): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
     removals = []
     for new, old in base.clusters:
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
-        for task_input in only_in(old, new):
-            is_selected = any(
-                (root / file).is_relative_to(path) for file in task_input.source_object.files() for path in selected
-            )
-            if (is_selected or copy not in scope) and all(task_input is not then for _, then in pairs):
-                removals.append(Task(new, Removal(task_input.subject)))
-                base.pairs.append((removals[-1].input, Task(old, task_input)))
+        for release in only_in(old, new):
+            files = (root / file for file in release.source_object.files())
+            is_selected = any(file.is_relative_to(path) for file in files for path in selected)
+            if (is_selected or copy not in scope) and all(release is not then for _, then in pairs):
+                removals.append(Task(new, Removal(release.subject)))
+                base.pairs.append((removals[-1].input, Task(old, release)))
     for cluster in clusters:
         cluster.history = base
     unchecked = tuple(_unchecked_in_base(before, workspace, checkout, ref))
@@ -86,17 +79,12 @@ def _unknown_paths(checkout: Checkout) -> dict[str, Unchecked]:
 
 def _unchecked_in_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
     """Failures that can hide a whole release of the base. No release would report them, so they are listed here."""
-    manifest_sets = (
-        task_input
-        for cluster in _clusters(before)
-        for task_input in cluster.manifests
-        if isinstance(task_input, ManifestSet)
-    )
-    for entry in (entry for manifest_set in manifest_sets for entry in manifest_set.unchecked if entry.kind.is_failure):
-        yield replace(entry, subject=f"{entry.subject} in {ref}")
+    for cluster in _clusters(before):
+        gaps = (gap for manifest_set in manifest_sets_of(cluster) for gap in manifest_set.unchecked)
+        yield from (replace(gap, subject=f"{gap.subject} in {ref}") for gap in gaps if gap.kind.is_failure)
     charts = [chart.subject for chart in _standalone_charts(now)]
     for name, entry in _unknown_paths(checkout).items():
-        may_hold_objects = name.endswith(_MANIFEST_SUFFIXES) or name in checkout.missing_submodules
+        may_hold_objects = name.endswith(MANIFEST_SUFFIXES) or name in checkout.missing_submodules
         if may_hold_objects and _overlaps(name, now.paths) and not _overlaps(name, charts):
             yield replace(entry, subject=f"{name} in {ref}")
 
@@ -120,7 +108,7 @@ class Removal:
 
 
 @dataclass
-class Base:
+class BaseRevision:
     ref: str
     root: Path
     copy: Path
@@ -129,21 +117,18 @@ class Base:
     pairs: list[tuple[Input, Task]] = field(default_factory=list)
     _marked: dict[int, tuple[BuildResult, BuildResult]] = field(default_factory=dict)
 
-    def attach(self, task_input: Input, built: BuildResult) -> BuildResult:
-        if not isinstance(task_input, ChartInput):
+    def attach(self, item: Input, built: BuildResult) -> BuildResult:
+        if not isinstance(item, ChartInput):
             return built
-        previous = cache(partial(self._previous, task_input, built))
+        previous = cache(partial(self._previous, item, built))
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
             """Checks each extra render as an upgrade from the base, under that render's release name and namespace."""
 
             def as_upgrade(rule: Rule, other: Release) -> RuleResults:
-                is_renamed = (other.name, other.namespace) != (release.name, release.namespace)
-                earlier = (
-                    cache(partial(self._previous, task_input, replace(built, release=other)))
-                    if is_renamed
-                    else previous
-                )
+                earlier = previous
+                if (other.name, other.namespace) != (release.name, release.namespace):
+                    earlier = cache(partial(self._previous, item, replace(built, release=other)))
                 return recheck(rule, _with_previous(other, earlier))
 
             return built.confirm(release, found, as_upgrade)
@@ -159,14 +144,14 @@ class Base:
 
     def touches(self, location: Location) -> bool:
         """Whether the change added or edited this line."""
-        now, then = (_lines(directory, location.file) for directory in (self.root, self.copy))
+        now, then = (read_or_empty(root / location.file, root).splitlines() for root in (self.root, self.copy))
         if location.revision or location.member or now == then:
             return False
         blocks = SequenceMatcher(None, then, now).get_matching_blocks()
         return not any(block.b < location.line <= block.b + block.size for block in blocks)
 
-    def _previous(self, task_input: ChartInput, built: BuildResult) -> BuildResult | None:
-        task = next((task for now, task in self.pairs if now is task_input), None)
+    def _previous(self, item: ChartInput, built: BuildResult) -> BuildResult | None:
+        task = next((task for now, task in self.pairs if now is item), None)
         release, inputs = built.release, list(built.inputs)
         if task and self.hidden:
             inputs += files_of(task)
@@ -175,10 +160,10 @@ class Base:
         if not task:
             return None
         cluster, old, _ = task
-        if isinstance(old, StandaloneChart) and isinstance(task_input, StandaloneChart) and release.name:
+        if isinstance(old, StandaloneChart) and isinstance(item, StandaloneChart) and release.name:
             # Renaming a chart does not rename its release, so render both revisions under the same release name.
-            old, task_input = (chart.installed_as(release.name, release.namespace) for chart in (old, task_input))
-        if isinstance(old, ChartInput) and old.fingerprint() == task_input.fingerprint() != "":
+            old, item = (chart.installed_as(release.name, release.namespace) for chart in (old, item))
+        if isinstance(old, ChartInput) and old.fingerprint() == item.fingerprint() != "":
             return None
         return self._with_revision(cluster.build(old))
 
@@ -190,16 +175,10 @@ class Base:
         return self._marked.setdefault(id(built), (built, marked))[1]
 
     def _locate(self, built: BuildResult, pointers: Sequence[Pointer]) -> list[Trace]:
-        def in_base(location: Location) -> Location:
-            return replace(location, revision=self.ref)
-
+        in_base = partial(replace, revision=self.ref)
         return [
-            Trace(
-                in_base(trace.location),
-                trace.chosen_at and in_base(trace.chosen_at),
-                tuple(map(in_base, trace.sources)),
-            )
-            for trace in built.locate(pointers)
+            Trace(in_base(at.location), at.chosen_at and in_base(at.chosen_at), tuple(map(in_base, at.sources)))
+            for at in built.locate(pointers)
         ]
 
 
@@ -208,7 +187,7 @@ def _with_previous(release: Release, previous: Callable[[], BuildResult | None])
     return replace(release, available=available, previous=lambda: old.release if (old := previous()) else None)
 
 
-def as_they_were(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:
+def settings_for_base(settings: Settings, root: Path, copy: Path, charts: Sequence[Path]) -> Settings:
     """Settings for the base revision. Files given on the command line are read from the base if they exist there."""
 
     def earlier(path: Path) -> Path:
@@ -229,8 +208,3 @@ def _standalone_charts(workspace: Workspace) -> list[StandaloneChart]:
 
 def _clusters(workspace: Workspace) -> list[FileCluster]:
     return list(dict.fromkeys(task.cluster for task in workspace.tasks))
-
-
-def _lines(directory: Path, file: str) -> list[bytes]:
-    path = inside(directory / file, directory)
-    return read_bounded(path).splitlines() if path and path.is_file() else []

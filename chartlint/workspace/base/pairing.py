@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.system.paths import read_bounded
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
+from chartlint.workspace.loaders.flux.objects import ManifestSet
 from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.repository import is_chart, read_or_empty
 
 Item = TypeVar("Item")
 
@@ -43,13 +43,9 @@ def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRel
     """Matches HelmReleases by namespace and name, then by Helm release name, then by signs of a rename."""
     keys: list[Callable[[FluxRelease], Hashable]] = [
         lambda release: (release.spec.storage_namespace, release.spec.release_name),
-        lambda release: (release.chart.name, release.source_object.resource.name),
-        lambda release: (release.chart.name, release.source_object.resource.origin.file),
-        lambda release: (
-            release.chart.name,
-            release.source_object.resource.namespace,
-            repr(release.spec.spec.get("values")),
-        ),
+        lambda release: (release.chart.name, release.spec.resource.name),
+        lambda release: (release.chart.name, release.spec.resource.origin.file),
+        lambda release: (release.chart.name, release.spec.resource.namespace, repr(release.spec.spec.get("values"))),
     ]
     pairs = _pair(_releases(new), _releases(old), lambda release: release.subject)
     added, removed = only_in(new, old), only_in(old, new)
@@ -64,21 +60,20 @@ def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
     """The HelmReleases that only `one` has. Empty if a build that may contain them is incomplete only in `other`."""
     if _incomplete_builds(other) - _incomplete_builds(one):
         return []
-    subjects = {task_input.subject for task_input in other.helm_releases}
-    return [task_input for task_input in _releases(one) if task_input.subject not in subjects]
+    subjects = {release.subject for release in other.helm_releases}
+    return [release for release in _releases(one) if release.subject not in subjects]
+
+
+def manifest_sets_of(cluster: FileCluster) -> list[ManifestSet]:
+    return [manifests for manifests in cluster.manifests if isinstance(manifests, ManifestSet)]
 
 
 def _releases(cluster: FileCluster) -> list[FluxRelease]:
-    return [task_input for task_input in cluster.helm_releases if isinstance(task_input, FluxRelease)]
+    return [release for release in cluster.helm_releases if isinstance(release, FluxRelease)]
 
 
 def _incomplete_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
-    manifest_sets = (task_input for task_input in cluster.manifests if isinstance(task_input, ManifestSet))
-    return {
-        (manifest_set.subject, bool(manifest_set.objects))
-        for manifest_set in manifest_sets
-        if not manifest_set.is_whole
-    }
+    return {(build.subject, bool(build.objects)) for build in manifest_sets_of(cluster) if not build.is_whole}
 
 
 def _pair(new: Iterable[Item], old: Iterable[Item], key: Callable[[Item], Hashable]) -> list[tuple[Item, Item]]:
@@ -90,14 +85,13 @@ def _pair(new: Iterable[Item], old: Iterable[Item], key: Callable[[Item], Hashab
             groups.setdefault(key(item), []).append(item)
         return {item_key: group[0] for item_key, group in groups.items() if item_key is not None and len(group) == 1}
 
-    earlier = by_key(old)
-    return (
-        [(item, earlier[item_key]) for item_key, item in by_key(new).items() if item_key in earlier] if earlier else []
-    )
+    if not (earlier := by_key(old)):
+        return []
+    return [(item, earlier[item_key]) for item_key, item in by_key(new).items() if item_key in earlier]
 
 
 def _holds_a_chart(path: Path) -> bool:
-    return path.is_file() or (path / "Chart.yaml").is_file()
+    return path.is_file() or is_chart(path)
 
 
 def _name_of(chart: StandaloneChart) -> str:
@@ -107,6 +101,4 @@ def _name_of(chart: StandaloneChart) -> str:
 
 
 def _ci_values(chart: StandaloneChart) -> bytes:
-    with contextlib.suppress(OSError):
-        return read_bounded(chart.path / chart.variant) if chart.variant else b""
-    return b""
+    return read_or_empty(chart.path / chart.variant, chart.boundary) if chart.variant else b""

@@ -1,26 +1,31 @@
-"""Repeats the run on the `--base` revision, to show which findings a change adds and which it fixes."""
+"""Opens the `--base` revision as a whole: to compare its findings, and to list the chart repositories it names."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from chartlint.config.config import Config
 from chartlint.config.find import NAMES, config_of
+from chartlint.flux.references import is_legacy_release
+from chartlint.helm.resolver import ChartDirectory
+from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
-from chartlint.workspace.base.history import as_they_were
+from chartlint.workspace.base.history import settings_for_base
 from chartlint.workspace.base.revision import copy_of
+from chartlint.workspace.discovery import survey
 from chartlint.workspace.options import RunOptions
 from chartlint.workspace.reach import files_of
-from chartlint.workspace.workspace import Workspace
+from chartlint.workspace.repository import is_chart
+from chartlint.workspace.workspace import Settings, Workspace, open_workspace
 
 
 def as_it_was(inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]) -> RunOptions:
     """Options for a run on all of the base, since a release may have moved. Given paths stay: they affect levels."""
     copy = copy_of(now.base, inputs.ref)
     named = [copy / path for path in now.paths if os.path.realpath(copy / path) == str(copy / path)]
-    charts = [path for subject in subjects if os.path.isfile((path := now.base / subject) / "Chart.yaml")]  # noqa: PTH113
-    settings = as_they_were(inputs.settings, now.base, copy, charts)
+    charts = [now.base / subject for subject in subjects if is_chart(now.base / subject)]
+    settings = settings_for_base(inputs.settings, now.base, copy, charts)
     settings = replace(settings, config=_config(inputs.settings.config, now.base, copy, rules))
     return replace(inputs, paths=(copy, *filter(Path.exists, named)), stdin=None, settings=settings, ref="")
 
@@ -46,3 +51,16 @@ def _config(config: Config, root: Path, copy: Path, rules: Collection[str]) -> C
     except ChartlintError:
         return config
     return replace(earlier, versions=config.versions, select=config.select, ignore=config.ignore)
+
+
+def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
+    """The base's chart repository URLs, after patches and variables. URLs in values or a README do not count."""
+    settings = replace(settings, offline=True, jobs=1, changed=False, mirrors=(), values=())
+    for cluster in dict.fromkeys(task.cluster for task in open_workspace([copy], None, settings).tasks):
+        for source in (*cluster.list("HelmRepository"), *cluster.list("OCIRepository")):
+            yield text_at(source.body, "spec", "url")
+        for release in filter(is_legacy_release, cluster.list("HelmRelease")):
+            yield text_at(release.body, "spec", "chart", "repository")
+    _, (scan_root,) = survey([copy], ())
+    for chart in ChartDirectory(copy, scan_root.charts).outlines.values():
+        yield from (entry.repository for entry in (*chart.dependencies, *(chart.locked or ())))

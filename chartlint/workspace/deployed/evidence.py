@@ -1,8 +1,8 @@
 """Weighs the evidence about a path.
 
 Each sign that a path is not deployed has a scope: the file or directory that it is about. It is overruled where the
-user names, or the repository deploys, a path within that scope. So `kubectl apply -f deploy/` vouches for the files in
-deploy/, but not for a test's inputs in deploy/e2e/.
+user names, or the repository deploys, a path within that scope. So `kubectl apply -f deploy/` shows that the files in
+deploy/ are deployed, but not a test's inputs in deploy/e2e/.
 """
 
 import posixpath
@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, lies_in
-from chartlint.workspace.deployed.charts import chart_evidence
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, join, lies_in
+from chartlint.model.data import text_at
 from chartlint.workspace.deployed.listing import Listing, parents_of, vendor_directory_of
-from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded, other_words
+from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded, other_words, words_of
 from chartlint.workspace.deployed.patches import Patches
 from chartlint.workspace.deployed.references import References, references_in
 from chartlint.workspace.deployed.tests import TestInputs
@@ -28,6 +28,12 @@ _TEMPLATED_PATH = re.compile(r"\{\{|\{%")
 # A whole value that is left to fill in. Not `$(NAME)`, which Kubernetes expands.
 _PLACEHOLDER = re.compile(
     r"""^[ -]*\w[\w./-]*: +(\$?\{\{.*\}\}|["']?(\$[A-Z_]+|\$\{\w+\}|<[\w -]+>|__[A-Z_]+__)["']?) *$""", re.M
+)
+_STARTER_MARK = "<CHARTNAME>"  # what `helm create --starter` replaces
+_FILES_OF_A_STARTER = ("Chart.yaml", "values.yaml", "templates/_helpers.tpl")
+_DESCRIBES_A_TEST = re.compile(
+    r"(?i)\b(fixture|test chart|(for|by|in) (the )?(unit[- ]?test(s|ing)|tests)"
+    r"|(to test|for testing)( it|.{0,40} (library|chart|templates|helpers))|for testing$)\b"
 )
 
 
@@ -92,7 +98,7 @@ class DeploymentEvidence:
         )
 
     def _against_chart(self, chart: str) -> Iterator[DeploymentVerdict]:
-        yield from chart_evidence(chart, self.listing)
+        yield from _signs_in_chart(chart, self.listing)
         yield from self._against_location(chart)
         # Real applications are called `docs`, `archive` or `load-test`.
         hint = None if other_words(posixpath.basename(chart)) else hint_of_directory(chart, self.listing)
@@ -161,3 +167,36 @@ class DeploymentEvidence:
     @cached_property
     def _patches(self) -> Patches:
         return Patches(self.listing)
+
+
+def _signs_in_chart(chart: str, listing: Listing) -> Iterator[DeploymentVerdict]:
+    """Signs that a chart is not meant to be installed. Without such a sign, a chart counts as deployed."""
+    templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")) - {"NOTES.txt"})
+    if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
+        yield scaffolding(chart)
+    for library in listing.local_dependencies(chart) & listing.charts:
+        if text_at(listing.chart_metadata(library), "type") != "library":
+            continue
+        if _is_fixture_of(library, chart, listing):
+            yield input_of_a_test(chart)
+        elif _is_unversioned(chart, listing) and not _is_unversioned(library, listing):
+            yield DeploymentVerdict("it has no version, and may exist only to test a library", chart)
+    outer = next((directory for directory in parents_of(chart) if directory in listing.charts), None)
+    if outer and chart not in listing.local_dependencies(outer):
+        yield DeploymentVerdict("it lies inside another chart", chart)
+
+
+def _is_fixture_of(library: str, chart: str, listing: Listing) -> bool:
+    """A library cannot be rendered, so its tests need a chart that uses it."""
+    name, metadata = posixpath.basename(chart), listing.chart_metadata(chart)
+    is_named_after_it = other_words(name) <= words_of(f"{posixpath.basename(library)} library lib")
+    return (
+        (library in parents_of(chart) and library != ".")
+        or (hint_in(name) in (Hint.TEST, Hint.FIXTURE) and is_named_after_it)
+        or "fixture" in words_of(f"{name} {text_at(metadata, 'name')}")
+        or bool(_DESCRIBES_A_TEST.search(text_at(metadata, "description")))
+    )
+
+
+def _is_unversioned(chart: str, listing: Listing) -> bool:
+    return text_at(listing.chart_metadata(chart), "version").startswith("0.0.0")

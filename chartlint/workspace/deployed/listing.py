@@ -1,18 +1,20 @@
 """All the files of a repository, by their path from its root. Each index is built at its first use."""
 
-import contextlib
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from pathlib import Path
+from typing import Any
 
 from chartlint.documents.source import Source
-from chartlint.kube.objects import objects_in
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of, join
-from chartlint.model.resource import Origin, Resource
-from chartlint.system.paths import inside, read_bounded
+from chartlint.model.data import list_at, text_at
+from chartlint.model.resource import Resource
+from chartlint.workspace.loaders.manifests import plain_objects
+from chartlint.workspace.repository import read_or_empty
 
 _VENDORED = re.compile(r"(^|/)(vendor|node_modules)/")
 _SOURCE = (".go", ".rs", ".java", ".kt", ".scala", ".cs", ".c", ".cpp", ".py", ".js", ".ts", ".rb", ".php", ".ex")
@@ -29,6 +31,11 @@ _MOST_MANIFESTS_FOR_A_SOURCE_FILE = 10
 # With one of these at its root, a repository is a program, however many manifests its tests have.
 _COMPILED_PROJECT = {"go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"}
 _FEWEST_SOURCES_OF_A_PROJECT = 5
+_EXPRESSION = re.compile(r"\$?\{\{[^{}\n]*\}\}|\$\{[^{}\n]*\}|\$\([^()\n]*\)|\$\w+|%[sv]|\{\w*\}")
+_TOKEN = re.compile(r"[\w.*/@+~-]+")
+# A word with no slash and no dot may be a namespace or a release. It is a path only after one of these.
+_MARKED_WORD = re.compile(r"""(?:["'`]|[:=] |- |-[fk] |--(?:filename|kustomize|path)[= ]|(?:build|cd) )([\w-]+)""")
+_MOST_PARTS = 32
 
 
 @dataclass(eq=False)
@@ -83,15 +90,20 @@ class Listing:
     def text(self, file: str) -> str:
         """Empty if it cannot be read, or is a link out of the repository."""
         if file not in self._texts:
-            self._texts[file] = ""
-            with contextlib.suppress(OSError):
-                if (real := inside(self.root / file, self.root)) and real.is_file():
-                    self._texts[file] = Source.of(file, read_bounded(real)).text
+            self._texts[file] = Source.of(file, read_or_empty(self.root / file, self.root)).text
         return self._texts[file]
 
     def objects(self, file: str) -> list[Resource]:
-        documents = Source(file, self.text(file)).documents
-        return [Resource(body, Origin(file)) for document in documents for _, body in objects_in(document.value)]
+        return list(plain_objects(Source(file, self.text(file)).documents, file))
+
+    def chart_metadata(self, chart: str) -> Any:
+        documents = Source(chart, self.text(join(chart, "Chart.yaml"))).documents
+        return documents[0].value if documents else None
+
+    def local_dependencies(self, chart: str) -> set[str]:
+        """The paths that the chart's `file://` dependencies name."""
+        urls = (text_at(dependency, "repository") for dependency in list_at(self.chart_metadata(chart), "dependencies"))
+        return {join(chart, url.removeprefix("file://")) for url in urls if url.startswith("file://")}
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -124,3 +136,24 @@ def parents_of(path: str) -> Iterator[str]:
     while path != ".":
         path = directory_of(path)
         yield path
+
+
+def paths_in(text: str, bases: Sequence[str], listing: Listing) -> Iterator[str]:
+    """The paths that a script, a document or source code names. Each is relative to the first of `bases` with it."""
+    text = _EXPRESSION.sub("*", text)
+    marked = set(_MARKED_WORD.findall(text))
+    for token in set(_TOKEN.findall(text)):
+        path = next(_resolved(token, bases, listing), None)
+        if path and ("/" in token or "." in token or token in marked or path in listing.charts):
+            yield path
+
+
+def _resolved(token: str, bases: Sequence[str], listing: Listing) -> Iterator[str]:
+    parts = [part for part in token.split("/") if part][:_MOST_PARTS]
+    if token.startswith("//") or "github.com" in parts:  # a URL ends in a path from the root
+        candidates = ["/".join(parts[start:]) for start in range(1, len(parts))]
+    else:
+        # A leading variable is some parent directory. A later one matches anything in the directory before it.
+        literal = "/".join(takewhile(lambda part: "*" not in part, dropwhile(lambda part: "*" in part, parts)))
+        candidates = [posixpath.normpath(f"{base}/{literal}") for base in bases if literal]
+    return filter(listing.exists, candidates)

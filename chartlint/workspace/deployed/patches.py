@@ -9,7 +9,7 @@ from chartlint.kustomize.tree import directory_of
 from chartlint.model.data import dig, leaves, list_at, map_at
 from chartlint.model.resource import Resource
 from chartlint.workspace.deployed.listing import Listing, parents_of
-from chartlint.workspace.deployed.verdict import DeploymentVerdict, partial_object
+from chartlint.workspace.deployed.verdict import DeploymentVerdict
 
 _POD = "spec.template.spec.containers"
 # Fields that a whole object of the kind has in every API version. `|` separates alternatives.
@@ -40,7 +40,7 @@ class Patches:
     def evidence(self, file: str) -> Iterator[DeploymentVerdict]:
         kustomizations = list(filter(None, map(self.listing.kustomization_in, parents_of(file))))
         if len(self.listing.text(file)) <= _LONGEST_PATCH and self._is_partial(file, kustomizations):
-            yield partial_object(file)
+            yield DeploymentVerdict("it is a patch or a partial object that nothing applies", file, is_checked=False)
         if self.listing.kustomization_in(directory_of(file)):
             yield DeploymentVerdict("the kustomization beside it does not list it", file)
 
@@ -52,24 +52,16 @@ class Patches:
         incomplete = list(filter(_is_incomplete, objects))
         if not kustomizations:
             return any(resource.body.get("status") or self._has_fuller_counterpart(resource) for resource in incomplete)
-        is_called_a_patch = _PATCH.search(file.removeprefix(directory_of(kustomizations[0])))
-        return bool(incomplete or is_called_a_patch) or (
-            bool(objects) and all(map(self._has_fuller_counterpart, objects))
-        )
+        if incomplete or _PATCH.search(file.removeprefix(directory_of(kustomizations[0]))):
+            return True
+        return bool(objects) and all(map(self._has_fuller_counterpart, objects))
 
     def _has_fuller_counterpart(self, resource: Resource) -> bool:
         """Whether another file defines the same object with more fields."""
-        counterparts = (
-            counterpart
-            for counterpart in self._definitions(resource)
-            if counterpart.origin.file != resource.origin.file
-        )
+        others = [other for other in self._definitions(resource) if other.origin.file != resource.origin.file]
         if _is_incomplete(resource):
-            return not all(map(_is_incomplete, counterparts))
-        return any(
-            map_at(resource.body, "spec").keys() < map_at(counterpart.body, "spec").keys()
-            for counterpart in counterparts
-        )
+            return not all(map(_is_incomplete, others))
+        return any(map_at(resource.body, "spec").keys() < map_at(other.body, "spec").keys() for other in others)
 
     def _definitions(self, resource: Resource) -> list[Resource]:
         identity = (resource.kind, resource.name)

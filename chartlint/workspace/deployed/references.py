@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chartlint.workspace.deployed.listing import Listing, is_test_code, parents_of
-from chartlint.workspace.deployed.mentions import paths_in
+from chartlint.workspace.deployed.listing import Listing, is_test_code, parents_of, paths_in
 from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, words_of
 
 _YAML = (".yaml", ".yml")

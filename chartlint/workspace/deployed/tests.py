@@ -8,8 +8,7 @@ from functools import cached_property
 
 from chartlint.kustomize.tree import directory_of, join, lies_in
 from chartlint.model.data import leaves
-from chartlint.workspace.deployed.listing import Listing, is_source, is_test_code, parents_of
-from chartlint.workspace.deployed.mentions import paths_in
+from chartlint.workspace.deployed.listing import Listing, is_source, is_test_code, parents_of, paths_in
 from chartlint.workspace.deployed.verdict import DeploymentVerdict, input_of_a_test
 
 _KYVERNO = "cli.kyverno.io"
@@ -52,11 +51,8 @@ class TestInputs:
             has_source = any(map(is_source, self.listing.names_in(directory)))
             if directory_of(path) == directory and not has_source:
                 continue  # it is what that code tests
-            yield (
-                input_of_a_test(directory)
-                if self.listing.is_program
-                else DeploymentVerdict("only a test names it", directory)
-            )
+            is_program = self.listing.is_program
+            yield input_of_a_test(directory) if is_program else DeploymentVerdict("only a test names it", directory)
 
     def lie_in(self, directory: str) -> bool:
         return directory in self._directories_with_tests

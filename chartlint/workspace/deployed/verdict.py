@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from chartlint.model.unchecked import Unchecked, UncheckedKind
+NAME_IT = "name its path to check it"
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,6 @@ class DeploymentVerdict:
         """The condition that turns its errors into warnings."""
         return f"if it is deployed: {self.reason}" if self.reason else ""
 
-    def unchecked(self, subject: str) -> Unchecked:
-        remedy = "name its path to check it"
-        return Unchecked(subject, self.reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
-
 
 DEPLOYED = DeploymentVerdict()
 
@@ -31,10 +27,6 @@ DEPLOYED = DeploymentVerdict()
 # These reasons name no file, so that a report lists all the files that share one in a single entry.
 def input_of_a_test(scope: str) -> DeploymentVerdict:
     return DeploymentVerdict("it is the input of a test", scope, is_checked=False)
-
-
-def partial_object(scope: str) -> DeploymentVerdict:
-    return DeploymentVerdict("it is a patch or a partial object that nothing applies", scope, is_checked=False)
 
 
 def scaffolding(scope: str) -> DeploymentVerdict:

@@ -1,9 +1,8 @@
 """Files of plain objects, and rendered manifests on standard input."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -20,9 +19,9 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.system.paths import inside, read_bounded
-from chartlint.workspace.deployed.verdict import DeploymentVerdict
+from chartlint.workspace.deployed.verdict import NAME_IT
 from chartlint.workspace.input import BuildResult, InputKind
+from chartlint.workspace.repository import read_file, read_or_empty
 
 STDIN = "<stdin>"
 _TYPE_KEYS = [re.compile(rf"""(?:^|[\r{{,])[ \t]*["']?{key}["']?[ \t]*:""", re.M) for key in ("apiVersion", "kind")]
@@ -46,48 +45,32 @@ class ManifestFile:
 
     def build(self) -> BuildResult:
         try:
-            data = self.content()
+            data = read_file(self.path, self.boundary)
         except OSError as error:
-            return _unchecked_file(
-                self.subject,
-                f"it cannot be read: {error.strerror}",
-                kind=UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED,
-            )
+            kind = UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED
+            return _unchecked_file(self.subject, f"it cannot be read: {error.strerror}", kind=kind)
         if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
-            return _unchecked_file(
-                self.subject, "Helm takes a folder for a chart only by the name Chart.yaml", "rename it"
-            )
+            reason = "Helm takes a folder for a chart only by the name Chart.yaml"
+            return _unchecked_file(self.subject, reason, "rename it")
         source = Source.of(self.subject, data)
         if not self.named and not may_hold_objects(source.text):
-            return _built(InputKind.NOTHING, source)
+            return BuildResult(InputKind.NOTHING, Release(self.subject), partial(_locate, source))
         try:
             documents = read_all(decode(data))
         except YamlError as error:
             if _TEMPLATE_SYNTAX.search(source.text):
-                return _unchecked_file(
-                    self.subject, "it is a template of some other tool", "pipe its output to `check -`"
-                )
+                remedy = "pipe its output to `check -`"
+                return _unchecked_file(self.subject, "it is a template of some other tool", remedy)
             return _invalid_yaml(InputKind.MANIFESTS, source, error)
-        resources = tuple(filter(_is_for_a_cluster, _plain_objects(documents, self.subject)))
+        resources = tuple(filter(_is_for_a_cluster, plain_objects(documents, self.subject)))
         if self.named and not resources:
             return _unchecked_file(self.subject, "it holds no Kubernetes object", kind=UncheckedKind.NOT_DEPLOYED)
-        return _built(InputKind.MANIFESTS if resources else InputKind.NOTHING, source, resources)
+        release = Release(self.subject, resources=resources)
+        return BuildResult(InputKind.MANIFESTS if resources else InputKind.NOTHING, release, partial(_locate, source))
 
     def may_hold(self, kind: str) -> bool:
         """A file that may not be deployed adds no objects to the cluster."""
-        try:
-            return kind in Source.of("", self.content()).text and self.is_deployed()
-        except OSError:
-            return False
-
-    def content(self) -> bytes:
-        if not (real := inside(self.path, self.boundary)):
-            raise OSError(0, "it is a link that leaves the repository")
-        if real.is_dir():
-            os.scandir(real).close()  # listed only because it could not be entered
-        if not real.is_file():
-            raise OSError(0, "it is not a regular file")
-        return read_bounded(real)
+        return kind in Source.of("", read_or_empty(self.path, self.boundary)).text and self.is_deployed()
 
 
 @dataclass(frozen=True)
@@ -122,14 +105,12 @@ class NotDeployed:
     """A file or chart that is only listed as not checked."""
 
     subject: str
-    home: str  # its path for matching config patterns; a directory's path ends in `/`
-    result: DeploymentVerdict
+    config_path: str  # its path for matching config patterns; a directory's path ends in `/`
+    reason: str
     variant: str = ""
 
     def build(self) -> BuildResult:
-        return replace(
-            _built(InputKind.NOTHING, Source(self.subject, "")), unchecked=(self.result.unchecked(self.subject),)
-        )
+        return _unchecked_file(self.subject, self.reason, NAME_IT, UncheckedKind.NOT_DEPLOYED)
 
 
 def may_hold_objects(text: str) -> bool:
@@ -137,7 +118,7 @@ def may_hold_objects(text: str) -> bool:
     return all(key.search(text) for key in _TYPE_KEYS)
 
 
-def _plain_objects(documents: list[Document], file: str) -> Iterator[Resource]:
+def plain_objects(documents: Sequence[Document], file: str) -> Iterator[Resource]:
     for index, document in enumerate(documents):
         for prefix, body in objects_in(document.value):
             yield Resource(body, Origin(file, index, prefix))
@@ -153,25 +134,18 @@ def _is_for_a_cluster(resource: Resource) -> bool:
     return bool(re.fullmatch(r"([a-z]+/)?v\d+((alpha|beta)\d+)?", resource.api_version) and apis.of_kind(resource.kind))
 
 
-def _built(
-    sort: InputKind, source: Source, resources: tuple[Resource, ...] = (), faults: tuple[BuildError, ...] = ()
-) -> BuildResult:
-    return BuildResult(sort, Release(source.file, resources=resources, faults=faults), partial(_locate, source))
-
-
-def _invalid_yaml(sort: InputKind, source: Source, error: YamlError) -> BuildResult:
+def _invalid_yaml(kind: InputKind, source: Source, error: YamlError) -> BuildResult:
     if isinstance(error, LimitError):
         return _unchecked_file(source.file, f"line {error.line}: {error.cause}")
-    return _built(
-        sort, source, faults=(BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),)),)
-    )
+    fault = BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),))
+    return BuildResult(kind, Release(source.file, faults=(fault,)), partial(_locate, source))
 
 
 def _unchecked_file(
     file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED
 ) -> BuildResult:
     unchecked = (Unchecked(file, reason, remedy, kind=kind),)
-    return BuildResult(InputKind.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked=unchecked)
+    return BuildResult(InputKind.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked)
 
 
 def _locate(source: Source, pointers: Sequence[Pointer]) -> list[Trace]:

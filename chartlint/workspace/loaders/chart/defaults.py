@@ -1,36 +1,28 @@
 """Finds out whether a standalone chart, rendered with its defaults, fails only because it needs values."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from chartlint.helm.blame import GIVE_VALUES
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render, RenderGap
-from chartlint.helm.tracing.causes import Causes, Culprit
+from chartlint.helm.tracing.causes import Culprit
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted
 from chartlint.model.finding import Level
-from chartlint.model.pointer import Field
+from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
 from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, Rule, Trait
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment
-from chartlint.workspace.loaders.chart.empty_values import EmptyValues, Filled, is_placeholder
-from chartlint.workspace.recheck import OtherRender
+from chartlint.workspace.loaders.chart.empty_values import EmptyValues, is_placeholder
+from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 
 _MAX_DEPLOYMENTS = 6
 _MAX_LISTED = 5
-_RULE_BY_ERROR_KIND = {
-    BuildErrorKind.TEMPLATE_EXECUTION: "chart/template-error",
-    BuildErrorKind.TEMPLATE_OUTPUT: "chart/template-error",
-    BuildErrorKind.SCHEMA: "chart/values-schema",
-}
+_MAY_NEED_VALUES = (BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT, BuildErrorKind.SCHEMA)
 
 
 class _NeededValues(NamedTuple):
@@ -43,35 +35,24 @@ class _NeededValues(NamedTuple):
 
 @dataclass(frozen=True)
 class Defaults:
-    renderer: Renderer
-    request: RenderRequest
-    render: Render
-    release_of: Callable[[RenderRequest, Render], Release]
+    attempt: RenderAttempt
+    release_of: Callable[[RenderAttempt], Release]
     find_deployments: Callable[[], list[Deployment]]
     find_parent: Callable[[], str]  # a chart that has this one as a dependency
     has_test_values: bool = False  # ci/ files, with which it is checked too
 
-    def suppressed(self) -> Render:
+    def suppressed(self) -> RenderAttempt:
         """The render, with each failure that is caused by missing values recorded as unchecked."""
-        render = self.render
         reason = f"it asks for values ({_listed(list(self._needed_by_error.values()))})"
         gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._needed_by_error else []
-        faults = [
-            fault
-            for fault in render.faults
-            if fault not in self._needed_by_error or not self._needed_by_error[fault].is_met
-        ]
-        if behind := self._hidden_error:
-            faults.append(behind)
-        return replace(render, faults=tuple(faults), gaps=(*render.gaps, *gaps))
+        render = self.attempt.render.without(*self._fixed_by_given_values)
+        faults = (*render.faults, self._hidden_error) if self._hidden_error else render.faults
+        return replace(self.attempt, render=replace(render, faults=faults, gaps=(*render.gaps, *gaps)))
 
     def missing_values(self) -> list[BuildError]:
         """The failures caused by missing values that no finding reports, unless every deployment's values fix them."""
         missing = []
-        for fault in (
-            *self.render.missing_values,
-            *(fault for fault, want in self._needed_by_error.items() if want.is_met),
-        ):
+        for fault in (*self.attempt.render.missing_values, *self._fixed_by_given_values):
             answers = self._fault_holds_in_deployments(fault)
             failing = [source for source, answer in answers if answer is Answer.YES]
             if len(failing) == len(answers) and not self._opaque_sources:
@@ -81,43 +62,41 @@ class Defaults:
         return missing
 
     def confirm(self, release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
-        """Merges the problems caused by missing values into one warning. Drops those whose values are given."""
-
-        @cache
-        def deployed() -> list[tuple[str, OtherRender]]:
-            return [(source, self._other(request, render, recheck)) for source, request, render in self._deployed]
-
+        """Merges the problems caused by missing values into one. Drops those whose values are given."""
+        check = cache(lambda attempt: OtherRender(self.release_of(attempt), recheck))
         kept: list[Found] = []
         asking: list[tuple[Found, _NeededValues]] = []
         met: list[_NeededValues] = []
         for rule, problem in found:
             if _may_need_values(release, rule, problem):
-                want = self._needed_for_problem(rule, problem, deployed, recheck)
+                needed = self._needed_for_problem(rule, problem, check)
             else:
-                want = self._needed_for_reported_error(rule, problem)
-            if not want or (not (want.is_met and want.source) and _is_regression(release, rule, recheck)):
+                needed = self._needed_for_reported_error(rule, problem)
+            if not needed or (not (needed.is_met and needed.source) and _is_regression(release, rule, recheck)):
                 kept.append((rule, problem))
-            elif want.is_met:
-                met.append(want)
+            elif needed.is_met:
+                met.append(needed)
             else:
-                asking.append(((rule, problem), want))
+                asking.append(((rule, problem), needed))
         unchecked = []
         if met and not self.has_test_values:
             reason = f"it asks for values ({_listed(met)}), and the fields that they set were not checked"
             unchecked.append(Unchecked(release.label, reason, GIVE_VALUES, kind=UncheckedKind.NEEDS_VALUES))
-        return [*kept, *([_one_warning(asking)] if asking else [])], unchecked
+        if asking:
+            kept.append(_merged(asking))
+        return kept, unchecked
 
     @cached_property
     def _parent(self) -> str:
         return self.find_parent()
 
     @cached_property
-    def _blanks(self) -> EmptyValues:
-        return EmptyValues(self.renderer, self.request, self.render)
+    def _empty_values(self) -> EmptyValues:
+        return EmptyValues(self.attempt)
 
-    @cached_property
-    def _causes(self) -> Causes:
-        return Causes(self.renderer, self.request, self.render)
+    @property
+    def _fixed_by_given_values(self) -> list[BuildError]:
+        return [fault for fault, needed in self._needed_by_error.items() if needed.is_met]
 
     @cached_property
     def _deployments(self) -> list[Deployment]:
@@ -129,46 +108,44 @@ class Defaults:
         return [deployment.source for deployment in self._deployments if deployment.values is None]
 
     @cached_property
-    def _deployed(self) -> list[tuple[str, RenderRequest, Render]]:
+    def _deployed(self) -> list[tuple[str, RenderAttempt]]:
         """The chart as each deployment renders it, where the files show its values."""
         known = [deployment for deployment in self._deployments if deployment.values is not None]
-        attempts = []
-        for deployment in known[:_MAX_DEPLOYMENTS]:
-            request = replace(self.request, values=deployment.values or ("{}",))
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                attempts.append((deployment.source, request, self.renderer.render(request)))
-        return attempts
+        return [
+            (deployment.source, attempt)
+            for deployment in known[:_MAX_DEPLOYMENTS]
+            if (attempt := self.attempt.retry(replace(self.attempt.request, values=deployment.values or ("{}",))))
+        ]
 
     @cached_property
     def _needed_by_error(self) -> dict[BuildError, _NeededValues]:
-        faults = (fault for fault in self.render.faults if fault.cause in _RULE_BY_ERROR_KIND)
-        return {fault: want for fault in faults if (want := self._needed_for_error(fault))}
+        faults = (fault for fault in self.attempt.render.faults if fault.cause in _MAY_NEED_VALUES)
+        return {fault: needed for fault in faults if (needed := self._needed_for_error(fault))}
 
     @cached_property
     def _hidden_error(self) -> BuildError | None:
         """Helm stops at the first failure, so an empty value can hide a second failure that no value fixes."""
-        if self.render.failure not in self._needed_by_error or self._parent:
+        if self.attempt.render.failure not in self._needed_by_error or self._parent:
             return None
-        filled = self._blanks.behind_failure()
-        failure = filled.render.failure
-        if not filled.fills or not failure or failure.cause is not BuildErrorKind.TEMPLATE_EXECUTION:
+        filled = self._empty_values.causing_failure()
+        failure = filled.attempt.render.failure
+        if not filled.dummies or not failure or failure.cause is not BuildErrorKind.TEMPLATE_EXECUTION:
             return None
-        causes = Causes(self.renderer, filled.request, filled.render)
-        influence = causes.influence(causes.of_failure(failure))
+        influence = filled.attempt.causes.influence(filled.attempt.causes.of_failure(failure))
         return failure if influence.is_complete and not influence.reads else None
 
     def _needed_for_error(self, fault: BuildError) -> _NeededValues | None:
         answers = partial(self._fault_holds_in_deployments, fault)
         if fault.cause is BuildErrorKind.SCHEMA:
-            blanks = [fault.value] if is_placeholder(dig(self.render.values, *fault.value)) else []
+            blanks = [fault.value] if is_placeholder(dig(self.attempt.render.values, *fault.value)) else []
             return self._needed_values(blanks, answers, lambda: True)
         if self._parent and fault.cause is BuildErrorKind.TEMPLATE_EXECUTION:
             return _NeededValues((), self._parent, is_met=True)  # it may call the parent's helpers too
-        blanks = list(self._blanks.behind_failure().fills)
-        return self._needed_values(blanks, answers, lambda: self._reads_values(self._causes.of_failure(fault)))
+        blanks = list(self._empty_values.causing_failure().dummies)
+        return self._needed_values(blanks, answers, lambda: self._reads_values(self.attempt.causes.of_failure(fault)))
 
     def _needed_for_problem(
-        self, rule: Rule, problem: Problem, deployed: Callable[[], list[tuple[str, OtherRender]]], recheck: Recheck
+        self, rule: Rule, problem: Problem, check: Callable[[RenderAttempt], OtherRender]
     ) -> _NeededValues | None:
         at = problem.at
         assert isinstance(at, Field)
@@ -178,22 +155,18 @@ class Defaults:
                 return Answer.YES
             return Answer.NO if other.counterpart(at.resource) else Answer.UNKNOWN
 
-        def check(filled: Filled) -> OtherRender:
-            return self._other(filled.request, filled.render, recheck)
-
         return self._needed_values(
-            self._blanks.behind_problem(rule, problem, check),
-            lambda: [(source, holds(other)) for source, other in deployed()],
-            lambda: self._reads_values(self._causes.of_field(at)),
+            self._empty_values.causing_problem(rule, problem, check),
+            lambda: [(source, holds(check(attempt))) for source, attempt in self._deployed],
+            lambda: self._reads_values(self.attempt.causes.of_field(at)),
         )
 
     def _needed_values(
         self, blanks: list[KeyPath], answers: Callable[[], list[tuple[str, Answer]]], reads_values: Callable[[], bool]
     ) -> _NeededValues | None:
         """`answers` tells, for each deployment, whether the failure also occurs there. Each answer costs a render."""
-        names = tuple(
-            dotted(path) for path in blanks if not any(other[: len(path)] == path != other for other in blanks)
-        )
+        parents = {path[:depth] for path in blanks for depth in range(len(path))}
+        names = tuple(dotted(path) for path in blanks if path not in parents)
         if blanks and self._opaque_sources:
             return _NeededValues(names, self._opaque_sources[0], is_met=True)
         sources: dict[Answer, list[str]] = {Answer.YES: [], Answer.NO: [], Answer.UNKNOWN: [*self._opaque_sources]}
@@ -206,13 +179,10 @@ class Defaults:
         return _NeededValues(names, next(iter(fixing + unknown), ""), is_met)
 
     def _needed_for_reported_error(self, rule: Rule, problem: Problem) -> _NeededValues | None:
-        reported = (fault for fault in self._needed_by_error if _RULE_BY_ERROR_KIND[fault.cause] == rule.id)
-        behind = self._hidden_error
-        is_behind = behind and behind.sites[0] == problem.at
-        return next(
-            (self._needed_by_error[fault] for fault in reported if fault.message in problem.message and not is_behind),
-            None,
-        )
+        """A rule that reads nothing but the render reports a build error by pointing at it."""
+        errors = {_pointer_to(fault): needed for fault, needed in self._needed_by_error.items()}
+        is_hidden_error = self._hidden_error and _pointer_to(self._hidden_error) == problem.at
+        return errors.get(problem.at) if rule.needs == {Requirement.RENDER} and not is_hidden_error else None
 
     def _fault_holds_in_deployments(self, fault: BuildError) -> list[tuple[str, Answer]]:
         def holds(render: Render) -> Answer:
@@ -220,13 +190,10 @@ class Defaults:
                 return Answer.YES
             return Answer.NO if render.rendered else Answer.UNKNOWN
 
-        return [(source, holds(render)) for source, _, render in self._deployed]
+        return [(source, holds(attempt.render)) for source, attempt in self._deployed]
 
     def _reads_values(self, culprit: Culprit) -> bool:
-        return bool(self._causes.operands(culprit))
-
-    def _other(self, request: RenderRequest, render: Render, recheck: Recheck) -> OtherRender:
-        return OtherRender(self.release_of(request, render), recheck)
+        return bool(self.attempt.causes.operands(culprit))
 
 
 def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
@@ -244,21 +211,29 @@ def _is_regression(release: Release, rule: Rule, recheck: Recheck) -> bool:
     return bool(old and old.rendered and not OtherRender(old, recheck).problems(rule))
 
 
-def _listed(wants: list[_NeededValues]) -> str:
-    names = list(dict.fromkeys(name for want in wants for name in want.names))
-    source = next((want.source for want in wants if want.source), "")
+def _listed(needs: list[_NeededValues]) -> str:
+    names = list(dict.fromkeys(name for needed in needs for name in needed.names))
+    source = next((needed.source for needed in needs if needed.source), "")
     listed = ", ".join(names[:_MAX_LISTED]) + (" and more" if len(names) > _MAX_LISTED else "")
     return ", ".join(filter(None, [listed, source and f"such as those that {source} gives"]))
 
 
-def _one_warning(asking: list[tuple[Found, _NeededValues]]) -> Found:
+def _merged(asking: list[tuple[Found, _NeededValues]]) -> Found:
+    """The first problem, with the missing values as its condition and the other problems as related lines."""
     (rule, first), *others = (found for found, _ in asking)
+    listed = _listed([needed for _, needed in asking])
     return rule, replace(
         first,
-        level=Level.WARNING,
-        message=f"the chart asks for values ({_listed([want for _, want in asking])}); without them {first.message}",
+        conditions=(*first.conditions, f"unless the chart is given values: {listed}"),
         related=(*first.related, *((problem.at, "fails without them too") for _, problem in others)),
         help="give them with --values or in a ci/NAME-values.yaml; the chart can ask for them with `required`",
-        key=first.key or first.message,
         fix=None,
     )
+
+
+def _pointer_to(fault: BuildError) -> Pointer:
+    if fault.cause is BuildErrorKind.SCHEMA:
+        return Value(fault.value)
+    site = fault.sites[0]
+    is_output = fault.cause is BuildErrorKind.TEMPLATE_OUTPUT
+    return BrokenOutput(site.file) if is_output and isinstance(site, ChartLine) else site

@@ -19,8 +19,9 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.unknown import unknowns_in
-from chartlint.system.paths import inside, read_bounded
+from chartlint.system.paths import inside
 from chartlint.workspace.discovery import ScanRoot
+from chartlint.workspace.repository import read_or_empty
 
 _ENVIRONMENTS = r"(values|envs?|environments?|overrides|stages)"
 _BESIDE_THE_DEFAULTS = re.compile(rf"(values[-._][^/]+|[^/]+[-._]values|{_ENVIRONMENTS}/.+)\.ya?ml")
@@ -81,8 +82,9 @@ class Deployments:
     def _deployer_texts(self) -> dict[Path, str]:
         texts = {}
         for file in sorted(self._files):
-            with contextlib.suppress(OSError, YamlError):
-                if self._is_readable(file) and _DEPLOYER.search(text := decode(read_bounded(file))):
+            with contextlib.suppress(YamlError):
+                text = decode(read_or_empty(file, self.scan_root.boundary)) if self._is_readable(file) else ""
+                if _DEPLOYER.search(text):
                     texts[file] = text
         return texts
 
@@ -115,8 +117,8 @@ class Deployments:
         paths = filter(None, (text_at(node, key) for key in _CHART_KEYS))
         if any(chart == _joined(start, path) for path in paths for start in (directory, self.scan_root.boundary)):
             yield node | map_at(node, "helm")
-        home = _joined(directory, text_at(node, "helmGlobals", "chartHome") or "charts")
-        yield from (entry for entry in list_at(node, "helmCharts") if chart == _joined(home, text_at(entry, "name")))
+        charts = _joined(directory, text_at(node, "helmGlobals", "chartHome") or "charts")
+        yield from (entry for entry in list_at(node, "helmCharts") if chart == _joined(charts, text_at(entry, "name")))
         for _, child in children(node):
             yield from self._entries_for(chart, child, directory)
 

@@ -1,6 +1,5 @@
 """Finds the values that a chart leaves to its user, by filling them in and rendering again."""
 
-import contextlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,19 +7,15 @@ from difflib import get_close_matches
 from typing import Any
 
 from chartlint.flux.values import with_value
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.renderer import Renderer
-from chartlint.helm.request import RenderRequest
-from chartlint.helm.result import Render
-from chartlint.helm.tracing.causes import Causes, Culprit, Read
-from chartlint.model.data import KeyPath, as_text, dig, has, leaves, map_at
+from chartlint.helm.tracing.causes import Culprit, Read
+from chartlint.model.data import KeyPath, as_text, dig, dotted, has, leaves, map_at
 from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unknown import has_placeholder
-from chartlint.workspace.recheck import OtherRender
+from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 
-Fills = dict[KeyPath, Any]
+DummyValues = dict[KeyPath, Any]
 
 _TEXT, _NUMBER = "standin", 7919
 _MAX_RENDERS = 16  # for one failure or problem
@@ -46,120 +41,108 @@ def is_blank(value: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Filled:
+class DummyRender:
     """A render with dummy values in place of some empty values."""
 
-    fills: Fills
-    request: RenderRequest
-    render: Render
+    dummies: DummyValues
+    attempt: RenderAttempt
 
 
 @dataclass
 class EmptyValues:
-    renderer: Renderer
-    request: RenderRequest
-    render: Render
+    defaults: RenderAttempt
     _renders_left: int = _MAX_RENDERS
-    _filled: dict[str, Filled | None] = field(default_factory=dict)
+    _filled: dict[str, DummyRender | None] = field(default_factory=dict)
 
-    def behind_failure(self) -> Filled:
+    def causing_failure(self) -> DummyRender:
         """Fills in empty values while that gets the render further. Fills none if they do not cause the failure."""
         self._renders_left = _MAX_RENDERS
-        return self._past_failures(Filled({}, self.request, self.render))
+        return self._past_failures(DummyRender({}, self.defaults))
 
-    def behind_problem(self, rule: Rule, problem: Problem, check: Callable[[Filled], OtherRender]) -> list[KeyPath]:
+    def causing_problem(
+        self, rule: Rule, problem: Problem, check: Callable[[RenderAttempt], OtherRender]
+    ) -> list[KeyPath]:
         """The blank values that cause a problem in one of the release's objects."""
         assert isinstance(problem.at, Field)
         self._renders_left = _MAX_RENDERS
         resource, path = problem.at.resource, problem.at.path
         before = dig(resource.body, *path)
-        fills: Fills = {}
-        for candidate in self._candidates(problem.at, problem.message):
-            for trial in self._trials(fills, candidate):
+        dummies: DummyValues = {}
+        for candidate in self._candidates(problem.at, problem.key):
+            for trial in self._trials(dummies, candidate):
                 filled = self._past_failures(trial)
-                other = check(filled)
+                other = check(filled.attempt)
                 counterpart = other.counterpart(resource)
-                if not counterpart or not self._only_adds(before, after := dig(counterpart.body, *path), filled.fills):
+                after = dig(counterpart.body, *path) if counterpart else None
+                if not counterpart or not self._only_adds(before, after, filled.dummies):
                     continue
                 remaining = other.same_as(rule, problem)
                 # A dummy value rarely fits a field that has a format, but it shows which value sets the field.
-                has_moved = is_placeholder(before) or problem.message not in [same.message for same in remaining]
-                if not remaining or (is_blank(before) and after != before and has_moved):
-                    return list(trial.fills)
+                is_same = any((same.key, same.outcome) == (problem.key, problem.outcome) for same in remaining)
+                if not remaining or (is_blank(before) and after != before and (is_placeholder(before) or not is_same)):
+                    return list(trial.dummies)
                 if isinstance(before, str) and after != before:
-                    fills = trial.fills | fills  # one string may be built from several empty values
+                    dummies = trial.dummies | dummies  # one string may be built from several empty values
         return []
 
-    def _past_failures(self, start: Filled) -> Filled:
+    def _past_failures(self, start: DummyRender) -> DummyRender:
         """A dummy value may enable code that fails earlier. That is not progress until its values are filled in too."""
         filled = furthest = start
-        while (failure := filled.render.failure) and not (
-            failure.cause is BuildErrorKind.REJECTION and filled is furthest
-        ):
-            causes = Causes(self.renderer, filled.request, filled.render)
+        while failure := filled.attempt.render.failure:
+            if failure.cause is BuildErrorKind.REJECTION and filled is furthest:
+                break
+            causes, values = filled.attempt.causes, filled.attempt.render.values
             culprit = causes.of_failure(failure)
-            reads = [read for read in causes.operands(culprit) if self._can_fill(read.path, filled.render.values)]
+            reads = [read for read in causes.operands(culprit) if _can_fill(read.path, values)]
             if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
                 # An empty list or map is a real value, and a template must write it out correctly.
-                reads = [read for read in reads if not isinstance(dig(filled.render.values, *read.path), dict | list)]
-            trials = (trial for read in reads for trial in self._trials(filled.fills, read))
-            further = next((trial for trial in trials if not self._fails_the_same_way(trial, failure, culprit)), None)
-            if not further:
+                reads = [read for read in reads if not isinstance(dig(values, *read.path), dict | list)]
+            trials = (trial for read in reads for trial in self._trials(filled.dummies, read))
+            changed = (trial for trial in trials if not _fails_the_same_way(trial.attempt, failure, culprit))
+            if not (further := next(changed, None)):
                 break
-            filled = further
-            if not filled.render.failure or _comes_later(filled.render.failure, furthest.render.failure or failure):
+            filled, later = further, further.attempt.render.failure
+            if not later or _comes_later(later, furthest.attempt.render.failure or failure):
                 furthest = filled
         return furthest
 
-    def _fails_the_same_way(self, trial: Filled, failure: BuildError, culprit: Culprit) -> bool:
-        again = trial.render.failure
-        if not again or again.sites != failure.sites:
-            return False
-        steps = Causes(self.renderer, trial.request, trial.render).of_failure(again).steps
-        return [step.action.start for step in steps] == [step.action.start for step in culprit.steps]
-
-    def _candidates(self, at: Field, message: str) -> list[Read]:
+    def _candidates(self, at: Field, key: str) -> list[Read]:
         """The empty values that the field uses, most likely first. Then those that enable a part of its template."""
-        causes, values = Causes(self.renderer, self.request, self.render), self.render.values
-        operands = [Read(x.path) for x in causes.operands(causes.of_field(at)) if self._can_fill(x.path, values)]
-        operands.sort(key=lambda x: (str(x.path[-1]).lower() not in message.lower(), dig(values, *x.path) == {}))
+        causes, values = self.defaults.causes, self.defaults.render.values
+
+        def fillable(culprit: Culprit) -> list[Read]:
+            return [Read(read.path) for read in causes.operands(culprit) if _can_fill(read.path, values)]
+
+        names = f"{dotted(at.path)} {key}".lower()  # the problem's key names a field that is missing
+        operands = fillable(causes.of_field(at))
+        operands.sort(key=lambda read: (str(read.path[-1]).lower() not in names, dig(values, *read.path) == {}))
         written = as_text(dig(at.resource.body, *at.path))
         structure = causes.of_structure(at.resource.origin.file)
         # Such as the `if` around the volume that a mount names.
         guards = tuple(step for step in structure.steps if written and written in causes.text_within(step))
-        switches = [Read(x.path) for x in causes.operands(Culprit(structure.keys, guards))]
-        switches = [read for read in switches if self._can_fill(read.path, values)]
-        return list(dict.fromkeys([*operands, *switches[:_MAX_CLAUSES]]))
+        return list(dict.fromkeys([*operands, *fillable(Culprit(structure.keys, guards))[:_MAX_CLAUSES]]))
 
-    def _can_fill(self, path: KeyPath, values: dict[str, Any]) -> bool:
-        return bool(path) and is_blank(dig(values, *path)) and not _is_misspelt(path, values)
-
-    def _trials(self, fills: Fills, read: Read) -> Iterator[Filled]:
-        for stand_in in _dummy_values(dig(self.render.values, *read.path), read):
-            if filled := self._fill(fills | {read.path: stand_in}):
+    def _trials(self, dummies: DummyValues, read: Read) -> Iterator[DummyRender]:
+        for dummy in _dummy_values(dig(self.defaults.render.values, *read.path), read):
+            if filled := self._fill(dummies | {read.path: dummy}):
                 yield filled
 
-    def _fill(self, fills: Fills) -> Filled | None:
-        key = repr(fills)
+    def _fill(self, dummies: DummyValues) -> DummyRender | None:
+        key = repr(dummies)
         if key not in self._filled and self._renders_left > 0:
             self._renders_left -= 1
-            self._filled[key] = None
-            values = self.render.values
-            for path, stand_in in fills.items():
-                values = with_value(values, path, stand_in)
-                if "global" in path:  # the parent's win over a subchart's
-                    values = with_value(values, path[path.index("global") :], stand_in)
-            request = self.request.with_values(values).without_schemas()
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                self._filled[key] = Filled(fills, request, self.renderer.render(request))
+            values = self.defaults.render.values
+            for path, dummy in dummies.items():
+                values = with_value(values, path, dummy)
+                if "global" in path:  # the parent's globals override a subchart's
+                    values = with_value(values, path[path.index("global") :], dummy)
+            attempt = self.defaults.retry(self.defaults.request.with_values(values).without_schemas())
+            self._filled[key] = DummyRender(dummies, attempt) if attempt else None
         return self._filled.get(key)
 
-    def _only_adds(self, before: Any, after: Any, fills: Fills) -> bool:
-        """False if a filled value replaced the old content, as `fullnameOverride` does.
-
-        Then the old content was wrong.
-        """
-        placeholders = [text for path in fills if isinstance(text := dig(self.render.values, *path), str)]
+    def _only_adds(self, before: Any, after: Any, dummies: DummyValues) -> bool:
+        """False if a dummy value replaced the old content, as `fullnameOverride` does. That content was wrong."""
+        placeholders = [text for path in dummies if isinstance(text := dig(self.defaults.render.values, *path), str)]
         kept = [as_text(leaf).replace(_TEXT, "").replace(str(_NUMBER), "") for _, leaf in leaves(after)]
         for _, leaf in leaves(before):
             text = _PRINTED_NIL.sub("", as_text(leaf)) if leaf else ""
@@ -168,6 +151,18 @@ class EmptyValues:
             if text and not any(_is_subsequence(text, other) for other in kept):
                 return False
         return True
+
+
+def _can_fill(path: KeyPath, values: dict[str, Any]) -> bool:
+    return bool(path) and is_blank(dig(values, *path)) and not _is_misspelt(path, values)
+
+
+def _fails_the_same_way(attempt: RenderAttempt, failure: BuildError, culprit: Culprit) -> bool:
+    again = attempt.render.failure
+    if not again or again.sites != failure.sites:
+        return False
+    steps = attempt.causes.of_failure(again).steps
+    return [step.action.start for step in steps] == [step.action.start for step in culprit.steps]
 
 
 def _comes_later(failure: BuildError, other: BuildError) -> bool:

@@ -1,21 +1,17 @@
 """chartlint guesses the release name and namespace if the user gives none. No finding may depend on the guess."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
-from chartlint.helm.result import Render
 from chartlint.kube.rbac.users import account_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, leaves
 from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Trait, with_condition
 from chartlint.workspace.input import Found, Recheck
-from chartlint.workspace.recheck import OtherRender
+from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 
 # These names are short, so that they do not make an object's name too long.
 _OTHER_NAME, _OTHER_NAMESPACE = "r1", "ns"
@@ -25,22 +21,19 @@ _REFERRED_KINDS = ("ServiceAccount", "Role", "Secret", "ConfigMap", "PersistentV
 
 @dataclass(frozen=True)
 class GuessedNames:
-    renderer: Renderer
     guesses_name: bool
     guesses_namespace: bool
-    installer: str = ""
-    cluster: Cluster | None = None
-    is_deployed: Callable[[], bool] = lambda: False
+    installer: str
+    cluster: Cluster
+    is_deployed: Callable[[], bool]
 
-    def render(self, request: RenderRequest) -> tuple[RenderRequest, Render]:
-        """Renders the chart, and retries with other names if it rejects the guessed ones."""
-        render = self.renderer.render(request)
-        for other in islice(self._names_to_try(request, render), 2 * _MAX_TRIED):
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                attempt = self.renderer.render(other)
-                if attempt.rendered or not any(self._names_to_try(other, attempt)):
-                    return other, attempt
-        return request, render
+    def render(self, first: RenderAttempt) -> RenderAttempt:
+        """Retries with other names if the chart rejects the guessed ones."""
+        for request in islice(self._names_to_try(first), 2 * _MAX_TRIED):
+            attempt = first.retry(request)
+            if attempt and (attempt.render.rendered or not any(self._names_to_try(attempt))):
+                return attempt
+        return first
 
     def confirm(
         self, release: Release, found: list[Found], recheck: Recheck, render_as: Callable[[str, str], Release | None]
@@ -67,14 +60,12 @@ class GuessedNames:
             elif Trait.LITERAL_NAMESPACE in rule.traits and not self.is_deployed():
                 yield rule, problem
 
-    def _names_to_try(self, request: RenderRequest, render: Render) -> Iterator[RenderRequest]:
+    def _names_to_try(self, attempt: RenderAttempt) -> Iterator[RenderRequest]:
         """For a failure that reads a guessed name: another name, and those that the chart compares it with."""
+        request, render = attempt.request, attempt.render
         if not render.failure or not (self.guesses_name or self.guesses_namespace):
             return
-        from chartlint.helm.tracing.causes import Causes  # a chart that renders never needs it
-
-        causes = Causes(self.renderer, request, render)
-        influence = causes.influence(causes.of_failure(render.failure))
+        influence = attempt.causes.influence(attempt.causes.of_failure(render.failure))
         compared = [*influence.literals, *(dig(render.values, *read.path) for read in influence.reads)]
         valid = [text for text in compared if isinstance(text, str) and RELEASE_NAME.fullmatch(text)]
         if self.guesses_namespace and influence.names("Release.Namespace"):
@@ -91,10 +82,9 @@ class GuessedNames:
             return
         yield _OTHER_NAMESPACE
         likely = [account[0]] if (account := account_of(self.installer)) else []
-        if self.cluster:
-            texts = {text for resource in release.resources for _, text in leaves(resource.body)}
-            held = (resource for kind in _REFERRED_KINDS for resource in self.cluster.list(kind))
-            likely += (resource.namespace for resource in held if resource.name in texts)
+        texts = {text for resource in release.resources for _, text in leaves(resource.body)}
+        existing = (resource for kind in _REFERRED_KINDS for resource in self.cluster.list(kind))
+        likely += (resource.namespace for resource in existing if resource.name in texts)
         yield from _some_others(likely, release)
 
     def _namespaces_named_in(self, release: Release) -> list[str]:

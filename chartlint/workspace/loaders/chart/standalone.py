@@ -1,6 +1,5 @@
 """A chart that is checked on its own, with the values of the command line and of one `ci/` file or values set."""
 
-import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -12,16 +11,16 @@ from typing import TYPE_CHECKING
 from chartlint.documents.source import Source
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
+from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, dependency_faults_of
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.helm.resolver import ChartResolver
-from chartlint.helm.result import Render
 from chartlint.helm.values import layers_in, read_values
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
-from chartlint.model.location import Location
-from chartlint.model.release import Release, UnreadValue
+from chartlint.model.location import Location, Trace
+from chartlint.model.pointer import Pointer
+from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
@@ -29,7 +28,8 @@ from chartlint.system.paths import inside
 from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment, Deployments
 from chartlint.workspace.loaders.chart.guessed_names import GuessedNames
-from chartlint.workspace.loaders.chart.release import built_from, unbuilt
+from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, does_not_render
+from chartlint.workspace.repository import read_or_empty
 
 if TYPE_CHECKING:
     from chartlint.workspace.loaders.chart.defaults import Defaults
@@ -49,15 +49,18 @@ class Install:
 @dataclass(frozen=True)
 class StandaloneChart:
     subject: str
-    variant: str
     path: Path
-    boundary: Path
     install: Install
     resolver: ChartResolver
     renderer: Renderer
+    deployments: Deployments
+    cluster: Cluster
+    variant: str = ""
     values_set: tuple[str, ...] = ()  # values files from the config, relative to the chart's directory
-    deployments: Deployments | None = None
-    cluster: Cluster | None = None
+
+    @property
+    def boundary(self) -> Path:
+        return self.deployments.scan_root.boundary
 
     @property
     def has_values_files(self) -> bool:
@@ -75,17 +78,20 @@ class StandaloneChart:
         return replace(self, install=replace(self.install, name=name, namespace=namespace))
 
     def build(self) -> BuildResult:
-        sort = InputKind.RELEASE
+        kind = InputKind.RELEASE
         try:
             chart = self.resolver.load(self.path, self.boundary)
             if not chart.is_library:
                 return self._installed(self._request(self.resolver.complete(chart, self.boundary)))
-            sort, request = InputKind.LIBRARY, RenderRequest(_as_application(chart), "library", "default")
-            return built_from(sort, self.subject, self._label, self.renderer, request, self.renderer.render(request))
+            kind, request = InputKind.LIBRARY, RenderRequest(_as_application(chart), "library", "default")
+            return built_from(RenderAttempt.of(self.renderer, request), self.subject, self._label, kind)
         except BadSetError as error:
             raise ChartlintError(str(error)) from None
-        except (InvalidChartError, CannotRenderError, CheckFailedError) as error:
-            return self._unbuilt(sort, self._label, error)
+        except InvalidChartError as error:
+            return self._invalid(kind, error)
+        except (CannotRenderError, CheckFailedError) as error:
+            release = Release(self._label, available=FROM_CHART, dependency_faults=dependency_faults_of(error))
+            return BuildResult(kind, release, _trace_locations, (error.unchecked(self.subject),))
 
     def fingerprint(self) -> str:
         try:
@@ -96,21 +102,18 @@ class StandaloneChart:
 
     def _installed(self, request: RenderRequest) -> BuildResult:
         install, is_deployed = self.install, cache(lambda: any(found.is_by_a_tool for found in self._deployments()))
-        names = GuessedNames(
-            self.renderer, not install.name, not install.namespace, install.installer, self.cluster, is_deployed
-        )
-        request, render = names.render(request)
+        names = GuessedNames(not install.name, not install.namespace, install.installer, self.cluster, is_deployed)
+        attempt = names.render(RenderAttempt.of(self.renderer, request))
         has_values = bool(request.values or request.sets)
-        defaults = cache(partial(self._defaults, request, render))
-        built = self._built(request, defaults().suppressed() if render.faults and not has_values else render)
+        defaults = cache(partial(self._defaults, attempt))
+        built = self._built(defaults().suppressed() if attempt.render.faults and not has_values else attempt)
         if built.wants_values:
             built = replace(built, release=replace(built.release, missing_values=lambda: defaults().missing_values()))
 
         def render_as(name: str, namespace: str) -> Release | None:
-            renamed = replace(request, name=name, namespace=namespace)
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                if (other := self.renderer.render(renamed)).rendered:
-                    return replace(self._built(renamed, other).release, missing_values=built.release.missing_values)
+            other = attempt.retry(replace(attempt.request, name=name, namespace=namespace))
+            if other and other.render.rendered:
+                return replace(self._built(other).release, missing_values=built.release.missing_values)
             return None
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
@@ -120,47 +123,45 @@ class StandaloneChart:
         inputs = built.inputs | {source.file for source in self._given_values()}
         return replace(built, inputs=inputs, confirm=confirm)
 
-    def _built(self, request: RenderRequest, render: Render) -> BuildResult:
-        built = built_from(InputKind.RELEASE, self.subject, self._label, self.renderer, request, render)
-        unread = partial(self._unread_values, request.chart)
+    def _built(self, attempt: RenderAttempt) -> BuildResult:
+        built = built_from(attempt, self.subject, self._label)
+        unread = partial(self._unread_values, attempt.request.chart)
         return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
 
     def _deployments(self) -> list[Deployment]:
-        return self.deployments.of(self.path, self.subject) if self.deployments else []
+        return self.deployments.of(self.path, self.subject)
 
-    def _defaults(self, request: RenderRequest, render: Render) -> "Defaults":
+    def _defaults(self, attempt: RenderAttempt) -> "Defaults":
         from chartlint.workspace.loaders.chart.defaults import Defaults  # a run with no finding never needs it
 
         return Defaults(
-            self.renderer,
-            request,
-            render,
-            lambda *other: self._built(*other).release,
+            attempt,
+            lambda other: self._built(other).release,
             self._deployments,
             lambda: self.resolver.parent_of(self.path),
             has_test_values=bool(ci_values(self.path, self.boundary)),
         )
 
-    def _unbuilt(
-        self, sort: InputKind, label: str, error: InvalidChartError | CannotRenderError | CheckFailedError
-    ) -> BuildResult:
-        if isinstance(error, InvalidChartError) and self._awaits_another_tool(error.location):
+    def _invalid(self, kind: InputKind, error: InvalidChartError) -> BuildResult:
+        release = Release(self._label, available=FROM_CHART)
+        if self._awaits_another_tool(error.location):
             reason = f"{error.location} holds a placeholder for some other tool"
-            error = CannotRenderError(
-                reason, "check the chart after that tool has filled it in", UncheckedKind.NOT_DEPLOYED
-            )
-        is_ci_file = (
-            isinstance(error, InvalidChartError) and self.variant and error.location.file.endswith(self.variant)
-        )
-        return unbuilt(sort, label if is_ci_file else self.subject, label, error)
+            remedy = "check the chart after that tool has filled it in"
+            gap = Unchecked(self.subject, reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
+        else:
+            is_ci_file = self.variant and error.location.file.endswith(self.variant)
+            gap = does_not_render(self._label if is_ci_file else self.subject)
+            fault = BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))
+            release = replace(release, faults=(fault,))
+        return BuildResult(kind, release, _trace_locations, (gap,))
 
     def _awaits_another_tool(self, location: Location) -> bool:
         """Whether the line has a placeholder that a scaffold or pipeline fills in. Never true for a packaged chart."""
         file = self.resolver.base / location.file
-        if file.name not in ("Chart.yaml", "requirements.yaml") or not file.is_file():
+        if file.name not in ("Chart.yaml", "requirements.yaml") or not (data := read_or_empty(file, self.boundary)):
             return False
         # Read the line again, because the location's snippet is redacted if the file does not parse.
-        return has_placeholder(Source.of(location.file, file.read_bytes()).line(location.line).snippet)
+        return has_placeholder(Source.of(location.file, data).line(location.line).snippet)
 
     def _request(self, chart: Chart) -> RenderRequest:
         values = self._given_values()
@@ -180,13 +181,11 @@ class StandaloneChart:
         sources = []
         for name in self.values_set:
             if not (path := inside(self._directory / name, self.boundary)):
-                raise CannotRenderError(
-                    f"the values file {name} lies outside the repository", "fix it in the config", UncheckedKind.FILE
-                )
+                reason = f"the values file {name} lies outside the repository"
+                raise CannotRenderError(reason, "fix it in the config", UncheckedKind.FILE)
             if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
-                raise CannotRenderError(
-                    f"it has no values file {name}", "add it, or fix the config", UncheckedKind.FILE
-                )
+                reason = f"it has no values file {name}"
+                raise CannotRenderError(reason, "add it, or fix the config", UncheckedKind.FILE)
             if self.resolver.hides(path, self.path, self.boundary):  # a change can edit the config
                 reason = f"git ignores the values file {name}, or the file that it links to"
                 raise CannotRenderError(reason, "commit it, or pass it with --values", UncheckedKind.FILE)
@@ -210,7 +209,11 @@ def ci_values(chart: Path, boundary: Path) -> Sequence[str]:
 
 
 def _as_application(library: Chart) -> Chart:
-    """Helm refuses to render a library, but as an application with no output it still parses the helpers."""
+    """Helm does not render a library. As an application with no output, its helpers are still parsed."""
     wanted = re.compile(r"Chart\.yaml|values\.yaml|templates/(.*/)?_[^/]*")
     files = {name: data for name, data in library.files.items() if wanted.fullmatch(name)}
     return replace(library, files=files, subcharts=()).with_metadata(type=None, dependencies=None, kubeVersion=None)
+
+
+def _trace_locations(pointers: Sequence[Pointer]) -> list[Trace]:
+    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Location)]

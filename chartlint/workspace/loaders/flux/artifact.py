@@ -2,33 +2,52 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import as_text, list_at, text_at
+from chartlint.workspace.files import Files
+from chartlint.workspace.git import WorkTree
 from chartlint.workspace.repository import patterns
 
 _LEFT_OUT_BY_DEFAULT = re.compile(
     r"(^|/)(\.(github|circleci)/|(\.(sops|flux)\.yaml|(\.travis|\.gitlab-ci|appveyor|\.drone|\.?goreleaser)\.yml"
     r"|cloudbuild\.yaml|codeship-(services|steps)\.yml)$)|\.(jpe?g|gif|png|wmv|flv|tar\.gz|zip)$"
 )
-_COPY = re.compile(r"@(?P<alias>[^/]+)/?(?P<folder>(?:[^*?\[{/]*/)*)(?P<rest>.*)", re.S)
+_COPY = re.compile(r"@(?P<alias>[^/]+)/?(?P<directory>(?:[^*?\[{/]*/)*)(?P<rest>.*)", re.S)
 
 
-def artifact_of(repository: FileTree, prefix: str, ignore: str, *, is_whole: bool) -> FileTree:
-    """The directory `prefix`, without the files that `.sourceignore` and the source's `ignore` exclude."""
-    start = 0 if prefix == "." else len(prefix) + 1
-    files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
-    lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
-    texts = [(directory_of(path), repository.store.source(files[path]).text) for path in lists]
-    is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
-    kept = {path: file for path, file in files.items() if not is_ignored(path)}
-    return FileTree(repository.store, kept, prefix, is_whole and repository.is_whole)
+@dataclass(eq=False)
+class Artifacts:
+    """Creates each artifact's file tree once, so that builds can be cached by tree."""
+
+    files: Files
+    work_tree: WorkTree
+    _of_directory: dict[tuple[str, str, bool], FileTree] = field(default_factory=dict)
+    _generated: dict[object, FileTree | None] = field(default_factory=dict)
+
+    def of(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> FileTree:
+        """The directory `prefix`, without the files that `.sourceignore` and the source's `ignore` exclude."""
+        if (key := (prefix, ignore, is_whole)) not in self._of_directory:
+            start, repository = 0 if prefix == "." else len(prefix) + 1, self.files.tree
+            files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
+            lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
+            texts = [(directory_of(path), self.files.source(files[path]).text) for path in lists]
+            is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
+            kept = {path: file for path, file in files.items() if not is_ignored(path)}
+            self._of_directory[key] = FileTree(self.files, kept, prefix, is_whole and repository.is_whole)
+        return self._of_directory[key]
+
+    def generated(self, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
+        """One of an ArtifactGenerator's `artifacts`. None if it takes nothing from this repository."""
+        if (key := (repr(artifact), *sources.items())) not in self._generated:
+            self._generated[key] = _generate(self.files, artifact, sources)
+        return self._generated[key]
 
 
-def generated_artifact(repository: FileTree, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
-    """One of an ArtifactGenerator's `artifacts`. None if it takes nothing from this repository."""
+def _generate(store: Files, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
     files: dict[str, str] = {}
     is_whole = True
     for copy in list_at(artifact, "copy"):
@@ -38,9 +57,10 @@ def generated_artifact(repository: FileTree, artifact: Any, sources: Mapping[str
         if origin and tree:
             is_excluded = _matcher([(".", "\n".join(map(as_text, list_at(copy, "exclude"))))])
             target = text_at(copy, "to").removeprefix("@artifact").lstrip("/")
-            for path, copied in _copies(tree, origin["folder"], origin["rest"], target):
-                files |= {} if is_excluded and is_excluded(path) else {copied: tree.files[path]}
-    return FileTree(repository.store, files, None, is_whole) if files else None
+            for path, copied in _copies(tree, origin["directory"], origin["rest"], target):
+                if not (is_excluded and is_excluded(path)):
+                    files[copied] = tree.files[path]
+    return FileTree(store, files, None, is_whole) if files else None
 
 
 def _copies(tree: FileTree, directory: str, rest: str, target: str) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from chartlint.documents.fragment import SourceSpan
@@ -25,20 +26,8 @@ from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
 from chartlint.workspace.files import Files
 from chartlint.workspace.input import InputKind
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
-from chartlint.workspace.loaders.flux.objects import BuiltObject, SourceObject
+from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject, span_below
 from chartlint.workspace.loaders.flux.post_build import PostBuild
-
-
-@dataclass(frozen=True)
-class Within:
-    """Finds fields below one field of an object."""
-
-    source_object: SourceObject
-    prefix: KeyPath
-
-    def __call__(self, path: KeyPath) -> SourceSpan:
-        return self.source_object.span((*self.prefix, *path))
 
 
 @dataclass(eq=False)
@@ -70,24 +59,19 @@ class Builds:
 
     def applied(self, kustomization: SourceObject, tree: FileTree, directory: str, variables: Variables) -> ManifestSet:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
-        provenance = Provenance(self.build(tree, directory, Edits.of(spec)), Within(kustomization, ("spec",)))
+        build = self.build(tree, directory, Edits.of(spec))
+        provenance = Provenance(build, partial(span_below, kustomization, ("spec",)))
         # An unknown tool that fills in the Kustomization's name may also add a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
-        manifest_set = self._manifest_set(
-            title, PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
-        )
-        faults = (
-            *manifest_set.faults,
-            *(fault for source_object in manifest_set.objects for fault in _lacking_namespace(source_object, title)),
-        )
-        unchecked = [
-            Unchecked(title, f"it takes variables from {holder}, which no file shows; what holds one is not judged")
-            for holder in variables.unreadable
-        ]
-        objects = tuple(
-            _with_metadata(source_object, map_at(spec, "commonMetadata")) for source_object in manifest_set.objects
-        )
-        return replace(manifest_set, objects=objects, faults=faults, unchecked=(*manifest_set.unchecked, *unchecked))
+        post_build = PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
+        built = self._manifest_set(post_build)
+        faults = (*built.faults, *(fault for obj in built.objects for fault in _lacking_namespace(obj, title)))
+        consequence = "which is not in the repository; fields that use them were not checked"
+        gaps = [Unchecked(title, f"it takes variables from {name}, {consequence}") for name in variables.unreadable]
+        objects = built.objects
+        if common := map_at(spec, "commonMetadata"):
+            objects = tuple(replace(obj, resource=obj.resource.with_metadata(common)) for obj in objects)
+        return replace(built, objects=objects, faults=faults, unchecked=(*built.unchecked, *gaps))
 
     def plain(
         self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
@@ -95,13 +79,12 @@ class Builds:
         """Builds a directory that no known Kustomization applies."""
         file = tree.kustomization_in(directory) or next(path for path in tree.files if lies_in(path, directory))
         start = SourceSpan.of_file(tree.source(file))
-        provenance = Provenance(self.build(tree, directory, edits), _Always(start))
-        post_build = PostBuild(provenance, start.source.file, Variables() if keep_variables else None)
-        return self._manifest_set(start.source.file, post_build)
+        provenance = Provenance(self.build(tree, directory, edits), partial(_fixed_span, start))
+        return self._manifest_set(PostBuild(provenance, start.source.file, Variables() if keep_variables else None))
 
-    def _manifest_set(self, subject: str, post_build: PostBuild) -> ManifestSet:
+    def _manifest_set(self, post_build: PostBuild) -> ManifestSet:
         """kustomize saw an empty file in place of one that cannot be read, which is harmless only among `resources`."""
-        build, manifest_set = post_build.provenance.build, _manifest_set_of(subject, post_build, self.builder.cache)
+        build, manifest_set = post_build.provenance.build, _manifest_set_of(post_build, self.builder.cache)
         unreadable = self.files.unreadable(manifest_set.files)
         if not unreadable:
             return manifest_set
@@ -109,16 +92,12 @@ class Builds:
         resources = {build.tree.files[path] for path in build.plan.resources}
         if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.obstacles):
             return replace(manifest_set, unchecked=(*manifest_set.unchecked, *gaps), is_whole=False)
-        gaps += (Unchecked(subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
+        gaps += (Unchecked(manifest_set.subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
         return replace(manifest_set, objects=(), faults=(), unchecked=gaps, is_whole=False)
 
 
-@dataclass(frozen=True)
-class _Always:
-    span: SourceSpan
-
-    def __call__(self, _path: KeyPath) -> SourceSpan:
-        return self.span
+def _fixed_span(span: SourceSpan, _path: KeyPath) -> SourceSpan:
+    return span
 
 
 def location_of(obstacle: BuildBlocker, provenance: Provenance) -> Location:
@@ -144,23 +123,20 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
 def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Location) -> Fix | None:
     """Offers a fix only if the patch names one object, and no other patch targets the current version."""
     group, _, present = text_at(missed, "apiVersion").rpartition("/")
-    counterpart = {**patch.target, "version": present}
-    if (
-        patch.is_for_many
-        or patch.target.get("group", group) != group
-        or any(other_patch.target == counterpart for other_patch in patches)
-    ):
+    is_taken = any(other.target == {**patch.target, "version": present} for other in patches)
+    if patch.is_for_many or patch.target.get("group", group) != group or is_taken:
         return None
     return Fix(f"aim the patch at {present}", version, (Set((), present),), reaches_further=True)
 
 
-def _manifest_set_of(subject: str, post_build: PostBuild, cache: Cache) -> ManifestSet:
-    provenance = post_build.provenance
+def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
+    subject, provenance = post_build.applier, post_build.provenance
     build = provenance.build
     finished = list(post_build.finish(build.outputs, cache))
     objects = tuple(built_object for built_object, _ in finished if not is_unknown(built_object.resource.kind))
     # One line, such as a patch, can reach many objects.
-    faults = list({(x.cause, x.sites, x.value, x.condition): x for _, its in reversed(finished) for x in its}.values())
+    all_faults = (fault for _, object_faults in reversed(finished) for fault in object_faults)
+    faults = list({(fault.cause, fault.sites, fault.value, fault.condition): fault for fault in all_faults}.values())
     faults += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
     unchecked = []
     for obstacle in build.obstacles:
@@ -182,18 +158,12 @@ def _manifest_set_of(subject: str, post_build: PostBuild, cache: Cache) -> Manif
     )
 
 
-def _lacking_namespace(source_object: SourceObject, applier: str) -> Iterator[BuildError]:
+def _lacking_namespace(obj: SourceObject, applier: str) -> Iterator[BuildError]:
     """Unlike kubectl, kustomize-controller has no default namespace."""
-    resource = source_object.resource
+    resource = obj.resource
     if resource.namespace:
         return
     api = apis.find(resource.api_version, resource.kind)
     if api.namespaced if api else is_flux_group(resource.group):
         message = f"{applier} cannot apply {resource}: it has no namespace"
-        yield BuildError(BuildErrorKind.NO_NAMESPACE, message, (source_object.span(("metadata", "name")).location,))
-
-
-def _with_metadata(source_object: SourceObject, common: dict[str, Any]) -> SourceObject:
-    if not common or not isinstance(source_object, BuiltObject):
-        return source_object
-    return replace(source_object, resource=source_object.resource.with_metadata(common))
+        yield BuildError(BuildErrorKind.NO_NAMESPACE, message, (obj.span(("metadata", "name")).location,))

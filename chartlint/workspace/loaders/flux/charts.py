@@ -3,6 +3,7 @@
 import json
 import posixpath
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +15,25 @@ from chartlint.flux.references import Reference, reference_at
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import ChartQuery, NoSuchVersionError
+from chartlint.helm.publisher import Publisher, publisher_of
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, is_pinned
 from chartlint.helm.resolution import unless_published
-from chartlint.helm.resolver import ChartResolver, by_version
+from chartlint.helm.resolver import ChartDirectory, ChartResolver, by_version
 from chartlint.helm.values import Layer, layers_in
 from chartlint.kustomize.tree import Absence, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
+from chartlint.model.semver import parse_range
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
-from chartlint.workspace.loaders.flux.dependencies import FluxBuild, as_in_artifact, chart_in
+from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.flux.dependencies import FluxDependencies, as_in_artifact, chart_in
 from chartlint.workspace.loaders.flux.objects import SourceObject
-from chartlint.workspace.loaders.flux.published import published_chart
 from chartlint.workspace.loaders.flux.sources import Sources, in_source
 
+_VERSION_KEYS = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))  # the first that is set counts
 _NO_HASH = "0" * 12  # a placeholder for a commit or digest that exists only after the push
 
 
@@ -42,7 +46,7 @@ class ReleaseBuildError(Exception):
 
 
 @dataclass(frozen=True)
-class Packaged:
+class PackagedChart:
     chart: Chart
     as_written: Chart
     layers: tuple[Layer, ...] = ()  # the `valuesFiles` that took the place of values.yaml
@@ -69,6 +73,10 @@ class ChartSpec:
         return map_at(self.holder.resource.body, *self.prefix)
 
     @property
+    def version_key(self) -> KeyPath:
+        return next((key for key in _VERSION_KEYS if dig(self.fields, *key)), ())
+
+    @property
     def values_files(self) -> list[tuple[KeyPath, str]]:
         keys: list[KeyPath] = [("valuesFile",)] if text_at(self.fields, "valuesFile") else []
         keys += [("valuesFiles", index) for index in range(len(list_at(self.fields, "valuesFiles")))]
@@ -84,32 +92,26 @@ class ChartSpec:
         paths = (in_source(name) for _, name in self.values_files)
         return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
 
-    def package(self, resolver: ChartResolver, root: Path) -> Packaged:
+    def package(self, resolver: ChartResolver, root: Path) -> PackagedChart:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
-            raise CannotRenderError("its chart is chosen by a value that no file shows", kind=UncheckedKind.UNKNOWN)
-        chart = self._local(resolver, root) if self.tree else self._remote(resolver, root)
-        sources = self._values_sources(chart)
-        layers = tuple(layer for source in sources for layer in _layers_of(source))
-        packaged = chart
+            raise CannotRenderError("its chart is chosen by an unknown value", kind=UncheckedKind.UNKNOWN)
+        chart = packaged = self._local(self.tree, resolver, root) if self.tree else self._remote(resolver, root)
+        layers = tuple(layer for source in self._values_sources(chart) for layer in _layers_of(source))
         if self.values_files:
-            defaults: dict[str, Any] = {}
-            for layer in layers:
-                defaults = merged(defaults, layer.data)
+            defaults = merged(*(layer.data for layer in layers))
             packaged = chart.with_files({"values.yaml": json.dumps(defaults, ensure_ascii=False).encode()})
         suffix = ".".join(filter(None, (self.suffix, "1" if self.values_files else "")))
-        return Packaged(_with_suffix(packaged, suffix), chart, layers)
+        return PackagedChart(_with_suffix(packaged, suffix), chart, layers)
 
-    def _local(self, resolver: ChartResolver, root: Path) -> Chart:
+    def _local(self, tree: FileTree, resolver: ChartResolver, root: Path) -> Chart:
         directory = in_source(self.name)
-        if self.tree and (path := self.local_path):
+        if path := self.local_path:
             chart = resolver.load(root / path, root)
             if self.is_built_by_flux:
-                return FluxBuild(resolver, root, self.tree, chart, directory).run()
-            return resolver.complete(as_in_artifact(chart, self.tree, directory), root)
-        is_directory = self.tree and self.tree.is_directory(directory)
-        absence = (
-            self.tree.absence(join(directory, "Chart.yaml") if is_directory else directory) if self.tree else Absence()
-        )
+                return FluxDependencies(resolver, root, tree, chart, directory).run()
+            return resolver.complete(as_in_artifact(chart, tree, directory), root)
+        is_directory = tree.is_directory(directory)
+        absence = tree.absence(join(directory, "Chart.yaml") if is_directory else directory)
         cause = "has no Chart.yaml" if is_directory and absence.reason == Absence().reason else absence.reason
         raise self._missing(f"its chart {self.name} {cause}", (self.name_key,), absence)
 
@@ -121,21 +123,16 @@ class ChartSpec:
         try:
             return resolver.fetch(self.wanted)
         except NoSuchVersionError as error:
-            keys = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))
-            key = next((key for key in keys if error.available and dig(self.fields, *key)), (self.name_key,))
-            condition = self._condition_about_version(error, self.wanted, resolver)
-            fault = BuildError(
-                BuildErrorKind.NO_SUCH_VERSION, f"{error}; {error.remedy}", (self._location(key),), condition=condition
-            )
+            key = self.version_key if error.available and self.version_key else (self.name_key,)
+            message, condition = f"{error}; {error.remedy}", self._condition_about_version(error, self.wanted, resolver)
+            fault = BuildError(BuildErrorKind.NO_SUCH_VERSION, message, (self.location(key),), condition=condition)
             raise ReleaseBuildError(fault) from None
         except CannotRenderError:
             if self.wanted.repository:
                 raise
-            raise CannotRenderError(
-                "its chart is in a source that is not this repository, or that no file shows",
-                "pass --chart-mirror with a folder that holds the chart",
-                UncheckedKind.EXTERNAL,
-            ) from None
+            reason = "its chart is in a source that is not this repository, or that the repository does not define"
+            remedy = "pass --chart-mirror with a directory that holds the chart"
+            raise CannotRenderError(reason, remedy, UncheckedKind.EXTERNAL) from None
 
     def _condition_about_version(self, error: NoSuchVersionError, wanted: ChartQuery, resolver: ChartResolver) -> str:
         """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""
@@ -151,9 +148,8 @@ class ChartSpec:
         """Paths start at the source's root for a directory in Git or a Bucket, otherwise at the chart's root."""
         tree = self.tree if chart.location.member is None else None
         if self.values_files and not (self.tree or self.published or (self.wanted and self.wanted.repository)):
-            raise CannotRenderError(
-                "its valuesFiles are in a source that is not this repository", kind=UncheckedKind.EXTERNAL
-            )
+            reason = "its valuesFiles are in a source that is not this repository"
+            raise CannotRenderError(reason, kind=UncheckedKind.EXTERNAL)
         sources = []
         for key, name in self.values_files:
             path = in_source(name)
@@ -172,36 +168,29 @@ class ChartSpec:
     def _missing(self, message: str, key: KeyPath, absence: Absence) -> Exception:
         if not absence.is_certain:
             return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
-        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, (self._location(key),)))
+        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, (self.location(key),)))
 
-    def _location(self, key: KeyPath) -> Location:
+    def location(self, key: KeyPath) -> Location:
         return self.holder.span((*self.prefix, *key)).location
 
 
-def chart_spec(source_object: SourceObject, sources: Sources) -> ChartSpec:
-    release = HelmRelease(source_object.resource)
+def chart_spec(helm_release: SourceObject, sources: Sources) -> ChartSpec:
+    release = HelmRelease(helm_release.resource)
     if release.is_legacy:
-        return _legacy(source_object, sources)
+        return _legacy(helm_release, sources)
     reference = release.source
     if reference.path != ("spec", "chartRef"):
-        return _from_source(source_object, ("spec", "chart", "spec"), reference, sources)
+        return _from_source(helm_release, ("spec", "chart", "spec"), reference, sources)
     named = sources.index.find(reference)
     if reference.kind == "ExternalArtifact":
-        return ChartSpec(source_object, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
+        return ChartSpec(helm_release, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
     if named and reference.kind == "HelmChart":
         return _from_source(named, ("spec",), reference_at(named.resource, "spec", "sourceRef"), sources)
     if named and reference.kind == "OCIRepository":
         wanted = _from_registry(named.resource)
-        return ChartSpec(
-            named,
-            ("spec",),
-            wanted.name,
-            "url",
-            wanted=wanted,
-            suffix=_NO_HASH,
-            published=published_chart(wanted, sources),
-        )
-    return ChartSpec(source_object, reference.path, "", "name")
+        published = _published_chart(wanted, sources)
+        return ChartSpec(named, ("spec",), wanted.name, "url", wanted=wanted, suffix=_NO_HASH, published=published)
+    return ChartSpec(helm_release, reference.path, "", "name")
 
 
 def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, sources: Sources) -> ChartSpec:
@@ -216,20 +205,12 @@ def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, so
             insecure=spec.get("insecure") is True,
             pass_credentials=spec.get("passCredentials") is True,
         )
-        return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published_chart(wanted, sources))
+        published = _published_chart(wanted, sources)
+        return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published)
     suffix = _NO_HASH if fields.get("reconcileStrategy") == "Revision" else ""
     tree = sources.tree(reference, name) if name else None
-    return ChartSpec(
-        holder,
-        prefix,
-        name,
-        "chart",
-        tree,
-        _by_directory_name(name),
-        source,
-        suffix,
-        is_built_by_flux=reference.kind == "GitRepository",
-    )
+    wanted, is_git = _by_directory_name(name), reference.kind == "GitRepository"
+    return ChartSpec(holder, prefix, name, "chart", tree, wanted, source, suffix, is_built_by_flux=is_git)
 
 
 def _from_registry(source: Resource) -> ChartQuery:
@@ -248,16 +229,15 @@ def _from_registry(source: Resource) -> ChartQuery:
     )
 
 
-def _legacy(source_object: SourceObject, sources: Sources) -> ChartSpec:
+def _legacy(helm_release: SourceObject, sources: Sources) -> ChartSpec:
     prefix = ("spec", "chart")
-    fields = map_at(source_object.resource.body, *prefix)
+    fields = map_at(helm_release.resource.body, *prefix)
     if url := text_at(fields, "git"):
         path = text_at(fields, "path")
-        return ChartSpec(source_object, prefix, path, "path", sources.at(url, path), _by_directory_name(path))
+        return ChartSpec(helm_release, prefix, path, "path", sources.at(url, path), _by_directory_name(path))
     wanted = ChartQuery(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
-    return ChartSpec(
-        source_object, prefix, wanted.name, "name", wanted=wanted, published=published_chart(wanted, sources)
-    )
+    published = _published_chart(wanted, sources)
+    return ChartSpec(helm_release, prefix, wanted.name, "name", wanted=wanted, published=published)
 
 
 def _by_directory_name(path: str) -> ChartQuery:
@@ -272,17 +252,36 @@ def _layers_of(source: Source) -> list[Layer]:
     except LimitError as error:
         raise CannotRenderError(f"{source.file}:{error.line}: {error.cause}") from None
     except YamlError as error:
-        cause, location = f"is no YAML ({error.cause})", source.syntax_error(error)
+        cause, location = f"is not valid YAML ({error.cause})", source.syntax_error(error)
     else:
         if not documents or isinstance(documents[0].value, dict):
             return layers_in(source)[:1]
         cause, location = "is not a map", source.field((), secret=True)
-    raise ReleaseBuildError(
-        BuildError(BuildErrorKind.BUILD, f"its values file {source.member or source.file} {cause}", (location,))
-    )
+    message = f"its values file {source.member or source.file} {cause}"
+    raise ReleaseBuildError(BuildError(BuildErrorKind.BUILD, message, (location,)))
 
 
 def _with_suffix(chart: Chart, suffix: str) -> Chart:
     if not (suffix and chart.version):
         return chart
     return chart.with_field("Chart.yaml", ("version",), f"{chart.version.partition('+')[0]}+{suffix}")
+
+
+def _published_chart(wanted: ChartQuery, sources: Sources) -> str | None:
+    """The directory that this repository publishes the chart from. A range needs more evidence than a version."""
+    files, asked = sources.files, by_version(wanted)
+    if not asked or wanted.digest or wanted.semver_filter or not parse_range(asked.version):
+        return None
+    needed = Publisher.UNKNOWN if is_pinned(asked.version) else Publisher.THIS_REPOSITORY
+    matches = [
+        path
+        for path, chart in _charts_by_directory(files).items()
+        if chart.name == asked.name and not chart.is_library and asked.choose([chart.version])
+        if publisher_of(chart, wanted.repository, frozenset(sources.own_urls())) >= needed
+    ]
+    return files.name_of(matches[0]) if len(matches) == 1 else None
+
+
+@lru_cache(maxsize=4)
+def _charts_by_directory(files: Files) -> dict[Path, Chart]:
+    return ChartDirectory(files.root, tuple(filter(Path.is_dir, files.scan_root.charts))).outlines

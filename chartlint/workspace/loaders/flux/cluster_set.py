@@ -6,33 +6,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import is_helm_release, is_legacy_release, title_of
+from chartlint.flux.references import title_of
+from chartlint.flux.variables import variable_holders
 from chartlint.flux.versions import helm_inside
-from chartlint.kustomize.tree import SCANNED
+from chartlint.kustomize.tree import SCANNED, lies_in
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
+from chartlint.workspace.deployed.verdict import NAME_IT
 from chartlint.workspace.files import Files
+from chartlint.workspace.git import WorkTree
+from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.builds import Builds
+from chartlint.workspace.loaders.flux.clusters import find_clusters
 from chartlint.workspace.loaders.flux.flux_version import flux_version
-from chartlint.workspace.loaders.flux.layout import find_clusters
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
-from chartlint.workspace.loaders.flux.objects import SourceObject
+from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject
 from chartlint.workspace.loaders.flux.release import FluxRelease
-from chartlint.workspace.loaders.flux.selection import Selection
-from chartlint.workspace.loaders.flux.sources import Trees
-from chartlint.workspace.loaders.flux.walk import Assembly, FoundCluster, KustomizationNode, Walker
-from chartlint.workspace.loaders.flux.work_tree import WorkTree
+from chartlint.workspace.loaders.flux.walk import ClusterContents, FoundCluster, KustomizationNode, Walker
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
 
 
-def assemble(files: Files, tools: Tools) -> ClusterSet:
-    return _Assembler(files, tools).run()
-
-
 @dataclass
-class _Assembler:
+class ClusterSetLoader:
     files: Files
     tools: Tools
     cluster_set: ClusterSet = field(default_factory=ClusterSet)
@@ -41,75 +37,71 @@ class _Assembler:
     def walker(self) -> Walker:
         settings = self.tools.settings
         flux = settings.target.flux
-        trees = Trees(self.files, WorkTree(settings.checkout or self.files.root))
-        return Walker(trees, Builds(self.tools.builder, self.files, flux.minor if flux else None), settings.jobs)
+        artifacts = Artifacts(self.files, WorkTree(settings.checkout or self.files.root))
+        return Walker(artifacts, Builds(self.tools.builder, self.files, flux.minor if flux else None), settings.jobs)
 
-    def run(self) -> ClusterSet:
+    def load(self) -> ClusterSet:
         reached: set[str] = set()
         for found in find_clusters(self.walker):
             self._add(found)
             self.cluster_set.has_entry_point |= bool(found.root)
-            reached |= found.assembly.files | (found.root.files() if found.root else set())
+            reached |= found.contents.files | (found.root.files() if found.root else set())
         if gaps := (*self._unreported_failures(), *self._unreached(reached)):
             self.cluster_set.tasks.append(Task(self.cluster_set.clusters[0], ManifestSet("", unchecked=gaps)))
         return self.cluster_set
 
     def _add(self, found: FoundCluster) -> None:
-        name, assembly, target = found.name, found.assembly, self.tools.settings.target
-        pending = assembly.sources("").pending_ref
+        name, contents, target = found.name, found.contents, self.tools.settings.target
+        pending = contents.sources("").pending_ref
         condition = found.condition or (f"once this is in the {pending}, which the cluster follows" if pending else "")
         # The name of a cluster without an entry point is not a path.
-        selection = Selection(self.files, assembly, self.files.selects(name if found.root else "."))
-        flux = target.flux or found.flux or flux_version(self.files, assembly.files, assembly.sources("").index)
+        selection = _Selection(self.files, contents, self.files.selects(name if found.root else "."))
+        flux = target.flux or found.flux or flux_version(self.files, contents.files, contents.sources("").index)
         target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
-        releases = dict(_helm_releases(assembly))
+        releases = dict(_helm_releases(contents))
         applied_by = {
-            applied.resource: node.kustomization.resource
-            for node in assembly.nodes
+            resource: node.kustomization.resource
+            for node in contents.nodes
             if node.kustomization
-            for applied in node.manifest_set.objects
+            for resource in node.manifest_set.resources
         }
-        clusters, crds, apis = {}, self.tools.crds, self.tools.settings.config.apis
-        for destination in dict.fromkeys(
-            ["", *(node.destination for node in assembly.nodes), *(to for to, _ in releases)]
-        ):
-            manifest_sets = [node.manifest_set for node in assembly.nodes if node.destination == destination]
+        uses_flux = self.files.any_uses_flux(contents.files) if found.is_sample else self.files.use_flux
+        destinations = ["", *(node.destination for node in contents.nodes), *(to for to, _ in releases)]
+        clusters = {}
+        for destination in dict.fromkeys(destinations):
+            manifest_sets = [node.manifest_set for node in contents.nodes if node.destination == destination]
             is_partial = pending or destination or self.files.left_out or not found.root
-            is_closed = not is_partial and all(map(_shows_all, manifest_sets))
-            title = f"{name} through {destination}".strip() if destination else name
             clusters[destination] = FileCluster(
                 target,
-                title,
-                (*manifest_sets, *crds),
-                (),
-                is_closed,
-                self.files.any_uses_flux(assembly.files) if found.is_sample else self.files.use_flux,
-                apis,
-                found.directories,
+                name=f"{name} through {destination}".strip() if destination else name,
+                manifests=(*manifest_sets, *self.tools.crds),
+                is_closed=not is_partial and all(map(_shows_all, manifest_sets)),
+                uses_flux=uses_flux,
+                apis=self.tools.settings.config.apis,
+                directories=found.directories,
                 applied_by=applied_by,
             )
-        self.cluster_set.clusters += () if found.is_sample else clusters.values()
+        if not found.is_sample:
+            self.cluster_set.clusters += clusters.values()
 
-        for node in assembly.nodes:
+        tasks = self.cluster_set.tasks
+        for node in contents.nodes:
             if node not in found.background and (manifest_set := selection.of_manifest_set(node)):
-                self.cluster_set.tasks.append(
-                    Task(clusters[node.destination], manifest_set, node.condition or condition)
-                )
-        for (destination, _), (node, source_object) in releases.items():
+                tasks.append(Task(clusters[node.destination], manifest_set, node.condition or condition))
+        for (destination, _), (node, obj) in releases.items():
             cluster = clusters[destination]
-            release = FluxRelease(source_object, assembly.sources(node.destination), self.tools, target, cluster.custom)
+            release = FluxRelease(obj, contents.sources(node.destination), self.tools, target, cluster.custom)
             cluster.helm_releases = (*cluster.helm_releases, release)
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)
             if node not in found.background and selection.touches_release(node, release):
                 paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
-                self.cluster_set.tasks.append(Task(cluster, release, node.condition or paused or condition))
+                tasks.append(Task(cluster, release, node.condition or paused or condition))
 
     def _unreported_failures(self) -> list[Unchecked]:
         """Failures of builds that only ran to find the clusters. No task reports them."""
-        is_reported = any(
-            isinstance(task.input, ManifestSet) and task.input.has_failed for task in self.cluster_set.tasks
-        )
+        inputs = (task.input for task in self.cluster_set.tasks)
+        is_reported = any(isinstance(item, ManifestSet) and item.has_failed for item in inputs)
         return [] if is_reported else self.walker.builds.failures
 
     def _unreached(self, reached: set[str]) -> Iterator[Unchecked]:
@@ -122,29 +114,88 @@ class _Assembler:
             return
         for file in unreached:
             is_for_flux = files.holds_flux_object(file)
-            if not (
-                is_for_flux or files.root / file in files.scan_root.named or _OBJECT.search(files.source(file).text)
-            ):
+            is_named = files.root / file in files.scan_root.named
+            if not (is_for_flux or is_named or _OBJECT.search(files.source(file).text)):
                 continue
+            reason, remedy = "no Kustomization applies it", ""
             if not (self.cluster_set.has_entry_point or files.verdict(file).is_checked):
-                yield files.verdict(file).unchecked(files.shown(file))
-            else:
-                is_misnamed = is_for_flux and not file.endswith(SCANNED)
-                remedy = "end its name in .yaml, or list it in a kustomization.yaml" if is_misnamed else ""
-                yield Unchecked(
-                    files.shown(file), "no Kustomization applies it", remedy, kind=UncheckedKind.NOT_DEPLOYED
-                )
+                reason, remedy = files.verdict(file).reason, NAME_IT
+            elif is_for_flux and not file.endswith(SCANNED):
+                remedy = "end its name in .yaml, or list it in a kustomization.yaml"
+            yield Unchecked(files.shown(file), reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
 
 
-def _helm_releases(assembly: Assembly) -> Iterator[tuple[tuple[str, str], tuple[KustomizationNode, SourceObject]]]:
+def _helm_releases(
+    contents: ClusterContents,
+) -> Iterator[tuple[tuple[str, str], tuple[KustomizationNode, SourceObject]]]:
     """HelmReleases by destination and name. One that two Kustomizations apply counts once."""
-    for node in assembly.nodes:
-        for source_object in node.manifest_set.objects:
-            resource = source_object.resource
-            if is_helm_release(resource) or is_legacy_release(resource):
-                key = f"{resource.group} {title_of(resource)} {node.condition}"
-                yield (kube_config_of(resource) or node.destination, key), (node, source_object)
+    for node in contents.nodes:
+        for obj in node.manifest_set.helm_releases:
+            key = f"{obj.resource.group} {title_of(obj.resource)} {node.condition}"
+            yield (kube_config_of(obj.resource) or node.destination, key), (node, obj)
 
 
 def _shows_all(manifest_set: ManifestSet) -> bool:
     return manifest_set.is_whole and not manifest_set.may_hold("ResourceSet")
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """What the run's paths affect. Everything is still built from the root, and rules can see all of it."""
+
+    files: Files
+    contents: ClusterContents
+    is_everything: bool
+    _whole: dict[KustomizationNode, bool] = field(default_factory=dict)
+
+    def of_manifest_set(self, node: KustomizationNode) -> ManifestSet | None:
+        """The part of the manifest set that the selected paths affect."""
+        # A build that did not run may have read any file.
+        if self._touches_all_of(node) or (node.manifest_set.has_failed and not node.manifest_set.files):
+            return node.manifest_set
+        if not self._selects_any(node.manifest_set.files):
+            return None
+        objects = tuple(filter(self._touches, node.manifest_set.objects))
+        # A failed build also keeps the selected files from being applied, wherever the error is.
+        return replace(node.manifest_set, objects=objects)
+
+    def touches_release(self, node: KustomizationNode, release: FluxRelease) -> bool:
+        if self._touches_all_of(node):
+            return True
+        charts = self._with_dependencies(release.chart.local_path) if release.chart.local_path else ()
+        if any(lies_in(path, chart) or lies_in(chart, path) for chart in charts for path in self.files.selected):
+            return True
+        return any(map(self._touches, release.inputs)) or self._selects_any(release.chart.local_values_files)
+
+    def _with_dependencies(self, chart: str) -> list[str]:
+        """The chart's directory, and those of its `file://` dependencies."""
+        directories = [chart]
+        for directory in directories:
+            named = self.files.scan_root.listing.local_dependencies(directory)
+            directories += [path for path in named if path not in directories and self.files.tree.is_directory(path)]
+        return directories
+
+    def _touches_all_of(self, node: KustomizationNode) -> bool:
+        """A change to a Kustomization, or to an object with its variables, affects everything that it applies."""
+        if node not in self._whole:
+            above = node.parent and self._touches_all_of(node.parent)
+            self._whole[node] = self.is_everything or above or any(map(self._touches, self._settings_of(node)))
+        return self._whole[node]
+
+    def _settings_of(self, node: KustomizationNode) -> list[SourceObject]:
+        if not node.kustomization:
+            return []
+        index = self.contents.sources(node.parent.destination if node.parent else "").index
+        return [node.kustomization, *index.find_all(variable_holders(node.kustomization.resource))]
+
+    def _touches(self, obj: SourceObject) -> bool:
+        """Finding an object's files needs parsing, so that is skipped if no file of its build is selected."""
+        return obj not in self._in_unselected_builds and self._selects_any(obj.files())
+
+    @cached_property
+    def _in_unselected_builds(self) -> set[SourceObject]:
+        builds = (node.manifest_set for node in self.contents.nodes if node.manifest_set.files)
+        return {obj for build in builds if not self._selects_any(build.files) for obj in build.objects}
+
+    def _selects_any(self, files: frozenset[str] | set[str]) -> bool:
+        return any(map(self.files.selects, files))

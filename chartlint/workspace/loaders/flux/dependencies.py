@@ -6,7 +6,6 @@ It reads only the lock file where there is one, knows no repository by its alias
 import contextlib
 import json
 import posixpath
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,7 +49,7 @@ def as_in_artifact(chart: Chart, tree: FileTree, directory: str) -> Chart:
     return replace(chart, files=files | {"Chart.yaml": chart.files["Chart.yaml"]}, subcharts=subcharts)
 
 
-class FluxBuild:
+class FluxDependencies:
     def __init__(self, resolver: ChartResolver, root: Path, tree: FileTree, chart: Chart, directory: str) -> None:
         self._resolver, self._root, self._tree = resolver, root, tree
         self._chart = as_in_artifact(chart, tree, directory)
@@ -136,9 +135,8 @@ class FluxBuild:
             return self._resolver.fetch_dependency(request, self._lineage)
         except NoSuchVersionError as error:
             condition = unless_published(self._resolver.own_chart(request.name, request.version))
-            self._report(
-                request, "version" if error.available else "name", str(error), outcome, error.remedy, condition
-            )
+            key = "version" if error.available else "name"
+            self._report(request, key, str(error), outcome, error.remedy, condition)
         declared = next((entry for entry in self._chart.dependencies if entry.name == request.name), request)
         with contextlib.suppress(NoSuchVersionError):
             return self._resolver.fetch_dependency(replace(request, version=declared.version), self._lineage)
@@ -153,37 +151,32 @@ class FluxBuild:
         """A lock that is out of sync does not stop Flux, which deploys what it pins."""
         if self._resolution.faults:
             return
+        requests = self._requests()
         for declared in self._chart.dependencies:
-            entries = [
-                entry for entry in self._requests() if entry.name == declared.name and entry.file != declared.file
-            ]
+            entries = [entry for entry in requests if entry.name == declared.name and entry.file != declared.file]
             if entries and not any(declared.admits(entry.name, entry.version) for entry in entries):
                 message = (
                     f"Flux deploys {declared.name} {entries[0].version}, which {entries[0].file} pins, "
                     f"although {declared.file} asks for {declared.version}"
                 )
                 location = self._chart.location_of(declared, "version")
-                self._resolution.faults.append(
-                    DependencyProblem(message, location, "", _UPDATE, effect=Effect.OTHER_VERSION)
-                )
+                fault = DependencyProblem(message, location, "", _UPDATE, effect=Effect.OTHER_VERSION)
+                self._resolution.faults.append(fault)
 
     def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
         """Flux installs a chart that lacks a dependency. The helm command needs an empty one in its place."""
         if keys and chart.is_fetched:
             return chart
-        subcharts = dict.fromkeys(chart.subcharts) | {
-            subchart: self._without_omitted(
-                subchart, (*keys, key), (*switches, *(switches_of(entry, keys) if entry else ())), present
-            )
-            for key, (entry, subchart) in chart.keyed_subcharts.items()
-        }
+        subcharts = {subchart: subchart for subchart in chart.subcharts}
+        for key, (entry, subchart) in chart.keyed_subcharts.items():
+            own_switches = switches_of(entry, keys) if entry else ()
+            subcharts[subchart] = self._without_omitted(subchart, (*keys, key), (*switches, *own_switches), present)
         names = {subchart.name for subchart in subcharts}
         omitted = {dependency.name: dependency for dependency in chart.dependencies if dependency.name not in names}
         for dependency in omitted.values():
             if dependency.name not in present:
                 self._report_omitted(dependency, chart, (*switches, *switches_of(dependency, keys)))
-        kept = (changed or subchart for subchart, changed in subcharts.items())
-        return replace(chart, subcharts=(*kept, *(_empty_chart(name, chart) for name in omitted)))
+        return replace(chart, subcharts=(*subcharts.values(), *(_empty_chart(name, chart) for name in omitted)))
 
     def _report_omitted(self, dependency: Dependency, owner: Chart, switches: tuple[Switch, ...]) -> None:
         top = self._chart
@@ -202,7 +195,7 @@ class FluxBuild:
             effect=Effect.OMITTED,
             switches=switches,
             helpers=frozenset(helper_texts(omitted)) if omitted else None,
-            has_objects=any(_files_with_objects(omitted)) if omitted else None,
+            has_objects=_has_objects(omitted) if omitted else None,
         )
         self._resolution.faults.append(fault)
 
@@ -218,9 +211,7 @@ class FluxBuild:
         """Flux resolves even an absolute path relative to the chart."""
         vendored_at = posixpath.relpath(owner.location.file, self._chart.location.file)
         directory = self._directories.get(owner.location) or join(self._directories[self._chart.location], vendored_at)
-        relative = (
-            dependency.repository.removeprefix("file://") if dependency.repository else f"charts/{dependency.name}"
-        )
+        relative = (dependency.repository or f"charts/{dependency.name}").removeprefix("file://")
         return in_source(f"{directory}/{relative}")
 
     def _load(self, path: str) -> Chart | None:
@@ -241,9 +232,7 @@ def _empty_chart(name: str, parent: Chart) -> Chart:
     return Chart(parent.location / f"charts/{name}", files, metadata, stand_in=True)
 
 
-def _files_with_objects(chart: Chart) -> Iterator[str]:
-    for _, member in chart.tree():
-        for name in () if member.is_library else member.files:
-            is_output = not posixpath.basename(name).startswith("_") and not name.endswith("NOTES.txt")
-            if name.startswith(("templates/", "crds/")) and is_output:
-                yield name
+def _has_objects(chart: Chart) -> bool:
+    files = (name for _, member in chart.tree() if not member.is_library for name in member.files)
+    outputs = (name for name in files if name.startswith(("templates/", "crds/")) and not name.endswith("NOTES.txt"))
+    return any(not posixpath.basename(name).startswith("_") for name in outputs)

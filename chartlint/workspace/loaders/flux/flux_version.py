@@ -16,7 +16,8 @@ _HEAD = re.compile(r"^# Flux [Vv]ersion: (v2\.\d+\.\d+\S*)", re.M)
 
 def flux_version(files: Files, read: set[str], index: ObjectIndex) -> Version | None:
     """The version from the cluster's own files, `read`. None if they name no version, or different ones."""
-    installers = (_from_instances(files, read), _from_artifacts(index), _from_charts(index))
+    of_instances = (instance.flux for instance in instances(files) if instance.file in read)
+    installers = (of_instances, _from_artifacts(index), _from_charts(index))
     for signs in (_from_heads(files, read), *installers, _from_images(index)):
         if found := {version for version in signs if version}:
             return max(found) if len({version.minor for version in found}) == 1 else None
@@ -28,19 +29,15 @@ def _from_heads(files: Files, read: Iterable[str]) -> Iterator[Version | None]:
     return (parse_version(head[1]) for head in heads if head)
 
 
-def _from_instances(files: Files, read: set[str]) -> Iterator[Version | None]:
-    return (instance.flux for instance in instances(files) if instance.file in read)
-
-
 def _from_artifacts(index: ObjectIndex) -> Iterator[Version | None]:
     """Flux may install itself from the artifact of its own manifests."""
-    for spec in (map_at(source_object.resource.body, "spec") for source_object in index.of_kind("OCIRepository")):
+    for spec in (map_at(source.body, "spec") for source in index.of_kind("OCIRepository")):
         if text_at(spec, "url").rstrip("/").endswith("/flux-manifests"):
             yield flux_named(as_text(dig(spec, "ref", "semver") or dig(spec, "ref", "tag")))
 
 
 def _from_charts(index: ObjectIndex) -> Iterator[Version | None]:
-    for resource in (source_object.resource for source_object in index.of_kind("HelmRelease")):
+    for resource in index.of_kind("HelmRelease"):
         chart = dig(resource.body, "spec", "chart", "spec")
         if is_helm_release(resource) and text_at(chart, "chart") == "flux2":
             version = parse_version(as_text(dig(chart, "version")))
@@ -48,7 +45,7 @@ def _from_charts(index: ObjectIndex) -> Iterator[Version | None]:
 
 
 def _from_images(index: ObjectIndex) -> Iterator[Version | None]:
-    for source_object in index.of_kind("Deployment"):
-        if source_object.resource.name.endswith("-controller"):
-            containers = list_at(source_object.resource.body, "spec", "template", "spec", "containers")
+    for deployment in index.of_kind("Deployment"):
+        if deployment.name.endswith("-controller"):
+            containers = list_at(deployment.body, "spec", "template", "spec", "containers")
             yield from (versions.flux_of_controller(text_at(container, "image")) for container in containers)

@@ -1,47 +1,41 @@
-"""Objects that know where each of their fields is written."""
+"""Objects that know where each of their fields is written, and sets of them that are applied together."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import ParamSpec
 
 from chartlint.documents.fragment import Fragment, SourceSpan
-from chartlint.flux.references import Reference
+from chartlint.flux.references import Reference, is_helm_release, is_kustomization, is_legacy_release
 from chartlint.kustomize.builder import BuildOutput
 from chartlint.kustomize.provenance import Provenance
-from chartlint.model.data import KeyPath
+from chartlint.model.data import KeyPath, has
+from chartlint.model.errors import ChartlintError
+from chartlint.model.location import Location, Trace
+from chartlint.model.pointer import Field, Pointer
+from chartlint.model.release import BuildError, Release
 from chartlint.model.resource import Resource
+from chartlint.model.unchecked import CheckFailedError, Unchecked
+from chartlint.workspace.input import BuildResult, InputKind
 
-
-class SourceObject(Protocol):
-    @property
-    def resource(self) -> Resource: ...
-
-    @property
-    def secrets(self) -> frozenset[str]:
-        """Values from Secrets that may have been substituted into the object."""
-
-    def span(self, path: KeyPath) -> SourceSpan:
-        """Where the field was last set."""
-
-    def files(self) -> set[str]:
-        """The files that affect the object."""
-
-    def is_shared(self, path: KeyPath) -> bool:
-        """Whether a patch gives the field to every object of a kind."""
+_P = ParamSpec("_P")
 
 
 @dataclass(frozen=True, eq=False)
 class BuiltObject:
+    """An object from a kustomize build."""
+
     resource: Resource
     output: BuildOutput
     provenance: Provenance
-    secrets: frozenset[str] = frozenset()
+    secrets: frozenset[str] = frozenset()  # values from Secrets that may have been substituted into it
 
     def span(self, path: KeyPath) -> SourceSpan:
+        """Where the field was last set."""
         return self.provenance.of_field(self.output, path)
 
     def files(self) -> set[str]:
+        """The files that affect the object."""
         return self._files
 
     @cached_property
@@ -49,11 +43,14 @@ class BuiltObject:
         return self.provenance.files_of(self.output)
 
     def is_shared(self, path: KeyPath) -> bool:
+        """Whether a patch gives the field to every object of a kind."""
         return self.provenance.is_shared(self.output, path)
 
 
 @dataclass(frozen=True, eq=False)
 class LooseObject:
+    """An object as a file has it, without a build."""
+
     resource: Resource
     file: str
     fragment: Fragment
@@ -70,6 +67,13 @@ class LooseObject:
         return False
 
 
+SourceObject = BuiltObject | LooseObject
+
+
+def span_below(obj: SourceObject, prefix: KeyPath, path: KeyPath) -> SourceSpan:
+    return obj.span((*prefix, *path))
+
+
 @dataclass
 class ObjectIndex:
     """The objects of one cluster, by kind and name."""
@@ -77,17 +81,13 @@ class ObjectIndex:
     _named: dict[str, dict[str, list[SourceObject]]] = field(default_factory=dict)
 
     def add(self, objects: Iterable[SourceObject]) -> None:
-        for source_object in objects:
-            self._named.setdefault(source_object.resource.kind, {}).setdefault(source_object.resource.name, []).append(
-                source_object
-            )
+        for obj in objects:
+            self._named.setdefault(obj.resource.kind, {}).setdefault(obj.resource.name, []).append(obj)
 
     def find(self, reference: Reference) -> SourceObject | None:
         """The one that was added last."""
         named = self._named.get(reference.kind, {}).get(reference.name, [])
-        return next(
-            (source_object for source_object in reversed(named) if reference.names(source_object.resource)), None
-        )
+        return next((obj for obj in reversed(named) if reference.names(obj.resource)), None)
 
     def find_all(self, references: Iterable[Reference]) -> list[SourceObject]:
         return list(filter(None, map(self.find, references)))
@@ -96,5 +96,75 @@ class ObjectIndex:
         found = self.find(reference)
         return found.resource if found else None
 
-    def of_kind(self, kind: str) -> list[SourceObject]:
-        return [source_object for named in self._named.get(kind, {}).values() for source_object in named]
+    def of_kind(self, kind: str) -> list[Resource]:
+        return [obj.resource for named in self._named.get(kind, {}).values() for obj in named]
+
+
+@dataclass(frozen=True, eq=False)
+class ManifestSet:
+    """What one Kustomization builds, or what one loose file holds."""
+
+    subject: str
+    objects: tuple[SourceObject, ...] = ()
+    faults: tuple[BuildError, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    files: frozenset[str] = frozenset()  # all files that were read to build it
+    is_whole: bool = True  # False if it applies objects that are not among these
+    kind: InputKind = InputKind.MANIFESTS
+    crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this set
+    variant: str = ""
+    directory: str = ""  # the repository's directory that was built for it
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether this machine failed to build it, so that what it holds is unknown."""
+        return bool(self.crash) or any(gap.kind.is_failure for gap in self.unchecked)
+
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        return tuple(obj.resource for obj in self.objects)
+
+    @property
+    def kustomizations(self) -> list[SourceObject]:
+        """Its Flux Kustomizations, without patches, which have no source."""
+        found = (obj for obj in self.objects if is_kustomization(obj.resource))
+        return [obj for obj in found if has(obj.resource.body, ("spec", "sourceRef"))]
+
+    @property
+    def helm_releases(self) -> list[SourceObject]:
+        return [obj for obj in self.objects if is_helm_release(obj.resource) or is_legacy_release(obj.resource)]
+
+    def may_hold(self, kind: str) -> bool:
+        return kind in self._kinds
+
+    def build(self) -> BuildResult:
+        if self.crash:
+            raise self.crash
+        release = Release(self.subject, resources=self.resources, faults=self.faults)
+        kind = self.kind if self.objects or self.faults else InputKind.NOTHING
+        secrets = frozenset(secret for obj in self.objects for secret in obj.secrets)
+        return BuildResult(kind, release, self._locate, self.unchecked, secrets=secrets)
+
+    def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
+        objects = {obj.resource: obj for obj in self.objects}
+        return [
+            Trace(objects[pointer.resource].span(pointer.path).location if isinstance(pointer, Field) else pointer)
+            for pointer in pointers
+            if isinstance(pointer, Field | Location)
+        ]
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return {obj.resource.kind for obj in self.objects}
+
+
+def try_build(subject: str, build: Callable[_P, ManifestSet], *args: _P.args, **kwargs: _P.kwargs) -> ManifestSet:
+    """Calls `build`. A crash or a failed program fails only this manifest set, not the whole run."""
+    try:
+        return build(*args, **kwargs)
+    except CheckFailedError as error:
+        return ManifestSet(subject, unchecked=(error.unchecked(subject),), is_whole=False)
+    except ChartlintError:
+        raise
+    except Exception as error:
+        return ManifestSet(subject, is_whole=False, crash=error)

@@ -18,10 +18,9 @@ from chartlint.model.semver import Version, parse_version
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.entries import UNFINISHED, EntryPoint, above, is_sample, prefix_for
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet
-from chartlint.workspace.loaders.flux.objects import LooseObject
-from chartlint.workspace.loaders.flux.sources import Home, in_source
+from chartlint.workspace.loaders.flux.entries import UNFINISHED, EntryPoint, directories_above, is_sample, prefix_for
+from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet
+from chartlint.workspace.loaders.flux.sources import RootSource, in_source
 
 _CONTROLLERS = ("helm-controller", "kustomize-controller")
 _KIND = re.compile("FluxInstance")
@@ -30,7 +29,7 @@ _FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
 
 
 @dataclass(frozen=True)
-class Instance:
+class FluxInstance:
     """A FluxInstance's spec, from the object itself or from the values of the chart that installs it."""
 
     file: str
@@ -48,7 +47,7 @@ class Instance:
     def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
         sync = map_at(self.spec, "sync")
         kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
-        below_the_root = [*above(self.file), *files.tree.children(".")]
+        below_the_root = [*directories_above(self.file), *files.tree.children(".")]
         prefix = prefix_for(files.tree, path, ["."] if kind == "GitRepository" else below_the_root)
         if prefix is None or not text_at(sync, "path") or is_sample(join(prefix, path), self.file, files):
             return None
@@ -64,7 +63,7 @@ class Instance:
             for body in (*bodies, *self._controllers(namespace))
         )
         implied = ManifestSet(self.file, tuple(others))
-        return EntryPoint(join(prefix, path), root, Home(source, prefix), implied, self.flux, condition=condition)
+        return EntryPoint(join(prefix, path), root, RootSource(source, prefix), implied, self.flux, condition=condition)
 
     def _patched(self, bodies: list[dict[str, Any]], builds: Builds) -> list[dict[str, Any]]:
         """A patch may give the root its variables or its own patches."""
@@ -100,18 +99,18 @@ def flux_named(text: str) -> Version | None:
     return parse_version(written[1]) if written else None
 
 
-def instances(files: Files) -> Iterator[Instance]:
+def instances(files: Files) -> Iterator[FluxInstance]:
     for file, fragment in files.documents_with(_KIND):
         if dig(fragment.value, "kind") == "FluxInstance":
-            yield Instance(file, fragment, ("spec",))
+            yield FluxInstance(file, fragment, ("spec",))
     for file, fragment in files.documents_with(_KEY_IN_VALUES):
         for path in (("spec", "values", "instance"), ("instance",)):
             if {"sync", "distribution"} & set(map_at(fragment.value, *path)):
-                yield Instance(file, fragment, path)
+                yield FluxInstance(file, fragment, path)
 
 
 def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any]]:
-    def made(kind: str, spec: dict[str, Any]) -> dict[str, Any]:
+    def body_of(kind: str, spec: dict[str, Any]) -> dict[str, Any]:
         api = versions.stored(kind, versions.newest_minor())
         metadata = {"name": source.name, "namespace": source.namespace}
         return {"apiVersion": api.api_version if api else "", "kind": kind, "metadata": metadata, "spec": spec}
@@ -119,4 +118,4 @@ def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any
     root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
     ref = text_at(sync, "ref")
     follows = {"ref": {"name": ref}} if source.kind == "GitRepository" and ref.startswith("refs/") else {}
-    return [made("Kustomization", root), made(source.kind, {"url": text_at(sync, "url"), **follows})]
+    return [body_of("Kustomization", root), body_of(source.kind, {"url": text_at(sync, "url"), **follows})]

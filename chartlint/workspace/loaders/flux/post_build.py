@@ -31,12 +31,10 @@ class PostBuild:
     flux_minor: int | None = None
 
     def finish(self, outputs: Sequence[BuildOutput], cache: Cache) -> Iterator[tuple[BuiltObject, list[BuildError]]]:
-        filled = [self._filled(build_output) for build_output in outputs]
-        texts = [
-            text for output, (text, _) in zip(outputs, filled, strict=True) if text is not None and text != output.text
-        ]
+        filled = [(output, *self._filled(output)) for output in outputs]
+        texts = [text for output, text, _ in filled if text is not None and text != output.text]
         read = dict(zip(texts, read_printed(texts, cache), strict=True))
-        for output, (text, faults) in zip(outputs, filled, strict=True):
+        for output, text, faults in filled:
             if text == output.text:
                 body = output.body
             elif text is not None and not read[text].fault:
@@ -44,7 +42,7 @@ class PostBuild:
             else:
                 body = without_variables(output.body)
                 if text is not None and UNKNOWN not in text:
-                    cause = f"{_title(output)} is no YAML once its variables are filled in ({read[text].fault})"
+                    cause = f"{_title(output)} is not valid YAML once its variables are filled in ({read[text].fault})"
                     faults = [self._failure(output, "${", cause)]
             secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
             origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
@@ -71,29 +69,24 @@ class PostBuild:
         if undefined:
             # Errors caused by the empty text have the same cause, so do not report them again.
             text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
-        return text, [x for name, expression in undefined.items() for x in self._undefined(output, name, expression)]
+        return text, [fault for name, use in undefined.items() for fault in self._undefined(output, name, use)]
 
     def _undefined(self, output: BuildOutput, name: str, expression: str) -> list[BuildError]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"
         # Flux's own CRD has example variables in its descriptions, and emptying them is harmless.
         is_crd, tree = output.body.get("kind") == "CustomResourceDefinition", self.provenance.build.tree
-        if is_crd and output.file in tree.files and all(x[-1] == "description" for x in _holding(output, expression)):
-            location = SourceSpan.of_file(tree.source(output.file)).location_of(
-                _unescaped(expression)
-            )  # spares parsing it all
-            return [
-                BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (location,), (name,), condition="in strict mode")
-            ]
-        return [
-            BuildError(BuildErrorKind.UNDEFINED_VARIABLE, message, (site,), (name,))
-            for site in self._locations_of(output, expression)
-        ]
+        if is_crd and output.file in tree.files and all(at[-1] == "description" for at in _holding(output, expression)):
+            # A text search avoids parsing the whole CRD.
+            sites = [SourceSpan.of_file(tree.source(output.file)).location_of(_unescaped(expression))]
+            condition = "in strict mode"
+        else:
+            sites, condition = self._locations_of(output, expression), ""
+        kind = BuildErrorKind.UNDEFINED_VARIABLE
+        return [BuildError(kind, message, (site,), (name,), condition=condition) for site in sites]
 
     def _failure(self, output: BuildOutput, expression: str, cause: str, condition: str = "") -> BuildError:
-        location = self._locations_of(output, expression)[0]
-        return BuildError(
-            BuildErrorKind.BAD_SUBSTITUTION, f"{self.applier} fails: {cause}", (location,), condition=condition
-        )
+        message, location = f"{self.applier} fails: {cause}", self._locations_of(output, expression)[0]
+        return BuildError(BuildErrorKind.BAD_SUBSTITUTION, message, (location,), condition=condition)
 
     def _locations_of(self, output: BuildOutput, expression: str) -> list[Location]:
         """The first in each file: a generator may put several into one object."""

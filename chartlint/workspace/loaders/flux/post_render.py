@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.errors import CannotRenderError
@@ -17,8 +18,8 @@ from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import is_unknown
-from chartlint.workspace.loaders.flux.builds import Within, location_of, stale_patches
-from chartlint.workspace.loaders.flux.objects import SourceObject
+from chartlint.workspace.loaders.flux.builds import location_of, stale_patches
+from chartlint.workspace.loaders.flux.objects import SourceObject, span_below
 
 _UNMATCHED = "which the build does not have"
 
@@ -32,13 +33,13 @@ class _PostRenderStep:
 
 @dataclass
 class PostRender:
-    source_object: SourceObject
+    helm_release: SourceObject
     builder: Builder
     flux: Version | None
     _steps: dict[Resource, _PostRenderStep] = field(default_factory=dict)  # the step that produced each object
 
     def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
-        release = HelmRelease(self.source_object.resource)
+        release = HelmRelease(self.helm_release.resource)
         roles = {ResourceClass.ORDINARY, ResourceClass.HOOK} if self._takes_hooks(release) else {ResourceClass.ORDINARY}
         resources, faults = [resource for resource in rendered if resource.role in roles], []
         for index, renderer in enumerate(list_at(release.spec, "postRenderers")):
@@ -53,11 +54,9 @@ class PostRender:
 
     def faults_of_its_own(self) -> list[BuildError]:
         """The post-renderer errors that do not depend on the chart's output, such as a patch that does not parse."""
-        unrelated = Resource(
-            {"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin("")
-        )
+        probe = Resource({"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin(""))
         try:
-            return [fault for fault in self.run((unrelated,))[1] if _UNMATCHED not in fault.message]
+            return [fault for fault in self.run((probe,))[1] if _UNMATCHED not in fault.message]
         except CannotRenderError:
             return []
 
@@ -76,11 +75,8 @@ class PostRender:
             span = next((setting.span for setting in settings), None) or step.provenance.edit(())
             return (concealing(span, is_value=True) if resource.kind == "Secret" else span).location
         common = ("spec", "commonMetadata", *path[1:])
-        return (
-            self.source_object.span(common).location
-            if len(path) > 2 and has(self.source_object.resource.body, common)
-            else None
-        )
+        is_common = len(path) > 2 and has(self.helm_release.resource.body, common)
+        return self.helm_release.span(common).location if is_common else None
 
     def _takes_hooks(self, release: HelmRelease) -> bool:
         """Flux 2.8.0 to 2.8.5 had Helm 4's default; 2.9 made it a setting."""
@@ -94,7 +90,7 @@ class PostRender:
     ) -> tuple[list[Resource], list[BuildError]]:
         bodies = [resource.body for resource in resources]
         build = self.builder.build(memory.tree_of(bodies), ".", edits)
-        provenance = Provenance(build, Within(self.source_object, path))
+        provenance = Provenance(build, partial(span_below, self.helm_release, path))
         faults = list(stale_patches(provenance, lambda _scope: bodies))
         for obstacle in build.obstacles:
             if not obstacle.is_certain or isinstance(obstacle.at, Location):

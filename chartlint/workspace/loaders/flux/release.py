@@ -1,6 +1,5 @@
 """A HelmRelease, rendered as helm-controller would."""
 
-import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,24 +16,20 @@ from chartlint.model.data import dig
 from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import BuildError, BuildErrorKind, Release, RenderOverrides, Requirement, UnreadValue
+from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import digest
 from chartlint.workspace.input import BuildResult, InputKind
-from chartlint.workspace.loaders.chart.release import built_from
-from chartlint.workspace.loaders.flux.charts import ChartSpec, Packaged, ReleaseBuildError, chart_spec
+from chartlint.workspace.loaders.flux.charts import ChartSpec, PackagedChart, ReleaseBuildError, chart_spec
 from chartlint.workspace.loaders.flux.objects import SourceObject
 from chartlint.workspace.loaders.flux.post_render import PostRender
 from chartlint.workspace.loaders.flux.sources import Sources
-from chartlint.workspace.loaders.flux.unknowns import Unknowns
-from chartlint.workspace.loaders.flux.unread import is_meant_for_others
-from chartlint.workspace.loaders.flux.values import Values, values_of
+from chartlint.workspace.loaders.flux.unknowns import UnknownValues
+from chartlint.workspace.loaders.flux.values import ReleaseValues, values_of
+from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from
 from chartlint.workspace.tools import Tools
-
-_ALL_AVAILABLE = frozenset({Requirement.CHART, Requirement.RENDER, Requirement.VARIANTS})
-_VERSION_KEYS = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))  # the first that is set counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +54,13 @@ class FluxRelease:
         return chart_spec(self.source_object, self.sources)
 
     @cached_property
-    def values(self) -> Values:
+    def values(self) -> ReleaseValues:
         return values_of(self.source_object, self.sources.index)
 
     @property
     def inputs(self) -> list[SourceObject]:
         """The objects that affect the release."""
-        holders = (part.holder for part in self.values.parts)
+        holders = (origin.holder for origin in self.values.origins)
         return list(filter(None, (self.source_object, self.chart.holder, self.chart.source, *holders)))
 
     def fingerprint(self) -> str:
@@ -82,10 +77,8 @@ class FluxRelease:
         except ChartlintError:
             raise
         except Exception as error:
-            return replace(
-                self._unrendered(Unchecked(self.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)),
-                crash=error,
-            )
+            gap = Unchecked(self.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)
+            return replace(self._unrendered(gap), crash=error)
 
     def _build(self) -> BuildResult:
         try:
@@ -97,10 +90,8 @@ class FluxRelease:
             reason = "it gets no chart, so none of its objects was checked"
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
         except InvalidChartError as error:
-            is_local = bool(self.chart.local_path)
-            fault = BuildError(
-                BuildErrorKind.INVALID_CHART, str(error), (error.location if is_local else self._chosen_at,)
-            )
+            location = error.location if self.chart.local_path else self._chosen_at
+            fault = BuildError(BuildErrorKind.INVALID_CHART, str(error), (location,))
             reason = "its chart does not load, so none of its objects was checked"
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
         except (CannotRenderError, CheckFailedError) as error:
@@ -113,18 +104,17 @@ class FluxRelease:
     def _namespace(self) -> str:
         return self.spec.target_namespace or self.tools.settings.namespace or "default"
 
-    def _package(self) -> Packaged:
-        for gap in self.sources.trees.files.unreadable(self.chart.local_values_files).values():
+    def _package(self) -> PackagedChart:
+        for gap in self.sources.files.unreadable(self.chart.local_values_files).values():
             raise CannotRenderError(f"its values file {gap.subject} is unknown: {gap.reason}", kind=gap.kind)
-        return self.chart.package(self.tools.resolver, self.sources.trees.files.root)
+        return self.chart.package(self.tools.resolver, self.sources.files.root)
 
-    def _request(self, packaged: Packaged) -> RenderRequest:
+    def _request(self, packaged: PackagedChart) -> RenderRequest:
         name = self.spec.release_name
         if is_unknown(name) or is_unknown(self._namespace) or not RELEASE_NAME.fullmatch(name):
-            raise CannotRenderError(
-                "its release name or namespace is unknown, or none that Helm takes", kind=UncheckedKind.UNKNOWN
-            )
-        layers = (*packaged.layers, *(part.layer for part in self.values.parts))
+            reason = "its release name or namespace is unknown, or Helm rejects it"
+            raise CannotRenderError(reason, kind=UncheckedKind.UNKNOWN)
+        layers = (*packaged.layers, *(origin.layer for origin in self.values.origins))
         texts = (json.dumps(self.values.data, ensure_ascii=False),)
         return RenderRequest(packaged.chart, name, self._namespace, texts, layers=layers)
 
@@ -134,7 +124,7 @@ class FluxRelease:
             self.spec.release_name,
             self._namespace,
             helm_release=self.source_object.resource,
-            available=_ALL_AVAILABLE,
+            available=FROM_CHART,
             faults=faults,
         )
         return BuildResult(InputKind.RELEASE, release, self._locate_own, (unchecked,))
@@ -144,41 +134,39 @@ class FluxRelease:
         request = self._request(packaged)
         if all(dig(self.spec.spec, action, "disableSchemaValidation") is True for action in ("install", "upgrade")):
             request = request.without_schemas()
-        renderer = self.tools.renderer(self.target, self.custom)
-        unknowns = Unknowns(self.values, renderer)
-        request, render = unknowns.render(request)
-        plain = built_from(InputKind.RELEASE, self.subject, self.subject, renderer, request, render)
+        unknowns = UnknownValues(self.values)
+        attempt = unknowns.render(RenderAttempt.of(self.tools.renderer(self.target, self.custom), request))
+        plain, render = built_from(attempt, self.subject, self.subject), attempt.render
         post_render = PostRender(self.source_object, self.tools.builder, self.target.flux)
         release = self._finished(plain.release, post_render, packaged)
 
-        def release_of(other: RenderRequest) -> Release | None:
-            with contextlib.suppress(InvalidChartError, CannotRenderError):
-                if (attempt := renderer.render(other)).rendered:
-                    built = built_from(InputKind.RELEASE, self.subject, self.subject, renderer, other, attempt)
-                    return self._finished(built.release, post_render, packaged)
-            return None
+        def release_of(other: RenderAttempt) -> Release | None:
+            return self._try_to_finish(built_from(other, self.subject, self.subject).release, post_render, packaged)
 
         unchecked = plain.unchecked
         if unknowns.description and not (render.rendered or render.faults or render.gaps):
             unchecked = (Unchecked(self.subject, f"it does not render without {unknowns.description}"),)
         elif unknowns.description:
-            unchecked += (Unchecked(self.subject, "some of its values are in no file; what they set was not checked"),)
+            reason = "some of its values are not in the repository; fields that use them were not checked"
+            unchecked += (Unchecked(self.subject, reason),)
         return BuildResult(
             InputKind.RELEASE,
             release,
             partial(self._locate, plain, post_render, packaged),
             (*unchecked, *plain.wants_values),
             inputs=plain.inputs if self.chart.local_path else frozenset(),
-            confirm=partial(unknowns.confirm, request, render, release_of),
+            confirm=partial(unknowns.confirm, attempt, release_of),
         )
 
-    def _finished(self, release: Release, post_render: PostRender, packaged: Packaged) -> Release:
-        def variant(overrides: RenderOverrides) -> Release | None:
-            other = release.variant(overrides)
-            try:
-                return self._finished(other, post_render, packaged) if other else None
-            except CannotRenderError:
-                return None
+    def _try_to_finish(
+        self, release: Release | None, post_render: PostRender, packaged: PackagedChart
+    ) -> Release | None:
+        try:
+            return release and self._finished(release, post_render, packaged)
+        except CannotRenderError:
+            return None
+
+    def _finished(self, release: Release, post_render: PostRender, packaged: PackagedChart) -> Release:
 
         resources, faults = post_render.run(release.resources)
         if faults and self.values.hidden:  # unknown values may enable the object that a patch targets
@@ -191,16 +179,13 @@ class FluxRelease:
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
             hidden_values=" and ".join(self.values.hidden),
-            variant=variant,
+            variant=lambda overrides: self._try_to_finish(release.variant(overrides), post_render, packaged),
             unread_values=partial(self._unread_values, packaged.chart),
         )
 
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         unread = unread_values(chart, self.values.data, self.tools.cache)
-        index = self.sources.index
-        return [
-            value for value in unread if not is_meant_for_others(value.path, self.source_object, self.values, index)
-        ]
+        return [value for value in unread if not self.values.is_meant_for_others(value.path, self.sources.index)]
 
     @property
     def _chosen_at(self) -> Location:
@@ -209,16 +194,15 @@ class FluxRelease:
         if spec.holder is not self.source_object:
             return self.source_object.span(("spec", "chartRef", "name")).location
         key = "version" if "version" in spec.fields else spec.name_key
-        return self.source_object.span((*spec.prefix, key)).location
+        return spec.location((key,))
 
     @property
     def _pinned_at(self) -> list[Location]:
         """The chart's version, where a HelmChart or an OCIRepository holds it. A change may touch nothing else."""
         spec = self.chart
-        keys = [key for key in _VERSION_KEYS if spec.holder is not self.source_object and dig(spec.fields, *key)]
-        return [
-            replace(spec.holder.span((*spec.prefix, *key)).location, label="chooses the version") for key in keys[:1]
-        ]
+        if spec.holder is self.source_object or not spec.version_key:
+            return []
+        return [replace(spec.location(spec.version_key), label="chooses the version")]
 
     def _locate_own(self, pointers: Sequence[Pointer]) -> list[Trace]:
         def location(pointer: Pointer) -> Location:
@@ -229,7 +213,7 @@ class FluxRelease:
         return [Trace(location(pointer)) for pointer in pointers]
 
     def _locate(
-        self, plain: BuildResult, post_render: PostRender, packaged: Packaged, pointers: Sequence[Pointer]
+        self, plain: BuildResult, post_render: PostRender, packaged: PackagedChart, pointers: Sequence[Pointer]
     ) -> list[Trace]:
         def for_chart(pointer: Pointer) -> Pointer:
             if not isinstance(pointer, Field):
@@ -242,7 +226,7 @@ class FluxRelease:
         traces = plain.locate(list(map(for_chart, pointers)))
         return traces if self.chart.local_path else [self._trace_for_remote_chart(trace, packaged) for trace in traces]
 
-    def _trace_for_remote_chart(self, trace: Trace, packaged: Packaged) -> Trace:
+    def _trace_for_remote_chart(self, trace: Trace, packaged: PackagedChart) -> Trace:
         """Users cannot edit a remote chart, so point to the value that they pass, or to the line that selects it."""
         chart = packaged.as_written
         directories = [member.location.file for _, member in chart.tree()]

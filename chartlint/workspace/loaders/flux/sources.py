@@ -1,57 +1,61 @@
 """Which of Flux's sources are this repository, and what they hold of it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference, references_in
 from chartlint.flux.urls import repository_of
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.cluster import Answer
-from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.files import Files
-from chartlint.workspace.loaders.flux.artifact import artifact_of, generated_artifact
+from chartlint.workspace.git import USUAL_DEFAULT_BRANCHES, is_same_name
+from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.objects import ObjectIndex
-from chartlint.workspace.loaders.flux.work_tree import USUAL_DEFAULT_BRANCHES, Ref, WorkTree, is_same_name, ref_of
 
 _BOOTSTRAPPED = Reference("GitRepository", BOOTSTRAP_NAME, BOOTSTRAP_NAME)
+_REF_FIELDS = ("commit", "digest", "name", "semver", "tag", "branch")  # in Flux's order of precedence
+_REF_PREFIXES = {"refs/heads/": "branch", "refs/tags/": "tag"}
+
+
+class Ref(NamedTuple):
+    """The Git or OCI reference that a source follows."""
+
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{'ref' if self.kind == 'name' else self.kind} {self.name}"
+
+
+def ref_of(source: Resource | None) -> Ref | None:
+    refs = (Ref(kind, as_text(dig(source.body, "spec", "ref", kind))) for kind in _REF_FIELDS) if source else ()
+    ref = next((ref for ref in refs if ref.name), None)
+    for prefix, kind in _REF_PREFIXES.items():
+        if ref and ref.name.startswith(prefix):
+            return Ref(kind, ref.name.removeprefix(prefix))
+    return ref
 
 
 @dataclass(frozen=True)
-class Home:
+class RootSource:
     """The source of a cluster's root Kustomization, which is this repository whatever its URL says."""
 
     source: Reference
     prefix: str = "."  # an OCI artifact is often built from a subdirectory
 
 
-@dataclass(eq=False)
-class Trees:
-    """Creates each file tree once, so that builds can be cached by tree."""
-
-    files: Files
-    work_tree: WorkTree
-    _made: dict[Any, FileTree | None] = field(default_factory=dict)
-
-    def artifact(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> FileTree:
-        key = (prefix, ignore, is_whole)
-        tree = self._made.get(key) or artifact_of(self.files.tree, prefix, ignore, is_whole=is_whole)
-        self._made[key] = tree
-        return tree
-
-    def generated(self, artifact: Any, sources: dict[str, FileTree | None]) -> FileTree | None:
-        key = (repr(artifact), *sources.items())
-        if key not in self._made:
-            self._made[key] = generated_artifact(self.files.tree, artifact, sources)
-        return self._made[key]
-
-
 @dataclass(frozen=True)
 class Sources:
-    trees: Trees
+    artifacts: Artifacts
     index: ObjectIndex
-    home: Home | None = None
+    root_source: RootSource | None = None
+
+    @property
+    def files(self) -> Files:
+        return self.artifacts.files
 
     def tree(self, reference: Reference, path: str) -> FileTree | None:
         """The files of the source that should contain `path`. None if the source is another repository."""
@@ -60,16 +64,16 @@ class Sources:
         if reference.kind == "ExternalArtifact":
             return self._generated(reference)
         source = self.index.resource(reference)
-        if self.home and reference == self.home.source:
+        if self.root_source and reference == self.root_source.source:
             return self._own(source)
         return self.at(text_at(source.body, "spec", "url") if source else "", path, source)
 
     def at(self, url: str, path: str, source: Resource | None = None) -> FileTree | None:
-        repository, own = repository_of(url), self._own_urls(source)
+        repository, own = repository_of(url), self.own_urls(source)
         if repository in own:
             return self._own(source)
-        is_namesake = any(is_same_name(repository, other) for other in own)
-        if own and repository and not is_namesake and not is_unknown(url):
+        has_same_name = any(is_same_name(repository, other) for other in own)
+        if own and repository and not has_same_name and not is_unknown(url):
             return None
         tree, wanted = self._own(source), in_source(path)
         return tree if tree and wanted != "." and (tree.is_directory(wanted) or wanted in tree.files) else None
@@ -77,18 +81,18 @@ class Sources:
     def other_ref(self, reference: Reference) -> Ref | None:
         """What a source with this repository's URL follows, if that is not the work tree."""
         source = self.index.resource(reference)
-        is_own = source and repository_of(text_at(source.body, "spec", "url")) in self._own_urls(source)
+        is_own = source and repository_of(text_at(source.body, "spec", "url")) in self.own_urls(source)
         return ref_of(source) if is_own and not self._own(source) else None
 
     @property
     def pending_ref(self) -> Ref | None:
         """The ref that the root's source follows, if the work tree is not known to be merged into it."""
-        root, work_tree = self._root, self.trees.work_tree
+        root, work_tree = self._root, self.artifacts.work_tree
         ref = ref_of(root)
         if not (root and ref) or root.kind != "GitRepository" or is_unknown(ref.name) or "${" in ref.name:
             return None
         # A range takes each new release, and releases are cut from the default branch.
-        if ref.kind == "semver" or not work_tree.is_namesake(text_at(root.body, "spec", "url")):
+        if ref.kind == "semver" or not work_tree.has_same_name(text_at(root.body, "spec", "url")):
             return None
         is_here = ref.kind == "branch" and (
             not work_tree.target_branch or ref.name in (work_tree.target_branch, work_tree.current_branch)
@@ -98,13 +102,14 @@ class Sources:
     @property
     def _root(self) -> Resource | None:
         """The root's source. With no entry point, that is the one with the name that bootstrap gives."""
-        return self.index.resource(self.home.source if self.home else _BOOTSTRAPPED)
+        return self.index.resource(self.root_source.source if self.root_source else _BOOTSTRAPPED)
 
-    def _own_urls(self, source: Resource | None) -> set[str]:
-        root = self._root if self.home else None
+    def own_urls(self, source: Resource | None = None) -> set[str]:
+        """The URL of the root's source, and the repository's remotes where they can apply to `source`."""
+        root = self._root if self.root_source else None
         of_root = {repository_of(text_at(root.body, "spec", "url"))} - {""} if root else set()
         is_git = of_root or not source or source.kind == "GitRepository"
-        return of_root | (self.trees.work_tree.urls if is_git else set())
+        return of_root | (self.artifacts.work_tree.urls if is_git else set())
 
     def _own(self, source: Resource | None) -> FileTree | None:
         """The files of a source with this repository's URL. None if it follows another branch, a tag or a commit."""
@@ -116,15 +121,15 @@ class Sources:
         else:
             is_whole = answer is Answer.YES
         spec = map_at(source.body, "spec") if source else {}
-        is_like_root = self.home and (not source or source.kind == self.home.source.kind)
-        prefix = self.home.prefix if self.home and is_like_root else "."
-        return self.trees.artifact(prefix, text_at(spec, "ignore"), is_whole=is_whole and not spec.get("include"))
+        is_like_root = self.root_source and (not source or source.kind == self.root_source.source.kind)
+        prefix = self.root_source.prefix if self.root_source and is_like_root else "."
+        return self.artifacts.of(prefix, text_at(spec, "ignore"), is_whole=is_whole and not spec.get("include"))
 
     def _is_work_tree(self, source: Resource, ref: Ref | None, root_ref: Ref | None) -> Answer:
         """For a source that does not follow what the root's source does."""
         if not ref or source.kind != "GitRepository" or is_unknown(ref.name):
             return Answer.UNKNOWN
-        work_tree = self.trees.work_tree
+        work_tree = self.artifacts.work_tree
         target = work_tree.target_branch or (root_ref.name if root_ref and root_ref.kind == "branch" else "")
         branches = [work_tree.current_branch, *([target] if target else USUAL_DEFAULT_BRANCHES)]
         if ref.kind == "branch" and ref.name in branches:
@@ -132,8 +137,7 @@ class Sources:
         return Answer.UNKNOWN if ref.kind == "branch" and not target else Answer.NO
 
     def _generated(self, reference: Reference) -> FileTree | None:
-        for source_object in reversed(self.index.of_kind("ArtifactGenerator")):
-            generator = source_object.resource
+        for generator in reversed(self.index.of_kind("ArtifactGenerator")):
             artifacts = list_at(generator.body, "spec", "artifacts")
             artifact = next((entry for entry in artifacts if dig(entry, "name") == reference.name), None)
             if artifact and generator.namespace in ("", reference.namespace):
@@ -141,7 +145,7 @@ class Sources:
                     text_at(generator.body, *entry.path, "alias"): self._copied(entry)
                     for entry in references_in(generator, "spec", "sources")
                 }
-                return self.trees.generated(artifact, sources)
+                return self.artifacts.generated(artifact, sources)
         return None
 
     def _copied(self, reference: Reference) -> FileTree | None:

@@ -15,12 +15,12 @@ from chartlint.model.secrets import redact
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
+from chartlint.workspace.files import Files
 from chartlint.workspace.input import InputKind
+from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet, guarded
-from chartlint.workspace.loaders.flux.objects import ObjectIndex, SourceObject
-from chartlint.workspace.loaders.flux.sources import Home, Sources, Trees, in_source, path_of
-from chartlint.workspace.loaders.flux.work_tree import Ref
+from chartlint.workspace.loaders.flux.objects import ManifestSet, ObjectIndex, SourceObject, try_build
+from chartlint.workspace.loaders.flux.sources import Ref, RootSource, Sources, in_source, path_of
 
 _MOST_PASSES = 6
 _MOST_KUSTOMIZATIONS = 10_000
@@ -44,11 +44,11 @@ class _WalkInputs(NamedTuple):
 
 
 @dataclass
-class Assembly:
+class ClusterContents:
     """Everything that a set of root Kustomizations applies."""
 
-    trees: Trees
-    home: Home | None
+    artifacts: Artifacts
+    root_source: RootSource | None
     nodes: list[KustomizationNode] = field(default_factory=list)
     _indexes: dict[str, ObjectIndex] = field(default_factory=dict)
 
@@ -57,12 +57,12 @@ class Assembly:
         self.sources(node.destination).index.add(node.manifest_set.objects)
 
     def sources(self, destination: str) -> Sources:
-        return Sources(self.trees, self._indexes.setdefault(destination, ObjectIndex()), self.home)
+        return Sources(self.artifacts, self._indexes.setdefault(destination, ObjectIndex()), self.root_source)
 
     def applies(self, kustomization: SourceObject) -> bool:
         """Whether one with that name and path is applied by another Kustomization here."""
         children = (node.kustomization for node in self.nodes if node.parent and node.parent.kustomization)
-        return any(child and _course(child) == _course(kustomization) for child in children)
+        return any(child and _name_and_path(child) == _name_and_path(kustomization) for child in children)
 
     @property
     def files(self) -> set[str]:
@@ -72,40 +72,46 @@ class Assembly:
 @dataclass(frozen=True)
 class FoundCluster:
     name: str
-    directories: tuple[str, ...]  # that set it apart from the other clusters
-    assembly: Assembly
-    background: frozenset[KustomizationNode] = frozenset()  # what is in no file, or is checked with another cluster
+    directories: tuple[str, ...]  # the paths by which the config can refer to it
+    contents: ClusterContents
+    background: frozenset[KustomizationNode] = frozenset()  # implied, or checked with another cluster
     condition: str = ""  # why it may not exist as it was found
     root: SourceObject | None = None  # only if the files declare it
     flux: Version | None = None
-    is_sample: bool = False  # it holds what may not be deployed, and so says nothing of the rest
+    is_sample: bool = False  # it may not be deployed, so it is no evidence about other files
 
 
 @dataclass(frozen=True)
 class Walker:
-    trees: Trees
+    artifacts: Artifacts
     builds: Builds
     jobs: int
     _manifest_sets: dict[tuple[SourceObject, _WalkInputs], ManifestSet] = field(default_factory=dict)
 
-    def walk(
-        self, seeds: Sequence[KustomizationNode], roots: Sequence[SourceObject] = (), home: Home | None = None
-    ) -> Assembly:
-        """`seeds` are applied by unknown means; `roots` are Kustomizations that are in the cluster from the start.
+    @property
+    def files(self) -> Files:
+        return self.builds.files
 
-        Variables and sources may come from any Kustomization, in any order, so it goes round until they are settled.
+    def walk(
+        self,
+        top_level: Sequence[KustomizationNode],
+        roots: Sequence[SourceObject] = (),
+        root_source: RootSource | None = None,
+    ) -> ClusterContents:
+        """`top_level` is applied by unknown means; `roots` are Kustomizations that are in the cluster from the start.
+
+        Variables and sources may come from any Kustomization, in any order, so the walk repeats until they are stable.
         """
-        known = Assembly(self.trees, home)
+        known = ClusterContents(self.artifacts, root_source)
         roots = [self._settled(root, known.sources("")) for root in roots]
         for _ in range(_MOST_PASSES):
-            assembly, used = self._pass(seeds, roots, known)
+            contents, used = self._pass(top_level, roots, known)
             if all(
-                inputs == _inputs(source_object, assembly.sources(location))
-                for (source_object, location), inputs in used.items()
+                inputs == _inputs(obj, contents.sources(destination)) for (obj, destination), inputs in used.items()
             ):
                 break
-            known = assembly
-        return assembly
+            known = contents
+        return contents
 
     def _settled(self, root: SourceObject, sources: Sources) -> SourceObject:
         """A root that applies itself substitutes its own variables, and Flux then uses the result."""
@@ -113,56 +119,46 @@ class Walker:
             if "${" not in str(written := _substitute_of(root)):
                 break
             applied = self._node(root, None, _inputs(root, sources)).manifest_set.objects
-            counterpart = next(
-                (
-                    source_object
-                    for source_object in applied
-                    if title_of(source_object.resource) == title_of(root.resource)
-                ),
-                root,
-            )
+            counterpart = next((obj for obj in applied if title_of(obj.resource) == title_of(root.resource)), root)
             if _substitute_of(counterpart) == written:
                 break
             root = counterpart
         return root
 
     def _pass(
-        self, seeds: Sequence[KustomizationNode], roots: Sequence[SourceObject], earlier: Assembly
-    ) -> tuple[Assembly, dict[tuple[SourceObject, str], _WalkInputs]]:
-        assembly, known = Assembly(self.trees, earlier.home), Assembly(self.trees, earlier.home)
+        self, top_level: Sequence[KustomizationNode], roots: Sequence[SourceObject], earlier: ClusterContents
+    ) -> tuple[ClusterContents, dict[tuple[SourceObject, str], _WalkInputs]]:
+        contents = ClusterContents(self.artifacts, earlier.root_source)
+        known = ClusterContents(self.artifacts, earlier.root_source)
         for node in earlier.nodes:
             known.add(node)
         used: dict[tuple[SourceObject, str], _WalkInputs] = {}
         seen: set[tuple[str, str]] = set()
-        nodes = list(seeds)
+        nodes = list(top_level)
         waiting: list[tuple[SourceObject, KustomizationNode | None]] = [(root, None) for root in roots]
         with ThreadPoolExecutor(self.jobs) as pool:
             while nodes or waiting:
                 for node in nodes:
-                    assembly.add(node)
+                    contents.add(node)
                     known.add(node)
-                    waiting += [
-                        (source_object, node)
-                        for source_object in node.manifest_set.objects
-                        if is_kustomization(source_object.resource)
-                    ]
+                    waiting += [(obj, node) for obj in node.manifest_set.objects if is_kustomization(obj.resource)]
                 wave = []
                 for kustomization, parent in waiting:
-                    location = parent.destination if parent else ""
-                    identity = (location, title_of(kustomization.resource))
+                    destination = parent.destination if parent else ""
+                    identity = (destination, title_of(kustomization.resource))
                     if identity not in seen and len(seen) < _MOST_KUSTOMIZATIONS:
                         seen.add(identity)
-                        used[kustomization, location] = _inputs(kustomization, known.sources(location))
-                        wave.append((kustomization, parent, used[kustomization, location]))
+                        used[kustomization, destination] = _inputs(kustomization, known.sources(destination))
+                        wave.append((kustomization, parent, used[kustomization, destination]))
                 nodes, waiting = list(pool.map(lambda job: self._node(*job), wave)), []
-        return assembly, used
+        return contents, used
 
     def _node(
         self, kustomization: SourceObject, parent: KustomizationNode | None, inputs: _WalkInputs
     ) -> KustomizationNode:
         resource, key = kustomization.resource, (kustomization, inputs)
         if key not in self._manifest_sets:
-            self._manifest_sets[key] = guarded(title_of(resource), lambda: self._manifest_set(kustomization, inputs))
+            self._manifest_sets[key] = try_build(title_of(resource), self._manifest_set, kustomization, inputs)
         is_suspended = dig(resource.body, "spec", "suspend") is True
         condition = f"once {title_of(resource)} is resumed" if is_suspended else parent.condition if parent else ""
         destination = kube_config_of(resource) or (parent.destination if parent else "")
@@ -174,7 +170,7 @@ class Walker:
         directory, shown = in_source(written), redact(written, kustomization.secrets)
         kind = UncheckedKind.EXTERNAL
         if is_unknown(written):
-            reason, kind = "its path holds a variable that no file sets", UncheckedKind.UNKNOWN
+            reason, kind = "its path holds a variable that the repository does not set", UncheckedKind.UNKNOWN
         elif inputs.other_ref:
             reason = f"its source follows the {inputs.other_ref}, not the work tree, so what it applies is unknown"
         elif not tree:
@@ -183,13 +179,12 @@ class Walker:
             return self.builds.applied(kustomization, tree, directory, inputs.variables)
         else:
             absence = tree.absence(directory)
-            cause = "is a file, not a folder" if directory in tree.files else absence.reason
+            cause = "is a file, not a directory" if directory in tree.files else absence.reason
             if absence.is_certain:
                 message = f"{title} cannot be built: its path {shown} {cause}"
-                fault = BuildError(
-                    BuildErrorKind.MISSING_PATH, message, (kustomization.span(("spec", "path")).location,)
-                )
-                return ManifestSet(title, faults=(fault,), is_whole=False, sort=InputKind.KUSTOMIZATION)
+                location = kustomization.span(("spec", "path")).location
+                fault = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
+                return ManifestSet(title, faults=(fault,), is_whole=False, kind=InputKind.KUSTOMIZATION)
             reason = f"its path {shown} {cause} here"
         return ManifestSet(title, unchecked=(Unchecked(title, reason, kind=kind),), is_whole=False)
 
@@ -209,5 +204,5 @@ def _substitute_of(kustomization: SourceObject) -> object:
     return dig(kustomization.resource.body, "spec", "postBuild", "substitute")
 
 
-def _course(kustomization: SourceObject) -> tuple[str, str]:
+def _name_and_path(kustomization: SourceObject) -> tuple[str, str]:
     return kustomization.resource.name, path_of(kustomization.resource)

@@ -90,7 +90,7 @@ def test_a_blank_default_gives_one_warning_that_names_it(case: str, tmp_path: Pa
     report = cli.check(cli.write(tmp_path, files))
 
     assert levels(report) == ["warning"], report.stdout
-    assert names in report.findings[0].message.partition(";")[0]
+    assert names in report.findings[0].message.partition("(unless the chart is given values: ")[2]
 
 
 @pytest.mark.parametrize("case", BROKEN)
@@ -107,7 +107,7 @@ def test_all_blanks_of_a_chart_share_the_warning_and_hide_no_error(tmp_path: Pat
     report = cli.check(cli.write(tmp_path, web(SECRET_NAME, "login: {secret: ''}\nport:", **others)))
 
     assert levels(report) == ["error", "warning"]
-    assert "(login.secret, port)" in report.findings[1].message
+    assert report.findings[1].message.endswith("(unless the chart is given values: login.secret, port)")
 
 
 @pytest.mark.parametrize("template", [SECRET_NAME, HOST])

@@ -6,7 +6,7 @@ import pytest
 
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.workspace.loaders.flux.manifest_set import guarded
+from chartlint.workspace.loaders.flux.objects import try_build
 from chartlint.workspace.workspace import Settings, open_workspace
 from tests.support import cli
 from tests.support.flux import OLD_BUDGET, cluster_set, config_map, kustomization, made, release
@@ -22,23 +22,23 @@ def tasks(tmp_path):
 
 
 def test_a_release_is_built_once_in_a_cluster_that_holds_a_crd(tasks):
-    cluster, task_input, _ = tasks[-1]
-    assert cluster.releases()[0] is cluster.build(task_input).release
+    cluster, item, _ = tasks[-1]
+    assert cluster.releases()[0] is cluster.build(item).release
 
 
 def test_tasks_reach_a_spawned_worker(tasks):
-    cluster, task_input, _ = pickle.loads(pickle.dumps(tasks))[-1]
-    release = cluster.build(task_input).release
+    cluster, item, _ = pickle.loads(pickle.dumps(tasks))[-1]
+    release = cluster.build(item).release
     assert release.rendered
     assert cluster.owner_of(cluster.list("HelmRelease")[0])
     assert release.helm_release is cluster.list("HelmRelease")[0]
 
 
-def test_a_crash_in_the_assembly_waits_for_the_engine():
-    batch = guarded("apps", lambda: {}["absent"])
-    assert not batch.is_whole
+def test_a_crash_in_a_build_waits_for_the_engine():
+    manifest_set = try_build("apps", lambda: {}["absent"])
+    assert not manifest_set.is_whole
     with pytest.raises(KeyError):
-        batch.build()
+        manifest_set.build()
 
 
 def test_variables_touch_what_they_are_substituted_into(tmp_path):

@@ -1,34 +1,33 @@
-"""Seeds: what could only be applied from outside the files.
+"""Top-level files: the kustomizations that no other includes, and the manifests that no kustomization lists.
 
-Those are the kustomizations that no other includes, and the manifests that none lists.
+Only something outside the repository can apply them.
 """
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from chartlint.documents.fragment import fragments_of
-from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization
+from chartlint.flux.references import KUSTOMIZE_GROUP
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of
-from chartlint.model.data import dig, has, text_at
+from chartlint.model.data import dig, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.release import BuildErrorKind
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.entries import closure
-from chartlint.workspace.loaders.flux.manifest_set import ManifestSet, guarded
-from chartlint.workspace.loaders.flux.objects import LooseObject, SourceObject
+from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet, try_build
 from chartlint.workspace.loaders.flux.post_build import decrypted, without_variables
 from chartlint.workspace.loaders.manifests import ManifestFile
 
 
-def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection[str] = ()) -> dict[str, set[str]]:
-    """The file of each accepted seed that is not among `reached`, with all the files that it reads.
+def top_level_files(files: Files, accepts: Callable[[str], bool], reached: Collection[str] = ()) -> dict[str, set[str]]:
+    """Each accepted top-level file that is not among `reached`, with all the files that it reads.
 
     A kustomization that is not accepted, such as a test's overlay, does not hide what it includes.
     """
     reads = {
-        file: closure(files.tree, directory_of(file), None) if is_kustomization_file(file, files) else {file}
+        file: closure(files.tree, directory_of(file), None) if _is_kustomization_file(file, files) else {file}
         for file in files.manifests
         if file not in reached
     }
@@ -42,37 +41,25 @@ def seed_files(files: Files, accepts: Callable[[str], bool], reached: Collection
             del reads[file]
 
 
-def flux_seeds(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, ManifestSet]:
-    """Those that may hold a Flux Kustomization."""
+def build_flux_files(reads_by_file: dict[str, set[str]], builds: Builds) -> dict[str, ManifestSet]:
+    """Builds the top-level files that may hold a Flux Kustomization."""
     return {
-        file: seed(file, builds)
+        file: build_top_level(file, builds)
         for file, reads in reads_by_file.items()
         if any(KUSTOMIZE_GROUP in builds.files.source(read).text for read in reads)
     }
 
 
-def kustomizations_in(manifest_set: ManifestSet) -> list[SourceObject]:
-    """Flux's, without those that have no source, as a patch has none."""
-    kustomizations = (
-        source_object for source_object in manifest_set.objects if is_kustomization(source_object.resource)
-    )
-    return [
-        source_object for source_object in kustomizations if has(source_object.resource.body, ("spec", "sourceRef"))
-    ]
-
-
-def seed(file: str, builds: Builds) -> ManifestSet:
+def build_top_level(file: str, builds: Builds) -> ManifestSet:
     files = builds.files
-
-    def build() -> ManifestSet:
-        if not is_kustomization_file(file, files):
-            return _loose(file, files)
-        return builds.plain(files.tree, directory_of(file)) if files.use_flux else _outside_flux(file, builds)
-
-    return guarded(files.shown(file), build)
+    if not _is_kustomization_file(file, files):
+        return try_build(files.shown(file), _loose, file, files)
+    if files.use_flux:
+        return try_build(files.shown(file), builds.plain, files.tree, directory_of(file))
+    return try_build(files.shown(file), _outside_flux, file, builds)
 
 
-def is_kustomization_file(file: str, files: Files) -> bool:
+def _is_kustomization_file(file: str, files: Files) -> bool:
     """A Flux Kustomization is sometimes saved under the same name."""
     if file.rpartition("/")[2] not in KUSTOMIZATION_NAMES or files.tree.kustomization_in(directory_of(file)) != file:
         return False
@@ -80,20 +67,19 @@ def is_kustomization_file(file: str, files: Files) -> bool:
 
 
 def _is_component(file: str, files: Files) -> bool:
-    documents = files.source(file).documents if is_kustomization_file(file, files) else ()
+    documents = files.source(file).documents if _is_kustomization_file(file, files) else ()
     return any(dig(document.value, "kind") == "Component" for document in documents)
 
 
 def _outside_flux(file: str, builds: Builds) -> ManifestSet:
-    """Nothing says how, or whether, such a kustomization is built: with plugins, perhaps, or after a script."""
+    """Without Flux, a failed build is not a finding: the real build may use plugins, or run after a script."""
     files = builds.files
     try:
         manifest_set = builds.plain(files.tree, directory_of(file))
     except ChartlintError as error:
         failure = error if isinstance(error, CheckFailedError) else CheckFailedError(str(error))
-        return ManifestSet(
-            files.shown(file), unchecked=(failure.unchecked(files.shown(file)),), files=frozenset([file])
-        )
+        subject = files.shown(file)
+        return ManifestSet(subject, unchecked=(failure.unchecked(subject),), files=frozenset([file]))
     gaps = [
         Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
         for fault in manifest_set.faults
@@ -111,14 +97,8 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
 def _loose(file: str, files: Files) -> ManifestSet:
     built = ManifestFile(files.shown(file), files.root / file, files.root, named=file in files.selected).build()
     fragments = fragments_of(files.source(file)) if built.release.resources else []
-    objects = tuple(
-        LooseObject(
-            replace(
-                resource, body=decrypted(without_variables(resource.body)), origin=replace(resource.origin, file=file)
-            ),
-            file,
-            fragments[resource.origin.document],
-        )
-        for resource in built.release.resources
-    )
-    return ManifestSet(files.shown(file), objects, built.release.faults, built.unchecked, frozenset([file]))
+    objects = []
+    for written in built.release.resources:
+        body, origin = decrypted(without_variables(written.body)), replace(written.origin, file=file)
+        objects.append(LooseObject(replace(written, body=body, origin=origin), file, fragments[origin.document]))
+    return ManifestSet(files.shown(file), tuple(objects), built.release.faults, built.unchecked, frozenset([file]))
