@@ -1,25 +1,36 @@
-"""The entries of Secrets that a chart makes up."""
+"""The entries of Secrets that a chart generates."""
 
 import re
 
-from chartlint.analysis.templates import own_code, with_helpers
+from chartlint.analysis.templates import template_of, templates_run
 from chartlint.kube.stored import decoded, secret_data
 from chartlint.model.data import KeyPath, has, leaves, map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
+from chartlint.template.syntax import Action, Template, parse
 
-RANDOM = re.compile(r"\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|shuffle|genPrivateKey)\b")
+_RANDOM = ("randAlphaNum", "randAlpha", "randNumeric", "randAscii", "randBytes", "randInt", "uuidv4", "shuffle")
 _SALTED_HASH = re.compile(r"\$2[aby]\$\d\d\$")
 
 
-def random_code(release: Release, secret: Resource) -> list[str]:
-    """The pieces of template code behind a Secret that call a random function."""
+def is_random(action: Action) -> bool:
+    return action.calls(*_RANDOM, "genPrivateKey")
+
+
+def templates_behind(release: Release, resource: Resource) -> list[Template]:
+    """All that may run when the object renders. With `tpl`, that includes the templates in the values."""
+    templates = templates_run(release, template_of(release, resource))
+    if any(action.calls("tpl") for template in templates for action in template.actions):
+        texts = {value for _, value in leaves(release.values) if isinstance(value, str) and "{{" in value}
+        templates += (template for text in texts for template in templates_run(release, parse(text)))
+    return templates
+
+
+def random_templates(release: Release, secret: Resource) -> list[Template]:
+    """The templates behind a Secret that call a random function. Only a second render shows what is random."""
     if (secret.group, secret.kind) != ("", "Secret") or not secret_data(secret):
         return []
-    pieces = list(with_helpers(release, own_code(release, secret), secret.origin.file))
-    if any("tpl" in code for code in pieces):
-        pieces += (value for _, value in leaves(release.values) if isinstance(value, str) and "{{" in value)
-    return list(filter(RANDOM.search, pieces))
+    return [template for template in templates_behind(release, secret) if any(map(is_random, template.actions))]
 
 
 def is_looked_up(release: Release, resource: Resource) -> bool:
@@ -28,7 +39,7 @@ def is_looked_up(release: Release, resource: Resource) -> bool:
 
 
 def changed_keys(secret: Resource, variant: Release) -> list[str]:
-    """Certificates are meant to be made anew, and a salted hash differs for the same password."""
+    """Certificates are meant to be generated again, and a salted hash differs for the same password."""
     data = secret_data(secret)
     other = next(map(secret_data, _counterparts(secret, variant)), {})
     texts = {key: decoded(value) for key, value in data.items() if other.get(key, value) != value}

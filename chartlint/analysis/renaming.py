@@ -1,12 +1,12 @@
 """What changes the name of an object from one release to the next."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from chartlint.analysis.change import as_upgrade_of
-from chartlint.analysis.templates import is_named_by_content, is_named_by_time, is_renamed
+from chartlint.analysis.templates import has_literal_name, is_named_by_content, is_renamed, time_in_name
 from chartlint.analysis.version_inputs import all_at_once, unset_version_inputs, version_inputs
+from chartlint.model.cluster import Answer
 from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
@@ -19,6 +19,7 @@ class Renaming:
     when: str
     cause: Pointer | None = None
     at_every_upgrade: bool = False
+    condition: str = ""
 
     @property
     def related(self) -> tuple[tuple[Pointer, str], ...]:
@@ -28,12 +29,13 @@ class Renaming:
 def renamings(release: Release, resources: Iterable[Resource]) -> Iterator[Renaming | Unchecked]:
     suspects = []
     for resource in resources:
-        if _has_literal_name(release, resource):
+        if has_literal_name(release, resource):
             continue
         if is_named_by_content(release, resource):
             yield Renaming(resource, "with the content that it hashes")
-        elif is_named_by_time(release, resource):
-            yield Renaming(resource, "with the time", at_every_upgrade=True)
+        elif (has_time := time_in_name(release, resource)) is not Answer.NO:
+            condition = "if the timestamp in its name comes from `now`" if has_time is Answer.UNKNOWN else ""
+            yield Renaming(resource, "with the time", at_every_upgrade=True, condition=condition)
         else:
             suspects.append(resource)
     if suspects:
@@ -67,11 +69,6 @@ def _by_variants(release: Release, suspects: list[Resource]) -> Iterator[Renamin
         else:
             reason = f"it does not render with {version_input.name} changed, so whether a name moves with it is unknown"
             yield Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED)
-
-
-def _has_literal_name(release: Release, resource: Resource) -> bool:
-    line = rf"""^metadata:\r?\n(?:[ \t{{#].*\n)*? {{1,2}}name: *["']?{re.escape(resource.name)}["']?\s*$"""
-    return bool(re.search(line, release.template(resource.origin.file), re.M))
 
 
 def _renamed(suspects: list[Resource], release: Release, variant: Release) -> list[Resource]:

@@ -1,59 +1,82 @@
-"""What the template behind an object may do. The text only shows where to look; the rendered object decides."""
+"""What the template of an object may do. The code shows where to look, and a render decides."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
 
+from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, as_text, dig, leaves
+from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
-from chartlint.template.actions import Action, scan
+from chartlint.template.actions import branches, feeding, is_only_a_test, selections, truth, values_named, writers
+from chartlint.template.objects import NameLine, deciding_actions, name_lines
+from chartlint.template.syntax import Action, Template, parse
 
-_NAME_LINE = re.compile(r"^ {0,4}name:.*", re.M)
-_OWN_NAME = re.compile(r"^metadata:.*\n(?:[ {#].*\n)*? +name:", re.M)
-_HASH_FUNCTIONS = ("sha1sum", "sha256sum", "sha512sum", "adler32sum")
-_DATE_FUNCTIONS = ("date", "dateInZone", "date_in_zone")
+_HASHES = ("sha1sum", "sha256sum", "sha512sum", "adler32sum")
+_ENCODERS = ("toYaml", "toJson", "toRawJson", "toPrettyJson")
+_CHOICES = ("default", "coalesce", "ternary", "or", "and")
 _DIGITS = re.compile(r"[0-9]+")
 _DIGEST = re.compile(r"(?=[a-f]{0,3}[0-9])[0-9a-f]{4,}")
-_VALUE = re.compile(r"\.Values\b((?:\.\w+)*)")
-# A hash of names alone only shortens them.
-_CONTENT = re.compile(r"\.Values\b[\w.]*+(?<!Override)(?<![nN]ame)|\.Files|\.Template|\bto(Yaml|(Raw|Pretty)?Json)\b")
+_TIMESTAMP = re.compile(r"(?<!\d)(20\d\d[-.]?[01]\d[-.]?[0-3]\d|1[7-9]\d{8}(?!\d))")  # a date, or Unix time
+
+
+def template_of(release: Release, resource: Resource) -> Template:
+    return _parser(release)(release.template(resource.origin.file), resource.origin.file)
 
 
 def own_code(release: Release, resource: Resource) -> str:
     """The actions of the template that renders the object, one a line."""
-    return _code_in(release.template(resource.origin.file))
+    return _code(template_of(release, resource).actions)
 
 
-def with_helpers(release: Release, code: str, file: str = "") -> Iterator[str]:
-    """The code, then that of each helper that it calls at any depth, and of each file beside `file`."""
-    yield code
-    yield from map(_code_in, _called(release, scan(code).actions, file))
+def with_helpers(release: Release, code: str) -> Iterator[str]:
+    """The code, then that of each helper that it calls at any depth."""
+    return (_code(template.actions) for template in templates_run(release, parse(code)))
 
 
 def conditions(release: Release, resource: Resource) -> str:
-    """The code that may decide whether the object is rendered at all."""
-    return _code(_feeding(release, *_tests_in(release.template(resource.origin.file))))
+    return _code(condition_actions(release, resource))
 
 
-def name_code(release: Release, resource: Resource) -> str:
-    """The code that may produce the object's name."""
-    return _code(_name_actions(release, resource))
+def templates_run(release: Release, start: Template) -> list[Template]:
+    """The template, and each helper and file that it includes at any depth."""
+    templates = [start]
+    for template in templates:
+        called = (found for action in template.actions for found in _called(release, action, start.name))
+        templates += [found for found in dict.fromkeys(called) if found not in templates]
+    return templates
 
 
-def values_in(code: str, resource: Resource) -> list[KeyPath]:
-    """The values that the object's code reads by their full path, as keys of the top chart's values."""
-    return [(*subchart_of(resource), *keys.split(".")[1:]) for keys in _VALUE.findall(code)]
+def condition_actions(release: Release, resource: Resource) -> list[Action]:
+    """The actions that may decide whether the object is rendered at all."""
+    return _feeding(release, resource, deciding_actions(template_of(release, resource), resource.kind), conditions=True)
 
 
-def asks_which_action(release: Release, resource: Resource) -> bool:
-    """Whether an install may render the object while an upgrade does not."""
-    return bool(re.search(r"\.Release\.(IsInstall|IsUpgrade|Revision)", conditions(release, resource)))
+def name_actions(release: Release, resource: Resource) -> list[Action]:
+    """The actions that may produce the object's name, in any branch."""
+    return _feeding(release, resource, [action for line in _name_lines(release, resource) for action in line.actions])
+
+
+def values_read(release: Release, resource: Resource, actions: Iterable[Action]) -> list[KeyPath]:
+    """As keys of the top chart's values. An action that only tests or renames a value does not count."""
+    keys, values = subchart_of(resource), _own_values(release, resource)
+    reads = ((action, path) for action in actions for path in values_named(action, values))
+    return [(*keys, *path) for action, path in reads if not is_only_a_test(action, dig(values, *path))]
 
 
 def subchart_of(resource: Resource) -> tuple[str, ...]:
-    """The key under which the values of the object's own chart lie."""
+    """The key that holds the values of the object's own chart."""
     return tuple(re.findall(r"(?:^|/)charts/([^/]+)", resource.origin.file))
+
+
+def asks_which_action(release: Release, resource: Resource) -> bool:
+    """Whether an install renders the object and an upgrade does not, even on the same cluster."""
+    if not any(action.reads("IsInstall", "IsUpgrade", "Revision") for action in condition_actions(release, resource)):
+        return False
+    upgrade = release.variant(RenderOverrides(revision=2))
+    return not upgrade or str(resource) not in map(str, upgrade.resources)
 
 
 def is_renamed(resource: Resource, release: Release, variant: Release) -> bool:
@@ -66,140 +89,163 @@ def is_renamed(resource: Resource, release: Release, variant: Release) -> bool:
     return resource.name not in names(variant) and bool(names(variant) - names(release))
 
 
+def has_literal_name(release: Release, resource: Resource) -> bool:
+    lines = name_lines(template_of(release, resource), resource.kind, resource.name)
+    return bool(lines) and not any(line.actions for line in lines)
+
+
 def is_named_by_revision(release: Release, resource: Resource) -> bool:
-    if ".Release.Revision" not in name_code(release, resource):
+    if not any(action.reads("Revision") for action in name_actions(release, resource)):
         return False
     if variant := release.variant(RenderOverrides(revision=2)):
         return is_renamed(resource, release, variant)
-    return bool(_DIGITS.search(_computed_part(release, resource)))
+    return _name_holds(release, resource, lambda action: action.reads("Revision"), _DIGITS) is not Answer.NO
 
 
 def is_named_by_time(release: Release, resource: Resource) -> bool:
-    """Whether the rendered name holds a timestamp. Two renders cannot show that, as they may run in the same second."""
-    if not re.search(r"\d\d", resource.name):
-        return False
-    actions = _name_actions(release, resource)
-    if not _reads_clock(actions):
-        return False
-    is_hashed = _reads_clock(_hashed(release, actions))
-    layouts = [] if is_hashed else [text for action in actions for text in _date_layouts(action)]
-    shortest = min((max(map(len, _DIGITS.findall(layout))) for layout in layouts), default=2)
-    # `trunc` may cut the time of day off a long timestamp. The date has 8 digits.
-    return any(len(digits) >= min(shortest, 8) for digits in _DIGITS.findall(_computed_part(release, resource)))
+    return time_in_name(release, resource) is not Answer.NO
+
+
+def time_in_name(release: Release, resource: Resource) -> Answer:
+    """Two renders cannot show this, because they may run in the same second.
+
+    Unknown if the name has a timestamp, but the branch that calls `now` may not be the one that wrote it.
+    """
+    answer = _name_holds(release, resource, _reads_clock, re.compile(r"\d\d"))
+    return Answer.NO if answer is Answer.UNKNOWN and not _TIMESTAMP.search(resource.name) else answer
 
 
 def is_named_by_content(release: Release, resource: Resource) -> bool:
-    """Whether the rendered name holds a hash of values or files."""
-    if not _DIGEST.search(resource.name):
-        return False
-    code = _code(_hashed(release, _name_actions(release, resource)))
-    sources = [found[0] for found in _CONTENT.finditer(code)]
-    if not sources or not _DIGEST.search(_computed_part(release, resource)):
-        return False
+    return content_in_name(release, resource) is not Answer.NO
+
+
+def content_in_name(release: Release, resource: Resource) -> Answer:
+    """Whether the name holds a hash of values or files."""
+    if (answer := _name_holds(release, resource, lambda action: action.calls(*_HASHES), _DIGEST)) is Answer.NO:
+        return answer
+    hashes = [action for action in _printed_in_name(release, resource, surely=False) if action.calls(*_HASHES)]
+    hashed = _feeding(release, resource, hashes)
+    if any(action.reads("Files", "Template") for action in hashed):
+        return answer  # no variant can change a file
+    # A hash of names only shortens them.
+    paths = [path for path in values_read(release, resource, hashed) if not _is_a_name(path)]
     changed = {
-        (*path, *keys): f"{value}x" if isinstance(value, str) else value + 1
-        for path in values_in(" ".join(sources), resource)
-        for keys, value in leaves(dig(release.values, *path))
+        path: f"{value}x" if isinstance(value, str) else value + 1
+        for base in paths
+        for path, value in leaves(dig(release.values, *base), base)
         if value and type(value) in (str, int, float)
     }
-    # No variant can change a file. Without a variant, the digest in the rendered name is the evidence.
-    reads_files = ".Files" in sources or ".Template" in sources
-    variant = release.variant(RenderOverrides(values=changed)) if changed and not reads_files else None
-    return not variant or resource.name not in (other.name for other in variant.resources)
+    if changed and (variant := release.variant(RenderOverrides(values=changed))):
+        return Answer.NO if str(resource) in map(str, variant.resources) else Answer.YES
+    return answer if paths or any(action.calls(*_ENCODERS) for action in hashed) else Answer.NO
+
+
+def _name_holds(
+    release: Release, resource: Resource, is_source: Callable[[Action], bool], shape: re.Pattern[str]
+) -> Answer:
+    """Whether the result of a source flows into the name, and the rendered name has a computed part of that shape."""
+    if not shape.search(resource.name) or not any(map(is_source, name_actions(release, resource))):
+        return Answer.NO
+    if not any(map(is_source, _printed_in_name(release, resource, surely=False))):
+        return Answer.NO
+    if not shape.search(_computed_part(release, resource)):
+        return Answer.NO
+    # Several lines may fit the name. Each of them must lead to a source.
+    lines = _name_lines(release, resource)
+    is_sure = all(any(map(is_source, _printed_in_name(release, resource, [line], surely=True))) for line in lines)
+    return Answer.YES if is_sure else Answer.UNKNOWN
+
+
+def _printed_in_name(
+    release: Release, resource: Resource, lines: Iterable[NameLine] = (), *, surely: bool
+) -> list[Action]:
+    """The actions whose result may reach the name with these values, or that surely does."""
+    lines, values = list(lines) or _name_lines(release, resource), _own_values(release, resource)
+    given = {clause for line in lines for clause in line.clauses}
+
+    def follow(action: Action) -> bool:
+        tests = branches(clause for clause in action.within if clause not in given)
+        results = [(truth(test.pipeline, values), wanted) for test, wanted in tests]
+        if not surely:
+            return all(result in (wanted, None) for result, wanted in results)
+        has_choice = action.calls(*_CHOICES) or any(len(writers(action, use.holder)) > 1 for use in selections(action))
+        return not has_choice and all(result is wanted for result, wanted in results)
+
+    def printed(action: Action) -> list[Action]:
+        return [inner for template in _run_by(release, resource, action) for inner in template.actions if inner.prints]
+
+    return feeding((action for line in lines for action in line.actions if action.prints), printed, follow=follow)
 
 
 def _computed_part(release: Release, resource: Resource) -> str:
     """The rendered name without what was copied into it from the release, the chart, the values or the template."""
-    actions = _name_actions(release, resource)
-    fields = {field.lower() for field in re.findall(r'[."](\w+)', _code(actions))}
+    actions = name_actions(release, resource)
+    fields = {field.lower() for action in actions for use in selections(action) for field in use.fields}
     inputs = [release.name, release.namespace] if "namespace" in fields else [release.name]
+    inputs += (text for action in actions for text in action.strings)
+    fields.update(map(str.lower, inputs))  # a string may be the key of a value
     for data in (release.metadata, release.values):
         inputs += (as_text(value) for path, value in leaves(data) if path and str(path[-1]).lower() in fields)
-    inputs += (text for action in actions for text in action.strings if text not in _date_layouts(action))
-    for text in _texts_with_name(release, resource):
-        inputs += (scan(line).plain_text for line in _NAME_LINE.findall(text))
-    inputs += (scan(text).plain_text for text in _called(release, actions))
+    inputs += (line.text for line in _name_lines(release, resource))
+    inputs += (template.masked for action in actions for template in _called(release, action, resource.origin.file))
     copied = {digits for text in inputs for digits in _DIGITS.findall(text)}
     words = {word for text in inputs for word in re.findall(r"[a-z0-9]+", text.lower())}
     parts = (part for part in re.findall(r"[a-z0-9]+", resource.name.lower()) if part not in words)
     return " ".join(part for part in parts if not copied.issuperset(_DIGITS.findall(part)))
 
 
-def _reads_clock(actions: Iterable[Action]) -> bool:
-    return any(action.calls("now") or ".Release.Time" in action.code for action in actions)
+def _name_lines(release: Release, resource: Resource) -> list[NameLine]:
+    """The lines that may write `metadata.name`. If the object's template has none, a helper writes it."""
+    template = template_of(release, resource)
+    if own := name_lines(template, resource.kind, resource.name):
+        return own
+    templates = templates_run(release, template)
+    found = [line for other in templates for line in name_lines(other, resource.kind, resource.name)]
+    return found or [line for other in templates for line in name_lines(other, "", resource.name)]
 
 
-def _date_layouts(action: Action) -> list[str]:
-    """Go writes a date layout as the time 2006-01-02 15:04:05."""
-    layouts = [text for text in action.strings if re.search(r"0[1-6]|15", text)]
-    return layouts if layouts and action.calls(*_DATE_FUNCTIONS) else []
+def _feeding(
+    release: Release, resource: Resource, starts: Iterable[Action], *, conditions: bool = False
+) -> list[Action]:
+    def called(action: Action) -> list[Action]:
+        return [inner for template in _run_by(release, resource, action) for inner in template.actions]
+
+    return feeding(starts, called, conditions=conditions)
 
 
-def _hashed(release: Release, actions: Sequence[Action]) -> list[Action]:
-    """The actions that compute a hash, with all that feeds them."""
-    return _feeding(release, [action for action in actions if action.calls(*_HASH_FUNCTIONS)], actions)
+def _run_by(release: Release, resource: Resource, action: Action) -> list[Template]:
+    """The templates that it includes, and those in the values that it may pass to `tpl`."""
+    called = _called(release, action, resource.origin.file)
+    if any(other.calls("tpl") for other in (action, *(inner for template in called for inner in template.actions))):
+        values = (dig(release.values, *path) for path in values_read(release, resource, [action]))
+        called += (_parser(release)(text) for value in values for _, text in leaves(value) if "{{" in as_text(text))
+    return called
 
 
-def _texts_with_name(release: Release, resource: Resource) -> list[str]:
-    """The object's template. If that has no `metadata.name`, also its helpers, since one of them writes the name."""
-    text = release.template(resource.origin.file)
-    return [text] if _OWN_NAME.search(text) else [text, *_called(release, scan(text).actions)]
+def _called(release: Release, action: Action, file: str) -> list[Template]:
+    """The helpers that it includes, and the files of the chart that has `file`."""
+    paths = (file.rpartition("templates/")[0] + path for path in action.files_called)
+    helpers = [_parser(release)(release.helpers().get(name, ""), name) for name in action.helpers_called]
+    return helpers + [_parser(release)(release.template(path), path) for path in paths]
 
 
-def _name_actions(release: Release, resource: Resource) -> list[Action]:
-    return [
-        action
-        for text in _texts_with_name(release, resource)
-        for action in _feeding(release, _on_name_lines(text), scan(text).actions)
-    ]
+@once_a_release
+def _parser(_release: Release) -> Callable[..., Template]:
+    """Actions are compared by identity, so a release keeps its templates even if `parse` forgets them."""
+    return cache(parse)
 
 
-@lru_cache(maxsize=64)
-def _on_name_lines(text: str) -> list[Action]:
-    template = scan(text)
-    return [action for line in _NAME_LINE.finditer(text) for action in template.actions_between(*line.span())]
+def _own_values(release: Release, resource: Resource) -> Any:
+    return dig(release.values, *subchart_of(resource))
 
 
-@lru_cache(maxsize=16)
-def _tests_in(text: str) -> tuple[list[Action], list[Action]]:
-    """The clauses before the last object, and all actions there. Cached, as a template may hold megabytes of CRDs."""
-    last = f"\n{text}".rfind("\nkind:")
-    if last < 0:
-        return scan(text).actions, scan(text).actions
-    actions = scan(text).actions_between(0, last)
-    return [action for action in actions if action.clause], actions
+def _reads_clock(action: Action) -> bool:
+    return action.calls("now") or (action.reads("Time") and action.reads("Release"))
 
 
-@lru_cache(maxsize=64)
-def _code_in(text: str) -> str:
-    return _code(scan(text).actions)
+def _is_a_name(path: KeyPath) -> bool:
+    return bool(path) and str(path[-1]).endswith(("name", "Name", "Override"))
 
 
 def _code(actions: Iterable[Action]) -> str:
     return "\n".join("{{ " + action.code.replace("\n", " ") + " }}" for action in actions if action.code)
-
-
-def _called(release: Release, actions: Sequence[Action], file: str = "") -> Iterator[str]:
-    """The text of each helper that the actions call at any depth, and of each file of the chart of `file`."""
-    chart_directory = file.rpartition("templates/")[0]
-    pending = [actions]
-    seen: set[str] = set()
-    while pending:
-        actions = pending.pop()
-        helpers = {name for action in actions for name in action.helpers_called}
-        files = {name for action in actions for name in action.files_called}
-        for name in sorted((helpers | files) - seen):
-            seen.add(name)
-            text = release.template(chart_directory + name) if name in files else release.helpers().get(name, "")
-            yield text
-            pending.append(scan(text).actions)
-
-
-def _feeding(release: Release, starts: Sequence[Action], within: Sequence[Action]) -> list[Action]:
-    """`starts`, the actions of `within` that set their variables, and the actions of the helpers that those call."""
-    actions = list(starts)
-    used: set[str] = set()
-    while more := {variable for action in actions for variable in action.variables} - used:
-        used |= more
-        actions += (action for action in within if action.assignment and more.intersection(action.assignment.variables))
-    return [*actions, *(action for text in _called(release, actions) for action in scan(text).actions)]

@@ -1,11 +1,11 @@
-"""The inputs that change in the ordinary course of releases, as variations to render."""
+"""The inputs that change in the ordinary course of releases, as variants to render."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.analysis.templates import name_code, values_in
+from chartlint.analysis.templates import name_actions, values_read
 from chartlint.model.data import KeyPath, as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import ChartField, Pointer, Value
 from chartlint.model.release import Release, RenderOverrides
@@ -23,7 +23,7 @@ _NO_VERSION_WORDS = {"api", "kube", "kubernetes", "secret", "name"}  # apiVersio
 class VersionInput:
     name: str
     at: Pointer | None
-    override_sets: tuple[RenderOverrides, ...]  # the larger step first; a chart may refuse it and take the smaller
+    override_sets: tuple[RenderOverrides, ...]  # the larger step first; a chart may reject it and take the smaller
     at_every_upgrade: bool = False
 
 
@@ -45,8 +45,8 @@ def version_inputs(release: Release) -> Iterator[VersionInput]:
 
 def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Iterator[VersionInput]:
     """The versions that these names read and that have no value here, as when a pipeline sets them."""
-    paths = (path for resource in resources for path in values_in(name_code(release, resource), resource) if path)
-    for path in dict.fromkeys(paths):
+    paths = (path for resource in resources for path in values_read(release, resource, name_actions(release, resource)))
+    for path in dict.fromkeys(filter(None, paths)):
         holder = dig(release.values, *path[:-1])
         if _names_a_version(path) and isinstance(holder, dict) and holder.get(path[-1]) in (None, ""):
             at = Value(path) if path[-1] in holder else None

@@ -14,7 +14,7 @@ from chartlint.model.secrets import redact_failure, secret_values
 from chartlint.model.unchecked import UncheckedKind
 
 GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart"
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None) -> Render:
@@ -22,14 +22,14 @@ def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failu
     given = bool(request.values or request.sets)
     errors, missing, gaps = _against_schemas(render, request.chart, enabled, given)
     if missing:
-        named = "; ".join(error.message.rpartition(", says ")[0] for error in missing[:_MOST_NAMED])
-        named += "; and more" if len(missing) > _MOST_NAMED else ""
+        named = "; ".join(error.message.rpartition(", says ")[0] for error in missing[:_MAX_NAMED])
+        named += "; and more" if len(missing) > _MAX_NAMED else ""
         gaps.append(RenderGap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
     # Helm validates the schemas first. If they reject the values, the templates never run.
     stopped = missing or any(not error.condition for error in errors)
     if failure and (not stopped or failure.cause is BuildErrorKind.TEMPLATE_SYNTAX):
         failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
-        if gap := _suppression(failure, render, request.chart, given):
+        if gap := _missing_input(failure, render, request.chart, given):
             gaps.append(gap)
             if gap.kind is UncheckedKind.NEEDS_VALUES and not depends_on_lookup(failure, request.chart):
                 missing.append(failure)
@@ -66,7 +66,7 @@ def _against_schemas(
     return errors, missing, gaps
 
 
-def _suppression(failure: BuildError, render: Render, chart: Chart, given: bool) -> RenderGap | None:
+def _missing_input(failure: BuildError, render: Render, chart: Chart, given: bool) -> RenderGap | None:
     if failure.cause not in (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION):
         return None
     site = failure.sites[0]

@@ -6,7 +6,7 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
-from chartlint.helm.tracing.flow import Flow
+from chartlint.helm.tracing.flow import Flow, Step
 from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
 from chartlint.model.location import Location
@@ -36,7 +36,7 @@ _NEWER_FUNCTIONS = {
 def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
     """Turn Helm's error text into a `BuildError`. Raises `CannotRenderError` if the chart may not be the cause."""
     if found := _PARSE.match(error):
-        return _syntax_fault(_site(found), found["cause"], chart)
+        return _syntax_error(_site(found), found["cause"], chart)
     if found := _REJECTION.match(error):
         return BuildError(BuildErrorKind.REJECTION, found["cause"], (_site(found),))
     if found := _OUTPUT.match(error):
@@ -65,11 +65,11 @@ def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
     raise CannotRenderError(f"helm failed: {brief(error)}", kind=UncheckedKind.PROGRAM)
 
 
-def depends_on_lookup(fault: BuildError, chart: Chart) -> bool:
+def depends_on_lookup(failure: BuildError, chart: Chart) -> bool:
     """Whether the failing action depends on a `lookup`. A real cluster may have the object that it looks for."""
     flow = Flow(chart)
-    steps = (flow.step_at(site) for site in fault.sites if isinstance(site, ChartLine))
-    return any(flow.depends_on_lookup(step) for step in steps if step)
+    actions = filter(None, (flow.action_at(site) for site in failure.sites if isinstance(site, ChartLine)))
+    return any(flow.depends_on_lookup(Step(action.template.name, action)) for action in actions)
 
 
 def utf_16_hint(chart: Chart, *files: str) -> str:
@@ -103,7 +103,7 @@ def _without_tpl_text(cause: str) -> str:
     return re.sub(r"gotpl(:\d+)+:?\s*(executing \"gotpl\" )?", "", re.sub(quoted, "", cause))
 
 
-def _syntax_fault(site: ChartLine, cause: str, chart: Chart) -> BuildError:
+def _syntax_error(site: ChartLine, cause: str, chart: Chart) -> BuildError:
     function = re.fullmatch(r'function "(\w+)" not defined', cause)
     if function and function[1] in _NEWER_FUNCTIONS:
         raise CannotRenderError(
@@ -126,22 +126,22 @@ def _invalid_chart(error: str, chart: Chart) -> InvalidChartError:
         chart = chart.subcharts[int(number)]
     cause = re.sub(r"error unpacking (subchart )?\d+ in [^:]*: ", "", error)
     if unreadable := re.match(r"cannot load (\S+): ", cause):
-        chart.read(unreadable[1])  # raises with the exact line if the file is no YAML map
+        chart.read(unreadable[1])  # raises with the exact line if the file is not a YAML map
         if "incomplete UTF-16" in cause:
             message = f"{unreadable[1]} is saved as UTF-16, and Helm 4 reads it only as UTF-8"
             return InvalidChartError(message, chart.source(unreadable[1]).line(1))
         message = f"{unreadable[1]}: {plain_decoding_error(cause[unreadable.end() :])}"
-        return InvalidChartError(brief(message), _blamed(chart.source(unreadable[1]), cause))
+        return InvalidChartError(brief(message), _location_of(chart.source(unreadable[1]), cause))
     if not chart.metadata and chart.source("Chart.yaml").documents:
         cause += " (Helm reads only the first YAML document, which is empty)"
     is_dependency = "dependenc" in cause
     source = chart.source(chart.dependencies_file if is_dependency else "Chart.yaml")
     if "version" in cause and not is_dependency and parse_version(as_text(chart.metadata.get("version"))):
         raise CannotRenderError(f"this helm does not load it: {brief(cause)}")
-    return InvalidChartError(brief(cause.removeprefix("validation: ")), _blamed(source, cause))
+    return InvalidChartError(brief(cause.removeprefix("validation: ")), _location_of(source, cause))
 
 
-def _blamed(source: Source, cause: str) -> Location:
+def _location_of(source: Source, cause: str) -> Location:
     field = re.search(r"(?:chart\.metadata|Go struct field \w*)\.(\w+)|(maintainers)|(dependenc)", cause)
     path: KeyPath = ("dependencies",) if field and field[3] else (field[1] or field[2],) if field else ()
     exists = source.documents and source.documents[0].position(path)

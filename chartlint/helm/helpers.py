@@ -1,7 +1,7 @@
 """The text of a chart's named templates."""
 
 from chartlint.helm.chart import Chart
-from chartlint.template.actions import scan
+from chartlint.template.syntax import parse
 
 
 def helper_texts(chart: Chart) -> dict[str, str]:
@@ -11,6 +11,6 @@ def helper_texts(chart: Chart) -> dict[str, str]:
         for name, data in owner.files.items():
             if name.startswith("templates/") and b"define" in data:
                 text = data.decode(errors="replace")
-                for helper in scan(text).definitions:
-                    texts[helper.name] = texts.get(helper.name, "") + text[helper.opening.end : helper.end]
+                for helper in parse(text).definitions:
+                    texts[helper.name] = texts.get(helper.name, "") + text[helper.end : helper.body_end]
     return texts

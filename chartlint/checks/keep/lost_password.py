@@ -1,9 +1,9 @@
-"""A kept claim that outlives the generated password of its data."""
+"""A kept PVC that outlives the generated password of its data."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.change import as_upgrade_of, delete_policies
-from chartlint.analysis.generated_secrets import changed_keys, entry, names, random_code
+from chartlint.analysis.generated_secrets import changed_keys, entry, names, random_templates
 from chartlint.analysis.resource_policy import (
     ANNOTATION,
     POLICY,
@@ -23,7 +23,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 @rule("keep/lost-password", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    suspects = dict(_secrets_beside_kept_claims(release))
+    suspects = dict(_secrets_beside_kept_pvcs(release))
     if not suspects:
         return
     left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))
@@ -34,11 +34,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             kind=UncheckedKind.NEEDS_VALUES,
         )
         return
-    for secret, (claim, policy) in suspects.items():
+    for secret, (pvc, policy) in suspects.items():
         if keys := changed_keys(secret, reinstall):
             yield Problem(
                 Level.WARNING,
-                f"the kept {claim} outlives the generated {', '.join(keys)} of {secret}, "
+                f"the kept {pvc} outlives the generated {', '.join(keys)} of {secret}, "
                 "so after an uninstall and an install the old data meets a new password",
                 Field(secret, entry(secret, keys[0])),
                 "made anew at a reinstall",
@@ -47,17 +47,17 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             )
 
 
-def _secrets_beside_kept_claims(release: Release) -> Iterator[tuple[Resource, tuple[str, Field]]]:
-    """Those that one workload uses together."""
-    for claim, policy, workloads in _kept_claims(release):
+def _secrets_beside_kept_pvcs(release: Release) -> Iterator[tuple[Resource, tuple[str, Field]]]:
+    """Each generated Secret that a workload uses together with a kept PVC."""
+    for pvc, policy, workloads in _kept_pvcs(release):
         for secret in release.resources:
             is_used = secret.kind == "Secret" and any(names(workload, secret) for workload in workloads)
-            if is_used and _is_made_again(secret) and random_code(release, secret):
-                yield secret, (claim, policy)
+            if is_used and _is_created_again(secret) and random_templates(release, secret):
+                yield secret, (pvc, policy)
 
 
-def _kept_claims(release: Release) -> Iterator[tuple[str, Field, list[Resource]]]:
-    """Each with its annotation and the workloads that mount it."""
+def _kept_pvcs(release: Release) -> Iterator[tuple[str, Field, list[Resource]]]:
+    """Each kept PVC, with its annotation and the workloads that mount it."""
     for resource in release.resources:
         if resource.kind == "PersistentVolumeClaim" and is_kept(resource):
             yield str(resource), Field(resource, POLICY), [user for user in release.resources if names(user, resource)]
@@ -66,6 +66,6 @@ def _kept_claims(release: Release) -> Iterator[tuple[str, Field, list[Resource]]
                 yield f"claim of {resource}", Field(resource, path), [resource]
 
 
-def _is_made_again(secret: Resource) -> bool:
+def _is_created_again(secret: Resource) -> bool:
     """An uninstall leaves a hook, and the next install replaces it."""
     return "before-hook-creation" in delete_policies(secret) if secret.hook_events else not survives_uninstall(secret)

@@ -17,7 +17,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unchecked import Unchecked
 
 
@@ -43,4 +43,4 @@ def _problem(renaming: Renaming, release: Release, cluster: Cluster) -> Problem:
         help="give it a fixed name, or take the annotation off",
         key=f"{resource.kind} {when}",
     )
-    return allowing_for_hidden_values(problem, release)
+    return allowing_for_hidden_values(with_condition(problem, renaming.condition), release)

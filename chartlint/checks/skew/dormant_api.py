@@ -14,11 +14,11 @@ from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.template.actions import scan
-from chartlint.template.references import values_named
+from chartlint.template.actions import values_named
+from chartlint.template.objects import kinds_written
+from chartlint.template.syntax import HOLE, Action, Template, parse
 
-_API_VERSION = re.compile(r"(?:^|(?<=\}\}) *)apiVersion: *([^#\n]*)", re.M)
-_KIND = re.compile(r"""kind:(?<![^\n]kind:) *["']?(\w+)""")  # far quicker on large CRDs than with `^`
+_API_VERSION = re.compile(rf"(?:^|(?<={HOLE}) *)apiVersion: *([^#\n]*)", re.M)
 _GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
 
 
@@ -44,15 +44,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     together = {path: state for suspect in suspects for path, state in suspect.switches.items()}
     everything = release.variant(RenderOverrides(values=together))
     for suspect in suspects:
-        template = release.template(suspect.line.file)
-        others = (path for path in together if together[path] != suspect.switches.get(path))
-        is_disturbed = any(path in suspect.switches or f".Values.{dotted(path)}" in template for path in others)
+        actions = parse(release.template(suspect.line.file), suspect.line.file).actions
+        read = {*suspect.switches, *(path for action in actions for path in values_named(action, release.values))}
+        is_disturbed = any(together[path] != suspect.switches.get(path) for path in read.intersection(together))
         if everything and not is_disturbed and not _shows(everything, suspect):
             continue
         variant = release.variant(RenderOverrides(values=suspect.switches))
         if variant and _shows(variant, suspect):
             yield _problem(suspect, cluster)
-        elif not variant and "capabilities" not in template.lower():
+        elif not variant and not _asks_the_cluster(actions):
             reason = f"it does not render with {suspect.settings}, which may switch a removed API on"
             yield Unchecked(release.label, reason, "add a ci/ values file for that", kind=UncheckedKind.NEEDS_VALUES)
 
@@ -62,14 +62,15 @@ def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:
     for file in release.files:
         if not file.startswith("templates/") or "/_" in file:
             continue
-        template = release.template(file)
-        kinds = [kind for kind in dict.fromkeys(_KIND.findall(template)) if (file, kind) not in rendered]
-        removed = [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]
-        for found in _API_VERSION.finditer(template) if removed else ():
-            written = _versions_in(found[1], release)
-            for api in (builtin_api for builtin_api in removed if builtin_api.api_version in written):
-                if switches := switches_to_reach(template, found.start(), release.values, release.helpers()):
-                    yield _Suspect(ChartLine(file, template.count("\n", 0, found.start()) + 1), api, switches)
+        template = parse(release.template(file), file)
+        kinds = [kind for kind in sorted(kinds_written(template)) if (file, kind) not in rendered]
+        if not (removed := [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]):
+            continue
+        for found in _API_VERSION.finditer(template.masked):
+            written, text = _versions_in(template, found, release), template.text
+            for api in (api for api in removed if api.api_version in written):
+                if switches := switches_to_reach(text, found.start(), release.values, release.helpers()):
+                    yield _Suspect(ChartLine(file, text.count("\n", 0, found.start()) + 1), api, switches)
 
 
 def _is_gone(api: BuiltinApi, cluster: Cluster) -> bool:
@@ -77,14 +78,19 @@ def _is_gone(api: BuiltinApi, cluster: Cluster) -> bool:
     return is_removed and cluster.serves(api.api_version, api.kind) is Answer.NO
 
 
-def _versions_in(expression: str, release: Release) -> set[str]:
+def _versions_in(template: Template, line: re.Match[str], release: Release) -> set[str]:
     """Also those of the values and helpers that it names. A helper that asks the cluster is not worth a render."""
-    template = scan(expression)
-    paths = (path for action in template.actions for path in values_named(template, action, release.values))
-    values = (text_at(release.values, *path) for path in paths)
-    helpers = (release.helpers().get(name, "") for action in template.actions for name in action.helpers_called)
-    texts = (expression, *values, *(helper for helper in helpers if "capabilities" not in helper.lower()))
-    return {version for text in texts for version in _GROUP_VERSION.findall(text)}
+    texts = [template.text[slice(*line.span(1))]]
+    for action in template.actions_between(*line.span(1)):
+        texts += (text_at(release.values, *path) for path in values_named(action, release.values))
+        helpers = (parse(release.helpers().get(name, ""), name) for name in action.helpers_called)
+        texts += (helper.text for helper in helpers if not _asks_the_cluster(helper.actions))
+    return set(_GROUP_VERSION.findall(" ".join(texts)))
+
+
+def _asks_the_cluster(actions: list[Action]) -> bool:
+    helpers = (name.lower() for action in actions for name in action.helpers_called)
+    return any(action.reads("Capabilities") for action in actions) or any("capabilities" in name for name in helpers)
 
 
 def _shows(variant: Release, suspect: _Suspect) -> bool:

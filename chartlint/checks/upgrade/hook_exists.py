@@ -8,7 +8,7 @@ from chartlint.analysis.change import Change, allowing_for_hidden_values, as_upg
 from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
-from chartlint.analysis.templates import is_named_by_content, is_named_by_time
+from chartlint.analysis.templates import content_in_name, is_named_by_time
 from chartlint.analysis.version_inputs import all_at_once, version_inputs
 from chartlint.deployers import may_upgrade_server_side
 from chartlint.kube import apis
@@ -29,19 +29,19 @@ _HELP = "add before-hook-creation to the delete policy"
 
 @rule("upgrade/hook-exists", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    hooks = _hooks_that_clear_nothing(release, cluster)
+    hooks = _hooks_not_deleted_first(release, cluster)
     if not hooks:
         return
-    met = [each for each in _was_ordinary(release, cluster) if isinstance(each, Problem)]
-    yield from met
+    problems = [result for result in _was_ordinary(release, cluster) if isinstance(result, Problem)]
+    yield from problems
     left = [
         resource for resource in hooks if "hook-succeeded" not in delete_policies(resource) and not _expires(resource)
     ]
-    if met or not left:
+    if problems or not left:
         return
     later = release.variant(replace(all_at_once(list(version_inputs(release))), live=as_upgrade_of(release).live))
     for hook in left:
-        if _renders(later, hook) and not is_named_by_content(release, hook):
+        if _renders(later, hook) and (has_hash := content_in_name(release, hook)) is not Answer.YES:
             problem = Problem(
                 Level.WARNING if may_upgrade_server_side(release, cluster) else Level.ERROR,
                 f"nothing deletes the hook {hook} once it has succeeded, so Helm 3 fails the upgrade after that",
@@ -51,15 +51,16 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                 help=_HELP,
                 key=hook.kind,
             )
-            yield allowing_for_hidden_values(
-                with_condition(problem, _condition_by_cleanup(hook, release, cluster)), release
-            )
+            condition = _condition_by_cleanup(hook, release, cluster)
+            if has_hash is Answer.UNKNOWN:
+                condition = condition or "unless a hash in its name changes"
+            yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
 @on_change
 def _was_ordinary(change: Change) -> Iterator[Problem]:
     """The old object is pruned only after the pre-upgrade hooks."""
-    for hook in _hooks_that_clear_nothing(change.new, change.cluster):
+    for hook in _hooks_not_deleted_first(change.new, change.cluster):
         old = change.counterpart(hook, change.old)
         is_there = old in change.before.values() and "pre-upgrade" in hook.hook_events
         if old and is_there and not _expires(old) and _renders(change.as_upgrade, hook):
@@ -75,7 +76,7 @@ def _was_ordinary(change: Change) -> Iterator[Problem]:
             yield with_condition(problem, condition_about(change, old))
 
 
-def _hooks_that_clear_nothing(release: Release, cluster: Cluster) -> list[Resource]:
+def _hooks_not_deleted_first(release: Release, cluster: Cluster) -> list[Resource]:
     return [
         resource
         for resource in release.resources

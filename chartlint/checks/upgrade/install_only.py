@@ -6,8 +6,8 @@ from chartlint.analysis import resource_policy
 from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of
 from chartlint.analysis.generated_secrets import names
 from chartlint.analysis.matching import Identity, identity, manifest_of
-from chartlint.analysis.templates import asks_which_action, conditions
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.analysis.templates import asks_which_action, condition_actions
+from chartlint.deployers import behaviors_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.finding import Level
@@ -49,19 +49,20 @@ def _is_guarded(resource: Resource, release: Release) -> bool:
         or resource.kind in ("Secret", "ConfigMap", "ServiceAccount")
     ):
         return False
-    code = conditions(release, resource)
-    # A CRD's own API is served once the install has made it.
-    asks_for_its_api = resource.kind == "CustomResourceDefinition" and "APIVersions" in code
-    looks_for_itself = "lookup" in code and any(lookup.name in ("", resource.name) for lookup in release.lookups)
-    return asks_which_action(release, resource) or asks_for_its_api or looks_for_itself
+    tests = condition_actions(release, resource)
+    # A CRD's own API is served once the install has created it.
+    if resource.kind == "CustomResourceDefinition" and any(test.reads("APIVersions") for test in tests):
+        return True
+    is_looked_up = any(lookup.name in ("", resource.name) for lookup in release.lookups)
+    return (is_looked_up and any(test.calls("lookup") for test in tests)) or asks_which_action(release, resource)
 
 
 def _is_there_already(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
-    """A template that looks before it renders then never makes the object, and so never drops it."""
+    """A template that finds the object in the cluster never creates it, and so never drops it."""
     if asks_which_action(release, resource):
         return Answer.NO
     owner = release.helm_release
-    home = (owner.namespace, HelmRelease(owner).storage_namespace) if owner else (release.namespace,)
+    home = (owner.namespace, behaviors_of(release, cluster)[0].storage_namespace) if owner else (release.namespace,)
     if key.kind == "Namespace" and key.name in (*home, *BUILT_IN_NAMESPACES):
         return Answer.YES
     if cluster.find(key.kind, key.namespace, key.name).exists is Answer.YES:
@@ -71,7 +72,7 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
         if other.label != release.label and identity(copy, other, cluster) == key:
             return Answer.UNKNOWN if _is_guarded(copy, other) else Answer.YES
     is_shared = owner and not key.namespace
-    return Answer.UNKNOWN if is_shared and not all(each.rendered for each in cluster.releases()) else Answer.NO
+    return Answer.UNKNOWN if is_shared and not all(other.rendered for other in cluster.releases()) else Answer.NO
 
 
 def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:

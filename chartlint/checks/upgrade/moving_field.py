@@ -1,10 +1,12 @@
-"""An immutable field that holds a version, so that the chart installs and its next version is refused."""
+"""An immutable field that holds a version, so that the chart installs and its next version is rejected."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from chartlint.analysis.change import GIVE_UPGRADE_VALUES, allowing_for_hidden_values, as_upgrade_of
 from chartlint.analysis.change_conditions import condition_by_a_hook, condition_by_force
+from chartlint.analysis.generated_secrets import is_random, templates_behind
 from chartlint.analysis.matching import Identity, manifest_of
 from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
 from chartlint.analysis.version_inputs import VersionInput, all_at_once, may_hold_a_version, version_inputs
@@ -34,7 +36,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not suspects:
         return
     live = as_upgrade_of(release).live
-    # The first revision stands in for a chart that refuses to upgrade with these values.
+    # The first revision stands in for a chart that fails to upgrade with these values.
     revisions = (2,) if any(is_named_by_revision(release, suspect) for suspect in suspects.values()) else (2, 1)
 
     def rejected(*override_sets: RenderOverrides) -> dict[Identity, list[ImmutableFieldError]] | None:
@@ -60,7 +62,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         suspects = {key: suspects[key] for key in moving}
     for version_input in (VersionInput("every upgrade", None, (RenderOverrides(),), at_every_upgrade=True), *inputs):
         if isinstance(version_input.at, Value):
-            # A Job that runs some tool's image is refused only if someone moves that tool on.
+            # A Job that runs some tool's image is rejected only if someone updates that tool.
             suspects = {key: other for key, other in suspects.items() if other.kind in _WORKLOADS}
         if not suspects:
             return
@@ -74,7 +76,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
             return
         for key, rejections in moving.items():
             resource = suspects.pop(key)
-            for rejection in () if _is_rejected_now(key, release, cluster) else rejections:
+            if _is_rejected_now(key, release, cluster):
+                continue
+            for rejection in rejections:
                 condition = condition_by_force(rejection, release) or condition_by_a_hook(
                     release, resource, key.namespace, cluster
                 )
@@ -86,18 +90,26 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 def _may_move(resource: Resource, release: Release) -> bool:
     if resource.kind in _WORKLOADS or "roleRef" in resource.body:
         spec = resource.body.get("spec")
-        claims = [
-            dig(volume_claim_template, "metadata") for volume_claim_template in list_at(spec, "volumeClaimTemplates")
-        ]
-        fixed = [dig(spec, "selector"), dig(spec, "serviceName"), claims, dig(resource.body, "roleRef", "name")]
-        may_move = may_hold_a_version(" ".join(as_text(leaf) for _, leaf in leaves(fixed)), release)
+        pvcs = [dig(pvc, "metadata") for pvc in list_at(spec, "volumeClaimTemplates")]
+        fixed = [dig(spec, "selector"), dig(spec, "serviceName"), pvcs, dig(resource.body, "roleRef", "name")]
+        texts = [as_text(leaf) for _, leaf in leaves(fixed)]
+        may_move = may_hold_a_version(" ".join(texts), release) or _may_be_random(texts, resource, release)
     else:
         may_move = (resource.group, resource.kind) in _FIXED_PODS or resource.body.get("immutable") is True
     return may_move and not is_named_by_time(release, resource)
 
 
+def _may_be_random(texts: list[str], resource: Resource, release: Release) -> bool:
+    """A random word has no digit to show it. It is a word that neither the templates nor their inputs have."""
+    templates = templates_behind(release, resource)
+    if not any(is_random(action) for template in templates for action in template.actions):
+        return False
+    known = f"{release.name} {release.metadata} {release.values} {[template.text for template in templates]}".lower()
+    return any(word not in known for word in re.findall("[a-z]+", " ".join(texts).lower()))
+
+
 def _is_rejected_now(key: Identity, release: Release, cluster: Cluster) -> bool:
-    """The change at hand then has an error for it, which says more."""
+    """If so, another rule reports an error for this change, with more detail."""
     previous = release.previous()
     old = manifest_of(previous, cluster).get(key) if previous else None
     return bool(old and any(immutable.rejections(old, manifest_of(release, cluster)[key], cluster.target.minor)))

@@ -1,10 +1,18 @@
 """A Secret that gets a new random value at every upgrade."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of, outlasts_install
-from chartlint.analysis.generated_secrets import changed_keys, entry, is_looked_up, random_code, removed_keys
-from chartlint.analysis.templates import own_code
+from chartlint.analysis.generated_secrets import (
+    changed_keys,
+    entry,
+    is_looked_up,
+    random_templates,
+    removed_keys,
+    templates_behind,
+)
+from chartlint.kube.stored import secret_data
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -12,6 +20,7 @@ from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.template.syntax import Template
 
 
 @rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
@@ -57,8 +66,15 @@ def _is_applied_again(resource: Resource) -> bool:
 
 
 def _may_be_new(secret: Resource, release: Release) -> bool:
-    """A library's helper that looks up whichever key it is given is trusted, which spares most renders."""
-    pieces = random_code(release, secret)
-    if pieces and is_looked_up(release, secret):
-        return not all("lookup" in code and ".key" in code and code != own_code(release, secret) for code in pieces)
-    return bool(pieces)
+    return not all(_reuses_live_value(helper, secret, release) for helper in random_templates(release, secret))
+
+
+def _reuses_live_value(helper: Template, secret: Resource, release: Release) -> bool:
+    """Library charts have a helper that looks up the `key` that it is given. Recognizing it saves most renders."""
+    looks_up = any(action.calls("lookup") for action in helper.actions) and is_looked_up(release, secret)
+    if not (looks_up and any(action.reads("key") for action in helper.actions)):
+        return False
+    actions = (action for template in templates_behind(release, secret) for action in template.actions)
+    calls = (action for action in actions if helper.name in action.helpers_called)
+    keys = [dict(pairwise(call.tokens)).get('"key"', "") for call in calls]  # the token after "key" in its `dict`
+    return bool(keys) and all(key.strip('"') in secret_data(secret) for key in keys)

@@ -1,20 +1,20 @@
 """All that a chart and its subcharts can read of the values."""
 
-import contextlib
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 
 from chartlint.helm.chart import Chart, Keys, helm_path
-from chartlint.helm.reads.flow import TooIntricateError, ValueFlow
+from chartlint.helm.reads.flow import TooComplexError, ValueFlow
 from chartlint.helm.reads.functions import VERB
 from chartlint.helm.reads.shapes import UNKNOWN, MapShape, Shape, one
 from chartlint.helm.reads.usage import Usage
 from chartlint.model.data import children, dig, list_at, text_at
-from chartlint.template.syntax import HOLE, TemplateSyntaxError, Tree, parse
+from chartlint.template.actions import values_mentioned
+from chartlint.template.syntax import HOLE, Template, Tree, parse
 
-_MENTION = re.compile(r"\.Values((?:\.\w+)+)")
 _NEVER_TEMPLATES = re.compile(r"templates/.*|values\.yaml|values\.schema\.json|Chart\.yaml|(README|CHANGELOG)\.md.*")
 
 
@@ -23,10 +23,10 @@ def usage_of(chart: Chart, texts: Iterable[str]) -> Usage:
     values = Usage()
     try:
         _follow_templates(chart, texts, values)
-    except (TemplateSyntaxError, TooIntricateError, RecursionError):
+    except (TooComplexError, RecursionError):
         return Usage(whole=True)
-    for keys, each in chart.tree():
-        for path in _read_by_helm(keys, each):
+    for keys, member in chart.tree():
+        for path in _read_by_helm(keys, member):
             values.reach(*path).whole = True
     return values
 
@@ -41,42 +41,38 @@ def templates_in(value: Any) -> Iterator[str]:
 
 def _follow_templates(chart: Chart, texts: Iterable[str], values: Usage) -> None:
     contexts = dict(_contexts(chart, (), chart.name, values))
-    files: dict[str, Tree] = {}
+    files: dict[str, Template] = {}
     rendered: dict[str, Shape] = {}
-    for keys, each in chart.tree():
-        for name in sorted(each.files):
+    for keys, member in chart.tree():
+        for name in sorted(member.files):
             is_partial = posixpath.basename(name).startswith("_")
-            if name.startswith("templates/") and (is_partial or not each.is_library):
+            if name.startswith("templates/") and (is_partial or not member.is_library):
                 path = f"{chart.name}/{helm_path(keys, name)}"
-                files[path] = parse(each.source(name).text)
+                files[path] = parse(member.source(name).text)
                 if not is_partial:
                     rendered[path] = contexts[keys]
+    if not all(template.is_valid for template in files.values()):
+        raise TooComplexError
 
-    quoted = (VERB.sub(HOLE, text) for tree in files.values() for text in tree.quoted)
+    strings = [text for template in files.values() for action in template.actions for text in action.strings]
+    quoted = (VERB.sub(HOLE, text) for text in strings if "{{" in text or ".Values" in text)
     embedded = []
     for text in sorted({*texts, *quoted, *_templates_in_files(chart)}):
-        tree = Tree()
-        with contextlib.suppress(TemplateSyntaxError):
-            tree = parse(text)
-        embedded.append(tree)
-        if "{{" not in text or not (tree.body or tree.definitions):
-            _note_mentions(text, (values.reach(*keys) for keys in contexts))
+        if (template := parse(text)).is_valid:
+            embedded.append(template)
+        if not (template.is_valid and template.actions):
+            # The text is not a template as it stands, but it may become part of one.
+            for keys, mention in product(contexts, filter(None, values_mentioned(text))):
+                values.reach(*keys, *mention).whole = True
 
     # Of two definitions of a name, which one holds depends on the subcharts that are switched on.
-    named = {name: [tree] for name, tree in files.items()}
-    for tree in dict.fromkeys([*files.values(), *embedded]):
-        for name, definition in tree.definitions:
-            named.setdefault(name, []).append(definition)
-    complete = not any(_missing_subcharts(each) for _, each in chart.tree())
+    named: dict[str, list[Tree]] = {name: [template] for name, template in files.items()}
+    for template in dict.fromkeys([*files.values(), *embedded]):
+        for definition in template.definitions:
+            named.setdefault(definition.name, []).append(definition)
+    complete = not any(_missing_subcharts(member) for _, member in chart.tree())
     order = sorted(rendered, key=lambda path: (path.count("/"), path), reverse=True)
     ValueFlow(named, embedded, complete=complete).run([(files[path], rendered[path]) for path in order])
-
-
-def _note_mentions(text: str, scopes: Iterable[Usage]) -> None:
-    """For a text that is no template as it stands, but may become part of one."""
-    for scope in scopes:
-        for path in _MENTION.findall(text):
-            scope.reach(*path.split(".")[1:]).whole = True
 
 
 def _contexts(chart: Chart, keys: Keys, top: str, values: Usage) -> Iterator[tuple[Keys, Shape]]:
@@ -97,12 +93,12 @@ def _contexts(chart: Chart, keys: Keys, top: str, values: Usage) -> Iterator[tup
 
 
 def _templates_in_files(chart: Chart) -> Iterator[str]:
-    charts = {each for _, each in chart.tree()}
-    if any(b"Files" in data for each in charts for name, data in each.files.items() if not name.endswith(".md")):
-        for each in charts:
-            for name, data in each.files.items():
+    charts = {member for _, member in chart.tree()}
+    if any(b"Files" in data for member in charts for name, data in member.files.items() if not name.endswith(".md")):
+        for member in charts:
+            for name, data in member.files.items():
                 if b"{{" in data and not _NEVER_TEMPLATES.fullmatch(name):
-                    yield each.source(name).text
+                    yield member.source(name).text
 
 
 def _missing_subcharts(chart: Chart) -> list[str]:

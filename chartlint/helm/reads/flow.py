@@ -7,10 +7,10 @@ from chartlint.helm.reads import functions
 from chartlint.helm.reads.shapes import (
     EMPTY,
     UNKNOWN,
-    Heap,
     Items,
     MapShape,
     Shape,
+    Tracker,
     either,
     joined,
     one,
@@ -18,31 +18,17 @@ from chartlint.helm.reads.shapes import (
     within,
 )
 from chartlint.helm.reads.usage import ANY, Usage
-from chartlint.template.syntax import (
-    DOLLAR,
-    DOT,
-    HOLE,
-    Assign,
-    Block,
-    Body,
-    Call,
-    Expression,
-    Jump,
-    Select,
-    TemplateSyntaxError,
-    Tree,
-    parse,
-)
+from chartlint.template.syntax import DOLLAR, DOT, HOLE, Action, Assign, Body, Call, Expression, Select, Tree, parse
 
-_MOST_STEPS = 1_000_000
+_MAX_STEPS = 1_000_000
 _PLAIN_ROUNDS = 2  # of a loop or a recursion. What still changes after them counts as read
-_MOST_ROUNDS = 6
+_MAX_ROUNDS = 6
 _VALUES_METHODS = ("Table", "PathValue", "YAML", "Encode")
 
 Variables = dict[int, Shape]
 
 
-class TooIntricateError(Exception):
+class TooComplexError(Exception):
     """The analysis gives up, so every value counts as read."""
 
 
@@ -58,7 +44,7 @@ class ValueFlow:
         self._named = named
         self._embedded = embedded
         self._complete = complete
-        self._heap = Heap()
+        self._tracker = Tracker()
         self._steps = 0
         self._calls: list[tuple[Tree, Hashable, Shape]] = []
         self._outputs: dict[tuple[Tree, Hashable], Shape] = {}
@@ -81,32 +67,32 @@ class ValueFlow:
                     self._call(tree, self._tpl_contexts[key], prints_contexts=False)
 
     def _call(self, tree: Tree, argument: Shape, *, prints_contexts: bool = True) -> Shape:
-        heap = self._heap
-        outline = heap.outline(argument)
+        tracker = self._tracker
+        outline = tracker.outline(argument)
         if (tree, outline) in self._outputs:
             return self._outputs[tree, outline]
         outer = [call for call in self._calls if call[0] is tree]
         if any(call[1] == outline for call in outer):
             return UNKNOWN
-        if len(outer) >= _MOST_ROUNDS:
-            return heap.consume(argument) | UNKNOWN
+        if len(outer) >= _MAX_ROUNDS:
+            return tracker.consume(argument) | UNKNOWN
         if len(outer) >= _PLAIN_ROUNDS:
             deeper = set(within(argument)).difference(within(outer[-1][2]))
-            heap.consume(frozenset(member for member in deeper if isinstance(member, Usage)))
+            tracker.consume(frozenset(member for member in deeper if isinstance(member, Usage)))
         self._calls.append((tree, outline, argument))
-        previous, heap.prints_contexts = heap.prints_contexts, prints_contexts
+        previous, tracker.prints_contexts = tracker.prints_contexts, prints_contexts
         output = self._body(tree.body, _Frame({DOT: argument, DOLLAR: argument}))
-        heap.prints_contexts = previous
+        tracker.prints_contexts = previous
         self._calls.pop()
-        if heap.outline(argument) == outline:  # else the next caller needs the same change to its own argument
+        if tracker.outline(argument) == outline:  # else the next caller needs the same change to its own argument
             self._outputs[tree, outline] = output
         return output
 
     def _body(self, body: Body, frame: _Frame) -> Shape:
         """Gives the texts that it may print."""
         self._steps += len(body) + 1
-        if self._steps > _MOST_STEPS:
-            raise TooIntricateError
+        if self._steps > _MAX_STEPS:
+            raise TooComplexError
         output = EMPTY
         for statement in body:
             printed = self._statement(statement, frame)
@@ -114,29 +100,29 @@ class ValueFlow:
                 output = UNKNOWN if HOLE in printed else joined((output, printed))
         return output
 
-    def _statement(self, statement: Expression | Block | Jump, frame: _Frame) -> Shape:
-        if isinstance(statement, Block):
-            return self._range(statement, frame) if statement.keyword == "range" else self._branch(statement, frame)
-        if isinstance(statement, Jump):
+    def _statement(self, part: str | Action, frame: _Frame) -> Shape:
+        if isinstance(part, Action) and part.clause:
+            return self._range(part, frame) if part.clause == "range" else self._branch(part, frame)
+        if isinstance(part, Action) and part.keyword in ("break", "continue"):
             frame.jumps.append(dict(frame.variables))
-            return EMPTY
+        statement = part.expression if isinstance(part, Action) else part
         if isinstance(statement, str) and HOLE in statement:
             dot = frame.variables[DOT]
-            self._tpl_contexts.setdefault(self._heap.outline(dot), dot)
+            self._tpl_contexts.setdefault(self._tracker.outline(dot), dot)
         shape = self._evaluate(statement, frame.variables)
-        return EMPTY if isinstance(statement, Assign) else self._heap.consume(shape)
+        return EMPTY if isinstance(statement, Assign) else self._tracker.consume(shape)
 
-    def _branch(self, block: Block, frame: _Frame) -> Shape:
-        subject = self._evaluate(block.head, frame.variables)
-        self._heap.test(subject)
-        taken = _Frame(frame.variables | ({DOT: subject} if block.keyword == "with" else {}), frame.jumps)
+    def _branch(self, block: Action, frame: _Frame) -> Shape:
+        subject = self._evaluate(block.expression, frame.variables)
+        self._tracker.test(subject)
+        taken = _Frame(frame.variables | ({DOT: subject} if block.clause == "with" else {}), frame.jumps)
         output = self._body(block.body, taken) | self._body(block.otherwise, frame)
         frame.variables = _join(frame.variables, [taken.variables])
         return output
 
-    def _range(self, block: Block, frame: _Frame) -> Shape:
-        slots, head = (block.head.slots, block.head.value) if isinstance(block.head, Assign) else ((), block.head)
-        subject = self._evaluate(head, frame.variables)
+    def _range(self, block: Action, frame: _Frame) -> Shape:
+        slots = block.expression.slots if isinstance(block.expression, Assign) else ()
+        subject = self._evaluate(block.pipeline, frame.variables)
         outputs, ends = [], []
 
         def once(variables: Variables, key: Shape, item: Shape) -> Variables:
@@ -147,7 +133,7 @@ class ValueFlow:
             return _join(after, turn.jumps)
 
         def repeatedly(variables: Variables, key: Shape, item: Shape) -> Variables:
-            return self._settle(variables, lambda each: once(each, key, item), item) if item else variables
+            return self._settle(variables, lambda before: once(before, key, item), item) if item else variables
 
         lists = [member for member in subject if isinstance(member, Items)]
         for items in lists:
@@ -167,9 +153,9 @@ class ValueFlow:
 
     def _settle(self, variables: Variables, turn: Callable[[Variables], Variables], item: Shape) -> Variables:
         """Run the body of a loop until another turn would show nothing new."""
-        outline = self._heap.outline
+        outline = self._tracker.outline
         growing: set[int] = set()
-        for number in range(_MOST_ROUNDS):
+        for number in range(_MAX_ROUNDS):
             before, item_before = {slot: outline(shape) for slot, shape in variables.items()}, outline(item)
             previous, variables = variables, _join(variables, [turn(variables)])
             variables |= {slot: _widened(variables[slot]) for slot in growing}
@@ -179,8 +165,8 @@ class ValueFlow:
             if number:
                 growing.update(changed)
             if number >= _PLAIN_ROUNDS:
-                self._heap.consume(either(variables[slot] - previous[slot] for slot in changed))
-        self._heap.consume(either(variables[slot] for slot in changed))
+                self._tracker.consume(either(variables[slot] - previous[slot] for slot in changed))
+        self._tracker.consume(either(variables[slot] for slot in changed))
         return turn(variables | {slot: variables[slot] | UNKNOWN for slot in changed})
 
     def _evaluate(self, expression: Expression, variables: Variables) -> Shape:
@@ -195,7 +181,7 @@ class ValueFlow:
                 return self._include(*arguments)
             if expression.function == "tpl" and len(arguments) == 2:
                 return self._tpl(*arguments)
-            return functions.apply(self._heap, expression.function, arguments)
+            return functions.apply(self._tracker, expression.function, arguments)
         if isinstance(expression, Assign):
             shape = self._evaluate(expression.value, variables)
             variables.update(dict.fromkeys(expression.slots, shape))
@@ -204,32 +190,28 @@ class ValueFlow:
 
     def _field(self, shape: Shape, name: str) -> Shape:
         if name in _VALUES_METHODS or HOLE in name:
-            return self._heap.consume(shape) | UNKNOWN
+            return self._tracker.consume(shape) | UNKNOWN
         return shape if name == "AsMap" else select(shape, name)
 
     def _include(self, names: Shape, argument: Shape) -> Shape:
-        trees = [tree for name in sorted(map(str, self._heap.consume(names))) for tree in self._trees_named(name)]
+        trees = [tree for name in sorted(map(str, self._tracker.consume(names))) for tree in self._trees_named(name)]
         if not trees and not self._complete:
-            self._heap.consume(argument)
+            self._tracker.consume(argument)
         return either(self._call(tree, argument) for tree in trees) or UNKNOWN
 
     def _trees_named(self, name: str) -> Sequence[Tree]:
         if HOLE not in name:
             return self._named.get(name, ())
         first, *_, last = name.split(HOLE)
-        return [
-            tree
-            for each, trees in self._named.items()
-            if each.startswith(first) and each.endswith(last)
-            for tree in trees
-        ]
+        names = (known for known in self._named if known.startswith(first) and known.endswith(last))
+        return [tree for known in names for tree in self._named[known]]
 
     def _tpl(self, texts: Shape, context: Shape) -> Shape:
-        for text in sorted(map(str, self._heap.consume(texts))):
-            try:
-                self._call(parse(text), context)
-            except TemplateSyntaxError:
-                self._heap.consume(context)
+        for text in sorted(map(str, self._tracker.consume(texts))):
+            if (template := parse(text)).is_valid:
+                self._call(template, context)
+            else:
+                self._tracker.consume(context)
         return UNKNOWN
 
 
@@ -244,9 +226,9 @@ def _join(variables: Variables, others: Iterable[Variables]) -> Variables:
 
 
 def _keys_of(shape: Shape) -> Shape:
-    return either(
-        frozenset(each.fields) if isinstance(each, MapShape) and not each.bases else UNKNOWN for each in shape
-    )
+    records = [member for member in shape if isinstance(member, MapShape) and not member.bases]
+    keys = frozenset(key for record in records for key in record.fields)
+    return keys if len(records) == len(shape) else keys | UNKNOWN
 
 
 def _widened(shape: Shape) -> Shape:

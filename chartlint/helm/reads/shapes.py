@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from chartlint.helm.reads.usage import ANY, Usage
 from chartlint.template.syntax import HOLE
 
-_MOST_TEXTS = 32
+_MAX_TEXTS = 32
 _LONGEST_TEXT = 300
 
 
 @dataclass(eq=False)
 class MapShape:
-    """A map that a template made. A write adds to what a key may be, and takes nothing away."""
+    """A map that a template created. A write adds to what a key may be, and takes nothing away."""
 
     fields: dict[str, "Shape"] = field(default_factory=dict)
     bases: "Shape" = frozenset()  # other maps, whose keys it has too
@@ -22,7 +22,7 @@ class MapShape:
 
 @dataclass(frozen=True)
 class Items:
-    """A list that a template made."""
+    """A list that a template created."""
 
     first: tuple["Shape", ...] = ()
     rest: "Shape" = frozenset()  # any number of these follow
@@ -83,12 +83,12 @@ def joined(parts: Iterable[Shape]) -> Shape:
     texts = {""}
     for part in parts:
         texts = {(left + str(right)).replace(HOLE * 2, HOLE) for left in texts for right in part}
-        if len(texts) > _MOST_TEXTS or any(len(text) > _LONGEST_TEXT for text in texts):
+        if len(texts) > _MAX_TEXTS or any(len(text) > _LONGEST_TEXT for text in texts):
             return UNKNOWN
     return frozenset(texts)
 
 
-class Heap:
+class Tracker:
     """The operations that change a map, or count values as read."""
 
     def __init__(self) -> None:

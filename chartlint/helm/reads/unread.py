@@ -26,13 +26,13 @@ def unread_values(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[
     if not given:
         return []
     try:
-        own = [(keys, each.read("values.yaml")) for keys, each in chart.tree()]
+        own = [(keys, member.read("values.yaml")) for keys, member in chart.tree()]
     except (InvalidChartError, CannotRenderError):
         return []  # the chart does not load, which is reported by itself
     values = dict(given)
-    texts = sorted(set(templates_in([values, *(each for _, each in own)])))
+    texts = sorted(set(templates_in([values, *(data for _, data in own)])))
     readers = Readers((_cached_usage(chart, texts, cache),))
-    defaults = merged(*(_nested(keys, each) for keys, each in reversed(own)))
+    defaults = merged(*(_nested(keys, data) for keys, data in reversed(own)))
     search = _Search(values, defaults, _required_keys(chart), Suggester(readers, defaults, values))
     return list(search.below((), readers))
 
@@ -53,14 +53,14 @@ class _Search:
         for key, its_readers in inner.items():
             if its_readers:
                 yield from self.below((*path, key), its_readers)
-            elif isinstance(key, str) and not self._is_spared((*path, key)):
+            elif isinstance(key, str) and not self._is_harmless((*path, key)):
                 best = self.suggester.best((*path, key))
                 if is_switch and not any(other[:-1] == path for other in best):
                     continue
                 meant = best.pop() if len(best) == 1 else None
                 yield UnreadValue((*path, key), meant, tuple(best), has(self.defaults, (*path, key)))
 
-    def _is_spared(self, path: KeyPath) -> bool:
+    def _is_harmless(self, path: KeyPath) -> bool:
         """A copy of the chart's own default asks for nothing, so nothing is lost."""
         is_copy = has(self.defaults, path) and _is_part(dig(self.given, *path), dig(self.defaults, *path))
         return is_copy or path[-1] in self.required or is_unknown(path[-1])
@@ -75,8 +75,8 @@ def _cached_usage(chart: Chart, texts: list[str], cache: Cache) -> Usage:
 
 
 def _required_keys(chart: Chart) -> frozenset[str]:
-    """The names that a schema asks for anywhere: Helm may refuse the values without them."""
-    schemas = (each.source("values.schema.json").text for _, each in chart.tree())
+    """The names that a schema asks for anywhere: Helm may reject the values without them."""
+    schemas = (member.source("values.schema.json").text for _, member in chart.tree())
     lists = (names for schema in schemas for names in _REQUIRED.findall(schema))
     return frozenset(name for names in lists for name in re.findall(r'"([^"]*)"', names))
 

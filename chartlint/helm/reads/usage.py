@@ -45,7 +45,7 @@ class Readers:
 
     @property
     def take_all(self) -> bool:
-        """A map of which no key is ever named is there to be present, so its keys are not judged."""
+        """A map of which no key is ever named is there to be present, so its keys are not checked."""
         return bool(self) and (any(usage.whole for usage in self.usages) or not self.keys)
 
     @property

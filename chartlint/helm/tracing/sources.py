@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.helm.tracing.flow import Flow, Helper, Step
+from chartlint.helm.tracing.flow import Flow
 from chartlint.model.data import KeyPath, as_text, dig, leaves, list_at
+from chartlint.template.actions import only_names_a_value, values_named
+from chartlint.template.syntax import Action, Assign
 
-_MOST_VALUES = 2
+_MAX_VALUES = 2
 
 
 @dataclass(frozen=True)
@@ -20,24 +22,25 @@ class FieldSource:
 
 @dataclass(frozen=True)
 class HelperLine:
-    helper: Helper
+    helper: Action  # its `define`
     start: int
     end: int
 
 
-def helper_line(flow: Flow, step: Step, written: FieldSource) -> HelperLine | None:
-    """The line of a helper that fits the field best, else the first line of the helper that `step` calls."""
-    helpers = dict.fromkeys(helper for each in flow.feeding(step) for helper in flow.helpers_called(each))
-    fits = [fit for helper in helpers for fit in _fitting_lines(flow, helper, written)]
+def helper_line(flow: Flow, action: Action, written: FieldSource) -> HelperLine | None:
+    """The line of a helper that fits the field best, else the first line of the helper that `action` calls."""
+    helpers = dict.fromkeys(helper for caller in flow.feeding(action) for helper in flow.helpers_called(caller))
+    fits = [fit for helper in helpers for fit in _fitting_lines(helper, written)]
     if fits:
         return max(fits, key=lambda fit: fit[0])[1]
-    called = flow.helpers_called(step)
-    return HelperLine(called[0], called[0].opening.start, called[0].opening.end) if called else None
+    return next((HelperLine(helper, helper.start, helper.end) for helper in flow.helpers_called(action)), None)
 
 
-def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], written: FieldSource) -> list[KeyPath]:
-    """The values that `steps` read and that show in the field."""
-    named = dict.fromkeys(path for step in steps for path in flow.values_read(step, values))
+def values_used(flow: Flow, starts: Sequence[Action], values: Mapping[str, Any], written: FieldSource) -> list[KeyPath]:
+    """The values that these actions read and that show in the field."""
+    # An action that only renames a value is skipped. The action that uses the name gives a longer path.
+    readers = (fed for start in starts for fed in flow.feeding(start) if fed is start or not only_names_a_value(fed))
+    named = dict.fromkeys(path for action in readers for path in values_named(action, values))
     # Of equal items of a list, the one at the field's own position is the likely one.
     positions = {step for step in written.path if isinstance(step, int)}
     bases = sorted(named, key=lambda base: any(isinstance(step, int) and step not in positions for step in base))
@@ -54,7 +57,7 @@ def values_used(flow: Flow, steps: Sequence[Step], values: Mapping[str, Any], wr
         # A block of YAML in a string, which is there to go through `tpl`.
         line = re.compile(rf"""^[ -]*{re.escape(str(written.path[-1]))}:[ "']*({re.escape(whole)}|\{{\{{)""", re.M)
         used = [path for path, text in candidates.items() if line.search(text)][:1]
-    return used[:_MOST_VALUES] or [base for base in bases if _may_give(dig(values, *base), written.value)][:1]
+    return used[:_MAX_VALUES] or [base for base in bases if _may_give(dig(values, *base), written.value)][:1]
 
 
 def _copies(values: Mapping[str, Any], bases: Sequence[KeyPath], written: FieldSource) -> Iterator[KeyPath]:
@@ -77,9 +80,8 @@ def _may_give(value: Any, result: Any) -> bool:
     return value is not None and bool(value == result)
 
 
-def _fitting_lines(flow: Flow, helper: Helper, written: FieldSource) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:
-    template = flow.template(helper.file)
-    text, value = template.source.text, as_text(written.value)
+def _fitting_lines(helper: Action, written: FieldSource) -> Iterator[tuple[tuple[bool, ...], HelperLine]]:
+    text, value = helper.template.text, as_text(written.value)
     *parents, key = [step for step in written.path if isinstance(step, str)] or [""]
     if written.with_key:
         pattern = rf"""^[ \t-]*+["']?(?P<found>{re.escape(key)}["']?:(?P<rest>(?:[ \t].*)?))\r?$"""
@@ -87,14 +89,19 @@ def _fitting_lines(flow: Flow, helper: Helper, written: FieldSource) -> Iterator
         pattern = rf"(?<![\w./-])(?P<found>{re.escape(value)})(?![\w./-])(?P<rest>)"
     else:
         return
-    for line in re.compile(pattern, re.M).finditer(text, helper.opening.end, helper.end):
+    for line in re.compile(pattern, re.M).finditer(text, helper.end, helper.body_end):
         start, end = line.span("found")
-        action = template.action_at(start)
-        if action and not re.match(r"(print|\"|\$\w+\s*:?=|default|ternary)", action.code):
+        action = helper.template.action_at(start)
+        if action and not _passes_on_a_constant(action):
             continue  # a comment, or a test such as `Has "policy/v1"`
         if not written.with_key or value in line["rest"] or "{{" in line["rest"]:
-            fit = (_parent_key(text, helper.opening.end, start) in parents[-1:], value in line["rest"])
+            fit = (_parent_key(text, helper.end, start) in parents[-1:], value in line["rest"])
             yield fit, HelperLine(helper, start, end)
+
+
+def _passes_on_a_constant(action: Action) -> bool:
+    prints = action.code.startswith(("print", '"', "default", "ternary"))
+    return prints or (not action.clause and isinstance(action.expression, Assign))
 
 
 def _parent_key(text: str, floor: int, offset: int) -> str:

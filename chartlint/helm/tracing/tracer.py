@@ -1,4 +1,4 @@
-"""Turns the pointers of one release into places."""
+"""Turns the pointers of one release into locations in files."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
-from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.tracing.marks import MarkedOutput, marked
 from chartlint.helm.tracing.sources import FieldSource, helper_line, values_used
 from chartlint.helm.tracing.values import ValueSources
@@ -24,7 +24,7 @@ from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.secrets import conceal, is_secret_path, secret_values
-from chartlint.template.actions import Action
+from chartlint.template.syntax import Action
 
 
 class Tracer:
@@ -61,13 +61,13 @@ class Tracer:
                 return Trace(location, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
 
     def actions_at(self, pointer: Field | BrokenOutput) -> list[Action]:
-        """Those that ran on the lines of a field and all below it, or where the output breaks. Some wrote nothing."""
+        """The actions that ran on the lines of a field, or where the output breaks. Some wrote nothing."""
         file = _template_of(pointer)
         template, output = self._flow.template(file), self._outputs.get(file)
         span = output and (self._span(pointer, output) if isinstance(pointer, Field) else _broken_span(output))
         if not output or not span:
             return template.actions  # without the marks, any of them may have
-        offsets = dict.fromkeys(piece.template for piece in output.pieces_on_lines(*span) if piece.is_action)
+        offsets = dict.fromkeys(segment.template for segment in output.segments_on_lines(*span) if segment.is_action)
         return list(filter(None, map(template.action_at, offsets)))
 
     def clauses_around(self, at: Field) -> list[Action]:
@@ -75,9 +75,7 @@ class Tracer:
         template, output = self._flow.template(file), self._outputs.get(file)
         if not output or not (span := self._span(at, output)):
             return template.actions
-        # A piece of text has the clauses of the action after it, and the one that this action closes.
-        after = next((x for x in template.actions if x.start >= output.piece_at(span[0]).template), None)
-        return [*after.within, *filter(None, [after.follows])] if after else []
+        return list(template.clauses_at(output.segment_at(span[0]).template))
 
     def values_in(self, at: Field) -> list[KeyPath]:
         """The values that show in the field."""
@@ -134,7 +132,7 @@ class Tracer:
 
     def _line(self, site: ChartLine) -> Location:
         template = self._flow.template(site.file)
-        action = template.action_at(template.offset(site.line, site.column)) if site.column else None
+        action = self._flow.action_at(site) if site.column else None
         if not action:
             return template.source.line(site.line)
         return template.source.stretch(max(action.start, template.source.offset(site.line)), action.end)
@@ -152,14 +150,14 @@ class Tracer:
         start, end = (base + offset for offset in extent(document, path))
         key = document.nearest(path).key
         written = FieldSource(
-            path, dig(document.value, *path), bool(key and output.piece_at(base + key.start).is_action)
+            path, dig(document.value, *path), bool(key and output.segment_at(base + key.start).is_action)
         )
-        actions = [piece.template for piece in output.pieces_between(start, end) if piece.is_action]
-        steps = [Step(file, action) for offset in actions if (action := self._flow.template(file).action_at(offset))]
-        return [self._stretch(file, output, start, end), *self._sources(steps, written)]
+        offsets = [segment.template for segment in output.segments_between(start, end) if segment.is_action]
+        actions = list(filter(None, map(self._flow.template(file).action_at, offsets)))
+        return [self._stretch(file, output, start, end), *self._sources(actions, written)]
 
     def _document_of(self, resource: Resource, output: MarkedOutput) -> tuple[int, Document] | None:
-        """Its twin in the marked render: by name, or where names are random, by its rank among its kind."""
+        """The same object in the marked render. If names are random, its position among its kind decides."""
 
         def alike(other: Resource) -> bool:
             return (other.origin.file, other.kind, other.role) == (resource.origin.file, resource.kind, resource.role)
@@ -180,26 +178,21 @@ class Tracer:
 
     def _stretch(self, file: str, output: MarkedOutput, start: int, end: int) -> Location:
         template = self._flow.template(file)
-        first, last = output.piece_at(start), output.piece_at(max(start, end - 1))
+        first, last = output.segment_at(start), output.segment_at(max(start, end - 1))
         closing = template.action_at(last.template) if last.is_action else None
         begins = first.template + (0 if first.is_action else start - first.output)
         return template.source.stretch(begins, closing.end if closing else last.template + end - last.output)
 
-    def _sources(self, steps: list[Step], written: FieldSource) -> Iterator[Location]:
-        if not steps:
+    def _sources(self, actions: list[Action], written: FieldSource) -> Iterator[Location]:
+        if not actions:
             return
-        keys = self._chart.owner_of(steps[0].file)[0]
-        line = next(filter(None, (helper_line(self._flow, step, written) for step in steps)), None)
-        if line:
-            template = self._flow.template(line.helper.file)
+        keys = self._chart.owner_of(actions[0].template.name)[0]
+        if line := next(filter(None, (helper_line(self._flow, action, written) for action in actions)), None):
+            template = line.helper.template
             yield replace(template.source.stretch(line.start, line.end), label=f"from the helper {line.helper.name}")
-            if line.start != line.helper.opening.start:
-                steps = [
-                    Step(line.helper.file, action)
-                    for action in template.actions
-                    if line.start < action.start < line.end
-                ]
-        for path in values_used(self._flow, steps, map_at(self._render.values, *keys), written):
+            if line.start != line.helper.start:
+                actions = template.actions_between(line.start + 1, line.end)
+        for path in values_used(self._flow, actions, map_at(self._render.values, *keys), written):
             if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):
                 key = dotted((*keys, *path))
                 yield replace(self._value((*keys, *path)).location, label=f"from the value {key}", value_key=key)
@@ -209,13 +202,13 @@ class Tracer:
         if not output or (at := _first_break(output)) is None:
             return source.line(1)
         location = self._stretch(file, output, at, at + 1)
-        return location if output.piece_at(at).is_action else source.line(location.line)
+        return location if output.segment_at(at).is_action else source.line(location.line)
 
     def _by_search(self, file: str, path: KeyPath) -> Location:
         """The last resort, for an object that the marked render lacks, such as one that is there by chance."""
-        source = self._flow.template(file).source
-        key = re.search(rf"^[ -]*{re.escape(str(path[-1]))}:", source.text, re.M) if path else None
-        return source.line(source.text.count("\n", 0, key.start()) + 1 if key else 1)
+        template = self._flow.template(file)
+        key = re.search(rf"^[ -]*{re.escape(str(path[-1]))}:", template.masked, re.M) if path else None
+        return template.source.line(template.text.count("\n", 0, key.start()) + 1 if key else 1)
 
 
 def _template_of(pointer: Pointer) -> str:
@@ -225,7 +218,7 @@ def _template_of(pointer: Pointer) -> str:
 
 
 def _documents(output: MarkedOutput) -> Iterator[tuple[int, Document | int]]:
-    """Each document with its offset; for one that is no YAML, where in it that shows."""
+    """Each document with its offset; for invalid YAML, the offset of the error in place of the document."""
     for offset, text in manifest.split(output.text):
         try:
             yield offset, read_one(text)
@@ -242,7 +235,7 @@ def _first_break(output: MarkedOutput) -> int | None:
 
 
 def _broken_span(output: MarkedOutput) -> tuple[int, int] | None:
-    """With the line before, since a parser often notices a fault one line late."""
+    """With the line before, since a parser often notices an error one line late."""
     if (at := _first_break(output)) is None:
         return None
     return len(output.text[: output.text.rfind("\n", 0, at) + 1].rstrip()), at + 1

@@ -37,7 +37,7 @@ class ValueSources:
 
     def _ranked(self) -> Iterator[tuple[Keys, Layer]]:
         yield from (((), layer) for layer in reversed(self._request.layers))
-        for keys, chart in sorted(self._request.chart.tree(), key=lambda each: len(each[0])):
+        for keys, chart in sorted(self._request.chart.tree(), key=lambda entry: len(entry[0])):
             if keys not in self._own:
                 self._own[keys] = layers_in(chart.source("values.yaml"))
             yield from ((keys, layer) for layer in reversed(self._own[keys]))
