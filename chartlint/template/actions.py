@@ -6,7 +6,21 @@ from functools import lru_cache
 from typing import Any
 
 from chartlint.model.data import KeyPath, children, dig
-from chartlint.template.syntax import DOLLAR, DOT, HOLE, Action, Assign, Call, Expression, Select, Template, nodes
+from chartlint.template.syntax import (
+    DOLLAR,
+    DOT,
+    HOLE,
+    Action,
+    Assign,
+    Call,
+    Expression,
+    Select,
+    Template,
+    nodes,
+    parse,
+)
+
+scan = parse
 
 _BUILT_IN = frozenset({"Values", "Release", "Chart", "Capabilities", "Template", "Files", "Subcharts"})
 _TESTS = ("and", "or", "not", "empty", "hasKey")
