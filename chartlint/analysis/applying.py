@@ -1,54 +1,65 @@
-"""How an object reaches the API server, and what the server reads in it."""
+"""Which objects reach the API server, how they get there, and what the server reads in them."""
 
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from chartlint.deployers import behaviors_of, deployer_of
-from chartlint.deployers.flux_helmrelease import FluxHelmRelease
+from chartlint.analysis.hooks import events_of
+from chartlint.deployers import applier_of, behaviors_of
 from chartlint.deployers.interface import agreed
+from chartlint.flux.versions import is_flux_group
 from chartlint.kube.decoding import Decoded, decode
+from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, has, map_at
+from chartlint.model.data import KeyPath, has
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import has_placeholder, is_unknown
 
-_SHARING_MARKS = ("kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/prune")
 # Several rules read each object.
 _DECODED: WeakKeyDictionary[Resource, Decoded] = WeakKeyDictionary()
+LABELS, ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
+
+
+def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
+    """A HelmRelease can switch off the chart's crds/ and its hooks."""
+    for resource in release.resources:
+        if resource.role is ResourceClass.CRD:
+            is_applied = any(behavior.first_to_send_crds for behavior in behaviors_of(release, cluster))
+        else:
+            is_applied = resource.role is ResourceClass.ORDINARY or bool(events_of(resource, release))
+        if is_applied:
+            yield resource
+
+
+def readings(release: Release, cluster: Cluster) -> Iterator[tuple[Resource, Decoded]]:
+    """Each applied object, with what the server reads in it."""
+    for resource in applied(release, cluster):
+        if not _may_be_for_another_program(resource, release, cluster):
+            yield resource, decoded(resource, release, cluster)
+
+
+def _may_be_for_another_program(resource: Resource, release: Release, cluster: Cluster) -> bool:
+    """Backstage, k3d and many more keep files in the shape of an object, with metadata of their own."""
+    return (
+        is_third_party(resource.api_version)
+        and not is_flux_group(resource.group)
+        and not is_final(resource, release, cluster)
+        and cluster.serves(resource.api_version, resource.kind) is not Answer.YES
+    )
 
 
 def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> Answer:
-    """Whether a first install uses server-side apply. Flux always does for plain objects."""
-    if not release.rendered:
-        return Answer.YES if is_final(resource, release, cluster) else Answer.UNKNOWN
+    """Whether a first install uses server-side apply."""
+    if applier_of(resource, release, cluster).always_server_side:
+        return Answer.YES
     return agreed(behavior.server_side for behavior in behaviors_of(release, cluster))
-
-
-def is_through_kustomize(release: Release) -> bool:
-    return release.rendered and deployer_of(release).uses_kustomize
-
-
-def is_plain(release: Release) -> bool:
-    """Whether it is a set of plain objects, and no Helm release."""
-    return not (release.name or release.rendered or release.helm_release)
-
-
-def is_by_flux(release: Release) -> bool:
-    """Flux v1 does not count."""
-    return isinstance(deployer_of(release), FluxHelmRelease)
 
 
 def is_final(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """Whether it is applied as it is. A loose file may be a patch, or have variables still to fill in."""
-    return release.rendered or cluster.kustomization_of(resource) is not None
-
-
-def may_be_partial(resource: Resource, release: Release, cluster: Cluster) -> bool:
-    """With these marks, Flux is often made to apply a few fields over an object that something else has made."""
-    marks = resource.annotations | map_at(resource.body, "metadata", "labels")
-    return not is_final(resource, release, cluster) or (not release.rendered and any(map(marks.get, _SHARING_MARKS)))
+    return applier_of(resource, release, cluster).is_final
 
 
 def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:

@@ -3,32 +3,21 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
-from typing import Any
 
 from chartlint.analysis.matching import Identity, identity, manifest_of
 from chartlint.analysis.resource_policy import survives_uninstall
 from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import Deployer, Retarget
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
 from chartlint.model.release import Release, RenderOverrides
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, RuleResults, with_condition
-from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.model.unknown import is_unknown, unknowns_in
+from chartlint.model.unknown import unknowns_in
 
 GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
-
-
-@dataclass(frozen=True)
-class Retarget:
-    """A change to a HelmRelease after which Flux no longer takes it for the same release."""
-
-    what: str
-    old: str
-    new: str
-    path: KeyPath  # within the HelmRelease
 
 
 @dataclass(frozen=True)
@@ -106,7 +95,7 @@ def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Clus
     @wraps(check)
     def rule(release: Release, cluster: Cluster) -> RuleResults:
         old = release.previous() if release.rendered else None
-        if not old or (old.helm_release and _destination(old) != _destination(release)):
+        if not old or _changes_cluster(deployer_of(old), deployer_of(release)):
             return ()
         if not old.rendered:
             return [unknown_upgrade(release, old)]
@@ -117,6 +106,10 @@ def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Clus
         )
 
     return rule
+
+
+def _changes_cluster(old: Deployer, new: Deployer) -> bool:
+    return old.declaration is not None and old.destination != new.destination
 
 
 def unknown_upgrade(release: Release, old: Release) -> Unchecked:
@@ -155,43 +148,5 @@ def delete_policies(hook: Resource) -> set[str]:
 
 
 def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
-    if not (old.helm_release and new.helm_release):
-        return None
-    then, now = HelmRelease(old.helm_release), HelmRelease(new.helm_release)
-
-    def written(*names: str) -> KeyPath:
-        differing = (name for name in names if then.spec.get(name) != now.spec.get(name))
-        return next((("spec", name) for name in differing if name in now.spec), ("spec",))
-
-    candidates = [
-        Retarget("target namespace", then.target_namespace, now.target_namespace, written("targetNamespace")),
-        Retarget("release name", then.release_name, now.release_name, written("releaseName", "targetNamespace")),
-    ]
-    if not (then.is_legacy or now.is_legacy):
-        storage = (then.storage_namespace, now.storage_namespace)
-        candidates.append(Retarget("storage namespace", *storage, written("storageNamespace")))
-    in_place = text_at(now.spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
-    if not in_place and uninstalls_first(old, new, cluster):
-        path = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
-        candidates.append(Retarget("chart name", _chart_name(old, then), _chart_name(new, now), path))
-    return next((candidate for candidate in candidates if _surely_differ(candidate.old, candidate.new)), None)
-
-
-def uninstalls_first(old: Release, new: Release, cluster: Cluster) -> bool:
-    """Whether Flux may uninstall a release that it no longer takes for the same. Before 2.2 it left that running."""
-    is_legacy = any(side.helm_release and HelmRelease(side.helm_release).is_legacy for side in (old, new))
-    return not is_legacy and not (cluster.target.flux and cluster.target.flux < Version(2, 2))
-
-
-def _chart_name(release: Release, spec: HelmRelease) -> str:
-    """Only a Helm repository names a chart as its Chart.yaml does."""
-    listed = text_at(spec.spec, "chart", "spec", "chart") if spec.source.kind == "HelmRepository" else ""
-    return text_at(release.metadata, "name") or listed.rpartition("/")[2]
-
-
-def _surely_differ(old: Any, new: Any) -> bool:
-    return bool(old and new and old != new) and not (is_unknown(old) or is_unknown(new))
-
-
-def _destination(release: Release) -> str:
-    return HelmRelease(release.helm_release).kube_config if release.helm_release else ""
+    """The change after which the deployer no longer takes them for the same release, if there is one."""
+    return deployer_of(new).retarget(old, new, cluster)

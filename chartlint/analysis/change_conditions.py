@@ -6,7 +6,6 @@ from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
 from chartlint.analysis.templates import conditions, own_code, with_helpers
 from chartlint.deployers import deployer_of
-from chartlint.flux.helm_release import HelmRelease
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.decoding import decode
@@ -15,7 +14,6 @@ from chartlint.kube.validation.objects import is_put_off, rejections
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import dig, has, map_at, text_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
@@ -26,7 +24,7 @@ def condition_about(change: Change, old: Resource) -> str:
     """Empty if nothing but the files decides what becomes of the object."""
     if _could_not_be_made(change, old):
         return "if it was deployed: the API server refuses it as the base has it"
-    if _reuses_old_values(change):
+    if any(map(deployer_of(change.new).reuses_value, change.changed_values)):
         return "unless upgrade.preserveValues carries the old values over"
     if _newly_asks_the_cluster(change, old):
         return "unless the template finds what it looks for in the cluster"
@@ -38,17 +36,10 @@ def _could_not_be_made(change: Change, old: Resource) -> bool:
     return bool(reading.mistyped) or any(not is_put_off(reading, rejection) for rejection in rejections(reading))
 
 
-def _reuses_old_values(change: Change) -> bool:
-    """Then only what the HelmRelease sets can change. A value that it drops stays, and so do the old defaults."""
-    spec = map_at(change.new.helm_release.body, "spec") if change.new.helm_release else {}
-    is_preserving = dig(spec, "upgrade", "preserveValues") is True
-    return is_preserving and not all(has(spec.get("values"), path) for path in change.changed_values)
-
-
 def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
     """The render as an upgrade answers only for the release's own objects, and only if it succeeds."""
     new = change.counterpart(old, change.new)
-    if not new and _asks_for_an_api(conditions(change.new, old)) and not _asks_for_an_api(conditions(change.old, old)):
+    if not new and ".APIVersions" in conditions(change.new, old) and ".APIVersions" not in conditions(change.old, old):
         return True
     if not change.as_upgrade and is_looked_up(change.new, old):
         return True
@@ -57,10 +48,6 @@ def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
         return False
     code = with_helpers(change.new, own_code(change.new, new)) if new else [conditions(change.new, old)]
     return any("lookup" in each for each in code)
-
-
-def _asks_for_an_api(code: str) -> bool:
-    return ".APIVersions" in code
 
 
 def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:
@@ -76,9 +63,7 @@ def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster
 
 def condition_by_force(rejection: ImmutableFieldError, release: Release) -> str:
     """Helm 3 replaces the object in place, which only a leftover default gives way to. Helm 2 made it anew."""
-    if not (release.helm_release and deployer_of(release).is_forced):
-        return ""
-    spec = HelmRelease(release.helm_release)
-    if spec.is_legacy and text_at(spec.spec, "helmVersion") != "v3":
+    deployer = deployer_of(release)
+    if deployer.recreates_objects:
         return "unless Helm 2 deploys it, whose forceUpgrade makes the object anew"
-    return "unless force replaces the object" if rejection.field[-1] == "updateStrategy" else ""
+    return "unless force replaces the object" if deployer.is_forced and rejection.field[-1] == "updateStrategy" else ""

@@ -1,8 +1,57 @@
-"""The policy on an object that a change takes out of the manifest."""
+"""Objects that a change takes out of the manifest: which line does that, and whether `keep` comes too late."""
+
+import re
 
 from chartlint.analysis import resource_policy
 from chartlint.analysis.change import Change
+from chartlint.analysis.templates import conditions, subchart_of
+from chartlint.deployers import deployer_of
+from chartlint.model.data import KeyPath, dig, list_at, text_at
+from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
+
+_NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
+
+
+def cause_of_dropping(change: Change, old: Resource) -> tuple[Pointer, str]:
+    """The line of the work tree that is nearest to why the object is gone, with a label."""
+    if counterpart := change.counterpart(old, change.new):
+        hook = ("metadata", "annotations", "helm.sh/hook")
+        return Field(counterpart, hook if counterpart.hook_events else ("kind",)), "here it is no part of the manifest"
+    if successor := change.successor(old):
+        naming = next((path for path in change.changed_values if path[-1] in _NAMING_VALUES), None)
+        part = "namespace" if successor.name == old.name else "name"
+        label = f"makes it {successor.name}" if part == "name" else "moves it to another namespace"
+        return Value(naming) if naming else Field(successor, ("metadata", part)), label
+    if switch := _switch_of(change, old):
+        return Value(switch), "switches it off"
+    now, then = deployer_of(change.new), deployer_of(change.old)
+    if then.declaration and (at := now.post_renderers) and _value_of(at) not in (None, _value_of(then.post_renderers)):
+        return at, "it is not in what these give"
+    if change.new.template(old.origin.file):
+        return ChartLine(old.origin.file), "no longer renders it"
+    return now.chart_version or ChartField(("version",)), "this version no longer renders it"
+
+
+def _value_of(field: Field | None) -> object:
+    return field and dig(field.resource.body, *field.path)
+
+
+def _switch_of(change: Change, old: Resource) -> KeyPath | None:
+    """A changed value that the object's subchart, or a condition around it, hangs on."""
+    subchart = subchart_of(old)
+    switches: set[KeyPath] = {(*subchart, "enabled")} if subchart else set()
+    for dependency in list_at(change.new.metadata, "dependencies"):
+        if subchart and subchart[0] in (text_at(dependency, "name"), text_at(dependency, "alias")):
+            switches |= {tuple(path.strip().split(".")) for path in text_at(dependency, "condition").split(",")}
+            switches |= {("tags", str(tag)) for tag in list_at(dependency, "tags")}
+    # `with` and variables split a path, so its keys are looked for one by one.
+    read = set(re.findall(r"\.(\w+)", conditions(change.new, old)))
+    for path in change.changed_values:
+        own = path[len(subchart) :] if path[: len(subchart)] == subchart else path
+        if path in switches or (own and read.issuperset(own)):
+            return path
+    return None
 
 
 def is_kept_too_late(change: Change, old: Resource) -> bool:

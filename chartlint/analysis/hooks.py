@@ -1,10 +1,15 @@
-"""How much it matters, and when, that the cluster refuses an object."""
+"""When hooks run, which objects exist by then, and how much it matters that the cluster rejects one."""
 
+from chartlint.analysis.change import delete_policies
+from chartlint.analysis.resource_policy import survives_uninstall
 from chartlint.deployers import deployer_of
 from chartlint.deployers.interface import hook_events
 from chartlint.model.finding import Level
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
+
+APPLY = "apply"  # the moment of the first install at which Helm creates the ordinary objects
+_INSTALL = ("pre-install", APPLY, "post-install")
 
 
 def rejection_level(resource: Resource, release: Release | None = None) -> Level:
@@ -31,3 +36,29 @@ def events_of(hook: Resource, release: Release | None) -> list[str]:
         return list(hook.hook_events)
     skipped = hook_events(filter(deployer_of(release).skips_hooks, Operation))
     return [event for event in hook.hook_events if event not in skipped]
+
+
+def moments_of(resource: Resource) -> tuple[str, ...]:
+    return resource.hook_events or (APPLY,)
+
+
+def is_there(provider: Resource, user: Resource, moment: str) -> bool:
+    """Whether `provider` exists when Helm creates `user`, which is of a kind that Helm sorts later."""
+    if provider.role is ResourceClass.CRD:
+        return True
+    if provider.role is ResourceClass.ORDINARY:
+        return moment != "pre-install" and (moment != "post-delete" or survives_uninstall(provider))
+    # Hooks run by weight, then by name. Those that succeed are removed only after the whole event.
+    if moment in provider.hook_events and (provider.hook_weight, provider.name) <= (user.hook_weight, user.name):
+        return True
+    return "hook-succeeded" not in delete_policies(provider) and any(
+        map(_before(moment).__contains__, provider.hook_events)
+    )
+
+
+def _before(moment: str) -> tuple[str, ...]:
+    """The events that have certainly run by then."""
+    if moment in _INSTALL:
+        return _INSTALL[: _INSTALL.index(moment)]
+    own = (moment.replace("post-", "pre-"),) if moment.startswith("post-") else ()
+    return (*_INSTALL, *own, *(("pre-upgrade",) if moment.endswith("rollback") else ()))

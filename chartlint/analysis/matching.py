@@ -1,14 +1,21 @@
-"""How Helm tells the objects of a release apart."""
+"""How Helm tells objects apart, within a release and between the releases of a cluster."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from chartlint.deployers import deployer_of
+from chartlint.flux.references import title_of
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass, group_of
+from chartlint.model.unknown import is_unknown
+
+NOT_OURS = "exists and cannot be imported into the current release: invalid ownership metadata"
+NAME = ("metadata", "name")
 
 
 class Identity(NamedTuple):
@@ -52,3 +59,39 @@ def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bo
     return all(
         api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)
     )
+
+
+def others_with(
+    objects: dict[Identity, Resource], release: Release, cluster: Cluster
+) -> Iterator[tuple[Release, dict[Identity, Resource]]]:
+    """The other releases of the cluster that render some of these objects, each with its own copies."""
+    known = [key for key in objects if not is_unknown(key.name) and not is_unknown(key.namespace)]
+    own = deployer_of(release)
+    if not (known and own.declaration):
+        return
+    for other in {id(holder): holder for key in known for holder in _holders(cluster).get(key, ())}.values():
+        theirs = deployer_of(other)
+        shares_records = (theirs.storage_namespace, other.name) == (own.storage_namespace, release.name)
+        is_other = theirs.declaration and title(other) != title(release) and not shares_records
+        shared = {key: resource for key, resource in manifest_of(other, cluster).items() if key in objects}
+        if shared and is_other and theirs.destination == own.destination:
+            yield other, shared
+
+
+@once_a_cluster
+def _holders(cluster: Cluster) -> dict[Identity, list[Release]]:
+    holders: dict[Identity, list[Release]] = {}
+    for release in cluster.releases():
+        for key in manifest_of(release, cluster):
+            holders.setdefault(key, []).append(release)
+    return holders
+
+
+def title(release: Release) -> str:
+    declaration = deployer_of(release).declaration
+    return title_of(declaration) if declaration else release.label
+
+
+def some(objects: dict[Identity, Resource]) -> str:
+    first, *rest = objects.values()
+    return f"{first} (and {len(rest)} more)" if rest else str(first)

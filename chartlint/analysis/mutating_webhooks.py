@@ -1,5 +1,6 @@
 """Mutating webhooks, which may change an object before the API server validates it."""
 
+from chartlint.deployers import deployer_of
 from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
 from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import map_at
@@ -34,9 +35,10 @@ def labels_of(resource: Resource) -> Labels:
 
 
 def namespace_labels(resource: Resource, release: Release, cluster: Cluster) -> Labels:
-    """Only a HelmRelease or the object itself says where it goes: the namespace of any other release may be a guess."""
-    name = resource.namespace or (release.namespace if release.helm_release else "")
-    if not name or is_unknown(name) or (name == release.namespace and release.rendered and not release.helm_release):
+    """Only a declaration or the object itself says where it goes: the namespace of other releases may be a guess."""
+    is_declared = deployer_of(release).declaration is not None
+    name = resource.namespace or (release.namespace if is_declared else "")
+    if not name or is_unknown(name) or (name == release.namespace and release.rendered and not is_declared):
         return Labels({}, is_complete=False)
     written = [labels_of(other).known for other in cluster.list("Namespace", name, Scope.ALL)]
     if len(written) != 1:

@@ -2,11 +2,11 @@
 
 import re
 
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.analysis.matching import title
+from chartlint.deployers import deployers_in
 from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
-from chartlint.model.data import dig
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
@@ -23,9 +23,7 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
     if made is None or namespace in made:
         return False
     makers = filter(None, map(cluster.release_of, cluster.list("Namespace", namespace, Scope.RENDERED)))
-    return all(
-        too_late and maker.helm_release and title_of(maker.helm_release) == title_of(too_late) for maker in makers
-    )
+    return all(too_late and title(maker) == title_of(too_late) for maker in makers)
 
 
 @once_a_cluster
@@ -34,11 +32,7 @@ def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
     made = {other.name for other in cluster.list("Namespace")}
     if not made or any(map(is_unknown, made)):
         return None
-    for resource in cluster.list("HelmRelease"):
-        made.add(resource.namespace)
-        if dig(resource.body, "spec", "install", "createNamespace") not in (None, False):
-            made.add(HelmRelease(resource).target_namespace)
-    return made
+    return made.union(*(deployer.namespaces for deployer in deployers_in(cluster)))
 
 
 def is_in_no_file(namespace: str, cluster: Cluster) -> bool:

@@ -1,19 +1,21 @@
-"""What Helm does with `helm.sh/resource-policy`."""
+"""What an upgrade, a rollback and an uninstall delete, and what `helm.sh/resource-policy` changes about that."""
 
 from chartlint.deployers import deployer_of
-from chartlint.deployers.features import helm_has
-from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.versions import helm_inside
+from chartlint.deployers.features import fixing_patch, helm_has
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.finding import Level
-from chartlint.model.release import Release
+from chartlint.model.pointer import Field, Pointer
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
 ANNOTATION = "helm.sh/resource-policy"
 POLICY = ("metadata", "annotations", ANNOTATION)
+_ROLLBACK_FAULT = "rollback-fails-on-kept-object"
 _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
+_MOST_NAMED = 3
+KEEP_FIRST = f"first release `{ANNOTATION}: keep` on what must stay"
 
 
 def is_kept(resource: Resource) -> bool:
@@ -55,49 +57,59 @@ def trips_on_rollback(helm: Version | None) -> bool:
 
     The fix came in 4.0.5, and the 4.1 branch lacks it. An unknown Helm may be any of them.
     """
-    return helm is None or helm_has("rollback-fails-on-kept-object", helm)
+    return helm is None or helm_has(_ROLLBACK_FAULT, helm)
 
 
 def rollback_level(release: Release, target: Target) -> Level:
-    """For a Helm that trips. Under Flux it is an error only if the HelmRelease is set to roll back."""
-    spec = release.helm_release and HelmRelease(release.helm_release)
-    is_by_hand = spec and not spec.is_legacy and deployer_of(release).remediation != "rollback"
+    """For a Helm that trips. If the deployer can remediate, it is an error only if that is set to roll back."""
+    remediation = deployer_of(release).remediation
+    is_by_hand = remediation and remediation.operation is not Operation.ROLLBACK
     return Level.ERROR if surely_trips(target) and not is_by_hand else Level.WARNING
 
 
 def surely_trips(target: Target) -> bool:
-    return target.helm is not None and trips_on_rollback(target.helm) and not _fixed_in_patch(target)
-
-
-def _fixed_in_patch(target: Target) -> str:
-    """A version such as 4.0 stands for any of its patches, and a later one may have the fix."""
-    if target.helm == Version(4):
-        return "4.0.5"
-    is_inside_flux = target.flux == Version(2, 8) and target.helm == helm_inside(Version(2, 8))
-    return "Flux 2.8.8" if is_inside_flux else ""
+    return target.helm is not None and trips_on_rollback(target.helm) and not fixing_patch(_ROLLBACK_FAULT, target)
 
 
 def affected(target: Target) -> str:
-    if patch := _fixed_in_patch(target):
+    if patch := fixing_patch(_ROLLBACK_FAULT, target):
         return f"Helm 4 before {patch}"
-    if target.helm == Version(3):  # only the major version is known
-        return "Helm 3"
-    return f"Helm {target.helm}" if target.helm else _AFFECTED_HELMS
+    if not (helm := target.helm):
+        return _AFFECTED_HELMS
+    return f"Helm {helm}" if helm.minor or helm.patch else f"Helm {helm.major}"  # only the major may be known
 
 
 def rollback_error(resource: Resource, helm: Version | None) -> str:
-    if helm and helm.major >= 4:
+    if helm and helm_has("names-original-object", helm):
         return f'original object {resource.kind} with the name "{resource.name}" not found'
     return f'no {resource.kind} with the name "{resource.name}" found'
 
 
 def under_flux(release: Release, retrying: str) -> str:
-    """What the HelmRelease's remediation makes of the rollback fault, as a clause to end a message with."""
-    if not release.helm_release or (spec := HelmRelease(release.helm_release)).is_legacy:
+    """What the deployer's remediation makes of the rollback fault, as a clause to end a message with."""
+    deployer = deployer_of(release)
+    if not (remediation := deployer.remediation):
         return ""
-    if not (remedy := deployer_of(release).remediation):
-        return "; Flux is not set to roll back, so only a rollback by hand meets that"
-    if remedy == "uninstall":
-        return "; Flux is set to uninstall instead, so only a rollback by hand meets that"
-    then = retrying if spec.retries("upgrade") else "then stalls on the bad version"
-    return f"; Flux rolls back after a failed upgrade, and {then}"
+    if not remediation.operation:
+        return f"; {deployer.name} is not set to roll back, so only a rollback by hand meets that"
+    if remediation.operation is Operation.UNINSTALL:
+        return f"; {deployer.name} is set to uninstall instead, so only a rollback by hand meets that"
+    then = retrying if remediation.retries else "then stalls on the bad version"
+    return f"; {deployer.name} rolls back after a failed upgrade, and {then}"
+
+
+def lost_of(release: Release) -> list[Resource]:
+    return [resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)]
+
+
+def which_deletes(lost: list[Resource], release: Release) -> str:
+    if not release.rendered:
+        return ", which deletes any claim, CRD or Namespace that the chart does not keep"
+    if len(lost) == 1:
+        return f", which deletes {lost[0]} with {loss_with(lost[0])}"
+    more = f" and {len(lost) - _MOST_NAMED} more" if len(lost) > _MOST_NAMED else ""
+    return f", which deletes {', '.join(map(str, lost[:_MOST_NAMED]))}{more} with all that they hold" if lost else ""
+
+
+def deletions(lost: list[Resource]) -> tuple[tuple[Pointer, str], ...]:
+    return tuple((Field(resource), "it was deployed without keep") for resource in lost[:_MOST_NAMED])

@@ -3,25 +3,44 @@
 from weakref import WeakKeyDictionary
 
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
+from chartlint.deployers.flux_kustomization import FluxKustomization
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
-from chartlint.deployers.interface import Behavior, Deployer, Flags, agreed
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers.interface import Behavior, DeclaredDeployer, Deployer, Flags, agreed
+from chartlint.deployers.kubectl import Kubectl
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Operation, Release
+from chartlint.model.resource import Resource
+
+# The first that accepts an object deploys what it declares.
+_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease)
 
 
 @once_a_release
 def deployer_of(release: Release) -> Deployer:
-    if not release.helm_release:
-        return HelmCli(release.namespace)
-    helm_release = HelmRelease(release.helm_release)
-    return FluxV1(helm_release) if helm_release.is_legacy else FluxHelmRelease(helm_release)
+    """Each of a set of plain manifests may have another deployer. For one of them, ask `applier_of`."""
+    if release.helm_release and (deployer := _declared_by(release.helm_release)):
+        return deployer
+    return HelmCli(release.namespace) if release.name or release.rendered else Kubectl()
+
+
+def applier_of(resource: Resource, release: Release, cluster: Cluster) -> Deployer:
+    """The deployer of one of the release's objects."""
+    if release.rendered:
+        return deployer_of(release)
+    kustomization = cluster.kustomization_of(resource)
+    return FluxKustomization(kustomization) if kustomization else Kubectl()
+
+
+def deployers_in(cluster: Cluster) -> list[Deployer]:
+    """One for each release that the cluster declares. This renders none of them."""
+    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED)
+    return [deployer for kind in kinds for resource in cluster.list(kind) if (deployer := _declared_by(resource))]
 
 
 def behaviors_of(release: Release, cluster: Cluster, flags: Flags | None = None) -> list[Behavior]:
-    """One, or one for each major version of Helm if nothing tells which of them deploys."""
+    """One, or one for each major Helm version if nothing tells which deploys. Plain manifests have none."""
     known, flags = _behaviors(release).setdefault(cluster, {}), flags or Flags()
     if flags not in known:
         known[flags] = deployer_of(release).behaviors(cluster, flags)
@@ -43,6 +62,10 @@ def takes_ownership(release: Release, cluster: Cluster, operation: Operation) ->
 
 def may_upgrade_server_side(release: Release, cluster: Cluster) -> bool:
     return any(behavior.may_upgrade_server_side for behavior in behaviors_of(release, cluster))
+
+
+def _declared_by(resource: Resource) -> Deployer | None:
+    return next((deployer(resource) for deployer in _DECLARED if deployer.accepts(resource)), None)
 
 
 @once_a_release

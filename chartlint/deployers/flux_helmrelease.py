@@ -1,37 +1,128 @@
 """Flux's helm-controller, as a HelmRelease configures it."""
 
 from chartlint.deployers.features import flux_has, helm_has
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Waiter, agreed, hook_events, possible_helms
+from chartlint.deployers.interface import (
+    Account,
+    Behavior,
+    DeclaredDeployer,
+    Deployer,
+    Flags,
+    Remediation,
+    Retarget,
+    Waiter,
+    agreed,
+    hook_events,
+    possible_helms,
+)
 from chartlint.flux import versions
-from chartlint.flux.controllers import feature_gate
+from chartlint.flux.controllers import controllers_of, feature_gate
 from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import BOOTSTRAP_NAME, dependencies_of
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
-from chartlint.model.release import Operation
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 _APPLYING = (Operation.INSTALL, Operation.UPGRADE)
+_ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them
 
 
-class FluxHelmRelease(Deployer):
-    skip_crds_advice = "set install.crds and upgrade.crds to Skip"
+class HelmReleaseDeployer(DeclaredDeployer):
+    """What a HelmRelease means in both Flux 2 and Flux v1."""
+
+    name = "Flux"
+    kind = "HelmRelease"
+    embeds_helm = True
+    forces_conflicts = True
+
+    def __init__(self, declaration: Resource) -> None:
+        super().__init__(declaration)
+        self._helm_release = helm_release = HelmRelease(declaration)
+        self._spec = helm_release.spec
+        self.chart_version = self._field("chart", "spec", "version")
+        self.post_renderers = self._field("postRenderers")
+        self.destination = helm_release.kube_config
+        self.storage_namespace = helm_release.storage_namespace
+        self.namespaces = (declaration.namespace,)
+        if dig(self._spec, "install", "createNamespace") not in (None, False):
+            self.namespaces += (helm_release.target_namespace,)
+        self.is_suspended = helm_release.is_suspended
+        self.timeout = max(helm_release.timeout(operation)[0] or 0 for operation in _APPLYING)
+
+    def retarget(self, old: Release, new: Release, cluster: Cluster) -> Retarget | None:
+        if not old.helm_release:
+            return None
+        then, now, flux = HelmRelease(old.helm_release), self._helm_release, cluster.target.flux
+        is_legacy = then.is_legacy or now.is_legacy
+        uninstalls_first = not is_legacy and (not flux or flux_has("uninstalls-on-retarget", flux))
+
+        def written(*names: str) -> KeyPath:
+            differing = (name for name in names if then.spec.get(name) != now.spec.get(name))
+            return next((("spec", name) for name in differing if name in now.spec), ("spec",))
+
+        candidates = [
+            ("target namespace", then.target_namespace, now.target_namespace, written("targetNamespace")),
+            ("release name", then.release_name, now.release_name, written("releaseName", "targetNamespace")),
+        ]
+        if not is_legacy:
+            storage = (then.storage_namespace, now.storage_namespace)
+            candidates.append(("storage namespace", *storage, written("storageNamespace")))
+        if uninstalls_first and text_at(now.spec, "upgrade", "chartNameChangeStrategy") != "InPlaceUpdate":
+            path: KeyPath = ("spec", "chart", "spec", "chart") if "chart" in now.spec else ("spec", "chartRef")
+            candidates.append(("chart name", _chart_name(old, then), _chart_name(new, now), path))
+        for what, before, after, path in candidates:
+            if before and after and before != after and not (is_unknown(before) or is_unknown(after)):
+                return Retarget(what, before, after, path, uninstalls_first)
+        return None
+
+    def _field(self, *path: str) -> Field | None:
+        return Field(self.declaration, ("spec", *path)) if has(self._spec, path) else None
+
+
+class FluxHelmRelease(HelmReleaseDeployer):
     uses_kustomize = True  # to add its labels, even with no post-renderer
+    skip_crds_advice = "set install.crds and upgrade.crds to Skip"
+    skip_crds_at_install_advice = "set install.crds: Skip"
+    upgrade_crds_advice = "set upgrade.crds: CreateReplace"
+    remediation: Remediation
 
-    def __init__(self, helm_release: HelmRelease) -> None:
-        self._helm_release, self._spec = helm_release, helm_release.spec
+    def __init__(self, declaration: Resource) -> None:
+        super().__init__(declaration)
         self.is_forced = dig(self._spec, "upgrade", "force") is True
-        self.remediation = self._remediation()
+        self.remediation = Remediation(self._remedy(), retries=bool(self._helm_release.retries("upgrade")))
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         target = cluster.target
         known = target.helm or (versions.helm_inside(target.flux) if target.flux else None)
         return [self._behavior(helm, cluster) for helm in possible_helms(known)]
 
+    def accounts(self, cluster: Cluster) -> list[Account]:
+        namespace = self.declaration.namespace
+        if named := text_at(self._spec, "serviceAccountName"):
+            accounts = [Account(namespace, named, Field(self.declaration, ("spec", "serviceAccountName")))]
+        else:
+            controllers = controllers_of(self.declaration, cluster)
+            flags = (controller.values("default-service-account") for controller in controllers)
+            defaults = dict(values[-1] if values else ("", None) for values in flags)
+            accounts = [Account(namespace, name, Field(self.declaration), at) for name, at in defaults.items()]
+        return [] if len(accounts) == 1 and self._is_admin(accounts[0].name, cluster) else accounts
+
     def skips_hooks(self, operation: Operation) -> bool:
         return operation is not Operation.TEST and dig(self._spec, operation, "disableHooks") is True
+
+    def skips_validation(self, operation: Operation) -> bool:
+        return bool(dig(self._spec, operation, "disableOpenAPIValidation"))
+
+    def reuses_value(self, path: KeyPath) -> bool:
+        """With preserveValues only what the HelmRelease sets can change. Dropped values and old defaults stay."""
+        return dig(self._spec, "upgrade", "preserveValues") is True and not has(self._spec.get("values"), path)
+
+    def depends_on(self, other: Deployer) -> bool:
+        dependencies = [(dependency.namespace, dependency.name) for dependency in dependencies_of(self.declaration)]
+        return other.declaration is not None and (other.declaration.namespace, other.declaration.name) in dependencies
 
     def requires_test(self, hook: Resource) -> bool:
         settings, filters = map_at(self._spec, "test"), list_at(self._spec, "test", "filters")
@@ -44,6 +135,13 @@ class FluxHelmRelease(Deployer):
         included = [text_at(entry, "name") for entry in filters if not dig(entry, "exclude")]
         return hook.name not in excluded and (not included or hook.name in included)
 
+    def _is_admin(self, account: str, cluster: Cluster) -> bool:
+        """The empty name is the controller's own account."""
+        is_of_flux = self.declaration.namespace == BOOTSTRAP_NAME and account in _ADMINS and not self.destination
+        return not account or (
+            is_of_flux and cluster.find("ServiceAccount", BOOTSTRAP_NAME, account).exists is Answer.UNKNOWN
+        )
+
     def _behavior(self, helm: Version, cluster: Cluster) -> Behavior:
         spec, fluxes = self._spec, self._possible_fluxes(cluster)
         is_helm_4 = helm_has("server-side-apply", helm)
@@ -53,17 +151,17 @@ class FluxHelmRelease(Deployer):
         upgrade_method = text_at(spec, "upgrade", "serverSideApply")
         stays_client_side = upgrade_method == "disabled" or (upgrade_method != "enabled" and chosen is False)
         wait_strategy = text_at(spec, "waitStrategy", "name") or ("poller" if has_new_defaults else "legacy")
-        rolls_back = self.remediation == "rollback"
+        rolls_back = self.remediation.operation is Operation.ROLLBACK
         deploying = [*_APPLYING, Operation.ROLLBACK] if rolls_back else list(_APPLYING)
         operations = [*deploying, Operation.UNINSTALL]
         if dig(spec, "test", "enable") is True:
             operations.append(Operation.TEST)
         replaces_objects = self.is_forced and not server_side
         creates_namespace = dig(spec, "install", "createNamespace") is True and text_at(spec, "targetNamespace")
-        namespace_field = Field(self._helm_release.resource, ("spec", "install", "createNamespace"))
+        namespace_field = Field(self.declaration, ("spec", "install", "createNamespace"))
         return Behavior(
             helm=helm,
-            storage_namespace=self._helm_release.storage_namespace,
+            storage_namespace=self.storage_namespace,
             events=hook_events(operation for operation in operations if not self.skips_hooks(operation)),
             server_side=server_side,
             may_upgrade_server_side=is_helm_4 and not stays_client_side,
@@ -89,7 +187,7 @@ class FluxHelmRelease(Deployer):
         """The target's Flux, or else each one that serves the HelmRelease's apiVersion."""
         if (flux := cluster.target.flux) and flux.major == 2:
             return [flux]
-        api = versions.find(self._helm_release.resource.api_version, "HelmRelease")
+        api = versions.find(self.declaration.api_version, "HelmRelease")
         return [Version(2, minor) for minor in range(versions.newest_minor() + 1) if not api or api.is_served(minor)]
 
     def _creates_crds(self, operation: Operation, flux: Version) -> Answer | bool:
@@ -113,9 +211,15 @@ class FluxHelmRelease(Deployer):
     def _takes_ownership(self, operation: Operation, flux: Version) -> bool:
         return flux_has("takes-ownership", flux) and dig(self._spec, operation, "disableTakeOwnership") is not True
 
-    def _remediation(self) -> str:
+    def _remedy(self) -> Operation | None:
         settings = dig(self._spec, "upgrade", "remediation")
         only_retries = text_at(self._spec, "upgrade", "strategy", "name") == "RetryOnFailure"
         if only_retries or not (self._helm_release.retries("upgrade") or dig(settings, "remediateLastFailure") is True):
-            return ""
-        return text_at(settings, "strategy") or "rollback"
+            return None
+        return Operation.UNINSTALL if text_at(settings, "strategy") == "uninstall" else Operation.ROLLBACK
+
+
+def _chart_name(release: Release, spec: HelmRelease) -> str:
+    """Only a Helm repository names a chart as its Chart.yaml does."""
+    listed = text_at(spec.spec, "chart", "spec", "chart") if spec.source.kind == "HelmRepository" else ""
+    return text_at(release.metadata, "name") or listed.rpartition("/")[2]

@@ -1,25 +1,35 @@
 """The Helm Operator of Flux v1. It never had Helm 4, so it never uses server-side apply."""
 
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Waiter, hook_events, possible_helms
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers.flux_helmrelease import HelmReleaseDeployer
+from chartlint.deployers.interface import Behavior, Flags, Waiter, hook_events, possible_helms
+from chartlint.flux.references import is_legacy_release
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dig
+from chartlint.model.data import dig, text_at
 from chartlint.model.release import Operation
+from chartlint.model.resource import Resource
 
 
-class FluxV1(Deployer):
+class FluxV1(HelmReleaseDeployer):
     skip_crds_advice = "set skipCRDs"
 
-    def __init__(self, helm_release: HelmRelease) -> None:
-        self._helm_release = helm_release
-        self.is_forced = helm_release.spec.get("forceUpgrade") is True
+    def __init__(self, declaration: Resource) -> None:
+        super().__init__(declaration)
+        self.is_forced = self._spec.get("forceUpgrade") is True
+        self.recreates_objects = self.is_forced and text_at(self._spec, "helmVersion") != "v3"  # as Helm 2 does
+
+    @classmethod
+    def accepts(cls, resource: Resource) -> bool:
+        return is_legacy_release(resource)
+
+    def skips_validation(self, operation: Operation) -> bool:
+        return bool(self._spec.get("disableOpenAPIValidation"))
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
-        spec = self._helm_release.spec
+        spec = self._spec
         optional = (Operation.ROLLBACK, Operation.TEST)
         behavior = Behavior(
             helm=min(possible_helms(cluster.target.helm)),
-            storage_namespace=self._helm_release.storage_namespace,
+            storage_namespace=self.storage_namespace,
             events=hook_events(
                 operation for operation in Operation if operation not in optional or dig(spec, operation, "enable")
             ),

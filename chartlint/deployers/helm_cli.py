@@ -10,14 +10,14 @@ from chartlint.model.release import Operation
 
 @dataclass
 class HelmCli(Deployer):
-    namespace: str
+    storage_namespace: str
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         events = hook_events(operation for operation in Operation if flags.test or operation is not Operation.TEST)
         return [
             Behavior(
                 helm=helm,
-                storage_namespace=self.namespace,
+                storage_namespace=self.storage_namespace,
                 events=events,
                 server_side=helm_has("server-side-apply", helm),
                 may_upgrade_server_side=helm_has("server-side-apply", helm),

@@ -1,16 +1,19 @@
 """What a rule may ask about the program that deploys a release."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import ClassVar
 
 from chartlint.deployers.features import helm_has
+from chartlint.kube.decoding import DecodeError
 from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import KeyPath
 from chartlint.model.pointer import Field
-from chartlint.model.release import Operation
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
+from chartlint.model.target import Target
 
 
 class Waiter(Enum):
@@ -54,6 +57,10 @@ class Behavior:
     creates_namespace: Field | None = None  # the field that asks for it
 
     @property
+    def label(self) -> str:
+        return f"Helm {self.helm.major}"
+
+    @property
     def first_to_send_crds(self) -> Operation | None:
         return next((operation for operation, answer in self.creates_crds.items() if answer is not Answer.NO), None)
 
@@ -61,24 +68,117 @@ class Behavior:
         return helm_has(helm_feature, self.helm)
 
 
-class Deployer(ABC):
-    """Its attributes and other methods are the settings that mean the same in every version."""
+@dataclass(frozen=True)
+class Remediation:
+    """What a deployer does by itself after a failed upgrade."""
 
-    skip_crds_advice = "pass --skip-crds"
+    operation: Operation | None  # a rollback, an uninstall or nothing
+    retries: bool
+
+
+@dataclass(frozen=True)
+class Retarget:
+    """A change after which the deployer no longer takes a release for the same one."""
+
+    what: str
+    old: str
+    new: str
+    path: KeyPath  # within the declaration
+    uninstalls_first: bool  # otherwise the old release keeps running
+
+
+@dataclass(frozen=True)
+class Account:
+    """A ServiceAccount that a deployer acts as."""
+
+    namespace: str
+    name: str  # empty for the deployer's own
+    at: Field  # in the declaration
+    lockdown: Field | None = None  # the controller's setting, if that is what names the account
+
+
+class Deployer:
+    """The settings that mean the same in every version. The defaults are those of the `helm` command."""
+
+    name = "Helm"
+
+    # What it deploys, and where.
+    declaration: Resource | None = None  # the object that asks for the release. Without one, its name is a guess
+    chart_version: Field | None = None
+    post_renderers: Field | None = None
+    destination = ""  # names the other cluster that the release goes to
+    storage_namespace = ""  # where the release's records are
+    namespaces: tuple[str, ...] = ()  # those that exist, or that it creates, before it applies any object
+    is_suspended = False
+
+    # How it applies objects.
+    runs_helm = True
+    always_server_side = False  # otherwise its behaviors say whether it uses server-side apply
+    embeds_helm = False  # its own version decides the version of Helm
+    is_final = True  # it applies objects as chartlint has built them
     uses_kustomize = False  # it passes the rendered objects through kustomize's libraries
+    rewrites_metadata: tuple[str, ...] = ()  # `labels` or `annotations`. It drops such a map if a value is no string
     is_forced = False  # an upgrade replaces objects and does not patch them
-    remediation = ""  # what it does after a failed upgrade: `rollback`, `uninstall` or nothing
+    recreates_objects = False  # a forced upgrade may delete an object and create it again
+    forces_conflicts = False  # under server-side apply, it takes fields from other managers
+    timeout = 0.0  # the seconds that an install or upgrade may take, if the files say
+    remediation: Remediation | None = None  # None if only people roll back
 
-    @abstractmethod
+    # How a user changes what it does with `crds/`.
+    skip_crds_advice = "pass --skip-crds"
+    skip_crds_at_install_advice = ""
+    upgrade_crds_advice = "apply the CRD by hand before the upgrade"
+
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         """One for each version of Helm that may deploy."""
+        return []
+
+    def accounts(self, cluster: Cluster) -> list[Account]:
+        """One for each account that it may act as. Empty if it is cluster-admin, or if a person runs it."""
+        return []
 
     def skips_hooks(self, operation: Operation) -> bool:
+        return False
+
+    def skips_validation(self, operation: Operation) -> bool:
+        """Whether Helm's client-side validation is switched off."""
         return False
 
     def requires_test(self, hook: Resource) -> bool:
         """Whether it runs this test hook, and fails the release if the test fails."""
         return False
+
+    def reuses_value(self, path: KeyPath) -> bool:
+        """Whether an upgrade keeps the deployed value at this path."""
+        return False
+
+    def depends_on(self, other: "Deployer") -> bool:
+        return False
+
+    def retarget(self, old: Release, new: Release, cluster: Cluster) -> Retarget | None:
+        return None
+
+    def may_be_partial(self, resource: Resource) -> bool:
+        """Whether the object may be only a few fields, to apply over an object that something else has created."""
+        return False
+
+    def may_drop_field(self, resource: Resource, field: DecodeError, target: Target) -> bool:
+        """Whether it may remove an unknown field before the API server sees it."""
+        return False
+
+
+class DeclaredDeployer(Deployer):
+    """A controller that deploys what an object in the cluster declares."""
+
+    kind: ClassVar[str]
+    declaration: Resource
+
+    def __init__(self, declaration: Resource) -> None:
+        self.declaration = declaration
+
+    @classmethod
+    def accepts(cls, resource: Resource) -> bool:
+        return resource.kind == cls.kind
 
 
 def possible_helms(known: Version | None) -> list[Version]:
@@ -88,6 +188,15 @@ def possible_helms(known: Version | None) -> list[Version]:
 
 def hook_events(operations: Iterable[Operation]) -> frozenset[str]:
     return frozenset(event for operation in operations for event in operation.hook_events)
+
+
+def operation_of(hook_event: str) -> Operation:
+    return next(operation for operation in Operation if hook_event in operation.hook_events)
+
+
+def life_order(operation: Operation) -> int:
+    """A sort key: the install comes first."""
+    return list(Operation).index(operation)
 
 
 def agreed(answers: Iterable[Answer | bool]) -> Answer:

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.rejections import sound_objects, with_value
-from chartlint.analysis.api_migration import bump
 from chartlint.analysis.guards import switches_to_reach
+from chartlint.analysis.kubernetes_versions import bump
 from chartlint.checks import built_in_rules
 from chartlint.checks.skew import dead_reference
 from chartlint.documents.reader import read_all

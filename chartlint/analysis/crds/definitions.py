@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.deployers import creates_crds, upgrades_crds
+from chartlint.deployers import creates_crds, deployer_of, upgrades_crds
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
@@ -74,8 +74,13 @@ class Definition:
         return Field(self.resource, next(written, ("kind",)))
 
     @property
+    def declaration(self) -> Resource | None:
+        """That of the release which brings it."""
+        return deployer_of(self.release).declaration if self.release else None
+
+    @property
     def bringer(self) -> str:
-        return title_of(self.release.helm_release) if self.release and self.release.helm_release else ""
+        return title_of(self.declaration) if self.declaration else ""
 
     def __str__(self) -> str:
         return f"CRD {self.resource.name}"
@@ -142,18 +147,18 @@ class Definitions:
         return [definition for definition in self.own if definition.defines(resource)]
 
     def others_of(self, group: str, kind: str) -> list[Definition]:
-        return [
-            definition
-            for definition in _by_kind(self.cluster).get((group, kind), ())
-            if (
-                self._is_other(definition.release)
-                if definition.release
-                else definition.resource not in self.release.resources
-            )
-        ]
+        return list(filter(self._is_from_elsewhere, _by_kind(self.cluster).get((group, kind), ())))
+
+    def others_serving(self, resource: Resource) -> list[Definition]:
+        return [other for other in self.others_of(resource.group, resource.kind) if other.serves(resource)]
+
+    def _is_from_elsewhere(self, definition: Definition) -> bool:
+        if definition.release:
+            return self._is_other(definition.release)
+        return definition.resource not in self.release.resources
 
     def _is_other(self, release: Release) -> bool:
-        return release is not self.release and release.helm_release is not self.release.helm_release
+        return deployer_of(release).declaration is not deployer_of(self.release).declaration
 
 
 @once_a_cluster
@@ -163,3 +168,7 @@ def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
     for definition in (*definitions_in(cluster.list(_KIND)), *brought):
         index.setdefault((definition.group, definition.kind), []).append(definition)
     return index
+
+
+def by_name(release: Release) -> dict[str, Definition]:
+    return {definition.resource.name: definition for definition in definitions_in(release.resources, release)}

@@ -3,8 +3,7 @@
 An absent object can always have been made by hand. It takes a near miss in the same cluster to be sure of a fault."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -46,23 +45,14 @@ class NearMiss:
     is_proof: bool = True
 
 
-class _Census:
-    """The plain objects of one kind."""
-
-    def __init__(self, resources: Sequence[Resource]) -> None:
-        self.has_unnamed = any(is_unknown(other.name) for other in resources)
-        self.by_namespace: dict[str, list[Resource]] = defaultdict(list)
-        for resource in resources:
-            self.by_namespace[resource.namespace].append(resource)
-
-
 def absent(
     resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
 ) -> Iterator[Problem | Unchecked]:
     """With `on_a_hint`, it takes a near miss or a live cluster's no: such objects are usually made by hand."""
     if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
-    near = _near_miss(reference, resource, cluster) or _misspelling(reference, resource, cluster)
+    beside = [other for other in cluster.list(reference.kind) if other.namespace == reference.namespace]
+    near = _near_miss(reference, resource, beside, cluster) or _misspelling(reference, resource, beside)
     is_absent = cluster.find(reference.kind, reference.namespace, reference.name).exists is Answer.NO
     if on_a_hint and not (near or is_absent):
         return
@@ -85,6 +75,10 @@ def absent(
     yield with_condition(problem, "" if near and near.is_proof and is_closed else "unless it is created elsewhere")
 
 
+def named_by(reference: Reference, cluster: Cluster) -> list[Resource]:
+    return list(filter(reference.names, cluster.list(reference.kind, reference.name)))
+
+
 def source_of(resource: Resource) -> Reference | None:
     if is_helm_release(resource):
         return HelmRelease(resource).source
@@ -95,24 +89,11 @@ def source_of(resource: Resource) -> Reference | None:
 
 
 def _is_there(reference: Reference, cluster: Cluster) -> bool:
-    if any(
-        reference.names(resource) or is_unknown(resource.namespace)
-        for resource in cluster.list(reference.kind, reference.name)
-    ):
+    """An object whose name or namespace only the cluster knows may be the one."""
+    namesakes = cluster.list(reference.kind, reference.name)
+    if any(reference.names(resource) or is_unknown(resource.namespace) for resource in namesakes):
         return True
-    return _census(reference.kind, cluster).has_unnamed
-
-
-def _census(kind: str, cluster: Cluster) -> _Census:
-    known = _censuses(cluster)
-    if kind not in known:
-        known[kind] = _Census(cluster.list(kind))
-    return known[kind]
-
-
-@once_a_cluster
-def _censuses(_cluster: Cluster) -> dict[str, _Census]:
-    return {}
+    return any(is_unknown(resource.name) for resource in cluster.list(reference.kind))
 
 
 def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
@@ -133,9 +114,9 @@ def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
     return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
 
 
-def _near_miss(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
+def _near_miss(reference: Reference, asker: Resource, beside: list[Resource], cluster: Cluster) -> NearMiss | None:
+    """`beside` has the objects of the wanted kind in the wanted namespace."""
     is_data = reference.kind in _FAMILIES[2]
-    beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
     for resource in beside if is_data else ():
         if resource.name.startswith(reference.name) and _HASH.fullmatch(resource.name, len(reference.name)):
             return NearMiss(
@@ -174,10 +155,9 @@ def _is_named_by(asker: Resource, resource: Resource) -> bool:
     return resource is asker or any(holder.names(resource) for holder in holders)
 
 
-def _misspelling(reference: Reference, asker: Resource, cluster: Cluster) -> NearMiss | None:
+def _misspelling(reference: Reference, asker: Resource, beside: list[Resource]) -> NearMiss | None:
     if reference.kind == "Secret":
         return None
-    beside = _census(reference.kind, cluster).by_namespace[reference.namespace]
     names = {resource.name: resource for resource in beside if not _is_named_by(asker, resource)}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

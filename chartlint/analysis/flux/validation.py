@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.hooks import rejection_level
+from chartlint.deployers.features import helm_has
 from chartlint.flux import migration, schemas, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Violation, ViolationKind, is_common_metadata
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
+from chartlint.model.data import KeyPath, dig, dotted, list_at, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Field
@@ -30,11 +32,9 @@ class FluxValidationError:
     at: Field
     accepted_by: Revision | None  # another Flux, or another version of the kind
 
-
-def flux_of(cluster: Cluster) -> Version | None:
-    """The tables start at 2.0, so a 0.x release counts as unknown."""
-    flux = cluster.target.flux
-    return flux if flux and flux.major == 2 else None
+    @property
+    def key(self) -> str:
+        return f"{self.violation.kind} {dotted(self.violation.path)}"
 
 
 def is_checked(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
@@ -46,7 +46,7 @@ def is_checked(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
 def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[FluxValidationError]:
     flux, helm = flux_of(cluster), cluster.target.helm
     found = _rejected(resource, flux) if versions.is_flux_group(resource.group) else []
-    if found and not (helm and helm.major >= 4) and resource not in cluster.list(resource.kind):
+    if found and not (helm and helm_has("server-side-apply", helm)) and resource not in cluster.list(resource.kind):
         # A chart renders it, and Helm 3 does not use server-side apply.
         found = schemas.rejections(resource.body, flux, server_side=False)
     for violation in found:

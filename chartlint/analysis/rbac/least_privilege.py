@@ -15,6 +15,7 @@ from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
 
 Permissions = dict[Access, list[str]]  # each with what it is for
+_NO_CRD = " (no CRD at hand: check the spelling and scope)"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: As
     permissions: Permissions = {}
     for behavior in behaviors_of(release, cluster, flags):
         wanted = [
-            (_lasting(need), need.purpose + " (no CRD at hand: check the spelling and scope)" * need.is_guess)
+            (_lasting(need), need.purpose + (_NO_CRD if need.is_guess else ""))
             for need in required_permissions(release, cluster, behavior)
             if not held or not (need.is_optional or held(need.access).allowed)
         ]
@@ -65,7 +66,13 @@ def least_rules(permissions: Permissions) -> list[LeastRule]:
         resources, names, urls = parts
         resources = resources if urls else (target.resource,)
         rule = LeastRule(
-            target.namespace, target.group, resources, names, urls, tuple(in_order(verbs)), _distinct(purposes)
+            target.namespace,
+            target.group,
+            resources,
+            names,
+            urls,
+            tuple(in_order(verbs)),
+            tuple(dict.fromkeys(purposes)),
         )
         key = replace(rule, resources=(), urls=()), bool(urls)
         if same := rules.get(key):
@@ -97,7 +104,3 @@ def _from_widest(access: Access) -> Iterator[Access]:
                 for verb in ("*", access.verb):
                     for name in ("", access.name):
                         yield Access(verb, group, resource, namespace, name, access.url)
-
-
-def _distinct(purposes: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(purposes))

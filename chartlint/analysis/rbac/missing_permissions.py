@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from chartlint.analysis.rbac.required_permissions import STEPS, RequiredPermission
+from chartlint.analysis.rbac.pod_permissions import decision_on
+from chartlint.analysis.rbac.required_permissions import RequiredPermission
 from chartlint.analysis.rbac.role_grants import RoleGrant
-from chartlint.analysis.rbac.unexpanded import decision_on
-from chartlint.deployers.interface import Behavior
+from chartlint.deployers.interface import Behavior, life_order
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Cluster
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.unknown import UNKNOWN
 
 Ask = Callable[[Access], AccessDecision]
@@ -22,7 +22,7 @@ class MissingPermission:
     need: RequiredPermission
     decision: AccessDecision
     condition: str  # under which it fails, if not always
-    on_every_helm: str = ""  # the step by which it has failed, if on some Helm that is later than the need's
+    on_every_helm: Operation | None = None  # the step by which it has failed, if on some Helm that is a later one
 
 
 def asking(user: str, release: Release, cluster: Cluster) -> Ask:
@@ -85,20 +85,20 @@ def _gap(need: RequiredPermission, ask: Ask) -> MissingPermission:
     return MissingPermission(need, decision, need.condition)
 
 
-def _first_steps(gaps: list[MissingPermission]) -> dict[Access, str]:
+def _first_steps(gaps: list[MissingPermission]) -> dict[Access, Operation]:
     """The first that is sure to fail for want of each right, and of any right on each resource."""
     sure = [gap.need for gap in reversed(gaps) if not gap.condition]
     return {replace(need.access, name="", verb=verb): need.step for need in sure for verb in (need.access.verb, "")}
 
 
 def _among_helms(
-    gap: MissingPermission, own: Behavior, first_steps: dict[Behavior, dict[Access, str]]
+    gap: MissingPermission, own: Behavior, first_steps: dict[Behavior, dict[Access, Operation]]
 ) -> MissingPermission:
     """They may want different verbs on one resource, or the same verb at different steps."""
     right, target = replace(gap.need.access, name=""), replace(gap.need.access, name="", verb="")
     steps = [its.get(right) or its.get(target) for its in first_steps.values()]
     failing = [step for step in steps if step]
     if len(failing) < len(steps):
-        return replace(gap, condition=f"with Helm {own.helm.major}")
-    last = max(failing, key=STEPS.index)
-    return replace(gap, on_every_helm=last) if STEPS.index(last) > STEPS.index(gap.need.step) else gap
+        return replace(gap, condition=f"with {own.label}")
+    last = max(failing, key=life_order)
+    return replace(gap, on_every_helm=last) if life_order(last) > life_order(gap.need.step) else gap

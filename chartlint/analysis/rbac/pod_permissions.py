@@ -1,18 +1,30 @@
 """What a release's own roles, bindings and Pods find around them once it is installed."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 from chartlint.analysis.hooks import events_of
-from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.deployers import deployer_of
 from chartlint.kube.rbac.authorizer import Authorizer
-from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import left_by_others, own_rbac_index, plain_in
+from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.index import BINDING_KINDS, left_by_others, made_by, own_rbac_index, plain_in
 from chartlint.kube.rbac.rules import is_open
+from chartlint.kube.rbac.users import account_of, groups_of
 from chartlint.kube.workloads import Workload
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import KeyPath, dig, dotted, leaves
+from chartlint.model.data import KeyPath, children, dig, dotted, leaves, list_at, text_at
 from chartlint.model.release import Release
+
+SYSTEM = "kube-system"  # where Kubernetes and its distributions make many accounts
+# Of the Flux Operator, rbac-manager and Kyverno.
+_GENERATORS = ("ResourceSet", "RBACDefinition", "ClusterPolicy")
+_GRANTS = {"roleRef", "roleBindings", "clusterRoleBindings"}
+_ANYBODY = ""
+_SUBJECTS = re.compile(r"\bsubjects:((?:(?!---|roleRef:).)*+)", re.S)
+_NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
 
 
 def policy_after(release: Release, cluster: Cluster) -> Authorizer:
@@ -69,3 +81,40 @@ def values_vouch_for(key: Key, release: Release) -> bool:
         for path, value in leaves(release.values)
         if value == key.name or value is False
     )
+
+
+def bindings_of(release: Release) -> list[Binding]:
+    return [Binding(resource, key.namespace) for key, resource in made_by(release) if key.kind in BINDING_KINDS]
+
+
+def title(key: Key) -> str:
+    return f"{key.kind} {key.namespace}/{key.name}" if key.namespace else f"{key.kind} {key.name}"
+
+
+def decision_on(user: str, access: Access, release: Release, cluster: Cluster) -> AccessDecision:
+    """The cluster's decision. It is unknown if a binding that cannot be expanded here may name the user."""
+    decision = cluster.allows(user, access, release)
+    if decision.allowed or not (subjects := _subjects(cluster)):
+        return decision
+    names = {_ANYBODY, user, *groups_of(user), *(account_of(user) or ())[1:]}
+    return decision if subjects.isdisjoint(names) else replace(decision, condition=UnknownReason.UNREADABLE)
+
+
+@once_a_cluster
+def _subjects(cluster: Cluster) -> set[str]:
+    """By name, in what an operator expands and in the values of the releases that do not render."""
+    holders = [resource for kind in _GENERATORS for resource in cluster.list(kind)]
+    holders += filter(
+        None, (deployer_of(release).declaration for release in cluster.releases() if not release.rendered)
+    )
+    names = {name for holder in holders for name in _named_in(holder.body)}
+    return {_ANYBODY if is_open(name) or "<<" in name or "{{" in name else name for name in names}
+
+
+def _named_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and not _GRANTS.isdisjoint(value):
+        yield from filter(None, (text_at(subject, "name") for subject in list_at(value, "subjects")))
+    elif isinstance(value, str) and "RoleBinding" in value:
+        yield from (name for subjects in _SUBJECTS.findall(value) for name in _NAME.findall(subjects))
+    for _, child in children(value):
+        yield from _named_in(child)

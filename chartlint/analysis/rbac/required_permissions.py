@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from chartlint.analysis.change import delete_policies
-from chartlint.analysis.rbac.kinds import Kinds
 from chartlint.analysis.resource_policy import is_kept, survives_uninstall
 from chartlint.deployers import deployer_of
-from chartlint.deployers.interface import Behavior, Waiter
+from chartlint.deployers.interface import Behavior, Waiter, life_order, operation_of
+from chartlint.flux import versions
 from chartlint.kube import apis
+from chartlint.kube.crds import CustomApi, custom_apis, plural_of
 from chartlint.model.access import Access
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Lookup, Operation, Release, RenderOverrides
 from chartlint.model.resource import Resource, ResourceClass, group_of
 
-STEPS: tuple[str, ...] = tuple(Operation)
 _CRD = "CustomResourceDefinition"
 # What a wait lists in order to judge a workload.
 _CHILDREN = {"Deployment": ("apps", "replicasets"), "ReplicaSet": ("", "pods")}
@@ -30,7 +31,7 @@ _BY_POLLER = "if Flux's poller reads it as Helm's watcher does"
 @dataclass(frozen=True)
 class RequiredPermission:
     access: Access
-    step: str  # the first that fails without it
+    step: Operation  # the first that fails without it
     purpose: str  # completes "to …"
     at: Pointer | None = None
     condition: str = ""  # when it is needed, if not always
@@ -46,7 +47,7 @@ def required_permissions(release: Release, cluster: Cluster, behavior: Behavior)
     """Within a step, in the order in which Helm asks."""
     needs = list(_Needs(release, cluster, behavior).all())
     needs += _of_upgrades(release, cluster, behavior, {need.access for need in needs})
-    return sorted(needs, key=lambda need: STEPS.index(need.step))
+    return sorted(needs, key=lambda need: life_order(need.step))
 
 
 def _of_upgrades(
@@ -61,7 +62,7 @@ def _of_upgrades(
     for need in _Needs(later, cluster, replace(behavior, events=events, creates_namespace=None)).all():
         if need.access not in known and (need.is_lookup or replace(need.access, name="") not in covered):
             at = ChartLine(need.at.resource.origin.file) if isinstance(need.at, Field) else need.at
-            yield replace(need, step=max(need.step, "upgrade", key=STEPS.index), at=at)
+            yield replace(need, step=max(need.step, Operation.UPGRADE, key=life_order), at=at)
 
 
 def written_by(release: Release, behavior: Behavior) -> list[Resource]:
@@ -76,20 +77,27 @@ def written_by(release: Release, behavior: Behavior) -> list[Resource]:
     ]
 
 
-def step_of(resource: Resource, behavior: Behavior) -> str:
+def step_of(resource: Resource, behavior: Behavior) -> Operation:
     """The first that creates it."""
-    if resource.role is not ResourceClass.HOOK:
-        sends_crds = behavior.first_to_send_crds if resource.role is ResourceClass.CRD else None
-        return sends_crds or Operation.INSTALL
-    actions = (event.rpartition("-")[2] for event in resource.hook_events if event in behavior.events)
-    return min((action.replace("delete", "uninstall") for action in actions), key=STEPS.index)
+    if resource.role is ResourceClass.HOOK:
+        return min(map(operation_of, behavior.events.intersection(resource.hook_events)), key=life_order)
+    sends_crds = behavior.first_to_send_crds if resource.role is ResourceClass.CRD else None
+    return sends_crds or Operation.INSTALL
+
+
+class _Endpoint(NamedTuple):
+    """What requests call the objects of a kind."""
+
+    plural: str
+    namespaced: bool
+    is_guess: bool = False
 
 
 class _Needs:
     def __init__(self, release: Release, cluster: Cluster, behavior: Behavior) -> None:
         self._release, self._cluster, self._behavior = release, cluster, behavior
         self._verbs_to_create = ("patch", "create") if behavior.server_side else ("create",)
-        self._kinds = Kinds(release, cluster)
+        self._endpoints: dict[tuple[str, str], apis.BuiltinApi | CustomApi | None] = {}
         self._written = written_by(release, behavior)
         self._ordinary = [resource for resource in self._written if resource.role is ResourceClass.ORDINARY]
 
@@ -112,19 +120,19 @@ class _Needs:
         yield from self._dropped()
 
     def _records(self) -> Iterator[RequiredPermission]:
-        def need(verb: str, step: str) -> RequiredPermission:
+        def need(verb: str, step: Operation) -> RequiredPermission:
             return RequiredPermission(
                 Access(verb, "", "secrets", self._behavior.storage_namespace), step, "keep the release's records"
             )
 
         # A bare `helm install` overlooks a refused list.
         yield from (
-            need("list", "install" if self._behavior.reads_history_first else "upgrade"),
-            need("create", "install"),
+            need("list", Operation.INSTALL if self._behavior.reads_history_first else Operation.UPGRADE),
+            need("create", Operation.INSTALL),
         )
-        yield replace(need("update", "install"), harm="the release stays pending-install", outcome=_IN_PROGRESS)
-        yield need("get", "install" if self._behavior.reads_history_first else "rollback")
-        yield need("delete", "uninstall")
+        yield replace(need("update", Operation.INSTALL), harm="the release stays pending-install", outcome=_IN_PROGRESS)
+        yield need("get", Operation.INSTALL if self._behavior.reads_history_first else Operation.ROLLBACK)
+        yield need("delete", Operation.UNINSTALL)
 
     def _lookups(self) -> Iterator[RequiredPermission]:
         for index, lookup in enumerate(self._release.lookups):
@@ -138,15 +146,12 @@ class _Needs:
             # The render saw an empty cluster. What a real one answers to one lookup may skip the next.
             condition = "unless an earlier lookup makes the chart skip it" if index else ""
             yield RequiredPermission(
-                access, "install", "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True
+                access, Operation.INSTALL, "answer a lookup", _site_of(lookup, self._release), condition, is_lookup=True
             )
 
     def _crd(self, crd: Resource) -> Iterator[RequiredPermission]:
         behavior, step, purpose = self._behavior, step_of(crd, self._behavior), "install crds/"
-        if behavior.server_side:
-            yield self._need("patch", crd, step, purpose)
-        else:
-            yield self._need("create", crd, step, purpose)
+        yield self._need("patch" if behavior.server_side else "create", crd, step, purpose)
         if behavior.replaces_crds:
             for verb in ("get",) if behavior.server_side else ("get", "update"):
                 yield self._need(verb, crd, step, "replace crds/")
@@ -163,20 +168,22 @@ class _Needs:
 
     def _object(self, resource: Resource) -> Iterator[RequiredPermission]:
         behavior, purpose = self._behavior, f"manage {resource}"
-        yield self._need("get", resource, "install", purpose)
+        yield self._need("get", resource, Operation.INSTALL, purpose)
         if behavior.server_side:
-            yield self._need("patch", resource, "install", purpose)
+            yield self._need("patch", resource, Operation.INSTALL, purpose)
         is_there = (
             self._cluster.find(resource.kind, self._release.namespace_of(resource), resource.name).exists is Answer.YES
         )
-        create = self._need("create", resource, "install", purpose)
+        create = self._need("create", resource, Operation.INSTALL, purpose)
         yield replace(create, condition="unless it exists") if is_there else create
         if behavior.replaces_objects:
-            yield self._need("update", resource, "upgrade", purpose)
+            yield self._need("update", resource, Operation.UPGRADE, purpose)
         if behavior.patches_objects and not behavior.server_side:
-            yield self._need("patch", resource, "upgrade", purpose)
+            yield self._need("patch", resource, Operation.UPGRADE, purpose)
         if not survives_uninstall(resource):
-            yield replace(self._need("delete", resource, "uninstall", purpose), outcome="failed to delete release")
+            yield replace(
+                self._need("delete", resource, Operation.UNINSTALL, purpose), outcome="failed to delete release"
+            )
 
     def _hook(self, hook: Resource) -> Iterator[RequiredPermission]:
         behavior, policies = self._behavior, delete_policies(hook)
@@ -214,14 +221,16 @@ class _Needs:
             return
         purpose = f"create the namespace {name}"
         if not self._behavior.server_side:
-            yield RequiredPermission(Access("create", "", "namespaces"), "install", f"{purpose}, even if it exists", at)
+            yield RequiredPermission(
+                Access("create", "", "namespaces"), Operation.INSTALL, f"{purpose}, even if it exists", at
+            )
             return
         yield RequiredPermission(
-            _on("patch", "", "namespaces", "", name), "install", f"{purpose}, even if it exists", at
+            _on("patch", "", "namespaces", "", name), Operation.INSTALL, f"{purpose}, even if it exists", at
         )
         if self._cluster.find("Namespace", "", name).exists is not Answer.YES:
             yield RequiredPermission(
-                _on("create", "", "namespaces", "", name), "install", purpose, at, "unless it exists"
+                _on("create", "", "namespaces", "", name), Operation.INSTALL, purpose, at, "unless it exists"
             )
 
     def _wait(self, resource: Resource, step: Operation) -> Iterator[RequiredPermission]:
@@ -241,37 +250,65 @@ class _Needs:
         previous = self._release.previous() if self._release.rendered else None
         if not previous or not previous.rendered:
             return
-        current = {self._need("get", resource, "", "").access for resource in self._release.resources}
+        current = {self._access("get", resource) for resource in self._release.resources}
         for old in written_by(previous, self._behavior):
-            if (
-                old.role is ResourceClass.ORDINARY
-                and not is_kept(old)
-                and self._need("get", old, "", "").access not in current
-            ):
+            if old.role is ResourceClass.ORDINARY and not is_kept(old) and self._access("get", old) not in current:
                 for verb in ("get", "delete"):
-                    need = self._need(verb, old, "upgrade", f"remove {old}, which this change drops")
+                    need = self._need(verb, old, Operation.UPGRADE, f"remove {old}, which this change drops")
                     is_loud = verb == "delete" and self._behavior.server_side
                     yield need if is_loud else replace(need, harm=f"the upgrade leaves {old} behind")
                 for verb in self._verbs_to_create:
-                    need = self._need(verb, old, "rollback", f"bring back {old}, which this change drops")
+                    need = self._need(verb, old, Operation.ROLLBACK, f"bring back {old}, which this change drops")
                     yield replace(need, condition="if the change is rolled back")
 
-    def _need(self, verb: str, resource: Resource, step: str, purpose: str) -> RequiredPermission:
-        endpoint = self._kinds.of(resource)
+    def _need(self, verb: str, resource: Resource, step: Operation, purpose: str) -> RequiredPermission:
+        is_guess = self._endpoint(resource).is_guess
+        return RequiredPermission(self._access(verb, resource), step, purpose, Field(resource), is_guess=is_guess)
+
+    def _access(self, verb: str, resource: Resource) -> Access:
+        endpoint = self._endpoint(resource)
         namespace = self._release.namespace_of(resource) if endpoint.namespaced else ""
         name = "" if verb == "create" and not self._behavior.server_side else resource.name
-        access = _on(verb, endpoint.group, endpoint.plural, namespace, name)
-        return RequiredPermission(access, step, purpose, Field(resource), is_guess=endpoint.is_guess)
+        return _on(verb, resource.group, endpoint.plural, namespace, name)
+
+    def _endpoint(self, resource: Resource) -> _Endpoint:
+        key = resource.group, resource.kind
+        if key not in self._endpoints:
+            apis_of_kind = _apis_of(resource.kind, self._release, self._cluster)
+            self._endpoints[key] = next((api for api in apis_of_kind if group_of(api.api_version) == key[0]), None)
+        if api := self._endpoints[key]:
+            return _Endpoint(api.plural, api.namespaced)
+        namespaced = bool(resource.namespace) or not re.match("Cluster[A-Z]", resource.kind)
+        return _Endpoint(plural_of(resource.kind), namespaced, is_guess=True)
 
     def _listing(self, verb: str, need: RequiredPermission, awaited: list[Resource]) -> RequiredPermission:
         """The watcher asks by no name, and before Helm 4.0.5 in no namespace once it waits in more than one."""
         access = replace(need.access, name="")
         is_early = not self._behavior.has("watches-each-namespace")
         if access.resource == "namespaces" or (
-            is_early and len({self._need(verb, resource, "", "").access.namespace for resource in awaited}) > 1
+            is_early and len({self._access(verb, resource).namespace for resource in awaited}) > 1
         ):
             access = replace(access, namespace="")
         return replace(need, access=access)
+
+
+def _apis_of(kind: str, release: Release, cluster: Cluster) -> Iterator[apis.BuiltinApi | CustomApi]:
+    """The cheapest first: the last of them renders the other releases."""
+    yield from apis.of_kind(kind)
+    yield from (CustomApi(api.api_version, kind, api.plural) for api in versions.apis() if api.kind == kind)
+    yield from (api for api in sorted(custom_apis(release.resources)) if api.kind == kind)
+    yield from (api for api in _plain_apis(cluster) if api.kind == kind)
+    yield from (api for api in _rendered_apis(cluster) if api.kind == kind)
+
+
+@once_a_cluster
+def _plain_apis(cluster: Cluster) -> list[CustomApi]:
+    return sorted(custom_apis(cluster.list(_CRD)))
+
+
+@once_a_cluster
+def _rendered_apis(cluster: Cluster) -> list[CustomApi]:
+    return sorted(custom_apis(cluster.list(_CRD, scope=Scope.RENDERED)))
 
 
 def _on(verb: str, group: str, plural: str, namespace: str, name: str) -> Access:

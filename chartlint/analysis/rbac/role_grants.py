@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from chartlint.analysis.rbac.lifetime import APPLY, is_there, moments_of
+from chartlint.analysis.hooks import APPLY, is_there, moments_of
 from chartlint.analysis.rbac.required_permissions import step_of, written_by
 from chartlint.deployers.interface import Behavior
 from chartlint.kube.rbac.authorizer import Authorizer
@@ -15,7 +15,7 @@ from chartlint.kube.rbac.rules import GROUP, rules_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
 _EVERYTHING = (Access("*", "*", "*"), Access("*", url="*"))
@@ -24,7 +24,7 @@ _EVERYTHING = (Access("*", "*", "*"), Access("*", url="*"))
 @dataclass(frozen=True)
 class RoleGrant:
     resource: Resource
-    step: str
+    step: Operation
     role: Key
     exemption: Access  # `escalate` or `bind`
     permissions: dict[Access, Field] | None  # each with where it is written; None if the role is not at hand

@@ -40,12 +40,8 @@ class Servers:
         for label in workload.labels.items():
             for service in self._services.get((workload.namespace, repr(label)), ()):
                 if _selects(service, workload):
-                    counterparts = (
-                        counterpart for counterpart in bound if counterpart.resource.name != workload.resource.name
-                    )
-                    yield from (
-                        (service, counterpart) for counterpart in counterparts if _selects(service, counterpart)
-                    )
+                    copies = (copy for copy in bound if copy.resource.name != workload.resource.name)
+                    yield from ((service, copy) for copy in copies if _selects(service, copy))
 
     def _bound_copies(self, namespace: str, program: frozenset[str]) -> list[Workload]:
         if (key := (namespace, program)) not in self._bound:

@@ -40,6 +40,11 @@ def doing(permissions: Iterable[Access], link: str = " ") -> str:
     return "; ".join(phrases[:3]) + ("; and more" if len(phrases) > 3 else "")
 
 
+def key_of_permissions(permissions: Iterable[Access]) -> str:
+    """For `Problem.key`."""
+    return " ".join(sorted({f"{access.verb}:{access.namespace}/{access.target}" for access in permissions}))
+
+
 def scalar(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.dependencies import explains
+from chartlint.analysis.build_errors import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.dependency import Effect
 from chartlint.model.finding import Level

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applied import readings
-from chartlint.analysis.applying import is_server_side, nearest
+from chartlint.analysis.applying import is_server_side, nearest, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.kube.validation.formats import quoted
 from chartlint.kube.validation.objects import rejections

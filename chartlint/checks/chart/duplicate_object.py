@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import is_server_side, is_through_kustomize
+from chartlint.analysis.applying import is_server_side
+from chartlint.analysis.change import delete_policies
 from chartlint.analysis.hooks import cannot_be_created, events_of
+from chartlint.deployers import deployer_of
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import as_text
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -36,14 +37,13 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _outlives_pre_install(resource: Resource, release: Release) -> bool:
-    policy = as_text(resource.annotations.get("helm.sh/hook-delete-policy"))
-    return "pre-install" in events_of(resource, release) and "hook-succeeded" not in policy.lower()
+    return "pre-install" in events_of(resource, release) and "hook-succeeded" not in delete_policies(resource)
 
 
 def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
     """Flux labels every manifest with kustomize, which knows an object by its version and its namespace as written."""
     ids = {(resource.role, resource.api_version, resource.namespace or "default") for resource in (first, second)}
-    return is_through_kustomize(release) and len(ids) == 1
+    return deployer_of(release).uses_kustomize and len(ids) == 1
 
 
 def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:

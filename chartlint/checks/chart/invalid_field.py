@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from chartlint.analysis.applied import readings
-from chartlint.analysis.applying import may_be_partial, nearest
-from chartlint.analysis.assumed_target import allowing_for_older
+from chartlint.analysis.applying import LABELS, nearest, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
-from chartlint.analysis.invalid_fields import LABELS
+from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
+from chartlint.deployers import applier_of
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation.errors import server_error
 from chartlint.kube.validation.field import ValidationError
@@ -38,7 +37,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if is_put_off(reading, rejection):
                 harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
                 condition = _condition_about_pods(resource, rejection, release, cluster)
-            if rejection.is_lack and may_be_partial(resource, release, cluster):
+            if rejection.is_lack and applier_of(resource, release, cluster).may_be_partial(resource):
                 level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
             problem = Problem(
                 level,

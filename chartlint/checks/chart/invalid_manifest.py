@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applied import applied
+from chartlint.analysis.applying import applied
 from chartlint.analysis.hooks import described, rejection_level
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import identity
 from chartlint.analysis.namespaces import is_in_no_file, is_missing
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -20,7 +20,8 @@ _MOST_RELATED = 3
 @rule("chart/missing-namespace", needs={Requirement.RENDER}, traits=Trait.LITERAL_NAMESPACE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     """`--create-namespace` and `install.createNamespace` create only the release's own."""
-    if not release.rendered or (release.helm_release and HelmRelease(release.helm_release).kube_config):
+    deployer = deployer_of(release)
+    if not release.rendered or deployer.destination:
         return
     present = {release.namespace, *(resource.name for resource in release.resources if resource.kind == "Namespace")}
     by_namespace: dict[str, list[Resource]] = {}
@@ -29,7 +30,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if is_installed and resource.namespace and resource.namespace not in present:
             by_namespace.setdefault(identity(resource, release, cluster).namespace, []).append(resource)
     for namespace, (first, *others) in by_namespace.items():
-        if is_missing(namespace, cluster) if release.helm_release else is_in_no_file(namespace, cluster):
+        if is_missing(namespace, cluster) if deployer.declaration else is_in_no_file(namespace, cluster):
             yield Problem(
                 Level.WARNING,
                 f"{first} cannot be installed unless the namespace {namespace} exists, "

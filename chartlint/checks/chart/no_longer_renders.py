@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
 from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
@@ -21,6 +22,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             _pointer(fault),
             related=tuple((site, "part of the same call") for site in fault.sites[1:]),
             help="give the value a default in values.yaml, or make the template read the name that the default has",
+            key=dotted(fault.value) if fault.cause is BuildErrorKind.SCHEMA else fault.message,
         )
         yield with_condition(problem, fault.condition)
 
@@ -29,8 +31,6 @@ def _pointer(fault: BuildError) -> Pointer:
     if fault.cause is BuildErrorKind.SCHEMA:
         return Value(fault.value)
     site = fault.sites[0]
-    return (
-        BrokenOutput(site.file)
-        if fault.cause is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine)
-        else site
-    )
+    if fault.cause is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
+        return BrokenOutput(site.file)
+    return site

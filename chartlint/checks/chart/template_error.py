@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.dependencies import explains
+from chartlint.analysis.build_errors import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine
@@ -14,7 +14,8 @@ from chartlint.model.rule import Problem, rule
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(BuildErrorKind.TEMPLATE_SYNTAX):
         message = f"the template does not parse: {fault.message}"
-        yield Problem(Level.ERROR, message, fault.sites[0], outcome=f"parse error at (…): {fault.message}")
+        outcome = f"parse error at (…): {fault.message}"
+        yield Problem(Level.ERROR, message, fault.sites[0], outcome=outcome, key=fault.message)
     for fault in release.faults_of(BuildErrorKind.TEMPLATE_EXECUTION):
         if any(explains(omitted, fault) for omitted in release.dependency_faults):
             continue  # chart/broken-dependency reports the cause
@@ -25,6 +26,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             fault.sites[0],
             related=chain,
             help=_hint(fault.message),
+            key=fault.message,
         )
     for fault in release.faults_of(BuildErrorKind.TEMPLATE_OUTPUT):
         site = fault.sites[0]
@@ -34,6 +36,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             BrokenOutput(site.file) if isinstance(site, ChartLine) else site,
             outcome="YAML parse error",
             help="check the indentation, quoting and `{{-` trimming here and on the line before",
+            key=fault.message,
         )
 
 

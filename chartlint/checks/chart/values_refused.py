@@ -18,4 +18,5 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             label="`required` or `fail` stops the render here",
             outcome=f"execution error at (…): {fault.message}",
             help="set what the chart asks for",
+            key=fault.message,
         )

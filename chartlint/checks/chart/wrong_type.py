@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.analysis.applied import readings
-from chartlint.analysis.applying import is_server_side, is_through_kustomize
+from chartlint.analysis.applying import ANNOTATIONS, LABELS, is_server_side, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
-from chartlint.analysis.invalid_fields import ANNOTATIONS, LABELS
+from chartlint.deployers import applier_of, deployer_of
+from chartlint.deployers.features import kubernetes_has
 from chartlint.kube.decoding import DecodeError
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dotted, leaves, map_at
+from chartlint.model.data import dotted, leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -59,7 +59,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Field(resource, decode_error.path),
                 outcome=outcome,
                 help=advice,
-                key=complaint,
+                key=_key(decode_error),
             )
 
 
@@ -69,24 +69,26 @@ def _without_a_rejection(
     """To add its own labels or annotations, kustomize-controller reads the map as strings, and on a fault as empty."""
     if release.rendered or decode_error.path[:2] not in (LABELS, ANNOTATIONS):
         return None
-    kustomization = cluster.kustomization_of(resource)
-    if decode_error.path[:2] == LABELS and kustomization:
-        harm = "loses all its own labels, which Flux drops in silence"
+    applier, part = applier_of(resource, release, cluster), decode_error.path[1]
+    if part in applier.rewrites_metadata:
+        harm = f"loses all its own {part}, which {applier.name} drops in silence"
     elif decode_error.path[:2] == LABELS:
         harm = "is rejected by kubectl, or loses all its own labels under a deployer that adds some"
-    elif not kustomization:
+    elif not applier.is_final:
         harm = "cannot be installed, unless kustomize builds it first"  # which makes each annotation a string
-    elif map_at(kustomization.body, "spec", "commonMetadata", "annotations"):
-        harm = "loses all its own annotations, which Flux drops in silence"
     else:
         return None
     complaint = f"must be {_wanted(decode_error)}, not {_sort_of(decode_error.value)}"
     is_scalar = decode_error.type == "string" and not isinstance(decode_error.value, dict | list)
     advice = "quote it" if is_scalar else _advice(decode_error)
-    if is_scalar and kustomization:
+    if is_scalar and applier.is_final:
         advice += "; around a Flux variable, quotes are gone before it is filled in"
     message = f"{resource} {harm}: {dotted(decode_error.path)} {complaint}"
-    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, key=complaint)
+    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, key=_key(decode_error))
+
+
+def _key(decode_error: DecodeError) -> str:
+    return f"{decode_error.type} {type(decode_error.value).__name__}"
 
 
 def _wanted(decode_error: DecodeError) -> str:
@@ -95,7 +97,9 @@ def _wanted(decode_error: DecodeError) -> str:
 
 def _may_be_a_word(resource: Resource, decode_error: DecodeError, release: Release) -> bool:
     """To kustomize these words are strings, and it writes them back in quotes before Helm reads them as booleans."""
-    if not (decode_error.type == "string" and isinstance(decode_error.value, bool) and is_through_kustomize(release)):
+    if not (
+        decode_error.type == "string" and isinstance(decode_error.value, bool) and deployer_of(release).uses_kustomize
+    ):
         return False
     texts = (
         release.template(resource.origin.file),
@@ -114,7 +118,7 @@ def _decoding_error(resource: Resource, decode_error: DecodeError, release: Rele
     """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
     if decode_error.path[0] == "metadata" and release.rendered:
         return _CANNOT_UNMARSHAL
-    if cluster.target.minor < 25:
+    if not kubernetes_has("server-side-field-validation", cluster.target):
         return ""
     if is_server_side(resource, release, cluster) is Answer.YES:
         return (
@@ -131,7 +135,6 @@ def _advice(decode_error: DecodeError) -> str:
     if decode_error.type in ("int32", "int64", "boolean") and isinstance(decode_error.value, str):
         return "write it without quotes"
     if decode_error.value in ({}, [], ""):
-        return f"leave it out, or write {'[]' if decode_error.type.startswith('[]') else '{}'}" * (
-            decode_error.type not in _WANTED
-        )
+        empty = "[]" if decode_error.type.startswith("[]") else "{}"
+        return "" if decode_error.type in _WANTED else f"leave it out, or write {empty}"
     return "check its indentation and dashes; a template prints a map or list with `toYaml`"

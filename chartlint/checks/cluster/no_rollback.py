@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis import resource_policy
+from chartlint.analysis.crds.definitions import no_matches
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.rbac.wording import some
 from chartlint.kube import immutable
@@ -11,7 +12,7 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.rule import Problem, rule
 
 
@@ -30,8 +31,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Level.ERROR,
                 f"{fails} on {cluster.target}: that revision holds {old} at {old.api_version}, which is not served",
                 Field(old, ("apiVersion",)),
-                outcome=f'no matches for kind "{old.kind}" in version "{old.api_version}"',
+                outcome=no_matches(old),
                 help=forward,
+                operation=Operation.ROLLBACK,
             )
         elif key not in now:
             if resource_policy.trips_on_rollback(helm) and live_status.find(old):
@@ -47,6 +49,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                         Field(old, path),
                         outcome=rejection.error,
                         help=forward,
+                        operation=Operation.ROLLBACK,
                     )
     # An upgrade that failed has pruned nothing, so there may be many, with one cure.
     if left:
@@ -58,4 +61,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             Field(left[0]),
             outcome=resource_policy.rollback_error(left[0], helm),
             help=f"run `helm rollback {release.name} {live_status.revision - 1}` twice",
+            operation=Operation.ROLLBACK,
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.location import Location
@@ -15,17 +15,16 @@ _DEAD_SECONDS = 24 * 3600
 
 @rule("cluster/stuck", needs={Requirement.LIVE})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    state, flux = release.live_status, release.helm_release and HelmRelease(release.helm_release)
-    timeouts = [3 * (flux.timeout(action)[0] or 0) for action in ("install", "upgrade")] if flux else []
+    state, deployer = release.live_status, deployer_of(release)
     is_unfinished = state.status.startswith("pending-") or state.status == "uninstalling"
-    if not is_unfinished or state.seconds < max([_USUAL_SECONDS, *timeouts]):
+    if not is_unfinished or state.seconds < max(_USUAL_SECONDS, 3 * deployer.timeout):
         return
     message = f"revision {state.revision} of {release.label} has been {state.status} for {_age(state.seconds)}"
     outcome = "another operation (install/upgrade/rollback) is in progress"
     remedy = f"run `helm rollback {release.name}`" if state.revision > 1 else f"run `helm uninstall {release.name}`"
     if state.status == "uninstalling":
         outcome, remedy = "has no deployed releases", f"run `helm uninstall {release.name}` again"
-    if flux and not flux.is_suspended:
+    if deployer.declaration and not deployer.is_suspended:
         level, message = Level.WARNING, f"{message}, which helm-controller would have cleared if it were running"
         remedy = "see to helm-controller"
     elif state.seconds < _DEAD_SECONDS:
@@ -36,5 +35,5 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 
 def _age(seconds: float) -> str:
-    task_inputs = ((86400, "days"), (3600, "hours"), (60, "minutes"))
-    return next(f"{int(seconds // length)} {task_input}" for length, task_input in task_inputs if seconds >= 2 * length)
+    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
+    return next(f"{int(seconds // length)} {unit}" for length, unit in units if seconds >= 2 * length)

@@ -8,7 +8,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule
 
@@ -30,6 +30,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     "does not save it",
                     related=((Field(parent), "the uninstall deletes this"),),
                     help=f"put `{ANNOTATION}: keep` on the {parent.kind} too",
+                    key=f"{kept} {parent}",
+                    operation=Operation.UNINSTALL,
                 )
 
 

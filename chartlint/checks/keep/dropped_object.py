@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis import resource_policy
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about
-from chartlint.analysis.removal_line import cause_of_dropping
+from chartlint.analysis.dropped_objects import cause_of_dropping
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Requirement
 from chartlint.model.rule import Problem, Trait, rule, with_condition

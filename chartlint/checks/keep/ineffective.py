@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_claim_templates, loss_with
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, as_text, map_at
+from chartlint.model.data import KeyPath, as_text, dotted, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unknown import is_unknown
@@ -44,12 +45,13 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
     def problem(path: KeyPath, message: str, label: str, fix: str = _WRITE_IT) -> Problem:
-        return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, key=label)
+        return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, key=dotted(path))
 
     if is_kept(resource):
         if resource.origin.prefix and not _ON_THE_LIST.search(release.template(resource.origin.file)):
             message = f"an uninstall deletes {resource} in spite of keep, because it is an item of a List"
-            yield problem(POLICY, message, "not read within a List", "make it a document of its own")
+            in_list = problem(POLICY, message, "not read within a List", "make it a document of its own")
+            yield replace(in_list, operation=Operation.UNINSTALL)
         return
     if ANNOTATION in resource.annotations:
         value = as_text(resource.annotations[ANNOTATION])

@@ -10,7 +10,7 @@ from chartlint.analysis.templates import asks_which_action, conditions, is_named
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule
 
@@ -34,26 +34,22 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 "the deletion of hooks does not read this",
                 related=((Field(hook, ("metadata", "annotations", "helm.sh/hook")), "makes it a hook"),),
                 help="make it an ordinary object; if it holds a generated value, reuse the live one with `lookup`",
-                key=when,
+                key=" ".join(sorted({*hook.hook_events, *delete_policies(hook)})),
             )
 
 
 def _deleted_when(hook: Resource, release: Release) -> str:
     policies = delete_policies(hook)
-    actions = {event.partition("-")[2] for event in events_of(hook, release)} & {
-        "install",
-        "upgrade",
-        "rollback",
-        "delete",
-    }
+    events = set(events_of(hook, release))
+    actions = {operation for operation in Operation if events.intersection(operation.hook_events)} - {Operation.TEST}
     if actions and "hook-succeeded" in policies:
         return "as soon as it has run"
     if "before-hook-creation" not in policies or hook.kind in _STATELESS or _spares_itself(hook, release):
         return ""
-    actions -= {"delete", "upgrade"} if asks_which_action(release, hook) else {"delete"}
+    actions -= {Operation.UNINSTALL, Operation.UPGRADE} if asks_which_action(release, hook) else {Operation.UNINSTALL}
     if not actions:
         return ""
-    return _AT_REINSTALL if actions == {"install"} else f"at every {max(actions)}"
+    return _AT_REINSTALL if actions == {Operation.INSTALL} else f"at every {max(actions)}"
 
 
 def _spares_itself(hook: Resource, release: Release) -> bool:

@@ -1,6 +1,6 @@
 """Entries of a role that no request can ever match."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +11,7 @@ from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import KeyPath
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -54,7 +55,7 @@ def _misspelt(policy_rule: PolicyRule, unmatched: dict[str, _Served]) -> Iterato
     if wrong := {name: its.plural for name, its in unmatched.items() if name.partition("/")[0] != its.plural}:
         why = "a rule must name a resource by its plural, in lower case"
         at = ("resources", policy_rule.resources.index(next(iter(wrong))))
-        yield _problem(policy_rule, at, f"nothing on {some(wrong)}: {why}", f"write {some(wrong.values())}")
+        yield _problem(policy_rule, at, wrong, f"nothing on {some(wrong)}: {why}", f"write {some(wrong.values())}")
 
 
 def _in_wrong_group(policy_rule: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
@@ -64,7 +65,8 @@ def _in_wrong_group(policy_rule: PolicyRule, unmatched: dict[str, _Served], clus
         homes = sorted({group for its in wrong for group in its.groups})
         why = f"on {cluster.target} the API group is {some(group or 'the core one' for group in homes)}"
         advice = f"add {flow(homes)} to apiGroups"
-        yield _problem(policy_rule, ("apiGroups",), f"nothing on {some(its.plural for its in wrong)}: {why}", advice)
+        plurals = [its.plural for its in wrong]
+        yield _problem(policy_rule, ("apiGroups",), plurals, f"nothing on {some(plurals)}: {why}", advice)
 
 
 def _out_of_scope(
@@ -87,7 +89,7 @@ def _out_of_scope(
     if wrong:
         at = ("resources", policy_rule.resources.index(wrong[0]))
         advice = "move that to a ClusterRole with a ClusterRoleBinding"
-        yield _problem(policy_rule, at, f"nothing on {some(wrong)}: a Role cannot reach cluster scope", advice)
+        yield _problem(policy_rule, at, wrong, f"nothing on {some(wrong)}: a Role cannot reach cluster scope", advice)
 
 
 def _unknown_verbs(policy_rule: PolicyRule) -> Iterator[Problem]:
@@ -97,14 +99,13 @@ def _unknown_verbs(policy_rule: PolicyRule) -> Iterator[Problem]:
         meant = [verb.lower() for verb in wrong if verb.lower() in _VERBS]
         advice = f"write {some(meant)}" if meant else "use get, list, watch, create, update, patch or delete"
         at = ("verbs", policy_rule.verbs.index(wrong[0]))
-        yield _problem(policy_rule, at, f"nothing by {flow(wrong)}: no request has such a verb", advice)
+        yield _problem(policy_rule, at, wrong, f"nothing by {flow(wrong)}: no request has such a verb", advice)
 
 
-def _problem(policy_rule: PolicyRule, path: tuple[str | int, ...], what: str, advice: str) -> Problem:
+def _problem(policy_rule: PolicyRule, path: KeyPath, entries: Iterable[str], what: str, advice: str) -> Problem:
     at = Field(policy_rule.role, ("rules", policy_rule.index, *path))
-    return Problem(
-        Level.WARNING, f"{policy_rule.role} grants {what}", at, label="matches no request", help=advice, key=what
-    )
+    key = f"{path[0]} {' '.join(entries)}"
+    return Problem(Level.WARNING, f"{policy_rule.role} grants {what}", at, "matches no request", help=advice, key=key)
 
 
 def _is_foreign(group: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, Ask, asking, is_almighty, is_lacking, unheld
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
-from chartlint.analysis.rbac.wording import doing, rule_to_add, some
+from chartlint.analysis.rbac.wording import doing, key_of_permissions, rule_to_add, some
 from chartlint.deployers import behaviors_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
@@ -91,4 +91,6 @@ def _problem(installer: Installer, rejected: Rejected, alike: list[str]) -> Prob
         related=((nearest, "what the installer holds"),) if nearest else (),
         outcome=outcome,
         help=advice,
+        key=f"{installer.user} {resource} {key_of_permissions(permissions)}",
+        operation=grant.step,
     )

@@ -36,7 +36,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
                     outcome=rejection(workload.user, access),
                     help="use 1.0.0-rc9 or later, which needs no wider rights",
-                    key=tag,
+                    key=name,
                 )
 
 

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.hooks import rejection_level
+from chartlint.analysis.hooks import is_there, rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
-from chartlint.analysis.rbac.lifetime import is_there
-from chartlint.analysis.rbac.pod_permissions import is_awaited
-from chartlint.analysis.rbac.unexpanded import decision_on
+from chartlint.analysis.rbac.pod_permissions import decision_on, is_awaited
 from chartlint.analysis.rbac.wording import any_rejection, rejection
 from chartlint.deployers import behaviors_of
-from chartlint.deployers.interface import Flags
+from chartlint.deployers.interface import Flags, life_order, operation_of
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.index import left_by_others, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
@@ -29,16 +27,16 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         # Any other workload gets its Pods once the account is there.
         if not is_awaited(hook, release):
             continue
-        run = behaviors_of(release, cluster, Flags(test=True))[0].events
-        events = [event for event in hook.resource.hook_events if event in run]
-        problems = (_at_event(hook, event, release, cluster) for event in events)
-        found = [
-            each
-            for event, each in zip(events, problems, strict=True)
-            if each and _recurs(hook, event, release, cluster)
-        ]
+        run = {event for behavior in behaviors_of(release, cluster, Flags(test=True)) for event in behavior.events}
+        problems = {
+            event: _at_event(hook, event, release, cluster) for event in hook.resource.hook_events if event in run
+        }
+        found = {
+            event: problem for event, problem in problems.items() if problem and _recurs(hook, event, release, cluster)
+        }
         if found:
-            yield min(found, key=lambda problem: not problem.is_certain)
+            worst = min(found.values(), key=lambda problem: not problem.is_certain)
+            yield replace(worst, operation=min(map(operation_of, found), key=life_order))
 
 
 def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> bool:
@@ -72,16 +70,9 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
     bindings = (
         binding for binding in own_rbac_index(release).bindings_for(hook.user) if binding.singles_out(hook.user)
     )
-    fail_open_causes = [
-        absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings
-    ]
-    if (
-        fail_open_causes
-        and fail_open_causes[0]
-        and all(fail_open_causes)
-        and _needs_permissions(hook, release, cluster)
-    ):
-        return _without_permissions(hook, event, fail_open_causes[0], release, cluster)
+    missing = [absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings]
+    if missing and missing[0] and all(missing) and _needs_permissions(hook, release, cluster):
+        return _without_permissions(hook, event, missing[0], release, cluster)
     return None
 
 
@@ -129,19 +120,18 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
     state, when, cure = _when(account, hook.resource, event)
     # A chart that looks the account up makes it only where it is missing.
     may_exist = any(lookup.plural == "serviceaccounts" and lookup.name == account.name for lookup in release.lookups)
-    step = event.rpartition("-")[2].replace("delete", "uninstall")
     return Problem(
         Level.WARNING if may_exist else _level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs as {account}, which {state}"
         + (" unless it was made beforehand" if may_exist else ""),
         hook.account_field,
-        label=f"no Pod can be created, so the {step} times out"
+        label=f"no Pod can be created, so the {operation_of(event)} times out"
         if hook.resource.kind == "Job"
         else "the Pod is refused",
         related=((Field(account), when),),
         outcome=f"error looking up service account {hook.namespace}/{account.name}",
         help=cure,
-        key=when,
+        key=f"{account.kind} {event}",
     )
 
 
@@ -166,6 +156,6 @@ def _without_permissions(hook: Workload, event: str, absent: Resource, release: 
         related=((Field(absent), when),),
         outcome=rejection(hook.user, denied[0]) if denied else any_rejection(hook.user),
         help=cure,
-        key=f"rights {when}",
+        key=f"{absent.kind} {event}",
     )
     return with_condition(problem, "" if is_certain else "it fails if it needs them")

@@ -10,9 +10,10 @@ from chartlint.analysis.rbac.missing_permissions import (
     is_lacking,
     missing_permissions,
 )
-from chartlint.analysis.rbac.required_permissions import STEPS, required_permissions
-from chartlint.analysis.rbac.wording import any_rejection, doing, rejection, rule_to_add, some
+from chartlint.analysis.rbac.required_permissions import required_permissions
+from chartlint.analysis.rbac.wording import any_rejection, doing, key_of_permissions, rejection, rule_to_add, some
 from chartlint.deployers import behaviors_of
+from chartlint.deployers.interface import life_order
 from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -81,9 +82,9 @@ def _grouped(gaps: list[MissingPermission]) -> list[list[MissingPermission]]:
 
 def _problem(installer: Installer, group: list[MissingPermission], release: Release) -> Problem:
     certain = [gap for gap in group if not gap.condition]
-    gaps = sorted(certain or group, key=lambda gap: STEPS.index(gap.need.step))
+    gaps = sorted(certain or group, key=lambda gap: life_order(gap.need.step))
     first, permissions = gaps[0].need, [gap.need.access for gap in gaps]
-    operation = max(Operation(first.step), release.first_operation, key=list(Operation).index)
+    operation = max(first.step, release.first_operation, key=life_order)
     conditions = some((gap.condition for gap in gaps), 2, "or")
     nearest = gaps[0].decision.nearest
     locations: dict[Pointer, str] = {}
@@ -104,6 +105,7 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
         related=tuple(locations.items()),
         outcome=first.outcome or ("" if first.harm else rejection(installer.user, first.access)),
         help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
+        key=f"{installer.user} {key_of_permissions(permissions)}",
         operation=operation,
     )
 

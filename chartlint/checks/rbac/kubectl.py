@@ -1,11 +1,12 @@
 """A container runs a kubectl command that its account is not allowed."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from chartlint.analysis.hooks import rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
 from chartlint.analysis.rbac.pod_permissions import is_awaited, is_unbound, pod_may, values_vouch_for
-from chartlint.analysis.rbac.wording import doing, rejection, rule_to_add
+from chartlint.analysis.rbac.wording import doing, key_of_permissions, rejection, rule_to_add
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.index import made_by
 from chartlint.kube.rbac.rules import is_open
@@ -83,5 +84,5 @@ def _kubectl_problem(
         related=((decision.nearest, "what the account holds"),) if decision.nearest else (),
         outcome=rejection(workload.user, first),
         help=rule_to_add(rejected, otherwise=advice) if is_known else advice,
-        key=doing(rejected),
+        key=key_of_permissions(replace(access, namespace="") for access in rejected),
     )

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.rbac.pod_permissions import nothing_makes, values_vouch_for
-from chartlint.analysis.rbac.references import SYSTEM, title
+from chartlint.analysis.rbac.pod_permissions import SYSTEM, nothing_makes, title, values_vouch_for
 from chartlint.kube.rbac.index import made_by
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.cluster import Cluster

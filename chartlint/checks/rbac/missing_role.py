@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.rbac.pod_permissions import nothing_makes, values_vouch_for
-from chartlint.analysis.rbac.references import SYSTEM, bindings_of, title
+from chartlint.analysis.rbac.pod_permissions import SYSTEM, bindings_of, nothing_makes, title, values_vouch_for
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.index import ROLE_KINDS, made_by

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.rbac.pod_permissions import nothing_makes, values_vouch_for
-from chartlint.analysis.rbac.references import SYSTEM, bindings_of, title
+from chartlint.analysis.rbac.pod_permissions import SYSTEM, bindings_of, nothing_makes, title, values_vouch_for
 from chartlint.analysis.rbac.wording import some
 from chartlint.kube.rbac.index import made_by
 from chartlint.model.cluster import Cluster

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chartlint.analysis.flux.references import named_by
 from chartlint.flux.contents import entries_of
 from chartlint.flux.references import is_kustomization, title_of
 from chartlint.flux.variables import variable_holders
@@ -32,12 +33,13 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if not _VARIABLE_NAME.fullmatch(name):
                 message = f"{title_of(kustomization)} fails: {name} is no name for a variable"
                 help = "use only letters, digits and underscores"
-                yield Problem(Level.ERROR, message, at, outcome=f"'{name}' var name is invalid", help=help)
+                outcome, key = f"'{name}' var name is invalid", f"{title_of(kustomization)} {name}"
+                yield Problem(Level.ERROR, message, at, outcome=outcome, help=help, key=key)
 
 
 def _variable_names(kustomization: Resource, cluster: Cluster) -> Iterator[tuple[str, Field]]:
     inline = ("spec", "postBuild", "substitute")
     yield from ((name, Field(kustomization, (*inline, name))) for name in map_at(kustomization.body, *inline))
     for reference in variable_holders(kustomization):
-        for holder in filter(reference.names, cluster.list(reference.kind, reference.name)):
+        for holder in named_by(reference, cluster):
             yield from ((name, Field(kustomization, (*reference.path, "name"))) for name in entries_of(holder))

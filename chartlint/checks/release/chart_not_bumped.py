@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from chartlint.analysis.flux.references import named_by
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text, map_at
@@ -47,7 +48,6 @@ def _chart_spec(release: Release, cluster: Cluster) -> dict[str, Any]:
         return {}
     wrapped = HelmRelease(release.helm_release)
     source = wrapped.source
-    for chart in cluster.list("HelmChart") if source.kind == "HelmChart" else ():
-        if (chart.namespace, chart.name) == (source.namespace, source.name):
-            return map_at(chart.body, "spec")
+    if source.kind == "HelmChart" and (charts := named_by(source, cluster)):
+        return map_at(charts[0].body, "spec")
     return map_at(wrapped.spec, "chart", "spec")

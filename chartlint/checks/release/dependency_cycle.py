@@ -51,10 +51,7 @@ def _ring(start: Resource, cluster: Cluster) -> list[_Link]:
             seen.add(reference)
             if (reference.namespace, reference.name) == (start.namespace, start.name):
                 return [*way, (member, reference)]
-            found = [
-                resource
-                for resource in cluster.list(start.kind, reference.name)
-                if resource.namespace == reference.namespace
-            ]
+            namesakes = cluster.list(start.kind, reference.name)
+            found = [resource for resource in namesakes if resource.namespace == reference.namespace]
             ways += [(resource, [*way, (member, reference)]) for resource in found[-1:]]
     return []

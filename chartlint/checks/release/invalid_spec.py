@@ -3,14 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.validation import FluxValidationError, rejections_of
-from chartlint.analysis.invalid_spec import beyond_the_schema
+from chartlint.analysis.flux.installation import flux_of
+from chartlint.analysis.flux.validation import FluxValidationError, is_checked, rejections_of
+from chartlint.deployers.features import flux_has
 from chartlint.flux.durations import as_duration
+from chartlint.flux.references import SOURCE_GROUP, is_helm_release, title_of
 from chartlint.kube.structural import ViolationKind
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import dig, dotted
+from chartlint.model.data import KeyPath, dig, dotted, text_at
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, object_rule
+from chartlint.model.semver import parse_range
 
 _DURATION_UNITS = re.compile(r"\((ms\|s\|m(?:\|h)?)\)")
 _ONE_DURATION = re.compile(r"([0-9]{1,9}) ?([a-z]*)", re.I)
@@ -22,6 +27,9 @@ _LABELS = {
     ViolationKind.NULL: "no value",
     ViolationKind.REQUIRED: "",
 }
+_RELEASE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_LONGEST_NAME = 53
+_CHART_NAME = re.compile(r"([-a-z0-9]++/?\.?)+")
 
 
 @object_rule("release/invalid-spec")
@@ -29,7 +37,12 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not resource.is_validated:
         rejections = rejections_of(resource, cluster)
         yield from (_rejected(resource, rejection) for rejection in rejections if not rejection.accepted_by)
-    yield from beyond_the_schema(resource, cluster)
+    if is_helm_release(resource):
+        yield from _release_name(resource, cluster)
+        yield from _chart_name(resource, cluster)
+        yield from _values(resource, cluster)
+    if (path := _range_in(resource)) and is_checked(resource, cluster, *path):
+        yield from _range(resource, path)
 
 
 def _rejected(resource: Resource, rejection: FluxValidationError) -> Problem:
@@ -47,7 +60,7 @@ def _rejected(resource: Resource, rejection: FluxValidationError) -> Problem:
     label = _LABELS.get(violation.kind, "not allowed")
     message = f"{rejection.verdict}: {message}"
     return Problem(
-        rejection.level, message, rejection.at, label, outcome=violation.outcome, help=hint, key=violation.message
+        rejection.level, message, rejection.at, label, outcome=violation.outcome, help=hint, key=rejection.key
     )
 
 
@@ -57,3 +70,60 @@ def _duration_for(value: object, *, has_hours: bool) -> str:
         return ""
     seconds = int(found[1]) * _SECONDS[found[2].lower()]
     return f"write {seconds // 3600}h" if has_hours and seconds % 3600 == 0 else f"write {as_duration(seconds)}"
+
+
+def _release_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    path, flux = ("spec", "releaseName"), flux_of(cluster)
+    name, target = text_at(resource.body, *path), text_at(resource.body, "spec", "targetNamespace")
+    cannot = f"{title_of(resource)} cannot be installed"
+    if 0 < len(name) <= _LONGEST_NAME and is_checked(resource, cluster, *path) and not _RELEASE_NAME.fullmatch(name):
+        message = f'{cannot}: Helm refuses the release name "{name}"'
+        remedy = "use lower-case letters, digits, - and ., with a letter or digit at each end"
+        yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid release name", help=remedy)
+    default = f"{target}-{resource.name}" if target else resource.name
+    is_known = is_checked(resource, cluster, "metadata", "name") and is_checked(
+        resource, cluster, "spec", "targetNamespace"
+    )
+    is_too_long = not name and is_known and len(default) > _LONGEST_NAME
+    if is_too_long and flux and not flux_has("shortens-release-name", flux):
+        message = (
+            f"{cannot} on Flux 2.{flux.minor}: its release name {default} is longer than {_LONGEST_NAME} characters"
+        )
+        at = Field(resource, ("metadata", "name"))
+        yield Problem(Level.ERROR, message, at, outcome="invalid release name", help="set a shorter spec.releaseName")
+
+
+def _chart_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    path = ("spec", "chart", "spec", "chart")
+    name, kind = text_at(resource.body, *path), text_at(resource.body, *path[:-1], "sourceRef", "kind")
+    if name and kind == "HelmRepository" and is_checked(resource, cluster, *path) and not _CHART_NAME.fullmatch(name):
+        message = f'{title_of(resource)} gets no chart: "{name}" is no name for a chart in a HelmRepository'
+        remedy = "write the chart's name in lower case; a path needs a GitRepository or a Bucket"
+        yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid chart reference", help=remedy)
+
+
+def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    values = dig(resource.body, "spec", "values")
+    if values and not isinstance(values, dict) and is_checked(resource, cluster, "spec", "values"):
+        message = f"{title_of(resource)} is installed without its values: spec.values is not a map, so Flux drops it"
+        remedy = "write the values as YAML keys, with no | before them and no - before each"
+        yield Problem(Level.WARNING, message, Field(resource, ("spec", "values")), "ignored", help=remedy)
+
+
+def _range_in(resource: Resource) -> KeyPath:
+    """The field that Flux reads as a range of versions, if it reads one."""
+    is_source = resource.group == SOURCE_GROUP
+    if is_helm_release(resource) or (is_source and resource.kind == "HelmChart"):
+        spec = ("spec",) if is_source else ("spec", "chart", "spec")
+        # A chart from Git or a Bucket has one version, whatever the field says.
+        return (*spec, "version") if text_at(resource.body, *spec, "sourceRef", "kind") == "HelmRepository" else ()
+    is_pinned = any(dig(resource.body, "spec", "ref", stronger) for stronger in ("digest", "commit", "name"))
+    return ("spec", "ref", "semver") if is_source and not is_pinned else ()
+
+
+def _range(resource: Resource, path: KeyPath) -> Iterator[Problem]:
+    text = text_at(resource.body, *path)
+    if text and parse_range(text) is None:
+        message = f'{title_of(resource)} never becomes ready: {dotted(path)} "{text}" is no version and no range'
+        remedy = 'write "*" for the newest' if text == "latest" else 'write one such as 1.2.3, 1.x or ">=1.2.0 <2.0.0"'
+        yield Problem(Level.ERROR, message, Field(resource, path), outcome="improper constraint", help=remedy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.references import absent
+from chartlint.analysis.flux.references import absent, named_by
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.contents import DataEntry, entries_of, may_gain_entries
@@ -45,8 +45,7 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
         wanted = reference.holder
         if _is_made(wanted, cluster) or is_unknown(reference.key):
             continue
-        holders = [other for other in cluster.list(wanted.kind, wanted.name) if wanted.names(other)]
-        if holders:
+        if holders := named_by(wanted, cluster):
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
             outcome = f"could not resolve {wanted.kind} chart values reference"

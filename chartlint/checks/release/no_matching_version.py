@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.build_errors import build_problems
+from chartlint.analysis.build_errors import build_problems
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.sources import URL
 from chartlint.flux.references import SOURCE_GROUP, is_legacy_release, title_of
 from chartlint.flux.retired import retired
 from chartlint.model.cluster import Cluster
@@ -17,7 +16,7 @@ from chartlint.model.rule import Problem, object_rule, with_condition
 @object_rule("release/retired-repository")
 def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     is_repository = (resource.group, resource.kind) == (SOURCE_GROUP, "HelmRepository")
-    path: KeyPath = URL if is_repository else ("spec", "chart", "repository")
+    path: KeyPath = ("spec", "url") if is_repository else ("spec", "chart", "repository")
     if (is_repository or is_legacy_release(resource)) and (gone := retired(text_at(resource.body, *path))):
         at = Field(resource, path)
         # Only a successor that Helm itself names is sure to hold the same charts. A login was not meant for it.

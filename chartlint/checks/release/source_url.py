@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.sources import URL
 from chartlint.flux.references import SOURCE_GROUP, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
@@ -16,10 +15,10 @@ from chartlint.model.unknown import is_unknown
 
 @object_rule("release/source-url")
 def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
-    url, kind = text_at(resource.body, *URL), text_at(resource.body, "spec", "type")
+    url, kind = text_at(resource.body, "spec", "url"), text_at(resource.body, "spec", "type")
     if resource.group != SOURCE_GROUP or is_unknown(kind):
         return
-    start, at = f"{title_of(resource)} never becomes ready", Field(resource, URL)
+    start, at = f"{title_of(resource)} never becomes ready", Field(resource, ("spec", "url"))
     if resource.kind == "HelmRepository" and url.startswith("oci://") and kind in ("", "default"):
         outcome = "'oci' URL scheme cannot be used with 'default' HelmRepository type"
         message = f"{start}: its URL is oci://, and it lacks `type: oci`"

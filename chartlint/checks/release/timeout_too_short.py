@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from chartlint.analysis.change import allowing_for_hidden_values
 from chartlint.analysis.rbac.wording import some
@@ -13,13 +14,14 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 _JOBS = ("Job", "CronJob")
 _MOST_NAMED = 3
+_LENGTH = attrgetter("seconds")
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not release.helm_release:
         return
     spec = HelmRelease(release.helm_release)
-    waits = [(*spec.timeout(action), action) for action in ("install", "upgrade") if spec.waits(action)]
+    waits = [(*spec.timeout(action), action) for action in (Operation.INSTALL, Operation.UPGRADE) if spec.waits(action)]
     limits = [(seconds, path, action) for seconds, path, action in waits if seconds]
     workloads = [workload for workload in workloads_of(release) if _is_waited_for(workload.resource)]
     if not (limits and workloads):
         return
     limit, path, action = min(limits, key=lambda each: each[0])
-    certain = max((start for workload in workloads for start in _delays(workload)), key=_length, default=None)
-    allowed = max((start for workload in workloads for start in _budgets(workload)), key=_length, default=None)
+    certain = max((start for workload in workloads for start in _delays(workload)), key=_LENGTH, default=None)
+    allowed = max((start for workload in workloads for start in _budgets(workload)), key=_LENGTH, default=None)
     start = next((each for each in (certain, allowed) if each and each.seconds >= limit), None)
     if not start:
         return
@@ -66,10 +68,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
-def _condition(start: _Start, limit: float, action: str) -> str:
+def _condition(start: _Start, limit: float, action: Operation) -> str:
     """Helm 3 waits for ready Pods, not for minReadySeconds, and not for as many as may be unavailable."""
     spec = start.workload.body.get("spec")
-    if action == "upgrade":
+    if action is Operation.UPGRADE:
         return "if the upgrade restarts its Pods"
     if start.seconds - start.settling < limit:
         return "if the wait counts minReadySeconds, which Helm 3's does not"
@@ -129,7 +131,3 @@ def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
 def _number(resource: Resource, *path: str | int) -> int:
     value = dig(resource.body, *path)
     return value if isinstance(value, int) and value > 0 else 0
-
-
-def _length(start: _Start) -> int:
-    return start.seconds

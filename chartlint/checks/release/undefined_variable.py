@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from chartlint.deployers.features import flux_has
 from chartlint.flux.controllers import feature_gate
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release
 from chartlint.model.rule import FILES_ONLY, Problem, rule
-
-_FIRST_STRICT_MINOR = 9
 
 
 @rule("release/undefined-variable", modes=FILES_ONLY)
@@ -35,4 +34,4 @@ def _is_strict(cluster: Cluster) -> bool | None:
     """None where it is not, or may not be, but will be."""
     if (gate := feature_gate("Kustomization", "StrictPostBuildSubstitutions", cluster)) is not None:
         return gate
-    return True if cluster.target.flux and cluster.target.flux.minor >= _FIRST_STRICT_MINOR else None
+    return True if cluster.target.flux and flux_has("strict-substitution", cluster.target.flux) else None

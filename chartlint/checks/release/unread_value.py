@@ -34,7 +34,7 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
     question, advice = _suggestion(unread)
     return Problem(
         Level.WARNING,
-        f"{_subject(release)} sets {_written(unread.path)}, which {_chart(release)} never reads{question}",
+        f"the release {release.name} sets {_written(unread.path)}, which {_chart(release)} never reads{question}",
         Value(unread.path, secret=any(map(is_secret_path, (unread.meant or (), *unread.candidates)))),
         label=_label(unread),
         help=advice,
@@ -50,7 +50,7 @@ def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
     what = f"{len(paths)} keys under {_written(parent)}" if parent else f"{len(paths)} top-level keys"
     return Problem(
         Level.WARNING,
-        f"{_subject(release)} sets {what} that {_chart(release)} never reads: {keys}{more}",
+        f"the release {release.name} sets {what} that {_chart(release)} never reads: {keys}{more}",
         Value(paths[0]),
         label=_label(siblings[0]),
         related=tuple((Value(sibling.path), _label(sibling)) for sibling in siblings[1:]),
@@ -89,10 +89,6 @@ def _suggestion(unread: UnreadValue) -> tuple[str, str]:
 
 def _written(path: KeyPath) -> str:
     return dotted(tuple(f'"{step}"' if isinstance(step, str) and ("." in step or not step) else step for step in path))
-
-
-def _subject(release: Release) -> str:
-    return f"the release {release.name}"
 
 
 def _chart(release: Release) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from chartlint.analysis.applying import nearest
-from chartlint.analysis.assumed_target import allowing_for_older
-from chartlint.analysis.flux.validation import flux_of
+from chartlint.analysis.flux.installation import flux_of
+from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.flux import versions
 from chartlint.flux.consumers import Consumer, RequiredApi, is_exact, known_consumers
 from chartlint.flux.references import title_of
@@ -36,7 +36,7 @@ def unserved_needs(release: Release, cluster: Cluster, more: Sequence[Consumer])
             for consumer in consumers:
                 if consumer.runs_in(container):
                     at = Field(resource, (*_CONTAINERS, index, "image"))
-                    yield from _judge(consumer, f"{consumer.name} in {resource}", at, consumer.level, cluster)
+                    yield from _unserved(consumer, f"{consumer.name} in {resource}", at, cluster)
     if release.helm_release and not release.rendered:
         yield from _by_chart(release.helm_release, consumers, cluster)
 
@@ -52,20 +52,13 @@ def _by_chart(helm_release: Resource, consumers: Sequence[Consumer], cluster: Cl
             subject = f"{consumer.name} in {title_of(helm_release)}"
             subject += "" if is_exact(version) else f', at the newest version that "{version}" admits,'
             # Another publisher's chart may have the same name.
-            for result in _judge(
-                consumer, subject, nearest(helm_release, (*_CHART, "version")), consumer.level, cluster
-            ):
-                yield (
-                    with_condition(result, "unless the chart only shares that name")
-                    if isinstance(result, Problem)
-                    else result
-                )
+            condition = "unless the chart only shares that name"
+            for result in _unserved(consumer, subject, nearest(helm_release, (*_CHART, "version")), cluster):
+                yield with_condition(result, condition) if isinstance(result, Problem) else result
 
 
-def _judge(
-    consumer: Consumer, subject: str, at: Field, level: Level, cluster: Cluster
-) -> Iterator[Problem | Unchecked]:
-    flux = flux_of(cluster)
+def _unserved(consumer: Consumer, subject: str, at: Field, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+    flux, level = flux_of(cluster), consumer.level
     of_flux = [need for need in consumer.needs if versions.is_flux_group(group_of(need.api_version))]
     others = [need for need in consumer.needs if need not in of_flux]
 

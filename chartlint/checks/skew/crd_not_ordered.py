@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from chartlint.analysis.applying import is_by_flux, is_plain
 from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, no_matches
+from chartlint.analysis.flux.references import named_by
 from chartlint.analysis.hooks import events_of
+from chartlint.deployers import deployer_of
+from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.flux.references import dependencies_of, is_kustomization, title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, list_at
@@ -25,7 +27,8 @@ class Ordering(Enum):
 
 @rule("skew/crd-not-ordered", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    if not (is_by_flux(release) or (is_plain(release) and cluster.is_closed)):
+    deployer = deployer_of(release)
+    if not (isinstance(deployer, FluxHelmRelease) or (not deployer.runs_helm and cluster.is_closed)):
         return
     definitions, reported = Definitions(release, cluster), set[str]()
     for resource in custom_resources(release.resources):
@@ -33,16 +36,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         if cluster.serves(resource.api_version, resource.kind) is Answer.YES:
             continue  # it is there before any release
-        serving = [
-            definition
-            for definition in definitions.others_of(resource.group, resource.kind)
-            if definition.serves(resource)
-        ]
-        bringers = [
-            definition.release.helm_release
-            for definition in serving
-            if definition.release and definition.release.helm_release
-        ]
+        serving = definitions.others_serving(resource)
+        bringers = [definition.declaration for definition in serving if definition.declaration]
         if not serving or len(bringers) < len(serving) or serving[0].bringer in reported:
             continue
         if release.helm_release:
@@ -67,15 +62,8 @@ def _race(
     if any((bringer, Ordering.READY) in earlier for bringer in bringers):
         return None
     uses = f"{title_of(user)} makes {resource}, whose CRD {crd.bringer} brings"
-    kustomizations = map(cluster.kustomization_of, bringers)
-    if hasty := next(
-        (
-            kustomization
-            for kustomization in kustomizations
-            if kustomization and (kustomization, Ordering.READY) in earlier
-        ),
-        None,
-    ):
+    appliers = filter(None, map(cluster.kustomization_of, bringers))
+    if hasty := next((applier for applier in appliers if (applier, Ordering.READY) in earlier), None):
         level, message = Level.NOTE, f"{uses}, and {title_of(hasty)} is ready before that release is"
         remedy = f"set wait: true in {title_of(hasty)}"
     elif all((user, Ordering.READY) in _before(bringer, cluster) for bringer in bringers):
@@ -86,13 +74,14 @@ def _race(
         location = "" if bringers[0].namespace == user.namespace else f", namespace: {bringers[0].namespace}"
         remedy = f"add {{name: {bringers[0].name}{location}}} to spec.dependsOn"
     related = ((Field(resource), "needs the CRD"), (Field(bringers[0], ("metadata", "name")), "brings the CRD"))
-    return Problem(level, message, Field(user), related=related, outcome=no_matches(resource), help=remedy)
+    key = f"{title_of(user)} {crd.bringer}"
+    return Problem(level, message, Field(user), related=related, outcome=no_matches(resource), help=remedy, key=key)
 
 
 def _deadlock(resource: Resource, crd: Definition, bringers: list[Resource], cluster: Cluster) -> Problem | None:
     """A Kustomization tries again until the CRD is there, but applies nothing while it refuses one object."""
     applier = cluster.kustomization_of(resource)
-    if not applier or not all(_needs(bringer, applier, cluster) for bringer in bringers):
+    if not applier or not all((applier, Ordering.STARTED) in _before(bringer, cluster) for bringer in bringers):
         return None
     return Problem(
         Level.WARNING,
@@ -105,16 +94,12 @@ def _deadlock(resource: Resource, crd: Definition, bringers: list[Resource], clu
     )
 
 
-def _needs(release: Resource, kustomization: Resource, cluster: Cluster) -> bool:
-    return (kustomization, Ordering.STARTED) in _before(release, cluster)
-
-
 def _before(start: Resource, cluster: Cluster) -> set[tuple[Resource, Ordering]]:
     """All that must have happened before Flux starts on a HelmRelease."""
     steps = [(start, Ordering.STARTED)]
     seen = set(steps)
     for resource, state in steps:
-        fresh = [fromkey for fromkey in dict.fromkeys(_prerequisites(resource, state, cluster)) if fromkey not in seen]
+        fresh = [step for step in dict.fromkeys(_prerequisites(resource, state, cluster)) if step not in seen]
         seen.update(fresh)
         steps += fresh
     return seen
@@ -125,7 +110,7 @@ def _prerequisites(resource: Resource, state: Ordering, cluster: Cluster) -> Ite
         if parent := cluster.kustomization_of(resource):
             yield parent, Ordering.STARTED
         for reference in dependencies_of(resource):
-            yield from ((other, Ordering.READY) for other in cluster.list(reference.kind) if reference.names(other))
+            yield from ((other, Ordering.READY) for other in named_by(reference, cluster))
         return
     yield resource, Ordering.STARTED
     if is_kustomization(resource):

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.analysis.applying import is_by_flux
-from chartlint.analysis.crds.definitions import (
-    Definition,
-    Definitions,
-    no_matches,
-    version_of,
-)
-from chartlint.analysis.crds.upgrades import by_name
+from chartlint.analysis.crds.definitions import Definition, Definitions, by_name, no_matches, version_of
 from chartlint.analysis.crds.validation import CrdValidationError, rejections
 from chartlint.analysis.hooks import described, events_of, rejection_level
 from chartlint.analysis.templates import own_code, with_helpers
-from chartlint.deployers import creates_crds, upgrades_crds
+from chartlint.deployers import creates_crds, deployer_of, upgrades_crds
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
@@ -54,7 +47,7 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
     release = definitions.release
     verb = f"{'does' if is_certain else 'may'} not {'update' if old else 'create'}"
     cause = f"the upgrade {verb} {new}, which is in crds/"
-    remedy = "set upgrade.crds: CreateReplace" if is_by_flux(release) else "apply the CRD by hand before the upgrade"
+    remedy = deployer_of(release).upgrade_crds_advice
     # Some charts apply their own CRDs from a Job. That is in time for fields, but not for Helm's mapping of kinds.
     has_job = any(other.kind == "Job" and "pre-upgrade" in events_of(other, release) for other in release.resources)
     harmed = list(_harmed(new, old, definitions))
@@ -73,10 +66,10 @@ def _left_out(new: Definition, old: Definition | None, is_certain: bool, definit
             related=((new.at(version_of(resource)), "not applied by an upgrade"),),
             outcome=rejection.outcome,
             help=remedy,
-            key=f"{resource.kind} {rejection.reason}",
+            key=f"{resource.kind} {rejection.key}",
         )
     if not harmed:
-        level = Level.WARNING if is_certain and release.helm_release and not has_job else Level.NOTE
+        level = Level.WARNING if is_certain and deployer_of(release).declaration and not has_job else Level.NOTE
         yield Problem(level, cause, Field(new.resource, ("metadata", "name")), "changed" if old else "new", help=remedy)
 
 
@@ -99,9 +92,9 @@ def _harmed(
                 reason = f"the old CRD does not serve {version_of(resource)}"
                 yield resource, CrdValidationError(("apiVersion",), reason, no_matches(resource))
             else:
-                anyway = {rejection.identity for rejection in rejections(resource, new, holder, cluster)}
+                anyway = {rejection.key for rejection in rejections(resource, new, holder, cluster)}
                 found = rejections(resource, old, holder, cluster)
-                yield from ((resource, error) for error in found if error.identity not in anyway)
+                yield from ((resource, error) for error in found if error.key not in anyway)
 
 
 def _is_applied_by_upgrade(resource: Resource, release: Release) -> bool:

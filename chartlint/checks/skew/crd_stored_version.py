@@ -2,14 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import is_plain
-from chartlint.analysis.crds.definitions import (
-    Definition,
-    brought_by,
-    definitions_in,
-)
-from chartlint.analysis.crds.upgrades import by_name
-from chartlint.deployers import upgrades_crds
+from chartlint.analysis.crds.definitions import Definition, brought_by, by_name, definitions_in
+from chartlint.deployers import deployer_of, upgrades_crds
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -42,11 +36,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 f'status.storedVersions[…]: Invalid value: "{version}"',
                 f"keep {version} listed with storage: false, until its objects are migrated and it is out of "
                 "status.storedVersions",
+                key=f"{new.resource.name} {version}",
             )
 
 
 def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Definition | None:
-    if not is_plain(release):
+    if deployer_of(release).runs_helm:
         previous = release.previous()
         return by_name(previous).get(new.resource.name) if previous else None
     before = cluster.before()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applied import applied
+from chartlint.analysis.applying import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, definitions_in, no_matches
 from chartlint.analysis.hooks import cannot_be_created, events_of, rejection_level
 from chartlint.model.cluster import Answer, Cluster
@@ -21,9 +21,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if not own or any(_is_in_time(definition, resource, release) for definition in own):
             continue
         is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
-        if is_served or any(
-            definition.serves(resource) for definition in definitions.others_of(resource.group, resource.kind)
-        ):
+        if is_served or definitions.others_serving(resource):
             continue
         upgrades = _was_served(resource, release)
         message = f"{cannot_be_created(resource)}: its {own[0]} is a template of the same release, and is made too late"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applying import is_by_flux, is_server_side
+from chartlint.analysis.applying import is_server_side
 from chartlint.analysis.crds.definitions import definitions_in
 from chartlint.analysis.hooks import events_of
-from chartlint.deployers import creates_crds, takes_ownership
+from chartlint.deployers import creates_crds, deployer_of, takes_ownership
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -40,7 +40,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 "it already exists by then",
                 ((Field(first, _NAME), "Helm creates this one first"),),
                 outcome,
-                "keep one of the two" + (", or set install.crds: Skip" if is_by_flux(release) else ""),
+                ", or ".join(filter(None, ("keep one of the two", deployer_of(release).skip_crds_at_install_advice))),
             )
 
 
@@ -58,4 +58,5 @@ def _is_marked_as_owned(resource: Resource, release: Release) -> bool:
     manager = text_at(resource.body, "metadata", "labels", "app.kubernetes.io/managed-by")
     # The name and namespace of a lone chart are a guess, so any will do.
     names = [resource.annotations.get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace")]
-    return manager == "Helm" and (names == [release.name, release.namespace] if release.helm_release else all(names))
+    is_declared = deployer_of(release).declaration
+    return manager == "Helm" and (names == [release.name, release.namespace] if is_declared else all(names))

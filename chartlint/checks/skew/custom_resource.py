@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applied import applied
+from chartlint.analysis.applying import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, version_of
 from chartlint.analysis.crds.validation import CrdValidationError, rejections
 from chartlint.analysis.hooks import described, rejection_level
@@ -52,7 +52,7 @@ def _shares(
     rejection: CrdValidationError, resource: Resource, definition: Definition, definitions: Definitions
 ) -> bool:
     found = rejections(resource, definition, definitions.release, definitions.cluster)
-    return any(error.kind is None or error.identity == rejection.identity for error in found)
+    return any(error.kind is None or error.key == rejection.key for error in found)
 
 
 def _problem(
@@ -70,7 +70,7 @@ def _problem(
         related=((definition.at(version_of(resource)), "its CRD"),),
         outcome=rejection.outcome,
         help=rejection.hint,
-        key=f"{resource.kind} {rejection.reason}",
+        key=f"{resource.kind} {rejection.key}",
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from chartlint.analysis.flux.validation import flux_of
+from chartlint.analysis.flux.installation import is_removed, server_of, successor_of
 from chartlint.flux import versions
 from chartlint.flux.versions import FluxApi
 from chartlint.kube import apis
@@ -16,7 +16,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.rule import Problem, Trait, object_rule
 
-_RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
+_ADMISSION = "admissionregistration.k8s.io"
 
 _Api = BuiltinApi | FluxApi
 
@@ -33,11 +33,10 @@ def _owners(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         api_version, kind = text_at(owner, "apiVersion"), text_at(owner, "kind")
         api = apis.find(api_version, kind) or versions.find(api_version, kind)
         if api and _are_all_gone([api], cluster):
-            message = (
-                f"{resource} is never garbage-collected: {_server_of(api, cluster)} has no {kind} in {api_version}"
-            )
+            server = server_of(api_version, cluster)
+            message = f"{resource} is never garbage-collected: {server} has no {kind} in {api_version}"
             path = ("metadata", "ownerReferences", index, "apiVersion")
-            yield _problem(resource, path, message, _use(api_version, kind, cluster))
+            yield _problem(resource, path, kind, message, _use(api_version, kind, cluster))
 
 
 def _scale_target(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -47,7 +46,8 @@ def _scale_target(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         api_version, kind = text_at(reference, "apiVersion"), text_at(reference, "kind")
         outcome = f'FailedGetScale: no matches for kind "{kind}" in group "{group_of(api_version)}"'
         path += ("apiVersion",) if api_version else ()
-        yield _problem(resource, path, f"{resource} never scales: {lack}", _use(api_version, kind, cluster), outcome)
+        message = f"{resource} never scales: {lack}"
+        yield _problem(resource, path, kind, message, _use(api_version, kind, cluster), outcome)
 
 
 def _health_checks(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -57,7 +57,7 @@ def _health_checks(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         # Flux fills in an apiVersion that is left out.
         if (api_version := text_at(reference, "apiVersion")) and (lack := _lack_of_kind(reference, cluster)):
             path, advice = ("spec", "healthChecks", index, "apiVersion"), _use(api_version, reference["kind"], cluster)
-            problem = _problem(resource, path, f"{resource} never becomes ready: {lack}", advice)
+            problem = _problem(resource, path, reference["kind"], f"{resource} never becomes ready: {lack}", advice)
             yield replace(problem, level=Level.ERROR)
 
 
@@ -70,7 +70,7 @@ def _lack_of_kind(reference: Any, cluster: Cluster) -> str:
         and is_known_group
         and _are_all_gone([api for api in known if group_of(api.api_version) == group], cluster)
     ):
-        return f"{_server_of(known[0], cluster)} has no {kind} in the {group or 'core'} group"
+        return f"{server_of(known[0].api_version, cluster)} has no {kind} in the {group or 'core'} group"
     return ""
 
 
@@ -85,20 +85,20 @@ def _admission_rules(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     for path, old, new in _dead_rules(rules, cluster):
         message = (
             f"{resource} never matches {old.plural}, and so lets them all in: "
-            f"{_server_of(old, cluster)} does not serve them at {old.api_version}"
+            f"{server_of(old.api_version, cluster)} does not serve them at {old.api_version}"
         )
         key = "apiVersions" if group_of(old.api_version) == group_of(new.api_version) else "apiGroups"
-        yield _problem(resource, (*path, key), message, f"add a rule for {new.api_version}")
+        yield _problem(resource, (*path, key), old.kind, message, f"add a rule for {new.api_version}")
 
 
 def _dead_rules(rules: Mapping[KeyPath, Any], cluster: Cluster) -> Iterator[tuple[KeyPath, _Api, _Api]]:
     """The rules that name a resource only where it was, when no rule names it where it is. With both APIs."""
     for path, rule in rules.items():
         for old in _named_by(rule, cluster):
-            if not _is_removed(old, cluster):
+            if not is_removed(old, cluster):
                 continue
             covered = [api for api in _of_kind(old.kind) if any(_names(each, api) for each in rules.values())]
-            if _are_all_gone(covered, cluster) and (new := _successor(old.api_version, old.kind, cluster)):
+            if _are_all_gone(covered, cluster) and (new := successor_of(old.api_version, old.kind, cluster)):
                 yield path, old, new
                 break
 
@@ -134,22 +134,6 @@ def _of_plural(plural: str) -> Sequence[_Api]:
     return apis.of_plural(plural) or [api for api in versions.apis() if api.plural == plural]
 
 
-def _is_removed(api: _Api, cluster: Cluster) -> bool:
-    version = flux_of(cluster) if isinstance(api, FluxApi) else cluster.target.kubernetes
-    return bool(version and api.removed and api.removed <= version.minor)
-
-
-def _successor(api_version: str, kind: str, cluster: Cluster) -> _Api | None:
-    flux = flux_of(cluster)
-    of_flux = versions.stored(kind, flux.minor if flux else versions.newest_minor())
-    return of_flux or apis.replacement(api_version, kind, cluster.target.minor)
-
-
-def _server_of(api: _Api, cluster: Cluster) -> str:
-    flux = flux_of(cluster)
-    return str(cluster.target) if isinstance(api, BuiltinApi) else f"Flux 2.{flux.minor}" if flux else "Flux"
-
-
 def _are_all_gone(candidates: Iterable[_Api], cluster: Cluster) -> bool:
     return all(cluster.serves(api.api_version, api.kind) is Answer.NO for api in candidates)
 
@@ -159,12 +143,13 @@ def _texts(rule: Any, key: str) -> list[str]:
 
 
 def _use(api_version: str, kind: str, cluster: Cluster) -> str:
-    new = _successor(api_version, kind, cluster)
+    new = successor_of(api_version, kind, cluster)
     return f"use {new.api_version}" if new else "remove it"
 
 
-def _problem(resource: Resource, path: KeyPath, message: str, advice: str, outcome: str = "") -> Problem:
-    return Problem(Level.WARNING, message, Field(resource, path), outcome=outcome, help=advice, key=advice)
+def _problem(resource: Resource, path: KeyPath, dead: str, message: str, advice: str, outcome: str = "") -> Problem:
+    """`dead` is the kind that the reference does not reach."""
+    return Problem(Level.WARNING, message, Field(resource, path), outcome=outcome, help=advice, key=dead)
 
 
 _REFERENCES = {

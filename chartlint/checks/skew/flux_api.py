@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
-from chartlint.analysis.flux.validation import flux_of, is_checked, migration_of
+from chartlint.analysis.crds.definitions import no_matches
+from chartlint.analysis.flux.installation import flux_of
+from chartlint.analysis.flux.validation import is_checked, migration_of
 from chartlint.analysis.hooks import rejection_level
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
@@ -63,7 +65,7 @@ def _never_served(resource: Resource, cluster: Cluster, minor: int | None) -> It
     else:
         level, message = Level.WARNING, f"{title} cannot be applied on Flux 2.0 to 2.{newest}: there is {lack}"
     kinds = {api.kind.lower(): api.kind for api in versions.apis()}
-    near = [kinds[get_close_match] for get_close_match in get_close_matches(resource.kind.lower(), kinds, 1, 0.8)]
+    near = [kinds[name] for name in get_close_matches(resource.kind.lower(), kinds, 1, 0.8)]
     if near and near != [resource.kind]:
         yield _problem(resource, level, message, "not served", f"did you mean {near[0]}?", field="kind")
     else:
@@ -83,5 +85,5 @@ def _way_to(resource: Resource, minor: int) -> str:
 def _problem(
     resource: Resource, level: Level, message: str, label: str, remedy: str, field: str = "apiVersion"
 ) -> Problem:
-    outcome = f'no matches for kind "{resource.kind}" in version "{resource.api_version}"'
+    outcome = no_matches(resource)
     return Problem(level, message, Field(resource, (field,)), label, outcome=outcome, help=remedy, key=outcome)

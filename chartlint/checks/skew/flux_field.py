@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.validation import FluxValidationError, flux_of, migration_of, rejections_of
+from chartlint.analysis.flux.installation import flux_of
+from chartlint.analysis.flux.validation import FluxValidationError, migration_of, rejections_of
 from chartlint.flux import migration, versions
 from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
@@ -23,7 +24,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
             is_retired = any(rejection.at.path in field.paths_in(resource.body) for field in migration.RETIRED)
             fix = migration_of(resource, cluster, rejection.at) if is_retired else None
             yield Problem(
-                rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, key=cause, fix=fix
+                rejection.level, message, rejection.at, label, outcome=outcome, help=remedy, key=rejection.key, fix=fix
             )
     if flux := flux_of(cluster):
         yield from _lost_in_storage(resource, cluster, flux.minor)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.installation import installation_in
-from chartlint.analysis.flux.validation import flux_of
+from chartlint.analysis.flux.installation import flux_of, installation_in
 from chartlint.flux import versions
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level

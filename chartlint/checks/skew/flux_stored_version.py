@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.installation import CRD, FluxInstallation, installation_in
-from chartlint.analysis.flux.validation import flux_of
+from chartlint.analysis.flux.installation import CRD, FluxInstallation, flux_of, installation_in
 from chartlint.flux import versions
 from chartlint.flux.versions import FluxApi
 from chartlint.model.cluster import Cluster
@@ -69,11 +68,13 @@ def _dropped(old: FluxInstallation, new: int, at: Field, *, is_direct: bool = Fa
             at,
             outcome=_outcome(certain),
             help=remedy or f"stay on 2.{old.minor}",
+            key=_listed(certain),
         )
     elif possible:
         last = max(api.stored[-1] for api in possible)
         message = f"{step} if the cluster ever ran Flux 2.{last} or older: they lack the stored {_listed(possible)}"
-        yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help="run `flux migrate` before merging")
+        remedy = "run `flux migrate` before merging"
+        yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help=remedy, key=_listed(possible))
 
 
 def _has(installation: FluxInstallation, api: FluxApi) -> bool:

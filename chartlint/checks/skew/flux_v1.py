@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux import versions
+from chartlint.analysis.flux.installation import successor_of
 from chartlint.flux.references import is_legacy_release, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig
@@ -34,8 +34,7 @@ _SUCCESSORS = {
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not is_legacy_release(resource):
         return
-    flux = cluster.target.flux
-    successor = versions.stored("HelmRelease", flux.minor if flux and flux.major == 2 else versions.newest_minor())
+    successor = successor_of(resource.api_version, resource.kind, cluster)
     changes = [
         f"{old} becomes {new}"
         for old, new in _SUCCESSORS.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from chartlint.analysis.assumed_target import allowing_for_older
+from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.deployers.features import helm_has
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text

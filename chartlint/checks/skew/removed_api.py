@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from chartlint.analysis.applied import applied
-from chartlint.analysis.assumed_target import allowing_for_older
+from chartlint.analysis.applying import applied
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
-from chartlint.analysis.unserved_apis import problem_of
+from chartlint.analysis.kubernetes_versions import allowing_for_older, problem_of
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
 from chartlint.kube.serving import is_unserved

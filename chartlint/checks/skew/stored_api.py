@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.validation import flux_of
+from chartlint.analysis.flux.installation import is_removed, server_of
 from chartlint.flux import versions
 from chartlint.kube import apis
-from chartlint.kube.apis import Availability
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.release import Operation, Release, Requirement
+from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
@@ -21,9 +20,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     current = {(other.kind, other.name): other for other in release.resources}
     for resource in previous.resources:
-        if not (removal := _removal(resource, cluster)):
+        api_version = resource.api_version
+        api = apis.find(api_version, resource.kind) or versions.find(api_version, resource.kind)
+        if not (api and is_removed(api, cluster)):
             continue
-        (target, since), api_version = removal, resource.api_version
+        target = server_of(api_version, cluster)
+        since = f"Flux 2.{api.removed}" if isinstance(api, versions.FluxApi) else f"1.{api.removed}"
         # Helm reads neither hooks nor crds/ back, and what is still rendered is an error of its own.
         successor = current.get((resource.kind, resource.name))
         is_fixed = resource.role is ResourceClass.ORDINARY and not (successor and successor.api_version == api_version)
@@ -40,15 +42,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 else "unable to build kubernetes objects from current release manifest",
                 help=f"deploy this change before the cluster runs {since}; after that, run `helm mapkubeapis`",
                 key=f"{api_version} {resource.kind}",
+                operation=Operation.UNINSTALL if release.is_removed else None,
             )
-
-
-def _removal(resource: Resource, cluster: Cluster) -> tuple[str, str] | None:
-    """The target that has dropped the object's API, and its first version to do so."""
-    api, flux = apis.find(resource.api_version, resource.kind), flux_of(cluster)
-    if api and api.availability(cluster.target.minor) is Availability.REMOVED:
-        return str(cluster.target), f"1.{api.removed}"
-    of_flux = versions.find(resource.api_version, resource.kind)
-    if flux and of_flux and of_flux.removed and of_flux.removed <= flux.minor:
-        return f"Flux 2.{flux.minor}", f"Flux 2.{of_flux.removed}"
-    return None

@@ -4,26 +4,22 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import partial
 
-from chartlint.analysis.applied import readings
-from chartlint.analysis.applying import is_server_side
-from chartlint.analysis.assumed_target import allowing_for_older
+from chartlint.analysis.applying import is_server_side, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
+from chartlint.analysis.kubernetes_versions import allowing_for_older
+from chartlint.deployers import applier_of, deployer_of
+from chartlint.deployers.features import kubernetes_has
 from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import Decoded, DecodeError
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import dig, dotted
+from chartlint.model.data import dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
-from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
-# From this minor on Helm leaves validation to the server, which only warns.
-_SERVER_VALIDATES = 25
-_TYPES_OF_FLUX_2_0 = 26  # at least, and each minor of Flux has those of at least one Kubernetes minor more
-_APPLIED_AS_WRITTEN = ("APIService", "ClusterRole", "CustomResourceDefinition", "Role")
 _UNDECLARED = "field not declared in schema"
 
 
@@ -53,14 +49,14 @@ def _result(
     rejected = f"{cannot_be_created(resource)} on {target}: it has no field {path}"
     if target.minor > apis.newest_minor():
         return Level.WARNING, f"{resource} sets {path}, which 1.{apis.newest_minor()} lacks and {target} may too", ""
-    if target.minor < _SERVER_VALIDATES and _helm_validates(resource, decode_error, release):
+    # Once the server can validate fields, Helm leaves that to it, and it only warns.
+    if not kubernetes_has("server-side-field-validation", target) and _helm_validates(resource, decode_error, release):
         return rejection_level(resource, release), rejected, f'unknown field "{name}"'
     unknown = f"{resource} sets {path}, which {target} does not have"
-    if not release.rendered and _flux_may_drop(resource, decode_error, target):
-        lenient = (
-            "Flux drops it" if cluster.kustomization_of(resource) else "a deployer that does not validate drops it"
-        )
-        return Level.WARNING, f"{unknown}: {lenient}, and kubectl fails on it", ""
+    applier = applier_of(resource, release, cluster)
+    if applier.may_drop_field(resource, decode_error, target):
+        lenient = applier.name if applier.is_final else "a deployer that does not validate"
+        return Level.WARNING, f"{unknown}: {lenient} drops it, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
     if server_side is Answer.YES or not release.rendered:
         return rejection_level(resource, release), rejected, f"{name}: {_UNDECLARED}"
@@ -70,20 +66,8 @@ def _result(
 
 
 def _helm_validates(resource: Resource, decode_error: DecodeError, release: Release) -> bool:
-    is_off = release.helm_release and dig(release.helm_release.body, "spec", "install", "disableOpenAPIValidation")
+    is_off = deployer_of(release).skips_validation(Operation.INSTALL)
     return release.rendered and not is_off and resource.role is not ResourceClass.CRD and decode_error.value is not None
-
-
-def _flux_may_drop(resource: Resource, decode_error: DecodeError, target: Target) -> bool:
-    """Flux copies most built-in objects through its own Go types, which keep only the fields of their minor."""
-    if decode_error.path[0] == "status":
-        return True
-    if resource.kind in _APPLIED_AS_WRITTEN or not apis.find(resource.api_version, resource.kind):
-        return False
-    newest = apis.newest_minor()
-    oldest = min(_TYPES_OF_FLUX_2_0 + target.flux.minor, newest) if target.flux else newest
-    is_known = all(decode_error.path[-1] in schemas.fields(decode_error.type, minor) for minor in (oldest, newest))
-    return not (is_known and decode_error.value)
 
 
 def _explanation(resource: Resource, decode_error: DecodeError, reading: Decoded) -> tuple[str, str]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.applied import applied
-from chartlint.analysis.applying import is_final
+from chartlint.analysis.applying import applied, is_final
 from chartlint.analysis.crds.definitions import Definitions
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
-from chartlint.analysis.unserved_apis import problem_of
+from chartlint.analysis.kubernetes_versions import problem_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from chartlint.analysis.assumed_target import allowing_for_older
-from chartlint.flux.versions import is_flux_group
+from chartlint.analysis.flux.installation import server_of
+from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.kube.serving import is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release, Requirement
-from chartlint.model.resource import group_of
 from chartlint.model.rule import Problem, rule
 
 
@@ -17,16 +16,15 @@ from chartlint.model.rule import Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for fault in release.faults_of(BuildErrorKind.UNSERVED_LOOKUP):
         is_certain = cluster.serves(fault.api_version) is Answer.NO
-        flux = cluster.target.flux if is_flux_group(group_of(fault.api_version)) else None
-        server = f"Flux {flux.major}.{flux.minor}" if flux else cluster.target
         why = ", which does not serve it" if is_certain else " unless the cluster switches it on"
         problem = Problem(
             Level.ERROR if is_certain else Level.WARNING,
-            f"a lookup in {fault.api_version} fails the render on {server}{why}",
+            f"a lookup in {fault.api_version} fails the render on {server_of(fault.api_version, cluster)}{why}",
             fault.sites[0],
             label="plain `helm template` never makes this call",
             related=tuple((site, "part of the same call") for site in fault.sites[1:]),
             outcome="the server could not find the requested resource",
             help=f'use a served version, or guard the call with .Capabilities.APIVersions.Has "{fault.api_version}"',
+            key=fault.api_version,
         )
         yield allowing_for_older(problem, cluster.target, partial(is_unserved, fault.api_version, ""))

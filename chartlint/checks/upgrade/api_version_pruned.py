@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.resource_policy import is_kept
+from chartlint.deployers import deployer_of
 from chartlint.deployers.features import helm_has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -16,8 +17,8 @@ from chartlint.model.rule import Problem, Trait, rule
 @on_change
 def check(change: Change) -> Iterator[Problem]:
     helm = change.cluster.target.helm
-    # No Flux holds one of these Helms.
-    if change.new.helm_release or (helm and not helm_has("prunes-new-api-version", helm)):
+    # No deployer embeds one of these Helms.
+    if deployer_of(change.new).embeds_helm or (helm and not helm_has("prunes-new-api-version", helm)):
         return
     # A version such as 4.1 may stand for a later patch.
     is_certain = helm is not None and helm_has("prunes-new-api-version", replace(helm, patch=helm.patch + 1))

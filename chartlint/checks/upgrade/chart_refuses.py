@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, as_upgrade_of, on_change
+from chartlint.deployers import deployer_of
 from chartlint.model.finding import Level
 from chartlint.model.release import Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
@@ -17,7 +18,7 @@ def check(change: Change) -> Iterator[Problem]:
     if not may_differ or not (fault := new.rejection(as_upgrade_of(change.old))):
         return
     # A lone chart may be given more values, and a lookup may find more than the release's own objects.
-    is_certain = bool(new.helm_release) and not new.lookups
+    is_certain = deployer_of(new).declaration and not new.lookups
     yield Problem(
         Level.ERROR if is_certain else Level.WARNING,
         "the chart installs with these values, but refuses to upgrade"
@@ -27,4 +28,5 @@ def check(change: Change) -> Iterator[Problem]:
         related=tuple((site, "called from here") for site in fault.sites[1:]),
         outcome=fault.message,
         help="give the values that it asks for; for a generated password, that is the one in the live Secret",
+        key=fault.message,
     )

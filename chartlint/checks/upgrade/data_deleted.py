@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about
-from chartlint.analysis.dropped_objects import is_kept_too_late
-from chartlint.analysis.removal_line import cause_of_dropping
+from chartlint.analysis.dropped_objects import cause_of_dropping, is_kept_too_late
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -32,11 +31,8 @@ def check(change: Change) -> Iterator[Problem]:
 
 def _reason(change: Change, old: Resource) -> str:
     if counterpart := change.counterpart(old, change.new):
-        return (
-            "it moves to crds/, which Helm takes for a removal"
-            if counterpart.role is ResourceClass.CRD
-            else "it becomes a hook"
-        )
+        is_crd = counterpart.role is ResourceClass.CRD
+        return "it moves to crds/, which Helm takes for a removal" if is_crd else "it becomes a hook"
     if successor := change.successor(old):
         return "it changes its namespace" if successor.name == old.name else f"it is renamed to {successor.name}"
     return "it is no longer rendered"

@@ -7,7 +7,7 @@ from typing import Any
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
-from chartlint.analysis.resource_policy import loss_with, survives_uninstall
+from chartlint.analysis.resource_policy import lost_of, which_deletes
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
@@ -15,7 +15,7 @@ from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, Requirement
+from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 
@@ -78,14 +78,11 @@ def _can_grow(claim: Resource, change: Change) -> bool:
 
 
 def _aftermath(release: Release) -> str:
-    if deployer_of(release).remediation != "uninstall":
+    deployer = deployer_of(release)
+    if not (deployer.remediation and deployer.remediation.operation is Operation.UNINSTALL):
         return ""
-    lost = next(
-        (resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)), None
-    )
-    return "; Flux is set to uninstall the release then" + (
-        f", which deletes {lost} with {loss_with(lost)}" if lost else ""
-    )
+    lost = lost_of(release)[:1]
+    return f"; {deployer.name} is set to uninstall the release then{which_deletes(lost, release)}"
 
 
 def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, aftermath: str) -> Problem:

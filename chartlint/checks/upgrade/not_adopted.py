@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, on_change, outlasts_install
-from chartlint.analysis.ownership import NOT_OURS
+from chartlint.analysis.matching import NOT_OURS
 from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer
 from chartlint.model.data import dig, map_at
@@ -17,10 +17,8 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 @rule("upgrade/not-adopted", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 @on_change
 def check(change: Change) -> Iterator[Problem]:
-    is_renamed = change.new.helm_release and (change.old.name, change.old.namespace) != (
-        change.new.name,
-        change.new.namespace,
-    )
+    then, now = ((side.name, side.namespace) for side in (change.old, change.new))
+    is_renamed = deployer_of(change.new).declaration and then != now
     action = Operation.INSTALL if is_renamed else Operation.UPGRADE
     takes = takes_ownership(change.new, change.cluster, action)
     for key, new in change.after.items() if takes is not Answer.YES else ():

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
+from chartlint.analysis.matching import NAME, NOT_OURS, manifest_of, others_with, some, title
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
-from chartlint.deployers import takes_ownership
-from chartlint.flux.references import dependencies_of
+from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -16,7 +14,7 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 @rule("upgrade/object-moved", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    old = release.previous() if (release.helm_release and release.rendered) or release.is_removed else None
+    old = release.previous() if (deployer_of(release).declaration and release.rendered) or release.is_removed else None
     if not old:
         return
     remaining = manifest_of(release, cluster)
@@ -27,7 +25,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         pruned = {key: resource for key, resource in shared.items() if key not in kept}
         if kept and takes is Answer.NO:
             level, shared, harm = Level.ERROR, kept, "it is kept with its old owner's marks, so the new owner fails"
-        elif not pruned or (_waits_for(other, old) and not release.is_removed):
+        elif not pruned or (deployer_of(other).depends_on(deployer_of(old)) and not release.is_removed):
             continue
         elif takes is Answer.NO:
             level, shared, harm = Level.WARNING, pruned, "if the new owner goes first, it fails"
@@ -45,12 +43,3 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if takes is Answer.NO
             else f"first release `{ANNOTATION}: keep` on it, and move it in a later change",
         )
-
-
-def _waits_for(release: Release, other: Release) -> bool:
-    if not (release.helm_release and (wanted := other.helm_release)):
-        return False
-    return any(
-        (dependency.namespace, dependency.name) == (wanted.namespace, wanted.name)
-        for dependency in dependencies_of(release.helm_release)
-    )

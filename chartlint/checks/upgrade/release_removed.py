@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, retarget
-from chartlint.analysis.uninstall import KEEP_FIRST, deletions, lost_of, which_deletes
+from chartlint.analysis.resource_policy import KEEP_FIRST, deletions, lost_of, which_deletes
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
@@ -62,8 +61,8 @@ def _is_pruned(spec: HelmRelease, cluster: Cluster) -> Answer:
     if not applier:
         return Answer.UNKNOWN
     # The Kustomization as the change leaves it decides; one that goes too does so by its last spec.
-    same = (resource for resource in cluster.list("Kustomization") if title_of(resource) == title_of(applier))
-    current = next(same, None)
+    namesakes = cluster.list("Kustomization", applier.name)
+    current = next((resource for resource in namesakes if resource.namespace == applier.namespace), None)
     settings = map_at((current or applier).body, "spec")
     if settings.get("prune") is False and (
         current or settings.get("deletionPolicy") in (None, "Orphan", "MirrorPrune")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.change import allowing_for_hidden_values, retarget, uninstalls_first
-from chartlint.analysis.uninstall import KEEP_FIRST, deletions, lost_of, which_deletes
+from chartlint.analysis.change import allowing_for_hidden_values, retarget
+from chartlint.analysis.resource_policy import KEEP_FIRST, deletions, lost_of, which_deletes
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -26,7 +26,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if str(spec) != str(HelmRelease(old.helm_release)):
         return  # another object, so the old one is pruned
     level = Level.WARNING
-    if not uninstalls_first(old, release, cluster):
+    if not change.uninstalls_first:
         harm, lost = "Flux installs a second release and leaves the old one running", []
     else:
         is_certain = bool(flux or not spec.resource.api_version.endswith("v2beta1")) and not spec.is_suspended

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, delete_policies, on_change
-from chartlint.analysis.removal_line import cause_of_dropping
+from chartlint.analysis.dropped_objects import cause_of_dropping
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
-from chartlint.analysis.matching import Identity, manifest_of
-from chartlint.analysis.ownership import NAME, NOT_OURS, others_with, some, title
+from chartlint.analysis.matching import NAME, NOT_OURS, Identity, manifest_of, others_with, some, title
 from chartlint.analysis.templates import conditions
-from chartlint.deployers import takes_ownership
-from chartlint.flux.helm_release import HelmRelease
+from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -21,7 +19,7 @@ _ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|
 
 @rule("upgrade/two-owners", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = manifest_of(release, cluster) if release.helm_release else {}
+    own = manifest_of(release, cluster) if deployer_of(release).declaration else {}
     for other, shared in others_with(own, release, cluster):
         if _is_applied(release, cluster) and not _is_applied(other, cluster):
             continue  # a file that no Kustomization reaches
@@ -34,15 +32,16 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             Answer.NO: "the second install fails",
             Answer.UNKNOWN: "the second install fails, or from Flux 2.4 on takes it from the first",
         }[takes]
-        both = " and ".join(sorted(title(each) for each in (release, other)))
+        owners = sorted(map(title, (release, other)))
         problem = Problem(
             Level.ERROR,
-            f"{both} both render {some(shared)}, so {harm}",
+            f"{' and '.join(owners)} both render {some(shared)}, so {harm}",
             Field(own[key], NAME),
             "the same object in both",
             related=((Field(theirs, NAME), f"{title(other)} renders it here"),),
             outcome="" if takes is Answer.YES else NOT_OURS,
             help="switch it off in one release, or give it a name that holds the release's",
+            key=" ".join((*owners, str(theirs))),
         )
         yield allowing_for_hidden_values(with_condition(problem, _condition_about_pair(release, other, cluster)), other)
 
@@ -63,9 +62,9 @@ def _even_over_each_other(
 
 def _condition_about_pair(release: Release, other: Release, cluster: Cluster) -> str:
     """With no Kustomization to apply them, two overlays of one file or two environments may never meet."""
-    ours, theirs = release.helm_release, other.helm_release
+    ours, theirs = deployer_of(release).declaration, deployer_of(other).declaration
     assert ours and theirs
-    if HelmRelease(theirs).is_suspended:
+    if deployer_of(other).is_suspended:
         return f"if {title(other)} is installed, or once it is resumed"
     if _is_applied(release, cluster) or _is_applied(other, cluster):
         return ""
@@ -75,4 +74,5 @@ def _condition_about_pair(release: Release, other: Release, cluster: Cluster) ->
 
 
 def _is_applied(release: Release, cluster: Cluster) -> bool:
-    return bool(release.helm_release and cluster.kustomization_of(release.helm_release))
+    declaration = deployer_of(release).declaration
+    return bool(declaration and cluster.kustomization_of(declaration))

@@ -308,7 +308,7 @@ def test_a_dropped_object_is_left_behind() -> None:
 
 def test_an_account_that_the_files_do_not_know_is_not_checked() -> None:
     assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
-        "unchecked: the rights of ServiceAccount shop/deployer are unknown: the files say nothing of it"
+        "unchecked: the rights of ServiceAccount shop/deployer are unknown: its bindings could not be read"
     ]
 
 

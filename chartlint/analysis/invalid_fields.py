@@ -1,3 +1,0 @@
-"""Values that the API server refuses."""
-
-LABELS, ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")

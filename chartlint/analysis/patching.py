@@ -1,3 +1,0 @@
-"""What comes of the way that Helm applies an object over the live one."""
-
-REPLICAS = ("spec", "replicas")
