@@ -114,7 +114,7 @@ def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> File
                 content = archive.extractfile(member) if member.isfile() else None
                 files[name] = content.read().removeprefix(BOM_UTF8) if content else b""
     except (tarfile.TarError, OSError, EOFError, zlib.error):
-        raise InvalidChartError("it is not a complete gzipped tar archive", location) from None
+        raise InvalidChartError("it is not a whole gzipped tar archive", location) from None
     return files
 
 
