@@ -21,8 +21,9 @@ class NameLine:
     clauses: tuple[Action, ...]  # those around the whole object, which are true if the object was rendered
 
 
-def kinds_written(template: Template) -> set[str]:
-    return {kind[1] for _, _, kinds in _documents(template) for kind in kinds}
+def kinds_written(text: str) -> list[str]:
+    """The kinds that a template may write. It does not parse the text, so it also finds those in comments."""
+    return list(dict.fromkeys(_KIND.findall(text)))
 
 
 def deciding_actions(template: Template, kind: str) -> list[Action]:

@@ -62,12 +62,13 @@ def _suspects(release: Release, cluster: Cluster) -> Iterator[_Suspect]:
     for file in release.files:
         if not file.startswith("templates/") or "/_" in file:
             continue
-        template = parse(release.template(file), file)
-        kinds = [kind for kind in sorted(kinds_written(template)) if (file, kind) not in rendered]
+        text = release.template(file)
+        kinds = [kind for kind in kinds_written(text) if (file, kind) not in rendered]
         if not (removed := [api for kind in kinds for api in apis.of_kind(kind) if _is_gone(api, cluster)]):
             continue
+        template = parse(text, file)
         for found in _API_VERSION.finditer(template.masked):
-            written, text = _versions_in(template, found, release), template.text
+            written = _versions_in(template, found, release)
             for api in (api for api in removed if api.api_version in written):
                 if switches := switches_to_reach(text, found.start(), release.values, release.helpers()):
                     yield _Suspect(ChartLine(file, text.count("\n", 0, found.start()) + 1), api, switches)

@@ -100,12 +100,11 @@ def _may_move(resource: Resource, release: Release) -> bool:
 
 
 def _may_be_random(texts: list[str], resource: Resource, release: Release) -> bool:
-    """A random word has no digit to show it. It is a word that neither the templates nor their inputs have."""
-    templates = templates_behind(release, resource)
-    if not any(is_random(action) for template in templates for action in template.actions):
+    """A random word may have no digit. Only a word that is not in the template or its inputs can be random."""
+    known = f"{release.name} {release.metadata} {release.values} {release.template(resource.origin.file)}".lower()
+    if all(word in known for word in re.findall("[a-z]+", " ".join(texts).lower())):
         return False
-    known = f"{release.name} {release.metadata} {release.values} {[template.text for template in templates]}".lower()
-    return any(word not in known for word in re.findall("[a-z]+", " ".join(texts).lower()))
+    return any(is_random(action) for template in templates_behind(release, resource) for action in template.actions)
 
 
 def _is_rejected_now(key: Identity, release: Release, cluster: Cluster) -> bool:
