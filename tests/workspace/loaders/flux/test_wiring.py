@@ -124,7 +124,7 @@ def test_a_cycle_is_reported_once(tmp_path, more, expected):
 def test_a_reference_into_what_is_not_shown_is_listed(tmp_path):
     report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(FOREIGN, release(dependsOn=[{"name": "db"}]))}))
     assert report.findings == []
-    assert "HelmRelease apps/web: it names a HelmRelease that may be made elsewhere" in reasons(report)
+    assert "HelmRelease apps/web: it names a HelmRelease that was not found in the repository" in reasons(report)
 
 
 def workload(probe, kind="Deployment", **spec):
@@ -179,7 +179,7 @@ def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
         kustomization("waiting", "./more", "apps", dependsOn=[{"name": "flux-system"}]),
     )
     report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
-    assert [(finding.level, finding.message.partition("no file makes ")[2]) for finding in report.findings] == [
+    assert [(finding.level, finding.message.partition("the repository has no ")[2]) for finding in report.findings] == [
         ("error", "GitRepository apps/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Bucket flux-system/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Kustomization apps/flux-system, only Kustomization flux-system/flux-system"),
