@@ -18,7 +18,8 @@ from chartlint.model.data import leaves
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 from chartlint.model.unknown import is_unknown
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 from scripts.derive_flux import Clones
 from tests.support.cli import git
 from tests.support.control_plane import ControlPlane

@@ -21,8 +21,7 @@ from typing import Any
 from chartlint.documents.reader import read_all
 from chartlint.kube import apis
 from chartlint.kube.decoding import decode
-from chartlint.kube.validation.errors import server_error
-from chartlint.kube.validation.objects import is_put_off, rejections
+from chartlint.kube.validation.objects import is_deferred, rejections, server_error
 from chartlint.model.data import KeyPath, children, dotted
 from tests.support.control_plane import ApiError, ControlPlane
 
@@ -136,7 +135,9 @@ def predictions(body: dict[str, Any], minor: int) -> list[str]:
     decoded = decode(body, minor)
     if decoded.mistyped:
         return [""]
-    return [server_error(decoded, rejection) for rejection in rejections(decoded) if not is_put_off(decoded, rejection)]
+    return [
+        server_error(decoded, rejection) for rejection in rejections(decoded) if not is_deferred(decoded, rejection)
+    ]
 
 
 def sample(minor: int) -> Iterator[Spoilt]:
@@ -144,16 +145,16 @@ def sample(minor: int) -> Iterator[Spoilt]:
     seen: set[tuple[str, ...]] = set()
     for spoilt_object in spoilt_objects(minor):
         decoded = decode(spoilt_object.body, minor)
-        faults = {
+        errors = {
             (spoilt_object.body["kind"], *(step for step in fault.path if isinstance(step, str)), fault.outcome)
             for fault in rejections(decoded)
         }
-        faults |= {
+        errors |= {
             (decode_error.type if "/" not in decode_error.type else decode_error.type[0], str(decode_error.value))
             for decode_error in decoded.mistyped
         }
-        if not faults <= seen:
-            seen |= faults
+        if not errors <= seen:
+            seen |= errors
             yield spoilt_object
 
 

@@ -29,10 +29,11 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import ResourceClass
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
-from chartlint.system.parallel import cores, spread
+from chartlint.system.parallel import cores, parallel_map
 from chartlint.workspace.input import InputKind
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 
 _FIELDS = ("apiVersion", "metadata.name", "image")
 _TARGET = Target(parse_version(corpus.KUBERNETES) or Version(1, 0))
@@ -65,7 +66,7 @@ def main() -> int:
         charts = [chart for chart in _charts(arguments.corpus, name) if arguments.only in f"{name}/{chart.subject}"]
         if arguments.sample is not None:
             charts = random.Random(_SEED).sample(charts, min(arguments.sample, len(charts)))
-        for claims in spread(measure, charts, arguments.jobs):
+        for claims in parallel_map(measure, charts, arguments.jobs):
             rows[name]["charts"] += bool(claims)
             for claim, right in claims.items():
                 rows[name].update([claim.field, *([f"right {claim.field}"] if right else [])])
@@ -84,7 +85,7 @@ def main() -> int:
 def measure(unit: StandaloneChart) -> dict[Claim, bool]:
     """Each claim about a chart with its default values, and whether helm bears it out."""
     built = unit.build()
-    if built.sort is not InputKind.RELEASE or not built.release.rendered:
+    if built.kind is not InputKind.RELEASE or not built.release.rendered:
         return {}
     fields = [
         (name, Field(resource, path))

@@ -235,8 +235,8 @@ def seeded(chart: Chart, named: Sequence[KeyPath], cache: Cache) -> Iterator[tup
     for name, fault in FAULTS.items():
         tries = [(path, fault(path, dice)) for path in dice.sample(paths, min(len(paths), 10 * SEEDS))]
         # A fault that happens to give another real key is none.
-        faults = [(path, seed) for path, seed in tries if seed and dig(defaults, *seed[0]) is None]
-        for path, (wrong, length) in faults[:SEEDS]:
+        errors = [(path, seed) for path, seed in tries if seed and dig(defaults, *seed[0]) is None]
+        for path, (wrong, length) in errors[:SEEDS]:
             value = "changed" if isinstance(dig(defaults, *path), str) else changed(dig(defaults, *path))
             found = unread_values(chart, with_value({}, wrong, value), cache)
             yield name, outcome_of(found[0], path, length) if found else "missed"

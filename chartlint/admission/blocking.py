@@ -11,7 +11,7 @@ from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
 from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Behavior
-from chartlint.kube.validation.objects import is_put_off, rejections
+from chartlint.kube.validation.objects import is_deferred, rejections
 from chartlint.live.checking import RuleRun, run_rule
 from chartlint.live.cluster import LiveCluster
 from chartlint.model.access import Access
@@ -147,7 +147,7 @@ def _condition_of(operation: PendingOperation, rule: Rule, problem: Problem) -> 
         return ""
     resource, cluster = problem.at.resource, operation.cluster
     reading = decoded(resource, cluster.subject, cluster)
-    if (errors := list(rejections(reading))) and all(is_put_off(reading, error) for error in errors):
+    if (errors := list(rejections(reading))) and all(is_deferred(reading, error) for error in errors):
         return _LATER.format(operation.action)
     return condition_by_mutation(resource, cluster)
 

@@ -9,7 +9,7 @@ from chartlint.admission.protocol import AdmissionRequest
 from chartlint.engine.rules import TaskResult
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.record import Parsed, Record, RecordError, is_record, label_of
-from chartlint.kube.rbac.users import account_of
+from chartlint.kube.rbac.bindings import account_of
 from chartlint.live.checking import check_live
 from chartlint.live.cluster import LiveCluster
 from chartlint.live.records import flux_owner, last_deployed, read_within_limit, values_from_secrets

@@ -7,7 +7,7 @@ from chartlint.analysis.change_conditions import condition_by_a_hook
 from chartlint.analysis.mutating_webhooks import labels_of, webhook_condition
 from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.kube import apis, immutable
-from chartlint.kube.stored import first_change
+from chartlint.kube.equality import first_change
 from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
 from chartlint.live.cluster import CRD, LiveCluster
 from chartlint.model.cluster import Answer

@@ -73,9 +73,10 @@ def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:
 
 def nearest(resource: Resource, path: KeyPath) -> Field:
     """The field or, if it is missing, what should hold it."""
+    is_missing = not has(resource.body, path)
     while path and not has(resource.body, path):
         path = path[:-1]
-    return Field(resource, path) if path else Field(resource)
+    return Field(resource, path, is_missing) if path else Field(resource)
 
 
 def _may_be_filled_in(value: Any) -> bool:

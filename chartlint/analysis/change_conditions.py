@@ -4,13 +4,13 @@ from chartlint.analysis.change import Change
 from chartlint.analysis.generated_secrets import is_looked_up
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.rbac.pod_permissions import pod_may
-from chartlint.analysis.templates import conditions, own_code, with_helpers
+from chartlint.analysis.templates import actions_run, condition_actions
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.decoding import decode
 from chartlint.kube.immutable import ImmutableFieldError
-from chartlint.kube.validation.objects import is_put_off, rejections
+from chartlint.kube.validation.objects import is_deferred, rejections
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster
@@ -33,21 +33,25 @@ def condition_about(change: Change, old: Resource) -> str:
 
 def _could_not_be_made(change: Change, old: Resource) -> bool:
     reading = decode(old.body, change.cluster.target.minor)
-    return bool(reading.mistyped) or any(not is_put_off(reading, rejection) for rejection in rejections(reading))
+    return bool(reading.mistyped) or any(not is_deferred(reading, rejection) for rejection in rejections(reading))
 
 
 def _newly_asks_the_cluster(change: Change, old: Resource) -> bool:
     """The render as an upgrade answers only for the release's own objects, and only if it succeeds."""
     new = change.counterpart(old, change.new)
-    if not new and ".APIVersions" in conditions(change.new, old) and ".APIVersions" not in conditions(change.old, old):
+    if not new and _tests_apis(change.new, old) and not _tests_apis(change.old, old):
         return True
     if not change.as_upgrade and is_looked_up(change.new, old):
         return True
     own = {resource.name for resource in change.old.resources + change.new.resources}
     if all(lookup.name in own or lookup in change.old.lookups for lookup in change.new.lookups):
         return False
-    code = with_helpers(change.new, own_code(change.new, new)) if new else [conditions(change.new, old)]
-    return any("lookup" in each for each in code)
+    actions = actions_run(change.new, new) if new else condition_actions(change.new, old)
+    return any(action.calls("lookup") for action in actions)
+
+
+def _tests_apis(release: Release, resource: Resource) -> bool:
+    return any(test.reads("APIVersions") for test in condition_actions(release, resource))
 
 
 def condition_by_a_hook(release: Release, old: Resource, namespace: str, cluster: Cluster) -> str:

@@ -1,14 +1,13 @@
 """Objects that a change takes out of the manifest: which line does that, and whether `keep` comes too late."""
 
-import re
-
 from chartlint.analysis import resource_policy
 from chartlint.analysis.change import Change
-from chartlint.analysis.templates import conditions, subchart_of
+from chartlint.analysis.templates import condition_actions, subchart_of
 from chartlint.deployers import deployer_of
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.resource import Resource
+from chartlint.template.actions import selections
 
 _NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
 
@@ -46,7 +45,7 @@ def _switch_of(change: Change, old: Resource) -> KeyPath | None:
             switches |= {tuple(path.strip().split(".")) for path in text_at(dependency, "condition").split(",")}
             switches |= {("tags", str(tag)) for tag in list_at(dependency, "tags")}
     # `with` and variables split a path, so its keys are looked for one by one.
-    read = set(re.findall(r"\.(\w+)", conditions(change.new, old)))
+    read = {name for test in condition_actions(change.new, old) for use in selections(test) for name in use.fields}
     for path in change.changed_values:
         own = path[len(subchart) :] if path[: len(subchart)] == subchart else path
         if path in switches or (own and read.issuperset(own)):

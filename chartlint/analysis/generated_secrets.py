@@ -3,7 +3,7 @@
 import re
 
 from chartlint.analysis.templates import template_of, templates_run
-from chartlint.kube.stored import decoded, secret_data
+from chartlint.kube.equality import decode_base64, secret_data
 from chartlint.model.data import KeyPath, has, leaves, map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -42,7 +42,7 @@ def changed_keys(secret: Resource, variant: Release) -> list[str]:
     """Certificates are meant to be generated again, and a salted hash differs for the same password."""
     data = secret_data(secret)
     other = next(map(secret_data, _counterparts(secret, variant)), {})
-    texts = {key: decoded(value) for key, value in data.items() if other.get(key, value) != value}
+    texts = {key: decode_base64(value) for key, value in data.items() if other.get(key, value) != value}
     has_certificate = any("BEGIN CERTIFICATE" in text for text in texts.values())
     return [
         key

@@ -1,7 +1,7 @@
 """What the template of an object may do. The code shows where to look, and a render decides."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -26,18 +26,10 @@ def template_of(release: Release, resource: Resource) -> Template:
     return _parser(release)(release.template(resource.origin.file), resource.origin.file)
 
 
-def own_code(release: Release, resource: Resource) -> str:
-    """The actions of the template that renders the object, one a line."""
-    return _code(template_of(release, resource).actions)
-
-
-def with_helpers(release: Release, code: str) -> Iterator[str]:
-    """The code, then that of each helper that it calls at any depth."""
-    return (_code(template.actions) for template in templates_run(release, parse(code)))
-
-
-def conditions(release: Release, resource: Resource) -> str:
-    return _code(condition_actions(release, resource))
+def actions_run(release: Release, resource: Resource) -> list[Action]:
+    """The actions of the object's template, and of each helper and file that it includes."""
+    templates = templates_run(release, template_of(release, resource))
+    return [action for template in templates for action in template.actions]
 
 
 def templates_run(release: Release, start: Template) -> list[Template]:
@@ -71,7 +63,7 @@ def subchart_of(resource: Resource) -> tuple[str, ...]:
     return tuple(re.findall(r"(?:^|/)charts/([^/]+)", resource.origin.file))
 
 
-def asks_which_action(release: Release, resource: Resource) -> bool:
+def is_install_only(release: Release, resource: Resource) -> bool:
     """Whether an install renders the object and an upgrade does not, even on the same cluster."""
     if not any(action.reads("IsInstall", "IsUpgrade", "Revision") for action in condition_actions(release, resource)):
         return False
@@ -245,7 +237,3 @@ def _reads_clock(action: Action) -> bool:
 
 def _is_a_name(path: KeyPath) -> bool:
     return bool(path) and str(path[-1]).endswith(("name", "Name", "Override"))
-
-
-def _code(actions: Iterable[Action]) -> str:
-    return "\n".join("{{ " + action.code.replace("\n", " ") + " }}" for action in actions if action.code)

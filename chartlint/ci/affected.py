@@ -19,12 +19,13 @@ from chartlint.model.data import dig, leaves, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.resource import Origin, Resource
 from chartlint.workspace.base.revision import copy_of
-from chartlint.workspace.discovery import ScanRoot, survey
+from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import commit_of, git
 from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import root_of, walk
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 
 _GLOBAL_FILE_PREFIXES = (".chartlint", ".sourceignore")  # these files affect every release
 # An edit within one of these reaches only the releases that it is a part of.
@@ -50,7 +51,7 @@ def affected(inputs: RunOptions) -> RunOptions:
     if any(path.name.startswith(_GLOBAL_FILE_PREFIXES) or path in config_files for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
-    (scan_root,) = survey(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
+    (scan_root,) = find_scan_roots(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
     files = Files(scan_root, root)
     touched = set(scan_root.selected_charts)
     directories = set(scan_root.charts)

@@ -37,7 +37,7 @@ def with_selection(config: Config, select: Sequence[str], ignore: Sequence[str])
     def checked(values: Sequence[str], flag: str) -> tuple[str, ...]:
         names = tuple(selectors.normal(name) for value in values for name in value.replace(",", " ").split())
         for name in names:
-            if message := selectors.fault_in(name, RuleSet(config).ids):
+            if message := selectors.selector_error(name, RuleSet(config).ids):
                 raise click.BadParameter(message, param_hint=flag)
         return names
 

@@ -16,8 +16,7 @@ from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
 from chartlint.workspace.options import RunOptions
-from chartlint.workspace.tools import BaseRef
-from chartlint.workspace.workspace import Settings
+from chartlint.workspace.tools import BaseRef, Settings
 
 Command = Callable[..., int]
 

@@ -15,16 +15,17 @@ from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import is_legacy_release
+from chartlint.kube.rbac.bindings import account_user, title_of_user
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import account_user, title_of_user
 from chartlint.model.errors import ChartlintError
 from chartlint.model.secrets import redact
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import roles
 from chartlint.report.terminal import printable
-from chartlint.system.parallel import spread
+from chartlint.system.parallel import parallel_map
+from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import InputKind
-from chartlint.workspace.workspace import Task, Workspace
+from chartlint.workspace.workspace import Workspace
 
 
 @dataclass
@@ -53,7 +54,7 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
     plans: dict[tuple[str, str], _RolePlan] = {}
     status = 0
     tasks = [task for task in workspace.tasks if not task.input.variant]
-    for result in spread(partial(_plan, Flags(wait, test), missing, show_secrets), tasks, jobs):
+    for result in parallel_map(partial(_plan, Flags(wait, test), missing, show_secrets), tasks, jobs):
         if isinstance(result, Unchecked):
             click.echo(printable(f"{result.subject} is left out: {result.reason}"), err=True)
             status = 1
@@ -76,14 +77,14 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     built = task.cluster.build(task.input)
     release = built.release
     is_flux_v1 = release.helm_release and is_legacy_release(release.helm_release)
-    if is_flux_v1 or built.sort not in (InputKind.RELEASE, InputKind.RENDERED):
+    if is_flux_v1 or built.kind not in (InputKind.RELEASE, InputKind.RENDERED):
         return None
     installer = installer_of(release, task.cluster)
     if release.is_removed or (missing and release.helm_release and not installer):
         return None
     if not release.rendered:
-        reasons = [fault.message for fault in release.faults]
-        reasons += [entry.reason for entry in built.wants_values + built.unchecked]
+        reasons = [fault.message for fault in release.errors]
+        reasons += [entry.reason for entry in built.needs_values + built.unchecked]
         return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
     if isinstance(installer, Unchecked):
         return installer

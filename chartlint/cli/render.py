@@ -10,7 +10,7 @@ from chartlint.engine.redaction import Redactor
 from chartlint.model.release import BuildErrorKind
 from chartlint.report import manifests
 from chartlint.report.terminal import printable
-from chartlint.system.parallel import spread
+from chartlint.system.parallel import parallel_map
 from chartlint.workspace.input import Input, InputKind
 from chartlint.workspace.workspace import Workspace
 
@@ -25,7 +25,7 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
     """
     status = 0
     inputs = [task.input for task in workspace.tasks if not task.input.variant]
-    for text, errors in spread(partial(_rendered, show_secrets), inputs, jobs):
+    for text, errors in parallel_map(partial(_rendered, show_secrets), inputs, jobs):
         stream(text)
         for error in errors:
             click.echo(printable(error), err=True)
@@ -35,10 +35,10 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool) -> int:
 
 def _rendered(show_secrets: bool, source: Input) -> tuple[str, list[str]]:
     built = source.build()
-    if built.sort is not InputKind.RELEASE:
+    if built.kind is not InputKind.RELEASE:
         return "", []
-    faults = [fault for fault in built.release.faults if fault.cause is not BuildErrorKind.STALE_PATCH]
-    reasons = [fault.message for fault in faults] + [entry.reason for entry in built.wants_values]
+    errors = [fault for fault in built.release.errors if fault.cause is not BuildErrorKind.STALE_PATCH]
+    reasons = [fault.message for fault in errors] + [entry.reason for entry in built.needs_values]
     redactor = Redactor(built, built.release.resources)
     if reasons or not built.release.rendered:
         reasons = reasons or [entry.reason for entry in built.unchecked]

@@ -9,7 +9,7 @@ import click
 from chartlint.cli.configuration import complete_rule, config_for, config_option
 from chartlint.cli.output import emit
 from chartlint.config.file import schema_text
-from chartlint.config.selectors import fault_in
+from chartlint.config.selectors import selector_error
 from chartlint.engine.modes import modes_of
 from chartlint.engine.rule_set import RuleSet
 from chartlint.model.errors import ChartlintError
@@ -48,7 +48,9 @@ def explain(rule: str, config_file: Path | None) -> None:
     """Show a rule's page: what fails, why, and the fix."""
     rule_set = RuleSet(config_for((), config_file))
     if rule not in rule_set.ids:
-        raise ChartlintError(fault_in(rule, rule_set.ids) or f"{rule} is a family; `chartlint rules` lists its rules")
+        raise ChartlintError(
+            selector_error(rule, rule_set.ids) or f"{rule} is a family; `chartlint rules` lists its rules"
+        )
     markdown = "\n".join(map(printable, next(pages_of([rule], rule_set.config)).markdown.split("\n")))
     if not sys.stdout.isatty():
         emit(markdown)

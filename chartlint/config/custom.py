@@ -22,8 +22,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown, unknowns_in
-from chartlint.system.deadline import cpu_limit
-from chartlint.system.process import TimeLimitError
+from chartlint.system.process import TimeLimitError, cpu_limit
 
 _CPU_SECONDS = 2.0  # for one object; a pattern can backtrack for years
 # For these keywords, the result on a map or a list can depend on any nested value.

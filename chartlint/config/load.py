@@ -64,7 +64,7 @@ class _ConfigReader:
         versions = {program: self._versions(at, program) for program in map_at(self.data, *at, "target")}
         settings = {}
         for selector, setting in map_at(self.data, *at, "rules").items():
-            if message := selectors.fault_in(selectors.normal(selector), rules):
+            if message := selectors.selector_error(selectors.normal(selector), rules):
                 raise self.config_file.error((*at, "rules", selector), message)
             settings[selectors.normal(selector)] = setting
         values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}

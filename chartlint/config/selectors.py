@@ -21,7 +21,7 @@ def selectors_of(rules: Iterable[str]) -> list[str]:
     return sorted({selector for rule in rules for selector in (rule, family_of(rule))})
 
 
-def fault_in(selector: str, rules: Collection[str]) -> str:
+def selector_error(selector: str, rules: Collection[str]) -> str:
     """An error message, or nothing if the selector names a rule."""
     if selector in (selectors := selectors_of(rules)):
         return ""

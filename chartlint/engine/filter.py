@@ -18,7 +18,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.manifests import STDIN, RenderedInput
-from chartlint.workspace.reach import files_in, files_of, homes_of
+from chartlint.workspace.task_paths import config_paths_of, files_in, files_of
 from chartlint.workspace.workspace import Workspace
 
 
@@ -44,7 +44,7 @@ class FindingFilter:
         for file in files_of(task):
             self._ran[file] = self._ran.get(file, result.ran) & result.ran
         self._annotations.update(result.annotations)
-        homes = homes_of(task)
+        homes = config_paths_of(task)
         self._input_paths.update(homes)
         if isinstance(task.input, StandaloneChart):
             self._standalone_charts.update(homes)

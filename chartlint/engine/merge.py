@@ -19,7 +19,7 @@ def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
     everything = [result for results in checked.values() for result in results]
 
     def subjects(*kinds: InputKind) -> set[tuple[str, str]]:
-        return {(result.cluster, result.subject) for result in everything if result.sort in kinds}
+        return {(result.cluster, result.subject) for result in everything if result.kind in kinds}
 
     unrendered = {subject for results in checked.values() for subject in _unrendered(results)}
     unchecked = {entry for target, results in checked.items() for entry in _unchecked(results, target)}
@@ -50,7 +50,7 @@ def _unrendered(results: Sequence[TaskResult]) -> set[tuple[str, str]]:
 
 def _unchecked(results: Sequence[TaskResult], target: Target) -> set[Unchecked]:
     has_values = {
-        result.subject for result in results if result.rendered and result.variant and not result.wants_values
+        result.subject for result in results if result.rendered and result.variant and not result.needs_values
     }
     unchecked = {entry for result in results if not result.variant for entry in result.unchecked}
     unchecked |= {
@@ -60,7 +60,7 @@ def _unchecked(results: Sequence[TaskResult], target: Target) -> set[Unchecked]:
         _naming_values(entry, result)
         for result in results
         if result.variant or result.subject not in has_values
-        for entry in result.wants_values
+        for entry in result.needs_values
     }
     if target.minor > apis.newest_minor():
         unchecked.add(_too_new(str(target), f"1.{apis.newest_minor()}"))

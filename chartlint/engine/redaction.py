@@ -61,6 +61,7 @@ class Redactor:
         return replace(location, snippet=conceal_copies(location.snippet, self.secrets))
 
     def problem(self, problem: Problem) -> Problem:
+        self.built.check_deadline()
         texts = [as_text(leaf) for pointer in pointers_of(problem) for _, leaf in leaves(self._value_at(pointer))]
         if isinstance(problem.at, ChartLine | BrokenOutput):
             release = self.built.release

@@ -23,11 +23,11 @@ class TaskResult:
     subject: str
     variant: str
     cluster: str
-    sort: InputKind = InputKind.RELEASE
+    kind: InputKind = InputKind.RELEASE
     rendered: bool = False
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
-    wants_values: list[Unchecked] = field(default_factory=list)
+    needs_values: list[Unchecked] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     suppressed: list[Finding] = field(default_factory=list)  # not among `findings`
     annotations: list[Suppression] = field(default_factory=list)  # in use or not
@@ -59,10 +59,10 @@ def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) 
 def _check_build(
     rules: Sequence[Rule], cluster: BuildableCluster, built: BuildResult, condition: str, into: TaskResult
 ) -> None:
-    into.sort, into.rendered = built.sort, built.release.rendered
+    into.kind, into.rendered = built.kind, built.release.rendered
     without_secrets = Redactor(built).unchecked
     into.unchecked += map(without_secrets, built.unchecked)
-    into.wants_values += map(without_secrets, built.wants_values)
+    into.needs_values += map(without_secrets, built.needs_values)
     found = list(_problems(rules, cluster, built, into))
     try:
         found, unchecked = built.confirm(built.release, found, partial(_results, cluster=cluster))
@@ -82,10 +82,10 @@ def _problems(
     release = built.release
     available = release.available | {Requirement.LIVE}
     # Only rendered input lacks its chart. Plain manifests never had one.
-    if built.sort is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= available]):
+    if built.kind is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= available]):
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
-    is_whole = release.rendered or not (built.sort is InputKind.RELEASE or release.faults or built.unchecked)
+    is_whole = release.rendered or not (built.kind is InputKind.RELEASE or release.errors or built.unchecked)
     ran = set()
     for rule in rules:
         if not rule.needs <= release.available:

@@ -15,11 +15,11 @@ from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.system import run_limit
-from chartlint.system.parallel import spread
+from chartlint.system.parallel import parallel_map
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import ChartInput, InputKind
 from chartlint.workspace.options import RunOptions
-from chartlint.workspace.reach import homes_of
+from chartlint.workspace.task_paths import config_paths_of
 from chartlint.workspace.workspace import Workspace
 
 Progress = Callable[[Iterator[TaskResult], int], Iterable[TaskResult]]
@@ -66,9 +66,9 @@ class CheckRun:
 
     @cached_property
     def _base_report(self) -> Report:
-        from chartlint.workspace.base.workspace import as_it_was, counterparts
+        from chartlint.workspace.base.workspace import counterparts, options_for_base
 
-        inputs = as_it_was(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
+        inputs = options_for_base(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
         workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
         return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress)
 
@@ -106,7 +106,7 @@ def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[
     """When a worker is killed or the time is up, the tasks that are left are listed as not checked."""
     done = 0
     try:
-        for task_result in spread(partial(_run_task, rule_set), tasks, jobs):
+        for task_result in parallel_map(partial(_run_task, rule_set), tasks, jobs):
             yield task_result
             done += 1
     except CheckFailedError as error:
@@ -119,4 +119,4 @@ def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[
 
 def _run_task(rule_set: RuleSet, task: Task) -> TaskResult:
     run_limit.raise_if_reached()
-    return run_rules(rule_set.rules_for(homes_of(task)), task)
+    return run_rules(rule_set.rules_for(config_paths_of(task)), task)

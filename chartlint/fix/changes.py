@@ -18,7 +18,7 @@ from chartlint.documents.text import decode
 from chartlint.fix.replacements import lines_of
 from chartlint.model.errors import ChartlintError
 from chartlint.model.fix import Replacement
-from chartlint.system.signals import undisturbed
+from chartlint.system.signals import signals_delayed
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _NO_LINE_BREAK = "\n\\ No newline at end of file\n"
@@ -63,7 +63,7 @@ def write(root: Path, changes: Mapping[str, Changed]) -> None:
         for file, changed in changes.items():
             if (root / file).is_symlink() or (root / file).read_bytes() != changed.before:
                 raise ChartlintError(f"{file} changed while it was being checked, so nothing was fixed; run it again")
-        with undisturbed():
+        with signals_delayed():
             for path, temporary in zip(paths, temporaries, strict=True):
                 temporary.replace(path)
 

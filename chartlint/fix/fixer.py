@@ -16,7 +16,7 @@ from chartlint.model.finding import Finding, Report
 from chartlint.model.fix import Replacement
 from chartlint.system.paths import inside
 from chartlint.system.process import private_directory
-from chartlint.workspace.discovery import ScanRoot, survey
+from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import files_below, walk
 from chartlint.workspace.workspace import Workspace
@@ -240,7 +240,7 @@ class _FixFilter:
 def _copied(inputs: RunOptions) -> Iterator[_WorkTreeCopy]:
     """Creates the copy, and changes the working directory to it while the context is open."""
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
+    base, scan_roots = find_scan_roots(inputs.paths, mirrors, changed=inputs.settings.changed)
     settings = replace(
         inputs.settings,
         values=tuple(path.absolute() for path in inputs.settings.values),

@@ -21,7 +21,7 @@ from chartlint.model.data import KeyPath, as_text, children, dig, list_at, map_a
 from chartlint.model.fix import Edit, Remove, Rename, Set
 from chartlint.model.resource import group_of
 from chartlint.workspace.files import Files
-from chartlint.workspace.loaders.flux.entries import closure
+from chartlint.workspace.loaders.flux.entry_points import files_read_by
 from chartlint.workspace.loaders.flux.sources import in_source
 
 _PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
@@ -187,9 +187,9 @@ class Mentions:
         """The files that a kustomization builds. None if that depends on what includes it, as for a component."""
         tree, spec = self.files.tree, map_at(context.root, "spec")
         if text_at(spec, "path") and tree.is_directory(directory := in_source(spec["path"])):
-            return closure(tree, directory, Edits.of(spec))
+            return files_read_by(tree, directory, Edits.of(spec))
         if _is_kustomization(context.file) and not spec and dig(context.root, "kind") != "Component":
-            return closure(tree, directory_of(context.file), None)
+            return files_read_by(tree, directory_of(context.file), None)
         return None
 
 

@@ -22,8 +22,9 @@ from chartlint.model.fix import Edit, Move, Remove, Rename, Replacement, Resolve
 from chartlint.model.location import Location
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
+from chartlint.template.syntax import HOLE, parse
 from chartlint.workspace.cluster import FileCluster
-from chartlint.workspace.discovery import survey
+from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.manifests import STDIN
 from chartlint.workspace.options import RunOptions
@@ -36,7 +37,7 @@ _ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
 
 def with_replacements(report: Report, inputs: RunOptions) -> Report:
     mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, scan_roots = survey(inputs.paths, mirrors, changed=inputs.settings.changed)
+    base, scan_roots = find_scan_roots(inputs.paths, mirrors, changed=inputs.settings.changed)
     planners = [_FixPlanner(Files(scan_root, base), mirrors) for scan_root in scan_roots]
     served = _ServedApis(report, inputs)
 
@@ -180,9 +181,9 @@ def _moves_to(fix: ResolvedFix) -> str:
 
 def _chooses(template: str, api_version: str) -> bool:
     """Whether the template chooses between this apiVersion and another: only actions separate the two lines."""
-    line, action = r"apiVersion: *[\"']?{}\b.*\s*", r"(?:\{\{.*\}\}\s*)+"
+    line, action = r"apiVersion: *[\"']?{}\b.*\s*", rf"{HOLE}[{HOLE}\s]*"
     own, other = line.format(re.escape(api_version)), line.format(r"\S+")
-    return bool(re.search(f"{own}{action}{other}|{other}{action}{own}", template))
+    return bool(re.search(f"{own}{action}{other}|{other}{action}{own}", parse(template).masked))
 
 
 def _shape(step: str | int) -> str | None:

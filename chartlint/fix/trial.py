@@ -24,12 +24,12 @@ _PATCH_KEYS = ("patch", "patchesStrategicMerge")
 
 
 @dataclass(frozen=True)
-class BuiltObject:
+class TrialObject:
     resource: Resource
     flux: Version | None
 
 
-Snapshot = dict[tuple[object, ...], BuiltObject]
+Snapshot = dict[tuple[object, ...], TrialObject]
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
@@ -39,7 +39,7 @@ def snapshot(workspace: Workspace) -> Snapshot:
         for manifests in cluster.manifests:
             for resource in cluster.build(manifests).release.resources:
                 key = (workspace.target, cluster.name, manifests.subject, title_of(resource))
-                found[key] = BuiltObject(resource, cluster.target.flux)
+                found[key] = TrialObject(resource, cluster.target.flux)
     return found
 
 

@@ -89,7 +89,7 @@ class Chart:
     subcharts: tuple["Chart", ...] = ()
     stand_in: bool = False  # a placeholder for a dependency that Helm would download
     is_ignored: bool = False  # a git-ignored archive, which `helm dependency build` left in charts/
-    dependency_faults: tuple[DependencyProblem, ...] = ()  # found while its dependencies were resolved
+    dependency_problems: tuple[DependencyProblem, ...] = ()  # found while its dependencies were resolved
 
     @property
     def name(self) -> str:

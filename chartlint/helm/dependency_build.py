@@ -45,7 +45,7 @@ class HelmBuild:
                 self._check_lock(dependency)
                 resolution.supply(dependency, self._find)
         if self._chart.location.member is not None:
-            resolution.faults.clear()  # nobody runs a dependency build on a package
+            resolution.errors.clear()  # nobody runs a dependency build on a package
         return resolution.result(self._chart.name if len(self._lineage) > 1 else "it")
 
     def _vendored_in(self, chart: Chart) -> list[Chart]:
@@ -94,7 +94,7 @@ class HelmBuild:
                 outcome = "Chart.yaml file is missing" if exists else "directory … not found"
                 self._report_absent(dependency, path, cause, outcome)
             return self._stand_in(dependency)
-        self._resolution.faults += [fault for fault in local.dependency_faults if not fault.condition]
+        self._resolution.errors += [fault for fault in local.dependency_problems if not fault.condition]
         self._check_nested(dependency, local)
         if local.name != dependency.name:
             if not _is_filled_in_later(local.name, dependency.name):
@@ -163,7 +163,7 @@ class HelmBuild:
         lacking = [nested for nested in as_written.dependencies if nested.name not in present and nested.repository]
         names = ", ".join(dict.fromkeys(nested.name for nested in lacking))
         # These problems differ only in their switches, so they are reported as one.
-        self._resolution.faults += [
+        self._resolution.errors += [
             DependencyProblem(
                 f"Helm packages {self._chart.name} without {names}, which its dependency {local.name} needs",
                 self._chart.location_of(dependency, "name"),

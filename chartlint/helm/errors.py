@@ -1,8 +1,22 @@
-"""Errors that stop a chart from being loaded or rendered."""
+"""Errors that stop a chart from being loaded or rendered, and Go's errors in plain words."""
+
+import re
 
 from chartlint.model.dependency import DependencyProblem
 from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+_PREAMBLE = re.compile(r"^(error [^:]+: |while decoding JSON: |yaml: |json: |line \d+: )+")
+_WRONG_TYPE = re.compile(r"cannot unmarshal (\w+).* into Go (?:struct field \w*\.?(\S+)|value) of type (\S+)")
+_NOUNS = {"array": "a list", "object": "a map", "string": "a string", "number": "a number", "bool": "a boolean"}
+# These Go errors quote the input, and their usual cause is an unquoted password.
+_QUOTING = {
+    "unknown anchor": "a value that starts with `*` must be quoted",
+    "anchor ": "an anchor contains itself",
+    "invalid map key": "a value that starts with `{` or `[` must be quoted",
+    "unsupported map key": "a key is empty, or is no string",
+    "cannot decode": "a value that starts with `!` must be quoted",
+}
 
 
 class InvalidChartError(Exception):
@@ -39,10 +53,20 @@ class NetworkError(CannotRenderError):
 class DependencyError(CannotRenderError):
     """A dependency is missing. `faults` are the chart's dependency problems, which may or may not be the cause."""
 
-    def __init__(self, reason: str, remedy: str, kind: UncheckedKind, faults: tuple[DependencyProblem, ...]) -> None:
+    def __init__(self, reason: str, remedy: str, kind: UncheckedKind, errors: tuple[DependencyProblem, ...]) -> None:
         super().__init__(reason, remedy, kind)
-        self.faults = faults
+        self.errors = errors
 
 
-def dependency_faults_of(error: Exception) -> tuple[DependencyProblem, ...]:
-    return error.faults if isinstance(error, DependencyError) else ()
+def dependency_problems_of(error: Exception) -> tuple[DependencyProblem, ...]:
+    return error.errors if isinstance(error, DependencyError) else ()
+
+
+def plain_decoding_error(error: str) -> str:
+    """The text is the same for each Helm version, and quotes no value."""
+    cause = _PREAMBLE.sub("", error)
+    if wrong := _WRONG_TYPE.match(cause):
+        found, field, go_type = wrong.groups()
+        wanted = "a list" if go_type.startswith("[]") else _NOUNS.get(go_type, "a map")
+        return f"{field or 'a document'} holds {_NOUNS.get(found, found)} where {wanted} belongs"
+    return next((words for start, words in _QUOTING.items() if cause.startswith(start)), cause)

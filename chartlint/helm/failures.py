@@ -5,9 +5,8 @@ import re
 from chartlint.documents.source import Source
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError
+from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, plain_decoding_error
 from chartlint.helm.tracing.flow import Flow, Step
-from chartlint.helm.wording import plain_decoding_error
 from chartlint.model.data import KeyPath, as_text
 from chartlint.model.location import Location
 from chartlint.model.pointer import ChartLine

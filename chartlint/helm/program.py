@@ -61,5 +61,5 @@ def _environment(home: Path) -> dict[str, str]:
         **{name: str(home / "none") for name in own},
         "KUBECONFIG": str(home / "kubeconfig"),
         "KUBECACHEDIR": os.devnull,
-        **process.THRIFTY_GO,
+        **process.GO_MEMORY_SETTINGS,
     }

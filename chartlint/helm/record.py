@@ -13,7 +13,7 @@ from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 from chartlint.flux.values import merged_without_nulls
 from chartlint.helm.manifest import resources_of, split
-from chartlint.kube.stored import decoded
+from chartlint.kube.equality import decode_base64
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
@@ -75,7 +75,7 @@ class Record:
             available=frozenset({Requirement.CHART, Requirement.PREVIOUS}),
             metadata=map_at(chart, "metadata"),
             values=merged_without_nulls(map_at(chart, "values"), self.given_values),
-            template=lambda file: decoded(templates.get(file, "")),
+            template=lambda file: decode_base64(templates.get(file, "")),
         )
 
     def _resources(self, parsed: Parsed, checkpoint: Callable[[], None]) -> Iterator[Resource]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from chartlint.documents.reader import read_all, read_one
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm import manifest, stage
-from chartlint.helm.blame import blame
 from chartlint.helm.chart import Chart, Keys, helm_path
+from chartlint.helm.classify import classify_failure
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.failures import diagnose, utf_16_hint
@@ -16,9 +16,9 @@ from chartlint.helm.program import Helm
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Assumptions, Render
 from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.equality import as_stored
 from chartlint.kube.objects import objects_in
 from chartlint.kube.serving import is_third_party
-from chartlint.kube.stored import as_stored
 from chartlint.model.data import as_text
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind, Lookup
@@ -98,7 +98,7 @@ class Renderer:
         resources = () if attempt.failure else (*_resources_in(installed), *_resources(attempt.run, request.chart))
         errors = (*attempt.failed_lookups, *(file.error for file in installed if file.error))
         render = Render(not attempt.failure, resources, loaded.values, errors, (), attempt.lookups, attempt.assumptions)
-        return blame(render, request, loaded.enabled, attempt.failure)
+        return classify_failure(render, request, loaded.enabled, attempt.failure)
 
     def _attempt(self, request: RenderRequest, crds: list[_CrdFile]) -> _Attempt:
         """Run helm, and again while it fails on something that a real cluster may have."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from chartlint.helm.chart import Chart, Dependency, Keys
-from chartlint.helm.errors import CannotRenderError, DependencyError, dependency_faults_of
+from chartlint.helm.errors import CannotRenderError, DependencyError, dependency_problems_of
 from chartlint.helm.remote.store import OfflineError
 from chartlint.model.dependency import DependencyProblem, Switch
 from chartlint.model.unchecked import UncheckedKind
@@ -16,7 +16,7 @@ _REMEDY = "run `helm dependency build`, or pass --chart-mirror with a directory 
 class Resolution:
     chart: Chart
     subcharts: list[Chart]
-    faults: list[DependencyProblem] = field(default_factory=list)
+    errors: list[DependencyProblem] = field(default_factory=list)
     missing: dict[Dependency, CannotRenderError | None] = field(default_factory=dict)  # with the reason, if any
 
     def supply(self, dependency: Dependency, find: Callable[[Dependency], Chart | None]) -> None:
@@ -24,7 +24,7 @@ class Resolution:
         try:
             found = find(dependency)
         except CannotRenderError as error:
-            self.faults += dependency_faults_of(error)
+            self.errors += dependency_problems_of(error)
             self.missing[dependency] = error
             return
         if not found:
@@ -38,7 +38,7 @@ class Resolution:
         """Record a problem that stops the build. `key` is the field of the dependency that has to change."""
         message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
         location = self.chart.location_of(dependency, key)
-        self.faults.append(DependencyProblem(message, location, outcome, help, condition))
+        self.errors.append(DependencyProblem(message, location, outcome, help, condition))
 
     def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
         """Continue as if the version were fixed. Otherwise Helm would ignore the alias of the mismatched chart."""
@@ -50,19 +50,19 @@ class Resolution:
         return found
 
     def result(self, subject: str = "it") -> Chart:
-        faults = tuple(dict.fromkeys(self.faults))
+        errors = tuple(dict.fromkeys(self.errors))
         if not self.missing:
-            return replace(self.chart, subcharts=tuple(self.subcharts), dependency_faults=faults).bounded()
+            return replace(self.chart, subcharts=tuple(self.subcharts), dependency_problems=errors).bounded()
         names = dict.fromkeys(f"{dependency.name} {dependency.version}".strip() for dependency in self.missing)
         reason = f"{subject} depends on {', '.join(names)}, which {'are' if len(names) > 1 else 'is'} not available"
         error = max(filter(None, self.missing.values()), key=lambda error: error.kind.is_failure, default=None)
         if isinstance(error, OfflineError):
-            raise DependencyError(f"{reason} with --offline", _REMEDY, error.kind, faults)
+            raise DependencyError(f"{reason} with --offline", _REMEDY, error.kind, errors)
         if error:
-            raise DependencyError(f"{reason}: {error}", error.remedy, error.kind, faults)
-        if any(not fault.condition for fault in faults):
-            raise DependencyError(reason, "fix the chart/broken-dependency error", UncheckedKind.INVALID, faults)
-        raise DependencyError(reason, _REMEDY, UncheckedKind.EXTERNAL, faults)
+            raise DependencyError(f"{reason}: {error}", error.remedy, error.kind, errors)
+        if any(not fault.condition for fault in errors):
+            raise DependencyError(reason, "fix the chart/broken-dependency error", UncheckedKind.INVALID, errors)
+        raise DependencyError(reason, _REMEDY, UncheckedKind.EXTERNAL, errors)
 
 
 def switches_of(dependency: Dependency, keys: Keys = ()) -> tuple[Switch, ...]:

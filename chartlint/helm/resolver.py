@@ -9,16 +9,35 @@ from pathlib import Path
 from chartlint.helm.chart import Chart, Dependency, load, load_archive, outline
 from chartlint.helm.dependency_build import HelmBuild
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.git_view import GitView
 from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
-from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError, Package
+from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.helm_home import repository_named
-from chartlint.helm.remote.query import is_pinned
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package, is_pinned
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside
 
 _MOST_CACHED = 8
+
+
+class GitView:
+    """What git knows. The defaults are for files outside git. `boundary` is the repository or mirror with `path`."""
+
+    def is_ignored(self, path: Path, boundary: Path) -> bool:
+        """Whether it exists and git ignores it. A directory is ignored if all its files are."""
+        return False
+
+    def would_ignore(self, path: Path, boundary: Path) -> bool:
+        """Whether git would ignore a directory there, which suggests that a build step creates one."""
+        return False
+
+    def is_incomplete_at(self, path: Path, boundary: Path) -> bool:
+        """Whether files may be missing at `path` because of a submodule or a sparse checkout."""
+        return False
+
+    def origins(self, boundary: Path) -> frozenset[str]:
+        """The addresses of the repository's remotes."""
+        return frozenset()
 
 
 @dataclass(frozen=True)
@@ -177,7 +196,7 @@ class ChartResolver:
     def _stand_in(self, path: Path, boundary: Path, parents: tuple[Path, ...], what: str) -> Chart:
         """Load a local replacement. Its dependency problems are dropped, because the published chart is complete."""
         try:
-            return replace(self.built(path, boundary, parents), stand_in=True, dependency_faults=())
+            return replace(self.built(path, boundary, parents), stand_in=True, dependency_problems=())
         except InvalidChartError as error:
             raise CannotRenderError(f"{what} does not load: {error.location}: {error}") from None
         except CannotRenderError as error:

@@ -34,7 +34,7 @@ class Render:
     rendered: bool
     resources: tuple[Resource, ...] = ()
     values: dict[str, Any] = field(default_factory=dict)
-    faults: tuple[BuildError, ...] = ()
+    errors: tuple[BuildError, ...] = ()
     gaps: tuple[RenderGap, ...] = ()
     lookups: tuple[Lookup, ...] = ()
     assumptions: Assumptions = Assumptions()
@@ -43,11 +43,11 @@ class Render:
     @property
     def failure(self) -> BuildError | None:
         """The error that stopped the templates, if other values or names may avoid it."""
-        faults = () if self.rendered else (*self.faults, *self.missing_values)
-        return next((fault for fault in faults if fault.cause in _TEMPLATE_RUN_ERRORS), None)
+        errors = () if self.rendered else (*self.errors, *self.missing_values)
+        return next((fault for fault in errors if fault.cause in _TEMPLATE_RUN_ERRORS), None)
 
-    def without(self, *faults: BuildError | None) -> "Render":
-        return replace(self, faults=tuple(fault for fault in self.faults if fault not in faults))
+    def without(self, *errors: BuildError | None) -> "Render":
+        return replace(self, errors=tuple(fault for fault in self.errors if fault not in errors))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -57,7 +57,7 @@ class Render:
                 for resource in self.resources
             ],
             "values": self.values,
-            "faults": [astuple(fault) for fault in self.faults],
+            "faults": [astuple(fault) for fault in self.errors],
             "missing_values": [astuple(fault) for fault in self.missing_values],
             "gaps": [astuple(gap) for gap in self.gaps],
             "lookups": [astuple(lookup) for lookup in self.lookups],

@@ -21,8 +21,7 @@ from chartlint.helm.violations import SchemaViolation, describe, other_keys
 from chartlint.kube import go_patterns
 from chartlint.model.data import KeyPath, children, dotted, list_at, map_at
 from chartlint.model.unknown import is_unknown, unknowns_in
-from chartlint.system.deadline import cpu_limit
-from chartlint.system.process import TimeLimitError
+from chartlint.system.process import TimeLimitError, cpu_limit
 
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError] | None]
 

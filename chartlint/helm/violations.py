@@ -42,6 +42,7 @@ class SchemaViolation:
     message: str
     is_blank: bool = False  # the value is absent or an empty placeholder: the chart asks for one
     condition: str = ""
+    keyword: str = ""
 
 
 def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]:
@@ -58,10 +59,10 @@ def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]
         for key in other_keys(value, schema, go_patterns.matches):
             near = get_close_matches(key, schema.get("properties", {}), 1)
             hint = f" (did you mean {near[0]}?)" if near else ""
-            yield SchemaViolation((*path, key), f"{dotted((*path, key))} is not a known key{hint}")
+            yield SchemaViolation((*path, key), f"{dotted((*path, key))} is not a known key{hint}", keyword=keyword)
     else:
         message = f"{dotted(path) or 'the whole'} {_demand(keyword, wanted, value)}"
-        yield SchemaViolation(path, message, _is_blank(error))
+        yield SchemaViolation(path, message, _is_blank(error), keyword=keyword)
 
 
 def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:

@@ -1,12 +1,14 @@
-"""Where two built-in objects differ for the API server, which fills in defaults and reads quantities as numbers."""
+"""Objects as the API server stores and compares them: with defaults, and with quantities as numbers."""
 
+import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from chartlint.kube.objects import split_image
 from chartlint.kube.quantities import amount_of
-from chartlint.model.data import KeyPath, as_text, leaves, text_at
+from chartlint.model.data import KeyPath, as_text, dig, leaves, map_at, text_at
+from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
 # By the field's own name, which is enough within the parts of objects that cannot change.
@@ -87,3 +89,34 @@ def _with_derived(fields: dict[str, Any]) -> dict[str, Any]:
         account = fields.get("serviceAccountName") or fields.get("serviceAccount")
         return fields | {"serviceAccountName": account, "serviceAccount": None}
     return fields
+
+
+def as_stored(resource: Resource, namespace: str) -> dict[str, Any]:
+    """`namespace` is for an object that names none. Defaults are not filled in."""
+    metadata = map_at(resource.body, "metadata") | {"namespace": resource.namespace or namespace}
+    body = resource.body | {"metadata": metadata}
+    if resource.kind == "Secret":
+        body.pop("stringData", None)
+        body["data"] = secret_data(resource)
+    return body
+
+
+def first_change(live: Resource, new: Resource, path: KeyPath) -> KeyPath:
+    """Where `new` differs from the live object, at or below `path`; elsewhere the server adds fields of its own."""
+    path = ("data", *path[1:]) if path[0] == "stringData" else path
+    found = differences(dig(live.body, *path), dig(as_stored(new, live.namespace), *path), path)
+    return next((difference.path for difference in found), ())
+
+
+def secret_data(secret: Resource) -> dict[str, str]:
+    """In base64, with `stringData` merged in."""
+    data = {key: "".join(as_text(value).split()) for key, value in map_at(secret.body, "data").items()}
+    plain = map_at(secret.body, "stringData").items()
+    return data | {key: base64.b64encode(as_text(value).encode(errors="replace")).decode() for key, value in plain}
+
+
+def decode_base64(data: str) -> str:
+    try:
+        return base64.b64decode(data).decode(errors="replace")
+    except ValueError:
+        return data

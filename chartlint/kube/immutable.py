@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from chartlint.kube.decoding import decode
-from chartlint.kube.equality import Difference, differences
+from chartlint.kube.equality import Difference, decode_base64, differences, secret_data
 from chartlint.kube.quantities import amount_of
-from chartlint.kube.stored import decoded, secret_data
 from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
@@ -248,7 +247,7 @@ def _entries(holder: Resource) -> dict[str, tuple[str, Any]]:
 def _holds_unknown(resource: Resource, key: str) -> bool:
     if any(is_unknown(dig(resource.body, section, key)) for section in ("data", "stringData")):
         return True
-    return resource.kind == "Secret" and is_unknown(decoded(secret_data(resource).get(key, "")))
+    return resource.kind == "Secret" and is_unknown(decode_base64(secret_data(resource).get(key, "")))
 
 
 _SPECIAL: dict[tuple[str, str], Callable[[Resource, Resource], Iterator[ImmutableFieldError]]] = {

@@ -7,8 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from chartlint.kube.objects import split_image
-from chartlint.kube.rbac.bindings import Key, key_of
-from chartlint.kube.rbac.users import account_user
+from chartlint.kube.rbac.bindings import Key, account_user, key_of
 from chartlint.kube.shell import LONGEST_VALUE, ShellCall, calls_in
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.pointer import Field

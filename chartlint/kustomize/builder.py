@@ -2,19 +2,21 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from chartlint.documents.reader import read_one
+from chartlint.documents.text import YamlError
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
 from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry
 from chartlint.kustomize.planner import plan
-from chartlint.kustomize.printed import read_printed
 from chartlint.kustomize.tree import FileTree, join
-from chartlint.model.data import as_text, dig, text_at
+from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
@@ -22,6 +24,7 @@ from chartlint.system.cache import Cache
 
 _MOST_ATTEMPTS = 8
 _SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
+_ORIGIN = "config.kubernetes.io/origin"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Build:
     tree: FileTree
     plan: Plan
     outputs: tuple[BuildOutput, ...] = ()
-    obstacles: tuple[BuildBlocker, ...] = ()
+    blockers: tuple[BuildBlocker, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,13 @@ class Builder:
                 if cause:
                     found.append(_unreadable(cause, current))
                     current.is_partial = True
-                return Build(tree, current, outputs, (*current.obstacles, *found))
-            blocker, broken_file, is_unmatched = diagnose(error, tree, current)
+                return Build(tree, current, outputs, (*current.blockers, *found))
+            blocker, broken_file = diagnose(error, tree, current)
             found.append(blocker)
-            if not broken_file and (lenient or not is_unmatched):
+            if not broken_file and (lenient or not blocker.is_unmatched):
                 break
             skipped, lenient = skipped | {broken_file}, True
-        return Build(tree, current, (), (*current.obstacles, *found))
+        return Build(tree, current, (), (*current.blockers, *found))
 
     @cached_property
     def program(self) -> tuple[Path, str]:
@@ -90,7 +93,7 @@ class Builder:
         """The objects that can be read, and the reason if one cannot."""
         pieces = list(filter(None, _SEPARATOR.split(text)))
         outputs, cause = [], ""
-        for piece, (body, origin, error) in zip(pieces, read_printed(pieces, self.cache), strict=True):
+        for piece, (body, origin, error) in zip(pieces, parse_built_objects(pieces, self.cache), strict=True):
             if body:
                 outputs.append(BuildOutput(piece, body, _file_of(body, origin, tree, staged)))
             elif not cause:
@@ -165,4 +168,37 @@ def _drop_unknown_field(error: str, staged: Plan) -> bool:
 
 def _environment() -> dict[str, str]:
     # No staged path is remote. As a second safeguard, git may not use any protocol.
-    return programs.shim_environment() | process.THRIFTY_GO | {"GIT_ALLOW_PROTOCOL": "none"}
+    return programs.shim_environment() | process.GO_MEMORY_SETTINGS | {"GIT_ALLOW_PROTOCOL": "none"}
+
+
+class ParsedObject(NamedTuple):
+    body: dict[str, Any]  # without the origin annotation; empty if it cannot be read
+    origin: dict[str, Any]
+    fault: str = ""
+
+
+# Builds share the bodies that they have in common.
+_KNOWN: dict[str, ParsedObject] = {}
+
+
+def parse_built_objects(texts: Sequence[str], cache: Cache) -> list[ParsedObject]:
+    """Parse the objects that kustomize prints. Parsing is slow, so the results are cached."""
+    if not all(text in _KNOWN for text in texts):
+        key = cache.key(["printed", *texts])
+        if not (read := cache.get(key)):
+            cache.put(key, read := [_KNOWN.get(text) or _read(text) for text in texts])
+        for text, printed in zip(texts, read, strict=True):
+            _KNOWN.setdefault(text, ParsedObject(*printed))
+    return [_KNOWN[text] for text in texts]
+
+
+def _read(text: str) -> ParsedObject:
+    try:
+        body = map_at(read_one(text).value)
+        annotations = map_at(body, "metadata", "annotations")
+        note = annotations.pop(_ORIGIN, "")
+        if note and not annotations:
+            del body["metadata"]["annotations"]
+        return ParsedObject(body, map_at(read_one(as_text(note)).value))
+    except YamlError as error:
+        return ParsedObject({}, {}, error.cause)

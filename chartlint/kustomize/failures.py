@@ -31,7 +31,6 @@ _LONGEST = 240
 class Diagnosis(NamedTuple):
     blocker: BuildBlocker
     broken_file: str = ""  # a file of objects without which the build may work
-    is_unmatched: bool = False  # a patch found no object
 
 
 def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
@@ -40,7 +39,7 @@ def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
         message = f"the patch is for {found['kind']} {found['name']}, which the build does not have"
         message += "" if found["ns"] == "[noNs]" else f" in the namespace {found['ns']}"
         patch = _patch_for(found["kind"], found["name"], tree, plan)
-        return Diagnosis(BuildBlocker(message, patch or root), is_unmatched=True)
+        return Diagnosis(BuildBlocker(message, patch or root, is_unmatched=True))
     if found := _TWICE.search(error):
         definitions = list(_definitions_of(found["kind"], found["name"], tree, plan))
         message = f"{found['kind']} {found['name']} is in the build twice"

@@ -26,6 +26,7 @@ class BuildBlocker:
     at: PlanEntry | Location
     is_certain: bool = True
     kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # how it is reported if it is not certain
+    is_unmatched: bool = False  # a patch found no object
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,6 @@ class Plan:
     files: dict[str, bytes] = field(default_factory=dict)  # the only files that kustomize sees
     levels: list[PlanLevel] = field(default_factory=list)  # in the order in which they apply
     resources: dict[str, PlanEntry] = field(default_factory=dict)  # each file of objects, and what lists it
-    obstacles: list[BuildBlocker] = field(default_factory=list)
+    blockers: list[BuildBlocker] = field(default_factory=list)
     is_partial: bool = False  # some objects are left out
     is_blocked: bool = False  # something that changes objects is missing, so what is left would be wrong

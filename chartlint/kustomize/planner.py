@@ -155,7 +155,7 @@ class _Planner:
             )
         else:
             blocker = self._missing(path, written, entry)
-        self.plan.obstacles.append(blocker)
+        self.plan.blockers.append(blocker)
         self.plan.is_partial = True
         self.plan.is_blocked |= entry.path[0] == "components"
         return None
@@ -170,7 +170,7 @@ class _Planner:
                 self.plan.files[path] = written.encode(errors="replace")
             elif fields.is_remote(written) or path not in self.tree.files:
                 remote = _remote("file", entry)
-                self.plan.obstacles.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
+                self.plan.blockers.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
                 self.plan.is_blocked |= "files" not in field
                 key, path = key or f"{posixpath.basename(written)}=", join(directory, _STAND_IN)
@@ -252,8 +252,8 @@ class _Planner:
         return BuildBlocker(f"{written} {absence.reason}", entry, absence.is_certain, UncheckedKind.EXTERNAL)
 
     def _block(self, message: str, at: PlanEntry | Location, *, certain: bool = True) -> None:
-        if (blocker := BuildBlocker(message, at, certain)) not in self.plan.obstacles[-1:]:
-            self.plan.obstacles.append(blocker)
+        if (blocker := BuildBlocker(message, at, certain)) not in self.plan.blockers[-1:]:
+            self.plan.blockers.append(blocker)
         self.plan.is_blocked = True
 
 

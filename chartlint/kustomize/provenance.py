@@ -5,23 +5,27 @@ patches that may apply to the object, last first, and then in its own file. The 
 """
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from chartlint.documents.fragment import Fragment, SourceSpan, fragments_of
+from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
 from chartlint.kustomize.builder import Build, BuildOutput, match_score
 from chartlint.kustomize.edits import spec_key
 from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.plan import PlanEntry, PlanLevel
-from chartlint.kustomize.secrecy import concealing
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, list_at, text_at
+from chartlint.model.location import Location
+from chartlint.model.secrets import conceal
 
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
+_LITERALS = re.compile(r"""literals["']?\s*:""", re.I)
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,12 @@ class Provenance:
         source = self.build.tree.source(entry.file)
         span = fragments_of(source)[0].span(entry.path) if source.documents else SourceSpan.of_file(source)
         is_secret = entry.path[:1] == ("secretGenerator",)
-        return concealing(span, is_value="literals" in entry.path[:-1]) if is_secret else span
+        return with_secrets_masked(span, is_value="literals" in entry.path[:-1]) if is_secret else span
 
     def of_field(self, output: BuildOutput, path: KeyPath) -> SourceSpan:
         span = self._last_set(output, path)
         is_secret = output.body.get("kind") == "Secret" and len(path) > 1 and path[0] in ("data", "stringData")
-        return concealing(span, is_value=True) if is_secret and has(output.body, path) else span
+        return with_secrets_masked(span, is_value=True) if is_secret and has(output.body, path) else span
 
     def _last_set(self, output: BuildOutput, path: KeyPath) -> SourceSpan:
         while not has(output.body, path):
@@ -228,3 +232,23 @@ def _in_operations(operations: list[Any], built: Any, path: KeyPath) -> KeyPath 
         if inner is not None:
             return (index, "value", *inner)
     return None
+
+
+@dataclass(frozen=True)
+class _Concealing(Source):
+    """Masks a Secret's values where they do not look secret: in generators, their files, and patches."""
+
+    is_value: bool = False
+
+    def stretch(self, start: int, end: int, *, secret: bool = False) -> Location:
+        location = super().stretch(start, end, secret=secret)
+        if self.is_value:
+            return replace(location, snippet=conceal(location.snippet, location.column - 1))
+        literals = _LITERALS.search(location.snippet)
+        return replace(location, snippet=conceal(location.snippet, literals.end())) if literals else location
+
+
+def with_secrets_masked(span: SourceSpan, *, is_value: bool) -> SourceSpan:
+    """The same span, with the literals on its line masked. With `is_value`, the span itself is masked too."""
+    source = span.source
+    return replace(span, source=_Concealing(source.file, source.text, source.member, is_value))

@@ -1,10 +1,11 @@
 """The files that a build may read."""
 
+import json
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 from chartlint.documents.source import Source
 
@@ -78,3 +79,27 @@ def directory_of(path: str) -> str:
 
 def lies_in(path: str, directory: str) -> bool:
     return directory in (".", path) or path.startswith(f"{directory}/")
+
+
+@dataclass(frozen=True)
+class _Memory:
+    texts: Mapping[str, str]
+
+    def read(self, file: str) -> bytes:
+        return self.texts[file].encode(errors="replace")
+
+    def source(self, file: str) -> Source:
+        return Source(file, self.texts[file])
+
+    def absence(self, _file: str) -> Absence:
+        return Absence()
+
+
+def tree_of_objects(bodies: Sequence[Any]) -> FileTree:
+    """A tree of objects, such as Helm's output. Each file is named after its index: see `index_of`."""
+    texts = {f"{index}.yaml": json.dumps(body, ensure_ascii=False) for index, body in enumerate(bodies)}
+    return FileTree(_Memory(texts), {name: name for name in texts}, prefix=None)
+
+
+def index_of(file: str) -> int:
+    return int(file.removesuffix(".yaml"))

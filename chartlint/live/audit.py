@@ -79,7 +79,7 @@ def _check(item: AuditItem, rules: Sequence[Rule], target: Target) -> TaskResult
         target = replace(target, helm=helm_inside(target.flux))
     cluster = LiveCluster(item.session, target, item.release, is_settled=True)
     task_result = check_live(filter(item.selects, rules), cluster, partial(_run_in_audit, cluster))
-    return replace(task_result, subject=item.label, sort=InputKind.RELEASE if item.is_release else InputKind.NOTHING)
+    return replace(task_result, subject=item.label, kind=InputKind.RELEASE if item.is_release else InputKind.NOTHING)
 
 
 def _run_in_audit(cluster: LiveCluster, rule: Rule, subject: Resource | Release) -> RuleRun:

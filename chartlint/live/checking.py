@@ -81,7 +81,14 @@ class _LiveInput:
     variant: str = ""
 
     def build(self) -> BuildResult:
-        return BuildResult(InputKind.RELEASE, self.release, self._locate, secrets=self.session.secrets, is_live=True)
+        return BuildResult(
+            InputKind.RELEASE,
+            self.release,
+            self._locate,
+            secrets=self.session.secrets,
+            is_live=True,
+            check_deadline=self.session.check_deadline,
+        )
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
         return [Trace(self._location(pointer)) for pointer in pointers]

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
-from chartlint.kube.rbac.users import account_of
+from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
 from chartlint.live.informer import Informer, InformerState
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
@@ -121,8 +121,8 @@ class LiveCluster:
         """Empty, because `list` already has the objects of other releases."""
         return ()
 
-    def build(self, task_input: Input) -> BuildResult:
-        return task_input.build()
+    def build(self, item: Input) -> BuildResult:
+        return item.build()
 
     def owner_of(self, resource: Resource) -> None:
         return None

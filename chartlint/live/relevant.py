@@ -6,9 +6,8 @@ from functools import cached_property
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import SOURCE_GROUP, Reference, dependencies_of, is_helm_release, reference_at
-from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.index import BINDING_KINDS, made_by
-from chartlint.kube.rbac.users import account_user, groups_of
+from chartlint.kube.rbac.bindings import Binding, Key, account_user, groups_of
+from chartlint.kube.rbac.index import BINDING_KINDS, rbac_objects_of
 from chartlint.kube.workloads import workloads_of
 from chartlint.live.informer import Informer
 from chartlint.model.data import dig
@@ -97,7 +96,7 @@ class RelevantObjects:
 
     @cached_property
     def _own_bindings(self) -> list[Binding]:
-        created = made_by(self.release)
+        created = rbac_objects_of(self.release)
         return [Binding(resource, key.namespace) for key, resource in created if key.kind in BINDING_KINDS]
 
     @cached_property

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from chartlint.helm.record import MAX_BYTES
-from chartlint.kube.rbac.users import groups_of
+from chartlint.kube.rbac.bindings import groups_of
 from chartlint.live.api import SECONDS, Api, ApiError, Body, path_of
 from chartlint.live.informer import live_resource
 from chartlint.live.inventory import Inventory

@@ -1,6 +1,6 @@
 """How a rule says where a problem is. The rule names a path, and the loader turns the path into a `Location`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chartlint.model.data import KeyPath
 from chartlint.model.location import Location
@@ -13,6 +13,7 @@ class Field:
 
     resource: Resource
     path: KeyPath = ("kind",)
+    lacks_field: bool = field(default=False, compare=False)  # the problem is a missing field below `path`
 
 
 @dataclass(frozen=True)

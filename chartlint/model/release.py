@@ -69,6 +69,7 @@ class BuildError:
     condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
     fix: Fix | None = field(default=None, compare=False)
     key: str = ""  # what makes it the same fault in another build, if the message names this one
+    keyword: str = ""  # the rule of the values schema that is broken, such as `type`
 
     def is_same_as(self, other: "BuildError") -> bool:
         """In another render of the chart, where the message may quote other values."""
@@ -134,10 +135,10 @@ class Release:
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
     hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
-    faults: tuple[BuildError, ...] = ()
+    errors: tuple[BuildError, ...] = ()
     # Where it fails for lack of values and no finding says so: those failures, less any that the repository fixes.
     missing_values: Callable[[], Sequence[BuildError]] | None = None
-    dependency_faults: tuple[DependencyProblem, ...] = ()
+    dependency_problems: tuple[DependencyProblem, ...] = ()
     obstacle: Unchecked | None = None  # of a previous revision: why it could not be rendered here
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
@@ -155,5 +156,5 @@ class Release:
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace
 
-    def faults_of(self, cause: BuildErrorKind) -> list[BuildError]:
-        return [fault for fault in self.faults if fault.cause is cause]
+    def errors_of(self, cause: BuildErrorKind) -> list[BuildError]:
+        return [fault for fault in self.errors if fault.cause is cause]

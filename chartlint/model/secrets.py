@@ -94,8 +94,9 @@ def release_secrets(
     found += [(key, text) for key, text in entries if is_secret_key(key) or not _WORD.fullmatch(text)]
     found += [("", text) for text in secret_values(release.values, release.resources) if _GENERATED.fullmatch(text)]
     public = {release.name, release.namespace, text_at(release.metadata, "name")}
+    never_names = {text for key, text in found if _is_password(key) and not _WORD.fullmatch(text)}
     # Searching all objects is slow, so do it only for secrets that could also be names.
-    if possible_names := {text for key, text in found if _WORD.fullmatch(text) or not _is_password(key)}:
+    if possible_names := {text for _, text in found} - never_names:
         names = [*public, *(key for key, _ in entries), *_names_in(_bodies([*release.resources, *searched]))]
         all_names = "\n".join(set(names))
         public |= {text for text in possible_names - given if text in all_names}

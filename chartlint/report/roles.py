@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from chartlint.analysis.rbac.least_privilege import LeastRule
 from chartlint.analysis.rbac.wording import flow, scalar, some
+from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.kube.rbac.users import account_of
 from chartlint.report.terminal import printable
 
 

@@ -22,7 +22,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     """`map` in worker processes, in order. `work` and `items` reach each worker once, not once an item."""
     if min(jobs, len(items)) <= 1:
         yield from map(work, items)

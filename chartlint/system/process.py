@@ -1,22 +1,24 @@
-"""Running other programs, within limits."""
+"""Running programs, and work in this process, within limits."""
 
 import os
+import signal
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from chartlint.model.unchecked import CheckFailedError, UncheckedKind
 from chartlint.system import run_limit
-from chartlint.system.signals import exit_if_ending, undisturbed
+from chartlint.system.signals import exit_if_ending, signals_delayed
 
 MEMORY_LIMIT = 2 * 2**30
 OUTPUT_LIMIT = 64 * 2**20
 # Runs are short, so fewer Go garbage collections save a fifth of the time. They increase near the memory limit.
-THRIFTY_GO = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
+GO_MEMORY_SETTINGS = {"GOGC": "400", "GOMEMLIMIT": str(MEMORY_LIMIT // 2)}
 _WATCH_SECONDS = 0.1
 _OUT_OF_MEMORY = b"fatal error: runtime: out of memory", b"fatal error: out of memory"  # in Go's words
 
@@ -36,7 +38,7 @@ class ProcessResult:
 def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: float) -> ProcessResult:
     """Run a program with no input. One that outlasts `seconds`, or takes or prints too much, is killed."""
     with ExitStack() as stack:
-        with undisturbed():
+        with signals_delayed():
             child = stack.enter_context(_start(command, environment))
             stack.callback(child.kill)
         stdout, stderr = _wait_for(child, Path(command[0]).name, seconds)
@@ -48,14 +50,14 @@ def private_directory() -> Iterator[Path]:
     """A temporary directory that is removed even if a signal arrives."""
     stack = ExitStack()
     try:
-        with undisturbed():
+        with signals_delayed():
             name = stack.enter_context(tempfile.TemporaryDirectory(prefix="chartlint-"))
         yield Path(name)
     except OSError as error:
         reason = f"temporary files cannot be written: {error.strerror}"
         raise CheckFailedError(reason, "free some disk space, or set TMPDIR", UncheckedKind.FILE) from None
     finally:
-        with undisturbed():
+        with signals_delayed():
             stack.close()
 
 
@@ -99,3 +101,27 @@ def _resident_bytes(pid: int) -> int:
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     except OSError:
         return 0
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[Callable[[], None]]:
+    """Raises `TimeLimitError`. The main thread is interrupted; other threads must call the yielded function."""
+    error, deadline = TimeLimitError(f"it takes more than {seconds:g} s"), time.thread_time() + seconds
+
+    def check() -> None:
+        if time.thread_time() > deadline:
+            raise error
+
+    def expire(*_: object) -> None:
+        raise error
+
+    if threading.current_thread() is not threading.main_thread():
+        yield check
+        return
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield check
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

@@ -38,7 +38,7 @@ def exit_if_ending() -> None:
 
 
 @contextmanager
-def undisturbed() -> Iterator[None]:
+def signals_delayed() -> Iterator[None]:
     """Delay signals until the block ends. A signal mask is not enough: another thread could receive the signal."""
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()

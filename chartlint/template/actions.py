@@ -6,21 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from chartlint.model.data import KeyPath, children, dig
-from chartlint.template.syntax import (
-    DOLLAR,
-    DOT,
-    HOLE,
-    Action,
-    Assign,
-    Call,
-    Expression,
-    Select,
-    Template,
-    nodes,
-    parse,
-)
-
-scan = parse
+from chartlint.template.syntax import DOLLAR, DOT, HOLE, Action, Assign, Call, Expression, Select, Template, nodes
 
 _BUILT_IN = frozenset({"Values", "Release", "Chart", "Capabilities", "Template", "Files", "Subcharts"})
 _TESTS = ("and", "or", "not", "empty", "hasKey")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.kube.rbac.authorizer import Authorizer
-from chartlint.kube.rbac.index import left_by_others, plain_in
+from chartlint.kube.rbac.index import other_releases_index, plain_objects_index
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import Answer, Cluster, LookupResult, Scope
@@ -90,7 +90,7 @@ class FileCluster:
         if (decision := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
             return decision
         if not self._last_policy or self._last_policy[0] != release.label:  # releases are checked one at a time
-            layers = [plain_in(self), left_by_others(self, release)]
+            layers = [plain_objects_index(self), other_releases_index(self, release)]
             self._last_policy = (release.label, Authorizer(layers, self.target.minor))
         return self._last_policy[1].allows(user, access)
 
@@ -141,7 +141,7 @@ class FileCluster:
 
     @cached_property
     def _plain_policy(self) -> Authorizer:
-        return Authorizer([plain_in(self)], self.target.minor)
+        return Authorizer([plain_objects_index(self)], self.target.minor)
 
     @cached_property
     def _members(self) -> set[int]:

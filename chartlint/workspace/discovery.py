@@ -52,13 +52,15 @@ class ScanRoot:
         return [chart for chart in self.charts if chart in owners or self.selects(chart)]
 
 
-def survey(paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False) -> tuple[Path, list[ScanRoot]]:
+def find_scan_roots(
+    paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False
+) -> tuple[Path, list[ScanRoot]]:
     """Returns the directory that reported paths are relative to, and a scan root for each repository in `paths`."""
     here = Path.cwd().resolve()
     by_root: dict[Path | None, list[Path]] = {}
     for given in paths:
         if not (changed or given.exists()):
-            raise ChartlintError(f"{given}: no such file or folder")
+            raise ChartlintError(f"{given}: no such file or directory")
         path = Path(os.path.realpath(given))
         by_root.setdefault(root_of(path), []).append(path)
 

@@ -31,15 +31,16 @@ class InputKind(Enum):
 
 @dataclass(frozen=True)
 class BuildResult:
-    sort: InputKind
+    kind: InputKind
     release: Release
     locate: Locate
     unchecked: tuple[Unchecked, ...] = ()
-    wants_values: tuple[Unchecked, ...] = ()  # reported as unchecked, unless the chart renders with other values
+    needs_values: tuple[Unchecked, ...] = ()  # reported as unchecked, unless the chart renders with other values
     previous: Callable[[], "BuildResult | None"] = lambda: None
     inputs: frozenset[str] = frozenset()  # the directories and files of its chart, dependencies and values
     secrets: Set[str] = frozenset()  # the values from Secrets that the render used
     is_live: bool = False  # a release record does not show which values came from a Secret, so any of them may have
+    check_deadline: Callable[[], None] = lambda: None  # raises if the time for an admission review is over
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
 

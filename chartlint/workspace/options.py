@@ -7,8 +7,9 @@ from pathlib import Path
 from chartlint.config.versions import in_order
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import Task
-from chartlint.workspace.reach import homes_of, is_excluded
-from chartlint.workspace.workspace import Settings, Workspace, open_workspace
+from chartlint.workspace.task_paths import config_paths_of, is_excluded
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import Workspace, open_workspace
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class RunOptions:
     def targets_of(self, task: Task) -> tuple[Target, ...]:
         """The targets to check the task against. Empty if the config excludes the task."""
         config = self.settings.config
-        return () if is_excluded(task, config.exclude) else config.targets(homes_of(task))
+        return () if is_excluded(task, config.exclude) else config.targets(config_paths_of(task))
 
     def _open(self, target: Target) -> Workspace:
         return open_workspace(self.paths, self.stdin, replace(self.settings, target=target))

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chartlint.config.config import Config
-from chartlint.helm.git_view import GitView
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.renderer import Renderer
-from chartlint.helm.resolver import ChartDirectory, ChartResolver
+from chartlint.helm.resolver import ChartDirectory, ChartResolver, GitView
 from chartlint.kube.crds import CustomApi
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache

@@ -12,14 +12,12 @@ from chartlint.helm.values import read_values
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
-from chartlint.workspace.discovery import ScanRoot, survey
+from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.chart.deployments import Deployments
 from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart, ci_values
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.tools import Settings, Tools
-
-__all__ = ["Settings", "Task", "Workspace", "open_workspace"]
 
 _UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
 
@@ -42,7 +40,9 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    base, scan_roots = survey(paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed)
+    base, scan_roots = find_scan_roots(
+        paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed
+    )
     tools = Tools(settings, base, scan_roots)
     cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base), tools)) for scan_root in scan_roots]
     files = [

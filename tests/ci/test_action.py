@@ -136,7 +136,7 @@ def test_inputs_and_files_stay_text(tmp_path):
     ("inputs", "cause"),
     [
         ({"upload-sarif": "yes"}, "the input upload-sarif must be one of false, true, not yes"),
-        ({"path": "gone", "upload-sarif": True}, "gone: no such file or folder"),
+        ({"path": "gone", "upload-sarif": True}, "gone: no such file or directory"),
         ({"args": "--fast"}, "No such option"),
         ({"base": "main"}, ". is in no git repository"),
     ],

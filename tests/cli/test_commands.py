@@ -66,7 +66,7 @@ def test_exit_codes(manifest: str, options: str, code: int, in_process, tmp_path
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
-        ("check absent", "absent: no such file or folder"),
+        ("check absent", "absent: no such file or directory"),
         ("check --kube-version 1.3", "give a Kubernetes from 1.16 on"),
         ("check --kube-version latest", "give a Kubernetes from 1.16 on"),
         ("check --helm-version 2.17", "give a Helm 3 or later"),

@@ -21,8 +21,6 @@ ABOUT_FLUX = (
     "checks/upgrade/release_removed.py",
     "checks/upgrade/release_replaced.py",
 )
-# Remove an entry when its rule asks `deployer_of`.
-NOT_YET_GENERAL = ("checks/skew/dormant_api.py", "checks/upgrade/install_only.py")
 
 GENERAL_MODULES = ("chartlint.deployers", "chartlint.deployers.interface", "chartlint.deployers.features")
 FLUX_NAMES = {"helm_release", "HelmRelease", "is_helm_release", "is_legacy_release", "flux_of", "flux"}
@@ -70,7 +68,7 @@ def is_literal(node: ast.expr) -> bool:
 def general_files() -> Iterator[str]:
     for file in sorted([*ROOT.glob("checks/**/*.py"), *ROOT.glob("analysis/**/*.py")]):
         name = file.relative_to(ROOT).as_posix()
-        if not any(fnmatch(name, pattern) for pattern in (*ABOUT_FLUX, *NOT_YET_GENERAL)):
+        if not any(fnmatch(name, pattern) for pattern in ABOUT_FLUX):
             yield name
 
 
@@ -81,7 +79,7 @@ def test_general_rules_ask_the_deployer() -> None:
     assert {name: lines for name, lines in found.items() if lines} == {}
 
 
-@pytest.mark.parametrize("pattern", [*ABOUT_FLUX, *NOT_YET_GENERAL])
+@pytest.mark.parametrize("pattern", ABOUT_FLUX)
 def test_each_exemption_is_needed(pattern: str) -> None:
     assert any(offences(file.read_text(encoding="utf-8")) for file in ROOT.glob(pattern) if file.is_file())
 

@@ -124,8 +124,8 @@ def test_the_build_does_not_tell_versions_apart() -> None:
     assert {parse_version("1.0.0+a"), parse_version("1.0.0+b")} == {Version(1)}
 
 
-@pytest.mark.parametrize("task_input", ["1", "1 ", " ", "1-a.", "x|"])
+@pytest.mark.parametrize("unit", ["1", "1 ", " ", "1-a.", "x|"])
 @pytest.mark.parametrize("length", [MAX_LENGTH - 1, MAX_LENGTH * 100])
-def test_long_nonsense_is_refused(task_input: str, length: int) -> None:
-    text = task_input * (length // len(task_input)) + "?"
+def test_long_nonsense_is_refused(unit: str, length: int) -> None:
+    text = unit * (length // len(unit)) + "?"
     assert (parse_range(text), parse_version(text)) == (None, None)

@@ -12,10 +12,9 @@ from chartlint.analysis.rbac.role_grants import role_grants_of
 from chartlint.deployers import behaviors_of
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.authorizer import Authorizer
-from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import RbacIndex, source_object
+from chartlint.kube.rbac.bindings import Key, account_user
+from chartlint.kube.rbac.index import RbacIndex, rbac_objects_in
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.kube.rbac.users import account_user
 from chartlint.model.access import Access
 from chartlint.model.resource import Origin, Resource
 from tests.support import rbac
@@ -171,7 +170,7 @@ def is_accepted(plane: ControlPlane, user: str, body: Body) -> bool:
 
 def await_aggregation(plane: ControlPlane, objects: list[Body], *more: str) -> None:
     """The controller takes a moment. If it never arrives at what the authorizer works out, they disagree."""
-    policy = Authorizer([RbacIndex.of(source_object(Resource(each, Origin("")) for each in objects))], rbac.MINOR)
+    policy = Authorizer([RbacIndex.of(rbac_objects_in(Resource(each, Origin("")) for each in objects))], rbac.MINOR)
 
     def permissions(policy: Authorizer, name: str) -> set[Access]:
         return {right for rule in policy.role(Key("ClusterRole", "", name)).rules for right in rule.permissions("")}
@@ -179,7 +178,7 @@ def await_aggregation(plane: ControlPlane, objects: list[Body], *more: str) -> N
     def real(name: str) -> set[Access]:
         body = plane.get(f"/apis/{rbac.V1}/clusterroles/{name}")
         copy = Resource(rbac.role("copy", "", *body.get("rules") or ()), Origin(""))
-        return permissions(Authorizer([RbacIndex.of(source_object([copy]))], rbac.MINOR), "copy")
+        return permissions(Authorizer([RbacIndex.of(rbac_objects_in([copy]))], rbac.MINOR), "copy")
 
     names = ("view", "edit", "admin", *more)
     plane.wait_for("aggregation", lambda: all(real(name) == permissions(policy, name) for name in names))

@@ -11,8 +11,8 @@ import pytest
 
 from chartlint.analysis.rbac.kubectl import commands_in
 from chartlint.documents.reader import read_all
+from chartlint.kube.rbac.bindings import account_user
 from chartlint.kube.rbac.rules import GROUP
-from chartlint.kube.rbac.users import account_user
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.unknown import UNKNOWN

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError
 from chartlint.helm.resolver import ChartResolver
 from tests.support import cli, flux
 from tests.support.chart_servers import (

@@ -16,7 +16,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError, Package
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package
 
 USER, PASSWORD = "reader", "s3cret-word"
 BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()

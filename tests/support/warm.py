@@ -31,7 +31,7 @@ _PRELOADED = (
 _READ_ONCE = {
     "chartlint.checks": "built_in_rules",
     "chartlint.flux.consumers": "known_consumers",
-    "chartlint.flux.retired": "all_retired",
+    "chartlint.flux.urls": "all_retired",
     "chartlint.flux.schemas": "_rows",
     "chartlint.flux.versions": "apis",
     "chartlint.kube.apis": "_table",

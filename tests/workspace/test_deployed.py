@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from chartlint.workspace.discovery import survey
+from chartlint.workspace.discovery import find_scan_roots
 from tests.support.cli import Files, chart, check, commit, write
 from tests.support.samples import BUDGET, OLD_BUDGET
 
@@ -45,7 +45,7 @@ def verdict_on(root: Path, files: Files, path: str, *named: str) -> str:
     """`path` gets a whole manifest unless `files` has it, or a chart there."""
     is_chart = f"{path}/Chart.yaml" in files
     write(root, {".git/HEAD": "", **({} if is_chart else {path: BUDGET}), **files})
-    (scan_root,) = survey([root / name for name in named or ["."]], [])[1]
+    (scan_root,) = find_scan_roots([root / name for name in named or ["."]], [])[1]
     verdict = (scan_root.evidence.about_chart if is_chart else scan_root.evidence.about_file)(root / path)
     return "deployed" if verdict.is_deployed else "doubted" if verdict.is_checked else "skipped"
 

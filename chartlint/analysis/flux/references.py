@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from chartlint.flux.contents import is_copied
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import (
     BOOTSTRAP_NAME,
@@ -18,7 +17,7 @@ from chartlint.flux.references import (
     reference_at,
     title_of,
 )
-from chartlint.flux.variables import variable_holders
+from chartlint.flux.variables import is_copied, variable_holders
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import has
 from chartlint.model.finding import Level

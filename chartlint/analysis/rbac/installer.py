@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from chartlint.deployers import deployer_of
+from chartlint.kube.rbac.bindings import account_user, title_of_user
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import account_user, title_of_user
 from chartlint.model.cluster import Cluster
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release

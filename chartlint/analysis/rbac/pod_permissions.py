@@ -8,10 +8,15 @@ from typing import Any
 from chartlint.analysis.hooks import events_of
 from chartlint.deployers import deployer_of
 from chartlint.kube.rbac.authorizer import Authorizer
-from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.index import BINDING_KINDS, left_by_others, made_by, own_rbac_index, plain_in
+from chartlint.kube.rbac.bindings import Binding, Key, account_of, groups_of
+from chartlint.kube.rbac.index import (
+    BINDING_KINDS,
+    other_releases_index,
+    own_rbac_index,
+    plain_objects_index,
+    rbac_objects_of,
+)
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import account_of, groups_of
 from chartlint.kube.workloads import Workload
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
@@ -28,7 +33,7 @@ _NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
 
 
 def policy_after(release: Release, cluster: Cluster) -> Authorizer:
-    return Authorizer([own_rbac_index(release), plain_in(cluster)], cluster.target.minor)
+    return Authorizer([own_rbac_index(release), plain_objects_index(cluster)], cluster.target.minor)
 
 
 def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> AccessDecision:
@@ -59,7 +64,7 @@ def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
         return False
     if (unseen := _with_unrendered_releases(cluster)) and (not key.namespace or key.namespace in unseen):
         return False
-    return not left_by_others(cluster, release).may_hold(key)
+    return not other_releases_index(cluster, release).may_hold(key)
 
 
 @once_a_cluster
@@ -84,7 +89,7 @@ def values_vouch_for(key: Key, release: Release) -> bool:
 
 
 def bindings_of(release: Release) -> list[Binding]:
-    return [Binding(resource, key.namespace) for key, resource in made_by(release) if key.kind in BINDING_KINDS]
+    return [Binding(resource, key.namespace) for key, resource in rbac_objects_of(release) if key.kind in BINDING_KINDS]
 
 
 def title(key: Key) -> str:

@@ -9,9 +9,15 @@ from chartlint.analysis.rbac.required_permissions import step_of, written_by
 from chartlint.deployers.interface import Behavior
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Binding, Key
-from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS, RbacIndex, left_by_others, plain_in, source_object
-from chartlint.kube.rbac.roles import ResolvedRole, selectors_of
-from chartlint.kube.rbac.rules import GROUP, rules_of
+from chartlint.kube.rbac.index import (
+    BINDING_KINDS,
+    ROLE_KINDS,
+    RbacIndex,
+    other_releases_index,
+    plain_objects_index,
+    rbac_objects_in,
+)
+from chartlint.kube.rbac.rules import GROUP, ResolvedRole, rules_of, selectors_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.pointer import Field
@@ -38,10 +44,10 @@ class RoleGrant:
 
 
 def role_grants_of(release: Release, cluster: Cluster, behavior: Behavior) -> Iterator[RoleGrant]:
-    own = source_object(written_by(release, behavior), release.namespace)
+    own = rbac_objects_in(written_by(release, behavior), release.namespace)
     rbac_index = RbacIndex.of(own)
-    near = cache(lambda: Authorizer([rbac_index, plain_in(cluster)], cluster.target.minor))
-    far = cache(lambda: Authorizer([left_by_others(cluster, release)], cluster.target.minor))
+    near = cache(lambda: Authorizer([rbac_index, plain_objects_index(cluster)], cluster.target.minor))
+    far = cache(lambda: Authorizer([other_releases_index(cluster, release)], cluster.target.minor))
     for key, resource in own:
         if key.kind in ROLE_KINDS:
             yield _of_role(key, resource, behavior)

@@ -12,9 +12,9 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule, with_condition
 
 @rule("chart/broken-dependency", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.dependency_faults:
+    for fault in release.dependency_problems:
         level = Level.WARNING if fault.effect is Effect.OTHER_VERSION else Level.ERROR
-        failures = release.faults_of(BuildErrorKind.TEMPLATE_EXECUTION)
+        failures = release.errors_of(BuildErrorKind.TEMPLATE_EXECUTION)
         if failure := next((failure for failure in failures if explains(fault, failure)), None):
             related = ((failure.sites[0], "needs one of its templates"),)
             problem = Problem(level, fault.message, fault.location, "", related, failure.message, fault.help)

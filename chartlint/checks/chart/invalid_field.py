@@ -9,9 +9,8 @@ from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
 from chartlint.deployers import applier_of
 from chartlint.kube.decoding import Decoded, decode
-from chartlint.kube.validation.errors import server_error
 from chartlint.kube.validation.field import ValidationError
-from chartlint.kube.validation.objects import is_put_off, rejections
+from chartlint.kube.validation.objects import is_deferred, rejections, server_error
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, map_at, text_at
@@ -34,7 +33,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if loses_labels and rejection.path[:2] == LABELS:
                 continue
             level, harm, condition = rejection_level(resource, release), cannot_be_created(resource), ""
-            if is_put_off(reading, rejection):
+            if is_deferred(reading, rejection):
                 harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
                 condition = _condition_about_pods(resource, rejection, release, cluster)
             if rejection.is_lack and applier_of(resource, release, cluster).may_be_partial(resource):

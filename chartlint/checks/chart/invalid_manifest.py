@@ -13,7 +13,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 @rule("chart/invalid-manifest", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.INVALID_MANIFEST):
+    for fault in release.errors_of(BuildErrorKind.INVALID_MANIFEST):
         yield Problem(Level.ERROR, f"the manifest does not parse: {fault.message}", fault.sites[0])
     for resource in applied(release, cluster):
         lacking = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]

@@ -13,7 +13,7 @@ from chartlint.model.rule import Problem, rule, with_condition
 @rule("chart/no-longer-renders", needs={Requirement.PREVIOUS, Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.missing_values else None
-    if not old or not old.rendered or old.faults or (old.missing_values and old.missing_values()):
+    if not old or not old.rendered or old.errors or (old.missing_values and old.missing_values()):
         return
     for fault in release.missing_values() if release.missing_values else ():
         problem = Problem(

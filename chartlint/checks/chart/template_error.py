@@ -12,12 +12,12 @@ from chartlint.model.rule import Problem, rule
 
 @rule("chart/template-error", needs={Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.TEMPLATE_SYNTAX):
+    for fault in release.errors_of(BuildErrorKind.TEMPLATE_SYNTAX):
         message = f"the template does not parse: {fault.message}"
         outcome = f"parse error at (…): {fault.message}"
         yield Problem(Level.ERROR, message, fault.sites[0], outcome=outcome, key=fault.message)
-    for fault in release.faults_of(BuildErrorKind.TEMPLATE_EXECUTION):
-        if any(explains(omitted, fault) for omitted in release.dependency_faults):
+    for fault in release.errors_of(BuildErrorKind.TEMPLATE_EXECUTION):
+        if any(explains(omitted, fault) for omitted in release.dependency_problems):
             continue  # chart/broken-dependency reports the cause
         chain = tuple((site, "part of the same call") for site in fault.sites[1:])
         yield Problem(
@@ -28,7 +28,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             help=_hint(fault.message),
             key=fault.message,
         )
-    for fault in release.faults_of(BuildErrorKind.TEMPLATE_OUTPUT):
+    for fault in release.errors_of(BuildErrorKind.TEMPLATE_OUTPUT):
         site = fault.sites[0]
         yield Problem(
             Level.ERROR,

@@ -10,7 +10,7 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("chart/values-refused", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.REJECTION):
+    for fault in release.errors_of(BuildErrorKind.REJECTION):
         yield Problem(
             Level.ERROR,
             f"the chart refuses these values: {fault.message}",

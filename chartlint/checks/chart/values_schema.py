@@ -13,7 +13,7 @@ _SCHEMA_ERROR = "values don't meet the specifications of the schema(s)"
 
 @rule("chart/values-schema", needs={Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.SCHEMA):
+    for fault in release.errors_of(BuildErrorKind.SCHEMA):
         yield Problem(
             Level.WARNING if fault.condition else Level.ERROR,
             f"Helm refuses the values{f' {fault.condition}' if fault.condition else ''}: {fault.message}",

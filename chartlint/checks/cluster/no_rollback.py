@@ -7,7 +7,7 @@ from chartlint.analysis.crds.definitions import no_matches
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.rbac.wording import some
 from chartlint.kube import immutable
-from chartlint.kube.stored import first_change
+from chartlint.kube.equality import first_change
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
 from chartlint.model.finding import Level

@@ -17,11 +17,11 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.rule import Problem, rule, with_condition
 from chartlint.model.unchecked import Unchecked
 
 
-@rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.HELM_MINOR)
+@rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for renaming in renamings(release, filter(is_kept, release.resources)):
         yield _problem(renaming, release, cluster) if isinstance(renaming, Renaming) else renaming

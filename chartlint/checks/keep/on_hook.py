@@ -6,7 +6,7 @@ from chartlint.analysis.change import delete_policies
 from chartlint.analysis.generated_secrets import is_looked_up
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, loss_with
-from chartlint.analysis.templates import asks_which_action, conditions, is_named_by_revision
+from chartlint.analysis.templates import condition_actions, is_install_only, is_named_by_revision
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -46,7 +46,7 @@ def _deleted_when(hook: Resource, release: Release) -> str:
         return "as soon as it has run"
     if "before-hook-creation" not in policies or hook.kind in _STATELESS or _spares_itself(hook, release):
         return ""
-    actions -= {Operation.UNINSTALL, Operation.UPGRADE} if asks_which_action(release, hook) else {Operation.UNINSTALL}
+    actions -= {Operation.UNINSTALL, Operation.UPGRADE} if is_install_only(release, hook) else {Operation.UNINSTALL}
     if not actions:
         return ""
     return _AT_REINSTALL if actions == {Operation.INSTALL} else f"at every {max(actions)}"
@@ -54,6 +54,7 @@ def _deleted_when(hook: Resource, release: Release) -> str:
 
 def _spares_itself(hook: Resource, release: Release) -> bool:
     """It carries its data over, is rendered only while it is missing, or has a new name each time."""
-    if is_looked_up(release, hook) and (hook.kind in ("Secret", "ConfigMap") or "lookup" in conditions(release, hook)):
+    is_guarded = any(test.calls("lookup") for test in condition_actions(release, hook))
+    if is_looked_up(release, hook) and (hook.kind in ("Secret", "ConfigMap") or is_guarded):
         return True
     return is_named_by_revision(release, hook)

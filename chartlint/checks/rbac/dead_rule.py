@@ -6,7 +6,7 @@ from functools import cache
 
 from chartlint.analysis.rbac.wording import flow, some
 from chartlint.kube import apis
-from chartlint.kube.rbac.index import ROLE_KINDS, made_by
+from chartlint.kube.rbac.index import ROLE_KINDS, rbac_objects_of
 from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access
@@ -35,7 +35,12 @@ class _Served:
 
 @rule("rbac/dead-rule")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    rules = [policy_rule for key, role in made_by(release) if key.kind in ROLE_KINDS for policy_rule in rules_of(role)]
+    rules = [
+        policy_rule
+        for key, role in rbac_objects_of(release)
+        if key.kind in ROLE_KINDS
+        for policy_rule in rules_of(role)
+    ]
     for policy_rule in rules:
         # What a third party's group serves, and which verbs it asks about, is unknown.
         if not policy_rule.groups or any(map(_is_foreign, policy_rule.groups)):

@@ -29,14 +29,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     behaviors = behaviors_of(release, cluster)
     rejected: dict[Key, Rejected] = {}
     for alike in zip(*(role_grants_of(release, cluster, behavior) for behavior in behaviors), strict=True):
-        obstacles = [unheld(each, ask) for each in alike]
-        grant, permissions = alike[0], obstacles[0]
+        blockers = [unheld(each, ask) for each in alike]
+        grant, permissions = alike[0], blockers[0]
         lacking = {right: decision for right, decision in permissions.items() if is_lacking(decision)}
         if not _may_be_written(grant, ask):
             continue
         if lacking:
             # Only server-side apply can use an `escalate` that is limited to names.
-            condition = grant.condition or ("" if all(obstacles) else "with Helm 3")
+            condition = grant.condition or ("" if all(blockers) else "with Helm 3")
             rejected.setdefault(grant.role, (grant, lacking, condition))
         elif any(
             decision.condition in (UnknownReason.UNREADABLE, UnknownReason.VERSION) for decision in permissions.values()

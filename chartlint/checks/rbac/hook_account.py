@@ -10,7 +10,7 @@ from chartlint.analysis.rbac.wording import any_rejection, rejection
 from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags, life_order, operation_of
 from chartlint.kube.rbac.bindings import Key, key_of
-from chartlint.kube.rbac.index import left_by_others, own_rbac_index
+from chartlint.kube.rbac.index import other_releases_index, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import UnknownReason
 from chartlint.model.cluster import Answer, Cluster
@@ -63,7 +63,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
         )
         if not made or is_present or cluster.find(*key).exists is Answer.YES:
             return None
-        return None if left_by_others(cluster, release).find(key) else made[0]
+        return None if other_releases_index(cluster, release).find(key) else made[0]
 
     if hook.account.name != "default" and (account := absent(hook.account)):
         return _without_account(hook, event, account, release)

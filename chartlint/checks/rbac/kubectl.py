@@ -7,10 +7,9 @@ from chartlint.analysis.hooks import rejection_level
 from chartlint.analysis.rbac.kubectl import Command, commands_in
 from chartlint.analysis.rbac.pod_permissions import is_awaited, is_unbound, pod_may, values_vouch_for
 from chartlint.analysis.rbac.wording import doing, key_of_permissions, rejection, rule_to_add
-from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import made_by
+from chartlint.kube.rbac.bindings import Key, title_of_user
+from chartlint.kube.rbac.index import rbac_objects_of
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import title_of_user
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import Cluster
@@ -53,7 +52,7 @@ def _rejected(
 
 def _should_bind(workload: Workload, release: Release) -> bool:
     """Whether it is up to this chart to give the account its rights."""
-    is_own = workload.account.name == "default" or workload.account in dict(made_by(release))
+    is_own = workload.account.name == "default" or workload.account in dict(rbac_objects_of(release))
     return release.rendered and is_own and not values_vouch_for(Key("Role", "", workload.account.name), release)
 
 

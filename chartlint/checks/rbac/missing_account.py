@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import SYSTEM, nothing_makes, title, values_vouch_for
-from chartlint.kube.rbac.index import made_by
+from chartlint.kube.rbac.index import rbac_objects_of
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -14,7 +14,7 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("rbac/missing-account", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = dict(made_by(release))
+    own = dict(rbac_objects_of(release))
     for workload in workloads_of(release):
         account = workload.account
         if account in own or account.name == "default" or account.namespace == SYSTEM:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.rbac.pod_permissions import SYSTEM, bindings_of, nothing_makes, title, values_vouch_for
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Key
-from chartlint.kube.rbac.index import ROLE_KINDS, made_by
+from chartlint.kube.rbac.index import ROLE_KINDS, rbac_objects_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -15,7 +15,7 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("rbac/missing-role", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = dict(made_by(release))
+    own = dict(rbac_objects_of(release))
     bindings = bindings_of(release)
     bound = {binding.role for binding in bindings}
     unbound = [key for key in own if key.kind in ROLE_KINDS and key not in bound]

@@ -5,7 +5,7 @@ from itertools import chain
 
 from chartlint.analysis.rbac.tiller import Servers
 from chartlint.analysis.rbac.wording import any_rejection
-from chartlint.kube.rbac.users import title_of_user
+from chartlint.kube.rbac.bindings import title_of_user
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

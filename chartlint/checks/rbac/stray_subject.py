@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import SYSTEM, bindings_of, nothing_makes, title, values_vouch_for
 from chartlint.analysis.rbac.wording import some
-from chartlint.kube.rbac.index import made_by
+from chartlint.kube.rbac.index import rbac_objects_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -14,7 +14,7 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("rbac/stray-subject", traits=Trait.MISSING_OBJECT)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = {key: resource for key, resource in made_by(release) if key.kind == "ServiceAccount"}
+    own = {key: resource for key, resource in rbac_objects_of(release) if key.kind == "ServiceAccount"}
     for binding in bindings_of(release):
         for index, subject in enumerate(binding.subjects):
             if subject.kind != "ServiceAccount" or subject in own or subject.name == "default" or not all(subject):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.rbac.pod_permissions import is_unbound, pod_may
 from chartlint.analysis.rbac.tiller import TILLER, Servers, program_of
 from chartlint.analysis.rbac.wording import rejection
-from chartlint.kube.rbac.users import title_of_user
+from chartlint.kube.rbac.bindings import title_of_user
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import pod_may, policy_after
+from chartlint.kube.rbac.bindings import title_of_user
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import title_of_user
 from chartlint.kube.workloads import Container, workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster

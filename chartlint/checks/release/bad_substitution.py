@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import named_by
-from chartlint.flux.contents import entries_of
 from chartlint.flux.references import is_kustomization, title_of
-from chartlint.flux.variables import variable_holders
+from chartlint.flux.variables import entries_of, variable_holders
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
@@ -20,7 +19,7 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 @rule("release/bad-substitution", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.BAD_SUBSTITUTION):
+    for fault in release.errors_of(BuildErrorKind.BAD_SUBSTITUTION):
         yield Problem(
             Level.WARNING if fault.condition else Level.ERROR,
             f"{fault.message} {fault.condition}".strip(),

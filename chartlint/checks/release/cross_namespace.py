@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import source_of
 from chartlint.flux.controllers import CONTROLLERS, controllers_of
-from chartlint.flux.references import (
-    title_of,
-)
+from chartlint.flux.references import title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import absent
-from chartlint.flux.references import (
-    dependencies_of,
-    is_helm_release,
-    is_kustomization,
-)
+from chartlint.flux.references import dependencies_of, is_helm_release, is_kustomization
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, object_rule

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import absent, source_of
-from chartlint.flux.references import (
-    Reference,
-)
+from chartlint.flux.references import Reference
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import list_at, text_at
 from chartlint.model.resource import Resource

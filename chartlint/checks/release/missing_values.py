@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.references import absent, named_by
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
-from chartlint.flux.contents import DataEntry, entries_of, may_gain_entries
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
 from chartlint.flux.values import breaks_at_comma
-from chartlint.flux.variables import variable_holders
+from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries, variable_holders
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import dig, has, text_at
 from chartlint.model.finding import Level

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.flux.references import SOURCE_GROUP, is_legacy_release, title_of
-from chartlint.flux.retired import retired
+from chartlint.flux.urls import retired
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, text_at
 from chartlint.model.finding import Level

@@ -12,7 +12,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 @rule("release/undefined-variable", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.UNDEFINED_VARIABLE):
+    for fault in release.errors_of(BuildErrorKind.UNDEFINED_VARIABLE):
         name, is_strict = fault.value[0], _is_strict(cluster)
         if fault.condition and not is_strict:
             continue

@@ -6,7 +6,7 @@ from typing import Any
 from chartlint.analysis.crds.definitions import Definition, Definitions, by_name, no_matches, version_of
 from chartlint.analysis.crds.validation import CrdValidationError, rejections
 from chartlint.analysis.hooks import described, events_of, rejection_level
-from chartlint.analysis.templates import own_code, with_helpers
+from chartlint.analysis.templates import actions_run
 from chartlint.deployers import creates_crds, deployer_of, upgrades_crds
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import leaves
@@ -105,8 +105,9 @@ def _is_applied_by_upgrade(resource: Resource, release: Release) -> bool:
 
 def _asks_first(resource: Resource, release: Release, old: Definition | None) -> bool:
     """The render had the new CRD, as an install has. A template that tests for it takes another branch without."""
-    code = "\n".join(with_helpers(release, own_code(release, resource)))
-    return (resource.api_version if old else resource.group) in code and (".APIVersions" in code or "lookup" in code)
+    actions, wanted = actions_run(release, resource), resource.api_version if old else resource.group
+    names_it = any(wanted in text for action in actions for text in action.strings)
+    return names_it and any(action.reads("APIVersions") or action.calls("lookup") for action in actions)
 
 
 def _substance(definition: Definition) -> dict[Any, Any]:

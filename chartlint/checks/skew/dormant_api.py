@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlint.analysis.guards import Switches, switches_to_reach
+from chartlint.deployers import deployer_of
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability, BuiltinApi
 from chartlint.model.cluster import Answer, Cluster
@@ -35,7 +36,7 @@ class _Suspect:
 
 @rule("skew/dormant-api", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    if release.helm_release or not release.rendered:
+    if deployer_of(release).declaration or not release.rendered:
         return
     suspects = list(_suspects(release, cluster))
     if not suspects:

@@ -14,7 +14,7 @@ from chartlint.model.rule import Problem, rule
 
 @rule("skew/unserved-lookup", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.faults_of(BuildErrorKind.UNSERVED_LOOKUP):
+    for fault in release.errors_of(BuildErrorKind.UNSERVED_LOOKUP):
         is_certain = cluster.serves(fault.api_version) is Answer.NO
         why = ", which does not serve it" if is_certain else " unless the cluster switches it on"
         problem = Problem(

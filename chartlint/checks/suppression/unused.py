@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from chartlint.config.selectors import fault_in
+from chartlint.config.selectors import selector_error
 from chartlint.model.finding import Level
 from chartlint.model.rule import Problem, SuppressionUse, suppression_rule
 
@@ -21,7 +21,7 @@ def _explain(use: SuppressionUse) -> tuple[str, str]:
     selector = use.suppression.rule
     if not selector:
         return "it names no rule", "write it as `family/name -- why this is safe`"
-    if error := fault_in(selector, use.known_rules):
+    if error := selector_error(selector, use.known_rules):
         cause, _, hint = error.partition("; ")
         return cause, hint
     # The pre-commit hook compares with the last commit. A pull request's base is older and still needs the suppression.

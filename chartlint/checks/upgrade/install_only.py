@@ -6,8 +6,8 @@ from chartlint.analysis import resource_policy
 from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of
 from chartlint.analysis.generated_secrets import names
 from chartlint.analysis.matching import Identity, identity, manifest_of
-from chartlint.analysis.templates import asks_which_action, condition_actions
-from chartlint.deployers import behaviors_of
+from chartlint.analysis.templates import condition_actions, is_install_only
+from chartlint.deployers import deployer_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.finding import Level
@@ -54,15 +54,16 @@ def _is_guarded(resource: Resource, release: Release) -> bool:
     if resource.kind == "CustomResourceDefinition" and any(test.reads("APIVersions") for test in tests):
         return True
     is_looked_up = any(lookup.name in ("", resource.name) for lookup in release.lookups)
-    return (is_looked_up and any(test.calls("lookup") for test in tests)) or asks_which_action(release, resource)
+    return (is_looked_up and any(test.calls("lookup") for test in tests)) or is_install_only(release, resource)
 
 
 def _is_there_already(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
     """A template that finds the object in the cluster never creates it, and so never drops it."""
-    if asks_which_action(release, resource):
+    if is_install_only(release, resource):
         return Answer.NO
-    owner = release.helm_release
-    home = (owner.namespace, behaviors_of(release, cluster)[0].storage_namespace) if owner else (release.namespace,)
+    deployer = deployer_of(release)
+    owner = deployer.declaration
+    home = (deployer.storage_namespace, owner.namespace) if owner else (release.namespace,)
     if key.kind == "Namespace" and key.name in (*home, *BUILT_IN_NAMESPACES):
         return Answer.YES
     if cluster.find(key.kind, key.namespace, key.name).exists is Answer.YES:

@@ -12,7 +12,7 @@ from chartlint.analysis.generated_secrets import (
     removed_keys,
     templates_behind,
 )
-from chartlint.kube.stored import secret_data
+from chartlint.kube.equality import secret_data
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field

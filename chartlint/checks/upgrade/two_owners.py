@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
 from chartlint.analysis.matching import NAME, NOT_OURS, Identity, manifest_of, others_with, some, title
-from chartlint.analysis.templates import conditions
+from chartlint.analysis.templates import condition_actions
 from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -52,8 +52,13 @@ def _even_over_each_other(
     """A chart may look before it renders an object that several releases need."""
     names = {key.name for key in shared}
     for second, first in ((one, other), (other, one)):
-        guards = (conditions(second, resource) for resource in second.resources if resource.name in names)
-        looks = second.lookups or any(".APIVersions" in code for code in guards)
+        guards = (
+            test
+            for resource in second.resources
+            if resource.name in names
+            for test in condition_actions(second, resource)
+        )
+        looks = second.lookups or any(test.reads("APIVersions") for test in guards)
         if looks and (variant := second.variant(as_upgrade_of(first))):
             rendered = manifest_of(variant, cluster)
             shared = {key: resource for key, resource in shared.items() if key in rendered}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from chartlint.flux.retired import retired
+from chartlint.flux.urls import retired
 from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.model.unchecked import UncheckedKind
 

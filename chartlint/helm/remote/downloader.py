@@ -4,11 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package
+from chartlint.helm.remote.query import ChartQuery, Package
 from chartlint.helm.remote.shared_state import SharedState
 from chartlint.helm.remote.store import DownloadStore
-
-__all__ = ["ChartQuery", "Downloader", "NoSuchVersionError", "Package"]
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Read:
 
 
 @dataclass(frozen=True)
-class Culprit:
+class TemplateSite:
     """The actions that cause a failure, or write a field."""
 
     keys: Keys  # of the chart whose values they see
@@ -70,7 +70,7 @@ class Causes:
         self._renderer, self._request, self._render = renderer, request, render
         self._flow = Flow(request.chart)
 
-    def of_failure(self, failure: BuildError) -> Culprit:
+    def of_failure(self, failure: BuildError) -> TemplateSite:
         sites = [site for site in failure.sites if isinstance(site, ChartLine)]
         file = sites[0].file
         if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
@@ -85,10 +85,10 @@ class Causes:
             failing = [action for action in actions if trees.isdisjoint(self._flow.trees_called(action))] or actions
         return self._culprit(file, failing, self._callers(failing, actions))
 
-    def of_field(self, at: Field) -> Culprit:
+    def of_field(self, at: Field) -> TemplateSite:
         return self._culprit(at.resource.origin.file, self._tracer(at).actions_at(at))
 
-    def of_structure(self, file: str) -> Culprit:
+    def of_structure(self, file: str) -> TemplateSite:
         """All that decides which keys a template writes: its clauses, and the actions that start a line."""
         template = self._flow.template(file)
 
@@ -98,7 +98,7 @@ class Causes:
 
         return self._culprit(file, filter(shapes_keys, template.actions))
 
-    def conditions_of(self, at: Field) -> Culprit:
+    def conditions_of(self, at: Field) -> TemplateSite:
         """The clauses without which the field would not be written."""
         return self._culprit(at.resource.origin.file, self._tracer(at).clauses_around(at))
 
@@ -107,25 +107,25 @@ class Causes:
         action = clause.action
         return action.template.text[action.end : action.closer.start] if action.closer else ""
 
-    def operands(self, culprit: Culprit) -> list[Read]:
+    def operands(self, site: TemplateSite) -> list[Read]:
         """The values that it works on, nearest first."""
-        reads = self._reads(self._flow.feeding(*culprit.actions), culprit.keys)
+        reads = self._reads(self._flow.feeding(*site.actions), site.keys)
         # A helper reads fields of whatever its callers pass.
-        trees = {action.tree for action in (*culprit.actions, *culprit.callers)}
-        passed = self._reads(self._flow.feeding(*culprit.callers, without=trees), culprit.keys)
-        for fields in (fields for action in culprit.actions for fields in fields_named(action)):
+        trees = {action.tree for action in (*site.actions, *site.callers)}
+        passed = self._reads(self._flow.feeding(*site.callers, without=trees), site.keys)
+        for fields in (fields for action in site.actions for fields in fields_named(action)):
             tails = (fields[cut:] for cut in range(len(fields) + 1))
             reads += (Read((*read.path, *tail)) for tail in tails for read in passed)
         return list(dict.fromkeys(reads))
 
-    def influence(self, culprit: Culprit) -> Influence:
+    def influence(self, site: TemplateSite) -> Influence:
         """Its operands, and all that decides whether it runs."""
-        starts = [*culprit.actions, *culprit.callers]
-        without = {action.tree for action in starts} if culprit.callers else set()
+        starts = [*site.actions, *site.callers]
+        without = {action.tree for action in starts} if site.callers else set()
         actions = self._flow.feeding(*starts, conditions=True, without=without)
-        if changes := list(self._changes_to(self._reads(actions, culprit.keys), culprit.keys)):
+        if changes := list(self._changes_to(self._reads(actions, site.keys), site.keys)):
             actions = self._flow.feeding(*starts, *changes, conditions=True, without=without)
-        reads = [*self._reads(actions, culprit.keys), *self.switches(culprit.keys)]
+        reads = [*self._reads(actions, site.keys), *self.switches(site.keys)]
         return Influence(reads, actions, not any(map(self._is_opaque, actions)))
 
     def switches(self, keys: Keys) -> Iterator[Read]:
@@ -147,9 +147,9 @@ class Causes:
     def _tracer(self, pointer: Field | BrokenOutput) -> Tracer:
         return Tracer(self._renderer, self._request, self._render, [pointer], self._flow)
 
-    def _culprit(self, file: str, actions: Iterable[Action], callers: Iterable[Action] = ()) -> Culprit:
+    def _culprit(self, file: str, actions: Iterable[Action], callers: Iterable[Action] = ()) -> TemplateSite:
         steps = tuple(Step(action.template.name, action) for action in actions)
-        return Culprit(self._request.chart.owner_of(file)[0], steps, tuple(callers))
+        return TemplateSite(self._request.chart.owner_of(file)[0], steps, tuple(callers))
 
     def _callers(self, failing: list[Action], candidates: list[Action]) -> list[Action]:
         reached = list(failing)

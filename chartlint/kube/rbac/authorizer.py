@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chartlint.kube.rbac.bindings import Binding, Key
+from chartlint.kube.rbac.bindings import Binding, Key, account_of
 from chartlint.kube.rbac.builtin import is_builtin, may_have_been_added, recorded_near
 from chartlint.kube.rbac.index import ROLE_KINDS, RbacIndex, built_in
-from chartlint.kube.rbac.roles import ResolvedRole, resolve
-from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import account_of
+from chartlint.kube.rbac.rules import ResolvedRole, is_open, resolve
 from chartlint.kube.serving import is_third_party
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.pointer import Field

@@ -1,4 +1,4 @@
-"""A RoleBinding or ClusterRoleBinding, and whom it names."""
+"""Users and their groups, and the RoleBindings and ClusterRoleBindings that name them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from chartlint.kube.rbac.rules import is_open
-from chartlint.kube.rbac.users import account_of, account_user, groups_of
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import UNKNOWN
 
 _EVERYONE = ("system:authenticated", "system:serviceaccounts")
+_ACCOUNT = "system:serviceaccount:"
 
 
 class Key(NamedTuple):
@@ -94,3 +94,25 @@ def _may_be(subject: Key, user: str) -> bool:
         return bool(account) and all(written == real or is_open(written) for written, real in parts)
     is_persons_group = subject.kind == "Group" and not account and not subject.name.startswith("system:")
     return is_persons_group or any(map(is_open, subject))
+
+
+def account_user(namespace: str, name: str) -> str:
+    return f"{_ACCOUNT}{namespace}:{name}"
+
+
+def account_of(user: str) -> tuple[str, str] | None:
+    """The namespace and name, if the user is a ServiceAccount."""
+    namespace, _, name = user.removeprefix(_ACCOUNT).partition(":")
+    return (namespace, name) if user.startswith(_ACCOUNT) and namespace and name else None
+
+
+def groups_of(user: str) -> tuple[str, ...]:
+    """The groups that the API server adds. A person may be in more."""
+    account = account_of(user)
+    of_accounts = ("system:serviceaccounts", f"system:serviceaccounts:{account[0]}") if account else ()
+    return (*of_accounts, "system:authenticated")
+
+
+def title_of_user(user: str) -> str:
+    account = account_of(user)
+    return f"ServiceAccount {account[0]}/{account[1]}" if account else f"user {user}"

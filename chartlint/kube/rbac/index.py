@@ -8,8 +8,7 @@ from weakref import WeakKeyDictionary
 
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.bindings import Binding, Key, key_of
-from chartlint.kube.rbac.roles import aggregates
-from chartlint.kube.rbac.rules import GROUP, is_open
+from chartlint.kube.rbac.rules import GROUP, aggregates, is_open
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
@@ -22,7 +21,7 @@ _KINDS = (*ROLE_KINDS, *BINDING_KINDS, "ServiceAccount")
 KeyedObject = tuple[Key, Resource]
 
 
-def source_object(resources: Iterable[Resource], namespace: str = "") -> list[KeyedObject]:
+def rbac_objects_in(resources: Iterable[Resource], namespace: str = "") -> list[KeyedObject]:
     """The RBAC objects and ServiceAccounts among `resources`, each with its key."""
     return [
         (key_of(resource, namespace), resource)
@@ -32,9 +31,9 @@ def source_object(resources: Iterable[Resource], namespace: str = "") -> list[Ke
 
 
 @once_a_release
-def made_by(release: Release) -> list[KeyedObject]:
+def rbac_objects_of(release: Release) -> list[KeyedObject]:
     """Plain objects are not a Helm release, and have no namespace to fall back on."""
-    return source_object(release.resources, release.namespace if release.rendered else "")
+    return rbac_objects_in(release.resources, release.namespace if release.rendered else "")
 
 
 def _is_deleted_after_hook(resource: Resource) -> bool:
@@ -117,20 +116,20 @@ class RbacIndex:
 
 @cache
 def built_in(minor: int) -> RbacIndex:
-    return RbacIndex.of(source_object(builtin.objects(minor)))
+    return RbacIndex.of(rbac_objects_in(builtin.objects(minor)))
 
 
 @once_a_release
 def own_rbac_index(release: Release) -> RbacIndex:
-    return RbacIndex.of(made_by(release))
+    return RbacIndex.of(rbac_objects_of(release))
 
 
 @once_a_cluster
-def plain_in(cluster: Cluster) -> RbacIndex:
-    return RbacIndex.of(source_object(resource for kind in _KINDS for resource in cluster.list(kind)))
+def plain_objects_index(cluster: Cluster) -> RbacIndex:
+    return RbacIndex.of(rbac_objects_in(resource for kind in _KINDS for resource in cluster.list(kind)))
 
 
-def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:
+def other_releases_index(cluster: Cluster, release: Release) -> RbacIndex:
     """The RBAC objects that other releases leave in the cluster. This renders those releases."""
     return replace(_all_releases_index(cluster), _excluded_release=release.label)
 
@@ -139,7 +138,7 @@ def left_by_others(cluster: Cluster, release: Release) -> RbacIndex:
 def _all_releases_index(cluster: Cluster) -> RbacIndex:
     objects, creators = [], {}
     for release in cluster.releases():
-        for key, resource in made_by(release):
+        for key, resource in rbac_objects_of(release):
             if not _is_deleted_after_hook(resource):
                 objects.append((key, resource))
                 creators[resource] = release.label

@@ -1,13 +1,13 @@
-"""Runs the checks on every part of an object."""
+"""Runs the checks on every part of an object, and predicts the API server's error text."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from chartlint.kube import apis
+from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation import combinations, containers, control, formats, network, pods, storage, workloads
 from chartlint.kube.validation.field import WHOLE, Check, FieldNode, UnknowableError, ValidationError
-from chartlint.model.data import KeyPath, dig, list_at
+from chartlint.model.data import KeyPath, dig, dotted, list_at, text_at
 
 _STATEFUL_PODS_CHECKED = 34
 _ALWAYS_CHECKED = (("restartPolicy",), ("activeDeadlineSeconds",))
@@ -18,6 +18,15 @@ _TABLE = {
 }
 # Betas that are validated as their successors are.
 _SUCCESSORS = {"autoscaling/v2beta2": "autoscaling/v2", "batch/v1beta1": "batch/v1", "policy/v1beta1": "policy/v1"}
+# These reasons need the field path to be understood.
+_REASONS = {"Required value", "Invalid value", "Unsupported value", "Duplicate value", "Not found", "Forbidden"}
+# Below these fields, the server's paths differ from the manifest's.
+_RESPELLED = {
+    *("labels", "annotations", "matchLabels", "nodeSelector", "selector", "data", "binaryData", "resources"),
+    *("strategy", "updateStrategy", "volumeMounts", "topologySpreadConstraints", "downwardAPI", "accessModes"),
+    *("clusterIP", "hostAliases", "LoadBalancerSourceRanges"),
+}
+_RENAMED: dict[str | int, str] = {"stringData": "data", "loadBalancerSourceRanges": "LoadBalancerSourceRanges"}
 
 
 def rejections(decoded: Decoded) -> list[ValidationError]:
@@ -30,7 +39,7 @@ def rejections(decoded: Decoded) -> list[ValidationError]:
     return [error for error in found.values() if not (error.is_lack and _is_missing_struct(found.get(error.path[:-1])))]
 
 
-def is_put_off(decoded: Decoded, rejection: ValidationError) -> bool:
+def is_deferred(decoded: Decoded, rejection: ValidationError) -> bool:
     """Whether the server accepts the object, and rejects only the Pods or PVCs that its controller creates."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
         return rejection.of_pods
@@ -59,7 +68,7 @@ def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
 
 def _is_overwritten(decoded: Decoded, rejection: ValidationError) -> bool:
     """A StatefulSet's controller gives each Pod its own host name and subdomain."""
-    return rejection.path[3:] in (("hostname",), ("subdomain",)) and is_put_off(decoded, rejection)
+    return rejection.path[3:] in (("hostname",), ("subdomain",)) and is_deferred(decoded, rejection)
 
 
 def _is_missing_struct(rejection: ValidationError | None) -> bool:
@@ -92,3 +101,24 @@ def _run(checks: Mapping[str, tuple[Check, ...]], struct: FieldNode) -> Iterator
                 yield from check(struct if name == WHOLE else struct[name])
             except UnknowableError:
                 continue
+
+
+def server_error(decoded: Decoded, rejection: ValidationError) -> str:
+    """The text has `…` for the parts that are not predicted."""
+    if is_deferred(decoded, rejection):
+        return f"is invalid: …{rejection.outcome}"  # of a Pod or PVC, which has another name and other paths
+    name = text_at(decoded.body, "metadata", "name") or "…"
+    field = f"{_field(decoded, rejection.path)}: " if rejection.outcome in _REASONS else ""
+    return f'"{name}" is invalid: …{field}{rejection.outcome}'
+
+
+def _field(decoded: Decoded, path: KeyPath) -> str:
+    path = tuple(_RENAMED.get(step, step) for step in path)
+    for length, step in enumerate(path, 1):
+        if step in _RESPELLED:
+            return f"{step if 'metadata' in path else dotted(path[:length])}…"
+    # For a missing struct, the server names the fields within it.
+    holder = next((struct for struct, at, _ in decoded.structs if at == path[:-1]), "")
+    shape = schemas.fields(holder, decoded.minor).get(str(path[-1]))
+    is_struct = not shape or ("/" in shape.type and not shape.type.startswith("[]"))
+    return dotted(path) + ("…" if is_struct else "")

@@ -18,13 +18,14 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside
 from chartlint.workspace.base.pairing import manifest_sets_of, only_in, pair_charts, pair_clusters, pair_helm_releases
 from chartlint.workspace.base.revision import Checkout, checkout_of
-from chartlint.workspace.cluster import FileCluster
+from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.reach import files_of
 from chartlint.workspace.repository import MANIFEST_SUFFIXES, read_or_empty, root_of
-from chartlint.workspace.workspace import Settings, Task, Workspace, open_workspace
+from chartlint.workspace.task_paths import files_of
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import Workspace, open_workspace
 
 
 def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:

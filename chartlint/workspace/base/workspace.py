@@ -13,14 +13,17 @@ from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.base.history import settings_for_base
 from chartlint.workspace.base.revision import copy_of
-from chartlint.workspace.discovery import survey
+from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.options import RunOptions
-from chartlint.workspace.reach import files_of
 from chartlint.workspace.repository import is_chart
-from chartlint.workspace.workspace import Settings, Workspace, open_workspace
+from chartlint.workspace.task_paths import files_of
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import Workspace, open_workspace
 
 
-def as_it_was(inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]) -> RunOptions:
+def options_for_base(
+    inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]
+) -> RunOptions:
     """Options for a run on all of the base, since a release may have moved. Given paths stay: they affect levels."""
     copy = copy_of(now.base, inputs.ref)
     named = [copy / path for path in now.paths if os.path.realpath(copy / path) == str(copy / path)]
@@ -61,6 +64,6 @@ def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
             yield text_at(source.body, "spec", "url")
         for release in filter(is_legacy_release, cluster.list("HelmRelease")):
             yield text_at(release.body, "spec", "chart", "repository")
-    _, (scan_root,) = survey([copy], ())
+    _, (scan_root,) = find_scan_roots([copy], ())
     for chart in ChartDirectory(copy, scan_root.charts).outlines.values():
         yield from (entry.repository for entry in (*chart.dependencies, *(chart.locked or ())))

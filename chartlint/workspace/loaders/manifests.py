@@ -50,7 +50,7 @@ class ManifestFile:
             kind = UncheckedKind.FILE if error.errno else UncheckedKind.UNSUPPORTED
             return _unchecked_file(self.subject, f"it cannot be read: {error.strerror}", kind=kind)
         if self.path.name.lower() in ("chart.yaml", "chart.yml") and (self.path.parent / "templates").is_dir():
-            reason = "Helm takes a folder for a chart only by the name Chart.yaml"
+            reason = "Helm needs this file to be named Chart.yaml"
             return _unchecked_file(self.subject, reason, "rename it")
         source = Source.of(self.subject, data)
         if not self.named and not may_hold_objects(source.text):
@@ -138,7 +138,7 @@ def _invalid_yaml(kind: InputKind, source: Source, error: YamlError) -> BuildRes
     if isinstance(error, LimitError):
         return _unchecked_file(source.file, f"line {error.line}: {error.cause}")
     fault = BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),))
-    return BuildResult(kind, Release(source.file, faults=(fault,)), partial(_locate, source))
+    return BuildResult(kind, Release(source.file, errors=(fault,)), partial(_locate, source))
 
 
 def _unchecked_file(

@@ -43,8 +43,8 @@ class RenderAttempt:
         except (InvalidChartError, CannotRenderError):
             return None
 
-    def without(self, *faults: BuildError | None) -> "RenderAttempt":
-        return replace(self, render=self.render.without(*faults))
+    def without(self, *errors: BuildError | None) -> "RenderAttempt":
+        return replace(self, render=self.render.without(*errors))
 
     @cached_property
     def causes(self) -> "Causes":
@@ -72,8 +72,8 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
     def rejection(overrides: RenderOverrides) -> BuildError | None:
         # Without any values, a rejection would count as a request for values and not as an error.
         other = attempt.retry(replace(request.varied(overrides), values=request.values or ("{}",)))
-        faults = other.render.faults if other else ()
-        return next((fault for fault in faults if fault.cause is BuildErrorKind.REJECTION), None)
+        errors = other.render.errors if other else ()
+        return next((fault for fault in errors if fault.cause is BuildErrorKind.REJECTION), None)
 
     def release_of(render: Render) -> Release:
         return Release(
@@ -86,8 +86,8 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
             metadata=request.chart.metadata,
             values=render.values,
             files=request.chart.files,
-            faults=render.faults,
-            dependency_faults=request.chart.dependency_faults,
+            errors=render.errors,
+            dependency_problems=request.chart.dependency_problems,
             lookups=render.lookups,
             template=template,
             helpers=helpers,

@@ -74,7 +74,7 @@ def test_what_helm_refuses_is_reported_with_the_cause(tmp_path: Path) -> None:
     assert "values.schema.json is saved as UTF-16" in messages["c"]
     assert "values.yaml is saved as UTF-16" in messages["f"]
     assert "only the first YAML document, which is empty" in messages["d"]
-    assert "e/Chart.yml: Helm takes a folder for a chart only by the name Chart.yaml" in flux.reasons(report)
+    assert "e/Chart.yml: Helm needs this file to be named Chart.yaml" in flux.reasons(report)
 
 
 def test_what_flux_refuses_or_passes_over_is_reported_with_the_cause(tmp_path: Path) -> None:

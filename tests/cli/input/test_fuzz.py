@@ -24,7 +24,7 @@ from chartlint.kube.workloads import Container
 from chartlint.model.data import children, leaves
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import parse_range, parse_version
-from chartlint.template.actions import Template
+from chartlint.template.syntax import Template
 from tests.support import cli
 
 # For a longer search: CHARTLINT_TEST_EXAMPLES=100000 pytest tests/cli/input/test_fuzz.py

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chartlint.flux.retired import retired
+from chartlint.flux.urls import retired
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.addresses import Url, check_address, check_url
 from chartlint.helm.remote.connections import proxy_for

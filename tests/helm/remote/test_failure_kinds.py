@@ -10,7 +10,8 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, repository
-from chartlint.helm.remote.downloader import ChartQuery, Downloader
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery
 from tests.support import flux
 from tests.support.chart_servers import Reply, fetch
 from tests.support.cli import chart, check, run, write

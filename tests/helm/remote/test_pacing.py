@@ -10,9 +10,10 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, pacing, web
-from chartlint.helm.remote.downloader import ChartQuery, Downloader
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery
 from chartlint.model.unchecked import UncheckedKind
-from chartlint.system.parallel import spread
+from chartlint.system.parallel import parallel_map
 from tests.support.chart_servers import Reply
 
 REPOSITORIES = [f"/team-{number}" for number in range(30)]
@@ -139,6 +140,6 @@ def test_workers_share_the_limit_of_requests_to_a_host(host, is_throttled, limit
             running.remove(call.path)
 
     host.fault = slowly
-    found = list(spread(downloader.fetch, [ChartQuery(host.url + path, "web") for path in REPOSITORIES[:8]], 8))
+    found = list(parallel_map(downloader.fetch, [ChartQuery(host.url + path, "web") for path in REPOSITORIES[:8]], 8))
     assert len(found) == 8
     assert max(peaks) <= limit

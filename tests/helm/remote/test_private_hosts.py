@@ -7,9 +7,9 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections
-from chartlint.helm.remote.downloader import ChartQuery, Downloader
+from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import digest_of
+from chartlint.helm.remote.query import ChartQuery, digest_of
 from tests.support import flux
 from tests.support.chart_servers import Reply, files_of, run, write_docker_config
 from tests.support.cli import chart, check, commit, write

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from chartlint.helm.remote.downloader import ChartQuery
-from chartlint.helm.remote.query import digest_of
+from chartlint.helm.remote.query import ChartQuery, digest_of
 from chartlint.system.directories import cache_directory
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, run, write_docker_config
 

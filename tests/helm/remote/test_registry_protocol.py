@@ -8,9 +8,8 @@ from urllib.parse import parse_qs
 import pytest
 
 from chartlint.helm.remote import registry_session
-from chartlint.helm.remote.downloader import ChartQuery
 from chartlint.helm.remote.helm_home import Login, registry_login
-from chartlint.helm.remote.query import digest_of
+from chartlint.helm.remote.query import ChartQuery, digest_of
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, rejection, write_docker_config
 
 AUTH = {"auth": BASIC.removeprefix("Basic ")}

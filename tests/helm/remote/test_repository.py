@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError
 from chartlint.system.directories import cache_directory
-from chartlint.system.parallel import spread
+from chartlint.system.parallel import parallel_map
 from tests.support.chart_servers import (
     BASIC,
     PASSWORD,
@@ -142,7 +143,7 @@ def test_the_cache_is_private_and_mends_itself(server):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_workers_download_each_file_once(server):
     downloader = pickle.loads(pickle.dumps(Downloader(offline=False, use_cache=True)))
-    found = spread(
+    found = parallel_map(
         downloader.fetch, [ChartQuery(server.url, "web", "1.0.0"), ChartQuery(server.url, "web-extra")] * 4, 4
     )
     assert [each.version for each in found] == ["1.0.0", "v3.0.0"] * 4

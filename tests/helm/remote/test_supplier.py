@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote.downloader import ChartQuery, Downloader, NoSuchVersionError
+from chartlint.helm.remote.downloader import Downloader
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError
 from chartlint.helm.resolver import ChartDirectory, ChartResolver
 from tests.support.chart_servers import Reply, package, run, write_chart
 from tests.support.cli import check

@@ -7,7 +7,7 @@ import pytest
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote import connections, repository, web
-from chartlint.helm.remote.downloader import ChartQuery
+from chartlint.helm.remote.query import ChartQuery
 from tests.support.chart_servers import BASIC, PASSWORD, USER, Reply, fetch, files_of, rejection
 
 
@@ -44,9 +44,9 @@ def test_both_address_checks_come_before_each_connection(serve, server, monkeypa
 
 
 def test_passing_faults_are_retried(server):
-    faults = [Reply(429, headers={"Retry-After": "0"}), Reply(200, b"cut", {"Content-Length": "99"})]
+    errors = [Reply(429, headers={"Retry-After": "0"}), Reply(200, b"cut", {"Content-Length": "99"})]
     healthy = server.answer
-    server.answer = lambda call: faults.pop() if faults else healthy(call)
+    server.answer = lambda call: errors.pop() if errors else healthy(call)
     assert fetch(ChartQuery(server.url, "web", "1.0.0")).version == "1.0.0"
     assert server.paths == ["/index.yaml"] * 3 + ["/web-1.0.0.tgz"]
 

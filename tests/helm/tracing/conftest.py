@@ -11,7 +11,8 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.workspace.input import BuildResult
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from chartlint.helm.blame import GIVE_VALUES
+from chartlint.helm.classify import GIVE_VALUES
 from chartlint.helm.result import Render, RenderGap
-from chartlint.helm.tracing.causes import Culprit
+from chartlint.helm.tracing.causes import TemplateSite
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted
 from chartlint.model.finding import Level
@@ -46,8 +46,8 @@ class Defaults:
         reason = f"it asks for values ({_listed(list(self._needed_by_error.values()))})"
         gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._needed_by_error else []
         render = self.attempt.render.without(*self._fixed_by_given_values)
-        faults = (*render.faults, self._hidden_error) if self._hidden_error else render.faults
-        return replace(self.attempt, render=replace(render, faults=faults, gaps=(*render.gaps, *gaps)))
+        errors = (*render.errors, self._hidden_error) if self._hidden_error else render.errors
+        return replace(self.attempt, render=replace(render, errors=errors, gaps=(*render.gaps, *gaps)))
 
     def missing_values(self) -> list[BuildError]:
         """The failures caused by missing values that no finding reports, unless every deployment's values fix them."""
@@ -119,8 +119,8 @@ class Defaults:
 
     @cached_property
     def _needed_by_error(self) -> dict[BuildError, _NeededValues]:
-        faults = (fault for fault in self.attempt.render.faults if fault.cause in _MAY_NEED_VALUES)
-        return {fault: needed for fault in faults if (needed := self._needed_for_error(fault))}
+        errors = (fault for fault in self.attempt.render.errors if fault.cause in _MAY_NEED_VALUES)
+        return {fault: needed for fault in errors if (needed := self._needed_for_error(fault))}
 
     @cached_property
     def _hidden_error(self) -> BuildError | None:
@@ -186,14 +186,14 @@ class Defaults:
 
     def _fault_holds_in_deployments(self, fault: BuildError) -> list[tuple[str, Answer]]:
         def holds(render: Render) -> Answer:
-            if any(fault.is_same_as(other) for other in render.faults):
+            if any(fault.is_same_as(other) for other in render.errors):
                 return Answer.YES
             return Answer.NO if render.rendered else Answer.UNKNOWN
 
         return [(source, holds(attempt.render)) for source, attempt in self._deployed]
 
-    def _reads_values(self, culprit: Culprit) -> bool:
-        return bool(self.attempt.causes.operands(culprit))
+    def _reads_values(self, site: TemplateSite) -> bool:
+        return bool(self.attempt.causes.operands(site))
 
 
 def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:

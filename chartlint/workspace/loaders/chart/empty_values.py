@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from chartlint.flux.values import with_value
-from chartlint.helm.tracing.causes import Culprit, Read
+from chartlint.helm.tracing.causes import Read, TemplateSite
 from chartlint.model.data import KeyPath, as_text, dig, dotted, has, leaves, map_at
 from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -92,13 +92,13 @@ class EmptyValues:
             if failure.cause is BuildErrorKind.REJECTION and filled is furthest:
                 break
             causes, values = filled.attempt.causes, filled.attempt.render.values
-            culprit = causes.of_failure(failure)
-            reads = [read for read in causes.operands(culprit) if _can_fill(read.path, values)]
+            site = causes.of_failure(failure)
+            reads = [read for read in causes.operands(site) if _can_fill(read.path, values)]
             if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
                 # An empty list or map is a real value, and a template must write it out correctly.
                 reads = [read for read in reads if not isinstance(dig(values, *read.path), dict | list)]
             trials = (trial for read in reads for trial in self._trials(filled.dummies, read))
-            changed = (trial for trial in trials if not _fails_the_same_way(trial.attempt, failure, culprit))
+            changed = (trial for trial in trials if not _fails_the_same_way(trial.attempt, failure, site))
             if not (further := next(changed, None)):
                 break
             filled, later = further, further.attempt.render.failure
@@ -110,8 +110,8 @@ class EmptyValues:
         """The empty values that the field uses, most likely first. Then those that enable a part of its template."""
         causes, values = self.defaults.causes, self.defaults.render.values
 
-        def fillable(culprit: Culprit) -> list[Read]:
-            return [Read(read.path) for read in causes.operands(culprit) if _can_fill(read.path, values)]
+        def fillable(site: TemplateSite) -> list[Read]:
+            return [Read(read.path) for read in causes.operands(site) if _can_fill(read.path, values)]
 
         names = f"{dotted(at.path)} {key}".lower()  # the problem's key names a field that is missing
         operands = fillable(causes.of_field(at))
@@ -120,7 +120,7 @@ class EmptyValues:
         structure = causes.of_structure(at.resource.origin.file)
         # Such as the `if` around the volume that a mount names.
         guards = tuple(step for step in structure.steps if written and written in causes.text_within(step))
-        return list(dict.fromkeys([*operands, *fillable(Culprit(structure.keys, guards))[:_MAX_CLAUSES]]))
+        return list(dict.fromkeys([*operands, *fillable(TemplateSite(structure.keys, guards))[:_MAX_CLAUSES]]))
 
     def _trials(self, dummies: DummyValues, read: Read) -> Iterator[DummyRender]:
         for dummy in _dummy_values(dig(self.defaults.render.values, *read.path), read):
@@ -157,12 +157,12 @@ def _can_fill(path: KeyPath, values: dict[str, Any]) -> bool:
     return bool(path) and is_blank(dig(values, *path)) and not _is_misspelt(path, values)
 
 
-def _fails_the_same_way(attempt: RenderAttempt, failure: BuildError, culprit: Culprit) -> bool:
+def _fails_the_same_way(attempt: RenderAttempt, failure: BuildError, site: TemplateSite) -> bool:
     again = attempt.render.failure
     if not again or again.sites != failure.sites:
         return False
     steps = attempt.causes.of_failure(again).steps
-    return [step.action.start for step in steps] == [step.action.start for step in culprit.steps]
+    return [step.action.start for step in steps] == [step.action.start for step in site.steps]
 
 
 def _comes_later(failure: BuildError, other: BuildError) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
-from chartlint.kube.rbac.users import account_of
+from chartlint.kube.rbac.bindings import account_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, leaves
 from chartlint.model.release import Release, Requirement

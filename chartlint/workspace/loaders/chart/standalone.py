@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from chartlint.documents.source import Source
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, dependency_faults_of
+from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, dependency_problems_of
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.helm.resolver import ChartResolver
@@ -90,7 +90,7 @@ class StandaloneChart:
         except InvalidChartError as error:
             return self._invalid(kind, error)
         except (CannotRenderError, CheckFailedError) as error:
-            release = Release(self._label, available=FROM_CHART, dependency_faults=dependency_faults_of(error))
+            release = Release(self._label, available=FROM_CHART, dependency_problems=dependency_problems_of(error))
             return BuildResult(kind, release, _trace_locations, (error.unchecked(self.subject),))
 
     def fingerprint(self) -> str:
@@ -106,8 +106,8 @@ class StandaloneChart:
         attempt = names.render(RenderAttempt.of(self.renderer, request))
         has_values = bool(request.values or request.sets)
         defaults = cache(partial(self._defaults, attempt))
-        built = self._built(defaults().suppressed() if attempt.render.faults and not has_values else attempt)
-        if built.wants_values:
+        built = self._built(defaults().suppressed() if attempt.render.errors and not has_values else attempt)
+        if built.needs_values:
             built = replace(built, release=replace(built.release, missing_values=lambda: defaults().missing_values()))
 
         def render_as(name: str, namespace: str) -> Release | None:
@@ -152,7 +152,7 @@ class StandaloneChart:
             is_ci_file = self.variant and error.location.file.endswith(self.variant)
             gap = does_not_render(self._label if is_ci_file else self.subject)
             fault = BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))
-            release = replace(release, faults=(fault,))
+            release = replace(release, errors=(fault,))
         return BuildResult(kind, release, _trace_locations, (gap,))
 
     def _awaits_another_tool(self, location: Location) -> bool:

@@ -65,13 +65,13 @@ class Builds:
         is_open = is_unknown(title) and "postBuild" not in spec
         post_build = PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
         built = self._manifest_set(post_build)
-        faults = (*built.faults, *(fault for obj in built.objects for fault in _lacking_namespace(obj, title)))
+        errors = (*built.errors, *(fault for obj in built.objects for fault in _lacking_namespace(obj, title)))
         consequence = "which is not in the repository; fields that use them were not checked"
         gaps = [Unchecked(title, f"it takes variables from {name}, {consequence}") for name in variables.unreadable]
         objects = built.objects
         if common := map_at(spec, "commonMetadata"):
             objects = tuple(replace(obj, resource=obj.resource.with_metadata(common)) for obj in objects)
-        return replace(built, objects=objects, faults=faults, unchecked=(*built.unchecked, *gaps))
+        return replace(built, objects=objects, errors=errors, unchecked=(*built.unchecked, *gaps))
 
     def plain(
         self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
@@ -90,10 +90,10 @@ class Builds:
             return manifest_set
         gaps = tuple(unreadable.values())
         resources = {build.tree.files[path] for path in build.plan.resources}
-        if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.obstacles):
+        if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.blockers):
             return replace(manifest_set, unchecked=(*manifest_set.unchecked, *gaps), is_whole=False)
         gaps += (Unchecked(manifest_set.subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
-        return replace(manifest_set, objects=(), faults=(), unchecked=gaps, is_whole=False)
+        return replace(manifest_set, objects=(), errors=(), unchecked=gaps, is_whole=False)
 
 
 def _fixed_span(span: SourceSpan, _path: KeyPath) -> SourceSpan:
@@ -135,26 +135,26 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
     finished = list(post_build.finish(build.outputs, cache))
     objects = tuple(built_object for built_object, _ in finished if not is_unknown(built_object.resource.kind))
     # One line, such as a patch, can reach many objects.
-    all_faults = (fault for _, object_faults in reversed(finished) for fault in object_faults)
-    faults = list({(fault.cause, fault.sites, fault.value, fault.condition): fault for fault in all_faults}.values())
-    faults += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
+    all_errors = (fault for _, object_errors in reversed(finished) for fault in object_errors)
+    errors = list({(fault.cause, fault.sites, fault.value, fault.condition): fault for fault in all_errors}.values())
+    errors += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
     unchecked = []
-    for obstacle in build.obstacles:
+    for obstacle in build.blockers:
         location = location_of(obstacle, provenance)
         if obstacle.is_certain:
             message = f"{subject} does not build: {obstacle.message}"
-            faults.append(BuildError(BuildErrorKind.BUILD, message, (location,), key=obstacle.message))
+            errors.append(BuildError(BuildErrorKind.BUILD, message, (location,), key=obstacle.message))
         else:
             unchecked.append(Unchecked(str(location), obstacle.message, kind=obstacle.kind))
-    if build.obstacles and not build.outputs:
-        is_invalid = any(obstacle.is_certain for obstacle in build.obstacles)
-        kind = UncheckedKind.INVALID if is_invalid else build.obstacles[0].kind
+    if build.blockers and not build.outputs:
+        is_invalid = any(obstacle.is_certain for obstacle in build.blockers)
+        kind = UncheckedKind.INVALID if is_invalid else build.blockers[0].kind
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked", kind=kind))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
-    is_whole = not (build.obstacles and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
+    is_whole = not (build.blockers and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
     directory = join(build.tree.prefix, build.plan.directory) if build.tree.prefix else ""
     return ManifestSet(
-        subject, objects, tuple(faults), tuple(unchecked), files, is_whole, InputKind.KUSTOMIZATION, directory=directory
+        subject, objects, tuple(errors), tuple(unchecked), files, is_whole, InputKind.KUSTOMIZATION, directory=directory
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from chartlint.flux.references import BOOTSTRAP_NAME, reference_at, title_of
 from chartlint.kustomize.tree import directory_of, join, lies_in
-from chartlint.workspace.loaders.flux.entries import (
+from chartlint.workspace.loaders.flux.entry_points import (
     AS_FLUX,
     EntryPoint,
     RootCandidate,

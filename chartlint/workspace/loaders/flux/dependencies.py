@@ -68,7 +68,7 @@ class FluxDependencies:
             present = {chart.name for _, chart in built.tree()} | self._renamed
             resolution.subcharts = list(self._without_omitted(built, (), (), present).subcharts)
         if not self._tree.is_whole:
-            resolution.faults = [replace(fault, condition=_IF_SAME_FILES) for fault in resolution.faults]
+            resolution.errors = [replace(fault, condition=_IF_SAME_FILES) for fault in resolution.errors]
         return resolution.result()
 
     def _requests(self) -> list[Dependency]:
@@ -149,7 +149,7 @@ class FluxDependencies:
 
     def _check_lock(self) -> None:
         """A lock that is out of sync does not stop Flux, which deploys what it pins."""
-        if self._resolution.faults:
+        if self._resolution.errors:
             return
         requests = self._requests()
         for declared in self._chart.dependencies:
@@ -161,7 +161,7 @@ class FluxDependencies:
                 )
                 location = self._chart.location_of(declared, "version")
                 fault = DependencyProblem(message, location, "", _UPDATE, effect=Effect.OTHER_VERSION)
-                self._resolution.faults.append(fault)
+                self._resolution.errors.append(fault)
 
     def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
         """Flux installs a chart that lacks a dependency. The helm command needs an empty one in its place."""
@@ -197,7 +197,7 @@ class FluxDependencies:
             helpers=frozenset(helper_texts(omitted)) if omitted else None,
             has_objects=_has_objects(omitted) if omitted else None,
         )
-        self._resolution.faults.append(fault)
+        self._resolution.errors.append(fault)
 
     def _look_up(self, dependency: Dependency, owner: Chart) -> Chart | None:
         """Finds an omitted dependency, to report what the release lacks without it."""

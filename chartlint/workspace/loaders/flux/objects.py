@@ -106,7 +106,7 @@ class ManifestSet:
 
     subject: str
     objects: tuple[SourceObject, ...] = ()
-    faults: tuple[BuildError, ...] = ()
+    errors: tuple[BuildError, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     files: frozenset[str] = frozenset()  # all files that were read to build it
     is_whole: bool = True  # False if it applies objects that are not among these
@@ -140,8 +140,8 @@ class ManifestSet:
     def build(self) -> BuildResult:
         if self.crash:
             raise self.crash
-        release = Release(self.subject, resources=self.resources, faults=self.faults)
-        kind = self.kind if self.objects or self.faults else InputKind.NOTHING
+        release = Release(self.subject, resources=self.resources, errors=self.errors)
+        kind = self.kind if self.objects or self.errors else InputKind.NOTHING
         secrets = frozenset(secret for obj in self.objects for secret in obj.secrets)
         return BuildResult(kind, release, self._locate, self.unchecked, secrets=secrets)
 

@@ -8,17 +8,22 @@ from typing import Any
 from chartlint.documents.fragment import Fragment
 from chartlint.flux import versions
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference
-from chartlint.kustomize import memory
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import selects
-from chartlint.kustomize.tree import join
+from chartlint.kustomize.tree import join, tree_of_objects
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.entries import UNFINISHED, EntryPoint, directories_above, is_sample, prefix_for
+from chartlint.workspace.loaders.flux.entry_points import (
+    UNFINISHED,
+    EntryPoint,
+    directories_above,
+    is_sample,
+    prefix_for,
+)
 from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet
 from chartlint.workspace.loaders.flux.sources import RootSource, in_source
 
@@ -71,7 +76,7 @@ class FluxInstance:
         patches = [
             patch for patch in list_at(self.spec, "kustomize", "patches") if dig(patch, "target", "kind") in kinds
         ]
-        build = builds.build(memory.tree_of(bodies), ".", Edits.of({"patches": patches})) if patches else None
+        build = builds.build(tree_of_objects(bodies), ".", Edits.of({"patches": patches})) if patches else None
         built = {output.body.get("kind"): output.body for output in build.outputs} if build else {}
         return [built.get(body["kind"], body) for body in bodies]
 

@@ -9,8 +9,7 @@ from typing import Any
 from chartlint.documents.fragment import SourceSpan
 from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
-from chartlint.kustomize.builder import BuildOutput
-from chartlint.kustomize.printed import read_printed
+from chartlint.kustomize.builder import BuildOutput, parse_built_objects
 from chartlint.kustomize.provenance import Provenance
 from chartlint.model.data import KeyPath, leaves, with_texts
 from chartlint.model.location import Location
@@ -33,8 +32,8 @@ class PostBuild:
     def finish(self, outputs: Sequence[BuildOutput], cache: Cache) -> Iterator[tuple[BuiltObject, list[BuildError]]]:
         filled = [(output, *self._filled(output)) for output in outputs]
         texts = [text for output, text, _ in filled if text is not None and text != output.text]
-        read = dict(zip(texts, read_printed(texts, cache), strict=True))
-        for output, text, faults in filled:
+        read = dict(zip(texts, parse_built_objects(texts, cache), strict=True))
+        for output, text, errors in filled:
             if text == output.text:
                 body = output.body
             elif text is not None and not read[text].fault:
@@ -43,10 +42,10 @@ class PostBuild:
                 body = without_variables(output.body)
                 if text is not None and UNKNOWN not in text:
                     cause = f"{_title(output)} is not valid YAML once its variables are filled in ({read[text].fault})"
-                    faults = [self._failure(output, "${", cause)]
+                    errors = [self._failure(output, "${", cause)]
             secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
             origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
-            yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), faults
+            yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), errors
 
     def _filled(self, output: BuildOutput) -> tuple[str | None, list[BuildError]]:
         """Its text after substitution. None if that is unknown, or fails."""

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from chartlint.deployers.features import flux_has
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.errors import CannotRenderError
-from chartlint.kustomize import memory
 from chartlint.kustomize.builder import Builder, BuildOutput
 from chartlint.kustomize.edits import Edits
-from chartlint.kustomize.provenance import Provenance
-from chartlint.kustomize.secrecy import concealing
+from chartlint.kustomize.provenance import Provenance, with_secrets_masked
+from chartlint.kustomize.tree import index_of, tree_of_objects
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -20,8 +20,6 @@ from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.loaders.flux.builds import location_of, stale_patches
 from chartlint.workspace.loaders.flux.objects import SourceObject, span_below
-
-_UNMATCHED = "which the build does not have"
 
 
 @dataclass(frozen=True)
@@ -37,26 +35,27 @@ class PostRender:
     builder: Builder
     flux: Version | None
     _steps: dict[Resource, _PostRenderStep] = field(default_factory=dict)  # the step that produced each object
+    _unmatched: set[BuildError] = field(default_factory=set)  # the errors of patches that found no object
 
     def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
         release = HelmRelease(self.helm_release.resource)
         roles = {ResourceClass.ORDINARY, ResourceClass.HOOK} if self._takes_hooks(release) else {ResourceClass.ORDINARY}
-        resources, faults = [resource for resource in rendered if resource.role in roles], []
+        resources, errors = [resource for resource in rendered if resource.role in roles], []
         for index, renderer in enumerate(list_at(release.spec, "postRenderers")):
             if resources and (edits := Edits.of(map_at(renderer, "kustomize"))).fields:
                 resources, more = self._kustomized(resources, edits, ("spec", "postRenderers", index, "kustomize"))
-                faults += more
+                errors += more
         if not release.is_legacy:
             resources = list(self._labelled(resources, release))
         results = {self.rendered_as(resource): resource for resource in resources}
         kept = (results.get(resource) if resource.role in roles else resource for resource in rendered)
-        return tuple(filter(None, kept)), faults
+        return tuple(filter(None, kept)), errors
 
     def faults_of_its_own(self) -> list[BuildError]:
         """The post-renderer errors that do not depend on the chart's output, such as a patch that does not parse."""
         probe = Resource({"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin(""))
         try:
-            return [fault for fault in self.run((probe,))[1] if _UNMATCHED not in fault.message]
+            return [fault for fault in self.run((probe,))[1] if fault not in self._unmatched]
         except CannotRenderError:
             return []
 
@@ -73,42 +72,43 @@ class PostRender:
         if step.output and step.provenance:
             settings = step.provenance.patched(step.output.body, step.before.body, "", path)
             span = next((setting.span for setting in settings), None) or step.provenance.edit(())
-            return (concealing(span, is_value=True) if resource.kind == "Secret" else span).location
+            return (with_secrets_masked(span, is_value=True) if resource.kind == "Secret" else span).location
         common = ("spec", "commonMetadata", *path[1:])
         is_common = len(path) > 2 and has(self.helm_release.resource.body, common)
         return self.helm_release.span(common).location if is_common else None
 
     def _takes_hooks(self, release: HelmRelease) -> bool:
         """Flux 2.8.0 to 2.8.5 had Helm 4's default; 2.9 made it a setting."""
-        numbers = self.flux.numbers if self.flux else None
         if release.is_legacy or text_at(release.spec, "postRenderStrategy") == "nohooks":
             return False
-        return numbers is None or (2, 8, 0) <= numbers <= (2, 8, 5) or numbers >= (2, 9, 0)
+        return not self.flux or flux_has("post-renders-hooks", self.flux)
 
     def _kustomized(
         self, resources: list[Resource], edits: Edits, path: KeyPath
     ) -> tuple[list[Resource], list[BuildError]]:
         bodies = [resource.body for resource in resources]
-        build = self.builder.build(memory.tree_of(bodies), ".", edits)
+        build = self.builder.build(tree_of_objects(bodies), ".", edits)
         provenance = Provenance(build, partial(span_below, self.helm_release, path))
-        faults = list(stale_patches(provenance, lambda _scope: bodies))
-        for obstacle in build.obstacles:
+        errors = list(stale_patches(provenance, lambda _scope: bodies))
+        for obstacle in build.blockers:
             if not obstacle.is_certain or isinstance(obstacle.at, Location):
                 raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=obstacle.kind)
             if is_unknown(obstacle.message):
                 raise CannotRenderError("its post-renderer needs an unknown value", kind=UncheckedKind.UNKNOWN)
             location = provenance.edit(()).location if obstacle.at.file else location_of(obstacle, provenance)
-            faults.append(BuildError(BuildErrorKind.BUILD, f"its post-renderer fails: {obstacle.message}", (location,)))
-        if build.obstacles and not build.outputs:
-            return resources, faults
+            errors.append(BuildError(BuildErrorKind.BUILD, f"its post-renderer fails: {obstacle.message}", (location,)))
+            if obstacle.is_unmatched:
+                self._unmatched.add(errors[-1])
+        if build.blockers and not build.outputs:
+            return resources, errors
         if not all(output.file in build.plan.resources for output in build.outputs):
             raise CannotRenderError("its post-renderer turns an object into another that cannot be traced")
         results = []
         for output in build.outputs:
-            before = resources[memory.index_of(output.file)]
+            before = resources[index_of(output.file)]
             results.append(replace(before, body=output.body))
             self._steps[results[-1]] = _PostRenderStep(before, output, provenance)
-        return results, faults
+        return results, errors
 
     def _labelled(self, resources: list[Resource], release: HelmRelease) -> Iterator[Resource]:
         own = {"name": release.resource.name, "namespace": release.resource.namespace}

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_faults_of
+from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_problems_of
 from chartlint.helm.reads.unread import unread_values
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.kube.crds import CustomApi
@@ -96,7 +96,7 @@ class FluxRelease:
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
         except (CannotRenderError, CheckFailedError) as error:
             built = self._unrendered(error.unchecked(self.subject))
-            built = replace(built, release=replace(built.release, dependency_faults=dependency_faults_of(error)))
+            built = replace(built, release=replace(built.release, dependency_problems=dependency_problems_of(error)))
         secrets = self.values.secrets.union(*(source_object.secrets for source_object in self.inputs))
         return replace(built, secrets=secrets)
 
@@ -118,14 +118,14 @@ class FluxRelease:
         texts = (json.dumps(self.values.data, ensure_ascii=False),)
         return RenderRequest(packaged.chart, name, self._namespace, texts, layers=layers)
 
-    def _unrendered(self, unchecked: Unchecked, *faults: BuildError) -> BuildResult:
+    def _unrendered(self, unchecked: Unchecked, *errors: BuildError) -> BuildResult:
         release = Release(
             self.subject,
             self.spec.release_name,
             self._namespace,
             helm_release=self.source_object.resource,
             available=FROM_CHART,
-            faults=faults,
+            errors=errors,
         )
         return BuildResult(InputKind.RELEASE, release, self._locate_own, (unchecked,))
 
@@ -144,7 +144,7 @@ class FluxRelease:
             return self._try_to_finish(built_from(other, self.subject, self.subject).release, post_render, packaged)
 
         unchecked = plain.unchecked
-        if unknowns.description and not (render.rendered or render.faults or render.gaps):
+        if unknowns.description and not (render.rendered or render.errors or render.gaps):
             unchecked = (Unchecked(self.subject, f"it does not render without {unknowns.description}"),)
         elif unknowns.description:
             reason = "some of its values are not in the repository; fields that use them were not checked"
@@ -153,7 +153,7 @@ class FluxRelease:
             InputKind.RELEASE,
             release,
             partial(self._locate, plain, post_render, packaged),
-            (*unchecked, *plain.wants_values),
+            (*unchecked, *plain.needs_values),
             inputs=plain.inputs if self.chart.local_path else frozenset(),
             confirm=partial(unknowns.confirm, attempt, release_of),
         )
@@ -168,14 +168,14 @@ class FluxRelease:
 
     def _finished(self, release: Release, post_render: PostRender, packaged: PackagedChart) -> Release:
 
-        resources, faults = post_render.run(release.resources)
-        if faults and self.values.hidden:  # unknown values may enable the object that a patch targets
-            faults = [fault for fault in faults if fault in post_render.faults_of_its_own()]
+        resources, errors = post_render.run(release.resources)
+        if errors and self.values.hidden:  # unknown values may enable the object that a patch targets
+            errors = [fault for fault in errors if fault in post_render.faults_of_its_own()]
         return replace(
             release,
             resources=resources,
             helm_release=self.source_object.resource,
-            faults=(*release.faults, *(replace(fault, message=f"{self.subject}: {fault.message}") for fault in faults)),
+            errors=(*release.errors, *(replace(fault, message=f"{self.subject}: {fault.message}") for fault in errors)),
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
             hidden_values=" and ".join(self.values.hidden),

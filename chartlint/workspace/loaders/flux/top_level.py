@@ -15,7 +15,7 @@ from chartlint.model.release import BuildErrorKind
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.entries import closure
+from chartlint.workspace.loaders.flux.entry_points import files_read_by
 from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet, try_build
 from chartlint.workspace.loaders.flux.post_build import decrypted, without_variables
 from chartlint.workspace.loaders.manifests import ManifestFile
@@ -27,7 +27,7 @@ def top_level_files(files: Files, accepts: Callable[[str], bool], reached: Colle
     A kustomization that is not accepted, such as a test's overlay, does not hide what it includes.
     """
     reads = {
-        file: closure(files.tree, directory_of(file), None) if _is_kustomization_file(file, files) else {file}
+        file: files_read_by(files.tree, directory_of(file), None) if _is_kustomization_file(file, files) else {file}
         for file in files.manifests
         if file not in reached
     }
@@ -82,7 +82,7 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
         return ManifestSet(subject, unchecked=(failure.unchecked(subject),), files=frozenset([file]))
     gaps = [
         Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
-        for fault in manifest_set.faults
+        for fault in manifest_set.errors
         if fault.cause is BuildErrorKind.BUILD
     ]
     # No finding says why it does not build.
@@ -90,8 +90,8 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
         replace(gap, kind=UncheckedKind.UNSUPPORTED) if gap.kind is UncheckedKind.INVALID else gap
         for gap in manifest_set.unchecked
     ]
-    faults = tuple(fault for fault in manifest_set.faults if fault.cause is not BuildErrorKind.BUILD)
-    return replace(manifest_set, faults=faults, unchecked=tuple(gaps))
+    errors = tuple(fault for fault in manifest_set.errors if fault.cause is not BuildErrorKind.BUILD)
+    return replace(manifest_set, errors=errors, unchecked=tuple(gaps))
 
 
 def _loose(file: str, files: Files) -> ManifestSet:
@@ -101,4 +101,4 @@ def _loose(file: str, files: Files) -> ManifestSet:
     for written in built.release.resources:
         body, origin = decrypted(without_variables(written.body)), replace(written.origin, file=file)
         objects.append(LooseObject(replace(written, body=body, origin=origin), file, fragments[origin.document]))
-    return ManifestSet(files.shown(file), tuple(objects), built.release.faults, built.unchecked, frozenset([file]))
+    return ManifestSet(files.shown(file), tuple(objects), built.release.errors, built.unchecked, frozenset([file]))

@@ -16,7 +16,7 @@ from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.rule import Problem, Rule, Trait, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
-from chartlint.template.actions import scan
+from chartlint.template.syntax import parse
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.flux.values import ReleaseValues
 from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
@@ -27,7 +27,7 @@ _MOST_LITERALS = 4
 _MOST_SKIPPED = 6
 _ABOUT_ONE_FIELD = Trait.WRONG_TYPE | Trait.REMOVED_API  # no other field of the object can fix these
 _AFFECTS_OTHER_TEMPLATES = ("define", "block", "set", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite")
-_WHATEVER_IS_ADDED = re.compile(r"is not a known key|must be of type")
+_NOT_FIXED_BY_MORE_KEYS = ("additionalProperties", "type")  # keywords of a values schema
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class UnknownValues:
         """Renders without the failures that may depend on an unknown value, and finds the failures that they hide."""
         if not self.description:
             return first
-        suppressed = [fault for fault in first.render.faults if self._may_fix_schema_fault(fault, first)]
-        if suppressed and not first.render.rendered and len(suppressed) == len(first.render.faults):
+        suppressed = [fault for fault in first.render.errors if self._may_fix_schema_fault(fault, first)]
+        if suppressed and not first.render.rendered and len(suppressed) == len(first.render.errors):
             # The schema hid what the templates do.
             return self.render(RenderAttempt.of(first.renderer, first.request.without_schemas()))
         is_whole, attempt = True, first.without(*suppressed)
@@ -64,7 +64,7 @@ class UnknownValues:
                 break
             if (answer := self._decides(failure, attempt)) is not Answer.YES:
                 failure = replace(failure, condition=self.condition if answer is Answer.UNKNOWN else "")
-                return replace(attempt, render=replace(fallback.render, faults=(*fallback.render.faults, failure)))
+                return replace(attempt, render=replace(fallback.render, errors=(*fallback.render.errors, failure)))
             skipping = self._without_check(failure, attempt)
             is_whole = is_whole and bool(skipping)
             if not (skipping := skipping or _without_template(failure, attempt.request)):
@@ -100,7 +100,7 @@ class UnknownValues:
             at = problem.at
             if isinstance(at, ChartLine | BrokenOutput) and render.failure:
                 return with_condition(problem, render.failure.condition)
-            if any(fault.sites[0] == at for fault in release.faults_of(BuildErrorKind.BUILD)):
+            if any(fault.sites[0] == at for fault in release.errors_of(BuildErrorKind.BUILD)):
                 if not all(other.same_as(rule, problem) for other in others("")):
                     return None
                 has_unknown_name = any(unknowns_in([obj.name, obj.namespace]) for obj in release.resources)
@@ -116,13 +116,12 @@ class UnknownValues:
     ) -> Problem | None:
         at = problem.at
         assert isinstance(at, Field)
-        # A problem with an absent field points at the map that lacks it, whatever else that map holds.
-        is_absence = f"{dotted(at.path)}." in problem.message
         is_certain = not self.values.hidden or self._is_beyond_hidden_values(rule, at, attempt)
         for other in others:
             counterpart, holds = other.counterpart(at.resource), bool(other.same_as(rule, problem))
             differs = counterpart and dig(counterpart.body, *at.path) != dig(at.resource.body, *at.path)
-            if differs and not (is_absence and holds):
+            # A missing field stays missing, whatever else its map holds.
+            if differs and not (at.lacks_field and holds):
                 return None
             is_certain = is_certain and holds
         return with_condition(problem, "" if is_certain else self.condition)
@@ -136,12 +135,12 @@ class UnknownValues:
         if dig(rendered.body, *at.path) != dig(at.resource.body, *at.path):
             return False  # a post-renderer sets it
         at = Field(rendered, at.path)
-        culprits = [causes.conditions_of(at)]
+        sites = [causes.conditions_of(at)]
         if not any(self._is_settled(Read(path)) for path in causes.copied_values(at)):
-            culprits.append(causes.of_field(at))
+            sites.append(causes.of_field(at))
         if not rule.traits & _ABOUT_ONE_FIELD:
-            culprits.append(causes.of_structure(at.resource.origin.file))
-        return all(self._influences(causes.influence(culprit), render) is Answer.NO for culprit in culprits)
+            sites.append(causes.of_structure(at.resource.origin.file))
+        return all(self._influences(causes.influence(site), render) is Answer.NO for site in sites)
 
     def _decides(self, failure: BuildError, attempt: RenderAttempt) -> Answer:
         """Whether an unknown value decides the failure. No only if none is read and no dummy value removes it."""
@@ -181,7 +180,7 @@ class UnknownValues:
         if any(switch.path in self.paths for switch in attempt.causes.switches(keys)):
             return True
         is_inline = has(self.values.origins[-1].data, fault.value)
-        stays_wrong = self._is_settled(Read(fault.value)) or (is_inline and _WHATEVER_IS_ADDED.search(fault.message))
+        stays_wrong = self._is_settled(Read(fault.value)) or (is_inline and fault.keyword in _NOT_FIXED_BY_MORE_KEYS)
         return bool(self.values.hidden) and not stays_wrong
 
     def _dummies(self, influence: Influence, render: Render) -> Iterator[object]:
@@ -200,10 +199,10 @@ class UnknownValues:
 
     def _without_check(self, failure: BuildError, attempt: RenderAttempt) -> RenderRequest | None:
         """Removes the chart's own `fail` check, assuming that the real value passes it, so that the rest renders."""
-        request, culprit = attempt.request, attempt.causes.of_failure(failure)
-        if self.values.hidden or failure.cause is not BuildErrorKind.REJECTION or len(culprit.steps) != 1:
+        request, site = attempt.request, attempt.causes.of_failure(failure)
+        if self.values.hidden or failure.cause is not BuildErrorKind.REJECTION or len(site.steps) != 1:
             return None
-        file, action = culprit.steps[0].file, culprit.steps[0].action
+        file, action = site.steps[0].file, site.steps[0].action
         if "fail" not in (action.keyword, action.code.rpartition("|")[2].strip()):
             return None
         _, owner, name = request.chart.owner_of(file)
@@ -220,6 +219,6 @@ def _without_template(failure: BuildError, request: RenderRequest) -> RenderRequ
         if isinstance(site, ChartLine) and not site.file.rpartition("/")[2].startswith("_"):
             _, owner, name = request.chart.owner_of(site.file)
             text = owner.source(name).text if name in owner.files else ""
-            if not any(action.calls(*_AFFECTS_OTHER_TEMPLATES) for action in scan(text).actions):
+            if not any(action.calls(*_AFFECTS_OTHER_TEMPLATES) for action in parse(text).actions):
                 return replace(request, chart=request.chart.with_files({site.file: b""}))
     return None

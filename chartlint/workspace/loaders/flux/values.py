@@ -9,9 +9,9 @@ from typing import Any
 from chartlint.documents.fragment import SourceSpan
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
-from chartlint.flux.contents import DataEntry, entries_of, may_gain_entries
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.values import merged, target_path, target_value, with_value
+from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries
 from chartlint.helm.values import Layer
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, map_at, text_at
 from chartlint.model.location import Location

@@ -184,7 +184,7 @@ class Walker:
                 message = f"{title} cannot be built: its path {shown} {cause}"
                 location = kustomization.span(("spec", "path")).location
                 fault = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
-                return ManifestSet(title, faults=(fault,), is_whole=False, kind=InputKind.KUSTOMIZATION)
+                return ManifestSet(title, errors=(fault,), is_whole=False, kind=InputKind.KUSTOMIZATION)
             reason = f"its path {shown} {cause} here"
         return ManifestSet(title, unchecked=(Unchecked(title, reason, kind=kind),), is_whole=False)
 

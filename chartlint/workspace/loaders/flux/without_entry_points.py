@@ -14,10 +14,10 @@ from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import map_at
 from chartlint.workspace.loaders.flux.artifact import Artifacts
-from chartlint.workspace.loaders.flux.entries import (
+from chartlint.workspace.loaders.flux.entry_points import (
     UNFINISHED,
-    closure,
     directories_above,
+    files_read_by,
     prefix_for,
     starting_at,
     written_kustomizations,
@@ -129,7 +129,7 @@ def _expected_in_builds(reads: set[str], sources: ManifestSet, artifacts: Artifa
         prefix = prefix_for(artifacts.files.tree, path, directories_above(written.file))
         source = reference_at(written.resource, "spec", "sourceRef")
         if written.file in reads and path != "." and prefix and (prefix != "." or known.sources("").tree(source, path)):
-            built = closure(artifacts.of(prefix), path, Edits.of(map_at(written.resource.body, "spec")))
+            built = files_read_by(artifacts.of(prefix), path, Edits.of(map_at(written.resource.body, "spec")))
             if written.file not in built:
                 expected |= built
     return expected

@@ -7,7 +7,8 @@ import pytest
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.workspace.loaders.flux.objects import try_build
-from chartlint.workspace.workspace import Settings, open_workspace
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 from tests.support import cli
 from tests.support.flux import OLD_BUDGET, cluster_set, config_map, kustomization, made, release
 

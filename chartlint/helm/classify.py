@@ -17,7 +17,9 @@ GIVE_VALUES = "pass --values or --set, or add a ci/NAME-values.yaml to the chart
 _MAX_NAMED = 3
 
 
-def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None) -> Render:
+def classify_failure(
+    render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None
+) -> Render:
     """`render` with its schema violations and `failure` added, each as an error or as an unchecked part."""
     given = bool(request.values or request.sets)
     errors, missing, gaps = _against_schemas(render, request.chart, enabled, given)
@@ -35,7 +37,7 @@ def blame(render: Render, request: RenderRequest, enabled: Sequence[Keys], failu
                 missing.append(failure)
         else:
             errors.append(failure)
-    return replace(render, faults=(*render.faults, *errors), gaps=tuple(gaps), missing_values=tuple(missing))
+    return replace(render, errors=(*render.errors, *errors), gaps=tuple(gaps), missing_values=tuple(missing))
 
 
 def _without_secrets(failure: BuildError, render: Render, request: RenderRequest) -> str:
@@ -61,7 +63,13 @@ def _against_schemas(
             gaps.append(RenderGap(f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
         for violation in validation.violations:
             message = f"{violation.message}, says {file}"
-            error = BuildError(BuildErrorKind.SCHEMA, message, value=violation.path, condition=violation.condition)
+            error = BuildError(
+                BuildErrorKind.SCHEMA,
+                message,
+                value=violation.path,
+                condition=violation.condition,
+                keyword=violation.keyword,
+            )
             (missing if violation.is_blank and not given else errors).append(error)
     return errors, missing, gaps
 

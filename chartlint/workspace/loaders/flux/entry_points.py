@@ -81,7 +81,7 @@ def candidates(kustomizations: Iterable[tuple[str, SourceObject]], artifacts: Ar
         if (path == "." or prefix != ".") and not candidate.is_bootstrapped:
             continue
         if (prefix, path) not in files_read:
-            files_read[prefix, path] = closure(artifacts.of(prefix), path)
+            files_read[prefix, path] = files_read_by(artifacts.of(prefix), path)
         is_self_applying = resource.origin.file in files_read[prefix, path]
         if not is_self_applying or is_sample(candidate.directory, file, artifacts.files):
             continue
@@ -139,7 +139,7 @@ def prefix_for(tree: FileTree, path: str, prefixes: Iterable[str]) -> str | None
     return next((prefix for prefix in prefixes if tree.is_directory(join(prefix, path))), None)
 
 
-def closure(tree: FileTree, directory: str, edits: Edits | None = AS_FLUX) -> set[str]:
+def files_read_by(tree: FileTree, directory: str, edits: Edits | None = AS_FLUX) -> set[str]:
     """The repository's files that a build of the directory reads."""
     return {tree.files[path] for path in plan(tree, directory, edits).files if path in tree.files}
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
 
 
-def homes_of(task: Task) -> tuple[str, ...]:
+def config_paths_of(task: Task) -> tuple[str, ...]:
     """The task's chart or file and, for Flux, its cluster's directories. A directory's path ends in `/`."""
     return (*_cluster_directories(task), *_own_paths(task))
 
