@@ -32,9 +32,16 @@ def webhook(plane, tmp_path_factory):
         yield webhook
 
 
+class QuickSite(Site):
+    """Helm does not parse the cluster's OpenAPI schema, which takes a third of its time and is not needed here."""
+
+    def deploy(self, example, *more):
+        return super().deploy(example, "--disable-openapi-validation", *more)
+
+
 @pytest.fixture
 def site(webhook, helm, tmp_path):
-    return Site(webhook.plane, helm, tmp_path)
+    return QuickSite(webhook.plane, helm, tmp_path)
 
 
 def chart(*objects, values=""):

@@ -86,10 +86,12 @@ def test_the_failing_example_gives_the_same_rule(webhook, rule, tmp_path):
         assert f"[{rule}]" in webhook.log[seen:], output
 
 
-@pytest.mark.parametrize("rule", SENT_DIRECTLY)
-def test_so_does_one_that_an_api_server_keeps_from_the_webhook(rule, tmp_path):
-    [text] = example_of(rule).files.values()
+def test_so_do_those_that_an_api_server_would_not_pass_on(tmp_path):
     with Server(tmp_path) as server:
-        server.review(review_of(read_one(text).value))
+        for rule in SENT_DIRECTLY:
+            [text] = example_of(rule).files.values()
+            seen = len(server.log)
 
-        assert f"[{rule}]" in server.log
+            server.review(review_of(read_one(text).value))
+
+            assert f"[{rule}]" in server.log[seen:]

@@ -30,14 +30,6 @@ def server(tmp_path_factory):
         yield server
 
 
-def test_the_default_mode_never_denies(tmp_path):
-    with Server(tmp_path) as server:
-        response = server.review(review_of(INVALID))
-
-    assert response["allowed"]
-    assert response["warnings"][0].startswith("chartlint: error[release/dependency-cycle]")
-
-
 @pytest.mark.parametrize("version", ["v2", "v2beta1"])
 def test_each_version_of_a_helm_release_is_reviewed(server, version):
     assert not server.review(review_of(INVALID | {"apiVersion": f"helm.toolkit.fluxcd.io/{version}"}))["allowed"]
@@ -70,7 +62,7 @@ def test_an_oversized_body_is_rejected_before_it_is_sent(server):
     assert server.metric('chartlint_bad_requests_total{code="413"}') == 1
 
 
-@pytest.mark.parametrize("packed", [gzip.compress(b" " * 2**28, 1), b"\x1f\x8b\x08cut", b"[]"], ids=len)
+@pytest.mark.parametrize("packed", [gzip.compress(b" " * 2**26, 1), b"\x1f\x8b\x08cut", b"[]"], ids=len)
 def test_a_record_that_cannot_be_read_is_allowed_with_a_warning(server, packed):
     counter = 'chartlint_fail_open_total{cause="record"}'
     before = server.metric(counter)
@@ -100,12 +92,14 @@ def test_it_is_not_ready_before_its_caches_are(control_plane, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_it_logs_in_json_and_ends_cleanly(tmp_path, number):
+def test_by_default_it_only_warns_and_it_logs_in_json_and_ends_cleanly(tmp_path, number):
     with Server(tmp_path) as server:
-        server.review(review_of(INVALID))
+        response = server.review(review_of(INVALID))
         server.process.send_signal(number)
 
         assert server.process.wait(60) == 0
+    assert response["allowed"]
+    assert response["warnings"][0].startswith("chartlint: error[release/dependency-cycle]")
     entries = [json.loads(line) for line in server.log.splitlines()]
     assert [entry["verdict"] for entry in entries if "verdict" in entry] == ["warned"]
 

@@ -243,10 +243,13 @@ def test_a_forbidden_namespace_is_unchecked(site, tmp_path):
 
 
 def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_reported(site):
+    records = []
     for number in range(201):
         labels = {"owner": "helm", "name": "broken", "version": str(number + 1), "status": "superseded"}
-        record = {"metadata": {"name": f"a{number}", "labels": labels}, "type": "helm.sh/release.v1"}
-        site.plane.request("POST", f"/api/v1/namespaces/{site.namespace}/secrets", record)
+        metadata = {"name": f"a{number}", "namespace": site.namespace, "labels": labels}
+        records.append({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "helm.sh/release.v1"})
+    created = site.plane.kubectl("create", "--validate=false", "--filename=-", stdin="".join(map(json.dumps, records)))
+    assert created.returncode == 0, created.stderr
     history(site, [OLD_SCHEMA])
 
     report = audit(site, "--kube-version=1.32")
@@ -255,13 +258,14 @@ def test_a_release_on_a_later_page_is_found_and_an_unreadable_one_is_reported(si
     assert any("its record cannot be read" in entry.reason for entry in report.unchecked)
 
 
-def test_every_format(site):
+def test_every_format(site, tmp_path):
     history(site, [OLD_SCHEMA])
 
-    for name in FORMATS:
-        result = run(site, "--kube-version=1.32", "--format", name)
+    result = run(site, "--kube-version=1.32", *(f"--also={name}={tmp_path / name}" for name in FORMATS))
 
-        assert result.code == 1 and re.search(r"skew\\?/removed\\?-api", result.stdout), name
+    assert result.code == 1
+    for name in FORMATS:
+        assert re.search(r"skew\\?/removed\\?-api", (tmp_path / name).read_text()), name
 
 
 def test_a_namespace_that_is_not_there_is_a_clear_error(site):

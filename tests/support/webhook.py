@@ -11,7 +11,9 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from chartlint.documents.reader import read_one
@@ -39,6 +41,13 @@ def key_pair(directory: Path) -> dict[str, str]:
     return {name: text for name, text in read_one(rendered).value.items() if name != "kind"}
 
 
+@cache
+def _shared_key_pair() -> dict[str, str]:
+    """Generating RSA keys is slow, so all servers start with one pair."""
+    with TemporaryDirectory() as directory:
+        return key_pair(Path(directory))
+
+
 def pair_without_key_identifiers(directory: Path) -> dict[str, str]:
     """For loopback, as older EKS and GKE clusters have it."""
     extensions = f"subjectAltName=IP:{HOST}\nauthorityKeyIdentifier=none\nsubjectKeyIdentifier=none\n"
@@ -64,7 +73,7 @@ class Server:
     def __init__(self, directory: Path, *arguments: str | Path, command: Sequence[str | Path] = cli.COMMAND) -> None:
         self.directory, self.arguments, self._command = directory, list(arguments), command
         self.path = "/validate"
-        self.ca = self.write_pair(key_pair(directory))
+        self.ca = self.write_pair(_shared_key_pair())
         with socket.socket() as free:
             free.bind((HOST, 0))
             self.port = free.getsockname()[1]
