@@ -12,9 +12,9 @@ _MISSING_HELPER = re.compile(r'no template "([^"]+)"|template "([^"]+)" not defi
 
 
 def build_problems(
-    release: Release, cause: BuildErrorKind, level: Level, outcome: str = "", help: str = ""
+    release: Release, kind: BuildErrorKind, level: Level, outcome: str = "", help: str = ""
 ) -> Iterator[Problem]:
-    for fault in release.errors_of(cause):
+    for fault in release.errors_of(kind):
         problem = Problem(
             level, fault.message, fault.sites[0], outcome=outcome, help=help, key=fault.key, fix=fault.fix
         )

@@ -115,9 +115,11 @@ def _changes_cluster(old: Deployer, new: Deployer) -> bool:
 def unknown_upgrade(release: Release, old: Release) -> Unchecked:
     """For a release whose previous revision did not render. It has the kind of what stopped that."""
     reason = "it does not render in the base revision, so the upgrade from there is unknown"
-    if not old.obstacle:
+    if not old.not_rendered_because:
         return Unchecked(release.label, reason, "check that revision to see why", kind=UncheckedKind.INVALID)
-    return replace(old.obstacle, subject=release.label, reason=f"{reason}: {old.obstacle.reason}")
+    return replace(
+        old.not_rendered_because, subject=release.label, reason=f"{reason}: {old.not_rendered_because.reason}"
+    )
 
 
 def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:

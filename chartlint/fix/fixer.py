@@ -113,9 +113,9 @@ def find_fixes(inputs: RunOptions, report: Report, check: Check) -> FixResult:
 
 def _unfixable(report: Report) -> list[tuple[Finding, str]]:
     return [
-        (finding, finding.resolved_fix.obstacle)
+        (finding, finding.resolved_fix.blocker)
         for finding in report.findings
-        if finding.resolved_fix and finding.resolved_fix.obstacle
+        if finding.resolved_fix and finding.resolved_fix.blocker
     ]
 
 

@@ -54,7 +54,7 @@ def with_replacements(report: Report, inputs: RunOptions) -> Report:
             planner = max(holders, key=lambda planner: len(planner.files.root.parts))
             return replace(finding, replacements=planner.replacements(finding))
         except UnfixableError as error:
-            return replace(finding, resolved_fix=replace(finding.resolved_fix, obstacle=str(error)))
+            return replace(finding, resolved_fix=replace(finding.resolved_fix, blocker=str(error)))
 
     return replace(report, findings=tuple(map(planned, report.findings)))
 

@@ -29,7 +29,7 @@ def classify_failure(
         gaps.append(RenderGap(f"its schema asks for values: {named}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES))
     # Helm validates the schemas first. If they reject the values, the templates never run.
     stopped = missing or any(not error.condition for error in errors)
-    if failure and (not stopped or failure.cause is BuildErrorKind.TEMPLATE_SYNTAX):
+    if failure and (not stopped or failure.kind is BuildErrorKind.TEMPLATE_SYNTAX):
         failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
         if gap := _missing_input(failure, render, request.chart, given):
             gaps.append(gap)
@@ -75,16 +75,16 @@ def _against_schemas(
 
 
 def _missing_input(failure: BuildError, render: Render, chart: Chart, given: bool) -> RenderGap | None:
-    if failure.cause not in (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION):
+    if failure.kind not in (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION):
         return None
     site = failure.sites[0]
     where = f"{site.file}:{site.line}: {failure.message}" if isinstance(site, ChartLine) else failure.message
-    if failure.cause is BuildErrorKind.REJECTION and not given:
+    if failure.kind is BuildErrorKind.REJECTION and not given:
         return RenderGap(f"it asks for values: {where}", GIVE_VALUES, UncheckedKind.NEEDS_VALUES)
     if render.lookups and depends_on_lookup(failure, chart):
         remedy = "make sure that the cluster has what it looks up, or give values that do without"
         return RenderGap(f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)
-    if failure.cause is BuildErrorKind.TEMPLATE_EXECUTION and (
+    if failure.kind is BuildErrorKind.TEMPLATE_EXECUTION and (
         lacking := _unpackaged_subchart_lacking_dependencies(chart)
     ):
         remedy = f"run `helm dependency build {lacking}`"

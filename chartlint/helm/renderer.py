@@ -110,8 +110,8 @@ class Renderer:
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)
             run = stage.run(self.helm, request, discovery, self.seconds)
             failure = diagnose(run.error, request.chart, discovery.last_rejected) if run.error else None
-            is_rejected = failure and failure.cause is BuildErrorKind.REJECTION
-            if failure and failure.cause is BuildErrorKind.UNSERVED_LOOKUP:
+            is_rejected = failure and failure.kind is BuildErrorKind.REJECTION
+            if failure and failure.kind is BuildErrorKind.UNSERVED_LOOKUP:
                 failed_lookups.append(failure)
                 assumptions = replace(assumptions, tolerated=assumptions.tolerated | {failure.api_version})
             elif is_rejected and (more := _not_yet_served(request.chart, assumptions)):

@@ -44,7 +44,7 @@ class Render:
     def failure(self) -> BuildError | None:
         """The error that stopped the templates, if other values or names may avoid it."""
         errors = () if self.rendered else (*self.errors, *self.missing_values)
-        return next((fault for fault in errors if fault.cause in _TEMPLATE_RUN_ERRORS), None)
+        return next((fault for fault in errors if fault.kind in _TEMPLATE_RUN_ERRORS), None)
 
     def without(self, *errors: BuildError | None) -> "Render":
         return replace(self, errors=tuple(fault for fault in self.errors if fault not in errors))

@@ -80,7 +80,7 @@ class ResolvedFix:
     kind: str = ""
     name: str = ""
     reaches_further: bool = False
-    obstacle: str = ""  # why the fix cannot be applied to the files
+    blocker: str = ""  # why the fix cannot be applied to the files
 
 
 @dataclass(frozen=True, order=True)

@@ -61,7 +61,7 @@ class BuildErrorKind(StrEnum):
 class BuildError:
     """One reason why Helm or Flux stops before it applies anything."""
 
-    cause: BuildErrorKind
+    kind: BuildErrorKind
     message: str
     sites: tuple[ChartLine | Location, ...] = ()  # the line to edit, then those that lead to it or from it
     value: KeyPath = ()  # the value that breaks the schema, or the variable that is undefined
@@ -73,7 +73,7 @@ class BuildError:
 
     def is_same_as(self, other: "BuildError") -> bool:
         """In another render of the chart, where the message may quote other values."""
-        return (self.cause, self.sites, self.value) == (other.cause, other.sites, other.value)
+        return (self.kind, self.sites, self.value) == (other.kind, other.sites, other.value)
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Release:
     # Where it fails for lack of values and no finding says so: those failures, less any that the repository fixes.
     missing_values: Callable[[], Sequence[BuildError]] | None = None
     dependency_problems: tuple[DependencyProblem, ...] = ()
-    obstacle: Unchecked | None = None  # of a previous revision: why it could not be rendered here
+    not_rendered_because: Unchecked | None = None  # of a previous revision: why it could not be rendered here
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
@@ -156,5 +156,5 @@ class Release:
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace
 
-    def errors_of(self, cause: BuildErrorKind) -> list[BuildError]:
-        return [fault for fault in self.errors if fault.cause is cause]
+    def errors_of(self, kind: BuildErrorKind) -> list[BuildError]:
+        return [fault for fault in self.errors if fault.kind is kind]

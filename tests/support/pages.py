@@ -8,7 +8,7 @@ in these sections; prose between their blocks, and any other section, is free.
 `## Failing example`
     Files, on top of those, and one `console` block: `$ chartlint check …`, then lines of what that prints. They must
     come in the real order and hold the title line of every finding of the page's rule; any other may be left out.
-`## Mended`
+`## Fixed example`
     Files, on top of the failing example's. The same command, or that of a `console` block here, must then give no
     finding of the page's rule and no error of another.
 
@@ -72,13 +72,15 @@ def rules_on_files() -> list[str]:
 def page(rule: str) -> Page:
     files, consoles = _sections((CATALOGUE / f"{rule}.md").read_text(encoding="utf-8"))
     assert "Failing example" in consoles, f"{rule} has no `## Failing example` with a console block"
-    assert files.get("Mended") or "Mended" in consoles, f"{rule} has no `## Mended` that changes anything"
+    assert files.get("Fixed example") or "Fixed example" in consoles, (
+        f"{rule} has no `## Fixed example` that changes anything"
+    )
     old = files.get("Before", {})
     before = Example(_tree(old)) if old else None
     broken = old | files["Failing example"]
     failing = Example(_tree(broken), *_command(consoles["Failing example"]), before)
-    arguments, shown = _command(consoles["Mended"]) if "Mended" in consoles else (failing.arguments, ())
-    return Page(rule, failing, Example(_tree(broken | files["Mended"]), arguments, shown, before))
+    arguments, shown = _command(consoles["Fixed example"]) if "Fixed example" in consoles else (failing.arguments, ())
+    return Page(rule, failing, Example(_tree(broken | files["Fixed example"]), arguments, shown, before))
 
 
 def _sections(markdown: str) -> tuple[dict[str, dict[str, str | None]], dict[str, str]]:

@@ -22,15 +22,15 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
             _pointer(fault),
             related=tuple((site, "part of the same call") for site in fault.sites[1:]),
             help="give the value a default in values.yaml, or make the template read the name that the default has",
-            key=dotted(fault.value) if fault.cause is BuildErrorKind.SCHEMA else fault.message,
+            key=dotted(fault.value) if fault.kind is BuildErrorKind.SCHEMA else fault.message,
         )
         yield with_condition(problem, fault.condition)
 
 
 def _pointer(fault: BuildError) -> Pointer:
-    if fault.cause is BuildErrorKind.SCHEMA:
+    if fault.kind is BuildErrorKind.SCHEMA:
         return Value(fault.value)
     site = fault.sites[0]
-    if fault.cause is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
+    if fault.kind is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
         return BrokenOutput(site.file)
     return site

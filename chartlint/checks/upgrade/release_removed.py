@@ -40,7 +40,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         yield allowing_for_hidden_values(problem, old)
     elif not old.rendered:
         reason = "it is removed and its chart did not render, so what that deletes is unknown"
-        yield Unchecked(release.label, reason, kind=old.obstacle.kind if old.obstacle else UncheckedKind.INVALID)
+        yield Unchecked(
+            release.label,
+            reason,
+            kind=old.not_rendered_because.kind if old.not_rendered_because else UncheckedKind.INVALID,
+        )
     elif lost:
         yield Problem(
             Level.WARNING,

@@ -73,10 +73,10 @@ class Causes:
     def of_failure(self, failure: BuildError) -> TemplateSite:
         sites = [site for site in failure.sites if isinstance(site, ChartLine)]
         file = sites[0].file
-        if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
+        if failure.kind is BuildErrorKind.TEMPLATE_OUTPUT:
             return self._culprit(file, self._tracer(BrokenOutput(file)).actions_at(BrokenOutput(file)))
         actions = list(filter(None, map(self._flow.action_at, sites)))
-        if failure.cause is BuildErrorKind.REJECTION:
+        if failure.kind is BuildErrorKind.REJECTION:
             # Helm names only the outermost call, and not the `required` or `fail` within it.
             actions = self._flow.feeding(*actions)
             failing = _rejecting(actions, failure.message) or actions[:1]

@@ -157,7 +157,9 @@ class BaseRevision:
         if task and self.hidden:
             inputs += files_of(task)
         if gap := next((gap for name, gap in self.hidden.items() if _overlaps(name, inputs)), None):
-            return BuildResult(InputKind.RELEASE, Release(release.label, obstacle=gap), lambda _pointers: [])
+            return BuildResult(
+                InputKind.RELEASE, Release(release.label, not_rendered_because=gap), lambda _pointers: []
+            )
         if not task:
             return None
         cluster, old, _ = task
@@ -170,8 +172,8 @@ class BaseRevision:
 
     def _with_revision(self, built: BuildResult) -> BuildResult:
         """Returns `built` with locations that name the base revision. Cached, so that each build is traced once."""
-        obstacle = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
-        release = built.release if built.release.rendered else replace(built.release, obstacle=obstacle)
+        blocker = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
+        release = built.release if built.release.rendered else replace(built.release, not_rendered_because=blocker)
         marked = replace(built, release=release, locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
 

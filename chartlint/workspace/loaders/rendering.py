@@ -73,7 +73,7 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
         # Without any values, a rejection would count as a request for values and not as an error.
         other = attempt.retry(replace(request.varied(overrides), values=request.values or ("{}",)))
         errors = other.render.errors if other else ()
-        return next((fault for fault in errors if fault.cause is BuildErrorKind.REJECTION), None)
+        return next((fault for fault in errors if fault.kind is BuildErrorKind.REJECTION), None)
 
     def release_of(render: Render) -> Release:
         return Release(

@@ -119,7 +119,7 @@ class Defaults:
 
     @cached_property
     def _needed_by_error(self) -> dict[BuildError, _NeededValues]:
-        errors = (fault for fault in self.attempt.render.errors if fault.cause in _MAY_NEED_VALUES)
+        errors = (fault for fault in self.attempt.render.errors if fault.kind in _MAY_NEED_VALUES)
         return {fault: needed for fault in errors if (needed := self._needed_for_error(fault))}
 
     @cached_property
@@ -129,17 +129,17 @@ class Defaults:
             return None
         filled = self._empty_values.causing_failure()
         failure = filled.attempt.render.failure
-        if not filled.dummies or not failure or failure.cause is not BuildErrorKind.TEMPLATE_EXECUTION:
+        if not filled.dummies or not failure or failure.kind is not BuildErrorKind.TEMPLATE_EXECUTION:
             return None
         influence = filled.attempt.causes.influence(filled.attempt.causes.of_failure(failure))
         return failure if influence.is_complete and not influence.reads else None
 
     def _needed_for_error(self, fault: BuildError) -> _NeededValues | None:
         answers = partial(self._fault_holds_in_deployments, fault)
-        if fault.cause is BuildErrorKind.SCHEMA:
+        if fault.kind is BuildErrorKind.SCHEMA:
             blanks = [fault.value] if is_placeholder(dig(self.attempt.render.values, *fault.value)) else []
             return self._needed_values(blanks, answers, lambda: True)
-        if self._parent and fault.cause is BuildErrorKind.TEMPLATE_EXECUTION:
+        if self._parent and fault.kind is BuildErrorKind.TEMPLATE_EXECUTION:
             return _NeededValues((), self._parent, is_met=True)  # it may call the parent's helpers too
         blanks = list(self._empty_values.causing_failure().dummies)
         return self._needed_values(blanks, answers, lambda: self._reads_values(self.attempt.causes.of_failure(fault)))
@@ -232,8 +232,8 @@ def _merged(asking: list[tuple[Found, _NeededValues]]) -> Found:
 
 
 def _pointer_to(fault: BuildError) -> Pointer:
-    if fault.cause is BuildErrorKind.SCHEMA:
+    if fault.kind is BuildErrorKind.SCHEMA:
         return Value(fault.value)
     site = fault.sites[0]
-    is_output = fault.cause is BuildErrorKind.TEMPLATE_OUTPUT
+    is_output = fault.kind is BuildErrorKind.TEMPLATE_OUTPUT
     return BrokenOutput(site.file) if is_output and isinstance(site, ChartLine) else site

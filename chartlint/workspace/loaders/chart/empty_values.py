@@ -89,12 +89,12 @@ class EmptyValues:
         """A dummy value may enable code that fails earlier. That is not progress until its values are filled in too."""
         filled = furthest = start
         while failure := filled.attempt.render.failure:
-            if failure.cause is BuildErrorKind.REJECTION and filled is furthest:
+            if failure.kind is BuildErrorKind.REJECTION and filled is furthest:
                 break
             causes, values = filled.attempt.causes, filled.attempt.render.values
             site = causes.of_failure(failure)
             reads = [read for read in causes.operands(site) if _can_fill(read.path, values)]
-            if failure.cause is BuildErrorKind.TEMPLATE_OUTPUT:
+            if failure.kind is BuildErrorKind.TEMPLATE_OUTPUT:
                 # An empty list or map is a real value, and a template must write it out correctly.
                 reads = [read for read in reads if not isinstance(dig(values, *read.path), dict | list)]
             trials = (trial for read in reads for trial in self._trials(filled.dummies, read))
@@ -167,8 +167,8 @@ def _fails_the_same_way(attempt: RenderAttempt, failure: BuildError, site: Templ
 
 def _comes_later(failure: BuildError, other: BuildError) -> bool:
     """Helm runs the templates from the deepest to the shallowest, in reverse order of name, and then parses them."""
-    if BuildErrorKind.TEMPLATE_OUTPUT in (failure.cause, other.cause):
-        return failure.cause is BuildErrorKind.TEMPLATE_OUTPUT
+    if BuildErrorKind.TEMPLATE_OUTPUT in (failure.kind, other.kind):
+        return failure.kind is BuildErrorKind.TEMPLATE_OUTPUT
     site, other_site = _outermost_site(failure), _outermost_site(other)
     if site.file != other_site.file:
         return (site.file.count("/"), site.file) < (other_site.file.count("/"), other_site.file)

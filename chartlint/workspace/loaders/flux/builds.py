@@ -90,7 +90,7 @@ class Builds:
             return manifest_set
         gaps = tuple(unreadable.values())
         resources = {build.tree.files[path] for path in build.plan.resources}
-        if set(unreadable) <= resources and not any(obstacle.is_certain for obstacle in build.blockers):
+        if set(unreadable) <= resources and not any(blocker.is_certain for blocker in build.blockers):
             return replace(manifest_set, unchecked=(*manifest_set.unchecked, *gaps), is_whole=False)
         gaps += (Unchecked(manifest_set.subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
         return replace(manifest_set, objects=(), errors=(), unchecked=gaps, is_whole=False)
@@ -100,8 +100,8 @@ def _fixed_span(span: SourceSpan, _path: KeyPath) -> SourceSpan:
     return span
 
 
-def location_of(obstacle: BuildBlocker, provenance: Provenance) -> Location:
-    return obstacle.at if isinstance(obstacle.at, Location) else provenance.of_entry(obstacle.at).location
+def location_of(blocker: BuildBlocker, provenance: Provenance) -> Location:
+    return blocker.at if isinstance(blocker.at, Location) else provenance.of_entry(blocker.at).location
 
 
 def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], list[Any]]) -> Iterator[BuildError]:
@@ -136,18 +136,18 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
     objects = tuple(built_object for built_object, _ in finished if not is_unknown(built_object.resource.kind))
     # One line, such as a patch, can reach many objects.
     all_errors = (fault for _, object_errors in reversed(finished) for fault in object_errors)
-    errors = list({(fault.cause, fault.sites, fault.value, fault.condition): fault for fault in all_errors}.values())
+    errors = list({(fault.kind, fault.sites, fault.value, fault.condition): fault for fault in all_errors}.values())
     errors += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
     unchecked = []
-    for obstacle in build.blockers:
-        location = location_of(obstacle, provenance)
-        if obstacle.is_certain:
-            message = f"{subject} does not build: {obstacle.message}"
-            errors.append(BuildError(BuildErrorKind.BUILD, message, (location,), key=obstacle.message))
+    for blocker in build.blockers:
+        location = location_of(blocker, provenance)
+        if blocker.is_certain:
+            message = f"{subject} does not build: {blocker.message}"
+            errors.append(BuildError(BuildErrorKind.BUILD, message, (location,), key=blocker.message))
         else:
-            unchecked.append(Unchecked(str(location), obstacle.message, kind=obstacle.kind))
+            unchecked.append(Unchecked(str(location), blocker.message, kind=blocker.kind))
     if build.blockers and not build.outputs:
-        is_invalid = any(obstacle.is_certain for obstacle in build.blockers)
+        is_invalid = any(blocker.is_certain for blocker in build.blockers)
         kind = UncheckedKind.INVALID if is_invalid else build.blockers[0].kind
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked", kind=kind))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)

@@ -90,14 +90,14 @@ class PostRender:
         build = self.builder.build(tree_of_objects(bodies), ".", edits)
         provenance = Provenance(build, partial(span_below, self.helm_release, path))
         errors = list(stale_patches(provenance, lambda _scope: bodies))
-        for obstacle in build.blockers:
-            if not obstacle.is_certain or isinstance(obstacle.at, Location):
-                raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=obstacle.kind)
-            if is_unknown(obstacle.message):
+        for blocker in build.blockers:
+            if not blocker.is_certain or isinstance(blocker.at, Location):
+                raise CannotRenderError("its post-renderer cannot be run on what the chart renders", kind=blocker.kind)
+            if is_unknown(blocker.message):
                 raise CannotRenderError("its post-renderer needs an unknown value", kind=UncheckedKind.UNKNOWN)
-            location = provenance.edit(()).location if obstacle.at.file else location_of(obstacle, provenance)
-            errors.append(BuildError(BuildErrorKind.BUILD, f"its post-renderer fails: {obstacle.message}", (location,)))
-            if obstacle.is_unmatched:
+            location = provenance.edit(()).location if blocker.at.file else location_of(blocker, provenance)
+            errors.append(BuildError(BuildErrorKind.BUILD, f"its post-renderer fails: {blocker.message}", (location,)))
+            if blocker.is_unmatched:
                 self._unmatched.add(errors[-1])
         if build.blockers and not build.outputs:
             return resources, errors

@@ -85,7 +85,7 @@ class FluxRelease:
             built = self._rendered()
         except ReleaseBuildError as error:
             fault = replace(error.fault, message=f"{self.subject} gets no chart: {error.fault.message}")
-            if fault.cause is BuildErrorKind.BUILD and not self.chart.local_path:
+            if fault.kind is BuildErrorKind.BUILD and not self.chart.local_path:
                 fault = replace(fault, sites=(self._chosen_at,))
             reason = "it gets no chart, so none of its objects was checked"
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)

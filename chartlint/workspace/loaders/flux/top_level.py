@@ -83,14 +83,14 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
     gaps = [
         Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
         for fault in manifest_set.errors
-        if fault.cause is BuildErrorKind.BUILD
+        if fault.kind is BuildErrorKind.BUILD
     ]
     # No finding says why it does not build.
     gaps += [
         replace(gap, kind=UncheckedKind.UNSUPPORTED) if gap.kind is UncheckedKind.INVALID else gap
         for gap in manifest_set.unchecked
     ]
-    errors = tuple(fault for fault in manifest_set.errors if fault.cause is not BuildErrorKind.BUILD)
+    errors = tuple(fault for fault in manifest_set.errors if fault.kind is not BuildErrorKind.BUILD)
     return replace(manifest_set, errors=errors, unchecked=tuple(gaps))
 
 

@@ -174,7 +174,7 @@ class UnknownValues:
 
     def _may_fix_schema_fault(self, fault: BuildError, attempt: RenderAttempt) -> bool:
         """The validator already skips unknown values. This decides about values that the files do not show at all."""
-        if fault.cause is not BuildErrorKind.SCHEMA:
+        if fault.kind is not BuildErrorKind.SCHEMA:
             return False
         keys = max((keys for keys, _ in attempt.request.chart.tree() if fault.value[: len(keys)] == keys), key=len)
         if any(switch.path in self.paths for switch in attempt.causes.switches(keys)):
@@ -200,7 +200,7 @@ class UnknownValues:
     def _without_check(self, failure: BuildError, attempt: RenderAttempt) -> RenderRequest | None:
         """Removes the chart's own `fail` check, assuming that the real value passes it, so that the rest renders."""
         request, site = attempt.request, attempt.causes.of_failure(failure)
-        if self.values.hidden or failure.cause is not BuildErrorKind.REJECTION or len(site.steps) != 1:
+        if self.values.hidden or failure.kind is not BuildErrorKind.REJECTION or len(site.steps) != 1:
             return None
         file, action = site.steps[0].file, site.steps[0].action
         if "fail" not in (action.keyword, action.code.rpartition("|")[2].strip()):
