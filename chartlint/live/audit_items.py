@@ -77,19 +77,20 @@ class AuditItems:
                 yield from map(live_resource, found)
 
     def _flux_object(self, resource: Resource) -> AuditItem:
-        release, session = Release(title_of(resource), resources=(resource,), available=_LIVE), Session(self._inventory)
+        label, session = title_of(resource), Session(self._inventory)
+        release = Release(label, resources=(resource,), available=_LIVE)
         if resource.kind != "HelmRelease":
-            return AuditItem(release.label, release, session, _reads_only_api_version)
+            return AuditItem(label, release, session, _reads_only_api_version)
         spec = HelmRelease(resource)
         release = replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
         key = (spec.storage_namespace, spec.release_name)
         if key in self._histories and not spec.kube_config:
             self._owners[key] = resource  # the rules about whole releases run on its stored revision
-            return AuditItem(release.label, release, session, _audits_objects)
+            return AuditItem(label, release, session, lambda rule: _audits(rule) and isinstance(rule, ObjectRule))
         reason = "it goes to another cluster" if spec.kube_config else "no stored revision of it was found"
         kind = UncheckedKind.EXTERNAL if spec.kube_config else UncheckedKind.NOT_DEPLOYED
-        self._lister.unchecked.append(Unchecked(release.label, f"its objects are unknown: {reason}", kind=kind))
-        return AuditItem(release.label, release, session, _audits, is_release=True)
+        self._lister.unchecked.append(Unchecked(label, f"its objects are unknown: {reason}", kind=kind))
+        return AuditItem(label, release, session, _audits, is_release=True)
 
     def _stored_release(self, key: Key) -> AuditItem:
         label, session = "/".join(key), Session(self._inventory)
@@ -158,10 +159,6 @@ class AuditItems:
 
 def _audits(rule: Rule) -> bool:
     return Mode.CLUSTER in rule.modes
-
-
-def _audits_objects(rule: Rule) -> bool:
-    return _audits(rule) and isinstance(rule, ObjectRule)
 
 
 def _finds_orphans(rule: Rule) -> bool:

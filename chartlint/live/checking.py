@@ -1,6 +1,6 @@
 """Runs the engine on a live release."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -84,14 +84,11 @@ class _LiveInput:
         return BuildResult(
             InputKind.RELEASE,
             self.release,
-            self._locate,
+            lambda pointers: [Trace(self._location(pointer)) for pointer in pointers],
             secrets=self.session.secrets,
             is_live=True,
             check_deadline=self.session.check_deadline,
         )
-
-    def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        return [Trace(self._location(pointer)) for pointer in pointers]
 
     def _location(self, pointer: Pointer) -> Location:
         """A cluster has no source lines, so the location is the object, or the template that rendered it."""
