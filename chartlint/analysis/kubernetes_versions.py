@@ -1,4 +1,4 @@
-"""Failures that depend on the version of Kubernetes, and the way from an unserved API to a served one."""
+"""Failures that depend on the Kubernetes version, and how to move from an unserved API to a served one."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -20,7 +20,7 @@ from chartlint.model.target import Target
 _OLDER_MINORS_IN_USE = 6
 _WORKLOAD = "it requires spec.selector"
 _WEBHOOKS = "each webhook requires sideEffects and admissionReviewVersions"
-# Where a new apiVersion alone is refused.
+# Kinds that are rejected if only the apiVersion changes.
 _ALSO_CHANGES = {
     "CustomResourceDefinition": "it requires spec.versions, each with a schema",
     "DaemonSet": _WORKLOAD,
@@ -33,7 +33,7 @@ _ALSO_CHANGES = {
     "ValidatingWebhookConfiguration": _WEBHOOKS,
 }
 # Their stable versions require more fields, or have other defaults.
-_NEVER = {
+_NO_AUTOMATIC_FIX = {
     "CertificateSigningRequest",
     "CustomResourceDefinition",
     "Event",
@@ -41,8 +41,8 @@ _NEVER = {
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
 }
-# What has to be spelt out, since the versions differ on its absence.
-_NEEDS = {
+# Fields that must be set, because the versions have different defaults for them.
+_EXPLICIT_FIELDS = {
     "DaemonSet": ("selector", "updateStrategy"),
     "Deployment": ("selector",),
     "ReplicaSet": ("selector",),
@@ -66,7 +66,7 @@ def problem_of(resource: Resource, cluster: Cluster, level: Level, message: str,
         Field(resource, ("kind",) if misspelt else ("apiVersion",)),
         label,
         outcome=no_matches(resource),
-        help=f"did you mean {misspelt}?" if misspelt else _way_forward(resource, cluster.target.minor),
+        help=f"did you mean {misspelt}?" if misspelt else _migration_help(resource, cluster.target.minor),
         key=f"{resource.api_version} {resource.kind}",
         fix=bump(resource, cluster.target.minor),
     )
@@ -78,17 +78,14 @@ def _kind_meant(resource: Resource) -> str:
     return kinds[near[0]] if near else ""
 
 
-def _way_forward(resource: Resource, minor: int) -> str:
-    old = apis.find(resource.api_version, resource.kind)
-    is_going = bool(old and old.removed and old.introduced <= minor)
-    # Not to a version that goes as soon as this one does.
-    new = apis.replacement(
-        resource.api_version, resource.kind, max(minor, old.removed or 0) if old and is_going else minor
-    )
+def _migration_help(resource: Resource, minor: int) -> str:
+    removed = _removal_minor(resource, minor)
+    # The new version must still be served when the old one is removed.
+    new = apis.replacement(resource.api_version, resource.kind, max(minor, removed))
     if new and new.availability(minor) is not Availability.SERVED:
         return f"move to {new.api_version} once the cluster runs 1.{new.introduced}"
     if new:
-        also = _ALSO_CHANGES.get(resource.kind) if is_going else None
+        also = _ALSO_CHANGES.get(resource.kind) if removed else None
         return f"use {new.api_version}" + (f"; {also}" if also else "")
     if resource.kind == "PodSecurityPolicy":
         return "remove it, and label the namespace for Pod Security Admission instead"
@@ -96,26 +93,27 @@ def _way_forward(resource: Resource, minor: int) -> str:
 
 
 def bump(resource: Resource, minor: int) -> Fix | None:
-    """Only away from an API that goes, to one that the target serves and that outlasts it."""
-    old = apis.find(resource.api_version, resource.kind)
-    if not (old and old.removed and old.introduced <= minor):
+    """Moves from a deprecated API to one that the target serves and that is not removed with it."""
+    removed, path = _removal_minor(resource, minor), ("apiVersion",)
+    new = apis.replacement(resource.api_version, resource.kind, max(minor, removed))
+    if not (removed and new and new.availability(minor) is Availability.SERVED):
         return None
-    if not (new := apis.replacement(old.api_version, old.kind, max(minor, old.removed))):
+    if not is_valid_as(resource.body, new.api_version, minor) or not _keeps_meaning(resource):
         return None
-    api_version = new.api_version
-    if new.availability(minor) is not Availability.SERVED:
-        return None
-    if not is_valid_as(resource.body, api_version, minor) or not _means_the_same(resource):
-        return None
-    return Fix(
-        f"move {resource} to {api_version}", Field(resource, ("apiVersion",)), (Set(("apiVersion",), api_version),)
-    )
+    return Fix(f"move {resource} to {new.api_version}", Field(resource, path), (Set(path, new.api_version),))
 
 
-def _means_the_same(resource: Resource) -> bool:
+def _removal_minor(resource: Resource, minor: int) -> int:
+    """The minor that removes the object's API. 0 if none does, or if the API is newer than `minor`."""
+    api = apis.find(resource.api_version, resource.kind)
+    return api.removed if api and api.removed and api.introduced <= minor else 0
+
+
+def _keeps_meaning(resource: Resource) -> bool:
     if resource.kind == "PodDisruptionBudget":
-        # An empty selector takes no Pod in policy/v1beta1, and every Pod in policy/v1.
+        # An empty selector matches no Pod in policy/v1beta1, and every Pod in policy/v1.
         return any(map_at(resource.body, "spec", "selector").values())
     if resource.api_version == "autoscaling/v2beta1":
-        return False  # its metrics have another shape, and a template may hold some that are switched off
-    return resource.kind not in _NEVER and all(dig(resource.body, "spec", key) for key in _NEEDS.get(resource.kind, ()))
+        return False  # its metrics have another format, and a template may have some that are switched off
+    is_explicit = all(dig(resource.body, "spec", key) for key in _EXPLICIT_FIELDS.get(resource.kind, ()))
+    return is_explicit and resource.kind not in _NO_AUTOMATIC_FIX

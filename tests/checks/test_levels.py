@@ -60,7 +60,7 @@ def test_a_rollback_under_flux(flux: str, spec: str, level: str, words: str, tmp
 
 
 @pytest.mark.parametrize("rule", ["upgrade/hook-exists", "upgrade/nameless-entry", "keep/dropped-object"])
-def test_a_fault_of_helm_3_is_a_warning_if_the_helm_is_unknown(rule: str, tmp_path: Path) -> None:
+def test_a_bug_of_helm_3_is_a_warning_if_the_helm_is_unknown(rule: str, tmp_path: Path) -> None:
     example = pages.page(rule).failing
     at = example.arguments.index("--helm-version")
     unknown = pages.Example(example.files, example.arguments[:at] + example.arguments[at + 2 :], before=example.before)
@@ -191,9 +191,9 @@ def test_an_assumed_target_gives_no_error_that_older_clusters_lack(
     assert cli.check(tmp_path, "--kube-version", "1.36").only(rule).level == "error"
 
 
-def test_plain_manifests_without_flux_hear_nothing_of_it(tmp_path: Path) -> None:
-    faulty = deployment().replace("image: a}", "image: a, typo: 1, env: [{name: A}, {name: A}]}")
-    files = {"web.yaml": faulty, "settings.yaml": manifest("ConfigMap", "a", "labels: {a: 1}")}
+def test_plain_manifests_without_flux_get_no_message_about_flux(tmp_path: Path) -> None:
+    invalid = deployment().replace("image: a}", "image: a, typo: 1, env: [{name: A}, {name: A}]}")
+    files = {"web.yaml": invalid, "settings.yaml": manifest("ConfigMap", "a", "labels: {a: 1}")}
 
     report = cli.check(cli.write(tmp_path, files), "--kube-version", "1.34")
 

@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions, and who brings them to the cluster."""
+"""CustomResourceDefinitions, and the releases that install them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import is_unknown
 
-_KIND = "CustomResourceDefinition"
+CRD = "CustomResourceDefinition"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,11 @@ class Definition:
 
     @cached_property
     def versions(self) -> dict[str, KeyPath]:
-        """Where each is written. A v1beta1 definition may have the single `version` instead of a list."""
+        """The path of each version. A v1beta1 CRD may have the single `version` instead of a list."""
         listed = list_at(self.resource.body, "spec", "versions")
         if not listed and (single := text_at(self.resource.body, "spec", "version")):
             return {single: ("spec", "version")}
-        names = ((text_at(each, "name"), ("spec", "versions", index)) for index, each in enumerate(listed))
+        names = ((text_at(version, "name"), ("spec", "versions", index)) for index, version in enumerate(listed))
         return {name: path for name, path in names if name}
 
     @property
@@ -61,25 +61,25 @@ class Definition:
         return self.defines(resource) and version_of(resource) in self.served
 
     def schema(self, version: str) -> dict[str, Any]:
-        """Empty unless it is structural and prunes, which only apiextensions.k8s.io/v1 makes sure of."""
+        """Empty unless the schema is structural and prunes fields. Only apiextensions.k8s.io/v1 guarantees that."""
         body = self.resource.body
         if version_of(self.resource) != "v1" or dig(body, "spec", "preserveUnknownFields") is True:
             return {}
         return map_at(body, *self.versions[version], "schema", "openAPIV3Schema")
 
     def at(self, version: str = "") -> Field:
-        """The line of a version, else of the list that lacks it."""
+        """The field that declares the version. If there is none, the list of versions."""
         paths = [(*self.versions[version], "name"), self.versions[version]] if version in self.versions else []
         written = (path for path in (*paths, ("spec", "versions")) if has(self.resource.body, path))
         return Field(self.resource, next(written, ("kind",)))
 
     @property
     def declaration(self) -> Resource | None:
-        """That of the release which brings it."""
+        """The object that declares the release which installs this CRD, such as a HelmRelease."""
         return deployer_of(self.release).declaration if self.release else None
 
     @property
-    def bringer(self) -> str:
+    def provider(self) -> str:
         return title_of(self.declaration) if self.declaration else ""
 
     def __str__(self) -> str:
@@ -87,16 +87,16 @@ class Definition:
 
 
 def definitions_in(resources: Iterable[Resource], release: Release | None = None) -> Iterator[Definition]:
-    """Without those that say too little to go by, such as a kustomize patch."""
+    """Skips incomplete CRDs, such as kustomize patches."""
     for resource in resources:
-        if resource.kind == _KIND and resource.group == "apiextensions.k8s.io":
+        if resource.kind == CRD and resource.group == "apiextensions.k8s.io":
             definition = Definition(resource, release)
             if definition.group and definition.kind and definition.versions:
                 yield definition
 
 
-def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
-    """CRDs that the install skips come from elsewhere, and stay as they are unless an upgrade replaces them."""
+def installed_by(release: Release, cluster: Cluster) -> list[Definition]:
+    """CRDs that the install skips come from elsewhere, so they count only if an upgrade replaces them."""
     definitions = list(definitions_in(release.resources, release))
     skips = (
         definitions
@@ -106,12 +106,8 @@ def brought_by(release: Release, cluster: Cluster) -> list[Definition]:
     return [definition for definition in definitions if not (skips and definition.is_in_crds_directory)]
 
 
-def custom_resources(resources: Iterable[Resource]) -> Iterator[Resource]:
-    return filter(_is_custom, resources)
-
-
-def _is_custom(resource: Resource) -> bool:
-    """Flux's own objects are judged by its tables instead."""
+def is_custom(resource: Resource) -> bool:
+    """Flux's own objects do not count, because chartlint has their schemas."""
     api_version = resource.api_version
     return is_third_party(api_version) and not is_unknown(api_version) and not is_flux_group(resource.group)
 
@@ -126,33 +122,32 @@ def no_matches(resource: Resource) -> str:
 
 @dataclass
 class Definitions:
-    """Those that bear on a release. The cluster is asked only when it has to be, since that renders it all."""
+    """The CRDs that a release can use. Those of other releases are read last, because that renders every release."""
 
     release: Release
     cluster: Cluster
 
     @cached_property
     def own(self) -> list[Definition]:
-        return brought_by(self.release, self.cluster)
+        return installed_by(self.release, self.cluster)
 
     @cached_property
     def other_releases(self) -> list[Release]:
         return list(filter(self._is_other, self.cluster.releases()))
 
-    def cover(self, resource: Resource) -> bool:
-        """Whether `skew/custom-resource` has a CRD to judge it by."""
-        return _is_custom(resource) and bool(self.own_of(resource) or self.others_of(resource.group, resource.kind))
+    def has_crd_for(self, resource: Resource) -> bool:
+        return is_custom(resource) and bool(self.own_of(resource) or self.others_of(resource.group, resource.kind))
 
     def own_of(self, resource: Resource) -> list[Definition]:
         return [definition for definition in self.own if definition.defines(resource)]
 
     def others_of(self, group: str, kind: str) -> list[Definition]:
-        return list(filter(self._is_from_elsewhere, _by_kind(self.cluster).get((group, kind), ())))
+        return list(filter(self._is_foreign, _by_kind(self.cluster).get((group, kind), ())))
 
     def others_serving(self, resource: Resource) -> list[Definition]:
         return [other for other in self.others_of(resource.group, resource.kind) if other.serves(resource)]
 
-    def _is_from_elsewhere(self, definition: Definition) -> bool:
+    def _is_foreign(self, definition: Definition) -> bool:
         if definition.release:
             return self._is_other(definition.release)
         return definition.resource not in self.release.resources
@@ -163,9 +158,9 @@ class Definitions:
 
 @once_a_cluster
 def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
-    brought = (each for release in cluster.releases() for each in brought_by(release, cluster))
+    installed = (crd for release in cluster.releases() for crd in installed_by(release, cluster))
     index: dict[tuple[str, str], list[Definition]] = {}
-    for definition in (*definitions_in(cluster.list(_KIND)), *brought):
+    for definition in (*definitions_in(cluster.list(CRD)), *installed):
         index.setdefault((definition.group, definition.kind), []).append(definition)
     return index
 

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from chartlint.analysis.crds.definitions import CRD
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.kube.apis import BuiltinApi
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.semver import Version, parse_version
 
+_PART_OF_LABEL = ("metadata", "labels", "app.kubernetes.io/part-of")
 _VERSION_LABEL = ("metadata", "labels", "app.kubernetes.io/version")
-CRD = "CustomResourceDefinition"
+
+Api = BuiltinApi | versions.FluxApi
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,10 @@ class FluxInstallation:
 
 
 def installation_in(resources: Iterable[Resource]) -> FluxInstallation | None:
-    """`flux install` and the chart flux2 label all that they make with Flux's version."""
-    labelled = [
-        other for other in resources if dig(other.body, *_VERSION_LABEL[:2], "app.kubernetes.io/part-of") == "flux"
-    ]
-    crds = [
-        other
-        for other in labelled
-        if other.kind == CRD and versions.is_flux_group(text_at(other.body, "spec", "group"))
-    ]
-    # A Namespace that a chart's or the Flux Operator's CRDs go to may keep the label of an old bootstrap.
+    """`flux install` and the chart flux2 label all their objects with Flux's version."""
+    labelled = [resource for resource in resources if dig(resource.body, *_PART_OF_LABEL) == "flux"]
+    crds = [crd for crd in labelled if crd.kind == CRD and versions.is_flux_group(text_at(crd.body, "spec", "group"))]
+    # CRDs come first: after a move to the chart or the Flux Operator, the Namespace may keep its old label.
     for resource in crds or [other for other in labelled if other.kind == "Namespace"]:
         version = parse_version(text_at(resource.body, *_VERSION_LABEL))
         if version and version.major == 2 and not version.prerelease:
@@ -48,12 +45,14 @@ def flux_of(cluster: Cluster) -> Version | None:
     return flux if flux and flux.major == 2 else None
 
 
-def is_removed(api: BuiltinApi | versions.FluxApi, cluster: Cluster) -> bool:
+def is_removed(api: Api, cluster: Cluster) -> bool:
+    """Whether the cluster's Kubernetes or Flux has removed the API, and nothing else serves it."""
     version = flux_of(cluster) if isinstance(api, versions.FluxApi) else cluster.target.kubernetes
-    return bool(version and api.removed and api.removed <= version.minor)
+    is_past = bool(version and api.removed and api.removed <= version.minor)
+    return is_past and cluster.serves(api.api_version, api.kind) is Answer.NO
 
 
-def successor_of(api_version: str, kind: str, cluster: Cluster) -> BuiltinApi | versions.FluxApi | None:
+def successor_of(api_version: str, kind: str, cluster: Cluster) -> Api | None:
     flux = flux_of(cluster)
     of_flux = versions.stored(kind, flux.minor if flux else versions.newest_minor())
     return of_flux or apis.replacement(api_version, kind, cluster.target.minor)

@@ -1,6 +1,6 @@
-"""References that lead nowhere.
+"""References to objects that do not exist.
 
-An absent object can always have been made by hand. It takes a near miss in the same cluster to be sure of a fault."""
+Someone can always create a missing object by hand. So an error needs a near miss in the same cluster."""
 
 import re
 from collections.abc import Iterator
@@ -27,13 +27,11 @@ from chartlint.model.rule import Problem, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
-_FAMILIES = (
-    ("GitRepository", "HelmRepository", "OCIRepository", "Bucket", "HelmChart"),
-    ("HelmRelease", "Kustomization"),
-    ("ConfigMap", "Secret"),
-)
+_SOURCE_KINDS = ("GitRepository", "HelmRepository", "OCIRepository", "Bucket", "HelmChart")
+_DEPENDENCY_KINDS = ("HelmRelease", "Kustomization")
+_DATA_KINDS = ("ConfigMap", "Secret")
 _ROOT_SOURCES = ("GitRepository", "OCIRepository", "Bucket")
-_MAKERS = ("HelmRelease", "Kustomization", "ResourceSet")  # what they bring in is not followed out of a chart
+_DEPLOYING_KINDS = ("HelmRelease", "Kustomization", "ResourceSet")  # not followed if a chart renders them
 _HASH = re.compile(r"-[bcdfghkmt2456789]{10}")  # the letters of kustomize's suffix
 
 
@@ -44,22 +42,28 @@ class NearMiss:
     is_proof: bool = True
 
 
-def absent(
-    resource: Resource, reference: Reference, cluster: Cluster, effect: str, outcome: str, *, on_a_hint: bool = False
+def check_exists(
+    resource: Resource,
+    reference: Reference,
+    cluster: Cluster,
+    effect: str,
+    outcome: str,
+    *,
+    needs_evidence: bool = False,
 ) -> Iterator[Problem | Unchecked]:
-    """With `on_a_hint`, it takes a near miss or a live cluster's no: such objects are usually made by hand."""
-    if not reference.is_known or _is_there(reference, cluster) or _is_bootstrapped(reference, cluster):
+    """With `needs_evidence`, only a near miss or a live cluster counts, for objects that are often created by hand."""
+    if not reference.is_known or _exists(reference, cluster) or _is_bootstrapped(reference, cluster):
         return
-    beside = [other for other in cluster.list(reference.kind) if other.namespace == reference.namespace]
-    near = _near_miss(reference, resource, beside, cluster) or _misspelling(reference, resource, beside)
+    neighbours = [other for other in cluster.list(reference.kind) if other.namespace == reference.namespace]
+    near = _near_miss(reference, resource, neighbours, cluster) or _misspelling(reference, resource, neighbours)
     is_absent = cluster.find(reference.kind, reference.namespace, reference.name).exists is Answer.NO
-    if on_a_hint and not (near or is_absent):
+    if needs_evidence and not (near or is_absent):
         return
     if cluster.list(reference.kind, reference.name, Scope.RENDERED):
         return
-    is_closed = cluster.is_closed and not any(cluster.list(kind, scope=Scope.RENDERED) for kind in _MAKERS)
-    is_taken_away = (before := cluster.before()) is not None and _is_there(reference, before)
-    if not (near or is_closed or is_absent or is_taken_away):
+    is_closed = cluster.is_closed and not any(cluster.list(kind, scope=Scope.RENDERED) for kind in _DEPLOYING_KINDS)
+    was_removed = (before := cluster.before()) is not None and _exists(reference, before)
+    if not (near or is_closed or is_absent or was_removed):
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that was not found in {cluster.source}")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
@@ -82,13 +86,12 @@ def source_of(resource: Resource) -> Reference | None:
     if is_helm_release(resource):
         return HelmRelease(resource).source
     has_one = is_kustomization(resource) or (resource.group, resource.kind) == (SOURCE_GROUP, "HelmChart")
-    return (
-        reference_at(resource, "spec", "sourceRef") if has_one and has(resource.body, ("spec", "sourceRef")) else None
-    )
+    path = ("spec", "sourceRef")
+    return reference_at(resource, *path) if has_one and has(resource.body, path) else None
 
 
-def _is_there(reference: Reference, cluster: Cluster) -> bool:
-    """An object whose name or namespace only the cluster knows may be the one."""
+def _exists(reference: Reference, cluster: Cluster) -> bool:
+    """An object whose name or namespace only the cluster knows may be the one that is meant."""
     namesakes = cluster.list(reference.kind, reference.name)
     if any(reference.names(resource) or is_unknown(resource.namespace) for resource in namesakes):
         return True
@@ -96,13 +99,10 @@ def _is_there(reference: Reference, cluster: Cluster) -> bool:
 
 
 def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
-    """A cluster's root and its source are there before any file is applied, so they are often in none."""
+    """The root Kustomization and its source exist before any file is applied, so often no file has them."""
     if reference.name == BOOTSTRAP_NAME and reference.namespace in ("", BOOTSTRAP_NAME):
-        is_shown = any(
-            resource.namespace == resource.name
-            for kind in _ROOT_SOURCES
-            for resource in cluster.list(kind, reference.name)
-        )
+        sources = (source for kind in _ROOT_SOURCES for source in cluster.list(kind, BOOTSTRAP_NAME))
+        is_shown = any(source.namespace == BOOTSTRAP_NAME for source in sources)
         return reference.kind == "Kustomization" or (reference.kind in _ROOT_SOURCES and not is_shown)
     return reference in _sources_of_roots(cluster)
 
@@ -113,50 +113,50 @@ def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
     return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
 
 
-def _near_miss(reference: Reference, asker: Resource, beside: list[Resource], cluster: Cluster) -> NearMiss | None:
-    """`beside` has the objects of the wanted kind in the wanted namespace."""
-    is_data = reference.kind in _FAMILIES[2]
-    for resource in beside if is_data else ():
-        if resource.name.startswith(reference.name) and _HASH.fullmatch(resource.name, len(reference.name)):
-            return NearMiss(
-                resource, "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
-            )
-    for kind in next((family for family in _FAMILIES if reference.kind in family), ()):
-        for each in cluster.list(kind, reference.name) if kind != reference.kind else ():
-            if kind in _FAMILIES[1]:
-                help = f"a {asker.kind} can depend only on a {asker.kind}"
-                # An app's Kustomization and its HelmRelease usually share a name.
-                if not cluster.list(reference.kind, reference.name):
-                    return NearMiss(each, help)
-            # A ConfigMap and a hand-made Secret of one name are often read side by side.
-            elif each.namespace == reference.namespace and not _is_named_by(asker, each):
-                return NearMiss(each, f"it is a {kind}", is_proof=not is_data)
-    for other in cluster.list(reference.kind, reference.name):
+def _near_miss(
+    reference: Reference, referrer: Resource, neighbours: list[Resource], cluster: Cluster
+) -> NearMiss | None:
+    """`neighbours` are the objects of the wanted kind in the wanted namespace."""
+    is_data, namesakes = reference.kind in _DATA_KINDS, cluster.list(reference.kind, reference.name)
+    for other in neighbours:
+        if is_data and other.name.startswith(reference.name) and _HASH.fullmatch(other.name, len(reference.name)):
+            help = "kustomize adds a hash to the name: set disableNameSuffixHash, or add a nameReference"
+            return NearMiss(other, help)
+    similar = next((kinds for kinds in (_SOURCE_KINDS, _DEPENDENCY_KINDS, _DATA_KINDS) if reference.kind in kinds), ())
+    for other in (found for kind in similar if kind != reference.kind for found in cluster.list(kind, reference.name)):
+        if similar is _DEPENDENCY_KINDS:
+            # An app's Kustomization and its HelmRelease usually share a name.
+            if not namesakes:
+                return NearMiss(other, f"a {referrer.kind} can depend only on a {referrer.kind}")
+        elif other.namespace == reference.namespace and not _is_named_by(referrer, other):
+            # A ConfigMap often has the same name as a Secret that is created by hand.
+            return NearMiss(other, f"it is a {other.kind}", is_proof=not is_data)
+    for other in namesakes:
         if not is_data:
             return NearMiss(other, f"write `namespace: {other.namespace}` in the reference")
         if not is_copied(other):
             return NearMiss(other, f"it has to be in the namespace {reference.namespace}", is_proof=False)
-    renamed = next((each for each in beside if _is_renamed(each, reference, asker)), None)
-    help = "namePrefix and nameSuffix do not reach a reference: write the new name"
+    renamed = next((other for other in neighbours if _is_renamed(other, reference, referrer)), None)
+    help = "namePrefix and nameSuffix do not change a reference: write the new name"
     return NearMiss(renamed, help, is_proof=False) if renamed else None
 
 
-def _is_renamed(resource: Resource, reference: Reference, asker: Resource) -> bool:
-    """Whether it has the wanted name, within a prefix or a suffix that the asker's name has too."""
+def _is_renamed(resource: Resource, reference: Reference, referrer: Resource) -> bool:
+    """Whether it has the wanted name, plus a prefix or a suffix that the referrer's name has too."""
     prefix, found, suffix = re.sub(f"{_HASH.pattern}$", "", resource.name).partition(reference.name)
-    is_shared = asker.name.startswith(prefix) and asker.name.endswith(suffix) and asker.name != prefix + suffix
-    return bool(found and (prefix or suffix)) and is_shared and not _is_named_by(asker, resource)
+    is_shared = referrer.name.startswith(prefix) and referrer.name.endswith(suffix) and referrer.name != prefix + suffix
+    return bool(found and (prefix or suffix)) and is_shared and not _is_named_by(referrer, resource)
 
 
-def _is_named_by(asker: Resource, resource: Resource) -> bool:
-    """What the asker is, or reads anyway, is not what it means by another name."""
-    holders = [*(reference.holder for reference in HelmRelease(asker).values_from), *variable_holders(asker)]
-    return resource is asker or any(holder.names(resource) for holder in holders)
+def _is_named_by(referrer: Resource, resource: Resource) -> bool:
+    """The referrer itself, and the objects that it already reads, cannot be what another reference means."""
+    holders = [*(reference.holder for reference in HelmRelease(referrer).values_from), *variable_holders(referrer)]
+    return resource is referrer or any(holder.names(resource) for holder in holders)
 
 
-def _misspelling(reference: Reference, asker: Resource, beside: list[Resource]) -> NearMiss | None:
+def _misspelling(reference: Reference, referrer: Resource, neighbours: list[Resource]) -> NearMiss | None:
     if reference.kind == "Secret":
         return None
-    names = {resource.name: resource for resource in beside if not _is_named_by(asker, resource)}
+    names = {resource.name: resource for resource in neighbours if not _is_named_by(referrer, resource)}
     close = get_close_matches(reference.name, names, 1, 0.85)
     return NearMiss(names[close[0]], f"did you mean {close[0]}?", is_proof=False) if close else None

@@ -1,9 +1,10 @@
-"""What the API server makes of a Flux object. One rule takes the plain mistakes, another those of version."""
+"""Checks a Flux object against its CRD, for `release/invalid-spec` and `skew/flux-field`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
+from chartlint.analysis.crds.definitions import CRD, definitions_in, version_of
+from chartlint.analysis.crds.validation import DEPENDS_ON_HELM, field_of
 from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.hooks import rejection_level
 from chartlint.deployers.features import helm_has
@@ -12,11 +13,12 @@ from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Violation, ViolationKind, is_common_metadata
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import KeyPath, dig, dotted, list_at, map_at, text_at
+from chartlint.model.data import dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, with_condition
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown
 
@@ -24,26 +26,14 @@ from chartlint.model.unknown import is_unknown
 _OPERATOR_KINDS = ("FluxInstance", "ResourceSet", "ResourceSetInputProvider")
 
 
-@dataclass(frozen=True)
-class FluxValidationError:
-    violation: Violation
-    level: Level
-    verdict: str  # a message up to its colon
-    at: Field
-    accepted_by: Revision | None  # another Flux, or another version of the kind
-
-    @property
-    def key(self) -> str:
-        return f"{self.violation.kind} {dotted(self.violation.path)}"
-
-
 def is_checked(resource: Resource, cluster: Cluster, *path: str | int) -> bool:
-    """Where not all of a cluster is known, a Kustomization elsewhere may still fill a variable in."""
+    """Whether the value is final. If only part of a cluster is known, another Kustomization may replace a variable."""
     value = dig(resource.body, *path)
     return not is_unknown(value) and (cluster.is_closed or not (isinstance(value, str) and "${" in value))
 
 
-def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[FluxValidationError]:
+def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[tuple[Violation, Revision | None]]:
+    """Each violation, with the other Flux or the other version of the kind that accepts the field, if any."""
     flux, helm = flux_of(cluster), cluster.target.helm
     found = _rejected(resource, flux) if versions.is_flux_group(resource.group) else []
     if found and not (helm and helm_has("server-side-apply", helm)) and resource not in cluster.list(resource.kind):
@@ -53,8 +43,21 @@ def rejections_of(resource: Resource, cluster: Cluster) -> Iterator[FluxValidati
         if is_checked(resource, cluster, *violation.path) and not is_common_metadata(violation.path):
             accepted_by = schemas.first_to_accept(resource.body, violation, flux)
             if accepted_by or not _is_patched_in(resource, violation, cluster):
-                level, verdict = _verdict(resource, violation, flux, accepted_by)
-                yield FluxValidationError(violation, level, verdict, Field(resource, _at(violation)), accepted_by)
+                yield violation, accepted_by
+
+
+def violation_problem(resource: Resource, violation: Violation, cluster: Cluster, reason: str) -> Problem:
+    flux, newest = flux_of(cluster), versions.newest_minor()
+    level, effect, condition = rejection_level(resource), "is rejected by the API server", ""
+    if flux and flux.minor > newest:
+        level, effect = Level.WARNING, f"is invalid on Flux 2.{newest}, the newest that chartlint knows"
+    elif violation.is_pruned:
+        level, effect = Level.WARNING, DEPENDS_ON_HELM
+    elif _names_a_watched_kind(resource, violation) and not violation.hint:
+        condition = "" if schemas.first_to_accept(resource.body, violation, flux) else "unless its CRD is patched"
+    message, key = f"{title_of(resource)} {effect}: {reason}", f"{violation.kind} {dotted(violation.path)}"
+    problem = Problem(level, message, field_of(resource, violation), outcome=violation.outcome, key=key)
+    return with_condition(problem, condition)
 
 
 @lru_cache(maxsize=1024)
@@ -64,34 +67,24 @@ def _rejected(resource: Resource, flux: Version | None) -> list[Violation]:
 
 
 def _is_patched_in(resource: Resource, violation: Violation, cluster: Cluster) -> bool:
-    """Whether the cluster's CRD takes what Flux's own does not."""
+    """Whether the cluster's CRD is patched to accept what Flux's own CRD rejects."""
     if _names_a_watched_kind(resource, violation) and dig(resource.body, *violation.path) in _OPERATOR_KINDS:
         return True
-    if violation.kind in (ViolationKind.REQUIRED, ViolationKind.COMBINATION) and not schemas.rejections(
-        resource.body, None
-    ):
-        return False  # an older Flux takes it too, and the target may be an upgrade that is only planned
-    own = [
-        map_at(version, "schema", "openAPIV3Schema")
-        for crd in cluster.list("CustomResourceDefinition")
-        for version in list_at(crd.body, "spec", "versions")
-        if text_at(crd.body, "spec", "names", "kind") == resource.kind
-        and f"{text_at(crd.body, 'spec', 'group')}/{text_at(version, 'name')}" == resource.api_version
-    ]
+    is_incomplete = violation.kind in (ViolationKind.REQUIRED, ViolationKind.COMBINATION)
+    if is_incomplete and not schemas.rejections(resource.body, None):
+        return False  # an older Flux accepts it too, and the target may be an upgrade that is only planned
+    own = [crd.schema(version_of(resource)) for crd in definitions_in(cluster.list(CRD)) if crd.serves(resource)]
     return any(schema and schemas.accepts(schema, resource.body, violation) for schema in own)
 
 
 def _names_a_watched_kind(resource: Resource, violation: Violation) -> bool:
-    """Add-ons tell their users to patch their kinds into these two lists."""
-    return (
-        violation.kind is ViolationKind.ENUM
-        and resource.kind in ("Alert", "Receiver")
-        and violation.path[3:] == ("kind",)
-    )
+    """Add-ons tell their users to patch their kinds into the CRDs of Alert and Receiver."""
+    is_kind_enum = violation.kind is ViolationKind.ENUM and violation.path[3:] == ("kind",)
+    return is_kind_enum and resource.kind in ("Alert", "Receiver")
 
 
 def migration_of(resource: Resource, cluster: Cluster, at: Field) -> Fix | None:
-    """For an unknown Flux it is the move to the newest version, which `--fix` then declines, saying why."""
+    """If the Flux version is unknown, this moves to the newest API version. `--fix` then skips it and says why."""
     flux = flux_of(cluster)
     minor = flux.minor if flux else versions.newest_minor()
     stored = versions.stored(resource.kind, minor)
@@ -99,20 +92,3 @@ def migration_of(resource: Resource, cluster: Cluster, at: Field) -> Fix | None:
         return None
     edits = migration.migrate(resource.body, minor)
     return Fix(f"migrate {title_of(resource)} to {stored.api_version}", at, tuple(edits)) if edits else None
-
-
-def _verdict(
-    resource: Resource, violation: Violation, flux: Version | None, other: Revision | None
-) -> tuple[Level, str]:
-    title, newest = title_of(resource), versions.newest_minor()
-    if flux and flux.minor > newest:
-        return Level.WARNING, f"{title} is invalid on Flux 2.{newest}, the newest that chartlint knows"
-    if _names_a_watched_kind(resource, violation) and not (violation.hint or other):
-        return Level.WARNING, f"{title} is refused by the API server unless its CRD is patched"
-    if violation.is_pruned:
-        return Level.WARNING, f"{title} loses a field under Helm 3, and is refused under Helm 4"
-    return rejection_level(resource), f"{title} is refused by the API server"
-
-
-def _at(violation: Violation) -> KeyPath:
-    return (violation.path[:-1] or ("kind",)) if violation.kind is ViolationKind.REQUIRED else violation.path

@@ -1,1 +1,1 @@
-"""HelmReleases, their sources and Kustomizations, and the wiring between them."""
+"""HelmReleases, their sources and Kustomizations, and the references between them."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chartlint.analysis.build_errors import build_problems
 from chartlint.analysis.flux.references import named_by
 from chartlint.flux.references import is_kustomization, title_of
 from chartlint.flux.variables import entries_of, variable_holders
@@ -19,18 +20,12 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 @rule("release/bad-substitution", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.BAD_SUBSTITUTION):
-        yield Problem(
-            Level.WARNING if fault.condition else Level.ERROR,
-            f"{fault.message} {fault.condition}".strip(),
-            fault.sites[0],
-            outcome="post build failed",
-            help="write $${…} to keep it as text",
-        )
+    help = "write $${…} to keep it as text"
+    yield from build_problems(release, BuildErrorKind.BAD_SUBSTITUTION, Level.ERROR, "post build failed", help)
     for kustomization in filter(is_kustomization, release.resources):
         for name, at in _variable_names(kustomization, cluster):
             if not _VARIABLE_NAME.fullmatch(name):
-                message = f"{title_of(kustomization)} fails: {name} is no name for a variable"
+                message = f"{title_of(kustomization)} fails: {name} is not a valid variable name"
                 help = "use only letters, digits and underscores"
                 outcome, key = f"'{name}' var name is invalid", f"{title_of(kustomization)} {name}"
                 yield Problem(Level.ERROR, message, at, outcome=outcome, help=help, key=key)

@@ -1,4 +1,4 @@
-"""A Kustomization, a post-renderer or a chart's `valuesFiles` cannot be built from what it is given."""
+"""A Kustomization, a post-renderer or a chart's `valuesFiles` cannot be built."""
 
 from collections.abc import Iterator
 

@@ -25,16 +25,18 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if not spec or spec.get("reconcileStrategy") == "Revision" or spec != _chart_spec(old, cluster.before() or cluster):
         return
     changed = sorted(file for file in {*release.files, *old.files} if release.files.get(file) != old.files.get(file))
-    # A change that this release would not notice is no loss to it.
-    is_prose = changed and all(file.endswith(".md") for file in changed)
-    if is_prose or [resource.body for resource in release.resources] == [resource.body for resource in old.resources]:
+    # Ignore a change that does not affect this release.
+    is_only_docs = changed and all(file.endswith(".md") for file in changed)
+    if is_only_docs or [resource.body for resource in release.resources] == [
+        resource.body for resource in old.resources
+    ]:
         return
     what = changed[0] if changed else "a subchart"
     if changed == ["values.yaml"] and (spec.get("valuesFiles") or spec.get("valuesFile")):
         what = "its valuesFiles"
     yield Problem(
         Level.WARNING,
-        f"the chart {name} changes ({what}) but stays at version {version}, so Flux goes on deploying the old package",
+        f"the chart {name} changes ({what}) but stays at version {version}, so Flux keeps deploying the old package",
         ChartField(("version",)),
         "the same as in the base",
         help="raise the version, or set `reconcileStrategy: Revision` beside the HelmRelease's sourceRef",
@@ -43,11 +45,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _chart_spec(release: Release, cluster: Cluster) -> dict[str, Any]:
-    """That of the HelmChart, which is packaged anew whenever it changes. Empty if there is none."""
+    """The spec of the HelmChart, or an empty one. Flux packages the chart again whenever this spec changes."""
     if not release.helm_release:
         return {}
-    wrapped = HelmRelease(release.helm_release)
-    source = wrapped.source
+    helm_release = HelmRelease(release.helm_release)
+    source = helm_release.source
     if source.kind == "HelmChart" and (charts := named_by(source, cluster)):
         return map_at(charts[0].body, "spec")
-    return map_at(wrapped.spec, "chart", "spec")
+    return map_at(helm_release.spec, "chart", "spec")

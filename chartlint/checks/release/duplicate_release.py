@@ -1,4 +1,4 @@
-"""Two HelmReleases that stand for one Helm release."""
+"""Two HelmReleases manage the same Helm release."""
 
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
@@ -14,7 +14,7 @@ from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unknown import is_unknown
 
 _Identity = tuple[str, str, str]  # cluster, storage namespace, name
-# Weak, or a server would hold on to each object that it has judged, values and all.
+# Weak references, so that a server does not keep every object that it has checked.
 _IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 
 
@@ -27,9 +27,9 @@ _IDENTITIES: WeakKeyDictionary[Resource, _Identity | None] = WeakKeyDictionary()
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not (identity := _identity(resource)):
         return
-    rivals = {title_of(each): each for each in _by_identity(cluster).get(identity, ())}
+    by_title = {title_of(other): other for other in (*_by_identity(cluster).get(identity, ()), resource)}
     # Each of them gives the same problem, which is then reported once.
-    first, *others = (each for _, each in sorted((rivals | {title_of(resource): resource}).items()))
+    first, *others = (by_title[title] for title in sorted(by_title))
     _, namespace, name = identity
     for other in others:
         yield Problem(
@@ -51,19 +51,15 @@ def _by_identity(cluster: Cluster) -> dict[_Identity | None, list[Resource]]:
 
 
 def _identity(resource: Resource) -> _Identity | None:
-    try:
+    if resource in _IDENTITIES:
         return _IDENTITIES[resource]
-    except KeyError:
-        return _IDENTITIES.setdefault(resource, _identity_of(resource))
-
-
-def _identity_of(resource: Resource) -> _Identity | None:
     release = HelmRelease(resource)
     # One Secret can hold the kubeconfigs of several clusters.
     destination = f"{release.kube_config}/{text_at(release.spec, 'kubeConfig', 'secretRef', 'key')}"
     identity = (destination, release.storage_namespace, release.release_name)
     is_known = release.storage_namespace and not any(map(is_unknown, identity))
-    return identity if is_helm_release(resource) and is_known and not release.is_suspended else None
+    is_active = is_helm_release(resource) and not release.is_suspended
+    return _IDENTITIES.setdefault(resource, identity if is_active and is_known else None)
 
 
 def _name_of(resource: Resource) -> Field:

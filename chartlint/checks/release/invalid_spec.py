@@ -1,14 +1,15 @@
-"""Flux objects that the API server refuses, or that it accepts and no controller can act on."""
+"""A Flux object is rejected by the API server, or has a value that its controller cannot use."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from chartlint.analysis.flux.installation import flux_of
-from chartlint.analysis.flux.validation import FluxValidationError, is_checked, rejections_of
+from chartlint.analysis.flux.validation import is_checked, rejections_of, violation_problem
 from chartlint.deployers.features import flux_has
 from chartlint.flux.durations import as_duration
 from chartlint.flux.references import SOURCE_GROUP, is_helm_release, title_of
-from chartlint.kube.structural import ViolationKind
+from chartlint.kube.structural import Violation, ViolationKind
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, text_at
 from chartlint.model.finding import Level
@@ -28,15 +29,15 @@ _LABELS = {
     ViolationKind.REQUIRED: "",
 }
 _RELEASE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
-_LONGEST_NAME = 53
+_MAX_NAME = 53
 _CHART_NAME = re.compile(r"([-a-z0-9]++/?\.?)+")
 
 
 @object_rule("release/invalid-spec")
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not resource.is_validated:
-        rejections = rejections_of(resource, cluster)
-        yield from (_rejected(resource, rejection) for rejection in rejections if not rejection.accepted_by)
+        found = rejections_of(resource, cluster)
+        yield from (_rejected(resource, violation, cluster) for violation, accepted_by in found if not accepted_by)
     if is_helm_release(resource):
         yield from _release_name(resource, cluster)
         yield from _chart_name(resource, cluster)
@@ -45,23 +46,19 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         yield from _range(resource, path)
 
 
-def _rejected(resource: Resource, rejection: FluxValidationError) -> Problem:
-    violation = rejection.violation
+def _rejected(resource: Resource, violation: Violation, cluster: Cluster) -> Problem:
     message, hint, value = violation.message, violation.hint, dig(resource.body, *violation.path)
     units = _DURATION_UNITS.search(violation.outcome) if violation.kind is ViolationKind.PATTERN else None
     if units:
         *others, last = units[1].split("|")
-        message = f"{message.partition(' does not match')[0]} is not a duration in {', '.join(others)} or {last}"
+        message = f'{dotted(violation.path)} "{value}" is not a duration in {", ".join(others)} or {last}'
         hint = _duration_for(value, has_hours=last == "h")
     elif violation.kind is ViolationKind.TYPE and re.search("(interval|timeout)$", dotted(violation.path), re.I):
         hint = _duration_for(value, has_hours=False) or "write a duration, such as 5m"
     elif violation.kind is ViolationKind.PATTERN and "|ssh)" in violation.outcome and _SCP_URL.fullmatch(value):
         hint = "start it with ssh://, and put a slash in place of the colon"
     label = _LABELS.get(violation.kind, "not allowed")
-    message = f"{rejection.verdict}: {message}"
-    return Problem(
-        rejection.level, message, rejection.at, label, outcome=violation.outcome, help=hint, key=rejection.key
-    )
+    return replace(violation_problem(resource, violation, cluster, message), label=label, help=hint)
 
 
 def _duration_for(value: object, *, has_hours: bool) -> str:
@@ -75,20 +72,16 @@ def _duration_for(value: object, *, has_hours: bool) -> str:
 def _release_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     path, flux = ("spec", "releaseName"), flux_of(cluster)
     name, target = text_at(resource.body, *path), text_at(resource.body, "spec", "targetNamespace")
-    cannot = f"{title_of(resource)} cannot be installed"
-    if 0 < len(name) <= _LONGEST_NAME and is_checked(resource, cluster, *path) and not _RELEASE_NAME.fullmatch(name):
-        message = f'{cannot}: Helm refuses the release name "{name}"'
+    fails = f"{title_of(resource)} cannot be installed"
+    if 0 < len(name) <= _MAX_NAME and is_checked(resource, cluster, *path) and not _RELEASE_NAME.fullmatch(name):
+        message = f'{fails}: Helm rejects the release name "{name}"'
         remedy = "use lower-case letters, digits, - and ., with a letter or digit at each end"
         yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid release name", help=remedy)
     default = f"{target}-{resource.name}" if target else resource.name
-    is_known = is_checked(resource, cluster, "metadata", "name") and is_checked(
-        resource, cluster, "spec", "targetNamespace"
-    )
-    is_too_long = not name and is_known and len(default) > _LONGEST_NAME
+    is_known = all(is_checked(resource, cluster, *part) for part in (("metadata", "name"), ("spec", "targetNamespace")))
+    is_too_long = not name and is_known and len(default) > _MAX_NAME
     if is_too_long and flux and not flux_has("shortens-release-name", flux):
-        message = (
-            f"{cannot} on Flux 2.{flux.minor}: its release name {default} is longer than {_LONGEST_NAME} characters"
-        )
+        message = f"{fails} on Flux 2.{flux.minor}: its release name {default} is longer than {_MAX_NAME} characters"
         at = Field(resource, ("metadata", "name"))
         yield Problem(Level.ERROR, message, at, outcome="invalid release name", help="set a shorter spec.releaseName")
 
@@ -97,7 +90,7 @@ def _chart_name(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     path = ("spec", "chart", "spec", "chart")
     name, kind = text_at(resource.body, *path), text_at(resource.body, *path[:-1], "sourceRef", "kind")
     if name and kind == "HelmRepository" and is_checked(resource, cluster, *path) and not _CHART_NAME.fullmatch(name):
-        message = f'{title_of(resource)} gets no chart: "{name}" is no name for a chart in a HelmRepository'
+        message = f'{title_of(resource)} gets no chart: "{name}" is not a valid chart name in a HelmRepository'
         remedy = "write the chart's name in lower case; a path needs a GitRepository or a Bucket"
         yield Problem(Level.ERROR, message, Field(resource, path), outcome="invalid chart reference", help=remedy)
 
@@ -124,6 +117,6 @@ def _range_in(resource: Resource) -> KeyPath:
 def _range(resource: Resource, path: KeyPath) -> Iterator[Problem]:
     text = text_at(resource.body, *path)
     if text and parse_range(text) is None:
-        message = f'{title_of(resource)} never becomes ready: {dotted(path)} "{text}" is no version and no range'
+        message = f'{title_of(resource)} never becomes ready: {dotted(path)} "{text}" is not a version or a range'
         remedy = 'write "*" for the newest' if text == "latest" else 'write one such as 1.2.3, 1.x or ">=1.2.0 <2.0.0"'
         yield Problem(Level.ERROR, message, Field(resource, path), outcome="improper constraint", help=remedy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.references import absent
+from chartlint.analysis.flux.references import check_exists
 from chartlint.flux.references import dependencies_of, is_helm_release, is_kustomization
 from chartlint.model.cluster import Cluster
 from chartlint.model.resource import Resource
@@ -12,6 +12,8 @@ from chartlint.model.unchecked import Unchecked
 
 @object_rule("release/missing-dependency", plain_only=True, traits=Trait.MISSING_OBJECT)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    for reference in dependencies_of(resource) if is_helm_release(resource) or is_kustomization(resource) else ():
+    if not (is_helm_release(resource) or is_kustomization(resource)):
+        return
+    for reference in dependencies_of(resource):
         outcome = f"unable to get '{reference.namespace}/{reference.name}' dependency"
-        yield from absent(resource, reference, cluster, "waits for ever", outcome)
+        yield from check_exists(resource, reference, cluster, "waits forever", outcome)

@@ -1,4 +1,4 @@
-"""A release into a namespace that nothing creates."""
+"""A HelmRelease uses a namespace that nothing creates."""
 
 from collections.abc import Iterator
 
@@ -19,22 +19,18 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         return
     target, storage = (text_at(resource.body, "spec", key) for key in ("targetNamespace", "storageNamespace"))
     if is_missing(target, cluster):
-        yield _problem(
-            resource, cluster, "targetNamespace", "installs into", "add the Namespace, or set install.createNamespace"
-        )
-    # Helm writes its record before any object, so a Namespace of the release's own chart comes too late.
+        field, namespace = "targetNamespace", target
+        reason = f"installs into the namespace {target}, which is not in {cluster.source}"
+    # Helm writes its record before any object, so a Namespace in the release's own chart is created too late.
     elif is_missing(storage, cluster, too_late=resource):
-        cure = "add the Namespace" + (", or set install.createNamespace" if storage == target else "")
-        yield _problem(resource, cluster, "storageNamespace", "keeps its records in", cure)
-
-
-def _problem(resource: Resource, cluster: Cluster, key: str, deed: str, cure: str) -> Problem:
-    namespace = text_at(resource.body, "spec", key)
-    return Problem(
+        field, namespace = "storageNamespace", storage
+        reason = f"keeps its records in the namespace {storage}, which is not in {cluster.source} before the install"
+    else:
+        return
+    yield Problem(
         Level.WARNING,
-        f"{HelmRelease(resource)} {deed} the namespace {namespace}, which is not in {cluster.source}"
-        + (" beforehand" if key == "storageNamespace" else ""),
-        Field(resource, ("spec", key)),
+        f"{HelmRelease(resource)} {reason}",
+        Field(resource, ("spec", field)),
         outcome=f'namespaces "{namespace}" not found',
-        help=cure,
+        help="add the Namespace" + (", or set install.createNamespace" if namespace == target else ""),
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.references import absent, source_of
+from chartlint.analysis.flux.references import check_exists, source_of
 from chartlint.flux.references import Reference
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import list_at, text_at
@@ -16,20 +16,15 @@ from chartlint.model.unchecked import Unchecked
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     reference = source_of(resource)
     if reference and not _is_generated(reference, cluster):
-        yield from absent(resource, reference, cluster, "gets no source", f'"{reference.name}" not found')
+        yield from check_exists(resource, reference, cluster, "gets no source", f'"{reference.name}" not found')
 
 
 def _is_generated(reference: Reference, cluster: Cluster) -> bool:
     if reference.kind == "HelmChart":
-        # helm-controller makes one for each `spec.chart`, named NAMESPACE-NAME.
-        splits = (
-            (reference.name[: dash.start()], reference.name[dash.end() :]) for dash in re.finditer("-", reference.name)
-        )
-        return any(
-            resource.namespace == namespace
-            for namespace, name in splits
-            for resource in cluster.list("HelmRelease", name)
-        )
+        # helm-controller creates a HelmChart for each `spec.chart`, named NAMESPACE-NAME.
+        names = (reference.name[dash.end() :] for dash in re.finditer("-", reference.name))
+        releases = (release for name in names for release in cluster.list("HelmRelease", name))
+        return any(f"{release.namespace}-{release.name}" == reference.name for release in releases)
     generators = cluster.list("ArtifactGenerator") if reference.kind == "ExternalArtifact" else ()
     artifacts = (artifact for generator in generators for artifact in list_at(generator.body, "spec", "artifacts"))
     return any(text_at(artifact, "name") == reference.name for artifact in artifacts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.references import absent, named_by
+from chartlint.analysis.flux.references import check_exists, named_by
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
@@ -18,7 +18,7 @@ from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 
-_SECRET_MAKERS = ("ExternalSecret", "SealedSecret")
+_SECRET_GENERATORS = ("ExternalSecret", "SealedSecret")
 
 
 @object_rule(
@@ -35,30 +35,32 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
 
 def _variables(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in variable_holders(resource):
-        if dig(resource.body, *reference.path, "optional") is not True and not _is_made(reference, cluster):
-            yield from absent(resource, reference, cluster, "is never applied", "substitute from", on_a_hint=True)
+        if dig(resource.body, *reference.path, "optional") is not True and not _is_generated(reference, cluster):
+            outcome = "substitute from"
+            yield from check_exists(resource, reference, cluster, "is never applied", outcome, needs_evidence=True)
 
 
 def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in HelmRelease(resource).values_from:
         wanted = reference.holder
-        if _is_made(wanted, cluster) or is_unknown(reference.key):
+        if _is_generated(wanted, cluster) or is_unknown(reference.key):
             continue
         if holders := named_by(wanted, cluster):
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
             outcome = f"could not resolve {wanted.kind} chart values reference"
-            yield from absent(resource, wanted, cluster, "gets no values", outcome, on_a_hint=wanted.kind == "Secret")
+            is_secret = wanted.kind == "Secret"
+            yield from check_exists(resource, wanted, cluster, "gets no values", outcome, needs_evidence=is_secret)
 
 
-def _is_made(reference: Reference, cluster: Cluster) -> bool:
-    return reference.kind == "Secret" and reference.name in _made_by_operators(cluster)
+def _is_generated(reference: Reference, cluster: Cluster) -> bool:
+    return reference.kind == "Secret" and reference.name in _generated_secrets(cluster)
 
 
 @once_a_cluster
-def _made_by_operators(cluster: Cluster) -> set[str]:
-    makers = (resource for kind in _SECRET_MAKERS for resource in cluster.list(kind))
-    return {text_at(maker.body, "spec", "target", "name") or maker.name for maker in makers}
+def _generated_secrets(cluster: Cluster) -> set[str]:
+    generators = (resource for kind in _SECRET_GENERATORS for resource in cluster.list(kind))
+    return {text_at(generator.body, "spec", "target", "name") or generator.name for generator in generators}
 
 
 def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) -> Iterator[Problem]:
@@ -66,10 +68,10 @@ def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) 
     start = f"{title_of(resource)} gets no values"
     outcome = f"could not resolve {holder.kind} chart values reference"
     if entry := entries.get(reference.key):
-        if flaw := _flaw_in(entry, reference):
-            message = f"{start}: the key {reference.key} of {title_of(holder)} {flaw[0]}"
+        if error := _content_error(entry, reference):
+            message = f"{start}: the key {reference.key} of {title_of(holder)} {error[0]}"
             related = ((Field(holder, ("metadata", "name")), "it is read from here"),)
-            yield Problem(Level.ERROR, message, Field(resource, (*path, "name")), "", related, outcome, flaw[1])
+            yield Problem(Level.ERROR, message, Field(resource, (*path, "name")), "", related, outcome, error[1])
     elif not reference.is_optional and not may_gain_entries(holder):
         keys = sorted(entries)
         yield Problem(
@@ -82,18 +84,18 @@ def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) 
         )
 
 
-def _flaw_in(entry: DataEntry, reference: ValuesReference) -> tuple[str, str] | None:
-    """What is wrong with the content, and the cure."""
+def _content_error(entry: DataEntry, reference: ValuesReference) -> tuple[str, str] | None:
+    """What is wrong with the content, and how to fix it."""
     if is_unknown(entry.text):
         return None
     if reference.target_path:
         is_split = not reference.is_literal and breaks_at_comma(entry.text)
-        return ("holds a comma, at which targetPath splits it as --set does", "write it as `\\,`") if is_split else None
+        return ("has a comma, where targetPath splits it like --set", "write it as `\\,`") if is_split else None
     try:
         documents = read_all(entry.text)
     except LimitError:
         return None
     except YamlError as error:
-        return f"is no YAML at its line {error.line}", ""
+        return f"is not valid YAML at its line {error.line}", ""
     is_map = not documents or isinstance(documents[0].value, dict)
-    return None if is_map else ("holds no map of values", "add targetPath to set a single value with it")
+    return None if is_map else ("is not a map of values", "add targetPath to set a single value with it")

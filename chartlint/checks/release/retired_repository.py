@@ -19,14 +19,15 @@ def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     path: KeyPath = ("spec", "url") if is_repository else ("spec", "chart", "repository")
     if (is_repository or is_legacy_release(resource)) and (gone := retired(text_at(resource.body, *path))):
         at = Field(resource, path)
-        # Only a successor that Helm itself names is sure to hold the same charts. A login was not meant for it.
+        # Only a successor that Helm itself names surely has the same charts. Never send it the old credentials.
         is_safe = gone.sure and gone.successor and not dig(resource.body, "spec", "secretRef")
-        fate = "is shut" if gone.sure else "is reported gone, so its charts cannot be fetched unless it is back"
+        state = "is shut down" if gone.sure else "is reported to be shut down, so its charts cannot be fetched"
         problem = Problem(
-            Level.ERROR if gone.sure else Level.WARNING,
-            f"{title_of(resource)} points at {gone.address}, which {fate}",
+            Level.ERROR,
+            f"{title_of(resource)} points at {gone.address}, which {state}",
             at,
             help=f"use {gone.successor}" if gone.successor else "find where its charts are published now",
             fix=Fix(f"use {gone.successor}", at, (Set(path, gone.successor),)) if is_safe else None,
+            conditions=() if gone.sure else ("unless it is back",),
         )
         yield with_condition(problem, "it fails once it is resumed" if dig(resource.body, "spec", "suspend") else "")

@@ -1,4 +1,4 @@
-"""A source's URL does not fit its type."""
+"""A source's URL does not match its type."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
         yield Problem(Level.ERROR, message, at, outcome=outcome, help="add `type: oci` to its spec", fix=fix)
     elif resource.kind == "HelmRepository" and url.startswith(("http://", "https://")) and kind == "oci":
         message = f"{title_of(resource)} gives no chart: it has `type: oci`, and its URL is not oci://"
-        yield Problem(Level.ERROR, message, at, help="take `type: oci` out, or give the registry's oci:// URL")
+        yield Problem(Level.ERROR, message, at, help="remove `type: oci`, or use the registry's oci:// URL")
     elif resource.kind == "OCIRepository" and {":", "@"} & set(url.removeprefix("oci://").partition("/")[2]):
         outcome = "URL must not contain a tag"
-        yield Problem(Level.ERROR, f"{start}: its URL holds a tag", at, outcome=outcome, help="move it to spec.ref")
+        yield Problem(Level.ERROR, f"{start}: its URL has a tag", at, outcome=outcome, help="move it to spec.ref")

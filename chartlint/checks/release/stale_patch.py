@@ -11,6 +11,5 @@ from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 @rule("release/stale-patch", modes=FILES_ONLY, traits=Trait.STALE_PATCH)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    return build_problems(
-        release, BuildErrorKind.STALE_PATCH, Level.WARNING, help="take the version out of the patch's target"
-    )
+    help = "remove the version from the patch's target"
+    return build_problems(release, BuildErrorKind.STALE_PATCH, Level.WARNING, help=help)

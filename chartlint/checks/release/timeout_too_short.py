@@ -21,15 +21,15 @@ from chartlint.model.unknown import is_unknown
 
 _JOBS = ("Job", "CronJob")
 _MOST_NAMED = 3
-_LENGTH = attrgetter("seconds")
+_SECONDS = attrgetter("seconds")
 
 
 @dataclass(frozen=True)
-class _Start:
+class _StartTime:
     workload: Resource
     seconds: int
     path: KeyPath
-    settling: int = 0  # the part of `seconds` that comes from minReadySeconds
+    min_ready: int = 0  # the part of `seconds` that comes from minReadySeconds
 
 
 @rule("release/timeout-too-short", modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
@@ -42,38 +42,38 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     workloads = [workload for workload in workloads_of(release) if _is_waited_for(workload.resource)]
     if not (limits and workloads):
         return
-    limit, path, action = min(limits, key=lambda each: each[0])
-    certain = max((start for workload in workloads for start in _delays(workload)), key=_LENGTH, default=None)
-    allowed = max((start for workload in workloads for start in _budgets(workload)), key=_LENGTH, default=None)
-    start = next((each for each in (certain, allowed) if each and each.seconds >= limit), None)
+    limit, path, action = min(limits, key=lambda wait: wait[0])
+    certain = max((start for workload in workloads for start in _delays(workload)), key=_SECONDS, default=None)
+    allowed = max((start for workload in workloads for start in _budgets(workload)), key=_SECONDS, default=None)
+    start = next((time for time in (certain, allowed) if time and time.seconds >= limit), None)
     if not start:
         return
 
     dependents = _dependents(release.helm_release, cluster)
     stalls = spec.retries(action) == 0
-    takes = "cannot be ready for" if start is certain else "is given by its startup probe up to"
+    takes = "cannot be ready for" if start is certain else "has a startup probe that allows up to"
     message = f"{spec} has {'an' if path else 'the default'} {action} timeout of {as_duration(limit)} ({limit:g}s), "
     message += f"and {start.workload} {takes} {as_duration(start.seconds)} ({start.seconds}s)"
     message += "; with no retries it stays failed after the pods come up" if stalls else ""
-    message += f", and holds up {some(dependents, _MOST_NAMED)}" if dependents else ""
+    message += f", and blocks {some(dependents, _MOST_NAMED)}" if dependents else ""
     problem = Problem(
         Level.ERROR if start is certain or (stalls and dependents) else Level.NOTE,
         message,
         Field(release.helm_release, path or ("spec",)),
         related=((Field(start.workload, start.path), "the slow start"),),
         outcome="exceeded maximum retries: cannot remediate failed release",
-        help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; retries restart the same clock",
+        help=f"raise the timeout to {as_duration((start.seconds // 60 + 5) * 60)}; a retry has the same timeout",
     )
     condition = _condition(start, limit, action) if start is certain else "if it takes that long"
     yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
-def _condition(start: _Start, limit: float, action: Operation) -> str:
-    """Helm 3 waits for ready Pods, not for minReadySeconds, and not for as many as may be unavailable."""
+def _condition(start: _StartTime, limit: float, action: Operation) -> str:
+    """Helm 3 waits only for Pods to be ready. It ignores minReadySeconds, and the Pods that may be unavailable."""
     spec = start.workload.body.get("spec")
     if action is Operation.UPGRADE:
         return "if the upgrade restarts its Pods"
-    if start.seconds - start.settling < limit:
+    if start.seconds - start.min_ready < limit:
         return "if the wait counts minReadySeconds, which Helm 3's does not"
     rolling = map_at(spec, "strategy", "rollingUpdate") | map_at(spec, "updateStrategy", "rollingUpdate")
     may_skip_pods = any(rolling.get(key) not in (None, 0, "0%") for key in ("maxUnavailable", "partition"))
@@ -89,43 +89,41 @@ def _is_waited_for(resource: Resource) -> bool:
     return is_lasting and dig(spec, "replicas") != 0 and not is_left_alone
 
 
-def _delays(pods: Workload) -> Iterator[_Start]:
+def _delays(pods: Workload) -> Iterator[_StartTime]:
     """The least time until all its pods are ready. Both probes count their delay from the container's start."""
     workload = pods.resource
-    settling = _number(workload, "spec", "minReadySeconds")
+    min_ready = _number(workload, "spec", "minReadySeconds")
     is_ordered = workload.kind == "StatefulSet" and dig(workload.body, "spec", "podManagementPolicy") != "Parallel"
-    turns = (_number(workload, "spec", "replicas") or 1) if is_ordered else 1
+    in_sequence = (_number(workload, "spec", "replicas") or 1) if is_ordered else 1
     for container in pods.containers():
         for probe in ("startupProbe", "readinessProbe"):
             path = (*container.path, probe, "initialDelaySeconds")
             delay = _number(workload, *path)
-            yield _Start(
-                workload, (delay + settling) * turns, path if delay else ("spec", "minReadySeconds"), settling * turns
-            )
+            at = path if delay else ("spec", "minReadySeconds")
+            yield _StartTime(workload, (delay + min_ready) * in_sequence, at, min_ready * in_sequence)
 
 
-def _budgets(pods: Workload) -> Iterator[_Start]:
-    """Only an upper bound, which charts set generously."""
+def _budgets(pods: Workload) -> Iterator[_StartTime]:
+    """The time that each startup probe allows. This is only an upper bound, and charts often set it high."""
     workload = pods.resource
     for container in pods.containers():
         probe = (*container.path, "startupProbe")
         tries, period = _number(workload, *probe, "failureThreshold"), _number(workload, *probe, "periodSeconds") or 10
         budget = _number(workload, *probe, "initialDelaySeconds") + tries * period
-        yield _Start(workload, budget - period if tries else 0, (*probe, "failureThreshold"))
+        yield _StartTime(workload, budget - period if tries else 0, (*probe, "failureThreshold"))
 
 
 def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
-    """Those that depend on it, or on a Kustomization that waits for it."""
+    """The objects that depend on the HelmRelease, or on a Kustomization that waits for it."""
     awaited = [resource]
     while (applier := cluster.kustomization_of(awaited[-1])) and applier not in awaited:
-        checks = references_in(applier, "spec", "healthChecks")
-        if dig(applier.body, "spec", "wait") is not True and not any(
-            reference.names(awaited[-1]) for reference in checks
-        ):
+        is_checked = any(reference.names(awaited[-1]) for reference in references_in(applier, "spec", "healthChecks"))
+        if not is_checked and dig(applier.body, "spec", "wait") is not True:
             break
         awaited.append(applier)
-    others = ((each, other) for each in awaited for other in cluster.list(each.kind))
-    return sorted({title_of(other) for each, other in others if any(one.names(each) for one in dependencies_of(other))})
+    others = (other for kind in {target.kind for target in awaited} for other in cluster.list(kind))
+    links = ((other, dependency) for other in others for dependency in dependencies_of(other))
+    return sorted({title_of(other) for other, dependency in links if any(map(dependency.names, awaited))})
 
 
 def _number(resource: Resource, *path: str | int) -> int:

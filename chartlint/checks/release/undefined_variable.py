@@ -12,18 +12,18 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 @rule("release/undefined-variable", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.UNDEFINED_VARIABLE):
-        name, is_strict = fault.value[0], _is_strict(cluster)
-        if fault.condition and not is_strict:
+    for error in release.errors_of(BuildErrorKind.UNDEFINED_VARIABLE):
+        name, is_strict = error.value[0], _is_strict(cluster)
+        if error.condition and not is_strict:
             continue
         if is_strict is None:
-            consequence = "it is emptied, and from Flux 2.9 on nothing of the Kustomization is applied"
+            consequence = "it becomes empty, and from Flux 2.9 on nothing of the Kustomization is applied"
         else:
-            consequence = "nothing of the Kustomization is applied" if is_strict else "it is emptied"
+            consequence = "nothing of the Kustomization is applied" if is_strict else "it becomes empty"
         yield Problem(
             Level.ERROR if is_strict else Level.WARNING,
-            f"{fault.message}, so {consequence}",
-            fault.sites[0],
+            f"{error.message}, so {consequence}",
+            error.sites[0],
             outcome=f'variable not set (strict mode): "{name}"' if is_strict else "",
             help=f"write $${{{name}}} to keep it as text, or define it under postBuild, or give it a default",
             key=str(name),
@@ -31,7 +31,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _is_strict(cluster: Cluster) -> bool | None:
-    """None where it is not, or may not be, but will be."""
+    """None if no feature gate is set and the Flux version is unknown or too old: a later Flux is strict."""
     if (gate := feature_gate("Kustomization", "StrictPostBuildSubstitutions", cluster)) is not None:
         return gate
     return True if cluster.target.flux and flux_has("strict-substitution", cluster.target.flux) else None

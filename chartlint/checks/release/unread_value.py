@@ -10,7 +10,7 @@ from chartlint.model.release import Release, Requirement, UnreadValue
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 from chartlint.model.secrets import is_secret_path
 
-_MOST_APART = 2  # more keys than this in one map, with no suggestion, are one finding
+_MOST_SEPARATE = 2  # more keys than this in one map, with no suggestion, are one finding
 _MOST_NAMED = 5
 _MOST_CANDIDATES = 3
 
@@ -24,7 +24,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         else:
             yield _one(release, unread)
     for siblings in unexplained.values():
-        if len(siblings) > _MOST_APART:
+        if len(siblings) > _MOST_SEPARATE:
             yield _several(release, siblings)
         else:
             yield from (_one(release, sibling) for sibling in siblings)
@@ -54,7 +54,7 @@ def _several(release: Release, siblings: Sequence[UnreadValue]) -> Problem:
         Value(paths[0]),
         label=_label(siblings[0]),
         related=tuple((Value(sibling.path), _label(sibling)) for sibling in siblings[1:]),
-        help="remove them, or look in the chart's values.yaml for the keys that took their place",
+        help="remove them, or look in the chart's values.yaml for the keys that replaced them",
         key=f"{_written(parent)} {keys} {_chart(release)}",
     )
 
@@ -74,10 +74,10 @@ def _suggestion(unread: UnreadValue) -> tuple[str, str]:
     if meant is None and unread.is_declared:
         return "", "remove it, or use a version of the chart that reads it"
     if meant is None:
-        return "", "remove it, or look in the chart's values.yaml for the key that took its place"
+        return "", "remove it, or look in the chart's values.yaml for the key that replaced it"
     if meant == path[:-1]:
         where = f"directly under {_written(meant)}" if meant else "at the top level"
-        return f"; did you mean its keys to be {where}?", f"take the level {_written(path[-1:])} out"
+        return f"; did you mean its keys to be {where}?", f"remove the level {_written(path[-1:])}"
     if dotted(meant) == dotted(path):
         advice = "nest the keys: in a values file, a key with dots is one key"
     elif meant[:-1] == path[:-1]:

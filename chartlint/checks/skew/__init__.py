@@ -1,1 +1,1 @@
-"""Charts that are out of step with the target's APIs or version."""
+"""Charts that do not match the target's APIs or version."""

@@ -1,8 +1,8 @@
-"""A change takes a version out of a CRD while the cluster still records it as stored."""
+"""A change removes a version from a CRD while the cluster still lists it as stored."""
 
 from collections.abc import Iterator
 
-from chartlint.analysis.crds.definitions import Definition, brought_by, by_name, definitions_in
+from chartlint.analysis.crds.definitions import Definition, by_name, definitions_in, installed_by
 from chartlint.deployers import deployer_of, upgrades_crds
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
@@ -14,29 +14,29 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("skew/crd-stored-version", traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for new in brought_by(release, cluster):
+    for new in installed_by(release, cluster):
         applied = upgrades_crds(release, cluster) if new.is_in_crds_directory else Answer.YES
-        # Flux's own CRDs have a rule that knows the way forward.
+        # skew/flux-stored-version checks Flux's own CRDs.
         if applied is Answer.NO or new.resource.role is ResourceClass.HOOK or is_flux_group(new.group):
             continue
         if not (old := _as_installed(new, release, cluster)):
             continue
-        for version in (each for each in old.versions if each not in new.versions):
+        for version in (name for name in old.versions if name not in new.versions):
             is_stored = version == old.stored
-            conditions = [] if is_stored else ["the cluster ever stored it"]
-            conditions += [] if applied is Answer.YES else ["Flux applies crds/ over it"]
+            conditions = [] if is_stored else ["if the cluster ever stored it"]
+            conditions += [] if applied is Answer.YES else [f"if {deployer_of(release).name} applies crds/ over it"]
             which = ", in which it stores its objects" if is_stored else ""
-            when = f" if {' and '.join(conditions)}" if conditions else ""
             yield Problem(
-                Level.WARNING if conditions else Level.ERROR,
-                f"{new} drops the version {version}{which}, so the upgrade fails{when}",
+                Level.ERROR,
+                f"{new} drops the version {version}{which}, so the upgrade fails",
                 new.at(version),
-                f"{version} is gone",
+                f"{version} is removed",
                 ((old.at(version), "as it was deployed"),) if old.release else (),
                 f'status.storedVersions[…]: Invalid value: "{version}"',
-                f"keep {version} listed with storage: false, until its objects are migrated and it is out of "
+                f"keep {version} listed with storage: false, until its objects are migrated and it is removed from "
                 "status.storedVersions",
                 key=f"{new.resource.name} {version}",
+                conditions=tuple(conditions),
             )
 
 

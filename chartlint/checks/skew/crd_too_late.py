@@ -16,7 +16,9 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 @rule("skew/crd-too-late", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
-    for resource in applied(release, cluster) if definitions.own else ():
+    if not definitions.own:
+        return
+    for resource in applied(release, cluster):
         own = [definition for definition in definitions.own if definition.serves(resource)]
         if not own or any(_is_in_time(definition, resource, release) for definition in own):
             continue
@@ -24,7 +26,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if is_served or definitions.others_serving(resource):
             continue
         upgrades = _was_served(resource, release)
-        message = f"{cannot_be_created(resource)}: its {own[0]} is a template of the same release, and is made too late"
+        message = (
+            f"{cannot_be_created(resource)}: its {own[0]} is a template of the same release, and is created too late"
+        )
         yield Problem(
             Level.WARNING if upgrades else rejection_level(resource, release),
             message + ("; this upgrade works, but no first install will" if upgrades else ""),
@@ -44,16 +48,12 @@ def _was_served(resource: Resource, release: Release) -> bool:
 
 
 def _is_in_time(definition: Definition, resource: Resource, release: Release) -> bool:
-    """Helm maps all ordinary objects before it runs a hook or creates anything, and each hook when its turn comes."""
+    """Helm maps all ordinary objects to APIs before it creates anything. It maps a hook just before it runs it."""
     crd = definition.resource
     if crd.role is ResourceClass.CRD or resource.role is not ResourceClass.HOOK:
         return ResourceClass.CRD in (crd.role, resource.role)
     early = {"pre-install", "pre-upgrade"}.intersection(events_of(resource, release))
-    if "pre-upgrade" in early and not _is_new_to_an_upgrade(resource, release):
-        early.remove("pre-upgrade")
+    previous = release.previous() if "pre-upgrade" in early else None
+    if not (previous and previous.rendered) or _was_served(resource, release):
+        early.discard("pre-upgrade")
     return not early or (early <= set(crd.hook_events) and crd.hook_weight <= resource.hook_weight)
-
-
-def _is_new_to_an_upgrade(resource: Resource, release: Release) -> bool:
-    previous = release.previous()
-    return bool(previous and previous.rendered) and not _was_served(resource, release)

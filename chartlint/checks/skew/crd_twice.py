@@ -22,41 +22,37 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = list(definitions_in(release.resources))
     if not definitions or creates_crds(release, cluster, Operation.INSTALL) is Answer.NO:
         return
-    in_directory = {
-        definition.resource.name: definition.resource
-        for definition in reversed(definitions)
-        if definition.is_in_crds_directory
-    }
+    in_directory = {crd.resource.name: crd.resource for crd in reversed(definitions) if crd.is_in_crds_directory}
     for template in (definition.resource for definition in definitions if not definition.is_in_crds_directory):
         if not (first := in_directory.get(template.name)):
             continue
         passes, condition, outcome = _second_copy(template, first, release, cluster)
         if passes is not Answer.YES:
-            message = f"CRD {template.name} is both in crds/ and a template, so the install fails"
             yield Problem(
-                Level.ERROR if passes is Answer.NO else Level.WARNING,
-                message + (condition if passes is Answer.UNKNOWN else ""),
+                Level.ERROR,
+                f"CRD {template.name} is both in crds/ and a template, so the install fails",
                 Field(template, _NAME),
                 "it already exists by then",
                 ((Field(first, _NAME), "Helm creates this one first"),),
                 outcome,
                 ", or ".join(filter(None, ("keep one of the two", deployer_of(release).skip_crds_at_install_advice))),
+                conditions=(condition,) if passes is Answer.UNKNOWN else (),
             )
 
 
 def _second_copy(template: Resource, first: Resource, release: Release, cluster: Cluster) -> tuple[Answer, str, str]:
-    """Whether the template gets past the copy from crds/; if that is unknown, when it does not; and the error."""
+    """Whether Helm can apply the template over the copy from crds/, the condition of a failure, and Helm's error."""
     if template.role is ResourceClass.HOOK:
         runs = {"pre-install", "post-install"}.intersection(events_of(template, release))
         passes = is_server_side(template, release, cluster) if runs else Answer.YES
-        return passes, " without server-side apply, as under Helm 3", f'"{template.name}" already exists'
+        return passes, "without server-side apply, as under Helm 3", f'"{template.name}" already exists'
     passes = Answer.YES if _is_marked_as_owned(first, release) else takes_ownership(release, cluster, Operation.INSTALL)
-    return passes, " on Flux 2.3 and older", "cannot be imported into the current release: invalid ownership metadata"
+    return passes, "on Flux 2.3 and older", "cannot be imported into the current release: invalid ownership metadata"
 
 
 def _is_marked_as_owned(resource: Resource, release: Release) -> bool:
     manager = text_at(resource.body, "metadata", "labels", "app.kubernetes.io/managed-by")
-    # The name and namespace of a lone chart are a guess, so any will do.
+    # The name and namespace of a standalone chart's release are a guess, so any value counts.
     names = [resource.annotations.get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace")]
     is_declared = deployer_of(release).declaration
     return manager == "Helm" and (names == [release.name, release.namespace] if is_declared else all(names))

@@ -1,10 +1,10 @@
-"""Custom resources that their CRD refuses."""
+"""A custom resource is rejected by its CRD."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.applying import applied
-from chartlint.analysis.crds.definitions import Definition, Definitions, custom_resources, version_of
-from chartlint.analysis.crds.validation import CrdValidationError, rejections
+from chartlint.analysis.crds.definitions import Definition, Definitions, is_custom, version_of
+from chartlint.analysis.crds.validation import CrdValidationError, field_of, rejections
 from chartlint.analysis.hooks import described, rejection_level
 from chartlint.analysis.mutating_webhooks import labels_of, namespace_labels, operations_on, webhook_condition
 from chartlint.kube.crds import plural_of
@@ -13,7 +13,6 @@ from chartlint.kube.webhooks import WebhookRequest
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
-from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule
@@ -26,51 +25,43 @@ _BEFORE_ADMISSION = (None, ViolationKind.UNKNOWN_FIELD)
 @rule("skew/custom-resource", traits=Trait.INVALID_VALUE | Trait.CRD_SCHEMA)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     definitions = Definitions(release, cluster)
-    for resource in custom_resources(applied(release, cluster)):
+    for resource in filter(is_custom, applied(release, cluster)):
         own = definitions.own_of(resource)
         if not (candidates := own or definitions.others_of(resource.group, resource.kind)):
             continue
         definition = next((candidate for candidate in candidates if candidate.serves(resource)), candidates[0])
-        is_declared = cluster.serves(resource.api_version, resource.kind) is Answer.YES
-        if (
-            is_declared
-            and not definition.serves(resource)
-            and (definition.is_in_crds_directory or not definition.release)
-        ):
+        is_served = cluster.serves(resource.api_version, resource.kind) is Answer.YES
+        is_template = definition.release and not definition.is_in_crds_directory
+        if is_served and not is_template and not definition.serves(resource):
             continue  # the cluster has another copy of the CRD
         if definition.serves(resource) and not definition.schema(version_of(resource)):
             reason = f"{definition} has no structural schema of apiextensions.k8s.io/v1, so fields were not checked"
             yield Unchecked(f"{resource.api_version} {resource.kind}", reason, kind=UncheckedKind.UNSUPPORTED)
         for rejection in rejections(resource, definition, release, cluster):
-            # Of several copies of a CRD, any may be the one in the cluster.
+            # The cluster may have any copy of the CRD, so every copy must reject the object.
             copies = (*own, *definitions.others_of(resource.group, resource.kind))
-            if all(_shares(rejection, resource, copy, definitions) for copy in copies if copy is not definition):
+            by_copy = (rejections(resource, copy, release, cluster) for copy in copies if copy is not definition)
+            if all(any(error.kind is None or error.key == rejection.key for error in errors) for errors in by_copy):
                 yield _problem(resource, rejection, definition, definitions)
-
-
-def _shares(
-    rejection: CrdValidationError, resource: Resource, definition: Definition, definitions: Definitions
-) -> bool:
-    found = rejections(resource, definition, definitions.release, definitions.cluster)
-    return any(error.kind is None or error.key == rejection.key for error in found)
 
 
 def _problem(
     resource: Resource, rejection: CrdValidationError, definition: Definition, definitions: Definitions
 ) -> Problem:
-    condition = _webhook_condition(resource, rejection, definition, definitions)
-    source = f" of {definition.bringer}" if definition.bringer and definition not in definitions.own else ""
-    result = f"is refused by {definition}{source}"
-    if rejection.fate:
-        result = f"does not fit {definition}{source}, so it {rejection.fate}"
+    condition = rejection.condition or _webhook_condition(resource, rejection, definition, definitions)
+    source = f" of {definition.provider}" if definition.provider and definition not in definitions.own else ""
+    result = f"is rejected by {definition}{source}"
+    if rejection.effect:
+        result = f"does not match {definition}{source}, so it {rejection.effect}"
     return Problem(
-        Level.WARNING if rejection.fate or condition else rejection_level(resource, definitions.release),
-        f"{described(resource)} {result}{condition}: {rejection.reason}",
-        Field(resource, rejection.path),
+        Level.WARNING if rejection.effect else rejection_level(resource, definitions.release),
+        f"{described(resource)} {result}: {rejection.reason}",
+        field_of(resource, rejection),
         related=((definition.at(version_of(resource)), "its CRD"),),
         outcome=rejection.outcome,
         help=rejection.hint,
         key=f"{resource.kind} {rejection.key}",
+        conditions=(condition,) if condition else (),
     )
 
 
@@ -78,7 +69,7 @@ def _webhook_condition(
     resource: Resource, rejection: CrdValidationError, definition: Definition, definitions: Definitions
 ) -> str:
     """An operator that was not rendered may have a webhook that fills in what is missing."""
-    if rejection.kind in _BEFORE_ADMISSION or rejection.fate:
+    if rejection.kind in _BEFORE_ADMISSION or rejection.effect:
         return ""
     release, cluster, spec = definitions.release, definitions.cluster, definition.resource.body.get("spec")
     request = WebhookRequest(
@@ -91,7 +82,7 @@ def _webhook_condition(
         None if text_at(spec, "scope") == "Cluster" else namespace_labels(resource, release, cluster),
     )
     if condition := webhook_condition(request, release, cluster):
-        return f", {condition}"
-    is_apart = definition.release is None and rejection.kind is ViolationKind.REQUIRED
-    is_hidden = is_apart and not all(other_release.rendered for other_release in definitions.other_releases)
-    return ", unless a release that did not render has a mutating webhook that fixes it" if is_hidden else ""
+        return condition
+    may_be_defaulted = definition.release is None and rejection.kind is ViolationKind.REQUIRED
+    is_hidden = may_be_defaulted and not all(other.rendered for other in definitions.other_releases)
+    return "unless a release that did not render has a mutating webhook that fixes it" if is_hidden else ""

@@ -15,12 +15,14 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     flux, target, installation = flux_of(cluster), cluster.target, installation_in(release.resources)
     minor = flux.minor if flux else installation.minor if installation else None
-    at = installation.at if installation else _instance_version(release)
+    instances = (resource for resource in release.resources if resource.kind == "FluxInstance")
+    instance_versions = (Field(instance, ("spec", "distribution", "version")) for instance in instances)
+    at = installation.at if installation else next(instance_versions, None)
     if not at or minor is None or minor > versions.newest_minor() or target.assumed:
         return
     ranges = list(map(versions.kubernetes_range, range(versions.newest_minor() + 1)))
-    fitting = [each for each, (oldest, newest) in enumerate(ranges) if oldest <= target.minor <= newest]
-    remedy = f"Flux 2.{fitting[-1]} is the newest that supports {target}" if fitting else ""
+    supporting = [flux_minor for flux_minor, (oldest, newest) in enumerate(ranges) if oldest <= target.minor <= newest]
+    remedy = f"Flux 2.{supporting[-1]} is the newest that supports {target}" if supporting else ""
     oldest, newest = ranges[minor]
     if target.minor < oldest:
         message = f"Flux 2.{minor} needs Kubernetes 1.{oldest} or later, so `flux check` fails on {target}"
@@ -28,8 +30,3 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     elif target.minor > newest:
         message = f"Flux 2.{minor} was tested up to Kubernetes 1.{newest}, not on {target}"
         yield Problem(Level.NOTE, message, at, help=remedy)
-
-
-def _instance_version(release: Release) -> Field | None:
-    instances = (resource for resource in release.resources if resource.kind == "FluxInstance")
-    return next((Field(instance, ("spec", "distribution", "version")) for instance in instances), None)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.installation import CRD, FluxInstallation, flux_of, installation_in
+from chartlint.analysis.crds.definitions import CRD
+from chartlint.analysis.flux.installation import FluxInstallation, flux_of, installation_in
 from chartlint.flux import versions
 from chartlint.flux.versions import FluxApi
 from chartlint.model.cluster import Cluster
@@ -11,9 +12,10 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule, with_condition
 from chartlint.model.semver import Version
 
+_MIGRATE = "upgrade to Flux 2.{} first, and run `flux migrate` there"
 _OPTIONAL_GROUPS = ("image.toolkit.fluxcd.io", "source.extensions.fluxcd.io")
 
 
@@ -22,54 +24,46 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if Requirement.LIVE in release.available:
         yield from (problem for crd in release.resources for problem in _still_stored(crd, flux_of(cluster)))
         return
-    if not (now := installation_in(release.resources)):
+    if not (installed := installation_in(release.resources)):
         return
-    if then := _installation_before(release, cluster):
-        yield from _dropped(then, now.minor, now.at, is_direct=bool(then.kinds and now.kinds))
-    if (flux := flux_of(cluster)) and flux.minor > now.minor:
-        yield from _dropped(now, flux.minor, now.at)
+    if previous_flux := _installation_before(release, cluster):
+        yield from _dropped(
+            previous_flux, installed.minor, installed.at, is_direct=bool(previous_flux.kinds and installed.kinds)
+        )
+    if (flux := flux_of(cluster)) and flux.minor > installed.minor:
+        yield from _dropped(installed, flux.minor, installed.at)
 
 
 def _still_stored(crd: Resource, flux: Version | None) -> Iterator[Problem]:
-    """A live CRD tells what the files can only guess."""
+    """A live CRD lists its stored versions, so nothing has to be guessed."""
     group, kind = text_at(crd.body, "spec", "group"), text_at(crd.body, "spec", "names", "kind")
     for index, version in enumerate(list_at(crd.body, "status", "storedVersions")):
         if (api := versions.find(f"{group}/{version}", kind)) and api.removed:
             steps = api.removed - flux.minor if flux else 2
             yield Problem(
                 Level.ERROR if steps < 1 else Level.WARNING if steps == 1 else Level.NOTE,
-                f"the CRDs of Flux 2.{api.removed} and later are refused: they lack the stored {_listed([api])}",
+                f"the CRDs of Flux 2.{api.removed} and later are rejected: they lack the stored {_listed([api])}",
                 Field(crd, ("status", "storedVersions", index)),
                 outcome=_outcome([api]),
-                help=f"upgrade to Flux 2.{api.removed - 1} first, and run `flux migrate` there",
+                help=_MIGRATE.format(api.removed - 1),
             )
 
 
 def _dropped(old: FluxInstallation, new: int, at: Field, *, is_direct: bool = False) -> Iterator[Problem]:
-    """`is_direct`: one change replaces the old CRDs with the new, so no migration comes in between."""
+    """`is_direct`: one change replaces the old CRDs with the new, so no migration can run in between."""
     if old.minor > versions.newest_minor():
         return
-    gone = [
-        api
-        for api in versions.apis()
-        if api.is_served(old.minor) and not api.is_served(new) and versions.stored(api.kind, new) and _has(old, api)
-    ]
-    possible = [api for api in gone if api.stored and api.stored[0] <= old.minor]
-    step = f"the CRDs of Flux 2.{new} are refused over those of 2.{old.minor}"
-    if certain := [api for api in gone if old.minor in api.stored]:
-        # `flux migrate` clears every version but the one being stored, so that takes a Flux in between.
+    installed = [api for api in versions.apis() if api.is_served(old.minor) and _has(old, api)]
+    removed = [api for api in installed if not api.is_served(new) and versions.stored(api.kind, new)]
+    possible = [api for api in removed if api.stored and api.stored[0] <= old.minor]
+    step = f"the CRDs of Flux 2.{new} are rejected over those of 2.{old.minor}"
+    if certain := [api for api in removed if old.minor in api.stored]:
+        # `flux migrate` clears every version except the current storage version, so it needs a Flux in between.
         between = max(min((api.removed for api in possible if api.removed), default=new) - 1, old.minor + 1)
-        remedy = f"upgrade to Flux 2.{between} first, and run `flux migrate` there" if new > old.minor else ""
-        unless = "" if is_direct else ", unless the cluster was migrated in between"
-        message = f"{step}{unless}: they lack the stored {_listed(certain)}"
-        yield Problem(
-            Level.ERROR if is_direct else Level.WARNING,
-            message,
-            at,
-            outcome=_outcome(certain),
-            help=remedy or f"stay on 2.{old.minor}",
-            key=_listed(certain),
-        )
+        remedy = _MIGRATE.format(between) if new > old.minor else f"stay on 2.{old.minor}"
+        message = f"{step}: they lack the stored {_listed(certain)}"
+        problem = Problem(Level.ERROR, message, at, outcome=_outcome(certain), help=remedy, key=_listed(certain))
+        yield with_condition(problem, "" if is_direct else "unless the cluster was migrated in between")
     elif possible:
         last = max(api.stored[-1] for api in possible)
         message = f"{step} if the cluster ever ran Flux 2.{last} or older: they lack the stored {_listed(possible)}"

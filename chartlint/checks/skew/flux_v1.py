@@ -1,4 +1,4 @@
-"""HelmReleases of Flux v1. The Helm Operator brings its own CRD and may run beside Flux 2, so they are no error."""
+"""HelmReleases of Flux v1. The Helm Operator has its own CRD and may run beside Flux 2, so this is not an error."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, object_rule
 
-# Fields under `spec`, and what takes their place in Flux 2.
+# Fields under `spec`, and what replaces them in Flux 2.
 _SUCCESSORS = {
     "chart.repository": "a HelmRepository in chart.spec.sourceRef",
     "chart.git": "a GitRepository in chart.spec.sourceRef",
@@ -35,11 +35,8 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     if not is_legacy_release(resource):
         return
     successor = successor_of(resource.api_version, resource.kind, cluster)
-    changes = [
-        f"{old} becomes {new}"
-        for old, new in _SUCCESSORS.items()
-        if dig(resource.body, "spec", *old.split(".")) is not None
-    ]
+    used = [field for field in _SUCCESSORS if dig(resource.body, "spec", *field.split(".")) is not None]
+    changes = [f"{field} becomes {_SUCCESSORS[field]}" for field in used]
     yield Problem(
         Level.NOTE,
         f"{title_of(resource)} needs Flux v1's Helm Operator, which is at end of life; no Flux 2 acts on it",

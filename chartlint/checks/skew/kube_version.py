@@ -1,4 +1,4 @@
-"""A chart's `kubeVersion` against the target."""
+"""A chart's `kubeVersion` does not allow the target."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +13,6 @@ from chartlint.model.pointer import ChartField
 from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.semver import Range, Version, parse_range
-from chartlint.model.target import Target
 
 _PATCHES = range(40)  # more than any minor has had
 _ADD_SUFFIX = "end each version in the range with -0, as in >=1.25.0-0: a vendor's suffix counts as a pre-release"
@@ -32,21 +31,23 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
     wanted, version = parse_range(written), target.kubernetes
     if not wanted:
-        yield problem(Level.ERROR, "is no valid range, so it refuses every cluster", "write it like >=1.25.0-0")
+        yield problem(Level.ERROR, "is not a valid range, so it rejects every cluster", "write it like >=1.25.0-0")
         return
-    fits = _results(wanted, version, target)
+    # One result for each Helm that may deploy. An older Helm allows a pre-release only if every term has one.
+    modes = [helm_has("prerelease-per-term", target.helm)] if target.helm else [True, False]
+    allowed = {wanted.admits(version, prerelease_per_term=mode) for mode in modes}
     advice = _ADD_SUFFIX if version.prerelease and wanted.admits(replace(version, prerelease="")) else ""
     other_patches = [] if target.patch_known else [replace(version, patch=patch) for patch in _PATCHES]
-    if fits == {True, False}:
-        yield problem(Level.WARNING, f"refuses {target.git_version} on Helm before 3.19", _ADD_SUFFIX)
-    elif fits == {False} and any(map(wanted.admits, other_patches)):
-        yield problem(Level.WARNING, f"refuses some patch releases of {target}", "give --kube-version the patch too")
-    elif fits == {False}:
+    if allowed == {True, False}:
+        yield problem(Level.WARNING, f"rejects {target.git_version} on Helm before 3.19", _ADD_SUFFIX)
+    elif allowed == {False} and any(map(wanted.admits, other_patches)):
+        yield problem(Level.WARNING, f"rejects some patch releases of {target}", "give --kube-version the patch too")
+    elif allowed == {False}:
         shown = target.git_version if target.patch_known else target
-        rejection = problem(Level.ERROR, f"refuses {shown}", advice or "widen the range if the chart works there")
+        rejection = problem(Level.ERROR, f"rejects {shown}", advice or "widen the range if the chart works there")
         yield allowing_for_older(rejection, target, partial(_rejects_minor, wanted))
     elif not version.prerelease and _rejects_vendors(wanted, version):
-        yield problem(Level.NOTE, "refuses every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
+        yield problem(Level.NOTE, "rejects every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
 
 
 def _rejects_minor(wanted: Range, minor: int) -> bool:
@@ -56,9 +57,3 @@ def _rejects_minor(wanted: Range, minor: int) -> bool:
 def _rejects_vendors(wanted: Range, version: Version) -> bool:
     late = replace(version, patch=_PATCHES[-1])
     return wanted.admits(late) and not wanted.admits(replace(late, prerelease="eks"))
-
-
-def _results(wanted: Range, version: Version, target: Target) -> set[bool]:
-    """One for each Helm that may deploy. An older Helm admits a pre-release only if every term of the range has one."""
-    modes = [helm_has("prerelease-per-term", target.helm)] if target.helm else [True, False]
-    return {wanted.admits(version, prerelease_per_term=mode) for mode in modes}

@@ -1,6 +1,7 @@
 """An object uses a built-in API version that Kubernetes has removed, or will."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from chartlint.analysis.applying import applied
@@ -28,20 +29,19 @@ def _removed(resource: Resource, release: Release, cluster: Cluster) -> Iterator
         return
     answer = cluster.serves(api.api_version, api.kind)
     is_past = api.availability(target.minor) is Availability.REMOVED
+    level, rejected = rejection_level(resource, release), f"{cannot_be_created(resource)} on {target}"
     if is_past and answer is Answer.NO:
-        message = f"{cannot_be_created(resource)} on {target}: {api.api_version} was removed"
-        problem = problem_of(
-            resource, cluster, rejection_level(resource, release), message, f"not served since 1.{api.removed}"
-        )
+        message = f"{rejected}: {api.api_version} was removed"
+        problem = problem_of(resource, cluster, level, message, f"not served since 1.{api.removed}")
         yield allowing_for_older(problem, target, partial(is_unserved, api.api_version, api.kind))
     elif is_past and answer is Answer.UNKNOWN:
-        message = f"{cannot_be_created(resource)} on {target} if {api.api_version} was removed as announced"
-        yield problem_of(resource, cluster, Level.WARNING, message, f"announced for removal in 1.{api.removed}")
+        problem = problem_of(resource, cluster, level, rejected, f"announced for removal in 1.{api.removed}")
+        yield replace(problem, conditions=(f"if {api.api_version} was removed as announced",))
     elif not is_past and answer is Answer.YES:
-        is_next = api.removed == target.minor + 1 and rejection_level(resource, release) is Level.ERROR
-        # Helm reads the stored manifest back, so what was installed in time still blocks the release later.
-        harm = "; a release that holds it can then be neither upgraded nor uninstalled"
+        is_next = api.removed == target.minor + 1 and level is Level.ERROR
+        # Helm reads the stored manifest back, so an object that was installed before the removal still blocks it.
+        effect = "; a release that holds it can then be neither upgraded nor uninstalled"
         message = f"{resource} uses {api.api_version}, which Kubernetes 1.{api.removed} no longer serves"
-        message += harm if is_next and resource.role is ResourceClass.ORDINARY else ""
+        message += effect if is_next and resource.role is ResourceClass.ORDINARY else ""
         level = Level.WARNING if is_next else Level.NOTE
         yield problem_of(resource, cluster, level, message, f"served until 1.{api.removed - 1}")

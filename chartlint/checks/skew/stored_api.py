@@ -1,11 +1,11 @@
-"""A deployed revision whose stored manifest holds an API that is gone."""
+"""The stored manifest of the deployed revision has an API that was removed."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.installation import is_removed, server_of
 from chartlint.flux import versions
 from chartlint.kube import apis
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
@@ -26,14 +26,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         target = server_of(api_version, cluster)
         since = f"Flux 2.{api.removed}" if isinstance(api, versions.FluxApi) else f"1.{api.removed}"
-        # Helm reads neither hooks nor crds/ back, and what is still rendered is an error of its own.
+        # Helm does not read hooks or crds/ back. Another rule reports an object that still uses the old API.
         successor = current.get((resource.kind, resource.name))
         is_fixed = resource.role is ResourceClass.ORDINARY and not (successor and successor.api_version == api_version)
-        if is_fixed and cluster.serves(api_version, resource.kind) is Answer.NO:
+        if is_fixed:
             action = "uninstalled" if release.is_removed else "upgraded"
             yield Problem(
-                Level.WARNING,
-                f"if the base revision is deployed, the release cannot be {action} on {target}: "
+                Level.ERROR,
+                f"the release cannot be {action} on {target}: "
                 f"its stored manifest holds {resource} at {api_version}, removed in {since}",
                 Field(successor or resource, ("apiVersion",)),
                 related=((Field(resource, ("apiVersion",)), "as it was deployed"),) if successor else (),
@@ -43,4 +43,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 help=f"deploy this change before the cluster runs {since}; after that, run `helm mapkubeapis`",
                 key=f"{api_version} {resource.kind}",
                 operation=Operation.UNINSTALL if release.is_removed else None,
+                conditions=("if the base revision is deployed",),
             )

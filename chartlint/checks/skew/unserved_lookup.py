@@ -14,17 +14,18 @@ from chartlint.model.rule import Problem, rule
 
 @rule("skew/unserved-lookup", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.UNSERVED_LOOKUP):
-        is_certain = cluster.serves(fault.api_version) is Answer.NO
-        why = ", which does not serve it" if is_certain else " unless the cluster switches it on"
+    for error in release.errors_of(BuildErrorKind.UNSERVED_LOOKUP):
+        is_certain = cluster.serves(error.api_version) is Answer.NO
+        why = ", which does not serve it" if is_certain else ""
         problem = Problem(
-            Level.ERROR if is_certain else Level.WARNING,
-            f"a lookup in {fault.api_version} fails the render on {server_of(fault.api_version, cluster)}{why}",
-            fault.sites[0],
+            Level.ERROR,
+            f"a lookup in {error.api_version} fails the render on {server_of(error.api_version, cluster)}{why}",
+            error.sites[0],
             label="plain `helm template` never makes this call",
-            related=tuple((site, "part of the same call") for site in fault.sites[1:]),
+            related=tuple((site, "part of the same call") for site in error.sites[1:]),
             outcome="the server could not find the requested resource",
-            help=f'use a served version, or guard the call with .Capabilities.APIVersions.Has "{fault.api_version}"',
-            key=fault.api_version,
+            help=f'use a served version, or guard the call with .Capabilities.APIVersions.Has "{error.api_version}"',
+            key=error.api_version,
+            conditions=() if is_certain else ("unless the cluster switches it on",),
         )
-        yield allowing_for_older(problem, cluster.target, partial(is_unserved, fault.api_version, ""))
+        yield allowing_for_older(problem, cluster.target, partial(is_unserved, error.api_version, ""))

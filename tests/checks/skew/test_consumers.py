@@ -21,8 +21,8 @@ def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source
     spec = {"chart": {"spec": {"chart": chart, "version": version, "sourceRef": {"kind": source}}}, "values": values}
     body = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": spec}
     release = Release("web", helm_release=Resource(body, Origin("release.yaml")))
-    verdicts = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
-    problems = [settled(verdict) for verdict in verdicts if isinstance(verdict, Problem)]
+    results = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
+    problems = [settled(result) for result in results if isinstance(result, Problem)]
     assert all(problem.level == "warning" for problem in problems)
     return [problem.message for problem in problems]
 
@@ -44,10 +44,10 @@ def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source
 def test_a_range_counts_by_its_newest_version(version: str | None, needed: str) -> None:
     found = warnings("kubeapps", version, SWITCHED_ON)
 
-    assert [f"HelmRelease helm.toolkit.fluxcd.io/{needed}" in each for each in found] == [True] * bool(needed)
+    assert [f"HelmRelease helm.toolkit.fluxcd.io/{needed}" in message for message in found] == [True] * bool(needed)
 
 
-def test_a_range_that_reaches_a_mended_version_is_left_alone() -> None:
+def test_a_range_that_reaches_a_fixed_version_is_left_alone() -> None:
     assert len(warnings("tofu-controller", "0.15.x", {})) == 1
     assert warnings("tofu-controller", ">=0.15.0", {}) == []
 

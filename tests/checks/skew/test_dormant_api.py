@@ -1,9 +1,8 @@
-"""The rules that need another render: of a branch that is off, or of the base."""
+"""Removed APIs in templates that are switched off."""
 
 from pathlib import Path
 
-from tests.support.cli import chart, check, commit, write
-from tests.support.crds import helm_release
+from tests.support.cli import chart, check, write
 
 BUDGET = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: %s}\n"
 
@@ -43,19 +42,11 @@ def test_the_version_may_come_from_a_helper_or_a_value_and_the_file_may_render_m
 
     report = check(write(tmp_path, chart(files)), "--kube-version", "1.25")
 
-    assert [each.at for each in report.of("skew/dormant-api")] == [
+    assert [finding.at for finding in report.of("skew/dormant-api")] == [
         "templates/a.yaml:2",
         "templates/b.yaml:2",
         "templates/c.yaml:4",
     ]
-
-
-def test_a_stored_flux_object_blocks_the_upgrade_too(tmp_path: Path) -> None:
-    commit(tmp_path, chart({"templates/a.yaml": helm_release("a", "v2beta1")}))
-    write(tmp_path, {"templates/a.yaml": helm_release("a", "v2")})
-
-    assert "on Flux 2.7" in check(tmp_path, "--base", "HEAD", "--flux-version", "2.7").only("skew/stored-api").message
-    assert check(tmp_path, "--base", "HEAD", "--flux-version", "2.6").of("skew/stored-api") == []
 
 
 def test_a_branch_that_wants_more_values_is_listed_as_unchecked(tmp_path: Path) -> None:
@@ -67,18 +58,7 @@ def test_a_branch_that_wants_more_values_is_listed_as_unchecked(tmp_path: Path) 
     report = check(write(tmp_path, chart(files)), "--kube-version", "1.25")
 
     assert report.findings == []
-    assert ["enabled=true" in each.reason for each in report.unchecked] == [True]
-
-
-def test_a_removed_template_still_blocks_the_upgrade_but_an_old_hook_does_not(tmp_path: Path) -> None:
-    hook = BUDGET % "b, annotations: {helm.sh/hook: pre-install}"
-    commit(tmp_path, chart({"templates/a.yaml": BUDGET % "a", "templates/hook.yaml": hook}))
-    write(tmp_path, {"templates/a.yaml": None, "templates/hook.yaml": None})
-
-    report = check(tmp_path, "--base", "HEAD", "--kube-version", "1.25")
-
-    assert "PodDisruptionBudget a at policy/v1beta1" in report.only("skew/stored-api").message
-    assert report.code == 0
+    assert ["enabled=true" in entry.reason for entry in report.unchecked] == [True]
 
 
 def test_an_api_version_may_follow_its_guard_on_one_line(tmp_path: Path) -> None:
