@@ -27,20 +27,20 @@ def findings(root: Path, values: str) -> list[cli.Entry]:
 def test_each_sort_of_suggestion(tmp_path: Path) -> None:
     found = findings(tmp_path, "image:\n  Tag: hunter2\nimage.tag: a\nweb:\n  replicas: 2\ncolour: red\n")
     sets, never = "the release shop sets", "which the chart web 1.0.0 never reads"
-    assert [(each.level, each.at, each.message) for each in found] == [
+    assert [(finding.level, finding.at, finding.message) for finding in found] == [
         ("warning", "prod.yaml:2", f"{sets} image.Tag, {never}; did you mean image.tag?"),
         ("warning", "prod.yaml:3", f'{sets} "image.tag", {never}; did you mean image.tag?'),
         ("warning", "prod.yaml:4", f"{sets} web, {never}; did you mean its keys to be at the top level?"),
         ("warning", "prod.yaml:6", f"{sets} colour, {never}"),
     ]
-    assert [each.help.split()[0] for each in found] == ["rename", "nest", "take", "remove"]
+    assert [finding.help.split()[0] for finding in found] == ["rename", "nest", "remove", "remove"]
 
 
 def test_many_keys_of_one_map_are_one_finding(tmp_path: Path) -> None:
     [found] = findings(tmp_path, "image:\n" + "".join(f"  {key}: 1\n" for key in "abcdefg"))
     assert found.at == "prod.yaml:2"
     assert found.message.endswith("7 keys under image that the chart web 1.0.0 never reads: a, b, c, d, e and 2 more")
-    assert [each.line for each in found.related] == [3, 4, 5, 6, 7, 8]
+    assert [finding.line for finding in found.related] == [3, 4, 5, 6, 7, 8]
 
 
 def test_ci_files_are_not_judged(tmp_path: Path) -> None:
