@@ -1,4 +1,4 @@
-"""Which objects reach the API server, how they get there, and what the server reads in them."""
+"""Which objects reach the API server, how they are applied, and how the server decodes them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -34,14 +34,14 @@ def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
 
 
 def readings(release: Release, cluster: Cluster) -> Iterator[tuple[Resource, Decoded]]:
-    """Each applied object, with what the server reads in it."""
+    """Each applied object, as the API server decodes it."""
     for resource in applied(release, cluster):
         if not _may_be_for_another_program(resource, release, cluster):
             yield resource, decoded(resource, release, cluster)
 
 
 def _may_be_for_another_program(resource: Resource, release: Release, cluster: Cluster) -> bool:
-    """Backstage, k3d and many more keep files in the shape of an object, with metadata of their own."""
+    """Backstage, k3d and many other tools have files that look like objects, with metadata of their own."""
     return (
         is_third_party(resource.api_version)
         and not is_flux_group(resource.group)
@@ -72,7 +72,7 @@ def decoded(resource: Resource, release: Release, cluster: Cluster) -> Decoded:
 
 
 def nearest(resource: Resource, path: KeyPath) -> Field:
-    """The field or, if it is missing, what should hold it."""
+    """The field or, if it is missing, its nearest parent."""
     is_missing = not has(resource.body, path)
     while path and not has(resource.body, path):
         path = path[:-1]

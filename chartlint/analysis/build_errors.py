@@ -1,4 +1,4 @@
-"""What stops a deployer before it has anything to apply."""
+"""Errors that stop a deployer before it applies anything."""
 
 import re
 from collections.abc import Iterator
@@ -14,14 +14,13 @@ _MISSING_HELPER = re.compile(r'no template "([^"]+)"|template "([^"]+)" not defi
 def build_problems(
     release: Release, kind: BuildErrorKind, level: Level, outcome: str = "", help: str = ""
 ) -> Iterator[Problem]:
-    for fault in release.errors_of(kind):
-        problem = Problem(
-            level, fault.message, fault.sites[0], outcome=outcome, help=help, key=fault.key, fix=fault.fix
-        )
-        yield with_condition(problem, fault.condition)
+    for error in release.errors_of(kind):
+        at = error.sites[0]
+        problem = Problem(level, error.message, at, outcome=outcome, help=help, key=error.key, fix=error.fix)
+        yield with_condition(problem, error.condition)
 
 
-def explains(fault: DependencyProblem, failure: BuildError) -> bool:
-    """Whether a template fails for a helper that the omitted dependency defines."""
+def explains(omitted: DependencyProblem, failure: BuildError) -> bool:
+    """Whether a template fails because it needs a helper of the omitted dependency."""
     missing = _MISSING_HELPER.search(failure.message)
-    return bool(missing and fault.helpers and (missing[1] or missing[2]) in fault.helpers)
+    return bool(missing and omitted.helpers and (missing[1] or missing[2]) in omitted.helpers)

@@ -14,31 +14,31 @@ _ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
 
 
 def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = None) -> bool:
-    """Only where the files show all that Flux applies."""
+    """True only where the files show all that Flux applies."""
     if not namespace or namespace in _ALWAYS_THERE or is_unknown(namespace):
         return False
     if not (cluster.is_closed or cluster.find("Namespace", "", namespace).exists is Answer.NO):
         return False
-    made = _made_before_any_chart(cluster)
-    if made is None or namespace in made:
+    created = _created_before_any_chart(cluster)
+    if created is None or namespace in created:
         return False
-    makers = filter(None, map(cluster.release_of, cluster.list("Namespace", namespace, Scope.RENDERED)))
-    return all(too_late and title(maker) == title_of(too_late) for maker in makers)
+    creators = filter(None, map(cluster.release_of, cluster.list("Namespace", namespace, Scope.RENDERED)))
+    return all(too_late and title(creator) == title_of(too_late) for creator in creators)
 
 
 @once_a_cluster
-def _made_before_any_chart(cluster: Cluster) -> set[str] | None:
-    """None if it may be any. A repository that holds no Namespace at all leaves them to something else."""
-    made = {other.name for other in cluster.list("Namespace")}
-    if not made or any(map(is_unknown, made)):
+def _created_before_any_chart(cluster: Cluster) -> set[str] | None:
+    """None if any name is possible. If a repository has no Namespace at all, something else creates them."""
+    created = {other.name for other in cluster.list("Namespace")}
+    if not created or any(map(is_unknown, created)):
         return None
-    return made.union(*(deployer.namespaces for deployer in deployers_in(cluster)))
+    return created.union(*(deployer.namespaces for deployer in deployers_in(cluster)))
 
 
-def is_in_no_file(namespace: str, cluster: Cluster) -> bool:
-    """A name that is not valid is for chart/invalid-field to report."""
+def is_not_in_repository(namespace: str, cluster: Cluster) -> bool:
+    """False for an invalid name, which chart/invalid-field reports."""
     is_valid = re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace)
     if not is_valid or namespace in _ALWAYS_THERE or cluster.find("Namespace", "", namespace).exists is Answer.YES:
         return False
     created = cluster.list("Namespace", namespace, Scope.RENDERED)
-    return namespace not in (_made_before_any_chart(cluster) or ()) and not created
+    return namespace not in (_created_before_any_chart(cluster) or ()) and not created

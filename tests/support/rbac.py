@@ -137,7 +137,7 @@ def settle(plane: ControlPlane) -> None:
         role(name, "default", rule("core", "pods", "list")),
         binding(name, "default", f"Role/{name}", {"kind": "User", "name": name}),
     ]
-    paths = [path_of(plane, each) for each in markers]
+    paths = [path_of(plane, marker) for marker in markers]
     for path, marker in zip(paths, markers, strict=True):
         plane.request("POST", path.rpartition("/")[0], marker)
     asked = [Access(verb, "", "pods", "default") for verb in ("get", "list")]

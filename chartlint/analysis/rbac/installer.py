@@ -1,4 +1,4 @@
-"""Who Helm's requests are made as."""
+"""The user that Helm sends its requests as."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Installer:
 
 
 def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | None:
-    """None if there is nothing to check: nobody is named, or it is the controller, which is cluster-admin."""
+    """None if there is nothing to check: no installer is named, or it is the controller, which is cluster-admin."""
     deployer = deployer_of(release)
     if not deployer.declaration:
         return Installer(release.installer) if release.installer and release.rendered else None
@@ -30,11 +30,11 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
         return None
     account, kind = accounts[0], UncheckedKind.UNKNOWN
     if deployer.destination:
-        reason, kind = "it goes to another cluster, whose roles these files may not hold", UncheckedKind.EXTERNAL
+        reason, kind = "it goes to another cluster, whose roles may not be in these files", UncheckedKind.EXTERNAL
     elif len(accounts) > 1:
-        reason = "the helm-controllers differ in --default-service-account"
+        reason = "the helm-controllers have different values for --default-service-account"
     elif is_open(account.name) or is_open(account.namespace) or not account.namespace:
         reason = "the name or namespace of the account is only known in the cluster"
     else:
         return Installer(account_user(account.namespace, account.name), account.at, account.lockdown)
-    return Unchecked(release.label, f"the rights of its installer are unknown: {reason}", kind=kind)
+    return Unchecked(release.label, f"the permissions of its installer are unknown: {reason}", kind=kind)

@@ -1,4 +1,4 @@
-"""The requests that literal kubectl commands make."""
+"""The requests that literal kubectl commands send."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.kube import apis
 from chartlint.kube.shell import SPLIT, ShellCall
-from chartlint.kube.workloads import Container
+from chartlint.kube.workloads import Container, Workload
 from chartlint.model.access import Access
 from chartlint.model.data import text_at
 from chartlint.model.pointer import Field
@@ -64,12 +64,12 @@ _TAKE_A_VALUE = {
     *("--from", "--from-env-file", "--chunk-size", "--cache-dir", "--label-columns", "--image", "-e", "--env"),
     *("--containers", "--revision", "--resource-version", "--certificate-authority", "-f", "--filename"),
 }
-# With these it acts as someone else, on objects from a folder, on a subresource, or not at all.
-_OUT_OF_SIGHT = {
+# With these, kubectl acts as another user, on objects from a directory, on a subresource, or not at all.
+_NOT_CHECKED = {
     *("--kubeconfig", "--context", "--server", "-s", "--token", "--as", "--user", "--cluster"),
     *("-k", "--kustomize", "--raw", "--subresource", "--dry-run", "--local", "--help", "-h"),
 }
-# Verbs for an object on standard input: if it is new, and if it is there already.
+# Verbs for an object on standard input: if it is new, and if it exists already.
 _FROM_INPUT = {
     "apply": (("get", "create"), ("get", "patch")),
     "create": (("create",), ()),
@@ -82,12 +82,12 @@ class Command:
     title: str  # such as `kubectl rollout restart`, without arguments, which may be secret
     at: Field
     requests: tuple[Access, ...]
-    otherwise: tuple[Access, ...] = ()  # what it may ask for in their place
+    otherwise: tuple[Access, ...] = ()  # the requests that it may send instead
     is_unconditional: bool = False  # it is all that the container runs
 
     @property
     def certain_requests(self) -> tuple[Access, ...]:
-        """Those that the container fails without. A selector may find nothing to change, and `set` no difference."""
+        """The requests that the container always sends. A selector may match nothing, and `set` may change nothing."""
         if not self.is_unconditional or self.otherwise:
             return ()
         first, *rest = self.requests
@@ -102,18 +102,23 @@ class _Object:
     namespace: str = ""
 
 
+def commands_of(workload: Workload, minor: int) -> Iterator[Command]:
+    for container in workload.containers():
+        yield from commands_in(container, workload.namespace, minor)
+
+
 def commands_in(container: Container, namespace: str, minor: int) -> Iterator[Command]:
-    """Without those whose failure is caught, and with none if the container sets up its own access."""
+    """Leaves out commands whose failure is caught. Empty if the container has its own credentials."""
     text = str(container.body)
     if "kubectl" not in text or _OWN_ACCESS.search(text):
         return
     is_entrypoint = container.image[0] == "kubectl" and not container.body.get("command")
-    home = container.environment(namespace).get("POD_NAMESPACE") or namespace
+    default_namespace = container.environment(namespace).get("POD_NAMESPACE") or namespace
     calls = container.calls(namespace)
     is_unconditional = len(calls) == 1 and "! " not in text
     for call, at in calls:
         arguments = _arguments(call.words) or (call.words if is_entrypoint else [])
-        command = _command(arguments, call, at, home, minor) if arguments and not call.is_caught else None
+        command = _command(arguments, call, at, default_namespace, minor) if arguments and not call.is_caught else None
         if command and command.requests:
             yield replace(command, is_unconditional=is_unconditional)
 
@@ -129,29 +134,29 @@ def _arguments(words: list[str]) -> list[str]:
     return [] if any(word.lower().startswith("-i") for word in before) else [*arguments, UNKNOWN]
 
 
-def _command(arguments: list[str], call: ShellCall, at: Field, home: str, minor: int) -> Command | None:
+def _command(arguments: list[str], call: ShellCall, at: Field, default_namespace: str, minor: int) -> Command | None:
     options, words = _parsed(arguments)
-    if not words or _OUT_OF_SIGHT.intersection(options):
+    if not words or _NOT_CHECKED.intersection(options):
         return None
     # A variable without quotes may hold a selector or `-n` as well as a name.
     is_vague = SPLIT in words
-    namespace = options.get("-n") or options.get("--namespace") or (UNKNOWN if is_vague else home)
+    namespace = options.get("-n") or options.get("--namespace") or (UNKNOWN if is_vague else default_namespace)
     if options.get("-A", options.get("--all-namespaces", "false")) != "false":
         namespace = ""
 
     def requests(verbs: tuple[str, ...], objects: list[_Object]) -> tuple[Access, ...]:
-        return tuple(access for each in objects for access in _requests(verbs, each, namespace, minor))
+        return tuple(access for target in objects for access in _requests(verbs, target, namespace, minor))
 
     if file := options.get("-f", options.get("--filename")):
         if file != "-" or words[0] not in _FROM_INPUT:
             return None
-        ways = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
-        if_new, if_present = (requests(verbs, _fed_to(call)) for verbs in ways)
+        alternatives = (("patch",), ()) if "--server-side" in options else _FROM_INPUT[words[0]]
+        if_new, if_present = (requests(verbs, _objects_on_stdin(call)) for verbs in alternatives)
         return Command(f"kubectl {words[0]}", at, if_new, if_present)
     if not (name := next((command for command in _COMMANDS if tuple(words[: len(command)]) == command), None)):
         return None
     (of_named, of_selected), objects = _COMMANDS[name], _named_in(words[len(name) :], is_new=name == ("create",))
-    selected = requests(of_selected, [_Object(each.kind) for each in objects])
+    selected = requests(of_selected, [_Object(target.kind) for target in objects])
     if objects and objects[0].name:
         return Command(" ".join(("kubectl", *name)), at, requests(of_named, objects), selected if is_vague else ())
     return Command(" ".join(("kubectl", *name)), at, selected)
@@ -179,7 +184,7 @@ def _named_in(words: list[str], *, is_new: bool) -> list[_Object]:
     return [_Object(kind, name) for word in words[:1] for kind in word.split(",") for name in names]
 
 
-def _fed_to(call: ShellCall) -> list[_Object]:
+def _objects_on_stdin(call: ShellCall) -> list[_Object]:
     """From a here-document, or from a `kubectl create --dry-run`."""
     feeder = call.feeder or ShellCall()
     options, words = _parsed(_arguments(feeder.words))
@@ -217,7 +222,7 @@ def _literal(word: str) -> str:
 
 @cache
 def _resources(minor: int) -> dict[str, apis.BuiltinApi]:
-    """By every name that kubectl takes. The core group comes first, and so wins."""
+    """By every name that kubectl takes. The core group comes first, so it wins."""
     found: dict[str, apis.BuiltinApi] = {}
     for api in apis.served(minor):
         for name in (api.plural, api.kind.lower(), *_SHORT_NAMES.get(api.plural, ())):

@@ -1,7 +1,8 @@
-"""The least rules that let an installer do all that a release needs."""
+"""The minimal rules that give an installer all the permissions that a release needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from chartlint.analysis.rbac.missing_permissions import Ask, unheld
 from chartlint.analysis.rbac.required_permissions import RequiredPermission, required_permissions
@@ -14,8 +15,8 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
 
-Permissions = dict[Access, list[str]]  # each with what it is for
-_NO_CRD = " (no CRD at hand: check the spelling and scope)"
+Permissions = dict[Access, list[str]]  # each with its purposes
+_NO_CRD = " (its CRD is not available: check the plural and the scope)"
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,18 @@ class LeastRule:
 
 def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: Ask | None = None) -> Permissions:
     """For every Helm that may deploy. With `held`, only what is not known to be allowed already."""
-    own_namespaces = {
-        resource.name
-        for resource in release.resources
-        if resource.kind == "Namespace" and resource.role is not ResourceClass.CRD
-    }
+    templated = (resource for resource in release.resources if resource.role is not ResourceClass.CRD)
+    own_namespaces = {resource.name for resource in templated if resource.kind == "Namespace"}
     permissions: Permissions = {}
     for behavior in behaviors_of(release, cluster, flags):
         wanted = [
-            (_lasting(need), need.purpose + (_NO_CRD if need.is_guess else ""))
+            (_without_needless_name(need), need.purpose + (_NO_CRD if need.is_guess else ""))
             for need in required_permissions(release, cluster, behavior)
             if not held or not (need.is_optional or held(need.access).allowed)
         ]
-        wanted += [each for grant in role_grants_of(release, cluster, behavior) for each in _for(grant, held)]
+        wanted += [entry for grant in role_grants_of(release, cluster, behavior) for entry in _to_grant(grant, held)]
         for access, purpose in wanted:
-            # No Role can wait in a namespace that the release has yet to create, and none can hold a URL.
+            # A Role cannot exist before the release creates its namespace, and cannot grant a URL.
             if access.namespace in own_namespaces or access.url:
                 access = replace(access, namespace="")
             permissions.setdefault(access, []).append(purpose)
@@ -53,54 +51,41 @@ def least_permissions(release: Release, cluster: Cluster, flags: Flags, held: As
 
 
 def least_rules(permissions: Permissions) -> list[LeastRule]:
-    """Without the rights that wider ones imply, and with those that differ in one part alone as one rule."""
+    """Leaves out the permissions that wider ones include, and merges those that differ in only one part."""
     by_target: dict[Access, tuple[list[str], list[str]]] = {}
     for access, purposes in permissions.items():
         widest = next(wider for wider in _from_widest(access) if wider in permissions)
         verbs, reasons = by_target.setdefault(replace(widest, verb=""), ([], []))
         verbs.append(widest.verb)
         reasons += purposes
-    rules: dict[object, LeastRule] = {}
+    rules: dict[tuple[LeastRule, bool], LeastRule] = {}
     for target, (verbs, purposes) in by_target.items():
-        parts = ((part,) if part else () for part in (target.resource, target.name, target.url))
-        resources, names, urls = parts
-        resources = resources if urls else (target.resource,)
-        rule = LeastRule(
-            target.namespace,
-            target.group,
-            resources,
-            names,
-            urls,
-            tuple(in_order(verbs)),
-            tuple(dict.fromkeys(purposes)),
-        )
-        key = replace(rule, resources=(), urls=()), bool(urls)
-        if same := rules.get(key):
-            rule = replace(same, resources=same.resources + resources, urls=same.urls + urls)
-        rules[key] = rule
+        resources, urls = ((), (target.url,)) if target.url else ((target.resource,), ())
+        names, unique_purposes = (target.name,) if target.name else (), tuple(dict.fromkeys(purposes))
+        shared = LeastRule(target.namespace, target.group, (), names, (), tuple(in_order(verbs)), unique_purposes)
+        rule = rules.get((shared, bool(urls)), shared)
+        rules[shared, bool(urls)] = replace(rule, resources=rule.resources + resources, urls=rule.urls + urls)
     return list(rules.values())
 
 
-def _lasting(need: RequiredPermission) -> Access:
-    """Objects get renamed and added, so only a lookup or a Namespace is worth pinning to its name."""
+def _without_needless_name(need: RequiredPermission) -> Access:
+    """Objects are renamed and added, so only a lookup or a Namespace is limited to its name."""
     return need.access if need.is_lookup or need.access.resource == "namespaces" else replace(need.access, name="")
 
 
-def _for(grant: RoleGrant, held: Ask | None) -> Iterator[tuple[Access, str]]:
-    """Holding a role's rights is less than `escalate`, and `bind` on one name outlasts changes to a foreign role."""
+def _to_grant(grant: RoleGrant, held: Ask | None) -> Iterator[tuple[Access, str]]:
+    """To have a role's permissions is less than `escalate`. For a role from elsewhere, `bind` survives its changes."""
     role = f"{grant.role.kind} {grant.role.name}"
     lacking = unheld(grant, held) if held else None
-    if grant.is_spelt_out:
-        yield from ((right, f"grant {role}") for right in (grant.permissions or {} if lacking is None else lacking))
+    if grant.is_listed:
+        yield from ((access, f"grant {role}") for access in (grant.permissions or {} if lacking is None else lacking))
     elif lacking is None or lacking:
         yield grant.exemption, f"bind {role}" if grant.is_binding else f"write the aggregated {role}"
 
 
 def _from_widest(access: Access) -> Iterator[Access]:
-    """The rights that imply this one, ending with itself."""
-    for namespace in ("", access.namespace):
-        for group in (access.group,) if access.url else ("*", access.group):
-            for resource in (access.resource,) if access.url else ("*", access.resource):
-                for verb in ("*", access.verb):
-                    for name in ("", access.name):
-                        yield Access(verb, group, resource, namespace, name, access.url)
+    """The permissions that include this one, ending with itself."""
+    groups, resources = ([part] if access.url else ["*", part] for part in (access.group, access.resource))
+    parts = product(("", access.namespace), groups, resources, ("*", access.verb), ("", access.name))
+    for namespace, group, resource, verb, name in parts:
+        yield Access(verb, group, resource, namespace, name, access.url)

@@ -1,6 +1,6 @@
-"""The needs that the installer cannot meet."""
+"""The required permissions that the installer does not have."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -14,46 +14,59 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.unknown import UNKNOWN
 
 Ask = Callable[[Access], AccessDecision]
-BY_AGGREGATION = "unless something outside these files adds it to the role by aggregation"
+BY_AGGREGATION = "unless role aggregation adds the permission from outside these files"
 
 
 @dataclass(frozen=True)
 class MissingPermission:
     need: RequiredPermission
     decision: AccessDecision
-    condition: str  # under which it fails, if not always
-    on_every_helm: Operation | None = None  # the step by which it has failed, if on some Helm that is a later one
+    condition: str  # when the operation fails, if not always
+    on_every_helm: Operation | None = None  # the later operation that fails in its place with another Helm
 
 
 def asking(user: str, release: Release, cluster: Cluster) -> Ask:
     return cache(lambda access: decision_on(user, access, release, cluster))
 
 
-def is_almighty(ask: Ask) -> bool:
+def is_cluster_admin(ask: Ask) -> bool:
     return ask(Access("*", "*", "*")).allowed
 
 
 def is_lacking(decision: AccessDecision) -> bool:
-    """Whether there is enough against it for a finding."""
+    """Whether the denial is certain enough to report."""
     return not decision.allowed and decision.condition in (None, UnknownReason.AGGREGATION)
 
 
 def missing_permissions(needs: dict[Behavior, list[RequiredPermission]], ask: Ask) -> list[MissingPermission]:
-    """A gap is certain only if it is so with each Helm that may deploy."""
-    found = {
-        behavior: [_gap(need, ask) for need in its if not need.is_optional and not ask(need.access).allowed]
-        for behavior, its in needs.items()
-    }
-    first_steps = {behavior: _first_steps(gaps) for behavior, gaps in found.items()}
-    return [
-        gap if gap.condition else _among_helms(gap, behavior, first_steps)
-        for behavior, gaps in found.items()
-        for gap in gaps
+    """A failure is certain only if it happens with each Helm that may deploy."""
+    denied = [
+        (behavior, MissingPermission(need, ask(need.access), _condition(need, ask)))
+        for behavior in needs
+        for need in needs[behavior]
+        if not need.is_optional and not ask(need.access).allowed
     ]
+    # The first operation that certainly fails for each verb, and with no verb, for the resource as a whole.
+    first_steps: dict[tuple[Behavior, Access], Operation] = {}
+    for behavior, missing in denied:
+        if not missing.condition:
+            for verb in (missing.need.access.verb, ""):
+                first_steps.setdefault((behavior, replace(missing.need.access, name="", verb=verb)), missing.need.step)
+
+    def compared(own: Behavior, missing: MissingPermission) -> MissingPermission:
+        """Two versions of Helm may need different verbs on one resource, or the same verb in different operations."""
+        access = replace(missing.need.access, name="")
+        steps = [first_steps.get((helm, access)) or first_steps.get((helm, replace(access, verb=""))) for helm in needs]
+        if None in steps:
+            return replace(missing, condition=f"with {own.label}")
+        last = max(filter(None, steps), key=life_order)
+        return replace(missing, on_every_helm=last) if life_order(last) > life_order(missing.need.step) else missing
+
+    return [missing if missing.condition else compared(behavior, missing) for behavior, missing in denied]
 
 
 def unheld(grant: RoleGrant, ask: Ask) -> dict[Access, AccessDecision]:
-    """The rights that keep the installer from writing a role or binding. Where none would do, its exemption."""
+    """The permissions that the installer lacks to write a role or binding. If no others would help, its exemption."""
     exemption = ask(grant.exemption)
     if exemption.allowed:
         return {}
@@ -61,44 +74,17 @@ def unheld(grant: RoleGrant, ask: Ask) -> dict[Access, AccessDecision]:
         return {grant.exemption: exemption}
     if grant.permissions is None:
         return {grant.exemption: replace(exemption, condition=exemption.condition or UnknownReason.UNREADABLE)}
-    decisions: Iterable[tuple[Access, AccessDecision]] = ((right, ask(right)) for right in grant.permissions)
-    return {
-        right: replace(decision, condition=exemption.condition or decision.condition)
-        for right, decision in decisions
-        if not decision.allowed
-    }
+    denied = (access for access in grant.permissions if not ask(access).allowed)
+    return {access: replace(ask(access), condition=exemption.condition or ask(access).condition) for access in denied}
 
 
-def _gap(need: RequiredPermission, ask: Ask) -> MissingPermission:
-    decision = ask(need.access)
-    if decision.condition is UnknownReason.AGGREGATION:
-        return MissingPermission(need, decision, BY_AGGREGATION)
-    # Without the CRD, it is certain only if no other spelling or scope would be allowed either.
-    if need.is_guess and not ask(replace(need.access, resource=UNKNOWN)).is_rejection:
-        return MissingPermission(need, decision, "if that is how its CRD spells the resource")
-    if (
-        need.is_guess
-        and not need.access.namespace
-        and not ask(replace(need.access, resource=UNKNOWN, namespace=UNKNOWN)).is_rejection
-    ):
-        return MissingPermission(need, decision, "if its CRD makes it cluster-scoped, as its name suggests")
-    return MissingPermission(need, decision, need.condition)
-
-
-def _first_steps(gaps: list[MissingPermission]) -> dict[Access, Operation]:
-    """The first that is sure to fail for want of each right, and of any right on each resource."""
-    sure = [gap.need for gap in reversed(gaps) if not gap.condition]
-    return {replace(need.access, name="", verb=verb): need.step for need in sure for verb in (need.access.verb, "")}
-
-
-def _among_helms(
-    gap: MissingPermission, own: Behavior, first_steps: dict[Behavior, dict[Access, Operation]]
-) -> MissingPermission:
-    """They may want different verbs on one resource, or the same verb at different steps."""
-    right, target = replace(gap.need.access, name=""), replace(gap.need.access, name="", verb="")
-    steps = [its.get(right) or its.get(target) for its in first_steps.values()]
-    failing = [step for step in steps if step]
-    if len(failing) < len(steps):
-        return replace(gap, condition=f"with {own.label}")
-    last = max(failing, key=life_order)
-    return replace(gap, on_every_helm=last) if life_order(last) > life_order(gap.need.step) else gap
+def _condition(need: RequiredPermission, ask: Ask) -> str:
+    if ask(need.access).condition is UnknownReason.AGGREGATION:
+        return BY_AGGREGATION
+    # Without the CRD, the failure is certain only if no other plural or scope would be allowed either.
+    any_plural = replace(need.access, resource=UNKNOWN)
+    if need.is_guess and not ask(any_plural).is_rejection:
+        return "if that is the plural in its CRD"
+    if need.is_guess and not any_plural.namespace and not ask(replace(any_plural, namespace=UNKNOWN)).is_rejection:
+        return "if its CRD is cluster-scoped, as its name suggests"
+    return need.condition

@@ -1,4 +1,4 @@
-"""What a release's own roles, bindings and Pods find around them once it is installed."""
+"""The permissions, roles and accounts that a release's Pods and bindings have once it is installed."""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +20,12 @@ from chartlint.kube.rbac.rules import is_open
 from chartlint.kube.workloads import Workload
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, Cluster, once_a_cluster
-from chartlint.model.data import KeyPath, children, dig, dotted, leaves, list_at, text_at
+from chartlint.model.data import children, dig, dotted, leaves, list_at, text_at
 from chartlint.model.release import Release
 
-SYSTEM = "kube-system"  # where Kubernetes and its distributions make many accounts
-# Of the Flux Operator, rbac-manager and Kyverno.
+SYSTEM = "kube-system"  # where Kubernetes and its distributions create many accounts
+UNDECIDED = (UnknownReason.UNREADABLE, UnknownReason.VERSION)  # a role that cannot be read may allow the request
+# The Flux Operator, rbac-manager and Kyverno generate bindings from these kinds.
 _GENERATORS = ("ResourceSet", "RBACDefinition", "ClusterPolicy")
 _GRANTS = {"roleRef", "roleBindings", "clusterRoleBindings"}
 _ANYBODY = ""
@@ -32,20 +33,20 @@ _SUBJECTS = re.compile(r"\bsubjects:((?:(?!---|roleRef:).)*+)", re.S)
 _NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
 
 
-def policy_after(release: Release, cluster: Cluster) -> Authorizer:
+def authorizer_after(release: Release, cluster: Cluster) -> Authorizer:
     return Authorizer([own_rbac_index(release), plain_objects_index(cluster)], cluster.target.minor)
 
 
 def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> AccessDecision:
-    decision = policy_after(release, cluster).allows(workload.user, access)
+    decision = authorizer_after(release, cluster).allows(workload.user, access)
     if decision.allowed:
         return decision
-    apart = decision_on(workload.user, access, release, cluster)
-    return apart if apart.allowed or apart.condition in (UnknownReason.UNREADABLE, UnknownReason.VERSION) else decision
+    outside = decision_on(workload.user, access, release, cluster)
+    return outside if outside.allowed or outside.condition in UNDECIDED else decision
 
 
 def is_awaited(workload: Workload, release: Release) -> bool:
-    """Whether it is a hook that Helm waits for until its Pod has run."""
+    """Whether it is a hook whose Pod Helm waits for."""
     return workload.resource.kind in ("Job", "Pod") and bool(events_of(workload.resource, release))
 
 
@@ -56,36 +57,36 @@ def is_unbound(workload: Workload, decision: AccessDecision) -> bool:
     )
 
 
-def nothing_makes(key: Key, release: Release, cluster: Cluster) -> bool:
-    """Whether the object is in none of the files, and they show enough of the cluster for that to mean something."""
+def is_never_created(key: Key, release: Release, cluster: Cluster) -> bool:
+    """Whether no file has the object, and the files show enough of the cluster for that to matter."""
     if any(map(is_open, key)) or not (release.rendered or cluster.is_closed):
         return False
-    if policy_after(release, cluster).may_hold(key) or cluster.find(*key).exists is Answer.YES:
+    if authorizer_after(release, cluster).may_hold(key) or cluster.find(*key).exists is Answer.YES:
         return False
-    if (unseen := _with_unrendered_releases(cluster)) and (not key.namespace or key.namespace in unseen):
+    if (unseen := _namespaces_of_unrendered(cluster)) and (not key.namespace or key.namespace in unseen):
         return False
     return not other_releases_index(cluster, release).may_hold(key)
 
 
 @once_a_cluster
-def _with_unrendered_releases(cluster: Cluster) -> set[str]:
+def _namespaces_of_unrendered(cluster: Cluster) -> set[str]:
     return {release.namespace for release in cluster.releases() if not release.rendered}
 
 
-def values_vouch_for(key: Key, release: Release) -> bool:
-    """Whether the values name it, or switch its creation off: both say that it is made by other means."""
+def values_say_it_exists(key: Key, release: Release) -> bool:
+    """Whether the values name it, or switch its creation off: both say that it is created elsewhere."""
     topic = "account" if key.kind == "ServiceAccount" else "role"
     names = re.compile(f"{topic}|rbac|psp|scc", re.I)
     switches = re.compile(rf"({topic}s?|^rbac)\.(create|enabled?)$|create\w*{topic}s?$", re.I)
 
-    def is_to_be_made(path: KeyPath) -> bool:
-        return path[-1] == "name" and dig(release.values, *path[:-1], "create") is True
-
-    return any(
-        names.search(dotted(path)) and not is_to_be_made(path) if value == key.name else switches.search(dotted(path))
-        for path, value in leaves(release.values)
-        if value == key.name or value is False
-    )
+    for path, value in leaves(release.values):
+        if value is False and switches.search(dotted(path)):
+            return True
+        if value == key.name and names.search(dotted(path)):
+            is_created_by_chart = path[-1] == "name" and dig(release.values, *path[:-1], "create") is True
+            if not is_created_by_chart:
+                return True
+    return False
 
 
 def bindings_of(release: Release) -> list[Binding]:
@@ -107,11 +108,10 @@ def decision_on(user: str, access: Access, release: Release, cluster: Cluster) -
 
 @once_a_cluster
 def _subjects(cluster: Cluster) -> set[str]:
-    """By name, in what an operator expands and in the values of the releases that do not render."""
+    """The subjects in what an operator expands, and in the values of the releases that do not render."""
     holders = [resource for kind in _GENERATORS for resource in cluster.list(kind)]
-    holders += filter(
-        None, (deployer_of(release).declaration for release in cluster.releases() if not release.rendered)
-    )
+    unrendered = (release for release in cluster.releases() if not release.rendered)
+    holders += filter(None, (deployer_of(release).declaration for release in unrendered))
     names = {name for holder in holders for name in _named_in(holder.body)}
     return {_ANYBODY if is_open(name) or "<<" in name or "{{" in name else name for name in names}
 

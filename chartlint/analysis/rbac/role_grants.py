@@ -1,8 +1,7 @@
-"""Escalation prevention: to write a role or a binding, one must hold what it confers, or be exempt."""
+"""Escalation prevention: to write a role or a binding, a user needs the permissions that it grants, or an exemption."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 from chartlint.analysis.hooks import APPLY, is_there, moments_of
 from chartlint.analysis.rbac.required_permissions import step_of, written_by
@@ -33,9 +32,9 @@ class RoleGrant:
     step: Operation
     role: Key
     exemption: Access  # `escalate` or `bind`
-    permissions: dict[Access, Field] | None  # each with where it is written; None if the role is not at hand
-    is_spelt_out: bool = False  # the release itself lists the rights, so they change only with it
-    is_early: bool = False  # a binding that Helm writes while its role is not there
+    permissions: dict[Access, Field] | None  # each with where it is written; None if the role is not available
+    is_listed: bool = False  # the release itself lists the permissions, so they change only with it
+    is_early: bool = False  # a binding that Helm writes while its role does not exist
     condition: str = ""
 
     @property
@@ -45,53 +44,45 @@ class RoleGrant:
 
 def role_grants_of(release: Release, cluster: Cluster, behavior: Behavior) -> Iterator[RoleGrant]:
     own = rbac_objects_in(written_by(release, behavior), release.namespace)
-    rbac_index = RbacIndex.of(own)
-    near = cache(lambda: Authorizer([rbac_index, plain_objects_index(cluster)], cluster.target.minor))
-    far = cache(lambda: Authorizer([other_releases_index(cluster, release)], cluster.target.minor))
-    for key, resource in own:
-        if key.kind in ROLE_KINDS:
-            yield _of_role(key, resource, behavior)
-    for key, resource in own:
-        binding = Binding(resource, key.namespace)
-        if key.kind not in BINDING_KINDS or binding.role.kind not in ROLE_KINDS:
-            continue
-        role = near().role(binding.role) or far().role(binding.role)
-        made = rbac_index.find(binding.role)
-        is_early = (
-            bool(made) and _is_early(resource, made, behavior) and cluster.find(*binding.role).exists is not Answer.YES
-        )
-        yield _of_binding(binding, role, behavior, is_own=bool(made), is_early=is_early)
+    yield from (_of_role(key, role, behavior) for key, role in own if key.kind in ROLE_KINDS)
+    own_index, minor = RbacIndex.of(own), cluster.target.minor
+    for binding in (Binding(resource, key.namespace) for key, resource in own if key.kind in BINDING_KINDS):
+        if binding.role.kind in ROLE_KINDS:
+            role = Authorizer([own_index, plain_objects_index(cluster)], minor).role(binding.role)
+            role = role or Authorizer([other_releases_index(cluster, release)], minor).role(binding.role)
+            yield _of_binding(binding, role, own_index.find(binding.role), cluster, behavior)
 
 
 def _of_role(key: Key, role: Resource, behavior: Behavior) -> RoleGrant:
-    exemption = Access(
-        "escalate", GROUP, f"{key.kind.lower()}s", key.namespace, key.name if behavior.server_side else ""
-    )
+    name = key.name if behavior.server_side else ""
+    exemption = Access("escalate", GROUP, f"{key.kind.lower()}s", key.namespace, name)
     if selectors_of(role):
         permissions = dict.fromkeys(_EVERYTHING, Field(role, ("aggregationRule",)))
     else:
         permissions = {
-            right: Field(role, ("rules", rule.index, "verbs"))
+            access: Field(role, ("rules", rule.index, "verbs"))
             for rule in reversed(rules_of(role))
-            for right in rule.permissions(key.namespace)
+            for access in rule.permissions(key.namespace)
         }
-    return RoleGrant(role, step_of(role, behavior), key, exemption, permissions, is_spelt_out=not selectors_of(role))
+    return RoleGrant(role, step_of(role, behavior), key, exemption, permissions, is_listed=not selectors_of(role))
 
 
 def _of_binding(
-    binding: Binding, role: ResolvedRole | None, behavior: Behavior, *, is_own: bool, is_early: bool
+    binding: Binding, role: ResolvedRole | None, own_roles: list[Resource], cluster: Cluster, behavior: Behavior
 ) -> RoleGrant:
-    at = Field(binding.resource, ("roleRef", "name"))
+    at, is_own = Field(binding.resource, ("roleRef", "name")), bool(own_roles)
+    is_early = is_own and _is_early(binding.resource, own_roles, behavior)
+    is_early = is_early and cluster.find(*binding.role).exists is not Answer.YES
     is_filled_later = is_own and role is not None and role.is_aggregated
     return RoleGrant(
         binding.resource,
         step_of(binding.resource, behavior),
         binding.role,
         Access("bind", GROUP, f"{binding.role.kind.lower()}s", binding.namespace, binding.role.name),
-        {right: at for rule in role.rules for right in rule.permissions(binding.namespace)} if role else None,
-        is_spelt_out=is_own and not is_early and not is_filled_later,
+        {access: at for rule in role.rules for access in rule.permissions(binding.namespace)} if role else None,
+        is_listed=is_own and not is_early and not is_filled_later,
         is_early=is_early,
-        condition="once its rules have been aggregated" if is_filled_later else "",
+        condition="once the rules of the role are aggregated" if is_filled_later else "",
     )
 
 

@@ -1,10 +1,10 @@
-"""Helm 2's server, and other programs, answering as an account that has no rights."""
+"""Copies of one program, such as Helm 2's Tiller, that run as different ServiceAccounts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from chartlint.analysis.rbac.pod_permissions import policy_after
+from chartlint.analysis.rbac.pod_permissions import authorizer_after
 from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import key_of
 from chartlint.kube.workloads import Workload, workloads_in, workloads_of
@@ -19,7 +19,7 @@ _ByProgram = dict[tuple[str, frozenset[str]], list[Workload]]  # by namespace an
 
 
 class Servers:
-    """The workloads of a release that may stand behind a Service, and those around them."""
+    """The workloads that a Service may select, in a release and among the plain objects."""
 
     def __init__(self, release: Release, cluster: Cluster) -> None:
         self._release, self._cluster = release, cluster
@@ -33,9 +33,9 @@ class Servers:
         return [*self.own[namespace, program], *plain]
 
     def bound_counterparts(self, workload: Workload) -> Iterator[tuple[Resource, Workload]]:
-        """If it has no binding: the bound copies of its program behind a Service that it is behind too."""
+        """For a workload with no binding: each copy of its program that has one, with a Service that selects both."""
         bound = self._bound_copies(workload.namespace, program_of(workload))
-        if not bound or self._policy.bindings_of(workload.user):
+        if not bound or self._authorizer.bindings_of(workload.user):
             return
         for label in workload.labels.items():
             for service in self._services.get((workload.namespace, repr(label)), ()):
@@ -47,12 +47,12 @@ class Servers:
         if (key := (namespace, program)) not in self._bound:
             copies = self.running(*key)
             can_differ = len({copy.account for copy in copies}) > 1
-            self._bound[key] = [copy for copy in copies if can_differ and self._policy.bindings_of(copy.user)]
+            self._bound[key] = [copy for copy in copies if can_differ and self._authorizer.bindings_of(copy.user)]
         return self._bound[key]
 
     @cached_property
-    def _policy(self) -> Authorizer:
-        return policy_after(self._release, self._cluster)
+    def _authorizer(self) -> Authorizer:
+        return authorizer_after(self._release, self._cluster)
 
     @cached_property
     def _services(self) -> dict[tuple[str, str], list[Resource]]:
@@ -79,7 +79,7 @@ def _servers_among(workloads: Iterable[Workload]) -> _ByProgram:
 
 
 def program_of(workload: Workload) -> frozenset[str]:
-    """The names of its images. A Tiller is one whatever runs beside it."""
+    """The names of its images. The sidecars of a Tiller do not count."""
     names = frozenset(container.image[0] for container in workload.containers())
     return names & TILLER or names
 

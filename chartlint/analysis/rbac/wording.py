@@ -1,4 +1,4 @@
-"""Rights as text."""
+"""Permissions as text."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from chartlint.model.access import Access
 
+BOUND_ELSEWHERE = "unless the account is bound elsewhere"
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9./-]*")
 
@@ -23,18 +24,18 @@ def some(items: Iterable[str], most: int = 4, last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
-def by_target(permissions: Iterable[Access]) -> dict[Access, list[str]]:
+def _by_target(permissions: Iterable[Access]) -> dict[Access, list[str]]:
     """The verbs for each resource in each scope, whatever the names."""
     verbs: dict[Access, list[str]] = {}
-    for right in permissions:
-        verbs.setdefault(replace(right, verb="", name=""), []).append(right.verb)
-    return {target: in_order(each) for target, each in verbs.items()}
+    for access in permissions:
+        verbs.setdefault(replace(access, verb="", name=""), []).append(access.verb)
+    return {target: in_order(unsorted) for target, unsorted in verbs.items()}
 
 
 def doing(permissions: Iterable[Access], link: str = " ") -> str:
     """`get or list pods; get secrets`, to follow "may not". Resources with the same verbs share them."""
     targets: dict[str, list[str]] = {}
-    for target, verbs in by_target(permissions).items():
+    for target, verbs in _by_target(permissions).items():
         targets.setdefault(some(verbs, 8, "or"), []).append(target.target)
     phrases = [f"{verbs}{link}{some(names, 4, 'or')}" for verbs, names in targets.items()]
     return "; ".join(phrases[:3]) + ("; and more" if len(phrases) > 3 else "")
@@ -48,7 +49,7 @@ def key_of_permissions(permissions: Iterable[Access]) -> str:
 def scalar(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
-    # JSON would write surrogate pairs, which YAML refuses.
+    # JSON would write surrogate pairs, which YAML rejects.
     return re.sub(r"[^ -~]", lambda char: f"\\U{ord(char[0]):08x}", json.dumps(text, ensure_ascii=False))
 
 
@@ -59,20 +60,21 @@ def flow(items: Iterable[str]) -> str:
 def rule_to_add(
     permissions: Iterable[Access], otherwise: str = "`chartlint rbac --missing` prints the rules to add"
 ) -> str:
-    (target, verbs), *others = by_target(permissions).items()
+    (target, verbs), *others = _by_target(permissions).items()
     if others:
         return otherwise
     where = f"a Role in {target.namespace}" if target.namespace else "a ClusterRole that is bound cluster-wide"
-    on = f"apiGroups: {flow([target.group])}, resources: {flow([target.resource])}"
-    return f"add to {where}: {{{f'nonResourceURLs: {flow([target.url])}' if target.url else on}, verbs: {flow(verbs)}}}"
+    resources = f"apiGroups: {flow([target.group])}, resources: {flow([target.resource])}"
+    subject = f"nonResourceURLs: {flow([target.url])}" if target.url else resources
+    return f"add to {where}: {{{subject}, verbs: {flow(verbs)}}}"
 
 
 def rejection(user: str, access: Access) -> str:
-    """As the API server words it."""
+    """The API server's error."""
     scope = f'in the namespace "{access.namespace}"' if access.namespace else "at the cluster scope"
     return f'User "{user}" cannot {access.verb} resource "{access.resource}" in API group "{access.group}" {scope}'
 
 
 def any_rejection(user: str) -> str:
-    """For a request that is not known."""
+    """The API server's error for a request that is not known."""
     return f'is forbidden: User "{user}" cannot … resource'

@@ -1,1 +1,1 @@
-"""Charts that do not load or render, and objects that the API server refuses."""
+"""Charts that do not load or render, and objects that the API server rejects."""

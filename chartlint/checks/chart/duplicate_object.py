@@ -1,4 +1,4 @@
-"""One object twice in a release."""
+"""A release has the same object twice."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 _NAME = ("metadata", "name")
@@ -40,35 +40,26 @@ def _outlives_pre_install(resource: Resource, release: Release) -> bool:
     return "pre-install" in events_of(resource, release) and "hook-succeeded" not in delete_policies(resource)
 
 
-def _trips_flux(first: Resource, second: Resource, release: Release) -> bool:
-    """Flux labels every manifest with kustomize, which knows an object by its version and its namespace as written."""
+def _fails_in_kustomize(first: Resource, second: Resource, release: Release) -> bool:
+    """Flux labels manifests with kustomize, which identifies an object by its apiVersion and written namespace."""
     ids = {(resource.role, resource.api_version, resource.namespace or "default") for resource in (first, second)}
     return deployer_of(release).uses_kustomize and len(ids) == 1
 
 
 def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:
-    twice = "a pre-install hook makes it first" if first.role is ResourceClass.HOOK else "the release holds it twice"
-    outcome = f'"{second.name}" already exists'
-    match is_server_side(second, release, cluster):
-        case _ if _trips_flux(first, second, release):
-            level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
-            outcome = "may not add resource with an already registered id"
-        case Answer.NO:
-            level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
-        case Answer.UNKNOWN:
-            level, message = Level.WARNING, f"{cannot_be_created(second)} by Helm 3: {twice}"
-        case Answer.YES:
-            level = Level.NOTE if first.body == second.body else Level.WARNING
-            message, outcome = f"one {second} overwrites another: {twice}", ""
-    is_cut = len(second.name) in _CUT_LENGTHS
-    return Problem(
-        level,
-        message,
-        Field(second, _NAME),
-        related=((Field(first, _NAME), "the other one"),),
-        outcome=outcome,
-        help="the names were probably cut to the same 63 characters: shorten the start, as with fullnameOverride"
-        if is_cut
-        else "give each its own name, or render only one",
-        key=second.kind,
-    )
+    twice = "a pre-install hook creates it first" if first.role is ResourceClass.HOOK else "the release has it twice"
+    level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
+    outcome, condition, server_side = f'"{second.name}" already exists', "", is_server_side(second, release, cluster)
+    if _fails_in_kustomize(first, second, release):
+        outcome = "may not add resource with an already registered id"
+    elif server_side is Answer.UNKNOWN:
+        condition = "with Helm 3"
+    elif server_side is Answer.YES:
+        level = Level.NOTE if first.body == second.body else Level.WARNING
+        message, outcome = f"one {second} overwrites another: {twice}", ""
+    advice = "give each its own name, or render only one"
+    if len(second.name) in _CUT_LENGTHS:
+        advice = "the names were probably cut to the same 63 characters: shorten the start, as with fullnameOverride"
+    at, related = Field(second, _NAME), ((Field(first, _NAME), "the other one"),)
+    problem = Problem(level, message, at, related=related, outcome=outcome, help=advice, key=second.kind)
+    return with_condition(problem, condition)

@@ -10,5 +10,5 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 @rule("chart/invalid-chart", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.INVALID_CHART):
-        yield Problem(Level.ERROR, f"Helm cannot load the chart: {fault.message}", fault.sites[0])
+    for error in release.errors_of(BuildErrorKind.INVALID_CHART):
+        yield Problem(Level.ERROR, f"Helm cannot load the chart: {error.message}", error.sites[0])

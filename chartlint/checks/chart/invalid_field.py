@@ -1,4 +1,4 @@
-"""The API server refuses a value, or the lack of one, when it validates the object."""
+"""The API server rejects a value, or a missing field, when it validates the object."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +14,6 @@ from chartlint.kube.validation.objects import is_deferred, rejections, server_er
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, map_at, text_at
-from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, Trait, rule, with_condition
@@ -32,14 +31,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         for rejection in rejections(reading):
             if loses_labels and rejection.path[:2] == LABELS:
                 continue
-            level, harm, condition = rejection_level(resource, release), cannot_be_created(resource), ""
+            harm, condition = cannot_be_created(resource), ""
             if is_deferred(reading, rejection):
                 harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
                 condition = _condition_about_pods(resource, rejection, release, cluster)
             if rejection.is_lack and applier_of(resource, release, cluster).may_be_partial(resource):
-                level, harm = Level.WARNING, f"{harm}, unless this file is only a patch"
+                condition = "unless this file is only a patch"
             problem = Problem(
-                level,
+                rejection_level(resource, release),
                 f"{harm}: {dotted(rejection.path)} {rejection.complaint}",
                 nearest(resource, rejection.path),
                 outcome=server_error(reading, rejection),
@@ -57,7 +56,7 @@ def _is_rejected(resource: Resource, reading: Decoded, path: KeyPath, minor: int
 def _condition_about_pods(
     stateful_set: Resource, rejection: ValidationError, release: Release, cluster: Cluster
 ) -> str:
-    """Its Pods and PVCs pass through admission on their own, before they are validated."""
+    """Its Pods and PVCs pass through admission separately, before they are validated."""
     if rejection.of_pods:
         return "unless the hash of its revision happens to be short"
     replicas = dig(stateful_set.body, "spec", "replicas")
@@ -66,14 +65,13 @@ def _condition_about_pods(
     plural = "persistentvolumeclaims" if rejection.path[1] == "volumeClaimTemplates" else "pods"
     # The controller adds labels of its own.
     labels = Labels(map_at(stateful_set.body, *rejection.path[:2], "metadata", "labels"), is_complete=False)
-    request = WebhookRequest(
-        ("CREATE",), "", "v1", (), plural, labels, namespace_labels(stateful_set, release, cluster)
-    )
+    of_namespace = namespace_labels(stateful_set, release, cluster)
+    request = WebhookRequest(("CREATE",), "", "v1", (), plural, labels, of_namespace)
     return webhook_condition(request, release, cluster)
 
 
 def _is_nameless(resource: Resource) -> bool:
-    """Helm looks an ordinary object up before it makes it, so only a hook can do with generateName."""
+    """Helm looks an ordinary object up before it creates it, so only a hook can use generateName."""
     is_generated = resource.role is ResourceClass.HOOK and text_at(resource.body, "metadata", "generateName")
     metadata = resource.body.get("metadata")
     lacks_name = metadata is None or (isinstance(metadata, dict) and metadata.get("name") in (None, ""))

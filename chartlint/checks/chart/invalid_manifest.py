@@ -1,4 +1,4 @@
-"""Documents that are no Kubernetes object."""
+"""Documents that are not Kubernetes objects."""
 
 from collections.abc import Iterator
 
@@ -13,17 +13,17 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 @rule("chart/invalid-manifest", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.INVALID_MANIFEST):
-        yield Problem(Level.ERROR, f"the manifest does not parse: {fault.message}", fault.sites[0])
+    for error in release.errors_of(BuildErrorKind.INVALID_MANIFEST):
+        yield Problem(Level.ERROR, f"the manifest does not parse: {error.message}", error.sites[0])
     for resource in applied(release, cluster):
-        lacking = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
-        if lacking:
-            first_key = next((key for key in (*lacking, *resource.body) if key in resource.body), "")
+        missing = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
+        if missing:
+            first_key = next((key for key in (*missing, *resource.body) if key in resource.body), "")
             yield Problem(
                 rejection_level(resource, release),
-                f"{described(resource) if resource.kind else 'a document'} has no {' and no '.join(lacking)}",
+                f"{described(resource) if resource.kind else 'a document'} has no {' and no '.join(missing)}",
                 Field(resource, (first_key,)),
-                outcome=f"{lacking[0]} not set",
+                outcome=f"{missing[0]} not set",
                 help="add it; if it is there, a `{{-` or `-}}` has probably joined its line to a comment",
-                key=" ".join(lacking),
+                key=" ".join(missing),
             )

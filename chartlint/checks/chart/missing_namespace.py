@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import identity
-from chartlint.analysis.namespaces import is_in_no_file, is_missing
+from chartlint.analysis.namespaces import is_missing, is_not_in_repository
 from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -19,7 +19,7 @@ _MOST_RELATED = 3
 
 @rule("chart/missing-namespace", needs={Requirement.RENDER}, traits=Trait.LITERAL_NAMESPACE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    """`--create-namespace` and `install.createNamespace` create only the release's own."""
+    """`--create-namespace` and `install.createNamespace` create only the release's own namespace."""
     deployer = deployer_of(release)
     if not release.rendered or deployer.destination:
         return
@@ -30,14 +30,14 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if is_installed and resource.namespace and resource.namespace not in present:
             by_namespace.setdefault(identity(resource, release, cluster).namespace, []).append(resource)
     for namespace, (first, *others) in by_namespace.items():
-        if is_missing(namespace, cluster) if deployer.declaration else is_in_no_file(namespace, cluster):
+        if is_missing(namespace, cluster) if deployer.declaration else is_not_in_repository(namespace, cluster):
             yield Problem(
-                Level.WARNING,
-                f"{first} cannot be installed unless the namespace {namespace} exists, "
-                "which neither the chart nor the repository creates",
+                Level.ERROR,
+                f"{first} cannot be installed: neither the chart nor the repository creates the namespace {namespace}",
                 Field(first, _NAMESPACE),
                 related=tuple((Field(other, _NAMESPACE), "is in it too") for other in others[:_MOST_RELATED]),
                 outcome=f'namespaces "{namespace}" not found',
                 help="use the release's own namespace, or create this one first",
                 key=namespace,
+                conditions=("unless it exists already",),
             )

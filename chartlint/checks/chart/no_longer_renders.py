@@ -1,4 +1,4 @@
-"""A change after which a chart needs values that it did without before."""
+"""A change after which a chart needs values that it did not need before."""
 
 from collections.abc import Iterator
 
@@ -12,25 +12,26 @@ from chartlint.model.rule import Problem, rule, with_condition
 
 @rule("chart/no-longer-renders", needs={Requirement.PREVIOUS, Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    old = release.previous() if release.missing_values else None
-    if not old or not old.rendered or old.errors or (old.missing_values and old.missing_values()):
+    if not release.missing_values or not (old := release.previous()):
         return
-    for fault in release.missing_values() if release.missing_values else ():
+    if not old.rendered or old.errors or (old.missing_values and old.missing_values()):
+        return
+    for error in release.missing_values():
         problem = Problem(
             Level.ERROR,
-            f"the chart rendered with its defaults in the base revision, and now fails: {fault.message}",
-            _pointer(fault),
-            related=tuple((site, "part of the same call") for site in fault.sites[1:]),
-            help="give the value a default in values.yaml, or make the template read the name that the default has",
-            key=dotted(fault.value) if fault.kind is BuildErrorKind.SCHEMA else fault.message,
+            f"the chart rendered with its defaults in the base revision, and now fails: {error.message}",
+            _pointer(error),
+            related=tuple((site, "part of the same call") for site in error.sites[1:]),
+            help="give the value a default in values.yaml, or make the template read the key that has the default",
+            key=dotted(error.value) if error.kind is BuildErrorKind.SCHEMA else error.message,
         )
-        yield with_condition(problem, fault.condition)
+        yield with_condition(problem, error.condition)
 
 
-def _pointer(fault: BuildError) -> Pointer:
-    if fault.kind is BuildErrorKind.SCHEMA:
-        return Value(fault.value)
-    site = fault.sites[0]
-    if fault.kind is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
+def _pointer(error: BuildError) -> Pointer:
+    if error.kind is BuildErrorKind.SCHEMA:
+        return Value(error.value)
+    site = error.sites[0]
+    if error.kind is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
         return BrokenOutput(site.file)
     return site

@@ -13,7 +13,7 @@ from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import ResourceClass
 from chartlint.model.rule import Problem, rule
 
-# The estimate has the objects but not their text, and another gzip than Helm's.
+# The size is an estimate: it counts the objects but not their text, and its gzip is not Helm's.
 _CERTAIN, _LIKELY = 1.05, 0.9
 _RECORDED_AS_DATA = ("Chart.yaml", "Chart.lock", "values.yaml")
 _STEP = 2**16
@@ -25,9 +25,9 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     if not release.rendered:
         return
     parts = _parts(release)
-    if _surely_fits(parts) or (size := _recorded(parts, 9)) <= MOST_BYTES * _LIKELY:
+    if _surely_fits(parts) or (size := _stored_size(parts, 9)) <= MOST_BYTES * _LIKELY:
         return
-    shares = {name: _recorded({name: part}, 1) for name, part in parts.items()}
+    shares = {name: _stored_size({name: part}, 1) for name, part in parts.items()}
     largest = max(shares, key=lambda name: shares[name])
     is_certain = size > MOST_BYTES * _CERTAIN
     harm = "cannot be installed" if is_certain else "may be too large to install"
@@ -50,15 +50,15 @@ def _parts(release: Release) -> dict[str, bytes]:
 
 
 def _surely_fits(parts: dict[str, bytes]) -> bool:
-    """Packing is the slowest of all checks, so it packs lightly, and only until the rest would fit as it is."""
-    whole, packer, packed = b"".join(parts.values()), zlib.compressobj(1), 0
+    """Compression is slow, so this uses the fastest level, and stops once the rest would fit uncompressed."""
+    whole, compressor, compressed = b"".join(parts.values()), zlib.compressobj(1), 0
     for start in range(0, len(whole) + _STEP, _STEP):
-        if (packed + max(len(whole) - start, 0)) * 4 / 3 <= MOST_BYTES * _LIKELY:
+        if (compressed + max(len(whole) - start, 0)) * 4 / 3 <= MOST_BYTES * _LIKELY:
             return True
-        packed += len(packer.compress(whole[start : start + _STEP]) + packer.flush(zlib.Z_SYNC_FLUSH))
+        compressed += len(compressor.compress(whole[start : start + _STEP]) + compressor.flush(zlib.Z_SYNC_FLUSH))
     return False
 
 
-def _recorded(parts: dict[str, bytes], level: int) -> int:
-    """The bytes that they take after gzip and base64."""
+def _stored_size(parts: dict[str, bytes], level: int) -> int:
+    """The size in bytes after gzip and base64."""
     return len(zlib.compress(b"".join(parts.values()), level)) * 4 // 3

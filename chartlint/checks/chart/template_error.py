@@ -1,4 +1,4 @@
-"""A template does not parse, fails when it runs, or writes something that is no YAML."""
+"""A template does not parse, fails when it runs, or writes something that is not YAML."""
 
 from collections.abc import Iterator
 
@@ -12,31 +12,25 @@ from chartlint.model.rule import Problem, rule
 
 @rule("chart/template-error", needs={Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.TEMPLATE_SYNTAX):
-        message = f"the template does not parse: {fault.message}"
-        outcome = f"parse error at (…): {fault.message}"
-        yield Problem(Level.ERROR, message, fault.sites[0], outcome=outcome, key=fault.message)
-    for fault in release.errors_of(BuildErrorKind.TEMPLATE_EXECUTION):
-        if any(explains(omitted, fault) for omitted in release.dependency_problems):
+    for error in release.errors_of(BuildErrorKind.TEMPLATE_SYNTAX):
+        message = f"the template does not parse: {error.message}"
+        outcome = f"parse error at (…): {error.message}"
+        yield Problem(Level.ERROR, message, error.sites[0], outcome=outcome, key=error.message)
+    for error in release.errors_of(BuildErrorKind.TEMPLATE_EXECUTION):
+        if any(explains(omitted, error) for omitted in release.dependency_problems):
             continue  # chart/broken-dependency reports the cause
-        chain = tuple((site, "part of the same call") for site in fault.sites[1:])
+        message, advice = f"the template fails: {error.message}", _hint(error.message)
+        callers = tuple((site, "part of the same call") for site in error.sites[1:])
+        yield Problem(Level.ERROR, message, error.sites[0], related=callers, help=advice, key=error.message)
+    for error in release.errors_of(BuildErrorKind.TEMPLATE_OUTPUT):
+        site = error.sites[0]
         yield Problem(
             Level.ERROR,
-            f"the template fails: {fault.message}",
-            fault.sites[0],
-            related=chain,
-            help=_hint(fault.message),
-            key=fault.message,
-        )
-    for fault in release.errors_of(BuildErrorKind.TEMPLATE_OUTPUT):
-        site = fault.sites[0]
-        yield Problem(
-            Level.ERROR,
-            f"the template's output is no valid manifest: {fault.message}",
+            f"the template's output is not a valid manifest: {error.message}",
             BrokenOutput(site.file) if isinstance(site, ChartLine) else site,
             outcome="YAML parse error",
             help="check the indentation, quoting and `{{-` trimming here and on the line before",
-            key=fault.message,
+            key=error.message,
         )
 
 

@@ -1,4 +1,4 @@
-"""The chart's own `required` or `fail` refuses the values that it was given."""
+"""The chart's own `required` or `fail` rejects the values that it was given."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,13 @@ from chartlint.model.rule import Problem, Trait, rule
 
 @rule("chart/values-refused", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    for fault in release.errors_of(BuildErrorKind.REJECTION):
+    for error in release.errors_of(BuildErrorKind.REJECTION):
         yield Problem(
             Level.ERROR,
-            f"the chart refuses these values: {fault.message}",
-            fault.sites[0],
+            f"the chart rejects these values: {error.message}",
+            error.sites[0],
             label="`required` or `fail` stops the render here",
-            outcome=f"execution error at (…): {fault.message}",
+            outcome=f"execution error at (…): {error.message}",
             help="set what the chart asks for",
-            key=fault.message,
+            key=error.message,
         )

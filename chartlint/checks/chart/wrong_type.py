@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from chartlint.analysis.applying import ANNOTATIONS, LABELS, is_server_side, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
+from chartlint.analysis.templates import template_of
 from chartlint.deployers import applier_of, deployer_of
 from chartlint.deployers.features import kubernetes_has
+from chartlint.deployers.interface import Deployer
 from chartlint.kube.decoding import DecodeError
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted, leaves
@@ -16,6 +17,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule
+from chartlint.template.syntax import parse
 
 _BOOLEAN_WORD = re.compile(r"""(?:\A|[:,-] +|[\["])(?:y|n|yes|no|on|off)(?: *(?:[,}\]"#]|\r?$))""", re.I | re.M)
 _CANNOT_UNMARSHAL = "cannot unmarshal … into Go … of type"
@@ -29,8 +31,9 @@ _WANTED = {
     "bytes": "base64",
     "time": "an RFC 3339 time",
 }
-# The server's words and the remedy, for a string that is not written as its field wants.
-_BADLY_WRITTEN = {
+_FOUND = {bool: "a boolean", str: "a string", list: "a list", dict: "a map", float: "a fraction"}
+# The server's error and the fix, for a string in the wrong format.
+_WRONG_FORMAT = {
     "quantity": ("quantities must match the regular expression", "write it like 500m, 2 or 512Mi; there is no B"),
     "bytes": ("illegal base64 data", "pass it through `b64enc`; a Secret takes plain text in stringData"),
     "time": ('parsing time "…" as', "write it like 2006-01-02T15:04:05Z"),
@@ -40,101 +43,75 @@ _BADLY_WRITTEN = {
 @rule("chart/wrong-type", traits=Trait.WRONG_TYPE)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
-        for decode_error in reading.mistyped:
-            if lenient := _without_a_rejection(resource, decode_error, release, cluster):
-                yield lenient
-                continue
-            wanted = _wanted(decode_error)
-            if isinstance(decode_error.value, str) and decode_error.type in _BADLY_WRITTEN:
-                complaint, (outcome, advice) = f"is not {wanted}", _BADLY_WRITTEN[decode_error.type]
-            else:
-                complaint = f"must be {wanted}, not {_sort_of(decode_error.value)}"
-                outcome, advice = _decoding_error(resource, decode_error, release, cluster), _advice(decode_error)
-            level = rejection_level(resource, release)
-            if _may_be_a_word(resource, decode_error, release):
-                level, complaint = Level.WARNING, f"{complaint}, unless it is a yes, no, on or off, which Flux quotes"
-            yield Problem(
-                level,
-                f"{cannot_be_created(resource)}: {dotted(decode_error.path)} {complaint}",
-                Field(resource, decode_error.path),
-                outcome=outcome,
-                help=advice,
-                key=_key(decode_error),
-            )
+        for error in reading.mistyped:
+            yield _problem(resource, error, release, cluster)
 
 
-def _without_a_rejection(
-    resource: Resource, decode_error: DecodeError, release: Release, cluster: Cluster
-) -> Problem | None:
-    """To add its own labels or annotations, kustomize-controller reads the map as strings, and on a fault as empty."""
-    if release.rendered or decode_error.path[:2] not in (LABELS, ANNOTATIONS):
-        return None
-    applier, part = applier_of(resource, release, cluster), decode_error.path[1]
-    if part in applier.rewrites_metadata:
-        harm = f"loses all its own {part}, which {applier.name} drops in silence"
-    elif decode_error.path[:2] == LABELS:
-        harm = "is rejected by kubectl, or loses all its own labels under a deployer that adds some"
-    elif not applier.is_final:
-        harm = "cannot be installed, unless kustomize builds it first"  # which makes each annotation a string
+def _problem(resource: Resource, error: DecodeError, release: Release, cluster: Cluster) -> Problem:
+    wanted = _WANTED.get(error.type) or ("a list" if error.type.startswith("[]") else "a map")
+    complaint = f"{dotted(error.path)} must be {wanted}, not {_FOUND.get(type(error.value), 'a number')}"
+    at, key = Field(resource, error.path), f"{error.type} {type(error.value).__name__}"
+    applier = applier_of(resource, release, cluster)
+    if not release.rendered and (harm := _harm_to_metadata(error, applier)):
+        advice = "quote it" if _needs_quotes(error) else _advice(error)
+        if _needs_quotes(error) and applier.is_final:
+            advice += "; the quotes around a Flux variable are removed before it is filled in"
+        return Problem(Level.WARNING, f"{resource} {harm}: {complaint}", at, help=advice, key=key)
+    if isinstance(error.value, str) and error.type in _WRONG_FORMAT:
+        complaint, (outcome, advice) = f"{dotted(error.path)} is not {wanted}", _WRONG_FORMAT[error.type]
     else:
-        return None
-    complaint = f"must be {_wanted(decode_error)}, not {_sort_of(decode_error.value)}"
-    is_scalar = decode_error.type == "string" and not isinstance(decode_error.value, dict | list)
-    advice = "quote it" if is_scalar else _advice(decode_error)
-    if is_scalar and applier.is_final:
-        advice += "; around a Flux variable, quotes are gone before it is filled in"
-    message = f"{resource} {harm}: {dotted(decode_error.path)} {complaint}"
-    return Problem(Level.WARNING, message, Field(resource, decode_error.path), help=advice, key=_key(decode_error))
+        outcome, advice = _decoding_error(resource, error, release, cluster), _advice(error)
+    quoted = f"unless it is a yes, no, on or off, which {deployer_of(release).name} quotes"
+    conditions = (quoted,) if _may_be_a_word(resource, error, release) else ()
+    level, message = rejection_level(resource, release), f"{cannot_be_created(resource)}: {complaint}"
+    return Problem(level, message, at, outcome=outcome, help=advice, key=key, conditions=conditions)
 
 
-def _key(decode_error: DecodeError) -> str:
-    return f"{decode_error.type} {type(decode_error.value).__name__}"
+def _harm_to_metadata(error: DecodeError, applier: Deployer) -> str:
+    """To add labels or annotations, kustomize-controller reads the map as strings. If that fails, it drops the map."""
+    if error.path[:2] not in (LABELS, ANNOTATIONS):
+        return ""
+    if error.path[1] in applier.rewrites_metadata:
+        return f"loses all its own {error.path[1]}, which {applier.name} drops without an error"
+    if error.path[:2] == LABELS:
+        return "is rejected by kubectl, or loses all its own labels under a deployer that adds some"
+    # kustomize turns each annotation into a string.
+    return "" if applier.is_final else "cannot be installed, unless kustomize builds it first"
 
 
-def _wanted(decode_error: DecodeError) -> str:
-    return _WANTED.get(decode_error.type) or ("a list" if decode_error.type.startswith("[]") else "a map")
+def _needs_quotes(error: DecodeError) -> bool:
+    return error.type == "string" and not isinstance(error.value, dict | list)
 
 
-def _may_be_a_word(resource: Resource, decode_error: DecodeError, release: Release) -> bool:
+def _may_be_a_word(resource: Resource, error: DecodeError, release: Release) -> bool:
     """To kustomize these words are strings, and it writes them back in quotes before Helm reads them as booleans."""
-    if not (
-        decode_error.type == "string" and isinstance(decode_error.value, bool) and deployer_of(release).uses_kustomize
-    ):
+    if not (error.type == "string" and isinstance(error.value, bool) and deployer_of(release).uses_kustomize):
         return False
-    texts = (
-        release.template(resource.origin.file),
-        *release.helpers().values(),
-        *(value for _, value in leaves(release.values)),
-    )
-    return any(isinstance(text, str) and _BOOLEAN_WORD.search(text) for text in texts)
+    texts = [value for _, value in leaves(release.values) if isinstance(value, str)]
+    for template in (template_of(release, resource), *map(parse, release.helpers().values())):
+        texts += (template.text[start:end] for start, end, _ in template.texts())
+        texts += (text for action in template.actions for text in action.strings)
+    return any(map(_BOOLEAN_WORD.search, texts))
 
 
-def _sort_of(value: Any) -> str:
-    sorts = {bool: "a boolean", str: "a string", list: "a list", dict: "a map", float: "a fraction"}
-    return sorts.get(type(value), "a number")
-
-
-def _decoding_error(resource: Resource, decode_error: DecodeError, release: Release, cluster: Cluster) -> str:
-    """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders objects first."""
-    if decode_error.path[0] == "metadata" and release.rendered:
+def _decoding_error(resource: Resource, error: DecodeError, release: Release, cluster: Cluster) -> str:
+    """Helm itself decodes the metadata. Before 1.25 the wording depends on which of three decoders fails first."""
+    if error.path[0] == "metadata" and release.rendered:
         return _CANNOT_UNMARSHAL
     if not kubernetes_has("server-side-field-validation", cluster.target):
         return ""
     if is_server_side(resource, release, cluster) is Answer.YES:
-        return (
-            f"{decode_error.path[-1]}: expected string, got"
-            if decode_error.type == "string" and isinstance(decode_error.path[-1], str)
-            else ""
-        )
+        is_string_field = error.type == "string" and isinstance(error.path[-1], str)
+        return f"{error.path[-1]}: expected string, got" if is_string_field else ""
     return _CANNOT_UNMARSHAL
 
 
-def _advice(decode_error: DecodeError) -> str:
-    if decode_error.type == "string" and not isinstance(decode_error.value, dict | list):
+def _advice(error: DecodeError) -> str:
+    if _needs_quotes(error):
         return "quote it; in a template use `| quote`, since the quotes of values.yaml are gone by then"
-    if decode_error.type in ("int32", "int64", "boolean") and isinstance(decode_error.value, str):
+    if error.type in ("int32", "int64", "boolean") and isinstance(error.value, str):
         return "write it without quotes"
-    if decode_error.value in ({}, [], ""):
-        empty = "[]" if decode_error.type.startswith("[]") else "{}"
-        return "" if decode_error.type in _WANTED else f"leave it out, or write {empty}"
+    if error.value in ({}, [], ""):
+        empty = "[]" if error.type.startswith("[]") else "{}"
+        return "" if error.type in _WANTED else f"leave it out, or write {empty}"
     return "check its indentation and dashes; a template prints a map or list with `toYaml`"

@@ -1,1 +1,1 @@
-"""What only a live cluster shows: how its releases stand now."""
+"""What only a live cluster shows: the current state of its releases."""

@@ -13,8 +13,8 @@ from chartlint.model.release import Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, object_rule
 
-# Flux is at work on these, or waits for another release that has its own finding.
-_PASSING = ("Progressing", "DependencyNotReady")
+# With these reasons Flux is still working, or waits for another release that has its own finding.
+_TEMPORARY = ("Progressing", "DependencyNotReady")
 
 
 @object_rule("cluster/stalled", needs={Requirement.LIVE}, plain_only=True)
@@ -31,7 +31,7 @@ def check(resource: Resource, _cluster: Cluster) -> Iterator[Problem]:
     title, at, named = title_of(resource), Field(resource), f"{resource.name} -n {resource.namespace}"
     if reason := reasons.get(("Stalled", "True")):
         message = f"{title} is stalled ({reason}): Flux does not try again, and what depends on it waits"
-        yield Problem(Level.ERROR, message, at, help=f"mend the cause, then run `flux reconcile hr {named} --reset`")
-    elif (reason := reasons.get(("Ready", "False"))) and reason not in _PASSING:
+        yield Problem(Level.ERROR, message, at, help=f"fix the cause, then run `flux reconcile hr {named} --reset`")
+    elif (reason := reasons.get(("Ready", "False"))) and reason not in _TEMPORARY:
         message = f"{title} is not ready ({reason}), and what depends on it waits until it is"
         yield Problem(Level.WARNING, message, at, help=f"`flux get hr {named}` shows the cause")

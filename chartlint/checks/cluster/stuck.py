@@ -7,9 +7,9 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.location import Location
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, rule, with_condition
 
-_USUAL_SECONDS = 15 * 60  # three times Helm's default timeout, which holds for each hook anew
+_USUAL_SECONDS = 15 * 60  # three times Helm's default timeout, which starts again for each hook
 _DEAD_SECONDS = 24 * 3600
 
 
@@ -26,12 +26,11 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         outcome, remedy = "has no deployed releases", f"run `helm uninstall {release.name}` again"
     if deployer.declaration and not deployer.is_suspended:
         level, message = Level.WARNING, f"{message}, which helm-controller would have cleared if it were running"
-        remedy = "see to helm-controller"
-    elif state.seconds < _DEAD_SECONDS:
-        level, message = Level.WARNING, f"{message}, so every upgrade is refused unless Helm is still at it"
+        remedy = "check that helm-controller is running"
     else:
-        level, message = Level.ERROR, f"{message}, so every upgrade is refused"
-    yield Problem(level, message, Location(release.label), outcome=outcome, help=remedy, key=state.status)
+        level, message = Level.ERROR, f"{message}, so every upgrade is rejected"
+    problem = Problem(level, message, Location(release.label), outcome=outcome, help=remedy, key=state.status)
+    yield with_condition(problem, "unless Helm is still running" if state.seconds < _DEAD_SECONDS else "")
 
 
 def _age(seconds: float) -> str:

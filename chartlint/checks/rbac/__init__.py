@@ -1,1 +1,1 @@
-"""Accounts and rights that are missing when they are needed."""
+"""ServiceAccounts and permissions that are missing when they are needed."""

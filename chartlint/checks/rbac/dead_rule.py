@@ -18,11 +18,11 @@ from chartlint.model.release import Release
 from chartlint.model.resource import group_of
 from chartlint.model.rule import Problem, rule
 
-# Asked by admission and other components, about a namespace even where the resource has none.
+# Admission and other components check these verbs within a namespace, even for a cluster-scoped resource.
 _SPECIAL_VERBS = {"use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy"}
 _VERBS = {"*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"} | _SPECIAL_VERBS
 _VERBS |= {"request-serviceaccounts-token-audience", "unsafe-delete-ignore-read-errors"}
-# system:basic-user gives these to every account, so nothing is lacking.
+# system:basic-user gives these to every account, so no permission is missing.
 _OPEN_TO_ALL = ("selfsubjectaccessreviews", "selfsubjectreviews", "selfsubjectrulesreviews")
 
 
@@ -35,94 +35,76 @@ class _Served:
 
 @rule("rbac/dead-rule")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    rules = [
-        policy_rule
-        for key, role in rbac_objects_of(release)
-        if key.kind in ROLE_KINDS
-        for policy_rule in rules_of(role)
-    ]
-    for policy_rule in rules:
-        # What a third party's group serves, and which verbs it asks about, is unknown.
-        if not policy_rule.groups or any(map(_is_foreign, policy_rule.groups)):
+    roles = (role for key, role in rbac_objects_of(release) if key.kind in ROLE_KINDS)
+    rules = [entry for role in roles for entry in rules_of(role)]
+    cluster_wide = [entry for entry in rules if entry.role.kind == "ClusterRole"]
+    for entry in rules:
+        # The resources and verbs of a third party's group are unknown.
+        if not entry.groups or any(map(_is_third_party, entry.groups)):
             continue
         served = _served(cluster.target.minor)
-        known = {
-            name: served[base] for name in policy_rule.resources if (base := name.partition("/")[0].lower()) in served
-        }
-        unmatched = {name: its for name, its in known.items() if not _is_granted(its, rules)}
-        yield from _misspelt(policy_rule, unmatched)
-        yield from _in_wrong_group(policy_rule, unmatched, cluster)
-        yield from _out_of_scope(policy_rule, known, [each for each in rules if each.role.kind == "ClusterRole"])
-        yield from _unknown_verbs(policy_rule)
+        known = {name: served[base] for name in entry.resources if (base := name.partition("/")[0].lower()) in served}
+        unmatched = {name: api for name, api in known.items() if not _is_granted(api, rules)}
+        yield from _misspelled(entry, unmatched)
+        yield from _in_wrong_group(entry, unmatched, cluster)
+        yield from _out_of_scope(entry, known, cluster_wide)
+        yield from _unknown_verbs(entry)
 
 
-def _misspelt(policy_rule: PolicyRule, unmatched: dict[str, _Served]) -> Iterator[Problem]:
-    if wrong := {name: its.plural for name, its in unmatched.items() if name.partition("/")[0] != its.plural}:
+def _misspelled(entry: PolicyRule, unmatched: dict[str, _Served]) -> Iterator[Problem]:
+    if wrong := {name: api.plural for name, api in unmatched.items() if name.partition("/")[0] != api.plural}:
         why = "a rule must name a resource by its plural, in lower case"
-        at = ("resources", policy_rule.resources.index(next(iter(wrong))))
-        yield _problem(policy_rule, at, wrong, f"nothing on {some(wrong)}: {why}", f"write {some(wrong.values())}")
+        at = ("resources", entry.resources.index(next(iter(wrong))))
+        yield _problem(entry, at, wrong, f"on {some(wrong)}: {why}", f"write {some(wrong.values())}")
 
 
-def _in_wrong_group(policy_rule: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
-    wrong = [its for name, its in unmatched.items() if name.partition("/")[0] == its.plural]
-    # To its end, the admission of PodSecurityPolicies asked for `use` in their old group too.
-    if wrong and not ("extensions" in policy_rule.groups and policy_rule.resources == ("podsecuritypolicies",)):
-        homes = sorted({group for its in wrong for group in its.groups})
-        why = f"on {cluster.target} the API group is {some(group or 'the core one' for group in homes)}"
-        advice = f"add {flow(homes)} to apiGroups"
-        plurals = [its.plural for its in wrong]
-        yield _problem(policy_rule, ("apiGroups",), plurals, f"nothing on {some(plurals)}: {why}", advice)
+def _in_wrong_group(entry: PolicyRule, unmatched: dict[str, _Served], cluster: Cluster) -> Iterator[Problem]:
+    wrong = [api for name, api in unmatched.items() if name.partition("/")[0] == api.plural]
+    # PodSecurityPolicy admission always accepted `use` in the old group too.
+    if wrong and not ("extensions" in entry.groups and entry.resources == ("podsecuritypolicies",)):
+        groups, plurals = sorted({group for api in wrong for group in api.groups}), [api.plural for api in wrong]
+        why = f"on {cluster.target} the API group is {some(group or 'the core group' for group in groups)}"
+        yield _problem(entry, ("apiGroups",), plurals, f"on {some(plurals)}: {why}", f"add {flow(groups)} to apiGroups")
 
 
-def _out_of_scope(
-    policy_rule: PolicyRule, known: dict[str, _Served], cluster_wide: list[PolicyRule]
-) -> Iterator[Problem]:
-    if policy_rule.role.kind != "Role" or _SPECIAL_VERBS.issuperset(policy_rule.verbs):
+def _out_of_scope(entry: PolicyRule, known: dict[str, _Served], cluster_wide: list[PolicyRule]) -> Iterator[Problem]:
+    if entry.role.kind != "Role" or _SPECIAL_VERBS.issuperset(entry.verbs):
         return
-    # A request for one Namespace by name is authorized within it, and `*` includes the special verbs.
-    spared = {"namespaces", *_OPEN_TO_ALL} | (
-        {"clusterroles", "podsecuritypolicies"} if {"*", *_SPECIAL_VERBS} & set(policy_rule.verbs) else set()
-    )
-    wrong = [
-        name
-        for name, its in known.items()
-        if not its.namespaced
-        and its.plural not in spared
-        and _is_granted(its, [policy_rule])
-        and not _is_granted(its, cluster_wide)
-    ]
+    exempt = {"namespaces", *_OPEN_TO_ALL}  # a request for one Namespace by name is authorized within it
+    if {"*", *_SPECIAL_VERBS}.intersection(entry.verbs):
+        exempt |= {"clusterroles", "podsecuritypolicies"}
+    outside = {name: api for name, api in known.items() if not api.namespaced and api.plural not in exempt}
+    wrong = [name for name, api in outside.items() if _is_granted(api, [entry]) and not _is_granted(api, cluster_wide)]
     if wrong:
-        at = ("resources", policy_rule.resources.index(wrong[0]))
-        advice = "move that to a ClusterRole with a ClusterRoleBinding"
-        yield _problem(policy_rule, at, wrong, f"nothing on {some(wrong)}: a Role cannot reach cluster scope", advice)
+        at, why = ("resources", entry.resources.index(wrong[0])), "a Role does not apply to cluster-scoped resources"
+        yield _problem(entry, at, wrong, f"on {some(wrong)}: {why}", "use a ClusterRole with a ClusterRoleBinding")
 
 
-def _unknown_verbs(policy_rule: PolicyRule) -> Iterator[Problem]:
+def _unknown_verbs(entry: PolicyRule) -> Iterator[Problem]:
     # Features such as constrained impersonation define verbs of the form `what:how`.
-    wrong = [verb for verb in policy_rule.verbs if verb not in _VERBS and ":" not in verb and not is_open(verb)]
-    if wrong and "*" not in policy_rule.verbs:
+    wrong = [verb for verb in entry.verbs if verb not in _VERBS and ":" not in verb and not is_open(verb)]
+    if wrong and "*" not in entry.verbs:
         meant = [verb.lower() for verb in wrong if verb.lower() in _VERBS]
         advice = f"write {some(meant)}" if meant else "use get, list, watch, create, update, patch or delete"
-        at = ("verbs", policy_rule.verbs.index(wrong[0]))
-        yield _problem(policy_rule, at, wrong, f"nothing by {flow(wrong)}: no request has such a verb", advice)
+        at = ("verbs", entry.verbs.index(wrong[0]))
+        yield _problem(entry, at, wrong, f"with {flow(wrong)}: no request has such a verb", advice)
 
 
-def _problem(policy_rule: PolicyRule, path: KeyPath, entries: Iterable[str], what: str, advice: str) -> Problem:
-    at = Field(policy_rule.role, ("rules", policy_rule.index, *path))
-    key = f"{path[0]} {' '.join(entries)}"
-    return Problem(Level.WARNING, f"{policy_rule.role} grants {what}", at, "matches no request", help=advice, key=key)
+def _problem(entry: PolicyRule, path: KeyPath, words: Iterable[str], detail: str, advice: str) -> Problem:
+    message, at = f"{entry.role} grants no permission {detail}", Field(entry.role, ("rules", entry.index, *path))
+    return Problem(Level.WARNING, message, at, "matches no request", help=advice, key=f"{path[0]} {' '.join(words)}")
 
 
-def _is_foreign(group: str) -> bool:
-    """A group that is written with a version is nobody's."""
+def _is_third_party(group: str) -> bool:
+    """A group that is written with a version belongs to nobody."""
     return is_open(group) or ("/" not in group and is_third_party(f"{group}/v1"))
 
 
 def _is_granted(served: _Served, rules: list[PolicyRule]) -> bool:
     return any(
-        policy_rule.concerns(Access("", group, name))
-        for policy_rule in rules
-        for name in policy_rule.resources
+        entry.concerns(Access("", group, name))
+        for entry in rules
+        for name in entry.resources
         if name.partition("/")[0] in (served.plural, "*")
         for group in served.groups
     )

@@ -1,4 +1,4 @@
-"""Requests of Helm that its user may not make."""
+"""Helm needs a permission that the installer does not have."""
 
 from collections.abc import Callable, Hashable, Iterator
 
@@ -6,35 +6,38 @@ from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import (
     MissingPermission,
     asking,
-    is_almighty,
+    is_cluster_admin,
     is_lacking,
     missing_permissions,
 )
 from chartlint.analysis.rbac.required_permissions import required_permissions
-from chartlint.analysis.rbac.wording import any_rejection, doing, key_of_permissions, rejection, rule_to_add, some
+from chartlint.analysis.rbac.wording import (
+    BOUND_ELSEWHERE,
+    any_rejection,
+    doing,
+    key_of_permissions,
+    rejection,
+    rule_to_add,
+    some,
+)
 from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import life_order
 from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, Field, Pointer
-from chartlint.model.release import Operation, Release, Requirement
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.release import Release, Requirement
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unchecked import Unchecked
 
 _MOST_FINDINGS = 4
 _MOST_OBJECTS = 3
-# From fine to coarse. The first that keeps the list short is used.
+# Ways to group the missing permissions, from fine to coarse. The first that gives few findings is used.
 _GROUPINGS: tuple[Callable[[Access], Hashable], ...] = (
     lambda access: (access.namespace, access.target),
     lambda access: access.namespace,
     lambda _access: None,
 )
-_UNKNOWN = {
-    UnknownReason.STRANGER: "its bindings could not be read",
-    UnknownReason.UNREADABLE: "it is bound to a role that the files do not hold, or by what only the cluster fills in",
-    UnknownReason.VERSION: "it depends on a built-in role that changed around this version of Kubernetes",
-}
 
 
 @rule(
@@ -47,107 +50,100 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         yield from filter(None, [installer])
         return
     ask = asking(installer.user, release, cluster)
-    if is_almighty(ask):
+    if is_cluster_admin(ask):
         return
-    gaps = missing_permissions(
-        {behavior: required_permissions(release, cluster, behavior) for behavior in behaviors_of(release, cluster)}, ask
-    )
-    conditions = {gap.decision.condition for gap in gaps}
-    if UnknownReason.UNBOUND in conditions:
+    behaviors = behaviors_of(release, cluster)
+    needs = {behavior: required_permissions(release, cluster, behavior) for behavior in behaviors}
+    all_missing = missing_permissions(needs, ask)
+    reasons = {missing.decision.condition for missing in all_missing}
+    if UnknownReason.UNBOUND in reasons:
         yield _unbound(installer, release)
-    for condition, reason in _UNKNOWN.items():
-        if condition in conditions:
-            remedy = (
-                ""
-                if condition is UnknownReason.VERSION
-                else "check it together with the manifests of its roles and bindings"
-            )
-            yield Unchecked(release.label, f"the rights of {installer} are unknown: {reason}", remedy)
-    for group in _grouped([gap for gap in gaps if is_lacking(gap.decision)]):
+    unknown = f"the permissions of {installer} are unknown"
+    remedy = "check it together with the manifests of its roles and bindings"
+    if UnknownReason.STRANGER in reasons:
+        yield Unchecked(release.label, f"{unknown}: {cluster.source} does not show which roles it has", remedy)
+    if UnknownReason.UNREADABLE in reasons:
+        why = f"it has a role that is not in {cluster.source}, or a binding that is only filled in at deploy time"
+        yield Unchecked(release.label, f"{unknown}: {why}", remedy)
+    if UnknownReason.VERSION in reasons:
+        yield Unchecked(release.label, f"{unknown}: it has a built-in role that changed around this Kubernetes version")
+    for group in _grouped([missing for missing in all_missing if is_lacking(missing.decision)]):
         yield _problem(installer, group, release)
 
 
-def _grouped(gaps: list[MissingPermission]) -> list[list[MissingPermission]]:
-    """A resource that is certainly lacking takes its doubtful verbs along."""
-    certain = {_GROUPINGS[0](gap.need.access) for gap in gaps if not gap.condition}
-    groups: dict[Hashable, list[MissingPermission]] = {}
+def _grouped(all_missing: list[MissingPermission]) -> list[list[MissingPermission]]:
+    """If one verb on a resource is certainly missing, its group also has the verbs that have a condition."""
+    certain = {_GROUPINGS[0](missing.need.access) for missing in all_missing if not missing.condition}
     for grouping in _GROUPINGS:
-        groups = {}
-        for gap in gaps:
-            groups.setdefault((_GROUPINGS[0](gap.need.access) in certain, grouping(gap.need.access)), []).append(gap)
+        groups: dict[Hashable, list[MissingPermission]] = {}
+        for missing in all_missing:
+            access = missing.need.access
+            groups.setdefault((_GROUPINGS[0](access) in certain, grouping(access)), []).append(missing)
         if len(groups) <= _MOST_FINDINGS:
             break
     return list(groups.values())
 
 
 def _problem(installer: Installer, group: list[MissingPermission], release: Release) -> Problem:
-    certain = [gap for gap in group if not gap.condition]
-    gaps = sorted(certain or group, key=lambda gap: life_order(gap.need.step))
-    first, permissions = gaps[0].need, [gap.need.access for gap in gaps]
+    certain = [missing for missing in group if not missing.condition]
+    shown = sorted(certain or group, key=lambda missing: life_order(missing.need.step))
+    first, permissions = shown[0].need, [missing.need.access for missing in shown]
     operation = max(first.step, release.first_operation, key=life_order)
-    conditions = some((gap.condition for gap in gaps), 2, "or")
-    nearest = gaps[0].decision.nearest
-    locations: dict[Pointer, str] = {}
-    for gap in gaps:
-        if gap.need.at and len(locations) < _MOST_OBJECTS:
-            locations.setdefault(gap.need.at, f"Helm needs `{gap.need.access.verb}` to {gap.need.purpose}")
-    if nearest:
-        locations[nearest] = _shortfall(nearest, first.access)
-    locations |= _named_at(installer)
+    failure = f"the {operation} fails"
+    if later := shown[0].on_every_helm:
+        failure = f"the {operation} or the {later} fails, depending on the version of Helm"
+    labels: dict[Pointer, str] = {}
+    for need in (missing.need for missing in shown):
+        if need.at and len(labels) < _MOST_OBJECTS:
+            labels.setdefault(need.at, f"Helm needs `{need.access.verb}` to {need.purpose}")
+    if nearest := shown[0].decision.nearest:
+        labels[nearest] = _why_not_enough(nearest, first.access)
+    labels |= _account_labels(installer)
     at = first.at or nearest or installer.at or _whole(release)
-    label = locations.pop(at, "")
-    return Problem(
-        Level.ERROR if certain else Level.WARNING,
-        f"{installer} may not {doing(permissions)} {some((right.scope for right in permissions), 2)}, "
-        f"so {first.harm or _failure(gaps[0], operation)} {conditions}".rstrip(),
+    label = labels.pop(at, "")
+    advice = rule_to_add(missing.need.access for missing in group)
+    if first.workaround and all(missing.need.workaround == first.workaround for missing in group):
+        advice += f"; or {first.workaround}"
+    scopes = some((access.scope for access in permissions), 2)
+    problem = Problem(
+        Level.ERROR,
+        f"{installer} has no permission to {doing(permissions)} {scopes}, so {first.harm or failure}",
         at,
         label=label if first.at else f"Helm needs `{first.access.verb}` on secrets to {first.purpose}",
-        related=tuple(locations.items()),
+        related=tuple(labels.items()),
         outcome=first.outcome or ("" if first.harm else rejection(installer.user, first.access)),
-        help="; or ".join([rule_to_add(gap.need.access for gap in group), *_ways_around(group)]),
+        help=advice,
         key=f"{installer.user} {key_of_permissions(permissions)}",
         operation=operation,
     )
+    return with_condition(problem, some((missing.condition for missing in shown), 2, "or"))
 
 
-def _failure(gap: MissingPermission, operation: Operation) -> str:
-    if gap.on_every_helm:
-        return f"the {operation} or the {gap.on_every_helm} fails, depending on the version of Helm"
-    return f"the {operation} fails"
-
-
-def _ways_around(gaps: list[MissingPermission]) -> set[str]:
-    """One that spares them all, if there is one."""
-    ways = {gap.need.way_around for gap in gaps}
-    return ways - {""} if len(ways) == 1 else set()
-
-
-def _shortfall(nearest: Field, access: Access) -> str:
+def _why_not_enough(nearest: Field, access: Access) -> str:
     if nearest.resource.kind == "RoleBinding" and nearest.path == ("kind",):
-        return f"a RoleBinding gives nothing {'outside its namespace' if access.namespace else 'at cluster scope'}"
-    return f"this gives no `{access.verb}` on {access.target}"
+        return f"a RoleBinding grants nothing {'outside its namespace' if access.namespace else 'at cluster scope'}"
+    return f"this does not grant `{access.verb}` on {access.target}"
 
 
 def _unbound(installer: Installer, release: Release) -> Problem:
-    locations = _named_at(installer)
-    at = installer.at or _whole(release)
-    label = locations.pop(at, "")
+    labels, at = _account_labels(installer), installer.at or _whole(release)
+    alternative = "name an account that has a binding in spec.serviceAccountName, or " if installer.lockdown else ""
     return Problem(
-        Level.WARNING,
-        f"no binding was found for {installer}, so the install fails unless it is bound elsewhere",
+        Level.ERROR,
+        f"no binding was found for {installer}, so the install fails",
         at,
-        label=label,
-        related=tuple(locations.items()),
+        label=labels.pop(at, ""),
+        related=tuple(labels.items()),
         outcome=any_rejection(installer.user),
-        help=("name a bound account in spec.serviceAccountName, or " if installer.lockdown else "")
-        + "apply what `chartlint rbac` prints",
+        help=f"{alternative}apply what `chartlint rbac` prints",
+        conditions=(BOUND_ELSEWHERE,),
     )
 
 
-def _named_at(installer: Installer) -> dict[Pointer, str]:
+def _account_labels(installer: Installer) -> dict[Pointer, str]:
     if installer.at and installer.lockdown:
-        return {installer.at: "names no account", installer.lockdown: "so Flux acts as this one"}
-    return {installer.at: "Flux acts as this account, of the HelmRelease's own namespace"} if installer.at else {}
+        return {installer.at: "names no account", installer.lockdown: "so Flux uses this account"}
+    return {installer.at: "Flux uses this account, from the HelmRelease's own namespace"} if installer.at else {}
 
 
 def _whole(release: Release) -> Pointer:

@@ -1,8 +1,8 @@
-"""A workload runs as a ServiceAccount that nothing makes."""
+"""A workload runs as a ServiceAccount that nothing creates."""
 
 from collections.abc import Iterator
 
-from chartlint.analysis.rbac.pod_permissions import SYSTEM, nothing_makes, title, values_vouch_for
+from chartlint.analysis.rbac.pod_permissions import SYSTEM, is_never_created, title, values_say_it_exists
 from chartlint.kube.rbac.index import rbac_objects_of
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.cluster import Cluster
@@ -19,17 +19,16 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         account = workload.account
         if account in own or account.name == "default" or account.namespace == SYSTEM:
             continue
-        if not values_vouch_for(account, release) and nothing_makes(account, release, cluster):
-            others = [resource for key, resource in own.items() if key[:2] == account[:2]] if release.rendered else []
+        if not values_say_it_exists(account, release) and is_never_created(account, release, cluster):
+            others = [Field(own[key], ("metadata", "name")) for key in own if key[:2] == account[:2]]
             yield Problem(
-                Level.WARNING,
-                f"{workload.resource} cannot run unless {title(account)} is made elsewhere",
+                Level.ERROR,
+                f"{workload.resource} cannot run, because {title(account)} does not exist",
                 workload.account_field,
                 label=f"not in {cluster.source}",
-                related=tuple(
-                    (Field(resource, ("metadata", "name")), "the release makes this one") for resource in others[:1]
-                ),
+                related=((others[0], "the release creates this account"),) if others and release.rendered else (),
                 outcome=f"error looking up service account {account.namespace}/{account.name}",
                 help="add the account, or name one that exists",
                 key=workload.resource.kind,
+                conditions=("unless it is created elsewhere",),
             )

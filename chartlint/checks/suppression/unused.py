@@ -22,8 +22,7 @@ def _explain(use: SuppressionUse) -> tuple[str, str]:
     if not selector:
         return "it names no rule", "write it as `family/name -- why this is safe`"
     if error := selector_error(selector, use.known_rules):
-        cause, _, hint = error.partition("; ")
-        return cause, hint
+        return error, "correct the id of the rule"
     # The pre-commit hook compares with the last commit. A pull request's base is older and still needs the suppression.
     when = " once the change that needed it is merged" if use.names_rule_on_changes else ""
-    return f"{selector} finds nothing there", f"remove it{when}, so that it hides no later fault"
+    return f"{selector} finds nothing there", f"remove it{when}, so that it hides no later finding"

@@ -17,7 +17,8 @@ AS = ("--namespace", "shop", "--as", "system:serviceaccount:shop:deployer")
 def rules_for(*bodies: Body) -> list[tuple[str, ...]]:
     rules = least_rules(least_permissions(release_of(*bodies), cluster_of(helm="3.19"), Flags()))
     return [
-        (each.namespace, " ".join(each.resources + each.names + each.urls), " ".join(each.verbs)) for each in rules[1:]
+        (least.namespace, " ".join(least.resources + least.names + least.urls), " ".join(least.verbs))
+        for least in rules[1:]
     ]
 
 
@@ -28,12 +29,12 @@ def flux_tree(*plain: Body, **spec: object) -> dict[str, str | bytes | None]:
     release = thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "shop")
     release["spec"] = {"interval": "10m", "chart": chart, **spec}
     files = {
-        f"cluster/{index}.yaml": json.dumps(each, indent=1) for index, each in enumerate([source, release, *plain])
+        f"cluster/{index}.yaml": json.dumps(body, indent=1) for index, body in enumerate([source, release, *plain])
     }
     return cli.chart({"templates/web.yaml": json.dumps(workload("Deployment", "web"))}, at="web") | files
 
 
-def test_missing_prints_what_mends_the_finding(tmp_path: Path) -> None:
+def test_missing_prints_what_fixes_the_finding(tmp_path: Path) -> None:
     pages.page("rbac/installer-rights").failing.write(tmp_path)
 
     printed = cli.run(tmp_path, "rbac", "--missing", *AS)
@@ -82,8 +83,8 @@ def test_stock_flux_gets_an_account_proposed_that_then_suffices(tmp_path: Path) 
     cli.write(tmp_path, {"cluster/roles.yaml": printed.replace("replicasets", "daemonsets")})
     finding = cli.check(tmp_path, "--flux-version", "2.7").only("rbac/installer-rights")
     assert (finding.level, finding.file) == ("error", "web/templates/web.yaml")
-    assert "may not list replicasets.apps in namespace shop" in finding.message
-    assert {each.file for each in finding.related} == {"cluster/roles.yaml", "cluster/1.yaml"}
+    assert "has no permission to list replicasets.apps in namespace shop" in finding.message
+    assert {other.file for other in finding.related} == {"cluster/roles.yaml", "cluster/1.yaml"}
 
 
 def test_what_only_an_upgrade_renders_counts(tmp_path: Path) -> None:
@@ -130,10 +131,10 @@ def test_names_stay_text() -> None:
 
     text = roles.write("on", "a\nb", rules, ["c\nd: e"], with_account=False)
 
-    its_role, its_binding = (each.value for each in read_all(text) if each.value)
-    assert (its_role["kind"], its_role["metadata"]["name"], its_binding["subjects"][0]["name"]) == (
+    new_role, new_binding = (document.value for document in read_all(text) if document.value)
+    assert (new_role["kind"], new_role["metadata"]["name"], new_binding["subjects"][0]["name"]) == (
         "Role",
         "on",
         "a\nb",
     )
-    assert sorted(name for each in its_role["rules"] for name in each.get("resourceNames", ())) == sorted(odd)
+    assert sorted(name for entry in new_role["rules"] for name in entry.get("resourceNames", ())) == sorted(odd)

@@ -1,4 +1,4 @@
-"""Who installs, what Helm asks for, and how the gaps read."""
+"""Who installs, what Helm asks for, and how missing permissions are reported."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,7 @@ from chartlint.checks.rbac import escalation, installer_rights
 from chartlint.deployers import behaviors_of
 from chartlint.deployers.interface import Flags
 from chartlint.kube.rbac.rules import GROUP
+from chartlint.model.pointer import ChartLine
 from chartlint.model.release import Lookup, Release
 from chartlint.model.resource import ResourceClass
 from chartlint.model.unchecked import Unchecked
@@ -71,9 +72,9 @@ def asked(release: Release, helm: str, *plain: Body, wait: bool = False, test: b
     verbs: dict[str, set[str]] = {}
     for need in required_permissions(release, cluster, behavior):
         if need.at:
-            mark = "?" * bool(need.condition or need.is_optional)
+            mark = "?" if need.condition or need.is_optional else ""
             verbs.setdefault(f"{need.access.resource}@{need.access.namespace}", set()).add(need.access.verb + mark)
-    return {target: " ".join(sorted(each)) for target, each in verbs.items()}
+    return {target: " ".join(sorted(names)) for target, names in verbs.items()}
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_the_installer_of_a_helm_release(spec: Body, plain: list[Body], expected
 
 
 @pytest.mark.parametrize("spec", [{}, {"serviceAccountName": "deployer"}])
-def test_an_almighty_installer_costs_no_render(spec: Body) -> None:
+def test_a_cluster_admin_installer_costs_no_render(spec: Body) -> None:
     release = by_flux(thing("boards.example.com/v1", "Dashboard", "sales"), **spec)
     cluster = cluster_of([controller(), binding("all", "", "ClusterRole/cluster-admin", account("shop", "deployer"))])
     cluster.releases = lambda: pytest.fail("it renders the other releases")
@@ -183,6 +184,16 @@ def test_only_the_first_lookup_is_certain() -> None:
     assert asked(release_of(lookups=lookups), "3.19") == {"namespaces@kube-system": "get", "nodes@": "list?"}
 
 
+def test_a_lookup_is_reported_at_its_call_and_not_at_a_comment() -> None:
+    template = '{{/* lookup "v1" "Node" "" "" */}}\n{{ lookup "v1" "Pod" "" "" }}\n{{ lookup "v1" "Node" "" "" }}'
+    release = release_of(SETTINGS, lookups=(Lookup("v1", "nodes"),), template=lambda _file: template)
+    cluster = cluster_of(helm="3.19")
+
+    needs = required_permissions(release, cluster, behaviors_of(release, cluster)[0])
+
+    assert [need.at for need in needs if need.is_lookup] == [ChartLine("all.yaml", 3)]
+
+
 def test_records_stay_beside_the_helm_release() -> None:
     def messages(**spec: Any) -> list[str]:
         release = by_flux(serviceAccountName="deployer", targetNamespace="far", **spec)
@@ -190,26 +201,28 @@ def test_records_stay_beside_the_helm_release() -> None:
 
     assert messages() == []
     assert messages(storageNamespace="far") == [
-        "error: ServiceAccount shop/deployer may not get, list, create, update or delete secrets in namespace far, "
-        "so the install fails"
+        "error: ServiceAccount shop/deployer has no permission to get, list, create, update or delete secrets "
+        "in namespace far, so the install fails"
     ]
 
 
-def test_an_unknown_helm_makes_a_fault_of_one_version_a_warning() -> None:
+def test_an_unknown_helm_makes_a_failure_of_one_version_a_warning() -> None:
     release = release_of(hook(JOB, "pre-install"), installer=USER)
     plain = tenant(rule("batch", "jobs", "get list watch create delete"))
-    fault = "ServiceAccount shop/deployer may not patch jobs.batch in namespace shop, so the install fails"
+    message = (
+        "ServiceAccount shop/deployer has no permission to patch jobs.batch in namespace shop, so the install fails"
+    )
 
     assert verdicts(installer_rights.check, release, cluster_of(plain, helm="3.19")) == []
-    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {fault}"]
-    assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {fault} with Helm 4"]
+    assert verdicts(installer_rights.check, release, cluster_of(plain, helm="4.2")) == [f"error: {message}"]
+    assert verdicts(installer_rights.check, release, cluster_of(plain)) == [f"warning: {message} (with Helm 4)"]
 
 
 def test_what_fails_with_either_helm_is_an_error() -> None:
     crd = release_of(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com")).resources[0]
     with_crds = replace(release_of(installer=USER), resources=(replace(crd, role=ResourceClass.CRD),))
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create delete")))
-    lacks = "error: ServiceAccount shop/deployer may not"
+    lacks = "error: ServiceAccount shop/deployer has no permission to"
 
     assert verdicts(installer_rights.check, with_crds, cluster) == [
         f"{lacks} create or patch customresourcedefinitions.apiextensions.k8s.io at cluster scope, so the install fails"
@@ -226,7 +239,7 @@ def test_a_wait_fails_the_first_step_that_waits() -> None:
     (found,) = verdicts(
         installer_rights.check, release, cluster_of(tenant(rule("apps", "deployments", LIFE)), helm="3.19")
     )
-    assert found.endswith("may not list replicasets.apps in namespace shop, so the upgrade fails")
+    assert found.endswith("has no permission to list replicasets.apps in namespace shop, so the upgrade fails")
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("Cluster", []), ("ClusterClass", ["warning"])])
@@ -234,13 +247,13 @@ def test_a_guessed_scope_gives_no_error(kind: str, expected: list[str]) -> None:
     release = release_of(thing("db.example.com/v1", kind, "main"), installer=USER)
     found = verdicts(installer_rights.check, release, cluster_of(tenant(rule("*", "*", "*"))))
 
-    assert [each.partition(":")[0] for each in found] == expected
+    assert [verdict.partition(":")[0] for verdict in found] == expected
 
 
 @pytest.mark.parametrize(
     ("subject", "expected"), [("deployer", "unchecked"), ("<< inputs.a >>", "unchecked"), ("other", "error")]
 )
-def test_a_binding_that_is_expanded_in_the_cluster_may_give_the_right(subject: str, expected: str) -> None:
+def test_a_binding_that_is_expanded_in_the_cluster_may_grant_the_permission(subject: str, expected: str) -> None:
     wide = binding("all", "", "ClusterRole/cluster-admin", account("shop", subject))
     resource_set = thing("fluxcd.controlplane.io/v1", "ResourceSet", "tenants", "shop")
     clusters = [
@@ -264,10 +277,10 @@ def test_fluxs_own_account_is_taken_as_installed_unless_the_files_hold_it() -> N
     assert installer_of(release, cluster_of([thing("v1", "ServiceAccount", "helm-controller", "flux-system")]))
 
 
-def test_many_gaps_are_a_short_list() -> None:
+def test_many_missing_permissions_are_a_short_list() -> None:
     kinds = ("ConfigMap", "Service", "ServiceAccount", "Pod", "Endpoints", "LimitRange", "PersistentVolume", "Node")
     release = release_of(*(thing("v1", kind, "web") for kind in kinds), installer=USER)
-    lacks = "error: ServiceAccount shop/deployer may not get, create, patch or delete"
+    lacks = "error: ServiceAccount shop/deployer has no permission to get, create, patch or delete"
 
     assert verdicts(installer_rights.check, release, cluster_of(tenant())) == [
         f"{lacks} configmaps, services, serviceaccounts, pods and 2 more in namespace shop, so the install fails",
@@ -301,27 +314,36 @@ def test_a_dropped_object_is_left_behind() -> None:
     cluster = cluster_of(tenant(rule("core", "configmaps", "get create patch")), helm="3.19")
 
     assert verdicts(installer_rights.check, release, cluster) == [
-        "error: ServiceAccount shop/deployer may not delete configmaps in namespace shop, "
+        "error: ServiceAccount shop/deployer has no permission to delete configmaps in namespace shop, "
         "so the upgrade leaves ConfigMap settings behind"
     ]
 
 
 def test_an_account_that_the_files_do_not_know_is_not_checked() -> None:
     assert verdicts(installer_rights.check, release_of(SETTINGS, installer=USER), cluster_of()) == [
-        "unchecked: the rights of ServiceAccount shop/deployer are unknown: its bindings could not be read"
+        "unchecked: the permissions of ServiceAccount shop/deployer are unknown: "
+        "the repository does not show which roles it has"
     ]
 
 
-def test_a_refused_role_is_not_reported_again_for_its_binding() -> None:
+def test_only_three_rejected_roles_get_a_finding_of_their_own() -> None:
+    release = release_of(*(role(name, "shop", rule("core", "pods", "list")) for name in "abcde"), installer=USER)
+
+    found = verdicts(escalation.check, release, cluster_of(tenant(rule(GROUP, "roles", LIFE))))
+
+    assert [verdict.partition("; ")[2] for verdict in found] == ["", "", "the same applies to Role d and Role e"]
+
+
+def test_a_rejected_role_is_not_reported_again_for_its_binding() -> None:
     own = [role("app", "shop", rule("core", "pods", "list")), binding("app", "shop", "Role/app", account("", "app"))]
     writes = rule(GROUP, "roles rolebindings", LIFE)
 
     def rejections(*more: Body) -> list[str]:
         found = verdicts(escalation.check, release_of(*own, installer=USER), cluster_of(tenant(writes, *more)))
-        return [each.split(" is refused ")[1] for each in found]
+        return [verdict.split(" may not apply ")[1] for verdict in found]
 
-    why = "at the install: it does not itself hold list on pods in namespace shop"
-    assert rejections() == [f"Role app {why}"]
-    assert rejections(rule(GROUP, "roles", "escalate")) == [f"RoleBinding app {why}"]
+    why = "so the install fails: it does not itself have the permission list on pods in namespace shop"
+    assert rejections() == [f"Role app, {why}"]
+    assert rejections(rule(GROUP, "roles", "escalate")) == [f"RoleBinding app, {why}"]
     assert rejections(rule(GROUP, "roles", "escalate bind")) == rejections(rule("core", "pods", "list")) == []
-    assert rejections(rule(GROUP, "roles", "escalate bind", "app")) == [f"Role app {why}".replace(":", " with Helm 3:")]
+    assert rejections(rule(GROUP, "roles", "escalate bind", "app")) == [f"Role app, {why} (with Helm 3)"]

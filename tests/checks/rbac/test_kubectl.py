@@ -69,7 +69,7 @@ def test_the_requests_of_a_script(script: str, expected: list[str]) -> None:
     requests = [request for command in commands_in(next(job.containers()), "shop", 34) for request in command.requests]
 
     parts = ((request.verb, request.resource, request.namespace, request.name) for request in requests)
-    assert [" ".join(filter(None, each)).replace(UNKNOWN, "?") for each in parts] == expected
+    assert [" ".join(filter(None, words)).replace(UNKNOWN, "?") for words in parts] == expected
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_command_fails_only_if_each_reading_does(script: str, verbs: str, lack
     release = release_of(job, APP, BOUND, role("app", "shop", rule("core", "secrets", verbs)))
 
     found = verdicts(kubectl.check, release, cluster_of())
-    assert [each.partition("may not ")[2] for each in found] == [lack] * bool(lack)
+    assert [verdict.partition("no permission to ")[2] for verdict in found] == ([lack] if lack else [])
 
 
 def test_an_account_with_no_binding_is_reported_once_if_the_chart_should_bind_it() -> None:
@@ -118,7 +118,7 @@ def test_an_account_with_no_binding_is_reported_once_if_the_chart_should_bind_it
 
     assert found("") == [
         "warning: Job tidy runs `kubectl get` as ServiceAccount shop/default, "
-        "which may not list pods unless it is bound elsewhere"
+        "which has no permission to list pods (unless the account is bound elsewhere)"
     ]
     assert len(found("app", APP)) == 1
     assert found("app", APP, rbac={"create": False}) == found("other", APP) == []

@@ -45,14 +45,14 @@ def kept(body: Body, policy: str = "keep") -> Body:
     ("rules", "expected"),
     [
         ([rule("core", "deployments", "get")], "on deployments: on Kubernetes 1.34 the API group is apps"),
-        ([rule("v1", "pods", "get")], "on pods: on Kubernetes 1.34 the API group is the core one"),
+        ([rule("v1", "pods", "get")], "on pods: on Kubernetes 1.34 the API group is the core group"),
         ([rule("networking.k8s.io/v1", "ingresses", "get")], "on ingresses: on Kubernetes 1.34 the API group is"),
         ([rule("extensions", "deployments/scale", "get")], "on deployments: on Kubernetes 1.34 the API group is apps"),
         ([rule("extensions", "deployments", "get"), rule("apps", "*", "get")], ""),
         ([rule("extensions", "*", "get")], ""),
         ([rule("core", "Pod", "get")], "on Pod: a rule must name a resource by its plural"),
-        ([rule("core", "nodes", "get")], "on nodes: a Role cannot reach cluster scope"),
-        ([rule("core", "pods", "get LIST")], 'by ["LIST"]: no request has such a verb'),
+        ([rule("core", "nodes", "get")], "on nodes: a Role does not apply to cluster-scoped resources"),
+        ([rule("core", "pods", "get LIST")], 'with ["LIST"]: no request has such a verb'),
         ([rule("extensions", "ingresses", "get"), rule("networking.k8s.io", "ingresses", "get")], ""),
         ([rule("core apps", "pods deployments deployments/finalizers", "get")], ""),
         ([rule("metrics.k8s.io", "nodes pod", "peek")], ""),
@@ -66,7 +66,7 @@ def kept(body: Body, policy: str = "keep") -> Body:
 def test_dead_rules(rules: list[Body], expected: str) -> None:
     found = verdicts(dead_rule.check, release_of(role("app", "shop", *rules)), cluster_of())
 
-    assert [expected in each for each in found] == [True] * bool(expected), found
+    assert [expected in verdict for verdict in found] == ([True] if expected else []), found
 
 
 def test_a_security_policy_can_be_used_in_its_old_group() -> None:
@@ -82,7 +82,7 @@ def test_a_group_is_wrong_only_once_it_stops_serving() -> None:
 
 
 @pytest.mark.parametrize(
-    ("event", "its_account", "expected"),
+    ("event", "service_account", "expected"),
     [
         ("pre-install", APP, "error"),
         ("post-install", APP, ""),
@@ -100,10 +100,10 @@ def test_a_group_is_wrong_only_once_it_stops_serving() -> None:
         ("test", hook(APP, "pre-install", policy="hook-succeeded"), "warning"),
     ],
 )
-def test_a_hooks_account_in_time(event: str, its_account: Body, expected: str) -> None:
-    found = verdicts(hook_account.check, release_of(hook(JOB, event), its_account), cluster_of())
+def test_a_hooks_account_in_time(event: str, service_account: Body, expected: str) -> None:
+    found = verdicts(hook_account.check, release_of(hook(JOB, event), service_account), cluster_of())
 
-    assert [each.partition(":")[0] for each in found] == [expected] * bool(expected)
+    assert [verdict.partition(":")[0] for verdict in found] == ([expected] if expected else [])
 
 
 def test_an_account_that_the_change_brings_is_too_late_for_its_upgrade() -> None:
@@ -122,7 +122,7 @@ def test_another_release_may_have_left_the_account() -> None:
     assert verdicts(hook_account.check, release, cluster_of([], release, other)) == []
 
 
-def test_an_account_that_the_values_ask_for_is_not_made_elsewhere() -> None:
+def test_an_account_that_the_values_ask_for_is_not_created_elsewhere() -> None:
     release = release_of(JOB, values={"serviceAccount": {"create": True, "name": "app"}})
 
     assert len(verdicts(missing_account.check, release, cluster_of())) == 1
@@ -137,7 +137,7 @@ def test_an_upgrade_runs_the_hooks_of_its_own_render() -> None:
 
     assert found("post-upgrade") == []
     assert found("post-install") == [
-        "error: the post-upgrade hook Job migrate runs as ServiceAccount app, which is not there"
+        "error: the post-upgrade hook Job migrate runs as ServiceAccount app, which does not exist"
     ]
 
 
@@ -152,7 +152,7 @@ def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
     parts = [hook(JOB, "pre-install"), hook(APP, "pre-install"), role("app", "shop"), BOUND]
 
     assert verdicts(hook_account.check, release_of(*parts), cluster_of()) == [
-        "warning: the pre-install hook Job migrate runs without the rights of its account: "
+        "warning: the pre-install hook Job migrate runs without the permissions of its account: "
         "RoleBinding app does not exist yet (it fails if it needs them)"
     ]
     shared = release_of(*parts, workload("Deployment", "web", account="app"))
@@ -218,7 +218,7 @@ def test_watching_all_namespaces(container: Body, is_wide: bool) -> None:
     ],
 )
 def test_the_helm_operator(tag: str, versions: str, chosen: str, scope: str, fails: bool) -> None:
-    image, args = f"fluxcd/helm-operator:{tag}", [f"--enabled-helm-versions={each}" for each in versions.split()]
+    image, args = f"fluxcd/helm-operator:{tag}", [f"--enabled-helm-versions={version}" for version in versions.split()]
     operator = workload("Deployment", "operator", account="app", image=image, args=args)
     release = release_of(operator, binding("app", scope, "ClusterRole/cluster-admin", account("shop", "app")))
     legacy = thing("helm.fluxcd.io/v1", "HelmRelease", "web") | {"spec": {"helmVersion": chosen}}
