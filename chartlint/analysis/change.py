@@ -2,27 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
+from functools import cached_property
+from typing import Unpack
 
-from chartlint.analysis.matching import Identity, identity, manifest_of
+from chartlint.analysis.matching import Identity, identity, manifest_of, replacements, with_identity
 from chartlint.analysis.resource_policy import survives_uninstall
-from chartlint.analysis.templates import is_named_by_revision, is_named_by_time
+from chartlint.analysis.templates import condition_about_name, revision_in_name, time_in_name
 from chartlint.deployers import deployer_of
-from chartlint.deployers.interface import Deployer, Retarget
-from chartlint.model.cluster import Cluster
+from chartlint.deployers.interface import Retarget
+from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, dotted, leaves, text_at
-from chartlint.model.release import Release, RenderOverrides
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release, RenderOverrides, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, RuleResults, with_condition
+from chartlint.model.rule import Problem, ReleaseRule, RuleOptions, RuleResults, rule, with_condition
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import unknowns_in
-
-GIVE_UPGRADE_VALUES = "give the values that it asks for at an upgrade, such as its current passwords"
 
 
 @dataclass(frozen=True)
 class Change:
-    """What it tells holds both in a plain render and in one as an upgrade, which may look at the live objects."""
+    """Compares two plain renders. A render as an upgrade, which can look up live objects, confirms a finding."""
 
     old: Release
     new: Release
@@ -30,7 +30,7 @@ class Change:
 
     @cached_property
     def before(self) -> dict[Identity, Resource]:
-        """Of a release that Flux replaces, only what outlives the uninstall is there to be changed."""
+        """If the deployer replaces the release, only the objects that survive the uninstall are left to change."""
         objects = manifest_of(self.old, self.cluster)
         is_replaced = retarget(self.old, self.new, self.cluster)
         return {key: resource for key, resource in objects.items() if not is_replaced or survives_uninstall(resource)}
@@ -41,10 +41,10 @@ class Change:
 
     @cached_property
     def upgraded(self) -> dict[Identity, Resource]:
-        """`after`, as the upgrade renders it. That takes a render, so ask only to confirm a finding."""
+        """`after`, as the upgrade renders it. This costs a render, so use it only to confirm a finding."""
         if self.as_upgrade:
             return manifest_of(self.as_upgrade, self.cluster)
-        return {key: resource for key, resource in self.after.items() if not is_named_by_revision(self.new, resource)}
+        return {key: new for key, new in self.after.items() if revision_in_name(self.new, new) is not Answer.YES}
 
     @cached_property
     def as_upgrade(self) -> Release | None:
@@ -52,8 +52,9 @@ class Change:
 
     def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
         for key, new in self.after.items():
-            if key in self.before and self.before[key].body != new.body and not is_named_by_time(self.new, new):
-                yield key, self.before[key], new
+            old = self.before.get(key)
+            if old and old.body != new.body and time_in_name(self.new, new) is not Answer.YES:
+                yield key, old, new
 
     def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
         """The old objects that matter and that the upgrade takes out of the manifest."""
@@ -69,19 +70,14 @@ class Change:
         """A name that only the cluster knows may be that of an old object."""
         return {key.kind for key in self.after if unknowns_in(list(key))}
 
-    def counterpart(self, resource: Resource, within: Release) -> Resource | None:
-        """The object of the same identity on that side of the change, be it a hook or a file of `crds/`."""
-        wanted = identity(resource, self.old if within is self.new else self.new, self.cluster)
-        named = (other for other in within.resources if other.name == resource.name)
-        return next((other for other in named if identity(other, within, self.cluster) == wanted), None)
+    def counterpart(self, old: Resource) -> Resource | None:
+        """The new object with the same identity, even if it is a hook or is in `crds/`."""
+        return with_identity(identity(old, self.old, self.cluster), self.new, self.cluster)
 
     def successor(self, old: Resource) -> Resource | None:
-        """The new object that takes the place of a dropped one under another name."""
-        arrivals = [
-            resource for key, resource in self.after.items() if key not in self.before and resource.kind == old.kind
-        ]
-        alike = [arrival for arrival in arrivals if arrival.origin.file == old.origin.file]
-        return alike[0] if len(alike) == 1 else None
+        """The new object that replaces a dropped one under another name."""
+        candidates = replacements(old, self.before, self.after)
+        return candidates[0] if len(candidates) == 1 else None
 
     @cached_property
     def changed_values(self) -> list[KeyPath]:
@@ -89,55 +85,65 @@ class Change:
         return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
 
 
+def change_rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Change], RuleResults]], ReleaseRule]:
+    """Turns a function of a change into a rule that needs the previous revision."""
+    options["needs"] = {Requirement.PREVIOUS}
+    return lambda check: rule(id, **options)(on_change(check))
+
+
 def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Cluster], RuleResults]:
-    """Makes a rule of a function that compares two renders."""
+    """Runs a function of a change only if the release and its previous revision both render."""
 
-    @wraps(check)
-    def rule(release: Release, cluster: Cluster) -> RuleResults:
+    def compare(release: Release, cluster: Cluster) -> RuleResults:
         old = release.previous() if release.rendered else None
-        if not old or _changes_cluster(deployer_of(old), deployer_of(release)):
+        if not old:
             return ()
+        if deployer_of(old).declaration and deployer_of(old).destination != deployer_of(release).destination:
+            return ()  # the release moves to another cluster
         if not old.rendered:
-            return [unknown_upgrade(release, old)]
-        results = check(Change(old, release, cluster))
-        return (
-            allowing_for_hidden_values(result, old, release) if isinstance(result, Problem) else result
-            for result in results
-        )
+            return [_unknown_upgrade(release, old)]
+        change = Change(old, release, cluster)
+        return (_with_conditions(result, change) if isinstance(result, Problem) else result for result in check(change))
 
-    return rule
+    return compare
 
 
-def _changes_cluster(old: Deployer, new: Deployer) -> bool:
-    return old.declaration is not None and old.destination != new.destination
+def _with_conditions(problem: Problem, change: Change) -> Problem:
+    if isinstance(problem.at, Field) and identity(problem.at.resource, change.new, change.cluster) in change.before:
+        problem = with_condition(problem, condition_about_name(change.new, problem.at.resource))
+    return allowing_for_hidden_values(problem, change.old, change.new)
 
 
-def unknown_upgrade(release: Release, old: Release) -> Unchecked:
-    """For a release whose previous revision did not render. It has the kind of what stopped that."""
+def _unknown_upgrade(release: Release, old: Release) -> Unchecked:
+    """For a release whose previous revision did not render. The entry keeps the kind of that failure."""
     reason = "it does not render in the base revision, so the upgrade from there is unknown"
-    if not old.not_rendered_because:
+    if not (cause := old.not_rendered_because):
         return Unchecked(release.label, reason, "check that revision to see why", kind=UncheckedKind.INVALID)
-    return replace(
-        old.not_rendered_because, subject=release.label, reason=f"{reason}: {old.not_rendered_because.reason}"
-    )
+    return replace(cause, subject=release.label, reason=f"{reason}: {cause.reason}")
+
+
+def upgrade_does_not_render(release: Release, unknown: str) -> Unchecked:
+    reason = f"it does not render as an upgrade, so {unknown} is unknown"
+    remedy = "set the values that it requires for an upgrade, such as its current passwords"
+    return Unchecked(release.label, reason, remedy, kind=UncheckedKind.NEEDS_VALUES)
 
 
 def allowing_for_hidden_values(problem: Problem, *sides: Release) -> Problem:
-    """A Secret that no file shows, or a variable on one side alone, may undo what the renders tell."""
+    """Adds a condition if values come from outside the repository, or if only one side has an unknown variable."""
     hidden = next(filter(None, (side.hidden_values for side in sides)), "")
-    marked = [set(unknowns_in(side.values)) for side in sides]
-    if not hidden and marked[0] == marked[-1]:
+    unknown = [set(unknowns_in(side.values)) for side in sides]
+    if not hidden and unknown[0] == unknown[-1]:
         return problem
-    what = f"the values in {hidden}" if hidden else f"the value {dotted(min(marked[0] ^ marked[-1], key=dotted))}"
-    return with_condition(problem, f"unless that changes with {what}, which no file shows")
+    what = f"the values in {hidden}" if hidden else f"the value {dotted(min(unknown[0] ^ unknown[-1], key=dotted))}"
+    return with_condition(problem, f"unless that changes with {what}, which the repository does not show")
 
 
 def as_upgrade_of(release: Release) -> RenderOverrides:
-    """The next revision, in a cluster that holds what the install left."""
-    return RenderOverrides(revision=2, live=tuple(filter(outlasts_install, release.resources)))
+    """The next revision, in a cluster that has the objects of the install."""
+    return RenderOverrides(revision=2, live=tuple(filter(exists_after_install, release.resources)))
 
 
-def outlasts_install(resource: Resource) -> bool:
+def exists_after_install(resource: Resource) -> bool:
     if not resource.hook_events:
         return True
     runs = {"pre-install", "post-install"}.intersection(resource.hook_events)
@@ -150,5 +156,5 @@ def delete_policies(hook: Resource) -> set[str]:
 
 
 def retarget(old: Release, new: Release, cluster: Cluster) -> Retarget | None:
-    """The change after which the deployer no longer takes them for the same release, if there is one."""
+    """The change, if any, that makes the deployer treat `new` as a different release."""
     return deployer_of(new).retarget(old, new, cluster)

@@ -2,9 +2,11 @@
 
 import re
 
+from chartlint.analysis.matching import in_variant
 from chartlint.analysis.templates import template_of, templates_run
 from chartlint.kube.equality import decode_base64, secret_data
-from chartlint.model.data import KeyPath, has, leaves, map_at
+from chartlint.model.data import has, leaves
+from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.template.syntax import Action, Template, parse
@@ -18,7 +20,7 @@ def is_random(action: Action) -> bool:
 
 
 def templates_behind(release: Release, resource: Resource) -> list[Template]:
-    """All that may run when the object renders. With `tpl`, that includes the templates in the values."""
+    """Every template that may run when the object renders. With `tpl`, that includes the templates in the values."""
     templates = templates_run(release, template_of(release, resource))
     if any(action.calls("tpl") for template in templates for action in template.actions):
         texts = {value for _, value in leaves(release.values) if isinstance(value, str) and "{{" in value}
@@ -39,9 +41,8 @@ def is_looked_up(release: Release, resource: Resource) -> bool:
 
 
 def changed_keys(secret: Resource, variant: Release) -> list[str]:
-    """Certificates are meant to be generated again, and a salted hash differs for the same password."""
-    data = secret_data(secret)
-    other = next(map(secret_data, _counterparts(secret, variant)), {})
+    """Ignores certificates, which are meant to change, and salted hashes, which differ for the same password."""
+    data, other = secret_data(secret), secret_data(in_variant(secret, variant) or secret)
     texts = {key: decode_base64(value) for key, value in data.items() if other.get(key, value) != value}
     has_certificate = any("BEGIN CERTIFICATE" in text for text in texts.values())
     return [
@@ -51,28 +52,14 @@ def changed_keys(secret: Resource, variant: Release) -> list[str]:
     ]
 
 
-def removed_keys(secret: Resource, variant: Release) -> list[str]:
-    """The server merges `stringData` into `data`, where no later patch removes it."""
-    others = map(secret_data, _counterparts(secret, variant))
-    return [key for other in others for key in map_at(secret.body, "data") if key not in other]
+def entry(secret: Resource, key: str) -> Field:
+    return Field(secret, ("stringData" if has(secret.body, ("stringData", key)) else "data", key))
 
 
-def entry(secret: Resource, key: str) -> KeyPath:
-    return ("stringData" if has(secret.body, ("stringData", key)) else "data", key)
-
-
-def names(user: Resource, used: Resource) -> bool:
+def refers_to(user: Resource, used: Resource) -> bool:
     """Whether the spec of one object refers to the other, as a volume, a variable or an account."""
     word = {"PersistentVolumeClaim": "claim", "ServiceAccount": "account"}.get(used.kind, used.kind.lower())
     return any(
         value == used.name and any(word in str(step).lower() for step in path[-3:])
         for path, value in leaves(user.body.get("spec"))
     )
-
-
-def _counterparts(secret: Resource, variant: Release) -> list[Resource]:
-    return [
-        resource
-        for resource in variant.resources
-        if str(resource) == str(secret) and resource.namespace == secret.namespace
-    ]

@@ -1,4 +1,4 @@
-"""Which boolean values switch a line of a template off. This is a guess, for a render to confirm."""
+"""Which boolean values disable a line of a template. This is a guess, for a render to confirm."""
 
 import re
 from collections.abc import Iterator, Mapping

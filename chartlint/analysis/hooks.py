@@ -1,4 +1,4 @@
-"""When hooks run, which objects exist by then, and how much it matters that the cluster rejects one."""
+"""When hooks run, which objects exist by then, and the level of a finding when the cluster rejects one."""
 
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.resource_policy import survives_uninstall
@@ -13,7 +13,7 @@ _INSTALL = ("pre-install", APPLY, "post-install")
 
 
 def rejection_level(resource: Resource, release: Release | None = None) -> Level:
-    """A test hook fails only for those who run `helm test`, or have Flux run it."""
+    """A test hook fails only if someone runs `helm test`, or the deployer runs it."""
     is_test = set(events_of(resource, release)) == {"test"}
     return Level.WARNING if is_test and not (release and deployer_of(release).requires_test(resource)) else Level.ERROR
 
@@ -26,7 +26,7 @@ def cannot_be_created(resource: Resource) -> str:
 
 
 def described(resource: Resource) -> str:
-    """Says so if it is only a test, which is the condition of its failure."""
+    """Names the object. A test hook is named as one, because it fails only when the tests run."""
     return f"the test hook {resource}" if set(resource.hook_events) == {"test"} else str(resource)
 
 
@@ -51,9 +51,8 @@ def is_there(provider: Resource, user: Resource, moment: str) -> bool:
     # Hooks run by weight, then by name. Those that succeed are removed only after the whole event.
     if moment in provider.hook_events and (provider.hook_weight, provider.name) <= (user.hook_weight, user.name):
         return True
-    return "hook-succeeded" not in delete_policies(provider) and any(
-        map(_before(moment).__contains__, provider.hook_events)
-    )
+    has_run = any(event in provider.hook_events for event in _before(moment))
+    return has_run and "hook-succeeded" not in delete_policies(provider)
 
 
 def _before(moment: str) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
-"""How Helm tells objects apart, within a release and between the releases of a cluster."""
+"""Finds the same object in two renders of a release, or in two releases of a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,20 +14,54 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass, group_of
 from chartlint.model.unknown import is_unknown
 
-NOT_OURS = "exists and cannot be imported into the current release: invalid ownership metadata"
+OWNERSHIP_ERROR = "exists and cannot be imported into the current release: invalid ownership metadata"
 NAME = ("metadata", "name")
 
 
 class Identity(NamedTuple):
+    """What Helm identifies an object by."""
+
     group: str
     kind: str
-    namespace: str  # empty for an object that has none
+    namespace: str  # empty for a cluster-scoped object
     name: str
 
 
 def identity(resource: Resource, release: Release, cluster: Cluster) -> Identity:
     namespace = release.namespace_of(resource) if _is_namespaced(resource, release, cluster) else ""
     return Identity(resource.group, resource.kind, namespace, resource.name)
+
+
+def with_identity(wanted: Identity, release: Release, cluster: Cluster) -> Resource | None:
+    """Unlike `manifest_of`, this also finds hooks and the CRDs in `crds/`."""
+    named = (resource for resource in release.resources if resource.name == wanted.name)
+    return next((resource for resource in named if identity(resource, release, cluster) == wanted), None)
+
+
+def in_variant(resource: Resource, variant: Release | None) -> Resource | None:
+    """The same object in another render of its release."""
+    others = variant.resources if variant else ()
+    return next(
+        (other for other in others if (str(other), other.namespace) == (str(resource), resource.namespace)), None
+    )
+
+
+def from_same_template(resource: Resource, others: Iterable[Resource]) -> list[Resource]:
+    """The objects of the same kind from the same template file."""
+    return [other for other in others if (other.origin.file, other.kind) == (resource.origin.file, resource.kind)]
+
+
+def replacements(old: Resource, before: dict[Identity, Resource], after: dict[Identity, Resource]) -> list[Resource]:
+    """The new objects that may be `old` with another name or namespace."""
+    return from_same_template(old, (resource for key, resource in after.items() if key not in before))
+
+
+def is_renamed(resource: Resource, release: Release, variant: Release) -> bool:
+    """Whether its template gives it a new name in the variant. An object that is disabled there is not renamed."""
+    before, after = (
+        {other.name for other in from_same_template(resource, side.resources)} for side in (release, variant)
+    )
+    return resource.name not in after and bool(after - before)
 
 
 def manifest_of(release: Release, cluster: Cluster) -> dict[Identity, Resource]:
@@ -52,7 +86,7 @@ def crds_of(release: Release) -> list[Resource]:
 
 
 def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bool:
-    """A kind whose definition is not at hand is taken to be, which makes no two objects the same."""
+    """A kind with no known CRD counts as namespaced, so that two different objects never match."""
     if apis.is_builtin_group(resource.group):
         return all(api.namespaced for api in apis.of_kind(resource.kind))
     known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition")))
@@ -61,7 +95,7 @@ def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bo
     )
 
 
-def others_with(
+def other_owners(
     objects: dict[Identity, Resource], release: Release, cluster: Cluster
 ) -> Iterator[tuple[Release, dict[Identity, Resource]]]:
     """The other releases of the cluster that render some of these objects, each with its own copies."""
@@ -92,6 +126,6 @@ def title(release: Release) -> str:
     return title_of(declaration) if declaration else release.label
 
 
-def some(objects: dict[Identity, Resource]) -> str:
+def listed(objects: dict[Identity, Resource]) -> str:
     first, *rest = objects.values()
     return f"{first} (and {len(rest)} more)" if rest else str(first)

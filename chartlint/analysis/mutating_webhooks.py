@@ -35,7 +35,7 @@ def labels_of(resource: Resource) -> Labels:
 
 
 def namespace_labels(resource: Resource, release: Release, cluster: Cluster) -> Labels:
-    """Only a declaration or the object itself says where it goes: the namespace of other releases may be a guess."""
+    """The namespace is known only if the object or the release's declaration names it. Otherwise it is a guess."""
     is_declared = deployer_of(release).declaration is not None
     name = resource.namespace or (release.namespace if is_declared else "")
     if not name or is_unknown(name) or (name == release.namespace and release.rendered and not is_declared):

@@ -1,54 +1,56 @@
 """What an upgrade, a rollback and an uninstall delete, and what `helm.sh/resource-policy` changes about that."""
 
+from dataclasses import replace
+
 from chartlint.deployers import deployer_of
 from chartlint.deployers.features import fixing_patch, helm_has
 from chartlint.model.data import KeyPath, dig, list_at, text_at
-from chartlint.model.finding import Level
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
 ANNOTATION = "helm.sh/resource-policy"
 POLICY = ("metadata", "annotations", ANNOTATION)
-_ROLLBACK_FAULT = "rollback-fails-on-kept-object"
+_ROLLBACK_BUG = "rollback-fails-on-kept-object"
 _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
 _MOST_NAMED = 3
-KEEP_FIRST = f"first release `{ANNOTATION}: keep` on what must stay"
+KEEP_FIRST = f"first deploy `{ANNOTATION}: keep` on the objects that must stay"
 
 
 def is_kept(resource: Resource) -> bool:
-    """Whether an upgrade that drops the object leaves it in the cluster. That takes this exact spelling."""
+    """Whether an upgrade that drops the object leaves it in the cluster. The value must be exactly `keep`."""
     return resource.role is ResourceClass.ORDINARY and resource.annotations.get(ANNOTATION) == "keep"
 
 
 def survives_uninstall(resource: Resource) -> bool:
-    """An uninstall reads the stored manifest, takes any value for `keep`, and does not look into a List."""
+    """An uninstall reads the stored manifest, treats any value as `keep`, and ignores the items of a List."""
     return resource.role is not ResourceClass.ORDINARY or (
         ANNOTATION in resource.annotations and not resource.origin.prefix
     )
 
 
-def kept_claim_templates(resource: Resource) -> list[KeyPath]:
-    """The paths of the annotation in a StatefulSet's claim templates, where Helm never sees it."""
-    claims = ("spec", "volumeClaimTemplates")
-    paths: list[KeyPath] = [(*claims, index, *POLICY) for index in range(len(list_at(resource.body, *claims)))]
+def kept_pvc_templates(resource: Resource) -> list[KeyPath]:
+    """The paths of the annotation in a StatefulSet's volumeClaimTemplates, where Helm never sees it."""
+    templates = ("spec", "volumeClaimTemplates")
+    paths: list[KeyPath] = [(*templates, index, *POLICY) for index in range(len(list_at(resource.body, *templates)))]
     return [path for path in paths if dig(resource.body, *path) == "keep"]
 
 
 def loss_with(resource: Resource) -> str:
-    """What else goes when the object is deleted. Empty if applying it again would bring everything back."""
+    """What is lost when the object is deleted. Empty if applying it again restores everything."""
     match resource.group, resource.kind:
         case "", "PersistentVolumeClaim":
             return "its data"
         case "", "Namespace":
             return "everything in it"
         case "apiextensions.k8s.io", "CustomResourceDefinition":
-            return f"every {text_at(resource.body, 'spec', 'names', 'kind') or 'resource of it'} in the cluster"
+            return f"every {text_at(resource.body, 'spec', 'names', 'kind') or 'resource of that kind'} in the cluster"
         case "apps", "StatefulSet" if list_at(resource.body, "spec", "volumeClaimTemplates"):
             policy = dig(resource.body, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-            return "its claims" if policy == "Delete" else ""
+            return "its PVCs" if policy == "Delete" else ""
     return ""
 
 
@@ -57,22 +59,15 @@ def trips_on_rollback(helm: Version | None) -> bool:
 
     The fix came in 4.0.5, and the 4.1 branch lacks it. An unknown Helm may be any of them.
     """
-    return helm is None or helm_has(_ROLLBACK_FAULT, helm)
-
-
-def rollback_level(release: Release, target: Target) -> Level:
-    """For a Helm that trips. If the deployer can remediate, it is an error only if that is set to roll back."""
-    remediation = deployer_of(release).remediation
-    is_by_hand = remediation and remediation.operation is not Operation.ROLLBACK
-    return Level.ERROR if surely_trips(target) and not is_by_hand else Level.WARNING
+    return helm is None or helm_has(_ROLLBACK_BUG, helm)
 
 
 def surely_trips(target: Target) -> bool:
-    return target.helm is not None and trips_on_rollback(target.helm) and not fixing_patch(_ROLLBACK_FAULT, target)
+    return target.helm is not None and trips_on_rollback(target.helm) and not fixing_patch(_ROLLBACK_BUG, target)
 
 
 def affected(target: Target) -> str:
-    if patch := fixing_patch(_ROLLBACK_FAULT, target):
+    if patch := fixing_patch(_ROLLBACK_BUG, target):
         return f"Helm 4 before {patch}"
     if not (helm := target.helm):
         return _AFFECTED_HELMS
@@ -85,30 +80,42 @@ def rollback_error(resource: Resource, helm: Version | None) -> str:
     return f'no {resource.kind} with the name "{resource.name}" found'
 
 
-def under_flux(release: Release, retrying: str) -> str:
-    """What the deployer's remediation makes of the rollback fault, as a clause to end a message with."""
+def as_rollback_failure(
+    problem: Problem,
+    kept: Resource,
+    release: Release,
+    target: Target,
+    retry: str = "its second attempt rolls back to the broken revision",
+) -> Problem:
+    """Adds the Helm versions and the deployer's remediation to a problem whose message says that a rollback fails."""
+    message, conditions = problem.message, []
+    if surely_trips(target):
+        message += f" on {affected(target)}"
+    else:
+        conditions.append(f"on {affected(target)}")
     deployer = deployer_of(release)
-    if not (remediation := deployer.remediation):
-        return ""
-    if not remediation.operation:
-        return f"; {deployer.name} is not set to roll back, so only a rollback by hand meets that"
-    if remediation.operation is Operation.UNINSTALL:
-        return f"; {deployer.name} is set to uninstall instead, so only a rollback by hand meets that"
-    then = retrying if remediation.retries else "then stalls on the bad version"
-    return f"; {deployer.name} rolls back after a failed upgrade, and {then}"
+    if (remediation := deployer.remediation) and remediation.operation is Operation.ROLLBACK:
+        then = retry if remediation.retries else "then stalls on the bad version"
+        message += f"; {deployer.name} rolls back after a failed upgrade, and {then}"
+    elif remediation:
+        setting = "is set to uninstall instead" if remediation.operation else "is not set to roll back"
+        conditions.append(f"only if you roll back by hand: {deployer.name} {setting}")
+    outcome = rollback_error(kept, target.helm)
+    return replace(problem, message=message, outcome=outcome, conditions=tuple(conditions) or problem.conditions)
 
 
-def lost_of(release: Release) -> list[Resource]:
+def lost_in_uninstall(release: Release) -> list[Resource]:
     return [resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource)]
 
 
 def which_deletes(lost: list[Resource], release: Release) -> str:
+    """The end of a message about an uninstall."""
     if not release.rendered:
-        return ", which deletes any claim, CRD or Namespace that the chart does not keep"
+        return ", which deletes any PVC, CRD or Namespace that the chart does not keep"
     if len(lost) == 1:
         return f", which deletes {lost[0]} with {loss_with(lost[0])}"
     more = f" and {len(lost) - _MOST_NAMED} more" if len(lost) > _MOST_NAMED else ""
-    return f", which deletes {', '.join(map(str, lost[:_MOST_NAMED]))}{more} with all that they hold" if lost else ""
+    return f", which deletes {', '.join(map(str, lost[:_MOST_NAMED]))}{more} with their contents" if lost else ""
 
 
 def deletions(lost: list[Resource]) -> tuple[tuple[Pointer, str], ...]:

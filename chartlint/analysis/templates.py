@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
+from chartlint.analysis.matching import in_variant, is_renamed
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, as_text, dig, leaves
 from chartlint.model.memo import once_a_release
@@ -63,22 +64,13 @@ def subchart_of(resource: Resource) -> tuple[str, ...]:
     return tuple(re.findall(r"(?:^|/)charts/([^/]+)", resource.origin.file))
 
 
-def is_install_only(release: Release, resource: Resource) -> bool:
-    """Whether an install renders the object and an upgrade does not, even on the same cluster."""
+def only_install_renders(release: Release, resource: Resource) -> Answer:
+    """Whether an upgrade leaves the object out, even on the same cluster. Unknown if it cannot be rendered."""
     if not any(action.reads("IsInstall", "IsUpgrade", "Revision") for action in condition_actions(release, resource)):
-        return False
-    upgrade = release.variant(RenderOverrides(revision=2))
-    return not upgrade or str(resource) not in map(str, upgrade.resources)
-
-
-def is_renamed(resource: Resource, release: Release, variant: Release) -> bool:
-    """Whether its template gives it a new name in the variant. An object that is switched off is not renamed."""
-
-    def names(within: Release) -> set[str]:
-        wanted = (resource.origin.file, resource.kind)
-        return {other.name for other in within.resources if (other.origin.file, other.kind) == wanted}
-
-    return resource.name not in names(variant) and bool(names(variant) - names(release))
+        return Answer.NO
+    if not (upgrade := release.variant(RenderOverrides(revision=2))):
+        return Answer.UNKNOWN
+    return Answer.NO if in_variant(resource, upgrade) else Answer.YES
 
 
 def has_literal_name(release: Release, resource: Resource) -> bool:
@@ -86,16 +78,19 @@ def has_literal_name(release: Release, resource: Resource) -> bool:
     return bool(lines) and not any(line.actions for line in lines)
 
 
-def is_named_by_revision(release: Release, resource: Resource) -> bool:
+def condition_about_name(release: Release, resource: Resource) -> str:
+    """For a failure that happens only if the next upgrade keeps the object's name. Empty if nothing says otherwise."""
+    if time_in_name(release, resource) is Answer.UNKNOWN:
+        return "unless the timestamp in its name comes from `now`"
+    return "unless its name has the release revision" if revision_in_name(release, resource) is Answer.UNKNOWN else ""
+
+
+def revision_in_name(release: Release, resource: Resource) -> Answer:
     if not any(action.reads("Revision") for action in name_actions(release, resource)):
-        return False
+        return Answer.NO
     if variant := release.variant(RenderOverrides(revision=2)):
-        return is_renamed(resource, release, variant)
-    return _name_holds(release, resource, lambda action: action.reads("Revision"), _DIGITS) is not Answer.NO
-
-
-def is_named_by_time(release: Release, resource: Resource) -> bool:
-    return time_in_name(release, resource) is not Answer.NO
+        return Answer.YES if is_renamed(resource, release, variant) else Answer.NO
+    return _flows_into_name(release, resource, lambda action: action.reads("Revision"), _DIGITS)
 
 
 def time_in_name(release: Release, resource: Resource) -> Answer:
@@ -103,23 +98,19 @@ def time_in_name(release: Release, resource: Resource) -> Answer:
 
     Unknown if the name has a timestamp, but the branch that calls `now` may not be the one that wrote it.
     """
-    answer = _name_holds(release, resource, _reads_clock, re.compile(r"\d\d"))
+    answer = _flows_into_name(release, resource, _reads_clock, re.compile(r"\d\d"))
     return Answer.NO if answer is Answer.UNKNOWN and not _TIMESTAMP.search(resource.name) else answer
 
 
-def is_named_by_content(release: Release, resource: Resource) -> bool:
-    return content_in_name(release, resource) is not Answer.NO
-
-
 def content_in_name(release: Release, resource: Resource) -> Answer:
-    """Whether the name holds a hash of values or files."""
-    if (answer := _name_holds(release, resource, lambda action: action.calls(*_HASHES), _DIGEST)) is Answer.NO:
+    """Whether the name contains a hash of values or files."""
+    if (answer := _flows_into_name(release, resource, lambda action: action.calls(*_HASHES), _DIGEST)) is Answer.NO:
         return answer
     hashes = [action for action in _printed_in_name(release, resource, surely=False) if action.calls(*_HASHES)]
     hashed = _feeding(release, resource, hashes)
     if any(action.reads("Files", "Template") for action in hashed):
         return answer  # no variant can change a file
-    # A hash of names only shortens them.
+    # A chart hashes a name only to shorten it, and such a hash does not change.
     paths = [path for path in values_read(release, resource, hashed) if not _is_a_name(path)]
     changed = {
         path: f"{value}x" if isinstance(value, str) else value + 1
@@ -128,11 +119,11 @@ def content_in_name(release: Release, resource: Resource) -> Answer:
         if value and type(value) in (str, int, float)
     }
     if changed and (variant := release.variant(RenderOverrides(values=changed))):
-        return Answer.NO if str(resource) in map(str, variant.resources) else Answer.YES
+        return Answer.NO if in_variant(resource, variant) else Answer.YES
     return answer if paths or any(action.calls(*_ENCODERS) for action in hashed) else Answer.NO
 
 
-def _name_holds(
+def _flows_into_name(
     release: Release, resource: Resource, is_source: Callable[[Action], bool], shape: re.Pattern[str]
 ) -> Answer:
     """Whether the result of a source flows into the name, and the rendered name has a computed part of that shape."""

@@ -13,13 +13,13 @@ from chartlint.model.memo import once_a_release
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
-# The first that accepts an object deploys what it declares.
+# The first class that accepts an object deploys the release that the object declares.
 _DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease)
 
 
 @once_a_release
 def deployer_of(release: Release) -> Deployer:
-    """Each of a set of plain manifests may have another deployer. For one of them, ask `applier_of`."""
+    """In a set of plain manifests, each object may have its own deployer. Use `applier_of` for those."""
     if release.helm_release and (deployer := _declared_by(release.helm_release)):
         return deployer
     return HelmCli(release.namespace) if release.name or release.rendered else Kubectl()
@@ -40,7 +40,7 @@ def deployers_in(cluster: Cluster) -> list[Deployer]:
 
 
 def behaviors_of(release: Release, cluster: Cluster, flags: Flags | None = None) -> list[Behavior]:
-    """One, or one for each major Helm version if nothing tells which deploys. Plain manifests have none."""
+    """One, or one for each major Helm version if the version is unknown. Plain manifests have none."""
     known, flags = _behaviors(release).setdefault(cluster, {}), flags or Flags()
     if flags not in known:
         known[flags] = deployer_of(release).behaviors(cluster, flags)

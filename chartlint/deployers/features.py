@@ -21,11 +21,11 @@ def kubernetes_has(feature: str, target: Target) -> bool:
     return _versions("kubernetes", feature).admits(Version(*target.kubernetes.numbers))
 
 
-def fixing_patch(helm_fault: str, target: Target) -> str:
-    """A version such as 4.0 stands for any of its patches. This names the later patch that has the fix, if one does."""
+def fixing_patch(helm_bug: str, target: Target) -> str:
+    """A version such as 4.0 may mean any of its patches. Returns the patch that fixes the bug, if there is one."""
     own_flux = target.flux if target.flux and target.helm == helm_inside(target.flux) else None
     for program, version in (("helm", target.helm), ("flux", own_flux)):
-        for minor, patch in _table()["helm"][helm_fault]["fixed_in"][program].items():
+        for minor, patch in _table()["helm"][helm_bug]["fixed_in"][program].items():
             if version == parse_version(minor):
                 return str(patch)
     return ""

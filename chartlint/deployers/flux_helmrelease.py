@@ -204,9 +204,8 @@ class FluxHelmRelease(HelmReleaseDeployer):
             return creates
         if not flux_has("server-side-apply", flux):
             return False
-        return {"enabled": True, "disabled": False}.get(
-            text_at(self._spec, "upgrade", "serverSideApply"), Answer.UNKNOWN
-        )
+        method = text_at(self._spec, "upgrade", "serverSideApply")
+        return {"enabled": True, "disabled": False}.get(method, Answer.UNKNOWN)
 
     def _takes_ownership(self, operation: Operation, flux: Version) -> bool:
         return flux_has("takes-ownership", flux) and dig(self._spec, operation, "disableTakeOwnership") is not True
@@ -220,6 +219,6 @@ class FluxHelmRelease(HelmReleaseDeployer):
 
 
 def _chart_name(release: Release, spec: HelmRelease) -> str:
-    """Only a Helm repository names a chart as its Chart.yaml does."""
+    """The spec has the chart's name only for a Helm repository. For other sources it has a path."""
     listed = text_at(spec.spec, "chart", "spec", "chart") if spec.source.kind == "HelmRepository" else ""
     return text_at(release.metadata, "name") or listed.rpartition("/")[2]

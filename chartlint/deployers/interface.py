@@ -78,7 +78,7 @@ class Remediation:
 
 @dataclass(frozen=True)
 class Retarget:
-    """A change after which the deployer no longer takes a release for the same one."""
+    """A change after which the deployer treats a release as a different one."""
 
     what: str
     old: str
@@ -141,7 +141,7 @@ class Deployer:
         return False
 
     def skips_validation(self, operation: Operation) -> bool:
-        """Whether Helm's client-side validation is switched off."""
+        """Whether Helm's client-side validation is disabled."""
         return False
 
     def requires_test(self, hook: Resource) -> bool:
@@ -182,7 +182,7 @@ class DeclaredDeployer(Deployer):
 
 
 def possible_helms(known: Version | None) -> list[Version]:
-    """An unknown Helm is taken to be the newest of either major version."""
+    """An unknown Helm is assumed to be the newest of either major version."""
     return [known] if known else [Version(3, 19), Version(4, 2)]
 
 

@@ -1,1 +1,1 @@
-"""Hazards of `helm.sh/resource-policy: keep`."""
+"""Failures caused by `helm.sh/resource-policy: keep`."""

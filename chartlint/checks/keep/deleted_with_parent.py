@@ -1,4 +1,4 @@
-"""Kept objects that go with a Namespace or a CRD that is not kept."""
+"""Kept objects that an uninstall deletes with their Namespace or CRD, which is not kept."""
 
 from collections.abc import Iterator
 
@@ -19,15 +19,17 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     manifest = manifest_of(release, cluster)
     kinds = ("Namespace", "CustomResourceDefinition")
-    doomed = [resource for resource in manifest.values() if resource.kind in kinds and not survives_uninstall(resource)]
+    deleted = [
+        resource for resource in manifest.values() if resource.kind in kinds and not survives_uninstall(resource)
+    ]
     for key, kept in manifest.items():
-        for parent in doomed if is_kept(kept) else ():
-            if _defines(parent, kept) or (parent.kind, parent.name) == ("Namespace", key.namespace):
+        for parent in deleted:
+            if is_kept(kept) and (_defines(parent, kept) or (parent.kind, parent.name) == ("Namespace", key.namespace)):
                 yield Problem(
                     Level.WARNING,
                     f"an uninstall lists {kept} as kept and then deletes it with {parent}, which is not kept",
                     Field(kept, POLICY),
-                    "does not save it",
+                    "does not protect it",
                     related=((Field(parent), "the uninstall deletes this"),),
                     help=f"put `{ANNOTATION}: keep` on the {parent.kind} too",
                     key=f"{kept} {parent}",

@@ -1,38 +1,34 @@
-"""A change takes a kept object out of the manifest, so the first rollback across it fails."""
+"""A change removes a kept object from the manifest, so the first rollback across it fails."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from chartlint.analysis import resource_policy
-from chartlint.analysis.change import Change, on_change
-from chartlint.analysis.change_conditions import condition_about
-from chartlint.analysis.dropped_objects import cause_of_dropping
-from chartlint.model.pointer import Field
-from chartlint.model.release import Operation, Requirement
-from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.analysis.change import Change, change_rule
+from chartlint.analysis.dropped_objects import problem_about_dropped
+from chartlint.analysis.resource_policy import as_rollback_failure, is_kept, loss_with, trips_on_rollback
+from chartlint.model.finding import Level
+from chartlint.model.release import Operation
+from chartlint.model.rule import Problem, Trait
+
+_ROLL_BACK_TWICE = (
+    "to undo this upgrade, run `helm rollback` twice with the revision; to accept that, suppress this finding"
+)
 
 
-@rule("keep/dropped-object", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.HELM_MINOR)
-@on_change
+@change_rule("keep/dropped-object", traits=Trait.FIXED_OUTSIDE_CHART | Trait.HELM_MINOR)
 def check(change: Change) -> Iterator[Problem]:
     target = change.cluster.target
-    if not resource_policy.trips_on_rollback(target.helm):
+    if not trips_on_rollback(target.helm):
         return
-    flux = resource_policy.under_flux(change.new, "its second try aims at the broken revision")
-    for old in change.dropped(resource_policy.is_kept):
-        at, label = cause_of_dropping(change, old)
-        safe = "take the annotation off in one release, and drop the object in the next"
-        if resource_policy.loss_with(old):
-            safe = "if this upgrade has to be rolled back, name the revision and run `helm rollback` twice"
-            safe += "; to accept that, suppress this finding"
-        problem = Problem(
-            resource_policy.rollback_level(change.new, target),
+    for old in change.dropped(is_kept):
+        message = (
             f"the kept {old} leaves the manifest but stays in the cluster, "
-            f"so the first rollback across this change fails on {resource_policy.affected(target)}{flux}",
-            at,
-            label,
-            related=((Field(old, resource_policy.POLICY), "it was deployed as kept"),),
-            outcome=resource_policy.rollback_error(old, target.helm),
-            operation=Operation.ROLLBACK,
-            help=safe,
+            "so the first rollback across this change fails"
         )
-        yield with_condition(problem, condition_about(change, old))
+        advice = (
+            _ROLL_BACK_TWICE if loss_with(old) else "remove the annotation in one release, and the object in the next"
+        )
+        problem = replace(
+            problem_about_dropped(change, old, Level.ERROR, message, advice), operation=Operation.ROLLBACK
+        )
+        yield as_rollback_failure(problem, old, change.new, target)

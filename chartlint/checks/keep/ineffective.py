@@ -1,10 +1,10 @@
-"""Spellings and places in which the policy does nothing, or only half."""
+"""A resource policy that is misspelt or misplaced, so that Helm ignores it in an upgrade, an uninstall or both."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_claim_templates, loss_with
+from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_pvc_templates, loss_with
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted, map_at
 from chartlint.model.finding import Level
@@ -33,24 +33,26 @@ _STRAY_LOCATIONS: dict[KeyPath, str] = {
         for part in ("annotations", "labels")
     },
 }
-_WRITE_IT = f"write `{ANNOTATION}: keep` under the object's own metadata.annotations"
+_HELP = f"write `{ANNOTATION}: keep` under the object's own metadata.annotations"
 
 
 @rule("keep/ineffective")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for resource in release.resources if release.rendered else ():
+    if not release.rendered:
+        return
+    for resource in release.resources:
         if resource.role is ResourceClass.ORDINARY and (problem := next(_problems(resource, release), None)):
             yield problem
 
 
 def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
-    def problem(path: KeyPath, message: str, label: str, fix: str = _WRITE_IT) -> Problem:
-        return Problem(Level.WARNING, message, Field(resource, path), label, help=fix, key=dotted(path))
+    def problem(path: KeyPath, message: str, label: str, advice: str = _HELP) -> Problem:
+        return Problem(Level.WARNING, message, Field(resource, path), label, help=advice, key=dotted(path))
 
     if is_kept(resource):
         if resource.origin.prefix and not _ON_THE_LIST.search(release.template(resource.origin.file)):
-            message = f"an uninstall deletes {resource} in spite of keep, because it is an item of a List"
-            in_list = problem(POLICY, message, "not read within a List", "make it a document of its own")
+            message = f"an uninstall deletes {resource} despite keep, because it is an item of a List"
+            in_list = problem(POLICY, message, "ignored inside a List", "move it to its own YAML document")
             yield replace(in_list, operation=Operation.UNINSTALL)
         return
     if ANNOTATION in resource.annotations:
@@ -58,20 +60,17 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
         if not is_unknown(value):
             message = (
                 f'the resource policy of {resource} is "{value}", '
-                "so an uninstall leaves it behind while an upgrade that drops it deletes it"
+                "so an uninstall keeps it, but an upgrade that stops rendering it deletes it"
             )
-            yield problem(POLICY, message, "not exactly keep", "write exactly `keep`, or leave the annotation out")
+            yield problem(POLICY, message, "not exactly keep", "write exactly `keep`, or remove the annotation")
         return
-    for path, where in _stray_policies(resource):
-        yield problem(path, f"Helm deletes {resource} like any other object: its keep policy {where}", "has no effect")
-    for path in kept_claim_templates(resource) if loss_with(resource) else ():
-        message = f"the claims of {resource} are deleted with it in spite of keep, because of whenDeleted: Delete"
-        fix = "set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain"
-        yield problem(path, message, "Helm never sees these claims", fix)
-
-
-def _stray_policies(resource: Resource) -> Iterator[tuple[KeyPath, str]]:
-    for path, where in _STRAY_LOCATIONS.items():
-        for key, value in map_at(resource.body, *path).items():
-            if as_text(value).strip().lower() == "keep" and _NEAR_MISS.search(str(key)):
-                yield (*path, key), where
+    for holder, mistake in _STRAY_LOCATIONS.items():
+        for key, written in map_at(resource.body, *holder).items():
+            if as_text(written).strip().lower() == "keep" and _NEAR_MISS.search(str(key)):
+                message = f"Helm deletes {resource} like any other object: its keep policy {mistake}"
+                yield problem((*holder, key), message, "has no effect")
+    if loss_with(resource):
+        for path in kept_pvc_templates(resource):
+            message = f"the PVCs of {resource} are deleted with it despite keep, because of whenDeleted: Delete"
+            advice = "set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain"
+            yield problem(path, message, "Helm never sees these PVCs", advice)

@@ -1,14 +1,14 @@
-"""A kept PVC that outlives the generated password of its data."""
+"""A PVC is kept, but the generated password for its data is not."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.change import as_upgrade_of, delete_policies
-from chartlint.analysis.generated_secrets import changed_keys, entry, names, random_templates
+from chartlint.analysis.generated_secrets import changed_keys, entry, random_templates, refers_to
 from chartlint.analysis.resource_policy import (
     ANNOTATION,
     POLICY,
     is_kept,
-    kept_claim_templates,
+    kept_pvc_templates,
     loss_with,
     survives_uninstall,
 )
@@ -28,20 +28,17 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         return
     left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))
     if not (reinstall := release.variant(RenderOverrides(live=left))):
-        yield Unchecked(
-            release.label,
-            "it did not render a second time, so what it generates is unknown",
-            kind=UncheckedKind.NEEDS_VALUES,
-        )
+        reason = "it did not render a second time, so what it generates is unknown"
+        yield Unchecked(release.label, reason, kind=UncheckedKind.NEEDS_VALUES)
         return
     for secret, (pvc, policy) in suspects.items():
         if keys := changed_keys(secret, reinstall):
             yield Problem(
                 Level.WARNING,
-                f"the kept {pvc} outlives the generated {', '.join(keys)} of {secret}, "
-                "so after an uninstall and an install the old data meets a new password",
-                Field(secret, entry(secret, keys[0])),
-                "made anew at a reinstall",
+                f"an uninstall keeps {pvc} but not the generated {', '.join(keys)} of {secret}, "
+                "so a reinstall uses the old data with a new password",
+                entry(secret, keys[0]),
+                "a reinstall generates a new value",
                 related=((policy, "the data stays"),),
                 help=f"put `{ANNOTATION}: keep` on the Secret too and reuse its value with `lookup`, or set the value",
             )
@@ -51,7 +48,7 @@ def _secrets_beside_kept_pvcs(release: Release) -> Iterator[tuple[Resource, tupl
     """Each generated Secret that a workload uses together with a kept PVC."""
     for pvc, policy, workloads in _kept_pvcs(release):
         for secret in release.resources:
-            is_used = secret.kind == "Secret" and any(names(workload, secret) for workload in workloads)
+            is_used = secret.kind == "Secret" and any(refers_to(workload, secret) for workload in workloads)
             if is_used and _is_created_again(secret) and random_templates(release, secret):
                 yield secret, (pvc, policy)
 
@@ -60,12 +57,16 @@ def _kept_pvcs(release: Release) -> Iterator[tuple[str, Field, list[Resource]]]:
     """Each kept PVC, with its annotation and the workloads that mount it."""
     for resource in release.resources:
         if resource.kind == "PersistentVolumeClaim" and is_kept(resource):
-            yield str(resource), Field(resource, POLICY), [user for user in release.resources if names(user, resource)]
+            yield (
+                str(resource),
+                Field(resource, POLICY),
+                [user for user in release.resources if refers_to(user, resource)],
+            )
         elif resource.kind == "StatefulSet" and not loss_with(resource):
-            for path in kept_claim_templates(resource):
-                yield f"claim of {resource}", Field(resource, path), [resource]
+            for path in kept_pvc_templates(resource):
+                yield f"the PVCs of {resource}", Field(resource, path), [resource]
 
 
 def _is_created_again(secret: Resource) -> bool:
-    """An uninstall leaves a hook, and the next install replaces it."""
+    """An uninstall does not delete a hook, but the next install replaces it."""
     return "before-hook-creation" in delete_policies(secret) if secret.hook_events else not survives_uninstall(secret)

@@ -1,13 +1,13 @@
-"""A change to a field that the API server does not let change."""
+"""A change to an immutable field, which the API server rejects."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change import Change, change_rule
 from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
-from chartlint.analysis.resource_policy import lost_of, which_deletes
+from chartlint.analysis.resource_policy import lost_in_uninstall, which_deletes
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
@@ -15,37 +15,34 @@ from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Operation, Release, Requirement
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.rule import Problem, Trait, with_condition
 
 _LONGEST_VALUE = 60
-# The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may hold a secret.
-_HARMLESS = {"labels", "matchLabels", "matchExpressions", "image", "resources", "roleRef", "accessModes", "versions"}
-_HARMLESS |= {"storageClassName", "serviceName", "podManagementPolicy", "clusterIP", "type", "scope", "completions"}
-_HARMLESS |= {immutable.CLASS_ANNOTATION}
+# The fields whose values may be quoted. A pod's arguments and variables, or a custom field, may contain a secret.
+_QUOTABLE = {"labels", "matchLabels", "matchExpressions", "image", "resources", "roleRef", "accessModes", "versions"}
+_QUOTABLE |= {"storageClassName", "serviceName", "podManagementPolicy", "clusterIP", "type", "scope", "completions"}
+_QUOTABLE |= {immutable.CLASS_ANNOTATION}
 _RECREATE = "undo it, or give the object a new name so that the upgrade replaces it"
 _REMEDIES = {
     "Deployment": "keep the old selector, and put new labels on the pod template only; or rename the Deployment",
     "DaemonSet": "keep the old selector, and put new labels on the pod template only; or rename the DaemonSet",
-    "StatefulSet": "undo it, or first run `kubectl delete statefulset --cascade=orphan`, which spares Pods and claims",
+    "StatefulSet": "undo it, or first run `kubectl delete statefulset --cascade=orphan`, which keeps Pods and PVCs",
     "Job": "make the Job a hook, or put {{ .Release.Revision }} in its name",
-    "PersistentVolumeClaim": "undo it, or make a second claim and copy the data",
-    "CustomResourceDefinition": "keep the scope that it had; deleting it deletes all its objects",
+    "PersistentVolumeClaim": "undo it, or create a second PVC and copy the data",
+    "CustomResourceDefinition": "keep the old scope; deleting the CRD deletes all its objects",
 }
 
 
-@rule("upgrade/immutable-field", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
-@on_change
+@change_rule("upgrade/immutable-field", traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():
         for rejection in _rejections(change, old, new):
             upgraded = change.upgraded.get(key)
-            is_confirmed = upgraded and any(
-                error.field == rejection.field for error in _rejections(change, old, upgraded)
-            )
+            is_confirmed = upgraded and rejection.field in (error.field for error in _rejections(change, old, upgraded))
             if is_confirmed and not (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
-                problem = _problem(old, new, rejection, _aftermath(change.new))
+                problem = _problem(old, new, rejection, _remediation(change.new))
                 yield with_condition(problem, condition_by_force(rejection, change.new) or condition_about(change, old))
 
 
@@ -53,7 +50,7 @@ def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[Immuta
     if apis.is_builtin_group(new.group):
         yield from immutable.rejections(old, new, change.cluster.target.minor)
         return
-    # The new definition may not be in force yet, or, from `crds/`, ever.
+    # Both CRDs must reject the change: the new one may be applied later, or never if it is in `crds/`.
     schemas = [_schema_of(new, side, change.cluster) for side in (change.old, change.new)]
     then, now = (list(transitions.rejections(schema, old, new, change.cluster.target.minor)) for schema in schemas)
     yield from (error for error in now if error in then)
@@ -68,8 +65,8 @@ def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[s
     return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
 
 
-def _can_grow(claim: Resource, change: Change) -> bool:
-    name = text_at(claim.body, "spec", "storageClassName")
+def _can_grow(pvc: Resource, change: Change) -> bool:
+    name = text_at(pvc.body, "spec", "storageClassName")
     for resource in (*change.new.resources, *change.cluster.list("StorageClass")):
         is_default = resource.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
         if resource.kind == "StorageClass" and (resource.name == name if name else is_default):
@@ -77,38 +74,38 @@ def _can_grow(claim: Resource, change: Change) -> bool:
     return False
 
 
-def _aftermath(release: Release) -> str:
+def _remediation(release: Release) -> str:
     deployer = deployer_of(release)
     if not (deployer.remediation and deployer.remediation.operation is Operation.UNINSTALL):
         return ""
-    lost = lost_of(release)[:1]
-    return f"; {deployer.name} is set to uninstall the release then{which_deletes(lost, release)}"
+    lost = lost_in_uninstall(release)[:1]
+    return f"; {deployer.name} is set to uninstall the release after that{which_deletes(lost, release)}"
 
 
-def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, aftermath: str) -> Problem:
+def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, remediation: str) -> Problem:
     path = rejection.difference.path
     then, now = _shown(rejection.difference.old, path), _shown(rejection.difference.new, path)
     inner = dotted(path[len(rejection.field) :]) if path[: len(rejection.field)] == rejection.field else dotted(path)
     values = f"from {then} to {now}" if then and now and then != now else ""
     detail = " ".join(filter(None, (inner, values)))
-    unless = rejection.unless and f" unless {rejection.unless}"
+    changed = f"{dotted(rejection.field)} of {new}{detail and f' ({detail})'}"
     return Problem(
-        Level.WARNING if rejection.unless else Level.ERROR,
-        f"the upgrade changes {dotted(rejection.field)} of {new}{detail and f' ({detail})'}, which is refused{unless}"
-        + aftermath,
+        Level.ERROR,
+        f"the upgrade changes {changed}, which the API server rejects{remediation}",
         Field(new, path),
         f"now {now}" if values else "changes",
         related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),
         outcome=rejection.error,
         help=_REMEDIES.get(new.kind, _RECREATE),
         key=f"{new.kind} {dotted(rejection.field)}",
+        conditions=(f"unless {rejection.unless}",) if rejection.unless else (),
     )
 
 
 def _shown(value: Any, path: KeyPath) -> str:
     if value is None:
         return "unset"
-    if not _HARMLESS.intersection(path) or "data" in path[:1] or isinstance(value, dict) or dig(value, 0, "name"):
+    if not _QUOTABLE.intersection(path) or "data" in path[:1] or isinstance(value, dict) or dig(value, 0, "name"):
         return ""
     text = as_text(value) or json.dumps(value)
     return text if len(text) <= _LONGEST_VALUE else f"…{text[-_LONGEST_VALUE:]}"

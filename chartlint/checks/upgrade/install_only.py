@@ -1,12 +1,10 @@
-"""Objects that only an install renders, and that the first upgrade therefore drops."""
+"""Objects that only an install renders, so that the first upgrade removes them from the manifest."""
 
-from collections.abc import Iterator
-
-from chartlint.analysis import resource_policy
-from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of
-from chartlint.analysis.generated_secrets import names
-from chartlint.analysis.matching import Identity, identity, manifest_of
-from chartlint.analysis.templates import condition_actions, is_install_only
+from chartlint.analysis.change import as_upgrade_of, upgrade_does_not_render
+from chartlint.analysis.generated_secrets import refers_to
+from chartlint.analysis.matching import Identity, identity, manifest_of, replacements
+from chartlint.analysis.resource_policy import as_rollback_failure, is_kept, loss_with, trips_on_rollback
+from chartlint.analysis.templates import condition_actions, only_install_renders
 from chartlint.deployers import deployer_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope
@@ -14,52 +12,43 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule, with_condition
-from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.rule import Problem, RuleResults, rule, with_condition
 
 
 @rule("upgrade/install-only", needs={Requirement.CHART, Requirement.VARIANTS})
-def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
+def check(release: Release, cluster: Cluster) -> RuleResults:
     manifest = manifest_of(release, cluster)
-    suspects = {key: other for key, other in manifest.items() if _is_guarded(other, release)}
+    suspects = {key: resource for key, resource in manifest.items() if _may_be_install_only(resource, release)}
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
-        yield Unchecked(
-            release.label,
-            "it does not render as an upgrade, so what that would drop is unknown",
-            GIVE_UPGRADE_VALUES,
-            kind=UncheckedKind.NEEDS_VALUES,
-        )
+        yield upgrade_does_not_render(release, "what an upgrade deletes")
         return
     later = manifest_of(upgrade, cluster)
-    renamed = {(other.origin.file, other.kind) for key, other in later.items() if key not in manifest}
     for key, resource in suspects.items():
-        if key not in later and (resource.origin.file, resource.kind) not in renamed:
-            is_there = _is_there_already(key, resource, release, cluster)
-            if is_there is not Answer.YES:
-                why = "unless it is in the cluster before the install" if is_there is Answer.UNKNOWN else ""
-                yield from (with_condition(problem, why) for problem in _problem(resource, release, upgrade, cluster))
+        if key in later or replacements(resource, manifest, later):
+            continue
+        exists = _exists_before_install(key, resource, release, cluster)
+        if exists is not Answer.YES and (problem := _problem(resource, release, upgrade, cluster)):
+            condition = "unless it is in the cluster before the install" if exists is Answer.UNKNOWN else ""
+            yield with_condition(problem, condition)
 
 
-def _is_guarded(resource: Resource, release: Release) -> bool:
-    if not (
-        resource_policy.loss_with(resource)
-        or resource_policy.is_kept(resource)
-        or resource.kind in ("Secret", "ConfigMap", "ServiceAccount")
-    ):
+def _may_be_install_only(resource: Resource, release: Release) -> bool:
+    if not (loss_with(resource) or is_kept(resource) or resource.kind in ("Secret", "ConfigMap", "ServiceAccount")):
         return False
     tests = condition_actions(release, resource)
     # A CRD's own API is served once the install has created it.
     if resource.kind == "CustomResourceDefinition" and any(test.reads("APIVersions") for test in tests):
         return True
     is_looked_up = any(lookup.name in ("", resource.name) for lookup in release.lookups)
-    return (is_looked_up and any(test.calls("lookup") for test in tests)) or is_install_only(release, resource)
+    tests_lookup = is_looked_up and any(test.calls("lookup") for test in tests)
+    return tests_lookup or only_install_renders(release, resource) is not Answer.NO
 
 
-def _is_there_already(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
-    """A template that finds the object in the cluster never creates it, and so never drops it."""
-    if is_install_only(release, resource):
+def _exists_before_install(key: Identity, resource: Resource, release: Release, cluster: Cluster) -> Answer:
+    """A template that finds the object in the cluster never creates it, and so never deletes it."""
+    if only_install_renders(release, resource) is Answer.YES:
         return Answer.NO
     deployer = deployer_of(release)
     owner = deployer.declaration
@@ -71,33 +60,27 @@ def _is_there_already(key: Identity, resource: Resource, release: Release, clust
     for copy in cluster.list(key.kind, key.name, Scope.RENDERED):
         other = cluster.release_of(copy) or release
         if other.label != release.label and identity(copy, other, cluster) == key:
-            return Answer.UNKNOWN if _is_guarded(copy, other) else Answer.YES
+            return Answer.UNKNOWN if _may_be_install_only(copy, other) else Answer.YES
     is_shared = owner and not key.namespace
     return Answer.UNKNOWN if is_shared and not all(other.rendered for other in cluster.releases()) else Answer.NO
 
 
-def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Iterator[Problem]:
-    helm, loss, outcome = cluster.target.helm, resource_policy.loss_with(resource), ""
-    if resource_policy.is_kept(resource):
-        if not resource_policy.trips_on_rollback(helm):
-            return
-        level, outcome = (
-            resource_policy.rollback_level(release, cluster.target),
-            resource_policy.rollback_error(resource, helm),
-        )
-        harm = f"a rollback to the first revision fails on {resource_policy.affected(cluster.target)}"
-        harm += resource_policy.under_flux(release, "its second try aims at the broken revision")
-    elif loss:
-        level, harm = Level.ERROR, f"the first upgrade deletes it with {loss}"
-    elif user := next((other for other in upgrade.resources if names(other, resource)), None):
-        level, harm = Level.WARNING, f"the first upgrade deletes it while {user} still uses it"
+def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Problem | None:
+    if is_kept(resource):
+        if not trips_on_rollback(cluster.target.helm):
+            return None
+        level, result = Level.ERROR, "a rollback to the first revision fails"
+    elif loss := loss_with(resource):
+        level, result = Level.ERROR, f"the first upgrade deletes it with {loss}"
+    elif user := next((other for other in upgrade.resources if refers_to(other, resource)), None):
+        level, result = Level.WARNING, f"the first upgrade deletes it while {user} still uses it"
     else:
-        return
-    yield Problem(
+        return None
+    problem = Problem(
         level,
-        f"only an install renders {resource}, so {harm}",
+        f"only an install renders {resource}, so {result}",
         Field(resource),
         "missing from the manifest of an upgrade",
-        outcome=outcome,
-        help="render it always; to hold on to a generated value, read it from the live object with `lookup`",
+        help="always render it; to keep a generated value, read it from the live object with `lookup`",
     )
+    return as_rollback_failure(problem, resource, release, cluster.target) if is_kept(resource) else problem

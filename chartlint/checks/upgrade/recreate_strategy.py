@@ -2,31 +2,32 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change import Change, change_rule
 from chartlint.deployers import may_upgrade_server_side
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem
 
 _STRATEGY = ("spec", "strategy")
 
 
-@rule("upgrade/recreate-strategy", needs={Requirement.PREVIOUS})
-@on_change
+@change_rule("upgrade/recreate-strategy")
 def check(change: Change) -> Iterator[Problem]:
-    for key, old, new in change.patched() if may_upgrade_server_side(change.new, change.cluster) else ():
+    if not may_upgrade_server_side(change.new, change.cluster):
+        return
+    for key, old, new in change.patched():
         then = map_at(old.body, *_STRATEGY)
-        # The server defaulted a `rollingUpdate` block that no manager owns, so no apply takes it away.
+        # The server defaulted a `rollingUpdate` block that no manager owns, so server-side apply never removes it.
         was_defaulted = then.get("type") in (None, "", "RollingUpdate") and not then.get("rollingUpdate")
         if key[:2] == ("apps", "Deployment") and was_defaulted and text_at(new.body, *_STRATEGY, "type") == "Recreate":
             yield Problem(
-                Level.WARNING,
-                f"{new} switches to the Recreate strategy, which is refused if Helm 4 installed the release",
+                Level.ERROR,
+                f"{new} switches to the Recreate strategy, which the API server rejects",
                 Field(new, (*_STRATEGY, "type")),
                 "the live object keeps its default rollingUpdate",
                 related=((Field(old, _STRATEGY if then else ("kind",)), "it had the default strategy"),),
                 outcome="spec.strategy.rollingUpdate: Forbidden",
-                help="first release a `rollingUpdate` block with maxSurge and maxUnavailable, then switch",
+                help="first deploy a `rollingUpdate` block with maxSurge and maxUnavailable, then switch",
+                conditions=("if Helm 4 installed the release",),
             )

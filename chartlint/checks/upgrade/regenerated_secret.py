@@ -1,68 +1,49 @@
 """A Secret that gets a new random value at every upgrade."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
-from chartlint.analysis.change import GIVE_UPGRADE_VALUES, as_upgrade_of, outlasts_install
-from chartlint.analysis.generated_secrets import (
-    changed_keys,
-    entry,
-    is_looked_up,
-    random_templates,
-    removed_keys,
-    templates_behind,
-)
+from chartlint.analysis.change import as_upgrade_of, exists_after_install, upgrade_does_not_render
+from chartlint.analysis.generated_secrets import changed_keys, entry, is_looked_up, random_templates, templates_behind
+from chartlint.analysis.matching import in_variant
 from chartlint.kube.equality import secret_data
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import map_at
 from chartlint.model.finding import Level
-from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule
-from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.rule import Problem, RuleResults, Trait, rule
 from chartlint.template.syntax import Template
 
 
 @rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
-def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    suspects = [
-        resource for resource in release.resources if _is_applied_again(resource) and _may_be_new(resource, release)
-    ]
+def check(release: Release, cluster: Cluster) -> RuleResults:
+    suspects = [secret for secret in release.resources if _is_applied_again(secret) and _may_be_new(secret, release)]
     if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
-        yield Unchecked(
-            release.label,
-            "it does not render as an upgrade, so what that would generate is unknown",
-            GIVE_UPGRADE_VALUES,
-            kind=UncheckedKind.NEEDS_VALUES,
-        )
+        yield upgrade_does_not_render(release, "what an upgrade generates")
         return
     for secret in suspects:
+        # The API server merges `stringData` into `data`, so a patch can remove only the keys of `data`.
+        later = in_variant(secret, upgrade)
         if keys := changed_keys(secret, upgrade):
-            yield Problem(
-                Level.WARNING,
+            message = (
                 f"every upgrade writes a new random {', '.join(keys)} into {secret}, "
-                "while whatever was set up with the old value still expects that",
-                Field(secret, entry(secret, keys[0])),
-                "made anew at each upgrade",
-                help="set the value, or have the template reuse the live one with `lookup`",
-                key=", ".join(keys),
+                "but anything that was set up with the old value still expects it"
             )
-        elif keys := removed_keys(secret, upgrade):
-            yield Problem(
-                Level.WARNING,
-                f"only an install renders {', '.join(keys)} of {secret}, so the first upgrade takes it out",
-                Field(secret, entry(secret, keys[0])),
-                "missing from the manifest of an upgrade",
-                help="render it always, and have the template reuse the live value with `lookup`",
-                key=", ".join(keys),
-            )
+            label, advice = "each upgrade generates a new value", "set the value, or reuse the live one with `lookup`"
+        elif later and (keys := [key for key in map_at(secret.body, "data") if key not in secret_data(later)]):
+            message = f"only an install renders {', '.join(keys)} of {secret}, so the first upgrade removes it"
+            label = "missing from the manifest of an upgrade"
+            advice = "always render it, and reuse the live value with `lookup`"
+        else:
+            continue
+        yield Problem(Level.WARNING, message, entry(secret, keys[0]), label, help=advice, key=", ".join(keys))
 
 
 def _is_applied_again(resource: Resource) -> bool:
     is_upgrade_hook = {"pre-upgrade", "post-upgrade"}.intersection(resource.hook_events)
-    return not resource.hook_events or (bool(is_upgrade_hook) and outlasts_install(resource))
+    return not resource.hook_events or (bool(is_upgrade_hook) and exists_after_install(resource))
 
 
 def _may_be_new(secret: Resource, release: Release) -> bool:

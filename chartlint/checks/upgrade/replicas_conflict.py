@@ -1,4 +1,4 @@
-"""A workload sets `replicas` and has an autoscaler, so an upgrade under server-side apply meets a conflict."""
+"""A workload sets `replicas` and has an autoscaler, so an upgrade with server-side apply has a conflict."""
 
 from collections.abc import Iterator
 
@@ -19,24 +19,26 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if deployer_of(release).forces_conflicts or not release.rendered or not may_upgrade_server_side(release, cluster):
         return
     for scaler in release.resources:
-        target = dig(scaler.body, "spec", "scaleTargetRef") if scaler.kind == "HorizontalPodAutoscaler" else None
-        for resource in release.resources if target else ():
+        if scaler.kind != "HorizontalPodAutoscaler":
+            continue
+        target = dig(scaler.body, "spec", "scaleTargetRef")
+        for resource in release.resources:
             is_target = (resource.kind, resource.name) == (dig(target, "kind"), dig(target, "name"))
             if is_target and resource.role is ResourceClass.ORDINARY and _can_scale(scaler, resource):
                 yield Problem(
                     Level.WARNING,
-                    f"{resource} sets replicas and has an autoscaler, so once that has scaled it, "
+                    f"{resource} sets replicas and has an autoscaler, so after the autoscaler has scaled it, "
                     "an upgrade fails if Helm 4 installed the release",
                     Field(resource, _REPLICAS),
                     "Helm and the autoscaler both own this",
                     related=((Field(scaler), "changes the replicas"),),
                     outcome="Apply failed with 1 conflict",
-                    help="leave `replicas` out while the autoscaler is on",
+                    help="leave out `replicas` while the autoscaler is enabled",
                 )
 
 
 def _can_scale(scaler: Resource, target: Resource) -> bool:
-    """An autoscaler leaves a workload at zero alone."""
+    """An autoscaler does not scale a workload that has zero replicas."""
     replicas = dig(target.body, *_REPLICAS)
     bounds = (dig(scaler.body, "spec", "minReplicas") or 1, dig(scaler.body, "spec", "maxReplicas"))
     return bool(replicas) and any(bound != replicas for bound in bounds)

@@ -1,20 +1,18 @@
-"""`replicas` leaves a Deployment or StatefulSet, so the upgrade scales it to 1."""
+"""`replicas` is removed from a Deployment or StatefulSet, so the upgrade scales it to 1."""
 
 from collections.abc import Iterator
 
-from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change import Change, change_rule
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Requirement
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.rule import Problem, Trait
 
 _REPLICAS = ("spec", "replicas")
 _SCALED = ("Deployment", "StatefulSet")
 
 
-@rule("upgrade/replicas-dropped", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART)
-@on_change
+@change_rule("upgrade/replicas-dropped", traits=Trait.FIXED_OUTSIDE_CHART)
 def check(change: Change) -> Iterator[Problem]:
     for _, old, new in change.patched():
         replicas = dig(old.body, *_REPLICAS)
@@ -26,5 +24,5 @@ def check(change: Change) -> Iterator[Problem]:
                 Field(new, ("spec",)),
                 "replicas falls back to 1",
                 related=((Field(old, _REPLICAS), "as it was deployed"),),
-                help="deploy it at a quiet time: an autoscaler brings the Pods back only after they have gone",
+                help="deploy it when the load is low: an autoscaler restores the Pods only after they are removed",
             )

@@ -43,6 +43,23 @@ def test_a_time_outside_the_name_does_not_hide_a_changed_selector(tmp_path: Path
     assert levels(report, "upgrade/immutable-field") == dict.fromkeys([*FIXED_NAMES, "neighbour"], "error")
 
 
+def test_a_name_that_may_change_is_a_condition(tmp_path: Path) -> None:
+    branch = '{{ if eq .Values.mode "fixed" }}%s{{ end }}'
+    names = {"time": branch % '{{ now | date "20060102" }}', "revision": branch % "{{ .Release.Revision }}"}
+    no_upgrade = {"templates/fail.yaml": only_if(".Release.IsUpgrade", '{{ fail "no upgrade" }}')}
+
+    def files(label: str) -> dict[str, str]:
+        return {f"templates/{case}.yaml": deployment(label, f"{case}-{name}") for case, name in names.items()}
+
+    report = check_change(tmp_path, cli.chart(files("old") | VALUES | no_upgrade), files("new"))
+
+    assert levels(report, "upgrade/immutable-field") == dict.fromkeys(names, "warning")
+    assert sorted(finding.message.rpartition("rejects ")[2] for finding in report.of("upgrade/immutable-field")) == [
+        "(unless its name has the release revision)",
+        "(unless the timestamp in its name comes from `now`)",
+    ]
+
+
 def test_only_a_name_that_surely_moves_is_an_error(tmp_path: Path) -> None:
     moving = {
         "tpl": claim("{{ tpl .Values.dated . }}"),

@@ -33,7 +33,7 @@ def hook(events: str, policy: str = "") -> str:
     return f'annotations: {{{POLICY}: keep, helm.sh/hook: "{events}"{deletion}}}'
 
 
-def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
+def test_each_template_gets_its_finding(tmp_path: Path) -> None:
     on_pod = job("{{ .Release.Revision }}", "a").replace("  template:", f"  template:\n    metadata: {{{KEEP}}}")
     item = f"apiVersion: v1\nkind: List\nitems:\n- {{apiVersion: v1, kind: Secret, metadata: {{name: item, {KEEP}}}}}"
     cases = {
@@ -86,7 +86,7 @@ def test_each_template_gets_its_verdict(tmp_path: Path) -> None:
         cli.chart(files | {"templates/_helpers.tpl": HELPERS, "values.yaml": "routes: {a: b}\ngitSha: abcdef0123"}),
     )
 
-    found = sorted((Path(each.file).stem, each.rule) for each in cli.check(tmp_path).of("keep/"))
+    found = sorted((Path(finding.file).stem, finding.rule) for finding in cli.check(tmp_path).of("keep/"))
 
     assert found == sorted((name, f"keep/{rule}") for name, (_, rule) in cases.items() if rule)
 
@@ -140,9 +140,9 @@ def test_a_misspelt_policy_does_not_save_a_claim(tmp_path: Path) -> None:
 
 def test_the_message_says_what_remediation_does(tmp_path: Path) -> None:
     remediations = {
-        "{}": "only a rollback by hand",
+        "{}": "only if you roll back by hand",
         "{remediateLastFailure: true}": "stalls on the bad version",
-        "{retries: 3}": "tries for ever",
+        "{retries: 3}": "retries forever",
         "{retries: 3, strategy: uninstall}": "set to uninstall instead",
     }
     files = {**bootstrap()}
@@ -157,3 +157,15 @@ def test_the_message_says_what_remediation_does(tmp_path: Path) -> None:
 
     for finding, words in zip(sorted(findings, key=lambda finding: finding.file), remediations.values(), strict=True):
         assert words in finding.message and "Helm 3." in finding.message
+
+
+def test_a_hook_that_only_an_install_may_render_states_that_condition(tmp_path: Path) -> None:
+    files = {
+        "templates/a.yaml": only_if(".Release.IsInstall", claim("a", hook("pre-install,pre-upgrade"))),
+        "templates/b.yaml": only_if(".Release.IsUpgrade", '{{ fail "no upgrade" }}'),
+    }
+
+    finding = cli.check(cli.write(tmp_path, cli.chart(files))).only("keep/on-hook")
+
+    assert finding.level == "warning"
+    assert "(unless only an install renders it)" in finding.message

@@ -144,7 +144,7 @@ def test_a_change(tmp_path: Path) -> None:
     ("resource", "verb", "levels"),
     [("deployments", "delete", ["warning", "error"]), ("persistentvolumeclaims", "patch", ["error", "warning"])],
 )
-def test_a_hook_may_see_to_it(resource: str, verb: str, levels: list[str], tmp_path: Path) -> None:
+def test_a_hook_may_fix_it(resource: str, verb: str, levels: list[str], tmp_path: Path) -> None:
     before = cli.chart({"templates/a.yaml": deployment("a"), "templates/b.yaml": claim()})
     after = {"templates/a.yaml": deployment("b"), "templates/b.yaml": mending_hook(resource, verb)}
 
@@ -168,7 +168,7 @@ def test_the_value_that_drops_it_is_the_line(tmp_path: Path) -> None:
     assert [at for _, _, at in hazards(report)] == ["values.yaml:3", "values.yaml:4"]
 
 
-def test_a_refused_change_is_not_also_a_forecast(tmp_path: Path) -> None:
+def test_a_rejected_change_is_not_also_a_forecast(tmp_path: Path) -> None:
     files = {"templates/a.yaml": deployment("v{{ .Chart.Version }}")}
 
     report = check_change(tmp_path, cli.chart(files), cli.chart(version="1.0.1"))
@@ -242,7 +242,7 @@ def test_a_new_name_under_flux_v1_is_no_upgrade(tmp_path: Path) -> None:
     assert verdicts(report) == [("app", "release-replaced", "warning")]
 
 
-def test_a_chart_that_looks_first_leaves_what_others_make(tmp_path: Path) -> None:
+def test_a_chart_that_looks_first_leaves_what_others_create(tmp_path: Path) -> None:
     templates = {
         "templates/a.yaml": only_if('not (.Capabilities.APIVersions.Has "example.com/v1")', NOTES),
         "templates/b.yaml": only_if(f"not {live('PersistentVolumeClaim', 'data')}", claim()),
@@ -268,7 +268,9 @@ def test_two_owners_must_be_sure_to_meet(directories: tuple[str, str], spec: str
     files = cli.chart({"templates/a.yaml": manifest("ConfigMap", "a")}, "charts/app")
     files |= {f"{directories[0]}/a.yaml": helm_release("a"), f"{directories[1]}/b.yaml": helm_release("b", spec)}
 
-    assert {each.level for each in cli.check(cli.write(tmp_path, files), *FLUX).of("upgrade/two-owners")} == {level}
+    assert {finding.level for finding in cli.check(cli.write(tmp_path, files), *FLUX).of("upgrade/two-owners")} == {
+        level
+    }
 
 
 @pytest.mark.parametrize(
@@ -293,7 +295,7 @@ def test_a_patch_that_changes_a_selector_is_the_line(tmp_path: Path) -> None:
     assert hazards(report) == [("upgrade/immutable-field", "error", f"{APP}:8")]
 
 
-def test_a_kept_object_refuses_a_new_release_name(tmp_path: Path) -> None:
+def test_a_kept_object_blocks_a_new_release_name(tmp_path: Path) -> None:
     before = {
         **bootstrap(),
         **cli.chart({"templates/a.yaml": claim(metadata=KEEP)}, "charts/app"),
@@ -306,7 +308,7 @@ def test_a_kept_object_refuses_a_new_release_name(tmp_path: Path) -> None:
     assert verdicts(cli.check(tmp_path, "--base", "HEAD", *FLUX)) == [("app", "release-replaced", "warning")]
 
 
-def test_a_refusal_says_what_remediation_then_deletes(tmp_path: Path) -> None:
+def test_a_rejection_says_what_remediation_then_deletes(tmp_path: Path) -> None:
     def release(label: str) -> str:
         return helm_release(
             "app", f"values: {{app: {label}}}", "upgrade: {remediation: {retries: 1, strategy: uninstall}}"
@@ -350,7 +352,7 @@ def test_moving_an_object(metadata: str, waits: bool, flux: str, levels: list[st
 
     report = check_change(tmp_path, before, after, "--flux-version", flux)
 
-    assert [each.level for each in report.of("upgrade/object-moved")] == levels
+    assert [finding.level for finding in report.of("upgrade/object-moved")] == levels
 
 
 def test_an_unknown_value_is_no_difference() -> None:
