@@ -22,10 +22,9 @@ from chartlint.workspace.base.revision import copy_of
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import commit_of, git
-from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import root_of, walk
 from chartlint.workspace.tools import Settings
-from chartlint.workspace.workspace import open_workspace
+from chartlint.workspace.workspace import RunOptions, open_workspace
 
 _GLOBAL_FILE_PREFIXES = (".chartlint", ".sourceignore")  # these files affect every release
 # An edit within one of these reaches only the releases that it is a part of.
@@ -51,7 +50,7 @@ def affected(inputs: RunOptions) -> RunOptions:
     if any(path.name.startswith(_GLOBAL_FILE_PREFIXES) or path in config_files for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
-    (scan_root,) = find_scan_roots(changed, [mirror.resolve() for mirror in settings.mirrors], changed=True)[1]
+    (scan_root,) = find_scan_roots(changed, settings.mirrors, changed=True)[1]
     files = Files(scan_root, root)
     touched = set(scan_root.selected_charts)
     directories = set(scan_root.charts)
@@ -143,10 +142,9 @@ def _reached(root: Path, ref: str, settings: Settings, deleted: set[str]) -> Ite
 
 def _built(root: Path, settings: Settings) -> dict[_ObjectKey, Resource]:
     """No chart is rendered for this."""
-    clusters = dict.fromkeys(task.cluster for task in open_workspace([root], None, settings).tasks)
     return {
         _key_of(cluster.name, resource): resource
-        for cluster in clusters
+        for cluster in open_workspace([root], None, settings).clusters
         for manifests in cluster.manifests
         for resource in cluster.build(manifests).release.resources
     }

@@ -11,7 +11,7 @@ from chartlint.cli.configuration import root_for
 from chartlint.cli.options import with_inputs
 from chartlint.cli.output import Reports, emit, with_progress, with_reports
 from chartlint.config.baseline import Baseline, UncheckedEntry
-from chartlint.config.find import BASELINE_NAME
+from chartlint.config.config import BASELINE_NAME
 from chartlint.engine.baseline import unchecked_to_keep, updated
 from chartlint.engine.run import CheckRun
 from chartlint.model.errors import ChartlintError
@@ -19,7 +19,7 @@ from chartlint.model.finding import Report
 from chartlint.model.unchecked import grouped, ungrouped
 from chartlint.report.terminal import counted, printable
 from chartlint.system.paths import inside
-from chartlint.workspace.options import RunOptions
+from chartlint.workspace.workspace import RunOptions
 
 _baseline_option = click.option(
     "--baseline",
@@ -122,7 +122,7 @@ def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_
     if check_run.selects(".") and not (settings.config.select or settings.config.ignore):
         unchecked = unchecked_to_keep(unchecked, report, check_run.subjects, offline=settings.offline)
     if not prune:
-        acceptable = (item for item in ungrouped(report.unchecked) if allow_unchecked or not item.kind.is_failure)
+        acceptable = (entry for entry in ungrouped(report.unchecked) if allow_unchecked or not entry.kind.is_failure)
         unchecked |= set(map(UncheckedEntry.of, acceptable))
     new = replace(new, unchecked=unchecked)
     new.write(file)
@@ -131,9 +131,9 @@ def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_
     emit(printable(f"{os.path.relpath(file)} holds {counted(len(new.entries), 'finding')}{trend}") + "\n")
     if unchecked:
         emit(f"it accepts {counted(len(unchecked), 'unchecked item')}; `chartlint check --no-baseline` lists them\n")
-    failed = [item for item in ungrouped(report.failed_checks) if UncheckedEntry.of(item) not in unchecked]
-    for item in grouped(failed):
-        click.echo(printable(f"not checked: {item.subject}: {item.reason}"), err=True)
+    failed = [entry for entry in ungrouped(report.failed_checks) if UncheckedEntry.of(entry) not in unchecked]
+    for entry in grouped(failed):
+        click.echo(printable(f"not checked: {entry.subject}: {entry.reason}"), err=True)
     if failed and not (allow_unchecked or inputs.settings.config.allow_unchecked):
         raise ChartlintError("the baseline lacks what could not be checked; run it again, or pass --allow-unchecked")
     return 0

@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from chartlint.config import selectors
-from chartlint.config.config import Config
-from chartlint.config.find import config_of
+from chartlint.config.config import Config, config_of
 from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.model.errors import ChartlintError
 from chartlint.workspace.repository import root_of

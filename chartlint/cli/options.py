@@ -15,8 +15,8 @@ from chartlint.config.versions import Versions, version_error
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
-from chartlint.workspace.options import RunOptions
 from chartlint.workspace.tools import BaseRef, Settings
+from chartlint.workspace.workspace import RunOptions
 
 Command = Callable[..., int]
 

@@ -83,7 +83,7 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     if release.is_removed or (missing and release.helm_release and not installer):
         return None
     if not release.rendered:
-        reasons = [fault.message for fault in release.errors]
+        reasons = [error.message for error in release.errors]
         reasons += [entry.reason for entry in built.needs_values + built.unchecked]
         return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
     if isinstance(installer, Unchecked):

@@ -37,8 +37,8 @@ def _rendered(show_secrets: bool, source: Input) -> tuple[str, list[str]]:
     built = source.build()
     if built.kind is not InputKind.RELEASE:
         return "", []
-    errors = [fault for fault in built.release.errors if fault.kind is not BuildErrorKind.STALE_PATCH]
-    reasons = [fault.message for fault in errors] + [entry.reason for entry in built.needs_values]
+    errors = [error for error in built.release.errors if error.kind is not BuildErrorKind.STALE_PATCH]
+    reasons = [error.message for error in errors] + [entry.reason for entry in built.needs_values]
     redactor = Redactor(built, built.release.resources)
     if reasons or not built.release.rendered:
         reasons = reasons or [entry.reason for entry in built.unchecked]

@@ -48,8 +48,8 @@ class UncheckedEntry:
     reason: str
 
     @classmethod
-    def of(cls, item: Unchecked) -> "UncheckedEntry":
-        return cls(without_changing_numbers(item.subject), item.kind, without_changing_numbers(item.reason))
+    def of(cls, entry: Unchecked) -> "UncheckedEntry":
+        return cls(without_changing_numbers(entry.subject), entry.kind, without_changing_numbers(entry.reason))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What `.chartlint.yaml` says, with the flags that override it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from chartlint.config.patterns import Patterns
 from chartlint.config.selectors import family_of
 from chartlint.config.versions import Versions
 from chartlint.kube.crds import CustomApi
+from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
 
 if TYPE_CHECKING:
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 ON, OFF = "on", "off"  # a rule's setting is one of these, or a level
 DEFAULT_VALUES = "default"  # the values set that replaces the render with the chart's own values
+NAMES = (".chartlint.yaml", ".chartlint.yml")
+BASELINE_NAME = ".chartlint-baseline.json"
 
 
 @dataclass(frozen=True)
@@ -80,3 +84,15 @@ class Config:
                 if setting and not (setting == OFF and (rule in self.select or key in self.select)):
                     return setting
         return ON
+
+
+def config_of(root: Path, rules: Collection[str], named: Path | None = None) -> Config:
+    """A run without a config file imports nothing more."""
+    found = [named] if named else sorted(path for path in root.glob(".*") if path.name.lower() in NAMES)
+    if not found:
+        return Config()
+    if found[1:]:
+        raise ChartlintError(f"both {' and '.join(map(os.path.relpath, found))} exist; keep one")
+    from chartlint.config.load import load
+
+    return load(found[0], rules, root)

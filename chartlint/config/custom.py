@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from chartlint.config.file import ConfigFile, did_you_mean
-from chartlint.helm.violations import describe
+from chartlint.helm.schema import describe
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, children, dotted, has, list_at, map_at, text_at
@@ -103,7 +103,7 @@ def read_rules(config_file: ConfigFile, taken: Collection[str]) -> list[CustomRu
         )
         for path, kind in kinds.items():
             if not groups and (hint := _misspelling(kind)):
-                raise config_file.error(path, f"{kind} is no built-in kind{hint} If it is a CRD's, name its group too")
+                raise config_file.error(path, f"{kind} is not a built-in kind{hint} For a CRD's kind, name its group")
         labels = map_at(row, "match", "labels")
         match = ObjectMatch(tuple(kinds.values()), tuple(groups.values()), tuple(names.values()), labels)
         span = config_file.document.nearest(at).value
@@ -155,7 +155,7 @@ def _schema_errors(schema: Any) -> Iterator[tuple[KeyPath, str]]:
         for keyword in part:
             if keyword not in _KEYWORDS:
                 hint = did_you_mean(keyword, _KEYWORDS) or "; a field of the object goes under `properties`"
-                yield (*path, keyword), f"{keyword} is no keyword that a rule's schema can have{hint}"
+                yield (*path, keyword), f"{keyword} is not a keyword that a rule's schema can have{hint}"
         if "$ref" in part and not any(_referent(schema, part["$ref"]) is other for other in parts.values()):
             yield (*path, "$ref"), "$ref must lead to a part of this schema, like #/$defs/container"
 

@@ -8,8 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from chartlint.documents.reader import Document, read_all
-from chartlint.documents.repeats import repeated_key
+from chartlint.documents.reader import Document, read_all, repeated_key
 from chartlint.documents.text import YamlError, decode
 from chartlint.model.data import KeyPath, children, dig, dotted
 from chartlint.model.errors import ChartlintError
@@ -17,7 +16,7 @@ from chartlint.system.paths import read_bounded
 
 FORMAT_VERSION = 1
 _NOUNS = {"array": "a list", "object": "a map", "string": "a text", "boolean": "true or false"}
-# Flags that people write as config keys, and the right key for each.
+# Flags that people write as config keys, and the correct key for each.
 _KEPT_ELSEWHERE = {
     "kubeversion": "target.kubernetes",
     "fluxversion": "target.flux",

@@ -79,7 +79,7 @@ class _ConfigReader:
             if "\\" in line.replace("\\\\", "").replace("\\#", "").replace("\\!", "").replace("\\[", ""):
                 raise self.config_file.error(path, f"{line} has a backslash; write paths with /")
             if ".." in line.split("/") or not Patterns((line,)).is_valid():
-                raise self.config_file.error(path, f"{line} is no pattern of paths within the repository")
+                raise self.config_file.error(path, f"{line} is not a pattern of paths within the repository")
         return Patterns(tuple("." if line in ("./", "/") else line for line in lines.values()))
 
     def custom_rules(self) -> tuple[CustomRule, ...]:

@@ -45,7 +45,7 @@ def in_order(targets: Iterable[Target]) -> tuple[Target, ...]:
 
 
 def version_error(program: str, written: str) -> str:
-    """What to give instead, if this is no version of the program. `program` is a field of `Versions`."""
+    """What to give instead, if this is not a version of the program. `program` is a field of `Versions`."""
     version = parse_version(written) if "." in written else None
     if program == "helm" and not (version and version.major >= 3):
         return "give a Helm 3 or later, such as 3.19 or 4.2.0"

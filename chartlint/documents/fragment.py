@@ -33,12 +33,12 @@ class SourceSpan:
 
     @property
     def location(self) -> Location:
-        return self.source.stretch(*self.shown)
+        return self.source.location_between(*self.shown)
 
     def location_of(self, pattern: re.Pattern[str]) -> Location:
         """The location of some text within the value."""
         found = pattern.search(self.source.text, *self.written)
-        return self.source.stretch(*found.span()) if found else self.location
+        return self.source.location_between(*found.span()) if found else self.location
 
     def embedded(self) -> list["Fragment"]:
         """The YAML that the value holds, if that is a file or a literal block, whose lines are YAML as they stand."""
@@ -87,3 +87,8 @@ def fragments_of(source: Source) -> list[Fragment]:
 
 def _starts_line(separator: re.Match[str], indent: int) -> bool:
     return len(separator[1]) == indent and separator.string[separator.start() - 1] == "\n"
+
+
+def fixed_span(span: SourceSpan, _path: KeyPath) -> SourceSpan:
+    """Gives one span for every field. Unlike a lambda, a `partial` of it can be pickled."""
+    return span

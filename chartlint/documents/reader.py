@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, MappingEndEvent, ScalarEvent
+
 from chartlint.documents.events import RepairedError, YamlText, json_events, json_objects
 from chartlint.documents.limits import YamlBudget, excess_of
 from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
@@ -128,3 +130,40 @@ def _sources(lines: Lines, start: int, end: int) -> list[_DocumentText]:
     if not objects:
         return [_DocumentText(lines, start, end)]
     return [_DocumentText(lines, start + first, start + last, is_json=True) for first, last in objects]
+
+
+def repeated_key(text: str, name: str = "") -> tuple[int, str] | None:
+    """The line and name of the first duplicate key, or of the first with that `name`. The reader keeps the last."""
+    for start, end in split_documents(text):
+        for key in _repeated_keys(text[start:end]):
+            if name in ("", key.value):
+                return text.count("\n", 0, start + key.start_mark.index) + 1, key.value
+    return None
+
+
+def _repeated_keys(text: str) -> Iterator[Any]:
+    open_nodes: list[list[Any]] = [[]]
+    for event in _events(YamlText(text, YamlBudget())):
+        if not isinstance(event, CollectionEndEvent):
+            open_nodes[-1].append(event)
+            if isinstance(event, CollectionStartEvent):
+                open_nodes.append([])
+            continue
+        members, seen = open_nodes.pop(), set()
+        if not isinstance(event, MappingEndEvent):
+            continue
+        for key in members[::2]:
+            if isinstance(key, ScalarEvent) and key.value != "<<":
+                if key.value in seen:
+                    yield key
+                seen.add(key.value)
+
+
+def _events(yaml: YamlText) -> list[Any]:
+    while True:
+        try:
+            return list(yaml.events())
+        except RepairedError:
+            continue
+        except OffsetError:
+            return []  # such as JSON that is not valid YAML

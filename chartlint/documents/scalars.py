@@ -44,7 +44,7 @@ def resolve_plain(text: str) -> Scalar:
 
 
 def resolve_tagged(text: str, tag: str) -> Scalar:
-    """Raises ValueError if the text is not what the tag says. A tag that Go does not know makes a string."""
+    """Raises ValueError if the text is not what the tag says. A tag that Go does not know gives a string."""
     if tag == f"{TAG_PREFIX}binary":
         data = base64.b64decode(re.sub("[\r\n]", "", text), validate=True)
         return without_surrogates(data.decode(errors="surrogateescape"))
@@ -81,7 +81,7 @@ def json_key(key: Scalar) -> str | None:
 
 
 def without_surrogates(text: str) -> str:
-    """Go's JSON puts U+FFFD for each byte or escape that is no character."""
+    """Go's JSON puts U+FFFD for each byte or escape that is not a character."""
     return _SURROGATE.sub("\ufffd", text)
 
 

@@ -29,7 +29,7 @@ class Source:
         except YamlError:
             return []
 
-    def stretch(self, start: int, end: int, *, secret: bool = False) -> Location:
+    def location_between(self, start: int, end: int, *, secret: bool = False) -> Location:
         """From one offset to another, or to the end of the first line."""
         line_start = self.text.rfind("\n", 0, start) + 1
         line_end = self.text.find("\n", start)
@@ -52,7 +52,7 @@ class Source:
     def line(self, number: int) -> Location:
         start = self.offset(number)
         text = self.text[start:].partition("\n")[0]
-        return self.stretch(start + (len(text) - len(text.lstrip()) if text.strip() else 0), start + len(text))
+        return self.location_between(start + (len(text) - len(text.lstrip()) if text.strip() else 0), start + len(text))
 
     def syntax_error(self, error: YamlError) -> Location:
         """Secrets cannot be recognized in a file that does not parse, so only the key and punctuation are shown."""
@@ -67,7 +67,7 @@ class Source:
         if document >= len(self.documents):
             return self.line(1)
         start, end = extent(self.documents[document], path)
-        return self.stretch(start, end, secret=secret)
+        return self.location_between(start, end, secret=secret)
 
 
 def extent(document: Document, path: KeyPath) -> tuple[int, int]:

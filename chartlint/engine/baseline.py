@@ -26,7 +26,7 @@ def without_base(report: Report, base: Report, selects: Selects) -> Report:
     entries = [BaselineEntry.of(finding) for finding in base.findings]
     filtered, unmatched = _without_accepted(report, entries, SuppressionKind.BASE, is_reworded=False)
     # A server that is down fails both runs. That failure must not be accepted.
-    expected = _entries_of(item for item in base.unchecked if not item.kind.is_failure)
+    expected = _entries_of(entry for entry in base.unchecked if not entry.kind.is_failure)
     filtered = _accept_unchecked(filtered, expected, is_reworded=False)
     if filtered.findings:  # they may look new only because the base could not be checked
         unchecked = [*ungrouped(filtered.unchecked), *_failed_in_base(report, base)]
@@ -87,16 +87,16 @@ def _accept_unchecked(report: Report, entries: Collection[UncheckedEntry], *, is
 
     keys = set(map(key, entries))
     new, accepted = list[Unchecked](), list(ungrouped(report.accepted_unchecked))
-    for item in ungrouped(report.unchecked):
-        (accepted if key(UncheckedEntry.of(item)) in keys else new).append(item)
+    for entry in ungrouped(report.unchecked):
+        (accepted if key(UncheckedEntry.of(entry)) in keys else new).append(entry)
     return replace(report, unchecked=grouped(new), accepted_unchecked=grouped(accepted))
 
 
 def _failed_in_base(report: Report, base: Report) -> Iterator[Unchecked]:
-    failed_now = {item.subject for item in ungrouped(report.failed_checks)}
-    for item in ungrouped(base.failed_checks):
-        if item.subject not in failed_now:
-            yield replace(item, reason=f"its findings in {report.revision} are unknown: {item.reason}")
+    failed_now = {entry.subject for entry in ungrouped(report.failed_checks)}
+    for entry in ungrouped(base.failed_checks):
+        if entry.subject not in failed_now:
+            yield replace(entry, reason=f"its findings in {report.revision} are unknown: {entry.reason}")
 
 
 def _without_accepted(

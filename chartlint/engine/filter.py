@@ -44,10 +44,10 @@ class FindingFilter:
         for file in files_of(task):
             self._ran[file] = self._ran.get(file, result.ran) & result.ran
         self._annotations.update(result.annotations)
-        homes = config_paths_of(task)
-        self._input_paths.update(homes)
+        paths = config_paths_of(task)
+        self._input_paths.update(paths)
         if isinstance(task.input, StandaloneChart):
-            self._standalone_charts.update(homes)
+            self._standalone_charts.update(paths)
         exclude = self.rule_set.config.exclude
         filtered = replace(result, findings=[], suppressed=[])
         # A subject with a space in it is an object, not a file.
@@ -57,7 +57,7 @@ class FindingFilter:
             if " " in entry.subject or not exclude.match(entry.subject.split(":")[0])
         ]
         for finding in (*result.findings, *result.suppressed):
-            level = self.rule_set.level(finding.rule, finding.level, (*homes, finding.location.file))
+            level = self.rule_set.level(finding.rule, finding.level, (*paths, finding.location.file))
             if not level or exclude.match(finding.location.file):
                 continue
             suppression = finding.suppression or self._comments.suppression_for(finding)

@@ -27,7 +27,8 @@ def findings_of(
 ) -> tuple[list[Finding], list[Suppression]]:
     """Also returns the suppressions in the release's annotations, whether they are used or not."""
     release, problems = built.release, [problem for _, problem in found]
-    redactor = Redactor.of_problems(built, problems)
+    quoted = {at.resource for problem in problems for at in pointers_of(problem) if isinstance(at, Field)}
+    redactor = Redactor(built, quoted)
     annotations = _annotations(problems, redactor, cluster)
     # Tracing renders the chart again, so all pointers are traced in one call.
     pointers = [pointer for problem in problems for pointer in (*pointers_of(problem), *_anchors_of(problem.fix))]

@@ -1,7 +1,7 @@
 """Masks secrets in everything that a report says about one release."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -29,11 +29,6 @@ from chartlint.workspace.input import BuildResult
 class Redactor:
     built: BuildResult
     objects: Collection[Resource] = ()  # those that the texts may quote
-
-    @classmethod
-    def of_problems(cls, built: BuildResult, problems: Iterable[Problem]) -> "Redactor":
-        pointers = (pointer for problem in problems for pointer in pointers_of(problem))
-        return cls(built, {pointer.resource for pointer in pointers if isinstance(pointer, Field)})
 
     @cached_property
     def secrets(self) -> frozenset[str]:

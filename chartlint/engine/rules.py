@@ -36,21 +36,21 @@ class TaskResult:
 
 def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) -> TaskResult:
     """A crash skips one rule, or at worst this input, and is reported as chartlint's own failure."""
-    cluster, source, condition = task
-    task_result = TaskResult(source.subject, source.variant, cluster.name)
+    cluster, item, condition = task
+    task_result = TaskResult(item.subject, item.variant, cluster.name)
     try:
-        built = cluster.build(source)
+        built = cluster.build(item)
         if built.crash:
             raise built.crash
         _check_build(rules, cluster, built, condition, task_result)
     except CheckFailedError as error:
-        task_result.unchecked.append(error.unchecked(source.subject))
+        task_result.unchecked.append(error.unchecked(item.subject))
         task_result.ran = frozenset()
     except ChartlintError:
         raise
     except Exception as error:
-        task_result.failures.append(f"chartlint crashed on {source.subject}: {_describe(error)}")
-        task_result.unchecked.append(Unchecked(source.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM))
+        task_result.failures.append(f"chartlint crashed on {item.subject}: {describe_error(error)}")
+        task_result.unchecked.append(Unchecked(item.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM))
         task_result.ran = frozenset()
     task_result.unchecked = list(map(printable_entry, task_result.unchecked))
     return task_result
@@ -85,7 +85,7 @@ def _problems(
     if built.kind is InputKind.RENDERED and (lacking := [rule for rule in rules if not rule.needs <= available]):
         reason = f"these rules need the chart: {', '.join(rule.id for rule in lacking)}"
         into.unchecked.append(Unchecked(release.label, reason, "check the chart itself"))
-    is_whole = release.rendered or not (built.kind is InputKind.RELEASE or release.errors or built.unchecked)
+    is_complete = release.rendered or not (built.kind is InputKind.RELEASE or release.errors or built.unchecked)
     ran = set()
     for rule in rules:
         if not rule.needs <= release.available:
@@ -100,10 +100,10 @@ def _problems(
         except CheckFailedError as error:
             into.unchecked.append(error.unchecked(release.label))
         except Exception as error:
-            into.failures.append(f"the rule {rule.id} crashed on {release.label}: {_describe(error)}")
+            into.failures.append(f"the rule {rule.id} crashed on {release.label}: {describe_error(error)}")
             reason = f"the rule {rule.id} crashed on it"
             into.unchecked.append(Unchecked(release.label, reason, kind=UncheckedKind.PROGRAM))
-        has_finished = is_whole and len(into.unchecked) == unchecked_before
+        has_finished = is_complete and len(into.unchecked) == unchecked_before
         if has_finished and (Requirement.PREVIOUS not in rule.needs or release.previous()):
             ran.add(rule.id)
     into.ran = frozenset(ran)
@@ -117,7 +117,7 @@ def _results(rule: Rule, release: Release, cluster: Cluster) -> RuleResults:
     return (result for resource in release.resources for result in rule.check(resource, cluster))
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     """The exception's text is left out: it may quote a secret value."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    return type(error).__name__ + "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in frames)

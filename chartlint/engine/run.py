@@ -18,9 +18,8 @@ from chartlint.system import run_limit
 from chartlint.system.parallel import parallel_map
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import ChartInput, InputKind
-from chartlint.workspace.options import RunOptions
 from chartlint.workspace.task_paths import config_paths_of
-from chartlint.workspace.workspace import Workspace
+from chartlint.workspace.workspace import RunOptions, Workspace
 
 Progress = Callable[[Iterator[TaskResult], int], Iterable[TaskResult]]
 
@@ -66,7 +65,7 @@ class CheckRun:
 
     @cached_property
     def _base_report(self) -> Report:
-        from chartlint.workspace.base.workspace import counterparts, options_for_base
+        from chartlint.workspace.base.history import counterparts, options_for_base
 
         inputs = options_for_base(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
         workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
@@ -81,14 +80,13 @@ def _is_empty(report: Report) -> bool:
 def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int, progress: Progress) -> Report:
     finding_filter = None
     checked: dict[Target, list[TaskResult]] = {}
-    flux: dict[tuple[str, Version | None], None] = {}
+    flux: list[tuple[str, Version | None]] = []
     for workspace in workspaces:
         finding_filter = finding_filter or FindingFilter(rule_set, workspace.with_tasks(()))
         results = progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks))
         checked[workspace.target] = [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
         if not workspace.target.flux:
-            clusters = dict.fromkeys(task.cluster for task in workspace.tasks)
-            flux |= dict.fromkeys((cluster.name, cluster.target.flux) for cluster in clusters if cluster.uses_flux)
+            flux += [(cluster.name, cluster.target.flux) for cluster in workspace.clusters if cluster.uses_flux]
     assert finding_filter, "there is always a target"
     report = merge(checked, finding_filter.workspace.base)
     coverage = finding_filter.coverage()
@@ -97,7 +95,7 @@ def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int
         findings=in_order([*report.findings, *finding_filter.notes(coverage)]),
         unchecked=(*report.unchecked, *finding_filter.unused_overrides()),
         revision=finding_filter.workspace.revision,
-        flux_of_clusters=tuple(flux),
+        flux_of_clusters=tuple(dict.fromkeys(flux)),
         coverage=coverage,
     )
 

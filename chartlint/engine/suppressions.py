@@ -129,18 +129,18 @@ def _comments_in(source: Source) -> Iterator[Comment]:
         return
     lines, is_chart = source.text.split("\n"), source.file.rpartition("/")[2] == "Chart.yaml"
     for found in _COMMENT.finditer(source.text):
-        location = source.stretch(found.start(), found.end())
+        location = source.location_between(found.start(), found.end())
         start, end = location.line - 1, location.line - 1 + found[0].count("\n")
         after = source.text[found.end() :].partition("\n")[0]
         if lines[start][: location.column - 1].strip() or after.strip():
-            last, is_whole = _end_of_block(lines, start), False
+            last, is_header = _end_of_block(lines, start), False
         else:
             below = (index for index in range(end + 1, len(lines)) if not _is_filler(lines[index]))
             subject = next(below, len(lines) - 1)
-            is_whole = _is_first(lines, start, subject) and (is_chart or bool(_OPENS_AN_OBJECT.match(lines[subject])))
-            last = _end_of_document(lines, subject) if is_whole else _end_of_block(lines, subject)
+            is_header = _is_first(lines, start, subject) and (is_chart or bool(_OPENS_AN_OBJECT.match(lines[subject])))
+            last = _end_of_document(lines, subject) if is_header else _end_of_block(lines, subject)
         suppressions = suppressions_in(found["yaml"] or found["template"] or "", SuppressionKind.COMMENT, location)
-        yield Comment(suppressions, range(start + 1, max(last, end) + 2), is_chart and is_whole)
+        yield Comment(suppressions, range(start + 1, max(last, end) + 2), is_chart and is_header)
 
 
 def _is_filler(line: str) -> bool:

@@ -122,7 +122,7 @@ def _is_literal(value: Any) -> bool:
 
 
 class UnfixableError(Exception):
-    """The fix cannot be made in the files as they are written."""
+    """The fix cannot be applied to the files as they are written."""
 
     def __init__(self, reason: str = "the field is not written in a way that allows a safe edit") -> None:
         super().__init__(reason)

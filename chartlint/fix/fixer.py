@@ -17,9 +17,8 @@ from chartlint.model.fix import Replacement
 from chartlint.system.paths import inside
 from chartlint.system.process import private_directory
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
-from chartlint.workspace.options import RunOptions
 from chartlint.workspace.repository import files_below, walk
-from chartlint.workspace.workspace import Workspace
+from chartlint.workspace.workspace import RunOptions, Workspace
 
 _MAX_ROUNDS = 10
 _LOCAL_DEPENDENCY = re.compile(rb"""file://([^\s"',}]+)""")
@@ -29,7 +28,7 @@ Check = Callable[[Iterable[Workspace]], Report]
 
 @dataclass(frozen=True)
 class _WorkTreeCopy:
-    """Each file has its whole path below `top`, so that reports name it as they do in the work tree."""
+    """Each file has its absolute path below `top`, so that reports name it as they do in the work tree."""
 
     top: Path
     base: Path
@@ -204,7 +203,7 @@ class _FixFilter:
     """Separates the harmful fixes from the safe ones, with as few trials as possible."""
 
     def __init__(self, trials: _Trials, files: Sequence[str]) -> None:
-        self._trial_copy, self._files = trials, files
+        self._trials, self._files = trials, files
         self._before = trials.outcome((), files)
         self.rejected: list[tuple[Finding, str]] = []
 
@@ -230,7 +229,7 @@ class _FixFilter:
 
     def _try(self, fixes: list[Finding]) -> list[FixRejection]:
         try:
-            after = self._trial_copy.outcome(fixes, self._files)
+            after = self._trials.outcome(fixes, self._files)
         except ChartlintError as error:
             return [FixRejection(str(error), ())]
         return list(reasons_to_reject(self._before, after, fixes))
@@ -239,8 +238,7 @@ class _FixFilter:
 @contextlib.contextmanager
 def _copied(inputs: RunOptions) -> Iterator[_WorkTreeCopy]:
     """Creates the copy, and changes the working directory to it while the context is open."""
-    mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
-    base, scan_roots = find_scan_roots(inputs.paths, mirrors, changed=inputs.settings.changed)
+    base, scan_roots = find_scan_roots(inputs.paths, inputs.settings.mirrors, changed=inputs.settings.changed)
     settings = replace(
         inputs.settings,
         values=tuple(path.absolute() for path in inputs.settings.values),

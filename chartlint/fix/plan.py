@@ -27,8 +27,7 @@ from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.manifests import STDIN
-from chartlint.workspace.options import RunOptions
-from chartlint.workspace.workspace import open_workspace
+from chartlint.workspace.workspace import RunOptions, open_workspace
 
 _LITERAL_LINE = re.compile(r"""[ -]*(?P<key>[\w.-]+): +(?P<value>(?P<quote>["']?)[\w./:@+-]+(?P=quote))\s*(#.*)?""")
 _COMPUTED = re.compile(r"\{\{|\$\{")
@@ -235,8 +234,7 @@ class _ServedApis:
     def _clusters(self) -> list[FileCluster]:
         """The clusters, built again with the Flux version that their own files install, ignoring any flag."""
         settings = replace(self.inputs.settings, target=replace(self.report.target, flux=None))
-        workspace = open_workspace(self.inputs.paths, self.inputs.stdin, settings)
-        return list(dict.fromkeys(task.cluster for task in workspace.tasks))
+        return open_workspace(self.inputs.paths, self.inputs.stdin, settings).clusters
 
 
 def _deploys(cluster: FileCluster, finding: Finding, fix: ResolvedFix) -> bool:

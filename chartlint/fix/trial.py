@@ -35,7 +35,7 @@ Snapshot = dict[tuple[object, ...], TrialObject]
 def snapshot(workspace: Workspace) -> Snapshot:
     """The plain objects of the workspace's clusters. Chart output can be random, so only the rules check it."""
     found: Snapshot = {}
-    for cluster in dict.fromkeys(task.cluster for task in workspace.tasks):
+    for cluster in workspace.clusters:
         for manifests in cluster.manifests:
             for resource in cluster.build(manifests).release.resources:
                 key = (workspace.target, cluster.name, manifests.subject, title_of(resource))

@@ -214,7 +214,7 @@ def _apply(operator: str, value: str, arguments: list[str]) -> str:
 
 
 def _substring(value: str, arguments: list[str]) -> str:
-    """Counts bytes. An argument that is no plain integer, such as the ` -2` that bash needs, gives the whole value."""
+    """Counts bytes. Any argument but a plain integer, such as the ` -2` that bash needs, gives the whole value."""
     numbers = [int(match[1] + match[2]) for match in map(_INTEGER.fullmatch, arguments) if match]
     if len(numbers) < len(arguments):
         return value

@@ -20,6 +20,7 @@ from chartlint.model.dependency import DependencyProblem
 from chartlint.model.location import Location
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
+from chartlint.template.syntax import parse
 
 _DEEPEST_SUBCHART = 20
 _MOST_SUBCHARTS = 2000
@@ -310,3 +311,15 @@ def _dependencies_in(document: dict[str, Any], file: str) -> list[Dependency]:
         for index, entry in enumerate(list_at(document, "dependencies"))
         if isinstance(entry, dict)
     ]
+
+
+def helper_texts(chart: Chart) -> dict[str, str]:
+    """The body of each `define`, by its name. Bodies that share a name are joined."""
+    texts: dict[str, str] = {}
+    for _, owner in chart.tree():
+        for name, data in owner.files.items():
+            if name.startswith("templates/") and b"define" in data:
+                text = data.decode(errors="replace")
+                for helper in parse(text).definitions:
+                    texts[helper.name] = texts.get(helper.name, "") + text[helper.end : helper.body_end]
+    return texts

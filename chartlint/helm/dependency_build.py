@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from chartlint.helm.chart import Chart, Dependency, check_depth
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.query import NoSuchVersionError
-from chartlint.helm.resolution import Resolution, switches_of, unless_published
+from chartlint.helm.resolution import UPDATE_LOCK, Resolution, switches_of, unless_published
 from chartlint.model.dependency import DependencyProblem
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unknown import has_placeholder
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from chartlint.helm.resolver import ChartResolver
 
 _UNLESS_UPDATED = "unless `helm dependency update` is run first"
-_UPDATE = "run `helm dependency update`, and commit the lock file"
 _NO_VERSION = "can't get a valid version for 1 subchart(s)"
 
 
@@ -69,7 +68,7 @@ class HelmBuild:
 
     def _find(self, dependency: Dependency) -> Chart | None:
         if not (parse_range(dependency.version) or self._locked(dependency) or _is_filled_in_later(dependency.version)):
-            cause = f"{dependency.version} is no version or range" if dependency.version else "it has no version"
+            cause = f"{dependency.version} is not a version or range" if dependency.version else "it has no version"
             outcome = f'dependency "{dependency.name}" has an invalid version/constraint format'
             self._resolution.report(dependency, "version", cause, outcome, "give it a version or a range")
             return self._local_chart(dependency) or self._stand_in(replace(dependency, version="*"))
@@ -94,7 +93,7 @@ class HelmBuild:
                 outcome = "Chart.yaml file is missing" if exists else "directory … not found"
                 self._report_absent(dependency, path, cause, outcome)
             return self._stand_in(dependency)
-        self._resolution.errors += [fault for fault in local.dependency_problems if not fault.condition]
+        self._resolution.errors += [problem for problem in local.dependency_problems if not problem.condition]
         self._check_nested(dependency, local)
         if local.name != dependency.name:
             if not _is_filled_in_later(local.name, dependency.name):
@@ -110,14 +109,14 @@ class HelmBuild:
             return self._resolution.use_despite_version(dependency, local)
         if locked and not locked.admits(local.name, local.version):
             outcome = f"can't get a valid version for dependency {dependency.name}"
-            report(locked, "version", f"{cause}, not {locked.version}", outcome, _UPDATE, _UNLESS_UPDATED)
+            report(locked, "version", f"{cause}, not {locked.version}", outcome, UPDATE_LOCK, _UNLESS_UPDATED)
         return local
 
     def _from_repository(self, dependency: Dependency) -> Chart | None:
         locked, repository = self._locked(dependency), dependency.repository
         if not ("://" in repository or dependency.repository_alias or _is_filled_in_later(repository)):
             outcome, help = f"no repository definition for {repository}", "write a URL, a file:// path or @name"
-            self._resolution.report(dependency, "repository", f"{repository} is no URL", outcome, help)
+            self._resolution.report(dependency, "repository", f"{repository} is not a URL", outcome, help)
             return self._stand_in(dependency)
         if built := self._left_by_build(locked or dependency):
             return built
@@ -128,7 +127,7 @@ class HelmBuild:
         except NoSuchVersionError as error:
             if dependency.version != locked.version:
                 outcome = "could not download" if repository.startswith("oci://") else "could not find"
-                self._resolution.report(locked, "version", str(error), outcome, _UPDATE, _UNLESS_UPDATED)
+                self._resolution.report(locked, "version", str(error), outcome, UPDATE_LOCK, _UNLESS_UPDATED)
             return self._download(dependency)
         except CannotRenderError:
             if stand_in := self._stand_in(dependency):
@@ -153,7 +152,7 @@ class HelmBuild:
         lock, declared = self._chart.lock_file, dependency.file
         cause = f"{lock} does not list {' '.join(filter(None, (dependency.name, dependency.version)))}"
         outcome = f"the lock file ({lock}) is out of sync with the dependencies file ({declared})"
-        self._resolution.report(dependency, "name", cause, outcome, _UPDATE, _UNLESS_UPDATED)
+        self._resolution.report(dependency, "name", cause, outcome, UPDATE_LOCK, _UNLESS_UPDATED)
 
     def _check_nested(self, dependency: Dependency, local: Chart) -> None:
         """Helm packages a `file://` dependency as it is, without building it."""

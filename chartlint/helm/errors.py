@@ -14,7 +14,7 @@ _QUOTING = {
     "unknown anchor": "a value that starts with `*` must be quoted",
     "anchor ": "an anchor contains itself",
     "invalid map key": "a value that starts with `{` or `[` must be quoted",
-    "unsupported map key": "a key is empty, or is no string",
+    "unsupported map key": "a key is empty, or is not a string",
     "cannot decode": "a value that starts with `!` must be quoted",
 }
 
@@ -51,7 +51,7 @@ class NetworkError(CannotRenderError):
 
 
 class DependencyError(CannotRenderError):
-    """A dependency is missing. `faults` are the chart's dependency problems, which may or may not be the cause."""
+    """A dependency is missing. `errors` are the chart's dependency problems, which may or may not be the cause."""
 
     def __init__(self, reason: str, remedy: str, kind: UncheckedKind, errors: tuple[DependencyProblem, ...]) -> None:
         super().__init__(reason, remedy, kind)

@@ -1,18 +1,23 @@
-"""Reading Helm's errors, in the wordings of Helm 3 and Helm 4."""
+"""Reads the errors of Helm 3 and 4, and decides whether the chart or missing input, such as values, caused them."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 from chartlint.documents.source import Source
 from chartlint.documents.text import is_utf_16
-from chartlint.helm.chart import Chart
+from chartlint.helm.chart import Chart, Keys, helm_path
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, plain_decoding_error
-from chartlint.helm.tracing.flow import Flow, Step
-from chartlint.model.data import KeyPath, as_text
+from chartlint.helm.request import RenderRequest
+from chartlint.helm.result import Render
+from chartlint.helm.tracing.flow import Flow
+from chartlint.model.data import KeyPath, as_text, dig
 from chartlint.model.location import Location
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.secrets import redact_failure, secret_values
 from chartlint.model.semver import parse_version
-from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _SITE = r"[^/\n:]+/(?P<file>(?:charts|templates)/[^\n]+?):(?P<line>\d+)(?::(?P<column>\d+))?"
 _PARSE = re.compile(rf"parse error at \({_SITE}\): (?P<cause>.*)", re.S)
@@ -30,6 +35,7 @@ _NEWER_FUNCTIONS = {
     "mustToYaml": "4.0",
     "mustToToml": "4.2",
 }
+_MAX_NAMED = 3
 
 
 def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
@@ -53,9 +59,8 @@ def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
         return BuildError(BuildErrorKind.TEMPLATE_EXECUTION, _without_tpl_text(cause), sites)
     if found := re.match(r"(?:.*: )?type mismatch on ([^:]+):", error):
         message = f"{found[1]} must be a map, because it holds the values of a subchart"
-        return BuildError(
-            BuildErrorKind.SCHEMA, message, value=next((k for k, _ in chart.tree() if k[-1:] == (found[1],)), ())
-        )
+        keys = next((keys for keys, _ in chart.tree() if keys[-1:] == (found[1],)), ())
+        return BuildError(BuildErrorKind.SCHEMA, message, value=keys)
     if _LOADING.match(error):
         raise _invalid_chart(error, chart)
     if error.startswith("failed parsing --set data"):
@@ -68,7 +73,7 @@ def depends_on_lookup(failure: BuildError, chart: Chart) -> bool:
     """Whether the failing action depends on a `lookup`. A real cluster may have the object that it looks for."""
     flow = Flow(chart)
     actions = filter(None, (flow.action_at(site) for site in failure.sites if isinstance(site, ChartLine)))
-    return any(flow.depends_on_lookup(Step(action.template.name, action)) for action in actions)
+    return any(map(flow.depends_on_lookup, actions))
 
 
 def utf_16_hint(chart: Chart, *files: str) -> str:
@@ -114,7 +119,9 @@ def _syntax_error(site: ChartLine, cause: str, chart: Chart) -> BuildError:
     if started := re.search(r" started at .*:(\d+)$", cause):
         site, cause = ChartLine(site.file, int(started[1])), cause[: started.start()]
     elif cause == "unexpected EOF" and template.unclosed:
-        site = ChartLine(site.file, template.source.stretch(template.unclosed.start, template.unclosed.end).line)
+        site = ChartLine(
+            site.file, template.source.location_between(template.unclosed.start, template.unclosed.end).line
+        )
         cause = f"unexpected EOF: this `{template.unclosed.keyword}` has no `end`"
     return BuildError(BuildErrorKind.TEMPLATE_SYNTAX, cause, (site,))
 
@@ -145,3 +152,90 @@ def _location_of(source: Source, cause: str) -> Location:
     path: KeyPath = ("dependencies",) if field and field[3] else (field[1] or field[2],) if field else ()
     exists = source.documents and source.documents[0].position(path)
     return source.field(path) if path and exists else source.line(1)
+
+
+def classify_failure(
+    render: Render, request: RenderRequest, enabled: Sequence[Keys], failure: BuildError | None
+) -> Render:
+    """`render` with its schema violations and `failure` added, each as an error or as an unchecked part."""
+    given = bool(request.values or request.sets)
+    errors, missing, unchecked = _against_schemas(render, request.chart, enabled, given)
+    if missing:
+        named = "; ".join(error.message.rpartition(", says ")[0] for error in missing[:_MAX_NAMED])
+        named += "; and more" if len(missing) > _MAX_NAMED else ""
+        unchecked.append(needs_values(f"its schema asks for values: {named}"))
+    # Helm validates the schemas first. If they reject the values, the templates never run.
+    stopped = missing or any(not error.condition for error in errors)
+    if failure and (not stopped or failure.kind is BuildErrorKind.TEMPLATE_SYNTAX):
+        failure = replace(failure, message=brief(_without_secrets(failure, render, request)))
+        if entry := _missing_input(failure, render, request.chart, given):
+            unchecked.append(entry)
+            if entry.kind is UncheckedKind.NEEDS_VALUES and not depends_on_lookup(failure, request.chart):
+                missing.append(failure)
+        else:
+            errors.append(failure)
+    return replace(render, errors=(*render.errors, *errors), unchecked=tuple(unchecked), missing_values=tuple(missing))
+
+
+def needs_values(reason: str, subject: str = "") -> Unchecked:
+    remedy = "pass --values or --set, or add a ci/NAME-values.yaml to the chart"
+    return Unchecked(subject, reason, remedy, kind=UncheckedKind.NEEDS_VALUES)
+
+
+def _without_secrets(failure: BuildError, render: Render, request: RenderRequest) -> str:
+    sites = (request.chart.owner_of(site.file) for site in failure.sites if isinstance(site, ChartLine))
+    templates = "\n".join(owner.source(name).text for _, owner, name in sites)
+    secrets = secret_values(render.values) - {request.name, request.chart.name}
+    return redact_failure(failure.message, secrets, templates)
+
+
+def _against_schemas(
+    render: Render, chart: Chart, enabled: Sequence[Keys], given: bool
+) -> tuple[list[BuildError], list[BuildError], list[Unchecked]]:
+    """The schema violations, the violations that only ask for a value, and the parts that could not be applied."""
+    errors, missing, unchecked = list[BuildError](), list[BuildError](), list[Unchecked]()
+    for keys, subchart in chart.tree():
+        if keys not in enabled or not subchart.files.get("values.schema.json", b"").strip():
+            continue
+        from chartlint.helm.schema import validate  # jsonschema is slow to import, and most charts have no schema
+
+        file = helm_path(keys, "values.schema.json")
+        validation = validate(subchart, keys, dig(render.values, *keys) or {})
+        for why in dict.fromkeys(validation.undecided):
+            unchecked.append(Unchecked("", f"part of {file} was not applied: {why}", kind=UncheckedKind.UNSUPPORTED))
+        for violation in validation.violations:
+            message = f"{violation.message}, says {file}"
+            error = BuildError(
+                BuildErrorKind.SCHEMA,
+                message,
+                value=violation.path,
+                condition=violation.condition,
+                keyword=violation.keyword,
+            )
+            (missing if violation.is_blank and not given else errors).append(error)
+    return errors, missing, unchecked
+
+
+def _missing_input(failure: BuildError, render: Render, chart: Chart, given: bool) -> Unchecked | None:
+    if failure.kind not in (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION):
+        return None
+    site = failure.sites[0]
+    where = f"{site.file}:{site.line}: {failure.message}" if isinstance(site, ChartLine) else failure.message
+    if failure.kind is BuildErrorKind.REJECTION and not given:
+        return needs_values(f"it asks for values: {where}")
+    if render.lookups and depends_on_lookup(failure, chart):
+        remedy = "check that the cluster has what it looks up, or give values that do not need the lookup"
+        return Unchecked("", f"it fails when its `lookup` finds nothing, as on an empty cluster: {where}", remedy)
+    if failure.kind is BuildErrorKind.TEMPLATE_EXECUTION and (lacking := _incomplete_subchart(chart)):
+        reason = f"it fails while {lacking} lacks a dependency: {where}"
+        return Unchecked("", reason, f"run `helm dependency build {lacking}`", kind=UncheckedKind.EXTERNAL)
+    return None
+
+
+def _incomplete_subchart(chart: Chart) -> str:
+    """The path of a subchart that is not packaged and lacks a dependency."""
+    for keys, parent in chart.tree():
+        present = {subchart.name for subchart in parent.subcharts}
+        if parent.location.member is None and any(dependency.name not in present for dependency in parent.dependencies):
+            return helm_path(keys, "").removesuffix("/")
+    return ""

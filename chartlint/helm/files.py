@@ -110,11 +110,11 @@ def read_archive(data: bytes, location: Location, budget: ArchiveBudget) -> File
                     continue
                 name = posixpath.normpath(member.name.replace("\\", "/").partition("/")[2])
                 if name == "." or name.startswith(("/", "..")):
-                    raise InvalidChartError(f"{member.name} lies outside the archive's chart folder", location)
+                    raise InvalidChartError(f"{member.name} lies outside the archive's chart directory", location)
                 content = archive.extractfile(member) if member.isfile() else None
                 files[name] = content.read().removeprefix(BOM_UTF8) if content else b""
     except (tarfile.TarError, OSError, EOFError, zlib.error):
-        raise InvalidChartError("it is not a whole gzipped tar archive", location) from None
+        raise InvalidChartError("it is not a complete gzipped tar archive", location) from None
     return files
 
 

@@ -8,10 +8,9 @@ from chartlint.documents.reader import read_all, read_one
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm import manifest, stage
 from chartlint.helm.chart import Chart, Keys, helm_path
-from chartlint.helm.classify import classify_failure
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.failures import diagnose, utf_16_hint
+from chartlint.helm.failures import classify_failure, diagnose, utf_16_hint
 from chartlint.helm.program import Helm
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Assumptions, Render

@@ -9,6 +9,7 @@ from chartlint.helm.remote.store import OfflineError
 from chartlint.model.dependency import DependencyProblem, Switch
 from chartlint.model.unchecked import UncheckedKind
 
+UPDATE_LOCK = "run `helm dependency update`, and commit the lock file"
 _REMEDY = "run `helm dependency build`, or pass --chart-mirror with a directory that holds the dependency"
 
 
@@ -60,7 +61,7 @@ class Resolution:
             raise DependencyError(f"{reason} with --offline", _REMEDY, error.kind, errors)
         if error:
             raise DependencyError(f"{reason}: {error}", error.remedy, error.kind, errors)
-        if any(not fault.condition for fault in errors):
+        if any(not problem.condition for problem in errors):
             raise DependencyError(reason, "fix the chart/broken-dependency error", UncheckedKind.INVALID, errors)
         raise DependencyError(reason, _REMEDY, UncheckedKind.EXTERNAL, errors)
 

@@ -7,7 +7,7 @@ from chartlint.kube.crds import CustomApi
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind, Lookup
 from chartlint.model.resource import Origin, Resource, ResourceClass
-from chartlint.model.unchecked import UncheckedKind
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _TEMPLATE_RUN_ERRORS = (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT)
 
@@ -21,33 +21,24 @@ class Assumptions:
 
 
 @dataclass(frozen=True)
-class RenderGap:
-    """Something that the render could not check."""
-
-    reason: str
-    remedy: str = ""
-    kind: UncheckedKind = UncheckedKind.UNKNOWN
-
-
-@dataclass(frozen=True)
 class Render:
     rendered: bool
     resources: tuple[Resource, ...] = ()
     values: dict[str, Any] = field(default_factory=dict)
     errors: tuple[BuildError, ...] = ()
-    gaps: tuple[RenderGap, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()  # their subject is empty: the caller knows what was rendered
     lookups: tuple[Lookup, ...] = ()
     assumptions: Assumptions = Assumptions()
-    missing_values: tuple[BuildError, ...] = ()  # not among `faults`: the chart asks for values, and was given none
+    missing_values: tuple[BuildError, ...] = ()  # not among `errors`: the chart asks for values, and was given none
 
     @property
     def failure(self) -> BuildError | None:
         """The error that stopped the templates, if other values or names may avoid it."""
         errors = () if self.rendered else (*self.errors, *self.missing_values)
-        return next((fault for fault in errors if fault.kind in _TEMPLATE_RUN_ERRORS), None)
+        return next((error for error in errors if error.kind in _TEMPLATE_RUN_ERRORS), None)
 
     def without(self, *errors: BuildError | None) -> "Render":
-        return replace(self, errors=tuple(fault for fault in self.errors if fault not in errors))
+        return replace(self, errors=tuple(error for error in self.errors if error not in errors))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -57,9 +48,9 @@ class Render:
                 for resource in self.resources
             ],
             "values": self.values,
-            "faults": [astuple(fault) for fault in self.errors],
-            "missing_values": [astuple(fault) for fault in self.missing_values],
-            "gaps": [astuple(gap) for gap in self.gaps],
+            "errors": [astuple(error) for error in self.errors],
+            "missing_values": [astuple(error) for error in self.missing_values],
+            "unchecked": [(entry.reason, entry.remedy, entry.kind) for entry in self.unchecked],
             "lookups": [astuple(lookup) for lookup in self.lookups],
             "custom": sorted(astuple(api) for api in self.assumptions.custom),
             "tolerated": sorted(self.assumptions.tolerated),
@@ -74,8 +65,10 @@ class Render:
                 for body, (file, document, prefix), role, events, weight in data["resources"]
             ),
             data["values"],
-            _build_errors(data["faults"]),
-            tuple(RenderGap(reason, remedy, UncheckedKind(kind)) for reason, remedy, kind in data["gaps"]),
+            _build_errors(data["errors"]),
+            tuple(
+                Unchecked("", reason, remedy, kind=UncheckedKind(kind)) for reason, remedy, kind in data["unchecked"]
+            ),
             tuple(Lookup(*lookup) for lookup in data["lookups"]),
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
             _build_errors(data["missing_values"]),
@@ -84,6 +77,6 @@ class Render:
 
 def _build_errors(rows: list[Any]) -> tuple[BuildError, ...]:
     return tuple(
-        BuildError(BuildErrorKind(cause), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
-        for cause, message, sites, value, *rest in rows
+        BuildError(BuildErrorKind(kind), message, tuple(ChartLine(*site) for site in sites), tuple(value), *rest)
+        for kind, message, sites, value, *rest in rows
     )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -17,7 +18,6 @@ from referencing.exceptions import Unresolvable
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys
 from chartlint.helm.errors import InvalidChartError
-from chartlint.helm.violations import SchemaViolation, describe, other_keys
 from chartlint.kube import go_patterns
 from chartlint.model.data import KeyPath, children, dotted, list_at, map_at
 from chartlint.model.unknown import is_unknown, unknowns_in
@@ -41,10 +41,42 @@ _SHAPES = {
     "required": (list, "a list of keys, beside `properties`"),
     **dict.fromkeys(_BOUNDS, (int | float, "a number")),
 }
+_TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+_DEMANDS = {
+    "const": "must be {}",
+    "enum": "must be one of {}",
+    "pattern": "must match {}",
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "multipleOf": "must be a multiple of {}",
+    "minLength": "must have at least {} characters",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must have at least {} items",
+    "maxItems": "must have at most {} items",
+    "minProperties": "must have at least {} keys",
+    "maxProperties": "must have at most {} keys",
+    "uniqueItems": "must not hold an item twice",
+    "anyOf": "fits none of the forms that are allowed",
+    "oneOf": "must fit exactly one of the forms that are allowed",
+    "not": "has a form that is not allowed",
+    "None": "is not allowed",
+}
+_LONGEST_QUOTE = 160
 
 
 class _UndecidedError(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class SchemaViolation:
+    path: KeyPath
+    message: str
+    is_blank: bool = False  # the value is absent or an empty placeholder: the chart asks for one
+    condition: str = ""
+    keyword: str = ""
 
 
 @dataclass
@@ -61,7 +93,7 @@ def validate(chart: Chart, keys: Keys, values: Any) -> Validation:
     try:
         schema = json.JSONDecoder().raw_decode(source.text, len(source.text) - len(source.text.lstrip()))[0]
     except json.JSONDecodeError as error:
-        location = source.stretch(min(error.pos, len(source.text.rstrip())), error.pos + 1)
+        location = source.location_between(min(error.pos, len(source.text.rstrip())), error.pos + 1)
         raise InvalidChartError(f"values.schema.json is not JSON: {error.msg}", location) from None
     except RecursionError:
         return Validation(undecided=["it is nested too deeply"])
@@ -212,3 +244,49 @@ def _schema_mistakes(schema: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath,
     for keyword, inner in (holders | choices).items():
         for step, part in children(inner):
             yield from _schema_mistakes(part, (*path, keyword, step))
+
+
+def describe(error: ValidationError, keys: KeyPath) -> Iterator[SchemaViolation]:
+    """A message quotes the schema and the key, never the value, which may be secret."""
+    path: KeyPath = (*keys, *error.absolute_path)
+    keyword = str(error.validator)
+    wanted: Any = error.validator_value
+    value: Any = error.instance
+    schema: Any = error.schema
+    if keyword == "required":
+        for key in wanted:
+            if key not in value:
+                yield SchemaViolation((*path, key), f"{dotted((*path, key))} is required", is_blank=True)
+    elif keyword == "additionalProperties":
+        for key in other_keys(value, schema, go_patterns.matches):
+            near = get_close_matches(key, schema.get("properties", {}), 1)
+            hint = f" (did you mean {near[0]}?)" if near else ""
+            yield SchemaViolation((*path, key), f"{dotted((*path, key))} is not a known key{hint}", keyword=keyword)
+    else:
+        message = f"{dotted(path) or 'the top level'} {_demand(keyword, wanted, value)}"
+        yield SchemaViolation(path, message, _is_blank(error), keyword=keyword)
+
+
+def other_keys(value: dict[str, Any], schema: Any, fits: Callable[[str, str], bool | None]) -> list[str]:
+    """The keys that `additionalProperties` applies to."""
+    known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    return [key for key in value if key not in known and not any(fits(pattern, key) for pattern in patterns)]
+
+
+def _demand(keyword: str, wanted: Any, value: Any) -> str:
+    if keyword == "type":
+        types = " or ".join(wanted) if isinstance(wanted, list) else wanted
+        return f"must be of type {types}, not {_TYPE_NAMES.get(type(value), 'null')}"
+    quote = wanted if keyword == "pattern" else json.dumps(wanted, ensure_ascii=False)
+    quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]} ..."
+    return _DEMANDS.get(keyword, f"breaks the rule `{keyword}`").format(quote)
+
+
+def _is_blank(error: ValidationError) -> bool:
+    """Whether the error only asks for a value. For `anyOf` and `oneOf`, one such alternative is enough."""
+    if error.instance in (None, "", [], {}) or str(error.validator) in ("required", "dependentRequired"):
+        return True
+    forms = {inner.relative_schema_path[0] for inner in error.context}
+    return any(
+        all(_is_blank(inner) for inner in error.context if inner.relative_schema_path[0] == form) for form in forms
+    )

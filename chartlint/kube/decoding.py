@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chartlint.kube import schemas
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of
 from chartlint.kube.serving import is_third_party
 from chartlint.model.data import KeyPath, text_at
 from chartlint.model.unknown import is_unknown

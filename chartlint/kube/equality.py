@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.kube.objects import split_image
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of, split_image
 from chartlint.model.data import KeyPath, as_text, dig, leaves, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown

@@ -7,7 +7,7 @@ from typing import Any
 
 from chartlint.kube.decoding import decode
 from chartlint.kube.equality import Difference, decode_base64, differences, secret_data
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of
 from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown

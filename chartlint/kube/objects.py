@@ -1,9 +1,19 @@
-"""Reading Kubernetes objects: the items of a List, fields by pattern, images and label selectors."""
+"""Reading Kubernetes objects: the items of a List, fields by pattern, images, label selectors and quantities."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from chartlint.model.data import KeyPath, children, dig, list_at, map_at, text_at
+
+_MULTIPLES = {
+    **{suffix: Decimal(1000) ** power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
+    **{f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},
+}
+# The digits may be missing: Kubernetes reads `Mi` as zero.
+_QUANTITY = re.compile(r"([-+]?)([0-9]*\.?[0-9]*)(?:[eE]([-+]?[0-9]{1,3})|([a-zA-Z]{0,2}))")
+_LONGEST = 100
 
 
 def objects_in(document: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
@@ -52,3 +62,16 @@ def term_holds(operator: str, label: Any, values: list[Any]) -> bool:
     if operator in ("Exists", "DoesNotExist"):
         return (label is not None) == (operator == "Exists")
     return True
+
+
+def amount_of(value: Any) -> Decimal | None:
+    """The amount of a quantity such as `500m` or `2Gi`. None if the value is not one."""
+    if type(value) not in (str, int, float):
+        return None
+    text = str(value).strip(" ")
+    found = _QUANTITY.fullmatch(text) if 0 < len(text) <= _LONGEST else None
+    if not found:
+        return None
+    sign, digits, exponent, suffix = found.groups()
+    multiple = Decimal(10) ** int(exponent) if exponent else _MULTIPLES.get(suffix)
+    return None if multiple is None else Decimal(f"{sign}0{digits}") * multiple

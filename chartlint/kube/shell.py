@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from chartlint.model.unknown import UNKNOWN
 
 SPLIT = f"{UNKNOWN}*"  # an unquoted expansion, which may expand to any number of words
-LONGEST_VALUE = 256  # variables that are made of each other can double in length at each line
+LONGEST_VALUE = 256  # variables that refer to each other can double in length at each line
 _DEEPEST = 20
 _KEYWORDS = {"if", "then", "else", "elif", "while", "until", "do", "!", "{", "export", "local", "readonly"}
 _BLANK = re.compile(r"(?:[ \t\r]|\\\n)++|#[^\n]*+")

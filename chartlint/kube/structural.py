@@ -208,8 +208,8 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
 
 
 def _type_of(value: Any) -> str:
-    is_whole = isinstance(value, float) and value.is_integer()
-    return "integer" if is_whole else _TYPES.get(type(value), "null")
+    is_integer = isinstance(value, float) and value.is_integer()
+    return "integer" if is_integer else _TYPES.get(type(value), "null")
 
 
 def _types_in(schema: Schema) -> list[str]:

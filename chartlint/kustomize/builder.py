@@ -13,8 +13,7 @@ from chartlint.documents.text import YamlError
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
-from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry
-from chartlint.kustomize.planner import plan
+from chartlint.kustomize.planner import EDITS, BuildBlocker, Plan, PlanEntry, plan
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.errors import ChartlintError
@@ -174,7 +173,7 @@ def _environment() -> dict[str, str]:
 class ParsedObject(NamedTuple):
     body: dict[str, Any]  # without the origin annotation; empty if it cannot be read
     origin: dict[str, Any]
-    fault: str = ""
+    error: str = ""
 
 
 # Builds share the bodies that they have in common.

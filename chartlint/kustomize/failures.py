@@ -6,13 +6,12 @@ from itertools import product
 from typing import NamedTuple
 
 from chartlint.documents.fragment import fragments_of
-from chartlint.documents.reader import read_all
-from chartlint.documents.repeats import repeated_key
+from chartlint.documents.reader import read_all, repeated_key
 from chartlint.documents.text import YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize.fields import GENERATORS
 from chartlint.kustomize.patches import patches_of
-from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry
+from chartlint.kustomize.planner import EDITS, BuildBlocker, Plan, PlanEntry
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.location import Location
@@ -48,8 +47,9 @@ def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
             return Diagnosis(BuildBlocker(f"{message}; the other is at {definitions[0][1]}", location), file)
         return Diagnosis(BuildBlocker(message, _last_named(error, plan) or root))
     if found := _WRONG_LIST.search(error):
-        what, wrong, right = ("a", "resources", "components") if found["is_one"] else ("no", "components", "resources")
-        message = f"{found['directory']} is {what} Component, so it belongs under {right}"
+        wrong, correct = ("resources", "components") if found["is_one"] else ("components", "resources")
+        verb = "is" if found["is_one"] else "is not"
+        message = f"{found['directory']} {verb} a Component, so it belongs under {correct}"
         return Diagnosis(BuildBlocker(message, _listing(found["directory"], wrong, plan) or root))
     if blocker := _problem_in_generator(error, plan, root):
         return Diagnosis(blocker)
@@ -130,7 +130,8 @@ def _problem_in_file(file: str, tree: FileTree, error: str) -> BuildBlocker | No
     try:
         documents = read_all(decode(tree.read(file)))
     except YamlError as problem:
-        return BuildBlocker(f"{file} is no YAML: {problem.cause}", source.syntax_error(problem)) if is_named else None
+        message = f"{file} is not valid YAML: {problem.cause}"
+        return BuildBlocker(message, source.syntax_error(problem)) if is_named else None
     if (duplicate := _DUPLICATE_KEY.search(error)) and (repeat := repeated_key(source.text, duplicate["key"])):
         return BuildBlocker(f"the key {duplicate['key']} is written twice", source.line(repeat[0]))
     if not is_named:

@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.documents.source import Source
 from chartlint.kube import go_patterns
 from chartlint.kustomize import fields
-from chartlint.kustomize.plan import Plan, PlanEntry
+from chartlint.kustomize.planner import Plan, PlanEntry
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import group_of

@@ -8,6 +8,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -18,7 +19,6 @@ from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
 from chartlint.kustomize.edits import Edits, apply_edits
-from chartlint.kustomize.plan import EDITS, BuildBlocker, Plan, PlanEntry, PlanLevel
 from chartlint.kustomize.tree import SCANNED, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.location import Location
@@ -32,6 +32,47 @@ _MOST_SETTINGS = 20_000
 _ALIAS = re.compile(r"\*(?<=[\s\[,]\*)\w")
 _HARMLESS_ALIASES = 16
 _STAND_IN = ".chartlint-stand-in"
+EDITS = ""  # a file name that stands for what the caller added to the root, as Flux does from a Kustomization's spec
+
+
+@dataclass(frozen=True)
+class PlanEntry:
+    """A field of a kustomization."""
+
+    file: str
+    path: KeyPath = ()
+
+
+@dataclass(frozen=True)
+class BuildBlocker:
+    """Something that fails the build. If it is not certain, it is something that chartlint cannot follow."""
+
+    message: str
+    at: PlanEntry | Location
+    is_certain: bool = True
+    kind: UncheckedKind = UncheckedKind.UNSUPPORTED  # how it is reported if it is not certain
+    is_unmatched: bool = False  # a patch found no object
+
+
+@dataclass(frozen=True)
+class PlanLevel:
+    """One kustomization, as it applies at one point of the build."""
+
+    file: str
+    directory: str
+    data: dict[str, Any]
+    scope: frozenset[str]  # the files whose objects it sees
+
+
+@dataclass
+class Plan:
+    directory: str
+    files: dict[str, bytes] = field(default_factory=dict)  # the only files that kustomize sees
+    levels: list[PlanLevel] = field(default_factory=list)  # in the order in which they apply
+    resources: dict[str, PlanEntry] = field(default_factory=dict)  # each file of objects, and what lists it
+    blockers: list[BuildBlocker] = field(default_factory=list)
+    is_partial: bool = False  # some objects are left out
+    is_blocked: bool = False  # something that changes objects is missing, so what is left would be wrong
 
 
 def plan(
@@ -161,10 +202,10 @@ class _Planner:
         return None
 
     def _stage_files(self, data: Any, directory: str, file: str, within: KeyPath | None = None) -> None:
-        for field in fields.file_fields(data, of_plugin=within is not None):
-            key, written = fields.split_key(field, dig(data, *field))
-            path, entry = join(directory, written), PlanEntry(file, within or field)
-            if fields.holds_patch(field, written):
+        for keys in fields.file_fields(data, of_plugin=within is not None):
+            key, written = fields.split_key(keys, dig(data, *keys))
+            path, entry = join(directory, written), PlanEntry(file, within or keys)
+            if fields.holds_patch(keys, written):
                 # kustomize treats text that is not a patch as a path, and would follow a `../` in it.
                 path = join(directory, f"{_STAND_IN}-{len(self.plan.files)}")
                 self.plan.files[path] = written.encode(errors="replace")
@@ -172,14 +213,14 @@ class _Planner:
                 remote = _remote("file", entry)
                 self.plan.blockers.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
-                self.plan.is_blocked |= "files" not in field
+                self.plan.is_blocked |= "files" not in keys
                 key, path = key or f"{posixpath.basename(written)}=", join(directory, _STAND_IN)
                 self.plan.files[path] = UNKNOWN.encode()
             elif excess := self._excess_of(path):
                 self._block(f"{written} cannot be read: {excess}", entry, certain=False)
             else:
                 self.plan.files.setdefault(path, self.tree.read(path))
-            dig(data, *field[:-1])[field[-1]] = key + _relative(path, directory)
+            dig(data, *keys[:-1])[keys[-1]] = key + _relative(path, directory)
 
     def _stage_plugins(self, data: dict[str, Any], directory: str, file: str) -> None:
         """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""

@@ -18,7 +18,7 @@ from chartlint.kustomize import fields
 from chartlint.kustomize.builder import Build, BuildOutput, match_score
 from chartlint.kustomize.edits import spec_key
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.plan import PlanEntry, PlanLevel
+from chartlint.kustomize.planner import PlanEntry, PlanLevel
 from chartlint.kustomize.tree import join
 from chartlint.model.data import KeyPath, as_text, dig, has, leaves, list_at, text_at
 from chartlint.model.location import Location
@@ -240,8 +240,8 @@ class _Concealing(Source):
 
     is_value: bool = False
 
-    def stretch(self, start: int, end: int, *, secret: bool = False) -> Location:
-        location = super().stretch(start, end, secret=secret)
+    def location_between(self, start: int, end: int, *, secret: bool = False) -> Location:
+        location = super().location_between(start, end, secret=secret)
         if self.is_value:
             return replace(location, snippet=conceal(location.snippet, location.column - 1))
         literals = _LITERALS.search(location.snippet)

@@ -34,7 +34,7 @@ class FileTree:
     store: FileStore
     files: Mapping[str, str]  # from each path in the tree to the repository's file
     prefix: str | None = "."  # the repository directory that it mirrors, if any
-    is_whole: bool = True  # False if the real source has more, or other, files
+    is_complete: bool = True  # False if the real source has more, or other, files
 
     def read(self, path: str) -> bytes:
         return self.store.read(self.files[path])
@@ -54,9 +54,9 @@ class FileTree:
     def absence(self, path: str) -> Absence:
         """Why `path` is not in the tree."""
         if path == ".." or path.startswith(("../", "/")):
-            return Absence("lies outside the source", self.is_whole and self.prefix == ".")
+            return Absence("lies outside the source", self.is_complete and self.prefix == ".")
         absence = self.store.absence(join(self.prefix, path)) if self.prefix else Absence()
-        return Absence(absence.reason, absence.is_certain and self.is_whole)
+        return Absence(absence.reason, absence.is_certain and self.is_complete)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:

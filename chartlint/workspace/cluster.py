@@ -44,7 +44,7 @@ class FileCluster:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the caches for a spawned worker: they hold functions, and their keys are memory addresses."""
-        given = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
+        given = {key.name: getattr(self, key.name) for key in fields(self) if not key.name.startswith("_")}
         return vars(FileCluster(**given))
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from chartlint.config.find import BASELINE_NAME, NAMES
+from chartlint.config.config import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside
@@ -56,7 +56,7 @@ def find_scan_roots(
     paths: Sequence[Path], mirrors: Sequence[Path], *, changed: bool = False
 ) -> tuple[Path, list[ScanRoot]]:
     """Returns the directory that reported paths are relative to, and a scan root for each repository in `paths`."""
-    here = Path.cwd().resolve()
+    here, mirrors = Path.cwd().resolve(), [mirror.resolve() for mirror in mirrors]
     by_root: dict[Path | None, list[Path]] = {}
     for given in paths:
         if not (changed or given.exists()):

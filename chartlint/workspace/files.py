@@ -10,10 +10,10 @@ from pathlib import Path
 from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
-from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, Absence, FileTree, lies_in
+from chartlint.kustomize.tree import Absence, FileTree, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.deployed.verdict import DeploymentVerdict
+from chartlint.workspace.deployed.status import DeploymentStatus
 from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.repository import LFS_POINTER, files_below, left_out, read_file, walk
 
@@ -63,7 +63,7 @@ class Files:
     def is_sample(self, path: str) -> bool:
         return self.scan_root.evidence.is_sample(self.root / path)
 
-    def verdict(self, file: str) -> DeploymentVerdict:
+    def status_of(self, file: str) -> DeploymentStatus:
         """Whether a file that no kustomization lists is deployed."""
         return self.scan_root.evidence.about_file(self.root / file)
 
@@ -77,10 +77,6 @@ class Files:
         bodies = (body for document in source.documents for _, body in objects_in(document.value))
         return any(_FLUX_API.search(text_at(body, "apiVersion")) and "metadata" in body for body in bodies)
 
-    @property
-    def use_kustomize(self) -> bool:
-        return any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in self.manifests)
-
     @cached_property
     def tree(self) -> FileTree:
         """The repository's files without symbolic links, which Flux leaves out of an artifact."""
@@ -88,8 +84,8 @@ class Files:
         is_repository = (self.root / ".git").exists()
         names = map(self.name_of, files_below(self.root) if is_repository else named)
         regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
-        is_whole = is_repository or self.root in self.scan_root.selected
-        return FileTree(self, {name: name for name in regular}, is_whole=is_whole)
+        is_complete = is_repository or self.root in self.scan_root.selected
+        return FileTree(self, {name: name for name in regular}, is_complete=is_complete)
 
     @cached_property
     def left_out(self) -> frozenset[str]:

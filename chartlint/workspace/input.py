@@ -33,7 +33,7 @@ class InputKind(Enum):
 class BuildResult:
     kind: InputKind
     release: Release
-    locate: Locate
+    locate: Locate = lambda pointers: [Trace(pointer) for pointer in pointers if isinstance(pointer, Location)]
     unchecked: tuple[Unchecked, ...] = ()
     needs_values: tuple[Unchecked, ...] = ()  # reported as unchecked, unless the chart renders with other values
     previous: Callable[[], "BuildResult | None"] = lambda: None

@@ -53,7 +53,7 @@ def files_of(task: Task) -> Iterator[str]:
         yield from _own_paths(task)
     elif release := _flux_release(task):
         holders = (release.source_object, release.chart.holder, *(origin.holder for origin in release.values.origins))
-        yield from (file for holder in holders if holder for file in holder.files())
+        yield from (file for holder in holders if holder for file in holder.files)
         if release.chart.local_path:
             yield f"{release.chart.local_path}/"
     else:

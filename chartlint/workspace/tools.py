@@ -11,7 +11,7 @@ from chartlint.config.config import Config
 from chartlint.helm.program import Helm
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.shared_state import SharedState
+from chartlint.helm.remote.store import SharedState
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.resolver import ChartDirectory, ChartResolver, GitView
 from chartlint.kube.crds import CustomApi
@@ -113,7 +113,7 @@ class Tools:
         return copy_of(root, base_ref.ref)
 
     def _named_by_base(self) -> Iterable[str]:
-        from chartlint.workspace.base.workspace import chart_repositories
+        from chartlint.workspace.base.history import chart_repositories
 
         root = self.settings.base_ref.root if self.settings.base_ref else None
         copy = self._base_copy_of(root)

@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from chartlint.config.config import DEFAULT_VALUES
+from chartlint.config.versions import in_order
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
@@ -17,6 +19,7 @@ from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.chart.deployments import Deployments
 from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart, ci_values
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
+from chartlint.workspace.task_paths import config_paths_of, is_excluded
 from chartlint.workspace.tools import Settings, Tools
 
 _UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
@@ -30,6 +33,10 @@ class Workspace:
     revision: str = ""  # the git revision that its releases are compared with
     paths: tuple[str, ...] = ()  # the paths to check, relative to `base`
 
+    @property
+    def clusters(self) -> list[FileCluster]:
+        return list(dict.fromkeys(task.cluster for task in self.tasks))
+
     def selects(self, file: str) -> bool:
         return any(
             f"{file}/".startswith(f"{path}/") or (path == "." and not file.startswith("../")) for path in self.paths
@@ -40,9 +47,7 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    base, scan_roots = find_scan_roots(
-        paths, [mirror.resolve() for mirror in settings.mirrors], changed=settings.changed
-    )
+    base, scan_roots = find_scan_roots(paths, settings.mirrors, changed=settings.changed)
     tools = Tools(settings, base, scan_roots)
     cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base), tools)) for scan_root in scan_roots]
     files = [
@@ -70,9 +75,9 @@ def _manifest_file(path: Path, scan_root: ScanRoot, base: Path) -> ManifestFile:
 
 
 def _task_for(file: ManifestFile, scan_root: ScanRoot, cluster: FileCluster) -> Task:
-    verdict = scan_root.evidence.about_file(file.path)
-    checked = file if verdict.is_checked else NotDeployed(file.subject, file.subject, verdict.reason)
-    return Task(cluster, checked, verdict.condition)
+    status = scan_root.evidence.about_file(file.path)
+    checked = file if status.is_checked else NotDeployed(file.subject, file.subject, status.reason)
+    return Task(cluster, checked, status.condition)
 
 
 def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
@@ -85,7 +90,8 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
 
 def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
     """The clusters that Flux or kustomize build. None if the repository uses neither."""
-    if not (files.use_flux or files.use_kustomize):
+    use_kustomize = any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files.manifests)
+    if not (files.use_flux or use_kustomize):
         return None
     from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader  # imported late, for a faster start
 
@@ -104,12 +110,12 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
     deployments = Deployments(scan_root, tools.settings.config)
     for chart in charts:
         is_named = any(path.is_relative_to(chart) for path in scan_root.named)
-        verdict = scan_root.evidence.about_chart(chart)
-        condition = verdict.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
+        status = scan_root.evidence.about_chart(chart)
+        condition = status.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
         subject = os.path.relpath(chart, tools.base)
         config_path = f"{subject}/" if chart.is_dir() else subject
-        if not verdict.is_checked:
-            yield Task(cluster, NotDeployed(subject, config_path, verdict.reason))
+        if not status.is_checked:
+            yield Task(cluster, NotDeployed(subject, config_path, status.reason))
             continue
         sets = tools.settings.config.values_sets(config_path)
         variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, scan_root.boundary), ()), **sets}
@@ -127,3 +133,35 @@ def _install(settings: Settings, base: Path) -> Install:
     except CannotRenderError as error:
         raise ChartlintError(str(error)) from None
     return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The options from the command line and the config. A workspace is opened from them for each target."""
+
+    paths: tuple[Path, ...]
+    stdin: bytes | None
+    settings: Settings
+    ref: str = ""  # the `--base`
+
+    def workspaces(self) -> Iterator[Workspace]:
+        """Yields a workspace for each target, one at a time, because each keeps all its builds in memory."""
+        defaults = self.settings.config.targets()
+        # The needed targets depend on the selected charts and clusters, which are known only in an open workspace.
+        opened = {defaults[0]: self._open(defaults[0])}
+        needed = in_order(target for task in opened[defaults[0]].tasks for target in self.targets_of(task))
+        for target in needed or defaults:
+            workspace = opened.pop(target, None) or self._open(target)
+            if self.ref:
+                from chartlint.workspace.base.history import with_base  # imported late, for a faster start
+
+                workspace = with_base(workspace, self.paths, replace(self.settings, target=target), self.ref)
+            yield workspace.with_tasks(task for task in workspace.tasks if target in self.targets_of(task))
+
+    def targets_of(self, task: Task) -> tuple[Target, ...]:
+        """The targets to check the task against. Empty if the config excludes the task."""
+        config = self.settings.config
+        return () if is_excluded(task, config.exclude) else config.targets(config_paths_of(task))
+
+    def _open(self, target: Target) -> Workspace:
+        return open_workspace(self.paths, self.stdin, replace(self.settings, target=target))

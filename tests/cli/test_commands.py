@@ -123,7 +123,7 @@ def test_a_rule_that_crashes_costs_that_rule(in_process, tmp_path: Path, monkeyp
     report = json.loads(result.stdout)
     assert result.code == 2
     assert [finding["rule"] for finding in report["findings"]] == ["skew/removed-api"]
-    assert [each["reason"] for each in report["unchecked"]] == ["the rule chart/crash crashed on it"]
+    assert [entry["reason"] for entry in report["unchecked"]] == ["the rule chart/crash crashed on it"]
     assert "the rule chart/crash crashed on a.yaml: KeyError at test_commands.py" in result.stderr
     assert "hunter2" not in result.stdout + result.stderr
 
@@ -195,5 +195,5 @@ def test_render_prints_what_it_can_and_says_what_it_cannot(tmp_path: Path) -> No
 
     assert result.code == 1
     assert result.stdout.startswith("---\n# Source: ok: templates/a.yaml\n")
-    assert [each.value for each in read_all(result.stdout)] == [each.value for each in read_all(BUDGET)]
+    assert [document.value for document in read_all(result.stdout)] == [document.value for document in read_all(BUDGET)]
     assert result.stderr == "bad does not render: it asks for values: templates/a.yaml:1: set a\n"

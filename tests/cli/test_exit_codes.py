@@ -151,7 +151,7 @@ def test_a_chart_that_asks_for_values_is_an_expected_gap(tmp_path):
     assert (code, gaps) == (0, {"web": "needs-values"})
 
 
-def test_the_hook_passes_when_only_the_network_is_at_fault(down, tmp_path):
+def test_the_hook_passes_when_only_the_network_fails(down, tmp_path):
     cli.commit(tmp_path, needing(down) | SLOW)
     cli.write(tmp_path, OLD)
 

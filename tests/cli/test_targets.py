@@ -60,7 +60,7 @@ def test_the_summary_names_the_flux_of_each_cluster(tmp_path: Path) -> None:
 
 def test_targets_past_the_tables_are_said_once(tmp_path: Path) -> None:
     report = check(write(tmp_path, {"web.yaml": release("web")}), "--kube-version=1.99", "--flux-version=2.99")
-    subjects = [each.subject for each in report.unchecked if "tables end" in each.reason or "2.99" in each.subject]
+    subjects = [entry.subject for entry in report.unchecked if "tables end" in entry.reason or "2.99" in entry.subject]
     assert subjects == ["Flux 2.99", "Kubernetes 1.99"]
 
 

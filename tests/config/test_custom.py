@@ -48,7 +48,7 @@ def test_it_points_at_the_field_in_a_template_and_in_a_file(repo):
     assert findings[0].message == "Pod web: images come from <our> registry (spec.containers[0].resources is required)"
 
 
-def test_a_value_that_only_the_cluster_knows_is_not_judged(repo):
+def test_a_value_that_only_the_cluster_knows_is_not_checked(repo):
     variables = {"substituteFrom": [{"kind": "Secret", "name": "settings"}]}
     flux.cluster_set(repo.root, {"apps/pod.yaml": POD.replace("IMAGE", "${REGISTRY}/a")}, postBuild=variables)
     report = repo.check()

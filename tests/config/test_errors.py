@@ -1,4 +1,4 @@
-"""A fault in one of chartlint's own files names the file, the line and what was meant."""
+"""An error in one of chartlint's own files names the file, the line and what was meant."""
 
 import pytest
 
@@ -26,7 +26,7 @@ RULE = "version: 1\nrules:\n- id: custom/a\n  match: {kinds: Pod}\n  message: m\
         ("overrides:\n- paths: a\n  values: {a: /c}", "4: /c must be a path from the chart's directory"),
         ("apis: [example.com/v1]", "2: apis[0] must be written like monitoring.coreos.com/v1/ServiceMonitor"),
         ("exclude: ['a\\b']", "2: a\\b has a backslash; write paths with /"),
-        ("exclude: ../a", "2: ../a is no pattern of paths within the repository"),
+        ("exclude: ../a", "2: ../a is not a pattern of paths within the repository"),
         ("crds: cluster", "2: cluster does not exist; did you mean clusters?"),
         ("crds: clusters", "2: clusters holds no CustomResourceDefinition"),
         ("crds: ../outside", "2: ../outside lies outside the repository"),
@@ -37,7 +37,7 @@ RULE = "version: 1\nrules:\n- id: custom/a\n  match: {kinds: Pod}\n  message: m\
         ("rules:\n\tkeep: off", "3: found character that cannot start any token"),
     ],
 )
-def test_a_fault_in_the_config(repo, text, error):
+def test_an_error_in_the_config(repo, text, error):
     repo.write({"clusters/prod/a.txt": "", "../outside/rules.yaml": RULE, "links/a.txt": ""})
     (repo.root / "link").symlink_to("../outside")
     (repo.root / "links/rules.yaml").symlink_to("../../outside/rules.yaml")
@@ -50,18 +50,22 @@ def test_a_fault_in_the_config(repo, text, error):
     ("old", "new", "error"),
     [
         ("custom/a", "skew/a", "3: rules[0].id must be written like custom/team-label"),
-        ("required", "requird", "7: requird is no keyword that a rule's schema can have; did you mean required?"),
-        ("required: [spec]", "spec: {}", "7: spec is no keyword that a rule's schema can have; a field of the object"),
+        ("required", "requird", "7: requird is not a keyword that a rule's schema can have; did you mean required?"),
+        (
+            "required: [spec]",
+            "spec: {}",
+            "7: spec is not a keyword that a rule's schema can have; a field of the",
+        ),
         ("[spec]", "spec", "7: schema.required is not valid JSON Schema"),
         ("required: [spec]", "pattern: '('", "7: schema.pattern is not valid JSON Schema"),
         ("required: [spec]", "$ref: other.json", "7: $ref must lead to a part of this schema"),
         ("required: [spec]", "$ref: '#/$defs/a'", "7: $ref must lead to a part of this schema"),
-        ("Pod", "deployments", "4: deployments is no built-in kind; did you mean Deployment?"),
+        ("Pod", "deployments", "4: deployments is not a built-in kind; did you mean Deployment?"),
         ("  message: m\n", "", "3: rules[0].message is missing"),
         ("[spec]\n", "[spec]\n" + RULE.partition("rules:\n")[2], "8: there is already a rule custom/a"),
     ],
 )
-def test_a_fault_in_a_custom_rule(repo, old, new, error):
+def test_an_error_in_a_custom_rule(repo, old, new, error):
     result = repo.write({"rules.yaml": RULE.replace(old, new)}).config("customRules: rules.yaml").run("rules")
     assert result.stderr.startswith(f"rules.yaml:{error}")
 

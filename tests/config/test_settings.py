@@ -42,7 +42,7 @@ def test_each_cluster_has_its_own_target(repo):
         "target: {kubernetes: 1.20}\noverrides: [{paths: clusters/staging, target: {kubernetes: [1.26, 1.27]}}]"
     )
     report = repo.check()
-    [finding] = [each for each in report.of(REMOVED) if each.level == "error"]
+    [finding] = [finding for finding in report.of(REMOVED) if finding.level == "error"]
     assert finding.message.endswith("(in clusters/staging)")
     assert [target.kube_version for target in finding.targets] == ["1.26", "1.27"]
     assert (report.summary.releases, report.summary.rendered) == (2, 2)
@@ -51,21 +51,21 @@ def test_each_cluster_has_its_own_target(repo):
     assert repo.run("render", "--offline", "-j1").stdout.count("kind: ConfigMap") == 2
 
 
-def test_a_cluster_that_is_not_bootstrapped_goes_by_its_folder_too(repo):
+def test_a_cluster_that_is_not_bootstrapped_goes_by_its_directory_too(repo):
     own = flux.joined(flux.source("GitRepository", "flux-system", flux.URL), flux.kustomization("apps", "./apps"))
     repo.write({f"clusters/{name}/apps.yaml": own for name in ("prod", "staging")} | {"apps/a.yaml": flux.OLD_BUDGET})
     repo.config("overrides: [{paths: clusters/prod, target: {kubernetes: 1.24}}]")
-    assert {each.level: each.message.rpartition(" (")[2] for each in repo.check().of(REMOVED)} == {
+    assert {finding.level: finding.message.rpartition(" (")[2] for finding in repo.check().of(REMOVED)} == {
         "warning": "in prod)",
         "error": "in staging)",
     }
-    assert [each.level for each in repo.config("exclude: clusters/staging").check().of(REMOVED)] == ["error"]
+    assert [finding.level for finding in repo.config("exclude: clusters/staging").check().of(REMOVED)] == ["error"]
 
 
 def test_an_override_that_is_never_tried_is_said(repo):
     flux.cluster_set(repo.root, {"apps/web.yaml": flux.release()})
     repo.config("overrides:\n- {paths: prd, target: {flux: 2.7}}\n- {paths: charts/web, values: {a: a.yaml}}")
-    assert [(each.subject, each.reason.partition(":")[0]) for each in repo.check().unchecked] == [
+    assert [(entry.subject, entry.reason.partition(":")[0]) for entry in repo.check().unchecked] == [
         ("the override at .chartlint.yaml:3", "its target is not tried"),
         ("the override at .chartlint.yaml:4", "its values sets are not tried"),
     ]
@@ -131,7 +131,7 @@ def test_the_default_set_stands_in_for_the_plain_render(repo):
     assert (report.findings, report.unchecked, report.summary.rendered) == ([], [], 1)
 
 
-def test_a_values_set_is_judged_against_its_earlier_self(repo):
+def test_a_values_set_is_checked_against_its_earlier_self(repo):
     claim = flux.made("v1", "PersistentVolumeClaim", "data", "", spec={"accessModes": ["MODE"]})
     claim = claim.replace("MODE", "{{ .Values.mode }}") + "  resources: {requests: {storage: 1Gi}}\n"
     repo.config("overrides: [{paths: ., values: {prod: prod.yaml}}]")

@@ -56,7 +56,7 @@ def test_the_config_the_rules_and_the_baseline_mean_what_they_did(repo, form, mo
     report = repo.check("--config=config.yaml", "--baseline=baseline.json", f"--select={rules}")
 
     assert (report.findings, repo.outdated) == ([], [])
-    assert [(each.rule, each.level, each.at, each.suppression.by) for each in repo.suppressed] == [
+    assert [(finding.rule, finding.level, finding.at, finding.suppression.by) for finding in repo.suppressed] == [
         ("custom/replicas", "note", "scaler.yaml:5", "baseline"),
         ("skew/api-consumer", "warning", "scaler.yaml:10", "baseline"),
         ("skew/removed-api", "warning", "web/templates/pdb.yaml:2", "baseline"),

@@ -7,8 +7,7 @@ import pytest
 
 from chartlint.documents import limits, reader
 from chartlint.documents.limits import MAX_DEPTH, YamlBudget
-from chartlint.documents.reader import Document, Position, read_all, read_one
-from chartlint.documents.repeats import repeated_key
+from chartlint.documents.reader import Document, Position, read_all, read_one, repeated_key
 from chartlint.documents.text import LimitError, Span, YamlError
 
 

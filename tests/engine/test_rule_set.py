@@ -106,7 +106,7 @@ def test_the_ways_to_write_a_suppression(text, rules, reason):
 
 def test_no_config_loads_no_validator(tmp_path):
     code = (
-        "import sys, pathlib, chartlint.cli.check, chartlint.config.find as find;"
+        "import sys, pathlib, chartlint.cli.check, chartlint.config.config as find;"
         "find.config_of(pathlib.Path.cwd(), ()); print({'jsonschema', 'pathspec'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).stdout == b"set()\n"

@@ -41,10 +41,13 @@ def test_the_lines_that_a_comment_covers(tmp_path, text, lines):
 def test_comments_and_annotations_suppress_and_are_counted(repo):
     templates = {"a": COMMENT + OLD_BUDGET, "b": ANNOTATED, "c": OLD_BUDGET}
     templates["d"] = f"{{{{/* {COMMENT[2:-1]} */}}}}\n{OLD_BUDGET}"
-    repo.write(cli.chart({f"templates/{x}.yaml": text.replace("web", x) for x, text in templates.items()}))
+    repo.write(cli.chart({f"templates/{name}.yaml": text.replace("web", name) for name, text in templates.items()}))
 
     assert repo.check().brief == [(REMOVED, "error", "templates/c.yaml:1")]
-    assert [(each.by, each.reason, each.at) for each in (x.suppression for x in repo.suppressed)] == [
+    assert [
+        (suppression.by, suppression.reason, suppression.at)
+        for suppression in (finding.suppression for finding in repo.suppressed)
+    ] == [
         ("comment", "goes in May", "templates/a.yaml:1"),
         ("annotation", "goes in May", "templates/b.yaml:6"),
         ("comment", "goes in May", "templates/d.yaml:1"),
@@ -74,7 +77,7 @@ def test_a_helm_release_answers_for_its_own_render_alone(repo):
     assert [(finding.rule, finding.releases) for finding in repo.check().findings] == [
         (REMOVED, ["HelmRelease apps/b"])
     ]
-    assert [each.releases for each in repo.suppressed] == [["HelmRelease apps/a"]]
+    assert [finding.releases for finding in repo.suppressed] == [["HelmRelease apps/a"]]
 
 
 def test_a_comment_on_standard_input(repo):
@@ -110,7 +113,7 @@ def test_it_is_unused_only_where_its_rule_ran(repo):
     cli.commit(repo.root)
 
     def unused(*args):
-        return [each.file for each in repo.check(*args).of("suppression/unused")]
+        return [finding.file for finding in repo.check(*args).of("suppression/unused")]
 
     assert unused() == unused("--base", "HEAD") == ["a.yaml"]
     assert unused("--ignore", "skew") == []
@@ -120,7 +123,7 @@ def test_it_is_unused_only_where_its_rule_ran(repo):
     assert "once the change that needed it is merged" in note.help
 
 
-def test_use_on_one_target_is_enough_and_another_clusters_is_not_doubted(repo):
+def test_use_on_one_target_is_enough_and_another_clusters_is_not_reported(repo):
     comment = "# chartlint: ignore skew/unserved-api -- the old cluster goes first\n"
     flux.cluster_set(repo.root, {"apps/new.yaml": comment + flux.OLD_BUDGET.replace("beta1", "")})
     assert repo.check("--kube-version", "1.20", "--kube-version", "1.30").findings == []

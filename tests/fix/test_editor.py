@@ -62,7 +62,7 @@ def test_yaml_that_moves_into_a_string_keeps_its_comments() -> None:
 
 
 @pytest.mark.parametrize("edit", [Set(("a",), "y"), Set(("b",), "y"), Remove(("a",)), Rename(("a",), "b")])
-def test_an_edit_that_would_reach_another_field_is_refused(edit: Edit) -> None:
+def test_an_edit_that_would_reach_another_field_is_rejected(edit: Edit) -> None:
     with pytest.raises(UnfixableError):
         edit_text("a: &x one\nb: *x\n", [edit])
 

@@ -275,7 +275,7 @@ def test_a_built_in_object_takes_its_patch_target_along(tmp_path: Path) -> None:
     assert texts(tmp_path, before) == {name: text.replace("v1beta1", "v1") for name, text in before.items()}
 
 
-def test_a_named_path_is_fixed_alone_from_a_subfolder_and_with_a_base(tmp_path: Path) -> None:
+def test_a_named_path_is_fixed_alone_from_a_subdirectory_and_with_a_base(tmp_path: Path) -> None:
     shared = "  patches:\n    - target:\n        kind: HelmRelease\n{}      patch: |\n" + indent(patch("all"), " " * 8)
     before = cluster("prod", "2.6.0", shared.replace("{}", "        version: v2beta1\n")) | {
         "apps/one.yaml": release("one"),
@@ -287,7 +287,7 @@ def test_a_named_path_is_fixed_alone_from_a_subfolder_and_with_a_base(tmp_path: 
     assert texts(tmp_path, before) == before | applier | {"apps/one.yaml": release("one", NEW)}
 
 
-def test_a_lost_field_is_mended_in_the_patch_that_sets_it(tmp_path: Path) -> None:
+def test_a_lost_field_is_fixed_in_the_patch_that_sets_it(tmp_path: Path) -> None:
     values = "  chart:\n    spec:\n      valuesFile: a.yaml # small\n"
     before = {
         "kustomization.yaml": "resources: [web.yaml]\npatches:\n  - patch: |\n"

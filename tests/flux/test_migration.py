@@ -31,7 +31,7 @@ def test_the_retired_fields_are_all_that_the_schemas_lose() -> None:
             set(fields_of(revision.schema["properties"]["spec"], "spec")) for revision in schemas.revisions(kind)
         )
         lost = {field for fields in older for field in fields - newest if field.rpartition(".")[0] in newest}
-        assert lost == {each.field for each in RETIRED if each.kind == kind}
+        assert lost == {retired.field for retired in RETIRED if retired.kind == kind}
 
 
 @pytest.mark.parametrize("body", BETA_OBJECTS, ids=lambda body: body["kind"])
@@ -74,7 +74,7 @@ def test_kustomize_builds_the_same_from_migrated_patches(kustomize: Path, tmp_pa
         # As the controllers handed the old fields to kustomize.
         kustomization["patchesStrategicMerge"] = list(map(json.dumps, spec.get("patchesStrategicMerge", [])))
         old = spec.get("patchesJson6902", [])
-        kustomization["patchesJson6902"] = [each | {"patch": json.dumps(each["patch"])} for each in old]
+        kustomization["patchesJson6902"] = [patch | {"patch": json.dumps(patch["patch"])} for patch in old]
         files = {"kustomization.yaml": kustomization | {"resources": ["a.yaml"]}, "a.yaml": MERGE_PATCH | {"data": {}}}
         cli.write(tmp_path, {name: json.dumps(content) for name, content in files.items()})
         return subprocess.check_output([kustomize, "build", tmp_path], text=True, stderr=subprocess.DEVNULL)

@@ -29,10 +29,10 @@ def test_every_cel_rule_has_a_check_and_an_example() -> None:
     ]
     assert not any("items" in path for path, _ in rules), "rules are not looked for inside lists"
     broken = [schemas.rejections(flux_object(kind, **spec), Version(2, minor)) for minor, kind, spec, _ in BREACHES]
-    assert {text for _, text in rules} == set(CONSTRAINTS) == {each.outcome for (each,) in broken}
+    assert {text for _, text in rules} == set(CONSTRAINTS) == {violation.outcome for (violation,) in broken}
 
 
-def test_an_unknown_flux_refuses_only_what_every_flux_refuses() -> None:
+def test_an_unknown_flux_rejects_only_what_every_flux_rejects() -> None:
     newer = flux_object("HelmRelease", install={"strategy": {"name": "RetryOnFailure"}})
     wrong = flux_object("HelmRelease", install={"strategy": {"name": "Retry"}})
     assert rejected(newer, Version(2, 6)) == ["spec.install.strategy"]
@@ -58,5 +58,5 @@ def test_a_minor_stands_for_all_its_patch_releases() -> None:
         flux_object("HelmRelease", values=None) | {"status": {"any": 1}},
     ],
 )
-def test_what_is_no_fault(body: dict[str, Any]) -> None:
+def test_what_is_not_an_error(body: dict[str, Any]) -> None:
     assert rejected(body, Version(2, 9)) == []

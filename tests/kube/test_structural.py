@@ -17,8 +17,8 @@ def only(spec: Any, schema: dict[str, Any] = SCHEMA) -> Violation:
 
 @pytest.mark.parametrize(("spec", "expected"), EXAMPLES)
 def test_examples(spec: dict[str, Any], expected: str) -> None:
-    rejected = [each for each in validate(SCHEMA, widget(spec)) if not each.is_pruned]
-    assert ", ".join(f"{each.kind.name} {dotted(each.path)}" for each in rejected) == expected
+    rejected = [violation for violation in validate(SCHEMA, widget(spec)) if not violation.is_pruned]
+    assert ", ".join(f"{violation.kind.name} {dotted(violation.path)}" for violation in rejected) == expected
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_hints(spec: dict[str, Any], hint: str) -> None:
     assert only(spec).hint == hint
 
 
-def test_a_misspelt_required_field_is_one_fault() -> None:
+def test_a_misspelt_required_field_is_one_error() -> None:
     assert only({"ports": [{"nme": "a"}]}).message == "spec.ports[0].nme is not a known field"
 
 
@@ -47,11 +47,11 @@ def test_without_server_side_apply_nulls_and_unknown_fields_are_dropped() -> Non
 
 def test_metadata_is_checked_whatever_the_schema_says() -> None:
     body = widget({}) | {"metadata": {"namepsace": "a", "labels": {"a": True}, "creationTimestamp": None}}
-    assert [each.path[1:] for each in validate(SCHEMA, body)] == [("namepsace",), ("labels", "a")]
+    assert [violation.path[1:] for violation in validate(SCHEMA, body)] == [("namepsace",), ("labels", "a")]
 
 
 @pytest.mark.parametrize("hidden", [f"a{UNKNOWN}", "ENC[AES256_GCM,data:AA==,type:int]"])
-def test_unknown_values_are_not_judged(hidden: str) -> None:
+def test_unknown_values_are_not_checked(hidden: str) -> None:
     spec = dict.fromkeys(["name", "mode", "count", "ports", "source"], hidden) | {"tags": [hidden] * 2, hidden: 1}
     assert list(validate(SCHEMA, widget(spec))) == []
 
@@ -80,4 +80,4 @@ anything = st.recursive(
 @settings(max_examples=150)
 @given(st.dictionaries(st.sampled_from(KEYWORDS), anything), anything)
 def test_a_malformed_schema_gives_verdicts_on_its_own_field_only(schema: dict[str, Any], spec: Any) -> None:
-    assert {each.path[0] for each in validate({"properties": {"spec": schema}}, widget(spec))} <= {"spec"}
+    assert {violation.path[0] for violation in validate({"properties": {"spec": schema}}, widget(spec))} <= {"spec"}

@@ -18,7 +18,7 @@ AWKWARD = "100%0A | <b>`x`</b> *y* [z](https://a.example) @team #1 \\"
 LOCATION = Location("a,b: c.yaml", line=3, column=5, end_column=9)
 ERROR = Finding("skew/removed-api", Level.ERROR, AWKWARD, LOCATION, help="one\n::error::two\x1b")
 NOTE = Finding("keep/no-effect", Level.NOTE, "it does nothing", Location("a.yaml", line=7))
-REPORT = Report(Path("/"), Config().targets()[0], (NOTE, ERROR), (Unchecked("db", "it is not at hand", "get it"),))
+REPORT = Report(Path("/"), Config().targets()[0], (NOTE, ERROR), (Unchecked("db", "it is not available", "get it"),))
 
 
 def text_of(form, fail_on=Level.ERROR, **changes):
@@ -26,8 +26,8 @@ def text_of(form, fail_on=Level.ERROR, **changes):
 
 
 def test_annotations_come_worst_first_and_each_is_one_command():
-    error, gaps, note = commands_in(text_of("github"))
-    assert gaps == ("notice", {"title": "Not checked by chartlint"}, "db: it is not at hand (get it)")
+    error, not_checked, note = commands_in(text_of("github"))
+    assert not_checked == ("notice", {"title": "Not checked by chartlint"}, "db: it is not available (get it)")
     where = {"file": "a,b: c.yaml", "line": "3", "endLine": "3", "col": "5", "endColumn": "8"}
     assert error == ("error", where | {"title": ERROR.rule}, f"{AWKWARD}\nHelp: one\ufffd::error::two\ufffd")
     assert note[0] == "notice"
@@ -39,9 +39,9 @@ def test_annotations_say_how_many_github_will_not_show():
 
 def test_code_quality_items_differ_and_outlast_a_move():
     items = json.loads(text_of("gitlab", findings=(ERROR, ERROR, NOTE)))
-    assert [each["severity"] for each in items] == ["critical", "critical", "minor", "info"]
+    assert [item["severity"] for item in items] == ["critical", "critical", "minor", "info"]
     assert items[0]["location"] == {"path": "a,b: c.yaml", "lines": {"begin": 3}}
-    assert len({each["fingerprint"] for each in items}) == 4
+    assert len({item["fingerprint"] for item in items}) == 4
     moved = json.loads(text_of("gitlab", findings=(replace(NOTE, location=Location("a.yaml", line=70)),)))
     assert moved[0]["fingerprint"] == items[2]["fingerprint"]
 
@@ -52,7 +52,7 @@ def test_code_quality_keeps_what_the_base_has_but_not_what_was_accepted():
         replace(ERROR, suppression=Suppression(SuppressionKind.BASELINE)),
     )
     items = json.loads(text_of("gitlab", findings=(), unchecked=(), suppressed=suppressed))
-    assert [each["check_name"] for each in items] == [NOTE.rule]
+    assert [item["check_name"] for item in items] == [NOTE.rule]
 
 
 def test_junit_fails_as_the_exit_code_does():
@@ -61,7 +61,7 @@ def test_junit_fails_as_the_exit_code_does():
         ("4", failures, "1") for failures in "012"
     ]
     twice = ElementTree.fromstring(text_of("junit", findings=(ERROR, ERROR)))
-    assert [each.get("name") for each in twice.iterfind("*/testcase[failure]")] == [AWKWARD, f"{AWKWARD} (2)"]
+    assert [case.get("name") for case in twice.iterfind("*/testcase[failure]")] == [AWKWARD, f"{AWKWARD} (2)"]
 
 
 def test_markdown_shows_texts_as_they_are():
@@ -70,7 +70,7 @@ def test_markdown_shows_texts_as_they_are():
     _level, where, what = page.find("table/tbody/tr")
     assert "".join(where.itertext()) == "a,b: c.yaml:3"
     assert "".join(what.itertext()).startswith(f"{AWKWARD}Help: one")
-    assert {each.tag for each in what} == {"code", "br"}
+    assert {element.tag for element in what} == {"code", "br"}
 
 
 def test_markdown_stays_within_what_github_shows():

@@ -12,7 +12,7 @@ from tests.support import flux
 from tests.support.cli import chart, check, run, write
 from tests.support.samples import OLD_BUDGET, config_map, rendered_data
 
-# Each line with a canary has a fault, so that reports quote it.
+# Each line with a canary has an error, so that reports quote it.
 POD = """
     apiVersion: v1
     kind: Pod
@@ -52,7 +52,7 @@ def leaks(*texts: str) -> list[str]:
 
 @pytest.fixture
 def root(tmp_path: Path) -> Path:
-    # The API server stops at a value of the wrong type, so a second chart shows the other faults.
+    # The API server stops at a value of the wrong type, so a second chart shows the other errors.
     well_typed = POD.replace(", 1]", "]").replace("20202020202", "canary2").replace("40404040404", "canary4")
     charts = {
         "types": POD,
@@ -70,8 +70,16 @@ def test_no_report_and_no_baseline_holds_one(root: Path) -> None:
 
     written = [file.read_text() for file in (root / "out").iterdir()]
     assert len(written) == len(FORMATS) + 1
-    for faulty in ("API_TOKEN", "--password=", "args[1]", "env[1].value", "env[2].value", "labels", "fails/templates"):
-        assert faulty in result.stdout
+    for quoted_text in (
+        "API_TOKEN",
+        "--password=",
+        "args[1]",
+        "env[1].value",
+        "env[2].value",
+        "labels",
+        "fails/templates",
+    ):
+        assert quoted_text in result.stdout
     assert leaks(result.stdout, result.stderr, *written) == []
 
 
@@ -138,7 +146,7 @@ def test_render_masks_the_password_but_not_the_names_that_equal_it(tmp_path: Pat
 def test_a_quoted_line_is_masked_by_its_surroundings(text: str) -> None:
     start = text.index("canary")
 
-    snippet = Source("a.yaml", text).stretch(start, start + 1).snippet
+    snippet = Source("a.yaml", text).location_between(start, start + 1).snippet
 
     assert "canary" not in snippet
     assert "*" * len("canary") in snippet
@@ -160,7 +168,7 @@ def test_a_quoted_line_is_masked_by_its_surroundings(text: str) -> None:
 def test_a_line_without_a_secret_is_quoted_as_it_is(text: str) -> None:
     start = text.index("shown")
 
-    assert Source("a.yaml", text).stretch(start, start + 1).snippet in text.split("\n")
+    assert Source("a.yaml", text).location_between(start, start + 1).snippet in text.split("\n")
 
 
 def test_secrets_are_found_inside_texts() -> None:

@@ -54,14 +54,14 @@ def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch:
     ]
 
     first = result(renderer, request)
-    others = [result(each, request) for each in renderers] + [result(renderer, each) for each in requests]
+    others = [result(other, request) for other in renderers] + [result(renderer, other) for other in requests]
 
     assert len({first, *others}) == 1 + len(others)
     assert result(renderer, request_for("moved")) == first
 
 
 def key_of_copy(monkeypatch: pytest.MonkeyPatch, code: Path, catalog: Path) -> str:
-    """A key as chartlint would make it from these folders. One that is missing is copied from the real one."""
+    """A key as chartlint would build it from these directories. One that is missing is copied from the real one."""
     with monkeypatch.context() as patch:
         for name, directory in (("chartlint", code), ("chartlint.catalog", catalog)):
             package = import_module(name)
@@ -145,7 +145,7 @@ def test_is_private_whatever_the_umask(tmp_path: Path) -> None:
     assert {path.stat().st_mode & 0o777 for path in cache_directory().rglob("*") if path.is_dir()} == {0o700}
 
 
-def test_a_folder_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_directory_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch) -> None:
     other = os.getuid() + 1
     monkeypatch.setattr(os, "getuid", lambda: other)
 

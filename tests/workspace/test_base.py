@@ -87,7 +87,9 @@ def test_each_format_tells_the_base_from_the_work_tree(tmp_path: Path) -> None:
     sarif = json.loads(cli.run(root, "check", "--base", "HEAD", "--format", "sarif").stdout)
 
     assert (finding.at, hasattr(finding, "revision")) == (f"{WEB}:9", False)
-    assert [(each.revision, each.at, each.label) for each in finding.related] == [("HEAD", f"{WEB}:9", "was web")]
+    assert [(location.revision, location.at, location.label) for location in finding.related] == [
+        ("HEAD", f"{WEB}:9", "was web")
+    ]
     assert f"--> {WEB}:9" in text and f"::: HEAD:{WEB}:9" in text and "app: web" in text
     assert sarif["runs"][0]["results"][0]["relatedLocations"][0]["message"]["text"] == f"was web (HEAD:{WEB}:9)"
     assert list(scratch.iterdir()) == []
@@ -143,7 +145,7 @@ def test_a_base_that_does_not_render_is_a_gap(tmp_path: Path) -> None:
     report = check_change(tmp_path, cli.chart({WEB: "{{ end }}"}), {WEB: deployment()})
 
     assert report.findings == []
-    assert ["base revision" in each.reason for each in report.unchecked] == [True]
+    assert ["base revision" in entry.reason for entry in report.unchecked] == [True]
 
 
 def test_an_untouched_release_is_rendered_once(helm4: Path, tmp_path: Path) -> None:

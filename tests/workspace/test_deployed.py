@@ -41,13 +41,13 @@ def user_of_library(at: str, url: str = "file://../common", **metadata: str) -> 
     return chart({}, at, dependencies=[{"name": "common", "repository": url}], **metadata)
 
 
-def verdict_on(root: Path, files: Files, path: str, *named: str) -> str:
+def status_of(root: Path, files: Files, path: str, *named: str) -> str:
     """`path` gets a whole manifest unless `files` has it, or a chart there."""
     is_chart = f"{path}/Chart.yaml" in files
     write(root, {".git/HEAD": "", **({} if is_chart else {path: BUDGET}), **files})
     (scan_root,) = find_scan_roots([root / name for name in named or ["."]], [])[1]
-    verdict = (scan_root.evidence.about_chart if is_chart else scan_root.evidence.about_file)(root / path)
-    return "deployed" if verdict.is_deployed else "doubted" if verdict.is_checked else "skipped"
+    status = (scan_root.evidence.about_chart if is_chart else scan_root.evidence.about_file)(root / path)
+    return "deployed" if status.is_deployed else "conditional" if status.is_checked else "skipped"
 
 
 MANIFESTS: dict[str, tuple[str, Files, str]] = {
@@ -55,15 +55,15 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
     "only manifests, in tests/": ("tests/x.yaml", {"apps/y.yaml": BUDGET}, "deployed"),
     "only manifests, in examples/": ("examples/x.yaml", {}, "deployed"),
     "a helper script is no program": ("apps/x.yaml", {"scripts/rotate.py": ""}, "deployed"),
-    "retired": ("_archive/x.yaml", {}, "doubted"),
-    "superseded": ("deploy/v1.9.0/x.yaml", {"deploy/v1.10.0/x.yaml": BUDGET}, "doubted"),
+    "retired": ("_archive/x.yaml", {}, "conditional"),
+    "superseded": ("deploy/v1.9.0/x.yaml", {"deploy/v1.10.0/x.yaml": BUDGET}, "conditional"),
     "the latest version": ("deploy/v1.10.0/x.yaml", {"deploy/v1.9.0/x.yaml": BUDGET}, "deployed"),
-    "an example of a chart": ("examples/x.yaml", chart({}, "web"), "doubted"),
+    "an example of a chart": ("examples/x.yaml", chart({}, "web"), "conditional"),
     "an environment beside a chart": ("test/x.yaml", chart({}, "web") | {"prod/x.yaml": BUDGET}, "deployed"),
     "an overlay beside a chart": ("overlays/test/x.yaml", chart({}, "web"), "deployed"),
     "an application with test in its name": ("apps/load-test/x.yaml", chart({}, "web"), "deployed"),
-    "in a program": ("k8s/x.yaml", PROGRAM, "doubted"),
-    "an overlay in a program": ("prod/kustomization.yaml", PROGRAM, "doubted"),
+    "in a program": ("k8s/x.yaml", PROGRAM, "conditional"),
+    "an overlay in a program": ("prod/kustomization.yaml", PROGRAM, "conditional"),
     "an overlay for Flux": ("prod/kustomization.yaml", PROGRAM | {"base/apps.yaml": FLUX}, "deployed"),
     "a program's tests": ("test-kuttl/x.yaml", PROGRAM, "skipped"),
     "a golden file": ("pkg/x.golden.yaml", PROGRAM, "skipped"),
@@ -82,7 +82,7 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
     "tried by Kyverno": ("web/x.yaml", {"p/t.yaml": KYVERNO.format("../web/x.yaml")}, "deployed"),
     "shown in a README": ("p/a/x.yaml", {"p/s.yaml": GATOR, "README.md": "kubectl apply -f p/a/x.yaml"}, "skipped"),
     "an unlisted patch": ("web/p/x.yaml", {"web/p/x.yaml": PARTIAL, "web/kustomization.yaml": ""}, "skipped"),
-    "an unlisted object": ("web/x.yaml", {"web/kustomization.yaml": ""}, "doubted"),
+    "an unlisted object": ("web/x.yaml", {"web/kustomization.yaml": ""}, "conditional"),
     "a fragment of another": ("a/x.yaml", {"a/x.yaml": PARTIAL, "b/x.yaml": WHOLE}, "skipped"),
     "a status to compare": ("a/x.yaml", {"a/x.yaml": f"{HEAD}status: {{readyReplicas: 1}}"}, "skipped"),
     "a patch directive": ("a/x.yaml", {"a/x.yaml": f"{BUDGET}$patch: delete"}, "skipped"),
@@ -92,7 +92,7 @@ MANIFESTS: dict[str, tuple[str, Files, str]] = {
 
 @pytest.mark.parametrize(("path", "files", "expected"), MANIFESTS.values(), ids=MANIFESTS)
 def test_manifest(path: str, files: Files, expected: str, tmp_path: Path) -> None:
-    assert verdict_on(tmp_path, files, path) == expected
+    assert status_of(tmp_path, files, path) == expected
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_manifest(path: str, files: Files, expected: str, tmp_path: Path) -> Non
     ],
 )
 def test_what_deploys_a_manifest_of_a_program(file: str, text: str, tmp_path: Path) -> None:
-    assert verdict_on(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "deployed"
+    assert status_of(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "deployed"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_what_deploys_a_manifest_of_a_program(file: str, text: str, tmp_path: Pa
     ],
 )
 def test_what_does_not(file: str, text: str, tmp_path: Path) -> None:
-    assert verdict_on(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "doubted"
+    assert status_of(tmp_path, PROGRAM | {file: text}, "k8s/web/x.yaml") == "conditional"
 
 
 CHARTS: dict[str, tuple[str, Files, str]] = {
@@ -135,13 +135,13 @@ CHARTS: dict[str, tuple[str, Files, str]] = {
     "called load-test": ("charts/load-test", LIBRARY | user_of_library("charts/load-test"), "deployed"),
     "called docs": ("charts/docs", LIBRARY, "deployed"),
     "the only chart, in test/": ("test/shop", {}, "deployed"),
-    "an example": ("examples/shop", PROGRAM, "doubted"),
+    "an example": ("examples/shop", PROGRAM, "conditional"),
     "an example to install": ("examples/shop", PROGRAM | {"README.md": "helm install a ./examples/shop"}, "deployed"),
     "published": ("test/shop", PROGRAM | {"release.sh": "helm package test/shop"}, "deployed"),
     "in a helmfile": ("test/shop", PROGRAM | {"helmfile.yaml": "releases:\n- chart: ./test/shop"}, "deployed"),
     "test data": ("pkg/testdata/shop", PROGRAM, "skipped"),
     "named by test code": ("pkg/in/shop", PROGRAM | {"pkg/a_test.go": '"in/shop"'}, "skipped"),
-    "inside another": ("web/extra", chart({}, "web"), "doubted"),
+    "inside another": ("web/extra", chart({}, "web"), "conditional"),
     "inside its library": ("charts/common/ci", LIBRARY | user_of_library("charts/common/ci", "file://.."), "skipped"),
     "named after its library": ("charts/common-test", LIBRARY | user_of_library("charts/common-test"), "skipped"),
     "described as a test": ("charts/a", LIBRARY | user_of_library("charts/a", description="To test it"), "skipped"),
@@ -151,15 +151,15 @@ CHARTS: dict[str, tuple[str, Files, str]] = {
         "deployed",
     ),
     "a mark in its notes": ("base", {"base/templates/NOTES.txt": "Run helm status <CHARTNAME>"}, "deployed"),
-    "unversioned": ("charts/a", LIBRARY | user_of_library("charts/a", version="0.0.0"), "doubted"),
+    "unversioned": ("charts/a", LIBRARY | user_of_library("charts/a", version="0.0.0"), "conditional"),
     "a starter": ("base", {"base/templates/a.yaml": '{{ include "<CHARTNAME>.name" . }}'}, "skipped"),
-    "named like a starter": ("charts/_template", LIBRARY, "doubted"),
+    "named like a starter": ("charts/_template", LIBRARY, "conditional"),
 }
 
 
 @pytest.mark.parametrize(("path", "files", "expected"), CHARTS.values(), ids=CHARTS)
 def test_chart(path: str, files: Files, expected: str, tmp_path: Path) -> None:
-    assert verdict_on(tmp_path, {**chart({}, path), **files}, path) == expected
+    assert status_of(tmp_path, {**chart({}, path), **files}, path) == expected
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_chart(path: str, files: Files, expected: str, tmp_path: Path) -> None:
     [("pkg", "skipped"), ("pkg/testdata", "deployed"), ("pkg/testdata/x.yaml", "deployed")],
 )
 def test_naming_overrules_only_what_lies_around_the_name(named: str, expected: str, tmp_path: Path) -> None:
-    assert verdict_on(tmp_path, PROGRAM, "pkg/testdata/x.yaml", named) == expected
+    assert status_of(tmp_path, PROGRAM, "pkg/testdata/x.yaml", named) == expected
 
 
 with_and_without_kustomize = pytest.mark.parametrize(

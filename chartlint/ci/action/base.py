@@ -43,7 +43,7 @@ def fetched(root: Path, ref: str) -> str:
     if _is_shallow(root) and (dots or not resolve(name)):
         _fetch(root, ref, ["--unshallow"], resolve("HEAD"))
     if not (commit := resolve(name + dots)):
-        raise ChartlintError(f"the base {ref} is no commit of this repository")
+        raise ChartlintError(f"the base {ref} is not a commit of this repository")
     return git_line(root, "rev-parse", "--short", commit, online=True)
 
 

@@ -9,8 +9,7 @@ from typing import Any
 from chartlint.helm.chart import Chart, Keys, helm_path
 from chartlint.helm.reads.flow import TooComplexError, ValueFlow
 from chartlint.helm.reads.functions import VERB
-from chartlint.helm.reads.shapes import UNKNOWN, MapShape, Shape, one
-from chartlint.helm.reads.usage import Usage
+from chartlint.helm.reads.shapes import UNKNOWN, MapShape, Shape, Usage, one
 from chartlint.model.data import children, dig, list_at, text_at
 from chartlint.template.actions import values_mentioned
 from chartlint.template.syntax import HOLE, Template, Tree, parse
@@ -102,8 +101,7 @@ def _templates_in_files(chart: Chart) -> Iterator[str]:
 
 
 def _missing_subcharts(chart: Chart) -> list[str]:
-    keys = (dependency.alias or dependency.name for dependency in chart.dependencies)
-    return [key for key in keys if key not in chart.keyed_subcharts]
+    return [dependency.key for dependency in chart.dependencies if dependency.key not in chart.keyed_subcharts]
 
 
 def _read_by_helm(keys: Keys, chart: Chart) -> Iterator[Keys]:
@@ -111,10 +109,10 @@ def _read_by_helm(keys: Keys, chart: Chart) -> Iterator[Keys]:
     yield from ((*keys, key) for key in _missing_subcharts(chart))
     for dependency in chart.dependencies:
         entry = dig(chart.metadata, "dependencies", dependency.index)
-        for condition in filter(None, map(str.strip, text_at(entry, "condition").split(","))):
+        for condition in filter(None, map(str.strip, dependency.condition.split(","))):
             yield *keys, *condition.split(".")
-        for tag in list_at(entry, "tags"):
-            yield from (("tags", str(tag)), (*keys, "tags", str(tag)))
+        for tag in dependency.tags:
+            yield from (("tags", tag), (*keys, "tags", tag))
         for imported in list_at(entry, "import-values"):
             path = f"exports.{imported}" if isinstance(imported, str) else text_at(imported, "child")
-            yield *keys, dependency.alias or dependency.name, *filter(None, path.split("."))
+            yield *keys, dependency.key, *filter(None, path.split("."))

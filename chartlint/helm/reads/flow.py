@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 
 from chartlint.helm.reads import functions
 from chartlint.helm.reads.shapes import (
+    ANY,
     EMPTY,
     UNKNOWN,
     Items,
     MapShape,
     Shape,
     Tracker,
+    Usage,
     either,
     joined,
     one,
     select,
     within,
 )
-from chartlint.helm.reads.usage import ANY, Usage
 from chartlint.template.syntax import DOLLAR, DOT, HOLE, Action, Assign, Body, Call, Expression, Select, Tree, parse
 
 _MAX_STEPS = 1_000_000

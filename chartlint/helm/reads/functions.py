@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from chartlint.helm.reads.shapes import NIL, UNKNOWN, Items, MapShape, Shape, Tracker, either, joined, one, select
-from chartlint.helm.reads.usage import ANY
+from chartlint.helm.reads.shapes import ANY, NIL, UNKNOWN, Items, MapShape, Shape, Tracker, either, joined, one, select
 from chartlint.template.syntax import HOLE
 
 VERB = re.compile(r"%[-+# \d.*\[\]]*[a-zA-Z]")

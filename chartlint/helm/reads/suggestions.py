@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.helm.reads.usage import ANY, Readers
+from chartlint.helm.reads.shapes import ANY, Readers
 from chartlint.model.data import KeyPath, dig, dotted, has, map_at
 
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -52,7 +52,7 @@ class Suggester:
         for other in self._namesakes(path):
             distance = abs(len(other) - len(path))
             is_near = distance == 1 or path[-1] not in _TOO_COMMON
-            if is_near and (_is_subsequence(path[:-1], other[:-1]) or _is_subsequence(other[:-1], path[:-1])):
+            if is_near and (is_subsequence(path[:-1], other[:-1]) or is_subsequence(other[:-1], path[:-1])):
                 yield distance, other
 
     def _unwrapped(self, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
@@ -126,7 +126,7 @@ def _words(key: str | int) -> set[str]:
     return {_SYNONYMS.get(word, word).removesuffix("s") for word in words}
 
 
-def _is_subsequence(short: KeyPath, long: Iterable[str | int]) -> bool:
+def is_subsequence(short: Iterable[object], long: Iterable[object]) -> bool:
     steps = iter(long)
     return all(step in steps for step in short)
 

@@ -10,8 +10,8 @@ from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.analysis import templates_in, usage_of
+from chartlint.helm.reads.shapes import Readers, Usage
 from chartlint.helm.reads.suggestions import Suggester
-from chartlint.helm.reads.usage import Readers, Usage
 from chartlint.helm.request import RenderRequest
 from chartlint.model.data import KeyPath, children, dig, has
 from chartlint.model.release import UnreadValue
@@ -50,9 +50,9 @@ class _Search:
         inner = {key: readers.at((key,)) for key, _ in children(dig(self.given, *path))}
         # `if .Values.metrics` is switched on by any key at all.
         is_switch = bool(path) and readers.test_emptiness and not any(inner.values()) and not dig(self.defaults, *path)
-        for key, its_readers in inner.items():
-            if its_readers:
-                yield from self.below((*path, key), its_readers)
+        for key, key_readers in inner.items():
+            if key_readers:
+                yield from self.below((*path, key), key_readers)
             elif isinstance(key, str) and not self._is_harmless((*path, key)):
                 best = self.suggester.best((*path, key))
                 if is_switch and not any(other[:-1] == path for other in best):

@@ -63,7 +63,7 @@ class Url:
         return f"{self.scheme}://{self.authority}"
 
     @property
-    def whole(self) -> str:
+    def with_query(self) -> str:
         return f"{self}?{self.query}" if self.query else str(self)
 
     def __str__(self) -> str:
@@ -71,7 +71,7 @@ class Url:
 
     def join(self, reference: str) -> "Url":
         try:
-            return Url.parse(urljoin(self.whole, reference))
+            return Url.parse(urljoin(self.with_query, reference))
         except ValueError:
             raise NetworkError(f"{self.authority} points to an address that is not valid", MIRROR_REMEDY) from None
 

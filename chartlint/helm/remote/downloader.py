@@ -5,8 +5,7 @@ from functools import cached_property
 
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ChartQuery, Package
-from chartlint.helm.remote.shared_state import SharedState
-from chartlint.helm.remote.store import DownloadStore
+from chartlint.helm.remote.store import DownloadStore, SharedState
 
 
 @dataclass(frozen=True)

@@ -45,17 +45,13 @@ class SavedRepository:
 
 
 def repository_named(name: str) -> SavedRepository | None:
-    return next((repository for repository in _repositories() if repository.name == name), None)
+    return next((repository for repository in saved_repositories() if repository.name == name), None)
 
 
 def repository_at(url: Url) -> SavedRepository:
     """As in Helm the whole URL must match, since one host may serve many owners."""
-    matching = [repository for repository in _repositories() if _is_at(repository, url)]
+    matching = [repository for repository in saved_repositories() if _is_at(repository, url)]
     return max(matching, key=lambda saved: bool(saved.user), default=SavedRepository())
-
-
-def repository_urls() -> list[str]:
-    return [saved.url for saved in _repositories()]
 
 
 def repository_cache() -> Path:
@@ -80,7 +76,7 @@ def _read_settings(path: Path) -> Any:
         return None
 
 
-def _repositories() -> list[SavedRepository]:
+def saved_repositories() -> list[SavedRepository]:
     settings = _read_settings(path_in("HELM_REPOSITORY_CONFIG") or _config_home() / "repositories.yaml")
     return [_saved_repository(entry) for entry in list_at(settings, "repositories")]
 

@@ -46,10 +46,10 @@ def _section(index: str, name: str) -> Any:
 
 def _all_entries(index: str) -> Any:
     try:
-        whole = json.loads(index)
+        document = json.loads(index)
     except (ValueError, RecursionError):
         try:
-            whole = read_one(index).value
+            document = read_one(index).value
         except YamlError:
             return None
-    return (dig(whole, "entries") or {}) if dig(whole, "apiVersion") else None
+    return (dig(document, "entries") or {}) if dig(document, "apiVersion") else None

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from chartlint.helm.errors import NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY
-from chartlint.helm.remote.shared_state import SharedState
+from chartlint.helm.remote.store import SharedState
 from chartlint.system import run_limit
 
 FIRST_PAUSE = 0.5  # seconds; it doubles with each retry

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.helm.errors import CannotRenderError
-from chartlint.helm.remote import helm_home
 from chartlint.helm.remote.addresses import Url, resolves_to_private
-from chartlint.helm.remote.helm_home import registries_with_login
+from chartlint.helm.remote.helm_home import registries_with_login, saved_repositories
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class PrivateHosts:
     @cached_property
     def _own_names(self) -> set[str]:
         registries = (f"oci://{host}" for host in (*self.named_by_user, *registries_with_login()))
-        return _names_in([*registries, *helm_home.repository_urls()])
+        return _names_in([*registries, *(saved.url for saved in saved_repositories())])
 
     @cached_property
     def _base_names(self) -> set[str]:

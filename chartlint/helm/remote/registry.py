@@ -10,8 +10,7 @@ from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.helm_home import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
-from chartlint.helm.remote.shared_state import Key
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, OfflineError
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
 from chartlint.kube import go_patterns
 from chartlint.model.data import list_at, text_at
 

@@ -14,8 +14,7 @@ from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.private_hosts import PrivateHosts
 from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
 from chartlint.helm.remote.registry import Registry
-from chartlint.helm.remote.shared_state import Key
-from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, OfflineError
+from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
 
 INDEX_LIMIT = 60 * 2**20
 
@@ -69,7 +68,7 @@ class Repository:
 
     def _current_listing(self) -> Listing:
         if not (entry := self.store.get(self._listing_key, THIS_RUN)):
-            index = self.store.obtain(("index", self.url.whole), THIS_RUN, self._download_index, self._is_public)
+            index = self.store.obtain(("index", self.url.with_query), THIS_RUN, self._download_index, self._is_public)
             entry = index._replace(value=listing_in(index.value, self.wanted.name))
             if entry.value is None:
                 raise self._no_index()
@@ -97,10 +96,10 @@ class Repository:
 
     @property
     def _listing_key(self) -> Key:
-        return ("listing", self.url.whole, self.wanted.name)
+        return ("listing", self.url.with_query, self.wanted.name)
 
     def _archive_key(self, link: str, digest: str) -> Key:
-        return ("archive", self.url.whole, link, digest)
+        return ("archive", self.url.with_query, link, digest)
 
     def _download_archive(self, link: str) -> bytes:
         url = self.url.join(link)

@@ -17,7 +17,7 @@ from chartlint.helm.remote.connections import ConnectError, PrivateAddressError,
 from chartlint.helm.remote.helm_home import Tls
 from chartlint.helm.remote.pacing import SERVER_ERROR, SILENT, THROTTLED, UNREACHABLE, Host, TransientError
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.shared_state import SharedState
+from chartlint.helm.remote.store import SharedState
 from chartlint.model.unchecked import UncheckedKind
 
 CONNECT_SECONDS = 5.0
@@ -49,7 +49,7 @@ class HttpResponse:
 
 @dataclass(frozen=True)
 class Client:
-    """Sends the requests that are made for one chart repository."""
+    """Sends the requests for one chart repository."""
 
     repository: Url
     shared: SharedState
@@ -105,7 +105,7 @@ def _once(request: HttpRequest, silence: float, *, public_only: bool) -> HttpRes
     try:
         response = pool_for(request.url, request.tls, public_only=public_only).urlopen(
             "POST" if request.form else "GET",
-            request.url.whole,
+            request.url.with_query,
             body=request.form,
             headers=headers,
             redirect=False,

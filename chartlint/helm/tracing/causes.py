@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from chartlint.flux.values import target_path
 from chartlint.helm.chart import Keys
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
+from chartlint.helm.resolution import switches_of
 from chartlint.helm.result import Render
-from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.tracing.tracer import Tracer
-from chartlint.model.data import KeyPath, dig, leaves, list_at, text_at
+from chartlint.model.data import KeyPath, dig, leaves
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.template.actions import (
@@ -36,12 +38,8 @@ class TemplateSite:
     """The actions that cause a failure, or write a field."""
 
     keys: Keys  # of the chart whose values they see
-    steps: tuple[Step, ...]
+    actions: tuple[Action, ...]
     callers: tuple[Action, ...] = ()  # the `include` actions through which they are reached
-
-    @property
-    def actions(self) -> list[Action]:
-        return [step.action for step in self.steps]
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Causes:
         sites = [site for site in failure.sites if isinstance(site, ChartLine)]
         file = sites[0].file
         if failure.kind is BuildErrorKind.TEMPLATE_OUTPUT:
-            return self._culprit(file, self._tracer(BrokenOutput(file)).actions_at(BrokenOutput(file)))
+            return self._site(file, self._tracer(BrokenOutput(file)).actions_at(BrokenOutput(file)))
         actions = list(filter(None, map(self._flow.action_at, sites)))
         if failure.kind is BuildErrorKind.REJECTION:
             # Helm names only the outermost call, and not the `required` or `fail` within it.
@@ -83,10 +81,10 @@ class Causes:
         else:
             trees = {action.tree for action in actions}
             failing = [action for action in actions if trees.isdisjoint(self._flow.trees_called(action))] or actions
-        return self._culprit(file, failing, self._callers(failing, actions))
+        return self._site(file, failing, self._callers(failing, actions))
 
     def of_field(self, at: Field) -> TemplateSite:
-        return self._culprit(at.resource.origin.file, self._tracer(at).actions_at(at))
+        return self._site(at.resource.origin.file, self._tracer(at).actions_at(at))
 
     def of_structure(self, file: str) -> TemplateSite:
         """All that decides which keys a template writes: its clauses, and the actions that start a line."""
@@ -96,16 +94,11 @@ class Causes:
             before = template.text[template.text.rfind("\n", 0, action.start) + 1 : action.start]
             return bool(action.clause) or action.keyword == "else" or not before.strip()
 
-        return self._culprit(file, filter(shapes_keys, template.actions))
+        return self._site(file, filter(shapes_keys, template.actions))
 
     def conditions_of(self, at: Field) -> TemplateSite:
         """The clauses without which the field would not be written."""
-        return self._culprit(at.resource.origin.file, self._tracer(at).clauses_around(at))
-
-    def text_within(self, clause: Step) -> str:
-        """The template's text up to the `else` or `end` of a clause."""
-        action = clause.action
-        return action.template.text[action.end : action.closer.start] if action.closer else ""
+        return self._site(at.resource.origin.file, self._tracer(at).clauses_around(at))
 
     def operands(self, site: TemplateSite) -> list[Read]:
         """The values that it works on, nearest first."""
@@ -132,24 +125,22 @@ class Causes:
         """The conditions and tags that turn a subchart on."""
         chart = self._request.chart
         for depth, key in enumerate(keys):
-            dependency, subchart = chart.keyed_subcharts[key]
-            entry = dig(chart.metadata, "dependencies", dependency.index) if dependency else None
-            conditions = filter(None, map(str.strip, text_at(entry, "condition").split(",")))
-            yield from (Read((*keys[:depth], *condition.split("."))) for condition in conditions)
-            yield from (Read(("tags", str(tag))) for tag in list_at(entry, "tags"))
-            chart = subchart
+            dependency, chart = chart.keyed_subcharts[key]
+            if dependency:
+                for switch in switches_of(dependency, keys[:depth]):
+                    yield from map(Read, (*switch.conditions, *switch.tags))
 
     def copied_values(self, at: Field) -> list[KeyPath]:
         """The values that the field repeats as they are."""
         written = dig(at.resource.body, *at.path)
-        return [path for path in self._tracer(at).values_in(at) if dig(self._render.values, *path) == written]
+        paths = (target_path(source.value_key) for source in self._tracer(at).locate(at).sources if source.value_key)
+        return [path for path in paths if dig(self._render.values, *path) == written]
 
     def _tracer(self, pointer: Field | BrokenOutput) -> Tracer:
         return Tracer(self._renderer, self._request, self._render, [pointer], self._flow)
 
-    def _culprit(self, file: str, actions: Iterable[Action], callers: Iterable[Action] = ()) -> TemplateSite:
-        steps = tuple(Step(action.template.name, action) for action in actions)
-        return TemplateSite(self._request.chart.owner_of(file)[0], steps, tuple(callers))
+    def _site(self, file: str, actions: Iterable[Action], callers: Iterable[Action] = ()) -> TemplateSite:
+        return TemplateSite(self._request.chart.owner_of(file)[0], tuple(actions), tuple(callers))
 
     def _callers(self, failing: list[Action], candidates: list[Action]) -> list[Action]:
         reached = list(failing)

@@ -1,19 +1,12 @@
 """Follows what feeds an action through the files and helpers of a chart."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from chartlint.helm.chart import Chart, helm_path
 from chartlint.model.pointer import ChartLine
 from chartlint.template.actions import feeding
 from chartlint.template.syntax import Action, Template, Tree
-
-
-@dataclass(frozen=True)
-class Step:
-    file: str  # as Helm names it
-    action: Action
 
 
 class Flow:
@@ -52,8 +45,8 @@ class Flow:
         keys = self._chart.owner_of(action.template.name)[0]
         return [*self.helpers_called(action), *(self.template(helm_path(keys, name)) for name in action.files_called)]
 
-    def depends_on_lookup(self, start: Step) -> bool:
-        return any(action.calls("lookup") for action in self.feeding(start.action, conditions=True))
+    def depends_on_lookup(self, start: Action) -> bool:
+        return any(action.calls("lookup") for action in self.feeding(start, conditions=True))
 
     @cached_property
     def _helpers(self) -> dict[str, Action]:

@@ -1,12 +1,15 @@
-"""For a field that an action wrote: the helper line and the values that it came out of."""
+"""Where a field of the output came from: the helper line, the values, and the layer that last set each value."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from chartlint.helm.chart import Keys
+from chartlint.helm.request import RenderRequest
 from chartlint.helm.tracing.flow import Flow
-from chartlint.model.data import KeyPath, as_text, dig, leaves, list_at
+from chartlint.helm.values import Layer, layers_in
+from chartlint.model.data import KeyPath, as_text, dig, dotted, has, leaves, list_at
 from chartlint.template.actions import only_names_a_value, values_named
 from chartlint.template.syntax import Action, Assign
 
@@ -109,3 +112,46 @@ def _parent_key(text: str, floor: int, offset: int) -> str:
     *above, own = text[floor:offset].split("\n")
     keys = (re.match(r"([ -]*)([\w.-]+):", line) for line in reversed(above))
     return next((key[2] for key in keys if key and len(key[1]) < len(own)), "")
+
+
+@dataclass(frozen=True)
+class ValueSource:
+    keys: Keys  # of the chart whose values.yaml this is; none for what the user gave
+    layer: Layer
+    path: KeyPath  # within that layer
+
+
+class ValueSources:
+    def __init__(self, request: RenderRequest) -> None:
+        self._request = request
+        self._own: dict[Keys, list[Layer]] = {}
+
+    def of(self, path: KeyPath) -> ValueSource | None:
+        """The layer of the highest rank that has `path`, else the one that has the longest part of it."""
+        for length in range(len(path), 0, -1):
+            for keys, layer in self._ranked():
+                for inner in _spellings(path[:length], keys):
+                    if has(layer.data, inner):
+                        return ValueSource(keys, layer, inner)
+        return None
+
+    def is_set_by_flag(self, path: KeyPath) -> bool:
+        assigned = (key for text in self._request.sets for key in re.findall(r"(?:^|(?<!\\),)([^=,]+)=", text))
+        return any(re.match(rf"{re.escape(dotted(path))}($|[.\[])", key.replace("\\", "")) for key in assigned)
+
+    def _ranked(self) -> Iterator[tuple[Keys, Layer]]:
+        yield from (((), layer) for layer in reversed(self._request.layers))
+        for keys, chart in sorted(self._request.chart.tree(), key=lambda entry: len(entry[0])):
+            if keys not in self._own:
+                self._own[keys] = layers_in(chart.source("values.yaml"))
+            yield from ((keys, layer) for layer in reversed(self._own[keys]))
+
+
+def _spellings(path: KeyPath, keys: Keys) -> Iterator[KeyPath]:
+    """How the values file of the chart at `keys` would write `path`. A parent's globals flow down, and win."""
+    if path[: len(keys)] != keys or len(path) == len(keys):
+        return
+    inner = path[len(keys) :]
+    if "global" in inner[1:]:
+        yield inner[inner.index("global") :]
+    yield inner

@@ -8,7 +8,6 @@ from typing import Any
 from chartlint.documents.reader import Document, read_one
 from chartlint.documents.source import extent
 from chartlint.documents.text import YamlError
-from chartlint.flux.values import target_path
 from chartlint.helm import manifest
 from chartlint.helm.chart import Keys
 from chartlint.helm.errors import CannotRenderError
@@ -17,8 +16,7 @@ from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.flow import Flow
 from chartlint.helm.tracing.marks import MarkedOutput, marked
-from chartlint.helm.tracing.sources import FieldSource, helper_line, values_used
-from chartlint.helm.tracing.values import ValueSources
+from chartlint.helm.tracing.sources import FieldSource, ValueSources, helper_line, values_used
 from chartlint.model.data import KeyPath, as_text, dig, dotted, map_at
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
@@ -41,7 +39,7 @@ class Tracer:
         Actions are compared by identity, so a caller that works with them passes its own `flow`.
         """
         self._request, self._render, self._chart = request, render, request.chart
-        self._flow, self._settings = flow or Flow(request.chart), ValueSources(request)
+        self._flow, self._value_sources = flow or Flow(request.chart), ValueSources(request)
         self._outputs = self._marked_outputs(renderer, sorted(set(filter(None, map(_template_of, pointers)))))
 
     def locate(self, pointer: Pointer) -> Trace:
@@ -77,10 +75,6 @@ class Tracer:
             return template.actions
         return list(template.clauses_at(output.segment_at(span[0]).template))
 
-    def values_in(self, at: Field) -> list[KeyPath]:
-        """The values that show in the field."""
-        return [target_path(location.value_key) for location in self.locate(at).sources if location.value_key]
-
     def _span(self, at: Field, output: MarkedOutput) -> tuple[int, int] | None:
         if not (found := self._document_of(at.resource, output)):
             return None
@@ -110,13 +104,13 @@ class Tracer:
         for key in keys:
             dependency, subchart = chart.keyed_subcharts[key]
             if dependency and subchart.is_fetched and chart.location.member is None:
-                line = chart.source(chart.dependencies_file).field(("dependencies", dependency.index, "version"))
+                line = chart.location_of(dependency, "version")
                 return replace(line, label=f"brings in {subchart.name} {subchart.version}")
             chart = subchart
         return None
 
     def _value(self, path: KeyPath, *, secret: bool = False) -> Trace:
-        if setting := self._settings.of(path):
+        if setting := self._value_sources.of(path):
             location = setting.layer.locate(setting.path)
             text = as_text(dig(setting.layer.data, *setting.path))
             secret = secret or is_secret_path(path)
@@ -126,7 +120,7 @@ class Tracer:
             # It is set nowhere, so this is where it would go.
             own = self._chart.source("values.yaml" if "values.yaml" in self._chart.files else "Chart.yaml")
             location = replace(self._request.layers[-1].locate(()) if self._request.layers else own.line(1), snippet="")
-        if self._settings.is_set_by_flag(path):
+        if self._value_sources.is_set_by_flag(path):
             location = replace(location, label=f"--set overrides {dotted(path)}")
         return Trace(location, self._chosen_at(setting.keys) if setting else None)
 
@@ -135,7 +129,7 @@ class Tracer:
         action = self._flow.action_at(site) if site.column else None
         if not action:
             return template.source.line(site.line)
-        return template.source.stretch(max(action.start, template.source.offset(site.line)), action.end)
+        return template.source.location_between(max(action.start, template.source.offset(site.line)), action.end)
 
     def _field(self, resource: Resource, path: KeyPath) -> list[Location]:
         file = resource.origin.file
@@ -154,7 +148,7 @@ class Tracer:
         )
         offsets = [segment.template for segment in output.segments_between(start, end) if segment.is_action]
         actions = list(filter(None, map(self._flow.template(file).action_at, offsets)))
-        return [self._stretch(file, output, start, end), *self._sources(actions, written)]
+        return [self._location(file, output, start, end), *self._sources(actions, written)]
 
     def _document_of(self, resource: Resource, output: MarkedOutput) -> tuple[int, Document] | None:
         """The same object in the marked render. If names are random, its position among its kind decides."""
@@ -176,12 +170,12 @@ class Tracer:
         rank = peers.index(resource)
         return counterparts[rank][1:] if rank < len(counterparts) else None
 
-    def _stretch(self, file: str, output: MarkedOutput, start: int, end: int) -> Location:
+    def _location(self, file: str, output: MarkedOutput, start: int, end: int) -> Location:
         template = self._flow.template(file)
         first, last = output.segment_at(start), output.segment_at(max(start, end - 1))
         closing = template.action_at(last.template) if last.is_action else None
         begins = first.template + (0 if first.is_action else start - first.output)
-        return template.source.stretch(begins, closing.end if closing else last.template + end - last.output)
+        return template.source.location_between(begins, closing.end if closing else last.template + end - last.output)
 
     def _sources(self, actions: list[Action], written: FieldSource) -> Iterator[Location]:
         if not actions:
@@ -189,11 +183,13 @@ class Tracer:
         keys = self._chart.owner_of(actions[0].template.name)[0]
         if line := next(filter(None, (helper_line(self._flow, action, written) for action in actions)), None):
             template = line.helper.template
-            yield replace(template.source.stretch(line.start, line.end), label=f"from the helper {line.helper.name}")
+            yield replace(
+                template.source.location_between(line.start, line.end), label=f"from the helper {line.helper.name}"
+            )
             if line.start != line.helper.start:
                 actions = template.actions_between(line.start + 1, line.end)
         for path in values_used(self._flow, actions, map_at(self._render.values, *keys), written):
-            if self._settings.of((*keys, *path)) and not self._settings.is_set_by_flag((*keys, *path)):
+            if self._value_sources.of((*keys, *path)) and not self._value_sources.is_set_by_flag((*keys, *path)):
                 key = dotted((*keys, *path))
                 yield replace(self._value((*keys, *path)).location, label=f"from the value {key}", value_key=key)
 
@@ -201,7 +197,7 @@ class Tracer:
         output, source = self._outputs.get(file), self._flow.template(file).source
         if not output or (at := _first_break(output)) is None:
             return source.line(1)
-        location = self._stretch(file, output, at, at + 1)
+        location = self._location(file, output, at, at + 1)
         return location if output.segment_at(at).is_action else source.line(location.line)
 
     def _by_search(self, file: str, path: KeyPath) -> Location:

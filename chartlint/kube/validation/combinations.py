@@ -4,7 +4,7 @@ import ipaddress
 from collections.abc import Iterator
 from contextlib import suppress
 
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of
 from chartlint.kube.validation import formats
 from chartlint.kube.validation.field import WHOLE, Check, FieldNode, Table, ValidationError, before, every, since
 from chartlint.kube.validation.pods import containers_of

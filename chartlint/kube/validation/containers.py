@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of
 from chartlint.kube.validation import formats
 from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, before, required
 
@@ -68,10 +68,6 @@ def _one_value(variable: FieldNode) -> Iterator[ValidationError]:
         yield variable["valueFrom"].rejected("cannot be set beside value", "may not be specified when `value`")
 
 
-def _readable_field(source: FieldNode) -> Iterator[ValidationError]:
-    yield from _pod_field(source["fieldPath"])
-
-
 def _escalation(context: FieldNode) -> Iterator[ValidationError]:
     escalation = context["allowPrivilegeEscalation"]
     if escalation.value is False and context["privileged"]:
@@ -129,7 +125,7 @@ TABLE: Table = {
     },
     "v1/EnvVar": {"name": (required, _env_name, before(_RELAXED_ENV_NAMES, _strict_env_name)), WHOLE: (_one_value,)},
     "v1/EnvVarSource": {
-        "fieldRef": (_readable_field,),
+        "fieldRef": (lambda source: _pod_field(source["fieldPath"]),),
         WHOLE: (formats.exactly_one(*_ENV_SOURCES, **_SOURCE_ERRORS),),
     },
     "v1/EnvFromSource": {WHOLE: (formats.exactly_one("configMapRef", "secretRef", **_SOURCE_ERRORS),)},

@@ -61,9 +61,9 @@ def _is_in_a_replaced_volume(decoded: Decoded, path: KeyPath) -> bool:
     """A StatefulSet's PVC template replaces the volume with the same name."""
     if path[:4] != ("spec", "template", "spec", "volumes"):
         return False
-    claims = list_at(decoded.body, "spec", "volumeClaimTemplates")
+    pvcs = list_at(decoded.body, "spec", "volumeClaimTemplates")
     name = dig(decoded.body, *path[:5], "name")
-    return bool(name) and any(dig(claim, "metadata", "name") == name for claim in claims)
+    return bool(name) and any(dig(pvc, "metadata", "name") == name for pvc in pvcs)
 
 
 def _is_overwritten(decoded: Decoded, rejection: ValidationError) -> bool:

@@ -11,8 +11,8 @@ _NOT_FOR_INIT = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 _absolute = formats.text(r"/.*", "must be absolute", "must be an absolute path")
 
 
-def mounts_without_volume(pod: FieldNode, claims: Iterable[FieldNode] = ()) -> Iterator[ValidationError]:
-    names = {node.value for node in (*(volume["name"] for volume in pod["volumes"]), *claims)}
+def mounts_without_volume(pod: FieldNode, pvcs: Iterable[FieldNode] = ()) -> Iterator[ValidationError]:
+    names = {node.value for node in (*(volume["name"] for volume in pod["volumes"]), *pvcs)}
     for name in (mount["name"] for container in containers_of(pod) for mount in container["volumeMounts"]):
         if name and name.value not in names:
             complaint = f"is {formats.quoted(name.value)}, but the Pod has no such volume"

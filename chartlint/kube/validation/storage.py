@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.kube.quantities import amount_of
+from chartlint.kube.objects import amount_of
 from chartlint.kube.validation import formats
 from chartlint.kube.validation.field import WHOLE, FieldNode, Table, ValidationError, every, required, since
 

@@ -51,8 +51,8 @@ def _restarts(*allowed: str) -> Check:
 
 
 def _mounts(spec: FieldNode) -> Iterator[ValidationError]:
-    claims = (claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"])
-    return mounts_without_volume(spec["template"]["spec"], claims)
+    pvcs = (pvc["metadata"]["name"] for pvc in spec["volumeClaimTemplates"])
+    return mounts_without_volume(spec["template"]["spec"], pvcs)
 
 
 def _rolling_update_fits_type(strategy: FieldNode) -> Iterator[ValidationError]:
@@ -65,7 +65,7 @@ def _rolling_update_fits_type(strategy: FieldNode) -> Iterator[ValidationError]:
         yield strategy["rollingUpdate"].rejected(complaint, outcome, "remove it, or set it to null in values")
 
 
-def _makes_progress(rolling: FieldNode) -> Iterator[ValidationError]:
+def _can_progress(rolling: FieldNode) -> Iterator[ValidationError]:
     if all(rolling[name].value in _ZERO for name in ("maxUnavailable", "maxSurge")):
         yield rolling["maxUnavailable"].rejected("cannot be 0 when maxSurge is 0", "may not be 0 when `maxSurge` is 0")
 
@@ -220,7 +220,7 @@ TABLE: Table = {
         "type": (formats.one_of("RollingUpdate", "Recreate"),),
         WHOLE: (_rolling_update_fits_type,),
     },
-    "apps/v1/RollingUpdateDeployment": {"maxUnavailable": _UP_TO_ALL, "maxSurge": _COUNT, WHOLE: (_makes_progress,)},
+    "apps/v1/RollingUpdateDeployment": {"maxUnavailable": _UP_TO_ALL, "maxSurge": _COUNT, WHOLE: (_can_progress,)},
     "apps/v1/DaemonSetUpdateStrategy": {
         "type": (formats.one_of("RollingUpdate", "OnDelete"),),
         WHOLE: (since(25, _surges_or_replaces),),

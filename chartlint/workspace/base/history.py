@@ -1,13 +1,17 @@
-"""`--base`: builds a second workspace from a Git revision, which gives each release its previous revision."""
+"""`--base`: opens a Git revision, to give each release its previous revision and to compare the findings."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache, partial
 from pathlib import Path
 
+from chartlint.config.config import NAMES, Config, config_of
+from chartlint.flux.references import is_legacy_release
+from chartlint.helm.resolver import ChartDirectory
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Pointer
@@ -17,15 +21,16 @@ from chartlint.model.rule import Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside
 from chartlint.workspace.base.pairing import manifest_sets_of, only_in, pair_charts, pair_clusters, pair_helm_releases
-from chartlint.workspace.base.revision import Checkout, checkout_of
+from chartlint.workspace.base.revision import Checkout, checkout_of, copy_of
 from chartlint.workspace.cluster import FileCluster, Task
+from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.repository import MANIFEST_SUFFIXES, read_or_empty, root_of
+from chartlint.workspace.repository import MANIFEST_SUFFIXES, is_chart, read_or_empty, root_of
 from chartlint.workspace.task_paths import files_of
 from chartlint.workspace.tools import Settings
-from chartlint.workspace.workspace import Workspace, open_workspace
+from chartlint.workspace.workspace import RunOptions, Workspace, open_workspace
 
 
 def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, ref: str) -> Workspace:
@@ -35,7 +40,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         raise ChartlintError(f"--base {ref}: the paths to check must all lie in one git repository")
     checkout = checkout_of(root, ref)
     copy, hidden = checkout.directory, _unknown_paths(checkout)
-    charts, clusters = _standalone_charts(workspace), _clusters(workspace)
+    charts, clusters = _standalone_charts(workspace), workspace.clusters
     # A release may have moved, so load all of the base, unless the paths select whole clusters.
     scope = [copy / path.relative_to(root) for path in selected]
     selects_clusters = set(scope) <= {copy / cluster.name for cluster in clusters} and all(map(Path.is_dir, scope))
@@ -46,7 +51,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
-    base = BaseRevision(ref, root, copy, pair_clusters(clusters, _clusters(before), root), hidden)
+    base = BaseRevision(ref, root, copy, pair_clusters(clusters, before.clusters, root), hidden)
     old_tasks = {id(task.input): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
     removals = []
@@ -54,7 +59,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
         for release in only_in(old, new):
-            files = (root / file for file in release.source_object.files())
+            files = (root / file for file in release.source_object.files)
             is_selected = any(file.is_relative_to(path) for file in files for path in selected)
             if (is_selected or copy not in scope) and all(release is not then for _, then in pairs):
                 removals.append(Task(new, Removal(release.subject)))
@@ -62,8 +67,8 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     for cluster in clusters:
         cluster.history = base
     unchecked = tuple(_unchecked_in_base(before, workspace, checkout, ref))
-    gap_tasks = [Task(cluster, ManifestSet("", unchecked=unchecked)) for cluster in clusters[:1] if unchecked]
-    return replace(workspace, tasks=(*workspace.tasks, *removals, *gap_tasks), revision=ref)
+    unchecked_tasks = [Task(cluster, ManifestSet("", unchecked=unchecked)) for cluster in clusters[:1] if unchecked]
+    return replace(workspace, tasks=(*workspace.tasks, *removals, *unchecked_tasks), revision=ref)
 
 
 def _unknown_paths(checkout: Checkout) -> dict[str, Unchecked]:
@@ -80,9 +85,9 @@ def _unknown_paths(checkout: Checkout) -> dict[str, Unchecked]:
 
 def _unchecked_in_base(before: Workspace, now: Workspace, checkout: Checkout, ref: str) -> Iterator[Unchecked]:
     """Failures that can hide a whole release of the base. No release would report them, so they are listed here."""
-    for cluster in _clusters(before):
-        gaps = (gap for manifest_set in manifest_sets_of(cluster) for gap in manifest_set.unchecked)
-        yield from (replace(gap, subject=f"{gap.subject} in {ref}") for gap in gaps if gap.kind.is_failure)
+    for cluster in before.clusters:
+        entries = (entry for manifest_set in manifest_sets_of(cluster) for entry in manifest_set.unchecked)
+        yield from (replace(entry, subject=f"{entry.subject} in {ref}") for entry in entries if entry.kind.is_failure)
     charts = [chart.subject for chart in _standalone_charts(now)]
     for name, entry in _unknown_paths(checkout).items():
         may_hold_objects = name.endswith(MANIFEST_SUFFIXES) or name in checkout.missing_submodules
@@ -105,7 +110,7 @@ class Removal:
         return ""
 
     def build(self) -> BuildResult:
-        return BuildResult(InputKind.NOTHING, Release(self.subject, is_removed=True), lambda _pointers: [])
+        return BuildResult(InputKind.NOTHING, Release(self.subject, is_removed=True))
 
 
 @dataclass
@@ -156,10 +161,8 @@ class BaseRevision:
         release, inputs = built.release, list(built.inputs)
         if task and self.hidden:
             inputs += files_of(task)
-        if gap := next((gap for name, gap in self.hidden.items() if _overlaps(name, inputs)), None):
-            return BuildResult(
-                InputKind.RELEASE, Release(release.label, not_rendered_because=gap), lambda _pointers: []
-            )
+        if entry := next((entry for name, entry in self.hidden.items() if _overlaps(name, inputs)), None):
+            return BuildResult(InputKind.RELEASE, Release(release.label, not_rendered_because=entry))
         if not task:
             return None
         cluster, old, _ = task
@@ -172,7 +175,7 @@ class BaseRevision:
 
     def _with_revision(self, built: BuildResult) -> BuildResult:
         """Returns `built` with locations that name the base revision. Cached, so that each build is traced once."""
-        blocker = next((gap for gap in built.unchecked if gap.kind is not UncheckedKind.INVALID), None)
+        blocker = next((entry for entry in built.unchecked if entry.kind is not UncheckedKind.INVALID), None)
         release = built.release if built.release.rendered else replace(built.release, not_rendered_because=blocker)
         marked = replace(built, release=release, locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
@@ -209,5 +212,49 @@ def _standalone_charts(workspace: Workspace) -> list[StandaloneChart]:
     return [task.input for task in workspace.tasks if isinstance(task.input, StandaloneChart)]
 
 
-def _clusters(workspace: Workspace) -> list[FileCluster]:
-    return list(dict.fromkeys(task.cluster for task in workspace.tasks))
+def options_for_base(
+    inputs: RunOptions, now: Workspace, subjects: Collection[str], rules: Collection[str]
+) -> RunOptions:
+    """Options for a run on all of the base, since a release may have moved. Given paths stay: they affect levels."""
+    copy = copy_of(now.base, inputs.ref)
+    named = [copy / path for path in now.paths if os.path.realpath(copy / path) == str(copy / path)]
+    charts = [now.base / subject for subject in subjects if is_chart(now.base / subject)]
+    settings = settings_for_base(inputs.settings, now.base, copy, charts)
+    settings = replace(settings, config=_config(inputs.settings.config, now.base, copy, rules))
+    return replace(inputs, paths=(copy, *filter(Path.exists, named)), stdin=None, settings=settings, ref="")
+
+
+def counterparts(then: Workspace, now: Workspace, subjects: Collection[str]) -> Workspace:
+    """Keeps the base's tasks that the current run also checks, or would check if they still existed."""
+    return then.with_tasks(
+        task for task in then.tasks if task.input.subject in subjects or any(map(now.selects, files_of(task)))
+    )
+
+
+def _config(config: Config, root: Path, copy: Path, rules: Collection[str]) -> Config:
+    """The base revision's config, so that findings from a raised target or a newly enabled rule count as new.
+
+    If the base has no config, the current one is used.
+    """
+    if config.file and not config.file.is_relative_to(root):
+        return config
+    name = str(config.file.relative_to(root)) if config.file else NAMES[0]
+    files = [copy / candidate for candidate in (NAMES if name in NAMES else [name])]
+    try:
+        earlier = next((config_of(copy, rules, file) for file in files if file.is_file()), config)
+    except ChartlintError:
+        return config
+    return replace(earlier, versions=config.versions, select=config.select, ignore=config.ignore)
+
+
+def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
+    """The base's chart repository URLs, after patches and variables. URLs in values or a README do not count."""
+    settings = replace(settings, offline=True, jobs=1, changed=False, mirrors=(), values=())
+    for cluster in open_workspace([copy], None, settings).clusters:
+        for source in (*cluster.list("HelmRepository"), *cluster.list("OCIRepository")):
+            yield text_at(source.body, "spec", "url")
+        for release in filter(is_legacy_release, cluster.list("HelmRelease")):
+            yield text_at(release.body, "spec", "chart", "repository")
+    _, (scan_root,) = find_scan_roots([copy], ())
+    for chart in ChartDirectory(copy, scan_root.charts).outlines.values():
+        yield from (entry.repository for entry in (*chart.dependencies, *(chart.locked or ())))

@@ -73,7 +73,7 @@ def _releases(cluster: FileCluster) -> list[FluxRelease]:
 
 
 def _incomplete_builds(cluster: FileCluster) -> set[tuple[str, bool]]:
-    return {(build.subject, bool(build.objects)) for build in manifest_sets_of(cluster) if not build.is_whole}
+    return {(build.subject, bool(build.objects)) for build in manifest_sets_of(cluster) if not build.is_complete}
 
 
 def _pair(new: Iterable[Item], old: Iterable[Item], key: Callable[[Item], Hashable]) -> list[tuple[Item, Item]]:

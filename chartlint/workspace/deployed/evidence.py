@@ -18,8 +18,8 @@ from chartlint.workspace.deployed.listing import Listing, parents_of, vendor_dir
 from chartlint.workspace.deployed.names import Hint, hint_in, hint_of_directory, is_superseded, other_words, words_of
 from chartlint.workspace.deployed.patches import Patches
 from chartlint.workspace.deployed.references import References, references_in
+from chartlint.workspace.deployed.status import DEPLOYED, DeploymentStatus, input_of_a_test, scaffolding
 from chartlint.workspace.deployed.tests import TestInputs
-from chartlint.workspace.deployed.verdict import DEPLOYED, DeploymentVerdict, input_of_a_test, scaffolding
 from chartlint.workspace.loaders.manifests import may_hold_objects
 
 _GENERATOR_FILES = {"cookiecutter.json", "copier.yml", "copier.yaml"}
@@ -41,21 +41,21 @@ _DESCRIBES_A_TEST = re.compile(
 class DeploymentEvidence:
     listing: Listing
     named: Sequence[Path]
-    _verdicts: dict[Path, DeploymentVerdict] = field(default_factory=dict)
+    _statuses: dict[Path, DeploymentStatus] = field(default_factory=dict)
 
-    def about_chart(self, chart: Path) -> DeploymentVerdict:
+    def about_chart(self, chart: Path) -> DeploymentStatus:
         """For a chart's directory or archive."""
         path = self.listing.name_of(chart)
         if any(lies_in(named, path) and self._owner_of(named) in (path, None) for named in self._named):
             return DEPLOYED
-        return self._verdict_from(path, self._against_chart(path))
+        return self._status_from(path, self._against_chart(path))
 
-    def about_file(self, file: Path) -> DeploymentVerdict:
+    def about_file(self, file: Path) -> DeploymentStatus:
         """For a manifest or a kustomization that no kustomization lists."""
-        if file not in self._verdicts:
+        if file not in self._statuses:
             path = self.listing.name_of(file)
-            self._verdicts[file] = DEPLOYED if path in self._named else self._about_file(path)
-        return self._verdicts[file]
+            self._statuses[file] = DEPLOYED if path in self._named else self._about_file(path)
+        return self._statuses[file]
 
     def is_deployed(self, file: Path) -> bool:
         return self.about_file(file).is_deployed
@@ -63,29 +63,29 @@ class DeploymentEvidence:
     def is_sample(self, path: Path) -> bool:
         """Whether the path is among tests, examples or similar. Its content and kustomizations do not matter."""
         name = self.listing.name_of(path)
-        return not self._verdict_from(name, self._against_location(name)).is_deployed
+        return not self._status_from(name, self._against_location(name)).is_deployed
 
-    def _about_file(self, file: str) -> DeploymentVerdict:
+    def _about_file(self, file: str) -> DeploymentStatus:
         is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES
         if not (is_kustomization or may_hold_objects(self.listing.text(file))):
             return DEPLOYED  # there is nothing to check, and so nothing to list as skipped
-        verdict = self._verdict_from(file, self._against_file(file, is_kustomization))
-        if verdict.is_checked and not verdict.is_deployed and _PLACEHOLDER.search(self.listing.text(file)):
+        status = self._status_from(file, self._against_file(file, is_kustomization))
+        if status.is_checked and not status.is_deployed and _PLACEHOLDER.search(self.listing.text(file)):
             return scaffolding(file)
-        return verdict
+        return status
 
-    def _verdict_from(self, path: str, signs: Iterator[DeploymentVerdict]) -> DeploymentVerdict:
+    def _status_from(self, path: str, signs: Iterator[DeploymentStatus]) -> DeploymentStatus:
         """The first sign that says to skip the path, or else the first that says it may not be deployed."""
-        verdict = DEPLOYED
+        status = DEPLOYED
         for sign in signs:
-            if (sign.is_checked and not verdict.is_deployed) or self._is_overruled(sign, path):
+            if (sign.is_checked and not status.is_deployed) or self._is_overruled(sign, path):
                 continue
             if not sign.is_checked:
                 return sign
-            verdict = sign
-        return verdict
+            status = sign
+        return status
 
-    def _is_overruled(self, sign: DeploymentVerdict, path: str) -> bool:
+    def _is_overruled(self, sign: DeploymentStatus, path: str) -> bool:
         holders = [holder for holder in (path, *parents_of(path)) if holder != "." and lies_in(holder, sign.scope)]
         if not holders or self._named.intersection(holders):
             return bool(holders)
@@ -97,15 +97,15 @@ class DeploymentEvidence:
             for holder in holders
         )
 
-    def _against_chart(self, chart: str) -> Iterator[DeploymentVerdict]:
+    def _against_chart(self, chart: str) -> Iterator[DeploymentStatus]:
         yield from _signs_in_chart(chart, self.listing)
         yield from self._against_location(chart)
         # Real applications are called `docs`, `archive` or `load-test`.
         hint = None if other_words(posixpath.basename(chart)) else hint_of_directory(chart, self.listing)
         if hint and hint not in (Hint.SAMPLE, Hint.RETIRED) and len(self.listing.charts) > 1:
-            yield DeploymentVerdict("it is named like a test's chart or a starter, and nothing installs it", chart)
+            yield DeploymentStatus("it is named like a test's chart or a starter, and nothing installs it", chart)
 
-    def _against_file(self, file: str, is_kustomization: bool) -> Iterator[DeploymentVerdict]:
+    def _against_file(self, file: str, is_kustomization: bool) -> Iterator[DeploymentStatus]:
         yield from self._tests.of_runners(file)
         yield from self._against_location(file)
         if not is_kustomization:
@@ -113,29 +113,29 @@ class DeploymentEvidence:
         if hint_in(posixpath.basename(file)) is Hint.FIXTURE and not self._is_only_manifests_beside(file):
             yield input_of_a_test(file)
         if self.listing.is_program and not (is_kustomization and self._has_flux_kustomizations):
-            yield DeploymentVerdict("nothing in this repository applies it")
+            yield DeploymentStatus("nothing in this repository applies it")
 
-    def _against_location(self, path: str) -> Iterator[DeploymentVerdict]:
+    def _against_location(self, path: str) -> Iterator[DeploymentStatus]:
         """Signs from the parent directories that the path is not deployed."""
         if (vendored := vendor_directory_of(path)) and self.listing.is_program:
-            yield DeploymentVerdict("it is a part of vendored code", vendored, is_checked=False)
+            yield DeploymentStatus("it is a part of vendored code", vendored, is_checked=False)
         yield from self._tests.of_code(path)
         for directory in reversed([path, *parents_of(path)][:-1]):
             is_generated = _GENERATOR_FILES & self.listing.names_in(directory)
             if is_generated or _TEMPLATED_PATH.search(posixpath.basename(directory)):
                 yield scaffolding(directory)
             if is_superseded(directory, self.listing):
-                yield DeploymentVerdict("a later version lies beside it", directory)
+                yield DeploymentStatus("a later version lies beside it", directory)
         for directory in reversed(list(parents_of(path))):
             if (hint := hint_of_directory(directory, self.listing)) and (sign := self._sign_for_hint(hint, directory)):
                 yield sign
 
-    def _sign_for_hint(self, hint: Hint, directory: str) -> DeploymentVerdict | None:
+    def _sign_for_hint(self, hint: Hint, directory: str) -> DeploymentStatus | None:
         is_for_tests = hint in (Hint.TEST, Hint.FIXTURE)
-        if is_for_tests and (self.listing.is_program or self._tests.lie_in(directory)):
+        if is_for_tests and (self.listing.is_program or directory in self._tests.directories):
             return input_of_a_test(directory)
         if hint in (Hint.FIXTURE, Hint.RETIRED) or not self._is_only_manifests_beside(directory):
-            return DeploymentVerdict(f"it lies in {posixpath.basename(directory)}/, and nothing applies it", directory)
+            return DeploymentStatus(f"it lies in {posixpath.basename(directory)}/, and nothing applies it", directory)
         return None
 
     def _is_only_manifests_beside(self, path: str) -> bool:
@@ -169,7 +169,7 @@ class DeploymentEvidence:
         return Patches(self.listing)
 
 
-def _signs_in_chart(chart: str, listing: Listing) -> Iterator[DeploymentVerdict]:
+def _signs_in_chart(chart: str, listing: Listing) -> Iterator[DeploymentStatus]:
     """Signs that a chart is not meant to be installed. Without such a sign, a chart counts as deployed."""
     templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")) - {"NOTES.txt"})
     if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
@@ -180,10 +180,10 @@ def _signs_in_chart(chart: str, listing: Listing) -> Iterator[DeploymentVerdict]
         if _is_fixture_of(library, chart, listing):
             yield input_of_a_test(chart)
         elif _is_unversioned(chart, listing) and not _is_unversioned(library, listing):
-            yield DeploymentVerdict("it has no version, and may exist only to test a library", chart)
+            yield DeploymentStatus("it has no version, and may exist only to test a library", chart)
     outer = next((directory for directory in parents_of(chart) if directory in listing.charts), None)
     if outer and chart not in listing.local_dependencies(outer):
-        yield DeploymentVerdict("it lies inside another chart", chart)
+        yield DeploymentStatus("it lies inside another chart", chart)
 
 
 def _is_fixture_of(library: str, chart: str, listing: Listing) -> bool:

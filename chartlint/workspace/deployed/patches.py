@@ -9,7 +9,7 @@ from chartlint.kustomize.tree import directory_of
 from chartlint.model.data import dig, leaves, list_at, map_at
 from chartlint.model.resource import Resource
 from chartlint.workspace.deployed.listing import Listing, parents_of
-from chartlint.workspace.deployed.verdict import DeploymentVerdict
+from chartlint.workspace.deployed.status import DeploymentStatus
 
 _POD = "spec.template.spec.containers"
 # Fields that a whole object of the kind has in every API version. `|` separates alternatives.
@@ -37,12 +37,12 @@ class Patches:
     listing: Listing
     _by_identity: dict[tuple[str, str], list[Resource]] = field(default_factory=dict)
 
-    def evidence(self, file: str) -> Iterator[DeploymentVerdict]:
+    def evidence(self, file: str) -> Iterator[DeploymentStatus]:
         kustomizations = list(filter(None, map(self.listing.kustomization_in, parents_of(file))))
         if len(self.listing.text(file)) <= _LONGEST_PATCH and self._is_partial(file, kustomizations):
-            yield DeploymentVerdict("it is a patch or a partial object that nothing applies", file, is_checked=False)
+            yield DeploymentStatus("it is a patch or a partial object that nothing applies", file, is_checked=False)
         if self.listing.kustomization_in(directory_of(file)):
-            yield DeploymentVerdict("the kustomization beside it does not list it", file)
+            yield DeploymentStatus("the kustomization beside it does not list it", file)
 
     def _is_partial(self, file: str, kustomizations: list[str]) -> bool:
         """Whether the file has partial objects. A missing field alone may be a mistake, so a second sign is needed."""

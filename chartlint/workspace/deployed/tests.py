@@ -9,7 +9,7 @@ from functools import cached_property
 from chartlint.kustomize.tree import directory_of, join, lies_in
 from chartlint.model.data import leaves
 from chartlint.workspace.deployed.listing import Listing, is_source, is_test_code, parents_of, paths_in
-from chartlint.workspace.deployed.verdict import DeploymentVerdict, input_of_a_test
+from chartlint.workspace.deployed.status import DeploymentStatus, input_of_a_test
 
 _KYVERNO = "cli.kyverno.io"
 # For each test runner's API group, the fields that name files which exist for the test alone.
@@ -33,7 +33,7 @@ class TestInputs:
     _named_by_runners: dict[str, set[str]] = field(default_factory=dict)  # by the directory of the runner's object
     _named_by_code: dict[str, set[str]] = field(default_factory=dict)
 
-    def of_runners(self, file: str) -> Iterator[DeploymentVerdict]:
+    def of_runners(self, file: str) -> Iterator[DeploymentStatus]:
         for directory in parents_of(file):
             if directory not in self._named_by_runners:
                 runners = self._runners.get(directory, ())
@@ -43,7 +43,7 @@ class TestInputs:
         if file in self._shared_assertions:
             yield input_of_a_test(file)
 
-    def of_code(self, path: str) -> Iterator[DeploymentVerdict]:
+    def of_code(self, path: str) -> Iterator[DeploymentStatus]:
         """Paths that test code names below its own directory. Code at the root is skipped: it may name the product."""
         for directory in parents_of(path):
             if directory == "." or not any(lies_in(path, named) for named in self._mentions_in(directory)):
@@ -52,10 +52,7 @@ class TestInputs:
             if directory_of(path) == directory and not has_source:
                 continue  # it is what that code tests
             is_program = self.listing.is_program
-            yield input_of_a_test(directory) if is_program else DeploymentVerdict("only a test names it", directory)
-
-    def lie_in(self, directory: str) -> bool:
-        return directory in self._directories_with_tests
+            yield input_of_a_test(directory) if is_program else DeploymentStatus("only a test names it", directory)
 
     def _mentions_in(self, directory: str) -> set[str]:
         if directory not in self._named_by_code:
@@ -100,6 +97,7 @@ class TestInputs:
         }
 
     @cached_property
-    def _directories_with_tests(self) -> set[str]:
+    def directories(self) -> set[str]:
+        """The directories that hold a test, at any depth."""
         directories = {*map(directory_of, self.listing.test_code), *self._runners}
         return directories.union(*map(parents_of, directories))

@@ -19,7 +19,7 @@ from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.deployed.verdict import NAME_IT
+from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.input import BuildResult, InputKind
 from chartlint.workspace.repository import read_file, read_or_empty
 
@@ -137,15 +137,14 @@ def _is_for_a_cluster(resource: Resource) -> bool:
 def _invalid_yaml(kind: InputKind, source: Source, error: YamlError) -> BuildResult:
     if isinstance(error, LimitError):
         return _unchecked_file(source.file, f"line {error.line}: {error.cause}")
-    fault = BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),))
-    return BuildResult(kind, Release(source.file, errors=(fault,)), partial(_locate, source))
+    build_error = BuildError(BuildErrorKind.INVALID_MANIFEST, error.cause, (source.syntax_error(error),))
+    return BuildResult(kind, Release(source.file, errors=(build_error,)), partial(_locate, source))
 
 
 def _unchecked_file(
     file: str, reason: str, remedy: str = "", kind: UncheckedKind = UncheckedKind.UNSUPPORTED
 ) -> BuildResult:
-    unchecked = (Unchecked(file, reason, remedy, kind=kind),)
-    return BuildResult(InputKind.NOTHING, Release(file), partial(_locate, Source(file, "")), unchecked)
+    return BuildResult(InputKind.NOTHING, Release(file), unchecked=(Unchecked(file, reason, remedy, kind=kind),))
 
 
 def _locate(source: Source, pointers: Sequence[Pointer]) -> list[Trace]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from chartlint.helm.chart import helper_texts
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.helpers import helper_texts
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
@@ -73,7 +73,7 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
         # Without any values, a rejection would count as a request for values and not as an error.
         other = attempt.retry(replace(request.varied(overrides), values=request.values or ("{}",)))
         errors = other.render.errors if other else ()
-        return next((fault for fault in errors if fault.kind is BuildErrorKind.REJECTION), None)
+        return next((error for error in errors if error.kind is BuildErrorKind.REJECTION), None)
 
     def release_of(render: Render) -> Release:
         return Release(
@@ -101,10 +101,10 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
         tracer = Tracer(attempt.renderer, request, render, pointers)
         return [tracer.locate(pointer) for pointer in pointers]
 
-    gaps = [Unchecked(subject, gap.reason, gap.remedy, kind=gap.kind) for gap in render.gaps]
-    unchecked = [gap for gap in gaps if gap.kind is not UncheckedKind.NEEDS_VALUES]
-    needs_values = [gap for gap in gaps if gap.kind is UncheckedKind.NEEDS_VALUES]
-    if not render.rendered and not render.gaps:
+    entries = [replace(entry, subject=subject) for entry in render.unchecked]
+    unchecked = [entry for entry in entries if entry.kind is not UncheckedKind.NEEDS_VALUES]
+    needs_values = [entry for entry in entries if entry.kind is UncheckedKind.NEEDS_VALUES]
+    if not render.rendered and not entries:
         unchecked.append(does_not_render(label))
     inputs = frozenset(chart.location.file for _, chart in request.chart.tree() if not chart.stand_in)
     return BuildResult(kind, release_of(render), locate, tuple(unchecked), tuple(needs_values), inputs=inputs)

@@ -1,4 +1,4 @@
-"""A small Flux repository with a fault in each kind of file, so that a file that is misread changes the report."""
+"""A small Flux repository with an error in each kind of file, so that a file that is misread changes the report."""
 
 from tests.support import flux
 

@@ -79,7 +79,7 @@ def test_random_edits(seed: int, tmp_path: Path) -> None:
 
 
 def test_packing_a_subchart(tmp_path: Path) -> None:
-    """The files are the same, but only a folder can still be given the dependency that it lacks."""
+    """The files are the same, but only a directory can still be given the dependency that it lacks."""
     files = {"Chart.yaml": "apiVersion: v2\nname: db\nversion: 1.0.0\ndependencies: [{name: common}]\n"}
     files["templates/a.yaml"] = '{{ include "common.name" . }}'
     directory = {f"charts/db/{name}": text for name, text in files.items()}

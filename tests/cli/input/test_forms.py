@@ -1,4 +1,4 @@
-"""Files as people save them give the same findings. Where Helm or Flux would refuse one, the cause is named."""
+"""Files as people save them give the same findings. Where Helm or Flux would reject one, the cause is named."""
 
 import json
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def found(root: Path) -> list[tuple[str, str, str]]:
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_yaml_file_in_another_form(form: str, tmp_path: Path) -> None:
-    names = [name for name in YAML if form != "UTF-16" or not name.endswith("values.yaml")]  # Helm 4 refuses that
+    names = [name for name in YAML if form != "UTF-16" or not name.endswith("values.yaml")]  # Helm 4 rejects that
     cli.commit(tmp_path, shop.FILES | {name: FORMS[form](shop.FILES[name]) for name in names})
 
     assert found(tmp_path) == FINDINGS
@@ -51,7 +51,7 @@ def test_other_extensions_spaces_and_accents(tmp_path: Path) -> None:
     assert found(tmp_path) == FINDINGS
 
 
-def test_what_helm_refuses_is_reported_with_the_cause(tmp_path: Path) -> None:
+def test_what_helm_rejects_is_reported_with_the_cause(tmp_path: Path) -> None:
     helper = {
         "templates/_a.tpl": '{{ define "a" }}{{ end }}'.encode("utf-16"),
         "templates/a.yaml": '{{ include "a" . }}',
@@ -77,7 +77,7 @@ def test_what_helm_refuses_is_reported_with_the_cause(tmp_path: Path) -> None:
     assert "e/Chart.yml: Helm needs this file to be named Chart.yaml" in flux.reasons(report)
 
 
-def test_what_flux_refuses_or_passes_over_is_reported_with_the_cause(tmp_path: Path) -> None:
+def test_what_flux_rejects_or_passes_over_is_reported_with_the_cause(tmp_path: Path) -> None:
     other = flux.kustomization("other", "./other")
     files = {
         "apps/web/kustomization.yaml": "---\n---\nresources: []\n",
@@ -88,5 +88,5 @@ def test_what_flux_refuses_or_passes_over_is_reported_with_the_cause(tmp_path: P
     report = cli.check(flux.cluster_set(tmp_path, files))
 
     assert "only the first YAML document, which is empty" in report.only("release/build-fails").message
-    misnamed = [each.subject for each in report.unchecked if "end its name in .yaml" in (each.remedy or "")]
+    misnamed = [entry.subject for entry in report.unchecked if "end its name in .yaml" in (entry.remedy or "")]
     assert misnamed == ["clusters/prod/a.YAML", "clusters/prod/b.json"]

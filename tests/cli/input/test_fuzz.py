@@ -19,7 +19,7 @@ from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.reads.analysis import usage_of
 from chartlint.helm.record import RecordError, read_record
-from chartlint.helm.tracing.flow import Flow, Step
+from chartlint.helm.tracing.flow import Flow
 from chartlint.kube.workloads import Container
 from chartlint.model.data import children, leaves
 from chartlint.model.resource import Origin, Resource
@@ -115,7 +115,7 @@ def test_any_template_is_cut_into_actions_and_followed() -> None:
         assert type(usage).from_json(usage.to_json()).to_json() == usage.to_json(), text
         if "lookup" not in text:
             own = flow.template("templates/a.yaml").actions
-            assert not any(flow.depends_on_lookup(Step("templates/a.yaml", action)) for action in own), text
+            assert not any(flow.depends_on_lookup(action) for action in own), text
 
 
 def test_a_finding_is_traced_to_its_line_through_any_control_flow(tmp_path: Path) -> None:
@@ -161,7 +161,7 @@ def secret_of(packed: bytes) -> dict[str, Any]:
     return {"data": {"release": base64.b64encode(base64.b64encode(packed)).decode()}}
 
 
-def test_a_release_record_is_read_or_refused() -> None:
+def test_a_release_record_is_read_or_rejected() -> None:
     manifest = "# Source: web/templates/a.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
     sound = {
         "name": "web",
@@ -176,7 +176,7 @@ def test_a_release_record_is_read_or_refused() -> None:
     packed = gzip.compress(json.dumps(sound).encode(), mtime=0)
     secrets = [
         *mangled(secret_of(packed)),
-        *(secret_of(json.dumps(each).encode()) for each in mangled(sound)),
+        *(secret_of(json.dumps(variant).encode()) for variant in mangled(sound)),
         *(secret_of(packed[:at] + rest) for at in range(len(packed)) for rest in (b"", b"\xff" + packed[at + 1 :])),
     ]
     read = 0
@@ -190,12 +190,12 @@ def test_a_release_record_is_read_or_refused() -> None:
     assert 100 < read < len(secrets)
 
 
-def test_an_admission_review_is_answered_or_refused() -> None:
+def test_an_admission_review_is_answered_or_rejected() -> None:
     body = {"kind": "Secret", "metadata": {"name": "a", "namespace": "b"}}
     request = {"uid": "1", "operation": "UPDATE", "userInfo": {"username": "a"}, "object": body, "oldObject": body}
     sound = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
     whole = json.dumps(sound).encode()
-    reviews = [json.dumps(each).encode() for each in mangled(sound)] + [b"[" * 100_000]
+    reviews = [json.dumps(variant).encode() for variant in mangled(sound)] + [b"[" * 100_000]
     reviews += [whole[:at] + b"\xff" + whole[at:] for at in range(len(whole))]
     answered = 0
     for review in reviews:
@@ -232,8 +232,10 @@ def test_a_kubectl_command_gives_whole_requests_and_no_argument_in_its_title() -
     for text in texts((*words, "; kubectl get ", "||", "\n", "<<E\n", "\nE\n", "#", "$(", ")", "`", "2>"), 6):
         line = f"kubectl {dice.choice(verbs)}{text}"
         for command in (["sh", "-c", line], line.split(" ")):
-            for each in commands_in(Container(Resource({"command": command}, Origin("a")), ()), "apps", 34):
+            for command_call in commands_in(Container(Resource({"command": command}, Origin("a")), ()), "apps", 34):
                 found += 1
-                assert "hunter2" not in each.title, line
-                assert each.requests and all(access.verb and access.resource for access in each.requests), line
+                assert "hunter2" not in command_call.title, line
+                assert command_call.requests and all(
+                    access.verb and access.resource for access in command_call.requests
+                ), line
     assert found > EXAMPLES / 20

@@ -48,7 +48,7 @@ def test_charts_and_manifests(tmp_path: Path) -> None:
 
     report = capped_check(tmp_path)
 
-    assert {each.subject: each.reason for each in report.unchecked} == {
+    assert {entry.subject: entry.reason for entry in report.unchecked} == {
         "aliases": "it has more than 2,000 subcharts, counting each use of one",
         "bomb": "bomb/values.yaml:7: aliases make the text grow too much",
         "deep": "its values are nested more than 128 deep",
@@ -80,7 +80,7 @@ def test_a_flux_repository(tmp_path: Path) -> None:
 
     report = capped_check(tmp_path, "apps")
 
-    assert sorted(each.reason for each in report.unchecked) == [
+    assert sorted(entry.reason for entry in report.unchecked) == [
         "an object of its build cannot be read: nested more than 128 deep",
         "bomb.yaml is left out: aliases make the text grow too much",
         "huge.yaml is left out: the text is longer than 64,000,000 characters",
@@ -93,6 +93,6 @@ def test_one_long_variable_used_many_times() -> None:
         substitute("${A}" * 100, {"A": "a" * 10**6}.get)
 
 
-def test_only_patterns_far_past_real_use_are_refused() -> None:
+def test_only_patterns_far_past_real_use_are_rejected() -> None:
     assert Patterns(("**/*.test.*/**/*-values*.y*ml",)).is_valid()
     assert not Patterns(("**/a/" * 9,)).is_valid()

@@ -32,7 +32,9 @@ def reasons(root: Path, files: cli.Files, links: dict[str, str] | None = None) -
         (root / name).symlink_to(target)
     report = cli.check(root)
     assert CANARY not in report.stdout + report.stderr
-    return {each.subject: each.reason for each in report.unchecked} | {x.file: x.message for x in report.findings}
+    return {entry.subject: entry.reason for entry in report.unchecked} | {
+        finding.file: finding.message for finding in report.findings
+    }
 
 
 def test_links(root: Path) -> None:
@@ -75,7 +77,7 @@ def test_paths_and_links_in_archives(root: Path) -> None:
 
     said = reasons(root, files)
 
-    assert any("lies outside the archive's chart folder" in each for each in said.values())
+    assert any("lies outside the archive's chart directory" in text for text in said.values())
     assert "it asks for values" in said["b-1.0.0.tgz"]
     assert not list(root.parent.rglob("written.yaml"))
 

@@ -1,4 +1,4 @@
-"""Each template is judged twice: by the analysis, and by real helm, which shows which values change the output."""
+"""Each template is checked twice: by the analysis, and by real helm, which shows which values change the output."""
 
 import json
 import subprocess
@@ -120,7 +120,7 @@ CHART = {
 
 
 def unread(directory: Path, given: dict[str, Any]) -> list[str]:
-    return [dotted(each.path) for each in unread_values(load(directory, "web", directory), given, Cache())]
+    return [dotted(unread.path) for unread in unread_values(load(directory, "web", directory), given, Cache())]
 
 
 @pytest.mark.parametrize(("template", "expected"), TEMPLATES.values(), ids=TEMPLATES)
@@ -196,4 +196,4 @@ def test_the_cache_follows_the_templates_within_the_values(tmp_path: Path) -> No
     directory = cli.write(tmp_path / "web", cli.chart({"templates/a.yaml": "{{ tpl .Values.t . }}"}))
     chart, cache = load(directory, "web", directory), Cache(tmp_path)
     for text, expected in [("{{ .Values.a }}", ("b",)), ("{{ .Values.b }}", ("a",))] * 2:
-        assert [each.path for each in unread_values(chart, {"t": text, "a": 1, "b": 1}, cache)] == [expected]
+        assert [unread.path for unread in unread_values(chart, {"t": text, "a": 1, "b": 1}, cache)] == [expected]

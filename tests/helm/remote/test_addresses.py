@@ -16,13 +16,13 @@ from chartlint.helm.remote.connections import proxy_for
         *("Metadata.Google.Internal.", "user@169.254.169.254:8080"),
     ],
 )
-def test_link_local_and_metadata_addresses_are_refused(host):
+def test_link_local_and_metadata_addresses_are_rejected(host):
     with pytest.raises(CannotRenderError, match="link-local"):
         check_url(Url.parse(f"http://{host}/charts"))
 
 
 @pytest.mark.parametrize("address", ["169.254.169.254", "fe80::1%eth0"])
-def test_a_name_that_stands_for_such_an_address_is_refused(address):
+def test_a_name_that_stands_for_such_an_address_is_rejected(address):
     with pytest.raises(CannotRenderError, match=r"charts\.internal is a link-local"):
         check_address("charts.internal", address)
 
@@ -30,7 +30,7 @@ def test_a_name_that_stands_for_such_an_address_is_refused(address):
 @pytest.mark.parametrize(
     "host", ["example.com", "a.b.EXAMPLE.org.", "example.net:8443", "a.example", "a.test", "invalid"]
 )
-def test_reserved_names_are_refused(host):
+def test_reserved_names_are_rejected(host):
     with pytest.raises(CannotRenderError, match="reserved"):
         check_url(Url.parse(f"https://{host}"))
 
@@ -45,7 +45,7 @@ def test_other_hosts_pass(host):
 @pytest.mark.parametrize(
     "text", ["", "s3://bucket", "file:///etc", "http://", "http://a:port", "http://[::1", "http://a b", "http://a..b"]
 )
-def test_what_is_no_url_is_refused(text):
+def test_what_is_not_a_url_is_rejected(text):
     with pytest.raises(CannotRenderError, match="not a valid"):
         Url.parse(text)
 

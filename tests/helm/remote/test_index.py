@@ -41,7 +41,7 @@ def test_other_layouts(entries):
     assert listing_in(f"apiVersion: v1\nentries:{entries}\ngenerated: now\n", "web") == WEB
 
 
-def test_a_key_outside_the_entries_is_no_chart():
+def test_a_key_outside_the_entries_is_not_a_chart():
     assert listing_in("apiVersion: v1\nentries:\n  a: []\nb:\n  web:\n  - {version: 1.0.0, urls: [a]}", "web") == {}
 
 

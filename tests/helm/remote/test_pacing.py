@@ -38,10 +38,10 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def host(server):
-    """Thirty repositories on one host. `host.fault` may answer a call in their place."""
+    """Thirty repositories on one host. `host.failure` may answer a call in their place."""
     healthy = server.answer
-    server.fault = lambda _call: None
-    server.answer = lambda call: server.fault(call) or healthy(call._replace(target=call.path.rpartition("/")[2]))
+    server.failure = lambda _call: None
+    server.answer = lambda call: server.failure(call) or healthy(call._replace(target=call.path.rpartition("/")[2]))
     return server
 
 
@@ -59,19 +59,19 @@ def failed(host, *, use_cache=True):
 
 @pytest.mark.parametrize("broken", [REPOSITORIES[6:7], REPOSITORIES[:5]])
 def test_a_path_that_fails_does_not_take_its_host_along(host, clock, broken):
-    host.fault = lambda call: Reply(503) if call.path.rpartition("/")[0] in broken else None
+    host.failure = lambda call: Reply(503) if call.path.rpartition("/")[0] in broken else None
     assert failed(host) == broken
 
 
 def test_four_seconds_of_throttling_cost_no_chart(host, clock):
-    host.fault = lambda _: Reply(429) if len(host.calls) > 4 and clock.now < 4 else None
+    host.failure = lambda _: Reply(429) if len(host.calls) > 4 and clock.now < 4 else None
     assert failed(host) == []
     assert clock.pauses == sorted(clock.pauses)
     assert clock.now < 12
 
 
 def test_pauses_have_jitter(host, clock):
-    host.fault = lambda _: Reply(503) if len(host.calls) % 2 else None
+    host.failure = lambda _: Reply(503) if len(host.calls) % 2 else None
     assert failed(host) == []
     assert len(set(clock.pauses)) > 30
     assert 0.5 <= min(clock.pauses) <= max(clock.pauses) <= 0.75
@@ -79,7 +79,7 @@ def test_pauses_have_jitter(host, clock):
 
 @pytest.mark.parametrize(("asked", "at_least", "lost"), [("20", 20, 0), ("soon", 0.5, 0), ("3600", 0, 1)])
 def test_retry_after_is_obeyed_within_reason(host, clock, asked, at_least, lost):
-    host.fault = lambda _: Reply(429, headers={"Retry-After": asked}) if len(host.calls) == 1 else None
+    host.failure = lambda _: Reply(429, headers={"Retry-After": asked}) if len(host.calls) == 1 else None
     assert len(failed(host)) == lost
     assert at_least <= clock.now < at_least + 1
 
@@ -87,16 +87,16 @@ def test_retry_after_is_obeyed_within_reason(host, clock, asked, at_least, lost)
 @pytest.mark.parametrize(("status", "seconds"), [(503, 16), (429, 48)])
 @pytest.mark.parametrize("use_cache", [True, False])
 def test_a_dead_host_costs_little_and_is_tried_again_in_the_next_run(host, clock, status, seconds, use_cache):
-    host.fault = lambda _: Reply(status)
+    host.failure = lambda _: Reply(status)
     assert failed(host, use_cache=use_cache) == REPOSITORIES
     assert clock.now < seconds
     assert len(host.calls) < 20
-    host.fault = lambda _: None
+    host.failure = lambda _: None
     assert failed(host, use_cache=use_cache) == []
 
 
 def test_a_host_that_serves_only_its_indexes_is_not_waited_for_each_time(host, clock):
-    host.fault = lambda call: Reply(429) if call.path.endswith(".tgz") else None
+    host.failure = lambda call: Reply(429) if call.path.endswith(".tgz") else None
     assert failed(host) == REPOSITORIES
     assert clock.now < 70
 
@@ -127,7 +127,7 @@ def test_a_silent_host_is_given_up_after_two_paths(monkeypatch):
 @pytest.mark.parametrize(("is_throttled", "limit"), [(False, 4), (True, 1)])
 def test_workers_share_the_limit_of_requests_to_a_host(host, is_throttled, limit):
     downloader = Downloader(offline=False, use_cache=False)
-    host.fault = lambda _: Reply(429) if is_throttled and len(host.calls) == 1 else None
+    host.failure = lambda _: Reply(429) if is_throttled and len(host.calls) == 1 else None
     downloader.fetch(ChartQuery(host.url, "web"))
     lock, running, peaks = threading.Lock(), set(), []
 
@@ -139,7 +139,7 @@ def test_workers_share_the_limit_of_requests_to_a_host(host, is_throttled, limit
         with lock:
             running.remove(call.path)
 
-    host.fault = slowly
+    host.failure = slowly
     found = list(parallel_map(downloader.fetch, [ChartQuery(host.url + path, "web") for path in REPOSITORIES[:8]], 8))
     assert len(found) == 8
     assert max(peaks) <= limit

@@ -31,7 +31,7 @@ LOGIN = ("--username", USER, "--password", PASSWORD)
 
 @pytest.mark.parametrize(
     ("name", "version"),
-    [*(("web", each) for each in ("*", "1.2", "1.2.0", "<1.2", ">=1.0.0-0", "1.10.0")), ("web-extra", "3.0.0")],
+    [*(("web", version) for version in ("*", "1.2", "1.2.0", "<1.2", ">=1.0.0-0", "1.10.0")), ("web-extra", "3.0.0")],
 )
 def test_the_version_is_the_one_that_helm_pulls(server, tmp_path, name, version):
     run("helm", "pull", name, "--repo", server.url, "--version", version, "--destination", tmp_path)
@@ -131,7 +131,7 @@ def test_without_the_cache_nothing_is_written(server):
     assert not cache_directory().exists()
 
 
-def test_the_cache_is_private_and_mends_itself(server):
+def test_the_cache_is_private_and_repairs_itself(server):
     first = fetch(ChartQuery(server.url, "web"))
     for path in cache_directory().rglob("*"):
         assert path.stat().st_mode & 0o077 == 0
@@ -146,7 +146,7 @@ def test_workers_download_each_file_once(server):
     found = parallel_map(
         downloader.fetch, [ChartQuery(server.url, "web", "1.0.0"), ChartQuery(server.url, "web-extra")] * 4, 4
     )
-    assert [each.version for each in found] == ["1.0.0", "v3.0.0"] * 4
+    assert [package.version for package in found] == ["1.0.0", "v3.0.0"] * 4
     assert sorted(server.paths) == ["/index.yaml", "/web-1.0.0.tgz", "/web-extra-v3.0.0.tgz"]
 
 

@@ -104,14 +104,14 @@ def test_a_dependency_that_cannot_be_had_says_why(server, tmp_path):
         subchart_versions(resolver(tmp_path), parent(tmp_path / "parent", "@unknown"))
 
 
-def test_a_download_that_is_no_chart_is_not_the_users_fault(server, charts, tmp_path):
+def test_a_download_that_is_not_a_chart_is_not_the_users_error(server, charts, tmp_path):
     (charts / "index.yaml").write_text("apiVersion: v1\nentries:\n  web:\n  - {version: 1.0.0, urls: [a.tgz]}")
     (charts / "a.tgz").write_bytes(b"\x1f\x8b broken")
     with pytest.raises(CannotRenderError, match=r"the downloaded web-1\.0\.0\.tgz does not load"):
         resolver(tmp_path).fetch(ChartQuery(server.url, "web"))
 
 
-def test_a_fault_in_a_downloaded_dependency_is_reported_in_the_users_chart(server, charts, tmp_path):
+def test_an_error_in_a_downloaded_dependency_is_reported_in_the_users_chart(server, charts, tmp_path):
     source = write_chart(charts / "source", "web", "1.11.0")
     (source / "templates" / "job.yaml").write_text("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n")
     run("helm", "package", source, "--destination", charts)

@@ -43,7 +43,7 @@ def test_both_address_checks_come_before_each_connection(serve, server, monkeypa
     assert server.calls == []
 
 
-def test_passing_faults_are_retried(server):
+def test_transient_errors_are_retried(server):
     errors = [Reply(429, headers={"Retry-After": "0"}), Reply(200, b"cut", {"Content-Length": "99"})]
     healthy = server.answer
     server.answer = lambda call: errors.pop() if errors else healthy(call)

@@ -25,7 +25,11 @@ class Traced:
     def field(self, name: str | int, *path: str | int) -> Trace:
         """Of the object with that name, or at that position in the render."""
         resources = self.built.release.resources
-        resource = resources[name] if isinstance(name, int) else next(each for each in resources if each.name == name)
+        resource = (
+            resources[name]
+            if isinstance(name, int)
+            else next(resource for resource in resources if resource.name == name)
+        )
         return self.pointer(Field(resource, path))
 
     def lines(self, name: str | int, *path: str | int) -> list[str]:

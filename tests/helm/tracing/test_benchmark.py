@@ -1,4 +1,4 @@
-"""The measure of benchmarks/tracing.py is worth something only if it refuses a wrong line."""
+"""The measure of benchmarks/tracing.py is worth something only if it rejects a wrong line."""
 
 from pathlib import Path
 

@@ -232,7 +232,7 @@ def test_subcharts_and_their_aliases(helm, chart):
     resources = traced.built.release.resources
     traces = traced.built.locate([Field(resource) for resource in resources])
     assert {
-        (each.name, str(trace.location), trace.chosen_at) for each, trace in zip(resources, traces, strict=True)
+        (resource.name, str(trace.location), trace.chosen_at) for resource, trace in zip(resources, traces, strict=True)
     } == {
         ("queue", "charts/folder/templates/map.yaml:3", None),
         ("cache", "charts/folder/templates/map.yaml:5", None),

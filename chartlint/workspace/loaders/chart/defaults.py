@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from chartlint.helm.classify import GIVE_VALUES
-from chartlint.helm.result import Render, RenderGap
+from chartlint.helm.failures import needs_values
+from chartlint.helm.result import Render
 from chartlint.helm.tracing.causes import TemplateSite
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted
@@ -14,7 +14,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
 from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, Rule, Trait
-from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.unchecked import Unchecked
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment
 from chartlint.workspace.loaders.chart.empty_values import EmptyValues, is_placeholder
@@ -44,21 +44,21 @@ class Defaults:
     def suppressed(self) -> RenderAttempt:
         """The render, with each failure that is caused by missing values recorded as unchecked."""
         reason = f"it asks for values ({_listed(list(self._needed_by_error.values()))})"
-        gaps = [RenderGap(reason, GIVE_VALUES, UncheckedKind.NEEDS_VALUES)] if self._needed_by_error else []
+        unchecked = [needs_values(reason)] if self._needed_by_error else []
         render = self.attempt.render.without(*self._fixed_by_given_values)
         errors = (*render.errors, self._hidden_error) if self._hidden_error else render.errors
-        return replace(self.attempt, render=replace(render, errors=errors, gaps=(*render.gaps, *gaps)))
+        return replace(self.attempt, render=replace(render, errors=errors, unchecked=(*render.unchecked, *unchecked)))
 
     def missing_values(self) -> list[BuildError]:
         """The failures caused by missing values that no finding reports, unless every deployment's values fix them."""
         missing = []
-        for fault in (*self.attempt.render.missing_values, *self._fixed_by_given_values):
-            answers = self._fault_holds_in_deployments(fault)
+        for error in (*self.attempt.render.missing_values, *self._fixed_by_given_values):
+            answers = self._occurs_in_deployments(error)
             failing = [source for source, answer in answers if answer is Answer.YES]
             if len(failing) == len(answers) and not self._opaque_sources:
-                missing.append(fault)
+                missing.append(error)
             elif failing:
-                missing.append(replace(fault, condition=f"unless it is given more values than those in {failing[0]}"))
+                missing.append(replace(error, condition=f"unless it is given more values than those in {failing[0]}"))
         return missing
 
     def confirm(self, release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
@@ -81,7 +81,7 @@ class Defaults:
         unchecked = []
         if met and not self.has_test_values:
             reason = f"it asks for values ({_listed(met)}), and the fields that they set were not checked"
-            unchecked.append(Unchecked(release.label, reason, GIVE_VALUES, kind=UncheckedKind.NEEDS_VALUES))
+            unchecked.append(needs_values(reason, release.label))
         if asking:
             kept.append(_merged(asking))
         return kept, unchecked
@@ -96,7 +96,7 @@ class Defaults:
 
     @property
     def _fixed_by_given_values(self) -> list[BuildError]:
-        return [fault for fault, needed in self._needed_by_error.items() if needed.is_met]
+        return [error for error, needed in self._needed_by_error.items() if needed.is_met]
 
     @cached_property
     def _deployments(self) -> list[Deployment]:
@@ -119,8 +119,8 @@ class Defaults:
 
     @cached_property
     def _needed_by_error(self) -> dict[BuildError, _NeededValues]:
-        errors = (fault for fault in self.attempt.render.errors if fault.kind in _MAY_NEED_VALUES)
-        return {fault: needed for fault in errors if (needed := self._needed_for_error(fault))}
+        errors = (error for error in self.attempt.render.errors if error.kind in _MAY_NEED_VALUES)
+        return {error: needed for error in errors if (needed := self._needed_for_error(error))}
 
     @cached_property
     def _hidden_error(self) -> BuildError | None:
@@ -134,15 +134,15 @@ class Defaults:
         influence = filled.attempt.causes.influence(filled.attempt.causes.of_failure(failure))
         return failure if influence.is_complete and not influence.reads else None
 
-    def _needed_for_error(self, fault: BuildError) -> _NeededValues | None:
-        answers = partial(self._fault_holds_in_deployments, fault)
-        if fault.kind is BuildErrorKind.SCHEMA:
-            blanks = [fault.value] if is_placeholder(dig(self.attempt.render.values, *fault.value)) else []
+    def _needed_for_error(self, error: BuildError) -> _NeededValues | None:
+        answers = partial(self._occurs_in_deployments, error)
+        if error.kind is BuildErrorKind.SCHEMA:
+            blanks = [error.value] if is_placeholder(dig(self.attempt.render.values, *error.value)) else []
             return self._needed_values(blanks, answers, lambda: True)
-        if self._parent and fault.kind is BuildErrorKind.TEMPLATE_EXECUTION:
+        if self._parent and error.kind is BuildErrorKind.TEMPLATE_EXECUTION:
             return _NeededValues((), self._parent, is_met=True)  # it may call the parent's helpers too
         blanks = list(self._empty_values.causing_failure().dummies)
-        return self._needed_values(blanks, answers, lambda: self._reads_values(self.attempt.causes.of_failure(fault)))
+        return self._needed_values(blanks, answers, lambda: self._reads_values(self.attempt.causes.of_failure(error)))
 
     def _needed_for_problem(
         self, rule: Rule, problem: Problem, check: Callable[[RenderAttempt], OtherRender]
@@ -180,13 +180,13 @@ class Defaults:
 
     def _needed_for_reported_error(self, rule: Rule, problem: Problem) -> _NeededValues | None:
         """A rule that reads nothing but the render reports a build error by pointing at it."""
-        errors = {_pointer_to(fault): needed for fault, needed in self._needed_by_error.items()}
+        errors = {_pointer_to(error): needed for error, needed in self._needed_by_error.items()}
         is_hidden_error = self._hidden_error and _pointer_to(self._hidden_error) == problem.at
         return errors.get(problem.at) if rule.needs == {Requirement.RENDER} and not is_hidden_error else None
 
-    def _fault_holds_in_deployments(self, fault: BuildError) -> list[tuple[str, Answer]]:
+    def _occurs_in_deployments(self, error: BuildError) -> list[tuple[str, Answer]]:
         def holds(render: Render) -> Answer:
-            if any(fault.is_same_as(other) for other in render.errors):
+            if any(error.is_same_as(other) for other in render.errors):
                 return Answer.YES
             return Answer.NO if render.rendered else Answer.UNKNOWN
 
@@ -200,7 +200,9 @@ def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
     """Whether the problem is that the API server rejects one of the release's objects."""
     is_own = isinstance(problem.at, Field) and problem.at.resource in release.resources
     # A warning about a field is also a rejected object, such as a test hook.
-    is_about_field = rule.family == "chart" and bool(rule.traits & (Trait.INVALID_VALUE | Trait.WRONG_TYPE))
+    is_about_field = (
+        bool(rule.traits & (Trait.INVALID_VALUE | Trait.WRONG_TYPE)) and Trait.CRD_SCHEMA not in rule.traits
+    )
     is_failure = problem.is_certain or (is_about_field and problem.level is not Level.NOTE)
     return is_own and is_failure and Requirement.PREVIOUS not in rule.needs
 
@@ -231,9 +233,9 @@ def _merged(asking: list[tuple[Found, _NeededValues]]) -> Found:
     )
 
 
-def _pointer_to(fault: BuildError) -> Pointer:
-    if fault.kind is BuildErrorKind.SCHEMA:
-        return Value(fault.value)
-    site = fault.sites[0]
-    is_output = fault.kind is BuildErrorKind.TEMPLATE_OUTPUT
+def _pointer_to(error: BuildError) -> Pointer:
+    if error.kind is BuildErrorKind.SCHEMA:
+        return Value(error.value)
+    site = error.sites[0]
+    is_output = error.kind is BuildErrorKind.TEMPLATE_OUTPUT
     return BrokenOutput(site.file) if is_output and isinstance(site, ChartLine) else site

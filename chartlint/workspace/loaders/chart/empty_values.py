@@ -7,12 +7,14 @@ from difflib import get_close_matches
 from typing import Any
 
 from chartlint.flux.values import with_value
+from chartlint.helm.reads.suggestions import is_subsequence
 from chartlint.helm.tracing.causes import Read, TemplateSite
 from chartlint.model.data import KeyPath, as_text, dig, dotted, has, leaves, map_at
 from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unknown import has_placeholder
+from chartlint.template.syntax import Action
 from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 
 DummyValues = dict[KeyPath, Any]
@@ -119,7 +121,7 @@ class EmptyValues:
         written = as_text(dig(at.resource.body, *at.path))
         structure = causes.of_structure(at.resource.origin.file)
         # Such as the `if` around the volume that a mount names.
-        guards = tuple(step for step in structure.steps if written and written in causes.text_within(step))
+        guards = tuple(action for action in structure.actions if written and written in _text_within(action))
         return list(dict.fromkeys([*operands, *fillable(TemplateSite(structure.keys, guards))[:_MAX_CLAUSES]]))
 
     def _trials(self, dummies: DummyValues, read: Read) -> Iterator[DummyRender]:
@@ -148,7 +150,7 @@ class EmptyValues:
             text = _PRINTED_NIL.sub("", as_text(leaf)) if leaf else ""
             for placeholder in placeholders:
                 text = text.replace(placeholder, "")
-            if text and not any(_is_subsequence(text, other) for other in kept):
+            if text and not any(is_subsequence(text, other) for other in kept):
                 return False
         return True
 
@@ -161,8 +163,8 @@ def _fails_the_same_way(attempt: RenderAttempt, failure: BuildError, site: Templ
     again = attempt.render.failure
     if not again or again.sites != failure.sites:
         return False
-    steps = attempt.causes.of_failure(again).steps
-    return [step.action.start for step in steps] == [step.action.start for step in site.steps]
+    actions = attempt.causes.of_failure(again).actions
+    return [action.start for action in actions] == [action.start for action in site.actions]
 
 
 def _comes_later(failure: BuildError, other: BuildError) -> bool:
@@ -202,6 +204,6 @@ def _is_misspelt(path: KeyPath, values: dict[str, Any]) -> bool:
     return has_swapped_letters or bool(get_close_matches(word, defaults, cutoff=0.8))
 
 
-def _is_subsequence(text: str, other: str) -> bool:
-    rest = iter(other)
-    return all(character in rest for character in text)
+def _text_within(clause: Action) -> str:
+    """The template's text up to the `else` or `end` of a clause."""
+    return clause.template.text[clause.end : clause.closer.start] if clause.closer else ""

@@ -18,8 +18,7 @@ from chartlint.helm.resolver import ChartResolver
 from chartlint.helm.values import layers_in, read_values
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
-from chartlint.model.location import Location, Trace
-from chartlint.model.pointer import Pointer
+from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
@@ -91,7 +90,7 @@ class StandaloneChart:
             return self._invalid(kind, error)
         except (CannotRenderError, CheckFailedError) as error:
             release = Release(self._label, available=FROM_CHART, dependency_problems=dependency_problems_of(error))
-            return BuildResult(kind, release, _trace_locations, (error.unchecked(self.subject),))
+            return BuildResult(kind, release, unchecked=(error.unchecked(self.subject),))
 
     def fingerprint(self) -> str:
         try:
@@ -147,13 +146,13 @@ class StandaloneChart:
         if self._awaits_another_tool(error.location):
             reason = f"{error.location} holds a placeholder for some other tool"
             remedy = "check the chart after that tool has filled it in"
-            gap = Unchecked(self.subject, reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
+            unchecked = Unchecked(self.subject, reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
         else:
             is_ci_file = self.variant and error.location.file.endswith(self.variant)
-            gap = does_not_render(self._label if is_ci_file else self.subject)
-            fault = BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))
-            release = replace(release, errors=(fault,))
-        return BuildResult(kind, release, _trace_locations, (gap,))
+            unchecked = does_not_render(self._label if is_ci_file else self.subject)
+            build_error = BuildError(BuildErrorKind.INVALID_CHART, str(error), (error.location,))
+            release = replace(release, errors=(build_error,))
+        return BuildResult(kind, release, unchecked=(unchecked,))
 
     def _awaits_another_tool(self, location: Location) -> bool:
         """Whether the line has a placeholder that a scaffold or pipeline fills in. Never true for a packaged chart."""
@@ -213,7 +212,3 @@ def _as_application(library: Chart) -> Chart:
     wanted = re.compile(r"Chart\.yaml|values\.yaml|templates/(.*/)?_[^/]*")
     files = {name: data for name, data in library.files.items() if wanted.fullmatch(name)}
     return replace(library, files=files, subcharts=()).with_metadata(type=None, dependencies=None, kubeVersion=None)
-
-
-def _trace_locations(pointers: Sequence[Pointer]) -> list[Trace]:
-    return [Trace(pointer) for pointer in pointers if isinstance(pointer, Location)]

@@ -28,16 +28,16 @@ class Artifacts:
     _of_directory: dict[tuple[str, str, bool], FileTree] = field(default_factory=dict)
     _generated: dict[object, FileTree | None] = field(default_factory=dict)
 
-    def of(self, prefix: str = ".", ignore: str = "", *, is_whole: bool = True) -> FileTree:
+    def of(self, prefix: str = ".", ignore: str = "", *, is_complete: bool = True) -> FileTree:
         """The directory `prefix`, without the files that `.sourceignore` and the source's `ignore` exclude."""
-        if (key := (prefix, ignore, is_whole)) not in self._of_directory:
+        if (key := (prefix, ignore, is_complete)) not in self._of_directory:
             start, repository = 0 if prefix == "." else len(prefix) + 1, self.files.tree
             files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
             lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
             texts = [(directory_of(path), self.files.source(files[path]).text) for path in lists]
             is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
             kept = {path: file for path, file in files.items() if not is_ignored(path)}
-            self._of_directory[key] = FileTree(self.files, kept, prefix, is_whole and repository.is_whole)
+            self._of_directory[key] = FileTree(self.files, kept, prefix, is_complete and repository.is_complete)
         return self._of_directory[key]
 
     def generated(self, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
@@ -49,18 +49,18 @@ class Artifacts:
 
 def _generate(store: Files, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
     files: dict[str, str] = {}
-    is_whole = True
+    is_complete = True
     for copy in list_at(artifact, "copy"):
         origin = _COPY.fullmatch(text_at(copy, "from"))
         tree = sources.get(origin["alias"]) if origin else None
-        is_whole &= bool(tree and tree.is_whole) and text_at(copy, "strategy") in ("", "Overwrite")
+        is_complete &= bool(tree and tree.is_complete) and text_at(copy, "strategy") in ("", "Overwrite")
         if origin and tree:
             is_excluded = _matcher([(".", "\n".join(map(as_text, list_at(copy, "exclude"))))])
             target = text_at(copy, "to").removeprefix("@artifact").lstrip("/")
             for path, copied in _copies(tree, origin["directory"], origin["rest"], target):
                 if not (is_excluded and is_excluded(path)):
                     files[copied] = tree.files[path]
-    return FileTree(store, files, None, is_whole) if files else None
+    return FileTree(store, files, None, is_complete) if files else None
 
 
 def _copies(tree: FileTree, directory: str, rest: str, target: str) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chartlint.documents.fragment import SourceSpan
+from chartlint.documents.fragment import SourceSpan, fixed_span
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import Variables
 from chartlint.flux.versions import is_flux_group
@@ -14,10 +14,10 @@ from chartlint.kube import apis
 from chartlint.kustomize.builder import Build, Builder
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.plan import BuildBlocker, PlanEntry
+from chartlint.kustomize.planner import BuildBlocker, PlanEntry
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import FileTree, join, lies_in
-from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
+from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -65,13 +65,13 @@ class Builds:
         is_open = is_unknown(title) and "postBuild" not in spec
         post_build = PostBuild(provenance, title, None if is_open else variables, self.flux_minor)
         built = self._manifest_set(post_build)
-        errors = (*built.errors, *(fault for obj in built.objects for fault in _lacking_namespace(obj, title)))
+        errors = (*built.errors, *(error for obj in built.objects for error in _lacking_namespace(obj, title)))
         consequence = "which is not in the repository; fields that use them were not checked"
-        gaps = [Unchecked(title, f"it takes variables from {name}, {consequence}") for name in variables.unreadable]
+        unknown = [Unchecked(title, f"it takes variables from {name}, {consequence}") for name in variables.unreadable]
         objects = built.objects
         if common := map_at(spec, "commonMetadata"):
             objects = tuple(replace(obj, resource=obj.resource.with_metadata(common)) for obj in objects)
-        return replace(built, objects=objects, errors=errors, unchecked=(*built.unchecked, *gaps))
+        return replace(built, objects=objects, errors=errors, unchecked=(*built.unchecked, *unknown))
 
     def plain(
         self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
@@ -79,7 +79,7 @@ class Builds:
         """Builds a directory that no known Kustomization applies."""
         file = tree.kustomization_in(directory) or next(path for path in tree.files if lies_in(path, directory))
         start = SourceSpan.of_file(tree.source(file))
-        provenance = Provenance(self.build(tree, directory, edits), partial(_fixed_span, start))
+        provenance = Provenance(self.build(tree, directory, edits), partial(fixed_span, start))
         return self._manifest_set(PostBuild(provenance, start.source.file, Variables() if keep_variables else None))
 
     def _manifest_set(self, post_build: PostBuild) -> ManifestSet:
@@ -88,16 +88,13 @@ class Builds:
         unreadable = self.files.unreadable(manifest_set.files)
         if not unreadable:
             return manifest_set
-        gaps = tuple(unreadable.values())
+        unchecked = tuple(unreadable.values())
         resources = {build.tree.files[path] for path in build.plan.resources}
         if set(unreadable) <= resources and not any(blocker.is_certain for blocker in build.blockers):
-            return replace(manifest_set, unchecked=(*manifest_set.unchecked, *gaps), is_whole=False)
-        gaps += (Unchecked(manifest_set.subject, f"it cannot be built without {gaps[0].subject}", kind=gaps[0].kind),)
-        return replace(manifest_set, objects=(), errors=(), unchecked=gaps, is_whole=False)
-
-
-def _fixed_span(span: SourceSpan, _path: KeyPath) -> SourceSpan:
-    return span
+            return replace(manifest_set, unchecked=(*manifest_set.unchecked, *unchecked), is_complete=False)
+        cause = unchecked[0]
+        blocked = Unchecked(manifest_set.subject, f"it cannot be built without {cause.subject}", kind=cause.kind)
+        return replace(manifest_set, objects=(), errors=(), unchecked=(*unchecked, blocked), is_complete=False)
 
 
 def location_of(blocker: BuildBlocker, provenance: Provenance) -> Location:
@@ -112,12 +109,10 @@ def stale_patches(provenance: Provenance, bodies_in: Callable[[frozenset[str]], 
             location = provenance.of_entry(PlanEntry(patch.entry.file, (*patch.entry.path, "target", key))).location
             wanted = "/".join(filter(None, (as_text(patch.target.get(part)) for part in ("group", "version"))))
             found = f"{missed.get('kind')} {as_text(dig(missed, 'metadata', 'name'))} is {missed.get('apiVersion')}"
-            key = f"the patch is never applied: it is for {wanted}"
+            message = f"the patch is never applied: it is for {wanted}, and {found}"
             fix = _retargeting(patch, patches, missed, location)
             version = text_at(missed, "apiVersion")
-            yield BuildError(
-                BuildErrorKind.STALE_PATCH, f"{key}, and {found}", (location,), api_version=version, fix=fix, key=key
-            )
+            yield BuildError(BuildErrorKind.STALE_PATCH, message, (location,), api_version=version, fix=fix, key=wanted)
 
 
 def _retargeting(patch: Patch, patches: list[Patch], missed: Any, version: Location) -> Fix | None:
@@ -135,8 +130,8 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
     finished = list(post_build.finish(build.outputs, cache))
     objects = tuple(built_object for built_object, _ in finished if not is_unknown(built_object.resource.kind))
     # One line, such as a patch, can reach many objects.
-    all_errors = (fault for _, object_errors in reversed(finished) for fault in object_errors)
-    errors = list({(fault.kind, fault.sites, fault.value, fault.condition): fault for fault in all_errors}.values())
+    all_errors = (error for _, object_errors in reversed(finished) for error in object_errors)
+    errors = list({(error.kind, error.sites, error.value, error.condition): error for error in all_errors}.values())
     errors += stale_patches(provenance, lambda scope: [output.body for output in build.outputs if output.file in scope])
     unchecked = []
     for blocker in build.blockers:
@@ -151,11 +146,10 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
         kind = UncheckedKind.INVALID if is_invalid else build.blockers[0].kind
         unchecked.append(Unchecked(subject, "it cannot be built here, so none of its objects was checked", kind=kind))
     files = frozenset(build.tree.files[path] for path in build.plan.files if path in build.tree.files)
-    is_whole = not (build.blockers and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
+    is_complete = not (build.blockers and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
     directory = join(build.tree.prefix, build.plan.directory) if build.tree.prefix else ""
-    return ManifestSet(
-        subject, objects, tuple(errors), tuple(unchecked), files, is_whole, InputKind.KUSTOMIZATION, directory=directory
-    )
+    manifest_set = ManifestSet(subject, objects, tuple(errors), tuple(unchecked), files, is_complete)
+    return replace(manifest_set, kind=InputKind.KUSTOMIZATION, directory=directory)
 
 
 def _lacking_namespace(obj: SourceObject, applier: str) -> Iterator[BuildError]:

@@ -16,6 +16,7 @@ from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.publisher import Publisher, publisher_of
+from chartlint.helm.remote.addresses import MIRROR_REMEDY
 from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, is_pinned
 from chartlint.helm.resolution import unless_published
 from chartlint.helm.resolver import ChartDirectory, ChartResolver, by_version
@@ -40,9 +41,9 @@ _NO_HASH = "0" * 12  # a placeholder for a commit or digest that exists only aft
 class ReleaseBuildError(Exception):
     """An error in the HelmRelease itself prevents it from being rendered."""
 
-    def __init__(self, fault: BuildError) -> None:
-        super().__init__(fault)
-        self.fault = fault
+    def __init__(self, failure: BuildError) -> None:
+        super().__init__(failure)
+        self.failure = failure
 
 
 @dataclass(frozen=True)
@@ -125,14 +126,13 @@ class ChartSpec:
         except NoSuchVersionError as error:
             key = self.version_key if error.available and self.version_key else (self.name_key,)
             message, condition = f"{error}; {error.remedy}", self._condition_about_version(error, self.wanted, resolver)
-            fault = BuildError(BuildErrorKind.NO_SUCH_VERSION, message, (self.location(key),), condition=condition)
-            raise ReleaseBuildError(fault) from None
+            failure = BuildError(BuildErrorKind.NO_SUCH_VERSION, message, (self.location(key),), condition=condition)
+            raise ReleaseBuildError(failure) from None
         except CannotRenderError:
             if self.wanted.repository:
                 raise
             reason = "its chart is in a source that is not this repository, or that the repository does not define"
-            remedy = "pass --chart-mirror with a directory that holds the chart"
-            raise CannotRenderError(reason, remedy, UncheckedKind.EXTERNAL) from None
+            raise CannotRenderError(reason, MIRROR_REMEDY, UncheckedKind.EXTERNAL) from None
 
     def _condition_about_version(self, error: NoSuchVersionError, wanted: ChartQuery, resolver: ChartResolver) -> str:
         """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""

@@ -12,7 +12,7 @@ from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED, lies_in
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
-from chartlint.workspace.deployed.verdict import NAME_IT
+from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import WorkTree
 from chartlint.workspace.loaders.flux.artifact import Artifacts
@@ -45,9 +45,9 @@ class ClusterSetLoader:
         for found in find_clusters(self.walker):
             self._add(found)
             self.cluster_set.has_entry_point |= bool(found.root)
-            reached |= found.contents.files | (found.root.files() if found.root else set())
-        if gaps := (*self._unreported_failures(), *self._unreached(reached)):
-            self.cluster_set.tasks.append(Task(self.cluster_set.clusters[0], ManifestSet("", unchecked=gaps)))
+            reached |= found.contents.files | (found.root.files if found.root else set())
+        if unchecked := (*self._unreported_failures(), *self._unreached(reached)):
+            self.cluster_set.tasks.append(Task(self.cluster_set.clusters[0], ManifestSet("", unchecked=unchecked)))
         return self.cluster_set
 
     def _add(self, found: FoundCluster) -> None:
@@ -100,8 +100,9 @@ class ClusterSetLoader:
 
     def _unreported_failures(self) -> list[Unchecked]:
         """Failures of builds that only ran to find the clusters. No task reports them."""
-        inputs = (task.input for task in self.cluster_set.tasks)
-        is_reported = any(isinstance(item, ManifestSet) and item.has_failed for item in inputs)
+        is_reported = any(
+            isinstance(task.input, ManifestSet) and task.input.has_failed for task in self.cluster_set.tasks
+        )
         return [] if is_reported else self.walker.builds.failures
 
     def _unreached(self, reached: set[str]) -> Iterator[Unchecked]:
@@ -118,8 +119,8 @@ class ClusterSetLoader:
             if not (is_for_flux or is_named or _OBJECT.search(files.source(file).text)):
                 continue
             reason, remedy = "no Kustomization applies it", ""
-            if not (self.cluster_set.has_entry_point or files.verdict(file).is_checked):
-                reason, remedy = files.verdict(file).reason, NAME_IT
+            if not (self.cluster_set.has_entry_point or files.status_of(file).is_checked):
+                reason, remedy = files.status_of(file).reason, NAME_IT
             elif is_for_flux and not file.endswith(SCANNED):
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml"
             yield Unchecked(files.shown(file), reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
@@ -136,7 +137,7 @@ def _helm_releases(
 
 
 def _shows_all(manifest_set: ManifestSet) -> bool:
-    return manifest_set.is_whole and not manifest_set.may_hold("ResourceSet")
+    return manifest_set.is_complete and not manifest_set.may_hold("ResourceSet")
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class _Selection:
     files: Files
     contents: ClusterContents
     is_everything: bool
-    _whole: dict[KustomizationNode, bool] = field(default_factory=dict)
+    _touches_all: dict[KustomizationNode, bool] = field(default_factory=dict)
 
     def of_manifest_set(self, node: KustomizationNode) -> ManifestSet | None:
         """The part of the manifest set that the selected paths affect."""
@@ -177,10 +178,10 @@ class _Selection:
 
     def _touches_all_of(self, node: KustomizationNode) -> bool:
         """A change to a Kustomization, or to an object with its variables, affects everything that it applies."""
-        if node not in self._whole:
+        if node not in self._touches_all:
             above = node.parent and self._touches_all_of(node.parent)
-            self._whole[node] = self.is_everything or above or any(map(self._touches, self._settings_of(node)))
-        return self._whole[node]
+            self._touches_all[node] = self.is_everything or above or any(map(self._touches, self._settings_of(node)))
+        return self._touches_all[node]
 
     def _settings_of(self, node: KustomizationNode) -> list[SourceObject]:
         if not node.kustomization:
@@ -190,7 +191,7 @@ class _Selection:
 
     def _touches(self, obj: SourceObject) -> bool:
         """Finding an object's files needs parsing, so that is skipped if no file of its build is selected."""
-        return obj not in self._in_unselected_builds and self._selects_any(obj.files())
+        return obj not in self._in_unselected_builds and self._selects_any(obj.files)
 
     @cached_property
     def _in_unselected_builds(self) -> set[SourceObject]:

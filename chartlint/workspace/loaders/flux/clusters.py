@@ -85,7 +85,7 @@ def _walk_all(entries: Iterable[EntryPoint], walker: Walker) -> _Walked:
 def _reached(walked: _Walked) -> set[str]:
     """The files that the clusters read. A root that does not build is left out: it may be a base of other clusters."""
     nodes = (node for contents in walked.values() for node in contents.nodes)
-    return {file for node in nodes if node.parent or node.manifest_set.is_whole for file in node.manifest_set.files}
+    return {file for node in nodes if node.parent or node.manifest_set.is_complete for file in node.manifest_set.files}
 
 
 def _without_bases(walked: _Walked) -> _Walked:

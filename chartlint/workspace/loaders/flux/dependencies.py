@@ -9,18 +9,16 @@ import posixpath
 from dataclasses import replace
 from pathlib import Path
 
-from chartlint.helm.chart import Chart, Dependency, Keys
+from chartlint.helm.chart import Chart, Dependency, Keys, helper_texts
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.helpers import helper_texts
 from chartlint.helm.remote.query import NoSuchVersionError
-from chartlint.helm.resolution import Resolution, switches_of, unless_published
+from chartlint.helm.resolution import UPDATE_LOCK, Resolution, switches_of, unless_published
 from chartlint.helm.resolver import ChartResolver
 from chartlint.kustomize.tree import FileTree, directory_of, join
 from chartlint.model.dependency import DependencyProblem, Effect, Switch
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.workspace.loaders.flux.sources import in_source
 
-_UPDATE = "run `helm dependency update`, and commit the lock file"
 _IF_SAME_FILES = "if the revision that its source follows has these files"
 
 
@@ -67,8 +65,8 @@ class FluxDependencies:
             built = replace(resolution.chart, subcharts=tuple(resolution.subcharts)).bounded()
             present = {chart.name for _, chart in built.tree()} | self._renamed
             resolution.subcharts = list(self._without_omitted(built, (), (), present).subcharts)
-        if not self._tree.is_whole:
-            resolution.errors = [replace(fault, condition=_IF_SAME_FILES) for fault in resolution.errors]
+        if not self._tree.is_complete:
+            resolution.errors = [replace(problem, condition=_IF_SAME_FILES) for problem in resolution.errors]
         return resolution.result()
 
     def _requests(self) -> list[Dependency]:
@@ -103,7 +101,7 @@ class FluxDependencies:
             self._renamed.add(request.name)
             local = local.with_field("Chart.yaml", ("name",), request.name) if request.alias else local
         if not parse_range(request.version):
-            cause = f"{request.version} is no version or range" if request.version else "it has no version"
+            cause = f"{request.version} is not a version or range" if request.version else "it has no version"
             outcome = f"invalid version/constraint format '{request.version}'"
             self._report(request, "version", cause, outcome, "give it a version or a range")
         elif parse_version(local.version) and not request.admits(request.name, local.version):
@@ -128,7 +126,7 @@ class FluxDependencies:
     def _download(self, request: Dependency) -> Chart | None:
         outcome = f"failed to get chart '{request.name}' version '{request.version}'"
         if request.version and not parse_range(request.version):
-            cause = f"{request.version} is no version or range"
+            cause = f"{request.version} is not a version or range"
             self._report(request, "version", cause, outcome, "give it a version or a range")
             return self._stand_in(replace(request, version="*"))
         try:
@@ -144,7 +142,7 @@ class FluxDependencies:
 
     def _report(self, request: Dependency, key: str, cause: str, outcome: str, help: str, condition: str = "") -> None:
         if request.file == self._chart.lock_file:
-            help = f"Flux reads only {request.file}: correct {self._chart.dependencies_file} if needed, {_UPDATE}"
+            help = f"Flux reads only {request.file}: correct {self._chart.dependencies_file} if needed, {UPDATE_LOCK}"
         self._resolution.report(request, key, cause, outcome, help, condition)
 
     def _check_lock(self) -> None:
@@ -160,8 +158,8 @@ class FluxDependencies:
                     f"although {declared.file} asks for {declared.version}"
                 )
                 location = self._chart.location_of(declared, "version")
-                fault = DependencyProblem(message, location, "", _UPDATE, effect=Effect.OTHER_VERSION)
-                self._resolution.errors.append(fault)
+                problem = DependencyProblem(message, location, "", UPDATE_LOCK, effect=Effect.OTHER_VERSION)
+                self._resolution.errors.append(problem)
 
     def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
         """Flux installs a chart that lacks a dependency. The helm command needs an empty one in its place."""
@@ -184,11 +182,11 @@ class FluxDependencies:
             cause = f"it does not resolve the dependencies of the subchart {owner.name}"
             help = f"commit {dependency.name} to the charts/ directory of {owner.name}, or list it in {top.name} too"
         elif top.locked is not None and all(entry.name != dependency.name for entry in top.locked):
-            cause, help = f"{top.lock_file} does not list it", _UPDATE
+            cause, help = f"{top.lock_file} does not list it", UPDATE_LOCK
         else:
             cause, help = "it takes charts/ to be complete", "remove unused charts from charts/, or add this one to it"
         omitted = self._look_up(dependency, owner)
-        fault = DependencyProblem(
+        problem = DependencyProblem(
             f"Flux packages {top.name} without the dependency {dependency.name}: {cause}",
             owner.location_of(dependency, "name"),
             help=help,
@@ -197,7 +195,7 @@ class FluxDependencies:
             helpers=frozenset(helper_texts(omitted)) if omitted else None,
             has_objects=_has_objects(omitted) if omitted else None,
         )
-        self._resolution.errors.append(fault)
+        self._resolution.errors.append(problem)
 
     def _look_up(self, dependency: Dependency, owner: Chart) -> Chart | None:
         """Finds an omitted dependency, to report what the release lacks without it."""

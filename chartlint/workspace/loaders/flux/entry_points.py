@@ -104,7 +104,7 @@ def entry_point(candidate: RootCandidate, artifacts: Artifacts, builds: Builds) 
     kustomizations = (obj for obj in manifest_set.objects if is_kustomization(obj.resource))
     roots = [_with_path(obj, path) for obj in kustomizations if _pattern(obj.resource).fullmatch(path)]
     # If the directory does not build, use the root as written, so that the build error is reported.
-    if not roots and not manifest_set.is_whole:
+    if not roots and not manifest_set.is_complete:
         roots = [_with_path(_with_source(candidate.kustomization, manifest_set, artifacts.files), path)]
     for root in sorted(roots, key=lambda root: root.resource.name != BOOTSTRAP_NAME):
         reference = reference_at(root.resource, "spec", "sourceRef")

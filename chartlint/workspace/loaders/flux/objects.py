@@ -34,12 +34,9 @@ class BuiltObject:
         """Where the field was last set."""
         return self.provenance.of_field(self.output, path)
 
+    @cached_property
     def files(self) -> set[str]:
         """The files that affect the object."""
-        return self._files
-
-    @cached_property
-    def _files(self) -> set[str]:
         return self.provenance.files_of(self.output)
 
     def is_shared(self, path: KeyPath) -> bool:
@@ -60,6 +57,7 @@ class LooseObject:
     def span(self, path: KeyPath) -> SourceSpan:
         return self.fragment.span(self.anchor or (*self.resource.origin.prefix, *path))
 
+    @property
     def files(self) -> set[str]:
         return {self.file}
 
@@ -109,7 +107,7 @@ class ManifestSet:
     errors: tuple[BuildError, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     files: frozenset[str] = frozenset()  # all files that were read to build it
-    is_whole: bool = True  # False if it applies objects that are not among these
+    is_complete: bool = True  # False if it applies objects that are not among these
     kind: InputKind = InputKind.MANIFESTS
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this set
     variant: str = ""
@@ -118,7 +116,7 @@ class ManifestSet:
     @property
     def has_failed(self) -> bool:
         """Whether this machine failed to build it, so that what it holds is unknown."""
-        return bool(self.crash) or any(gap.kind.is_failure for gap in self.unchecked)
+        return bool(self.crash) or any(entry.kind.is_failure for entry in self.unchecked)
 
     @property
     def resources(self) -> tuple[Resource, ...]:
@@ -163,8 +161,8 @@ def try_build(subject: str, build: Callable[_P, ManifestSet], *args: _P.args, **
     try:
         return build(*args, **kwargs)
     except CheckFailedError as error:
-        return ManifestSet(subject, unchecked=(error.unchecked(subject),), is_whole=False)
+        return ManifestSet(subject, unchecked=(error.unchecked(subject),), is_complete=False)
     except ChartlintError:
         raise
     except Exception as error:
-        return ManifestSet(subject, is_whole=False, crash=error)
+        return ManifestSet(subject, is_complete=False, crash=error)

@@ -36,12 +36,12 @@ class PostBuild:
         for output, text, errors in filled:
             if text == output.text:
                 body = output.body
-            elif text is not None and not read[text].fault:
+            elif text is not None and not read[text].error:
                 body = read[text].body
             else:
                 body = without_variables(output.body)
                 if text is not None and UNKNOWN not in text:
-                    cause = f"{_title(output)} is not valid YAML once its variables are filled in ({read[text].fault})"
+                    cause = f"{_title(output)} is not valid YAML once its variables are filled in ({read[text].error})"
                     errors = [self._failure(output, "${", cause)]
             secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
             origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
@@ -67,8 +67,10 @@ class PostBuild:
         undefined = {use.name: output.text[use.start : use.end] for use in reversed(result.undefined)}
         if undefined:
             # Errors caused by the empty text have the same cause, so do not report them again.
-            text = substitute(output.text, lambda name: UNKNOWN if name in undefined else lookup(name)).text
-        return text, [fault for name, use in undefined.items() for fault in self._undefined(output, name, use)]
+            text = substitute(
+                output.text, lambda name: UNKNOWN if name in undefined else lookup(name), minor=self.flux_minor
+            ).text
+        return text, [error for name, use in undefined.items() for error in self._undefined(output, name, use)]
 
     def _undefined(self, output: BuildOutput, name: str, expression: str) -> list[BuildError]:
         message = f"{self.applier} does not define the variable {name} that {_title(output)} uses"

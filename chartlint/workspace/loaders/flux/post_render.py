@@ -51,11 +51,11 @@ class PostRender:
         kept = (results.get(resource) if resource.role in roles else resource for resource in rendered)
         return tuple(filter(None, kept)), errors
 
-    def faults_of_its_own(self) -> list[BuildError]:
+    def own_errors(self) -> list[BuildError]:
         """The post-renderer errors that do not depend on the chart's output, such as a patch that does not parse."""
         probe = Resource({"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin(""))
         try:
-            return [fault for fault in self.run((probe,))[1] if fault not in self._unmatched]
+            return [error for error in self.run((probe,))[1] if error not in self._unmatched]
         except CannotRenderError:
             return []
 
@@ -78,7 +78,7 @@ class PostRender:
         return self.helm_release.span(common).location if is_common else None
 
     def _takes_hooks(self, release: HelmRelease) -> bool:
-        """Flux 2.8.0 to 2.8.5 had Helm 4's default; 2.9 made it a setting."""
+        """Flux 2.8.0 to 2.8.5 had Helm 4's default; in 2.9 it is a setting."""
         if release.is_legacy or text_at(release.spec, "postRenderStrategy") == "nohooks":
             return False
         return not self.flux or flux_has("post-renders-hooks", self.flux)

@@ -77,23 +77,23 @@ class FluxRelease:
         except ChartlintError:
             raise
         except Exception as error:
-            gap = Unchecked(self.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)
-            return replace(self._unrendered(gap), crash=error)
+            unchecked = Unchecked(self.subject, "chartlint crashed on it", kind=UncheckedKind.PROGRAM)
+            return replace(self._unrendered(unchecked), crash=error)
 
     def _build(self) -> BuildResult:
         try:
             built = self._rendered()
         except ReleaseBuildError as error:
-            fault = replace(error.fault, message=f"{self.subject} gets no chart: {error.fault.message}")
-            if fault.kind is BuildErrorKind.BUILD and not self.chart.local_path:
-                fault = replace(fault, sites=(self._chosen_at,))
+            failure = replace(error.failure, message=f"{self.subject} gets no chart: {error.failure.message}")
+            if failure.kind is BuildErrorKind.BUILD and not self.chart.local_path:
+                failure = replace(failure, sites=(self._chosen_at,))
             reason = "it gets no chart, so none of its objects was checked"
-            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
+            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), failure)
         except InvalidChartError as error:
             location = error.location if self.chart.local_path else self._chosen_at
-            fault = BuildError(BuildErrorKind.INVALID_CHART, str(error), (location,))
+            failure = BuildError(BuildErrorKind.INVALID_CHART, str(error), (location,))
             reason = "its chart does not load, so none of its objects was checked"
-            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), fault)
+            built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), failure)
         except (CannotRenderError, CheckFailedError) as error:
             built = self._unrendered(error.unchecked(self.subject))
             built = replace(built, release=replace(built.release, dependency_problems=dependency_problems_of(error)))
@@ -105,8 +105,8 @@ class FluxRelease:
         return self.spec.target_namespace or self.tools.settings.namespace or "default"
 
     def _package(self) -> PackagedChart:
-        for gap in self.sources.files.unreadable(self.chart.local_values_files).values():
-            raise CannotRenderError(f"its values file {gap.subject} is unknown: {gap.reason}", kind=gap.kind)
+        for entry in self.sources.files.unreadable(self.chart.local_values_files).values():
+            raise CannotRenderError(f"its values file {entry.subject} is unknown: {entry.reason}", kind=entry.kind)
         return self.chart.package(self.tools.resolver, self.sources.files.root)
 
     def _request(self, packaged: PackagedChart) -> RenderRequest:
@@ -144,7 +144,7 @@ class FluxRelease:
             return self._try_to_finish(built_from(other, self.subject, self.subject).release, post_render, packaged)
 
         unchecked = plain.unchecked
-        if unknowns.description and not (render.rendered or render.errors or render.gaps):
+        if unknowns.description and not (render.rendered or render.errors or render.unchecked):
             unchecked = (Unchecked(self.subject, f"it does not render without {unknowns.description}"),)
         elif unknowns.description:
             reason = "some of its values are not in the repository; fields that use them were not checked"
@@ -170,12 +170,12 @@ class FluxRelease:
 
         resources, errors = post_render.run(release.resources)
         if errors and self.values.hidden:  # unknown values may enable the object that a patch targets
-            errors = [fault for fault in errors if fault in post_render.faults_of_its_own()]
+            errors = [error for error in errors if error in post_render.own_errors()]
         return replace(
             release,
             resources=resources,
             helm_release=self.source_object.resource,
-            errors=(*release.errors, *(replace(fault, message=f"{self.subject}: {fault.message}") for fault in errors)),
+            errors=(*release.errors, *(replace(error, message=f"{self.subject}: {error.message}") for error in errors)),
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
             hidden_values=" and ".join(self.values.hidden),

@@ -115,15 +115,15 @@ class Sources:
         """The files of a source with this repository's URL. None if it follows another branch, a tag or a commit."""
         ref, root_ref = ref_of(source), ref_of(self._root)
         if not source or ref in (None, root_ref):
-            is_whole = not self.pending_ref
+            is_complete = not self.pending_ref
         elif (answer := self._is_work_tree(source, ref, root_ref)) is Answer.NO:
             return None
         else:
-            is_whole = answer is Answer.YES
+            is_complete = answer is Answer.YES
         spec = map_at(source.body, "spec") if source else {}
         is_like_root = self.root_source and (not source or source.kind == self.root_source.source.kind)
         prefix = self.root_source.prefix if self.root_source and is_like_root else "."
-        return self.artifacts.of(prefix, text_at(spec, "ignore"), is_whole=is_whole and not spec.get("include"))
+        return self.artifacts.of(prefix, text_at(spec, "ignore"), is_complete=is_complete and not spec.get("include"))
 
     def _is_work_tree(self, source: Resource, ref: Ref | None, root_ref: Ref | None) -> Answer:
         """For a source that does not follow what the root's source does."""

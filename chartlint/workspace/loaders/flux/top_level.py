@@ -80,18 +80,18 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
         failure = error if isinstance(error, CheckFailedError) else CheckFailedError(str(error))
         subject = files.shown(file)
         return ManifestSet(subject, unchecked=(failure.unchecked(subject),), files=frozenset([file]))
-    gaps = [
-        Unchecked(str(fault.sites[0]), fault.message, kind=UncheckedKind.UNSUPPORTED)
-        for fault in manifest_set.errors
-        if fault.kind is BuildErrorKind.BUILD
+    unchecked = [
+        Unchecked(str(error.sites[0]), error.message, kind=UncheckedKind.UNSUPPORTED)
+        for error in manifest_set.errors
+        if error.kind is BuildErrorKind.BUILD
     ]
     # No finding says why it does not build.
-    gaps += [
-        replace(gap, kind=UncheckedKind.UNSUPPORTED) if gap.kind is UncheckedKind.INVALID else gap
-        for gap in manifest_set.unchecked
+    unchecked += [
+        replace(entry, kind=UncheckedKind.UNSUPPORTED) if entry.kind is UncheckedKind.INVALID else entry
+        for entry in manifest_set.unchecked
     ]
-    errors = tuple(fault for fault in manifest_set.errors if fault.kind is not BuildErrorKind.BUILD)
-    return replace(manifest_set, errors=errors, unchecked=tuple(gaps))
+    errors = tuple(error for error in manifest_set.errors if error.kind is not BuildErrorKind.BUILD)
+    return replace(manifest_set, errors=errors, unchecked=tuple(unchecked))
 
 
 def _loose(file: str, files: Files) -> ManifestSet:

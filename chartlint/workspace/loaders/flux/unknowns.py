@@ -53,11 +53,11 @@ class UnknownValues:
         """Renders without the failures that may depend on an unknown value, and finds the failures that they hide."""
         if not self.description:
             return first
-        suppressed = [fault for fault in first.render.errors if self._may_fix_schema_fault(fault, first)]
+        suppressed = [error for error in first.render.errors if self._may_fix_schema_error(error, first)]
         if suppressed and not first.render.rendered and len(suppressed) == len(first.render.errors):
             # The schema hid what the templates do.
             return self.render(RenderAttempt.of(first.renderer, first.request.without_schemas()))
-        is_whole, attempt = True, first.without(*suppressed)
+        is_complete, attempt = True, first.without(*suppressed)
         fallback = attempt.without(attempt.render.failure)
         for _ in range(_MOST_SKIPPED):
             if not (failure := attempt.render.failure):
@@ -66,12 +66,12 @@ class UnknownValues:
                 failure = replace(failure, condition=self.condition if answer is Answer.UNKNOWN else "")
                 return replace(attempt, render=replace(fallback.render, errors=(*fallback.render.errors, failure)))
             skipping = self._without_check(failure, attempt)
-            is_whole = is_whole and bool(skipping)
+            is_complete = is_complete and bool(skipping)
             if not (skipping := skipping or _without_template(failure, attempt.request)):
                 break
             if retried := attempt.retry(skipping):
                 attempt = retried.without(*suppressed)
-        return attempt if is_whole and attempt.render.rendered else fallback
+        return attempt if is_complete and attempt.render.rendered else fallback
 
     def confirm(
         self,
@@ -100,7 +100,7 @@ class UnknownValues:
             at = problem.at
             if isinstance(at, ChartLine | BrokenOutput) and render.failure:
                 return with_condition(problem, render.failure.condition)
-            if any(fault.sites[0] == at for fault in release.errors_of(BuildErrorKind.BUILD)):
+            if any(error.sites[0] == at for error in release.errors_of(BuildErrorKind.BUILD)):
                 if not all(other.same_as(rule, problem) for other in others("")):
                     return None
                 has_unknown_name = any(unknowns_in([obj.name, obj.namespace]) for obj in release.resources)
@@ -172,15 +172,15 @@ class UnknownValues:
         is_in_a_list = any(isinstance(dig(inline, *path[:depth]), list) for depth in range(len(path)))
         return is_in_a_list or (has(inline, path) and (not isinstance(value, dict) or bool(value and read.is_test)))
 
-    def _may_fix_schema_fault(self, fault: BuildError, attempt: RenderAttempt) -> bool:
+    def _may_fix_schema_error(self, error: BuildError, attempt: RenderAttempt) -> bool:
         """The validator already skips unknown values. This decides about values that the files do not show at all."""
-        if fault.kind is not BuildErrorKind.SCHEMA:
+        if error.kind is not BuildErrorKind.SCHEMA:
             return False
-        keys = max((keys for keys, _ in attempt.request.chart.tree() if fault.value[: len(keys)] == keys), key=len)
+        keys = max((keys for keys, _ in attempt.request.chart.tree() if error.value[: len(keys)] == keys), key=len)
         if any(switch.path in self.paths for switch in attempt.causes.switches(keys)):
             return True
-        is_inline = has(self.values.origins[-1].data, fault.value)
-        stays_wrong = self._is_settled(Read(fault.value)) or (is_inline and fault.keyword in _NOT_FIXED_BY_MORE_KEYS)
+        is_inline = has(self.values.origins[-1].data, error.value)
+        stays_wrong = self._is_settled(Read(error.value)) or (is_inline and error.keyword in _NOT_FIXED_BY_MORE_KEYS)
         return bool(self.values.hidden) and not stays_wrong
 
     def _dummies(self, influence: Influence, render: Render) -> Iterator[object]:
@@ -200,9 +200,9 @@ class UnknownValues:
     def _without_check(self, failure: BuildError, attempt: RenderAttempt) -> RenderRequest | None:
         """Removes the chart's own `fail` check, assuming that the real value passes it, so that the rest renders."""
         request, site = attempt.request, attempt.causes.of_failure(failure)
-        if self.values.hidden or failure.kind is not BuildErrorKind.REJECTION or len(site.steps) != 1:
+        if self.values.hidden or failure.kind is not BuildErrorKind.REJECTION or len(site.actions) != 1:
             return None
-        file, action = site.steps[0].file, site.steps[0].action
+        file, action = site.actions[0].template.name, site.actions[0]
         if "fail" not in (action.keyword, action.code.rpartition("|")[2].strip()):
             return None
         _, owner, name = request.chart.owner_of(file)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chartlint.documents.fragment import SourceSpan
+from chartlint.documents.fragment import SourceSpan, fixed_span
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.flux.helm_release import HelmRelease
@@ -83,7 +83,7 @@ def values_of(source_object: SourceObject, index: ObjectIndex) -> ReleaseValues:
         is_secret = reference.holder.kind == "Secret"
         if path := target_path(reference.target_path):
             value = target_value(entry.text, literal=reference.is_literal) if entry else UNKNOWN
-            span = partial(_fixed_span, source_object, (*reference.holder.path, "targetPath"))
+            span = partial(fixed_span, source_object.span((*reference.holder.path, "targetPath")))
             values.origins.append(ValuesOrigin(with_value({}, path, value), span, holder or source_object, is_secret))
             values.data = with_value(values.data, path, value)
             if has(inline, path) and dig(inline, *path) != value:
@@ -122,11 +122,7 @@ def _parsed(entry: DataEntry) -> dict[str, Any] | None:
     return None if is_opaque else decrypted(data)
 
 
-def _fixed_span(source_object: SourceObject, field: KeyPath, _path: KeyPath) -> SourceSpan:
-    return source_object.span(field)
-
-
 def _embedded(holder: SourceObject, field: KeyPath, path: KeyPath) -> SourceSpan:
-    whole = holder.span(field)
-    fragments = whole.embedded()
-    return fragments[0].span(path) if fragments else whole
+    span = holder.span(field)
+    fragments = span.embedded()
+    return fragments[0].span(path) if fragments else span

@@ -78,7 +78,7 @@ class FoundCluster:
     condition: str = ""  # why it may not exist as it was found
     root: SourceObject | None = None  # only if the files declare it
     flux: Version | None = None
-    is_sample: bool = False  # it may not be deployed, so it is no evidence about other files
+    is_sample: bool = False  # it may not be deployed, so it is not evidence about other files
 
 
 @dataclass(frozen=True)
@@ -183,10 +183,10 @@ class Walker:
             if absence.is_certain:
                 message = f"{title} cannot be built: its path {shown} {cause}"
                 location = kustomization.span(("spec", "path")).location
-                fault = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
-                return ManifestSet(title, errors=(fault,), is_whole=False, kind=InputKind.KUSTOMIZATION)
+                error = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
+                return ManifestSet(title, errors=(error,), is_complete=False, kind=InputKind.KUSTOMIZATION)
             reason = f"its path {shown} {cause} here"
-        return ManifestSet(title, unchecked=(Unchecked(title, reason, kind=kind),), is_whole=False)
+        return ManifestSet(title, unchecked=(Unchecked(title, reason, kind=kind),), is_complete=False)
 
 
 def _inputs(kustomization: SourceObject, sources: Sources) -> _WalkInputs:

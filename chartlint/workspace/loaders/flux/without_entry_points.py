@@ -34,15 +34,16 @@ _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 def clusters_without_entry_points(walker: Walker) -> list[FoundCluster]:
     """Files that may not be deployed form separate clusters, unless Kustomizations show what is deployed."""
     files = walker.files
-    deployed = top_level_files(files, lambda file: files.verdict(file).is_deployed)
+    deployed = top_level_files(files, lambda file: files.status_of(file).is_deployed)
     clusters = list(_clusters(deployed, walker))
     if any(_applies_any(cluster.contents) for cluster in clusters):
         return clusters
     reached = {read for reads in deployed.values() for read in reads}
-    uncertain = top_level_files(files, lambda file: files.verdict(file).is_checked, reached)
-    if not any(files.verdict(file).condition for file in uncertain):
+    uncertain = top_level_files(files, lambda file: files.status_of(file).is_checked, reached)
+    conditional = [file for file in uncertain if files.status_of(file).condition]
+    if not conditional:
         return clusters
-    common = posixpath.commonpath([directory_of(file) for file in uncertain if files.verdict(file).condition]) or "."
+    common = posixpath.commonpath(list(map(directory_of, conditional))) or "."
     return clusters + [
         replace(cluster, name=join(common, cluster.name), is_sample=True) for cluster in _clusters(uncertain, walker)
     ]
@@ -69,7 +70,9 @@ def _clusters(reads_by_file: dict[str, set[str]], walker: Walker) -> Iterator[Fo
     unfinished = UNFINISHED if any(not (node.kustomization and applies_any) for node in failed) else ""
     checked: set[ManifestSet] = set()
     for name, top_level in _split(leading if applies_any else leading | rest):
-        nodes = [KustomizationNode(built, condition=files.verdict(file).condition) for file, built in top_level.items()]
+        nodes = [
+            KustomizationNode(built, condition=files.status_of(file).condition) for file, built in top_level.items()
+        ]
         contents = _walk(nodes, left_over, walker)
         directories = _directories_named(name, top_level.keys() & leading.keys()) or _directories_named(name, top_level)
         background = frozenset(node for node in contents.nodes if node.manifest_set in checked)
@@ -93,7 +96,7 @@ def _walk(top_level: list[KustomizationNode], left_over: list[KustomizationNode]
     roots = {
         node.parent: node.kustomization
         for node in contents.nodes
-        if node.kustomization and node.parent in top_level and not node.condition and node.manifest_set.is_whole
+        if node.kustomization and node.parent in top_level and not node.condition and node.manifest_set.is_complete
         if node.parent.manifest_set.files <= node.manifest_set.files
     }
     if not roots:

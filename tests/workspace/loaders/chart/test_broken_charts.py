@@ -67,7 +67,7 @@ BROKEN: dict[str, tuple[Files, str, str, str]] = {
     "values-list": ({"values.yaml": "- a"}, LOAD, "values.yaml:1", "values.yaml is not a map"),
     "schema": ({"values.schema.json": '{\n"a": }'}, LOAD, "values.schema.json:2", "is not JSON"),
     "stray": ({"charts/README.md": "Hi"}, LOAD, "charts/README.md:1", "Chart.yaml file is missing"),
-    "cut-short": ({"charts/db-1.0.0.tgz": package(chart({}, "db"))[:40]}, LOAD, "charts/db-1.0.0.tgz:1", "not a whole"),
+    "cut-short": ({"charts/db-1.0.0.tgz": package(chart({}, "db"))[:40]}, LOAD, "charts/db-1.0.0.tgz:1", "complete"),
     "escapes": ({"charts/db-1.0.0.tgz": package({"db/../../a": ""})}, LOAD, "charts/db-1.0.0.tgz:1", "lies outside"),
     "helmignore": ({".helmignore": "a\n**/b"}, LOAD, ".helmignore:2", "double-star"),
 }
@@ -92,14 +92,14 @@ def report(charts: Path, major: str) -> Report:
 
 
 @pytest.mark.parametrize("name", BROKEN)
-def test_the_error_is_where_it_is_mended(name: str, charts: Path, major: str, report: Report) -> None:
+def test_the_error_is_where_it_is_fixed(name: str, charts: Path, major: str, report: Report) -> None:
     _, rule, location, words = BROKEN[name]
 
-    [finding] = [each for each in report.findings if each.releases == [name]]
+    [finding] = [finding for finding in report.findings if finding.releases == [name]]
 
     assert (finding.rule, finding.level, finding.at) == (rule, "error", f"{name}/{location}")
     assert words in finding.message
-    assert any(name in (each.subject, *each.members) for each in report.unchecked)
+    assert any(name in (entry.subject, *entry.members) for entry in report.unchecked)
     assert subprocess.run([programs.helm(major), "template", charts / name], capture_output=True).returncode == 1
 
 
@@ -112,7 +112,7 @@ def test_a_library_is_parsed_and_a_bad_ci_file_costs_only_its_own_render(tmp_pat
         (TEMPLATE, "error", "library/templates/_a.tpl:1"),
         (LOAD, "error", "web/ci/a-values.yaml:1"),
     ]
-    assert [each.subject for each in report.unchecked] == ["library", "web with ci/a-values.yaml"]
+    assert [entry.subject for entry in report.unchecked] == ["library", "web with ci/a-values.yaml"]
 
 
 def test_a_scaffold_is_unchecked_and_not_broken(tmp_path: Path) -> None:
@@ -122,7 +122,7 @@ def test_a_scaffold_is_unchecked_and_not_broken(tmp_path: Path) -> None:
     report = check(tmp_path)
 
     assert report.findings == []
-    assert [each.reason for each in report.unchecked] == [
+    assert [entry.reason for entry in report.unchecked] == [
         f"{number}/Chart.yaml:3 holds a placeholder for some other tool" for number in range(len(placeholders))
     ]
 
@@ -131,7 +131,7 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
     report = check(write(tmp_path, chart(value("{{ mustToYaml 1 | quote }}"))), env={"PATH": str(helm3.parent)})
 
     assert report.findings == []
-    assert [each.reason for each in report.unchecked] == ["it calls mustToYaml, which needs Helm 4.0 or later"]
+    assert [entry.reason for entry in report.unchecked] == ["it calls mustToYaml, which needs Helm 4.0 or later"]
 
 
 @pytest.mark.parametrize(
@@ -146,4 +146,4 @@ def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_supp
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
     assert [finding.level for finding in report.findings] == ([] if is_suppressed else ["warning"])
-    assert any("db.host, such as those that " in each.reason for each in report.unchecked) is is_suppressed
+    assert any("db.host, such as those that " in entry.reason for entry in report.unchecked) is is_suppressed

@@ -73,12 +73,12 @@ BROKEN = {
     "a text that stays wrong": web(service("    - port: 80", "Web_{{ .Values.suffix }}x"), "suffix: ''"),
     "a misspelt key": web(config_map(a="{{ .Values.imgae.tag }}"), "image: {tag: v1}"),
     "a branch that a value avoids": web("{{ if not .Values.own }}{{ .Release.Time.Seconds }}{{ end }}", "own: ''"),
-    "a fault that a stand-in only hides": web(
+    "an error that a stand-in only hides": web(
         "{{ (.Values.key) .Values.other }}",
         "key: ''",
         **{"templates/b.yaml": '{{ if .Values.key }}{{ required "set the secret" .Values.secret }}{{ end }}'},
     ),
-    "a fault behind a blank": web(config_map(a="{{ .Values.a.b }}", b="{{ .Release.Time.Seconds }}")),
+    "an error behind a blank": web(config_map(a="{{ .Values.a.b }}", b="{{ .Release.Time.Seconds }}")),
     "a default that no environment changes": web(MEMORY, "memory: 2GB", **{"values-prod.yaml": "replicas: 2"}),
 }
 
@@ -94,7 +94,7 @@ def test_a_blank_default_gives_one_warning_that_names_it(case: str, tmp_path: Pa
 
 
 @pytest.mark.parametrize("case", BROKEN)
-def test_a_fault_of_the_chart_stays_an_error(case: str, tmp_path: Path) -> None:
+def test_an_error_of_the_chart_stays_an_error(case: str, tmp_path: Path) -> None:
     assert levels(cli.check(cli.write(tmp_path, BROKEN[case]))).count("error") == 1
 
 

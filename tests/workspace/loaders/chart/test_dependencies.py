@@ -1,4 +1,4 @@
-"""Dependencies that are not vendored come from the files at hand."""
+"""Dependencies that are not vendored come from local files."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def test_each_source_supplies_the_version_that_fits(helm: Path, tmp_path: Path) 
 
     data = rendered_data(root, "apps", "--chart-mirror", write(tmp_path / "mirror", mirror))
 
-    assert {name: each["version"] for name, each in data.items()} == {
+    assert {name: metadata["version"] for name, metadata in data.items()} == {
         "aliased-store": "v1.10.0",
         "highest-db": "v1.10.0",
         "local-db": "v1.0.5",
@@ -72,10 +72,10 @@ def test_what_cannot_be_supplied_is_unchecked_with_the_remedy(tmp_path: Path) ->
     report = check(tmp_path / "repository")
 
     assert (report.code, report.findings, report.summary.rendered) == (0, [], 1)
-    assert [each.subject for each in report.unchecked] == ["absent", "escapes", "ping", "pong"]
-    assert all("db ^1.0.0" in each.reason for each in report.unchecked[:2])
+    assert [entry.subject for entry in report.unchecked] == ["absent", "escapes", "ping", "pong"]
+    assert all("db ^1.0.0" in entry.reason for entry in report.unchecked[:2])
     assert "--chart-mirror" in report.unchecked[0].remedy
-    assert all("cycle" in each.reason for each in report.unchecked[2:])
+    assert all("cycle" in entry.reason for entry in report.unchecked[2:])
 
 
 def test_a_part_may_count_on_its_parents_values(tmp_path: Path) -> None:
@@ -86,4 +86,4 @@ def test_a_part_may_count_on_its_parents_values(tmp_path: Path) -> None:
     )
 
     assert report.findings == []
-    assert [(each.subject, "those that web gives" in each.reason) for each in report.unchecked] == [("db", True)]
+    assert [(entry.subject, "those that web gives" in entry.reason) for entry in report.unchecked] == [("db", True)]

@@ -30,7 +30,7 @@ def test_finds_each_form_of_chart_once(helm: Path, tmp_path: Path) -> None:
 
     report = check(tmp_path)
 
-    assert [(each.file, getattr(each, "member", "")) for each in report.of("skew/removed-api")] == [
+    assert [(finding.file, getattr(finding, "member", "")) for finding in report.of("skew/removed-api")] == [
         ("deep/plain/templates/pdb.yaml", ""),
         ("legacy/charts/db/templates/pdb.yaml", ""),
         ("packed-1.0.0.tgz", "templates/pdb.yaml"),
@@ -116,7 +116,7 @@ def test_says_what_it_could_not_read(tmp_path: Path) -> None:
     report = check(root)
 
     assert report.findings == []
-    assert [(each.subject, each.reason) for each in report.unchecked] == [
+    assert [(entry.subject, entry.reason) for entry in report.unchecked] == [
         ("jinja.yaml", "it is a template of some other tool"),
         ("link.yaml", "it cannot be read: it is a link that leaves the repository"),
         ("web", "values.yaml is a link that leaves the repository"),
@@ -129,7 +129,7 @@ def test_reads_what_helm_prints_from_standard_input(helm: Path, tmp_path: Path) 
     report = check(tmp_path, "-", stdin=rendered)
 
     assert old_apis(report) == ["<stdin>:3"]
-    assert any("keep/moving-name" in each.reason for each in report.unchecked)
+    assert any("keep/moving-name" in entry.reason for entry in report.unchecked)
 
 
 def test_nothing_to_check_is_not_a_silent_pass(tmp_path: Path) -> None:

@@ -99,11 +99,11 @@ def test_a_chart_that_asks_for_values_is_unchecked_until_it_gets_some(helm: Path
 
     bare = check(tmp_path)
     assert (bare.code, bare.findings) == (0, [])
-    assert [(each.subject, each.reason) for each in bare.unchecked] == [
+    assert [(entry.subject, entry.reason) for entry in bare.unchecked] == [
         ("asks", "it asks for values: templates/a.yaml:6: set host"),
         ("schema", "its schema asks for values: host is required"),
     ]
-    assert all("--values" in each.remedy for each in bare.unchecked)
+    assert all("--values" in entry.remedy for entry in bare.unchecked)
     assert check(tmp_path, "--set", "hots=a").brief == [
         ("chart/values-refused", "error", "asks/templates/a.yaml:6"),
         ("chart/values-refused", "error", "ci/templates/a.yaml:6"),
@@ -119,13 +119,13 @@ def test_what_a_real_cluster_may_have_gives_no_error(helm: Path, tmp_path: Path)
     report = check(tmp_path, "--set", "some=values")
 
     assert report.findings == []
-    assert [(each.subject, "`lookup` finds nothing" in each.reason) for each in report.unchecked] == [("get", True)]
+    assert [(entry.subject, "`lookup` finds nothing" in entry.reason) for entry in report.unchecked] == [("get", True)]
 
 
-def test_a_refused_kube_version_hides_no_other_finding(helm: Path, tmp_path: Path) -> None:
+def test_a_rejected_kube_version_hides_no_other_finding(helm: Path, tmp_path: Path) -> None:
     report = check(write(tmp_path, chart({"templates/a.yaml": OLD_BUDGET}, kubeVersion="<1.20.0-0")))
 
-    assert [each.rule for each in report.of("skew/")] == ["skew/kube-version", "skew/removed-api"]
+    assert [finding.rule for finding in report.of("skew/")] == ["skew/kube-version", "skew/removed-api"]
 
 
 def test_the_time_limit_costs_only_the_slow_chart(tmp_path: Path) -> None:

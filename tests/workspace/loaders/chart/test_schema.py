@@ -37,11 +37,11 @@ def with_schema(of_a: Any, value: str, **more: Any) -> dict[str, str]:
     return {"values.schema.json": json.dumps(whole), "values.yaml": f"b: 1\na: {value}\n"}
 
 
-def test_refuses_what_helm_refuses(helm: Path, tmp_path: Path) -> None:
+def test_rejects_what_helm_rejects(helm: Path, tmp_path: Path) -> None:
     for name, (of_a, value, _) in CASES.items():
         write(tmp_path, chart(with_schema(of_a, value), name))
 
-    ours = {each.releases[0]: each for each in check(tmp_path).of("chart/values-schema")}
+    ours = {finding.releases[0]: finding for finding in check(tmp_path).of("chart/values-schema")}
 
     theirs = {name for name in CASES if subprocess.run([helm, "template", tmp_path / name], capture_output=True).stderr}
     assert set(ours) == theirs == {name for name, (*_, complaint) in CASES.items() if complaint}
@@ -69,7 +69,7 @@ def test_a_schema_that_is_itself_wrong_is_an_error(helm: Path, tmp_path: Path) -
     assert [finding.at for finding in findings] == [
         f"wrong-{number}/values.schema.json:1" for number in range(len(wrong))
     ]
-    assert all(words in each.message for words, each in zip(wrong, findings, strict=True))
+    assert all(words in finding.message for words, finding in zip(wrong, findings, strict=True))
 
 
 def test_points_at_the_file_that_set_the_value_and_skips_a_subchart_that_is_off(tmp_path: Path) -> None:
@@ -101,5 +101,5 @@ def test_a_remote_reference_is_never_fetched_and_the_rest_still_applies(helm: Pa
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert "values.yaml:1" in [each.at for each in report.of("chart/values-schema")]
-    assert [f"it refers to {url}, which is never fetched" in each.reason for each in report.unchecked] == [True, True]
+    assert "values.yaml:1" in [finding.at for finding in report.of("chart/values-schema")]
+    assert [f"it refers to {url}, which is never fetched" in entry.reason for entry in report.unchecked] == [True, True]

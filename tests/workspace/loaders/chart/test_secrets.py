@@ -65,7 +65,7 @@ def test_render_shows_them_only_when_asked(tmp_path: Path) -> None:
     [(f"é{SECRET}", "%s"), (f'"{SECRET}', "%s"), (f"{SECRET}!", "a%s"), (SECRET + "0123456789" * 30, "%s")],
     ids=["accent", "quote", "within a word", "cut short"],
 )
-def test_a_refused_field_shows_none(helm3: Path, tmp_path: Path, password: str, label: str) -> None:
+def test_a_rejected_field_shows_none(helm3: Path, tmp_path: Path, password: str, label: str) -> None:
     labels = f'  labels:\n    a: {{{{ printf "{label}" .Values.password | quote }}}}\n'
     template = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n{labels}"
     write(tmp_path, chart({"templates/a.yaml": template, "values.yaml": f"password: '{password}'"}))

@@ -1,5 +1,8 @@
 import pytest
 
+from chartlint.config.versions import Versions
+from chartlint.workspace.tools import Settings
+from chartlint.workspace.workspace import open_workspace
 from tests.support import cli
 from tests.support.chart_servers import Reply, Server
 from tests.support.flux import (
@@ -103,10 +106,10 @@ def test_a_stale_patch_that_is_handed_down_to_many_is_reported_once(tmp_path):
     ("head", "key", "cause"),
     [
         ("apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n", "resources", "is a Component"),
-        ("", "components", "is no Component"),
+        ("", "components", "is not a Component"),
     ],
 )
-def test_a_folder_under_the_wrong_key_is_named_at_its_entry(tmp_path, head, key, cause):
+def test_a_directory_under_the_wrong_key_is_named_at_its_entry(tmp_path, head, key, cause):
     files = {"part/kustomization.yaml": f"{head}resources: [a.yaml]", "part/a.yaml": config_map("a")}
     report = cli.check(cluster_set(tmp_path, files | {"apps/kustomization.yaml": f"{key}:\n  - ../part\n"}))
     assert lines(tmp_path, report, FAILS) == [("error", "apps/kustomization.yaml", "- ../part")]
@@ -194,7 +197,7 @@ def test_kustomize_fetches_nothing(tmp_path, field):
     assert "apps/kustomization.yaml:1: " in reasons(report)
 
 
-def test_a_patch_for_a_remote_base_is_not_the_users_fault(tmp_path):
+def test_a_patch_for_a_remote_base_is_not_the_users_error(tmp_path):
     text = listing("https://git.example.com/vendor/base", "old.yaml", patches=[{"path": "a.yaml"}])
     cluster_set(
         tmp_path, {"apps/kustomization.yaml": text, "apps/a.yaml": patch_of_release(), "apps/old.yaml": OLD_BUDGET}
@@ -257,7 +260,7 @@ def test_an_undefined_variable_is_reported_once_in_each_file_of_one_object(tmp_p
     files |= {"apps/a.txt": "${X}\n${X}\n", "apps/b.txt": "none\n${X}\n"}
     cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
 
-    assert [each.at for each in cli.check(tmp_path).of("release/undefined-variable")] == [
+    assert [finding.at for finding in cli.check(tmp_path).of("release/undefined-variable")] == [
         "apps/a.txt:1",
         "apps/b.txt:2",
     ]
@@ -272,6 +275,16 @@ def test_an_undefined_variable_is_found_in_a_generators_file(tmp_path):
     }
     cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
     assert cli.check(tmp_path).brief == [("release/undefined-variable", "warning", "apps/a.json:3")]
+
+
+def test_flux_2_2_unescapes_backslashes_beside_an_undefined_variable(tmp_path):
+    files = {"apps/web.yaml": release(values={"text": r"a\\b", "other": "${UNDEFINED}"})}
+    cluster_set(tmp_path, files, postBuild={"substitute": {"A": "a"}})
+
+    workspace = open_workspace([tmp_path], None, Settings(Versions(flux=("2.2",)).targets()[0], offline=True))
+
+    [helm_release] = workspace.clusters[0].list("HelmRelease")
+    assert helm_release.body["spec"]["values"]["text"] == r"a\b"
 
 
 def test_a_variable_loses_its_quotes(tmp_path):

@@ -27,7 +27,7 @@ def check(root, files, *args):
     return cli.check(root, *args)
 
 
-def test_only_what_an_entry_point_reaches_is_judged(tmp_path):
+def test_only_what_an_entry_point_reaches_is_checked(tmp_path):
     cluster_set(
         tmp_path, {"apps/old.yaml": OLD_BUDGET, "attic/old.yaml": OLD_BUDGET, "attic/broken.yaml": "kind: A\na: ["}
     )
@@ -46,7 +46,7 @@ def test_a_line_that_clusters_share_is_reported_once_and_names_them(tmp_path):
     assert cli.check(tmp_path, "clusters/west").summary.releases == 1
 
 
-def test_a_root_applies_its_own_variables_to_its_folder(tmp_path):
+def test_a_root_applies_its_own_variables_to_its_directory(tmp_path):
     files = bootstrap(postBuild={"substitute": {"STAGE": "prod"}})
     files |= {"clusters/prod/apps.yaml": kustomization("apps", "./apps/${STAGE}")}
     report = check(tmp_path, files | {"apps/prod/old.yaml": OLD_BUDGET, "apps/dev/old.yaml": OLD_BUDGET})
@@ -95,7 +95,7 @@ def test_the_operators_patch_reaches_the_controller_with_its_label(tmp_path, com
     assert len(check(tmp_path, files | CHART | {"entry/web.yaml": release()}).of("release/cross-namespace")) == rejected
 
 
-def test_a_kustomization_in_its_own_folder_is_no_second_cluster(tmp_path):
+def test_a_kustomization_in_its_own_directory_is_no_second_cluster(tmp_path):
     cluster_set(tmp_path, {"apps/web.yaml": release(), "apps/self.yaml": kustomization("apps", "./apps")})
     assert cli.check(tmp_path).summary.releases == 1
 
@@ -151,7 +151,7 @@ def test_the_flux_version_comes_from_the_head_of_the_components(tmp_path, head, 
 @pytest.mark.parametrize(
     ("url", "is_own"), [("ssh://git@git.example.com/acme/fleet.git", True), ("https://git.example.com/a/b", False)]
 )
-def test_a_missing_path_is_a_fault_only_in_this_repository(tmp_path, url, is_own):
+def test_a_missing_path_is_an_error_only_in_this_repository(tmp_path, url, is_own):
     more = kustomization("more", "./nowhere", sourceRef={"kind": "GitRepository", "name": "second"})
     cluster_set(tmp_path, {"apps/more.yaml": joined(source("GitRepository", "second", url), more)})
     report = cli.check(tmp_path)

@@ -224,7 +224,9 @@ def test_a_values_file_that_cannot_be_read_is_not_passed_over(tmp_path):
 
 @pytest.mark.parametrize(("flux", "expected"), [("2.2", "false true"), ("2.7", "true false")])
 def test_a_chart_sees_the_apis_of_the_target_flux(tmp_path, flux, expected):
-    guards = (f'{{{{ .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/{each}" }}}}' for each in ("v2", "v2beta1"))
+    guards = (
+        f'{{{{ .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/{version}" }}}}' for version in ("v2", "v2beta1")
+    )
     template = config_map("a", has=" ".join(guards))
     cluster_set(tmp_path, {"charts/web/templates/echo.yaml": template, "apps/web.yaml": release()})
     assert rendered(tmp_path, "--flux-version", flux)[0]["data"]["has"] == expected
@@ -237,7 +239,7 @@ def test_a_chart_lacks_the_files_that_its_source_leaves_out(tmp_path):
     charts = cli.chart(files, "charts/web") | cli.chart(files, "charts/web/charts/db")
     cluster_set(tmp_path, charts | {"apps/web.yaml": release()})
 
-    assert [list(each["data"]) for each in rendered(tmp_path) if each["kind"] == "ConfigMap"] == [["kept.txt"]] * 2
+    assert [list(body["data"]) for body in rendered(tmp_path) if body["kind"] == "ConfigMap"] == [["kept.txt"]] * 2
 
 
 @pytest.mark.parametrize(("version", "levels"), [("v2", []), ("v2beta1", ["error"])])
@@ -245,7 +247,9 @@ def test_a_lookup_fails_in_an_api_that_flux_has_removed(tmp_path, version, level
     lookup = f'{{{{ $_ := lookup "helm.toolkit.fluxcd.io/{version}" "HelmRelease" "" "" }}}}'
     cluster_set(tmp_path, {"charts/web/templates/a.yaml": lookup, "apps/web.yaml": release()})
 
-    assert [each.level for each in cli.check(tmp_path, "--flux-version", "2.7").of("skew/unserved-lookup")] == levels
+    assert [
+        finding.level for finding in cli.check(tmp_path, "--flux-version", "2.7").of("skew/unserved-lookup")
+    ] == levels
 
 
 def test_a_harmful_bump_is_reported_at_the_tag_that_changed(tmp_path):

@@ -37,7 +37,7 @@ def test_tasks_reach_a_spawned_worker(tasks):
 
 def test_a_crash_in_a_build_waits_for_the_engine():
     manifest_set = try_build("apps", lambda: {}["absent"])
-    assert not manifest_set.is_whole
+    assert not manifest_set.is_complete
     with pytest.raises(KeyError):
         manifest_set.build()
 
@@ -59,7 +59,7 @@ def test_a_library_touches_the_releases_that_take_it_in(tmp_path):
     assert cli.check(cluster_set(tmp_path, files), "charts/common").only("skew/removed-api").level == "error"
 
 
-def test_naming_a_folder_does_not_make_it_a_cluster(tmp_path):
+def test_naming_a_directory_does_not_make_it_a_cluster(tmp_path):
     files = {"apps/self.yaml": kustomization("apps", "./apps"), "clusters/prod/db.yaml": release("db")}
     report = cli.check(cluster_set(tmp_path, files | {"apps/web.yaml": release(dependsOn=[{"name": "db"}])}), "apps")
     assert (report.findings, report.summary.releases) == ([], 1)

@@ -46,13 +46,13 @@ FROM_SECRET = {"kind": "Secret", "name": "values"}
     ],
     ids=["variable", "encrypted release", "absent Secret", "targetPath", "encrypted Secret"],
 )
-def test_what_an_unknown_value_could_mend_is_listed_and_not_reported(tmp_path, text):
+def test_what_an_unknown_value_could_fix_is_listed_and_not_reported(tmp_path, text):
     report = cli.check(cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": text}, postBuild=OUTSIDE))
     assert report.findings == []
     assert "HelmRelease apps/web: " in reasons(report)
 
 
-def test_with_everything_known_the_same_chart_refuses(tmp_path):
+def test_with_everything_known_the_same_chart_rejects(tmp_path):
     assert cli.check(cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": release()})).only("chart/").level == "error"
 
 
@@ -92,7 +92,7 @@ def test_many_releases_with_one_cause_are_one_entry(tmp_path):
 def test_a_secret_of_one_name_in_many_namespaces_is_one_line(tmp_path):
     teams = [kustomization(f"team-{n}", "./team", f"team-{n}", postBuild=OUTSIDE) for n in range(8)]
     report = cli.check(cluster_set(tmp_path, {"apps/teams.yaml": joined(*teams), "team/a.yaml": config_map("a")}))
-    assert [len(each.members) for each in report.unchecked if "made-by-hand" in each.reason] == [8]
+    assert [len(entry.members) for entry in report.unchecked if "made-by-hand" in entry.reason] == [8]
 
 
 def test_the_marker_of_an_unknown_value_is_never_shown(tmp_path):

@@ -27,7 +27,7 @@ def from_repository(**reference):
 
 
 def levels(root, rule, *texts):
-    return [each.level for each in cli.check(cluster_set(root, {"apps/all.yaml": joined(*texts)})).of(rule)]
+    return [finding.level for finding in cli.check(cluster_set(root, {"apps/all.yaml": joined(*texts)})).of(rule)]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
 )
 def test_timeouts(tmp_path, template, texts, expected):
     cluster_set(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})
-    assert [each.level for each in cli.check(tmp_path).of("release/timeout-too-short")] == expected
+    assert [finding.level for finding in cli.check(tmp_path).of("release/timeout-too-short")] == expected
 
 
 def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
@@ -220,7 +220,7 @@ def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_
     assert finding.message.endswith("holds up Kustomization flux-system/shop (if it takes that long)")
 
 
-def test_a_path_is_no_chart_in_a_helm_repository(tmp_path):
+def test_a_path_is_not_a_chart_in_a_helm_repository(tmp_path):
     charts = {name: {"chart": name, "sourceRef": {"kind": "HelmRepository", "name": "acme"}} for name in ("./a", "a/b")}
     texts = [release(f"web{index}", chart=chart) for index, chart in enumerate(charts.values())]
     report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(ACME, *texts)}))
