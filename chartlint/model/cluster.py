@@ -79,7 +79,7 @@ class Cluster(Protocol):
 
 
 def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:
-    """Weakly, since a server makes a cluster for each request."""
+    """Caches the result of `work` for each cluster. The webhook creates one for each request, so keys are weak."""
     results: WeakKeyDictionary[Cluster, Result] = WeakKeyDictionary()
 
     @wraps(work)

@@ -45,7 +45,7 @@ class BuildErrorKind(StrEnum):
     TEMPLATE_SYNTAX = "template syntax"
     TEMPLATE_EXECUTION = "template execution"
     TEMPLATE_OUTPUT = "template output"
-    REJECTION = "refusal"  # the chart's own `required` or `fail`
+    REJECTION = "rejection"  # the chart's own `required` or `fail`
     SCHEMA = "schema"
     UNSERVED_LOOKUP = "unserved lookup"
     BUILD = "build"  # kustomize fails, for a Kustomization or a post-renderer
@@ -65,10 +65,10 @@ class BuildError:
     message: str
     sites: tuple[ChartLine | Location, ...] = ()  # the line to edit, then those that lead to it or from it
     value: KeyPath = ()  # the value that breaks the schema, or the variable that is undefined
-    api_version: str = ""  # that a lookup asked for
-    condition: str = ""  # when the fault holds, if not always: "on Helm 3.18.5 and later"
+    api_version: str = ""  # the one that a `lookup` asked for
+    condition: str = ""  # when it occurs, if not always: "on Helm 3.18.5 and later"
     fix: Fix | None = field(default=None, compare=False)
-    key: str = ""  # what makes it the same fault in another build, if the message names this one
+    key: str = ""  # identifies the same error in another build, if the message names this build
     keyword: str = ""  # the rule of the values schema that is broken, such as `type`
 
     def is_same_as(self, other: "BuildError") -> bool:
@@ -78,7 +78,7 @@ class BuildError:
 
 @dataclass(frozen=True)
 class Lookup:
-    """A question that a template put to the cluster."""
+    """A `lookup` call that a template made."""
 
     api_version: str
     plural: str
@@ -88,7 +88,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class RenderOverrides:
-    """Inputs to change for a variant. With none it is the same render again, which shows what is random."""
+    """Inputs to change for a variant render. With none, the same render is repeated, which shows what is random."""
 
     chart_version: Callable[[str], str] | None = None  # applied to subcharts too
     app_version: Callable[[str], str] | None = None
@@ -109,15 +109,15 @@ class UnreadValue:
 
 @dataclass(frozen=True)
 class ReleaseStatus:
-    """How a release stands in a live cluster."""
+    """The state of a release in a live cluster."""
 
-    revision: int = 0  # the last
+    revision: int = 0  # the latest
     status: str = ""
-    seconds: float = 0  # since that revision was begun
+    seconds: float = 0  # since that revision started
     last: "Release | None" = None
     before_last: "Release | None" = None  # where `helm rollback` goes
     kept: tuple[Resource, ...] = ()  # the metadata of the live objects that have its name and the keep policy
-    find: Callable[[Resource], Resource | None] = lambda _resource: None  # the live twin of one of its objects
+    find: Callable[[Resource], Resource | None] = lambda _resource: None  # the live version of one of its objects
 
 
 @dataclass(frozen=True)
@@ -126,17 +126,17 @@ class Release:
     name: str = ""
     namespace: str = "default"
     resources: tuple[Resource, ...] = ()
-    rendered: bool = False  # without it, `resources` says nothing of what the release holds
+    rendered: bool = False  # if false, `resources` does not show the release's objects
     helm_release: Resource | None = None  # the built HelmRelease that installs it, if one does
-    installer: str = ""  # the user who runs helm, where no HelmRelease decides that
+    installer: str = ""  # the user who runs helm, if no HelmRelease decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml
     values: Mapping[str, Any] = field(default_factory=dict)  # as Helm merged them
-    hidden_values: str = ""  # names the Secrets and ConfigMaps that give it values and that no file shows
+    hidden_values: str = ""  # names the Secrets and ConfigMaps of values that are not in the repository
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the chart's own, not its subcharts'
     errors: tuple[BuildError, ...] = ()
-    # Where it fails for lack of values and no finding says so: those failures, less any that the repository fixes.
+    # The errors that are not reported because they come only from missing values.
     missing_values: Callable[[], Sequence[BuildError]] | None = None
     dependency_problems: tuple[DependencyProblem, ...] = ()
     not_rendered_because: Unchecked | None = None  # of a previous revision: why it could not be rendered here
@@ -144,11 +144,10 @@ class Release:
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
     variant: Callable[[RenderOverrides], "Release | None"] = lambda _overrides: None  # None if it does not render
-    rejection: Callable[[RenderOverrides], BuildError | None] = lambda _overrides: (
-        None
-    )  # the `fail` or `required` that stops one
+    # The chart's own `fail` or `required` that stops a variant.
+    rejection: Callable[[RenderOverrides], BuildError | None] = lambda _overrides: None
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
-    is_removed: bool = False  # the change takes its HelmRelease away, so it has nothing but `previous`
+    is_removed: bool = False  # the change removes its HelmRelease, so only `previous` is set
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
     live_status: ReleaseStatus = ReleaseStatus()
@@ -157,4 +156,4 @@ class Release:
         return resource.namespace or self.namespace
 
     def errors_of(self, kind: BuildErrorKind) -> list[BuildError]:
-        return [fault for fault in self.errors if fault.kind is kind]
+        return [error for error in self.errors if error.kind is kind]

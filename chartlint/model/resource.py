@@ -48,7 +48,7 @@ class Resource:
 
     @cached_property
     def namespace(self) -> str:
-        """As written: empty when the installer decides."""
+        """As written. It is empty if the deployer chooses it."""
         return as_text(dig(self.body, "metadata", "namespace"))
 
     @property

@@ -24,10 +24,10 @@ class Problem:
     at: Pointer
     label: str = ""  # written under the line
     related: tuple[tuple[Pointer, str], ...] = ()
-    outcome: str = ""  # what the user would meet, in Helm's or the cluster's words
+    outcome: str = ""  # the error that Helm or the cluster would give
     help: str = ""
     # Identifies the problem in another run. The default is the object and the field that `at` points to.
-    # Set it if the rule can find different problems there. Build it from data, never from the message or a version.
+    # Set it if the rule can find different problems there. Build it from data, not from the message or the target.
     key: str = ""
     operation: Operation | None = None  # the first one that fails, if the earlier ones work
     conditions: tuple[str, ...] = ()  # the failure is certain only if these hold, so the engine reports a warning

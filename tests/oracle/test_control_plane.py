@@ -116,7 +116,7 @@ def test_the_servers_end_when_their_owner_is_killed(tmp_path: Path, request: pyt
     script = f"""
 import pathlib, sys, tempfile
 from tests.support import control_plane, programs
-tempfile.tempdir, programs.FOLDER = {str(tmp_path)!r}, pathlib.Path({str(programs.DIRECTORY)!r})
+tempfile.tempdir, programs.DIRECTORY = {str(tmp_path)!r}, pathlib.Path({str(programs.DIRECTORY)!r})
 with control_plane.ControlPlane() as plane:
     print(plane.kubeconfig, flush=True)
     sys.stdin.read()
