@@ -122,9 +122,8 @@ def test_a_broken_rollback_is_denied_where_the_config_makes_it_an_error(plane, h
             assert not upgrade.succeeded and "error[keep/dropped-object]" in upgrade.output
 
 
-def test_the_dockerfiles_steps_give_a_server(tmp_path, monkeypatch):
+def test_the_dockerfiles_steps_give_a_server(tmp_path):
     """No container engine is needed: `tmp_path` stands for the image's root."""
-    monkeypatch.setenv("PIP_COMPILE", "false")  # the server imports only a small part of its dependencies
     steps = re.findall(r"^([A-Z]+) (.*)$", (ROOT / "webhook/Dockerfile").read_text(), re.M)
 
     def rooted(words):

@@ -172,6 +172,7 @@ class ControlPlane:
         self._spawn(
             etcd,
             "--data-dir=etcd",
+            "--unsafe-no-fsync",  # the data is thrown away
             f"--listen-client-urls={etcd_url}",
             f"--advertise-client-urls={etcd_url}",
             f"--listen-peer-urls={peer_url}",
@@ -241,7 +242,8 @@ class ControlPlane:
         # Go sends all but loopback through the proxy, which stops a webhook that is given by URL. Services are
         # left to aggregator routing, so that they fail as they do in a real cluster.
         proxy = f"http://{HOST}:{self._dead_end}"
-        return {"HOME": str(self._directory), "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ".svc"}
+        proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ".svc"}
+        return {"HOME": str(self._directory), "GOGC": "300", **proxies}  # fewer collections save CPU time
 
     def _spawn(self, program: Path, *args: str) -> None:
         with self._log(program.name).open("w") as log:
