@@ -2,9 +2,9 @@
 
 import json
 import logging
-import traceback
 from datetime import UTC, datetime
-from pathlib import Path
+
+from chartlint.engine.rules import describe_error
 
 
 class JsonFormatter(logging.Formatter):
@@ -25,8 +25,3 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("chartlint").setLevel(level.upper())
-
-
-def describe_error(error: BaseException) -> str:
-    frames = traceback.extract_tb(error.__traceback__)[-1:]
-    return type(error).__name__ + "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in frames)

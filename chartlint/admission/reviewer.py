@@ -7,9 +7,8 @@ from functools import partial
 
 from chartlint.admission import flux_objects, gate
 from chartlint.admission.decision import Decision, EnforcementMode, FailOpenCause
-from chartlint.admission.logs import describe_error
 from chartlint.admission.protocol import AdmissionRequest
-from chartlint.engine.rules import TaskResult
+from chartlint.engine.rules import TaskResult, describe_error
 from chartlint.helm.record import MAX_BYTES, RecordError
 from chartlint.live.api import Body
 from chartlint.live.inventory import Inventory

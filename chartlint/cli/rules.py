@@ -10,8 +10,7 @@ from chartlint.cli.configuration import complete_rule, config_for, config_option
 from chartlint.cli.output import emit
 from chartlint.config.file import schema_text
 from chartlint.config.selectors import selector_error
-from chartlint.engine.modes import modes_of
-from chartlint.engine.rule_set import RuleSet
+from chartlint.engine.rule_set import RuleSet, modes_of
 from chartlint.model.errors import ChartlintError
 from chartlint.report.pages import Page, pages_of
 from chartlint.report.terminal import printable

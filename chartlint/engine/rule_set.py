@@ -13,11 +13,17 @@ from chartlint.engine.levels import at_level
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Requirement
-from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults
+from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked
 
 BUILT_IN = tuple(rule.id for rule in all_rules())
 ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVIOUS in rule.needs)
+_AVAILABLE = {
+    Mode.CHARTS: set(Requirement) - {Requirement.LIVE},
+    Mode.MANIFESTS: set(),
+    Mode.WEBHOOK: {Requirement.CHART, Requirement.PREVIOUS},
+    Mode.CLUSTER: {Requirement.CHART, Requirement.LIVE},
+}
 
 
 @dataclass(frozen=True)
@@ -78,3 +84,11 @@ def _at_level(
 ) -> Iterator[Problem | Unchecked]:
     for result in check(subject, cluster):
         yield at_level(result, level) if isinstance(result, Problem) else result
+
+
+def modes_of(rule_id: str) -> list[Mode]:
+    """The modes in which a rule runs: those that provide all that it needs."""
+    rule = next((rule for rule in all_rules() if rule.id == rule_id), None)
+    if not rule:  # a custom rule
+        return list(Mode)
+    return [mode for mode in Mode if mode in rule.modes and rule.needs <= _AVAILABLE[mode]]

@@ -11,7 +11,7 @@ from chartlint.model.catalog import read_facts
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level
-from chartlint.model.semver import Version, parse_range, parse_version
+from chartlint.model.semver import Version, is_pinned, parse_range, parse_version
 
 # In `2.10.0-debian-12-r5` the suffix names a build, not a version before 2.10.0.
 _BUILD_SUFFIX = re.compile(r"-(?!alpha|beta|rc).*")
@@ -105,18 +105,13 @@ class Consumer:
 
     def comes_with(self, chart: str, version: str, values: Any) -> bool:
         """Whether a chart that is not available would install this program."""
-        contains = self._chart.contains if is_exact(version) else self._chart.contains_newest
+        contains = self._chart.contains if is_pinned(version) else self._chart.contains_newest
         return contains(chart, version) and self._is_enabled(values)
 
     def _is_enabled(self, values: Any) -> bool:
         if plugins := self._plugins and list_at(values, *self._plugins.split(".")):
             return self._argument.rpartition("/")[2] in plugins
         return not self._switch or dig(values, *self._switch.split(".")) is True
-
-
-def is_exact(version: str) -> bool:
-    """A partial version is a range."""
-    return version.count(".") >= 2 and parse_version(version) is not None
 
 
 @cache

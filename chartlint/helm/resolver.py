@@ -12,8 +12,8 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.helm_home import repository_named
-from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package, is_pinned
-from chartlint.model.semver import parse_version
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package
+from chartlint.model.semver import is_pinned, parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside
 

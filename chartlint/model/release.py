@@ -9,7 +9,7 @@ from chartlint.model.data import KeyPath
 from chartlint.model.dependency import DependencyProblem
 from chartlint.model.fix import Fix
 from chartlint.model.location import Location
-from chartlint.model.pointer import ChartLine
+from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked
 
@@ -70,6 +70,16 @@ class BuildError:
     fix: Fix | None = field(default=None, compare=False)
     key: str = ""  # identifies the same error in another build, if the message names this build
     keyword: str = ""  # the rule of the values schema that is broken, such as `type`
+    outcome: str = ""  # Helm's own error, if it is not the usual one for this kind
+
+    @property
+    def pointer(self) -> Pointer:
+        """What a finding about this error points at."""
+        if self.kind is BuildErrorKind.SCHEMA:
+            return Value(self.value)
+        site = self.sites[0]
+        is_output = self.kind is BuildErrorKind.TEMPLATE_OUTPUT
+        return BrokenOutput(site.file) if is_output and isinstance(site, ChartLine) else site
 
     def is_same_as(self, other: "BuildError") -> bool:
         """In another render of the chart, where the message may quote other values."""

@@ -159,3 +159,8 @@ def _version(parts: list[str], prerelease: str, build: str) -> Version | None:
         return None
     major, minor, patch = map(int, parts)
     return Version(major, minor, patch, prerelease, build)
+
+
+def is_pinned(text: str) -> bool:
+    """Whether it names one version. `1.2` does not: it means `1.2.x`."""
+    return bool(re.fullmatch(r"v?\d+\.\d+\.\d+([-+].*)?", text) and parse_version(text))

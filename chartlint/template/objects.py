@@ -26,6 +26,11 @@ def kinds_written(text: str) -> list[str]:
     return list(dict.fromkeys(_KIND.findall(text)))
 
 
+def metadata_blocks(template: Template) -> list[str]:
+    """The text of each top-level `metadata`. That of an item of a List is not at the top level."""
+    return [template.text[found.start() : found.end()] for found in _METADATA.finditer(template.masked)]
+
+
 def deciding_actions(template: Template, kind: str) -> list[Action]:
     """The clauses around each `kind:` line that fits. Also the actions that may print such an object themselves."""
     documents = _documents(template)

@@ -126,7 +126,7 @@ def test_a_hook_that_may_delete_the_object_first_gives_a_warning(site):
 
     output = site.deploy(chart(deployment("new"), hook, *permissions), "--no-hooks").output  # no Job ever ends here
 
-    assert DENIED not in output and "unless the hook Job recreate sees to that first" in output
+    assert DENIED not in output and "unless the hook Job recreate fixes that first" in output
 
 
 def test_a_program_that_will_not_start_does_not_stop_its_install(site):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from chartlint.documents.reader import read_all, read_one
-from chartlint.engine.modes import modes_of
+from chartlint.engine.rule_set import modes_of
 from tests.support import cli, pages, programs, rbac
 from tests.support.oracle import Site
 from tests.support.pages import Example

@@ -47,7 +47,7 @@ def test_a_rollback_on_an_affected_helm_is_an_error(helm: str, level: str, tmp_p
     ("flux", "spec", "level", "words"),
     [
         ("2.7", ROLLS_BACK, "error", "Flux rolls back"),
-        ("2.7", "timeout: 5m", "warning", "only a rollback by hand"),
+        ("2.7", "timeout: 5m", "warning", "only if you roll back by hand"),
         ("2.8", ROLLS_BACK, "warning", "before Flux 2.8.8"),
         ("2.8.2", ROLLS_BACK, "error", "Helm 4.1"),
     ],

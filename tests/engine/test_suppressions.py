@@ -99,11 +99,11 @@ def test_what_is_amiss_with_a_suppression_is_noted(repo):
     assert [(finding.at, finding.level, finding.message) for finding in report.findings] == [
         ("a.yaml:1", "note", f"this comment suppresses nothing: {REMOVED} finds nothing there"),
         ("b.yaml:6", "note", f"this annotation suppresses nothing: {REMOVED} finds nothing there"),
-        ("c.yaml:1", "note", f"this comment suppresses nothing: there is no rule {REMOVED}s"),
+        ("c.yaml:1", "note", f"this comment suppresses nothing: there is no rule {REMOVED}s; did you mean {REMOVED}?"),
         ("d.yaml:6", "note", f"this annotation gives no reason for ignoring {REMOVED}"),
         ("e.yaml:1", "note", "this comment suppresses nothing: it names no rule"),
     ]
-    assert report.findings[2].help == f"did you mean {REMOVED}?"
+    assert report.findings[2].help == "correct the id of the rule"
 
 
 def test_it_is_unused_only_where_its_rule_ran(repo):

@@ -136,7 +136,7 @@ def test_a_rollback_over_a_kept_object(site):
 def test_all_that_is_in_the_way_of_a_rollback_is_one_finding(site):
     history(site, [SETTINGS, claim("one", KEEP), claim("two", KEEP)], [SETTINGS])
 
-    assert "(likewise PersistentVolumeClaim two)" in audit(site).only("cluster/no-rollback").message
+    assert "same applies to PersistentVolumeClaim two" in audit(site).only("cluster/no-rollback").message
 
 
 def test_a_rollback_over_an_immutable_field(site):

@@ -35,7 +35,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             if is_deferred(reading, rejection):
                 harm = f"{resource} is accepted by {cluster.target}, but its Pods are not"
                 condition = _condition_about_pods(resource, rejection, release, cluster)
-            if rejection.is_lack and applier_of(resource, release, cluster).may_be_partial(resource):
+            if rejection.is_missing and applier_of(resource, release, cluster).may_be_partial(resource):
                 condition = "unless this file is only a patch"
             problem = Problem(
                 rejection_level(resource, release),
@@ -57,7 +57,7 @@ def _condition_about_pods(
     stateful_set: Resource, rejection: ValidationError, release: Release, cluster: Cluster
 ) -> str:
     """Its Pods and PVCs pass through admission separately, before they are validated."""
-    if rejection.of_pods:
+    if rejection.affects_pods:
         return "unless the hash of its revision happens to be short"
     replicas = dig(stateful_set.body, "spec", "replicas")
     if replicas == 0 or is_unknown(replicas):

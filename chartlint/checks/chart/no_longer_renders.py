@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted
 from chartlint.model.finding import Level
-from chartlint.model.pointer import BrokenOutput, ChartLine, Pointer, Value
-from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
+from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule, with_condition
 
 
@@ -20,18 +19,9 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         problem = Problem(
             Level.ERROR,
             f"the chart rendered with its defaults in the base revision, and now fails: {error.message}",
-            _pointer(error),
+            error.pointer,
             related=tuple((site, "part of the same call") for site in error.sites[1:]),
             help="give the value a default in values.yaml, or make the template read the key that has the default",
             key=dotted(error.value) if error.kind is BuildErrorKind.SCHEMA else error.message,
         )
         yield with_condition(problem, error.condition)
-
-
-def _pointer(error: BuildError) -> Pointer:
-    if error.kind is BuildErrorKind.SCHEMA:
-        return Value(error.value)
-    site = error.sites[0]
-    if error.kind is BuildErrorKind.TEMPLATE_OUTPUT and isinstance(site, ChartLine):
-        return BrokenOutput(site.file)
-    return site

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from chartlint.analysis.build_errors import explains
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.pointer import BrokenOutput, ChartLine
 from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule
 
@@ -23,11 +22,10 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         callers = tuple((site, "part of the same call") for site in error.sites[1:])
         yield Problem(Level.ERROR, message, error.sites[0], related=callers, help=advice, key=error.message)
     for error in release.errors_of(BuildErrorKind.TEMPLATE_OUTPUT):
-        site = error.sites[0]
         yield Problem(
             Level.ERROR,
             f"the template's output is not a valid manifest: {error.message}",
-            BrokenOutput(site.file) if isinstance(site, ChartLine) else site,
+            error.pointer,
             outcome="YAML parse error",
             help="check the indentation, quoting and `{{-` trimming here and on the line before",
             key=error.message,

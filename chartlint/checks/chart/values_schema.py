@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
-from chartlint.model.pointer import Value
 from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule, with_condition
 
@@ -12,8 +11,6 @@ from chartlint.model.rule import Problem, rule, with_condition
 @rule("chart/values-schema", needs={Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for error in release.errors_of(BuildErrorKind.SCHEMA):
-        outcome = "values don't meet the specifications of the schema(s)"
-        if error.value and "values of a subchart" in error.message:
-            outcome = f"type mismatch on {error.value[-1]}"
-        problem = Problem(Level.ERROR, f"Helm rejects the values: {error.message}", Value(error.value), outcome=outcome)
+        outcome = error.outcome or "values don't meet the specifications of the schema(s)"
+        problem = Problem(Level.ERROR, f"Helm rejects the values: {error.message}", error.pointer, outcome=outcome)
         yield with_condition(problem, error.condition)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_pvc_templates, loss_with
+from chartlint.analysis.templates import template_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted, map_at
 from chartlint.model.finding import Level
@@ -13,9 +14,9 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, rule
 from chartlint.model.unknown import is_unknown
+from chartlint.template.objects import metadata_blocks
 
 _NEAR_MISS = re.compile(r"helm.*(resou|polic)|^resources?.?polic", re.I)
-_ON_THE_LIST = re.compile(rf"^metadata:(.*\n[ {{#])*?.*{ANNOTATION}", re.M)
 _TEMPLATES = {
     ("spec", "template"): "pod",
     ("spec", "jobTemplate"): "Job",
@@ -50,7 +51,8 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
         return Problem(Level.WARNING, message, Field(resource, path), label, help=advice, key=dotted(path))
 
     if is_kept(resource):
-        if resource.origin.prefix and not _ON_THE_LIST.search(release.template(resource.origin.file)):
+        # An uninstall reads the annotation of the List itself.
+        if resource.origin.prefix and ANNOTATION not in "".join(metadata_blocks(template_of(release, resource))):
             message = f"an uninstall deletes {resource} despite keep, because it is an item of a List"
             in_list = problem(POLICY, message, "ignored inside a List", "move it to its own YAML document")
             yield replace(in_list, operation=Operation.UNINSTALL)

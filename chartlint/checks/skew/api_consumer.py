@@ -9,7 +9,7 @@ from chartlint.analysis.crds.definitions import CRD
 from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.flux import versions
-from chartlint.flux.consumers import Consumer, RequiredApi, is_exact, known_consumers
+from chartlint.flux.consumers import Consumer, RequiredApi, known_consumers
 from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
 from chartlint.kube.serving import is_unserved
@@ -19,6 +19,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.semver import is_pinned
 from chartlint.model.unchecked import Unchecked
 
 _CONTAINERS = ("spec", "template", "spec", "containers")
@@ -46,12 +47,12 @@ def _by_chart(helm_release: Resource, consumers: Sequence[Consumer], cluster: Cl
     spec = dig(helm_release.body, *_CHART)
     version = as_text(dig(spec, "version")) or "*"
     # Only a Helm repository has versions to choose from.
-    if not is_exact(version) and text_at(spec, "sourceRef", "kind") != "HelmRepository":
+    if not is_pinned(version) and text_at(spec, "sourceRef", "kind") != "HelmRepository":
         return
     for consumer in consumers:
         if consumer.comes_with(text_at(spec, "chart"), version, dig(helm_release.body, "spec", "values")):
             subject = f"{consumer.name} in {title_of(helm_release)}"
-            subject += "" if is_exact(version) else f', at the newest version that "{version}" allows,'
+            subject += "" if is_pinned(version) else f', at the newest version that "{version}" allows,'
             condition = "unless it is another chart with the same name"
             for result in _unserved(consumer, subject, nearest(helm_release, (*_CHART, "version")), cluster):
                 yield with_condition(result, condition) if isinstance(result, Problem) else result

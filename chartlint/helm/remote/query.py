@@ -1,7 +1,6 @@
 """What is asked of a chart repository, and what comes back."""
 
 import hashlib
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
 
 ARCHIVE_LIMIT = 20 * 2**20
-_WHOLE_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+].*)?")
 
 
 @dataclass(frozen=True)
@@ -68,11 +66,6 @@ def newest_first(versions: Iterable[str]) -> list[str]:
     """Sort versions, and drop texts that are not versions."""
     parsed = {text: version for text in versions if (version := parse_version(text))}
     return sorted(parsed, key=parsed.__getitem__, reverse=True)
-
-
-def is_pinned(text: str) -> bool:
-    """Whether it names one version. `1.2` does not: it means `1.2.x`."""
-    return bool(_WHOLE_VERSION.fullmatch(text) and parse_version(text))
 
 
 def digest_of(data: bytes, like: str = "") -> str:

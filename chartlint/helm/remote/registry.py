@@ -9,10 +9,11 @@ from chartlint.helm.errors import CannotRenderError, NetworkError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.helm_home import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
 from chartlint.kube import go_patterns
 from chartlint.model.data import list_at, text_at
+from chartlint.model.semver import is_pinned
 
 if TYPE_CHECKING:
     from chartlint.helm.remote.registry_session import RegistrySession

@@ -12,9 +12,10 @@ from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.helm_home import basic
 from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of, is_pinned
+from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of
 from chartlint.helm.remote.registry import Registry
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
+from chartlint.model.semver import is_pinned
 
 INDEX_LIMIT = 60 * 2**20
 

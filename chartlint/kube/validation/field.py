@@ -18,8 +18,8 @@ class ValidationError:
     complaint: str  # follows the path in a sentence
     outcome: str  # in the server's words
     help: str = ""
-    is_lack: bool = False  # something is missing, which is normal in a patch
-    of_pods: bool = False  # the server accepts the object, but rejects the Pods that are created from it
+    is_missing: bool = False  # something is missing, which is normal in a patch
+    affects_pods: bool = False  # the server accepts the object, but rejects the Pods that are created from it
 
 
 class FieldNode:
@@ -53,7 +53,7 @@ class FieldNode:
         return ValidationError(self.path, complaint, outcome, help)
 
     def lacks(self, complaint: str = "is required", outcome: str = "Required value", help: str = "") -> ValidationError:
-        return ValidationError(self.path, complaint, outcome, help, is_lack=True)
+        return ValidationError(self.path, complaint, outcome, help, is_missing=True)
 
 
 Check = Callable[[FieldNode], Iterable[ValidationError]]

@@ -32,19 +32,21 @@ _RENAMED: dict[str | int, str] = {"stringData": "data", "loadBalancerSourceRange
 def rejections(decoded: Decoded) -> list[ValidationError]:
     """One error for each invalid field."""
     found: dict[KeyPath, ValidationError] = {}
-    for rejection in sorted(_rejections(decoded), key=lambda error: error.of_pods):
+    for rejection in sorted(_rejections(decoded), key=lambda error: error.affects_pods):
         if not _is_in_a_replaced_volume(decoded, rejection.path) and not _is_overwritten(decoded, rejection):
             found.setdefault(rejection.path, rejection)
     # If a whole struct is missing, do not report its fields too.
-    return [error for error in found.values() if not (error.is_lack and _is_missing_struct(found.get(error.path[:-1])))]
+    return [
+        error for error in found.values() if not (error.is_missing and _is_missing_struct(found.get(error.path[:-1])))
+    ]
 
 
 def is_deferred(decoded: Decoded, rejection: ValidationError) -> bool:
     """Whether the server accepts the object, and rejects only the Pods or PVCs that its controller creates."""
     if decoded.type != "apps/v1/StatefulSet" or decoded.minor >= _STATEFUL_PODS_CHECKED:
-        return rejection.of_pods
+        return rejection.affects_pods
     is_in_pod = rejection.path[:3] == ("spec", "template", "spec") and rejection.path[3:] not in _ALWAYS_CHECKED
-    return rejection.of_pods or is_in_pod or rejection.path[:2] == ("spec", "volumeClaimTemplates")
+    return rejection.affects_pods or is_in_pod or rejection.path[:2] == ("spec", "volumeClaimTemplates")
 
 
 def is_valid_as(body: Mapping[str, Any], api_version: str, minor: int) -> bool:

@@ -110,7 +110,7 @@ def _name_leaves_room_for_a_hash(stateful_set: FieldNode) -> Iterator[Validation
     if longest < len(name.value or "") <= _LONGEST_LABEL:
         complaint = f"has {len(name.value)} characters, and above {longest} their revision label is usually too long"
         outcome = f"must be no more than {_LONGEST_LABEL} characters"
-        yield ValidationError(name.path, complaint, outcome, formats.too_long(name, longest).help, of_pods=True)
+        yield ValidationError(name.path, complaint, outcome, formats.too_long(name, longest).help, affects_pods=True)
 
 
 def _one_budget(spec: FieldNode) -> Iterator[ValidationError]:

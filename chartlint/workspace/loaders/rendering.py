@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from chartlint.analysis.matching import from_same_template
 from chartlint.helm.chart import helper_texts
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
@@ -138,8 +139,7 @@ class OtherRender:
 
     def counterpart(self, resource: Resource) -> Resource | None:
         """The object that the same template produces in this render."""
-        file, kind = resource.origin.file, resource.kind
-        alike = [other for other in self.release.resources if (other.origin.file, other.kind) == (file, kind)]
+        alike = from_same_template(resource, self.release.resources)
         alike.sort(key=lambda other: (other.name != resource.name, other.origin != resource.origin))
         return alike[0] if alike else None
 

@@ -11,7 +11,7 @@ from chartlint.helm.tracing.causes import TemplateSite
 from chartlint.model.cluster import Answer
 from chartlint.model.data import KeyPath, dig, dotted
 from chartlint.model.finding import Level
-from chartlint.model.pointer import BrokenOutput, ChartLine, Field, Pointer, Value
+from chartlint.model.pointer import Field
 from chartlint.model.release import BuildError, BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, Rule, Trait
 from chartlint.model.unchecked import Unchecked
@@ -180,8 +180,8 @@ class Defaults:
 
     def _needed_for_reported_error(self, rule: Rule, problem: Problem) -> _NeededValues | None:
         """A rule that reads nothing but the render reports a build error by pointing at it."""
-        errors = {_pointer_to(error): needed for error, needed in self._needed_by_error.items()}
-        is_hidden_error = self._hidden_error and _pointer_to(self._hidden_error) == problem.at
+        errors = {error.pointer: needed for error, needed in self._needed_by_error.items()}
+        is_hidden_error = self._hidden_error and self._hidden_error.pointer == problem.at
         return errors.get(problem.at) if rule.needs == {Requirement.RENDER} and not is_hidden_error else None
 
     def _occurs_in_deployments(self, error: BuildError) -> list[tuple[str, Answer]]:
@@ -231,11 +231,3 @@ def _merged(asking: list[tuple[Found, _NeededValues]]) -> Found:
         help="give them with --values or in a ci/NAME-values.yaml; the chart can ask for them with `required`",
         fix=None,
     )
-
-
-def _pointer_to(error: BuildError) -> Pointer:
-    if error.kind is BuildErrorKind.SCHEMA:
-        return Value(error.value)
-    site = error.sites[0]
-    is_output = error.kind is BuildErrorKind.TEMPLATE_OUTPUT
-    return BrokenOutput(site.file) if is_output and isinstance(site, ChartLine) else site

@@ -17,7 +17,7 @@ from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.publisher import Publisher, publisher_of
 from chartlint.helm.remote.addresses import MIRROR_REMEDY
-from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, is_pinned
+from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError
 from chartlint.helm.resolution import unless_published
 from chartlint.helm.resolver import ChartDirectory, ChartResolver, by_version
 from chartlint.helm.values import Layer, layers_in
@@ -26,7 +26,7 @@ from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
-from chartlint.model.semver import parse_range
+from chartlint.model.semver import is_pinned, parse_range
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.files import Files

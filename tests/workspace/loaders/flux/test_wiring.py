@@ -217,7 +217,7 @@ def test_a_slow_release_holds_up_what_depends_on_a_kustomization_that_waits(tmp_
     }
     finding = cli.check(cluster_set(tmp_path, files, wait=True)).only("release/timeout-too-short")
     assert finding.level == "warning"
-    assert finding.message.endswith("holds up Kustomization flux-system/shop (if it takes that long)")
+    assert finding.message.endswith("blocks Kustomization flux-system/shop (if it takes that long)")
 
 
 def test_a_path_is_not_a_chart_in_a_helm_repository(tmp_path):
