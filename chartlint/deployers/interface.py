@@ -117,7 +117,7 @@ class Deployer:
     embeds_helm = False  # its own version decides the version of Helm
     is_final = True  # it applies objects as chartlint has built them
     uses_kustomize = False  # it passes the rendered objects through kustomize's libraries
-    rewrites_metadata: tuple[str, ...] = ()  # `labels` or `annotations`. It drops such a map if a value is no string
+    rewrites_metadata: tuple[str, ...] = ()  # `labels` or `annotations`. It drops such a map if a value is not a string
     is_forced = False  # an upgrade replaces objects and does not patch them
     recreates_objects = False  # a forced upgrade may delete an object and create it again
     forces_conflicts = False  # under server-side apply, it takes fields from other managers

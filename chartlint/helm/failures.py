@@ -60,7 +60,7 @@ def diagnose(error: str, chart: Chart, rejected_api: str) -> BuildError:
     if found := re.match(r"(?:.*: )?type mismatch on ([^:]+):", error):
         message = f"{found[1]} must be a map, because it holds the values of a subchart"
         keys = next((keys for keys, _ in chart.tree() if keys[-1:] == (found[1],)), ())
-        return BuildError(BuildErrorKind.SCHEMA, message, value=keys)
+        return BuildError(BuildErrorKind.SCHEMA, message, value=keys, outcome=f"type mismatch on {found[1]}")
     if _LOADING.match(error):
         raise _invalid_chart(error, chart)
     if error.startswith("failed parsing --set data"):
