@@ -87,7 +87,7 @@ class Change:
 
 def change_rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Change], RuleResults]], ReleaseRule]:
     """Turns a function of a change into a rule that needs the previous revision."""
-    options["needs"] = {Requirement.PREVIOUS}
+    options["needs"] = {Requirement.PREVIOUS, *options.get("needs", ())}
     return lambda check: rule(id, **options)(on_change(check))
 
 

@@ -40,7 +40,7 @@ def _cause(change: Change, old: Resource) -> tuple[Pointer, str]:
         return Value(switch), "disables it"
     now, then = deployer_of(change.new), deployer_of(change.old)
     if then.declaration and (at := now.post_renderers) and _value_of(at) not in (None, _value_of(then.post_renderers)):
-        return at, "tnew output does not have it"
+        return at, "the output of these post-renderers does not have it"
     if change.new.template(old.origin.file):
         return ChartLine(old.origin.file), "no longer renders it"
     return now.chart_version or ChartField(("version",)), "this version no longer renders it"

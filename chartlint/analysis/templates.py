@@ -20,7 +20,7 @@ _ENCODERS = ("toYaml", "toJson", "toRawJson", "toPrettyJson")
 _CHOICES = ("default", "coalesce", "ternary", "or", "and")
 _DIGITS = re.compile(r"[0-9]+")
 _DIGEST = re.compile(r"(?=[a-f]{0,3}[0-9])[0-9a-f]{4,}")
-_TIMESTAMP = re.compile(r"(?<!\d)(20\d\d[-.]?[01]\d[-.]?[0-3]\d|1[7-9]\d{8}(?!\d))")  # a date, or Unix time
+_TIMESTAMP = re.compile(r"\d\d")
 
 
 def template_of(release: Release, resource: Resource) -> Template:
@@ -96,10 +96,16 @@ def revision_in_name(release: Release, resource: Resource) -> Answer:
 def time_in_name(release: Release, resource: Resource) -> Answer:
     """Two renders cannot show this, because they may run in the same second.
 
-    Unknown if the name has a timestamp, but the branch that calls `now` may not be the one that wrote it.
+    Unknown if the branch that calls `now` may not be the one that wrote the name.
     """
-    answer = _flows_into_name(release, resource, _reads_clock, re.compile(r"\d\d"))
-    return Answer.NO if answer is Answer.UNKNOWN and not _TIMESTAMP.search(resource.name) else answer
+    answer = _flows_into_name(release, resource, _reads_clock, _TIMESTAMP)
+    if answer is Answer.NO and _TIMESTAMP.search(resource.name):
+        # A helper that writes the name line may get the time as an argument.
+        helpers = {action.template.name for line in _name_lines(release, resource) for action in line.actions}
+        calls = (action for action in actions_run(release, resource) if helpers.intersection(action.helpers_called))
+        is_passed = any(map(_reads_clock, feeding(calls, lambda _action: [])))
+        return Answer.UNKNOWN if is_passed and _TIMESTAMP.search(_computed_part(release, resource)) else answer
+    return answer
 
 
 def content_in_name(release: Release, resource: Resource) -> Answer:

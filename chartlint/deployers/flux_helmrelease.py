@@ -26,6 +26,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in
 
+_REMEDIES = {"": Operation.ROLLBACK, "rollback": Operation.ROLLBACK, "uninstall": Operation.UNINSTALL}
 _APPLYING = (Operation.INSTALL, Operation.UPGRADE)
 _ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them
 
@@ -215,7 +216,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
         only_retries = text_at(self._spec, "upgrade", "strategy", "name") == "RetryOnFailure"
         if only_retries or not (self._helm_release.retries("upgrade") or dig(settings, "remediateLastFailure") is True):
             return None
-        return Operation.UNINSTALL if text_at(settings, "strategy") == "uninstall" else Operation.ROLLBACK
+        return _REMEDIES.get(text_at(settings, "strategy"))
 
 
 def _chart_name(release: Release, spec: HelmRelease) -> str:

@@ -131,6 +131,7 @@ def _pairs(
         # A name may be random, or end in a hash.
         lambda entry: (entry.rule, entry.file, entry.digest, _without_name(entry.about)),
         lambda entry: (entry.rule, entry.file, entry.about) if is_reworded else None,
+        lambda entry: (entry.rule, entry.file, _without_name(entry.about)) if is_reworded else None,
         lambda entry: (entry.rule, entry.digest, entry.about) if may_have_moved(entry) else None,
         lambda entry: (entry.rule, entry.about) if is_reworded and entry.about and may_have_moved(entry) else None,
     ]

@@ -19,7 +19,8 @@ from chartlint.model.unknown import legible
 from chartlint.workspace.input import BuildableCluster, BuildResult
 
 _INDEX = re.compile(r"\[\d+\]")
-_REFERENCES = (".name", "Name", ".namespace", "Namespace", "spec.path", "spec.chart")  # how such fields' paths end
+# How the path of a field ends that names something else.
+_REFERENCES = (".name", "Name", ".namespace", "Namespace", "spec.path", "spec.chart", "valuesKey", "spec.url")
 
 
 def findings_of(

@@ -164,6 +164,7 @@ class HelmBuild:
         # These problems differ only in their switches, so they are reported as one.
         self._resolution.errors += [
             DependencyProblem(
+                dependency.name,
                 f"Helm packages {self._chart.name} without {names}, which its dependency {local.name} needs",
                 self._chart.location_of(dependency, "name"),
                 help=f"build {local.location.file} first, or commit its charts/ directory",

@@ -39,7 +39,7 @@ class Resolution:
         """Record a problem that stops the build. `key` is the field of the dependency that has to change."""
         message = f"the dependency {dependency.name} of {self.chart.name} cannot be resolved: {cause}"
         location = self.chart.location_of(dependency, key)
-        self.errors.append(DependencyProblem(message, location, outcome, help, condition))
+        self.errors.append(DependencyProblem(dependency.name, message, location, outcome, help, condition))
 
     def use_despite_version(self, dependency: Dependency, found: Chart) -> Chart:
         """Continue as if the version were fixed. Otherwise Helm would ignore the alias of the mismatched chart."""

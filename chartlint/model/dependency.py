@@ -35,6 +35,7 @@ class Switch:
 
 @dataclass(frozen=True)
 class DependencyProblem:
+    name: str  # of the dependency
     message: str
     location: Location
     outcome: str = ""  # Helm's or source-controller's error

@@ -26,6 +26,7 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version, parse_range, parse_version
 from chartlint.model.target import Target
+from chartlint.model.unknown import UNKNOWN
 from chartlint.workspace.cluster import FileCluster
 from tests.support.rbac import cluster_of, release_of, thing
 
@@ -132,6 +133,7 @@ def test_taking_ownership(spec: Spec, flux: str, expected: Answer) -> None:
             declared({"upgrade": {"remediation": {"remediateLastFailure": True, "strategy": "uninstall"}}}),
             Remediation(Operation.UNINSTALL, retries=False),
         ),
+        (declared({"upgrade": {"remediation": {"retries": 3, "strategy": UNKNOWN}}}), Remediation(None, retries=True)),
         (declared({"upgrade": {"strategy": {"name": "RetryOnFailure"}}}), Remediation(None, retries=True)),
     ],
 )

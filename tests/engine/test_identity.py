@@ -115,6 +115,55 @@ def test_a_reference_to_another_missing_object_is_new(repo):
     assert "queue" in repo.check().only("release/missing-dependency").message
 
 
+def test_a_reworded_finding_stays_accepted_if_its_object_has_a_random_name(repo):
+    template = OLD_BUDGET.replace("name: web", "name: web-{{ randAlpha 5 | lower }}")
+    assert repo.write(cli.chart({"templates/a.yaml": template}, at="web")).run("baseline", "--offline").code == 0
+    baseline = json.loads((repo.root / BASELINE).read_text()) | {"chartlint": "0.1.0"}
+    for entry in baseline["findings"]:
+        entry["digest"] = "of other words"
+
+    assert repo.write({BASELINE: json.dumps(baseline)}).check("--no-cache").findings == []
+
+
+def dependencies(first, second):
+    versions = {"a": first, "b": second}
+    lines = "".join(
+        f"- name: {name}\n  version: {asked}\n  repository: file://../{name}\n" for name, asked in versions.items()
+    )
+    files = {"web/Chart.yaml": f"apiVersion: v2\nname: web\nversion: 1.0.0\ndependencies:\n{lines}"}
+    return cli.chart(at="a") | cli.chart(at="b") | files
+
+
+def port(value):
+    schema = json.dumps({"properties": {"port": {"type": "integer", "minimum": 10}}})
+    return cli.chart({"values.schema.json": schema, "values.yaml": f"port: {value}"}, at="web")
+
+
+def helm_repository(spec):
+    header = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: a, namespace: a}"
+    return {"a.yaml": f"{header}\nspec: {{interval: 1h, {spec}}}\n"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "accepted", "changed"),
+    [
+        ("chart/broken-dependency", dependencies("2.0.0", "1.0.0"), dependencies("1.0.0", "3.0.0")),
+        ("chart/values-schema", port(5), port("abc")),
+        (
+            "release/source-url",
+            helm_repository("url: 'oci://example.com/a'"),
+            helm_repository("url: 'https://example.com/a', type: oci"),
+        ),
+    ],
+)
+def test_another_problem_in_the_same_place_is_new(repo, rule, accepted, changed):
+    assert repo.write(accepted).check().of(rule)
+    assert repo.run("baseline", "--offline", "--jobs=1").code == 0
+    assert repo.check().findings == []
+
+    assert repo.write(changed).check().of(rule)
+
+
 def test_the_same_problem_in_another_field_is_new_but_not_in_a_renamed_object(repo):
     config_map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {}}}\ndata: {{{}: 1}}\n".format
     assert repo.write({"a.yaml": config_map("web-1a2b", "a")}).run("baseline", "--offline", "--jobs=1").code == 0

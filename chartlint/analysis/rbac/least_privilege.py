@@ -74,7 +74,7 @@ def _without_needless_name(need: RequiredPermission) -> Access:
 
 
 def _to_grant(grant: RoleGrant, held: Ask | None) -> Iterator[tuple[Access, str]]:
-    """To have a role's permissions is less than `escalate`. For a role from elsewhere, `bind` survives its changes."""
+    """Prefers the role's own permissions to `escalate`. For a role from elsewhere, `bind` works even if it changes."""
     role = f"{grant.role.kind} {grant.role.name}"
     lacking = unheld(grant, held) if held else None
     if grant.is_listed:

@@ -14,7 +14,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 @rule("chart/invalid-manifest", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for error in release.errors_of(BuildErrorKind.INVALID_MANIFEST):
-        yield Problem(Level.ERROR, f"the manifest does not parse: {error.message}", error.sites[0])
+        yield Problem(Level.ERROR, f"the manifest does not parse: {error.message}", error.sites[0], key=error.message)
     for resource in applied(release, cluster):
         missing = [key for key, value in (("apiVersion", resource.api_version), ("kind", resource.kind)) if not value]
         if missing:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import dotted
 from chartlint.model.finding import Level
 from chartlint.model.release import BuildErrorKind, Release, Requirement
 from chartlint.model.rule import Problem, rule, with_condition
@@ -12,5 +13,5 @@ from chartlint.model.rule import Problem, rule, with_condition
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     for error in release.errors_of(BuildErrorKind.SCHEMA):
         outcome = error.outcome or "values don't meet the specifications of the schema(s)"
-        problem = Problem(Level.ERROR, f"Helm rejects the values: {error.message}", error.pointer, outcome=outcome)
-        yield with_condition(problem, error.condition)
+        message, key = f"Helm rejects the values: {error.message}", f"{dotted(error.value)} {error.keyword}"
+        yield with_condition(Problem(Level.ERROR, message, error.pointer, outcome=outcome, key=key), error.condition)

@@ -34,7 +34,10 @@ _WANTED = {
 _FOUND = {bool: "a boolean", str: "a string", list: "a list", dict: "a map", float: "a fraction"}
 # The server's error and the fix, for a string in the wrong format.
 _WRONG_FORMAT = {
-    "quantity": ("quantities must match the regular expression", "write it like 500m, 2 or 512Mi; there is no B"),
+    "quantity": (
+        "quantities must match the regular expression",
+        "write it like 500m, 2 or 512Mi; MB and GB are not valid units",
+    ),
     "bytes": ("illegal base64 data", "pass it through `b64enc`; a Secret takes plain text in stringData"),
     "time": ('parsing time "…" as', "write it like 2006-01-02T15:04:05Z"),
 }

@@ -41,6 +41,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
                 "a reinstall generates a new value",
                 related=((policy, "the data stays"),),
                 help=f"put `{ANNOTATION}: keep` on the Secret too and reuse its value with `lookup`, or set the value",
+                key=" ".join((str(secret), *keys)),
             )
 
 

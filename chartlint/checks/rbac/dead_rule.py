@@ -96,7 +96,7 @@ def _problem(entry: PolicyRule, path: KeyPath, words: Iterable[str], detail: str
 
 
 def _is_third_party(group: str) -> bool:
-    """A group that is written with a version belongs to nobody."""
+    """A group with a version, such as apps/v1, is a mistake and not a third party's group."""
     return is_open(group) or ("/" not in group and is_third_party(f"{group}/v1"))
 
 

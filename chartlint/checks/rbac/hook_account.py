@@ -138,4 +138,4 @@ def _without_permissions(hook: Workload, event: str, absent: Resource, release: 
         help=advice,
         key=f"{absent.kind} {event}",
     )
-    return with_condition(problem, "" if is_certain else "it fails if it needs them")
+    return with_condition(problem, "" if is_certain else "if the hook needs those permissions")

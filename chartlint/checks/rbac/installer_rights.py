@@ -90,7 +90,7 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
     first, permissions = shown[0].need, [missing.need.access for missing in shown]
     operation = max(first.step, release.first_operation, key=life_order)
     failure = f"the {operation} fails"
-    if later := shown[0].on_every_helm:
+    if (later := shown[0].on_every_helm) and life_order(later) > life_order(operation):
         failure = f"the {operation} or the {later} fails, depending on the version of Helm"
     labels: dict[Pointer, str] = {}
     for need in (missing.need for missing in shown):

@@ -62,13 +62,13 @@ def _dropped(old: FluxInstallation, new: int, at: Field, *, is_direct: bool = Fa
         between = max(min((api.removed for api in possible if api.removed), default=new) - 1, old.minor + 1)
         remedy = _MIGRATE.format(between) if new > old.minor else f"stay on 2.{old.minor}"
         message = f"{step}: they lack the stored {_listed(certain)}"
-        problem = Problem(Level.ERROR, message, at, outcome=_outcome(certain), help=remedy, key=_listed(certain))
+        problem = Problem(Level.ERROR, message, at, outcome=_outcome(certain), help=remedy)
         yield with_condition(problem, "" if is_direct else "unless the cluster was migrated in between")
     elif possible:
         last = max(api.stored[-1] for api in possible)
         message = f"{step} if the cluster ever ran Flux 2.{last} or older: they lack the stored {_listed(possible)}"
         remedy = "run `flux migrate` before merging"
-        yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help=remedy, key=_listed(possible))
+        yield Problem(Level.NOTE, message, at, outcome=_outcome(possible), help=remedy)
 
 
 def _has(installation: FluxInstallation, api: FluxApi) -> bool:

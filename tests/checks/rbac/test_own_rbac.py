@@ -153,7 +153,7 @@ def test_a_late_binding_matters_unless_it_is_for_another_workload() -> None:
 
     assert verdicts(hook_account.check, release_of(*parts), cluster_of()) == [
         "warning: the pre-install hook Job migrate runs without the permissions of its account: "
-        "RoleBinding app does not exist yet (it fails if it needs them)"
+        "RoleBinding app does not exist yet (if the hook needs those permissions)"
     ]
     shared = release_of(*parts, workload("Deployment", "web", account="app"))
     assert verdicts(hook_account.check, shared, cluster_of()) == []

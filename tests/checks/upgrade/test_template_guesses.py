@@ -18,7 +18,6 @@ FIXED_NAMES = {
     "yaml-comment": f"{NUMBER} # {NOW}",
     "string": '{{ adler32sum "now .Release.Time" }}',
     "dead-branch": "{{ if .Values.never }}" + NOW + "{{ else }}" + NUMBER + "{{ end }}",
-    "other-mode": '{{ if eq .Values.mode "dated" }}' + NOW + "{{ else }}" + NUMBER + "{{ end }}",
     "unused-variable": '{{ include "unused-time" . }}',
 }
 
@@ -58,6 +57,21 @@ def test_a_name_that_may_change_is_a_condition(tmp_path: Path) -> None:
         "(unless its name has the release revision)",
         "(unless the timestamp in its name comes from `now`)",
     ]
+
+
+def test_a_time_in_any_form_that_may_reach_the_name_gives_no_error(tmp_path: Path) -> None:
+    helper = {"templates/_meta.tpl": '{{ define "meta" }}name: {{ .name }}{{ end }}'}
+
+    def files(label: str) -> dict[str, str]:
+        passed = '{{ include "meta" (dict "name" (printf "b-%s" (now | date "2006"))) }}'
+        return {
+            "templates/default.yaml": deployment(label, 'a-{{ .Values.name | default (now | date "06") }}'),
+            "templates/argument.yaml": deployment(label, "NAME").replace("name: NAME", passed, 1),
+        }
+
+    report = check_change(tmp_path, cli.chart(files("old") | helper), files("new"))
+
+    assert levels(report, "upgrade/immutable-field") == {"default": "warning", "argument": "warning"}
 
 
 def test_only_a_name_that_surely_moves_is_an_error(tmp_path: Path) -> None:

@@ -158,7 +158,9 @@ class FluxDependencies:
                     f"although {declared.file} asks for {declared.version}"
                 )
                 location = self._chart.location_of(declared, "version")
-                problem = DependencyProblem(message, location, "", UPDATE_LOCK, effect=Effect.OTHER_VERSION)
+                problem = DependencyProblem(
+                    declared.name, message, location, "", UPDATE_LOCK, effect=Effect.OTHER_VERSION
+                )
                 self._resolution.errors.append(problem)
 
     def _without_omitted(self, chart: Chart, keys: Keys, switches: tuple[Switch, ...], present: set[str]) -> Chart:
@@ -187,6 +189,7 @@ class FluxDependencies:
             cause, help = "it takes charts/ to be complete", "remove unused charts from charts/, or add this one to it"
         omitted = self._look_up(dependency, owner)
         problem = DependencyProblem(
+            dependency.name,
             f"Flux packages {top.name} without the dependency {dependency.name}: {cause}",
             owner.location_of(dependency, "name"),
             help=help,
