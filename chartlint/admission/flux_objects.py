@@ -64,7 +64,7 @@ def _release_of(body: Body, namespace: str, session: Session) -> Release:
     if resource.kind != "HelmRelease":
         return release
     spec = HelmRelease(resource)
-    return replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
+    return replace(release, name=spec.release_name, namespace=spec.target_namespace, declaration=resource)
 
 
 def _as_deployed(old: Release, new: Release, session: Session) -> Release:

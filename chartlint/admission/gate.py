@@ -50,7 +50,7 @@ def review(request: AdmissionRequest, rules: Sequence[Rule], session: Session, e
     # A record shows only Helm's major version. Assume the minor that needs the fewest permissions.
     helm = {"": Version(3), "ssa": Version(4, 2)}.get(record.apply_method)
     if owner:  # its HelmRelease says how it is installed
-        release = replace(release, helm_release=_with_actual_settings(owner, release.installer, record))
+        release = replace(release, declaration=_with_actual_settings(owner, release.installer, record))
     elif flux_owner(release) and record.apply_method:
         helm = None  # Flux's Helm 4 does not wait as the command does
     cluster = LiveCluster(session, replace(session.inventory.target, helm=helm), release)

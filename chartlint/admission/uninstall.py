@@ -52,7 +52,7 @@ def objects_at_risk(helm_release: Resource, session: Session) -> Release | None:
         return None
     deleted = (resource for resource in release.resources if loss_with(resource) and not survives_uninstall(resource))
     lost = tuple(resource for resource in deleted if _holds_data(resource, release, session) is not Answer.NO)
-    return replace(release, resources=lost, helm_release=helm_release)
+    return replace(release, resources=lost, declaration=helm_release)
 
 
 def first_lost_object(release: Release | None, session: Session) -> Resource | None:

@@ -20,7 +20,7 @@ _DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease)
 @once_a_release
 def deployer_of(release: Release) -> Deployer:
     """In a set of plain manifests, each object may have its own deployer. Use `applier_of` for those."""
-    if release.helm_release and (deployer := _declared_by(release.helm_release)):
+    if release.declaration and (deployer := _declared_by(release.declaration)):
         return deployer
     return HelmCli(release.namespace) if release.name or release.rendered else Kubectl()
 

@@ -17,7 +17,7 @@ from chartlint.deployers.interface import (
 from chartlint.flux import versions
 from chartlint.flux.controllers import controllers_of, feature_gate
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import BOOTSTRAP_NAME, dependencies_of
+from chartlint.flux.references import BOOTSTRAP_NAME, HELM_GROUP, dependencies_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
@@ -84,6 +84,7 @@ class HelmReleaseDeployer(DeclaredDeployer):
 
 
 class FluxHelmRelease(HelmReleaseDeployer):
+    groups = (HELM_GROUP,)
     uses_kustomize = True  # to add its labels, even with no post-renderer
     skip_crds_advice = "set install.crds and upgrade.crds to Skip"
     skip_crds_at_install_advice = "set install.crds: Skip"
@@ -162,7 +163,6 @@ class FluxHelmRelease(HelmReleaseDeployer):
         namespace_field = Field(self.declaration, ("spec", "install", "createNamespace"))
         return Behavior(
             helm=helm,
-            storage_namespace=self.storage_namespace,
             events=hook_events(operation for operation in operations if not self.skips_hooks(operation)),
             server_side=server_side,
             may_upgrade_server_side=is_helm_4 and not stays_client_side,

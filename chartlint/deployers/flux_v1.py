@@ -2,7 +2,7 @@
 
 from chartlint.deployers.flux_helmrelease import HelmReleaseDeployer
 from chartlint.deployers.interface import Behavior, Flags, Waiter, hook_events, possible_helms
-from chartlint.flux.references import is_legacy_release
+from chartlint.flux.references import LEGACY_GROUPS
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dig, text_at
 from chartlint.model.release import Operation
@@ -10,16 +10,13 @@ from chartlint.model.resource import Resource
 
 
 class FluxV1(HelmReleaseDeployer):
+    groups = LEGACY_GROUPS
     skip_crds_advice = "set skipCRDs"
 
     def __init__(self, declaration: Resource) -> None:
         super().__init__(declaration)
         self.is_forced = self._spec.get("forceUpgrade") is True
         self.recreates_objects = self.is_forced and text_at(self._spec, "helmVersion") != "v3"  # as Helm 2 does
-
-    @classmethod
-    def accepts(cls, resource: Resource) -> bool:
-        return is_legacy_release(resource)
 
     def skips_validation(self, operation: Operation) -> bool:
         return bool(self._spec.get("disableOpenAPIValidation"))
@@ -29,7 +26,6 @@ class FluxV1(HelmReleaseDeployer):
         optional = (Operation.ROLLBACK, Operation.TEST)
         behavior = Behavior(
             helm=min(possible_helms(cluster.target.helm)),
-            storage_namespace=self.storage_namespace,
             events=hook_events(
                 operation for operation in Operation if operation not in optional or dig(spec, operation, "enable")
             ),

@@ -1,6 +1,6 @@
 """What a rule may ask about the program that deploys a release."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar
@@ -41,7 +41,6 @@ class Behavior:
     """
 
     helm: Version
-    storage_namespace: str
     events: frozenset[str]  # the hook events that run
     server_side: bool  # a first install uses server-side apply
     may_upgrade_server_side: bool  # a release keeps the method that installed it, so files can only rule this out
@@ -131,7 +130,20 @@ class Deployer:
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         """One for each version of Helm that may deploy."""
-        return []
+        if not self.runs_helm:
+            return []
+        operations = [operation for operation in Operation if flags.test or operation is not Operation.TEST]
+        return [
+            Behavior(
+                helm=helm,
+                events=hook_events(operation for operation in operations if not self.skips_hooks(operation)),
+                server_side=helm_has("server-side-apply", helm),
+                may_upgrade_server_side=helm_has("server-side-apply", helm),
+                waiter=Waiter.WATCHER if helm_has("status-watcher", helm) else Waiter.LEGACY,
+                waits=Operation.INSTALL if flags.wait else None,
+            )
+            for helm in possible_helms(cluster.target.helm)
+        ]
 
     def accounts(self, cluster: Cluster) -> list[Account]:
         """One for each account that it may act as. Empty if it is cluster-admin, or if a person runs it."""
@@ -170,15 +182,17 @@ class Deployer:
 class DeclaredDeployer(Deployer):
     """A controller that deploys what an object in the cluster declares."""
 
+    groups: ClassVar[Collection[str]]
     kind: ClassVar[str]
     declaration: Resource
 
     def __init__(self, declaration: Resource) -> None:
         self.declaration = declaration
+        self.storage_namespace = declaration.namespace
 
     @classmethod
     def accepts(cls, resource: Resource) -> bool:
-        return resource.kind == cls.kind
+        return resource.kind == cls.kind and resource.group in cls.groups
 
 
 def possible_helms(known: Version | None) -> list[Version]:

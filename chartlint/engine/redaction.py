@@ -35,7 +35,7 @@ class Redactor:
         """Computed only when there is something to report."""
         release = self.built.release
         secrets = release_secrets(release, frozenset(self.built.secrets), self.objects)
-        own = {release.helm_release, *release.resources}
+        own = {release.declaration, *release.resources}
         quotes_previous = (self.built.is_live and release.rendered) or not own.issuperset(self.objects)
         previous = release.previous() if quotes_previous else None
         return secrets | release_secrets(previous) if previous else secrets

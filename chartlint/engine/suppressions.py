@@ -51,7 +51,7 @@ def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | N
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
     """The annotations on the release's objects, and on any other that a problem points at."""
-    resources = [release.helm_release, *release.resources]
+    resources = [release.declaration, *release.resources]
     resources += (holder for problem in problems for holder in holders(problem, release))
     return [
         Field(resource, ("metadata", "annotations", ANNOTATION))
@@ -63,8 +63,8 @@ def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]
 def holders(problem: Problem, release: Release) -> Iterator[Resource]:
     """The objects whose annotation can suppress the problem, the nearest first."""
     yield from (pointer.resource for pointer in pointers_of(problem) if isinstance(pointer, Field))
-    if release.helm_release:
-        yield release.helm_release
+    if release.declaration:
+        yield release.declaration
 
 
 def suppressions_of(text: str, location: Location | None) -> list[Suppression]:

@@ -82,7 +82,7 @@ class AuditItems:
         if resource.kind != "HelmRelease":
             return AuditItem(label, release, session, _reads_only_api_version)
         spec = HelmRelease(resource)
-        release = replace(release, name=spec.release_name, namespace=spec.target_namespace, helm_release=resource)
+        release = replace(release, name=spec.release_name, namespace=spec.target_namespace, declaration=resource)
         key = (spec.storage_namespace, spec.release_name)
         if key in self._histories and not spec.kube_config:
             self._owners[key] = resource  # the rules about whole releases run on its stored revision
@@ -123,7 +123,7 @@ class AuditItems:
         )
         if last.status == "uninstalled":
             return Release(release.label, available=_LIVE, live_status=live_status)
-        return replace(release, helm_release=owner, available=_LIVE | {Requirement.CHART}, live_status=live_status)
+        return replace(release, declaration=owner, available=_LIVE | {Requirement.CHART}, live_status=live_status)
 
     def _leftovers(self) -> Iterator[AuditItem]:
         """Kept objects that have no release. That is certain only if the records of all namespaces were listed."""

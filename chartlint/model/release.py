@@ -137,7 +137,7 @@ class Release:
     namespace: str = "default"
     resources: tuple[Resource, ...] = ()
     rendered: bool = False  # if false, `resources` does not show the release's objects
-    helm_release: Resource | None = None  # the built HelmRelease that installs it, if one does
+    declaration: Resource | None = None  # the object that asks a controller to deploy it, such as a HelmRelease
     installer: str = ""  # the user who runs helm, if no HelmRelease decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()
@@ -161,6 +161,11 @@ class Release:
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
     live_status: ReleaseStatus = ReleaseStatus()
+
+    @property
+    def helm_release(self) -> Resource | None:
+        """For code that is about Flux. General rules ask the deployer."""
+        return self.declaration if self.declaration and self.declaration.kind == "HelmRelease" else None
 
     def namespace_of(self, resource: Resource) -> str:
         return resource.namespace or self.namespace

@@ -87,7 +87,7 @@ def release_secrets(
     `given` are values that came from Secrets. A default password is often the product's name. That name is public, so
     only the password field itself is masked.
     """
-    searched = [*objects, *filter(None, [release.helm_release])]
+    searched = [*objects, *filter(None, [release.declaration])]
     entries = [entry for resource in (*release.resources, *searched) for entry in _entries(resource)]
     containers = [release.values, [text for _, text in entries], *_bodies(searched)]
     found = [secret for data in containers for secret in _secrets_in(data)]

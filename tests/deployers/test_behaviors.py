@@ -18,7 +18,7 @@ from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_kustomization import FluxKustomization
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
-from chartlint.deployers.interface import Remediation
+from chartlint.deployers.interface import DeclaredDeployer, Remediation
 from chartlint.deployers.kubectl import Kubectl
 from chartlint.model.catalog import read_facts
 from chartlint.model.cluster import Answer
@@ -26,7 +26,6 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.semver import Version, parse_range, parse_version
 from chartlint.model.target import Target
-from chartlint.model.unknown import UNKNOWN
 from chartlint.workspace.cluster import FileCluster
 from tests.support.rbac import cluster_of, release_of, thing
 
@@ -38,7 +37,7 @@ Spec = dict[str, Any]
 
 def declared(spec: Spec, api_version: str = V2, name: str = "web") -> Release:
     body = thing(api_version, "HelmRelease", name, "shop") | {"spec": spec}
-    return release_of(helm_release=Resource(body, Origin("release.yaml")))
+    return release_of(declaration=Resource(body, Origin("release.yaml")))
 
 
 def on(flux: str = "", helm: str = "") -> FileCluster:
@@ -133,7 +132,10 @@ def test_taking_ownership(spec: Spec, flux: str, expected: Answer) -> None:
             declared({"upgrade": {"remediation": {"remediateLastFailure": True, "strategy": "uninstall"}}}),
             Remediation(Operation.UNINSTALL, retries=False),
         ),
-        (declared({"upgrade": {"remediation": {"retries": 3, "strategy": UNKNOWN}}}), Remediation(None, retries=True)),
+        (
+            declared({"upgrade": {"remediation": {"retries": 3, "strategy": "${UNSET}"}}}),
+            Remediation(None, retries=True),
+        ),
         (declared({"upgrade": {"strategy": {"name": "RetryOnFailure"}}}), Remediation(None, retries=True)),
     ],
 )
@@ -207,3 +209,24 @@ def test_each_feature_has_a_range_and_a_source() -> None:
 
     assert rows
     assert [row for row in rows if not (parse_range(row["versions"]) and row["source"])] == []
+
+
+def test_a_new_deployer_states_only_how_it_differs_from_helm(monkeypatch: pytest.MonkeyPatch) -> None:
+    class WithoutHooks(DeclaredDeployer):
+        groups, kind = ("example.com",), "HelmChart"
+
+        def skips_hooks(self, operation: Operation) -> bool:
+            return True
+
+    monkeypatch.setattr("chartlint.deployers._DECLARED", (WithoutHooks,))
+    ours, fluxs = (
+        release_of(declaration=Resource(thing(api_version, "HelmChart", "web", "team"), Origin("chart.yaml")))
+        for api_version in ("example.com/v1", "source.toolkit.fluxcd.io/v1")
+    )
+
+    assert [(behavior.server_side, behavior.events) for behavior in behaviors_of(ours, on())] == [
+        (False, set()),
+        (True, set()),
+    ]
+    assert (deployer_of(ours).storage_namespace, ours.helm_release) == ("team", None)
+    assert isinstance(deployer_of(fluxs), HelmCli)

@@ -103,7 +103,7 @@ class _Requests:
 
     def _records(self) -> Iterator[RequiredPermission]:
         def need(verb: str, step: Operation) -> RequiredPermission:
-            access = Access(verb, "", "secrets", self._behavior.storage_namespace)
+            access = Access(verb, "", "secrets", deployer_of(self._release).storage_namespace)
             return RequiredPermission(access, step, "keep the release's records")
 
         # A plain `helm install` continues if it may not list them.

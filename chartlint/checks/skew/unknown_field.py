@@ -59,7 +59,7 @@ def _result(resource: Resource, error: DecodeError, release: Release, cluster: C
     if server_side is Answer.YES or not release.rendered:
         return rejection_level(resource, release), rejected, f"{name}: {_UNDECLARED}"
     if server_side is Answer.NO:
-        return Level.WARNING, f"{unknown} and drops", f'Warning: unknown field "{path}"'
+        return Level.WARNING, f"{unknown}, so the API server drops it", f'Warning: unknown field "{path}"'
     return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"
 
 

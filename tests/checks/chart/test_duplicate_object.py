@@ -32,7 +32,7 @@ def test_which_objects_are_the_same(kind: str, first: str, second: str, is_twice
 
 
 def test_flux_rejects_an_object_twice_with_any_helm() -> None:
-    twice = release_of(f"{pod()}\n---\n{pod()}", helm_release=helm_release())
+    twice = release_of(f"{pod()}\n---\n{pod()}", declaration=helm_release())
 
     assert levels(twice) == [("chart/duplicate-object", "error")]
-    assert levels(replace(twice, helm_release=None)) == [("chart/duplicate-object", "note")]
+    assert levels(replace(twice, declaration=None)) == [("chart/duplicate-object", "note")]

@@ -14,7 +14,7 @@ from tests.support.objects import HELM_3, helm_release, levels, pod, problems, r
 @pytest.mark.parametrize(("events", "is_run"), [("pre-install", False), ("'pre-install,post-delete'", True)])
 def test_a_hook_that_flux_never_runs_is_not_rejected(events: str, is_run: bool) -> None:
     hook = pod("args: [1]", metadata=f"annotations: {{helm.sh/hook: {events}}}")
-    release = release_of(f"{hook}\n---\n{pod()}", helm_release=helm_release(disableHooks=True))
+    release = release_of(f"{hook}\n---\n{pod()}", declaration=helm_release(disableHooks=True))
 
     assert levels(release, helm=HELM_3) == ([("chart/wrong-type", "error")] if is_run else [])
 
@@ -39,7 +39,7 @@ def test_a_test_hook_only_warns() -> None:
 def test_a_test_that_flux_runs_fails_the_release(test: dict[str, Any], more: dict[str, Any], level: str) -> None:
     owner = helm_release()
     owner.body["spec"] |= {"test": {"enable": True} | test} | more
-    release = release_of(pod("args: [1]", metadata="annotations: {helm.sh/hook: test}"), helm_release=owner)
+    release = release_of(pod("args: [1]", metadata="annotations: {helm.sh/hook: test}"), declaration=owner)
 
     assert levels(release) == [("chart/wrong-type", level)]
 
@@ -49,7 +49,7 @@ def test_a_hook_that_is_also_a_test_goes_by_its_other_event() -> None:
     [(_, problem)] = problems(hook)
 
     assert (problem.level, problem.message.split(", ")[1]) == ("error", "a post-install hook")
-    assert levels(release_of(hook, helm_release=helm_release(disableHooks=True))) == [("chart/wrong-type", "warning")]
+    assert levels(release_of(hook, declaration=helm_release(disableHooks=True))) == [("chart/wrong-type", "warning")]
 
 
 def test_no_secret_is_quoted() -> None:
@@ -63,10 +63,10 @@ def test_no_secret_is_quoted() -> None:
 
 @pytest.mark.parametrize(("value", "level"), [("yes", "warning"), ("true", "error")])
 def test_flux_quotes_a_bare_word(value: str, level: str) -> None:
-    release = release_of(pod(f"args: [{value}]"), helm_release=helm_release(), values={"flag": value})
+    release = release_of(pod(f"args: [{value}]"), declaration=helm_release(), values={"flag": value})
 
     assert levels(release) == [("chart/wrong-type", level)]
-    assert levels(replace(release, helm_release=None)) == [("chart/wrong-type", "error")]
+    assert levels(replace(release, declaration=None)) == [("chart/wrong-type", "error")]
 
 
 @pytest.mark.parametrize(("count", "rules"), [("NUM_NODES", []), ("$COUNT", []), ("three", ["chart/wrong-type"])])
@@ -85,6 +85,6 @@ def test_a_placeholder_for_a_number(count, rules, tmp_path):
     ],
 )
 def test_a_bare_word_that_the_template_may_print(template: str, level: str) -> None:
-    release = release_of(pod("args: [yes]"), helm_release=helm_release(), template=lambda _file: template)
+    release = release_of(pod("args: [yes]"), declaration=helm_release(), template=lambda _file: template)
 
     assert levels(release) == [("chart/wrong-type", level)]

@@ -47,7 +47,7 @@ def by_flux(*bodies: Body, **spec: Any) -> Release:
     (resource,) = release_of(
         thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "shop") | {"spec": spec}
     ).resources
-    return release_of(*bodies, helm_release=resource, namespace=spec.get("targetNamespace", "shop"))
+    return release_of(*bodies, declaration=resource, namespace=spec.get("targetNamespace", "shop"))
 
 
 def controller(*args: str, name: str = "helm-controller") -> Body:
@@ -270,7 +270,7 @@ def test_a_binding_that_is_expanded_in_the_cluster_may_grant_the_permission(subj
 def test_fluxs_own_account_is_taken_as_installed_unless_the_files_hold_it() -> None:
     body = thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "flux-system")
     release = release_of(
-        helm_release=release_of(body | {"spec": {"serviceAccountName": "helm-controller"}}).resources[0]
+        declaration=release_of(body | {"spec": {"serviceAccountName": "helm-controller"}}).resources[0]
     )
 
     assert installer_of(release, cluster_of()) is None

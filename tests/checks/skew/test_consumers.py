@@ -20,7 +20,7 @@ SWITCHED_ON = {"packaging": {"flux": {"enabled": True}}}
 def warnings(chart: str, version: str | None, values: Any, flux: int = 8, source: str = "HelmRepository") -> list[str]:
     spec = {"chart": {"spec": {"chart": chart, "version": version, "sourceRef": {"kind": source}}}, "values": values}
     body = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": spec}
-    release = Release("web", helm_release=Resource(body, Origin("release.yaml")))
+    release = Release("web", declaration=Resource(body, Origin("release.yaml")))
     results = api_consumer.check.check(release, FileCluster(Target(Version(1, 34), flux=Version(2, flux))))
     problems = [settled(result) for result in results if isinstance(result, Problem)]
     assert all(problem.level == "warning" for problem in problems)

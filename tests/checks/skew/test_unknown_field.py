@@ -21,8 +21,8 @@ def test_the_level_of_an_unknown_field_follows_the_helm(minor: int, helm: Versio
 
 
 def test_what_escapes_helms_own_validation_is_only_dropped() -> None:
-    unvalidated = release_of(pod("foo: 1"), helm_release=helm_release(disableOpenAPIValidation=True))
-    client_side = release_of(pod("foo: 1"), helm_release=helm_release(serverSideApply=False))
+    unvalidated = release_of(pod("foo: 1"), declaration=helm_release(disableOpenAPIValidation=True))
+    client_side = release_of(pod("foo: 1"), declaration=helm_release(serverSideApply=False))
 
     assert levels(unvalidated, 24, HELM_3) == [("skew/unknown-field", "warning")]
     assert levels(pod("foo: null"), 24, HELM_3) == [("skew/unknown-field", "warning")]

@@ -123,7 +123,7 @@ class FluxRelease:
             self.subject,
             self.spec.release_name,
             self._namespace,
-            helm_release=self.source_object.resource,
+            declaration=self.source_object.resource,
             available=FROM_CHART,
             errors=errors,
         )
@@ -174,7 +174,7 @@ class FluxRelease:
         return replace(
             release,
             resources=resources,
-            helm_release=self.source_object.resource,
+            declaration=self.source_object.resource,
             errors=(*release.errors, *(replace(error, message=f"{self.subject}: {error.message}") for error in errors)),
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
