@@ -1,7 +1,6 @@
 """Every test runs real, pinned programs, and sees none of the developer's own settings."""
 
 import os
-import shutil
 import signal
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,14 +8,24 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from chartlint.helm.program import Helm
-from chartlint.system.cache import Cache
 from chartlint.system.directories import cache_directory
-from chartlint.system.programs import version_of
 from tests.support import programs
 from tests.support.control_plane import ControlPlane
 
 _SLOW = ("tests/admission", "tests/ci", "tests/live", "tests/oracle", "tests/test_", "tests/workspace")
+# Other tests share the cached renders of the whole run. These test the cache, or need a program to really run.
+_WITH_EMPTY_CACHE = (
+    "tests/ci/test_action",
+    "tests/cli/input",
+    "tests/cli/test_exit_codes.py",
+    "tests/cli/test_terminal.py",
+    "tests/helm/remote",
+    "tests/registry",
+    "tests/system",
+    "tests/workspace/loaders/chart/test_ignored_files.py",
+    "tests/workspace/loaders/chart/test_rendering.py",
+    "tests/workspace/loaders/flux/test_runs.py",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -73,26 +82,18 @@ def _clean_environment(helm4: Path, kustomize: Path, tmp_path_factory: pytest.Te
         yield
 
 
-@pytest.fixture(scope="session")
-def _cache_with_versions(
-    _clean_environment: None, helm3: Path, helm4: Path, kustomize: Path, tmp_path_factory: pytest.TempPathFactory
-) -> Path:
-    """A cache that knows only the programs' versions. Asking for them again would be a fifth of most tests."""
-    with pytest.MonkeyPatch.context() as patch:
-        _move_user_directories(patch, tmp_path_factory.mktemp("user"))
-        cache = Cache.of_user()
-        assert Helm(helm3, cache).version < Helm(helm4, cache).version
-        version_of(kustomize, ["version"], {}, cache)
-        return cache_directory()
-
-
 @pytest.fixture(autouse=True)
 def _own_user_directories(
-    monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory, _cache_with_versions: Path
+    request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory
 ) -> None:
     # Outside tmp_path, which tests treat as the work tree.
     _move_user_directories(monkeypatch, tmp_path_factory.mktemp("user"))
-    shutil.copytree(_cache_with_versions, cache_directory())
+    if not request.node.nodeid.startswith(_WITH_EMPTY_CACHE):
+        base = tmp_path_factory.getbasetemp()
+        shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "results"
+        shared.mkdir(exist_ok=True)
+        cache_directory().mkdir(mode=0o700, parents=True)
+        (cache_directory() / "results").symlink_to(shared)
 
 
 def _move_user_directories(patch: pytest.MonkeyPatch, parent: Path) -> None:

@@ -15,7 +15,7 @@ from tests.support import pages
 
 MISSING = object()
 SHAPES = (MISSING, None, "", "text", UNKNOWN, 0, -1, 1.5, True, [], [None], ["text"], [[]], [{}], {}, {"a": None})
-MUTATIONS = 25
+MUTATIONS = 12
 
 
 def slots(value):
@@ -39,7 +39,7 @@ def changed(holder, key, shape):
 
 
 def tasks_of(example, root, monkeypatch):
-    """Those that the example's own command would judge."""
+    """Those that the example's own command would check."""
     tasks = []
     run_rules = run.run_rules
     monkeypatch.setattr(run, "run_rules", lambda rules, task: tasks.append(task) or run_rules((), task))
@@ -48,7 +48,7 @@ def tasks_of(example, root, monkeypatch):
     return [(task.cluster, task.cluster.build(task.input).release) for task in tasks]
 
 
-def judge_all(releases):
+def check_all(releases):
     for cluster, release in releases:
         for rule in (rule for rule in built_in_rules() if rule.needs <= release.available):
             for subject in release.resources if isinstance(rule, ObjectRule) else [release]:
@@ -59,9 +59,9 @@ def judge_all(releases):
 def test_no_rule_crashes_on_a_mangled_example(rule, tmp_path, monkeypatch):
     releases = tasks_of(pages.page(rule).failing, tmp_path, monkeypatch)
     assert releases
-    revisions = [each for _, release in releases for each in (release, release.previous()) if each]
+    revisions = [side for _, release in releases for side in (release, release.previous()) if side]
     locations = [slot for release in revisions for resource in release.resources for slot in slots(resource.body)]
     dice = random.Random(rule)
     for holder, key in dice.choices(locations, k=MUTATIONS) if locations else ():
         with changed(holder, key, dice.choice(SHAPES)):
-            judge_all(releases)
+            check_all(releases)

@@ -4,13 +4,14 @@ import http.client
 import json
 import os
 import secrets
+import select
 import signal
 import socket
 import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -50,6 +51,7 @@ class ControlPlane:
         self._pair, self._flags = pair, flags
         self._controllers = controllers
         self._kubernetes = kubernetes
+        self._idle: list[http.client.HTTPSConnection] = []
         self._token = secrets.token_hex(16)
         self._servers: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -259,6 +261,8 @@ class ControlPlane:
             )
 
     def _stop(self) -> None:
+        for connection in self._idle:
+            connection.close()
         os.killpg(self._group, signal.SIGKILL)
         for server in self._servers.values():
             server.wait()
@@ -274,16 +278,28 @@ class ControlPlane:
             "Content-Type": f"application/{patch}" if method == "PATCH" else "application/json",
             **({"Impersonate-User": user} if user else {}),
         }
-        context = ssl.create_default_context(cafile=self._certificate)
-        # Python 3.13's strict checks reject the certificate that older API servers generate.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        with closing(http.client.HTTPSConnection(HOST, self._port, timeout=TIMEOUT, context=context)) as connection:
+        with self._connection() as connection:
             connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode()
         if response.status >= 400:
             raise ApiError(response.status, text)
         return text
+
+    @contextmanager
+    def _connection(self) -> Iterator[http.client.HTTPSConnection]:
+        """Connections are reused, because a TLS handshake costs more than most requests."""
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            context = ssl.create_default_context(cafile=self._certificate)
+            # Python 3.13's strict checks reject the certificate that older API servers generate.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            connection = http.client.HTTPSConnection(HOST, self._port, timeout=TIMEOUT, context=context)
+        if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+            connection.close()  # the server has closed it, so the next request connects again
+        yield connection
+        self._idle.append(connection)
 
 
 def _reserve_port() -> socket.socket:

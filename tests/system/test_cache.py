@@ -153,7 +153,6 @@ def test_a_directory_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch
 
 
 def test_works_without_one(tmp_path: Path) -> None:
-    shutil.rmtree(cache_directory())
     write(tmp_path, chart({"templates/a.yaml": OLD_BUDGET}))
 
     assert old_apis(check(tmp_path, "--no-cache")) == ["templates/a.yaml:1"]

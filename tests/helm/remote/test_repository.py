@@ -2,7 +2,6 @@ import gzip
 import os
 import pickle
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -126,7 +125,6 @@ def test_offline_uses_what_helm_has_kept(helm, server, charts):
 
 
 def test_without_the_cache_nothing_is_written(server):
-    shutil.rmtree(cache_directory())
     downloader = Downloader(offline=False, use_cache=False)
     assert downloader.fetch(ChartQuery(server.url, "web")) == downloader.fetch(ChartQuery(server.url, "web"))
     assert len(server.calls) == 2
