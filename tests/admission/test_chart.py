@@ -25,7 +25,7 @@ EVERYTHING = f"{EVERYTHING_BUILT_IN},serviceMonitor.enabled=true"
 
 
 @pytest.mark.parametrize("values", ["mode=warn", EVERYTHING, "certManager.enabled=true", "config=version: 1"])
-def test_the_chart_passes_chartlint(helm, values):
+def test_the_chart_passes_chartlint(values):
     report = cli.check(ROOT, CHART, "--namespace=chartlint", "--set", values, "--kube-version=1.34")
 
     assert report.summary.releases == 1

@@ -60,13 +60,13 @@ class ControlPlane:
             self._directory = Path(stack.enter_context(TemporaryDirectory(prefix="control-plane-")))
             self._certificate = self._directory / "certs" / "apiserver.crt"
             # Bound but never listening: a port that is ours and refuses every connection.
-            self._dead_end = stack.enter_context(_reserve_port()).getsockname()[1]
+            self._dead_end = stack.enter_context(reserve_port()).getsockname()[1]
             # The servers join this shell's process group. It kills them when its input closes, so they end with
             # this process even if that is killed.
             watchdog = ["/bin/sh", "-c", "read _; kill -9 0"]
             self._group = stack.enter_context(subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=0)).pid
             stack.callback(self._stop)
-            self._start()
+            self._start(*(stack.enter_context(reserve_port()).getsockname()[1] for _ in range(3)))
             self._cleanup = stack.pop_all()
         return self
 
@@ -160,14 +160,12 @@ class ControlPlane:
         )
         raise RuntimeError(f"gave up waiting for {what}\n{logs}") from failure
 
-    def _start(self) -> None:
-        # Downloads come first, so that the ports are not left free for long.
+    def _start(self, api_port: int, etcd_port: int, peer_port: int) -> None:
         etcd = programs.etcd()
         api_server = programs.kubernetes("kube-apiserver", self._kubernetes)
         controller_manager = programs.kubernetes("kube-controller-manager", self._kubernetes)
-        with _reserve_port() as api, _reserve_port() as client, _reserve_port() as peer:
-            self._port = api.getsockname()[1]
-            etcd_url, peer_url = (f"http://{HOST}:{held.getsockname()[1]}" for held in (client, peer))
+        self._port = api_port
+        etcd_url, peer_url = (f"http://{HOST}:{port}" for port in (etcd_port, peer_port))
         url = f"https://{HOST}:{self._port}"
         self._write_credentials(url)
 
@@ -302,7 +300,9 @@ class ControlPlane:
         self._idle.append(connection)
 
 
-def _reserve_port() -> socket.socket:
+def reserve_port() -> socket.socket:
+    """While this socket is open, the kernel gives its port to nobody else. A server can still listen on it."""
     reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     reserved.bind((HOST, 0))
     return reserved

@@ -5,10 +5,10 @@ import http.client
 import json
 import os
 import re
-import socket
 import ssl
 import subprocess
 import time
+import weakref
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cache
@@ -18,7 +18,7 @@ from typing import Any, Self
 
 from chartlint.documents.reader import read_one
 from tests.support import cli, programs
-from tests.support.control_plane import HOST, TIMEOUT, ControlPlane
+from tests.support.control_plane import HOST, TIMEOUT, ControlPlane, reserve_port
 
 Body = dict[str, Any]
 
@@ -74,9 +74,9 @@ class Server:
         self.directory, self.arguments, self._command = directory, list(arguments), command
         self.path = "/validate"
         self.ca = self.write_pair(_shared_key_pair())
-        with socket.socket() as free:
-            free.bind((HOST, 0))
-            self.port = free.getsockname()[1]
+        reserved = reserve_port()
+        weakref.finalize(self, reserved.close)
+        self.port = reserved.getsockname()[1]
 
     def __enter__(self) -> Self:
         tls = [
