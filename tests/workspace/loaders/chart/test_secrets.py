@@ -74,3 +74,13 @@ def test_a_rejected_field_shows_none(helm3: Path, tmp_path: Path, password: str,
 
     assert "chart/invalid-field" in printed
     assert SECRET not in printed
+
+
+def test_a_password_in_an_objects_name_is_masked(tmp_path: Path) -> None:
+    template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: 'A-{{ .Values.password }}'}"
+    write(tmp_path, chart({"templates/a.yaml": template}))
+
+    result = run(tmp_path, "check", "--offline", "--set", "password=hunter22")
+
+    assert "chart/invalid-field" in result.stdout
+    assert "hunter22" not in result.stdout + result.stderr
