@@ -16,11 +16,11 @@ def seen(root, *arguments):
 
 def test_a_link_to_an_ignored_file_leads_nowhere(tmp_path):
     failing = {"templates/b.yaml": '{{ fail (.Files.Glob "**").AsConfig }}', "ci/a-values.yaml": "a: b"}
-    write(tmp_path, chart(failing | {"own.txt": "visible"}, "web") | {"shared/a.txt": "tracked"})
-    for number, target in enumerate(["../.env", "../private", "../private/key", "../shared", "../clone"]):
+    write(tmp_path, chart(failing | {"own.txt": "visible"}, "web") | {"common/a.txt": "tracked"})
+    for number, target in enumerate(["../.env", "../private", "../private/key", "../common", "../clone"]):
         (tmp_path / "web" / f"link-{number}").symlink_to(target)
     commit(tmp_path, {".gitignore": ".env\n/private/\n/clone\n"})
-    write(tmp_path, dict.fromkeys([".env", "web/.env", "private/key", "shared/.env"], SECRET))
+    write(tmp_path, dict.fromkeys([".env", "web/.env", "private/key", "common/.env"], SECRET))
     commit(tmp_path / "clone", {"key": SECRET})
 
     report = check(tmp_path)

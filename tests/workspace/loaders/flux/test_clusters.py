@@ -40,18 +40,18 @@ def own_path(how, name):
     operation = yaml([{"op": "add", "path": "/spec/path", "value": path}])
     patch = {"target": {"name": "flux-system", "kind": "Kustomization"}, "patch": operation}
     patch = {"json": patch, "file": {"path": "path.yaml"}}.get(how, {"patch": merge})
-    listing = yaml({"resources": ["../shared", "apps.yaml"], "patches": [patch]})
+    listing = yaml({"resources": ["../common", "apps.yaml"], "patches": [patch]})
     return {f"envs/{name}/kustomization.yaml": listing} | ({f"envs/{name}/path.yaml": merge} if how == "file" else {})
 
 
 @pytest.mark.parametrize(
     ("written", "how"),
-    [("", "file"), ("./", "json"), ("./envs/shared", "inline"), ("./envs", "json"), ("./envs/${NAME}", "variable")],
+    [("", "file"), ("./", "json"), ("./envs/common", "inline"), ("./envs", "json"), ("./envs/${NAME}", "variable")],
 )
 def test_each_cluster_that_completes_a_shared_root_is_one(tmp_path, written, how):
     files = {
-        "envs/shared/kustomization.yaml": "resources: [sync.yaml]",
-        "envs/shared/sync.yaml": joined(SOURCE, kustomization("flux-system", written)),
+        "envs/common/kustomization.yaml": "resources: [sync.yaml]",
+        "envs/common/sync.yaml": joined(SOURCE, kustomization("flux-system", written)),
         "apps/old.yaml": OLD_BUDGET,
         ".linter.yaml": "level: strict",
     }
@@ -65,8 +65,8 @@ def test_each_cluster_that_completes_a_shared_root_is_one(tmp_path, written, how
 @pytest.mark.parametrize(("how", "level"), [("file", "error"), ("inline", "warning")])
 def test_a_cluster_with_a_shared_root_is_reported_when_it_does_not_build(tmp_path, how, level):
     files = {
-        "envs/shared/kustomization.yaml": "resources: [sync.yaml]",
-        "envs/shared/sync.yaml": joined(SOURCE, kustomization("flux-system", "")),
+        "envs/common/kustomization.yaml": "resources: [sync.yaml]",
+        "envs/common/sync.yaml": joined(SOURCE, kustomization("flux-system", "")),
     }
     for name in ("east", "west"):
         files |= own_path(how, name) | {f"envs/{name}/apps.yaml": config_map("a")}
