@@ -64,7 +64,7 @@ class LiveCluster:
             return Answer.YES
         return endpoint
 
-    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
+    def find(self, kind: str, namespace: str, name: str) -> LookupResult:
         self.session.check_deadline()
         namespace = "" if kind in (*_CLUSTER_WIDE, "Namespace") else namespace
         informer = self.session.inventory.informers.get(kind)

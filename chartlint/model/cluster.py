@@ -56,8 +56,8 @@ class Cluster(Protocol):
     def serves(self, api_version: str, kind: str = "") -> Answer:
         """Whether it serves the kind at that version, or with no kind, anything at that version."""
 
-    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
-        """Whether the object exists. Files never prove that it does not, because someone can create it by hand."""
+    def find(self, kind: str, namespace: str, name: str) -> LookupResult:
+        """Whether a plain object exists. Files never prove that it does not: someone can create it by hand."""
 
     def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
         """The objects of a kind, in any API group and any namespace. With a name, only those that have it."""

@@ -64,13 +64,10 @@ class FileCluster:
             return Answer.NO
         return served_by_default(api_version, kind, self.target.minor)
 
-    def find(self, kind: str, namespace: str, name: str, scope: Scope = Scope.PLAIN) -> LookupResult:
-        for part in scope:
-            for resource in self.list(kind, name, part):
-                release = self.release_of(resource) if part is Scope.RENDERED else None
-                is_elsewhere = release and namespace and release.namespace_of(resource) != namespace
-                if resource.namespace in ("", namespace) and not is_elsewhere:
-                    return LookupResult(Answer.YES, resource)
+    def find(self, kind: str, namespace: str, name: str) -> LookupResult:
+        for resource in self.list(kind, name):
+            if resource.namespace in ("", namespace):
+                return LookupResult(Answer.YES, resource)
         return LookupResult(Answer.UNKNOWN)
 
     def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
