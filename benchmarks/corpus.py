@@ -33,14 +33,25 @@ def checkout(corpus: Path, name: str) -> Path:
     return (corpus / name).resolve()
 
 
+def clone(source: Path, target: Path) -> Path:
+    """With the same remote, by which a Flux source is known to be this repository."""
+    url = subprocess.check_output(["git", "remote", "get-url", "origin"], cwd=source, text=True).strip()
+    subprocess.run(["git", "-c", "advice.detachedHead=false", "clone", "-q", "--shared", source, target], check=True)
+    subprocess.run(["git", "remote", "set-url", "origin", url], cwd=target, check=True)
+    return target
+
+
 def check(repository: Path, arguments: Sequence[str]) -> dict[str, Any]:
-    """The JSON report. A run that dies before it writes one gives a report with that failure alone."""
+    """The report for the versions and the release name that the charts were installed with."""
     options = ["--kube-version", KUBERNETES, "--helm-version", HELM, "--release-name", RELEASE]
-    options += ["--offline", "--format", "json"]
-    command = [sys.executable, "-m", "chartlint", "check", *options, *arguments]
+    return report(repository, [*options, *arguments])
+
+
+def report(repository: Path, arguments: Sequence[str]) -> dict[str, Any]:
+    """The JSON report. A run that dies before it writes one gives a report with that failure alone."""
+    command = [sys.executable, "-m", "chartlint", "check", "--offline", "--format", "json", *arguments]
     run = subprocess.run(command, cwd=repository, capture_output=True, text=True)
     try:
-        report: dict[str, Any] = json.loads(run.stdout)
+        return dict(json.loads(run.stdout))
     except ValueError:
         return {"findings": [], "unchecked": [], "failures": [f"exit {run.returncode}: {run.stderr.strip()}"]}
-    return report

@@ -35,7 +35,7 @@ def main() -> None:
     print(f"| repository | file | median of {arguments.runs} | fastest | slowest |\n|---|---|---|---|---|")
     for name, file, line in _CHANGES:
         with tempfile.TemporaryDirectory() as directory:
-            clone = _clone(corpus.checkout(arguments.corpus, name), Path(directory) / "clone")
+            clone = corpus.clone(corpus.checkout(arguments.corpus, name), Path(directory) / "clone")
             original, times = (clone / file).read_text(), []
             for number in range(1 + arguments.runs):
                 (clone / file).write_text(f"{original}{line.format(number + 1)}\n")
@@ -43,14 +43,6 @@ def main() -> None:
                 times.append(_hook(Path(chartlint).absolute(), clone, file))
         cells = (f"{each(times[1:]):.2f} s" for each in (statistics.median, min, max))
         print(f"| {name.replace('+', '/')} | `{file}` | {' | '.join(cells)} |")
-
-
-def _clone(source: Path, target: Path) -> Path:
-    """With the same remote, by which a Flux source is known to be this repository."""
-    url = subprocess.check_output(["git", "remote", "get-url", "origin"], cwd=source, text=True).strip()
-    subprocess.run(["git", "-c", "advice.detachedHead=false", "clone", "-q", "--shared", source, target], check=True)
-    subprocess.run(["git", "remote", "set-url", "origin", url], cwd=target, check=True)
-    return target
 
 
 def _hook(chartlint: Path, clone: Path, file: str) -> float:
