@@ -143,6 +143,11 @@ class ControlPlane:
             timeout=TIMEOUT,
         )
 
+    def run_controller(self, program: Path, *args: str) -> Path:
+        """Starts a program that manages this cluster, and ends with it. Gives its log."""
+        self._spawn(program, *args)
+        return self._log(program.name)
+
     def wait_for(self, what: str, probe: Callable[[], object]) -> None:
         """Poll until `probe` gives something true. A request that fails counts as not yet."""
         deadline = time.monotonic() + TIMEOUT
@@ -251,7 +256,7 @@ class ControlPlane:
                 [program, *args],
                 cwd=self._directory,
                 # etcd 3.4 refuses to start on Arm without this, and ignores it elsewhere.
-                env=self._environment() | {"ETCD_UNSUPPORTED_ARCH": "arm64"},
+                env=self._environment() | {"ETCD_UNSUPPORTED_ARCH": "arm64", "KUBECONFIG": str(self.kubeconfig)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,1 @@
+"""Holds chartlint's predictions against Flux's own controllers."""
