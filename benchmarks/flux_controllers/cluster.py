@@ -127,7 +127,13 @@ _AVAILABLE = [
     {"type": "Available", "status": "True"},
     {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"},
 ]
-_NODES = ("desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberAvailable", "numberReady")
+_NODES = (
+    "desiredNumberScheduled",
+    "currentNumberScheduled",
+    "updatedNumberScheduled",
+    "numberAvailable",
+    "numberReady",
+)
 _READY: dict[str, Any] = {
     "/apis/apps/v1/deployments": lambda obj: _replicas(obj, *_COUNTS) | {"conditions": _AVAILABLE},
     "/apis/apps/v1/statefulsets": lambda obj: _replicas(obj, *_COUNTS, "currentReplicas"),

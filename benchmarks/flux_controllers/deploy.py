@@ -2,7 +2,7 @@
 
     python -m benchmarks.flux_controllers.deploy PROGRAMS [BEFORE:]TREE...
 
-A tree with a Kustomization `flux-system` is bootstrapped from that file. Of any other, kubectl applies the loose objects.
+A tree with a Kustomization `flux-system` is bootstrapped from that file. Of another, kubectl applies the loose objects.
 What they name and no file has is then provided, because chartlint cannot know that it is missing: their namespaces,
 and their GitRepositories, which get the tree itself.
 """
@@ -61,7 +61,11 @@ def deploy(programs: Path, revisions: Sequence[Files], mirror: str = "") -> Outc
 
 
 def read_tree(directory: Path) -> Files:
-    files = (file for file in sorted(directory.resolve(strict=True).rglob("*")) if file.is_file() and ".git" not in file.parts)
+    files = (
+        file
+        for file in sorted(directory.resolve(strict=True).rglob("*"))
+        if file.is_file() and ".git" not in file.parts
+    )
     return {str(file.relative_to(directory.resolve())): file.read_text() for file in files}
 
 
@@ -88,7 +92,9 @@ def _loose_objects(files: Files) -> list[Resource]:
 
 def _implied(objects: Sequence[Resource], git_url: str) -> Iterator[dict[str, Any]]:
     sources = [source for source in map(source_of, objects) if source and source.kind == "GitRepository"]
-    for name in sorted({"flux-system", *(item.namespace for item in (*objects, *sources))} - {""}):
+    for name in sorted(
+        {"flux-system", *(obj.namespace for obj in objects), *(ref.namespace for ref in sources)} - {""}
+    ):
         yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
     for source in sources:
         if not any((obj.kind, obj.name) == (source.kind, source.name) for obj in objects):
