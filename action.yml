@@ -94,7 +94,7 @@ runs:
         fi
         venv=$(mktemp -d "$RUNNER_TEMP/chartlint-venv-XXXXXX")
         "$PYTHON" -I -m venv "$venv"
-        "$venv/bin/python" -I -m pip install --quiet --no-compile --disable-pip-version-check "$GITHUB_ACTION_PATH" 2>&1
+        "$venv/bin/python" -I -m pip install --quiet --no-compile --disable-pip-version-check "${GITHUB_ACTION_PATH}[cel]" 2>&1
         echo "python=$venv/bin/python" >>"$GITHUB_OUTPUT"
 
     - name: Read the inputs

@@ -16,7 +16,9 @@ def build_problems(
 ) -> Iterator[Problem]:
     for error in release.errors_of(kind):
         at = error.sites[0]
-        problem = Problem(level, error.message, at, outcome=outcome, help=help, key=error.key, fix=error.fix)
+        problem = Problem(
+            level, error.message, at, outcome=error.outcome or outcome, help=help, key=error.key, fix=error.fix
+        )
         yield with_condition(problem, error.condition)
 
 

@@ -53,7 +53,8 @@ class Change:
     def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
         for key, new in self.after.items():
             old = self.before.get(key)
-            if old and old.body != new.body and time_in_name(self.new, new) is not Answer.YES:
+            is_changed = old and old.body != new.body and deployer_of(self.new).updates(new)
+            if old and is_changed and time_in_name(self.new, new) is not Answer.YES:
                 yield key, old, new
 
     def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
@@ -85,22 +86,29 @@ class Change:
         return [path for path in paths if path and dig(self.old.values, *path) != dig(self.new.values, *path)]
 
 
-def change_rule(id: str, **options: Unpack[RuleOptions]) -> Callable[[Callable[[Change], RuleResults]], ReleaseRule]:
-    """Turns a function of a change into a rule that needs the previous revision."""
+def change_rule(
+    id: str, *, helm_only: bool = True, **options: Unpack[RuleOptions]
+) -> Callable[[Callable[[Change], RuleResults]], ReleaseRule]:
+    """Turns a function of a change into a rule that needs the previous revision.
+
+    Without `helm_only`, it also gets the changes of plain objects that a known deployer applies.
+    """
     options["needs"] = {Requirement.PREVIOUS, *options.get("needs", ())}
-    return lambda check: rule(id, **options)(on_change(check))
+    return lambda check: rule(id, **options)(on_change(check, helm_only=helm_only))
 
 
-def on_change(check: Callable[[Change], RuleResults]) -> Callable[[Release, Cluster], RuleResults]:
-    """Runs a function of a change only if the release and its previous revision both render."""
+def on_change(
+    check: Callable[[Change], RuleResults], *, helm_only: bool = True
+) -> Callable[[Release, Cluster], RuleResults]:
+    """Runs a function of a change only if the objects of the release and of its previous revision are known."""
 
     def compare(release: Release, cluster: Cluster) -> RuleResults:
-        old = release.previous() if release.rendered else None
+        old = release.previous() if release.rendered or (release.is_complete and not helm_only) else None
         if not old:
             return ()
         if deployer_of(old).declaration and deployer_of(old).destination != deployer_of(release).destination:
             return ()  # the release moves to another cluster
-        if not old.rendered:
+        if not old.rendered and release.rendered:
             return [_unknown_upgrade(release, old)]
         change = Change(old, release, cluster)
         return (_with_conditions(result, change) if isinstance(result, Problem) else result for result in check(change))

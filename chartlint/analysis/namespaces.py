@@ -8,14 +8,14 @@ from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.resource import Resource
-from chartlint.model.unknown import is_unknown
+from chartlint.model.unknown import is_unknown, unknowns_in
 
-_ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
+ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
 
 
 def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = None) -> bool:
     """True only where the files show all that Flux applies."""
-    if not namespace or namespace in _ALWAYS_THERE or is_unknown(namespace):
+    if not namespace or namespace in ALWAYS_THERE or is_unknown(namespace):
         return False
     if not (cluster.is_closed or cluster.find("Namespace", "", namespace).exists is Answer.NO):
         return False
@@ -24,6 +24,16 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
         return False
     creators = filter(None, map(cluster.release_of, cluster.list("Namespace", namespace, Scope.RENDERED)))
     return all(too_late and title(creator) == title_of(too_late) for creator in creators)
+
+
+def is_never_created(namespace: str, cluster: Cluster) -> bool:
+    """Unlike `is_missing`, this does not assume that the namespace of a HelmRelease exists."""
+    created = [other.name for other in cluster.list("Namespace") if other.name not in ALWAYS_THERE]
+    if not (namespace and created) or unknowns_in([namespace, *created]) or namespace in (*ALWAYS_THERE, *created):
+        return False
+    unrendered = (release.declaration for release in cluster.releases() if not release.rendered)
+    may_render = any(declaration and namespace in str(declaration.body.get("spec")) for declaration in unrendered)
+    return not (may_render or cluster.list("Namespace", namespace, Scope.RENDERED))
 
 
 @once_a_cluster
@@ -38,7 +48,7 @@ def _created_before_any_chart(cluster: Cluster) -> set[str] | None:
 def is_not_in_repository(namespace: str, cluster: Cluster) -> bool:
     """False for an invalid name, which chart/invalid-field reports."""
     is_valid = re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace)
-    if not is_valid or namespace in _ALWAYS_THERE or cluster.find("Namespace", "", namespace).exists is Answer.YES:
+    if not is_valid or namespace in ALWAYS_THERE or cluster.find("Namespace", "", namespace).exists is Answer.YES:
         return False
     created = cluster.list("Namespace", namespace, Scope.RENDERED)
     return namespace not in (_created_before_any_chart(cluster) or ()) and not created

@@ -50,7 +50,7 @@ def affected(inputs: RunOptions) -> RunOptions:
     if any(path.name.startswith(_GLOBAL_FILE_PREFIXES) or path in config_files for path in changed):
         return replace(inputs, paths=(root,), settings=settings)
 
-    (scan_root,) = find_scan_roots(changed, settings.mirrors, changed=True)[1]
+    (scan_root,) = find_scan_roots(changed, settings.supplied, changed=True)[1]
     files = Files(scan_root, root)
     touched = set(scan_root.selected_charts)
     directories = set(scan_root.charts)

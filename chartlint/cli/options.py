@@ -12,6 +12,7 @@ import click
 
 from chartlint.cli.configuration import EXISTING_FILE, SELECTION_OPTIONS, config_for, config_option, with_selection
 from chartlint.config.versions import Versions, version_error
+from chartlint.flux.urls import repository_of
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
@@ -36,6 +37,17 @@ def _assignments(_context: click.Context, _parameter: click.Parameter, values: t
     if not all("=" in value[1:] for value in values):
         raise click.BadParameter("write it as KEY=VALUE")
     return values
+
+
+def _checkouts(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
+    checkouts = {}
+    for url, _, directory in (value.partition("=") for value in values):
+        if not (directory and repository_of(url)):
+            raise click.BadParameter("write it as URL=DIR")
+        if not Path(directory).is_dir():
+            raise click.BadParameter(f"{directory} is not a directory")
+        checkouts[url] = Path(directory)
+    return checkouts
 
 
 _OPTIONS = [
@@ -91,6 +103,14 @@ _OPTIONS = [
         multiple=True,
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         help="Charts, as directories or .tgz, to use instead of remote ones. May be repeated.",
+    ),
+    click.option(
+        "--source",
+        "sources",
+        multiple=True,
+        metavar="URL=DIR",
+        callback=_checkouts,
+        help="A local checkout of another repository that a Flux source names. May be repeated.",
     ),
     click.option(
         "--base",
@@ -165,6 +185,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             installer=options.pop("installer"),
             offline=options.pop("offline"),
             mirrors=(*options.pop("mirrors"), *config.mirrors),
+            sources={**config.sources, **options.pop("sources")},
             seconds=options.pop("timeout"),
             jobs=jobs or cores(),
             use_cache=not options.pop("no_cache"),

@@ -77,15 +77,15 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     built = task.cluster.build(task.input)
     release = built.release
     is_flux_v1 = release.helm_release and is_legacy_release(release.helm_release)
-    if is_flux_v1 or built.kind not in (InputKind.RELEASE, InputKind.RENDERED):
+    is_chart = built.kind in (InputKind.RELEASE, InputKind.RENDERED)
+    installer = None if is_flux_v1 else installer_of(release, task.cluster)
+    # A Kustomization that names no account is applied by the cluster's administrator.
+    if is_flux_v1 or release.is_removed or not (installer or (is_chart and not (missing and release.helm_release))):
         return None
-    installer = installer_of(release, task.cluster)
-    if release.is_removed or (missing and release.helm_release and not installer):
-        return None
-    if not release.rendered:
+    if not (release.rendered or release.is_complete):
         reasons = [error.message for error in release.errors]
         reasons += [entry.reason for entry in built.needs_values + built.unchecked]
-        return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render")))
+        return Unchecked(release.label, Redactor(built).reason(next(iter(reasons), "it does not render or build")))
     if isinstance(installer, Unchecked):
         return installer
     if missing and not installer:
@@ -101,9 +101,12 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     secrets = built.secrets - {release.name, release.namespace}
     if not show_secrets and any(redact(name, secrets) != name for name in names):  # a masked Role would be wrong
         return Unchecked(release.label, "a name in it comes out of a Secret; pass --show-secrets")
-    helms = some(f"Helm {behavior.helm.major}" for behavior in behaviors_of(release, task.cluster, flags))
+    helms = some(behavior.label for behavior in behaviors_of(release, task.cluster, flags))
     remarks = [f"What {title_of_user(user)} {'lacks' if missing else 'needs'} for {release.label}, with {helms}."]
     if not installer and release.helm_release:
         remarks.append(f"Flux uses it once the HelmRelease has `serviceAccountName: {name}-installer`.")
     suffix = "-extra" if missing else ""
-    return _RolePlan(f"{release.namespace}-{name}-installer{suffix}", user, not installer, remarks, permissions)
+    role = f"{release.namespace}-{name}-installer"
+    if release.declaration and not is_chart:
+        role = f"{release.declaration.namespace}-{release.declaration.name}-reconciler"
+    return _RolePlan(role + suffix, user, not installer, remarks, permissions)

@@ -44,6 +44,7 @@ class Config:
     crds: tuple[Path, ...] = ()  # files
     apis: frozenset[CustomApi] = frozenset()
     mirrors: tuple[Path, ...] = ()
+    sources: Mapping[str, Path] = field(default_factory=dict)  # by URL
     consumers: "tuple[Consumer, ...]" = ()
     custom_rules: "tuple[CustomRule, ...]" = ()
     allow_unchecked: bool = False

@@ -42,6 +42,7 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
         crds=tuple(reader.crds()) if root else (),
         apis=frozenset(_api(text) for _, text in config_file.texts(data, "apis")),
         mirrors=tuple(reader.mirrors()) if root else (),
+        sources=dict(reader.sources()) if root else {},
         consumers=read_consumers(list_at(data, "consumers"), config_file.name),
         custom_rules=custom,
         allow_unchecked=data.get("allowUnchecked", False),
@@ -96,7 +97,13 @@ class _ConfigReader:
             yield from files
 
     def mirrors(self) -> Iterator[Path]:
-        for at, path in self._named("mirrors"):
+        return self._directories("mirrors")
+
+    def sources(self) -> Iterator[tuple[str, Path]]:
+        return ((url, path) for url in map_at(self.data, "sources") for path in self._directories("sources", url))
+
+    def _directories(self, *key: str) -> Iterator[Path]:
+        for at, path in self._named(*key):
             if not path.is_dir():
                 raise self._error(at, path, "is not a directory")
             yield path
@@ -125,8 +132,8 @@ class _ConfigReader:
             if is_literal and not os.path.lexists(root / line.lstrip("/")):
                 raise self.config_file.error(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
 
-    def _named(self, key: str) -> Iterator[tuple[KeyPath, Path]]:
-        for at, name in self.config_file.texts(self.data, key):
+    def _named(self, *key: str) -> Iterator[tuple[KeyPath, Path]]:
+        for at, name in self.config_file.texts(self.data, *key):
             if not (path := inside(self.directory / name, self.boundary)):
                 limit = "the repository" if self.boundary == self.root else "the directory of this file"
                 raise self.config_file.error(at, f"{name} lies outside {limit}")

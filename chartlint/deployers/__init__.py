@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_kustomization import FluxKustomization
+from chartlint.deployers.flux_kustomization import is_pruned as is_pruned
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
 from chartlint.deployers.interface import Behavior, DeclaredDeployer, Deployer, Flags, agreed
@@ -14,33 +15,36 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
 # The first class that accepts an object deploys the release that the object declares.
-_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease)
+_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease, FluxKustomization)
 
 
 @once_a_release
 def deployer_of(release: Release) -> Deployer:
     """In a set of plain manifests, each object may have its own deployer. Use `applier_of` for those."""
-    if release.declaration and (deployer := _declared_by(release.declaration)):
+    if release.declaration and (deployer := declared_by(release.declaration)):
         return deployer
     return HelmCli(release.namespace) if release.name or release.rendered else Kubectl()
 
 
 def applier_of(resource: Resource, release: Release, cluster: Cluster) -> Deployer:
     """The deployer of one of the release's objects."""
-    if release.rendered:
-        return deployer_of(release)
+    return deployer_of(release) if release.rendered else applier_in(cluster, resource)
+
+
+def applier_in(cluster: Cluster, resource: Resource) -> Deployer:
+    """The deployer of one of the cluster's plain objects."""
     kustomization = cluster.kustomization_of(resource)
     return FluxKustomization(kustomization) if kustomization else Kubectl()
 
 
 def deployers_in(cluster: Cluster) -> list[Deployer]:
-    """One for each release that the cluster declares. This renders none of them."""
-    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED)
-    return [deployer for kind in kinds for resource in cluster.list(kind) if (deployer := _declared_by(resource))]
+    """One for each chart that the cluster declares. This renders none of them."""
+    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED if deployer.runs_helm)
+    return [deployer for kind in kinds for resource in cluster.list(kind) if (deployer := declared_by(resource))]
 
 
 def behaviors_of(release: Release, cluster: Cluster, flags: Flags | None = None) -> list[Behavior]:
-    """One, or one for each major Helm version if the version is unknown. Plain manifests have none."""
+    """One, or one for each major Helm version if the version is unknown. Loose manifests have none."""
     known, flags = _behaviors(release).setdefault(cluster, {}), flags or Flags()
     if flags not in known:
         known[flags] = deployer_of(release).behaviors(cluster, flags)
@@ -64,7 +68,7 @@ def may_upgrade_server_side(release: Release, cluster: Cluster) -> bool:
     return any(behavior.may_upgrade_server_side for behavior in behaviors_of(release, cluster))
 
 
-def _declared_by(resource: Resource) -> Deployer | None:
+def declared_by(resource: Resource) -> Deployer | None:
     return next((deployer(resource) for deployer in _DECLARED if deployer.accepts(resource)), None)
 
 

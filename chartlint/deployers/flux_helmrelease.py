@@ -1,6 +1,7 @@
 """Flux's helm-controller, as a HelmRelease configures it."""
 
 from chartlint.deployers.features import flux_has, helm_has
+from chartlint.deployers.flux_accounts import accounts_of
 from chartlint.deployers.interface import (
     Account,
     Behavior,
@@ -15,9 +16,9 @@ from chartlint.deployers.interface import (
     possible_helms,
 )
 from chartlint.flux import versions
-from chartlint.flux.controllers import controllers_of, feature_gate
+from chartlint.flux.controllers import feature_gate
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import BOOTSTRAP_NAME, HELM_GROUP, dependencies_of
+from chartlint.flux.references import HELM_GROUP, depends_on
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
@@ -28,7 +29,6 @@ from chartlint.model.unknown import is_unknown, unknowns_in
 
 _REMEDIES = {"": Operation.ROLLBACK, "rollback": Operation.ROLLBACK, "uninstall": Operation.UNINSTALL}
 _APPLYING = (Operation.INSTALL, Operation.UPGRADE)
-_ADMINS = ("helm-controller", "kustomize-controller", "flux-operator")  # as Flux's installers bind them
 
 
 class HelmReleaseDeployer(DeclaredDeployer):
@@ -50,6 +50,7 @@ class HelmReleaseDeployer(DeclaredDeployer):
         self.namespaces = (declaration.namespace,)
         if dig(self._spec, "install", "createNamespace") not in (None, False):
             self.namespaces += (helm_release.target_namespace,)
+        self.targets = (helm_release.target_namespace,)
         self.is_suspended = helm_release.is_suspended
         self.timeout = max(helm_release.timeout(operation)[0] or 0 for operation in _APPLYING)
 
@@ -102,15 +103,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
         return [self._behavior(helm, cluster) for helm in possible_helms(known)]
 
     def accounts(self, cluster: Cluster) -> list[Account]:
-        namespace = self.declaration.namespace
-        if named := text_at(self._spec, "serviceAccountName"):
-            accounts = [Account(namespace, named, Field(self.declaration, ("spec", "serviceAccountName")))]
-        else:
-            controllers = controllers_of(self.declaration, cluster)
-            flags = (controller.values("default-service-account") for controller in controllers)
-            defaults = dict(values[-1] if values else ("", None) for values in flags)
-            accounts = [Account(namespace, name, Field(self.declaration), at) for name, at in defaults.items()]
-        return [] if len(accounts) == 1 and self._is_admin(accounts[0].name, cluster) else accounts
+        return accounts_of(self.declaration, cluster)
 
     def skips_hooks(self, operation: Operation) -> bool:
         return operation is not Operation.TEST and dig(self._spec, operation, "disableHooks") is True
@@ -123,8 +116,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
         return dig(self._spec, "upgrade", "preserveValues") is True and not has(self._spec.get("values"), path)
 
     def depends_on(self, other: Deployer) -> bool:
-        dependencies = [(dependency.namespace, dependency.name) for dependency in dependencies_of(self.declaration)]
-        return other.declaration is not None and (other.declaration.namespace, other.declaration.name) in dependencies
+        return other.declaration is not None and depends_on(self.declaration, other.declaration)
 
     def requires_test(self, hook: Resource) -> bool:
         settings, filters = map_at(self._spec, "test"), list_at(self._spec, "test", "filters")
@@ -136,13 +128,6 @@ class FluxHelmRelease(HelmReleaseDeployer):
         excluded = [text_at(entry, "name") for entry in filters if dig(entry, "exclude")]
         included = [text_at(entry, "name") for entry in filters if not dig(entry, "exclude")]
         return hook.name not in excluded and (not included or hook.name in included)
-
-    def _is_admin(self, account: str, cluster: Cluster) -> bool:
-        """The empty name is the controller's own account."""
-        is_of_flux = self.declaration.namespace == BOOTSTRAP_NAME and account in _ADMINS and not self.destination
-        return not account or (
-            is_of_flux and cluster.find("ServiceAccount", BOOTSTRAP_NAME, account).exists is Answer.UNKNOWN
-        )
 
     def _behavior(self, helm: Version, cluster: Cluster) -> Behavior:
         spec, fluxes = self._spec, self._possible_fluxes(cluster)
@@ -181,6 +166,9 @@ class FluxHelmRelease(HelmReleaseDeployer):
             or text_at(spec, "driftDetection", "mode") in ("enabled", "warn")
             or (rolls_back and dig(spec, "rollback", "force") is not True),
             reads_history_first=True,
+            post_renders_hooks=agreed(self._post_renders_hooks(flux, cluster) for flux in _with_patches(fluxes)),
+            post_renders_together=text_at(spec, "postRenderStrategy") != "separate",
+            takes_number_keys=agreed(flux_has("post-renders-number-keys", flux) for flux in fluxes),
             creates_namespace=namespace_field if creates_namespace else None,
         )
 
@@ -211,12 +199,25 @@ class FluxHelmRelease(HelmReleaseDeployer):
     def _takes_ownership(self, operation: Operation, flux: Version) -> bool:
         return flux_has("takes-ownership", flux) and dig(self._spec, operation, "disableTakeOwnership") is not True
 
+    def _post_renders_hooks(self, flux: Version, cluster: Cluster) -> bool:
+        if strategy := text_at(self._spec, "postRenderStrategy"):
+            return strategy != "nohooks"
+        has_old_defaults = flux_has("post-render-strategy", flux) and feature_gate(
+            self.kind, "UseHelm3Defaults", cluster
+        )
+        return flux_has("post-renders-hooks", flux) and not has_old_defaults
+
     def _remedy(self) -> Operation | None:
         settings = dig(self._spec, "upgrade", "remediation")
         only_retries = text_at(self._spec, "upgrade", "strategy", "name") == "RetryOnFailure"
         if only_retries or not (self._helm_release.retries("upgrade") or dig(settings, "remediateLastFailure") is True):
             return None
         return _REMEDIES.get(text_at(settings, "strategy"))
+
+
+def _with_patches(fluxes: list[Version]) -> list[Version]:
+    """A version such as 2.8 may mean its last patch too."""
+    return [*fluxes, *(Version(flux.major, flux.minor, 99) for flux in fluxes if not flux.patch)]
 
 
 def _chart_name(release: Release, spec: HelmRelease) -> str:

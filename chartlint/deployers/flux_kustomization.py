@@ -1,13 +1,20 @@
 """Flux's kustomize-controller, which applies plain manifests as a Kustomization configures it."""
 
-from chartlint.deployers.interface import Deployer
+from typing import Any
+
+from chartlint.deployers.flux_accounts import accounts_of
+from chartlint.deployers.interface import Account, Behavior, DeclaredDeployer, Deployer, Flags, Waiter, agreed
+from chartlint.flux.references import KUSTOMIZE_GROUP, depends_on
 from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import DecodeError
-from chartlint.model.data import map_at
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import as_text, list_at, map_at, text_at
+from chartlint.model.pointer import Field
+from chartlint.model.release import Operation
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
+from chartlint.model.unknown import is_unknown
 
-_SHARING_MARKS = ("kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/prune")
 _TYPES_OF_FLUX_2_0 = 26  # the Go types of Kubernetes 1.26 or later. Each Flux minor adds at least one to this
 _APPLIED_AS_WRITTEN = ("APIService", "ClusterRole", "CustomResourceDefinition", "Role")
 
@@ -29,14 +36,94 @@ class ManifestDeployer(Deployer):
         return not (is_known and field.value)
 
 
-class FluxKustomization(ManifestDeployer):
+class FluxKustomization(ManifestDeployer, DeclaredDeployer):
     name = "Flux"
+    groups = (KUSTOMIZE_GROUP,)
+    kind = "Kustomization"
     always_server_side = True
+    forces_conflicts = True
+    keep_annotation = f"{KUSTOMIZE_GROUP}/prune: disabled"
+    recreate_advice = f"or annotate it with `{KUSTOMIZE_GROUP}/force: enabled`, so that Flux recreates it"
 
-    def __init__(self, kustomization: Resource) -> None:
-        adds_annotations = map_at(kustomization.body, "spec", "commonMetadata", "annotations")
+    def __init__(self, declaration: Resource) -> None:
+        super().__init__(declaration)
+        self._spec = map_at(declaration.body, "spec")
+        adds_annotations = map_at(self._spec, "commonMetadata", "annotations")
         self.rewrites_metadata = ("labels", "annotations") if adds_annotations else ("labels",)
+        self.is_suspended = self._spec.get("suspend") is True
+        self.deletes_when_deleted = _prunes(self._spec, text_at(self._spec, "deletionPolicy")) is not Answer.NO
+
+    def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
+        waits, checks = self._spec.get("wait") is True, range(len(list_at(self._spec, "healthChecks")))
+        behavior = Behavior(
+            helm=None,
+            events=frozenset(),
+            server_side=True,
+            may_upgrade_server_side=True,
+            waiter=Waiter.POLLER,
+            waits=Operation.INSTALL if waits else None,
+            takes_ownership=dict.fromkeys(Operation, Answer.YES),
+            prunes=self.deletes_when_deleted or self._spec.get("prune") is True,
+            awaited=()
+            if waits
+            else tuple(Field(self.declaration, ("spec", "healthChecks", index)) for index in checks),
+        )
+        return [behavior]
+
+    def accounts(self, cluster: Cluster) -> list[Account]:
+        return accounts_of(self.declaration, cluster)
+
+    def depends_on(self, other: Deployer) -> bool:
+        return other.declaration is not None and depends_on(self.declaration, other.declaration)
+
+    def updates(self, resource: Resource) -> bool:
+        is_left_alone = (
+            _mark(resource, "ssa") in ("ignore", "ifnotpresent") or _mark(resource, "reconcile") == "disabled"
+        )
+        return not is_left_alone and not self._may_ignore_fields(resource)
+
+    def recreates(self, resource: Resource) -> bool:
+        return self._spec.get("force") not in (None, False) or _mark(resource, "force") == "enabled"
 
     def may_be_partial(self, resource: Resource) -> bool:
-        marks = resource.annotations | map_at(resource.body, "metadata", "labels")
-        return any(map(marks.get, _SHARING_MARKS))
+        return bool(_mark(resource, "ssa") or _mark(resource, "prune"))
+
+    def _may_ignore_fields(self, resource: Resource) -> bool:
+        targets = (map_at(rule, "target") for rule in list_at(self._spec, "ignore"))
+        return any(target.get("kind", resource.kind) == resource.kind for target in targets)
+
+
+def is_pruned(resource: Resource, cluster: Cluster) -> Answer:
+    """Whether Flux deletes a plain object of the base revision that its Kustomization no longer applies."""
+    return _is_pruned(resource, cluster, set())
+
+
+def _is_pruned(resource: Resource, cluster: Cluster, seen: set[Resource]) -> Answer:
+    if "disabled" in (_mark(resource, "prune"), _mark(resource, "reconcile")) or _mark(resource, "ssa") == "ignore":
+        return Answer.NO
+    then = (cluster.before() or cluster).kustomization_of(resource)
+    if not then or then in seen:
+        return Answer.UNKNOWN
+    now = next((other for other in cluster.list(then.kind, then.name) if other.namespace == then.namespace), None)
+    if now:
+        # The new revision may be applied before the Kustomization's parent has updated its spec.
+        return agreed(_prunes(map_at(side.body, "spec")) for side in (then, now))
+    # The Kustomization is removed too, so its finalizer decides, once its parent prunes it.
+    spec = map_at(then.body, "spec")
+    deletes = _prunes(spec, text_at(spec, "deletionPolicy"))
+    is_deleted = _is_pruned(then, cluster, seen | {then})
+    return Answer.NO if Answer.NO in (deletes, is_deleted) else agreed((deletes, is_deleted))
+
+
+def _prunes(spec: dict[str, Any], deletion_policy: str = "") -> Answer:
+    if spec.get("suspend") is True or deletion_policy == "Orphan":
+        return Answer.NO
+    if deletion_policy in ("", "MirrorPrune"):
+        return agreed([spec["prune"]]) if isinstance(spec.get("prune"), bool) else Answer.UNKNOWN
+    return Answer.UNKNOWN if is_unknown(deletion_policy) else Answer.YES
+
+
+def _mark(resource: Resource, name: str) -> str:
+    """Flux reads these from a label or an annotation, in any letter case."""
+    marks = resource.annotations | map_at(resource.body, "metadata", "labels")
+    return as_text(marks.get(f"{KUSTOMIZE_GROUP}/{name}")).lower()

@@ -40,7 +40,7 @@ class Behavior:
     version of the deployer that the files do not give.
     """
 
-    helm: Version
+    helm: Version | None  # None for a deployer that does not run Helm
     events: frozenset[str]  # the hook events that run
     server_side: bool  # a first install uses server-side apply
     may_upgrade_server_side: bool  # a release keeps the method that installed it, so files can only rule this out
@@ -54,17 +54,22 @@ class Behavior:
     patches_objects: bool = True
     reads_history_first: bool = False  # even an install needs to read the release's records
     creates_namespace: Field | None = None  # the field that asks for it
+    post_renders_hooks: Answer = Answer.NO
+    post_renders_together: bool = True  # the hooks and the other objects are one stream
+    takes_number_keys: Answer = Answer.UNKNOWN  # in its post-renderer
+    prunes: bool = True  # it deletes the objects that it no longer applies
+    awaited: tuple[Field, ...] = ()  # entries with a kind, a name and a namespace, of other objects that it waits for
 
     @property
     def label(self) -> str:
-        return f"Helm {self.helm.major}"
+        return f"Helm {self.helm.major}" if self.helm else "server-side apply"
 
     @property
     def first_to_send_crds(self) -> Operation | None:
         return next((operation for operation, answer in self.creates_crds.items() if answer is not Answer.NO), None)
 
     def has(self, helm_feature: str) -> bool:
-        return helm_has(helm_feature, self.helm)
+        return self.helm is not None and helm_has(helm_feature, self.helm)
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,9 @@ class Deployer:
     destination = ""  # names the other cluster that the release goes to
     storage_namespace = ""  # where the release's records are
     namespaces: tuple[str, ...] = ()  # those that exist, or that it creates, before it applies any object
+    targets: tuple[str, ...] = ()  # the namespaces that it installs a chart into
     is_suspended = False
+    deletes_when_deleted = True  # deleting the declaration deletes what it has deployed
 
     # How it applies objects.
     runs_helm = True
@@ -127,6 +134,10 @@ class Deployer:
     skip_crds_advice = "pass --skip-crds"
     skip_crds_at_install_advice = ""
     upgrade_crds_advice = "apply the CRD by hand before the upgrade"
+
+    # How a user protects an object, or has it replaced.
+    keep_annotation = "helm.sh/resource-policy: keep"
+    recreate_advice = ""
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         """One for each version of Helm that may deploy."""
@@ -169,6 +180,14 @@ class Deployer:
 
     def retarget(self, old: Release, new: Release, cluster: Cluster) -> Retarget | None:
         return None
+
+    def updates(self, resource: Resource) -> bool:
+        """Whether it applies the object when that exists already."""
+        return True
+
+    def recreates(self, resource: Resource) -> bool:
+        """Whether it deletes the object and creates it again when the API server rejects a change."""
+        return False
 
     def may_be_partial(self, resource: Resource) -> bool:
         """Whether the object may be only a few fields, to apply over an object that something else has created."""

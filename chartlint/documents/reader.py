@@ -11,7 +11,8 @@ from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, Mapping
 from chartlint.documents.events import RepairedError, YamlText, json_events, json_objects
 from chartlint.documents.limits import YamlBudget, excess_of
 from chartlint.documents.text import BOM, LimitError, Lines, OffsetError, Span, YamlError
-from chartlint.documents.values import DocumentLayout, Extent, build, expand_aliases
+from chartlint.documents.values import DocumentLayout, Extent, KeyNotes, build, expand_aliases
+from chartlint.model.resource import WrittenKeys
 
 # A marker with nothing after it but a comment belongs to neither side; any other opens the next document.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(?:[ \t\r]*+(?:#.*+)?(?:\n|\Z)|(?P<opens>)(?=[ \t\r]))")
@@ -35,15 +36,16 @@ class _DocumentText:
     end: int
     is_json: bool = False
 
-    def read(self, budget: YamlBudget, *, with_layout: bool = False) -> tuple[Any, DocumentLayout | None]:
+    def read(self, budget: YamlBudget, *, with_layout: bool = False) -> tuple[Any, DocumentLayout | None, WrittenKeys]:
         text = self.lines.text[self.start : self.end]
         try:
             yaml = None if self.is_json else YamlText(text, budget)
             while True:
-                layout = DocumentLayout(text) if with_layout else None
+                layout, notes = DocumentLayout(text) if with_layout else None, KeyNotes()
                 events = yaml.events() if yaml else json_events(text)
                 try:
-                    return build(expand_aliases(events, budget) if "*" in text else events, layout), layout
+                    value = build(expand_aliases(events, budget) if "*" in text else events, layout, notes)
+                    return value, layout, notes.keys
                 except RepairedError:
                     continue
         except OffsetError as error:
@@ -60,7 +62,8 @@ class Document:
 
     def __init__(self, source: _DocumentText, budget: YamlBudget) -> None:
         self._source = source
-        self.value: Any = source.read(budget)[0]
+        self.value: Any
+        self.value, _, self.written_keys = source.read(budget)
 
     def position(self, path: tuple[str | int, ...]) -> Position | None:
         """Where a field is written. For an alias or a merge that is at the anchor. Of duplicates, the last counts."""
@@ -84,13 +87,13 @@ class Document:
 
     @cached_property
     def _laid_out(self) -> tuple[Any, DocumentLayout]:
-        value, layout = self._source.read(YamlBudget(), with_layout=True)
+        value, layout, _ = self._source.read(YamlBudget(), with_layout=True)
         assert layout
         return value, layout
 
     def __getstate__(self) -> dict[str, Any]:
         # A layout knows collections by their ids, which a copy does not keep.
-        return {"_source": self._source, "value": self.value}
+        return {"_source": self._source, "value": self.value, "written_keys": self.written_keys}
 
 
 def read_all(text: str) -> list[Document]:

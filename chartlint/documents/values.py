@@ -15,6 +15,8 @@ from ruamel.yaml.events import (
 from chartlint.documents.limits import MAX_DEPTH, YamlBudget
 from chartlint.documents.scalars import TAG_PREFIX, Scalar, json_key, json_number, resolve_plain, resolve_tagged
 from chartlint.documents.text import LimitError, OffsetError
+from chartlint.model.data import KeyPath
+from chartlint.model.resource import WrittenKeys
 
 Extent = tuple[int, int]
 
@@ -46,7 +48,32 @@ class DocumentLayout:
         return first.start_mark.index, self._end
 
 
-def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
+class KeyNotes:
+    """The keys that go-yaml v3, which kustomize uses, reads differently. They are noted while the value is built."""
+
+    def __init__(self) -> None:
+        self._repeated: list[KeyPath] = []
+        self._not_strings: list[KeyPath] = []
+        self._merged: list[Any] = []
+
+    @property
+    def keys(self) -> WrittenKeys:
+        return WrittenKeys(tuple(self._repeated), tuple(self._not_strings))
+
+    def add(self, outer: list[Any], parent: dict[str, Any], key: Any, value: Scalar, text: str) -> None:
+        if key is _MERGE:
+            self._merged.append(parent)
+        elif key == text:  # otherwise it is spelt as `on` or `0x10` is, which the two parsers read differently anyway
+            path = (*(len(holder) if step is _NO_KEY else step for holder, step, _, _ in outer[1:]), key)
+            if _MERGE in path:
+                return
+            if key in parent and not any(merged is parent for merged in self._merged):
+                self._repeated.append(path)
+            if type(value) in (int, bool):
+                self._not_strings.append(path)
+
+
+def build(events: Iterator[Any], layout: DocumentLayout | None = None, notes: KeyNotes | None = None) -> Any:
     """The value of one node, given its events with aliases expanded. None if there are no events."""
     root: list[Any] = []
     parent: Any = root
@@ -67,6 +94,8 @@ def build(events: Iterator[Any], layout: DocumentLayout | None = None) -> Any:
             if key is _NO_KEY and type(parent) is dict:
                 key = value if type(value) is str and value != "<<" else _key(event, value)
                 key_event = event
+                if notes and (key in parent or key is not value):
+                    notes.add(outer, parent, key, value, event.value)
                 continue
             if type(value) is float and (value := json_number(value)) is None:
                 value = OffsetError(event.start_mark.index, "JSON has no infinity and no NaN")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chartlint.config.selectors import normal, selects
+from chartlint.deployers import deployer_of
 from chartlint.documents.source import Source
 from chartlint.engine.redaction import pointers_of
 from chartlint.model.finding import Finding, Suppression, SuppressionKind
@@ -51,7 +52,7 @@ def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | N
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
     """The annotations on the release's objects, and on any other that a problem points at."""
-    resources = [release.declaration, *release.resources]
+    resources = [release.declaration if deployer_of(release).runs_helm else None, *release.resources]
     resources += (holder for problem in problems for holder in holders(problem, release))
     return [
         Field(resource, ("metadata", "annotations", ANNOTATION))
@@ -63,7 +64,8 @@ def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]
 def holders(problem: Problem, release: Release) -> Iterator[Resource]:
     """The objects whose annotation can suppress the problem, the nearest first."""
     yield from (pointer.resource for pointer in pointers_of(problem) if isinstance(pointer, Field))
-    if release.declaration:
+    # A Kustomization's annotation is about that object alone, not about all that it applies.
+    if release.declaration and deployer_of(release).runs_helm:
         yield release.declaration
 
 

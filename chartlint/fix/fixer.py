@@ -238,7 +238,7 @@ class _FixFilter:
 @contextlib.contextmanager
 def _copied(inputs: RunOptions) -> Iterator[_WorkTreeCopy]:
     """Creates the copy, and changes the working directory to it while the context is open."""
-    base, scan_roots = find_scan_roots(inputs.paths, inputs.settings.mirrors, changed=inputs.settings.changed)
+    base, scan_roots = find_scan_roots(inputs.paths, inputs.settings.supplied, changed=inputs.settings.changed)
     settings = replace(
         inputs.settings,
         values=tuple(path.absolute() for path in inputs.settings.values),

@@ -35,7 +35,7 @@ _ENCRYPTED = re.compile(r"""\bmac["']?\s*[:=]\s*["']?ENC\[""")
 
 
 def with_replacements(report: Report, inputs: RunOptions) -> Report:
-    mirrors = [mirror.resolve() for mirror in inputs.settings.mirrors]
+    mirrors = [mirror.resolve() for mirror in inputs.settings.supplied]
     base, scan_roots = find_scan_roots(inputs.paths, mirrors, changed=inputs.settings.changed)
     planners = [_FixPlanner(Files(scan_root, base), mirrors) for scan_root in scan_roots]
     served = _ServedApis(report, inputs)

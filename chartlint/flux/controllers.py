@@ -19,13 +19,18 @@ def controllers_of(resource: Resource, cluster: Cluster) -> list[CommandLine]:
     return [command_line for command_line in _by_kind(cluster).get(resource.kind, ()) if _watches(command_line, shard)]
 
 
+def written_controllers(kind: str, cluster: Cluster) -> list[CommandLine]:
+    """Only those whose Deployment is in the files, so that all their flags are known."""
+    return [] if cluster.list("FluxInstance") else list(_deployed(CONTROLLERS[kind], cluster))
+
+
 def feature_gate(kind: str, gate: str, cluster: Cluster) -> bool | None:
     """The state of a feature gate, or None unless all controllers for the kind agree."""
-    states = {_gate(command_line, gate) for command_line in _by_kind(cluster)[kind]}
+    states = {gate_of(command_line, gate) for command_line in _by_kind(cluster)[kind]}
     return states.pop() if len(states) == 1 else None
 
 
-def _gate(controller: CommandLine, gate: str) -> bool | None:
+def gate_of(controller: CommandLine, gate: str) -> bool | None:
     pairs = (pair.partition("=") for text, _ in controller.values("feature-gates") for pair in text.split(","))
     return {name.strip(): is_true(value) for name, _, value in pairs}.get(gate)
 

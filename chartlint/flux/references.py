@@ -13,6 +13,17 @@ SOURCE_GROUP = "source.toolkit.fluxcd.io"
 LEGACY_GROUPS = ("helm.fluxcd.io", "flux.weave.works")
 BOOTSTRAP_NAME = "flux-system"  # of the root Kustomization, of its source and of their namespace, by default
 
+# The kinds that deploy or fetch something, as the `flux` command names them.
+COMMAND_NAMES = {
+    "HelmRelease": "hr",
+    "Kustomization": "kustomization",
+    "GitRepository": "source git",
+    "OCIRepository": "source oci",
+    "HelmRepository": "source helm",
+    "HelmChart": "source chart",
+    "Bucket": "source bucket",
+}
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -57,6 +68,10 @@ def references_in(resource: Resource, *path: str, kind: str = "") -> Iterator[Re
 def dependencies_of(resource: Resource) -> list[Reference]:
     """A HelmRelease can depend only on HelmReleases, and a Kustomization only on Kustomizations."""
     return list(references_in(resource, "spec", "dependsOn", kind=resource.kind))
+
+
+def depends_on(resource: Resource, other: Resource) -> bool:
+    return any(dependency.names(other) for dependency in dependencies_of(resource))
 
 
 def is_helm_release(resource: Resource) -> bool:

@@ -50,6 +50,10 @@ class NetworkError(CannotRenderError):
         super().__init__(reason, remedy, UncheckedKind.NETWORK)
 
 
+class NotFoundError(NetworkError):
+    """The server answers 404. Some say that of what the user may not see."""
+
+
 class DependencyError(CannotRenderError):
     """A dependency is missing. `errors` are the chart's dependency problems, which may or may not be the cause."""
 

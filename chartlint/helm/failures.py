@@ -7,6 +7,7 @@ from dataclasses import replace
 from chartlint.documents.source import Source
 from chartlint.documents.text import is_utf_16
 from chartlint.helm.chart import Chart, Keys, helm_path
+from chartlint.helm.deploying_helm import first_versions
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, plain_decoding_error
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
@@ -27,14 +28,6 @@ _OUTPUT = re.compile(r"YAML parse error on [^/]+/(?P<file>.+?): error [^:]+: (?P
 _LOADING = re.compile(r"validation: |cannot load |error unpacking ")
 _LONGEST_CAUSE = 400
 # Template functions, by the first Helm that has them.
-_NEWER_FUNCTIONS = {
-    "sha512sum": "3.16",
-    "fromToml": "3.17",
-    "toYamlPretty": "3.17",
-    "mustToJson": "4.0",
-    "mustToYaml": "4.0",
-    "mustToToml": "4.2",
-}
 _MAX_NAMED = 3
 
 
@@ -109,9 +102,9 @@ def _without_tpl_text(cause: str) -> str:
 
 def _syntax_error(site: ChartLine, cause: str, chart: Chart) -> BuildError:
     function = re.fullmatch(r'function "(\w+)" not defined', cause)
-    if function and function[1] in _NEWER_FUNCTIONS:
+    if function and (first := first_versions().get(function[1])):
         raise CannotRenderError(
-            f"it calls {function[1]}, which needs Helm {_NEWER_FUNCTIONS[function[1]]} or later",
+            f"it calls {function[1]}, which needs Helm {first.major}.{first.minor} or later",
             "put the helm that deploys it on PATH",
         )
     template = Flow(chart).template(site.file)

@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlint.kube.objects import objects_in
 from chartlint.model.data import as_text, dig
-from chartlint.model.resource import Origin, Resource, ResourceClass
+from chartlint.model.resource import Origin, Resource, ResourceClass, WrittenKeys
 
 # Looser than YAML's: Helm also splits `---apiVersion: v1`, which trimmed whitespace often leaves behind.
 _SEPARATOR = re.compile(r"^---\s*", re.M)
@@ -25,7 +25,7 @@ def split(text: str) -> Iterator[tuple[int, str]]:
         start = following
 
 
-def resources_of(document: Any, file: str, index: int) -> Iterator[Resource]:
+def resources_of(document: Any, file: str, index: int, keys: WrittenKeys | None = None) -> Iterator[Resource]:
     """Nothing for a hook with an event that Helm does not know, such as Helm 2's `crd-install`: Helm drops it."""
     annotations = dig(document, "metadata", "annotations")
     role, events, weight = ResourceClass.ORDINARY, tuple[str, ...](), 0
@@ -37,4 +37,5 @@ def resources_of(document: Any, file: str, index: int) -> Iterator[Resource]:
         written = as_text(annotations.get("helm.sh/hook-weight"))
         weight = int(written) if re.fullmatch(r"[-+]?[0-9]{1,18}", written) else 0
     for prefix, body in objects_in(document):
-        yield Resource(body, Origin(file, index, prefix), role, events, weight)
+        own_keys = keys.below(prefix) if keys else WrittenKeys()
+        yield Resource(body, Origin(file, index, prefix), role, events, weight, written_keys=own_keys)

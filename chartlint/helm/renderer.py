@@ -8,6 +8,7 @@ from chartlint.documents.reader import read_all, read_one
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm import manifest, stage
 from chartlint.helm.chart import Chart, Keys, helm_path
+from chartlint.helm.deploying_helm import STAND_IN, missing_functions, reported_version, with_version
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.failures import classify_failure, diagnose, utf_16_hint
@@ -69,13 +70,20 @@ class Renderer:
         dump = self.cache.get(key)
         if not isinstance(dump, str):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated)
-            dump = stage.run(self.helm, self._without_kube_version(request), discovery, self.seconds, raw=True).dump
+            dump = self._run(self._without_kube_version(request), discovery, raw=True).dump
             self.cache.put(key, dump)
         return dump
 
     def _key(self, purpose: str, request: RenderRequest, assumptions: Assumptions) -> str:
         cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
-        return self.cache.key([purpose, self.helm.build, cluster, *request.contents()])
+        helms = f"{self.helm.build} {self.target.helm} {reported_version(self.target)}"
+        return self.cache.key([purpose, helms, cluster, *request.contents()])
+
+    def _run(self, request: RenderRequest, discovery: Discovery, *, raw: bool = False) -> stage.Run:
+        as_deployed = with_version(request, reported_version(self.target))
+        run = stage.run(self.helm, as_deployed, discovery, self.seconds, raw=raw)
+        # A helper may have been given `.Capabilities` without `.Release`.
+        return stage.run(self.helm, request, discovery, self.seconds, raw=raw) if STAND_IN in run.error else run
 
     def _without_kube_version(self, request: RenderRequest) -> RenderRequest:
         """Drop a `kubeVersion` that excludes the target. That is one finding, and must not hide the others."""
@@ -96,6 +104,7 @@ class Renderer:
             attempt = self._attempt(request, installed)
         resources = () if attempt.failure else (*_resources_in(installed), *_resources(attempt.run, request.chart))
         errors = (*attempt.failed_lookups, *(file.error for file in installed if file.error))
+        errors += tuple(missing_functions(request.chart, loaded.enabled, self.target))
         render = Render(not attempt.failure, resources, loaded.values, errors, (), attempt.lookups, attempt.assumptions)
         return classify_failure(render, request, loaded.enabled, attempt.failure)
 
@@ -107,7 +116,7 @@ class Renderer:
         failed_lookups: list[BuildError] = []
         for _ in range(_MOST_ATTEMPTS):
             discovery = Discovery(self.target, assumptions.custom, assumptions.tolerated, live)
-            run = stage.run(self.helm, request, discovery, self.seconds)
+            run = self._run(request, discovery)
             failure = diagnose(run.error, request.chart, discovery.last_rejected) if run.error else None
             is_rejected = failure and failure.kind is BuildErrorKind.REJECTION
             if failure and failure.kind is BuildErrorKind.UNSERVED_LOOKUP:
@@ -132,7 +141,8 @@ def _resources(run: stage.Run, chart: Chart) -> Iterator[Resource]:
     for file, text in run.files.items():
         for index, (_, document) in enumerate(manifest.split(text)):
             try:
-                yield from manifest.resources_of(read_one(document).value, file, index)
+                parsed = read_one(document)
+                yield from manifest.resources_of(parsed.value, file, index, parsed.written_keys)
             except YamlError as error:
                 cause = error.cause + utf_16_hint(chart, file)
                 raise CannotRenderError(f"the output of {file} cannot be read: {cause}") from None

@@ -12,7 +12,7 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.publisher import Publisher, is_wrapper, publisher_of, repositories_of_collection
 from chartlint.helm.remote.downloader import Downloader
 from chartlint.helm.remote.helm_home import repository_named
-from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError, Package
+from chartlint.helm.remote.query import ChartQuery, Client, NoSuchVersionError, Package, PullError
 from chartlint.model.semver import is_pinned, parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.paths import inside
@@ -125,20 +125,24 @@ class ChartResolver:
             return self._stand_in(*mirrored[version], (), "its chart in the mirror")
         try:
             return self._download(wanted)
-        except NoSuchVersionError:
+        except (NoSuchVersionError, PullError):
             raise
         except CannotRenderError as error:
             if asked and mirrored and not error.kind.is_failure:
                 raise NoSuchVersionError(asked, mirrored, from_mirror=True) from None
             raise
 
-    def fetch_dependency(self, dependency: Dependency, lineage: tuple[Path, ...]) -> Chart:
+    def fetch_dependency(
+        self, dependency: Dependency, lineage: tuple[Path, ...], client: Client = Client.HELM
+    ) -> Chart:
         """A local chart that may not be the published one is used only if the download fails."""
         if chart := self.stand_in_for(dependency, lineage, Publisher.SAME_OWNER):
             return chart
         try:
-            return self._download(ChartQuery(_url_of(dependency), dependency.name, dependency.version or "*"))
-        except NoSuchVersionError:
+            return self._download(
+                ChartQuery(_url_of(dependency), dependency.name, dependency.version or "*", client=client)
+            )
+        except (NoSuchVersionError, PullError):
             raise
         except CannotRenderError:
             if chart := self.stand_in_for(dependency, lineage):
@@ -212,7 +216,17 @@ class ChartResolver:
             except InvalidChartError as error:
                 reason = f"the downloaded {file} does not load: {error}"
                 raise CannotRenderError(reason, kind=UncheckedKind.NETWORK) from None
+        if wanted.client is Client.OCI_REPOSITORY and not wanted.digest:
+            _check_tag(wanted.deciding_tag or package.version, self._unpacked[package])
         return self._unpacked[package]
+
+
+def _check_tag(tag: str, chart: Chart) -> None:
+    """helm-controller compares a tag that is a version with the chart's own."""
+    tagged, own = parse_version(tag) if is_pinned(tag) else None, parse_version(chart.version)
+    if tagged and own and (tagged < own or own < tagged):
+        outcome = f"artifact revision {tag} does not match chart version {chart.version}"
+        raise PullError(f"its tag {tag} holds the version {chart.version}", outcome, "select it by its digest")
 
 
 def by_version(wanted: ChartQuery) -> ChartQuery | None:

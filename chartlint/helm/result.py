@@ -6,7 +6,7 @@ from typing import Any
 from chartlint.kube.crds import CustomApi
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind, Lookup
-from chartlint.model.resource import Origin, Resource, ResourceClass
+from chartlint.model.resource import Origin, Resource, ResourceClass, WrittenKeys
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _TEMPLATE_RUN_ERRORS = (BuildErrorKind.REJECTION, BuildErrorKind.TEMPLATE_EXECUTION, BuildErrorKind.TEMPLATE_OUTPUT)
@@ -43,10 +43,7 @@ class Render:
     def to_json(self) -> dict[str, Any]:
         return {
             "rendered": self.rendered,
-            "resources": [
-                [resource.body, astuple(resource.origin), resource.role, resource.hook_events, resource.hook_weight]
-                for resource in self.resources
-            ],
+            "resources": list(map(_as_row, self.resources)),
             "values": self.values,
             "errors": [astuple(error) for error in self.errors],
             "missing_values": [astuple(error) for error in self.missing_values],
@@ -60,10 +57,7 @@ class Render:
     def from_json(cls, data: dict[str, Any]) -> "Render":
         return cls(
             data["rendered"],
-            tuple(
-                Resource(body, Origin(file, document, tuple(prefix)), ResourceClass(role), tuple(events), weight)
-                for body, (file, document, prefix), role, events, weight in data["resources"]
-            ),
+            tuple(_resource(*row) for row in data["resources"]),
             data["values"],
             _build_errors(data["errors"]),
             tuple(
@@ -73,6 +67,18 @@ class Render:
             Assumptions(frozenset(CustomApi(*api) for api in data["custom"]), frozenset(data["tolerated"])),
             _build_errors(data["missing_values"]),
         )
+
+
+def _as_row(resource: Resource) -> list[Any]:
+    hook = (resource.role, resource.hook_events, resource.hook_weight)
+    return [resource.body, astuple(resource.origin), *hook, resource.written_keys]
+
+
+def _resource(body: Any, origin: Any, role: str, events: list[str], weight: int, keys: Any) -> Resource:
+    file, document, prefix = origin
+    written = WrittenKeys(*(tuple(map(tuple, paths)) for paths in keys))
+    hook = (ResourceClass(role), tuple(events), weight)
+    return Resource(body, Origin(file, document, tuple(prefix)), *hook, written_keys=written)
 
 
 def _build_errors(rows: list[Any]) -> tuple[BuildError, ...]:

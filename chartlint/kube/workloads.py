@@ -23,6 +23,7 @@ _TEMPLATES: dict[str, KeyPath] = {
         ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"), _TEMPLATE
     ),
 }
+TEMPLATE_KINDS = tuple(_TEMPLATES)
 _GROUPS = ("", "apps", "batch", "extensions")
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh")
 _NAMESPACE_FILE = "/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -137,8 +138,13 @@ class Workload:
     namespace: str
 
     @property
+    def template(self) -> KeyPath:
+        """The path of the Pod's `metadata` and `spec`."""
+        return _TEMPLATES[self.resource.kind]
+
+    @property
     def labels(self) -> dict[str, Any]:
-        return map_at(self.resource.body, *_TEMPLATES[self.resource.kind], "metadata", "labels")
+        return map_at(self.resource.body, *self.template, "metadata", "labels")
 
     @property
     def account(self) -> Key:
@@ -159,7 +165,7 @@ class Workload:
 
     @property
     def _pod_spec(self) -> KeyPath:
-        return (*_TEMPLATES[self.resource.kind], "spec")
+        return (*self.template, "spec")
 
     @property
     def _account_path(self) -> KeyPath:

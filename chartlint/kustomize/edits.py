@@ -20,6 +20,7 @@ _IMAGE = ("name", "newName", "newTag", "digest")
 class Edits:
     fields: Mapping[str, Any]  # named as in a kustomization; lists keep the indices that they have in the spec
     ignore_missing_components: bool = False
+    merges_images: bool = True  # otherwise an entry replaces the kustomization's own for that image
 
     @classmethod
     def of(cls, spec: Any) -> "Edits":
@@ -34,7 +35,7 @@ def spec_key(field: str | int) -> str | int:
     return next((key for key, name in _REPLACED.items() if name == field), field)
 
 
-def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None:
+def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any], *, merges_images: bool) -> None:
     """Apply all edits except components, which are paths. Flux has no `path` in a patch, so that is dropped."""
     kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
     appended: dict[str, list[Any]] = {
@@ -50,7 +51,9 @@ def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any]) -> None
         if same is None:
             images.append(image)
             continue
-        if "newTag" in image or "digest" in image:
+        if not merges_images:
+            same.clear()
+        elif "newTag" in image or "digest" in image:
             same |= {"newTag": "", "digest": ""}
         same |= image
     if images:

@@ -31,6 +31,8 @@ _DEEPEST_SETTINGS = 3
 _MOST_SETTINGS = 20_000
 _ALIAS = re.compile(r"\*(?<=[\s\[,]\*)\w")
 _HARMLESS_ALIASES = 16
+REMOTE_BASE = "it names a remote base, which is never fetched"
+_REMOTE_FILE = "it names a remote file, which is never fetched"
 _STAND_IN = ".chartlint-stand-in"
 EDITS = ""  # a file name that stands for what the caller added to the root, as Flux does from a Kustomization's spec
 
@@ -127,7 +129,7 @@ class _Planner:
             self.plan.levels.append(PlanLevel(file, directory, data, scope))
         if edits:
             self.plan.levels.append(PlanLevel(EDITS, directory, added, scope))
-            apply_edits(staged, added)
+            apply_edits(staged, added, merges_images=edits.merges_images)
         if self.lenient:
             self._target_patches(staged, directory)
         if not above:
@@ -171,7 +173,7 @@ class _Planner:
         if not written:
             return None
         if fields.is_remote(written):
-            blocker = _remote("base", entry)
+            blocker = BuildBlocker(REMOTE_BASE, entry, False, UncheckedKind.EXTERNAL)
         elif path in self.skipped:
             self.plan.files.setdefault(path, b"")  # it counts as read, though nothing lists it now
             self.plan.is_partial = True
@@ -210,7 +212,7 @@ class _Planner:
                 path = join(directory, f"{_STAND_IN}-{len(self.plan.files)}")
                 self.plan.files[path] = written.encode(errors="replace")
             elif fields.is_remote(written) or path not in self.tree.files:
-                remote = _remote("file", entry)
+                remote = BuildBlocker(_REMOTE_FILE, entry, False, UncheckedKind.EXTERNAL)
                 self.plan.blockers.append(remote if fields.is_remote(written) else self._missing(path, written, entry))
                 # A generator only copies such a file into one key, so the rest can be built without it.
                 self.plan.is_blocked |= "files" not in keys
@@ -296,10 +298,6 @@ class _Planner:
         if (blocker := BuildBlocker(message, at, certain)) not in self.plan.blockers[-1:]:
             self.plan.blockers.append(blocker)
         self.plan.is_blocked = True
-
-
-def _remote(noun: str, entry: PlanEntry) -> BuildBlocker:
-    return BuildBlocker(f"it names a remote {noun}, which is never fetched", entry, False, UncheckedKind.EXTERNAL)
 
 
 @cache

@@ -17,6 +17,18 @@ SCANNED = (".yaml", ".yml")  # the files that Flux reads from a directory that h
 class Absence:
     reason: str = "does not exist"
     is_certain: bool = True  # False where the real source may have what the files here lack
+    is_link: bool = False
+
+
+@dataclass(frozen=True)
+class GitCheckout:
+    """How source-controller checks a repository out. It keeps no symbolic link."""
+
+    sparse: tuple[str, ...] = ()
+
+    def has(self, path: str) -> bool:
+        """go-git compares the start of the path as text."""
+        return not self.sparse or any(path.startswith(entry) or lies_in(entry, path) for entry in self.sparse)
 
 
 class FileStore(Protocol):
@@ -35,6 +47,7 @@ class FileTree:
     files: Mapping[str, str]  # from each path in the tree to the repository's file
     prefix: str | None = "."  # the repository directory that it mirrors, if any
     is_complete: bool = True  # False if the real source has more, or other, files
+    git: GitCheckout | None = None  # for the artifact of a GitRepository
 
     def read(self, path: str) -> bytes:
         return self.store.read(self.files[path])
@@ -56,7 +69,9 @@ class FileTree:
         if path == ".." or path.startswith(("../", "/")):
             return Absence("lies outside the source", self.is_complete and self.prefix == ".")
         absence = self.store.absence(join(self.prefix, path)) if self.prefix else Absence()
-        return Absence(absence.reason, absence.is_certain and self.is_complete)
+        if self.git and not self.git.has(path):
+            absence = Absence("is left out of the source by its sparseCheckout")
+        return Absence(absence.reason, (absence.is_certain or bool(self.git and absence.is_link)) and self.is_complete)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import LEGACY_GROUPS, title_of
+from chartlint.flux.references import COMMAND_NAMES, LEGACY_GROUPS, title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.helm.record import SECRET_TYPE, Parsed, Record, RecordError, label_of, read_record
 from chartlint.live.api import ApiError, Body
@@ -72,7 +72,7 @@ class AuditItems:
     def _flux_resources(self) -> Iterator[Resource]:
         for kind in self._kinds:
             if is_flux_group(group := group_of(kind.api_version)) or group in LEGACY_GROUPS:
-                found, forbidden = self._lister.objects(replace(kind, metadata_only=kind.kind != "HelmRelease"))
+                found, forbidden = self._lister.objects(replace(kind, metadata_only=kind.kind not in COMMAND_NAMES))
                 self._lister.report_forbidden(forbidden, "all of Flux's kinds")
                 yield from map(live_resource, found)
 
@@ -80,7 +80,7 @@ class AuditItems:
         label, session = title_of(resource), Session(self._inventory)
         release = Release(label, resources=(resource,), available=_LIVE)
         if resource.kind != "HelmRelease":
-            return AuditItem(label, release, session, _reads_only_api_version)
+            return AuditItem(label, release, session, _reads_only_version_or_status)
         spec = HelmRelease(resource)
         release = replace(release, name=spec.release_name, namespace=spec.target_namespace, declaration=resource)
         key = (spec.storage_namespace, spec.release_name)
@@ -165,8 +165,8 @@ def _finds_orphans(rule: Rule) -> bool:
     return Trait.ORPHAN in rule.traits
 
 
-def _reads_only_api_version(rule: Rule) -> bool:
-    return isinstance(rule, ObjectRule) and Trait.UNSERVED_API in rule.traits
+def _reads_only_version_or_status(rule: Rule) -> bool:
+    return isinstance(rule, ObjectRule) and bool(rule.traits & (Trait.UNSERVED_API | Trait.STATUS))
 
 
 def _key_of(record: Body) -> Key:

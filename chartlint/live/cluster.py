@@ -38,6 +38,7 @@ class LiveCluster:
     source = "the cluster"
     name = ""
     is_closed = False
+    has_entry_point = True
     history = None
 
     session: Session

@@ -13,6 +13,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.target import Target
 
 Result = TypeVar("Result")
+ANY_KIND = ""  # for `Cluster.list`. A live cluster lists nothing for it
 
 
 class Answer(Enum):
@@ -52,6 +53,10 @@ class Cluster(Protocol):
     @property
     def is_closed(self) -> bool:
         """Whether `list` gives all that the deployer applies. People can still have created more by hand."""
+
+    @property
+    def has_entry_point(self) -> bool:
+        """Whether all its objects are known to go to one cluster."""
 
     def serves(self, api_version: str, kind: str = "") -> Answer:
         """Whether it serves the kind at that version, or with no kind, anything at that version."""

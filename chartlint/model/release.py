@@ -1,4 +1,4 @@
-"""A chart with its values, as Helm would install it."""
+"""Objects that are applied together: a chart with its values, or what a Kustomization builds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +43,7 @@ class BuildErrorKind(StrEnum):
     INVALID_CHART = "invalid chart"
     INVALID_MANIFEST = "invalid manifest"  # a file of plain objects that does not parse
     TEMPLATE_SYNTAX = "template syntax"
+    MISSING_FUNCTION = "missing function"  # in the Helm that deploys
     TEMPLATE_EXECUTION = "template execution"
     TEMPLATE_OUTPUT = "template output"
     REJECTION = "rejection"  # the chart's own `required` or `fail`
@@ -53,6 +54,7 @@ class BuildErrorKind(StrEnum):
     MISSING_PATH = "missing path"
     NO_NAMESPACE = "no namespace"
     NO_SUCH_VERSION = "no such version"
+    PULL = "pull"  # the chart is there, and Flux cannot get it
     UNDEFINED_VARIABLE = "undefined variable"
     BAD_SUBSTITUTION = "bad substitution"
 
@@ -137,7 +139,10 @@ class Release:
     namespace: str = "default"
     resources: tuple[Resource, ...] = ()
     rendered: bool = False  # if false, `resources` does not show the release's objects
-    declaration: Resource | None = None  # the object that asks a controller to deploy it, such as a HelmRelease
+    is_complete: bool = False  # a build of plain objects that its deployer can apply, with nothing left unknown
+    declaration: Resource | None = (
+        None  # the object that asks a controller to deploy it: a HelmRelease or Kustomization
+    )
     installer: str = ""  # the user who runs helm, if no HelmRelease decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()
@@ -150,6 +155,7 @@ class Release:
     missing_values: Callable[[], Sequence[BuildError]] | None = None
     dependency_problems: tuple[DependencyProblem, ...] = ()
     not_rendered_because: Unchecked | None = None  # of a previous revision: why it could not be rendered here
+    remote_bases: tuple[Location, ...] = ()  # where its kustomizations name one
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
@@ -157,7 +163,7 @@ class Release:
     # The chart's own `fail` or `required` that stops a variant.
     rejection: Callable[[RenderOverrides], BuildError | None] = lambda _overrides: None
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
-    is_removed: bool = False  # the change removes its HelmRelease, so only `previous` is set
+    is_removed: bool = False  # the change removes its declaration, so only `previous` is set
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
     live_status: ReleaseStatus = ReleaseStatus()

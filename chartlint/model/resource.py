@@ -1,9 +1,9 @@
 """A Kubernetes object, and where it came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 
@@ -21,6 +21,17 @@ class Origin:
     prefix: KeyPath = ()  # the path of the item, if the document is a List
 
 
+class WrittenKeys(NamedTuple):
+    """The keys of an object's text that YAML parsers disagree about."""
+
+    repeated: tuple[KeyPath, ...] = ()
+    not_strings: tuple[KeyPath, ...] = ()  # such as an unquoted `8080` or `true`
+
+    def below(self, prefix: KeyPath) -> "WrittenKeys":
+        size = len(prefix)
+        return WrittenKeys(*(tuple(path[size:] for path in paths if path[:size] == prefix) for paths in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Resource:
     body: dict[str, Any]
@@ -29,6 +40,8 @@ class Resource:
     hook_events: tuple[str, ...] = ()
     hook_weight: int = 0
     is_validated: bool = False  # the API server has just accepted it, so it fits the installed schema
+    is_encrypted: bool = False  # its file is encrypted with SOPS, so some values are unknown
+    written_keys: WrittenKeys = field(default_factory=WrittenKeys)  # only of what a chart renders
 
     @cached_property
     def api_version(self) -> str:

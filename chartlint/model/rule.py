@@ -96,6 +96,7 @@ class Trait(Flag):
     LITERAL_NAMESPACE = auto()  # a template names a namespace, which may be the one that the chart is meant for
     STALE_PATCH = auto()  # a patch no longer applies
     STORED_VERSION = auto()  # the cluster stores Flux objects at a version that is dropped
+    STATUS = auto()  # the object's own status says that it fails
     ORPHAN = auto()  # an object is left from a release that is uninstalled
     # When it fails.
     ON_CREATE = auto()  # only while the object does not exist yet

@@ -13,7 +13,7 @@ from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.index import other_releases_index, plain_objects_index
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, AccessDecision
-from chartlint.model.cluster import Answer, Cluster, LookupResult, Scope
+from chartlint.model.cluster import ANY_KIND, Answer, Cluster, LookupResult, Scope
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
@@ -33,6 +33,7 @@ class FileCluster:
     manifests: Sequence[Manifests] = ()
     helm_releases: Sequence[Input] = ()
     is_closed: bool = False
+    has_entry_point: bool = False
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # the custom APIs that the config declares
     directories: tuple[str, ...] = ()  # the paths by which the config can refer to this cluster
@@ -100,6 +101,11 @@ class FileCluster:
     def releases(self) -> Sequence[Release]:
         return self._releases
 
+    def compare_with(self, history: History) -> None:
+        """Drops the builds that were made without their previous revision. Their objects stay the same."""
+        self.history = history
+        self._built = {key: built for key, built in self._built.items() if not built.release.declaration}
+
     def build(self, item: Input) -> BuildResult:
         """Builds each of the cluster's own inputs only once, so that rules can compare objects by identity."""
         return self._once(item) if id(item) in self._members else self._with_history(item)
@@ -113,9 +119,9 @@ class FileCluster:
             for manifests in self.manifests:
                 if manifests.may_hold(kind):
                     resources = self._once(manifests).release.resources
-                    yield from (resource for resource in resources if resource.kind == kind)
+                    yield from (resource for resource in resources if kind in (ANY_KIND, resource.kind))
         if Scope.RENDERED in scope:
-            yield from (resource for resource in self._rendered_by if resource.kind == kind)
+            yield from (resource for resource in self._rendered_by if kind in (ANY_KIND, resource.kind))
 
     def _once(self, item: Input) -> BuildResult:
         if id(item) not in self._built:

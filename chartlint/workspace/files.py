@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
-from chartlint.kustomize.tree import Absence, FileTree, lies_in
+from chartlint.kustomize.tree import Absence, FileTree, join, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.deployed.status import DeploymentStatus
@@ -33,6 +33,7 @@ _shared_source = lru_cache(maxsize=20_000)(Source.of)
 class Files:
     scan_root: ScanRoot
     base: Path  # the directory that reported paths are relative to
+    checkouts: Mapping[str, Path] = field(default_factory=dict)  # of other repositories, by `repository_of` their URL
     _data: dict[str, bytes] = field(default_factory=dict)
     _unreadable: dict[str, Unchecked] = field(default_factory=dict)
     _sources: dict[str, Source] = field(default_factory=dict)
@@ -43,6 +44,9 @@ class Files:
 
     def name_of(self, path: Path) -> str:
         return self.scan_root.listing.name_of(path)
+
+    def path_of(self, file: str) -> Path:
+        return Path(os.path.normpath(self.root / file))
 
     def shown(self, file: str) -> str:
         return file if self.root == self.base else os.path.relpath(self.root / file, self.base)
@@ -88,6 +92,20 @@ class Files:
         return FileTree(self, {name: name for name in regular}, is_complete=is_complete)
 
     @cached_property
+    def other_trees(self) -> dict[str, FileTree]:
+        """The files of each checkout. They too are named by their path from this repository's root."""
+        trees = {}
+        for repository, directory in self.checkouts.items():
+            prefix = os.path.relpath(directory, self.root)
+            paths = (os.path.relpath(file, directory) for file in files_below(directory) if not file.is_symlink())
+            trees[repository] = FileTree(self, {path: join(prefix, path) for path in paths}, prefix)
+        return trees
+
+    def boundary_of(self, file: str) -> Path:
+        """The repository or checkout that holds the file. No link may leave it."""
+        return next(filter(self.path_of(file).is_relative_to, self.checkouts.values()), self.root)
+
+    @cached_property
     def left_out(self) -> frozenset[str]:
         return left_out(self.root)
 
@@ -114,14 +132,15 @@ class Files:
         return self._sources[file]
 
     def absence(self, file: str) -> Absence:
-        if file in self.tree.files or self.tree.is_directory(file):
+        is_in_checkout = self.checkouts and self.boundary_of(file) != self.root and (self.root / file).exists()
+        if file in self.tree.files or self.tree.is_directory(file) or (is_in_checkout and not self._is_link(file)):
             return Absence("is left out of the source by .sourceignore or `ignore`")
         if any(lies_in(file, module) for module in _SUBMODULE.findall(self.source(".gitmodules").text)):
             return Absence("lies in a Git submodule that is not checked out", is_certain=False)
         if any(lies_in(path, file) for path in self.left_out):
             return Absence("is left out of this sparse checkout", is_certain=False)
         if any(self._is_link(str(path)) for path in (file, *Path(file).parents[:-1])):
-            return Absence("is a symbolic link or lies behind one, and Flux does not follow those", is_certain=False)
+            return Absence("is a symbolic link or lies behind one, and Flux does not follow those", False, is_link=True)
         if os.path.lexists(self.root / file):
             return Absence("is ignored by Git", is_certain=False)
         return Absence()
@@ -134,7 +153,7 @@ class Files:
 
     def _content(self, file: str) -> bytes:
         try:
-            data = read_file(self.root / file, self.root)
+            data = read_file(self.root / file, self.boundary_of(file) if self.checkouts else self.root)
         except OSError as error:
             if error.errno:
                 reason = f"it cannot be read: {error.strerror}"

@@ -1,7 +1,7 @@
 """The settings of a run, and the programs and caches that it uses. Each is set up on first use."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +48,7 @@ class Settings:
     sets: tuple[str, ...] = ()
     installer: str = ""
     mirrors: tuple[Path, ...] = ()
+    sources: Mapping[str, Path] = field(default_factory=dict)  # checkouts of other repositories, by URL
     offline: bool = False
     seconds: float = 60
     use_cache: bool = True
@@ -61,6 +62,11 @@ class Settings:
     builds: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
     # Shared by copies of these settings, and by the workers, because it is created before they start.
     downloads: SharedState = field(default_factory=SharedState, compare=False, repr=False)
+
+    @property
+    def supplied(self) -> tuple[Path, ...]:
+        """The directories that stand in for something remote. They are not checked by themselves."""
+        return (*self.mirrors, *self.sources.values())
 
 
 @dataclass(frozen=True)

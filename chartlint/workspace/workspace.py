@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chartlint.config.config import DEFAULT_VALUES
 from chartlint.config.versions import in_order
+from chartlint.flux.urls import repository_of
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
@@ -47,9 +48,10 @@ class Workspace:
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
-    base, scan_roots = find_scan_roots(paths, settings.mirrors, changed=settings.changed)
+    base, scan_roots = find_scan_roots(paths, settings.supplied, changed=settings.changed)
     tools = Tools(settings, base, scan_roots)
-    cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base), tools)) for scan_root in scan_roots]
+    checkouts = {repository_of(url): directory.resolve() for url, directory in settings.sources.items()}
+    cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base, checkouts), tools)) for scan_root in scan_roots]
     files = [
         (scan_root, _manifest_file(path, scan_root, base))
         for scan_root, cluster_set in cluster_sets

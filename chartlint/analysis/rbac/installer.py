@@ -1,4 +1,4 @@
-"""The user that Helm sends its requests as."""
+"""The user that a deployer sends its requests as."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | 
     if deployer.destination:
         reason, kind = "it goes to another cluster, whose roles may not be in these files", UncheckedKind.EXTERNAL
     elif len(accounts) > 1:
-        reason = "the helm-controllers have different values for --default-service-account"
+        reason = "the controllers have different values for --default-service-account"
     elif is_open(account.name) or is_open(account.namespace) or not account.namespace:
         reason = "the name or namespace of the account is only known in the cluster"
     else:

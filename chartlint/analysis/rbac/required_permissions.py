@@ -1,4 +1,4 @@
-"""The requests that Helm sends to the API server over the life of a release."""
+"""The requests that a deployer sends to the API server over the life of a release."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from chartlint.analysis.change import delete_policies
+from chartlint.analysis.pruning import pruned_from
 from chartlint.analysis.resource_policy import is_kept, survives_uninstall
 from chartlint.deployers import deployer_of
 from chartlint.deployers.interface import Behavior, Waiter, life_order, operation_of
@@ -14,13 +15,15 @@ from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, custom_apis, plural_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
-from chartlint.model.data import dig
+from chartlint.model.data import dig, map_at
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer
 from chartlint.model.release import Lookup, Operation, Release, RenderOverrides
 from chartlint.model.resource import Resource, ResourceClass, group_of
+from chartlint.model.unknown import unknowns_in
 from chartlint.template.syntax import parse
 
 _CRD = "CustomResourceDefinition"
+_APPLIED_FIRST = (_CRD, "Namespace")  # Flux waits for these before it applies the rest
 # What Helm lists to check whether a workload is ready.
 _CHILDREN = {"Deployment": ("apps", "replicasets"), "ReplicaSet": ("", "pods")}
 _LEGACY_CHILDREN = _CHILDREN | {"ReplicationController": ("", "pods")}
@@ -63,7 +66,7 @@ def written_by(release: Release, behavior: Behavior) -> list[Resource]:
     return [
         resource
         for resource in release.resources
-        if (release.rendered and resource.kind and resource.api_version)
+        if ((release.rendered or not behavior.helm) and resource.kind and resource.api_version)
         and (resource.role is not ResourceClass.HOOK or behavior.events.intersection(resource.hook_events))
         and (resource.role is not ResourceClass.CRD or behavior.first_to_send_crds)
     ]
@@ -86,6 +89,9 @@ class _Requests:
         self._ordinary = [resource for resource in self._written if resource.role is ResourceClass.ORDINARY]
 
     def all(self) -> Iterator[RequiredPermission]:
+        if not self._behavior.helm:
+            yield from self._without_helm()
+            return
         yield from self._records()
         yield from self._lookups()
         workaround = f"apply the CRDs separately and {deployer_of(self._release).skip_crds_advice}"
@@ -100,6 +106,34 @@ class _Requests:
             for resource in self._ordinary:
                 yield from self._wait(resource, step)
         yield from self._dropped()
+
+    def _without_helm(self) -> Iterator[RequiredPermission]:
+        """Server-side apply of each object, as kustomize-controller does it."""
+        deployer, behavior = deployer_of(self._release), self._behavior
+        for resource in self._ordinary:
+            need = partial(self._need, resource=resource, step=Operation.INSTALL, purpose=f"manage {resource}")
+            yield need("patch")
+            yield replace(need("create"), condition="" if self._is_new(resource) else "unless it exists")
+            # If it may not read an object, it applies that anyway. It must read what it waits for.
+            yield replace(need("get"), is_optional=not (behavior.waits or resource.kind in _APPLIED_FIRST))
+            if behavior.prunes or deployer.recreates(resource):
+                yield replace(need("delete"), is_optional=True)
+            if behavior.waits:
+                yield from self._wait(resource, Operation.INSTALL)
+        for at in behavior.awaited:
+            entry = map_at(at.resource.body, *at.path)
+            awaited = Resource(entry | {"metadata": entry}, at.resource.origin)
+            if awaited.kind and awaited.namespace and not unknowns_in(entry):
+                needs = [self._need("get", awaited, Operation.INSTALL, f"wait for {awaited}")]
+                yield from (replace(need, at=at) for need in (*needs, *self._wait(awaited, Operation.INSTALL)))
+        for pruned in pruned_from(self._release, self._cluster):
+            for verb in () if pruned.heir or pruned.conditions else ("get", "delete"):
+                need_to_prune = self._need(verb, pruned.old, Operation.UPGRADE, f"remove {pruned.old}")
+                yield replace(need_to_prune, harm=f"{pruned.old} is not pruned")
+
+    def _is_new(self, resource: Resource) -> bool:
+        before = self._cluster.before()
+        return before is not None and not before.list(resource.kind, resource.name)
 
     def _records(self) -> Iterator[RequiredPermission]:
         def need(verb: str, step: Operation) -> RequiredPermission:
@@ -197,7 +231,8 @@ class _Requests:
         is_paused = waiter is Waiter.LEGACY and dig(resource.body, "spec", "paused") is True
         if children and apis.is_builtin_group(resource.group) and not is_paused:
             access = Access("list", *children, self._release.namespace_of(resource))
-            condition = "if Flux waits for it in the same way as Helm 4" if waiter is Waiter.POLLER else ""
+            is_unsure = waiter is Waiter.POLLER and self._behavior.helm
+            condition = "if Flux waits for it in the same way as Helm 4" if is_unsure else ""
             yield RequiredPermission(access, step, purpose, Field(resource), condition)
 
     def _dropped(self) -> Iterator[RequiredPermission]:

@@ -73,6 +73,9 @@ def _of_binding(
     at, is_own = Field(binding.resource, ("roleRef", "name")), bool(own_roles)
     is_early = is_own and _is_early(binding.resource, own_roles, behavior)
     is_early = is_early and cluster.find(*binding.role).exists is not Answer.YES
+    # Flux tries all objects in a dry run before it applies any, so the binding comes before its Role.
+    is_tried_first = is_own and not behavior.helm and binding.role.kind == "Role"
+    is_early = is_early or is_tried_first
     is_filled_later = is_own and role is not None and role.is_aggregated
     return RoleGrant(
         binding.resource,
@@ -82,7 +85,9 @@ def _of_binding(
         {access: at for rule in role.rules for access in rule.permissions(binding.namespace)} if role else None,
         is_listed=is_own and not is_early and not is_filled_later,
         is_early=is_early,
-        condition="once the rules of the role are aggregated" if is_filled_later else "",
+        condition="once the rules of the role are aggregated"
+        if is_filled_later
+        else "unless the Role exists already" * is_tried_first,
     )
 
 

@@ -24,7 +24,7 @@ _MOST_FINDINGS = 3
 
 @rule("rbac/escalation", traits=Trait.FIXED_OUTSIDE_CHART | Trait.INSTALLER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    installer = installer_of(release, cluster) if release.rendered else None
+    installer = installer_of(release, cluster) if release.rendered or release.is_complete else None
     if not isinstance(installer, Installer) or is_cluster_admin(ask := asking(installer.user, release, cluster)):
         return
     behaviors = behaviors_of(release, cluster)
@@ -57,6 +57,7 @@ def _problem(installer: Installer, grant: RoleGrant, lacking: dict[Access, Acces
         at, label = Field(resource, ("roleRef", "name")), "does not exist yet"
         why = f"{role.kind} {role.name} does not exist yet, and to bind a missing role needs the permission `bind`"
         outcome, advice = f'"{role.name}" not found', "make the role a hook of the same events, with a lower weight"
+        advice = advice if resource.hook_events or resource.origin.prefix else rule_to_add([grant.exemption])
     else:
         locations = grant.permissions or {}
         permissions.sort(key=lambda access: locations[access].path)

@@ -1,4 +1,4 @@
-"""Helm needs a permission that the installer does not have."""
+"""The deployer needs a permission that the installer does not have."""
 
 from collections.abc import Callable, Hashable, Iterator
 
@@ -20,7 +20,7 @@ from chartlint.analysis.rbac.wording import (
     rule_to_add,
     some,
 )
-from chartlint.deployers import behaviors_of
+from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.deployers.interface import life_order
 from chartlint.model.access import Access, UnknownReason
 from chartlint.model.cluster import Cluster
@@ -89,13 +89,14 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
     shown = sorted(certain or group, key=lambda missing: life_order(missing.need.step))
     first, permissions = shown[0].need, [missing.need.access for missing in shown]
     operation = max(first.step, release.first_operation, key=life_order)
-    failure = f"the {operation} fails"
+    program = "Helm" if deployer_of(release).runs_helm else deployer_of(release).name
+    failure = f"the {operation} fails" if program == "Helm" else f"{release.label} fails"
     if (later := shown[0].on_every_helm) and life_order(later) > life_order(operation):
         failure = f"the {operation} or the {later} fails, depending on the version of Helm"
     labels: dict[Pointer, str] = {}
     for need in (missing.need for missing in shown):
         if need.at and len(labels) < _MOST_OBJECTS:
-            labels.setdefault(need.at, f"Helm needs `{need.access.verb}` to {need.purpose}")
+            labels.setdefault(need.at, f"{program} needs `{need.access.verb}` to {need.purpose}")
     if nearest := shown[0].decision.nearest:
         labels[nearest] = _why_not_enough(nearest, first.access)
     labels |= _account_labels(installer)
@@ -128,9 +129,10 @@ def _why_not_enough(nearest: Field, access: Access) -> str:
 def _unbound(installer: Installer, release: Release) -> Problem:
     labels, at = _account_labels(installer), installer.at or _whole(release)
     alternative = "name an account that has a binding in spec.serviceAccountName, or " if installer.lockdown else ""
+    what = "the install" if deployer_of(release).runs_helm else release.label
     return Problem(
         Level.ERROR,
-        f"no binding was found for {installer}, so the install fails",
+        f"no binding was found for {installer}, so {what} fails",
         at,
         label=labels.pop(at, ""),
         related=tuple(labels.items()),
@@ -143,7 +145,8 @@ def _unbound(installer: Installer, release: Release) -> Problem:
 def _account_labels(installer: Installer) -> dict[Pointer, str]:
     if installer.at and installer.lockdown:
         return {installer.at: "names no account", installer.lockdown: "so Flux uses this account"}
-    return {installer.at: "Flux uses this account, from the HelmRelease's own namespace"} if installer.at else {}
+    at = installer.at
+    return {at: f"Flux uses this account, from the {at.resource.kind}'s own namespace"} if at else {}
 
 
 def _whole(release: Release) -> Pointer:

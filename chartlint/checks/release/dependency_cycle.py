@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
+from chartlint.analysis.flux.order import State, Step, steps_before
 from chartlint.flux.references import Reference, dependencies_of, is_helm_release, is_kustomization, qualified, title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig
@@ -21,7 +22,10 @@ _Link = tuple[Resource, Reference]
     anonymous="{subject} is in a dependsOn cycle with a HelmRelease that you may not read",
 )
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    if not (is_helm_release(resource) or is_kustomization(resource)) or not (cycle := _cycle(resource, cluster)):
+    if not (is_helm_release(resource) or is_kustomization(resource)):
+        return
+    if not (cycle := _cycle(resource, cluster)):
+        yield from _on_a_new_cluster(resource, cluster)
         return
     # Always start at the same member, so that the cycle is reported once.
     start = min(range(len(cycle)), key=lambda index: title_of(cycle[index][0]))
@@ -35,6 +39,35 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
         related=tuple((pointer, "part of the cycle") for pointer in others),
         outcome="dependency '…' is not ready",
         help="remove one of these dependencies",
+    )
+
+
+def _on_a_new_cluster(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
+    """A cycle through a parent, a source or a health check. A cluster that grew step by step may never have met it."""
+    if not cluster.has_entry_point or not cluster.kustomization_of(resource):
+        return
+    start = Step(resource, State.READY if is_kustomization(resource) else State.STARTED)
+    earlier = steps_before(start, cluster, certain=True)
+    if start not in earlier:
+        return
+    links = [earlier[start]]
+    while links[0][0] != start:
+        links.insert(0, earlier[links[0][0]])
+    written = [wait.at for _, wait in links if wait.at]
+    dependencies = [at for at in written if at.path[1] == "dependsOn"] or written
+    first = min(dependencies, key=lambda at: title_of(at.resource))
+    members = list(dict.fromkeys(step.resource for step, _ in links))
+    members = members[members.index(first.resource) :] + members[: members.index(first.resource)]
+    yield Problem(
+        Level.ERROR,
+        f"these wait for each other, so none becomes ready: {' -> '.join(map(title_of, (*members, members[0])))}",
+        first,
+        related=tuple(
+            (at, "part of the cycle") for at in sorted(written, key=lambda at: title_of(at.resource)) if at != first
+        ),
+        outcome="dependency '…' is not ready" if first.path[1] == "dependsOn" else "",
+        help="remove one of these waits, or move what is waited for to a Kustomization of its own",
+        conditions=("on a new cluster",),
     )
 
 

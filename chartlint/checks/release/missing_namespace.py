@@ -1,22 +1,78 @@
-"""A HelmRelease uses a namespace that nothing creates."""
+"""A HelmRelease or a Kustomization uses a namespace that nothing creates in time."""
 
 from collections.abc import Iterator
 
-from chartlint.analysis.namespaces import is_missing
+from chartlint.analysis.flux.order import comes_after
+from chartlint.analysis.matching import manifest_of
+from chartlint.analysis.namespaces import ALWAYS_THERE, is_missing, is_never_created
+from chartlint.deployers import deployers_in
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import is_helm_release
-from chartlint.model.cluster import Cluster
+from chartlint.flux.references import is_helm_release, is_kustomization, title_of
+from chartlint.flux.versions import is_flux_group
+from chartlint.kube import apis
+from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, object_rule
+from chartlint.model.rule import Problem, Trait, rule
 
 
-@object_rule("release/missing-namespace", plain_only=True, traits=Trait.MISSING_OBJECT)
-def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
-    if not is_helm_release(resource) or HelmRelease(resource).kube_config:
-        return
+@rule("release/missing-namespace", traits=Trait.MISSING_OBJECT)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for resource in () if release.rendered else filter(is_helm_release, release.resources):
+        if not HelmRelease(resource).kube_config:
+            yield from _of_helm_release(resource, cluster)
+    if release.declaration and is_kustomization(release.declaration) and cluster.is_closed:
+        yield from _of_objects(release, release.declaration, cluster)
+
+
+def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterator[Problem]:
+    """Flux retries until the namespace exists, but applies nothing while one object is rejected."""
+    users = {key.namespace: resource for key, resource in reversed(manifest_of(release, cluster).items())}
+    for namespace, resource in users.items():
+        # Of an unknown kind, the namespace that kustomize has added may be ignored.
+        is_known = apis.of_kind(resource.kind) or is_flux_group(resource.group)
+        if not is_known or resource.namespace != namespace or namespace in (*ALWAYS_THERE, applier.namespace):
+            continue
+        creators = _creators(namespace, cluster)
+        if creators and all(creator and comes_after(creator, applier, cluster) for creator in creators):
+            assert creators[0]
+            reason, condition = f"which {title_of(creators[0])} creates only after it", "on a new cluster"
+        elif not creators and is_never_created(namespace, cluster):
+            reason, condition = "which nothing creates", "unless it exists already"
+        else:
+            continue
+        yield Problem(
+            Level.ERROR,
+            f"{title_of(applier)} applies nothing: {resource} is in the namespace {namespace}, {reason}",
+            Field(resource, ("metadata", "namespace")),
+            related=tuple((Field(creator), "creates the namespace") for creator in creators[:1] if creator),
+            outcome=f'namespaces "{namespace}" not found',
+            help="add the Namespace to this Kustomization, or to one that does not wait for it",
+            key=f"{title_of(applier)} {namespace}",
+            conditions=(condition,),
+        )
+
+
+def _creators(namespace: str, cluster: Cluster) -> list[Resource | None]:
+    """The Kustomizations and HelmReleases that create it without a chart's help."""
+    plain = map(cluster.kustomization_of, cluster.list("Namespace", namespace))
+    return [*plain, *_installers(cluster).get(namespace, ())]
+
+
+@once_a_cluster
+def _installers(cluster: Cluster) -> dict[str, list[Resource]]:
+    found: dict[str, list[Resource]] = {}
+    for deployer in deployers_in(cluster):
+        if declaration := deployer.declaration:
+            for namespace in set(deployer.namespaces) - {declaration.namespace}:
+                found.setdefault(namespace, []).append(declaration)
+    return found
+
+
+def _of_helm_release(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     target, storage = (text_at(resource.body, "spec", key) for key in ("targetNamespace", "storageNamespace"))
     if is_missing(target, cluster):
         field, namespace = "targetNamespace", target

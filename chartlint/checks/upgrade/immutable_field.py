@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from chartlint.analysis.change import Change, change_rule
-from chartlint.analysis.change_conditions import condition_about, condition_by_force
+from chartlint.analysis.change_conditions import condition_about, condition_by_force, expires
 from chartlint.analysis.matching import crds_of
-from chartlint.analysis.resource_policy import lost_in_uninstall, which_deletes
+from chartlint.analysis.resource_policy import loss_with, lost_in_uninstall, which_deletes
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
@@ -35,15 +36,28 @@ _REMEDIES = {
 }
 
 
-@change_rule("upgrade/immutable-field", traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
+@change_rule("upgrade/immutable-field", helm_only=False, traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():
         for rejection in _rejections(change, old, new):
             upgraded = change.upgraded.get(key)
             is_confirmed = upgraded and rejection.field in (error.field for error in _rejections(change, old, upgraded))
-            if is_confirmed and not (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
-                problem = _problem(old, new, rejection, _remediation(change.new))
-                yield with_condition(problem, condition_by_force(rejection, change.new) or condition_about(change, old))
+            if not is_confirmed or (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
+                continue
+            problem = _problem(old, new, rejection, _remediation(change.new))
+            if not (deployer := deployer_of(change.new)).recreates(new):
+                advice = [problem.help] if new.kind != "Job" or deployer.runs_helm else [_RECREATE]
+                advice += [deployer.recreate_advice] if deployer.recreate_advice and not loss_with(old) else []
+                problem = replace(problem, help="; ".join(advice))
+            elif loss := loss_with(old):
+                effect = f"so {deployer.name} deletes it with {loss} and creates it again, as force is set"
+                message = f"the upgrade changes {dotted(rejection.field)} of {new}, {effect}"
+                problem = replace(problem, message=message, outcome="")
+            else:
+                continue
+            condition = condition_by_force(rejection, change.new) or condition_about(change, old)
+            is_gone = expires(old) and not deployer.runs_helm
+            yield with_condition(problem, "while the old Job exists" if is_gone else condition)
 
 
 def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:

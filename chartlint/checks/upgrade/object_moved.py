@@ -1,21 +1,63 @@
-"""One change moves an object from one HelmRelease to another."""
+"""One change moves an object from one HelmRelease or Kustomization to another."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, listed, manifest_of, other_owners, title
+from chartlint.analysis.pruning import Pruned, loss_in, pruned_from
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
-from chartlint.deployers import deployer_of, takes_ownership
+from chartlint.deployers import declared_by, deployer_of, takes_ownership
+from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
+from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 
 @rule("upgrade/object-moved", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    yield from _between_charts(release, cluster)
+    yield from _between_builds(release, cluster)
+
+
+def _between_builds(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    """The old owner prunes what still has its labels. That matters only where a deletion loses something."""
+    moves: dict[Resource, list[Pruned]] = {}
+    for pruned in pruned_from(release, cluster):
+        if pruned.heir_deployer and pruned.heir_deployer.declaration and _loss(pruned.old, cluster):
+            moves.setdefault(pruned.heir_deployer.declaration, []).append(pruned)
+    for new_owner, moved in moves.items():
+        first = min(moved, key=lambda pruned: pruned.old.kind != "PersistentVolumeClaim")
+        assert first.heir and first.heir_deployer
+        old_deployer, is_waiting = deployer_of(release), False
+        if not release.is_removed:
+            if old_deployer.depends_on(first.heir_deployer):
+                continue
+            is_waiting = first.heir_deployer.depends_on(old_deployer)
+        more = f" and {len(moved) - 1} more" if moved[1:] else ""
+        yield Problem(
+            Level.ERROR,
+            f"{first.old}{more} move{'' if more else 's'} from {release.label} to {title_of(new_owner)}: "
+            f"the old owner deletes it with {_loss(first.old, cluster)}",
+            Field(new_owner, NAME) if release.is_removed else Field(first.heir, NAME),
+            "its new owner",
+            related=((Field(first.old, NAME), "its old owner applied it"),),
+            help=f"first deploy `{first.heir_deployer.keep_annotation}` on it, and move it in a later change",
+            conditions=first.conditions if is_waiting else ("unless the new owner applies it first",),
+        )
+
+
+def _loss(resource: Resource, cluster: Cluster) -> str:
+    deployer = declared_by(resource)
+    if not deployer:
+        return loss_in(cluster, resource)
+    return "" if deployer.is_suspended or not deployer.deletes_when_deleted else "what it deploys"
+
+
+def _between_charts(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if (deployer_of(release).declaration and release.rendered) or release.is_removed else None
-    if not old:
+    if not (old and old.rendered):
         return
     remaining = manifest_of(release, cluster)
     dropped = {key: resource for key, resource in manifest_of(old, cluster).items() if key not in remaining}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, change_rule
-from chartlint.deployers import may_upgrade_server_side
+from chartlint.deployers import deployer_of, may_upgrade_server_side
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -12,15 +12,17 @@ from chartlint.model.rule import Problem
 _STRATEGY = ("spec", "strategy")
 
 
-@change_rule("upgrade/recreate-strategy")
+@change_rule("upgrade/recreate-strategy", helm_only=False)
 def check(change: Change) -> Iterator[Problem]:
-    if not may_upgrade_server_side(change.new, change.cluster):
+    is_certain = deployer_of(change.new).always_server_side
+    if not (is_certain or may_upgrade_server_side(change.new, change.cluster)):
         return
     for key, old, new in change.patched():
         then = map_at(old.body, *_STRATEGY)
         # The server defaulted a `rollingUpdate` block that no manager owns, so server-side apply never removes it.
         was_defaulted = then.get("type") in (None, "", "RollingUpdate") and not then.get("rollingUpdate")
-        if key[:2] == ("apps", "Deployment") and was_defaulted and text_at(new.body, *_STRATEGY, "type") == "Recreate":
+        is_rejected = key[:2] == ("apps", "Deployment") and not deployer_of(change.new).recreates(new)
+        if is_rejected and was_defaulted and text_at(new.body, *_STRATEGY, "type") == "Recreate":
             yield Problem(
                 Level.ERROR,
                 f"{new} switches to the Recreate strategy, which the API server rejects",
@@ -29,5 +31,5 @@ def check(change: Change) -> Iterator[Problem]:
                 related=((Field(old, _STRATEGY if then else ("kind",)), "it had the default strategy"),),
                 outcome="spec.strategy.rollingUpdate: Forbidden",
                 help="first deploy a `rollingUpdate` block with maxSurge and maxUnavailable, then switch",
-                conditions=("if Helm 4 installed the release",),
+                conditions=() if is_certain else ("if Helm 4 installed the release",),
             )

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, retarget
 from chartlint.analysis.resource_policy import KEEP_FIRST, deletions, lost_in_uninstall, which_deletes
+from chartlint.deployers import is_pruned
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-
-_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
 
 @rule("upgrade/release-removed", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER)
@@ -22,10 +20,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     if not (old and old.helm_release):
         return
     then, now = HelmRelease(old.helm_release), release.helm_release
-    if (now and str(HelmRelease(now)) == str(then)) or (is_pruned := _is_pruned(then, cluster)) is Answer.NO:
+    if (now and str(HelmRelease(now)) == str(then)) or (pruned := _is_pruned(then, cluster)) is Answer.NO:
         return
     lost = lost_in_uninstall(old)
-    conditions = () if is_pruned is Answer.YES else ("once the old HelmRelease is pruned",)
+    conditions = () if pruned is Answer.YES else ("once the old HelmRelease is pruned",)
     if now:
         which = "the old release" if retarget(old, release, cluster) else "the release that both manage"
         problem = Problem(
@@ -57,17 +55,4 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
 
 def _is_pruned(spec: HelmRelease, cluster: Cluster) -> Answer:
     """Whether removing the HelmRelease from the repository uninstalls its release."""
-    marks = spec.resource.annotations | map_at(spec.resource.body, "metadata", "labels")
-    if spec.is_suspended or marks.get(_PRUNE) == "disabled":
-        return Answer.NO
-    applier = (cluster.before() or cluster).kustomization_of(spec.resource)
-    if not applier:
-        return Answer.UNKNOWN
-    # The Kustomization's new spec decides. If the change removes the Kustomization too, its old spec does.
-    same_name = cluster.list("Kustomization", applier.name)
-    current = next((resource for resource in same_name if resource.namespace == applier.namespace), None)
-    settings = map_at((current or applier).body, "spec")
-    follows_prune = current or settings.get("deletionPolicy") in (None, "Orphan", "MirrorPrune")
-    if settings.get("prune") is False and follows_prune:
-        return Answer.NO
-    return Answer.YES if current and settings.get("prune") is True and not settings.get("suspend") else Answer.UNKNOWN
+    return Answer.NO if spec.is_suspended else is_pruned(spec.resource, cluster)

@@ -12,7 +12,7 @@ _REPLICAS = ("spec", "replicas")
 _SCALED = ("Deployment", "StatefulSet")
 
 
-@change_rule("upgrade/replicas-dropped", traits=Trait.FIXED_OUTSIDE_CHART)
+@change_rule("upgrade/replicas-dropped", helm_only=False, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(change: Change) -> Iterator[Problem]:
     for _, old, new in change.patched():
         replicas = dig(old.body, *_REPLICAS)

@@ -9,7 +9,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.rule import Problem, Trait
 
 
-@change_rule("upgrade/still-headless", traits=Trait.FIXED_OUTSIDE_CHART)
+@change_rule("upgrade/still-headless", helm_only=False, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(change: Change) -> Iterator[Problem]:
     path = ("spec", "clusterIP")
     for key, old, new in change.patched():

@@ -1,25 +1,95 @@
-"""Two HelmReleases of one cluster render the same object."""
+"""Two HelmReleases or Kustomizations of one cluster apply the same object."""
 
 import re
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
 from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed, manifest_of, other_owners, title
+from chartlint.analysis.pruning import copies_of
 from chartlint.analysis.templates import condition_actions
-from chartlint.deployers import deployer_of, takes_ownership
+from chartlint.deployers import applier_in, deployer_of, takes_ownership
+from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.unknown import unknowns_in
 
 _ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
 
 
-@rule("upgrade/two-owners", needs={Requirement.RENDER}, traits=Trait.FIXED_OUTSIDE_CHART)
+@rule("upgrade/two-owners", traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = manifest_of(release, cluster) if deployer_of(release).declaration else {}
+    if Requirement.RENDER in release.available:
+        yield from _in_two_charts(own, release, cluster)
+    if cluster.has_entry_point and not release.rendered:
+        yield from _in_two_builds(own, release, cluster)
+    elif Requirement.RENDER in release.available and not deployer_of(release).destination:
+        yield from _also_plain(own, release, cluster)
+
+
+def _in_two_builds(own: dict[Identity, Resource], release: Release, cluster: Cluster) -> Iterator[Problem]:
+    """Equal copies only take the object's labels from each other, until one of them is removed."""
+    shared: dict[tuple[str, bool], list[tuple[Resource, Resource]]] = {}
+    for key, resource in own.items():
+        for copy in () if unknowns_in(list(key)) else copies_of(key, cluster):
+            other = applier_in(cluster, copy)
+            is_applied = other.updates(copy) and deployer_of(release).updates(resource) and not other.is_suspended
+            if other.declaration and title_of(other.declaration) != title(release) and is_applied:
+                is_equal = _content(copy) == _content(resource)
+                if not (is_equal and key.kind == "Namespace"):  # many repositories repeat it for each application
+                    shared.setdefault((title_of(other.declaration), is_equal), []).append((resource, copy))
+    for (other_title, is_equal), [(ours, theirs), *rest] in shared.items():
+        owners, more = sorted((title(release), other_title)), f" and {len(rest)} more" if rest else ""
+        result = "removing either copy can delete it" if is_equal else "each keeps overwriting the other's version"
+        yield Problem(
+            Level.NOTE if is_equal else Level.WARNING,
+            f"{' and '.join(owners)} both apply {ours}{more}, so {result}",
+            Field(ours, NAME),
+            related=((Field(theirs, NAME), f"{other_title} applies it here"),),
+            help="apply it in only one of them",
+            key=" ".join((*owners, str(ours))),
+        )
+
+
+def _content(resource: Resource) -> object:
+    """Labels and annotations often differ by what a Kustomization adds to all its objects."""
+    return {key: value for key, value in resource.body.items() if key not in ("metadata", "sops", "apiVersion")}
+
+
+def _also_plain(own: dict[Identity, Resource], release: Release, cluster: Cluster) -> Iterator[Problem]:
+    adopts = takes_ownership(release, cluster, Operation.INSTALL) if own else Answer.YES
+    for key, resource in own.items():
+        copies = [] if unknowns_in(list(key)) else copies_of(key, cluster)
+        copy = next((copy for copy in copies if applier_in(cluster, copy).updates(copy)), None)
+        if not copy or "meta.helm.sh/release-name" in copy.annotations:
+            continue
+        if not _rendered_in_either_order({key: resource}, release, Release("", resources=(copy,)), cluster):
+            continue
+        is_first = key.kind == "Namespace" and key.name in deployer_of(release).namespaces
+        level, result, condition = Level.ERROR, "the install fails", "" if is_first else "if the plain one is first"
+        if adopts is Answer.UNKNOWN:
+            condition = "unless Flux is 2.4 or later, which takes the object over"
+        elif adopts is Answer.YES and _content(copy) == _content(resource):
+            level, result, condition = Level.NOTE, "removing either copy deletes it", ""
+        elif adopts is Answer.YES:
+            level, result, condition = Level.WARNING, "each overwrites the other's version", ""
+        problem = Problem(
+            level,
+            f"{title(release)} renders {resource}, which is a plain manifest too, so {result}",
+            Field(resource),
+            related=((Field(copy), "it is applied here"),),
+            outcome="" if adopts is Answer.YES else OWNERSHIP_ERROR,
+            help="disable it in the chart, or remove the manifest",
+            key=f"{title(release)} {resource}",
+        )
+        yield with_condition(problem, condition if cluster.has_entry_point else condition or "if both are deployed")
+
+
+def _in_two_charts(own: dict[Identity, Resource], release: Release, cluster: Cluster) -> Iterator[Problem]:
     for other, shared in other_owners(own, release, cluster):
         if _is_applied(release, cluster) and not _is_applied(other, cluster):
             continue  # a file that no Kustomization reaches

@@ -3,12 +3,21 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from chartlint.helm.errors import CannotRenderError
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
 
 ARCHIVE_LIMIT = 20 * 2**20
+
+
+class Client(Enum):
+    """Who fetches the chart. Each follows other rules, which docs/reference/downloads.md lists."""
+
+    HELM = auto()
+    HELM_REPOSITORY = auto()  # source-controller, for a HelmChart or for a dependency of a chart in Git
+    OCI_REPOSITORY = auto()
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class ChartQuery:
     layer_media_type: str = ""
     insecure: bool = False  # the registry speaks plain HTTP
     pass_credentials: bool = False  # the repository's login also goes to the hosts that its index names
+    client: Client = Client.HELM
 
     @property
     def deciding_tag(self) -> str:
@@ -60,6 +70,14 @@ class NoSuchVersionError(CannotRenderError):
         else:
             reason, remedy = f"{holder} lists no version of {wanted.name}", "check the chart's name"
         super().__init__(reason, remedy, UncheckedKind.EXTERNAL if from_mirror else UncheckedKind.INVALID)
+
+
+class PullError(CannotRenderError):
+    """The chart is there, and Flux cannot get it. `outcome` has the words of Flux's error."""
+
+    def __init__(self, reason: str, outcome: str, remedy: str, condition: str = "") -> None:
+        super().__init__(reason, remedy, UncheckedKind.INVALID)
+        self.outcome, self.condition = outcome, condition
 
 
 def newest_first(versions: Iterable[str]) -> list[str]:

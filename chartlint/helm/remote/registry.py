@@ -5,11 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from chartlint.helm.errors import CannotRenderError, NetworkError
+from chartlint.helm.errors import CannotRenderError, NetworkError, NotFoundError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.helm_home import DOCKER_HUB
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of
+from chartlint.helm.remote.query import (
+    ARCHIVE_LIMIT,
+    ChartQuery,
+    Client,
+    NoSuchVersionError,
+    Package,
+    PullError,
+    digest_of,
+)
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
 from chartlint.kube import go_patterns
 from chartlint.model.data import list_at, text_at
@@ -19,6 +27,8 @@ if TYPE_CHECKING:
     from chartlint.helm.remote.registry_session import RegistrySession
 
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
+_SIGNATURE_LAYER = "application/vnd.cncf.helm.chart.provenance.v1.prov"
+_SELECT_LAYER = f"set layerSelector to {{mediaType: {_CHART_LAYERS[0]}, operation: copy}}"
 # A registry answers 404 for a tag whose type is not accepted, which would pass for a missing version.
 _MANIFESTS = (
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json, "
@@ -53,8 +63,13 @@ class Registry:
 
     def fetch(self) -> Package:
         wanted = self.wanted
+        if wanted.client is Client.OCI_REPOSITORY and "+" in wanted.deciding_tag and not wanted.digest:
+            remedy = f"write {wanted.tag.replace('+', '_')}, as Helm pushes it"
+            raise PullError(f"no tag can hold the `+` of {wanted.tag}", "failed to determine artifact digest", remedy)
         if exact := wanted.digest or wanted.deciding_tag:
             package = self._package(exact)
+        elif wanted.client is Client.HELM_REPOSITORY and is_pinned(wanted.version):
+            package = self._package(exact := wanted.version)
         else:
             package = self._pinned() or self._highest(LISTING_SECONDS) or self._highest(THIS_RUN)
         if package:
@@ -62,23 +77,43 @@ class Registry:
         if self.store.offline:
             raise OfflineError
         versions = self._versions(THIS_RUN)
-        if not exact and (listed := wanted.choose(versions)):
+        if not exact and (listed := wanted.choose(self._usable(versions))):
             raise NetworkError(f"{self._shown} lists {listed}, but does not serve it", MIRROR_REMEDY)
+        if not (wanted.digest or wanted.deciding_tag) and (listed := wanted.choose(versions)):
+            raise self._misspelt(listed.replace("+", "_"))
         raise NoSuchVersionError(wanted, versions)
+
+    def _usable(self, versions: list[str]) -> list[str]:
+        """Those that the client considers for a range."""
+        if self.wanted.client is Client.HELM_REPOSITORY:
+            return [version for version in versions if not version.startswith("v")]
+        if self.wanted.client is Client.OCI_REPOSITORY and self.wanted.layer_media_type != _CHART_LAYERS[0]:
+            return [version for version in versions if "+" not in version]
+        return versions
+
+    def _misspelt(self, tag: str) -> PullError:
+        reason = f"Flux does not take the tag {tag} of {self.wanted.name} for {self.wanted.version}"
+        if self.wanted.client is Client.OCI_REPOSITORY:
+            return PullError(reason, "no match found for semver", _SELECT_LAYER)
+        return PullError(reason, "chart pull error", f"ask for exactly {tag.replace('_', '+')}")
 
     def _pinned(self) -> Package | None:
         """A pinned version needs no list of tags, which is slow to get and which some registries deny."""
         if not is_pinned(self.wanted.version) or self.wanted.semver_filter:
             return None
         # An earlier list may tell how the tag is spelt, as `v1.2.3` for `1.2.3`.
-        spelt = self.wanted.choose(self._versions(FOREVER)) if self.store.get(self._tags_key, FOREVER) else None
+        spelt = (
+            self.wanted.choose(self._usable(self._versions(FOREVER)))
+            if self.store.get(self._tags_key, FOREVER)
+            else None
+        )
         try:
             return self._package(spelt or self.wanted.version)
         except OfflineError:
             return None
 
     def _highest(self, seconds: float) -> Package | None:
-        version = self.wanted.choose(self._versions(seconds))
+        version = self.wanted.choose(self._usable(self._versions(seconds)))
         return self._package(version) if version else None
 
     def _versions(self, seconds: float) -> list[str]:
@@ -92,7 +127,7 @@ class Registry:
             raise CannotRenderError("its semverFilter cannot be evaluated", "write it as a Go regular expression")
         return found
 
-    def _package(self, reference: str) -> Package | None:
+    def _package(self, reference: str, *, is_child: bool = False) -> Package | None:
         """None if the registry has no such tag or digest. A tag cannot hold `+`, so Helm writes `_`."""
         tag = reference.replace("+", "_")
         is_digest, version = bool(_DIGEST.fullmatch(tag)), tag.replace("_", "+")
@@ -106,6 +141,9 @@ class Registry:
         if not (found := found or self.store.obtain(key, THIS_RUN, download, self._is_public).value):
             return None
         digest, manifest = found
+        if child := text_at(manifest, "manifests", 0, "digest"):  # an image index
+            package = self._package(child, is_child=True) if _DIGEST.fullmatch(child) and not is_child else None
+            return package and Package(package.data, version if is_pinned(version) else package.version, digest)
         layer = self._layer_in(manifest)
         layer_key = ("layer", layer, self.url.origin, self.path)
         data = self.store.archive(layer_key, partial(self._download_layer, layer), self._is_public)
@@ -117,18 +155,29 @@ class Registry:
         layers = list_at(manifest, "layers")
         types = (self.wanted.layer_media_type,) if self.wanted.layer_media_type else _CHART_LAYERS
         fitting = [layer for layer in layers if text_at(layer, "mediaType") in types]
+        if self.wanted.client is Client.OCI_REPOSITORY and layers:
+            self._check_layers(layers, fitting)
         digest = text_at(fitting if fitting or self.wanted.layer_media_type else layers, 0, "digest")
         if not _DIGEST.fullmatch(digest):
             raise CannotRenderError(f"{self._shown} has no layer of the type {types[0]}", "check the address")
         return digest
+
+    def _check_layers(self, layers: list[Any], fitting: list[Any]) -> None:
+        """With no layerSelector, an OCIRepository takes the first layer. `helm push` sorts them by digest."""
+        if (media_type := self.wanted.layer_media_type) and not fitting:
+            reason, outcome = f"{self._shown} has no layer of the type {media_type}", "failed to find layer"
+            raise PullError(reason, outcome, _SELECT_LAYER, self.store.doubt)
+        if not media_type and text_at(layers, 0, "mediaType") == _SIGNATURE_LAYER:
+            reason = f"the first layer of {self._shown} is the chart's signature, and Flux takes that for the chart"
+            raise PullError(reason, "requires gzip-compressed body", _SELECT_LAYER, self.store.doubt)
 
     def _download_tags(self) -> list[str]:
         tags: list[str] = []
         page = self._endpoint("tags/list?n=1000")
         for _ in range(_MOST_PAGES):
             answer = self._session.get(page, _JSON_LIMIT)
-            if answer.status == 404:  # some registries say this of what the user may not see
-                raise NetworkError(f"{self._shown} is not found", "check the address and your login")
+            if answer.status == 404:
+                raise NotFoundError(f"{self._shown} is not found", "check the address and your login")
             listed = list_at(self._session.json_of(answer, "tags"), "tags")
             tags += [tag for tag in listed if isinstance(tag, str) and _TAG.fullmatch(tag)]
             if not (following := _NEXT_PAGE.search(answer.headers.get("Link", ""))):
@@ -163,11 +212,11 @@ class Registry:
 
     @cached_property
     def _session(self) -> "RegistrySession":
+        from chartlint.helm.remote import web
         from chartlint.helm.remote.registry_session import RegistrySession  # cached runs never need urllib3
-        from chartlint.helm.remote.web import Client
 
         return RegistrySession(
-            self.url, self.path, Client(self.listed_by or self.url, self.store.shared, self.private_hosts)
+            self.url, self.path, web.Client(self.listed_by or self.url, self.store.shared, self.private_hosts)
         )
 
     @property

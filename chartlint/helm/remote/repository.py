@@ -12,12 +12,21 @@ from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url
 from chartlint.helm.remote.helm_home import basic
 from chartlint.helm.remote.index import Listing, listing_in
 from chartlint.helm.remote.private_hosts import PrivateHosts
-from chartlint.helm.remote.query import ARCHIVE_LIMIT, ChartQuery, NoSuchVersionError, Package, digest_of
+from chartlint.helm.remote.query import (
+    ARCHIVE_LIMIT,
+    ChartQuery,
+    Client,
+    NoSuchVersionError,
+    Package,
+    PullError,
+    digest_of,
+)
 from chartlint.helm.remote.registry import Registry
 from chartlint.helm.remote.store import FOREVER, LISTING_SECONDS, THIS_RUN, DownloadStore, Key, OfflineError
 from chartlint.model.semver import is_pinned
 
 INDEX_LIMIT = 60 * 2**20
+_FLUX_INDEX_LIMIT, _FLUX_CHART_LIMIT = 50 * 2**20, 10 * 2**20
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,8 @@ class Repository:
         entry = self.store.get(self._listing_key, seconds)
         if entry and (version := self.wanted.choose(entry.value)):
             link, digest = entry.value[version]
+            if link.startswith("oci://") and self._is_for_flux and not self.store.offline:
+                return None  # only a fresh index may give an error
             if link.startswith("oci://") or self.store.get(self._archive_key(link, digest), FOREVER):
                 return self._package(version, link, digest)
         return None
@@ -70,6 +81,8 @@ class Repository:
     def _current_listing(self) -> Listing:
         if not (entry := self.store.get(self._listing_key, THIS_RUN)):
             index = self.store.obtain(("index", self.url.with_query), THIS_RUN, self._download_index, self._is_public)
+            if self._is_for_flux and len(index.value) > _FLUX_INDEX_LIMIT:
+                raise _too_large("its repository's index", _FLUX_INDEX_LIMIT, "--helm-index-max-size")
             entry = index._replace(value=listing_in(index.value, self.wanted.name))
             if entry.value is None:
                 raise self._no_index()
@@ -84,6 +97,10 @@ class Repository:
         return index
 
     def _package(self, version: str, link: str, digest: str) -> Package:
+        if link.startswith("oci://") and self._is_for_flux:
+            reason = f"the index gives an oci:// URL for {self.wanted.name} {version}, which Flux does not follow"
+            remedy = f"use the registry {Url.parse(link.replace('oci', 'https', 1)).authority} itself as the source"
+            raise PullError(reason, 'unsupported protocol scheme "oci"', remedy, self.store.doubt)
         if link.startswith("oci://"):
             registry = Registry.of(_in_registry(link, version), self.store, self.private_hosts)
             return replace(replace(registry, listed_by=self.url).fetch(), version=version)
@@ -93,7 +110,13 @@ class Repository:
         # it again.
         if digest and digest_of(data) != "sha256:" + digest.removeprefix("sha256:").lower():
             data = self.store.archive(key, download, self._is_public, THIS_RUN)
+        if self._is_for_flux and len(data) > _FLUX_CHART_LIMIT:
+            raise _too_large(f"{self.wanted.name} {version}", _FLUX_CHART_LIMIT, "--helm-chart-max-size")
         return Package(data, version, digest_of(data))
+
+    @property
+    def _is_for_flux(self) -> bool:
+        return self.wanted.client is not Client.HELM
 
     @property
     def _listing_key(self) -> Key:
@@ -136,6 +159,11 @@ class Repository:
 
     def _no_index(self) -> NetworkError:
         return NetworkError(f"{self._shown} serves no readable index.yaml", "check the address")
+
+
+def _too_large(what: str, limit: int, flag: str) -> PullError:
+    reason = f"{what} is larger than the {limit >> 20} MiB that Flux accepts"
+    return PullError(reason, "exceeds", f"raise {flag} of source-controller", f"unless {flag} is raised")
 
 
 def _in_registry(link: str, version: str) -> ChartQuery:

@@ -16,7 +16,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import CannotRenderError, NotFoundError
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system.cache import Cache
 
@@ -133,12 +133,15 @@ class DownloadStore:
             if entry := self.get(key, seconds):
                 return entry
             if failure := self.shared.get(("failure", *key)):
-                reason, remedy, kind = failure
+                reason, remedy, kind, is_not_found = failure
+                if is_not_found:
+                    raise NotFoundError(reason, remedy)
                 raise CannotRenderError(reason, remedy, UncheckedKind(kind))
             try:
                 value = download()
             except CannotRenderError as error:
-                self.shared.put(("failure", *key), [str(error), error.remedy, error.kind])
+                failure = [str(error), error.remedy, error.kind, isinstance(error, NotFoundError)]
+                self.shared.put(("failure", *key), failure)
                 raise
             entry = DownloadEntry(value, self.shared.run, time.time(), is_public())
             self.put(key, entry)
@@ -149,6 +152,11 @@ class DownloadStore:
     ) -> bytes:
         entry = self.obtain(key, seconds, lambda: base64.b64encode(download()).decode(), is_public)
         return base64.b64decode(entry.value)
+
+    @property
+    def doubt(self) -> str:
+        """The condition of a finding that rests on what an earlier run has downloaded."""
+        return "unless its repository has changed since it was downloaded" if self.offline else ""
 
     def _is_fresh(self, entry: DownloadEntry, seconds: float) -> bool:
         return entry.run == self.shared.run or abs(time.time() - entry.time) < seconds

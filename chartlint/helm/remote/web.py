@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from urllib3 import BaseHTTPResponse, Retry, Timeout, exceptions
 
 from chartlint import __version__
-from chartlint.helm.errors import CannotRenderError, NetworkError
+from chartlint.helm.errors import CannotRenderError, NetworkError, NotFoundError
 from chartlint.helm.remote.addresses import MIRROR_REMEDY, Url, check_url, is_in_cluster
 from chartlint.helm.remote.connections import ConnectError, PrivateAddressError, pool_for
 from chartlint.helm.remote.helm_home import Tls
@@ -62,8 +62,6 @@ class Client:
             if answer.status not in _REDIRECTS or "Location" not in answer.headers or request.form:
                 return answer
             here, there = request.url, request.url.join(answer.headers["Location"])
-            if (here.scheme, there.scheme) == ("https", "http"):
-                raise CannotRenderError(f"{here.authority} redirects from https to plain http", MIRROR_REMEDY)
             if there.origin != here.origin:
                 request = replace(request, authorization="", tls=request.tls.without_client_certificate())
             request = replace(request, url=there)
@@ -95,7 +93,8 @@ def body_of(answer: HttpResponse, repository: str, login_remedy: str) -> bytes:
         return answer.body
     if answer.status in (401, 403):
         raise NetworkError(f"{repository} denies access (HTTP {answer.status})", login_remedy)
-    raise NetworkError(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
+    error = NotFoundError if answer.status == 404 else NetworkError
+    raise error(f"{repository} answers HTTP {answer.status}", f"check the address, or {MIRROR_REMEDY}")
 
 
 def _once(request: HttpRequest, silence: float, *, public_only: bool) -> HttpResponse:

@@ -20,7 +20,15 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside
-from chartlint.workspace.base.pairing import manifest_sets_of, only_in, pair_charts, pair_clusters, pair_helm_releases
+from chartlint.workspace.base.pairing import (
+    kustomizations_of,
+    manifest_sets_of,
+    only_in,
+    pair_charts,
+    pair_clusters,
+    pair_helm_releases,
+    removed_kustomizations,
+)
 from chartlint.workspace.base.revision import Checkout, checkout_of, copy_of
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.discovery import find_scan_roots
@@ -64,8 +72,19 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
             if (is_selected or copy not in scope) and all(release is not then for _, then in pairs):
                 removals.append(Task(new, Removal(release.subject)))
                 base.pairs.append((removals[-1].input, Task(old, release)))
+        earlier = kustomizations_of(old)
+        builds = (task.input for task in workspace.tasks if task.cluster is new)
+        kept = (build for build in builds if isinstance(build, ManifestSet) and build.subject in earlier)
+        base.pairs += [(build, Task(old, earlier[build.subject])) for build in kept]
+        for build in removed_kustomizations(old, new):
+            files = (
+                root / file for file in (*build.files, *(build.kustomization.files if build.kustomization else ()))
+            )
+            if copy not in scope or any(file.is_relative_to(path) for file in files for path in selected):
+                removals.append(Task(new, Removal(build.subject)))
+                base.pairs.append((removals[-1].input, Task(old, build)))
     for cluster in clusters:
-        cluster.history = base
+        cluster.compare_with(base)
     unchecked = tuple(_unchecked_in_base(before, workspace, checkout, ref))
     unchecked_tasks = [Task(cluster, ManifestSet("", unchecked=unchecked)) for cluster in clusters[:1] if unchecked]
     return replace(workspace, tasks=(*workspace.tasks, *removals, *unchecked_tasks), revision=ref)
@@ -101,7 +120,7 @@ def _overlaps(path: str, others: Iterable[str]) -> bool:
 
 @dataclass(frozen=True)
 class Removal:
-    """A placeholder input for a HelmRelease that the change removed."""
+    """A placeholder input for a HelmRelease or Kustomization that the change removed."""
 
     subject: str
     variant: str = ""
@@ -124,7 +143,7 @@ class BaseRevision:
     _marked: dict[int, tuple[BuildResult, BuildResult]] = field(default_factory=dict)
 
     def attach(self, item: Input, built: BuildResult) -> BuildResult:
-        if not isinstance(item, ChartInput):
+        if not (isinstance(item, ChartInput) or built.release.declaration):
             return built
         previous = cache(partial(self._previous, item, built))
 
@@ -156,7 +175,7 @@ class BaseRevision:
         blocks = SequenceMatcher(None, then, now).get_matching_blocks()
         return not any(block.b < location.line <= block.b + block.size for block in blocks)
 
-    def _previous(self, item: ChartInput, built: BuildResult) -> BuildResult | None:
+    def _previous(self, item: Input, built: BuildResult) -> BuildResult | None:
         task = next((task for now, task in self.pairs if now is item), None)
         release, inputs = built.release, list(built.inputs)
         if task and self.hidden:
@@ -169,7 +188,11 @@ class BaseRevision:
         if isinstance(old, StandaloneChart) and isinstance(item, StandaloneChart) and release.name:
             # Renaming a chart does not rename its release, so render both revisions under the same release name.
             old, item = (chart.installed_as(release.name, release.namespace) for chart in (old, item))
-        if isinstance(old, ChartInput) and old.fingerprint() == item.fingerprint() != "":
+        if (
+            isinstance(old, ChartInput)
+            and isinstance(item, ChartInput)
+            and old.fingerprint() == item.fingerprint() != ""
+        ):
             return None
         return self._with_revision(cluster.build(old))
 

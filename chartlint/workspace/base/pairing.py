@@ -64,6 +64,19 @@ def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
     return [release for release in _releases(one) if release.subject not in subjects]
 
 
+def kustomizations_of(cluster: FileCluster) -> dict[str, ManifestSet]:
+    """What each Flux Kustomization applies, by its title."""
+    return {build.subject: build for build in manifest_sets_of(cluster) if build.kustomization}
+
+
+def removed_kustomizations(old: FileCluster, new: FileCluster) -> list[ManifestSet]:
+    """Empty if a build that may contain them is incomplete only in `new`."""
+    if _incomplete_builds(new) - _incomplete_builds(old):
+        return []
+    remaining = kustomizations_of(new)
+    return [build for subject, build in kustomizations_of(old).items() if subject not in remaining]
+
+
 def manifest_sets_of(cluster: FileCluster) -> list[ManifestSet]:
     return [manifests for manifests in cluster.manifests if isinstance(manifests, ManifestSet)]
 

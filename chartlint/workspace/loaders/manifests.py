@@ -92,7 +92,7 @@ class RenderedInput:
         resources = tuple(
             resource
             for index, document in enumerate(documents)
-            for resource in resources_of(document.value, STDIN, index)
+            for resource in resources_of(document.value, STDIN, index, document.written_keys)
         )
         if not resources:
             return _unchecked_file(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
+from chartlint.kustomize.tree import FileTree, GitCheckout, directory_of, join, lies_in
 from chartlint.model.data import as_text, list_at, text_at
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import WorkTree
@@ -25,19 +25,28 @@ class Artifacts:
 
     files: Files
     work_tree: WorkTree
-    _of_directory: dict[tuple[str, str, bool], FileTree] = field(default_factory=dict)
+    _of_directory: dict[object, FileTree] = field(default_factory=dict)
     _generated: dict[object, FileTree | None] = field(default_factory=dict)
 
-    def of(self, prefix: str = ".", ignore: str = "", *, is_complete: bool = True) -> FileTree:
+    def of(
+        self, prefix: str = ".", ignore: str = "", *, is_complete: bool = True, git: GitCheckout | None = None
+    ) -> FileTree:
         """The directory `prefix`, without the files that `.sourceignore` and the source's `ignore` exclude."""
-        if (key := (prefix, ignore, is_complete)) not in self._of_directory:
+        if (key := (prefix, ignore, is_complete, git)) not in self._of_directory:
             start, repository = 0 if prefix == "." else len(prefix) + 1, self.files.tree
             files = {path[start:]: file for path, file in repository.files.items() if lies_in(path, prefix)}
-            lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
-            texts = [(directory_of(path), self.files.source(files[path]).text) for path in lists]
-            is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
-            kept = {path: file for path, file in files.items() if not is_ignored(path)}
-            self._of_directory[key] = FileTree(self.files, kept, prefix, is_complete and repository.is_complete)
+            tree = FileTree(self.files, files, prefix, is_complete and repository.is_complete, git)
+            self._of_directory[key] = _archived(tree, ignore)
+        return self._of_directory[key]
+
+    def of_checkout(
+        self, repository: str, ignore: str, *, is_complete: bool, git: GitCheckout | None
+    ) -> FileTree | None:
+        """Another repository, if the user has given a checkout of it."""
+        if (key := ("checkout", repository, ignore, is_complete, git)) not in self._of_directory:
+            if not (tree := self.files.other_trees.get(repository)):
+                return None
+            self._of_directory[key] = _archived(replace(tree, is_complete=is_complete, git=git), ignore)
         return self._of_directory[key]
 
     def generated(self, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:
@@ -45,6 +54,14 @@ class Artifacts:
         if (key := (repr(artifact), *sources.items())) not in self._generated:
             self._generated[key] = _generate(self.files, artifact, sources)
         return self._generated[key]
+
+
+def _archived(tree: FileTree, ignore: str) -> FileTree:
+    files = {path: file for path, file in tree.files.items() if not tree.git or tree.git.has(path)}
+    lists = sorted((path for path in files if path.rpartition("/")[2] == ".sourceignore"), key=len)
+    texts = [(directory_of(path), tree.source(path).text) for path in lists]
+    is_ignored = _matcher([*texts, (".", ignore)]) or _LEFT_OUT_BY_DEFAULT.search
+    return replace(tree, files={path: file for path, file in files.items() if not is_ignored(path)})
 
 
 def _generate(store: Files, artifact: Any, sources: Mapping[str, FileTree | None]) -> FileTree | None:

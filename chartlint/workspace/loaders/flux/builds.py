@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from chartlint.deployers.features import flux_has
 from chartlint.documents.fragment import SourceSpan, fixed_span
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import Variables
@@ -14,13 +15,14 @@ from chartlint.kube import apis
 from chartlint.kustomize.builder import Build, Builder
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.planner import BuildBlocker, PlanEntry
+from chartlint.kustomize.planner import REMOTE_BASE, BuildBlocker, PlanEntry
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import FileTree, join, lies_in
 from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.semver import Version
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
@@ -59,7 +61,7 @@ class Builds:
 
     def applied(self, kustomization: SourceObject, tree: FileTree, directory: str, variables: Variables) -> ManifestSet:
         title, spec = title_of(kustomization.resource), map_at(kustomization.resource.body, "spec")
-        build = self.build(tree, directory, Edits.of(spec))
+        build = self.build(tree, directory, replace(Edits.of(spec), merges_images=self._merges_images))
         provenance = Provenance(build, partial(span_below, kustomization, ("spec",)))
         # An unknown tool that fills in the Kustomization's name may also add a `postBuild`.
         is_open = is_unknown(title) and "postBuild" not in spec
@@ -72,6 +74,10 @@ class Builds:
         if common := map_at(spec, "commonMetadata"):
             objects = tuple(replace(obj, resource=obj.resource.with_metadata(common)) for obj in objects)
         return replace(built, objects=objects, errors=errors, unchecked=(*built.unchecked, *unknown))
+
+    @property
+    def _merges_images(self) -> bool:
+        return self.flux_minor is None or flux_has("merges-images", Version(2, self.flux_minor, 99))
 
     def plain(
         self, tree: FileTree, directory: str, edits: Edits | None = None, *, keep_variables: bool = False
@@ -149,7 +155,8 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
     is_complete = not (build.blockers and (build.plan.is_partial or not objects)) and len(objects) == len(finished)
     directory = join(build.tree.prefix, build.plan.directory) if build.tree.prefix else ""
     manifest_set = ManifestSet(subject, objects, tuple(errors), tuple(unchecked), files, is_complete)
-    return replace(manifest_set, kind=InputKind.KUSTOMIZATION, directory=directory)
+    remote = tuple(location_of(blocker, provenance) for blocker in build.blockers if blocker.message == REMOTE_BASE)
+    return replace(manifest_set, kind=InputKind.KUSTOMIZATION, directory=directory, remote_bases=remote)
 
 
 def _lacking_namespace(obj: SourceObject, applier: str) -> Iterator[BuildError]:

@@ -14,10 +14,10 @@ from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, reference_at
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
-from chartlint.helm.errors import CannotRenderError
+from chartlint.helm.errors import CannotRenderError, NotFoundError
 from chartlint.helm.publisher import Publisher, publisher_of
 from chartlint.helm.remote.addresses import MIRROR_REMEDY
-from chartlint.helm.remote.query import ChartQuery, NoSuchVersionError
+from chartlint.helm.remote.query import ChartQuery, Client, NoSuchVersionError, PullError
 from chartlint.helm.resolution import unless_published
 from chartlint.helm.resolver import ChartDirectory, ChartResolver, by_version
 from chartlint.helm.values import Layer, layers_in
@@ -35,6 +35,7 @@ from chartlint.workspace.loaders.flux.objects import SourceObject
 from chartlint.workspace.loaders.flux.sources import Sources, in_source
 
 _VERSION_KEYS = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))  # the first that is set counts
+_LOGINS = ("secretRef", "certSecretRef", "serviceAccountName", "proxySecretRef")
 _NO_HASH = "0" * 12  # a placeholder for a commit or digest that exists only after the push
 
 
@@ -93,10 +94,10 @@ class ChartSpec:
         paths = (in_source(name) for _, name in self.values_files)
         return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
 
-    def package(self, resolver: ChartResolver, root: Path) -> PackagedChart:
+    def package(self, resolver: ChartResolver, files: Files) -> PackagedChart:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
             raise CannotRenderError("its chart is chosen by an unknown value", kind=UncheckedKind.UNKNOWN)
-        chart = packaged = self._local(self.tree, resolver, root) if self.tree else self._remote(resolver, root)
+        chart = packaged = self._local(self.tree, resolver, files) if self.tree else self._remote(resolver, files.root)
         layers = tuple(layer for source in self._values_sources(chart) for layer in _layers_of(source))
         if self.values_files:
             defaults = merged(*(layer.data for layer in layers))
@@ -104,12 +105,13 @@ class ChartSpec:
         suffix = ".".join(filter(None, (self.suffix, "1" if self.values_files else "")))
         return PackagedChart(_with_suffix(packaged, suffix), chart, layers)
 
-    def _local(self, tree: FileTree, resolver: ChartResolver, root: Path) -> Chart:
+    def _local(self, tree: FileTree, resolver: ChartResolver, files: Files) -> Chart:
         directory = in_source(self.name)
         if path := self.local_path:
-            chart = resolver.load(root / path, root)
+            root = files.boundary_of(path)
+            chart = resolver.load(files.path_of(path), root)
             if self.is_built_by_flux:
-                return FluxDependencies(resolver, root, tree, chart, directory).run()
+                return FluxDependencies(resolver, files, tree, chart, directory).run()
             return resolver.complete(as_in_artifact(chart, tree, directory), root)
         is_directory = tree.is_directory(directory)
         absence = tree.absence(join(directory, "Chart.yaml") if is_directory else directory)
@@ -123,6 +125,12 @@ class ChartSpec:
             raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
         try:
             return resolver.fetch(self.wanted)
+        except PullError as error:
+            raise self._pull_fails(error, error.outcome, error.condition) from None
+        except NotFoundError as error:
+            if self.wanted.client is Client.HELM:
+                raise
+            raise self._pull_fails(error, "", self._condition_about_login()) from None
         except NoSuchVersionError as error:
             key = self.version_key if error.available and self.version_key else (self.name_key,)
             message, condition = f"{error}; {error.remedy}", self._condition_about_version(error, self.wanted, resolver)
@@ -140,9 +148,16 @@ class ChartSpec:
             return "unless its repository has more versions than the mirror"
         if (asked := by_version(wanted)) and (path := resolver.own_chart(asked.name, asked.version)):
             return unless_published(path)
+        return "" if error.available else self._condition_about_login()
+
+    def _condition_about_login(self) -> str:
         source = map_at((self.source or self.holder).resource.body, "spec")
-        has_login = source.get("secretRef") or source.get("provider", "generic") != "generic"
-        return "unless Flux's login sees more charts than yours" if has_login and not error.available else ""
+        has_login = any(map(source.get, _LOGINS)) or source.get("provider", "generic") != "generic"
+        return "unless Flux's login sees more charts than yours" if has_login else ""
+
+    def _pull_fails(self, error: CannotRenderError, outcome: str, condition: str) -> ReleaseBuildError:
+        at, message = self.location(self.version_key or (self.name_key,)), f"{error}; {error.remedy}"
+        return ReleaseBuildError(BuildError(BuildErrorKind.PULL, message, (at,), condition=condition, outcome=outcome))
 
     def _values_sources(self, chart: Chart) -> list[Source]:
         """Paths start at the source's root for a directory in Git or a Bucket, otherwise at the chart's root."""
@@ -204,6 +219,7 @@ def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, so
             as_text(fields.get("version")) or "*",
             insecure=spec.get("insecure") is True,
             pass_credentials=spec.get("passCredentials") is True,
+            client=Client.HELM_REPOSITORY,
         )
         published = _published_chart(wanted, sources)
         return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published)
@@ -226,6 +242,7 @@ def _from_registry(source: Resource) -> ChartQuery:
         text_at(spec, "ref", "semverFilter"),
         text_at(spec, "layerSelector", "mediaType"),
         spec.get("insecure") is True,
+        client=Client.OCI_REPOSITORY,
     )
 
 

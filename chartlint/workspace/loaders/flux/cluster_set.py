@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from chartlint.flux.controllers import feature_gate
 from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import variable_holders
@@ -76,6 +77,7 @@ class ClusterSetLoader:
                 name=f"{name} through {destination}".strip() if destination else name,
                 manifests=(*manifest_sets, *self.tools.crds),
                 is_closed=not is_partial and all(map(_shows_all, manifest_sets)),
+                has_entry_point=bool(found.root),
                 uses_flux=uses_flux,
                 apis=self.tools.settings.config.apis,
                 directories=found.directories,
@@ -90,7 +92,9 @@ class ClusterSetLoader:
                 tasks.append(Task(clusters[node.destination], manifest_set, node.condition or condition))
         for (destination, _), (node, obj) in releases.items():
             cluster = clusters[destination]
-            release = FluxRelease(obj, contents.sources(node.destination), self.tools, target, cluster.custom)
+            tracks_digest = not feature_gate("HelmRelease", "DisableChartDigestTracking", cluster)
+            sources = contents.sources(node.destination)
+            release = FluxRelease(obj, sources, self.tools, target, cluster.custom, tracks_digest)
             cluster.helm_releases = (*cluster.helm_releases, release)
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)

@@ -7,16 +7,16 @@ import contextlib
 import json
 import posixpath
 from dataclasses import replace
-from pathlib import Path
 
 from chartlint.helm.chart import Chart, Dependency, Keys, helper_texts
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
-from chartlint.helm.remote.query import NoSuchVersionError
+from chartlint.helm.remote.query import Client, NoSuchVersionError, PullError
 from chartlint.helm.resolution import UPDATE_LOCK, Resolution, switches_of, unless_published
 from chartlint.helm.resolver import ChartResolver
 from chartlint.kustomize.tree import FileTree, directory_of, join
 from chartlint.model.dependency import DependencyProblem, Effect, Switch
 from chartlint.model.semver import parse_range, parse_version
+from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.sources import in_source
 
 _IF_SAME_FILES = "if the revision that its source follows has these files"
@@ -48,8 +48,8 @@ def as_in_artifact(chart: Chart, tree: FileTree, directory: str) -> Chart:
 
 
 class FluxDependencies:
-    def __init__(self, resolver: ChartResolver, root: Path, tree: FileTree, chart: Chart, directory: str) -> None:
-        self._resolver, self._root, self._tree = resolver, root, tree
+    def __init__(self, resolver: ChartResolver, files: Files, tree: FileTree, chart: Chart, directory: str) -> None:
+        self._resolver, self._files, self._tree = resolver, files, tree
         self._chart = as_in_artifact(chart, tree, directory)
         self._directories = {chart.location: directory}  # where each chart lies in the source
         self._lineage = (resolver.base / chart.location.file,)
@@ -130,7 +130,10 @@ class FluxDependencies:
             self._report(request, "version", cause, outcome, "give it a version or a range")
             return self._stand_in(replace(request, version="*"))
         try:
-            return self._resolver.fetch_dependency(request, self._lineage)
+            return self._resolver.fetch_dependency(request, self._lineage, Client.HELM_REPOSITORY)
+        except PullError as error:
+            self._report(request, "repository", str(error), error.outcome, error.remedy, error.condition)
+            return self._stand_in(request)
         except NoSuchVersionError as error:
             condition = unless_published(self._resolver.own_chart(request.name, request.version))
             key = "version" if error.available else "name"
@@ -218,7 +221,8 @@ class FluxDependencies:
     def _load(self, path: str) -> Chart | None:
         if not (found := chart_in(self._tree, path)):
             return None
-        chart = as_in_artifact(self._resolver.load(self._root / found, self._root), self._tree, path)
+        loaded = self._resolver.load(self._files.path_of(found), self._files.boundary_of(found))
+        chart = as_in_artifact(loaded, self._tree, path)
         self._directories[chart.location] = path
         return chart
 

@@ -9,11 +9,13 @@ from chartlint.documents.fragment import Fragment, SourceSpan
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, is_legacy_release
 from chartlint.kustomize.builder import BuildOutput
 from chartlint.kustomize.provenance import Provenance
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, FileStore, directory_of, lies_in
+from chartlint.model.cluster import ANY_KIND
 from chartlint.model.data import KeyPath, has
 from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location, Trace
-from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import BuildError, Release
+from chartlint.model.pointer import ChartLine, Field, Pointer
+from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import CheckFailedError, Unchecked
 from chartlint.workspace.input import BuildResult, InputKind
@@ -112,6 +114,9 @@ class ManifestSet:
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this set
     variant: str = ""
     directory: str = ""  # the repository's directory that was built for it
+    kustomization: SourceObject | None = None  # the Flux Kustomization that applies it
+    store: FileStore | None = None  # reads `files`
+    remote_bases: tuple[Location, ...] = ()
 
     @property
     def has_failed(self) -> bool:
@@ -133,23 +138,45 @@ class ManifestSet:
         return [obj for obj in self.objects if is_helm_release(obj.resource) or is_legacy_release(obj.resource)]
 
     def may_hold(self, kind: str) -> bool:
-        return kind in self._kinds
+        return kind == ANY_KIND or kind in self._kinds
 
     def build(self) -> BuildResult:
         if self.crash:
             raise self.crash
-        release = Release(self.subject, resources=self.resources, errors=self.errors)
+        release = Release(
+            self.subject,
+            resources=self.resources,
+            is_complete=self.is_complete and all(error.kind is BuildErrorKind.STALE_PATCH for error in self.errors),
+            declaration=self.kustomization.resource if self.kustomization else None,
+            errors=self.errors,
+            remote_bases=self.remote_bases,
+        )
         kind = self.kind if self.objects or self.errors else InputKind.NOTHING
         secrets = frozenset(secret for obj in self.objects for secret in obj.secrets)
         return BuildResult(kind, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        objects = {obj.resource: obj for obj in self.objects}
-        return [
-            Trace(objects[pointer.resource].span(pointer.path).location if isinstance(pointer, Field) else pointer)
-            for pointer in pointers
-            if isinstance(pointer, Field | Location)
-        ]
+        objects = {obj.resource: obj for obj in (*self.objects, self.kustomization) if obj}
+
+        def location(pointer: Pointer) -> Location:
+            if isinstance(pointer, Field):
+                return objects[pointer.resource].span(pointer.path).location
+            if isinstance(pointer, ChartLine):
+                return self._where_it_was(pointer.file)
+            assert isinstance(pointer, Location)
+            return pointer
+
+        return [Trace(location(pointer)) for pointer in pointers]
+
+    def _where_it_was(self, file: str) -> Location:
+        """For an object of `file` that is gone: that file, or the nearest kustomization, or else the path."""
+        assert self.store and self.kustomization
+        if file in self.files:
+            return self.store.source(file).line(1)
+        lists = (path for path in self.files if path.rpartition("/")[2] in KUSTOMIZATION_NAMES)
+        if nearest := max((path for path in lists if lies_in(file, directory_of(path))), key=len, default=None):
+            return self.store.source(nearest).field(("resources",))
+        return self.kustomization.span(("spec", "path")).location
 
     @cached_property
     def _kinds(self) -> set[str]:

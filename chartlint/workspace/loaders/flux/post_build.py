@@ -11,7 +11,7 @@ from chartlint.flux.substitution import SubstitutionError, substitute
 from chartlint.flux.variables import Variables
 from chartlint.kustomize.builder import BuildOutput, parse_built_objects
 from chartlint.kustomize.provenance import Provenance
-from chartlint.model.data import KeyPath, leaves, with_texts
+from chartlint.model.data import KeyPath, leaves, text_at, with_texts
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Origin, Resource
@@ -45,7 +45,8 @@ class PostBuild:
                     errors = [self._failure(output, "${", cause)]
             secrets = self.variables.secrets if self.variables and body is not output.body else frozenset()
             origin = Origin(self.provenance.build.tree.files.get(output.file, output.file))
-            yield BuiltObject(Resource(decrypted(body), origin), output, self.provenance, secrets), errors
+            resource = Resource(decrypted(body), origin, is_encrypted=text_at(body, "sops", "mac").startswith("ENC["))
+            yield BuiltObject(resource, output, self.provenance, secrets), errors
 
     def _filled(self, output: BuildOutput) -> tuple[str | None, list[BuildError]]:
         """Its text after substitution. None if that is unknown, or fails."""

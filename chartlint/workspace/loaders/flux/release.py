@@ -39,6 +39,7 @@ class FluxRelease:
     tools: Tools
     target: Target
     custom: frozenset[CustomApi]
+    tracks_digest: bool = True  # Flux adds the digest of an artifact to the chart's version
     variant: str = ""
 
     @property
@@ -51,7 +52,8 @@ class FluxRelease:
 
     @cached_property
     def chart(self) -> ChartSpec:
-        return chart_spec(self.source_object, self.sources)
+        chart = chart_spec(self.source_object, self.sources)
+        return chart if self.tracks_digest or chart.name_key == "chart" else replace(chart, suffix="")
 
     @cached_property
     def values(self) -> ReleaseValues:
@@ -107,7 +109,7 @@ class FluxRelease:
     def _package(self) -> PackagedChart:
         for entry in self.sources.files.unreadable(self.chart.local_values_files).values():
             raise CannotRenderError(f"its values file {entry.subject} is unknown: {entry.reason}", kind=entry.kind)
-        return self.chart.package(self.tools.resolver, self.sources.files.root)
+        return self.chart.package(self.tools.resolver, self.sources.files)
 
     def _request(self, packaged: PackagedChart) -> RenderRequest:
         name = self.spec.release_name

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from chartlint.flux.references import BOOTSTRAP_NAME, Reference, references_in
 from chartlint.flux.urls import repository_of
-from chartlint.kustomize.tree import FileTree, join
+from chartlint.kustomize.tree import FileTree, GitCheckout, join
 from chartlint.model.cluster import Answer
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
-from chartlint.model.unknown import is_unknown
+from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import USUAL_DEFAULT_BRANCHES, is_same_name
 from chartlint.workspace.loaders.flux.artifact import Artifacts
@@ -70,8 +70,12 @@ class Sources:
 
     def at(self, url: str, path: str, source: Resource | None = None) -> FileTree | None:
         repository, own = repository_of(url), self.own_urls(source)
-        if repository in own:
-            return self._own(source)
+        if repository in own and (tree := self._own(source)):
+            return tree
+        spec = map_at(source.body, "spec") if source else {}
+        if repository in own or repository in self.files.checkouts:
+            ignore, is_complete = text_at(spec, "ignore"), not spec.get("include")
+            return self.artifacts.of_checkout(repository, ignore, is_complete=is_complete, git=_git_checkout(source))
         has_same_name = any(is_same_name(repository, other) for other in own)
         if own and repository and not has_same_name and not is_unknown(url):
             return None
@@ -123,7 +127,8 @@ class Sources:
         spec = map_at(source.body, "spec") if source else {}
         is_like_root = self.root_source and (not source or source.kind == self.root_source.source.kind)
         prefix = self.root_source.prefix if self.root_source and is_like_root else "."
-        return self.artifacts.of(prefix, text_at(spec, "ignore"), is_complete=is_complete and not spec.get("include"))
+        is_complete = is_complete and not spec.get("include")
+        return self.artifacts.of(prefix, text_at(spec, "ignore"), is_complete=is_complete, git=_git_checkout(source))
 
     def _is_work_tree(self, source: Resource, ref: Ref | None, root_ref: Ref | None) -> Answer:
         """For a source that does not follow what the root's source does."""
@@ -153,6 +158,14 @@ class Sources:
         if reference.name == BOOTSTRAP_NAME and not self.index.find(reference):
             return self._own(None)
         return None if reference.kind == "ExternalArtifact" else self.tree(reference, ".")
+
+
+def _git_checkout(source: Resource | None) -> GitCheckout | None:
+    if not source or source.kind != "GitRepository":
+        return None
+    sparse = list_at(source.body, "spec", "sparseCheckout")
+    paths = () if unknowns_in(sparse) else tuple(in_source(as_text(path)) for path in sparse)
+    return GitCheckout(() if "." in paths else paths)
 
 
 def path_of(kustomization: Resource) -> str:

@@ -158,7 +158,8 @@ class Walker:
     ) -> KustomizationNode:
         resource, key = kustomization.resource, (kustomization, inputs)
         if key not in self._manifest_sets:
-            self._manifest_sets[key] = try_build(title_of(resource), self._manifest_set, kustomization, inputs)
+            built = try_build(title_of(resource), self._manifest_set, kustomization, inputs)
+            self._manifest_sets[key] = replace(built, kustomization=kustomization, store=self.files)
         is_suspended = dig(resource.body, "spec", "suspend") is True
         condition = f"once {title_of(resource)} is resumed" if is_suspended else parent.condition if parent else ""
         destination = kube_config_of(resource) or (parent.destination if parent else "")
@@ -168,13 +169,14 @@ class Walker:
         resource, tree = kustomization.resource, inputs.tree
         title, written = title_of(resource), text_at(resource.body, "spec", "path")
         directory, shown = in_source(written), redact(written, kustomization.secrets)
-        kind = UncheckedKind.EXTERNAL
+        kind, remedy = UncheckedKind.EXTERNAL, ""
         if is_unknown(written):
             reason, kind = "its path holds a variable that the repository does not set", UncheckedKind.UNKNOWN
         elif inputs.other_ref:
             reason = f"its source follows the {inputs.other_ref}, not the work tree, so what it applies is unknown"
         elif not tree:
             reason = "its source is not this repository, so what it applies is unknown"
+            remedy = "pass a checkout of it with --source URL=DIR"
         elif tree.is_directory(directory):
             return self.builds.applied(kustomization, tree, directory, inputs.variables)
         else:
@@ -186,7 +188,7 @@ class Walker:
                 error = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
                 return ManifestSet(title, errors=(error,), is_complete=False, kind=InputKind.KUSTOMIZATION)
             reason = f"its path {shown} {cause} here"
-        return ManifestSet(title, unchecked=(Unchecked(title, reason, kind=kind),), is_complete=False)
+        return ManifestSet(title, unchecked=(Unchecked(title, reason, remedy, kind=kind),), is_complete=False)
 
 
 def _inputs(kustomization: SourceObject, sources: Sources) -> _WalkInputs:

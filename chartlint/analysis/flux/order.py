@@ -1,0 +1,118 @@
+"""What Flux waits for before it applies a Kustomization or installs a HelmRelease on a new cluster."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from chartlint.analysis.flux.references import named_by, source_of
+from chartlint.flux.references import dependencies_of, is_kustomization, references_in, title_of
+from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.data import dig, list_at, text_at
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Resource
+
+
+class State(Enum):
+    CREATED = auto()  # the object is in the cluster
+    STARTED = auto()  # Flux applies what it declares
+    READY = auto()
+
+
+class Step(NamedTuple):
+    resource: Resource
+    state: State
+
+
+@dataclass(frozen=True)
+class Wait:
+    on: Step
+    at: Field | None = None  # the field that asks for it
+    is_certain: bool = True
+
+
+def waits_of(step: Step, cluster: Cluster) -> list[Wait]:
+    known = _waits(cluster)
+    if step not in known:
+        known[step] = list(_find_waits(*step, cluster))
+    return known[step]
+
+
+def steps_before(start: Step, cluster: Cluster, *, certain: bool = False) -> dict[Step, tuple[Step, Wait]]:
+    """Each with the step that first waits for it. It has `start` itself only if that is in a cycle."""
+    found: dict[Step, tuple[Step, Wait]] = {}
+    queue = deque([start])
+    while queue:
+        step = queue.popleft()
+        for wait in waits_of(step, cluster):
+            if wait.on not in found and (wait.is_certain or not certain):
+                found[wait.on] = (step, wait)
+                queue.append(wait.on)
+    return found
+
+
+def comes_after(later: Resource, kustomization: Resource, cluster: Cluster) -> bool:
+    """Whether Flux starts a HelmRelease or Kustomization only after that Kustomization has applied its objects."""
+    return Step(kustomization, State.STARTED) in steps_before(Step(later, State.STARTED), cluster, certain=True)
+
+
+def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[Wait]:
+    if state is State.CREATED:
+        parent = cluster.kustomization_of(resource)
+        # A root applies itself, and an object with several copies may come from any of them.
+        copies = [
+            other for other in cluster.list(resource.kind, resource.name) if title_of(other) == title_of(resource)
+        ]
+        if parent and title_of(parent) != title_of(resource) and len(copies) < 2:
+            yield Wait(Step(parent, State.STARTED))
+    elif state is State.STARTED:
+        yield Wait(Step(resource, State.CREATED))
+        for reference in dependencies_of(resource):
+            at, has_own_test = (
+                Field(resource, (*reference.path, "name")),
+                dig(resource.body, *reference.path, "readyExpr"),
+            )
+            yield from (Wait(Step(other, State.READY), at, not has_own_test) for other in named_by(reference, cluster))
+        yield from _for_source(resource, cluster)
+    else:
+        yield Wait(Step(resource, State.STARTED))
+        if is_kustomization(resource):
+            yield from _for_health(resource, cluster)
+
+
+def _for_source(resource: Resource, cluster: Cluster) -> Iterator[Wait]:
+    """Any other source may have been created by hand, as that of a root is."""
+    source = source_of(resource)
+    if source and source.kind == "ExternalArtifact":
+        for generator in cluster.list("ArtifactGenerator"):
+            names = [text_at(artifact, "name") for artifact in list_at(generator.body, "spec", "artifacts")]
+            if generator.namespace == source.namespace and source.name in names:
+                yield Wait(Step(generator, State.CREATED), Field(resource, source.path))
+
+
+def _for_health(kustomization: Resource, cluster: Cluster) -> Iterator[Wait]:
+    """A health check may name an object of a release and not the release, so it may wait for any of them."""
+    waits = dig(kustomization.body, "spec", "wait")
+    checks = list(references_in(kustomization, "spec", "healthChecks"))
+    for child in _children(cluster).get(kustomization, ()) if checks or waits not in (None, False) else ():
+        is_certain = waits is True and not dig(child.body, "spec", "suspend")
+        yield Wait(Step(child, State.READY), Field(kustomization, ("spec", "wait")), is_certain)
+    for check in checks:
+        for other in named_by(check, cluster) if check.kind in ("HelmRelease", "Kustomization") else ():
+            at = Field(kustomization, (*check.path, "name"))
+            yield Wait(Step(other, State.READY), at, waits in (None, False))  # `wait` replaces the health checks
+
+
+@once_a_cluster
+def _children(cluster: Cluster) -> dict[Resource, list[Resource]]:
+    children: dict[Resource, list[Resource]] = {}
+    for resource in (*cluster.list("HelmRelease"), *cluster.list("Kustomization")):
+        if (parent := cluster.kustomization_of(resource)) and title_of(parent) != title_of(resource):
+            children.setdefault(parent, []).append(resource)
+    return children
+
+
+@once_a_cluster
+def _waits(_cluster: Cluster) -> dict[Step, list[Wait]]:
+    return {}

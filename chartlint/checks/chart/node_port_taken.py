@@ -1,0 +1,71 @@
+"""Two Services of one cluster ask for the same nodePort."""
+
+from collections.abc import Iterable, Iterator
+
+from chartlint.analysis.applying import is_final
+from chartlint.analysis.matching import title
+from chartlint.deployers import deployer_of
+from chartlint.kube.objects import paths_matching
+from chartlint.model.cluster import Cluster, Scope, once_a_cluster
+from chartlint.model.data import dig
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import FILES_ONLY, Problem, rule, with_condition
+
+
+@rule("chart/node-port-taken", modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    own = list(_node_ports(release.resources))
+    is_deployed = deployer_of(release).declaration and not deployer_of(release).destination
+    for index, (port, at) in enumerate(own):
+        if not is_final(at.resource, release, cluster):
+            continue
+        earlier = [other for number, other in own[:index] if number == port]
+        others = [*earlier, *(_in_cluster(cluster).get(port, ()) if is_deployed else ())]
+        for other in others:
+            owner = release if other.resource in release.resources else cluster.release_of(other.resource)
+            theirs = owner.namespace_of(other.resource) if owner else other.resource.namespace
+            is_same = (theirs, other.resource.name) == (release.namespace_of(at.resource), at.resource.name)
+            if not is_same and (other in earlier or owner is not release):
+                yield with_condition(_problem(port, at, other, owner), _condition(release, owner, other, cluster))
+                break
+
+
+def _node_ports(resources: Iterable[Resource]) -> Iterator[tuple[int, Field]]:
+    for resource in resources:
+        has_ports = dig(resource.body, "spec", "type") in ("NodePort", "LoadBalancer") and not resource.hook_events
+        if (resource.group, resource.kind) == ("", "Service") and has_ports:
+            paths = paths_matching(resource.body, "spec.ports.*.nodePort")
+            ports = ((dig(resource.body, *path), Field(resource, path)) for path in paths)
+            yield from ((port, at) for port, at in ports if type(port) is int and port)
+
+
+@once_a_cluster
+def _in_cluster(cluster: Cluster) -> dict[int, list[Field]]:
+    index: dict[int, list[Field]] = {}
+    for port, at in _node_ports(cluster.list("Service", scope=Scope.ALL)):
+        index.setdefault(port, []).append(at)
+    return index
+
+
+def _problem(port: int, at: Field, other: Field, owner: Release | None) -> Problem:
+    services = sorted(str(field.resource) for field in (at, other))
+    return Problem(
+        Level.ERROR,
+        f"{' and '.join(services)} both ask for the nodePort {port}, so the second one is rejected",
+        at,
+        related=((other, f"{title(owner)} takes it here" if owner else "it is taken here"),),
+        outcome="provided port is already allocated",
+        help="give each Service its own nodePort, or leave it out",
+        key=f"{port} {' '.join(services)}",
+    )
+
+
+def _condition(release: Release, owner: Release | None, other: Field, cluster: Cluster) -> str:
+    if owner is release:
+        return ""
+    if owner and deployer_of(owner).is_suspended:
+        return f"if {title(owner)} is installed"
+    return "" if cluster.has_entry_point else "if they go to the same cluster"
