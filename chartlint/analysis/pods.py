@@ -1,0 +1,126 @@
+"""The Pods that a release's workloads create, and what else may change them on their way into the cluster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chartlint.analysis.applying import applied, decoded, is_final
+from chartlint.analysis.hooks import described, events_of, is_there, moments_of, rejection_level
+from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
+from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import life_order, operation_of
+from chartlint.kube.decoding import OPAQUE
+from chartlint.kube.validation.field import FieldNode
+from chartlint.kube.webhooks import Labels, WebhookRequest
+from chartlint.kube.workloads import Workload, workloads_in
+from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.data import dig, leaves
+from chartlint.model.finding import Level
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import Problem, with_condition
+from chartlint.model.unknown import is_unknown
+
+# Policy engines register their webhooks when they start, so only their policies are in the files.
+_MUTATING_POLICIES = ("MutatingAdmissionPolicy", "MutatingPolicy", "Assign", "ModifySet")
+_KYVERNO_POLICIES = ("ClusterPolicy", "Policy")
+_AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
+
+
+@dataclass(frozen=True)
+class PodTemplate:
+    workload: Workload
+    node: FieldNode  # its `metadata` and `spec`, as the API server decodes them
+    release: Release
+    cluster: Cluster
+
+    @property
+    def resource(self) -> Resource:
+        return self.workload.resource
+
+    @property
+    def level(self) -> Level:
+        return rejection_level(self.resource, self.release)
+
+    @property
+    def replicas(self) -> int:
+        """The fewest Pods that run at one time, if any does."""
+        written = dig(self.resource.body, "spec", "replicas")
+        return written if type(written) is int and not self._is_autoscaled() else 1
+
+    @property
+    def is_rejected(self) -> str:
+        """The start of a message."""
+        name = described(self.resource)
+        return f"{name} is rejected" if self.resource.kind == "Pod" else f"{name} gets no Pods"
+
+    def in_namespace(self, kind: str) -> list[Resource]:
+        """The objects of a core kind that are in the Pods' namespace by the time they are created."""
+        return namespace_objects(kind, self.resource, self.release, self.cluster)
+
+    def once_it_runs(self, problem: Problem) -> Problem:
+        """A problem of the Pods, with the operation that creates them, and a condition if there may be none."""
+        if events := events_of(self.resource, self.release):
+            problem = replace(problem, operation=min(map(operation_of, events), key=life_order))
+        replicas, is_suspended = (dig(self.resource.body, "spec", key) for key in ("replicas", "suspend"))
+        if replicas == 0 or is_unknown(replicas):
+            return with_condition(problem, "once it has replicas")
+        if not is_final(self.resource, self.release, self.cluster):
+            return with_condition(problem, "if this file is applied as it is")
+        return with_condition(problem, "once it is no longer suspended" if is_suspended else "")
+
+    def unless_mutated(self, problem: Problem) -> Problem:
+        """A rejection at admission, with a condition if something in view may change the Pod first."""
+        problem = self.once_it_runs(problem)
+        return with_condition(problem, self._mutation()) if problem.is_certain else problem
+
+    def _mutation(self) -> str:
+        # The workload's controller adds labels of its own.
+        labels = Labels(self.workload.labels, is_complete=False)
+        of_namespace = namespace_labels(self.resource, self.release, self.cluster)
+        request = WebhookRequest(("CREATE",), "", "v1", (), "pods", labels, of_namespace)
+        if policy := next(_mutating_policies(self.cluster), None):
+            return f"unless {policy} fixes it"
+        return webhook_condition(request, self.release, self.cluster)
+
+    def _is_autoscaled(self) -> bool:
+        own = (resource for resource in self.release.resources if resource.kind in _AUTOSCALERS)
+        scalers = (*own, *(resource for kind in _AUTOSCALERS for resource in self.cluster.list(kind)))
+        return any(dig(scaler.body, "spec", "scaleTargetRef", "name") == self.resource.name for scaler in scalers)
+
+
+def pod_templates(release: Release, cluster: Cluster) -> Iterator[PodTemplate]:
+    for workload in workloads_in(applied(release, cluster), release.namespace if release.rendered else ""):
+        template = dig(decoded(workload.resource, release, cluster).body, *workload.template)
+        if isinstance(template, dict) and template.get("spec", OPAQUE) is not OPAQUE:
+            yield PodTemplate(workload, FieldNode(template, workload.template, cluster.target.minor), release, cluster)
+
+
+def namespace_objects(kind: str, user: Resource, release: Release, cluster: Cluster) -> list[Resource]:
+    """The objects of a core kind that are in the namespace of `user` when it is created, or that namespace itself.
+
+    They are the release's own and the plain ones. Those of other charts would cost a render of each.
+    """
+    namespace = release.namespace_of(user) if release.rendered else user.namespace
+    if not namespace or is_unknown(namespace):
+        return []
+    own = [resource for resource in release.resources if resource.kind == kind and not resource.group]
+    if kind == "Namespace":
+        found = [resource for resource in own if resource.name == namespace]
+    else:
+        found = [resource for resource in own if release.namespace_of(resource) == namespace]
+    found = [resource for resource in found if any(is_there(resource, user, moment) for moment in moments_of(user))]
+    if deployer_of(release).destination:
+        return found
+    if kind == "Namespace":
+        plain = cluster.list(kind, namespace) or filter(None, [cluster.find(kind, "", namespace).resource])
+    else:
+        plain = (resource for resource in cluster.list(kind) if resource.namespace == namespace)
+    return [*found, *(resource for resource in plain if resource not in own)]
+
+
+def _mutating_policies(cluster: Cluster) -> Iterator[Resource]:
+    for kind in _MUTATING_POLICIES:
+        yield from cluster.list(kind, scope=Scope.ALL)
+    for kind in _KYVERNO_POLICIES:
+        policies = cluster.list(kind, scope=Scope.ALL)
+        yield from (policy for policy in policies if any("mutate" in path for path, _ in leaves(policy.body)))

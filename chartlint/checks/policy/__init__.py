@@ -1,0 +1,1 @@
+"""Objects that a policy of the cluster does not admit."""
