@@ -59,6 +59,7 @@ class PodTemplate:
 
     def once_it_runs(self, problem: Problem) -> Problem:
         """A problem of the Pods, with the operation that creates them, and a condition if there may be none."""
+        problem = replace(problem, level=self.level) if problem.level is Level.ERROR else problem
         if events := events_of(self.resource, self.release):
             problem = replace(problem, operation=min(map(operation_of, events), key=life_order))
         replicas, is_suspended = (dig(self.resource.body, "spec", key) for key in ("replicas", "suspend"))
@@ -112,9 +113,9 @@ def namespace_objects(kind: str, user: Resource, release: Release, cluster: Clus
     if deployer_of(release).destination:
         return found
     if kind == "Namespace":
-        plain = cluster.list(kind, namespace) or filter(None, [cluster.find(kind, "", namespace).resource])
+        plain = cluster.list(kind, namespace) or list(filter(None, [cluster.find(kind, "", namespace).resource]))
     else:
-        plain = (resource for resource in cluster.list(kind) if resource.namespace == namespace)
+        plain = [resource for resource in cluster.list(kind) if resource.namespace == namespace]
     return [*found, *(resource for resource in plain if resource not in own)]
 
 

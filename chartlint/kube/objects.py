@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from chartlint.model.data import KeyPath, children, dig, list_at, map_at, text_at
+from chartlint.model.resource import Resource
 
 _MULTIPLES = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
@@ -30,6 +31,11 @@ def objects_in(document: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, d
             # The items of a typed list, such as a ConfigMapList, take their type from it.
             item = {**item, "apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
         yield from objects_in(item, (*prefix, "items", index))
+
+
+def type_of(resource: Resource) -> str:
+    """As the fact tables write it: `apps/Deployment`, or `Secret` for the core group."""
+    return f"{resource.group}/{resource.kind}".removeprefix("/")
 
 
 def paths_matching(body: Any, pattern: str) -> list[KeyPath]:

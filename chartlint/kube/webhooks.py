@@ -10,7 +10,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
 # Helm and Flux add labels with these prefixes as they apply an object.
-_INSTALLER_LABELS = ("app.kubernetes.io/managed-by", "helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/")
+INSTALLER_LABELS = ("app.kubernetes.io/managed-by", "helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _may_select(webhook: Any, request: WebhookRequest) -> bool:
 def _may_hold(term: Any, labels: Labels) -> bool:
     key, values = text_at(term, "key"), list_at(term, "values")
     label = labels.known.get(key)
-    may_be_added = key.startswith(_INSTALLER_LABELS) or (label is None and not labels.is_complete)
+    may_be_added = key.startswith(INSTALLER_LABELS) or (label is None and not labels.is_complete)
     if may_be_added or any(map(is_unknown, (key, label, dig(term, "values"), *values))):
         return True
     return term_holds(text_at(term, "operator"), label, values)

@@ -1,23 +1,20 @@
 """Hooks that run while their ServiceAccount, or its role or binding, does not exist."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from chartlint.analysis.hooks import is_there, rejection_level
+from chartlint.analysis.hook_timing import at_worst_event, exists_at, explain_absence, level_at
 from chartlint.analysis.rbac.kubectl import commands_of
 from chartlint.analysis.rbac.pod_permissions import decision_on, is_awaited
 from chartlint.analysis.rbac.wording import any_rejection, rejection
-from chartlint.deployers import behaviors_of
-from chartlint.deployers.interface import Flags, life_order, operation_of
+from chartlint.deployers.interface import operation_of
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.index import other_releases_index, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import UnknownReason
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release, RenderOverrides
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule, with_condition
 
 
@@ -25,25 +22,8 @@ from chartlint.model.rule import Problem, rule, with_condition
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for hook in workloads_of(release):
         # Any other workload gets its Pods once the account exists.
-        if not is_awaited(hook, release):
-            continue
-        run = {event for behavior in behaviors_of(release, cluster, Flags(test=True)) for event in behavior.events}
-        found = {}
-        for event in (event for event in hook.resource.hook_events if event in run):
-            if (problem := _at_event(hook, event, release, cluster)) and _recurs(hook, event, release, cluster):
-                found[event] = problem
-        if found:
-            worst = min(found.values(), key=lambda problem: not problem.is_certain)
-            yield replace(worst, operation=min(map(operation_of, found), key=life_order))
-
-
-def _recurs(hook: Workload, event: str, release: Release, cluster: Cluster) -> bool:
-    """An upgrade renders the chart again, and the templates may then choose other objects or events."""
-    if not event.endswith("upgrade") or not (later := release.variant(RenderOverrides(revision=2))):
-        return True
-    later = replace(later, label=release.label, previous=release.previous)
-    same_file = (other for other in workloads_of(later) if other.resource.origin.file == hook.resource.origin.file)
-    return any(event in other.resource.hook_events and _at_event(other, event, later, cluster) for other in same_file)
+        if is_awaited(hook, release) and (problem := at_worst_event(hook, _at_event, release, cluster)):
+            yield problem
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
@@ -51,9 +31,7 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
         # An object that the release does not create may exist already. One that it does create counts as
         # existing earlier only if other files create it too.
         own = own_rbac_index(release).find(key)
-        is_present = any(
-            is_there(resource, hook.resource, event) and not _is_new(key, resource, event, release) for resource in own
-        )
+        is_present = any(exists_at(event, resource, hook.resource, release, cluster) for resource in own)
         if not own or is_present or cluster.find(*key).exists is Answer.YES:
             return None
         return None if other_releases_index(cluster, release).find(key) else own[0]
@@ -68,45 +46,19 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
     return None
 
 
-def _is_new(key: Key, resource: Resource, event: str, release: Release) -> bool:
-    """A pre-upgrade hook finds the ordinary objects of the revision before."""
-    previous = release.previous() if event == "pre-upgrade" and resource.role is ResourceClass.ORDINARY else None
-    return previous is not None and previous.rendered and not own_rbac_index(previous).find(key)
-
-
 def _needs_permissions(hook: Workload, release: Release, cluster: Cluster) -> bool:
     """Whether the hook runs kubectl, or is the only workload that uses the account."""
     sharers = [workload for workload in workloads_of(release) if workload.account == hook.account]
     return any(commands_of(hook, cluster.target.minor)) or (hook.account.name != "default" and sharers == [hook])
 
 
-def _level_at(event: str, hook: Workload, release: Release) -> Level:
-    return rejection_level(replace(hook.resource, hook_events=(event,)), release)
-
-
-def _explain(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
-    """The state of the absent object, what Helm does with it, and the fix."""
-    as_hook = f"a {event} hook of lower weight"
-    noun = "an account" if absent.kind == "ServiceAccount" else f"a {absent.kind}"
-    own = f"give the hook {noun} that is {as_hook}"
-    if event in absent.hook_events:
-        advice = f"give the {absent.kind} a helm.sh/hook-weight below {hook.hook_weight}"
-        return "does not exist yet", "Helm creates it as a later hook", advice
-    if absent.role is ResourceClass.HOOK:
-        return "does not exist", f"it is not a {event} hook, and no earlier hook leaves it", f"make it {as_hook} too"
-    if event == "post-delete":
-        return "is already deleted", "Helm deletes it first", f"{own}, or run it pre-delete"
-    advice = f"{own}, or run it {event.replace('pre', 'post')}"
-    return "does not exist yet", f"Helm creates it only after the {event} hooks", advice
-
-
 def _without_account(hook: Workload, event: str, account: Resource, release: Release) -> Problem:
-    state, when, advice = _explain(account, hook.resource, event)
+    state, when, advice = explain_absence(account, hook.resource, event)
     # A chart that looks the account up creates it only if it is missing.
     may_exist = any(lookup.plural == "serviceaccounts" and lookup.name == account.name for lookup in release.lookups)
     timeout = f"no Pod can be created, so the {operation_of(event)} times out"
     return Problem(
-        _level_at(event, hook, release),
+        level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs as {account}, which {state}",
         hook.account_field,
         label=timeout if hook.resource.kind == "Job" else "the Pod is rejected",
@@ -119,7 +71,7 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
 
 
 def _without_permissions(hook: Workload, event: str, absent: Resource, release: Release, cluster: Cluster) -> Problem:
-    state, when, advice = _explain(absent, hook.resource, event)
+    state, when, advice = explain_absence(absent, hook.resource, event)
     requests = (access for command in commands_of(hook, cluster.target.minor) for access in command.certain_requests)
     decisions = {access: decision_on(hook.user, access, release, cluster) for access in requests}
     denied = [
@@ -129,7 +81,7 @@ def _without_permissions(hook: Workload, event: str, absent: Resource, release: 
     ]
     is_certain = denied and own_rbac_index(release).find(hook.account)
     problem = Problem(
-        _level_at(event, hook, release),
+        level_at(event, hook, release),
         f"the {event} hook {hook.resource} runs without the permissions of its account: {absent} {state}",
         hook.account_field,
         label="any request that it sends is rejected",

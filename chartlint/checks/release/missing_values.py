@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import check_exists, named_by
+from chartlint.analysis.references.providers import Provider, cluster_providers
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
 from chartlint.flux.values import breaks_at_comma
 from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries, variable_holders
-from chartlint.model.cluster import Cluster, once_a_cluster
-from chartlint.model.data import dig, has, text_at
+from chartlint.kube.references import ObjectReference
+from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.data import dig, has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
-
-_SECRET_GENERATORS = ("ExternalSecret", "SealedSecret")
 
 
 @object_rule(
@@ -35,7 +35,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]
 
 def _variables(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in variable_holders(resource):
-        if dig(resource.body, *reference.path, "optional") is not True and not _is_generated(reference, cluster):
+        if dig(resource.body, *reference.path, "optional") is not True and not _creators(resource, reference, cluster):
             outcome = "substitute from"
             yield from check_exists(resource, reference, cluster, "is never applied", outcome, needs_evidence=True)
 
@@ -43,9 +43,13 @@ def _variables(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unche
 def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecked]:
     for reference in HelmRelease(resource).values_from:
         wanted = reference.holder
-        if _is_generated(wanted, cluster) or is_unknown(reference.key):
+        if is_unknown(reference.key):
             continue
-        if holders := named_by(wanted, cluster):
+        if creators := _creators(resource, wanted, cluster):
+            is_absent = all(creator.keys is not None and reference.key not in creator.keys for creator in creators)
+            if is_absent and not reference.is_optional and not named_by(wanted, cluster):
+                yield _missing_key(resource, reference, creators[0].resource, sorted(creators[0].keys or ()))
+        elif holders := named_by(wanted, cluster):
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
             outcome = f"could not resolve {wanted.kind} chart values reference"
@@ -53,14 +57,11 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
             yield from check_exists(resource, wanted, cluster, "gets no values", outcome, needs_evidence=is_secret)
 
 
-def _is_generated(reference: Reference, cluster: Cluster) -> bool:
-    return reference.kind == "Secret" and reference.name in _generated_secrets(cluster)
-
-
-@once_a_cluster
-def _generated_secrets(cluster: Cluster) -> set[str]:
-    generators = (resource for kind in _SECRET_GENERATORS for resource in cluster.list(kind))
-    return {text_at(generator.body, "spec", "target", "name") or generator.name for generator in generators}
+def _creators(user: Resource, reference: Reference, cluster: Cluster) -> list[Provider]:
+    """The objects from which a controller creates it, such as an ExternalSecret."""
+    wanted = ObjectReference(Field(user, reference.path), reference.kind, reference.namespace, reference.name)
+    providers = cluster_providers(reference.kind, cluster, Scope.PLAIN).of(wanted) if reference.kind else []
+    return [provider for provider in providers if provider.resource.kind != reference.kind]
 
 
 def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) -> Iterator[Problem]:
@@ -73,15 +74,21 @@ def _unusable(resource: Resource, reference: ValuesReference, holder: Resource) 
             related = ((Field(holder, ("metadata", "name")), "it is read from here"),)
             yield Problem(Level.ERROR, message, Field(resource, (*path, "name")), "", related, outcome, error[1])
     elif not reference.is_optional and not may_gain_entries(holder):
-        keys = sorted(entries)
-        yield Problem(
-            Level.ERROR,
-            f"{start}: {title_of(holder)} has no key {reference.key}",
-            Field(resource, (*path, "valuesKey" if has(resource.body, (*path, "valuesKey")) else "name")),
-            related=((Field(holder, ("metadata", "name")), f"it has {', '.join(keys[:5])}"),),
-            outcome=f"{outcome} …: key not found",
-            help=f"set `valuesKey: {keys[0]}`" if len(keys) == 1 else "set valuesKey to one of its keys",
-        )
+        yield _missing_key(resource, reference, holder, sorted(entries))
+
+
+def _missing_key(resource: Resource, reference: ValuesReference, holder: Resource, keys: list[str]) -> Problem:
+    """`holder` is the ConfigMap or Secret, or the object that it is created from."""
+    wanted, path = reference.holder, reference.holder.path
+    title = title_of(holder) if holder.kind == wanted.kind else f"{wanted}, which {holder} creates,"
+    return Problem(
+        Level.ERROR,
+        f"{title_of(resource)} gets no values: {title} has no key {reference.key}",
+        Field(resource, (*path, "valuesKey" if has(resource.body, (*path, "valuesKey")) else "name")),
+        related=((Field(holder, ("metadata", "name")), f"it has {', '.join(keys[:5])}"),),
+        outcome=f"could not resolve {wanted.kind} chart values reference …: key not found",
+        help=f"set `valuesKey: {keys[0]}`" if len(keys) == 1 else "set valuesKey to one of its keys",
+    )
 
 
 def _content_error(entry: DataEntry, reference: ValuesReference) -> tuple[str, str] | None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.applying import is_server_side
 from chartlint.analysis.change import Change, allowing_for_hidden_values, as_upgrade_of, delete_policies, on_change
 from chartlint.analysis.change_conditions import client_side_conditions, condition_about, expires, may_edit
+from chartlint.analysis.hook_timing import hooks_not_deleted_first
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import identity, in_variant
-from chartlint.analysis.templates import condition_about_name, content_in_name, time_in_name
+from chartlint.analysis.templates import condition_about_name, content_in_name
 from chartlint.analysis.version_inputs import all_at_once, version_inputs
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.cluster import Answer, Cluster
@@ -21,7 +21,7 @@ from chartlint.model.rule import Problem, RuleResults, rule, with_condition
 
 @rule("upgrade/hook-exists", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    hooks = _hooks_not_deleted_first(release, cluster)
+    hooks = hooks_not_deleted_first(release, cluster)
     if not hooks:
         return
     problems = [result for result in _was_ordinary(release, cluster) if isinstance(result, Problem)]
@@ -41,7 +41,7 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
 @on_change
 def _was_ordinary(change: Change) -> Iterator[Problem]:
     """Helm prunes the old object only after the pre-upgrade hooks have run."""
-    for hook in _hooks_not_deleted_first(change.new, change.cluster):
+    for hook in hooks_not_deleted_first(change.new, change.cluster):
         old = change.before.get(identity(hook, change.new, change.cluster))
         if old and "pre-upgrade" in hook.hook_events and not expires(old) and in_variant(hook, change.as_upgrade):
             message = f"{hook} becomes a hook while the ordinary object still exists, so the upgrade fails on Helm 3"
@@ -60,16 +60,6 @@ def _problem(hook: Resource, message: str, label: str, release: Release, cluster
         help="add before-hook-creation to the delete policy",
         conditions=client_side_conditions(release, cluster),
     )
-
-
-def _hooks_not_deleted_first(release: Release, cluster: Cluster) -> list[Resource]:
-    return [
-        resource
-        for resource in release.resources
-        if {"pre-upgrade", "post-upgrade"}.intersection(events_of(resource, release)) and resource.name
-        if "before-hook-creation" not in delete_policies(resource) and time_in_name(release, resource) is not Answer.YES
-        if is_server_side(resource, release, cluster) is not Answer.YES
-    ]
 
 
 def _condition(hook: Resource, release: Release, cluster: Cluster) -> str:

@@ -1,0 +1,81 @@
+"""What a hook finds in the cluster when it runs: the objects that it needs, and its own earlier copy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from chartlint.analysis.applying import is_server_side
+from chartlint.analysis.change import delete_policies
+from chartlint.analysis.hooks import events_of, is_there, rejection_level
+from chartlint.analysis.matching import identity, with_identity
+from chartlint.analysis.templates import time_in_name
+from chartlint.deployers import behaviors_of
+from chartlint.deployers.interface import Flags, life_order, operation_of
+from chartlint.kube.workloads import Workload, workloads_of
+from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.finding import Level
+from chartlint.model.release import Release, RenderOverrides
+from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.rule import Problem
+
+EventCheck = Callable[[Workload, str, Release, Cluster], Problem | None]
+
+
+def at_worst_event(hook: Workload, check: EventCheck, release: Release, cluster: Cluster) -> Problem | None:
+    """Runs `check` at each of the hook's events, and gives the most certain problem, with the first operation."""
+    run = {event for behavior in behaviors_of(release, cluster, Flags(test=True)) for event in behavior.events}
+    found = {}
+    for event in (event for event in hook.resource.hook_events if event in run):
+        if (problem := check(hook, event, release, cluster)) and _recurs(hook, event, check, release, cluster):
+            found[event] = problem
+    if not found:
+        return None
+    worst = min(found.values(), key=lambda problem: not problem.is_certain)
+    return replace(worst, operation=min(map(operation_of, found), key=life_order))
+
+
+def exists_at(event: str, needed: Resource, hook: Resource, release: Release, cluster: Cluster) -> bool:
+    """A pre-upgrade hook finds the ordinary objects of the revision before."""
+    previous = release.previous() if event == "pre-upgrade" and needed.role is ResourceClass.ORDINARY else None
+    if previous and previous.rendered and not with_identity(identity(needed, release, cluster), previous, cluster):
+        return False
+    return is_there(needed, hook, event)
+
+
+def level_at(event: str, hook: Workload, release: Release) -> Level:
+    return rejection_level(replace(hook.resource, hook_events=(event,)), release)
+
+
+def explain_absence(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
+    """The state of the absent object, what Helm does with it, and the fix."""
+    as_hook = f"a {event} hook of lower weight"
+    noun = "an account" if absent.kind == "ServiceAccount" else f"a {absent.kind}"
+    own = f"give the hook {noun} that is {as_hook}"
+    if event in absent.hook_events:
+        advice = f"give the {absent.kind} a helm.sh/hook-weight below {hook.hook_weight}"
+        return "does not exist yet", "Helm creates it as a later hook", advice
+    if absent.role is ResourceClass.HOOK:
+        return "does not exist", f"it is not a {event} hook, and no earlier hook leaves it", f"make it {as_hook} too"
+    if event == "post-delete":
+        return "is already deleted", "Helm deletes it first", f"{own}, or run it pre-delete"
+    advice = f"{own}, or run it {event.replace('pre', 'post')}"
+    return "does not exist yet", f"Helm creates it only after the {event} hooks", advice
+
+
+def hooks_not_deleted_first(release: Release, cluster: Cluster) -> list[Resource]:
+    """The upgrade hooks that Helm cannot create while a copy from an earlier run exists."""
+    return [
+        resource
+        for resource in release.resources
+        if {"pre-upgrade", "post-upgrade"}.intersection(events_of(resource, release)) and resource.name
+        if "before-hook-creation" not in delete_policies(resource) and time_in_name(release, resource) is not Answer.YES
+        if is_server_side(resource, release, cluster) is not Answer.YES
+    ]
+
+
+def _recurs(hook: Workload, event: str, check: EventCheck, release: Release, cluster: Cluster) -> bool:
+    """An upgrade renders the chart again, and the templates may then choose other objects or events."""
+    if not event.endswith("upgrade") or not (later := release.variant(RenderOverrides(revision=2))):
+        return True
+    later = replace(later, label=release.label, previous=release.previous)
+    same_file = (other for other in workloads_of(later) if other.resource.origin.file == hook.resource.origin.file)
+    return any(event in other.resource.hook_events and check(other, event, later, cluster) for other in same_file)

@@ -1,0 +1,1 @@
+"""Which objects name others, and what provides those."""

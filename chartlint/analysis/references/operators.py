@@ -1,0 +1,45 @@
+"""Custom resources of operators that the fact tables do not know. They may create any object."""
+
+from chartlint.flux.versions import is_flux_group
+from chartlint.kube.creators import is_known_creator
+from chartlint.kube.references import ObjectReference, holds_references
+from chartlint.kube.serving import is_third_party
+from chartlint.model.cluster import ANY_KIND, Cluster, Scope, once_a_cluster
+from chartlint.model.data import leaves
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+
+# These configure a controller, and nothing is created from them.
+_PASSIVE_KINDS = ("ServiceMonitor", "PodMonitor", "PrometheusRule", "SecretStore", "ClusterSecretStore")
+
+
+def has_custom_resources(release: Release) -> bool:
+    """Whether it has any from which an operator may create Pods or Services."""
+    return any(_is_opaque(resource) or resource.kind in ("Cluster", "Prometheus") for resource in release.resources)
+
+
+def may_be_created(reference: ObjectReference, release: Release, cluster: Cluster, scope: Scope) -> bool:
+    """Operators name what they create after the custom resource, or as one of its fields says."""
+    known = _by_scope(cluster)
+    if scope not in known:
+        known[scope] = list(filter(_is_opaque, cluster.list(ANY_KIND, scope=scope)))
+    return any(
+        (resource.name and resource.name in reference.name) or mentions(resource, reference.name)
+        for resource in (*filter(_is_opaque, release.resources), *known[scope])
+        if not reference.namespace or resource.namespace in ("", reference.namespace)
+    )
+
+
+def mentions(resource: Resource, name: str) -> bool:
+    return any(value == name for _, value in leaves(resource.body))
+
+
+def _is_opaque(resource: Resource) -> bool:
+    if not is_third_party(resource.api_version) or is_flux_group(resource.group):
+        return False
+    return not (resource.kind in _PASSIVE_KINDS or is_known_creator(resource) or holds_references(resource))
+
+
+@once_a_cluster
+def _by_scope(_cluster: Cluster) -> dict[Scope, list[Resource]]:
+    return {}

@@ -1,0 +1,123 @@
+"""A reference to an object that is in no file, where something shows that it was meant to be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from chartlint.analysis.hooks import described
+from chartlint.analysis.references.operators import may_be_created, mentions
+from chartlint.analysis.references.providers import (
+    Provider,
+    cluster_providers,
+    in_other_releases,
+    may_be_written,
+    nearby,
+    own_providers,
+    references_in,
+)
+from chartlint.deployers import deployer_of
+from chartlint.kube.creators import is_built_in
+from chartlint.kube.references import ObjectReference
+from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.data import leaves
+from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import FILES_ONLY, Problem, rule
+
+_PVC = "PersistentVolumeClaim"
+# People create these by hand, or the cluster comes with them, so other objects of the kind are no evidence.
+_OFTEN_ELSEWHERE = ("Secret", "StorageClass", "IngressClass", "GatewayClass", "PriorityClass", "RuntimeClass")
+_SIMILAR = 0.85
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    help: str
+    other: Resource | None = None
+
+
+@rule("reference/missing-object", modes=FILES_ONLY)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if deployer_of(release).destination:
+        return
+    seen = set()
+    for reference in references_in(release, cluster):
+        if (wanted := (reference.kind, reference.namespace, reference.name)) in seen:
+            continue
+        seen.add(wanted)
+        if is_built_in(reference.kind, reference.name) or nearby(reference, release, cluster):
+            continue
+        if (evidence := _evidence(reference, release, cluster)) and _is_absent(reference, release, cluster):
+            yield Problem(
+                Level.ERROR,
+                f"{described(reference.user)} {reference.harm}: nothing creates {reference}",
+                reference.at,
+                related=((Field(evidence.other, ("metadata", "name")), "this one exists"),) if evidence.other else (),
+                outcome=f'"{reference.name}" not found' if reference.stops_pod else "",
+                help=evidence.help,
+                key=str(reference),
+                conditions=("unless it is created elsewhere",),
+            )
+
+
+def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) -> _Evidence | None:
+    if _was_removed(reference, release, cluster):
+        return _Evidence("this change removes or renames it: keep it, or change the reference too")
+    if _is_named_by_the_chart(reference, release):
+        return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
+    own, plain = own_providers(reference.kind, release), cluster_providers(reference.kind, cluster, Scope.PLAIN)
+    named = [provider for provider in (*own.all, *plain.all) if "*" not in provider.pattern]
+    neighbours = {provider.pattern: provider for provider in named if _is_beside(provider, reference)}
+    if not cluster.is_closed:
+        return None
+    if near := get_close_matches(reference.name, neighbours, 1, _SIMILAR):
+        return _Evidence(f"did you mean {near[0]}?", neighbours[near[0]].resource)
+    if reference.kind in _OFTEN_ELSEWHERE:
+        return None
+    if neighbours and not reference.namespace:
+        return _Evidence(f"the repository has {', '.join(sorted(neighbours)[:_MOST_NAMED])}")
+    has_namespace = reference.namespace != "kube-system" and cluster.list("Namespace", reference.namespace)
+    return _Evidence("add it, or correct the name") if has_namespace else None
+
+
+def _is_beside(provider: Provider, reference: ObjectReference) -> bool:
+    return not reference.namespace or provider.namespace == reference.namespace
+
+
+def _was_removed(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:
+    """The rules of `upgrade/` report a PVC that a change deletes."""
+    if reference.kind == _PVC:
+        return False
+    before, previous = cluster.before(), release.previous()
+    was_plain = before and cluster_providers(reference.kind, before, Scope.PLAIN).of(reference)
+    return bool(was_plain or (previous and own_providers(reference.kind, previous).of(reference)))
+
+
+def _is_named_by_the_chart(reference: ObjectReference, release: Release) -> bool:
+    """A name that a value gives, even as a template, is that of an object that the user brings."""
+    if not (release.rendered and reference.stops_pod and release.name and reference.name.startswith(release.name)):
+        return False
+    texts = [text for _, text in leaves(release.values) if isinstance(text, str)]
+    last_word = reference.name.rpartition("-")[2]
+    return not any(reference.name in text or ("{{" in text and last_word in text) for text in texts)
+
+
+def _is_absent(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:
+    if may_be_written(reference, ("create",), release, cluster):
+        return False
+    if any(may_be_created(reference, release, cluster, scope) for scope in (Scope.PLAIN, Scope.RENDERED)):
+        return False
+    unrendered = (other for other in cluster.releases() if not other.rendered)
+    return not (
+        in_other_releases(reference, release, cluster) or any(_may_render(other, reference) for other in unrendered)
+    )
+
+
+def _may_render(release: Release, reference: ObjectReference) -> bool:
+    if reference.namespace:
+        return release.namespace == reference.namespace
+    is_mentioned = release.declaration is not None and mentions(release.declaration, reference.name)
+    return is_mentioned or reference.kind in _OFTEN_ELSEWHERE

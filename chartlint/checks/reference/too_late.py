@@ -1,0 +1,62 @@
+"""A hook reads a Secret, ConfigMap or PVC that its release creates only later, or has already deleted."""
+
+from collections.abc import Iterator
+
+from chartlint.analysis.hook_timing import at_worst_event, exists_at, explain_absence, level_at
+from chartlint.analysis.rbac.pod_permissions import is_awaited
+from chartlint.analysis.references.providers import in_other_releases, nearby, own_providers
+from chartlint.deployers.interface import operation_of
+from chartlint.kube.references import ObjectReference, references_of
+from chartlint.kube.workloads import Workload, workloads_of
+from chartlint.model.cluster import Cluster
+from chartlint.model.pointer import Field
+from chartlint.model.release import Release
+from chartlint.model.resource import Resource
+from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule, with_condition
+
+
+@rule("reference/too-late", modes=FILES_AND_CLUSTER)
+def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    for hook in workloads_of(release):
+        # Any other workload starts once the object exists.
+        if is_awaited(hook, release) and (problem := at_worst_event(hook, _at_event, release, cluster)):
+            yield problem
+
+
+def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
+    for reference in references_of(hook.resource, hook.namespace):
+        own = own_providers(reference.kind, release).of(reference) if reference.stops_pod else []
+        if not own or any(exists_at(event, provider.resource, hook.resource, release, cluster) for provider in own):
+            continue
+        if nearby(reference, release, cluster) == own and not in_other_releases(reference, release, cluster):
+            problem = _problem(hook, event, reference, own[0].resource, release)
+            return with_condition(problem, _condition(event, reference, own[0].resource, release))
+    return None
+
+
+def _problem(hook: Workload, event: str, reference: ObjectReference, late: Resource, release: Release) -> Problem:
+    state, when, advice = explain_absence(late, hook.resource, event)
+    return Problem(
+        level_at(event, hook, release),
+        f"the {event} hook {hook.resource} needs {reference}, which {state}",
+        reference.at,
+        label=f"the Pod cannot start, so the {operation_of(event)} times out",
+        related=((Field(late), when),),
+        outcome=f'{reference.kind.lower()} "{reference.name}" not found',
+        help=advice,
+        key=f"{hook.resource} {reference} {event}",
+    )
+
+
+def _condition(event: str, reference: ObjectReference, late: Resource, release: Release) -> str:
+    """A chart that looks the object up creates it only if it is missing. A controller may adopt or leave one."""
+    if late.kind != reference.kind and event != "pre-install":
+        return "unless it is there from before"
+    previous = release.previous() if event == "pre-upgrade" else None
+    was_needed = previous and any(
+        (other.kind, other.name) == (reference.kind, reference.name)
+        for workload in workloads_of(previous)
+        for other in references_of(workload.resource, workload.namespace)
+    )
+    is_looked_up = any(lookup.name == reference.name for lookup in release.lookups)
+    return "unless it was created beforehand" if was_needed or is_looked_up else ""
