@@ -1,14 +1,19 @@
 """Mutating webhooks, which may change an object before the API server validates it."""
 
+from collections.abc import Iterator
+
 from chartlint.deployers import deployer_of
 from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
 from chartlint.model.cluster import Cluster, Scope
-from chartlint.model.data import map_at
+from chartlint.model.data import leaves, map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
 _KIND = "MutatingWebhookConfiguration"
+# Policy engines register their webhooks when they start, so only their policies are in the files.
+_MUTATING_POLICIES = ("MutatingAdmissionPolicy", "MutatingPolicy", "Assign", "ModifySet")
+_KYVERNO_POLICIES = ("ClusterPolicy", "Policy")
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -19,6 +24,20 @@ def webhook_condition(request: WebhookRequest, release: Release, cluster: Cluste
         if may_match(configuration, request):
             return f"unless the mutating webhook {configuration.name} fixes it"
     return ""
+
+
+def mutation_condition(request: WebhookRequest, release: Release, cluster: Cluster) -> str:
+    """As `webhook_condition`, but a mutating policy counts too, whatever it selects."""
+    policy = next(_mutating_policies(cluster), None)
+    return f"unless {policy} fixes it" if policy else webhook_condition(request, release, cluster)
+
+
+def _mutating_policies(cluster: Cluster) -> Iterator[Resource]:
+    for kind in _MUTATING_POLICIES:
+        yield from cluster.list(kind, scope=Scope.ALL)
+    for kind in _KYVERNO_POLICIES:
+        policies = cluster.list(kind, scope=Scope.ALL)
+        yield from (policy for policy in policies if any("mutate" in path for path, _ in leaves(policy.body)))
 
 
 def operations_on(resource: Resource, release: Release, cluster: Cluster) -> tuple[str, ...]:

@@ -5,24 +5,21 @@ from dataclasses import dataclass, replace
 
 from chartlint.analysis.applying import applied, decoded, is_final
 from chartlint.analysis.hooks import described, events_of, is_there, moments_of, rejection_level
-from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
+from chartlint.analysis.mutating_webhooks import mutation_condition, namespace_labels
 from chartlint.deployers import deployer_of
 from chartlint.deployers.interface import life_order, operation_of
 from chartlint.kube.decoding import OPAQUE
 from chartlint.kube.validation.field import FieldNode
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.kube.workloads import Workload, workloads_in
-from chartlint.model.cluster import Cluster, Scope
-from chartlint.model.data import dig, leaves
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, with_condition
 from chartlint.model.unknown import is_unknown
 
-# Policy engines register their webhooks when they start, so only their policies are in the files.
-_MUTATING_POLICIES = ("MutatingAdmissionPolicy", "MutatingPolicy", "Assign", "ModifySet")
-_KYVERNO_POLICIES = ("ClusterPolicy", "Policy")
 _AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 
 
@@ -79,9 +76,7 @@ class PodTemplate:
         labels = Labels(self.workload.labels, is_complete=False)
         of_namespace = namespace_labels(self.resource, self.release, self.cluster)
         request = WebhookRequest(("CREATE",), "", "v1", (), "pods", labels, of_namespace)
-        if policy := next(_mutating_policies(self.cluster), None):
-            return f"unless {policy} fixes it"
-        return webhook_condition(request, self.release, self.cluster)
+        return mutation_condition(request, self.release, self.cluster)
 
     def _is_autoscaled(self) -> bool:
         own = (resource for resource in self.release.resources if resource.kind in _AUTOSCALERS)
@@ -117,11 +112,3 @@ def namespace_objects(kind: str, user: Resource, release: Release, cluster: Clus
     else:
         plain = [resource for resource in cluster.list(kind) if resource.namespace == namespace]
     return [*found, *(resource for resource in plain if resource not in own)]
-
-
-def _mutating_policies(cluster: Cluster) -> Iterator[Resource]:
-    for kind in _MUTATING_POLICIES:
-        yield from cluster.list(kind, scope=Scope.ALL)
-    for kind in _KYVERNO_POLICIES:
-        policies = cluster.list(kind, scope=Scope.ALL)
-        yield from (policy for policy in policies if any("mutate" in path for path, _ in leaves(policy.body)))

@@ -216,7 +216,7 @@ class DeclaredDeployer(Deployer):
 
 def possible_helms(known: Version | None) -> list[Version]:
     """An unknown Helm is assumed to be the newest of either major version."""
-    return [known] if known else [Version(3, 19), Version(4, 2)]
+    return [known] if known else [Version(3, 22), Version(4, 3)]
 
 
 def hook_events(operations: Iterable[Operation]) -> frozenset[str]:

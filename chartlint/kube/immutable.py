@@ -129,7 +129,7 @@ def _job(old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
     if dig(old.body, "spec", "ttlSecondsAfterFinished") is not None:
         unless = "the old Job has expired by then"
     elif dig(old.body, "spec", "suspend") is True:
-        unless = "the Job is still suspended and only its scheduling changes"
+        unless = "the Job is still suspended and only its scheduling, or from 1.36 its resources, change"
     path = ("spec", "template")
     found = _differences_at(old, new, path)
     yield from _first(path, (change for change in found if not _is_set_by_server(change, new)), _IMMUTABLE, unless)

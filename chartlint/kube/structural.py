@@ -1,6 +1,6 @@
 """Checks a custom resource against its CRD's openAPIV3Schema, as the API server does: prune, default, validate.
 
-Whatever is not checked passes: unknown values, `format`, CEL rules, and `status`, which the server mostly ignores.
+Whatever is not checked passes: unknown values, `format`, and `status`, which the server mostly ignores.
 The schema is input too, so any part of it may be of the wrong type.
 """
 

@@ -1,6 +1,6 @@
 """Which requests an admission webhook is called for. Whatever is unknown may match."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,14 +38,14 @@ def may_match(configuration: Resource, request: WebhookRequest) -> bool:
         versions = (request.version,) if is_exact else (request.version, *request.served_versions)
         rules = dig(webhook, "rules")
         has_rule = is_unknown(rules) or any(
-            _rule_may_match(rule, request, versions) for rule in list_at(webhook, "rules")
+            rule_may_match(rule, request, versions) for rule in list_at(webhook, "rules")
         )
         if has_rule and _may_select(webhook, request):
             return True
     return False
 
 
-def _rule_may_match(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> bool:
+def rule_may_match(rule: Any, request: WebhookRequest, versions: tuple[str, ...]) -> bool:
     wanted = {
         "operations": request.operations,
         "apiGroups": (request.group,),
@@ -62,20 +62,25 @@ def _may_list(entries: Any, names: tuple[str, ...]) -> bool:
     return is_unknown(entries) or any(is_unknown(entry) or (entry or "") in ("*", *names) for entry in list_at(entries))
 
 
-def _may_select(webhook: Any, request: WebhookRequest) -> bool:
-    selections = {"objectSelector": request.labels, "namespaceSelector": request.namespace_labels}
-    return all(
-        _may_hold(term, labels)
-        for key, labels in selections.items()
-        if labels
-        for term in selector_terms(dig(webhook, key))
-    )
+def surely_selects(selectors: Any, request: WebhookRequest) -> bool:
+    """`selectors` has an `objectSelector` and a `namespaceSelector`, as a webhook does."""
+    return all(holds is True for holds in _terms(selectors, request))
 
 
-def _may_hold(term: Any, labels: Labels) -> bool:
+def _may_select(selectors: Any, request: WebhookRequest) -> bool:
+    return all(holds is not False for holds in _terms(selectors, request))
+
+
+def _terms(selectors: Any, request: WebhookRequest) -> Iterator[bool | None]:
+    """Whether each term holds. None where that is unknown."""
+    for key, labels in {"objectSelector": request.labels, "namespaceSelector": request.namespace_labels}.items():
+        yield from (_holds(term, labels) for term in selector_terms(dig(selectors, key)) if labels)
+
+
+def _holds(term: Any, labels: Labels) -> bool | None:
     key, values = text_at(term, "key"), list_at(term, "values")
     label = labels.known.get(key)
     may_be_added = key.startswith(INSTALLER_LABELS) or (label is None and not labels.is_complete)
     if may_be_added or any(map(is_unknown, (key, label, dig(term, "values"), *values))):
-        return True
+        return None
     return term_holds(text_at(term, "operator"), label, values)

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from chartlint.analysis.applying import is_final, is_server_side
 from chartlint.analysis.crds.definitions import Definition, no_matches, version_of
 from chartlint.deployers import applier_of, deployer_of
 from chartlint.deployers.features import kubernetes_has
-from chartlint.kube.structural import Violation, ViolationKind, is_closed_to_clients, is_common_metadata, validate
+from chartlint.kube import cel
+from chartlint.kube.cel_rules import FIRST_MINOR, broken_rules, rules_in
+from chartlint.kube.structural import (
+    Schema,
+    Violation,
+    ViolationKind,
+    is_closed_to_clients,
+    is_common_metadata,
+    validate,
+    with_defaults,
+)
 from chartlint.model.cluster import Answer, Cluster
-from chartlint.model.data import KeyPath, dig, dotted
+from chartlint.model.data import KeyPath, dig, dotted, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
 
 DEPENDS_ON_HELM = "loses a field under Helm 3, and is rejected under Helm 4"
@@ -36,7 +48,8 @@ class CrdValidationError:
 
 def field_of(resource: Resource, error: Violation | CrdValidationError) -> Field:
     """A missing field has no line, so this points to its parent."""
-    return Field(resource, (error.path[:-1] or ("kind",)) if error.kind is ViolationKind.REQUIRED else error.path)
+    path = error.path[:-1] if error.kind is ViolationKind.REQUIRED else error.path
+    return Field(resource, path or ("kind",))
 
 
 def rejections(
@@ -57,6 +70,8 @@ def rejections(
     if server_side is not Answer.YES:
         nulls = [violation for violation in strict if violation.kind is ViolationKind.NULL]
         violations = [*validate(schema, body, server_side=False), *nulls]
+    if all(violation.is_pruned or violation.kind is ViolationKind.NULL for violation in violations):
+        violations = [*violations, *_by_cel_rules(schema, body, resource, release, cluster)]
     rejected = {(violation.kind, violation.path) for violation in strict if not violation.is_pruned}
     is_on_client = server_side is not Answer.YES and not kubernetes_has("server-side-field-validation", cluster.target)
     for violation in violations:
@@ -78,6 +93,27 @@ def rejections(
             effect = "loses a field"
         condition = _condition(violation, resource, release, cluster)
         yield CrdValidationError(path, violation.message, outcome, violation.hint, violation.kind, effect, condition)
+
+
+def _by_cel_rules(
+    schema: Schema, body: Any, resource: Resource, release: Release, cluster: Cluster
+) -> Iterator[Violation]:
+    """The server runs them only on an object that fits the schema. A loose file may be incomplete."""
+    if cluster.target.minor < FIRST_MINOR or resource.is_validated or not is_final(resource, release, cluster):
+        return
+    complete = with_defaults(schema, body)
+    for rule in broken_rules(schema, complete) if any(rules_in(schema, complete)) and cel.is_installed() else ():
+        message = f"{dotted(rule.level) or 'the object'} breaks a rule: {' '.join(rule.message.split())}"
+        yield Violation(ViolationKind.COMBINATION, rule.path, message, rule.message)
+
+
+def unchecked_rules(resource: Resource, definition: Definition) -> Iterator[Unchecked]:
+    subject, schema = f"{resource.api_version} {resource.kind}", definition.schema(version_of(resource))
+    expressions = {text_at(rule, "rule") for _, _, rule in rules_in(schema, resource.body)}
+    if expressions and not resource.is_validated and not cel.is_installed():
+        yield cel.not_installed(subject)
+    elif not (resource.is_validated or all(map(cel.is_supported, expressions))):
+        yield Unchecked(subject, "some of its CRD's rules cannot be evaluated here", kind=UncheckedKind.UNSUPPORTED)
 
 
 def _client_rejects(path: KeyPath, resource: Resource, definition: Definition, release: Release) -> bool:

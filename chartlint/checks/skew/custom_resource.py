@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, is_custom, version_of
-from chartlint.analysis.crds.validation import CrdValidationError, field_of, rejections
+from chartlint.analysis.crds.validation import CrdValidationError, field_of, rejections, unchecked_rules
 from chartlint.analysis.hooks import described, rejection_level
 from chartlint.analysis.mutating_webhooks import labels_of, namespace_labels, operations_on, webhook_condition
 from chartlint.kube.crds import plural_of
@@ -20,6 +20,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # The server finds these before any webhook sees the object.
 _BEFORE_ADMISSION = (None, ViolationKind.UNKNOWN_FIELD)
+_MAY_LACK_A_DEFAULT = (ViolationKind.REQUIRED, ViolationKind.COMBINATION)
 
 
 @rule("skew/custom-resource", traits=Trait.INVALID_VALUE | Trait.CRD_SCHEMA)
@@ -37,6 +38,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         if definition.serves(resource) and not definition.schema(version_of(resource)):
             reason = f"{definition} has no structural schema of apiextensions.k8s.io/v1, so fields were not checked"
             yield Unchecked(f"{resource.api_version} {resource.kind}", reason, kind=UncheckedKind.UNSUPPORTED)
+        if definition.serves(resource):
+            yield from unchecked_rules(resource, definition)
         for rejection in rejections(resource, definition, release, cluster):
             # The cluster may have any copy of the CRD, so every copy must reject the object.
             copies = (*own, *definitions.others_of(resource.group, resource.kind))
@@ -83,6 +86,6 @@ def _webhook_condition(
     )
     if condition := webhook_condition(request, release, cluster):
         return condition
-    may_be_defaulted = definition.release is None and rejection.kind is ViolationKind.REQUIRED
+    may_be_defaulted = definition.release is None and rejection.kind in _MAY_LACK_A_DEFAULT
     is_hidden = may_be_defaulted and not all(other.rendered for other in definitions.other_releases)
     return "unless a release that did not render has a mutating webhook that fixes it" if is_hidden else ""

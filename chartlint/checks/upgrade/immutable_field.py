@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from chartlint.analysis.change import Change, change_rule
-from chartlint.analysis.change_conditions import condition_about, condition_by_force, expires
+from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
 from chartlint.analysis.resource_policy import loss_with, lost_in_uninstall, which_deletes
 from chartlint.deployers import deployer_of
@@ -55,9 +55,7 @@ def check(change: Change) -> Iterator[Problem]:
                 problem = replace(problem, message=message, outcome="")
             else:
                 continue
-            condition = condition_by_force(rejection, change.new) or condition_about(change, old)
-            is_gone = expires(old) and not deployer.runs_helm
-            yield with_condition(problem, "while the old Job exists" if is_gone else condition)
+            yield with_condition(problem, condition_by_force(rejection, change.new) or condition_about(change, old))
 
 
 def _rejections(change: Change, old: Resource, new: Resource) -> Iterator[ImmutableFieldError]:
