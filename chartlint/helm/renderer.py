@@ -96,7 +96,13 @@ class Renderer:
 
     def _render(self, request: RenderRequest) -> Render:
         crds = _crd_files(request.chart)
-        attempt = self._attempt(request, crds)
+        try:
+            attempt = self._attempt(request, crds)
+        except CannotRenderError:  # perhaps for a function that the deploying Helm lacks too
+            enabled = self._attempt(_without_templates(request), []).run.enabled
+            if missing := tuple(missing_functions(request.chart, enabled, self.target)):
+                return Render(rendered=False, errors=missing)
+            raise
         # A failed run does not show the merged values or the enabled subcharts. A run without templates does.
         loaded = self._attempt(_without_templates(request), []).run if attempt.failure else attempt.run
         installed = [file for file in crds if file.keys in loaded.enabled]

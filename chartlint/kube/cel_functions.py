@@ -46,7 +46,7 @@ def _of_amount(amount: Decimal) -> dict[str, str]:
 
 
 def _amount(value: Any) -> Decimal:
-    return Decimal(value["quantity"] if isinstance(value, dict) else value)
+    return Decimal(value["quantity"])
 
 
 def _as_integer(quantity: Any) -> int:
@@ -69,9 +69,9 @@ FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "map.isGreaterThan(map)": ("bool", lambda one, other: _compare(one, other) > 0),
     "map.isLessThan(map)": ("bool", lambda one, other: _compare(one, other) < 0),
     "map.compareTo(map)": ("int", _compare),
-    "map.add(dyn)": ("dyn", lambda one, other: _of_amount(_amount(one) + _amount(other))),
-    "map.sub(dyn)": ("dyn", lambda one, other: _of_amount(_amount(one) - _amount(other))),
-    "map.sign()": ("int", lambda quantity: _compare(quantity, 0)),
+    "map.add(map)": ("dyn", lambda one, other: _of_amount(_amount(one) + _amount(other))),
+    "map.sub(map)": ("dyn", lambda one, other: _of_amount(_amount(one) - _amount(other))),
+    "map.sign()": ("int", lambda quantity: int(_amount(quantity).compare(0))),
     "map.asInteger()": ("int", _as_integer),
     "map.asApproximateFloat()": ("double", lambda quantity: float(_amount(quantity))),
     "list.isSorted()": ("bool", lambda items: all(one <= other for one, other in pairwise(items))),

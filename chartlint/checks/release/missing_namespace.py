@@ -36,7 +36,9 @@ def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterat
         is_known = apis.of_kind(resource.kind) or is_flux_group(resource.group)
         if not is_known or resource.namespace != namespace or namespace in (*ALWAYS_THERE, applier.namespace):
             continue
-        creators = _creators(namespace, cluster)
+        creators, before = _creators(namespace, cluster), cluster.before()
+        if not creators and before and before.list("Namespace", namespace):
+            continue  # upgrade/data-deleted reports a Namespace that the change prunes
         if creators and all(creator and comes_after(creator, applier, cluster) for creator in creators):
             assert creators[0]
             reason, condition = f"which {title_of(creators[0])} creates only after it", "on a new cluster"
