@@ -80,7 +80,7 @@ def cluster_set(root: Path, files: cli.Files, **spec: Any) -> Path:
 
 
 def rendered(root: Path, *args: str) -> list[Any]:
-    result = cli.run(root, "render", "--offline", *args)
+    result = cli.run(root, "render", "--offline", "--charts-only", *args)
     assert result.code == 0, result.stderr
     return [document.value for document in read_all(result.stdout)]
 

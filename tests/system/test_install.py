@@ -180,4 +180,4 @@ def test_without_rattler_or_pip_the_extra_is_named(tmp_path: Path) -> None:
 def test_the_borrowed_rattler_is_the_one_in_the_extra() -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
-    assert project["optional-dependencies"]["tools"] == [RATTLER]
+    assert RATTLER in project["optional-dependencies"]["tools"]

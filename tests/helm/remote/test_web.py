@@ -23,10 +23,15 @@ def test_a_redirect_keeps_the_login_only_within_the_origin(serve, charts):
     assert [call.headers.get("Authorization") for call in storage.calls] == [None] * 2
 
 
-def test_redirects_that_are_not_followed(serve, server, certificate, monkeypatch):
+def test_a_redirect_to_plain_http_is_followed_without_the_login(serve, server, certificate, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate.file))
-    assert "from https to plain http" in rejection(ChartQuery(serve(redirect_to(server.url), certificate).url, "web"))
-    assert server.calls == []
+    front = serve(redirect_to(server.url), certificate)
+    fetch(ChartQuery(f"https://{USER}:{PASSWORD}@{front.authority}", "web", pass_credentials=True))
+    assert [call.headers.get("Authorization") for call in front.calls] == [BASIC] * 2
+    assert [call.headers.get("Authorization") for call in server.calls] == [None] * 2
+
+
+def test_a_redirect_loop_ends(serve):
     assert "too many times" in rejection(ChartQuery(serve(redirect_to("")).url, "web"))
 
 

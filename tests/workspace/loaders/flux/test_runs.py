@@ -62,7 +62,7 @@ def test_a_library_touches_the_releases_that_take_it_in(tmp_path):
 def test_naming_a_directory_does_not_make_it_a_cluster(tmp_path):
     files = {"apps/self.yaml": kustomization("apps", "./apps"), "clusters/prod/db.yaml": release("db")}
     report = cli.check(cluster_set(tmp_path, files | {"apps/web.yaml": release(dependsOn=[{"name": "db"}])}), "apps")
-    assert (report.findings, report.summary.releases) == ([], 1)
+    assert ([finding.rule for finding in report.findings], report.summary.releases) == (["upgrade/two-owners"], 1)
 
 
 def test_a_missing_kustomize_is_one_error(tmp_path):

@@ -47,7 +47,8 @@ FROM_SECRET = {"kind": "Secret", "name": "values"}
     ids=["variable", "encrypted release", "absent Secret", "targetPath", "encrypted Secret"],
 )
 def test_what_an_unknown_value_could_fix_is_listed_and_not_reported(tmp_path, text):
-    report = cli.check(cluster_set(tmp_path, DEMANDING | {"apps/web.yaml": text}, postBuild=OUTSIDE))
+    files = DEMANDING | {"apps/web.yaml": text}
+    report = cli.check(cluster_set(tmp_path, files, postBuild=OUTSIDE, decryption={"provider": "sops"}))
     assert report.findings == []
     assert "HelmRelease apps/web: " in reasons(report)
 

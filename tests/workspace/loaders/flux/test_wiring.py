@@ -176,9 +176,10 @@ def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
         release("lost", chart={"sourceRef": {"kind": "GitRepository", "name": "flux-system"}}),
         release("other", chart={"sourceRef": OWN | {"kind": "Bucket"}}),
         kustomization("sound", "./more", dependsOn=[{"name": "flux-system"}]),
-        kustomization("waiting", "./more", "apps", dependsOn=[{"name": "flux-system"}]),
+        kustomization("waiting", "./other", "apps", dependsOn=[{"name": "flux-system"}]),
     )
-    report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a")}))
+    files = {"apps/all.yaml": joined(*texts), "more/a.yaml": config_map("a"), "other/b.yaml": config_map("b")}
+    report = cli.check(cluster_set(tmp_path, files))
     assert [(finding.level, finding.message.partition("the repository has no ")[2]) for finding in report.findings] == [
         ("error", "GitRepository apps/flux-system, only GitRepository flux-system/flux-system"),
         ("error", "Bucket flux-system/flux-system, only GitRepository flux-system/flux-system"),
