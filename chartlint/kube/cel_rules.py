@@ -36,9 +36,9 @@ def rules_in(schema: Schema, value: Any, path: KeyPath = ()) -> Iterator[tuple[K
             yield from rules_in(below, child, (*path, key))
 
 
-def broken_rules(schema: Schema, body: Any) -> Iterator[BrokenRule]:
+def broken_rules(schema: Schema, body: Any, minor: int) -> Iterator[BrokenRule]:
     """`body` has its defaults, and fits the schema."""
-    for path, own, rule in rules_in(schema, body):
+    for path, own, rule in rules_in(schema, body) if minor >= FIRST_MINOR and cel.is_installed() else ():
         if "oldSelf" not in text_at(rule, "rule"):
             yield from broken(rule, path, {"self": as_cel(own, dig(body, *path))})
 

@@ -15,12 +15,14 @@ from tests.support.webhook import Server, Webhook, bind, review_of
 RULES = [rule for rule in pages.rules_on_files() if "webhook" in modes_of(rule)]
 # This API server would reject these examples before it calls a webhook, or has no CRD for them.
 SENT_DIRECTLY = ["release/invalid-spec", "release/legacy-git-chart", "skew/flux-v1"]
+NAMESPACE_FIELD = r"namespace: |serviceaccount:|kind: Namespace\nmetadata:\s+\{?name: "
 AS_A_HOOK = ("metadata:\n", "metadata:\n  annotations: {helm.sh/hook: post-install}\n")
 EDITS = {
     # Helm would stop these before it writes the record. It does not look at hooks, or at the permission to create.
     "skew/removed-api": AS_A_HOOK,
     "skew/unserved-api": AS_A_HOOK,
     "rbac/installer-rights": ("[create, patch, delete]", "[get, patch, delete]"),
+    "policy/invalid-level": ("name: shop", "name: new"),  # Helm would not adopt the release's own namespace
 }
 
 
@@ -38,7 +40,7 @@ def moved(example, site):
     """Into the site's namespace, so that no example meets the objects of another."""
 
     def text(written):
-        return re.sub(r"(namespace: |serviceaccount:)(shop|apps)\b", rf"\g<1>{site.namespace}", written)
+        return re.sub(rf"({NAMESPACE_FIELD})(shop|apps)\b", rf"\g<1>{site.namespace}", written)
 
     return Example(
         {name: text(content) for name, content in example.files.items()}, tuple(map(text, example.arguments))
@@ -64,7 +66,8 @@ def deliver(site, example):
     for body in sorted(objects, key=lambda body: body["kind"] == "HelmRelease"):
         name = body["metadata"].setdefault("namespace", site.namespace)
         namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-        site.plane.apply(rbac.path_of(site.plane, namespace), namespace)
+        if name != site.namespace:
+            site.plane.apply(rbac.path_of(site.plane, namespace), namespace)
         site.plane.apply(rbac.path_of(site.plane, body), body)
         if body["kind"].endswith("Binding"):
             rbac.settle(site.plane)

@@ -9,7 +9,7 @@ from chartlint.analysis.crds.definitions import Definition, no_matches, version_
 from chartlint.deployers import applier_of, deployer_of
 from chartlint.deployers.features import kubernetes_has
 from chartlint.kube import cel
-from chartlint.kube.cel_rules import FIRST_MINOR, broken_rules, rules_in
+from chartlint.kube.cel_rules import broken_rules, rules_in
 from chartlint.kube.structural import (
     Schema,
     Violation,
@@ -99,10 +99,9 @@ def _by_cel_rules(
     schema: Schema, body: Any, resource: Resource, release: Release, cluster: Cluster
 ) -> Iterator[Violation]:
     """The server runs them only on an object that fits the schema. A loose file may be incomplete."""
-    if cluster.target.minor < FIRST_MINOR or resource.is_validated or not is_final(resource, release, cluster):
+    if resource.is_validated or not is_final(resource, release, cluster):
         return
-    complete = with_defaults(schema, body)
-    for rule in broken_rules(schema, complete) if any(rules_in(schema, complete)) and cel.is_installed() else ():
+    for rule in broken_rules(schema, with_defaults(schema, body), cluster.target.minor):
         message = f"{dotted(rule.level) or 'the object'} breaks a rule: {' '.join(rule.message.split())}"
         yield Violation(ViolationKind.COMBINATION, rule.path, message, rule.message)
 

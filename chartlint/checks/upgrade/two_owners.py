@@ -14,13 +14,13 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import unknowns_in
 
 _ENVIRONMENT = re.compile(r"\bclusters?/[^/]+/|\b(?:dev|development|test|qa|uat|stage|staging|prod|production)\b")
 
 
-@rule("upgrade/two-owners", traits=Trait.FIXED_OUTSIDE_CHART)
+@rule("upgrade/two-owners", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     own = manifest_of(release, cluster) if deployer_of(release).declaration else {}
     if Requirement.RENDER in release.available:

@@ -8,11 +8,12 @@ from typing import Any
 
 from chartlint.kube.validation.field import FieldNode, UnknowableError, ValidationError
 
-LABEL_PREFIX = "pod-security.kubernetes.io/"
-ENFORCE = f"{LABEL_PREFIX}enforce"
+_LABEL_PREFIX = "pod-security.kubernetes.io/"
+ENFORCE = f"{_LABEL_PREFIX}enforce"
 LEVELS = ("privileged", "baseline", "restricted")
-VERSION = re.compile(r"latest|v1\.(0|[1-9][0-9]*)")
-ENABLED_FROM = 23
+_VERSION = re.compile(r"latest|v1\.(0|[1-9][0-9]*)")
+_ENABLED_FROM = 23
+_MODE_LABELS = tuple(f"{_LABEL_PREFIX}{mode}" for mode in ("enforce", "audit", "warn"))
 
 _DEFAULT_CAPABILITIES = {
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE", "SETFCAP"),
@@ -55,8 +56,8 @@ class Standard:
     def enforced_by(cls, labels: Mapping[str, Any], server_minor: int) -> "Standard | None":
         """None if a namespace with these labels admits every Pod, or if they are not valid."""
         level, version = labels.get(ENFORCE), labels.get(f"{ENFORCE}-version", "latest")
-        found = VERSION.fullmatch(str(version))
-        if level not in LEVELS[1:] or not found or server_minor < ENABLED_FROM:
+        found = _VERSION.fullmatch(str(version))
+        if level not in LEVELS[1:] or not found or server_minor < _ENABLED_FROM:
             return None
         return cls(level, version, min(int(found[1] or server_minor), server_minor))
 
@@ -70,6 +71,16 @@ class Standard:
 
     def __str__(self) -> str:
         return f"{self.level}:{self.version}"
+
+
+def invalid_labels(labels: Mapping[str, Any], server_minor: int) -> Iterator[tuple[str, str, str]]:
+    """The labels that a Namespace may not have: each key, its value, and what the API server asks for."""
+    for key in _MODE_LABELS if server_minor >= _ENABLED_FROM else ():
+        level, version = labels.get(key), labels.get(f"{key}-version")
+        if isinstance(level, str) and level not in LEVELS:
+            yield key, level, f"must be one of {', '.join(LEVELS)}"
+        if isinstance(version, str) and not _VERSION.fullmatch(version):
+            yield f"{key}-version", version, 'must be "latest" or "v1.x"'
 
 
 def containers_of(pod: FieldNode) -> list[FieldNode]:
