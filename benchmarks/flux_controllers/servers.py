@@ -11,8 +11,8 @@ from tests.support.chart_servers import Call, Reply, Server, files_of, run
 from tests.support.fake_registry import CHART, FakeRegistry
 
 # The address of a source, in block or flow style.
-_URL = re.compile(r"""(?P<lead>^ *|[{,] *)url: *["']?(?P<url>(?:https?|ssh|oci)://[^\s,}"']+)["']?""", re.M)
-_SOURCE = re.compile(r"\bkind: (GitRepository|HelmRepository|OCIRepository)\n")
+_URL = re.compile(r"""(?P<lead>^ *|[{,] *)"?url"?: *["']?(?P<url>(?:https?|ssh|oci)://[^\s,}"']+)["']?""", re.M)
+_SOURCE = re.compile(r'\bkind"?: "?(GitRepository|HelmRepository|OCIRepository)(?:",)?\n')
 
 
 class SourceServer(Server):
@@ -43,7 +43,8 @@ class SourceServer(Server):
 
         def here(found: re.Match[str]) -> str:
             if not found["url"].startswith("oci:"):
-                return f"{found['lead']}url: {self.git_url if kind and kind[1] == 'GitRepository' else self.url}"
+                url = self.git_url if kind and kind[1] == "GitRepository" else self.url
+                return f'{found["lead"]}"url": "{url}"'
             name = f"/{found['url'].rpartition('/')[2]}" if kind and kind[1] == "OCIRepository" else ""
             separator = ", " if found["lead"].strip() else f"\n{found['lead']}"
             return f"{found['lead']}url: oci://{self.authority}/charts{name}{separator}insecure: true"

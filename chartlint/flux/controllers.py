@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.kube.workloads import CommandLine, Word, is_true, workloads_in
+from chartlint.kube.workloads import CommandLine, Container, Word, is_true, workloads_in
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
 from chartlint.model.pointer import Field
@@ -21,7 +21,10 @@ def controllers_of(resource: Resource, cluster: Cluster) -> list[CommandLine]:
 
 def written_controllers(kind: str, cluster: Cluster) -> list[CommandLine]:
     """Only those whose Deployment is in the files, so that all their flags are known."""
-    return [] if cluster.list("FluxInstance") else list(_deployed(CONTROLLERS[kind], cluster))
+    containers = _containers(CONTROLLERS[kind], cluster)
+    # The Deployments that a FluxInstance stands for have no image.
+    written = [container.command_line() for container in containers if container.body.get("image")]
+    return [] if cluster.list("FluxInstance") else written
 
 
 def feature_gate(kind: str, gate: str, cluster: Cluster) -> bool | None:
@@ -53,13 +56,18 @@ def _by_kind(cluster: Cluster) -> dict[str, list[CommandLine]]:
 
 
 def _deployed(name: str, cluster: Cluster) -> Iterator[CommandLine]:
-    """Shards have other names, and a mirror may rename the image."""
     # The Deployments that a FluxInstance stands for have no lines of their own.
     written = {word: at for command_line in _of_instances(cluster) for word, at in command_line.words}
+    for container in _containers(name, cluster):
+        yield CommandLine([(word, written.get(word, at)) for word, at in container.command_line().words])
+
+
+def _containers(name: str, cluster: Cluster) -> Iterator[Container]:
+    """Shards have other names, and a mirror may rename the image."""
     for workload in workloads_in(cluster.list("Deployment")):
         for container in workload.containers():
             if container.image[0] == name or (workload.resource.name, container.body.get("name")) == (name, "manager"):
-                yield CommandLine([(word, written.get(word, at)) for word, at in container.command_line().words])
+                yield container
 
 
 def _of_instances(cluster: Cluster) -> Iterator[CommandLine]:
