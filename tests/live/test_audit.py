@@ -196,6 +196,24 @@ def test_a_stalled_helm_release_is_reported_without_its_message(site):
     assert "hunter2" not in report.stdout
 
 
+@pytest.mark.parametrize(
+    ("condition", "levels"),
+    [
+        ({"type": "Stalled", "status": "True", "reason": "URLInvalid"}, ["error"]),
+        ({"type": "Ready", "status": "False", "reason": "GitOperationFailed"}, ["warning"]),
+        ({"type": "Ready", "status": "True", "reason": "Succeeded"}, []),
+    ],
+)
+def test_a_source_that_is_not_ready(site, condition, levels):
+    body = flux_object("GitRepository") | {"metadata": {"name": "web", "namespace": site.namespace}}
+    path = f"/apis/{body['apiVersion']}/namespaces/{site.namespace}/gitrepositories/web"
+    conditions = [condition | {"message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]
+    site.plane.apply(path, body)
+    site.plane.request("PATCH", f"{path}/status", {"status": {"conditions": conditions}})
+
+    assert [finding.level for finding in audit(site).of("cluster/stalled")] == levels
+
+
 def test_an_installer_that_lacks_permissions(site):
     history(site, [SETTINGS])
     add_helm_release(site, serviceAccountName="default")
