@@ -1,16 +1,19 @@
 """Custom resources of operators that the fact tables do not know. They may create any object."""
 
+import re
+
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.creators import is_known_creator
 from chartlint.kube.references import ObjectReference, holds_references
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import ANY_KIND, Cluster, Scope, once_a_cluster
-from chartlint.model.data import leaves
+from chartlint.model.data import dotted, leaves
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
 # These configure a controller, and nothing is created from them.
 _PASSIVE_KINDS = ("ServiceMonitor", "PodMonitor", "PrometheusRule", "SecretStore", "ClusterSecretStore")
+_REFERENCE_FIELD = re.compile(r"secret(?!store)|configmap|existing|claimName|From\b|repository$|backend", re.I)
 
 
 def has_custom_resources(release: Release) -> bool:
@@ -32,6 +35,12 @@ def may_be_created(reference: ObjectReference, release: Release, cluster: Cluste
 
 def mentions(resource: Resource, name: str) -> bool:
     return any(value == name for _, value in leaves(resource.body))
+
+
+def refers_to(resource: Resource, name: str) -> bool:
+    """An application's name is in many fields, so only those count that are named like a reference."""
+    paths = (dotted(path) for path, value in leaves(resource.body) if value == name)
+    return any(_REFERENCE_FIELD.search(path) for path in paths)
 
 
 def _is_opaque(resource: Resource) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from chartlint.analysis.hooks import described
-from chartlint.analysis.references.operators import may_be_created, mentions
+from chartlint.analysis.references.operators import may_be_created, mentions, refers_to
 from chartlint.analysis.references.providers import (
     Provider,
     cluster_providers,
@@ -18,7 +18,7 @@ from chartlint.analysis.references.providers import (
 from chartlint.deployers import deployer_of
 from chartlint.kube.creators import is_built_in
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.cluster import ANY_KIND, Cluster, Scope
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -36,7 +36,7 @@ _MOST_NAMED = 3
 @dataclass(frozen=True)
 class _Evidence:
     help: str
-    other: Resource | None = None
+    other: Resource | None = None  # what was probably meant
 
 
 @rule("reference/missing-object", modes=FILES_ONLY)
@@ -68,23 +68,48 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence("this change removes or renames it: keep it, or change the reference too")
     if _is_named_by_the_chart(reference, release):
         return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
+    if not cluster.has_entry_point:
+        return None
     own, plain = own_providers(reference.kind, release), cluster_providers(reference.kind, cluster, Scope.PLAIN)
     named = [provider for provider in (*own.all, *plain.all) if "*" not in provider.pattern]
     neighbours = {provider.pattern: provider for provider in named if _is_beside(provider, reference)}
-    if not cluster.is_closed:
-        return None
-    if near := get_close_matches(reference.name, neighbours, 1, _SIMILAR):
+    if near := get_close_matches(reference.name, neighbours, 1, _SIMILAR) or _unused(
+        reference, neighbours, release, cluster
+    ):
         return _Evidence(f"did you mean {near[0]}?", neighbours[near[0]].resource)
     if reference.kind in _OFTEN_ELSEWHERE:
         return None
+    if namesake := next((provider for provider in named if provider.pattern == reference.name), None):
+        return _Evidence(f"there is one in the namespace {namesake.namespace}", namesake.resource)
     if neighbours and not reference.namespace:
         return _Evidence(f"the repository has {', '.join(sorted(neighbours)[:_MOST_NAMED])}")
     has_namespace = reference.namespace != "kube-system" and cluster.list("Namespace", reference.namespace)
-    return _Evidence("add it, or correct the name") if has_namespace else None
+    is_defined_here = cluster.is_closed or (neighbours and reference.stops_pod)
+    return _Evidence("add it, or correct the name") if has_namespace and is_defined_here else None
 
 
 def _is_beside(provider: Provider, reference: ObjectReference) -> bool:
     return not reference.namespace or provider.namespace == reference.namespace
+
+
+def _unused(
+    reference: ObjectReference, neighbours: dict[str, Provider], release: Release, cluster: Cluster
+) -> list[str]:
+    """The names that start with the same word, and that nothing refers to."""
+    used = {other.name for other in references_in(release, cluster) if other.kind == reference.kind}
+    return [
+        name
+        for name, provider in neighbours.items()
+        if reference.namespace and _first_word(name) == _first_word(reference.name) and name not in used
+        if not any(
+            other is not provider.resource and other.namespace == reference.namespace and refers_to(other, name)
+            for other in cluster.list(ANY_KIND)
+        )
+    ]
+
+
+def _first_word(name: str) -> str:
+    return name.partition("-")[0]
 
 
 def _was_removed(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:
@@ -117,7 +142,9 @@ def _is_absent(reference: ObjectReference, release: Release, cluster: Cluster) -
 
 
 def _may_render(release: Release, reference: ObjectReference) -> bool:
-    if reference.namespace:
-        return release.namespace == reference.namespace
+    """Charts name what a Pod needs after themselves, or as a value says. Other objects may have any name."""
     is_mentioned = release.declaration is not None and mentions(release.declaration, reference.name)
-    return is_mentioned or reference.kind in _OFTEN_ELSEWHERE
+    if not reference.namespace:
+        return is_mentioned or reference.kind in _OFTEN_ELSEWHERE
+    is_related = is_mentioned or _first_word(release.name) in reference.name
+    return release.namespace == reference.namespace and (is_related or not reference.stops_pod)
