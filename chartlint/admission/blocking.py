@@ -23,6 +23,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule, Trait, with_condition
 
 _LATER = "that need not stop this {}"
+_IF_HELM_WAITS = "the {} itself fails only if Helm waits for it"
 _UNLESS_NO_HOOKS = "unless helm runs with --no-hooks"
 
 
@@ -135,6 +136,10 @@ def _run(operation: PendingOperation, rule: Rule, subject: Resource | Release, c
     run = run_rule(rule, subject, cluster)
     if run.was_forbidden:
         run.add_condition("as far as chartlint may read the cluster")
+    waits = _IF_HELM_WAITS.format(operation.action)
+    run.problems = [with_condition(problem, waits if problem.is_in_pod else "") for problem in run.problems]
+    if rule.family == "policy":
+        run.unchecked = []  # the API server applies its policies a moment later, so no response needs to say this
     if rule.id not in operation.enforced:
         run.problems = [with_condition(problem, _condition_of(operation, rule, problem)) for problem in run.problems]
     return run
@@ -160,7 +165,7 @@ def _condition_of_rule(operation: PendingOperation, rule: Rule) -> str:
     if Trait.INSTALLER in rule.traits and owner and not text_at(owner.body, "spec", "serviceAccountName"):
         return "if Flux acts as that account"
     if Trait.RUNTIME in rule.traits:
-        return f"the {operation.action} itself fails only if Helm waits for it"
+        return _IF_HELM_WAITS.format(operation.action)
     if Trait.ON_CREATE in rule.traits and is_upgrade:
         return "unless it exists already"
     hook_kinds = {resource.kind for resource in operation.changes.resources if resource.hook_events}

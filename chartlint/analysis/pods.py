@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from chartlint.analysis.applying import applied, decoded, is_final
-from chartlint.analysis.hooks import described, events_of, is_there, moments_of, rejection_level
-from chartlint.analysis.mutating_webhooks import mutation_condition, namespace_labels
-from chartlint.deployers import deployer_of
+from chartlint.analysis.hooks import described, events_of, rejection_level
+from chartlint.analysis.mutating_webhooks import mutation_condition
+from chartlint.analysis.policies import namespace_objects, request_to_create
 from chartlint.deployers.interface import life_order, operation_of
 from chartlint.kube.decoding import OPAQUE
+from chartlint.kube.policy.additions import labels_of_pods
 from chartlint.kube.validation.field import FieldNode
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.kube.workloads import Workload, workloads_in
@@ -68,15 +69,17 @@ class PodTemplate:
 
     def unless_mutated(self, problem: Problem) -> Problem:
         """A rejection at admission, with a condition if something in view may change the Pod first."""
-        problem = self.once_it_runs(problem)
-        return with_condition(problem, self._mutation()) if problem.is_certain else problem
+        problem = replace(self.once_it_runs(problem), is_in_pod=True)
+        if not problem.is_certain:
+            return problem
+        return with_condition(problem, mutation_condition(self.request, self.release, self.cluster))
 
-    def _mutation(self) -> str:
-        # The workload's controller adds labels of its own.
-        labels = Labels(self.workload.labels, is_complete=False)
-        of_namespace = namespace_labels(self.resource, self.release, self.cluster)
-        request = WebhookRequest(("CREATE",), "", "v1", (), "pods", labels, of_namespace)
-        return mutation_condition(request, self.release, self.cluster)
+    @property
+    def request(self) -> WebhookRequest:
+        """The request that creates one of the Pods."""
+        of_namespace = request_to_create(self.resource, self.release, self.cluster).namespace_labels
+        labels = labels_of_pods(self.workload.labels)
+        return WebhookRequest(("CREATE",), "", "v1", (), "pods", labels, of_namespace or Labels({}, is_complete=False))
 
     def _is_autoscaled(self) -> bool:
         own = (resource for resource in self.release.resources if resource.kind in _AUTOSCALERS)
@@ -89,26 +92,3 @@ def pod_templates(release: Release, cluster: Cluster) -> Iterator[PodTemplate]:
         template = dig(decoded(workload.resource, release, cluster).body, *workload.template)
         if isinstance(template, dict) and template.get("spec", OPAQUE) is not OPAQUE:
             yield PodTemplate(workload, FieldNode(template, workload.template, cluster.target.minor), release, cluster)
-
-
-def namespace_objects(kind: str, user: Resource, release: Release, cluster: Cluster) -> list[Resource]:
-    """The objects of a core kind that are in the namespace of `user` when it is created, or that namespace itself.
-
-    They are the release's own and the plain ones. Those of other charts would cost a render of each.
-    """
-    namespace = release.namespace_of(user) if release.rendered else user.namespace
-    if not namespace or is_unknown(namespace):
-        return []
-    own = [resource for resource in release.resources if resource.kind == kind and not resource.group]
-    if kind == "Namespace":
-        found = [resource for resource in own if resource.name == namespace]
-    else:
-        found = [resource for resource in own if release.namespace_of(resource) == namespace]
-    found = [resource for resource in found if any(is_there(resource, user, moment) for moment in moments_of(user))]
-    if deployer_of(release).destination:
-        return found
-    if kind == "Namespace":
-        plain = cluster.list(kind, namespace) or list(filter(None, [cluster.find(kind, "", namespace).resource]))
-    else:
-        plain = [resource for resource in cluster.list(kind) if resource.namespace == namespace]
-    return [*found, *(resource for resource in plain if resource not in own)]

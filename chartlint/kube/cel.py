@@ -15,6 +15,9 @@ from chartlint.model.unknown import UNKNOWN, is_unknown, unknowns_in
 _EXTENSIONS = ("bindings", "lists", "optional", "sets", "strings", "two-var-comprehensions")
 _VARIABLES = ("self", "oldSelf", "object", "oldObject", "params", "request", "namespaceObject", "variables")
 _SYNTAX_ERROR = re.compile(r"<input>:(\d+):(\d+): Syntax error")
+_MISSING_KEY = re.compile(r'NOT_FOUND: Key not found in map : "([\w./-]+)"')
+_CALL = re.compile(r"(\w+)\s*\(")
+_MAY_FAIL_ONLY_HERE = {*_CALL.findall(" ".join(FUNCTIONS)), "indexOf", "lastIndexOf", "duration", "timestamp", "format"}
 
 
 @cache
@@ -55,6 +58,19 @@ def evaluate(expression: str, variables: Mapping[str, Any], unknown_fields: Coll
     numbers = count()
     other = with_texts(dict(variables), lambda text: f"{UNKNOWN}-{next(numbers)}" if is_unknown(text) else text)
     return result if not isinstance(result, bool) or _run(compiled, other) == result else None
+
+
+def missing_key(expression: str, variables: Mapping[str, Any], unknown_fields: Collection[str] = ()) -> str:
+    """The key for whose lack the expression is certain to fail, as `a.b` does without `has(a.b)`. Else it is empty."""
+    compiled, unknown = _compiled(expression), {*unknown_fields_in(variables), *unknown_fields}
+    # A function that fails only here could hide the other side of an `||`.
+    if compiled is None or words(expression) & unknown or set(_CALL.findall(expression)) & _MAY_FAIL_ONLY_HERE:
+        return ""
+    try:
+        found = _MISSING_KEY.fullmatch(str(compiled.eval(data=variables).value()))
+    except RuntimeError:
+        return ""
+    return found[1] if found else ""
 
 
 def unknown_fields_in(variables: Mapping[str, Any]) -> set[str]:
@@ -105,12 +121,13 @@ def _environment() -> Any:
     types = {"list": cel.Type.LIST, "map": cel.Type.MAP} | {
         name: getattr(cel.Type, name.upper()) for name in ("bool", "double", "dyn", "int", "string")
     }
-    functions = []
+    overloads: dict[str, list[Any]] = {}
     for signature, (result, function) in FUNCTIONS.items():
         start, _, arguments = signature.removesuffix(")").partition("(")
         receiver, _, name = start.rpartition(".")
-        parameters = [types[parameter] for parameter in (receiver, arguments) if parameter]
+        parameters = [types[parameter] for parameter in (receiver, *arguments.split(", ")) if parameter]
         overload = cel.Overload(signature, types[result], parameters, bool(receiver), function)
-        functions.append(cel.FunctionDecl(name, [overload]))
+        overloads.setdefault(name, []).append(overload)
+    functions = [cel.FunctionDecl(name, forms) for name, forms in overloads.items()]
     config = cel.NewEnvConfigFromYaml("extensions:\n" + "".join(f"- name: {name}\n" for name in _EXTENSIONS))
     return cel.NewEnv(config=config, variables=dict.fromkeys(_VARIABLES, cel.Type.DYN), functions=functions)

@@ -1,4 +1,4 @@
-"""The `x-kubernetes-validations` of a CRD. A rule that cannot be evaluated passes."""
+"""The `x-kubernetes-validations` of a CRD. A rule that cannot be evaluated here passes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,12 +46,17 @@ def broken_rules(schema: Schema, body: Any, minor: int) -> Iterator[BrokenRule]:
 def broken(rule: Any, path: KeyPath, variables: dict[str, Any]) -> Iterator[BrokenRule]:
     expression = text_at(rule, "rule")
     # The status is written later, by the controller.
-    if (path or "status" not in expression) and cel.evaluate(expression, variables) is False:
+    if not path and {"status", "generateName"} & cel.words(expression):
+        return
+    written = text_at(rule, "message").strip()
+    if (result := cel.evaluate(expression, variables)) is False:
         computed = cel.evaluate(text_at(rule, "messageExpression"), variables) if "messageExpression" in rule else ""
-        message = computed if isinstance(computed, str) and computed.strip() else text_at(rule, "message").strip()
+        message = computed if isinstance(computed, str) and computed.strip() else written
         below = tuple(step for step in text_at(rule, "fieldPath").split(".")[1:] if step.isidentifier())
         at = below or cel.field_read_by([expression], variables["self"])
         yield BrokenRule((*path, *at), expression, message or f"failed rule: {expression.strip()}", path)
+    elif result is None and cel.missing_key(expression, variables):
+        yield BrokenRule(path, expression, written or expression.strip(), path)
 
 
 def as_cel(schema: Schema, value: Any, *, is_ordered: bool = True) -> Any:
@@ -61,7 +66,7 @@ def as_cel(schema: Schema, value: Any, *, is_ordered: bool = True) -> Any:
         for key, child in value.items():
             is_field = key in map_at(schema, "properties")
             for name in _spellings(key) if is_field else (key,):
-                if child is not None:
+                if child is not None or not is_field:
                     converted[name] = as_cel(schema_below(schema, key), child, is_ordered=is_ordered)
         return converted
     if isinstance(value, list):

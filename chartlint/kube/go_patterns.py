@@ -19,6 +19,14 @@ def matches(pattern: str, text: str) -> bool | None:
     return compiled.search(text.encode(errors="replace")) is not None
 
 
+def find_all(pattern: str, text: str) -> list[str] | None:
+    """Each match. None as for `matches`, and if a match is empty, which Go skips in a way of its own."""
+    if matches(pattern, text) is None:
+        return None
+    found = [match[0].decode(errors="replace") for match in _compile(pattern).finditer(text.encode(errors="replace"))]
+    return found if all(found) else None
+
+
 @lru_cache(maxsize=512)
 def _compile(pattern: str) -> Any:
     import re2  # imported late, to keep start-up quick

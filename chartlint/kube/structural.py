@@ -1,10 +1,12 @@
 """Checks a custom resource against its CRD's openAPIV3Schema, as the API server does: prune, default, validate.
 
-Whatever is not checked passes: unknown values, `format`, and `status`, which the server mostly ignores.
-The schema is input too, so any part of it may be of the wrong type.
+Whatever is not checked passes: unknown values, each `format` but those of IP addresses, and `status`, which the
+server mostly ignores. The schema is input too, so any part of it may be of the wrong type.
 """
 
+import ipaddress
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -56,6 +58,7 @@ _OTHER_METADATA = """uid resourceVersion generation selfLink creationTimestamp d
 _METADATA = {"name": _TEXT, "generateName": _TEXT, "namespace": _TEXT, "labels": _TEXTS, "annotations": _TEXTS}
 
 _LIMITS = frozenset(f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "imum"))
+_IP_FORMATS = ("ipv4", "ipv6")
 _COMBINATIONS = frozenset({"allOf", "anyOf", "oneOf", "not"})
 
 
@@ -197,6 +200,9 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
         if isinstance(value, str) and (pattern := text_at(schema, "pattern")) and matches(pattern, value) is False:
             message = f"{_with_value(path, value)} does not match {pattern}"
             yield Violation(ViolationKind.PATTERN, path, message, f"{dotted(path)} in body should match '{pattern}'")
+        if isinstance(value, str) and (form := schema.get("format")) in _IP_FORMATS and not _is_ip(value, form):
+            message = f"{_with_value(path, value)} is not an {form.replace('ip', 'IP')} address"
+            yield Violation(ViolationKind.PATTERN, path, message, f"{dotted(path)} in body must be of type {form}")
         if isinstance(value, dict | list):
             schema = _as_embedded(schema)
             yield from _check_members(schema, value, path)
@@ -205,6 +211,15 @@ def _check(schema: Schema, value: Any, path: KeyPath, server_side: bool) -> Iter
                     yield from _check(field, child, (*path, key), server_side)
         if not _COMBINATIONS.isdisjoint(schema):
             yield from _check_combinations(schema, value, path)
+
+
+def _is_ip(text: str, form: str) -> bool:
+    """The server tells the two apart by a dot or a colon, and allows leading zeros in `ipv4`."""
+    try:
+        ipaddress.ip_address(re.sub(r"\b0+(?=[0-9a-fA-F])", "", text) if form == "ipv4" else text)
+    except ValueError:
+        return False
+    return "%" not in text and ("." if form == "ipv4" else ":") in text
 
 
 def _type_of(value: Any) -> str:

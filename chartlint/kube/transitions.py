@@ -26,9 +26,13 @@ def schema_in(crd: Resource, resource: Resource) -> dict[str, Any]:
 
 def rejections(schema: dict[str, Any], old: Resource, new: Resource, minor: int) -> Iterator[ImmutableFieldError]:
     if minor >= FIRST_MINOR and old.api_version == new.api_version:
-        before, after = (with_defaults(schema, resource.body) for resource in (old, new))
-        for name in sorted(map_at(schema, "properties").keys() - {"metadata", "status"}):
-            yield from _rejections(schema["properties"][name], before.get(name), after.get(name), (name,))
+        yield from _rejections(schema, _as_rules_see(schema, old), _as_rules_see(schema, new), ())
+
+
+def _as_rules_see(schema: dict[str, Any], resource: Resource) -> dict[str, Any]:
+    """They see only the name of the metadata. The controller writes the status."""
+    body = {key: value for key, value in with_defaults(schema, resource.body).items() if key != "status"}
+    return body | {"metadata": {"name": resource.name}}
 
 
 def _rejections(schema: Any, old: Any, new: Any, path: KeyPath) -> Iterator[ImmutableFieldError]:
@@ -62,11 +66,8 @@ def _by_cel(rule: Any, schema: Any, old: Any, new: Any, path: KeyPath) -> Immuta
     variables = {name: as_cel(schema, value, is_ordered=False) for name, value in (("oldSelf", old), ("self", new))}
     found = next(broken(rule, path, variables), None)
     message = found and ("failed rule" if found.message.startswith("failed rule") else found.message)
-    return (
-        ImmutableFieldError(path, next(differences(old, new, path), Difference(path, old, new)), message)
-        if message
-        else None
-    )
+    difference = next(differences(old, new, path), Difference(path, old, new))
+    return ImmutableFieldError(path or difference.path, difference, message) if message else None
 
 
 def _differ(schema: Any, old: Any, new: Any) -> bool:

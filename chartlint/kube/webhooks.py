@@ -40,7 +40,7 @@ def may_match(configuration: Resource, request: WebhookRequest) -> bool:
         has_rule = is_unknown(rules) or any(
             rule_may_match(rule, request, versions) for rule in list_at(webhook, "rules")
         )
-        if has_rule and _may_select(webhook, request):
+        if has_rule and may_select(webhook, request):
             return True
     return False
 
@@ -67,7 +67,7 @@ def surely_selects(selectors: Any, request: WebhookRequest) -> bool:
     return all(holds is True for holds in _terms(selectors, request))
 
 
-def _may_select(selectors: Any, request: WebhookRequest) -> bool:
+def may_select(selectors: Any, request: WebhookRequest) -> bool:
     return all(holds is not False for holds in _terms(selectors, request))
 
 

@@ -6,11 +6,13 @@ from functools import cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, is_helm_release
+from chartlint.kube.policy.admission_policies import BINDING, POLICY
 from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.serving import is_third_party, served_by_default
 from chartlint.live.informer import Informer, InformerState
 from chartlint.live.inventory import CRD_VERSION, RBAC_GROUP
-from chartlint.live.relevant import RelevantObjects
+from chartlint.live.named import named_objects
+from chartlint.live.relevant import NAMESPACE_POLICIES, RelevantObjects
 from chartlint.live.session import Session
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, LookupResult, Scope
@@ -24,7 +26,10 @@ CRD = "CustomResourceDefinition"
 _LOOKED_UP = {"ServiceAccount": "v1", "Namespace": "v1", CRD: CRD_VERSION}
 _LOOKED_UP |= dict.fromkeys(("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), f"{RBAC_GROUP}/v1")
 # Kinds that any requester may learn about. They belong to no tenant, and the API server's own errors name them.
-_CLUSTER_WIDE = (CRD, "ClusterRole", "ClusterRoleBinding", "StorageClass", "MutatingWebhookConfiguration")
+_CLUSTER_WIDE = (
+    *(CRD, "ClusterRole", "ClusterRoleBinding", "StorageClass"),
+    *("MutatingWebhookConfiguration", POLICY, BINDING),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +77,11 @@ class LiveCluster:
         is_watched = informer is not None and informer.is_complete
         is_looked_up = kind in _LOOKED_UP or Reference(kind, namespace, name) in self._values_sources
         if not (is_watched or is_looked_up):
-            return LookupResult(Answer.YES if (kind, namespace, name) in self._deployed else Answer.UNKNOWN)
+            if (kind, namespace, name) in self._deployed:
+                return LookupResult(Answer.YES)
+            if (kind, name) in self._own or not (api_version := self._named.get((kind, name))):
+                return LookupResult(Answer.UNKNOWN)
+            return self.session.find_for_requester(api_version, kind, namespace, name)
         is_own = (kind, name) in self._own
         if not _is_visible(self.session, kind, namespace, name):
             # An installer that may not read its own object fails, whether or not that exists.
@@ -104,7 +113,7 @@ class LiveCluster:
             return ()
         if informer := self._informer(kind):
             relevant = self._relevant.objects(informer) if name is None else self._relevant.named(informer, name)
-            return self._without_own_objects(relevant)
+            return self._without_own_objects(self._readable(relevant) if kind in NAMESPACE_POLICIES else relevant)
         if kind == CRD:
             names = self._crd_names if name is None else [name]
             return tuple(filter(None, (self.session.find(CRD_VERSION, CRD, "", crd).resource for crd in names)))
@@ -133,6 +142,10 @@ class LiveCluster:
         return RelevantObjects(self.session.inventory.informers, self.subject, partial(_is_visible, self.session))
 
     @cached_property
+    def _named(self) -> dict[tuple[str, str], str]:
+        return named_objects(self.subject, self.session.inventory.informers)
+
+    @cached_property
     def _own(self) -> set[tuple[str, str]]:
         return {(resource.kind, resource.name) for resource in self.subject.resources}
 
@@ -149,6 +162,15 @@ class LiveCluster:
         elif informer and informer.state is InformerState.FORBIDDEN:
             self.session.forbidden_reads += 1
         return informer
+
+    def _readable(self, resources: Sequence[Resource]) -> Sequence[Resource]:
+        """A finding quotes these objects, so the requester must be able to read them even in its own namespace."""
+        may_read = self.session.may_read
+        readable = [
+            found for found in resources if may_read(found.api_version, found.kind, found.namespace, found.name)
+        ]
+        self.session.hidden_lookups += len(resources) - len(readable)
+        return readable
 
     def _without_own_objects(self, resources: Sequence[Resource]) -> Sequence[Resource]:
         """Leave out the release's own objects, which are about to be replaced."""

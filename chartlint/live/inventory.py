@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from chartlint.flux import versions
 from chartlint.flux.references import HELM_GROUP, SOURCE_GROUP
 from chartlint.kube import apis
+from chartlint.kube.policy.admission_policies import BINDING, POLICY
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.informer import Informer, InformerState, WatchedKind
 from chartlint.live.relevant import index_keys
@@ -37,6 +38,10 @@ KINDS = (
     WatchedKind("storage.k8s.io", "StorageClass", "storageclasses", "v1"),
     WatchedKind("admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "v1"),
     WatchedKind("admissionregistration.k8s.io", "MutatingAdmissionPolicy", "mutatingadmissionpolicies"),
+    WatchedKind("admissionregistration.k8s.io", POLICY, "validatingadmissionpolicies"),
+    WatchedKind("admissionregistration.k8s.io", BINDING, "validatingadmissionpolicybindings"),
+    WatchedKind("", "ResourceQuota", "resourcequotas", "v1"),
+    WatchedKind("", "LimitRange", "limitranges", "v1"),
 )
 # Watched only in Flux's namespace, because any tenant can give a Deployment this name.
 CONTROLLER = WatchedKind("apps", "Deployment", "deployments", "v1", only_named="helm-controller")

@@ -16,6 +16,7 @@ from chartlint.model.resource import Resource
 
 # How many objects of the same name to try. Each may need a SubjectAccessReview, and one is enough for a hint.
 _MAX_SAME_NAME = 8
+NAMESPACE_POLICIES = ("ResourceQuota", "LimitRange")
 
 
 def index_keys(resource: Resource) -> Iterator[Hashable]:
@@ -49,6 +50,8 @@ class RelevantObjects:
             return list(dict.fromkeys([*self._related_releases(informer), *self._suggestions_for_missing(informer)]))
         if informer.kind.group == SOURCE_GROUP:
             return list(self._suggestions_for_missing(informer))
+        if kind in NAMESPACE_POLICIES:
+            return [found for namespace in self._namespaces for found in informer.indexed(("namespace", namespace))]
         return informer.objects()
 
     def named(self, informer: Informer, name: str) -> list[Resource]:

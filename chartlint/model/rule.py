@@ -32,6 +32,7 @@ class Problem:
     operation: Operation | None = None  # the first one that fails, if the earlier ones work
     conditions: tuple[str, ...] = ()  # the failure is certain only if these hold, so the engine reports a warning
     fix: Fix | None = None
+    is_in_pod: bool = False  # as `Trait.RUNTIME`, for a rule that also finds failures of the operation itself
 
     @property
     def is_certain(self) -> bool:

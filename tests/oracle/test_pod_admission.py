@@ -7,7 +7,8 @@ import pytest
 
 from chartlint.checks.policy import invalid_level, limit_range, pod_security, quota
 from tests.support.control_plane import ApiError
-from tests.support.rbac import cluster_of, release_of, thing
+from tests.support.examples import SCALE, tally
+from tests.support.rbac import cluster_of, path_of, release_of, thing
 
 LEVEL = "pod-security.kubernetes.io/enforce"
 RULES = (pod_security.check, limit_range.check, quota.check)
@@ -93,18 +94,22 @@ def random_policies(rng, namespace):
     limit = {"type": "Container", **ordered_amounts(rng, ("min", "defaultRequest", "default", "max"), 0.25)}
     if not limit.get("max") and rng.random() < 0.2:
         limit["maxLimitRequestRatio"] = {"cpu": 4}
+    of_pod = {"type": "Pod", **ordered_amounts(rng, ("min", "max"), 0.3)}
+    if not of_pod.get("max") and rng.random() < 0.2:
+        of_pod["maxLimitRequestRatio"] = {"memory": 4}
+    limits = [limit, of_pod] if rng.random() < 0.3 else [limit]
     keys = rng.sample([f"{side}{name}" for side in ("", "requests.", "limits.") for name in AMOUNTS], rng.randint(0, 2))
     hard = {key: rng.choice(["2", "4"] if "cpu" in key else ["2Gi", "4Gi"]) for key in keys} | {"pods": "5"}
     scopes = rng.choice([[], [], ["Terminating"], ["NotTerminating"], ["NotBestEffort"]])
     return [
-        thing("v1", "LimitRange", "limits", namespace) | {"spec": {"limits": [limit]}},
+        thing("v1", "LimitRange", "limits", namespace) | {"spec": {"limits": limits}},
         thing("v1", "ResourceQuota", "compute", namespace) | {"spec": {"hard": hard, "scopes": scopes}},
     ]
 
 
 def answer(plane, namespace, pod):
     try:
-        plane.request("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All", pod)
+        plane.request("POST", f"{path_of(plane, pod, namespace).rpartition('/')[0]}?dryRun=All", pod)
     except ApiError as error:
         return str(error).replace('\\"', '"')
     return ""
@@ -114,7 +119,7 @@ def predicts(problem, rejection):
     return re.search(".*".join(map(re.escape, problem.outcome.split("…"))), rejection)
 
 
-def compare(plane, namespace, policies, pods):
+def compare(subject, plane, namespace, policies, pods):
     """Gives the number of Pods that both reject."""
     cluster, rejected = cluster_of(policies), 0
     for pod in pods:
@@ -123,10 +128,11 @@ def compare(plane, namespace, policies, pods):
         problems = [problem for rule in RULES for problem in rule.check(release, cluster)]
         if "is invalid" in rejection and "less than or equal" not in rejection:
             continue  # two of the random fields conflict
-        assert all(problem.is_certain for problem in problems)
+        assert all(problem.is_certain for problem in problems) or pod["kind"] != "Pod"
         assert bool(problems) == bool(rejection), (pod, policies, rejection, problems)
         assert not problems or any(predicts(problem, rejection) for problem in problems), (rejection, problems)
         rejected += bool(rejection)
+        tally(subject, rejection)
     return rejected
 
 
@@ -139,12 +145,13 @@ def test_pod_security(control_plane, level, version):
     forbidden = pod_of({"hostPID": True, "containers": [container("web")]})
     control_plane.wait_for("the label", lambda: answer(control_plane, name, forbidden))
 
-    assert 10 < compare(control_plane, name, [namespace], [secured_pod(rng) for _ in range(80)]) < 70
+    pods = [secured_pod(rng) for _ in range(80 * SCALE)]
+    assert 10 < compare("Pod Security", control_plane, name, [namespace], pods) / SCALE < 70
 
 
 def test_quotas_and_limit_ranges(control_plane):
     rng, set_ups = random.Random(1), {}
-    for _ in range(25):
+    for _ in range(25 * SCALE):
         name = control_plane.new_namespace()
         limits, compute = set_ups[name] = random_policies(rng, name)
         control_plane.request("POST", f"/api/v1/namespaces/{name}/limitranges", limits)
@@ -157,9 +164,42 @@ def test_quotas_and_limit_ranges(control_plane):
     set_status(control_plane, last, marker)
     control_plane.wait_for("the quotas", lambda: "exceeded" in answer(control_plane, last, sized_pod(random.Random(0))))
 
-    counts = [compare(control_plane, name, set_ups[name], [sized_pod(rng) for _ in range(16)]) for name in set_ups]
+    counts = [
+        compare("quotas and LimitRanges", control_plane, name, policies, [sized_pod(rng) for _ in range(16)])
+        for name, policies in set_ups.items()
+    ]
 
-    assert 100 < sum(counts) < 350
+    assert 100 < sum(counts) / SCALE < 350
+
+
+def test_objects_under_quotas_and_limit_ranges(control_plane):
+    rng, name = random.Random(3), control_plane.new_namespace()
+    limit = {"type": "PersistentVolumeClaim", "min": {"storage": "1Gi"}, "max": {"storage": "20Gi"}}
+    hard = {"requests.storage": "10Gi", "fast.storageclass.storage.k8s.io/requests.storage": "2Gi"}
+    hard |= {"services.nodeports": "1", "services.loadbalancers": "0"}
+    policies = [
+        thing("v1", "LimitRange", "limits", name) | {"spec": {"limits": [limit]}},
+        thing("v1", "ResourceQuota", "compute", name) | {"spec": {"hard": hard}},
+    ]
+    for body in policies:
+        control_plane.request("POST", path_of(control_plane, body).rpartition("/")[0], body)
+    set_status(control_plane, name, policies[1])
+    control_plane.wait_for("the quota", lambda: answer(control_plane, name, service_of("LoadBalancer", 1)))
+    sizes, classes = ("500Mi", "1Gi", "2Gi", "3G", "10Gi", "11Gi", "1Ti"), ("fast", "slow")
+    claims = [claim_of(rng.choice(sizes), rng.choice(classes)) for _ in range(20)]
+    services = [service_of(kind, ports) for kind in ("ClusterIP", "NodePort", "LoadBalancer") for ports in (1, 2)]
+
+    assert 8 < compare("quotas and LimitRanges", control_plane, name, policies, [*claims, *services]) < 22
+
+
+def claim_of(size, storage_class):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    return thing("v1", "PersistentVolumeClaim", "data") | {"spec": spec | {"storageClassName": storage_class}}
+
+
+def service_of(kind, count):
+    ports = [{"name": f"port-{index}", "port": 80 + index} for index in range(count)]
+    return thing("v1", "Service", "web") | {"spec": {"type": kind, "ports": ports}}
 
 
 def set_status(plane, namespace, resource_quota):

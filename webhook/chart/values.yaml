@@ -30,7 +30,8 @@ rights:
   # upgrade with the last revision, so it lets one through that deletes a PVC or changes an immutable field.
   # Unset means false, and is rejected with mode enforce.
   readReleases: null
-  # More rules for its ClusterRole, such as `get` on custom resources whose fields are immutable.
+  # More rules for its ClusterRole, such as `get` on custom resources whose fields are immutable, or that are the
+  # parameters of a ValidatingAdmissionPolicy.
   extraRules: []
 
 # The secret in the webhook's path, by which it recognizes the API server. The default is a random one that is

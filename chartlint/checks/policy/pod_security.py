@@ -12,12 +12,12 @@ from chartlint.model.data import map_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule, with_condition
+from chartlint.model.rule import Problem, rule, with_condition
 
 _MOST_NAMED = 4
 
 
-@rule("policy/pod-security", traits=Trait.RUNTIME)
+@rule("policy/pod-security")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for pod in pod_templates(release, cluster):
         # Two copies of a Namespace may overwrite each other's labels, so the Pod must break the level of each.

@@ -18,13 +18,13 @@ from chartlint.analysis.references.providers import (
 from chartlint.deployers import deployer_of
 from chartlint.kube.creators import is_built_in
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import ANY_KIND, Cluster, Scope
+from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope
 from chartlint.model.data import leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import FILES_ONLY, Problem, rule
+from chartlint.model.rule import Problem, rule
 
 _PVC = "PersistentVolumeClaim"
 # People create these by hand, or the cluster comes with them, so other objects of the kind are no evidence.
@@ -39,7 +39,7 @@ class _Evidence:
     other: Resource | None = None  # what was probably meant
 
 
-@rule("reference/missing-object", modes=FILES_ONLY)
+@rule("reference/missing-object")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if deployer_of(release).destination:
         return
@@ -66,6 +66,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) -> _Evidence | None:
     if _was_removed(reference, release, cluster):
         return _Evidence("this change removes or renames it: keep it, or change the reference too")
+    if (exists := cluster.find(reference.kind, reference.namespace, reference.name).exists) is not Answer.UNKNOWN:
+        return _Evidence("it is not in the cluster now: add it, or correct the name") if exists is Answer.NO else None
     if _is_named_by_the_chart(reference, release):
         return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
     if not cluster.has_entry_point:

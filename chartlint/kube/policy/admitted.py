@@ -5,6 +5,7 @@ from typing import Any
 
 from chartlint.kube import schemas
 from chartlint.kube.decoding import OPAQUE, Decoded
+from chartlint.kube.objects import amount_of
 from chartlint.model.data import as_text, leaves
 from chartlint.model.unknown import UNKNOWN
 
@@ -118,7 +119,7 @@ def admitted(decoded: Decoded) -> Admitted:
         if isinstance(value, list):
             return [converted(item, shape.removeprefix("[]")) for item in value]
         if not isinstance(value, dict):
-            return UNKNOWN if value is OPAQUE else as_text(value) if shape == "quantity" else value
+            return UNKNOWN if value is OPAQUE else _canonical(value) if shape == "quantity" else value
         if not (struct := structs.get(id(value))):
             return {key: converted(item, shape.removeprefix("{}")) for key, item in value.items()}
         fields = schemas.fields(struct, decoded.minor)
@@ -130,6 +131,18 @@ def admitted(decoded: Decoded) -> Admitted:
     if any(path[:1] == ("stringData",) for path, _ in leaves(body)):
         unknown |= {"data", "stringData"}
     return Admitted(body, frozenset(unknown - {"apiVersion"}))
+
+
+def _canonical(quantity: Any) -> str:
+    """As the server writes it: a whole number with the largest suffix of its own family, so `0.5` is `500m`."""
+    text, amount = as_text(quantity), amount_of(quantity)
+    if amount is None or amount < 0 or "e" in text.lower().rstrip("ei"):
+        return UNKNOWN
+    binary = [f"{letter}i" for letter in "EPTGMK"] + [""] * (amount >= 1024) if text.endswith("i") else []
+    for suffix in (*binary, *"EPTGMk", "", "m") if amount else ("",):
+        if (count := amount / (amount_of(f"1{suffix}") or 1)) == count.to_integral():
+            return f"{count.to_integral():f}{suffix}"
+    return UNKNOWN
 
 
 def _is_dropped(name: str, shape: str) -> bool:

@@ -46,6 +46,13 @@ class Breach:
     limit: Field
 
 
+def quantity_text(amount: Decimal) -> str:
+    for suffix in ("Ti", "Gi", "Mi"):
+        if (unit := amount_of(f"1{suffix}")) and amount and amount % unit == 0:
+            return f"{amount // unit}{suffix}"
+    return f"{amount.normalize():f}"
+
+
 def resources_of(pod: FieldNode, limit_ranges: Sequence[Resource]) -> list[ContainerResources]:
     """Raises UnknowableError if an amount is unknown, or if it depends on the order of the LimitRanges."""
     if pod["spec"]["resources"]:  # resources of the whole Pod replace those of its containers, if a feature gate is on
@@ -74,12 +81,13 @@ def pod_breaches(
         yield from _request_over_default_limit(container)
     for limit in _limits(limit_ranges, "Container"):
         for container in containers:
-            yield from _container_breaches(container, limit)
+            yield from _breaches(
+                f"container {container.name}", container.amounts, (*container.path, "resources"), limit
+            )
+    sums = {key: total(containers, *key) for container in containers for key in container.amounts}
+    amounts = {key: Amount(value, quantity_text(value)) for key, value in sums.items()}
     for limit in _limits(limit_ranges, "Pod"):
-        for name, most, at in _bounds(limit, "max"):
-            if max(total(containers, side, name) for side in _DEFAULTS) > most.value:
-                complaint = f"its containers together get more {name} than the maximum of {most.text}"
-                yield Breach((*pod.path, "spec", "containers"), complaint, f"maximum {name} usage per Pod is", at)
+        yield from _breaches("the Pod", amounts, (*pod.path, "spec", "containers"), limit)
 
 
 def pvc_breaches(pvc: FieldNode, limit_ranges: Sequence[Resource]) -> Iterator[Breach]:
@@ -139,17 +147,21 @@ def _request_over_default_limit(container: ContainerResources) -> Iterator[Breac
             )
 
 
-def _container_breaches(container: ContainerResources, limit: Field) -> Iterator[Breach]:
-    subject, at = f"container {container.name}", (*container.path, "resources")
-    for (side, name), amount in container.amounts.items():
+def _breaches(subject: str, amounts: dict[tuple[str, str], Amount], at: KeyPath, limit: Field) -> Iterator[Breach]:
+    per = dig(limit.resource.body, *limit.path, "type")
+    for (side, name), amount in amounts.items():
         verb = "requests" if side == "requests" else "has a limit of"
         yield from _out_of_bounds(f"{subject} {verb}", name, amount, (*at, side, name), limit)
+    for key, word, side in (("min", "minimum", "requests"), ("max", "maximum", "limits")):
+        for name, bound, bound_at in _bounds(limit, key):
+            if (side, name) not in amounts:
+                complaint = f"{subject} has no {name} {side.removesuffix('s')} to meet the {word} of {bound.text}"
+                yield Breach(at, complaint, f"{word} {name} usage per {per} is", bound_at)
     for name, ratio, ratio_at in _bounds(limit, "maxLimitRequestRatio"):
-        request, most = (container.amounts.get((side, name)) for side in ("requests", "limits"))
+        request, most = (amounts.get((side, name)) for side in ("requests", "limits"))
         if not (request and most and request.value and most.value) or most.value > ratio.value * request.value:
             complaint = f"{subject} needs a {name} limit of at most {ratio.text} times its request"
-            outcome = f"{name} max limit to request ratio per Container is"
-            yield Breach((*at, "limits", name), complaint, outcome, ratio_at)
+            yield Breach((*at, "limits", name), complaint, f"{name} max limit to request ratio per {per} is", ratio_at)
 
 
 def _out_of_bounds(subject: str, name: str, amount: Amount, path: KeyPath, limit: Field) -> Iterator[Breach]:

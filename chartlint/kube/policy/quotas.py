@@ -1,5 +1,6 @@
 """What a ResourceQuota requires of a Pod, and what objects count against it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -55,6 +56,17 @@ def usage_of_pod(containers: Sequence[ContainerResources]) -> Usage:
         if side == "requests" or name in _WITH_SHORT_NAME:  # a quota on the limits of any other resource has no effect
             usage[f"{side}.{name}"] = total(containers, side, name)
     return usage | {name: usage[f"requests.{name}"] for name in _WITH_SHORT_NAME if f"requests.{name}" in usage}
+
+
+def needs_an_extra_pod(workload: dict[str, Any], replicas: int) -> bool:
+    """Whether an update stops no old Pod before it starts a new one. By default that holds for up to three replicas."""
+    strategy = map_at(workload, "spec", "strategy")
+    if workload.get("kind") != "Deployment" or strategy.get("type") not in (None, "RollingUpdate") or not replicas:
+        return False
+    limits = {"maxUnavailable": "25%", "maxSurge": "25%"} | map_at(strategy, "rollingUpdate")
+    percent = re.fullmatch(r"([0-9]{1,3})%", str(limits["maxUnavailable"]))
+    unavailable = int(percent[1]) * replicas // 100 if percent else limits["maxUnavailable"]
+    return unavailable == 0 and limits["maxSurge"] not in (0, "0%")
 
 
 def usage_of_object(body: dict[str, Any]) -> Usage:

@@ -51,6 +51,13 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get, list, watch]
+  # The policies that a release's objects and Pods must pass.
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
   {{- if .Values.rights.readReleases }}
   # The last record of a release, and the live objects that a finding is checked against.
   - apiGroups: [""]
@@ -67,6 +74,11 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
   - {apiGroups: [storage.k8s.io], resources: [csidrivers], verbs: [get]}
+  # The custom resources that a release's objects may name.
+  - {apiGroups: [cert-manager.io], resources: [clusterissuers, issuers], verbs: [get]}
+  - {apiGroups: [external-secrets.io], resources: [clustersecretstores, secretstores], verbs: [get]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, gateways], verbs: [get]}
+  - {apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [get]}
   {{- end }}
   {{- with .Values.rights.extraRules }}
   {{- toYaml . | nindent 2 }}
