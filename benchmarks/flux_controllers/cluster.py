@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from chartlint.model.data import dig, list_at
+from chartlint.model.data import dig, list_at, text_at
 from tests.support.control_plane import HOST, ApiError, ControlPlane, reserve_port
 
 CONTROLLERS = ("source-controller", "kustomize-controller", "helm-controller")
@@ -23,9 +23,10 @@ _WITH_DATA = (
     "/api/v1/namespaces",
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
 )
+_REVISIONS = (("artifact", "revision"), ("lastAppliedRevision",), ("observedSourceArtifactRevision",))
 # Nothing listens beyond loopback, and a failure is retried at once.
 _FLAGS = ("--metrics-addr=0", "--health-addr=0", "--log-level=error", "--requeue-dependency=1s", "--max-retry-delay=2s")
-_QUIET_WHEN_READY, _QUIET_WHEN_FAILING, _LONGEST = 2, 7, 60  # seconds
+_QUIET_WHEN_READY, _QUIET_WHEN_FAILING, _LONGEST = 3, 8, 240  # seconds
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class FluxCluster:
     plane: ControlPlane
     logs: Sequence[Path]
 
-    def failures(self) -> dict[str, str]:
-        """Waits until nothing changes any more. Gives the conditions of each Flux object that is not ready."""
+    def failures(self, commit: str = "") -> dict[str, str]:
+        """The conditions of each Flux object that is not ready, once that commit is seen and nothing changes."""
         start = changed = time.monotonic()
         last: object = None
         while True:
@@ -42,7 +43,7 @@ class FluxCluster:
             objects = [obj for path in _FLUX_OBJECTS for obj in self.plane.get(path)["items"]]
             failing = {_title(obj): _messages(obj) for obj in objects if not _is_ready(obj)}
             now, state = time.monotonic(), (len(objects), sorted(failing))
-            if state != last:
+            if state != last or any(_is_behind(obj, commit) for obj in objects):
                 last, changed = state, now
             if now - changed > (_QUIET_WHEN_FAILING if failing else _QUIET_WHEN_READY) or now - start > _LONGEST:
                 return failing
@@ -112,6 +113,15 @@ def _is_ready(obj: Any) -> bool:
     conditions = {condition["type"]: condition["status"] for condition in list_at(obj, "status", "conditions")}
     is_current = dig(obj, "status", "observedGeneration") == obj["metadata"]["generation"]
     return is_current and conditions.get("Ready") == "True"
+
+
+def _is_behind(obj: Any, commit: str) -> bool:
+    """Whether its controller has not looked at it yet, or it is ready only with an earlier commit."""
+    if dig(obj, "spec", "suspend") or dig(obj, "spec", "type") == "oci":
+        return False
+    revisions = (text_at(obj, "status", *path) for path in _REVISIONS)
+    is_old = any("@sha1:" in revision and not revision.endswith(commit) for revision in revisions)
+    return not list_at(obj, "status", "conditions") or (is_old and _is_ready(obj))
 
 
 def _messages(obj: Any) -> str:

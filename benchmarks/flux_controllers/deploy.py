@@ -54,7 +54,7 @@ def deploy(programs: Path, revisions: Sequence[Files], mirror: str = "") -> Outc
                 rejected = _apply(cluster, [*_implied(wanted, server.git_url), *(obj.body for obj in wanted)])
                 _delete(cluster, [old for old in applied if str(old) not in map(str, wanted)])
             cluster.reconcile()
-            applied, failures = wanted, rejected | cluster.failures()
+            applied, failures = wanted, rejected | cluster.failures(server.commit)
             deleted = sorted(title for uid, title in with_data.items() if uid not in cluster.objects_with_data())
             outcome = Outcome(failures, deleted, cluster.errors(), outcome.failures)
     return outcome

@@ -23,12 +23,13 @@ class SourceServer(Server):
         self._git, self._charts, self._registry = directory / "git", directory / "charts", FakeRegistry()
         self._charts.mkdir()
         self.git_url = f"{self.url}/git"
+        self.commit = ""
 
     def publish(self, files: Mapping[str, str], mirror: str) -> Mapping[str, str]:
         """Commits the files, with their sources pointed at this server. Gives them as they were committed."""
         local = {name: "\n---".join(map(self._pointed_here, text.split("\n---"))) for name, text in files.items()}
         old = cli.git(self._git, "ls-files").splitlines() if self._git.exists() else []
-        cli.commit(self._git, dict.fromkeys(old) | {name: text.encode() for name, text in local.items()})
+        self.commit = cli.commit(self._git, dict.fromkeys(old) | {name: text.encode() for name, text in local.items()})
         cli.git(self._git, "branch", "--force", "master")
         for chart in (self._git / mirror).glob("*/Chart.yaml") if mirror else ():
             run("helm", "package", chart.parent, "--destination", self._charts)
