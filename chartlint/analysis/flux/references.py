@@ -19,7 +19,7 @@ from chartlint.flux.references import (
 )
 from chartlint.flux.variables import is_copied, variable_holders
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
-from chartlint.model.data import has
+from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
@@ -33,6 +33,7 @@ _DATA_KINDS = ("ConfigMap", "Secret")
 _ROOT_SOURCES = ("GitRepository", "OCIRepository", "Bucket")
 _DEPLOYING_KINDS = ("HelmRelease", "Kustomization", "ResourceSet")  # not followed if a chart renders them
 _HASH = re.compile(r"-[bcdfghkmt2456789]{10}")  # the letters of kustomize's suffix
+_GITHUB_OWNER = re.compile(r"\b(?:github\.com|ghcr\.io)[:/]([^/]+)/")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def check_exists(
         return
     is_closed = cluster.is_closed and not any(cluster.list(kind, scope=Scope.RENDERED) for kind in _DEPLOYING_KINDS)
     was_removed = (before := cluster.before()) is not None and _exists(reference, before)
-    if not (near or is_closed or is_absent or was_removed):
+    if not (near or is_closed or is_absent or was_removed or _lacks_only_public_projects(cluster)):
         yield Unchecked(title_of(resource), f"it names a {reference.kind} that was not found in {cluster.source}")
         return
     instead = f", only {title_of(near.resource)}" if near else ""
@@ -111,6 +112,25 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
 def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
     appliers = ((resource, cluster.kustomization_of(resource)) for resource in cluster.list("Kustomization"))
     return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
+
+
+@once_a_cluster
+def _lacks_only_public_projects(cluster: Cluster) -> bool:
+    """Someone else's project, such as Gateway API, brings CRDs and controllers, not this cluster's Flux objects."""
+    if not cluster.has_entry_point or cluster.list("ResourceSet"):
+        return False
+    if any(cluster.list(kind, scope=Scope.RENDERED) for kind in _DEPLOYING_KINDS):
+        return False
+    roots = _sources_of_roots(cluster)
+    own = {_github_owner(source, cluster) for source in roots}
+    others = {_github_owner(source, cluster) for source in {*map(source_of, cluster.list("Kustomization"))} - roots}
+    return bool(own and others) and all(own) and all(others) and not own & others
+
+
+def _github_owner(source: Reference | None, cluster: Cluster) -> str:
+    urls = (text_at(resource.body, "spec", "url") for resource in (named_by(source, cluster) if source else ()))
+    found = _GITHUB_OWNER.search(next(urls, "").lower())
+    return found[1] if found else ""
 
 
 def _near_miss(

@@ -3,6 +3,7 @@ import pytest
 from tests.support import cli
 from tests.support.flux import (
     OWN,
+    bootstrap,
     cluster_set,
     config_map,
     joined,
@@ -169,6 +170,17 @@ PATIENT = {"startupProbe": {"failureThreshold": 60, "periodSeconds": 10}}
 def test_timeouts(tmp_path, template, texts, expected):
     cluster_set(tmp_path, {"charts/web/templates/workload.yaml": template, "apps/all.yaml": joined(*texts)})
     assert [finding.level for finding in cli.check(tmp_path).of("release/timeout-too-short")] == expected
+
+
+@pytest.mark.parametrize(("project", "expected"), [("kubernetes-sigs/gateway-api", ["warning"]), ("acme/infra", [])])
+def test_someone_elses_project_brings_no_dependency(tmp_path, project, expected):
+    files = {name: text.replace("git.example.com", "github.com") for name, text in bootstrap().items()}
+    foreign = FOREIGN.replace("git.example.com/tenant/apps", f"github.com/{project}")
+    files["apps/all.yaml"] = joined(foreign, release(dependsOn=[{"name": "database"}]))
+
+    report = cli.check(cluster_set(tmp_path, files))
+
+    assert [finding.level for finding in report.of("release/missing-dependency")] == expected
 
 
 def test_the_name_that_bootstrap_gives_is_no_excuse_in_another_place(tmp_path):
