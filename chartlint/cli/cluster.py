@@ -75,7 +75,7 @@ def cluster(
         from chartlint.live.audit import audit
 
     api = Api.of_kubeconfig(kubeconfig, context)
-    report = audit(api, rule_set.enabled_rules(), versions, namespaces, flux_namespace)
+    report = audit(api, rule_set.enabled_rules(), versions, namespaces, flux_namespace, rule_set.config.facts)
     return reports.conclude(report, rule_set)
 
 
@@ -137,7 +137,7 @@ def serve(
     enforced |= {rule.id for rule in rule_set.config.custom_rules}
     logs.configure(log_level)
     watched = [configuration_named(webhook_configuration)] if webhook_configuration else []
-    inventory = Inventory(api, flux_namespace, watched)
+    inventory = Inventory(api, flux_namespace, watched, rule_set.config.facts)
     inventory.start()
     reviewer = Reviewer(inventory, rule_set.enabled_rules(), EnforcementMode(mode), enforced)
     server.run(create_app(reviewer), host, port, certificate)

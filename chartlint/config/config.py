@@ -11,6 +11,7 @@ from chartlint.config.selectors import family_of
 from chartlint.config.versions import Versions
 from chartlint.kube.crds import CustomApi
 from chartlint.model.errors import ChartlintError
+from chartlint.model.facts import NO_EXTRA_FACTS, ExtraFacts
 from chartlint.model.target import Target
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Config:
     mirrors: tuple[Path, ...] = ()
     sources: Mapping[str, Path] = field(default_factory=dict)  # by URL
     consumers: "tuple[Consumer, ...]" = ()
+    facts: ExtraFacts = NO_EXTRA_FACTS
     custom_rules: "tuple[CustomRule, ...]" = ()
     allow_unchecked: bool = False
     # From the command line.

@@ -9,6 +9,7 @@ from typing import Any
 from chartlint.config import selectors
 from chartlint.config.config import Config, Section
 from chartlint.config.custom import CustomRule, read_rules
+from chartlint.config.facts import read_extra_facts
 from chartlint.config.file import ConfigFile, did_you_mean
 from chartlint.config.patterns import Patterns
 from chartlint.config.versions import Versions, version_error
@@ -20,11 +21,17 @@ from chartlint.model.errors import ChartlintError
 from chartlint.system.paths import inside, read_bounded
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_BOOLEANS_OF_ROWS = (
+    ("consumers", "stored"),
+    ("references", "typed"),
+    ("references", "clusterScoped"),
+    ("creators", "anyNamespace"),
+)
 
 
 def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config:
     """`rules` are the ids of the built-in ones. With no `root` there is no repository, and only the parts that need
-    none are read: the target, the rules, the APIs, the consumers and the custom rules."""
+    none are read: the target, the rules, the APIs, the fact tables and the custom rules."""
     directory = Path(os.path.realpath(file.parent))
     boundary = root if root and directory.is_relative_to(root) else directory
     if root and Path(os.path.abspath(file)).is_relative_to(root) and not inside(file, root):  # noqa: PTH100
@@ -44,13 +51,14 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
         mirrors=tuple(reader.mirrors()) if root else (),
         sources=dict(reader.sources()) if root else {},
         consumers=read_consumers(list_at(data, "consumers"), config_file.name),
+        facts=read_extra_facts(config_file, data),
         custom_rules=custom,
         allow_unchecked=data.get("allowUnchecked", False),
     )
 
 
 def _is_boolean(path: KeyPath) -> bool:
-    return path == ("allowUnchecked",) or (path[:1] == ("consumers",) and path[-1:] == ("stored",))
+    return path == ("allowUnchecked",) or (*path[:1], *path[-1:]) in _BOOLEANS_OF_ROWS
 
 
 @dataclass(frozen=True)

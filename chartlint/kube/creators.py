@@ -1,15 +1,16 @@
-"""The objects that a controller creates from another object, from `rules/facts/creators.json`."""
+"""The objects that a controller creates from another object, from `rules/facts/creators.json` and the config."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any, NotRequired, TypedDict
 
 from chartlint.kube.objects import paths_matching, type_of
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import as_text, dig
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
 
@@ -35,20 +36,20 @@ class Creation:
     in_any_namespace: bool
 
 
-def creations(creator: Resource, kind: str) -> Iterator[Creation]:
-    for row in _rows(kind).get(type_of(creator), ()):
+def creations(creator: Resource, kind: str, extra: ExtraFacts) -> Iterator[Creation]:
+    for row in _rows(kind, extra).get(type_of(creator), ()):
         if _values(creator, row.get("onlyWith", "kind")):
             patterns = next(filter(None, (_filled(name, creator) for name in row["names"])), [])
             yield from (Creation(name, _keys(row, creator), row.get("anyNamespace", False)) for name in patterns)
 
 
-def creator_kinds(kind: str) -> list[str]:
+def creator_kinds(kind: str, extra: ExtraFacts) -> list[str]:
     """The kinds of the objects from which one of this kind may be created."""
-    return list(dict.fromkeys(creator.rpartition("/")[2] for creator in _rows(kind)))
+    return list(dict.fromkeys(creator.rpartition("/")[2] for creator in _rows(kind, extra)))
 
 
-def is_known_creator(resource: Resource) -> bool:
-    return any(row["by"] == type_of(resource) for row in _facts()["creators"])
+def is_known_creator(resource: Resource, extra: ExtraFacts) -> bool:
+    return any(row["by"] == type_of(resource) for row in (*_facts()["creators"], *extra.creators))
 
 
 def is_built_in(kind: str, name: str) -> bool:
@@ -89,10 +90,10 @@ def _values(resource: Resource, pattern: str) -> list[Any]:
     return list(filter(None, (dig(resource.body, *path) for path in paths_matching(resource.body, pattern))))
 
 
-@cache
-def _rows(kind: str) -> dict[str, list[_Row]]:
+@lru_cache(maxsize=256)
+def _rows(kind: str, extra: ExtraFacts) -> dict[str, list[_Row]]:
     rows: dict[str, list[_Row]] = {}
-    for row in _facts()["creators"]:
+    for row in (*_facts()["creators"], *extra.creators):
         if row["kind"] == kind:
             rows.setdefault(row["by"], []).append(row)
     return rows

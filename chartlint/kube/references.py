@@ -1,15 +1,16 @@
-"""The fields in which one object names another, from `rules/facts/references.json`."""
+"""The fields in which one object names another, from `rules/facts/references.json` and the config."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NotRequired, TypedDict
 
 from chartlint.kube.objects import paths_matching, type_of
 from chartlint.kube.workloads import Workload, workloads_in
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import KeyPath, dig, list_at, text_at
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import has_placeholder, is_unknown
@@ -24,6 +25,7 @@ class _Row(TypedDict):
     kind: str
     name: NotRequired[str]  # the struct's field with the name, if that is not `name`
     typed: NotRequired[bool]  # the struct may have a `kind` and a `namespace`
+    clusterScoped: NotRequired[bool]  # for a `kind` that the table does not list as such
     key: NotRequired[str]
     port: NotRequired[list[str]]
     harm: NotRequired[str]  # what happens to the object that holds a broken reference
@@ -48,19 +50,19 @@ class ObjectReference:
         return f"{self.kind} {self.name}"
 
 
-def references_of(resource: Resource, namespace: str) -> Iterator[ObjectReference]:
+def references_of(resource: Resource, namespace: str, extra: ExtraFacts) -> Iterator[ObjectReference]:
     """Those that must resolve, and whose name is known. `namespace` is that of the object."""
     for workload in workloads_in([resource]):
-        for row in _rows().get("Pod", ()):
+        for row in _rows(extra).get("Pod", ()):
             found = _matches(resource, namespace, row, (*workload.template, "spec"))
             yield from (reference for reference in found if not _is_unused_volume(reference, workload))
         yield from _addresses(workload)
-    for row in _rows().get(type_of(resource), ()) if resource.kind != "Pod" else ():
+    for row in _rows(extra).get(type_of(resource), ()) if resource.kind != "Pod" else ():
         yield from _matches(resource, namespace, row, ())
 
 
-def holds_references(resource: Resource) -> bool:
-    return type_of(resource) in _rows()
+def holds_references(resource: Resource, extra: ExtraFacts) -> bool:
+    return type_of(resource) in _rows(extra)
 
 
 def is_cluster_scoped(kind: str) -> bool:
@@ -73,13 +75,14 @@ def _matches(resource: Resource, namespace: str, row: _Row, base: KeyPath) -> It
         struct = dig(resource.body, *path)
         own_type = struct if row.get("typed") else {}
         kind, name = text_at(own_type, "kind") or row["kind"], text_at(struct, name_key)
-        where = "" if is_cluster_scoped(kind) else text_at(own_type, "namespace") or namespace
+        is_global = is_cluster_scoped(kind) or (kind == row["kind"] and row.get("clusterScoped"))
+        where = "" if is_global else text_at(own_type, "namespace") or namespace
         is_needed = dig(struct, "optional") in (None, False) and dig(struct, "weight") != 0
         if not (name and is_needed) or any(is_unknown(text) or has_placeholder(text) for text in (kind, where, name)):
             continue
         keys = _fields(resource, path, [row["key"]] if "key" in row else [])
         port = next(iter(_fields(resource, path, row.get("port", []))), None)
-        harm = row.get("harm", "cannot start")
+        harm = row.get("harm", "cannot start" if base else "does not work")
         yield ObjectReference(Field(resource, (*path, name_key)), kind, where, name, harm, keys, port, bool(base))
 
 
@@ -111,10 +114,10 @@ def _addresses(workload: Workload) -> Iterator[ObjectReference]:
                 yield ObjectReference(at, "Service", namespace, name, "has an address that does not resolve")
 
 
-@cache
-def _rows() -> dict[str, list[_Row]]:
+@lru_cache(maxsize=8)
+def _rows(extra: ExtraFacts) -> dict[str, list[_Row]]:
     rows: dict[str, list[_Row]] = {}
-    for row in _facts()["references"]:
+    for row in (*_facts()["references"], *extra.references):
         for holder in row["in"]:
             rows.setdefault(holder, []).append(row)
     return rows

@@ -18,6 +18,7 @@ from chartlint.live.listing import Lister
 from chartlint.model.cluster import Answer
 from chartlint.model.data import list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.finding import Report
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -33,10 +34,15 @@ _NO_RELEASES = Unchecked(
 
 
 def audit(
-    api: Api, rules: Sequence[Rule], versions: Versions, namespaces: Sequence[str], flux_namespace: str
+    api: Api,
+    rules: Sequence[Rule],
+    versions: Versions,
+    namespaces: Sequence[str],
+    flux_namespace: str,
+    facts: ExtraFacts,
 ) -> Report:
     """`versions` are the versions to plan for. Any that it does not set are read from the cluster."""
-    inventory = Inventory(api, flux_namespace)
+    inventory = Inventory(api, flux_namespace, facts=facts)
     try:
         inventory.load()
     except ApiError as error:

@@ -16,6 +16,7 @@ from chartlint.live.relevant import NAMESPACE_POLICIES, RelevantObjects
 from chartlint.live.session import Session
 from chartlint.model.access import Access, AccessDecision, UnknownReason
 from chartlint.model.cluster import Answer, LookupResult, Scope
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -56,6 +57,10 @@ class LiveCluster:
     def target(self) -> Target:
         self.session.check_deadline()
         return self.versions
+
+    @property
+    def facts(self) -> ExtraFacts:
+        return self.session.inventory.facts
 
     def serves(self, api_version: str, kind: str = "") -> Answer:
         is_custom, minor = is_third_party(api_version), self.target.minor
@@ -143,7 +148,7 @@ class LiveCluster:
 
     @cached_property
     def _named(self) -> dict[tuple[str, str], str]:
-        return named_objects(self.subject, self.session.inventory.informers)
+        return named_objects(self.subject, self.session.inventory)
 
     @cached_property
     def _own(self) -> set[tuple[str, str]]:

@@ -16,6 +16,7 @@ from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.informer import Informer, InformerState, WatchedKind
 from chartlint.live.relevant import index_keys
 from chartlint.model.data import list_at, text_at
+from chartlint.model.facts import NO_EXTRA_FACTS, ExtraFacts
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.target import Target
 
@@ -69,8 +70,10 @@ class ExpiringCache(Generic[Value]):
 class Inventory:
     """Without `api`, nothing is known about the cluster."""
 
-    def __init__(self, api: Api | None, flux_namespace: str, more: Sequence[WatchedKind] = ()) -> None:
-        self.api = api
+    def __init__(
+        self, api: Api | None, flux_namespace: str, more: Sequence[WatchedKind] = (), facts: ExtraFacts = NO_EXTRA_FACTS
+    ) -> None:
+        self.api, self.facts = api, facts
         self.target = Target(Version(1, apis.newest_minor()), patch_known=False, assumed=True)
         kinds = (*KINDS, replace(CONTROLLER, only_in=flux_namespace), *more)
         self.informers = {kind.name: Informer(api, kind, index_keys) for kind in kinds} if api else {}

@@ -1,22 +1,21 @@
 """The objects that a release or an admission policy names. No watch holds them, so each takes a request."""
 
-from collections.abc import Mapping
-
 from chartlint.kube import apis
 from chartlint.kube.policy.admission_policies import BINDING, POLICY
 from chartlint.kube.references import ObjectReference, references_of
-from chartlint.live.informer import Informer
+from chartlint.live.inventory import Inventory
 from chartlint.model.data import dig, text_at
 from chartlint.model.release import Release
 
 
-def named_objects(release: Release, informers: Mapping[str, Informer]) -> dict[tuple[str, str], str]:
+def named_objects(release: Release, inventory: Inventory) -> dict[tuple[str, str], str]:
     """The apiVersion in which to ask for each, by its kind and name."""
     named = {
         (reference.kind, reference.name): _api_version(reference)
         for resource in release.resources
-        for reference in references_of(resource, release.namespace_of(resource))
+        for reference in references_of(resource, release.namespace_of(resource), inventory.facts)
     }
+    informers = inventory.informers
     for binding in informers[BINDING].objects() if informers else ():
         policy = informers[POLICY].get("", text_at(binding.body, "spec", "policyName"))
         if policy and (kind := dig(policy.body, "spec", "paramKind")):

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from chartlint.model.access import Access, AccessDecision
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.target import Target
@@ -49,6 +50,9 @@ class Cluster(Protocol):
 
     @property
     def target(self) -> Target: ...
+
+    @property
+    def facts(self) -> ExtraFacts: ...
 
     @property
     def is_closed(self) -> bool:

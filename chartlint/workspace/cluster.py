@@ -14,6 +14,7 @@ from chartlint.kube.rbac.index import other_releases_index, plain_objects_index
 from chartlint.kube.serving import served_by_default
 from chartlint.model.access import Access, AccessDecision
 from chartlint.model.cluster import ANY_KIND, Answer, Cluster, LookupResult, Scope
+from chartlint.model.facts import NO_EXTRA_FACTS, ExtraFacts
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
@@ -36,6 +37,7 @@ class FileCluster:
     has_entry_point: bool = False
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # the custom APIs that the config declares
+    facts: ExtraFacts = NO_EXTRA_FACTS
     directories: tuple[str, ...] = ()  # the paths by which the config can refer to this cluster
     history: History | None = None
     applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization

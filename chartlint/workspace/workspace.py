@@ -87,7 +87,9 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
     configured = {file.path for file in tools.crds}
     paths = {file.path for file in files if file.path in configured and file.is_deployed()}
     manifests = [*files, *(file for file in tools.crds if file.path not in paths)]
-    return FileCluster(tools.settings.target, manifests=manifests, apis=tools.settings.config.apis)
+    return FileCluster(
+        tools.settings.target, manifests=manifests, apis=tools.settings.config.apis, facts=tools.settings.config.facts
+    )
 
 
 def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:

@@ -11,12 +11,14 @@ from tests.support.policies import policy, pvc, web
 from tests.support.records import record_of
 from tests.support.webhook import Webhook, review_of
 
+CONFIG = "version: 1\nreferences: [{in: Pod, at: imagePullSecrets.*, kind: Secret}]\n"
 HELM_WAITS = "fails only if Helm waits for it"
 
 
 @pytest.fixture(scope="module")
 def webhook(plane, tmp_path_factory):
-    with Webhook(plane, tmp_path_factory.mktemp("pod"), mode="enforce", rights={"readReleases": True}) as webhook:
+    values = {"mode": "enforce", "rights": {"readReleases": True}, "config": CONFIG}
+    with Webhook(plane, tmp_path_factory.mktemp("pod"), **values) as webhook:
         yield webhook
 
 
@@ -114,7 +116,11 @@ def test_a_missing_object_may_still_arrive(webhook, site):
     rbac.apply(site.plane, [rbac.thing("v1", "Secret", "web-db", site.namespace)])
 
     assert response(webhook, site, reading("web-db")) == "allowed []"
-    for body in (reading("login"), web(pod={"priorityClassName": "urgent"})):
+    for body in (
+        reading("login"),
+        web(pod={"priorityClassName": "urgent"}),
+        web(pod={"imagePullSecrets": [{"name": "a"}]}),
+    ):
         assert response(webhook, site, body).startswith("allowed ['chartlint: warning[reference/missing-object]")
         assert "reference/" not in response(webhook, site, body, user="may-not-read-it")
 

@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"^(?:`(?P<path>[^`\s]+)`\n\n)?```(?P<language>\w+)\n(?P<text>.*?)^```$", re.M | re.S)
 
 
-@pytest.mark.parametrize("page", ["reference/configuration", "guides/adopting"])
+@pytest.mark.parametrize("page", ["reference/configuration", "reference/references", "guides/adopting"])
 def test_the_page_shows_what_happens(repo, page):
     for block in BLOCK.finditer((DOCS / f"{page}.md").read_text()):
         if block["language"] != "console":

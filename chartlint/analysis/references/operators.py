@@ -1,6 +1,7 @@
 """Custom resources of operators that the fact tables do not know. They may create any object."""
 
 import re
+from functools import partial
 
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.creators import is_known_creator
@@ -8,6 +9,7 @@ from chartlint.kube.references import ObjectReference, holds_references
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import ANY_KIND, Cluster, Scope, once_a_cluster
 from chartlint.model.data import dotted, leaves
+from chartlint.model.facts import NO_EXTRA_FACTS, ExtraFacts
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 
@@ -18,17 +20,20 @@ _REFERENCE_FIELD = re.compile(r"secret(?!store)|configmap|existing|claimName|Fro
 
 def has_custom_resources(release: Release) -> bool:
     """Whether it has any from which an operator may create Pods or Services."""
-    return any(_is_opaque(resource) or resource.kind in ("Cluster", "Prometheus") for resource in release.resources)
+    return any(
+        _is_opaque(resource, NO_EXTRA_FACTS) or resource.kind in ("Cluster", "Prometheus")
+        for resource in release.resources
+    )
 
 
 def may_be_created(reference: ObjectReference, release: Release, cluster: Cluster, scope: Scope) -> bool:
     """Operators name what they create after the custom resource, or as one of its fields says."""
-    known = _by_scope(cluster)
+    known, is_opaque = _by_scope(cluster), partial(_is_opaque, extra=cluster.facts)
     if scope not in known:
-        known[scope] = list(filter(_is_opaque, cluster.list(ANY_KIND, scope=scope)))
+        known[scope] = list(filter(is_opaque, cluster.list(ANY_KIND, scope=scope)))
     return any(
         (resource.name and resource.name in reference.name) or mentions(resource, reference.name)
-        for resource in (*filter(_is_opaque, release.resources), *known[scope])
+        for resource in (*filter(is_opaque, release.resources), *known[scope])
         if not reference.namespace or resource.namespace in ("", reference.namespace)
     )
 
@@ -43,10 +48,12 @@ def refers_to(resource: Resource, name: str) -> bool:
     return any(_REFERENCE_FIELD.search(path) for path in paths)
 
 
-def _is_opaque(resource: Resource) -> bool:
+def _is_opaque(resource: Resource, extra: ExtraFacts) -> bool:
     if not is_third_party(resource.api_version) or is_flux_group(resource.group):
         return False
-    return not (resource.kind in _PASSIVE_KINDS or is_known_creator(resource) or holds_references(resource))
+    return not (
+        resource.kind in _PASSIVE_KINDS or is_known_creator(resource, extra) or holds_references(resource, extra)
+    )
 
 
 @once_a_cluster

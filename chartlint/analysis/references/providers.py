@@ -17,6 +17,7 @@ from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig, map_at, text_at
+from chartlint.model.facts import ExtraFacts
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
@@ -54,29 +55,37 @@ def references_in(release: Release, cluster: Cluster) -> Iterator[ObjectReferenc
     for resource in applied(release, cluster):
         namespace = release.namespace_of(resource) if release.rendered else resource.namespace
         if namespace and is_final(resource, release, cluster):
-            yield from references_of(resource, namespace)
+            yield from references_of(resource, namespace, cluster.facts)
 
 
-def own_providers(kind: str, release: Release) -> Providers:
-    known = _of_release(release)
-    if kind not in known:
+def own_providers(kind: str, release: Release, cluster: Cluster) -> Providers:
+    known, extra = _of_release(release), cluster.facts
+    if (kind, extra) not in known:
         default = release.namespace if release.rendered else ""
-        known[kind] = Providers(found for resource in release.resources for found in _provided(resource, kind, default))
-    return known[kind]
+        provided = (_provided(resource, kind, default, extra) for resource in release.resources)
+        known[kind, extra] = Providers(chain.from_iterable(provided))
+    return known[kind, extra]
 
 
 def cluster_providers(kind: str, cluster: Cluster, scope: Scope) -> Providers:
     known = _of_cluster(cluster)
     if (kind, scope) not in known:
-        resources = (resource for name in (kind, *creator_kinds(kind)) for resource in cluster.list(name, scope=scope))
-        provided = (_provided(resource, kind, default_namespace(resource, cluster, scope)) for resource in resources)
+        resources = (
+            resource
+            for name in (kind, *creator_kinds(kind, cluster.facts))
+            for resource in cluster.list(name, scope=scope)
+        )
+        provided = (
+            _provided(resource, kind, default_namespace(resource, cluster, scope), cluster.facts)
+            for resource in resources
+        )
         known[kind, scope] = Providers(chain.from_iterable(provided))
     return known[kind, scope]
 
 
 def nearby(reference: ObjectReference, release: Release, cluster: Cluster) -> list[Provider]:
     """Those in the release and in the plain manifests. This renders nothing."""
-    own = own_providers(reference.kind, release).of(reference)
+    own = own_providers(reference.kind, release, cluster).of(reference)
     if deployer_of(release).destination:
         return own
     return list(dict.fromkeys([*own, *cluster_providers(reference.kind, cluster, Scope.PLAIN).of(reference)]))
@@ -99,12 +108,12 @@ def may_be_written(reference: ObjectReference, verbs: Iterable[str], release: Re
     return any(authorizer.allows(user, access).allowed for user in users for access in accesses)
 
 
-def _provided(resource: Resource, kind: str, default: str) -> Iterator[Provider]:
+def _provided(resource: Resource, kind: str, default: str, extra: ExtraFacts) -> Iterator[Provider]:
     namespace = resource.namespace or default
     namespace = "" if is_unknown(namespace) else namespace
     if resource.kind == kind and resource.name:
         yield Provider(resource, "" if is_copied(resource) else namespace, as_pattern(resource.name), _keys(resource))
-    for creation in creations(resource, kind):
+    for creation in creations(resource, kind, extra):
         # A reflector copies a Secret whose creator gives it the reflector's annotation.
         is_anywhere = creation.in_any_namespace or "reflect" in str(resource.body) or "replicat" in str(resource.body)
         yield Provider(resource, "" if is_anywhere else namespace, creation.pattern, creation.keys)
@@ -124,7 +133,7 @@ def default_namespace(resource: Resource, cluster: Cluster, scope: Scope) -> str
 
 
 @once_a_release
-def _of_release(_release: Release) -> dict[str, Providers]:
+def _of_release(_release: Release) -> dict[tuple[str, ExtraFacts], Providers]:
     return {}
 
 

@@ -72,7 +72,10 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
     if not cluster.has_entry_point:
         return None
-    own, plain = own_providers(reference.kind, release), cluster_providers(reference.kind, cluster, Scope.PLAIN)
+    own, plain = (
+        own_providers(reference.kind, release, cluster),
+        cluster_providers(reference.kind, cluster, Scope.PLAIN),
+    )
     named = [provider for provider in (*own.all, *plain.all) if "*" not in provider.pattern]
     neighbours = {provider.pattern: provider for provider in named if _is_beside(provider, reference)}
     if near := get_close_matches(reference.name, neighbours, 1, _SIMILAR) or _unused(
@@ -120,7 +123,7 @@ def _was_removed(reference: ObjectReference, release: Release, cluster: Cluster)
         return False
     before, previous = cluster.before(), release.previous()
     was_plain = before and cluster_providers(reference.kind, before, Scope.PLAIN).of(reference)
-    return bool(was_plain or (previous and own_providers(reference.kind, previous).of(reference)))
+    return bool(was_plain or (previous and own_providers(reference.kind, previous, cluster).of(reference)))
 
 
 def _is_named_by_the_chart(reference: ObjectReference, release: Release) -> bool:

@@ -24,13 +24,13 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
-    for reference in references_of(hook.resource, hook.namespace):
-        own = own_providers(reference.kind, release).of(reference) if reference.stops_pod else []
+    for reference in references_of(hook.resource, hook.namespace, cluster.facts):
+        own = own_providers(reference.kind, release, cluster).of(reference) if reference.stops_pod else []
         if not own or any(exists_at(event, provider.resource, hook.resource, release, cluster) for provider in own):
             continue
         if nearby(reference, release, cluster) == own and not in_other_releases(reference, release, cluster):
             problem = _problem(hook, event, reference, own[0].resource, release)
-            return with_condition(problem, _condition(event, reference, own[0].resource, release))
+            return with_condition(problem, _condition(event, reference, own[0].resource, release, cluster))
     return None
 
 
@@ -48,7 +48,7 @@ def _problem(hook: Workload, event: str, reference: ObjectReference, late: Resou
     )
 
 
-def _condition(event: str, reference: ObjectReference, late: Resource, release: Release) -> str:
+def _condition(event: str, reference: ObjectReference, late: Resource, release: Release, cluster: Cluster) -> str:
     """A chart that looks the object up creates it only if it is missing. A controller may adopt or leave one."""
     if late.kind != reference.kind and event != "pre-install":
         return "unless it is there from before"
@@ -56,7 +56,7 @@ def _condition(event: str, reference: ObjectReference, late: Resource, release: 
     was_needed = previous and any(
         (other.kind, other.name) == (reference.kind, reference.name)
         for workload in workloads_of(previous)
-        for other in references_of(workload.resource, workload.namespace)
+        for other in references_of(workload.resource, workload.namespace, cluster.facts)
     )
     is_looked_up = any(lookup.name == reference.name for lookup in release.lookups)
     return "unless it was created beforehand" if was_needed or is_looked_up else ""

@@ -80,6 +80,7 @@ class ClusterSetLoader:
                 has_entry_point=bool(found.root),
                 uses_flux=uses_flux,
                 apis=self.tools.settings.config.apis,
+                facts=self.tools.settings.config.facts,
                 directories=found.directories,
                 applied_by=applied_by,
             )
