@@ -334,6 +334,8 @@ def _check_combinations(schema: Schema, value: Any, path: KeyPath) -> Iterator[V
     if _only_requires(rejected := schema.get("not")) and not violations_of(rejected) and _is_known(value):
         names = list(map(str, list_at(rejected, "required")))
         yield rejection(f"may not have {' together with '.join(names)}", "not validate the schema (not)")
+    if set(map_at(rejected)) == {"enum"} and isinstance(value, str) and value in list_at(rejected, "enum"):
+        yield rejection(f"may not be {value}", "not validate the schema (not)")
 
 
 def _only_requires(schema: Any) -> bool:

@@ -26,6 +26,7 @@ FIELDS = {
     "range": (TEXT, ["10.0.0.0/8", "10.0.0.1/8", "10.0.0.0/33", "10.0.0.0", "fd00::/64"]),
     "url": (TEXT, ["https://example.com/a", "http://example.com:8080", "/a", "example.com"]),
     "address": (TEXT | {"format": "ipv4"}, ["10.0.0.1"] * 12 + ["010.0.0.1", "::ffff:1.2.3.4", "::1", "1.2.3"]),
+    "mode": (TEXT | {"not": {"enum": ["off"]}}, ["on"] * 9 + ["off"]),
     "version": (TEXT, ["1.2.3", "1.10.0", "1.10.0-rc.1", "1.10.0+a", "v2.0.0", "1.2", "01.2.3"]),
     "size": (TEXT, ["1Gi", "1024Mi", "2G", "500M"]),
     "namespace": (TEXT, ["shop", "kube-system"]),
@@ -62,7 +63,7 @@ RULES = [
     "!has(self.version) || self.version.findAll('[0-9]+').size() == 3 && self.version.find('[0-9]+') == '1'",
     "!has(self.ratio) || self.max__dash__age > 0",  # it fails if that field is missing
 ]
-WRONG_FORMAT = "spec.address in body must be of type ipv4"
+BY_SCHEMA = r"spec.address in body must be of type ipv4|must not validate the schema \(not\)"
 TRANSITIONS = [
     "self.max >= oldSelf.max",
     "has(self.host) || !has(oldSelf.host)",
@@ -119,10 +120,10 @@ def test_rules_of_a_crd(control_plane, widgets):
     for widget in (random_widget(rng, crd) for _ in range(300 * SCALE)):
         error = rejection(lambda widget=widget: control_plane.request("POST", f"{path}?dryRun=All", widget))
         outcomes = {problem.outcome for problem in custom_resource.check.check(release_of(widget), cluster)}
-        assert outcomes == set(re.findall(WRONG_FORMAT, error) or re.findall(r"rule \d+ fails", error)), (widget, error)
+        assert outcomes == set(re.findall(BY_SCHEMA, error) or re.findall(r"rule \d+ fails", error)), (widget, error)
         seen |= outcomes
         tally("rules of a CRD", error)
-    assert len(seen) == len(RULES) + 1
+    assert len(seen) == len(RULES) + 2
 
 
 def test_transition_rules(control_plane, widgets):
@@ -134,7 +135,7 @@ def test_transition_rules(control_plane, widgets):
     for name in map(str, range(60 * SCALE)):
         old, new = (random_widget(rng, crd, name, share=0.6) for _ in range(2))
         for widget in (old, new):
-            widget["spec"].pop("address", None)
+            widget["spec"] |= {"address": "10.0.0.1", "mode": "on"}
         stored = control_plane.request("POST", path, old)
         update = stored | {"spec": new["spec"]}
         error = rejection(lambda: control_plane.request("PUT", f"{path}/{name}?dryRun=All", update))  # noqa: B023
