@@ -42,6 +42,7 @@ class LiveCluster:
     """
 
     source = "the cluster"
+    is_live = True
     name = ""
     is_closed = False
     has_entry_point = True

@@ -49,6 +49,10 @@ class Cluster(Protocol):
         """Where its objects were read, for messages: "the repository" or "the cluster"."""
 
     @property
+    def is_live(self) -> bool:
+        """Whether an API server answers. What is unknown then could not be read, and is no sign of a mistake."""
+
+    @property
     def target(self) -> Target: ...
 
     @property

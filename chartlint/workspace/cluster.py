@@ -28,6 +28,7 @@ class FileCluster:
     """Builds its objects on demand, so that a run on one chart stays fast in a large repository."""
 
     source = "the repository"
+    is_live = False
 
     target: Target
     name: str = ""

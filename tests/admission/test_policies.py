@@ -117,7 +117,7 @@ def test_a_missing_object_may_still_arrive(webhook, site):
 
     assert response(webhook, site, reading("web-db")) == "allowed []"
     for body in (
-        reading("login"),
+        reading("web-login"),
         web(pod={"priorityClassName": "urgent"}),
         web(pod={"imagePullSecrets": [{"name": "a"}]}),
     ):

@@ -68,6 +68,8 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence("this change removes or renames it: keep it, or change the reference too")
     if (exists := cluster.find(reference.kind, reference.namespace, reference.name).exists) is not Answer.UNKNOWN:
         return _Evidence("it is not in the cluster now: add it, or correct the name") if exists is Answer.NO else None
+    if cluster.is_live:
+        return None  # it may not be read, and it may well be there
     if _is_named_by_the_chart(reference, release):
         return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
     if not cluster.has_entry_point:
