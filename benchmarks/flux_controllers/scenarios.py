@@ -19,6 +19,8 @@ def main() -> None:
     outcome, agreeing = deploy(Path(sys.argv[1]), revisions()), 0
     for title, message in outcome.base_failures.items():
         print(f"the base does not deploy: {title}: {message}")
+    if root := outcome.failures.get("Kustomization flux-system/flux-system"):
+        sys.exit(f"the change is not applied: {root}")
     for scenario in SCENARIOS:
         is_own = re.compile(rf"[ /.]{scenario.name}\b").search
         errors = "; ".join(f"… {message}" for title, message in outcome.failures.items() if is_own(title))

@@ -248,7 +248,9 @@ class ControlPlane:
         # left to aggregator routing, so that they fail as they do in a real cluster.
         proxy = f"http://{HOST}:{self._dead_end}"
         proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ".svc"}
-        return {"HOME": str(self._directory), "GOGC": "300", **proxies}  # fewer collections save CPU time
+        # A Flux controller that starts deletes the temporary files of any other.
+        own = dict.fromkeys(("HOME", "TMPDIR"), str(self._directory))
+        return {**own, "GOGC": "300", **proxies}  # fewer collections save CPU time
 
     def _spawn(self, program: Path, *args: str) -> None:
         with self._log(program.name).open("w") as log:
