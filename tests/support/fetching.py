@@ -132,18 +132,18 @@ class Publisher:
 
 def _objects(set_up: SetUp, authority: str) -> list[dict[str, Any]]:
     name, kind = set_up.name, "OCIRepository" if set_up.source == ARTIFACT else "HelmRepository"
-    source = {
+    sources: dict[str, dict[str, Any]] = {
         HTTP: {"url": f"http://{authority}/{name}"},
         OCI: {"url": f"oci://{authority}/charts", "type": "oci", "insecure": True},
         ARTIFACT: {"url": f"oci://{authority}/charts/{name}", "insecure": True, **set_up.asks},
-    }[set_up.source]
+    }
     reference = {"kind": kind, "name": name}
     chart = {"chart": {"spec": {"chart": name, "sourceRef": reference, **set_up.asks}}}
     release = {"chartRef": reference} if set_up.source == ARTIFACT else chart
     return [
         {"apiVersion": api, "kind": kind, "metadata": {"name": name, "namespace": "default"}, "spec": spec}
         for api, kind, spec in (
-            ("source.toolkit.fluxcd.io/v1", kind, {"interval": "10m", **source}),
+            ("source.toolkit.fluxcd.io/v1", kind, {"interval": "10m", **sources[set_up.source]}),
             ("helm.toolkit.fluxcd.io/v2", "HelmRelease", {"interval": "10m", **release}),
         )
     ]
