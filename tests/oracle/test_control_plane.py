@@ -86,10 +86,11 @@ def test_a_webhook_service_is_reached_only_through_endpoints(control_plane: Cont
     # Headless, so that there is no address to dial even if the guard is lost.
     service = {"metadata": {"name": "hook"}, "spec": {"clusterIP": "None", "ports": [{"port": 443}]}}
     control_plane.request("POST", f"/api/v1/namespaces/{namespace}/services", service)
+    client = {"service": {"namespace": namespace, "name": "hook"}}
 
-    rejection = webhook_rejection(control_plane, namespace, {"service": {"namespace": namespace, "name": "hook"}})
-
-    assert "no endpoints available" in rejection
+    # The server takes a moment to learn of a new Service.
+    rejections = (webhook_rejection(control_plane, namespace, client) for _ in range(20))
+    assert "no endpoints available" in next(text for text in rejections if "not found" not in text)
 
 
 def test_a_webhook_url_is_not_dialled(control_plane: ControlPlane) -> None:

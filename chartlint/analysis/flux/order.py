@@ -60,11 +60,11 @@ def comes_after(later: Resource, kustomization: Resource, cluster: Cluster) -> b
 def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[Wait]:
     if state is State.CREATED:
         parent = cluster.kustomization_of(resource)
-        # A root applies itself, and an object with several copies may come from any of them.
+        # An object with several copies may come from any of them.
         copies = [
             other for other in cluster.list(resource.kind, resource.name) if title_of(other) == title_of(resource)
         ]
-        if parent and title_of(parent) != title_of(resource) and len(copies) < 2:
+        if parent and len(copies) < 2 and not _is_bootstrapped(resource, parent, cluster):
             yield Wait(Step(parent, State.STARTED))
     elif state is State.STARTED:
         yield Wait(Step(resource, State.CREATED))
@@ -79,6 +79,15 @@ def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[
         yield Wait(Step(resource, State.STARTED))
         if is_kustomization(resource):
             yield from _for_health(resource, cluster)
+
+
+def _is_bootstrapped(resource: Resource, parent: Resource, cluster: Cluster) -> bool:
+    """A root applies itself, so it was first applied by hand, along with what it depends on."""
+    grandparent = cluster.kustomization_of(parent)
+    if grandparent and title_of(grandparent) != title_of(parent):
+        return False
+    needed = (other for reference in dependencies_of(parent) for other in named_by(reference, cluster))
+    return title_of(resource) in map(title_of, (parent, *needed))
 
 
 def _for_source(resource: Resource, cluster: Cluster) -> Iterator[Wait]:

@@ -171,6 +171,11 @@ def _split(top_level: dict[str, ManifestSet]) -> list[tuple[str, dict[str, Manif
         for obj in (*kustomizations, *manifest_set.helm_releases):
             definers.setdefault(title_of(obj.resource), []).append(file)
     branches = {branch for group in definers.values() for branch in _branches(sorted(set(group)))}
+    # A directory beside those is one more cluster if it has its own source, whatever its Kustomizations are called.
+    parents = set(map(directory_of, branches)) - {"."}
+    for file, manifest_set in top_level.items():
+        if manifest_set.kustomizations and any(obj.resource.kind == "GitRepository" for obj in manifest_set.objects):
+            branches.update(directory for directory in directories_above(file) if directory_of(directory) in parents)
     labels = {
         file: tuple(branch.rpartition("/")[2] for branch in sorted(branches, key=len) if lies_in(file, branch))
         for file in top_level

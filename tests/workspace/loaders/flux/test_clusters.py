@@ -229,3 +229,13 @@ def test_flux_in_examples_and_data_is_no_use_of_flux(tmp_path):
     result = cli.run(tmp_path, "check", "--offline", "charts/web")
     assert result.code == 1
     assert "Flux" not in result.stdout
+
+
+def test_a_directory_with_its_own_source_beside_two_clusters_is_a_third(tmp_path):
+    files = {}
+    for cluster, name in (("a", "apps"), ("b", "apps"), ("nas", "storage")):
+        own = source("GitRepository", "flux-system", URL, ignore=f"/*\n!/{cluster}\n")
+        files[f"clusters/{cluster}/sync.yaml"] = joined(own, kustomization(name, f"./{cluster}"))
+        files[f"{cluster}/old.yaml"] = OLD_BUDGET
+    found = [(finding.rule, finding.file, finding.clusters) for finding in check(tmp_path, files).findings]
+    assert found == [(REMOVED, f"{cluster}/old.yaml", [cluster]) for cluster in ("a", "b", "nas")]

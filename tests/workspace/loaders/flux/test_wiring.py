@@ -122,6 +122,15 @@ def test_a_cycle_is_reported_once(tmp_path, more, expected):
     assert levels(tmp_path, "release/dependency-cycle", *texts) == expected
 
 
+@pytest.mark.parametrize(("is_root", "expected"), [(True, []), (False, ["warning"])])
+def test_only_a_root_may_depend_on_what_it_applies(tmp_path, is_root, expected):
+    waits = {"dependsOn": [{"name": "first"}]}
+    files = {"first/map.yaml": config_map("a"), "apps/map.yaml": config_map("b")}
+    files[f"{'clusters/prod' if is_root else 'apps'}/first.yaml"] = kustomization("first", "./first")
+    root = cluster_set(tmp_path, files | bootstrap(**waits)) if is_root else cluster_set(tmp_path, files, **waits)
+    assert [finding.level for finding in cli.check(root).of("release/dependency-cycle")] == expected
+
+
 def test_a_reference_into_what_is_not_shown_is_listed(tmp_path):
     report = cli.check(cluster_set(tmp_path, {"apps/all.yaml": joined(FOREIGN, release(dependsOn=[{"name": "db"}]))}))
     assert report.findings == []
