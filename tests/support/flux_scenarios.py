@@ -234,7 +234,9 @@ _ORDER = [
         'namespaces "homeless" not found',
     ),
     Scenario(
-        "retried", _ks("retried-a", thing("v1", "Secret", "a", "retried")) | _ks("retried-b", _namespace("retried"))
+        "retried",
+        _ks("retried-a", thing("v1", "Secret", "a", "retried"), retryInterval="1s")
+        | _ks("retried-b", _namespace("retried")),
     ),
     Scenario(
         "stuck",
