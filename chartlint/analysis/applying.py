@@ -23,13 +23,13 @@ LABELS, ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 
 
 def applied(release: Release, cluster: Cluster) -> Iterator[Resource]:
-    """A HelmRelease can switch off the chart's crds/ and its hooks."""
+    """A HelmRelease can switch off the chart's crds/ and its hooks, and a Kustomization can skip an object."""
     for resource in release.resources:
         if resource.role is ResourceClass.CRD:
             is_applied = any(behavior.first_to_send_crds for behavior in behaviors_of(release, cluster))
         else:
             is_applied = resource.role is ResourceClass.ORDINARY or bool(events_of(resource, release))
-        if is_applied:
+        if is_applied and not applier_of(resource, release, cluster).skips(resource):
             yield resource
 
 

@@ -51,11 +51,16 @@ class Change:
         return self.new.variant(as_upgrade_of(self.old))
 
     def patched(self) -> Iterator[tuple[Identity, Resource, Resource]]:
+        deployer = deployer_of(self.new)
         for key, new in self.after.items():
             old = self.before.get(key)
-            is_changed = old and old.body != new.body and deployer_of(self.new).updates(new)
+            is_changed = old and old.body != new.body and deployer.updates(new) and not deployer.skips(old)
             if old and is_changed and time_in_name(self.new, new) is not Answer.YES:
                 yield key, old, new
+
+    def recreates(self, old: Resource, new: Resource) -> bool:
+        """Whether a rejected change is forced. The live object may ask for that too."""
+        return any(map(deployer_of(self.new).recreates, (old, new)))
 
     def dropped(self, matters: Callable[[Resource], object]) -> Iterator[Resource]:
         """The old objects that matter and that the upgrade takes out of the manifest."""

@@ -26,6 +26,10 @@ def condition_about(change: Change, old: Resource) -> str:
     reading = decode(old.body, change.cluster.target.minor)
     if reading.mistyped or any(not is_deferred(reading, rejection) for rejection in rejections(reading)):
         return "if it was deployed: the API server rejects the object in the base revision"
+    if deployer_of(change.old).is_suspended:
+        return f"if it was deployed: {change.old.label} is suspended in the base revision"
+    if not (change.old.rendered or change.old.is_complete):
+        return f"if it was deployed: {change.old.label} does not build in full in the base revision"
     if any(map(deployer_of(change.new).reuses_value, change.changed_values)):
         return "unless upgrade.preserveValues keeps the old values"
     if _has_new_lookup(change, old):

@@ -4,7 +4,8 @@ from typing import Any
 
 from chartlint.deployers.flux_accounts import accounts_of
 from chartlint.deployers.interface import Account, Behavior, DeclaredDeployer, Deployer, Flags, Waiter, agreed
-from chartlint.flux.references import KUSTOMIZE_GROUP, depends_on
+from chartlint.flux.helm_release import kube_config_of
+from chartlint.flux.references import KUSTOMIZE_GROUP
 from chartlint.kube import apis, schemas
 from chartlint.kube.decoding import DecodeError
 from chartlint.model.cluster import Answer, Cluster
@@ -73,24 +74,25 @@ class FluxKustomization(ManifestDeployer, DeclaredDeployer):
     def accounts(self, cluster: Cluster) -> list[Account]:
         return accounts_of(self.declaration, cluster)
 
-    def depends_on(self, other: Deployer) -> bool:
-        return other.declaration is not None and depends_on(self.declaration, other.declaration)
+    def skips(self, resource: Resource) -> bool:
+        return is_skipped(resource)
 
     def updates(self, resource: Resource) -> bool:
-        is_left_alone = (
-            _mark(resource, "ssa") in ("ignore", "ifnotpresent") or _mark(resource, "reconcile") == "disabled"
-        )
-        return not is_left_alone and not self._may_ignore_fields(resource)
+        return not is_skipped(resource) and not _is_marked(resource, "ssa", "ifnotpresent")
 
     def recreates(self, resource: Resource) -> bool:
-        return self._spec.get("force") not in (None, False) or _mark(resource, "force") == "enabled"
+        return self._spec.get("force") not in (None, False) or _is_marked(resource, "force", "enabled")
 
     def may_be_partial(self, resource: Resource) -> bool:
-        return bool(_mark(resource, "ssa") or _mark(resource, "prune"))
+        return bool(_marks(resource, "ssa") or _marks(resource, "prune"))
 
-    def _may_ignore_fields(self, resource: Resource) -> bool:
+    def may_ignore_fields(self, resource: Resource) -> bool:
         targets = (map_at(rule, "target") for rule in list_at(self._spec, "ignore"))
         return any(target.get("kind", resource.kind) == resource.kind for target in targets)
+
+
+def is_skipped(resource: Resource) -> bool:
+    return _is_marked(resource, "reconcile", "disabled") or _is_marked(resource, "ssa", "ignore")
 
 
 def is_pruned(resource: Resource, cluster: Cluster) -> Answer:
@@ -99,12 +101,14 @@ def is_pruned(resource: Resource, cluster: Cluster) -> Answer:
 
 
 def _is_pruned(resource: Resource, cluster: Cluster, seen: set[Resource]) -> Answer:
-    if "disabled" in (_mark(resource, "prune"), _mark(resource, "reconcile")) or _mark(resource, "ssa") == "ignore":
+    if is_skipped(resource) or _is_marked(resource, "prune", "disabled"):
         return Answer.NO
     then = (cluster.before() or cluster).kustomization_of(resource)
     if not then or then in seen:
         return Answer.UNKNOWN
     now = next((other for other in cluster.list(then.kind, then.name) if other.namespace == then.namespace), None)
+    if now and kube_config_of(now) != kube_config_of(then):
+        return Answer.NO  # it goes to another cluster now, and never looks at this one again
     if now:
         # The new revision may be applied before the Kustomization's parent has updated its spec.
         return agreed(_prunes(map_at(side.body, "spec")) for side in (then, now))
@@ -123,7 +127,11 @@ def _prunes(spec: dict[str, Any], deletion_policy: str = "") -> Answer:
     return Answer.UNKNOWN if is_unknown(deletion_policy) else Answer.YES
 
 
-def _mark(resource: Resource, name: str) -> str:
+def _is_marked(resource: Resource, name: str, value: str) -> bool:
+    return value in _marks(resource, name)
+
+
+def _marks(resource: Resource, name: str) -> set[str]:
     """Flux reads these from a label or an annotation, in any letter case."""
-    marks = resource.annotations | map_at(resource.body, "metadata", "labels")
-    return as_text(marks.get(f"{KUSTOMIZE_GROUP}/{name}")).lower()
+    places = resource.annotations, map_at(resource.body, "metadata", "labels")
+    return {as_text(place.get(f"{KUSTOMIZE_GROUP}/{name}")).lower() for place in places} - {""}

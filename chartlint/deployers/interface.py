@@ -181,9 +181,17 @@ class Deployer:
     def retarget(self, old: Release, new: Release, cluster: Cluster) -> Retarget | None:
         return None
 
+    def skips(self, resource: Resource) -> bool:
+        """Whether it never applies or deletes the object."""
+        return False
+
     def updates(self, resource: Resource) -> bool:
         """Whether it applies the object when that exists already."""
         return True
+
+    def may_ignore_fields(self, resource: Resource) -> bool:
+        """Whether it may leave some of the object's fields as others have set them."""
+        return False
 
     def recreates(self, resource: Resource) -> bool:
         """Whether it deletes the object and creates it again when the API server rejects a change."""

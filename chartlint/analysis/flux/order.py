@@ -57,14 +57,35 @@ def comes_after(later: Resource, kustomization: Resource, cluster: Cluster) -> b
     return Step(kustomization, State.STARTED) in steps_before(Step(later, State.STARTED), cluster, certain=True)
 
 
+def applies_change_after(later: Resource, earlier: Resource, cluster: Cluster) -> bool:
+    """Whether one Kustomization applies a new revision only after another has.
+
+    It may get the revision before its parent gives it its new spec, so its old spec must wait too.
+    """
+    before = cluster.before() or cluster
+    versions = [(later, cluster), *((old, before) for old in _copies(later, before))]
+    return all(title_of(earlier) in map(title_of, _up_to_date_first(*version)) for version in versions)
+
+
+def _up_to_date_first(kustomization: Resource, cluster: Cluster) -> list[Resource]:
+    """It, and the dependencies that must have applied its revision. One with another source need only be ready."""
+    found = [kustomization]
+    for member in found:
+        for reference in dependencies_of(member):
+            named = () if dig(member.body, *reference.path, "readyExpr") else named_by(reference, cluster)
+            found += [other for other in named if other not in found and source_of(other) == source_of(member)]
+    return found
+
+
+def _copies(resource: Resource, cluster: Cluster) -> list[Resource]:
+    return [other for other in cluster.list(resource.kind, resource.name) if title_of(other) == title_of(resource)]
+
+
 def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[Wait]:
     if state is State.CREATED:
         parent = cluster.kustomization_of(resource)
         # An object with several copies may come from any of them.
-        copies = [
-            other for other in cluster.list(resource.kind, resource.name) if title_of(other) == title_of(resource)
-        ]
-        if parent and len(copies) < 2 and not _is_bootstrapped(resource, parent, cluster):
+        if parent and len(_copies(resource, cluster)) < 2 and not _is_bootstrapped(resource, parent, cluster):
             yield Wait(Step(parent, State.STARTED))
     elif state is State.STARTED:
         yield Wait(Step(resource, State.CREATED))
@@ -107,7 +128,7 @@ def _for_health(kustomization: Resource, cluster: Cluster) -> Iterator[Wait]:
     for child in _children(cluster).get(kustomization, ()) if checks or waits not in (None, False) else ():
         is_certain = waits is True and not dig(child.body, "spec", "suspend")
         yield Wait(Step(child, State.READY), Field(kustomization, ("spec", "wait")), is_certain)
-    for check in checks:
+    for check in (check for check in checks if not check.names(kustomization)):  # Flux skips a check of itself
         for other in named_by(check, cluster) if check.kind in ("HelmRelease", "Kustomization") else ():
             at = Field(kustomization, (*check.path, "name"))
             yield Wait(Step(other, State.READY), at, waits in (None, False))  # `wait` replaces the health checks

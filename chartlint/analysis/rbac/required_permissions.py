@@ -69,6 +69,7 @@ def written_by(release: Release, behavior: Behavior) -> list[Resource]:
         if ((release.rendered or not behavior.helm) and resource.kind and resource.api_version)
         and (resource.role is not ResourceClass.HOOK or behavior.events.intersection(resource.hook_events))
         and (resource.role is not ResourceClass.CRD or behavior.first_to_send_crds)
+        and not deployer_of(release).skips(resource)
     ]
 
 

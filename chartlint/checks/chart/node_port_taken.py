@@ -1,23 +1,54 @@
 """Two Services of one cluster ask for the same nodePort."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from chartlint.analysis.applying import is_final
+from chartlint.analysis.applying import applied, is_final
+from chartlint.analysis.change import Change, on_change
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.matching import title
-from chartlint.deployers import deployer_of
+from chartlint.deployers import applier_in, deployer_of
+from chartlint.flux.references import title_of
 from chartlint.kube.objects import paths_matching
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Release
+from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import FILES_ONLY, Problem, rule, with_condition
+from chartlint.model.rule import FILES_ONLY, Problem, RuleResults, rule, with_condition
+
+_OUTCOME = "provided port is already allocated"
 
 
 @rule("chart/node-port-taken", modes=FILES_ONLY)
-def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    own = list(_node_ports(release.resources))
+def check(release: Release, cluster: Cluster) -> RuleResults:
+    if own := list(_node_ports(applied(release, cluster))):
+        yield from _twice(own, release, cluster)
+        yield from _still_held(release, cluster)
+
+
+@partial(on_change, helm_only=False)
+def _still_held(change: Change) -> Iterator[Problem]:
+    """A deployer creates the new objects before it deletes the old ones, and deletes nothing after a failure."""
+    wanted = dict(_node_ports(applied(change.new, change.cluster)))
+    for old in change.dropped(lambda old: any(port in wanted for port, _ in _node_ports([old]))):
+        port, held = next((port, at) for port, at in _node_ports([old]) if port in wanted)
+        problem = Problem(
+            Level.ERROR,
+            f"{wanted[port].resource} is rejected: the old {old} still has the nodePort {port} during the upgrade",
+            wanted[port],
+            related=((held, "as it was deployed"),),
+            outcome=_OUTCOME,
+            help="remove the old Service in one change, and add the new one in the next",
+            key=f"{port} {old}",
+            operation=Operation.UPGRADE,
+        )
+        if not deployer_of(change.old).skips(old):
+            yield with_condition(problem, condition_about(change, old))
+
+
+def _twice(own: list[tuple[int, Field]], release: Release, cluster: Cluster) -> Iterator[Problem]:
     is_deployed = deployer_of(release).declaration and not deployer_of(release).destination
     for index, (port, at) in enumerate(own):
         if not is_final(at.resource, release, cluster):
@@ -46,7 +77,8 @@ def _node_ports(resources: Iterable[Resource]) -> Iterator[tuple[int, Field]]:
 def _in_cluster(cluster: Cluster) -> dict[int, list[Field]]:
     index: dict[int, list[Field]] = {}
     for port, at in _node_ports(cluster.list("Service", scope=Scope.ALL)):
-        index.setdefault(port, []).append(at)
+        if not applier_in(cluster, at.resource).skips(at.resource):
+            index.setdefault(port, []).append(at)
     return index
 
 
@@ -57,7 +89,7 @@ def _problem(port: int, at: Field, other: Field, owner: Release | None) -> Probl
         f"{' and '.join(services)} both ask for the nodePort {port}, so the second one is rejected",
         at,
         related=((other, f"{title(owner)} takes it here" if owner else "it is taken here"),),
-        outcome="provided port is already allocated",
+        outcome=_OUTCOME,
         help="give each Service its own nodePort, or leave it out",
         key=f"{port} {' '.join(services)}",
     )
@@ -66,6 +98,7 @@ def _problem(port: int, at: Field, other: Field, owner: Release | None) -> Probl
 def _condition(release: Release, owner: Release | None, other: Field, cluster: Cluster) -> str:
     if owner is release:
         return ""
-    if owner and deployer_of(owner).is_suspended:
-        return f"if {title(owner)} is installed"
+    deployer = deployer_of(owner) if owner else applier_in(cluster, other.resource)
+    if deployer.declaration and deployer.is_suspended:
+        return f"if {title_of(deployer.declaration)} is installed"
     return "" if cluster.has_entry_point else "if they go to the same cluster"

@@ -17,7 +17,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, object_rule
 from chartlint.model.unknown import is_unknown
 
 _FLUX_KINDS = ("HelmRelease", "Kustomization")
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
+_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "Job")
 
 
 @object_rule("release/dead-health-check", plain_only=True, modes=FILES_ONLY)

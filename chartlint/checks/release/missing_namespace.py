@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.order import comes_after
 from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.namespaces import ALWAYS_THERE, is_missing, is_never_created
-from chartlint.deployers import deployers_in
+from chartlint.deployers import deployer_of, deployers_in
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, is_kustomization, title_of
 from chartlint.flux.versions import is_flux_group
@@ -30,7 +30,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterator[Problem]:
     """Flux retries until the namespace exists, but applies nothing while one object is rejected."""
-    users = {key.namespace: resource for key, resource in reversed(manifest_of(release, cluster).items())}
+    objects = reversed(manifest_of(release, cluster).items())
+    users = {key.namespace: resource for key, resource in objects if not deployer_of(release).skips(resource)}
     for namespace, resource in users.items():
         # Of an unknown kind, the namespace that kustomize has added may be ignored.
         is_known = apis.of_kind(resource.kind) or is_flux_group(resource.group)

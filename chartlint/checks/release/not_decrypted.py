@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chartlint.analysis.applying import applied
 from chartlint.flux.controllers import controllers_of
 from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization, title_of
 from chartlint.kube import apis
@@ -20,7 +21,9 @@ _FOR_AN_OPERATOR = ("SopsSecret",)
 @rule("release/not-decrypted", modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     owner = release.declaration
-    encrypted = list(filter(_is_for_flux_to_decrypt, release.resources))
+    # Flux looks for encrypted Secrets before it skips any object.
+    seen = {*applied(release, cluster), *(resource for resource in release.resources if _is_noticed(resource))}
+    encrypted = [resource for resource in release.resources if resource in seen and _is_for_flux_to_decrypt(resource)]
     if not (encrypted and owner and is_kustomization(owner)) or _may_decrypt(owner, cluster):
         return
     # The API server never sees the ciphertext of what Flux rejects, so that comes first.
@@ -53,8 +56,12 @@ def _may_decrypt(owner: Resource, cluster: Cluster) -> bool:
     return has_global_key or any(dig(copy.body, "spec", "decryption") for copy in (owner, *copies))
 
 
-def _outcome(resource: Resource) -> str:
+def _is_noticed(resource: Resource) -> bool:
     """Flux first copies a built-in object through its Go type. If that works, the `sops` key is lost on the way."""
-    if resource.kind == "Secret" and map_at(resource.body, "data"):
+    return resource.kind == "Secret" and bool(map_at(resource.body, "data"))
+
+
+def _outcome(resource: Resource) -> str:
+    if _is_noticed(resource):
         return "is SOPS encrypted, configuring decryption is required"
     return "" if apis.of_kind(resource.kind) else ".sops: field not declared in schema"

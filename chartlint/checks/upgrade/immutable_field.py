@@ -38,6 +38,7 @@ _REMEDIES = {
 
 @change_rule("upgrade/immutable-field", helm_only=False, traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
 def check(change: Change) -> Iterator[Problem]:
+    deployer = deployer_of(change.new)
     for key, old, new in change.patched():
         for rejection in _rejections(change, old, new):
             upgraded = change.upgraded.get(key)
@@ -45,7 +46,7 @@ def check(change: Change) -> Iterator[Problem]:
             if not is_confirmed or (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
                 continue
             problem = _problem(old, new, rejection, _remediation(change.new))
-            if not (deployer := deployer_of(change.new)).recreates(new):
+            if not change.recreates(old, new):
                 advice = [problem.help] if new.kind != "Job" or deployer.runs_helm else [_RECREATE]
                 advice += [deployer.recreate_advice] if deployer.recreate_advice and not loss_with(old) else []
                 problem = replace(problem, help="; ".join(advice))

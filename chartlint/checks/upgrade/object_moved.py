@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, listed, manifest_of, other_owners, title
-from chartlint.analysis.pruning import Pruned, loss_in, pruned_from
+from chartlint.analysis.flux.order import applies_change_after
+from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed, manifest_of, other_owners, title
+from chartlint.analysis.pruning import Pruned, copies_of, loss_in, pruned_from
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
 from chartlint.deployers import declared_by, deployer_of, takes_ownership
 from chartlint.flux.references import title_of
@@ -30,11 +31,8 @@ def _between_builds(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for new_owner, moved in moves.items():
         first = min(moved, key=lambda pruned: pruned.old.kind != "PersistentVolumeClaim")
         assert first.heir and first.heir_deployer
-        old_deployer, is_waiting = deployer_of(release), False
-        if not release.is_removed:
-            if old_deployer.depends_on(first.heir_deployer):
-                continue
-            is_waiting = first.heir_deployer.depends_on(old_deployer)
+        if (conditions := _conditions(first, new_owner, deployer_of(release).declaration, cluster)) is None:
+            continue
         more = f" and {len(moved) - 1} more" if moved[1:] else ""
         yield Problem(
             Level.ERROR,
@@ -44,8 +42,26 @@ def _between_builds(release: Release, cluster: Cluster) -> Iterator[Problem]:
             "its new owner",
             related=((Field(first.old, NAME), "its old owner applied it"),),
             help=f"first deploy `{first.heir_deployer.keep_annotation}` on it, and move it in a later change",
-            conditions=first.conditions if is_waiting else ("unless the new owner applies it first",),
+            conditions=conditions,
         )
+
+
+def _conditions(
+    moved: Pruned, new_owner: Resource, old_owner: Resource | None, cluster: Cluster
+) -> tuple[str, ...] | None:
+    """For the deletion. None if the new owner has put its own labels on the object by then."""
+    assert moved.heir and moved.heir_deployer
+    if moved.heir_deployer.is_suspended or not moved.heir_deployer.updates(moved.heir):
+        is_late = True
+    elif old_owner and applies_change_after(old_owner, new_owner, cluster):
+        return None
+    else:
+        is_late = old_owner is not None and applies_change_after(new_owner, old_owner, cluster)
+    old = moved.old
+    key = Identity(old.group, old.kind, old.namespace, old.name)
+    if len(copies_of(key, cluster.before() or cluster)) > 1:
+        return ("if the old owner was the last to apply it: several Kustomizations had a copy",)
+    return moved.conditions if is_late else ("unless the new owner applies it first",)
 
 
 def _loss(resource: Resource, cluster: Cluster) -> str:

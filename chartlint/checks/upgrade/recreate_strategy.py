@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, change_rule
+from chartlint.analysis.change_conditions import condition_about
 from chartlint.deployers import deployer_of, may_upgrade_server_side
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.rule import Problem
+from chartlint.model.rule import Problem, with_condition
 
 _STRATEGY = ("spec", "strategy")
 
@@ -21,9 +22,9 @@ def check(change: Change) -> Iterator[Problem]:
         then = map_at(old.body, *_STRATEGY)
         # The server defaulted a `rollingUpdate` block that no manager owns, so server-side apply never removes it.
         was_defaulted = then.get("type") in (None, "", "RollingUpdate") and not then.get("rollingUpdate")
-        is_rejected = key[:2] == ("apps", "Deployment") and not deployer_of(change.new).recreates(new)
+        is_rejected = key[:2] == ("apps", "Deployment") and not change.recreates(old, new)
         if is_rejected and was_defaulted and text_at(new.body, *_STRATEGY, "type") == "Recreate":
-            yield Problem(
+            problem = Problem(
                 Level.ERROR,
                 f"{new} switches to the Recreate strategy, which the API server rejects",
                 Field(new, (*_STRATEGY, "type")),
@@ -33,3 +34,4 @@ def check(change: Change) -> Iterator[Problem]:
                 help="first deploy a `rollingUpdate` block with maxSurge and maxUnavailable, then switch",
                 conditions=() if is_certain else ("if Helm 4 installed the release",),
             )
+            yield with_condition(problem, condition_about(change, old))

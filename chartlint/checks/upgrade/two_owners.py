@@ -8,6 +8,7 @@ from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed,
 from chartlint.analysis.pruning import copies_of
 from chartlint.analysis.templates import condition_actions
 from chartlint.deployers import applier_in, deployer_of, takes_ownership
+from chartlint.deployers.interface import Deployer
 from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
@@ -37,7 +38,7 @@ def _in_two_builds(own: dict[Identity, Resource], release: Release, cluster: Clu
     for key, resource in own.items():
         for copy in () if unknowns_in(list(key)) else copies_of(key, cluster):
             other = applier_in(cluster, copy)
-            is_applied = other.updates(copy) and deployer_of(release).updates(resource) and not other.is_suspended
+            is_applied = _overwrites(other, copy) and _overwrites(deployer_of(release), resource)
             if other.declaration and title_of(other.declaration) != title(release) and is_applied:
                 is_equal = _content(copy) == _content(resource)
                 if not (is_equal and key.kind == "Namespace"):  # many repositories repeat it for each application
@@ -55,6 +56,17 @@ def _in_two_builds(own: dict[Identity, Resource], release: Release, cluster: Clu
         )
 
 
+def _overwrites(deployer: Deployer, resource: Resource) -> bool:
+    return deployer.updates(resource) and not deployer.may_ignore_fields(resource) and not deployer.is_suspended
+
+
+def _disagree(one: object, other: object) -> bool:
+    """Two field managers only fight over a field that both set."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return any(_disagree(one[key], other[key]) for key in one.keys() & other.keys())
+    return one != other
+
+
 def _content(resource: Resource) -> object:
     """Labels and annotations often differ by what a Kustomization adds to all its objects."""
     return {key: value for key, value in resource.body.items() if key not in ("metadata", "sops", "apiVersion")}
@@ -64,7 +76,7 @@ def _also_plain(own: dict[Identity, Resource], release: Release, cluster: Cluste
     adopts = takes_ownership(release, cluster, Operation.INSTALL) if own else Answer.YES
     for key, resource in own.items():
         copies = [] if unknowns_in(list(key)) else copies_of(key, cluster)
-        copy = next((copy for copy in copies if applier_in(cluster, copy).updates(copy)), None)
+        copy = next((copy for copy in copies if _overwrites(applier_in(cluster, copy), copy)), None)
         if not copy or "meta.helm.sh/release-name" in copy.annotations:
             continue
         if not _rendered_in_either_order({key: resource}, release, Release("", resources=(copy,)), cluster):
@@ -73,7 +85,7 @@ def _also_plain(own: dict[Identity, Resource], release: Release, cluster: Cluste
         level, result, condition = Level.ERROR, "the install fails", "" if is_first else "if the plain one is first"
         if adopts is Answer.UNKNOWN:
             condition = "unless Flux is 2.4 or later, which takes the object over"
-        elif adopts is Answer.YES and _content(copy) == _content(resource):
+        elif adopts is Answer.YES and not _disagree(_content(copy), _content(resource)):
             level, result, condition = Level.NOTE, "removing either copy deletes it", ""
         elif adopts is Answer.YES:
             level, result, condition = Level.WARNING, "each overwrites the other's version", ""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from chartlint.deployers.features import flux_has
+from chartlint.deployers.flux_kustomization import is_skipped
 from chartlint.documents.fragment import SourceSpan, fixed_span
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import Variables
@@ -162,7 +163,7 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
 def _lacking_namespace(obj: SourceObject, applier: str) -> Iterator[BuildError]:
     """Unlike kubectl, kustomize-controller has no default namespace."""
     resource = obj.resource
-    if resource.namespace:
+    if resource.namespace or is_skipped(resource):
         return
     api = apis.find(resource.api_version, resource.kind)
     if api.namespaced if api else is_flux_group(resource.group):

@@ -22,7 +22,13 @@ from chartlint.workspace.loaders.flux.clusters import find_clusters
 from chartlint.workspace.loaders.flux.flux_version import flux_version
 from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject
 from chartlint.workspace.loaders.flux.release import FluxRelease
-from chartlint.workspace.loaders.flux.walk import ClusterContents, FoundCluster, KustomizationNode, Walker
+from chartlint.workspace.loaders.flux.walk import (
+    ClusterContents,
+    FoundCluster,
+    KustomizationNode,
+    Walker,
+    condition_if_paused,
+)
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
@@ -100,7 +106,7 @@ class ClusterSetLoader:
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)
             if node not in found.background and selection.touches_release(node, release):
-                paused = f"once {release.subject} is resumed" if release.spec.is_suspended else ""
+                paused = condition_if_paused(obj.resource)
                 tasks.append(Task(cluster, release, node.condition or paused or condition))
 
     def _unreported_failures(self) -> list[Unchecked]:

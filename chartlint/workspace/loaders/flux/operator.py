@@ -12,7 +12,7 @@ from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import selects
 from chartlint.kustomize.tree import join, tree_of_objects
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
-from chartlint.model.resource import Origin, Resource
+from chartlint.model.resource import Origin, Resource, group_of
 from chartlint.model.semver import Version, parse_version
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.workspace.files import Files
@@ -27,7 +27,12 @@ from chartlint.workspace.loaders.flux.entry_points import (
 from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet
 from chartlint.workspace.loaders.flux.sources import RootSource, in_source
 
-_CONTROLLERS = ("helm-controller", "kustomize-controller")
+# Each with the flags that only it gets in a multitenant cluster.
+_CONTROLLERS = {"helm-controller": (), "kustomize-controller": ("--no-remote-bases=true",)}
+_USER_ROLES = {
+    "flux-edit": (("create", "delete", "deletecollection", "patch", "update"), ("admin", "edit")),
+    "flux-view": (("get", "list", "watch"), ("admin", "edit", "view")),
+}
 _KIND = re.compile("FluxInstance")
 _KEY_IN_VALUES = re.compile("instance:(?<!/instance:)")  # not the label, which Flux's own large manifests have
 _FLAG = re.compile(r"--[a-z][\w-]*(?:=[^\s\"']*)?")
@@ -49,6 +54,10 @@ class FluxInstance:
     def flux(self) -> Version | None:
         return flux_named(as_text(dig(self.spec, "distribution", "version")))
 
+    @property
+    def _is_multitenant(self) -> bool:
+        return dig(self.spec, "cluster", "multitenant") is True
+
     def entry_point(self, files: Files, builds: Builds) -> EntryPoint | None:
         sync = map_at(self.spec, "sync")
         kind, path = text_at(sync, "kind") or "GitRepository", in_source(text_at(sync, "path"))
@@ -58,14 +67,14 @@ class FluxInstance:
             return None
         namespace = text_at(self.fragment.value, "metadata", "namespace") or BOOTSTRAP_NAME
         source = Reference(kind, namespace, text_at(sync, "name") or namespace)
-        bodies, condition = _sync_objects(source, sync), ""
+        bodies, condition = _sync_objects(source, sync, is_multitenant=self._is_multitenant), ""
         try:
             bodies = self._patched(bodies, builds)
         except CheckFailedError:  # `builds` keeps it for the report
             condition = UNFINISHED
         root, *others = (
             LooseObject(Resource(body, Origin(self.file)), self.file, self.fragment, (*self.path, "sync", "path"))
-            for body in (*bodies, *self._controllers(namespace))
+            for body in (*bodies, *self._controllers(namespace), *_user_roles(namespace))
         )
         implied = ManifestSet(self.file, tuple(others))
         return EntryPoint(join(prefix, path), root, RootSource(source, prefix), implied, self.flux, condition=condition)
@@ -82,11 +91,10 @@ class FluxInstance:
 
     def _controllers(self, namespace: str) -> Iterator[dict[str, Any]]:
         """Minimal objects for the controllers, with only their flags."""
-        cluster = map_at(self.spec, "cluster")
-        account = text_at(cluster, "tenantDefaultServiceAccount") or "default"
+        account = text_at(self.spec, "cluster", "tenantDefaultServiceAccount") or "default"
         lockdown = ["--no-cross-namespace-refs=true", f"--default-service-account={account}"]
-        for name in _CONTROLLERS:
-            flags = list(lockdown) if cluster.get("multitenant") is True else []
+        for name, own_lockdown in _CONTROLLERS.items():
+            flags = [*lockdown, *own_lockdown] if self._is_multitenant else []
             labels = {"app.kubernetes.io/component": name, "app.kubernetes.io/part-of": "flux"}
             metadata = {"name": name, "namespace": namespace, "labels": labels | {"control-plane": "controller"}}
             head = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}
@@ -114,13 +122,28 @@ def instances(files: Files) -> Iterator[FluxInstance]:
                 yield FluxInstance(file, fragment, path)
 
 
-def _sync_objects(source: Reference, sync: dict[str, Any]) -> list[dict[str, Any]]:
+def _user_roles(namespace: str) -> Iterator[dict[str, Any]]:
+    """Flux adds its own kinds to the built-in roles."""
+    groups = sorted({group_of(api.api_version) for api in versions.apis()})
+    for name, (verbs, parents) in _USER_ROLES.items():
+        labels = {f"rbac.authorization.k8s.io/aggregate-to-{parent}": "true" for parent in parents}
+        yield {
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "ClusterRole",
+            "metadata": {"name": f"{name}-{namespace}", "labels": labels},
+            "rules": [{"apiGroups": groups, "resources": ["*"], "verbs": list(verbs)}],
+        }
+
+
+def _sync_objects(source: Reference, sync: dict[str, Any], *, is_multitenant: bool) -> list[dict[str, Any]]:
     def body_of(kind: str, spec: dict[str, Any]) -> dict[str, Any]:
         api = versions.stored(kind, versions.newest_minor())
         metadata = {"name": source.name, "namespace": source.namespace}
         return {"apiVersion": api.api_version if api else "", "kind": kind, "metadata": metadata, "spec": spec}
 
     root = {"path": text_at(sync, "path"), "prune": True, "sourceRef": {"kind": source.kind, "name": source.name}}
+    if is_multitenant:
+        root["serviceAccountName"] = "kustomize-controller"
     ref = text_at(sync, "ref")
     follows = {"ref": {"name": ref}} if source.kind == "GitRepository" and ref.startswith("refs/") else {}
     return [body_of("Kustomization", root), body_of(source.kind, {"url": text_at(sync, "url"), **follows})]

@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from chartlint.deployers.flux_kustomization import is_skipped
 from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import is_kustomization, reference_at, title_of
 from chartlint.flux.variables import Variables, variable_holders
-from chartlint.kustomize.tree import FileTree
+from chartlint.kustomize.tree import Absence, FileTree
 from chartlint.model.data import dig, text_at
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.resource import Resource
 from chartlint.model.secrets import redact
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -160,8 +162,7 @@ class Walker:
         if key not in self._manifest_sets:
             built = try_build(title_of(resource), self._manifest_set, kustomization, inputs)
             self._manifest_sets[key] = replace(built, kustomization=kustomization, store=self.files)
-        is_suspended = dig(resource.body, "spec", "suspend") is True
-        condition = f"once {title_of(resource)} is resumed" if is_suspended else parent.condition if parent else ""
+        condition = condition_if_paused(resource) or (parent.condition if parent else "")
         destination = kube_config_of(resource) or (parent.destination if parent else "")
         return KustomizationNode(self._manifest_sets[key], kustomization, parent, destination, condition)
 
@@ -177,18 +178,39 @@ class Walker:
         elif not tree:
             reason = "its source is not this repository, so what it applies is unknown"
             remedy = "pass a checkout of it with --source URL=DIR"
+        elif entry := _missing_sparse_path(tree):
+            message = f"{title} gets no source: sparseCheckout names {entry}, which is not in the repository"
+            return _unbuildable(kustomization, "sourceRef", message)
         elif tree.is_directory(directory):
             return self.builds.applied(kustomization, tree, directory, inputs.variables)
         else:
             absence = tree.absence(directory)
             cause = "is a file, not a directory" if directory in tree.files else absence.reason
             if absence.is_certain:
-                message = f"{title} cannot be built: its path {shown} {cause}"
-                location = kustomization.span(("spec", "path")).location
-                error = BuildError(BuildErrorKind.MISSING_PATH, message, (location,))
-                return ManifestSet(title, errors=(error,), is_complete=False, kind=InputKind.KUSTOMIZATION)
+                return _unbuildable(kustomization, "path", f"{title} cannot be built: its path {shown} {cause}")
             reason = f"its path {shown} {cause} here"
         return ManifestSet(title, unchecked=(Unchecked(title, reason, remedy, kind=kind),), is_complete=False)
+
+
+def _missing_sparse_path(tree: FileTree) -> str | None:
+    """source-controller produces no artifact then. A path that is only ignored does exist."""
+    absent = (path for path in (tree.git.sparse if tree.git else ()) if not tree.is_directory(path))
+    return next((path for path in absent if path not in tree.files and tree.absence(path) == Absence()), None)
+
+
+def _unbuildable(kustomization: SourceObject, key: str, message: str) -> ManifestSet:
+    error = BuildError(BuildErrorKind.MISSING_PATH, message, (kustomization.span(("spec", key)).location,))
+    title = title_of(kustomization.resource)
+    return ManifestSet(title, errors=(error,), is_complete=False, kind=InputKind.KUSTOMIZATION)
+
+
+def condition_if_paused(declaration: Resource) -> str:
+    """For a Kustomization or a HelmRelease that Flux leaves alone for now."""
+    if dig(declaration.body, "spec", "suspend") is True:
+        return f"once {title_of(declaration)} is resumed"
+    return (
+        f"once {title_of(declaration)} is applied: its annotation has Flux skip it" if is_skipped(declaration) else ""
+    )
 
 
 def _inputs(kustomization: SourceObject, sources: Sources) -> _WalkInputs:
