@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chartlint.analysis.flux.order import unseen_heir
 from chartlint.analysis.matching import Identity, manifest_of, title
 from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import applier_in, deployer_of, deployers_in, is_pruned
@@ -11,7 +12,7 @@ from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.kube.objects import paths_matching
 from chartlint.kube.workloads import TEMPLATE_KINDS, workloads_in
-from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope, once_a_cluster
+from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope
 from chartlint.model.data import as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
@@ -43,18 +44,9 @@ def pruned_from(release: Release, cluster: Cluster) -> Iterator[Pruned]:
             continue
         if (answer := is_pruned(resource, cluster)) is not Answer.NO:
             conditions: tuple[str, ...] = () if answer is Answer.YES else ("once it is pruned",)
-            if not copies and (unseen := _unseen_heir(cluster)):
+            if not copies and (unseen := unseen_heir(cluster)):
                 conditions += (f"unless {title_of(unseen)} takes it over first",)
             yield Pruned(resource, conditions, *next(iter(copies.items()), (None, None)))
-
-
-@once_a_cluster
-def _unseen_heir(cluster: Cluster) -> Resource | None:
-    """A new Kustomization whose objects are unknown, as those of another repository are. It may take any over."""
-    appliers = {title_of(applier) for applier in map(cluster.kustomization_of, cluster.list(ANY_KIND)) if applier}
-    known = appliers.union(map(title_of, (cluster.before() or cluster).list("Kustomization")))
-    unseen = (other for other in cluster.list("Kustomization") if title_of(other) not in known)
-    return None if cluster.is_closed else next(unseen, None)
 
 
 def copies_of(key: Identity, cluster: Cluster) -> list[Resource]:

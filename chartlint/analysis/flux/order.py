@@ -1,4 +1,4 @@
-"""What Flux waits for before it applies a Kustomization or installs a HelmRelease on a new cluster."""
+"""What Flux waits for before it applies a Kustomization or installs a HelmRelease."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from chartlint.analysis.flux.references import named_by, source_of
 from chartlint.flux.references import dependencies_of, is_kustomization, references_in, title_of
-from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.cluster import ANY_KIND, Cluster, once_a_cluster
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
@@ -65,6 +65,15 @@ def applies_change_after(later: Resource, earlier: Resource, cluster: Cluster) -
     before = cluster.before() or cluster
     versions = [(later, cluster), *((old, before) for old in _copies(later, before))]
     return all(title_of(earlier) in map(title_of, _up_to_date_first(*version)) for version in versions)
+
+
+@once_a_cluster
+def unseen_heir(cluster: Cluster) -> Resource | None:
+    """A new Kustomization whose objects are unknown, as those of another repository are. It may take any over."""
+    appliers = {title_of(applier) for applier in map(cluster.kustomization_of, cluster.list(ANY_KIND)) if applier}
+    known = appliers.union(map(title_of, (cluster.before() or cluster).list("Kustomization")))
+    unseen = (other for other in cluster.list("Kustomization") if title_of(other) not in known)
+    return None if cluster.is_closed else next(unseen, None)
 
 
 def _up_to_date_first(kustomization: Resource, cluster: Cluster) -> list[Resource]:
