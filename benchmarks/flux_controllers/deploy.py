@@ -3,11 +3,12 @@
     python -m benchmarks.flux_controllers.deploy PROGRAMS [BEFORE:]TREE...
 
 A tree with a Kustomization `flux-system` is bootstrapped from that file. Of another, kubectl applies the loose objects.
-What they name and no file has is then provided, because chartlint cannot know that it is missing: their namespaces,
-and their GitRepositories, which get the tree itself.
+What the objects name and no file has is provided, where chartlint cannot know that it is missing: the namespaces, the
+GitRepositories, which get the tree itself, and remote charts, which are empty.
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,11 +24,12 @@ from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.flux.references import is_kustomization
 from chartlint.kube.workloads import workloads_in
-from chartlint.model.data import text_at
+from chartlint.model.data import map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.workspace.loaders.manifests import plain_objects
 
 Files = Mapping[str, str]
+_VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
 _PASSED_ON = ("--feature-gates", "--default-service-account", "--no-cross-namespace-refs", "--no-remote-bases")
 
 
@@ -47,11 +49,12 @@ def deploy(programs: Path, revisions: Sequence[Files], mirror: str = "") -> Outc
         flux_cluster(programs, _flags(revisions[-1])) as cluster,
     ):
         for revision in revisions:
-            with_data, files = cluster.objects_with_data(), server.publish(revision, mirror)
+            with_data, files = cluster.objects_with_data(), server.publish(revision, mirror, _remote_charts(revision))
             roots = {obj.origin.file: files[obj.origin.file] for obj in _objects(files) if _is_root(obj)}
             wanted, rejected = _objects(roots) if roots else _loose_objects(files), dict[str, str]()
             if not (roots and applied):
-                rejected = _apply(cluster, [*_implied(wanted, server.git_url), *(obj.body for obj in wanted)])
+                implied = [*_namespaces(wanted, _objects(files)), *_sources(wanted, server.git_url)]
+                rejected = _apply(cluster, [*implied, *(obj.body for obj in wanted)])
                 _delete(cluster, [old for old in applied if str(old) not in map(str, wanted)])
             cluster.reconcile()
             applied, failures = wanted, rejected | cluster.failures(server.commit)
@@ -90,13 +93,30 @@ def _loose_objects(files: Files) -> list[Resource]:
     return [obj for obj in objects if not obj.origin.file.startswith(built)]
 
 
-def _implied(objects: Sequence[Resource], git_url: str) -> Iterator[dict[str, Any]]:
-    sources = [source for source in map(source_of, objects) if source and source.kind == "GitRepository"]
-    for name in sorted(
-        {"flux-system", *(obj.namespace for obj in objects), *(ref.namespace for ref in sources)} - {""}
-    ):
+def _remote_charts(files: Files) -> dict[str, str]:
+    """A version of each chart that is asked of a Helm repository or a registry."""
+    asked = {}
+    for obj in _objects(files):
+        chart, source = map_at(obj.body, "spec", "chart", "spec"), source_of(obj)
+        if source and source.kind == "HelmRepository":
+            asked[text_at(chart, "chart")] = text_at(chart, "version")
+        elif obj.kind == "OCIRepository":
+            asked[text_at(obj.body, "spec", "url").rpartition("/")[2]] = str(map_at(obj.body, "spec", "ref"))
+    versions = {name: _VERSION.search(text.replace(".x", ".0").replace("_", "+")) for name, text in asked.items()}
+    return {name: version[0] if version else "1.0.0" for name, version in versions.items() if name}
+
+
+def _namespaces(applied: Sequence[Resource], everything: Sequence[Resource]) -> Iterator[dict[str, Any]]:
+    """A tree that defines a namespace for its applications is expected to define them all."""
+    defines_own = any(obj.kind == "Namespace" and obj.name != "flux-system" for obj in everything)
+    users = applied if defines_own else everything
+    names = {"flux-system", *(obj.namespace for obj in users), *(ref.namespace for ref in map(source_of, users) if ref)}
+    for name in sorted(name for name in names if re.fullmatch("[a-z0-9-]+", name)):
         yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-    for source in sources:
+
+
+def _sources(objects: Sequence[Resource], git_url: str) -> Iterator[dict[str, Any]]:
+    for source in (source for source in map(source_of, objects) if source and source.kind == "GitRepository"):
         if not any((obj.kind, obj.name) == (source.kind, source.name) for obj in objects):
             metadata = {"name": source.name, "namespace": source.namespace or "default"}
             spec = {"url": git_url, "interval": "1m", "ref": {"branch": "main"}}

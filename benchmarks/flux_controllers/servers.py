@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from chartlint.documents.reader import read_one
 from tests.support import cli
 from tests.support.chart_servers import Call, Reply, Server, files_of, run
 from tests.support.fake_registry import CHART, FakeRegistry
@@ -25,19 +26,30 @@ class SourceServer(Server):
         self.git_url = f"{self.url}/git"
         self.commit = ""
 
-    def publish(self, files: Mapping[str, str], mirror: str) -> Mapping[str, str]:
-        """Commits the files, with their sources pointed at this server. Gives them as they were committed."""
+    def publish(self, files: Mapping[str, str], mirror: str, charts: Mapping[str, str]) -> Mapping[str, str]:
+        """Commits the files, with their sources pointed at this server. Gives them as they were committed.
+
+        Each of `charts` that the mirror lacks is published in that version, with no template.
+        """
         local = {name: "\n---".join(map(self._pointed_here, text.split("\n---"))) for name, text in files.items()}
         old = cli.git(self._git, "ls-files").splitlines() if self._git.exists() else []
         self.commit = cli.commit(self._git, dict.fromkeys(old) | {name: text.encode() for name, text in local.items()})
         cli.git(self._git, "branch", "--force", "master")
-        for chart in (self._git / mirror).glob("*/Chart.yaml") if mirror else ():
+        mirrored = list((self._git / mirror).glob("*/Chart.yaml")) if mirror else []
+        names = {read_one(chart.read_text()).value["name"] for chart in mirrored}
+        for chart in (*mirrored, *(self._empty_chart(name, charts[name]) for name in charts.keys() - names)):
             run("helm", "package", chart.parent, "--destination", self._charts)
         run("helm", "repo", "index", self._charts)
         for archive in self._charts.glob("*.tgz"):
             name, _, version = re.split(r"(-)(?=v?\d+\.\d)", archive.stem, maxsplit=1)
-            self._registry.push(f"charts/{name}", version, [(CHART, archive.read_bytes())])
+            self._registry.push(f"charts/{name}", version.replace("+", "_"), [(CHART, archive.read_bytes())])
         return local
+
+    def _empty_chart(self, name: str, version: str) -> Path:
+        file = self._charts.with_name("empty") / name / "Chart.yaml"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"apiVersion: v2\nname: {file.parent.name}\nversion: {version}\n")
+        return file
 
     def _pointed_here(self, document: str) -> str:
         kind = _SOURCE.search(document)
