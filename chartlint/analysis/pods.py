@@ -46,6 +46,11 @@ class PodTemplate:
         return written if type(written) is int and not self._is_autoscaled() else 1
 
     @property
+    def may_have_none(self) -> bool:
+        replicas = dig(self.resource.body, "spec", "replicas")
+        return replicas == 0 or is_unknown(replicas)
+
+    @property
     def is_rejected(self) -> str:
         """The start of a message."""
         name = described(self.resource)
@@ -60,11 +65,11 @@ class PodTemplate:
         problem = replace(problem, level=self.level) if problem.level is Level.ERROR else problem
         if events := events_of(self.resource, self.release):
             problem = replace(problem, operation=min(map(operation_of, events), key=life_order))
-        replicas, is_suspended = (dig(self.resource.body, "spec", key) for key in ("replicas", "suspend"))
-        if replicas == 0 or is_unknown(replicas):
+        if self.may_have_none:
             return with_condition(problem, "once it has replicas")
         if not is_final(self.resource, self.release, self.cluster):
             return with_condition(problem, "if this file is applied as it is")
+        is_suspended = dig(self.resource.body, "spec", "suspend")
         return with_condition(problem, "once it is no longer suspended" if is_suspended else "")
 
     def unless_mutated(self, problem: Problem) -> Problem:

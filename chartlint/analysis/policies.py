@@ -9,13 +9,12 @@ from chartlint.analysis.mutating_webhooks import labels_of, operations_on
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
+from chartlint.kube.objects import NAME_LABEL
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
-
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def in_force(kind: str, release: Release, cluster: Cluster, name: str | None = None) -> Iterator[tuple[Resource, str]]:
@@ -58,11 +57,11 @@ def namespace_objects(kind: str, user: Resource, release: Release, cluster: Clus
 def request_to_create(resource: Resource, release: Release, cluster: Cluster) -> WebhookRequest:
     api, of_namespace = apis.find(resource.api_version, resource.kind), None
     if resource.kind == "Namespace":  # a namespaceSelector selects a Namespace by its own labels
-        of_namespace = Labels({**labels_of(resource).known, _NAME_LABEL: resource.name})
+        of_namespace = Labels({**labels_of(resource).known, NAME_LABEL: resource.name})
     elif namespace := identity(resource, release, cluster).namespace:
         copies = [labels_of(copy).known for copy in namespace_objects("Namespace", resource, release, cluster)]
         is_known = bool(copies) and all(labels == copies[0] for labels in copies)
-        of_namespace = Labels({**(copies[0] if is_known else {}), _NAME_LABEL: namespace}, is_known)
+        of_namespace = Labels({**(copies[0] if is_known else {}), NAME_LABEL: namespace}, is_known)
     plural = api.plural if api else plural_of(resource.kind)
     return WebhookRequest(
         ("CREATE",), resource.group, version_of(resource), (), plural, labels_of(resource), of_namespace

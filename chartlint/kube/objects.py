@@ -8,6 +8,7 @@ from typing import Any
 from chartlint.model.data import KeyPath, children, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 
+NAME_LABEL = "kubernetes.io/metadata.name"  # the API server gives it to every Namespace
 _MULTIPLES = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
     **{f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},

@@ -81,6 +81,13 @@ def verdicts(rule: ReleaseRule, release: Release, cluster: Cluster) -> list[str]
     ]
 
 
+def assert_result(rule: Any, release: Release, cluster: Cluster, expected: str) -> None:
+    """`expected` has the level and some words of the one result of the rule's module, or is empty."""
+    found, (level, _, words) = verdicts(rule.check, release, cluster), expected.partition(": ")
+    assert [text.partition(":")[0] for text in found] == ([level] if level else []), found
+    assert all(words in text for text in found), found
+
+
 def release_of(*bodies: Body, **fields: Any) -> Release:
     """As if a chart had rendered them into the namespace `shop`."""
     resources = tuple(

@@ -20,6 +20,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.unknown import is_unknown
 
 _KIND, _HARD = "ResourceQuota", ("spec", "hard")
 # Their Pods run together. A Job's Pods end, and a DaemonSet may match no node.
@@ -74,13 +75,14 @@ def _times(usage: quotas.Usage, count: int) -> quotas.Usage:
 def _claims_of(pod: PodTemplate) -> Iterator[_Consumer]:
     for template in list_at(pod.resource.body, "spec", "volumeClaimTemplates"):
         pvc = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": dig(template, "spec")}
-        yield _Consumer(pod.resource, _times(quotas.usage_of_object(pvc), pod.replicas))
+        yield _Consumer(pod.resource, _times(quotas.usage_of_object(pvc), pod.replicas), stays=not pod.may_have_none)
 
 
 def _pods_of(pod: PodTemplate, usage: quotas.Usage) -> Iterator[_Consumer]:
     resource, events = pod.resource, events_of(pod.resource, pod.release)
     beside = "while the release's other Pods run" if _BESIDE_THE_RELEASE.intersection(events) else ""
-    yield _Consumer(resource, _times(usage, pod.replicas), pod, not events and resource.kind in _LONG_RUNNING, beside)
+    stays = resource.kind in _LONG_RUNNING and not (events or pod.may_have_none)
+    yield _Consumer(resource, _times(usage, pod.replicas), pod, stays, beside)
     if quotas.needs_an_extra_pod(resource.body, pod.replicas) and (old := _replaced_by(pod)):
         extra = quotas.usage_of_pod(resources_of(old.node, pod.in_namespace("LimitRange")))
         beside = "in this rolling update, where an old Pod stops only once its replacement is ready"
@@ -96,7 +98,7 @@ def _replaced_by(pod: PodTemplate) -> PodTemplate | None:
 
 def _unspecified(pod: PodTemplate, containers: list[ContainerResources], quota: Resource) -> Iterator[Problem]:
     container = next((container for container in containers if quotas.unspecified(quota, container)), None)
-    if not container or _may_get_defaults_from_a_chart(pod):
+    if not container or _may_get_other_defaults(pod):
         return
     keys = quotas.unspecified(quota, container)
     yield pod.unless_mutated(
@@ -112,8 +114,10 @@ def _unspecified(pod: PodTemplate, containers: list[ContainerResources], quota: 
     )
 
 
-def _may_get_defaults_from_a_chart(pod: PodTemplate) -> bool:
+def _may_get_other_defaults(pod: PodTemplate) -> bool:
     """From a LimitRange that is not certain enough to be among those of the namespace."""
+    if any(is_unknown(limit_range.namespace) for limit_range in pod.cluster.list("LimitRange")):
+        return True
     for limit_range in pod.cluster.list("LimitRange", scope=Scope.RENDERED):
         owner = pod.cluster.release_of(limit_range)
         is_beside = (

@@ -5,8 +5,8 @@ from typing import Any
 
 from chartlint.kube import schemas
 from chartlint.kube.decoding import OPAQUE, Decoded
-from chartlint.kube.objects import amount_of
-from chartlint.model.data import as_text, leaves
+from chartlint.kube.objects import NAME_LABEL, amount_of
+from chartlint.model.data import as_text, leaves, map_at
 from chartlint.model.unknown import UNKNOWN
 
 # The API server or an admission plugin may set these where the object does not. Each is a field of some built-in type.
@@ -26,6 +26,7 @@ _DEFAULTED = frozenset(
         "defaultMode",
         "dnsPolicy",
         "enableServiceLinks",
+        "expirationSeconds",
         "externalTrafficPolicy",
         "failedJobsHistoryLimit",
         "failurePolicy",
@@ -42,9 +43,12 @@ _DEFAULTED = frozenset(
         "matchPolicy",
         "maxSurge",
         "maxUnavailable",
+        "metrics",
         "minReplicas",
         "nodePort",
         "parallelism",
+        "partition",
+        "path",
         "periodSeconds",
         "persistentVolumeClaimRetentionPolicy",
         "persistentVolumeReclaimPolicy",
@@ -62,8 +66,10 @@ _DEFAULTED = frozenset(
         "rollingUpdate",
         "schedulerName",
         "scheme",
+        "selectPolicy",
         "serviceAccount",
         "sessionAffinity",
+        "stabilizationWindowSeconds",
         "status",
         "storageClassName",
         "strategy",
@@ -128,9 +134,19 @@ def admitted(decoded: Decoded) -> Admitted:
         return {_ALWAYS_THERE[struct]: {}} | kept if struct in _ALWAYS_THERE else kept
 
     body = converted(decoded.body)
+    if decoded.type == "v1/Namespace" and (metadata := map_at(body, "metadata")):
+        metadata["labels"] = map_at(metadata, "labels") | {NAME_LABEL: metadata.get("name")}
     if any(path[:1] == ("stringData",) for path, _ in leaves(body)):
         unknown |= {"data", "stringData"}
-    return Admitted(body, frozenset(unknown - {"apiVersion"}))
+    return Admitted(body, frozenset(unknown - {"apiVersion"} | _generated(body)))
+
+
+def _generated(body: dict[str, Any]) -> set[str]:
+    """The server gives a Job a selector. A Job or ReplicationController without labels gets those of its Pods."""
+    if body.get("kind") not in ("Job", "ReplicationController"):
+        return set()
+    inherits = map_at(body, "spec", "template", "metadata", "labels") and not map_at(body, "metadata", "labels")
+    return {"selector", "labels"} if inherits else {"selector"}
 
 
 def _canonical(quantity: Any) -> str:

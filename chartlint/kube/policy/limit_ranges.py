@@ -11,6 +11,7 @@ from chartlint.kube.validation.field import FieldNode, UnknowableError
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.resource import Resource
+from chartlint.model.unknown import unknowns_in
 
 # The fields of a LimitRange that give a container its default, in order of precedence.
 _DEFAULTS = {"limits": ("default", "max"), "requests": ("defaultRequest", "default", "max", "min")}
@@ -98,6 +99,8 @@ def pvc_breaches(pvc: FieldNode, limit_ranges: Sequence[Resource]) -> Iterator[B
 
 def _limits(limit_ranges: Sequence[Resource], subject: str) -> Iterator[Field]:
     for limit_range in limit_ranges:
+        if unknowns_in([limit_range.body.get("spec")]):
+            raise UnknowableError
         for index, limit in enumerate(list_at(limit_range.body, "spec", "limits")):
             if text_at(limit, "type") == subject:
                 yield Field(limit_range, ("spec", "limits", index))

@@ -12,6 +12,7 @@ from chartlint.kube.policy.limit_ranges import ContainerResources, total
 from chartlint.kube.validation.field import FieldNode
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
+from chartlint.model.unknown import unknowns_in
 
 Usage = dict[str, Decimal]  # by the keys of a quota's `spec.hard`
 
@@ -39,7 +40,7 @@ def covers(quota: Resource, pod: FieldNode, containers: Sequence[ContainerResour
             return bool(priority) and term_holds(text_at(term, "operator"), priority, list_at(term, "values"))
         return holds.get(scope, False)
 
-    return all(map(is_in, _scopes(quota)))
+    return all(is_in(term) and not unknowns_in([term]) for term in _scopes(quota))
 
 
 def unspecified(quota: Resource, container: ContainerResources) -> list[str]:

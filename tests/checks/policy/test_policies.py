@@ -7,7 +7,7 @@ from chartlint.kube import cel
 from chartlint.model.unknown import UNKNOWN
 from tests.support import policies
 from tests.support.policies import mutating_webhook, namespace, policy, pvc, web
-from tests.support.rbac import cluster_of, hook, release_of, thing, verdicts
+from tests.support.rbac import assert_result, cluster_of, hook, release_of, thing
 
 LEVEL = "pod-security.kubernetes.io/enforce"
 BASELINE, ON_HOST = namespace(**{LEVEL: "baseline"}), web(pod={"hostNetwork": True})
@@ -22,13 +22,9 @@ ON_PARAMS = policy(
 )
 PARAMS = thing("v1", "ConfigMap", "banned", "shop") | {"data": {"name": "web"}}
 IN_PRODUCTION = policy("false", bound={"matchResources": {"namespaceSelector": {"matchLabels": {"stage": "prod"}}}})
+NOT_IN_A_CLASS = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "NotIn", "values": [UNKNOWN]}]}
+LABELLED_PODS = web("Job", template=web()["spec"]["template"])
 UNDECIDED = "unchecked: only the cluster knows"
-
-
-def assert_result(rule, release, cluster, expected):
-    found, (level, _, words) = verdicts(rule.check, release, cluster), expected.partition(": ")
-    assert [text.partition(":")[0] for text in found] == ([level] if level else []), found
-    assert all(words in text for text in found), found
 
 
 @pytest.mark.parametrize(
@@ -58,6 +54,11 @@ def test_pod_security(own, plain, expected):
     [
         ([web()], [MEMORY], "error: requires limits.memory of container main"),
         ([web()], [MEMORY, DEFAULTS], ""),
+        ([web()], [MEMORY, policies.limit_range(UNKNOWN, default={"memory": "1Gi"})], ""),
+        ([web()], [MEMORY, policies.limit_range(default=UNKNOWN)], ""),
+        ([web()], [MEMORY, policies.limit_range(where=UNKNOWN, default={"memory": "1Gi"})], ""),
+        ([web(pod={"priorityClassName": "low"})], [policies.quota({"pods": 0}, scopeSelector=NOT_IN_A_CLASS)], ""),
+        ([web(memory="2Gi"), web(name="api", memory="1Gi", replicas=UNKNOWN)], [MEMORY], ""),
         ([web()], [policies.quota({"limits.memory": "2Gi"}, "other")], ""),
         ([web()], [policies.quota({"limits.memory": "2Gi"}, scopes=["Terminating"])], ""),
         ([MEMORY, hook(web("Job"), "pre-install")], [], ""),
@@ -138,6 +139,10 @@ def test_limit_range(own, plain, expected):
         ([web()], policy("object.spec.replicas > 0"), UNDECIDED),
         ([web()], policy("'app.kubernetes.io/managed-by' in object.metadata.labels"), UNDECIDED),
         ([hook(web(), "pre-install")], policy("!has(object.metadata.labels)"), UNDECIDED),
+        ([hook(LABELLED_PODS, "pre-install")], policy("'app' in object.metadata.labels", "jobs"), UNDECIDED),
+        ([web("Job")], policy("'app' in object.metadata.labels", "jobs"), "error: denies it"),
+        ([web("Job")], policy("has(object.spec.selector)", "jobs"), UNDECIDED),
+        ([namespace()], policy("object.metadata.labels['kubernetes.io/metadata.name'] == 'shop'", "namespaces"), ""),
         ([web()], policy("request.operation == 'UPDATE'"), "warning: unless it exists already"),
         ([web()], [*policy("false"), mutating_webhook("deployments")], "warning: mutating webhook"),
         ([thing("example.com/v1", "Widget", "a")], policy("false", "widgets"), UNDECIDED),
