@@ -48,8 +48,8 @@ def level_at(event: str, hook: Workload, release: Release) -> Level:
 def explain_absence(absent: Resource, hook: Resource, event: str) -> tuple[str, str, str]:
     """The state of the absent object, what Helm does with it, and the fix."""
     as_hook = f"a {event} hook of lower weight"
-    noun = "an account" if absent.kind == "ServiceAccount" else f"a {absent.kind}"
-    own = f"give the hook {noun} that is {as_hook}"
+    noun = "account" if absent.kind == "ServiceAccount" else absent.kind
+    own = f"give the hook {'an' if noun.upper().startswith(tuple('AEIO')) else 'a'} {noun} that is {as_hook}"
     if event in absent.hook_events:
         advice = f"give the {absent.kind} a helm.sh/hook-weight below {hook.hook_weight}"
         return "does not exist yet", "Helm creates it as a later hook", advice

@@ -27,6 +27,7 @@ class _Row(TypedDict):
     keys: NotRequired[list[_Keys]]  # the first that applies counts
     anyNamespace: NotRequired[bool]
     onlyWith: NotRequired[str]  # a field without which nothing is created
+    uncertainWith: NotRequired[list[str]]  # as `unless`. With any of these, the object may come from elsewhere
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,16 @@ class Creation:
     pattern: str  # a shell pattern for the name
     keys: frozenset[str] | None  # None if it may have any
     in_any_namespace: bool
+    is_certain: bool
 
 
 def creations(creator: Resource, kind: str, extra: ExtraFacts) -> Iterator[Creation]:
     for row in _rows(kind, extra).get(type_of(creator), ()):
         if _values(creator, row.get("onlyWith", "kind")):
             patterns = next(filter(None, (_filled(name, creator) for name in row["names"])), [])
-            yield from (Creation(name, _keys(row, creator), row.get("anyNamespace", False)) for name in patterns)
+            is_certain = not any(_is_set(creator, setting) for setting in row.get("uncertainWith", ()))
+            for pattern in patterns:
+                yield Creation(pattern, _keys(row, creator), row.get("anyNamespace", False), is_certain)
 
 
 def creator_kinds(kind: str, extra: ExtraFacts) -> list[str]:

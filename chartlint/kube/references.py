@@ -65,8 +65,11 @@ def holds_references(resource: Resource, extra: ExtraFacts) -> bool:
     return type_of(resource) in _rows(extra)
 
 
-def is_cluster_scoped(kind: str) -> bool:
-    return kind in _facts()["clusterScoped"]
+def _is_cluster_scoped(kind: str, row: _Row) -> bool:
+    """A reference may name another project's kind, such as AWSPCAClusterIssuer, whose scope only its name shows."""
+    return kind in _facts()["clusterScoped"] or (
+        row.get("clusterScoped", False) if kind == row["kind"] else "Cluster" in kind
+    )
 
 
 def _matches(resource: Resource, namespace: str, row: _Row, base: KeyPath) -> Iterator[ObjectReference]:
@@ -75,8 +78,7 @@ def _matches(resource: Resource, namespace: str, row: _Row, base: KeyPath) -> It
         struct = dig(resource.body, *path)
         own_type = struct if row.get("typed") else {}
         kind, name = text_at(own_type, "kind") or row["kind"], text_at(struct, name_key)
-        is_global = is_cluster_scoped(kind) or (kind == row["kind"] and row.get("clusterScoped"))
-        where = "" if is_global else text_at(own_type, "namespace") or namespace
+        where = "" if _is_cluster_scoped(kind, row) else text_at(own_type, "namespace") or namespace
         is_needed = dig(struct, "optional") in (None, False) and dig(struct, "weight") != 0
         if not (name and is_needed) or any(is_unknown(text) or has_placeholder(text) for text in (kind, where, name)):
             continue

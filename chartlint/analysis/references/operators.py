@@ -28,14 +28,15 @@ def has_custom_resources(release: Release) -> bool:
 
 def may_be_created(reference: ObjectReference, release: Release, cluster: Cluster, scope: Scope) -> bool:
     """Operators name what they create after the custom resource, or as one of its fields says."""
-    known, is_opaque = _by_scope(cluster), partial(_is_opaque, extra=cluster.facts)
-    if scope not in known:
-        known[scope] = list(filter(is_opaque, cluster.list(ANY_KIND, scope=scope)))
     return any(
         (resource.name and resource.name in reference.name) or mentions(resource, reference.name)
-        for resource in (*filter(is_opaque, release.resources), *known[scope])
-        if not reference.namespace or resource.namespace in ("", reference.namespace)
+        for resource in _opaque_beside(reference, release, cluster, scope)
     )
+
+
+def may_be_filled(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:
+    """An operator may write to a Secret or ConfigMap that its custom resource refers to."""
+    return any(refers_to(other, reference.name) for other in _opaque_beside(reference, release, cluster, Scope.PLAIN))
 
 
 def mentions(resource: Resource, name: str) -> bool:
@@ -46,6 +47,14 @@ def refers_to(resource: Resource, name: str) -> bool:
     """An application's name is in many fields, so only those count that are named like a reference."""
     paths = (dotted(path) for path, value in leaves(resource.body) if value == name)
     return any(_REFERENCE_FIELD.search(path) for path in paths)
+
+
+def _opaque_beside(reference: ObjectReference, release: Release, cluster: Cluster, scope: Scope) -> list[Resource]:
+    known, is_opaque = _by_scope(cluster), partial(_is_opaque, extra=cluster.facts)
+    if scope not in known:
+        known[scope] = list(filter(is_opaque, cluster.list(ANY_KIND, scope=scope)))
+    candidates = (*filter(is_opaque, release.resources), *known[scope])
+    return [other for other in candidates if not reference.namespace or other.namespace in ("", reference.namespace)]
 
 
 def _is_opaque(resource: Resource, extra: ExtraFacts) -> bool:

@@ -1,8 +1,9 @@
 """What gives the cluster the object that a reference names: that object itself, or one that it is created from."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import chain
 
@@ -16,24 +17,33 @@ from chartlint.kube.references import ObjectReference, references_of
 from chartlint.kube.workloads import workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
-from chartlint.model.data import dig, map_at, text_at
+from chartlint.model.data import dig, leaves, map_at, text_at
 from chartlint.model.facts import ExtraFacts
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown, unknowns_in
 
+_REFLECTOR = re.compile(r"reflect|replicat|kubed\.")
+
 
 @dataclass(frozen=True)
 class Provider:
     resource: Resource
-    namespace: str  # empty if it may be any
+    namespace: str  # empty if it is unknown
     pattern: str  # a shell pattern for the name
     keys: frozenset[str] | None  # None if it may have any
+    is_copied: bool = False  # it may also be in any other namespace
+    is_certain: bool = True  # otherwise the object may just as well come from elsewhere
 
-    def provides(self, reference: ObjectReference) -> bool:
-        is_there = not (self.namespace and reference.namespace) or self.namespace == reference.namespace
-        return is_there and fnmatchcase(reference.name, self.pattern)
+    def may_provide(self, reference: ObjectReference) -> bool:
+        is_anywhere = self.is_copied or not (self.namespace and reference.namespace)
+        return (is_anywhere or self.namespace == reference.namespace) and fnmatchcase(reference.name, self.pattern)
+
+    def seen_from(self, reference: ObjectReference) -> "Provider":
+        """A match by a pattern or across namespaces may be by chance, and then says nothing of the object."""
+        is_exact = self.pattern == reference.name and reference.namespace in ("", self.namespace)
+        return self if is_exact and self.is_certain else replace(self, keys=None, is_certain=False)
 
 
 class Providers:
@@ -47,7 +57,7 @@ class Providers:
 
     def of(self, reference: ObjectReference) -> list[Provider]:
         candidates = (*self._by_name.get(reference.name, ()), *self._by_name.get("*", ()))
-        return [provider for provider in candidates if provider.provides(reference)]
+        return [provider.seen_from(reference) for provider in candidates if provider.may_provide(reference)]
 
 
 def references_in(release: Release, cluster: Cluster) -> Iterator[ObjectReference]:
@@ -112,11 +122,15 @@ def _provided(resource: Resource, kind: str, default: str, extra: ExtraFacts) ->
     namespace = resource.namespace or default
     namespace = "" if is_unknown(namespace) else namespace
     if resource.kind == kind and resource.name:
-        yield Provider(resource, "" if is_copied(resource) else namespace, as_pattern(resource.name), _keys(resource))
+        yield Provider(resource, namespace, as_pattern(resource.name), _keys(resource), is_copied(resource))
     for creation in creations(resource, kind, extra):
-        # A reflector copies a Secret whose creator gives it the reflector's annotation.
-        is_anywhere = creation.in_any_namespace or "reflect" in str(resource.body) or "replicat" in str(resource.body)
-        yield Provider(resource, "" if is_anywhere else namespace, creation.pattern, creation.keys)
+        is_anywhere = creation.in_any_namespace or _asks_for_copies(resource)
+        yield Provider(resource, namespace, creation.pattern, creation.keys, is_anywhere, creation.is_certain)
+
+
+def _asks_for_copies(creator: Resource) -> bool:
+    """Whether it has a reflector's annotation to pass on to what it creates."""
+    return any("annotations" in path and _REFLECTOR.search(str(path[-1])) for path, _ in leaves(creator.body))
 
 
 def _keys(holder: Resource) -> frozenset[str] | None:

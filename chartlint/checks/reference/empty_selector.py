@@ -1,6 +1,7 @@
 """A Service or a monitor whose selector matches nothing, and misses an object of its own release by one value."""
 
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any
 
 from chartlint.analysis.applying import applied, is_final, nearest
@@ -18,6 +19,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 _SELECTOR = ("spec", "selector")
+_SIMILAR = 0.7
 # What each type selects, and what happens if that is nothing.
 _SELECTS = {
     "Service": (POD, "has no endpoints"),
@@ -35,8 +37,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 def _check(resource: Resource, release: Release, cluster: Cluster) -> Iterator[Problem]:
     kind, harm = _SELECTS[type_of(resource)]
-    selector = map_at(resource.body, *_SELECTOR)
-    terms = selector_terms({"matchLabels": selector} if resource.kind == SERVICE else selector)
+    terms = _terms_of(resource)
     if not terms or dig(resource.body, "spec", "type") == "ExternalName":
         return
 
@@ -46,7 +47,8 @@ def _check(resource: Resource, release: Release, cluster: Cluster) -> Iterator[P
 
     own = list(filter(is_in_reach, in_release(kind, release)))
     misses = [(candidate, candidate.fails(terms)) for candidate in own]
-    near = [(candidate, failed[0]) for candidate, failed in misses if _is_near(candidate, failed)]
+    peers = [_terms_of(other) for other in release.resources if type_of(other) == type_of(resource)]
+    near = [(candidate, failed[0]) for candidate, failed in misses if _is_near(candidate, failed, peers)]
     if not near or not all(failed for _, failed in misses) or _labels_may_change(kind, release, cluster):
         return
     others = (other for scope in (Scope.PLAIN, Scope.RENDERED) for other in in_cluster(kind, cluster, scope))
@@ -65,11 +67,23 @@ def _check(resource: Resource, release: Release, cluster: Cluster) -> Iterator[P
     )
 
 
-def _is_near(candidate: Labelled, failed: list[Any]) -> bool:
-    """It has every label of the selector, and one of them has another value."""
+def _terms_of(resource: Resource) -> list[Any]:
+    selector = map_at(resource.body, *_SELECTOR)
+    return selector_terms({"matchLabels": selector} if resource.kind == SERVICE else selector)
+
+
+def _is_near(candidate: Labelled, failed: list[Any], peers: list[list[Any]]) -> bool:
+    """It has every label of the selector, and one of them has another value.
+
+    If one of `peers`, the release's selectors, finds it, it is another component, unless the values are alike.
+    """
     if len(failed) != 1 or dig(failed[0], "operator") != "In" or not list_at(failed[0], "values"):
         return False
-    return as_text(dig(failed[0], "key")) in candidate.labels and not candidate.at.resource.hook_events
+    label = candidate.labels.get(as_text(dig(failed[0], "key")))
+    if label is None or candidate.at.resource.hook_events:
+        return False
+    is_alike = any(SequenceMatcher(a=label, b=as_text(value)).ratio() >= _SIMILAR for value in failed[0]["values"])
+    return is_alike or all(candidate.fails(terms) for terms in peers if terms)
 
 
 def _labels_may_change(kind: str, release: Release, cluster: Cluster) -> bool:

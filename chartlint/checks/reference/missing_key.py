@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from chartlint.analysis.hooks import described
 from chartlint.analysis.pods import pod_templates
+from chartlint.analysis.references.operators import may_be_filled
 from chartlint.analysis.references.providers import (
     Provider,
     in_other_releases,
@@ -19,6 +20,7 @@ from chartlint.model.data import as_text, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
+from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 _MOST_NAMED = 5
@@ -29,16 +31,15 @@ _PASSIVE = re.compile(r"[^/]*|([^/]*\.)?(helm\.sh|kubernetes\.io|fluxcd\.io|argo
 @rule("reference/missing-key", traits=Trait.RUNTIME)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for reference in references_in(release, cluster):
-        for at in reference.keys:
+        providers = nearby(reference, release, cluster) if reference.keys else []
+        for at in reference.keys if providers else ():
             key = as_text(dig(at.resource.body, *at.path))
-            providers = nearby(reference, release, cluster)
-            if not (providers and _lack(providers, key)) or may_be_written(
-                reference, ("patch", "update"), release, cluster
-            ):
+            if not _lack(providers, key) or may_be_written(reference, ("patch", "update"), release, cluster):
                 continue
             if _lack(in_other_releases(reference, release, cluster), key):
+                condition = _condition(reference, providers[0].resource, release, cluster)
+                problem = with_condition(_problem(reference, at, key, providers[0]), condition)
                 pods = (pod for pod in pod_templates(release, cluster) if pod.resource is reference.user)
-                problem = with_condition(_problem(reference, at, key, providers[0]), _condition(providers[0], release))
                 yield from (pod.once_it_runs(problem) for pod in pods)
 
 
@@ -62,10 +63,9 @@ def _problem(reference: ObjectReference, at: Field, key: str, provider: Provider
     )
 
 
-def _condition(provider: Provider, release: Release) -> str:
-    holder = provider.resource
+def _condition(reference: ObjectReference, holder: Resource, release: Release, cluster: Cluster) -> str:
     marks = [*holder.annotations, *map_at(holder.body, "metadata", "labels")]
-    if not all(_PASSIVE.fullmatch(str(mark)) for mark in marks):
+    if not all(_PASSIVE.fullmatch(str(mark)) for mark in marks) or may_be_filled(reference, release, cluster):
         return "unless a controller adds it"
-    is_looked_up = any(lookup.name == provider.pattern for lookup in release.lookups)
+    is_looked_up = any(lookup.name == reference.name for lookup in release.lookups)
     return "unless the object in the cluster has it already" if is_looked_up else ""

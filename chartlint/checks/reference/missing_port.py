@@ -12,7 +12,7 @@ from chartlint.analysis.references.selectors import POD, in_cluster, in_release
 from chartlint.kube.objects import selector_terms, type_of
 from chartlint.kube.policy.pod_security import containers_of
 from chartlint.kube.references import ObjectReference
-from chartlint.kube.validation.field import UnknowableError
+from chartlint.kube.validation.field import FieldNode, UnknowableError
 from chartlint.kube.workloads import workloads_in
 from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import as_text, dig, list_at, map_at
@@ -21,7 +21,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, rule
-from chartlint.model.unknown import unknowns_in
+from chartlint.model.unknown import is_unknown, unknowns_in
 
 _PORTS = ("spec", "ports")
 _ACTION_PORT = "use-annotation"  # the AWS Load Balancer Controller's name for a backend that is no Service
@@ -44,7 +44,7 @@ def _probes(pod: PodTemplate) -> Iterator[Problem]:
     """The kubelet looks a name up in that container alone, and drops the result of a probe that it cannot run."""
     for container in containers_of(pod.node):
         names = [port["name"].value for port in container["ports"] if port["name"]]
-        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        for probe in _probes_that_matter(pod, container):
             for port in (container[probe][action]["port"] for action in ("httpGet", "tcpSocket")):
                 if isinstance(port.value, str) and port.value not in ("", *names) and not port.value.isdigit():
                     is_liveness = probe == "livenessProbe"
@@ -57,6 +57,13 @@ def _probes(pod: PodTemplate) -> Iterator[Problem]:
                         help=_choices(names, "give the port's number"),
                         conditions=("when it hangs",) if is_liveness else (),
                     )
+
+
+def _probes_that_matter(pod: PodTemplate, container: FieldNode) -> tuple[str, ...]:
+    """A Pod completes without ever being ready. Only a sidecar that has not started holds it up."""
+    if pod.resource.kind not in ("Job", "CronJob") and not pod.resource.hook_events:
+        return "startupProbe", "readinessProbe", "livenessProbe"
+    return ("startupProbe", "livenessProbe") if "initContainers" in container.path else ("livenessProbe",)
 
 
 def _target_ports(service: Resource, release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -91,9 +98,7 @@ def _port_names(resources: list[Resource]) -> list[Any]:
 def _backend(reference: ObjectReference, at: Field, release: Release, cluster: Cluster) -> Iterator[Problem]:
     wanted, providers = dig(at.resource.body, *at.path), nearby(reference, release, cluster)
     services = [provider.resource for provider in providers]
-    if not services or wanted == _ACTION_PORT or any(service.kind != "Service" for service in services):
-        return
-    if any(dig(service.body, "spec", "type") == "ExternalName" for service in services):
+    if wanted == _ACTION_PORT or not all(each.is_certain and _lists_its_ports(each.resource) for each in providers):
         return
     ports = [port for service in services for port in list_at(service.body, *_PORTS)]
     # ingress-nginx also accepts the Service's target port.
@@ -106,6 +111,12 @@ def _backend(reference: ObjectReference, at: Field, release: Release, cluster: C
             related=((Field(services[0], _PORTS), "its ports are here"),),
             help=_choices([dig(port, "name" if isinstance(wanted, str) else "port") for port in ports], "add the port"),
         )
+
+
+def _lists_its_ports(service: Resource) -> bool:
+    """An ExternalName is only an alias, so any port may work."""
+    kind, ports = dig(service.body, "spec", "type"), list_at(service.body, *_PORTS)
+    return service.kind == "Service" and kind != "ExternalName" and not any(map(is_unknown, (kind, *ports)))
 
 
 def _has_any(present: list[Any], wanted: list[Any]) -> bool:

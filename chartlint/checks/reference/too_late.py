@@ -26,7 +26,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) -> Problem | None:
     for reference in references_of(hook.resource, hook.namespace, cluster.facts):
         own = own_providers(reference.kind, release, cluster).of(reference) if reference.stops_pod else []
-        if not own or any(exists_at(event, provider.resource, hook.resource, release, cluster) for provider in own):
+        if not any(provider.is_certain for provider in own):
+            continue
+        if any(exists_at(event, provider.resource, hook.resource, release, cluster) for provider in own):
             continue
         if nearby(reference, release, cluster) == own and not in_other_releases(reference, release, cluster):
             problem = _problem(hook, event, reference, own[0].resource, release)

@@ -8,6 +8,7 @@ from tests.support.rbac import thing, workload
 
 ABSENT, KEY, PORT = "warning reference/missing-object", "error reference/missing-key", "error reference/missing-port"
 ELSEWHERE = {"kind": "GitRepository", "name": "other", "namespace": "flux-system"}
+AS_CONFIG_MAP = {"manifest": {"apiVersion": "v1", "kind": "ConfigMap"}}
 
 
 def pod(name="web", **container):
@@ -28,6 +29,19 @@ def mounting(name):
 
 def secret(name):
     return thing("v1", "Secret", name) | {"stringData": {"token": "x"}}
+
+
+def settings(name):
+    return thing("v1", "ConfigMap", name) | {"data": {"mode": "a"}}
+
+
+def reading_settings(name):
+    return pod(envFrom=[{"configMapRef": {"name": name}}])
+
+
+def monitor(secret):
+    endpoints = [{"bearerTokenSecret": {"name": secret, "key": "token"}}]
+    return thing("monitoring.coreos.com/v1", "ServiceMonitor", "web") | {"spec": {"endpoints": endpoints}}
 
 
 def claim(name):
@@ -59,6 +73,8 @@ CASES = {
     "key-listed": ([reading("web", key="password"), external("web", data=[{"secretKey": "token"}])], KEY),
     "key-extracted": ([reading("web", key="password"), external("web", dataFrom=[{"extract": {"key": "a"}}])], ""),
     "typo": ([reading("shop-secrets"), secret("shop-secret")], ABSENT),
+    "typo-in-monitor": ([monitor("shop-secrets"), secret("shop-secret")], ABSENT),
+    "config-map-target": ([reading_settings("web"), settings("other"), external("web", target=AS_CONFIG_MAP)], ""),
     "typo-in-target": ([reading("cart"), external("cart", target={"name": "cart-secret"})], ABSENT),
     "sibling-in-use": ([reading("till-db"), secret("till"), reading("till", "worker")], ""),
     "brought": ([reading("licence"), secret("web")], ""),
