@@ -14,7 +14,7 @@ from chartlint.flux.variables import entries_of, is_copied, may_gain_entries
 from chartlint.kube import apis
 from chartlint.kube.creators import as_pattern, creations, creator_kinds
 from chartlint.kube.references import ObjectReference, references_of
-from chartlint.kube.workloads import workloads_of
+from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.access import Access
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig, leaves, map_at, text_at
@@ -107,14 +107,20 @@ def in_other_releases(reference: ObjectReference, release: Release, cluster: Clu
     return [provider for provider in found if (cluster.release_of(provider.resource) or release).label != release.label]
 
 
-def may_be_written(reference: ObjectReference, verbs: Iterable[str], release: Release, cluster: Cluster) -> bool:
-    """Whether a Pod of the release may create or change the object itself, as hooks that generate certificates do."""
+def may_be_written(
+    reference: ObjectReference,
+    verbs: Iterable[str],
+    release: Release,
+    cluster: Cluster,
+    by: Iterable[Workload] | None = None,
+) -> bool:
+    """Whether a Pod of the release, or of `by`, may create or change the object, as a certificate hook does."""
     api = next(iter(apis.of_kind(reference.kind)), None)
     if not api:
         return False
     authorizer, group = authorizer_after(release, cluster), api.api_version.rpartition("/")[0]
     accesses = [Access(verb, group, api.plural, reference.namespace, reference.name) for verb in verbs]
-    users = {workload.user for workload in workloads_of(release)}
+    users = {workload.user for workload in (workloads_of(release) if by is None else by)}
     return any(authorizer.allows(user, access).allowed for user in users for access in accesses)
 
 

@@ -15,7 +15,8 @@ from chartlint.analysis.references.providers import (
     references_in,
 )
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import Cluster
+from chartlint.kube.workloads import TEMPLATE_KINDS, workloads_in
+from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import as_text, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -67,5 +68,16 @@ def _condition(reference: ObjectReference, holder: Resource, release: Release, c
     marks = [*holder.annotations, *map_at(holder.body, "metadata", "labels")]
     if not all(_PASSIVE.fullmatch(str(mark)) for mark in marks) or may_be_filled(reference, release, cluster):
         return "unless a controller adds it"
+    if writer := next(_named_in_commands(reference, cluster), None):
+        return f"unless {writer} adds it"
     is_looked_up = any(lookup.name == reference.name for lookup in release.lookups)
     return "unless the object in the cluster has it already" if is_looked_up else ""
+
+
+def _named_in_commands(reference: ObjectReference, cluster: Cluster) -> Iterator[Resource]:
+    """The workloads of any release with a command such as `kubectl patch secret NAME`."""
+    command = re.compile(rf"\b(patch|apply|create|replace)\b.{{0,200}}[ /]{re.escape(reference.name)}(?![\w.-])")
+    for workload in workloads_in(other for kind in TEMPLATE_KINDS for other in cluster.list(kind, scope=Scope.ALL)):
+        scripts = (" ".join(word for word, _ in container.words()) for container in workload.containers())
+        if any("kubectl" in script and command.search(script) for script in scripts):
+            yield workload.resource

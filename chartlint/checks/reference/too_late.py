@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.hook_timing import at_worst_event, exists_at, explain_absence, level_at
+from chartlint.analysis.hooks import is_there
 from chartlint.analysis.rbac.pod_permissions import is_awaited
-from chartlint.analysis.references.providers import in_other_releases, nearby, own_providers
+from chartlint.analysis.references.providers import in_other_releases, may_be_written, nearby, own_providers
 from chartlint.deployers.interface import operation_of
 from chartlint.kube.references import ObjectReference, references_of
 from chartlint.kube.workloads import Workload, workloads_of
@@ -32,8 +33,15 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
             continue
         if nearby(reference, release, cluster) == own and not in_other_releases(reference, release, cluster):
             problem = _problem(hook, event, reference, own[0].resource, release)
+            if may_be_written(reference, ("create",), release, cluster, _hooks_before(hook, event, release)):
+                return with_condition(problem, "unless an earlier hook creates it")
             return with_condition(problem, _condition(event, reference, own[0].resource, release, cluster))
     return None
+
+
+def _hooks_before(hook: Workload, event: str, release: Release) -> list[Workload]:
+    others = (other for other in workloads_of(release) if other != hook and event in other.resource.hook_events)
+    return [other for other in others if is_there(other.resource, hook.resource, event)]
 
 
 def _problem(hook: Workload, event: str, reference: ObjectReference, late: Resource, release: Release) -> Problem:

@@ -34,6 +34,10 @@ def ingress(**spec):
     return thing("networking.k8s.io/v1", "Ingress", "web") | {"metadata": metadata, "spec": spec}
 
 
+def kubectl(arguments):
+    return workload("Job", "setup", "shop", "setup", command=["kubectl", *arguments.split()])
+
+
 def with_sidecar(**probes):
     job = workload("Job", "migrate")
     job["spec"]["template"]["spec"]["initContainers"] = [{"name": "proxy", "restartPolicy": "Always", **probes}]
@@ -52,6 +56,8 @@ def with_sidecar(**probes):
         ([external(creationPolicy="Merge")], ""),
         ([secret(), thing("example.com/v1", "User", "a", "shop") | {"spec": {"secret": "db-login"}}], "warning: adds"),
         ([secret(), thing("example.com/v1", "User", "db-login", "shop")], "error: has no key password"),
+        ([secret(), kubectl("patch secret db-login --patch-file=/patch")], "warning: unless Job setup adds it"),
+        ([secret(), kubectl("patch secret db-login-2 --patch-file=/patch")], "error: has no key password"),
     ],
 )
 def test_a_key_is_missing_only_from_the_very_object(plain, expected):
@@ -69,6 +75,17 @@ def test_a_key_is_missing_only_from_the_very_object(plain, expected):
 )
 def test_a_hook_is_too_early_only_for_what_the_release_surely_creates(creator, expected):
     assert_result(too_late, release_of(MIGRATION, creator), cluster_of(), expected)
+
+
+@pytest.mark.parametrize(("weight", "expected"), [(-1, "warning: an earlier hook creates it"), (1, "error: not exist")])
+def test_another_hook_may_create_the_secret(weight, expected):
+    binding = thing("rbac.authorization.k8s.io/v1", "RoleBinding", "setup", "shop") | {
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "name": "setup", "namespace": "shop"}],
+    }
+    release = release_of(MIGRATION, external(), hook(kubectl("create secret generic db-login"), "pre-install", weight))
+
+    assert_result(too_late, release, cluster_of([binding]), expected)
 
 
 @pytest.mark.parametrize(
