@@ -71,13 +71,8 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence("it is not in the cluster now: add it, or correct the name") if exists is Answer.NO else None
     if cluster.is_live:
         return None  # it may not be read, and it may well be there
-    if release.rendered and reference.stops_pod and not _is_brought_by_the_user(reference, release):
-        if release.name and reference.name.startswith(release.name):
-            return _Evidence(
-                "the chart builds this name from the release's name, and no template that is on renders it"
-            )
-        if file := _template_of(reference, release):
-            return _Evidence(f"{file} has it, and is switched off")
+    if _is_named_by_the_chart(reference, release) and not _is_brought_by_the_user(reference, release):
+        return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
     if not cluster.has_entry_point:
         return None
     own, plain = (
@@ -134,6 +129,11 @@ def _was_removed(reference: ObjectReference, release: Release, cluster: Cluster)
     return bool(was_plain or (previous and own_providers(reference.kind, previous, cluster).of(reference)))
 
 
+def _is_named_by_the_chart(reference: ObjectReference, release: Release) -> bool:
+    """A fixed name is no evidence, even in a template that is switched off: that lets users bring their own."""
+    return bool(release.rendered and reference.stops_pod and release.name and reference.name.startswith(release.name))
+
+
 def _is_brought_by_the_user(reference: ObjectReference, release: Release) -> bool:
     """A value gives the name, even as a template, or the README shows how to create or delete the object by hand."""
     texts = [text for _, text in leaves(release.values) if isinstance(text, str)]
@@ -144,16 +144,6 @@ def _is_brought_by_the_user(reference: ObjectReference, release: Release) -> boo
     )
     is_in_values = any(reference.name in text or ("{{" in text and last_word in text) for text in texts)
     return is_in_values or bool(command.search(release.files.get("README.md", b"").decode(errors="replace")))
-
-
-def _template_of(reference: ObjectReference, release: Release) -> str:
-    """The chart's template that spells out the object's kind and name, if any does."""
-    lines = (rf"kind: {re.escape(reference.kind)}", rf"  name: [\"']?{re.escape(reference.name)}[\"']?")
-    for file in (file for file in release.files if file.startswith("templates/")):
-        for document in release.template(file).split("\n---"):
-            if all(re.search(rf"^{line}\s*$", document, re.M) for line in lines):
-                return file
-    return ""
 
 
 def _is_absent(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:

@@ -6,8 +6,6 @@ from chartlint.checks.reference import empty_selector, missing_key, missing_obje
 from chartlint.kube.references import references_of
 from chartlint.model.facts import NO_EXTRA_FACTS
 from chartlint.model.unknown import UNKNOWN
-from tests.support import cli
-from tests.support.flux import yaml
 from tests.support.rbac import assert_result, cluster_of, hook, release_of, thing, workload
 
 READS = {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "db-login", "key": "password"}}}]}
@@ -137,16 +135,6 @@ def test_a_workload_with_its_own_service_is_another_component(services, expected
 )
 def test_a_secret_that_the_readme_asks_for(readme, expected):
     assert_result(missing_object, release_of(READER, name="db", files={"README.md": readme}), cluster_of(), expected)
-
-
-@pytest.mark.parametrize(
-    ("name", "helps"), [("db-login", ["templates/secret.yaml has it, and is switched off"]), ("other", [])]
-)
-def test_a_template_that_is_switched_off(tmp_path, name, helps):
-    template = f"{{{{ if .Values.login }}}}\napiVersion: v1\nkind: Secret\nmetadata:\n  name: {name}\n{{{{ end }}}}\n"
-    cli.write(tmp_path, cli.chart({"templates/secret.yaml": template, "templates/web.yaml": yaml(READER)}))
-
-    assert [finding.help for finding in cli.check(tmp_path, "--select", "reference").findings] == helps
 
 
 @pytest.mark.parametrize(("kind", "namespace"), [("AWSPCAClusterIssuer", ""), ("AWSPCAIssuer", "shop")])
