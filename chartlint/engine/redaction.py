@@ -37,8 +37,10 @@ class Redactor:
         secrets = release_secrets(release, frozenset(self.built.secrets), self.objects)
         own = {release.declaration, *release.resources}
         quotes_previous = (self.built.is_live and release.rendered) or not own.issuperset(self.objects)
-        previous = release.previous() if quotes_previous else None
-        return secrets | release_secrets(previous) if previous else secrets
+        if not (quotes_previous and (previous := release.previous())):
+            return secrets
+        base = self.built.previous()
+        return secrets | release_secrets(previous, frozenset(base.secrets if base else ()), self.objects)
 
     def reason(self, text: str) -> str:
         """Why it was not rendered or checked. That may be a template's own message, which can print any value."""

@@ -54,3 +54,20 @@ def test_a_variable_stays_secret_when_it_is_handed_down(tmp_path):
     )
     assert [finding.rule for finding in report.findings] == ["release/missing-path", *["release/invalid-spec"] * 2]
     assert "hunter" not in report.stdout
+
+
+def test_a_variable_that_only_the_base_has_stays_secret(tmp_path):
+    def words(word):
+        return {"clusters/prod/words.yaml": made("v1", "Secret", "words", "flux-system", stringData={"WORD": word})}
+
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claims = joined(
+        made("v1", "PersistentVolumeClaim", "data", "apps", spec=spec | {"storageClassName": "${WORD}"}),
+        made("v1", "PersistentVolumeClaim", "of-${WORD}", "apps", spec=spec),
+    )
+    variables = {"substituteFrom": [{"kind": "Secret", "name": "words"}]}
+    cluster_set(tmp_path, words("hunter1") | {"apps/all.yaml": claims}, postBuild=variables)
+    cli.commit(tmp_path, words("hunter2"))
+    report = cli.check(tmp_path, "--base", "HEAD^")
+    assert {finding.rule for finding in report.findings} == {"upgrade/immutable-field", "upgrade/data-deleted"}
+    assert "hunter" not in report.stdout
