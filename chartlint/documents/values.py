@@ -69,7 +69,7 @@ class KeyNotes:
                 return
             if key in parent and not any(merged is parent for merged in self._merged):
                 self._repeated.append(path)
-            if type(value) in (int, bool):
+            if type(value) in (int, float, bool):
                 self._not_strings.append(path)
 
 

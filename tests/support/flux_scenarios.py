@@ -311,6 +311,9 @@ _RENDERING = [
         "number", _installed("number", _map("data:\n  80: x\n")), "error chart/unquoted-key", "running post render"
     ),
     Scenario(
+        "float", _installed("float", _map("data:\n  1.5: x\n")), "error chart/unquoted-key", "running post render"
+    ),
+    Scenario(
         "boolean", _installed("boolean", _map("data:\n  true: x\n")), "error chart/unquoted-key", "running post render"
     ),
     Scenario("oldboolean", _installed("oldboolean", _map("data:\n  on: x\n"))),

@@ -12,6 +12,11 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, object_rule
 from chartlint.model.unknown import is_unknown
 
+_OUTCOMES = {
+    "helm-controller": "cross-namespace references are not allowed",
+    "kustomize-controller": "cross-namespace references have been blocked",
+}
+
 
 @object_rule("release/cross-namespace", plain_only=True)
 def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
@@ -26,6 +31,6 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
             Level.ERROR,
             f"{title_of(resource)} may not use {reference}: {controller} runs with --no-cross-namespace-refs",
             Field(resource, (*reference.path, "namespace")),
-            outcome="cross-namespace references have been blocked",
+            outcome=_OUTCOMES[controller],
             help=f"add a {reference.kind} to the namespace {resource.namespace}",
         )

@@ -83,7 +83,8 @@ def test_the_operators_patches_reach_the_root_and_the_controllers(tmp_path):
     }
     files = {"flux.yaml": made("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux-system", spec=spec)}
     files |= CHART | {"entry/apps.yaml": kustomization("apps", "./${STAGE}"), "prod/web.yaml": release()}
-    assert check(tmp_path, files).only("release/cross-namespace").file == "prod/web.yaml"
+    finding = check(tmp_path, files).only("release/cross-namespace")
+    assert (finding.file, finding.outcome) == ("prod/web.yaml", "cross-namespace references are not allowed")
 
 
 @pytest.mark.parametrize(("component", "rejected"), [("helm-controller", 1), ("kustomize-controller", 0)])
