@@ -59,7 +59,7 @@ class CheckRun:
 
     def _remembered(self, workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
         for workspace in workspaces:
-            self._seen.append(workspace.with_tasks(()))
+            self._seen.append(workspace.without_builds())
             self.subjects.update(task.input.subject for task in workspace.tasks)
             yield workspace
 
@@ -82,7 +82,7 @@ def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int
     checked: dict[Target, list[TaskResult]] = {}
     flux: list[tuple[str, Version | None]] = []
     for workspace in workspaces:
-        finding_filter = finding_filter or FindingFilter(rule_set, workspace.with_tasks(()))
+        finding_filter = finding_filter or FindingFilter(rule_set, workspace.without_builds())
         results = progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks))
         checked[workspace.target] = [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
         if not workspace.target.flux:

@@ -1,6 +1,6 @@
 """Objects that are applied together: a chart with its values, or what a Kustomization builds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -158,6 +158,7 @@ class Release:
     remote_bases: tuple[Location, ...] = ()  # where its kustomizations name one
     lookups: tuple[Lookup, ...] = ()
     template: Callable[[str], str] = lambda _file: ""
+    templates: Callable[[], Iterable[bytes]] = tuple  # every template file, those of subcharts too
     helpers: Callable[[], Mapping[str, str]] = dict  # the text of each `define`, by its name
     variant: Callable[[RenderOverrides], "Release | None"] = lambda _overrides: None  # None if it does not render
     # The chart's own `fail` or `required` that stops a variant.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chartlint.config.config import DEFAULT_VALUES
 from chartlint.config.versions import in_order
@@ -23,6 +24,9 @@ from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, Ren
 from chartlint.workspace.task_paths import config_paths_of, is_excluded
 from chartlint.workspace.tools import Settings, Tools
 
+if TYPE_CHECKING:
+    from chartlint.workspace.base.history import BaseRevision
+
 _UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
 
 
@@ -33,6 +37,7 @@ class Workspace:
     tasks: tuple[Task, ...]
     revision: str = ""  # the git revision that its releases are compared with
     paths: tuple[str, ...] = ()  # the paths to check, relative to `base`
+    history: "BaseRevision | None" = None
 
     @property
     def clusters(self) -> list[FileCluster]:
@@ -45,6 +50,10 @@ class Workspace:
 
     def with_tasks(self, tasks: Iterable[Task]) -> "Workspace":
         return replace(self, tasks=tuple(tasks))
+
+    def without_builds(self) -> "Workspace":
+        """A copy that can be kept without holding what was built in memory."""
+        return replace(self, tasks=(), history=None)
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 from functools import cache, partial
 from pathlib import Path
 
@@ -35,7 +35,7 @@ from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.repository import MANIFEST_SUFFIXES, is_chart, read_or_empty, root_of
+from chartlint.workspace.repository import MANIFEST_SUFFIXES, is_chart, read_or_empty, root_of, walk
 from chartlint.workspace.task_paths import files_of
 from chartlint.workspace.tools import Settings
 from chartlint.workspace.workspace import RunOptions, Workspace, open_workspace
@@ -59,7 +59,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
-    base = BaseRevision(ref, root, copy, pair_clusters(clusters, before.clusters, root), hidden)
+    base = BaseRevision(ref, root, copy, pair_clusters(clusters, before.clusters, root), hidden, workspace, before)
     old_tasks = {id(task.input): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
     removals = []
@@ -87,7 +87,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         cluster.compare_with(base)
     unchecked = tuple(_unchecked_in_base(before, workspace, checkout, ref))
     unchecked_tasks = [Task(cluster, ManifestSet("", unchecked=unchecked)) for cluster in clusters[:1] if unchecked]
-    return replace(workspace, tasks=(*workspace.tasks, *removals, *unchecked_tasks), revision=ref)
+    return replace(workspace, tasks=(*workspace.tasks, *removals, *unchecked_tasks), revision=ref, history=base)
 
 
 def _unknown_paths(checkout: Checkout) -> dict[str, Unchecked]:
@@ -139,8 +139,11 @@ class BaseRevision:
     copy: Path
     clusters: list[tuple[FileCluster, FileCluster]]  # pairs of (work tree, base revision)
     hidden: dict[str, Unchecked]
+    now: Workspace  # both have the tasks of all targets
+    then: Workspace
     pairs: list[tuple[Input, Task]] = field(default_factory=list)
     _marked: dict[int, tuple[BuildResult, BuildResult]] = field(default_factory=dict)
+    _kept_lines: dict[str, list[Match] | None] = field(default_factory=dict)
 
     def attach(self, item: Input, built: BuildResult) -> BuildResult:
         if not (isinstance(item, ChartInput) or built.release.declaration):
@@ -169,11 +172,22 @@ class BaseRevision:
 
     def touches(self, location: Location) -> bool:
         """Whether the change added or edited this line."""
-        now, then = (read_or_empty(root / location.file, root).splitlines() for root in (self.root, self.copy))
-        if location.revision or location.member or now == then:
+        if location.revision or location.member:
             return False
-        blocks = SequenceMatcher(None, then, now).get_matching_blocks()
-        return not any(block.b < location.line <= block.b + block.size for block in blocks)
+        if (file := location.file) not in self._kept_lines:
+            now, then = (read_or_empty(root / file, root).splitlines() for root in (self.root, self.copy))
+            self._kept_lines[file] = None if now == then else SequenceMatcher(None, then, now).get_matching_blocks()
+        blocks = self._kept_lines[file]
+        return blocks is not None and not any(block.b < location.line <= block.b + block.size for block in blocks)
+
+    def differs(self, path: str) -> bool:
+        """Whether the change adds, edits or removes the file, or any file of the directory."""
+
+        def contents(root: Path) -> dict[Path, bytes]:
+            files = walk(root / path, None) if (root / path).is_dir() else [root / path]
+            return {file.relative_to(root): read_or_empty(file, root) for file in files}
+
+        return contents(self.root) != contents(self.copy)
 
     def _previous(self, item: Input, built: BuildResult) -> BuildResult | None:
         task = next((task for now, task in self.pairs if now is item), None)

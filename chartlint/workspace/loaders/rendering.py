@@ -62,6 +62,10 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
         _, owner, name = request.chart.owner_of(file)
         return owner.source(name).text
 
+    def templates() -> list[bytes]:
+        files = (file for _, chart in request.chart.tree() for file in chart.files.items())
+        return [data for name, data in files if name.startswith("templates/")]
+
     @cache
     def helpers() -> dict[str, str]:
         return helper_texts(request.chart)
@@ -91,6 +95,7 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
             dependency_problems=request.chart.dependency_problems,
             lookups=render.lookups,
             template=template,
+            templates=templates,
             helpers=helpers,
             variant=variant,
             rejection=rejection,
