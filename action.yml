@@ -41,6 +41,15 @@ inputs:
   cache:
     description: Whether charts that were downloaded without a login are kept between runs.
     default: "true"
+  diff:
+    description: Whether the summary also shows what the change does to each release. That needs a base.
+    default: "true"
+  comment:
+    description: Whether to keep the summary in one comment of the pull request. That needs a token.
+    default: "false"
+  token:
+    description: The token for the comment, with permission to write pull requests.
+    default: ""
   args:
     description: More options for `chartlint check`, quoted as in a shell. Nothing in them is expanded.
     default: ""

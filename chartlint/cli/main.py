@@ -19,6 +19,7 @@ from chartlint.system.signals import exit_on_signals
 _COMMANDS_BY_MODULE = {
     "check": ["baseline", "check"],
     "cluster": ["cluster", "serve"],
+    "diff": ["diff"],
     "hook": ["hook"],
     "main": ["completion"],
     "rbac": ["rbac"],

@@ -24,6 +24,9 @@ def render(workspace: Workspace, jobs: int, show_secrets: bool, charts_only: boo
 
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """
+    if workspace.revision:
+        hint = f"`chartlint diff --base {workspace.revision}` shows what changes"
+        click.echo(printable(f"warning: --base does not change what `render` prints; {hint}"), err=True)
     status = 0
     inputs = [task.input for task in workspace.tasks if not task.input.variant]
     for text, errors in parallel_map(partial(_rendered, show_secrets, charts_only), inputs, jobs):

@@ -23,15 +23,20 @@ _ORDER = (ResourceClass.CRD, ResourceClass.ORDINARY, ResourceClass.HOOK)
 
 def write(release: Release, secrets: frozenset[str] | None) -> Iterator[str]:
     """With None for `secrets`, nothing is masked."""
+    for resource in sorted(release.resources, key=lambda resource: _ORDER.index(resource.role)):
+        text = as_yaml(resource.body if secrets is None else _without_secrets(resource, secrets))
+        source = release.label if resource.origin.file == release.label else f"{release.label}: {resource.origin.file}"
+        yield f"---\n# Source: {printable(source)}\n{text}"
+
+
+def as_yaml(value: Any) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
     yaml.default_flow_style, yaml.width = False, 2**30
     yaml.representer.sort_base_mapping_type_on_output = False
-    for resource in sorted(release.resources, key=lambda resource: _ORDER.index(resource.role)):
-        text = io.StringIO()
-        yaml.dump(resource.body if secrets is None else _without_secrets(resource, secrets), text)
-        source = release.label if resource.origin.file == release.label else f"{release.label}: {resource.origin.file}"
-        yield f"---\n# Source: {printable(source)}\n{text.getvalue()}"
+    text = io.StringIO()
+    yaml.dump(value, text)
+    return text.getvalue()
 
 
 def _without_secrets(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:

@@ -23,11 +23,11 @@ def write(report: Report) -> str:
     groups = groups_of(report.findings)
     notes = [_finding_row(group, report) for group in groups if group.first.level is Level.NOTE]
     found = [_finding_row(group, report) for group in groups if group.first.level is not Level.NOTE]
-    fixed = [_row(group, [_escaped(group.first.message)]) for group in groups_of(report.fixed)]
+    fixed = [_row(group, [escaped(group.first.message)]) for group in groups_of(report.fixed)]
     blocks = [
         "## chartlint",
-        *map(_escaped, summary.lines(report)),
-        *_section("chartlint failed", ["Cause"], [[_escaped(failure)] for failure in report.failures]),
+        *map(escaped, summary.lines(report)),
+        *_section("chartlint failed", ["Cause"], [[escaped(failure)] for failure in report.failures]),
         *_unchecked_section("Failed to check", unchecked.by_reason(report.failed_checks), is_folded=False),
         *_section("New" if report.only_new else "Findings", _FINDING_COLUMNS, found),
         *_section("Notes", _FINDING_COLUMNS, notes, is_folded=True),
@@ -39,11 +39,11 @@ def write(report: Report) -> str:
 
 
 def no_verdict(cause: str) -> str:
-    return f"## chartlint\n\nThere is no verdict: {_escaped(' '.join(cause.split()))}\n"
+    return f"## chartlint\n\nThere is no verdict: {escaped(' '.join(cause.split()))}\n"
 
 
 def _finding_row(group: Group, report: Report) -> list[str]:
-    lines = list(map(_escaped, [group.first.message, *explanation(group.first, report)]))
+    lines = list(map(escaped, [group.first.message, *explanation(group.first, report)]))
     for title, names in affected(group.findings).items():
         lines.append(f"{title.capitalize()}: {_listed(names, ', ')}")
     return _row(group, lines)
@@ -51,21 +51,21 @@ def _finding_row(group: Group, report: Report) -> list[str]:
 
 def _row(group: Group, lines: list[str]) -> list[str]:
     locations = [str(group.first.location), *(f"{other.location} {other.subject}".rstrip() for other in group.others)]
-    return [f"**{group.first.level}**<br>{_escaped(group.first.rule)}", _listed(locations, "<br>"), "<br>".join(lines)]
+    return [f"**{group.first.level}**<br>{escaped(group.first.rule)}", _listed(locations, "<br>"), "<br>".join(lines)]
 
 
 def _unchecked_section(title: str, items: Sequence[Unchecked], *, is_folded: bool) -> list[str]:
-    rows = [[_listed(item.members, "<br>"), item.kind, _escaped(item.reason), _escaped(item.remedy)] for item in items]
+    rows = [[_listed(item.members, "<br>"), item.kind, escaped(item.reason), escaped(item.remedy)] for item in items]
     return _section(title, ["What", "Kind", "Why", "Remedy"], rows, is_folded=is_folded)
 
 
 def _listed(names: Sequence[str], separator: str) -> str:
     """All but the first few open on a click, so that a row stays short."""
-    shown, rest = separator.join(map(_escaped, names[:_MOST_OPEN])), names[_MOST_OPEN:]
+    shown, rest = separator.join(map(escaped, names[:_MOST_OPEN])), names[_MOST_OPEN:]
     if not rest:
         return shown
     cut = ["..."] if len(rest) > _MOST_FOLDED else []
-    folded = separator.join([*map(_escaped, rest[:_MOST_FOLDED]), *cut])
+    folded = separator.join([*map(escaped, rest[:_MOST_FOLDED]), *cut])
     return f"{shown}<details><summary>{len(rest)} more</summary>{folded}</details>"
 
 
@@ -83,7 +83,7 @@ def _section(title: str, columns: list[str], rows: Sequence[list[str]], *, is_fo
     return [f"<details><summary>{heading}</summary>", *body, "</details>"] if is_folded else [f"### {heading}", *body]
 
 
-def _escaped(words: str) -> str:
+def escaped(words: str) -> str:
     words = printable(words if len(words) <= _LONGEST_TEXT else words[:_LONGEST_TEXT] + "...")
     return " ".join(map(_word, words.split(" ")))
 

@@ -8,17 +8,20 @@ from pathlib import Path
 import pytest
 
 from chartlint.ci.action import base
-from chartlint.ci.action.inputs import ActionInputs
+from chartlint.ci.action.inputs import CHECK_ONLY, ActionInputs
+from chartlint.cli.check import check
+from chartlint.cli.diff import diff
 from chartlint.documents.reader import read_one
 from chartlint.model.errors import ChartlintError
 from tests.support import programs
 from tests.support.changes import bootstrap, deployment
 from tests.support.cli import TIMEOUT, chart, commit, git, write
+from tests.support.github_api import NUMBER, TOKEN, GitHub
 from tests.support.manual import ROOT, blocks, sources
 from tests.support.runner import ACTION, Job, commands_in
 from tests.support.samples import OLD_BUDGET
 
-PLAIN, SCANNING, CLUSTER_SET = (read_one(text).value["jobs"] for text in blocks("github", "yaml"))
+PLAIN, COMMENTING, SCANNING, CLUSTER_SET = (read_one(text).value["jobs"] for text in blocks("github", "yaml"))
 DEFAULTS = {name: each["default"] for name, each in ACTION["inputs"].items()}
 NEEDY = chart(at="needy", dependencies=[{"name": "db", "version": "1", "repository": "https://db.example.com"}])
 
@@ -42,6 +45,14 @@ def origin(tmp_path_factory):
     git(root, "switch", "--quiet", "--create", "merge")
     git(root, "merge", "--quiet", "--no-edit", "change")
     return root
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with GitHub() as api:
+        for name, value in api.variables.items():
+            monkeypatch.setenv(name, value)
+        yield api
 
 
 def checkout(origin, ref, directory, depth=1):
@@ -71,7 +82,9 @@ def test_with_no_inputs_it_installs_itself_and_judges_a_pull_request(origin, tmp
     assert job.annotations == [("error", "upgrade/immutable-field", "web/templates/web.yaml:9")]
     counts = {name: job.outputs[name] for name in ("errors", "warnings", "notes", "unchecked", "mended")}
     assert counts == {"errors": "1", "warnings": "0", "notes": "0", "unchecked": "0", "mended": "1"}
-    headings = [line for line in job.summary.splitlines() if line.startswith("###")]
+    assert "- **rejected** Deployment web (spec.selector cannot change)" in job.summary
+    assert Path(job.outputs["markdown-file"]).read_text() == job.summary
+    headings = [line for line in job.summary.splitlines() if line.startswith("### ")]
     assert headings == ["### New (1)", "### Fixed (1)"]
     assert "Not checked, accepted (1)" in job.summary
     assert list(job.called) == ["actions/setup-python", "actions/cache/restore"]
@@ -95,30 +108,40 @@ def test_it_uploads_before_it_fails(origin, tmp_path):
     assert files == ["plain/meanwhile.yaml", "web/templates/web.yaml"]
 
 
-def test_the_manuals_matrix_gives_each_cluster_a_job(tmp_path):
+def test_the_manuals_matrix_gives_each_cluster_a_job(tmp_path, github):
     workspace = tmp_path / "work"
     commit(workspace, bootstrap("clusters/prod") | bootstrap("clusters/test/a"))
     commit(workspace, {"clusters/prod/pdb.yaml": OLD_BUDGET.replace("  name: web", "  name: web\n  namespace: apps")})
-    event = {"merge_group": {"base_sha": git(workspace, "rev-parse", "HEAD^")}}
+    event = {"merge_group": {"base_sha": git(workspace, "rev-parse", "HEAD^")}, "pull_request": {"number": NUMBER}}
+    commenting = inputs_of(COMMENTING) | {"token": TOKEN}
     assert inputs_of(CLUSTER_SET) == {"path": "${{ matrix.cluster }}"}
 
     directories = json.loads(Job(workspace, tmp_path).run(CLUSTER_SET["clusters"]["steps"][-1])["folders"])
     jobs = {
-        directory: Job(workspace, tmp_path, "merge_group", event).use({"path": directory}) for directory in directories
+        directory: Job(workspace, tmp_path, "merge_group", event).use({"path": directory} | commenting)
+        for directory in directories
     }
 
     assert {directory: job.code for directory, job in jobs.items()} == {"clusters/prod": 1, "clusters/test/a": 0}
     assert len({job.called["actions/cache/restore"]["key"] for job in jobs.values()}) == 2
+    assert [comment["body"].partition("-->\n\n")[2] for comment in github.comments] == [
+        job.summary for job in jobs.values()
+    ]
+    assert "- **added** PodDisruptionBudget web" in jobs["clusters/prod"].summary
+    assert "Nothing changes" in jobs["clusters/test/a"].summary
 
 
-def test_inputs_and_files_stay_text(tmp_path):
+def test_inputs_and_files_stay_text(tmp_path, github):
     name = "-a b,$(touch ran)::c"
     template = '{{ fail "one\\n::warning::two ##[warning]three" }}'
     files = chart({"templates/a.yaml": template}, at="web") | {f"{name}/pdb.yaml": OLD_BUDGET}
     workspace = write(tmp_path / "work", files | {"::notice::a.yaml": OLD_BUDGET})
     inputs = {"path": f"{name}\nweb\n::notice::a.yaml\n", "args": "--set 'a=`touch ran`' --offline", "cache": False}
 
-    job = Job(workspace, tmp_path).use(inputs | {"fail-on": "never"})
+    github.may_write = False
+    inputs |= {"fail-on": "never", "comment": True, "token": TOKEN}
+
+    job = Job(workspace, tmp_path, event={"pull_request": {"number": NUMBER}}).use(inputs)
 
     assert job.code == 0, job.log
     assert [(command, each.get("file")) for command, each, _ in commands_in(job.log)] == [
@@ -127,7 +150,10 @@ def test_inputs_and_files_stay_text(tmp_path):
         ("error", "web/templates/a.yaml"),
         ("error", "::notice::a.yaml"),
         ("notice", None),  # that the objects of `web` were not checked
+        ("warning", None),  # that the token may not write a comment
     ]
+    assert "### Findings" in job.summary
+    assert TOKEN not in job.log + job.summary
     assert list(job.called) == ["actions/setup-python"]
     assert not (workspace / "ran").exists()
 
@@ -158,8 +184,18 @@ def test_inputs_become_options():
         "--fail-on=error|--fail-on-unchecked|--config=a b.yaml|--kube-version=1.33|--kube-version=1.34"
         "|--flux-version=2.7|-n|apps|--set|a=b c"
     )
+    assert inputs.diff_options == list(inputs.options[2:])
+    assert ActionInputs.read(json.dumps(DEFAULTS | {"args": "--also a=b -v --fix"})).diff_options == ["-v"]
     with pytest.raises(ChartlintError, match="no closing quotation"):
         ActionInputs.read(json.dumps(DEFAULTS | {"args": "--set 'a"}))
+
+
+def test_diff_takes_every_other_option_of_check():
+    of_check, of_diff = (
+        {name: int(not option.is_flag) for option in command.params for name in option.opts if name[0] == "-"}
+        for command in (check, diff)
+    )
+    assert of_check == of_diff | CHECK_ONLY
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from tests.support.cli import TIMEOUT, chart, commit, write
 from tests.support.manual import blocks
 
 
-def test_the_job_fails_and_leaves_both_reports(tmp_path: Path) -> None:
+def test_the_job_fails_and_leaves_its_reports(tmp_path: Path) -> None:
     job = read_one(blocks("gitlab", "yaml")[0]).value["chartlint"]
     base = commit(tmp_path, chart({"templates/web.yaml": deployment()}))
     write(tmp_path, {"templates/web.yaml": deployment("shop")})
@@ -29,3 +29,6 @@ def test_the_job_fails_and_leaves_both_reports(tmp_path: Path) -> None:
         "upgrade/immutable-field"
     ]
     assert ElementTree.parse(reports["junit"]).getroot()[0].get("failures") == "1"
+    review = (tmp_path / job["artifacts"]["paths"][0]).read_text()
+    assert "upgrade/immutable-field" in review
+    assert "- **rejected** Deployment web" in review

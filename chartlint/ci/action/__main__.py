@@ -13,14 +13,18 @@ from pathlib import Path
 
 from chartlint.ci import renderers
 from chartlint.ci.action import base, runner
+from chartlint.ci.action.comment import CommentError, PullRequest
 from chartlint.ci.action.inputs import ActionInputs
+from chartlint.model.data import dig
 from chartlint.model.errors import ChartlintError
 from chartlint.report import github, markdown
+from chartlint.report.shortening import shortened
 from chartlint.system.cache import digest
 from chartlint.workspace.repository import root_of
 
 _REPORTS = {"json": "report.json", "sarif": "report.sarif", "markdown": "summary.md", "github": "annotations.txt"}
 _COUNTS = ("errors", "warnings", "notes", "unchecked", "mended")
+_SUMMARY_BYTES = 2**20  # GitHub shows nothing of a larger summary
 
 
 def prepare(inputs: ActionInputs) -> None:
@@ -33,14 +37,20 @@ def check(inputs: ActionInputs) -> None:
     directory = Path(tempfile.mkdtemp(prefix="reports-", dir=runner.directory()))
     reports = {form: directory / name for form, name in _REPORTS.items()}
     also = [f"--also={form}={file}" for form, file in reports.items()]
-    arguments = [*_comparison(inputs, root), *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
+    against = _base_option(inputs, root)
+    only_new = ["--only-new"] if against and inputs.only_new else []
+    arguments = [*against, *only_new, *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
     restored = _cache_contents()
-    code, error_message = _run(arguments, offline="--offline" in inputs.options)
+    code, error_message = _run(["check", *arguments], offline="--offline" in inputs.options)
     if not all(map(Path.exists, reports.values())):
         raise ChartlintError(error_message or f"`chartlint check` wrote no report, and ended with code {code}")
 
     runner.say(reports["github"].read_text(encoding="utf-8").rstrip("\n"))
-    runner.add_to_summary(reports["markdown"].read_text(encoding="utf-8"))
+    review = reports["markdown"].read_text(encoding="utf-8")
+    if against and inputs.diff:
+        review += "\n" + _diff(inputs, against, directory / "diff.md")
+        reports["markdown"].write_text(review, encoding="utf-8")
+    _publish(inputs, review)
     summary = json.loads(reports["json"].read_bytes())["summary"]
     runner.set_outputs({name: summary[name] for name in _COUNTS} | {"exit-code": code if code in (0, 1) else 2})
     runner.set_outputs({f"{form}-file": reports[form] for form in ("json", "sarif", "markdown")})
@@ -50,11 +60,37 @@ def check(inputs: ActionInputs) -> None:
         runner.set_outputs({"cache-key": _cache_prefix(inputs) + contents})
 
 
+def _diff(inputs: ActionInputs, against: Sequence[str], file: Path) -> str:
+    """The check gives the verdict, so a diff that fails does not fail the job."""
+    arguments = [*against, *inputs.diff_options, "--format=markdown", f"--output={file}", "--", *inputs.paths]
+    code, error_message = _run(["diff", *arguments], offline="--offline" in inputs.options)
+    if file.exists():
+        return file.read_text(encoding="utf-8")
+    cause = " ".join(error_message.split()) or f"it ended with code {code}"
+    return f"**chartlint diff** failed: {markdown.escaped(cause)}\n"
+
+
+def _publish(inputs: ActionInputs, review: str) -> None:
+    runner.add_to_summary(shortened(review, _SUMMARY_BYTES, "Shortened to fit. The output `markdown-file` has it all."))
+    if not (inputs.comment and isinstance(number := dig(runner.event()[1], "pull_request", "number"), int)):
+        return
+    try:
+        if not inputs.token:
+            raise CommentError("the input token is empty")
+        repository, job = os.environ["GITHUB_REPOSITORY"], [os.environ["GITHUB_WORKFLOW"], os.environ["GITHUB_JOB"]]
+        run_url = f"{os.environ['GITHUB_SERVER_URL']}/{repository}/actions/runs/{os.environ['GITHUB_RUN_ID']}"
+        key = f"chartlint {digest([*job, *inputs.paths, *inputs.options])[:16]}"
+        PullRequest(os.environ["GITHUB_API_URL"], repository, number, inputs.token).keep_comment(key, review, run_url)
+    except CommentError as error:
+        remedy = "The job's summary has the report. A comment needs `pull-requests: write`, which a fork does not get"
+        runner.say(github.command("warning", [str(error), remedy], title="chartlint wrote no comment"))
+
+
 def _root_of(paths: Sequence[str]) -> Path | None:
     return root_of(Path(os.path.realpath(paths[0])))
 
 
-def _comparison(inputs: ActionInputs, root: Path | None) -> list[str]:
+def _base_option(inputs: ActionInputs, root: Path | None) -> list[str]:
     if inputs.base.lower() == "none":
         return []
     name, event = runner.event()
@@ -64,8 +100,7 @@ def _comparison(inputs: ActionInputs, root: Path | None) -> list[str]:
         return []
     if not root:
         raise ChartlintError(f"{inputs.paths[0]} is in no git repository; run actions/checkout first, with git on PATH")
-    option = f"--base={base.fetched(root, ref)}"
-    return [option, "--only-new"] if inputs.only_new else [option]
+    return [f"--base={base.fetched(root, ref)}"]
 
 
 def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
@@ -73,7 +108,7 @@ def _run(arguments: Sequence[str], *, offline: bool) -> tuple[int, str]:
     with runner.commands_stopped():
         renderers.supply(runner.directory() / "tools", offline=offline)
         done = subprocess.run(
-            [sys.executable, "-I", "-m", "chartlint", "check", *arguments],
+            [sys.executable, "-I", "-m", "chartlint", *arguments],
             env={"FORCE_COLOR": "1", **os.environ, "XDG_CACHE_HOME": str(_cache_home())},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -104,9 +139,15 @@ def _cache_contents() -> str:
     return digest(sorted(file.name for file in _cache_directory().rglob("*") if file.is_file()))[:16]
 
 
+given = None
 try:
-    {"prepare": prepare, "check": check}[sys.argv[1]](ActionInputs.read(os.environ["CHARTLINT_INPUTS"]))
+    # The inputs hold the token, which no other program gets.
+    given = ActionInputs.read(os.environ.pop("CHARTLINT_INPUTS"))
+    {"prepare": prepare, "check": check}[sys.argv[1]](given)
 except (ChartlintError, OSError) as error:
     runner.say(github.command("error", str(error).splitlines(), title="chartlint has no verdict"))
-    runner.add_to_summary(markdown.no_verdict(str(error)))
+    if given:  # an earlier comment must not go on saying that all is well
+        _publish(given, markdown.no_verdict(str(error)))
+    else:
+        runner.add_to_summary(markdown.no_verdict(str(error)))
     sys.exit(2)

@@ -4,10 +4,17 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level
+
+# The options of `chartlint check` that `chartlint diff` does not get, each with the number of its values.
+CHECK_ONLY = {
+    **dict.fromkeys(("--also", "--baseline", "--fail-on", "--format", "--output", "-o"), 1),
+    **dict.fromkeys(("--changed", "--diff", "--fail-on-unchecked", "--fix", "--no-baseline"), 0),
+    **dict.fromkeys(("--omit-suppressed", "--only-new"), 0),
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,20 @@ class ActionInputs:
     only_new: bool
     upload_sarif: bool
     cache: bool
+    diff: bool
+    comment: bool
+    token: str = field(repr=False)
+
+    @property
+    def diff_options(self) -> list[str]:
+        options, words = [], iter(self.options)
+        for word in words:
+            name, has_value, _ = word.partition("=")
+            if name not in CHECK_ONLY:
+                options.append(word)
+            elif CHECK_ONLY[name] and not has_value:
+                next(words, None)
+        return options
 
     @classmethod
     def read(cls, text: str) -> "ActionInputs":
@@ -39,6 +60,9 @@ class ActionInputs:
             only_new=_is_on(given, "only-new"),
             upload_sarif=_is_on(given, "upload-sarif"),
             cache=_is_on(given, "cache"),
+            diff=_is_on(given, "diff"),
+            comment=_is_on(given, "comment"),
+            token=given["token"],
         )
 
 

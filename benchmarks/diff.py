@@ -1,0 +1,174 @@
+"""Holds the objects that `chartlint diff` lists against those that a real `helm upgrade` changes.
+
+    python -m benchmarks.diff CORPUS OUTCOMES.jsonl
+
+CORPUS is as for `benchmarks.upgrades`. What helm did is kept in OUTCOMES.jsonl, so a second run only runs chartlint.
+"""
+
+import argparse
+import json
+import resource
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.upgrades import HOLDERS_OF_DATA, LEFTOVERS, RELEASE, SAMPLES, Bump, bumps, extract, git
+from chartlint.model.data import dig, leaves
+from tests.support import programs
+from tests.support.control_plane import ApiError, ControlPlane
+
+PAIRS = 5  # of each repository: this many major bumps, and as many others
+NAMESPACE = "demo"
+BOOKKEEPING = ("resourceVersion", "generation", "managedFields")
+WITHOUT_EFFECT = ("hook", "kept", "not applied")
+
+
+def upgrade(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, Any]:
+    """Each object that the API server stores differently afterwards, with the names of the fields that differ."""
+    namespace = plane.new_namespace()
+
+    def run(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        return plane.helm(helm, *arguments, "--namespace", namespace)
+
+    def stored(manifest: str) -> dict[str, Any]:
+        command = ("get", "--filename=-", "--namespace", namespace, "--ignore-not-found", "--output=json")
+        done = plane.kubectl(*command, stdin=manifest)
+        if done.returncode:  # as for objects in other namespaces
+            raise ApiError(0, done.stderr)
+        found = json.loads(done.stdout or '{"items": []}')
+        definitions = [item | {"kind": "CustomResourceDefinition"} for item in plane.get(HOLDERS_OF_DATA[2])["items"]]
+        return {
+            f"{item['kind']} {item['metadata']['name']}": {
+                **{key: value for key, value in item.items() if key not in ("status", "apiVersion")},
+                "metadata": {key: value for key, value in item["metadata"].items() if key not in BOOKKEEPING},
+            }
+            for item in (*found.get("items", [found]), *definitions)
+            if "deletionTimestamp" not in item["metadata"]
+        }
+
+    try:
+        if run("install", RELEASE, old, "--no-hooks").returncode:
+            return {"skipped": "it does not install"}
+        before = stored(manifest := run("get", "manifest", RELEASE).stdout)
+        if run("upgrade", RELEASE, new, "--no-hooks").returncode:
+            return {"skipped": "the upgrade fails"}
+        after = stored(manifest) | stored(run("get", "manifest", RELEASE).stdout)
+        objects = {name: ["added"] for name in after.keys() - before.keys()}
+        objects |= {name: ["removed"] for name in before.keys() - after.keys()}
+        for name in before.keys() & after.keys():
+            then, now = before[name], after[name]
+            paths = {path for side in (then, now) for path, _ in leaves(side) if dig(then, *path) != dig(now, *path)}
+            if then != now:
+                objects[name] = ["changed", *sorted({str(path[-1]) for path in paths})]
+        return {"objects": objects, "unchanged": len(after.keys() - objects.keys())}
+    finally:
+        run("uninstall", RELEASE, "--no-hooks")
+        for path in LEFTOVERS:
+            plane.request("DELETE", f"/apis/{path}?labelSelector=app.kubernetes.io/managed-by%3DHelm")
+        plane.request("DELETE", HOLDERS_OF_DATA[2])
+        plane.wait_for("the definitions to go", lambda: not plane.get(HOLDERS_OF_DATA[2])["items"])
+
+
+def record(corpus: Path, store: Path, helm: Path) -> Iterator[tuple[Bump, dict[str, Any]]]:
+    """The first bumps, in their seeded order, that install and upgrade."""
+    rows = [json.loads(line) for line in store.read_text().splitlines()] if store.exists() else []
+    known = {Bump(**row["bump"]): row["outcome"] for row in rows}
+    with ExitStack() as stack:
+        plane = None
+        for repository in SAMPLES:
+            wanted = Counter({True: PAIRS, False: PAIRS})
+            for bump in bumps(corpus, repository):
+                if wanted[bump.is_major] and bump not in known:
+                    plane = plane or stack.enter_context(ControlPlane())
+                    known[bump] = _outcome(corpus, bump, plane, helm)
+                    with store.open("a") as file:
+                        print(json.dumps({"bump": asdict(bump), "outcome": known[bump]}), file=file)
+                if wanted[bump.is_major] and "objects" in known[bump]:
+                    wanted[bump.is_major] -= 1
+                    yield bump, known[bump]
+
+
+def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[str, Any]:
+    with TemporaryDirectory() as directory, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
+        commits = (f"{bump.commit}^", bump.commit)
+        return upgrade(plane, helm, *(extract(corpus, bump, commit, Path(directory, commit)) for commit in commits))
+    return {"skipped": "it could not be replayed"}
+
+
+def timed(root: Path, *arguments: str) -> tuple[str, float]:
+    """The output, and the CPU seconds of chartlint and of all that it runs."""
+    start = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-m", "chartlint", *arguments, "--offline", "--jobs=1", "--no-cache"]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    if done.returncode > 1:
+        sys.exit(done.stderr)
+    end = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return done.stdout, end.ru_utime + end.ru_stime - start.ru_utime - start.ru_stime
+
+
+def predict(corpus: Path, bump: Bump, helm: str) -> tuple[dict[str, Any], float, float]:
+    """The diff, its CPU seconds, and those of `check --base`."""
+    with TemporaryDirectory() as directory:
+        root = Path(directory)
+        shutil.rmtree(extract(corpus, bump, f"{bump.commit}^", root / "chart") / "ci", ignore_errors=True)
+        for command in (("init",), ("add", "--all", "--force"), ("commit", "--message", "old")):
+            git(root, *command)
+        shutil.rmtree(root / "chart")
+        shutil.rmtree(extract(corpus, bump, bump.commit, root / "chart") / "ci", ignore_errors=True)
+        options = ["chart", "--base=HEAD", f"--release-name={RELEASE}", f"--namespace={NAMESPACE}", "--format=json"]
+        options += [f"--kube-version={programs.KUBERNETES}", f"--helm-version={helm}"]
+        text, seconds = timed(root, "diff", *options)
+        return json.loads(text), seconds, timed(root, "check", *options)[1]
+
+
+def verdicts(real: dict[str, list[str]], report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    objects = (obj for change in report["changes"] for obj in change["objects"])
+    listed = {f"{obj['kind']} {obj['name']}": obj for obj in objects if obj["effect"] not in WITHOUT_EFFECT}
+    for name in sorted(real.keys() | listed.keys()):
+        action, *fields = real.get(name, [""])
+        noise = [entry["path"] for entry in report["left_out"] if f"{entry['kind']} {entry['name']}" == name]
+        if name in listed:
+            paths = [field["path"] for field in listed[name]["fields"]]
+            is_right = listed[name]["action"] == action
+            yield f"listed, and {action}" if is_right else "WRONG: listed, but not so", f"{name} {paths}"
+        elif noise and all(any(path.endswith(field) for path in noise) for field in fields):
+            yield "changed only in fields that it left out as noise", name
+        else:
+            yield "WRONG: not listed", f"{name} {action} {fields}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("outcomes", type=Path)
+    options = parser.parse_args()
+    helm = programs.helm("3")
+    version = subprocess.check_output([helm, "version", "--template", "{{.Version}}"], text=True)
+    table: Counter[str] = Counter()
+    exact, costs = [], []
+    for bump, outcome in list(record(options.corpus, options.outcomes, helm)):
+        report, *seconds = predict(options.corpus, bump, version)
+        found = list(verdicts(outcome["objects"], report))
+        table.update(verdict for verdict, _ in found)
+        table["not listed, and unchanged"] += outcome["unchanged"]
+        wrong = [f"{verdict}: {name}" for verdict, name in found if verdict.startswith("WRONG")]
+        print(f"{bump}: diff {seconds[0]:.2f} s, check {seconds[1]:.2f} s", *wrong, sep="\n    ", flush=True)
+        exact.append(not wrong)
+        costs.append(seconds)
+    print(f"\n{sum(exact)} of {len(exact)} pairs are exact; Helm {version}\n\n| Objects | Count |\n|---|---|")
+    print(*(f"| {verdict} | {count} |" for verdict, count in sorted(table.items())), sep="\n")
+    diff, check = map(sum, zip(*costs, strict=True))
+    worst = max(one / other for one, other in costs)
+    print(f"\nCPU: diff {diff:.1f} s, check --base {check:.1f} s, ratio {diff / check:.2f}; at worst {worst:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`chartlint diff`: compares what two revisions deploy."""

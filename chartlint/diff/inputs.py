@@ -1,0 +1,65 @@
+"""Whether a change touches what a release is rendered from. This renders nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartlint.diff.state import State
+from chartlint.model.data import dig, map_at
+from chartlint.model.unknown import unknowns_in
+from chartlint.workspace.base.history import BaseRevision
+from chartlint.workspace.discovery import ScanRoot
+from chartlint.workspace.input import Input
+from chartlint.workspace.loaders.chart.standalone import StandaloneChart
+from chartlint.workspace.loaders.flux.objects import BuiltObject, SourceObject
+from chartlint.workspace.loaders.flux.release import FluxRelease
+
+
+def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
+    """A fingerprint does not cover the files of a chart that cannot be loaded, so those are compared too."""
+    if isinstance(old, StandaloneChart) and isinstance(new, StandaloneChart):
+        if (fingerprint := new.fingerprint()) != old.fingerprint():
+            return True
+        values = [source.file for source in new.install.values]
+        values += [f"{new.subject}/{name}" for name in new.values_set]
+        paths = [*values, *_with_dependencies(new.subject, new.deployments.scan_root)]
+        return not fingerprint and any(map(base.differs, paths))
+    assert isinstance(old, FluxRelease) and isinstance(new, FluxRelease)
+    if [state_of(obj).body for obj in inputs_of(old)] != [state_of(obj).body for obj in inputs_of(new)]:
+        return True
+    if old.subject != new.subject:
+        return True
+    if not (new.chart.local_path or new.tools.settings.mirrors):
+        return False  # so an untouched chart is not even downloaded
+    charts = _with_dependencies(new.chart.local_path, new.sources.files.scan_root) if new.chart.local_path else ()
+    return any(map(base.differs, [*charts, *new.chart.local_values_files])) or old.fingerprint() != new.fingerprint()
+
+
+def unknown_inputs(item: Input) -> list[Any]:
+    """The ciphertexts and the variables, as they are written, from which a HelmRelease gets values."""
+    if not isinstance(item, FluxRelease):
+        return []
+    return [(path, dig(_written(obj), *path)) for obj in inputs_of(item) for path in unknowns_in(obj.resource.body)]
+
+
+def inputs_of(release: FluxRelease) -> list[SourceObject]:
+    """With the objects of values that cannot be read."""
+    holders = release.sources.index.find_all(reference.holder for reference in release.spec.values_from)
+    return list(dict.fromkeys([*release.inputs, *holders]))
+
+
+def state_of(obj: SourceObject) -> State:
+    return State(obj.resource, _written(obj))
+
+
+def _written(obj: SourceObject) -> dict[str, Any]:
+    if isinstance(obj, BuiltObject):
+        return obj.output.body
+    return {} if obj.anchor else map_at(obj.fragment.value, *obj.resource.origin.prefix)
+
+
+def _with_dependencies(chart: str, scan_root: ScanRoot) -> Iterator[str]:
+    directories = [chart]
+    for directory in directories:
+        yield directory
+        named = scan_root.listing.local_dependencies(directory)
+        directories += sorted(path for path in named if path not in directories and not path.startswith("../"))

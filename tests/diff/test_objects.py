@@ -1,0 +1,123 @@
+"""The comparison of two objects, and how it is written."""
+
+import pytest
+from markdown_it import MarkdownIt
+
+from chartlint.analysis.matching import Identity
+from chartlint.diff.release import with_objects
+from chartlint.diff.state import Pair, State
+from chartlint.model.diff import Action, Diff, Effect, ReleaseChange
+from chartlint.model.resource import Origin, Resource
+from chartlint.report.diff import markdown, text
+from chartlint.report.shortening import shortened
+
+
+def compared(old, new, kind="Pod", api_version="v1", name="web"):
+    states = [State(Resource({"apiVersion": api_version, "kind": kind, **body}, Origin("a"))) for body in (old, new)]
+    pair = Pair(Identity("", kind, "", name), *states, Effect.APPLIED)
+    return with_objects(ReleaseChange("", name, Action.CHANGED), [pair], frozenset(), lambda at: [None] * len(at))
+
+
+def named(*names):
+    return [{"name": name} for name in names]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (named("a", "c"), named("a", "b", "c"), [("spec[b]", None, {"name": "b"})]),
+        (named("a", "b"), named("b", "a"), [("spec (order)", ["a", "b"], ["b", "a"])]),
+        (named("a", "a"), named("a"), [("spec[1]", {"name": "a"}, None)]),
+        ([{"port": 1, "x": 1}, {"port": 2}], [{"port": 1, "x": 2}, {"port": 2}], [("spec[1].x", 1, 2)]),
+        (["-a", "-c"], ["-a", "-b", "-c"], [("spec[1]", None, "-b")]),
+        ({"a": 1}, {"a": True}, [("spec.a", 1, True)]),
+        ({"a": "1"}, {"a": ["1"]}, [("spec.a", "1", ["1"])]),
+        ({"a": None}, {}, []),
+        ({}, {"resources": {}, "dnsPolicy": "ClusterFirst"}, []),
+        ({"limits": {"cpu": "1000m"}}, {"limits": {"cpu": 1}}, []),
+        ({}, {"namespaceSelector": {}}, [("spec.namespaceSelector", None, {})]),
+        ({}, {"from": {"namespaceSelector": {}}}, [("spec.from", None, {"namespaceSelector": {}})]),
+        ({}, {"labels": {"a": ""}}, [("spec.labels.a", None, "")]),
+    ],
+)
+def test_fields(old, new, expected):
+    change = compared({"spec": old}, {"spec": new})
+    assert [(field.path, field.old, field.new) for obj in change.objects for field in obj.fields] == expected
+
+
+def test_a_version_label_matters_where_it_cannot_change():
+    def spec(version):
+        metadata = {"metadata": {"name": "data", "labels": {"chart": version}}}
+        return {"spec": {"template": metadata, "volumeClaimTemplates": [metadata]}}
+
+    change = compared(spec("a-1"), spec("a-2"), "StatefulSet", "apps/v1")
+    assert [field.path for field in change.objects[0].fields] == [
+        "spec.volumeClaimTemplates[data].metadata.labels.chart"
+    ]
+    assert [entry.path for entry in change.left_out] == ["spec.template.metadata.labels.chart"]
+
+
+def test_a_secret_shows_its_keys():
+    old, new = {"data": {"same": "YQ==", "edited": "YQ==", "gone": ""}}, {"stringData": {"same": "a", "edited": "b"}}
+    change = compared(old, new, "Secret")
+    assert [highlight.text for highlight in change.highlights] == [
+        "Secret web: edited changed",
+        "Secret web: gone removed",
+    ]
+    assert [(field.old, field.new) for field in change.objects[0].fields] == [("***", "***"), ("***", None)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "expected"),
+    [
+        (
+            "HTTPRoute",
+            {"spec": {"hostnames": ["a.io"], "parentRefs": named("internal")}},
+            {"spec": {"hostnames": ["a.io"], "parentRefs": named("external")}},
+            ["a.io (Gateway internal)", "a.io (Gateway external)"],
+        ),
+        (
+            "ClusterRoleBinding",
+            {"roleRef": {"kind": "ClusterRole", "name": "admin"}},
+            {"roleRef": {"kind": "ClusterRole", "name": "admin"}, "subjects": [{"kind": "Group", "name": "dev"}]},
+            ["Group dev gets ClusterRole admin in all namespaces"],
+        ),
+        (
+            "Role",
+            {"rules": [{"apiGroups": [""], "resources": ["*"], "verbs": ["get"]}]},
+            {"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]},
+            [],
+        ),
+        ("Pod", {"spec": {}}, {"spec": {"hostPID": True}}, ["Pod gets hostPID"]),
+        (
+            "Pod",
+            {"image": f"a:1@sha256:{'0' * 64}"},
+            {"image": f"a:1@sha256:{'1' * 64}"},
+            ["a:1 sha256:00000000… → sha256:11111111…"],
+        ),
+    ],
+)
+def test_highlights(kind, old, new, expected):
+    assert [highlight.text for highlight in compared(old, new, kind).highlights] == expected
+
+
+def test_a_value_stays_text():
+    value = "```\n</details>\n# <b>a</b> @b\n\x1b[31m::error::c"
+    found = Diff("<i>", (compared({"image": "a"}, {"image": value, value: 1}, name=value),), ())
+
+    page = MarkdownIt().render(markdown.write(found, verbose=True))
+
+    assert [page.count(tag) for tag in ("<b>", "<i>", "<h1>", "<pre>", "</details>")] == [0, 0, 0, 1, 1]
+    assert "\x1b" not in text.write(found)
+    assert "\x1b[32m+   1" in text.write(found, colour=True)
+
+
+def test_a_report_is_shortened_by_whole_folds_and_then_by_lines():
+    def fold(size):
+        return f"<details><summary>{size}</summary>\n\n```diff\n+ {'é' * size}\n```\n\n</details>"
+
+    report = "\n\n".join(["verdict", fold(500), fold(10), *["a line"] * 20]) + "\n"
+
+    assert shortened(report, 2000, "cut") == report
+    assert shortened(report, 1000, "cut") == report.replace(fold(500), "") + "\ncut\n"
+    assert shortened(report, 30, "cut").split() == ["verdict", "a", "line", "cut"]
