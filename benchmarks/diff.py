@@ -26,8 +26,10 @@ from tests.support import programs
 from tests.support.control_plane import ApiError, ControlPlane
 
 PAIRS = 5  # of each repository: this many major bumps, and as many others
+PAIRS_THAT_DELETE = 4  # and this many more, which remove a template
 NAMESPACE = "demo"
 BOOKKEEPING = ("resourceVersion", "generation", "managedFields")
+GENERATION = "deprecated.daemonset.template.generation"  # the API server counts in this annotation
 WITHOUT_EFFECT = ("hook", "kept", "not applied")
 
 
@@ -84,16 +86,33 @@ def record(corpus: Path, store: Path, helm: Path) -> Iterator[tuple[Bump, dict[s
     with ExitStack() as stack:
         plane = None
         for repository in SAMPLES:
-            wanted = Counter({True: PAIRS, False: PAIRS})
+            wanted = Counter(major=PAIRS, other=PAIRS, deleting=PAIRS_THAT_DELETE)
+            deleting = _removals(corpus, repository)
             for bump in bumps(corpus, repository):
-                if wanted[bump.is_major] and bump not in known:
+                group = "major" if bump.is_major else "other"
+                group = "deleting" if not wanted[group] and (bump.commit, bump.chart) in deleting else group
+                if wanted[group] and bump not in known:
                     plane = plane or stack.enter_context(ControlPlane())
                     known[bump] = _outcome(corpus, bump, plane, helm)
                     with store.open("a") as file:
                         print(json.dumps({"bump": asdict(bump), "outcome": known[bump]}), file=file)
-                if wanted[bump.is_major] and "objects" in known[bump]:
-                    wanted[bump.is_major] -= 1
+                if wanted[group] and "objects" in known[bump]:
+                    wanted[group] -= 1
                     yield bump, known[bump]
+
+
+def _removals(corpus: Path, repository: str) -> set[tuple[str, str]]:
+    """The commits that remove a template, each with the chart."""
+    directory, since, _, _ = SAMPLES[repository]
+    options = ("--first-parent", f"--since={since}", "--format=%H", "--name-only", "--diff-filter=D", "--no-renames")
+    found, commit = set(), ""
+    for line in git(corpus / repository, "log", *options, "--", f":(glob){directory}/*/templates/*.yaml").split():
+        chart, is_file, _ = line.decode().partition("/templates/")
+        if is_file:
+            found.add((commit, chart))
+        else:
+            commit = chart
+    return found
 
 
 def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[str, Any]:
@@ -133,7 +152,7 @@ def verdicts(real: dict[str, list[str]], report: dict[str, Any]) -> Iterator[tup
     objects = (obj for change in report["changes"] for obj in change["objects"])
     listed = {f"{obj['kind']} {obj['name']}": obj for obj in objects if obj["effect"] not in WITHOUT_EFFECT}
     for name in sorted(real.keys() | listed.keys()):
-        action, *fields = real.get(name, [""])
+        action, *fields = (word for word in real.get(name, [""]) if word != GENERATION)
         noise = [entry["path"] for entry in report["left_out"] if f"{entry['kind']} {entry['name']}" == name]
         if name in listed:
             paths = [field["path"] for field in listed[name]["fields"]]

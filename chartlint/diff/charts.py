@@ -38,7 +38,7 @@ _VARIES = re.compile(
     rb"\b(?:lookup|Is(?:Upgrade|Install)|Revision|rand[A-Z]\w*|uuidv4|shuffle|now|htpasswd|bcrypt|encryptAES"
     rb"|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)\w*)\b|\b(?:keys|values) [.$]"
 )
-_READS_THE_CLOCK = re.compile(rb"(?:\{\{-?|[(|=]|date \S+)\s*now\b")
+_ACTION = re.compile(rb"\{\{.*?\}\}", re.S)
 _Key = tuple[Identity, ResourceClass, int]
 
 
@@ -168,8 +168,12 @@ class _Revisions:
         return b"\n".join([*{text for release in releases for text in release.templates()}, json.dumps(given).encode()])
 
     @cached_property
+    def _code(self) -> bytes:
+        return b"".join(_ACTION.findall(self._source))
+
+    @cached_property
     def _varies(self) -> bool:
-        return self.old is not self.new and bool(self._change and _VARIES.search(self._source))
+        return self.old is not self.new and bool(self._change and _VARIES.search(self._code))
 
     @cached_property
     def _upgraded(self) -> Release | None:
@@ -181,7 +185,7 @@ class _Revisions:
             return NoiseFilter()
         old, new = self._change.old.metadata, self._change.new.metadata
         versions = [(as_text(old.get(key)), as_text(new.get(key))) for key in ("version", "appVersion")]
-        reads_the_clock = self._varies and _READS_THE_CLOCK.search(self._source)
+        reads_the_clock = self._varies and re.search(rb"(?<![.\w])now\b", self._code)
         return NoiseFilter(versions, self._source.decode(errors="replace") if reads_the_clock else "")
 
     def _pairs(self) -> Iterator[Pair]:

@@ -51,15 +51,16 @@ _ROOT = Delta()
 
 def deltas(old: Any, new: Any, at: Delta = _ROOT) -> Iterator[Delta]:
     """A null is the same as a field that is not set."""
+    if old == new and repr(old) == repr(new):  # `1 == True`
+        return
     if at.path and at.path[-1] in _FLAT and isinstance(old or new, dict):
         old, new = old or {}, new or {}
     if isinstance(old, dict) and isinstance(new, dict):
         for key in new | old:
             yield from deltas(old.get(key), new.get(key), at.field(key))
     elif isinstance(old, list) and isinstance(new, list):
-        if _text(old) != _text(new):
-            key = next((key for key in _KEYS if _is_key(key, old) and _is_key(key, new)), None)
-            yield from _by_key(old, new, key, at) if key else _by_position(old, new, at)
+        key = next((key for key in _KEYS if _is_key(key, old) and _is_key(key, new)), None)
+        yield from _by_key(old, new, key, at) if key else _by_position(old, new, at)
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
         yield at
 

@@ -115,8 +115,9 @@ class ClusterPair:
 
     def _objects(self, builds: Mapping[str, _Build]) -> dict[tuple[str, Identity], _Placed]:
         unknown = {name for side in (self._before, self._after) for name, build in side.items() if build.has_failed}
+        releases = {subject: replace(build.built.release, namespace="") for subject, build in builds.items()}
         return {
-            (subject, identity(resource, replace(build.built.release, namespace=""), self.cluster)): (build, resource)
+            (subject, identity(resource, releases[subject], self.cluster)): (build, resource)
             for subject, build in builds.items()
             if subject not in unknown
             for resource in build.built.release.resources
@@ -126,7 +127,10 @@ class ClusterPair:
         before, after = self._objects(self._before), self._objects(self._after)
         gone = {key: placed for (subject, key), placed in before.items() if (subject, key) not in after}
         remaining = {key for _, key in after}
+        by_flux = {key for (_, key), (build, _) in after.items() if build.built.release.declaration}
         for (subject, key), (build, resource) in after.items():
+            if key in by_flux and not build.built.release.declaration:
+                continue  # without an entry point, a directory may also be built on its own
             old = before.get((subject, key)) or gone.get(key)
             is_known = old or subject in self._before or not self._newly_failed(self._before, self._after)
             if is_known and self._is_selected(build, resource) and (pair := self._kept(key, old, (build, resource))):

@@ -37,6 +37,8 @@ def masked_text(text: str, secrets: frozenset[str]) -> str:
 
 def masked(resource: Resource, body: dict[str, Any], secrets: frozenset[str]) -> dict[str, Any]:
     """`body` with the same keys and the same lengths of lists, so that paths into it still hold."""
+    if resource.kind == "CustomResourceDefinition":  # it only describes fields such as `password`
+        return body
     shown = redact_object(replace(resource, body=body), secrets)
     if is_secret(body):
         shown["data"] = dict.fromkeys(map_at(body, "data"), MASK)

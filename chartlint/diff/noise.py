@@ -35,6 +35,8 @@ class NoiseFilter:
         then, now = delta.values(old.body, new.body)
         if delta.order_by:
             return None
+        if _is_description(delta.path) and isinstance(then or now, str):
+            return Noise.DESCRIPTION
         if is_checksum(delta.path, then) and is_checksum(delta.path, now):
             return Noise.CHECKSUM
         if isinstance(then, str) and isinstance(now, str):
@@ -67,6 +69,10 @@ def is_checksum(path: KeyPath, value: Any) -> bool:
 
 def is_generated(delta: Delta, new: State) -> bool:
     return delta.new is not None and dig(new.twin_body, *delta.new) != dig(new.body, *delta.new)
+
+
+def _is_description(path: KeyPath) -> bool:
+    return path[-1] == "description" and "openAPIV3Schema" in path and "default" not in path
 
 
 def _was_generated(delta: Delta, old: State, new: State) -> bool:

@@ -53,7 +53,7 @@ class _Scope:
         for pair, result in zip(charts, results, strict=True):
             by_cluster.setdefault(pair.cluster or pair.task.cluster, {})[pair.task.input.subject] = result
         clusters = [replace(pair, charts=by_cluster.get(pair.cluster, {})) for pair in self._clusters()]
-        return [*results, *parallel_map(_compare, clusters, jobs), Result(not_compared=list(self._skipped()))]
+        return [*results, *map(_compare, clusters), Result(not_compared=list(self._skipped()))]
 
     @cached_property
     def _new_tasks(self) -> list[Task]:

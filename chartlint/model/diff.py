@@ -38,6 +38,7 @@ class Noise(StrEnum):
     TIMESTAMP = "timestamp"
     CHECKSUM = "checksum"
     VERSION_LABEL = "version label"
+    DESCRIPTION = "CRD description"
     DEFAULT = "default value"  # a field that is empty, or set to what the API server would fill in
 
 

@@ -1,15 +1,21 @@
 """The comparison of two objects, and how it is written."""
 
+import copy
+import random
+
 import pytest
 from markdown_it import MarkdownIt
 
 from chartlint.analysis.matching import Identity
 from chartlint.diff.release import with_objects
 from chartlint.diff.state import Pair, State
+from chartlint.documents.reader import read_all
+from chartlint.model.data import dig, leaves
 from chartlint.model.diff import Action, Diff, Effect, ReleaseChange
 from chartlint.model.resource import Origin, Resource
 from chartlint.report.diff import markdown, text
 from chartlint.report.shortening import shortened
+from tests.support.manual import ROOT
 
 
 def compared(old, new, kind="Pod", api_version="v1", name="web"):
@@ -99,6 +105,42 @@ def test_a_secret_shows_its_keys():
 )
 def test_highlights(kind, old, new, expected):
     assert [highlight.text for highlight in compared(old, new, kind).highlights] == expected
+
+
+def test_markdown_names_the_fields_that_it_folds():
+    def crd(description, **more):
+        schema = {"openAPIV3Schema": {"properties": {"size": {"description": description, **more}}}}
+        return {"spec": {"versions": [{"name": "v1", "schema": schema}]}}
+
+    change = compared(crd("old", maximum=1), crd("new", maximum=2), "CustomResourceDefinition")
+
+    lines = markdown.write(Diff("main", (change,), ())).replace("\\", "").splitlines()
+    assert lines[0].endswith("Left out: 1 CRD description.")
+    assert "- **changed** CustomResourceDefinition web: versions[v1].schema.size.maximum 1 → 2" in lines
+
+
+def test_what_a_long_list_cuts_is_in_the_details():
+    old, new = ({"spec": [{"name": name, "image": f"{name}:{tag}"} for name in "abcdefg"]} for tag in (1, 2))
+
+    lines = text.write(Diff("main", (compared(old, new),), ())).splitlines()
+
+    assert lines[5:7] == ["  image  e 1 → 2", "  image  and 2 more"]
+    assert [line for line in lines if line.startswith("+")] == ["+   f:2", "+   g:2"]
+
+
+def test_a_field_of_any_type_is_compared():
+    generator = random.Random(0)
+    for document in read_all((ROOT / "benchmarks/sound-objects.yaml").read_text()):
+        sound = document.value
+        paths = sorted({path[:end] for path, _ in leaves(sound) for end in range(1, len(path) + 1)}, key=str)
+        for *parents, key in generator.sample(paths, min(len(paths), 6)):
+            damaged = copy.deepcopy(sound)
+            dig(damaged, *parents)[key] = generator.choice([12345, "other", [[7]], {"a": [None]}])
+            for old, new in ((sound, damaged), (damaged, sound)):
+                change = compared(old, new, sound["kind"])
+                is_identity = (*parents, key) == ("metadata", "namespace")
+                assert change.objects or is_identity, (sound["kind"], parents, key)
+                assert markdown.write(Diff("main", (change,), ())).startswith("**chartlint diff:**")
 
 
 def test_a_value_stays_text():

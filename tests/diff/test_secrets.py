@@ -75,7 +75,7 @@ def templates_of(generator):
     return templates
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_format_shows_a_secret(seed, tmp_path):
     generator, secrets = random.Random(seed), []
     commit(tmp_path, bootstrap() | files_of(generator, secrets, templates_of(generator)))

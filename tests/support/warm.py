@@ -16,6 +16,7 @@ _PRELOADED = (
     "chartlint.cli.main",
     "chartlint.cli.check",
     "chartlint.cli.cluster",
+    "chartlint.cli.diff",
     "chartlint.cli.render",
     "chartlint.config.load",
     "chartlint.helm.loopback",

@@ -1,6 +1,7 @@
 """The diff of one object as lines. Each starts with a sign and a space, so no value can pass for markup."""
 
 import json
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
@@ -14,6 +15,7 @@ from chartlint.report.terminal import printable
 _CONTEXT = 2
 _MOST_LINES = 60
 _WIDEST = 240
+_SCHEMA_STEP = re.compile(r"\.properties(?=\.)")
 
 
 def title_of(obj: ObjectChange) -> str:
@@ -21,6 +23,12 @@ def title_of(obj: ObjectChange) -> str:
     remarks = [] if obj.action is Action.CHANGED else [str(obj.action)]
     remarks += [] if obj.effect in (Effect.APPLIED, Effect.DELETED) else [str(obj.effect)]
     return f"{obj.kind} {name}" + (f" ({', '.join(remarks)})" if remarks else "")
+
+
+def label_of(field: FieldChange) -> str:
+    """A path into a CRD's schema is given as the path of the field that it describes."""
+    version, schema, rest = field.path.partition(".schema.openAPIV3Schema")
+    return f"{version}.schema{re.sub(_SCHEMA_STEP, '', rest)}" if schema else field.path
 
 
 def lines_of(obj: ObjectChange, *, in_full: bool = False) -> Iterator[str]:
@@ -33,7 +41,7 @@ def lines_of(obj: ObjectChange, *, in_full: bool = False) -> Iterator[str]:
 
 def _field(field: FieldChange, in_full: bool) -> Iterator[str]:
     if field.path:
-        yield f"  {field.path}:{_comment(field.source)}"
+        yield f"  {label_of(field)}:{_comment(field.source)}"
     if field.old == field.new and type(field.old) is type(field.new):
         yield "!   a secret value changes"
         return

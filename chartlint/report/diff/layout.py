@@ -4,13 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
 
 from chartlint.model.data import as_text
-from chartlint.model.diff import Action, Diff, Effect, FieldChange, Highlight, Noise, ObjectChange, ReleaseChange, Topic
+from chartlint.model.diff import Action, Diff, FieldChange, Highlight, Noise, ObjectChange, ReleaseChange, Topic
 from chartlint.model.location import Location
+from chartlint.report.diff.hunks import label_of
 from chartlint.report.terminal import counted, some
 
+Item = TypeVar("Item")
+
 _MOST_OF_A_TOPIC = 6
+_LONGEST_BRIEF = 40
+_OBVIOUS_STEPS = re.compile(r"^spec\.(template\.spec\.)?")
 # The topics whose items share one line.
 _LISTS = {Topic.DELETED, Topic.MAY_BE_DELETED, Topic.RECREATED, Topic.KEPT, Topic.ADDED, Topic.MOVED, Topic.RESTARTS}
 _LISTS |= {Topic.NOT_APPLIED, Topic.HOOKS, Topic.REACHABLE, Topic.UNREACHABLE}
@@ -50,13 +57,10 @@ class Entry:
         return next((highlight.text for highlight in self.change.highlights if highlight.topic is Topic.CHART), "")
 
     def lines(self, *, in_full: bool = False) -> Iterator[Line]:
-        for topic in Topic:
-            highlights = [highlight for highlight in self.change.highlights if highlight.topic is topic]
-            highlights = list({highlight.text: highlight for highlight in highlights}.values())
-            if topic is Topic.CHART or not highlights:
+        for topic, highlights in self._by_topic.items():
+            if topic is Topic.CHART:
                 continue
-            shown = highlights if in_full or len(highlights) <= _MOST_OF_A_TOPIC else highlights[: _MOST_OF_A_TOPIC - 1]
-            more = [f"and {len(highlights) - len(shown)} more"] if len(shown) < len(highlights) else []
+            shown, more = (highlights, []) if in_full else _cut(highlights)
             if topic in _LISTS:
                 yield Line(topic, ", ".join([*(highlight.text for highlight in shown), *more]))
             else:
@@ -64,19 +68,35 @@ class Entry:
                 yield from (Line(topic, text) for text in more)
 
     def details(self, *, in_full: bool = False) -> list[ObjectChange]:
-        """The objects, without what the highlights have said already."""
+        """The objects, without what the lines have said already."""
         if in_full:
             return list(self.change.objects)
+        shown = {highlight.text for highlights in self._by_topic.values() for highlight in _cut(highlights)[0]}
+        said = [highlight for highlight in self.change.highlights if highlight.text in shown]
         details = []
         for obj in self.change.objects:
-            rest = tuple(
-                entry
-                for entry in obj.fields
-                if not any(_states(highlight, entry) for highlight in self.change.highlights)
-            )
-            if rest or (obj.action is Action.REMOVED and (obj.source or obj.effect is Effect.HOOK)):
+            rest = tuple(entry for entry in obj.fields if not any(_states(highlight, entry) for highlight in said))
+            is_named = obj.fields or any(str(obj) == highlight.text.partition(" (")[0] for highlight in said)
+            if rest or not is_named or (obj.source and obj.action is Action.REMOVED and not obj.source.revision):
                 details.append(replace(obj, fields=rest))
         return details
+
+    @cached_property
+    def _by_topic(self) -> dict[Topic, list[Highlight]]:
+        by_text: dict[Topic, dict[str, Highlight]] = {topic: {} for topic in Topic}
+        for highlight in self.change.highlights:
+            by_text[highlight.topic].setdefault(highlight.text, highlight)
+        return {topic: list(highlights.values()) for topic, highlights in by_text.items() if highlights}
+
+    def other_changes(self) -> Iterator[Line]:
+        """A line for each edit that no highlight states, for a report in which the objects are folded."""
+        by_text: dict[str, list[str]] = {}
+        for obj in self.details():
+            fields = [entry for entry in obj.fields if obj.kind != "Secret" or not entry.path.startswith("data.")]
+            if fields and fields[0].path:
+                by_text.setdefault(some(list(map(_brief, fields))), []).append(str(obj))
+        shown, more = _cut([f"{some(names)}: {text}" for text, names in by_text.items()])
+        yield from (Line("changed", text) for text in (*shown, *more))
 
     def _source_of(self, highlight: Highlight) -> Location | None:
         fields = (entry for obj in self.change.objects for entry in obj.fields)
@@ -133,6 +153,26 @@ def _part_of(change: ReleaseChange, titles: set[str]) -> ReleaseChange:
 def _joined(parts: Sequence[ReleaseChange]) -> ReleaseChange:
     objects = tuple(obj for part in parts for obj in part.objects)
     return replace(parts[-1], objects=objects, highlights=tuple(found for part in parts for found in part.highlights))
+
+
+def _cut(items: list[Item]) -> tuple[list[Item], list[str]]:
+    """The first few, and the words for the rest if there is one."""
+    if len(items) <= _MOST_OF_A_TOPIC:
+        return items, []
+    return items[: _MOST_OF_A_TOPIC - 1], [f"and {len(items) - _MOST_OF_A_TOPIC + 1} more"]
+
+
+def _brief(change: FieldChange) -> str:
+    label = _OBVIOUS_STEPS.sub("", label_of(change))
+    if change.old is None or change.new is None:
+        value = as_text(change.new)
+        return f"{label} = {value}" if _is_brief(value) else f"{label} {'removed' if change.new is None else 'added'}"
+    old, new = as_text(change.old), as_text(change.new)
+    return f"{label} {old} → {new}" if _is_brief(old) and _is_brief(new) and old != new else label
+
+
+def _is_brief(text: str) -> bool:
+    return 0 < len(text) <= _LONGEST_BRIEF and "\n" not in text
 
 
 def _untraced(fields: Sequence[FieldChange]) -> tuple[FieldChange, ...]:

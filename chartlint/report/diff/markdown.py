@@ -29,7 +29,7 @@ def _entry(entry: Entry, verbose: bool) -> Iterator[str]:
     yield f"#### {escaped(title)}" + (f": chart {escaped(entry.chart)}" if entry.chart else "")
     yield "\n".join(
         f"- **{line.topic}** {escaped(line.text)}" + (f" <sub>{escaped(str(line.source))}</sub>" if line.source else "")
-        for line in entry.lines(in_full=verbose)
+        for line in (*entry.lines(in_full=verbose), *entry.other_changes())
     )
     if objects := entry.details(in_full=verbose):
         text = "\n".join(line for obj in objects for line in hunks.lines_of(obj, in_full=verbose))
