@@ -48,7 +48,7 @@ def upgrade(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, 
         found = json.loads(done.stdout or '{"items": []}')
         definitions = [item | {"kind": "CustomResourceDefinition"} for item in plane.get(HOLDERS_OF_DATA[2])["items"]]
         return {
-            f"{item['kind']} {item['metadata']['name']}": {
+            f"{item['kind']} {item['metadata']['name']}".replace(namespace, NAMESPACE): {
                 **{key: value for key, value in item.items() if key not in ("status", "apiVersion")},
                 "metadata": {key: value for key, value in item["metadata"].items() if key not in BOOKKEEPING},
             }

@@ -81,5 +81,12 @@ def of_pruning(old: Resource, cluster: Cluster | None) -> Outcome:
     return _destroys(Effect.DELETED, old) if answer is Answer.YES else (Effect.KEPT, "not pruned")
 
 
+def of_move(old: Resource, previous_owner: str, cluster: Cluster) -> Outcome:
+    """The two Kustomizations reconcile in any order. That matters only if applying again does not restore it."""
+    if (loss := loss_with(old)) and is_pruned(old, cluster) is not Answer.NO:
+        return Effect.MAY_BE_DELETED, f"with {loss}, if {previous_owner} prunes it before it has moved"
+    return Effect.MOVED, f"from {previous_owner}"
+
+
 def _destroys(effect: Effect, old: Resource) -> Outcome:
     return effect, f"with {loss}" if (loss := loss_with(old)) else ""

@@ -153,7 +153,7 @@ class ClusterPair:
             return None
         outcome = effects.of_update(old[1], resource, deployer_of(build.built.release), self.cluster)
         if has_moved and outcome == effects.APPLIED:
-            outcome = Effect.MOVED, f"from {old[0].item.subject}"
+            outcome = effects.of_move(old[1], old[0].item.subject, self.cluster)
         return self._with_release(Pair(key, earlier, state, *outcome), resource)
 
     def _with_release(self, pair: Pair, resource: Resource) -> Pair:

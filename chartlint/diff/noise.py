@@ -40,7 +40,7 @@ class NoiseFilter:
         if is_checksum(delta.path, then) and is_checksum(delta.path, now):
             return Noise.CHECKSUM
         if isinstance(then, str) and isinstance(now, str):
-            if self._is_version_label(delta.path, then, now):
+            if self.versions and self._is_version_label(delta.path, then, now):
                 return Noise.VERSION_LABEL
             if self._is_timestamp(then, now):
                 return Noise.TIMESTAMP

@@ -36,8 +36,8 @@ class Comparison:
 
     @property
     def is_listed(self) -> bool:
-        is_replaced = self.pair.effect in (Effect.RECREATED, Effect.MOVED)
-        return bool(self.deltas) or self.action is not Action.CHANGED or is_replaced
+        is_affected = self.pair.effect in (Effect.RECREATED, Effect.MOVED, Effect.MAY_BE_DELETED)
+        return bool(self.deltas) or self.action is not Action.CHANGED or is_affected
 
     @cached_property
     def old(self) -> Resource | None:

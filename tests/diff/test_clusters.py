@@ -52,7 +52,7 @@ def test_what_flux_deletes_keeps_moves_and_recreates(tmp_path):
     before = cluster("apps", "other", "generated") | {
         "clusters/prod/careful.yaml": kustomization("careful", "force: true", prune="false"),
         "apps/a.yaml": claim("lost", APPS),
-        "apps/b.yaml": manifest("ConfigMap", "moving", APPS),
+        "apps/b.yaml": manifest("ConfigMap", "moving", APPS) + "---\n" + claim("racing", APPS),
         "apps/c.yaml": manifest("ConfigMap", "stays", APPS),
         "other/a.yaml": manifest("ConfigMap", "other", APPS),
         "careful/a.yaml": claim("orphan", APPS),
@@ -70,7 +70,13 @@ def test_what_flux_deletes_keeps_moves_and_recreates(tmp_path):
     assert list(found.pop("Kustomization flux-system/generated")) == ["replaced"]
     assert found == {
         "Kustomization flux-system/apps": {"deleted": ["PersistentVolumeClaim lost (with its data)"]},
-        "Kustomization flux-system/other": {"moved": ["ConfigMap moving (from Kustomization flux-system/apps)"]},
+        "Kustomization flux-system/other": {
+            "may be deleted": [
+                "PersistentVolumeClaim racing"
+                " (with its data, if Kustomization flux-system/apps prunes it before it has moved)"
+            ],
+            "moved": ["ConfigMap moving (from Kustomization flux-system/apps)"],
+        },
         "Kustomization flux-system/careful": {
             "kept": ["PersistentVolumeClaim orphan (not pruned)"],
             "recreated": ["Deployment web"],

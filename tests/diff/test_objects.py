@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from chartlint.analysis.matching import Identity
+from chartlint.diff.noise import NoiseFilter
 from chartlint.diff.release import with_objects
 from chartlint.diff.state import Pair, State
 from chartlint.documents.reader import read_all
@@ -18,10 +19,12 @@ from chartlint.report.shortening import shortened
 from tests.support.manual import ROOT
 
 
-def compared(old, new, kind="Pod", api_version="v1", name="web"):
+def compared(old, new, kind="Pod", api_version="v1", name="web", noise_filter=None):
     states = [State(Resource({"apiVersion": api_version, "kind": kind, **body}, Origin("a"))) for body in (old, new)]
     pair = Pair(Identity("", kind, "", name), *states, Effect.APPLIED)
-    return with_objects(ReleaseChange("", name, Action.CHANGED), [pair], frozenset(), lambda at: [None] * len(at))
+    return with_objects(
+        ReleaseChange("", name, Action.CHANGED), [pair], frozenset(), lambda at: [None] * len(at), noise_filter
+    )
 
 
 def named(*names):
@@ -56,7 +59,7 @@ def test_a_version_label_matters_where_it_cannot_change():
         metadata = {"metadata": {"name": "data", "labels": {"chart": version}}}
         return {"spec": {"template": metadata, "volumeClaimTemplates": [metadata]}}
 
-    change = compared(spec("a-1"), spec("a-2"), "StatefulSet", "apps/v1")
+    change = compared(spec("a-1"), spec("a-2"), "StatefulSet", "apps/v1", noise_filter=NoiseFilter([("1", "2")]))
     assert [field.path for field in change.objects[0].fields] == [
         "spec.volumeClaimTemplates[data].metadata.labels.chart"
     ]

@@ -122,6 +122,8 @@ def summary(diff: Diff) -> str:
         said = f"{counted(actions.total(), 'object')} against {diff.base}: {', '.join(counts)}"
     elif diff.not_compared:
         said = f"No object changes against {diff.base} in what could be compared"
+    elif any(change.left_out for change in diff.releases):
+        said = f"Only noise changes in the objects against {diff.base}"
     else:
         said = f"No object changes against {diff.base}" if diff.changes else f"Nothing changes against {diff.base}"
     noises = Counter(entry.noise for change in diff.releases for entry in change.left_out)
