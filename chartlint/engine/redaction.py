@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from chartlint.kube.references import addresses_in
 from chartlint.kube.validation.formats import quoted
 from chartlint.model.data import as_text, dig, leaves
 from chartlint.model.location import Location
@@ -68,11 +69,14 @@ class Redactor:
             problem = replace(problem, message=message, key=key)
 
         quotes = self._quotes_of_values(problem.at)
+        # A message may name the Service of an address that is part of a secret, such as a connection string.
+        held = (secret for secret in self.secrets if any(secret in text for text in texts))
+        secrets = self.secrets.union(*(address for secret in held for address in addresses_in(secret)))
 
         def masked(text: str) -> str:
             for quote in quotes:
                 text = text.replace(quote, '"***"')
-            return legible(redact(text, self.secrets, texts))
+            return legible(redact(text, secrets, texts))
 
         # A baseline holds a hash of the key, and a short secret can be guessed from its hash.
         problem = replace(problem.reworded(masked), key=masked(problem.key))

@@ -112,8 +112,13 @@ def _addresses(workload: Workload) -> Iterator[ObjectReference]:
         env = enumerate(list_at(container.body, "env"))
         values = [(text_at(entry, "value"), container.field("env", index, "value")) for index, entry in env]
         for text, at in (*container.words(), *values):
-            for name, namespace in _ADDRESS.findall(text) if ".svc" in text and not is_unknown(text) else ():
+            for name, namespace in () if is_unknown(text) else addresses_in(text):
                 yield ObjectReference(at, "Service", namespace, name, "has an address that does not resolve")
+
+
+def addresses_in(text: str) -> list[tuple[str, str]]:
+    """The name and the namespace of each Service, as in `db.shop.svc`."""
+    return _ADDRESS.findall(text) if ".svc" in text else []
 
 
 @lru_cache(maxsize=8)

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support import cli
-from tests.support.flux import cluster_set, config_map, joined, kustomization, made, release, source
+from tests.support.flux import cluster_set, config_map, joined, kustomization, made, release, source, yaml
+from tests.support.rbac import workload
 
 GENERATORS = {
     "no-key": "- name: a\n  literals:\n  - hunter1\n",
@@ -70,4 +71,17 @@ def test_a_variable_that_only_the_base_has_stays_secret(tmp_path):
     cli.commit(tmp_path, words("hunter2"))
     report = cli.check(tmp_path, "--base", "HEAD^")
     assert {finding.rule for finding in report.findings} == {"upgrade/immutable-field", "upgrade/data-deleted"}
+    assert "hunter" not in report.stdout
+
+
+def test_the_host_in_a_secret_connection_string_stays_secret(tmp_path):
+    words = made("v1", "Secret", "words", "flux-system", stringData={"DSN": "postgres://hunter-db.apps.svc/shop"})
+    user = workload("Deployment", "web", "apps", env=[{"name": "DATABASE", "value": "${DSN}"}])
+    files = {
+        "clusters/prod/words.yaml": words,
+        "apps/all.yaml": joined(made("v1", "Namespace", "apps", ""), yaml(user)),
+    }
+    variables = {"substituteFrom": [{"kind": "Secret", "name": "words"}]}
+    report = cli.check(cluster_set(tmp_path, files, postBuild=variables))
+    assert "nothing creates Service" in report.only("reference/missing-object").message
     assert "hunter" not in report.stdout
