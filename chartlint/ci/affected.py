@@ -65,9 +65,9 @@ def affected(inputs: RunOptions) -> RunOptions:
 
 
 def _files_of(config: Config) -> set[Path]:
-    """The config file, and the CRD and rule files that it names."""
+    """The config file, and the CRD, snapshot and rule files that it names."""
     rules = (Path(rule.origin.rpartition(":")[0]) for rule in config.custom_rules)
-    return {Path(os.path.realpath(file)) for file in (config.file, *config.crds, *rules) if file}
+    return {Path(os.path.realpath(file)) for file in (config.file, *config.crds, *config.snapshots, *rules) if file}
 
 
 def _deleted(root: Path, changed: list[Path]) -> set[Path]:

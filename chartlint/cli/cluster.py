@@ -1,4 +1,4 @@
-"""The commands that contact a cluster: `cluster` and `serve`."""
+"""`chartlint cluster` and `chartlint serve`, and the options of every command that contacts a cluster."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,14 @@ from chartlint.engine.rule_set import BUILT_IN, RuleSet
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Level
 
-_flux_namespace_option = click.option(
+CONNECTION_OPTIONS = [
+    click.option("--kubeconfig", type=EXISTING_FILE, help="The cluster to read. [default: kubectl's]"),
+    click.option("--context", metavar="NAME", help="The kubeconfig context. [default: the current one]"),
+    click.option(
+        "-n", "--namespace", "namespaces", multiple=True, metavar="NS", help="May be repeated. [default: all]"
+    ),
+]
+flux_namespace_option = click.option(
     "--flux-namespace", default="flux-system", show_default=True, metavar="NS", help="Where helm-controller runs."
 )
 _config_option = click.option(
@@ -36,7 +43,7 @@ def _config_of(file: Path | None) -> Config:
 
 
 @contextmanager
-def _requires_webhook_extra() -> Iterator[None]:
+def requires_webhook_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
@@ -44,13 +51,11 @@ def _requires_webhook_extra() -> Iterator[None]:
 
 
 @click.command(short_help="Audit the releases of a live cluster.")
-@click.option("--kubeconfig", type=EXISTING_FILE, help="The cluster to read. [default: kubectl's]")
-@click.option("--context", metavar="NAME", help="The kubeconfig context. [default: the current one]")
-@click.option("-n", "--namespace", "namespaces", multiple=True, metavar="NS", help="May be repeated. [default: all]")
+@with_all(CONNECTION_OPTIONS)
 @click.option("--kube-version", multiple=True, metavar="V", help="A target Kubernetes. [default: the cluster's]")
 @click.option("--flux-version", multiple=True, metavar="V", help="A target Flux. [default: the cluster's]")
 @click.option("--helm-version", metavar="V", help="The version of the helm command. [default: unknown]")
-@_flux_namespace_option
+@flux_namespace_option
 @_config_option
 @with_all(SELECTION_OPTIONS)
 @with_reports
@@ -70,7 +75,7 @@ def cluster(
     """Audit the releases that a live cluster stores, and its HelmReleases. It only reads."""
     versions = versions_of(kube_version, flux_version, helm_version)
     rule_set = RuleSet(with_selection(_config_of(config_file), select, ignore))
-    with _requires_webhook_extra():
+    with requires_webhook_extra():
         from chartlint.live.api import Api
         from chartlint.live.audit import audit
 
@@ -102,7 +107,7 @@ def cluster(
     help="Answer only at the paths of this ValidatingWebhookConfiguration, such as /validate/SECRET. "
     "[default: answer anyone at /validate]",
 )
-@_flux_namespace_option
+@flux_namespace_option
 @_config_option
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", show_default=True)
 def serve(
@@ -118,7 +123,7 @@ def serve(
     log_level: str,
 ) -> None:
     """Run the admission webhook for HelmReleases, their sources and Helm's release records."""
-    with _requires_webhook_extra():
+    with requires_webhook_extra():
         from chartlint.admission import logs, server
         from chartlint.admission.app import create_app
         from chartlint.admission.callers import configuration_named

@@ -25,6 +25,7 @@ _COMMANDS_BY_MODULE = {
     "rbac": ["rbac"],
     "render": ["render"],
     "rules": ["explain", "rules", "schema"],
+    "snapshot": ["snapshot"],
     "tools": ["tools"],
 }
 _COMMANDS = {command: module for module, commands in _COMMANDS_BY_MODULE.items() for command in commands}

@@ -1,5 +1,6 @@
 """The options of every command that builds releases."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -10,10 +11,18 @@ from typing import Any
 
 import click
 
-from chartlint.cli.configuration import EXISTING_FILE, SELECTION_OPTIONS, config_for, config_option, with_selection
+from chartlint.cli.configuration import (
+    EXISTING_FILE,
+    SELECTION_OPTIONS,
+    config_for,
+    config_option,
+    root_for,
+    with_selection,
+)
 from chartlint.config.versions import Versions, version_error
 from chartlint.flux.urls import repository_of
 from chartlint.helm.request import RELEASE_NAME
+from chartlint.model.target import SnapshotPath
 from chartlint.system import run_limit
 from chartlint.system.parallel import cores
 from chartlint.workspace.tools import BaseRef, Settings
@@ -66,6 +75,7 @@ _OPTIONS = [
         help="The target Flux, such as 2.7. `check` takes several. [default: the repository's]",
     ),
     click.option("--helm-version", metavar="V", help="The Helm that will deploy, such as 3.19. [default: unknown]"),
+    click.option("--snapshot", type=EXISTING_FILE, help="What the cluster has, from `chartlint snapshot`."),
     click.option("-f", "--values", multiple=True, type=EXISTING_FILE, help="A Helm values file. May be repeated."),
     click.option(
         "--set",
@@ -174,6 +184,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
     def build(paths: tuple[str, ...], jobs: int | None, **options: Any) -> int:
         named = tuple(Path(path) for path in paths or (".",) if path != "-")
         versions = versions_of(*(options.pop(f"{program}_version") for program in ("kube", "flux", "helm")))
+        versions = replace(versions, snapshot=_snapshot_path(options.pop("snapshot"), named))
         config = replace(config_for(named, options.pop("config_file")), versions=versions)
         config = with_selection(config, options.pop("select", ()), options.pop("ignore", ()))
         settings = Settings(
@@ -198,6 +209,12 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             return command(RunOptions(named, stdin, settings, options.pop("base")), **options)
 
     return with_all(decorators)(build)
+
+
+def _snapshot_path(file: Path | None, paths: Sequence[Path]) -> SnapshotPath | None:
+    if not file:
+        return None
+    return SnapshotPath(path := file.resolve(), os.path.relpath(path, root_for(paths)))
 
 
 def with_all(options: Sequence[Callable[..., object]]) -> Callable[[Command], Command]:

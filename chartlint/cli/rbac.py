@@ -53,6 +53,8 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
     """
     plans: dict[tuple[str, str], _RolePlan] = {}
     status = 0
+    for entry in workspace.about_snapshots():
+        click.echo(printable(f"{entry.subject}: {entry.reason}"), err=True)
     tasks = [task for task in workspace.tasks if not task.input.variant]
     for result in parallel_map(partial(_plan, Flags(wait, test), missing, show_secrets), tasks, jobs):
         if isinstance(result, Unchecked):

@@ -61,6 +61,11 @@ class Config:
             versions = section.versions.over(versions)
         return self.versions.over(versions).targets()
 
+    @property
+    def snapshots(self) -> list[Path]:
+        versions = (self.versions, *(section.versions for section in self.sections))
+        return [entry.snapshot.path for entry in versions if entry.snapshot]
+
     def values_sets(self, chart: str) -> dict[str, tuple[str, ...]]:
         return {name: files for section in self._sections_for([chart]) for name, files in section.values.items()}
 

@@ -18,6 +18,7 @@ from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, plural_of
 from chartlint.model.data import KeyPath, list_at, map_at
 from chartlint.model.errors import ChartlintError
+from chartlint.model.target import SnapshotPath
 from chartlint.system.paths import inside, read_bounded
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -80,7 +81,9 @@ class _ConfigReader:
         if at and self.root:
             self._check_paths_exist(at, self.root)
         paths = self.patterns(*at, "paths") if at else None
-        return Section(paths, Versions(**versions), settings, values, self.config_file.line_of(at))
+        return Section(
+            paths, Versions(**versions, snapshot=self._snapshot(at)), settings, values, self.config_file.line_of(at)
+        )
 
     def patterns(self, *at: str | int) -> Patterns:
         lines = dict(self.config_file.texts(self.data, *at))
@@ -126,6 +129,14 @@ class _ConfigReader:
                 raise self.config_file.error(path, f"target.{program}: {message}")
         return tuple(written.values())
 
+    def _snapshot(self, at: KeyPath) -> SnapshotPath | None:
+        """A command that has no repository reads the cluster itself."""
+        for key, path in self._named(*at, "snapshot") if self.root else ():
+            if not path.is_file():
+                raise self._error(key, path, "is not a file")
+            return SnapshotPath(path, os.path.relpath(path, self.root))
+        return None
+
     def _values_files(self, at: KeyPath, name: str) -> Iterator[str]:
         """Whether a file stays inside the repository depends on the chart, so that is checked when it is read."""
         for path, file in self.config_file.texts(self.data, *at, "values", name):
@@ -140,7 +151,7 @@ class _ConfigReader:
             if is_literal and not os.path.lexists(root / line.lstrip("/")):
                 raise self.config_file.error(path, f"{line} does not exist{_near(root / line.lstrip('/'), root, root)}")
 
-    def _named(self, *key: str) -> Iterator[tuple[KeyPath, Path]]:
+    def _named(self, *key: str | int) -> Iterator[tuple[KeyPath, Path]]:
         for at, name in self.config_file.texts(self.data, *key):
             if not (path := inside(self.directory / name, self.boundary)):
                 limit = "the repository" if self.boundary == self.root else "the directory of this file"

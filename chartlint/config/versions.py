@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from chartlint.kube import apis
 from chartlint.model.semver import Version, parse_version
-from chartlint.model.target import Target
+from chartlint.model.target import SnapshotPath, Target
+from chartlint.snapshot.file import read
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,20 @@ class Versions:
     kubernetes: tuple[str, ...] = ()
     flux: tuple[str, ...] = ()
     helm: tuple[str, ...] = ()
+    snapshot: SnapshotPath | None = None  # it gives the version of Kubernetes if nothing else does
 
     def over(self, other: "Versions") -> "Versions":
-        return Versions(self.kubernetes or other.kubernetes, self.flux or other.flux, self.helm or other.helm)
+        return Versions(
+            self.kubernetes or other.kubernetes,
+            self.flux or other.flux,
+            self.helm or other.helm,
+            self.snapshot or other.snapshot,
+        )
 
     def targets(self) -> tuple[Target, ...]:
         """Every combination."""
         helm = parse_version(self.helm[-1]) if self.helm else None
+        of_snapshot = self._kubernetes_of_snapshot()  # even if it is not used, so that a damaged file ends the run now
         return in_order(
             Target(
                 parse_version(kubernetes) or Version(1, apis.newest_minor()),
@@ -30,10 +38,19 @@ class Versions:
                 assumed=not kubernetes,
                 helm=helm,
                 flux=parse_version(flux),
+                snapshot=self.snapshot,
             )
-            for kubernetes in self.kubernetes or ("",)
+            for kubernetes in self.kubernetes or (of_snapshot,)
             for flux in self.flux or ("",)
         )
+
+    def _kubernetes_of_snapshot(self) -> str:
+        if not self.snapshot:
+            return ""
+        file = read(*self.snapshot)
+        if message := version_error("kubernetes", file.snapshot.kubernetes):
+            raise file.error(("kubernetes",), f"this cluster is too old for chartlint: {message}")
+        return file.snapshot.kubernetes
 
 
 def in_order(targets: Iterable[Target]) -> tuple[Target, ...]:

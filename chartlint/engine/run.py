@@ -84,7 +84,10 @@ def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int
     for workspace in workspaces:
         finding_filter = finding_filter or FindingFilter(rule_set, workspace.without_builds())
         results = progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks))
-        checked[workspace.target] = [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
+        # Clusters of one version are one target, whatever their snapshots.
+        of_target = checked.setdefault(replace(workspace.target, snapshot=None), [])
+        of_target += [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
+        of_target.append(TaskResult("", "", "", InputKind.NOTHING, unchecked=workspace.about_snapshots()))
         if not workspace.target.flux:
             flux += [(cluster.name, cluster.target.flux) for cluster in workspace.clusters if cluster.uses_flux]
     assert finding_filter, "there is always a target"

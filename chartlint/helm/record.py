@@ -55,6 +55,10 @@ class Record:
             return None
 
     @property
+    def chart_metadata(self) -> dict[str, Any]:
+        return map_at(self._fields, "chart", "metadata")
+
+    @property
     def given_values(self) -> dict[str, Any]:
         """The values that the user supplied, without the chart's defaults."""
         return map_at(self._fields, "config")
@@ -73,7 +77,7 @@ class Record:
             resources=tuple(self._resources({} if parsed is None else parsed, checkpoint)),
             rendered=True,
             available=frozenset({Requirement.CHART, Requirement.PREVIOUS}),
-            metadata=map_at(chart, "metadata"),
+            metadata=self.chart_metadata,
             values=merged_without_nulls(map_at(chart, "values"), self.given_values),
             template=lambda file: decode_base64(templates.get(file, "")),
         )

@@ -65,6 +65,10 @@ def holds_references(resource: Resource, extra: ExtraFacts) -> bool:
     return type_of(resource) in _rows(extra)
 
 
+def referenced_kinds() -> set[str]:
+    return {*(row["kind"] for row in _facts()["references"]), *_facts()["clusterScoped"]}
+
+
 def _is_cluster_scoped(kind: str, row: _Row) -> bool:
     """A reference may name another project's kind, such as AWSPCAClusterIssuer, whose scope only its name shows."""
     return kind in _facts()["clusterScoped"] or (

@@ -82,7 +82,7 @@ class Api:
         return self._call("POST", path, {}, seconds, body=json.dumps(body))
 
     def pages(self, path: str, *, metadata_only: bool = False, **query: str) -> Iterator[Body]:
-        query |= {"limit": str(_PAGE)}
+        query = {"limit": str(_PAGE)} | query
         while True:
             page = self._call("GET", path, query, SECONDS, _METADATA % "List" if metadata_only else _JSON)
             yield page

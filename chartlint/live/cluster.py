@@ -101,6 +101,10 @@ class LiveCluster:
             return LookupResult(Answer.NO)
         return self.session.find(_LOOKED_UP.get(kind, "v1"), kind, namespace, name)
 
+    def current(self, kind: str, namespace: str, name: str) -> LookupResult:
+        """Unknown, because the webhook compares a finding with the live object only if the requester may read it."""
+        return LookupResult(Answer.UNKNOWN)
+
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
         self.session.check_deadline()
         account = account_of(user)

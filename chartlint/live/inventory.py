@@ -123,17 +123,19 @@ class Inventory:
     def _read_versions(self) -> None:
         assert self.api
         if kubernetes := parse_version(text_at(self.api.get("/version"), "gitVersion")):
-            self.target = Target(kubernetes, flux=self._flux(self.api))
+            controllers = [controller.body for controller in self.informers[CONTROLLER.name].objects()]
+            self.target = Target(kubernetes, flux=flux_version(self.api, controllers))
 
-    def _flux(self, api: Api) -> Version | None:
-        """The Flux version. `flux install` labels the CRDs with it. An image gives only the minor version."""
-        with suppress(ApiError):
-            crd = api.get(path_of(CRD_VERSION, "customresourcedefinitions", name=f"helmreleases.{HELM_GROUP}"))
-            version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
-            if version and version.major == 2:
+
+def flux_version(api: Api, controllers: Sequence[Body]) -> Version | None:
+    """`flux install` labels the CRDs with the version. The image of a controller gives only the minor version."""
+    with suppress(ApiError):
+        crd = api.get(path_of(CRD_VERSION, "customresourcedefinitions", name=f"helmreleases.{HELM_GROUP}"))
+        version = parse_version(text_at(crd, "metadata", "labels", "app.kubernetes.io/version"))
+        if version and version.major == 2:
+            return version
+    for controller in controllers:
+        for container in list_at(controller, "spec", "template", "spec", "containers"):
+            if version := versions.flux_of_controller(text_at(container, "image")):
                 return version
-        for controller in self.informers[CONTROLLER.name].objects():
-            for container in list_at(controller.body, "spec", "template", "spec", "containers"):
-                if version := versions.flux_of_controller(text_at(container, "image")):
-                    return version
-        return None
+    return None

@@ -1,16 +1,18 @@
 """Paged lists across a cluster, for a user who may not have access to all of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from chartlint.live.api import Api, ApiError, Body, path_of
 from chartlint.live.informer import live_resource
 from chartlint.model.data import dig, list_at, text_at
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, group_of
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 _THREADS = 8
+
+Trim = Callable[[Body], Body | None]  # what to keep of an object, so that its page can be freed
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class ListedKind:
     metadata_only: bool = True
 
 
+@dataclass(frozen=True)
+class Listing:
+    items: list[Body]
+    namespaces: list[str] | None  # those that were read. None for the whole cluster
+    forbidden: list[str]  # the namespaces that may not be read. An empty name stands for all that were not tried
+
+
 @dataclass
 class Lister:
     api: Api
@@ -30,18 +39,23 @@ class Lister:
     unchecked: list[Unchecked] = field(default_factory=list)
 
     def objects(self, kind: ListedKind, **query: str) -> tuple[list[Body], list[str]]:
-        """The objects, and the namespaces that may not be read. An empty name stands for all that were not tried."""
+        """The objects, and the namespaces that may not be read."""
+        listing = self.listing(kind, lambda body: body, **query)
+        return listing.items, listing.forbidden
+
+    def listing(self, kind: ListedKind, trim: Trim, **query: str) -> Listing:
         if not (kind.namespaced and self.chosen_namespaces):
-            if (found := self._list(kind, "", query)) is not None:
-                return found, []
+            if (found := self._list(kind, "", trim, query)) is not None:
+                return Listing(found, None, [])
             if not kind.namespaced:
-                return [], [""]
+                return Listing([], [], [""])
         namespaces = self.chosen_namespaces or self.all_namespaces
-        lists = {namespace: self._list(kind, namespace, query) for namespace in namespaces or [self.api.namespace]}
+        lists = {name: self._list(kind, name, trim, query) for name in namespaces or [self.api.namespace]}
         forbidden = [name for name, items in lists.items() if items is None]
         if not namespaces:
             forbidden.append("")
-        return [item for items in lists.values() for item in items or ()], forbidden
+        read = [name for name, items in lists.items() if items is not None]
+        return Listing([item for items in lists.values() for item in items or ()], read, forbidden)
 
     def report_forbidden(self, namespaces: Sequence[str], what: str) -> None:
         for name in namespaces:
@@ -49,14 +63,28 @@ class Lister:
             remedy = "get that permission, or name your own namespaces with --namespace"
             self.unchecked.append(Unchecked(subject, f"you may not list {what} there", remedy))
 
-    def kinds(self) -> list[ListedKind]:
-        """All kinds that can be listed, each at the first version of its group that has it."""
-        groups = [["v1"]] + [
-            [text_at(version, "groupVersion") for version in list_at(group, "versions")]
-            for group in list_at(self.api.get("/apis"), "groups")
+    def discovery(self) -> dict[str, list[Body] | ApiError]:
+        """The resources of each apiVersion, without subresources. A group's preferred version comes first."""
+        groups = list_at(self.api.get("/apis"), "groups")
+        api_versions = [
+            "v1",
+            *(text_at(entry, "groupVersion") for group in groups for entry in list_at(group, "versions")),
         ]
         with ThreadPoolExecutor(_THREADS) as pool:
-            return [kind for kinds in pool.map(self._kinds_of_group, groups) for kind in kinds]
+            return dict(zip(api_versions, pool.map(self._resources_of, api_versions), strict=True))
+
+    def kinds(self) -> list[ListedKind]:
+        """All kinds that can be listed, each at the first version of its group that has it."""
+        kinds: dict[tuple[str, str], ListedKind] = {}
+        for api_version, entries in self.discovery().items():
+            if isinstance(entries, ApiError):
+                self._report_outage(api_version, api_version, entries)
+                continue
+            for entry in entries:
+                if "list" in list_at(entry, "verbs") and entry["kind"] != "Event":
+                    kind = ListedKind(api_version, entry["kind"], entry["name"], entry["namespaced"])
+                    kinds.setdefault((group_of(api_version), kind.kind), kind)
+        return list(kinds.values())
 
     def objects_of_helm(self, kinds: Sequence[ListedKind]) -> list[Resource]:
         """The metadata of each object that Helm created."""
@@ -90,27 +118,20 @@ class Lister:
         except ApiError:
             return False
 
-    def _kinds_of_group(self, api_versions: list[str]) -> list[ListedKind]:
-        kinds: dict[str, ListedKind] = {}
-        for api_version in api_versions:
-            try:
-                entries = list_at(self.api.get(path_of(api_version)), "resources")
-            except ApiError as error:
-                self._report_outage(api_version, api_version, error)
-                continue
-            for entry in entries:
-                if "list" in list_at(entry, "verbs") and "/" not in entry["name"] and entry["kind"] != "Event":
-                    kind = ListedKind(api_version, entry["kind"], entry["name"], entry["namespaced"])
-                    kinds.setdefault(kind.kind, kind)
-        return list(kinds.values())
+    def _resources_of(self, api_version: str) -> list[Body] | ApiError:
+        try:
+            entries = list_at(self.api.get(path_of(api_version)), "resources")
+        except ApiError as error:
+            return error
+        return [entry for entry in entries if "/" not in entry["name"]]
 
-    def _list(self, kind: ListedKind, namespace: str, query: dict[str, str]) -> list[Body] | None:
+    def _list(self, kind: ListedKind, namespace: str, trim: Trim, query: dict[str, str]) -> list[Body] | None:
         """None if listing is forbidden."""
         path = path_of(kind.api_version, kind.plural, namespace)
         type_fields = {"apiVersion": kind.api_version, "kind": kind.kind}
         try:
             pages = self.api.pages(path, metadata_only=kind.metadata_only, **query)
-            return [item | type_fields for page in pages for item in list_at(page, "items")]
+            return list(filter(None, (trim(item | type_fields) for page in pages for item in list_at(page, "items"))))
         except ApiError as error:
             if error.is_outage:
                 raise

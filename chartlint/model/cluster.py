@@ -38,7 +38,9 @@ class Scope(Flag):
 
     PLAIN = auto()  # those in manifests, which exist before any release is installed. In a live cluster, all objects
     RENDERED = auto()  # those of its releases. This renders every release, so search the plain objects first
-    ALL = PLAIN | RENDERED
+    EXISTING = auto()  # those that the cluster is known to have, and that the files neither replace nor remove
+    GIVEN = PLAIN | EXISTING
+    ALL = GIVEN | RENDERED
 
 
 class Cluster(Protocol):
@@ -70,7 +72,13 @@ class Cluster(Protocol):
         """Whether it serves the kind at that version, or with no kind, anything at that version."""
 
     def find(self, kind: str, namespace: str, name: str) -> LookupResult:
-        """Whether a plain object exists. Files never prove that it does not: someone can create it by hand."""
+        """Whether an object exists before a chart is installed.
+
+        Files alone never prove that it does not: someone can create it by hand. A chart may still render it.
+        """
+
+    def current(self, kind: str, namespace: str, name: str) -> LookupResult:
+        """The object as it was recorded in the cluster, even if the files replace it. Much of it may be unknown."""
 
     def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
         """The objects of a kind, in any API group and any namespace. With a name, only those that have it."""
@@ -89,6 +97,11 @@ class Cluster(Protocol):
 
     def releases(self) -> Sequence[Release]:
         """Those of all its HelmReleases, the one being checked among them. This renders them, so ask it last."""
+
+
+def is_certainly_absent(cluster: Cluster, kind: str, namespace: str, name: str) -> bool:
+    """Unless a chart renders it. A live cluster does not show what is about to be applied, so it is never certain."""
+    return not cluster.is_live and cluster.find(kind, namespace, name).exists is Answer.NO
 
 
 def once_a_cluster(work: Callable[[Cluster], Result]) -> Callable[[Cluster], Result]:

@@ -68,6 +68,12 @@ class Resource:
     def annotations(self) -> dict[str, Any]:
         return map_at(self.body, "metadata", "annotations")
 
+    @property
+    def owning_release(self) -> tuple[str, str] | None:
+        """The namespace and name of the Helm release that owns an object in a cluster."""
+        namespace, name = (text_at(self.annotations, f"meta.helm.sh/release-{key}") for key in ("namespace", "name"))
+        return (namespace, name) if name else None
+
     def with_metadata(self, common: dict[str, Any]) -> "Resource":
         """A copy with more `labels` and `annotations`."""
         own = map_at(self.body, "metadata")

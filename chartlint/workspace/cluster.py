@@ -1,11 +1,11 @@
-"""A cluster as a repository's files describe it. The real cluster may have more objects, but never fewer."""
+"""A cluster as a repository's files describe it. Only a snapshot shows what else the real cluster has."""
 
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chartlint.flux import versions
 from chartlint.kube.crds import CustomApi, custom_apis
@@ -18,7 +18,11 @@ from chartlint.model.facts import NO_EXTRA_FACTS, ExtraFacts
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
+from chartlint.snapshot.file import read
 from chartlint.workspace.input import BuildResult, History, Input, Manifests
+
+if TYPE_CHECKING:
+    from chartlint.workspace.overlay import Overlay
 
 _Index = dict[str | None, list[Resource]]  # the objects of one kind by name, and all of them under None
 
@@ -27,7 +31,6 @@ _Index = dict[str | None, list[Resource]]  # the objects of one kind by name, an
 class FileCluster:
     """Builds its objects on demand, so that a run on one chart stays fast in a large repository."""
 
-    source = "the repository"
     is_live = False
 
     target: Target
@@ -51,10 +54,15 @@ class FileCluster:
         given = {key.name: getattr(self, key.name) for key in fields(self) if not key.name.startswith("_")}
         return vars(FileCluster(**given))
 
+    @property
+    def source(self) -> str:
+        return "the cluster" if self.target.snapshot else "the repository"
+
     @cached_property
     def custom(self) -> frozenset[CustomApi]:
         """The custom APIs. Flux's own APIs come from the target's Flux version, not from the CRDs in the files."""
         written, flux = custom_apis(self.list("CustomResourceDefinition")) | self.apis, self.target.flux
+        written |= self._overlay.other_apis(written) if self._overlay else set()
         if not flux:
             return written
         own = (CustomApi(api.api_version, api.kind, api.plural) for api in versions.apis() if api.is_served(flux.minor))
@@ -66,13 +74,18 @@ class FileCluster:
         flux = self.target.flux
         if flux and flux.minor <= versions.newest_minor() and versions.is_flux_group(group_of(api_version)):
             return Answer.NO
+        if self._overlay and (answer := self._overlay.serves(api_version, kind)) is not Answer.UNKNOWN:
+            return answer
         return served_by_default(api_version, kind, self.target.minor)
 
     def find(self, kind: str, namespace: str, name: str) -> LookupResult:
         for resource in self.list(kind, name):
             if resource.namespace in ("", namespace):
                 return LookupResult(Answer.YES, resource)
-        return LookupResult(Answer.UNKNOWN)
+        return LookupResult(self._overlay.exists(kind, namespace, name) if self._overlay else Answer.UNKNOWN)
+
+    def current(self, kind: str, namespace: str, name: str) -> LookupResult:
+        return self._overlay.snapshot.find(kind, namespace, name) if self._overlay else LookupResult(Answer.UNKNOWN)
 
     def list(self, kind: str, name: str | None = None, scope: Scope = Scope.PLAIN) -> Sequence[Resource]:
         if (kind, scope) not in self._indexes:
@@ -87,6 +100,10 @@ class FileCluster:
         return self._rendered_by.get(resource)
 
     def allows(self, user: str, access: Access, release: Release) -> AccessDecision:
+        decision = self._decision(user, access, release)
+        return self._overlay.settled(user, decision) if self._overlay else decision
+
+    def _decision(self, user: str, access: Access, release: Release) -> AccessDecision:
         # RBAC only adds permissions. If the plain manifests allow the access, no other release has to be rendered.
         if (decision := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
             return decision
@@ -114,6 +131,8 @@ class FileCluster:
         return self._once(item) if id(item) in self._members else self._with_history(item)
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
+        if self._overlay and (recorded := self._overlay.owner_of(resource)):
+            return recorded
         owner = next((built for built in self._built.values() if resource in built.release.resources), None)
         return owner or (self.history.owner_of(resource) if self.history else None)
 
@@ -123,6 +142,8 @@ class FileCluster:
                 if manifests.may_hold(kind):
                     resources = self._once(manifests).release.resources
                     yield from (resource for resource in resources if kind in (ANY_KIND, resource.kind))
+        if Scope.EXISTING in scope and self._overlay:
+            yield from self._overlay.remaining(kind)
         if Scope.RENDERED in scope:
             yield from (resource for resource in self._rendered_by if kind in (ANY_KIND, resource.kind))
 
@@ -132,7 +153,17 @@ class FileCluster:
         return self._built[id(item)]
 
     def _with_history(self, item: Input) -> BuildResult:
-        return self.history.attach(item, item.build()) if self.history else item.build()
+        if self.history:
+            return self.history.attach(item, item.build())
+        return self._overlay.attach(item, item.build()) if self._overlay else item.build()
+
+    @cached_property
+    def _overlay(self) -> "Overlay | None":
+        if not self.target.snapshot:
+            return None
+        from chartlint.workspace.overlay import Overlay  # imported late, for a faster start
+
+        return Overlay(read(*self.target.snapshot), self)
 
     @cached_property
     def _releases(self) -> Sequence[Release]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from chartlint.config.config import BASELINE_NAME, NAMES
 from chartlint.helm.files import is_chart_archive
 from chartlint.model.errors import ChartlintError
+from chartlint.snapshot.file import is_snapshot
 from chartlint.system.paths import inside
 from chartlint.workspace.deployed.evidence import DeploymentEvidence
 from chartlint.workspace.deployed.listing import Listing
@@ -108,6 +109,8 @@ def _charts_and_manifests(
     for file in files:
         name = file.name.lower()
         if _lies_in(str(file), directories) or name in _OWN_FILES:
+            continue
+        if (name.endswith(".json") or "snapshot" in name) and is_snapshot(file):
             continue
         if name.endswith(_ARCHIVE_SUFFIXES):
             if file in named or (inside(file, boundary) and is_chart_archive(file)):

@@ -1,7 +1,7 @@
 """The engine's inputs. An input is anything that builds into a release."""
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Protocol, runtime_checkable
 
@@ -11,7 +11,7 @@ from chartlint.model.pointer import Pointer
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule, RuleResults
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 Found = tuple[Rule, Problem]
@@ -43,6 +43,16 @@ class BuildResult:
     check_deadline: Callable[[], None] = lambda: None  # raises if the time for an admission review is over
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
+
+
+def as_previous(built: BuildResult) -> BuildResult:
+    """The build as another one's previous revision, which says why it did not render."""
+    blocker = next((entry for entry in built.unchecked if entry.kind is not UncheckedKind.INVALID), None)
+    return (
+        built
+        if built.release.rendered
+        else replace(built, release=replace(built.release, not_rendered_because=blocker))
+    )
 
 
 class Input(Protocol):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from chartlint.helm.values import read_values
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
+from chartlint.model.unchecked import Unchecked
+from chartlint.snapshot.file import read
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
@@ -42,6 +45,12 @@ class Workspace:
     @property
     def clusters(self) -> list[FileCluster]:
         return list(dict.fromkeys(task.cluster for task in self.tasks))
+
+    def about_snapshots(self) -> list[Unchecked]:
+        """Says that a snapshot is old, or has gaps."""
+        paths = dict.fromkeys(filter(None, (cluster.target.snapshot for cluster in self.clusters)))
+        today = datetime.now(UTC).date()
+        return [entry for path in paths for entry in read(*path).snapshot.unchecked(path.name, today)]
 
     def selects(self, file: str) -> bool:
         return any(
@@ -75,6 +84,8 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
             tasks += cluster_set.tasks
     tasks += [_task_for(file, scan_root, plain) for scan_root, file in files if scan_root.selects(file.path)]
     if stdin is not None:
+        if settings.target.snapshot and not settings.namespace:
+            raise ChartlintError("with a snapshot, standard input needs --namespace: the findings depend on it")
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer)))
     selected = tuple(os.path.relpath(path, base) for scan_root in scan_roots for path in scan_root.selected)
     return Workspace(base, settings.target, tuple(tasks), paths=selected)
@@ -148,6 +159,17 @@ def _install(settings: Settings, base: Path) -> Install:
     return Install(settings.release_name, settings.namespace, values, settings.sets, settings.installer)
 
 
+def _check_one_cluster(workspace: Workspace) -> None:
+    """One cluster's snapshot would give false errors in another."""
+    clusters = (cluster for cluster in workspace.clusters if cluster.has_entry_point and cluster.target.snapshot)
+    names = sorted({cluster.name for cluster in clusters})
+    if names[1:] and (snapshot := workspace.target.snapshot):
+        raise ChartlintError(
+            f"{snapshot.name} is the snapshot of one cluster, but the paths reach both {names[0]} and {names[1]}; "
+            "check one cluster's directory, or give each cluster its snapshot under `overrides` in the config"
+        )
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """The options from the command line and the config. A workspace is opened from them for each target."""
@@ -169,7 +191,10 @@ class RunOptions:
                 from chartlint.workspace.base.history import with_base  # imported late, for a faster start
 
                 workspace = with_base(workspace, self.paths, replace(self.settings, target=target), self.ref)
-            yield workspace.with_tasks(task for task in workspace.tasks if target in self.targets_of(task))
+            workspace = workspace.with_tasks(task for task in workspace.tasks if target in self.targets_of(task))
+            if target.snapshot == defaults[0].snapshot:
+                _check_one_cluster(workspace)
+            yield workspace
 
     def targets_of(self, task: Task) -> tuple[Target, ...]:
         """The targets to check the task against. Empty if the config excludes the task."""

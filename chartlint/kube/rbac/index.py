@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from chartlint.kube.rbac import builtin
 from chartlint.kube.rbac.bindings import Binding, Key, key_of
 from chartlint.kube.rbac.rules import GROUP, aggregates, is_open
-from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
@@ -126,7 +126,19 @@ def own_rbac_index(release: Release) -> RbacIndex:
 
 @once_a_cluster
 def plain_objects_index(cluster: Cluster) -> RbacIndex:
-    return RbacIndex.of(rbac_objects_in(resource for kind in _KINDS for resource in cluster.list(kind)))
+    """Also has the objects that exist in the cluster, each with the Helm release that it belongs to."""
+    objects = rbac_objects_in(resource for kind in _KINDS for resource in cluster.list(kind, scope=Scope.GIVEN))
+    existing = (resource for kind in _KINDS for resource in cluster.list(kind, scope=Scope.EXISTING))
+    return RbacIndex(_Lookups(objects), {resource: _helm_owner(resource) for resource in existing})
+
+
+def given_objects_index(cluster: Cluster, release: Release) -> RbacIndex:
+    """As `plain_objects_index`, without the objects of the release's deployed revision, which it replaces."""
+    return replace(plain_objects_index(cluster), _excluded_release=f"{release.namespace}/{release.name}")
+
+
+def _helm_owner(resource: Resource) -> str:
+    return "/".join(resource.owning_release) if resource.owning_release else ""
 
 
 def other_releases_index(cluster: Cluster, release: Release) -> RbacIndex:

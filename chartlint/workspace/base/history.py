@@ -32,9 +32,10 @@ from chartlint.workspace.base.pairing import (
 from chartlint.workspace.base.revision import Checkout, checkout_of, copy_of
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.discovery import find_scan_roots
-from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck
+from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck, as_previous
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.flux.objects import ManifestSet
+from chartlint.workspace.loaders.flux.release import FluxRelease
 from chartlint.workspace.repository import MANIFEST_SUFFIXES, is_chart, read_or_empty, root_of, walk
 from chartlint.workspace.task_paths import files_of
 from chartlint.workspace.tools import Settings
@@ -199,6 +200,8 @@ class BaseRevision:
         if not task:
             return None
         cluster, old, _ = task
+        if isinstance(old, FluxRelease):
+            old = old.as_deployed()
         if isinstance(old, StandaloneChart) and isinstance(item, StandaloneChart) and release.name:
             # Renaming a chart does not rename its release, so render both revisions under the same release name.
             old, item = (chart.installed_as(release.name, release.namespace) for chart in (old, item))
@@ -212,9 +215,7 @@ class BaseRevision:
 
     def _with_revision(self, built: BuildResult) -> BuildResult:
         """Returns `built` with locations that name the base revision. Cached, so that each build is traced once."""
-        blocker = next((entry for entry in built.unchecked if entry.kind is not UncheckedKind.INVALID), None)
-        release = built.release if built.release.rendered else replace(built.release, not_rendered_because=blocker)
-        marked = replace(built, release=release, locate=partial(self._locate, built))
+        marked = replace(as_previous(built), locate=partial(self._locate, built))
         return self._marked.setdefault(id(built), (built, marked))[1]
 
     def _locate(self, built: BuildResult, pointers: Sequence[Pointer]) -> list[Trace]:

@@ -1,0 +1,1 @@
+"""The facts of a cluster, in a file that can be committed."""
