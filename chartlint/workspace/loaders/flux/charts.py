@@ -26,7 +26,7 @@ from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
-from chartlint.model.semver import is_pinned, parse_range
+from chartlint.model.semver import is_pinned, parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.files import Files
@@ -93,6 +93,18 @@ class ChartSpec:
     def local_values_files(self) -> set[str]:
         paths = (in_source(name) for _, name in self.values_files)
         return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
+
+    @property
+    def is_floating(self) -> bool:
+        """Whether a range chooses the chart, so that the files do not show which version is deployed."""
+        wanted = self.wanted
+        return bool(wanted and not (self.tree or wanted.digest or wanted.deciding_tag or is_pinned(wanted.version)))
+
+    def allows(self, version: str) -> bool:
+        """Whether Flux may install that version. True if the files name none. Flux adds its own build metadata."""
+        asked = self.wanted and not self.tree and (self.wanted.deciding_tag or self.wanted.version)
+        admitted, parsed = asked and parse_range(asked), parse_version(version)
+        return not (admitted and parsed) or admitted.admits(parsed)
 
     def package(self, resolver: ChartResolver, files: Files) -> PackagedChart:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):

@@ -11,7 +11,9 @@ from chartlint.flux.references import title_of
 from chartlint.flux.variables import variable_holders
 from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED, lies_in
+from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.snapshot.file import read
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.files import Files
@@ -64,6 +66,7 @@ class ClusterSetLoader:
         # The name of a cluster without an entry point is not a path.
         selection = _Selection(self.files, contents, self.files.selects(name if found.root else "."))
         flux = target.flux or found.flux or flux_version(self.files, contents.files, contents.sources("").index)
+        flux = flux or (target.snapshot and parse_version(read(*target.snapshot).snapshot.flux)) or None
         target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
         releases = dict(_helm_releases(contents))
         applied_by = {
@@ -79,7 +82,7 @@ class ClusterSetLoader:
             manifest_sets = [node.manifest_set for node in contents.nodes if node.destination == destination]
             is_partial = pending or destination or self.files.left_out or not found.root
             clusters[destination] = FileCluster(
-                target,
+                replace(target, snapshot=None) if destination else target,
                 name=f"{name} through {destination}".strip() if destination else name,
                 manifests=(*manifest_sets, *self.tools.crds),
                 is_closed=not is_partial and all(map(_shows_all, manifest_sets)),
@@ -101,7 +104,7 @@ class ClusterSetLoader:
             cluster = clusters[destination]
             tracks_digest = not feature_gate("HelmRelease", "DisableChartDigestTracking", cluster)
             sources = contents.sources(node.destination)
-            release = FluxRelease(obj, sources, self.tools, target, cluster.custom, tracks_digest)
+            release = FluxRelease(obj, sources, self.tools, cluster.target, cluster.custom, tracks_digest)
             cluster.helm_releases = (*cluster.helm_releases, release)
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)

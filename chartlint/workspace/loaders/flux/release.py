@@ -17,9 +17,11 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
+from chartlint.model.semver import parse_version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown
+from chartlint.snapshot.file import read
 from chartlint.system.cache import digest
 from chartlint.workspace.input import BuildResult, InputKind
 from chartlint.workspace.loaders.flux.charts import ChartSpec, PackagedChart, ReleaseBuildError, chart_spec
@@ -41,6 +43,7 @@ class FluxRelease:
     custom: frozenset[CustomApi]
     tracks_digest: bool = True  # Flux adds the digest of an artifact to the chart's version
     variant: str = ""
+    version: str = ""  # of the chart, in place of the range that the files give
 
     @property
     def spec(self) -> HelmRelease:
@@ -53,6 +56,8 @@ class FluxRelease:
     @cached_property
     def chart(self) -> ChartSpec:
         chart = chart_spec(self.source_object, self.sources)
+        if self.version and chart.wanted:
+            chart = replace(chart, wanted=replace(chart.wanted, version=self.version), published=None)
         return chart if self.tracks_digest or chart.name_key == "chart" else replace(chart, suffix="")
 
     @cached_property
@@ -64,6 +69,15 @@ class FluxRelease:
         """The objects that affect the release."""
         holders = (origin.holder for origin in self.values.origins)
         return list(filter(None, (self.source_object, self.chart.holder, self.chart.source, *holders)))
+
+    def as_deployed(self) -> "FluxRelease":
+        """With the version of the chart that the cluster runs, if the files give a range and a snapshot tells."""
+        if not (self.target.snapshot and self.chart.is_floating):
+            return self
+        stored = read(*self.target.snapshot).snapshot.release(self.spec.storage_namespace, self.spec.release_name)
+        if not (stored and stored.chart == self.chart.name and parse_version(stored.version)):
+            return self
+        return replace(self, version=stored.version.partition("+")[0])
 
     def fingerprint(self) -> str:
         try:
