@@ -8,7 +8,7 @@ from chartlint.deployers import deployer_of
 from chartlint.flux.references import title_of
 from chartlint.kube import apis
 from chartlint.kube.crds import custom_apis
-from chartlint.model.cluster import Cluster, once_a_cluster
+from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass, group_of
@@ -89,7 +89,7 @@ def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bo
     """A kind with no known CRD counts as namespaced, so that two different objects never match."""
     if apis.is_builtin_group(resource.group):
         return all(api.namespaced for api in apis.of_kind(resource.kind))
-    known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition")))
+    known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition", scope=Scope.GIVEN)))
     return all(
         api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)
     )

@@ -6,7 +6,7 @@ from chartlint.analysis.matching import title
 from chartlint.deployers import deployers_in
 from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
-from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown, unknowns_in
 
@@ -28,7 +28,8 @@ def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = Non
 
 def is_never_created(namespace: str, cluster: Cluster) -> bool:
     """Unlike `is_missing`, this does not assume that the namespace of a HelmRelease exists."""
-    created = [other.name for other in cluster.list("Namespace") if other.name not in ALWAYS_THERE]
+    given = cluster.list("Namespace", scope=Scope.GIVEN)
+    created = [other.name for other in given if other.name not in ALWAYS_THERE]
     if not (namespace and created) or unknowns_in([namespace, *created]) or namespace in (*ALWAYS_THERE, *created):
         return False
     unrendered = (release.declaration for release in cluster.releases() if not release.rendered)
@@ -39,10 +40,15 @@ def is_never_created(namespace: str, cluster: Cluster) -> bool:
 @once_a_cluster
 def _created_before_any_chart(cluster: Cluster) -> set[str] | None:
     """None if any name is possible. If a repository has no Namespace at all, something else creates them."""
-    created = {other.name for other in cluster.list("Namespace")}
+    created = {other.name for other in cluster.list("Namespace", scope=Scope.GIVEN)}
     if not created or any(map(is_unknown, created)):
         return None
     return created.union(*(deployer.namespaces for deployer in deployers_in(cluster)))
+
+
+def unless_it_exists(namespace: str, cluster: Cluster) -> str:
+    """The condition of a finding about a namespace that nothing creates."""
+    return "" if is_certainly_absent(cluster, "Namespace", "", namespace) else "unless it exists already"
 
 
 def is_not_in_repository(namespace: str, cluster: Cluster) -> bool:

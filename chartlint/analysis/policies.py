@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.crds.definitions import version_of
+from chartlint.analysis.existing import existing_beside
 from chartlint.analysis.hooks import is_there, moments_of
 from chartlint.analysis.matching import identity
 from chartlint.analysis.mutating_webhooks import labels_of, operations_on
@@ -11,7 +12,8 @@ from chartlint.kube import apis
 from chartlint.kube.crds import plural_of
 from chartlint.kube.objects import NAME_LABEL
 from chartlint.kube.webhooks import Labels, WebhookRequest
-from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.cluster import Answer, Cluster, Scope
+from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
@@ -22,12 +24,18 @@ def in_force(kind: str, release: Release, cluster: Cluster, name: str | None = N
     if deployer_of(release).destination:
         return
     yield from ((resource, resource.namespace) for resource in cluster.list(kind, name))
+    existing = existing_beside(release, kind, cluster, name)
+    yield from ((resource, resource.namespace) for resource in existing if _is_whole(resource))
     # This renders every release of the cluster, which is too much for a chart that is checked by itself.
     if release.rendered and deployer_of(release).declaration:
         for resource in cluster.list(kind, name, Scope.RENDERED):
             owner = cluster.release_of(resource)
             if owner and owner.label != release.label and not resource.hook_events and _is_installed(owner):
                 yield resource, owner.namespace_of(resource)
+
+
+def _is_whole(resource: Resource) -> bool:
+    return not any(map(is_unknown, (resource.body.get("spec"), *map_at(resource.body, "data").values())))
 
 
 def _is_installed(release: Release) -> bool:
@@ -70,5 +78,7 @@ def request_to_create(resource: Resource, release: Release, cluster: Cluster) ->
 
 def is_new(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """Whether it is certain to be created, and not updated: it is a hook, or the change adds it."""
+    if cluster.current(resource.kind, release.namespace_of(resource), resource.name).exists is Answer.NO:
+        return True
     has_base = release.previous() if release.rendered else cluster.before()
     return bool(resource.hook_events or (has_base and "UPDATE" not in operations_on(resource, release, cluster)))

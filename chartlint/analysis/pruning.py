@@ -95,7 +95,7 @@ def _is_retained(pvc: Resource, cluster: Cluster) -> bool:
         return not is_unknown(storage_class)
     return any(
         other.body.get("reclaimPolicy") == "Retain"
-        for other in cluster.list("StorageClass")
+        for other in cluster.list("StorageClass", scope=Scope.GIVEN)
         if other.name == storage_class or (storage_class is None and other.annotations.get(_DEFAULT_CLASS) == "true")
     )
 

@@ -9,7 +9,7 @@ from chartlint.deployers import creates_crds, deployer_of, upgrades_crds
 from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
-from chartlint.model.cluster import Answer, Cluster, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
@@ -106,6 +106,12 @@ def installed_by(release: Release, cluster: Cluster) -> list[Definition]:
     return [definition for definition in definitions if not (skips and definition.is_in_crds_directory)]
 
 
+def in_the_cluster(definition: Definition, cluster: Cluster) -> Definition | None:
+    """The copy that the cluster has now, if that is known."""
+    current = cluster.current(CRD, "", definition.resource.name).resource
+    return next(definitions_in([current] if current else []), None)
+
+
 def is_custom(resource: Resource) -> bool:
     """Flux's own objects do not count, because chartlint has their schemas."""
     api_version = resource.api_version
@@ -150,7 +156,10 @@ class Definitions:
     def _is_foreign(self, definition: Definition) -> bool:
         if definition.release:
             return self._is_other(definition.release)
-        return definition.resource not in self.release.resources
+        crd = definition.resource
+        if crd in self.cluster.list(CRD, crd.name, Scope.EXISTING):  # it may be an earlier copy of the release's own
+            return all(own.resource.name != crd.name for own in self.own)
+        return crd not in self.release.resources
 
     def _is_other(self, release: Release) -> bool:
         return deployer_of(release).declaration is not deployer_of(self.release).declaration
@@ -160,7 +169,7 @@ class Definitions:
 def _by_kind(cluster: Cluster) -> dict[tuple[str, str], list[Definition]]:
     installed = (crd for release in cluster.releases() for crd in installed_by(release, cluster))
     index: dict[tuple[str, str], list[Definition]] = {}
-    for definition in (*definitions_in(cluster.list(CRD)), *installed):
+    for definition in (*definitions_in(cluster.list(CRD, scope=Scope.GIVEN)), *installed):
         index.setdefault((definition.group, definition.kind), []).append(definition)
     return index
 

@@ -18,7 +18,7 @@ from chartlint.flux.references import (
     title_of,
 )
 from chartlint.flux.variables import is_copied, variable_holders
-from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
+from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
 from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -58,7 +58,7 @@ def check_exists(
     neighbours = [other for other in cluster.list(reference.kind) if other.namespace == reference.namespace]
     near = _near_miss(reference, resource, neighbours, cluster) or _misspelling(reference, resource, neighbours)
     is_absent = cluster.find(reference.kind, reference.namespace, reference.name).exists is Answer.NO
-    if needs_evidence and not (near or is_absent):
+    if existing_named_by(reference, cluster) or (needs_evidence and not (near or is_absent)):
         return
     if cluster.list(reference.kind, reference.name, Scope.RENDERED):
         return
@@ -76,11 +76,17 @@ def check_exists(
         outcome=outcome,
         help=near.help if near else "add it, or correct the reference",
     )
-    yield with_condition(problem, "" if near and near.is_proof and is_closed else "unless it is created elsewhere")
+    is_proved = near and near.is_proof and is_closed
+    is_certain = is_proved or is_certainly_absent(cluster, reference.kind, reference.namespace, reference.name)
+    yield with_condition(problem, "" if is_certain else "unless it is created elsewhere")
 
 
 def named_by(reference: Reference, cluster: Cluster) -> list[Resource]:
     return list(filter(reference.names, cluster.list(reference.kind, reference.name)))
+
+
+def existing_named_by(reference: Reference, cluster: Cluster) -> list[Resource]:
+    return list(filter(reference.names, cluster.list(reference.kind, reference.name, Scope.EXISTING)))
 
 
 def source_of(resource: Resource) -> Reference | None:

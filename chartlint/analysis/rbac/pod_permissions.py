@@ -11,9 +11,9 @@ from chartlint.kube.rbac.authorizer import Authorizer
 from chartlint.kube.rbac.bindings import Binding, Key, account_of, groups_of
 from chartlint.kube.rbac.index import (
     BINDING_KINDS,
+    given_objects_index,
     other_releases_index,
     own_rbac_index,
-    plain_objects_index,
     rbac_objects_of,
 )
 from chartlint.kube.rbac.rules import is_open
@@ -34,7 +34,7 @@ _NAME = re.compile(r"\bname: *+[\"']?([^\s\"',}]++)")
 
 
 def authorizer_after(release: Release, cluster: Cluster) -> Authorizer:
-    return Authorizer([own_rbac_index(release), plain_objects_index(cluster)], cluster.target.minor)
+    return Authorizer([own_rbac_index(release), given_objects_index(cluster, release)], cluster.target.minor)
 
 
 def pod_may(workload: Workload, access: Access, release: Release, cluster: Cluster) -> AccessDecision:

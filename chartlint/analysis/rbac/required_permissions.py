@@ -289,7 +289,7 @@ def _api_of(release: Release, cluster: Cluster, group: str, kind: str) -> apis.B
 
 @once_a_cluster
 def _plain_apis(cluster: Cluster) -> list[CustomApi]:
-    return sorted(custom_apis(cluster.list(_CRD)))
+    return sorted(custom_apis(cluster.list(_CRD, scope=Scope.GIVEN)))
 
 
 @once_a_cluster

@@ -12,8 +12,8 @@ from chartlint.kube.rbac.index import (
     BINDING_KINDS,
     ROLE_KINDS,
     RbacIndex,
+    given_objects_index,
     other_releases_index,
-    plain_objects_index,
     rbac_objects_in,
 )
 from chartlint.kube.rbac.rules import GROUP, ResolvedRole, rules_of, selectors_of
@@ -48,7 +48,7 @@ def role_grants_of(release: Release, cluster: Cluster, behavior: Behavior) -> It
     own_index, minor = RbacIndex.of(own), cluster.target.minor
     for binding in (Binding(resource, key.namespace) for key, resource in own if key.kind in BINDING_KINDS):
         if binding.role.kind in ROLE_KINDS:
-            role = Authorizer([own_index, plain_objects_index(cluster)], minor).role(binding.role)
+            role = Authorizer([own_index, given_objects_index(cluster, release)], minor).role(binding.role)
             role = role or Authorizer([other_releases_index(cluster, release)], minor).role(binding.role)
             yield _of_binding(binding, role, own_index.find(binding.role), cluster, behavior)
 

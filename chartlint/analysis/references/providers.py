@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 
 from chartlint.analysis.applying import applied, is_final
+from chartlint.analysis.existing import existing_beside
 from chartlint.analysis.rbac.pod_permissions import authorizer_after
 from chartlint.deployers import deployer_of
 from chartlint.flux.variables import entries_of, is_copied, may_gain_entries
@@ -99,6 +100,18 @@ def nearby(reference: ObjectReference, release: Release, cluster: Cluster) -> li
     if deployer_of(release).destination:
         return own
     return list(dict.fromkeys([*own, *cluster_providers(reference.kind, cluster, Scope.PLAIN).of(reference)]))
+
+
+def existing(reference: ObjectReference, release: Release, cluster: Cluster) -> list[Provider]:
+    """The object that is in the cluster already."""
+    namesakes = (
+        () if deployer_of(release).destination else existing_beside(release, reference.kind, cluster, reference.name)
+    )
+    return [
+        Provider(resource, resource.namespace, resource.name, _keys(resource))
+        for resource in namesakes
+        if resource.namespace == reference.namespace
+    ]
 
 
 def in_other_releases(reference: ObjectReference, release: Release, cluster: Cluster) -> list[Provider]:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from chartlint.analysis.hooks import events_of
 from chartlint.analysis.matching import identity
-from chartlint.analysis.namespaces import is_missing, is_not_in_repository
+from chartlint.analysis.namespaces import is_missing, is_not_in_repository, unless_it_exists
 from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 _NAMESPACE = ("metadata", "namespace")
 _MOST_RELATED = 3
@@ -31,7 +31,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             by_namespace.setdefault(identity(resource, release, cluster).namespace, []).append(resource)
     for namespace, (first, *others) in by_namespace.items():
         if is_missing(namespace, cluster) if deployer.declaration else is_not_in_repository(namespace, cluster):
-            yield Problem(
+            problem = Problem(
                 Level.ERROR,
                 f"{first} cannot be installed: neither the chart nor the repository creates the namespace {namespace}",
                 Field(first, _NAMESPACE),
@@ -39,5 +39,5 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 outcome=f'namespaces "{namespace}" not found',
                 help="use the release's own namespace, or create this one first",
                 key=namespace,
-                conditions=("unless it exists already",),
             )
+            yield with_condition(problem, unless_it_exists(namespace, cluster))

@@ -9,6 +9,7 @@ from chartlint.analysis.pods import pod_templates
 from chartlint.analysis.references.operators import may_be_filled
 from chartlint.analysis.references.providers import (
     Provider,
+    existing,
     in_other_releases,
     may_be_written,
     nearby,
@@ -32,7 +33,9 @@ _PASSIVE = re.compile(r"[^/]*|([^/]*\.)?(helm\.sh|kubernetes\.io|fluxcd\.io|argo
 @rule("reference/missing-key", traits=Trait.RUNTIME)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for reference in references_in(release, cluster):
-        providers = nearby(reference, release, cluster) if reference.keys else []
+        if not reference.keys:
+            continue
+        providers = nearby(reference, release, cluster) or existing(reference, release, cluster)
         for at in reference.keys if providers else ():
             key = as_text(dig(at.resource.body, *at.path))
             if not _lack(providers, key) or may_be_written(reference, ("patch", "update"), release, cluster):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from chartlint.analysis.hooks import described
-from chartlint.analysis.references.operators import may_be_created, mentions, refers_to
+from chartlint.analysis.references.operators import has_custom_resources, may_be_created, mentions, refers_to
 from chartlint.analysis.references.providers import (
     Provider,
     cluster_providers,
@@ -19,13 +19,13 @@ from chartlint.analysis.references.providers import (
 from chartlint.deployers import deployer_of
 from chartlint.kube.creators import is_built_in
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope
-from chartlint.model.data import leaves
+from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope, is_certainly_absent
+from chartlint.model.data import dig, leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, rule
+from chartlint.model.rule import Problem, Trait, rule
 
 _PVC = "PersistentVolumeClaim"
 # People create these by hand, or the cluster comes with them, so other objects of the kind are no evidence.
@@ -40,7 +40,7 @@ class _Evidence:
     other: Resource | None = None  # what was probably meant
 
 
-@rule("reference/missing-object")
+@rule("reference/missing-object", traits=Trait.MISSING_OBJECT | Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     if deployer_of(release).destination:
         return
@@ -52,6 +52,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         if is_built_in(reference.kind, reference.name) or nearby(reference, release, cluster):
             continue
         if (evidence := _evidence(reference, release, cluster)) and _is_absent(reference, release, cluster):
+            is_certain = is_certainly_absent(cluster, *wanted) and not _may_work(reference, release, cluster)
             yield Problem(
                 Level.ERROR,
                 f"{described(reference.user)} {reference.harm}: nothing creates {reference}",
@@ -60,7 +61,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 outcome=f'"{reference.name}" not found' if reference.stops_pod else "",
                 help=evidence.help,
                 key=str(reference),
-                conditions=("unless it is created elsewhere",),
+                conditions=() if is_certain else ("unless it is created elsewhere",),
             )
 
 
@@ -94,6 +95,18 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
     has_namespace = reference.namespace != "kube-system" and cluster.list("Namespace", reference.namespace)
     is_defined_here = cluster.is_closed or (neighbours and reference.stops_pod)
     return _Evidence("add it, or correct the name") if has_namespace and is_defined_here else None
+
+
+def _may_work(reference: ObjectReference, release: Release, cluster: Cluster) -> bool:
+    """Whether the release may work although neither the files nor the cluster has the object."""
+    if reference.kind == "StorageClass":  # a PVC binds to a volume that only has the class's name
+        volumes = (*release.resources, *cluster.list("PersistentVolume", scope=Scope.ALL))
+        classes = (dig(other.body, "spec", "storageClassName") for other in volumes if other.kind == "PersistentVolume")
+        return reference.name in classes
+    # An address may be unused, and an ingress controller may have a class and a certificate of its own.
+    is_optional = not reference.port if reference.kind == "Service" else reference.user.kind == "Ingress"
+    is_asked_for = any(reference.name in resource.annotations.values() for resource in release.resources)
+    return is_optional or is_asked_for or has_custom_resources(release)
 
 
 def _is_beside(provider: Provider, reference: ObjectReference) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.flux.order import comes_after
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.namespaces import ALWAYS_THERE, is_missing, is_never_created
+from chartlint.analysis.namespaces import ALWAYS_THERE, is_missing, is_never_created, unless_it_exists
 from chartlint.deployers import deployer_of, deployers_in
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, is_kustomization, title_of
@@ -44,7 +44,7 @@ def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterat
             assert creators[0]
             reason, condition = f"which {title_of(creators[0])} creates only after it", "on a new cluster"
         elif not creators and is_never_created(namespace, cluster):
-            reason, condition = "which nothing creates", "unless it exists already"
+            reason, condition = "which nothing creates", unless_it_exists(namespace, cluster)
         else:
             continue
         yield Problem(
@@ -55,7 +55,7 @@ def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterat
             outcome=f'namespaces "{namespace}" not found',
             help="add the Namespace to this Kustomization, or to one that does not wait for it",
             key=f"{title_of(applier)} {namespace}",
-            conditions=(condition,),
+            conditions=(condition,) if condition else (),
         )
 
 
@@ -87,7 +87,7 @@ def _of_helm_release(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     else:
         return
     yield Problem(
-        Level.WARNING,
+        Level.WARNING if unless_it_exists(namespace, cluster) else Level.ERROR,
         f"{HelmRelease(resource)} {reason}",
         Field(resource, ("spec", field)),
         outcome=f'namespaces "{namespace}" not found',

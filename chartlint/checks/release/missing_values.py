@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.flux.references import check_exists, named_by
+from chartlint.analysis.flux.references import check_exists, existing_named_by, named_by
 from chartlint.analysis.references.providers import Provider, cluster_providers
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
@@ -49,7 +49,7 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
             is_absent = all(creator.keys is not None and reference.key not in creator.keys for creator in creators)
             if is_absent and not reference.is_optional and not named_by(wanted, cluster):
                 yield _missing_key(resource, reference, creators[0].resource, sorted(creators[0].keys or ()))
-        elif holders := named_by(wanted, cluster):
+        elif holders := named_by(wanted, cluster) or existing_named_by(wanted, cluster):
             yield from _unusable(resource, reference, holders[-1])
         elif not reference.is_optional:
             outcome = f"could not resolve {wanted.kind} chart values reference"

@@ -89,8 +89,9 @@ def _unserved(consumer: Consumer, subject: str, at: Field, cluster: Cluster) -> 
 
 
 def _stored_versions(need: RequiredApi, cluster: Cluster) -> list[str]:
-    """Empty unless the cluster is live, because files have no status."""
-    crds = cluster.list(CRD, f"{plural_of(need.kind)}.{group_of(need.api_version)}")
+    """Empty unless the CRD was read from the cluster, because files have no status."""
+    name = f"{plural_of(need.kind)}.{group_of(need.api_version)}"
+    crds = filter(None, (*cluster.list(CRD, name), cluster.current(CRD, "", name).resource))
     return [as_text(stored_version) for crd in crds for stored_version in list_at(crd.body, "status", "storedVersions")]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chartlint.analysis.crds.definitions import Definition, Definitions, by_name, no_matches, version_of
+from chartlint.analysis.crds.definitions import Definition, Definitions, by_name, in_the_cluster, no_matches, version_of
 from chartlint.analysis.crds.validation import CrdValidationError, field_of, rejections
 from chartlint.analysis.hooks import described, events_of, rejection_level
 from chartlint.analysis.templates import actions_run
@@ -31,6 +31,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         old = before.get(new.resource.name)
         if old and (not old.is_in_crds_directory or _effective_spec(old) == _effective_spec(new)):
             continue
+        if (current := in_the_cluster(new, cluster)) and _schemas(current) == _schemas(new):
+            continue  # someone has applied it
         if not old and all(cluster.serves(f"{new.group}/{version}", new.kind) is Answer.YES for version in new.served):
             continue
         applied = upgrades_crds(release, cluster) if old else creates_crds(release, cluster, Operation.UPGRADE)
@@ -99,6 +101,15 @@ def _checks_for_api(resource: Resource, release: Release, old: Definition | None
     actions, wanted = actions_run(release, resource), resource.api_version if old else resource.group
     names_it = any(wanted in text for action in actions for text in action.strings)
     return names_it and any(action.reads("APIVersions") or action.calls("lookup") for action in actions)
+
+
+def _schemas(definition: Definition) -> dict[str, dict[Any, Any]]:
+    """Of each served version, without the texts that only document it."""
+    fields = {version: leaves(definition.schema(version)) for version in definition.served}
+    return {
+        version: {path: value for path, value in found if not {"description", "example"}.intersection(path[-1:])}
+        for version, found in fields.items()
+    }
 
 
 def _effective_spec(definition: Definition) -> dict[Any, Any]:

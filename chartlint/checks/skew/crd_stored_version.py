@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.crds.definitions import Definition, by_name, definitions_in, installed_by
+from chartlint.analysis.crds.definitions import Definition, by_name, definitions_in, in_the_cluster, installed_by
 from chartlint.deployers import deployer_of, upgrades_crds
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.data import list_at
 from chartlint.model.finding import Level
 from chartlint.model.release import Release
 from chartlint.model.resource import ResourceClass
@@ -21,8 +22,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         if not (old := _as_installed(new, release, cluster)):
             continue
-        for version in (name for name in old.versions if name not in new.versions):
-            is_stored = version == old.stored
+        stored = (
+            list_at(old.resource.body, "status", "storedVersions") if old.resource.is_validated else []
+        )  # files have no real status
+        for version in (name for name in stored or old.versions if name not in new.versions):
+            is_stored = bool(stored) or version == old.stored
             conditions = [] if is_stored else ["if the cluster ever stored it"]
             conditions += [] if applied is Answer.YES else [f"if {deployer_of(release).name} applies crds/ over it"]
             which = ", in which it stores its objects" if is_stored else ""
@@ -41,6 +45,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 
 
 def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Definition | None:
+    if current := in_the_cluster(new, cluster):
+        return current
     if deployer_of(release).runs_helm:
         previous = release.previous()
         return by_name(previous).get(new.resource.name) if previous else None

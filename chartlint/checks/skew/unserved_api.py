@@ -39,7 +39,8 @@ def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: An
     level, rejected = rejection_level(resource, release), f"{cannot_be_created(resource)} on {target}"
     if availability is Availability.OFF_BY_DEFAULT:
         problem = problem_of(resource, cluster, level, rejected, "off by default")
-        yield replace(problem, conditions=(f"unless the cluster switches {api_version} on",))
+        is_certain = answer is Answer.NO and not cluster.is_live
+        yield replace(problem, conditions=() if is_certain else (f"unless the cluster switches {api_version} on",))
     elif api and availability is Availability.NOT_YET:
         message = f"{rejected}: {api_version} does not have that kind yet"
         yield problem_of(resource, cluster, level, message, f"new in 1.{api.introduced}")

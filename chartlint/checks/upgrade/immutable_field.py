@@ -73,14 +73,14 @@ def _schema_of(resource: Resource, release: Release, cluster: Cluster) -> dict[s
     def definitions() -> Iterator[Resource]:
         yield from crds_of(release)
         yield from cluster.list("CustomResourceDefinition")
-        yield from cluster.list("CustomResourceDefinition", scope=Scope.RENDERED)
+        yield from cluster.list("CustomResourceDefinition", scope=Scope.EXISTING | Scope.RENDERED)
 
     return next(filter(None, (transitions.schema_in(crd, resource) for crd in definitions())), {})
 
 
 def _can_grow(pvc: Resource, change: Change) -> bool:
     name = text_at(pvc.body, "spec", "storageClassName")
-    for resource in (*change.new.resources, *change.cluster.list("StorageClass")):
+    for resource in (*change.new.resources, *change.cluster.list("StorageClass", scope=Scope.GIVEN)):
         is_default = resource.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
         if resource.kind == "StorageClass" and (resource.name == name if name else is_default):
             return resource.body.get("allowVolumeExpansion") is True

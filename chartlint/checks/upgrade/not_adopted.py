@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, change_rule, exists_after_install
 from chartlint.analysis.change_conditions import expires
+from chartlint.analysis.existing import is_owned_by
 from chartlint.analysis.matching import OWNERSHIP_ERROR, with_identity
 from chartlint.deployers import deployer_of, takes_ownership
 from chartlint.model.cluster import Answer
-from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
@@ -30,6 +30,9 @@ def check(change: Change) -> Iterator[Problem]:
             old = with_identity(key, change.old, change.cluster)
         if not old or not (is_renamed or _is_left_unowned(old, change.old)) or key not in change.upgraded:
             continue
+        current = change.cluster.current(key.kind, key.namespace, key.name)
+        if current.exists is Answer.NO or (current.resource and is_owned_by(current.resource, change.new)):
+            continue
         origin = _ORIGINS.get(old.role, f"is kept by the release {change.old.name}")
         yield Problem(
             Level.ERROR,
@@ -45,10 +48,6 @@ def check(change: Change) -> Iterator[Problem]:
 
 
 def _is_left_unowned(old: Resource, release: Release) -> bool:
-    ownership = (
-        map_at(old.body, "metadata", "labels").get("app.kubernetes.io/managed-by"),
-        *(old.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")),
-    )
     is_skipped = old.hook_events and deployer_of(release).skips_hooks(Operation.INSTALL)
     is_left = old.role is not ResourceClass.ORDINARY and exists_after_install(old) and not (expires(old) or is_skipped)
-    return is_left and ownership != ("Helm", release.name, release.namespace)
+    return is_left and not is_owned_by(old, release)

@@ -1,16 +1,26 @@
-"""Two HelmReleases or Kustomizations of one cluster apply the same object."""
+"""Two HelmReleases or Kustomizations of one cluster apply the same object, or a chart renders one that exists."""
 
 import re
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
-from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed, manifest_of, other_owners, title
+from chartlint.analysis.existing import is_owned_by
+from chartlint.analysis.matching import (
+    NAME,
+    OWNERSHIP_ERROR,
+    Identity,
+    listed,
+    manifest_of,
+    other_owners,
+    title,
+    with_identity,
+)
 from chartlint.analysis.pruning import copies_of
 from chartlint.analysis.templates import condition_actions
 from chartlint.deployers import applier_in, deployer_of, takes_ownership
-from chartlint.deployers.interface import Deployer
+from chartlint.deployers.interface import Deployer, agreed
 from chartlint.flux.references import title_of
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
@@ -30,6 +40,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         yield from _in_two_builds(own, release, cluster)
     elif Requirement.RENDER in release.available and not deployer_of(release).destination:
         yield from _also_plain(own, release, cluster)
+    if release.rendered and not deployer_of(release).destination:
+        yield from _in_the_cluster(release, cluster)
 
 
 def _in_two_builds(own: dict[Identity, Resource], release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -99,6 +111,37 @@ def _also_plain(own: dict[Identity, Resource], release: Release, cluster: Cluste
             key=f"{title(release)} {resource}",
         )
         yield with_condition(problem, condition if cluster.has_entry_point else condition or "if both are deployed")
+
+
+def _in_the_cluster(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    """Objects that exist already and that Helm may not adopt. upgrade/not-adopted checks the base's objects."""
+    for key, resource in manifest_of(release, cluster).items():
+        namesakes = cluster.list(key.kind, key.name, Scope.EXISTING)
+        copy = next(
+            (other for other in namesakes if (other.group, other.namespace) == (key.group, key.namespace)), None
+        )
+        if not copy or is_owned_by(copy, release) or with_identity(key, release.previous() or Release(""), cluster):
+            continue
+        if copy.owning_release and not release.name:
+            continue  # rendered input does not show which release it is
+        adopts = agreed(takes_ownership(release, cluster, step) for step in (Operation.INSTALL, Operation.UPGRADE))
+        if adopts is Answer.YES or not _rendered_in_either_order(
+            {key: resource}, release, Release("", resources=(copy,)), cluster
+        ):
+            continue
+        owner = f"the release {'/'.join(copy.owning_release)}" if copy.owning_release else "no release"
+        problem = Problem(
+            Level.ERROR,
+            f"{title(release)} renders {resource}, which exists in the cluster and belongs to {owner}, "
+            "so Helm does not adopt it",
+            Field(resource, NAME),
+            related=((Field(copy), "it is in the cluster"),),
+            outcome=OWNERSHIP_ERROR,
+            help="disable or rename it in the chart, or give the live object this release's ownership metadata",
+            key=f"{title(release)} {resource}",
+        )
+        condition = "unless Flux takes the object over" if adopts is Answer.UNKNOWN else ""
+        yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
 def _in_two_charts(own: dict[Identity, Resource], release: Release, cluster: Cluster) -> Iterator[Problem]:
