@@ -1,8 +1,10 @@
 """`chartlint diff` on Flux repositories and plain manifests."""
 
+from chartlint.snapshot.snapshot import StoredRelease
 from tests.support.changes import KEEP, bootstrap, claim, deployment, helm_release, manifest
 from tests.support.cli import chart, commit, run, write
 from tests.support.diffs import diff, highlights, objects, workload
+from tests.support.snapshots import snapshot
 
 APPS = "namespace: apps"
 ROOT = "Kustomization flux-system/flux-system"
@@ -180,3 +182,31 @@ def test_a_cluster_that_is_added_or_removed(tmp_path):
     }
     assert sum(change["release"] == "HelmRelease apps/web" for change in changes) == 2
     assert diff(tmp_path, "clusters/prod")["changes"] == []
+
+
+def test_a_snapshot_gives_the_version_that_a_range_has_deployed(tmp_path):
+    def release(version):
+        source = "spec: {url: 'https://charts.example.com'}"
+        wanted = f"{{chart: app, version: '{version}', sourceRef: {{kind: HelmRepository, name: charts}}}}"
+        documents = manifest("HelmRepository", "charts", APPS, source, "source.toolkit.fluxcd.io/v1") + "---\n"
+        spec = f"spec: {{interval: 1m, chart: {{spec: {wanted}}}}}"
+        return {"apps/web.yaml": documents + manifest("HelmRelease", "web", APPS, spec, "helm.toolkit.fluxcd.io/v2")}
+
+    for version in ("1.0.0", "1.5.0", "2.0.0"):
+        write(
+            tmp_path / "mirror" / version, chart({"templates/a.yaml": workload(version)}, name="app", version=version)
+        )
+    deployed = StoredRelease(namespace="apps", name="web", revision=1, chart="app", version="1.0.0", status="deployed")
+    config = "version: 1\noverrides: [{paths: [clusters/prod], snapshot: prod.yaml}]"
+    files = {"prod.yaml": snapshot(releases=[deployed], flux="2.7.0"), ".chartlint.yaml": config}
+    root = tmp_path / "repository"
+    commit(root, cluster("apps") | cluster("apps", at="clusters/test") | files | release("1.x"))
+
+    changes = diff(write(root, release("2.x")), "--chart-mirror", str(tmp_path / "mirror"))["changes"]
+
+    assert sorted((change["cluster"], *highlights(change).get("chart", ())) for change in changes) == [
+        ("clusters/prod",),
+        ("clusters/prod", "app 1.0.0 → 2.0.0"),
+        ("clusters/test",),
+        ("clusters/test", "app 1.5.0 → 2.0.0"),
+    ]
