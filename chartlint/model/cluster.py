@@ -39,6 +39,7 @@ class Scope(Flag):
     PLAIN = auto()  # those in manifests, which exist before any release is installed. In a live cluster, all objects
     RENDERED = auto()  # those of its releases. This renders every release, so search the plain objects first
     EXISTING = auto()  # those that the cluster is known to have, and that the files neither replace nor remove
+    UNLISTED = auto()  # those that are never applied, because the kustomization.yaml beside their file leaves it out
     GIVEN = PLAIN | EXISTING
     ALL = GIVEN | RENDERED
 

@@ -36,6 +36,7 @@ class FileCluster:
     target: Target
     name: str = ""
     manifests: Sequence[Manifests] = ()
+    unlisted: Sequence[Manifests] = ()
     helm_releases: Sequence[Input] = ()
     is_closed: bool = False
     has_entry_point: bool = False
@@ -137,8 +138,8 @@ class FileCluster:
         return owner or (self.history.owner_of(resource) if self.history else None)
 
     def _of_kind(self, kind: str, scope: Scope) -> Iterator[Resource]:
-        if Scope.PLAIN in scope:
-            for manifests in self.manifests:
+        for own_scope, inputs in ((Scope.PLAIN, self.manifests), (Scope.UNLISTED, self.unlisted)):
+            for manifests in inputs if own_scope in scope else ():
                 if manifests.may_hold(kind):
                     resources = self._once(manifests).release.resources
                     yield from (resource for resource in resources if kind in (ANY_KIND, resource.kind))

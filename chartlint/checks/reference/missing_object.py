@@ -1,9 +1,10 @@
 """A reference to an object that is in no file, where something shows that it was meant to be."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from posixpath import basename, dirname
 
 from chartlint.analysis.hooks import described
 from chartlint.analysis.references.operators import has_custom_resources, may_be_created, mentions, refers_to
@@ -30,6 +31,7 @@ from chartlint.model.rule import Problem, Trait, rule
 _PVC = "PersistentVolumeClaim"
 # People create these by hand, or the cluster comes with them, so other objects of the kind are no evidence.
 _OFTEN_ELSEWHERE = ("Secret", "StorageClass", "IngressClass", "GatewayClass", "PriorityClass", "RuntimeClass")
+_KIND_SUFFIXES = {"Secret": "-secrets?$", "ConfigMap": "-(configmap|cm)$", _PVC: "-pvc$", "Service": "-(service|svc)$"}
 _SIMILAR = 0.85
 _MOST_NAMED = 3
 
@@ -57,7 +59,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 Level.ERROR,
                 f"{described(reference.user)} {reference.harm}: nothing creates {reference}",
                 reference.at,
-                related=((Field(evidence.other, ("metadata", "name")), "this one exists"),) if evidence.other else (),
+                related=((Field(evidence.other, ("metadata", "name")), "the repository has this"),)
+                if evidence.other
+                else (),
                 outcome=f'"{reference.name}" not found' if reference.stops_pod else "",
                 help=evidence.help,
                 key=str(reference),
@@ -76,18 +80,20 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence("the chart builds this name from the release's name, and no template that is on renders it")
     if not cluster.has_entry_point:
         return None
+    if unlisted := _unlisted(reference, release, cluster):
+        return _Evidence(f"list {basename(unlisted.origin.file)} in the kustomization.yaml beside it", unlisted)
     own, plain = (
         own_providers(reference.kind, release, cluster),
         cluster_providers(reference.kind, cluster, Scope.PLAIN),
     )
     named = [provider for provider in (*own.all, *plain.all) if "*" not in provider.pattern]
     neighbours = {provider.pattern: provider for provider in named if _is_beside(provider, reference)}
-    if near := get_close_matches(reference.name, neighbours, 1, _SIMILAR) or _unused(
-        reference, neighbours, release, cluster
-    ):
+    if near := _similar(reference, neighbours) or _unused(reference, neighbours, release, cluster):
         return _Evidence(f"did you mean {near[0]}?", neighbours[near[0]].resource)
     if reference.kind in _OFTEN_ELSEWHERE:
         return None
+    if reference.kind == "Service" and (declaration := _release_named(reference, cluster)):
+        return _Evidence(f"the chart of {declaration} gives its Services other names")
     if namesake := next((provider for provider in named if provider.pattern == reference.name), None):
         return _Evidence(f"there is one in the namespace {namesake.namespace}", namesake.resource)
     if neighbours and not reference.namespace:
@@ -107,6 +113,26 @@ def _may_work(reference: ObjectReference, release: Release, cluster: Cluster) ->
     is_optional = not reference.port if reference.kind == "Service" else reference.user.kind == "Ingress"
     is_asked_for = any(reference.name in resource.annotations.values() for resource in release.resources)
     return is_optional or is_asked_for or has_custom_resources(release)
+
+
+def _unlisted(reference: ObjectReference, release: Release, cluster: Cluster) -> Resource | None:
+    """What would provide it, in a file beside the one that needs it."""
+    user = release.declaration if release.rendered and release.declaration else reference.user
+    providers = cluster_providers(reference.kind, cluster, Scope.UNLISTED).of(reference)
+    named = (provider.resource for provider in providers if provider.pattern == reference.name)
+    return next((other for other in named if dirname(other.origin.file) == dirname(user.origin.file)), None)
+
+
+def _similar(reference: ObjectReference, names: Collection[str]) -> list[str]:
+    """Those that differ by a typo, or by a suffix that only repeats the kind."""
+    suffix = _KIND_SUFFIXES.get(reference.kind, "")
+    same = [name for name in names if re.sub(suffix, "", name) == re.sub(suffix, "", reference.name)]
+    return same or get_close_matches(reference.name, names, 1, _SIMILAR)
+
+
+def _release_named(reference: ObjectReference, cluster: Cluster) -> Resource | None:
+    namesakes = cluster.list("HelmRelease", reference.name)
+    return next((other for other in namesakes if other.namespace == reference.namespace), None)
 
 
 def _is_beside(provider: Provider, reference: ObjectReference) -> bool:

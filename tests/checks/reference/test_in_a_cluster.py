@@ -27,6 +27,10 @@ def mounting(name):
     return body
 
 
+def calling(address):
+    return pod(args=[f"--server={address}"])
+
+
 def secret(name):
     return thing("v1", "Secret", name) | {"stringData": {"token": "x"}}
 
@@ -77,6 +81,11 @@ CASES = {
     "config-map-target": ([reading_settings("web"), settings("other"), external("web", target=AS_CONFIG_MAP)], ""),
     "typo-in-target": ([reading("cart"), external("cart", target={"name": "cart-secret"})], ABSENT),
     "sibling-in-use": ([reading("till-db"), secret("till"), reading("till", "worker")], ""),
+    "suffix": ([reading("till-secret"), secret("till"), reading("till", "worker")], ABSENT),
+    "unlisted": ([reading("licence")], ABSENT),
+    "unlisted-other": ([reading("licence")], ""),
+    "address": ([calling("shop.address.svc"), release("shop", "")], ABSENT),
+    "address-of-remote-chart": ([calling("shop.address-of-remote-chart.svc"), remote_chart("shop")], ""),
     "brought": ([reading("licence"), secret("web")], ""),
     "by-operator": ([reading("db-user"), secret("db"), thing("example.com/v1", "Database", "db")], ""),
     "claim": ([mounting("photos"), claim("music")], ABSENT),
@@ -98,6 +107,8 @@ def report(tmp_path_factory):
         texts = [body if isinstance(body, str) else yaml(body) for body in (thing("v1", "Namespace", name), *bodies)]
         files[f"cases/{name}/all.yaml"] = joined(*texts)
         files[f"apps/{name}.yaml"] = kustomization(name, f"./cases/{name}", targetNamespace=name)
+    for name, body in {"unlisted": external("licence"), "unlisted-other": secret("other")}.items():
+        files |= {f"cases/{name}/kustomization.yaml": "resources: [all.yaml]", f"cases/{name}/secret.yaml": yaml(body)}
     # An external Kustomization must not hide what has evidence.
     files["apps/crds.yaml"] = kustomization("crds", "./crds", sourceRef=ELSEWHERE)
     return cli.check(cluster_set(tmp_path_factory.mktemp("references"), files), "--select", "reference")

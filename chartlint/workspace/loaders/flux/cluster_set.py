@@ -10,7 +10,7 @@ from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import variable_holders
 from chartlint.flux.versions import helm_inside
-from chartlint.kustomize.tree import SCANNED, lies_in
+from chartlint.kustomize.tree import SCANNED, directory_of, lies_in
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.snapshot.file import read
@@ -24,6 +24,7 @@ from chartlint.workspace.loaders.flux.clusters import find_clusters
 from chartlint.workspace.loaders.flux.flux_version import flux_version
 from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject
 from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.flux.top_level import build_top_level
 from chartlint.workspace.loaders.flux.walk import (
     ClusterContents,
     FoundCluster,
@@ -55,6 +56,9 @@ class ClusterSetLoader:
             self._add(found)
             self.cluster_set.has_entry_point |= bool(found.root)
             reached |= found.contents.files | (found.root.files if found.root else set())
+        unlisted = self._unlisted(reached) if self.cluster_set.has_entry_point else []
+        for cluster in self.cluster_set.clusters:
+            cluster.unlisted = unlisted
         if unchecked := (*self._unreported_failures(), *self._unreached(reached)):
             self.cluster_set.tasks.append(Task(self.cluster_set.clusters[0], ManifestSet("", unchecked=unchecked)))
         return self.cluster_set
@@ -111,6 +115,12 @@ class ClusterSetLoader:
             if node not in found.background and selection.touches_release(node, release):
                 paused = condition_if_paused(obj.resource)
                 tasks.append(Task(cluster, release, node.condition or paused or condition))
+
+    def _unlisted(self, reached: set[str]) -> list[ManifestSet]:
+        """The manifests that the kustomization.yaml in their directory leaves out."""
+        unreached = (file for file in self.files.manifests if file not in reached)
+        beside = (file for file in unreached if self.files.tree.kustomization_in(directory_of(file)) in reached)
+        return [build_top_level(file, self.walker.builds) for file in beside]
 
     def _unreported_failures(self) -> list[Unchecked]:
         """Failures of builds that only ran to find the clusters. No task reports them."""
