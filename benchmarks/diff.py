@@ -8,19 +8,14 @@ CORPUS is as for `benchmarks.upgrades`. What helm did is kept in OUTCOMES.jsonl,
 import argparse
 import json
 import resource
-import shutil
 import subprocess
 import sys
-import tarfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.upgrades import HOLDERS_OF_DATA, LEFTOVERS, RELEASE, SAMPLES, Bump, bumps, extract, git
+from benchmarks.upgrades import CRDS, RELEASE, SAMPLES, Bump, as_change, bumps, clean_up, git, replays
 from chartlint.model.data import dig, leaves
 from tests.support import programs
 from tests.support.control_plane import ApiError, ControlPlane
@@ -46,7 +41,7 @@ def upgrade(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, 
         if done.returncode:  # as for objects in other namespaces
             raise ApiError(0, done.stderr)
         found = json.loads(done.stdout or '{"items": []}')
-        definitions = [item | {"kind": "CustomResourceDefinition"} for item in plane.get(HOLDERS_OF_DATA[2])["items"]]
+        definitions = [item | {"kind": "CustomResourceDefinition"} for item in plane.get(CRDS)["items"]]
         return {
             f"{item['kind']} {item['metadata']['name']}".replace(namespace, NAMESPACE): {
                 **{key: value for key, value in item.items() if key not in ("status", "apiVersion")},
@@ -72,33 +67,21 @@ def upgrade(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, 
                 objects[name] = ["changed", *sorted({str(path[-1]) for path in paths})]
         return {"objects": objects, "unchanged": len(after.keys() - objects.keys())}
     finally:
-        run("uninstall", RELEASE, "--no-hooks")
-        for path in LEFTOVERS:
-            plane.request("DELETE", f"/apis/{path}?labelSelector=app.kubernetes.io/managed-by%3DHelm")
-        plane.request("DELETE", HOLDERS_OF_DATA[2])
-        plane.wait_for("the definitions to go", lambda: not plane.get(HOLDERS_OF_DATA[2])["items"])
+        clean_up(plane, helm, namespace)
 
 
 def record(corpus: Path, store: Path, helm: Path) -> Iterator[tuple[Bump, dict[str, Any]]]:
     """The first bumps, in their seeded order, that install and upgrade."""
-    rows = [json.loads(line) for line in store.read_text().splitlines()] if store.exists() else []
-    known = {Bump(**row["bump"]): row["outcome"] for row in rows}
-    with ExitStack() as stack:
-        plane = None
+    with replays(corpus, store, helm, upgrade) as outcome:
         for repository in SAMPLES:
             wanted = Counter(major=PAIRS, other=PAIRS, deleting=PAIRS_THAT_DELETE)
             deleting = _removals(corpus, repository)
             for bump in bumps(corpus, repository):
                 group = "major" if bump.is_major else "other"
                 group = "deleting" if not wanted[group] and (bump.commit, bump.chart) in deleting else group
-                if wanted[group] and bump not in known:
-                    plane = plane or stack.enter_context(ControlPlane())
-                    known[bump] = _outcome(corpus, bump, plane, helm)
-                    with store.open("a") as file:
-                        print(json.dumps({"bump": asdict(bump), "outcome": known[bump]}), file=file)
-                if wanted[group] and "objects" in known[bump]:
+                if wanted[group] and "objects" in outcome(bump):
                     wanted[group] -= 1
-                    yield bump, known[bump]
+                    yield bump, outcome(bump)
 
 
 def _removals(corpus: Path, repository: str) -> set[tuple[str, str]]:
@@ -115,13 +98,6 @@ def _removals(corpus: Path, repository: str) -> set[tuple[str, str]]:
     return found
 
 
-def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[str, Any]:
-    with TemporaryDirectory() as directory, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
-        commits = (f"{bump.commit}^", bump.commit)
-        return upgrade(plane, helm, *(extract(corpus, bump, commit, Path(directory, commit)) for commit in commits))
-    return {"skipped": "it could not be replayed"}
-
-
 def timed(root: Path, *arguments: str) -> tuple[str, float]:
     """The output, and the CPU seconds of chartlint and of all that it runs."""
     start = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -135,13 +111,7 @@ def timed(root: Path, *arguments: str) -> tuple[str, float]:
 
 def predict(corpus: Path, bump: Bump, helm: str) -> tuple[dict[str, Any], float, float]:
     """The diff, its CPU seconds, and those of `check --base`."""
-    with TemporaryDirectory() as directory:
-        root = Path(directory)
-        shutil.rmtree(extract(corpus, bump, f"{bump.commit}^", root / "chart") / "ci", ignore_errors=True)
-        for command in (("init",), ("add", "--all", "--force"), ("commit", "--message", "old")):
-            git(root, *command)
-        shutil.rmtree(root / "chart")
-        shutil.rmtree(extract(corpus, bump, bump.commit, root / "chart") / "ci", ignore_errors=True)
+    with as_change(corpus, bump) as root:
         options = ["chart", "--base=HEAD", f"--release-name={RELEASE}", f"--namespace={NAMESPACE}", "--format=json"]
         options += [f"--kube-version={programs.KUBERNETES}", f"--helm-version={helm}"]
         text, seconds = timed(root, "diff", *options)

@@ -16,9 +16,10 @@ import subprocess
 import sys
 import tarfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -38,11 +39,8 @@ IMMUTABLE = re.compile(
 )
 # Warnings that say how the step will end. They are counted beside the errors.
 FORECASTS = {"upgrade/chart-refuses", "upgrade/immutable-field", "keep/dropped-object"}
-HOLDERS_OF_DATA = (
-    "/api/v1/persistentvolumeclaims",
-    "/api/v1/namespaces",
-    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-)
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+HOLDERS_OF_DATA = ("/api/v1/persistentvolumeclaims", "/api/v1/namespaces", CRDS)
 LEFTOVERS = (
     "admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
     "admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
@@ -113,6 +111,9 @@ def extract(corpus: Path, bump: Bump, commit: str, into: Path) -> Path:
 
 def replay(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, Any]:
     """Hooks are left out, as no node would run them."""
+    for chart in (old, new):
+        if b"missing" in subprocess.run([helm, "dependency", "list", chart], capture_output=True).stdout:
+            return {"install": "a dependency is not at hand"}
     namespace = plane.new_namespace()
 
     def run(*arguments: str | Path) -> str:
@@ -132,57 +133,74 @@ def replay(plane: ControlPlane, helm: Path, old: Path, new: Path) -> dict[str, A
         lost = sorted(name for uid, name in before.items() if uid not in after)
         return {"install": "", "upgrade": error, "lost": lost, "rollback": "" if error else run("rollback", RELEASE)}
     finally:
-        run("uninstall", RELEASE)
-        for path in LEFTOVERS:
-            plane.request("DELETE", f"/apis/{path}?labelSelector=app.kubernetes.io/managed-by%3DHelm")
-        plane.request("DELETE", f"/api/v1/namespaces/{namespace}/persistentvolumeclaims")
-        plane.request("DELETE", f"/api/v1/namespaces/{namespace}")
-        plane.request("DELETE", HOLDERS_OF_DATA[2])
-        plane.wait_for("the definitions to go", lambda: not plane.get(HOLDERS_OF_DATA[2])["items"])
+        clean_up(plane, helm, namespace)
+
+
+def clean_up(plane: ControlPlane, helm: Path, namespace: str) -> None:
+    plane.helm(helm, "uninstall", RELEASE, "--namespace", namespace, "--no-hooks")
+    for path in LEFTOVERS:
+        plane.request("DELETE", f"/apis/{path}?labelSelector=app.kubernetes.io/managed-by%3DHelm")
+    plane.request("DELETE", f"/api/v1/namespaces/{namespace}/persistentvolumeclaims")
+    plane.request("DELETE", f"/api/v1/namespaces/{namespace}")
+    plane.request("DELETE", CRDS)
+    plane.wait_for("the definitions to go", lambda: not plane.get(CRDS)["items"])
+
+
+@contextmanager
+def replays(
+    corpus: Path, store: Path, helm: Path, play: Callable[[ControlPlane, Path, Path, Path], dict[str, Any]]
+) -> Iterator[Callable[[Bump], dict[str, Any]]]:
+    """Gives a bump's outcome from the store, or else from `play`. The API server starts only if it is needed."""
+    rows = [json.loads(line) for line in store.read_text().splitlines()] if store.exists() else []
+    known: dict[Bump, dict[str, Any]] = {Bump(**row["bump"]): row["outcome"] for row in rows}
+
+    def played(bump: Bump) -> dict[str, Any]:
+        running = plane()
+        with TemporaryDirectory() as directory, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
+            commits = (f"{bump.commit}^", bump.commit)
+            return play(running, helm, *(extract(corpus, bump, commit, Path(directory, commit)) for commit in commits))
+        return {"install": "it could not be replayed"}
+
+    def outcome(bump: Bump) -> dict[str, Any]:
+        if bump not in known:
+            known[bump] = played(bump)
+            with store.open("a") as file:
+                print(json.dumps({"bump": asdict(bump), "outcome": known[bump]}), file=file)
+        return known[bump]
+
+    with ExitStack() as stack:
+        plane = cache(lambda: stack.enter_context(ControlPlane()))
+        yield outcome
 
 
 def record(corpus: Path, store: Path, helm: Path) -> Iterator[tuple[Bump, dict[str, Any]]]:
     """The bumps whose older version installs, each with what helm then did."""
-    rows = [json.loads(line) for line in store.read_text().splitlines()] if store.exists() else []
-    known = {Bump(**row["bump"]): row["outcome"] for row in rows}
-    with ExitStack() as stack:
-        plane = None
+    with replays(corpus, store, helm, replay) as outcome:
         for repository, (_, _, majors, others) in SAMPLES.items():
             wanted = Counter({True: majors, False: others})
             for bump in bumps(corpus, repository):
-                if wanted[bump.is_major] and bump not in known:
-                    plane = plane or stack.enter_context(ControlPlane())
-                    known[bump] = _outcome(corpus, bump, plane, helm)
-                    with store.open("a") as file:
-                        print(json.dumps({"bump": asdict(bump), "outcome": known[bump]}), file=file)
-                if wanted[bump.is_major] and not known[bump]["install"]:
+                if wanted[bump.is_major] and not outcome(bump)["install"]:
                     wanted[bump.is_major] -= 1
-                    yield bump, known[bump]
+                    yield bump, outcome(bump)
 
 
-def _outcome(corpus: Path, bump: Bump, plane: ControlPlane, helm: Path) -> dict[str, Any]:
-    with TemporaryDirectory() as directory, suppress(ApiError, subprocess.SubprocessError, tarfile.TarError):
-        old, new = (
-            extract(corpus, bump, commit, Path(directory, commit)) for commit in (f"{bump.commit}^", bump.commit)
-        )
-        for chart in (old, new):
-            if b"missing" in subprocess.run([helm, "dependency", "list", chart], capture_output=True).stdout:
-                return {"install": "a dependency is not at hand"}
-        return replay(plane, helm, old, new)
-    return {"install": "it could not be replayed"}
-
-
-def predict(corpus: Path, bump: Bump, helm: str) -> dict[str, Any]:
+@contextmanager
+def as_change(corpus: Path, bump: Bump) -> Iterator[Path]:
+    """A repository whose `chart` is the old version at HEAD and the new one in the work tree, both without `ci/`."""
     with TemporaryDirectory() as directory:
         root = Path(directory)
-        extract(corpus, bump, f"{bump.commit}^", root / "chart")
+        shutil.rmtree(extract(corpus, bump, f"{bump.commit}^", root / "chart") / "ci", ignore_errors=True)
         for command in (("init",), ("add", "--all", "--force"), ("commit", "--message", "old")):
             git(root, *command)
         shutil.rmtree(root / "chart")
-        extract(corpus, bump, bump.commit, root / "chart")
-        shutil.rmtree(root / "chart/ci", ignore_errors=True)
-        options = ["--base=HEAD", f"--release-name={RELEASE}", f"--kube-version={programs.KUBERNETES}"]
-        options += [f"--helm-version={helm}", "--offline", "--jobs=1", "--format=json"]
+        shutil.rmtree(extract(corpus, bump, bump.commit, root / "chart") / "ci", ignore_errors=True)
+        yield root
+
+
+def predict(corpus: Path, bump: Bump, helm: str) -> dict[str, Any]:
+    options = ["--base=HEAD", f"--release-name={RELEASE}", f"--kube-version={programs.KUBERNETES}"]
+    options += [f"--helm-version={helm}", "--offline", "--jobs=1", "--format=json"]
+    with as_change(corpus, bump) as root:
         done = subprocess.run([sys.executable, "-m", "chartlint", "check", *options], cwd=root, capture_output=True)
     if done.returncode > 1:
         sys.exit(f"{bump}: {done.stderr.decode()}")
