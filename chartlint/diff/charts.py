@@ -10,7 +10,7 @@ from functools import cache, cached_property, partial
 from chartlint.analysis.change import Change, as_upgrade_of, retarget
 from chartlint.analysis.dropped_objects import problem_about_dropped
 from chartlint.analysis.hooks import events_of
-from chartlint.analysis.matching import Identity, from_same_template, identity
+from chartlint.analysis.matching import Identity, from_same_template
 from chartlint.deployers.interface import Retarget
 from chartlint.diff import effects
 from chartlint.diff.highlights import transition
@@ -18,7 +18,7 @@ from chartlint.diff.inputs import has_changed, unknown_inputs
 from chartlint.diff.masking import secrets_of
 from chartlint.diff.noise import NoiseFilter
 from chartlint.diff.release import Result, condition_note, with_objects
-from chartlint.diff.state import Pair, State
+from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor
 from chartlint.model.data import KeyPath, as_text, dig, text_at
 from chartlint.model.diff import Action, Highlight, ReleaseChange, Topic
@@ -270,8 +270,7 @@ def _by_key(release: Release, cluster: FileCluster) -> dict[_Key, Resource]:
     seen: Counter[tuple[Identity, ResourceClass]] = Counter()
     objects = {}
     for resource in release.resources:
-        key = identity(resource, release, cluster)
-        key = key._replace(name=key.name or text_at(resource.body, "metadata", "generateName"))
+        key = key_of(resource, release, cluster)
         seen[key, resource.role] += 1
         objects[key, resource.role, seen[key, resource.role]] = resource
     return objects

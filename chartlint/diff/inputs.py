@@ -26,7 +26,7 @@ def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
     assert isinstance(old, FluxRelease) and isinstance(new, FluxRelease)
     if [state_of(obj).body for obj in inputs_of(old)] != [state_of(obj).body for obj in inputs_of(new)]:
         return True
-    if old.subject != new.subject:
+    if (old.subject, old.chart.local_path) != (new.subject, new.chart.local_path):
         return True
     if not (new.chart.local_path or new.tools.settings.mirrors):
         return False  # so an untouched chart is not even downloaded

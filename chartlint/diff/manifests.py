@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-from chartlint.analysis.matching import Identity, identity
+from chartlint.analysis.matching import Identity
 from chartlint.deployers import deployer_of
 from chartlint.diff import effects
 from chartlint.diff.inputs import inputs_of, state_of
 from chartlint.diff.masking import secrets_of
 from chartlint.diff.release import Result, condition_note, with_objects
-from chartlint.diff.state import Pair, State
+from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import reference_at
 from chartlint.model.data import KeyPath
@@ -54,6 +54,11 @@ class _Build:
         """Whether all its objects are unknown."""
         release = self.built.release
         return not release.resources and bool(release.errors or self.built.unchecked)
+
+    @property
+    def has_lost_objects(self) -> bool:
+        """Whether an object that it lacks may be in a file that does not parse."""
+        return self.has_failed or (not self.is_complete and _is_broken(self))
 
     @property
     def is_complete(self) -> bool:
@@ -117,7 +122,7 @@ class ClusterPair:
         unknown = {name for side in (self._before, self._after) for name, build in side.items() if build.has_failed}
         releases = {subject: replace(build.built.release, namespace="") for subject, build in builds.items()}
         return {
-            (subject, identity(resource, releases[subject], self.cluster)): (build, resource)
+            (subject, key_of(resource, releases[subject], self.cluster)): (build, resource)
             for subject, build in builds.items()
             if subject not in unknown
             for resource in build.built.release.resources
@@ -132,12 +137,12 @@ class ClusterPair:
             if key in by_flux and not build.built.release.declaration:
                 continue  # without an entry point, a directory may also be built on its own
             old = before.get((subject, key)) or gone.get(key)
-            is_known = old or subject in self._before or not self._newly_failed(self._before, self._after)
+            is_known = old or _shows_absence(subject, self._before, self._after)
             if is_known and self._is_selected(build, resource) and (pair := self._kept(key, old, (build, resource))):
                 yield build, pair
         for (subject, key), (build, resource) in before.items():
-            is_known = subject in self._after or not self._newly_failed(self._after, self._before)
-            if key not in remaining and is_known and self._was_selected(build, resource):
+            is_gone = key not in remaining and _shows_absence(subject, self._after, self._before)
+            if is_gone and self._was_selected(build, resource):
                 pair = Pair(key, build.state(resource), None, *effects.of_pruning(resource, self.new))
                 yield build, self._with_release(pair, resource)
 
@@ -169,12 +174,6 @@ class ClusterPair:
             for obj in inputs_of(release) if isinstance(release, FluxRelease) else ():
                 titles.setdefault(obj.resource, []).append(release.subject)
         return titles
-
-    @staticmethod
-    def _newly_failed(side: Mapping[str, _Build], other: Mapping[str, _Build]) -> bool:
-        """A Kustomization that does not build hides the Kustomizations below it."""
-        failed = (name for name, build in side.items() if isinstance(build.item, ManifestSet) and build.has_failed)
-        return any(name in other and not other[name].has_failed for name in failed)
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
@@ -240,6 +239,17 @@ class ClusterPair:
         if old.item.has_failed or new.item.has_failed or _settings(old) != _settings(new):
             return True
         return (new.has_failed or _is_broken(new)) and any(map(self.base.differs, old.item.files | new.item.files))
+
+
+def _shows_absence(subject: str, side: Mapping[str, _Build], other: Mapping[str, _Build]) -> bool:
+    """Whether an object of `subject` that `side` lacks is really not there.
+
+    A Kustomization that does not build also hides the Kustomizations below it.
+    """
+    if subject in side:
+        return not side[subject].has_lost_objects
+    failed = (name for name, build in side.items() if isinstance(build.item, ManifestSet) and build.has_lost_objects)
+    return not any(name in other and not other[name].has_lost_objects for name in failed)
 
 
 def _is_broken(build: _Build) -> bool:

@@ -21,7 +21,11 @@ _TIMESTAMP = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T _-]\d\d[:-]?\d\d(?:[:-]?\d\d)?(?:\.\d+)?)?(?: [+-]\d{4} \w+ m=\S+\d)?|\b(?:\d{10}|\d{14})\b"
 )
 _MEANS_SOMETHING_EMPTY = re.compile(r'((?<!node)Selector|"selector|"emptyDir)":')
-_FREE_FORM = ("labels", "annotations", "matchLabels", "nodeSelector", "data", "binaryData")
+_FREE_FORM = ("labels", "annotations", "matchLabels", "nodeSelector", "parameters", "data", "binaryData")
+# Defaults are known by a field's name. In these places a field of that name has another default, or none.
+_HAS_ANOTHER_DEFAULT = re.compile(
+    r"(?i:containers)\.restartPolicy$|Probe\.terminationGracePeriodSeconds$|(?<!Probe)\.(timeout|period)Seconds$"
+)
 
 
 @dataclass(frozen=True)
@@ -81,12 +85,18 @@ def _was_generated(delta: Delta, old: State, new: State) -> bool:
     return bool(then == now or dig(old.twin_body, *delta.path) == dig(new.body, *delta.path))
 
 
+def _may_have_a_default(path: KeyPath) -> bool:
+    """An entry of a free-form map counts even if it is empty, as in `nodeSelector: {gpu: ""}`."""
+    is_entry = len(path) > 1 and path[-2] in _FREE_FORM
+    return not (is_entry or _HAS_ANOTHER_DEFAULT.search(".".join(step for step in path if isinstance(step, str))))
+
+
 def _is_default(path: KeyPath, old: Any, new: Any, state: State) -> bool:
     """Only the defaults of built-in kinds are known."""
     if not apis.is_builtin_group(state.resource.group) or state.resource.kind == "CustomResourceDefinition":
         return False
-    is_entry = len(path) > 1 and path[-2] in _FREE_FORM
-    if is_entry or isinstance(path[-1], int) or any(is_unknown(leaf) for _, leaf in leaves([old, new])):
+    fields = [((*path, *within[1:]), leaf) for within, leaf in leaves([old, new]) if leaf is not None]
+    if isinstance(path[-1], int) or any(is_unknown(leaf) or not _may_have_a_default(at) for at, leaf in fields):
         return False
     if _MEANS_SOMETHING_EMPTY.search(json.dumps({path[-1]: [old, new]})):
         return False

@@ -14,7 +14,7 @@ from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.system import run_limit
 from chartlint.system.parallel import parallel_map
 from chartlint.workspace.base.history import BaseRevision, Removal
-from chartlint.workspace.base.pairing import only_in
+from chartlint.workspace.base.pairing import kustomizations_of, only_in
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import ChartInput
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
@@ -32,6 +32,7 @@ def compare(inputs: RunOptions, progress: Progress) -> Diff:
     for index, workspace in enumerate(inputs.workspaces()):
         assert workspace.history
         results += _Scope(inputs, workspace, workspace.history, is_first=not index).compare(progress)
+        results.append(Result(not_compared=workspace.about_snapshots()))
     entries = (printable_entry(entry) for result in results for entry in result.not_compared)
     changes = [change for result in results for change in result.changes]
     return Diff(inputs.ref, tuple(changes), tuple(dict.fromkeys(entries)))
@@ -57,7 +58,18 @@ class _Scope:
 
     @cached_property
     def _new_tasks(self) -> list[Task]:
-        return [task for task in self.workspace.tasks if self._is_on_this_target(task)]
+        tasks = [task for task in self.workspace.tasks if self._is_on_this_target(task)]
+        if not self._broken_clusters:
+            return tasks
+        # Without its entry point, a cluster's files look like another cluster, or like files of no cluster.
+        earlier = dict(self.base.clusters)
+
+        def is_intact(task: Task) -> bool:
+            if then := earlier.get(task.cluster):
+                return then not in self._broken_clusters
+            return task.cluster.has_entry_point or isinstance(task.input, StandaloneChart)
+
+        return list(filter(is_intact, tasks))
 
     @cached_property
     def _old_tasks(self) -> list[Task]:
@@ -109,6 +121,22 @@ class _Scope:
 
     @cached_property
     def _removed_clusters(self) -> list[FileCluster]:
+        return [cluster for cluster in self._missing_clusters if cluster not in self._broken_clusters]
+
+    @cached_property
+    def _broken_clusters(self) -> dict[FileCluster, str]:
+        """The base's clusters whose entry point is in a file that no longer parses, each with that file."""
+        root, broken = self.base.root, {}
+        for cluster in (*self._missing_clusters, *(then for _, then in self.base.clusters)):
+            for build in kustomizations_of(cluster).values():
+                if build.kustomization and build.directory == cluster.name:
+                    file = build.kustomization.resource.origin.file
+                    if self.base.differs(file) and ManifestFile(file, root / file, root).build().release.errors:
+                        broken[cluster] = file
+        return broken
+
+    @cached_property
+    def _missing_clusters(self) -> list[FileCluster]:
         """The base is loaded in full, so a cluster may also be one that the run's paths do not reach."""
         paired = {then for _, then in self.base.clusters}
         unpaired = (cluster for cluster in self.base.then.clusters if cluster not in paired)
@@ -125,7 +153,7 @@ class _Scope:
         for now in dict.fromkeys([*earlier, *new_tasks]):
             then = earlier.get(now)
             before = old_tasks.get(then, []) if then else []
-            if before or now in new_tasks:
+            if (before or now in new_tasks) and then not in self._broken_clusters:
                 yield ClusterPair(self.base, then, now, before, new_tasks.get(now, []))
         for then in self._removed_clusters:
             tasks = old_tasks.get(then, [])
@@ -138,6 +166,8 @@ class _Scope:
 
     def _skipped(self) -> Iterator[Unchecked]:
         """Files that change and that nothing deploys, failures of no single release, and releases that are hidden."""
+        for cluster, file in self._broken_clusters.items():
+            yield Unchecked(cluster.name, f"its entry point {file} does not parse", kind=UncheckedKind.INVALID)
         earlier = {id(item) for item, _ in self.base.pairs}
         for task in self._new_tasks:
             item = task.input

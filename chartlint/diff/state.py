@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chartlint.analysis.matching import Identity
-from chartlint.model.data import as_text, dig, map_at
+from chartlint.analysis.matching import Identity, identity
+from chartlint.model.cluster import Cluster
+from chartlint.model.data import as_text, dig, map_at, text_at
 from chartlint.model.diff import Effect
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown
 
@@ -51,6 +53,13 @@ class Pair:
     predecessor: State | None = None  # of an added object: the one that it replaces
     configures: str = ""
     secrets: frozenset[str] = frozenset()  # beyond those of its own release
+
+
+def key_of(resource: Resource, release: Release, cluster: Cluster) -> Identity:
+    """Its identity, also if it has no name of its own."""
+    key = identity(resource, release, cluster)
+    name = key.name or text_at(resource.body, "metadata", "generateName") or "(no name)"
+    return key._replace(kind=key.kind or "(no kind)", name=name)
 
 
 def is_secret(body: dict[str, Any]) -> bool:

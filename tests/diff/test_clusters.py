@@ -1,7 +1,9 @@
 """`chartlint diff` on Flux repositories and plain manifests."""
 
+import pytest
+
 from chartlint.snapshot.snapshot import StoredRelease
-from tests.support.changes import KEEP, bootstrap, claim, deployment, helm_release, manifest
+from tests.support.changes import KEEP, bootstrap, claim, deployment, helm_release, job, manifest
 from tests.support.cli import chart, commit, run, write
 from tests.support.diffs import diff, highlights, objects, workload
 from tests.support.snapshots import snapshot
@@ -210,3 +212,36 @@ def test_a_snapshot_gives_the_version_that_a_range_has_deployed(tmp_path):
         ("clusters/test",),
         ("clusters/test", "app 1.5.0 → 2.0.0"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("file", "others"),
+    [("apps/a.yaml", {}), ("clusters/prod/apps.yaml", {}), (*bootstrap(), {}), (*bootstrap(), bootstrap("clusters/b"))],
+)
+def test_a_file_that_does_not_parse_deletes_nothing(file, others, tmp_path):
+    files = cluster("apps") | {"apps/a.yaml": claim("a", APPS), "apps/b.yaml": claim("b", APPS)}
+    commit(tmp_path, files | others)
+
+    report = diff(write(tmp_path, {file: files[file] + "a: [\n"}))
+
+    assert report["changes"] == []
+    assert [entry["kind"] for entry in report["unchecked"]] == ["invalid"]
+
+
+def test_a_chart_that_is_deleted_under_its_release_and_an_old_snapshot_are_said(tmp_path):
+    files = {"apps/web.yaml": helm_release("web"), "s.json": snapshot(flux="2.7.0", days_old=40)}
+    commit(tmp_path, cluster("apps") | CHART | files)
+
+    report = diff(write(tmp_path, dict.fromkeys(CHART)), "--snapshot", "s.json")
+
+    assert [entry["subject"] for entry in report["unchecked"]] == ["HelmRelease apps/web", "the snapshot s.json"]
+    assert report["unchecked"][1]["reason"].startswith("it is old")
+
+
+def test_objects_with_generated_names_are_told_apart(tmp_path):
+    def jobs(image):
+        return {"jobs.yaml": (job("a-", image) + "---\n" + job("b-", "x")).replace("\n  name:", "\n  generateName:")}
+
+    commit(tmp_path, jobs("x"))
+
+    assert [list(objects(change)) for change in diff(write(tmp_path, jobs("y")))["changes"]] == [["Job a-"]]

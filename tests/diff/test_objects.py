@@ -2,6 +2,8 @@
 
 import copy
 import random
+import re
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -12,7 +14,7 @@ from chartlint.diff.release import with_objects
 from chartlint.diff.state import Pair, State
 from chartlint.documents.reader import read_all
 from chartlint.model.data import dig, leaves
-from chartlint.model.diff import Action, Diff, Effect, ReleaseChange
+from chartlint.model.diff import Action, Diff, Effect, Highlight, ReleaseChange, Topic
 from chartlint.model.resource import Origin, Resource
 from chartlint.report.diff import markdown, text
 from chartlint.report.shortening import shortened
@@ -166,3 +168,63 @@ def test_a_report_is_shortened_by_whole_folds_and_then_by_lines():
     assert shortened(report, 2000, "cut") == report
     assert shortened(report, 1000, "cut") == report.replace(fold(500), "") + "\ncut\n"
     assert shortened(report, 30, "cut").split() == ["verdict", "a", "line", "cut"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_noise"),
+    [
+        ({}, {"nodeSelector": {"gpu": ""}}, False),
+        ({}, {"template": {"metadata": {"labels": {"a": ""}}}}, False),
+        ({"initContainers": named("a")}, {"initContainers": [{"name": "a", "restartPolicy": "Always"}]}, False),
+        ({"webhooks": named("a")}, {"webhooks": [{"name": "a", "timeoutSeconds": 1}]}, False),
+        ({"livenessProbe": {}}, {"livenessProbe": {"terminationGracePeriodSeconds": 30}}, False),
+        ({"livenessProbe": {}}, {"livenessProbe": {"timeoutSeconds": 1}}, True),
+        ({}, {"restartPolicy": "Always", "nodeSelector": {}}, True),
+    ],
+)
+def test_a_default_depends_on_the_place(old, new, is_noise):
+    change = compared({"spec": old}, {"spec": new})
+    assert (bool(change.left_out), bool(change.objects)) == (is_noise, not is_noise)
+
+
+def test_a_highlight_stands_only_for_its_own_field():
+    old, new = ({"spec": {"replicas": n, "sentinel": {"replicas": n}, "version": f"{n}.0"}} for n in (1, 2))
+    change = compared(old, new, "Redis", "example.com/v1")
+    bump = Highlight(Topic.CHART, "redis 1.0.0 → 2.0.0", "1.0.0", "2.0.0")
+
+    shown = text.write(Diff("HEAD", (replace(change, highlights=(bump, *change.highlights)),), ()))
+
+    assert re.findall(r"spec\.[\w.]+", shown) == ["spec.sentinel.replicas", "spec.version"]
+
+
+def test_a_release_without_highlights_names_its_fields_among_others():
+    changes = tuple(compared({"spec": {"a": 1}}, {"spec": {"a": 2}}, name=name) for name in ("one", "two"))
+    assert text.write(Diff("HEAD", changes, ())).startswith("one\n  changed  Pod one: a 1 → 2\n")
+
+
+@pytest.mark.parametrize("write", [text.write, markdown.write])
+def test_no_line_is_a_workflow_command(write):
+    old, new = ({"data": {"a": f"::error::one\n\t::stop-commands::x\n::1 localhost\n{n}"}} for n in (1, 2))
+    shown = write(Diff("HEAD", (compared(old, new, "ConfigMap", name="::error::name"),), ()))
+    assert re.findall(r"^\s*(::.*)", shown, re.M) == ["::1 localhost"]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("app:hunter2@tcp(db:3306)/app", "app:***@tcp(db:3306)/app"),
+        ("postgres://app:a/b@hunter2@db/app", "postgres://***@db/app"),
+        ("<user>app</user><password>hunter2</password>", "<user>app</user><password>***</password>"),
+        ("port 1\nrequirepass hunter2", "port 1\nrequirepass ***"),
+        ("password: |\n  hunter2\nuser: app", "password: |\n  ***\nuser: app"),
+        ("password: my hunter2\nuser: app", "password: ***\nuser: app"),
+        ("- name: DB_PASSWORD\n  value: hunter2", "- name: DB_PASSWORD\n  value: ***"),
+        ("key: cluster\nquery: sum by cluster", "key: ***\nquery: sum by cluster"),
+        ("tokens:\n- hunter2", "tokens:\n- ***"),
+        ("kind: Secret\ndata:\n  a: aHVudGVyMg==", "kind: Secret\ndata:\n  a: ***"),
+        ("oci://registry:5000/app@sha256:abc", "oci://registry:5000/app@sha256:abc"),
+        ("postgres://app:$(PASSWORD)@db/app", "postgres://app:$(PASSWORD)@db/app"),
+    ],
+)
+def test_a_secret_within_a_text_is_masked(written, shown):
+    assert compared({}, {"data": {"file": written}}, "ConfigMap").objects[0].fields[0].new == shown

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.changes import bootstrap, helm_release, manifest
 from tests.support.cli import chart, commit, run, write
+from tests.support.diffs import diff, objects
 
 APPS = "namespace: apps"
 # Where a template copies a value. `@` stands for the value.
@@ -91,3 +92,18 @@ def test_no_format_shows_a_secret(seed, tmp_path):
         encoded = [base64.b64encode(text.encode()).decode()[:-4] for text in (secret, f"user:{secret}")]
         pieces = [secret[start : start + 9] for start in range(len(secret) - 8)]
         assert [form for form in (*pieces, *encoded, quote(secret, safe="")) if form in shown] == []
+
+
+def test_a_value_from_a_secret_is_masked_in_its_other_forms(tmp_path):
+    def values(pin, word):
+        entry = f"stringData:\n  values.yaml: '{{pin: {pin}, word: {word}}}'"
+        return {"clusters/prod/values.yaml": manifest("Secret", "values", APPS, entry)}
+
+    spec = "spec: {a: {{ int .Values.pin }}, b: {{ upper .Values.word }}, c: {{ sha256sum .Values.word }} }"
+    files = chart({"templates/a.yaml": manifest("Copy", "a", rest=spec, api_version="example.com/v1")}, at="charts/app")
+    files["clusters/prod/web.yaml"] = helm_release("web", "valuesFrom: [{kind: Secret, name: values}]")
+    commit(tmp_path, bootstrap() | files | values(482913, "old-word"))
+
+    release, _ = diff(write(tmp_path, values(771234, "new-word")))["changes"]
+
+    assert [(field["old"], field["new"]) for field in objects(release)["Copy a"]["fields"]] == [("***", "***")] * 3

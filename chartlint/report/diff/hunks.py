@@ -15,7 +15,13 @@ from chartlint.report.terminal import printable
 _CONTEXT = 2
 _MOST_LINES = 60
 _WIDEST = 240
+_WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:[A-Za-z])")
 _SCHEMA_STEP = re.compile(r"\.properties(?=\.)")
+
+
+def as_line(text: str) -> str:
+    """For a user's text that starts a line. GitHub obeys `::command::` there, even after white space."""
+    return _WORKFLOW_COMMAND.sub("\\1\ufffd", printable(text))
 
 
 def title_of(obj: ObjectChange) -> str:
@@ -33,7 +39,7 @@ def label_of(field: FieldChange) -> str:
 
 def lines_of(obj: ObjectChange, *, in_full: bool = False) -> Iterator[str]:
     yield printable(f"@@ {title_of(obj)} @@{_comment(obj.source)}")
-    lines = (printable(line) for field in obj.fields for line in _field(field, in_full))
+    lines = (as_line(line) for field in obj.fields for line in _field(field, in_full))
     yield from lines if in_full else islice(lines, _MOST_LINES)
     if next(lines, None):
         yield "  … and more, which --verbose shows"

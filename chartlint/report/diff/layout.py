@@ -53,6 +53,12 @@ class Entry:
         return " ".join(filter(None, parts))
 
     @property
+    def remark(self) -> str:
+        """What follows the release's name in a title."""
+        action = "" if self.change.action is Action.CHANGED else f"({self.change.action})"
+        return " ".join(filter(None, (self.where, action)))
+
+    @property
     def chart(self) -> str:
         return next((highlight.text for highlight in self.change.highlights if highlight.topic is Topic.CHART), "")
 
@@ -75,7 +81,7 @@ class Entry:
         said = [highlight for highlight in self.change.highlights if highlight.text in shown]
         details = []
         for obj in self.change.objects:
-            rest = tuple(entry for entry in obj.fields if not any(_states(highlight, entry) for highlight in said))
+            rest = tuple(entry for entry in obj.fields if not any(_states(found, obj, entry) for found in said))
             is_named = obj.fields or any(str(obj) == highlight.text.partition(" (")[0] for highlight in said)
             if rest or not is_named or (obj.source and obj.action is Action.REMOVED and not obj.source.revision):
                 details.append(replace(obj, fields=rest))
@@ -99,8 +105,8 @@ class Entry:
         yield from (Line("changed", text) for text in (*shown, *more))
 
     def _source_of(self, highlight: Highlight) -> Location | None:
-        fields = (entry for obj in self.change.objects for entry in obj.fields)
-        return next((entry.source for entry in fields if entry.source and _states(highlight, entry)), None)
+        stated = (entry for obj in self.change.objects for entry in obj.fields if _states(highlight, obj, entry))
+        return next((entry.source for entry in stated if entry.source), None)
 
 
 def entries_of(diff: Diff) -> list[Entry]:
@@ -186,8 +192,14 @@ def _destroys(change: ReleaseChange) -> bool:
     return any(highlight.topic in topics for highlight in change.highlights)
 
 
-def _states(highlight: Highlight, change: FieldChange) -> bool:
+def _states(highlight: Highlight, obj: ObjectChange, change: FieldChange) -> bool:
+    """Whether the highlight is about this very field, or about what a HelmRelease renders from it."""
     if not ((pattern := _STATED.get(highlight.topic)) and pattern.search(change.path)):
         return False
     old, new = as_text(change.old), as_text(change.new)
+    if highlight.topic is Topic.REPLICAS:
+        is_own = highlight.text.startswith(f"{obj} ") and change.path.count(".") == 1
+        return bool(is_own or obj.configures) and (old, new) == (highlight.old, highlight.new)
+    if highlight.topic is Topic.CHART and not obj.configures:
+        return False
     return bool(old and new and old != new) and old in highlight.old and new in highlight.new

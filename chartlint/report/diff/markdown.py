@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from chartlint.model.diff import Action, Diff
+from chartlint.model.diff import Diff
 from chartlint.report import unchecked
 from chartlint.report.diff import hunks
 from chartlint.report.diff.layout import Entry, entries_of, summary
@@ -24,8 +24,7 @@ def write(diff: Diff, *, verbose: bool = False) -> str:
 
 
 def _entry(entry: Entry, verbose: bool) -> Iterator[str]:
-    action = "" if entry.change.action is Action.CHANGED else f"({entry.change.action})"
-    title = " ".join(filter(None, (entry.change.release, entry.where, action)))
+    title = f"{entry.change.release} {entry.remark}".rstrip()
     yield f"#### {escaped(title)}" + (f": chart {escaped(entry.chart)}" if entry.chart else "")
     yield "\n".join(
         f"- **{line.topic}** {escaped(line.text)}" + (f" <sub>{escaped(str(line.source))}</sub>" if line.source else "")

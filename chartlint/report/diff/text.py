@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from chartlint.model.diff import Action, Diff, Topic
+from chartlint.model.diff import Diff, Topic
 from chartlint.report import unchecked
 from chartlint.report.diff import hunks
 from chartlint.report.diff.layout import Entry, entries_of, summary
@@ -27,7 +27,7 @@ def write(diff: Diff, *, colour: bool = False, verbose: bool = False) -> str:
         for entry in unchecked.by_reason(diff.not_compared)
     ]
     blocks = [
-        *(_highlights(entry, verbose) for entry in entries),
+        *(_highlights(entry, verbose, is_apart=len(entries) > 1) for entry in entries),
         *(_objects(entry, verbose, is_titled=len(entries) > 1) for entry in entries),
         [*gaps, printable(summary(diff))],
     ]
@@ -36,13 +36,15 @@ def write(diff: Diff, *, colour: bool = False, verbose: bool = False) -> str:
 
 
 def _title(entry: Entry) -> str:
-    action = "" if entry.change.action is Action.CHANGED else f"({entry.change.action})"
-    return " ".join(filter(None, (_paint(entry.change.release, bold=True), printable(entry.where), action)))
+    return f"{_paint(hunks.as_line(entry.change.release), bold=True)} {printable(entry.remark)}".rstrip()
 
 
-def _highlights(entry: Entry, verbose: bool) -> Iterator[str]:
+def _highlights(entry: Entry, verbose: bool, *, is_apart: bool) -> Iterator[str]:
+    """`is_apart` if other releases come between these lines and the objects."""
     yield _title(entry) + (printable(f": chart {entry.chart}") if entry.chart else "")
     lines = list(entry.lines(in_full=verbose))
+    if not lines and is_apart:
+        lines = list(entry.other_changes())
     width = max((len(line.topic) for line in lines), default=0)
     for line in lines:
         topic = _paint(line.topic.ljust(width), fg=_TOPICS.get(line.topic, "blue"))
