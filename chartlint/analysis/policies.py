@@ -13,10 +13,9 @@ from chartlint.kube.crds import plural_of
 from chartlint.kube.objects import NAME_LABEL
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Answer, Cluster, Scope
-from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.unknown import is_unknown
+from chartlint.model.unknown import is_unknown, unknowns_in
 
 
 def in_force(kind: str, release: Release, cluster: Cluster, name: str | None = None) -> Iterator[tuple[Resource, str]]:
@@ -35,7 +34,8 @@ def in_force(kind: str, release: Release, cluster: Cluster, name: str | None = N
 
 
 def _is_whole(resource: Resource) -> bool:
-    return not any(map(is_unknown, (resource.body.get("spec"), *map_at(resource.body, "data").values())))
+    """A snapshot has no values of a ConfigMap, and no spec of most kinds."""
+    return not unknowns_in([resource.body.get("spec"), resource.body.get("data")])
 
 
 def _is_installed(release: Release) -> bool:

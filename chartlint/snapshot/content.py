@@ -17,6 +17,7 @@ _WEBHOOKS = tuple(
     for key in ("name", "rules", "failurePolicy", "matchPolicy", "namespaceSelector", "objectSelector")
 )
 # The fields to keep, by group and kind. A path passes through lists. Any other kind has only its identity and owner.
+# Older files lack a field that is added here, so its reader has to take an absent one as unknown.
 _FIELDS: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "Namespace"): ("metadata.labels",),
     ("", "ServiceAccount"): (),
@@ -36,20 +37,22 @@ _FIELDS: dict[tuple[str, str], tuple[str, ...]] = {
     (_ADMISSION, "ValidatingAdmissionPolicy"): ("spec",),
     (_ADMISSION, "ValidatingAdmissionPolicyBinding"): ("spec",),
     (_ADMISSION, "MutatingAdmissionPolicy"): ("spec.matchConstraints",),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): ("spec.path",),
     _CRD: ("spec.group", "spec.names", "spec.scope", "spec.preserveUnknownFields", "status.storedVersions"),
 }
 _KEYS_ONLY = (("", "Secret"), ("", "ConfigMap"))
+_SWITCHES = ("kustomize.toolkit.fluxcd.io/prune", "kustomize.toolkit.fluxcd.io/reconcile")
 _LABELS = (
     "app.kubernetes.io/managed-by",
     *(f"{controller}.toolkit.fluxcd.io/{key}" for controller in ("helm", "kustomize") for key in ("name", "namespace")),
-    "kustomize.toolkit.fluxcd.io/prune",
+    *_SWITCHES,
 )
 _ANNOTATIONS = (
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",
     "helm.sh/hook",
     "helm.sh/resource-policy",
-    "kustomize.toolkit.fluxcd.io/prune",
+    *_SWITCHES,
     "storageclass.kubernetes.io/is-default-class",
     "ingressclass.kubernetes.io/is-default-class",
 )
@@ -87,7 +90,8 @@ def entry_of(body: Body) -> Body:
 def object_of(entry: Body) -> Body:
     """The object as rules see it. What the snapshot leaves out of a Secret, or of an object as a whole, is unknown."""
     if (kind := _kind_of(entry)) in _KEYS_ONLY:
-        data = dict.fromkeys(list_at(entry, "keys"), UNKNOWN)
+        is_generated = list_at(entry, "metadata", "ownerReferences")  # its controller may add keys at any time
+        data = UNKNOWN if is_generated else dict.fromkeys(list_at(entry, "keys"), UNKNOWN)
         return {key: value for key, value in entry.items() if key != "keys"} | {"data": data}
     return entry if kind in _FIELDS else entry | {"spec": UNKNOWN}
 

@@ -38,6 +38,7 @@ class FileCluster:
     manifests: Sequence[Manifests] = ()
     unlisted: Sequence[Manifests] = ()
     helm_releases: Sequence[Input] = ()
+    standalone_charts: Sequence[Input] = ()  # those of the run, if it has a snapshot
     is_closed: bool = False
     has_entry_point: bool = False
     uses_flux: bool = False

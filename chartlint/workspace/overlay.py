@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, cast
 from chartlint.analysis.resource_policy import is_kept
 from chartlint.flux.references import HELM_GROUP, KUSTOMIZE_GROUP, is_kustomization
 from chartlint.flux.variables import is_copied
-from chartlint.kube.crds import CustomApi, custom_apis
+from chartlint.kube.crds import CustomApi
 from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS
-from chartlint.kube.rbac.rules import rules_of
 from chartlint.kube.serving import is_third_party, is_unserved
-from chartlint.model.access import Access, AccessDecision, UnknownReason
-from chartlint.model.cluster import Answer, Scope
-from chartlint.model.data import dig, text_at
+from chartlint.model.access import AccessDecision, UnknownReason
+from chartlint.model.cluster import Answer
+from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Release, Requirement
@@ -27,15 +26,15 @@ from chartlint.model.unknown import unknowns_in
 from chartlint.snapshot.file import SnapshotFile
 from chartlint.snapshot.snapshot import Snapshot
 from chartlint.workspace.input import BuildResult, Found, Input, InputKind, Recheck, as_previous
+from chartlint.workspace.side_effects import CRD, SideEffects
 
 if TYPE_CHECKING:
     from chartlint.workspace.cluster import FileCluster
     from chartlint.workspace.loaders.flux.release import FluxRelease
 
-_CRD = "CustomResourceDefinition"
-_CREATE_CRD = Access("create", "apiextensions.k8s.io", "customresourcedefinitions")
 _FROM_OUTSIDE_THE_FILES = (UnknownReason.STRANGER, UnknownReason.UNBOUND, UnknownReason.AGGREGATION)
-_PRUNE = f"{KUSTOMIZE_GROUP}/prune"
+_NOT_PRUNED_WITH = (f"{KUSTOMIZE_GROUP}/prune", f"{KUSTOMIZE_GROUP}/reconcile")
+_OWNERS = {"HelmRelease": HELM_GROUP, "Kustomization": KUSTOMIZE_GROUP}  # by the group of their labels
 
 
 class _Fate(Enum):
@@ -52,7 +51,7 @@ _EXISTS = {_Fate.STAYS: Answer.YES, _Fate.REPLACED: Answer.YES, _Fate.PRUNED: An
 
 @dataclass(eq=False)
 class Overlay:
-    """Renders a HelmRelease only to learn about one of its objects, or before it says that an API is absent."""
+    """Renders a HelmRelease only to learn about one of its objects, or before it says that something is absent."""
 
     file: SnapshotFile
     files: "FileCluster"
@@ -108,14 +107,20 @@ class Overlay:
         """For an object that is in no plain manifest."""
         found = self.snapshot.find(kind, namespace, name)
         answer = _EXISTS[self._fate(found.resource)] if found.resource else found.exists
-        may_come = answer is Answer.NO and (self._has_unseen_builds or self._may_be_copied(kind, namespace, name))
+        may_come = answer is Answer.NO and (
+            self._may_be_copied(kind, namespace, name) or self._side_effects.may_create(kind, namespace, name)
+        )
         return Answer.UNKNOWN if may_come else answer
 
     def serves(self, api_version: str, kind: str) -> Answer:
         answer = self.snapshot.serves(api_version, kind) if self._knows(api_version) else Answer.UNKNOWN
         if answer is Answer.YES and is_third_party(api_version):
             return Answer.UNKNOWN  # it is not among `other_apis`, so a CRD in the files replaces this one
-        if answer is Answer.NO and is_third_party(api_version) and self._may_gain(group_of(api_version)):
+        if (
+            answer is Answer.NO
+            and is_third_party(api_version)
+            and self._side_effects.may_add_api(group_of(api_version))
+        ):
             return Answer.UNKNOWN
         return answer
 
@@ -123,7 +128,7 @@ class Overlay:
         """With all of RBAC known, a ServiceAccount has no other permissions. A person's groups are still unknown."""
         if decision.condition not in _FROM_OUTSIDE_THE_FILES or not (account_of(user) and self._has_all_rbac):
             return decision
-        return decision if self._has_unseen_builds or self._has_unseen_releases else replace(decision, condition=None)
+        return decision if self._side_effects.may_add_anything else replace(decision, condition=None)
 
     def _knows(self, api_version: str) -> bool:
         """The snapshot does not show the built-in APIs of another version of Kubernetes."""
@@ -140,6 +145,7 @@ class Overlay:
 
     def _fate(self, resource: Resource) -> _Fate:
         if resource not in self._fates:
+            self._fates[resource] = _Fate.STAYS  # Flux's root Kustomization is its own owner
             self._fates[resource] = self._fate_of(resource)
         return self._fates[resource]
 
@@ -150,26 +156,45 @@ class Overlay:
             return _Fate.STAYS  # a controller may have copied the marks of Helm and Flux from another object
         if owner := self._helm_release_of(resource):
             return self._fate_in_release(resource, owner)
-        applier = self._builds.get(_labelled(resource, KUSTOMIZE_GROUP))
-        if applier and applier.is_complete and applier.declaration:
-            marks = (dig(resource.body, "metadata", key, _PRUNE) for key in ("labels", "annotations"))
-            if dig(applier.declaration.body, "spec", "prune") is not True or "disabled" in marks:
-                return _Fate.STAYS
-            # The files may have it in a build that they do not show, or under a name with a variable.
-            names = [(other.namespace, other.name) for other in self.files.list(resource.kind)]
-            return _Fate.PRUNED if self.files.is_closed and not unknowns_in(list(map(list, names))) else _Fate.UNKNOWN
+        if applier := self._builds.get(_labelled(resource, KUSTOMIZE_GROUP)):
+            return self._fate_in_build(resource, applier)
+        return _Fate.UNKNOWN if self._may_change(resource) else _Fate.STAYS
+
+    def _may_change(self, resource: Resource) -> bool:
+        """For an object whose owner is not in the files. The change may remove it with that owner."""
         before = self.files.before()
-        return (
-            _Fate.UNKNOWN if before and _has_copy(before.list(resource.kind, resource.name), resource) else _Fate.STAYS
+        if before and _has_copy(before.list(resource.kind, resource.name), resource):
+            return True
+        owners = (self.snapshot.find(kind, *_labelled(resource, group)).resource for kind, group in _OWNERS.items())
+        if any(owner and self._fate(owner) in (_Fate.PRUNED, _Fate.UNKNOWN) for owner in owners):
+            return True
+        # An operator may upgrade its own CRDs.
+        return resource.kind == CRD and (
+            self._side_effects.adds_an_operator(CRD) or self._side_effects.may_add_anything
         )
+
+    def _fate_in_build(self, resource: Resource, applier: Release) -> _Fate:
+        if not (applier.is_complete and applier.declaration):
+            is_known = applier.declaration not in self._side_effects.unknown_builds and not applier.errors
+            return _Fate.STAYS if is_known else _Fate.UNKNOWN
+        spec = map_at(applier.declaration.body, "spec")
+        marks = (
+            dig(resource.body, "metadata", at, key) for at in ("labels", "annotations") for key in _NOT_PRUNED_WITH
+        )
+        if spec.get("prune") is not True or spec.get("suspend") is True or "disabled" in marks:
+            return _Fate.STAYS
+        # The files may have it in a build that they do not show, or under a name with a variable.
+        names = [[other.namespace, other.name] for other in self.files.list(resource.kind)]
+        return _Fate.PRUNED if self.files.is_closed and not unknowns_in(names) else _Fate.UNKNOWN
 
     def _fate_in_release(self, resource: Resource, owner: "FluxRelease") -> _Fate:
         release = self.files.build(owner).release
         if not release.rendered:
-            return _Fate.STAYS if self._is_deployed(owner) else _Fate.UNKNOWN
+            return _Fate.UNKNOWN if self._side_effects.is_pending(owner) else _Fate.STAYS
         if _has_copy([own for own in release.resources if own.name == resource.name], resource, release.namespace):
             return _Fate.REPLACED
-        if is_kept(resource) or not resource.owning_release or "helm.sh/hook" in resource.annotations:
+        is_in_manifest = resource.owning_release and "helm.sh/hook" not in resource.annotations
+        if is_kept(resource) or not is_in_manifest or owner.spec.is_suspended:
             return _Fate.STAYS
         # With the real values, or with `lookup`, the chart may still render it.
         is_certain = not (release.hidden_values or release.lookups or unknowns_in(release.values))
@@ -181,41 +206,15 @@ class Overlay:
             _labelled(resource, HELM_GROUP)
         )
 
-    def _is_deployed(self, item: "FluxRelease") -> bool:
-        """Whether the cluster runs a version of its chart that the files allow."""
-        stored = self.snapshot.release(item.spec.storage_namespace, item.spec.release_name)
-        return bool(stored and stored.version and item.chart.allows(stored.version))
-
     def _may_be_copied(self, kind: str, namespace: str, name: str) -> bool:
         """Controllers copy pull secrets and certificates into each new namespace."""
         namesakes = self.snapshot.list(kind, name) if kind in ("Secret", "ConfigMap") else ()
         is_new = self.snapshot.find("Namespace", "", namespace).exists is not Answer.YES
         return any(map(is_copied, namesakes)) or (is_new and len(namesakes) > 1)
 
-    def _may_gain(self, group: str) -> bool:
-        """Whether applying the files may add an API: a chart has its CRD, or starts an operator that may create one."""
-        defined = custom_apis(self.files.list(_CRD, scope=Scope.RENDERED))
-        is_defined = any(group_of(api.api_version) == group for api in defined)
-        return is_defined or self._has_unseen_builds or self._has_unseen_releases or self._adds_an_operator
-
     @cached_property
-    def _adds_an_operator(self) -> bool:
-        pending = (self.files.build(item).release for item in self._helm_releases if not self._is_deployed(item))
-        roles = [resource for release in pending for resource in release.resources if resource.kind == "ClusterRole"]
-        roles += (role for role in self.files.list("ClusterRole") if not self.snapshot.list(role.kind, role.name))
-        return any(rule.may_match(_CREATE_CRD) for role in roles for rule in rules_of(role))
-
-    @cached_property
-    def _has_unseen_releases(self) -> bool:
-        """Whether a chart that is not deployed yet could not be rendered."""
-        pending = (item for item in self._helm_releases if not self._is_deployed(item))
-        return any(not self.files.build(item).release.rendered for item in pending)
-
-    @cached_property
-    def _has_unseen_builds(self) -> bool:
-        """Whether a Kustomization that is not in the cluster yet applies objects that the files do not show."""
-        incomplete = (key for key, build in self._builds.items() if not build.is_complete)
-        return any(self.snapshot.find("Kustomization", *key).exists is not Answer.YES for key in incomplete)
+    def _side_effects(self) -> SideEffects:
+        return SideEffects(self.snapshot, self.files)
 
     @cached_property
     def _has_all_rbac(self) -> bool:
@@ -231,17 +230,15 @@ class Overlay:
             if build.declaration and is_kustomization(build.declaration)
         }
 
-    @property
-    def _helm_releases(self) -> Sequence["FluxRelease"]:
-        return cast("Sequence[FluxRelease]", self.files.helm_releases)
-
     @cached_property
     def _by_release(self) -> dict[tuple[str, str] | None, "FluxRelease"]:
-        return {(item.spec.target_namespace, item.spec.release_name): item for item in self._helm_releases}
+        return {(item.spec.target_namespace, item.spec.release_name): item for item in self._side_effects.helm_releases}
 
     @cached_property
     def _by_declaration(self) -> dict[tuple[str, str], "FluxRelease"]:
-        return {(item.spec.resource.namespace, item.spec.resource.name): item for item in self._helm_releases}
+        return {
+            (item.spec.resource.namespace, item.spec.resource.name): item for item in self._side_effects.helm_releases
+        }
 
 
 def _labelled(resource: Resource, group: str) -> tuple[str, str]:

@@ -5,19 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from chartlint.config.config import DEFAULT_VALUES
 from chartlint.config.versions import in_order
+from chartlint.flux.references import BOOTSTRAP_NAME
 from chartlint.flux.urls import repository_of
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES
+from chartlint.model.data import text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked
+from chartlint.model.unknown import is_unknown
 from chartlint.snapshot.file import read
+from chartlint.snapshot.snapshot import Snapshot
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
@@ -144,6 +148,8 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
         sets = tools.settings.config.values_sets(config_path)
         variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, scan_root.boundary), ()), **sets}
         standalone = StandaloneChart(subject, chart, install, tools.resolver, renderer, deployments, cluster)
+        if cluster.target.snapshot:
+            cluster.standalone_charts = (*cluster.standalone_charts, replace(standalone, values_set=variants[""]))
         for variant, files in variants.items():
             yield Task(cluster, replace(standalone, variant=variant, values_set=files), condition)
 
@@ -170,6 +176,22 @@ def _check_one_cluster(workspace: Workspace) -> None:
         )
 
 
+def _check_same_cluster(workspace: Workspace) -> None:
+    """Refuses the snapshot of a cluster that applies another directory, unless the change has moved that."""
+    for cluster in workspace.clusters:
+        if path := cluster.target.snapshot:
+            ours, theirs = _root_path(cluster), _root_path(read(*path).snapshot)
+            is_related = ours.is_relative_to(theirs) or theirs.is_relative_to(ours)
+            if not (is_related or is_unknown(str(ours))) and (workspace.base / theirs).is_dir():
+                raise ChartlintError(f"{path.name} is the snapshot of {theirs}, not of {ours}")
+
+
+def _root_path(objects: FileCluster | Snapshot) -> PurePosixPath:
+    """The directory that the Kustomization of `flux bootstrap` applies, or `.` if that is unknown."""
+    roots = (root for root in objects.list("Kustomization", BOOTSTRAP_NAME) if root.namespace == BOOTSTRAP_NAME)
+    return PurePosixPath(next((text_at(root.body, "spec", "path").lstrip("/") for root in roots), ""))
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """The options from the command line and the config. A workspace is opened from them for each target."""
@@ -194,6 +216,7 @@ class RunOptions:
             workspace = workspace.with_tasks(task for task in workspace.tasks if target in self.targets_of(task))
             if target.snapshot == defaults[0].snapshot:
                 _check_one_cluster(workspace)
+            _check_same_cluster(workspace)
             yield workspace
 
     def targets_of(self, task: Task) -> tuple[Target, ...]:

@@ -72,8 +72,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) -> _Evidence | None:
     if _was_removed(reference, release, cluster):
         return _Evidence("this change removes or renames it: keep it, or change the reference too")
-    if (exists := cluster.find(reference.kind, reference.namespace, reference.name).exists) is not Answer.UNKNOWN:
-        return _Evidence("it is not in the cluster now: add it, or correct the name") if exists is Answer.NO else None
+    wanted = (reference.kind, reference.namespace, reference.name)
+    if (exists := cluster.find(*wanted).exists) is Answer.YES:
+        return None
+    if Answer.NO in (exists, cluster.current(*wanted).exists):
+        return _Evidence("it is not in the cluster now: add it, or correct the name")
     if cluster.is_live:
         return None  # it may not be read, and it may well be there
     if _is_named_by_the_chart(reference, release) and not _is_brought_by_the_user(reference, release):

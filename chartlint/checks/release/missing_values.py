@@ -11,7 +11,7 @@ from chartlint.flux.references import Reference, is_helm_release, is_kustomizati
 from chartlint.flux.values import breaks_at_comma
 from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries, variable_holders
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import Cluster, Scope
+from chartlint.model.cluster import Cluster, Scope, is_certainly_absent
 from chartlint.model.data import dig, has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -60,7 +60,14 @@ def _values(resource: Resource, cluster: Cluster) -> Iterator[Problem | Unchecke
 def _creators(user: Resource, reference: Reference, cluster: Cluster) -> list[Provider]:
     """The objects from which a controller creates it, such as an ExternalSecret."""
     wanted = ObjectReference(Field(user, reference.path), reference.kind, reference.namespace, reference.name)
-    providers = cluster_providers(reference.kind, cluster, Scope.PLAIN).of(wanted) if reference.kind else []
+    is_absent = is_certainly_absent(cluster, reference.kind, reference.namespace, reference.name)
+    scopes = (Scope.PLAIN, Scope.RENDERED) if is_absent else (Scope.PLAIN,)  # an error is worth rendering all charts
+    providers = (
+        provider
+        for scope in scopes
+        if reference.kind
+        for provider in cluster_providers(reference.kind, cluster, scope).of(wanted)
+    )
     return [provider for provider in providers if provider.resource.kind != reference.kind]
 
 

@@ -22,9 +22,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         if not (old := _as_installed(new, release, cluster)):
             continue
-        stored = (
-            list_at(old.resource.body, "status", "storedVersions") if old.resource.is_validated else []
-        )  # files have no real status
+        # Only a CRD that was read from the cluster has a real status.
+        stored = list_at(old.resource.body, "status", "storedVersions") if old.resource.is_validated else []
         for version in (name for name in stored or old.versions if name not in new.versions):
             is_stored = bool(stored) or version == old.stored
             conditions = [] if is_stored else ["if the cluster ever stored it"]

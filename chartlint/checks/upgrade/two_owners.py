@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, as_upgrade_of
-from chartlint.analysis.existing import is_owned_by
 from chartlint.analysis.matching import (
     NAME,
     OWNERSHIP_ERROR,
@@ -120,7 +119,10 @@ def _in_the_cluster(release: Release, cluster: Cluster) -> Iterator[Problem]:
         copy = next(
             (other for other in namesakes if (other.group, other.namespace) == (key.group, key.namespace)), None
         )
-        if not copy or is_owned_by(copy, release) or with_identity(key, release.previous() or Release(""), cluster):
+        # Helm does not check the owner of an object that is in the deployed manifest, whatever its labels are.
+        if not copy or copy.owning_release == (release.namespace, release.name):
+            continue
+        if with_identity(key, release.previous() or Release(""), cluster):
             continue
         if copy.owning_release and not release.name:
             continue  # rendered input does not show which release it is
