@@ -1,6 +1,7 @@
 """`chartlint snapshot`."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,11 +59,16 @@ def _write(path: Path, lines: Iterable[str]) -> None:
     if path.exists() and not path.is_file():  # such as /dev/stdout
         path.write_text("".join(lines), encoding="utf-8")
         return
+    path = Path(os.path.realpath(path))  # a symbolic link stays one
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("x", encoding="utf-8") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -122,6 +122,16 @@ def test_it_is_stable(site, tmp_path):
     assert first.snapshot.find("Secret", "default", "other").exists is Answer.UNKNOWN
 
 
+def test_it_keeps_the_mode_of_the_old_file_and_a_link_to_it(site, tmp_path):
+    old = cli.write(tmp_path, {"prod.json": "old"}) / "prod.json"
+    old.chmod(0o600)
+    (tmp_path / "snapshot.json").symlink_to(old)
+
+    file, _ = take(tmp_path, site.plane.kubeconfig, "-n", site.namespace)
+
+    assert (old.read_text(), old.stat().st_mode & 0o777) == (file.text, 0o600)
+
+
 def test_what_may_not_be_read_stays_unknown(site, tmp_path):
     kubeconfig = site.plane.kubeconfig_of(site.namespace, "reader", tmp_path / "kubeconfig")
 
