@@ -4,6 +4,7 @@ from functools import partial
 
 import click
 
+from chartlint.analysis.masking import secrets_of
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import stream
 from chartlint.engine.redaction import Redactor
@@ -50,4 +51,5 @@ def _rendered(show_secrets: bool, charts_only: bool, source: Input) -> tuple[str
         reasons = reasons or [entry.reason for entry in built.unchecked]
         shown = reasons if show_secrets else map(redactor.reason, reasons)
         return "", [f"{source.subject} does not render: {reason}" for reason in shown]
-    return "".join(manifests.write(built.release, None if show_secrets else redactor.secrets)), []
+    secrets = None if show_secrets else secrets_of(built.release, built.secrets, built.release.resources)
+    return "".join(manifests.write(built.release, secrets)), []

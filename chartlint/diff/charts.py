@@ -10,12 +10,12 @@ from functools import cache, cached_property, partial
 from chartlint.analysis.change import Change, as_upgrade_of, retarget
 from chartlint.analysis.dropped_objects import problem_about_dropped
 from chartlint.analysis.hooks import events_of
+from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity, from_same_template
 from chartlint.deployers.interface import Retarget
 from chartlint.diff import effects
 from chartlint.diff.highlights import transition
 from chartlint.diff.inputs import has_changed, unknown_inputs
-from chartlint.diff.masking import secrets_of
 from chartlint.diff.noise import NoiseFilter
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity
 from chartlint.deployers import deployer_of
 from chartlint.diff import effects
 from chartlint.diff.inputs import inputs_of, state_of
-from chartlint.diff.masking import secrets_of
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor

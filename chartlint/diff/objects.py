@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from chartlint.analysis.masking import masked, masked_text, with_leaves, with_masked_keys
 from chartlint.diff.fields import Delta, deltas
-from chartlint.diff.masking import masked, masked_text, with_masked_keys
-from chartlint.diff.noise import NoiseFilter, is_generated
+from chartlint.diff.noise import NoiseFilter, is_checksum, is_generated
 from chartlint.diff.state import Pair, State
+from chartlint.model.data import KeyPath
 from chartlint.model.diff import Action, Effect, FieldChange, LeftOut, Noise, ObjectChange
 from chartlint.model.resource import Resource
+from chartlint.model.unknown import legible
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,14 @@ class Comparison:
             yield FieldChange("", None, with_masked_keys(body, self.secrets))
 
     def _masked(self, state: State, body: dict[str, Any]) -> Resource:
-        return replace(state.resource, body=masked(state.resource, body, self.secrets))
+        shown = masked(replace(state.resource, body=body), self.secrets)
+        return replace(state.resource, body=with_leaves(shown, _as_shown))
 
     def _text(self, text: str) -> str:
         return masked_text(text, self.secrets)
+
+
+def _as_shown(path: KeyPath, value: Any) -> Any:
+    if is_checksum(path, value):  # a short secret can be guessed from it
+        return "(checksum)"
+    return legible(value) if isinstance(value, str) else value

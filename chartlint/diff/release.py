@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from chartlint.analysis.masking import masked_text
 from chartlint.diff.highlights import highlights_of
-from chartlint.diff.masking import masked_text
 from chartlint.diff.noise import NoiseFilter
 from chartlint.diff.objects import Comparison
 from chartlint.diff.state import Pair

@@ -9,12 +9,12 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
+from chartlint.analysis.masking import masked
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 from chartlint.model.data import map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.secrets import redact_object
 from chartlint.report.terminal import printable
 
 _HIDDEN = "hidden: pass --show-secrets"
@@ -40,7 +40,7 @@ def as_yaml(value: Any) -> str:
 
 
 def _without_secrets(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:
-    body = redact_object(resource, secrets)
+    body = masked(resource, secrets)
     if (resource.group, resource.kind) != ("", "Secret"):
         return body
     placeholders = {"data": base64.b64encode(_HIDDEN.encode()).decode(), "stringData": _HIDDEN}

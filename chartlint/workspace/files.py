@@ -142,7 +142,7 @@ class Files:
         if any(self._is_link(str(path)) for path in (file, *Path(file).parents[:-1])):
             return Absence("is a symbolic link or lies behind one, and Flux does not follow those", False, is_link=True)
         if os.path.lexists(self.root / file):
-            return Absence("is ignored by Git", is_certain=False)
+            return Absence("is empty or ignored by Git", is_certain=False)
         return Absence()
 
     def documents_with(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, Fragment]]:

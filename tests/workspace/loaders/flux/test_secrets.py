@@ -85,3 +85,10 @@ def test_the_host_in_a_secret_connection_string_stays_secret(tmp_path):
     report = cli.check(cluster_set(tmp_path, files, postBuild=variables))
     assert "nothing creates Service" in report.only("reference/missing-object").message
     assert "hunter" not in report.stdout
+
+
+def test_render_masks_what_the_syntax_of_a_text_shows(tmp_path):
+    settings = config_map("settings", a="app:hunter1@tcp(db)/shop", b="<password>hunter2</password>", c="plain")
+    printed = cli.run(cluster_set(tmp_path, {"apps/all.yaml": settings}), "render", "--offline").stdout
+    assert "c: plain" in printed
+    assert "hunter" not in printed

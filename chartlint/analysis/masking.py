@@ -1,4 +1,4 @@
-"""Copies of objects that are safe to show."""
+"""Copies of whole objects that are safe to show, for `render` and `diff`."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,11 +6,9 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from chartlint.diff.noise import is_checksum
-from chartlint.diff.state import is_secret
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
-from chartlint.model.data import KeyPath, as_text, leaves, map_at
+from chartlint.model.data import KeyPath, as_text, dig, leaves, map_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.secrets import MASK, SHORTEST, is_secret_key, redact, redact_object, release_secrets, secret_values
@@ -32,7 +30,7 @@ _LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}")
 
 
 def secrets_of(release: Release, given: Iterable[str], objects: Iterable[Resource]) -> frozenset[str]:
-    """A diff shows whole objects, so it masks more than a finding does."""
+    """Whole objects show more than a finding does, so more is masked."""
     given = frozenset(given)
     secrets = release_secrets(release, given, objects)
     # Templates and substitutions often change a value's case, or hash it.
@@ -51,18 +49,18 @@ def masked_text(text: str, secrets: frozenset[str]) -> str:
     return legible(redact(text, secrets))
 
 
-def masked(resource: Resource, body: dict[str, Any], secrets: frozenset[str]) -> dict[str, Any]:
-    """`body` with the same keys and the same lengths of lists, so that paths into it still hold."""
+def masked(resource: Resource, secrets: frozenset[str]) -> dict[str, Any]:
+    """Its body with the same keys and the same lengths of lists, so that paths into it still hold."""
     if resource.kind == "CustomResourceDefinition":  # it only describes fields such as `password`
-        return body
-    body = _with_leaves(body, lambda path, leaf: _masked_leaf(path, leaf, secrets))
+        return resource.body
+    body = with_leaves(resource.body, lambda _, leaf: _masked_leaf(leaf, secrets))
     shown = redact_object(replace(resource, body=body), secrets)
-    if is_secret(body):
-        shown["data"] = dict.fromkeys(map_at(body, "data"), MASK)
+    if resource.kind == "Secret":
+        shown |= {key: dict.fromkeys(map_at(body, key), MASK) for key in ("data", "stringData") if body.get(key)}
         if annotations := map_at(shown, "metadata", "annotations"):
             # kubectl keeps a copy of the whole Secret there.
             annotations.update({key: MASK for key in annotations if key.endswith("/last-applied-configuration")})
-    return dict(_with_leaves(shown, lambda _, leaf: legible(leaf) if isinstance(leaf, str) else leaf))
+    return shown
 
 
 def with_masked_keys(value: Any, secrets: frozenset[str]) -> Any:
@@ -71,21 +69,19 @@ def with_masked_keys(value: Any, secrets: frozenset[str]) -> Any:
     return [with_masked_keys(child, secrets) for child in value] if isinstance(value, list) else value
 
 
-def _with_leaves(value: Any, change: Callable[[KeyPath, Any], Any], path: KeyPath = ()) -> Any:
+def with_leaves(value: Any, change: Callable[[KeyPath, Any], Any], path: KeyPath = ()) -> Any:
     if isinstance(value, dict):
-        return {key: _with_leaves(child, change, (*path, key)) for key, child in value.items()}
+        return {key: with_leaves(child, change, (*path, key)) for key, child in value.items()}
     if isinstance(value, list):
-        return [_with_leaves(child, change, (*path, index)) for index, child in enumerate(value)]
+        return [with_leaves(child, change, (*path, index)) for index, child in enumerate(value)]
     return change(path, value)
 
 
-def _masked_leaf(path: KeyPath, value: Any, secrets: frozenset[str]) -> Any:
+def _masked_leaf(value: Any, secrets: frozenset[str]) -> Any:
     """Masks what `redact_object` does not know to be secret."""
     if not isinstance(value, str):  # YAML reads a substituted PIN as a number
         is_secret_number = not isinstance(value, bool) and len(text := as_text(value)) >= SHORTEST and text in secrets
         return MASK if is_secret_number else value
-    if is_checksum(path, value):  # a short secret can be guessed from it
-        return "(checksum)"
     if embedded := _secrets_in_yaml(value):
         value = redact(value, secrets | embedded, quoted=[value])
     for pattern in _SECRET_SYNTAX:
@@ -101,7 +97,7 @@ def _secrets_in_yaml(text: str) -> frozenset[str]:
         documents = [document.value for document in read_all(text)]
     except YamlError:
         return frozenset()
-    manifests = (document for document in documents if isinstance(document, dict) and is_secret(document))
+    manifests = (document for document in documents if dig(document, "kind") == "Secret")
     stored = (as_text(value) for manifest in manifests for value in map_at(manifest, "data").values())
     # In `key: cluster` the word is most often a label's name, which the rest of the text uses too.
     words = {leaf for path, leaf in leaves(documents) if path[-1] == "key" and as_text(leaf).isalpha()}
