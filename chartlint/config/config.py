@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from chartlint.config.patterns import Patterns
 from chartlint.config.selectors import family_of
+from chartlint.config.values_sets import ValuesSet
 from chartlint.config.versions import Versions
 from chartlint.kube.crds import CustomApi
 from chartlint.model.errors import ChartlintError
@@ -31,7 +32,7 @@ class Section:
     paths: Patterns | None = None  # None for the top
     versions: Versions = field(default_factory=Versions)
     settings: Mapping[str, str] = field(default_factory=dict)  # by rule or family
-    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by name: files, from the chart's directory
+    values: Mapping[str, ValuesSet] = field(default_factory=dict)  # by name
     origin: str = ""  # its file and line
 
 
@@ -66,8 +67,8 @@ class Config:
         versions = (self.versions, *(section.versions for section in self.sections))
         return [entry.snapshot.path for entry in versions if entry.snapshot]
 
-    def values_sets(self, chart: str) -> dict[str, tuple[str, ...]]:
-        return {name: files for section in self._sections_for([chart]) for name, files in section.values.items()}
+    def values_sets(self, chart: str) -> dict[str, ValuesSet]:
+        return {name: values for section in self._sections_for([chart]) for name, values in section.values.items()}
 
     def setting(self, rule: str, paths: Sequence[str] = ()) -> str:
         return self._setting(rule, list(self._sections_for(paths)))

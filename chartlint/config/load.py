@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.config import selectors
-from chartlint.config.config import Config, Section
+from chartlint.config.config import DEFAULT_VALUES, Config, Section
 from chartlint.config.custom import CustomRule, read_rules
 from chartlint.config.facts import read_extra_facts
 from chartlint.config.file import ConfigFile, did_you_mean
 from chartlint.config.patterns import Patterns
+from chartlint.config.values_sets import Glob, InlineValues, ValuesSet
 from chartlint.config.versions import Versions, version_error
+from chartlint.documents.source import Source
 from chartlint.flux.consumers import read_consumers
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, plural_of
-from chartlint.model.data import KeyPath, list_at, map_at
+from chartlint.model.data import KeyPath, dig, list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.target import SnapshotPath
 from chartlint.system.paths import inside, read_bounded
@@ -38,7 +40,7 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
     if root and Path(os.path.abspath(file)).is_relative_to(root) and not inside(file, root):  # noqa: PTH100
         raise ChartlintError(f"{os.path.relpath(file)}: it is a link that leaves the repository")
     config_file = ConfigFile.read(file)
-    data = config_file.data("config", is_typed=_is_boolean)
+    data = config_file.data("config", is_typed=_is_typed)
     reader = _ConfigReader(config_file, data, directory, boundary, root)
     custom = reader.custom_rules()
     ids = [*rules, *(rule.id for rule in custom)]
@@ -58,8 +60,10 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
     )
 
 
-def _is_boolean(path: KeyPath) -> bool:
-    return path == ("allowUnchecked",) or (*path[:1], *path[-1:]) in _BOOLEANS_OF_ROWS
+def _is_typed(path: KeyPath) -> bool:
+    """The booleans, and the inline values of a values set."""
+    is_inline = len(path) == 5 and path[::2] == ("overrides", "values", "values")
+    return is_inline or path == ("allowUnchecked",) or (*path[:1], *path[-1:]) in _BOOLEANS_OF_ROWS
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class _ConfigReader:
             if message := selectors.selector_error(selectors.normal(selector), rules):
                 raise self.config_file.error((*at, "rules", selector), message)
             settings[selectors.normal(selector)] = setting
-        values = {name: tuple(self._values_files(at, name)) for name in map_at(self.data, *at, "values")}
+        values = {name: self._values_set((*at, "values", name)) for name in map_at(self.data, *at, "values")}
         if at and self.root:
             self._check_paths_exist(at, self.root)
         paths = self.patterns(*at, "paths") if at else None
@@ -137,11 +141,32 @@ class _ConfigReader:
             return SnapshotPath(path, os.path.relpath(path, self.root))
         return None
 
-    def _values_files(self, at: KeyPath, name: str) -> Iterator[str]:
+    def _values_set(self, at: KeyPath) -> ValuesSet:
+        is_default = at[-1] == DEFAULT_VALUES
+        if not isinstance(written := dig(self.data, *at), dict):
+            return ValuesSet(tuple(self._values_files(at, is_default)))
+        source = Source(str(self.directory / Path(self.config_file.name).name), self.config_file.text)
+        return ValuesSet(
+            tuple(self._values_files((*at, "files"), is_default)),
+            InlineValues(source, (*at, "values")) if written.get("values") else None,
+            text_at(written, "releaseName"),
+            text_at(written, "namespace"),
+        )
+
+    def _values_files(self, at: KeyPath, is_default: bool) -> Iterator[str]:
         """Whether a file stays inside the repository depends on the chart, so that is checked when it is read."""
-        for path, file in self.config_file.texts(self.data, *at, "values", name):
+        has_glob = False
+        for path, file in self.config_file.texts(self.data, *at):
             if file.startswith("/") or "\0" in file:
                 raise self.config_file.error(path, f"{file} must be a path from the chart's directory")
+            if glob := Glob.of(file):
+                if not glob.is_valid:
+                    raise self.config_file.error(path, f"{file} is not a glob such as envs/*/values.yaml")
+                if is_default:
+                    raise self.config_file.error(path, f"{file} is a glob, but `default` is one render; rename the set")
+                if has_glob:
+                    raise self.config_file.error(path, f"{file} is the second glob of its set; a set can have one")
+                has_glob = True
             yield file
 
     def _check_paths_exist(self, at: KeyPath, root: Path) -> None:

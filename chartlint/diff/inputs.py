@@ -20,7 +20,7 @@ def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
         if (fingerprint := new.fingerprint()) != old.fingerprint():
             return True
         values = [source.file for source in new.install.values]
-        values += [f"{new.subject}/{name}" for name in new.values_set]
+        values += [f"{new.subject}/{name}" for name in new.values.files]
         paths = [*values, *_with_dependencies(new.subject, new.deployments.scan_root)]
         return not fingerprint and any(map(base.differs, paths))
     assert isinstance(old, FluxRelease) and isinstance(new, FluxRelease)

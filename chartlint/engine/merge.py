@@ -110,7 +110,7 @@ def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
 def _across_renders(results: Sequence[TaskResult], has_many_clusters: bool) -> Iterator[Finding]:
     """Merges findings across renders. If one line creates several objects, their findings are matched in order."""
     groups: dict[object, list[tuple[Finding, TaskResult]]] = {}
-    for result in results:
+    for result in _without_repeats(results):
         seen: Counter[object] = Counter()
         distinct = {(finding, finding.statement): finding for finding in (*result.findings, *result.suppressed)}
         for finding in distinct.values():
@@ -126,6 +126,25 @@ def _across_renders(results: Sequence[TaskResult], has_many_clusters: bool) -> I
         message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
         message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
         yield replace(first, message=message, releases=releases, clusters=tuple(clusters))
+
+
+def _without_repeats(results: Sequence[TaskResult]) -> Iterator[TaskResult]:
+    """A render with assumed values adds only the findings that the chart's other renders do not have."""
+    known: dict[object, set[object]] = {}
+    for result in results:
+        for finding in () if result.is_assumed else (*result.findings, *result.suppressed):
+            known.setdefault((result.subject, finding.rule, finding.location), set()).update(finding.related)
+
+    def new(result: TaskResult, findings: list[Finding]) -> list[Finding]:
+        related = (known.get((result.subject, finding.rule, finding.location)) for finding in findings)
+        pairs = zip(findings, related, strict=True)
+        return [finding for finding, lines in pairs if lines is None or not lines.issuperset(finding.related)]
+
+    for result in results:
+        if result.is_assumed:
+            yield replace(result, findings=new(result, result.findings), suppressed=new(result, result.suppressed))
+        else:
+            yield result
 
 
 def _some(names: list[str]) -> str:

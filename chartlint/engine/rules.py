@@ -13,7 +13,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Finding, Suppression
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults
+from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults, with_condition
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.input import BuildableCluster, BuildResult, Input, InputKind
 
@@ -25,6 +25,7 @@ class TaskResult:
     cluster: str
     kind: InputKind = InputKind.RELEASE
     rendered: bool = False
+    is_assumed: bool = False  # chartlint chose the values
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     needs_values: list[Unchecked] = field(default_factory=list)
@@ -60,6 +61,7 @@ def _check_build(
     rules: Sequence[Rule], cluster: BuildableCluster, built: BuildResult, condition: str, into: TaskResult
 ) -> None:
     into.kind, into.rendered = built.kind, built.release.rendered
+    into.is_assumed = bool(built.assumption)
     without_secrets = Redactor(built).unchecked
     into.unchecked += map(without_secrets, built.unchecked)
     into.needs_values += map(without_secrets, built.needs_values)
@@ -71,6 +73,7 @@ def _check_build(
     into.unchecked += map(without_secrets, unchecked)
 
     found = [(rule, problem) for rule, problem in found if not levels.is_about_unknown(problem)]
+    found = [(rule, with_condition(problem, built.assumption)) for rule, problem in found]
     findings, into.annotations = findings_of(found, built, cluster, condition)
     into.findings = [finding for finding in findings if not finding.suppression]
     into.suppressed = [finding for finding in findings if finding.suppression]

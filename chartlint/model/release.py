@@ -117,6 +117,18 @@ class UnreadValue:
     meant: KeyPath | None = None  # the parent of `path`, where the keys below it belong one level up
     candidates: tuple[KeyPath, ...] = ()  # in place of `meant`, where several keys fit equally well
     is_declared: bool = False  # the chart's own values.yaml has it
+    # The chart looks up keys here by a computed name, so only renders can tell whether it finds this one.
+    is_looked_up: bool = False
+
+
+@dataclass(frozen=True)
+class ChartSource:
+    """A chart's directory in the repository as it is written, before its dependencies are resolved."""
+
+    directory: str
+    files: Mapping[str, bytes] = field(repr=False)  # its own, without those that Helm ignores
+    metadata: Mapping[str, Any]  # Chart.yaml, with requirements.yaml
+    subcharts: Mapping[str, str]  # a digest of each chart in `charts/` that git does not ignore, by its name
 
 
 @dataclass(frozen=True)
@@ -166,6 +178,7 @@ class Release:
     previous: Callable[[], "Release | None"] = lambda: None  # None if it is new, or the change leaves it alone
     is_removed: bool = False  # the change removes its declaration, so only `previous` is set
     package: str = ""  # a digest of the chart as Flux packages it, if it comes from this repository
+    source: Callable[[], ChartSource | None] = lambda: None  # None unless the user edits the chart
     unread_values: Callable[[], Sequence[UnreadValue]] = lambda: ()
     live_status: ReleaseStatus = ReleaseStatus()
 

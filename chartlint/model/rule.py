@@ -99,6 +99,7 @@ class Trait(Flag):
     STORED_VERSION = auto()  # the cluster stores Flux objects at a version that is dropped
     STATUS = auto()  # the object's own status says that it fails
     ORPHAN = auto()  # an object is left from a release that is uninstalled
+    AS_WRITTEN = auto()  # it is in the chart's files, whatever the values, the release name and the namespace are
     # When it fails.
     ON_CREATE = auto()  # only while the object does not exist yet
     RUNTIME = auto()  # in a Pod, after Helm has applied everything

@@ -1,6 +1,7 @@
 """Finds the charts and manifests that a run checks, and the other files of their repository."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,16 @@ class ScanRoot:
     @cached_property
     def _selected(self) -> set[str]:
         return set(map(str, self.selected))
+
+    def listed_below(self, directory: Path) -> list[str]:
+        """The listed files at any depth, in order and relative to the directory."""
+        prefix, names = str(directory).rstrip("/"), self._listed_names
+        start, end = (bisect_left(names, prefix + bound) for bound in "/0")  # "0" is the character after "/"
+        return [name[len(prefix) + 1 :] for name in names[start:end]]
+
+    @cached_property
+    def _listed_names(self) -> list[str]:
+        return sorted(map(str, self.listed))
 
     @cached_property
     def listing(self) -> Listing:

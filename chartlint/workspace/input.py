@@ -42,6 +42,7 @@ class BuildResult:
     is_live: bool = False  # a release record does not show which values came from a Secret, so any of them may have
     check_deadline: Callable[[], None] = lambda: None  # raises if the time for an admission review is over
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
+    assumption: str = ""  # chartlint chose the values, so this is the condition of every failure
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from chartlint.config.config import DEFAULT_VALUES
 from chartlint.config.versions import in_order
 from chartlint.flux.references import BOOTSTRAP_NAME
 from chartlint.flux.urls import repository_of
@@ -26,7 +25,8 @@ from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.chart.deployments import Deployments
-from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart, ci_values
+from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart
+from chartlint.workspace.loaders.chart.values_files import variants_of
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.task_paths import config_paths_of, is_excluded
 from chartlint.workspace.tools import Settings, Tools
@@ -145,13 +145,11 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
         if not status.is_checked:
             yield Task(cluster, NotDeployed(subject, config_path, status.reason))
             continue
-        sets = tools.settings.config.values_sets(config_path)
-        variants = {"": sets.pop(DEFAULT_VALUES, ()), **dict.fromkeys(ci_values(chart, scan_root.boundary), ()), **sets}
         standalone = StandaloneChart(subject, chart, install, tools.resolver, renderer, deployments, cluster)
+        variants = variants_of(chart, config_path, scan_root, tools.settings.config, bool(install.values))
         if cluster.target.snapshot:
-            cluster.standalone_charts = (*cluster.standalone_charts, replace(standalone, values_set=variants[""]))
-        for variant, files in variants.items():
-            yield Task(cluster, replace(standalone, variant=variant, values_set=files), condition)
+            cluster.standalone_charts = (*cluster.standalone_charts, standalone.with_values(variants[0]))
+        yield from (Task(cluster, standalone.with_values(variant), condition) for variant in variants)
 
 
 def _install(settings: Settings, base: Path) -> Install:

@@ -12,7 +12,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
@@ -24,6 +24,8 @@ Files = Mapping[str, str | bytes | None]
 
 COMMAND = (sys.executable, "-P", "-m", "chartlint")
 TIMEOUT = 300  # only against a hang
+# Test charts do not raise their versions or list their subcharts. Only a test that names the rule gets these notes.
+_INCIDENTAL_NOTES = ("release/chart-not-bumped", "chart/lint-fails")
 
 
 def write(root: Path, files: Files) -> Path:
@@ -123,7 +125,10 @@ def check(
     root: Path, *args: str | Path, stdin: str | bytes = b"", env: Mapping[str, str] | None = None, offline: bool = True
 ) -> Report:
     """`chartlint check --format json --offline ARGS`. Anything but a verdict fails the test: use `run` for exit 2."""
-    return report_of(run(root, "check", "--format", "json", *["--offline"] * offline, *args, stdin=stdin, env=env))
+    report = report_of(run(root, "check", "--format", "json", *["--offline"] * offline, *args, stdin=stdin, env=env))
+    hidden = {(rule, "note") for rule in _INCIDENTAL_NOTES if rule not in args}
+    kept = [finding for finding in report.findings if (finding.rule, finding.level) not in hidden]
+    return replace(report, findings=kept)
 
 
 def report_of(result: Run) -> Report:

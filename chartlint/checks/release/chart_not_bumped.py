@@ -1,8 +1,10 @@
-"""A chart in Git that changes under the same version, which Flux does not package again."""
+"""A chart that changes under the same version. Flux does not package it again, and a repository may not take it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from chartlint.analysis.chart_files import file_of
 from chartlint.analysis.flux.references import named_by
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.model.cluster import Cluster
@@ -10,11 +12,41 @@ from chartlint.model.data import as_text, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import FILES_ONLY, Problem, rule
+from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
+
+# Documents, tests and the values of an environment are not a part of what a release is rendered from.
+_NOT_RENDERED = re.compile(
+    r"(?!templates/).*\.md(\.gotmpl)?|(ci|tests|unittests)/.*|\.[^/]*|OWNERS|values[-._](?!schema).+\.ya?ml"
+)
 
 
-@rule("release/chart-not-bumped", needs={Requirement.PREVIOUS}, modes=FILES_ONLY)
+@rule("release/chart-not-bumped", needs={Requirement.PREVIOUS}, modes=FILES_ONLY, traits=Trait.AS_WRITTEN)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    return _under_flux(release, cluster) if release.declaration else _standalone(release)
+
+
+def _standalone(release: Release) -> Iterator[Problem]:
+    if not (new := release.source()) or not (previous := release.previous()) or not (old := previous.source()):
+        return
+    name, version = (as_text(new.metadata.get(key)) for key in ("name", "version"))
+    if (name, version) != tuple(as_text(old.metadata.get(key)) for key in ("name", "version")):
+        return
+    if version.removeprefix("v").startswith("0.0.0"):
+        return  # a placeholder, which the pipeline replaces
+    files = sorted(file for file in {*new.files, *old.files} if new.files.get(file) != old.files.get(file))
+    changed = [file for file in files if not _NOT_RENDERED.fullmatch(file)]
+    if changed or new.subcharts != old.subcharts:
+        yield Problem(
+            Level.NOTE,
+            f"the chart {name} changes ({changed[0] if changed else 'a subchart'}) but stays at version {version}",
+            file_of(new, "Chart.yaml").field(("version",)),
+            "the same as in the base",
+            help="raise the version if the chart is published: those who have this version do not get the change",
+            key=name,
+        )
+
+
+def _under_flux(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if release.package else None
     if not old or old.package in ("", release.package):
         return

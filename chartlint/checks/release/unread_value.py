@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from chartlint.analysis.lookups import UnfoundKey, unfound_keys
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted
 from chartlint.model.finding import Level
@@ -18,7 +19,10 @@ _MOST_CANDIDATES = 3
 @rule("release/unread-value", needs={Requirement.CHART}, modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     unexplained: dict[KeyPath, list[UnreadValue]] = {}
-    for unread in release.unread_values():
+    values = release.unread_values()
+    for unfound in unfound_keys(release, [value.path for value in values if value.is_looked_up]):
+        yield _unfound(release, unfound)
+    for unread in (value for value in values if not value.is_looked_up):
         if unread.meant is None and not unread.candidates:
             unexplained.setdefault(unread.path[:-1], []).append(unread)
         else:
@@ -39,6 +43,19 @@ def _one(release: Release, unread: UnreadValue) -> Problem:
         label=_label(unread),
         help=advice,
         key=f"{_written(unread.path)} {_chart(release)}",
+    )
+
+
+def _unfound(release: Release, unfound: UnfoundKey) -> Problem:
+    path, names = unfound.path, _written(unfound.names_at)
+    name, known = _written(path[-1:]), ", ".join(_written((key,)) for key in unfound.names[:_MOST_NAMED])
+    return Problem(
+        Level.WARNING,
+        f"the release {release.name} sets {_written(path)}, which {_chart(release)} never reads: {names} has no {name}",
+        Value(path),
+        label="never looked up",
+        help=f"rename it to a key of {names} ({known}), or remove it",
+        key=f"{_written(path)} {_chart(release)}",
     )
 
 

@@ -66,7 +66,10 @@ def _required(tracker: Tracker, arguments: Arguments) -> Shape:
 def _index(tracker: Tracker, arguments: Arguments) -> Shape:
     shape, *steps = arguments
     for step in steps:
-        shape = either(select(shape, key) for key in tracker.keys(step))
+        keys = tracker.keys(step)
+        if ANY in keys:
+            tracker.look_up(shape)
+        shape = either(select(shape, key) for key in keys)
     return shape
 
 

@@ -18,6 +18,7 @@ class Usage:
     whole: bool = False  # all that is below counts as read
     tested: bool = False  # a template asks whether it is empty
     children: dict[str, "Usage"] = field(default_factory=dict)
+    looked_up: bool = False  # a template asks for one of its keys by a computed name
 
     def reach(self, *path: str) -> "Usage":
         """Note that a template asks for `path`. Nothing grows below a whole subtree, which lets recursion end."""
@@ -30,12 +31,12 @@ class Usage:
 
     def to_json(self) -> list[Any]:
         children = {} if self.whole else {key: child.to_json() for key, child in sorted(self.children.items())}
-        return [self.whole, self.tested, children]
+        return [self.whole, self.tested, children, self.looked_up]
 
     @classmethod
     def from_json(cls, data: list[Any]) -> "Usage":
-        whole, tested, children = data
-        return cls(whole, tested, {key: cls.from_json(child) for key, child in children.items()})
+        whole, tested, children, looked_up = data
+        return cls(whole, tested, {key: cls.from_json(child) for key, child in children.items()}, looked_up)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Readers:
     @property
     def test_emptiness(self) -> bool:
         return any(usage.tested for usage in self.usages)
+
+    @property
+    def look_up_keys(self) -> bool:
+        return any(usage.looked_up and not usage.whole for usage in self.usages)
 
     def at(self, path: Iterable[str | int]) -> "Readers":
         readers = self
@@ -174,6 +179,13 @@ class Tracker:
                 member.tested = True
             elif isinstance(member, MapShape):
                 self.test(member.bases)
+
+    def look_up(self, shape: Shape) -> None:
+        for member in shape:
+            if isinstance(member, Usage):
+                member.looked_up = True
+            elif isinstance(member, MapShape):
+                self.look_up(member.bases)
 
     def store(self, target: Shape, key: str, shape: Shape) -> None:
         for record in self._writable(target, shape):

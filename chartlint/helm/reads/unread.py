@@ -10,6 +10,7 @@ from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.analysis import templates_in, usage_of
+from chartlint.helm.reads.lookups import Lookups, looked_up_keys, lookups_in
 from chartlint.helm.reads.shapes import Readers, Usage
 from chartlint.helm.reads.suggestions import Suggester
 from chartlint.helm.request import RenderRequest
@@ -22,7 +23,10 @@ _REQUIRED = re.compile(r'"required"\s*:\s*\[([^\]]*)\]')
 
 
 def unread_values(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[UnreadValue]:
-    """The shallowest keys of `given` that no template can reach, whatever is switched on."""
+    """The shallowest keys of `given` that no template can reach, whatever is switched on.
+
+    Then those that a template reaches only if it computes their name, which are marked `is_looked_up`.
+    """
     if not given:
         return []
     try:
@@ -34,7 +38,12 @@ def unread_values(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[
     readers = Readers((_cached_usage(chart, texts, cache),))
     defaults = merged(*(_nested(keys, data) for keys, data in reversed(own)))
     search = _Search(values, defaults, _required_keys(chart), Suggester(readers, defaults, values))
-    return list(search.below((), readers))
+    unread = list(search.below((), readers))
+    spared = {value.path for value in unread}
+    for path in looked_up_keys(values, readers, _cached_lookups(chart, cache)):
+        if not (has(defaults, path) or is_unknown(path[-1]) or any(path[: len(above)] == above for above in spared)):
+            unread.append(UnreadValue(path, is_looked_up=True))
+    return unread
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,14 @@ def _cached_usage(chart: Chart, texts: list[str], cache: Cache) -> Usage:
         data = usage_of(chart, texts).to_json()
         cache.put(key, data)
     return Usage.from_json(data)
+
+
+def _cached_lookups(chart: Chart, cache: Cache) -> Lookups:
+    key = cache.key(["lookups", *RenderRequest(chart, "", "").contents()])
+    if (data := cache.get(key)) is None:
+        data = sorted(lookups_in(chart))
+        cache.put(key, data)
+    return {(name, depth) for name, depth in data}
 
 
 def _required_keys(chart: Chart) -> frozenset[str]:

@@ -114,4 +114,4 @@ def _name_of(chart: StandaloneChart) -> str:
 
 
 def _ci_values(chart: StandaloneChart) -> bytes:
-    return read_or_empty(chart.path / chart.variant, chart.boundary) if chart.variant else b""
+    return read_or_empty(chart.path / chart.variant, chart.boundary) if chart.variant.startswith("ci/") else b""

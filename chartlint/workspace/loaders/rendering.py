@@ -6,17 +6,18 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from chartlint.analysis.matching import from_same_template
-from chartlint.helm.chart import helper_texts
+from chartlint.helm.chart import Chart, helper_texts
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Pointer
-from chartlint.model.release import BuildError, BuildErrorKind, Release, RenderOverrides, Requirement
+from chartlint.model.release import BuildError, BuildErrorKind, ChartSource, Release, RenderOverrides, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.system.cache import digest
 from chartlint.workspace.input import BuildResult, InputKind, Recheck
 
 if TYPE_CHECKING:
@@ -114,6 +115,14 @@ def built_from(attempt: RenderAttempt, subject: str, label: str, kind: InputKind
         unchecked.append(does_not_render(label))
     inputs = frozenset(chart.location.file for _, chart in request.chart.tree() if not chart.stand_in)
     return BuildResult(kind, release_of(render), locate, tuple(unchecked), tuple(needs_values), inputs=inputs)
+
+
+def source_of(chart: Chart) -> ChartSource | None:
+    if chart.is_fetched:
+        return None
+    committed = (subchart for subchart in chart.subcharts if not subchart.is_ignored)
+    digests = {subchart.name: digest(RenderRequest(subchart, "", "").contents()) for subchart in committed}
+    return ChartSource(chart.location.file, chart.files, chart.metadata, digests)
 
 
 def does_not_render(subject: str) -> Unchecked:

@@ -68,7 +68,7 @@ class Defaults:
         asking: list[tuple[Found, _NeededValues]] = []
         met: list[_NeededValues] = []
         for rule, problem in found:
-            if _may_need_values(release, rule, problem):
+            if may_need_values(release, rule, problem):
                 needed = self._needed_for_problem(rule, problem, check)
             else:
                 needed = self._needed_for_reported_error(rule, problem)
@@ -196,7 +196,7 @@ class Defaults:
         return bool(self.attempt.causes.operands(site))
 
 
-def _may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
+def may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:
     """Whether the problem is that the API server rejects one of the release's objects."""
     is_own = isinstance(problem.at, Field) and problem.at.resource in release.resources
     # A warning about a field is also a rejected object, such as a test hook.

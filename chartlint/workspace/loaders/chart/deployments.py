@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.config.config import Config
+from chartlint.config.values_sets import ValuesSet
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.flux.values import target_path, target_value, with_value
@@ -21,11 +22,10 @@ from chartlint.model.data import as_text, children, dig, list_at, map_at, text_a
 from chartlint.model.unknown import unknowns_in
 from chartlint.system.paths import inside
 from chartlint.workspace.discovery import ScanRoot
+from chartlint.workspace.loaders.chart.values_files import BESIDE_THE_DEFAULTS, ENVIRONMENTS, configured_variants
 from chartlint.workspace.repository import read_or_empty
 
-_ENVIRONMENTS = r"(values|envs?|environments?|overrides|stages)"
-_BESIDE_THE_DEFAULTS = re.compile(rf"(values[-._][^/]+|[^/]+[-._]values|{_ENVIRONMENTS}/.+)\.ya?ml")
-_FOR_AN_ENVIRONMENT = re.compile(rf"(^|[-._/]){_ENVIRONMENTS}[-._/]")
+_FOR_AN_ENVIRONMENT = re.compile(rf"(^|[-._/]){ENVIRONMENTS}[-._/]")
 # Argo CD, kustomize, helmfile, Skaffold and Terraform.
 _DEPLOYER_SUFFIXES = (".yaml", ".yml", ".gotmpl", ".tf")
 _DEPLOYER = re.compile(r"""kind: ["']?Application(Set)?\b|^helmCharts:|^ *releases:|"helm_release\"""", re.M)
@@ -62,11 +62,11 @@ class Deployments:
 
     def of(self, chart: Path, subject: str) -> list[Deployment]:
         """The chart's deployments. This reads many files, so call it only for a chart that fails."""
-        sets = self.config.values_sets(f"{subject}/").values()
-        found = [self._from_files([chart / name for name in names]) for names in sets if names]
+        sets = (variant.values for variant in configured_variants(chart, f"{subject}/", self.scan_root, self.config))
+        found = [self._from_set(values, chart) for values in sets if values.files or values.inline]
         for file, text in self._deployer_texts.items():
             found += self._declared_in(file, text, chart)
-        found += (self._from_files([file]) for file in self._environment_files(chart))
+        found += (self._from_set(ValuesSet((str(file),)), chart) for file in self._environment_files(chart))
 
         def as_reported(name: str) -> str:
             """The path as the report shows it. Outside a repository, that may not be relative to the boundary."""
@@ -93,7 +93,7 @@ class Deployments:
         names_chart = re.compile(rf"(^|[-._/]){re.escape(chart.name)}[-._/]")
         for file in sorted(self._files):
             if file.is_relative_to(chart):
-                if _BESIDE_THE_DEFAULTS.fullmatch(file.relative_to(chart).as_posix()):
+                if BESIDE_THE_DEFAULTS.fullmatch(file.relative_to(chart).as_posix()):
                     yield file
             elif names_chart.search(name := self._name(file)) and _FOR_AN_ENVIRONMENT.search(name):
                 is_in_a_chart = any(map(file.is_relative_to, self.scan_root.charts))
@@ -152,9 +152,13 @@ class Deployments:
         starts = (self.scan_root.boundary,) if name != given else (file.parent, chart)
         return next(filter(None, (self._values_in(_joined(start, name)) for start in starts)), None)
 
-    def _from_files(self, files: list[Path]) -> Deployment:
-        paths = [Path(os.path.normpath(file)) for file in files]
-        return Deployment(self._name(paths[-1]), _all_known(map(self._values_in, paths)))
+    def _from_set(self, values: ValuesSet, chart: Path) -> Deployment:
+        paths = [_joined(chart, file) for file in values.files]
+        layers = list(map(self._values_in, paths))
+        if values.inline:
+            paths.append(Path(values.inline.source.file))
+            layers.append(json.dumps(values.inline.data))
+        return Deployment(self._name(paths[-1]), _all_known(layers))
 
     def _values_in(self, file: Path) -> str | None:
         """None unless it is a plain values file: no template, no manifest and nothing that SOPS encrypted."""

@@ -1,13 +1,14 @@
-"""A chart that is checked on its own, with the values of the command line and of one `ci/` file or values set."""
+"""A chart that is checked on its own, with the values of the command line and of one values file or values set."""
 
+import json
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chartlint.config.values_sets import ValuesSet
 from chartlint.documents.source import Source
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
@@ -15,23 +16,29 @@ from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartEr
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.helm.resolver import ChartResolver
-from chartlint.helm.values import layers_in, read_values
+from chartlint.helm.values import Layer, layers_in, read_values
 from chartlint.model.cluster import Cluster
+from chartlint.model.data import has
 from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location
-from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
+from chartlint.model.release import BuildError, BuildErrorKind, ChartSource, Release, UnreadValue
+from chartlint.model.rule import Trait
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
-from chartlint.model.unknown import has_placeholder
+from chartlint.model.unknown import has_placeholder, unknowns_in
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment, Deployments
 from chartlint.workspace.loaders.chart.guessed_names import GuessedNames
-from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, does_not_render
+from chartlint.workspace.loaders.chart.values_files import Variant, ci_values, environment_files
+from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, does_not_render, source_of
 from chartlint.workspace.repository import read_or_empty
 
 if TYPE_CHECKING:
     from chartlint.workspace.loaders.chart.defaults import Defaults
+    from chartlint.workspace.loaders.chart.layers import ValuesLayer
+
+_ONE_LAYER = "unless other values are layered on this file"
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,9 @@ class StandaloneChart:
     deployments: Deployments
     cluster: Cluster
     variant: str = ""
-    values_set: tuple[str, ...] = ()  # values files from the config, relative to the chart's directory
+    values: ValuesSet = field(default_factory=ValuesSet)
+    is_layer: bool = False  # as in `Variant`
+    unmatched: str = ""
 
     @property
     def boundary(self) -> Path:
@@ -63,7 +72,7 @@ class StandaloneChart:
 
     @property
     def has_values_files(self) -> bool:
-        return all(os.path.lexists(self._directory / name) for name in self.values_set)
+        return all(os.path.lexists(self._directory / name) for name in self.values.files)
 
     @property
     def _label(self) -> str:
@@ -76,10 +85,68 @@ class StandaloneChart:
     def installed_as(self, name: str, namespace: str) -> "StandaloneChart":
         return replace(self, install=replace(self.install, name=name, namespace=namespace))
 
+    def with_values(self, variant: Variant) -> "StandaloneChart":
+        """The flags override the release name and the namespace of a values set."""
+        values, install = variant.values, self.install
+        chart = self.installed_as(install.name or values.release_name, install.namespace or values.namespace)
+        return replace(
+            chart, variant=variant.name, values=values, is_layer=variant.is_layer, unmatched=variant.unmatched
+        )
+
     def build(self) -> BuildResult:
+        if self.unmatched:
+            return self._skipped(f"no file matches {self.unmatched}", "add one, or fix the config")
+        if not self.is_layer:
+            return self._with_source(self._build())
+        return replace(self._unless_plain_values() or self._build(), assumption=_ONE_LAYER)
+
+    def _skipped(self, reason: str = "", remedy: str = "") -> BuildResult:
+        unchecked = (Unchecked(self._label, reason, remedy, kind=UncheckedKind.NOT_DEPLOYED),) if reason else ()
+        return BuildResult(InputKind.NOTHING, Release(self._label), unchecked=unchecked)
+
+    def _unless_plain_values(self) -> BuildResult | None:
+        """The result for a file that has the name of a values file, and that Helm does not get as it is."""
+        source = Source.of(self.variant, read_or_empty(self.path / self.variant, self.boundary))
+        documents = [document.value for document in source.documents]
+        remedy = "pass the values that Helm gets with --values"
+        if unknowns_in(documents):
+            return self._skipped("the file is encrypted", remedy)
+        if not documents and has_placeholder(source.text):
+            return self._skipped("the file is a template for some other tool", remedy)
+        is_manifest = any(has(document, ("apiVersion",)) and has(document, ("kind",)) for document in documents)
+        is_list = any(not isinstance(document, dict) for document in documents)
+        return self._skipped() if is_manifest or (is_list and not self._is_named_values) else None
+
+    @property
+    def _is_named_values(self) -> bool:
+        """A directory such as envs/ may also hold files that are for the application."""
+        return "values" in self.variant
+
+    def _with_source(self, built: BuildResult) -> BuildResult:
+        """The chart's files are checked once, with the plain render, even if that fails."""
+        if self.variant:
+            return built
+
+        def source() -> ChartSource | None:
+            try:
+                return source_of(self.resolver.load(self.path, self.boundary))
+            except (InvalidChartError, CannotRenderError):
+                return None
+
+        def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
+            written = [(rule, problem) for rule, problem in found if Trait.AS_WRITTEN in rule.traits]
+            others = [(rule, problem) for rule, problem in found if Trait.AS_WRITTEN not in rule.traits]
+            confirmed, unchecked = built.confirm(release, others, recheck)
+            return [*written, *confirmed], unchecked
+
+        return replace(built, release=replace(built.release, source=cache(source)), confirm=confirm)
+
+    def _build(self) -> BuildResult:
         kind = InputKind.RELEASE
         try:
             chart = self.resolver.load(self.path, self.boundary)
+            if chart.is_library and self.is_layer:
+                return self._skipped()
             if not chart.is_library:
                 return self._installed(self._request(self.resolver.complete(chart, self.boundary)))
             kind, request = InputKind.LIBRARY, RenderRequest(_as_application(chart), "library", "default")
@@ -105,8 +172,10 @@ class StandaloneChart:
         attempt = names.render(RenderAttempt.of(self.renderer, request))
         has_values = bool(request.values or request.sets)
         defaults = cache(partial(self._defaults, attempt))
-        built = self._built(defaults().suppressed() if attempt.render.errors and not has_values else attempt)
-        if built.needs_values:
+        # Either tells a fault from a value that is left to be set elsewhere.
+        excuses = cache(partial(self._layer, attempt)) if self.is_layer else None if has_values else defaults
+        built = self._built(excuses().suppressed() if attempt.render.errors and excuses else attempt)
+        if built.needs_values and not self.is_layer:
             built = replace(built, release=replace(built.release, missing_values=lambda: defaults().missing_values()))
 
         def render_as(name: str, namespace: str) -> Release | None:
@@ -117,9 +186,9 @@ class StandaloneChart:
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
             found = names.confirm(release, found, recheck, render_as)
-            return defaults().confirm(release, found, recheck) if found and not has_values else (found, [])
+            return excuses().confirm(release, found, recheck) if found and excuses else (found, [])
 
-        inputs = built.inputs | {source.file for source in self._given_values()}
+        inputs = built.inputs | {source.file for source in (*self._files(), *install.values)}
         return replace(built, inputs=inputs, confirm=confirm)
 
     def _built(self, attempt: RenderAttempt) -> BuildResult:
@@ -140,6 +209,11 @@ class StandaloneChart:
             lambda: self.resolver.parent_of(self.path),
             has_test_values=bool(ci_values(self.path, self.boundary)),
         )
+
+    def _layer(self, attempt: RenderAttempt) -> "ValuesLayer":
+        from chartlint.workspace.loaders.chart.layers import ValuesLayer  # a run with no finding never needs it
+
+        return ValuesLayer(attempt, lambda other: self._built(other).release)
 
     def _invalid(self, kind: InputKind, error: InvalidChartError) -> BuildResult:
         release = Release(self._label, available=FROM_CHART)
@@ -163,22 +237,30 @@ class StandaloneChart:
         return has_placeholder(Source.of(location.file, data).line(location.line).snippet)
 
     def _request(self, chart: Chart) -> RenderRequest:
-        values = self._given_values()
+        texts, layers = self._given_values()
         if self.variant.startswith("ci/"):
             ci_file = self.path / self.variant
             if self.resolver.hides(ci_file, self.path, self.boundary):
                 reason = f"git ignores {self.variant}, or the file that it links to"
                 raise CannotRenderError(reason, kind=UncheckedKind.NOT_DEPLOYED)
-            values = (read_values(ci_file, (chart.location / self.variant).file), *values)
+            source = read_values(ci_file, (chart.location / self.variant).file)
+            texts, layers = (source.text, *texts), (*layers_in(source), *layers)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
-        layers = tuple(layer for file in values for layer in layers_in(file))
-        texts = tuple(file.text for file in values)
         return RenderRequest(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
 
-    def _given_values(self) -> tuple[Source, ...]:
-        """The values files from the config, then those from the command line, which take precedence."""
+    def _given_values(self) -> tuple[tuple[str, ...], tuple[Layer, ...]]:
+        """As texts and as layers: the set's files, its inline values, then the files of the command line."""
+        given = [(source.text, layers_in(source)) for source in self._files()]
+        if inline := self.values.inline:
+            config = replace(inline.source, file=os.path.relpath(inline.source.file, self.resolver.base))
+            layer = Layer(inline.data, lambda path: config.field((*inline.at, *path)))
+            given.append((json.dumps(inline.data, ensure_ascii=False), [layer]))
+        given += ((source.text, layers_in(source)) for source in self.install.values)
+        return tuple(text for text, _ in given), tuple(layer for _, layers in given for layer in layers)
+
+    def _files(self) -> list[Source]:
         sources = []
-        for name in self.values_set:
+        for name in self.values.files:
             if not (path := inside(self._directory / name, self.boundary)):
                 reason = f"the values file {name} lies outside the repository"
                 raise CannotRenderError(reason, "fix it in the config", UncheckedKind.FILE)
@@ -189,22 +271,25 @@ class StandaloneChart:
                 reason = f"git ignores the values file {name}, or the file that it links to"
                 raise CannotRenderError(reason, "commit it, or pass it with --values", UncheckedKind.FILE)
             sources.append(read_values(path, os.path.relpath(path, self.resolver.base)))
-        return (*sources, *self.install.values)
+        return sources
 
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         """The user's values that the chart never reads. Files in `ci/` are left out, because they deploy nothing."""
-        if not (files := self._given_values()):
+        _, layers = self._given_values()
+        if not layers:
             return []
         from chartlint.helm.reads.unread import unread_values  # most runs start sooner without it
 
-        given = merged(*(layer.data for file in files for layer in layers_in(file)))
-        return unread_values(chart, given, self.renderer.cache)
-
-
-def ci_values(chart: Path, boundary: Path) -> Sequence[str]:
-    """The files that chart-testing installs the chart with. `.helmignore` often lists them."""
-    files = chart.glob("ci/*-values.yaml") if chart.is_dir() else ()
-    return sorted(f"ci/{file.name}" for file in files if inside(file, boundary) and file.is_file())
+        given = merged(*(layer.data for layer in layers))
+        unread = unread_values(chart, given, self.renderer.cache)
+        if not self.is_layer:
+            return unread
+        if not self._is_named_values and {(key,) for key in layers[-1].data} <= {value.path for value in unread}:
+            return []
+        # Another file may add the entry that makes the chart look a key up.
+        names = environment_files(self.path, self.deployments.scan_root)
+        others = b"".join(read_or_empty(self.path / name, self.boundary) for name in names if name != self.variant)
+        return [value for value in unread if not (value.is_looked_up and f"{value.path[-1]}:".encode() in others)]
 
 
 def _as_application(library: Chart) -> Chart:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.helm.chart import Chart
@@ -30,7 +30,7 @@ from chartlint.workspace.loaders.flux.post_render import PostRender
 from chartlint.workspace.loaders.flux.sources import Sources
 from chartlint.workspace.loaders.flux.unknowns import UnknownValues
 from chartlint.workspace.loaders.flux.values import ReleaseValues, values_of
-from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from
+from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, source_of
 from chartlint.workspace.tools import Tools
 
 
@@ -194,6 +194,7 @@ class FluxRelease:
             errors=(*release.errors, *(replace(error, message=f"{self.subject}: {error.message}") for error in errors)),
             metadata=packaged.as_written.metadata,
             package=digest(RenderRequest(packaged.chart, "", "").contents()) if self.chart.tree else "",
+            source=cache(partial(source_of, packaged.as_written)) if self.chart.local_path else lambda: None,
             hidden_values=" and ".join(self.values.hidden),
             variant=lambda overrides: self._try_to_finish(release.variant(overrides), post_render, packaged),
             unread_values=partial(self._unread_values, packaged.chart),

@@ -138,12 +138,12 @@ def test_a_function_of_a_newer_helm_is_no_error(helm3: Path, tmp_path: Path) -> 
     ("beside", "is_suppressed"),
     [
         ({"values-prod.yaml": "db: {host: a}"}, True),
-        ({"values/prod.yml": "db: {host: a}", "dev.values.yaml": "[no map"}, True),
-        ({"values-prod.yaml": "other: a"}, False),
+        ({"values/prod.yml": "db: {host: a}", "dev.values.yaml": "{% no map %}"}, True),
+        ({"values-prod.yaml": "{}"}, False),
     ],
 )
 def test_a_chart_may_count_on_the_values_of_an_environment(beside: dict, is_suppressed: bool, tmp_path: Path) -> None:
     report = check(write(tmp_path, chart(value("{{ .Values.db.host }}") | beside)))
 
     assert [finding.level for finding in report.findings] == ([] if is_suppressed else ["warning"])
-    assert any("db.host, such as those that " in entry.reason for entry in report.unchecked) is is_suppressed
+    assert report.summary.rendered == is_suppressed

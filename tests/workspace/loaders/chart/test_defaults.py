@@ -169,7 +169,7 @@ RENAMED = {"charts/web/values.yaml": "hostname: a"}
     ("before", "after", "rule"),
     [
         (web(REQUIRED, "host: a"), RENAMED, "chart/no-longer-renders"),
-        (web(REQUIRED, "host: a"), RENAMED | {"charts/web/values-prod.yaml": "a: b"}, "chart/no-longer-renders"),
+        (web(REQUIRED, "host: a"), RENAMED | {"charts/web/values-prod.yaml": "{}"}, "chart/no-longer-renders"),
         (
             web(config_map(a="b")),
             {"charts/web/values.schema.json": json.dumps({"required": ["host"]})},
@@ -202,7 +202,8 @@ def test_a_change_that_takes_a_default_away_is_an_error(before: dict, after: dic
 def test_a_change_that_is_not_the_cause_is_no_error(before: dict, after: dict, tmp_path: Path) -> None:
     report = check_change(tmp_path, before, after)
 
-    assert (report.findings, len(report.unchecked)) == ([], 1)
+    # A chart that renders with a values file beside it is checked.
+    assert (report.findings, len(report.unchecked)) == ([], int("charts/web/values-prod.yaml" not in after))
 
 
 def test_a_short_key_with_swapped_letters_is_a_mistake(tmp_path: Path) -> None:
