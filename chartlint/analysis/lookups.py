@@ -1,6 +1,6 @@
 """Keys that a chart never finds, because it looks them up by the keys of another map, which lacks that name.
 
-Renders prove it: the key changes nothing now, and it does once the other map has an entry of its name.
+Renders prove it: the key could as well have any other name, and it counts once the other map has an entry of its name.
 """
 
 import json
@@ -49,7 +49,7 @@ class _Search:
         entries = map_at(self.release.values, *parent)
         if not entries.get(key) or self._looks_used(path):
             return None
-        if self._changes_output({}, _without(self.release.values, path)) is not False:
+        if self._changes_output({}, _renamed(self.release.values, path)) is not False:
             return None
         if not (name := self._found_name(path)):
             return None
@@ -63,12 +63,13 @@ class _Search:
         return None
 
     def _looks_used(self, path: KeyPath) -> bool:
-        """Spares the renders for nearly every key that is right: it is named elsewhere, and its texts are printed."""
+        """Spares the renders for nearly every key that is right: its texts are printed, and its name is in use."""
         texts = [leaf for _, leaf in leaves(dig(self.release.values, *path)) if isinstance(leaf, str)]
         is_printed = all(json.dumps(text)[1:-1] in self._printed for text in texts if "{{" not in text)
         outer = [str(step) for depth, step in enumerate(path[:-1], 1) if path[:depth] in self.candidates]
         maps = (at for at, names in self._maps.items() if path[-1] in names and at != path[: len(at)])
-        return is_printed and any(set(outer) <= set(at) for at in maps)
+        is_a_name = not outer and f'"name": {json.dumps(path[-1])}' in self._printed
+        return is_printed and (is_a_name or any(set(outer) <= set(at) for at in maps))
 
     def _found_name(self, path: KeyPath) -> str:
         """A name under which the chart does find the value, by halving the names that the values have."""
@@ -91,7 +92,7 @@ class _Search:
     def _finds(self, path: KeyPath, names_at: KeyPath, sample: Any) -> bool:
         """Whether the key at `path` counts once the map at `names_at` has an entry of its name."""
         added = {(*names_at, path[-1]): sample}
-        return bool(self._changes_output(added, added | _without(self.release.values, path)))
+        return bool(self._changes_output(added, added | _renamed(self.release.values, path)))
 
     def _maps_with(self, name: str, path: KeyPath) -> list[KeyPath]:
         """Those that share the most keys with `path` come first, then the outermost."""
@@ -105,7 +106,7 @@ class _Search:
         differing = {place for place in old.keys() | new.keys() if old.get(place) != new.get(place)}
         if not differing or old.keys() != new.keys():
             return bool(differing)
-        # A field that is random differs between any two renders. The change to `after` makes it a render of its own.
+        # A random field differs between any two renders. The extra value keeps this one from being a cached copy.
         again = self._render({**before, ("chartlint-repeat",): True})
         return None if again is None else any(old[place] == again.get(place) for place in differing)
 
@@ -127,8 +128,10 @@ class _Search:
         return {path: entries for path, entries in _maps_in(self.release.values) if path and path not in looked_up}
 
 
-def _without(values: Mapping[str, Any], path: KeyPath) -> dict[KeyPath, Any]:
-    return {path[:-1]: {key: entry for key, entry in map_at(values, *path[:-1]).items() if key != path[-1]}}
+def _renamed(values: Mapping[str, Any], path: KeyPath) -> dict[KeyPath, Any]:
+    """Removing the key would show less, because a chart may also ask whether its map is empty."""
+    entries = map_at(values, *path[:-1])
+    return {path[:-1]: {f"{key}-x" if key == path[-1] else key: entry for key, entry in entries.items()}}
 
 
 def _maps_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
