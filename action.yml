@@ -29,6 +29,9 @@ inputs:
   only-new:
     description: Whether findings that the base has too are left out.
     default: "true"
+  explore:
+    description: Whether the standalone charts that the change edits are also rendered with generated values.
+    default: "true"
   config:
     description: The config file. By default .chartlint.yaml at the repository's root.
     default: ""

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from chartlint.cli.configuration import root_for
-from chartlint.cli.options import with_inputs
+from chartlint.cli.options import with_all, with_inputs
 from chartlint.cli.output import Reports, emit, with_progress, with_reports
 from chartlint.config.baseline import Baseline, UncheckedEntry
 from chartlint.config.config import BASELINE_NAME
 from chartlint.engine.baseline import unchecked_to_keep, updated
-from chartlint.engine.run import CheckRun
+from chartlint.engine.run import CheckRun, ExploreOptions
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Report
 from chartlint.model.unchecked import grouped, ungrouped
@@ -28,6 +28,20 @@ _baseline_option = click.option(
     help=f"The accepted findings. [default: {BASELINE_NAME} at the repository's root]",
 )
 
+_DEFAULT_BUDGET = 60
+_explore_options = with_all(
+    [
+        click.option("--explore", is_flag=True, help="Also render standalone charts with generated values."),
+        click.option(
+            "--explore-budget",
+            default=_DEFAULT_BUDGET,
+            metavar="N",
+            type=click.IntRange(1),
+            help=f"The most sets of values to try on one chart. [default: {_DEFAULT_BUDGET}]",
+        ),
+    ]
+)
+
 
 @click.command()
 @with_reports
@@ -37,6 +51,8 @@ _baseline_option = click.option(
 @_baseline_option
 @click.option("--no-baseline", is_flag=True, help="Report the accepted findings too.")
 @click.option("--only-new", is_flag=True, help="Report only what the change from --base introduces or makes worse.")
+@_explore_options
+@click.option("--explore-changed", is_flag=True, help="As --explore, but only the charts that differ from --base.")
 @with_inputs
 def check(
     inputs: RunOptions,
@@ -47,6 +63,9 @@ def check(
     baseline_file: Path | None,
     no_baseline: bool,
     only_new: bool,
+    explore: bool,
+    explore_budget: int,
+    explore_changed: bool,
 ) -> int:
     """Find what will fail in charts and manifests.
 
@@ -55,6 +74,8 @@ def check(
     """
     if only_new and not inputs.ref:
         raise click.UsageError("--only-new needs --base, such as --base origin/main...")
+    if explore_changed and not inputs.ref:
+        raise click.UsageError("--explore-changed needs --base, such as --base origin/main...")
     if (fix or diff) and inputs.stdin is not None:
         raise click.UsageError("--fix and --diff work on files, not on standard input")
     accepted = None
@@ -64,7 +85,8 @@ def check(
         from chartlint.ci.affected import affected
 
         inputs = affected(inputs)
-    check_run = CheckRun(inputs, with_progress, accepted, only_new)
+    exploring = ExploreOptions(explore_budget, only_changed=not explore) if explore or explore_changed else None
+    check_run = CheckRun(inputs, with_progress, accepted, only_new, exploring)
     report = check_run.report()
     planned = report
     if any(finding.resolved_fix for finding in report.findings):
@@ -102,8 +124,16 @@ def _apply_fixes(check_run: CheckRun, report: Report, *, preview: bool) -> bool:
 @click.option(
     "--allow-unchecked", is_flag=True, help="Accept today's failures to check too, such as a server that is down."
 )
+@_explore_options
 @with_inputs
-def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_unchecked: bool) -> int:
+def baseline(
+    inputs: RunOptions,
+    baseline_file: Path | None,
+    prune: bool,
+    allow_unchecked: bool,
+    explore: bool,
+    explore_budget: int,
+) -> int:
     """Accept today's findings and unchecked items, so that only new ones fail a check.
 
     Give it the targets and values that `check` gets. Entries for other paths, and for what cannot be checked now, stay.
@@ -112,7 +142,7 @@ def baseline(inputs: RunOptions, baseline_file: Path | None, prune: bool, allow_
         raise click.UsageError("a baseline describes the current files, not a change; leave out --base")
     file = _baseline_path(inputs, baseline_file)
     old = Baseline.read(file) if prune or os.path.lexists(file) else Baseline()
-    check_run = CheckRun(inputs, with_progress)
+    check_run = CheckRun(inputs, with_progress, explore=ExploreOptions(explore_budget) if explore else None)
     report = check_run.report()
     if report.failures:
         raise ChartlintError(f"{report.failures[0]}; please report this. The baseline is unchanged")

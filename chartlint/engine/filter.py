@@ -63,7 +63,7 @@ class FindingFilter:
             suppression = finding.suppression or self._comments.suppression_for(finding)
             self._used.update(filter(None, [suppression]))
             into = filtered.suppressed if suppression else filtered.findings
-            into.append(replace(finding, level=capped(level, task.condition), suppression=suppression))
+            into.append(replace(finding, level=capped(level, task.condition, *finding.sets), suppression=suppression))
         return filtered
 
     def coverage(self) -> dict[str, frozenset[str]]:

@@ -27,6 +27,7 @@ def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
     findings = _across_targets(
         {target: _across_renders(results, has_many_clusters) for target, results in checked.items()}
     )
+    explored = {result.subject: result.exploration for result in everything if result.exploration}
     return Report(
         root=root,
         target=next(iter(checked)),
@@ -40,7 +41,14 @@ def merge(checked: Mapping[Target, Sequence[TaskResult]], root: Path) -> Report:
         libraries=len(subjects(InputKind.LIBRARY) - unrendered),
         kustomizations=len(subjects(InputKind.KUSTOMIZATION)),
         manifests=len(subjects(InputKind.MANIFESTS, InputKind.RENDERED)),
+        empty_templates=_empty_templates(result for result in everything if result.subject not in explored),
+        explored=tuple(explored.values()),
     )
+
+
+def _empty_templates(results: Iterable[TaskResult]) -> tuple[str, ...]:
+    templates = {pair for result in results for pair in result.templates.items()}
+    return tuple(sorted(file for file, _ in templates if (file, True) not in templates))
 
 
 def _unrendered(results: Sequence[TaskResult]) -> set[tuple[str, str]]:

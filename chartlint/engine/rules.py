@@ -1,7 +1,8 @@
 """Runs the rules on one input."""
 
+import re
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,13 @@ from chartlint.engine.findings import findings_of
 from chartlint.engine.redaction import Redactor, printable_entry
 from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
-from chartlint.model.finding import Finding, Suppression
+from chartlint.model.finding import Exploration, Finding, Suppression
 from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults, with_condition
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.input import BuildableCluster, BuildResult, Input, InputKind
+
+_MANIFEST = re.compile(r"templates/(.*/)?(?!NOTES\.txt)[^_/][^/]*")
 
 
 @dataclass
@@ -33,9 +36,16 @@ class TaskResult:
     suppressed: list[Finding] = field(default_factory=list)  # not among `findings`
     annotations: list[Suppression] = field(default_factory=list)  # in use or not
     ran: frozenset[str] = frozenset()  # the rules that had all that they need
+    templates: dict[str, bool] = field(default_factory=dict)  # of a standalone chart: whether each gave an object
+    exploration: Exploration | None = None
 
 
-def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) -> TaskResult:
+Check = Callable[[Sequence[Rule], BuildableCluster, BuildResult, str, TaskResult], None]
+
+
+def run_rules(
+    rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str], check: Check | None = None
+) -> TaskResult:
     """A crash skips one rule, or at worst this input, and is reported as chartlint's own failure."""
     cluster, item, condition = task
     task_result = TaskResult(item.subject, item.variant, cluster.name)
@@ -43,7 +53,7 @@ def run_rules(rules: Sequence[Rule], task: tuple[BuildableCluster, Input, str]) 
         built = cluster.build(item)
         if built.crash:
             raise built.crash
-        _check_build(rules, cluster, built, condition, task_result)
+        (check or _check_build)(rules, cluster, built, condition, task_result)
     except CheckFailedError as error:
         task_result.unchecked.append(error.unchecked(item.subject))
         task_result.ran = frozenset()
@@ -62,12 +72,13 @@ def _check_build(
 ) -> None:
     into.kind, into.rendered = built.kind, built.release.rendered
     into.is_assumed = bool(built.assumption)
+    into.templates = _templates(built)
     without_secrets = Redactor(built).unchecked
     into.unchecked += map(without_secrets, built.unchecked)
     into.needs_values += map(without_secrets, built.needs_values)
     found = list(_problems(rules, cluster, built, into))
     try:
-        found, unchecked = built.confirm(built.release, found, partial(_results, cluster=cluster))
+        found, unchecked = built.confirm(built.release, found, partial(results_of, cluster=cluster))
     except CheckFailedError as error:
         unchecked = [error.unchecked(into.subject)]
     into.unchecked += map(without_secrets, unchecked)
@@ -77,6 +88,14 @@ def _check_build(
     findings, into.annotations = findings_of(found, built, cluster, condition)
     into.findings = [finding for finding in findings if not finding.suppression]
     into.suppressed = [finding for finding in findings if finding.suppression]
+
+
+def _templates(built: BuildResult) -> dict[str, bool]:
+    if not (built.attempt and built.release.rendered):
+        return {}
+    chart, used = built.attempt.request.chart, {resource.origin.file for resource in built.release.resources}
+    names = (name for name, data in chart.files.items() if _MANIFEST.fullmatch(name) and b"kind:" in data)
+    return {f"{chart.location.file}/{name}".removeprefix("./"): name in used for name in names}
 
 
 def _problems(
@@ -95,7 +114,7 @@ def _problems(
             continue
         unchecked_before = len(into.unchecked)
         try:
-            for result in _results(rule, release, cluster):
+            for result in results_of(rule, release, cluster):
                 if isinstance(result, Unchecked):
                     into.unchecked.append(result)
                 else:
@@ -112,7 +131,7 @@ def _problems(
     into.ran = frozenset(ran)
 
 
-def _results(rule: Rule, release: Release, cluster: Cluster) -> RuleResults:
+def results_of(rule: Rule, release: Release, cluster: Cluster) -> RuleResults:
     if not isinstance(rule, ObjectRule):
         return rule.check(release, cluster)
     if rule.plain_only and release.rendered:

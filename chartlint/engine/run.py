@@ -9,7 +9,7 @@ from chartlint.engine.baseline import without_base, without_baseline
 from chartlint.engine.filter import FindingFilter
 from chartlint.engine.merge import merge
 from chartlint.engine.rule_set import BUILT_IN, RuleSet
-from chartlint.engine.rules import TaskResult, run_rules
+from chartlint.engine.rules import Check, TaskResult, run_rules
 from chartlint.model.finding import Report, in_order
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
@@ -24,12 +24,26 @@ from chartlint.workspace.workspace import RunOptions, Workspace
 Progress = Callable[[Iterator[TaskResult], int], Iterable[TaskResult]]
 
 
+@dataclass(frozen=True)
+class ExploreOptions:
+    budget: int  # of renders for each chart
+    only_changed: bool = False  # since the `--base`
+    charts: frozenset[str] | None = None  # None for all
+
+    def selects(self, chart: str, workspace: Workspace) -> bool:
+        if self.only_changed:
+            return bool(workspace.history and workspace.history.differs(chart))
+        return self.charts is None or chart in self.charts
+
+
 @dataclass
 class CheckRun:
     inputs: RunOptions
     progress: Progress
     baseline: Baseline | None = None
     only_new: bool = False  # leaves out the findings that the `--base` has too
+    explore: ExploreOptions | None = None
+    _explored: set[str] = field(default_factory=set)
     _seen: list[Workspace] = field(default_factory=list)  # without their tasks
     subjects: set[str] = field(default_factory=set)  # the charts, releases and files of the last report
 
@@ -40,7 +54,8 @@ class CheckRun:
     def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
         """`workspaces` replace those of the inputs, as when fixes are tried in a copy."""
         opened = self._remembered(self.inputs.workspaces() if workspaces is None else workspaces)
-        report = _check_targets(opened, self.rule_set, self.inputs.settings.jobs, self.progress)
+        report = _check_targets(opened, self.rule_set, self.inputs.settings.jobs, self.progress, self.explore)
+        self._explored.update(exploration.chart for exploration in report.explored)
         # With `--changed`, it is normal that there is nothing to check.
         if not self.inputs.settings.changed and _is_empty(report):
             report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))
@@ -69,7 +84,8 @@ class CheckRun:
 
         inputs = options_for_base(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
         workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
-        return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress)
+        explore = self.explore and ExploreOptions(self.explore.budget, charts=frozenset(self._explored))
+        return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress, explore)
 
 
 def _is_empty(report: Report) -> bool:
@@ -77,16 +93,30 @@ def _is_empty(report: Report) -> bool:
     return not (checked or report.findings or report.suppressed or report.failed_checks)
 
 
-def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int, progress: Progress) -> Report:
+def _check_targets(
+    workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int, progress: Progress, explore: ExploreOptions | None
+) -> Report:
     finding_filter = None
     checked: dict[Target, list[TaskResult]] = {}
     flux: list[tuple[str, Version | None]] = []
     for workspace in workspaces:
         finding_filter = finding_filter or FindingFilter(rule_set, workspace.without_builds())
-        results = progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks))
+        results = list(progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks)))
         # Clusters of one version are one target, whatever their snapshots.
         of_target = checked.setdefault(replace(workspace.target, snapshot=None), [])
         of_target += [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
+        if explore:
+            from chartlint.engine import exploring  # imported late, for a faster start
+
+            tasks = [
+                task
+                for task in exploring.starts(workspace.tasks, results)
+                if explore.selects(task.input.subject, workspace)
+            ]
+            check = partial(exploring.check, explore.budget)
+            explored = progress(_run_tasks(rule_set, tasks, jobs, check), len(tasks))
+            news = (exploring.without_known(result, results) for result in explored)
+            of_target += [finding_filter.apply(*pair) for pair in zip(tasks, news, strict=True)]
         of_target.append(TaskResult("", "", "", InputKind.NOTHING, unchecked=workspace.about_snapshots()))
         if not workspace.target.flux:
             flux += [(cluster.name, cluster.target.flux) for cluster in workspace.clusters if cluster.uses_flux]
@@ -103,11 +133,11 @@ def _check_targets(workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int
     )
 
 
-def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[TaskResult]:
+def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int, check: Check | None = None) -> Iterator[TaskResult]:
     """When a worker is killed or the time is up, the tasks that are left are listed as not checked."""
     done = 0
     try:
-        for task_result in parallel_map(partial(_run_task, rule_set), tasks, jobs):
+        for task_result in parallel_map(partial(_run_task, rule_set, check), tasks, jobs):
             yield task_result
             done += 1
     except CheckFailedError as error:
@@ -118,6 +148,6 @@ def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int) -> Iterator[
             yield TaskResult(subject, task.input.variant, task.cluster.name, kind, unchecked=unchecked)
 
 
-def _run_task(rule_set: RuleSet, task: Task) -> TaskResult:
+def _run_task(rule_set: RuleSet, check: Check | None, task: Task) -> TaskResult:
     run_limit.raise_if_reached()
-    return run_rules(rule_set.rules_for(config_paths_of(task)), task)
+    return run_rules(rule_set.rules_for(config_paths_of(task)), task, check)

@@ -81,6 +81,7 @@ class Finding:
     suppression: Suppression | None = None  # only among a report's `suppressed`
     resolved_fix: ResolvedFix | None = field(default=None, compare=False)
     replacements: tuple[Replacement, ...] = ()  # the fix as text edits, if the files allow it
+    sets: tuple[str, ...] = ()  # with `--explore`: the generated values that show it, each as for `--set`
 
     @property
     def place(self) -> str:
@@ -98,6 +99,21 @@ class Finding:
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule, finding.message)))
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """How far `--explore` got in one chart."""
+
+    chart: str
+    branches: int
+    unreached: tuple[Location, ...]
+    renders: int
+    is_complete: bool  # the budget was enough for all that it planned to try
+
+    @property
+    def reached(self) -> int:
+        return self.branches - len(self.unreached)
 
 
 @dataclass(frozen=True)
@@ -122,6 +138,10 @@ class Report:
     only_new: bool = False  # whether the findings that the `--base` has too are among `suppressed`
     fixed: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change fixes
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
+    empty_templates: tuple[
+        str, ...
+    ] = ()  # of standalone charts that were not explored: no render got an object from them
+    explored: tuple[Exploration, ...] = ()
     # For each file within the run's paths, the rules that ran in full on everything that the file affects.
     coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
 

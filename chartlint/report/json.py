@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from chartlint import __version__
-from chartlint.model.finding import Finding, Level, Report
+from chartlint.model.finding import Exploration, Finding, Level, Report
 from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked
 from chartlint.report import targets, unchecked
@@ -49,6 +49,8 @@ def write(report: Report) -> str:
         ],
         "unchecked": [_unchecked(entry) for entry in unchecked.failures_first(report.unchecked)],
         "accepted_unchecked": [_unchecked(entry) for entry in report.accepted_unchecked],
+        "empty_templates": report.empty_templates,
+        "explored": [_exploration(exploration) for exploration in report.explored],
         "failures": report.failures,
         "summary": summary,
     }
@@ -67,6 +69,7 @@ def _finding(finding: Finding, report: Report) -> dict[str, Any]:
         "releases": finding.releases,
         "clusters": finding.clusters,
         "targets": targets.of_finding_as_data(finding, report),
+        **({"set": finding.sets} if finding.sets else {}),
         "fix": finding.resolved_fix.title if finding.resolved_fix and finding.replacements else None,
     }
 
@@ -76,6 +79,17 @@ def _suppression(finding: Finding) -> dict[str, Any]:
     assert suppression
     written = {"file": suppression.location.file, "line": suppression.location.line} if suppression.location else {}
     return {"suppression": {"by": suppression.kind, "reason": suppression.reason, **written}}
+
+
+def _exploration(exploration: Exploration) -> dict[str, Any]:
+    return {
+        "chart": exploration.chart,
+        "branches": exploration.branches,
+        "reached": exploration.reached,
+        "unreached": [_location(location) for location in exploration.unreached],
+        "renders": exploration.renders,
+        "complete": exploration.is_complete,
+    }
 
 
 def _group(group: Group, numbers: list[int]) -> dict[str, Any]:

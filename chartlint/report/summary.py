@@ -20,6 +20,7 @@ def lines(report: Report, highlight: Highlight = lambda text, _colour: text) -> 
     against = f"{checked or 'nothing'} checked against {targets.of_run(report)}"
     yield "; ".join([_verdict(report, highlight, has_checked=bool(checked)), against, *_left_out(report)])
     yield from map(printable, targets.of_clusters(report))
+    yield from map(printable, _coverage(report))
     if fixable := [finding for finding in report.findings if finding.replacements]:
         yield f"--fix can fix {_count(fixable, 'finding')}; --diff shows how"
 
@@ -34,6 +35,16 @@ def hidden_counts(report: Report) -> dict[str, int]:
         "mended": len(report.fixed),
         "mended_in_baseline": len(report.outdated),
     }
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    for explored in report.explored:
+        share = f" ({100 * explored.reached // explored.branches}%)" if explored.branches else ""
+        reached = f"{explored.reached} of {counted(explored.branches, 'branch', 'branches')}{share}"
+        more = "" if explored.is_complete else "; raise --explore-budget to try more"
+        yield f"explored {explored.chart}: reached {reached} in {counted(explored.renders, 'render')}{more}"
+    if report.empty_templates:
+        yield f"{counted(len(report.empty_templates), 'template')} rendered nothing; --explore tries other values"
 
 
 def _verdict(report: Report, highlight: Highlight, *, has_checked: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from chartlint.model.cluster import Cluster
 from chartlint.model.location import Location, Trace
@@ -12,6 +12,9 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+
+if TYPE_CHECKING:
+    from chartlint.workspace.loaders.rendering import RenderAttempt
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
 Found = tuple[Rule, Problem]
@@ -43,6 +46,7 @@ class BuildResult:
     check_deadline: Callable[[], None] = lambda: None  # raises if the time for an admission review is over
     confirm: Confirm = lambda _release, found, _recheck: (found, [])
     assumption: str = ""  # chartlint chose the values, so this is the condition of every failure
+    attempt: "RenderAttempt | None" = None  # of a standalone chart: the render that `--explore` starts from
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this input
 
 

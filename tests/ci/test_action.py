@@ -87,6 +87,7 @@ def test_with_no_inputs_it_installs_itself_and_judges_a_pull_request(origin, tmp
     headings = [line for line in job.summary.splitlines() if line.startswith("### ")]
     assert headings == ["### New (1)", "### Fixed (1)"]
     assert "Not checked, accepted (1)" in job.summary
+    assert [entry["chart"] for entry in json.loads(Path(job.outputs["json-file"]).read_text())["explored"]] == ["web"]
     assert list(job.called) == ["actions/setup-python", "actions/cache/restore"]
     assert git(workspace, "status", "--porcelain", "--ignored") == ""
 
@@ -98,9 +99,10 @@ def test_it_uploads_before_it_fails(origin, tmp_path):
     )
     event = {"before": git(origin, "rev-parse", "main")}
 
-    job = Job(workspace, tmp_path, "push", event).use(inputs_of(SCANNING))
+    job = Job(workspace, tmp_path, "push", event).use(inputs_of(SCANNING) | {"explore": "false"})
 
     assert job.code == 1
+    assert json.loads(Path(job.outputs["json-file"]).read_text())["explored"] == []
     upload = job.called["github/codeql-action/upload-sarif"]
     assert (upload["sarif_file"], upload["checkout_path"]) == (job.outputs["sarif-file"], str(workspace))
     results = json.loads(Path(upload["sarif_file"]).read_text())["runs"][0]["results"]

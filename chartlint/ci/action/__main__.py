@@ -39,7 +39,8 @@ def check(inputs: ActionInputs) -> None:
     also = [f"--also={form}={file}" for form, file in reports.items()]
     against = _base_option(inputs, root)
     only_new = ["--only-new"] if against and inputs.only_new else []
-    arguments = [*against, *only_new, *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
+    explore = ["--explore-changed"] if against and inputs.explore else []
+    arguments = [*against, *only_new, *explore, *also, "--omit-suppressed", *inputs.options, "--", *inputs.paths]
     restored = _cache_contents()
     code, error_message = _run(["check", *arguments], offline="--offline" in inputs.options)
     if not all(map(Path.exists, reports.values())):

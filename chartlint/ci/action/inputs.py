@@ -13,7 +13,8 @@ from chartlint.model.finding import Level
 CHECK_ONLY = {
     **dict.fromkeys(("--also", "--baseline", "--fail-on", "--format", "--output", "-o"), 1),
     **dict.fromkeys(("--changed", "--diff", "--fail-on-unchecked", "--fix", "--no-baseline"), 0),
-    **dict.fromkeys(("--omit-suppressed", "--only-new"), 0),
+    **dict.fromkeys(("--omit-suppressed", "--only-new", "--explore", "--explore-changed"), 0),
+    "--explore-budget": 1,
 }
 
 
@@ -23,6 +24,7 @@ class ActionInputs:
     options: tuple[str, ...]  # of `chartlint check`
     base: str
     only_new: bool
+    explore: bool
     upload_sarif: bool
     cache: bool
     diff: bool
@@ -58,6 +60,7 @@ class ActionInputs:
             options=tuple(options),
             base=given["base"],
             only_new=_is_on(given, "only-new"),
+            explore=_is_on(given, "explore"),
             upload_sarif=_is_on(given, "upload-sarif"),
             cache=_is_on(given, "cache"),
             diff=_is_on(given, "diff"),

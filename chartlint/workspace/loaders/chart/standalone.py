@@ -189,7 +189,7 @@ class StandaloneChart:
             return excuses().confirm(release, found, recheck) if found and excuses else (found, [])
 
         inputs = built.inputs | {source.file for source in (*self._files(), *install.values)}
-        return replace(built, inputs=inputs, confirm=confirm)
+        return replace(built, inputs=inputs, confirm=confirm, attempt=attempt)
 
     def _built(self, attempt: RenderAttempt) -> BuildResult:
         built = built_from(attempt, self.subject, self._label)

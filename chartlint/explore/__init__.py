@@ -1,0 +1,1 @@
+"""`--explore`: searches the values of a standalone chart for those with which it fails."""

@@ -1,0 +1,124 @@
+import json
+
+from tests.support.cli import chart, check, commit, run, write
+
+POD = """\
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  containers:
+    - name: web
+      image: web:1
+"""
+MOUNT = """\
+      {{- if .Values.journal.enabled }}
+      volumeMounts: [{name: journal, mountPath: /journal}]
+      {{- end }}
+  {{- if not .Values.scratch.enabled }}
+  volumes: [{name: journal, emptyDir: {}}]
+  {{- end }}
+"""
+TOLERATIONS = """\
+  {{- with .Values.tolerations }}
+  tolerations:
+    {{ toYaml . }}
+  {{- end }}
+"""
+VALUES = "journal: {enabled: false}\nscratch: {enabled: false}\nextra: {enabled: false}\ntolerations: []\n"
+EXTRA = "{{ if .Values.extra.enabled }}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra}\n{{ end }}\n"
+TWO_SWITCHES = {"values.yaml": VALUES, "templates/pod.yaml": POD + MOUNT, "templates/extra.yaml": EXTRA}
+ONLY = ("--select", "chart", "--kube-version", "1.34")
+
+
+def test_each_fault_is_a_warning_with_the_fewest_values_that_show_it(tmp_path):
+    write(tmp_path, chart(TWO_SWITCHES | {"templates/pod.yaml": POD + MOUNT + TOLERATIONS}))
+
+    report = check(tmp_path, "--explore", "--kube-version", "1.34")
+
+    assert report.code == 0
+    assert [(rule, level) for rule, level, _ in report.brief] == [
+        ("chart/invalid-field", "warning"),
+        ("chart/template-error", "warning"),
+    ]
+    mount, tolerations = report.findings
+    assert mount.at == "templates/pod.yaml:10"
+    assert mount.message.startswith("with --set journal.enabled=true,scratch.enabled=true, Pod web cannot be installed")
+    assert {assignment.partition("[")[0] for assignment in tolerations.set} == {"tolerations"}
+    again = check(tmp_path, *ONLY, "--set", ",".join(tolerations.set))
+    assert again.brief == [("chart/template-error", "error", tolerations.at)]
+
+
+def test_what_the_user_has_to_give_is_no_fault_but_a_key_that_no_user_knows_is(tmp_path):
+    pod = """\
+  {{- if .Values.backup.enabled }}
+  hostname: {{ required "give a bucket" .Values.backup.bucket }}
+  {{- end }}
+  volumes:
+  {{- if .Values.tls.enabled }}
+    - name: tls
+      secret:
+        secretName: {{ .Values.tls.secret }}
+  {{- end }}
+  {{- if .Values.data.enabled }}
+    - name: data
+      persistentVolumeClaim:
+        claimName: {{ .Values.data.name }}
+  {{- end }}
+"""
+    values = "backup: {enabled: false}\ntls:\n  enabled: false\n  # secret: mine\ndata:\n  enabled: false\n  pvc: a\n"
+    write(tmp_path, chart({"values.yaml": values, "templates/pod.yaml": POD + pod}))
+
+    assert [finding.set for finding in check(tmp_path, "--explore", *ONLY).findings] == [["data.enabled=true"]]
+
+
+def test_a_subchart_is_switched_off_by_its_condition(tmp_path):
+    files = {"values.yaml": "db: {enabled: true}", "templates/pod.yaml": POD + '  hostname: {{ include "db.host" . }}'}
+    write(tmp_path, chart(files, dependencies=[{"name": "db", "version": "1.0.0", "condition": "db.enabled"}]))
+    write(tmp_path, chart({"templates/_h.tpl": '{{ define "db.host" }}db{{ end }}'}, at="charts/db"))
+
+    assert check(tmp_path, "--explore", *ONLY).only("chart/template-error").set == ["db.enabled=false"]
+
+
+def test_the_summary_says_what_was_reached(tmp_path):
+    helper = '{{ define "h" }}{{ if .root.Values.extra.enabled }}{{ end }}\n{{ if eq 1 2 }}{{ end }}{{ end }}'
+    files = {"templates/extra.yaml": '{{ include "h" (dict "root" .) }}' + EXTRA, "templates/_h.tpl": helper}
+    write(tmp_path, chart(files | {"values.yaml": VALUES}, at="web"))
+
+    def last_line(*options):
+        return run(tmp_path, "check", *ONLY, *options).stdout.splitlines()[-1]
+
+    assert last_line() == "1 template rendered nothing; --explore tries other values"
+    assert last_line("--explore") == "explored web: reached 2 of 3 branches (66%) in 2 renders"
+    assert last_line("--explore", "--explore-budget=1").endswith("in 1 render; raise --explore-budget to try more")
+    (explored,) = json.loads(check(tmp_path, *ONLY, "--explore").stdout)["explored"]
+    assert [(branch["file"], branch["line"]) for branch in explored["unreached"]] == [("web/templates/_h.tpl", 2)]
+
+
+def test_a_change_explores_its_own_charts_and_keeps_old_faults_apart(tmp_path):
+    commit(tmp_path, chart(TWO_SWITCHES, at="web") | chart(TWO_SWITCHES, at="other"))
+    write(tmp_path, {"web/templates/pod.yaml": POD + MOUNT + TOLERATIONS})
+
+    report = check(tmp_path, *ONLY, "--base", "HEAD", "--only-new", "--explore-changed")
+
+    assert [entry["chart"] for entry in json.loads(report.stdout)["explored"]] == ["web"]
+    assert [finding.rule for finding in report.findings] == ["chart/template-error"]
+    assert report.summary.in_base == 1
+    assert "--explore-changed needs --base" in run(tmp_path, "check", "--explore-changed").stderr
+
+
+def test_a_word_that_asks_for_an_old_api_or_for_the_users_own_secret_is_no_fault(tmp_path):
+    secret = """\
+      {{- if eq .Values.tls "existingSecret" }}
+      envFrom: [{secretRef: {name: {{ .Release.Name }}-tls}}]
+      {{- end }}
+"""
+    budget = '{{ if eq .Values.api "policy/v1beta1" }}\napiVersion: {{ .Values.api }}\nkind: PodDisruptionBudget\n'
+    templates = {"templates/pod.yaml": POD + secret, "templates/pdb.yaml": budget + "metadata: {name: a}\n{{ end }}"}
+    write(tmp_path, chart(templates | {"values.yaml": "{tls: none, api: none}"}))
+
+    report = check(tmp_path, "--explore", "--select", "skew,reference")
+
+    assert report.findings == []
+    assert json.loads(report.stdout)["explored"][0]["unreached"] == []
