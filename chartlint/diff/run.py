@@ -104,7 +104,7 @@ class _Scope:
         if isinstance(item, StandaloneChart):
             # A file in `ci/` deploys nothing, and a chart that a HelmRelease no longer installs is not new.
             is_test = item.variant.startswith("ci/")
-            return not is_test and (bool(item.variant) or self.base.differs(item.subject))
+            return not (is_test or item.skipped) and (bool(item.variant) or self.base.differs(item.subject))
         return task.cluster not in self._added_releases or item in self._added_releases[task.cluster]
 
     @cached_property
@@ -116,7 +116,11 @@ class _Scope:
         if isinstance(item, StandaloneChart):
             directory = self.base.root / item.subject
             is_gone = not (directory.is_file() or (directory / "Chart.yaml").exists())
-            return is_gone and not item.variant.startswith("ci/") and self.workspace.selects(item.subject)
+            return (
+                is_gone
+                and not (item.variant.startswith("ci/") or item.skipped)
+                and self.workspace.selects(item.subject)
+            )
         return isinstance(item, FluxRelease) and task.cluster in self._removed_clusters
 
     @cached_property

@@ -15,6 +15,7 @@ from chartlint.model.release import BuildErrorKind, ChartSource, Release, Requir
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 _TEMPLATE_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt")
+_OTHER_KIND = re.compile(rb"^kind: *+(?![\"']?CustomResourceDefinition)", re.M)  # spares parsing large CRDs
 # Each is looser than Helm's own test, so that what fails it fails there too.
 _URL_WITH_SCHEME = re.compile(r"[a-zA-Z][-+.\w]*:(?!//[^/?#]* )[^\n]*")
 _WEB_ADDRESS = re.compile(r"(?![.@])\S{4,}")
@@ -31,6 +32,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
         yield from _api_version(source)
         yield from _addresses(source)
     yield from _files(chart)
+    yield from _crds(chart)
 
 
 def _types(source: Source) -> Iterator[Problem]:
@@ -108,6 +110,22 @@ def _files(chart: ChartSource) -> Iterator[Problem]:
             f"charts/{name}",
             Level.NOTE,
         )
+
+
+def _crds(chart: ChartSource) -> Iterator[Problem]:
+    for name, data in sorted(chart.files.items()):
+        if not (name.startswith("crds/") and name.endswith((".yaml", ".yml")) and _OTHER_KIND.search(data)):
+            continue
+        source = file_of(chart, name)
+        for index, document in enumerate(source.documents):
+            if (kind := text_at(document.value, "kind")) not in ("", "CustomResourceDefinition"):
+                yield _problem(
+                    f"{name} holds a {kind}, and Helm 4 wants only CRDs there",
+                    source.field(("kind",), index),
+                    "object kind is not 'CustomResourceDefinition'",
+                    "move it to templates/: what is in crds/ is never upgraded or deleted",
+                    f"{name} {kind}",
+                )
 
 
 def _field(holder: Any, name: str) -> Any:

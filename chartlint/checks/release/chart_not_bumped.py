@@ -16,7 +16,8 @@ from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 # Documents, tests and the values of an environment are not a part of what a release is rendered from.
 _NOT_RENDERED = re.compile(
-    r"(?!templates/).*\.md(\.gotmpl)?|(ci|tests|unittests)/.*|\.[^/]*|OWNERS|values[-._](?!schema).+\.ya?ml"
+    r"(?!templates/).*\.md(\.gotmpl)?|(ci|tests|unittests)/.*|\.[^/]*|OWNERS"
+    r"|(values[-._](?!schema)[^/]+|[^/]+[-._]values|(values|envs?|environments?|overrides|stages)/.+)\.ya?ml"
 )
 
 

@@ -4,8 +4,6 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from tests.support import cli, programs
 from tests.support.samples import config_map
 
@@ -29,6 +27,7 @@ LINT: dict[str, tuple[str, cli.Files, str]] = {
     "url": (HEAD + "maintainers: [{name: a, url: '@a'}]", {}, "maintainers[0].url is not"),
     "suffix": (HEAD, {"templates/_helpers": ""}, "templates/_helpers does not end in"),
     "unlisted": (HEAD, DB, "the subchart db is in charts/"),
+    "crds": (HEAD, {"crds/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}"}, "crds/a.yaml holds a"),
     "requirements": (V1, DB | {"requirements.yaml": NEEDS_DB}, ""),
     "any-case": (HEAD.replace("apiVersion", "apiversion") + "appversion: 1.10", {}, ""),
     "ignored": (HEAD + "appVersion: 2024-01-02", {"templates/a.md": "", ".helmignore": "*.md"}, ""),
@@ -61,8 +60,9 @@ def test_what_helm_lint_fails(tmp_path: Path) -> None:
     for major in "34":
         sections = helm(major, tmp_path, "lint", *LINT).split("==> Linting ")[1:]
         errors = {section.split()[0]: section for section in sections if "[ERROR]" in section}
-        assert errors.keys() == failing.keys()
-        assert all(finding.outcome in errors[finding.file.partition("/")[0]] for finding in report.findings)
+        outcomes = {finding.file.partition("/")[0]: finding.outcome for finding in report.findings}
+        assert errors.keys() == failing.keys() - ({"crds"} if major == "3" else set())
+        assert all(outcomes[name] in text for name, text in errors.items())
 
 
 def test_misspelt_keys(tmp_path: Path) -> None:
@@ -106,14 +106,13 @@ def test_duplicate_values(tmp_path: Path) -> None:
     assert all("x[b]" in helm(major, tmp_path, "template", ".") for major in "34")
 
 
-@pytest.mark.parametrize("kind", ["application", "library"])
-def test_a_changed_chart_that_keeps_its_version(kind: str, tmp_path: Path) -> None:
+def test_a_changed_chart_that_keeps_its_version(tmp_path: Path) -> None:
     changes: dict[str, cli.Files] = {
         "stays": {"stays/templates/_a.tpl": "{{/* new */}}"},
-        "raised": cli.chart({"values.yaml": "a: 1"}, at="raised", version="1.0.1", type=kind),
+        "raised": cli.chart({"values.yaml": "a: 1"}, at="raised", version="1.0.1"),
         "docs": {"docs/README.md": "new", "docs/ci/a-values.yaml": "a: 1"},
     }
-    cli.commit(tmp_path, {path: text for name in changes for path, text in cli.chart(at=name, type=kind).items()})
+    cli.commit(tmp_path, cli.chart(at="stays", type="library") | cli.chart(at="raised") | cli.chart(at="docs"))
     cli.write(tmp_path, {path: text for files in changes.values() for path, text in files.items()})
 
     report = cli.check(tmp_path, "--base", "HEAD", "--select", "release/chart-not-bumped")

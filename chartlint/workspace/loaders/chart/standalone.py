@@ -18,19 +18,18 @@ from chartlint.helm.request import RELEASE_NAME, RenderRequest
 from chartlint.helm.resolver import ChartResolver
 from chartlint.helm.values import Layer, layers_in, read_values
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import has
 from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind, ChartSource, Release, UnreadValue
 from chartlint.model.rule import Trait
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
-from chartlint.model.unknown import has_placeholder, unknowns_in
+from chartlint.model.unknown import has_placeholder
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment, Deployments
 from chartlint.workspace.loaders.chart.guessed_names import GuessedNames
-from chartlint.workspace.loaders.chart.values_files import Variant, ci_values, environment_files
+from chartlint.workspace.loaders.chart.values_files import Variant, ci_values, environment_files, is_named_values
 from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, does_not_render, source_of
 from chartlint.workspace.repository import read_or_empty
 
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from chartlint.workspace.loaders.chart.layers import ValuesLayer
 
 _ONE_LAYER = "unless other values are layered on this file"
+_AS_IT_IS = "if Helm gets this file as it is"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class StandaloneChart:
     variant: str = ""
     values: ValuesSet = field(default_factory=ValuesSet)
     is_layer: bool = False  # as in `Variant`
-    unmatched: str = ""
+    skipped: Unchecked | None = None
 
     @property
     def boundary(self) -> Path:
@@ -89,38 +89,19 @@ class StandaloneChart:
         """The flags override the release name and the namespace of a values set."""
         values, install = variant.values, self.install
         chart = self.installed_as(install.name or values.release_name, install.namespace or values.namespace)
-        return replace(
-            chart, variant=variant.name, values=values, is_layer=variant.is_layer, unmatched=variant.unmatched
-        )
+        return replace(chart, variant=variant.name, values=values, is_layer=variant.is_layer, skipped=variant.skipped)
 
     def build(self) -> BuildResult:
-        if self.unmatched:
-            return self._skipped(f"no file matches {self.unmatched}", "add one, or fix the config")
+        if self.skipped:
+            return self._nothing(replace(self.skipped, subject=self._label))
         if not self.is_layer:
             return self._with_source(self._build())
-        return replace(self._unless_plain_values() or self._build(), assumption=_ONE_LAYER)
+        built = self._build()
+        is_unreadable = built.release.errors_of(BuildErrorKind.INVALID_CHART)
+        return replace(built, assumption=_AS_IT_IS if is_unreadable else _ONE_LAYER)
 
-    def _skipped(self, reason: str = "", remedy: str = "") -> BuildResult:
-        unchecked = (Unchecked(self._label, reason, remedy, kind=UncheckedKind.NOT_DEPLOYED),) if reason else ()
+    def _nothing(self, *unchecked: Unchecked) -> BuildResult:
         return BuildResult(InputKind.NOTHING, Release(self._label), unchecked=unchecked)
-
-    def _unless_plain_values(self) -> BuildResult | None:
-        """The result for a file that has the name of a values file, and that Helm does not get as it is."""
-        source = Source.of(self.variant, read_or_empty(self.path / self.variant, self.boundary))
-        documents = [document.value for document in source.documents]
-        remedy = "pass the values that Helm gets with --values"
-        if unknowns_in(documents):
-            return self._skipped("the file is encrypted", remedy)
-        if not documents and has_placeholder(source.text):
-            return self._skipped("the file is a template for some other tool", remedy)
-        is_manifest = any(has(document, ("apiVersion",)) and has(document, ("kind",)) for document in documents)
-        is_list = any(not isinstance(document, dict) for document in documents)
-        return self._skipped() if is_manifest or (is_list and not self._is_named_values) else None
-
-    @property
-    def _is_named_values(self) -> bool:
-        """A directory such as envs/ may also hold files that are for the application."""
-        return "values" in self.variant
 
     def _with_source(self, built: BuildResult) -> BuildResult:
         """The chart's files are checked once, with the plain render, even if that fails."""
@@ -146,7 +127,7 @@ class StandaloneChart:
         try:
             chart = self.resolver.load(self.path, self.boundary)
             if chart.is_library and self.is_layer:
-                return self._skipped()
+                return self._nothing()
             if not chart.is_library:
                 return self._installed(self._request(self.resolver.complete(chart, self.boundary)))
             kind, request = InputKind.LIBRARY, RenderRequest(_as_application(chart), "library", "default")
@@ -284,7 +265,9 @@ class StandaloneChart:
         unread = unread_values(chart, given, self.renderer.cache)
         if not self.is_layer:
             return unread
-        if not self._is_named_values and {(key,) for key in layers[-1].data} <= {value.path for value in unread}:
+        if not is_named_values(self.variant) and {(key,) for key in layers[-1].data} <= {
+            value.path for value in unread
+        }:
             return []
         # Another file may add the entry that makes the chart look a key up.
         names = environment_files(self.path, self.deployments.scan_root)

@@ -8,8 +8,13 @@ from pathlib import Path
 
 from chartlint.config.config import DEFAULT_VALUES, Config
 from chartlint.config.values_sets import CHART_NAME, Glob, ValuesSet
+from chartlint.documents.source import Source
+from chartlint.model.data import has
+from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.model.unknown import has_placeholder, unknowns_in
 from chartlint.system.paths import inside
 from chartlint.workspace.discovery import ScanRoot
+from chartlint.workspace.repository import read_or_empty
 
 ENVIRONMENTS = r"(values|envs?|environments?|overrides|stages)"
 BESIDE_THE_DEFAULTS = re.compile(rf"(values[-._][^/]+|[^/]+[-._]values|{ENVIRONMENTS}/.+)\.ya?ml")
@@ -24,7 +29,7 @@ class Variant:
     name: str  # empty for the plain render
     values: ValuesSet
     is_layer: bool = False  # its last file was found by its name alone, so other files may go with it
-    unmatched: str = ""  # a glob that matches no file, so there is nothing to render
+    skipped: Unchecked | None = None  # why there is nothing to render
 
 
 def variants_of(chart: Path, config_path: str, scan_root: ScanRoot, config: Config, has_values: bool) -> list[Variant]:
@@ -36,7 +41,7 @@ def variants_of(chart: Path, config_path: str, scan_root: ScanRoot, config: Conf
     named = {os.path.normpath(chart / file) for variant in configured for file in variant.values.files}
     for file in () if has_values else environment_files(chart, scan_root):
         if str(chart / file) not in named and not config.exclude.match(os.path.normpath(config_path + file)):
-            variants.append(Variant(file, replace(plain, files=(*plain.files, file)), is_layer=True))
+            variants += _layer(file, plain, read_or_empty(chart / file, scan_root.boundary))
     return variants
 
 
@@ -57,6 +62,31 @@ def environment_files(chart: Path, scan_root: ScanRoot) -> list[str]:
     return [name for name in names if not _NOT_VALUES.search(name) and inside(chart / name, scan_root.boundary)]
 
 
+def is_named_values(file: str) -> bool:
+    """A directory such as envs/ may also hold files that are for the application."""
+    return "values" in file
+
+
+def _layer(file: str, plain: ValuesSet, data: bytes) -> Iterator[Variant]:
+    """Yields nothing for a file that only has the name of a values file."""
+    source = Source.of(file, data)
+    documents = [document.value for document in source.documents]
+    is_manifest = any(has(document, ("apiVersion",)) and has(document, ("kind",)) for document in documents)
+    if is_manifest or not (is_named_values(file) or all(isinstance(document, dict) for document in documents)):
+        return
+    reason = ""
+    if unknowns_in(documents):
+        reason = "the file is encrypted"
+    elif not documents and has_placeholder(source.text):
+        reason = "the file is a template for some other tool"
+    skipped = _skipped(reason, "pass the values that Helm gets with --values") if reason else None
+    yield Variant(file, replace(plain, files=(*plain.files, file)), is_layer=True, skipped=skipped)
+
+
+def _skipped(reason: str, remedy: str) -> Unchecked:
+    return Unchecked("", reason, remedy, kind=UncheckedKind.NOT_DEPLOYED)
+
+
 def _expanded(name: str, values: ValuesSet, chart: Path, scan_root: ScanRoot) -> Iterator[Variant]:
     """A set with a glob is one render for each file that matches."""
     files = tuple(file.replace(CHART_NAME, chart.name) for file in values.files)
@@ -69,6 +99,6 @@ def _expanded(name: str, values: ValuesSet, chart: Path, scan_root: ScanRoot) ->
         for match in matches:
             yield Variant(f"{name}: {match}", replace(values, files=(*files[:index], match, *files[index + 1 :])))
         if not matches:
-            yield Variant(name, ValuesSet(), unmatched=files[index])
+            yield Variant(name, ValuesSet(), skipped=_skipped(f"no file matches {files[index]}", "fix the config"))
         return
     yield Variant("" if name == DEFAULT_VALUES else name, replace(values, files=files))

@@ -54,6 +54,18 @@ def test_a_file_beside_the_chart_gives_warnings(tmp_path: Path) -> None:
     assert cli.check(tmp_path, "--values", "web/values.yaml").findings == []
 
 
+def test_the_diff_shows_a_changed_file(tmp_path: Path) -> None:
+    cli.commit(tmp_path, WEB | {"web/values-prod.yaml": "memory: 2Gi"})
+    added = {"web/values-sops.yaml": "memory: ENC[a]", "web/envs/map.yaml": config_map(a="b")}
+    cli.write(tmp_path, added | {"web/values-prod.yaml": "memory: 3Gi"})
+
+    shown = cli.run(tmp_path, "diff", "--base", "HEAD", "--offline").stdout
+
+    assert "web with values-prod.yaml" in shown
+    assert "+   3Gi" in shown
+    assert "added" not in shown
+
+
 def test_a_fault_of_the_chart_itself_is_reported_once(tmp_path: Path) -> None:
     report = cli.check(cli.write(tmp_path, WEB | {"web/values.yaml": "memory: 2GB", "web/values-prod.yaml": "{}"}))
 
