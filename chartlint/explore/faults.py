@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable
 from itertools import takewhile
 
 from chartlint.explore.plan import Plan
+from chartlint.explore.samples import TEXT
 from chartlint.explore.settings import Settings, assignments
-from chartlint.model.data import KeyPath, dig, dotted, has
+from chartlint.model.data import KeyPath, dig, dotted, has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -46,6 +47,9 @@ def is_refusal(failure: BuildError) -> bool:
 
 def predicts_failure(rule: Rule, problem: Problem) -> bool:
     """A generated value is one condition already. A problem that has another is too weak to report."""
+    if Trait.WRONG_TYPE in rule.traits and isinstance(problem.at, Field):
+        written = text_at(problem.at.resource.body, *problem.at.path)
+        return problem.is_certain and TEXT not in written  # the chart wanted a number or a map for that sample
     if rule.id == "reference/missing-object":
         return problem.level is Level.ERROR  # the rule has evidence that the chart was meant to create it
     return problem.is_certain or (rule.id in _SURE_WARNINGS and problem.level is not Level.NOTE)

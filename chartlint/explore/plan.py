@@ -1,20 +1,21 @@
 """Decides which values to try, and which of them can share a render."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from chartlint.analysis.guards import SWITCH_NAME, flipped
 from chartlint.explore.coverage import Branches, line_of
 from chartlint.explore.samples import Sample, Samples
-from chartlint.explore.settings import Settings, applied, can_be_set, keeps_its_type
+from chartlint.explore.settings import Settings, can_be_set, keeps_its_type
 from chartlint.model.data import KeyPath, dig, leaves, list_at, map_at
-from chartlint.template.conditions import Needs, Solver, merged
+from chartlint.template.conditions import Needs, Solver, merged, refs_in
 from chartlint.template.objects import kinds_written
 from chartlint.template.syntax import Action
-from chartlint.template.walk import Form, Walk
+from chartlint.template.walk import Form, Rejection, Walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +69,18 @@ class Plan:
 
     def _packed(self, goals: Iterable[Goal]) -> list[Batch]:
         """Each goal joins the first batch that it does not contradict, and that the chart would not reject with it."""
-        batches: list[tuple[Needs, Batch]] = []
+        batches: list[tuple[Needs, Settings, Batch]] = []
         for goal in goals:
-            for needs, batch in batches:
-                if (joint := merged(needs, goal.needs)) and self._can_add(goal, settings_of(batch)):
-                    needs.update(joint)
+            for needs, settings, batch in batches:
+                agrees = all(needs.get(path, value) == value for path, value in goal.needs.items())
+                if agrees and self._can_add(goal, settings):
+                    needs.update(goal.needs)
+                    settings.update(goal.settings)
                     batch.append(goal)
                     break
             else:
-                batches.append((dict(goal.needs), [goal]))
-        return [batch for _, batch in batches]
+                batches.append((dict(goal.needs), dict(goal.settings), [goal]))
+        return [batch for _, _, batch in batches]
 
     def samples_in(self, settings: Settings) -> list[KeyPath]:
         """The values that chartlint made up. The others are switches, or words that the chart itself names."""
@@ -117,7 +120,7 @@ class Plan:
         """Nothing if no value changes, or the chart rejects the change. What it asks for by `required` is added."""
         if not needs or not (settings := self._solver.changes(needs)):
             return
-        for wanted in self._rejections(settings):
+        for wanted in self._rejections(settings, list(settings)):
             if not can_be_set(wanted):
                 return
             settings[wanted] = self._sample(wanted).value
@@ -129,15 +132,23 @@ class Plan:
         if not (new := [path for path in goal.settings if path not in settings]):
             return True
         overlaps = any(_is_above(path, other) or _is_above(other, path) for path in new for other in settings)
-        return not overlaps and not self._rejections(settings | goal.settings)
+        return not overlaps and not self._rejections(settings | goal.settings, new)
 
-    def _rejections(self, settings: Settings) -> list[KeyPath]:
-        if not self._walk.rejections:
-            return []
-        solver = Solver(applied(settings, self._values))
-        holding = (rejection for rejection in self._walk.rejections if solver.holds(rejection.when))
-        # The chart's own values do render, so a rejection that seems to hold for them is misread.
-        return [rejection.wanted for rejection in holding if not self._solver.holds(rejection.when)]
+    def _rejections(self, settings: Settings, new: Iterable[KeyPath]) -> list[KeyPath]:
+        """What the chart asks for once the `new` ones among the settings are set. The empty path is a `fail`."""
+        solver = Solver(self._values, given=settings)
+        affected = dict.fromkeys(rejection for path in new for rejection in self._rejections_by_path.get(path, ()))
+        return [rejection.wanted for rejection in affected if solver.holds(rejection.when)]
+
+    @cached_property
+    def _rejections_by_path(self) -> dict[KeyPath, list[Rejection]]:
+        found = defaultdict(list)
+        for rejection in self._walk.rejections:
+            # The chart's own values do render, so a rejection that seems to hold for them is misread.
+            if not self._solver.holds(rejection.when):
+                for ref in refs_in(rejection.when, conditions=True):
+                    found[ref.path].append(rejection)
+        return found
 
     def _alternatives(self, path: KeyPath, compared: Any) -> Iterator[Any]:
         if not can_be_set(path):

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from chartlint.flux.values import with_value
 from chartlint.model.data import KeyPath, as_text, leaves
 
 Settings = dict[KeyPath, Any]
@@ -16,12 +15,6 @@ def assignments(settings: Settings) -> tuple[str, ...]:
         for start, value in settings.items()
         for path, leaf in leaves(value, start)
     )
-
-
-def applied(settings: Settings, values: Any) -> Any:
-    for path, value in settings.items():
-        values = with_value(values, path, value)
-    return values
 
 
 def can_be_set(path: KeyPath) -> bool:

@@ -106,7 +106,7 @@ class Solver:
             case Op("not", (operand,)):
                 return self.needs(operand, not state)
             case Op("and" | "or" as function, operands):
-                parts = [self.needs(operand, state) for operand in operands]
+                parts = (self.needs(operand, state) for operand in operands)
                 return self._jointly(parts, term, state) if (function == "and") is state else self._cheapest(parts)
             case Op("eq", (Const(left), Const(right))):
                 return {} if (as_text(left) == as_text(right)) is state else None
@@ -129,20 +129,25 @@ class Solver:
             return {} if current and isinstance(current, dict) else {path: current}
         return next(({path: value} for value in self.alternatives(path, compared) if fits(value)), None)
 
-    def _jointly(self, parts: list[Needs | None], term: Term, state: bool) -> Needs | None:
+    def _jointly(self, solutions: Iterable[Needs | None], term: Term, state: bool) -> Needs | None:
         """One part may rely on a value that another changes, as in an `else if` on the same word, and still hold."""
-        if (joint := merged(*parts)) is not None or None in parts:
+        parts = []
+        for part in solutions:
+            if part is None:
+                return None
+            parts.append(part)
+        if (joint := merged(*parts)) is not None:
             return joint
-        changes = merged(*(self.changes(part) for part in parts if part))
+        changes = merged(*(self.changes(part) for part in parts))
         return Solver(self.values, given=self.given | changes).needs(term, state) if changes else None
 
-    def _cheapest(self, options: list[Needs | None]) -> Needs | None:
+    def _cheapest(self, options: Iterable[Needs | None]) -> Needs | None:
         possible = (needs for needs in options if needs is not None)
         return min(possible, key=lambda needs: (_ASSUMED in needs, len(self.changes(needs))), default=None)
 
 
-def refs_in(term: Term) -> Iterator[Ref]:
-    """The values that a term is computed from, in the order of the text."""
+def refs_in(term: Term, *, conditions: bool = False) -> Iterator[Ref]:
+    """The values that a term is computed from, in the order of the text. With `conditions`, those that choose too."""
     pending, seen = [term], set()
     while pending:
         if (part := pending.pop()) in seen:
@@ -154,6 +159,7 @@ def refs_in(term: Term) -> Iterator[Ref]:
             pending += reversed(part.operands)
         elif isinstance(part, Choice):
             pending += (option for _, option in reversed(part.options))
+            pending += (when for when, _ in part.options if conditions)
 
 
 def _size(value: Any) -> float:

@@ -55,6 +55,12 @@ def test_what_the_user_has_to_give_is_no_fault_but_a_key_that_no_user_knows_is(t
   {{- if .Values.backup.enabled }}
   hostname: {{ required "give a bucket" .Values.backup.bucket }}
   {{- end }}
+  {{- with .Values.deadline }}
+  activeDeadlineSeconds: {{ . }}
+  {{- end }}
+  {{- with .Values.rank }}
+  priority: {{ . }}
+  {{- end }}
   volumes:
   {{- if .Values.tls.enabled }}
     - name: tls
@@ -68,6 +74,7 @@ def test_what_the_user_has_to_give_is_no_fault_but_a_key_that_no_user_knows_is(t
   {{- end }}
 """
     values = "backup: {enabled: false}\ntls:\n  enabled: false\n  # secret: mine\ndata:\n  enabled: false\n  pvc: a\n"
+    values += "deadline: ''\nrank: ''\n"
     write(tmp_path, chart({"values.yaml": values, "templates/pod.yaml": POD + pod}))
 
     assert [finding.set for finding in check(tmp_path, "--explore", *ONLY).findings] == [["data.enabled=true"]]
