@@ -30,6 +30,8 @@ _NOT_FAULTS = (BuildErrorKind.REJECTION, BuildErrorKind.SCHEMA, BuildErrorKind.U
 def signature(rule: Rule, problem: Problem) -> Hashable:
     """Equal for the same fault in two renders, in which objects may have other names and lists other lengths."""
     at = problem.at
+    if Trait.MISSING_OBJECT in rule.traits and problem.key:
+        return rule.id, problem.key  # the entries of one list name different objects
     if isinstance(at, Field):
         return rule.id, at.resource.origin.file, at.resource.kind, tuple(key for key in at.path if isinstance(key, str))
     return rule.id, (at.file, at.line) if isinstance(at, ChartLine) else at
@@ -64,8 +66,12 @@ def is_due_to_settings(rule: Rule, problem: Problem, settings: Settings, plan: P
             return True
     if rule.id in _ON_COLLISIONS and len(settings) > 1:
         return True
-    if Trait.UNSERVED_API in rule.traits and isinstance(problem.at, Field):
-        return problem.at.resource.api_version in settings.values()  # an override for older clusters
+    if isinstance(problem.at, Field) and rule.traits & (Trait.UNSERVED_API | Trait.INVALID_VALUE):
+        # The chart only passes on a word that Kubernetes rejects, such as an apiVersion for older clusters.
+        resource = problem.at.resource
+        return any(
+            word in settings.values() for word in (resource.api_version, text_at(resource.body, *problem.at.path))
+        )
     if rule.family in ("reference", "rbac"):
         # With a second setting, one part is asked for while the part that it needs is switched off.
         is_contradiction = len(settings) > 1 and any(value is False for value in settings.values())

@@ -54,7 +54,7 @@ class Plan:
 
     def batches(self) -> list[Batch]:
         """The most promising first, in case the budget runs out."""
-        goals = list({repr((goal.needs, goal.clause)): goal for goal in self._goals()}.values())
+        goals = self._distinct_goals
         plain = self._packed(goal for goal in goals if not self.samples_in(goal.settings))
         sampled = [goal for goal in goals if self.samples_in(goal.settings)]
         sound = self._packed(goal for goal in sampled if not self.guesses_in(goal.settings))
@@ -97,6 +97,17 @@ class Plan:
         uses = (use for used, uses in self._walk.uses.items() if used[: len(path)] == path for use in uses)
         actions = {action for use in uses for action in (*use.callers, use.action)}
         return {line_of(action) for action in actions if action.template.name == file}
+
+    def with_companions(self, settings: Settings) -> Iterator[Settings]:
+        """The settings with each empty value that, together with one of them, switches an object on."""
+        for goal in self._distinct_goals:
+            is_related = any(settings.get(path) == value for path, value in goal.settings.items())
+            if is_related and goal.clause and _writes_objects(goal.clause) and self.samples_in(goal.settings):
+                yield goal.settings | settings
+
+    @cached_property
+    def _distinct_goals(self) -> list[Goal]:
+        return list({(repr(goal.needs), goal.clause): goal for goal in self._goals()}.values())
 
     def _goals(self) -> Iterator[Goal]:
         seen: set[Action] = set()
@@ -179,8 +190,11 @@ class Plan:
 
     def _guards_objects(self, path: KeyPath) -> bool:
         clauses = (use.action for use in self._walk.uses.get(path, ()) if use.form is Form.TEST)
-        bodies = (clause.template.text[clause.end : clause.body_end] for clause in clauses)
-        return path in self._subchart_switches or any(map(kinds_written, bodies))
+        return path in self._subchart_switches or any(map(_writes_objects, clauses))
+
+
+def _writes_objects(clause: Action) -> bool:
+    return bool(kinds_written(clause.template.text[clause.end : clause.body_end]))
 
 
 def _is_above(path: KeyPath, other: KeyPath) -> bool:

@@ -174,6 +174,10 @@ class Search:
                 self._seen.add(found)
             if faults.is_due_to_settings(rule, problem, settings, self._plan):
                 continue
+            # The template of a missing object may wait for a companion value.
+            completed = self._plan.with_companions(settings) if Trait.MISSING_OBJECT in rule.traits else ()
+            if not all(self._shows(rule, found, more) for more in completed):
+                continue
             # A failure that takes a sample to appear comes from how the sample is written out.
             is_from_sample = self._plan.samples_in(settings) and Trait.WRONG_TYPE not in rule.traits
             if is_from_sample or not faults.needs_companion(rule, problem, attempt, self._check):

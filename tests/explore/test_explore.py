@@ -129,3 +129,27 @@ def test_a_word_that_asks_for_an_old_api_or_for_the_users_own_secret_is_no_fault
 
     assert report.findings == []
     assert json.loads(report.stdout)["explored"][0]["unreached"] == []
+
+
+def test_an_object_that_is_switched_off_is_missed_but_not_one_that_waits_for_its_content(tmp_path):
+    def config_map(name, condition):
+        return f"{{{{ if {condition} }}}}\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n{{{{ end }}}}"
+
+    pod = """\
+      envFrom:
+        - configMapRef: {name: {{ .Release.Name }}-db}
+        {{- if .Values.access.enabled }}
+        - configMapRef: {name: {{ .Release.Name }}-access}
+        {{- end }}
+"""
+    files = {
+        "values.yaml": "{db: {enabled: true}, access: {enabled: false, users: ''}}",
+        "templates/pod.yaml": POD + pod,
+        "templates/db.yaml": config_map("web-db", ".Values.db.enabled"),
+        "templates/access.yaml": config_map("web-access", "and .Values.access.enabled .Values.access.users"),
+    }
+    write(tmp_path, chart(files))
+
+    report = check(tmp_path, "--explore", "--select", "reference")
+
+    assert [finding.set for finding in report.findings] == [["db.enabled=false"]]
