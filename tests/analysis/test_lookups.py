@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
+from chartlint.helm.chart import load
+from chartlint.helm.reads.lookups import Lookups, lookups_in
 from tests.support import cli
 
 TEMPLATE = """{{- range $id, $controller := .Values.controllers }}{{ if not $controller.paused }}
@@ -29,6 +33,22 @@ VALUES = """
         mill: /data
         kiln: /kiln
     """
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("{{ index .mounts $.a $.b }}", {("mounts", 1), ("mounts", 2)}),
+        ('{{ index .mounts "main" }}', set()),
+        ("{{ hasKey (.mounts | default dict) $.a }}", {("mounts", 1)}),
+        ("{{ range $key, $_ := .mounts }}{{ if eq $key $.a }}{{ end }}{{ end }}", {("mounts", 1)}),
+        ('{{ range $key, $_ := .mounts }}{{ if eq $key "main" }}{{ end }}{{ end }}', set()),
+    ],
+)
+def test_what_is_a_lookup(code: str, expected: Lookups, tmp_path: Path) -> None:
+    cli.write(tmp_path, cli.chart({"templates/a.yaml": code}))
+
+    assert lookups_in(load(tmp_path, "web", tmp_path)) == expected
 
 
 def test_only_a_key_without_an_entry_is_reported(tmp_path: Path) -> None:
