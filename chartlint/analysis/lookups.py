@@ -53,12 +53,13 @@ class _Search:
             return None
         if not (name := self._found_name(path)):
             return None
-        for names_at in self._maps_with(name, path):
+        for names_at in self._maps_with(name, path)[:_MAX_MAPS]:
             names = self._maps[names_at]
             if key in names or any(map(is_unknown, names)) or not self._finds(path, names_at, names[name]):
                 continue
             # The names may come from several maps, as from containers and init containers.
-            if not any(self._finds(path, other, names[name]) for other in self._maps_with(key, path)):
+            others = self._maps_with(key, path)[:_MAX_MAPS]
+            if not any(self._finds(path, other, names[name]) for other in others):
                 return UnfoundKey(path, names_at, tuple(names))
         return None
 
@@ -67,7 +68,7 @@ class _Search:
         texts = [leaf for _, leaf in leaves(dig(self.release.values, *path)) if isinstance(leaf, str)]
         is_printed = all(json.dumps(text)[1:-1] in self._printed for text in texts if "{{" not in text)
         outer = [str(step) for depth, step in enumerate(path[:-1], 1) if path[:depth] in self.candidates]
-        maps = (at for at, names in self._maps.items() if path[-1] in names and at != path[: len(at)])
+        maps = (at for at in self._maps_with(str(path[-1]), path) if at != path[: len(at)])
         is_a_name = not outer and f'"name": {json.dumps(path[-1])}' in self._printed
         return is_printed and (is_a_name or any(set(outer) <= set(at) for at in maps))
 
@@ -95,9 +96,9 @@ class _Search:
         return bool(self._changes_output(added, added | _renamed(self.release.values, path)))
 
     def _maps_with(self, name: str, path: KeyPath) -> list[KeyPath]:
-        """Those that share the most keys with `path` come first, then the outermost."""
-        maps = [at for at, entries in self._maps.items() if name in entries]
-        return sorted(maps, key=lambda at: (-len(set(at) & set(path[1:])), len(at)))[:_MAX_MAPS]
+        """Without the map of `path` and its namesakes. Those that share keys with it come first, then the outermost."""
+        maps = [at for at, entries in self._maps.items() if name in entries and at[-1] != path[-2]]
+        return sorted(maps, key=lambda at: (-len(set(at) & set(path[1:])), len(at)))
 
     def _changes_output(self, before: _Changes, after: _Changes) -> bool | None:
         """None if one of the two does not render."""
@@ -123,9 +124,8 @@ class _Search:
 
     @cached_property
     def _maps(self) -> dict[KeyPath, dict[str, Any]]:
-        """The maps that may give the names: all but the root and those that are looked up in themselves."""
-        looked_up = {path[:-1] for path in self.candidates}
-        return {path: entries for path, entries in _maps_in(self.release.values) if path and path not in looked_up}
+        """The maps that may give the names: all but the root."""
+        return {path: entries for path, entries in _maps_in(self.release.values) if path}
 
 
 def _renamed(values: Mapping[str, Any], path: KeyPath) -> dict[KeyPath, Any]:

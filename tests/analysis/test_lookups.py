@@ -8,7 +8,7 @@ from chartlint.helm.chart import load
 from chartlint.helm.reads.lookups import Lookups, lookups_in
 from tests.support import cli
 
-TEMPLATE = """{{- range $id, $controller := .Values.controllers }}{{ if not $controller.paused }}
+TEMPLATE = """{{- range $id, $controller := .Values.controllers }}{{ if not (get $.Values.controllers $id).paused }}
 ---
 apiVersion: v1
 kind: ConfigMap
