@@ -42,7 +42,7 @@ def tasks_of(example, root, monkeypatch):
     """Those that the example's own command would check."""
     tasks = []
     run_rules = run.run_rules
-    monkeypatch.setattr(run, "run_rules", lambda rules, task: tasks.append(task) or run_rules((), task))
+    monkeypatch.setattr(run, "run_rules", lambda _, task, *rest: tasks.append(task) or run_rules((), task, *rest))
     monkeypatch.chdir(example.write(root))
     check([*example.arguments, "--offline", "--jobs=1"], standalone_mode=False)
     return [(task.cluster, task.cluster.build(task.input).release) for task in tasks]

@@ -17,10 +17,10 @@ from chartlint.analysis.references.providers import (
     own_providers,
     references_in,
 )
-from chartlint.deployers import deployer_of
+from chartlint.deployers import deployer_of, deployers_in
 from chartlint.kube.creators import is_built_in
 from chartlint.kube.references import ObjectReference
-from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope, is_certainly_absent
+from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
 from chartlint.model.data import dig, leaves
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -95,7 +95,8 @@ def _evidence(reference: ObjectReference, release: Release, cluster: Cluster) ->
         return _Evidence(f"did you mean {near[0]}?", neighbours[near[0]].resource)
     if reference.kind in _OFTEN_ELSEWHERE:
         return None
-    if reference.kind == "Service" and (declaration := _release_named(reference, cluster)):
+    declaration = _declarations(cluster).get((reference.namespace, reference.name))
+    if declaration and reference.kind == "Service":
         return _Evidence(f"the chart of {declaration} gives its Services other names")
     if namesake := next((provider for provider in named if provider.pattern == reference.name), None):
         return _Evidence(f"there is one in the namespace {namesake.namespace}", namesake.resource)
@@ -133,9 +134,10 @@ def _similar(reference: ObjectReference, names: Collection[str]) -> list[str]:
     return same or get_close_matches(reference.name, names, 1, _SIMILAR)
 
 
-def _release_named(reference: ObjectReference, cluster: Cluster) -> Resource | None:
-    namesakes = cluster.list("HelmRelease", reference.name)
-    return next((other for other in namesakes if other.namespace == reference.namespace), None)
+@once_a_cluster
+def _declarations(cluster: Cluster) -> dict[tuple[str, str], Resource]:
+    declarations = (deployer.declaration for deployer in deployers_in(cluster) if deployer.declaration)
+    return {(declaration.namespace, declaration.name): declaration for declaration in declarations}
 
 
 def _is_beside(provider: Provider, reference: ObjectReference) -> bool:

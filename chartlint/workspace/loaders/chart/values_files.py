@@ -19,6 +19,8 @@ from chartlint.workspace.repository import read_or_empty
 ENVIRONMENTS = r"(values|envs?|environments?|overrides|stages)"
 BESIDE_THE_DEFAULTS = re.compile(rf"(values[-._][^/]+|[^/]+[-._]values|{ENVIRONMENTS}/.+)\.ya?ml")
 _NOT_VALUES = re.compile(r"(^|[-._/])(schema|kustomization|tmpl|tpl|template|j2)\.ya?ml$")
+# Input for `helm template` in tests, which is never installed. But values-test.yaml is most often an environment.
+_FIXTURE = re.compile(r"((unit)?test|lint(er)?)[-._]values\.ya?ml")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -40,7 +42,8 @@ def variants_of(chart: Path, config_path: str, scan_root: ScanRoot, config: Conf
     variants += (variant for variant in configured if variant.name)
     named = {os.path.normpath(chart / file) for variant in configured for file in variant.values.files}
     for file in () if has_values else environment_files(chart, scan_root):
-        if str(chart / file) not in named and not config.exclude.match(os.path.normpath(config_path + file)):
+        is_excluded = _FIXTURE.fullmatch(file) or config.exclude.match(os.path.normpath(config_path + file))
+        if str(chart / file) not in named and not is_excluded:
             variants += _layer(file, plain, read_or_empty(chart / file, scan_root.boundary))
     return variants
 

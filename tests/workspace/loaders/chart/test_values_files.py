@@ -37,6 +37,7 @@ def test_a_file_beside_the_chart_gives_warnings(tmp_path: Path) -> None:
         "web/values-jinja.yaml": "{% if big %}\nmemory: 2GB",
         "web/values-sops.yaml": "memory: ENC[AES256_GCM,data:a]",
         "web/envs/application.yaml": "logging: debug",
+        "web/test-values.yaml": "memory: 4GB",
         "web/values-local.yaml": "memory: 3GB",
         ".gitignore": "values-local.yaml",
     }
