@@ -11,10 +11,10 @@ from chartlint.template.walk import Walk
 
 SWITCH_NAME = re.compile(r"enabled?|create", re.I)
 
-Switches = dict[KeyPath, bool]
 
-
-def switches_to_reach(text: str, position: int, values: Mapping[str, Any], helpers: Mapping[str, str]) -> Switches:
+def switches_to_reach(
+    text: str, position: int, values: Mapping[str, Any], helpers: Mapping[str, str]
+) -> dict[KeyPath, bool]:
     """The values to change, each with its new state."""
     template = parse(text)
     walk = Walk(values, lambda name: parse(helpers[name], name) if name in helpers else None)

@@ -40,7 +40,8 @@ def check(
     build = partial(built_from, subject=into.subject, label=built.release.label)
     search = Search(built.attempt, build, usable, partial(results_of, cluster=cluster), budget)
     findings: dict[object, Finding] = {}
-    for fault in search.faults():
+    faults = list(search.faults())
+    for fault in (fault for fault in faults if not any(map(fault.repeats, faults))):
         finding = _finding(fault, cluster, condition)
         findings.setdefault((finding.rule, finding.location.file, finding.location.line), finding)
     for finding in findings.values():

@@ -28,6 +28,14 @@ class Fault:
     settings: Settings
     built: BuildResult  # the chart with those settings
 
+    def repeats(self, other: "Fault") -> bool:
+        """Whether fewer of its settings break the same field elsewhere, as one helper does in two workloads."""
+        (rule, problem), (other_rule, other_problem) = self.found, other.found
+        if not (rule is other_rule and isinstance(problem.at, Field) and isinstance(other_problem.at, Field)):
+            return False
+        needs_more = self.settings != other.settings and _includes(self.settings, other.settings)
+        return needs_more and problem.at.path == other_problem.at.path
+
 
 class _OutOfBudgetError(Exception):
     pass

@@ -153,3 +153,16 @@ def test_an_object_that_is_switched_off_is_missed_but_not_one_that_waits_for_its
     report = check(tmp_path, "--explore", "--select", "reference")
 
     assert [finding.set for finding in report.findings] == [["db.enabled=false"]]
+
+
+def test_one_helper_that_breaks_two_objects_is_one_fault(tmp_path):
+    pod = POD + '{{ include "spec" . }}\n'
+    files = {
+        "values.yaml": "{second: false, host: false}",
+        "templates/_h.tpl": '{{ define "spec" }}{{ if .Values.host }}  hostname: true{{ end }}{{ end }}',
+        "templates/a.yaml": pod,
+        "templates/b.yaml": "{{ if .Values.second }}\n" + pod.replace("web", "second", 1) + "{{ end }}",
+    }
+    write(tmp_path, chart(files))
+
+    assert check(tmp_path, "--explore", *ONLY).only("chart/wrong-type").set == ["host=true"]

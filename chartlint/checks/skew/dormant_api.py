@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlint.analysis.flux.installation import is_removed
-from chartlint.analysis.guards import Switches, switches_to_reach
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis
 from chartlint.kube.apis import BuiltinApi
 from chartlint.model.cluster import Cluster
-from chartlint.model.data import dotted, text_at
+from chartlint.model.data import KeyPath, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Value
 from chartlint.model.release import Release, RenderOverrides, Requirement
@@ -28,7 +27,7 @@ _GROUP_VERSION = re.compile(r"(?<![\w.])[\w.]+/v\d\w*")
 class _Candidate:
     line: ChartLine
     api: BuiltinApi
-    switches: Switches
+    switches: dict[KeyPath, bool]
 
     @property
     def settings(self) -> str:
@@ -68,6 +67,8 @@ def _candidates(release: Release, cluster: Cluster) -> Iterator[_Candidate]:
         kinds = [kind for kind in kinds_written(text) if (file, kind) not in rendered]
         if not (removed := [api for kind in kinds for api in apis.of_kind(kind) if is_removed(api, cluster)]):
             continue
+        from chartlint.analysis.guards import switches_to_reach  # most runs start sooner without it
+
         template = parse(text, file)
         for found in _API_VERSION.finditer(template.masked):
             written = _versions_in(template, found, release)
