@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,11 @@ def charts_of(repository: Path) -> Iterator[tuple[Path, Chart]]:
                 yield path, chart
         except (CannotRenderError, InvalidChartError) as error:
             print(f"left out: {path.name}: {error}", file=sys.stderr)
+
+
+def never_read(chart: Chart, given: Mapping[str, Any], cache: Cache) -> list[UnreadValue]:
+    """Leaves out the keys that a template looks up by name, which only a render can decide."""
+    return [value for value in unread_values(chart, given, cache) if not value.is_looked_up]
 
 
 def stand_in(name: str) -> Chart:
@@ -238,7 +243,7 @@ def seeded(chart: Chart, named: Sequence[KeyPath], cache: Cache) -> Iterator[tup
         errors = [(path, seed) for path, seed in tries if seed and dig(defaults, *seed[0]) is None]
         for path, (wrong, length) in errors[:SEEDS]:
             value = "changed" if isinstance(dig(defaults, *path), str) else changed(dig(defaults, *path))
-            found = unread_values(chart, with_value({}, wrong, value), cache)
+            found = never_read(chart, with_value({}, wrong, value), cache)
             yield name, outcome_of(found[0], path, length) if found else "missed"
 
 
@@ -267,10 +272,10 @@ def main() -> None:
                 parse.cache_clear()
                 for second in seconds.values():
                     start = time.process_time()
-                    named = [unread.path for unread in unread_values(chart, given, cache)]
+                    named = [unread.path for unread in never_read(chart, given, cache)]
                     second.append(time.process_time() - start)
                 recall.update(seeded(chart, named, cache))
-                is_silent = not unread_values(chart, {"noSuchKeyAtAll": 1}, cache)
+                is_silent = not never_read(chart, {"noSuchKeyAtAll": 1}, cache)
             totals.update(
                 {
                     "charts": 1,

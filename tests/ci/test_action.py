@@ -38,7 +38,7 @@ def origin(tmp_path_factory):
     commit(root, web | NEEDY | budget("old") | budget("mended") | {"json.py": "raise SystemExit(9)"})
     git(root, "tag", "fork")
     git(root, "switch", "--quiet", "--create", "change")
-    commit(root, {"web/templates/web.yaml": deployment("shop")})
+    commit(root, chart({"templates/web.yaml": deployment("shop")}, at="web", version="1.0.1"))
     commit(root, {"plain/mended.yaml": None})
     git(root, "switch", "--quiet", "main")
     commit(root, budget("meanwhile"))

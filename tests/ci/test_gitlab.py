@@ -16,7 +16,7 @@ from tests.support.manual import blocks
 def test_the_job_fails_and_leaves_its_reports(tmp_path: Path) -> None:
     job = read_one(blocks("gitlab", "yaml")[0]).value["chartlint"]
     base = commit(tmp_path, chart({"templates/web.yaml": deployment()}))
-    write(tmp_path, {"templates/web.yaml": deployment("shop")})
+    write(tmp_path, chart({"templates/web.yaml": deployment("shop")}, version="1.0.1"))
     variables = {"CI_PROJECT_DIR": str(tmp_path), "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = ["bash", "-e", "-c", "\n".join(job["script"])]

@@ -120,7 +120,8 @@ CHART = {
 
 
 def unread(directory: Path, given: dict[str, Any]) -> list[str]:
-    return [dotted(unread.path) for unread in unread_values(load(directory, "web", directory), given, Cache())]
+    found = unread_values(load(directory, "web", directory), given, Cache())
+    return [dotted(unread.path) for unread in found if not unread.is_looked_up]
 
 
 @pytest.mark.parametrize(("template", "expected"), TEMPLATES.values(), ids=TEMPLATES)
