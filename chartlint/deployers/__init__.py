@@ -33,7 +33,7 @@ def applier_of(resource: Resource, release: Release, cluster: Cluster) -> Deploy
 
 def applier_in(cluster: Cluster, resource: Resource) -> Deployer:
     """The deployer of one of the cluster's plain objects."""
-    kustomization = cluster.kustomization_of(resource)
+    kustomization = cluster.declaration_of(resource)
     return FluxKustomization(kustomization) if kustomization else Kubectl()
 
 

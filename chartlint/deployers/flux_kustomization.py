@@ -103,7 +103,7 @@ def is_pruned(resource: Resource, cluster: Cluster) -> Answer:
 def _is_pruned(resource: Resource, cluster: Cluster, seen: set[Resource]) -> Answer:
     if is_skipped(resource) or _is_marked(resource, "prune", "disabled"):
         return Answer.NO
-    then = (cluster.before() or cluster).kustomization_of(resource)
+    then = (cluster.before() or cluster).declaration_of(resource)
     if not then or then in seen:
         return Answer.UNKNOWN
     now = next((other for other in cluster.list(then.kind, then.name) if other.namespace == then.namespace), None)

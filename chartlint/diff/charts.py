@@ -1,4 +1,4 @@
-"""Compares two revisions of a chart with its values: a standalone chart or a HelmRelease."""
+"""Compares two revisions of a chart with its values: a standalone chart or a declared release."""
 
 import json
 import re
@@ -31,7 +31,7 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.base.history import BaseRevision
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import BuildResult, InputKind
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
 
 # What can make an upgrade render differently from an install, or one render from the next.
 _VARIES = re.compile(
@@ -226,7 +226,7 @@ class _Revisions:
         if not (places and self.new and self._change):
             return [None] * len(places)
         touches, item = self.tasks.base.touches, self.tasks.task.input
-        if isinstance(item, FluxRelease) and not item.chart.local_path and self._has_the_same_values(item):
+        if isinstance(item, DeclaredRelease) and not item.chart.local_path and self._has_the_same_values(item):
             version = item.chart.location(item.chart.version_key) if item.chart.version_key else None
             return [version if version and touches(version) else None] * len(places)
         pointers = [self._pointer(pair, path, self._change) for pair, path in places]
@@ -237,11 +237,11 @@ class _Revisions:
             causes.append(next(filter(touches, filter(None, lines)), None))
         return causes
 
-    def _has_the_same_values(self, new: FluxRelease) -> bool:
+    def _has_the_same_values(self, new: DeclaredRelease) -> bool:
         old = self.tasks.old and self.tasks.old.input
-        if not isinstance(old, FluxRelease):
+        if not isinstance(old, DeclaredRelease):
             return False
-        then, now = ([side.values.data, side.spec.spec.get("postRenderers")] for side in (old, new))
+        then, now = ([side.values.data, side.patches] for side in (old, new))
         return then == now
 
     def _pointer(self, pair: Pair, path: KeyPath, change: Change) -> Pointer | None:
@@ -255,14 +255,12 @@ class _Revisions:
 
 
 def _chart_of(task: Task, built: BuildResult | None) -> tuple[str, str]:
-    """The name and the version. Without a render, those that the HelmRelease asks for."""
+    """The name and the version. Without a render, those that the declaration asks for."""
     if built:
         return text_at(built.release.metadata, "name"), as_text(built.release.metadata.get("version"))
-    if not isinstance(task.input, FluxRelease):
+    if not isinstance(task.input, DeclaredRelease):
         return task.input.subject, ""
-    chart = task.input.chart
-    version = as_text(dig(chart.fields, *chart.version_key)) if chart.version_key else ""
-    return chart.name or "unknown", version
+    return task.input.chart.name or "unknown", task.input.chart.written_version
 
 
 def _by_key(release: Release, cluster: FileCluster) -> dict[_Key, Resource]:

@@ -10,8 +10,8 @@ from chartlint.workspace.base.history import BaseRevision
 from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.input import Input
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.objects import BuiltObject, SourceObject
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
+from chartlint.workspace.loaders.objects import BuiltObject, SourceObject
 
 
 def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
@@ -23,28 +23,23 @@ def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
         values += [f"{new.subject}/{name}" for name in new.values.files]
         paths = [*values, *_with_dependencies(new.subject, new.deployments.scan_root)]
         return not fingerprint and any(map(base.differs, paths))
-    assert isinstance(old, FluxRelease) and isinstance(new, FluxRelease)
-    if [state_of(obj).body for obj in inputs_of(old)] != [state_of(obj).body for obj in inputs_of(new)]:
+    assert isinstance(old, DeclaredRelease) and isinstance(new, DeclaredRelease)
+    if [state_of(obj).body for obj in old.inputs] != [state_of(obj).body for obj in new.inputs]:
         return True
-    if (old.subject, old.chart.local_path) != (new.subject, new.chart.local_path):
+    if (old.subject, old.chart.local_path, old.patches) != (new.subject, new.chart.local_path, new.patches):
+        return True
+    if any(map(base.differs, [*new.chart_directories, *old.values_files, *new.values_files])):
         return True
     if not (new.chart.local_path or new.tools.settings.mirrors):
         return False  # so an untouched chart is not even downloaded
-    charts = _with_dependencies(new.chart.local_path, new.sources.files.scan_root) if new.chart.local_path else ()
-    return any(map(base.differs, [*charts, *new.chart.local_values_files])) or old.fingerprint() != new.fingerprint()
+    return old.fingerprint() != new.fingerprint()
 
 
 def unknown_inputs(item: Input) -> list[Any]:
-    """The ciphertexts and the variables, as they are written, from which a HelmRelease gets values."""
-    if not isinstance(item, FluxRelease):
+    """The ciphertexts and the variables, as they are written, from which a declared release gets values."""
+    if not isinstance(item, DeclaredRelease):
         return []
-    return [(path, dig(_written(obj), *path)) for obj in inputs_of(item) for path in unknowns_in(obj.resource.body)]
-
-
-def inputs_of(release: FluxRelease) -> list[SourceObject]:
-    """With the objects of values that cannot be read."""
-    holders = release.sources.index.find_all(reference.holder for reference in release.spec.values_from)
-    return list(dict.fromkeys([*release.inputs, *holders]))
+    return [(path, dig(_written(obj), *path)) for obj in item.inputs for path in unknowns_in(obj.resource.body)]
 
 
 def state_of(obj: SourceObject) -> State:

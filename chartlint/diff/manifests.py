@@ -12,7 +12,7 @@ from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity
 from chartlint.deployers import deployer_of
 from chartlint.diff import effects
-from chartlint.diff.inputs import inputs_of, state_of
+from chartlint.diff.inputs import state_of
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor
@@ -27,9 +27,9 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.base.history import BaseRevision
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import BuildResult, Input
-from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
 from chartlint.workspace.loaders.manifests import ManifestFile
+from chartlint.workspace.loaders.objects import ManifestSet, SourceObject
 
 _CONTENT_HASH = re.compile(r"-[bcdfghkmt24-9]{10}$")  # which kustomize's generators append to a name
 
@@ -171,7 +171,7 @@ class ClusterPair:
     def _configured(self) -> dict[Resource, list[str]]:
         titles: dict[Resource, list[str]] = {}
         for release in (release for cluster in (self.old, self.new) if cluster for release in cluster.helm_releases):
-            for obj in inputs_of(release) if isinstance(release, FluxRelease) else ():
+            for obj in release.inputs if isinstance(release, DeclaredRelease) else ():
                 titles.setdefault(obj.resource, []).append(release.subject)
         return titles
 

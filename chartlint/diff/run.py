@@ -18,9 +18,9 @@ from chartlint.workspace.base.pairing import kustomizations_of, only_in
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import ChartInput
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed
+from chartlint.workspace.loaders.objects import ManifestSet
 from chartlint.workspace.workspace import RunOptions, Workspace
 
 Progress = Callable[[Iterator[Result], int], Iterable[Result]]
@@ -92,7 +92,7 @@ class _Scope:
             if isinstance(task.input, Removal):
                 if old and isinstance(old.input, ChartInput):
                     yield ChartPair(self.base, task.cluster, old, None)
-            elif isinstance(task.input, StandaloneChart | FluxRelease) and (old or self._is_added(task)):
+            elif isinstance(task.input, StandaloneChart | DeclaredRelease) and (old or self._is_added(task)):
                 yield ChartPair(self.base, task.cluster, old, task)
         paired = {id(task.input) for task in earlier.values()}
         for task in self._old_tasks:
@@ -108,7 +108,7 @@ class _Scope:
         return task.cluster not in self._added_releases or item in self._added_releases[task.cluster]
 
     @cached_property
-    def _added_releases(self) -> dict[FileCluster, set[FluxRelease]]:
+    def _added_releases(self) -> dict[FileCluster, set[DeclaredRelease]]:
         return {now: set(only_in(now, then)) for now, then in self.base.clusters}
 
     def _is_removed(self, task: Task) -> bool:
@@ -121,7 +121,7 @@ class _Scope:
                 and not (item.variant.startswith("ci/") or item.skipped)
                 and self.workspace.selects(item.subject)
             )
-        return isinstance(item, FluxRelease) and task.cluster in self._removed_clusters
+        return isinstance(item, DeclaredRelease) and task.cluster in self._removed_clusters
 
     @cached_property
     def _removed_clusters(self) -> list[FileCluster]:
@@ -133,8 +133,8 @@ class _Scope:
         root, broken = self.base.root, {}
         for cluster in (*self._missing_clusters, *(then for _, then in self.base.clusters)):
             for build in kustomizations_of(cluster).values():
-                if build.kustomization and build.directory == cluster.name:
-                    file = build.kustomization.resource.origin.file
+                if build.declaration and build.directory == cluster.name:
+                    file = build.declaration.resource.origin.file
                     if self.base.differs(file) and ManifestFile(file, root / file, root).build().release.errors:
                         broken[cluster] = file
         return broken
@@ -180,7 +180,7 @@ class _Scope:
                     is_skipped = entry.kind is UncheckedKind.NOT_DEPLOYED or (self.base.root / entry.subject).exists()
                     if entry.kind.is_failure or not is_skipped or self.base.differs(entry.subject):
                         yield entry
-            elif isinstance(item, FluxRelease) and id(item) not in earlier and not self._is_added(task):
+            elif isinstance(item, DeclaredRelease) and id(item) not in earlier and not self._is_added(task):
                 reason = f"a Kustomization that may hold it does not build in {self.base.ref}"
                 yield Unchecked(item.subject, reason, kind=UncheckedKind.INVALID)
 

@@ -61,7 +61,7 @@ class Builder:
             if current.is_blocked:
                 break
             text, error = self._run(current)
-            while edits and _drop_unknown_field(error, current):
+            while edits and edits.by_flux and _drop_unknown_field(error, current):
                 text, error = self._run(current)
             if not error:
                 outputs, cause = self._outputs(text, tree, current)

@@ -1,4 +1,4 @@
-"""What Flux adds to the root kustomization of a build, in place.
+"""What a deployer adds to the root kustomization of a build, in place.
 
 A kustomization wrapped round the root would not be the same: prefixes would stack, and patches match other names.
 """
@@ -11,6 +11,7 @@ from typing import Any
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 
 _REPLACED = {"targetNamespace": "namespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
+_MERGED = ("commonLabels", "commonAnnotations")
 _APPENDED = ("components", "images", "patches", "patchesStrategicMerge", "patchesJson6902")
 _SELECTOR = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _IMAGE = ("name", "newName", "newTag", "digest")
@@ -21,6 +22,7 @@ class Edits:
     fields: Mapping[str, Any]  # named as in a kustomization; lists keep the indices that they have in the spec
     ignore_missing_components: bool = False
     merges_images: bool = True  # otherwise an entry replaces the kustomization's own for that image
+    by_flux: bool = True  # Flux runs no plugin, and rewrites the kustomization, which drops its unknown fields
 
     @classmethod
     def of(cls, spec: Any) -> "Edits":
@@ -38,7 +40,9 @@ def spec_key(field: str | int) -> str | int:
 def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any], *, merges_images: bool) -> None:
     """Apply all edits except components, which are paths. Flux has no `path` in a patch, so that is dropped."""
     kustomization |= {name: added[name] for name in _REPLACED.values() if name in added}
+    kustomization |= {name: map_at(kustomization, name) | added[name] for name in _MERGED if name in added}
     appended: dict[str, list[Any]] = {
+        "replicas": list_at(added, "replicas"),
         "patches": [_patch(text_at(patch, "patch"), patch) for patch in list_at(added, "patches")],
         "patchesStrategicMerge": [json.dumps(map_at(item)) for item in list_at(added, "patchesStrategicMerge")],
         "patchesJson6902": [_patch(json.dumps(dig(item, "patch")), item) for item in list_at(added, "patchesJson6902")],

@@ -80,8 +80,8 @@ class Plan:
 def plan(
     tree: FileTree, directory: str, edits: Edits | None, skipped: frozenset[str] = frozenset(), *, lenient: bool = False
 ) -> Plan:
-    """Plan a build, as Flux does if there are `edits`. If `lenient`, a patch may match nothing."""
-    planner = _Planner(tree, Plan(directory), skipped, lenient, for_flux=edits is not None)
+    """Plan a build. If `lenient`, a patch may match nothing."""
+    planner = _Planner(tree, Plan(directory), skipped, lenient, for_flux=bool(edits and edits.by_flux))
     planner.visit(directory, frozenset(), (), edits)
     return planner.plan
 

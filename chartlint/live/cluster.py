@@ -134,7 +134,7 @@ class LiveCluster:
     def release_of(self, resource: Resource) -> None:
         return None
 
-    def kustomization_of(self, resource: Resource) -> None:
+    def declaration_of(self, resource: Resource) -> None:
         return None
 
     def releases(self) -> Sequence[Release]:

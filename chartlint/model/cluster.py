@@ -93,8 +93,8 @@ class Cluster(Protocol):
     def before(self) -> "Cluster | None":
         """The same cluster at the base revision. None with no base, or if the change adds the cluster."""
 
-    def kustomization_of(self, resource: Resource) -> Resource | None:
-        """The Flux Kustomization that applies a plain object, if that is known."""
+    def declaration_of(self, resource: Resource) -> Resource | None:
+        """The Kustomization or Application that applies a plain object, if that is known."""
 
     def releases(self) -> Sequence[Release]:
         """Those of all its HelmReleases, the one being checked among them. This renders them, so ask it last."""

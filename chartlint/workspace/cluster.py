@@ -117,7 +117,7 @@ class FileCluster:
     def before(self) -> Cluster | None:
         return self.history.before(self) if self.history else None
 
-    def kustomization_of(self, resource: Resource) -> Resource | None:
+    def declaration_of(self, resource: Resource) -> Resource | None:
         return self.applied_by.get(resource)
 
     def releases(self) -> Sequence[Release]:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, cast
 
 from chartlint.analysis.resource_policy import is_kept
+from chartlint.deployers import deployer_of
 from chartlint.flux.references import HELM_GROUP, KUSTOMIZE_GROUP, is_kustomization
 from chartlint.flux.variables import is_copied
 from chartlint.kube.crds import CustomApi
@@ -30,7 +31,7 @@ from chartlint.workspace.side_effects import CRD, SideEffects
 
 if TYPE_CHECKING:
     from chartlint.workspace.cluster import FileCluster
-    from chartlint.workspace.loaders.flux.release import FluxRelease
+    from chartlint.workspace.loaders.declared.release import DeclaredRelease
 
 _FROM_OUTSIDE_THE_FILES = (UnknownReason.STRANGER, UnknownReason.UNBOUND, UnknownReason.AGGREGATION)
 _NOT_PRUNED_WITH = (f"{KUSTOMIZE_GROUP}/prune", f"{KUSTOMIZE_GROUP}/reconcile")
@@ -75,7 +76,7 @@ class Overlay:
         """Gives a release whose version range has moved on the deployed version as its previous revision."""
         if not (built.release.rendered and built.release.helm_release):
             return built
-        wanted = cast("FluxRelease", item)
+        wanted = cast("DeclaredRelease", item)
         deployed = wanted.as_deployed()
         if deployed is wanted or deployed.fingerprint() == wanted.fingerprint():
             return built
@@ -187,20 +188,20 @@ class Overlay:
         names = [[other.namespace, other.name] for other in self.files.list(resource.kind)]
         return _Fate.PRUNED if self.files.is_closed and not unknowns_in(names) else _Fate.UNKNOWN
 
-    def _fate_in_release(self, resource: Resource, owner: "FluxRelease") -> _Fate:
+    def _fate_in_release(self, resource: Resource, owner: "DeclaredRelease") -> _Fate:
         release = self.files.build(owner).release
         if not release.rendered:
             return _Fate.UNKNOWN if self._side_effects.is_pending(owner) else _Fate.STAYS
         if _has_copy([own for own in release.resources if own.name == resource.name], resource, release.namespace):
             return _Fate.REPLACED
         is_in_manifest = resource.owning_release and "helm.sh/hook" not in resource.annotations
-        if is_kept(resource) or not is_in_manifest or owner.spec.is_suspended:
+        if is_kept(resource) or not is_in_manifest or deployer_of(release).is_suspended:
             return _Fate.STAYS
         # With the real values, or with `lookup`, the chart may still render it.
         is_certain = not (release.hidden_values or release.lookups or unknowns_in(release.values))
         return _Fate.PRUNED if is_certain else _Fate.UNKNOWN
 
-    def _helm_release_of(self, resource: Resource) -> "FluxRelease | None":
+    def _helm_release_of(self, resource: Resource) -> "DeclaredRelease | None":
         """Helm annotates the objects of its manifest. Flux also labels hooks and the CRDs in `crds/`."""
         return self._by_release.get(resource.owning_release) or self._by_declaration.get(
             _labelled(resource, HELM_GROUP)
@@ -231,13 +232,14 @@ class Overlay:
         }
 
     @cached_property
-    def _by_release(self) -> dict[tuple[str, str] | None, "FluxRelease"]:
-        return {(item.spec.target_namespace, item.spec.release_name): item for item in self._side_effects.helm_releases}
+    def _by_release(self) -> dict[tuple[str, str] | None, "DeclaredRelease"]:
+        return {(item.target_namespace, item.release_name): item for item in self._side_effects.helm_releases}
 
     @cached_property
-    def _by_declaration(self) -> dict[tuple[str, str], "FluxRelease"]:
+    def _by_declaration(self) -> dict[tuple[str, str], "DeclaredRelease"]:
         return {
-            (item.spec.resource.namespace, item.spec.resource.name): item for item in self._side_effects.helm_releases
+            (item.source_object.resource.namespace, item.source_object.resource.name): item
+            for item in self._side_effects.helm_releases
         }
 
 

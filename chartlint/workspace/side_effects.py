@@ -16,11 +16,11 @@ from chartlint.model.data import text_at
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.snapshot.snapshot import Snapshot
-from chartlint.workspace.loaders.flux.objects import ManifestSet
+from chartlint.workspace.loaders.objects import ManifestSet
 
 if TYPE_CHECKING:
     from chartlint.workspace.cluster import FileCluster
-    from chartlint.workspace.loaders.flux.release import FluxRelease
+    from chartlint.workspace.loaders.declared.release import DeclaredRelease
 
 CRD = "CustomResourceDefinition"
 
@@ -34,8 +34,8 @@ class SideEffects:
     _operators: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property
-    def helm_releases(self) -> Sequence["FluxRelease"]:
-        return cast("Sequence[FluxRelease]", self.files.helm_releases)
+    def helm_releases(self) -> Sequence["DeclaredRelease"]:
+        return cast("Sequence[DeclaredRelease]", self.files.helm_releases)
 
     def may_create(self, kind: str, namespace: str, name: str) -> bool:
         if any((other.kind, other.name) == (kind, name) for other in self._of_standalone_charts):
@@ -60,14 +60,14 @@ class SideEffects:
         """The Kustomization of each incomplete build, unless the cluster has applied it as it is."""
         builds = (item for item in self.files.manifests if isinstance(item, ManifestSet) and not item.is_complete)
         return [
-            build.kustomization.resource if build.kustomization else None
+            build.declaration.resource if build.declaration else None
             for build in builds
-            if build.files or not (build.kustomization and self._is_applied(build.kustomization.resource))
+            if build.files or not (build.declaration and self._is_applied(build.declaration.resource))
         ]
 
-    def is_pending(self, item: "FluxRelease") -> bool:
+    def is_pending(self, item: "DeclaredRelease") -> bool:
         """Whether the change edits it, or the cluster runs no version of its chart that the files allow."""
-        stored = self.snapshot.release(item.spec.storage_namespace, item.spec.release_name)
+        stored = self.snapshot.release(item.storage_namespace, item.release_name)
         is_deployed = stored and stored.version and item.chart.allows(stored.version)
         return not is_deployed or any(self._is_edited(source.resource) for source in item.inputs)
 

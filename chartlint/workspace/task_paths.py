@@ -12,7 +12,7 @@ from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, Ren
 from chartlint.workspace.repository import walk
 
 if TYPE_CHECKING:
-    from chartlint.workspace.loaders.flux.release import FluxRelease
+    from chartlint.workspace.loaders.declared.release import DeclaredRelease
 
 _CHART_SUFFIXES = (".yaml", ".yml", ".tpl", ".txt", ".json", ".lock", ".tgz")
 
@@ -40,7 +40,7 @@ def _own_paths(task: Task) -> list[str]:
         return [task.input.config_path]
     if isinstance(task.input, ManifestFile | RenderedInput):
         return [task.input.subject]
-    if release := _flux_release(task):
+    if release := _declared_release(task):
         return [release.source_object.resource.origin.file]
     files = _files_of_manifest_set(task)
     # The common directory of the first and last path in sorted order is common to all of them.
@@ -51,9 +51,10 @@ def files_of(task: Task) -> Iterator[str]:
     """The files that affect the task. A chart is given as its directory."""
     if isinstance(task.input, StandaloneChart | ManifestFile | RenderedInput):
         yield from _own_paths(task)
-    elif release := _flux_release(task):
+    elif release := _declared_release(task):
         holders = (release.source_object, release.chart.holder, *(origin.holder for origin in release.values.origins))
-        yield from (file for holder in holders if holder for file in holder.files)
+        yield from (file for holder in holders for file in holder.files)
+        yield from release.values_files
         if release.chart.local_path:
             yield f"{release.chart.local_path}/"
     else:
@@ -66,9 +67,9 @@ def files_in(root: Path, directory: str) -> Iterator[str]:
     return (os.path.relpath(file, root) for file in files)
 
 
-def _flux_release(task: Task) -> "FluxRelease | None":
-    """Tests for an attribute instead of the class, so that a run on charts alone does not import the Flux loader."""
-    return cast("FluxRelease", task.input) if hasattr(task.input, "source_object") else None
+def _declared_release(task: Task) -> "DeclaredRelease | None":
+    """Tests for an attribute instead of the class, so that a run on charts alone does not import its loader."""
+    return cast("DeclaredRelease", task.input) if hasattr(task.input, "source_object") else None
 
 
 def _files_of_manifest_set(task: Task) -> frozenset[str]:

@@ -236,7 +236,7 @@ def test_a_sparse_checkout_of_a_missing_directory_fails_the_source(tmp_path):
 
 
 @pytest.mark.parametrize(("is_new", "level"), [(True, "warning"), (False, "error")])
-def test_a_new_kustomization_of_another_repository_may_take_a_pruned_object_over(tmp_path, is_new, level):
+def test_a_new_declaration_of_another_repository_may_take_a_pruned_object_over(tmp_path, is_new, level):
     theirs = source("GitRepository", "theirs", "https://git.example.com/others/shop")
     other = {
         "clusters/prod/theirs.yaml": joined(theirs, kustomization("theirs", "./", sourceRef=OWN | {"name": "theirs"}))

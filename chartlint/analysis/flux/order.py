@@ -70,7 +70,7 @@ def applies_change_after(later: Resource, earlier: Resource, cluster: Cluster) -
 @once_a_cluster
 def unseen_heir(cluster: Cluster) -> Resource | None:
     """A new Kustomization whose objects are unknown, as those of another repository are. It may take any over."""
-    appliers = {title_of(applier) for applier in map(cluster.kustomization_of, cluster.list(ANY_KIND)) if applier}
+    appliers = {title_of(applier) for applier in map(cluster.declaration_of, cluster.list(ANY_KIND)) if applier}
     known = appliers.union(map(title_of, (cluster.before() or cluster).list("Kustomization")))
     unseen = (other for other in cluster.list("Kustomization") if title_of(other) not in known)
     return None if cluster.is_closed else next(unseen, None)
@@ -92,7 +92,7 @@ def _copies(resource: Resource, cluster: Cluster) -> list[Resource]:
 
 def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[Wait]:
     if state is State.CREATED:
-        parent = cluster.kustomization_of(resource)
+        parent = cluster.declaration_of(resource)
         # An object with several copies may come from any of them.
         if parent and len(_copies(resource, cluster)) < 2 and not _is_bootstrapped(resource, parent, cluster):
             yield Wait(Step(parent, State.STARTED))
@@ -113,7 +113,7 @@ def _find_waits(resource: Resource, state: State, cluster: Cluster) -> Iterator[
 
 def _is_bootstrapped(resource: Resource, parent: Resource, cluster: Cluster) -> bool:
     """A root applies itself, so it was first applied by hand, along with what it depends on."""
-    grandparent = cluster.kustomization_of(parent)
+    grandparent = cluster.declaration_of(parent)
     if grandparent and title_of(grandparent) != title_of(parent):
         return False
     needed = (other for reference in dependencies_of(parent) for other in named_by(reference, cluster))
@@ -147,7 +147,7 @@ def _for_health(kustomization: Resource, cluster: Cluster) -> Iterator[Wait]:
 def _children(cluster: Cluster) -> dict[Resource, list[Resource]]:
     children: dict[Resource, list[Resource]] = {}
     for resource in (*cluster.list("HelmRelease"), *cluster.list("Kustomization")):
-        if (parent := cluster.kustomization_of(resource)) and title_of(parent) != title_of(resource):
+        if (parent := cluster.declaration_of(resource)) and title_of(parent) != title_of(resource):
             children.setdefault(parent, []).append(resource)
     return children
 

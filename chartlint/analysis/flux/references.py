@@ -116,7 +116,7 @@ def _is_bootstrapped(reference: Reference, cluster: Cluster) -> bool:
 
 @once_a_cluster
 def _sources_of_roots(cluster: Cluster) -> set[Reference | None]:
-    appliers = ((resource, cluster.kustomization_of(resource)) for resource in cluster.list("Kustomization"))
+    appliers = ((resource, cluster.declaration_of(resource)) for resource in cluster.list("Kustomization"))
     return {source_of(resource) for resource, by in appliers if by and title_of(by) == title_of(resource)}
 
 

@@ -44,7 +44,7 @@ def check(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
 
 def _on_a_new_cluster(resource: Resource, cluster: Cluster) -> Iterator[Problem]:
     """A cycle through a parent, a source or a health check. A cluster that grew step by step may never have met it."""
-    if not cluster.has_entry_point or not cluster.kustomization_of(resource):
+    if not cluster.has_entry_point or not cluster.declaration_of(resource):
         return
     start = Step(resource, State.READY if is_kustomization(resource) else State.STARTED)
     earlier = steps_before(start, cluster, certain=True)

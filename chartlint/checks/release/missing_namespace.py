@@ -61,7 +61,7 @@ def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterat
 
 def _creators(namespace: str, cluster: Cluster) -> list[Resource | None]:
     """The Kustomizations and HelmReleases that create it without a chart's help."""
-    plain = map(cluster.kustomization_of, cluster.list("Namespace", namespace))
+    plain = map(cluster.declaration_of, cluster.list("Namespace", namespace))
     return [*plain, *_installers(cluster).get(namespace, ())]
 
 

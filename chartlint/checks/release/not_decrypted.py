@@ -41,7 +41,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     )
     # With no parent in the files, whatever creates the Kustomization may add the setting.
     copies = (other for other in cluster.list(owner.kind, owner.name) if other.namespace == owner.namespace)
-    is_final = cluster.has_entry_point and any(map(cluster.kustomization_of, copies))
+    is_final = cluster.has_entry_point and any(map(cluster.declaration_of, copies))
     yield with_condition(problem, "" if is_final else "unless something outside the repository adds it")
 
 

@@ -116,7 +116,7 @@ def _budgets(pods: Workload) -> Iterator[_StartTime]:
 def _dependents(resource: Resource, cluster: Cluster) -> list[str]:
     """The objects that depend on the HelmRelease, or on a Kustomization that waits for it."""
     awaited = [resource]
-    while (applier := cluster.kustomization_of(awaited[-1])) and applier not in awaited:
+    while (applier := cluster.declaration_of(awaited[-1])) and applier not in awaited:
         is_checked = any(reference.names(awaited[-1]) for reference in references_in(applier, "spec", "healthChecks"))
         if not is_checked and dig(applier.body, "spec", "wait") is not True:
             break

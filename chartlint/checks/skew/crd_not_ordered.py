@@ -27,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             continue
         serving = definitions.others_serving(resource)
         is_plain = cluster.serves(resource.api_version, resource.kind) is Answer.YES
-        providers = list(filter(None, (crd.declaration or cluster.kustomization_of(crd.resource) for crd in serving)))
+        providers = list(filter(None, (crd.declaration or cluster.declaration_of(crd.resource) for crd in serving)))
         if not serving or len(providers) < len(serving) or title_of(providers[0]) in reported:
             continue
         if not release.helm_release:
@@ -53,7 +53,7 @@ def _race(
     if any((provider, State.READY) in earlier for provider in providers):
         return None
     needs = f"{title_of(user)} needs the CRD for {resource} from {crd.provider}"
-    appliers = filter(None, map(cluster.kustomization_of, providers))
+    appliers = filter(None, map(cluster.declaration_of, providers))
     if early := next((applier for applier in appliers if (applier, State.READY) in earlier), None):
         level, message = Level.NOTE, f"{needs}, but {title_of(early)} does not wait for that release"
         remedy = f"set wait: true in {title_of(early)}"
@@ -71,7 +71,7 @@ def _race(
 
 def _deadlock(resource: Resource, providers: list[Resource], cluster: Cluster) -> Problem | None:
     """A Kustomization retries until the CRD exists, but applies nothing while one of its objects is rejected."""
-    applier = cluster.kustomization_of(resource)
+    applier = cluster.declaration_of(resource)
     if not applier or not all(comes_after(provider, applier, cluster) for provider in providers):
         return None
     is_chart = not is_kustomization(providers[0])

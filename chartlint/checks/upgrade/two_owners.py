@@ -203,4 +203,4 @@ def _condition_about_pair(release: Release, other: Release, cluster: Cluster) ->
 
 def _is_applied(release: Release, cluster: Cluster) -> bool:
     declaration = deployer_of(release).declaration
-    return bool(declaration and cluster.kustomization_of(declaration))
+    return bool(declaration and cluster.declaration_of(declaration))

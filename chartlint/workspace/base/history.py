@@ -34,8 +34,8 @@ from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.discovery import find_scan_roots
 from chartlint.workspace.input import BuildResult, ChartInput, Found, Input, InputKind, Recheck, as_previous
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
+from chartlint.workspace.loaders.objects import ManifestSet
 from chartlint.workspace.repository import MANIFEST_SUFFIXES, is_chart, read_or_empty, root_of, walk
 from chartlint.workspace.task_paths import files_of
 from chartlint.workspace.tools import Settings
@@ -78,9 +78,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         kept = (build for build in builds if isinstance(build, ManifestSet) and build.subject in earlier)
         base.pairs += [(build, Task(old, earlier[build.subject])) for build in kept]
         for build in removed_kustomizations(old, new):
-            files = (
-                root / file for file in (*build.files, *(build.kustomization.files if build.kustomization else ()))
-            )
+            files = (root / file for file in (*build.files, *(build.declaration.files if build.declaration else ())))
             if copy not in scope or any(file.is_relative_to(path) for file in files for path in selected):
                 removals.append(Task(new, Removal(build.subject)))
                 base.pairs.append((removals[-1].input, Task(old, build)))
@@ -200,7 +198,7 @@ class BaseRevision:
         if not task:
             return None
         cluster, old, _ = task
-        if isinstance(old, FluxRelease):
+        if isinstance(old, DeclaredRelease):
             old = old.as_deployed()
         if isinstance(old, StandaloneChart) and isinstance(item, StandaloneChart) and release.name:
             # Renaming a chart does not rename its release, so render both revisions under the same release name.

@@ -9,8 +9,8 @@ from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
-from chartlint.workspace.loaders.flux.objects import ManifestSet
-from chartlint.workspace.loaders.flux.release import FluxRelease
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
+from chartlint.workspace.loaders.objects import ManifestSet
 from chartlint.workspace.repository import is_chart, read_or_empty
 
 Item = TypeVar("Item")
@@ -39,13 +39,13 @@ def pair_clusters(
     return [(now[0], then[0])] if has_moved else _pair(now, then, lambda cluster: cluster.name)
 
 
-def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRelease, FluxRelease]]:
-    """Matches HelmReleases by namespace and name, then by Helm release name, then by signs of a rename."""
-    keys: list[Callable[[FluxRelease], Hashable]] = [
-        lambda release: (release.spec.storage_namespace, release.spec.release_name),
-        lambda release: (release.chart.name, release.spec.resource.name),
-        lambda release: (release.chart.name, release.spec.resource.origin.file),
-        lambda release: (release.chart.name, release.spec.resource.namespace, repr(release.spec.spec.get("values"))),
+def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[DeclaredRelease, DeclaredRelease]]:
+    """Matches releases by namespace and name, then by Helm release name, then by signs of a rename."""
+    keys: list[Callable[[DeclaredRelease], Hashable]] = [
+        lambda release: (release.storage_namespace, release.release_name),
+        lambda release: (release.chart.name, release.source_object.resource.name),
+        lambda release: (release.chart.name, release.source_object.resource.origin.file),
+        lambda release: (release.chart.name, release.source_object.resource.namespace, repr(release.values.data)),
     ]
     pairs = _pair(_releases(new), _releases(old), lambda release: release.subject)
     added, removed = only_in(new, old), only_in(old, new)
@@ -56,8 +56,8 @@ def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[FluxRel
     return pairs
 
 
-def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
-    """The HelmReleases that only `one` has. Empty if a build that may contain them is incomplete only in `other`."""
+def only_in(one: FileCluster, other: FileCluster) -> list[DeclaredRelease]:
+    """The releases that only `one` has. Empty if a build that may contain them is incomplete only in `other`."""
     if _incomplete_builds(other) - _incomplete_builds(one):
         return []
     subjects = {release.subject for release in other.helm_releases}
@@ -66,7 +66,7 @@ def only_in(one: FileCluster, other: FileCluster) -> list[FluxRelease]:
 
 def kustomizations_of(cluster: FileCluster) -> dict[str, ManifestSet]:
     """What each Flux Kustomization applies, by its title."""
-    return {build.subject: build for build in manifest_sets_of(cluster) if build.kustomization}
+    return {build.subject: build for build in manifest_sets_of(cluster) if build.declaration}
 
 
 def removed_kustomizations(old: FileCluster, new: FileCluster) -> list[ManifestSet]:
@@ -81,8 +81,8 @@ def manifest_sets_of(cluster: FileCluster) -> list[ManifestSet]:
     return [manifests for manifests in cluster.manifests if isinstance(manifests, ManifestSet)]
 
 
-def _releases(cluster: FileCluster) -> list[FluxRelease]:
-    return [release for release in cluster.helm_releases if isinstance(release, FluxRelease)]
+def _releases(cluster: FileCluster) -> list[DeclaredRelease]:
+    return [release for release in cluster.helm_releases if isinstance(release, DeclaredRelease)]
 
 
 def _incomplete_builds(cluster: FileCluster) -> set[tuple[str, bool]]:

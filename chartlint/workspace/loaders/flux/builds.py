@@ -29,8 +29,8 @@ from chartlint.model.unknown import is_unknown
 from chartlint.system.cache import Cache
 from chartlint.workspace.files import Files
 from chartlint.workspace.input import InputKind
-from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject, span_below
 from chartlint.workspace.loaders.flux.post_build import PostBuild
+from chartlint.workspace.loaders.objects import ManifestSet, SourceObject, span_below
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class Builds:
     _done: dict[tuple[FileTree, str, str], Build | CheckFailedError] = field(default_factory=dict)
 
     def build(self, tree: FileTree, directory: str, edits: Edits | None) -> Build:
-        key = (tree, directory, json.dumps(edits and [edits.fields, edits.ignore_missing_components]))
+        key = (tree, directory, json.dumps(edits and [edits.fields, edits.ignore_missing_components, edits.by_flux]))
         if key not in self._done:
             try:
                 self._done[key] = self.builder.build(tree, directory, edits)

@@ -5,7 +5,6 @@ import posixpath
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
@@ -17,66 +16,37 @@ from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, NotFoundError
 from chartlint.helm.publisher import Publisher, publisher_of
 from chartlint.helm.remote.addresses import MIRROR_REMEDY
-from chartlint.helm.remote.query import ChartQuery, Client, NoSuchVersionError, PullError
-from chartlint.helm.resolution import unless_published
+from chartlint.helm.remote.query import ChartQuery, Client, PullError
 from chartlint.helm.resolver import ChartDirectory, ChartResolver, by_version
 from chartlint.helm.values import Layer, layers_in
 from chartlint.kustomize.tree import Absence, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
-from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
-from chartlint.model.semver import is_pinned, parse_range, parse_version
+from chartlint.model.semver import is_pinned, parse_range
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.files import Files
-from chartlint.workspace.loaders.flux.dependencies import FluxDependencies, as_in_artifact, chart_in
-from chartlint.workspace.loaders.flux.objects import SourceObject
+from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, ReleaseBuildError, chart_in
+from chartlint.workspace.loaders.flux.dependencies import FluxDependencies, as_in_artifact
 from chartlint.workspace.loaders.flux.sources import Sources, in_source
+from chartlint.workspace.loaders.objects import SourceObject
 
 _VERSION_KEYS = (("ref", "digest"), ("ref", "semver"), ("ref", "tag"), ("version",))  # the first that is set counts
 _LOGINS = ("secretRef", "certSecretRef", "serviceAccountName", "proxySecretRef")
 _NO_HASH = "0" * 12  # a placeholder for a commit or digest that exists only after the push
 
 
-class ReleaseBuildError(Exception):
-    """An error in the HelmRelease itself prevents it from being rendered."""
-
-    def __init__(self, failure: BuildError) -> None:
-        super().__init__(failure)
-        self.failure = failure
-
-
 @dataclass(frozen=True)
-class PackagedChart:
-    chart: Chart
-    as_written: Chart
-    layers: tuple[Layer, ...] = ()  # the `valuesFiles` that took the place of values.yaml
-
-
-@dataclass(frozen=True)
-class ChartSpec:
+class FluxChartSpec(ChartSpec):
     """The fields that choose a chart. A HelmRelease holds them, or the HelmChart or OCIRepository that it names."""
 
-    holder: SourceObject
-    prefix: KeyPath
-    name: str  # or path
-    name_key: str = "chart"
-    tree: FileTree | None = None  # of a source that is this repository
-    wanted: ChartQuery | None = None
+    version_keys: tuple[KeyPath, ...] = _VERSION_KEYS
     source: SourceObject | None = None
     suffix: str = ""  # the build metadata that Flux adds to the chart's version
     published: str | None = None  # the directory of this repository from which the `wanted` chart is published
     # Only for a GitRepository. Flux v1 runs helm, and so may the pipeline that fills a Bucket or an artifact.
     is_built_by_flux: bool = False
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        return map_at(self.holder.resource.body, *self.prefix)
-
-    @property
-    def version_key(self) -> KeyPath:
-        return next((key for key in _VERSION_KEYS if dig(self.fields, *key)), ())
 
     @property
     def values_files(self) -> list[tuple[KeyPath, str]]:
@@ -86,25 +56,12 @@ class ChartSpec:
 
     @property
     def local_path(self) -> str | None:
-        """The chart's directory or archive, if it is in this repository."""
         return chart_in(self.tree, in_source(self.name)) if self.tree else self.published
 
     @property
     def local_values_files(self) -> set[str]:
         paths = (in_source(name) for _, name in self.values_files)
         return {self.tree.files[path] for path in paths if path in self.tree.files} if self.tree else set()
-
-    @property
-    def is_floating(self) -> bool:
-        """Whether a range chooses the chart, so that the files do not show which version is deployed."""
-        wanted = self.wanted
-        return bool(wanted and not (self.tree or wanted.digest or wanted.deciding_tag or is_pinned(wanted.version)))
-
-    def allows(self, version: str) -> bool:
-        """Whether Flux may install that version. True if the files name none. Flux adds its own build metadata."""
-        asked = self.wanted and not self.tree and (self.wanted.deciding_tag or self.wanted.version)
-        admitted, parsed = asked and parse_range(asked), parse_version(version)
-        return not (admitted and parsed) or admitted.admits(parsed)
 
     def package(self, resolver: ChartResolver, files: Files) -> PackagedChart:
         if unknowns_in([self.fields, self.name, self.wanted and [self.wanted.version, self.wanted.tag]]):
@@ -125,42 +82,24 @@ class ChartSpec:
             if self.is_built_by_flux:
                 return FluxDependencies(resolver, files, tree, chart, directory).run()
             return resolver.complete(as_in_artifact(chart, tree, directory), root)
-        is_directory = tree.is_directory(directory)
-        absence = tree.absence(join(directory, "Chart.yaml") if is_directory else directory)
-        cause = "has no Chart.yaml" if is_directory and absence.reason == Absence().reason else absence.reason
-        raise self._missing(f"its chart {self.name} {cause}", (self.name_key,), absence)
+        raise self._no_chart_in(tree, directory)
 
     def _remote(self, resolver: ChartResolver, root: Path) -> Chart:
         if self.published:
             return resolver.complete(resolver.load(root / self.published, root), root)
-        if not self.wanted or not self.wanted.name:
-            raise CannotRenderError("its chart is in a source that is not this repository", kind=UncheckedKind.EXTERNAL)
         try:
-            return resolver.fetch(self.wanted)
+            return super()._remote(resolver, root)
         except PullError as error:
             raise self._pull_fails(error, error.outcome, error.condition) from None
         except NotFoundError as error:
-            if self.wanted.client is Client.HELM:
+            if self.wanted and self.wanted.client is Client.HELM:
                 raise
             raise self._pull_fails(error, "", self._condition_about_login()) from None
-        except NoSuchVersionError as error:
-            key = self.version_key if error.available and self.version_key else (self.name_key,)
-            message, condition = f"{error}; {error.remedy}", self._condition_about_version(error, self.wanted, resolver)
-            failure = BuildError(BuildErrorKind.NO_SUCH_VERSION, message, (self.location(key),), condition=condition)
-            raise ReleaseBuildError(failure) from None
         except CannotRenderError:
-            if self.wanted.repository:
+            if not (self.wanted and self.wanted.name) or self.wanted.repository:
                 raise
             reason = "its chart is in a source that is not this repository, or that the repository does not define"
             raise CannotRenderError(reason, MIRROR_REMEDY, UncheckedKind.EXTERNAL) from None
-
-    def _condition_about_version(self, error: NoSuchVersionError, wanted: ChartQuery, resolver: ChartResolver) -> str:
-        """Empty if the repository itself has just said that it lacks the version, and Flux will be told the same."""
-        if error.from_mirror:
-            return "unless its repository has more versions than the mirror"
-        if (asked := by_version(wanted)) and (path := resolver.own_chart(asked.name, asked.version)):
-            return unless_published(path)
-        return "" if error.available else self._condition_about_login()
 
     def _condition_about_login(self) -> str:
         source = map_at((self.source or self.holder).resource.body, "spec")
@@ -186,22 +125,14 @@ class ChartSpec:
                 absence = tree.absence(path) if tree else Absence(f"is not in {chart.name} {chart.version}")
                 meant = join(in_source(self.name), path)
                 hint = f"; paths start at the source's root, so write {meant}" if tree and meant in tree.files else ""
-                raise self._missing(f"its values file {name} {absence.reason}{hint}", key, absence)
+                raise self.missing(f"its values file {name} {absence.reason}{hint}", key, absence)
         if self.values_files and "values.yaml" not in chart.files:
             message = f"valuesFiles replace the chart's values.yaml, and {chart.name} has none"
-            raise self._missing(message, self.values_files[0][0][:1], Absence())
+            raise self.missing(message, self.values_files[0][0][:1], Absence())
         return sources
 
-    def _missing(self, message: str, key: KeyPath, absence: Absence) -> Exception:
-        if not absence.is_certain:
-            return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
-        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, (self.location(key),)))
 
-    def location(self, key: KeyPath) -> Location:
-        return self.holder.span((*self.prefix, *key)).location
-
-
-def chart_spec(helm_release: SourceObject, sources: Sources) -> ChartSpec:
+def chart_spec(helm_release: SourceObject, sources: Sources) -> FluxChartSpec:
     release = HelmRelease(helm_release.resource)
     if release.is_legacy:
         return _legacy(helm_release, sources)
@@ -210,17 +141,17 @@ def chart_spec(helm_release: SourceObject, sources: Sources) -> ChartSpec:
         return _from_source(helm_release, ("spec", "chart", "spec"), reference, sources)
     named = sources.index.find(reference)
     if reference.kind == "ExternalArtifact":
-        return ChartSpec(helm_release, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
+        return FluxChartSpec(helm_release, reference.path, ".", "name", sources.tree(reference, "."), suffix=_NO_HASH)
     if named and reference.kind == "HelmChart":
         return _from_source(named, ("spec",), reference_at(named.resource, "spec", "sourceRef"), sources)
     if named and reference.kind == "OCIRepository":
         wanted = _from_registry(named.resource)
         published = _published_chart(wanted, sources)
-        return ChartSpec(named, ("spec",), wanted.name, "url", wanted=wanted, suffix=_NO_HASH, published=published)
-    return ChartSpec(helm_release, reference.path, "", "name")
+        return FluxChartSpec(named, ("spec",), wanted.name, "url", wanted=wanted, suffix=_NO_HASH, published=published)
+    return FluxChartSpec(helm_release, reference.path, "", "name")
 
 
-def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, sources: Sources) -> ChartSpec:
+def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, sources: Sources) -> FluxChartSpec:
     fields = map_at(holder.resource.body, *prefix)
     name, source = text_at(fields, "chart"), sources.index.find(reference)
     if reference.kind == "HelmRepository":
@@ -234,11 +165,13 @@ def _from_source(holder: SourceObject, prefix: KeyPath, reference: Reference, so
             client=Client.HELM_REPOSITORY,
         )
         published = _published_chart(wanted, sources)
-        return ChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published)
+        return FluxChartSpec(holder, prefix, name, wanted=wanted, source=source, published=published)
     suffix = _NO_HASH if fields.get("reconcileStrategy") == "Revision" else ""
     tree = sources.tree(reference, name) if name else None
     wanted, is_git = _by_directory_name(name), reference.kind == "GitRepository"
-    return ChartSpec(holder, prefix, name, "chart", tree, wanted, source, suffix, is_built_by_flux=is_git)
+    return FluxChartSpec(
+        holder, prefix, name, "chart", tree, wanted, source=source, suffix=suffix, is_built_by_flux=is_git
+    )
 
 
 def _from_registry(source: Resource) -> ChartQuery:
@@ -258,15 +191,15 @@ def _from_registry(source: Resource) -> ChartQuery:
     )
 
 
-def _legacy(helm_release: SourceObject, sources: Sources) -> ChartSpec:
+def _legacy(helm_release: SourceObject, sources: Sources) -> FluxChartSpec:
     prefix = ("spec", "chart")
     fields = map_at(helm_release.resource.body, *prefix)
     if url := text_at(fields, "git"):
         path = text_at(fields, "path")
-        return ChartSpec(helm_release, prefix, path, "path", sources.at(url, path), _by_directory_name(path))
+        return FluxChartSpec(helm_release, prefix, path, "path", sources.at(url, path), _by_directory_name(path))
     wanted = ChartQuery(text_at(fields, "repository"), text_at(fields, "name"), as_text(fields.get("version")) or "*")
     published = _published_chart(wanted, sources)
-    return ChartSpec(helm_release, prefix, wanted.name, "name", wanted=wanted, published=published)
+    return FluxChartSpec(helm_release, prefix, wanted.name, "name", wanted=wanted, published=published)
 
 
 def _by_directory_name(path: str) -> ChartQuery:

@@ -10,7 +10,7 @@ from chartlint.flux.helm_release import kube_config_of
 from chartlint.flux.references import title_of
 from chartlint.flux.variables import variable_holders
 from chartlint.flux.versions import helm_inside
-from chartlint.kustomize.tree import SCANNED, directory_of, lies_in
+from chartlint.kustomize.tree import SCANNED, directory_of
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.snapshot.file import read
@@ -18,11 +18,11 @@ from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import WorkTree
+from chartlint.workspace.loaders.declared.release import DeclaredRelease
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.clusters import find_clusters
 from chartlint.workspace.loaders.flux.flux_version import flux_version
-from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject
 from chartlint.workspace.loaders.flux.release import FluxRelease
 from chartlint.workspace.loaders.flux.top_level import build_top_level
 from chartlint.workspace.loaders.flux.walk import (
@@ -32,6 +32,7 @@ from chartlint.workspace.loaders.flux.walk import (
     Walker,
     condition_if_paused,
 )
+from chartlint.workspace.loaders.objects import ManifestSet, SourceObject
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
@@ -107,8 +108,15 @@ class ClusterSetLoader:
         for (destination, _), (node, obj) in releases.items():
             cluster = clusters[destination]
             tracks_digest = not feature_gate("HelmRelease", "DisableChartDigestTracking", cluster)
-            sources = contents.sources(node.destination)
-            release = FluxRelease(obj, sources, self.tools, cluster.target, cluster.custom, tracks_digest)
+            release = FluxRelease(
+                source_object=obj,
+                files=self.files,
+                tools=self.tools,
+                target=cluster.target,
+                custom=cluster.custom,
+                sources=contents.sources(node.destination),
+                tracks_digest=tracks_digest,
+            )
             cluster.helm_releases = (*cluster.helm_releases, release)
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)
@@ -184,21 +192,10 @@ class _Selection:
         # A failed build also keeps the selected files from being applied, wherever the error is.
         return replace(node.manifest_set, objects=objects)
 
-    def touches_release(self, node: KustomizationNode, release: FluxRelease) -> bool:
-        if self._touches_all_of(node):
+    def touches_release(self, node: KustomizationNode, release: DeclaredRelease) -> bool:
+        if self._touches_all_of(node) or release.is_affected_by(self.files.selected):
             return True
-        charts = self._with_dependencies(release.chart.local_path) if release.chart.local_path else ()
-        if any(lies_in(path, chart) or lies_in(chart, path) for chart in charts for path in self.files.selected):
-            return True
-        return any(map(self._touches, release.inputs)) or self._selects_any(release.chart.local_values_files)
-
-    def _with_dependencies(self, chart: str) -> list[str]:
-        """The chart's directory, and those of its `file://` dependencies."""
-        directories = [chart]
-        for directory in directories:
-            named = self.files.scan_root.listing.local_dependencies(directory)
-            directories += [path for path in named if path not in directories and self.files.tree.is_directory(path)]
-        return directories
+        return any(map(self._touches, release.inputs))
 
     def _touches_all_of(self, node: KustomizationNode) -> bool:
         """A change to a Kustomization, or to an object with its variables, affects everything that it applies."""

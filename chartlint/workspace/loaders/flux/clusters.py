@@ -14,12 +14,12 @@ from chartlint.workspace.loaders.flux.entry_points import (
     entry_point,
     written_kustomizations,
 )
-from chartlint.workspace.loaders.flux.objects import ManifestSet, SourceObject, try_build
 from chartlint.workspace.loaders.flux.operator import instances
 from chartlint.workspace.loaders.flux.sources import RootSource, path_of
 from chartlint.workspace.loaders.flux.top_level import build_flux_files, top_level_files
 from chartlint.workspace.loaders.flux.walk import ClusterContents, FoundCluster, KustomizationNode, Walker
 from chartlint.workspace.loaders.flux.without_entry_points import clusters_without_entry_points
+from chartlint.workspace.loaders.objects import ManifestSet, SourceObject, try_build
 
 _Walked = dict[EntryPoint, ClusterContents]
 

@@ -13,20 +13,14 @@ from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.remote.query import Client, NoSuchVersionError, PullError
 from chartlint.helm.resolution import UPDATE_LOCK, Resolution, switches_of, unless_published
 from chartlint.helm.resolver import ChartResolver
-from chartlint.kustomize.tree import FileTree, directory_of, join
+from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.dependency import DependencyProblem, Effect, Switch
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.workspace.files import Files
+from chartlint.workspace.loaders.declared.chart import chart_in
 from chartlint.workspace.loaders.flux.sources import in_source
 
 _IF_SAME_FILES = "if the revision that its source follows has these files"
-
-
-def chart_in(tree: FileTree, path: str) -> str | None:
-    """The repository's directory or archive that is the chart at `path` of a source."""
-    if (manifest := join(path, "Chart.yaml")) in tree.files:
-        return directory_of(tree.files[manifest])
-    return tree.files.get(path) if path.endswith(".tgz") else None
 
 
 def as_in_artifact(chart: Chart, tree: FileTree, directory: str) -> Chart:

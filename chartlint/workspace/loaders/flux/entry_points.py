@@ -17,9 +17,9 @@ from chartlint.workspace.deployed.listing import parents_of
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet, ObjectIndex, SourceObject, try_build
 from chartlint.workspace.loaders.flux.post_build import without_variables
 from chartlint.workspace.loaders.flux.sources import RootSource, in_source, path_of
+from chartlint.workspace.loaders.objects import LooseObject, ManifestSet, ObjectIndex, SourceObject, try_build
 
 AS_FLUX = Edits({})
 UNFINISHED = "if the build that failed does not change it"

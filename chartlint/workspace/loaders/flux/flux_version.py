@@ -8,8 +8,8 @@ from chartlint.flux.references import is_helm_release
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.semver import Version, parse_version
 from chartlint.workspace.files import Files
-from chartlint.workspace.loaders.flux.objects import ObjectIndex
 from chartlint.workspace.loaders.flux.operator import flux_named, instances
+from chartlint.workspace.loaders.objects import ObjectIndex
 
 _HEAD = re.compile(r"^# Flux [Vv]ersion: (v2\.\d+\.\d+\S*)", re.M)
 

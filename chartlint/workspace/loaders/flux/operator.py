@@ -24,8 +24,8 @@ from chartlint.workspace.loaders.flux.entry_points import (
     is_sample,
     prefix_for,
 )
-from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet
 from chartlint.workspace.loaders.flux.sources import RootSource, in_source
+from chartlint.workspace.loaders.objects import LooseObject, ManifestSet
 
 # Each with the flags that only it gets in a multitenant cluster.
 _CONTROLLERS = {"helm-controller": (), "kustomize-controller": ("--no-remote-bases=true",)}

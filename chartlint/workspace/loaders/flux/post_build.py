@@ -17,7 +17,7 @@ from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.system.cache import Cache
-from chartlint.workspace.loaders.flux.objects import BuiltObject
+from chartlint.workspace.loaders.objects import BuiltObject
 
 _VARIABLE = re.compile(r"(?<!\$)\$\{\w[^{}]{0,200}\}")
 

@@ -18,8 +18,9 @@ from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import is_unknown
+from chartlint.workspace.loaders.declared.release import PostRenderer
 from chartlint.workspace.loaders.flux.builds import location_of, stale_patches
-from chartlint.workspace.loaders.flux.objects import SourceObject, span_below
+from chartlint.workspace.loaders.objects import SourceObject, span_below
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class _PostRenderStep:
 
 
 @dataclass
-class PostRender:
+class PostRender(PostRenderer):
     helm_release: SourceObject
     builder: Builder
     flux: Version | None
@@ -52,7 +53,6 @@ class PostRender:
         return tuple(filter(None, kept)), errors
 
     def own_errors(self) -> list[BuildError]:
-        """The post-renderer errors that do not depend on the chart's output, such as a patch that does not parse."""
         probe = Resource({"apiVersion": "example.com/v1", "kind": "Probe", "metadata": {"name": "probe"}}, Origin(""))
         try:
             return [error for error in self.run((probe,))[1] if error not in self._unmatched]
@@ -63,7 +63,6 @@ class PostRender:
         return self.rendered_as(self._steps[resource].before) if resource in self._steps else resource
 
     def location_of(self, resource: Resource, path: KeyPath) -> Location | None:
-        """Where a post-renderer sets the field, if one changes it."""
         step = self._steps.get(resource)
         if not step:
             return None

@@ -13,7 +13,7 @@ from chartlint.model.unknown import is_unknown, unknowns_in
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import USUAL_DEFAULT_BRANCHES, is_same_name
 from chartlint.workspace.loaders.flux.artifact import Artifacts
-from chartlint.workspace.loaders.flux.objects import ObjectIndex
+from chartlint.workspace.loaders.objects import ObjectIndex
 
 _BOOTSTRAPPED = Reference("GitRepository", BOOTSTRAP_NAME, BOOTSTRAP_NAME)
 _REF_FIELDS = ("commit", "digest", "name", "semver", "tag", "branch")  # in Flux's order of precedence

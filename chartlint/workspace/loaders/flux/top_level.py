@@ -16,9 +16,9 @@ from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.entry_points import files_read_by
-from chartlint.workspace.loaders.flux.objects import LooseObject, ManifestSet, try_build
 from chartlint.workspace.loaders.flux.post_build import decrypted, without_variables
 from chartlint.workspace.loaders.manifests import ManifestFile
+from chartlint.workspace.loaders.objects import LooseObject, ManifestSet, try_build
 
 
 def top_level_files(files: Files, accepts: Callable[[str], bool], reached: Collection[str] = ()) -> dict[str, set[str]]:

@@ -21,8 +21,8 @@ from chartlint.workspace.files import Files
 from chartlint.workspace.input import InputKind
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.builds import Builds
-from chartlint.workspace.loaders.flux.objects import ManifestSet, ObjectIndex, SourceObject, try_build
 from chartlint.workspace.loaders.flux.sources import Ref, RootSource, Sources, in_source, path_of
+from chartlint.workspace.loaders.objects import ManifestSet, ObjectIndex, SourceObject, try_build
 
 _MOST_PASSES = 6
 _MOST_KUSTOMIZATIONS = 10_000
@@ -161,7 +161,7 @@ class Walker:
         resource, key = kustomization.resource, (kustomization, inputs)
         if key not in self._manifest_sets:
             built = try_build(title_of(resource), self._manifest_set, kustomization, inputs)
-            self._manifest_sets[key] = replace(built, kustomization=kustomization, store=self.files)
+            self._manifest_sets[key] = replace(built, declaration=kustomization, store=self.files)
         condition = condition_if_paused(resource) or (parent.condition if parent else "")
         destination = kube_config_of(resource) or (parent.destination if parent else "")
         return KustomizationNode(self._manifest_sets[key], kustomization, parent, destination, condition)

@@ -23,10 +23,10 @@ from chartlint.workspace.loaders.flux.entry_points import (
     written_kustomizations,
     written_objects,
 )
-from chartlint.workspace.loaders.flux.objects import ManifestSet, ObjectIndex
 from chartlint.workspace.loaders.flux.sources import RootSource, path_of
 from chartlint.workspace.loaders.flux.top_level import build_flux_files, build_top_level, top_level_files
 from chartlint.workspace.loaders.flux.walk import ClusterContents, FoundCluster, KustomizationNode, Walker
+from chartlint.workspace.loaders.objects import ManifestSet, ObjectIndex
 
 _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 

@@ -6,7 +6,7 @@ import pytest
 
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.workspace.loaders.flux.objects import try_build
+from chartlint.workspace.loaders.objects import try_build
 from chartlint.workspace.tools import Settings
 from chartlint.workspace.workspace import open_workspace
 from tests.support import cli

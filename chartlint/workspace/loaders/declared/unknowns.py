@@ -1,4 +1,4 @@
-"""Separates the real failures of a HelmRelease from those caused only by its unknown values."""
+"""Separates the real failures of a declared release from those caused only by its unknown values."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
 from chartlint.template.syntax import parse
 from chartlint.workspace.input import Found, Recheck
-from chartlint.workspace.loaders.flux.values import ReleaseValues
+from chartlint.workspace.loaders.declared.values import ReleaseValues
 from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 
 # Dummy values for an unknown one: a number for arithmetic, false for a switch, and a string.
@@ -166,7 +166,7 @@ class UnknownValues:
 
     def _is_settled(self, read: Read) -> bool:
         """Inline values win over those of a Secret or ConfigMap, which can still add keys to a map."""
-        inline = self.values.origins[-1].data
+        inline = self.values.above_hidden
         path = read.path[read.path.index("global") :] if "global" in read.path else read.path
         value = dig(inline, *path)
         is_in_a_list = any(isinstance(dig(inline, *path[:depth]), list) for depth in range(len(path)))
@@ -179,7 +179,7 @@ class UnknownValues:
         keys = max((keys for keys, _ in attempt.request.chart.tree() if error.value[: len(keys)] == keys), key=len)
         if any(switch.path in self.paths for switch in attempt.causes.switches(keys)):
             return True
-        is_inline = has(self.values.origins[-1].data, error.value)
+        is_inline = has(self.values.above_hidden, error.value)
         stays_wrong = self._is_settled(Read(error.value)) or (is_inline and error.keyword in _NOT_FIXED_BY_MORE_KEYS)
         return bool(self.values.hidden) and not stays_wrong
 

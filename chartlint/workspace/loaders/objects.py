@@ -114,7 +114,7 @@ class ManifestSet:
     crash: Exception | None = None  # a bug in chartlint; the engine reports it when it reaches this set
     variant: str = ""
     directory: str = ""  # the repository's directory that was built for it
-    kustomization: SourceObject | None = None  # the Flux Kustomization that applies it
+    declaration: SourceObject | None = None  # the Kustomization or Application that applies it
     store: FileStore | None = None  # reads `files`
     remote_bases: tuple[Location, ...] = ()
 
@@ -147,7 +147,7 @@ class ManifestSet:
             self.subject,
             resources=self.resources,
             is_complete=self.is_complete and all(error.kind is BuildErrorKind.STALE_PATCH for error in self.errors),
-            declaration=self.kustomization.resource if self.kustomization else None,
+            declaration=self.declaration.resource if self.declaration else None,
             errors=self.errors,
             remote_bases=self.remote_bases,
         )
@@ -156,7 +156,7 @@ class ManifestSet:
         return BuildResult(kind, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        objects = {obj.resource: obj for obj in (*self.objects, self.kustomization) if obj}
+        objects = {obj.resource: obj for obj in (*self.objects, self.declaration) if obj}
 
         def location(pointer: Pointer) -> Location:
             if isinstance(pointer, Field):
@@ -170,13 +170,13 @@ class ManifestSet:
 
     def _where_it_was(self, file: str) -> Location:
         """For an object of `file` that is gone: that file, or the nearest kustomization, or else the path."""
-        assert self.store and self.kustomization
+        assert self.store and self.declaration
         if file in self.files:
             return self.store.source(file).line(1)
         lists = (path for path in self.files if path.rpartition("/")[2] in KUSTOMIZATION_NAMES)
         if nearest := max((path for path in lists if lies_in(file, directory_of(path))), key=len, default=None):
             return self.store.source(nearest).field(("resources",))
-        return self.kustomization.span(("spec", "path")).location
+        return self.declaration.span(("spec", "path")).location
 
     @cached_property
     def _kinds(self) -> set[str]:

@@ -1,0 +1,1 @@
+"""What all deployers share: a chart that a file declares, with its values."""
