@@ -52,9 +52,8 @@ def _may_be_for_another_program(resource: Resource, release: Release, cluster: C
 
 def is_server_side(resource: Resource, release: Release, cluster: Cluster) -> Answer:
     """Whether a first install uses server-side apply."""
-    if applier_of(resource, release, cluster).always_server_side:
-        return Answer.YES
-    return agreed(behavior.server_side for behavior in behaviors_of(release, cluster))
+    own = applier_of(resource, release, cluster).is_server_side(resource)
+    return own or agreed(behavior.server_side for behavior in behaviors_of(release, cluster))
 
 
 def is_final(resource: Resource, release: Release, cluster: Cluster) -> bool:

@@ -164,6 +164,8 @@ def exists_after_install(resource: Resource) -> bool:
 
 
 def delete_policies(hook: Resource) -> set[str]:
+    if hook.delete_policies:
+        return set(hook.delete_policies)
     written = text_at(hook.annotations, "helm.sh/hook-delete-policy")
     return {policy.strip().lower() for policy in written.split(",")} if written else {"before-hook-creation"}
 

@@ -6,9 +6,8 @@ from chartlint.deployers import deployer_of
 from chartlint.deployers.interface import hook_events
 from chartlint.model.finding import Level
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import APPLY, Resource, ResourceClass
 
-APPLY = "apply"  # the moment of the first install at which Helm creates the ordinary objects
 _INSTALL = ("pre-install", APPLY, "post-install")
 
 

@@ -2,6 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
+from chartlint.deployers.argocd import ArgoCd
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_kustomization import FluxKustomization
 from chartlint.deployers.flux_kustomization import is_pruned as is_pruned
@@ -15,7 +16,7 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
 # The first class that accepts an object deploys the release that the object declares.
-_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease, FluxKustomization)
+_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease, FluxKustomization, ArgoCd)
 
 
 @once_a_release
@@ -33,13 +34,13 @@ def applier_of(resource: Resource, release: Release, cluster: Cluster) -> Deploy
 
 def applier_in(cluster: Cluster, resource: Resource) -> Deployer:
     """The deployer of one of the cluster's plain objects."""
-    kustomization = cluster.declaration_of(resource)
-    return FluxKustomization(kustomization) if kustomization else Kubectl()
+    declaration = cluster.declaration_of(resource)
+    return (declaration and declared_by(declaration)) or Kubectl()
 
 
 def deployers_in(cluster: Cluster) -> list[Deployer]:
-    """One for each chart that the cluster declares. This renders none of them."""
-    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED if deployer.runs_helm)
+    """One for each of the cluster's objects that can declare a chart. This renders none of them."""
+    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED if deployer.installs_charts)
     return [deployer for kind in kinds for resource in cluster.list(kind) if (deployer := declared_by(resource))]
 
 

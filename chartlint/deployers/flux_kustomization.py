@@ -23,6 +23,7 @@ _APPLIED_AS_WRITTEN = ("APIService", "ClusterRole", "CustomResourceDefinition", 
 class ManifestDeployer(Deployer):
     """Applies plain manifests. It is kustomize-controller, or may be if the Kustomization is in another repository."""
 
+    installs_charts = False
     runs_helm = False
 
     def may_drop_field(self, resource: Resource, field: DecodeError, target: Target) -> bool:
@@ -41,7 +42,6 @@ class FluxKustomization(ManifestDeployer, DeclaredDeployer):
     name = "Flux"
     groups = (KUSTOMIZE_GROUP,)
     kind = "Kustomization"
-    always_server_side = True
     forces_conflicts = True
     keep_annotation = f"{KUSTOMIZE_GROUP}/prune: disabled"
     recreate_advice = f"or annotate it with `{KUSTOMIZE_GROUP}/force: enabled`, so that Flux recreates it"
@@ -73,6 +73,9 @@ class FluxKustomization(ManifestDeployer, DeclaredDeployer):
 
     def accounts(self, cluster: Cluster) -> list[Account]:
         return accounts_of(self.declaration, cluster)
+
+    def is_server_side(self, resource: Resource) -> Answer:
+        return Answer.YES
 
     def skips(self, resource: Resource) -> bool:
         return is_skipped(resource)

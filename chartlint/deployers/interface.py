@@ -118,8 +118,9 @@ class Deployer:
     deletes_when_deleted = True  # deleting the declaration deletes what it has deployed
 
     # How it applies objects.
-    runs_helm = True
-    always_server_side = False  # otherwise its behaviors say whether it uses server-side apply
+    installs_charts = True
+    runs_helm = True  # to install and upgrade: there is a release record, and a rollback
+    renders_as_template = False  # with `helm template`, which sees no cluster and no earlier release
     embeds_helm = False  # its own version decides the version of Helm
     is_final = True  # it applies objects as chartlint has built them
     uses_kustomize = False  # it passes the rendered objects through kustomize's libraries
@@ -159,6 +160,17 @@ class Deployer:
     def accounts(self, cluster: Cluster) -> list[Account]:
         """One for each account that it may act as. Empty if it is cluster-admin, or if a person runs it."""
         return []
+
+    def read(self, resource: Resource) -> Resource | None:
+        """A rendered or built object with the role, events and order that it has here. None if it is ignored."""
+        return resource
+
+    def read_all(self, resources: Iterable[Resource]) -> tuple[Resource, ...]:
+        return tuple(filter(None, map(self.read, resources)))
+
+    def is_server_side(self, resource: Resource) -> Answer | None:
+        """Whether it applies the object with server-side apply. None if its behaviors say."""
+        return None
 
     def skips_hooks(self, operation: Operation) -> bool:
         return False
@@ -232,7 +244,8 @@ def hook_events(operations: Iterable[Operation]) -> frozenset[str]:
 
 
 def operation_of(hook_event: str) -> Operation:
-    return next(operation for operation in Operation if hook_event in operation.hook_events)
+    """An event that Helm does not have belongs to every sync, and so to the first."""
+    return next((operation for operation in Operation if hook_event in operation.hook_events), Operation.INSTALL)
 
 
 def life_order(operation: Operation) -> int:

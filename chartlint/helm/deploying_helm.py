@@ -27,6 +27,12 @@ def first_versions() -> dict[str, Version]:
     return {name: first for text, names in added.items() if (first := parse_version(text)) for name in names}
 
 
+def without_flux(target: Target) -> Target:
+    """For a render that Flux does not make. Its version then says nothing about Helm's."""
+    is_embedded = target.flux and target.helm == helm_inside(target.flux)
+    return replace(target, helm=None) if is_embedded else target
+
+
 def missing_functions(chart: Chart, enabled: Collection[Keys], target: Target) -> Iterator[BuildError]:
     """Helm parses every template of every enabled chart, so a call in a branch that is never taken fails too."""
     if not (helm := _known_helm(target)):

@@ -55,6 +55,17 @@ class Discovery:
                 return self._within(malformed, [])
         return None
 
+    def as_flags(self) -> list[str]:
+        """For a render that asks no server. The version has no vendor suffix."""
+        kinds = (
+            f"{api_version}/{resource['kind']}"
+            for api_version, resources in self._resources.items()
+            for resource in resources
+            if "/" not in resource["name"]
+        )
+        version = ".".join(map(str, self._target.kubernetes.numbers))
+        return [f"--kube-version={version}", *(f"--api-versions={api}" for api in (*self._resources, *kinds))]
+
     def aggregated(self, path: str) -> Json:
         """The aggregated form of `/api` or `/apis`, which spares Helm a request for each group."""
         groups: dict[str, list[Json]] = {}

@@ -45,12 +45,16 @@ class Helm:
             )
         return version
 
+    @property
+    def flags_to_ask_the_server(self) -> list[str]:
+        """Helm 3 needs `--validate`; Helm 4 rejects it."""
+        return ["--dry-run=server", *(["--validate"] if self.version < (4, 0) else [])]
+
     def template(self, arguments: Sequence[str | Path], home: Path, seconds: float) -> process.ProcessResult:
-        """Run `helm template` against the server in `home`/kubeconfig. Helm 3 needs `--validate`; Helm 4 rejects it."""
+        """Run `helm template` with the kubeconfig in `home`."""
         if not (home / "kubeconfig").is_file():
             raise FileNotFoundError(home / "kubeconfig")  # helm would fall back to whatever listens on localhost:8080
-        flags = ["--dry-run=server", *(["--validate"] if self.version < (4, 0) else [])]
-        return process.run([self.path, "template", *flags, *arguments], _environment(home), seconds)
+        return process.run([self.path, "template", *arguments], _environment(home), seconds)
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from chartlint.documents.reader import read_all, read_one
 from chartlint.documents.text import LimitError, YamlError, decode
 from chartlint.helm import manifest, stage
 from chartlint.helm.chart import Chart, Keys, helm_path
-from chartlint.helm.deploying_helm import STAND_IN, missing_functions, reported_version, with_version
+from chartlint.helm.deploying_helm import STAND_IN, missing_functions, reported_version, with_version, without_flux
 from chartlint.helm.discovery import Discovery
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.failures import classify_failure, diagnose, utf_16_hint
@@ -23,7 +23,7 @@ from chartlint.model.data import as_text
 from chartlint.model.pointer import ChartLine
 from chartlint.model.release import BuildError, BuildErrorKind, Lookup
 from chartlint.model.resource import Origin, Resource, ResourceClass
-from chartlint.model.semver import parse_range
+from chartlint.model.semver import Version, parse_range
 from chartlint.model.target import Target
 from chartlint.system.cache import Cache
 
@@ -74,13 +74,16 @@ class Renderer:
             self.cache.put(key, dump)
         return dump
 
+    def _target_of(self, request: RenderRequest) -> Target:
+        return without_flux(self.target) if request.is_template else self.target
+
     def _key(self, purpose: str, request: RenderRequest, assumptions: Assumptions) -> str:
         cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
         helms = f"{self.helm.build} {self.target.helm} {reported_version(self.target)}"
         return self.cache.key([purpose, helms, cluster, *request.contents()])
 
     def _run(self, request: RenderRequest, discovery: Discovery, *, raw: bool = False) -> stage.Run:
-        as_deployed = with_version(request, reported_version(self.target))
+        as_deployed = with_version(request, reported_version(self._target_of(request)))
         run = stage.run(self.helm, as_deployed, discovery, self.seconds, raw=raw)
         # A helper may have been given `.Capabilities` without `.Release`.
         return stage.run(self.helm, request, discovery, self.seconds, raw=raw) if STAND_IN in run.error else run
@@ -89,7 +92,7 @@ class Renderer:
         """Drop a `kubeVersion` that excludes the target. That is one finding, and must not hide the others."""
         written = as_text(request.chart.metadata.get("kubeVersion"))
         wanted = parse_range(written)
-        version = self.target.kubernetes
+        version = Version(*self.target.kubernetes.numbers) if request.is_template else self.target.kubernetes
         if not written or (wanted and wanted.admits(version) and wanted.admits(version, prerelease_per_term=True)):
             return request
         return replace(request, chart=request.chart.with_metadata(kubeVersion=None))
@@ -100,7 +103,7 @@ class Renderer:
             attempt = self._attempt(request, crds)
         except CannotRenderError:  # perhaps for a function that the deploying Helm lacks too
             enabled = self._attempt(_without_templates(request), []).run.enabled
-            if missing := tuple(missing_functions(request.chart, enabled, self.target)):
+            if missing := tuple(missing_functions(request.chart, enabled, self._target_of(request))):
                 return Render(rendered=False, errors=missing)
             raise
         # A failed run does not show the merged values or the enabled subcharts. A run without templates does.
@@ -110,7 +113,7 @@ class Renderer:
             attempt = self._attempt(request, installed)
         resources = () if attempt.failure else (*_resources_in(installed), *_resources(attempt.run, request.chart))
         errors = (*attempt.failed_lookups, *(file.error for file in installed if file.error))
-        errors += tuple(missing_functions(request.chart, loaded.enabled, self.target))
+        errors += tuple(missing_functions(request.chart, loaded.enabled, self._target_of(request)))
         render = Render(not attempt.failure, resources, loaded.values, errors, (), attempt.lookups, attempt.assumptions)
         return classify_failure(render, request, loaded.enabled, attempt.failure)
 

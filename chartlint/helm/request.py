@@ -26,10 +26,13 @@ class RenderRequest:
     layers: tuple[Layer, ...] = ()  # where `values` were written; the last wins
     prelude: str = ""  # template code that runs before the chart's own
     live: tuple[Resource, ...] = ()  # the objects that the cluster holds
+    # As plain `helm template` renders: `lookup` finds nothing, it is always a first install, and Helm's built-in
+    # API versions are listed beside the cluster's.
+    is_template: bool = False
 
     def contents(self) -> Iterator[bytes | str]:
         """Everything in it that can change the render."""
-        yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude])
+        yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude, self.is_template])
         yield from _contents(self.chart)
         yield from (json.dumps(resource.body) for resource in self.live)
 
@@ -41,8 +44,10 @@ class RenderRequest:
 
     def varied(self, overrides: RenderOverrides) -> "RenderRequest":
         """Apply overrides in the prelude, because no Helm flag can edit one item of a list in place."""
-        code = [f'{{{{ $_ := set .Release "Revision" {overrides.revision} }}}}']
-        if overrides.revision > 1:
+        revision = 1 if self.is_template else overrides.revision
+        # The comment keeps the render of a later revision from being a cached copy, with the same random values.
+        code = [f'{{{{ $_ := set .Release "Revision" {revision} }}}}{{{{/* {overrides.revision} */}}}}']
+        if revision > 1:
             code.append('{{ $_ := set .Release "IsInstall" false }}{{ $_ := set .Release "IsUpgrade" true }}')
         for (*parents, key), value in overrides.values.items():
             holder = " ".join(["index .Values", *map(_literal, parents)])

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 
+APPLY = "apply"  # the moment at which the ordinary objects are created. Some deployers can run a hook then
+SYNC_FAIL = "sync-fail"  # the event of a hook that runs only after a failure
+
 
 class ResourceClass(StrEnum):
     ORDINARY = "ordinary"
@@ -42,6 +45,15 @@ class Resource:
     is_validated: bool = False  # the API server has just accepted it, so it fits the installed schema
     is_encrypted: bool = False  # its file is encrypted with SOPS, so some values are unknown
     written_keys: WrittenKeys = field(default_factory=WrittenKeys)  # only of what a chart renders
+    # Set by a deployer that reads hooks and order in its own way.
+    wave: int | None = None  # objects of one wave are applied together, and must be healthy before the next
+    delete_policies: frozenset[str] = frozenset()  # of a hook, in Helm's words
+    read_from: "Resource | None" = None
+
+    @property
+    def as_built(self) -> "Resource":
+        """The object that was rendered or built, which can be traced to its lines."""
+        return self.read_from or self
 
     @cached_property
     def api_version(self) -> str:

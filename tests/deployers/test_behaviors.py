@@ -63,7 +63,9 @@ def test_each_plain_object_has_its_own_deployer() -> None:
     plain = release_of(thing("v1", "Secret", "applied"), thing("v1", "Secret", "loose"), name="", rendered=False)
     applied, loose = plain.resources
     spec = {"commonMetadata": {"annotations": {"team": "shop"}}}
-    kustomization = Resource({"kind": "Kustomization", "spec": spec}, Origin("apps.yaml"))
+    kustomization = Resource(
+        thing("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps") | {"spec": spec}, Origin("a")
+    )
     cluster = FileCluster(Target(Version(1, 33)), applied_by={applied: kustomization})
 
     by_flux, by_hand = applier_of(applied, plain, cluster), applier_of(loose, plain, cluster)

@@ -46,6 +46,7 @@ def test_each_input_is_part_of_the_key(helm3: Path, tmp_path: Path, monkeypatch:
     ]
     requests = [
         replace(request, name="other"),
+        replace(request, is_template=True),
         replace(request, namespace="other"),
         replace(request, values=("a: 1",)),
         replace(request, sets=("a=1",)),

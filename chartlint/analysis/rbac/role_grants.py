@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlint.analysis.hooks import APPLY, is_there, moments_of
+from chartlint.analysis.hooks import is_there, moments_of
 from chartlint.analysis.rbac.required_permissions import step_of, written_by
 from chartlint.deployers.interface import Behavior
 from chartlint.kube.rbac.authorizer import Authorizer
@@ -21,7 +21,7 @@ from chartlint.model.access import Access
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import APPLY, Resource
 
 _EVERYTHING = (Access("*", "*", "*"), Access("*", url="*"))
 

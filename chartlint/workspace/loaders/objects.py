@@ -1,10 +1,11 @@
 """Objects that know where each of their fields is written, and sets of them that are applied together."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ParamSpec
 
+from chartlint.deployers import declared_by
 from chartlint.documents.fragment import Fragment, SourceSpan
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, is_legacy_release
 from chartlint.kustomize.builder import BuildOutput
@@ -117,6 +118,13 @@ class ManifestSet:
     declaration: SourceObject | None = None  # the Kustomization or Application that applies it
     store: FileStore | None = None  # reads `files`
     remote_bases: tuple[Location, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Its objects are as their deployer reads them. One that it reads as written stays the same object."""
+        if self.declaration and (deployer := declared_by(self.declaration.resource)):
+            read = ((obj, deployer.read(obj.resource)) for obj in self.objects)
+            objects = (obj if new is obj.resource else replace(obj, resource=new) for obj, new in read if new)
+            object.__setattr__(self, "objects", tuple(objects))
 
     @property
     def has_failed(self) -> bool:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Self
 
+from chartlint.deployers import declared_by
+from chartlint.deployers.interface import Deployer
 from chartlint.flux.references import title_of
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_problems_of
@@ -192,7 +194,12 @@ class DeclaredRelease(ABC):
             raise CannotRenderError(reason, kind=UncheckedKind.UNKNOWN)
         layers = (*packaged.layers, *(origin.layer for origin in self.values.origins))
         texts = (json.dumps(self.values.data, ensure_ascii=False),)
-        return RenderRequest(packaged.chart, name, self.namespace, texts, layers=layers)
+        is_template = self._deployer.renders_as_template
+        return RenderRequest(packaged.chart, name, self.namespace, texts, layers=layers, is_template=is_template)
+
+    @property
+    def _deployer(self) -> Deployer:
+        return declared_by(self.source_object.resource) or Deployer()
 
     def _unrendered(self, unchecked: Unchecked, *errors: BuildError) -> BuildResult:
         release = Release(
@@ -248,7 +255,7 @@ class DeclaredRelease(ABC):
             errors = [error for error in errors if error in post_render.own_errors()]
         return replace(
             release,
-            resources=resources,
+            resources=self._deployer.read_all(resources),
             declaration=self.source_object.resource,
             errors=(*release.errors, *(replace(error, message=f"{self.subject}: {error.message}") for error in errors)),
             metadata=packaged.as_written.metadata,
@@ -296,8 +303,8 @@ class DeclaredRelease(ABC):
                 return pointer
             if pointer.resource is self.source_object.resource:
                 return self.source_object.span(pointer.path).location
-            patch = post_render.location_of(pointer.resource, pointer.path)
-            return patch or Field(post_render.rendered_as(pointer.resource), pointer.path)
+            patch = post_render.location_of(pointer.resource.as_built, pointer.path)
+            return patch or Field(post_render.rendered_as(pointer.resource.as_built), pointer.path)
 
         traces = plain.locate(list(map(for_chart, pointers)))
         return traces if self.chart.local_path else [self._trace_for_remote_chart(trace, packaged) for trace in traces]
