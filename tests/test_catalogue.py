@@ -72,7 +72,8 @@ def test_the_failing_example_prints_what_is_shown(rule: str, tmp_path: Path) -> 
 def test_the_fixed_example_passes(rule: str, tmp_path: Path) -> None:
     report = pages.page(rule).fixed.check(tmp_path)
 
-    assert [finding.message for finding in report.findings if finding.rule == rule or finding.level == "error"] == []
+    assert report.of(rule) == []
+    assert [finding.message for finding in report.findings if finding.level == "error"] == []
     assert report.summary.releases or report.summary.kustomizations or report.summary.manifests, "nothing was checked"
 
 

@@ -30,13 +30,14 @@ class BaselineEntry:
     message: str  # for people; it is never compared
     digest: str  # of the key in the finding's identity
     releases: tuple[str, ...]  # the HelmReleases in which it holds
+    explored: bool = False  # it takes `--explore` to find it
 
     @classmethod
     def of(cls, finding: Finding) -> "BaselineEntry":
         rule, file, key = finding.identity
         digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
         releases = tuple(sorted(label for label in finding.releases if label.startswith("HelmRelease ")))
-        return cls(file, rule, finding.about, finding.level, finding.message, digest, releases)
+        return cls(file, rule, finding.about, finding.level, finding.message, digest, releases, bool(finding.sets))
 
 
 @dataclass(frozen=True, order=True)
@@ -73,7 +74,7 @@ class Baseline:
         document = {
             "version": FORMAT_VERSION,
             "chartlint": self.writer,
-            "findings": [asdict(entry) for entry in sorted(self.entries)],
+            "findings": [_row(entry) for entry in sorted(self.entries)],
             "unchecked": [asdict(entry) for entry in sorted(self.unchecked)],
         }
         text = json.dumps(document, indent=2)
@@ -87,11 +88,16 @@ class Baseline:
             partial.unlink(missing_ok=True)
 
 
+def _row(entry: BaselineEntry) -> dict[str, Any]:
+    return {key: value for key, value in asdict(entry).items() if key != "explored" or value}
+
+
 def _entry(row: dict[str, Any], writer: str) -> BaselineEntry:
     level = Level(row["level"])
     if level is Level.WARNING and row["rule"] in read_facts(_RAISED_SINCE).get(writer, ()):
         level = Level.ERROR
-    return BaselineEntry(**{key: row[key] for key in _TEXTS} | {"level": level}, releases=tuple(row["releases"]))
+    texts = {key: row[key] for key in _TEXTS} | {"level": level}
+    return BaselineEntry(**texts, releases=tuple(row["releases"]), explored=bool(row.get("explored")))
 
 
 def _validate(config_file: ConfigFile, section: str, rows: Any, texts: Sequence[str]) -> None:

@@ -51,10 +51,13 @@ class Config:
     facts: ExtraFacts = NO_EXTRA_FACTS
     custom_rules: "tuple[CustomRule, ...]" = ()
     allow_unchecked: bool = False
+    built_in_rules: tuple[str, ...] = ()  # the ids that it was read with
     # From the command line.
     versions: Versions = field(default_factory=Versions)
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    # For the `--base` revision: its own config, which says what each values set held then.
+    earlier: "Config | None" = None
 
     def targets(self, paths: Sequence[str] = ()) -> tuple[Target, ...]:
         versions = Versions()
@@ -68,7 +71,9 @@ class Config:
         return [entry.snapshot.path for entry in versions if entry.snapshot]
 
     def values_sets(self, chart: str) -> dict[str, ValuesSet]:
-        return {name: values for section in self._sections_for([chart]) for name, values in section.values.items()}
+        sets = {name: values for section in self._sections_for([chart]) for name, values in section.values.items()}
+        earlier = self.earlier.values_sets(chart) if self.earlier else {}
+        return {name: earlier.get(name, values) for name, values in sets.items()}
 
     def setting(self, rule: str, paths: Sequence[str] = ()) -> str:
         return self._setting(rule, list(self._sections_for(paths)))

@@ -56,6 +56,7 @@ def load(file: Path, rules: Collection[str], root: Path | None = None) -> Config
         consumers=read_consumers(list_at(data, "consumers"), config_file.name),
         facts=read_extra_facts(config_file, data),
         custom_rules=custom,
+        built_in_rules=tuple(rules),
         allow_unchecked=data.get("allowUnchecked", False),
     )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from chartlint import __version__
 from chartlint.config.baseline import Baseline, BaselineEntry, UncheckedEntry
-from chartlint.model.finding import Finding, Report, Suppression, SuppressionKind, in_order
+from chartlint.model.finding import EXPLORED, Finding, Report, Suppression, SuppressionKind, in_order
 from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped, ungrouped
 
@@ -157,9 +157,10 @@ def _is_no_worse(now: BaselineEntry, before: BaselineEntry) -> bool:
 
 
 def _is_fixed(entry: BaselineEntry, report: Report, selects: Selects) -> bool:
-    """A missing finding counts as fixed only if its rule ran on its file, or the file is gone."""
+    """A missing finding counts as fixed only if its rule ran on its file as it did then, or the file is gone."""
     if entry.file in report.coverage:
-        return entry.rule in report.coverage[entry.file]
+        ran = report.coverage[entry.file]
+        return entry.rule in ran and (EXPLORED in ran or not entry.explored)
     return selects(entry.file) and not os.path.lexists(report.root / entry.file)
 
 

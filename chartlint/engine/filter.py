@@ -8,10 +8,10 @@ from chartlint.config.config import OFF
 from chartlint.config.selectors import selects
 from chartlint.config.versions import Versions
 from chartlint.engine.levels import capped
-from chartlint.engine.rule_set import ON_CHANGES, RuleSet
+from chartlint.engine.rule_set import NOT_EXPLORED, ON_CHANGES, RuleSet
 from chartlint.engine.rules import TaskResult
 from chartlint.engine.suppressions import Comments
-from chartlint.model.finding import Finding, Suppression
+from chartlint.model.finding import EXPLORED, Finding, Suppression
 from chartlint.model.location import Location
 from chartlint.model.rule import SuppressionRule, SuppressionUse
 from chartlint.model.unchecked import Unchecked, UncheckedKind
@@ -30,6 +30,8 @@ class FindingFilter:
     workspace: Workspace  # any of the run's, for its root and paths
     _comments: Comments = field(init=False)
     _ran: dict[str, frozenset[str]] = field(default_factory=dict)  # by file, or by a chart's directory
+    _explorable: set[str] = field(default_factory=set)  # directories of charts
+    _explored: dict[str, bool] = field(default_factory=dict)  # whether the budget was enough, on every target
     _annotations: set[Suppression] = field(default_factory=set)
     _input_paths: set[str] = field(default_factory=set)
     _standalone_charts: set[str] = field(default_factory=set)
@@ -43,6 +45,10 @@ class FindingFilter:
             self._comments.add(STDIN, task.input.data)
         for file in files_of(task):
             self._ran[file] = self._ran.get(file, result.ran) & result.ran
+            if result.reads_values:
+                self._explorable.add(file)
+            if result.exploration:
+                self._explored[file] = self._explored.get(file, True) and result.exploration.is_complete
         self._annotations.update(result.annotations)
         paths = config_paths_of(task)
         self._input_paths.update(paths)
@@ -69,7 +75,8 @@ class FindingFilter:
     def coverage(self) -> dict[str, frozenset[str]]:
         """The rules that ran on each file in the run's paths. Other files may affect releases that were not checked."""
         config, coverage = self.rule_set.config, dict[str, frozenset[str]]()
-        for path, ran in self._ran.items():
+        for path, rules in self._ran.items():
+            ran = rules | {EXPLORED} if self._explored.get(path, path not in self._explorable) else rules
             files = files_in(self.workspace.base, path) if path.endswith("/") else [path]
             for file in files:
                 if (file == STDIN or self.workspace.selects(file)) and not config.exclude.match(file):
@@ -96,7 +103,8 @@ class FindingFilter:
         for suppression in sorted(written, key=lambda suppression: (suppression.location, suppression.rule)):
             if suppression.location and suppression.location.file in coverage:
                 named = {rule for rule in self.rule_set.ids if selects(suppression.rule, rule)}
-                is_unused = suppression not in self._used and named <= coverage[suppression.location.file]
+                needed = named if named <= NOT_EXPLORED else named | {EXPLORED}
+                is_unused = suppression not in self._used and needed <= coverage[suppression.location.file]
                 on_changes = not named.isdisjoint(ON_CHANGES)
                 yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.rule_set.ids)
 

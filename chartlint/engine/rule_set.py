@@ -13,11 +13,16 @@ from chartlint.engine.levels import at_level
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Requirement
-from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults
+from chartlint.model.rule import Mode, ObjectRule, Problem, Rule, RuleResults, Trait
 from chartlint.model.unchecked import Unchecked
 
 BUILT_IN = tuple(rule.id for rule in all_rules())
 ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVIOUS in rule.needs)
+ON_BRANCHES = frozenset(rule.id for rule in built_in_rules() if Trait.FIXED_BEFORE_MERGE in rule.traits)
+# `--explore` leaves these out: values do not change what they find, or they search the values themselves.
+NOT_EXPLORED = ON_CHANGES | {
+    rule.id for rule in built_in_rules() if rule.needs == {Requirement.CHART} or rule.id == "skew/dormant-api"
+}
 _AVAILABLE = {
     Mode.CHARTS: set(Requirement) - {Requirement.LIVE},
     Mode.MANIFESTS: set(),

@@ -37,6 +37,7 @@ class TaskResult:
     annotations: list[Suppression] = field(default_factory=list)  # in use or not
     ran: frozenset[str] = frozenset()  # the rules that had all that they need
     templates: dict[str, bool] = field(default_factory=dict)  # of a standalone chart: whether each gave an object
+    reads_values: bool = False  # it is a standalone chart for which other values may give other findings
     exploration: Exploration | None = None
 
 
@@ -73,6 +74,7 @@ def _check_build(
     into.kind, into.rendered = built.kind, built.release.rendered
     into.is_assumed = bool(built.assumption)
     into.templates = _templates(built)
+    into.reads_values = _reads_values(built)
     without_secrets = Redactor(built).unchecked
     into.unchecked += map(without_secrets, built.unchecked)
     into.needs_values += map(without_secrets, built.needs_values)
@@ -96,6 +98,14 @@ def _templates(built: BuildResult) -> dict[str, bool]:
     chart, used = built.attempt.request.chart, {resource.origin.file for resource in built.release.resources}
     names = (name for name, data in chart.files.items() if _MANIFEST.fullmatch(name) and b"kind:" in data)
     return {f"{chart.location.file}/{name}".removeprefix("./"): name in used for name in names}
+
+
+def _reads_values(built: BuildResult) -> bool:
+    if not built.attempt:
+        return False
+    chart = built.attempt.request.chart
+    templates = (data for name, data in chart.files.items() if name.startswith("templates/"))
+    return bool(chart.dependencies) or any(b"Values" in data for data in templates)
 
 
 def _problems(

@@ -8,9 +8,9 @@ from chartlint.config.baseline import Baseline
 from chartlint.engine.baseline import without_base, without_baseline
 from chartlint.engine.filter import FindingFilter
 from chartlint.engine.merge import merge
-from chartlint.engine.rule_set import BUILT_IN, RuleSet
+from chartlint.engine.rule_set import BUILT_IN, ON_BRANCHES, RuleSet
 from chartlint.engine.rules import Check, TaskResult, run_rules
-from chartlint.model.finding import Report, in_order
+from chartlint.model.finding import Level, Report, in_order
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
@@ -59,6 +59,8 @@ class CheckRun:
         # With `--changed`, it is normal that there is nothing to check.
         if not self.inputs.settings.changed and _is_empty(report):
             report = replace(report, unchecked=(*report.unchecked, self._no_input(report)))
+        if self.inputs.settings.changed and self.inputs.ref == "HEAD":
+            report = _for_one_commit(report)
         if self.baseline:  # first, so that its findings are marked the same with and without a base
             report = without_baseline(report, self.baseline, self.selects)
         return without_base(report, self._base_report, self.selects) if self.only_new else report
@@ -86,6 +88,11 @@ class CheckRun:
         workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
         explore = self.explore and ExploreOptions(self.explore.budget, charts=frozenset(self._explored))
         return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress, explore)
+
+
+def _for_one_commit(report: Report) -> Report:
+    kept = (found for found in report.findings if not (found.level is Level.NOTE and found.rule in ON_BRANCHES))
+    return replace(report, findings=tuple(kept))
 
 
 def _is_empty(report: Report) -> bool:

@@ -101,6 +101,9 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: (finding.location, finding.rule, finding.message)))
 
 
+EXPLORED = "--explore"  # in `Report.coverage`
+
+
 @dataclass(frozen=True)
 class Exploration:
     """How far `--explore` got in one chart."""
@@ -138,11 +141,10 @@ class Report:
     only_new: bool = False  # whether the findings that the `--base` has too are among `suppressed`
     fixed: tuple[Finding, ...] = ()  # with `--only-new`: those of the `--base` that the change fixes
     outdated: tuple[Finding, ...] = ()  # the baseline's entries that are no longer found; they have no line
-    empty_templates: tuple[
-        str, ...
-    ] = ()  # of standalone charts that were not explored: no render got an object from them
+    empty_templates: tuple[str, ...] = ()  # those of unexplored standalone charts that gave no object in any render
     explored: tuple[Exploration, ...] = ()
     # For each file within the run's paths, the rules that ran in full on everything that the file affects.
+    # `EXPLORED` is among them unless `--explore` may find more there than this run did.
     coverage: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -109,6 +109,7 @@ class Trait(Flag):
     FIXED_OUTSIDE_CHART = auto()  # its help also suits a user who cannot edit the chart
     FIXED_BY_VALUES = auto()  # the chart generates a secret only if the values do not set one
     FIXED_BY_OTHER_OBJECTS = auto()  # Flux may apply the fix together with the object
+    FIXED_BEFORE_MERGE = auto()  # any commit of the branch may fix it, so a check of one commit leaves out its notes
 
 
 @dataclass(frozen=True, eq=False)

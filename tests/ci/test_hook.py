@@ -99,7 +99,7 @@ def test_the_manuals_stanza_brings_its_tools_and_stops_a_broken_rollback(
     comment = stopped.stdout.rpartition("to accept a finding")[2].split("`")[1].replace("RULE", "keep/dropped-object")
     accepted = try_commit(root, dict.fromkeys(KEPT, f"{comment}\n{renamed}"))
     assert accepted.code == 0, accepted.stdout
-    assert "1 suppressed" in accepted.stdout
+    assert "no findings, 1 suppressed" in accepted.stdout
 
 
 def test_a_first_commit_is_checked(tmp_path: Path) -> None:

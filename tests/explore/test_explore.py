@@ -166,3 +166,26 @@ def test_one_helper_that_breaks_two_objects_is_one_fault(tmp_path):
     write(tmp_path, chart(files))
 
     assert check(tmp_path, "--explore", *ONLY).only("chart/wrong-type").set == ["host=true"]
+
+
+def test_only_a_full_search_calls_a_baseline_entry_fixed(tmp_path):
+    commit(tmp_path, chart(TWO_SWITCHES))
+    assert "holds 1 finding" in run(tmp_path, "baseline", "--explore", *ONLY).stdout
+
+    assert "holds 1 finding" in run(tmp_path, "baseline", *ONLY).stdout
+    assert "holds 1 finding" in run(tmp_path, "baseline", "--prune", "--explore", "--explore-budget=1", *ONLY).stdout
+    assert check(tmp_path, *ONLY).summary.mended_in_baseline == 0
+    assert check(tmp_path, "--explore", *ONLY).summary.in_baseline == 1
+    write(tmp_path, {"templates/pod.yaml": POD})
+    assert "holds 0 findings" in run(tmp_path, "baseline", "--prune", "--explore", *ONLY).stdout
+
+
+def test_only_a_search_calls_a_suppression_unused(tmp_path):
+    comment = "# chartlint: ignore chart/invalid-field -- nobody sets both\n"
+    options = ("--select", "chart,suppression")
+    write(tmp_path, chart(TWO_SWITCHES | {"templates/pod.yaml": comment + POD + MOUNT}))
+
+    assert check(tmp_path, *options).findings == []
+    assert check(tmp_path, "--explore", *options).summary.suppressed == 1
+    write(tmp_path, {"templates/pod.yaml": comment + POD})
+    assert check(tmp_path, "--explore", *options).brief == [("suppression/unused", "note", "templates/pod.yaml:1")]

@@ -12,7 +12,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
@@ -24,7 +24,8 @@ Files = Mapping[str, str | bytes | None]
 
 COMMAND = (sys.executable, "-P", "-m", "chartlint")
 TIMEOUT = 300  # only against a hang
-# Test charts do not raise their versions or list their subcharts. Only a test that names the rule gets these notes.
+# Test charts do not raise their versions or list their subcharts. These notes are left out of `Report.findings`,
+# unless the arguments name the rule. `Report.of(rule)` always has them, so no test of these rules passes by that.
 _INCIDENTAL_NOTES = ("release/chart-not-bumped", "chart/lint-fails")
 
 
@@ -107,6 +108,7 @@ class Report(Run):
     findings: list[Entry]  # rule, level, message, file, line, column, label, related, outcome, help, releases
     unchecked: list[Entry]  # subject, reason, remedy
     summary: Entry
+    incidental: list[Entry] = field(default_factory=list)
 
     @property
     def brief(self) -> list[tuple[str, str, str]]:
@@ -114,7 +116,8 @@ class Report(Run):
 
     def of(self, rule: str) -> list[Entry]:
         """The findings of a rule, or of a family such as `keep/`."""
-        return [finding for finding in self.findings if rule in (finding.rule, finding.rule.partition("/")[0] + "/")]
+        found = [finding for finding in self.findings if rule in (finding.rule, finding.rule.partition("/")[0] + "/")]
+        return found + [note for note in self.incidental if note.rule == rule]
 
     def only(self, rule: str) -> Entry:
         assert len(self.of(rule)) == 1, self.stdout
@@ -127,8 +130,8 @@ def check(
     """`chartlint check --format json --offline ARGS`. Anything but a verdict fails the test: use `run` for exit 2."""
     report = report_of(run(root, "check", "--format", "json", *["--offline"] * offline, *args, stdin=stdin, env=env))
     hidden = {(rule, "note") for rule in _INCIDENTAL_NOTES if rule not in args}
-    kept = [finding for finding in report.findings if (finding.rule, finding.level) not in hidden]
-    return replace(report, findings=kept)
+    notes = [finding for finding in report.findings if (finding.rule, finding.level) in hidden]
+    return replace(report, findings=[finding for finding in report.findings if finding not in notes], incidental=notes)
 
 
 def report_of(result: Run) -> Report:

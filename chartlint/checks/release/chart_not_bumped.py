@@ -21,7 +21,12 @@ _NOT_RENDERED = re.compile(
 )
 
 
-@rule("release/chart-not-bumped", needs={Requirement.PREVIOUS}, modes=FILES_ONLY, traits=Trait.AS_WRITTEN)
+@rule(
+    "release/chart-not-bumped",
+    needs={Requirement.PREVIOUS},
+    modes=FILES_ONLY,
+    traits=Trait.AS_WRITTEN | Trait.FIXED_BEFORE_MERGE,
+)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     return _under_flux(release, cluster) if release.declaration else _standalone(release)
 

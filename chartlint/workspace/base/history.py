@@ -55,6 +55,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     selects_clusters = set(scope) <= {copy / cluster.name for cluster in clusters} and all(map(Path.is_dir, scope))
     if charts or not selects_clusters:
         scope = [copy, *(path for path in scope if path.exists() and not settings.changed)]
+    settings = replace(settings, config=_with_earlier_values(settings.config, root, copy))
     try:
         before = open_workspace(scope, None, settings_for_base(settings, root, copy, [chart.path for chart in charts]))
     except ChartlintError as error:
@@ -281,6 +282,13 @@ def _config(config: Config, root: Path, copy: Path, rules: Collection[str]) -> C
     except ChartlintError:
         return config
     return replace(earlier, versions=config.versions, select=config.select, ignore=config.ignore)
+
+
+def _with_earlier_values(config: Config, root: Path, copy: Path) -> Config:
+    """Today's config, in which each values set that the base has too holds what it did there."""
+    if not any(section.values for section in config.sections):
+        return config
+    return replace(config, earlier=_config(config, root, copy, config.built_in_rules))
 
 
 def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:

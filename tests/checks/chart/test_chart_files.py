@@ -118,3 +118,5 @@ def test_a_changed_chart_that_keeps_its_version(tmp_path: Path) -> None:
     report = cli.check(tmp_path, "--base", "HEAD", "--select", "release/chart-not-bumped")
 
     assert report.brief == [("release/chart-not-bumped", "note", "stays/Chart.yaml:3")]
+    assert "chart-not-bumped" not in cli.run(tmp_path, "hook", "--offline", "stays/templates/_a.tpl").stdout
+    assert "chart-not-bumped" in cli.run(tmp_path, "hook", "--offline", "--base=main", "stays/templates/_a.tpl").stdout

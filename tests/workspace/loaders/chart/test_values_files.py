@@ -96,6 +96,27 @@ def test_a_glob_is_one_render_for_each_file(tmp_path: Path) -> None:
     assert [entry.reason for entry in report.unchecked] == ["no file matches nothing/*.yaml"]
 
 
+def test_a_change_to_inline_values_is_an_upgrade(tmp_path: Path) -> None:
+    claim = """
+        apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data}
+        spec:
+          accessModes: [ReadWriteOnce]
+          storageClassName: {{ .Values.class }}
+          resources: {requests: {storage: 1Gi}}
+        """
+    files = {"web/templates/claim.yaml": claim, "web/values.yaml": "{memory: 1Gi, class: slow}"}
+    config = configured(tmp_path, "prod: {values: {class: fast}}", files) / ".chartlint.yaml"
+    config.write_text(config.read_text().replace("fast", "faster") + "      new: {values: {class: other}}\n")
+
+    report = cli.check(tmp_path, "--base", "HEAD")
+
+    assert [(finding.rule, finding.releases) for finding in report.findings] == [
+        ("upgrade/immutable-field", ["web with prod"])
+    ]
+
+
 def test_inline_values_a_name_and_a_namespace(tmp_path: Path) -> None:
     sets = "default:\n        files: a.yaml\n        releaseName: shop\n        namespace: 123\n        values:\n"
     sets += "          memory: 2GB\n          debug: false\n          typo: 1"
