@@ -87,12 +87,19 @@ def crds_of(release: Release) -> list[Resource]:
 
 def _is_namespaced(resource: Resource, release: Release, cluster: Cluster) -> bool:
     """A kind with no known CRD counts as namespaced, so that two different objects never match."""
+    return all(_scopes(resource, release, cluster))
+
+
+def possible_scopes(resource: Resource, release: Release, cluster: Cluster) -> list[bool]:
+    """Whether it is namespaced: both answers for a kind with no known CRD."""
+    return sorted(_scopes(resource, release, cluster)) or [False, True]
+
+
+def _scopes(resource: Resource, release: Release, cluster: Cluster) -> set[bool]:
     if apis.is_builtin_group(resource.group):
-        return all(api.namespaced for api in apis.of_kind(resource.kind))
+        return {api.namespaced for api in apis.of_kind(resource.kind)}
     known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition", scope=Scope.GIVEN)))
-    return all(
-        api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)
-    )
+    return {api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)}
 
 
 def other_owners(

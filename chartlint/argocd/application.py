@@ -7,14 +7,18 @@ from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 
 GROUP = "argoproj.io"
+CHART_OF_APPLICATIONS = "argocd-apps"  # the project's own chart, which turns its values into Applications
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 
 
 class Destination(NamedTuple):
-    """A cluster. An Application gives only one of the two."""
+    """A cluster. An Application gives only its name or its server."""
 
     name: str
     server: str
+
+    def __str__(self) -> str:
+        return self.name or self.server.rpartition("@")[2].removeprefix("https://")
 
 
 IN_CLUSTER = Destination("in-cluster", "https://kubernetes.default.svc")  # where Argo CD itself runs

@@ -11,7 +11,7 @@ from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.input import Input
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
-from chartlint.workspace.loaders.objects import BuiltObject, SourceObject
+from chartlint.workspace.loaders.objects import BuiltObject, DerivedObject, SourceObject
 
 
 def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
@@ -49,6 +49,8 @@ def state_of(obj: SourceObject) -> State:
 def _written(obj: SourceObject) -> dict[str, Any]:
     if isinstance(obj, BuiltObject):
         return obj.output.body
+    if isinstance(obj, DerivedObject):
+        return obj.resource.body
     return {} if obj.anchor else map_at(obj.fragment.value, *obj.resource.origin.prefix)
 
 

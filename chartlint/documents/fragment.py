@@ -22,10 +22,15 @@ class SourceSpan:
     shown: tuple[int, int]  # the offsets of what to underline
     written: tuple[int, int]  # and of the whole value
     is_file: bool = False  # the value is the whole content of the file
+    traced: Location | None = None  # of a value that a template wrote, which has no text of its own
 
     @classmethod
     def of_file(cls, source: Source) -> "SourceSpan":
         return cls(source, (0, len(source.text)), (0, len(source.text)), is_file=True)
+
+    @classmethod
+    def at(cls, location: Location) -> "SourceSpan":
+        return cls(Source(location.file, ""), (0, 0), (0, 0), traced=location)
 
     @property
     def text(self) -> str:
@@ -33,7 +38,7 @@ class SourceSpan:
 
     @property
     def location(self) -> Location:
-        return self.source.location_between(*self.shown)
+        return self.traced or self.source.location_between(*self.shown)
 
     def location_of(self, pattern: re.Pattern[str]) -> Location:
         """The location of some text within the value."""

@@ -86,7 +86,7 @@ def _annotations(
 
 def _locate(pointers: Sequence[Pointer], built: BuildResult, cluster: BuildableCluster) -> list[Trace]:
     """A rule may point at an object of the cluster or of the previous revision. Each owner traces its own."""
-    own = {built.release.declaration, *built.release.resources}
+    own = {built.release.declaration, built.release.project, *built.release.resources}
     by_owner: dict[int, tuple[BuildResult, list[int]]] = {}
     for index, pointer in enumerate(pointers):
         owner = built

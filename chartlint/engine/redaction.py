@@ -36,7 +36,7 @@ class Redactor:
         """Computed only when there is something to report."""
         release = self.built.release
         secrets = release_secrets(release, frozenset(self.built.secrets), self.objects)
-        own = {release.declaration, *release.resources}
+        own = {release.declaration, release.project, *release.resources}
         quotes_previous = (self.built.is_live and release.rendered) or not own.issuperset(self.objects)
         if not (quotes_previous and (previous := release.previous())):
             return secrets

@@ -43,6 +43,7 @@ def apply_edits(kustomization: dict[str, Any], added: Mapping[str, Any], *, merg
     kustomization |= {name: map_at(kustomization, name) | added[name] for name in _MERGED if name in added}
     appended: dict[str, list[Any]] = {
         "replicas": list_at(added, "replicas"),
+        "labels": list_at(added, "labels"),
         "patches": [_patch(text_at(patch, "patch"), patch) for patch in list_at(added, "patches")],
         "patchesStrategicMerge": [json.dumps(map_at(item)) for item in list_at(added, "patchesStrategicMerge")],
         "patchesJson6902": [_patch(json.dumps(dig(item, "patch")), item) for item in list_at(added, "patchesJson6902")],

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Protocol
@@ -57,6 +57,10 @@ class FileTree:
 
     def is_directory(self, path: str) -> bool:
         return path in self._directories
+
+    @property
+    def directories(self) -> Iterable[str]:
+        return self._directories.keys()
 
     def children(self, directory: str) -> list[str]:
         return sorted(self._directories.get(directory, ()))

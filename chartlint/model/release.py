@@ -152,9 +152,8 @@ class Release:
     resources: tuple[Resource, ...] = ()
     rendered: bool = False  # if false, `resources` does not show the release's objects
     is_complete: bool = False  # a build of plain objects that its deployer can apply, with nothing left unknown
-    declaration: Resource | None = (
-        None  # the object that asks a controller to deploy it: a HelmRelease or Kustomization
-    )
+    declaration: Resource | None = None  # the object that asks a controller to deploy it, such as a HelmRelease
+    project: Resource | None = None  # the object that limits what its declaration may deploy, if that is known
     installer: str = ""  # the user who runs helm, if no HelmRelease decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()

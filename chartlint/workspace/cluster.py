@@ -41,12 +41,13 @@ class FileCluster:
     standalone_charts: Sequence[Input] = ()  # those of the run, if it has a snapshot
     is_closed: bool = False
     has_entry_point: bool = False
+    is_destination: bool = False  # Applications name it
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # the custom APIs that the config declares
     facts: ExtraFacts = NO_EXTRA_FACTS
     directories: tuple[str, ...] = ()  # the paths by which the config can refer to this cluster
     history: History | None = None
-    applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Flux Kustomization
+    applied_by: Mapping[Resource, Resource] = field(default_factory=dict)  # each object's Kustomization or Application
     _indexes: dict[tuple[str, Scope], _Index] = field(default_factory=dict)
     _built: dict[int, BuildResult] = field(default_factory=dict)
     _last_policy: tuple[str, Authorizer] | None = None

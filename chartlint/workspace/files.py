@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from chartlint.argocd.application import CHART_OF_APPLICATIONS
 from chartlint.documents.fragment import Fragment, fragments_of
 from chartlint.documents.source import Source
 from chartlint.kube.objects import objects_in
@@ -19,6 +21,7 @@ from chartlint.workspace.repository import LFS_POINTER, files_below, left_out, r
 
 _FLUX_API = re.compile(r"(toolkit\.fluxcd\.io|helm\.fluxcd\.io|flux\.weave\.works|fluxcd\.controlplane\.io)/v")
 _FLUX_DOCUMENT = re.compile(rf"^apiVersion: \S*{_FLUX_API.pattern}", re.M)
+_ARGOCD_KIND = re.compile(r"""kind["']?: *["']?(Application|ApplicationSet|AppProject)\b""")
 _SUBMODULE = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.M)
 # The first bytes of files whose real content needs a Git filter.
 _FILTERED = {
@@ -80,6 +83,29 @@ class Files:
             return True
         bodies = (body for document in source.documents for _, body in objects_in(document.value))
         return any(_FLUX_API.search(text_at(body, "apiVersion")) and "metadata" in body for body in bodies)
+
+    def holds_argocd_object(self, file: str) -> bool:
+        """Judged by its text, so that it also holds for a template."""
+        text = self.source(file).text
+        return "argoproj.io/v" in text and bool(_ARGOCD_KIND.search(text))
+
+    def may_render_applications(self, chart: str) -> bool:
+        """For a chart's directory. It only reads text, so that no other chart is rendered before it is needed."""
+        names = self.scan_root.listed_below(self.root / chart)
+        templates = (join(chart, name) for name in names if "templates/" in name)
+        is_wrapper = CHART_OF_APPLICATIONS.encode() in self.read(join(chart, "Chart.yaml"))
+        return is_wrapper or any(map(self.holds_argocd_object, templates))
+
+    @cached_property
+    def use_argocd(self) -> bool:
+        charts = map(self.name_of, self.scan_root.charts)
+        return any(map(self.holds_argocd_object, self.manifests)) or any(map(self.may_render_applications, charts))
+
+    def without(self, applied: Set[str]) -> "Files":
+        """For the loader of the manifests that are left."""
+        rest = copy(self)
+        rest.manifests = [file for file in self.manifests if file not in applied]
+        return rest
 
     @cached_property
     def tree(self) -> FileTree:

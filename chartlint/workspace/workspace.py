@@ -117,13 +117,18 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
 
 
 def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
-    """The clusters that Flux or kustomize build. None if the repository uses neither."""
+    """The clusters that Argo CD, Flux or kustomize build. None if the repository uses none of them."""
     use_kustomize = any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files.manifests)
-    if not (files.use_flux or use_kustomize):
+    if not (files.use_flux or use_kustomize or files.use_argocd):
         return None
-    from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader  # imported late, for a faster start
+    # The loaders are imported late, for a faster start.
+    from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader
 
-    return ClusterSetLoader(files, tools).load()
+    if not files.use_argocd:
+        return ClusterSetLoader(files, tools).load()
+    from chartlint.workspace.loaders.argocd.cluster_set import ApplicationLoader
+
+    return ApplicationLoader(files, tools).load()
 
 
 def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
@@ -165,7 +170,8 @@ def _install(settings: Settings, base: Path) -> Install:
 
 def _check_one_cluster(workspace: Workspace) -> None:
     """One cluster's snapshot would give false errors in another."""
-    clusters = (cluster for cluster in workspace.clusters if cluster.has_entry_point and cluster.target.snapshot)
+    known = (cluster for cluster in workspace.clusters if cluster.has_entry_point or cluster.is_destination)
+    clusters = (cluster for cluster in known if cluster.target.snapshot)
     names = sorted({cluster.name for cluster in clusters})
     if names[1:] and (snapshot := workspace.target.snapshot):
         raise ChartlintError(

@@ -69,7 +69,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
         for release in only_in(old, new):
-            files = (root / file for file in release.source_object.files)
+            files = (root / file for file in files_of(Task(old, release)))
             is_selected = any(file.is_relative_to(path) for file in files for path in selected)
             if (is_selected or copy not in scope) and all(release is not then for _, then in pairs):
                 removals.append(Task(new, Removal(release.subject)))

@@ -68,7 +68,21 @@ class LooseObject:
         return False
 
 
-SourceObject = BuiltObject | LooseObject
+@dataclass(frozen=True, eq=False)
+class DerivedObject:
+    """An object that a chart renders, or that another object generates."""
+
+    resource: Resource
+    span: Callable[[KeyPath], SourceSpan]
+    files: set[str]
+    secrets: frozenset[str] = frozenset()
+
+    def is_shared(self, _path: KeyPath) -> bool:
+        """Its template gives many objects the same fields."""
+        return True
+
+
+SourceObject = BuiltObject | LooseObject | DerivedObject
 
 
 def span_below(obj: SourceObject, prefix: KeyPath, path: KeyPath) -> SourceSpan:
@@ -103,7 +117,7 @@ class ObjectIndex:
 
 @dataclass(frozen=True, eq=False)
 class ManifestSet:
-    """What one Kustomization builds, or what one loose file holds."""
+    """What one Kustomization or Application builds, or what one loose file holds."""
 
     subject: str
     objects: tuple[SourceObject, ...] = ()
@@ -116,6 +130,8 @@ class ManifestSet:
     variant: str = ""
     directory: str = ""  # the repository's directory that was built for it
     declaration: SourceObject | None = None  # the Kustomization or Application that applies it
+    path_key: KeyPath = ("spec", "path")  # the declaration's field that names the directory
+    project: SourceObject | None = None
     store: FileStore | None = None  # reads `files`
     remote_bases: tuple[Location, ...] = ()
 
@@ -156,6 +172,7 @@ class ManifestSet:
             resources=self.resources,
             is_complete=self.is_complete and all(error.kind is BuildErrorKind.STALE_PATCH for error in self.errors),
             declaration=self.declaration.resource if self.declaration else None,
+            project=self.project.resource if self.project else None,
             errors=self.errors,
             remote_bases=self.remote_bases,
         )
@@ -164,7 +181,7 @@ class ManifestSet:
         return BuildResult(kind, release, self._locate, self.unchecked, secrets=secrets)
 
     def _locate(self, pointers: Sequence[Pointer]) -> list[Trace]:
-        objects = {obj.resource: obj for obj in (*self.objects, self.declaration) if obj}
+        objects = {obj.resource: obj for obj in (*self.objects, self.declaration, self.project) if obj}
 
         def location(pointer: Pointer) -> Location:
             if isinstance(pointer, Field):
@@ -184,7 +201,7 @@ class ManifestSet:
         lists = (path for path in self.files if path.rpartition("/")[2] in KUSTOMIZATION_NAMES)
         if nearest := max((path for path in lists if lies_in(file, directory_of(path))), key=len, default=None):
             return self.store.source(nearest).field(("resources",))
-        return self.declaration.span(("spec", "path")).location
+        return self.declaration.span(self.path_key).location
 
     @cached_property
     def _kinds(self) -> set[str]:

@@ -61,6 +61,7 @@ class DeclaredRelease(ABC):
     tools: Tools
     target: Target
     custom: frozenset[CustomApi]
+    project: SourceObject | None = None
     variant: str = ""
 
     _cannot_start = "cannot be rendered"
@@ -207,6 +208,7 @@ class DeclaredRelease(ABC):
             self.release_name,
             self.namespace,
             declaration=self.source_object.resource,
+            project=self.project.resource if self.project else None,
             available=FROM_CHART,
             errors=errors,
         )
@@ -257,6 +259,7 @@ class DeclaredRelease(ABC):
             release,
             resources=self._deployer.read_all(resources),
             declaration=self.source_object.resource,
+            project=self.project.resource if self.project else None,
             errors=(*release.errors, *(replace(error, message=f"{self.subject}: {error.message}") for error in errors)),
             metadata=packaged.as_written.metadata,
             source=cache(partial(source_of, packaged.as_written)) if self.chart.local_path else lambda: None,
@@ -287,11 +290,18 @@ class DeclaredRelease(ABC):
             return []
         return [replace(spec.location(spec.version_key), label="chooses the version")]
 
+    def _holder_of(self, pointer: Field) -> SourceObject | None:
+        return next(
+            (obj for obj in (self.source_object, self.project) if obj and obj.resource is pointer.resource), None
+        )
+
     def _locate_own(self, pointers: Sequence[Pointer]) -> list[Trace]:
         def location(pointer: Pointer) -> Location:
             if isinstance(pointer, Location):
                 return pointer
-            return self.source_object.span(pointer.path if isinstance(pointer, Field) else ("kind",)).location
+            if not isinstance(pointer, Field):
+                return self.source_object.span(("kind",)).location
+            return (self._holder_of(pointer) or self.source_object).span(pointer.path).location
 
         return [Trace(location(pointer)) for pointer in pointers]
 
@@ -301,8 +311,8 @@ class DeclaredRelease(ABC):
         def for_chart(pointer: Pointer) -> Pointer:
             if not isinstance(pointer, Field):
                 return pointer
-            if pointer.resource is self.source_object.resource:
-                return self.source_object.span(pointer.path).location
+            if holder := self._holder_of(pointer):
+                return holder.span(pointer.path).location
             patch = post_render.location_of(pointer.resource.as_built, pointer.path)
             return patch or Field(post_render.rendered_as(pointer.resource.as_built), pointer.path)
 

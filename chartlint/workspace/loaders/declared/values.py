@@ -6,11 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chartlint.documents.fragment import SourceSpan
+from chartlint.documents.fragment import SourceSpan, fragments_of
+from chartlint.documents.reader import read_all
+from chartlint.documents.source import Source
+from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.values import merged, with_value
 from chartlint.helm.values import Layer
 from chartlint.model.data import KeyPath, as_text, has, leaves
 from chartlint.model.location import Location
+from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.secrets import conceal
 from chartlint.model.unknown import is_unknown
 from chartlint.workspace.loaders.objects import SourceObject
@@ -73,6 +77,24 @@ class ReleaseValues:
         """Records values that the repository does not show."""
         self.hidden.append(name)
         self._below_hidden = len(self.origins)
+
+
+def values_in(source: Source, holder: SourceObject, file: str) -> list[ValuesOrigin] | BuildError | None:
+    """The documents of a values file, or why Helm rejects it. None if they cannot be known."""
+    try:
+        documents = source.documents or read_all(source.text)
+    except LimitError:
+        return None
+    except YamlError as error:
+        message = f"its values file {source.file} is not valid YAML ({error.cause})"
+        return BuildError(BuildErrorKind.BUILD, message, (source.syntax_error(error),))
+    for index, document in enumerate(documents):
+        if not isinstance(document.value, dict):
+            location = source.field((), index, secret=True)
+            return BuildError(BuildErrorKind.BUILD, f"its values file {source.file} is not a map", (location,))
+    if any(has(document.value, ("sops", "mac")) for document in documents):
+        return None
+    return [ValuesOrigin(fragment.value, fragment.span, holder, file=file) for fragment in fragments_of(source)]
 
 
 def embedded_span(holder: SourceObject, field: KeyPath, path: KeyPath) -> SourceSpan:

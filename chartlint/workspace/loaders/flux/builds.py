@@ -19,7 +19,7 @@ from chartlint.kustomize.patches import Patch, patches_of
 from chartlint.kustomize.planner import REMOTE_BASE, BuildBlocker, PlanEntry
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import FileTree, join, lies_in
-from chartlint.model.data import as_text, dig, map_at, text_at
+from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -88,6 +88,12 @@ class Builds:
         start = SourceSpan.of_file(tree.source(file))
         provenance = Provenance(self.build(tree, directory, edits), partial(fixed_span, start))
         return self._manifest_set(PostBuild(provenance, start.source.file, Variables() if keep_variables else None))
+
+    def for_applier(
+        self, applier: str, tree: FileTree, directory: str, edits: Edits, span: Callable[[KeyPath], SourceSpan]
+    ) -> ManifestSet:
+        """Builds a directory for a deployer that substitutes no variables. `span` locates a field of its edits."""
+        return self._manifest_set(PostBuild(Provenance(self.build(tree, directory, edits), span), applier, Variables()))
 
     def _manifest_set(self, post_build: PostBuild) -> ManifestSet:
         """kustomize saw an empty file in place of one that cannot be read, which is harmless only among `resources`."""

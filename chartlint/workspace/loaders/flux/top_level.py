@@ -53,7 +53,7 @@ def build_flux_files(reads_by_file: dict[str, set[str]], builds: Builds) -> dict
 def build_top_level(file: str, builds: Builds) -> ManifestSet:
     files = builds.files
     if not _is_kustomization_file(file, files):
-        return try_build(files.shown(file), _loose, file, files)
+        return try_build(files.shown(file), read_loose, file, files)
     if files.use_flux:
         return try_build(files.shown(file), builds.plain, files.tree, directory_of(file))
     return try_build(files.shown(file), _outside_flux, file, builds)
@@ -94,7 +94,7 @@ def _outside_flux(file: str, builds: Builds) -> ManifestSet:
     return replace(manifest_set, errors=errors, unchecked=tuple(unchecked))
 
 
-def _loose(file: str, files: Files) -> ManifestSet:
+def read_loose(file: str, files: Files) -> ManifestSet:
     built = ManifestFile(files.shown(file), files.root / file, files.root, named=file in files.selected).build()
     fragments = fragments_of(files.source(file)) if built.release.resources else []
     objects = []

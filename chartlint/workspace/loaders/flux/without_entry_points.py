@@ -6,13 +6,14 @@ unless two of them define the same object.
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from chartlint.flux.references import BOOTSTRAP_NAME, SOURCE_GROUP, is_kustomization, reference_at, title_of
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import map_at
+from chartlint.workspace.loaders.branches import branches_of, split_by_branch
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.entry_points import (
     UNFINISHED,
@@ -165,36 +166,16 @@ def _directories_named(cluster: str, files: Iterable[str]) -> tuple[str, ...]:
 
 def _split(top_level: dict[str, ManifestSet]) -> list[tuple[str, dict[str, ManifestSet]]]:
     """Files that define the same object belong to different clusters, named after where their paths differ."""
-    definers: dict[str, list[str]] = {}
-    for file, manifest_set in top_level.items():
-        kustomizations = (obj for obj in manifest_set.objects if is_kustomization(obj.resource))
-        for obj in (*kustomizations, *manifest_set.helm_releases):
-            definers.setdefault(title_of(obj.resource), []).append(file)
-    branches = {branch for group in definers.values() for branch in _branches(sorted(set(group)))}
+    branches = branches_of({file: _titles_in(manifest_set) for file, manifest_set in top_level.items()})
     # A directory beside those is one more cluster if it has its own source, whatever its Kustomizations are called.
     parents = set(map(directory_of, branches)) - {"."}
     for file, manifest_set in top_level.items():
         if manifest_set.kustomizations and any(obj.resource.kind == "GitRepository" for obj in manifest_set.objects):
             branches.update(directory for directory in directories_above(file) if directory_of(directory) in parents)
-    labels = {
-        file: tuple(branch.rpartition("/")[2] for branch in sorted(branches, key=len) if lies_in(file, branch))
-        for file in top_level
-    }
-    inner = {label[:depth] for label in labels.values() for depth in range(len(label))}
-    leaves = set(labels.values()) - inner
-    return [
-        ("/".join(leaf), {file: top_level[file] for file, label in labels.items() if label == leaf[: len(label)]})
-        for leaf in sorted(leaves) or [()]
-    ]
+    clusters = split_by_branch(top_level, branches)
+    return [(name, {file: top_level[file] for file in files}) for name, files in clusters]
 
 
-def _branches(files: Sequence[str], depth: int = 1) -> Iterator[str]:
-    groups: dict[str, list[str]] = {}
-    if len(files) <= 1:
-        return
-    for file in files:
-        groups.setdefault("/".join(file.split("/")[:depth]), []).append(file)
-    for branch, group in groups.items():
-        if len(groups) > 1:
-            yield branch
-        yield from _branches(group, depth + 1)
+def _titles_in(manifest_set: ManifestSet) -> list[str]:
+    kustomizations = (obj for obj in manifest_set.objects if is_kustomization(obj.resource))
+    return [title_of(obj.resource) for obj in (*kustomizations, *manifest_set.helm_releases)]

@@ -1,0 +1,1 @@
+"""Follows Argo CD's Applications and ApplicationSets to all that they deploy."""
