@@ -14,6 +14,9 @@ inputs:
   flux-version:
     description: The target Flux, such as "2.7", or several. By default the config's, else the repository's.
     default: ""
+  deployer:
+    description: The tool that deploys standalone charts. One of helm, flux and argocd. By default the config's.
+    default: ""
   fail-on:
     description: The lowest level that fails the job. One of error, warning, note and never.
     default: error

@@ -96,7 +96,7 @@ def change_rule(
 ) -> Callable[[Callable[[Change], RuleResults]], ReleaseRule]:
     """Turns a function of a change into a rule that needs the previous revision.
 
-    Without `helm_only`, it also gets the changes of plain objects that a known deployer applies.
+    Without `helm_only`, it also gets the changes that a known deployer applies without Helm.
     """
     options["needs"] = {Requirement.PREVIOUS, *options.get("needs", ())}
     return lambda check: rule(id, **options)(on_change(check, helm_only=helm_only))
@@ -108,7 +108,9 @@ def on_change(
     """Runs a function of a change only if the objects of the release and of its previous revision are known."""
 
     def compare(release: Release, cluster: Cluster) -> RuleResults:
-        old = release.previous() if release.rendered or (release.is_complete and not helm_only) else None
+        if helm_only and not deployer_of(release).runs_helm:
+            return ()
+        old = release.previous() if release.rendered or release.is_complete else None
         if not old:
             return ()
         if deployer_of(old).declaration and deployer_of(old).destination != deployer_of(release).destination:

@@ -2,6 +2,7 @@
 
 from chartlint.analysis.change import Change
 from chartlint.analysis.change_conditions import condition_about
+from chartlint.analysis.hooks import hook_field
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept
 from chartlint.analysis.templates import condition_actions, subchart_of
 from chartlint.deployers import deployer_of
@@ -17,11 +18,13 @@ _NAMING_VALUES = ("nameOverride", "fullnameOverride", "namespaceOverride")
 
 def problem_about_dropped(change: Change, old: Resource, level: Level, message: str, advice: str) -> Problem:
     """Points to the line that removes the object, and then to the object as it was deployed."""
-    deployed = (
-        (Field(old, POLICY), "it was deployed with keep")
-        if is_kept(old)
-        else (Field(old), "it was deployed without keep")
-    )
+    deployer = deployer_of(change.new)
+    if not is_kept(old):
+        deployed = Field(old), "it was deployed without keep" if deployer.runs_helm else "as it was deployed"
+    elif deployer.keeps(old):
+        deployed = Field(old, POLICY), "it was deployed with keep"
+    else:
+        deployed = Field(old, POLICY), f"{deployer.name} does not read this when it prunes"
     problem = Problem(level, message, *_cause(change, old), related=(deployed,), help=advice)
     return with_condition(problem, condition_about(change, old))
 
@@ -29,8 +32,9 @@ def problem_about_dropped(change: Change, old: Resource, level: Level, message: 
 def _cause(change: Change, old: Resource) -> tuple[Pointer, str]:
     """The line in the work tree that best explains why the object is gone, and its label."""
     if counterpart := change.counterpart(old):
-        hook = ("metadata", "annotations", "helm.sh/hook")
-        return Field(counterpart, hook if counterpart.hook_events else ("kind",)), "no longer part of the manifest"
+        return hook_field(counterpart) if counterpart.hook_events else Field(
+            counterpart
+        ), "no longer part of the manifest"
     if successor := change.successor(old):
         naming = next((path for path in change.changed_values if path[-1] in _NAMING_VALUES), None)
         part = "namespace" if successor.name == old.name else "name"
@@ -68,7 +72,7 @@ def _switch_of(change: Change, old: Resource) -> KeyPath | None:
 
 
 def is_kept_too_late(change: Change, old: Resource) -> bool:
-    if is_kept(old):
+    if is_kept(old) or not deployer_of(change.new).runs_helm:
         return False
     if new := change.counterpart(old) or change.successor(old):
         return new.annotations.get(ANNOTATION) == "keep" and not new.hook_events

@@ -5,10 +5,12 @@ from chartlint.analysis.resource_policy import survives_uninstall
 from chartlint.deployers import deployer_of
 from chartlint.deployers.interface import hook_events
 from chartlint.model.finding import Level
+from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import APPLY, Resource, ResourceClass
 
 _INSTALL = ("pre-install", APPLY, "post-install")
+HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 
 
 def rejection_level(resource: Resource, release: Release | None = None) -> Level:
@@ -21,7 +23,18 @@ def cannot_be_created(resource: Resource) -> str:
     if resource.role is not ResourceClass.HOOK:
         return f"{resource} cannot be installed"
     event = next((hook_event for hook_event in resource.hook_events if hook_event != "test"), "test")
-    return f"{resource}, a {event} hook, cannot be created"
+    return f"{resource}, a {event_name(resource, event)} hook, cannot be created"
+
+
+def event_name(hook: Resource, event: str) -> str:
+    """In the words of the hook's deployer."""
+    return dict(zip(hook.hook_events, hook.event_names, strict=False)).get(event, event)
+
+
+def hook_field(hook: Resource) -> Field:
+    """The annotation that makes it a hook. A deployer that has its own prefers that to Helm's."""
+    own = (key for key in hook.annotations if hook.event_names and key.endswith("/hook") and key != HELM_HOOK[-1])
+    return Field(hook, (*HELM_HOOK[:-1], next(own, HELM_HOOK[-1])))
 
 
 def described(resource: Resource) -> str:
@@ -45,6 +58,14 @@ def is_there(provider: Resource, user: Resource, moment: str) -> bool:
     """Whether `provider` exists when Helm creates `user`, which is of a kind that Helm sorts later."""
     if provider.role is ResourceClass.CRD:
         return True
+    if provider.wave is not None or user.wave is not None:
+        if provider.kind == "Namespace":  # it is moved ahead of what is in it
+            return True
+        if moment in moments_of(provider):
+            return moment.endswith("delete") or (provider.wave or 0) <= (user.wave or 0)
+        at_first = moment.replace("upgrade", "install")  # every sync has the same phases
+        if at_first in _INSTALL and any(event in provider.hook_events for event in _before(at_first)):
+            return True  # a hook that succeeds is removed only at the end of the sync
     if provider.role is ResourceClass.ORDINARY:
         return moment != "pre-install" and (moment != "post-delete" or survives_uninstall(provider))
     # Hooks run by weight, then by name. Those that succeed are removed only after the whole event.

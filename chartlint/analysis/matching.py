@@ -113,6 +113,7 @@ def other_owners(
     for other in {id(holder): holder for key in known for holder in _holders(cluster).get(key, ())}.values():
         theirs = deployer_of(other)
         shares_records = (theirs.storage_namespace, other.name) == (own.storage_namespace, release.name)
+        shares_records = shares_records and own.runs_helm and theirs.runs_helm
         is_other = theirs.declaration and title(other) != title(release) and not shares_records
         shared = {key: resource for key, resource in manifest_of(other, cluster).items() if key in objects}
         if shared and is_other and theirs.destination == own.destination:

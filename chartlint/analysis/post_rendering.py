@@ -19,7 +19,7 @@ def is_post_rendered(resource: Resource, release: Release, cluster: Cluster) -> 
 
 def in_post_renderer(problem: Problem, resource: Resource, release: Release, cluster: Cluster) -> Problem | None:
     """A problem that only kustomize has with the object. A chart that nobody declares may be deployed by Flux too."""
-    if not deployer_of(release).declaration:
+    if not (deployer_of(release).declaration or release.deployer):
         is_read = release.rendered and resource.role is ResourceClass.ORDINARY
         return with_condition(problem, "if Flux deploys it, or a post-renderer uses kustomize") if is_read else None
     answer = is_post_rendered(resource, release, cluster)

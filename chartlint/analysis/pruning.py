@@ -1,10 +1,10 @@
-"""The plain objects that a change takes out of a release, and what their deletion destroys."""
+"""The objects that a change takes out of a release that is applied without Helm, and what their deletion destroys."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlint.analysis.flux.order import unseen_heir
-from chartlint.analysis.matching import Identity, manifest_of, title
+from chartlint.analysis.matching import Identity, identity, manifest_of, title
 from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import applier_in, deployer_of, deployers_in, is_pruned
 from chartlint.deployers.interface import Deployer
@@ -34,19 +34,47 @@ class Pruned:
 
 def pruned_from(release: Release, cluster: Cluster) -> Iterator[Pruned]:
     """The cluster is asked what remains, because a run on a few files has only a part of the release."""
-    old = release.previous() if release.is_complete or release.is_removed else None
+    is_synced = release.rendered and release.declaration and deployer_of(release).syncs_charts
+    old = release.previous() if release.is_complete or release.is_removed or is_synced else None
     if not old or deployer_of(old).runs_helm:
         return
     for key, resource in manifest_of(old, cluster).items():
-        copies = {copy: applier_in(cluster, copy) for copy in copies_of(key, cluster)}
+        if key in manifest_of(release, cluster):
+            continue
+        copies = heirs_of(key, old, cluster)
         owners = (deployer.declaration for deployer in copies.values())
         if any(not owner or title_of(owner) == title(old) for owner in owners) or _may_remain(key, release):
             continue
-        if (answer := is_pruned(resource, cluster)) is not Answer.NO:
+        if (answer := is_pruned(resource, cluster, old.declaration)) is not Answer.NO:
             conditions: tuple[str, ...] = () if answer is Answer.YES else ("once it is pruned",)
+            if not copies and (sibling := unrendered_beside(old, cluster)):
+                conditions += (sibling,)
             if not copies and (unseen := unseen_heir(cluster)):
                 conditions += (f"unless {title_of(unseen)} takes it over first",)
             yield Pruned(resource, conditions, *next(iter(copies.items()), (None, None)))
+
+
+def heirs_of(key: Identity, old: Release, cluster: Cluster) -> dict[Resource, Deployer]:
+    """The copies of an object that are applied without Helm, each with its deployer."""
+    heirs = {copy: applier_in(cluster, copy) for copy in copies_of(key, cluster)}
+    if old.declaration and deployer_of(old).syncs_charts:  # this renders every release
+        for copy in cluster.list(key.kind, key.name, Scope.RENDERED):
+            owner = cluster.release_of(copy)
+            if (
+                owner
+                and not copy.hook_events
+                and deployer_of(owner).syncs_charts
+                and identity(copy, owner, cluster) == key
+            ):
+                heirs[copy] = deployer_of(owner)
+    return heirs
+
+
+def unrendered_beside(old: Release, cluster: Cluster) -> str:
+    """The condition of a deletion, if the same declaration has a chart whose objects are unknown."""
+    others = cluster.releases() if old.declaration and deployer_of(old).syncs_charts else ()
+    is_unknown_chart = any(not other.rendered and title(other) == title(old) for other in others)
+    return f"unless a chart of {title(old)} that did not render has it" if is_unknown_chart else ""
 
 
 def copies_of(key: Identity, cluster: Cluster) -> list[Resource]:

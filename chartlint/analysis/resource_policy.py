@@ -4,32 +4,23 @@ from dataclasses import replace
 
 from chartlint.deployers import deployer_of
 from chartlint.deployers.features import fixing_patch, helm_has
+from chartlint.deployers.interface import RESOURCE_POLICY
+from chartlint.deployers.interface import is_kept as is_kept
+from chartlint.deployers.interface import survives_uninstall as survives_uninstall
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
-ANNOTATION = "helm.sh/resource-policy"
+ANNOTATION = RESOURCE_POLICY
 POLICY = ("metadata", "annotations", ANNOTATION)
 _ROLLBACK_BUG = "rollback-fails-on-kept-object"
 _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
 _MOST_NAMED = 3
 KEEP_FIRST = f"first deploy `{ANNOTATION}: keep` on the objects that must stay"
-
-
-def is_kept(resource: Resource) -> bool:
-    """Whether an upgrade that drops the object leaves it in the cluster. The value must be exactly `keep`."""
-    return resource.role is ResourceClass.ORDINARY and resource.annotations.get(ANNOTATION) == "keep"
-
-
-def survives_uninstall(resource: Resource) -> bool:
-    """An uninstall reads the stored manifest, treats any value as `keep`, and ignores the items of a List."""
-    return resource.role is not ResourceClass.ORDINARY or (
-        ANNOTATION in resource.annotations and not resource.origin.prefix
-    )
 
 
 def kept_pvc_templates(resource: Resource) -> list[KeyPath]:

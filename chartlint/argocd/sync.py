@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from chartlint.argocd.application import is_application
 from chartlint.model.data import as_text
 from chartlint.model.resource import APPLY, SYNC_FAIL, Resource, ResourceClass
 
@@ -38,17 +39,39 @@ def is_skipped(resource: Resource) -> bool:
     return {name for name in listed(resource, HOOK) if name in (*PHASES, "Skip")} == {"Skip"}
 
 
+def tracked_by(resource: Resource) -> str:
+    """The Application of a live object, as NAME or NAMESPACE_NAME. A copy of another object's mark does not count."""
+    application, _, subject = as_text(resource.annotations.get(TRACKING_ID)).partition(":")
+    kind, _, qualified = subject.partition(":")
+    namespace, _, name = qualified.partition("/")
+    is_own = (kind, name) == (f"{resource.group}/{resource.kind}", resource.name)
+    return application if is_own and resource.namespace in ("", namespace) else ""
+
+
+def tracking_names(declaration: Resource) -> tuple[str, ...]:
+    """Only an Application outside Argo CD's own namespace has its namespace in the name."""
+    return (declaration.name, f"{declaration.namespace}_{declaration.name}") if is_application(declaration) else ()
+
+
 def as_synced(resource: Resource) -> Resource | None:
     """None for a hook that has no phase, such as a test. What comes from `crds/` is an object like any other."""
     is_hook = HOOK in resource.annotations or resource.annotations.get(_HELM_HOOK, "crd-install") != "crd-install"
-    role, events, wave, policies = ResourceClass.ORDINARY, tuple[str, ...](), _wave(resource), frozenset[str]()
+    role, phases, wave, policies = ResourceClass.ORDINARY, dict[str, str](), _wave(resource), frozenset[str]()
     if is_hook and not is_skipped(resource):
-        if not (events := tuple(event for phase in _phases(resource) for event in PHASES[phase])):
+        if not (phases := {event: phase for phase in _phases(resource) for event in PHASES[phase]}):
             return None
         role, wave, policies = ResourceClass.HOOK, wave or 0, _delete_policies(resource)
-    if (role, events, wave) == (resource.role, resource.hook_events, resource.wave):
+    if (role, tuple(phases), wave) == (resource.role, resource.hook_events, resource.wave):
         return resource
-    return replace(resource, role=role, hook_events=events, wave=wave, delete_policies=policies, read_from=resource)
+    return replace(
+        resource,
+        role=role,
+        hook_events=tuple(phases),
+        event_names=tuple(phases.values()),
+        wave=wave,
+        delete_policies=policies,
+        read_from=resource,
+    )
 
 
 def _phases(hook: Resource) -> list[str]:

@@ -20,6 +20,7 @@ from chartlint.cli.configuration import (
     with_selection,
 )
 from chartlint.config.versions import Versions, version_error
+from chartlint.deployers import NAMED
 from chartlint.flux.urls import repository_of
 from chartlint.helm.request import RELEASE_NAME
 from chartlint.model.target import SnapshotPath
@@ -108,6 +109,11 @@ _OPTIONS = [
         help="The user who installs a standalone chart, such as system:serviceaccount:ci:deployer.",
     ),
     click.option(
+        "--deployer",
+        type=click.Choice(list(NAMED)),
+        help="Check a standalone chart as this tool would deploy it.",
+    ),
+    click.option(
         "--chart-mirror",
         "mirrors",
         multiple=True,
@@ -194,6 +200,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             values=options.pop("values"),
             sets=options.pop("sets"),
             installer=options.pop("installer"),
+            deployer=options.pop("deployer") or "",
             offline=options.pop("offline"),
             mirrors=(*options.pop("mirrors"), *config.mirrors),
             sources={**config.sources, **options.pop("sources")},

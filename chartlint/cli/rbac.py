@@ -11,7 +11,7 @@ from chartlint.analysis.rbac.missing_permissions import asking
 from chartlint.analysis.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
-from chartlint.deployers import behaviors_of
+from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.deployers.interface import Flags
 from chartlint.engine.redaction import Redactor
 from chartlint.flux.references import is_legacy_release
@@ -66,7 +66,7 @@ def rbac(workspace: Workspace, jobs: int, missing: bool, wait: bool, test: bool,
             plan.permissions = result.permissions | plan.permissions
     if not plans and not status:
         wanted = "names an installer" if missing else "Flux 2 installs"
-        raise ChartlintError(f"the given paths hold no chart, and no HelmRelease that {wanted}")
+        raise ChartlintError(f"the given paths hold no chart that Helm installs, and no HelmRelease that {wanted}")
     for plan in plans.values():
         remarks = list(dict.fromkeys(plan.remarks))
         if not plan.permissions:
@@ -79,9 +79,9 @@ def _plan(flags: Flags, missing: bool, show_secrets: bool, task: Task) -> _RoleP
     built = task.cluster.build(task.input)
     release = built.release
     is_flux_v1 = release.helm_release and is_legacy_release(release.helm_release)
-    is_chart = built.kind in (InputKind.RELEASE, InputKind.RENDERED)
+    is_chart = built.kind in (InputKind.RELEASE, InputKind.RENDERED) and not deployer_of(release).syncs_charts
     installer = None if is_flux_v1 else installer_of(release, task.cluster)
-    # A Kustomization that names no account is applied by the cluster's administrator.
+    # An Application, or a Kustomization that names no account, is applied by the cluster's administrator.
     if is_flux_v1 or release.is_removed or not (installer or (is_chart and not (missing and release.helm_release))):
         return None
     if not (release.rendered or release.is_complete):

@@ -34,6 +34,7 @@ class Section:
     settings: Mapping[str, str] = field(default_factory=dict)  # by rule or family
     values: Mapping[str, ValuesSet] = field(default_factory=dict)  # by name
     origin: str = ""  # its file and line
+    deployer: str = ""  # of standalone charts
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,9 @@ class Config:
         sets = {name: values for section in self._sections_for([chart]) for name, values in section.values.items()}
         earlier = self.earlier.values_sets(chart) if self.earlier else {}
         return {name: earlier.get(name, values) for name, values in sets.items()}
+
+    def deployer(self, paths: Sequence[str] = ()) -> str:
+        return next(filter(None, reversed([section.deployer for section in self._sections_for(paths)])), "")
 
     def setting(self, rule: str, paths: Sequence[str] = ()) -> str:
         return self._setting(rule, list(self._sections_for(paths)))

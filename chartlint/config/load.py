@@ -87,7 +87,12 @@ class _ConfigReader:
             self._check_paths_exist(at, self.root)
         paths = self.patterns(*at, "paths") if at else None
         return Section(
-            paths, Versions(**versions, snapshot=self._snapshot(at)), settings, values, self.config_file.line_of(at)
+            paths,
+            Versions(**versions, snapshot=self._snapshot(at)),
+            settings,
+            values,
+            self.config_file.line_of(at),
+            text_at(self.data, *at, "deployer"),
         )
 
     def patterns(self, *at: str | int) -> Patterns:

@@ -1,15 +1,16 @@
 """What the program that deploys a release does with it. Each deployer is one file, and `deployer_of` chooses it."""
 
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from chartlint.deployers.argocd import ArgoCd
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_kustomization import FluxKustomization
-from chartlint.deployers.flux_kustomization import is_pruned as is_pruned
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
 from chartlint.deployers.interface import Behavior, DeclaredDeployer, Deployer, Flags, agreed
 from chartlint.deployers.kubectl import Kubectl
+from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Operation, Release
@@ -17,6 +18,12 @@ from chartlint.model.resource import Resource
 
 # The first class that accepts an object deploys the release that the object declares.
 _DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease, FluxKustomization, ArgoCd)
+# The tools that a user can name for a chart that nothing declares. Each gets the release's namespace.
+NAMED: dict[str, Callable[[str], Deployer]] = {
+    "helm": HelmCli,
+    "flux": FluxHelmRelease.with_defaults,
+    "argocd": ArgoCd.with_defaults,
+}
 
 
 @once_a_release
@@ -24,6 +31,8 @@ def deployer_of(release: Release) -> Deployer:
     """In a set of plain manifests, each object may have its own deployer. Use `applier_of` for those."""
     if release.declaration and (deployer := declared_by(release.declaration)):
         return deployer
+    if release.deployer:
+        return NAMED[release.deployer](release.namespace)
     return HelmCli(release.namespace) if release.name or release.rendered else Kubectl()
 
 
@@ -39,9 +48,28 @@ def applier_in(cluster: Cluster, resource: Resource) -> Deployer:
 
 
 def deployers_in(cluster: Cluster) -> list[Deployer]:
-    """One for each of the cluster's objects that can declare a chart. This renders none of them."""
-    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED if deployer.installs_charts)
-    return [deployer for kind in kinds for resource in cluster.list(kind) if (deployer := declared_by(resource))]
+    """One for each declaration that can install a chart in the cluster. This renders none of them."""
+    kinds = dict.fromkeys(deployer.kind for deployer in _DECLARED if deployer.runs_helm)
+    declarations = [resource for kind in kinds for resource in cluster.list(kind)]
+    declarations += (resource for resource in cluster.declarations() if resource.kind not in kinds)
+    return [deployer for deployer in map(declared_by, declarations) if deployer and deployer.installs_charts]
+
+
+def is_pruned(resource: Resource, cluster: Cluster, declaration: Resource | None = None) -> Answer:
+    """Whether an object of the base revision is deleted when it is no longer applied.
+
+    It is a plain object, or one that the `declaration` has applied without Helm.
+    """
+    return _is_pruned(resource, declaration or (cluster.before() or cluster).declaration_of(resource), cluster, set())
+
+
+def _is_pruned(resource: Resource, then: Resource | None, cluster: Cluster, seen: set[Resource]) -> Answer:
+    if not then or then in seen or not (deployer := declared_by(then)):
+        return Kubectl().prunes(resource, None, lambda: Answer.UNKNOWN)
+    candidates = (*cluster.list(then.kind, then.name), *cluster.declarations())
+    now = next((other for other in candidates if title_of(other) == title_of(then)), None)
+    parent = (cluster.before() or cluster).declaration_of(then)
+    return deployer.prunes(resource, now, lambda: _is_pruned(then, parent, cluster, seen | {then}))
 
 
 def behaviors_of(release: Release, cluster: Cluster, flags: Flags | None = None) -> list[Behavior]:

@@ -176,7 +176,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
         """The target's Flux, or else each one that serves the HelmRelease's apiVersion."""
         if (flux := cluster.target.flux) and flux.major == 2:
             return [flux]
-        api = versions.find(self.declaration.api_version, "HelmRelease")
+        api = versions.find(self._helm_release.resource.api_version, "HelmRelease")
         return [Version(2, minor) for minor in range(versions.newest_minor() + 1) if not api or api.is_served(minor)]
 
     def _creates_crds(self, operation: Operation, flux: Version) -> Answer | bool:

@@ -1,5 +1,6 @@
 """Flux's kustomize-controller, which applies plain manifests as a Kustomization configures it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from chartlint.deployers.flux_accounts import accounts_of
@@ -25,6 +26,12 @@ class ManifestDeployer(Deployer):
 
     installs_charts = False
     runs_helm = False
+
+    def keeps(self, resource: Resource) -> bool:
+        return is_skipped(resource) or _is_marked(resource, "prune", "disabled")
+
+    def prunes(self, resource: Resource, now: Resource | None, is_deleted: Callable[[], Answer]) -> Answer:
+        return Answer.NO if self.keeps(resource) else Answer.UNKNOWN
 
     def may_drop_field(self, resource: Resource, field: DecodeError, target: Target) -> bool:
         """Flux copies most built-in objects through its own Go types, which keep only the fields of their minor."""
@@ -83,6 +90,18 @@ class FluxKustomization(ManifestDeployer, DeclaredDeployer):
     def updates(self, resource: Resource) -> bool:
         return not is_skipped(resource) and not _is_marked(resource, "ssa", "ifnotpresent")
 
+    def prunes(self, resource: Resource, now: Resource | None, is_deleted: Callable[[], Answer]) -> Answer:
+        if self.keeps(resource):
+            return Answer.NO
+        if now and kube_config_of(now) != kube_config_of(self.declaration):
+            return Answer.NO  # it goes to another cluster now, and never looks at this one again
+        if now:
+            # The new revision may be applied before the Kustomization's parent has updated its spec.
+            return agreed(map(_prunes, (self._spec, map_at(now.body, "spec"))))
+        # The Kustomization is removed too, so its finalizer decides, once its parent prunes it.
+        answers = (_prunes(self._spec, text_at(self._spec, "deletionPolicy")), is_deleted())
+        return Answer.NO if Answer.NO in answers else agreed(answers)
+
     def recreates(self, resource: Resource) -> bool:
         return self._spec.get("force") not in (None, False) or _is_marked(resource, "force", "enabled")
 
@@ -96,30 +115,6 @@ class FluxKustomization(ManifestDeployer, DeclaredDeployer):
 
 def is_skipped(resource: Resource) -> bool:
     return _is_marked(resource, "reconcile", "disabled") or _is_marked(resource, "ssa", "ignore")
-
-
-def is_pruned(resource: Resource, cluster: Cluster) -> Answer:
-    """Whether Flux deletes a plain object of the base revision that its Kustomization no longer applies."""
-    return _is_pruned(resource, cluster, set())
-
-
-def _is_pruned(resource: Resource, cluster: Cluster, seen: set[Resource]) -> Answer:
-    if is_skipped(resource) or _is_marked(resource, "prune", "disabled"):
-        return Answer.NO
-    then = (cluster.before() or cluster).declaration_of(resource)
-    if not then or then in seen:
-        return Answer.UNKNOWN
-    now = next((other for other in cluster.list(then.kind, then.name) if other.namespace == then.namespace), None)
-    if now and kube_config_of(now) != kube_config_of(then):
-        return Answer.NO  # it goes to another cluster now, and never looks at this one again
-    if now:
-        # The new revision may be applied before the Kustomization's parent has updated its spec.
-        return agreed(_prunes(map_at(side.body, "spec")) for side in (then, now))
-    # The Kustomization is removed too, so its finalizer decides, once its parent prunes it.
-    spec = map_at(then.body, "spec")
-    deletes = _prunes(spec, text_at(spec, "deletionPolicy"))
-    is_deleted = _is_pruned(then, cluster, seen | {then})
-    return Answer.NO if Answer.NO in (deletes, is_deleted) else agreed((deletes, is_deleted))
 
 
 def _prunes(spec: dict[str, Any], deletion_policy: str = "") -> Answer:

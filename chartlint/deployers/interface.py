@@ -1,6 +1,6 @@
 """What a rule may ask about the program that deploys a release."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar
@@ -11,9 +11,11 @@ from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import KeyPath
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Origin, Resource, ResourceClass
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
+
+RESOURCE_POLICY = "helm.sh/resource-policy"
 
 
 class Waiter(Enum):
@@ -128,6 +130,8 @@ class Deployer:
     is_forced = False  # an upgrade replaces objects and does not patch them
     recreates_objects = False  # a forced upgrade may delete an object and create it again
     forces_conflicts = False  # under server-side apply, it takes fields from other managers
+    prunes_first = False  # it deletes the old objects before it creates the new ones
+    rejects_shared_objects = False  # it fails on an object that another of its declarations has
     timeout = 0.0  # the seconds that an install or upgrade may take, if the files say
     remediation: Remediation | None = None  # None if only people roll back
 
@@ -139,6 +143,27 @@ class Deployer:
     # How a user protects an object, or has it replaced.
     keep_annotation = "helm.sh/resource-policy: keep"
     recreate_advice = ""
+    server_side_advice = ""
+    ignore_advice = ""  # how to make it leave a field as it is
+
+    # Its words.
+    order_annotation = "helm.sh/hook-weight"
+    removal = "an uninstall"
+
+    @property
+    def spare_annotation(self) -> str:
+        """Protects an object when its declaration is removed, and when it only leaves the release."""
+        return self.keep_annotation
+
+    @property
+    def syncs_charts(self) -> bool:
+        """Whether it applies a chart's output by itself, in the same way at every sync."""
+        return self.installs_charts and not self.runs_helm
+
+    @property
+    def program(self) -> str:
+        """What sends the requests."""
+        return "Helm" if self.runs_helm else self.name
 
     def behaviors(self, cluster: Cluster, flags: Flags) -> list[Behavior]:
         """One for each version of Helm that may deploy."""
@@ -171,6 +196,37 @@ class Deployer:
     def is_server_side(self, resource: Resource) -> Answer | None:
         """Whether it applies the object with server-side apply. None if its behaviors say."""
         return None
+
+    def replaces(self, resource: Resource) -> bool:
+        """Whether it sends the whole object and no patch."""
+        return self.is_forced
+
+    def validates(self, resource: Resource) -> bool:
+        """Whether the object gets client-side validation, where the server is too old to validate fields."""
+        return True
+
+    def error_for(self, outcome: str) -> str:
+        """What it shows where Helm gives this error."""
+        return outcome
+
+    def keeps(self, resource: Resource) -> bool:
+        """Whether an object stays in the cluster when its chart no longer renders it."""
+        return is_kept(resource)
+
+    def pruning_condition(self, resource: Resource) -> str:
+        """What it takes for it to delete an object that it does not keep. Empty if the upgrade does."""
+        return ""
+
+    def survives_removal(self, resource: Resource) -> bool:
+        """Whether an object of a chart stays when the whole release is deleted."""
+        return survives_uninstall(resource)
+
+    def prunes(self, resource: Resource, now: Resource | None, is_deleted: Callable[[], Answer]) -> Answer:
+        """Whether it deletes an object that it has applied without Helm, and no longer applies.
+
+        `now` is its declaration after the change. If that is gone, `is_deleted` says whether it leaves the cluster too.
+        """
+        return Answer.UNKNOWN
 
     def skips_hooks(self, operation: Operation) -> bool:
         return False
@@ -230,8 +286,28 @@ class DeclaredDeployer(Deployer):
         self.storage_namespace = declaration.namespace
 
     @classmethod
+    def with_defaults(cls, namespace: str) -> Deployer:
+        """For a chart that nothing declares."""
+        metadata = {"namespace": namespace}
+        deployer: Deployer = cls(Resource({"kind": cls.kind, "metadata": metadata}, Origin("")))
+        deployer.declaration = None
+        return deployer
+
+    @classmethod
     def accepts(cls, resource: Resource) -> bool:
         return resource.kind == cls.kind and resource.group in cls.groups
+
+
+def is_kept(resource: Resource) -> bool:
+    """Whether Helm leaves it in the cluster when an upgrade drops it. The value must be exactly `keep`."""
+    return resource.role is ResourceClass.ORDINARY and resource.annotations.get(RESOURCE_POLICY) == "keep"
+
+
+def survives_uninstall(resource: Resource) -> bool:
+    """Helm's uninstall reads the stored manifest, treats any value as `keep`, and ignores the items of a List."""
+    return resource.role is not ResourceClass.ORDINARY or (
+        RESOURCE_POLICY in resource.annotations and not resource.origin.prefix
+    )
 
 
 def possible_helms(known: Version | None) -> list[Version]:

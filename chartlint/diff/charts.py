@@ -9,12 +9,11 @@ from functools import cache, cached_property, partial
 
 from chartlint.analysis.change import Change, as_upgrade_of, retarget
 from chartlint.analysis.dropped_objects import problem_about_dropped
-from chartlint.analysis.hooks import events_of
 from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity, from_same_template
 from chartlint.deployers.interface import Retarget
 from chartlint.diff import effects
-from chartlint.diff.highlights import transition
+from chartlint.diff.highlights import hooks_run, transition
 from chartlint.diff.inputs import has_changed, unknown_inputs
 from chartlint.diff.noise import NoiseFilter
 from chartlint.diff.release import Result, condition_note, with_objects
@@ -143,10 +142,7 @@ class _Revisions:
             operation = Operation.INSTALL
             fate = "is uninstalled first" if moved.uninstalls_first else "keeps running"
             yield Highlight(Topic.REINSTALLED, f"{moved.what} {transition(moved.old, moved.new)}; the old one {fate}")
-        for event in operation.hook_events:
-            for hook in (self._upgraded or release).resources:
-                if event in events_of(hook, release) and hook.kind in ("Job", "Pod"):
-                    yield Highlight(Topic.HOOKS, f"{hook} ({event})")
+        yield from hooks_run(self._upgraded or release, operation)
         if release.hidden_values:
             yield Highlight(Topic.NOTE, f"rendered without the values in {release.hidden_values}")
         if self._varies and operation is Operation.UPGRADE and not self._upgraded:

@@ -1,9 +1,12 @@
 """What the deployer does with an object that is added, changed or removed, and why."""
 
 from chartlint.analysis.change import Change
-from chartlint.analysis.resource_policy import is_kept, loss_with, survives_uninstall
+from chartlint.analysis.matching import identity, title
+from chartlint.analysis.pruning import heirs_of
+from chartlint.analysis.resource_policy import loss_with, survives_uninstall
 from chartlint.deployers import creates_crds, deployer_of, is_pruned, upgrades_crds
 from chartlint.deployers.interface import Deployer, Retarget
+from chartlint.flux.references import title_of
 from chartlint.kube import apis, immutable
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
@@ -38,8 +41,32 @@ def of_upgrade(old: Resource | None, new: Resource | None, change: Change, retar
     if old and new:
         return of_update(old, new, deployer_of(change.new), change.cluster)
     if old:
-        return _BY_POLICY if is_kept(old) else _destroys(Effect.DELETED, old)
+        return _of_dropped(old, change)
     return APPLIED
+
+
+def _of_dropped(old: Resource, change: Change) -> Outcome:
+    deployer, cluster = deployer_of(change.new), change.cluster
+    if deployer.runs_helm:
+        return _BY_POLICY if deployer.keeps(old) else _destroys(Effect.DELETED, old)
+    if change.old.declaration:
+        return _of_synced(old, change.old, cluster)
+    if deployer.keeps(old):
+        return Effect.KEPT, "not pruned"
+    return Effect.MAY_BE_DELETED, deployer.pruning_condition(old)
+
+
+def _of_synced(old: Resource, release: Release, cluster: Cluster) -> Outcome:
+    """For an object of a chart that is applied without Helm, and that the chart no longer has."""
+    heirs = heirs_of(identity(old, release, cluster), release, cluster).values()
+    owners = {title_of(heir.declaration) for heir in heirs if heir.declaration}
+    if title(release) in owners:
+        return Effect.KEPT, "another of its sources has it"
+    if owners and not (loss_with(old) and is_pruned(old, cluster, release.declaration) is not Answer.NO):
+        return Effect.KEPT, f"{min(owners)} takes it over"
+    if owners:
+        return Effect.MAY_BE_DELETED, f"with {loss_with(old)}, if it is pruned before {min(owners)} has it"
+    return of_pruning(old, cluster, release.declaration)
 
 
 def of_install(new: Resource) -> Outcome:
@@ -50,6 +77,8 @@ def of_uninstall(old: Resource, release: Release, cluster: Cluster | None) -> Ou
     """`cluster` is None if the change removes the whole cluster."""
     if old.role is not ResourceClass.ORDINARY:
         return (Effect.HOOK, "") if old.role is ResourceClass.HOOK else _IN_CRDS
+    if deployer_of(release).syncs_charts and release.declaration and cluster:
+        return _of_synced(old, release, cluster)
     if survives_uninstall(old):
         return _BY_POLICY
     if not (release.declaration and cluster):
@@ -61,6 +90,8 @@ def of_uninstall(old: Resource, release: Release, cluster: Cluster | None) -> Ou
 
 
 def of_update(old: Resource, new: Resource, deployer: Deployer, cluster: Cluster) -> Outcome:
+    if new.role is ResourceClass.HOOK:
+        return Effect.HOOK, ""
     if old.body == new.body:
         return APPLIED
     if not deployer.updates(new):
@@ -73,16 +104,18 @@ def of_update(old: Resource, new: Resource, deployer: Deployer, cluster: Cluster
     return Effect.REJECTED, f"{dotted(rejection.field)} cannot change"
 
 
-def of_pruning(old: Resource, cluster: Cluster | None) -> Outcome:
-    """For a plain object that no Kustomization applies any more."""
-    answer = is_pruned(old, cluster) if cluster else Answer.UNKNOWN
+def of_pruning(old: Resource, cluster: Cluster | None, declaration: Resource | None = None) -> Outcome:
+    """For an object that was applied without Helm, and that nothing applies any more."""
+    if old.role is ResourceClass.HOOK:
+        return Effect.HOOK, ""
+    answer = is_pruned(old, cluster, declaration) if cluster else Answer.UNKNOWN
     if answer is Answer.UNKNOWN:
         return Effect.MAY_BE_DELETED, "if it is pruned"
     return _destroys(Effect.DELETED, old) if answer is Answer.YES else (Effect.KEPT, "not pruned")
 
 
 def of_move(old: Resource, previous_owner: str, cluster: Cluster) -> Outcome:
-    """The two Kustomizations reconcile in any order. That matters only if applying again does not restore it."""
+    """The two owners reconcile in any order. That matters only if applying again does not restore it."""
     if (loss := loss_with(old)) and is_pruned(old, cluster) is not Answer.NO:
         return Effect.MAY_BE_DELETED, f"with {loss}, if {previous_owner} prunes it before it has moved"
     return Effect.MOVED, f"from {previous_owner}"

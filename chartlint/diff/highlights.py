@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from chartlint.analysis.hooks import event_name, events_of
 from chartlint.diff.exposure import addresses_of, grants_of
 from chartlint.diff.objects import Comparison
 from chartlint.kube.workloads import workloads_in
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.diff import Action, Effect, Highlight, Noise, Topic
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.release import Operation, Release
+from chartlint.model.resource import APPLY, Resource, ResourceClass
 
 _ROLLED_OUT = ("Deployment", "StatefulSet", "DaemonSet")
 _NOT_IN_THE_CLUSTER = (Effect.HOOK, Effect.NOT_APPLIED, Effect.KEPT)
@@ -32,6 +34,14 @@ def highlights_of(comparisons: Sequence[Comparison], is_rendered: Callable[[str]
     now = [address for comparison in applied if comparison.new for address in addresses_of(comparison.new)]
     yield from (Highlight(Topic.UNREACHABLE, address) for address in then if address not in now)
     yield from (Highlight(Topic.REACHABLE, address) for address in now if address not in then)
+
+
+def hooks_run(release: Release, operation: Operation) -> Iterator[Highlight]:
+    before, after = operation.hook_events
+    for event in (before, after) if operation is Operation.UNINSTALL else (before, APPLY, after):
+        for hook in release.resources:
+            if event in events_of(hook, release) and hook.kind in ("Job", "Pod"):
+                yield Highlight(Topic.HOOKS, f"{hook} ({event_name(hook, event)})")
 
 
 def transition(old: str, new: str) -> str:

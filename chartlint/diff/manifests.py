@@ -12,6 +12,7 @@ from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity
 from chartlint.deployers import deployer_of
 from chartlint.diff import effects
+from chartlint.diff.highlights import hooks_run
 from chartlint.diff.inputs import state_of
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of
@@ -21,7 +22,7 @@ from chartlint.model.data import KeyPath
 from chartlint.model.diff import Action, Effect, ReleaseChange
 from chartlint.model.location import Location
 from chartlint.model.pointer import Field
-from chartlint.model.release import BuildErrorKind
+from chartlint.model.release import BuildErrorKind, Operation
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.base.history import BaseRevision
@@ -151,7 +152,7 @@ class ClusterPair:
         build, resource = new
         state = build.state(resource)
         if not old:
-            return self._with_release(Pair(key, None, state, *effects.APPLIED), resource)
+            return self._with_release(Pair(key, None, state, *effects.of_install(resource)), resource)
         earlier = old[0].state(old[1])
         has_moved = old[0].item.subject != build.item.subject and build.built.release.declaration
         if not has_moved and (old[1].body, earlier.written) == (resource.body, state.written):
@@ -196,7 +197,9 @@ class ClusterPair:
         condition = task.condition if (task := self._tasks.get(subject)) else ""
         if new and deployer_of(new.built.release).is_suspended:
             condition = f"once {subject} is resumed"
-        heading = ReleaseChange(self.cluster.name, subject, Action.between(old, new), tuple(condition_note(condition)))
+        hooks = hooks_run(new.built.release, Operation.UPGRADE) if new else ()
+        highlights = (*condition_note(condition), *hooks)
+        heading = ReleaseChange(self.cluster.name, subject, Action.between(old, new), highlights)
         objects = [state.resource for pair in pairs for state in (pair.old, pair.new) if state]
         objects += [secret for cluster in (self.old, self.new) if cluster for secret in cluster.list("Secret")]
         given = {secret for build in (old, new) if build for secret in build.built.secrets}

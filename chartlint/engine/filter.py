@@ -114,7 +114,9 @@ class FindingFilter:
             return
         for section in self.rule_set.config.sections:
             if section.paths and section.values and not section.paths.match(*self._standalone_charts):
-                reason = "its values sets are not tried: its paths match no chart, or only one that Flux installs"
+                reason = (
+                    "its values sets are not tried: its paths match no chart, or only one that a release here declares"
+                )
                 yield Unchecked(f"the override at {section.origin}", reason, kind=UncheckedKind.NOT_DEPLOYED)
             elif section.paths and section.versions != Versions() and not section.paths.match(*self._input_paths):
                 reason = "its target is not tried: its paths match no cluster, release, chart or manifest"

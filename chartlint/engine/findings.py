@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chartlint.deployers import deployer_of
 from chartlint.engine import levels, suppressions
 from chartlint.engine.redaction import Redactor, pointers_of
 from chartlint.flux.references import is_legacy_release, title_of
@@ -55,7 +56,7 @@ def findings_of(
             message=problem.message + inner,
             location=redactor.location(location),
             related=tuple(map(redactor.location, related)),
-            outcome=problem.outcome,
+            outcome=deployer_of(release).error_for(problem.outcome),
             help=_help_for(rule, problem, trace, release),
             releases=(legible(release.label),),
             about=without_changing_numbers(redactor.text(_about(problem.at))),

@@ -137,6 +137,9 @@ class LiveCluster:
     def declaration_of(self, resource: Resource) -> None:
         return None
 
+    def declarations(self) -> Sequence[Resource]:
+        return ()
+
     def releases(self) -> Sequence[Release]:
         """Empty, because `list` already has the objects of other releases."""
         return ()

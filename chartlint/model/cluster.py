@@ -96,6 +96,9 @@ class Cluster(Protocol):
     def declaration_of(self, resource: Resource) -> Resource | None:
         """The Kustomization or Application that applies a plain object, if that is known."""
 
+    def declarations(self) -> Sequence[Resource]:
+        """The objects that have something deployed to it. They may be in another cluster themselves."""
+
     def releases(self) -> Sequence[Release]:
         """Those of all its HelmReleases, the one being checked among them. This renders them, so ask it last."""
 

@@ -154,6 +154,7 @@ class Release:
     is_complete: bool = False  # a build of plain objects that its deployer can apply, with nothing left unknown
     declaration: Resource | None = None  # the object that asks a controller to deploy it, such as a HelmRelease
     project: Resource | None = None  # the object that limits what its declaration may deploy, if that is known
+    deployer: str = ""  # the tool that the user names for a release with no declaration, as for --deployer
     installer: str = ""  # the user who runs helm, if no HelmRelease decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()

@@ -48,6 +48,7 @@ class Resource:
     # Set by a deployer that reads hooks and order in its own way.
     wave: int | None = None  # objects of one wave are applied together, and must be healthy before the next
     delete_policies: frozenset[str] = frozenset()  # of a hook, in Helm's words
+    event_names: tuple[str, ...] = ()  # the deployer's own word for each of `hook_events`
     read_from: "Resource | None" = None
 
     @property

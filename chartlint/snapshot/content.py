@@ -53,6 +53,7 @@ _ANNOTATIONS = (
     "helm.sh/hook",
     "helm.sh/resource-policy",
     *_SWITCHES,
+    *("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/sync-options", "argocd.argoproj.io/hook"),
     "storageclass.kubernetes.io/is-default-class",
     "ingressclass.kubernetes.io/is-default-class",
 )

@@ -19,7 +19,7 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource, group_of
 from chartlint.model.target import Target
 from chartlint.snapshot.file import read
-from chartlint.workspace.input import BuildResult, History, Input, Manifests
+from chartlint.workspace.input import BuildResult, Declared, History, Input, Manifests
 
 if TYPE_CHECKING:
     from chartlint.workspace.overlay import Overlay
@@ -121,6 +121,9 @@ class FileCluster:
     def declaration_of(self, resource: Resource) -> Resource | None:
         return self.applied_by.get(resource)
 
+    def declarations(self) -> Sequence[Resource]:
+        return self._declarations
+
     def releases(self) -> Sequence[Release]:
         return self._releases
 
@@ -167,6 +170,11 @@ class FileCluster:
         from chartlint.workspace.overlay import Overlay  # imported late, for a faster start
 
         return Overlay(read(*self.target.snapshot), self)
+
+    @cached_property
+    def _declarations(self) -> Sequence[Resource]:
+        inputs = (item for item in (*self.manifests, *self.helm_releases) if isinstance(item, Declared))
+        return list(dict.fromkeys(item.declaration.resource for item in inputs if item.declaration))
 
     @cached_property
     def _releases(self) -> Sequence[Release]:

@@ -14,6 +14,7 @@ from chartlint.model.rule import Problem, Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 if TYPE_CHECKING:
+    from chartlint.workspace.loaders.objects import SourceObject
     from chartlint.workspace.loaders.rendering import RenderAttempt
 
 Locate = Callable[[Sequence[Pointer]], list[Trace]]
@@ -78,6 +79,14 @@ class ChartInput(Input, Protocol):
 
     def fingerprint(self) -> str:
         """A digest of everything that `build` reads, computed without rendering. Empty if that is not possible."""
+
+
+@runtime_checkable
+class Declared(Protocol):
+    """An input that an object asks a deployer for."""
+
+    @property
+    def declaration(self) -> "SourceObject | None": ...
 
 
 class History(Protocol):

@@ -7,6 +7,8 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, cast
 
 from chartlint.analysis.resource_policy import is_kept
+from chartlint.argocd.application import is_application
+from chartlint.argocd.sync import tracked_by, tracking_names
 from chartlint.deployers import deployer_of
 from chartlint.flux.references import HELM_GROUP, KUSTOMIZE_GROUP, is_kustomization
 from chartlint.flux.variables import is_copied
@@ -15,7 +17,7 @@ from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.rbac.index import BINDING_KINDS, ROLE_KINDS
 from chartlint.kube.serving import is_third_party, is_unserved
 from chartlint.model.access import AccessDecision, UnknownReason
-from chartlint.model.cluster import Answer
+from chartlint.model.cluster import Answer, Scope
 from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.location import Trace
 from chartlint.model.pointer import Field, Pointer
@@ -26,7 +28,7 @@ from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
 from chartlint.snapshot.file import SnapshotFile
 from chartlint.snapshot.snapshot import Snapshot
-from chartlint.workspace.input import BuildResult, Found, Input, InputKind, Recheck, as_previous
+from chartlint.workspace.input import BuildResult, Declared, Found, Input, InputKind, Recheck, as_previous
 from chartlint.workspace.side_effects import CRD, SideEffects
 
 if TYPE_CHECKING:
@@ -155,6 +157,8 @@ class Overlay:
             return _Fate.REPLACED
         if dig(resource.body, "metadata", "ownerReferences") or is_copied(resource):
             return _Fate.STAYS  # a controller may have copied the marks of Helm and Flux from another object
+        if sources := self._by_tracking_id.get(tracked_by(resource)):
+            return self._fate_in_sync(resource, [self.files.build(source).release for source in sources])
         if owner := self._helm_release_of(resource):
             return self._fate_in_release(resource, owner)
         if applier := self._builds.get(_labelled(resource, KUSTOMIZE_GROUP)):
@@ -165,6 +169,8 @@ class Overlay:
         """For an object whose owner is not in the files. The change may remove it with that owner."""
         before = self.files.before()
         if before and _has_copy(before.list(resource.kind, resource.name), resource):
+            return True
+        if tracked_by(resource) and any(tracked_by(resource) in tracking_names(old) for old in self._declared_before):
             return True
         owners = (self.snapshot.find(kind, *_labelled(resource, group)).resource for kind, group in _OWNERS.items())
         if any(owner and self._fate(owner) in (_Fate.PRUNED, _Fate.UNKNOWN) for owner in owners):
@@ -201,6 +207,22 @@ class Overlay:
         is_certain = not (release.hidden_values or release.lookups or unknowns_in(release.values))
         return _Fate.PRUNED if is_certain else _Fate.UNKNOWN
 
+    def _fate_in_sync(self, resource: Resource, sources: list[Release]) -> _Fate:
+        """For an object of an Application. Nothing records which revision of its sources the cluster has."""
+        for release in sources:
+            if _has_copy([own for own in release.resources if own.name == resource.name], resource, release.namespace):
+                return _Fate.REPLACED
+        deployer = deployer_of(sources[0])
+        if not (read := deployer.read(resource)) or deployer.keeps(read):
+            return _Fate.STAYS
+        is_whole = all(release.is_complete or release.rendered for release in sources)
+        is_known = not any(release.hidden_values or unknowns_in(release.values) for release in sources)
+        is_certain = is_whole and is_known and not deployer.pruning_condition(read)
+        if not is_certain or self._side_effects.may_add_anything:
+            return _Fate.UNKNOWN
+        # Another Application may take it over.
+        return _Fate.UNKNOWN if self.files.list(resource.kind, resource.name, Scope.RENDERED) else _Fate.PRUNED
+
     def _helm_release_of(self, resource: Resource) -> "DeclaredRelease | None":
         """Helm annotates the objects of its manifest. Flux also labels hooks and the CRDs in `crds/`."""
         return self._by_release.get(resource.owning_release) or self._by_declaration.get(
@@ -232,8 +254,23 @@ class Overlay:
         }
 
     @cached_property
+    def _by_tracking_id(self) -> dict[str, list[Input]]:
+        """The sources of each Application, by the names under which its objects are tracked."""
+        sources: dict[str, list[Input]] = {}
+        for item in (*self.files.manifests, *self.files.helm_releases):
+            if isinstance(item, Declared) and item.declaration:
+                for name in tracking_names(item.declaration.resource):
+                    sources.setdefault(name, []).append(item)
+        return sources
+
+    @property
+    def _declared_before(self) -> Sequence[Resource]:
+        return before.declarations() if (before := self.files.before()) else ()
+
+    @cached_property
     def _by_release(self) -> dict[tuple[str, str] | None, "DeclaredRelease"]:
-        return {(item.target_namespace, item.release_name): item for item in self._side_effects.helm_releases}
+        by_helm = (item for item in self._side_effects.helm_releases if not is_application(item.declaration.resource))
+        return {(item.target_namespace, item.release_name): item for item in by_helm}
 
     @cached_property
     def _by_declaration(self) -> dict[tuple[str, str], "DeclaredRelease"]:

@@ -47,6 +47,7 @@ class Settings:
     values: tuple[Path, ...] = ()
     sets: tuple[str, ...] = ()
     installer: str = ""
+    deployer: str = ""  # of standalone charts. It overrides the config's
     mirrors: tuple[Path, ...] = ()
     sources: Mapping[str, Path] = field(default_factory=dict)  # checkouts of other repositories, by URL
     offline: bool = False

@@ -90,7 +90,8 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     if stdin is not None:
         if settings.target.snapshot and not settings.namespace:
             raise ChartlintError("with a snapshot, standard input needs --namespace: the findings depend on it")
-        tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer)))
+        deployer = settings.deployer or settings.config.deployer()
+        tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer, deployer)))
     selected = tuple(os.path.relpath(path, base) for scan_root in scan_roots for path in scan_root.selected)
     return Workspace(base, settings.target, tuple(tasks), paths=selected)
 
@@ -150,7 +151,8 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
         if not status.is_checked:
             yield Task(cluster, NotDeployed(subject, config_path, status.reason))
             continue
-        standalone = StandaloneChart(subject, chart, install, tools.resolver, renderer, deployments, cluster)
+        deployed = replace(install, deployer=tools.settings.deployer or tools.settings.config.deployer([config_path]))
+        standalone = StandaloneChart(subject, chart, deployed, tools.resolver, renderer, deployments, cluster)
         variants = variants_of(chart, config_path, scan_root, tools.settings.config, bool(install.values))
         if cluster.target.snapshot:
             cluster.standalone_charts = (*cluster.standalone_charts, standalone.with_values(variants[0]))

@@ -162,7 +162,9 @@ class Definitions:
         return crd not in self.release.resources
 
     def _is_other(self, release: Release) -> bool:
-        return deployer_of(release).declaration is not deployer_of(self.release).declaration
+        """One declaration may have several sources."""
+        one, other = ((deployer_of(side).declaration, side.label, side.name) for side in (release, self.release))
+        return one != other and (one[0] is not other[0] or deployer_of(release).syncs_charts)
 
 
 @once_a_cluster

@@ -119,8 +119,9 @@ def _client_rejects(path: KeyPath, resource: Resource, definition: Definition, r
     """Helm uses the server's OpenAPI document, which may not have a CRD yet that the same install created."""
     is_off = any(map(deployer_of(release).skips_validation, (Operation.INSTALL, Operation.UPGRADE)))
     return (
-        release.rendered
+        (release.rendered or deployer_of(release).syncs_charts)
         and not is_off
+        and deployer_of(release).validates(resource)
         and resource.role is not ResourceClass.CRD
         and definition.resource not in release.resources
         and dig(resource.body, *path) is not None

@@ -24,6 +24,9 @@ class Installer:
 def installer_of(release: Release, cluster: Cluster) -> Installer | Unchecked | None:
     """None if there is nothing to check: no installer is named, or it is the controller, which is cluster-admin."""
     deployer = deployer_of(release)
+    if deployer.syncs_charts and release.installer:
+        reason = f"the permissions that {deployer.name} needs are unknown, so --as was not checked"
+        return Unchecked(release.label, reason, kind=UncheckedKind.UNSUPPORTED)
     if not deployer.declaration:
         return Installer(release.installer) if release.installer and release.rendered else None
     if release.is_removed or not (accounts := deployer.accounts(cluster)):

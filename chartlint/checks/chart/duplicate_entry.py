@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import is_server_side, nearest, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
+from chartlint.deployers import deployer_of
 from chartlint.kube.validation.formats import quoted
 from chartlint.kube.validation.objects import rejections
 from chartlint.model.cluster import Answer, Cluster
@@ -26,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                 level, message = rejection_level(resource, release), f"{cannot_be_created(resource)}: {duplicate}"
             else:
                 level = Level.NOTE if server_side is Answer.NO else Level.WARNING
-                applier = ", which Helm 4 uses" if release.rendered else ""
+                applier = ", which Helm 4 uses" if release.rendered and deployer_of(release).runs_helm else ""
                 message = f"{resource} fails under server-side apply{applier}: {duplicate}"
             yield Problem(
                 level,

@@ -47,16 +47,18 @@ def _fails_in_kustomize(first: Resource, second: Resource, release: Release) -> 
 
 
 def _problem(first: Resource, second: Resource, release: Release, cluster: Cluster) -> Problem:
-    twice = "a pre-install hook creates it first" if first.role is ResourceClass.HOOK else "the release has it twice"
+    is_synced = deployer_of(release).syncs_charts  # it applies only the last of the two
+    is_early = first.role is ResourceClass.HOOK and not is_synced
+    twice = "a pre-install hook creates it first" if is_early else "the release has it twice"
     level, message = Level.ERROR, f"{cannot_be_created(second)}: {twice}"
     outcome, condition, server_side = f'"{second.name}" already exists', "", is_server_side(second, release, cluster)
     if _fails_in_kustomize(first, second, release):
         outcome = "may not add resource with an already registered id"
-    elif server_side is Answer.UNKNOWN:
-        condition = "with Helm 3"
-    elif server_side is Answer.YES:
+    elif server_side is Answer.YES or is_synced:
         level = Level.NOTE if first.body == second.body else Level.WARNING
         message, outcome = f"one {second} overwrites another: {twice}", ""
+    elif server_side is Answer.UNKNOWN:
+        condition = "with Helm 3"
     advice = "give each its own name, or render only one"
     if len(second.name) in _CUT_LENGTHS:
         advice = "the names were probably cut to the same 63 characters: shorten the start, as with fullnameOverride"

@@ -7,7 +7,7 @@ from chartlint.analysis.applying import LABELS, nearest, readings
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.analysis.mutating_webhooks import namespace_labels, webhook_condition
-from chartlint.deployers import applier_of
+from chartlint.deployers import applier_of, deployer_of
 from chartlint.kube.decoding import Decoded, decode
 from chartlint.kube.validation.field import ValidationError
 from chartlint.kube.validation.objects import is_deferred, rejections, server_error
@@ -24,7 +24,7 @@ from chartlint.model.unknown import is_unknown
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         if release.rendered and _is_nameless(resource):
-            message = f"{cannot_be_created(resource)}: Helm requires metadata.name"
+            message = f"{cannot_be_created(resource)}: {deployer_of(release).program} requires metadata.name"
             at = nearest(resource, ("metadata", "name"))
             yield Problem(rejection_level(resource, release), message, at, outcome="resource name may not be empty")
         loses_labels = not release.rendered and any(error.path[:2] == LABELS for error in reading.mistyped)

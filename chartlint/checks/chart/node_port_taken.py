@@ -30,9 +30,11 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
 
 @partial(on_change, helm_only=False)
 def _still_held(change: Change) -> Iterator[Problem]:
-    """A deployer creates the new objects before it deletes the old ones, and deletes nothing after a failure."""
-    wanted = dict(_node_ports(applied(change.new, change.cluster)))
+    """Most deployers create the new objects before they delete the old ones, and delete nothing after a failure."""
+    wanted, deployer = dict(_node_ports(applied(change.new, change.cluster))), deployer_of(change.new)
     for old in change.dropped(lambda old: any(port in wanted for port, _ in _node_ports([old]))):
+        if deployer.prunes_first and not deployer.keeps(old):
+            continue
         port, held = next((port, at) for port, at in _node_ports([old]) if port in wanted)
         problem = Problem(
             Level.ERROR,

@@ -55,6 +55,8 @@ def _is_down_at_first(webhook: Any, ordinary: list[Resource]) -> bool:
 
 def _is_created_after(custom: Resource, configuration: Resource, behaviors: list[Behavior]) -> bool:
     """Helm sorts the kinds that it does not know by name. For Helm 3, webhook configurations are among those."""
+    if not any(behavior.helm for behavior in behaviors):  # a sync sorts them by name, and waits between waves
+        return (custom.wave or 0) == (configuration.wave or 0) and custom.name > configuration.name
     return custom.kind > configuration.kind or all(behavior.has("webhooks-first") for behavior in behaviors)
 
 

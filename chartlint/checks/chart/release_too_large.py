@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Iterator
 
+from chartlint.deployers import deployer_of
 from chartlint.kube.validation.storage import MOST_BYTES
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
@@ -22,7 +23,7 @@ _OBJECTS = "the rendered objects"
 
 @rule("chart/release-too-large", needs={Requirement.CHART, Requirement.RENDER})
 def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
-    if not release.rendered:
+    if not (release.rendered and deployer_of(release).runs_helm):
         return
     parts = _parts(release)
     if _surely_fits(parts) or (size := _stored_size(parts, 9)) <= MOST_BYTES * _LIKELY:

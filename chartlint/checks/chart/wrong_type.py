@@ -57,7 +57,7 @@ def _problem(resource: Resource, error: DecodeError, release: Release, cluster: 
     applier = applier_of(resource, release, cluster)
     if not release.rendered and (harm := _harm_to_metadata(error, applier)):
         advice = "quote it" if _needs_quotes(error) else _advice(error)
-        if _needs_quotes(error) and applier.is_final:
+        if _needs_quotes(error) and applier.rewrites_metadata:
             advice += "; the quotes around a Flux variable are removed before it is filled in"
         return Problem(Level.WARNING, f"{resource} {harm}: {complaint}", at, help=advice, key=key)
     if isinstance(error.value, str) and error.type in _WRONG_FORMAT:

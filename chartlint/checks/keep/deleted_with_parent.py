@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, survives_uninstall
+from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -19,18 +20,19 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         return
     manifest = manifest_of(release, cluster)
     kinds = ("Namespace", "CustomResourceDefinition")
+    deployer = deployer_of(release)
     deleted = [
-        resource for resource in manifest.values() if resource.kind in kinds and not survives_uninstall(resource)
+        resource for resource in manifest.values() if resource.kind in kinds and not deployer.survives_removal(resource)
     ]
     for key, kept in manifest.items():
         for parent in deleted:
             if is_kept(kept) and (_defines(parent, kept) or (parent.kind, parent.name) == ("Namespace", key.namespace)):
                 yield Problem(
                     Level.WARNING,
-                    f"an uninstall lists {kept} as kept and then deletes it with {parent}, which is not kept",
+                    f"{deployer.removal} spares {kept} and then deletes it with {parent}, which is not kept",
                     Field(kept, POLICY),
                     "does not protect it",
-                    related=((Field(parent), "the uninstall deletes this"),),
+                    related=((Field(parent), "this is deleted"),),
                     help=f"put `{ANNOTATION}: keep` on the {parent.kind} too",
                     key=f"{kept} {parent}",
                     operation=Operation.UNINSTALL,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_pvc_templates, loss_with
 from chartlint.analysis.templates import template_of
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted, map_at
 from chartlint.model.finding import Level
@@ -50,6 +51,9 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
     def problem(path: KeyPath, message: str, label: str, advice: str = _HELP) -> Problem:
         return Problem(Level.WARNING, message, Field(resource, path), label, help=advice, key=dotted(path))
 
+    deployer = deployer_of(release)
+    if not deployer.runs_helm and (ANNOTATION in resource.annotations or deployer.keeps(resource)):
+        return  # keep/pruned-anyway says what the policy is worth there
     if is_kept(resource):
         # An uninstall reads the annotation of the List itself.
         if resource.origin.prefix and ANNOTATION not in "".join(metadata_blocks(template_of(release, resource))):
@@ -69,10 +73,10 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
     for holder, mistake in _STRAY_LOCATIONS.items():
         for key, written in map_at(resource.body, *holder).items():
             if as_text(written).strip().lower() == "keep" and _NEAR_MISS.search(str(key)):
-                message = f"Helm deletes {resource} like any other object: its keep policy {mistake}"
+                message = f"{deployer.program} deletes {resource} like any other object: its keep policy {mistake}"
                 yield problem((*holder, key), message, "has no effect")
     if loss_with(resource):
         for path in kept_pvc_templates(resource):
             message = f"the PVCs of {resource} are deleted with it despite keep, because of whenDeleted: Delete"
             advice = "set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain"
-            yield problem(path, message, "Helm never sees these PVCs", advice)
+            yield problem(path, message, f"{deployer.program} never sees these PVCs", advice)

@@ -12,6 +12,7 @@ from chartlint.analysis.resource_policy import (
     loss_with,
     survives_uninstall,
 )
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -23,7 +24,8 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 @rule("keep/lost-password", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    suspects = dict(_secrets_beside_kept_pvcs(release))
+    # Where `lookup` finds nothing, every upgrade loses the password, which upgrade/regenerated-secret reports.
+    suspects = {} if deployer_of(release).renders_as_template else dict(_secrets_beside_kept_pvcs(release))
     if not suspects:
         return
     left = tuple(filter(survives_uninstall, as_upgrade_of(release).live))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from chartlint.analysis.resource_policy import POLICY, as_rollback_failure, is_kept, trips_on_rollback
 from chartlint.analysis.version_inputs import VersionInput, moving_names, name_problem
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -16,6 +17,8 @@ _RETRY = "retries forever, failing on the old and the new name in turn"
 
 @rule("keep/moving-name", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> RuleResults:
+    if not deployer_of(release).runs_helm:
+        return ()
     fails = trips_on_rollback(cluster.target.helm)
     result = "the first rollback after an upgrade fails" if fails else "each upgrade leaves an orphan"
 

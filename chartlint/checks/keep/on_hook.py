@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.generated_secrets import is_looked_up
-from chartlint.analysis.hooks import events_of
+from chartlint.analysis.hooks import events_of, hook_field
 from chartlint.analysis.resource_policy import ANNOTATION, POLICY, loss_with
 from chartlint.analysis.templates import condition_about_name, condition_actions, only_install_renders, revision_in_name
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -21,6 +22,8 @@ _AT_REINSTALL = "at a reinstall"
 
 @rule("keep/on-hook", traits=Trait.LATER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    deployer = deployer_of(release)
+    reuse = "" if deployer.renders_as_template else "; if it has a generated value, reuse the live one with `lookup`"
     for hook in release.resources:
         # Helm never deletes a CRD that is a hook.
         if hook.annotations.get(ANNOTATION) != "keep" or hook.kind == "CustomResourceDefinition":
@@ -30,11 +33,11 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             loss = loss_with(hook)
             yield Problem(
                 Level.ERROR if loss and when != _AT_REINSTALL else Level.WARNING,
-                f"Helm deletes the hook {hook}{loss and f' with {loss}'} {when}, despite keep",
+                f"{deployer.program} deletes the hook {hook}{loss and f' with {loss}'} {when}, despite keep",
                 Field(hook, POLICY),
-                "Helm ignores this when it deletes hooks",
-                related=((Field(hook, ("metadata", "annotations", "helm.sh/hook")), "makes it a hook"),),
-                help="make it an ordinary object; if it has a generated value, reuse the live one with `lookup`",
+                f"{deployer.program} ignores this when it deletes hooks",
+                related=((hook_field(hook), "makes it a hook"),),
+                help=f"make it an ordinary object{reuse}",
                 key=" ".join(sorted({*hook.hook_events, *delete_policies(hook)})),
                 conditions=(condition,) if condition else (),
             )

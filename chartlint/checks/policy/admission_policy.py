@@ -12,6 +12,7 @@ from chartlint.analysis.matching import identity
 from chartlint.analysis.mutating_webhooks import mutation_condition
 from chartlint.analysis.pods import PodTemplate, pod_templates
 from chartlint.analysis.policies import in_force, is_new, namespace_objects, request_to_create
+from chartlint.deployers import deployer_of
 from chartlint.kube import cel
 from chartlint.kube.decoding import decode
 from chartlint.kube.objects import selector_terms, term_holds
@@ -115,8 +116,9 @@ def _verdict(subject: _Subject, policy: Resource, binding: Resource) -> Verdict:
         return _UNDECIDED
     is_from_template, scope = subject.pod is not None, {"namespace": subject.namespace} if subject.namespace else {}
     body = seen.body | {"metadata": map_at(seen.body, "metadata") | scope}
-    maps = ["labels"] if is_from_template or not subject.resource.hook_events else []
-    maps += ["annotations"] if subject.release.rendered and not is_from_template else []
+    is_synced = deployer_of(subject.release).syncs_charts  # it marks its objects with an annotation
+    maps = ["labels"] if is_from_template or not (subject.resource.hook_events or is_synced) else []
+    maps += ["annotations"] if (subject.release.rendered or is_synced) and not is_from_template else []
     forms = forms_of(body, is_from_template=is_from_template, maps=maps)
     verdicts = []
     for params in _parameters(policy, binding, subject):

@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.hook_timing import at_worst_event, exists_at, explain_absence, level_at
+from chartlint.analysis.hook_timing import (
+    at_worst_event,
+    awaited_workloads,
+    exists_at,
+    explain_absence,
+    level_at,
+    never_ends,
+    running_at,
+)
 from chartlint.analysis.rbac.kubectl import commands_of
-from chartlint.analysis.rbac.pod_permissions import decision_on, is_awaited
+from chartlint.analysis.rbac.pod_permissions import decision_on
 from chartlint.analysis.rbac.wording import any_rejection, rejection
-from chartlint.deployers.interface import operation_of
 from chartlint.kube.rbac.bindings import Key, key_of
 from chartlint.kube.rbac.index import other_releases_index, own_rbac_index
 from chartlint.kube.workloads import Workload, workloads_of
@@ -20,9 +27,9 @@ from chartlint.model.rule import Problem, rule, with_condition
 
 @rule("rbac/hook-account")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for hook in workloads_of(release):
+    for hook in awaited_workloads(release):
         # Any other workload gets its Pods once the account exists.
-        if is_awaited(hook, release) and (problem := at_worst_event(hook, _at_event, release, cluster)):
+        if problem := at_worst_event(hook, _at_event, release, cluster):
             yield problem
 
 
@@ -38,6 +45,8 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
 
     if hook.account.name != "default" and (account := absent(hook.account)):
         return _without_account(hook, event, account, release)
+    if not hook.resource.hook_events:
+        return None  # it may well be healthy without its permissions
     candidates = own_rbac_index(release).bindings_for(hook.user)
     bindings = (binding for binding in candidates if binding.singles_out(hook.user))
     missing = [absent(key_of(binding.resource, binding.namespace)) or absent(binding.role) for binding in bindings]
@@ -53,15 +62,15 @@ def _needs_permissions(hook: Workload, release: Release, cluster: Cluster) -> bo
 
 
 def _without_account(hook: Workload, event: str, account: Resource, release: Release) -> Problem:
-    state, when, advice = explain_absence(account, hook.resource, event)
+    state, when, advice = explain_absence(account, hook.resource, event, release)
     # A chart that looks the account up creates it only if it is missing.
     may_exist = any(lookup.plural == "serviceaccounts" and lookup.name == account.name for lookup in release.lookups)
-    timeout = f"no Pod can be created, so the {operation_of(event)} times out"
+    timeout = f"no Pod can be created, so {never_ends(event, release)}"
     return Problem(
         level_at(event, hook, release),
-        f"the {event} hook {hook.resource} runs as {account}, which {state}",
+        f"{running_at(event, hook.resource)} runs as {account}, which {state}",
         hook.account_field,
-        label=timeout if hook.resource.kind == "Job" else "the Pod is rejected",
+        label=timeout if hook.resource.kind != "Pod" else "the Pod is rejected",
         related=((Field(account), when),),
         outcome=f"error looking up service account {hook.namespace}/{account.name}",
         help=advice,
@@ -71,7 +80,7 @@ def _without_account(hook: Workload, event: str, account: Resource, release: Rel
 
 
 def _without_permissions(hook: Workload, event: str, absent: Resource, release: Release, cluster: Cluster) -> Problem:
-    state, when, advice = explain_absence(absent, hook.resource, event)
+    state, when, advice = explain_absence(absent, hook.resource, event, release)
     requests = (access for command in commands_of(hook, cluster.target.minor) for access in command.certain_requests)
     decisions = {access: decision_on(hook.user, access, release, cluster) for access in requests}
     denied = [
@@ -82,7 +91,7 @@ def _without_permissions(hook: Workload, event: str, absent: Resource, release: 
     is_certain = denied and own_rbac_index(release).find(hook.account)
     problem = Problem(
         level_at(event, hook, release),
-        f"the {event} hook {hook.resource} runs without the permissions of its account: {absent} {state}",
+        f"{running_at(event, hook.resource)} runs without the permissions of its account: {absent} {state}",
         hook.account_field,
         label="any request that it sends is rejected",
         related=((Field(absent), when),),

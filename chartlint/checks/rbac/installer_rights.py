@@ -89,7 +89,7 @@ def _problem(installer: Installer, group: list[MissingPermission], release: Rele
     shown = sorted(certain or group, key=lambda missing: life_order(missing.need.step))
     first, permissions = shown[0].need, [missing.need.access for missing in shown]
     operation = max(first.step, release.first_operation, key=life_order)
-    program = "Helm" if deployer_of(release).runs_helm else deployer_of(release).name
+    program = deployer_of(release).program
     failure = f"the {operation} fails" if program == "Helm" else f"{release.label} fails"
     if (later := shown[0].on_every_helm) and life_order(later) > life_order(operation):
         failure = f"the {operation} or the {later} fails, depending on the version of Helm"

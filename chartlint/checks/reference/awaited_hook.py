@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.analysis.hooks import events_of
+from chartlint.analysis.hooks import event_name, events_of, hook_field
 from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.kube.workloads import Container, workloads_of
 from chartlint.model.cluster import Cluster
@@ -23,7 +23,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     jobs = [job for job in release.resources if job.kind == "Job" and job.name and _runs_last(job, release)]
     waits = jobs and all(behavior.waits is Operation.INSTALL for behavior in behaviors_of(release, cluster))
     deployer = deployer_of(release)
-    if not jobs or (deployer.declaration and not waits):
+    if not jobs or ((deployer.declaration or deployer.embeds_helm) and not waits):
         return
     for workload in workloads_of(release):
         if workload.resource.kind not in _WAITED_FOR or workload.resource.hook_events:
@@ -34,9 +34,10 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             job, at = found
             yield Problem(
                 Level.ERROR,
-                f"{workload.resource} waits for the post-install hook {job}, which runs only once it is ready",
+                f"{workload.resource} waits for the {event_name(job, 'post-install')} hook {job}, "
+                "which runs only once it is ready",
                 at,
-                related=((Field(job, ("metadata", "annotations", "helm.sh/hook")), "it runs after the wait"),),
+                related=((hook_field(job), "it runs after the wait"),),
                 outcome="context deadline exceeded",
                 help="make the Job an ordinary object or a pre-install hook",
                 key=f"{workload.resource} {job}",

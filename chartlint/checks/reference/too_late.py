@@ -2,25 +2,31 @@
 
 from collections.abc import Iterator
 
-from chartlint.analysis.hook_timing import at_worst_event, exists_at, explain_absence, level_at
-from chartlint.analysis.hooks import is_there
-from chartlint.analysis.rbac.pod_permissions import is_awaited
+from chartlint.analysis.hook_timing import (
+    at_worst_event,
+    awaited_workloads,
+    exists_at,
+    explain_absence,
+    level_at,
+    never_ends,
+    running_at,
+)
+from chartlint.analysis.hooks import is_there, moments_of
 from chartlint.analysis.references.providers import in_other_releases, may_be_written, nearby, own_providers
-from chartlint.deployers.interface import operation_of
 from chartlint.kube.references import ObjectReference, references_of
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import APPLY, Resource
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule, with_condition
 
 
 @rule("reference/too-late", modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    for hook in workloads_of(release):
+    for hook in awaited_workloads(release):
         # Any other workload starts once the object exists.
-        if is_awaited(hook, release) and (problem := at_worst_event(hook, _at_event, release, cluster)):
+        if problem := at_worst_event(hook, _at_event, release, cluster):
             yield problem
 
 
@@ -40,17 +46,17 @@ def _at_event(hook: Workload, event: str, release: Release, cluster: Cluster) ->
 
 
 def _hooks_before(hook: Workload, event: str, release: Release) -> list[Workload]:
-    others = (other for other in workloads_of(release) if other != hook and event in other.resource.hook_events)
+    others = (other for other in workloads_of(release) if other != hook and event in moments_of(other.resource))
     return [other for other in others if is_there(other.resource, hook.resource, event)]
 
 
 def _problem(hook: Workload, event: str, reference: ObjectReference, late: Resource, release: Release) -> Problem:
-    state, when, advice = explain_absence(late, hook.resource, event)
+    state, when, advice = explain_absence(late, hook.resource, event, release)
     return Problem(
         level_at(event, hook, release),
-        f"the {event} hook {hook.resource} needs {reference}, which {state}",
+        f"{running_at(event, hook.resource)} needs {reference}, which {state}",
         reference.at,
-        label=f"the Pod cannot start, so the {operation_of(event)} times out",
+        label=f"the Pod cannot start, so {never_ends(event, release)}",
         related=((Field(late), when),),
         outcome=f'{reference.kind.lower()} "{reference.name}" not found',
         help=advice,
@@ -60,7 +66,7 @@ def _problem(hook: Workload, event: str, reference: ObjectReference, late: Resou
 
 def _condition(event: str, reference: ObjectReference, late: Resource, release: Release, cluster: Cluster) -> str:
     """A chart that looks the object up creates it only if it is missing. A controller may adopt or leave one."""
-    if late.kind != reference.kind and event != "pre-install":
+    if late.kind != reference.kind and event not in ("pre-install", APPLY):
         return "unless it is there from before"
     previous = release.previous() if event == "pre-upgrade" else None
     was_needed = previous and any(

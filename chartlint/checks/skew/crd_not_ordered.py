@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.crds.definitions import Definition, Definitions, is_custom, no_matches
 from chartlint.analysis.flux.order import State, Step, comes_after, steps_before
 from chartlint.analysis.hooks import events_of
-from chartlint.deployers import deployer_of
+from chartlint.deployers import declared_by, deployer_of
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.flux.references import is_kustomization, title_of
 from chartlint.model.cluster import Answer, Cluster
@@ -19,7 +19,8 @@ from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 @rule("skew/crd-not-ordered", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     deployer = deployer_of(release)
-    if not (isinstance(deployer, FluxHelmRelease) or (not deployer.runs_helm and cluster.is_closed)):
+    is_flux_chart = isinstance(deployer, FluxHelmRelease) and release.helm_release
+    if not (is_flux_chart or (not deployer.installs_charts and cluster.is_closed)):
         return
     definitions, reported = Definitions(release, cluster), set[str]()
     for resource in filter(is_custom, release.resources):
@@ -28,6 +29,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         serving = definitions.others_serving(resource)
         is_plain = cluster.serves(resource.api_version, resource.kind) is Answer.YES
         providers = list(filter(None, (crd.declaration or cluster.declaration_of(crd.resource) for crd in serving)))
+        if any(deployer.syncs_charts for deployer in filter(None, map(declared_by, providers))):
+            continue  # Flux cannot wait for that
         if not serving or len(providers) < len(serving) or title_of(providers[0]) in reported:
             continue
         if not release.helm_release:

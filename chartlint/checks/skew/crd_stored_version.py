@@ -46,7 +46,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
 def _as_installed(new: Definition, release: Release, cluster: Cluster) -> Definition | None:
     if current := in_the_cluster(new, cluster):
         return current
-    if deployer_of(release).runs_helm:
+    if release.rendered or deployer_of(release).runs_helm:
         previous = release.previous()
         return by_name(previous).get(new.resource.name) if previous else None
     before = cluster.before()

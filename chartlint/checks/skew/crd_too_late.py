@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chartlint.analysis.applying import applied
 from chartlint.analysis.crds.definitions import Definition, Definitions, definitions_in, no_matches
 from chartlint.analysis.hooks import cannot_be_created, events_of, rejection_level
+from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -16,7 +17,7 @@ from chartlint.model.rule import FILES_ONLY, Problem, rule
 @rule("skew/crd-too-late", needs={Requirement.CHART}, modes=FILES_ONLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     definitions = Definitions(release, cluster)
-    if not definitions.own:
+    if not (definitions.own and deployer_of(release).runs_helm):
         return
     for resource in applied(release, cluster):
         own = [definition for definition in definitions.own if definition.serves(resource)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from chartlint.analysis.kubernetes_versions import allowing_for_older
+from chartlint.deployers import deployer_of
 from chartlint.deployers.features import helm_has
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import as_text
@@ -23,6 +24,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     written, target = as_text(release.metadata.get("kubeVersion")), cluster.target
     if not written:
         return
+    if has_no_suffix := deployer_of(release).renders_as_template:
+        target = replace(target, kubernetes=Version(*target.kubernetes.numbers))
 
     def problem(level: Level, result: str, advice: str, version: str = target.git_version) -> Problem:
         outcome = f"chart requires kubeVersion: {written} which is incompatible with Kubernetes {version}"
@@ -46,7 +49,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         shown = target.git_version if target.patch_known else target
         rejection = problem(Level.ERROR, f"rejects {shown}", advice or "widen the range if the chart works there")
         yield allowing_for_older(rejection, target, partial(_rejects_minor, wanted))
-    elif not version.prerelease and _rejects_vendors(wanted, version):
+    elif not (version.prerelease or has_no_suffix) and _rejects_vendors(wanted, version):
         yield problem(Level.NOTE, "rejects every EKS and GKE cluster", _ADD_SUFFIX, f"v{version}-eks-49c6de4")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.installation import is_removed, server_of
+from chartlint.deployers import deployer_of
 from chartlint.flux import versions
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster
@@ -16,7 +17,7 @@ from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 @rule("skew/stored-api", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     previous = release.previous()
-    if not previous or not previous.rendered:
+    if not previous or not previous.rendered or not deployer_of(previous).runs_helm:
         return
     current = {(other.kind, other.name): other for other in release.resources}
     for resource in previous.resources:

@@ -56,16 +56,19 @@ def _result(resource: Resource, error: DecodeError, release: Release, cluster: C
         lenient = applier.name if applier.is_final else "a deployer that does not validate"
         return Level.WARNING, f"{unknown}: {lenient} drops it, and kubectl fails on it", ""
     server_side = is_server_side(resource, release, cluster)
-    if server_side is Answer.YES or not release.rendered:
+    if server_side is Answer.YES or not (release.rendered or applier.syncs_charts):
         return rejection_level(resource, release), rejected, f"{name}: {_UNDECLARED}"
     if server_side is Answer.NO:
         return Level.WARNING, f"{unknown}, so the API server drops it", f'Warning: unknown field "{path}"'
-    return Level.WARNING, f"{unknown}: Helm 4 fails on it, and Helm 3 drops it", f"{name}: {_UNDECLARED}"
+    strict, lenient = ("Helm 4", "Helm 3") if applier.runs_helm else ("server-side apply", "client-side apply")
+    return Level.WARNING, f"{unknown}: {strict} fails on it, and {lenient} drops it", f"{name}: {_UNDECLARED}"
 
 
 def _helm_validates(resource: Resource, error: DecodeError, release: Release) -> bool:
-    is_off = deployer_of(release).skips_validation(Operation.INSTALL)
-    return release.rendered and not is_off and resource.role is not ResourceClass.CRD and error.value is not None
+    deployer = deployer_of(release)
+    is_off = deployer.skips_validation(Operation.INSTALL) or not deployer.validates(resource)
+    is_on = (release.rendered or deployer.syncs_charts) and not is_off
+    return is_on and resource.role is not ResourceClass.CRD and error.value is not None
 
 
 def _explanation(resource: Resource, error: DecodeError, reading: Decoded) -> tuple[str, str]:

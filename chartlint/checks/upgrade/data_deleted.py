@@ -1,27 +1,28 @@
 """The upgrade succeeds and deletes a PVC, a CRD or a Namespace."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.dropped_objects import is_kept_too_late, problem_about_dropped
-from chartlint.analysis.pruning import Pruned, loss_in, pruned_from, user_of
+from chartlint.analysis.matching import identity
+from chartlint.analysis.pruning import Pruned, heirs_of, loss_in, pruned_from, unrendered_beside, user_of
 from chartlint.analysis.rbac.wording import some
-from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
+from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Field, Pointer
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
-from chartlint.model.rule import Problem, RuleResults, Trait, rule
+from chartlint.model.rule import Problem, RuleResults, Trait, rule, with_condition
 
 _MOST_RELATED = 4
 
 
 @rule("upgrade/data-deleted", needs={Requirement.PREVIOUS}, traits=Trait.FIXED_OUTSIDE_CHART | Trait.DELETION)
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    yield from _by_helm(release, cluster)
-    yield from _by_pruning(release, cluster)
+    yield from _of_chart(release, cluster) if release.rendered else _by_pruning(release, cluster)
 
 
 def _by_pruning(release: Release, cluster: Cluster) -> Iterator[Problem]:
@@ -67,15 +68,21 @@ def _with_loss(old: Resource, cluster: Cluster) -> str:
 
 
 def _keep_first(release: Release) -> str:
-    return f"first deploy `{deployer_of(release.previous() or release).keep_annotation}` on it"
+    deployer = deployer_of(release.previous() or release)
+    return f"first deploy `{deployer.spare_annotation if release.is_removed else deployer.keep_annotation}` on it"
 
 
-@on_change
-def _by_helm(change: Change) -> Iterator[Problem]:
-    for old in change.dropped(lambda old: loss_with(old) and not is_kept(old) and not is_kept_too_late(change, old)):
+@partial(on_change, helm_only=False)
+def _of_chart(change: Change) -> Iterator[Problem]:
+    deployer, cluster = deployer_of(change.new), change.cluster
+    for old in change.dropped(lambda old: loss_with(old) and not deployer.keeps(old)):
+        has_moved = deployer.syncs_charts and heirs_of(identity(old, change.old, cluster), change.new, cluster)
+        if has_moved or is_kept_too_late(change, old):
+            continue
         message = f"the upgrade deletes {old} with {loss_with(old)}, because {_reason(change, old)}"
-        advice = f"first deploy `{ANNOTATION}: keep` on it, and make this change in a later release"
-        yield problem_about_dropped(change, old, Level.ERROR, message, advice)
+        advice = f"first deploy `{deployer.keep_annotation}` on it, and make this change in a later release"
+        problem = problem_about_dropped(change, old, Level.ERROR, message, advice)
+        yield with_condition(problem, deployer.pruning_condition(old) or unrendered_beside(change.old, cluster))
 
 
 def _reason(change: Change, old: Resource) -> str:

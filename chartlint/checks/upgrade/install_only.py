@@ -14,6 +14,8 @@ from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, RuleResults, rule, with_condition
 
+_REUSE = "; to keep a generated value, read it from the live object with `lookup`"
+
 
 @rule("upgrade/install-only", needs={Requirement.CHART, Requirement.VARIANTS})
 def check(release: Release, cluster: Cluster) -> RuleResults:
@@ -66,8 +68,9 @@ def _exists_before_install(key: Identity, resource: Resource, release: Release, 
 
 
 def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cluster) -> Problem | None:
-    if is_kept(resource):
-        if not trips_on_rollback(cluster.target.helm):
+    deployer = deployer_of(release)
+    if stays := deployer.keeps(resource):
+        if not (deployer.runs_helm and trips_on_rollback(cluster.target.helm)):
             return None
         level, result = Level.ERROR, "a rollback to the first revision fails"
     elif loss := loss_with(resource):
@@ -81,6 +84,8 @@ def _problem(resource: Resource, release: Release, upgrade: Release, cluster: Cl
         f"only an install renders {resource}, so {result}",
         Field(resource),
         "missing from the manifest of an upgrade",
-        help="always render it; to keep a generated value, read it from the live object with `lookup`",
+        help="always render it" + ("" if deployer.renders_as_template else _REUSE),
     )
-    return as_rollback_failure(problem, resource, release, cluster.target) if is_kept(resource) else problem
+    if stays:
+        return as_rollback_failure(problem, resource, release, cluster.target)
+    return with_condition(problem, deployer.pruning_condition(resource))

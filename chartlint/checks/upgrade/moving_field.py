@@ -9,6 +9,7 @@ from chartlint.analysis.generated_secrets import is_random, templates_behind
 from chartlint.analysis.matching import Identity, manifest_of
 from chartlint.analysis.templates import condition_about_name, revision_in_name, time_in_name
 from chartlint.analysis.version_inputs import EVERY_RENDER, VersionInput, all_at_once, may_be_versioned, version_inputs
+from chartlint.deployers import deployer_of
 from chartlint.kube import immutable
 from chartlint.kube.immutable import ImmutableFieldError
 from chartlint.model.cluster import Answer, Cluster
@@ -67,10 +68,11 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                 continue
             by_hook = condition_by_a_hook(release, resource, key.namespace, cluster)
             for rejection in rejections:
+                problem = _problem(resource, rejection, cause)
+                if resource.kind == "Job" and deployer_of(release).renders_as_template:
+                    problem = replace(problem, help="make the Job a hook")  # the revision is always 1
                 condition = condition_by_force(rejection, release) or by_hook or condition_about_name(release, resource)
-                yield allowing_for_hidden_values(
-                    with_condition(_problem(resource, rejection, cause), condition), release
-                )
+                yield allowing_for_hidden_values(with_condition(problem, condition), release)
 
 
 def _may_move(resource: Resource, release: Release) -> bool:
@@ -82,7 +84,9 @@ def _may_move(resource: Resource, release: Release) -> bool:
         may_move = may_be_versioned(" ".join(texts), release) or _may_be_random(texts, resource, release)
     else:
         may_move = (resource.group, resource.kind) in _FIXED_PODS or resource.body.get("immutable") is True
-    return may_move and time_in_name(release, resource) is not Answer.YES
+    return (
+        may_move and not deployer_of(release).recreates(resource) and time_in_name(release, resource) is not Answer.YES
+    )
 
 
 def _may_be_random(texts: list[str], resource: Resource, release: Release) -> bool:

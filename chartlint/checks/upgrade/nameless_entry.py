@@ -1,6 +1,7 @@
 """A list entry has no name. The install works, but Helm 3 can never patch the object."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from chartlint.analysis.applying import decoded, is_server_side, nearest
 from chartlint.analysis.change import Change, allowing_for_hidden_values, on_change
@@ -21,8 +22,7 @@ _OUTCOME = "failed to create patch: … does not contain declared merge key: nam
 
 @rule("upgrade/nameless-entry", needs={Requirement.RENDER})
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    if deployer_of(release).is_forced:
-        return
+    where = "on Helm 3" if deployer_of(release).runs_helm else "under client-side apply"
     deployed = [result for result in _already_deployed(release, cluster) if isinstance(result, Problem)]
     yield from deployed
     reported = [problem.at.resource for problem in deployed if isinstance(problem.at, Field)]
@@ -31,7 +31,7 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
             for path in _nameless(resource, release, cluster):
                 problem = Problem(
                     Level.ERROR,
-                    f"{dotted(path)} of {resource} has no name, so it installs but every upgrade fails on Helm 3",
+                    f"{dotted(path)} of {resource} has no name, so it installs but every upgrade fails {where}",
                     nearest(resource, (*path, "name")),
                     "the list is merged by this name",
                     outcome=_OUTCOME,
@@ -42,15 +42,17 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                 yield allowing_for_hidden_values(problem, release)
 
 
-@on_change
+@partial(on_change, helm_only=False)
 def _already_deployed(change: Change) -> Iterator[Problem]:
     """Helm compares the live list with the new one, so adding the name now does not help."""
+    deployer = deployer_of(change.new)
+    patcher = "Helm 3" if deployer.runs_helm else "client-side apply"
     for key, old in change.before.items():
-        for path in _nameless(old, change.old, change.cluster):
+        for path in () if deployer.replaces(old) else _nameless(old, change.old, change.cluster):
             if (new := change.after.get(key)) and dig(new.body, *path[:-1]) is not None and key in change.upgraded:
                 yield Problem(
                     Level.ERROR,
-                    f"{dotted(path)} of {old} was deployed with no name, so Helm 3 cannot patch it in this upgrade",
+                    f"{dotted(path)} of {old} was deployed with no name, so {patcher} cannot patch it in this upgrade",
                     Field(new, path[:-1]),
                     "cannot be merged with the live list",
                     related=((nearest(old, (*path, "name")), "as it was deployed"),),
@@ -61,7 +63,7 @@ def _already_deployed(change: Change) -> Iterator[Problem]:
 
 
 def _nameless(resource: Resource, release: Release, cluster: Cluster) -> list[KeyPath]:
-    if is_server_side(resource, release, cluster) is Answer.YES:
+    if is_server_side(resource, release, cluster) is Answer.YES or deployer_of(release).replaces(resource):
         return []
     paths: list[KeyPath] = [
         (*path, _LISTS[struct], index)

@@ -1,4 +1,4 @@
-"""One change moves an object from one HelmRelease or Kustomization to another."""
+"""One change moves an object from one declaration, such as a HelmRelease, to another."""
 
 from collections.abc import Iterator
 
@@ -33,6 +33,7 @@ def _between_builds(release: Release, cluster: Cluster) -> Iterator[Problem]:
         assert first.heir and first.heir_deployer
         if (conditions := _conditions(first, new_owner, deployer_of(release).declaration, cluster)) is None:
             continue
+        annotation = deployer_of(release.previous() or release).spare_annotation
         more = f" and {len(moved) - 1} more" if moved[1:] else ""
         yield Problem(
             Level.ERROR,
@@ -41,7 +42,7 @@ def _between_builds(release: Release, cluster: Cluster) -> Iterator[Problem]:
             Field(new_owner, NAME) if release.is_removed else Field(first.heir, NAME),
             "its new owner",
             related=((Field(first.old, NAME), "its old owner applied it"),),
-            help=f"first deploy `{first.heir_deployer.keep_annotation}` on it, and move it in a later change",
+            help=f"first deploy `{annotation}` on it, and move it in a later change",
             conditions=conditions,
         )
 
@@ -60,7 +61,7 @@ def _conditions(
     old = moved.old
     key = Identity(old.group, old.kind, old.namespace, old.name)
     if len(copies_of(key, cluster.before() or cluster)) > 1:
-        return ("if the old owner was the last to apply it: several Kustomizations had a copy",)
+        return ("if the old owner was the last to apply it: several had a copy",)
     return moved.conditions if is_late else ("unless the new owner applies it first",)
 
 
@@ -73,7 +74,7 @@ def _loss(resource: Resource, cluster: Cluster) -> str:
 
 def _between_charts(release: Release, cluster: Cluster) -> Iterator[Problem]:
     old = release.previous() if (deployer_of(release).declaration and release.rendered) or release.is_removed else None
-    if not (old and old.rendered):
+    if not (old and old.rendered and deployer_of(old).runs_helm):
         return
     remaining = manifest_of(release, cluster)
     dropped = {key: resource for key, resource in manifest_of(old, cluster).items() if key not in remaining}

@@ -5,6 +5,7 @@ from itertools import pairwise
 from chartlint.analysis.change import as_upgrade_of, exists_after_install, upgrade_does_not_render
 from chartlint.analysis.generated_secrets import changed_keys, entry, is_looked_up, random_templates, templates_behind
 from chartlint.analysis.matching import in_variant
+from chartlint.deployers import deployer_of
 from chartlint.kube.equality import secret_data
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
@@ -18,7 +19,10 @@ from chartlint.template.syntax import Template
 @rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> RuleResults:
     suspects = [secret for secret in release.resources if _is_applied_again(secret) and _may_be_new(secret, release)]
-    if not suspects:
+    deployer = deployer_of(release)
+    if not (
+        suspects := [secret for secret in suspects if secret.hook_events or not deployer.may_ignore_fields(secret)]
+    ):
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
         yield upgrade_does_not_render(release, "what an upgrade generates")
@@ -32,6 +36,9 @@ def check(release: Release, cluster: Cluster) -> RuleResults:
                 "but anything that was set up with the old value still expects it"
             )
             label, advice = "each upgrade generates a new value", "set the value, or reuse the live one with `lookup`"
+            if deployer.renders_as_template:
+                label = f"`lookup` finds nothing under {deployer.name}, so each render generates a new value"
+                advice = "set the value" + ("" if secret.hook_events else f", or {deployer.ignore_advice}")
         elif later and (keys := [key for key in map_at(secret.body, "data") if key not in secret_data(later)]):
             message = f"only an install renders {', '.join(keys)} of {secret}, so the first upgrade removes it"
             label = "missing from the manifest of an upgrade"

@@ -1,4 +1,4 @@
-"""A workload sets `replicas` and has an autoscaler, so an upgrade with server-side apply has a conflict."""
+"""A workload sets `replicas` and has an autoscaler, so an upgrade has a conflict, or resets the replicas."""
 
 from collections.abc import Iterator
 
@@ -16,24 +16,30 @@ _REPLICAS = ("spec", "replicas")
 
 @rule("upgrade/replicas-conflict")
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
-    if deployer_of(release).forces_conflicts or not release.rendered or not may_upgrade_server_side(release, cluster):
+    deployer = deployer_of(release)
+    may_conflict = release.rendered and not deployer.forces_conflicts and may_upgrade_server_side(release, cluster)
+    if not (may_conflict or deployer.syncs_charts):
         return
+    result = "an upgrade fails if Helm 4 installed the release" if may_conflict else "each sync resets the replicas"
+    advice = "leave out `replicas` while the autoscaler is enabled" + (
+        "" if may_conflict else f", or {deployer.ignore_advice}"
+    )
     for scaler in release.resources:
         if scaler.kind != "HorizontalPodAutoscaler":
             continue
         target = dig(scaler.body, "spec", "scaleTargetRef")
         for resource in release.resources:
             is_target = (resource.kind, resource.name) == (dig(target, "kind"), dig(target, "name"))
-            if is_target and resource.role is ResourceClass.ORDINARY and _can_scale(scaler, resource):
+            is_applied = resource.role is ResourceClass.ORDINARY and deployer.updates(resource)
+            if is_target and is_applied and _can_scale(scaler, resource) and not deployer.may_ignore_fields(resource):
                 yield Problem(
                     Level.WARNING,
-                    f"{resource} sets replicas and has an autoscaler, so after the autoscaler has scaled it, "
-                    "an upgrade fails if Helm 4 installed the release",
+                    f"{resource} sets replicas and has an autoscaler, so after the autoscaler has scaled it, {result}",
                     Field(resource, _REPLICAS),
-                    "Helm and the autoscaler both own this",
+                    f"{deployer.program} and the autoscaler both own this",
                     related=((Field(scaler), "changes the replicas"),),
-                    outcome="Apply failed with 1 conflict",
-                    help="leave out `replicas` while the autoscaler is enabled",
+                    outcome="Apply failed with 1 conflict" if may_conflict else "",
+                    help=advice,
                 )
 
 

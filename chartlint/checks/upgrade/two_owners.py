@@ -1,4 +1,4 @@
-"""Two HelmReleases or Kustomizations of one cluster apply the same object, or a chart renders one that exists."""
+"""Two declarations of one cluster apply the same object, or a chart renders one that exists."""
 
 import re
 from collections.abc import Iterator
@@ -90,6 +90,8 @@ def _also_plain(own: dict[Identity, Resource], release: Release, cluster: Cluste
         copy = next((copy for copy in copies if _overwrites(applier_in(cluster, copy), copy)), None)
         if not copy or "meta.helm.sh/release-name" in copy.annotations:
             continue
+        if (applier := cluster.declaration_of(copy)) and title_of(applier) == title(release):
+            continue  # one source of a declaration may override another's object
         if not _rendered_in_either_order({key: resource}, release, Release("", resources=(copy,)), cluster):
             continue
         is_first = key.kind == "Namespace" and key.name in deployer_of(release).namespaces
@@ -159,9 +161,14 @@ def _in_two_charts(own: dict[Identity, Resource], release: Release, cluster: Clu
             Answer.NO: "the second install fails",
             Answer.UNKNOWN: "the second install fails, or from Flux 2.4 on takes it from the first release",
         }[adopts]
+        level, deployers = Level.ERROR, (deployer_of(release), deployer_of(other))
+        if all(deployer.rejects_shared_objects for deployer in deployers):
+            result = "the second sync fails"
+        elif any(deployer.syncs_charts for deployer in deployers):
+            level, adopts, result = Level.WARNING, Answer.YES, "each takes it from the other"
         owners = sorted(map(title, (release, other)))
         problem = Problem(
-            Level.ERROR,
+            level,
             f"{' and '.join(owners)} both render {listed(shared)}, so {result}",
             Field(own[key], NAME),
             "the same object in both",

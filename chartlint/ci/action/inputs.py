@@ -47,8 +47,7 @@ class ActionInputs:
         given = {name.lower(): str(value or "").strip() for name, value in json.loads(text).items()}
         options = [f"--fail-on={_choice(given, 'fail-on', *Level, 'never')}"]
         options += [f"--{name}" for name in ("fail-on-unchecked", "allow-unchecked") if _is_on(given, name)]
-        if given["config"]:
-            options.append(f"--config={given['config']}")
+        options += [f"--{name}={given[name]}" for name in ("config", "deployer") if given[name]]
         for name in ("kube-version", "flux-version"):
             options += [f"--{name}={version}" for version in re.findall(r"[^\s,]+", given[name])]
         try:

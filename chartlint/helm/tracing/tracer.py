@@ -55,7 +55,7 @@ class Tracer:
             case BrokenOutput(file):
                 return Trace(self._broken_output(file), self._chosen_at(self._chart.owner_of(file)[0]))
             case Field(resource, path):
-                location, *sources = self._field(resource, (*resource.origin.prefix, *path))
+                location, *sources = self._field(resource.as_built, (*resource.origin.prefix, *path))
                 return Trace(location, self._chosen_at(self._chart.owner_of(resource.origin.file)[0]), tuple(sources))
 
     def actions_at(self, pointer: Field | BrokenOutput) -> list[Action]:
@@ -76,7 +76,7 @@ class Tracer:
         return list(template.clauses_at(output.segment_at(span[0]).template))
 
     def _span(self, at: Field, output: MarkedOutput) -> tuple[int, int] | None:
-        if not (found := self._document_of(at.resource, output)):
+        if not (found := self._document_of(at.resource.as_built, output)):
             return None
         base, document = found
         position = document.nearest((*at.resource.origin.prefix, *at.path))
@@ -208,7 +208,7 @@ class Tracer:
 
 
 def _template_of(pointer: Pointer) -> str:
-    if isinstance(pointer, Field) and pointer.resource.role is not ResourceClass.CRD:
+    if isinstance(pointer, Field) and pointer.resource.as_built.role is not ResourceClass.CRD:
         return pointer.resource.origin.file
     return pointer.file if isinstance(pointer, BrokenOutput) else ""
 

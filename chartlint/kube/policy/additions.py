@@ -18,7 +18,10 @@ _BY_DEPLOYERS = {
         "app.kubernetes.io/managed-by",
         *(f"{tool}.toolkit.fluxcd.io/{key}" for tool in ("helm", "kustomize") for key in ("name", "namespace")),
     ),
-    "annotations": ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace"),
+    "annotations": (
+        *("meta.helm.sh/release-name", "meta.helm.sh/release-namespace"),
+        *("argocd.argoproj.io/tracking-id", "kubectl.kubernetes.io/last-applied-configuration"),
+    ),
 }
 _BY_CONTROLLERS = {
     "labels": (

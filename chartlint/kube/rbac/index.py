@@ -37,7 +37,7 @@ def rbac_objects_of(release: Release) -> list[KeyedObject]:
 
 
 def _is_deleted_after_hook(resource: Resource) -> bool:
-    policy = str(resource.annotations.get("helm.sh/hook-delete-policy"))
+    policy = resource.delete_policies or str(resource.annotations.get("helm.sh/hook-delete-policy"))
     return resource.role is ResourceClass.HOOK and "hook-succeeded" in policy
 
 

@@ -21,6 +21,7 @@ from chartlint.model.resource import Origin, Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.input import BuildResult, InputKind
+from chartlint.workspace.loaders.named_deployer import deployed_by
 from chartlint.workspace.repository import read_file, read_or_empty
 
 STDIN = "<stdin>"
@@ -80,6 +81,7 @@ class RenderedInput:
     data: bytes
     namespace: str
     installer: str
+    deployer: str = ""
     subject: str = STDIN
     variant: str = ""
 
@@ -97,7 +99,7 @@ class RenderedInput:
         if not resources:
             return _unchecked_file(STDIN, "it holds no Kubernetes object", kind=UncheckedKind.NO_INPUT)
         release = Release(STDIN, "", self.namespace, resources, rendered=True, installer=self.installer)
-        return BuildResult(InputKind.RENDERED, release, partial(_locate, source))
+        return BuildResult(InputKind.RENDERED, deployed_by(self.deployer, release), partial(_locate, source))
 
 
 @dataclass(frozen=True)

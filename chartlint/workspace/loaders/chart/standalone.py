@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chartlint.config.values_sets import ValuesSet
+from chartlint.deployers import NAMED
 from chartlint.documents.source import Source
 from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
@@ -30,6 +31,7 @@ from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck
 from chartlint.workspace.loaders.chart.deployments import Deployment, Deployments
 from chartlint.workspace.loaders.chart.guessed_names import GuessedNames
 from chartlint.workspace.loaders.chart.values_files import Variant, ci_values, environment_files, is_named_values
+from chartlint.workspace.loaders.named_deployer import allowing_for_other_hooks, deployed_by
 from chartlint.workspace.loaders.rendering import FROM_CHART, RenderAttempt, built_from, does_not_render, source_of
 from chartlint.workspace.repository import read_or_empty
 
@@ -50,6 +52,7 @@ class Install:
     values: tuple[Source, ...] = ()
     sets: tuple[str, ...] = ()
     installer: str = ""
+    deployer: str = ""  # empty unless the user names one
 
 
 @dataclass(frozen=True)
@@ -166,7 +169,7 @@ class StandaloneChart:
             return None
 
         def confirm(release: Release, found: list[Found], recheck: Recheck) -> tuple[list[Found], list[Unchecked]]:
-            found = names.confirm(release, found, recheck, render_as)
+            found = allowing_for_other_hooks(release, names.confirm(release, found, recheck, render_as), recheck)
             return excuses().confirm(release, found, recheck) if found and excuses else (found, [])
 
         inputs = built.inputs | {source.file for source in (*self._files(), *install.values)}
@@ -175,7 +178,8 @@ class StandaloneChart:
     def _built(self, attempt: RenderAttempt) -> BuildResult:
         built = built_from(attempt, self.subject, self._label)
         unread = partial(self._unread_values, attempt.request.chart)
-        return replace(built, release=replace(built.release, installer=self.install.installer, unread_values=unread))
+        release = replace(built.release, installer=self.install.installer, unread_values=unread)
+        return replace(built, release=deployed_by(self.install.deployer, release))
 
     def _deployments(self) -> list[Deployment]:
         return self.deployments.of(self.path, self.subject)
@@ -227,7 +231,9 @@ class StandaloneChart:
             source = read_values(ci_file, (chart.location / self.variant).file)
             texts, layers = (source.text, *texts), (*layers_in(source), *layers)
         name = self.install.name or (chart.name if RELEASE_NAME.fullmatch(chart.name) else "release-name")
-        return RenderRequest(chart, name, self.install.namespace or "default", texts, self.install.sets, layers)
+        namespace, deployer = self.install.namespace or "default", self.install.deployer
+        is_template = bool(deployer) and NAMED[deployer](namespace).renders_as_template
+        return RenderRequest(chart, name, namespace, texts, self.install.sets, layers, is_template=is_template)
 
     def _given_values(self) -> tuple[tuple[str, ...], tuple[Layer, ...]]:
         """As texts and as layers: the set's files, its inline values, then the files of the command line."""

@@ -84,6 +84,10 @@ class DeclaredRelease(ABC):
     def values(self) -> ReleaseValues: ...
 
     @property
+    def declaration(self) -> SourceObject:
+        return self.source_object
+
+    @property
     def subject(self) -> str:
         return title_of(self.source_object.resource)
 
