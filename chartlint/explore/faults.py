@@ -7,7 +7,7 @@ from itertools import takewhile
 from chartlint.explore.plan import Plan
 from chartlint.explore.samples import TEXT
 from chartlint.explore.settings import Settings, assignments
-from chartlint.model.data import KeyPath, dig, dotted, has, text_at
+from chartlint.model.data import KeyPath, dig, dotted, has, map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
@@ -19,6 +19,7 @@ from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 ON_STRUCTURE = ("chart/template-error", "chart/wrong-type", "skew/unknown-field")
 _INDEPENDENT_OF_SAMPLE = re.compile(r"no template |can't evaluate field (Values|Release|Chart|Capabilities) ")
 # Two switches that write the same thing are alternatives.
+_REPEATED_FIELD = re.compile(r"must be unique|Duplicate value")
 _ON_COLLISIONS = ("chart/duplicate-object", "chart/duplicate-entry", "chart/node-port-taken")
 # Users set these to bring their own objects.
 _BRINGS_OWN = re.compile(r"create|rbac|serviceaccount|existing|external|generate|secret|config|cert|tls", re.I)
@@ -64,7 +65,7 @@ def is_due_to_settings(rule: Rule, problem: Problem, settings: Settings, plan: P
             return True
         if isinstance(problem.at, ChartLine) and not _INDEPENDENT_OF_SAMPLE.search(problem.message):
             return True
-    if rule.id in _ON_COLLISIONS and len(settings) > 1:
+    if len(settings) > 1 and (rule.id in _ON_COLLISIONS or _REPEATED_FIELD.search(problem.outcome)):
         return True
     if isinstance(problem.at, Field) and rule.traits & (Trait.UNSERVED_API | Trait.INVALID_VALUE):
         # The chart only passes on a word that Kubernetes rejects, such as an apiVersion for older clusters.
@@ -80,15 +81,28 @@ def is_due_to_settings(rule: Rule, problem: Problem, settings: Settings, plan: P
 
 
 def needs_companion(
-    rule: Rule, problem: Problem, attempt: RenderAttempt, check: Callable[[RenderAttempt], OtherRender]
+    rule: Rule,
+    problem: Problem,
+    settings: Settings,
+    attempt: RenderAttempt,
+    check: Callable[[RenderAttempt], OtherRender],
 ) -> bool:
     """Whether it goes away once a value that values.yaml leaves empty is filled in."""
     blanks: list[KeyPath] = []
     if attempt.render.failure:
         blanks = list(EmptyValues(attempt).causing_failure().dummies)
     elif isinstance(problem.at, Field) and rule.family != "upgrade" and Trait.UNSERVED_API not in rule.traits:
-        blanks = EmptyValues(attempt).causing_problem(rule, problem, check)
+        beside = _empty_lists_beside(settings, attempt, problem.at.resource.origin.file)
+        blanks = EmptyValues(attempt).causing_problem(rule, problem, check, beside)
     return any(_is_offered(path, attempt) for path in blanks)
+
+
+def _empty_lists_beside(settings: Settings, attempt: RenderAttempt, file: str) -> list[KeyPath]:
+    """Such as `ingress.hosts`. A template may pass `ingress` on in a way that hides where its keys are read."""
+    _, owner, name = attempt.request.chart.owner_of(file)
+    ranged = re.findall(r"\brange\b[^}]*\.(\w+)", owner.source(name).text)
+    siblings = ((path[:-1], *item) for path in settings for item in map_at(attempt.render.values, *path[:-1]).items())
+    return [(*parent, key) for parent, key, value in siblings if key in ranged and value in (None, [])]
 
 
 def _is_offered(path: KeyPath, attempt: RenderAttempt) -> bool:

@@ -188,7 +188,7 @@ class Search:
                 continue
             # A failure that takes a sample to appear comes from how the sample is written out.
             is_from_sample = self._plan.samples_in(settings) and Trait.WRONG_TYPE not in rule.traits
-            if is_from_sample or not faults.needs_companion(rule, problem, attempt, self._check):
+            if is_from_sample or not faults.needs_companion(rule, problem, settings, attempt, self._check):
                 yield Fault((rule, problem), settings, self._build(attempt))
 
     def _render(self, settings: Settings) -> RenderAttempt | None:

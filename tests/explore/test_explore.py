@@ -189,3 +189,40 @@ def test_only_a_search_calls_a_suppression_unused(tmp_path):
     assert check(tmp_path, "--explore", *options).summary.suppressed == 1
     write(tmp_path, {"templates/pod.yaml": comment + POD})
     assert check(tmp_path, "--explore", *options).brief == [("suppression/unused", "note", "templates/pod.yaml:1")]
+
+
+def test_companions_that_are_hard_to_see_and_alternatives_are_no_faults(tmp_path):
+    ingress = """\
+{{ range $ingress := ternary (prepend .Values.more .Values.ingress) .Values.more .Values.ingress.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: web}
+spec:
+  rules:
+  {{- range $ingress.hosts }}
+    - host: {{ .host | quote }}
+  {{- end }}
+{{ end }}
+"""
+    pod = """\
+      volumeMounts:
+        {{- if .Values.local }}
+        - {name: local, mountPath: {{ .Values.configurationMountPath }}}
+        {{- end }}
+        {{- if .Values.generated }}
+        - {name: generated, mountPath: {{ .Values.configurationMountPath }}}
+        {{- end }}
+  volumes:
+    - {name: generated, emptyDir: {}}
+    {{- if .Values.local }}
+    - name: local
+      hostPath:
+        path: {{ .Values.configurationFolderPath | quote }}
+    {{- end }}
+"""
+    values = (
+        "{more: [], ingress: {enabled: false, hosts: }, local: false, generated: false, configurationMountPath: /a}"
+    )
+    files = {"values.yaml": values, "templates/pod.yaml": POD + pod, "templates/ingress.yaml": ingress}
+
+    assert check(write(tmp_path, chart(files)), "--explore", *ONLY).findings == []

@@ -1,9 +1,9 @@
 """Finds the values that a chart leaves to its user, by filling them in and rendering again."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import Any
 
 from chartlint.flux.values import with_value
@@ -22,6 +22,7 @@ DummyValues = dict[KeyPath, Any]
 _TEXT, _NUMBER = "standin", 7919
 _MAX_RENDERS = 16  # for one failure or problem
 _MAX_CLAUSES = 3
+_MAX_WRONG_LETTERS = 2
 _PLACEHOLDER_WORD = re.compile(
     r"(change|replace|set|fix|fill|edit|override)[-_ ]?(me|this|it|in)(?![a-z])|placeholder|^(todo|tbd|x{3,}|\?+)$"
     r"|^(required|unset|not[-_ ]?set)$|^(your|insert|enter)[-_ ]"
@@ -62,15 +63,15 @@ class EmptyValues:
         return self._past_failures(DummyRender({}, self.defaults))
 
     def causing_problem(
-        self, rule: Rule, problem: Problem, check: Callable[[RenderAttempt], OtherRender]
+        self, rule: Rule, problem: Problem, check: Callable[[RenderAttempt], OtherRender], also: Sequence[KeyPath] = ()
     ) -> list[KeyPath]:
-        """The blank values that cause a problem in one of the release's objects."""
+        """The blank values that cause a problem in an object. `also` are tried after those that the field reads."""
         assert isinstance(problem.at, Field)
         self._renders_left = _MAX_RENDERS
         resource, path = problem.at.resource, problem.at.path
         before = dig(resource.body, *path)
         dummies: DummyValues = {}
-        for candidate in self._candidates(problem.at, problem.key):
+        for candidate in dict.fromkeys([*self._candidates(problem.at, problem.key), *map(Read, also)]):
             for trial in self._trials(dummies, candidate):
                 filled = self._past_failures(trial)
                 other = check(filled.attempt)
@@ -189,7 +190,7 @@ def _dummy_values(blank: Any, read: Read) -> list[Any]:
     if isinstance(blank, list):
         return [[_TEXT], [{"name": _TEXT}]]
     scalars = [False, _TEXT] if read.is_test else [_TEXT, _NUMBER]
-    return [*scalars, [_TEXT], {_TEXT: _TEXT}] if blank is None else scalars
+    return [*scalars, [_TEXT], {_TEXT: _TEXT}, [{"name": _TEXT}]] if blank is None else scalars
 
 
 def _is_misspelt(path: KeyPath, values: dict[str, Any]) -> bool:
@@ -200,8 +201,14 @@ def _is_misspelt(path: KeyPath, values: dict[str, Any]) -> bool:
     key, siblings = str(path[depth]), map_at(values, *path[:depth])
     alike = [name for name in siblings if abs(len(name) - len(key)) <= 1 and has(siblings[name], path[depth + 1 :])]
     word, defaults = key.lower(), [name.lower() for name in alike if siblings[name]]
-    has_swapped_letters = any(sorted(name) == sorted(word) for name in defaults)
-    return has_swapped_letters or bool(get_close_matches(word, defaults, cutoff=0.8))
+    return any(sorted(name) == sorted(word) or _is_near(name, word) for name in defaults)
+
+
+def _is_near(name: str, word: str) -> bool:
+    """Long keys such as `configMountPath` and `configFolderPath` share most letters, and are different words."""
+    matcher = SequenceMatcher(None, name, word)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return matcher.ratio() >= 0.8 and max(len(name), len(word)) - shared <= _MAX_WRONG_LETTERS
 
 
 def _text_within(clause: Action) -> str:
