@@ -10,7 +10,7 @@ from chartlint.engine.rule_set import NOT_EXPLORED
 from chartlint.engine.rules import TaskResult, results_of
 from chartlint.explore.coverage import line_of
 from chartlint.explore.search import Fault, Search
-from chartlint.explore.settings import assignments
+from chartlint.explore.settings import assignments, masked
 from chartlint.model.finding import Exploration, Finding, Level
 from chartlint.model.rule import Rule
 from chartlint.workspace.cluster import Task
@@ -69,7 +69,7 @@ def _finding(fault: Fault, cluster: BuildableCluster, condition: str) -> Finding
     rule, problem = fault.found
     # A fix is proved by a run without the generated values, which would not show the fault.
     (finding,), _ = findings_of([(rule, replace(problem, fix=None))], fault.built, cluster, condition)
-    sets = assignments(fault.settings)
+    sets = assignments(masked(fault.settings))
     opening = f"with --set {shlex.quote(','.join(sets))}, "
     return replace(
         finding, level=Level.WARNING, message=opening + finding.message, cause=opening + finding.cause, sets=sets

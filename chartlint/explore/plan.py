@@ -10,7 +10,7 @@ from typing import Any
 from chartlint.analysis.guards import SWITCH_NAME, flipped
 from chartlint.explore.coverage import Branches, line_of
 from chartlint.explore.samples import Sample, Samples
-from chartlint.explore.settings import Settings, can_be_set, keeps_its_type
+from chartlint.explore.settings import Settings, assignments, can_be_set, keeps_its_type
 from chartlint.model.data import KeyPath, dig, leaves, list_at, map_at
 from chartlint.template.conditions import Needs, Solver, merged, refs_in
 from chartlint.template.objects import kinds_written
@@ -137,7 +137,8 @@ class Plan:
             settings[wanted] = self._sample(wanted).value
         # A key of an empty map makes the map non-empty, so the map needs no sample.
         settings = {path: value for path, value in settings.items() if not any(_is_above(path, p) for p in settings)}
-        yield Goal(needs | settings, settings, clause)
+        if all(map(str.isprintable, assignments(settings))):
+            yield Goal(needs | settings, settings, clause)
 
     def _can_add(self, goal: Goal, settings: Settings) -> bool:
         if not (new := [path for path in goal.settings if path not in settings]):

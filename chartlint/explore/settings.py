@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
+from chartlint.explore.samples import TEXT
 from chartlint.model.data import KeyPath, as_text, leaves
+from chartlint.model.secrets import MASK, is_secret_path, redact
 
 Settings = dict[KeyPath, Any]
 
@@ -15,6 +17,17 @@ def assignments(settings: Settings) -> tuple[str, ...]:
         for start, value in settings.items()
         for path, leaf in leaves(value, start)
     )
+
+
+def masked(settings: Settings) -> Settings:
+    """No setting repeats a user's value, but a template may compare a value with a password."""
+
+    def shown(path: KeyPath, value: Any) -> Any:
+        if not isinstance(value, str) or value == TEXT:
+            return value
+        return MASK if is_secret_path(path) else redact(value)
+
+    return {path: shown(path, value) for path, value in settings.items()}
 
 
 def can_be_set(path: KeyPath) -> bool:

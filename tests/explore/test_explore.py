@@ -1,4 +1,5 @@
 import json
+import shlex
 
 from tests.support.cli import chart, check, commit, run, write
 
@@ -226,3 +227,16 @@ spec:
     files = {"values.yaml": values, "templates/pod.yaml": POD + pod, "templates/ingress.yaml": ingress}
 
     assert check(write(tmp_path, chart(files)), "--explore", *ONLY).findings == []
+
+
+def test_the_printed_values_suit_a_shell_and_show_no_password(tmp_path):
+    words = {"password": "Hunter2-77", "url": "db://web:Hunter2-78@db", "mode": "$(id) 'a',b", "binary": "a\\x00"}
+    fields = (f'  {{{{ if eq .Values.{key} "{word}" }}}}{key}: 1{{{{ end }}}}\n' for key, word in words.items())
+    values = "{password: a, url: a, mode: a, binary: ''}"
+    write(tmp_path, chart({"values.yaml": values, "templates/pod.yaml": POD + "".join(fields)}))
+
+    report = check(tmp_path, "--explore", "--select", "skew")
+
+    printed = [shlex.split(finding.message.partition(", Pod")[0])[2:] for finding in report.findings]
+    assert printed == [["password=***"], ["url=db://***@db"], ["mode=$(id) 'a'\\,b"]]
+    assert printed == [finding.set for finding in report.findings]
