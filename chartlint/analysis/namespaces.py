@@ -10,7 +10,7 @@ from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent,
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown, unknowns_in
 
-ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system")
+ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system", "argocd")
 
 
 def is_missing(namespace: str, cluster: Cluster, too_late: Resource | None = None) -> bool:

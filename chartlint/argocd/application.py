@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from chartlint.kube.crds import CustomApi
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.resource import Resource
 
 GROUP = "argoproj.io"
 CHART_OF_APPLICATIONS = "argocd-apps"  # the project's own chart, which turns its values into Applications
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
+APIS = frozenset(
+    CustomApi(f"{GROUP}/v1alpha1", kind, f"{kind.lower()}s") for kind in ("Application", "ApplicationSet", "AppProject")
+)
 
 
 class Destination(NamedTuple):

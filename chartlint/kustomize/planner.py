@@ -237,11 +237,22 @@ class _Planner:
                 entry = PlanEntry(file, (key, index))
                 for settings in self._plugin_settings(directory, as_text(written), entry):
                     if text_at(settings, "apiVersion") != "builtin":
-                        self._block("plugins are disabled in Flux and in chartlint", entry, certain=self.for_flux)
+                        self._skip_plugin(entry)
+                        continue
                     self._stage_files(settings, directory, file, entry.path)
                     inline.append(_json(settings).decode())
-            if inline:
+            if list_at(data, key):
                 data[key] = inline
+
+    def _skip_plugin(self, entry: PlanEntry) -> None:
+        """A generator, such as KSOPS, only adds objects, so the rest can be built without it."""
+        if self.for_flux:
+            self._block("plugins are disabled in Flux and in chartlint", entry)
+        elif entry.path[0] == "generators":
+            self.plan.blockers.append(BuildBlocker("what this plugin generates is unknown", entry, is_certain=False))
+            self.plan.is_partial = True
+        else:
+            self._block("kustomize plugins are never run", entry, certain=False)
 
     def _plugin_settings(self, directory: str, written: str, entry: PlanEntry, depth: int = 0) -> list[dict[str, Any]]:
         path = join(directory, written)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from chartlint.argocd.application import IN_CLUSTER, Destination
+from chartlint.argocd.application import APIS, IN_CLUSTER, Destination
 from chartlint.flux.variables import DataEntry, entries_of
+from chartlint.kube.crds import CustomApi
 from chartlint.kustomize.tree import lies_in
 from chartlint.model.unknown import legible
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
@@ -43,7 +44,9 @@ class ApplicationLoader:
             roots, branches_of({file: root.contents.titles for file, root in roots.items()})
         )
         rest = self._rest(roots.values())
-        self.cluster_set.installed = rest.installed.union(*(root.contents.charts for root in roots.values()))
+        self.cluster_set.installed = rest.installed.union(
+            *(root.contents.local_releases.values() for root in roots.values())
+        )
         self.cluster_set.has_entry_point = rest.has_entry_point
         # What no Application applies is in Argo CD's own cluster, unless that could be one of several.
         is_one = len(installations) == len(rest.clusters) == 1 and not self.files.use_flux
@@ -69,7 +72,7 @@ class ApplicationLoader:
         beside = [item for cluster in rest.clusters for item in cluster.manifests if item not in self.tools.crds]
         own, name = by_destination.pop(IN_CLUSTER, []), installation or IN_CLUSTER.name
         if own or gaps or rest.clusters:
-            home = self._cluster(name, own, projects, [*gaps, *beside])
+            home = self._cluster(name, own, projects, [*gaps, *beside], APIS)
             home.helm_releases = (
                 *home.helm_releases,
                 *(item for other in rest.clusters for item in other.helm_releases),
@@ -81,7 +84,12 @@ class ApplicationLoader:
             self._cluster(legible(f"{installation}/{destination}".removeprefix("/")), nodes, projects, gaps)
 
     def _cluster(
-        self, name: str, nodes: list[Node], projects: dict[str, SourceObject], others: Sequence[Manifests]
+        self,
+        name: str,
+        nodes: list[Node],
+        projects: dict[str, SourceObject],
+        others: Sequence[Manifests],
+        apis: frozenset[CustomApi] = frozenset(),
     ) -> FileCluster:
         config, project_of = (
             self.tools.settings.config,
@@ -97,7 +105,7 @@ class ApplicationLoader:
             name=name,
             manifests=(*builds.values(), *others, *self.tools.crds),
             is_destination=bool(nodes),
-            apis=config.apis,
+            apis=config.apis | apis,
             facts=config.facts,
             directories=(name,),
             applied_by={own: node.source.holder.resource for node in builds for own in builds[node].resources},

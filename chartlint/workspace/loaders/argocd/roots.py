@@ -88,7 +88,7 @@ def _renders_of(chart: str, walker: Walker) -> Iterator[tuple[str, Root]]:
         application = _assumed_application(chart, name, walker)
         source = application and ApplicationSource(application, ("spec", "source"), walker.repositories, files.tree)
         if source and (objects := rendered_by(walker.release_of(source))):
-            values = "its default values" if name == "values.yaml" else f"only {name}"
+            values = "its default values" if name == "values.yaml" else "one environment file and no other values"
             condition = f"if {files.shown(chart)} is installed with {values}"
             yield join(chart, name), Root(walker.walk(objects, condition), condition)
 

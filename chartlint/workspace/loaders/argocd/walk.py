@@ -9,7 +9,7 @@ from functools import cached_property
 from chartlint.argocd.application import is_application, is_application_set, is_project
 from chartlint.flux.references import title_of
 from chartlint.model.data import dig, text_at
-from chartlint.model.unchecked import Unchecked
+from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.argocd.application_set import expand
 from chartlint.workspace.loaders.argocd.generators import Generators
@@ -56,11 +56,16 @@ class Contents:
         builds = (node.content for node in self.nodes if isinstance(node.content, ManifestSet))
         return {file for build in builds for file in build.files}
 
+    @property
+    def local_releases(self) -> dict[ApplicationRelease, str]:
+        """Those of the repository's own charts, each with its chart's path."""
+        releases = (node.content for node in self.nodes if isinstance(node.content, ApplicationRelease))
+        return {release: path for release in releases if (path := release.chart.local_path)}
+
     @cached_property
     def charts(self) -> set[str]:
         """The repository's charts that it deploys with values that are all known."""
-        releases = (node.content for node in self.nodes if isinstance(node.content, ApplicationRelease))
-        return {path for release in releases if (path := release.chart.local_path) and not release.values.hidden}
+        return {path for release, path in self.local_releases.items() if not release.values.hidden}
 
 
 _Waiting = tuple[SourceObject, Node | None]
@@ -124,6 +129,10 @@ class Walker:
             if not is_declaration or name in contents.titles or len(contents.titles) >= _MOST_APPLICATIONS:
                 continue
             contents.titles.add(name)
+            if is_application(resource) and dig(resource.body, "spec", "sourceHydrator"):
+                entry = Unchecked(title, "the source hydrator builds it", kind=UncheckedKind.UNSUPPORTED)
+                contents.gaps.append(_gap(title, obj, [entry]))
+                continue
             if is_application(resource):
                 yield obj, parent
                 continue

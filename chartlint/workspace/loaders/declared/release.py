@@ -275,7 +275,7 @@ class DeclaredRelease(ABC):
     def _unread_values(self, chart: Chart) -> list[UnreadValue]:
         def is_meant_for_others(path: KeyPath) -> bool:
             origin = self.values.origin_of(path)
-            return bool(origin and (origin.has_anchor(path) or self._is_shared(origin, path)))
+            return bool(origin and (self._is_shared(origin, path) or origin.has_anchor(path)))
 
         unread = unread_values(chart, self.values.data, self.tools.cache)
         return [value for value in unread if not is_meant_for_others(value.path)]
