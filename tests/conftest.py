@@ -18,6 +18,7 @@ _WITH_EMPTY_CACHE = (
     "tests/ci/test_action",
     "tests/cli/input",
     "tests/cli/test_exit_codes.py",
+    "tests/cli/test_replay.py",
     "tests/cli/test_terminal.py",
     "tests/helm/remote",
     "tests/registry",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from chartlint.cli import replay
 from chartlint.cli.configuration import root_for
 from chartlint.cli.options import with_all, with_inputs
 from chartlint.cli.output import Reports, emit, with_progress, with_reports
@@ -97,6 +98,8 @@ def check(
         report = check_run.report()
     elif diff or not fix:  # after --fix, any remaining fix was rejected
         report = planned
+    if not (fix or diff) and inputs.stdin is None:
+        replay.keep()
     return reports.conclude(report, check_run.rule_set, to_stdout=not diff)
 
 

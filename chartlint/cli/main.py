@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from chartlint import __version__
+from chartlint.cli import replay
 from chartlint.model.errors import ChartlintError
 from chartlint.model.secrets import redact
 from chartlint.report.terminal import printable
@@ -90,7 +91,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # most objects live until the run ends, so frequent collections free little
     exit_on_signals()
     try:
-        code = chartlint(prog_name="chartlint", standalone_mode=False)
+        code = replay.run(lambda: chartlint(prog_name="chartlint", standalone_mode=False))
         gc.freeze()  # skips the collections at exit
         sys.exit(code)
     except click.ClickException as error:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import click
 
+from chartlint.cli import replay
 from chartlint.cli.options import Command, with_all
 from chartlint.engine.rule_set import RuleSet
 from chartlint.model.finding import Level, Report
@@ -63,7 +64,8 @@ def with_progress(items: Iterator[Item], total: int) -> Iterator[Item]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     columns = ("checking", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+    console = Console(file=sys.__stderr__)  # the bar is no part of the output that a later run repeats
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as progress:
         task = progress.add_task("", total=total, completed=done)
         for item in items:
             yield item
@@ -139,8 +141,7 @@ class Reports:
             pages = list(pages_of(rule_set.ids, rule_set.config)) if form == "sarif" else []
             write = partial(written, shown, form, pages, threshold, verbose=self.verbose)
             if file and str(file) != "-":
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(write(), encoding="utf-8", errors="replace")
+                replay.write_file(file, write().encode(errors="replace"))
             elif to_stdout:
                 emit(write(colour=wants_colour()))
         for failure in report.failures:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from chartlint.config.baseline import Baseline
+from chartlint.engine import reuse
 from chartlint.engine.baseline import without_base, without_baseline
 from chartlint.engine.filter import FindingFilter
 from chartlint.engine.merge import merge
@@ -14,7 +15,7 @@ from chartlint.model.finding import Level, Report, in_order
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
-from chartlint.system import run_limit
+from chartlint.system import reads, run_limit
 from chartlint.system.parallel import parallel_map
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import ChartInput, InputKind
@@ -54,7 +55,7 @@ class CheckRun:
     def report(self, workspaces: Iterable[Workspace] | None = None) -> Report:
         """`workspaces` replace those of the inputs, as when fixes are tried in a copy."""
         opened = self._remembered(self.inputs.workspaces() if workspaces is None else workspaces)
-        report = _check_targets(opened, self.rule_set, self.inputs.settings.jobs, self.progress, self.explore)
+        report = self._check(opened, self.rule_set, self.explore)
         self._explored.update(exploration.chart for exploration in report.explored)
         # With `--changed`, it is normal that there is nothing to check.
         if not self.inputs.settings.changed and _is_empty(report):
@@ -87,7 +88,18 @@ class CheckRun:
         inputs = options_for_base(self.inputs, self._seen[0], sorted(self.subjects), BUILT_IN)
         workspaces = (counterparts(workspace, self._seen[0], self.subjects) for workspace in inputs.workspaces())
         explore = self.explore and ExploreOptions(self.explore.budget, charts=frozenset(self._explored))
-        return _check_targets(workspaces, RuleSet(inputs.settings.config), inputs.settings.jobs, self.progress, explore)
+        return self._check(workspaces, RuleSet(inputs.settings.config), explore)
+
+    def _check(self, workspaces: Iterable[Workspace], rule_set: RuleSet, explore: ExploreOptions | None) -> Report:
+        def results_of(tasks: Sequence[Task], check: Check | None, purpose: str) -> Iterable[TaskResult]:
+            run = partial(_run_tasks, rule_set, self.inputs.settings.jobs, check)
+            # With a base, a task also depends on how the two revisions were paired.
+            return self.progress(run(tasks) if self.inputs.ref else reuse.results_of(tasks, run, purpose), len(tasks))
+
+        report = _check_targets(workspaces, rule_set, results_of, explore)
+        if report.failures or report.failed_checks:
+            reads.untracked("a check failed")
+        return report
 
 
 def _for_one_commit(report: Report) -> Report:
@@ -101,17 +113,22 @@ def _is_empty(report: Report) -> bool:
 
 
 def _check_targets(
-    workspaces: Iterable[Workspace], rule_set: RuleSet, jobs: int, progress: Progress, explore: ExploreOptions | None
+    workspaces: Iterable[Workspace],
+    rule_set: RuleSet,
+    results_of: Callable[[Sequence[Task], Check | None, str], Iterable[TaskResult]],
+    explore: ExploreOptions | None,
 ) -> Report:
     finding_filter = None
     checked: dict[Target, list[TaskResult]] = {}
     flux: list[tuple[str, Version | None]] = []
     for workspace in workspaces:
         finding_filter = finding_filter or FindingFilter(rule_set, workspace.without_builds())
-        results = list(progress(_run_tasks(rule_set, workspace.tasks, jobs), len(workspace.tasks)))
+        results = list(results_of(workspace.tasks, None, f"check {workspace.target!r}"))
         # Clusters of one version are one target, whatever their snapshots.
         of_target = checked.setdefault(replace(workspace.target, snapshot=None), [])
-        of_target += [finding_filter.apply(*pair) for pair in zip(workspace.tasks, results, strict=True)]
+        for task, result in zip(workspace.tasks, results, strict=True):
+            with reads.on_behalf_of(reuse.owner_of(task)):
+                of_target.append(finding_filter.apply(task, result))
         if explore:
             from chartlint.engine import exploring  # imported late, for a faster start
 
@@ -121,7 +138,7 @@ def _check_targets(
                 if explore.selects(task.input.subject, workspace)
             ]
             check = partial(exploring.check, explore.budget)
-            explored = progress(_run_tasks(rule_set, tasks, jobs, check), len(tasks))
+            explored = results_of(tasks, check, f"explore {workspace.target!r}")
             news = (exploring.without_known(result, results) for result in explored)
             of_target += [finding_filter.apply(*pair) for pair in zip(tasks, news, strict=True)]
         of_target.append(TaskResult("", "", "", InputKind.NOTHING, unchecked=workspace.about_snapshots()))
@@ -140,7 +157,7 @@ def _check_targets(
     )
 
 
-def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int, check: Check | None = None) -> Iterator[TaskResult]:
+def _run_tasks(rule_set: RuleSet, jobs: int, check: Check | None, tasks: Sequence[Task]) -> Iterator[TaskResult]:
     """When a worker is killed or the time is up, the tasks that are left are listed as not checked."""
     done = 0
     try:
@@ -157,4 +174,5 @@ def _run_tasks(rule_set: RuleSet, tasks: Sequence[Task], jobs: int, check: Check
 
 def _run_task(rule_set: RuleSet, check: Check | None, task: Task) -> TaskResult:
     run_limit.raise_if_reached()
-    return run_rules(rule_set.rules_for(config_paths_of(task)), task, check)
+    with reads.on_behalf_of(reuse.owner_of(task)):
+        return run_rules(rule_set.rules_for(config_paths_of(task)), task, check)

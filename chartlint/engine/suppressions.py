@@ -20,6 +20,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
+from chartlint.system import reads
 from chartlint.system.paths import inside, read_bounded
 
 ANNOTATION = "chartlint/ignore"
@@ -115,7 +116,8 @@ class Comments:
             if real and (real := real / name).is_symlink():
                 real = inside(real, self.root)
             if real and real.is_file():
-                return read_bounded(real)
+                with reads.collecting():  # no task uses the comments
+                    return read_bounded(real)
         return b""
 
     def _real(self, directory: str) -> Path | None:

@@ -20,6 +20,7 @@ from chartlint.model.dependency import DependencyProblem
 from chartlint.model.location import Location
 from chartlint.model.semver import parse_range, parse_version
 from chartlint.model.unchecked import UncheckedKind
+from chartlint.system import reads
 from chartlint.template.syntax import parse
 
 _DEEPEST_SUBCHART = 20
@@ -241,8 +242,8 @@ def load(path: Path, shown_as: str, boundary: Path, hides: Hides = lambda _file:
         chart = _assemble(read_directory(path, shown_as, boundary, budget, hides=hides), ChartPath(shown_as), budget)
         return chart.rewritten(lambda member: replace(member, is_ignored=is_ignored_archive(member.location)))
     try:
-        if path.stat().st_size > budget.left:
-            budget.spend(path.name, path.stat().st_size)
+        if (size := reads.size_of(path)) > budget.left:
+            budget.spend(path.name, size)
         data = path.read_bytes()
     except OSError as error:
         raise CannotRenderError(f"it cannot be read: {error.strerror}", kind=UncheckedKind.FILE) from None

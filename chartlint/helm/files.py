@@ -19,6 +19,7 @@ from chartlint.documents.source import Source
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
+from chartlint.system import reads
 from chartlint.system.paths import inside, read_bounded
 
 # Helm's own limits, since 3.17.3.
@@ -77,7 +78,7 @@ def read_directory(
             if any(rule.ignores(name, entry.is_dir()) for rule in rules) or hides_entry(entry, name):
                 continue
             path = confined(Path(entry.path), name) if entry.is_symlink() else Path(entry.path)
-            budget.spend(name, 0 if entry.is_dir() else entry.stat().st_size)
+            budget.spend(name, 0 if entry.is_dir() else reads.size_of(path))
             if entry.is_file():
                 yield name, path.read_bytes().removeprefix(BOM_UTF8)
             elif entry.is_dir() and path not in above:

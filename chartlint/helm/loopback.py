@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from chartlint.helm.discovery import Discovery
+from chartlint.system import reads
 
 _NOT_FOUND = {
     "kind": "Status",
@@ -63,7 +64,8 @@ class _Server(ThreadingHTTPServer):
     def stop(self) -> None:
         """Stop at once. `shutdown` would wait for the next poll."""
         self._done = True
-        socket.create_connection(("127.0.0.1", self.port)).close()
+        with reads.unrecorded():
+            socket.create_connection(("127.0.0.1", self.port)).close()
 
     def handle_error(self, *_: Any) -> None:
         """Helm drops its connections when it exits; any other failure shows in Helm's own error."""

@@ -13,6 +13,7 @@ from chartlint.system import process, programs
 from chartlint.system.cache import Cache
 
 _OLDEST = (3, 13)  # the first with --dry-run=server
+_NO_HOME = Path("/nonexistent")
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,7 @@ class Helm:
     @cached_property
     def build(self) -> str:
         """The whole version text."""
-        with process.private_directory() as home:
-            return programs.version_of(self.path, ["version", "--short"], _environment(home), self.cache)
+        return programs.version_of(self.path, ["version", "--short"], _environment(_NO_HOME), self.cache)
 
     @cached_property
     def version(self) -> tuple[int, int]:
@@ -54,14 +54,13 @@ class Helm:
         """Run `helm template` with the kubeconfig in `home`."""
         if not (home / "kubeconfig").is_file():
             raise FileNotFoundError(home / "kubeconfig")  # helm would fall back to whatever listens on localhost:8080
-        return process.run([self.path, "template", *arguments], _environment(home), seconds)
+        return programs.run(self.path, ["template", *arguments], _environment(home), seconds)
 
 
 def _environment(home: Path) -> dict[str, str]:
     """Do not inherit the user's environment: HELM_KUBEAPISERVER would send a chart's `lookup` to a real cluster."""
     own = ("HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "DOCKER_CONFIG", "TMPDIR")
     return {
-        **programs.shim_environment(),
         **{name: str(home / "none") for name in own},
         "KUBECONFIG": str(home / "kubeconfig"),
         "KUBECACHEDIR": os.devnull,

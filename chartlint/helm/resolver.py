@@ -15,7 +15,9 @@ from chartlint.helm.remote.helm_home import repository_named
 from chartlint.helm.remote.query import ChartQuery, Client, NoSuchVersionError, Package, PullError
 from chartlint.model.semver import is_pinned, parse_version
 from chartlint.model.unchecked import UncheckedKind
+from chartlint.system import reads
 from chartlint.system.paths import inside
+from chartlint.system.record import EVERYONE
 
 _MOST_CACHED = 8
 
@@ -81,7 +83,7 @@ class ChartResolver:
     downloader: Downloader = field(default_factory=lambda: Downloader(offline=True, use_cache=False))
     git: GitView = field(default_factory=GitView)
     _built: dict[Path, Chart | CannotRenderError] = field(default_factory=dict)
-    _loaded: dict[tuple[Path, Path], Chart] = field(default_factory=dict)
+    _loaded: dict[tuple[Path, Path], tuple[Chart, set[str]]] = field(default_factory=dict)
     _unpacked: dict[Package, Chart] = field(default_factory=dict)
 
     def load(self, path: Path, boundary: Path) -> Chart:
@@ -90,8 +92,15 @@ class ChartResolver:
             if len(self._loaded) > _MOST_CACHED:
                 self._loaded.clear()
             hides = partial(self.hides, chart=path, boundary=boundary)
-            self._loaded[path, boundary] = load(path, os.path.relpath(path, self.base), boundary, hides)
-        return self._loaded[path, boundary]
+            with reads.collecting() as files:
+                try:
+                    self._loaded[path, boundary] = load(path, os.path.relpath(path, self.base), boundary, hides), files
+                except (CannotRenderError, InvalidChartError):
+                    reads.use(files)
+                    raise
+        chart, files = self._loaded[path, boundary]
+        reads.use(files)
+        return chart
 
     def hides(self, file: Path, chart: Path, boundary: Path) -> bool:
         """Git ignores the file, or what it links to. A chart that is ignored as a whole still sees its own files."""
@@ -110,7 +119,8 @@ class ChartResolver:
         """A chart that `parents` depend on. Its own dependencies are resolved only once."""
         if path not in self._built:
             try:
-                self._built[path] = HelmBuild(self, self.load(path, boundary), boundary, parents).run()
+                with reads.on_behalf_of(EVERYONE):
+                    self._built[path] = HelmBuild(self, self.load(path, boundary), boundary, parents).run()
             except CannotRenderError as error:
                 self._built[path] = error
         if isinstance(result := self._built[path], CannotRenderError):

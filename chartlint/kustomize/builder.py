@@ -112,8 +112,8 @@ class Builder:
             for name, data in staged.files.items():
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(data)
-            command = [str(path), "build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.directory)]
-            outcome = process.run(command, _environment(), self.seconds)
+            arguments = ["build", "--load-restrictor=LoadRestrictionsNone", str(root / staged.directory)]
+            outcome = programs.run(path, arguments, _environment(), self.seconds)
         if outcome.succeeded:
             result = outcome.stdout.decode(errors="replace"), ""
         elif "Error: " in outcome.stderr:
@@ -167,7 +167,7 @@ def _drop_unknown_field(error: str, staged: Plan) -> bool:
 
 def _environment() -> dict[str, str]:
     # No staged path is remote. As a second safeguard, git may not use any protocol.
-    return programs.shim_environment() | process.GO_MEMORY_SETTINGS | {"GIT_ALLOW_PROTOCOL": "none"}
+    return process.GO_MEMORY_SETTINGS | {"GIT_ALLOW_PROTOCOL": "none"}
 
 
 class ParsedObject(NamedTuple):

@@ -4,15 +4,18 @@ import contextlib
 import hashlib
 import json
 import os
+import pickle
 import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from chartlint.model.errors import ChartlintError
+from chartlint.system import reads
 from chartlint.system.directories import cache_directory
 
 SIZE_LIMIT = 512 * 2**20
@@ -35,18 +38,9 @@ class Cache:
     size_limit: int = SIZE_LIMIT
 
     @classmethod
-    def of_user(cls) -> "Cache":
-        """Renders contain Secrets, so the cache is used only if its directory is private to this user."""
-        directory = cache_directory() / "results"
-        try:
-            directory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            directory.mkdir(mode=0o700, exist_ok=True)
-            if directory.stat().st_uid != os.getuid():
-                return cls()
-            directory.chmod(0o700)
-        except OSError:
-            return cls()
-        return cls(directory, _own_code())
+    def of_user(cls) -> Self:
+        with reads.unrecorded():
+            return cls(directory, _own_code()) if (directory := results_directory()) else cls()
 
     def key(self, parts: Iterable[bytes | str]) -> str:
         return digest([self.salt, *parts])
@@ -55,29 +49,69 @@ class Cache:
         if not self.directory:
             return None
         path = self.directory / key[0] / key
-        try:
-            entry = json.loads(zlib.decompress(path.read_bytes()))  # zlib checks a sum of the content
-        except (OSError, ValueError, zlib.error):
-            return None
-        with contextlib.suppress(OSError):
-            path.touch(mode=0o600)
+        with reads.unrecorded():
+            try:
+                entry = self._decode(zlib.decompress(path.read_bytes()))  # zlib checks a sum of the content
+            except Exception:
+                return None
+            with contextlib.suppress(OSError):
+                path.touch(mode=0o600)
         return entry.get(key) if isinstance(entry, dict) else None
 
     def put(self, key: str, value: Any) -> None:
         if not self.directory:
             return
-        data = zlib.compress(json.dumps({key: value}).encode(), 1)
+        data = zlib.compress(self._encode({key: value}), 1)
         room = self.size_limit // _SHARDS - len(data)
         if room < 0:
             return
         shard = self.directory / key[0]
-        with contextlib.suppress(OSError):
+        with reads.unrecorded(), contextlib.suppress(OSError):
             shard.mkdir(mode=0o700, exist_ok=True)
             _evict(shard, room)
             # Readers see the whole entry or none. What a killed run leaves here is evicted like any old entry.
             with tempfile.NamedTemporaryFile(dir=shard, delete=False) as draft:
                 draft.write(data)
             Path(draft.name).replace(shard / key)
+
+    def _encode(self, entry: Any) -> bytes:
+        return json.dumps(entry).encode()
+
+    def _decode(self, data: bytes) -> Any:
+        return json.loads(data)
+
+
+class PickleCache(Cache):
+    """Loading an entry can run code, so nobody else may be able to predict a key."""
+
+    def _encode(self, entry: Any) -> bytes:
+        return pickle.dumps(entry)
+
+    def _decode(self, data: bytes) -> Any:
+        return pickle.loads(data)
+
+
+def results_directory() -> Path | None:
+    """Renders contain Secrets, so the cache is used only if its directory is private to this user."""
+    try:
+        directory = cache_directory() / "results"
+        directory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        directory.mkdir(mode=0o700, exist_ok=True)
+        if directory.stat().st_uid != os.getuid():
+            return None
+        directory.chmod(0o700)
+    except (OSError, ChartlintError):
+        return None
+    return directory
+
+
+@reads.question
+def digest_of_entry(cache: Cache, key: str) -> str:
+    """Call this before `get`, for an entry that can change under its key. Other entries are not recorded."""
+    try:
+        return digest([(cache.directory / key[0] / key).read_bytes()]) if cache.directory else ""
+    except OSError:
+        return ""
 
 
 def _evict(shard: Path, room: int) -> None:
@@ -95,6 +129,18 @@ def _evict(shard: Path, room: int) -> None:
 
 @cache
 def _own_code() -> str:
-    code, catalog = (Path(next(iter(import_module(name).__path__))) for name in ("chartlint", "chartlint.catalog"))
-    # Sort each directory separately, so that the order does not depend on where they are installed.
-    return digest(file.read_bytes() for file in [*sorted(code.rglob("*.py")), *sorted(catalog.glob("facts/*"))])
+    return digest(Path(file).read_bytes() for file in own_files() if not file.endswith(".md"))
+
+
+def own_files() -> Iterator[str]:
+    """The code, the rule pages and the fact tables, in an order that does not depend on where they are installed."""
+    for package in ("chartlint", "chartlint.catalog"):
+        yield from _files_below(next(iter(import_module(package).__path__)))
+
+
+def _files_below(directory: str) -> Iterator[str]:
+    for entry in sorted(os.scandir(directory), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".json", ".md")) and entry.is_file():
+            yield entry.path
+        elif entry.is_dir() and entry.name not in ("__pycache__", "catalog"):
+            yield from _files_below(entry.path)

@@ -9,7 +9,8 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from chartlint.model.unchecked import CheckFailedError
-from chartlint.system import run_limit
+from chartlint.system import reads, run_limit
+from chartlint.system.record import Record
 from chartlint.system.signals import ENDING
 
 Item = TypeVar("Item")
@@ -33,16 +34,22 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], jobs: in
 
     # A fork starts at once and shares what is loaded, but macOS's system libraries do not survive one.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, (work, items, run_limit.current))
+    state = (work, items, run_limit.current, set(reads.private_directories) if reads.current else None)
+    with reads.unrecorded():
+        pool = ProcessPoolExecutor(min(jobs, len(items)), context, _Worker.start, state)
     others = set(multiprocessing.active_children())
     try:
         # The workers start here, and inherit the mask: a signal waits until they have their own handlers.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING)
         try:
-            results = pool.map(_Worker.do, range(len(items)), chunksize=1 + len(items) // (jobs * _CHUNKS))
+            with reads.unrecorded():
+                results = pool.map(_Worker.do, range(len(items)), chunksize=1 + len(items) // (jobs * _CHUNKS))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        yield from results
+        for result, record in results:
+            if reads.current:
+                reads.current.add(record)
+            yield result
     except BrokenProcessPool:
         raise CheckFailedError("a worker process was killed, perhaps for lack of memory", "lower --jobs") from None
     except BaseException:
@@ -63,8 +70,17 @@ class _Worker:
     interrupted = False
 
     @classmethod
-    def start(cls, work: Callable[[Any], Any], items: Sequence[Any], limit: run_limit.RunLimit | None) -> None:
+    def start(
+        cls,
+        work: Callable[[Any], Any],
+        items: Sequence[Any],
+        limit: run_limit.RunLimit | None,
+        private_directories: set[str] | None,  # None if reads are not recorded
+    ) -> None:
         cls.work, cls.items, run_limit.current = work, items, limit
+        if private_directories is not None:
+            reads.private_directories.update(private_directories)
+            reads.start(Record())
         for number in ENDING:
             if number == signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, cls.interrupt)
@@ -93,4 +109,4 @@ class _Worker:
         with cls.busy:
             if cls.interrupted:
                 raise KeyboardInterrupt
-            return cls.work(cls.items[index])
+            return cls.work(cls.items[index]), reads.take()

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chartlint.model.unchecked import CheckFailedError, UncheckedKind
-from chartlint.system import run_limit
+from chartlint.system import reads, run_limit
 from chartlint.system.signals import exit_if_ending, signals_delayed
 
 MEMORY_LIMIT = 2 * 2**30
@@ -37,11 +37,15 @@ class ProcessResult:
 
 def run(command: Sequence[str | Path], environment: Mapping[str, str], seconds: float) -> ProcessResult:
     """Run a program with no input. One that outlasts `seconds`, or takes or prints too much, is killed."""
-    with ExitStack() as stack:
-        with signals_delayed():
-            child = stack.enter_context(_start(command, environment))
-            stack.callback(child.kill)
-        stdout, stderr = _wait_for(child, Path(command[0]).name, seconds)
+    try:
+        with ExitStack() as stack:
+            with signals_delayed():
+                child = stack.enter_context(_start(command, environment))
+                stack.callback(child.kill)
+            stdout, stderr = _wait_for(child, Path(command[0]).name, seconds)
+    except CheckFailedError as error:
+        reads.untracked(str(error))
+        raise
     return ProcessResult(child.returncode == 0, stdout, stderr.decode(errors="replace"))
 
 
@@ -50,14 +54,18 @@ def private_directory() -> Iterator[Path]:
     """A temporary directory that is removed even if a signal arrives."""
     stack = ExitStack()
     try:
-        with signals_delayed():
+        with signals_delayed(), reads.unrecorded():
             name = stack.enter_context(tempfile.TemporaryDirectory(prefix="chartlint-"))
+            names = {name, os.path.realpath(name)}
+            reads.private_directories.update(names)
+            stack.callback(reads.private_directories.difference_update, names)
         yield Path(name)
     except OSError as error:
         reason = f"temporary files cannot be written: {error.strerror}"
+        reads.untracked(reason)
         raise CheckFailedError(reason, "free some disk space, or set TMPDIR", UncheckedKind.FILE) from None
     finally:
-        with signals_delayed():
+        with signals_delayed(), reads.unrecorded():
             stack.close()
 
 
@@ -108,12 +116,13 @@ def cpu_limit(seconds: float) -> Iterator[Callable[[], None]]:
     """Raises `TimeLimitError`. The main thread is interrupted; other threads must call the yielded function."""
     error, deadline = TimeLimitError(f"it takes more than {seconds:g} s"), time.thread_time() + seconds
 
+    def expire(*_: object) -> None:
+        reads.untracked(str(error))
+        raise error
+
     def check() -> None:
         if time.thread_time() > deadline:
-            raise error
-
-    def expire(*_: object) -> None:
-        raise error
+            expire()
 
     if threading.current_thread() is not threading.main_thread():
         yield check

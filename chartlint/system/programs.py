@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
-from chartlint.system import process
+from chartlint.system import process, reads
 from chartlint.system.cache import Cache
 from chartlint.system.directories import data_directory
 
@@ -25,17 +25,30 @@ def find(name: str) -> Path:
     raise ChartlintError(f"{name} is not on PATH; run `chartlint tools install` to get a pinned build")
 
 
-def version_of(path: Path, arguments: Sequence[str], environment: Mapping[str, str], cache: Cache) -> str:
+@reads.question
+def version_of(path: Path, arguments: Sequence[str], variables: Mapping[str, str], cache: Cache) -> str:
     """The program's version output. It is cached, because starting the program takes as long as a small render."""
     identity = _identity(path)
     key = cache.key(["version", identity])
     if identity and isinstance(known := cache.get(key), str):
         return known
-    outcome = process.run([path, *arguments], environment, 30)
+    outcome = run(path, arguments, variables, 30)
     printed = outcome.stdout.decode(errors="replace").strip()
     if identity and outcome.succeeded:
         cache.put(key, printed)
     return printed or outcome.stderr.strip()
+
+
+def run(
+    path: Path, arguments: Sequence[str | Path], variables: Mapping[str, str], seconds: float
+) -> process.ProcessResult:
+    """Runs a program that reads only private files, so that its output depends on those and on `version_of` alone.
+
+    The only user variables that it gets are those that a version manager's shim needs.
+    """
+    with reads.unrecorded():
+        for_shims = {name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)}
+        return process.run([path, *arguments], {**for_shims, **variables}, seconds)
 
 
 def _identity(path: Path) -> str:
@@ -57,8 +70,3 @@ def on_path(name: str) -> Path | None:
 def pinned_link(name: str) -> Path:
     """The link that `chartlint tools install` points at the build that it installed last."""
     return data_directory() / "bin" / name
-
-
-def shim_environment() -> dict[str, str]:
-    """The only user variables that a program gets: those that a version manager's shim needs."""
-    return {name: value for name, value in os.environ.items() if _FOR_SHIMS.fullmatch(name)}

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -15,6 +16,7 @@ from chartlint.kube.objects import objects_in
 from chartlint.kustomize.tree import Absence, FileTree, join, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
+from chartlint.system import reads
 from chartlint.workspace.deployed.status import DeploymentStatus
 from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.repository import LFS_POINTER, files_below, left_out, read_file, walk
@@ -37,7 +39,8 @@ class Files:
     scan_root: ScanRoot
     base: Path  # the directory that reported paths are relative to
     checkouts: Mapping[str, Path] = field(default_factory=dict)  # of other repositories, by `repository_of` their URL
-    _data: dict[str, bytes] = field(default_factory=dict)
+    _data: dict[str, tuple[bytes, set[str]]] = field(default_factory=dict)  # with the file that was opened
+    _is_searching: bool = False
     _unreadable: dict[str, Unchecked] = field(default_factory=dict)
     _sources: dict[str, Source] = field(default_factory=dict)
 
@@ -61,7 +64,8 @@ class Files:
 
     @cached_property
     def use_flux(self) -> bool:
-        return self.any_uses_flux(self.manifests)
+        with self.searching():
+            return self.any_uses_flux(self.manifests)
 
     def any_uses_flux(self, files: Iterable[str]) -> bool:
         """A file that only mentions a Flux API, or that is an example, does not count."""
@@ -99,7 +103,8 @@ class Files:
     @cached_property
     def use_argocd(self) -> bool:
         charts = map(self.name_of, self.scan_root.charts)
-        return any(map(self.holds_argocd_object, self.manifests)) or any(map(self.may_render_applications, charts))
+        with self.searching():
+            return any(map(self.holds_argocd_object, self.manifests)) or any(map(self.may_render_applications, charts))
 
     def without(self, applied: Set[str]) -> "Files":
         """For the loader of the manifests that are left."""
@@ -145,16 +150,30 @@ class Files:
     def read(self, file: str) -> bytes:
         """Returns no bytes for a link that leaves the repository, or for a file that `unreadable` reports."""
         if file not in self._data:
-            self._data[file] = self._content(file)
-        return self._data[file]
+            with reads.collecting() as opened:
+                self._data[file] = self._content(file), opened
+        data, opened = self._data[file]
+        if not self._is_searching:
+            reads.use(opened)
+        return data
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """For a search that only decides which clusters and tasks there are. No task uses a file because of it."""
+        before, self._is_searching = self._is_searching, True
+        try:
+            yield
+        finally:
+            self._is_searching = before
 
     def unreadable(self, files: Iterable[str]) -> dict[str, Unchecked]:
         empty = (file for file in sorted(files) if not self.read(file))
         return {file: self._unreadable[file] for file in empty if file in self._unreadable}
 
     def source(self, file: str) -> Source:
+        data = self.read(file)
         if file not in self._sources:
-            self._sources[file] = _shared_source(self.shown(file), self.read(file))
+            self._sources[file] = _shared_source(self.shown(file), data)
         return self._sources[file]
 
     def absence(self, file: str) -> Absence:

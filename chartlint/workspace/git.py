@@ -9,7 +9,7 @@ from pathlib import Path
 
 from chartlint.flux.urls import repository_of
 from chartlint.model.errors import ChartlintError
-from chartlint.system import process
+from chartlint.system import process, reads
 from chartlint.system.programs import on_path
 
 # A partial clone would fetch missing files, with any program that its configuration names.
@@ -34,6 +34,24 @@ def git(
 
     With `seconds`, git runs within the limits of `process.run`, and gets no `stdin`.
     """
+    if not reads.is_private((variables or {}).get("GIT_DIR", str(directory))):
+        return _run(directory, arguments, stdin, variables, online, seconds)
+    with reads.unrecorded():  # a private repository is made from the answers of a real one
+        result = _run(directory, arguments, stdin, variables, online, seconds)
+    if result.stderr and not result.succeeded:
+        reads.untracked("git failed")
+    return result
+
+
+@reads.question
+def _run(
+    directory: Path,
+    arguments: tuple[str, ...],
+    stdin: bytes,
+    variables: Mapping[str, str] | None,
+    online: bool,
+    seconds: float | None,
+) -> process.ProcessResult:
     if not (program := on_path("git")):
         raise ChartlintError("--base needs git, which is not on PATH")
     command = [str(program), "-C", str(directory), "-c", "core.fsmonitor=false"]  # fsmonitor names a program to run
@@ -48,6 +66,8 @@ def git(
     if seconds:
         return process.run(command, environment, seconds)
     done = subprocess.run(command, env=environment, input=stdin, capture_output=True, check=False)
+    if done.returncode < 0:
+        reads.untracked("git was killed")
     return process.ProcessResult(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace"))
 
 

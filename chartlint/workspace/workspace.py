@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import date
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
 from chartlint.snapshot.file import read
 from chartlint.snapshot.snapshot import Snapshot
+from chartlint.system import reads
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.discovery import ScanRoot, find_scan_roots
 from chartlint.workspace.files import Files
@@ -53,8 +54,7 @@ class Workspace:
     def about_snapshots(self) -> list[Unchecked]:
         """Says that a snapshot is old, or has gaps."""
         paths = dict.fromkeys(filter(None, (cluster.target.snapshot for cluster in self.clusters)))
-        today = datetime.now(UTC).date()
-        return [entry for path in paths for entry in read(*path).snapshot.unchecked(path.name, today)]
+        return [entry for path in paths for entry in read(*path).snapshot.unchecked(path.name, date(*reads.today()))]
 
     def selects(self, file: str) -> bool:
         return any(

@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 
 from chartlint.helm.errors import CannotRenderError, NotFoundError
 from chartlint.model.unchecked import UncheckedKind
-from chartlint.system.cache import Cache
+from chartlint.system import reads
+from chartlint.system.cache import Cache, digest_of_entry, results_directory
 
 FOREVER = math.inf
 LISTING_SECONDS = 30 * 60  # how long a version list or a mutable tag is cached
@@ -98,6 +99,11 @@ class DownloadEntry(NamedTuple):
     is_public: bool  # no login was needed, so it may go in a CI cache that others can restore
 
 
+@reads.question
+def _is_recent(moment: float, seconds: float) -> bool:
+    return abs(time.time() - moment) < seconds
+
+
 @dataclass
 class DownloadStore:
     offline: bool
@@ -109,6 +115,8 @@ class DownloadStore:
         """The entry, if it is of this run or no older than `seconds`."""
         if (entry := self._memory.get(key)) and self._is_fresh(entry, seconds):
             return entry
+        for cache in self._caches:
+            digest_of_entry(cache, cache.key(key))
         stored = [DownloadEntry(*fields) for cache in set(self._caches) if (fields := cache.get(cache.key(key)))]
         if not stored:
             return None
@@ -159,14 +167,14 @@ class DownloadStore:
         return "unless its repository has changed since it was downloaded" if self.offline else ""
 
     def _is_fresh(self, entry: DownloadEntry, seconds: float) -> bool:
-        return entry.run == self.shared.run or abs(time.time() - entry.time) < seconds
+        return entry.run == self.shared.run or seconds == FOREVER or _is_recent(entry.time, seconds)
 
     @cached_property
     def _caches(self) -> tuple[Cache, Cache]:
         """The cache for public downloads, and the one for private downloads."""
-        if self.use_cache and (results := Cache.of_user().directory):
-            public, private = results.with_name("public"), results / "downloads"
-            with contextlib.suppress(OSError):
+        with reads.unrecorded(), contextlib.suppress(OSError):
+            if self.use_cache and (results := results_directory()):
+                public, private = results.with_name("public"), results / "downloads"
                 public.mkdir(mode=0o700, exist_ok=True)
                 private.mkdir(mode=0o700, exist_ok=True)
                 return Cache(public, _FORMAT), Cache(private, _FORMAT)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError, UncheckedKind
+from chartlint.system import reads
 from chartlint.system.paths import inside, read_bounded
 from chartlint.system.process import ProcessResult, private_directory
 from chartlint.workspace.git import commit_of, create_git_directory, git, git_line
@@ -76,6 +77,7 @@ class _FilterlessRepository:
             shutil.copyfile(attributes, home / "git/info/attributes")
         config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 - never raises
         own_attributes = git_line(root, "config", "--path", "core.attributesFile") or f"{config_home}/git/attributes"
+        reads.depend_on(root / own_attributes)
         settings = [f"{name}={value}" for name in _CONVERSION_SETTINGS if (value := git_line(root, "config", name))]
         return cls(home, (*settings, f"core.attributesFile={root / own_attributes}"))
 

@@ -172,7 +172,7 @@ class DeploymentEvidence:
 def _signs_in_chart(chart: str, listing: Listing) -> Iterator[DeploymentStatus]:
     """Signs that a chart is not meant to be installed. Without such a sign, a chart counts as deployed."""
     templates = (f"templates/{template}" for template in listing.names_in(join(chart, "templates")) - {"NOTES.txt"})
-    if any(_STARTER_MARK in listing.text(join(chart, file)) for file in {*_FILES_OF_A_STARTER, *templates}):
+    if any(listing.search(join(chart, file), _STARTER_MARK) for file in {*_FILES_OF_A_STARTER, *templates}):
         yield scaffolding(chart)
     for library in listing.local_dependencies(chart) & listing.charts:
         if text_at(listing.chart_metadata(library), "type") != "library":

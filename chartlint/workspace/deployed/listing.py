@@ -13,6 +13,7 @@ from chartlint.documents.source import Source
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, directory_of, join
 from chartlint.model.data import list_at, text_at
 from chartlint.model.resource import Resource
+from chartlint.system import reads
 from chartlint.workspace.loaders.manifests import plain_objects
 from chartlint.workspace.repository import read_or_empty
 
@@ -92,6 +93,11 @@ class Listing:
         if file not in self._texts:
             self._texts[file] = Source.of(file, read_or_empty(self.root / file, self.root)).text
         return self._texts[file]
+
+    def search(self, file: str, text: str) -> bool:
+        """For an answer that only decides which tasks there are. No task uses the file because of it."""
+        with reads.collecting():
+            return text in Source.of(file, read_or_empty(self.root / file, self.root)).text
 
     def objects(self, file: str) -> list[Resource]:
         return list(plain_objects(Source(file, self.text(file)).documents, file))

@@ -14,6 +14,7 @@ from chartlint.kustomize.tree import SCANNED, directory_of
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.snapshot.file import read
+from chartlint.system import reads
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.deployed.status import NAME_IT
 from chartlint.workspace.files import Files
@@ -53,10 +54,15 @@ class ClusterSetLoader:
 
     def load(self) -> ClusterSet:
         reached: set[str] = set()
-        for found in find_clusters(self.walker):
-            self._add(found)
+        with self.files.searching():
+            clusters = find_clusters(self.walker)
+        for found in clusters:
+            with reads.on_behalf_of(found.directories):
+                self._add(found)
+                for file in found.contents.files | (found.root.files if found.root else set()):
+                    self.files.read(file)  # so that an edit to it checks this cluster again
+                    reached.add(file)
             self.cluster_set.has_entry_point |= bool(found.root)
-            reached |= found.contents.files | (found.root.files if found.root else set())
         unlisted = self._unlisted(reached) if self.cluster_set.has_entry_point else []
         for cluster in self.cluster_set.clusters:
             cluster.unlisted = unlisted
@@ -70,7 +76,8 @@ class ClusterSetLoader:
         condition = found.condition or (f"once this is in the {pending}, which the cluster follows" if pending else "")
         # The name of a cluster without an entry point is not a path.
         selection = _Selection(self.files, contents, self.files.selects(name if found.root else "."))
-        flux = target.flux or found.flux or flux_version(self.files, contents.files, contents.sources("").index)
+        with self.files.searching():  # the target is a part of each task's key
+            flux = target.flux or found.flux or flux_version(self.files, contents.files, contents.sources("").index)
         flux = flux or (target.snapshot and parse_version(read(*target.snapshot).snapshot.flux)) or None
         target = replace(target, flux=flux, helm=target.helm or (flux and helm_inside(flux)))
         releases = dict(_helm_releases(contents))
