@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from itertools import takewhile
 
+from chartlint.argocd import sync
 from chartlint.explore.plan import Plan
 from chartlint.explore.samples import TEXT
 from chartlint.explore.settings import Settings, assignments
@@ -23,8 +24,9 @@ _REPEATED_FIELD = re.compile(r"must be unique|Duplicate value")
 _ON_COLLISIONS = ("chart/duplicate-object", "chart/duplicate-entry", "chart/node-port-taken")
 # Users set these to bring their own objects.
 _BRINGS_OWN = re.compile(r"create|rbac|serviceaccount|existing|external|generate|secret|config|cert|tls", re.I)
+_MOVING = "upgrade/moving-field"
 # No user can avoid their conditions: a later version of the chart, and a field that is dropped or rejected.
-_SURE_WARNINGS = ("upgrade/moving-field", "skew/unknown-field")
+_SURE_WARNINGS = (_MOVING, "skew/unknown-field")
 _NOT_FAULTS = (BuildErrorKind.REJECTION, BuildErrorKind.SCHEMA, BuildErrorKind.UNSERVED_LOOKUP)
 
 
@@ -68,16 +70,24 @@ def is_due_to_settings(rule: Rule, problem: Problem, settings: Settings, plan: P
     if len(settings) > 1 and (rule.id in _ON_COLLISIONS or _REPEATED_FIELD.search(problem.outcome)):
         return True
     if isinstance(problem.at, Field) and rule.traits & (Trait.UNSERVED_API | Trait.INVALID_VALUE):
-        # The chart only passes on a word that Kubernetes rejects, such as an apiVersion for older clusters.
-        resource = problem.at.resource
-        return any(
-            word in settings.values() for word in (resource.api_version, text_at(resource.body, *problem.at.path))
-        )
+        return _is_passed_on(problem.at, settings)
+    if isinstance(problem.at, Field) and rule.family == "upgrade":
+        return sync.HOOK in problem.at.resource.annotations  # the settings choose Argo CD, which recreates it
     if rule.family in ("reference", "rbac"):
         # With a second setting, one part is asked for while the part that it needs is switched off.
         is_contradiction = len(settings) > 1 and any(value is False for value in settings.values())
         return is_contradiction or any(map(_BRINGS_OWN.search, assignments(settings)))
     return False
+
+
+def _is_passed_on(at: Field, settings: Settings) -> bool:
+    """Whether the chart only repeats what Kubernetes rejects: an old apiVersion, or `hostPID` without `hostUsers`."""
+    body = at.resource.body
+    if any(word in settings.values() for word in (at.resource.api_version, text_at(body, *at.path))):
+        return True
+    beside = map_at(body, *at.path[:-1])
+    is_switch = isinstance(dig(body, *at.path), bool)
+    return is_switch and any(beside.get(str(path[-1])) is value for path, value in settings.items())
 
 
 def needs_companion(
@@ -91,7 +101,7 @@ def needs_companion(
     blanks: list[KeyPath] = []
     if attempt.render.failure:
         blanks = list(EmptyValues(attempt).causing_failure().dummies)
-    elif isinstance(problem.at, Field) and rule.family != "upgrade" and Trait.UNSERVED_API not in rule.traits:
+    elif isinstance(problem.at, Field) and rule.id != _MOVING and Trait.UNSERVED_API not in rule.traits:
         beside = _empty_lists_beside(settings, attempt, problem.at.resource.origin.file)
         blanks = EmptyValues(attempt).causing_problem(rule, problem, check, beside)
     return any(_is_offered(path, attempt) for path in blanks)

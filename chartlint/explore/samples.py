@@ -19,6 +19,7 @@ _BLANKS: dict[str, Any] = {"array": [], "object": {}, "integer": 0, "number": 0,
 _NUMERIC = re.compile(
     r"(^p|P)ort$|Seconds$|[rR]eplicas$|Limit$|Count$|Percentage$|Threshold$|Available$|Unavailable$|^runAs|Group$|Mode$"
 )
+_KEY_VARIABLE = re.compile(r"\$(k|\w*key|\w*name)", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Samples:
             items = [key if item.value == TEXT else item.value for key in _KEYS]
             is_sound = item.is_sound and isinstance(default, list | dict) and forms == {Form.RANGE}
             is_map = isinstance(default, dict) or (default is None and any(map(_names_keys, uses)))
+            if not is_map and any(map(_wants_a_map, uses)):
+                is_sound = False  # the default is `[]`, but the template wants a map
             return Sample(dict(zip(_KEYS, items, strict=True)) if is_map else items, is_sound)
         if fields:
             record = {key: self.at((*path, key)).value for key in fields}
@@ -91,6 +94,12 @@ def _collection(name: str, default: Any, uses: list[Use]) -> Sample:
 
 def _names_keys(use: Use) -> bool:
     return use.form is Form.RANGE and "," in use.action.tokens
+
+
+def _wants_a_map(use: Use) -> bool:
+    """As `range $key, $value` does, and `range $index, $item` does not."""
+    tokens = use.action.tokens
+    return _names_keys(use) and bool(_KEY_VARIABLE.fullmatch(tokens[tokens.index(",") - 1]))
 
 
 @cache

@@ -240,3 +240,40 @@ def test_the_printed_values_suit_a_shell_and_show_no_password(tmp_path):
     printed = [shlex.split(finding.message.partition(", Pod")[0])[2:] for finding in report.findings]
     assert printed == [["password=***"], ["url=db://***@db"], ["mode=$(id) 'a'\\,b"]]
     assert printed == [finding.set for finding in report.findings]
+
+
+def test_values_that_the_chart_only_passes_on_or_that_choose_argo_cd_are_no_faults(tmp_path):
+    pod = """\
+      env:
+        {{- range $key, $value := .Values.environment }}
+        - {name: {{ $key }}, value: {{ $value | quote }}}
+        {{- end }}
+  hostPID: {{ .Values.hostPID }}
+  hostUsers: {{ .Values.hostUsers }}
+"""
+    job = """\
+{{ if .Values.argo }}
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {argocd.argoproj.io/hook: PostSync}}
+spec:
+  template:
+    spec: {restartPolicy: Never, containers: [{name: migrate, image: "web:{{ .Chart.Version }}"}]}
+{{ end }}
+"""
+    worker = """\
+{{ if .Values.worker }}
+apiVersion: v1
+kind: Pod
+metadata: {name: worker}
+spec:
+  containers: [{name: worker, image: web}]
+  imagePullSecrets:
+    - name: {{ .Values.pullSecret }}
+{{ end }}
+"""
+    values = "{environment: [], hostPID: false, hostUsers: true, argo: false, worker: false, pullSecret: ''}"
+    templates = {"templates/pod.yaml": POD + pod, "templates/job.yaml": job, "templates/worker.yaml": worker}
+    write(tmp_path, chart(templates | {"values.yaml": values}))
+
+    assert check(tmp_path, "--explore", "--kube-version", "1.34").findings == []

@@ -41,7 +41,7 @@ def _types(source: Source) -> Iterator[Problem]:
         if isinstance(value := document.value.get(key, ""), str):
             continue
         start, end = extent(document, (key,))
-        written, read = source.text[start:end], as_text(value)
+        written, read = source.text[start:end].rpartition(" ")[2], as_text(value)  # without an anchor or a tag
         if value is None:
             message, advice = f"{key} is empty", "set it, or remove the key"
         else:

@@ -14,6 +14,7 @@ NEEDS_DB = "dependencies: [{name: db, version: 1.0.0}]\n"
 # The Chart.yaml, other files, and the start of the message. Without one, `helm lint` passes.
 LINT: dict[str, tuple[str, cli.Files, str]] = {
     "number": (HEAD + "appVersion: 1.10", {}, "appVersion is 1.10 without quotes, which Helm reads as 1.1"),
+    "anchor": (HEAD + "appVersion: &app 1.5", {}, "appVersion is 1.5 without quotes"),
     "null": (HEAD + "appVersion:", {}, "appVersion is empty"),
     "version": (HEAD.replace("1.0.0", "1.2"), {}, "version is 1.2 without quotes"),
     "no-api": (HEAD.partition("\n")[2], {}, "apiVersion is missing"),
