@@ -31,7 +31,7 @@ def condition_about(change: Change, old: Resource) -> str:
     if not (change.old.rendered or change.old.is_complete):
         return f"if it was deployed: {change.old.label} does not build in full in the base revision"
     if any(map(deployer_of(change.new).reuses_value, change.changed_values)):
-        return "unless upgrade.preserveValues keeps the old values"
+        return f"unless {deployer_of(change.new).reuse_setting} keeps the old values"
     if _has_new_lookup(change, old):
         return "unless the template finds what it looks for in the cluster"
     return condition_by_a_hook(change.new, old, change.old.namespace_of(old), change.cluster)

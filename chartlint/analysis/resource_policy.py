@@ -10,7 +10,7 @@ from chartlint.deployers.interface import survives_uninstall as survives_uninsta
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
@@ -93,6 +93,22 @@ def as_rollback_failure(
         conditions.append(f"only if you roll back by hand: {deployer.name} {setting}")
     outcome = rollback_error(kept, target.helm)
     return replace(problem, message=message, outcome=outcome, conditions=tuple(conditions) or problem.conditions)
+
+
+def with_remediation(problem: Problem, release: Release) -> Problem:
+    """For a problem that fails an apply. Adds that the deployer then uninstalls, if the apply is an upgrade."""
+    deployer = deployer_of(release)
+    if not (deployer.remediation and deployer.remediation.operation is Operation.UNINSTALL and problem.outcome):
+        return problem
+    is_ordinary = isinstance(problem.at, Field) and problem.at.resource.role is ResourceClass.ORDINARY
+    if not (is_ordinary and release.previous()):
+        return problem
+    lost = lost_in_uninstall(release)
+    result = f"{deployer.name} is set to uninstall the release after that{which_deletes(lost, release)}"
+    advice = f"to protect the data, {deployer.remediation.advice}" if lost and deployer.remediation.advice else ""
+    return replace(
+        problem, message=f"{problem.message}; {result}", help="; ".join(filter(None, (problem.help, advice)))
+    )
 
 
 def lost_in_uninstall(release: Release) -> list[Resource]:

@@ -8,8 +8,11 @@ from chartlint.deployers.flux_helmrelease import FluxHelmRelease
 from chartlint.deployers.flux_kustomization import FluxKustomization
 from chartlint.deployers.flux_v1 import FluxV1
 from chartlint.deployers.helm_cli import HelmCli
+from chartlint.deployers.helmfile import Helmfile
 from chartlint.deployers.interface import Behavior, DeclaredDeployer, Deployer, Flags, agreed
+from chartlint.deployers.k3s import K3s
 from chartlint.deployers.kubectl import Kubectl
+from chartlint.deployers.kustomize_helm import KustomizeHelm
 from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.memo import once_a_release
@@ -17,7 +20,15 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
 
 # The first class that accepts an object deploys the release that the object declares.
-_DECLARED: tuple[type[DeclaredDeployer], ...] = (FluxV1, FluxHelmRelease, FluxKustomization, ArgoCd)
+_DECLARED: tuple[type[DeclaredDeployer], ...] = (
+    FluxV1,
+    FluxHelmRelease,
+    FluxKustomization,
+    ArgoCd,
+    Helmfile,
+    K3s,
+    KustomizeHelm,
+)
 # The tools that a user can name for a chart that nothing declares. Each gets the release's namespace.
 NAMED: dict[str, Callable[[str], Deployer]] = {
     "helm": HelmCli,

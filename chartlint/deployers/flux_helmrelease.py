@@ -90,6 +90,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
     skip_crds_advice = "set install.crds and upgrade.crds to Skip"
     skip_crds_at_install_advice = "set install.crds: Skip"
     upgrade_crds_advice = "set upgrade.crds: CreateReplace"
+    reuse_setting = "upgrade.preserveValues"
     remediation: Remediation
 
     def __init__(self, declaration: Resource) -> None:

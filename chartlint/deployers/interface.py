@@ -80,6 +80,7 @@ class Remediation:
 
     operation: Operation | None  # a rollback, an uninstall or nothing
     retries: bool
+    advice: str = ""  # how to keep it from uninstalling
 
 
 @dataclass(frozen=True)
@@ -133,12 +134,15 @@ class Deployer:
     prunes_first = False  # it deletes the old objects before it creates the new ones
     rejects_shared_objects = False  # it fails on an object that another of its declarations has
     timeout = 0.0  # the seconds that an install or upgrade may take, if the files say
+    migrates_stored_apis = False  # it runs `helm mapkubeapis` before an upgrade
     remediation: Remediation | None = None  # None if only people roll back
 
     # How a user changes what it does with `crds/`.
     skip_crds_advice = "pass --skip-crds"
     skip_crds_at_install_advice = ""
     upgrade_crds_advice = "apply the CRD by hand before the upgrade"
+
+    reuse_setting = "--reuse-values"
 
     # How a user protects an object, or has it replaced.
     keep_annotation = "helm.sh/resource-policy: keep"

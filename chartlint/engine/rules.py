@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from chartlint.analysis.resource_policy import with_remediation
 from chartlint.engine import levels
 from chartlint.engine.findings import findings_of
 from chartlint.engine.redaction import Redactor, printable_entry
@@ -14,7 +15,7 @@ from chartlint.model.cluster import Cluster
 from chartlint.model.errors import ChartlintError
 from chartlint.model.finding import Exploration, Finding, Suppression
 from chartlint.model.release import Release, Requirement
-from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults, with_condition
+from chartlint.model.rule import ObjectRule, Problem, Rule, RuleResults, Trait, with_condition
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.workspace.input import BuildableCluster, BuildResult, Input, InputKind
 
@@ -86,6 +87,10 @@ def _check_build(
     into.unchecked += map(without_secrets, unchecked)
 
     found = [(rule, problem) for rule, problem in found if not levels.is_about_unknown(problem)]
+    found = [
+        (rule, with_remediation(problem, built.release) if Trait.FAILS_APPLY in rule.traits else problem)
+        for rule, problem in found
+    ]
     found = [(rule, with_condition(problem, built.assumption)) for rule, problem in found]
     findings, into.annotations = findings_of(found, built, cluster, condition)
     into.findings = [finding for finding in findings if not finding.suppression]

@@ -39,7 +39,8 @@ class Reference:
     def names(self, resource: Resource) -> bool:
         """An object with no namespace gets one from whoever applies it, so it may be in any."""
         in_place = not resource.namespace or not self.namespace or resource.namespace == self.namespace
-        return in_place and (resource.kind, resource.name) == (self.kind, self.name)
+        is_namesake = resource.kind == "HelmChart" and resource.group == "helm.cattle.io"  # of k3s
+        return in_place and not is_namesake and (resource.kind, resource.name) == (self.kind, self.name)
 
     def __str__(self) -> str:
         return f"{self.kind} {qualified(self.namespace, self.name)}"

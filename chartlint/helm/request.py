@@ -29,10 +29,12 @@ class RenderRequest:
     # As plain `helm template` renders: `lookup` finds nothing, it is always a first install, and Helm's built-in
     # API versions are listed beside the cluster's.
     is_template: bool = False
+    capabilities: tuple[str, ...] = ()  # its `--kube-version` and further `--api-versions`
 
     def contents(self) -> Iterator[bytes | str]:
         """Everything in it that can change the render."""
         yield json.dumps([self.name, self.namespace, self.values, self.sets, self.prelude, self.is_template])
+        yield from self.capabilities
         yield from _contents(self.chart)
         yield from (json.dumps(resource.body) for resource in self.live)
 

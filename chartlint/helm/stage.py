@@ -51,7 +51,9 @@ def run(helm: Helm, request: RenderRequest, discovery: Discovery, seconds: float
             (home / f"values-{number}.yaml").write_text(values, encoding="utf-8", newline="")
             arguments.append(f"--values={home}/values-{number}.yaml")
         arguments += [f"--set={assignment}" for assignment in request.sets]
-        arguments += discovery.as_flags() if request.is_template else helm.flags_to_ask_the_server
+        arguments += (
+            [*discovery.as_flags(), *request.capabilities] if request.is_template else helm.flags_to_ask_the_server
+        )
         outcome = helm.template([*arguments, "--", request.name, home / "chart.tgz"], home, seconds)
         if outcome.succeeded:
             return _collect(output)

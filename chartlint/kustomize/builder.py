@@ -15,7 +15,7 @@ from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.failures import diagnose
 from chartlint.kustomize.planner import EDITS, BuildBlocker, Plan, PlanEntry, plan
 from chartlint.kustomize.tree import FileTree, join
-from chartlint.model.data import as_text, dig, map_at, text_at
+from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
@@ -23,6 +23,8 @@ from chartlint.system.cache import Cache
 
 _MOST_ATTEMPTS = 8
 _SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
+_UNSCALED = re.compile(r"resource with name (?P<name>\S+) does not match a config")
+_UNMERGED = re.compile(r'Kind:"(?P<kind>\w+)".*? Name:"(?P<name>[^"]*)".*does not exist; cannot merge or replace')
 _ORIGIN = "config.kubernetes.io/origin"
 
 
@@ -41,6 +43,7 @@ class Build:
     plan: Plan
     outputs: tuple[BuildOutput, ...] = ()
     blockers: tuple[BuildBlocker, ...] = ()
+    edits: Edits | None = None
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,21 @@ class Builder:
             text, error = self._run(current)
             while edits and edits.by_flux and _drop_unknown_field(error, current):
                 text, error = self._run(current)
+            while current.lacks_charts and _drop_unmatched_entry(error, current):
+                text, error = self._run(current)
             if not error:
                 outputs, cause = self._outputs(text, tree, current)
                 if cause:
                     found.append(_unreadable(cause, current))
                     current.is_partial = True
-                return Build(tree, current, outputs, (*current.blockers, *found))
+                return Build(tree, current, outputs, (*current.blockers, *found), edits)
             blocker, broken_file = diagnose(error, tree, current)
-            found.append(blocker)
+            if lenient or not (blocker.is_unmatched and current.lacks_charts):
+                found.append(blocker)
             if not broken_file and (lenient or not blocker.is_unmatched):
                 break
             skipped, lenient = skipped | {broken_file}, True
-        return Build(tree, current, (), (*current.blockers, *found))
+        return Build(tree, current, (), (*current.blockers, *found), edits)
 
     @cached_property
     def program(self) -> tuple[Path, str]:
@@ -87,6 +93,11 @@ class Builder:
                 "upgrade it, or take it off PATH and run `chartlint tools install`"
             )
         return path, version
+
+    @property
+    def gives_helm_its_namespace(self) -> bool:
+        """From 5.8 on, an entry of `helmCharts` with no namespace gets that of its kustomization."""
+        return not re.search(r"\bv5\.[0-7]\.", self.program[1])
 
     def _outputs(self, text: str, tree: FileTree, staged: Plan) -> tuple[tuple[BuildOutput, ...], str]:
         """The objects that can be read, and the reason if one cannot."""
@@ -163,6 +174,23 @@ def _drop_unknown_field(error: str, staged: Plan) -> bool:
     after = json.loads(staged.files[root], object_hook=lambda node: {k: node[k] for k in node if k != unknown[1]})
     staged.files[root] = json.dumps(after, ensure_ascii=False).encode()
     return bool(after != before)
+
+
+def _drop_unmatched_entry(error: str, staged: Plan) -> bool:
+    """An entry of `replicas`, or a generator that merges, fails without its object, which may be a chart's."""
+    if found := _UNSCALED.search(error):
+        key = "replicas"
+    elif found := _UNMERGED.search(error):
+        key = "secretGenerator" if found["kind"] == "Secret" else "configMapGenerator"
+    else:
+        return False
+    for file in (level.file or join(level.directory, "kustomization.yaml") for level in staged.levels):
+        data = json.loads(staged.files.get(file, b"{}"))
+        if unmatched := [entry for entry in list_at(data, key) if dig(entry, "name") == found["name"]]:
+            data[key].remove(unmatched[0])
+            staged.files[file] = json.dumps(data, ensure_ascii=False).encode()
+            return True
+    return False
 
 
 def _environment() -> dict[str, str]:

@@ -58,7 +58,8 @@ def diagnose(error: str, tree: FileTree, plan: Plan) -> Diagnosis:
             return Diagnosis(blocker, file)
     at = _patch_with(found["pointer"] or found["tested"], tree, plan) if (found := _JSON_PATCH.search(error)) else None
     # In a partial build, a replacement or patch may fail only because its target was left out.
-    return Diagnosis(BuildBlocker(_cause(error), at or _last_named(error, plan) or root, not plan.is_partial))
+    is_whole = not (plan.is_partial or plan.lacks_charts)
+    return Diagnosis(BuildBlocker(_cause(error), at or _last_named(error, plan) or root, is_whole))
 
 
 def _root(error: str, plan: Plan) -> PlanEntry:

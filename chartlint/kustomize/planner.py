@@ -8,7 +8,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -20,7 +20,7 @@ from chartlint.kube.objects import objects_in
 from chartlint.kustomize import fields
 from chartlint.kustomize.edits import Edits, apply_edits
 from chartlint.kustomize.tree import SCANNED, FileTree, join
-from chartlint.model.data import KeyPath, as_text, dig, list_at, text_at
+from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.location import Location
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import UNKNOWN
@@ -66,6 +66,27 @@ class PlanLevel:
     scope: frozenset[str]  # the files whose objects it sees
 
 
+@dataclass(frozen=True)
+class HelmChart:
+    """An entry of `helmCharts`. kustomize never sees it: its objects come from files, if the tree has any."""
+
+    at: PlanEntry
+    directory: str  # of its kustomization
+    settings: dict[str, Any]
+    home: str  # where kustomize looks for the chart
+    namespace: str  # that of the nearest kustomization that sets one
+    is_repeated: bool = False  # the build reaches it by more than one path
+
+    @property
+    def output_directory(self) -> str:
+        return join(self.directory, f".chartlint-chart-{self.at.path[-1]}")
+
+    @property
+    def values_files(self) -> list[str]:
+        written = (self.settings.get("valuesFile"), *list_at(self.settings, "additionalValuesFiles"))
+        return [join(self.directory, path) for path in written if isinstance(path, str) and path]
+
+
 @dataclass
 class Plan:
     directory: str
@@ -73,7 +94,9 @@ class Plan:
     levels: list[PlanLevel] = field(default_factory=list)  # in the order in which they apply
     resources: dict[str, PlanEntry] = field(default_factory=dict)  # each file of objects, and what lists it
     blockers: list[BuildBlocker] = field(default_factory=list)
-    is_partial: bool = False  # some objects are left out
+    charts: list[HelmChart] = field(default_factory=list)
+    lacks_charts: bool = False  # the objects of some of those are left out
+    is_partial: bool = False  # some other objects are left out
     is_blocked: bool = False  # something that changes objects is missing, so what is left would be wrong
 
 
@@ -92,7 +115,7 @@ class _Planner:
         self._settings_followed = 0
 
     def visit(
-        self, directory: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None
+        self, directory: str, scope: frozenset[str], above: tuple[str, ...], edits: Edits | None, namespace: str = ""
     ) -> frozenset[str]:
         """Stage one kustomization. A component starts with the `scope` of what includes it."""
         file = self.tree.kustomization_in(directory)
@@ -105,6 +128,9 @@ class _Planner:
                 component if self.tree.is_directory(join(directory, component)) else "" for component in components
             ]
         here = PlanEntry(file or EDITS, () if file else ("path",))
+        namespace = text_at(added, "namespace") or text_at(data, "namespace") or namespace
+        inflated = self._stage_charts(staged, directory, here.file, namespace)
+        scope |= set(inflated)
 
         for key in fields.INCLUDING:
             own = enumerate(list_at(data, key))
@@ -118,9 +144,11 @@ class _Planner:
                     if path in self.tree.files:
                         scope |= {path}
                     else:
-                        scope |= self.visit(path, inherited, (*above, directory), None)
+                        scope |= self.visit(path, inherited, (*above, directory), None, namespace)
             if listed:
                 staged[key] = kept
+        if inflated:
+            staged["resources"] = [*list_at(staged, "resources"), *(_relative(path, directory) for path in inflated)]
         self._stage_files(staged, directory, here.file)
         self._stage_plugins(staged, directory, here.file)
 
@@ -224,6 +252,24 @@ class _Planner:
                 self.plan.files.setdefault(path, self.tree.read(path))
             dig(data, *keys[:-1])[keys[-1]] = key + _relative(path, directory)
 
+    def _stage_charts(self, data: dict[str, Any], directory: str, file: str, namespace: str) -> list[str]:
+        """Takes `helmCharts` out of the kustomization, and returns the files that stand for their objects."""
+        if self.for_flux or not list_at(data, "helmCharts"):
+            return []
+        home, inflated = join(directory, text_at(data.pop("helmGlobals", None), "chartHome") or "charts"), []
+        for index, settings in enumerate(data.pop("helmCharts")):
+            chart = HelmChart(PlanEntry(file, ("helmCharts", index)), directory, map_at(settings), home, namespace)
+            others = [other for other in self.plan.charts if other.at != chart.at]
+            self.plan.charts = [*others, replace(chart, is_repeated=len(others) < len(self.plan.charts))]
+            self.plan.lacks_charts |= not self.tree.is_directory(chart.output_directory)
+            objects = self.tree.children(chart.output_directory)
+            self.plan.resources |= dict.fromkeys(objects, chart.at)
+            inflated += objects
+            for path in (path for path in (*objects, *chart.values_files) if path in self.tree.files):
+                self.plan.files.setdefault(path, self.tree.read(path))
+        data.setdefault("resources", [])
+        return inflated
+
     def _stage_plugins(self, data: dict[str, Any], directory: str, file: str) -> None:
         """Built-in plugins name files too. Their settings go inline, so that kustomize reads what was checked here."""
         for key in fields.HELM:
@@ -236,7 +282,8 @@ class _Planner:
             for index, written in enumerate(list_at(data, key)):
                 entry = PlanEntry(file, (key, index))
                 for settings in self._plugin_settings(directory, as_text(written), entry):
-                    if text_at(settings, "apiVersion") != "builtin":
+                    runs_helm = text_at(settings, "kind") == "HelmChartInflationGenerator" and not self.for_flux
+                    if runs_helm or text_at(settings, "apiVersion") != "builtin":
                         self._skip_plugin(entry)
                         continue
                     self._stage_files(settings, directory, file, entry.path)

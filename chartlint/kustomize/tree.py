@@ -3,7 +3,8 @@
 import json
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any, Protocol
 
@@ -92,6 +93,13 @@ def join(directory: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(directory, path))
 
 
+def matching(tree: FileTree, pattern: str) -> list[str]:
+    """The files that a path names, in order. As in Go's `filepath.Glob`, a wildcard matches no slash."""
+    if not set(pattern) & set("*?["):
+        return [pattern] if pattern in tree.files else []
+    return sorted(path for path in tree.files if path.count("/") == pattern.count("/") and fnmatchcase(path, pattern))
+
+
 def directory_of(path: str) -> str:
     return posixpath.dirname(path) or "."
 
@@ -116,9 +124,38 @@ class _Memory:
 
 def tree_of_objects(bodies: Sequence[Any]) -> FileTree:
     """A tree of objects, such as Helm's output. Each file is named after its index: see `index_of`."""
-    texts = {f"{index}.yaml": json.dumps(body, ensure_ascii=False) for index, body in enumerate(bodies)}
+    texts = _files_for(bodies, ".")
     return FileTree(_Memory(texts), {name: name for name in texts}, prefix=None)
 
 
+@dataclass(frozen=True)
+class _Extended:
+    store: FileStore
+    added: _Memory
+
+    def read(self, file: str) -> bytes:
+        return self._store_of(file).read(file)
+
+    def source(self, file: str) -> Source:
+        return self._store_of(file).source(file)
+
+    def absence(self, file: str) -> Absence:
+        return self.store.absence(file)
+
+    def _store_of(self, file: str) -> FileStore:
+        return self.added if file in self.added.texts else self.store
+
+
+def with_objects(tree: FileTree, kept: Iterable[str], directory: str, bodies: Sequence[Any]) -> FileTree:
+    """Some files of a tree, and a file for each object in `directory`."""
+    texts = _files_for(bodies, directory)
+    files = {path: tree.files[path] for path in kept if path in tree.files} | {name: name for name in texts}
+    return replace(tree, store=_Extended(tree.store, _Memory(texts)), files=files)
+
+
+def _files_for(bodies: Sequence[Any], directory: str) -> dict[str, str]:
+    return {join(directory, f"{index}.yaml"): json.dumps(body, ensure_ascii=False) for index, body in enumerate(bodies)}
+
+
 def index_of(file: str) -> int:
-    return int(file.removesuffix(".yaml"))
+    return int(posixpath.basename(file).removesuffix(".yaml"))

@@ -101,6 +101,7 @@ class Trait(Flag):
     ORPHAN = auto()  # an object is left from a release that is uninstalled
     AS_WRITTEN = auto()  # it is in the chart's files, whatever the values, the release name and the namespace are
     # When it fails.
+    FAILS_APPLY = auto()  # after Helm has recorded the revision, so that a deployer sees a failed release
     ON_CREATE = auto()  # only while the object does not exist yet
     RUNTIME = auto()  # in a Pod, after Helm has applied everything
     LATER = auto()  # not in the operation that applies the object

@@ -208,5 +208,6 @@ class ClusterSet:
 
     clusters: list[FileCluster] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
-    installed: set[str] = field(default_factory=set)  # the charts that a HelmRelease installs
+    installed: set[str] = field(default_factory=set)  # the charts that a deployer installs
+    read: set[str] = field(default_factory=set)  # a deployer's own files, which are not manifests
     has_entry_point: bool = False

@@ -106,6 +106,10 @@ class Files:
         with self.searching():
             return any(map(self.holds_argocd_object, self.manifests)) or any(map(self.may_render_applications, charts))
 
+    @property
+    def use_k3s(self) -> bool:
+        return any("helm.cattle.io/v" in self.source(file).text for file in self.manifests)
+
     def without(self, applied: Set[str]) -> "Files":
         """For the loader of the manifests that are left."""
         rest = copy(self)

@@ -28,6 +28,7 @@ from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.chart.deployments import Deployments
 from chartlint.workspace.loaders.chart.standalone import Install, StandaloneChart
 from chartlint.workspace.loaders.chart.values_files import variants_of
+from chartlint.workspace.loaders.helmfile.discovery import find_helmfiles
 from chartlint.workspace.loaders.manifests import ManifestFile, NotDeployed, RenderedInput
 from chartlint.workspace.task_paths import config_paths_of, is_excluded
 from chartlint.workspace.tools import Settings, Tools
@@ -73,19 +74,20 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
     base, scan_roots = find_scan_roots(paths, settings.supplied, changed=settings.changed)
     tools = Tools(settings, base, scan_roots)
     checkouts = {repository_of(url): directory.resolve() for url, directory in settings.sources.items()}
-    cluster_sets = [(scan_root, _cluster_set(Files(scan_root, base, checkouts), tools)) for scan_root in scan_roots]
-    files = [
-        (scan_root, _manifest_file(path, scan_root, base))
-        for scan_root, cluster_set in cluster_sets
-        if not cluster_set
-        for path in scan_root.files
-    ]
+    cluster_sets, files = [], []
+    for scan_root in scan_roots:
+        all_files = Files(scan_root, base, checkouts)
+        helmfiles = _helmfiles(all_files, tools)
+        rest = all_files.without(helmfiles.read) if helmfiles.read else all_files
+        cluster_sets.append((scan_root, cluster_set := _cluster_set(rest, tools), helmfiles))
+        loose = () if cluster_set else (path for path in scan_root.files if rest.name_of(path) not in helmfiles.read)
+        files += [(scan_root, _manifest_file(path, scan_root, base)) for path in loose]
     plain = _cluster_of([file for _, file in files], tools)
     tasks: list[Task] = []
-    for scan_root, cluster_set in cluster_sets:
-        tasks += _standalone_charts(scan_root, cluster_set or ClusterSet([plain]), tools)
-        if cluster_set:
-            tasks += cluster_set.tasks
+    for scan_root, cluster_set, helmfiles in cluster_sets:
+        own = cluster_set or ClusterSet([plain])
+        tasks += _standalone_charts(scan_root, replace(own, installed=own.installed | helmfiles.installed), tools)
+        tasks += (*own.tasks, *helmfiles.tasks)
     tasks += [_task_for(file, scan_root, plain) for scan_root, file in files if scan_root.selects(file.path)]
     if stdin is not None:
         if settings.target.snapshot and not settings.namespace:
@@ -117,10 +119,18 @@ def _cluster_of(files: Sequence[ManifestFile], tools: Tools) -> FileCluster:
     )
 
 
+def _helmfiles(files: Files, tools: Tools) -> ClusterSet:
+    if not (found := find_helmfiles(files)):
+        return ClusterSet()
+    from chartlint.workspace.loaders.helmfile.clusters import HelmfileLoader  # imported late, for a faster start
+
+    return HelmfileLoader(files, tools, found).load()
+
+
 def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
-    """The clusters that Argo CD, Flux or kustomize build. None if the repository uses none of them."""
+    """The clusters that Argo CD, Flux, k3s or kustomize build. None if the repository uses none of them."""
     use_kustomize = any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files.manifests)
-    if not (files.use_flux or use_kustomize or files.use_argocd):
+    if not (files.use_flux or use_kustomize or files.use_argocd or files.use_k3s):
         return None
     # The loaders are imported late, for a faster start.
     from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader

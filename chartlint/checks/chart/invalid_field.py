@@ -20,7 +20,7 @@ from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 
 
-@rule("chart/invalid-field", traits=Trait.INVALID_VALUE)
+@rule("chart/invalid-field", traits=Trait.INVALID_VALUE | Trait.FAILS_APPLY)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     for resource, reading in readings(release, cluster):
         if release.rendered and _is_nameless(resource):

@@ -16,12 +16,12 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import FILES_ONLY, Problem, RuleResults, rule, with_condition
+from chartlint.model.rule import FILES_ONLY, Problem, RuleResults, Trait, rule, with_condition
 
 _OUTCOME = "provided port is already allocated"
 
 
-@rule("chart/node-port-taken", modes=FILES_ONLY)
+@rule("chart/node-port-taken", modes=FILES_ONLY, traits=Trait.FAILS_APPLY)
 def check(release: Release, cluster: Cluster) -> RuleResults:
     if own := list(_node_ports(applied(release, cluster))):
         yield from _twice(own, release, cluster)

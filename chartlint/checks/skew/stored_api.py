@@ -25,6 +25,9 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
         api = apis.find(api_version, resource.kind) or versions.find(api_version, resource.kind)
         if not (api and is_removed(api, cluster)):
             continue
+        is_migrated = deployer_of(release).migrates_stored_apis and not isinstance(api, versions.FluxApi)
+        if is_migrated and not release.is_removed:
+            continue
         target = server_of(api_version, cluster)
         since = f"Flux 2.{api.removed}" if isinstance(api, versions.FluxApi) else f"1.{api.removed}"
         # Helm does not read hooks or crds/ back. Another rule reports an object that still uses the old API.

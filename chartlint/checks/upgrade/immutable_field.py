@@ -8,7 +8,7 @@ from typing import Any
 from chartlint.analysis.change import Change, change_rule
 from chartlint.analysis.change_conditions import condition_about, condition_by_force
 from chartlint.analysis.matching import crds_of
-from chartlint.analysis.resource_policy import loss_with, lost_in_uninstall, which_deletes
+from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import deployer_of
 from chartlint.kube import apis, immutable, transitions
 from chartlint.kube.immutable import ImmutableFieldError
@@ -16,7 +16,7 @@ from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.release import Operation, Release
+from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, with_condition
 
@@ -36,7 +36,11 @@ _REMEDIES = {
 }
 
 
-@change_rule("upgrade/immutable-field", helm_only=False, traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD)
+@change_rule(
+    "upgrade/immutable-field",
+    helm_only=False,
+    traits=Trait.FIXED_OUTSIDE_CHART | Trait.CHANGED_FIELD | Trait.FAILS_APPLY,
+)
 def check(change: Change) -> Iterator[Problem]:
     deployer = deployer_of(change.new)
     for key, old, new in change.patched():
@@ -45,7 +49,7 @@ def check(change: Change) -> Iterator[Problem]:
             is_confirmed = upgraded and rejection.field in (error.field for error in _rejections(change, old, upgraded))
             if not is_confirmed or (rejection.unless == immutable.EXPANDABLE and _can_grow(new, change)):
                 continue
-            problem = _problem(old, new, rejection, _remediation(change.new))
+            problem = _problem(old, new, rejection)
             if not change.recreates(old, new):
                 advice = [problem.help] if new.kind != "Job" or deployer.runs_helm else [_RECREATE]
                 advice += [deployer.recreate_advice] if deployer.recreate_advice and not loss_with(old) else []
@@ -87,15 +91,7 @@ def _can_grow(pvc: Resource, change: Change) -> bool:
     return False
 
 
-def _remediation(release: Release) -> str:
-    deployer = deployer_of(release)
-    if not (deployer.remediation and deployer.remediation.operation is Operation.UNINSTALL):
-        return ""
-    lost = lost_in_uninstall(release)[:1]
-    return f"; {deployer.name} is set to uninstall the release after that{which_deletes(lost, release)}"
-
-
-def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, remediation: str) -> Problem:
+def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError) -> Problem:
     path = rejection.difference.path
     then, now = _shown(rejection.difference.old, path), _shown(rejection.difference.new, path)
     inner = dotted(path[len(rejection.field) :]) if path[: len(rejection.field)] == rejection.field else dotted(path)
@@ -104,7 +100,7 @@ def _problem(old: Resource, new: Resource, rejection: ImmutableFieldError, remed
     changed = f"{dotted(rejection.field)} of {new}{detail and f' ({detail})'}"
     return Problem(
         Level.ERROR,
-        f"the upgrade changes {changed}, which the API server rejects{remediation}",
+        f"the upgrade changes {changed}, which the API server rejects",
         Field(new, path),
         f"now {now}" if values else "changes",
         related=((Field(old, path), f"was {then}" if values else "as it was deployed"),),

@@ -9,12 +9,12 @@ from chartlint.model.cluster import Answer
 from chartlint.model.data import map_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.rule import Problem, with_condition
+from chartlint.model.rule import Problem, Trait, with_condition
 
 _STRATEGY = ("spec", "strategy")
 
 
-@change_rule("upgrade/recreate-strategy", helm_only=False)
+@change_rule("upgrade/recreate-strategy", helm_only=False, traits=Trait.FAILS_APPLY)
 def check(change: Change) -> Iterator[Problem]:
     for key, old, new in change.patched():
         server_side = deployer_of(change.new).is_server_side(new)

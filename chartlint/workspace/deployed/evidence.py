@@ -62,8 +62,11 @@ class DeploymentEvidence:
 
     def is_sample(self, path: Path) -> bool:
         """Whether the path is among tests, examples or similar. Its content and kustomizations do not matter."""
+        return not self.about_location(path).is_deployed
+
+    def about_location(self, path: Path) -> DeploymentStatus:
         name = self.listing.name_of(path)
-        return not self._status_from(name, self._against_location(name)).is_deployed
+        return self._status_from(name, self._against_location(name))
 
     def _about_file(self, file: str) -> DeploymentStatus:
         is_kustomization = posixpath.basename(file) in KUSTOMIZATION_NAMES

@@ -134,6 +134,7 @@ class ManifestSet:
     project: SourceObject | None = None
     store: FileStore | None = None  # reads `files`
     remote_bases: tuple[Location, ...] = ()
+    provenance: Provenance | None = None  # of its build, if that has `helmCharts`, whose objects are not among these
 
     def __post_init__(self) -> None:
         """Its objects are as their deployer reads them. One that it reads as written stays the same object."""

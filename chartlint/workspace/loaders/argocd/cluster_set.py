@@ -22,6 +22,7 @@ from chartlint.workspace.loaders.branches import branches_of, split_by_branch
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader
 from chartlint.workspace.loaders.objects import ManifestSet, SourceObject
+from chartlint.workspace.loaders.releases import releases_in
 from chartlint.workspace.tools import Tools
 
 
@@ -122,7 +123,22 @@ class ApplicationLoader:
             if self._touches(node) or (project and any(map(self.files.selects, project.files))):
                 item = releases[node] if node in releases else builds[node]
                 self.cluster_set.tasks.append(Task(cluster, item, node.condition or node.build_condition))
+        self._add_declared(cluster, {build: node for node, build in builds.items()})
         return cluster
+
+    def _add_declared(self, cluster: FileCluster, nodes: dict[ManifestSet, Node]) -> None:
+        """The charts that the Applications' own manifests declare."""
+        for build, release in releases_in(list(nodes), cluster, self.files, self.tools):
+            node = nodes[build]
+            cluster.helm_releases = (*cluster.helm_releases, release)
+            self.cluster_set.installed.update(filter(None, [release.chart.local_path]))
+            files = (file for obj in (*release.inputs, build.project) if obj for file in obj.files)
+            if (
+                self._touches(node)
+                or release.is_affected_by(self.files.selected)
+                or any(map(self.files.selects, files))
+            ):
+                self.cluster_set.tasks.append(Task(cluster, release, node.condition or node.build_condition))
 
     def _projects(self, roots: Sequence[Root]) -> dict[str, SourceObject]:
         """Those whose own spec says all that they permit. Global projects and scoped Secrets can add to that."""

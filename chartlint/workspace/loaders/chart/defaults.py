@@ -169,6 +169,9 @@ class Defaults:
         names = tuple(dotted(path) for path in blanks if path not in parents)
         if blanks and self._opaque_sources:
             return _NeededValues(names, self._opaque_sources[0], is_met=True)
+        hiding = next((deployment for deployment in self._deployments if deployment.hides_defaults), None)
+        if hiding and reads_values():
+            return _NeededValues(names, hiding.source, is_met=True)
         sources: dict[Answer, list[str]] = {Answer.YES: [], Answer.NO: [], Answer.UNKNOWN: [*self._opaque_sources]}
         for source, answer in answers():
             sources[answer].append(source)
@@ -193,7 +196,8 @@ class Defaults:
         return [(source, holds(attempt.render)) for source, attempt in self._deployed]
 
     def _reads_values(self, site: TemplateSite) -> bool:
-        return bool(self.attempt.causes.operands(site))
+        """What `tpl` runs may read any value."""
+        return bool(self.attempt.causes.operands(site)) or any(action.calls("tpl") for action in site.actions)
 
 
 def may_need_values(release: Release, rule: Rule, problem: Problem) -> bool:

@@ -26,23 +26,14 @@ from chartlint.workspace.loaders.chart.values_files import BESIDE_THE_DEFAULTS, 
 from chartlint.workspace.repository import read_or_empty
 
 _FOR_AN_ENVIRONMENT = re.compile(rf"(^|[-._/]){ENVIRONMENTS}[-._/]")
-# Argo CD, kustomize, helmfile, Skaffold and Terraform.
+# What no loader expands: ApplicationSets with unknown generators, templated helmfiles, Skaffold and Terraform.
 _DEPLOYER_SUFFIXES = (".yaml", ".yml", ".gotmpl", ".tf")
-_DEPLOYER = re.compile(r"""kind: ["']?Application(Set)?\b|^helmCharts:|^ *releases:|"helm_release\"""", re.M)
-_CHART_KEYS = ("path", "chart", "chartPath")
-_VALUES_KEYS = (
-    "valueFiles",
-    "valuesFile",
-    "valuesFiles",
-    "additionalValuesFiles",
-    "values",
-    "valuesObject",
-    "valuesInline",
-    "secrets",
-)
-_SET_KEYS = ("parameters", "set", "setString")
-_CHART_LINE = re.compile(rf"\b(?:{'|'.join(_CHART_KEYS)}) *[:=] *(\S.*)")
-_VALUES_LINE = re.compile(rf"\b(?:{'|'.join((*_VALUES_KEYS, *_SET_KEYS))}) *[:={{]")
+_DEPLOYER = re.compile(r"""kind: ["']?Application(Set)?\b|^ *releases:|^templates:|"helm_release\"""", re.M)
+_HELMFILE = re.compile(r"^releases:", re.M)
+_CHART_KEYS = ("path", "chartPath")
+_VALUES_KEYS = ("valueFiles", "valuesFiles", "values", "valuesObject")
+_CHART_LINE = re.compile(r"\b(?:path|chart|chartPath) *[:=] *(\S.*)")
+_VALUES_LINE = re.compile(rf"\b(?:{'|'.join(_VALUES_KEYS)}|secrets|parameters|set|setString|inherit) *[:={{]")
 _EXPRESSION = re.compile(r"\{\{.*\}\}|\$\{.*?\}")
 
 
@@ -53,6 +44,7 @@ class Deployment:
     source: str  # the file that gives them
     values: tuple[str, ...] | None = None  # as the texts of values files; None if only the tool itself can tell
     is_by_a_tool: bool = False  # a deployment tool installs the chart, and also chooses the namespace
+    hides_defaults: bool = False  # it may replace any value, and its own output can be checked instead
 
 
 @dataclass(frozen=True)
@@ -110,21 +102,24 @@ class Deployments:
         if entries:
             return [self._from_entry(entry, file, chart) for entry in entries]
         is_match = _VALUES_LINE.search(text) and self._has_pattern_for(chart, text, file.parent)
-        return [Deployment(self._name(file), is_by_a_tool=True)] if is_match and not file.is_relative_to(chart) else []
+        is_helmfile = file.suffix == ".gotmpl" or bool(_HELMFILE.search(text))
+        if not is_match or (file.is_relative_to(chart) and not file.name.startswith("helmfile")):
+            return []
+        return [Deployment(self._name(file), is_by_a_tool=True, hides_defaults=is_helmfile)]
 
     def _entries_for(self, chart: Path, node: Any, directory: Path) -> Iterator[dict[str, Any]]:
         """The maps that name the chart. Argo CD keeps its values one level down, under `helm`."""
         paths = filter(None, (text_at(node, key) for key in _CHART_KEYS))
         if any(chart == _joined(start, path) for path in paths for start in (directory, self.scan_root.boundary)):
             yield node | map_at(node, "helm")
-        charts = _joined(directory, text_at(node, "helmGlobals", "chartHome") or "charts")
-        yield from (entry for entry in list_at(node, "helmCharts") if chart == _joined(charts, text_at(entry, "name")))
         for _, child in children(node):
             yield from self._entries_for(chart, child, directory)
 
     def _has_pattern_for(self, chart: Path, text: str, directory: Path) -> bool:
         """For a file that is itself a template: whether a path in it can expand to the chart's path."""
-        paths = [os.path.relpath(chart, start) for start in (directory, self.scan_root.boundary)]
+        # The paths in a helmfile's base start at the helmfile, which is usually in a directory above.
+        starts = (start for start in (directory, *directory.parents) if start.is_relative_to(self.scan_root.boundary))
+        paths = [os.path.relpath(chart, start) for start in starts]
         for written in _CHART_LINE.findall(text):
             pattern = _EXPRESSION.sub("*", written.replace("${path.module}", ".")).partition(" #")[0].strip("\"' \r")
             if any(fnmatchcase(path, os.path.normpath(pattern)) for path in paths):
@@ -137,7 +132,7 @@ class Deployments:
             given = entry.get(key) or []
             layers += [self._layer(item, file, chart) for item in (given if isinstance(given, list) else [given])]
         assigned: dict[str, Any] = {}
-        for item in (item for key in _SET_KEYS for item in list_at(entry, key)):
+        for item in list_at(entry, "parameters"):
             if path := target_path(text_at(item, "name")):
                 assigned = with_value(assigned, path, target_value(as_text(dig(item, "value")), literal=False))
         return Deployment(self._name(file), _all_known([*layers, json.dumps(assigned)]), is_by_a_tool=True)

@@ -20,6 +20,8 @@ from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.objects import SourceObject
 
+UNLESS_WRITTEN = "unless a script writes it first"  # for a tool that runs in a work tree
+
 
 class ReleaseBuildError(Exception):
     """An error in the declaration itself prevents the release from being rendered."""
@@ -47,6 +49,8 @@ class ChartSpec:
     tree: FileTree | None = None  # for a chart in this repository, or in a checkout
     wanted: ChartQuery | None = None
     version_keys: tuple[KeyPath, ...] = (("version",),)  # the first that is set counts
+    obstacle: str = ""  # why chartlint cannot get the chart
+    condition_if_missing: str = ""
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -78,6 +82,8 @@ class ChartSpec:
         return not (admitted and parsed) or admitted.admits(parsed)
 
     def package(self, resolver: ChartResolver, files: Files) -> PackagedChart:
+        if self.obstacle:
+            raise CannotRenderError(self.obstacle, kind=UncheckedKind.EXTERNAL)
         if unknowns_in([self.name, self.wanted and [self.wanted.repository, self.wanted.version, self.wanted.tag]]):
             raise CannotRenderError("its chart is chosen by an unknown value", kind=UncheckedKind.UNKNOWN)
         chart = self._local(self.tree, resolver, files) if self.tree else self._remote(resolver, files.root)
@@ -90,7 +96,8 @@ class ChartSpec:
         """What to raise for a file that the field at `key` names."""
         if not absence.is_certain:
             return CannotRenderError(f"{message} here", kind=UncheckedKind.EXTERNAL)
-        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, (self.location(key),)))
+        sites, condition = (self.location(key),), self.condition_if_missing
+        return ReleaseBuildError(BuildError(BuildErrorKind.MISSING_PATH, message, sites, condition=condition))
 
     def _local(self, tree: FileTree, resolver: ChartResolver, files: Files) -> Chart:
         if not (path := self.local_path):
@@ -132,3 +139,11 @@ def chart_in(tree: FileTree, path: str) -> str | None:
     if (manifest := join(path, "Chart.yaml")) in tree.files:
         return directory_of(tree.files[manifest])
     return tree.files.get(path) if path.endswith(".tgz") else None
+
+
+def oci_query(reference: str, version: str, *, insecure: bool = False) -> ChartQuery:
+    """For a whole reference, which may end in a tag or a digest, as the `helm` command takes it."""
+    address, _, digest = reference.partition("@")
+    repository, _, last = address.rpartition("/")
+    name, _, tag = last.partition(":")
+    return ChartQuery(repository, name, version or "*", tag, digest, insecure=insecure)

@@ -161,7 +161,8 @@ class DeclaredRelease(ABC):
             built = self._rendered()
         except ReleaseBuildError as error:
             failure = replace(error.failure, message=f"{self.subject} {self._cannot_start}: {error.failure.message}")
-            if failure.kind is BuildErrorKind.BUILD and not self.chart.local_path:
+            own = map(self.files.shown, self.values_files.union(*(obj.files for obj in self.inputs)))
+            if failure.kind is BuildErrorKind.BUILD and not (self.chart.local_path or failure.sites[0].file in own):
                 failure = replace(failure, sites=(self._chosen_at,))
             reason = f"it {self._cannot_start}, so none of its objects was checked"
             built = self._unrendered(Unchecked(self.subject, reason, kind=UncheckedKind.INVALID), failure)

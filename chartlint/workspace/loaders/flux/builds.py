@@ -163,6 +163,7 @@ def _manifest_set_of(post_build: PostBuild, cache: Cache) -> ManifestSet:
     directory = join(build.tree.prefix, build.plan.directory) if build.tree.prefix else ""
     manifest_set = ManifestSet(subject, objects, tuple(errors), tuple(unchecked), files, is_complete)
     remote = tuple(location_of(blocker, provenance) for blocker in build.blockers if blocker.message == REMOTE_BASE)
+    manifest_set = replace(manifest_set, provenance=provenance if build.plan.charts else None)
     return replace(manifest_set, kind=InputKind.KUSTOMIZATION, directory=directory, remote_bases=remote)
 
 

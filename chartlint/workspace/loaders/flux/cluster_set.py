@@ -34,6 +34,7 @@ from chartlint.workspace.loaders.flux.walk import (
     condition_if_paused,
 )
 from chartlint.workspace.loaders.objects import ManifestSet, SourceObject
+from chartlint.workspace.loaders.releases import releases_in
 from chartlint.workspace.tools import Tools
 
 _OBJECT = re.compile(r"^kind: (?!Kustomization|Component)", re.M)
@@ -109,6 +110,14 @@ class ClusterSetLoader:
             self.cluster_set.clusters += clusters.values()
 
         tasks = self.cluster_set.tasks
+
+        def add(cluster: FileCluster, node: KustomizationNode, release: DeclaredRelease, paused: str = "") -> None:
+            cluster.helm_releases = (*cluster.helm_releases, release)
+            if release.chart.local_path and not found.is_sample:
+                self.cluster_set.installed.add(release.chart.local_path)
+            if node not in found.background and selection.touches_release(node, release):
+                tasks.append(Task(cluster, release, node.condition or paused or condition))
+
         for node in contents.nodes:
             if node not in found.background and (manifest_set := selection.of_manifest_set(node)):
                 tasks.append(Task(clusters[node.destination], manifest_set, node.condition or condition))
@@ -124,12 +133,11 @@ class ClusterSetLoader:
                 sources=contents.sources(node.destination),
                 tracks_digest=tracks_digest,
             )
-            cluster.helm_releases = (*cluster.helm_releases, release)
-            if release.chart.local_path and not found.is_sample:
-                self.cluster_set.installed.add(release.chart.local_path)
-            if node not in found.background and selection.touches_release(node, release):
-                paused = condition_if_paused(obj.resource)
-                tasks.append(Task(cluster, release, node.condition or paused or condition))
+            add(cluster, node, release, condition_if_paused(obj.resource))
+        for destination, cluster in clusters.items():
+            nodes = {node.manifest_set: node for node in contents.nodes if node.destination == destination}
+            for manifest_set, declared in releases_in(list(nodes), cluster, self.files, self.tools):
+                add(cluster, nodes[manifest_set], declared)
 
     def _unlisted(self, reached: set[str]) -> list[ManifestSet]:
         """The manifests that the kustomization.yaml in their directory leaves out."""

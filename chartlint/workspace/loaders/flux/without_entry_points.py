@@ -28,6 +28,7 @@ from chartlint.workspace.loaders.flux.sources import RootSource, path_of
 from chartlint.workspace.loaders.flux.top_level import build_flux_files, build_top_level, top_level_files
 from chartlint.workspace.loaders.flux.walk import ClusterContents, FoundCluster, KustomizationNode, Walker
 from chartlint.workspace.loaders.objects import ManifestSet, ObjectIndex
+from chartlint.workspace.loaders.releases import declarations_in
 
 _UNAPPLIED = "if it is deployed: no Flux Kustomization here applies it"
 
@@ -178,4 +179,6 @@ def _split(top_level: dict[str, ManifestSet]) -> list[tuple[str, dict[str, Manif
 
 def _titles_in(manifest_set: ManifestSet) -> list[str]:
     kustomizations = (obj for obj in manifest_set.objects if is_kustomization(obj.resource))
-    return [title_of(obj.resource) for obj in (*kustomizations, *manifest_set.helm_releases)]
+    return [
+        title_of(obj.resource) for obj in (*kustomizations, *manifest_set.helm_releases, *declarations_in(manifest_set))
+    ]

@@ -1,0 +1,1 @@
+"""The charts that a kustomization lists under `helmCharts`. kustomize itself never runs helm here."""
