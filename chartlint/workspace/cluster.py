@@ -210,4 +210,4 @@ class ClusterSet:
     tasks: list[Task] = field(default_factory=list)
     installed: set[str] = field(default_factory=set)  # the charts that a deployer installs
     read: set[str] = field(default_factory=set)  # a deployer's own files, which are not manifests
-    has_entry_point: bool = False
+    installer: str = ""  # the kind of object that installs charts here, if the files show all that is deployed

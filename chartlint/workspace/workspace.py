@@ -36,7 +36,7 @@ from chartlint.workspace.tools import Settings, Tools
 if TYPE_CHECKING:
     from chartlint.workspace.base.history import BaseRevision
 
-_UNINSTALLED = "if it is deployed: no HelmRelease here installs this chart"
+_UNINSTALLED = "if it is deployed: no {} here installs this chart"
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,8 @@ def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tool
     for chart in charts:
         is_named = any(path.is_relative_to(chart) for path in scan_root.named)
         status = scan_root.evidence.about_chart(chart)
-        condition = status.condition or (_UNINSTALLED if cluster_set.has_entry_point and not is_named else "")
+        is_unused = cluster_set.installer and not is_named
+        condition = status.condition or (_UNINSTALLED.format(cluster_set.installer) if is_unused else "")
         subject = os.path.relpath(chart, tools.base)
         config_path = f"{subject}/" if chart.is_dir() else subject
         if not status.is_checked:

@@ -14,18 +14,9 @@ def branches_of(titles_by_file: Mapping[str, Collection[str]]) -> set[str]:
     return {branch for group in definers.values() for branch in _branches(sorted(group))}
 
 
-def split_by_branch(files: Collection[str], branches: Collection[str]) -> list[tuple[str, list[str]]]:
-    """Each cluster's name and files. A file above the branches belongs to all the clusters below it."""
-    labels = {
-        file: tuple(branch.rpartition("/")[2] for branch in sorted(branches, key=len) if lies_in(file, branch))
-        for file in files
-    }
-    inner = {label[:depth] for label in labels.values() for depth in range(len(label))}
-    leaves = set(labels.values()) - inner
-    return [
-        ("/".join(leaf), [file for file, label in labels.items() if label == leaf[: len(label)]])
-        for leaf in sorted(leaves) or [()]
-    ]
+def label_of(file: str, branches: Collection[str]) -> tuple[str, ...]:
+    """The names of the branches that it lies in, outermost first."""
+    return tuple(branch.rpartition("/")[2] for branch in sorted(branches, key=len) if lies_in(file, branch))
 
 
 def _branches(files: Sequence[str], depth: int = 1) -> Iterator[str]:

@@ -79,3 +79,8 @@ def test_a_kind_of_unknown_scope_may_be_namespaced(tmp_path):
 def test_a_global_project_may_permit_more(tmp_path):
     settings = manifest("ConfigMap", "argocd-cm", rest="data: {globalProjects: '[]'}")
     assert check(tmp_path, {}, manifest("Namespace", "shop"), **{"cm.yaml": settings}) == []
+
+
+def test_a_loose_project_belongs_to_none_of_several_installations(tmp_path):
+    namesakes = {f"{stage}/web.yaml": application("web", source("plain")) for stage in ("dev", "prod")}
+    assert check(tmp_path, {}, manifest("Namespace", "shop"), **namesakes) == []

@@ -6,24 +6,25 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from chartlint.argocd.application import APIS, IN_CLUSTER, Destination
-from chartlint.flux.variables import DataEntry, entries_of
-from chartlint.kube.crds import CustomApi
 from chartlint.kustomize.tree import lies_in
 from chartlint.model.unknown import legible
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.files import Files
 from chartlint.workspace.git import WorkTree
 from chartlint.workspace.input import Manifests
+from chartlint.workspace.loaders.argocd.installations import Installation, installations_of
 from chartlint.workspace.loaders.argocd.release import ApplicationRelease
 from chartlint.workspace.loaders.argocd.repositories import Repositories
-from chartlint.workspace.loaders.argocd.roots import Root, find_roots
+from chartlint.workspace.loaders.argocd.roots import find_roots
 from chartlint.workspace.loaders.argocd.walk import Node, Walker
-from chartlint.workspace.loaders.branches import branches_of, split_by_branch
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader
-from chartlint.workspace.loaders.objects import ManifestSet, SourceObject
+from chartlint.workspace.loaders.objects import ManifestSet
 from chartlint.workspace.loaders.releases import releases_in
+from chartlint.workspace.task_paths import files_of
 from chartlint.workspace.tools import Tools
+
+_UNAPPLIED = "if it is deployed: no Application here is known to apply it"
 
 
 @dataclass
@@ -39,74 +40,67 @@ class ApplicationLoader:
         return Walker(self.files, self.tools, Builds(self.tools.builder, self.files), repositories)
 
     def load(self) -> ClusterSet:
-        """Roots that define the same Application belong to different installations of Argo CD."""
-        roots = find_roots(self.walker)
-        installations = split_by_branch(
-            roots, branches_of({file: root.contents.titles for file, root in roots.items()})
-        )
-        rest = self._rest(roots.values())
-        self.cluster_set.installed = rest.installed.union(
-            *(root.contents.local_releases.values() for root in roots.values())
-        )
-        self.cluster_set.has_entry_point = rest.has_entry_point
+        roots, clusters = find_roots(self.walker), self.cluster_set
+        nodes = [node for root in roots.values() for node in root.contents.nodes]
+        rest, installations = self._rest(nodes), list(installations_of(roots, self.walker))
+        clusters.installed = rest.installed.union(*(root.contents.local_releases.values() for root in roots.values()))
+        clusters.installer = rest.installer or ("Application" if any(map(_deploys_own_files, nodes)) else "")
         # What no Application applies is in Argo CD's own cluster, unless that could be one of several.
         is_one = len(installations) == len(rest.clusters) == 1 and not self.files.use_flux
-        for name, files in installations:
-            self._add(name, [roots[file] for file in files], rest if is_one else ClusterSet())
+        for installation in installations:
+            self._add_home(installation, rest if is_one else ClusterSet())
+            for destination in sorted(installation.nodes.keys() - {IN_CLUSTER}):
+                self._add(installation, destination, legible(f"{installation.name}/{destination}".removeprefix("/")))
         if not is_one:
-            self.cluster_set.clusters += rest.clusters
-            self.cluster_set.tasks += rest.tasks
-        return self.cluster_set
+            clusters.clusters += rest.clusters
+            clusters.tasks += rest.tasks
+        return clusters
 
-    def _rest(self, roots: Iterable[Root]) -> ClusterSet:
+    def _rest(self, nodes: Sequence[Node]) -> ClusterSet:
         """It includes the roots' own files, and the HelmReleases that an Application applies."""
-        contents = (node.content for root in roots for node in root.contents.nodes)
-        builds = (build for build in contents if isinstance(build, ManifestSet) and not build.helm_releases)
-        applied = {file for build in builds for file in build.files}
-        return ClusterSetLoader(self.files.without(applied), self.tools).load()
+        builds = (node.content for node in nodes if isinstance(node.content, ManifestSet))
+        applied = {file for build in builds if not build.helm_releases for file in build.files}
+        rest = ClusterSetLoader(self.files.without(applied), self.tools).load()
+        if any(map(_deploys_own_files, nodes)) and not self.files.use_flux:
+            rest.tasks = [task if self._is_meant(task) else task._replace(condition=_UNAPPLIED) for task in rest.tasks]
+        return rest
 
-    def _add(self, installation: str, roots: Sequence[Root], rest: ClusterSet) -> None:
-        projects, gaps = self._projects(roots), [gap for root in roots for gap in root.contents.gaps]
-        by_destination: dict[Destination, list[Node]] = {}
-        for node in (node for root in roots for node in root.contents.nodes):
-            by_destination.setdefault(self._registered(node.source.application.destination), []).append(node)
-        beside = [item for cluster in rest.clusters for item in cluster.manifests if item not in self.tools.crds]
-        own, name = by_destination.pop(IN_CLUSTER, []), installation or IN_CLUSTER.name
-        if own or gaps or rest.clusters:
-            home = self._cluster(name, own, projects, [*gaps, *beside], APIS)
-            home.helm_releases = (
-                *home.helm_releases,
-                *(item for other in rest.clusters for item in other.helm_releases),
-            )
-            tasks = self.cluster_set.tasks
-            tasks += (Task(home, gap) for gap in gaps if gap.unchecked and any(map(self.files.selects, gap.files)))
-            tasks += (task._replace(cluster=home) if task.cluster in rest.clusters else task for task in rest.tasks)
-        for destination, nodes in by_destination.items():
-            self._cluster(legible(f"{installation}/{destination}".removeprefix("/")), nodes, projects, gaps)
-
-    def _cluster(
-        self,
-        name: str,
-        nodes: list[Node],
-        projects: dict[str, SourceObject],
-        others: Sequence[Manifests],
-        apis: frozenset[CustomApi] = frozenset(),
-    ) -> FileCluster:
-        config, project_of = (
-            self.tools.settings.config,
-            {node: projects.get(node.source.application.project) for node in nodes},
+    def _is_meant(self, task: Task) -> bool:
+        """Whether the task has a condition already, holds a root, or has a file that the user has named."""
+        files, named = list(files_of(task)), self.files.scan_root.named
+        return bool(task.condition) or any(
+            self.files.holds_argocd_object(file) or self.files.root / file in named for file in files
         )
+
+    def _add_home(self, installation: Installation, rest: ClusterSet) -> None:
+        """The cluster that Argo CD runs in."""
+        if not (IN_CLUSTER in installation.nodes or installation.gaps or rest.clusters):
+            return
+        beside = [item for other in rest.clusters for item in other.manifests if item not in self.tools.crds]
+        home = self._add(installation, IN_CLUSTER, installation.name or IN_CLUSTER.name, beside)
+        home.helm_releases = (*home.helm_releases, *(item for other in rest.clusters for item in other.helm_releases))
+        gaps = (gap for gap in installation.gaps if gap.unchecked and any(map(self.files.selects, gap.files)))
+        self.cluster_set.tasks += (Task(home, gap) for gap in gaps)
+        self.cluster_set.tasks += (
+            task._replace(cluster=home) if task.cluster in rest.clusters else task for task in rest.tasks
+        )
+
+    def _add(
+        self, installation: Installation, destination: Destination, name: str, beside: Sequence[Manifests] = ()
+    ) -> FileCluster:
+        nodes, config = installation.nodes.get(destination, []), self.tools.settings.config
+        projects = {node: installation.projects.get(node.source.application.project) for node in nodes}
         builds = {
-            node: replace(node.content, project=project_of[node])
+            node: replace(node.content, project=projects[node])
             for node in nodes
             if isinstance(node.content, ManifestSet)
         }
         cluster = FileCluster(
             self.tools.settings.target,
             name=name,
-            manifests=(*builds.values(), *others, *self.tools.crds),
+            manifests=(*builds.values(), *installation.gaps, *beside, *self.tools.crds),
             is_destination=bool(nodes),
-            apis=config.apis | apis,
+            apis=config.apis | APIS if destination == IN_CLUSTER else config.apis,
             facts=config.facts,
             directories=(name,),
             applied_by={own: node.source.holder.resource for node in builds for own in builds[node].resources},
@@ -114,12 +108,12 @@ class ApplicationLoader:
         charts = {node: node.content for node in nodes if isinstance(node.content, ApplicationRelease)}
         shared = frozenset(_shared_files(charts.values()))
         releases = {
-            node: replace(release, project=project_of[node], custom=cluster.custom, shared_files=shared)
+            node: replace(release, project=projects[node], custom=cluster.custom, shared_files=shared)
             for node, release in charts.items()
         }
         cluster.helm_releases = tuple(releases.values())
         self.cluster_set.clusters.append(cluster)
-        for node, project in project_of.items():
+        for node, project in projects.items():
             if self._touches(node) or (project and any(map(self.files.selects, project.files))):
                 item = releases[node] if node in releases else builds[node]
                 self.cluster_set.tasks.append(Task(cluster, item, node.condition or node.build_condition))
@@ -140,40 +134,6 @@ class ApplicationLoader:
             ):
                 self.cluster_set.tasks.append(Task(cluster, release, node.condition or node.build_condition))
 
-    def _projects(self, roots: Sequence[Root]) -> dict[str, SourceObject]:
-        """Those whose own spec says all that they permit. Global projects and scoped Secrets can add to that."""
-        if self._has_global_projects:
-            return {}
-        widened = {entries["project"].text for entries in self._secrets if "project" in entries}
-        by_name: dict[str, list[SourceObject]] = {}
-        has_certain_root = any(root.contents.nodes and not root.condition for root in roots)
-        for root in (root for root in roots if not (root.condition and has_certain_root)):
-            for project in root.contents.projects:
-                by_name.setdefault(project.resource.name, []).append(project)
-        return {
-            name: first
-            for name, (first, *others) in by_name.items()
-            if name not in widened
-            and all(other.resource.body.get("spec") == first.resource.body.get("spec") for other in others)
-        }
-
-    @cached_property
-    def _has_global_projects(self) -> bool:
-        yaml_files = self.files.scan_root.listing.yaml_files
-        return any("globalProjects" in self.files.scan_root.listing.text(file) for file in yaml_files)
-
-    @cached_property
-    def _secrets(self) -> list[dict[str, DataEntry]]:
-        return [entries_of(secret.resource) for secret in self.walker.secrets]
-
-    def _registered(self, destination: Destination) -> Destination:
-        """With both its name and its server, if a Secret in the repository gives them."""
-        for entries in self._secrets:
-            known = Destination(*(entries[key].text if key in entries else "" for key in Destination._fields))
-            if all(known) and set(known) & set(destination):
-                return IN_CLUSTER if known.server == IN_CLUSTER.server else known
-        return destination
-
     def _touches(self, node: Node) -> bool:
         """Whether the run's paths affect it. A chart decides the Applications that it renders."""
         if node not in self._touched:
@@ -188,6 +148,10 @@ class ApplicationLoader:
             is_declared = any(map(self.files.selects, node.source.holder.files))
             self._touched[node] = bool(is_own or is_below or is_rendered or is_declared)
         return self._touched[node]
+
+
+def _deploys_own_files(node: Node) -> bool:
+    return bool(node.source.tree and node.source.tree.is_directory(node.source.path) and not node.condition)
 
 
 def _shared_files(releases: Iterable[ApplicationRelease]) -> Iterator[str]:

@@ -47,7 +47,8 @@ class Contents:
     """Everything that some roots deploy."""
 
     nodes: list[Node] = field(default_factory=list)
-    projects: list[SourceObject] = field(default_factory=list)
+    projects: list[SourceObject] = field(default_factory=list)  # that an Application applies
+    loose_projects: list[SourceObject] = field(default_factory=list)  # among the roots themselves
     gaps: list[ManifestSet] = field(default_factory=list)  # each stands for Applications that are unknown
     titles: set[str] = field(default_factory=set)  # of its Applications and ApplicationSets
 
@@ -122,7 +123,7 @@ class Walker:
         for obj, parent in waiting:
             resource, title = obj.resource, title_of(obj.resource)
             if is_project(resource):
-                contents.projects.append(obj)
+                (contents.projects if parent else contents.loose_projects).append(obj)
             is_declaration = is_application(resource) or is_application_set(resource)
             # An object that gives no namespace is in Argo CD's own.
             name = f"{resource.kind} {resource.name}" if resource.namespace in ("", "argocd") else title

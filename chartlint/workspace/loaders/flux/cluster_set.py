@@ -63,8 +63,9 @@ class ClusterSetLoader:
                 for file in found.contents.files | (found.root.files if found.root else set()):
                     self.files.read(file)  # so that an edit to it checks this cluster again
                     reached.add(file)
-            self.cluster_set.has_entry_point |= bool(found.root)
-        unlisted = self._unlisted(reached) if self.cluster_set.has_entry_point else []
+            if found.root:
+                self.cluster_set.installer = "HelmRelease"
+        unlisted = self._unlisted(reached) if self.cluster_set.installer else []
         for cluster in self.cluster_set.clusters:
             cluster.unlisted = unlisted
         if unchecked := (*self._unreported_failures(), *self._unreached(reached)):
@@ -166,7 +167,7 @@ class ClusterSetLoader:
             if not (is_for_flux or is_named or _OBJECT.search(files.source(file).text)):
                 continue
             reason, remedy = "no Kustomization applies it", ""
-            if not (self.cluster_set.has_entry_point or files.status_of(file).is_checked):
+            if not (self.cluster_set.installer or files.status_of(file).is_checked):
                 reason, remedy = files.status_of(file).reason, NAME_IT
             elif is_for_flux and not file.endswith(SCANNED):
                 remedy = "end its name in .yaml, or list it in a kustomization.yaml"

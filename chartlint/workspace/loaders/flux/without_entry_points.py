@@ -13,7 +13,7 @@ from chartlint.flux.references import BOOTSTRAP_NAME, SOURCE_GROUP, is_kustomiza
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import map_at
-from chartlint.workspace.loaders.branches import branches_of, split_by_branch
+from chartlint.workspace.loaders.branches import branches_of, label_of
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.entry_points import (
     UNFINISHED,
@@ -173,8 +173,13 @@ def _split(top_level: dict[str, ManifestSet]) -> list[tuple[str, dict[str, Manif
     for file, manifest_set in top_level.items():
         if manifest_set.kustomizations and any(obj.resource.kind == "GitRepository" for obj in manifest_set.objects):
             branches.update(directory for directory in directories_above(file) if directory_of(directory) in parents)
-    clusters = split_by_branch(top_level, branches)
-    return [(name, {file: top_level[file] for file in files}) for name, files in clusters]
+    labels = {file: label_of(file, branches) for file in top_level}
+    inner = {label[:depth] for label in labels.values() for depth in range(len(label))}
+    leaves = set(labels.values()) - inner
+    return [
+        ("/".join(leaf), {file: top_level[file] for file, label in labels.items() if label == leaf[: len(label)]})
+        for leaf in sorted(leaves) or [()]
+    ]
 
 
 def _titles_in(manifest_set: ManifestSet) -> list[str]:

@@ -198,3 +198,11 @@ def test_tasks_reach_a_spawned_worker(tmp_path):
 
     built = {item.subject: cluster.build(item) for cluster, item, _ in pickle.loads(pickle.dumps(tasks))}
     assert built["Application argocd/cart"].release.rendered
+
+
+def test_what_no_application_deploys_gives_no_error_unless_it_is_named(tmp_path):
+    spare = {**cli.chart({"templates/web.yaml": BAD_PORT}, "spare"), "restore/web.yaml": BAD_PORT}
+    repository(tmp_path, {**web_chart(), **spare, "app.yaml": application("cart", source("web"))})
+
+    assert [finding.level for finding in cli.check(tmp_path).findings] == ["warning"] * 2
+    assert [finding.level for finding in cli.check(tmp_path, "spare", "restore/web.yaml").findings] == ["error"] * 2
