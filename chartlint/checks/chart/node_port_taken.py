@@ -103,4 +103,5 @@ def _condition(release: Release, owner: Release | None, other: Field, cluster: C
     deployer = deployer_of(owner) if owner else applier_in(cluster, other.resource)
     if deployer.declaration and deployer.is_suspended:
         return f"if {title_of(deployer.declaration)} is installed"
-    return "" if cluster.has_entry_point else "if they go to the same cluster"
+    is_there = cluster.has_entry_point and (deployer.declaration or cluster.is_live)
+    return "" if is_there else "if they go to the same cluster"

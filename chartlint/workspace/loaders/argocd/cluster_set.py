@@ -99,6 +99,7 @@ class ApplicationLoader:
             self.tools.settings.target,
             name=name,
             manifests=(*builds.values(), *installation.gaps, *beside, *self.tools.crds),
+            has_entry_point=installation.has_one_root and not self.files.use_flux,
             is_destination=bool(nodes),
             apis=config.apis | APIS if destination == IN_CLUSTER else config.apis,
             facts=config.facts,

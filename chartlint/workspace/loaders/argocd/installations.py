@@ -17,6 +17,7 @@ class Installation:
     nodes: dict[Destination, list[Node]]
     gaps: list[ManifestSet]
     projects: dict[str, SourceObject]
+    has_one_root: bool  # one file leads to all its Applications, so they are known to be deployed together
 
 
 def installations_of(roots: Mapping[str, Root], walker: Walker) -> Iterator[Installation]:
@@ -39,7 +40,9 @@ def installations_of(roots: Mapping[str, Root], walker: Walker) -> Iterator[Inst
         if label or not branches:
             projects += (project for root in trusted for project in root.contents.loose_projects)
         gaps = [gap for root in own for gap in root.contents.gaps]
-        yield Installation("/".join(label), nodes, gaps, {} if has_global_projects else _complete(projects, secrets))
+        known = {} if has_global_projects else _complete(projects, secrets)
+        sizes = [len(root.contents.nodes) for root in own if root.contents.nodes]
+        yield Installation("/".join(label), nodes, gaps, known, len(sizes) == 1 and sizes[0] > 1)
 
 
 def _complete(projects: Iterable[SourceObject], secrets: Sequence[Mapping[str, str]]) -> dict[str, SourceObject]:

@@ -206,3 +206,18 @@ def test_what_no_application_deploys_gives_no_error_unless_it_is_named(tmp_path)
 
     assert [finding.level for finding in cli.check(tmp_path).findings] == ["warning"] * 2
     assert [finding.level for finding in cli.check(tmp_path, "spare", "restore/web.yaml").findings] == ["error"] * 2
+
+
+def test_what_one_root_leads_to_is_known_to_be_in_one_cluster(tmp_path):
+    def service(name):
+        return manifest("Service", name, rest="spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}")
+
+    apps = {f"apps/{name}.yaml": application(name, source(name)) for name in ("a", "b")}
+    repository(tmp_path, apps | {f"{name}/service.yaml": service(name) for name in ("a", "b")})
+    assert {finding.level for finding in cli.check(tmp_path).of("chart/node-port-taken")} == {"warning"}
+
+    cli.write(tmp_path, {"root.yaml": application("root", source("apps"))})
+    assert {finding.level for finding in cli.check(tmp_path).of("chart/node-port-taken")} == {"error"}
+
+    cli.write(tmp_path, {"b/service.yaml": manifest("ConfigMap", "b"), "spare/service.yaml": service("spare")})
+    assert {finding.level for finding in cli.check(tmp_path).of("chart/node-port-taken")} == {"warning"}
