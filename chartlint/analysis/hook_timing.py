@@ -8,6 +8,7 @@ from chartlint.analysis.change import delete_policies
 from chartlint.analysis.hooks import event_name, events_of, is_there, moments_of, rejection_level
 from chartlint.analysis.matching import identity, with_identity
 from chartlint.analysis.rbac.pod_permissions import is_awaited
+from chartlint.analysis.resource_policy import loss_with
 from chartlint.analysis.templates import time_in_name
 from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.deployers.interface import Deployer, Flags, life_order, operation_of
@@ -22,6 +23,7 @@ from chartlint.model.rule import Problem
 EventCheck = Callable[[Workload, str, Release, Cluster], Problem | None]
 
 
+_AT_FIRST = "does not exist yet at the first sync"
 _WITH_HEALTH = ("Deployment", "StatefulSet", "DaemonSet", "Job")
 
 
@@ -102,16 +104,18 @@ def _absence_in_sync(absent: Resource, user: Resource, event: str, deployer: Dep
     phase = event_name(user, event)
     if event in moments_of(absent):
         advice = f"give the {absent.kind} the {deployer.order_annotation} {user.wave or 0}, or a lower one"
-        return "does not exist yet", f"it is in the later wave {absent.wave or 0}", advice
+        return _AT_FIRST, f"it is in the later wave {absent.wave or 0}", advice
     if not user.hook_events:
-        return "does not exist yet", "it is a hook of a later phase", f"make the {absent.kind} an ordinary object"
-    advice = f"make the {absent.kind} a {phase} hook too"
-    if event.endswith("delete"):
-        return "is already deleted", f"{deployer.name} deletes it first", advice
+        return _AT_FIRST, "it is a hook of a later phase", f"make the {absent.kind} an ordinary object"
     if absent.hook_events:
+        advice = f"make the {absent.kind} a {phase} hook too"
         return "does not exist", f"it is not a {phase} hook, and no earlier hook leaves it", advice
-    advice += f", or run the {user.kind} in a later phase or wave"
-    return "does not exist yet", f"{deployer.name} creates it only after the {phase} hooks", advice
+    if event.endswith("delete"):
+        return "is already deleted", f"{deployer.name} deletes it first", f"run the {user.kind} before the deletion"
+    advice = f"run the {user.kind} in the same phase as the {absent.kind}, in an earlier wave than what it prepares"
+    if not loss_with(absent):  # a hook is deleted at every sync
+        advice += f"; or make the {absent.kind} a {phase} hook too"
+    return _AT_FIRST, f"{deployer.name} creates it only after the {phase} hooks", advice
 
 
 def hooks_not_deleted_first(release: Release, cluster: Cluster) -> list[Resource]:

@@ -130,8 +130,15 @@ def test_a_pre_upgrade_hook_runs_at_the_first_sync(tmp_path: Path) -> None:
     finding = cli.check(tmp_path).only("rbac/hook-account")
 
     assert (finding.level, finding.at) == ("error", "web/templates/job.yaml:6")
-    assert finding.message == "the PreSync hook Job job runs as ServiceAccount web, which does not exist yet"
+    assert finding.message.startswith("the PreSync hook Job job runs as ServiceAccount web, which does not exist yet")
     assert finding.label == "no Pod can be created, so the first sync hangs"
+
+
+def test_a_claim_is_never_advised_to_become_a_hook(tmp_path: Path) -> None:
+    job = runner("Job", marks(hook="PreSync"), spec="volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]")
+    cli.write(tmp_path, application() | {"web/job.yaml": job, "web/claim.yaml": claim()})
+
+    assert "hook" not in cli.check(tmp_path).only("reference/too-late").help
 
 
 @pytest.mark.parametrize(
