@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ def pip(*args: str | Path) -> None:
 
 def files_in(directory: Path) -> set[Path]:
     return {path.relative_to(directory) for path in directory.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+def test_the_wheel_lists_every_package() -> None:
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("chartlint/**/__init__.py")}
+    assert set(listed) == found | {"chartlint.catalog"}
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

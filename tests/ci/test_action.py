@@ -255,8 +255,8 @@ def test_actionlint_passes_on_the_steps_the_workflows_and_the_manual(tmp_path):
     job = {"runs-on": "ubuntu-latest", "outputs": outputs, "steps": ACTION["runs"]["steps"]}
     workflows = [json.dumps({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}}, indent=2)]
     workflows += [text.replace("OWNER/chartlint@v0.2.0", "./") for text in blocks("github", "yaml")]
-    workflows += [file.read_text() for file in ROOT.glob(".github/workflows/*")]
     files = {f".github/workflows/{number}.yml": text for number, text in enumerate(workflows)}
+    files |= {str(file.relative_to(ROOT)): file.read_text() for file in ROOT.glob(".github/workflows/*")}
     commit(tmp_path, files | {"action.yml": (ROOT / "action.yml").read_text()})
     command = [programs.program(programs.ACTIONLINT)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=TIMEOUT)

@@ -1,5 +1,5 @@
 image:
-  # Build it from webhook/Dockerfile and push it to a registry of your own.
+  # The image of webhook/Dockerfile, in a registry that the cluster can pull from.
   repository: chartlint
   # The default is the chart's appVersion.
   tag: ""
