@@ -22,6 +22,7 @@ _COMMANDS_BY_MODULE = {
     "cluster": ["cluster", "serve"],
     "diff": ["diff"],
     "hook": ["hook"],
+    "init": ["init"],
     "main": ["completion"],
     "rbac": ["rbac"],
     "render": ["render"],

@@ -197,13 +197,13 @@ def _check_same_cluster(workspace: Workspace) -> None:
     """Refuses the snapshot of a cluster that applies another directory, unless the change has moved that."""
     for cluster in workspace.clusters:
         if path := cluster.target.snapshot:
-            ours, theirs = _root_path(cluster), _root_path(read(*path).snapshot)
+            ours, theirs = root_path(cluster), root_path(read(*path).snapshot)
             is_related = ours.is_relative_to(theirs) or theirs.is_relative_to(ours)
             if not (is_related or is_unknown(str(ours))) and (workspace.base / theirs).is_dir():
                 raise ChartlintError(f"{path.name} is the snapshot of {theirs}, not of {ours}")
 
 
-def _root_path(objects: FileCluster | Snapshot) -> PurePosixPath:
+def root_path(objects: FileCluster | Snapshot) -> PurePosixPath:
     """The directory that the Kustomization of `flux bootstrap` applies, or `.` if that is unknown."""
     roots = (root for root in objects.list("Kustomization", BOOTSTRAP_NAME) if root.namespace == BOOTSTRAP_NAME)
     return PurePosixPath(next((text_at(root.body, "spec", "path").lstrip("/") for root in roots), ""))

@@ -1,0 +1,1 @@
+"""`chartlint init`: a first config from what the repository shows."""
