@@ -90,7 +90,18 @@ def _renders_of(chart: str, walker: Walker) -> Iterator[tuple[str, Root]]:
         if source and (objects := rendered_by(walker.release_of(source))):
             values = "its default values" if name == "values.yaml" else "one environment file and no other values"
             condition = f"if {files.shown(chart)} is installed with {values}"
-            yield join(chart, name), Root(walker.walk(objects, condition), condition)
+            guessed = Root(walker.walk(objects, condition), condition)
+            yield join(chart, name), _self_managed(chart, guessed.contents, walker) or guessed
+
+
+def _self_managed(chart: str, guessed: Contents, walker: Walker) -> Root | None:
+    """If the chart renders an Application of itself, that Application says which values it gets."""
+    own = (release for release, path in guessed.local_releases.items() if path == chart and not release.values.hidden)
+    if not (release := next(own, None)):
+        return None
+    condition = walker.files.scan_root.evidence.about_chart(walker.files.root / chart).condition
+    contents = walker.walk([release.source_object], condition)
+    return Root(contents, condition) if contents.nodes[1:] else None
 
 
 def _assumed_application(chart: str, values_file: str, walker: Walker) -> SourceObject | None:

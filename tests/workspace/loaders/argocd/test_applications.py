@@ -221,3 +221,9 @@ def test_what_one_root_leads_to_is_known_to_be_in_one_cluster(tmp_path):
 
     cli.write(tmp_path, {"b/service.yaml": manifest("ConfigMap", "b"), "spare/service.yaml": service("spare")})
     assert {finding.level for finding in cli.check(tmp_path).of("chart/node-port-taken")} == {"warning"}
+
+
+def test_a_chart_that_renders_its_own_application_is_no_guess(tmp_path):
+    report = cli.check(repository(tmp_path, {**web_chart(), **PARENT, "parent/templates/root.yaml": ROOT}))
+
+    assert (report.only("release/missing-path").level, report.summary.releases) == ("error", 2)
