@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from chartlint.deployers import deployer_of
 from chartlint.flux.references import title_of
 from chartlint.kube import apis
-from chartlint.kube.crds import custom_apis
+from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
@@ -98,8 +98,18 @@ def possible_scopes(resource: Resource, release: Release, cluster: Cluster) -> l
 def _scopes(resource: Resource, release: Release, cluster: Cluster) -> set[bool]:
     if apis.is_builtin_group(resource.group):
         return {api.namespaced for api in apis.of_kind(resource.kind)}
-    known = custom_apis((*crds_of(release), *cluster.list("CustomResourceDefinition", scope=Scope.GIVEN)))
-    return {api.namespaced for api in known if (group_of(api.api_version), api.kind) == (resource.group, resource.kind)}
+    known = (api for api in (*_own_apis(release), *_given_apis(cluster)) if api.kind == resource.kind)
+    return {api.namespaced for api in known if group_of(api.api_version) == resource.group}
+
+
+@once_a_release
+def _own_apis(release: Release) -> frozenset[CustomApi]:
+    return custom_apis(crds_of(release))
+
+
+@once_a_cluster
+def _given_apis(cluster: Cluster) -> frozenset[CustomApi]:
+    return custom_apis(cluster.list("CustomResourceDefinition", scope=Scope.GIVEN))
 
 
 def other_owners(

@@ -13,8 +13,6 @@ from chartlint.system import reads
 from chartlint.system.cache import PickleCache, own_files, results_directory
 from chartlint.system.record import Record
 
-_COMMANDS = ("check", "hook")
-
 
 @dataclass
 class _Output:
@@ -29,7 +27,8 @@ _output = _Output()
 def run(command: Callable[[], int]) -> int:
     """Returns the exit code. If only some files were edited, `command` gets the results that still hold."""
     arguments = sys.argv[1:]
-    if not (arguments and arguments[0] in _COMMANDS and sys.stdout and sys.stderr) or "--no-cache" in arguments:
+    # The hook is left out: it runs on a change, and with a base, so it would record and never reuse.
+    if arguments[:1] != ["check"] or "--no-cache" in arguments or not (sys.stdout and sys.stderr):
         return command()
     cache = PickleCache(results_directory())
     key, record = cache.key(["run", _invocation()]), Record()

@@ -1,6 +1,7 @@
 """What the program that deploys a release does with it. Each deployer is one file, and `deployer_of` chooses it."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from chartlint.deployers.argocd import ArgoCd
@@ -108,6 +109,7 @@ def may_upgrade_server_side(release: Release, cluster: Cluster) -> bool:
     return any(behavior.may_upgrade_server_side for behavior in behaviors_of(release, cluster))
 
 
+@lru_cache(maxsize=64)  # every rule asks this of every object
 def declared_by(resource: Resource) -> Deployer | None:
     return next((deployer(resource) for deployer in _DECLARED if deployer.accepts(resource)), None)
 

@@ -131,5 +131,7 @@ def _is_marked(resource: Resource, name: str, value: str) -> bool:
 
 def _marks(resource: Resource, name: str) -> set[str]:
     """Flux reads these from a label or an annotation, in any letter case."""
-    places = resource.annotations, map_at(resource.body, "metadata", "labels")
-    return {as_text(place.get(f"{KUSTOMIZE_GROUP}/{name}")).lower() for place in places} - {""}
+    key = f"{KUSTOMIZE_GROUP}/{name}"
+    if key not in resource.annotations and key not in resource.labels:
+        return set()
+    return {as_text(place.get(key)).lower() for place in (resource.annotations, resource.labels)} - {""}

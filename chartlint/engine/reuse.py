@@ -4,7 +4,7 @@ import json
 import pickle
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from typing import Any
 
 from chartlint.engine.rules import TaskResult
 from chartlint.model.target import Target
@@ -17,6 +17,8 @@ from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.objects import ManifestSet
 
 RunTasks = Callable[[Sequence[Task]], Iterator[TaskResult]]
+_Described = FileCluster | Input | dict[str, Any]
+_SETTINGS = (str, bool, Target)
 
 
 def results_of(tasks: Sequence[Task], run: RunTasks, purpose: str) -> Iterator[TaskResult]:
@@ -46,29 +48,33 @@ def owner_of(task: Task) -> Owner:
 
 def _keys(tasks: Sequence[Task], purpose: str) -> Iterator[str]:
     """Every run finds its tasks anew. So a key holds what was found, which the files of any cluster may decide."""
-    seen: Counter[str] = Counter()
-
-    @cache
-    def of_cluster(cluster: FileCluster) -> str:
-        settings = [value for value in vars(cluster).values() if isinstance(value, str | bool | Target)]
-        groups = (cluster.manifests, cluster.unlisted, cluster.helm_releases)
-        return digest([repr((settings, cluster.directories)), *(digest(map(of_input, group)) for group in groups)])
-
-    known: dict[int, str] = {}
-
-    def of_input(item: Input) -> str:
-        if id(item) not in known:
-            known[id(item)] = digest(_description(item))
-        return known[id(item)]
-
+    digests, seen = _Digests(), Counter[str]()
     for task in tasks:
-        key = digest([purpose, of_cluster(task.cluster), of_input(task.input), task.condition])
+        key = digest([purpose, digests.of(task.cluster), digests.of(task.input), task.condition])
         seen[key] += 1
         yield f"{key} {seen[key]}"
 
 
-def _description(item: Input) -> Iterator[str]:
-    yield from (type(item).__name__, item.subject, item.variant)
-    if isinstance(item, ManifestSet):
-        yield repr((sorted(item.files), item.errors, item.unchecked, item.is_complete, item.kind))
-        yield json.dumps([resource.body for resource in item.resources], default=repr)
+class _Digests:
+    """Tasks share their cluster, and clusters share many objects, so each is described once."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, str] = {}
+
+    def of(self, value: _Described) -> str:
+        if id(value) not in self._by_id:
+            self._by_id[id(value)] = digest(self._description(value))
+        return self._by_id[id(value)]
+
+    def _description(self, value: _Described) -> Iterator[str]:
+        if isinstance(value, dict):
+            yield json.dumps(value, default=repr)
+        elif isinstance(value, FileCluster):
+            yield repr([value.directories, *(item for item in vars(value).values() if isinstance(item, _SETTINGS))])
+            for inputs in (value.manifests, value.unlisted, value.helm_releases):
+                yield digest(map(self.of, inputs))
+        else:
+            yield from (type(value).__name__, value.subject, value.variant)
+            if isinstance(value, ManifestSet):
+                yield repr((sorted(value.files), value.errors, value.unchecked, value.is_complete, value.kind))
+                yield from (self.of(resource.body) for resource in value.resources)

@@ -16,7 +16,7 @@ from chartlint.helm.remote.query import ChartQuery, Client, NoSuchVersionError, 
 from chartlint.model.semver import is_pinned, parse_version
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.system import reads
-from chartlint.system.paths import inside
+from chartlint.system.paths import inside, real_path
 from chartlint.system.record import EVERYONE
 
 _MOST_CACHED = 8
@@ -105,7 +105,7 @@ class ChartResolver:
     def hides(self, file: Path, chart: Path, boundary: Path) -> bool:
         """Git ignores the file, or what it links to. A chart that is ignored as a whole still sees its own files."""
         is_ignored = partial(self.git.is_ignored, boundary=boundary)
-        paths = {Path(os.path.realpath(file.parent), file.name), inside(file, boundary)}
+        paths = {Path(real_path(str(file.parent)), file.name), inside(file, boundary)}
         return any(
             is_ignored(path) and not (path.is_relative_to(chart) and is_ignored(chart / "Chart.yaml"))
             for path in filter(None, paths)

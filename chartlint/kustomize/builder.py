@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import CheckFailedError
 from chartlint.system import process, programs
-from chartlint.system.cache import Cache
+from chartlint.system.cache import Cache, digest
 
 _MOST_ATTEMPTS = 8
 _SEPARATOR = re.compile(r"---\n(?<![^\n]---\n)")  # far quicker than with `^`
@@ -113,9 +113,8 @@ class Builder:
     def _run(self, staged: Plan) -> tuple[str, str]:
         """The output and the error, one of them empty."""
         path, version = self.program
-        key = self.cache.key(
-            ["kustomize", version, staged.directory, *(part for pair in sorted(staged.files.items()) for part in pair)]
-        )
+        files = (part for name, data in sorted(staged.files.items()) for part in (name, _digest_of(data)))
+        key = self.cache.key(["kustomize", version, staged.directory, *files])
         if result := self._runs.get(key) or self.cache.get(key):
             return self._runs.setdefault(key, (result[0], result[1]))
         with process.private_directory() as temporary:
@@ -134,6 +133,11 @@ class Builder:
             raise CheckFailedError("kustomize crashed")
         self.cache.put(key, result)
         return self._runs.setdefault(key, result)
+
+
+@lru_cache(maxsize=4096)  # builds share most of their files
+def _digest_of(data: bytes) -> str:
+    return digest([data])
 
 
 def _file_of(body: Any, origin: dict[str, Any], tree: FileTree, staged: Plan) -> str:

@@ -77,9 +77,13 @@ class Resource:
         """As written. It is empty if the deployer chooses it."""
         return as_text(dig(self.body, "metadata", "namespace"))
 
-    @property
+    @cached_property
     def annotations(self) -> dict[str, Any]:
         return map_at(self.body, "metadata", "annotations")
+
+    @cached_property
+    def labels(self) -> dict[str, Any]:
+        return map_at(self.body, "metadata", "labels")
 
     @property
     def owning_release(self) -> tuple[str, str] | None:

@@ -31,9 +31,9 @@ def read_file(path: Path, boundary: Path) -> bytes:
     """Raises `OSError`. Its `errno` is 0 for a path that chartlint does not read on purpose."""
     if not (real := inside(path, boundary)):
         raise OSError(0, "it is a link that leaves the repository")
-    if real.is_dir():
-        os.scandir(real).close()  # raises for a directory that was listed as a file because it is unreadable
     if not real.is_file():
+        if real.is_dir():
+            os.scandir(real).close()  # raises for a directory that was listed as a file because it is unreadable
         raise OSError(0, "it is not a regular file")
     return read_bounded(real)
 

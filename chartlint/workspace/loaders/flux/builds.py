@@ -9,14 +9,14 @@ from typing import Any
 from chartlint.deployers.features import flux_has
 from chartlint.deployers.flux_kustomization import is_skipped
 from chartlint.documents.fragment import SourceSpan, fixed_span
-from chartlint.flux.references import title_of
+from chartlint.flux.references import KUSTOMIZE_GROUP, title_of
 from chartlint.flux.variables import Variables
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kustomize.builder import Build, Builder
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.patches import Patch, patches_of
-from chartlint.kustomize.planner import REMOTE_BASE, BuildBlocker, PlanEntry
+from chartlint.kustomize.planner import REMOTE_BASE, BuildBlocker, PlanEntry, plan
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import FileTree, join, lies_in
 from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
@@ -31,6 +31,8 @@ from chartlint.workspace.files import Files
 from chartlint.workspace.input import InputKind
 from chartlint.workspace.loaders.flux.post_build import PostBuild
 from chartlint.workspace.loaders.objects import ManifestSet, SourceObject, span_below
+
+_LEADING_FURTHER = (f"{KUSTOMIZE_GROUP}/v", "ArtifactGenerator", "valuesFile")
 
 
 @dataclass(eq=False)
@@ -75,6 +77,15 @@ class Builds:
         if common := map_at(spec, "commonMetadata"):
             objects = tuple(replace(obj, resource=obj.resource.with_metadata(common)) for obj in objects)
         return replace(built, objects=objects, errors=errors, unchecked=(*built.unchecked, *unknown))
+
+    def outline(self, kustomization: SourceObject, tree: FileTree, directory: str) -> ManifestSet | None:
+        """Only the files of a build, without running it. None if its objects may lead to more of the repository."""
+        edits = Edits.of(map_at(kustomization.resource.body, "spec"))
+        files = frozenset(tree.files[path] for path in plan(tree, directory, edits).files if path in tree.files)
+        if any(word in self.files.source(file).text for file in files for word in _LEADING_FURTHER):
+            return None
+        built = join(tree.prefix, directory) if tree.prefix else ""
+        return ManifestSet(title_of(kustomization.resource), files=files, is_complete=False, directory=built)
 
     @property
     def _merges_images(self) -> bool:

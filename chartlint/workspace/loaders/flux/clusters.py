@@ -77,7 +77,9 @@ def _entry_points(found: dict[str, RootCandidate], taken: Iterable[str], walker:
 
 def _walk_all(entries: Iterable[EntryPoint], walker: Walker) -> _Walked:
     return {
-        entry: walker.walk([KustomizationNode(entry.implied)] if entry.implied else [], [entry.root], entry.root_source)
+        entry: walker.walk_if_selected(
+            [KustomizationNode(entry.implied)] if entry.implied else [], entry.root, entry.root_source, entry.directory
+        )
         for entry in entries
     }
 

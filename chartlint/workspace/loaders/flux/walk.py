@@ -67,6 +67,17 @@ class ClusterContents:
         return any(child and _name_and_path(child) == _name_and_path(kustomization) for child in children)
 
     @property
+    def has_all_inputs(self) -> bool:
+        """Whether each Kustomization's source and variables are among the objects, so that its path is certain."""
+        for node in self.nodes:
+            if node.kustomization:
+                resource = node.kustomization.resource
+                index = self.sources(node.parent.destination if node.parent else "").index
+                if not all(map(index.find, (reference_at(resource, "spec", "sourceRef"), *variable_holders(resource)))):
+                    return False
+        return True
+
+    @property
     def files(self) -> set[str]:
         return {file for node in self.nodes for file in node.manifest_set.files}
 
@@ -88,6 +99,7 @@ class Walker:
     artifacts: Artifacts
     builds: Builds
     jobs: int
+    only_outlines: bool = False  # builds only what may lead to more Kustomizations
     _manifest_sets: dict[tuple[SourceObject, _WalkInputs], ManifestSet] = field(default_factory=dict)
 
     @property
@@ -114,6 +126,18 @@ class Walker:
                 break
             known = contents
         return contents
+
+    def walk_if_selected(
+        self, top_level: Sequence[KustomizationNode], root: SourceObject, root_source: RootSource, directory: str
+    ) -> ClusterContents:
+        """A cluster that uses none of the run's paths gets no task, so it is enough to know which files it reads."""
+        files = self.files
+        # Only a built HelmRelease shows which chart it installs, and an Application may add to the cluster.
+        if not (files.selects(directory) or files.scan_root.selected_charts or files.use_argocd):
+            outline = replace(self, only_outlines=True, _manifest_sets={}).walk(top_level, [root], root_source)
+            if outline.has_all_inputs and not any(map(files.selects, outline.files | root.files)):
+                return outline
+        return self.walk(top_level, [root], root_source)
 
     def _settled(self, root: SourceObject, sources: Sources) -> SourceObject:
         """A root that applies itself substitutes its own variables, and Flux then uses the result."""
@@ -182,7 +206,8 @@ class Walker:
             message = f"{title} gets no source: sparseCheckout names {entry}, which is not in the repository"
             return _unbuildable(kustomization, "sourceRef", message)
         elif tree.is_directory(directory):
-            return self.builds.applied(kustomization, tree, directory, inputs.variables)
+            outline = self.builds.outline(kustomization, tree, directory) if self.only_outlines else None
+            return outline or self.builds.applied(kustomization, tree, directory, inputs.variables)
         else:
             absence = tree.absence(directory)
             cause = "is a file, not a directory" if directory in tree.files else absence.reason
