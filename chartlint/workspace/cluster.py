@@ -41,7 +41,7 @@ class FileCluster:
     standalone_charts: Sequence[Input] = ()  # those of the run, if it has a snapshot
     is_closed: bool = False
     has_entry_point: bool = False
-    is_destination: bool = False  # Applications name it
+    is_destination: bool = False  # Applications name it, or a helmfile deploys to it
     uses_flux: bool = False
     apis: frozenset[CustomApi] = frozenset()  # the custom APIs that the config declares
     facts: ExtraFacts = NO_EXTRA_FACTS

@@ -8,6 +8,7 @@ from chartlint.model.unknown import UNKNOWN
 from tests.support import cli
 from tests.support.declared import PVC, declared, only, web
 from tests.support.diffs import diff, objects
+from tests.support.snapshots import snapshot
 
 WEB = "releases:\n- name: web\n  namespace: shop\n  chart: ./web\n"
 
@@ -178,3 +179,16 @@ def test_a_change_is_an_upgrade_unless_it_renames_the_release(tmp_path):
 
     cli.write(tmp_path, {"helmfile.yaml": changed.replace("shop", "store")})
     assert cli.check(tmp_path, "--base", "HEAD").findings == []
+
+
+def test_a_snapshot_is_of_one_cluster(tmp_path):
+    taken = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}}"
+    split = f"{WEB}- {{name: edge, chart: ./web, kubeContext: edge}}"
+    files = {"a.yaml": WEB, "b.yaml": WEB, "split.yaml": split, "snapshot.json": snapshot(taken)}
+    cli.commit(tmp_path, web("web", more={"templates/pvc.yaml": PVC}) | files)
+    given = ("--snapshot", "snapshot.json")
+
+    assert cli.check(tmp_path, "a.yaml", *given).only("upgrade/two-owners").level == "error"
+    assert "the snapshot of one cluster" in cli.run(tmp_path, "check", "a.yaml", "b.yaml", *given).stderr
+    report = cli.check(tmp_path, "split.yaml", *given)
+    assert (report.findings, [entry.subject for entry in report.unchecked]) == ([], ["split.yaml"])

@@ -5,11 +5,12 @@ Each helmfile that no other includes is one cluster, as is a helmfile.d. A kubeC
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from chartlint.kustomize.tree import directory_of, join, matching
 from chartlint.model.data import dig, has, list_at
+from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.deployed.status import NAME_IT
@@ -123,20 +124,27 @@ class HelmfileLoader:
                 words = [root, f"-e {environment}" if len(by_outcome) > 1 else ""]
                 words += [placement.context and f"through {placement.context}", placement.condition]
                 clusters.setdefault(" ".join(filter(None, words)), []).append(placement)
+        target = self.tools.settings.target
+        contexts = {placement.context for outcome in by_outcome for placement in outcome}
+        if target.snapshot and (len(by_outcome) > 1 or len(contexts) > 1):
+            reason = "it deploys to several clusters, so it was checked without the snapshot"
+            self._skip(members[0], self.files.shown(root), reason)
+            target = replace(target, snapshot=None)
         for name, placed in clusters.items():
-            self._add_cluster(name, root, placed, condition)
+            self._add_cluster(name, root, target, placed, condition)
         installed = {placement.declared for outcome in by_outcome for placement in outcome}
         for found in (found for found in declared if found not in installed):
             subject = f"{found.source_object.resource} in {self.files.shown(found.state.file)}"
             self._skip(found.state.file, subject, "it is disabled", kind=UncheckedKind.NOT_DEPLOYED)
 
-    def _add_cluster(self, name: str, root: str, placements: list[_Placement], condition: str) -> None:
+    def _add_cluster(self, name: str, root: str, target: Target, placements: list[_Placement], condition: str) -> None:
         settings = self.tools.settings
         declarations = ManifestSet(name, tuple(placement.declared.source_object for placement in placements))
         cluster = FileCluster(
-            settings.target,
+            target,
             name=name,
             manifests=(declarations, *self.tools.crds),
+            is_destination=not (condition or placements[0].condition),
             apis=settings.config.apis,
             facts=settings.config.facts,
             directories=(root,),
