@@ -21,7 +21,7 @@ from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import has_placeholder, is_unknown
-from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, ReleaseBuildError, oci_query
+from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, oci_query
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span
 from chartlint.workspace.loaders.objects import ObjectIndex, SourceObject, span_below
@@ -53,11 +53,6 @@ def configured(chart: SourceObject, config: SourceObject | None) -> SourceObject
         return chart
     body = chart.resource.body
     return replace(chart, resource=replace(chart.resource, body=body | {"spec": map_at(body, "spec") | overrides}))
-
-
-@dataclass
-class _Values(ReleaseValues):
-    error: BuildError | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,8 +88,8 @@ class K3sRelease(DeclaredRelease):
         return replace(spec, name=wanted.name, wanted=wanted)
 
     @cached_property
-    def values(self) -> _Values:
-        values = _Values()
+    def values(self) -> ReleaseValues:
+        values = ReleaseValues()
         for holder in filter(None, (self.source_object, self.config)):
             spec = map_at(holder.resource.body, "spec")
             _add_text(values, text_at(spec, "valuesContent"), holder, ("spec", "valuesContent"))
@@ -117,9 +112,7 @@ class K3sRelease(DeclaredRelease):
         return map_at(self.source_object.resource.body, "spec")
 
     def _package(self) -> PackagedChart:
-        if self.values.error:
-            raise ReleaseBuildError(self.values.error)
-        if not (content := text_at(self._spec, "chartContent")):
+        if self.values.error or not (content := text_at(self._spec, "chartContent")):
             return super()._package()
         try:
             archive = base64.b64decode("".join(content.split()), validate=True)
@@ -135,7 +128,7 @@ def _secret_keys(holder: Resource) -> Iterator[tuple[Reference, str]]:
         yield from ((reference, as_text(key)) for key in list_at(entry, "keys"))
 
 
-def _add_text(values: _Values, text: str, holder: SourceObject, at: KeyPath) -> None:
+def _add_text(values: ReleaseValues, text: str, holder: SourceObject, at: KeyPath) -> None:
     """A text that does not parse is an error only if nothing in it is left to be filled in."""
     is_secret, cause = holder.resource.kind == "Secret", "is not a map"
     try:

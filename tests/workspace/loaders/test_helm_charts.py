@@ -163,3 +163,15 @@ def test_nothing_is_known_to_prune_what_the_chart_drops(tmp_path):
     cli.write(tmp_path, {"app/charts/web/templates/pvc.yaml": None})
 
     assert cli.check(tmp_path, "--base", "HEAD").only("upgrade/data-deleted").level == "warning"
+
+
+@pytest.mark.parametrize("into_chart", [True, False])
+def test_an_object_that_moves_between_a_chart_and_the_rest_is_not_pruned(into_chart, tmp_path):
+    inside = {"app/kustomization.yaml": ENTRY, "app/charts/web/templates/pvc.yaml": PVC, "app/pvc.yaml": None}
+    outside = {"app/kustomization.yaml": f"{ENTRY}resources: [pvc.yaml]", "app/pvc.yaml": PVC}
+    outside["app/charts/web/templates/pvc.yaml"] = ""
+    before, after = (outside, inside) if into_chart else (inside, outside)
+    cli.commit(tmp_path, web("app/charts/web") | {"app.yaml": APPLICATION} | before)
+    cli.write(tmp_path, after)
+
+    assert cli.check(tmp_path, "--base", "HEAD").findings == []

@@ -1,4 +1,4 @@
-"""The expected values and merges are what helmfile 1.5.2 gives."""
+"""The releases of a helmfile."""
 
 import pytest
 

@@ -184,6 +184,8 @@ class DeclaredRelease(ABC):
     def _package(self) -> PackagedChart:
         for entry in self.files.unreadable(self.values_files).values():
             raise CannotRenderError(f"its values file {entry.subject} is unknown: {entry.reason}", kind=entry.kind)
+        if self.values.error:
+            raise ReleaseBuildError(self.values.error)
         return self.chart.package(self.tools.resolver, self.files)
 
     def _post_renderer(self) -> PostRenderer:

@@ -49,6 +49,7 @@ class ReleaseValues:
     data: dict[str, Any] = field(default_factory=dict)
     origins: list[ValuesOrigin] = field(default_factory=list)  # the last wins
     hidden: list[str] = field(default_factory=list)  # objects and files that may set any value
+    error: BuildError | None = None  # the first reason why the deployer cannot read them
     _below_hidden: int = 0  # how many of the origins those can override
 
     @property

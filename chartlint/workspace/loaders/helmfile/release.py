@@ -19,7 +19,6 @@ from chartlint.workspace.loaders.declared.chart import (
     UNLESS_WRITTEN,
     ChartSpec,
     PackagedChart,
-    ReleaseBuildError,
     chart_in,
     oci_query,
 )
@@ -172,8 +171,6 @@ class HelmfileRelease(DeclaredRelease):
         rewrites += ["postRenderer" for node in arguments_of(self.state) if "--post-renderer" in node.text]
         if rewrites:
             raise CannotRenderError(f"it has {rewrites[0]}, which only helmfile applies", PIPE_IT)
-        if self._given.error:
-            raise ReleaseBuildError(self._given.error)
         return super()._package()
 
     def _is_shared(self, origin: ValuesOrigin, path: KeyPath) -> bool:

@@ -29,7 +29,6 @@ class HelmfileValues:
     is_ignored: Callable[[str], bool]  # by git
     values: ReleaseValues = field(default_factory=ReleaseValues)
     paths: set[str] = field(default_factory=set)  # of the files that it names, whether or not they exist
-    error: BuildError | None = None
 
     def __post_init__(self) -> None:
         for node in (*self.entry.items("valuesTemplate"), *self.entry.items("values")):
@@ -66,7 +65,7 @@ class HelmfileValues:
         if found is None:
             self.values.hide(source.file)
         elif isinstance(found, BuildError):
-            self.error = self.error or found
+            self.values.error = self.values.error or found
         else:
             for origin in found:
                 self.values.add(replace(origin, data=with_texts(origin.data, _resolved)))
@@ -79,7 +78,7 @@ class HelmfileValues:
         elif handler == "Error":
             message, at = f"its values file {written} does not exist", node.span(()).location
             error = BuildError(BuildErrorKind.MISSING_PATH, message, (at,), condition=UNLESS_WRITTEN)
-            self.error = self.error or error
+            self.values.error = self.values.error or error
 
     def _assign(self, node: Node, key: str, index: int) -> None:
         value: Any

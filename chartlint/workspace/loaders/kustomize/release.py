@@ -50,11 +50,6 @@ def entry_of(chart: HelmChart, provenance: Provenance) -> DerivedObject:
     )
 
 
-@dataclass
-class _Values(ReleaseValues):
-    error: BuildError | None = None
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KustomizeRelease(DeclaredRelease):
     """Its declaration is the object that applies the build, or else the entry itself."""
@@ -89,8 +84,8 @@ class KustomizeRelease(DeclaredRelease):
         return ChartSpec(self.entry, ("spec",), path, "name", self._tree, condition_if_missing=self._if(UNLESS_WRITTEN))
 
     @cached_property
-    def values(self) -> _Values:
-        values, inline = _Values(), map_at(self._settings, "valuesInline")
+    def values(self) -> ReleaseValues:
+        values, inline = ReleaseValues(), map_at(self._settings, "valuesInline")
         own = ValuesOrigin(inline, partial(span_below, self.entry, ("spec", "valuesInline")), self.entry)
         strategy = text_at(self._settings, "valuesMerge") if inline else ""
         if strategy == "merge":
@@ -145,7 +140,7 @@ class KustomizeRelease(DeclaredRelease):
         """A known deployer builds the files as they are committed."""
         return "" if self._is_applied else condition
 
-    def _add_file(self, values: _Values, key: KeyPath, *, deletes_nulls: bool = False) -> None:
+    def _add_file(self, values: ReleaseValues, key: KeyPath, *, deletes_nulls: bool = False) -> None:
         written = text_at(self._settings, *key)
         path = join(self.planned.directory, written)
         if path in self._tree.files:
@@ -175,8 +170,6 @@ class KustomizeRelease(DeclaredRelease):
     def _package(self) -> PackagedChart:
         if self.planned.is_repeated:
             raise CannotRenderError("one build includes its kustomization more than once")
-        if self.values.error:
-            raise ReleaseBuildError(self.values.error)
         return super()._package()
 
     def _request(self, packaged: PackagedChart) -> RenderRequest:
