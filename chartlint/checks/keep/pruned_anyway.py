@@ -16,9 +16,8 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
     deployer = deployer_of(release)
     for claim in release.resources if deployer.syncs_charts else ():
         if claim.kind == "PersistentVolumeClaim" and is_kept(claim) and not deployer.keeps(claim):
-            is_manual = deployer.declaration and deployer.pruning_condition(claim)
             yield Problem(
-                Level.NOTE if is_manual else Level.WARNING,
+                Level.NOTE,
                 f"keep does not protect {claim}: {deployer.name} prunes it with its data once it is no longer deployed",
                 Field(claim, POLICY),
                 f"counts only for {deployer.removal}",
