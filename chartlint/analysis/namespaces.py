@@ -7,6 +7,7 @@ from chartlint.deployers import deployers_in
 from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
+from chartlint.model.data import list_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown, unknowns_in
 
@@ -35,6 +36,34 @@ def is_never_created(namespace: str, cluster: Cluster) -> bool:
     unrendered = (release.declaration for release in cluster.releases() if not release.rendered)
     may_render = any(declaration and namespace in str(declaration.body.get("spec")) for declaration in unrendered)
     return not (may_render or cluster.list("Namespace", namespace, Scope.RENDERED))
+
+
+def is_left_out(namespace: str, declaration: Resource, cluster: Cluster) -> bool:
+    """Whether the files create the namespaces of others, and not the one that only this declaration deploys into.
+
+    Another declaration, or another source of this one, may bring the Namespace in objects that are not known.
+    """
+    created, users = _created_and_users(cluster)
+    if namespace in (*ALWAYS_THERE, *created) or unknowns_in([namespace, *created]):
+        return False
+    is_alone = (
+        users.get(namespace, set()) <= {title_of(declaration)} and len(list_at(declaration.body, "spec", "sources")) < 2
+    )
+    exists = cluster.find("Namespace", "", namespace).exists
+    is_suspect = exists is Answer.NO or (exists is Answer.UNKNOWN and is_alone and bool(created - set(ALWAYS_THERE)))
+    return is_suspect and not cluster.list("Namespace", namespace, Scope.RENDERED)
+
+
+@once_a_cluster
+def _created_and_users(cluster: Cluster) -> tuple[set[str], dict[str, set[str]]]:
+    """The namespaces that exist without a chart's help, and the declarations that deploy into each namespace."""
+    created, users = {other.name for other in cluster.list("Namespace", scope=Scope.GIVEN)}, dict[str, set[str]]()
+    for deployer in deployers_in(cluster):
+        created.update(deployer.namespaces)
+        if declaration := deployer.declaration:
+            for target in deployer.targets:
+                users.setdefault(target, set()).add(title_of(declaration))
+    return created, users
 
 
 @once_a_cluster

@@ -30,6 +30,8 @@ class ArgoCd(DeclaredDeployer):
     prunes_first = True
     removal = "deleting the Application"
     order_annotation = sync.WAVE
+    target_key = ("spec", "destination", "namespace")
+    create_namespace_advice = "add CreateNamespace=true to syncPolicy.syncOptions"
     keep_annotation = f"{sync.OPTIONS}: Prune=false"
     recreate_advice = f"or annotate it with `{sync.OPTIONS}: Force=true,Replace=true`, so that Argo CD recreates it"
     server_side_advice = f"annotate it with `{sync.OPTIONS}: ServerSideApply=true`, or give the Application that option"

@@ -144,6 +144,10 @@ class Deployer:
 
     reuse_setting = "--reuse-values"
 
+    # Where a user names the namespace and how to have it created, if the declaration is only seen with its release.
+    target_key: KeyPath = ()
+    create_namespace_advice = ""
+
     # How a user protects an object, or has it replaced.
     keep_annotation = "helm.sh/resource-policy: keep"
     recreate_advice = ""

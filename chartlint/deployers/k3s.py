@@ -18,6 +18,8 @@ class K3s(HelmRunner):
     name = "k3s"
     groups = (GROUP,)
     kind = "HelmChart"
+    target_key = ("spec", "targetNamespace")
+    create_namespace_advice = "set createNamespace"
     embeds_helm = True
     migrates_stored_apis = True
     skip_crds_advice = "disable the CRD in one of the charts"

@@ -1,10 +1,10 @@
-"""A HelmRelease or a Kustomization uses a namespace that nothing creates in time."""
+"""A release or a Kustomization uses a namespace that nothing creates in time."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.order import comes_after
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.namespaces import ALWAYS_THERE, is_missing, is_never_created, unless_it_exists
+from chartlint.analysis.namespaces import ALWAYS_THERE, is_left_out, is_missing, is_never_created, unless_it_exists
 from chartlint.deployers import deployer_of, deployers_in
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import is_helm_release, is_kustomization, title_of
@@ -16,7 +16,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
-from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 
 @rule("release/missing-namespace", traits=Trait.MISSING_OBJECT)
@@ -26,6 +26,30 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             yield from _of_helm_release(resource, cluster)
     if release.declaration and is_kustomization(release.declaration) and cluster.is_closed:
         yield from _of_objects(release, release.declaration, cluster)
+    if release.rendered or release.is_complete:
+        yield from _of_target(release, cluster)
+
+
+def _of_target(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    deployer = deployer_of(release)
+    if not (deployer.declaration and deployer.target_key):
+        return
+    namespace = text_at(deployer.declaration.body, *deployer.target_key)
+    used = {resource.namespace or namespace for resource in release.resources if _is_namespaced(resource)}
+    if namespace in used and is_left_out(namespace, deployer.declaration, cluster):
+        problem = Problem(
+            Level.ERROR,
+            f"{title_of(deployer.declaration)} deploys into the namespace {namespace}, which nothing creates",
+            Field(deployer.declaration, deployer.target_key),
+            outcome=f'namespaces "{namespace}" not found',
+            help=f"{deployer.create_namespace_advice}, or add the Namespace",
+        )
+        yield with_condition(problem, unless_it_exists(namespace, cluster))
+
+
+def _is_namespaced(resource: Resource) -> bool:
+    api = apis.find(resource.api_version, resource.kind)
+    return bool(api and api.namespaced)
 
 
 def _of_objects(release: Release, applier: Resource, cluster: Cluster) -> Iterator[Problem]:
