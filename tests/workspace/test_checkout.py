@@ -1,11 +1,13 @@
 """The base is what a checkout of it gives, and what that cannot show is unknown."""
 
+import atexit
 import hashlib
 import shutil
 from pathlib import Path
 
 import pytest
 
+from chartlint.system.parallel import parallel_map
 from chartlint.workspace.base.revision import copy_of
 from tests.support import cli
 from tests.support.changes import check_change, deployment, hazards
@@ -114,3 +116,16 @@ def test_a_base_that_helm_fails_to_render_leaves_no_verdict(tmp_path: Path) -> N
 
     assert result.code == 2
     assert "base revision" in result.stdout and "did not finish" in result.stdout
+
+
+def _drop_the_exit_handlers(_item):
+    """As a forked worker does by itself from Python 3.13."""
+    atexit._clear()
+
+
+def test_a_worker_does_not_remove_the_copy(tmp_path):
+    copy = copy_of(tmp_path, cli.commit(tmp_path, {"a.yaml": "a: 1"}))
+
+    list(parallel_map(_drop_the_exit_handlers, range(2), jobs=2))
+
+    assert (copy / "a.yaml").is_file()

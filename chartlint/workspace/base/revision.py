@@ -25,6 +25,10 @@ _LINK, _SUBMODULE = "120000", "160000"
 _CONVERSION_SETTINGS = ("core.autocrlf", "core.eol")
 _NO_FILTER = ("unspecified", "unset", "set")
 
+# The module must hold this. From Python 3.13 a forked worker drops the exit handlers, and freeing it removes the copy.
+_until_exit = contextlib.ExitStack()
+atexit.register(_until_exit.close)
+
 
 class _MissingObjectsError(Exception):
     """The clone lacks the commit, or some of its files."""
@@ -204,9 +208,7 @@ def checkout_of(root: Path, ref: str) -> Checkout:
 @cache
 def _checkout(root: Path, commit: str) -> Checkout:
     """Check out the commit once; all targets and `--only-new` share the copy."""
-    until_exit = contextlib.ExitStack()
-    atexit.register(until_exit.close)
-    private = until_exit.enter_context(private_directory()).resolve()
+    private = _until_exit.enter_context(private_directory()).resolve()
     # A sparse checkout is compared with the same part of the base, or the other files would look removed.
     omitted = left_out(root)
     checkout = _write_commit(root, commit, private / (root.name or "root"), omitted)
