@@ -1,6 +1,6 @@
 """Explores public charts, and tries each warning with real helm and a real API server.
 
-    python -m benchmarks.explore CORPUS {tuned,unseen} [--only TEXT] [--jobs N]
+    python -m benchmarks.explore CORPUS SET [--only TEXT] [--jobs N]
 
 Each chart is explored cold, in a process of its own. A warning is confirmed if the chart passes without the printed
 `--set` and fails with it: in `helm template`, or when the server validates the object in a dry run. For a warning
@@ -38,11 +38,12 @@ class Explored:
 
 def main() -> int:
     parser = corpus.parser(__doc__)
-    parser.add_argument("half", choices=("tuned", "unseen"))
+    sets = YAML(typ="safe").load(_CHARTS)
+    parser.add_argument("set", choices=list(sets), help=f"the charts, as listed in {_CHARTS.name}")
     parser.add_argument("--only", default="", metavar="TEXT", help="only charts whose path holds this")
     parser.add_argument("--jobs", default=1, type=int, metavar="N", help="charts at a time")
     arguments = parser.parse_args()
-    listed = YAML(typ="safe").load(_CHARTS)[arguments.half]
+    listed = sets[arguments.set]
     charts = [corpus.checkout(arguments.corpus, name) / path for name, paths in listed.items() for path in paths]
     runs, confirmed = [], []
     with ProcessPoolExecutor(arguments.jobs) as pool:

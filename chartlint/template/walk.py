@@ -98,9 +98,8 @@ class Walk:
         self.branches: list[Branch] = []
         self.rejections: list[Rejection] = []
         self.uses: dict[KeyPath, list[Use]] = defaultdict(list)
-        self.words: dict[KeyPath, list[Any]] = defaultdict(
-            list
-        )  # the constants that a value is compared with or searched for
+        # The constants that a value is compared with or searched for.
+        self.words: dict[KeyPath, list[Any]] = defaultdict(list)
         self._values, self._helper = values, helper
         self._context = Record({"Values": Ref(()), "Template": Record({"BasePath": Const("templates")})})
         self._steps = 0
