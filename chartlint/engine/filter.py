@@ -8,7 +8,7 @@ from chartlint.config.config import OFF
 from chartlint.config.selectors import selects
 from chartlint.config.versions import Versions
 from chartlint.engine.levels import capped
-from chartlint.engine.rule_set import NOT_EXPLORED, ON_CHANGES, RuleSet
+from chartlint.engine.rule_set import ON_CHANGES, RuleSet
 from chartlint.engine.rules import TaskResult
 from chartlint.engine.suppressions import Comments
 from chartlint.model.finding import EXPLORED, Finding, Suppression
@@ -103,7 +103,7 @@ class FindingFilter:
         for suppression in sorted(written, key=lambda suppression: (suppression.location, suppression.rule)):
             if suppression.location and suppression.location.file in coverage:
                 named = {rule for rule in self.rule_set.ids if selects(suppression.rule, rule)}
-                needed = named if named <= NOT_EXPLORED else named | {EXPLORED}
+                needed = named | {EXPLORED} if EXPLORED in suppression.reason else named
                 is_unused = suppression not in self._used and needed <= coverage[suppression.location.file]
                 on_changes = not named.isdisjoint(ON_CHANGES)
                 yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.rule_set.ids)

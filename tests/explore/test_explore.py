@@ -182,7 +182,7 @@ def test_only_a_full_search_calls_a_baseline_entry_fixed(tmp_path):
 
 
 def test_only_a_search_calls_a_suppression_unused(tmp_path):
-    comment = "# chartlint: ignore chart/invalid-field -- nobody sets both\n"
+    comment = "# chartlint: ignore chart/invalid-field -- --explore sets both, and nobody else does\n"
     options = ("--select", "chart,suppression")
     write(tmp_path, chart(TWO_SWITCHES | {"templates/pod.yaml": comment + POD + MOUNT}))
 
@@ -190,6 +190,8 @@ def test_only_a_search_calls_a_suppression_unused(tmp_path):
     assert check(tmp_path, "--explore", *options).summary.suppressed == 1
     write(tmp_path, {"templates/pod.yaml": comment + POD})
     assert check(tmp_path, "--explore", *options).brief == [("suppression/unused", "note", "templates/pod.yaml:1")]
+    write(tmp_path, {"templates/pod.yaml": comment.replace("--explore", "a user") + POD + MOUNT})
+    assert check(tmp_path, *options).brief == [("suppression/unused", "note", "templates/pod.yaml:1")]
 
 
 def test_companions_that_are_hard_to_see_and_alternatives_are_no_faults(tmp_path):
