@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Chunks for each worker. Large chunks share work within a cluster, but a large last chunk delays the run.
 _CHUNKS = 32
+_GRACE_SECONDS = 1.0  # for an interrupted worker to be ended by its pool
 
 
 def cores() -> int:
@@ -84,16 +85,21 @@ class _Worker:
         for number in ENDING:
             if number == signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, cls.interrupt)
-        threading.Thread(target=cls.end_with_parent, daemon=True).start()
+        threading.Thread(target=cls.end_if_abandoned, daemon=True).start()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING)
 
     @classmethod
-    def end_with_parent(cls) -> None:
-        """The pool would leave the workers of a killed run waiting for ever, with its output pipe open."""
+    def end_if_abandoned(cls) -> None:
+        """The pool would leave the workers of a killed run waiting for ever, with its output pipe open.
+
+        If one worker is killed, the pool of a newer Python only sends the others a signal, and waits for them to end.
+        """
         import multiprocessing
 
         if parent := multiprocessing.parent_process():
-            parent.join()
+            while parent.is_alive() and not cls.interrupted:
+                parent.join(_GRACE_SECONDS)
+            parent.join(_GRACE_SECONDS)
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
             with cls.busy:
                 os._exit(1)
